@@ -1,0 +1,149 @@
+"""What the supervisor asks of workers, and what they report back.
+
+Paths are absolute bytes whose links the supervisor has resolved, since that is the form the gate judged.
+A worker handles one job at a time, and ends with everything it started when its pipe closes.
+"""
+
+from .wire import Message
+
+
+class Failed(Message, frozen=True):
+    """The job could not be done. The message is written for the model, and says what to do next."""
+
+    message: str
+
+
+# The shell worker
+
+
+class RunProgram(Message, frozen=True):
+    """Answered by any `Output`, then `Exited`. If that names leftovers, more `Output` and `Drained` follow."""
+
+    argv: tuple[bytes, ...]
+    cwd: bytes
+    env: dict[bytes, bytes]
+
+
+class Output(Message, frozen=True):
+    data: bytes
+
+
+class Exited(Message, frozen=True):
+    code: int  # Negative for a signal.
+    leftovers: tuple[str, ...] = ()  # The command lines of processes that are still running.
+
+
+class Drained(Message, frozen=True):
+    """The last leftover has ended."""
+
+
+# The file worker
+
+
+class FileJob(Message, frozen=True, kw_only=True):
+    workspace: bytes  # Reports give paths inside it relative to it.
+
+
+class ReadPath(FileJob, frozen=True):
+    """A file's numbered lines, or a folder's listing. Answered by `Content`."""
+
+    path: bytes
+    max_bytes: int
+    start_line: int = 1
+    end_line: int | None = None
+
+
+class Search(FileJob, frozen=True):
+    """Answered by `Content`: the matching lines, or without a `pattern` the matching files."""
+
+    roots: tuple[bytes, ...]  # Folders or single files.
+    max_bytes: int
+    glob: str | None = None
+    pattern: str | None = None
+    # Lines as in .gitignore, matched against absolute paths without regard to case. Files below
+    # a root that match are never opened or listed; a root that is itself a file was already judged.
+    withheld: tuple[str, ...] = ()
+
+
+class Content(Message, frozen=True):
+    text: str
+    digest: str | None = None  # Of the whole file, when one file was read.
+
+
+class Write(Message, frozen=True):
+    path: bytes
+    content: str
+    expected_digest: str | None = None  # Refuse if the file exists and its content has another.
+    must_be_new: bool = False
+
+
+class Replacement(Message, frozen=True):
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+class Replace(Message, frozen=True):
+    """Each replacement applies to the result of the one before."""
+
+    path: bytes
+    replacements: tuple[Replacement, ...]
+
+
+class Hunk(Message, frozen=True):
+    lines: tuple[str, ...]  # Each begins with " ", "-" or "+", and has no line end.
+    near_line: int | None = None  # Where the patch says it starts; chooses among several matches.
+    after: tuple[str, ...] = ()  # Lines to find first, in order; the hunk comes after them.
+    at_end: bool = False
+    final_newline: bool | None = None  # Set only where the patch adds or removes the file's last line end.
+
+
+class Patch(Message, frozen=True):
+    path: bytes
+    hunks: tuple[Hunk, ...]
+
+
+class Move(Message, frozen=True):
+    """Both paths name the entry itself: a link there is moved, not followed."""
+
+    path: bytes
+    to: bytes
+
+
+class Remove(Message, frozen=True):
+    """The path names the entry itself: a link there is removed, not followed."""
+
+    path: bytes
+
+
+class MakeFolder(Message, frozen=True):
+    path: bytes
+
+
+Change = Write | Replace | Patch | Move | Remove | MakeFolder
+
+
+class ChangeFiles(FileJob, frozen=True):
+    """All changes are worked out before the first is made. Answered by `Changed`."""
+
+    changes: tuple[Change, ...]
+    dry_run: bool = False
+
+
+class FileDiff(Message, frozen=True):
+    path: bytes
+    added: int
+    removed: int
+    hunks: str  # A unified diff from its first "@@", with LF line ends; cut if it is very long.
+    digest_before: str | None  # None where there was no file,
+    digest_after: str | None  # or is none now.
+
+
+class Changed(Message, frozen=True):
+    summary: str
+    diffs: tuple[FileDiff, ...] = ()
+
+
+FilesJob = ReadPath | Search | ChangeFiles
+Job = RunProgram | FilesJob
+Report = Failed | Output | Exited | Drained | Content | Changed

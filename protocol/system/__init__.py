@@ -1,0 +1,1 @@
+"""Operating-system mechanisms that more than one kind of process needs. They decide nothing."""

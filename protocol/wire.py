@@ -1,0 +1,63 @@
+"""Frames between processes: a four-byte length, then one msgpack value. Nothing here does I/O."""
+
+from typing import Any, Generic, TypeVar
+
+import msgpack
+import msgspec
+
+HEADER_BYTES = 4
+MAX_FRAME_BYTES = 32 * 2**20
+READ_BYTES = 256 * 2**10
+
+T = TypeVar("T")
+
+
+class FrameError(Exception):
+    """A frame is too large, or is no message of the expected type."""
+
+
+def snake_case(name: str) -> str:
+    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")
+
+
+class Message(msgspec.Struct, frozen=True, tag=snake_case):
+    """A record that carries its class's name as `type`. Renaming a subclass changes the format."""
+
+
+def encode(message: Message) -> bytes:
+    # "replace" turns the lone surrogates of undecodable file names into valid text.
+    payload = msgpack.Packer(unicode_errors="replace").pack(msgspec.to_builtins(message, builtin_types=[bytes]))
+    _check_size(len(payload))
+    return len(payload).to_bytes(HEADER_BYTES) + payload
+
+
+class Decoder(Generic[T]):
+    """Turns a peer's bytes into validated messages. After a `FrameError` the stream is unusable."""
+
+    def __init__(self, expected: Any) -> None:
+        self._expected = expected
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def take(self) -> T | None:
+        """The next message, or None until all of it has arrived."""
+        if len(self._buffer) < HEADER_BYTES:
+            return None
+        size = int.from_bytes(self._buffer[:HEADER_BYTES])
+        _check_size(size)
+        end = HEADER_BYTES + size
+        if len(self._buffer) < end:
+            return None
+        payload = self._buffer[HEADER_BYTES:end]
+        del self._buffer[:end]
+        try:
+            return msgspec.convert(msgpack.unpackb(payload), self._expected, builtin_types=[bytes])
+        except (ValueError, msgpack.UnpackException, msgspec.ValidationError) as error:
+            raise FrameError(f"invalid frame: {error}") from error
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FRAME_BYTES:
+        raise FrameError(f"a frame of {size:,} bytes is over the limit of {MAX_FRAME_BYTES:,}")

@@ -1,0 +1,1 @@
+"""The tools that the model can call, and the one path that every call takes."""

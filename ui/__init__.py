@@ -1,0 +1,1 @@
+"""Front ends. They send requests, draw events and keep no truth of their own."""
