@@ -1,0 +1,161 @@
+import os
+import shutil
+from unittest import mock
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from bosun.workers.files.search import lines
+from bosun.workers.runtime import JobError
+
+needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
+
+
+def listed(folder, **options):
+    text = folder.search(**options)
+    return [] if text.startswith("No matches") else text.split("\n")
+
+
+def test_matches_are_sorted_and_name_their_place(folder):
+    folder.put("b.py", "\ufeffhit\r\nmiss\r\nhit\r\n")
+    folder.put("a/.hidden", b"caf\xe9\nhit")
+    folder.put("binary", b"hit\n\0")
+    (folder / "link").symlink_to("b.py")
+    (folder / "loop").symlink_to(".")
+    os.mkfifo(folder / "pipe")
+    assert folder.search("^hit$") == "a/.hidden:2:hit\nb.py:1:hit\nb.py:3:hit"
+    assert folder.search("(?<!x)hit", roots=("a", "a/.hidden")) == "a/.hidden:2:hit"
+    assert folder.search(r"hit\smiss").startswith("No matches")
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("*.py", [".x.py", "a.py", "src/b.py", "src/deep/c.py"]),
+        ("src/*.py", ["src/b.py"]),
+        ("src/**/*.{py,md}", ["src/b.py", "src/d.md", "src/deep/c.py"]),
+        ("./*.py", [".x.py", "a.py"]),
+        ("ROOT/a.*", ["a.py"]),
+        ("src/deep/", ["src/deep/c.py"]),
+        ("!*.py", ["src/d.md"]),
+    ],
+)
+def test_globs_select_files(folder, glob, expected):
+    for name in (".x.py", "a.py", "src/b.py", "src/deep/c.py", "src/d.md"):
+        folder.put(name)
+    assert listed(folder, glob=glob.replace("ROOT", str(folder.root))) == expected
+
+
+def test_rules_from_above_apply_unless_they_ignore_the_root(folder):
+    folder.put(".gitignore", "*.log\nbuild/\n")
+    folder.put("src/.ignore", "b\n")
+    for name in ("src/a", "src/b", "src/c.log", "build/x/out.log"):
+        folder.put(name)
+    assert listed(folder, roots=("src",)) == ["src/.ignore", "src/a"]
+    assert listed(folder, roots=("build/x",)) == ["build/x/out.log"]
+
+
+@pytest.mark.parametrize("excludes_file", [".config/git/ignore", "configured"])
+def test_a_worktree_obeys_the_repositorys_and_the_users_excludes(new_folder, monkeypatch, excludes_file):
+    home, main, linked = new_folder(), new_folder(), new_folder()
+    monkeypatch.setenv("HOME", str(home.root))
+    home.put(excludes_file, "personal\n")
+    if excludes_file == "configured":
+        home.put(".gitconfig", "[core]\nexcludesFile = ~/configured\n")
+    main.git("init")
+    main.git("commit", "--allow-empty", "-m", "Start")
+    main.git("worktree", "add", str(linked.root))
+    main.put(".git/info/exclude", "local\n")
+    for name in ("src/kept", "src/local", "src/personal"):
+        linked.put(name)
+    assert listed(linked) == listed(linked, roots=("src",)) == ["src/kept"]
+
+
+def test_withheld_files_show_in_no_way_that_depends_on_their_content(folder):
+    for name in (".ENV", ".env.example", "keys/deep/id"):
+        folder.put(name, "TOKEN=made-up\n")
+    withheld = (".env*", "!.env.example", f"{folder.root}/keys/")
+    remark = "\n[Skipped 2 protected paths.]"
+    assert folder.search(withheld=withheld) == ".env.example" + remark
+    assert folder.search("TOKEN", withheld=withheld) == ".env.example:1:TOKEN=made-up" + remark
+    assert folder.search("absent", withheld=withheld).endswith(remark)
+    assert folder.search("TOKEN", roots=("keys/deep",), withheld=withheld).startswith("No matches")
+    assert folder.search("TOKEN", roots=(".ENV",), withheld=withheld) == ".ENV:1:TOKEN=made-up"
+
+
+def test_ripgrep_is_never_given_a_withheld_file(folder, new_folder, monkeypatch):
+    tools = new_folder()
+    tools.put("rg", '#!/bin/sh\necho "$@" > "$0.arguments"\nexit 2\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(tools.root))
+    folder.put(".env", "hit")
+    folder.put("plain", "hit")
+    assert folder.search("hit", withheld=(".env",)).startswith("plain:1:hit\n")
+    assert (tools / "rg.arguments").read_text().endswith(f" -- {folder / 'plain'}\n")
+
+
+def test_answers_are_bounded_and_say_how_to_narrow_them(folder):
+    folder.put("many", "hit\n" * 500)
+    folder.put("wide", "x" * 100_000 + "needle" + "y" * 100_000)
+    assert folder.search("hit").count("\n") == 200
+    short = folder.search("hit", max_bytes=500)
+    assert len(short) <= 500 and "Narrow the search" in short
+    wide = folder.search("needle")
+    assert len(wide) < 400 and "xneedley" in wide
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pattern": "f("}, "not a valid regular expression"),
+        ({"pattern": "(a|aa)+(?=b)"}, "too slow on f"),
+        ({"glob": "/elsewhere/*"}, "outside the folder"),
+        ({"glob": "{1..99999}"}, "too many patterns"),
+        ({"roots": ("missing",)}, "does not exist"),
+    ],
+)
+def test_a_search_that_cannot_be_done_says_why(folder, monkeypatch, options, message):
+    monkeypatch.setattr(lines, "TIMEOUT_PER_FILE_S", 0.05)
+    folder.put("f", "a" * 200)
+    with pytest.raises(JobError, match=message):
+        folder.search(**options)
+
+
+PIECES = [b"a", b"b", b"A", b" ", b"-", b"<", b"\n", b"\r\n", b"\r", b"\xe9", b"\xc3\xa9", b"\xef\xbb\xbf"]
+ATOMS = ["a", "b+", ".", "^", "$", r"\b", r"\w", r"\s", r"\<", "[^a]", "[a&&b]", "(?<!a)", "(a|b)", "-", "é"]
+
+
+@needs_ripgrep
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(
+    contents=st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map(b"".join), min_size=8, max_size=8),
+    flags=st.sampled_from(["", "(?i)"]),
+    atoms=st.lists(st.sampled_from(ATOMS), max_size=3),
+)
+def test_the_answer_is_the_same_with_and_without_ripgrep(new_folder, contents, flags, atoms):
+    folder, pattern = new_folder(), flags + "".join(atoms)
+    for number, content in enumerate(contents):
+        folder.put(f"-{number}", content)
+    with mock.patch.dict(os.environ, PATH=""):
+        without = folder.search(pattern)
+    assert folder.search(pattern) == without
+
+
+FILES = ["x.log", "y", "a/x.log", "a/y", "a/b/x.log", "a/b/y", "b/a/y", "b/{y}", "c/b", "c/#", "c/s p"]
+PATTERNS = ["*", "*/", "/*", "*.log", "a", "a/", "/a", "b/", "a/b", "a/*", "a/**", "a/**/", "**/y", "a/**/y"]
+PATTERNS += ["**", "[xy]*", "[!a]", "?", "{y}", "\\#", "#", "s p ", "y\r", "**/b/", "/", "[z-a]", "y\\"]
+RULES = st.lists(st.tuples(st.sampled_from(["", "!"]), st.sampled_from(PATTERNS)).map("".join), max_size=5)
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(rules=st.fixed_dictionaries({".gitignore": RULES, "a/.gitignore": RULES, ".git/info/exclude": RULES}))
+@example(rules={".gitignore": ["y\\", "*.log"], "a/.gitignore": ["!b"]})
+def test_the_files_listed_are_those_git_does_not_ignore(new_folder, rules):
+    folder = new_folder()
+    folder.git("init", "--template=")
+    for name in FILES:
+        folder.put(name)
+    for name, patterns in rules.items():
+        folder.put(name, "\n".join(patterns))
+    by_git = folder.git("ls-files", "-co", "--exclude-standard").splitlines()
+    assert sorted(listed(folder)) == sorted(by_git)

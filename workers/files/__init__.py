@@ -1,0 +1,1 @@
+"""The file worker: reads, searches and edits."""

@@ -1,0 +1,30 @@
+"""Hands each job to its code, which is imported on first use so that the worker starts quickly."""
+
+from typing import assert_never
+
+from ...protocol.jobs import Changed, ChangeFiles, Content, FilesJob, ReadPath, Search
+from ..runtime import JobError
+from .errors import explain
+from .paths import Workspace
+
+
+def handle(job: FilesJob) -> Content | Changed:
+    workspace = Workspace(job.workspace)
+    try:
+        match job:
+            case ReadPath():
+                from .read import read_path
+
+                return read_path(job, workspace)
+            case Search():
+                from .search.job import search
+
+                return search(job, workspace)
+            case ChangeFiles():
+                from .edit.job import change_files
+
+                return change_files(job, workspace)
+            case _:
+                assert_never(job)
+    except OSError as error:
+        raise JobError(explain(error, workspace)) from error

@@ -1,0 +1,141 @@
+"""Working changes out in memory, so that one that cannot be made stops them all."""
+
+import errno
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import assert_never
+
+from ....protocol.jobs import Change, MakeFolder, Move, Patch, Remove, Replace, Write
+from ....protocol.system.atomic import replace_file
+from ...runtime import JobError
+from ..disk import digest
+from ..errors import os_error
+from ..paths import Workspace, to_path
+from ..text import BOM, decode, encode, in_style_of, is_binary, require_text
+from .commit import Step, move_entry
+from .locate import MismatchError
+from .overlay import Draft, NewFolder, Overlay, is_folder
+from .patch import apply_hunks
+from .replace import Edited, apply_replacements
+
+
+class Plan:
+    def __init__(self, workspace: Workspace) -> None:
+        self.steps: list[Step] = []
+        self.remarks: list[str] = []  # What the diffs will not show.
+        self._root = workspace.root
+        self._show = workspace.show
+        self._files = Overlay(workspace)
+        self._originals: dict[Path, bytes | None] = {}  # By where each file ends up.
+
+    def add(self, change: Change) -> None:
+        path = to_path(change.path)
+        match change:
+            case Write():
+                self._write(path, change)
+            case Replace(replacements=replacements):
+                if not all(each.old for each in replacements) and not self._files.content(path):
+                    raise JobError(f"{self._show(path)} has no text to replace. Use write_file to fill it.")
+                self._edit(path, partial(apply_replacements, replacements=replacements))
+            case Patch(hunks=hunks):
+                self._edit(path, partial(apply_hunks, hunks=hunks))
+            case Move(to=to):
+                self._move(path, to_path(to))
+            case Remove():
+                self._remove(path)
+            case MakeFolder():
+                existed = is_folder(self._files.get(path))
+                self._ensure_folder(path)
+                self.remarks.append(f"{self._show(path)}/ {'already exists' if existed else 'was created'}.")
+            case _:
+                assert_never(change)
+
+    def revisions(self) -> list[tuple[Path, bytes | None, bytes | None]]:
+        """Each file whose content changes, with what it holds before the plan and after."""
+        touched = [(path, before, self._files.peek(path)) for path, before in self._originals.items()]
+        return [(path, before, after) for path, before, after in touched if before != after]
+
+    def _write(self, path: Path, change: Write) -> None:
+        if change.must_be_new and self._files.get(path) is not None:
+            raise JobError(f"{self._show(path)} already exists. Read it and edit it, or choose another name.")
+        before = self._files.content(path)
+        if before is not None and change.expected_digest not in (None, digest(before)):
+            raise JobError(f"{self._show(path)} has changed since you read it; read it again.")
+        original = "" if before is None or is_binary(before) else decode(before)
+        self._store(path, before, encode(in_style_of(original, change.content)))
+
+    def _edit(self, path: Path, apply: Callable[[str], Edited]) -> None:
+        name = self._show(path)
+        before = self._files.content(path)
+        if before is None:
+            raise os_error(errno.ENOENT, path)
+        require_text(before, name)
+        text = decode(before)
+        bom = BOM if text.startswith(BOM) else ""
+        try:
+            edited = apply(text.removeprefix(bom))
+        except MismatchError as error:
+            raise JobError(f"{name}: {error}") from error
+        self._store(path, before, encode(bom + edited.text))
+        if edited.loosely:
+            self.remarks.append(f"Matched {name} ignoring whitespace; new lines follow its indentation.")
+
+    def _store(self, path: Path, before: bytes | None, after: bytes) -> None:
+        if after == before:
+            self.remarks.append(f"{self._show(path)} is unchanged: it already has this content.")
+            return
+        self._files.require_writable(path)  # Replacing by rename would bypass the file's own mode.
+        self._prepare_folder_of(path)
+        self._originals.setdefault(path, before)
+        self._files.put(path, Draft(after))
+        self.steps.append(Step(f"write {self._show(path)}", path, partial(replace_file, path, after)))
+
+    def _move(self, path: Path, to: Path) -> None:
+        if self._files.get(path) is None:
+            raise os_error(errno.ENOENT, path)
+        if self._files.get(to) is not None:
+            raise JobError(f"{self._show(to)} already exists. Give the whole new name, or remove it first.")
+        if to.is_relative_to(path):
+            raise JobError(f"{self._show(path)} cannot be moved into itself. Choose a place outside it.")
+        self._files.require_writable(path.parent)
+        self._prepare_folder_of(to)
+        for file in [file for file in self._originals if file.is_relative_to(path)]:
+            self._originals.setdefault(to / file.relative_to(path), self._originals.pop(file))
+        self._files.move(path, to)
+        route = f"{self._show(path)} to {self._show(to)}"
+        self.steps.append(Step(f"move {route}", to, partial(move_entry, path, to)))
+        self.remarks.append(f"Moved {route}.")
+
+    def _remove(self, path: Path) -> None:
+        name = self._show(path)
+        if self._root.is_relative_to(path):
+            raise JobError(f"Removing {name} would remove the whole workspace. Name what is to go.")
+        entry = self._files.get(path)
+        if entry is None:
+            raise os_error(errno.ENOENT, path)
+        self._files.require_writable(path.parent)
+        if is_folder(entry):
+            self.steps.append(Step(f"remove {name}/, file by file", path, partial(shutil.rmtree, path)))
+            self.remarks.append(f"Removed {name}/ and everything in it.")
+        else:
+            self.steps.append(Step(f"remove {name}", path, path.unlink))
+            if (before := self._files.peek(path)) is None:
+                self.remarks.append(f"Removed {name}.")
+            else:
+                self._originals.setdefault(path, before)
+        self._files.remove(path)
+
+    def _prepare_folder_of(self, path: Path) -> None:
+        self._ensure_folder(path.parent)
+        self._files.require_writable(path.parent)
+
+    def _ensure_folder(self, path: Path) -> None:
+        entry = self._files.get(path)
+        if entry is None:
+            self._prepare_folder_of(path)
+            self._files.put(path, NewFolder())
+            self.steps.append(Step(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True)))
+        elif not is_folder(entry):
+            raise JobError(f"{self._show(path)} exists and is not a folder. Choose another name.")

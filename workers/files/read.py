@@ -1,0 +1,114 @@
+"""A file's numbered lines, or a folder's listing, a page at a time."""
+
+import codecs
+import io
+import itertools
+import os
+import shlex
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ...protocol.jobs import Content, ReadPath
+from ..runtime import JobError
+from .disk import MAX_EDIT_BYTES, digest, open_regular, require_regular
+from .page import REMARK_BYTES, fill_page, render
+from .paths import Workspace, name_as_text, to_path
+from .text import SNIFF_BYTES, clip, counted, require_text, without_end
+
+_CHUNK_BYTES = 2**16
+
+
+def read_path(job: ReadPath, workspace: Workspace) -> Content:
+    if job.start_line < 1:
+        raise JobError("Lines are numbered from 1. Give a start_line of 1 or more.")
+    if job.end_line is not None and job.end_line < job.start_line:
+        raise JobError(f"end_line {job.end_line} is before start_line {job.start_line}. Give a later one.")
+    path = to_path(job.path)
+    name = workspace.show(path)
+    workspace.require_resolved(path)
+    status = path.lstat()
+    if stat.S_ISDIR(status.st_mode):
+        return Content(_listing(path, name, job))
+    require_regular(status.st_mode, name)
+    with open_regular(path) as file:
+        if status.st_size > MAX_EDIT_BYTES:
+            return Content(_numbered_lines(file, name, job))
+        data = file.read()  # Once, so that the digest is of the very bytes that are shown.
+    return Content(_numbered_lines(io.BytesIO(data), name, job), digest(data))
+
+
+def _numbered_lines(file: BinaryIO, name: str, job: ReadPath) -> str:
+    head = file.read(SNIFF_BYTES)
+    require_text(head, name)
+    if not head.removeprefix(codecs.BOM_UTF8):
+        return render([], ["The file is empty."], job.max_bytes)
+    file.seek(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+    skipped = _skip_lines(file, job.start_line - 1)
+    room_bytes = job.max_bytes - REMARK_BYTES - len(name.encode())
+    page = fill_page(_rows(file, job), room_bytes)
+    following = job.start_line + len(page.rows)
+    if page.next_row is None:
+        if not page.rows:
+            raise JobError(f"{name} has only {counted(skipped, 'line')}. Give a lower start_line.")
+        return render(page.rows, [], job.max_bytes)
+    if page.rows:
+        return render(page.rows, [f"More follows. Go on with start_line={following}."], job.max_bytes)
+    row = clip(page.next_row, room_bytes)
+    return render([row], [_how_to_see_the_rest(row, following, name)], job.max_bytes)
+
+
+def _skip_lines(file: BinaryIO, count: int) -> int:
+    """Returns how many there were to skip. A line may be too long to hold, so this reads chunks."""
+    skipped = 0
+    unfinished = False
+    while skipped < count and (chunk := file.read(_CHUNK_BYTES)):
+        *lines, rest = chunk.split(b"\n", min(count - skipped, _CHUNK_BYTES))
+        skipped += len(lines)
+        if skipped == count:
+            file.seek(-len(rest), os.SEEK_CUR)
+            return skipped
+        unfinished = bool(rest)
+    return skipped + unfinished
+
+
+def _rows(file: BinaryIO, job: ReadPath) -> Iterator[str]:
+    for number in itertools.count(job.start_line):
+        # A line that reaches the limit overfills the page, so its rest is never taken for a new line.
+        line = file.readline(max(job.max_bytes, 1))
+        if not line:
+            return
+        yield f"{number}\t{without_end(line.decode(errors='replace'))}"
+        if number == job.end_line:
+            return
+
+
+def _how_to_see_the_rest(row: str, number: int, name: str) -> str:
+    shown_bytes = len(row.partition("\t")[2].encode())
+    command = f"sed -n {number}p {shlex.quote(name)} | cut -b {shown_bytes + 1}-{2 * shown_bytes + 1}"
+    return (
+        f"Line {number} is cut. See more of it with `{command}`. "
+        f"For any later lines, go on with start_line={number + 1}."
+    )
+
+
+def _listing(folder: Path, name: str, job: ReadPath) -> str:
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: entry.name)
+    if not entries:
+        return render([], ["The folder is empty."], job.max_bytes)
+    if job.start_line > len(entries):
+        raise JobError(f"{name} lists only {counted(len(entries), 'name')}. Give a lower start_line.")
+    wanted = entries[job.start_line - 1 : job.end_line]
+    page = fill_page(map(_describe, wanted), job.max_bytes - REMARK_BYTES)
+    if page.next_row is None:
+        return render(page.rows, [], job.max_bytes)
+    following = job.start_line + len(page.rows)
+    return render(page.rows, [f"{len(entries)} in all. Go on with start_line={following}."], job.max_bytes)
+
+
+def _describe(entry: os.DirEntry[str]) -> str:
+    if entry.is_symlink():
+        return name_as_text(f"{entry.name} -> {os.readlink(entry)}")
+    return name_as_text(f"{entry.name}/" if entry.is_dir() else entry.name)

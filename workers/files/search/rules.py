@@ -1,0 +1,57 @@
+"""Patterns in the syntax of .gitignore.
+
+As in git, a rule judges one entry and says nothing of what is inside it; the walk applies a folder's
+verdict by not entering. pathspec's patterns also match everything below a folder, so `!src` would
+bring back a `src/debug.log` that an outer file ignores. That is why wcmatch translates them here.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from wcmatch import glob
+
+_TRAILING_SPACES = re.compile(r"(?<!\\) +$")
+
+
+@dataclass(frozen=True)
+class _Rule:
+    regex: str
+    excludes: bool
+    anchored: bool  # Judges the path from the rules' folder, and otherwise only the name.
+    folders_only: bool
+
+
+class Rules:
+    def __init__(self, folder: str, lines: Iterable[str], *, ignore_case: bool = False) -> None:
+        self._prefix_length = len(folder.rstrip("/")) + 1
+        self._flags = re.IGNORECASE if ignore_case else re.NOFLAG
+        self._rules = [rule for line in lines if (rule := _parse(line))]
+        # Most entries match no rule at all, and two searches show that faster than one for each rule.
+        self._any_name = self._union(rule for rule in self._rules if not rule.anchored)
+        self._any_path = self._union(rule for rule in self._rules if rule.anchored)
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        """Whether the last rule that matches excludes `path`, or None if none matches."""
+        relative, name = path[self._prefix_length :], path.rpartition("/")[2]
+        if self._any_name.fullmatch(name) or self._any_path.fullmatch(relative):
+            for rule in reversed(self._rules):
+                applies = is_folder or not rule.folders_only
+                if applies and re.fullmatch(rule.regex, relative if rule.anchored else name, self._flags):
+                    return rule.excludes
+        return None
+
+    def _union(self, rules: Iterable[_Rule]) -> re.Pattern[str]:
+        return re.compile("|".join(rule.regex for rule in rules) or "(?!)", self._flags)
+
+
+def _parse(line: str) -> _Rule | None:
+    line = _TRAILING_SPACES.sub("", line.removesuffix("\r"))
+    pattern = line.removeprefix("!").removesuffix("/")
+    has_dangling_escape = pattern.replace("\\\\", "").endswith("\\")  # For git, this matches nothing.
+    if line.startswith("#") or not pattern.strip("/") or has_dangling_escape:
+        return None
+    if pattern.endswith("/**"):
+        pattern += "/*"  # What is inside the folder, without the folder itself.
+    [regex], _ = glob.translate(pattern.removeprefix("/"), flags=glob.GLOBSTAR | glob.DOTGLOB | glob.CASE)
+    return _Rule(regex, not line.startswith("!"), anchored="/" in pattern, folders_only=line.endswith("/"))
