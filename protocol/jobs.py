@@ -17,7 +17,7 @@ class Failed(Message, frozen=True):
 
 
 class RunProgram(Message, frozen=True):
-    """Answered by any `Output`, then `Exited`. If that names leftovers, more `Output` and `Drained` follow."""
+    """Answered by any `Output`, then `Exited`. If it names leftovers, `Output` and `Drained` follow."""
 
     argv: tuple[bytes, ...]
     cwd: bytes

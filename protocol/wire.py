@@ -26,7 +26,9 @@ class Message(msgspec.Struct, frozen=True, tag=snake_case):
 
 def encode(message: Message) -> bytes:
     # "replace" turns the lone surrogates of undecodable file names into valid text.
-    payload = msgpack.Packer(unicode_errors="replace").pack(msgspec.to_builtins(message, builtin_types=[bytes]))
+    payload = msgpack.Packer(unicode_errors="replace").pack(
+        msgspec.to_builtins(message, builtin_types=[bytes])
+    )
     _check_size(len(payload))
     return len(payload).to_bytes(HEADER_BYTES) + payload
 

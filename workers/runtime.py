@@ -1,7 +1,12 @@
-"""What every worker does: take jobs from its pipe, and leave nothing running when it goes."""
+"""What every worker does: take jobs from its pipe, and leave nothing running when the pipe closes.
 
+Esc, a timeout and the supervisor's death all reach a worker as that one event, so they share one path.
+"""
+
+import _thread
 import contextlib
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -20,51 +25,40 @@ class JobError(Exception):
 
 
 class Pipe:
-    """The worker's end of its connection to the supervisor. Ends the worker once the other end closes."""
+    """The worker's end of its connection to the supervisor."""
 
     def __init__(self, descriptor: int, job_type: Any) -> None:
         os.set_inheritable(descriptor, False)
         self._descriptor = descriptor
         self._decoder = wire.Decoder[Any](job_type)
 
-    def fileno(self) -> int:
-        return self._descriptor
-
     def receive(self) -> Any:
         while (job := self._decoder.take()) is None:
-            try:
-                data = os.read(self._descriptor, wire.READ_BYTES)
-            except ConnectionError:
-                sys.exit()
-            if not data:
-                sys.exit()
+            if not (data := os.read(self._descriptor, wire.READ_BYTES)):
+                raise EOFError
             self._decoder.feed(data)
         return job
 
     def send(self, report: Report) -> None:
         unsent = memoryview(wire.encode(report))
-        try:
-            while unsent:
-                unsent = unsent[os.write(self._descriptor, unsent) :]
-        except ConnectionError:
-            sys.exit()
+        while unsent:
+            unsent = unsent[os.write(self._descriptor, unsent) :]
 
 
 def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     """Run jobs until the pipe, whose descriptor is the first argument, closes."""
-    pipe = Pipe(int(sys.argv[1]), job_type)
+    descriptor = int(sys.argv[1])
+    pipe = Pipe(descriptor, job_type)
     prctl.adopt_orphans()
     for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: sys.exit())
-    # A worker deep in a job is not watching its pipe.
-    prctl.signal_when_parent_dies(signal.SIGTERM)
+        signal.signal(number, _leave)
+    with uninterrupted():  # The thread inherits the mask, which leaves these signals to the main thread.
+        _thread.start_new_thread(_stop_on_hangup, (descriptor, _thread.get_ident()))
     try:
         while True:
             pipe.send(_attempt(handle, pipe.receive(), pipe))
     finally:
-        with uninterrupted():
-            kill_descendants()
-            os._exit(0)  # The supervisor is waiting, and there is nothing to flush.
+        _leave()
 
 
 @contextlib.contextmanager
@@ -84,3 +78,17 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
         return Failed(str(error))
     except Exception as error:  # The process boundary: the model hears of a bug, and the session goes on.
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
+
+
+def _stop_on_hangup(descriptor: int, main_thread: int) -> None:
+    """A worker that is deep in a job is not reading its pipe."""
+    poller = select.poll()
+    poller.register(descriptor, select.POLLHUP)
+    poller.poll()
+    signal.pthread_kill(main_thread, signal.SIGTERM)
+
+
+def _leave(*_: object) -> NoReturn:
+    with uninterrupted():
+        kill_descendants()
+        os._exit(0)  # The supervisor is waiting, and there is nothing to flush.

@@ -1,10 +1,8 @@
 """Linux's per-process switches. On other systems these do nothing."""
 
 import ctypes
-import signal
 import sys
 
-_SET_PDEATHSIG = 1
 _SET_DUMPABLE = 4
 _SET_CHILD_SUBREAPER = 36
 
@@ -12,10 +10,6 @@ _SET_CHILD_SUBREAPER = 36
 def adopt_orphans() -> None:
     """Descendants whose parent dies become our children instead of init's, so none gets out of sight."""
     _prctl(_SET_CHILD_SUBREAPER, 1)
-
-
-def signal_when_parent_dies(number: signal.Signals) -> None:
-    _prctl(_SET_PDEATHSIG, number)
 
 
 def hide_memory() -> None:

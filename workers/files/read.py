@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...protocol.jobs import Content, ReadPath
+from ...protocol.text import counted
 from ..runtime import JobError
 from .disk import MAX_EDIT_BYTES, digest, open_regular, require_regular
 from .page import REMARK_BYTES, fill_page, render
 from .paths import Workspace, name_as_text, to_path
-from .text import SNIFF_BYTES, clip, counted, require_text, without_end
+from .text import SNIFF_BYTES, clip, require_text, without_end
 
 _CHUNK_BYTES = 2**16
 

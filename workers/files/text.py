@@ -69,7 +69,3 @@ def in_style_of(original: str, content: str) -> str:
     if original.count("\r\n") * 2 > original.count("\n"):
         content = content.replace("\r\n", "\n").replace("\n", "\r\n")
     return BOM + content.removeprefix(BOM) if original.startswith(BOM) else content
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ....protocol.jobs import Content, Search
+from ....protocol.text import counted
 from ...runtime import JobError
 from ..disk import read_if_possible
 from ..page import REMARK_BYTES, fill_page, render
 from ..paths import Workspace
-from ..text import counted, is_binary
+from ..text import is_binary
 from .lines import MAX_FILE_BYTES, LinePattern
 from .ripgrep import narrow
 from .walk import Found, find_files

@@ -1,0 +1,47 @@
+"""Typed messages over a socket, for trio. Not imported by workers, which have no event loop."""
+
+import socket
+from typing import Any, Generic, TypeVar
+
+import trio
+
+from . import wire
+
+Incoming = TypeVar("Incoming")
+
+
+class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
+    """Raises `trio.EndOfChannel` when the peer has gone, and `wire.FrameError` when it talks nonsense."""
+
+    def __init__(self, connection: socket.socket, expected: Any) -> None:
+        self._socket = trio.socket.from_stdlib_socket(connection)
+        self._decoder = wire.Decoder[Incoming](expected)
+        self._sending = trio.StrictFIFOLock()
+        self._unsent = bytearray()
+
+    async def send(self, value: wire.Message) -> None:
+        """Safe to cancel: the rest of a frame that was begun goes out ahead of the next one."""
+        frame = wire.encode(value)
+        async with self._sending:
+            self._unsent += frame
+            try:
+                while self._unsent:
+                    sent = await self._socket.send(self._unsent[: wire.READ_BYTES])
+                    del self._unsent[:sent]
+            except (OSError, trio.ClosedResourceError) as error:
+                raise trio.BrokenResourceError from error
+
+    async def receive(self) -> Incoming:
+        while (message := self._decoder.take()) is None:
+            try:
+                data = await self._socket.recv(wire.READ_BYTES)
+            except (OSError, trio.ClosedResourceError):
+                raise trio.EndOfChannel from None
+            if not data:
+                raise trio.EndOfChannel
+            self._decoder.feed(data)
+        return message
+
+    async def aclose(self) -> None:
+        self._socket.close()
+        await trio.lowlevel.checkpoint()

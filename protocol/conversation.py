@@ -1,0 +1,87 @@
+"""A conversation in no provider's format. These records are stored, so fields are added and never changed."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from .wire import Message
+
+
+class Text(Message, frozen=True):
+    text: str
+
+
+class Note(Message, frozen=True, omit_defaults=True):
+    """bosun's own words to the model. Of the notes on one topic, the latest holds."""
+
+    text: str
+    topic: str | None = None
+
+
+class Thinking(Message, frozen=True, omit_defaults=True):
+    text: str
+    opaque: dict[str, Any] | None = None  # Means something only to the reply's origin.
+
+
+class ToolCall(Message, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be broken.
+    opaque: dict[str, Any] | None = None
+    is_cut: bool = False  # The output limit fell inside the arguments.
+
+
+class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
+    input: int = 0  # The whole prompt, cached parts included.
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return Usage(*(mine + theirs for mine, theirs in pairs))
+
+
+class User(Message, frozen=True):
+    parts: tuple[Text | Note, ...]
+    at: float = 0
+
+
+class Assistant(Message, frozen=True):
+    parts: tuple[Text | Thinking | ToolCall, ...]
+    stop: Literal["end", "length", "refusal", "interrupted"] = "end"
+    usage: Usage = Usage()
+    origin: str = ""
+    at: float = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+
+# "failed" ran and went wrong; "invalid" could not run at all; "denied" was refused.
+CallStatus = Literal["ok", "failed", "invalid", "denied", "interrupted"]
+
+
+class ToolResult(Message, frozen=True):
+    call_id: str
+    content: str
+    status: CallStatus = "ok"
+    seconds: float = 0
+
+    @property
+    def is_error(self) -> bool:
+        return self.status != "ok"
+
+
+Utterance = User | Assistant | ToolResult
+
+
+class ToolSchema(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]

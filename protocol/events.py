@@ -1,0 +1,131 @@
+"""What the supervisor tells a front end. Fields may be added, never removed or retyped."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from .conversation import Usage
+from .wire import Message
+
+Outcome = Literal["success", "failed", "approval_blocked", "step_limit", "interrupted"]
+
+
+class SessionStarted(Message, frozen=True, tag="session"):
+    session_id: str
+    provider: str
+    model: str
+    cwd: str
+    server: str
+
+
+class StartFailed(Message, frozen=True):
+    """No session could be opened. Nothing follows."""
+
+    message: str
+    is_usage_error: bool
+
+
+class ModelAsked(Message, frozen=True):
+    """A request is on its way. Deltas follow, then `Reply`."""
+
+
+class TextDelta(Message, frozen=True):
+    text: str
+
+
+class ThinkingDelta(Message, frozen=True):
+    text: str
+
+
+class Reply(Message, frozen=True, tag="assistant"):
+    text: str
+
+
+class CallStarted(Message, frozen=True, tag="tool_call"):
+    id: str
+    name: str
+    input: dict[str, Any]
+    subject: str  # The command, path or pattern that the call is about.
+
+
+class CallOutput(Message, frozen=True):
+    """The last lines that a running command has printed. Each replaces the one before."""
+
+    id: str
+    tail: str
+
+
+class CallFinished(Message, frozen=True, tag="tool_result"):
+    id: str
+    name: str
+    content: str
+    is_error: bool
+    seconds: float
+
+
+class CallDenied(Message, frozen=True, tag="tool_denied"):
+    """Comes in place of `CallFinished`."""
+
+    id: str
+    name: str
+    reason: str
+
+
+class Diff(Message, frozen=True):
+    id: str  # Of the call that made the change.
+    path: str
+    added: int
+    removed: int
+    hunks: str
+
+
+class Todo(msgspec.Struct, frozen=True):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class Todos(Message, frozen=True):
+    todos: tuple[Todo, ...]
+
+
+class Finish(Message, frozen=True):
+    """The model ended its turn by a call, in place of a last reply."""
+
+    summary: str
+
+
+class Notice(Message, frozen=True):
+    message: str
+
+
+class Error(Message, frozen=True):
+    message: str
+
+
+class TurnEnded(Message, frozen=True):
+    outcome: Outcome
+    answer: str = ""
+    requests: int = 0
+    usage: Usage = Usage()
+    denials: tuple[CallDenied, ...] = ()
+    seconds: float = 0
+
+
+Delta = TextDelta | ThinkingDelta
+Event = (
+    SessionStarted
+    | StartFailed
+    | ModelAsked
+    | Delta
+    | Reply
+    | CallStarted
+    | CallOutput
+    | CallFinished
+    | CallDenied
+    | Diff
+    | Todos
+    | Finish
+    | Notice
+    | Error
+    | TurnEnded
+)

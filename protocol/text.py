@@ -1,0 +1,26 @@
+"""Making outside text safe to store and to show."""
+
+# C0 and C1 controls can drive a terminal, and the bidirectional ones can make a command read as another.
+_VISIBLE = (
+    {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
+    | {0x7F: "\u2421"}
+    | dict.fromkeys([*range(0x80, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], "\ufffd")
+)
+
+
+def valid_text(text: str) -> str:
+    """Join surrogate pairs that arrived in halves, and replace lone ones, which no encoder accepts."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Show control characters as pictures, such as ␛ for an escape. Line feeds and tabs stay."""
+    return text.replace("\r\n", "\n").translate(_VISIBLE)
+
+
+def one_line(text: str) -> str:
+    return printable(text).strip("\n").replace("\n", " ⏎ ").replace("\t", " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

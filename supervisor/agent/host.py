@@ -1,0 +1,110 @@
+"""The loop's host for the main conversation: the supervisor itself."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, User
+from ...protocol.events import Delta, ModelAsked, Reply, TextDelta, ThinkingDelta
+from ..errors import UserError
+from ..providers.model import Listener
+from ..session import Session
+from ..tools.dispatch import Dispatcher
+from .prompt import changed_circumstances, current_prefix
+from .request import build_request
+from .tally import Tally
+
+# Generous, so that only a message that cannot possibly fit is refused.
+_MAX_CHARS_PER_TOKEN = 6
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_PORTABLE_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+class SessionHost:
+    """Lives for one turn."""
+
+    def __init__(self, session: Session, tally: Tally) -> None:
+        self._session, self._tally = session, tally
+        self._dispatcher = Dispatcher(session, tally)
+
+    async def admit(self, nudge: Note | None) -> None:
+        session = self._session
+        parts = [*changed_circumstances(session), *([nudge] if nudge else []), *session.inbox.take_all()]
+        size, window = sum(len(part.text) for part in parts), session.settings.context_tokens
+        if window and size > window * _MAX_CHARS_PER_TOKEN:
+            raise UserError(
+                f"The message has {size:,} characters, too many for a window of {window:,} tokens, and was "
+                "not sent. Save it to a file and name that file instead."
+            )
+        if parts:
+            session.journal.append(User(tuple(parts), at=time.time()))
+
+    async def ask_model(self) -> Assistant:
+        session = self._session
+        request = build_request(await current_prefix(session), session.journal.history.messages)
+        await session.emit(ModelAsked())
+        live = _LiveReply(session)
+        try:
+            reply = await session.model.ask(request, Listener(self._use_the_wait, live.show))
+        except BaseException:
+            if partial := live.so_far():
+                session.journal.append(partial)
+            raise
+        reply = _with_portable_calls(reply, session.journal.history.call_ids)
+        session.journal.append(reply)
+        self._tally.count_reply(reply)
+        await live.flush()
+        await session.emit(Reply(reply.text))
+        return reply
+
+    async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
+        return await self._dispatcher.run(calls)
+
+    async def has_more_work(self) -> bool:
+        return self._session.inbox.has_prompt
+
+    def _use_the_wait(self) -> None:
+        self._session.workers.warm("shell")
+        self._session.workers.warm("files")
+
+
+class _LiveReply:
+    """Passes deltas on, and keeps them in case the reply never ends."""
+
+    def __init__(self, session: Session) -> None:
+        self._emit = session.emit
+        self._streams = {kind: session.redactor.stream() for kind in (ThinkingDelta, TextDelta)}
+        self._pieces: dict[type[Delta], list[str]] = {ThinkingDelta: [], TextDelta: []}
+
+    async def show(self, delta: Delta) -> None:
+        kind = type(delta)
+        self._pieces[kind].append(delta.text)
+        if text := self._streams[kind].feed(delta.text):
+            await self._emit(kind(text))
+
+    async def flush(self) -> None:
+        for kind, stream in self._streams.items():
+            if text := stream.feed("", final=True):
+                await self._emit(kind(text))
+
+    def so_far(self) -> Assistant | None:
+        thinking, text = ("".join(pieces) for pieces in self._pieces.values())
+        parts = tuple(part for part in (Thinking(thinking), Text(text)) if part.text)
+        return Assistant(parts, "interrupted", at=time.time()) if parts else None
+
+
+def _with_portable_calls(reply: Assistant, used_ids: set[str]) -> Assistant:
+    """Some servers repeat ids or leave them out, and others refuse a history with such ids or odd names."""
+    parts = list(reply.parts)
+    taken: set[str] = set()
+    for position, part in enumerate(parts):
+        if isinstance(part, ToolCall):
+            is_usable = _PORTABLE_ID.fullmatch(part.id) and part.id not in used_ids and part.id not in taken
+            call_id = part.id if is_usable else f"call_{os.urandom(8).hex()}"
+            name = _PORTABLE_NAME.sub("_", part.name.strip())[:64] or "unnamed"
+            parts[position] = msgspec.structs.replace(part, id=call_id, name=name)
+            taken.add(call_id)
+    return msgspec.structs.replace(reply, parts=tuple(parts))

@@ -1,0 +1,31 @@
+"""What waits to be said to the model."""
+
+import trio
+
+from ...protocol.conversation import Note, Text
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._parts: list[Text | Note] = []
+        self._arrival = trio.lowlevel.ParkingLot()
+
+    @property
+    def has_prompt(self) -> bool:
+        return any(isinstance(part, Text) for part in self._parts)
+
+    def add_prompt(self, text: str) -> None:
+        self._parts.append(Text(text))
+        self._arrival.unpark_all()
+
+    def add_note(self, text: str) -> None:
+        """A note travels with the next request, and starts no turn of its own."""
+        self._parts.append(Note(text))
+
+    async def wait_for_prompt(self) -> None:
+        while not self.has_prompt:
+            await self._arrival.park()
+
+    def take_all(self) -> list[Text | Note]:
+        parts, self._parts = self._parts, []
+        return parts

@@ -1,0 +1,66 @@
+"""Building a request that any provider accepts from a history that may have been cut anywhere.
+
+Stored history is never sent as it is, and never changed. What is made of a message depends only on the
+messages before it and on its own results, so each request extends the last one byte for byte.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, ToolResult, User, Utterance
+from ..providers.base import ModelRequest
+from ..sessions.entries import Prefix
+
+_INTERRUPTED = (
+    "Interrupted: bosun stopped during this call, so its effects are unknown. Check before repeating it."
+)
+_NO_REPLY = Assistant((Text("(no reply)"),))
+_LOST_OPENING = User((Note("The start of this conversation was lost."),))
+_GO_ON = User((Note("Go on."),))
+
+_object_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest:
+    valid: list[Utterance] = []
+    for message in _with_answered_calls(messages, prefix.origin):
+        previous = valid[-1] if valid else None
+        # Many chat templates insist that user and assistant take turns. Merging would change what was sent.
+        if isinstance(message, User) and isinstance(previous, User):
+            valid.append(_NO_REPLY)
+        elif isinstance(message, Assistant) and not isinstance(previous, User | ToolResult):
+            valid.append(_GO_ON if previous else _LOST_OPENING)
+        valid.append(message)
+    return ModelRequest(prefix.system, prefix.tools, valid)
+
+
+def _with_answered_calls(messages: Sequence[Utterance], origin: str) -> Iterator[Utterance]:
+    """Results are stored as they finish, and sent in the order of their calls."""
+    results = {message.call_id: message for message in messages if isinstance(message, ToolResult)}
+    for message in messages:
+        if isinstance(message, User):
+            yield message
+        elif isinstance(message, Assistant) and (reply := _sendable(message, origin)):
+            yield reply
+            for call in reply.calls:
+                yield results.get(call.id) or ToolResult(call.id, _INTERRUPTED, "interrupted")
+
+
+def _sendable(reply: Assistant, origin: str) -> Assistant | None:
+    parts: list[Text | Thinking | ToolCall] = []
+    for part in reply.parts:
+        if isinstance(part, ToolCall):
+            parts.append(_sendable_call(part, is_native=reply.origin == origin))
+        elif part.text.strip() if isinstance(part, Text) else part.opaque and reply.origin == origin:
+            parts.append(part)
+    return None if all(isinstance(part, Thinking) for part in parts) else Assistant(tuple(parts))
+
+
+def _sendable_call(call: ToolCall, *, is_native: bool) -> ToolCall:
+    try:
+        _object_decoder.decode(call.arguments)
+        arguments = call.arguments
+    except (msgspec.DecodeError, RecursionError):
+        arguments = "{}"  # llama.cpp answers 500 for ever to a history with broken arguments.
+    return ToolCall(call.id, call.name, arguments, call.opaque if is_native else None)

@@ -1,0 +1,52 @@
+"""What has happened in a turn, and the outcome that it adds up to."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...protocol.conversation import Assistant, Usage
+from ...protocol.events import CallDenied, Outcome
+from .loop import Stop
+
+Ending = Stop | Literal["error", "interrupted"]
+
+
+@dataclass
+class Tally:
+    requests: int = 0
+    usage: Usage = field(default_factory=Usage)
+    answer: str = ""
+    denials: list[CallDenied] = field(default_factory=list)
+    unrun_call: str | None = None  # Set while the latest reply with calls had one that could not run.
+    _answer_was_cut: bool = False
+
+    def count_reply(self, reply: Assistant) -> None:
+        self.requests += 1
+        self.usage += reply.usage
+        earlier = self.answer if self._answer_was_cut else ""
+        self.answer = "" if reply.calls else earlier + reply.text
+        self._answer_was_cut = reply.stop == "length"
+
+    def outcome(self, ending: Ending) -> Outcome:
+        """Of several reasons why a turn fell short, the earliest is reported; a breakdown outranks them."""
+        if ending == "interrupted":
+            return "interrupted"
+        if ending in ("error", "no_answer", "refused"):
+            return "failed"
+        if self.denials:
+            return "approval_blocked"
+        if ending == "step_limit":
+            return "step_limit"
+        return "failed" if self.unrun_call else "success"
+
+    def complaint(self, ending: Ending) -> str | None:
+        match ending:
+            case "no_answer":
+                return "The model gave no complete answer in three tries. Try again, or use another model."
+            case "refused":
+                return "The model declined to go on."
+            case "step_limit":
+                return f"Stopped after {self.requests} steps (max_steps). `bosun continue` goes on from here."
+            case "done" if self.unrun_call:
+                return f"The turn ended right after a call that could not run: {self.unrun_call}"
+            case _:
+                return None

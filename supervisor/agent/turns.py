@@ -1,0 +1,55 @@
+"""A session's turns, one after another. Each runs in a scope that an interrupt cancels."""
+
+import contextlib
+
+import msgspec
+import trio
+
+from ...protocol.events import Error, TurnEnded
+from ...protocol.text import valid_text
+from ..errors import UserError, describe
+from ..session import Session
+from .host import SessionHost
+from .loop import run_turn
+from .tally import Ending, Tally
+
+
+class Turns:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._scope: trio.CancelScope | None = None
+
+    async def run(self) -> None:
+        while True:
+            await self._session.inbox.wait_for_prompt()
+            await self._take_turn()
+
+    def interrupt(self) -> None:
+        if self._scope is None and self._session.inbox.has_prompt:
+            self._scope = trio.CancelScope()  # The turn is about to begin.
+        if self._scope:
+            self._scope.cancel()
+
+    async def _take_turn(self) -> None:
+        session, tally, began = self._session, Tally(), trio.current_time()
+        ending: Ending = "interrupted"
+        self._scope = self._scope or trio.CancelScope()
+        try:
+            with self._scope:
+                ending = await run_turn(SessionHost(session, tally), session.settings.max_steps)
+            complaint = tally.complaint(ending)
+        except Exception as error:  # Whatever went wrong, the session can take another turn.
+            ending, complaint = "error", valid_text(describe(error))
+        finally:
+            self._scope = None
+        if complaint:
+            await session.emit(Error(complaint))
+        seconds = trio.current_time() - began
+        end = TurnEnded(
+            tally.outcome(ending), tally.answer, tally.requests, tally.usage, tuple(tally.denials), seconds
+        )
+        if session.journal.entries:
+            with contextlib.suppress(UserError):  # A full disk has been reported already.
+                session.journal.append(msgspec.structs.replace(end, answer=""))
+        await session.emit(end)
+        await trio.to_thread.run_sync(session.journal.sync)

@@ -1,0 +1,46 @@
+"""Errors whose message is meant to be read. Each names the thing, the fault and the way out."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Ends the turn or the start, and is shown to the person."""
+
+
+class UsageError(UserError):
+    """The person asked for something that cannot be meant. Nothing was sent."""
+
+
+class ToolError(Exception):
+    """A call went wrong. The model is told, and the turn goes on."""
+
+
+class InvalidCallError(ToolError):
+    """A call could not run at all."""
+
+
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence with a leading space, or nothing when no choice is close."""
+    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """Nurseries wrap what is raised in them, once per level."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def describe(error: BaseException) -> str:
+    """For the catch-alls at process and turn boundaries."""
+    cause = first_cause(error)
+    if isinstance(cause, UserError):
+        return str(cause)
+    if isinstance(cause, OSError) and cause.strerror:
+        return f"{cause.filename}: {cause.strerror}." if cause.filename else f"{cause.strerror}."
+    where, frame = "", cause.__traceback__
+    while frame:
+        where, frame = f" at {frame.tb_frame.f_globals['__name__']}:{frame.tb_lineno}", frame.tb_next
+    return f"Internal error{where}: {cause!r}. This is a bug in bosun; please report it."

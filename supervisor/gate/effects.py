@@ -1,0 +1,23 @@
+"""What a call would do. The gate and the scheduler work on this alone, and know no tool by name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Paths are absolute, with links resolved."""
+
+    reads: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
+    removes: tuple[Path, ...] = ()
+    command: str | None = None
+    changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
+
+    @property
+    def changed_paths(self) -> tuple[Path, ...]:
+        return self.writes + self.removes
+
+    @property
+    def only_reads(self) -> bool:
+        return not self.changed_paths and self.command is None

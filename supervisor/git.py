@@ -1,0 +1,66 @@
+"""bosun's own use of git. A repository's configuration can name programs, and none of them is run."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .processes.environment import find_program
+from .processes.table import ProcessTable
+
+_MAX_OUTPUT_BYTES = 2**20
+_INERT = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "log.showSignature": "false"}
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    git_dir: Path
+    common_dir: Path  # Differs from `git_dir` in a linked worktree.
+
+
+def find_repository(folder: Path) -> Repository | None:
+    for top in (folder, *folder.parents):
+        git_dir = top / ".git"
+        try:
+            if git_dir.is_file():
+                git_dir = top / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+            if not (git_dir / "HEAD").is_file():
+                continue
+            pointer = git_dir / "commondir"
+            common_dir = git_dir / os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else git_dir
+            return Repository(top, git_dir.resolve(), common_dir.resolve())
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+@dataclass(frozen=True)
+class Git:
+    processes: ProcessTable
+    folder: Path
+    env: Mapping[str, str]
+
+    async def read(self, *arguments: str) -> str | None:
+        """What a command that changes nothing prints; None if it fails or git is missing."""
+        names = await self._run(["config", "--list", "--name-only", "-z"], {})
+        if names is None:
+            return None
+        # Even `git status` runs the clean filter on a file whose time has changed.
+        filters = {name: "" for name in names.split("\0") if name.startswith("filter.")}
+        return await self._run(list(arguments), _INERT | filters)
+
+    async def _run(self, arguments: list[str], config: Mapping[str, str]) -> str | None:
+        if not (git := find_program("git", self.env)):
+            return None
+        env = {**self.env, **_QUIET, "GIT_CONFIG_COUNT": str(len(config))}
+        for number, (name, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        try:
+            output = await self.processes.read_output(
+                [git, *arguments], _MAX_OUTPUT_BYTES, cwd=self.folder, env=env
+            )
+        except OSError:
+            return None
+        return None if output is None else os.fsdecode(output)

@@ -1,0 +1,74 @@
+"""Commands that live on after their call: still drained, known by name, and ended with the session."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import trio
+
+from ...protocol.jobs import Drained, Exited, Output
+from ..errors import ToolError
+from .capture import Capture
+from .worker import Worker
+
+MAX_RUNNING = 32
+
+
+@dataclass
+class BackgroundJob:
+    name: str
+    command: str
+    worker: Worker
+    capture: Capture
+
+    @property
+    def is_running(self) -> bool:
+        return self.worker.is_alive
+
+
+class BackgroundJobs:
+    def __init__(self, nursery: trio.Nursery, tell_model: Callable[[str], None]) -> None:
+        self._nursery, self._tell_model = nursery, tell_model
+        self._jobs: dict[str, BackgroundJob] = {}
+        self._numbers = itertools.count(1)
+        self._stopped: set[str] = set()
+
+    @property
+    def running(self) -> list[BackgroundJob]:
+        return [job for job in self._jobs.values() if job.is_running]
+
+    def adopt(self, command: str, worker: Worker, capture: Capture) -> BackgroundJob:
+        job = BackgroundJob(f"job-{next(self._numbers)}", command, worker, capture)
+        capture.start_spool()
+        self._jobs[job.name] = job
+        self._nursery.start_soon(self._drain, job)
+        return job
+
+    def find(self, name: str) -> BackgroundJob:
+        if name not in self._jobs:
+            raise ToolError(f"No job is called {name!r}. Known jobs: {', '.join(self._jobs) or 'none'}.")
+        return self._jobs[name]
+
+    async def stop(self, job: BackgroundJob) -> None:
+        self._stopped.add(job.name)
+        await job.worker.end()
+
+    async def _drain(self, job: BackgroundJob) -> None:
+        ending = "has ended"
+        with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
+            while isinstance(report := await collect(job.worker, job.capture), Exited):
+                ending = f"has ended (exit code {report.code})"
+                if not report.leftovers:
+                    break
+        job.capture.feed(b"", final=True)
+        await job.worker.end()
+        if job.name not in self._stopped:
+            self._tell_model(f"Background job {job.name} {ending}. Its output is in {job.capture.spool}.")
+
+
+async def collect(worker: Worker, capture: Capture) -> Exited | Drained:
+    """Capture output until something else happens. Safe to cancel and call again."""
+    while isinstance(report := await worker.receive(Output, Exited, Drained), Output):
+        capture.feed(report.data)
+    return report

@@ -1,0 +1,69 @@
+"""The supervisor's children. Every child is started here: any other is an orphan, and is killed."""
+
+import math
+import os
+import subprocess
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import trio
+
+from ...protocol.system import prctl
+from ...protocol.system.descendants import children, kill_descendants
+
+_REAP_S = 2.0
+
+
+class ProcessTable:
+    """One per process, because adopting orphans is a property of the process."""
+
+    def __init__(self) -> None:
+        prctl.adopt_orphans()
+        # A shell may have handed us children of its own, as in `bosun run > >(tee log)`.
+        self._known = set(children(os.getpid()))
+
+    @asynccontextmanager
+    async def open(self, argv: Sequence[str], **options: Any) -> AsyncIterator[subprocess.Popen[Any]]:
+        """A child in a session of its own. When the block ends, so has the child's whole tree."""
+        streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        # Not trio's open_process: that spawns from a pool thread, and a sandbox dies with its parent thread.
+        process = subprocess.Popen(argv, start_new_session=True, **(streams | options))  # noqa: ASYNC220
+        self._known.add(process.pid)
+        try:
+            yield process
+        finally:
+            process.kill()
+            with trio.move_on_after(_REAP_S, shield=True):
+                await wait_for_exit(process)
+            self._known.remove(process.pid)
+            kill_descendants(spare=self._known)
+
+    async def read_output(self, argv: Sequence[str], max_bytes: int, **options: Any) -> bytes | None:
+        """What a short-lived program prints, cut at the limit; None if it fails."""
+        reader, writer = os.pipe()
+        async with trio.lowlevel.FdStream(reader) as stream:
+            with open(writer, "wb", buffering=0) as sink:  # noqa: ASYNC230
+                async with self.open(argv, stdout=sink, **options) as process:
+                    sink.close()
+                    output = bytearray()
+                    async for data in stream:
+                        output += data
+                        if len(output) >= max_bytes:
+                            return bytes(output[:max_bytes])
+                    return bytes(output) if await wait_for_exit(process) == 0 else None
+
+
+async def wait_for_exit(process: subprocess.Popen[Any]) -> int:
+    if process.poll() is not None:
+        return process.wait()
+    try:
+        descriptor = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):  # macOS, an old kernel, or a Python built against one.
+        unlimited = trio.CapacityLimiter(math.inf)
+        return await trio.to_thread.run_sync(process.wait, abandon_on_cancel=True, limiter=unlimited)
+    try:
+        await trio.lowlevel.wait_readable(descriptor)
+    finally:
+        os.close(descriptor)
+    return process.wait()

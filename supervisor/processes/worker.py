@@ -1,0 +1,98 @@
+"""One worker process, as the supervisor sees it. Nothing that a worker sends is trusted."""
+
+import socket
+import sys
+from collections.abc import Mapping
+from typing import Literal, TypeVar
+
+import trio
+
+from ...protocol.channel import FrameChannel
+from ...protocol.jobs import Failed, Job, Report
+from ...protocol.wire import FrameError
+from ..errors import ToolError
+from .table import ProcessTable, wait_for_exit
+
+WorkerKind = Literal["shell", "files"]
+R = TypeVar("R", bound=Report)
+
+# Time for a worker to finish a write and end its own tree, before that is done for it.
+_GRACE_S = 1.0
+
+
+class WorkerError(ToolError):
+    def __init__(self, kind: WorkerKind, fault: str) -> None:
+        super().__init__(
+            f"The {kind} worker {fault}, and its processes were ended. The call may have had some of its "
+            "effects: check before repeating it. The next call gets a new worker."
+        )
+
+
+class JobFailedError(ToolError):
+    """The worker refused or failed the job in good order, and can take another."""
+
+
+class Worker:
+    """Usable at once: a job waits in the pipe until the process has started."""
+
+    def __init__(self, kind: WorkerKind) -> None:
+        self.kind: WorkerKind = kind
+        ours, self._theirs = socket.socketpair()
+        self._channel = FrameChannel[Report](ours, Report)
+        self._life = trio.CancelScope()
+        self._gone = trio.Event()
+        self._fault = "died"
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._life.cancel_called
+
+    async def live(self, table: ProcessTable, env: Mapping[str, str]) -> None:
+        """The task that owns the process. It returns once the process and all below it have ended."""
+        descriptor = self._theirs.fileno()
+        # -P and -E keep the workspace and the user's PYTHONPATH off the worker's import path.
+        argv = [sys.executable, "-P", "-E", "-m", f"bosun.workers.{self.kind}", str(descriptor)]
+        try:
+            async with table.open(argv, pass_fds=[descriptor], env=env, cwd="/") as process:
+                self._theirs.close()
+                try:
+                    with self._life:
+                        await wait_for_exit(process)
+                finally:
+                    self._life.cancel()
+                    with trio.move_on_after(_GRACE_S, shield=True):
+                        await self._channel.aclose()
+                        await wait_for_exit(process)
+        except OSError as error:
+            self._fault = f"could not start ({error.strerror})"
+        finally:
+            self._life.cancel()
+            self._theirs.close()
+            self._gone.set()
+            await trio.aclose_forcefully(self._channel)
+
+    async def end(self) -> None:
+        self._life.cancel()
+        with trio.CancelScope(shield=True):  # A cancelled turn must still see its processes gone.
+            await self._gone.wait()
+
+    async def send(self, job: Job) -> None:
+        try:
+            await self._channel.send(job)
+        except FrameError as error:
+            raise JobFailedError(f"The call is too large: {error}. Do it in smaller parts.") from None
+        except trio.BrokenResourceError:
+            raise WorkerError(self.kind, self._fault) from None
+
+    async def receive(self, *expected: type[R]) -> R:
+        try:
+            report = await self._channel.receive()
+        except trio.EndOfChannel:
+            raise WorkerError(self.kind, self._fault) from None
+        except FrameError:
+            raise WorkerError(self.kind, "sent garbage") from None
+        if isinstance(report, Failed):
+            raise JobFailedError(report.message)
+        if not isinstance(report, expected):
+            raise WorkerError(self.kind, "answered out of turn")
+        return report

@@ -1,0 +1,78 @@
+"""Replacing known secrets in text, also when one is split between two chunks of a stream."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+PLACEHOLDER = "[redacted]"
+
+T = TypeVar("T")
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._secrets: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
+
+    def add(self, secret: str) -> None:
+        # Tool arguments are kept as JSON text, where a secret's quotes and line breaks are escaped.
+        self._secrets |= {secret, msgspec.json.encode(secret).decode()[1:-1]}
+        longest_first = sorted(self._secrets, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+
+    def text(self, text: str) -> str:
+        # A plain search is many times quicker than the pattern, and nearly always finds nothing.
+        if self._pattern and any(secret in text for secret in self._secrets):
+            return self._pattern.sub(PLACEHOLDER, text)
+        return text
+
+    def value(self, value: T) -> T:
+        """A copy of a message, or of plain data, with all text in it redacted."""
+        return self._within(value) if self._secrets else value
+
+    def stream(self) -> "RedactedStream":
+        return RedactedStream(self)
+
+    def settled_length(self, text: str) -> int:
+        """How much of the text is sure not to be the beginning of a secret that the next chunk completes."""
+        length = min((_start_of_partial(secret, text) for secret in self._secrets), default=len(text))
+        if self._pattern and length < len(text):
+            for match in self._pattern.finditer(text):
+                if match.start() < length < match.end():
+                    return match.start()
+        return length
+
+    def _within(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.text(value)
+            case list() | tuple():
+                return type(value)(map(self._within, value))
+            case dict():
+                return {key: self._within(item) for key, item in value.items()}
+            case msgspec.Struct():
+                return type(value)(**self._within(msgspec.structs.asdict(value)))
+            case _:
+                return value
+
+
+class RedactedStream:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._held = ""
+
+    def feed(self, chunk: str, *, final: bool = False) -> str:
+        text = self._held + chunk
+        length = len(text) if final else self._redactor.settled_length(text)
+        self._held = text[length:]
+        return self._redactor.text(text[:length])
+
+
+def _start_of_partial(secret: str, text: str) -> int:
+    start = max(len(text) - len(secret) + 1, 0)
+    while (start := text.find(secret[0], start)) >= 0:
+        if secret.startswith(text[start:]):
+            return start
+        start += 1
+    return len(text)

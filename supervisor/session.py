@@ -1,0 +1,32 @@
+"""The parts of an open session. This holds them and does nothing itself."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ..protocol.events import Event
+from .agent.inbox import Inbox
+from .processes.background import BackgroundJobs
+from .processes.pool import WorkerPool
+from .processes.table import ProcessTable
+from .providers.model import Model
+from .redaction import Redactor
+from .sessions.journal import Journal
+from .settings.schema import Settings
+from .workspace import Workspace
+
+Emit = Callable[[Event], Awaitable[None]]
+
+
+@dataclass
+class Session:
+    settings: Settings
+    workspace: Workspace
+    env: dict[str, str]  # For commands: without keys.
+    model: Model
+    journal: Journal
+    redactor: Redactor
+    inbox: Inbox
+    processes: ProcessTable
+    workers: WorkerPool
+    background: BackgroundJobs
+    emit: Emit

@@ -1,0 +1,33 @@
+"""The lines of a journal. Users keep these for years: add fields and kinds, and change none."""
+
+from ...protocol.conversation import ToolSchema, Utterance
+from ...protocol.events import Diff, Todos, TurnEnded
+from ...protocol.wire import Message
+
+FORMAT_VERSION = 1
+
+
+class Header(Message, frozen=True):
+    version: int
+    id: str
+    cwd: str
+    at: float
+
+
+class Prefix(Message, frozen=True):
+    """How every request begins from here on. Stored whole, so a resume or an upgrade keeps the cache."""
+
+    reason: str
+    origin: str
+    system: str
+    tools: tuple[ToolSchema, ...]
+
+
+class FileSeen(Message, frozen=True):
+    """The content that the model knows a file to have; None once it knows the file is gone."""
+
+    path: str
+    digest: str | None
+
+
+Entry = Prefix | Utterance | FileSeen | Diff | Todos | TurnEnded

@@ -1,0 +1,36 @@
+"""A session's present state, as a fold over its journal."""
+
+from dataclasses import dataclass, field
+
+from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
+from ...protocol.events import Todo, Todos
+from .entries import Entry, FileSeen, Prefix
+
+
+@dataclass
+class History:
+    prefix: Prefix | None = None
+    messages: list[Utterance] = field(default_factory=list)
+    todos: tuple[Todo, ...] = ()
+    seen: dict[str, str | None] = field(default_factory=dict)
+    told: dict[str, str] = field(default_factory=dict)  # The latest note on each topic.
+    call_ids: set[str] = field(default_factory=set)
+
+    def apply(self, entry: Entry) -> None:
+        match entry:
+            case Prefix():
+                self.prefix = entry
+            case User(parts=parts):
+                self.messages.append(entry)
+                self.told |= {
+                    part.topic: part.text for part in parts if isinstance(part, Note) and part.topic
+                }
+            case Assistant():
+                self.messages.append(entry)
+                self.call_ids.update(call.id for call in entry.calls)
+            case ToolResult():
+                self.messages.append(entry)
+            case FileSeen(path=path, digest=digest):
+                self.seen[path] = digest
+            case Todos(todos=todos):
+                self.todos = todos

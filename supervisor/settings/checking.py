@@ -1,0 +1,71 @@
+"""Checking what a person wrote against the schema, with a message that names the place, the key and the fix."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import msgspec.inspect as inspect
+
+from ..errors import UsageError, did_you_mean
+
+MAX_FILE_BYTES = 2**20
+
+
+def read_small_file(path: Path) -> bytes | None:
+    """None if it is not there. A repository may have made it a link to a device, or huge."""
+    if not path.exists():
+        return None
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"{path} must be a regular file of at most 1 MiB.")
+    return path.read_bytes()
+
+
+def parse_object(content: bytes | None, path: Path) -> dict[str, Any]:
+    if not content or not content.strip():
+        return {}
+    try:
+        values = json.loads(content)
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path}:{error.lineno}:{error.colno}: {error.msg}. "
+            "It must be plain JSON, with no comments and no comma after the last item."
+        ) from None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{path} is not JSON in UTF-8. Save it again as that.") from None
+    if not isinstance(values, dict):
+        raise UsageError(f'{path} must hold one JSON object, as in {{"model": "..."}}.')
+    return values
+
+
+def checked(
+    values: Mapping[str, Any], schema: type, place: str, warnings: list[str], at: str = ""
+) -> dict[str, Any]:
+    """The known keys. One that looks like a slip is an error, since a guard may depend on it."""
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(schema)}
+    known: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in fields:
+            if hint := did_you_mean(key.lower(), fields, cutoff=0.5 if at else 0.8):
+                raise UsageError(f"{place}: there is no setting {at}{key}.{hint}")
+            if not key.startswith(("$", "//")):
+                warnings.append(f"{place}: this version of bosun has no setting {at}{key}.")
+        elif isinstance(value, dict) and hasattr(fields[key], "__struct_fields__"):
+            known[key] = checked(value, fields[key], place, warnings, f"{at}{key}.")
+        elif value is not None and value != "":
+            _check_value(value, fields[key], f"{place}: {at}{key}")
+            known[key] = value
+    return known
+
+
+def _check_value(value: Any, expected: Any, name: str) -> None:
+    try:
+        msgspec.convert(value, expected)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        info = inspect.type_info(expected)
+        options = info.types if isinstance(info, inspect.UnionType) else (info,)
+        if choices := [str(v) for one in options if isinstance(one, inspect.LiteralType) for v in one.values]:
+            hint = did_you_mean(str(value), choices)
+            raise UsageError(f"{name} is {value!r}, and must be one of {', '.join(choices)}.{hint}") from None
+        raise UsageError(f"{name}: {error}.") from None

@@ -1,0 +1,113 @@
+"""Other agents' names for our tools and their arguments. Models have been trained on them."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InvalidCallError
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Alias:
+    tool: str
+    also_covers: tuple[str, ...] = ()  # Tools that a rule or matcher with this name means as well.
+    translate: Callable[[Arguments], tuple[str, Arguments]] | None = None
+
+
+def _python_tool(arguments: Arguments) -> tuple[str, Arguments]:
+    rest = dict(arguments)
+    if "code" not in rest and "path" not in rest:
+        raise InvalidCallError("python_tool needs code or path. Or use run_command.")
+    words = ["-c", rest.pop("code")] if "code" in rest else [rest.pop("path")]
+    extra = rest.pop("args", [])
+    words += extra if isinstance(extra, list) else [extra]
+    return "run_command", {**rest, "command": shlex.join(["python3", *map(str, words)])}
+
+
+def _editor(arguments: Arguments) -> tuple[str, Arguments]:
+    rest = dict(arguments)
+    match rest.pop("command", None), rest.pop("view_range", None):
+        case "view", [first, last]:
+            return "read_file", {**rest, "start_line": first, "end_line": None if last == -1 else last}
+        case "view", _:
+            return "read_file", rest
+        case "create", _:
+            return "write_file", rest
+        case "str_replace", _:
+            return "edit_file", {"new_str": "", **rest} if "new_string" not in rest else rest
+        case _:
+            raise InvalidCallError(
+                "The command must be view, create or str_replace. To insert, use edit_file."
+            )
+
+
+_CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir")
+
+ALIASES = {
+    "Bash": Alias("run_command"),
+    "bash": Alias("run_command"),
+    "python_tool": Alias("run_command", translate=_python_tool),
+    "Read": Alias("read_file", ("read_many_files",)),
+    "Write": Alias("write_file", _CHANGING),
+    "Edit": Alias("edit_file", _CHANGING),
+    "MultiEdit": Alias("multi_edit"),
+    "str_replace_editor": Alias("edit_file", translate=_editor),
+    "Grep": Alias("grep_files"),
+    "Glob": Alias("find_files"),
+    "find_paths": Alias("find_files"),
+    "LS": Alias("list_dir"),
+    "TodoWrite": Alias("todo_write"),
+    "KillShell": Alias("stop_server"),
+    "BashOutput": Alias("read_server_log"),
+}
+
+# Each applies to any tool that has the argument on the right and not the one on the left.
+ARGUMENT_ALIASES = {
+    "file_path": "path",
+    "file_text": "content",
+    "old_str": "old_string",
+    "new_str": "new_string",
+    "cmd": "command",
+    "include": "glob",
+    "offset": "start_line",
+    "input": "patch",
+    "source": "from",
+    "destination": "to",
+    "shell_id": "name",
+    "bash_id": "name",
+}
+# These describe a call or its display, and change nothing about what it does.
+IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit"})
+
+
+def canonical_name(name: str) -> str:
+    return alias.tool if (alias := ALIASES.get(name)) else name
+
+
+def translate_call(name: str, arguments: Arguments) -> tuple[str, Arguments]:
+    alias = ALIASES.get(name)
+    return alias.translate(arguments) if alias and alias.translate else (canonical_name(name), arguments)
+
+
+def translate_arguments(arguments: Arguments, known: tuple[str, ...]) -> Arguments:
+    ours: Arguments = {}
+    for name, value in arguments.items():
+        if name not in known and ARGUMENT_ALIASES.get(name) in known:
+            ours[ARGUMENT_ALIASES[name]] = value
+        elif name in known or name not in IGNORED_ARGUMENTS:
+            ours[name] = value
+    match ours:
+        case {"limit": int(count)} if "end_line" in known and isinstance(ours.get("start_line", 1), int):
+            ours["end_line"] = max(ours.get("start_line", 1), 1) + count - 1
+            del ours["limit"]
+        case {"timeout": int(amount) | float(amount)} if "timeout_secs" in known:
+            # Claude Code counts milliseconds, other agents seconds, and nobody means less than a second.
+            ours["timeout_secs"] = amount / 1000 if amount >= 1000 else amount
+            del ours["timeout"]
+        case {"-i": bool(ignore_case), "pattern": str(pattern)}:
+            ours["pattern"] = "(?i)" * ignore_case + pattern
+            del ours["-i"]
+    return ours

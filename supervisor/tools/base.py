@@ -1,0 +1,74 @@
+"""What a tool is. Its fields are its arguments, its docstring is what the model reads about it."""
+
+import os
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+import trio
+
+from ...protocol.jobs import FilesJob, Report
+from ...protocol.wire import snake_case
+from ..gate.effects import Effects
+from ..processes.capture import Capture
+from ..processes.worker import WorkerError
+from ..session import Session
+from ..workspace import Paths
+
+MAX_RESULT_BYTES = 40_000
+FILE_JOB_S = 60
+
+R = TypeVar("R", bound=Report)
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    failed: bool = False
+    ends_turn: bool = False
+
+
+@dataclass
+class Call:
+    """What a running tool may use."""
+
+    id: str
+    session: Session
+    paths: Paths
+    output: Capture | None = None  # What an interrupted call had printed is not lost.
+
+    @property
+    def max_bytes(self) -> int:
+        """At about four bytes a token, one result takes no more than a quarter of the window."""
+        return min(MAX_RESULT_BYTES, self.session.settings.context_tokens or MAX_RESULT_BYTES)
+
+    @property
+    def workspace_root(self) -> bytes:
+        return os.fsencode(self.session.workspace.root)
+
+    def new_capture(self, max_bytes: int) -> Capture:
+        return Capture(max_bytes, self.session.journal.new_spool_path(), self.session.redactor)
+
+    async def ask_file_worker(self, job: FilesJob, expected: type[R]) -> R:
+        async with self.session.workers.lease("files") as worker:
+            with trio.move_on_after(FILE_JOB_S):
+                await worker.send(job)
+                return await worker.receive(expected)
+            raise WorkerError("files", f"gave no answer in {FILE_JOB_S} s")
+
+
+class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
+    @classmethod
+    def tool_name(cls) -> str:
+        return snake_case(cls.__name__)
+
+    def subject(self) -> str:
+        """What people see beside the tool's name: by default, its first argument."""
+        first = getattr(self, self.__struct_fields__[0])
+        return ", ".join(first) if isinstance(first, list) else str(first)
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects()
+
+    async def run(self, call: Call) -> Result:
+        raise NotImplementedError

@@ -1,0 +1,72 @@
+"""Every tool, and when it is offered. A new tool is a module and a row here."""
+
+from typing import Annotated
+
+import msgspec
+
+from ...protocol.conversation import ToolSchema
+from ..errors import InvalidCallError, did_you_mean
+from ..gate.effects import Effects
+from ..workspace import Paths
+from .aliases import canonical_name
+from .arrange import CreateDir, MovePath, RemovePath
+from .base import Call, Result, Tool
+from .edit import EditFile, MultiEdit, WriteFile
+from .finish import Finish
+from .patch import ApplyPatch
+from .read import ListDir, ReadFile, ReadManyFiles
+from .schema import schema_of
+from .search import FindFiles, GrepFiles
+from .servers import ReadServerLog, StopServer
+from .shell import RunCommand
+from .todo import TodoWrite
+
+
+class LoadTools(Tool, frozen=True):
+    """Add more tools to your list:"""
+
+    names: Annotated[list[str], msgspec.Meta(min_length=1)]
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        journal = call.session.journal
+        wanted = {tool.tool_name(): tool for tool in map(find_tool, self.names)}
+        prefix = journal.history.prefix
+        assert prefix, "a call follows a request"
+        offered = {schema.name for schema in prefix.tools}
+        if new := [schema_of(tool) for name, tool in wanted.items() if name not in offered]:
+            journal.append(msgspec.structs.replace(prefix, reason="tools", tools=(*prefix.tools, *new)))
+        return Result(f"You can now call {', '.join(wanted)}.")
+
+
+FROM_THE_START = (ReadFile, WriteFile, EditFile, RunCommand, GrepFiles, FindFiles, TodoWrite)
+ON_DEMAND = (
+    MultiEdit,
+    ApplyPatch,
+    MovePath,
+    RemovePath,
+    CreateDir,
+    ListDir,
+    ReadManyFiles,
+    ReadServerLog,
+    StopServer,
+)
+TOOLS: dict[str, type[Tool]] = {
+    tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, Finish)
+}
+
+
+def first_offer() -> tuple[ToolSchema, ...]:
+    loader = schema_of(LoadTools)
+    description = f"{loader.description} {', '.join(tool.tool_name() for tool in ON_DEMAND)}."
+    return (*map(schema_of, FROM_THE_START), msgspec.structs.replace(loader, description=description))
+
+
+def find_tool(name: str) -> type[Tool]:
+    """Any tool can be called, offered or not."""
+    if tool := TOOLS.get(canonical_name(name)):
+        return tool
+    hint = did_you_mean(name, TOOLS)
+    raise InvalidCallError(f"No tool is called {name!r}.{hint} Tools: {', '.join(TOOLS)}.")

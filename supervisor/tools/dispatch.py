@@ -1,0 +1,149 @@
+"""The one path of every tool call: parse, effects, gate, run, bound, journal, event."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import trio
+
+from ...protocol.conversation import CallStatus, ToolCall, ToolResult
+from ...protocol.events import CallDenied, CallFinished, CallStarted
+from ...protocol.text import valid_text
+from ..agent.tally import Tally
+from ..errors import InvalidCallError, ToolError
+from ..gate.decide import refusal
+from ..gate.effects import Effects
+from ..session import Session
+from ..workspace import Paths
+from .base import Call, Tool
+from .parsing import arguments_as_written, parse_call
+
+_MAX_AT_ONCE = 8
+_LAST_WORDS_S = 1.0
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    written: ToolCall
+    tool: Tool | InvalidCallError
+
+    @property
+    def name(self) -> str:
+        return self.tool.tool_name() if isinstance(self.tool, Tool) else self.written.name
+
+
+class Dispatcher:
+    def __init__(self, session: Session, tally: Tally) -> None:
+        self._session, self._tally = session, tally
+        self._limiter = trio.CapacityLimiter(_MAX_AT_ONCE)
+        self._ends_turn = False
+
+    async def run(self, calls: Sequence[ToolCall]) -> bool:
+        """Neighbours that only read run together, the others in order. True if a call ends the turn."""
+        self._ends_turn, self._tally.unrun_call = False, None
+        waiting = {call.id: _parse(call) for call in calls}
+
+        async def take(parsed: _Parsed) -> None:
+            async with self._limiter:
+                await self._answer(waiting.pop(parsed.written.id))
+
+        try:
+            for together, group in itertools.groupby(list(waiting.values()), self._only_reads):
+                neighbours = list(group)
+                if together and len(neighbours) > 1:
+                    async with trio.open_nursery() as nursery:
+                        for parsed in neighbours:
+                            nursery.start_soon(take, parsed)
+                else:
+                    for parsed in neighbours:
+                        await take(parsed)
+        except* trio.Cancelled:
+            for call_id in waiting:
+                self._session.journal.append(
+                    ToolResult(call_id, "Not run: the turn was stopped.", "interrupted")
+                )
+            raise
+        return self._ends_turn
+
+    def _only_reads(self, parsed: _Parsed) -> bool:
+        try:
+            _, effects = _effects(parsed, Paths(self._session.workspace))
+        except InvalidCallError:
+            return False
+        return effects.only_reads and not effects.changes_session
+
+    async def _answer(self, parsed: _Parsed) -> None:
+        session, began = self._session, trio.current_time()
+        call = Call(parsed.written.id, session, Paths(session.workspace))
+        status: CallStatus
+        try:
+            await session.emit(CallStarted(call.id, parsed.name, *_shown(parsed)))
+            status, text = await self._attempt(parsed, call)
+        except InvalidCallError as error:
+            status, text = "invalid", str(error)
+            self._tally.unrun_call = f"{parsed.name}: {error}"
+        except ToolError as error:
+            status, text = "failed", str(error)
+        except trio.Cancelled:
+            printed = call.output.text() if call.output else ""
+            text = (
+                f"{printed}\n[Interrupted by the user. The call may have had some of its effects.]".lstrip()
+            )
+            with trio.move_on_after(_LAST_WORDS_S, shield=True):
+                await self._report(
+                    parsed, ToolResult(call.id, text, "interrupted", trio.current_time() - began)
+                )
+            raise
+        await self._report(
+            parsed, ToolResult(call.id, _bounded(text, call), status, trio.current_time() - began)
+        )
+
+    async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
+        # Worked out again at its turn: an earlier call may have made or moved a link.
+        tool, effects = _effects(parsed, call.paths)
+        if reason := refusal(effects, self._session.settings.permission):
+            return "denied", reason
+        result = await tool.run(call)
+        if result.ends_turn:
+            self._ends_turn, self._tally.answer = True, result.text
+        return "failed" if result.failed else "ok", result.text
+
+    async def _report(self, parsed: _Parsed, result: ToolResult) -> None:
+        self._session.journal.append(result)
+        if result.status == "denied":
+            event = CallDenied(result.call_id, parsed.name, result.content)
+            self._tally.denials.append(event)
+        else:
+            seconds = round(result.seconds, 3)
+            event = CallFinished(result.call_id, parsed.name, result.content, result.is_error, seconds)
+        await self._session.emit(event)
+
+
+def _parse(call: ToolCall) -> _Parsed:
+    try:
+        return _Parsed(call, parse_call(call))
+    except InvalidCallError as error:
+        return _Parsed(call, error)
+
+
+def _effects(parsed: _Parsed, paths: Paths) -> tuple[Tool, Effects]:
+    if isinstance(parsed.tool, InvalidCallError):
+        raise parsed.tool
+    return parsed.tool, parsed.tool.effects(paths)
+
+
+def _shown(parsed: _Parsed) -> tuple[dict[str, object], str]:
+    """Under our own names where the call could be read, so that a script need not know the aliases."""
+    if isinstance(parsed.tool, Tool):
+        return msgspec.to_builtins(parsed.tool), parsed.tool.subject()
+    return arguments_as_written(parsed.written), ""
+
+
+def _bounded(text: str, call: Call) -> str:
+    data = valid_text(text).encode()
+    if len(data) <= call.max_bytes:
+        return data.decode()
+    capture = call.new_capture(call.max_bytes)
+    capture.feed(data, final=True)
+    return capture.text()

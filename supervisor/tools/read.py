@@ -1,0 +1,78 @@
+import os
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...protocol.jobs import Content, ReadPath
+from ...protocol.text import valid_text
+from ..errors import ToolError
+from ..gate.effects import Effects
+from ..sessions.entries import FileSeen
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+LineNumber = Annotated[int, Meta(ge=0, le=2**40)]
+
+
+class ReadFile(Tool, frozen=True):
+    """Read a text file as numbered lines, or list a folder. A long file comes in parts."""
+
+    path: str
+    start_line: LineNumber | None = None
+    end_line: LineNumber | None = None
+
+    def subject(self) -> str:
+        is_part = self.start_line or self.end_line
+        return f"{self.path}:{self.start_line or 1}-{self.end_line or ''}" if is_part else self.path
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(reads=(paths.target(self.path),))
+
+    async def run(self, call: Call) -> Result:
+        return Result(await _read(call, self.path, call.max_bytes, self.start_line, self.end_line))
+
+
+class ListDir(Tool, frozen=True):
+    """List a folder."""
+
+    path: str = "."
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(reads=(paths.target(self.path),))
+
+    async def run(self, call: Call) -> Result:
+        return Result(await _read(call, self.path, call.max_bytes))
+
+
+class ReadManyFiles(Tool, frozen=True):
+    """Read several files at once. They share the room of one result."""
+
+    paths: Annotated[list[str], Meta(min_length=1, max_length=30)]
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(reads=tuple(map(paths.target, self.paths)))
+
+    async def run(self, call: Call) -> Result:
+        sections: list[str] = []
+        failures, room = 0, call.max_bytes
+        for position, path in enumerate(self.paths):
+            heading = f"==> {path} <==\n"
+            share = room // (len(self.paths) - position) - len(heading.encode()) - 2
+            try:
+                sections.append(heading + await _read(call, path, max(share, 300)))
+            except ToolError as error:
+                sections.append(heading + str(error))
+                failures += 1
+            room -= len(sections[-1].encode()) + 2
+        return Result("\n\n".join(sections), failed=failures == len(self.paths))
+
+
+async def _read(
+    call: Call, name: str, max_bytes: int, start: int | None = None, end: int | None = None
+) -> str:
+    path = call.paths.target(name)
+    job = ReadPath(os.fsencode(path), max_bytes, start or 1, end or None, workspace=call.workspace_root)
+    content = await call.ask_file_worker(job, Content)
+    if content.digest:
+        call.session.journal.append(FileSeen(valid_text(str(path)), content.digest))
+    return content.text

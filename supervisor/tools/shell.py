@@ -1,0 +1,99 @@
+import os
+import signal
+from typing import Annotated
+
+import trio
+from msgspec import Meta
+
+from ...protocol.events import CallOutput
+from ...protocol.jobs import Exited, RunProgram
+from ..gate.effects import Effects
+from ..processes.background import MAX_RUNNING, collect
+from ..processes.capture import Capture
+from ..processes.environment import find_program
+from ..processes.worker import Worker, WorkerError
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+DEFAULT_TIMEOUT_S = 120
+_TAIL_EVERY_S = 0.1
+_REMARK_ROOM = 0.05  # The share of a result that is kept free for what bosun adds to the output.
+
+Timeout = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class RunCommand(Tool, frozen=True):
+    """Run a bash command and get its output. Each starts afresh in the workspace: cd and export do not
+    carry over. There is no input or terminal. It gets 120 s unless timeout_secs says otherwise. End it with
+    & to leave a server running."""
+
+    command: str
+    timeout_secs: Timeout | None = None
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(command=self.command)
+
+    async def run(self, call: Call) -> Result:
+        return await run_shell(call, self.command, self.timeout_secs)
+
+
+async def run_shell(call: Call, command: str, timeout_s: float | None) -> Result:
+    session = call.session
+    call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
+    shell = find_program("bash", session.env) or "/bin/sh"
+    job = RunProgram(
+        argv=(os.fsencode(shell), b"-c", command.encode()),
+        cwd=call.workspace_root,
+        env={os.fsencode(name): os.fsencode(value) for name, value in session.env.items()},
+    )
+    limit_s = timeout_s or DEFAULT_TIMEOUT_S
+    try:
+        with trio.move_on_after(limit_s):
+            async with session.workers.lease("shell") as worker:
+                await worker.send(job)
+                exited = await _follow(call, worker, output)
+                remarks = [_how_it_ended(exited.code)] if exited.code else []
+                if exited.leftovers:
+                    remarks.append(await _keep_running(call, command, worker, output, exited))
+                return _result(output, remarks, failed=exited.code != 0)
+        ending = (
+            f"Timed out after {limit_s:g} s, and all its processes were ended. Raise timeout_secs if needed."
+        )
+    except WorkerError as error:
+        ending = str(error)
+    return _result(output, [ending], failed=True)
+
+
+async def _follow(call: Call, worker: Worker, output: Capture) -> Exited:
+    shown = 0
+    while True:
+        with trio.move_on_after(_TAIL_EVERY_S):
+            if isinstance(report := await collect(worker, output), Exited):
+                return report
+            raise WorkerError("shell", "answered out of turn")
+        if output.size > shown:
+            shown = output.size
+            await call.session.emit(CallOutput(call.id, output.live_tail()))
+
+
+async def _keep_running(call: Call, command: str, worker: Worker, output: Capture, exited: Exited) -> str:
+    session = call.session
+    if len(session.background.running) >= MAX_RUNNING:
+        await worker.end()
+        return f"What it left running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
+    session.workers.give_up(worker)
+    job = session.background.adopt(command, worker, output)
+    return (
+        f"Still running as background job {job.name}, until the session ends: {'; '.join(exited.leftovers)}. "
+        "read_server_log and stop_server take that name."
+    )
+
+
+def _how_it_ended(code: int) -> str:
+    return f"Exit code {code}" if code > 0 else f"Killed by signal {-code} ({signal.strsignal(-code)})"
+
+
+def _result(output: Capture, remarks: list[str], *, failed: bool) -> Result:
+    output.feed(b"", final=True)
+    lines = [output.text().rstrip("\n"), *(f"[{remark}]" for remark in remarks)]
+    return Result("\n".join(filter(None, lines)) or "(no output)", failed)

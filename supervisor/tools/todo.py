@@ -1,0 +1,25 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...protocol.events import Todo, Todos
+from ..gate.effects import Effects
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+
+class TodoWrite(Tool, frozen=True):
+    """Replace your todo list, which the user sees. Keep one item in_progress, and update as you go."""
+
+    todos: Annotated[tuple[Todo, ...], Meta(max_length=100)]
+
+    def subject(self) -> str:
+        return f"{sum(todo.status == 'completed' for todo in self.todos)} of {len(self.todos)} done"
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        call.session.journal.append(Todos(self.todos))
+        await call.session.emit(Todos(self.todos))
+        return Result(f"Saved: {self.subject()}.")

@@ -1,0 +1,53 @@
+"""The folders that a session works in, and how the model's paths are read."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..protocol.text import valid_text
+from .errors import InvalidCallError
+
+MAX_PATH_CHARS = 4096
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    added: tuple[Path, ...] = ()
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (self.root, *self.added)
+
+    def holds(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self.folders)
+
+    def show(self, path: Path) -> str:
+        return valid_text(str(path.relative_to(self.root) if path.is_relative_to(self.root) else path))
+
+
+class Paths:
+    """One call's paths. Each is resolved once, so the worker gets exactly what the gate judged."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._resolved: dict[Path, Path] = {}
+
+    def target(self, name: str) -> Path:
+        """Where the name leads, through all links."""
+        return self._resolve(self.as_written(name))
+
+    def entry(self, name: str) -> Path:
+        """The name itself, for moving or removing a link and not what it points at."""
+        path = self.as_written(name)
+        return self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
+
+    def as_written(self, name: str) -> Path:
+        if "\0" in name or len(name) > MAX_PATH_CHARS:
+            raise InvalidCallError(f"{name[:80]!r} is not a possible path.")
+        return self.workspace.root / os.path.expanduser(name)
+
+    def _resolve(self, path: Path) -> Path:
+        if path not in self._resolved:
+            self._resolved[path] = Path(os.path.realpath(path))
+        return self._resolved[path]

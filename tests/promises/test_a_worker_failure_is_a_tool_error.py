@@ -1,0 +1,93 @@
+import contextlib
+import os
+import time
+
+import psutil
+import pytest
+import trio
+
+from bosun.protocol import wire
+from bosun.protocol.jobs import Content, Drained
+from bosun.supervisor.processes.worker import Worker, WorkerError
+from support.model import calls, runs
+from support.processes import below, is_running, worker
+from support.waiting import until
+
+
+def test_a_command_that_kills_its_worker_is_an_error_and_the_next_one_runs(project, model):
+    process = project.start_task(runs("echo before; touch began; sleep 60"), runs("echo after"))
+    until((project / "began").exists)
+    worker(process.pid, "shell").kill()
+    run = project.wait(process)
+    assert run.code == 0 and [event["is_error"] for event in run.events("tool_result")] == [True, False]
+    assert "The shell worker died" in model.results[0] and model.results[1] == "after"
+
+
+def test_a_worker_that_died_while_idle_is_replaced_unnoticed(front_end, model):
+    model.script(calls("read_file", path="README.md"))
+    ui = front_end()
+    ui.ask()
+    files = worker(ui.process.pid, "files")
+    files.kill()
+    until(lambda: not files.is_running() and not below(ui.process.pid, "workers.files"))
+    model.script(calls("read_file", path="README.md"))
+    ui.ask()
+    assert model.results == ["1\tHello."] * 2
+
+
+def test_a_frozen_worker_costs_one_timeout(front_end, model):
+    model.script(runs("true"))
+    ui = front_end(permission="auto")
+    ui.ask()
+    frozen = worker(ui.process.pid, "shell")
+    frozen.suspend()
+    model.script(runs("echo never", timeout_secs=0.2), runs("echo fresh"))
+    ui.ask()
+    assert "Timed out" in model.results[1] and model.results[2] == "fresh" and not is_running(frozen)
+
+
+@pytest.mark.parametrize(
+    ("sent", "fault"),
+    [
+        (b"plain text on the pipe\n", "sent garbage"),
+        (b"\0\0\0\x03abc", "sent garbage"),
+        (wire.encode(Drained()), "answered out of turn"),
+        (wire.encode(Content("cut"))[:-1], "died"),
+    ],
+)
+async def test_whatever_a_worker_sends_is_checked(sent, fault):
+    impostor = Worker("files")
+    with impostor._theirs as pipe:
+        pipe.sendall(sent)
+    with pytest.raises(WorkerError, match=fault):
+        await impostor.receive(Content)
+    await trio.aclose_forcefully(impostor._channel)
+
+
+def test_no_process_grows_while_a_command_prints_400_mb(project, model):
+    process = project.start_task(
+        runs("echo first; head -c 400000000 /dev/zero | tr '\\0' x; echo; echo last")
+    )
+    peak = 0
+    while process.poll() is None and len(model.requests) < 2:
+        with contextlib.suppress(psutil.Error):
+            family = [psutil.Process(process.pid), *below(process.pid)]
+            peak = max(peak, *(one.memory_info().rss for one in family))
+        time.sleep(0.02)
+    project.wait(process)
+    [result] = model.results
+    assert result.startswith("first\nxxx") and result.endswith("x\nlast") and len(result.encode()) <= 40_000
+    assert 0 < peak < 150 * 2**20
+    [spool] = project.state.glob("sessions/*/spool/*")
+    assert os.path.getsize(spool) == 16 * 2**20
+
+
+def test_workers_are_reused_also_after_trio_has_retired_its_threads(front_end, model):
+    model.script(runs("true"))
+    ui = front_end(permission="auto")
+    ui.ask()
+    shell = worker(ui.process.pid, "shell")
+    time.sleep(12)  # Time passing is the subject: trio ends an idle thread after ten seconds.
+    model.script(runs("echo still"))
+    ui.ask()
+    assert model.results[-1] == "still" and worker(ui.process.pid, "shell") == shell

@@ -1,0 +1,37 @@
+import contextlib
+from pathlib import Path
+
+from support.model import calls, runs, says
+from support.processes import below
+from support.project import KEY
+
+
+def test_the_key_goes_to_the_server_and_to_no_command(project, model):
+    project.env |= {"OTHER_API_TOKEN": "made-up-token-value", "HF_TOKEN": "made-up-too", "ORDINARY": "kept"}
+    project.task(runs("env"))
+    assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    names = {line.partition("=")[0] for line in model.results[0].splitlines()}
+    assert "ORDINARY" in names and not names & {"CUSTOM_API_KEY", "OTHER_API_TOKEN", "HF_TOKEN"}
+
+
+def test_no_bosun_process_shows_the_key_in_proc(front_end, model):
+    model.script(runs("true"))
+    ui = front_end(permission="auto")
+    ui.ask()
+    for pid in [ui.process.pid, *(process.pid for process in below(ui.process.pid))]:
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            assert KEY.encode() not in Path(f"/proc/{pid}/environ").read_bytes()
+
+
+def test_a_key_that_turns_up_anywhere_is_redacted(project, model):
+    project.write("notes.txt", f"key: {KEY}\n")
+    in_halves = runs("head -c 15 notes.txt; sleep 0.2; tail -c +16 notes.txt; seq 20000; cat notes.txt")
+    run = project.task(calls("read_file", path="notes.txt"), in_halves, says(f"It is {KEY}."))
+    assert "key: [redacted]" in model.results[0] and model.results[1].startswith("key: [redacted]\n")
+    stored = b"".join(path.read_bytes() for path in project.state.rglob("*") if path.is_file())
+    assert KEY not in run.out + model.requests[-1].text + stored.decode()
+
+
+def test_a_key_is_not_sent_in_the_clear_to_another_machine(project):
+    run = project.bosun("run", "--base-url", "http://gpu-box.invalid:8000/v1", "go")
+    assert run.code == 1 and "only over HTTPS" in run.err

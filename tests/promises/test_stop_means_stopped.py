@@ -1,0 +1,131 @@
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from bosun.protocol.events import CallOutput, TextDelta, TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from support.model import calls, runs, says
+from support.processes import below, is_running, worker
+from support.waiting import until
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_every_process_before_bosun_exits(project, escapists, number):
+    process = project.start_task(runs(escapists.command))
+    escapists.wait_until_started(process.pid)
+    family = below(process.pid)
+    process.send_signal(number)
+    run = project.wait(process)
+    assert not any(map(is_running, family))
+    assert (run.code, run.result["exit_code"], run.result["outcome"]) == (
+        128 + number,
+        128 + number,
+        "interrupted",
+    )
+
+
+def test_killing_the_supervisor_ends_commands_and_idle_workers(project, escapists):
+    process = project.start_task(runs(escapists.command))
+    escapists.wait_until_started(process.pid)
+    family = below(process.pid)
+    process.kill()
+    until(lambda: not any(map(is_running, family)), "every process to end")
+
+
+def test_killing_the_worker_ends_its_command(project, model, escapists):
+    survivors = []
+    process = project.start_task(
+        runs(escapists.command), lambda _: survivors.append(escapists.survivors) or says("ok")
+    )
+    escapists.wait_until_started(process.pid)
+    worker(process.pid, "shell").kill()
+    assert project.wait(process).code == 0
+    assert survivors == [[]]
+
+
+def test_a_timeout_ends_the_tree_and_keeps_what_it_printed(project, model, escapists):
+    survivors = []
+    command = runs(f"echo begun; {escapists.command}", timeout_secs=2)
+    process = project.start_task(command, lambda _: survivors.append(escapists.survivors) or says("ok"))
+    escapists.wait_until_started(process.pid)
+    project.wait(process)
+    assert survivors == [[]]
+    assert model.results[0].startswith("begun\n[Timed out after 2 s")
+
+
+@pytest.mark.parametrize("worker_is_frozen", [False, True])
+def test_an_interrupt_ends_the_call_and_the_session_goes_on(front_end, model, escapists, worker_is_frozen):
+    model.script(runs(f"echo begun; {escapists.command}") + runs("echo second"))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("go"))
+    ui.next(CallOutput)
+    escapists.wait_until_started(ui.process.pid)
+    if worker_is_frozen:
+        worker(ui.process.pid, "shell").suspend()
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).outcome == "interrupted"
+    assert not escapists.survivors
+    model.script(runs("echo third"))
+    assert ui.ask("go on").outcome == "success"
+    first, second, third = model.results
+    assert first.startswith("begun\n") and "Interrupted" in first
+    assert second.startswith("Not run") and third == "third"
+
+
+def test_an_interrupt_in_mid_reply_keeps_the_words_so_far(front_end, model):
+    model.script(says("Half a thought", hold=threading.Event()))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    ui.next(TextDelta)
+    ui.send(Interrupt())
+    ui.next(TurnEnded)
+    ui.ask("go on")
+    assert model.requests[-1].messages[-2]["content"].startswith("Half a th")
+
+
+def test_an_interrupt_right_behind_its_prompt_is_not_lost(front_end, model):
+    model.script(says("slow", hold=threading.Event()))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).outcome == "interrupted"
+
+
+def test_a_background_job_outlives_its_call_but_not_its_session(front_end, model, escapists):
+    model.script(runs(f"{escapists.in_background} echo started"), runs("echo next"))
+    ui = front_end(permission="auto")
+    ui.ask()
+    escapists.wait_until_started(ui.process.pid, count=5)
+    assert "background job job-1" in model.results[0] and model.results[1] == "next"
+    ui.close()
+    assert ui.process.wait(30) == 0
+    assert not escapists.survivors
+
+
+def test_the_model_can_stop_a_background_job(front_end, model, escapists):
+    model.script(runs(f"{escapists.in_background} echo started"))
+    ui = front_end(permission="auto")
+    ui.ask()
+    escapists.wait_until_started(ui.process.pid, count=5)
+    model.script(calls("stop_server", name="job-1"), calls("read_server_log", name="job-1"))
+    ui.ask()
+    assert not escapists.survivors
+    assert model.results[-1] == "[job-1 has ended]\nstarted\n"
+
+
+def test_a_reader_that_stalls_cannot_keep_a_command_alive(project, escapists):
+    process = project.start_task(runs(f"{escapists.in_background} true"), *[runs("seq 9000")] * 90)
+    escapists.wait_until_started(process.pid, count=5)
+    until(lambda: len(project.model.requests) > 4)
+    process.terminate()
+    assert process.wait(30) == 143
+    assert not escapists.survivors
+
+
+def test_children_that_bosun_inherited_are_left_alone(project, model):
+    model.script(runs("sleep 30", timeout_secs=0.1))
+    script = 'exec "$0" run --permission-mode auto go > >(cat; echo reader-finished)'
+    process = project.spawn(["bash", "-c", script, *project.program], stderr=subprocess.DEVNULL)
+    assert project.wait(process).out == "Done.\nreader-finished\n"

@@ -1,0 +1,73 @@
+import json
+import threading
+
+from bosun.protocol.events import TextDelta, TurnEnded
+from bosun.protocol.requests import Prompt
+from support.model import Turn, calls, runs, says
+from support.waiting import until
+
+
+def test_an_empty_reply_is_no_answer(project, model):
+    assert project.task(says(""), says("Here.")).result["answer"] == "Here."
+    run = project.task(says(""), says(" "), says(""))
+    assert run.code == 1 and "no complete answer" in run.events("error")[0]["message"]
+
+
+def test_an_answer_cut_by_the_output_limit_is_continued(project):
+    assert project.task(says("One, t", stop="length"), says("wo.")).result["answer"] == "One, two."
+
+
+def test_a_refusal_is_not_a_success(project):
+    assert project.task(says("No.", stop="content_filter")).result["outcome"] == "failed"
+
+
+def test_the_step_limit_ends_the_turn_and_continue_goes_on(project, model):
+    run = project.task(*[runs("true")] * 5, flags=["--max-steps", "3"])
+    assert (run.code, run.result["outcome"], run.result["turns"]) == (6, "step_limit", 3)
+    assert project.task(command="continue").code == 0 and len(model.results) == 3
+
+
+def test_a_call_to_finish_ends_the_turn(project, model):
+    run = project.task(calls("finish", summary="All set."), says("never asked"))
+    assert (
+        run.events("finish")[0]["summary"] == run.result["answer"] == "All set." and len(model.requests) == 1
+    )
+
+
+def test_a_message_sent_during_a_call_joins_the_next_request(project, front_end, model):
+    model.script(runs("touch began; until test -e go; do sleep 0.01; done"))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("first"))
+    until((project / "began").exists)
+    ui.send(Prompt("second"))
+    project.write("go")
+    ui.next(TurnEnded)
+    assert [message["role"] for message in model.requests[1].messages[-2:]] == ["tool", "user"]
+
+
+def test_a_message_sent_during_the_last_reply_is_answered(front_end, model):
+    release = threading.Event()
+    model.script(says("Nearly done.", hold=release), says("That too."))
+    ui = front_end()
+    ui.send(Prompt("first"))
+    ui.next(TextDelta)
+    ui.send(Prompt("second"))
+    release.set()
+    while ui.next(TurnEnded).answer != "That too.":
+        pass
+    assert model.requests[1].messages[-1]["content"] == "second"
+
+
+def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model):
+    def reply(call_id, word):
+        call = {"id": call_id, "function": {"name": "bash", "arguments": {"command": f"echo {word}"}}}
+        chunk = {"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]}
+        return Turn(body=f"data: {json.dumps(chunk)}\n\n".encode())
+
+    project.task(reply("same", "a"), reply("same", "b"), reply("", "c"), reply("functions.bash:0", "d"))
+    assert model.results == ["a", "b", "c", "d"]
+
+
+def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
+    run = project.bosun("run", "--context-tokens", "2000", "read this", piped=b"word " * 9000)
+    assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests

@@ -1,0 +1,88 @@
+"""The file tools from end to end. The file worker's own tests go into the details of editing."""
+
+from support.model import calls, runs
+
+
+def test_each_file_tool_works_whether_offered_or_not(project, model):
+    patch = "--- a/lib/b.py\n+++ b/lib/b.py\n@@ -1 +1 @@\n-x = 2\n+x = 3\n"
+    patch += "--- /dev/null\n+++ b/c.py\n@@ -0,0 +1 @@\n+c\n"
+    run = project.task(
+        calls("write_file", path="src/a.py", content="a = 1\n"),
+        calls(
+            "multi_edit", path="src/a.py", edits=[{"old_string": o, "new_string": n} for o, n in ("ax", "12")]
+        ),
+        calls("create_dir", path="lib"),
+        calls("move_path", **{"from": "src/a.py", "to": "lib/b.py"}),
+        calls("apply_patch", patch=patch),
+        calls("remove_path", path="src"),
+        calls("read_many_files", paths=["lib/b.py", "gone.py"])
+        + calls("list_dir")
+        + calls("find_files", pattern="*.py"),
+        calls("grep_files", pattern=r"x = \d", glob="*.py"),
+    )
+    assert not any(event["is_error"] for event in run.events("tool_result")), model.results
+    many, listing, found, matches = model.results[-4:]
+    assert many.startswith("==> lib/b.py <==\n1\tx = 3") and "gone.py does not exist" in many
+    assert "lib/" in listing and "src" not in listing
+    assert (found, matches) == ("c.py\nlib/b.py", "lib/b.py:1:x = 3")
+    diffs = [(diff["path"], diff["added"], diff["removed"]) for diff in run.events("diff")]
+    assert diffs[0] == ("src/a.py", 1, 0) and set(diffs[-2:]) == {("lib/b.py", 1, 1), ("c.py", 1, 0)}
+
+
+def test_nothing_outside_the_workspace_is_changed_by_any_route(project, model):
+    outside = project.write(project.home / "precious.txt", "mine\n")
+    (project / "file-link").symlink_to(outside)
+    (project / "folder-link").symlink_to(project.home)
+    (project / "dangling").symlink_to(project.home / "new.txt")
+    names = ["../home/new.txt", "~/new.txt", str(outside), "file-link", "folder-link/new.txt", "dangling"]
+    project.task(
+        *(calls("write_file", path=name, content="theirs") for name in names),
+        calls("move_path", **{"from": "folder-link/precious.txt", "to": "stolen.txt"}),
+        calls("move_path", **{"from": "README.md", "to": "../README.md"}),
+        calls("remove_path", path=".."),
+        calls("apply_patch", patch="*** Begin Patch\n*** Delete File: ../home/precious.txt\n*** End Patch"),
+    )
+    assert all("outside the workspace" in result for result in model.results), model.results
+    assert outside.read_text() == "mine\n" and not (project.home / "new.txt").exists()
+
+
+def test_an_edit_goes_through_a_link_and_a_removal_does_not(project):
+    (project / "kept").symlink_to("README.md")
+    (project / "removed").symlink_to("README.md")
+    project.task(
+        calls("edit_file", path="kept", old_string="Hello", new_string="Bye"),
+        calls("remove_path", path="removed"),
+    )
+    assert (project / "kept").is_symlink() and not (project / "removed").is_symlink()
+    assert (project / "README.md").read_text() == "Bye.\n"
+
+
+def test_a_link_made_by_an_earlier_call_of_the_same_reply_is_seen(project, model):
+    project.task(runs("ln -s ~ late") + calls("write_file", path="late/new.txt", content="x"))
+    assert "outside the workspace" in model.results[1]
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_overwritten_whole(project, model):
+    read, write = (
+        calls("read_file", path="README.md"),
+        calls("write_file", path="README.md", content="New.\n"),
+    )
+    project.task(read)
+    project.write("README.md", "Hello.\nThe user's line.\n")
+    project.task(
+        calls("edit_file", path="README.md", old_string="Hello", new_string="Hi"), write, command="continue"
+    )
+    assert (
+        "changed since" in model.results[-1]
+        and (project / "README.md").read_text() == "Hi.\nThe user's line.\n"
+    )
+    project.task(read, runs("touch README.md"), write, command="continue")
+    assert (project / "README.md").read_text() == "New.\n"
+
+
+def test_names_that_are_not_utf8_break_nothing(project, model):
+    project.root = project.base / "caf\udce9"
+    project.write("n\udcffme.txt", "needle\n")
+    assert project.task(calls("grep_files", pattern="needle"), runs("ls")).code == 0
+    assert model.results == ["n\ufffdme.txt:1:needle", "n\ufffdme.txt"]
+    assert project.task(command="continue").code == 0

@@ -1,0 +1,97 @@
+import contextlib
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bosun.protocol.conversation import ToolCall
+from bosun.supervisor.errors import InvalidCallError
+from bosun.supervisor.tools.aliases import ALIASES, ARGUMENT_ALIASES
+from bosun.supervisor.tools.catalog import TOOLS
+from bosun.supervisor.tools.edit import EditFile, WriteFile
+from bosun.supervisor.tools.parsing import parse_call
+from bosun.supervisor.tools.read import ListDir, ReadFile
+from bosun.supervisor.tools.schema import schema_of
+from bosun.supervisor.tools.search import FindFiles, GrepFiles
+from bosun.supervisor.tools.shell import RunCommand
+
+
+def parse(name, arguments, **fields):
+    return parse_call(
+        ToolCall("1", name, arguments if isinstance(arguments, str) else json.dumps(arguments), **fields)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("Bash", {"command": "ls", "timeout": 5000, "description": "List"}, RunCommand("ls", 5)),
+        ("bash", {"cmd": "ls", "timeout": 30}, RunCommand("ls", 30)),
+        ("Read", {"file_path": "a", "offset": 10, "limit": 5}, ReadFile("a", 10, 14)),
+        ("Grep", {"pattern": "x", "-i": True, "include": "*.py"}, GrepFiles("(?i)x", glob="*.py")),
+        ("find_paths", {"pattern": "*.py"}, FindFiles("*.py")),
+        ("python_tool", {"code": "print('hi')"}, RunCommand("python3 -c 'print('\"'\"'hi'\"'\"')'")),
+        ("str_replace_editor", {"command": "view", "path": "a", "view_range": [2, -1]}, ReadFile("a", 2)),
+        ("str_replace_editor", {"command": "create", "path": "a", "file_text": "x"}, WriteFile("a", "x")),
+        (
+            "str_replace_editor",
+            {"command": "str_replace", "path": "a", "old_str": "x"},
+            EditFile("a", "x", ""),
+        ),
+        ("read_file", {"path": "a", "start_line": "3", "end_line": None}, ReadFile("a", 3)),
+        ("list_dir", "", ListDir()),
+    ],
+)
+def test_other_agents_names_and_loose_types_are_understood(name, arguments, expected):
+    assert parse(name, arguments) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "advice"),
+    [
+        ("read_files", {}, "Did you mean read_file?"),
+        ("read_file", {}, "`path`. Call it as read_file(path, start_line?, end_line?)."),
+        ("read_file", {"path": 3}, "Expected `str`, got `int`"),
+        ("read_file", '{"path": "a', "not a JSON object"),
+        ("read_file", "[]", "not a JSON object"),
+        ("run_command", {"command": "rm *", "cwd": "build"}, "no argument `cwd`"),
+        ("todo_write", {"todos": [{"content": "x", "status": "doing"}]}, "'doing'"),
+    ],
+)
+def test_a_bad_call_gets_a_message_to_act_on(name, arguments, advice):
+    with pytest.raises(InvalidCallError, match=re.escape(advice)):
+        parse(name, arguments)
+
+
+@pytest.mark.parametrize("arguments", ["", '{"path": "sr'])
+def test_a_call_cut_by_the_output_limit_is_not_run(arguments):
+    with pytest.raises(InvalidCallError, match="cut off by the output limit"):
+        parse("list_dir", arguments, is_cut=True)
+
+
+names = [
+    *ARGUMENT_ALIASES,
+    *ARGUMENT_ALIASES.values(),
+    "limit",
+    "timeout",
+    "-i",
+    "view_range",
+    "code",
+    "args",
+]
+loose = st.recursive(st.none() | st.booleans() | st.integers() | st.sampled_from(["view", "", "x"]), st.lists)
+
+
+@given(st.sampled_from([*TOOLS, *ALIASES]), st.dictionaries(st.sampled_from(names), loose, max_size=4))
+def test_any_arguments_parse_or_are_an_invalid_call(name, arguments):
+    with contextlib.suppress(InvalidCallError):
+        assert isinstance(parse(name, arguments).subject(), str)
+
+
+@pytest.mark.parametrize("tool", TOOLS.values())
+def test_every_schema_is_described_and_flat(tool):
+    schema = schema_of(tool)
+    assert schema.description and schema.parameters["type"] == "object"
+    assert not re.search(r"\$ref|anyOf|null", json.dumps(schema.parameters))

@@ -1,0 +1,59 @@
+import re
+
+from support.model import calls, runs, says
+from support.waiting import until
+
+
+def test_commands_behave_as_in_a_script_and_never_wait_for_a_person(project, model):
+    project.env |= {"EDITOR": "vi", "PYTHONPATH": "/the/users/own"}
+    expected = {
+        "echo out; echo err >&2; exit 3": "out\nerr\n[Exit code 3]",
+        "mkdir sub; cd sub; export KEPT=1": "(no output)",
+        'echo "${PWD##*/} [$KEPT] $PYTHONPATH"': "the project [] /the/users/own",
+        "cat; read line; echo $?": "1",
+        "(: </dev/tty) 2>/dev/null || echo no terminal": "no terminal",
+        "$EDITOR file && echo returned": "returned",
+        "yes | head -1": "y",
+        "printf 'caf\\xe9 \\xf0\\x9f'": "caf\ufffd \ufffd",
+        "kill -9 $$": "[Killed by signal 9 (Killed)]",
+        "echo a | tee >(cat >/dev/null)": "a",
+        "ls /proc/self/fd | wc -l": "4",
+    }
+    project.task(*map(runs, expected))
+    assert model.results == list(expected.values())
+
+
+def test_a_command_that_cannot_start_says_why(project, model):
+    project.task(runs("echo \0"), runs("echo " + "x" * 3_000_000), runs("echo fine"))
+    assert "NUL" in model.results[0] and "too long" in model.results[1] and model.results[2] == "fine"
+
+
+def test_long_output_can_be_read_on_from_where_it_was_cut(project, model):
+    def read_on(request):
+        path, line = re.search(r"is in (.*): use .*start_line=(\d+)", request.results[0]).groups()
+        return calls("read_file", path=path, start_line=int(line), end_line=int(line))
+
+    project.task(runs("seq 100000"), read_on)
+    cut, more = model.results
+    assert cut.startswith("1\n2\n") and cut.endswith("99999\n100000") and len(cut) <= 40_000
+    following = int(cut.partition("\n[...")[0].split()[-1]) + 1
+    assert more.startswith(f"{following}\t{following}")
+
+
+def test_results_are_smaller_in_a_small_window(project, model):
+    project.configure(context_tokens=4096)
+    project.task(runs("seq 100000"))
+    assert 2000 < len(model.results[0]) <= 4096
+
+
+def test_a_background_job_is_drained_and_its_end_is_reported(project, front_end, model):
+    model.script(
+        runs("(until test -e go; do sleep 0.01; done; seq 200000; touch finished) &"), says("Started.")
+    )
+    ui = front_end(permission="auto")
+    ui.ask()
+    project.write("go")
+    until((project / "finished").exists)
+    until(lambda: ui.ask() and "Background job job-1 has ended" in model.requests[-1].text)
+    [spool] = project.state.glob("sessions/*/spool/*")
+    assert spool.read_text().endswith("199999\n200000\n")

@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: a scripted model, and ways to drive the real command."""

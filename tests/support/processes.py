@@ -1,0 +1,68 @@
+"""Watching the processes that a test has caused, and only those."""
+
+import contextlib
+import os
+
+import psutil
+
+from .waiting import until
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def below(pid, containing=""):
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if containing in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def worker(pid, kind):
+    """The innermost, since a sandbox's launcher has the same words on its command line."""
+    return until(lambda: below(pid, f"bosun.workers.{kind}"), f"a {kind} worker")[-1]
+
+
+class Escapists:
+    """A command whose processes try each known way of outliving it."""
+
+    COUNT = 6
+
+    def __init__(self):
+        self._argv = ["sleep", f"100.{int.from_bytes(os.urandom(4))}"]
+        nap = " ".join(self._argv)
+        self.in_background = (
+            f"setsid {nap} & nohup {nap} >/dev/null & (({nap} &) &); "
+            f"(trap '' TERM INT HUP; exec {nap}) & setsid -f sh -c 'exec {nap}';"
+        )
+        self.command = f"{self.in_background} {nap}; echo woke"
+        self._found = []
+
+    def wait_until_started(self, ancestor, count=COUNT):
+        def all_there():
+            self._found = []
+            for process in below(ancestor, self._argv[1]):
+                with contextlib.suppress(psutil.Error):
+                    self._found += [process] * (process.cmdline() == self._argv)
+            return len(self._found) == count
+
+        until(all_there, "the command's processes")
+
+    @property
+    def survivors(self):
+        assert self._found, "they were never seen"
+        return list(filter(is_running, self._found))
+
+    def wait_until_gone(self):
+        until(lambda: not self.survivors, "the command's processes to end", seconds=10)
+
+    def close(self):
+        for process in self._found:
+            with contextlib.suppress(psutil.Error):
+                process.kill()

@@ -1,0 +1,72 @@
+"""The command on a pseudo-terminal, and the screen that a person would see."""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import struct
+import termios
+
+import pyte
+
+from .waiting import until
+
+# pyte mistakes the kitty keyboard protocol's sequences for others.
+_UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[\?\d+\$p")
+
+
+class Terminal:
+    def __init__(self, project, *arguments, columns=100, rows=36, env=None, **options):
+        self._master, slave = os.openpty()
+        self.screen = pyte.Screen(columns, rows)
+        self._emulator = pyte.ByteStream(self.screen)
+        self.raw = b""
+        self.resize(columns, rows)
+        self.modes_before = termios.tcgetattr(self._master)
+        self.process = project.start(
+            *arguments,
+            env={**project.env, "TERM": "xterm-256color", **(env or {})},
+            preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),
+            **{"stdin": slave, "stdout": slave, "stderr": slave, **options},
+        )
+        os.close(slave)
+
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    @property
+    def modes(self):
+        return termios.tcgetattr(self._master)
+
+    @property
+    def text(self):
+        with contextlib.suppress(OSError):
+            while select.select([self._master], [], [], 0)[0] and (data := os.read(self._master, 2**16)):
+                self.raw += data
+                self._emulator.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows)
+
+    def until(self, condition):
+        """Goes on reading meanwhile, or the program would block on its output."""
+        return until(
+            lambda: (self.text, condition())[1], lambda: f"a condition, with this screen:\n{self.text}"
+        )
+
+    def see(self, text):
+        self.until(lambda: text in self.text)
+
+    def press(self, keys):
+        os.write(self._master, keys.encode())
+
+    def wait_for_exit(self):
+        self.until(lambda: self.process.poll() is not None)
+        assert "Traceback" not in self.text, self.text
+        return self.process.returncode
+
+    def close(self):
+        if self._master >= 0:
+            os.close(self._master)
+            self._master = -1

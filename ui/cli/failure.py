@@ -1,0 +1,5 @@
+import typer
+
+
+class UsageError(typer.TyperException):
+    exit_code = 2

@@ -1,0 +1,31 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from ...protocol.requests import Open
+from ..headless.run import run_headless
+from .script import FILES, TASK
+from .server import serve_script
+
+_WORD_PAUSE_S = 0.04
+
+
+def run_demo(*, as_json: bool) -> int:
+    project = Path(tempfile.mkdtemp(prefix="bosun-demo-"))
+    for name, content in FILES.items():
+        (project / name).write_text(content, encoding="utf-8")
+    print(
+        "This is a demo: no model is involved. Its replies are a fixed script, served on this machine.\n"
+        f"The supervisor, workers, commands and edits are real, and work in {project}.\n\n> {TASK}\n",
+        file=sys.stderr,
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="bosun-demo-home-") as home,
+        serve_script(_WORD_PAUSE_S if sys.stderr.isatty() else 0) as url,
+    ):
+        # The user's own settings, key and sessions stay out of it.
+        os.environ["BOSUN_HOME"] = home
+        os.environ.pop("CUSTOM_API_KEY", None)
+        settings = {"provider": "custom", "base_url": url, "model": "demo-script", "permission": "auto"}
+        return run_headless(Open(os.fsencode(project), settings), TASK, as_json=as_json)

@@ -1,0 +1,65 @@
+"""`--json`: one object per line on stdout. Scripts depend on these, so fields are only ever added."""
+
+from typing import Any
+
+import msgspec
+
+from ...protocol import events
+from ...protocol.text import printable
+from ..text.outlet import Outlet
+
+SCHEMA_VERSION = 1
+
+_PUBLISHED = (
+    events.SessionStarted,
+    events.Reply,
+    events.Finish,
+    events.CallStarted,
+    events.CallFinished,
+    events.CallDenied,
+    events.Diff,
+    events.Todos,
+    events.Notice,
+    events.Error,
+)
+# Valid inside a JSON string, but some readers split lines at these and terminals obey them.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), 0x2028, 0x2029)}
+
+
+def json_line(fields: dict[str, Any]) -> str:
+    line = msgspec.json.encode({"type": fields["type"], "schema_version": SCHEMA_VERSION, **fields}).decode()
+    return (line if line.isascii() else line.translate(_ESCAPES)) + "\n"
+
+
+class JsonLines:
+    def __init__(self, stdout: Outlet, stderr: Outlet) -> None:
+        self._stdout, self._stderr = stdout, stderr
+        self._session_id = ""
+
+    async def show(self, event: events.Event) -> None:
+        if isinstance(event, events.SessionStarted):
+            self._session_id = event.session_id
+        elif isinstance(event, events.StartFailed):
+            await self._stderr.write(f"bosun: {printable(event.message)}\n")
+            event = events.Error(event.message)
+        if isinstance(event, _PUBLISHED) and event != events.Reply(""):
+            await self._stdout.write(json_line(msgspec.to_builtins(event)))
+
+    async def animate(self) -> None:
+        pass
+
+    async def conclude(self, end: events.TurnEnded, exit_code: int) -> None:
+        result = {
+            "type": "result",
+            "outcome": end.outcome,
+            "exit_code": exit_code,
+            "session_id": self._session_id,
+            "answer": end.answer,
+            "turns": end.requests,
+            "tokens_in": end.usage.input,
+            "tokens_out": end.usage.output,
+            "cost_usd": None,
+            "denied": len(end.denials),
+            "denials": [msgspec.structs.asdict(denial) for denial in end.denials],
+        }
+        await self._stdout.write(json_line(result))

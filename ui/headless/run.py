@@ -1,0 +1,101 @@
+"""Running one task to its end."""
+
+import signal
+from collections.abc import AsyncIterator, Mapping
+from typing import Protocol
+
+import trio
+
+from ...protocol.events import Error, Event, Outcome, SessionStarted, StartFailed, TurnEnded
+from ...protocol.requests import Interrupt, Open, Prompt, Request
+from ...protocol.system.keys import take_environment
+from ...supervisor.service import serve
+from ..text.outlet import Outlet
+from ..text.progress import Progress
+from .json_lines import JsonLines
+
+EXIT_CODES: dict[Outcome, int] = {
+    "success": 0,
+    "failed": 1,
+    "approval_blocked": 3,
+    "step_limit": 6,
+    "interrupted": 128 + signal.SIGINT,
+}
+_WIND_DOWN_S = 3.0  # After a signal, a reader that has stalled must not keep us alive.
+
+
+class Printer(Protocol):
+    async def show(self, event: Event) -> None: ...
+
+    async def animate(self) -> None:
+        """Runs beside `show` until it is cancelled."""
+
+    async def conclude(self, end: TurnEnded, exit_code: int) -> None: ...
+
+
+def run_headless(opening: Open, task: str, *, as_json: bool) -> int:
+    return trio.run(_Run(as_json).main, opening, task, take_environment())
+
+
+class _Run:
+    def __init__(self, as_json: bool) -> None:
+        self._stdout, self._stderr = Outlet(1), Outlet(2)
+        self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
+        self._requests, self._their_requests = trio.open_memory_channel[Request](16)
+        self._stopped_by: int | None = None
+        self._has_session = False
+        self._end: TurnEnded | None = None
+        self._exit_code = EXIT_CODES["failed"]
+
+    async def main(self, opening: Open, task: str, env: Mapping[str, str]) -> int:
+        their_events, events = trio.open_memory_channel[Event](64)
+        self._requests.send_nowait(opening)
+        self._requests.send_nowait(Prompt(task))
+        # A signal that was ignored on purpose, as by nohup, stays ignored.
+        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(serve, self._their_requests, their_events, env)
+                nursery.start_soon(self._stop_on, signals, nursery.cancel_scope)
+                nursery.start_soon(self._printer.animate)
+                async for event in events:  # These end once every process of the session has.
+                    await self._handle(event)
+                if self._has_session:
+                    await self._conclude()
+                nursery.cancel_scope.cancel()
+        return self._exit_code
+
+    async def _handle(self, event: Event) -> None:
+        match event:
+            case SessionStarted():
+                self._has_session = True
+            case StartFailed(is_usage_error=True):
+                self._exit_code = 2
+            case TurnEnded():
+                self._end = event
+                self._requests.close()
+        await self._printer.show(event)
+        if self._stdout.failure:
+            self._interrupt(signal.SIGPIPE)
+
+    async def _conclude(self) -> None:
+        end = self._end or TurnEnded("failed")
+        is_signalled = end.outcome == "interrupted" and self._stopped_by
+        self._exit_code = self._exit_code if is_signalled else EXIT_CODES[end.outcome]
+        await self._printer.conclude(end, self._exit_code)
+        if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
+            await Progress(self._stderr, self._stderr).show(
+                Error(f"Cannot write to stdout: {failure.strerror}.")
+            )
+            self._exit_code = EXIT_CODES["failed"]
+
+    async def _stop_on(self, signals: AsyncIterator[int], everything: trio.CancelScope) -> None:
+        async for number in signals:
+            self._interrupt(number)
+            everything.deadline = min(everything.deadline, trio.current_time() + _WIND_DOWN_S)
+
+    def _interrupt(self, number: int) -> None:
+        if self._stopped_by is None:
+            self._stopped_by, self._exit_code = number, 128 + number
+            if self._end is None:
+                self._requests.send_nowait(Interrupt())

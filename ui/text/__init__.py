@@ -1,0 +1,1 @@
+"""Events as lines of text, for front ends that do not own the screen."""

@@ -1,0 +1,84 @@
+"""How each event reads as plain lines. Outside text is made printable here, and styled only afterwards."""
+
+from typing import Literal, NamedTuple
+
+from ...protocol import events
+from ...protocol.text import counted, one_line, printable
+
+Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
+
+_SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
+_TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
+_MAX_COLUMNS = 160
+_OUTPUT_LINES = 4
+_DIFF_LINES = 24
+
+
+class Line(NamedTuple):
+    text: str
+    style: Style = "plain"
+
+    def painted(self, colour: bool) -> str:
+        return f"\x1b[{_SGR[self.style]}m{self.text}\x1b[0m" if colour and self.style in _SGR else self.text
+
+
+def lines_for(event: events.Event) -> list[Line]:
+    match event:
+        case events.SessionStarted(model=model, server=server):
+            return [Line(one_line(f"bosun · {model} · {server}"), "dim")]
+        case events.CallStarted(name=name, subject=subject):
+            return [Line(_clipped(one_line(f"▸ {name} {subject}".rstrip())), "bold")]
+        case events.CallFinished():
+            return _result_lines(event)
+        case events.CallDenied(reason=reason):
+            return [Line(f"  ✗ {one_line(reason)}", "yellow")]
+        case events.Diff():
+            return diff_lines(event, _DIFF_LINES)
+        case events.Todos(todos=todos):
+            return [Line(f"  {_TODO_MARKS[todo.status]} {one_line(todo.content)}") for todo in todos]
+        case events.Notice(message=message):
+            return [Line(f"! {printable(message)}", "yellow")]
+        case events.Error(message=message) | events.StartFailed(message=message):
+            return [Line(f"bosun: {printable(message)}", "red")]
+        case _:
+            return []
+
+
+def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
+    rows = printable(diff.hunks).splitlines()
+    lines = [Line(f"  {one_line(diff.path)} +{diff.added} -{diff.removed}")]
+    lines += [
+        Line(f"  {_clipped(row) if limit else row}", _DIFF_STYLES.get(row[:1], "dim")) for row in rows[:limit]
+    ]
+    if limit and len(rows) > limit:
+        lines.append(Line(f"  … {counted(len(rows) - limit, 'more line')}", "dim"))
+    return lines
+
+
+def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
+    tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
+    summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}", "dim")
+    lines = [summary] if end.requests else []
+    if end.denials:
+        names = ", ".join(dict.fromkeys(denial.name for denial in end.denials))
+        lines.append(Line(f"bosun: changes were denied: {one_line(names)}", "yellow"))
+    if end.outcome == "interrupted":
+        lines.append(Line(f"Interrupted. Session {session_id} is saved; `bosun continue` goes on.", "yellow"))
+    return lines
+
+
+def _result_lines(result: events.CallFinished) -> list[Line]:
+    rows = printable(result.content).splitlines()
+    if result.name == "run_command" or result.is_error:
+        # A command's verdict is at its end; a tool's complaint is at its start.
+        shown = rows[-_OUTPUT_LINES:] if result.name == "run_command" else rows[:_OUTPUT_LINES]
+        lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
+        mark, style = ("✗", "red") if result.is_error else ("✓", "green")
+        hidden = f" · {counted(len(rows), 'line')}" if len(rows) > len(shown) else ""
+        return [*lines, Line(f"  {mark} {result.seconds:.1f} s{hidden}", style)]
+    return []
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _MAX_COLUMNS else text[: _MAX_COLUMNS - 1] + "…"

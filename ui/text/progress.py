@@ -1,0 +1,96 @@
+"""Progress on stderr, and only the answer on stdout."""
+
+import itertools
+import os
+
+import trio
+
+from ...protocol import events
+from ...protocol.text import one_line, printable
+from .lines import Line, closing_lines, lines_for
+from .outlet import Outlet
+
+_FRAME_S = 0.1
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_ERASE_LINE = "\r\x1b[K"
+_GLIMPSE_CHARS = 60
+
+
+class Progress:
+    """Whether a reply is the answer shows only at its end. So it streams only where a person reads both
+    outlets on one screen; elsewhere the status line gives a glimpse of it until then."""
+
+    def __init__(self, stdout: Outlet, stderr: Outlet) -> None:
+        self._stdout, self._stderr = stdout, stderr
+        is_capable = stderr.is_terminal and os.environ.get("TERM") != "dumb"
+        self._has_status = is_capable
+        self._colour = is_capable and not os.environ.get("NO_COLOR")
+        self._streams = stdout.is_terminal and stderr.is_terminal
+        self._session_id = ""
+        self._activity: tuple[str, float] | None = None
+        self._glimpse = ""
+        self._status_is_drawn = self._in_mid_line = False
+        self._held_reply = ""
+
+    async def show(self, event: events.Event) -> None:
+        self._track(event)
+        match event:
+            case events.TextDelta(text=text) if self._streams:
+                await self._stream(text)
+            case events.Reply(text=text) if not self._streams:
+                self._held_reply = text
+            case events.Finish(summary=summary) if self._streams:
+                await self._stream(summary)
+            case events.Reply():
+                await self.print([])
+            case events.CallStarted() | events.Error() if self._held_reply.strip():
+                remark, self._held_reply = self._held_reply, ""
+                await self.print([Line(printable(remark.strip())), *lines_for(event)])
+            case _ if lines := lines_for(event):
+                await self.print(lines)
+
+    async def animate(self) -> None:
+        for frame in itertools.cycle(_SPINNER if self._has_status else ""):
+            await trio.sleep(_FRAME_S)
+            if self._activity and not self._in_mid_line:
+                doing, since = self._activity
+                status = f"{frame} {doing} {trio.current_time() - since:.0f} s  {one_line(self._glimpse)}"
+                self._status_is_drawn = True
+                # With wrapping off, a line that is too wide cannot leave a second row behind.
+                await self._stderr.write(
+                    f"{_ERASE_LINE}\x1b[?7l{Line(status, 'dim').painted(self._colour)}\x1b[?7h"
+                )
+
+    async def conclude(self, end: events.TurnEnded, exit_code: int) -> None:
+        await self.print([])
+        if end.answer and not self._streams:
+            answer = printable(end.answer) if self._stdout.is_terminal else end.answer
+            await self._stdout.write(answer.removesuffix("\n") + "\n")
+        await self.print(closing_lines(end, self._session_id))
+
+    async def print(self, lines: list[Line]) -> None:
+        start = _ERASE_LINE * self._status_is_drawn + "\n" * self._in_mid_line
+        self._status_is_drawn = self._in_mid_line = False
+        await self._stderr.write(start + "".join(f"{line.painted(self._colour)}\n" for line in lines))
+
+    async def _stream(self, text: str) -> None:
+        self._activity = None
+        if self._status_is_drawn:
+            await self.print([])
+        self._in_mid_line = not text.endswith("\n")
+        await self._stdout.write(printable(text))
+
+    def _track(self, event: events.Event) -> None:
+        match event:
+            case events.SessionStarted(session_id=session_id):
+                self._session_id = session_id
+            case events.ModelAsked():
+                self._activity, self._glimpse = ("thinking", trio.current_time()), ""
+            case events.CallStarted():
+                self._activity, self._glimpse = ("running", trio.current_time()), ""
+            case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
+                self._glimpse = (self._glimpse + text.replace("\n", " "))[-_GLIMPSE_CHARS:]
+            case events.CallOutput(tail=tail):
+                self._glimpse = "".join(tail.strip().splitlines()[-1:])[:_GLIMPSE_CHARS]
+            case events.TurnEnded():
+                self._activity = None

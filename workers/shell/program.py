@@ -1,0 +1,126 @@
+"""Running a program. It has ended when it exits, not when its output closes: `server &` keeps that open."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import select
+import signal
+import sys
+import termios
+import time
+from collections.abc import Callable, Iterator
+
+from ...protocol import wire
+from ...protocol.jobs import Drained, Exited, Output, RunProgram
+from ...protocol.system.descendants import children, with_descendants
+from ..runtime import JobError, Pipe
+
+# The tail of a process substitution outlives its shell by a moment, and is no background job.
+_STRAGGLER_S = 0.05
+_MAX_NAMED_LEFTOVERS = 5
+
+
+def run_program(job: RunProgram, pipe: Pipe) -> Exited | Drained:
+    # The sink stays open here too, so the output never reaches an end that `select` would spin on.
+    with _child_exits() as exits, _pipe() as (output, sink):
+        tree = _Tree(_spawn(job, sink), output, exits, pipe)
+        tree.relay_until(lambda: tree.code is not None)
+        tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
+        assert tree.code is not None
+        if tree.is_gone:
+            return Exited(tree.code)
+        pipe.send(Exited(tree.code, _leftovers()))
+        tree.relay_until(lambda: tree.is_gone)
+        return Drained()
+
+
+class _Tree:
+    def __init__(self, root: int, output: int, exits: int, pipe: Pipe) -> None:
+        self._root, self._output, self._exits, self._pipe = root, output, exits, pipe
+        self.code: int | None = None
+        self.is_gone = False
+
+    def relay_until(self, done: Callable[[], bool], seconds: float | None = None) -> None:
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while not done():
+            wait_s = None if deadline is None else deadline - time.monotonic()
+            if wait_s is not None and wait_s <= 0:
+                break
+            ready, _, _ = select.select([self._output, self._exits], [], [], wait_s)
+            if self._exits in ready:
+                os.read(self._exits, 4096)
+                self._reap()
+            self._relay_waiting_output()
+
+    def _reap(self) -> None:
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == self._root:
+                    self.code = os.waitstatus_to_exitcode(child[1])
+        except ChildProcessError:
+            self.is_gone = True
+
+    def _relay_waiting_output(self) -> None:
+        # Only what is there now: a background writer could keep the pipe full for ever.
+        waiting = int.from_bytes(fcntl.ioctl(self._output, termios.FIONREAD, bytes(4)), sys.byteorder)
+        while waiting > 0:
+            data = os.read(self._output, min(waiting, wire.READ_BYTES))
+            waiting -= len(data)
+            self._pipe.send(Output(data))
+
+
+def _spawn(job: RunProgram, sink: int) -> int:
+    try:
+        os.chdir(job.cwd)
+        return os.posix_spawn(
+            job.argv[0],
+            job.argv,
+            job.env,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_DUP2, sink, 1),
+                (os.POSIX_SPAWN_DUP2, sink, 2),
+            ],
+            setsid=True,  # No terminal to read from or draw on, and `kill 0` does not reach the worker.
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and that is inherited.
+        )
+    except ValueError:
+        raise JobError("A command cannot contain a NUL character. Write it as an escape instead.") from None
+    except OSError as error:
+        if error.errno == errno.E2BIG:
+            raise JobError("The command is too long to start. Write it to a file and run that.") from None
+        raise JobError(
+            f"Cannot start the command: {os.fsdecode(error.filename)}: {error.strerror}."
+        ) from None
+
+
+@contextlib.contextmanager
+def _pipe() -> Iterator[tuple[int, int]]:
+    reader, writer = os.pipe()
+    try:
+        yield reader, writer
+    finally:
+        os.close(reader)
+        os.close(writer)
+
+
+@contextlib.contextmanager
+def _child_exits() -> Iterator[int]:
+    """A descriptor that becomes readable whenever a child ends."""
+    with _pipe() as (reader, writer):
+        os.set_blocking(writer, False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        try:
+            yield reader
+        finally:
+            signal.set_wakeup_fd(-1)
+
+
+def _leftovers() -> tuple[str, ...]:
+    names: list[str] = []
+    for pid in with_descendants(children(os.getpid()))[:_MAX_NAMED_LEFTOVERS]:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+            names.append(file.read(120).replace(b"\0", b" ").decode(errors="replace").strip())
+    return tuple(filter(None, names)) or ("a process",)
