@@ -1,6 +1,5 @@
 """Errors whose message is meant to be read. Each names the thing, the fault and the way out."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -22,6 +21,8 @@ class InvalidCallError(ToolError):
 
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence with a leading space, or nothing when no choice is close."""
+    import difflib  # Only mistakes pay for it.
+
     close = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f" Did you mean {close[0]}?" if close else ""
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from .processes.environment import find_program
 from .processes.table import ProcessTable
@@ -13,8 +14,7 @@ _INERT = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "log.showSign
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(msgspec.Struct, frozen=True):
     top: Path
     git_dir: Path
     common_dir: Path  # Differs from `git_dir` in a linked worktree.
@@ -36,8 +36,7 @@ def find_repository(folder: Path) -> Repository | None:
     return None
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(msgspec.Struct, frozen=True):
     processes: ProcessTable
     folder: Path
     env: Mapping[str, str]

@@ -1,7 +1,8 @@
 """The parts of an open session. This holds them and does nothing itself."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+
+import msgspec
 
 from ..protocol.events import Event
 from .agent.inbox import Inbox
@@ -17,8 +18,7 @@ from .workspace import Workspace
 Emit = Callable[[Event], Awaitable[None]]
 
 
-@dataclass
-class Session:
+class Session(msgspec.Struct):
     settings: Settings
     workspace: Workspace
     env: dict[str, str]  # For commands: without keys.

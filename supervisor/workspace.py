@@ -1,8 +1,9 @@
 """The folders that a session works in, and how the model's paths are read."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ..protocol.text import valid_text
 from .errors import InvalidCallError
@@ -10,8 +11,7 @@ from .errors import InvalidCallError
 MAX_PATH_CHARS = 4096
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(msgspec.Struct, frozen=True):
     root: Path
     added: tuple[Path, ...] = ()
 

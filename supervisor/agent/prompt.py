@@ -2,7 +2,10 @@
 
 import datetime
 import os
+from collections.abc import Iterable
 from pathlib import Path
+
+import msgspec
 
 from ...protocol.conversation import Note
 from ...protocol.text import valid_text
@@ -27,28 +30,38 @@ async def current_prefix(session: Session) -> Prefix:
     journal, origin = session.journal, session.model.endpoint.origin
     stored = journal.history.prefix
     if stored is None:
-        journal.append(Prefix("start", origin, await _system_prompt(session), catalog.first_offer()))
+        now = _circumstances(session)
+        system = await _system_prompt(session, now.values())
+        journal.append(Prefix("start", origin, system, catalog.first_offer(), now))
     elif stored.origin != origin:
-        journal.append(Prefix("model", origin, stored.system, stored.tools))
+        journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
     assert journal.history.prefix
     return journal.history.prefix
 
 
 def changed_circumstances(session: Session) -> list[Note]:
-    now = {
-        "date": f"Today is {datetime.date.today()}.",
-        "permission": f"{_PERMISSIONS[session.settings.permission]} {_UNATTENDED}",
+    history = session.journal.history
+    if history.prefix is None:
+        return []  # The system prompt is about to give them.
+    now = _circumstances(session)
+    return [Note(text, topic) for topic, text in now.items() if history.told.get(topic) != text]
+
+
+def _circumstances(session: Session) -> dict[str, str]:
+    return {
+        "workspace": valid_text(f"Workspace: {session.workspace.root}"),
+        "date": f"Date: {datetime.date.today()}",
+        "permission": _PERMISSIONS[session.settings.permission],
+        "attendance": _UNATTENDED,
     }
-    told = session.journal.history.told
-    return [Note(text, topic) for topic, text in now.items() if told.get(topic) != text]
 
 
-async def _system_prompt(session: Session) -> str:
+async def _system_prompt(session: Session, circumstances: Iterable[str]) -> str:
     system = os.uname()
     sections = [
         Path(__file__).with_name("system.md").read_text(encoding="utf-8"),
-        f"Workspace: {session.workspace.root}",
         f"Platform: {system.sysname} {system.machine}",
+        *circumstances,
         await survey(session.workspace.root, session.processes, session.env),
     ]
     return valid_text("\n".join(sections))

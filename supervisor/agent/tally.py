@@ -1,7 +1,8 @@
 """What has happened in a turn, and the outcome that it adds up to."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+import msgspec
 
 from ...protocol.conversation import Assistant, Usage
 from ...protocol.events import CallDenied, Outcome
@@ -10,12 +11,11 @@ from .loop import Stop
 Ending = Stop | Literal["error", "interrupted"]
 
 
-@dataclass
-class Tally:
+class Tally(msgspec.Struct):
     requests: int = 0
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = Usage()
     answer: str = ""
-    denials: list[CallDenied] = field(default_factory=list)
+    denials: list[CallDenied] = msgspec.field(default_factory=list)
     unrun_call: str | None = None  # Set while the latest reply with calls had one that could not run.
     _answer_was_cut: bool = False
 

@@ -1,11 +1,11 @@
 """What a call would do. The gate and the scheduler work on this alone, and know no tool by name."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 
-@dataclass(frozen=True)
-class Effects:
+
+class Effects(msgspec.Struct, frozen=True):
     """Paths are absolute, with links resolved."""
 
     reads: tuple[Path, ...] = ()

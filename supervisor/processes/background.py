@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
 
+import msgspec
 import trio
 
 from ...protocol.jobs import Drained, Exited, Output
@@ -15,8 +15,7 @@ from .worker import Worker
 MAX_RUNNING = 32
 
 
-@dataclass
-class BackgroundJob:
+class BackgroundJob(msgspec.Struct):
     name: str
     command: str
     worker: Worker

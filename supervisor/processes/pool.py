@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 
+import msgspec
 import trio
 
 from .table import ProcessTable
@@ -14,11 +14,10 @@ from .worker import JobFailedError, Worker, WorkerKind
 _WAIT_FOR_BUSY_S = 0.1
 
 
-@dataclass
-class _Group:
-    idle: list[Worker] = field(default_factory=list)
-    busy: set[Worker] = field(default_factory=set)
-    freed: trio.lowlevel.ParkingLot = field(default_factory=trio.lowlevel.ParkingLot)
+class _Group(msgspec.Struct):
+    idle: list[Worker] = msgspec.field(default_factory=list)
+    busy: set[Worker] = msgspec.field(default_factory=set)
+    freed: trio.lowlevel.ParkingLot = msgspec.field(default_factory=trio.lowlevel.ParkingLot)
 
     def has_idle(self) -> bool:
         self.idle = [worker for worker in self.idle if worker.is_alive]

@@ -1,21 +1,24 @@
 """What a wire protocol must provide. Wires translate and do no I/O."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import urlsplit
+
+import msgspec
 
 from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Utterance
 from ...protocol.events import Delta
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Endpoint(msgspec.Struct, frozen=True):
     provider: str
     model: str
     base_url: str
     key_variable: str
-    key: str | None = field(default=None, repr=False)
+    key: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<Endpoint {self.origin}>"  # Without the key.
 
     @property
     def server(self) -> str:
@@ -27,8 +30,7 @@ class Endpoint:
         return f"{self.provider}:{self.server}:{self.model}"
 
 
-@dataclass(frozen=True)
-class ModelRequest:
+class ModelRequest(msgspec.Struct, frozen=True):
     """Always valid: it begins with the user, and each call is followed by its result."""
 
     system: str
@@ -46,8 +48,7 @@ class StreamDecoder(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Wire:
+class Wire(msgspec.Struct, frozen=True):
     path: str
     headers: Callable[[str | None], dict[str, str]]
     body: Callable[[Endpoint, ModelRequest], dict[str, Any]]

@@ -1,7 +1,6 @@
 """OpenAI's chat completions, as OpenAI-compatible servers really speak it."""
 
 import json
-from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 import msgspec
@@ -102,11 +101,10 @@ class _Chunk(msgspec.Struct):
     error: Any = None
 
 
-@dataclass
-class _Call:
+class _Call(msgspec.Struct):
     id: str = ""
     name: str = ""
-    arguments: list[str] = field(default_factory=list)
+    arguments: list[str] = msgspec.field(default_factory=list)
     opaque: dict[str, Any] | None = None
 
 

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
 
 import httpx
 import httpx_sse
@@ -21,14 +20,12 @@ MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 64 * 2**10
 
 
-@dataclass(frozen=True)
-class Listener:
+class Listener(msgspec.Struct, frozen=True):
     sent: Callable[[], None]  # The request has left, and the time until the reply is free for other work.
     delta: Callable[[Delta], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(msgspec.Struct, frozen=True):
     endpoint: Endpoint
     wire: Wire
     client: httpx.AsyncClient

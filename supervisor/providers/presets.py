@@ -1,8 +1,9 @@
 """The providers that bosun knows, and choosing an endpoint from the settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+import msgspec
 
 from ..errors import UsageError, UserError, did_you_mean
 from ..settings.schema import Settings
@@ -11,8 +12,7 @@ from .chat import CHAT
 from .client import is_loopback
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(msgspec.Struct, frozen=True):
     wire: Wire
     base_url: str
     key_variable: str

@@ -1,5 +1,7 @@
 """The lines of a journal. Users keep these for years: add fields and kinds, and change none."""
 
+import msgspec
+
 from ...protocol.conversation import ToolSchema, Utterance
 from ...protocol.events import Diff, Todos, TurnEnded
 from ...protocol.wire import Message
@@ -21,6 +23,9 @@ class Prefix(Message, frozen=True):
     origin: str
     system: str
     tools: tuple[ToolSchema, ...]
+    told: dict[str, str] = msgspec.field(
+        default_factory=dict
+    )  # What the system prompt says on notes' topics.
 
 
 class FileSeen(Message, frozen=True):

@@ -1,25 +1,25 @@
 """A session's present state, as a fold over its journal."""
 
-from dataclasses import dataclass, field
+import msgspec
 
 from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
 from ...protocol.events import Todo, Todos
 from .entries import Entry, FileSeen, Prefix
 
 
-@dataclass
-class History:
+class History(msgspec.Struct):
     prefix: Prefix | None = None
-    messages: list[Utterance] = field(default_factory=list)
+    messages: list[Utterance] = msgspec.field(default_factory=list)
     todos: tuple[Todo, ...] = ()
-    seen: dict[str, str | None] = field(default_factory=dict)
-    told: dict[str, str] = field(default_factory=dict)  # The latest note on each topic.
-    call_ids: set[str] = field(default_factory=set)
+    seen: dict[str, str | None] = msgspec.field(default_factory=dict)
+    told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
+    call_ids: set[str] = msgspec.field(default_factory=set)
 
     def apply(self, entry: Entry) -> None:
         match entry:
             case Prefix():
                 self.prefix = entry
+                self.told = entry.told | self.told
             case User(parts=parts):
                 self.messages.append(entry)
                 self.told |= {

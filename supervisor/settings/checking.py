@@ -1,4 +1,4 @@
-"""Checking what a person wrote against the schema, with a message that names the place, the key and the fix."""
+"""Checking what a person wrote against the schema. A message names the place, the key and the fix."""
 
 import json
 from collections.abc import Mapping

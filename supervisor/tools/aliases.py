@@ -2,16 +2,16 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from ..errors import InvalidCallError
 
 Arguments = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Alias:
+class Alias(msgspec.Struct, frozen=True):
     tool: str
     also_covers: tuple[str, ...] = ()  # Tools that a rule or matcher with this name means as well.
     translate: Callable[[Arguments], tuple[str, Arguments]] | None = None

@@ -1,7 +1,6 @@
 """What a tool is. Its fields are its arguments, its docstring is what the model reads about it."""
 
 import os
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
@@ -21,15 +20,13 @@ FILE_JOB_S = 60
 R = TypeVar("R", bound=Report)
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(msgspec.Struct, frozen=True):
     text: str
     failed: bool = False
     ends_turn: bool = False
 
 
-@dataclass
-class Call:
+class Call(msgspec.Struct):
     """What a running tool may use."""
 
     id: str

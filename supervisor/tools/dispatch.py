@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
 import trio
@@ -23,8 +22,7 @@ _MAX_AT_ONCE = 8
 _LAST_WORDS_S = 1.0
 
 
-@dataclass(frozen=True)
-class _Parsed:
+class _Parsed(msgspec.Struct, frozen=True):
     written: ToolCall
     tool: Tool | InvalidCallError
 

@@ -5,7 +5,8 @@ with one meaning is accepted; a line that could only be guessed at, or dropped, 
 """
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from ...protocol.jobs import Hunk
 
@@ -27,8 +28,7 @@ class PatchError(Exception):
     """The text is no usable patch. The message goes to the model, so it says how to mend it."""
 
 
-@dataclass(frozen=True)
-class FilePatch:
+class FilePatch(msgspec.Struct, frozen=True):
     old_path: str | None  # None for a new file.
     new_path: str | None  # None for a deletion.
     hunks: tuple[Hunk, ...]

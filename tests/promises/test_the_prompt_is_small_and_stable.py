@@ -16,7 +16,7 @@ def test_the_first_request_is_small_and_describes_the_project(project, model):
     system = request.messages[0]["content"]
     assert len(request.raw) <= 8000
     assert str(project.root) in system and "main; ?? untracked_0.txt" in system and "package_0/" in system
-    assert "scratch" not in system and "Do not ask" in request.messages[1]["content"]
+    assert "scratch" not in system and "Do not ask" in system
 
 
 def test_each_request_extends_the_last_byte_for_byte_also_across_a_resume(project, model):

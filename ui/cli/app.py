@@ -1,68 +1,78 @@
-"""The table of subcommands. Each imports what it needs when it runs."""
+"""The table of subcommands, and their help. Each imports what it needs when it runs."""
 
 import difflib
-import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 import typer.core
 import typer.main
 
-from ...protocol.text import printable
-from . import tasks
-from .arguments import hoist
-from .options import read_options
+from .failure import CommandLineError
+from .options import OPTIONS, Options
+from .tasks import TASK_COMMANDS
+
+_ABOUT = "A terminal coding agent. Options may come before or after the command; all after -- is task text."
 
 
-class _Subcommand(typer.core.TyperCommand):
+def demo(context: typer.Context) -> int:
+    """Watch bosun fix a failing test. Needs no model and no key."""
+    from ..demo.run import run_demo
+
+    return run_demo(as_json=context.obj.has("--json"))
+
+
+class _WithSharedOptions:
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        root = ctx.find_root()
         with formatter.section("Options of every command"):
-            formatter.write_dl(
-                [row for option in root.command.params if (row := option.get_help_record(root))]
-            )
+            formatter.write_dl([(f"{option.flag} {option.metavar or ''}", option.help) for option in OPTIONS])
+
+
+class _Root(_WithSharedOptions, typer.core.TyperGroup):
+    pass
+
+
+class _Task(_WithSharedOptions, typer.core.TyperCommand):
+    pass
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Root,
+        help=_ABOUT,
         add_completion=False,
-        no_args_is_help=True,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    app.callback()(read_options)
-    for name, function in {"run": tasks.run, "continue": tasks.continue_, "demo": tasks.demo}.items():
-        app.command(name, cls=_Subcommand)(function)
+    for name, start in TASK_COMMANDS.items():
+        app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
+    app.command()(demo)
     return app
 
 
-def run_command_line(arguments: list[str]) -> int:
+def run_subcommand(options: Options, words: list[str]) -> int:
     command = typer.main.get_command(build_app())
-    takes_value = {
-        name: not getattr(option, "is_flag", False) for option in command.params for name in option.opts
-    }
     try:
-        return command.main(hoist(arguments, takes_value), "bosun", standalone_mode=False) or 0
+        return command.main(words or ["--help"], "bosun", standalone_mode=False, obj=options) or 0
     except typer.Abort:
         return 130
     except typer.TyperException as error:
-        _complain(_explain(error, list(takes_value)) if arguments else error.format_message())
-        return error.exit_code
-    except Exception as error:  # The process boundary: no traceback reaches a person.
-        from ...supervisor.errors import describe
-
-        _complain(f"bosun: {describe(error)}")
-        return 1
+        raise CommandLineError(_explain(error)) from None
 
 
-def _explain(error: typer.TyperException, shared_options: list[str]) -> str:
+def _taking_words(start: Callable[[Options, str], int]) -> Callable[..., int]:
+    def command(
+        context: typer.Context, task: Annotated[list[str] | None, typer.Argument(hidden=True)] = None
+    ) -> int:
+        return start(context.obj, " ".join(task or ()))
+
+    return command
+
+
+def _explain(error: typer.TyperException) -> str:
     if hasattr(error, "possibilities") and (unknown := getattr(error, "option_name", None)):
         own = getattr(error, "possibilities", None) or ()
-        close = difflib.get_close_matches(unknown, [*shared_options, *own], n=1)
+        close = difflib.get_close_matches(unknown, [*(option.flag for option in OPTIONS), *own], n=1)
         hint = f"Did you mean {close[0]}?" if close else "See bosun --help."
-        return f"bosun: there is no option {unknown}. {hint} Task text that starts with - goes after --."
-    return f"bosun: {error.format_message()}"
-
-
-def _complain(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+        return f"there is no option {unknown}. {hint} Task text that starts with - goes after --."
+    return f"{error.format_message()} See bosun --help."

@@ -8,20 +8,43 @@ from ...protocol import __version__
 
 
 def main() -> int:
-    if sys.argv[1:] in (["--version"], ["-V"]):
-        print(f"bosun {__version__}")
-        return 0
+    if sys.argv[1:] == ["--version"]:
+        return _print_version()
     _forget_pythonpath()
     # Imports make many objects and no garbage. The default threshold would scan them over and over.
     gc.set_threshold(100_000)
     try:
-        from .app import run_command_line
-
-        return run_command_line(sys.argv[1:])
+        return _run(sys.argv[1:])
     except KeyboardInterrupt:
         return 130
+    except Exception as error:  # The process boundary: no traceback reaches a person.
+        from .failure import report
+
+        return report(error)
     finally:
         gc.freeze()  # Nor is there a point in collecting on the way out.
+
+
+def _run(arguments: list[str]) -> int:
+    from .options import take_options
+    from .tasks import TASK_COMMANDS, plain_task
+
+    options, words = take_options(arguments)
+    if options.has("--version"):
+        return _print_version()
+    if words[:1] in (["-c"], ["--continue"]):
+        words[0] = "continue"
+    # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
+    if words and words[0] in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
+        return TASK_COMMANDS[words[0]](options, task)
+    from .app import run_subcommand
+
+    return run_subcommand(options, words)
+
+
+def _print_version() -> int:
+    print(f"bosun {__version__}")
+    return 0
 
 
 def _forget_pythonpath() -> None:

@@ -1,5 +1,18 @@
-import typer
+"""How the command ends when something goes wrong outside a session."""
+
+import sys
+
+from ...protocol.text import printable
 
 
-class UsageError(typer.TyperException):
-    exit_code = 2
+class CommandLineError(Exception):
+    """The command line cannot be meant."""
+
+
+def report(error: Exception) -> int:
+    """Tell the person, and give the exit code."""
+    from ...supervisor.errors import UsageError, describe, first_cause
+
+    message = str(error) if isinstance(error, CommandLineError) else describe(error)
+    print(f"bosun: {printable(message)}", file=sys.stderr)
+    return 2 if isinstance(first_cause(error), CommandLineError | UsageError) else 1

@@ -4,7 +4,7 @@ import os
 import select
 import sys
 
-from .failure import UsageError
+from .failure import CommandLineError
 
 MAX_PIPED_BYTES = 2**20
 _SILENCE_S = 3.0
@@ -14,7 +14,7 @@ def task_with_piped_input(task: str) -> str:
     task = task.strip()
     piped = _read_piped(may_be_unused=bool(task))
     if not task and not piped:
-        raise UsageError('there is no task. Give one, as in: bosun run "fix the failing test"')
+        raise CommandLineError('there is no task. Give one, as in: bosun run "fix the failing test"')
     return f"{task}\n\n[stdin]\n{piped}" if task and piped else task or piped
 
 
@@ -36,7 +36,7 @@ def _read_piped(*, may_be_unused: bool) -> str:
         else:
             break
     if b"\0" in data:
-        raise UsageError(
+        raise CommandLineError(
             "the piped input is binary or UTF-16. Pipe UTF-8 text, or name the file in the task."
         )
     text = data[:MAX_PIPED_BYTES].decode("utf-8-sig", "replace").replace("\r\n", "\n").rstrip("\n")

@@ -1,34 +1,39 @@
-"""The subcommands that give the agent a task."""
+"""The subcommands that give the agent a task. Their docstrings are their help."""
 
-from typing import Annotated
-
-import typer
+from collections.abc import Callable
 
 from .options import Options
 from .piped import task_with_piped_input
 
-Words = Annotated[list[str] | None, typer.Argument(metavar="TASK", hidden=True)]
 
-
-def run(context: typer.Context, words: Words = None) -> int:
+def run(options: Options, task: str) -> int:
     """Carry out a task and print the answer. Piped input is added to the task."""
-    return _headless(context.obj, words, resume_latest=False)
+    return _headless(options, task, resume_latest=False)
 
 
-def continue_(context: typer.Context, words: Words = None) -> int:
+def continue_(options: Options, task: str) -> int:
     """Go on with this folder's latest session (also: -c)."""
-    return _headless(context.obj, words, resume_latest=True)
+    return _headless(options, task, resume_latest=True)
 
 
-def demo(context: typer.Context) -> int:
-    """Watch bosun fix a failing test. Needs no model and no key."""
-    from ..demo.run import run_demo
-
-    return run_demo(as_json=context.obj.as_json)
+TASK_COMMANDS: dict[str, Callable[[Options, str], int]] = {"run": run, "continue": continue_}
 
 
-def _headless(options: Options, words: list[str] | None, *, resume_latest: bool) -> int:
-    task = task_with_piped_input(" ".join(words or ()))
+def plain_task(words: list[str]) -> str | None:
+    """None if one of the words is an option, which typer must then explain."""
+    end = words.index("--") if "--" in words else len(words)
+    return (
+        None
+        if any(word.startswith("-") for word in words[:end])
+        else " ".join(words[:end] + words[end + 1 :])
+    )
+
+
+def _headless(options: Options, task: str, *, resume_latest: bool) -> int:
+    task = task_with_piped_input(task)
+    from ...protocol.requests import Open
     from ..headless.run import run_headless
 
-    return run_headless(options.opening(resume_latest=resume_latest), task, as_json=options.as_json)
+    return run_headless(
+        Open(**options.opening(resume_latest=resume_latest)), task, as_json=options.has("--json")
+    )

@@ -3,21 +3,20 @@ import subprocess
 import pytest
 
 from bosun.protocol import __version__
-from bosun.ui.cli.arguments import hoist
+from bosun.ui.cli.options import take_options
 
 
 @pytest.mark.parametrize(
-    ("given", "hoisted"),
+    ("given", "overrides", "rest"),
     [
-        ("run fix --json it", "--json run fix it"),
-        ("run --model run x", "--model run run x"),
-        ("run --model=m -- --json", "--model=m run -- --json"),
-        ("--json -c more", "--json continue more"),
-        ("run x --model", "--model"),
+        ("run fix --json it", {}, "run fix it"),
+        ("--model run run x", {"model": "run"}, "run x"),
+        ("run --max-steps=1 --max-steps 2 -- --model m", {"max_steps": 2}, "run -- --model m"),
     ],
 )
-def test_options_may_stand_anywhere(given, hoisted):
-    assert hoist(given.split(), {"--json": False, "--model": True}) == hoisted.split()
+def test_options_may_stand_anywhere(given, overrides, rest):
+    options, words = take_options(given.split())
+    assert (options.opening()["overrides"], words) == (overrides, rest.split())
 
 
 @pytest.mark.parametrize(
@@ -27,7 +26,8 @@ def test_options_may_stand_anywhere(given, hoisted):
         (["run", "  "], "no task"),
         (["run", "--jsn", "x"], "Did you mean --json?"),
         (["--modle", "m", "run", "x"], "Did you mean --model?"),
-        (["run", "x", "--model"], "requires an argument"),
+        (["run", "x", "--model"], "needs a value"),
+        (["run", "--max-steps", "few", "x"], "needs a number"),
         (["run", "--permission-mode", "yes", "x"], "readonly"),
         (["run", "--provider", "custon", "x"], "Did you mean custom?"),
         (["run", "--base-url", "localhost:8080", "x"], "not an address"),
@@ -62,7 +62,7 @@ def test_with_nothing_set_up_the_ways_to_a_model_are_named_and_nothing_is_writte
 )
 def test_the_task_comes_from_words_and_from_a_pipe(project, model, task, piped, sent):
     assert project.bosun("run", *task, piped=piped).code == 0
-    assert model.requests[0].messages[1]["content"].endswith(f"</bosun>\n\n{sent}")
+    assert model.requests[0].messages[1]["content"] == sent
 
 
 def test_an_endless_pipe_is_cut(project, model):
