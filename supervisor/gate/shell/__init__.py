@@ -1,0 +1,1 @@
+"""What a shell command would do, as far as its text shows."""

@@ -1,0 +1,32 @@
+"""The way in: from the text of a command to what it would do."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from .flow import Flow
+from .limits import MAX_CHARACTERS, TOO_DEEP
+from .mentions import mentions_in
+from .script import Script
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def inspect_command(command: str, folder: Path, env: Mapping[str, str]) -> Script:
+    """What bash would do if started in `folder` with `env`. Runs nothing, and never raises."""
+    if fault := _fault_in(command):
+        return Script(command, (), fault, mentions_in([command[: 4 * MAX_CHARACTERS]]))
+    flow = Flow(str(folder), env)
+    try:
+        flow.follow(command)
+    except RecursionError:  # Each kind of nesting has its limit, but the kinds multiply.
+        flow.unparsed = TOO_DEEP
+    parts = tuple(found.part() for found in flow.commands.findings)
+    mentions = mentions_in([command, *(spelling for part in parts for spelling in part.spellings)])
+    return Script(command, parts, flow.unparsed, mentions)
+
+
+def _fault_in(command: str) -> str | None:
+    if len(command) > MAX_CHARACTERS:
+        return f"it is longer than {MAX_CHARACTERS:,} characters"
+    return "it has a NUL or a broken character in it" if _NOT_TEXT.search(command) else None

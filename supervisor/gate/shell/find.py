@@ -1,0 +1,40 @@
+"""find, whose expression can delete, write and run commands."""
+
+import itertools
+import os
+from collections.abc import Sequence
+
+from .arguments import UNKNOWN
+from .call import Call, Input
+from .options import Options, listed
+
+_RUNS = listed("-exec -execdir -ok -okdir")
+_WRITES = listed("-fls -fprint -fprint0 -fprintf")
+_MAX_ROOTS = 16  # A command is inspected once for each root; past this many, once for an unknown one.
+
+
+def inspect(call: Call, _: Options) -> None:
+    args = list(
+        itertools.dropwhile(lambda each: each in listed("-H -L -P -E -x -s -O1 -O2 -O3 --"), call.args)
+    )
+    roots = list(itertools.takewhile(lambda each: not each.startswith(("-", "(", "!")), args)) or ["."]
+    rest = iter(args)
+    for argument in rest:
+        if argument in _RUNS:
+            call.found.is_no_read(f"find {argument} runs a program")
+            _run(call, list(itertools.takewhile(lambda each: each not in (";", "+"), rest)), roots)
+        elif argument in _WRITES:
+            call.found.is_no_read(f"find {argument} writes a file")
+            call.destroys(itertools.islice(rest, 1), follows_links=True)
+        elif argument == "-delete":
+            call.found.is_no_read("find -delete deletes files")
+            call.destroys(roots, follows_links="-L" in call.args or "-H" in call.args)
+        elif argument == "-files0-from":
+            call.found.is_no_read("find -files0-from takes its folders from a file")
+
+
+def _run(call: Call, command: Sequence[str], roots: Sequence[str]) -> None:
+    inner = call._replace(is_plain=False, input=Input())
+    for root in roots if len(roots) <= _MAX_ROOTS else [UNKNOWN]:
+        found = os.path.join(root, UNKNOWN)
+        call.run(inner, [word.replace("{}", found) if "{}" in word else word for word in command])

@@ -1,0 +1,67 @@
+"""A part in the making. A command is looked at once for each state it may run in, and the findings add up."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .arguments import as_written, shown
+from .script import GitUse, Need, Part
+
+_ACCESS = ("reads", "writes", "other")
+
+
+class Findings:
+    """Of each kind of reason the first is kept. The dictionaries are sets that keep their order."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.spellings: dict[str, None] = {text: None}
+        self.named: dict[str, None] = {}
+        self.destroys: dict[str, None] = {}
+        self.sweeps: dict[str, None] = {}
+        self.urls: dict[str, None] = {}
+        self.families: set[str | None] = set()
+        self.not_a_read: str | None = None
+        self.unresolved: str | None = None
+        self.hazard: str | None = None
+        self.need: Need | None = None
+        self.git: GitUse | None = None
+
+    def spell(self, words: Sequence[str]) -> None:
+        self.spellings[" ".join(as_written(words))] = None
+        self.spellings[shown(" ".join(words))] = None
+
+    def is_no_read(self, reason: str) -> None:
+        self.not_a_read = self.not_a_read or shown(reason)
+
+    def is_unresolved(self, reason: str) -> None:
+        self.unresolved = self.unresolved or shown(reason)
+        self.is_no_read(reason)
+
+    def is_hazard(self, harm: str) -> None:
+        self.hazard = self.hazard or harm
+        self.is_no_read(f"it {harm}")
+
+    def needs(self, need: Need) -> None:
+        self.need = self.need or need
+
+    def uses_git(self, use: GitUse) -> None:
+        earlier = self.git or use
+        folder = use.folder if use.folder == earlier.folder else None
+        self.git = GitUse(folder, max(use, earlier, key=lambda each: _ACCESS.index(each.access)).access)
+
+    def part(self) -> Part:
+        has_family = len(self.families) == 1 and not self.hazard and not self.unresolved
+        return Part(
+            text=self.text,
+            spellings=tuple(filter(None, self.spellings)),
+            not_a_read=self.not_a_read,
+            unresolved=self.unresolved,
+            hazard=self.hazard,
+            family=next(iter(self.families)) if has_family else None,
+            named=tuple(map(Path, self.named)),
+            destroys=tuple(map(Path, self.destroys)),
+            sweeps=tuple(map(Path, self.sweeps)),
+            urls=tuple(self.urls),
+            git=self.git,
+            need=self.need,
+        )

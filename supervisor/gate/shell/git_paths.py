@@ -1,0 +1,52 @@
+"""The files that a git subcommand may open."""
+
+from collections.abc import Sequence
+
+from . import searches
+from .call import Call
+from .options import is_one_of, other_options, parse_options
+
+_FROM_FILE = "--file --exclude-from --pathspec-from-file"
+# Subcommands that only look up their operands, with the options whose value they do open.
+_LOOK_UP_NAMES = {
+    **dict.fromkeys(listed("branch check-attr check-ignore ls-tree remote rev-parse status"), ""),
+    "config": f"-f {_FROM_FILE}",
+    "ls-files": f"-X {_FROM_FILE}",
+    "tag": f"-F {_FROM_FILE}",
+}
+_HISTORY = "--grep --author --format --pretty --exclude -S -G"
+# Options whose value is text.
+_TEXT = {
+    **dict.fromkeys(("commit", "merge", "notes", "stash"), "-m --message --author --trailer"),
+    **dict.fromkeys(("log", "show"), _HISTORY),
+    "clean": "-e --exclude",
+}
+_EXCLUSIONS = (":!", ":^", ":(exclude)")
+_SUMMARIES = "--stat --numstat --shortstat --name-only --name-status --quiet"
+
+
+def note_paths(call: Call, subcommand: str, args: Sequence[str]) -> None:
+    if subcommand == "grep":
+        _grep(call, args)
+    elif (files := _LOOK_UP_NAMES.get(subcommand)) is not None:
+        given = parse_options(args, files).given
+        call.opens(value for name, value in given if value and name != "--exclude" and is_one_of(name, files))
+    elif not (subcommand == "rm" and "--cached" in args):
+        text = _TEXT.get(subcommand, "")
+        options = parse_options(args, text)
+        words = [*options.operands, *other_options(args, text)]
+        call.may_open(word for word in words if not word.startswith(_EXCLUSIONS))
+        # Given two paths of which one is outside the repository, git diff acts as with --no-index.
+        leaves = len(options.operands) == 2 and any(path.startswith(("/", "..")) for path in options.operands)
+        is_summary = options.has_exactly(_SUMMARIES) and not options.has("-p -u -U --patch --unified")
+        if subcommand == "diff" and (leaves or options.has("--no-index")) and not is_summary:
+            call.sweeps(options.operands)
+
+
+def _grep(call: Call, args: Sequence[str]) -> None:
+    options = parse_options(args, "-e -f -A -B -C -m --max-depth")
+    paths = [path for path in searches.searched(options) if not path.startswith(_EXCLUSIONS)]
+    call.may_open([*paths, *options.values("-f")])
+    is_limited = options.has_exactly("-l -L -c -q --name-only --count") or searches.only_source(paths)
+    if options.has("--no-index --untracked") and not is_limited:
+        call.sweeps(paths if paths and all(map(call.is_folder, paths)) else ["."])
