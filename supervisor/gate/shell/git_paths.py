@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from . import searches
 from .call import Call
-from .options import is_one_of, other_options, parse_options
+from .options import is_one_of, listed, other_options, parse_options
 
 _FROM_FILE = "--file --exclude-from --pathspec-from-file"
 # Subcommands that only look up their operands, with the options whose value they do open.

@@ -14,6 +14,7 @@ _OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", "<>", "<&", ">>", ">|", ">&", "&>", "<", ">")
 _OPENING = frozenset({"if", "while", "until", "for", "select", "case", "function", "{", "!"})
 _CONTINUING = frozenset({"then", "elif", "else", "do", "fi", "done", "esac", "}"})
+KEYWORDS = _OPENING | _CONTINUING | {"time"}
 _ENDS_COMMAND = frozenset({"w", "fi", "done", "esac", "}", ")"})
 _ENDS_BRANCH = frozenset({";;", ";&", ";;&"})
 # Tokens for the two uses of `)` after which a command begins, and what the grammar is shown for them.

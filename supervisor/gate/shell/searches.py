@@ -15,7 +15,7 @@ RG_VALUED = (
 DIFF_VALUED = "-x --exclude -I --ignore-matching-lines -L --label -U -C -W -F"
 
 _NAMES_ONLY = "-l --files-with-matches --files-without-match -c --count -q --quiet"
-# Endings of files that hold code or prose. JSON, YAML and the like are not here: credentials are kept in those.
+# Endings of files with code or prose. JSON, YAML and the like are left out: credentials are kept in those.
 _SOURCE = listed(
     "c cc cjs cpp cs css dart ex exs go h hpp hs html java js jsx kt lua md mjs php proto py pyi rb rs rst "
     "scala scss sql svelte swift ts tsx vue zig"

@@ -1,5 +1,6 @@
 """Parses bash into statements, with tree-sitter."""
 
+import string
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -8,11 +9,13 @@ from tree_sitter import Language, Node, Parser
 
 from . import tree
 from .limits import MAX_DEPTH, TOO_DEEP, Budget, UnreadableError
-from .outline import Outline
+from .outline import KEYWORDS, Outline
 from .tree import Block, Statement, Word
 from .words import WordReader
 
 _BASH = Language(tree_sitter_bash.language())
+# A text made of these alone is one command whose words stand for themselves. Many are, and need no parser.
+_BARE = frozenset(string.ascii_letters + string.digits + " _-./:=")
 _INVALID = "it is not valid bash"
 _CLOSED_BY_A_TOKEN = frozenset(
     {"subshell", "compound_statement", "if_statement", "case_statement", "for_statement", "while_statement"}
@@ -21,6 +24,8 @@ _CLOSED_BY_A_TOKEN = frozenset(
 
 def parse(code: str, budget: Budget) -> tuple[Statement, str | None]:
     """The statements; or the simple commands that could be made out, and why the rest could not."""
+    if _BARE.issuperset(code) and (names := code.split()) and names[0] not in KEYWORDS:
+        return tree.Command([Word(name, (tree.Text(name, quoted=False),)) for name in names], []), None
     outline = Outline(WordReader(code, _read_statements, budget), in_substitution=False)
     try:
         return _statements(outline), None
@@ -34,6 +39,8 @@ def _read_statements(reader: WordReader, in_substitution: bool) -> Statement:
 
 def _statements(outline: Outline) -> Statement:
     outline.read()
+    if len(outline.commands) == 1 and outline.text.split() in (["w"], ["w", ";"]):
+        return next(iter(outline.commands.values()))
     root = Parser(_BASH).parse(outline.text.encode()).root_node
     if root.has_error:
         raise UnreadableError(_INVALID)

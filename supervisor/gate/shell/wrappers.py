@@ -43,8 +43,8 @@ WRAPPERS = {
         "--info-fd --lock-file --mqueue --perms --proc --remount-ro --seccomp --size --tmpfs --uid "
         "--unsetenv --userns",
         chdir="--chdir",
-        pairs="--bind --bind-try --bind-data --chmod --dev-bind --dev-bind-try --file --ro-bind --ro-bind-try "
-        "--ro-bind-data --setenv --symlink",
+        pairs="--bind --bind-try --bind-data --chmod --dev-bind --dev-bind-try --file --ro-bind "
+        "--ro-bind-try --ro-bind-data --setenv --symlink",
     ),
     "caffeinate": Wrapper("-t -w"),
     "chronic": Wrapper(),
