@@ -43,6 +43,12 @@ class Call(NamedTuple):
         path = self.locate(folder)
         return self._replace(state=self.state._replace(folder=path and disk.resolve(path)))
 
+    def run_joined(self, words: Sequence[str]) -> None:
+        """Programs that join words into code often have an option that keeps them apart, so look at both."""
+        if any(" " in word for word in words[1:]):
+            self.run(self, words)
+        self.run_code(self, " ".join(words), True)
+
     def locate(self, word: str) -> str | None:
         base = "/" if word.startswith("/") else self.state.folder
         return None if base is None or UNKNOWN in word or len(word) > MAX_PATH else os.path.join(base, word)

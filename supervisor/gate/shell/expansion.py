@@ -40,9 +40,13 @@ class Expander:
     def arguments(self, words: Iterable[Word]) -> list[Argument]:
         arguments: list[Argument] = []
         for word in words:
+            literal = word.literal
+            if literal == word.source and _SPECIAL.isdisjoint(word.source):
+                self._budget.spend()
+                arguments.append(Argument(word.source, word.source, "text"))
+                continue
             values = self._values(word)
             self._budget.spend(1 + len(values) + sum(map(len, values)) // 100)
-            literal = word.literal
             written = word.source.replace('"', "") if literal is None else literal
             origin = "text" if literal is not None else self._origin(word)
             arguments += [Argument(value, "" if n else written, origin) for n, value in enumerate(values)]
@@ -71,8 +75,6 @@ class Expander:
         return "unset" if self._state.value_of(first.name) is None else "computed"
 
     def _values(self, word: Word) -> list[str]:
-        if word.pieces == (Text(word.source, quoted=False),) and _SPECIAL.isdisjoint(word.source):
-            return [word.source]
         masked = "".join(map(self._masked, word.pieces))
         choices = expand_braces(masked) or [masked.partition("{")[0] + UNKNOWN]
         fields = (

@@ -1,6 +1,5 @@
 """What "always allow" may remember of a command. This module must not import the parser."""
 
-import os
 from collections.abc import Sequence
 
 from .destroyers import DESTROYERS
@@ -44,7 +43,7 @@ _RUNS_WHAT_IT_IS_GIVEN = Forms(
 
 def program_name(path: str) -> str:
     """The name that the tables know. Some file systems ignore case."""
-    return os.path.basename(path).lower().removesuffix(".exe")
+    return path.rpartition("/")[2].lower().removesuffix(".exe")
 
 
 def is_remembered_exactly(program: str) -> bool:

@@ -27,8 +27,10 @@ class Findings:
         self.git: GitUse | None = None
 
     def spell(self, words: Sequence[str]) -> None:
-        self.spellings[" ".join(as_written(words))] = None
-        self.spellings[shown(" ".join(words))] = None
+        expanded = shown(" ".join(words))
+        if expanded != self.text:
+            self.spellings[" ".join(as_written(words))] = None
+            self.spellings[expanded] = None
 
     def is_no_read(self, reason: str) -> None:
         self.not_a_read = self.not_a_read or shown(reason)

@@ -63,9 +63,8 @@ class Flow:
         return self._FOLLOWERS[type(statement)](self, statement, states, scope)
 
     def _command(self, command: tree.Command, states: States, scope: Scope) -> Outcome:
-        scope = self._substitute(
-            [*command.words, *(each.target for each in command.redirects)], states, scope
-        )
+        targets = [redirect.target for redirect in command.redirects]
+        scope = self._substitute(command.words + targets, states, scope)
         outcomes: list[Outcome] = []
         for state in states:
             self._evaluated = ()

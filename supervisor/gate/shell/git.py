@@ -1,5 +1,6 @@
 """git: past its own options and aliases to the subcommand, and how that one uses the repository."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -64,7 +65,7 @@ def _follow_settings(call: Call, own: Options, subcommand: str, args: Sequence[s
         key, _, value = setting.partition("=")
         key = key.lower()
         if key == f"alias.{subcommand.lower()}" and value.startswith("!"):
-            call.run_code(call, " ".join([value[1:], *args]), True)
+            call.run_code(call, " ".join([value[1:], *map(shlex.quote, args)]), True)
         elif key == f"alias.{subcommand.lower()}":
             others = [word for other in settings if other != setting for word in ("-c", other)]
             words = value.replace('"', "").replace("'", "").replace("\\", "").split()
@@ -80,9 +81,10 @@ def _follow_code(call: Call, subcommand: str, args: Sequence[str]) -> bool:
     code = parse_options(args, names).values(names)
     if subcommands.RUNNERS.lookup("git", call.args):
         after_action = parse_options(args, leading=True).operands[1:]
-        code.append(" ".join(parse_options(after_action, leading=True).operands))
+        call._replace(is_plain=False).run_joined(parse_options(after_action, leading=True).operands)
+        return True
     for text in code:
-        call.run_code(call._replace(is_plain=False), text, True)
+        call.run_code(call, text, True)
     return bool(code)
 
 

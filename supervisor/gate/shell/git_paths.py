@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from . import searches
 from .call import Call
-from .options import is_one_of, listed, other_options, parse_options
+from .options import listed, other_options, parse_options
 
-_FROM_FILE = "--file --exclude-from --pathspec-from-file"
 # Subcommands that only look up their operands, with the options whose value they do open.
 _LOOK_UP_NAMES = {
-    **dict.fromkeys(listed("branch check-attr check-ignore ls-tree remote rev-parse status"), ""),
-    "config": f"-f {_FROM_FILE}",
-    "ls-files": f"-X {_FROM_FILE}",
-    "tag": f"-F {_FROM_FILE}",
+    **dict.fromkeys(listed("branch check-attr check-ignore ls-files ls-tree remote rev-parse status"), ""),
+    "config": "-f --file",
+    "tag": "-F --file",
 }
 _HISTORY = "--grep --author --format --pretty --exclude -S -G"
 # Options whose value is text.
@@ -29,8 +27,7 @@ def note_paths(call: Call, subcommand: str, args: Sequence[str]) -> None:
     if subcommand == "grep":
         _grep(call, args)
     elif (files := _LOOK_UP_NAMES.get(subcommand)) is not None:
-        given = parse_options(args, files).given
-        call.opens(value for name, value in given if value and name != "--exclude" and is_one_of(name, files))
+        call.opens(parse_options(args, files).values(files))
     elif not (subcommand == "rm" and "--cached" in args):
         text = _TEXT.get(subcommand, "")
         options = parse_options(args, text)

@@ -1,7 +1,6 @@
 """Shells and interpreters: where the code that they run comes from."""
 
 import re
-import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -57,11 +56,7 @@ INTERPRETERS = {
 
 def unversioned(program: str) -> str:
     """`python` for `python3.12` and `python3.13t`."""
-    return (
-        re.sub(r"-?[0-9][0-9.]*[a-z]?$", "", program[:64])
-        if program.strip(string.ascii_lowercase)
-        else program
-    )
+    return program if program.isalpha() else re.sub(r"-?[0-9][0-9.]{0,9}[a-z]?$", "", program)
 
 
 def interpret(call: Call) -> bool:
@@ -98,7 +93,7 @@ def _shell(call: Call, like_bash: bool) -> None:
 def _code(call: Call, code: str, like_bash: bool) -> None:
     if is_computed(code):
         _hidden(call, f"the code that {call.program} runs comes from a variable or a command")
-    call.run_code(call._replace(is_plain=False), code, like_bash)
+    call.run_code(call, code, like_bash)
 
 
 def _script(call: Call, operands: Sequence[str], like_bash: bool | None) -> None:

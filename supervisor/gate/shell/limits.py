@@ -3,7 +3,7 @@
 MAX_CHARACTERS = 500_000
 MAX_DEPTH = 40  # Of each of: substitutions, compound statements, and commands inside commands.
 MAX_TOKENS = 5_000  # Simple commands, operators and keywords. Recovery from errors is quadratic in these.
-MAX_STEPS = 100_000  # Pieces of words read, arguments made and statements followed.
+MAX_STEPS = 50_000  # Pieces of words read, arguments made and statements followed.
 MAX_EXPANSIONS = 2_000  # Arguments from one word.
 MAX_ENTRIES = 20_000  # Directory entries visited for all of a command's patterns.
 MAX_ROUNDS = 200  # Rounds of `for` loops that are followed with the variable's value.

@@ -26,6 +26,7 @@ class Outline:
         self.text = ""
         # By the offset at which its `w` ends. At the end of a compound statement: that one's redirections.
         self.commands: dict[int, Command] = {}
+        self.negated: set[int] = set()  # Offsets of compound statements after a `!`, unknown to the grammar.
         self._reader = reader
         self._in_substitution = in_substitution
         self._tokens = ["", ""]
@@ -60,6 +61,8 @@ class Outline:
             reader.take_line()
         elif reader.accept("\n"):
             self._end_line()
+        elif reader.peek(2) == "!(" and self._at_command_start():
+            self._emit(reader.take())
         elif reader.at_word():
             self._word(reader.word())
         elif reader.text.startswith(_REDIRECTIONS, start):
@@ -75,6 +78,9 @@ class Outline:
             raise UnreadableError(f"it has more than {MAX_TOKENS:,} commands and operators")
         self._tokens.append(token)
         self.text += " " + token
+
+    def _retract(self) -> None:
+        self.text = self.text.removesuffix(" " + self._tokens.pop())
 
     def _command(self) -> Command:
         if self._tokens[-1] != "w" or self._tokens[-2] == "function":
@@ -115,6 +121,9 @@ class Outline:
             self._in_pattern = source == "in" and self._tokens[-2] == "case"
             if source in _CONTINUING:
                 self._end_command()
+            elif self._tokens[-1] == "!" and source != "!":
+                self._retract()
+                self.negated.add(len(self.text) + 1)
             self._emit(source)
         elif source == "[[" and self._at_command_start():
             self._command().words.extend([word, *self._condition()])
@@ -142,7 +151,7 @@ class Outline:
         command = self.commands.get(len(self.text))
         if command and not command.redirects and [word.source for word in command.words] == ["time"]:
             del self.commands[len(self.text)]
-            self.text = self.text.removesuffix(" " + self._tokens.pop())
+            self._retract()
 
     def _redirect(self, descriptor: str) -> None:
         reader = self._reader

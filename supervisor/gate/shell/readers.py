@@ -77,7 +77,7 @@ def _jq(call: Call, _: Options) -> None:
 
 _FILES, _NAMES, _TEXT = Reader(), Reader("names"), Reader("text")
 _CHECKSUM = Reader(valued="-a", unsafe="-c --check")
-_GREP = Reader("names", searches.GREP_VALUED, reads="-f --file --exclude-from", check=searches.grep)
+_GREP = Reader("names", searches.GREP_VALUED, reads="-f --file", check=searches.grep)
 _HEAD = Reader(valued="-n --lines -c --bytes")
 _TEST = Reader("names", check=_test)
 
@@ -99,7 +99,7 @@ READERS = {
     "cut": Reader(valued="-b -c -d --delimiter -f --fields"),
     "date": Reader("names", "-d --date -r --reference -I", "-f --file", unsafe="-s --set", check=_date),
     "diff": Reader(valued=searches.DIFF_VALUED, unsafe="-l --paginate", check=searches.diff),
-    "du": Reader("names", "-d --exclude", reads="-X --exclude-from", unsafe="--files0-from"),
+    "du": Reader("names", "-d --exclude -X --exclude-from", unsafe="--files0-from"),
     "file": Reader("names", "-e -F -P", "-m --magic-file", unsafe="-C --compile -f --files-from -z -Z -p"),
     "find": Reader("names", check=find.inspect),
     "head": _HEAD,

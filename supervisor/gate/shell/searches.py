@@ -7,7 +7,7 @@ from .call import Call
 from .options import Options, listed
 
 _SHARED = "-e --regexp -A --after-context -B --before-context -C --context -m --max-count"
-GREP_VALUED = f"{_SHARED} -d --directories -D --devices --include --exclude --exclude-dir --label"
+GREP_VALUED = f"{_SHARED} -d --directories -D --devices --include --exclude --exclude-dir --exclude-from"
 RG_VALUED = (
     f"{_SHARED} -g --glob --iglob -t --type -T --type-not --type-add -r --replace -d --max-depth -E "
     "--encoding -j --threads -M --max-columns --max-filesize --color --colors --sort --sortr --engine"

@@ -8,7 +8,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from . import tree
-from .limits import MAX_DEPTH, TOO_DEEP, Budget, UnreadableError
+from .limits import MAX_DEPTH, MAX_PATH, TOO_DEEP, Budget, UnreadableError
 from .outline import KEYWORDS, Outline
 from .tree import Block, Statement, Word
 from .words import WordReader
@@ -24,7 +24,12 @@ _CLOSED_BY_A_TOKEN = frozenset(
 
 def parse(code: str, budget: Budget) -> tuple[Statement, str | None]:
     """The statements; or the simple commands that could be made out, and why the rest could not."""
-    if _BARE.issuperset(code) and (names := code.split()) and names[0] not in KEYWORDS:
+    if (
+        len(code) <= MAX_PATH
+        and _BARE.issuperset(code)
+        and (names := code.split())
+        and names[0] not in KEYWORDS
+    ):
         return tree.Command([Word(name, (tree.Text(name, quoted=False),)) for name in names], []), None
     outline = Outline(WordReader(code, _read_statements, budget), in_substitution=False)
     try:
@@ -50,6 +55,7 @@ def _statements(outline: Outline) -> Statement:
 class _Builder:
     def __init__(self, outline: Outline) -> None:
         self._unplaced = dict(outline.commands)
+        self._negated_at = outline.negated
         self._depth = 0
 
     def whole(self, root: Node) -> Statement:
@@ -70,6 +76,8 @@ class _Builder:
         redirects = self._unplaced.pop(node.end_byte, None) if node.type in _CLOSED_BY_A_TOKEN else None
         statement = build(self, node)
         self._depth -= 1
+        if node.type in _CLOSED_BY_A_TOKEN and node.start_byte in self._negated_at:
+            statement = tree.Negated(statement)
         return tree.Redirected(statement, redirects) if redirects else statement
 
     def _command(self, node: Node) -> tree.Command:

@@ -39,6 +39,8 @@ class Word(msgspec.Struct, frozen=True):
     @property
     def literal(self) -> str | None:
         """The word without its quotes, if there is nothing else to it."""
+        if len(self.pieces) == 1 and isinstance(self.pieces[0], Text):
+            return self.pieces[0].text
         texts = [piece.text for piece in self.pieces if isinstance(piece, Text)]
         return "".join(texts) if len(texts) == len(self.pieces) else None
 

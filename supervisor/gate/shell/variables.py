@@ -19,11 +19,10 @@ _HARMLESS_PARAMETERS = frozenset("?$!#@*0123456789") | {"RANDOM"}
 
 
 def is_assignment(word: str) -> bool:
-    target, equals, _ = word.partition("=")
-    name, bracket, subscript = target.removesuffix("+").partition("[")
-    return (
-        bool(equals) and name.isascii() and name.isidentifier() and (not bracket or subscript.endswith("]"))
-    )
+    if "=" not in word:
+        return False
+    name, bracket, subscript = word.partition("=")[0].removesuffix("+").partition("[")
+    return name.isascii() and name.isidentifier() and (not bracket or subscript.endswith("]"))
 
 
 def assign(state: State, assignment: str) -> State:

@@ -35,12 +35,7 @@ class WordReader(Cursor):
         pieces: list[Piece] = []
         while self.at_word():
             pieces += self._unquoted()
-            if (
-                self.peek() == "("
-                and self.text[self.at - 1] in "=?*+@!"
-                and self.text[start : self.at] != "!"
-            ):
-                self.take()  # An array or an extended pattern.
+            if self.text[self.at - 1] in "=?*+@!" and self.accept("("):  # An array or an extended pattern.
                 pieces.append(Computed(self._enclosed(")"), evaluates=True))
         return Word(self.text[start : self.at], tuple(pieces))
 

@@ -1,5 +1,6 @@
 """Programs that run a command which their arguments give."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -176,12 +177,12 @@ def _fed(command: Sequence[str], options: Options) -> list[str]:
 
 
 def _run(call: Call, wrapper: Wrapper, command: Sequence[str], code: Sequence[str]) -> None:
-    if wrapper.operands in ("code", "first"):
-        code, command = [*code, *(command[:1] if wrapper.operands == "first" else command)], ()
-    if code:
-        words = [*code, *command]  # `env -S` puts the operands after its string.
-        if any(map(is_computed, words)):
-            call.found.is_unresolved(f"the code that {call.program} runs comes from a variable or a command")
-        call.run_code(call, " ".join(words), True)
+    is_code = wrapper.operands in ("code", "first")
+    if (code or is_code) and any(map(is_computed, [*code, *command])):
+        call.found.is_unresolved(f"the code that {call.program} runs comes from a variable or a command")
+    if code:  # `env -S` puts the operands after its string.
+        call.run_code(call, " ".join([*code, *map(shlex.quote, command)]), True)
+    elif is_code:
+        call.run_joined(command[:1] if wrapper.operands == "first" else command)
     elif command:
         call.run(call, command)
