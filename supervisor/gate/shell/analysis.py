@@ -1,5 +1,6 @@
 """The way in: from the text of a command to what it would do."""
 
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from .flow import Flow
 from .limits import MAX_CHARACTERS, TOO_DEEP
 from .mentions import mentions_in
+from .readers import READERS
 from .script import Script
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -14,6 +16,16 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 def inspect_command(command: str, folder: Path, env: Mapping[str, str]) -> Script:
     """What bash would do if started in `folder` with `env`. Runs nothing, and never raises."""
+    return _inspect_alone(command) if command in READERS else _inspect(command, folder, env)
+
+
+@functools.cache
+def _inspect_alone(reader: str) -> Script:
+    """Without arguments a reader names no path, so the answer is the same everywhere."""
+    return _inspect(reader, Path("/"), {})
+
+
+def _inspect(command: str, folder: Path, env: Mapping[str, str]) -> Script:
     if fault := _fault_in(command):
         return Script(command, (), fault, mentions_in([command[: 4 * MAX_CHARACTERS]]))
     flow = Flow(str(folder), env)

@@ -71,26 +71,13 @@ def test_every_command_and_written_file_is_a_part(bench, command, texts):
     assert sorted(part.text for part in script.parts) == sorted(texts)
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "a '",
-        'a "',
-        "a `",
-        "a $(",
-        "a ${",
-        "a )",
-        "a &&",
-        "a >",
-        "if a",
-        "fi",
-        "a; }",
-        "[[ a",
-        "a\0",
-        "a\ud800",
-    ]
-    + ["a $\\\n(b)", "a <<$x\nb", "sh -c 'a )'", "(a) b"],
-)
+BROKEN = [
+    *["a '", 'a "', "a `", "a $(", "a ${", "a )", "a &&", "a >", "if a", "fi", "a; }", "[[ a", "(a) b"],
+    *["a\0", "a\ud800", "a $\\\n(b)", "a <<$x\nb", "sh -c 'a )'"],
+]
+
+
+@pytest.mark.parametrize("command", BROKEN)
 def test_what_is_not_bash_is_unparsed(bench, command):
     script = bench.inspect(command)
     assert script.unparsed and not script.only_reads and not script.is_resolved
