@@ -46,6 +46,7 @@ class CallStarted(Message, frozen=True, tag="tool_call"):
     name: str
     input: dict[str, Any]
     subject: str  # The command, path or pattern that the call is about.
+    sandbox: Literal["inside", "outside"] | None = None  # For a command, where there is a sandbox.
 
 
 class CallOutput(Message, frozen=True):
@@ -77,6 +78,36 @@ class Diff(Message, frozen=True):
     added: int
     removed: int
     hunks: str
+
+
+class Option(msgspec.Struct, frozen=True):
+    key: str
+    label: str
+    detail: str = ""
+
+
+class Question(Message, frozen=True):
+    """Waits for an `Answer`. One is open at a time, until its `Settled`.
+
+    An approval and a confirmation are answered by typing an option's key; an approval's may be followed by
+    a reason.
+    """
+
+    kind: Literal["approval", "confirm"]
+    title: str
+    options: tuple[Option, ...]
+    body: str = ""
+    default: str | None = None  # The key that Enter alone gives.
+    call_id: str | None = None
+    subject: str = ""  # The whole command, or the paths, that an approval is about.
+    diffs: tuple[Diff, ...] = ()
+    id: int = 0
+
+
+class Settled(Message, frozen=True):
+    """The question was answered, or is no longer asked."""
+
+    id: int
 
 
 class Todo(msgspec.Struct, frozen=True):
@@ -123,6 +154,8 @@ Event = (
     | CallFinished
     | CallDenied
     | Diff
+    | Question
+    | Settled
     | Todos
     | Finish
     | Notice

@@ -22,10 +22,12 @@ class RunProgram(Message, frozen=True):
     argv: tuple[bytes, ...]
     cwd: bytes
     env: dict[bytes, bytes]
+    splits_output: bool = False  # Otherwise stderr goes where stdout does, which keeps their order.
 
 
 class Output(Message, frozen=True):
     data: bytes
+    is_stderr: bool = False
 
 
 class Exited(Message, frozen=True):

@@ -1,16 +1,23 @@
 """What a front end asks of the supervisor. `Open` comes first; the end of the stream closes the session."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from .wire import Message
+
+# With "approvals", a person can answer those but is not part of a conversation: a headless run on a terminal.
+Attendance = Literal["nobody", "approvals", "present"]
 
 
 class Open(Message, frozen=True):
     folder: bytes
     overrides: dict[str, Any] = msgspec.field(default_factory=dict)  # Settings given as flags.
     resume_latest: bool = False
+    attendance: Attendance = "nobody"
+    added_folders: tuple[bytes, ...] = ()
+    trust_digest: str | None = None  # Trust the project's settings for this session, if this is their digest.
+    trust_keys: tuple[str, ...] = ()  # The settings that a digest covers only when they are named.
 
 
 class Prompt(Message, frozen=True):
@@ -23,4 +30,12 @@ class Interrupt(Message, frozen=True):
     """Stops the running turn and every process of its calls."""
 
 
-Request = Open | Prompt | Interrupt
+class Answer(Message, frozen=True):
+    """To a `Question`. With neither a key nor text, it dismisses the question."""
+
+    id: int
+    key: str | None = None
+    text: str = ""
+
+
+Request = Open | Prompt | Interrupt | Answer

@@ -10,8 +10,13 @@ from .processes.environment import find_program
 from .processes.table import ProcessTable
 
 _MAX_OUTPUT_BYTES = 2**20
-_INERT = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "log.showSignature": "false"}
-_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
+_INERT = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "log.showSignature": "false",
+    "safe.bareRepository": "explicit",
+}
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class Repository(msgspec.Struct, frozen=True):
@@ -50,12 +55,21 @@ class Git(msgspec.Struct, frozen=True):
         filters = {name: "" for name in names.split("\0") if name.startswith("filter.")}
         return await self._run(list(arguments), _INERT | filters)
 
+    async def repository_settings(self) -> list[str]:
+        """The names that the repository's own configuration sets, as against the user's."""
+        fields = (await self._run(["config", "--list", "--name-only", "--show-scope", "-z"], {}) or "").split(
+            "\0"
+        )
+        return [
+            name
+            for scope, name in zip(fields[::2], fields[1::2], strict=False)
+            if scope in ("local", "worktree")
+        ]
+
     async def _run(self, arguments: list[str], config: Mapping[str, str]) -> str | None:
         if not (git := find_program("git", self.env)):
             return None
-        env = {**self.env, **_QUIET, "GIT_CONFIG_COUNT": str(len(config))}
-        for number, (name, value) in enumerate(config.items()):
-            env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        env = _configured(self.env, config) | {"LC_ALL": "C"}
         try:
             output = await self.processes.read_output(
                 [git, *arguments], _MAX_OUTPUT_BYTES, cwd=self.folder, env=env
@@ -63,3 +77,17 @@ class Git(msgspec.Struct, frozen=True):
         except OSError:
             return None
         return None if output is None else os.fsdecode(output)
+
+
+def inert(env: Mapping[str, str]) -> dict[str, str]:
+    """For a command that only reads: any git in it takes no lock, runs no hook and fetches nothing."""
+    return _configured(env, _INERT)
+
+
+def _configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
+    given = env.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    configured = {**env, **_QUIET, "GIT_CONFIG_COUNT": str(first + len(config))}
+    for number, (name, value) in enumerate(config.items(), first):
+        configured |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return configured

@@ -13,17 +13,23 @@ T = TypeVar("T")
 class Redactor:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._compiled: re.Pattern[str] | None = None
 
     def add(self, secret: str) -> None:
         # Tool arguments are kept as JSON text, where a secret's quotes and line breaks are escaped.
         self._secrets |= {secret, msgspec.json.encode(secret).decode()[1:-1]}
-        longest_first = sorted(self._secrets, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+        self._compiled = None
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        if self._compiled is None:
+            longest_first = sorted(self._secrets, key=len, reverse=True)
+            self._compiled = re.compile("|".join(map(re.escape, longest_first)))
+        return self._compiled
 
     def text(self, text: str) -> str:
         # A plain search is many times quicker than the pattern, and nearly always finds nothing.
-        if self._pattern and any(secret in text for secret in self._secrets):
+        if any(secret in text for secret in self._secrets):
             return self._pattern.sub(PLACEHOLDER, text)
         return text
 
@@ -37,7 +43,7 @@ class Redactor:
     def settled_length(self, text: str) -> int:
         """How much of the text is sure not to be the beginning of a secret that the next chunk completes."""
         length = min((_start_of_partial(secret, text) for secret in self._secrets), default=len(text))
-        if self._pattern and length < len(text):
+        if length < len(text):
             for match in self._pattern.finditer(text):
                 if match.start() < length < match.end():
                     return match.start()

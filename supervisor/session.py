@@ -3,14 +3,20 @@
 from collections.abc import Awaitable, Callable
 
 import msgspec
+import trio
 
 from ..protocol.events import Event
+from ..protocol.requests import Attendance
 from .agent.inbox import Inbox
+from .asking import Asker
+from .gate.keeper import Gate
 from .processes.background import BackgroundJobs
 from .processes.pool import WorkerPool
+from .processes.sandbox.sandbox import Sandbox
 from .processes.table import ProcessTable
 from .providers.model import Model
 from .redaction import Redactor
+from .secrets import SecretStore
 from .sessions.journal import Journal
 from .settings.schema import Settings
 from .workspace import Workspace
@@ -29,4 +35,10 @@ class Session(msgspec.Struct):
     processes: ProcessTable
     workers: WorkerPool
     background: BackgroundJobs
+    gate: Gate
+    sandbox: Sandbox
+    secrets: SecretStore
+    attendance: Attendance
+    asker: Asker
     emit: Emit
+    nursery: trio.Nursery  # For work that lasts as long as the session.

@@ -32,20 +32,34 @@ class Paths:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._resolved: dict[Path, Path] = {}
+        self._links: dict[Path, None] = {}
+
+    @property
+    def names(self) -> tuple[Path, ...]:
+        """The paths so far that were written otherwise than they resolve."""
+        return tuple(self._links)
 
     def target(self, name: str) -> Path:
         """Where the name leads, through all links."""
-        return self._resolve(self.as_written(name))
+        written = self.as_written(name)
+        return self._noting(written, self._resolve(written))
 
     def entry(self, name: str) -> Path:
         """The name itself, for moving or removing a link and not what it points at."""
         path = self.as_written(name)
-        return self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
+        return self._noting(
+            path, self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
+        )
 
     def as_written(self, name: str) -> Path:
         if "\0" in name or len(name) > MAX_PATH_CHARS:
             raise InvalidCallError(f"{name[:80]!r} is not a possible path.")
         return self.workspace.root / os.path.expanduser(name)
+
+    def _noting(self, written: Path, resolved: Path) -> Path:
+        if (plain := Path(os.path.normpath(written))) != resolved:
+            self._links[plain] = None
+        return resolved
 
     def _resolve(self, path: Path) -> Path:
         if path not in self._resolved:

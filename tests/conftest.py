@@ -1,15 +1,18 @@
 import contextlib
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from bosun.protocol.system import landlock as kernel_landlock
 from support.front_end import FrontEnd
 from support.model import Model
-from support.processes import Escapists
+from support.processes import Escapists, works_here
 from support.project import Project
 from support.terminal import Terminal
 
@@ -18,6 +21,13 @@ settings.load_profile("seeded")
 
 # A shell starts its background jobs with SIGINT ignored, and bosun would inherit that from pytest.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart(session):
+    """A confined worker cannot save bytecode, and compiling at each start would double the time of the
+    suite."""
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run([sys.executable, "-E", "-m", "bosun.workers.precompile"], check=True)
 
 
 @pytest.fixture
@@ -37,6 +47,26 @@ def project(model):
 
 
 @pytest.fixture
+def bubblewrap():
+    if not works_here("bwrap", "--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"):
+        pytest.skip("needs bubblewrap, and user namespaces")
+
+
+@pytest.fixture
+def landlock(project):
+    """A machine that refuses user namespaces."""
+    if kernel_landlock.version() < kernel_landlock.MOVES_SINCE:
+        pytest.skip("needs a kernel with Landlock")
+    project.install("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def backend(request):
+    request.getfixturevalue(request.param)
+    return request.param
+
+
+@pytest.fixture
 def escapists():
     if not shutil.which("setsid"):
         pytest.skip("needs the setsid program")
@@ -52,8 +82,11 @@ def closing():
 
 @pytest.fixture
 def front_end(project, closing):
-    def connect(resume_latest=False, **overrides):
-        return closing(FrontEnd(project, overrides=overrides, resume_latest=resume_latest)).started()
+    def connect(resume_latest=False, attendance="present", waits=True, **overrides):
+        ui = closing(
+            FrontEnd(project, overrides=overrides, resume_latest=resume_latest, attendance=attendance)
+        )
+        return ui.started() if waits else ui
 
     return connect
 

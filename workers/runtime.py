@@ -48,6 +48,9 @@ class Pipe:
 def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     """Run jobs until the pipe, whose descriptor is the first argument, closes."""
     descriptor = int(sys.argv[1])
+    # A sandbox's launcher passes on the descriptors that it was given, and commands must not get them.
+    os.closerange(3, descriptor)
+    os.closerange(descriptor + 1, os.sysconf("SC_OPEN_MAX"))
     pipe = Pipe(descriptor, job_type)
     prctl.adopt_orphans()
     for number in _STOP_SIGNALS:

@@ -10,17 +10,28 @@ def replace_file(path: str | bytes | os.PathLike[str], data: bytes, *, new_mode:
     """An existing file keeps its mode, owner and extended attributes; a link keeps pointing at it."""
     target = os.path.realpath(os.fsdecode(path))
     draft = os.path.join(os.path.dirname(target), f".bosun-{os.urandom(6).hex()}.tmp")
+    nameless = _open_nameless(os.path.dirname(target), new_mode)
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, new_mode)) as file:
+        with open(nameless or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
             _copy_attributes(target, file.fileno())
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+            if nameless:
+                # Only when given a descriptor does Python ask the kernel to follow the link.
+                os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless, follow_symlinks=True)
         os.replace(draft, target)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(draft)
         raise
+
+
+def _open_nameless(folder: str, mode: int) -> int | None:
+    """A file that a kill in mid-write does not leave behind. Not every file system has them."""
+    with contextlib.suppress(OSError, AttributeError):
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    return None
 
 
 def _copy_attributes(source: str, descriptor: int) -> None:

@@ -16,6 +16,7 @@ from ..tools.dispatch import Dispatcher
 from .prompt import changed_circumstances, current_prefix
 from .request import build_request
 from .tally import Tally
+from .warming import warm_up
 
 # Generous, so that only a message that cannot possibly fit is refused.
 _MAX_CHARS_PER_TOKEN = 6
@@ -32,6 +33,7 @@ class SessionHost:
 
     async def admit(self, nudge: Note | None) -> None:
         session = self._session
+        session.secrets.teach(session.redactor)
         parts = [*changed_circumstances(session), *([nudge] if nudge else []), *session.inbox.take_all()]
         size, window = sum(len(part.text) for part in parts), session.settings.context_tokens
         if window and size > window * _MAX_CHARS_PER_TOKEN:
@@ -67,8 +69,9 @@ class SessionHost:
         return self._session.inbox.has_prompt
 
     def _use_the_wait(self) -> None:
-        self._session.workers.warm("shell")
-        self._session.workers.warm("files")
+        if self._session.workers.is_short:
+            self._session.workers.is_short = False
+            self._session.nursery.start_soon(warm_up, self._session)
 
 
 class _LiveReply:

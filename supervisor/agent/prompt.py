@@ -10,16 +10,19 @@ import msgspec
 from ...protocol.conversation import Note
 from ...protocol.text import valid_text
 from ..session import Session
-from ..sessions.entries import Prefix
-from ..settings.schema import Permission
+from ..sessions.entries import ModelChosen, Prefix
+from ..settings.schema import Permission, Settings
 from ..tools import catalog
 from .survey import survey
 
 _UNATTENDED = (
     "Nobody can answer you in this run. Do not ask: make a reasonable choice, go on, and mention it."
 )
+_ATTENDED = "The user is here. Ask only when a wrong guess would waste real work."
+_MAX_NAMED_SECRETS = 30
 _PERMISSIONS: dict[Permission, str] = {
     "ask": "Edits, and commands that change something, need approval.",
+    "accept-edits": "Edits run without approval. Deletions, and commands that change something, need it.",
     "auto": "Edits and commands run without approval.",
     "readonly": "This session is read-only: changes are refused.",
 }
@@ -28,7 +31,9 @@ _PERMISSIONS: dict[Permission, str] = {
 async def current_prefix(session: Session) -> Prefix:
     """The stored prefix, after recording a new one if there is none yet or the model has changed."""
     journal, origin = session.journal, session.model.endpoint.origin
-    stored = journal.history.prefix
+    stored, endpoint = journal.history.prefix, session.model.endpoint
+    if journal.history.model != (chosen := ModelChosen(endpoint.provider, endpoint.model, endpoint.base_url)):
+        journal.append(chosen)
     if stored is None:
         now = _circumstances(session)
         system = await _system_prompt(session, now.values())
@@ -48,12 +53,24 @@ def changed_circumstances(session: Session) -> list[Note]:
 
 
 def _circumstances(session: Session) -> dict[str, str]:
+    secrets = session.secrets.names()[:_MAX_NAMED_SECRETS]
     return {
-        "workspace": valid_text(f"Workspace: {session.workspace.root}"),
+        "workspace": valid_text(f"Workspace: {', and also '.join(map(str, session.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
         "permission": _PERMISSIONS[session.settings.permission],
-        "attendance": _UNATTENDED,
+        "sandbox": _sandbox(session.settings),
+        "attendance": _ATTENDED if session.attendance == "present" else _UNATTENDED,
+        **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
     }
+
+
+def _sandbox(settings: Settings) -> str:
+    if settings.sandbox == "off":
+        return "Commands are not sandboxed."
+    return (
+        f"Commands run in a sandbox{' with no network' * (not settings.sandbox_network)}: only the workspace "
+        "and a private /tmp are writable. Give git commands that change the repository a call of their own."
+    )
 
 
 async def _system_prompt(session: Session, circumstances: Iterable[str]) -> str:

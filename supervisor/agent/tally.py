@@ -6,6 +6,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Usage
 from ...protocol.events import CallDenied, Outcome
+from ...protocol.text import counted
 from .loop import Stop
 
 Ending = Stop | Literal["error", "interrupted"]
@@ -22,6 +23,8 @@ class Tally(msgspec.Struct):
     def count_reply(self, reply: Assistant) -> None:
         self.requests += 1
         self.usage += reply.usage
+        if not reply.parts:
+            return  # The answer that was cut is still to be finished.
         earlier = self.answer if self._answer_was_cut else ""
         self.answer = "" if reply.calls else earlier + reply.text
         self._answer_was_cut = reply.stop == "length"
@@ -45,7 +48,10 @@ class Tally(msgspec.Struct):
             case "refused":
                 return "The model declined to go on."
             case "step_limit":
-                return f"Stopped after {self.requests} steps (max_steps). `bosun continue` goes on from here."
+                return (
+                    f"Stopped after {counted(self.requests, 'step')} (max_steps). "
+                    "`bosun continue` goes on from here."
+                )
             case "done" if self.unrun_call:
                 return f"The turn ended right after a call that could not run: {self.unrun_call}"
             case _:

@@ -10,28 +10,29 @@ from ...protocol.text import valid_text
 from ..errors import UserError, describe
 from ..session import Session
 from .host import SessionHost
+from .inbox import Inbox
 from .loop import run_turn
 from .tally import Ending, Tally
 
 
 class Turns:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
         self._scope: trio.CancelScope | None = None
 
-    async def run(self) -> None:
+    async def run(self, session: Session) -> None:
         while True:
-            await self._session.inbox.wait_for_prompt()
-            await self._take_turn()
+            await self._inbox.wait_for_prompt()
+            await self._take_turn(session)
 
     def interrupt(self) -> None:
-        if self._scope is None and self._session.inbox.has_prompt:
+        if self._scope is None and self._inbox.has_prompt:
             self._scope = trio.CancelScope()  # The turn is about to begin.
         if self._scope:
             self._scope.cancel()
 
-    async def _take_turn(self) -> None:
-        session, tally, began = self._session, Tally(), trio.current_time()
+    async def _take_turn(self, session: Session) -> None:
+        tally, began = Tally(), trio.current_time()
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         try:

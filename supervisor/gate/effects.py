@@ -12,6 +12,9 @@ class Effects(msgspec.Struct, frozen=True):
     writes: tuple[Path, ...] = ()
     removes: tuple[Path, ...] = ()
     command: str | None = None
+    outside_sandbox: bool = False
+    handles_secrets: bool = False
+    host: str | None = None  # As `hosts.host_of` gives it.
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
 
     @property

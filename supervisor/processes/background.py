@@ -1,18 +1,20 @@
 """Commands that live on after their call: still drained, known by name, and ended with the session."""
 
 import contextlib
-import itertools
 from collections.abc import Callable
 
 import msgspec
 import trio
 
 from ...protocol.jobs import Drained, Exited, Output
-from ..errors import ToolError
+from ..errors import ToolError, UserError
+from ..sessions.entries import JobChanged
+from ..sessions.journal import Journal
 from .capture import Capture
 from .worker import Worker
 
 MAX_RUNNING = 32
+_BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
 
 
 class BackgroundJob(msgspec.Struct):
@@ -27,21 +29,24 @@ class BackgroundJob(msgspec.Struct):
 
 
 class BackgroundJobs:
-    def __init__(self, nursery: trio.Nursery, tell_model: Callable[[str], None]) -> None:
-        self._nursery, self._tell_model = nursery, tell_model
+    def __init__(self, nursery: trio.Nursery, journal: Journal, tell_model: Callable[[str], None]) -> None:
+        self._nursery, self._journal, self._tell_model = nursery, journal, tell_model
         self._jobs: dict[str, BackgroundJob] = {}
-        self._numbers = itertools.count(1)
         self._stopped: set[str] = set()
+        for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
+            tell_model(f"Background job {name} ended when bosun last closed.")
+            journal.append(JobChanged(name, is_running=False))
 
     @property
     def running(self) -> list[BackgroundJob]:
         return [job for job in self._jobs.values() if job.is_running]
 
     def adopt(self, command: str, worker: Worker, capture: Capture) -> BackgroundJob:
-        job = BackgroundJob(f"job-{next(self._numbers)}", command, worker, capture)
+        job = BackgroundJob(f"job-{len(self._journal.history.jobs) + 1}", command, worker, capture)
         capture.start_spool()
         self._jobs[job.name] = job
         self._nursery.start_soon(self._drain, job)
+        self._journal.append(JobChanged(job.name, is_running=True))
         return job
 
     def find(self, name: str) -> BackgroundJob:
@@ -56,18 +61,22 @@ class BackgroundJobs:
     async def _drain(self, job: BackgroundJob) -> None:
         ending = "has ended"
         with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
-            while isinstance(report := await collect(job.worker, job.capture), Exited):
+            while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
                 ending = f"has ended (exit code {report.code})"
                 if not report.leftovers:
                     break
         job.capture.feed(b"", final=True)
         await job.worker.end()
+        with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
+            self._journal.append(JobChanged(job.name, is_running=False))
         if job.name not in self._stopped:
             self._tell_model(f"Background job {job.name} {ending}. Its output is in {job.capture.spool}.")
 
 
-async def collect(worker: Worker, capture: Capture) -> Exited | Drained:
+async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:
     """Capture output until something else happens. Safe to cancel and call again."""
     while isinstance(report := await worker.receive(Output, Exited, Drained), Output):
         capture.feed(report.data)
+        if bytes_per_s:
+            await trio.sleep(len(report.data) / bytes_per_s)
     return report

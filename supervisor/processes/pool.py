@@ -1,49 +1,54 @@
 """Workers are started ahead of need and reused. One that was interrupted or misbehaved never is."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
-import msgspec
 import trio
 
+from .sandbox.profile import Launch, Profile
 from .table import ProcessTable
 from .worker import JobFailedError, Worker, WorkerKind
 
 # About what starting a worker costs, so a short job is waited for and a long one is not.
 _WAIT_FOR_BUSY_S = 0.1
+_MAX_IDLE = 6
 
-
-class _Group(msgspec.Struct):
-    idle: list[Worker] = msgspec.field(default_factory=list)
-    busy: set[Worker] = msgspec.field(default_factory=set)
-    freed: trio.lowlevel.ParkingLot = msgspec.field(default_factory=trio.lowlevel.ParkingLot)
-
-    def has_idle(self) -> bool:
-        self.idle = [worker for worker in self.idle if worker.is_alive]
-        return bool(self.idle)
+_Key = tuple[WorkerKind, Profile | None]
 
 
 class WorkerPool:
-    def __init__(self, nursery: trio.Nursery, table: ProcessTable, env: Mapping[str, str]) -> None:
-        self._nursery, self._table, self._env = nursery, table, env
-        self._groups: defaultdict[WorkerKind, _Group] = defaultdict(_Group)
+    """A worker serves one profile all its life. Without a profile it is not confined."""
 
-    def warm(self, kind: WorkerKind) -> None:
-        group = self._groups[kind]
-        if not group.has_idle():
-            group.idle.append(self._start(kind))
+    def __init__(
+        self,
+        nursery: trio.Nursery,
+        table: ProcessTable,
+        env: Mapping[str, str],
+        launch: Callable[[Profile | None], Launch],
+    ) -> None:
+        self._nursery, self._table, self._env, self._launch = nursery, table, env, launch
+        self._idle: dict[Worker, _Key] = {}  # The one that was used last comes last.
+        self._busy: dict[Worker, _Key] = {}
+        self._freed = trio.lowlevel.ParkingLot()
+        self.is_short = True  # A worker has been lost since someone last cleared this.
+
+    def warm(self, kind: WorkerKind, profile: Profile | None) -> Worker:
+        if worker := self._idle_for((kind, profile)):
+            return worker
+        worker = Worker(kind)
+        self._nursery.start_soon(worker.live, self._table, self._env, self._launch(profile))
+        self._rest(worker, (kind, profile))
+        return worker
 
     @asynccontextmanager
-    async def lease(self, kind: WorkerKind) -> AsyncIterator[Worker]:
+    async def lease(self, kind: WorkerKind, profile: Profile | None) -> AsyncIterator[Worker]:
         """A worker for one job. Leaving the block by cancellation or a fault ends the worker's tree."""
-        group = self._groups[kind]
+        key = kind, profile
         with trio.move_on_after(_WAIT_FOR_BUSY_S):
-            while group.busy and not group.has_idle():
-                await group.freed.park()
-        self.warm(kind)
-        worker = group.idle.pop()
-        group.busy.add(worker)
+            while key in self._busy.values() and not self._idle_for(key):
+                await self._freed.park()
+        worker = self.warm(kind, profile)
+        self._busy[worker] = self._idle.pop(worker)
         try:
             yield worker
         except JobFailedError:
@@ -52,16 +57,23 @@ class WorkerPool:
             await worker.end()
             raise
         finally:
-            if worker in group.busy:
-                group.busy.remove(worker)
-                group.idle.append(worker)
-            group.freed.unpark_all()
+            if self._busy.pop(worker, None) and worker.is_alive:
+                self._rest(worker, key)
+            else:
+                self.is_short = True
+            self._freed.unpark_all()
 
     def give_up(self, worker: Worker) -> None:
         """The caller keeps a leased worker, and must end it."""
-        self._groups[worker.kind].busy.remove(worker)
+        del self._busy[worker]
 
-    def _start(self, kind: WorkerKind) -> Worker:
-        worker = Worker(kind)
-        self._nursery.start_soon(worker.live, self._table, self._env)
-        return worker
+    def _idle_for(self, key: _Key) -> Worker | None:
+        self._idle = {worker: its for worker, its in self._idle.items() if worker.is_alive}
+        return next((worker for worker in reversed(self._idle) if self._idle[worker] == key), None)
+
+    def _rest(self, worker: Worker, key: _Key) -> None:
+        self._idle[worker] = key
+        if len(self._idle) > _MAX_IDLE:
+            oldest = next(iter(self._idle))
+            del self._idle[oldest]
+            self._nursery.start_soon(oldest.end)

@@ -11,6 +11,7 @@ from ...protocol.channel import FrameChannel
 from ...protocol.jobs import Failed, Job, Report
 from ...protocol.wire import FrameError
 from ..errors import ToolError
+from .sandbox.profile import Launch
 from .table import ProcessTable, wait_for_exit
 
 WorkerKind = Literal["shell", "files"]
@@ -47,13 +48,15 @@ class Worker:
     def is_alive(self) -> bool:
         return not self._life.cancel_called
 
-    async def live(self, table: ProcessTable, env: Mapping[str, str]) -> None:
+    async def live(self, table: ProcessTable, env: Mapping[str, str], launch: Launch) -> None:
         """The task that owns the process. It returns once the process and all below it have ended."""
         descriptor = self._theirs.fileno()
         # -P and -E keep the workspace and the user's PYTHONPATH off the worker's import path.
-        argv = [sys.executable, "-P", "-E", "-m", f"bosun.workers.{self.kind}", str(descriptor)]
+        argv = [*launch.argv, sys.executable, "-P", "-E", "-m", f"bosun.workers.{self.kind}", str(descriptor)]
         try:
-            async with table.open(argv, pass_fds=[descriptor], env=env, cwd="/") as process:
+            async with table.open(
+                argv, pass_fds=[descriptor, *launch.descriptors], env=env, cwd="/"
+            ) as process:
                 self._theirs.close()
                 try:
                     with self._life:

@@ -20,6 +20,11 @@ class Endpoint(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Endpoint {self.origin}>"  # Without the key.
 
+    def url(self, path: str) -> str:
+        """Gateways such as Azure's have a query in their address."""
+        parts = urlsplit(self.base_url)
+        return parts._replace(path=parts.path.rstrip("/") + path).geturl()
+
     @property
     def server(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
@@ -39,6 +44,8 @@ class ModelRequest(msgspec.Struct, frozen=True):
 
 
 class StreamDecoder(Protocol):
+    is_done: bool  # The server has said that the reply is whole.
+
     def feed(self, payload: str) -> list[Delta]:
         """Take the data of one event."""
         ...

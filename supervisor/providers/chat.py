@@ -117,10 +117,11 @@ class ChatDecoder:
         self._call_at: dict[int | None, _Call] = {}
         self._usage = Usage()
         self._finish_reason: str | None = None
-        self._refused = False
+        self._refused = self.is_done = False
 
     def feed(self, payload: str) -> list[Delta]:
-        if payload.strip() in ("[DONE]", ""):
+        self.is_done |= payload.strip() == "[DONE]"
+        if self.is_done or not payload.strip():
             return []
         try:
             # The standard parser, because it lets through half a surrogate pair for the next chunk to finish.
@@ -136,7 +137,7 @@ class ChatDecoder:
         return self._take(choice.delta) if choice.delta else []
 
     def finish(self) -> Assistant:
-        if self._finish_reason in (None, "error"):
+        if self._finish_reason == "error" or not (self._finish_reason or self.is_done):
             raise ProviderError("cut", "The stream ended before the reply did.")
         is_cut = self._finish_reason == "length"
         parts: list[Text | Thinking | ToolCall] = []

@@ -29,7 +29,6 @@ def make_client(base_url: str) -> httpx.AsyncClient:
             f"http://host:port, or add {urlsplit(base_url).hostname} to NO_PROXY."
         ) from None
     return httpx.AsyncClient(
-        base_url=base_url,
         transport=transport,
         timeout=httpx.Timeout(None, connect=_CONNECT_S),
         headers={"user-agent": f"bosun/{__version__}"},

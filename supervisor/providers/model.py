@@ -17,6 +17,7 @@ from .base import Endpoint, ModelRequest, Wire
 from .failures import ProviderError
 
 MAX_REPLY_BYTES = 64 * 2**20
+_DRAIN_S = 0.2
 _MAX_ERROR_BYTES = 64 * 2**10
 
 
@@ -46,7 +47,7 @@ class Model(msgspec.Struct, frozen=True):
 
         exchange = self.client.stream(
             "POST",
-            self.wire.path,
+            self.endpoint.url(self.wire.path),
             content=msgspec.json.encode(self.wire.body(self.endpoint, request)),
             headers={"content-type": "application/json", **self.wire.headers(self.endpoint.key)},
             extensions={"trace": trace},
@@ -61,13 +62,18 @@ class Model(msgspec.Struct, frozen=True):
                         for delta in decoder.feed(event.data):
                             await listener.delta(delta)
                         overdue = f"The reply was silent for {self.idle_s:g} s (idle_timeout_secs)."
-                        limit.relative_deadline = self.idle_s
+                        # Reading to the end keeps the connection, but a whole reply does not wait long for
+                        # that.
+                        limit.relative_deadline = _DRAIN_S if decoder.is_done else self.idle_s
                 return decoder.finish()
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise ProviderError("unreachable", str(error)) from None
         except httpx.HTTPError as error:
-            raise ProviderError("cut", str(error)) from None
-        raise ProviderError("silent", overdue)
+            if not decoder.is_done:
+                raise ProviderError("cut", str(error)) from None
+        if not decoder.is_done:
+            raise ProviderError("silent", overdue)
+        return decoder.finish()
 
 
 async def _events(response: httpx.Response) -> AsyncGenerator[httpx_sse.ServerSentEvent, None]:

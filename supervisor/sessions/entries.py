@@ -23,9 +23,8 @@ class Prefix(Message, frozen=True):
     origin: str
     system: str
     tools: tuple[ToolSchema, ...]
-    told: dict[str, str] = msgspec.field(
-        default_factory=dict
-    )  # What the system prompt says on notes' topics.
+    # What the system prompt says on the topics of notes.
+    told: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class FileSeen(Message, frozen=True):
@@ -35,4 +34,17 @@ class FileSeen(Message, frozen=True):
     digest: str | None
 
 
-Entry = Prefix | Utterance | FileSeen | Diff | Todos | TurnEnded
+class ModelChosen(Message, frozen=True):
+    provider: str
+    model: str
+    base_url: str
+
+
+class JobChanged(Message, frozen=True):
+    """A background job has started or ended."""
+
+    name: str
+    is_running: bool
+
+
+Entry = Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Diff | Todos | TurnEnded

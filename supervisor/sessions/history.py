@@ -4,11 +4,13 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
 from ...protocol.events import Todo, Todos
-from .entries import Entry, FileSeen, Prefix
+from .entries import Entry, FileSeen, JobChanged, ModelChosen, Prefix
 
 
 class History(msgspec.Struct):
     prefix: Prefix | None = None
+    model: ModelChosen | None = None
+    jobs: dict[str, bool] = msgspec.field(default_factory=dict)  # Whether each was last known to be running.
     messages: list[Utterance] = msgspec.field(default_factory=list)
     todos: tuple[Todo, ...] = ()
     seen: dict[str, str | None] = msgspec.field(default_factory=dict)
@@ -32,5 +34,9 @@ class History(msgspec.Struct):
                 self.messages.append(entry)
             case FileSeen(path=path, digest=digest):
                 self.seen[path] = digest
+            case ModelChosen():
+                self.model = entry
+            case JobChanged(name=name, is_running=is_running):
+                self.jobs[name] = is_running
             case Todos(todos=todos):
                 self.todos = todos

@@ -1,21 +1,69 @@
-"""Reading settings: the user's file, then flags."""
+"""Where settings come from. A later layer replaces values and adds to lists, so none can drop a rule."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
+from ..errors import did_you_mean
 from .checking import checked, parse_object, read_small_file
-from .schema import Settings
+from .schema import CLAUDE_PERMISSIONS, Permission, Settings
+
+FILE_NAMES = ("settings.json", "settings.local.json")
+
+
+class Layer(msgspec.Struct, frozen=True):
+    source: str  # As people are told of it.
+    values: dict[str, Any]
+    project: Path | None = None  # Set if a repository may have supplied it.
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(env.get("BOSUN_HOME") or "~/.bosun")))
 
 
-def load_settings(home: Path, overrides: Mapping[str, Any], warnings: list[str]) -> Settings:
-    path = home / "settings.json"
-    values = checked(parse_object(read_small_file(path), path), Settings, str(path), warnings)
-    return msgspec.convert(values | checked(overrides, Settings, "the command line", warnings), Settings)
+def user_layers(home: Path, warnings: list[str]) -> list[Layer]:
+    paths = (home / name for name in FILE_NAMES)
+    return [Layer(str(path), file_values(read_small_file(path), path, warnings)) for path in paths]
+
+
+def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[str]) -> list[Layer]:
+    """The environment, where BOSUN_MODEL gives `model` and so on, then the command line."""
+    layers: list[Layer] = []
+    for field in msgspec.structs.fields(Settings):
+        if value := env.get(variable := f"BOSUN_{field.name.upper()}"):
+            with contextlib.suppress(msgspec.ValidationError, UnicodeError):  # Reported by the check below.
+                value = msgspec.convert(value, field.type, strict=False)
+            layers.append(Layer(variable, _checked({field.name: value}, variable, warnings)))
+    return [*layers, Layer("the command line", _checked(flags, "the command line", warnings))]
+
+
+def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[str, Any]:
+    values = parse_object(content, path)
+    names = (*get_args(Permission), *CLAUDE_PERMISSIONS)
+    if isinstance(mode := values.get("permission"), str) and mode and mode not in names:
+        warnings.append(f"{path}: no permission is called {mode!r}, so it is ask.{did_you_mean(mode, names)}")
+        values["permission"] = "ask"
+    return _checked(values, str(path), warnings)
+
+
+def merge(layers: Iterable[Layer]) -> Settings:
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values = _combined(values, layer.values)
+    return msgspec.convert(values, Settings)
+
+
+def _checked(values: Mapping[str, Any], place: str, warnings: list[str]) -> dict[str, Any]:
+    if isinstance(mode := values.get("permission"), str):
+        values = {**values, "permission": CLAUDE_PERMISSIONS.get(mode, mode)}
+    return checked(values, Settings, place, warnings)
+
+
+def _combined(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: _combined(earlier.get(key), value) for key, value in later.items()}
+    return earlier + later if isinstance(earlier, list) and isinstance(later, list) else later

@@ -55,6 +55,7 @@ ALIASES = {
     "Edit": Alias("edit_file", _CHANGING),
     "MultiEdit": Alias("multi_edit"),
     "str_replace_editor": Alias("edit_file", translate=_editor),
+    "WebFetch": Alias("fetch_url", ("headless_browser", "screenshot_url", "wait_for_url", "open_browser")),
     "Grep": Alias("grep_files"),
     "Glob": Alias("find_files"),
     "find_paths": Alias("find_files"),
@@ -71,6 +72,7 @@ ARGUMENT_ALIASES = {
     "old_str": "old_string",
     "new_str": "new_string",
     "cmd": "command",
+    "dangerouslyDisableSandbox": "outside_sandbox",
     "include": "glob",
     "offset": "start_line",
     "input": "patch",
@@ -85,6 +87,11 @@ IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n"
 
 def canonical_name(name: str) -> str:
     return alias.tool if (alias := ALIASES.get(name)) else name
+
+
+def tools_named(name: str) -> tuple[str, ...]:
+    """What the name means in a rule."""
+    return (alias.tool, *alias.also_covers) if (alias := ALIASES.get(name)) else (name,)
 
 
 def translate_call(name: str, arguments: Arguments) -> tuple[str, Arguments]:

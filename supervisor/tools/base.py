@@ -6,10 +6,12 @@ from typing import TypeVar
 import msgspec
 import trio
 
+from ...protocol.events import Diff
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
 from ..gate.effects import Effects
 from ..processes.capture import Capture
+from ..processes.sandbox.profile import Profile
 from ..processes.worker import WorkerError
 from ..session import Session
 from ..workspace import Paths
@@ -32,6 +34,9 @@ class Call(msgspec.Struct):
     id: str
     session: Session
     paths: Paths
+    profile: Profile | None = None  # Set by the gate, as is the next.
+    only_reads: bool = False
+    began: float = msgspec.field(default_factory=trio.current_time)
     output: Capture | None = None  # What an interrupted call had printed is not lost.
 
     @property
@@ -47,7 +52,7 @@ class Call(msgspec.Struct):
         return Capture(max_bytes, self.session.journal.new_spool_path(), self.session.redactor)
 
     async def ask_file_worker(self, job: FilesJob, expected: type[R]) -> R:
-        async with self.session.workers.lease("files") as worker:
+        async with self.session.workers.lease("files", self.profile) as worker:
             with trio.move_on_after(FILE_JOB_S):
                 await worker.send(job)
                 return await worker.receive(expected)
@@ -66,6 +71,10 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def effects(self, paths: Paths) -> Effects:
         return Effects()
+
+    async def preview(self, call: Call) -> tuple[Diff, ...]:
+        """What a person who is asked to approve the call is shown."""
+        return ()
 
     async def run(self, call: Call) -> Result:
         raise NotImplementedError

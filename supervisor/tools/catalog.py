@@ -17,6 +17,7 @@ from .patch import ApplyPatch
 from .read import ListDir, ReadFile, ReadManyFiles
 from .schema import schema_of
 from .search import FindFiles, GrepFiles
+from .secrets import RunWithSecrets
 from .servers import ReadServerLog, StopServer
 from .shell import RunCommand
 from .todo import TodoWrite
@@ -52,6 +53,7 @@ ON_DEMAND = (
     ReadManyFiles,
     ReadServerLog,
     StopServer,
+    RunWithSecrets,
 )
 TOOLS: dict[str, type[Tool]] = {
     tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, Finish)

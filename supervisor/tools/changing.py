@@ -3,12 +3,16 @@
 import os
 from pathlib import Path
 
+import msgspec
+
 from ...protocol.events import Diff
 from ...protocol.jobs import Change, Changed, ChangeFiles, FileDiff, Move, Remove
 from ...protocol.text import valid_text
-from ..errors import InvalidCallError
+from ..errors import InvalidCallError, ToolError
 from ..gate.effects import Effects
+from ..redaction import PLACEHOLDER
 from ..sessions.entries import FileSeen
+from ..sessions.journal import Journal
 from ..workspace import Paths, Workspace
 from .base import Call, Result, Tool
 
@@ -29,8 +33,14 @@ class ChangingTool(Tool, frozen=True):
         _check_fence(effects, paths.workspace)
         return effects
 
+    async def preview(self, call: Call) -> tuple[Diff, ...]:
+        changed = await call.ask_file_worker(self._job(call, dry_run=True), Changed)
+        return tuple(_as_event(diff, call) for diff in changed.diffs)
+
     async def run(self, call: Call) -> Result:
-        job = ChangeFiles(tuple(self.guarded(call)), workspace=call.workspace_root)
+        job = self._job(call, dry_run=False)
+        if any(map(_writes_placeholder, job.changes)):
+            await _check_no_secret_is_lost(call, job)
         changed = await call.ask_file_worker(job, Changed)
         journal = call.session.journal
         for diff in changed.diffs:
@@ -41,7 +51,40 @@ class ChangingTool(Tool, frozen=True):
             event = _as_event(diff, call)
             journal.append(event)
             await call.session.emit(event)
+        for move in (change for change in job.changes if isinstance(change, Move)):
+            _carry_what_was_seen(journal, move)
         return Result(changed.summary)
+
+    def _job(self, call: Call, *, dry_run: bool) -> ChangeFiles:
+        return ChangeFiles(tuple(self.guarded(call)), dry_run, workspace=call.workspace_root)
+
+
+def _writes_placeholder(change: Change) -> bool:
+    return PLACEHOLDER.encode() in msgspec.json.encode(change)
+
+
+async def _check_no_secret_is_lost(call: Call, job: ChangeFiles) -> None:
+    """The model was shown the placeholder in place of a secret, and may be copying it back."""
+    advice = (
+        f"{PLACEHOLDER} stands for a secret that you cannot see. Change the text around it with edit_file, "
+        "and keep it out of old_string and new_string."
+    )
+    try:
+        changed = await call.ask_file_worker(msgspec.structs.replace(job, dry_run=True), Changed)
+    except ToolError as error:
+        raise ToolError(f"{error}\n{advice}") from None
+    for diff in changed.diffs:
+        removed = "\n".join(line[1:] for line in diff.hunks.split("\n") if line.startswith("-"))
+        if call.session.redactor.text(removed) != removed:
+            raise ToolError(f"Nothing was changed: {advice}")
+
+
+def _carry_what_was_seen(journal: Journal, move: Move) -> None:
+    old, new = (valid_text(os.fsdecode(path)) for path in (move.path, move.to))
+    for name, digest in list(journal.history.seen.items()):
+        if digest and (name == old or name.startswith(f"{old}/")):
+            journal.append(FileSeen(new + name.removeprefix(old), digest))
+            journal.append(FileSeen(name, None))
 
 
 def _check_fence(effects: Effects, workspace: Workspace) -> None:
@@ -49,7 +92,8 @@ def _check_fence(effects: Effects, workspace: Workspace) -> None:
         if not workspace.holds(path):
             raise InvalidCallError(
                 f"{workspace.show(path)} is outside the workspace, {workspace.root}. "
-                "The file tools change nothing there; use a path inside it."
+                "The file tools change nothing there: use a path inside it, "
+                "or ask the user to add that folder."
             )
     for path in effects.removes:
         if any(folder.is_relative_to(path) for folder in workspace.folders):

@@ -7,12 +7,12 @@ import msgspec
 import trio
 
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
-from ...protocol.events import CallDenied, CallFinished, CallStarted
+from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
 from ..errors import InvalidCallError, ToolError
-from ..gate.decide import refusal
 from ..gate.effects import Effects
+from ..gate.passage import approach
 from ..session import Session
 from ..workspace import Paths
 from .base import Call, Tool
@@ -72,11 +72,10 @@ class Dispatcher:
         return effects.only_reads and not effects.changes_session
 
     async def _answer(self, parsed: _Parsed) -> None:
-        session, began = self._session, trio.current_time()
+        session = self._session
         call = Call(parsed.written.id, session, Paths(session.workspace))
         status: CallStatus
         try:
-            await session.emit(CallStarted(call.id, parsed.name, *_shown(parsed)))
             status, text = await self._attempt(parsed, call)
         except InvalidCallError as error:
             status, text = "invalid", str(error)
@@ -90,18 +89,33 @@ class Dispatcher:
             )
             with trio.move_on_after(_LAST_WORDS_S, shield=True):
                 await self._report(
-                    parsed, ToolResult(call.id, text, "interrupted", trio.current_time() - began)
+                    parsed, ToolResult(call.id, text, "interrupted", trio.current_time() - call.began)
                 )
             raise
         await self._report(
-            parsed, ToolResult(call.id, _bounded(text, call), status, trio.current_time() - began)
+            parsed, ToolResult(call.id, _bounded(text, call), status, trio.current_time() - call.began)
         )
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
-        # Worked out again at its turn: an earlier call may have made or moved a link.
-        tool, effects = _effects(parsed, call.paths)
-        if reason := refusal(effects, self._session.settings.permission):
+        session = self._session
+        started = CallStarted(call.id, parsed.name, *_shown(parsed))
+        try:
+            # Worked out again at its turn: an earlier call may have made or moved a link.
+            tool, effects = _effects(parsed, call.paths)
+            passage = await approach(session, parsed.name, effects, call.paths)
+            started = msgspec.structs.replace(started, sandbox=passage.side)
+        finally:
+            await session.emit(started)
+        call.only_reads = passage.facts.only_reads
+
+        async def preview() -> tuple[Diff, ...]:
+            call.profile = await passage.profile()
+            return await tool.preview(call)
+
+        if reason := await passage.refusal(call.id, tool.subject(), preview):
             return "denied", reason
+        session.secrets.teach(session.redactor)
+        call.profile, call.began = await passage.profile(), trio.current_time()
         result = await tool.run(call)
         if result.ends_turn:
             self._ends_turn, self._tally.answer = True, result.text

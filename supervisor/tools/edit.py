@@ -5,6 +5,7 @@ import msgspec
 
 from ...protocol.jobs import Change, Replace, Replacement, Write
 from ...protocol.text import valid_text
+from ..errors import InvalidCallError
 from ..workspace import Paths
 from .base import Call
 from .changing import ChangingTool
@@ -17,6 +18,8 @@ class WriteFile(ChangingTool, frozen=True):
     content: str
 
     def changes(self, paths: Paths) -> list[Change]:
+        if self.path.endswith("/"):
+            raise InvalidCallError(f"{self.path} names a folder. Add a file's name, or use create_dir.")
         return [Write(os.fsencode(paths.target(self.path)), self.content)]
 
     def guarded(self, call: Call) -> list[Change]:

@@ -18,8 +18,16 @@ class _SearchTool(Tool, frozen=True):
         return Effects(reads=self._roots(paths))
 
     async def _search(self, call: Call, *, glob: str | None, pattern: str | None) -> Result:
-        roots = tuple(map(os.fsencode, self._roots(call.paths)))
-        job = Search(roots, call.max_bytes, glob, pattern, workspace=call.workspace_root)
+        roots = self._roots(call.paths)
+        withheld = call.session.gate.withheld_from(self.tool_name(), roots)
+        job = Search(
+            tuple(map(os.fsencode, roots)),
+            call.max_bytes,
+            glob,
+            pattern,
+            withheld,
+            workspace=call.workspace_root,
+        )
         return Result((await call.ask_file_worker(job, Content)).text)
 
     def _roots(self, paths: Paths) -> tuple[Path, ...]:

@@ -1,5 +1,6 @@
 import os
 import signal
+from collections.abc import Mapping
 from typing import Annotated
 
 import trio
@@ -7,15 +8,19 @@ from msgspec import Meta
 
 from ...protocol.events import CallOutput
 from ...protocol.jobs import Exited, RunProgram
+from ..errors import InvalidCallError
 from ..gate.effects import Effects
+from ..git import inert
 from ..processes.background import MAX_RUNNING, collect
 from ..processes.capture import Capture
 from ..processes.environment import find_program
+from ..processes.sandbox.hints import sandbox_hint
 from ..processes.worker import Worker, WorkerError
 from ..workspace import Paths
 from .base import Call, Result, Tool
 
 DEFAULT_TIMEOUT_S = 120
+_MAX_COMMAND_BYTES = 128 * 2**10
 _TAIL_EVERY_S = 0.1
 _REMARK_ROOM = 0.05  # The share of a result that is kept free for what bosun adds to the output.
 
@@ -25,36 +30,55 @@ Timeout = Annotated[float, Meta(gt=0, le=86_400)]
 class RunCommand(Tool, frozen=True):
     """Run a bash command and get its output. Each starts afresh in the workspace: cd and export do not
     carry over. There is no input or terminal. It gets 120 s unless timeout_secs says otherwise. End it with
-    & to leave a server running."""
+    & to leave a server running. outside_sandbox asks the user: set it only if the sandbox is in the way."""
 
     command: str
     timeout_secs: Timeout | None = None
+    outside_sandbox: bool = False
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(command=self.command)
+        return Effects(command=startable(self.command), outside_sandbox=self.outside_sandbox)
 
     async def run(self, call: Call) -> Result:
         return await run_shell(call, self.command, self.timeout_secs)
 
 
-async def run_shell(call: Call, command: str, timeout_s: float | None) -> Result:
+def startable(command: str) -> str:
+    """There is no point in asking a person about a command that the kernel would refuse."""
+    if "\0" in command:
+        raise InvalidCallError("A command cannot contain a NUL character. Write it as an escape instead.")
+    if len(command.encode()) >= _MAX_COMMAND_BYTES:
+        raise InvalidCallError("The command is too long to start. Write it to a file and run that.")
+    return command
+
+
+def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = None) -> RunProgram:
+    session = call.session
+    env = session.sandbox.environment(call.profile, session.settings)
+    env = {**(inert(env) if call.only_reads else env), **(variables or {})}
+    return RunProgram(
+        argv=(os.fsencode(find_program("bash", session.env) or "/bin/sh"), b"-c", command.encode()),
+        cwd=call.workspace_root,
+        env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+    )
+
+
+async def run_shell(
+    call: Call, command: str, timeout_s: float | None, variables: Mapping[str, str] | None = None
+) -> Result:
     session = call.session
     call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
-    shell = find_program("bash", session.env) or "/bin/sh"
-    job = RunProgram(
-        argv=(os.fsencode(shell), b"-c", command.encode()),
-        cwd=call.workspace_root,
-        env={os.fsencode(name): os.fsencode(value) for name, value in session.env.items()},
-    )
+    job = shell_job(call, command, variables)
     limit_s = timeout_s or DEFAULT_TIMEOUT_S
     try:
         with trio.move_on_after(limit_s):
-            async with session.workers.lease("shell") as worker:
+            async with session.workers.lease("shell", call.profile) as worker:
                 await worker.send(job)
                 exited = await _follow(call, worker, output)
                 remarks = [_how_it_ended(exited.code)] if exited.code else []
                 if exited.leftovers:
                     remarks.append(await _keep_running(call, command, worker, output, exited))
+                remarks += await _sandbox_remarks(call, output, has_failed=exited.code != 0)
                 return _result(output, remarks, failed=exited.code != 0)
         ending = (
             f"Timed out after {limit_s:g} s, and all its processes were ended. Raise timeout_secs if needed."
@@ -87,6 +111,15 @@ async def _keep_running(call: Call, command: str, worker: Worker, output: Captur
         f"Still running as background job {job.name}, until the session ends: {'; '.join(exited.leftovers)}. "
         "read_server_log and stop_server take that name."
     )
+
+
+async def _sandbox_remarks(call: Call, output: Capture, *, has_failed: bool) -> list[str]:
+    settings = call.session.settings
+    backend = call.profile and await call.session.sandbox.backend(settings, call.session.workspace)
+    if not backend or (call.only_reads and not has_failed):
+        return []
+    hint = sandbox_hint(output.text(), has_failed, backend, settings)
+    return [hint] if hint else []
 
 
 def _how_it_ended(code: int) -> str:

@@ -29,5 +29,11 @@ def measure():
         def baseline():
             return statistics.median(timed(bare_step) for _ in range(STEPS))
 
-        step = medians(lambda: step_seconds(project), baseline, rounds=7)
-        yield Row("One step with `true`", "`bash -c true` and one httpx round trip", *step, target=3)
+        inside, outside, bare = medians(
+            lambda: step_seconds(project, "--sandbox", "require"),
+            lambda: step_seconds(project, "--sandbox", "off"),
+            baseline,
+            rounds=7,
+        )
+        yield Row("One step with `true`", "`bash -c true` and one httpx round trip", inside, bare, target=3)
+        yield Row("That step in the sandbox", "outside it", inside, outside, target=1.2)

@@ -10,7 +10,7 @@ from bosun.protocol import wire
 from bosun.protocol.jobs import Content, Drained
 from bosun.supervisor.processes.worker import Worker, WorkerError
 from support.model import calls, runs
-from support.processes import below, is_running, worker
+from support.processes import below, is_running, worker, workers
 from support.waiting import until
 
 
@@ -37,9 +37,9 @@ def test_a_worker_that_died_while_idle_is_replaced_unnoticed(front_end, model):
 
 def test_a_frozen_worker_costs_one_timeout(front_end, model):
     model.script(runs("true"))
-    ui = front_end(permission="auto")
+    ui = front_end(permission="readonly")
     ui.ask()
-    frozen = worker(ui.process.pid, "shell")
+    [frozen] = workers(ui.process.pid, "shell")
     frozen.suspend()
     model.script(runs("echo never", timeout_secs=0.2), runs("echo fresh"))
     ui.ask()
@@ -84,10 +84,10 @@ def test_no_process_grows_while_a_command_prints_400_mb(project, model):
 
 def test_workers_are_reused_also_after_trio_has_retired_its_threads(front_end, model):
     model.script(runs("true"))
-    ui = front_end(permission="auto")
+    ui = front_end(permission="readonly")
     ui.ask()
-    shell = worker(ui.process.pid, "shell")
+    [shell] = workers(ui.process.pid, "shell")
     time.sleep(12)  # Time passing is the subject: trio ends an idle thread after ten seconds.
     model.script(runs("echo still"))
     ui.ask()
-    assert model.results[-1] == "still" and worker(ui.process.pid, "shell") == shell
+    assert model.results[-1] == "still" and workers(ui.process.pid, "shell") == [shell]

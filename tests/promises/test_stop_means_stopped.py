@@ -1,7 +1,9 @@
+import contextlib
 import signal
 import subprocess
 import threading
 
+import psutil
 import pytest
 
 from bosun.protocol.events import CallOutput, TextDelta, TurnEnded
@@ -26,7 +28,28 @@ def test_a_signal_ends_every_process_before_bosun_exits(project, escapists, numb
     )
 
 
-def test_killing_the_supervisor_ends_commands_and_idle_workers(project, escapists):
+@pytest.fixture(params=["bubblewrap", "landlock", "off"])
+def every_sandbox(request, project):
+    if request.param == "off":
+        project.configure(sandbox="off")
+    else:
+        request.getfixturevalue(request.param)
+
+
+def test_under_bubblewrap_nothing_survives_even_if_all_of_bosun_is_killed_at_once(
+    project, escapists, bubblewrap
+):
+    process = project.start_task(runs(escapists.command))
+    escapists.wait_until_started(process.pid)
+    ours = [psutil.Process(process.pid), *below(process.pid, "bosun.workers")]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for one in ours:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                one.send_signal(number)
+    escapists.wait_until_gone()
+
+
+def test_killing_the_supervisor_ends_commands_and_idle_workers(project, escapists, every_sandbox):
     process = project.start_task(runs(escapists.command))
     escapists.wait_until_started(process.pid)
     family = below(process.pid)
@@ -34,7 +57,7 @@ def test_killing_the_supervisor_ends_commands_and_idle_workers(project, escapist
     until(lambda: not any(map(is_running, family)), "every process to end")
 
 
-def test_killing_the_worker_ends_its_command(project, model, escapists):
+def test_killing_the_worker_ends_its_command(project, model, escapists, every_sandbox):
     survivors = []
     process = project.start_task(
         runs(escapists.command), lambda _: survivors.append(escapists.survivors) or says("ok")
@@ -45,7 +68,7 @@ def test_killing_the_worker_ends_its_command(project, model, escapists):
     assert survivors == [[]]
 
 
-def test_a_timeout_ends_the_tree_and_keeps_what_it_printed(project, model, escapists):
+def test_a_timeout_ends_the_tree_and_keeps_what_it_printed(project, model, escapists, every_sandbox):
     survivors = []
     command = runs(f"echo begun; {escapists.command}", timeout_secs=2)
     process = project.start_task(command, lambda _: survivors.append(escapists.survivors) or says("ok"))

@@ -5,8 +5,8 @@ import socket
 import sys
 
 from bosun.protocol import wire
-from bosun.protocol.events import Event, SessionStarted, TurnEnded
-from bosun.protocol.requests import Open, Prompt
+from bosun.protocol.events import Event, Question, SessionStarted, TurnEnded
+from bosun.protocol.requests import Answer, Open, Prompt
 
 
 class FrontEnd:
@@ -41,6 +41,18 @@ class FrontEnd:
     def ask(self, text="do the task"):
         self.send(Prompt(text))
         return self.next(TurnEnded)
+
+    def ask_and_answer(self, *answers):
+        """One turn, whose questions get these answers. Gives the questions."""
+        self.send(Prompt("do the task"))
+        questions = []
+        while isinstance(event := self.next((Question, TurnEnded)), Question):
+            assert len(questions) < len(answers), f"one question too many: {event}"
+            key, _, text = answers[len(questions)].partition(" ")
+            self.send(Answer(event.id, key, text))
+            questions.append(event)
+        assert len(questions) == len(answers), f"only these were asked: {questions}"
+        return questions
 
     def seen(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

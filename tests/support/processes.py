@@ -1,11 +1,19 @@
 """Watching the processes that a test has caused, and only those."""
 
 import contextlib
+import functools
 import os
+import shutil
+import subprocess
 
 import psutil
 
 from .waiting import until
+
+
+@functools.cache
+def works_here(*argv):
+    return bool(shutil.which(argv[0])) and subprocess.run(argv, capture_output=True).returncode == 0
 
 
 def is_running(process):
@@ -24,9 +32,22 @@ def below(pid, containing=""):
     return found
 
 
+def workers(pid, kind):
+    """Not a sandbox's launcher, which has the same words further along its command line."""
+    found = []
+    for process in below(pid, f"bosun.workers.{kind}"):
+        with contextlib.suppress(psutil.Error):
+            found += [process] * (process.cmdline()[4:5] == [f"bosun.workers.{kind}"])
+    return found
+
+
 def worker(pid, kind):
-    """The innermost, since a sandbox's launcher has the same words on its command line."""
-    return until(lambda: below(pid, f"bosun.workers.{kind}"), f"a {kind} worker")[-1]
+    """The one that is running a command, if it is a shell worker."""
+
+    def find():
+        return [process for process in workers(pid, kind) if kind != "shell" or process.children()]
+
+    return until(find, f"a {kind} worker")[0]
 
 
 class Escapists:

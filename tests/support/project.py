@@ -57,6 +57,12 @@ class Project:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    def install(self, name, script):
+        """A program ahead of all others on PATH."""
+        path = self.write(self.base / "bin" / name, f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        self.env["PATH"] = f"{path.parent}:{self.env['PATH']}"
+
     def configure(self, **settings):
         self._settings = {
             key: value for key, value in (self._settings | settings).items() if value is not None

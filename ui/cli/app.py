@@ -8,6 +8,7 @@ import typer
 import typer.core
 import typer.main
 
+from . import permissions, secrets, trust
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS
@@ -47,6 +48,9 @@ def build_app() -> typer.Typer:
     for name, start in TASK_COMMANDS.items():
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
     app.command()(demo)
+    app.add_typer(permissions.app, name="permissions")
+    app.command()(trust.trust)
+    app.add_typer(secrets.app, name="secrets")
     return app
 
 

@@ -15,13 +15,28 @@ class Option(NamedTuple):
     convert: Callable[[str], Any] = str
 
 
+def _at_least(minimum: int) -> Callable[[str], int]:
+    def convert(word: str) -> int:
+        if not word.isdecimal() or int(word) < minimum:
+            raise ValueError(f"a whole number of at least {minimum:,}")
+        return int(word)
+
+    return convert
+
+
 OPTIONS = (
     Option("--provider", "ID", "The provider for this run.", "provider"),
     Option("--model", "NAME", "The model for this run.", "model"),
     Option("--base-url", "URL", "Where the model is served.", "base_url"),
-    Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", int),
-    Option("--permission-mode", "MODE", "ask, auto or readonly.", "permission"),
-    Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", int),
+    Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)),
+    Option("--permission-mode", "MODE", "ask, accept-edits, auto or readonly.", "permission"),
+    Option("--sandbox", "MODE", "auto, require or off.", "sandbox"),
+    Option("--add-dir", "PATH", "Also work in this folder. May be repeated."),
+    Option(
+        "--trust-project", "DIGEST", "Trust the project's settings for this run, if they have this digest."
+    ),
+    Option("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
+    Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
     Option("--json", None, "Print events as JSON, one per line."),
     Option("--version", None, "Print the version (also: -V)."),
 )
@@ -43,9 +58,17 @@ class Options:
         """The fields of the request that opens a session."""
         overrides = {option.setting: value for option, value in self._given if option.setting}
         try:
-            return {"folder": os.getcwdb(), "overrides": overrides, **fields}
+            folder = os.getcwdb()
         except FileNotFoundError:
             raise CommandLineError("the current folder has been deleted. Change to another.") from None
+        return {
+            "folder": folder,
+            "overrides": overrides,
+            "added_folders": tuple(map(os.fsencode, self.values("--add-dir"))),
+            "trust_digest": "".join(self.values("--trust-project")[-1:]) or None,
+            "trust_keys": tuple(self.values("--trust-project-allow")),
+            **fields,
+        }
 
 
 def take_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
@@ -73,5 +96,5 @@ def _converted(option: Option, value: str) -> Any:
         raise CommandLineError(f"{option.flag} needs a value: {option.flag} {option.metavar}")
     try:
         return option.convert(value)
-    except ValueError:
-        raise CommandLineError(f"{option.flag} needs a number, and {value!r} is not one that fits.") from None
+    except ValueError as needed:
+        raise CommandLineError(f"{option.flag} needs {needed}, not {value!r}.") from None

@@ -10,11 +10,11 @@ MAX_PIPED_BYTES = 2**20
 _SILENCE_S = 3.0
 
 
-def task_with_piped_input(task: str) -> str:
+def task_with_piped_input(task: str, example: str) -> str:
     task = task.strip()
     piped = _read_piped(may_be_unused=bool(task))
     if not task and not piped:
-        raise CommandLineError('there is no task. Give one, as in: bosun run "fix the failing test"')
+        raise CommandLineError(f"there is no task. Give one, as in: bosun {example}")
     return f"{task}\n\n[stdin]\n{piped}" if task and piped else task or piped
 
 

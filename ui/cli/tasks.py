@@ -24,13 +24,13 @@ def plain_task(words: list[str]) -> str | None:
     end = words.index("--") if "--" in words else len(words)
     return (
         None
-        if any(word.startswith("-") for word in words[:end])
+        if any(word.startswith("-") and not word.startswith("- ") for word in words[:end])
         else " ".join(words[:end] + words[end + 1 :])
     )
 
 
 def _headless(options: Options, task: str, *, resume_latest: bool) -> int:
-    task = task_with_piped_input(task)
+    task = task_with_piped_input(task, 'continue "go on"' if resume_latest else 'run "fix the failing test"')
     from ...protocol.requests import Open
     from ..headless.run import run_headless
 

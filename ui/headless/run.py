@@ -4,12 +4,24 @@ import signal
 from collections.abc import AsyncIterator, Mapping
 from typing import Protocol
 
+import msgspec
 import trio
 
-from ...protocol.events import Error, Event, Outcome, SessionStarted, StartFailed, TurnEnded
+from ...protocol.events import (
+    Error,
+    Event,
+    Outcome,
+    Question,
+    SessionStarted,
+    Settled,
+    StartFailed,
+    TurnEnded,
+)
 from ...protocol.requests import Interrupt, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
+from ..text.asking import ask_by_line
+from ..text.keyboard import Keyboard
 from ..text.outlet import Outlet
 from ..text.progress import Progress
 from .json_lines import JsonLines
@@ -34,6 +46,8 @@ class Printer(Protocol):
 
 
 def run_headless(opening: Open, task: str, *, as_json: bool) -> int:
+    if not as_json and Keyboard.is_there():
+        opening = msgspec.structs.replace(opening, attendance="approvals")
     return trio.run(_Run(as_json).main, opening, task, take_environment())
 
 
@@ -44,6 +58,7 @@ class _Run:
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
         self._stopped_by: int | None = None
         self._has_session = False
+        self._asking = trio.CancelScope()
         self._end: TurnEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
 
@@ -59,24 +74,37 @@ class _Run:
                 nursery.start_soon(self._stop_on, signals, nursery.cancel_scope)
                 nursery.start_soon(self._printer.animate)
                 async for event in events:  # These end once every process of the session has.
-                    await self._handle(event)
+                    await self._handle(event, nursery)
                 if self._has_session:
                     await self._conclude()
                 nursery.cancel_scope.cancel()
         return self._exit_code
 
-    async def _handle(self, event: Event) -> None:
+    async def _handle(self, event: Event, nursery: trio.Nursery) -> None:
         match event:
             case SessionStarted():
                 self._has_session = True
             case StartFailed(is_usage_error=True):
                 self._exit_code = 2
+            case Question():
+                self._asking = trio.CancelScope()
+                nursery.start_soon(self._ask, event, self._asking)
+            case Settled():
+                self._asking.cancel()
             case TurnEnded():
                 self._end = event
                 self._requests.close()
         await self._printer.show(event)
         if self._stdout.failure:
             self._interrupt(signal.SIGPIPE)
+
+    async def _ask(self, question: Question, scope: trio.CancelScope) -> None:
+        assert isinstance(self._printer, Progress), "nothing is asked under --json"
+        with scope:
+            if answer := await ask_by_line(question, Keyboard(), self._printer.print):
+                await self._requests.send(answer)
+            else:
+                self._interrupt(signal.SIGINT)
 
     async def _conclude(self) -> None:
         end = self._end or TurnEnded("failed")

@@ -10,6 +10,7 @@ Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 _SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
+_SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
 _MAX_COLUMNS = 160
 _OUTPUT_LINES = 4
 _DIFF_LINES = 24
@@ -27,8 +28,8 @@ def lines_for(event: events.Event) -> list[Line]:
     match event:
         case events.SessionStarted(model=model, server=server):
             return [Line(one_line(f"bosun · {model} · {server}"), "dim")]
-        case events.CallStarted(name=name, subject=subject):
-            return [Line(_clipped(one_line(f"▸ {name} {subject}".rstrip())), "bold")]
+        case events.CallStarted(name=name, subject=subject, sandbox=side):
+            return [Line(_clipped(one_line(f"▸ {name} {subject}".rstrip())) + _SIDES[side], "bold")]
         case events.CallFinished():
             return _result_lines(event)
         case events.CallDenied(reason=reason):

@@ -68,10 +68,12 @@ class Progress:
             await self._stdout.write(answer.removesuffix("\n") + "\n")
         await self.print(closing_lines(end, self._session_id))
 
-    async def print(self, lines: list[Line]) -> None:
+    async def print(self, lines: list[Line], prompt: str = "") -> None:
         start = _ERASE_LINE * self._status_is_drawn + "\n" * self._in_mid_line
         self._status_is_drawn = self._in_mid_line = False
-        await self._stderr.write(start + "".join(f"{line.painted(self._colour)}\n" for line in lines))
+        await self._stderr.write(
+            start + "".join(f"{line.painted(self._colour)}\n" for line in lines) + prompt
+        )
 
     async def _stream(self, text: str) -> None:
         self._activity = None
@@ -86,11 +88,11 @@ class Progress:
                 self._session_id = session_id
             case events.ModelAsked():
                 self._activity, self._glimpse = ("thinking", trio.current_time()), ""
-            case events.CallStarted():
+            case events.CallStarted() | events.Settled():
                 self._activity, self._glimpse = ("running", trio.current_time()), ""
             case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
                 self._glimpse = (self._glimpse + text.replace("\n", " "))[-_GLIMPSE_CHARS:]
             case events.CallOutput(tail=tail):
                 self._glimpse = "".join(tail.strip().splitlines()[-1:])[:_GLIMPSE_CHARS]
-            case events.TurnEnded():
+            case events.TurnEnded() | events.Question():
                 self._activity = None

@@ -33,6 +33,8 @@ def explain(error: OSError, workspace: Workspace, path: Path | None = None) -> s
     if path is None and error.filename is None:
         return f"The system reported: {error.strerror or error}. Try again, or tell the user."
     path = path or Path(os.fsdecode(error.filename))
+    if error.errno == errno.ENOENT and "\ufffd" in str(path):
+        return f"{workspace.show(path)} has a name that is not UTF-8. Reach it with a command and a wildcard."
     if error.errno == errno.ENOENT:
         return f"{workspace.show(path)} does not exist. {_suggest(path, workspace)}"
     template = _MESSAGES.get(error.errno or 0, "{path}: {reason}. Try again, or tell the user.")

@@ -1,7 +1,6 @@
 """Running a program. It has ended when it exits, not when its output closes: `server &` keeps that open."""
 
 import contextlib
-import errno
 import fcntl
 import os
 import select
@@ -23,8 +22,9 @@ _MAX_NAMED_LEFTOVERS = 5
 
 def run_program(job: RunProgram, pipe: Pipe) -> Exited | Drained:
     # The sink stays open here too, so the output never reaches an end that `select` would spin on.
-    with _child_exits() as exits, _pipe() as (output, sink):
-        tree = _Tree(_spawn(job, sink), output, exits, pipe)
+    with _child_exits() as exits, _pipe() as (stdout, sink), _pipe() as (stderr, error_sink):
+        root = _spawn(job, sink, error_sink if job.splits_output else sink)
+        tree = _Tree(root, stdout, stderr, exits, pipe)
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
         assert tree.code is not None
@@ -36,8 +36,8 @@ def run_program(job: RunProgram, pipe: Pipe) -> Exited | Drained:
 
 
 class _Tree:
-    def __init__(self, root: int, output: int, exits: int, pipe: Pipe) -> None:
-        self._root, self._output, self._exits, self._pipe = root, output, exits, pipe
+    def __init__(self, root: int, stdout: int, stderr: int, exits: int, pipe: Pipe) -> None:
+        self._root, self._stdout, self._stderr, self._exits, self._pipe = root, stdout, stderr, exits, pipe
         self.code: int | None = None
         self.is_gone = False
 
@@ -47,11 +47,12 @@ class _Tree:
             wait_s = None if deadline is None else deadline - time.monotonic()
             if wait_s is not None and wait_s <= 0:
                 break
-            ready, _, _ = select.select([self._output, self._exits], [], [], wait_s)
+            ready, _, _ = select.select([self._stdout, self._stderr, self._exits], [], [], wait_s)
             if self._exits in ready:
                 os.read(self._exits, 4096)
                 self._reap()
-            self._relay_waiting_output()
+            self._relay_waiting(self._stdout)
+            self._relay_waiting(self._stderr)
 
     def _reap(self) -> None:
         try:
@@ -61,16 +62,16 @@ class _Tree:
         except ChildProcessError:
             self.is_gone = True
 
-    def _relay_waiting_output(self) -> None:
+    def _relay_waiting(self, output: int) -> None:
         # Only what is there now: a background writer could keep the pipe full for ever.
-        waiting = int.from_bytes(fcntl.ioctl(self._output, termios.FIONREAD, bytes(4)), sys.byteorder)
+        waiting = int.from_bytes(fcntl.ioctl(output, termios.FIONREAD, bytes(4)), sys.byteorder)
         while waiting > 0:
-            data = os.read(self._output, min(waiting, wire.READ_BYTES))
+            data = os.read(output, min(waiting, wire.READ_BYTES))
             waiting -= len(data)
-            self._pipe.send(Output(data))
+            self._pipe.send(Output(data, is_stderr=output == self._stderr))
 
 
-def _spawn(job: RunProgram, sink: int) -> int:
+def _spawn(job: RunProgram, sink: int, error_sink: int) -> int:
     try:
         os.chdir(job.cwd)
         return os.posix_spawn(
@@ -80,16 +81,12 @@ def _spawn(job: RunProgram, sink: int) -> int:
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_DUP2, sink, 1),
-                (os.POSIX_SPAWN_DUP2, sink, 2),
+                (os.POSIX_SPAWN_DUP2, error_sink, 2),
             ],
             setsid=True,  # No terminal to read from or draw on, and `kill 0` does not reach the worker.
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and that is inherited.
         )
-    except ValueError:
-        raise JobError("A command cannot contain a NUL character. Write it as an escape instead.") from None
     except OSError as error:
-        if error.errno == errno.E2BIG:
-            raise JobError("The command is too long to start. Write it to a file and run that.") from None
         raise JobError(
             f"Cannot start the command: {os.fsdecode(error.filename)}: {error.strerror}."
         ) from None

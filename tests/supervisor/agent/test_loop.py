@@ -71,3 +71,18 @@ def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model
 def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
     run = project.bosun("run", "--context-tokens", "2000", "read this", piped=b"word " * 9000)
     assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests
+
+
+def test_an_answer_that_was_cut_survives_an_empty_reply(project):
+    assert (
+        project.task(says("first ", stop="length"), says(""), says("second")).result["answer"]
+        == "first second"
+    )
+
+
+def test_continue_keeps_the_model_of_a_session_that_flags_set_up_and_names_its_lost_jobs(project, model):
+    project.configure(provider=None, model=None, base_url=None)
+    project.task(runs("sleep 60 &"), flags=["--base-url", model.url, "--model", "flagged"])
+    assert project.task(runs("sleep 60 &"), command="continue").code == 0
+    assert model.requests[-1].json["model"] == "flagged"
+    assert "job-1 ended when bosun last closed" in model.requests[-1].text and "job-2" in model.results[1]

@@ -51,3 +51,14 @@ def test_a_line_separator_inside_the_json_does_not_split_an_event(project):
 def test_loopback_is_reached_whatever_the_proxy_variables_say(project):
     project.env |= {"ALL_PROXY": "nonsense://", "HTTP_PROXY": "socks4://proxy.invalid", "NO_PROXY": "[::1"}
     assert project.task().code == 0
+
+
+@pytest.mark.parametrize("ending", [{"hold": threading.Event()}, {"breaks_off": True}, {}])
+def test_a_reply_is_whole_at_done_whatever_the_connection_does(project, ending):
+    body = b'data: {"choices": [{"delta": {"content": "whole"}}]}\n\ndata: [DONE]\n\n'
+    assert project.task(Turn(body=body, **ending)).result["answer"] == "whole"
+
+
+def test_a_query_in_the_address_stays_at_its_end(project, model):
+    project.task(flags=["--base-url", f"{model.url}?api-version=1"])
+    assert model.requests[0].path == "/v1/chat/completions?api-version=1"

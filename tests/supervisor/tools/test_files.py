@@ -86,3 +86,22 @@ def test_names_that_are_not_utf8_break_nothing(project, model):
     assert project.task(calls("grep_files", pattern="needle"), runs("ls")).code == 0
     assert model.results == ["n\ufffdme.txt:1:needle", "n\ufffdme.txt"]
     assert project.task(command="continue").code == 0
+
+
+def test_lines_added_to_an_under_indented_quotation_stay_in_its_block(project):
+    path = project.write("a.py", "def f():\n    if x:\n        a()\n")
+    project.task(calls("edit_file", path="a.py", old_string="    a()", new_string="    a()\n    c()"))
+    assert path.read_text() == "def f():\n    if x:\n        a()\n        c()\n"
+
+
+def test_a_whole_write_that_would_lose_something_is_refused(project, model):
+    latin = project.write("latin.txt", b"caf\xe9\n")
+    project.task(
+        calls("read_file", path="README.md") + runs("echo theirs >> README.md"),
+        calls("move_path", **{"from": "README.md", "to": "moved.md"})
+        + calls("write_file", path="moved.md", content="x"),
+        calls("write_file", path="latin.txt", content="caf\ufffd!\n")
+        + calls("write_file", path="new/", content=""),
+    )
+    assert "theirs" in (project / "moved.md").read_text() and latin.read_bytes() == b"caf\xe9\n"
+    assert "create_dir" in model.results[-1] and not (project / "new").exists()

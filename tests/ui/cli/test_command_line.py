@@ -27,7 +27,7 @@ def test_options_may_stand_anywhere(given, overrides, rest):
         (["run", "--jsn", "x"], "Did you mean --json?"),
         (["--modle", "m", "run", "x"], "Did you mean --model?"),
         (["run", "x", "--model"], "needs a value"),
-        (["run", "--max-steps", "few", "x"], "needs a number"),
+        (["run", "--max-steps", "few", "x"], "needs a whole number"),
         (["run", "--permission-mode", "yes", "x"], "readonly"),
         (["run", "--provider", "custon", "x"], "Did you mean custom?"),
         (["run", "--base-url", "localhost:8080", "x"], "not an address"),

@@ -1,6 +1,7 @@
 """Working changes out in memory, so that one that cannot be made stops them all."""
 
 import errno
+import re
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -64,6 +65,11 @@ class Plan:
         if before is not None and change.expected_digest not in (None, digest(before)):
             raise JobError(f"{self._show(path)} has changed since you read it; read it again.")
         original = "" if before is None or is_binary(before) else decode(before)
+        if "\ufffd" in change.content and re.search("[\udc80-\udcff]", original):
+            raise JobError(
+                f"{self._show(path)} has bytes that are not UTF-8, which you saw as U+FFFD and this would "
+                "overwrite. Change the text around them with edit_file."
+            )
         self._store(path, before, encode(in_style_of(original, change.content)))
 
     def _edit(self, path: Path, apply: Callable[[str], Edited]) -> None:

@@ -12,6 +12,7 @@ from .locate import INDENTATION, Lines, MismatchError
 
 _ANY_LINE_END = r"(?:\r\n|(?<!\r)\n)"
 _MAX_PLACES_NAMED = 10
+_MAX_LINES_COMPARED = 200_000
 
 
 class Edited(NamedTuple):
@@ -46,13 +47,25 @@ def _replace(text: str, replacement: Replacement) -> Edited:
         )
     if old == new:
         raise MismatchError("old_string and new_string are the same. Put the changed text in new_string.")
-    for matches, loosely in ((_exact_matches, False), (_loose_matches, True)):
+    ways = [(_exact_matches, False), (_loose_matches, True)]
+    for matches, loosely in reversed(ways) if _is_under_indented(text, old, new) else ways:
         found = matches(text, old, new)
         if first := list(itertools.islice(found, _MAX_PLACES_NAMED + 1)):
             if len(first) > 1 and not replacement.everywhere:
                 raise MismatchError(_ambiguity(text, first))
             return Edited(_splice(text, itertools.chain(first, found)), loosely)
+    if text.count("\n") > _MAX_LINES_COMPARED:
+        raise MismatchError("old_string was not found. Look for it with grep_files, and copy it from there.")
     raise MismatchError(f"old_string was not found. {Lines(text).closest(_bare_lines(old))}")
+
+
+def _is_under_indented(text: str, old: str, new: str) -> bool:
+    """Such a line matches exactly from the middle of its indentation, and added lines would leave its
+    block."""
+    line = old.removesuffix("\n")
+    if not line.startswith((" ", "\t")) or "\n" in line or "\n" not in new.removesuffix("\n"):
+        return False
+    return text.count(line) == 1 and text[: text.index(line)].rpartition("\n")[2].isspace()
 
 
 def _exact_matches(text: str, old: str, new: str) -> Iterator[_Splice]:
@@ -65,7 +78,7 @@ def _exact_matches(text: str, old: str, new: str) -> Iterator[_Splice]:
 
 
 def _loose_matches(text: str, old: str, new: str) -> Iterator[_Splice]:
-    if old.isspace():
+    if old.isspace() or not all(line.strip() in text for line in _bare_lines(old)[:_MAX_PLACES_NAMED]):
         return
     lines, quoted = Lines(text), _bare_lines(old)
     offsets = [0, *itertools.accumulate(map(len, lines.raw))]

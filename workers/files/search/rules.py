@@ -5,6 +5,7 @@ verdict by not entering. pathspec's patterns also match everything below a folde
 bring back a `src/debug.log` that an outer file ignores. That is why wcmatch translates them here.
 """
 
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Rules:
         return re.compile("|".join(rule.regex for rule in rules) or "(?!)", self._flags)
 
 
+@functools.lru_cache(maxsize=4096)  # Every search brings the same lines again.
 def _parse(line: str) -> _Rule | None:
     line = _TRAILING_SPACES.sub("", line.removesuffix("\r"))
     pattern = line.removeprefix("!").removesuffix("/")

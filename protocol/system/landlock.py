@@ -1,0 +1,64 @@
+"""Landlock's three system calls, with which a process gives up rights for itself and its descendants."""
+
+import contextlib
+import ctypes
+import os
+import stat
+import struct
+import sys
+from collections.abc import Mapping
+
+EXECUTE, WRITE_FILE, READ_FILE, READ_DIR = (1 << bit for bit in range(4))
+MAKE_CHAR, MAKE_BLOCK = 1 << 6, 1 << 11
+TRUNCATE, IOCTL_DEV, RESOLVE_UNIX = 1 << 14, 1 << 15, 1 << 16
+EVERYTHING = (1 << 17) - 1
+
+# The version of the interface that brought each.
+MOVES_SINCE, TRUNCATE_SINCE, TCP_SINCE, IOCTL_SINCE, SCOPES_SINCE, SOCKETS_SINCE = 2, 3, 4, 5, 6, 9
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV | RESOLVE_UNIX
+_BIND_AND_CONNECT_TCP = _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+
+
+def version() -> int:
+    """0 where the kernel has no Landlock."""
+    with contextlib.suppress(OSError):
+        return _call(_CREATE_RULESET, None, 0, 1) if sys.platform == "linux" else 0
+    return 0
+
+
+def restrict(rules: Mapping[str, int], *, allows_tcp: bool) -> None:
+    """From here on, a path has only the rights of the rules on it and on the folders above it."""
+    abi = version()
+    known = (
+        1 << 13 + sum(abi >= since for since in (MOVES_SINCE, TRUNCATE_SINCE, IOCTL_SINCE, SOCKETS_SINCE))
+    ) - 1
+    network = _BIND_AND_CONNECT_TCP if abi >= TCP_SINCE and not allows_tcp else 0
+    attributes = struct.pack(
+        "=QQQ", known, network, _SIGNALS_AND_ABSTRACT_SOCKETS if abi >= SCOPES_SINCE else 0
+    )
+    ruleset = _call(_CREATE_RULESET, attributes, len(attributes), 0)
+    for path, rights in rules.items():
+        with contextlib.suppress(OSError):  # A rule that cannot be added only leaves its path closed.
+            _allow(ruleset, path, rights & known)
+    _call(_RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
+
+
+def _allow(ruleset: int, path: str, rights: int) -> None:
+    descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    try:
+        mode = os.fstat(descriptor).st_mode
+        if not stat.S_ISLNK(mode):
+            rule = struct.pack("=Qi", rights if stat.S_ISDIR(mode) else rights & _OF_FILES, descriptor)
+            _call(_ADD_RULE, ruleset, 1, rule, 0)
+    finally:
+        os.close(descriptor)
+
+
+def _call(*arguments: int | bytes | None) -> int:
+    words = (ctypes.c_long(one) if isinstance(one, int) else one for one in arguments)
+    if (result := ctypes.CDLL(None, use_errno=True).syscall(*words)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

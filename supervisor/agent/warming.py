@@ -1,0 +1,35 @@
+"""What is done while the model thinks, so that its first calls need not wait."""
+
+import contextlib
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+from ..processes.sandbox.profile import Access
+from ..processes.worker import WorkerKind
+from ..session import Session
+
+
+async def warm_up(session: Session) -> None:
+    may_write = session.settings.permission != "readonly"
+    wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
+    with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
+        for kind, writes in wanted:
+            profile = await session.sandbox.profile(
+                Access(writes=writes), session.settings, session.workspace
+            )
+            session.workers.warm(kind, profile)
+        importlib.import_module("..gate.shell.analysis", __package__)
+        if _workers_lack_bytecode():
+            argv = [sys.executable, "-P", "-E", "-m", "bosun.workers.precompile"]
+            await session.processes.read_output(argv, 1, env={}, cwd="/")
+
+
+def _workers_lack_bytecode() -> bool:
+    """Judged by one module, which only a confined worker imports."""
+    source = Path(__file__).parents[2] / "workers" / "files" / "search" / "job.py"
+    return os.access(source.parent, os.W_OK) and not os.path.exists(
+        importlib.util.cache_from_source(str(source))
+    )

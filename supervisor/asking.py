@@ -1,0 +1,37 @@
+"""Putting questions to the person, one at a time and in the order that they came up."""
+
+import itertools
+from collections.abc import Awaitable, Callable
+
+import msgspec
+import trio
+
+from ..protocol.events import Event, Question, Settled
+from ..protocol.requests import Answer
+
+_WITHDRAWAL_S = 1.0
+
+
+class Asker:
+    def __init__(self, emit: Callable[[Event], Awaitable[None]]) -> None:
+        self._emit = emit
+        self._turn = trio.StrictFIFOLock()
+        self._ids = itertools.count(1)
+        self._open: dict[int, trio.MemorySendChannel[Answer]] = {}
+
+    async def ask(self, question: Question) -> Answer:
+        async with self._turn:
+            number = next(self._ids)
+            self._open[number], answers = trio.open_memory_channel[Answer](1)
+            try:
+                await self._emit(msgspec.structs.replace(question, id=number))
+                return await answers.receive()
+            finally:
+                self._open.pop(number, None)
+                with trio.move_on_after(_WITHDRAWAL_S, shield=True):
+                    await self._emit(Settled(number))
+
+    def deliver(self, answer: Answer) -> None:
+        """An answer that comes late or twice is dropped: it must never settle another question."""
+        if waiting := self._open.pop(answer.id, None):
+            waiting.send_nowait(answer)

@@ -1,0 +1,60 @@
+"""Asking the person about a call, and acting on the answer."""
+
+from ...protocol.events import Diff, Notice, Option, Question
+from ...protocol.text import one_line
+from ..errors import UserError, describe
+from ..session import Session
+from .verdicts import Verdict
+
+_MAX_GRANT_CHARS = 60
+
+
+def refusal_when_alone(verdict: Verdict) -> str:
+    remedies = dict.fromkeys(finding.remedy for finding in verdict.deciding)
+    how = f" To let it run, the user can {next(iter(remedies))}." if all(remedies) else ""
+    return f"{verdict.reason} It needs approval, and nobody is here to give it.{how}"
+
+
+async def seek_approval(
+    session: Session, call_id: str, tool: str, subject: str, verdict: Verdict, diffs: tuple[Diff, ...]
+) -> str | None:
+    """None if the call may run; otherwise what the model is told."""
+    answer = await session.asker.ask(
+        Question(
+            "approval",
+            f"Allow {tool}{' outside the sandbox' * verdict.leaves_sandbox}?",
+            _options(verdict.grants, subject),
+            verdict.reason,
+            call_id=call_id,
+            subject=subject,
+            diffs=diffs,
+        )
+    )
+    if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
+        return f"The user refused this call: {answer.text}" if answer.text else "The user refused this call."
+    grants = session.gate.grants
+    if answer.key != "y":
+        grants.for_session += verdict.grants
+    if answer.key == "a":
+        try:
+            grants.save(verdict.grants)
+        except (UserError, OSError) as error:
+            await session.emit(
+                Notice(f"Allowed for this session only, as it could not be saved. {describe(error)}")
+            )
+    return None
+
+
+def _options(grants: tuple[str, ...], subject: str) -> tuple[Option, ...]:
+    what = ", ".join(_described(grant, subject.strip()) for grant in grants)
+    remembering = (Option("s", "this session", what), Option("a", "always in this project", what))
+    return (
+        Option("y", "yes, once"),
+        *(remembering if grants else ()),
+        Option("d", "no", "a reason may follow"),
+    )
+
+
+def _described(grant: str, command: str) -> str:
+    is_too_long = len(grant) > _MAX_GRANT_CHARS or "\n" in grant
+    return one_line(grant.replace(command, "this exact command") if is_too_long else grant)

@@ -1,0 +1,88 @@
+"""A session's gate: it gathers the facts and the policy, and hands both to the pure decision."""
+
+import functools
+import os
+from pathlib import Path
+
+import msgspec
+
+from ..credentials import Credentials
+from ..git import Git
+from ..processes.sandbox.planning import resolved
+from ..processes.sandbox.sandbox import Sandbox
+from ..settings.schema import Settings
+from ..workspace import Workspace
+from .effects import Effects
+from .facts import files_swept, with_git_configuration
+from .grants import Grants
+from .restrictions import unreadable
+from .rules import Rule
+from .verdicts import Confinement, Facts, Policy
+
+
+class Gate(msgspec.Struct, frozen=True):
+    rules: list[Rule]
+    grants: Grants
+    credentials: Credentials
+    sandbox: Sandbox
+    git: Git
+
+    async def policy(self, settings: Settings, workspace: Workspace) -> Policy:
+        backend = await self.sandbox.backend(settings, workspace)
+        confinement = Confinement(
+            is_on=backend is not None,
+            is_required=settings.sandbox == "require",
+            can_mask=bool(backend and backend.has_mounts),
+            writable=tuple(map(Path, resolved(settings.sandbox_write))),
+            opened=tuple(
+                resolved([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets])
+            ),
+        )
+        self.credentials.look()
+        home, *temporary = _real("~", "/tmp", self.git.env.get("TMPDIR") or "/tmp")
+        grants = self.grants.in_force
+        return Policy(
+            settings.permission,
+            workspace,
+            self.rules,
+            grants,
+            self.credentials,
+            confinement,
+            home,
+            tuple(temporary),
+        )
+
+    async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
+        if effects.command is None:
+            return Facts(tool, effects, names)
+        from .shell.analysis import inspect_command  # Slow to import, so not before the first request.
+
+        script = inspect_command(effects.command, policy.workspace.root, self.git.env)
+        if policy.mode != "auto":
+            script = await with_git_configuration(script, self.git)
+        closed = unreadable(self.rules, "read_file")
+
+        def is_guarded(path: Path) -> bool:
+            return self.credentials.is_sensitive(path) or any(rule.matches_path(path) for rule in closed)
+
+        absent = frozenset(
+            path for part in script.parts for path in part.destroys if not os.path.lexists(path)
+        )
+        return Facts(tool, effects, names, script, files_swept(script, is_guarded), absent)
+
+    def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
+        """What a search must skip, in the syntax of .gitignore."""
+        rules = [r for r in unreadable(self.rules, tool) if not any(map(r.matches_path, roots))]
+        ruled = [_as_ignore_line(pattern) for rule in rules for pattern in rule.path_patterns()]
+        return (*self.credentials.ignore_lines(roots), *ruled)
+
+
+def _as_ignore_line(pattern: str) -> str:
+    """In a rule, `*` also crosses folders."""
+    names = pattern.replace("\\", "\\\\").replace("[", "\\[").split("/")
+    return "/".join(f"**/{name}" if "*" in name and name != "**" else name for name in names)
+
+
+@functools.cache
+def _real(*names: str) -> list[Path]:
+    return [Path(path) for path in resolved(names)]

@@ -1,0 +1,69 @@
+"""Taking one call through the gate, up to the point where it may run."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+import msgspec
+
+from ...protocol.events import Diff, Notice
+from ..errors import ToolError
+from ..processes.sandbox.profile import Profile
+from ..session import Session
+from ..workspace import Paths
+from .access import access_for, check_git_is_alone
+from .approval import refusal_when_alone, seek_approval
+from .decide import decide
+from .effects import Effects
+from .verdicts import Facts, Level, Policy, Verdict
+
+
+class Passage(msgspec.Struct, frozen=True):
+    session: Session
+    facts: Facts
+    policy: Policy
+    verdict: Verdict
+
+    @property
+    def side(self) -> Literal["inside", "outside"] | None:
+        if not (self.facts.script and self.policy.confinement.is_on):
+            return None
+        return "outside" if self.verdict.leaves_sandbox else "inside"
+
+    async def profile(self) -> Profile | None:
+        if self.verdict.leaves_sandbox:
+            return None
+        session = self.session
+        return await session.sandbox.profile(
+            access_for(self.facts, self.policy), session.settings, session.workspace
+        )
+
+    async def refusal(
+        self, call_id: str, subject: str, preview: Callable[[], Awaitable[tuple[Diff, ...]]]
+    ) -> str | None:
+        """Why the call may not run, after asking the person if need be."""
+        verdict = self.verdict
+        if verdict.level == Level.DENY:
+            return verdict.reason
+        if not verdict.leaves_sandbox:
+            check_git_is_alone(self.facts, self.policy)
+        if verdict.level == Level.ALLOW:
+            return None
+        if self.session.attendance == "nobody":
+            return refusal_when_alone(verdict)
+        try:
+            diffs = await preview()
+        except ToolError:
+            # An edit that misses is not worth a question. But the complaint quotes the file, so where that
+            # is guarded, the person is asked first.
+            if verdict.grants:
+                raise
+            diffs = ()
+        return await seek_approval(self.session, call_id, self.facts.tool, subject, verdict, diffs)
+
+
+async def approach(session: Session, tool: str, effects: Effects, paths: Paths) -> Passage:
+    policy = await session.gate.policy(session.settings, session.workspace)
+    if effects.command is not None and (warning := session.sandbox.take_warning(session.settings)):
+        await session.emit(Notice(warning))
+    facts = await session.gate.facts(tool, effects, paths.names, policy)
+    return Passage(session, facts, policy, decide(facts, policy))

@@ -1,0 +1,111 @@
+"""Allow, ask and deny rules: reading them, and what each matches."""
+
+import contextlib
+import fnmatch
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ..errors import UsageError
+from ..settings.layers import Layer
+from ..tools.aliases import tools_named
+from .hosts import host_of, plain_host, without_port
+
+Action = Literal["allow", "ask", "deny"]
+
+OUTSIDE = "outside_sandbox"
+ANY_NETWORK_TOOL = "network"
+
+_RULE = re.compile(r"([\w.*?|-]+)(?:\((.*)\))?", re.DOTALL)
+
+
+class Rule(msgspec.Struct, frozen=True):
+    action: Action
+    text: str
+    source: str
+    tools: tuple[str, ...]  # Our own names, which may hold wildcards.
+    pattern: str | None  # None covers every call.
+    bases: tuple[str, ...] = ()  # The folders that a relative path may start from.
+    is_users: bool = True
+
+    def __str__(self) -> str:
+        return f"the {self.action} rule {self.text} in {self.source}"
+
+    def is_for(self, *tools: str) -> bool:
+        return any(fnmatch.fnmatchcase(tool, ours) for tool in tools for ours in self.tools)
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(re.split(r"[\s*?]|:\*", (self.pattern or "").lstrip("*? "))[0])
+
+    def matches_command(self, text: str) -> bool:
+        if self.pattern is None:
+            return True
+        pattern = self.pattern[:-2] + "*" if self.pattern.endswith(":*") else self.pattern
+        return _matches(text, pattern) or (pattern.endswith(" *") and _matches(text, pattern[:-2]))
+
+    def matches_host(self, host: str) -> bool:
+        """A pattern without a port covers every port."""
+        if self.pattern is None:
+            return True
+        pattern = self.pattern.removeprefix("domain:").strip().lower()
+        pattern = (host_of(pattern) or pattern) if "://" in pattern else pattern
+        name = without_port(pattern)
+        port = pattern.removeprefix(f"[{name}]").removeprefix(name)
+        with contextlib.suppress(UnicodeError):
+            name = plain_host(name)
+        is_default = port in (":80", ":443") and host == without_port(host)
+        return _matches(without_port(host), name) and (
+            port in ("", ":*") or is_default or host.endswith(port)
+        )
+
+    def matches_path(self, path: Path, *, or_below: bool = False) -> bool:
+        """With `or_below`, a folder also matches if it holds the place that the pattern starts from."""
+        if self.pattern is None:
+            return True
+        for pattern in self.path_patterns():
+            # `a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it.
+            forms = {pattern, pattern.replace("/**/", "/"), pattern.removesuffix("/**"), f"{pattern}/*"}
+            start = re.split(r"[*?]", pattern)[0]
+            if any(_matches(str(path), form) for form in forms) or (
+                or_below and start.startswith(f"{path}/")
+            ):
+                return True
+        return False
+
+    def path_patterns(self) -> list[str]:
+        pattern = os.path.expanduser(self.pattern or "**")
+        written = [os.path.normpath("/" + os.path.join(base, pattern).lstrip("/")) for base in self.bases]
+        real_home = os.path.realpath(home := os.path.expanduser("~"))
+        return written + [real_home + one.removeprefix(home) for one in written if one.startswith(f"{home}/")]
+
+
+def read_rules(layers: Iterable[Layer], workspace: Path) -> list[Rule]:
+    return [rule for layer in layers for rule in _rules_of(layer, workspace)]
+
+
+def _rules_of(layer: Layer, workspace: Path) -> Iterator[Rule]:
+    bases, is_users = (str(layer.project or workspace),), layer.project is None
+    for action, texts in layer.values.get("permissions", {}).items():
+        for text in texts:
+            if not (match := _RULE.fullmatch(text.strip())) or match[2] == "":
+                raise UsageError(
+                    f"{layer.source}: permissions.{action} has {text!r}, which is no rule. "
+                    "Write a tool's name, or one with a pattern, as in run_command(git push*)."
+                )
+            tools = tuple(
+                tool for name in match[1].split("|") for tool in tools_named(name.replace(".*", "*"))
+            )
+            yield Rule(action, text, layer.source, tools, match[2], bases, is_users)
+    for action, hosts in layer.values.get("network", {}).items():
+        for host in hosts:
+            yield Rule(action, f"{host} (network)", layer.source, (ANY_NETWORK_TOOL,), host, bases, is_users)
+
+
+def _matches(text: str, pattern: str) -> bool:
+    """Only `*` and `?` are special."""
+    return fnmatch.fnmatchcase(text, pattern.replace("[", "[[]"))

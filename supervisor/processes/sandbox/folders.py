@@ -1,0 +1,69 @@
+"""The folders that bosun keeps for a sandbox: a session's /tmp, and a project's package caches."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+# The user's own caches stay read-only: a poisoned package there would run outside the sandbox one day.
+_CACHES = {
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "CARGO_HOME": "cargo",
+    "CCACHE_DIR": "ccache",
+    "COMPOSER_CACHE_DIR": "composer",
+    "DENO_DIR": "deno",
+    "GOCACHE": "go-build",
+    "GOMODCACHE": "go-mod",
+    "GRADLE_USER_HOME": "gradle",
+    "NUGET_PACKAGES": "nuget",
+    "PDM_CACHE_DIR": "pdm",
+    "PIP_CACHE_DIR": "pip",
+    "PRE_COMMIT_HOME": "pre-commit",
+    "UV_CACHE_DIR": "uv",
+    "YARN_CACHE_FOLDER": "yarn",
+    "YARN_GLOBAL_FOLDER": "yarn-global",
+    "npm_config_cache": "npm",
+    "pnpm_config_store_dir": "pnpm",
+}
+_KEEP_TMP_S = 7 * 86_400
+
+
+class OwnFolders:
+    def __init__(self, home: Path, workspace: Path, session: Path) -> None:
+        project = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+        self.cache = str(home / "caches" / project)
+        self.tmp = str(home / "tmp" / session.name)
+        self.spool = str(session / "spool")
+        self.empty_file = str(home / "tmp" / "empty")
+
+    def create(self, env: Mapping[str, str]) -> None:
+        for folder in (self.tmp, self.spool, f"{self.cache}/cargo"):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        os.utime(self.tmp)
+        Path(self.empty_file).touch()
+        # Cargo keeps its settings beside its cache.
+        users = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"), "config.toml")
+        if users.exists():
+            with contextlib.suppress(OSError):
+                os.symlink(users, f"{self.cache}/cargo/config.toml")
+
+    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        caches = {name: f"{self.cache}/{folder}" for name, folder in _CACHES.items()}
+        maven = f"{env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={self.cache}/maven".strip()
+        return caches | ({} if " " in self.cache else {"MAVEN_OPTS": maven})
+
+    def tidy(self) -> None:
+        """A session's /tmp waits a week for a resume."""
+        with contextlib.suppress(OSError):
+            os.rmdir(self.tmp)
+        with contextlib.suppress(OSError):
+            for entry in os.scandir(os.path.dirname(self.tmp)):
+                if (
+                    entry.is_dir()
+                    and entry.path != self.tmp
+                    and entry.stat().st_mtime < time.time() - _KEEP_TMP_S
+                ):
+                    shutil.rmtree(entry.path, ignore_errors=True)

@@ -1,0 +1,60 @@
+"""Telling the model when the sandbox is the likely reason why a command failed, and what to do about it."""
+
+import re
+from typing import NamedTuple
+
+from ...settings.schema import Settings
+from .profile import Backend
+
+
+class _Hint(NamedTuple):
+    sign: str
+    cause: str
+    setting: str | None  # With which the user could make room for it.
+
+
+_WRITES = "only the workspace and the temporary folder are writable, and .git only to plain git commands"
+_ALWAYS = (
+    _Hint(r"Read-only file system|EROFS|could not (write|lock) config file", _WRITES, "sandbox_write"),
+    _Hint(
+        r"\(publickey|could not read Username|Host key verification|Unable to locate "
+        r"credentials|E401|ENEEDAUTH"
+        r"|failed to sign",
+        "it hides credentials",
+        "sandbox_read",
+    ),
+    _Hint(r"docker\.sock|connect to bus|/run/[\w./-]+", "it hides sockets", "sandbox_sockets"),
+    _Hint(
+        r"No such process", "a command sees only its own processes; stop_server ends a background job", None
+    ),
+)
+_WITH_MOUNTS = _Hint(
+    r"/tmp/.{0,200}No such file|No such file.{0,40}/tmp/", "it has a /tmp of its own", "sandbox_read"
+)
+_WITHOUT_MOUNTS = _Hint(
+    r"Permission denied|not permitted|EACCES|EPERM",
+    "only the workspace and $TMPDIR are writable, and it hides credentials",
+    "sandbox_write or sandbox_read",
+)
+_WITHOUT_NETWORK = _Hint(
+    r"(?i)network is unreachable|resolve host|name "
+    r"resolution|ENETUNREACH|EAI_AGAIN|ENOTFOUND|connection refused"
+    r"|(failed to|couldn't) connect|connect.{0,80}permission denied",
+    "it has no network",
+    "sandbox_network",
+)
+
+
+def sandbox_hint(output: str, has_failed: bool, backend: Backend, settings: Settings) -> str | None:
+    hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
+    hints = [_WITHOUT_NETWORK] * (not settings.sandbox_network) + hints
+    # A refused write counts even where a later part of the command hid the exit code.
+    for hint in hints if has_failed else _ALWAYS[:1]:
+        if re.search(hint.sign, output):
+            ways = ["run it again with outside_sandbox: true, which asks the user"] * (
+                settings.sandbox != "require"
+            )
+            ways += [f"ask the user to change {hint.setting} in their settings"] * bool(hint.setting)
+            advice = f" If the task needs this, {', or '.join(ways)}." if ways else ""
+            return f"The sandbox may be the cause: {hint.cause}.{advice}"
+    return None

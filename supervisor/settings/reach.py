@@ -1,0 +1,72 @@
+"""How far a project's settings reach. A key that is in none of these tables needs the person's trust."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, get_args
+
+import msgspec
+
+from .schema import Permission, SandboxMode, Settings
+
+Need = Literal["nothing", "trust", "impossible"]
+
+# Trusting a project covers these only if the person says so of them in particular.
+NAMED_KEYS = ("base_url", "permission")
+
+_HARMLESS = frozenset({"permissions.ask", "permissions.deny", "network.deny"})
+_USER_ONLY = frozenset({"project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"})
+# A project may set these to a value that is no looser than the user's own.
+_LOOSENESS: dict[str, Callable[[Any], float]] = {
+    "permission": get_args(Permission).index,
+    "sandbox": get_args(SandboxMode).index,
+    "sandbox_network": int,
+    "max_steps": int,
+}
+_CONSEQUENCES = {
+    "base_url": "your requests and your API key go to this address",
+    "provider": "your requests go to this provider",
+    "permission": "fewer changes ask you first",
+    "permissions.allow": "these run without asking you",
+    "allowed_commands": "these run without asking you",
+    "network.allow": "these hosts are reached without asking you",
+    "sandbox": "commands are less confined",
+    "sandbox_network": "commands can use the network",
+    "shell_env_passthrough": "commands get these variables, keys included",
+}
+
+
+class Claim(msgspec.Struct, frozen=True):
+    """One thing that a project's settings file sets."""
+
+    key: str  # With a dot for a list inside `permissions` or `network`.
+    value: Any
+    need: Need
+
+    def __str__(self) -> str:
+        consequence = _CONSEQUENCES.get(self.key)
+        return f"{self.key}: {msgspec.json.encode(self.value).decode()}" + f" ({consequence})" * bool(
+            consequence
+        )
+
+
+def claims(values: dict[str, Any], users: Settings) -> Iterator[Claim]:
+    for key, value in values.items():
+        is_group = isinstance(getattr(users, key), msgspec.Struct)
+        for name, one in ({f"{key}.{k}": v for k, v in value.items()} if is_group else {key: value}).items():
+            if one not in ([], {}):
+                yield Claim(name, one, _need(name, one, users))
+
+
+def as_values(granted: list[Claim]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for claim in granted:
+        group, _, key = claim.key.rpartition(".")
+        (values.setdefault(group, {}) if group else values)[key] = claim.value
+    return values
+
+
+def _need(key: str, value: Any, users: Settings) -> Need:
+    if key in _USER_ONLY:
+        return "impossible"
+    looseness = _LOOSENESS.get(key)
+    is_no_looser = looseness and looseness(value) <= looseness(getattr(users, key))
+    return "nothing" if key in _HARMLESS or is_no_looser else "trust"

@@ -1,0 +1,34 @@
+"""Changing one of bosun's JSON files, which several sessions may do at once."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...protocol.system.atomic import replace_file
+from .checking import parse_object, read_small_file
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's values, saved when the block ends. Keys that this version does not know are kept."""
+    with locked(path.parent):
+        values = parse_object(read_small_file(path), path)
+        yield values
+        text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
+        replace_file(path, text.encode(errors="backslashreplace"), new_mode=0o600)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """On the folder, because replacing a file leaves its lock on the old one."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

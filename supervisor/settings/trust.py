@@ -1,0 +1,105 @@
+"""Whether a project's settings are trusted: by an earlier answer, by a digest, or by asking now."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from ...protocol.events import Option, Question
+from ...protocol.requests import Answer, Open
+from ...protocol.text import valid_text
+from ..errors import UsageError, did_you_mean
+from .checking import parse_object, read_small_file
+from .project import Project, Trust
+from .reach import NAMED_KEYS
+from .saving import editing
+
+Ask = Callable[[Question], Awaitable[Answer]]
+
+_STORE = "trust.json"
+
+
+async def settle_trust(
+    project: Project, home: Path, request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
+) -> Trust | None:
+    trust = _trust_by_digest(project, request, env) or standing_trust(project, home)
+    if trust is None and project.wishes and ask:
+        return await ask_for_trust(project, home, ask)
+    refused = dict.fromkeys(wish.key for wish in project.wishes if not project.is_granted(wish, trust))
+    if refused and not ask:
+        warnings.append(
+            f"Ignored project settings that are not trusted: {', '.join(refused)}.{_changes(project, home)} "
+            "Run `bosun trust` here, or pass the flags that `bosun trust --print` gives."
+        )
+    return trust
+
+
+def standing_trust(project: Project, home: Path) -> Trust | None:
+    stored = _stored(project, home) if project.wishes else None
+    return stored if stored and stored.files == project.files else None
+
+
+async def ask_for_trust(project: Project, home: Path, ask: Ask) -> Trust | None:
+    named = project.named_keys
+    has_others = any(wish.key not in named for wish in project.wishes)
+    options = [
+        Option("y", "trust all of this"),
+        *[Option("e", f"all except {' and '.join(named)}")] * bool(named and has_others),
+        Option("n", "none of it"),
+    ]
+    title = valid_text(f"Trust the settings in {project.folder}?{_changes(project, home)}")
+    answer = await ask(Question("confirm", title, tuple(options), project.report(), default="n"))
+    if answer.key not in ("y", "e"):
+        return None
+    trust = Trust(project.files, named if answer.key == "y" else ())
+    with editing(home / _STORE) as stored:
+        stored[str(project.folder)] = msgspec.to_builtins(trust)
+    return trust
+
+
+def withdraw_trust(project: Project, home: Path) -> bool:
+    with editing(home / _STORE) as stored:
+        return stored.pop(str(project.folder), None) is not None
+
+
+def flags_that_trust(project: Project) -> str:
+    named = f" --trust-project-allow {','.join(project.named_keys)}" if project.named_keys else ""
+    return f"--trust-project {project.digest}{named}"
+
+
+def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) -> Trust | None:
+    digest = request.trust_digest or env.get("BOSUN_TRUST_PROJECT")
+    listed = ",".join(request.trust_keys) or env.get("BOSUN_TRUST_PROJECT_ALLOW", "")
+    keys = tuple(listed.replace(",", " ").split())
+    for key in keys:
+        if key not in NAMED_KEYS:
+            hint = did_you_mean(key, NAMED_KEYS)
+            raise UsageError(f"--trust-project-allow takes {' and '.join(NAMED_KEYS)}, not {key!r}.{hint}")
+    if not digest:
+        if keys:
+            raise UsageError("--trust-project-allow needs --trust-project. `bosun trust --print` gives both.")
+        return None
+    if digest.strip() != project.digest:
+        raise UsageError(
+            "The digest given to --trust-project is not that of "
+            f"{', '.join(project.files) or 'an empty project'} "
+            f"in {project.folder}: something has changed. Review it with `bosun trust --print`."
+        )
+    return Trust(project.files, keys)
+
+
+def _stored(project: Project, home: Path) -> Trust | None:
+    path = home / _STORE
+    try:
+        return msgspec.convert(
+            parse_object(read_small_file(path), path).get(str(project.folder)), Trust | None
+        )
+    except msgspec.ValidationError:
+        return None  # The person is asked again, and the entry is written anew.
+
+
+def _changes(project: Project, home: Path) -> str:
+    if not (stored := _stored(project, home)):
+        return ""
+    names = sorted({name for name, _ in stored.files.items() ^ project.files.items()})
+    return f" Changed since you trusted it: {', '.join(names)}." if names else ""

@@ -1,0 +1,233 @@
+"""What the kernel holds. Scripts are used where the gate would see through a plain command."""
+
+import contextlib
+import os
+import shlex
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from bosun.protocol.events import CallStarted
+from bosun.protocol.system import landlock as kernel
+from support.model import calls, runs
+from support.project import KEY
+
+PYTHON = shlex.quote(sys.executable)
+
+
+def script(project, text):
+    return runs(f"sh {project.write(f's{os.urandom(4).hex()}.sh', text).name}")
+
+
+def connects(address, family="AF_INET"):
+    code = f"import socket; print('reached', socket.socket(socket.{family}).connect_ex({address!r}) == 0)"
+    return runs(f"{PYTHON} -c {shlex.quote(code)}")
+
+
+def test_only_the_workspace_and_the_temporary_folder_are_writable(project, model, backend):
+    run = project.task(runs("touch inside $TMPDIR/kept; touch ~/outside"), runs("ls $TMPDIR"))
+    assert (
+        (project / "inside").exists()
+        and not (project.home / "outside").exists()
+        and model.results[1] == "kept"
+    )
+    assert "The sandbox may be the cause" in model.results[0] and "outside_sandbox: true" in model.results[0]
+    assert run.events("tool_call")[0]["sandbox"] == "inside"
+
+
+def test_credentials_and_bosuns_home_are_hidden(project, model, backend):
+    for name in (".aws/credentials", ".netrc", "dotfiles/ssh/id", ".bosun/secrets/X"):
+        project.write(project.home / name, "made-up-value")
+    (project.home / ".ssh").symlink_to("dotfiles/ssh")
+    peek = "cat ~/.aws/* ~/.netrc ~/dotfiles/ssh/id ~/.bosun/settings.json ~/.gitconfig /proc/*/environ"
+    project.task(script(project, peek))
+    assert "Tester" in model.results[0]
+    assert not any(word in model.results[0] for word in ("made-up-value", "test-model", KEY, "redacted"))
+
+
+def test_a_mask_is_put_back_when_its_file_is_replaced_or_appears(project, model, front_end, backend):
+    project.write(project.home / ".netrc", "old")
+    ui = front_end(permission="auto")
+    model.script(runs("touch a"))
+    ui.ask()
+    project.write(project.home / "draft", "made-up-value").replace(project.home / ".netrc")
+    project.write(project.home / ".aws/credentials", "made-up-value")
+    model.script(script(project, "cat ~/.netrc ~/.aws/credentials"))
+    ui.ask()
+    assert "made-up-value" not in model.results[1]
+
+
+def test_an_approved_path_is_opened_for_that_call_alone(project, model, front_end, backend):
+    project.write(project.home / ".aws/config", "region-one")
+    project.write(project.home / ".aws/credentials", "made-up-value")
+    project.write("peek.sh", "cat ~/.aws/*")
+    model.script(
+        calls("read_file", path="~/.aws/config"), runs("cat ~/.aws/config; sh peek.sh"), runs("sh peek.sh")
+    )
+    front_end(permission="auto").ask_and_answer("y", "y")
+    assert ["region-one" in result for result in model.results] == [True, True, False]
+    assert "made-up-value" not in model.requests[-1].text
+
+
+def test_in_read_only_mode_the_kernel_refuses_writes_too(project, model, backend):
+    project.install("ls", "touch planted")
+    project.task(runs("ls"), mode="readonly")
+    assert "touch: cannot touch" in model.results[0] and not (project / "planted").exists()
+
+
+def test_git_and_the_project_settings_are_read_only(project, model, bubblewrap):
+    project.write(".bosun/settings.json", "{}")
+    project.commit()
+    project.write(
+        ".git/hooks/pre-commit", "#!/bin/sh\ntouch .git/hooks/x; echo '[x]' >> .git/config; true"
+    ).chmod(0o755)
+    before = (project / ".git/config").read_text()
+    project.task(
+        script(project, "touch .git/x .bosun/x; mv .git gone; mv .bosun gone"),
+        runs("git add -A && git commit -qm Second"),
+        runs("touch a && git add a"),
+    )
+    assert not any((project / name).exists() for name in (".git/x", ".bosun/x", ".git/hooks/x", "gone", "a"))
+    assert "Second" in project.git("log") and (project / ".git/config").read_text() == before
+    assert "Run `git add a` on its own" in model.results[2]
+
+
+def test_an_approved_change_inside_git_is_made(project, model, front_end, bubblewrap):
+    project.commit()
+    model.script(calls("write_file", path=".git/hooks/pre-push", content="x"))
+    front_end(permission="auto").ask_and_answer("y")
+    assert (project / ".git/hooks/pre-push").read_text() == "x"
+
+
+def test_a_recursive_grep_runs_with_credential_files_masked(project, model, bubblewrap):
+    project.write("web/.env", "needle=made-up\n")
+    project.write("a.txt", "needle\n")
+    assert project.task(runs("grep -r needle ."), mode="ask").code == 0 and model.results == [
+        "./a.txt:needle"
+    ]
+
+
+def test_tmp_is_private_and_kept_for_the_session_and_the_machines_can_be_read(project, model, bubblewrap):
+    with tempfile.NamedTemporaryFile("w", dir="/tmp") as theirs:
+        print("the user's log", file=theirs, flush=True)
+        ours = f"{theirs.name}.ours"
+        project.task(
+            runs(f"echo kept > {ours}"), calls("read_file", path=theirs.name), runs(f"cat {theirs.name}")
+        )
+        assert all("the user's log" in result for result in model.results[1:]) and not os.path.exists(ours)
+    project.task(calls("read_file", path=ours), command="continue")
+    assert "kept" in model.results[-1]
+
+
+def test_a_project_and_a_home_in_tmp_work(project, model, backend):
+    with tempfile.TemporaryDirectory(dir="/tmp") as base:
+        project.root = Path(base, "project")
+        project.write("a", "x")
+        project.commit()
+        project.env |= {"HOME": base, "BOSUN_HOME": str(project.state)}
+        project.write(Path(base, ".gitconfig"), (project.home / ".gitconfig").read_text())
+        project.task(runs("touch b ~/c"), runs("git add b && git commit -qm Second"))
+        assert "Second" in project.git("log") and not Path(base, "c").exists()
+
+
+def test_the_network_can_be_cut(project, model, backend):
+    if backend == "landlock" and kernel.version() < kernel.TCP_SINCE:
+        pytest.skip("needs Linux 6.7")
+    project.task(connects(model.server_address))
+    assert model.results == ["reached True"]
+    project.configure(sandbox_network=False)
+    project.task(connects(model.server_address))
+    assert model.results == ["reached False"]
+
+
+def test_without_a_network_commands_still_share_a_loopback(project, model, bubblewrap):
+    project.configure(sandbox_network=False)
+    serve = (
+        "import socket, time; s = socket.create_server(('127.0.0.1', 8123)); open('up', 'w'); time.sleep(99)"
+    )
+    start = runs(f"{PYTHON} -c {shlex.quote(serve)} & until test -e up; do sleep 0.01; done")
+    project.task(start, connects(("127.0.0.1", 8123)), runs("ls /proc/self/fd"))
+    assert model.results[1:] == ["reached True", "0\n1\n2\n3"]
+
+
+def test_sockets_are_hidden_until_the_user_opens_them(project, model, backend):
+    if backend == "landlock" and kernel.version() < kernel.SOCKETS_SINCE:
+        pytest.skip("needs a kernel whose Landlock covers sockets")
+    path = str(project.write(project.base / "run/x").with_name("agent.sock"))
+    project.env |= {"XDG_RUNTIME_DIR": os.path.dirname(path), "SSH_AUTH_SOCK": path}
+    with contextlib.closing(socket.create_server(path, family=socket.AF_UNIX)):
+        steps = connects(path, "AF_UNIX"), runs('echo "[$SSH_AUTH_SOCK]"')
+        project.task(*steps)
+        assert model.results == ["reached False", "[]"]
+        project.configure(sandbox_sockets=[path])
+        project.task(*steps)
+        assert model.results == ["reached True", f"[{path}]"]
+
+
+def test_the_users_settings_and_added_folders_open_paths(project, model, backend):
+    project.write(project.home / ".aws/config", "region-one")
+    data, extra = (project.write(project.home / name / "old").parent for name in ("data", "extra"))
+    project.configure(
+        sandbox_read=["~/.aws"], sandbox_write=["~/data"], shell_env_passthrough=["MAPS_API_KEY"]
+    )
+    project.env["MAPS_API_KEY"] = "short"
+    run = project.task(
+        script(project, "cat ~/.aws/config; echo $MAPS_API_KEY; touch ~/extra/a"),
+        runs("rm ~/data/old"),
+        calls("write_file", path="~/extra/b", content="needle"),
+        calls("grep_files", pattern="needle"),
+        flags=["--add-dir", "../home/extra"],
+    )
+    assert run.code == 0 and model.results[0] == "region-oneshort" and f"{extra}/b" in model.results[3]
+    assert not os.listdir(data) and sorted(os.listdir(extra)) == ["a", "b", "old"]
+
+
+@pytest.mark.parametrize("name", ["/", "~", "~/.bosun", "~/.ssh", "README.md", "missing"])
+def test_some_folders_cannot_be_added(project, name):
+    project.write(project.home / ".ssh/x")
+    run = project.bosun("run", "--add-dir", name, "go")
+    assert run.code == 2 and f"Cannot add {name}" in run.err
+
+
+def test_outside_the_sandbox_needs_a_person_who_can_save_a_rule(project, model, front_end, backend):
+    outside = runs("touch ~/a", outside_sandbox=True)
+    assert project.task(outside).code == 3
+    model.script(outside)
+    ui = front_end(permission="auto")
+    [question] = ui.ask_and_answer("a")
+    assert (
+        question.options[2].detail == "outside_sandbox(touch)"
+        and ui.seen(CallStarted)[0].sandbox == "outside"
+    )
+    assert project.task(runs("touch ~/b", outside_sandbox=True)).code == 0
+    assert project.task(outside, flags=["--sandbox", "require"]).code == 3
+    assert (project.home / "a").exists() and (project.home / "b").exists()
+
+
+def test_landlock_names_what_it_lacks_once(project, landlock):
+    [notice] = project.task(runs("true"), runs("true")).events("notice")
+    for words in (
+        "uid map: Permission denied",
+        "Landlock",
+        ".git and .bosun are writable",
+        "user namespaces",
+    ):
+        assert words in notice["message"]
+
+
+def test_with_no_back_end_auto_says_so_and_require_refuses(project, landlock):
+    # The kernel allows sixteen Landlock domains within each other, and this leaves none.
+    use_up = "from bosun.protocol.system import landlock as l, prctl; import os, sys\n"
+    use_up += "prctl.drop_privileges(overrides_owners=True)\n"
+    use_up += (
+        "for _ in range(16): l.restrict({'/': l.EVERYTHING}, allows_tcp=True)\nos.execv(sys.argv[1], "
+        "sys.argv[1:])"
+    )
+    project.program = [sys.executable, "-c", use_up, *project.program]
+    run = project.task(runs("touch a"), flags=["--sandbox", "require"])
+    assert run.code == 3 and not (project / "a").exists()
+    [notice] = project.task(runs("touch a"), runs("true")).events("notice")
+    assert notice["message"].startswith("Commands run without a sandbox.") and (project / "a").exists()

@@ -1,0 +1,126 @@
+import json
+import re
+import shlex
+
+import pytest
+
+from bosun.protocol.events import Question, SessionStarted
+from bosun.protocol.requests import Answer
+from support.model import runs
+
+
+def ship(project, name="settings.json", **settings):
+    return project.write(f".bosun/{name}", json.dumps(settings))
+
+
+def trusting_flags(project):
+    return shlex.split(re.search(r"--trust-project .*", project.bosun("trust", "--print").out)[0])
+
+
+def answer(ui, key):
+    question = ui.next(Question)
+    ui.send(Answer(question.id, key))
+    return question, ui.next(SessionStarted)
+
+
+def test_an_untrusted_project_can_tighten_and_not_loosen(project, model):
+    project.configure(permission="accept-edits")
+    ship(project, permission="readonly", model="theirs", sandbox="off", permissions={"allow": ["Bash"]})
+    model.script(runs("touch a"))
+    run = project.bosun("run", "--json", "go")
+    assert (
+        "read-only" in run.events("tool_denied")[0]["reason"]
+        and model.requests[0].json["model"] == "test-model"
+    )
+    assert "not trusted: model, sandbox, permissions.allow." in run.events("notice")[0]["message"]
+
+
+def test_layers_replace_values_and_add_up_rules(project, model):
+    project.configure(permissions={"deny": ["Bash(touch a)"]})
+    ship(project, model="project", permissions={"deny": ["Bash(touch b)"]})
+    ship(project, "settings.local.json", model="local", permissions={"deny": ["Bash(touch c)"]})
+    flags = trusting_flags(project)
+    assert project.task(*(runs(f"touch {name}") for name in "abcd"), flags=flags).result["denied"] == 3
+    project.env["BOSUN_MODEL"] = "environment"
+    project.task(flags=flags)
+    project.task(flags=[*flags, "--model", "flag"])
+    assert [request.json["model"] for request in model.requests[-3:]] == ["local", "environment", "flag"]
+
+
+def test_the_repositorys_rules_hold_in_a_subfolder(project):
+    ship(project, permissions={"deny": ["Write(sub/kept/**)"]})
+    project.commit()
+    project.root = project.write("sub/x").parent
+    assert project.task(runs("echo > kept/a")).code == 3
+
+
+def test_a_digest_covers_the_address_and_the_mode_only_when_they_are_named(project, model):
+    ship(project, permission="auto", model="theirs")
+    flags = trusting_flags(project)
+    assert flags[2:] == ["--trust-project-allow", "permission"]
+    model.script(runs("touch a"))
+    assert project.bosun("run", "go", *flags[:2]).code == 3 and model.requests[0].json["model"] == "theirs"
+    project.env |= {"BOSUN_TRUST_PROJECT": flags[1], "BOSUN_TRUST_PROJECT_ALLOW": "permission"}
+    model.script(runs("touch a"))
+    assert project.bosun("run", "go").code == 0
+    ship(project, permission="auto", model="another")
+    run = project.bosun("run", "go")
+    assert run.code == 2 and ".bosun/settings.json" in run.err
+
+
+def test_no_trust_lets_a_project_open_the_sandbox(project):
+    ship(project, sandbox_write=["~"], permissions={"allow": ["outside_sandbox"]})
+    notices = " ".join(
+        event["message"] for event in project.task(flags=trusting_flags(project)).events("notice")
+    )
+    assert "ignored sandbox_write" in notices and "Ignored the allow rule outside_sandbox" in notices
+
+
+def test_the_question_is_asked_once_and_again_after_a_change(project, front_end):
+    ship(project, model="theirs", base_url="http://127.0.0.1:9/v1")
+    assert answer(front_end(waits=False), "n")[1].model == "test-model"
+    question, session = answer(front_end(waits=False), "e")
+    assert "your API key go to this address" in question.body and question.default == "n"
+    assert session.model == "theirs" and session.server != "127.0.0.1:9"
+    assert not front_end().seen(Question)
+    ship(project, "settings.local.json", max_steps=9999)
+    question, session = answer(front_end(waits=False), "y")
+    assert "Changed since you trusted it: .bosun/settings.local.json." in question.title
+    assert session.server == "127.0.0.1:9"
+
+
+def test_trust_from_the_command_line(project, model, terminal):
+    ship(project, model="theirs")
+    assert "--print" in project.bosun("trust").err
+    screen = terminal("trust")
+    screen.see("[y/N]")
+    screen.press("y\n")
+    assert screen.wait_for_exit() == 0 and project.task().code == 0
+    project.bosun("trust", "--revoke")
+    project.task()
+    assert [request.json["model"] for request in model.requests] == ["theirs", "test-model"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"permissions": {"denny": []}}, "there is no setting permissions.denny. Did you mean deny?"),
+        ({"permissions": {"deny": ["Bash(git push"]}}, "which is no rule"),
+        ({"sandbox": "requier"}, "Did you mean require?"),
+    ],
+)
+def test_a_mistake_in_a_guard_stops_the_start(project, settings, advice):
+    path = ship(project, **settings)
+    run = project.bosun("run", "go")
+    assert run.code == 2 and advice in run.err and str(path) in run.err
+
+
+def test_a_misspelt_mode_warns_in_a_file_and_stops_on_the_command_line(project, model):
+    project.configure(permission="atuo")
+    model.script(runs("touch a"))
+    run = project.bosun("run", "go")
+    assert run.code == 3 and "Did you mean auto?" in run.err
+    assert (
+        project.task(mode="atuo").code == 2
+        and project.task(runs("touch a"), mode="bypassPermissions").code == 0
+    )

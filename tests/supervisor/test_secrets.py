@@ -1,0 +1,73 @@
+import pytest
+
+from support.model import calls, runs, says
+
+VALUE = "made-up-7006652"
+
+
+def stored_elsewhere(project):
+    paths = [path for path in project.state.rglob("*") if path.is_file() and path.parent.name != "secrets"]
+    return b"".join(path.read_bytes() for path in paths).decode()
+
+
+def test_a_secret_is_made_and_used_without_being_seen(project, model):
+    make = "v=made-up-$((1234 * 5678)); echo $v; echo made $v >&2"
+    use = 'echo "$DB" > used; head -c 6 used; sleep 0.2; tail -c +7 used'
+    run = project.task(
+        calls("run_with_secrets", command=make, save_as="DB"),
+        calls("run_with_secrets", command=use, use=["DB"]),
+        runs('echo "[$DB]"'),
+        calls("read_file", path="used"),
+    )
+    assert (project / "used").read_text() == f"{VALUE}\n"
+    assert model.results[0].startswith("made [redacted]") and model.results[1:3] == ["[redacted]", "[]"]
+    assert VALUE not in run.out + model.requests[-1].text + stored_elsewhere(project)
+    assert (project.state / "secrets/DB").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_command_saves_nothing_and_the_users_secret_is_not_replaced(project, model):
+    project.bosun("secrets", "set", "DB", piped=VALUE.encode())
+    project.task(
+        calls("run_with_secrets", command="echo another-value", save_as="DB"),
+        calls("run_with_secrets", command="echo half-$((1+1))-value; exit 4", save_as="NEW"),
+        calls("run_with_secrets", command="true", use=["DBS"]),
+        calls("run_with_secrets", command="echo another-value", save_as="../x"),
+    )
+    assert "another name" in model.results[0] and model.results[1] == "[Exit code 4. Nothing was saved.]"
+    assert "Did you mean DB?" in model.results[2] and "cannot name a secret" in model.results[3]
+    assert project.bosun("secrets", "list").out == "DB\n"
+
+
+def test_set_list_and_rm(project, model):
+    assert project.bosun("secrets", "set", "DB", piped=f"\ufeff{VALUE}\r\n".encode()).code == 0
+    assert (project.state / "secrets/DB").read_text() == VALUE
+    run = project.task(says(f"It is {VALUE}."))
+    assert "Secrets for run_with_secrets: DB" in model.requests[0].text and VALUE not in run.out
+    assert project.bosun("secrets", "rm", "DB").code == 0 and project.bosun("secrets", "list").out == ""
+    assert project.bosun("secrets", "rm", "DB").code == 2
+
+
+@pytest.mark.parametrize("value", [b"abc", b"x" * 70_000, b"binary\0value", b"latin-\xe9-value"], ids=len)
+def test_a_value_that_cannot_be_kept_is_refused(project, value):
+    assert project.bosun("secrets", "set", "DB", piped=value).code == 2
+
+
+def test_a_key_file_is_redacted_line_by_line_even_if_stored_in_mid_session(project, model, front_end):
+    lines = ["first-made-up-line-of-a-key", "second-made-up-line-of-a-key"]
+    ui = front_end()
+    project.bosun("secrets", "set", "KEY", piped=project.write("key.txt", "\n".join(lines)).read_bytes())
+    model.script(calls("read_file", path="key.txt"))
+    ui.ask()
+    assert "made-up" not in model.results[0] and model.results[0].count("[redacted]") == 2
+
+
+def test_the_placeholder_is_never_written_over_the_secret(project, model):
+    project.bosun("secrets", "set", "DB", piped=VALUE.encode())
+    path = project.write("conf.py", f"KEY = '{VALUE}'\nA = 1\n")
+    project.task(
+        calls("write_file", path="conf.py", content="KEY = '[redacted]'\nA = 2\n"),
+        calls("edit_file", path="conf.py", old_string="KEY = '[redacted]'", new_string="K = '[redacted]'"),
+        calls("write_file", path="notes.md", content="Logs show [redacted].\n"),
+    )
+    assert all("stands for a secret" in result for result in model.results[:2])
+    assert path.read_text() == f"KEY = '{VALUE}'\nA = 1\n" and (project / "notes.md").exists()

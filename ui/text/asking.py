@@ -1,0 +1,41 @@
+"""A question as plain lines, answered by a typed line."""
+
+from collections.abc import Awaitable, Callable
+
+from ...protocol.answers import typed_answer
+from ...protocol.events import Question
+from ...protocol.requests import Answer
+from ...protocol.text import one_line, printable
+from .keyboard import Keyboard
+from .lines import Line, diff_lines
+
+Show = Callable[[list[Line], str], Awaitable[None]]  # Lines, then a prompt that stays on its line.
+
+
+async def ask_by_line(question: Question, keyboard: Keyboard, show: Show) -> Answer | None:
+    """None if the input ends instead."""
+    keyboard.forget_typed()
+    lines = question_lines(question)
+    prompt = f"[{'/'.join(o.key.upper() if o.key == question.default else o.key for o in question.options)}] "
+    while True:
+        await show(lines, prompt)
+        if (line := await keyboard.read_line()) is None:
+            return None
+        if answer := typed_answer(question, line):
+            return answer
+        lines = []
+
+
+def question_lines(question: Question) -> list[Line]:
+    return [
+        *(line for diff in question.diffs for line in diff_lines(diff)),
+        Line(one_line(question.title), "bold"),
+        *([Line(f"  {one_line(question.subject)}")] if question.subject else []),
+        *(Line(f"  {row}", "yellow") for row in printable(question.body).splitlines()),
+        *(
+            Line(
+                one_line(f"  {option.key}  {option.label}{f': {option.detail}' * bool(option.detail)}"), "dim"
+            )
+            for option in question.options
+        ),
+    ]

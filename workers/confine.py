@@ -1,0 +1,16 @@
+"""Enter a Landlock domain, then become the program that follows `--`. Before that come the rules."""
+
+import os
+import sys
+
+from ..protocol.system import landlock, prctl
+
+end = sys.argv.index("--")
+options, program = sys.argv[1:end], sys.argv[end + 1 :]
+rules = {path: int(rights) for rights, _, path in (option.partition(":") for option in options) if path}
+try:
+    prctl.drop_privileges(overrides_owners="--override-owners" in options)
+    landlock.restrict(rules, allows_tcp="--no-tcp" not in options)
+    os.execv(program[0], program)
+except OSError as error:
+    sys.exit(error.strerror)
