@@ -65,6 +65,7 @@ class Assistant(Message, frozen=True):
 
 # "failed" ran and went wrong; "invalid" could not run at all; "denied" was refused.
 CallStatus = Literal["ok", "failed", "invalid", "denied", "interrupted"]
+Side = Literal["inside", "outside"]  # Of the sandbox, for a command, where there is one.
 
 
 class ToolResult(Message, frozen=True):
@@ -72,6 +73,7 @@ class ToolResult(Message, frozen=True):
     content: str
     status: CallStatus = "ok"
     seconds: float = 0
+    sandbox: Side | None = None
 
     @property
     def is_error(self) -> bool:

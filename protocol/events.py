@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from .conversation import Usage
+from .conversation import Side, Usage
+from .interaction import Interaction
 from .wire import Message
 
 Outcome = Literal["success", "failed", "approval_blocked", "step_limit", "interrupted"]
@@ -23,6 +24,16 @@ class StartFailed(Message, frozen=True):
 
     message: str
     is_usage_error: bool
+
+
+class TurnStarted(Message, frozen=True):
+    pass
+
+
+class Said(Message, frozen=True):
+    """The person's message has entered the conversation."""
+
+    text: str
 
 
 class ModelAsked(Message, frozen=True):
@@ -46,7 +57,7 @@ class CallStarted(Message, frozen=True, tag="tool_call"):
     name: str
     input: dict[str, Any]
     subject: str  # The command, path or pattern that the call is about.
-    sandbox: Literal["inside", "outside"] | None = None  # For a command, where there is a sandbox.
+    sandbox: Side | None = None
 
 
 class CallOutput(Message, frozen=True):
@@ -90,10 +101,10 @@ class Question(Message, frozen=True):
     """Waits for an `Answer`. One is open at a time, until its `Settled`.
 
     An approval and a confirmation are answered by typing an option's key; an approval's may be followed by
-    a reason.
+    a reason. "pick" takes one option, and "ask" an option or any text.
     """
 
-    kind: Literal["approval", "confirm"]
+    kind: Literal["approval", "confirm", "pick", "ask"]
     title: str
     options: tuple[Option, ...]
     body: str = ""
@@ -143,22 +154,27 @@ class TurnEnded(Message, frozen=True):
 
 
 Delta = TextDelta | ThinkingDelta
+Happening = (
+    Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Diff | Todos | Finish | Error | TurnEnded
+)
+
+
+class Past(Message, frozen=True):
+    """Part of what happened before this session was reopened."""
+
+    events: tuple[Happening, ...]
+
+
 Event = (
     SessionStarted
     | StartFailed
+    | TurnStarted
     | ModelAsked
-    | Delta
-    | Reply
-    | CallStarted
+    | Happening
     | CallOutput
-    | CallFinished
-    | CallDenied
-    | Diff
     | Question
     | Settled
-    | Todos
-    | Finish
     | Notice
-    | Error
-    | TurnEnded
+    | Past
+    | Interaction
 )

@@ -4,6 +4,7 @@ Paths are absolute bytes whose links the supervisor has resolved, since that is 
 A worker handles one job at a time, and ends with everything it started when its pipe closes.
 """
 
+from .interaction import Completion
 from .wire import Message
 
 
@@ -64,6 +65,29 @@ class Search(FileJob, frozen=True):
     pattern: str | None = None
     # Lines as in .gitignore, matched against absolute paths without regard to case. Files below
     # a root that match are never opened or listed; a root that is itself a file was already judged.
+    withheld: tuple[str, ...] = ()
+
+
+class Suggest(FileJob, frozen=True):
+    """Names of files, or of functions and classes, from an index that the worker keeps. Answered quickly."""
+
+    roots: tuple[bytes, ...]
+    query: str
+    of_symbols: bool
+    withheld: tuple[str, ...] = ()
+
+
+class Suggestions(Message, frozen=True):
+    items: tuple[Completion, ...]
+    is_final: bool  # Otherwise the same job goes on with the index.
+
+
+class ReadSymbol(FileJob, frozen=True):
+    """The definitions of a function or class. Answered by `Content`."""
+
+    roots: tuple[bytes, ...]
+    name: str
+    max_bytes: int
     withheld: tuple[str, ...] = ()
 
 
@@ -146,6 +170,6 @@ class Changed(Message, frozen=True):
     diffs: tuple[FileDiff, ...] = ()
 
 
-FilesJob = ReadPath | Search | ChangeFiles
+FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles
 Job = RunProgram | FilesJob
-Report = Failed | Output | Exited | Drained | Content | Changed
+Report = Failed | Output | Exited | Drained | Content | Suggestions | Changed

@@ -14,6 +14,7 @@ class Open(Message, frozen=True):
     folder: bytes
     overrides: dict[str, Any] = msgspec.field(default_factory=dict)  # Settings given as flags.
     resume_latest: bool = False
+    resume_id: str | None = None
     attendance: Attendance = "nobody"
     added_folders: tuple[bytes, ...] = ()
     trust_digest: str | None = None  # Trust the project's settings for this session, if this is their digest.
@@ -21,7 +22,7 @@ class Open(Message, frozen=True):
 
 
 class Prompt(Message, frozen=True):
-    """Starts a turn, or joins the next model request of the one that is running."""
+    """A slash command, a `!` command, or a message, which starts a turn or joins the running one."""
 
     text: str
 
@@ -38,4 +39,18 @@ class Answer(Message, frozen=True):
     text: str = ""
 
 
-Request = Open | Prompt | Interrupt | Answer
+class Withdraw(Message, frozen=True):
+    """Takes back the messages that still wait. Answered by `Returned`, if there were any."""
+
+
+class Detach(Message, frozen=True):
+    """Turns the running command into a background job."""
+
+
+class Complete(Message, frozen=True):
+    """Asks for what could follow an `@`."""
+
+    query: str
+
+
+Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | Complete

@@ -1,6 +1,7 @@
 """The supervisor as a process of its own, speaking frames on the socket whose descriptor is its argument."""
 
 import contextlib
+import gc
 import os
 import signal
 import socket
@@ -31,4 +32,5 @@ async def main(descriptor: int) -> None:
             nursery.cancel_scope.cancel()
 
 
+gc.freeze()  # What imports have made is never garbage.
 trio.run(main, int(sys.argv[1]))

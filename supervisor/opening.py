@@ -28,6 +28,7 @@ from .secrets import SecretStore
 from .session import Emit, Session
 from .sessions.entries import ModelChosen
 from .sessions.journal import JOURNAL_NAME, Journal, open_journal
+from .sessions.replay import replay
 from .sessions.store import SessionStore
 from .settings.loading import load_configuration
 from .settings.schema import Settings
@@ -42,7 +43,6 @@ class Link(msgspec.Struct, frozen=True):
     emit: Emit
     redactor: Redactor
     asker: Asker
-    inbox: Inbox
 
     @classmethod
     def to(cls, send: Emit) -> "Link":
@@ -51,7 +51,7 @@ class Link(msgspec.Struct, frozen=True):
         async def emit(event: Event) -> None:
             await send(redactor.value(event))
 
-        return cls(emit, redactor, Asker(emit), Inbox())
+        return cls(emit, redactor, Asker(emit))
 
 
 @asynccontextmanager
@@ -63,7 +63,7 @@ async def open_session(
     ask = link.asker.ask if request.attendance == "present" else None
     configuration = await load_configuration(request, inherited, ask, warnings)
     settings, root = configuration.settings, configuration.folder
-    if not request.resume_latest:
+    if not (request.resume_latest or request.resume_id):
         choose_endpoint(settings, inherited)  # Without a model, nothing is written.
     env = command_environment(inherited, root, settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
@@ -82,17 +82,19 @@ async def open_session(
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
         wire = PRESETS[endpoint.provider].wire
+        inbox = Inbox()
         session = Session(
+            home=configuration.home,
             settings=settings,
             workspace=workspace,
             env=env,
             model=Model(endpoint, wire, client, settings.first_byte_timeout_secs, settings.idle_timeout_secs),
             journal=journal,
             redactor=link.redactor,
-            inbox=link.inbox,
+            inbox=inbox,
             processes=processes,
             workers=WorkerPool(nursery, processes, env, gate.sandbox.launch),
-            background=BackgroundJobs(nursery, journal, link.inbox.add_note),
+            background=BackgroundJobs(nursery, journal, inbox.add_note),
             gate=gate,
             sandbox=gate.sandbox,
             secrets=secrets,
@@ -108,12 +110,18 @@ async def open_session(
         if journal.damaged_lines:
             lines = ", ".join(map(str, journal.damaged_lines[:10]))
             warnings.append(f"Skipped damaged lines of {folder / JOURNAL_NAME}: {lines}.")
+        for past in replay(journal.entries if request.attendance == "present" else ()):
+            await link.emit(past)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))
         yield session
 
 
 def _session_folder(store: SessionStore, root: Path, request: Open) -> Path:
+    if request.resume_id:
+        if folder := store.find(request.resume_id):
+            return folder
+        raise UsageError(f"No session is called {request.resume_id}.")
     if not request.resume_latest:
         return store.create(root)
     if folder := store.latest_in(root):

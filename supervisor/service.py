@@ -1,14 +1,14 @@
 """The supervisor as a front end sees it: requests in, events out."""
 
 from collections.abc import Mapping
-from typing import assert_never
 
+import msgspec
 import trio
 
 from ..protocol.events import Error, Event, StartFailed
-from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ..protocol.requests import Answer, Complete, Open, Request
 from ..protocol.text import valid_text
-from .agent.turns import Turns
+from .desk import Desk
 from .errors import UsageError, describe, first_cause
 from .opening import Link, open_session
 from .processes.table import ProcessTable
@@ -17,41 +17,44 @@ from .processes.table import ProcessTable
 async def serve(
     requests: trio.abc.ReceiveChannel[Request], events: trio.abc.SendChannel[Event], env: Mapping[str, str]
 ) -> None:
-    """Run one session until the requests end. It takes over the process: unknown children are killed."""
-    link, started = Link.to(events.send), False
-    turns = Turns(link.inbox)
+    """Run sessions until the requests end. It takes over the process: unknown children are killed."""
+    link, processes, is_open = Link.to(events.send), ProcessTable(), False
     async with events:
         try:
-            first = await requests.receive()
-            if not isinstance(first, Open):
+            opening = await requests.receive()
+            if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
+            desk = Desk(is_typed=opening.attendance == "present")
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(_answer_requests, requests, link, turns, nursery.cancel_scope)
-                async with open_session(first, env, ProcessTable(), link) as session:
-                    started = True
-                    await turns.run(session)
+                nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
+                while True:
+                    async with open_session(opening, env, processes, link) as session:
+                        is_open = True
+                        reopen = await desk.serve(session)
+                        opening = msgspec.structs.replace(
+                            opening, resume_latest=False, resume_id=reopen.session_id
+                        )
+                    is_open = False
         except Exception as error:  # The process boundary: no traceback reaches a person.
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
                 message = valid_text(describe(cause))
                 await link.emit(
-                    Error(message) if started else StartFailed(message, isinstance(cause, UsageError))
+                    Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
                 )
 
 
-async def _answer_requests(
-    requests: trio.abc.ReceiveChannel[Request], link: Link, turns: Turns, session: trio.CancelScope
+async def _route(
+    requests: trio.abc.ReceiveChannel[Request], link: Link, desk: Desk, everything: trio.CancelScope
 ) -> None:
     async for request in requests:
         match request:
-            case Prompt(text=text):
-                link.inbox.add_prompt(valid_text(text))
-            case Interrupt():
-                turns.interrupt()
             case Answer():
                 link.asker.deliver(request)
+            case Complete(query=query):
+                desk.completer.ask(query)
             case Open():
                 await link.emit(Error("A session is already open."))
             case _:
-                assert_never(request)
-    session.cancel()
+                desk.take(request)
+    everything.cancel()

@@ -1,11 +1,13 @@
 """The parts of an open session. This holds them and does nothing itself."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 import msgspec
 import trio
 
 from ..protocol.events import Event
+from ..protocol.interaction import Status
 from ..protocol.requests import Attendance
 from .agent.inbox import Inbox
 from .asking import Asker
@@ -25,6 +27,7 @@ Emit = Callable[[Event], Awaitable[None]]
 
 
 class Session(msgspec.Struct):
+    home: Path
     settings: Settings
     workspace: Workspace
     env: dict[str, str]  # For commands: without keys.
@@ -42,3 +45,4 @@ class Session(msgspec.Struct):
     asker: Asker
     emit: Emit
     nursery: trio.Nursery  # For work that lasts as long as the session.
+    shown_status: Status | None = None

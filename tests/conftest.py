@@ -30,6 +30,10 @@ def pytest_sessionstart(session):
         subprocess.run([sys.executable, "-E", "-m", "bosun.workers.precompile"], check=True)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="Save the screens as they are now.")
+
+
 @pytest.fixture
 def model():
     with Model() as server:
@@ -94,3 +98,8 @@ def front_end(project, closing):
 @pytest.fixture
 def terminal(project, closing):
     return lambda *arguments, **options: closing(Terminal(project, *arguments, **options))
+
+
+@pytest.fixture
+def tui(terminal):
+    return lambda *arguments, **options: terminal(*arguments, **options).ready()

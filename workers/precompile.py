@@ -7,6 +7,6 @@ import compileall
 import importlib
 import os
 
-for module in ("files.read", "files.edit.job", "files.search.job"):
+for module in ("files.read", "files.edit.job", "files.search.job", "files.search.suggest"):
     importlib.import_module(f"{__package__}.{module}")
 compileall.compile_dir(os.path.dirname(__file__), quiet=2)

@@ -6,12 +6,16 @@ import time
 from collections.abc import Sequence
 
 import msgspec
+import trio
 
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, User
-from ...protocol.events import Delta, ModelAsked, Reply, TextDelta, ThinkingDelta
+from ...protocol.events import Delta, ModelAsked, Reply, Said, TextDelta, ThinkingDelta
+from ...protocol.interaction import Queued
+from ..composer.mentions import attachments
 from ..errors import UserError
 from ..providers.model import Listener
 from ..session import Session
+from ..status import publish_status
 from ..tools.dispatch import Dispatcher
 from .prompt import changed_circumstances, current_prefix
 from .request import build_request
@@ -20,6 +24,7 @@ from .warming import warm_up
 
 # Generous, so that only a message that cannot possibly fit is refused.
 _MAX_CHARS_PER_TOKEN = 6
+_ECHO_S = 1.0
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _PORTABLE_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -34,15 +39,22 @@ class SessionHost:
     async def admit(self, nudge: Note | None) -> None:
         session = self._session
         session.secrets.teach(session.redactor)
-        parts = [*changed_circumstances(session), *([nudge] if nudge else []), *session.inbox.take_all()]
-        size, window = sum(len(part.text) for part in parts), session.settings.context_tokens
-        if window and size > window * _MAX_CHARS_PER_TOKEN:
-            raise UserError(
-                f"The message has {size:,} characters, too many for a window of {window:,} tokens, and was "
-                "not sent. Save it to a file and name that file instead."
-            )
-        if parts:
-            session.journal.append(User(tuple(parts), at=time.time()))
+        waiting = session.inbox.take_all()
+        prompts = [part.text for part in waiting if isinstance(part, Text)]
+        try:
+            attached = await attachments(session, prompts)
+            parts = (*changed_circumstances(session), *([nudge] if nudge else []), *attached, *waiting)
+            _check_fit(parts, session.settings.context_tokens)
+            if parts:
+                session.journal.append(User(parts, at=time.time()))
+        except BaseException:
+            session.inbox.put_back(waiting)  # The turn's end gives them back to the person.
+            raise
+        with trio.move_on_after(_ECHO_S, shield=True):
+            for text in prompts:
+                await session.emit(Said(text))
+            if prompts:
+                await session.emit(Queued(session.inbox.prompts))
 
     async def ask_model(self) -> Assistant:
         session = self._session
@@ -60,6 +72,7 @@ class SessionHost:
         self._tally.count_reply(reply)
         await live.flush()
         await session.emit(Reply(reply.text))
+        await publish_status(session)
         return reply
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
@@ -72,6 +85,15 @@ class SessionHost:
         if self._session.workers.is_short:
             self._session.workers.is_short = False
             self._session.nursery.start_soon(warm_up, self._session)
+
+
+def _check_fit(parts: Sequence[Text | Note], window: int | None) -> None:
+    size = sum(len(part.text) for part in parts)
+    if window and size > window * _MAX_CHARS_PER_TOKEN:
+        raise UserError(
+            f"The message has {size:,} characters, too many for a window of {window:,} tokens, and was "
+            "not sent. Save it to a file and name that file instead."
+        )
 
 
 class _LiveReply:

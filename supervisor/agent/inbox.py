@@ -11,8 +11,12 @@ class Inbox:
         self._arrival = trio.lowlevel.ParkingLot()
 
     @property
+    def prompts(self) -> tuple[str, ...]:
+        return tuple(part.text for part in self._parts if isinstance(part, Text))
+
+    @property
     def has_prompt(self) -> bool:
-        return any(isinstance(part, Text) for part in self._parts)
+        return bool(self.prompts)
 
     def add_prompt(self, text: str) -> None:
         self._parts.append(Text(text))
@@ -29,3 +33,11 @@ class Inbox:
     def take_all(self) -> list[Text | Note]:
         parts, self._parts = self._parts, []
         return parts
+
+    def put_back(self, parts: list[Text | Note]) -> None:
+        self._parts[:0] = parts
+
+    def withdraw_prompts(self) -> tuple[str, ...]:
+        prompts = self.prompts
+        self._parts = [part for part in self._parts if isinstance(part, Note)]
+        return prompts

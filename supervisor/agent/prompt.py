@@ -37,7 +37,13 @@ async def current_prefix(session: Session) -> Prefix:
     if stored is None:
         now = _circumstances(session)
         system = await _system_prompt(session, now.values())
-        journal.append(Prefix("start", origin, system, catalog.first_offer(), now))
+        journal.append(Prefix("start", origin, system, catalog.first_offer(session), now))
+    elif missing := [
+        t for t in catalog.for_the_situation(session) if t.name not in {s.name for s in stored.tools}
+    ]:
+        journal.append(
+            msgspec.structs.replace(stored, reason="tools", origin=origin, tools=(*stored.tools, *missing))
+        )
     elif stored.origin != origin:
         journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
     assert journal.history.prefix

@@ -5,7 +5,8 @@ import contextlib
 import msgspec
 import trio
 
-from ...protocol.events import Error, TurnEnded
+from ...protocol.events import Error, TurnEnded, TurnStarted
+from ...protocol.interaction import Queued, Returned
 from ...protocol.text import valid_text
 from ..errors import UserError, describe
 from ..session import Session
@@ -25,6 +26,10 @@ class Turns:
             await self._inbox.wait_for_prompt()
             await self._take_turn(session)
 
+    @property
+    def is_running(self) -> bool:
+        return self._scope is not None or self._inbox.has_prompt
+
     def interrupt(self) -> None:
         if self._scope is None and self._inbox.has_prompt:
             self._scope = trio.CancelScope()  # The turn is about to begin.
@@ -36,6 +41,7 @@ class Turns:
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         try:
+            await session.emit(TurnStarted())
             with self._scope:
                 ending = await run_turn(SessionHost(session, tally), session.settings.max_steps)
             complaint = tally.complaint(ending)
@@ -43,6 +49,8 @@ class Turns:
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope = None
+        if ending != "done":
+            await return_prompts(session)  # Starting the next turn at once would not be stopping.
         if complaint:
             await session.emit(Error(complaint))
         seconds = trio.current_time() - began
@@ -51,6 +59,14 @@ class Turns:
         )
         if session.journal.entries:
             with contextlib.suppress(UserError):  # A full disk has been reported already.
+                if complaint:
+                    session.journal.append(Error(complaint))
                 session.journal.append(msgspec.structs.replace(end, answer=""))
         await session.emit(end)
         await trio.to_thread.run_sync(session.journal.sync)
+
+
+async def return_prompts(session: Session) -> None:
+    if prompts := session.inbox.withdraw_prompts():
+        await session.emit(Queued(()))
+        await session.emit(Returned("\n".join(prompts)))

@@ -45,12 +45,34 @@ class _Judge:
             level = Level.DENY if policy.mode == "readonly" else Level.ASK
             reason = f"The command cannot be parsed ({script.unparsed}). Simplify it, or put it in a script."
             findings.append(Finding(command, level, reason))
-        can_mask = confinement.can_mask and self._facts.only_reads and not self._why_outside
-        if self._facts.swept and not can_mask:
-            names = ", ".join(map(policy.workspace.show, self._facts.swept[:3]))
-            reason = f"It reads a whole folder, and would print {names}. grep_files skips such files."
-            findings.append(Finding(command, Level.ASK, reason))
-        return findings
+        return [*findings, self._judge_sweep(command), *map(self._judge_git, script.parts)]
+
+    def _judge_sweep(self, command: str) -> Finding | None:
+        # To any other git command, a masked file would look changed, and its diff would show the content.
+        has_other_git = any(part.git and not part.sweeps for part in self._script.parts)
+        can_mask = self._policy.confinement.can_mask and self._facts.only_reads and not self._why_outside
+        if not self._facts.swept or (can_mask and not has_other_git):
+            return None
+        names = ", ".join(map(self._policy.workspace.show, self._facts.swept[:3]))
+        reason = f"It reads a whole folder, and would print {names}. Use grep_files, or leave that out."
+        return Finding(command, Level.REWRITE, reason)
+
+    def _judge_git(self, part: Part) -> Finding | None:
+        """It would fail half-way, after the parts before it had run."""
+        is_guarded = part.writes_repository and part.git and part.git.folder in self._facts.guarded_git
+        if not is_guarded or self._why_outside or self._script.is_plain_git:
+            return None
+        way = (
+            f"Run `{part.text[:200]}` on its own, and the rest in another call."
+            if part.git and part.git.access == "writes"
+            else "Drop its -c options, variables, "
+            "wrappers and options that run a program (editors and pagers "
+            "are off already), or set outside_sandbox."
+        )
+        reason = (
+            f"In the sandbox, .git is writable only to plain git commands and programs that only read. {way}"
+        )
+        return Finding(part.text, Level.REWRITE, reason)
 
     def _may_be_built(self, rule: Rule) -> bool:
         return rule.is_for(*self._tools) and rule.program in self._script.mentions
@@ -81,7 +103,7 @@ class _Judge:
 
     def _refusal(self, part: Part) -> Finding | None:
         if self._policy.mode == "readonly":
-            why = f" {sentence(part.not_a_read)}" if part.not_a_read else ""
+            why = f" It may change something: {part.not_a_read}." if part.not_a_read else ""
             return Finding(part.text, Level.DENY, READ_ONLY + why)
         if self._why_outside and self._policy.confinement.is_required:
             reason = f"{self._why_outside} The setting sandbox is require, so nothing runs outside it."
@@ -99,7 +121,7 @@ class _Judge:
             return Finding(part.text, Level.ALLOW, "The mode is auto.")
         family = part.family if _SHELL in tools else None
         grants = [family, family.partition(" ")[0]] if family else []
-        reason = sentence(part.not_a_read or "it handles secrets")
+        reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
         remedy = f"pass --permission-mode auto, or allow {tool}({f'{family} *' if family else part.text})"
         return self._granted(part, self._exactly, *grants) or Finding(
             part.text, Level.ASK, reason, family or self._exactly, remedy
@@ -108,12 +130,18 @@ class _Judge:
     def _judge_outside(self, part: Part, why: str) -> Finding:
         if not part.not_a_read and not self._script.only_reads:
             return Finding(part.text, Level.ALLOW, "It only reads.")
+        if part.git and self._facts.has_own_hooks:
+            return Finding(
+                part.text, Level.ASK, f"{why} So would this repository's hooks, which can be edited."
+            )
         danger = self._danger(part)
         for rule in self._policy.with_action("allow"):
             if rule.is_users and OUTSIDE in rule.tools and rule.matches_command(part.text) and not danger:
                 return Finding(part.text, Level.ALLOW, sentence(f"allowed outside the sandbox by {rule}"))
         exactly = f"{OUTSIDE}({self._exactly})"
-        has_family = part.family and not danger and not self._facts.effects.handles_secrets
+        # Approving `make && git push` must not give make a lasting way out.
+        is_the_cause = part.need or sum(bool(one.not_a_read) for one in self._script.parts) <= 1
+        has_family = part.family and is_the_cause and not danger and not self._facts.effects.handles_secrets
         grant = f"{OUTSIDE}({part.family})" if has_family else exactly
         reason = f"It {danger}, and would run outside the sandbox." if danger else why
         remedy = "" if danger else f"allow {OUTSIDE}({f'{part.family} *' if has_family else part.text})"

@@ -9,11 +9,9 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from ...protocol.requests import Open
-from ..errors import ToolError
 from ..processes.environment import command_environment
 from ..processes.table import ProcessTable
 from ..settings.loading import load_configuration
-from .access import check_git_is_alone
 from .decide import decide
 from .effects import Effects
 from .hosts import host_of
@@ -45,8 +43,4 @@ async def explain(text: str, request: Open, inherited: Mapping[str, str]) -> Exp
     facts = await gate.facts(tool, effects, (), policy)
     verdict = decide(facts, policy)
     warnings += filter(None, [gate.sandbox.take_warning(settings)])
-    try:
-        check_git_is_alone(facts, policy)
-    except ToolError as error:
-        warnings += [f"The model would be told: {error}"] * (not verdict.leaves_sandbox)
     return Explanation(verdict, settings.permission, backend.name if backend else None, warnings)

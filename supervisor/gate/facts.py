@@ -4,12 +4,14 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
 import trio
 
-from ..git import Git
+from ..git import Git, find_repository
+from ..workspace import Workspace
 from .shell.script import Part, Script
 
 _MAX_SWEPT_ENTRIES = 5000
@@ -23,8 +25,49 @@ _RUNS_A_PROGRAM = re.compile(
 
 def files_swept(script: Script, is_guarded: Callable[[Path], bool]) -> tuple[Path, ...]:
     """The nearest first, and only so many: such files sit near the top, and the command is waiting."""
-    folders = dict.fromkeys(folder for part in script.parts for folder in part.sweeps)
-    return tuple(path for folder in folders for path in _guarded_below(folder, is_guarded))
+    return tuple(
+        dict.fromkeys(
+            path
+            for part in script.parts
+            for folder in part.sweeps
+            for path in _guarded_below(folder, is_guarded)
+            if _is_in_sweep(path, part)
+        )
+    )
+
+
+def guarded_git_folders(script: Script, workspace: Workspace) -> frozenset[Path]:
+    def store(folder: Path) -> Path | None:
+        return repository.common_dir if folder.is_dir() and (repository := find_repository(folder)) else None
+
+    folders = {
+        part.git.folder for part in script.parts if part.writes_repository and part.git and part.git.folder
+    }
+    ours = list(filter(None, map(store, workspace.folders))) if folders else []
+    return frozenset(f for f in folders if (its := store(f)) and any(map(its.is_relative_to, ours)))
+
+
+async def has_own_hooks(script: Script, git: Git) -> bool:
+    """As with husky, whose hooks are files of the workspace."""
+    for folder in {part.git.folder for part in script.parts if part.git and part.need}:
+        with trio.move_on_after(_CONFIG_S):
+            if (
+                folder
+                and "core.hookspath"
+                not in await msgspec.structs.replace(git, folder=folder).repository_settings()
+            ):
+                continue
+        return True
+    return False
+
+
+def _is_in_sweep(path: Path, part: Part) -> bool:
+    def matches(patterns: tuple[str, ...]) -> bool:
+        return any(fnmatchcase(path.name, pattern) for pattern in patterns)
+
+    return path.is_dir() or (
+        not matches(part.passes_over) and (not part.looks_only_at or matches(part.looks_only_at))
+    )
 
 
 async def with_git_configuration(script: Script, git: Git) -> Script:

@@ -27,14 +27,18 @@ class Grants:
                 *dict.fromkeys([*saved.get(self._project, ()), *grants])
             ]
 
-    def forget(self, grants: list[str]) -> None:
+    def forget(self, grants: list[str], *, everywhere: bool = True) -> None:
         with editing(self._file) as values:
             saved = values.get("project_allowed") or {}
-            for kept in (saved.get(self._project, []), values.get("allowed_commands") or []):
+            for kept in (saved.get(self._project, []), (everywhere and values.get("allowed_commands")) or []):
                 kept[:] = [grant for grant in kept if grant not in grants]
             if not saved.get(self._project):
                 saved.pop(self._project, None)
-        for kept in (self.for_session, self.for_project, self.everywhere):
+        for kept in (
+            self.for_session,
+            self.for_project,
+            *([self.everywhere, self.ignored] if everywhere else []),
+        ):
             kept[:] = [grant for grant in kept if grant not in grants]
 
 

@@ -13,7 +13,7 @@ from ..processes.sandbox.sandbox import Sandbox
 from ..settings.schema import Settings
 from ..workspace import Workspace
 from .effects import Effects
-from .facts import files_swept, with_git_configuration
+from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
 from .restrictions import unreadable
 from .rules import Rule
@@ -68,7 +68,16 @@ class Gate(msgspec.Struct, frozen=True):
         absent = frozenset(
             path for part in script.parts for path in part.destroys if not os.path.lexists(path)
         )
-        return Facts(tool, effects, names, script, files_swept(script, is_guarded), absent)
+        return Facts(
+            tool,
+            effects,
+            names,
+            script,
+            files_swept(script, is_guarded),
+            absent,
+            guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
+            policy.confinement.is_on and await has_own_hooks(script, self.git),
+        )
 
     def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
         """What a search must skip, in the syntax of .gitignore."""

@@ -1,16 +1,16 @@
 """Taking one call through the gate, up to the point where it may run."""
 
 from collections.abc import Awaitable, Callable
-from typing import Literal
 
 import msgspec
 
+from ...protocol.conversation import Side
 from ...protocol.events import Diff, Notice
 from ..errors import ToolError
 from ..processes.sandbox.profile import Profile
 from ..session import Session
 from ..workspace import Paths
-from .access import access_for, check_git_is_alone
+from .access import access_for
 from .approval import refusal_when_alone, seek_approval
 from .decide import decide
 from .effects import Effects
@@ -24,7 +24,7 @@ class Passage(msgspec.Struct, frozen=True):
     verdict: Verdict
 
     @property
-    def side(self) -> Literal["inside", "outside"] | None:
+    def side(self) -> Side | None:
         if not (self.facts.script and self.policy.confinement.is_on):
             return None
         return "outside" if self.verdict.leaves_sandbox else "inside"
@@ -44,8 +44,8 @@ class Passage(msgspec.Struct, frozen=True):
         verdict = self.verdict
         if verdict.level == Level.DENY:
             return verdict.reason
-        if not verdict.leaves_sandbox:
-            check_git_is_alone(self.facts, self.policy)
+        if verdict.level == Level.REWRITE:
+            raise ToolError(f"Nothing was run. {verdict.reason}")
         if verdict.level == Level.ALLOW:
             return None
         if self.session.attendance == "nobody":

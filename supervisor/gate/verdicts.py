@@ -22,6 +22,10 @@ class Facts(msgspec.Struct, frozen=True):
     script: Script | None = None
     swept: tuple[Path, ...] = ()  # Credential files in the folders that the command reads whole.
     absent: frozenset[Path] = frozenset()  # The command's targets that do not exist.
+    guarded_git: frozenset[Path] = (
+        frozenset()
+    )  # Those of its git folders whose repository the sandbox guards.
+    has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
 
     @property
     def only_reads(self) -> bool:
@@ -56,7 +60,8 @@ class Policy(msgspec.Struct, frozen=True):
 class Level(enum.IntEnum):
     ALLOW = 0
     ASK = 1
-    DENY = 2
+    REWRITE = 2  # It cannot work as it is written. The model is told how it could, and no person is bothered.
+    DENY = 3
 
 
 class Finding(msgspec.Struct, frozen=True):

@@ -1,12 +1,13 @@
 """Commands that live on after their call: still drained, known by name, and ended with the session."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 import trio
 
 from ...protocol.jobs import Drained, Exited, Output
+from ...protocol.text import one_line
 from ..errors import ToolError, UserError
 from ..sessions.entries import JobChanged
 from ..sessions.journal import Journal
@@ -33,6 +34,9 @@ class BackgroundJobs:
         self._nursery, self._journal, self._tell_model = nursery, journal, tell_model
         self._jobs: dict[str, BackgroundJob] = {}
         self._stopped: set[str] = set()
+        self._waits: set[trio.CancelScope] = set()
+        self.changed = trio.lowlevel.ParkingLot()
+        self.news: list[str] = []  # For the person, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
             tell_model(f"Background job {name} ended when bosun last closed.")
             journal.append(JobChanged(name, is_running=False))
@@ -41,12 +45,27 @@ class BackgroundJobs:
     def running(self) -> list[BackgroundJob]:
         return [job for job in self._jobs.values() if job.is_running]
 
+    @contextlib.contextmanager
+    def foreground(self, seconds: float) -> Iterator[None]:
+        """Waiting for a command, until the time is up or `detach` is called."""
+        with trio.move_on_after(seconds) as wait:
+            self._waits.add(wait)
+            try:
+                yield
+            finally:
+                self._waits.remove(wait)
+
+    def detach(self) -> None:
+        for wait in self._waits:
+            wait.cancel()
+
     def adopt(self, command: str, worker: Worker, capture: Capture) -> BackgroundJob:
         job = BackgroundJob(f"job-{len(self._journal.history.jobs) + 1}", command, worker, capture)
         capture.start_spool()
         self._jobs[job.name] = job
         self._nursery.start_soon(self._drain, job)
         self._journal.append(JobChanged(job.name, is_running=True))
+        self.changed.unpark_all()
         return job
 
     def find(self, name: str) -> BackgroundJob:
@@ -71,6 +90,8 @@ class BackgroundJobs:
             self._journal.append(JobChanged(job.name, is_running=False))
         if job.name not in self._stopped:
             self._tell_model(f"Background job {job.name} {ending}. Its output is in {job.capture.spool}.")
+            self.news.append(f"Background job {job.name} {ending}: {one_line(job.command)[:200]}")
+        self.changed.unpark_all()
 
 
 async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:

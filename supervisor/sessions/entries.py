@@ -3,7 +3,8 @@
 import msgspec
 
 from ...protocol.conversation import ToolSchema, Utterance
-from ...protocol.events import Diff, Todos, TurnEnded
+from ...protocol.events import CallFinished, CallStarted, Diff, Error, Todos, TurnEnded
+from ...protocol.interaction import Cleared
 from ...protocol.wire import Message
 
 FORMAT_VERSION = 1
@@ -47,4 +48,12 @@ class JobChanged(Message, frozen=True):
     is_running: bool
 
 
-Entry = Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Diff | Todos | TurnEnded
+class UserRan(Message, frozen=True):
+    """A `!` command, as it was shown."""
+
+    started: CallStarted
+    finished: CallFinished
+
+
+Shown = Diff | Todos | Error | TurnEnded
+Entry = Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Cleared | UserRan | Shown

@@ -4,6 +4,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
 from ...protocol.events import Todo, Todos
+from ...protocol.interaction import Cleared
 from .entries import Entry, FileSeen, JobChanged, ModelChosen, Prefix
 
 
@@ -16,6 +17,10 @@ class History(msgspec.Struct):
     seen: dict[str, str | None] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
+
+    @property
+    def last_reply(self) -> Assistant | None:
+        return next((one for one in reversed(self.messages) if isinstance(one, Assistant)), None)
 
     def apply(self, entry: Entry) -> None:
         match entry:
@@ -34,6 +39,8 @@ class History(msgspec.Struct):
                 self.messages.append(entry)
             case FileSeen(path=path, digest=digest):
                 self.seen[path] = digest
+            case Cleared():
+                self.prefix, self.messages, self.todos, self.seen, self.told = None, [], (), {}, {}
             case ModelChosen():
                 self.model = entry
             case JobChanged(name=name, is_running=is_running):

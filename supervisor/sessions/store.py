@@ -31,6 +31,10 @@ class SessionStore:
         (folder / JOURNAL_NAME).write_bytes(msgspec.json.encode(header) + b"\n")
         return folder
 
+    def find(self, session_id: str) -> Path | None:
+        folder = self.folder / session_id
+        return folder if folder.parent == self.folder and (folder / JOURNAL_NAME).is_file() else None
+
     def latest_in(self, workspace: Path) -> Path | None:
         cwd = valid_text(str(workspace))
         for folder in self.newest_first():

@@ -12,8 +12,10 @@ Need = Literal["nothing", "trust", "impossible"]
 # Trusting a project covers these only if the person says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
-_HARMLESS = frozenset({"permissions.ask", "permissions.deny", "network.deny"})
-_USER_ONLY = frozenset({"project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"})
+_HARMLESS = frozenset({"permissions.ask", "permissions.deny", "network.deny", "notify"})
+_USER_ONLY = frozenset(
+    {"allowed_commands", "project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"}
+)
 # A project may set these to a value that is no looser than the user's own.
 _LOOSENESS: dict[str, Callable[[Any], float]] = {
     "permission": get_args(Permission).index,
@@ -26,7 +28,6 @@ _CONSEQUENCES = {
     "provider": "your requests go to this provider",
     "permission": "fewer changes ask you first",
     "permissions.allow": "these run without asking you",
-    "allowed_commands": "these run without asking you",
     "network.allow": "these hosts are reached without asking you",
     "sandbox": "commands are less confined",
     "sandbox_network": "commands can use the network",

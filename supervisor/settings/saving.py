@@ -32,3 +32,9 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def save_setting(home: Path, key: str, value: Any) -> None:
+    """Only this key, and only in the user's own file."""
+    with editing(home / "settings.json") as values:
+        values[key] = value

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from ...protocol.interaction import Notify, Theme
+
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
@@ -51,3 +53,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sandbox_write: tuple[str, ...] = ()
     sandbox_sockets: tuple[str, ...] = ()
     shell_env_passthrough: tuple[str, ...] = ()
+
+    theme: Theme = "auto"
+    notify: Notify = "auto"

@@ -6,6 +6,7 @@ from typing import TypeVar
 import msgspec
 import trio
 
+from ...protocol.conversation import Side
 from ...protocol.events import Diff
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
@@ -34,9 +35,11 @@ class Call(msgspec.Struct):
     id: str
     session: Session
     paths: Paths
-    profile: Profile | None = None  # Set by the gate, as is the next.
+    profile: Profile | None = None  # Set by the gate, as are the next two.
+    side: Side | None = None
     only_reads: bool = False
     began: float = msgspec.field(default_factory=trio.current_time)
+    has_begun: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
 
     @property

@@ -1,5 +1,6 @@
 """Every tool, and when it is offered. A new tool is a module and a row here."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from ...protocol.conversation import ToolSchema
 from ..errors import InvalidCallError, did_you_mean
 from ..gate.effects import Effects
+from ..session import Session
 from ..workspace import Paths
 from .aliases import canonical_name
 from .arrange import CreateDir, MovePath, RemovePath
@@ -14,6 +16,7 @@ from .base import Call, Result, Tool
 from .edit import EditFile, MultiEdit, WriteFile
 from .finish import Finish
 from .patch import ApplyPatch
+from .question import Question
 from .read import ListDir, ReadFile, ReadManyFiles
 from .schema import schema_of
 from .search import FindFiles, GrepFiles
@@ -55,15 +58,26 @@ ON_DEMAND = (
     StopServer,
     RunWithSecrets,
 )
+WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
+    Question: lambda session: session.attendance == "present",
+}
 TOOLS: dict[str, type[Tool]] = {
-    tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, Finish)
+    tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, *WHEN_CALLED_FOR, Finish)
 }
 
 
-def first_offer() -> tuple[ToolSchema, ...]:
+def first_offer(session: Session) -> tuple[ToolSchema, ...]:
     loader = schema_of(LoadTools)
     description = f"{loader.description} {', '.join(tool.tool_name() for tool in ON_DEMAND)}."
-    return (*map(schema_of, FROM_THE_START), msgspec.structs.replace(loader, description=description))
+    return (
+        *map(schema_of, FROM_THE_START),
+        msgspec.structs.replace(loader, description=description),
+        *for_the_situation(session),
+    )
+
+
+def for_the_situation(session: Session) -> list[ToolSchema]:
+    return [schema_of(tool) for tool, is_called_for in WHEN_CALLED_FOR.items() if is_called_for(session)]
 
 
 def find_tool(name: str) -> type[Tool]:

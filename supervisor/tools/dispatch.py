@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
-from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff
+from ...protocol.events import CallDenied, Diff
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
 from ..errors import InvalidCallError, ToolError
@@ -16,10 +16,13 @@ from ..gate.passage import approach
 from ..session import Session
 from ..workspace import Paths
 from .base import Call, Tool
-from .parsing import arguments_as_written, parse_call
+from .parsing import parse_call
+from .showing import ended_event, started_event
 
 _MAX_AT_ONCE = 8
 _LAST_WORDS_S = 1.0
+_NOT_RUN = "Not run: the turn was stopped."
+_INTERRUPTED = "[Interrupted by the user. The call may have had some of its effects.]"
 
 
 class _Parsed(msgspec.Struct, frozen=True):
@@ -58,9 +61,7 @@ class Dispatcher:
                         await take(parsed)
         except* trio.Cancelled:
             for call_id in waiting:
-                self._session.journal.append(
-                    ToolResult(call_id, "Not run: the turn was stopped.", "interrupted")
-                )
+                self._session.journal.append(ToolResult(call_id, _NOT_RUN, "interrupted"))
             raise
         return self._ends_turn
 
@@ -84,28 +85,27 @@ class Dispatcher:
             status, text = "failed", str(error)
         except trio.Cancelled:
             printed = call.output.text() if call.output else ""
-            text = (
-                f"{printed}\n[Interrupted by the user. The call may have had some of its effects.]".lstrip()
-            )
+            text = f"{printed}\n{_INTERRUPTED}".lstrip() if call.has_begun else _NOT_RUN
             with trio.move_on_after(_LAST_WORDS_S, shield=True):
                 await self._report(
-                    parsed, ToolResult(call.id, text, "interrupted", trio.current_time() - call.began)
+                    parsed,
+                    ToolResult(call.id, text, "interrupted", trio.current_time() - call.began, call.side),
                 )
             raise
         await self._report(
-            parsed, ToolResult(call.id, _bounded(text, call), status, trio.current_time() - call.began)
+            parsed,
+            ToolResult(call.id, _bounded(text, call), status, trio.current_time() - call.began, call.side),
         )
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
         session = self._session
-        started = CallStarted(call.id, parsed.name, *_shown(parsed))
         try:
             # Worked out again at its turn: an earlier call may have made or moved a link.
             tool, effects = _effects(parsed, call.paths)
             passage = await approach(session, parsed.name, effects, call.paths)
-            started = msgspec.structs.replace(started, sandbox=passage.side)
+            call.side = passage.side
         finally:
-            await session.emit(started)
+            await session.emit(started_event(parsed.written, parsed.tool, call.side))
         call.only_reads = passage.facts.only_reads
 
         async def preview() -> tuple[Diff, ...]:
@@ -116,19 +116,20 @@ class Dispatcher:
             return "denied", reason
         session.secrets.teach(session.redactor)
         call.profile, call.began = await passage.profile(), trio.current_time()
+        call.has_begun = True
         result = await tool.run(call)
+        if masked := ", ".join(map(session.workspace.show, passage.facts.swept[:5])):
+            result = msgspec.structs.replace(
+                result, text=f"{result.text}\n[Hidden from this command: {masked}.]"
+            )
         if result.ends_turn:
             self._ends_turn, self._tally.answer = True, result.text
         return "failed" if result.failed else "ok", result.text
 
     async def _report(self, parsed: _Parsed, result: ToolResult) -> None:
         self._session.journal.append(result)
-        if result.status == "denied":
-            event = CallDenied(result.call_id, parsed.name, result.content)
+        if isinstance(event := ended_event(parsed.name, result), CallDenied):
             self._tally.denials.append(event)
-        else:
-            seconds = round(result.seconds, 3)
-            event = CallFinished(result.call_id, parsed.name, result.content, result.is_error, seconds)
         await self._session.emit(event)
 
 
@@ -143,13 +144,6 @@ def _effects(parsed: _Parsed, paths: Paths) -> tuple[Tool, Effects]:
     if isinstance(parsed.tool, InvalidCallError):
         raise parsed.tool
     return parsed.tool, parsed.tool.effects(paths)
-
-
-def _shown(parsed: _Parsed) -> tuple[dict[str, object], str]:
-    """Under our own names where the call could be read, so that a script need not know the aliases."""
-    if isinstance(parsed.tool, Tool):
-        return msgspec.to_builtins(parsed.tool), parsed.tool.subject()
-    return arguments_as_written(parsed.written), ""
 
 
 def _bounded(text: str, call: Call) -> str:

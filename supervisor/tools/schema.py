@@ -1,5 +1,6 @@
 """A tool's JSON Schema, in the small subset that every provider and chat template understands."""
 
+import functools
 from typing import Any, cast
 
 import msgspec.inspect as inspect
@@ -15,6 +16,7 @@ _SCALARS = {
 }
 
 
+@functools.cache
 def schema_of(tool: type[Tool]) -> ToolSchema:
     return ToolSchema(
         tool.tool_name(), " ".join((tool.__doc__ or "").split()), _schema(inspect.type_info(tool))

@@ -4,6 +4,7 @@ import trio
 from ...protocol.jobs import Exited, Output
 from ..errors import ToolError, UsageError
 from ..gate.effects import Effects
+from ..redaction import Redactor
 from ..secrets import MAX_SECRET_BYTES, add_secret, check_name
 from ..workspace import Paths
 from .base import Call, Result, Tool
@@ -50,12 +51,13 @@ class RunWithSecrets(Tool, frozen=True):
                 if report.leftovers:
                     await worker.end()
             # The value may be on stderr too, so that is held back until it can be redacted.
-            add_secret(session.redactor, stdout.decode(errors="replace"))
-            complaints = session.redactor.text(stderr.decode(errors="replace")).strip()
+            add_secret(unsaved := Redactor(), stdout.decode(errors="replace"))
+            complaints = unsaved.text(stderr.decode(errors="replace")).strip()
             if report.code != 0:
                 return Result(
                     f"{complaints}\n[Exit code {report.code}. Nothing was saved.]".lstrip(), failed=True
                 )
             session.secrets.set(name, bytes(stdout))
+            session.secrets.teach(session.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
         raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")

@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 from collections.abc import Mapping
@@ -29,8 +30,9 @@ Timeout = Annotated[float, Meta(gt=0, le=86_400)]
 
 class RunCommand(Tool, frozen=True):
     """Run a bash command and get its output. Each starts afresh in the workspace: cd and export do not
-    carry over. There is no input or terminal. It gets 120 s unless timeout_secs says otherwise. End it with
-    & to leave a server running. outside_sandbox asks the user: set it only if the sandbox is in the way."""
+    carry over. There is no input or terminal. After 120 s it becomes a background job; with
+    timeout_secs it is killed at that limit instead. End it with & to leave a server running.
+    outside_sandbox asks the user: set it only if the sandbox is in the way."""
 
     command: str
     timeout_secs: Timeout | None = None
@@ -69,19 +71,17 @@ async def run_shell(
     session = call.session
     call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
     job = shell_job(call, command, variables)
-    limit_s = timeout_s or DEFAULT_TIMEOUT_S
     try:
-        with trio.move_on_after(limit_s):
+        with trio.move_on_after(timeout_s or math.inf):
             async with session.workers.lease("shell", call.profile) as worker:
                 await worker.send(job)
-                exited = await _follow(call, worker, output)
-                remarks = [_how_it_ended(exited.code)] if exited.code else []
-                if exited.leftovers:
-                    remarks.append(await _keep_running(call, command, worker, output, exited))
-                remarks += await _sandbox_remarks(call, output, has_failed=exited.code != 0)
-                return _result(output, remarks, failed=exited.code != 0)
+                exited = None
+                with session.background.foreground(math.inf if timeout_s else DEFAULT_TIMEOUT_S):
+                    exited = await _follow(call, worker, output)
+                return await _conclude(call, command, worker, output, exited)
         ending = (
-            f"Timed out after {limit_s:g} s, and all its processes were ended. Raise timeout_secs if needed."
+            f"Timed out after {timeout_s:g} s, and all its processes were ended. "
+            "Raise timeout_secs if needed."
         )
     except WorkerError as error:
         ending = str(error)
@@ -100,15 +100,28 @@ async def _follow(call: Call, worker: Worker, output: Capture) -> Exited:
             await call.session.emit(CallOutput(call.id, output.live_tail()))
 
 
-async def _keep_running(call: Call, command: str, worker: Worker, output: Capture, exited: Exited) -> str:
+async def _conclude(
+    call: Call, command: str, worker: Worker, output: Capture, exited: Exited | None
+) -> Result:
+    if exited is None:
+        remark = await _keep_running(call, command, worker, output, "You will be told when it ends")
+        return Result(f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive)
+    remarks = [_how_it_ended(exited.code)] if exited.code else []
+    remarks += await _sandbox_remarks(call, output, has_failed=exited.code != 0)
+    if exited.leftovers:
+        remarks.append(await _keep_running(call, command, worker, output, "; ".join(exited.leftovers)))
+    return _result(output, remarks, failed=exited.code != 0)
+
+
+async def _keep_running(call: Call, command: str, worker: Worker, output: Capture, detail: str) -> str:
     session = call.session
     if len(session.background.running) >= MAX_RUNNING:
         await worker.end()
-        return f"What it left running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
+        return f"What was still running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
     session.workers.give_up(worker)
     job = session.background.adopt(command, worker, output)
     return (
-        f"Still running as background job {job.name}, until the session ends: {'; '.join(exited.leftovers)}. "
+        f"Still running as background job {job.name}, until the session ends. {detail}. "
         "read_server_log and stop_server take that name."
     )
 

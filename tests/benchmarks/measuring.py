@@ -25,9 +25,9 @@ class Row:
         ratio = f"{self.seconds / self.baseline_seconds:.2f}{' MISSED' * self.is_missed}"
         cells = [
             self.name,
-            f"{self.seconds * 1e3:.1f}",
+            f"{self.seconds * 1e3:.{1 if self.seconds > 0.002 else 2}f}",
             self.baseline_name,
-            f"{self.baseline_seconds * 1e3:.1f}",
+            f"{self.baseline_seconds * 1e3:.{1 if self.seconds > 0.002 else 2}f}",
         ]
         return f"| {' | '.join(cells)} | {ratio} | {self.target:g} |"
 

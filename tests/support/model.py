@@ -21,6 +21,7 @@ class Turn:
     thinking: str = ""
     stop: str | None = None
     hold: threading.Event | None = None  # The stream pauses before its end until this is set.
+    pause: float = 0  # Seconds between chunks, for benchmarks.
     breaks_off: bool = False
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -139,7 +140,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         start, end = chat_stream(turn) if turn.body is None else ([turn.body], [])
-        self._send(start)
+        for chunks in [[chunk] for chunk in start] if turn.pause else [start]:
+            self._send(chunks)
+            if turn.pause:
+                self.wfile.flush()
+                time.sleep(turn.pause)
         if turn.hold:
             self.wfile.flush()
             turn.hold.wait(60)

@@ -1,5 +1,6 @@
 """The command on a pseudo-terminal, and the screen that a person would see."""
 
+import base64
 import contextlib
 import fcntl
 import os
@@ -13,7 +14,7 @@ import pyte
 from .waiting import until
 
 # pyte mistakes the kitty keyboard protocol's sequences for others.
-_UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[\?\d+\$p")
+_UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[>[\d;]*m|\x1b\[\?\d+\$p")
 
 
 class Terminal:
@@ -60,6 +61,30 @@ class Terminal:
 
     def press(self, keys):
         os.write(self._master, keys.encode())
+
+    def send(self, line):
+        self.press(f"{line}\r")
+
+    def ready(self):
+        """The session is open, and the footer is complete."""
+        self.until(lambda: "sandbox" in self.text.splitlines()[-1])
+        return self
+
+    def find(self, text):
+        """Its column and row."""
+        self.see(text)
+        return next((line.index(text), y) for y, line in enumerate(self.text.splitlines()) if text in line)
+
+    def mouse(self, button, x, y, end="M"):
+        self.press(f"\x1b[<{button};{x + 1};{y + 1}{end}")
+
+    def click(self, x, y, times=1):
+        self.press(f"\x1b[<0;{x + 1};{y + 1}M\x1b[<0;{x + 1};{y + 1}m" * times)
+
+    @property
+    def clipboard(self):
+        copies = re.findall(rb"\x1b]52;c;(.*?)\a", self.text and self.raw)
+        return base64.b64decode(copies[-1]).decode() if copies else None
 
     def wait_for_exit(self):
         self.until(lambda: self.process.poll() is not None)

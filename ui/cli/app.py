@@ -11,16 +11,18 @@ import typer.main
 from . import permissions, secrets, trust
 from .failure import CommandLineError
 from .options import OPTIONS, Options
-from .tasks import TASK_COMMANDS
+from .tasks import TASK_COMMANDS, can_use_the_screen
 
-_ABOUT = "A terminal coding agent. Options may come before or after the command; all after -- is task text."
+_ABOUT = """A terminal coding agent. With no command, it opens a session in this folder.
+
+Options may come before or after the command; all after -- is task text."""
 
 
 def demo(context: typer.Context) -> int:
     """Watch bosun fix a failing test. Needs no model and no key."""
     from ..demo.run import run_demo
 
-    return run_demo(as_json=context.obj.has("--json"))
+    return run_demo(as_json=context.obj.has("--json"), on_screen=can_use_the_screen(context.obj))
 
 
 class _WithSharedOptions:
@@ -57,7 +59,7 @@ def build_app() -> typer.Typer:
 def run_subcommand(options: Options, words: list[str]) -> int:
     command = typer.main.get_command(build_app())
     try:
-        return command.main(words or ["--help"], "bosun", standalone_mode=False, obj=options) or 0
+        return command.main(words, "bosun", standalone_mode=False, obj=options) or 0
     except typer.Abort:
         return 130
     except typer.TyperException as error:

@@ -27,11 +27,13 @@ def main() -> int:
 
 def _run(arguments: list[str]) -> int:
     from .options import take_options
-    from .tasks import TASK_COMMANDS, plain_task
+    from .tasks import TASK_COMMANDS, converse, plain_task
 
     options, words = take_options(arguments)
     if options.has("--version"):
         return _print_version()
+    if not words:
+        return converse(options)
     if words[:1] in (["-c"], ["--continue"]):
         words[0] = "continue"
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.

@@ -37,6 +37,7 @@ OPTIONS = (
     ),
     Option("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
     Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
+    Option("--plain", None, "Line mode, in place of the full screen."),
     Option("--json", None, "Print events as JSON, one per line."),
     Option("--version", None, "Print the version (also: -V)."),
 )

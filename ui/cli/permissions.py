@@ -42,7 +42,7 @@ def explain(
     print(f"{verdict.level.name.lower()} (mode: {found.mode}, {where})\n")
     for finding in verdict.findings:
         print(
-            f"  {finding.level.name.lower():<5}  {one_line(finding.subject)}\n         "
+            f"  {finding.level.name.lower():<7}  {one_line(finding.subject)}\n           "
             f"{one_line(finding.reason)}"
         )
     if verdict.grants:

@@ -3,22 +3,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ...protocol.requests import Open
-from ..headless.run import run_headless
 from .script import FILES, TASK
 from .server import serve_script
 
 _WORD_PAUSE_S = 0.04
 
 
-def run_demo(*, as_json: bool) -> int:
+def run_demo(*, as_json: bool, on_screen: bool = False) -> int:
     project = Path(tempfile.mkdtemp(prefix="bosun-demo-"))
     for name, content in FILES.items():
         (project / name).write_text(content, encoding="utf-8")
-    print(
+    remark = (
         "This is a demo: no model is involved. Its replies are a fixed script, served on this machine.\n"
-        f"The supervisor, workers, commands and edits are real, and work in {project}.\n\n> {TASK}\n",
-        file=sys.stderr,
+        f"The supervisor, workers, commands and edits are real, and work in {project}."
     )
     with (
         tempfile.TemporaryDirectory(prefix="bosun-demo-home-") as home,
@@ -28,4 +25,12 @@ def run_demo(*, as_json: bool) -> int:
         os.environ["BOSUN_HOME"] = home
         os.environ.pop("CUSTOM_API_KEY", None)
         settings = {"provider": "custom", "base_url": url, "model": "demo-script", "permission": "auto"}
+        if on_screen:
+            from ..tui.start import Tour, run_tui
+
+            return run_tui({"folder": os.fsencode(project), "overrides": settings}, Tour(remark, TASK))
+        from ...protocol.requests import Open
+        from ..headless.run import run_headless
+
+        print(f"{remark}\n\n> {TASK}\n", file=sys.stderr)
         return run_headless(Open(os.fsencode(project), settings), TASK, as_json=as_json)

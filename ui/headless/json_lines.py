@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from ...protocol import events
+from ...protocol.interaction import Info, Table
 from ...protocol.text import printable
 from ..text.outlet import Outlet
 
@@ -21,6 +22,8 @@ _PUBLISHED = (
     events.Todos,
     events.Notice,
     events.Error,
+    Info,
+    Table,
 )
 # Valid inside a JSON string, but some readers split lines at these and terminals obey them.
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), 0x2028, 0x2029)}

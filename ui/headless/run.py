@@ -17,6 +17,7 @@ from ...protocol.events import (
     StartFailed,
     TurnEnded,
 )
+from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
@@ -33,6 +34,7 @@ EXIT_CODES: dict[Outcome, int] = {
     "step_limit": 6,
     "interrupted": 128 + signal.SIGINT,
 }
+USAGE_EXIT_CODE = 2
 _WIND_DOWN_S = 3.0  # After a signal, a reader that has stalled must not keep us alive.
 
 
@@ -57,7 +59,7 @@ class _Run:
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
         self._stopped_by: int | None = None
-        self._has_session = False
+        self._has_session = self._was_misused = False
         self._asking = trio.CancelScope()
         self._end: TurnEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
@@ -85,7 +87,7 @@ class _Run:
             case SessionStarted():
                 self._has_session = True
             case StartFailed(is_usage_error=True):
-                self._exit_code = 2
+                self._exit_code = USAGE_EXIT_CODE
             case Question():
                 self._asking = trio.CancelScope()
                 nursery.start_soon(self._ask, event, self._asking)
@@ -93,6 +95,10 @@ class _Run:
                 self._asking.cancel()
             case TurnEnded():
                 self._end = event
+                self._requests.close()
+            case CommandEnded(outcome=outcome):
+                self._was_misused = outcome == "misused"
+                self._end = TurnEnded("failed" if outcome == "misused" else outcome)
                 self._requests.close()
         await self._printer.show(event)
         if self._stdout.failure:
@@ -109,7 +115,8 @@ class _Run:
     async def _conclude(self) -> None:
         end = self._end or TurnEnded("failed")
         is_signalled = end.outcome == "interrupted" and self._stopped_by
-        self._exit_code = self._exit_code if is_signalled else EXIT_CODES[end.outcome]
+        if not is_signalled:
+            self._exit_code = USAGE_EXIT_CODE if self._was_misused else EXIT_CODES[end.outcome]
         await self._printer.conclude(end, self._exit_code)
         if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
             await Progress(self._stderr, self._stderr).show(

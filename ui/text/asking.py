@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from ...protocol.answers import typed_answer
-from ...protocol.events import Question
+from ...protocol.events import Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import one_line, printable
 from .keyboard import Keyboard
@@ -16,7 +16,7 @@ async def ask_by_line(question: Question, keyboard: Keyboard, show: Show) -> Ans
     """None if the input ends instead."""
     keyboard.forget_typed()
     lines = question_lines(question)
-    prompt = f"[{'/'.join(o.key.upper() if o.key == question.default else o.key for o in question.options)}] "
+    prompt = question_prompt(question)
     while True:
         await show(lines, prompt)
         if (line := await keyboard.read_line()) is None:
@@ -26,16 +26,29 @@ async def ask_by_line(question: Question, keyboard: Keyboard, show: Show) -> Ans
         lines = []
 
 
+def question_prompt(question: Question) -> str:
+    if question.kind in ("pick", "ask"):
+        return "Number, or Enter for none: " if question.kind == "pick" else "Answer: "
+    keys = (
+        option.key.upper() if option.key == question.default else option.key for option in question.options
+    )
+    return f"[{'/'.join(keys)}] "
+
+
 def question_lines(question: Question) -> list[Line]:
     return [
         *(line for diff in question.diffs for line in diff_lines(diff)),
         Line(one_line(question.title), "bold"),
         *([Line(f"  {one_line(question.subject)}")] if question.subject else []),
         *(Line(f"  {row}", "yellow") for row in printable(question.body).splitlines()),
-        *(
-            Line(
-                one_line(f"  {option.key}  {option.label}{f': {option.detail}' * bool(option.detail)}"), "dim"
-            )
-            for option in question.options
-        ),
+        *(Line(one_line(f"  {key}  {_described(option)}"), "dim") for key, option in _keyed(question)),
     ]
+
+
+def _keyed(question: Question) -> list[tuple[str, Option]]:
+    is_numbered = question.kind in ("pick", "ask")
+    return [(str(number) if is_numbered else one.key, one) for number, one in enumerate(question.options, 1)]
+
+
+def _described(option: Option) -> str:
+    return f"{option.label}: {option.detail}" if option.detail else option.label

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ...protocol import events
+from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, one_line, printable
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
@@ -12,6 +13,7 @@ _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
 _MAX_COLUMNS = 160
+_MAX_CELL_COLUMNS = 32
 _OUTPUT_LINES = 4
 _DIFF_LINES = 24
 
@@ -43,6 +45,19 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.Error(message=message) | events.StartFailed(message=message):
             return [Line(f"bosun: {printable(message)}", "red")]
         case _:
+            return command_lines(event)
+
+
+def command_lines(event: events.Event) -> list[Line]:
+    match event:
+        case Info(text=text):
+            return [Line(printable(text))]
+        case Table(title=title, rows=rows):
+            cells = [[one_line(cell) for cell in row] for row in rows]
+            widths = [min(max(map(len, column)), _MAX_CELL_COLUMNS) for column in zip(*cells, strict=True)]
+            aligned = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+            return [Line(one_line(title), "bold"), *(Line(f"  {row}") for row in aligned)]
+        case _:
             return []
 
 
@@ -71,6 +86,8 @@ def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
 
 def _result_lines(result: events.CallFinished) -> list[Line]:
     rows = printable(result.content).splitlines()
+    if result.name == "shell":  # The user's own command.
+        return [Line(row) for row in rows]
     if result.name == "run_command" or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
         shown = rows[-_OUTPUT_LINES:] if result.name == "run_command" else rows[:_OUTPUT_LINES]

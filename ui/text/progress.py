@@ -6,6 +6,7 @@ import os
 import trio
 
 from ...protocol import events
+from ...protocol.interaction import Copy, Info, Table
 from ...protocol.text import one_line, printable
 from .lines import Line, closing_lines, lines_for
 from .outlet import Outlet
@@ -20,12 +21,12 @@ class Progress:
     """Whether a reply is the answer shows only at its end. So it streams only where a person reads both
     outlets on one screen; elsewhere the status line gives a glimpse of it until then."""
 
-    def __init__(self, stdout: Outlet, stderr: Outlet) -> None:
+    def __init__(self, stdout: Outlet, stderr: Outlet, *, is_conversation: bool = False) -> None:
         self._stdout, self._stderr = stdout, stderr
         is_capable = stderr.is_terminal and os.environ.get("TERM") != "dumb"
-        self._has_status = is_capable
+        self._has_status = is_capable and not is_conversation
         self._colour = is_capable and not os.environ.get("NO_COLOR")
-        self._streams = stdout.is_terminal and stderr.is_terminal
+        self._streams = is_conversation or (stdout.is_terminal and stderr.is_terminal)
         self._session_id = ""
         self._activity: tuple[str, float] | None = None
         self._glimpse = ""
@@ -46,6 +47,9 @@ class Progress:
             case events.CallStarted() | events.Error() if self._held_reply.strip():
                 remark, self._held_reply = self._held_reply, ""
                 await self.print([Line(printable(remark.strip())), *lines_for(event)])
+            case Info() | Table() | Copy() if not self._streams:
+                lines = [Line(event.text)] if isinstance(event, Copy) else lines_for(event)
+                await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines))
             case _ if lines := lines_for(event):
                 await self.print(lines)
 

@@ -2,13 +2,23 @@
 
 from typing import assert_never
 
-from ...protocol.jobs import Changed, ChangeFiles, Content, FilesJob, ReadPath, Search
+from ...protocol.jobs import (
+    Changed,
+    ChangeFiles,
+    Content,
+    FilesJob,
+    ReadPath,
+    ReadSymbol,
+    Search,
+    Suggest,
+    Suggestions,
+)
 from ..runtime import JobError
 from .errors import explain
 from .paths import Workspace
 
 
-def handle(job: FilesJob) -> Content | Changed:
+def handle(job: FilesJob) -> Content | Suggestions | Changed:
     workspace = Workspace(job.workspace)
     try:
         match job:
@@ -20,6 +30,14 @@ def handle(job: FilesJob) -> Content | Changed:
                 from .search.job import search
 
                 return search(job, workspace)
+            case Suggest():
+                from .search.suggest import suggest
+
+                return suggest(job, workspace)
+            case ReadSymbol():
+                from .search.symbols import read_symbol
+
+                return read_symbol(job, workspace)
             case ChangeFiles():
                 from .edit.job import change_files
 

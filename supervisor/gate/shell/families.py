@@ -13,6 +13,7 @@ HAS_SUBCOMMANDS = listed(
     "hatch helm kubectl mamba micromamba mise npm pdm pip pipenv pipx pixi pnpm podman poetry rbenv rustup "
     "systemctl terraform tofu uv yarn"
 )
+_NOUN_THEN_VERB = listed("aws gh glab")  # `gh pr view` must not approve `gh pr merge`.
 _EXACT = frozenset(
     {
         *AWKS,
@@ -58,4 +59,7 @@ def family_of(program: str, args: Sequence[str]) -> str | None:
         return None
     if unversioned(name) not in HAS_SUBCOMMANDS:
         return program
-    return f"{program} {args[0]}" if args and args[0] and not is_option(args[0]) else None
+    words = args[: 2 if name in _NOUN_THEN_VERB else 1]
+    return (
+        " ".join([program, *words]) if words and all(word and not is_option(word) for word in words) else None
+    )

@@ -10,6 +10,7 @@ from .options import Options, listed
 
 _RUNS = listed("-exec -execdir -ok -okdir")
 _WRITES = listed("-fls -fprint -fprint0 -fprintf")
+_PRINT_FILES = listed("awk cat egrep fgrep grep head nl rg strings tac tail")
 _MAX_ROOTS = 16  # A command is inspected once for each root; past this many, once for an unknown one.
 
 
@@ -22,7 +23,9 @@ def inspect(call: Call, _: Options) -> None:
     for argument in rest:
         if argument in _RUNS:
             call.found.is_no_read(f"find {argument} runs a program")
-            _run(call, list(itertools.takewhile(lambda each: each not in (";", "+"), rest)), roots)
+            command = list(itertools.takewhile(lambda each: each not in (";", "+"), rest))
+            _run(call, command, roots)
+            _note_sweep(call, command, roots)
         elif argument in _WRITES:
             call.found.is_no_read(f"find {argument} writes a file")
             call.destroys(itertools.islice(rest, 1), follows_links=True)
@@ -38,3 +41,11 @@ def _run(call: Call, command: Sequence[str], roots: Sequence[str]) -> None:
     for root in roots if len(roots) <= _MAX_ROOTS else [UNKNOWN]:
         found = os.path.join(root, UNKNOWN)
         call.run(inner, [word.replace("{}", found) if "{}" in word else word for word in command])
+
+
+def _note_sweep(call: Call, command: Sequence[str], roots: Sequence[str]) -> None:
+    if _PRINT_FILES.isdisjoint(command[:1]) or "-l" in command:
+        return
+    call.sweeps(roots)
+    if listed("! -not -o -or -iname").isdisjoint(call.args):
+        call.found.looks_only_at += [name for test, name in itertools.pairwise(call.args) if test == "-name"]

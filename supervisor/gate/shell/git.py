@@ -100,6 +100,7 @@ def _access(call: Call, subcommand: str, args: Sequence[str]) -> Literal["reads"
             call.found.is_no_read("git's configuration may hold credentials")
         return "reads"
     call.found.is_no_read(f"git {subcommand} is not known to only read")
+    call.found.writes_repository |= subcommand in subcommands.WRITING
     if subcommand == "config":
         call.found.needs(GIT_CONFIG)
     return "writes" if call.is_plain and _is_plain_write(subcommand, args) else "other"

@@ -45,5 +45,8 @@ def _grep(call: Call, args: Sequence[str]) -> None:
     paths = [path for path in searches.searched(options) if not path.startswith(_EXCLUSIONS)]
     call.may_open([*paths, *options.values("-f")])
     is_limited = options.has_exactly("-l -L -c -q --name-only --count") or searches.only_source(paths)
-    if options.has("--no-index --untracked") and not is_limited:
+    names_only_files = paths and all(
+        "." in path and "*" not in path and not call.is_folder(path) for path in paths
+    )
+    if not is_limited and not names_only_files:
         call.sweeps(paths if paths and all(map(call.is_folder, paths)) else ["."])

@@ -14,7 +14,8 @@ _NEEDS = Forms(
         Need("the user's credentials for a git remote"): ["git push"],
         GIT_CONFIG: [
             "git remote add|set-url|set-branches|remove|rm|rename",
-            "git branch -u --set-upstream-to --unset-upstream",
+            "git branch -u --set-upstream-to --unset-upstream -m -M --move",
+            "git worktree remove|prune|move",
         ],
         SSH_KEYS: ["ssh|scp|sftp|ssh-add|ssh-copy-id|mosh"],
         _RIGHTS: [AS_ANOTHER_USER],

@@ -31,8 +31,11 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     named: tuple[Path, ...] = ()  # Whatever its words may name, both as written and through links.
     destroys: tuple[Path, ...] = ()  # What it deletes, overwrites or changes in place.
     sweeps: tuple[Path, ...] = ()  # Folders whose files it prints, hidden ones included.
+    passes_over: tuple[str, ...] = ()  # Patterns for names that a sweep leaves out,
+    looks_only_at: tuple[str, ...] = ()  # or, if there are any, keeps to.
     urls: tuple[str, ...] = ()  # Addresses that it would fetch from or send to.
     git: GitUse | None = None
+    writes_repository: bool = False  # A listed git subcommand, in whatever form.
     need: Need | None = None
 
 
@@ -45,6 +48,13 @@ class Script(msgspec.Struct, frozen=True):
     @property
     def only_reads(self) -> bool:
         return not self.unparsed and not any(part.not_a_read for part in self.parts)
+
+    @property
+    def is_plain_git(self) -> bool:
+        """It writes to a repository, and runs nothing but git and programs that only read."""
+        changing = [part for part in self.parts if part.not_a_read]
+        is_all_git = all(part.git and part.git.access == "writes" for part in changing)
+        return bool(changing) and is_all_git and not self.unparsed
 
     @property
     def is_resolved(self) -> bool:

@@ -44,6 +44,8 @@ def grep(call: Call, options: Options) -> None:
     is_limited = filters[:1] == ["--include"] and only_source(options.values("--include"))
     if recurses and not is_limited and not options.has_exactly(f"{_NAMES_ONLY} -L"):
         call.sweeps(paths or ["."])
+        if not options.has("--include") and call.is_plain:  # A later --include outranks an --exclude.
+            call.found.passes_over += [value or "" for name, value in options.given if name == "--exclude"]
 
 
 def rg(call: Call, options: Options) -> None:

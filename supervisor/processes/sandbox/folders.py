@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Mapping
@@ -23,11 +24,13 @@ _CACHES = {
     "PIP_CACHE_DIR": "pip",
     "PRE_COMMIT_HOME": "pre-commit",
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",
     "npm_config_cache": "npm",
     "pnpm_config_store_dir": "pnpm",
 }
+_NPM_CREDENTIAL = rb"(?i)auth|password|token|secret|key|://[^/]*@"
 _KEEP_TMP_S = 7 * 86_400
 
 
@@ -37,6 +40,7 @@ class OwnFolders:
         self.cache = str(home / "caches" / project)
         self.tmp = str(home / "tmp" / session.name)
         self.spool = str(session / "spool")
+        self.npm_settings = f"{self.spool}/npmrc"
         self.empty_file = str(home / "tmp" / "empty")
 
     def create(self, env: Mapping[str, str]) -> None:
@@ -49,9 +53,17 @@ class OwnFolders:
         if users.exists():
             with contextlib.suppress(OSError):
                 os.symlink(users, f"{self.cache}/cargo/config.toml")
+        # Hiding npm's settings whole would send private package names to the public registry.
+        with contextlib.suppress(OSError):
+            lines = Path("~/.npmrc").expanduser().read_bytes().splitlines(keepends=True)
+            Path(self.npm_settings).write_bytes(
+                b"".join(line for line in lines if not re.search(_NPM_CREDENTIAL, line))
+            )
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+    def variables(self, env: Mapping[str, str], hides_npm_settings: bool) -> dict[str, str]:
         caches = {name: f"{self.cache}/{folder}" for name, folder in _CACHES.items()}
+        if hides_npm_settings and "npm_config_userconfig" not in map(str.lower, env):
+            caches["npm_config_userconfig"] = self.npm_settings
         maven = f"{env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={self.cache}/maven".strip()
         return caches | ({} if " " in self.cache else {"MAVEN_OPTS": maven})
 

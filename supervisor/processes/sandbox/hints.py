@@ -15,7 +15,12 @@ class _Hint(NamedTuple):
 
 _WRITES = "only the workspace and the temporary folder are writable, and .git only to plain git commands"
 _ALWAYS = (
-    _Hint(r"Read-only file system|EROFS|could not (write|lock) config file", _WRITES, "sandbox_write"),
+    _Hint(r"Read-only file system|EROFS", _WRITES, "sandbox_write"),
+    _Hint(
+        r"could not (write|lock) config file|\.git/.{0,80}resource busy",
+        "git's configuration is read-only",
+        None,
+    ),
     _Hint(
         r"\(publickey|could not read Username|Host key verification|Unable to locate "
         r"credentials|E401|ENEEDAUTH"
@@ -23,7 +28,7 @@ _ALWAYS = (
         "it hides credentials",
         "sandbox_read",
     ),
-    _Hint(r"docker\.sock|connect to bus|/run/[\w./-]+", "it hides sockets", "sandbox_sockets"),
+    _Hint(r"docker\.sock|connect to bus|(?<![\w.])(/var)?/run/\w", "it hides sockets", "sandbox_sockets"),
     _Hint(
         r"No such process", "a command sees only its own processes; stop_server ends a background job", None
     ),
@@ -33,7 +38,8 @@ _WITH_MOUNTS = _Hint(
 )
 _WITHOUT_MOUNTS = _Hint(
     r"Permission denied|not permitted|EACCES|EPERM",
-    "only the workspace and $TMPDIR are writable, and it hides credentials",
+    "only the workspace and $TMPDIR are writable, "
+    "and it hides credentials and what is new at the top of the home folder",
     "sandbox_write or sandbox_read",
 )
 _WITHOUT_NETWORK = _Hint(
@@ -49,7 +55,7 @@ def sandbox_hint(output: str, has_failed: bool, backend: Backend, settings: Sett
     hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
     hints = [_WITHOUT_NETWORK] * (not settings.sandbox_network) + hints
     # A refused write counts even where a later part of the command hid the exit code.
-    for hint in hints if has_failed else _ALWAYS[:1]:
+    for hint in hints if has_failed else _ALWAYS[:2]:
         if re.search(hint.sign, output):
             ways = ["run it again with outside_sandbox: true, which asks the user"] * (
                 settings.sandbox != "require"

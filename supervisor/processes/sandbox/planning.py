@@ -61,7 +61,7 @@ class Planner:
         if access.writes:
             rights |= dict.fromkeys([self._own.cache, *resolved(settings.sandbox_write)], "write")
         else:
-            _show(rights, resolved(settings.sandbox_write))
+            _show(rights, [self._own.cache, *resolved(settings.sandbox_write)])
         _show(rights, resolved([*settings.sandbox_read, *settings.sandbox_sockets]))
         _open_approved(rights, access, workspace)
         if tmp:
@@ -84,12 +84,18 @@ def resolved(names: Iterable[str]) -> list[str]:
 
 def _writable(workspace: Workspace, repositories: list[Repository], with_git: bool) -> dict[str, Right]:
     rights: dict[str, Right] = dict.fromkeys(map(str, workspace.folders), "write")
-    for folder in workspace.folders:
-        rights |= dict.fromkeys(resolved([f"{folder}/.git", f"{folder}/{PROJECT_FOLDER}"]), "read")
+    guarded = [".git"] if with_git else [".git", PROJECT_FOLDER]  # Git must be able to check that one out.
+    rights |= dict.fromkeys(
+        resolved(f"{folder}/{name}" for folder in workspace.folders for name in guarded), "read"
+    )
     for repository in repositories:
         common = str(repository.common_dir)
         rights[common] = "write" if with_git else "read"
         if with_git:
+            # A checkout that could change only part of the work tree would leave it in neither state.
+            if not Path.home().is_relative_to(repository.top):
+                rights[str(repository.top)] = "write"
+                rights.setdefault(f"{repository.top}/.git", "read")
             inner = ("modules/*", "modules/*/*", "worktrees/*")
             folders = [common, *(path for one in inner for path in glob.glob(f"{glob.escape(common)}/{one}"))]
             rights |= dict.fromkeys(

@@ -33,6 +33,11 @@ class Sandbox:
         self._has_warned = False
         self.shortfall = ""
 
+    @property
+    def name(self) -> str:
+        """Nothing, until it has been probed."""
+        return self._backend.name if self._backend else "off" * self._is_probed
+
     async def backend(self, settings: Settings, workspace: Workspace) -> Backend | None:
         """None if the sandbox is off, or if nothing works here."""
         if settings.sandbox == "off":
@@ -59,7 +64,8 @@ class Sandbox:
             if name not in _SOCKET_VARIABLES or any(socket in value for socket in opened)
         }
         tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
-        return env | self._own.variables(env) | {"TMPDIR": tmp}
+        hides_npm_settings = any(p.right == "none" and p.path.endswith("npmrc") for p in profile.places)
+        return env | self._own.variables(env, hides_npm_settings) | {"TMPDIR": tmp}
 
     def take_warning(self, settings: Settings) -> str | None:
         """Once, if less is enforced than was asked for."""

@@ -86,13 +86,17 @@ def test_searches_skip_what_is_guarded(project, model):
     )
 
 
-def test_a_recursive_grep_asks_where_no_mask_can_help(project, model):
+def test_a_sweep_that_no_mask_can_guard_is_sent_back(project, model):
     project.write(".env", "needle\n")
-    run = project.task(
-        runs("grep -r needle ."), runs("grep -r --include='*.py' needle ."), flags=["--sandbox", "off"]
-    )
-    [denial] = run.events("tool_denied")
-    assert "would print .env" in denial["reason"]
+    project.commit()
+    leaky = ["grep -r needle .", "git grep needle", "find . -name '*env' -exec cat {} +"]
+    sound = [
+        "grep -r --exclude=.env needle .",
+        "git grep needle README.md",
+        "find . -name '*.md' -exec cat {} +",
+    ]
+    assert project.task(*map(runs, leaky + sound), flags=["--sandbox", "off"]).code == 0
+    assert ["would print .env" in result for result in model.results] == [True] * 3 + [False] * 3
 
 
 def test_a_refusal_names_the_rule_and_its_file(project):

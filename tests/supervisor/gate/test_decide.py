@@ -19,7 +19,7 @@ from bosun.supervisor.workspace import Workspace
 HOME = Path("/nonexistent/home")
 ROOT = HOME / "app"
 ENV = {"HOME": str(HOME), "PATH": os.defpath}
-ALLOW, ASK, DENY = Level
+ALLOW, ASK, REWRITE, DENY = Level
 MODES = ("readonly", "ask", "accept-edits", "auto")
 SANDBOX = Confinement(is_on=True, can_mask=True)
 
@@ -169,6 +169,11 @@ def test_what_is_remembered(first, grants, covered, not_covered):
 def test_leaving_the_sandbox_in_auto(facts, options, level):
     verdict = decide(facts, policy("auto", confinement=SANDBOX, **options))
     assert (verdict.level, verdict.leaves_sandbox) == (level, True)
+
+
+def test_only_the_part_that_needs_the_outside_is_remembered_by_its_name():
+    verdict = decide(command("make && gh pr view 1"), policy("auto", confinement=SANDBOX))
+    assert verdict.grants == ("outside_sandbox(make && gh pr view 1)", "outside_sandbox(gh pr view)")
 
 
 def test_nothing_leaves_a_required_sandbox():

@@ -69,11 +69,19 @@ def test_a_digest_covers_the_address_and_the_mode_only_when_they_are_named(proje
 
 
 def test_no_trust_lets_a_project_open_the_sandbox(project):
-    ship(project, sandbox_write=["~"], permissions={"allow": ["outside_sandbox"]})
+    ship(
+        project,
+        sandbox_write=["~"],
+        allowed_commands=["outside_sandbox(sh)"],
+        permissions={"allow": ["outside_sandbox"]},
+    )
     notices = " ".join(
         event["message"] for event in project.task(flags=trusting_flags(project)).events("notice")
     )
-    assert "ignored sandbox_write" in notices and "Ignored the allow rule outside_sandbox" in notices
+    assert (
+        "ignored sandbox_write, allowed_commands" in notices
+        and "Ignored the allow rule outside_sandbox" in notices
+    )
 
 
 def test_the_question_is_asked_once_and_again_after_a_change(project, front_end):

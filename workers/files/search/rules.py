@@ -21,6 +21,7 @@ class _Rule:
     excludes: bool
     anchored: bool  # Judges the path from the rules' folder, and otherwise only the name.
     folders_only: bool
+    name_regex: str | None  # What the entry's own name must match; None if any name could.
 
 
 class Rules:
@@ -29,8 +30,9 @@ class Rules:
         self._flags = re.IGNORECASE if ignore_case else re.NOFLAG
         self._rules = [rule for line in lines if (rule := _parse(line))]
         # Most entries match no rule at all, and two searches show that faster than one for each rule.
-        self._any_name = self._union(rule for rule in self._rules if not rule.anchored)
-        self._any_path = self._union(rule for rule in self._rules if rule.anchored)
+        # A name is far quicker to rule out than a path that `**` has to be tried along.
+        self._any_name = self._union(rule.name_regex for rule in self._rules if rule.name_regex)
+        self._any_path = self._union(rule.regex for rule in self._rules if not rule.name_regex)
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """Whether the last rule that matches excludes `path`, or None if none matches."""
@@ -42,8 +44,8 @@ class Rules:
                     return rule.excludes
         return None
 
-    def _union(self, rules: Iterable[_Rule]) -> re.Pattern[str]:
-        return re.compile("|".join(rule.regex for rule in rules) or "(?!)", self._flags)
+    def _union(self, regexes: Iterable[str]) -> re.Pattern[str]:
+        return re.compile("|".join(regexes) or "(?!)", self._flags)
 
 
 @functools.lru_cache(maxsize=4096)  # Every search brings the same lines again.
@@ -55,5 +57,12 @@ def _parse(line: str) -> _Rule | None:
         return None
     if pattern.endswith("/**"):
         pattern += "/*"  # What is inside the folder, without the folder itself.
-    [regex], _ = glob.translate(pattern.removeprefix("/"), flags=glob.GLOBSTAR | glob.DOTGLOB | glob.CASE)
-    return _Rule(regex, not line.startswith("!"), anchored="/" in pattern, folders_only=line.endswith("/"))
+    is_anchored, name = "/" in pattern, pattern.rpartition("/")[2]
+    is_telling = not is_anchored or (name.strip("*") and not {"[", "]", "\\"} & set(pattern))
+    regex, name_regex = _translated(pattern.removeprefix("/")), _translated(name) if is_telling else None
+    return _Rule(regex, not line.startswith("!"), is_anchored, line.endswith("/"), name_regex)
+
+
+def _translated(pattern: str) -> str:
+    [regex], _ = glob.translate(pattern, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.CASE)
+    return regex

@@ -111,7 +111,7 @@ SWEEPS = {
     "rg --hidden --files": "",
     "diff -r . sub": ". sub",
     "diff -rq . sub": "",
-    "git grep x": "",
+    "git grep x": ".",
     "git grep --untracked x": ".",
     "git diff --no-index sub odd": "sub odd",
     "cd sub && timeout 5 grep -r x": "sub",

@@ -105,9 +105,32 @@ def test_an_approved_change_inside_git_is_made(project, model, front_end, bubble
 def test_a_recursive_grep_runs_with_credential_files_masked(project, model, bubblewrap):
     project.write("web/.env", "needle=made-up\n")
     project.write("a.txt", "needle\n")
-    assert project.task(runs("grep -r needle ."), mode="ask").code == 0 and model.results == [
-        "./a.txt:needle"
-    ]
+    project.commit()
+    assert (
+        project.task(runs("grep -r needle web a.txt"), runs("git diff; grep -r zzz ."), mode="ask").code == 0
+    )
+    assert model.results[0] == "a.txt:needle\n[Hidden from this command: web/.env.]"
+    assert model.results[1].startswith("Nothing was run.")
+
+
+def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, model, bubblewrap):
+    for name in ("pkg/a", "other/b"):
+        project.write(name, "old")
+    project.commit()
+    project.git("branch", "old")
+    project.write("other/b", "new")
+    project.commit()
+    project.root /= "pkg"
+    project.task(runs("GIT_EDITOR=true git checkout old"), runs("git checkout old"))
+    assert "Drop its -c options" in model.results[0] and (project / "../other/b").read_text() == "old"
+
+
+def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, bubblewrap):
+    project.commit()
+    project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
+    assert project.task(runs("git push")).code == 0
+    project.git("config", "core.hooksPath", ".husky")
+    assert "hooks" in project.task(runs("git push")).events("tool_denied")[0]["reason"]
 
 
 def test_tmp_is_private_and_kept_for_the_session_and_the_machines_can_be_read(project, model, bubblewrap):

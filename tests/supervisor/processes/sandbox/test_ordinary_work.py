@@ -79,10 +79,15 @@ if __name__ == "__main__":
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-def test_npm_installs_a_local_package_with_a_cache_that_lasts(project):
-    project.write(project.home / ".npmrc", "//registry.invalid/:_authToken=made-up\n")
+def test_npm_installs_a_local_package_with_a_cache_that_lasts(project, model):
+    project.write(
+        project.home / ".npmrc", "//registry.invalid/:_authToken=made-up\nregistry=http://registry.invalid/\n"
+    )
     project.write("package.json", json.dumps({"name": "app", "version": "1.0.0"}))
     project.write("lib/package.json", json.dumps({"name": "lib", "version": "1.0.0"}))
-    succeeds(project, runs("npm install --offline --no-audit --no-fund --install-links ./lib"))
+    succeeds(
+        project, runs("npm install --offline --no-audit --no-fund --install-links ./lib && npm config list")
+    )
+    assert "http://registry.invalid/" in model.results[0] and "authToken" not in model.results[0]
     assert (project / "node_modules/lib/package.json").exists()
     assert list(project.state.glob("caches/*/npm/_cacache")) and not (project.home / ".npm").exists()

@@ -1,0 +1,113 @@
+"""The events that only a front end with a person at it needs: its surroundings, and slash commands'
+output."""
+
+from typing import Literal
+
+import msgspec
+
+from .wire import Message
+
+Theme = Literal["auto", "dark", "light", "ansi"]
+Notify = Literal["auto", "always", "off"]
+
+
+class Status(Message, frozen=True, kw_only=True):
+    """Sent whenever any of it changes."""
+
+    model: str = ""
+    mode: str = ""
+    permission: str = ""
+    sandbox: str = ""  # The back end's name, "off", or nothing while that is not known.
+    added_folders: int = 0
+    jobs: int = 0
+    context_used: int = 0
+    context_window: int | None = None
+    theme: Theme = "auto"
+    notify: Notify = "auto"
+
+
+class CommandInfo(msgspec.Struct, frozen=True):
+    name: str
+    usage: str
+    summary: str
+    words: tuple[str, ...] = ()  # What its first argument can be.
+
+
+class Commands(Message, frozen=True):
+    commands: tuple[CommandInfo, ...]
+
+
+class Recalled(Message, frozen=True):
+    """What was typed in this folder before, oldest first."""
+
+    lines: tuple[str, ...]
+
+
+class Completion(msgspec.Struct, frozen=True):
+    text: str
+    detail: str = ""
+
+
+class Completions(Message, frozen=True):
+    """For a `Complete`. While the index is being built, better ones may follow."""
+
+    query: str
+    items: tuple[Completion, ...]
+
+
+class Queued(Message, frozen=True):
+    """The messages that wait for the running turn's next request."""
+
+    texts: tuple[str, ...]
+
+
+class Returned(Message, frozen=True):
+    """A message that was not sent after all, and belongs in the composer again."""
+
+    text: str
+
+
+class CommandStarted(Message, frozen=True):
+    line: str  # A slash command or a `!` command, as typed.
+
+
+class CommandEnded(Message, frozen=True):
+    outcome: Literal["success", "failed", "misused", "interrupted"]
+
+
+class Info(Message, frozen=True):
+    text: str
+
+
+class Table(Message, frozen=True):
+    title: str
+    rows: tuple[tuple[str, ...], ...]
+
+
+class Copy(Message, frozen=True):
+    text: str
+
+
+class Cleared(Message, frozen=True):
+    """The conversation starts over."""
+
+
+class Quit(Message, frozen=True):
+    """The person has asked to leave. The front end closes the session."""
+
+
+Interaction = (
+    Status
+    | Commands
+    | Recalled
+    | Completions
+    | Queued
+    | Returned
+    | CommandStarted
+    | CommandEnded
+    | Info
+    | Table
+    | Copy
+    | Cleared
+    | Quit
+)

@@ -1,0 +1,35 @@
+from ...protocol.conversation import Assistant
+from ...protocol.interaction import Cleared, Copy, Info
+from ..errors import UsageError
+from ..session import Session
+from .base import Reopen
+
+
+async def btw(session: Session, note: str) -> None:
+    """Add a note to your next message."""
+    if not note:
+        raise UsageError("Give the note, as in: /btw the tests need a database.")
+    session.inbox.add_note(f"The user adds: {note}")
+    await session.emit(Info("Noted for the next request."))
+
+
+async def copy(session: Session, _: str) -> None:
+    """Copy the last answer."""
+    replies = (one.text for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
+    if not (answer := next(filter(str.strip, replies), None)):
+        raise UsageError("There is no answer to copy yet.")
+    await session.emit(Copy(answer))
+
+
+async def clear(session: Session, _: str) -> None:
+    """Forget the conversation; keep the mode, folders and jobs."""
+    if session.journal.entries:
+        session.journal.append(Cleared())
+    session.inbox.take_all()
+    await session.emit(Cleared())
+
+
+async def new(session: Session, _: str) -> Reopen:
+    """End this session and start a new one."""
+    await session.emit(Cleared())
+    return Reopen()

@@ -1,0 +1,43 @@
+"""Telling a command from a message, and running it."""
+
+import os
+import re
+from typing import Literal
+
+from ...protocol.events import Error
+from ...protocol.text import valid_text
+from ..composer.own_command import run_own_command
+from ..errors import UsageError, describe, first_cause
+from ..session import Session
+from .base import Reopen
+from .permissions import MODES
+from .table import COMMANDS, find_command
+
+_SLASH = re.compile(r"/([A-Za-z][\w:-]*)(?:\s+(.*))?", re.DOTALL)
+
+
+def as_command(text: str, is_typed: bool) -> str | None:
+    """None for a message. Only a person's typing can run a shell command or loosen the mode in passing."""
+    line = text.strip()
+    if match := _SLASH.fullmatch(line):
+        return line if match[1] in COMMANDS or not os.path.exists(f"/{match[1]}") else None  # "/tmp is full"
+    if is_typed and line.removeprefix("use ") in MODES and line.startswith("use "):
+        return f"/permissions {line.removeprefix('use ')}"
+    return line if is_typed and line.startswith("!") else None
+
+
+async def run_command_line(
+    session: Session, line: str, turn_is_running: bool
+) -> tuple[Literal["success", "failed", "misused"], Reopen | None]:
+    try:
+        if not (match := _SLASH.fullmatch(line)):
+            return "success", await run_own_command(session, line[1:].strip())
+        command, argument = find_command(match[1]), match[2] or ""
+        if argument and not command.usage:
+            raise UsageError(f"/{command.name} takes no argument.")
+        if command.needs_rest and turn_is_running:
+            raise UsageError(f"/{command.name} has to wait for the turn to end. Esc stops it.")
+        return "success", await command.run(session, argument)
+    except Exception as error:  # Whatever went wrong, the session goes on.
+        await session.emit(Error(valid_text(describe(error))))
+        return "misused" if isinstance(first_cause(error), UsageError) else "failed", None

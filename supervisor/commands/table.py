@@ -1,0 +1,66 @@
+"""Every slash command. A new one is a function and a row here."""
+
+from typing import get_args
+
+from ...protocol.interaction import Table, Theme
+from ..errors import UsageError, did_you_mean
+from ..session import Session
+from ..settings.schema import Permission, SandboxMode
+from . import conversation, display, permissions, sandbox
+from .base import Command
+
+_KEYS = (
+    ("Enter", "send; while the agent works, the message joins its next request"),
+    ("Shift+Enter, Ctrl+J, \\ Enter", "new line"),
+    ("Esc", "stop the turn and all that it is running"),
+    ("↑ ↓, Ctrl+R", "earlier messages; ↑ also takes back one that is waiting"),
+    ("@name, @kb:name", "attach a file, or a function or class"),
+    ("!command", "run a command of your own"),
+    ("Ctrl+B", "turn the running command into a background job"),
+    ("Ctrl+O, click", "unfold output and thinking"),
+    ("Ctrl+G", "write the message in $EDITOR"),
+    ("PgUp, PgDn, wheel", "scroll; drag to select and copy"),
+    ("Ctrl+D, Ctrl+C twice", "quit"),
+)
+_ANSWERS = (
+    ("y", "allow it once"),
+    ("s, a", "allow what the question names: for this session, or always in this project"),
+    ("d [reason]", "refuse, and tell the model why"),
+    ("Esc", "refuse, and stop the turn"),
+)
+
+
+async def help_(session: Session, _: str) -> None:
+    """List the commands and keys."""
+    infos = (command.info for command in COMMANDS.values())
+    await session.emit(Table("Commands", tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
+    await session.emit(Table("Keys", _KEYS))
+    await session.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
+
+
+_TABLE = (
+    Command("help", help_),
+    Command(
+        "permissions",
+        permissions.permissions,
+        "[mode|default <mode>|list|remove <entry>|reset]",
+        (*get_args(Permission), *permissions.ACTIONS),
+    ),
+    Command("sandbox", sandbox.sandbox, "[auto|require|off|status]", (*get_args(SandboxMode), "status")),
+    Command("add-dir", sandbox.add_dir, "[path]"),
+    Command("btw", conversation.btw, "<note>"),
+    Command("copy", conversation.copy),
+    Command("clear", conversation.clear, needs_rest=True),
+    Command("new", conversation.new, needs_rest=True),
+    Command("theme", display.theme, "[auto|dark|light|ansi]", get_args(Theme)),
+    Command("quit", display.quit_),
+)
+COMMANDS = {command.name: command for command in _TABLE}
+_OTHER_NAMES = {"exit": "quit", "permission": "permissions"}
+
+
+def find_command(name: str) -> Command:
+    if command := COMMANDS.get(_OTHER_NAMES.get(name, name)):
+        return command
+    hint = did_you_mean(f"/{name}", (f"/{known}" for known in COMMANDS))
+    raise UsageError(f"There is no command /{name}.{hint or ' /help lists them.'}")

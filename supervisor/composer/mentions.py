@@ -1,0 +1,76 @@
+"""Attaching what a message names with `@`: a file, a folder's listing, or with `@kb:` a definition."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from ...protocol.conversation import Note
+from ...protocol.events import Notice
+from ...protocol.jobs import Content, ReadSymbol
+from ..errors import InvalidCallError, ToolError
+from ..gate.passage import approach
+from ..gate.verdicts import Level
+from ..processes.sandbox.profile import Access
+from ..session import Session
+from ..tools.base import Call
+from ..tools.read import ReadFile
+from ..workspace import Paths
+
+SYMBOL_PREFIX = "kb:"
+
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
+_LINES = re.compile(r"(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?)?")
+_MAX_MENTIONS = 200
+_MAX_ATTACHED = 10
+
+
+async def attachments(session: Session, prompts: Sequence[str]) -> list[Note]:
+    """A word that names nothing, such as a decorator or a handle, is only text."""
+    names = dict.fromkeys(quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text))
+    notes: list[Note] = []
+    for name in list(names)[:_MAX_MENTIONS]:
+        call = Call("", session, Paths(session.workspace))
+        tool = _reader(name, call.paths)
+        if not tool and not name.startswith(SYMBOL_PREFIX):
+            continue
+        try:
+            if len(notes) == _MAX_ATTACHED:
+                raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
+            text = await (_file(call, tool) if tool else _symbol(call, name))
+            notes.append(Note(f"The user attached @{name}:\n{text}"))
+        except ToolError as error:
+            await session.emit(Notice(f"@{name} was not attached. {error}"))
+    return notes
+
+
+def _reader(name: str, paths: Paths) -> ReadFile | None:
+    for form in (name, name.rstrip(".,;:!?)'")):
+        if match := _LINES.fullmatch(form):
+            try:
+                if os.path.exists(paths.as_written(match[1])):
+                    return ReadFile(
+                        match[1], *(int(number) if number else None for number in match.group(2, 3))
+                    )
+            except InvalidCallError:
+                return None
+    return None
+
+
+async def _file(call: Call, tool: ReadFile) -> str:
+    """Through the gate, since a message may be pasted or piped from anywhere."""
+    passage = await approach(call.session, tool.tool_name(), tool.effects(call.paths), call.paths)
+    if passage.verdict.level != Level.ALLOW:
+        raise ToolError(passage.verdict.reason)
+    call.profile = await passage.profile()
+    return (await tool.run(call)).text
+
+
+async def _symbol(call: Call, mention: str) -> str:
+    session, folders = call.session, call.session.workspace.folders
+    call.profile = await session.sandbox.profile(Access(), session.settings, session.workspace)
+    name = re.split(r"\W", mention.removeprefix(SYMBOL_PREFIX))[0]
+    withheld = session.gate.withheld_from("read_file", folders)
+    job = ReadSymbol(
+        tuple(map(os.fsencode, folders)), name, call.max_bytes, withheld, workspace=call.workspace_root
+    )
+    return (await call.ask_file_worker(job, Content)).text

@@ -1,0 +1,43 @@
+"""`!command`: the user's own, so it passes no gate, and is sandboxed only under `require`."""
+
+import os
+
+import trio
+
+from ...protocol.events import CallFinished, CallStarted
+from ..errors import ToolError, UsageError, UserError
+from ..processes.sandbox.profile import Access
+from ..session import Session
+from ..sessions.entries import UserRan
+from ..tools.base import Call, Result
+from ..tools.shell import run_shell, startable
+from ..workspace import Paths
+
+NAME = "shell"
+_LAST_WORDS_S = 1.0
+
+
+async def run_own_command(session: Session, command: str) -> None:
+    if not command:
+        raise UsageError("Put a command after the !, as in !git status.")
+    call = Call(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace))
+    if session.settings.sandbox == "require":
+        call.profile = await session.sandbox.profile(Access(writes=True), session.settings, session.workspace)
+        if call.profile is None:
+            raise UserError("The setting sandbox is require, and no sandbox works on this machine.")
+    started = CallStarted(call.id, NAME, {}, command, "inside" if call.profile else None)
+    await session.emit(started)
+    result = None
+    try:
+        result = await run_shell(call, startable(command), None)
+    except ToolError as error:
+        result = Result(str(error), failed=True)
+    finally:
+        result = result or Result(
+            f"{call.output.text() if call.output else ''}\n[Interrupted]".lstrip(), failed=True
+        )
+        finished = CallFinished(call.id, NAME, result.text, result.failed, trio.current_time() - call.began)
+        session.inbox.add_note(f"The user ran `{command}`, which gave:\n{result.text}")
+        with trio.move_on_after(_LAST_WORDS_S, shield=True):
+            await session.emit(finished)
+        session.journal.append(UserRan(started, finished))

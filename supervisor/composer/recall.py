@@ -1,0 +1,36 @@
+"""What was typed in a folder before, for the up arrow and Ctrl+R."""
+
+import contextlib
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from ...protocol.system.atomic import replace_file
+from ..settings.saving import locked
+
+_KEPT = 1000
+_MAX_LINE_CHARS = 10_000
+
+
+class Recall:
+    """A convenience, so a fault of the disk costs only the history."""
+
+    def __init__(self, home: Path, folder: Path) -> None:
+        self._path = home / "history" / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.jsonl"
+
+    def load(self) -> tuple[str, ...]:
+        texts: list[object] = []
+        with contextlib.suppress(OSError), locked(self._path.parent):
+            lines = self._path.read_bytes().splitlines(keepends=True)
+            if len(lines) > 2 * _KEPT:
+                replace_file(self._path, b"".join(lines[-_KEPT:]))
+            for line in lines[-_KEPT:]:
+                with contextlib.suppress(ValueError):
+                    texts.append(json.loads(line))
+        return tuple(text for text in texts if isinstance(text, str))
+
+    def add(self, text: str) -> None:
+        if len(text) <= _MAX_LINE_CHARS:
+            with contextlib.suppress(OSError), locked(self._path.parent), self._path.open("a") as file:
+                print(json.dumps(text), file=file)

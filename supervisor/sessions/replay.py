@@ -1,0 +1,79 @@
+"""The events that rebuild a session's screen from its journal."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
+from ...protocol.events import CallStarted, Diff, Finish, Happening, Past, Reply, Said, ThinkingDelta
+from ...protocol.interaction import Cleared
+from ..errors import InvalidCallError
+from ..tools.parsing import parse_call
+from ..tools.showing import ended_event, started_event
+from .entries import Entry, Shown, UserRan
+
+_BATCH = 50  # Few frames, and still none near the size limit.
+
+
+def replay(entries: Sequence[Entry]) -> Iterator[Past]:
+    start = max((n + 1 for n, entry in enumerate(entries) if isinstance(entry, Cleared)), default=0)
+    events = list(_events(entries[start:]))
+    return (Past(tuple(events[at : at + _BATCH])) for at in range(0, len(events), _BATCH))
+
+
+def _events(entries: Sequence[Entry]) -> Iterator[Happening]:
+    """A call starts where the journal first speaks of it, and ends with its result."""
+    results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
+    waiting: dict[str, ToolCall] = {}
+    names: dict[str, str] = {}
+
+    def start_up_to(call_id: str) -> Iterator[CallStarted]:
+        while call_id in waiting:
+            call = waiting.pop(next(iter(waiting)))
+            yield (started := _started(call, results.get(call.id)))
+            names[call.id] = started.name
+
+    for entry in entries:
+        if isinstance(entry, Diff | ToolResult):
+            yield from start_up_to(entry.id if isinstance(entry, Diff) else entry.call_id)
+        if isinstance(entry, ToolResult):
+            yield from _ended(names.get(entry.call_id, ""), entry)
+            continue
+        yield from _shown(entry)
+        if isinstance(entry, Assistant):
+            waiting |= {call.id: call for call in entry.calls if call.id in results}
+            for call in (call for call in entry.calls if call.id not in results):
+                yield (started := _started(call, None))
+                yield from _ended(
+                    started.name, ToolResult(call.id, "bosun stopped before its result.", "interrupted")
+                )
+
+
+def _shown(entry: Entry) -> Iterator[Happening]:
+    if isinstance(entry, User):
+        yield from (Said(part.text) for part in entry.parts if isinstance(part, Text))
+    elif isinstance(entry, Assistant):
+        yield from (
+            ThinkingDelta(part.text) for part in entry.parts if isinstance(part, Thinking) and part.text
+        )
+        yield Reply(entry.text)
+    elif isinstance(entry, UserRan):
+        yield from (entry.started, entry.finished)
+    elif isinstance(entry, Shown):
+        yield entry
+
+
+def _started(call: ToolCall, result: ToolResult | None) -> CallStarted:
+    try:
+        started = started_event(call, parse_call(call), result.sandbox if result else None)
+    except InvalidCallError as error:
+        started = started_event(call, error, None)
+    return msgspec.structs.replace(
+        started, input={"path": started.input.get("path")}
+    )  # The rest is not shown.
+
+
+def _ended(name: str, result: ToolResult) -> Iterator[Happening]:
+    yield ended_event(name, result)
+    if name == "finish":
+        yield Finish(result.content)

@@ -1,0 +1,48 @@
+"""Keeping a front end's footer true."""
+
+from ..protocol.conversation import Assistant
+from ..protocol.events import Notice
+from ..protocol.interaction import Info, Status
+from .session import Session
+
+
+async def publish_status(session: Session) -> None:
+    if session.attendance == "present" and (status := _status(session)) != session.shown_status:
+        session.shown_status = status
+        await session.emit(status)
+
+
+async def announce_sandbox(session: Session) -> None:
+    await session.sandbox.backend(session.settings, session.workspace)
+    if warning := session.sandbox.take_warning(session.settings):
+        await session.emit(Notice(warning))
+    await publish_status(session)
+
+
+async def watch_jobs(session: Session) -> None:
+    jobs = session.background
+    while True:
+        if not jobs.news and _status(session) == session.shown_status:
+            await jobs.changed.park()
+        while jobs.news:
+            await session.emit(Info(jobs.news.pop(0)))
+        await publish_status(session)
+
+
+def _status(session: Session) -> Status:
+    settings = session.settings
+    replies = (one for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
+    return Status(
+        model=session.model.endpoint.model,
+        mode="build",
+        permission=settings.permission,
+        sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
+        added_folders=len(session.workspace.added),
+        jobs=len(session.background.running),
+        context_used=next(
+            (reply.usage.input + reply.usage.output for reply in replies if reply.usage.input), 0
+        ),
+        context_window=settings.context_tokens,
+        theme=settings.theme,
+        notify=settings.notify,
+    )

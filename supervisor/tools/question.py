@@ -1,0 +1,30 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...protocol import events
+from ..gate.effects import Effects
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+
+class Question(Tool, frozen=True):
+    """Ask the user something that only they can decide.
+
+    They may pick one of the options, or type an answer.
+    """
+
+    question: str
+    options: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        if call.session.attendance != "present":
+            return Result(
+                "Nobody can answer in this run. Make a reasonable choice, and mention it.", failed=True
+            )
+        options = tuple(events.Option(option, option) for option in self.options)
+        answer = await call.session.asker.ask(events.Question("ask", self.question, options, call_id=call.id))
+        return Result(answer.key or answer.text or "The user gave no answer.")

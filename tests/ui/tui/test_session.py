@@ -1,0 +1,316 @@
+"""The whole TUI on a pseudo-terminal."""
+
+import json
+import signal
+import threading
+
+import pytest
+
+from support.model import calls, runs, says
+from support.processes import below, is_running
+from support.waiting import until
+
+ESC, UP, CTRL_B, CTRL_C, CTRL_D, CTRL_G, CTRL_O, CTRL_R = "\x1b", "\x1b[A", *"\x02\x03\x04\x07\x0f\x12"
+WAITS = runs("touch began; until test -e go; do sleep 0.02; done; echo went-$((1+1))")
+
+
+def last_said(model):
+    return model.requests[-1].messages[-1]["content"]
+
+
+def test_keys_in_one_burst_apply_in_order_from_the_first_frame(project, model, terminal):
+    model.script(runs("touch a"))
+    screen = terminal()
+    screen.see("Describe a task")
+    screen.press("/permissions auto\rwrong\x17b\x01a \x05\x1b[13;2uc\x1b[27;2;13~d\ne\\\r漢字\r")
+    screen.see("Done.")
+    assert model.requests[0].messages[-1]["content"] == "a b\nc\nd\ne\n漢字" and (project / "a").exists()
+
+
+def test_esc_ends_the_tree_spares_background_jobs_and_gives_back_what_was_waiting(model, tui, escapists):
+    model.script(runs("sleep 77 &"), says("Half an answer") + runs(escapists.command))
+    screen = tui("--permission-mode", "auto")
+    screen.send("go")
+    escapists.wait_until_started(screen.process.pid)
+    screen.send("never mind")
+    screen.see("takes it back")
+    screen.press(ESC)
+    screen.see("Stopped.")
+    assert (
+        not escapists.survivors and below(screen.process.pid, "sleep 77") and "Half an answer" in screen.text
+    )
+    screen.see("› never mind")
+    assert len(model.requests) == 2
+    screen.press("\r")
+    screen.see("Done.")
+
+
+def test_a_message_joins_the_next_request_unless_it_is_taken_back(project, model, tui):
+    model.script(WAITS)
+    screen = tui("--permission-mode", "auto")
+    screen.send("go")
+    screen.until((project / "began").exists)
+    screen.send("use red")
+    screen.see("takes it back")
+    screen.press(UP)
+    screen.see("› use red")
+    screen.send("\x17blue")
+    screen.see("↳ use blue")
+    project.write("go")
+    screen.see("Done.")
+    assert (
+        len(model.requests) == 2
+        and last_said(model) == "use blue"
+        and "use red" not in model.requests[1].text
+    )
+
+
+def test_ctrl_b_makes_a_background_job_whose_end_is_told(project, model, tui):
+    model.script(WAITS)
+    screen = tui("--permission-mode", "auto")
+    screen.send("go")
+    screen.until((project / "began").exists)
+    screen.see("ctrl+b")
+    screen.press(CTRL_B)
+    screen.see("1 job")
+    screen.see("Done.")
+    project.write("go")
+    screen.see("job-1 has ended (exit code 0)")
+    screen.send("and?")
+    screen.until(lambda: len(model.requests) == 3)
+    assert "job-1 has ended (exit code 0)" in last_said(model)
+
+
+def test_no_key_of_a_draft_answers_an_approval(project, model, tui):
+    model.script(says("", hold=(held := threading.Event())) + runs("touch a"))
+    screen = tui()
+    screen.press("go\rare you read")
+    screen.until(lambda: model.requests and "are you read" in screen.text)
+    held.set()
+    screen.until(lambda: screen.press("y\x7f") or "a question waits" in screen.text)
+    screen.send("y")
+    screen.see("Allow run_command?")
+    screen.send("yes do it")
+    screen.see("That was no answer")
+    assert not (project / "a").exists()
+    screen.send("d not now")
+    screen.see("Done.")
+    assert (
+        "not now" in model.results[0] and last_said(model) == "are you ready" and "› yes do it" in screen.text
+    )
+
+
+def test_the_question_tool_takes_a_number_or_words_and_esc_stops_the_turn(model, tui):
+    model.script(*(calls("question", question=f"Which {n}?", options=["SQLite", "Postgres"]) for n in "abc"))
+    screen = tui()
+    screen.send("go")
+    for shown, keys in (("a", "2\r"), ("b", "2 of them\r"), ("c", ESC)):
+        screen.until(lambda shown=shown: screen.text.count(f"Which {shown}?") == 2)
+        screen.press(keys)
+    screen.see("Stopped.")
+    assert model.results == ["Postgres", "2 of them"] and "question" in model.requests[0].tools
+
+
+def test_a_picker_filters_and_the_theme_is_saved(project, tui):
+    screen = tui(env={"COLORTERM": "truecolor"})
+    screen.send("/the")
+    screen.see("type to filter")
+    screen.send("zzz")
+    screen.send("\x15lig")
+    screen.see("The theme is light.")
+    screen.until(lambda: screen.screen.buffer[0][0].bg == "ffffff")
+    assert json.loads((project.state / "settings.json").read_text())["theme"] == "light"
+
+
+def test_auto_follows_the_terminals_background_and_no_color_has_none(tui):
+    screen = tui(env={"COLORTERM": "truecolor"})
+    x, y = screen.find("bosun")
+    dark = screen.screen.buffer[y][x].fg
+    screen.press("\x1b]11;rgb:ffff/ffff/fafa\x1b\\")
+    screen.until(lambda: screen.screen.buffer[y][x].fg != dark)
+    assert "Describe a task" in screen.text
+    plain = tui(env={"NO_COLOR": "1"}).screen
+    assert {(cell.fg, cell.bg) for row in plain.buffer.values() for cell in row.values()} == {
+        ("default", "default")
+    }
+
+
+def test_mentions_complete_and_attach(project, model, tui):
+    project.write("src/deep/odd name.py", "x = 1\n\ndef rare_thing(a):\n    return a\n\ny = 2\n")
+    project.write("notes.txt", "one\ntwo\n")
+    project.write(".env", "TOKEN=made-up")
+    screen = tui()
+    screen.press("@dd")
+    screen.see("▸ src/deep/odd name.py")
+    screen.press("\t@kb:rare")
+    screen.see("odd name.py:3")
+    screen.press("\r@.env @property @notes.txt:2.\r")
+    screen.see("Done.")
+    said = last_said(model)
+    assert (
+        "1\tx = 1" in said
+        and "3\tdef rare_thing(a):\n4\t    return a</bosun>" in said
+        and "\tone" not in said
+    )
+    assert "2\ttwo" in said and "made-up" not in said and "@.env was not attached" in screen.text
+
+
+def test_history_is_filtered_searched_and_kept(model, tui):
+    first = tui()
+    first.press("/btw apple\r/btw banana\r/sandbox\r/quit\r")
+    assert first.wait_for_exit() == 0
+    screen = tui()
+    screen.press(f"/btw {UP}{UP}")
+    screen.see("› /btw apple")
+    screen.press("\x1b[B\x1b[Bcherry")
+    screen.see("› /btw cherry")
+    screen.press(f"{CTRL_R}nan\r")
+    screen.see("› /btw banana")
+
+
+def test_a_shell_command_of_the_users_own_runs_outside_and_is_told_to_the_model(project, model, tui):
+    screen = tui("--permission-mode", "readonly")
+    screen.press("!touch ~/mine; echo ran-$((1+1))\rand now?\r")
+    screen.see("Done.")
+    assert "│ ran-2" in screen.text and "ran-2" in last_said(model) and (project.home / "mine").exists()
+
+
+def test_the_editor_and_a_long_paste(project, model, tui):
+    project.install("ed2", 'sed -i s/draft/edited/ "$1"')
+    screen = tui(env={"EDITOR": "ed2"})
+    screen.press(f"a draft {CTRL_G}")
+    screen.see("› a edited")
+    paste = "\t'漢'\r" * 20_000
+    screen.press(f"{ESC}[200~{paste}{ESC}[201~")
+    screen.see("[pasted 100,000 chars]")
+    screen.send("!")
+    screen.see("Done.")
+    assert last_said(model) == "a edited " + paste.replace("\r", "\n") + "!"
+
+
+def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
+    line = "x = " + " + ".join(["long_name"] * 12)
+    model.script(runs("echo out-$((1+1))"), says(f"```python\n{line}\n\treturn\n```"))
+    screen = tui()
+    screen.send("go")
+    _, last = screen.find("return")
+    screen.see("Describe a task")
+    screen.mouse(0, 0, last - 2)
+    screen.mouse(32, 90, last)
+    screen.mouse(0, 90, last, "m")
+    screen.see("Copied")
+    assert screen.clipboard == f"{line}\n\treturn" and "out-2" not in screen.text
+    screen.click(*screen.find("long_name"), times=2)
+    screen.until(lambda: screen.clipboard == "long_name")
+    screen.click(*screen.find("x = "), times=3)
+    screen.until(lambda: screen.clipboard == line)
+    screen.click(*screen.find("run_command"))
+    screen.see("│ out-2")
+
+
+def test_the_view_stays_put_while_scrolled_up_and_after_a_resize(project, model, tui):
+    model.script(says("\n\n".join(f"para {n}" for n in range(80))) + WAITS, says("the very end"))
+    screen = tui("--permission-mode", "auto")
+    screen.send("go")
+    screen.until((project / "began").exists)
+    screen.see("para 79")
+    screen.press("\x1b[5~")
+    screen.see("more below")
+    top = screen.text.splitlines()[:8]
+    project.write("go")
+    screen.see("Describe a task")
+    for size in ((3, 2), (60, 15)):
+        screen.resize(*size)
+    screen.until(lambda: screen.text.splitlines()[:8] == top and "more below" in screen.text)
+    screen.press("\x1b[1;5F")
+    screen.see("the very end")
+
+
+def test_outside_text_cannot_drive_the_terminal(project, model, tui):
+    evil = f"[/] {ESC}]52;c;aGk=\a \x9b31m"
+    project.write("evil", evil)
+    model.script(
+        calls("todo_write", todos=[{"content": evil, "status": "pending"}])
+        + runs(f"cat evil; false '{evil}'"),
+        calls("write_file", path=f"a{ESC}]0;x\a", content=evil),
+        says(f"{evil} &#27;[2J [x](http://a.invalid/{ESC}\\) [y](vscode://z) the-end", thinking=evil),
+    )
+    screen = tui("--permission-mode", "auto")
+    screen.send(f"go{CTRL_O}")
+    screen.see("the-end")
+    assert screen.text.count("[/] ␛]52;c;aGk=␇") >= 5 and b"\x1b]8;" in screen.raw
+    assert not any(raw in screen.raw for raw in (b"\x1b]52", b"\x1b]0;x", "\x9b".encode(), b";vscode:"))
+
+
+def test_a_question_raises_a_notification_only_when_the_window_is_not_in_front(model, tui):
+    model.script(runs("touch a"), runs("mkdir b"))
+    screen = tui()
+    screen.send("go")
+    screen.see("Allow run_command?")
+    assert b"777;notify" not in screen.raw
+    screen.press("y\r\x1b[O")
+    screen.until(lambda: b"777;notify;bosun;Allow run_command?" in screen.raw)
+
+
+def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapists):
+    model.script(runs(escapists.command))
+    screen = tui("--permission-mode", "auto")
+    screen.send("first task")
+    escapists.wait_until_started(screen.process.pid)
+    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    screen.see("Resume it?")
+    escapists.wait_until_gone()
+    screen.press("\rgo on\r")
+    screen.see("Done.")
+    assert "first task" in screen.text and "effects are unknown" in model.results[0]
+
+
+@pytest.mark.parametrize("how", ["keys", signal.SIGTERM, signal.SIGKILL, "closed"])
+def test_however_the_tui_ends_nothing_runs_on_and_the_terminal_is_restored(model, tui, escapists, how):
+    model.script(runs(escapists.command))
+    screen = tui("--permission-mode", "auto")
+    screen.send("go")
+    escapists.wait_until_started(screen.process.pid)
+    family = below(screen.process.pid)
+    if how == "closed":
+        screen.close()
+        screen.process.wait(30)
+    else:
+        screen.press(CTRL_D) if how == "keys" else screen.process.send_signal(how)
+        screen.wait_for_exit()
+        screen.until(lambda: b"\x1b[?1049l" in screen.raw and screen.modes[3] == screen.modes_before[3])
+    until(lambda: not any(map(is_running, family)), "every process to end")
+
+
+def test_ctrl_c_clears_then_quits_on_a_second_press(tui):
+    screen = tui()
+    screen.press(f"draft{CTRL_C}{CTRL_C}")
+    screen.see("again to quit")
+    screen.press(CTRL_C)
+    assert screen.wait_for_exit() == 0
+
+
+def test_trust_is_asked_first_and_a_start_that_fails_says_why(project, terminal):
+    project.write(".bosun/settings.json", json.dumps({"provider": "nonesuch"}))
+    screen = terminal()
+    screen.see('provider: "nonesuch"')
+    screen.send("y")
+    assert screen.wait_for_exit() == 2 and b"No provider is called 'nonesuch'" in screen.raw
+
+
+def test_the_demo_opens_on_the_screen(project, terminal):
+    screen = terminal("demo", env={"TMPDIR": str(project.base)}, rows=60)
+    screen.see("Both tests pass.")
+    assert "no model is involved" in screen.text and b"\x1b[?1049h" in screen.raw
+
+
+def test_a_terminal_that_stalls_and_then_closes_ends_everything(project, model, tui):
+    model.script(runs("touch began; while :; do head -c 400 /dev/urandom | base64; done"))
+    screen = tui("--permission-mode", "auto", columns=250)
+    screen.send("go")
+    until((project / "began").exists)
+    screen.press("x" * 500 + "\x0c" * 50)
+    family = below(screen.process.pid)
+    screen.close()
+    screen.process.wait(30)
+    until(lambda: not any(map(is_running, family)), "every process to end")

@@ -1,0 +1,153 @@
+"""Line mode: a conversation with no alternate screen, cursor addressing or animation."""
+
+import base64
+import contextlib
+import signal
+from collections.abc import AsyncIterator, Mapping
+
+import msgspec
+import trio
+
+from ..protocol import events, interaction
+from ..protocol.answers import typed_answer
+from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ..protocol.system.keys import take_environment
+from ..protocol.text import printable
+from ..supervisor.service import serve
+from .headless.run import EXIT_CODES, USAGE_EXIT_CODE
+from .text.asking import question_lines, question_prompt
+from .text.keyboard import Keyboard
+from .text.lines import Line, lines_for
+from .text.outlet import Outlet
+from .text.progress import Progress
+
+_SECOND_PRESS_S = 2.0
+
+
+def run_plain(opening: Open) -> int:
+    is_typed = Keyboard.is_there()
+    opening = msgspec.structs.replace(opening, attendance="present" if is_typed else "nobody")
+    return trio.run(_Conversation(is_typed).main, opening, take_environment())
+
+
+class _Conversation:
+    def __init__(self, is_typed: bool) -> None:
+        self._is_typed, self._out, self._keyboard = is_typed, Outlet(1), Keyboard()
+        self._screen = Progress(self._out, self._out, is_conversation=True)
+        self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
+        self._question: events.Question | None = None
+        self._busy = 0  # Turns and commands that have started and not ended.
+        self._rested = trio.Event()
+        self._exit_code = 0
+
+    async def main(self, opening: Open, env: Mapping[str, str]) -> int:
+        their_events, incoming = trio.open_memory_channel[events.Event](64)
+        self._requests.send_nowait(opening)
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(serve, self._their_requests, their_events, env)
+                nursery.start_soon(self._read)
+                nursery.start_soon(self._obey, signals)
+                async for event in incoming:
+                    await self._show(event)
+                    await self._track(event)
+                nursery.cancel_scope.cancel()
+        await self._screen.print([])
+        return self._exit_code
+
+    async def _read(self) -> None:
+        draft = ""
+        while (line := await self._keyboard.read_line()) is not None:
+            if question := self._question:
+                await self._answer(question, line)
+            elif line.endswith("\\"):
+                draft += line[:-1] + "\n"
+            elif (text := draft + line).strip():
+                draft, self._rested = "", trio.Event()
+                self._send(Prompt(text))
+                if not self._is_typed:
+                    await self._rested.wait()  # Each piped line is a turn of its own.
+            elif self._is_typed and not self._busy:
+                await self._screen.print([], "> ")
+        self._requests.close()
+
+    async def _answer(self, question: events.Question, line: str) -> None:
+        if answer := typed_answer(question, line):
+            self._question = None
+            self._send(answer)
+        else:
+            await self._screen.print([], question_prompt(question))
+
+    async def _obey(self, signals: AsyncIterator[int]) -> None:
+        last_press = float("-inf")
+        async for number in signals:
+            if number != signal.SIGINT or not self._is_typed:
+                self._exit_code = 128 + number
+                self._requests.close()
+            elif self._busy:
+                self._send(Interrupt())
+            elif self._question:
+                self._send(Answer(self._question.id))
+            elif trio.current_time() - last_press < _SECOND_PRESS_S:
+                self._requests.close()
+            else:
+                last_press = trio.current_time()
+                await self._screen.print([Line("\nPress Ctrl+C again to quit.", "dim")], "> ")
+
+    async def _show(self, event: events.Event) -> None:
+        match event:
+            case events.Past(events=past):
+                await self._screen.print([line for one in past for line in _as_history(one)])
+            case events.Question():
+                self._keyboard.forget_typed()
+                await self._screen.print(question_lines(event), question_prompt(event))
+            case events.TurnEnded(outcome="interrupted"):
+                await self._screen.print([Line("Stopped.", "yellow")])
+            case interaction.Returned(text=text):
+                await self._screen.print([Line(f"Not sent: {printable(text)}", "yellow")])
+            case interaction.Cleared():
+                await self._screen.print([Line("The conversation starts over.", "dim")])
+            case interaction.Copy(text=text) if self._out.is_terminal:
+                await self._out.write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
+                await self._screen.print([Line("Copied.", "dim")])
+            case _:
+                await self._screen.show(event)
+
+    async def _track(self, event: events.Event) -> None:
+        match event:
+            case events.Question() | events.Settled():
+                self._question = event if isinstance(event, events.Question) else None
+            case events.TurnStarted() | interaction.CommandStarted():
+                self._busy += 1
+            case events.TurnEnded() | interaction.CommandEnded():
+                self._busy -= 1
+                self._rested.set()
+                if not self._is_typed and isinstance(event, events.TurnEnded):
+                    self._exit_code = self._exit_code or EXIT_CODES[event.outcome]
+                await self._offer_prompt()
+            case interaction.Recalled():  # The last of what a new session sends.
+                await self._screen.print([Line("/help lists the commands. Ctrl+C stops a turn.", "dim")])
+                await self._offer_prompt()
+            case events.StartFailed(is_usage_error=is_usage_error):
+                self._exit_code = USAGE_EXIT_CODE if is_usage_error else EXIT_CODES["failed"]
+            case interaction.Quit():
+                self._is_typed = False
+                self._requests.close()
+
+    async def _offer_prompt(self) -> None:
+        if self._is_typed and not self._busy:
+            await self._screen.print([], "> ")
+
+    def _send(self, request: Request) -> None:
+        with contextlib.suppress(trio.ClosedResourceError):
+            self._requests.send_nowait(request)
+
+
+def _as_history(event: events.Happening) -> list[Line]:
+    match event:
+        case events.Said(text=text):
+            return [Line(f"> {printable(text)}", "bold")]
+        case events.Reply(text=text) | events.Finish(summary=text):
+            return [Line(printable(text))] if text else []
+        case _:
+            return lines_for(event)

@@ -1,0 +1,217 @@
+"""The application: it ties the scene to Textual, to the terminal and to the supervisor."""
+
+import asyncio
+import importlib
+import os
+import signal
+import time
+from collections.abc import Mapping
+
+import msgspec
+from textual import events as terminal
+from textual.app import App, ComposeResult
+from textual.geometry import Offset
+
+from ...protocol import events, interaction
+from ...protocol.requests import Answer, Open, Prompt, Request
+from ...protocol.text import counted, printable
+from .canvas import MARGIN, Canvas
+from .connection import Connection
+from .desktop import Desktop
+from .driver import BackgroundFound, Driver
+from .keys import Keys, Powers
+from .link import SupervisorProcess
+from .scene import Scene
+from .start import Tour
+
+_FRAME_S = 1 / 60
+_ANIMATION_S = 0.1
+_LONG_TURN_S = 8
+_WHEEL_ROWS = 3
+_RESUME = events.Question(
+    "confirm",
+    "bosun's supervisor has died, and all that it ran has ended. The session is saved. Resume it?",
+    (events.Option("y", "resume"), events.Option("n", "quit")),
+    default="y",
+)
+
+
+class BosunApp(App[None], inherit_bindings=False):
+    ALLOW_SELECT = ENABLE_COMMAND_PALETTE = False
+
+    def __init__(
+        self, process: SupervisorProcess, opening: Open, env: Mapping[str, str], tour: Tour | None
+    ) -> None:
+        super().__init__(driver_class=Driver, ansi_color=True)
+        self.connection = Connection(process)
+        self.failure: Exception | None = None
+        self.parting_words = ""
+        self._opening, self._env, self._tour = opening, env, tour
+        self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
+        powers = Powers(self._send, self.exit, self.action_suspend_process, self._edit, self._canvas.refresh)
+        self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
+        self._next_frame: asyncio.TimerHandle | None = None
+        self._not_before = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield self._canvas
+
+    def on_mount(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(
+                number, lambda n=number: self.exit(return_code=128 + n)
+            )
+        self._connect(self._opening)
+        if self._tour:
+            self._scene.apply(events.Notice(self._tour.remark))
+            self._send(Prompt(self._tour.task))
+        self._draw()
+
+    async def on_event(self, event: terminal.Event) -> None:
+        """Input does not go through Textual's queues of widgets, where a later key can overtake."""
+        match event:
+            case terminal.Key():
+                self._desktop.is_focused = True
+                self._keys.press(event.key, event.character)
+            case terminal.Paste():
+                self._keys.paste(event.text)
+            case terminal.MouseEvent():
+                if not self._point(event):
+                    return
+            case terminal.AppFocus() | terminal.AppBlur():
+                self._desktop.is_focused = isinstance(event, terminal.AppFocus)
+            case _:
+                await super().on_event(event)
+                if not isinstance(event, terminal.Resize):
+                    return
+        self._draw_soon(0)
+
+    def on_background_found(self, found: BackgroundFound) -> None:
+        self._scene.has_light_background = found.is_light
+        self._draw_soon(0)
+
+    def _point(self, event: terminal.MouseEvent) -> bool:
+        mouse, viewport, x = self._scene.mouse, self._scene.viewport, event.x - MARGIN
+        match event:
+            case terminal.MouseScrollUp() | terminal.MouseScrollDown():
+                viewport.scroll(_WHEEL_ROWS * (1 if isinstance(event, terminal.MouseScrollDown) else -1))
+            case terminal.MouseDown(button=1):
+                mouse.press(viewport, x, event.y)
+            case terminal.MouseMove(button=1):
+                mouse.drag(viewport, x, event.y)
+            case terminal.MouseUp():
+                self._copy(mouse.release(viewport, x))
+            case _:
+                return False
+        return True
+
+    def _connect(self, opening: Open) -> None:
+        self._send(opening)
+        self.run_worker(self._listen())
+
+    async def _listen(self) -> None:
+        async for event in self.connection.events():
+            self._scene.apply(event)
+            self._react(event)
+            is_stream = isinstance(event, events.Delta | events.CallOutput)
+            self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
+        if not self._exit:
+            self._desktop.show_progress(False)
+            self._scene.lose_supervisor()
+            self._scene.ask(_RESUME, self._resume)
+            self._draw_soon(0)
+
+    def _react(self, event: events.Event) -> None:
+        notify = self._scene.footer.status.notify
+        match event:
+            case events.StartFailed():
+                self.parting_words = f"bosun: {printable(event.message)}\n"
+                self.exit(return_code=2 if event.is_usage_error else 1)
+            case events.TurnStarted():
+                self._desktop.show_progress(True)
+                self.parting_words = (
+                    "" if self._tour else "The session is saved. `bosun continue` reopens it.\n"
+                )
+            case events.ModelAsked():
+                importlib.import_module(
+                    ".drawing.markdown", __package__
+                )  # While there is nothing else to do.
+            case events.TurnEnded():
+                self._desktop.show_progress(False)
+                if event.seconds >= _LONG_TURN_S and event.outcome != "interrupted":
+                    self._desktop.notify(event.answer or "The turn has ended.", notify)
+            case events.Question() if event.call_id:
+                self._desktop.notify(event.title, notify)
+            case interaction.Copy():
+                self._copy(event.text)
+            case interaction.Quit():
+                self.exit()
+
+    def _resume(self, answer: Answer) -> None:
+        if answer.key != "y":
+            self.exit(return_code=1)
+            return
+        session = self._scene.transcript.banner.session
+        self.connection.process.close()
+        self.connection = Connection(SupervisorProcess(self._env))
+        self._scene.apply(interaction.Cleared())
+        self._connect(
+            msgspec.structs.replace(self._opening, resume_id=session.session_id if session else None)
+        )
+
+    def _edit(self) -> None:
+        from .editor import edit_elsewhere
+
+        draft = self._scene.composer.draft
+        with self.suspend():
+            text = edit_elsewhere(draft.whole)
+        if text is None:
+            self._scene.footer.flash("The editor failed, so the draft is as it was. $EDITOR names it.")
+        else:
+            draft.set("")
+            self._scene.composer.take_back(text)
+
+    def _copy(self, text: str) -> None:
+        if text:
+            self._scene.footer.flash(f"Copied {counted(len(text), 'character')}.")
+            if warning := self._desktop.copy(text):
+                self._scene.apply(events.Notice(warning))
+
+    def _draw_soon(self, delay_s: float) -> None:
+        loop = asyncio.get_running_loop()
+        if self._next_frame and self._next_frame.when() <= loop.time() + delay_s:
+            return
+        if self._next_frame:
+            self._next_frame.cancel()
+        self._next_frame = loop.call_later(delay_s, self._draw)
+
+    def _draw(self) -> None:
+        self._next_frame, began = None, time.monotonic()
+        width, height = self.size
+        try:
+            frame = self._scene.frame(max(width - 2 * MARGIN, 8), max(height, 1))
+            self._canvas.show(frame.rows, width, self._scene.palette.page)
+        except Exception as error:  # A timer's callback has no one else to report to.
+            self._handle_exception(error)
+            return
+        x, y = frame.cursor or (0, 0)
+        self.cursor_position = Offset(x + MARGIN, y)
+        # A stream never gets more than a third of the time, however hard it is to draw.
+        self._not_before = began + max(_FRAME_S, 3 * (time.monotonic() - began))
+        if self._scene.is_animated:
+            self._draw_soon(_ANIMATION_S)
+
+    def _send(self, request: Request) -> None:
+        self.connection.send(request)
+
+    def _write(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """In place of Textual's traceback, which would show local variables too."""
+        self.failure = self.failure or getattr(error, "error", error)
+        self.exit(return_code=1)
+
+    def on_unmount(self) -> None:
+        self._desktop.show_progress(False)

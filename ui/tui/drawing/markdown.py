@@ -1,0 +1,133 @@
+"""Markdown as rows. HTML is not parsed, and a line break in the source stays one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+from rich.segment import Segment
+from rich.style import Style
+
+from .code import code_rows
+from .links import file_link, web_link
+from .palette import Palette
+from .rows import BOLD, PLAIN, Row, indented, wrap, wrap_text
+from .tables import GAP, column_widths, table_rows
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True)}
+_UNDERLINE = Style(underline=True)
+_TASK_MARKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"])")
+_PATH = re.compile(r"([\w./~-]{1,300}\.\w{1,8})(?::[\d:-]+)?")
+
+
+def finished_length(source: str) -> int:
+    """How much of a reply that is still arriving can no longer change: all before its last block."""
+    whole_lines = source[: source.rfind("\n") + 1]
+    starts = [token.map[0] for token in _PARSER.parse(whole_lines) if token.level == 0 and token.map]
+    return sum(len(line) + 1 for line in whole_lines.split("\n")[: starts[-1]]) if len(starts) > 1 else 0
+
+
+class Markdown(NamedTuple):
+    palette: Palette
+    folder: str  # That paths are relative to.
+    is_growing: bool = False
+
+    def rows(self, source: str, width: int) -> list[Row]:
+        return self._blocks(Node(_PARSER.parse(source)).children, width, is_spaced=True)
+
+    def _blocks(self, nodes: Sequence[Node], width: int, *, is_spaced: bool) -> list[Row]:
+        rows: list[Row] = []
+        for node in nodes:
+            rows += [Row()] * (is_spaced and bool(rows)) + self._block(node, max(width, 4))
+        return rows
+
+    def _block(self, node: Node, width: int) -> list[Row]:
+        palette = self.palette
+        match node.type:
+            case "paragraph":
+                return wrap(self._inline(node, PLAIN), width)
+            case "heading":
+                return wrap(self._inline(node, BOLD + palette.accent if node.tag < "h3" else BOLD), width)
+            case "fence" | "code_block":
+                language = "".join(node.info.split()[:1])
+                rows = code_rows(node.content, language, width - 2, palette, is_growing=self.is_growing)
+                return indented(rows, edge := Segment("▏ ", palette.rule), edge)
+            case "blockquote":
+                rows = self._blocks(node.children, width - 2, is_spaced=True)
+                return indented(rows, edge := Segment("┃ ", palette.dim), edge)
+            case "bullet_list" | "ordered_list":
+                return self._list(node, width)
+            case "table":
+                return self._table(node, width)
+            case "hr":
+                return [Row([Segment("─" * width, palette.rule)])]
+            case _:
+                return wrap_text(node.content, None, width)
+
+    def _list(self, node: Node, width: int) -> list[Row]:
+        rows: list[Row] = []
+        first = int(node.attrs.get("start", 1))
+        digits = len(str(first + len(node.children) - 1))
+        is_loose = any(
+            child.type == "paragraph" and not child.hidden
+            for item in node.children
+            for child in item.children
+        )
+        for number, item in enumerate(node.children, first):
+            mark = f"{number:>{digits}}. " if node.type == "ordered_list" else _take_task_mark(item) or "• "
+            body = self._blocks(item.children, width - len(mark), is_spaced=is_loose) or [Row()]
+            head, *others = indented(body, Segment(mark, self.palette.dim))
+            rows += [*[Row()] * (is_loose and bool(rows)), head._replace(gutter=0), *others]
+        return rows
+
+    def _table(self, node: Node, width: int) -> list[Row]:
+        lines = [line.children for section in node.children for line in section.children]
+        table = [
+            [self._inline(cell, BOLD if cell.type == "th" else PLAIN) for cell in line] for line in lines
+        ]
+        aligns = [str(cell.attrs.get("style", "")).removeprefix("text-align:") for cell in lines[0]]
+        widths = column_widths(table, width)
+        if sum(widths) + GAP * (len(widths) - 1) > width:  # Too many columns: each cell gets a row.
+            pairs = (pair for line in table[1:] for pair in zip(table[0], line, strict=False))
+            return [row for name, cell in pairs for row in wrap([*name, Segment(": "), *cell], width)]
+        rule = Row([Segment((" " * GAP).join("─" * one for one in widths), self.palette.rule)])
+        head, *body = (table_rows(cells, widths, aligns) for cells in table)
+        return [*head, rule, *(row for rows in body for row in rows)]
+
+    def _inline(self, node: Node, style: Style) -> list[Segment]:
+        return [span for child in node.children for span in self._spans(child, style)]
+
+    def _spans(self, node: Node, style: Style) -> Iterator[Segment]:
+        match node.type:
+            case "text":
+                for number, piece in enumerate(_URL.split(node.content)):
+                    yield Segment(piece, style + self._link(piece) if number % 2 else style)
+            case "code_inline":
+                path = _PATH.fullmatch(node.content)
+                link = file_link(path[1], self.folder) if path and not style.link else PLAIN
+                yield Segment(node.content, style + self.palette.code + link)
+            case "softbreak" | "hardbreak":
+                yield Segment("\n")
+            case "link" | "image":
+                url = str(node.attrs.get("href") or node.attrs.get("src") or "")
+                label = self._inline(node, style + self._link(url))
+                yield from label
+                if ":" in url and "".join(span.text for span in label) != url.removeprefix("mailto:"):
+                    yield Segment(f" ({url})", self.palette.dim)  # A label must not hide where it leads.
+            case _:
+                yield from self._inline(node, style + _EMPHASIS.get(node.type, PLAIN))
+
+    def _link(self, url: str) -> Style:
+        target = web_link(url) if ":" in url else file_link(url.partition("#")[0], self.folder)
+        return self.palette.accent + _UNDERLINE + target
+
+
+def _take_task_mark(item: Node) -> str | None:
+    text = next((node.token for node in item.walk() if node.type == "text"), None)
+    if text and (mark := _TASK_MARKS.get(text.content[:4])):
+        text.content = text.content[4:]
+        return mark
+    return None

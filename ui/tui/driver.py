@@ -1,0 +1,90 @@
+"""Textual's terminal driver, with another way of reading.
+
+The stock one polls ten times a second, which both wakes an idle session and delays Esc by up to a tenth of a
+second, and it spins when the terminal closes.
+"""
+
+import codecs
+import os
+import select
+import signal
+from typing import Any
+
+from textual import constants, events
+from textual._xterm_parser import XTermParser
+from textual.drivers.linux_driver import LinuxDriver
+from textual.message import Message
+
+from .incoming import Background, Pasted, Sieve
+
+_ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
+_ALL_KEYS = "\x1b[>25u"
+# Reporting every key breaks long input from an input method. The second asks the same of xterm and tmux.
+_AMBIGUOUS_KEYS = "\x1b[>1u\x1b[>4;1m"
+_ASK_FOR_BACKGROUND = "\x1b]11;?\a"
+
+
+class BackgroundFound(Message):
+    def __init__(self, is_light: bool) -> None:
+        super().__init__()
+        self.is_light = is_light
+
+
+class Driver(LinuxDriver):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._woken, self._waker = os.pipe()
+        constants.ESCAPE_DELAY = 0
+
+    def write(self, data: str) -> None:
+        super().write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
+
+    def start_application_mode(self) -> None:
+        super().start_application_mode()
+        if os.environ.get("TERM") != "linux":
+            self.write(_ASK_FOR_BACKGROUND)
+
+    def stop_application_mode(self) -> None:
+        self.write("\x1b[>4m")
+        super().stop_application_mode()
+
+    def disable_input(self) -> None:
+        os.write(self._waker, b"x")
+        super().disable_input()
+
+    def run_input_thread(self) -> None:
+        while select.select([self._woken], [], [], 0)[0]:
+            os.read(self._woken, 64)
+        parser, sieve, decoder = XTermParser(), Sieve(), codecs.getincrementaldecoder("utf-8")("replace")
+        is_fresh = False
+        while not self.exit_event.is_set():
+            ready, _, _ = select.select([self.fileno, self._woken], [], [], _ESCAPE_S if is_fresh else None)
+            if self._woken in ready:
+                return
+            if not (is_fresh := bool(ready)):
+                self._pass_on(sieve.flush() if sieve.is_waiting else "", parser)
+                for message in parser.tick():
+                    self.process_message(message)
+            elif data := self._read():
+                for item in sieve.feed(decoder.decode(data)):
+                    self._pass_on(item, parser)
+            else:
+                # The terminal has closed, so there is nothing to restore, and the event loop may be stuck in
+                # a
+                # write. The supervisor ends everything when our socket closes.
+                os._exit(128 + signal.SIGHUP)
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self.fileno, 2**16)
+        except OSError:
+            return b""
+
+    def _pass_on(self, item: str | Pasted | Background, parser: XTermParser) -> None:
+        if isinstance(item, Pasted):
+            self.process_message(events.Paste(item.text))
+        elif isinstance(item, Background):
+            self.send_message(BackgroundFound(item.is_light))
+        elif item:
+            for message in parser.feed(item):
+                self.process_message(message)

@@ -1,0 +1,109 @@
+"""The last row: what the agent is doing, and under which settings."""
+
+import time
+
+from rich.cells import cell_len
+from rich.segment import Segment
+
+from ...protocol import events, interaction
+from ...protocol.text import counted
+from .drawing.palette import Palette
+from .drawing.rows import Row, cells_of, clipped
+from .transcript.calls import duration, spinner_frame
+
+_CHARS_PER_TOKEN = 4
+_FLASH_S = 2.5
+_NEARLY_FULL = 0.85
+
+
+class Footer:
+    def __init__(self) -> None:
+        self.status = interaction.Status()
+        self.turn_began: float | None = None
+        self.command_began: float | None = None
+        self._doing = ""
+        self._streamed: tuple[float, float, int] | None = (
+            None  # From when, until when, and how many characters.
+        )
+        self._flash: tuple[str, float] = "", 0
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.turn_began or self.command_began)
+
+    @property
+    def flash_text(self) -> str:
+        return self._flash[0] if time.monotonic() < self._flash[1] else ""
+
+    def flash(self, text: str, seconds: float = _FLASH_S) -> None:
+        self._flash = text, time.monotonic() + seconds
+
+    def apply(self, event: events.Event) -> None:
+        now = time.monotonic()
+        match event:
+            case interaction.Status():
+                self.status = event
+            case events.TurnStarted() | events.TurnEnded():
+                self.turn_began = now if isinstance(event, events.TurnStarted) else None
+            case interaction.CommandStarted() | interaction.CommandEnded():
+                self.command_began = now if isinstance(event, interaction.CommandStarted) else None
+            case events.ModelAsked() | events.CallStarted():
+                self._doing, self._streamed = (
+                    "waiting" if isinstance(event, events.ModelAsked) else "running",
+                    None,
+                )
+            case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
+                self._doing = "writing" if isinstance(event, events.TextDelta) else "thinking"
+                self._streamed = (
+                    (self._streamed[0], now, self._streamed[2] + len(text))
+                    if self._streamed
+                    else (now, now, 0)
+                )
+
+    def row(self, remark: str, shows_work: bool, width: int, palette: Palette) -> Row:
+        left = self._activity(palette) if self.is_busy and shows_work else []
+        if text := self.flash_text or remark:
+            left = [*left[:2], Segment(" · " * bool(left), palette.dim), Segment(text, palette.warning)]
+        left = clipped(left, width)
+        facts = self._facts(palette)
+        while facts and cells_of(left) + sum(cell_len(fact.text) + 3 for _, fact in facts) > width + 1:
+            facts.remove(min(facts, key=lambda pair: pair[0]))
+        right = clipped(
+            [span for _, fact in facts for span in (Segment(" · ", palette.dim), fact)][1:], width
+        )
+        return Row([*left, Segment(" " * (width - cells_of(left) - cells_of(right))), *right])
+
+    def _activity(self, palette: Palette) -> list[Segment]:
+        seconds = time.monotonic() - (self.turn_began or self.command_began or 0)
+        doing = f"{self._doing if self.turn_began else 'running'} {duration(seconds)}"
+        speed = ""
+        if self._streamed and (span_s := self._streamed[1] - self._streamed[0]) > 0.3:
+            speed = f" · {self._streamed[2] / _CHARS_PER_TOKEN / span_s:.0f} tok/s"
+        return [Segment(f"{spinner_frame()} ", palette.accent), Segment(doing), Segment(speed, palette.dim)]
+
+    def _facts(self, palette: Palette) -> list[tuple[int, Segment]]:
+        """Each with its rank: on a narrow screen the lowest go first."""
+        status, dim = self.status, palette.dim
+        share = status.context_used / status.context_window if status.context_window else None
+        context = f"{status.context_used / 1000:.1f}k tokens" if share is None else f"{share:.0%} context"
+        sandbox = {"": "", "off": "no sandbox", "bubblewrap": "sandbox"}.get(
+            status.sandbox, f"sandbox: {status.sandbox}"
+        )
+        facts = [
+            (1, status.model, dim),
+            (
+                2 if status.mode == "build" else 8,
+                status.mode,
+                dim if status.mode == "build" else palette.accent,
+            ),
+            (7, status.permission, palette.warning if status.permission == "auto" else None),
+            (
+                6 if status.sandbox == "off" else 3,
+                sandbox,
+                palette.warning if status.sandbox == "off" else dim,
+            ),
+            (4, f"+{counted(status.added_folders, 'dir')}" * bool(status.added_folders), dim),
+            (5, counted(status.jobs, "job") * bool(status.jobs), palette.accent),
+            (5, context * bool(status.model), palette.warning if (share or 0) > _NEARLY_FULL else dim),
+        ]
+        return [(rank, Segment(text, style)) for rank, text, style in facts if text]

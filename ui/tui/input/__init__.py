@@ -1,0 +1,1 @@
+"""What owns the keyboard: the composer, or a question."""

@@ -1,0 +1,122 @@
+"""Where messages are written."""
+
+import os
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from rich.segment import Segment
+
+from ....protocol.requests import Complete, Prompt, Request, Withdraw
+from ..drawing.palette import Palette
+from ..drawing.rows import Row, clipped
+from .draft import Draft
+from .field import Field, Panel, framed
+from .menu import menu_rows
+from .popup import Popup, mention_of
+from .recall import Recall
+
+NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+enter", "ctrl+j")
+STEPS = {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}
+
+_MAX_MESSAGE_CHARS = 4 * 2**20
+_MENU_ROWS = 8
+_QUEUED_ROWS = 3
+
+
+class Composer:
+    def __init__(self, send: Callable[[Request], None], complain: Callable[[str], None]) -> None:
+        self.draft, self.recall = Draft(), Recall()
+        self.popup = Popup(lambda query: send(Complete(query)))
+        self.queued: tuple[str, ...] = ()
+        self._send, self._complain = send, complain
+        self._width = 80
+
+    def press(self, key: str, character: str | None) -> None:
+        draft, popup = self.draft, self.popup
+        if key in STEPS:
+            self._step(STEPS[key])
+        elif key == "tab" and popup.offers:
+            popup.accept(draft)
+        elif key in NEW_LINE_KEYS:
+            draft.insert("\n")
+        elif key == "enter" and draft.text[: draft.cursor].endswith("\\"):
+            draft.replace(draft.cursor - 1, draft.cursor, "\n")
+        elif key == "enter":
+            if not popup.takes_enter or popup.accept(draft).is_complete:
+                self.submit()
+        else:
+            draft.press(key, character)
+        popup.follow(draft)
+
+    def paste(self, text: str) -> None:
+        is_command = self.draft.text.startswith(("!", "/"))
+        if not is_command and (path := _dropped_file(text)):
+            self.draft.insert(
+                " " * bool(self.draft.text[: self.draft.cursor][-1:].strip()) + mention_of(path)
+            )
+        else:
+            self.draft.paste(text)
+        self.popup.close(self.draft)
+
+    def take_back(self, text: str) -> None:
+        """Ahead of whatever has been typed since."""
+        self.draft.cursor = 0
+        self.draft.paste(text + "\n" * bool(self.draft.text))
+        self.draft.cursor = len(self.draft.text)
+        self.popup.close(self.draft)
+
+    def submit(self) -> None:
+        text = self.draft.whole
+        if len(text) > _MAX_MESSAGE_CHARS:
+            self._complain("A message can have four million characters. Put this in a file, and name that.")
+        elif text.strip():
+            self._send(Prompt(text))
+            self.clear()
+
+    def clear(self) -> None:
+        """The up arrow brings it back."""
+        self.recall.add(self.draft.text)
+        self.draft.set("")
+        self.popup.follow(self.draft)
+
+    def panel(self, hint: str, width: int, height: int, palette: Palette) -> Panel:
+        self._width = width
+        role = palette.warning if self.draft.text.startswith("!") else palette.accent
+        field = Field(self.draft, width).panel(Segment("› ", role), hint, max(height // 2, 1), palette)
+        offers = [(offer.label, offer.detail) for offer in self.popup.offers]
+        room = max(min(height - len(field.rows) - 2, _MENU_ROWS), 1)
+        above = menu_rows(offers, self.popup.chosen, width, room, palette) or self._queued_rows(
+            width, palette
+        )
+        return framed(above, field, width, palette.rule)
+
+    def _step(self, step: int) -> None:
+        draft = self.draft
+        if self.popup.offers:
+            self.popup.steer(step)
+        elif Field(draft, self._width).move(step):
+            pass
+        elif step < 0 and self.queued:
+            self._send(Withdraw())
+        elif (line := (self.recall.older if step < 0 else self.recall.newer)(draft.text)) is not None:
+            draft.set(line)
+            self.popup.close(draft)
+
+    def _queued_rows(self, width: int, palette: Palette) -> list[Row]:
+        lines = [f"↳ {text}" for text in self.queued[-_QUEUED_ROWS:]]
+        lines += ["  waits for the next request · ↑ takes it back"] * bool(lines)
+        return [Row(clipped([Segment(line, palette.dim)], width)) for line in lines]
+
+
+def _dropped_file(text: str) -> str | None:
+    """Terminals paste a dropped file as its path: quoted, with backslashes, or as a URL."""
+    path = text.strip().strip("'\"") if len(text) < 4096 else ""
+    path = (
+        unquote(path.removeprefix("file://")) if path.startswith("file://") else re.sub(r"\\(.)", r"\1", path)
+    )
+    return (
+        path
+        if path.startswith("/") and path.isprintable() and '"' not in path and os.path.isfile(path)
+        else None
+    )

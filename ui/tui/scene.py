@@ -1,0 +1,141 @@
+"""All that is on screen, and how events change it."""
+
+import os
+import time
+from collections.abc import Callable
+
+from ...protocol import events, interaction
+from ...protocol.requests import Answer, Request
+from .drawing.palette import Palette, PaletteName, palette_named
+from .drawing.rows import Row
+from .footer import Footer
+from .input.composer import Composer
+from .input.field import Panel
+from .input.questions import Asking
+from .transcript.blocks import Look, Remark
+from .transcript.history import Transcript
+from .transcript.mouse import Mouse
+from .transcript.viewport import Viewport
+
+# A question waits this long after the last key of a draft, so that no key meant for the draft answers it.
+TYPING_PAUSE_S = 1.5
+
+_BLANK = Row()
+
+
+class Scene:
+    def __init__(self, folder: str, send: Callable[[Request], None]) -> None:
+        self.footer, self.mouse = Footer(), Mouse()
+        self.composer = Composer(send, self.footer.flash)
+        self.asking: Asking | None = None
+        self.unfolds_all = False
+        self.typed_at = 0.0
+        self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+        self._folder, self._send = folder, send
+        self._waiting: Asking | None = None
+        self._start_over()
+
+    @property
+    def is_animated(self) -> bool:
+        return (self.footer.is_busy and not self.asking) or bool(self.footer.flash_text or self._waiting)
+
+    @property
+    def palette(self) -> Palette:
+        theme = self.footer.status.theme
+        name: PaletteName = theme if theme != "auto" else "light" if self.has_light_background else "dark"
+        return palette_named("none" if os.environ.get("NO_COLOR") else name, paints_page=theme != "auto")
+
+    def apply(self, event: events.Event) -> None:
+        self.transcript.apply(event)
+        self.footer.apply(event)
+        composer = self.composer
+        match event:
+            case events.Question():
+                self.ask(event, self._send)
+            case events.Settled():
+                self.settle()
+            case interaction.Cleared():
+                self._start_over(self.transcript.banner.session)
+            case interaction.Commands() | interaction.Completions():
+                composer.popup.receive(event)
+                composer.popup.follow(composer.draft)
+            case interaction.Recalled(lines=lines):
+                composer.recall.lines = [*lines, *composer.recall.lines]
+            case interaction.Queued(texts=texts):
+                composer.queued = texts
+            case interaction.Returned(text=text):
+                composer.take_back(text)
+
+    def ask(self, question: events.Question, answer: Callable[[Answer], None]) -> None:
+        self._waiting = Asking(question, answer, self._keep_for_the_model)
+        if question.kind == "approval" and (block := self.transcript.call(question.call_id)):
+            block.ask(question.diffs)
+        elif question.body:
+            self.transcript.blocks.append(Remark(question.body, "code"))
+        self.open_question()
+
+    def open_question(self) -> None:
+        is_typing = self.composer.draft.text and time.monotonic() - self.typed_at < TYPING_PAUSE_S
+        if self._waiting and not is_typing and not self.asking:
+            self.asking, self._waiting = self._waiting, None
+
+    def settle(self) -> None:
+        if (asking := self._waiting or self.asking) and asking.question.id:
+            self.asking = self.asking if self._waiting else None
+            self._waiting = None
+            if (block := self.transcript.call(asking.question.call_id)) and block.state == "asking":
+                block.resume()
+
+    def lose_supervisor(self) -> None:
+        self.settle()
+        self.transcript.settle()
+        for call_id, block in self.transcript.running.items():
+            block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
+        self.transcript.running.clear()
+        self.footer.turn_began = self.footer.command_began = None
+        if self.composer.queued:
+            self.composer.take_back("\n".join(self.composer.queued))
+        self.composer.queued = ()
+
+    def frame(self, width: int, height: int) -> Panel:
+        self.open_question()
+        palette = self.palette
+        for block in self.transcript.running.values():
+            if block.state == "running":
+                block.changed()  # Its spinner and its clock.
+        if self.asking:
+            dock = self.asking.panel(width, max(height * 2 // 3, min(height - 2, 12)), palette)
+        else:
+            dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
+        room = max(height - len(dock.rows) - 2, 0)
+        self.viewport.look = Look(width, palette, self._folder, self.unfolds_all)
+        shown, selection = self.viewport.lay_out(room), self.mouse.selection
+        rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
+        rows += [_BLANK] * (room + 1 - len(rows))
+        x, y = dock.cursor or (0, 0)
+        whole = [*rows, *dock.rows, self.footer.row(self._remark(), not self.asking, width, palette)]
+        return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
+
+    def _hint(self) -> str:
+        if any(block.is_command for block in self.transcript.running.values()):
+            return "esc stops · ctrl+b lets the command run on in the background"
+        return (
+            "esc stops · type to steer"
+            if self.footer.is_busy
+            else "Describe a task · / commands · @ files · ! shell"
+        )
+
+    def _remark(self) -> str:
+        if self._waiting:
+            return "a question waits for you to pause"
+        return "↓ more below · ctrl+end" if self.viewport.top else ""
+
+    def _keep_for_the_model(self, line: str) -> None:
+        self.composer.draft.insert(" " * bool(self.composer.draft.text) + line)
+        self.footer.flash("That was no answer, so it waits in the composer.")
+
+    def _start_over(self, session: events.SessionStarted | None = None) -> None:
+        self.transcript = Transcript()
+        self.transcript.banner.session = session
+        self.viewport = Viewport(self.transcript.blocks, Look(80, self.palette))
+        self.mouse.selection = None

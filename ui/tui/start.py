@@ -1,0 +1,64 @@
+"""Starting the TUI. The supervisor is started before Textual is imported, so that both load at once."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...protocol.system.keys import take_environment
+from .link import SupervisorProcess
+
+# If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
+_GUARD = r"""
+read _ && exit
+printf '\033[?1000l\033[?1003l\033[?1015l\033[?1006l\033[?1016l\033[?1004l\033[?2004l\033[?2026l\033[?2048l'
+printf '\033[<u\033[>4m\033[0m\033[?1049l\033[?7h\033[?25h'
+exec 0<&1
+case $(stty -a) in *-isig*) stty sane; esac
+"""
+
+
+class Tour(NamedTuple):
+    """Something to say, and a task to send, as soon as the session is open."""
+
+    remark: str
+    task: str
+
+
+def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
+    env = take_environment()
+    with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
+        from textual import constants
+
+        # Frames are already paced before they reach Textual, whose own pacing would only add to their delay.
+        constants.MAX_FPS = 500
+        from ...protocol.requests import Open
+        from .app import BosunApp
+
+        app = BosunApp(process, Open(**opening, attendance="present"), env, tour)
+        try:
+            app.run()
+        finally:
+            app.connection.process.close()
+    if app.failure:
+        raise app.failure
+    with contextlib.suppress(OSError):
+        print(app.parting_words, end="", file=sys.stderr, flush=True)
+    return app.return_code or 0
+
+
+@contextlib.contextmanager
+def _guarding_the_terminal() -> Iterator[None]:
+    """No process can clean up after its own `kill -9`."""
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": "/usr/bin:/bin"},
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        guard.communicate(b"\n")

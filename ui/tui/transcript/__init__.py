@@ -1,0 +1,1 @@
+"""The conversation as data, and the window on it."""

@@ -1,0 +1,200 @@
+"""The kinds of thing in a transcript. Each is drawn once for a width, and again only when it changes."""
+
+import os
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+
+from ....protocol import __version__
+from ....protocol.events import SessionStarted, Todo
+from ....protocol.interaction import Table
+from ....protocol.text import counted, printable
+from ..drawing.palette import Palette
+from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from ..drawing.tables import column_widths, table_rows
+
+MARGIN = Segment("  ")
+
+_SAID_ROWS = 12
+_GLIMPSE_ROWS = 3
+
+
+class Look(NamedTuple):
+    width: int
+    palette: Palette
+    folder: str = ""
+    unfolds_all: bool = False
+
+
+class Block:
+    is_compact = False  # No blank row stands between two of these.
+    can_fold = False
+
+    def __init__(self) -> None:
+        self._is_flipped = False
+        self._drawn: tuple[Look, list[Row]] | None = None
+
+    def rows(self, look: Look) -> list[Row]:
+        if self._drawn is None or self._drawn[0] != look:
+            self._drawn = look, self.draw(look, is_unfolded=self._is_flipped != look.unfolds_all)
+        return self._drawn[1]
+
+    def changed(self) -> None:
+        self._drawn = None
+
+    def flip(self) -> None:
+        self._is_flipped = not self._is_flipped
+        self.changed()
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        raise NotImplementedError
+
+
+def folded_away(count: int | None, look: Look) -> Row:
+    text = f"… {counted(count, 'more line') if count else 'more'} · ctrl+o"
+    return Row([Segment(text, look.palette.dim)], gutter=len(text))
+
+
+class Banner(Block):
+    def __init__(self, session: SessionStarted | None = None) -> None:
+        super().__init__()
+        self.session = session
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        palette, session = look.palette, self.session
+        name = [Segment("bosun", BOLD + palette.accent), Segment(f" {__version__}", palette.dim)]
+        model = [Segment(session.model), Segment(f" · {session.server}", palette.dim)] if session else []
+        home = os.path.expanduser("~")
+        folder = (
+            "~" + look.folder.removeprefix(home) if f"{look.folder}/".startswith(f"{home}/") else look.folder
+        )
+        rows = [
+            Row(clipped(spans, look.width - 2)) for spans in (name, model, [Segment(folder, palette.dim)])
+        ]
+        return indented(rows, edge := Segment("▎ ", palette.accent), edge)
+
+
+class Message(Block):
+    """The person's."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._text = text
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        room = _SAID_ROWS * 4 * look.width  # More than can fit, so a huge paste is not wrapped in vain.
+        rows = wrap_text(self._text if is_unfolded else self._text[:room], None, look.width - 2)
+        if not is_unfolded and len(rows) > _SAID_ROWS:
+            rows = [*rows[: _SAID_ROWS - 2], folded_away(None, look)]
+        rows = indented(rows, Segment("› ", look.palette.accent))
+        return [row._replace(fill=look.palette.raised) for row in rows]
+
+
+class Remark(Block):
+    """bosun's own words. The role is a colour of the palette."""
+
+    def __init__(self, text: str, role: str = "dim", mark: str = " ") -> None:
+        super().__init__()
+        self._text, self._role, self._mark = text, role, mark
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        style: Style = getattr(look.palette, self._role)
+        return indented(wrap_text(self._text, style, look.width - 2), Segment(f"{self._mark} ", style))
+
+
+class Thought(Block):
+    can_fold = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pieces: list[str] = []
+        self._is_growing = True
+
+    def extend(self, text: str) -> None:
+        self._pieces.append(text)
+        self.changed()
+
+    def finish(self) -> None:
+        self._is_growing = False
+        self.changed()
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        self._pieces = ["".join(self._pieces)]
+        text, style, width = self._pieces[0].strip(), look.palette.dim + Style(italic=True), look.width - 2
+        if is_unfolded:
+            rows = wrap_text(text, style, width)
+        elif self._is_growing:
+            # From the start of a line, or the rows would break anew with every word.
+            start = max(text.rfind("\n", 0, -_GLIMPSE_ROWS * width), (len(text) // 4096 - 1) * 4096, 0)
+            rows = wrap_text(text[start:], style, width)[-_GLIMPSE_ROWS:]
+        else:
+            rows = [Row(clipped([Segment(text.partition("\n")[0], style)], width))]
+        return indented(rows, Segment("▾ " if is_unfolded else "▸ ", look.palette.dim))
+
+
+class Answer(Block):
+    """The model's words. While they arrive, only the last Markdown block is parsed again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._text, self._is_growing = "", True
+        self._settled: tuple[Look | None, int, list[Row]] = None, 0, []
+
+    def extend(self, text: str) -> None:
+        self._text += printable(text.replace("\r", ""))
+        self.changed()
+
+    def finish(self, whole: str | None = None) -> None:
+        self._text = self._text if whole is None else printable(whole)
+        self._is_growing, self._settled = False, (None, 0, [])
+        self.changed()
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        from ..drawing.markdown import Markdown, finished_length  # Not needed for the first frame.
+
+        def rows_of(source: str, is_growing: bool = False) -> list[Row]:
+            return indented(
+                Markdown(look.palette, look.folder, is_growing).rows(source, look.width - 2), MARGIN
+            )
+
+        if not self._is_growing:
+            return rows_of(self._text)
+        _, start, settled = self._settled if self._settled[0] == look else (None, 0, [])
+        if length := finished_length(self._text[start:]):
+            settled = [*settled, *rows_of(self._text[start : start + length]), Row()]
+        self._settled = look, start + length, settled
+        return settled + rows_of(self._text[start + length :], is_growing=True)
+
+
+class Checklist(Block):
+    def __init__(self, todos: tuple[Todo, ...]) -> None:
+        super().__init__()
+        self.todos = todos
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        palette, rows = look.palette, list[Row]()
+        looks = {
+            "completed": (Segment("☑ ", palette.good), palette.dim),
+            "in_progress": (Segment("▶ ", palette.accent), BOLD),
+            "pending": (Segment("☐ ", palette.dim), None),
+        }
+        for todo in self.todos:
+            mark, style = looks[todo.status]
+            rows += indented(wrap_text(todo.content, style, look.width - 4), mark)
+        return indented(rows, MARGIN)
+
+
+class Listing(Block):
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self._table = table
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        cells = [
+            [[Segment(text, None if column else look.palette.accent)] for column, text in enumerate(row)]
+            for row in self._table.rows
+        ]
+        widths = column_widths(cells, look.width - 2)
+        body = (row for line in cells for row in table_rows(line, widths))
+        return indented([*wrap([Segment(self._table.title, BOLD)], look.width - 2), *body], MARGIN)

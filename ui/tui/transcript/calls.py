@@ -1,0 +1,162 @@
+"""A tool call: one line, with its diffs, and its output when that is running, has failed or is unfolded."""
+
+import itertools
+import re
+import time
+from typing import Literal
+
+from rich.segment import Segment
+
+from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff
+from ....protocol.text import counted
+from ..drawing.links import file_link
+from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
+from .blocks import MARGIN, Block, Look, folded_away
+
+State = Literal["running", "asking", "done", "failed", "denied"]
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+_TAIL_ROWS = 5
+_DIFF_ROWS = 40
+_MARKS = {
+    "asking": ("?", "warning"),
+    "done": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "denied": ("⊘", "warning"),
+}
+_SIDES = {None: "", "inside": "[sandboxed]", "outside": "[outside the sandbox]"}
+_COMMANDS = ("run_command", "run_with_secrets", "shell")
+_ALWAYS_UNFOLDED = ("shell", "question")
+_COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
+
+
+def spinner_frame() -> str:
+    return SPINNER[int(time.monotonic() * 10) % len(SPINNER)]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+    return f"{int(seconds // 60)}m {int(seconds % 60):02}s"
+
+
+class CallBlock(Block):
+    is_compact = can_fold = True
+
+    def __init__(self, started: CallStarted) -> None:
+        super().__init__()
+        self.started = started
+        self.state: State = "running"
+        self._output, self._seconds, self._began = "", 0.0, time.monotonic()
+        self._diffs: list[Diff] = []
+
+    @property
+    def is_command(self) -> bool:
+        return self.started.name in _COMMANDS
+
+    def ask(self, previews: tuple[Diff, ...]) -> None:
+        self.state, self._diffs = "asking", list(previews)
+        self.changed()
+
+    def resume(self) -> None:
+        self.state, self._diffs, self._began = "running", [], time.monotonic()
+        self.changed()
+
+    def add_diff(self, diff: Diff) -> None:
+        self._diffs.append(diff)
+        self.changed()
+
+    def show_tail(self, tail: str) -> None:
+        self._output = tail
+        self.changed()
+
+    def end(self, event: CallFinished | CallDenied) -> None:
+        if isinstance(event, CallDenied):
+            self.state, self._output = "denied", event.reason
+        else:
+            self.state = "failed" if event.is_error else "done"
+            self._output, self._seconds = event.content, event.seconds
+        self.changed()
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        is_unfolded ^= self.started.name in _ALWAYS_UNFOLDED and not look.unfolds_all
+        is_whole = is_unfolded or self.state == "asking"  # Nobody can approve what they cannot see.
+        body = [*self._whole_subject(look)] * is_whole + self._diff_rows(look, is_whole)
+        return [self._heading(look), *indented(body + self._output_rows(look, is_unfolded), MARGIN)]
+
+    def _heading(self, look: Look) -> Row:
+        palette, started = look.palette, self.started
+        mark, role = _MARKS.get(self.state, (spinner_frame(), "accent"))
+        path = started.input.get("path")
+        subject = Segment(started.subject, file_link(path, look.folder) if isinstance(path, str) else None)
+        left = [
+            Segment(f"{mark} ", getattr(palette, role)),
+            Segment(started.name, BOLD),
+            Segment(" "),
+            subject,
+        ]
+        seconds = time.monotonic() - self._began if self.state == "running" else self._seconds
+        lines = self._output.count("\n") + 1
+        facts = [
+            counted(lines, "line") if self.state == "done" and lines > 1 else "",
+            _SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
+            duration(seconds) if self.state not in ("asking", "denied") else "",
+        ]
+        right = [Segment("  ".join(filter(None, facts)), palette.dim)]
+        if self._diffs:
+            added, removed = sum(d.added for d in self._diffs), sum(d.removed for d in self._diffs)
+            right[:0] = [Segment(f"+{added} ", palette.good), Segment(f"-{removed}  ", palette.bad)]
+        return Row(spread(left, right, look.width), gutter=2)
+
+    def _whole_subject(self, look: Look) -> list[Row]:
+        subject = self.started.subject
+        if "\n" not in subject and subject in self._heading(look).text:
+            return []
+        return wrap([Segment(subject, look.palette.code)], look.width - 2, by_word=False)
+
+    def _diff_rows(self, look: Look, is_whole: bool) -> list[Row]:
+        if not self._diffs:
+            return []
+        from ..drawing.diffs import diff_rows  # Not needed for the first frame.
+
+        rows: list[Row] = []
+        for diff in self._diffs:
+            if len(self._diffs) > 1:
+                rows.append(
+                    Row(
+                        clipped(
+                            [Segment(diff.path, BOLD + file_link(diff.path, look.folder))], look.width - 2
+                        )
+                    )
+                )
+            rows += itertools.islice(
+                diff_rows(diff, look.width - 2, look.palette), None if is_whole else _DIFF_ROWS + 1
+            )
+            if not is_whole and len(rows) > _DIFF_ROWS:
+                return [*rows[: _DIFF_ROWS - 1], folded_away(None, look)]
+        return rows
+
+    def _output_rows(self, look: Look, is_unfolded: bool) -> list[Row]:
+        if not self._output.strip() or not (is_unfolded or self.state != "done"):
+            return []
+        style = look.palette.warning if self.state == "denied" else look.palette.dim
+        # Of a line that a progress bar has drawn over and over, only the last version counts.
+        lines = [
+            line.rstrip("\r").rpartition("\r")[2]
+            for line in _COLOURS.sub("", self._output).rstrip().split("\n")
+        ]
+        if is_unfolded or self.state == "denied":
+            rows = wrap_text("\n".join(lines), style, look.width - 4)
+        else:  # A command's verdict is at its end; a tool's complaint is at its start.
+            shown = lines[-_TAIL_ROWS:] if self.is_command else lines[:_TAIL_ROWS]
+            rows = [row for line in shown for row in self._line_rows(Segment(line, style), look.width - 4)]
+            if self.state == "failed" and len(lines) > len(shown):
+                rows.insert(0 if self.is_command else len(rows), folded_away(len(lines) - len(shown), look))
+        return indented(rows, edge := Segment("│ ", look.palette.rule), edge)
+
+    def _line_rows(self, line: Segment, width: int) -> list[Row]:
+        """A live tail keeps its height, so the screen does not jump."""
+        if self.state == "running" or len(line.text) > 4 * width:
+            return [Row(clipped([line], width))]
+        return wrap([line], width) or [Row()]
