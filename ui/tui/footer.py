@@ -104,6 +104,10 @@ class Footer:
             ),
             (4, f"+{counted(status.added_folders, 'dir')}" * bool(status.added_folders), dim),
             (5, counted(status.jobs, "job") * bool(status.jobs), palette.accent),
-            (5, context * bool(status.model), palette.warning if (share or 0) > _NEARLY_FULL else dim),
+            (
+                5,
+                context * bool(status.context_used or status.context_window),
+                palette.warning if (share or 0) > _NEARLY_FULL else dim,
+            ),
         ]
         return [(rank, Segment(text, style)) for rank, text, style in facts if text]

@@ -68,7 +68,7 @@ class Scene:
 
     def ask(self, question: events.Question, answer: Callable[[Answer], None]) -> None:
         self._waiting = Asking(question, answer, self._keep_for_the_model)
-        if question.kind == "approval" and (block := self.transcript.call(question.call_id)):
+        if block := self.transcript.call(question.call_id):
             block.ask(question.diffs)
         elif question.body:
             self.transcript.blocks.append(Remark(question.body, "code"))

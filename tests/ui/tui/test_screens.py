@@ -45,7 +45,7 @@ def matches(request):
 
     def check(screen, name, after):
         def steady():
-            text = re.sub(r" +\d+\.\ds$|(?<=127.0.0.1):\d+|(?<=bosun) [\d.]+", "", screen.text, flags=re.M)
+            text = re.sub(r" +[\d.]+m?s$|(?<=127.0.0.1):\d+|(?<=bosun) [\d.]+", "", screen.text, flags=re.M)
             return re.sub(r"(?<=\S) {6,}(?=[+\d])", "  ", text) + "\n"
 
         path = Path(__file__).with_name("snapshots") / f"{name}.txt"

@@ -28,7 +28,7 @@ class Look(NamedTuple):
 
 
 class Block:
-    is_compact = False  # No blank row stands between two of these.
+    is_compact = False  # No blank row stands between two of these, if the first is one row.
     can_fold = False
 
     def __init__(self) -> None:

@@ -36,6 +36,8 @@ def spinner_frame() -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f}ms"
     if seconds < 60:
         return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
     return f"{int(seconds // 60)}m {int(seconds % 60):02}s"

@@ -70,4 +70,9 @@ class Viewport:
                 yield Place(index, number), rows[number] if number >= 0 else Row()
 
     def _first_row(self, index: int) -> int:
-        return 0 if index and self.blocks[index].is_compact and self.blocks[index - 1].is_compact else -1
+        above = self.blocks[max(index - 1, 0)]
+        return (
+            0
+            if self.blocks[index].is_compact and above.is_compact and len(above.rows(self.look)) == 1
+            else -1
+        )
