@@ -16,11 +16,13 @@ class Note(Message, frozen=True, omit_defaults=True):
 
     text: str
     topic: str | None = None
+    lasts: bool = False  # It survives compaction word for word.
 
 
 class Thinking(Message, frozen=True, omit_defaults=True):
     text: str
     opaque: dict[str, Any] | None = None  # Means something only to the reply's origin.
+    is_bound: bool = False  # Signed for all that came before it, so a new prefix must drop it.
 
 
 class ToolCall(Message, frozen=True, omit_defaults=True):

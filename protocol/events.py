@@ -40,6 +40,13 @@ class ModelAsked(Message, frozen=True):
     """A request is on its way. Deltas follow, then `Reply`."""
 
 
+class Retrying(Message, frozen=True):
+    """The request failed, and is sent again after a wait. What has been shown of its reply is void."""
+
+    reason: str
+    seconds: float
+
+
 class TextDelta(Message, frozen=True):
     text: str
 
@@ -170,6 +177,7 @@ Event = (
     | StartFailed
     | TurnStarted
     | ModelAsked
+    | Retrying
     | Happening
     | CallOutput
     | Question

@@ -20,9 +20,10 @@ from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
 from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
+from .providers.chat import CHAT
 from .providers.client import make_client
+from .providers.endpoints import choose_endpoint
 from .providers.model import Model
-from .providers.presets import PRESETS, choose_endpoint
 from .redaction import Redactor
 from .secrets import SecretStore
 from .session import Emit, Session
@@ -81,7 +82,7 @@ async def open_session(
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
-        wire = PRESETS[endpoint.provider].wire
+        wire = CHAT
         inbox = Inbox()
         session = Session(
             home=configuration.home,

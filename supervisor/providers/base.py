@@ -1,7 +1,7 @@
 """What a wire protocol must provide. Wires translate and do no I/O."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 import msgspec
@@ -35,12 +35,35 @@ class Endpoint(msgspec.Struct, frozen=True):
         return f"{self.provider}:{self.server}:{self.model}"
 
 
+Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
+
+
+class ModelInfo(msgspec.Struct, frozen=True):
+    """What a server says of one of its models. None is what it did not say."""
+
+    name: str
+    window: int | None = None
+    max_output: int | None = None
+    takes_images: bool | None = None
+
+
+class Tuning(msgspec.Struct, frozen=True, kw_only=True):
+    """Wishes. A wire sends each in its own form, and only to a model that accepts it."""
+
+    effort: Effort | None = None  # None leaves the model's own default.
+    temperature: float | None = None
+    max_tokens: int | None = None
+    window: int | None = None  # For a server that has to be told.
+    cache_key: str = ""  # The same for all requests of a conversation; empty for one that stands alone.
+
+
 class ModelRequest(msgspec.Struct, frozen=True):
     """Always valid: it begins with the user, and each call is followed by its result."""
 
     system: str
     tools: Sequence[ToolSchema]
     messages: Sequence[Utterance]
+    tuning: Tuning = Tuning()
 
 
 class StreamDecoder(Protocol):

@@ -1,62 +1,42 @@
-"""The providers that bosun knows, and choosing an endpoint from the settings."""
+"""The providers that bosun knows."""
 
-from collections.abc import Mapping
-from urllib.parse import urlsplit
+from typing import Literal
 
 import msgspec
 
-from ..errors import UsageError, UserError, did_you_mean
-from ..settings.schema import Settings
-from .base import Endpoint, Wire
-from .chat import CHAT
-from .client import is_loopback
+WireName = Literal["anthropic", "responses", "chat", "ollama"]
 
 
 class Preset(msgspec.Struct, frozen=True):
-    wire: Wire
+    label: str
+    wire: WireName
     base_url: str
-    key_variable: str
+    key_variable: str = ""  # Without one, it is a server on the user's own machines.
+    default_model: str = ""  # Without one, it is the first that the server lists.
+
+    @property
+    def is_local(self) -> bool:
+        return not self.key_variable
 
 
-PRESETS = {"custom": Preset(CHAT, "http://localhost:8000/v1", "CUSTOM_API_KEY")}
-
-_NO_PROVIDER = """\
-No model is set up. The three shortest ways to one:
-  Ollama            bosun run --base-url http://localhost:11434/v1 --model qwen3 "<task>"
-  llama.cpp         bosun run --base-url http://localhost:8080/v1 --model local "<task>"
-  a hosted service  CUSTOM_API_KEY=... bosun run --base-url https://openrouter.ai/api/v1 --model <id> "<task>"
-To keep a choice, put "base_url" and "model" in ~/.bosun/settings.json. `bosun demo` needs no model."""
-
-
-def choose_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
-    provider = settings.provider or ("custom" if settings.base_url else None)
-    if provider is None:
-        raise UserError(_NO_PROVIDER)
-    if provider not in PRESETS:
-        hint = did_you_mean(provider, PRESETS)
-        raise UsageError(f"No provider is called {provider!r}.{hint} Providers: {', '.join(PRESETS)}.")
-    if not settings.model:
-        raise UsageError('No model is named. Pass --model, or set "model" in ~/.bosun/settings.json.')
-    preset = PRESETS[provider]
-    base_url = _checked_url(settings.base_url or preset.base_url)
-    key = env.get(preset.key_variable, "").strip() or None
-    if key and not (key.isascii() and key.isprintable()):
-        raise UserError(f"{preset.key_variable} holds characters that no key has. Copy the key again.")
-    if key and urlsplit(base_url).scheme == "http" and not is_loopback(base_url):
-        raise UserError(
-            f"A key is sent only over HTTPS or to this machine, and {base_url} is neither. Use an https "
-            f"address or a tunnel (ssh -L), or unset {preset.key_variable}."
-        )
-    return Endpoint(provider, settings.model, base_url, preset.key_variable, key)
-
-
-def _checked_url(url: str) -> str:
-    url = url.strip().rstrip("/")
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid or not url.isprintable() or " " in url:
-        raise UsageError(f"base_url {url!r} is not an address. It looks like http://localhost:8080/v1.")
-    return url
+PRESETS = {
+    "anthropic": Preset(
+        "Anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"
+    ),
+    "openai": Preset("OpenAI", "responses", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-terra"),
+    "openrouter": Preset(
+        "OpenRouter",
+        "chat",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        "anthropic/claude-sonnet-5.5",
+    ),
+    "groq": Preset("Groq", "chat", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
+    "huggingface": Preset(
+        "Hugging Face", "chat", "https://router.huggingface.co/v1", "HF_TOKEN", "openai/gpt-oss-120b"
+    ),
+    "ollama": Preset("Ollama", "ollama", "http://localhost:11434"),
+    "llamacpp": Preset("llama.cpp", "chat", "http://localhost:8080/v1"),
+    "lmstudio": Preset("LM Studio", "chat", "http://localhost:1234/v1"),
+    "custom": Preset("Custom", "chat", "http://localhost:8000/v1", "CUSTOM_API_KEY"),
+}

@@ -46,7 +46,7 @@ class Project:
         self._settings, self._started = {}, []
         self.write("README.md", "Hello.\n")
         self.write(self.home / ".gitconfig", "[user]\n\tname = Tester\n\temail = tester@example.invalid\n")
-        self.configure(provider="custom", model="test-model", base_url=model.url)
+        self.configure(provider="custom", model="test-model", base_url=model.url, context_tokens=200_000)
 
     def __truediv__(self, name):
         return self.root / name
