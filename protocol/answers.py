@@ -3,12 +3,15 @@
 from .events import Question
 from .requests import Answer
 
+ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
 _WORDS = {"yes": "y", "no": "n", "always": "a", "session": "s", "deny": "d"}
 
 
 def typed_answer(question: Question, line: str) -> Answer | None:
     """None if the line is no answer."""
     line = line.strip()
+    if question.kind in ("line", "secret"):
+        return Answer(question.id, ENTERED, line)
     if question.kind in ("approval", "confirm"):
         return _by_key(question, line)
     for number, option in enumerate(question.options, 1):

@@ -8,7 +8,7 @@ from .conversation import Side, Usage
 from .interaction import Interaction
 from .wire import Message
 
-Outcome = Literal["success", "failed", "approval_blocked", "step_limit", "interrupted"]
+Outcome = Literal["success", "failed", "approval_blocked", "step_limit", "budget_stop", "interrupted"]
 
 
 class SessionStarted(Message, frozen=True, tag="session"):
@@ -45,6 +45,12 @@ class Retrying(Message, frozen=True):
 
     reason: str
     seconds: float
+
+
+class Activity(Message, frozen=True):
+    """What bosun is busy with, until the next event. It belongs in a footer, not in the transcript."""
+
+    text: str
 
 
 class TextDelta(Message, frozen=True):
@@ -108,10 +114,11 @@ class Question(Message, frozen=True):
     """Waits for an `Answer`. One is open at a time, until its `Settled`.
 
     An approval and a confirmation are answered by typing an option's key; an approval's may be followed by
-    a reason. "pick" takes one option, and "ask" an option or any text.
+    a reason. "pick" takes one option, and "ask" an option or any text. "line" takes any text, even none, and
+    so does "secret", which is never shown, echoed or kept.
     """
 
-    kind: Literal["approval", "confirm", "pick", "ask"]
+    kind: Literal["approval", "confirm", "pick", "ask", "line", "secret"]
     title: str
     options: tuple[Option, ...]
     body: str = ""
@@ -158,6 +165,7 @@ class TurnEnded(Message, frozen=True):
     usage: Usage = Usage()
     denials: tuple[CallDenied, ...] = ()
     seconds: float = 0
+    cost_usd: float | None = None  # None when a model's price is not known.
 
 
 Delta = TextDelta | ThinkingDelta
@@ -178,6 +186,7 @@ Event = (
     | TurnStarted
     | ModelAsked
     | Retrying
+    | Activity
     | Happening
     | CallOutput
     | Question

@@ -61,7 +61,7 @@ class JsonLines:
             "turns": end.requests,
             "tokens_in": end.usage.input,
             "tokens_out": end.usage.output,
-            "cost_usd": None,
+            "cost_usd": end.cost_usd,
             "denied": len(end.denials),
             "denials": [msgspec.structs.asdict(denial) for denial in end.denials],
         }

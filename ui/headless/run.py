@@ -31,6 +31,7 @@ EXIT_CODES: dict[Outcome, int] = {
     "success": 0,
     "failed": 1,
     "approval_blocked": 3,
+    "budget_stop": 5,
     "step_limit": 6,
     "interrupted": 128 + signal.SIGINT,
 }
