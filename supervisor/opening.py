@@ -20,10 +20,8 @@ from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
 from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
-from .providers.chat import CHAT
-from .providers.client import make_client
 from .providers.endpoints import choose_endpoint
-from .providers.model import Model
+from .providers.model import open_model
 from .redaction import Redactor
 from .secrets import SecretStore
 from .session import Emit, Session
@@ -76,20 +74,25 @@ async def open_session(
         journal = stack.enter_context(open_journal(folder, link.redactor))
         stack.callback(_drop_if_unused, journal)
         endpoint = choose_endpoint(_with_model_of(journal, settings), inherited)
-        client = await stack.enter_async_context(make_client(endpoint.base_url))
+        model = open_model(
+            endpoint,
+            first_byte_s=settings.first_byte_timeout_secs,
+            idle_s=settings.idle_timeout_secs,
+            max_retries=3,
+        )
+        stack.push_async_callback(model.aclose)
         gate = make_gate(configuration, folder, env, processes, warnings)
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
-        wire = CHAT
         inbox = Inbox()
         session = Session(
             home=configuration.home,
             settings=settings,
             workspace=workspace,
             env=env,
-            model=Model(endpoint, wire, client, settings.first_byte_timeout_secs, settings.idle_timeout_secs),
+            model=model,
             journal=journal,
             redactor=link.redactor,
             inbox=inbox,

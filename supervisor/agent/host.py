@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, User
-from ...protocol.events import Delta, ModelAsked, Reply, Said, TextDelta, ThinkingDelta
+from ...protocol.events import Delta, ModelAsked, Reply, Retrying, Said, TextDelta, ThinkingDelta
 from ...protocol.interaction import Queued
 from ..composer.mentions import attachments
 from ..errors import UserError
@@ -62,7 +62,7 @@ class SessionHost:
         await session.emit(ModelAsked())
         live = _LiveReply(session)
         try:
-            reply = await session.model.ask(request, Listener(self._use_the_wait, live.show))
+            reply = await session.model.ask(request, Listener(self._use_the_wait, live.show, live.start_over))
         except BaseException:
             if partial := live.so_far():
                 session.journal.append(partial)
@@ -100,9 +100,16 @@ class _LiveReply:
     """Passes deltas on, and keeps them in case the reply never ends."""
 
     def __init__(self, session: Session) -> None:
-        self._emit = session.emit
-        self._streams = {kind: session.redactor.stream() for kind in (ThinkingDelta, TextDelta)}
+        self._emit, self._redactor = session.emit, session.redactor
+        self._clear()
+
+    def _clear(self) -> None:
+        self._streams = {kind: self._redactor.stream() for kind in (ThinkingDelta, TextDelta)}
         self._pieces: dict[type[Delta], list[str]] = {ThinkingDelta: [], TextDelta: []}
+
+    async def start_over(self, retrying: Retrying) -> None:
+        self._clear()
+        await self._emit(retrying)
 
     async def show(self, delta: Delta) -> None:
         kind = type(delta)

@@ -25,6 +25,11 @@ class Endpoint(msgspec.Struct, frozen=True):
         parts = urlsplit(self.base_url)
         return parts._replace(path=parts.path.rstrip("/") + path).geturl()
 
+    def root_url(self, path: str) -> str:
+        """For a path that starts above /v1, whether or not the address was given with it."""
+        parts = urlsplit(self.base_url)
+        return parts._replace(path=parts.path.rstrip("/").removesuffix("/v1") + path).geturl()
+
     @property
     def server(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
@@ -66,6 +71,22 @@ class ModelRequest(msgspec.Struct, frozen=True):
     tuning: Tuning = Tuning()
 
 
+class Quirks(msgspec.Struct, frozen=True, kw_only=True):
+    """What one model accepts: first as a table has it, then as its server has corrected that."""
+
+    efforts: tuple[str, ...] = ()  # The levels that it has, where "none" turns thinking off.
+    thinking: Literal["level", "switch", "budget", "adaptive"] = "level"  # How it is asked to think.
+    thinks_by_default: bool = False
+    hides_thinking: bool = False  # Unless asked for a summary.
+    temperature: Literal["always", "unless_thinking", "never"] = "always"
+    max_output: int | None = None
+    limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    nests_effort: bool = False  # As reasoning.effort, not reasoning_effort.
+    caching: Literal["automatic", "keyed", "marked"] = "automatic"
+    call_proof: Literal["none", "reasoning", "signature"] = "none"  # What each earlier call must come with.
+    refused: frozenset[str] = frozenset()  # Dotted paths into a request's body.
+
+
 class StreamDecoder(Protocol):
     is_done: bool  # The server has said that the reply is whole.
 
@@ -78,13 +99,23 @@ class StreamDecoder(Protocol):
         ...
 
 
+def bearer(key: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
 class Wire(msgspec.Struct, frozen=True):
-    path: str
-    headers: Callable[[str | None], dict[str, str]]
-    body: Callable[[Endpoint, ModelRequest], dict[str, Any]]
+    url: Callable[[Endpoint], str]
+    body: Callable[[Endpoint, ModelRequest, Quirks], dict[str, Any]]
     decoder: Callable[[], StreamDecoder]
+    headers: Callable[[str | None], dict[str, str]] = bearer
+    framing: Literal["events", "lines"] = "events"
 
 
 def spoken(part: Text | Note) -> str:
     """Notes travel in user messages, since many templates refuse a second system message."""
     return f"<bosun>{part.text}</bosun>" if isinstance(part, Note) else part.text
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """Servers differ on null, and agree on a field that is left out."""
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

@@ -6,44 +6,72 @@ from typing import Any, assert_never
 import msgspec
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
-from ...protocol.events import Delta, TextDelta, ThinkingDelta
+from ...protocol.events import Delta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Wire, spoken
-from .failures import ProviderError, message_of
+from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .decoding import ENDED_EARLY, parse
+from .failures import ProviderError, from_stream
+from .inline_thinking import Prose
+from .quirks import settle
+
+# Gemini's documented stand-in, for a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-def _headers(key: str | None) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"} if key else {}
+def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
+    settled, cache_key = settle(request.tuning, quirks), request.tuning.cache_key
+    messages = [{"role": "system", "content": request.system}] if request.system else []
+    messages += [_message(message, quirks) for message in request.messages]
+    if quirks.caching == "marked":
+        _mark_for_cache([*messages[:1], *messages[1:][-1:]] if cache_key else messages[:1])
+    return present(
+        model=endpoint.model,
+        stream=True,
+        stream_options={"include_usage": True},
+        temperature=settled.temperature,
+        **{quirks.limit_field: settled.max_tokens},
+        reasoning=present(effort=settled.effort) if quirks.nests_effort else None,
+        reasoning_effort=None if quirks.nests_effort else settled.effort,
+        prompt_cache_key=cache_key if quirks.caching == "keyed" else None,
+        tools=[{"type": "function", "function": tool} for tool in request.tools],
+        messages=messages,
+    )
 
 
-def _body(endpoint: Endpoint, request: ModelRequest) -> dict[str, Any]:
-    return {
-        "model": endpoint.model,
-        "stream": True,
-        "stream_options": {"include_usage": True},
-        "tools": [{"type": "function", "function": tool} for tool in request.tools],
-        "messages": [{"role": "system", "content": request.system}, *map(_message, request.messages)],
-    }
+def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
+    for message in messages:
+        mark = {"type": "text", "text": message["content"], "cache_control": {"type": "ephemeral"}}
+        message["content"] = [mark]
 
 
-def _message(message: Utterance) -> dict[str, Any]:
+def _message(message: Utterance, quirks: Quirks) -> dict[str, Any]:
     match message:
         case User(parts=parts):
             return {"role": "user", "content": "\n\n".join(map(spoken, parts))}
         case ToolResult(call_id=call_id, content=content):
             return {"role": "tool", "tool_call_id": call_id, "content": content}
         case Assistant():
-            encoded: dict[str, Any] = {"role": "assistant", "content": message.text}
-            for part in message.parts:
-                if isinstance(part, ToolCall):
-                    function = {"name": part.name, "arguments": part.arguments}
-                    call = {"id": part.id, "type": "function", "function": function, **(part.opaque or {})}
-                    encoded.setdefault("tool_calls", []).append(call)
-                elif isinstance(part, Thinking) and part.opaque:
-                    encoded |= {name: value or part.text for name, value in part.opaque.items()}
-            return encoded
+            return _reply(message, quirks)
         case _:
             assert_never(message)
+
+
+def _reply(reply: Assistant, quirks: Quirks) -> dict[str, Any]:
+    encoded: dict[str, Any] = {"role": "assistant", "content": reply.text}
+    for part in reply.parts:
+        if isinstance(part, ToolCall):
+            function = {"name": part.name, "arguments": part.arguments}
+            extra = present(extra_content=(part.opaque or {}).get("extra_content"))
+            call = {"id": part.id, "type": "function", "function": function, **extra}
+            encoded.setdefault("tool_calls", []).append(call)
+        elif isinstance(part, Thinking) and part.opaque:
+            fields = [name for name in ("reasoning_content", "reasoning_details") if name in part.opaque]
+            encoded |= {name: part.opaque[name] or part.text for name in fields}
+    if reply.calls and quirks.call_proof == "reasoning":
+        encoded.setdefault("reasoning_content", "")
+    elif reply.calls and quirks.call_proof == "signature":
+        encoded["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
+    return encoded
 
 
 class _Function(msgspec.Struct):
@@ -69,7 +97,9 @@ class _Delta(msgspec.Struct):
 
 class _Choice(msgspec.Struct):
     delta: _Delta | None = None
+    message: _Delta | None = None  # From a server that does not stream.
     finish_reason: str | None = None
+    error: Any = None
 
 
 class _CacheUsage(msgspec.Struct):
@@ -110,8 +140,7 @@ class _Call(msgspec.Struct):
 
 class ChatDecoder:
     def __init__(self) -> None:
-        self._text: list[str] = []
-        self._thinking: list[str] = []
+        self._prose = Prose()
         self._replay: dict[str, Any] = {}  # Fields to send back; None stands for the thinking text.
         self._calls: list[_Call] = []
         self._call_at: dict[int | None, _Call] = {}
@@ -123,28 +152,25 @@ class ChatDecoder:
         self.is_done |= payload.strip() == "[DONE]"
         if self.is_done or not payload.strip():
             return []
-        try:
-            # The standard parser, because it lets through half a surrogate pair for the next chunk to finish.
-            chunk = msgspec.convert(json.loads(payload), _Chunk)
-        except (ValueError, RecursionError, msgspec.ValidationError) as error:
-            raise ProviderError("malformed", f"{error}: {payload}") from None
-        if chunk.error:
-            raise ProviderError("cut", message_of(chunk.error))
+        chunk = parse(payload, _Chunk)
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        if error := chunk.error or choice.error:
+            raise from_stream(error)
         if usage := chunk.usage or (chunk.x_groq and chunk.x_groq.usage):
             self._usage = usage.neutral()  # It can come several times; the last is the total.
-        choice = chunk.choices[0] if chunk.choices else _Choice()
         self._finish_reason = choice.finish_reason or self._finish_reason
-        return self._take(choice.delta) if choice.delta else []
+        return self._take(choice.delta or choice.message or _Delta())
 
     def finish(self) -> Assistant:
         if self._finish_reason == "error" or not (self._finish_reason or self.is_done):
-            raise ProviderError("cut", "The stream ended before the reply did.")
+            raise ProviderError("cut", ENDED_EARLY)
         is_cut = self._finish_reason == "length"
         parts: list[Text | Thinking | ToolCall] = []
-        if self._thinking or self._replay:
-            parts.append(Thinking(valid_text("".join(self._thinking)), self._replay or None))
-        if self._text:
-            parts.append(Text(valid_text("".join(self._text))))
+        thinking, text = self._prose.finish()
+        if thinking or self._replay:
+            parts.append(Thinking(thinking, self._replay or None))
+        if text:
+            parts.append(Text(text))
         for call in self._calls:
             name, arguments = valid_text(call.name), valid_text("".join(call.arguments))
             parts.append(ToolCall(call.id, name, arguments, call.opaque, is_cut and call is self._calls[-1]))
@@ -152,18 +178,12 @@ class ChatDecoder:
         return Assistant(tuple(parts), "length" if is_cut else "refusal" if refused else "end", self._usage)
 
     def _take(self, delta: _Delta) -> list[Delta]:
-        shown: list[Delta] = []
         if delta.reasoning_content:
             self._replay["reasoning_content"] = None
         for detail in delta.reasoning_details or ():
             self._merge_detail(detail)
-        if thinking := delta.reasoning_content or delta.reasoning:
-            self._thinking.append(thinking)
-            shown.append(ThinkingDelta(valid_text(thinking)))
-        if text := delta.content or delta.refusal:
-            self._refused |= bool(delta.refusal)
-            self._text.append(text)
-            shown.append(TextDelta(valid_text(text)))
+        self._refused |= bool(delta.refusal)
+        shown = self._prose.take(delta.reasoning_content or delta.reasoning, delta.content or delta.refusal)
         for piece in delta.tool_calls or ():
             self._extend_call(piece)
         return shown
@@ -194,4 +214,4 @@ class ChatDecoder:
                 merged[key] = value
 
 
-CHAT = Wire("/chat/completions", _headers, _body, ChatDecoder)
+WIRE = Wire(lambda endpoint: endpoint.url("/chat/completions"), _body, ChatDecoder)

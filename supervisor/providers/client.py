@@ -1,6 +1,8 @@
 """The one way to make an HTTP client, so that proxies and certificates behave alike everywhere."""
 
+import contextlib
 import ipaddress
+import os
 import ssl
 import urllib.request
 from urllib.parse import urlsplit
@@ -10,13 +12,15 @@ import httpx
 from ...protocol import __version__
 from ..errors import UserError
 
+# Where a company's certificate is likely to be named already, for other programs.
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _CONNECT_S = 15.0
 _KEEP_ALIVE_S = 90.0  # Long enough to outlast most commands, so that the next step needs no handshake.
 
 
 def make_client(base_url: str) -> httpx.AsyncClient:
     """Reading has no timeout here: callers know how long their answer may take."""
-    proxy = _proxy_for(base_url)
+    proxy = proxy_for(base_url)
     try:
         transport = httpx.AsyncHTTPTransport(
             verify=_tls_context(base_url),
@@ -33,6 +37,7 @@ def make_client(base_url: str) -> httpx.AsyncClient:
         timeout=httpx.Timeout(None, connect=_CONNECT_S),
         headers={"user-agent": f"bosun/{__version__}"},
         trust_env=False,
+        follow_redirects=False,  # httpx would carry x-api-key, and the conversation, to the other host.
     )
 
 
@@ -45,7 +50,7 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):
         return None
@@ -59,4 +64,9 @@ def _tls_context(url: str) -> ssl.SSLContext:
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and loading certificates is slow.
     import truststore
 
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for bundle in {os.environ.get(name) for name in _BUNDLE_VARIABLES} - {None, ""}:
+        # A stale variable does no harm while the system's certificates suffice.
+        with contextlib.suppress(OSError):
+            context.load_verify_locations(bundle)
+    return context

@@ -1,106 +1,177 @@
-"""One model behind one pooled connection: sends a request, streams the reply, and keeps the time limits."""
+"""One model behind one pooled connection: sends a request until it has a whole reply or a reason to stop."""
 
+import importlib
+import json
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
-import httpx_sse
 import msgspec
 import trio
+from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant
-from ...protocol.events import Delta
-from . import failures
+from ...protocol.conversation import Assistant, ToolCall
+from ...protocol.events import Delta, Retrying
+from ...protocol.text import valid_text
+from . import adapting, exchange
 from .base import Endpoint, ModelRequest, Wire
-from .failures import ProviderError
+from .client import is_loopback, make_client
+from .failures import ModelError, ProviderError
+from .portable import portable, seals
+from .presets import PRESETS, WireName
+from .quirks import quirks_of
+from .retries import Retries
 
-MAX_REPLY_BYTES = 64 * 2**20
+_MODULES: dict[WireName, str] = {
+    "anthropic": ".anthropic",
+    "responses": ".responses",
+    "chat": ".chat",
+    "ollama": ".ollama",
+}
 _DRAIN_S = 0.2
-_MAX_ERROR_BYTES = 64 * 2**10
+_MAX_ADAPTATIONS = 8
+_REASONS = {"busy": "is busy", "loading": "is loading the model", "cut": "broke off its reply"}
+
+
+async def _ignore(_: object) -> None:
+    pass
 
 
 class Listener(msgspec.Struct, frozen=True):
-    sent: Callable[[], None]  # The request has left, and the time until the reply is free for other work.
-    delta: Callable[[Delta], Awaitable[None]]
+    sent: Callable[[], None] = lambda: None  # The time until the reply is free for other work.
+    delta: Callable[[Delta], Awaitable[None]] = _ignore
+    retrying: Callable[[Retrying], Awaitable[None]] = _ignore  # The deltas so far are void.
 
 
-class Model(msgspec.Struct, frozen=True):
-    endpoint: Endpoint
-    wire: Wire
-    client: httpx.AsyncClient
-    first_byte_s: float
-    idle_s: float
+_NOBODY = Listener()
 
-    async def ask(self, request: ModelRequest, listener: Listener) -> Assistant:
-        try:
-            reply = await self._stream(request, listener)
-        except ProviderError as error:
-            raise error.explained(self.endpoint) from None
-        return msgspec.structs.replace(reply, origin=self.endpoint.origin, at=time.time())
 
-    async def _stream(self, request: ModelRequest, listener: Listener) -> Assistant:
+def wire_named(name: WireName) -> Wire:
+    return importlib.import_module(_MODULES[name], __package__).WIRE
+
+
+def open_model(endpoint: Endpoint, *, first_byte_s: float, idle_s: float, max_retries: int) -> "Model":
+    if endpoint.key and urlsplit(endpoint.base_url).scheme != "https" and not is_loopback(endpoint.base_url):
+        raise ModelError(
+            "key",
+            f"A key is sent only over HTTPS or to this machine, and {endpoint.server} is neither. "
+            "Use an https address or a tunnel (ssh -L).",
+        )
+    return Model(endpoint, make_client(endpoint.base_url), first_byte_s, idle_s, max_retries)
+
+
+class Model:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        client: httpx.AsyncClient,
+        first_byte_s: float,
+        idle_s: float,
+        max_retries: int,
+    ) -> None:
+        self.endpoint, self.client = endpoint, client
+        self.wire = wire_named(PRESETS[endpoint.provider].wire)
+        self._first_byte_s, self._idle_s, self._max_retries = first_byte_s, idle_s, max_retries
+        self._quirks = quirks_of(endpoint)
+        self._stale: set[int] = set()
+        self._has_answered = False
+
+    async def aclose(self) -> None:
+        await self.client.aclose()
+
+    async def ask(self, request: ModelRequest, listener: Listener = _NOBODY) -> Assistant:
+        """Raises `ModelError`."""
+        retries, adaptations = Retries(self._max_retries), 0
+        while True:
+            body = self._body(request)
+            try:
+                return self._stamped(await self._stream(body, listener))
+            except ProviderError as caught:
+                error = caught
+            if error.kind == "bad_call":
+                return self._stamped(_rejected_call(error))
+            if adaptations < _MAX_ADAPTATIONS and (mended := self._mend(request, body, error)):
+                request, adaptations = mended, adaptations + 1
+                if error.headers:  # Otherwise it came inside a stream, and some of that may have been shown.
+                    continue
+                wait_s = 0.0
+            elif (wait_s := retries.wait_s(error)) is None:
+                raise error.explained(self.endpoint)
+            reason = f"{self.endpoint.server} {_REASONS.get(error.kind, 'did not answer')}"
+            await listener.retrying(Retrying(f"{reason} ({error.words(self.endpoint)[:160]})", wait_s))
+            await trio.sleep(wait_s)
+
+    def _body(self, request: ModelRequest) -> dict[str, Any]:
+        messages = list(portable(request.messages, self.endpoint.origin, self._stale))
+        body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
+        return adapting.without(body, self._quirks.refused)
+
+    def _stamped(self, reply: Assistant) -> Assistant:
+        return replace(reply, origin=self.endpoint.origin, at=time.time())
+
+    def _mend(self, request: ModelRequest, body: dict[str, Any], error: ProviderError) -> ModelRequest | None:
+        """The request to send in place of a refused one. What holds for later requests is remembered."""
+        if room := adapting.room_for_output(body, error):
+            return replace(request, tuning=replace(request.tuning, max_tokens=room))
+        if adapting.refuses_old_thinking(error):
+            fresh = seals(request.messages) - self._stale
+            self._stale |= fresh
+            return request if fresh else None
+        if quirks := adapting.adapted(self._quirks, body, error):
+            self._quirks = quirks
+            return request
+        return None
+
+    async def _stream(self, body: dict[str, Any], listener: Listener) -> Assistant:
         async def trace(step: str, _: object) -> None:
             if step.endswith("send_request_body.complete"):
                 listener.sent()
 
-        exchange = self.client.stream(
+        url, decoder = self.wire.url(self.endpoint), self.wire.decoder()
+        sending = self.client.stream(
             "POST",
-            self.endpoint.url(self.wire.path),
-            content=msgspec.json.encode(self.wire.body(self.endpoint, request)),
+            url,
+            content=msgspec.json.encode(body),
             headers={"content-type": "application/json", **self.wire.headers(self.endpoint.key)},
             extensions={"trace": trace},
         )
-        decoder = self.wire.decoder()
-        overdue = f"No reply began within {self.first_byte_s:g} s (first_byte_timeout_secs)."
+        has_begun = False
         try:
-            with trio.move_on_after(self.first_byte_s) as limit:
-                async with exchange as response, aclosing(await _events(response)) as events:
-                    async for event in events:
-                        limit.deadline = math.inf  # A slow front end is not a silent server.
-                        for delta in decoder.feed(event.data):
+            with trio.move_on_after(self._first_byte_s) as limit:
+                async with sending as response, aclosing(exchange.payloads(response, self.wire)) as payloads:
+                    self._has_answered = True
+                    async for payload in payloads:
+                        has_begun, limit.deadline = True, math.inf  # A slow front end is not a silent server.
+                        for delta in decoder.feed(payload):
                             await listener.delta(delta)
-                        overdue = f"The reply was silent for {self.idle_s:g} s (idle_timeout_secs)."
-                        # Reading to the end keeps the connection, but a whole reply does not wait long for
-                        # that.
-                        limit.relative_deadline = _DRAIN_S if decoder.is_done else self.idle_s
+                        # Reading to the end keeps the connection, but is not worth a long wait.
+                        limit.relative_deadline = _DRAIN_S if decoder.is_done else self._idle_s
                 return decoder.finish()
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise ProviderError("unreachable", str(error)) from None
-        except httpx.HTTPError as error:
+        except exchange.FAULTS as error:
             if not decoder.is_done:
-                raise ProviderError("cut", str(error)) from None
-        if not decoder.is_done:
-            raise ProviderError("silent", overdue)
-        return decoder.finish()
+                raise exchange.broken(error, url, has_answered=self._has_answered) from None
+        if decoder.is_done:
+            return decoder.finish()
+        if has_begun:
+            overdue = f"The reply was silent for {self._idle_s:g} s (idle_timeout_secs)."
+        else:
+            overdue = f"No reply began within {self._first_byte_s:g} s (first_byte_timeout_secs)."
+        # A server that is too slow for the prompt will be as slow the next time.
+        raise ProviderError("silent", overdue, may_retry=has_begun)
 
 
-async def _events(response: httpx.Response) -> AsyncGenerator[httpx_sse.ServerSentEvent, None]:
-    if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
-        body = b""
-        async for data in response.aiter_bytes():
-            if len(body := body + data) > _MAX_ERROR_BYTES:
-                break
-        raise failures.from_response(response.status_code, body)
-    assert isinstance(response.stream, httpx.AsyncByteStream)
-    response.stream = _Bounded(response.stream)
-    response.encoding = "utf-8"
-    return httpx_sse.EventSource(response).aiter_sse()
-
-
-class _Bounded(httpx.AsyncByteStream):
-    """The event parser buffers a line until it ends, which a broken server's never does."""
-
-    def __init__(self, stream: httpx.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for data in self._stream:
-            if (size := size + len(data)) > MAX_REPLY_BYTES:
-                raise ProviderError("malformed", f"The reply is over the limit of {MAX_REPLY_BYTES:,} bytes.")
-            yield data
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+def _rejected_call(error: ProviderError) -> Assistant:
+    """It is the model's mistake, not the server's. As a reply, it is mended or the model is told of it."""
+    try:
+        written = json.loads(error.fields.get("failed_generation", ""))
+    except (ValueError, TypeError, RecursionError):
+        written = None
+    match written:
+        case {"name": str(name), "arguments": dict(arguments)}:
+            return Assistant((ToolCall("", valid_text(name), json.dumps(arguments)),))
+        case _:
+            return Assistant(())

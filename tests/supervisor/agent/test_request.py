@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
 from bosun.supervisor.agent.request import build_request
-from bosun.supervisor.providers.base import Endpoint
-from bosun.supervisor.providers.chat import CHAT
+from bosun.supervisor.providers.base import Endpoint, Quirks
+from bosun.supervisor.providers.chat import WIRE
 from bosun.supervisor.sessions.entries import Prefix
 from support.model import history_fault
 
@@ -13,7 +13,7 @@ ASK = User((Text("ask"),))
 
 def sent(messages, origin="here"):
     request = build_request(Prefix("start", origin, "system", ()), messages)
-    return CHAT.body(Endpoint("custom", "m", "http://localhost", "KEY"), request)["messages"]
+    return WIRE.body(Endpoint("custom", "m", "http://localhost", "KEY"), request, Quirks())["messages"]
 
 
 @st.composite

@@ -32,15 +32,9 @@ def test_a_server_that_is_not_there_is_named(project):
 
 
 def test_a_stream_that_breaks_off_is_not_an_answer(project):
-    project.model.script(says("Half of an answer", breaks_off=True))
+    project.model.script(says("Half of an answer", breaks_off=True), says("Whole."))
     run = project.bosun("run", "go")
-    assert (run.code, run.out) == (1, "") and "broke off" in run.err
-
-
-@pytest.mark.parametrize(("text", "limit"), [("", "first_byte_timeout_secs"), ("Begun", "idle_timeout_secs")])
-def test_silence_before_and_within_a_reply_have_their_own_limits(project, text, limit):
-    project.configure(**{limit: 0.3})
-    assert limit in project.task(says(text, hold=threading.Event())).events("error")[0]["message"]
+    assert (run.code, run.out) == (0, "Whole.\n")
 
 
 def test_a_line_separator_inside_the_json_does_not_split_an_event(project):

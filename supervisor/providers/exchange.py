@@ -1,0 +1,113 @@
+"""One HTTP response, read within bounds, and what it means when the connection fails."""
+
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+import httpx
+import httpx_sse
+
+from . import failures
+from .base import Wire
+from .client import proxy_for
+from .failures import ProviderError
+
+MAX_REPLY_BYTES = 64 * 2**20
+_MAX_ERROR_BYTES = 64 * 2**10
+FAULTS = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError)
+
+
+async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, None]:
+    """The data of each event, or each line."""
+    content_type = response.headers.get("content-type", "")
+    if not response.is_success or "html" in content_type:
+        raise await refusal(response)
+    if wire.framing == "lines":
+        # Not httpx's lines, which also end at the U+2028 inside a JSON string.
+        line = bytearray()
+        async with aclosing(_chunks(response, MAX_REPLY_BYTES)) as chunks:
+            async for data in chunks:
+                *endings, rest = data.split(b"\n")
+                for ending in endings:
+                    yield (line + ending).decode(errors="replace")
+                    line.clear()
+                line += rest
+        if line.rstrip().endswith(b"}"):
+            yield line.decode(errors="replace")
+    elif "text/event-stream" in content_type:
+        _bound(response, MAX_REPLY_BYTES)
+        response.encoding = "utf-8"
+        async with aclosing(httpx_sse.EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                yield event.data
+    else:
+        yield (await whole(response, MAX_REPLY_BYTES)).decode(errors="replace")
+
+
+async def whole(response: httpx.Response, max_bytes: int) -> bytes:
+    return b"".join([data async for data in _chunks(response, max_bytes)])
+
+
+async def refusal(response: httpx.Response) -> ProviderError:
+    body = b""
+    try:
+        async for data in _chunks(response, _MAX_ERROR_BYTES):
+            body += data
+    except (ProviderError, httpx.HTTPError):
+        pass  # The status says enough.
+    return failures.from_response(response.status_code, response.headers, body)
+
+
+def broken(error: Exception, url: str, *, has_answered: bool) -> ProviderError:
+    """A server that has answered before is probably restarting; one that never has is probably not there."""
+    cause: BaseException = error
+    while not isinstance(cause, ssl.SSLError) and (deeper := _cause_of(cause)):
+        cause = deeper
+    detail = str(error) or str(cause) or type(error).__name__
+    if isinstance(error, httpx.ConnectError | ssl.SSLError) and isinstance(cause, ssl.SSLError):
+        return ProviderError(
+            "certificate", str(cause), may_retry=has_answered and isinstance(cause, ssl.SSLEOFError)
+        )
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        return ProviderError("proxy" if proxy_for(url) else "unreachable", detail, may_retry=has_answered)
+    if isinstance(error, httpx.InvalidURL | httpx.UnsupportedProtocol):
+        return ProviderError("malformed", detail)
+    return ProviderError("cut", detail)
+
+
+def _cause_of(error: BaseException) -> BaseException | None:
+    return error.__cause__ or error.__context__
+
+
+async def _chunks(response: httpx.Response, max_bytes: int) -> AsyncGenerator[bytes, None]:
+    size = 0
+    async for data in response.aiter_bytes():
+        yield data[: max_bytes - size]
+        if (size := size + len(data)) > max_bytes:
+            raise _too_large(max_bytes)
+
+
+def _too_large(max_bytes: int) -> ProviderError:
+    return ProviderError("malformed", f"The reply is over the limit of {max_bytes:,} bytes.")
+
+
+def _bound(response: httpx.Response, max_bytes: int) -> None:
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    response.stream = _Bounded(response.stream, max_bytes)
+
+
+class _Bounded(httpx.AsyncByteStream):
+    """The event parser buffers a line until it ends, which a broken server's never does."""
+
+    def __init__(self, stream: httpx.AsyncByteStream, max_bytes: int) -> None:
+        self._stream, self._max_bytes = stream, max_bytes
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for data in self._stream:
+            if (size := size + len(data)) > self._max_bytes:
+                raise _too_large(self._max_bytes)
+            yield data
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

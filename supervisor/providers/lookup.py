@@ -1,0 +1,136 @@
+"""Asking a server which models it has, and what one of them can take."""
+
+import contextlib
+import json
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import trio
+from msgspec.structs import replace
+
+from . import exchange, listings
+from .base import ModelInfo
+from .failures import ProviderError
+from .model import Model
+
+_LIST_S = 10.0
+_DESCRIBE_S = 4.0  # A first request waits for it.
+_MAX_BYTES = 16 * 2**20
+_MAX_PAGES = 10
+_CANNOT_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|dall-e|moderation|transcribe", re.IGNORECASE)
+
+_Source = Callable[[Model], Awaitable[ModelInfo | None]]
+
+
+async def list_models(model: Model) -> list[ModelInfo]:
+    """Those that can hold a conversation, in the server's order. Raises `ModelError`."""
+    try:
+        with trio.move_on_after(_LIST_S):
+            return [info for info in await _listed(model) if not _CANNOT_CHAT.search(info.name)]
+        raise ProviderError("unreachable", f"No list of models came within {_LIST_S:g} s.")
+    except ProviderError as error:
+        raise error.explained(replace(model.endpoint, model="")) from None
+
+
+async def describe_model(model: Model) -> ModelInfo:
+    """Never raises."""
+    sources = _SOURCES.get(model.endpoint.provider, (_from_list,))
+    answers: dict[_Source, ModelInfo | None] = {}
+
+    async def consult(source: _Source) -> None:
+        with contextlib.suppress(ProviderError):
+            answers[source] = await source(model)
+
+    with trio.move_on_after(_DESCRIBE_S):
+        async with trio.open_nursery() as nursery:
+            for source in sources:
+                nursery.start_soon(consult, source)
+    known = [info for source in sources if (info := answers.get(source))]
+    return ModelInfo(
+        model.endpoint.model,
+        next((info.window for info in known if info.window), None),
+        next((info.max_output for info in known if info.max_output), None),
+        next((info.takes_images for info in known if info.takes_images is not None), None),
+    )
+
+
+async def _listed(model: Model) -> list[ModelInfo]:
+    endpoint = model.endpoint
+    if endpoint.provider == "ollama":
+        return listings.listed(await _fetch(model, endpoint.root_url("/api/tags")))
+    if endpoint.provider != "anthropic":
+        return listings.listed(await _fetch(model, endpoint.url("/models")))
+    found: list[ModelInfo] = []
+    for _ in range(_MAX_PAGES):
+        after = {"after_id": found[-1].name} if found else {}
+        page = await _fetch(model, endpoint.root_url("/v1/models"), query={"limit": "1000", **after})
+        found += listings.listed(page)
+        if not listings.at(page, "has_more"):
+            break
+    return found
+
+
+async def _from_list(model: Model) -> ModelInfo | None:
+    return listings.pick(await _listed(model), model.endpoint.model)
+
+
+async def _from_anthropic(model: Model) -> ModelInfo | None:
+    """The list has dated names only, and this resolves an alias."""
+    url = model.endpoint.root_url(f"/v1/models/{quote(model.endpoint.model, safe='')}")
+    try:
+        return listings.entry(await _fetch(model, url))
+    except ProviderError:
+        return await _from_list(model)
+
+
+async def _from_llamacpp(model: Model) -> ModelInfo | None:
+    query = {"model": model.endpoint.model}  # A server with several models needs it.
+    return listings.llamacpp_props(await _fetch(model, model.endpoint.root_url("/props"), query=query))
+
+
+async def _from_lmstudio(model: Model) -> ModelInfo | None:
+    page = await _fetch(model, model.endpoint.root_url("/api/v0/models"))
+    return listings.pick(listings.listed(page), model.endpoint.model)
+
+
+async def _from_ollama(model: Model) -> ModelInfo | None:
+    shown = await _fetch(model, model.endpoint.root_url("/api/show"), body={"model": model.endpoint.model})
+    return listings.ollama_show(shown)
+
+
+async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
+    """The trained window would mislead, since /v1 cannot ask for it. A loaded model shows the real one."""
+    loaded = listings.listed(await _fetch(model, model.endpoint.root_url("/api/ps")))
+    running, shown = listings.pick(loaded, model.endpoint.model), await _from_ollama(model)
+    return ModelInfo("", running and running.window, None, shown and shown.takes_images)
+
+
+# Asked all at once. Where two answer, the earlier is believed.
+_SOURCES: dict[str, tuple[_Source, ...]] = {
+    "anthropic": (_from_anthropic,),
+    "ollama": (_from_ollama,),
+    "llamacpp": (_from_llamacpp, _from_list),
+    "lmstudio": (_from_lmstudio,),
+    "custom": (_from_llamacpp, _from_lmstudio, _from_ollama_behind_v1, _from_list),
+}
+
+
+async def _fetch(
+    model: Model, url: str, *, query: dict[str, str] | None = None, body: dict[str, str] | None = None
+) -> Any:
+    method, headers = "POST" if body else "GET", model.wire.headers(model.endpoint.key)
+    try:
+        address = httpx.URL(url).copy_merge_params(query) if query else url
+        async with model.client.stream(method, address, headers=headers, json=body) as response:
+            if not response.is_success:
+                raise await exchange.refusal(response)
+            data = await exchange.whole(response, _MAX_BYTES)
+    except exchange.FAULTS as error:
+        raise exchange.broken(error, url, has_answered=False) from None
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        raise ProviderError("malformed", data[:1000].decode(errors="replace")) from None

@@ -1,0 +1,63 @@
+"""Making a history that any server produced acceptable to any other.
+
+What is made of a message depends only on it and the messages before it, so a cached prefix stays the same.
+"""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+
+import msgspec
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User, Utterance
+from .decoding import is_object
+
+_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_NOTHING = Text("(empty)")  # Anthropic refuses a blank text, and an absent message would break the turns.
+
+
+def portable(
+    messages: Sequence[Utterance], origin: str, stale: Set[int] = frozenset()
+) -> Iterator[Utterance]:
+    """A reply with no origin counts as native. `stale` holds the `seals` that this origin has refused."""
+    used: set[str] = set()
+    renamed: dict[str, list[str]] = {}
+    for message in messages:
+        if isinstance(message, User):
+            yield User(tuple(part for part in message.parts if part.text.strip()) or (_NOTHING,))
+        elif isinstance(message, ToolResult):
+            call_id = (renamed.get(message.call_id) or [message.call_id]).pop(0)
+            yield ToolResult(
+                call_id, message.content if message.content.strip() else _NOTHING.text, message.status
+            )
+        else:
+            is_native = message.origin in ("", origin) and not (stale and stale & seals([message]))
+            parts: list[Text | Thinking | ToolCall] = []
+            renamed = {}
+            for part in message.parts:
+                if isinstance(part, ToolCall):
+                    call = _call(part, used)
+                    renamed.setdefault(part.id, []).append(call.id)
+                    parts.append(call if is_native else replace(call, opaque=None))
+                elif part.text.strip() if isinstance(part, Text) else is_native and part.opaque:
+                    parts.append(part)
+            says_something = any(not isinstance(part, Thinking) for part in parts)
+            yield Assistant(tuple(parts) if says_something else (_NOTHING,))
+
+
+def seals(messages: Sequence[Utterance]) -> set[int]:
+    """A fingerprint of each piece of opaque data."""
+    parts = (part for message in messages if isinstance(message, Assistant) for part in message.parts)
+    return {
+        hash(msgspec.json.encode(part.opaque)) for part in parts if not isinstance(part, Text) and part.opaque
+    }
+
+
+def _call(call: ToolCall, used: set[str]) -> ToolCall:
+    call_id, number = call.id, len(used)
+    while call_id in used or not _ID.fullmatch(call_id):
+        call_id, number = f"call_{number}", number + 1
+    used.add(call_id)
+    name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
+    return ToolCall(call_id, name, call.arguments if is_object(call.arguments) else "{}", call.opaque)
