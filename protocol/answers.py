@@ -1,6 +1,6 @@
 """Reading a typed line as the answer to a question, in the same way in every front end."""
 
-from .events import Question
+from .events import Option, Question
 from .requests import Answer
 
 ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
@@ -11,15 +11,40 @@ def typed_answer(question: Question, line: str) -> Answer | None:
     """None if the line is no answer."""
     line = line.strip()
     if question.kind in ("line", "secret"):
-        return Answer(question.id, ENTERED, line)
+        return Answer(question.id, ENTERED, " ".join(line.splitlines()) or question.default or "")
     if question.kind in ("approval", "confirm"):
         return _by_key(question, line)
+    if option := named_option(question, line) if line else default_option(question):
+        return Answer(question.id, option.key)
+    if question.kind == "pick":
+        return None if line else Answer(question.id)
+    return Answer(question.id, text=text) if (text := line or question.default) else None
+
+
+def default_option(question: Question) -> Option | None:
+    return next((option for option in question.options if option.key == question.default), None)
+
+
+def default_hint(question: Question) -> str:
+    """What Enter alone gives, in words that may be shown."""
+    if question.kind == "secret":
+        return "the current one" if question.default else ""
+    return option.label if (option := default_option(question)) else question.default or ""
+
+
+def named_option(question: Question, line: str, *, by_number: bool = True) -> Option | None:
+    name = line.strip().lower()
     for number, option in enumerate(question.options, 1):
-        if line.lower() in (str(number), option.label.lower()):
-            return Answer(question.id, option.key)
-    if not line:
-        return Answer(question.id) if question.kind == "pick" else None
-    return Answer(question.id, text=line) if question.kind == "ask" else None
+        if name in (option.label.lower(), option.key.lower()) or (by_number and name == str(number)):
+            return option
+    return None
+
+
+def matching_options(question: Question, line: str) -> list[Option]:
+    """Those that hold every word of the line: first in their label, then with their detail."""
+    words = line.lower().split()
+    found = [o for o in question.options if all(word in f"{o.label} {o.detail}".lower() for word in words)]
+    return sorted(found, key=lambda option: not all(word in option.label.lower() for word in words))
 
 
 def _by_key(question: Question, line: str) -> Answer | None:

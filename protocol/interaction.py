@@ -96,6 +96,9 @@ class Quit(Message, frozen=True):
     """The person has asked to leave. The front end closes the session."""
 
 
+# These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
+Incidental = Status | Completions | Queued
+
 Interaction = (
     Status
     | Commands

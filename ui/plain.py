@@ -15,7 +15,7 @@ from ..protocol.system.keys import take_environment
 from ..protocol.text import printable
 from ..supervisor.service import serve
 from .headless.run import EXIT_CODES, USAGE_EXIT_CODE
-from .text.asking import question_lines, question_prompt
+from .text.asking import near_misses, question_lines, question_prompt
 from .text.keyboard import Keyboard
 from .text.lines import Line, lines_for
 from .text.outlet import Outlet
@@ -33,6 +33,7 @@ def run_plain(opening: Open) -> int:
 class _Conversation:
     def __init__(self, is_typed: bool) -> None:
         self._is_typed, self._out, self._keyboard = is_typed, Outlet(1), Keyboard()
+        self._errors = Outlet(2)
         self._screen = Progress(self._out, self._out, is_conversation=True)
         self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
         self._question: events.Question | None = None
@@ -43,7 +44,10 @@ class _Conversation:
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
         self._requests.send_nowait(opening)
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        with (
+            trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals,
+            self._keyboard.listening(),
+        ):
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(serve, self._their_requests, their_events, env)
                 nursery.start_soon(self._read)
@@ -67,26 +71,36 @@ class _Conversation:
                 self._send(Prompt(text))
                 if not self._is_typed:
                     await self._rested.wait()  # Each piped line is a turn of its own.
-            elif self._is_typed and not self._busy:
-                await self._screen.print([], "> ")
+            else:
+                await self._offer_prompt()
         self._requests.close()
 
     async def _answer(self, question: events.Question, line: str) -> None:
         if answer := typed_answer(question, line):
-            self._question = None
+            self._end_question()
             self._send(answer)
         else:
-            await self._screen.print([], question_prompt(question))
+            await self._screen.print(near_misses(question, line), question_prompt(question))
+
+    def _end_question(self) -> None:
+        if self._question:
+            self._keyboard.forget_typed()  # Half an answer is no message.
+        self._question = None
 
     async def _obey(self, signals: AsyncIterator[int]) -> None:
         last_press = float("-inf")
         async for number in signals:
+            self._keyboard.forget_typed(
+                next_is_secret=bool(self._question and self._question.kind == "secret")
+            )
             if number != signal.SIGINT or not self._is_typed:
                 self._exit_code = 128 + number
                 self._requests.close()
             elif self._busy:
+                await self._screen.print([Line("")])
                 self._send(Interrupt())
             elif self._question:
+                await self._screen.print([Line("")])
                 self._send(Answer(self._question.id))
             elif trio.current_time() - last_press < _SECOND_PRESS_S:
                 self._requests.close()
@@ -99,8 +113,15 @@ class _Conversation:
             case events.Past(events=past):
                 await self._screen.print([line for one in past for line in _as_history(one)])
             case events.Question():
-                self._keyboard.forget_typed()
+                self._keyboard.set_draft_aside()
+                self._keyboard.forget_typed(next_is_secret=event.kind == "secret")
+                self._question = event  # Before it is shown, or a quick answer would be sent as a message.
                 await self._screen.print(question_lines(event), question_prompt(event))
+            case events.Retrying():
+                await self._screen.print([])
+                await Progress(self._errors, self._errors).show(event)
+            case events.TurnEnded(outcome="budget_stop"):
+                await self._screen.print([Line("Stopped at the budget.", "yellow")])
             case events.TurnEnded(outcome="interrupted"):
                 await self._screen.print([Line("Stopped.", "yellow")])
             case interaction.Returned(text=text):
@@ -115,8 +136,8 @@ class _Conversation:
 
     async def _track(self, event: events.Event) -> None:
         match event:
-            case events.Question() | events.Settled():
-                self._question = event if isinstance(event, events.Question) else None
+            case events.Settled():
+                self._end_question()
             case events.TurnStarted() | interaction.CommandStarted():
                 self._busy += 1
             case events.TurnEnded() | interaction.CommandEnded():
@@ -135,8 +156,8 @@ class _Conversation:
                 self._requests.close()
 
     async def _offer_prompt(self) -> None:
-        if self._is_typed and not self._busy:
-            await self._screen.print([], "> ")
+        if self._is_typed and not self._busy and not self._question:
+            await self._screen.print([], f"> {self._keyboard.resume_draft()}")
 
     def _send(self, request: Request) -> None:
         with contextlib.suppress(trio.ClosedResourceError):

@@ -1,4 +1,55 @@
+import signal
+import sys
+
+import pytest
+
+from bosun.protocol.events import TurnEnded
+from bosun.ui.text.lines import closing_lines
 from support.model import runs, says
+
+ASKS = """
+import trio
+from bosun.protocol.events import Option, Question
+from bosun.ui.text.asking import ask_by_line
+from bosun.ui.text.keyboard import Keyboard
+from bosun.ui.text.outlet import Outlet
+from bosun.ui.text.progress import Progress
+
+async def main():
+    keyboard, show = Keyboard(), Progress(Outlet(2), Outlet(2)).print
+    models = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
+    for question in (
+        Question("secret", "Key?", ()),
+        Question("line", "Address?", (), default="localhost"),
+        Question("pick", "Model?", models, default="m7"),
+    ):
+        answer = await ask_by_line(question, keyboard, show)
+        print("got", answer.key, answer.text[::-1], flush=True)
+
+trio.run(main)
+"""
+SETS_UP = """
+from bosun.protocol import events, requests
+from bosun.ui import plain
+
+async def serve(asked, told, env):
+    async with told:
+        await asked.receive()
+        await told.send(events.Question("secret", "Key?", (), id=1))
+        key = (await asked.receive()).text
+        for event in (
+            events.Settled(1),
+            events.Activity(f"checking {key[::-1]}"),
+            events.SessionStarted("s", "custom", "the-model", ".", "server"),
+            events.TextDelta("half"),
+            events.Retrying("Overloaded", 2),
+            events.TurnEnded("budget_stop"),
+        ):
+            await told.send(event)
+
+plain.serve = serve
+plain.run_plain(requests.Open(b"."))
+"""
 
 
 def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
@@ -12,8 +63,10 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.send("y")
     screen.see("First answer\n>")
     screen.send("/permissions")
-    screen.see("Number, or Enter")
-    screen.press("4\nagain\n")
+    screen.see("or Enter for ask")
+    screen.send("4")
+    screen.see("Permission is auto")
+    screen.send("again")
     escapists.wait_until_started(screen.process.pid)
     screen.press("\x03")
     screen.see("Stopped.")
@@ -26,3 +79,76 @@ def test_piped_lines_are_turns_and_cannot_run_a_shell_command(project, model):
     run = project.bosun(piped="\ufeffone\r\n\r\n/btw note\r\n!touch a".encode())
     assert run.code == 0 and run.out.count("Done.") == 2 and not (project / "a").exists()
     assert model.requests[0].messages[-1]["content"] == "one"
+
+
+@pytest.mark.parametrize("marks", [("\x1b[200~", "\x1b[201~"), ("", "")])
+def test_a_paste_is_one_message_of_any_length_and_waits_for_enter(project, model, terminal, marks):
+    screen = terminal("--plain")
+    screen.see("stops a turn.\n>")
+    paste = f"look\r!touch a\r/permissions auto\r{'x' * 3000}"
+    screen.press(paste.join(marks))
+    screen.until(lambda: screen.raw.count(b"x") >= 3000)
+    screen.press("x" * 3000)
+    screen.press(" wrong\x17漢\x7f\x1b[Dend")
+    screen.see(" end")
+    screen.press("\r")
+    screen.see("Done.")
+    said = paste.replace("\r", "\n") + "x" * 3000 + " end"
+    assert [request.messages[-1]["content"] for request in model.requests] == [said]
+    screen.press("\x04")
+    assert (
+        screen.wait_for_exit() == 0 and screen.modes == screen.modes_before and not (project / "a").exists()
+    )
+
+
+@pytest.mark.parametrize("keys", ["\x1b[200~top\r\nsecret\n\x1b[201~\r", "top\rsecret\r"])
+def test_a_secret_is_one_unseen_answer_and_a_long_list_is_cut_and_searched(project, terminal, keys):
+    project.program = [sys.executable, "-c", ASKS]
+    screen = terminal(rows=70)
+    screen.see("not shown")
+    screen.press(keys)
+    screen.see("got entered terces pot\nAddress?\nAnswer, or Enter for localhost:")
+    screen.send("")
+    screen.see("260 more. You can type any name")
+    screen.see("or Enter for model-7:")
+    screen.send("el-299")
+    screen.see("300  model-299")
+    screen.send("")
+    assert screen.wait_for_exit() == 0 and screen.modes == screen.modes_before
+    assert "got entered tsohlacol" in screen.text and "got m7" in screen.text and b"secret" not in screen.raw
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_secret_restores_the_terminal(project, terminal, number):
+    project.program = [sys.executable, "-c", ASKS]
+    screen = terminal()
+    screen.see("not shown")
+    screen.process.send_signal(number)
+    screen.until(lambda: screen.process.poll() is not None and b"\x1b[?2004l" in screen.raw)
+    assert screen.modes == screen.modes_before
+
+
+def test_piped_answers_are_a_line_each(project):
+    project.program = [sys.executable, "-c", ASKS]
+    run = project.bosun(piped=b"secret\r\nhost\nmodel-250")
+    assert run.out == "got entered terces\ngot entered tsoh\ngot m250 \n" and "secret" not in run.err
+
+
+def test_set_up_comes_before_the_banner_and_a_retry_starts_a_fresh_line(project, terminal):
+    project.program = [sys.executable, "-c", SETS_UP]
+    screen = terminal()
+    screen.see("not shown")
+    screen.send("secret")
+    assert screen.wait_for_exit() == 0 and b"secret" not in screen.raw
+    assert screen.text.splitlines()[2:7] == [
+        "checking terces…",
+        "bosun · the-model · server",
+        "half",
+        "↻ Overloaded · retrying in 2 s",
+        "Stopped at the budget.",
+    ]
+
+
+@pytest.mark.parametrize(("cost", "ending"), [(None, "s"), (0, "s"), (0.01234, "$0.0123"), (1.5, "$1.50")])
+def test_the_closing_line_has_a_cost_that_is_known_and_above_zero(cost, ending):
+    assert closing_lines(TurnEnded("success", requests=1, cost_usd=cost), "id")[0].text.endswith(f" {ending}")

@@ -12,6 +12,7 @@ _SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow":
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
+_ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
 _MAX_COLUMNS = 160
 _MAX_CELL_COLUMNS = 32
 _OUTPUT_LINES = 4
@@ -42,6 +43,8 @@ def lines_for(event: events.Event) -> list[Line]:
             return [Line(f"  {_TODO_MARKS[todo.status]} {one_line(todo.content)}") for todo in todos]
         case events.Notice(message=message):
             return [Line(f"! {printable(message)}", "yellow")]
+        case events.Retrying(reason=reason, seconds=seconds):
+            return [Line(f"↻ {one_line(reason)} · retrying in {seconds:.0f} s", "dim")]
         case events.Error(message=message) | events.StartFailed(message=message):
             return [Line(f"bosun: {printable(message)}", "red")]
         case _:
@@ -74,14 +77,19 @@ def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
 
 def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
     tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
-    summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}", "dim")
+    cost = f" · {_dollars(end.cost_usd)}" if end.cost_usd else ""
+    summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
     lines = [summary] if end.requests else []
     if end.denials:
         names = ", ".join(dict.fromkeys(denial.name for denial in end.denials))
         lines.append(Line(f"bosun: changes were denied: {one_line(names)}", "yellow"))
-    if end.outcome == "interrupted":
-        lines.append(Line(f"Interrupted. Session {session_id} is saved; `bosun continue` goes on.", "yellow"))
+    if ending := _ENDINGS.get(end.outcome):
+        lines.append(Line(f"{ending} Session {session_id} is saved; `bosun continue` goes on.", "yellow"))
     return lines
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}" if amount >= 0.0001 else "under $0.0001"
 
 
 def _result_lines(result: events.CallFinished) -> list[Line]:

@@ -6,7 +6,7 @@ import os
 import trio
 
 from ...protocol import events
-from ...protocol.interaction import Copy, Info, Table
+from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
 from .lines import Line, closing_lines, lines_for
 from .outlet import Outlet
@@ -29,6 +29,8 @@ class Progress:
         self._streams = is_conversation or (stdout.is_terminal and stderr.is_terminal)
         self._session_id = ""
         self._activity: tuple[str, float] | None = None
+        self._errand: tuple[str, float] | None = None  # Shown in its place, until the next event.
+        self._is_conversation = is_conversation
         self._glimpse = ""
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
@@ -42,6 +44,8 @@ class Progress:
                 self._held_reply = text
             case events.Finish(summary=summary) if self._streams:
                 await self._stream(summary)
+            case events.Activity(text=text) if self._is_conversation:
+                await self.print([Line(f"{one_line(text)}…", "dim")])
             case events.Reply():
                 await self.print([])
             case events.CallStarted() | events.Error() if self._held_reply.strip():
@@ -56,8 +60,8 @@ class Progress:
     async def animate(self) -> None:
         for frame in itertools.cycle(_SPINNER if self._has_status else ""):
             await trio.sleep(_FRAME_S)
-            if self._activity and not self._in_mid_line:
-                doing, since = self._activity
+            if (activity := self._errand or self._activity) and not self._in_mid_line:
+                doing, since = activity
                 status = f"{frame} {doing} {trio.current_time() - since:.0f} s  {one_line(self._glimpse)}"
                 self._status_is_drawn = True
                 # With wrapping off, a line that is too wide cannot leave a second row behind.
@@ -87,7 +91,13 @@ class Progress:
         await self._stdout.write(printable(text))
 
     def _track(self, event: events.Event) -> None:
+        if not isinstance(event, Incidental):
+            self._errand = None
         match event:
+            case events.Activity(text=text):
+                self._errand, self._glimpse = (one_line(text), trio.current_time()), ""
+            case events.Retrying():
+                self._activity, self._glimpse = ("retrying", trio.current_time()), ""
             case events.SessionStarted(session_id=session_id):
                 self._session_id = session_id
             case events.ModelAsked():

@@ -52,6 +52,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
+        self._remark = tour.remark if tour else ""  # For under the next banner.
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -63,7 +64,6 @@ class BosunApp(App[None], inherit_bindings=False):
             )
         self._connect(self._opening)
         if self._tour:
-            self._scene.apply(events.Notice(self._tour.remark))
             self._send(Prompt(self._tour.task))
         self._draw()
 
@@ -127,6 +127,9 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.StartFailed():
                 self.parting_words = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
+            case events.SessionStarted() if self._remark:
+                self._scene.apply(events.Notice(self._remark))
+                self._remark = ""
             case events.TurnStarted():
                 self._desktop.show_progress(True)
                 self.parting_words = (
@@ -194,6 +197,8 @@ class BosunApp(App[None], inherit_bindings=False):
         except Exception as error:  # A timer's callback has no one else to report to.
             self._handle_exception(error)
             return
+        if isinstance(self._driver, Driver):
+            self._driver.expects_secret = self._scene.questions.is_secret
         x, y = frame.cursor or (0, 0)
         self.cursor_position = Offset(x + MARGIN, y)
         # A stream never gets more than a third of the time, however hard it is to draw.

@@ -34,6 +34,7 @@ class Driver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._woken, self._waker = os.pipe()
+        self.expects_secret = False
         constants.ESCAPE_DELAY = 0
 
     def write(self, data: str) -> None:
@@ -66,12 +67,11 @@ class Driver(LinuxDriver):
                 for message in parser.tick():
                     self.process_message(message)
             elif data := self._read():
-                for item in sieve.feed(decoder.decode(data)):
+                for item in sieve.feed(decoder.decode(data), is_secret=self.expects_secret):
                     self._pass_on(item, parser)
             else:
                 # The terminal has closed, so there is nothing to restore, and the event loop may be stuck in
-                # a
-                # write. The supervisor ends everything when our socket closes.
+                # a write. The supervisor ends everything when our socket closes.
                 os._exit(128 + signal.SIGHUP)
 
     def _read(self) -> bytes:

@@ -1,5 +1,6 @@
 """The last row: what the agent is doing, and under which settings."""
 
+import math
 import time
 
 from rich.cells import cell_len
@@ -22,14 +23,21 @@ class Footer:
         self.turn_began: float | None = None
         self.command_began: float | None = None
         self._doing = ""
-        self._streamed: tuple[float, float, int] | None = (
-            None  # From when, until when, and how many characters.
-        )
+        self._errand: tuple[events.Activity | events.Retrying, float] | None = None  # And since when.
+        # From when, until when, and how many characters.
+        self._streamed: tuple[float, float, int] | None = None
         self._flash: tuple[str, float] = "", 0
 
     @property
     def is_busy(self) -> bool:
         return bool(self.turn_began or self.command_began)
+
+    @property
+    def has_activity(self) -> bool:
+        return self.is_busy or self._errand is not None
+
+    def rest(self) -> None:
+        self.turn_began = self.command_began = self._errand = None
 
     @property
     def flash_text(self) -> str:
@@ -40,7 +48,11 @@ class Footer:
 
     def apply(self, event: events.Event) -> None:
         now = time.monotonic()
+        if not isinstance(event, interaction.Incidental):
+            self._errand = None
         match event:
+            case events.Activity() | events.Retrying():
+                self._errand, self._doing, self._streamed = (event, now), "waiting", None
             case interaction.Status():
                 self.status = event
             case events.TurnStarted() | events.TurnEnded():
@@ -61,7 +73,7 @@ class Footer:
                 )
 
     def row(self, remark: str, shows_work: bool, width: int, palette: Palette) -> Row:
-        left = self._activity(palette) if self.is_busy and shows_work else []
+        left = self._activity(palette) if self.has_activity and shows_work else []
         if text := self.flash_text or remark:
             left = [*left[:2], Segment(" · " * bool(left), palette.dim), Segment(text, palette.warning)]
         left = clipped(left, width)
@@ -74,12 +86,22 @@ class Footer:
         return Row([*left, Segment(" " * (width - cells_of(left) - cells_of(right))), *right])
 
     def _activity(self, palette: Palette) -> list[Segment]:
-        seconds = time.monotonic() - (self.turn_began or self.command_began or 0)
-        doing = f"{self._doing if self.turn_began else 'running'} {duration(seconds)}"
         speed = ""
         if self._streamed and (span_s := self._streamed[1] - self._streamed[0]) > 0.3:
             speed = f" · {self._streamed[2] / _CHARS_PER_TOKEN / span_s:.0f} tok/s"
-        return [Segment(f"{spinner_frame()} ", palette.accent), Segment(doing), Segment(speed, palette.dim)]
+        spinner = Segment(f"{spinner_frame()} ", palette.accent)
+        return [spinner, Segment(self._work(time.monotonic())), Segment(speed, palette.dim)]
+
+    def _work(self, now: float) -> str:
+        match self._errand:
+            case events.Activity(text=text), since:
+                return f"{text} {duration(now - since)}"
+            case events.Retrying(seconds=seconds), since if now < since + seconds:
+                return f"retrying in {math.ceil(since + seconds - now)}s"
+            case _:
+                began = self.turn_began or self.command_began or now
+                doing = self._doing if self.turn_began or self._errand else "running"
+                return f"{doing} {duration(now - began)}"
 
     def _facts(self, palette: Palette) -> list[tuple[int, Segment]]:
         """Each with its rank: on a narrow screen the lowest go first."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...protocol.events import Option, Question
 from ...protocol.requests import Answer, Detach, Interrupt, Request
-from .input.questions import Asking
+from .input.asking import Asking
 from .scene import Scene
 
 _SECOND_PRESS_S = 2.0
@@ -43,29 +43,29 @@ class Keys:
         scene.mouse.selection = None
         if action := self._anywhere.get(key):
             action()
-        elif scene.asking and not scene.asking.is_answered:
-            self._for_question(scene.asking, key, character)
+        elif asking := scene.questions.shown:
+            self._for_question(asking, key, character)
         else:
             self._for_composer(key, character)
 
     def paste(self, text: str) -> None:
         scene = self._scene
-        if scene.asking and not scene.asking.is_answered:
-            scene.asking.draft.paste(text)
+        if asking := scene.questions.shown:
+            asking.paste(text)
         else:
             scene.composer.paste(text)
-            scene.typed_at = time.monotonic()
+            scene.questions.note_typing()
 
     def _for_question(self, asking: Asking, key: str, character: str | None) -> None:
+        questions = self._scene.questions
         if key not in ("escape", "ctrl+c") and not (key == "ctrl+d" and not asking.draft.text):
-            asking.press("down" if key == "ctrl+r" else key, character)
+            if answer := asking.press("down" if key == "ctrl+r" else key, character):
+                questions.close(answer)
         elif asking.question.call_id:
-            asking.is_answered = True
+            questions.close(None)
             self._powers.send(Interrupt())
         else:
-            asking.give(Answer(asking.question.id))
-        if asking.is_answered and not asking.question.id:  # It was our own, so no supervisor will settle it.
-            self._scene.asking = None
+            questions.close(Answer(asking.question.id))
 
     def _for_composer(self, key: str, character: str | None) -> None:
         scene, powers, composer = self._scene, self._powers, self._scene.composer
@@ -85,7 +85,7 @@ class Keys:
             self._search_history()
         else:
             composer.press(key, character)
-            scene.typed_at = time.monotonic()
+            scene.questions.note_typing()
             if key == "enter" and not composer.draft.text:
                 scene.viewport.jump(to_start=False)
 
@@ -113,6 +113,4 @@ class Keys:
         options = tuple(
             Option(line, composer.draft.labelled(line)[:300]) for line in composer.recall.newest_first()
         )
-        self._scene.asking = Asking(
-            Question("pick", "Earlier messages", options), take, composer.draft.insert
-        )
+        self._scene.questions.ask_at_once(Question("pick", "Earlier messages", options), take)

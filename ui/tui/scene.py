@@ -1,24 +1,20 @@
 """All that is on screen, and how events change it."""
 
 import os
-import time
 from collections.abc import Callable
 
 from ...protocol import events, interaction
-from ...protocol.requests import Answer, Request
+from ...protocol.requests import Request
 from .drawing.palette import Palette, PaletteName, palette_named
 from .drawing.rows import Row
 from .footer import Footer
 from .input.composer import Composer
 from .input.field import Panel
-from .input.questions import Asking
+from .input.questions import Questions, Reply
 from .transcript.blocks import Look, Remark
 from .transcript.history import Transcript
 from .transcript.mouse import Mouse
 from .transcript.viewport import Viewport
-
-# A question waits this long after the last key of a draft, so that no key meant for the draft answers it.
-TYPING_PAUSE_S = 1.5
 
 _BLANK = Row()
 
@@ -27,17 +23,16 @@ class Scene:
     def __init__(self, folder: str, send: Callable[[Request], None]) -> None:
         self.footer, self.mouse = Footer(), Mouse()
         self.composer = Composer(send, self.footer.flash)
-        self.asking: Asking | None = None
+        self.questions = Questions(self.composer.draft, self._keep_for_the_model)
         self.unfolds_all = False
-        self.typed_at = 0.0
         self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
         self._folder, self._send = folder, send
-        self._waiting: Asking | None = None
         self._start_over()
 
     @property
     def is_animated(self) -> bool:
-        return (self.footer.is_busy and not self.asking) or bool(self.footer.flash_text or self._waiting)
+        is_working = self.footer.has_activity and not self.questions.shown
+        return is_working or bool(self.footer.flash_text) or self.questions.is_waiting
 
     @property
     def palette(self) -> Palette:
@@ -53,7 +48,7 @@ class Scene:
             case events.Question():
                 self.ask(event, self._send)
             case events.Settled():
-                self.settle()
+                self.questions.withdraw(event.id)
             case interaction.Cleared():
                 self._start_over(self.transcript.banner.session)
             case interaction.Commands() | interaction.Completions():
@@ -66,45 +61,29 @@ class Scene:
             case interaction.Returned(text=text):
                 composer.take_back(text)
 
-    def ask(self, question: events.Question, answer: Callable[[Answer], None]) -> None:
-        self._waiting = Asking(question, answer, self._keep_for_the_model)
+    def ask(self, question: events.Question, reply: Reply) -> None:
         if block := self.transcript.call(question.call_id):
             block.ask(question.diffs)
         elif question.body:
             self.transcript.blocks.append(Remark(question.body, "code"))
-        self.open_question()
-
-    def open_question(self) -> None:
-        is_typing = self.composer.draft.text and time.monotonic() - self.typed_at < TYPING_PAUSE_S
-        if self._waiting and not is_typing and not self.asking:
-            self.asking, self._waiting = self._waiting, None
-
-    def settle(self) -> None:
-        if (asking := self._waiting or self.asking) and asking.question.id:
-            self.asking = self.asking if self._waiting else None
-            self._waiting = None
-            if (block := self.transcript.call(asking.question.call_id)) and block.state == "asking":
-                block.resume()
+        self.questions.ask(question, reply)
 
     def lose_supervisor(self) -> None:
-        self.settle()
-        self.transcript.settle()
-        for call_id, block in self.transcript.running.items():
-            block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
-        self.transcript.running.clear()
-        self.footer.turn_began = self.footer.command_began = None
+        self.questions.withdraw()
+        self.transcript.break_off()
+        self.footer.rest()
         if self.composer.queued:
             self.composer.take_back("\n".join(self.composer.queued))
         self.composer.queued = ()
 
     def frame(self, width: int, height: int) -> Panel:
-        self.open_question()
-        palette = self.palette
+        self.questions.show_next()
+        palette, asking = self.palette, self.questions.shown
         for block in self.transcript.running.values():
             if block.state == "running":
                 block.changed()  # Its spinner and its clock.
-        if self.asking:
-            dock = self.asking.panel(width, max(height * 2 // 3, min(height - 2, 12)), palette)
+        if asking:
+            dock = asking.panel(width, max(height * 2 // 3, min(height - 2, 12)), palette)
         else:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
         room = max(height - len(dock.rows) - 2, 0)
@@ -113,7 +92,7 @@ class Scene:
         rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
         rows += [_BLANK] * (room + 1 - len(rows))
         x, y = dock.cursor or (0, 0)
-        whole = [*rows, *dock.rows, self.footer.row(self._remark(), not self.asking, width, palette)]
+        whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
 
     def _hint(self) -> str:
@@ -126,7 +105,7 @@ class Scene:
         )
 
     def _remark(self) -> str:
-        if self._waiting:
+        if self.questions.is_waiting:
             return "a question waits for you to pause"
         return "↓ more below · ctrl+end" if self.viewport.top else ""
 

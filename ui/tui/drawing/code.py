@@ -8,13 +8,13 @@ from pygments.token import Token
 from pygments.util import ClassNotFound
 from rich.segment import Segment
 
-from .palette import Palette
+from .palette import Palette, Role
 from .rows import Row, Spans, sliced, wrap
 
 # Some lexers take time far beyond the length of their input.
 _MAX_HIGHLIGHTED_CHARS = 40_000
 _MAX_HIGHLIGHTED_LINE_CHARS = 1000
-_ROLES = (
+_ROLES: tuple[tuple[tuple[str, ...], Role], ...] = (
     (Token.Comment, "dim"),
     (Token.Keyword, "keyword"),
     (Token.Operator.Word, "keyword"),
@@ -49,7 +49,8 @@ def highlighted(code: str, language: str, palette: Palette) -> Spans:
     if not (language and is_modest and (lexer := _lexer(language.lower()[:30]))):
         return [Segment(code)]
     spans = [
-        Segment(text, getattr(palette, _role(kind), None)) for kind, text in lexer.get_tokens(f"{code}\n")
+        Segment(text, palette.of(role) if (role := _role(kind)) else None)
+        for kind, text in lexer.get_tokens(f"{code}\n")
     ]
     is_faithful = "".join(span.text for span in spans) == f"{code}\n"
     return list(Segment.simplify(sliced(spans, 0, len(code)))) if is_faithful else [Segment(code)]
@@ -74,5 +75,5 @@ def _lexer(language: str) -> Lexer | None:
 
 
 @functools.cache
-def _role(kind: tuple[str, ...]) -> str:
-    return next((role for family, role in _ROLES if kind[: len(family)] == family), "")
+def _role(kind: tuple[str, ...]) -> Role | None:
+    return next((role for family, role in _ROLES if kind[: len(family)] == family), None)

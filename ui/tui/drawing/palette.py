@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from rich.style import Style
 
 PaletteName = Literal["dark", "light", "ansi", "none"]
+Role = Literal["dim", "accent", "good", "warning", "bad", "code", "keyword", "string", "number"]
 
 
 class Palette(NamedTuple):
@@ -26,6 +27,9 @@ class Palette(NamedTuple):
     added_span: Style
     removed: Style
     removed_span: Style
+
+    def of(self, role: Role) -> Style:
+        return self[self._fields.index(role)]
 
 
 _STYLES: dict[PaletteName, tuple[str, ...]] = {

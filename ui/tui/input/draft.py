@@ -26,6 +26,12 @@ class Draft:
         """As it is sent."""
         return _PRIVATE.sub(lambda match: self._pastes.get(match[0], match[0]), self.text)
 
+    def as_dots(self) -> "Draft":
+        dots = Draft()
+        dots.text = "•" * min(len(self.whole), MAX_SHOWN_PASTE_CHARS)
+        dots.cursor = len(dots.text) if self.cursor == len(self.text) else min(self.cursor, len(dots.text))
+        return dots
+
     def labelled(self, text: str) -> str:
         return _PRIVATE.sub(lambda match: self.label_of(match[0]) or match[0], text)
 
@@ -68,6 +74,8 @@ class Draft:
             self.replace(end - 2, end, self.text[end - 2 : end][::-1])
         elif key in ("ctrl+underscore", "ctrl+slash") and self._earlier:
             self.text, self.cursor = self._earlier.pop()
+        elif key == "tab":
+            self.insert("\t")
         elif character and character >= " " and character != "\x7f" and not key.startswith(("ctrl+", "alt+")):
             self.insert(character)
         else:

@@ -10,7 +10,7 @@ from ....protocol import __version__
 from ....protocol.events import SessionStarted, Todo
 from ....protocol.interaction import Table
 from ....protocol.text import counted, printable
-from ..drawing.palette import Palette
+from ..drawing.palette import Palette, Role
 from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
 from ..drawing.tables import column_widths, table_rows
 
@@ -32,16 +32,22 @@ class Block:
     can_fold = False
 
     def __init__(self) -> None:
-        self._is_flipped = False
+        self._is_flipped = self._is_removed = False
         self._drawn: tuple[Look, list[Row]] | None = None
 
     def rows(self, look: Look) -> list[Row]:
+        if self._is_removed:
+            return []
         if self._drawn is None or self._drawn[0] != look:
             self._drawn = look, self.draw(look, is_unfolded=self._is_flipped != look.unfolds_all)
         return self._drawn[1]
 
     def changed(self) -> None:
         self._drawn = None
+
+    def remove(self) -> None:
+        """It keeps its index, which the view and a selection may refer to."""
+        self._is_removed = True
 
     def flip(self) -> None:
         self._is_flipped = not self._is_flipped
@@ -92,14 +98,15 @@ class Message(Block):
 
 
 class Remark(Block):
-    """bosun's own words. The role is a colour of the palette."""
+    """bosun's own words."""
 
-    def __init__(self, text: str, role: str = "dim", mark: str = " ") -> None:
+    def __init__(self, text: str, role: Role = "dim", mark: str = " ") -> None:
         super().__init__()
-        self._text, self._role, self._mark = text, role, mark
+        self._text, self._mark = text, mark
+        self._role: Role = role
 
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
-        style: Style = getattr(look.palette, self._role)
+        style = look.palette.of(self._role)
         return indented(wrap_text(self._text, style, look.width - 2), Segment(f"{self._mark} ", style))
 
 
@@ -170,7 +177,7 @@ class Answer(Block):
 class Checklist(Block):
     def __init__(self, todos: tuple[Todo, ...]) -> None:
         super().__init__()
-        self.todos = todos
+        self._todos = todos
 
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
         palette, rows = look.palette, list[Row]()
@@ -179,7 +186,7 @@ class Checklist(Block):
             "in_progress": (Segment("▶ ", palette.accent), BOLD),
             "pending": (Segment("☐ ", palette.dim), None),
         }
-        for todo in self.todos:
+        for todo in self._todos:
             mark, style = looks[todo.status]
             rows += indented(wrap_text(todo.content, style, look.width - 4), mark)
         return indented(rows, MARGIN)

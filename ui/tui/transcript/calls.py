@@ -10,6 +10,7 @@ from rich.segment import Segment
 from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff
 from ....protocol.text import counted
 from ..drawing.links import file_link
+from ..drawing.palette import Role
 from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
 from .blocks import MARGIN, Block, Look, folded_away
 
@@ -19,7 +20,7 @@ SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 _TAIL_ROWS = 5
 _DIFF_ROWS = 40
-_MARKS = {
+_MARKS: dict[State, tuple[str, Role]] = {
     "asking": ("?", "warning"),
     "done": ("✓", "good"),
     "failed": ("✗", "bad"),
@@ -93,7 +94,7 @@ class CallBlock(Block):
         path = started.input.get("path")
         subject = Segment(started.subject, file_link(path, look.folder) if isinstance(path, str) else None)
         left = [
-            Segment(f"{mark} ", getattr(palette, role)),
+            Segment(f"{mark} ", palette.of(role)),
             Segment(started.name, BOLD),
             Segment(" "),
             subject,

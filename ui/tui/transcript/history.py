@@ -5,6 +5,7 @@ from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, 
 from .calls import CallBlock
 
 _UNSHOWN_CALLS = ("todo_write", "finish")  # What they do is shown in their place.
+_ENDINGS = {"interrupted": "Stopped.", "budget_stop": "Stopped at the budget."}
 
 
 class Transcript:
@@ -14,7 +15,7 @@ class Transcript:
         self.running: dict[str, CallBlock] = {}
         self._calls: dict[str, CallBlock] = {}
         self._growing: Thought | Answer | None = None
-        self._answers: list[Answer] = []  # Of the reply that is arriving.
+        self._arriving: list[Thought | Answer] = []  # The parts of a reply that has not ended.
         self._checklist: Checklist | None = None
 
     def apply(self, event: events.Event) -> None:
@@ -23,15 +24,19 @@ class Transcript:
                 for one in past:
                     self.apply(one)
             case events.SessionStarted():
-                self.banner.session = event
-                self.banner.changed()
+                self._show_banner(event)
+            case events.Retrying(reason=reason, seconds=seconds):
+                for part in self._arriving:
+                    part.remove()
+                self._settle()
+                self.blocks.append(Remark(f"{reason} · retrying in {seconds:.0f} s", "dim", "↻"))
             case events.TextDelta() | events.ThinkingDelta() | events.Reply():
                 self._follow_reply(event)
             case events.Todos(todos=todos):
                 self._replace_checklist(todos)
             case events.TurnEnded(outcome=outcome):
-                self.settle()
-                self.blocks += [Remark("Stopped.", "warning", "■")] * (outcome == "interrupted")
+                self._settle()
+                self.blocks += [Remark(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
             case _ if block := _block_for(event):
                 self.blocks.append(block)
             case _:
@@ -40,23 +45,39 @@ class Transcript:
     def call(self, call_id: str | None) -> CallBlock | None:
         return self._calls.get(call_id or "")
 
-    def settle(self) -> None:
+    def break_off(self) -> None:
+        """The supervisor has died."""
+        self._settle()
+        for call_id, block in self.running.items():
+            block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
+        self.running.clear()
+
+    def _show_banner(self, session: events.SessionStarted) -> None:
+        if self.banner.session is None and len(self.blocks) > 1:  # It follows what was said during set-up.
+            self.banner.remove()
+            self.banner = Banner()
+            self.blocks.append(self.banner)
+        self.banner.session = session
+        self.banner.changed()
+
+    def _settle(self) -> None:
         if self._growing:
             self._growing.finish()
-        self._growing, self._answers = None, []
+        self._growing, self._arriving = None, []
 
     def _follow_reply(self, event: events.Delta | events.Reply) -> None:
         kind = Thought if isinstance(event, events.ThinkingDelta) else Answer
         is_whole = isinstance(event, events.Reply)
-        if event.text.strip() and not isinstance(self._growing, kind) and not (is_whole and self._answers):
+        has_streamed = is_whole and any(isinstance(part, Answer) for part in self._arriving)
+        if event.text.strip() and not isinstance(self._growing, kind) and not has_streamed:
             if self._growing:
                 self._growing.finish()
-            self.blocks.append(block := kind())
-            self._growing = block
-            self._answers += [block] if isinstance(block, Answer) else []
+            self._growing = kind()
+            self.blocks.append(self._growing)
+            self._arriving.append(self._growing)
         if is_whole:
-            answers = self._answers
-            self.settle()
+            answers = [part for part in self._arriving if isinstance(part, Answer)]
+            self._settle()
             if len(answers) == 1:
                 answers[0].finish(event.text)
         elif isinstance(self._growing, kind):
@@ -67,6 +88,10 @@ class Transcript:
             case events.CallStarted():
                 self._calls[event.id] = self.running[event.id] = block = CallBlock(event)
                 self.blocks += [block] * (event.name not in _UNSHOWN_CALLS)
+            case events.Settled():
+                for block in self.running.values():
+                    if block.state == "asking":
+                        block.resume()
             case events.CallOutput() if block := self.call(event.id):
                 block.show_tail(event.tail)
             case events.Diff() if block := self.call(event.id):
@@ -77,8 +102,7 @@ class Transcript:
 
     def _replace_checklist(self, todos: tuple[events.Todo, ...]) -> None:
         if self._checklist:
-            self._checklist.todos = ()
-            self._checklist.changed()
+            self._checklist.remove()
         self._checklist = Checklist(todos)
         self.blocks.append(self._checklist)
 

@@ -1,0 +1,142 @@
+"""Events and keys in, rows and requests out, with no terminal or supervisor."""
+
+import pytest
+
+from bosun.protocol import events, interaction
+from bosun.protocol.answers import ENTERED
+from bosun.protocol.events import Option, Question
+from bosun.protocol.requests import Answer
+from bosun.ui.tui.incoming import Pasted, Sieve
+from bosun.ui.tui.input import questions
+from bosun.ui.tui.keys import Keys, Powers
+from bosun.ui.tui.scene import Scene
+
+MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
+SESSION = events.SessionStarted("id", "custom", "the-model", "/work", "server")
+
+
+class Screen:
+    def __init__(self):
+        self.sent = []
+        self.scene = Scene("/work", self.sent.append)
+        self.keys = Keys(self.scene, Powers(self.sent.append, *[lambda: None] * 4))
+
+    def get(self, *happenings):
+        for event in happenings:
+            self.scene.apply(event)
+
+    def type(self, text):
+        for character in text:
+            self.keys.press(character, character)
+
+    def press(self, keys):
+        for key in keys.split():
+            self.keys.press(key, None)
+
+    @property
+    def text(self):
+        return "\n".join(row.text for row in self.scene.frame(78, 24).rows)
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    monkeypatch.setattr(questions, "TYPING_PAUSE_S", 0)
+    return Screen()
+
+
+def test_a_secret_is_dots_leaves_no_trace_and_gives_the_draft_back(screen):
+    screen.type("draft")
+    screen.get(Question("secret", "Key?", (), id=1))
+    screen.type("killed")
+    screen.press("ctrl+u")
+    screen.keys.paste("top\r\nsecret\n")
+    assert "› •••••••••• " in screen.text and "draft" not in screen.text
+    screen.press("enter ctrl+y up")
+    assert screen.sent == [Answer(1, ENTERED, "top secret")] and "› draft " in screen.text
+    assert "killed" not in screen.text and "secret" not in screen.text
+
+
+def test_an_unmarked_paste_of_a_secret_is_taken_whole():
+    assert [item for item in Sieve().feed("a\rb\r", is_secret=True) if item] == [Pasted("a\rb\r"), "\r"]
+
+
+@pytest.mark.parametrize(
+    ("default", "key", "answer"),
+    [
+        (None, "enter", Answer(1, ENTERED)),
+        ("home", "enter", Answer(1, ENTERED, "home")),
+        ("home", "escape", Answer(1)),
+    ],
+)
+def test_a_line_can_be_empty_or_dismissed(screen, default, key, answer):
+    screen.get(Question("line", "Where?", (), default=default, id=1))
+    assert ("Enter for home" in screen.text) == bool(default)
+    screen.press(key)
+    assert screen.sent == [answer]
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "keys", "answers"),
+    [
+        ("pick", "", "enter", [Answer(1, "m200")]),
+        ("ask", "", "down enter", [Answer(1, "m201")]),
+        ("pick", "29", "down enter", [Answer(1, "m129")]),
+        ("pick", "other", "enter", []),
+        ("ask", "MODEL-2", "enter", [Answer(1, "m2")]),
+        ("ask", "other", "enter", [Answer(1, text="other")]),
+        ("ask", "299", "enter", [Answer(1, "m299")]),
+        ("ask", "299", "down enter", [Answer(1, text="299")]),
+    ],
+)
+def test_a_long_list_scrolls_and_filters(screen, kind, typed, keys, answers):
+    screen.get(Question(kind, "Model?", MODELS, default="m200", id=1))
+    assert "▸ model-200" in screen.text and "201 of 300" in screen.text
+    screen.type(typed)
+    screen.press(keys)
+    assert screen.sent == answers
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"), [("ask", "down enter"), ("pick", "down enter"), ("confirm", "enter"), ("line", "enter")]
+)
+def test_an_enter_that_was_meant_for_a_draft_answers_nothing(screen, kind, keys):
+    screen.type("draft")
+    screen.get(Question(kind, "Which?", MODELS[:2], default="m0" if kind == "confirm" else None, id=1))
+    screen.press("enter")
+    assert not screen.sent and "▸" not in screen.text
+    screen.press(keys)
+    assert screen.sent == [Answer(1, ENTERED if kind == "line" else "m0")]
+
+
+def test_a_question_that_is_withdrawn_leaves_the_history_search_open(screen):
+    screen.press("ctrl+r")
+    screen.get(Question("line", "Where?", (), id=1), events.Settled(1))
+    assert "Earlier messages" in screen.text
+    screen.press("escape")
+    assert "Describe a task" in screen.text and not screen.sent
+
+
+def test_set_up_shows_its_activity_and_the_banner_follows_it(screen):
+    screen.get(interaction.Info("Welcome."), events.Activity("checking the key"), interaction.Status())
+    assert "checking the key" in screen.text.splitlines()[-1] and screen.scene.is_animated
+    screen.get(SESSION)
+    assert "checking" not in screen.text and not screen.scene.is_animated
+    assert screen.text.index("Welcome.") < screen.text.index("bosun") < screen.text.index("the-model")
+
+
+def test_a_retry_removes_the_partial_reply_and_counts_down(screen):
+    screen.get(
+        events.TurnStarted(), events.Reply("kept"), events.ThinkingDelta("void"), events.TextDelta("void")
+    )
+    screen.get(events.Retrying("Overloaded", 30))
+    assert "↻ Overloaded" in screen.text and "retrying in 30s" in screen.text.splitlines()[-1]
+    screen.get(events.TextDelta("anew"), events.Reply("anew"), events.TurnEnded("budget_stop"))
+    assert "void" not in screen.text and all(
+        word in screen.text for word in ("kept", "anew", "at the budget")
+    )
+
+
+def test_a_typed_tab_is_kept(screen):
+    screen.type("a")
+    screen.press("tab enter")
+    assert screen.sent[0].text == "a\t"

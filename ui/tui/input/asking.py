@@ -1,0 +1,110 @@
+"""A question while it owns the keyboard. It has a line of its own, and only Enter answers."""
+
+from collections.abc import Callable
+
+from rich.segment import Segment
+
+from ....protocol.answers import default_hint, typed_answer
+from ....protocol.events import Question
+from ....protocol.requests import Answer
+from ....protocol.text import one_line
+from ..drawing.palette import Palette
+from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from .choices import Choices
+from .composer import STEPS
+from .draft import Draft
+from .field import Field, Panel, framed
+
+_HINTS = {
+    "approval": "type a letter, then Enter",
+    "confirm": "type a letter, then Enter",
+    "pick": "type to filter · ↑↓ and Enter",
+    "ask": "type an answer, or pick one",
+    "line": "type an answer",
+    "secret": "type or paste it, unseen",
+}
+
+
+class Asking:
+    def __init__(self, question: Question, keep: Callable[[str], None]) -> None:
+        """`keep` gets a line that was no answer, and so was probably meant for the model."""
+        self.question, self.draft = question, Draft()
+        self._keep = keep
+        self._choices = Choices(question) if question.kind in ("pick", "ask") else None
+        self._doubts_enter = self._has_refused_enter = False
+
+    def come_over_a_draft(self) -> None:
+        """An Enter that comes first was probably meant to send the draft."""
+        self._doubts_enter = True
+        if self._choices:
+            self._choices.choose_nothing()
+
+    def press(self, key: str, character: str | None) -> Answer | None:
+        choices, doubts_enter, self._doubts_enter = self._choices, self._doubts_enter, False
+        if key == "enter" and doubts_enter:
+            self._has_refused_enter = not choices and typed_answer(self.question, "") is not None
+        elif key == "enter":
+            return self._enter()
+        elif choices and key in STEPS:
+            choices.step(STEPS[key])
+        elif key != "tab" and not (choices and not self.draft.text and choices.jump(character or "")):
+            before = self.draft.text
+            self.draft.press(key, character)
+            if choices and self.draft.text != before:
+                choices.follow(self.draft.whole)
+        return None
+
+    def paste(self, text: str) -> None:
+        self._doubts_enter = False
+        is_one_line = self.question.kind in ("line", "secret", "pick")
+        self.draft.paste(" ".join(text.splitlines()) if is_one_line else text)
+        if self._choices:
+            self._choices.follow(self.draft.whole)
+
+    def panel(self, width: int, height: int, palette: Palette) -> Panel:
+        question = self.question
+        tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
+        draft = self.draft.as_dots() if question.kind == "secret" else self.draft
+        field = Field(draft, width).panel(Segment("› ", tone), self._hint(), 2, palette)
+        room = max(height - len(field.rows) - 3, 2)
+        choices = (
+            self._choices.rows(width, room - 1, palette) if self._choices else self._keys(width, palette)
+        )
+        text = wrap_text(question.title, BOLD + tone, width)
+        if question.subject:
+            text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), Segment("  "))
+        if question.kind == "approval":  # Other bodies can be long, and are in the transcript.
+            text += indented(wrap_text(question.body, palette.dim, width - 2), Segment("  "))
+        if len(text) > (lines := max(room - len(choices), 2)):
+            text[lines - 1 :] = [
+                Row(clipped([Segment("  … all of it is above · PgUp", palette.warning)], width))
+            ]
+        return framed([Row([Segment("─" * width, tone)]), *text, *choices], field, width, palette.rule)
+
+    def _enter(self) -> Answer | None:
+        question, line = self.question, self.draft.whole
+        if self._choices and (self._choices.answer or question.kind == "pick"):
+            return self._choices.answer  # Only a row that is shown can be picked.
+        if not (answer := typed_answer(question, line)):
+            self.draft.set("")
+            if len(line.split()) > 1:
+                self._keep(line)
+        return answer
+
+    def _hint(self) -> str:
+        question = self.question
+        if self._has_refused_enter:
+            return "Enter again to answer · your draft is kept"
+        hint = _HINTS["line" if question.kind == "ask" and not question.options else question.kind]
+        if question.kind in ("line", "secret", "ask") and (default := default_hint(question)):
+            hint = f"Enter for {default} · or type"
+        escape = "stops the turn" if question.call_id else "cancels"
+        return hint if question.kind == "confirm" else f"{hint} · esc {escape}"
+
+    def _keys(self, width: int, palette: Palette) -> list[Row]:
+        rows: list[Row] = []
+        for option in self.question.options:
+            detail = option.detail or ("Enter alone" if option.key == self.question.default else "")
+            spans = [Segment(option.label), Segment(f" · {detail}" * bool(detail), palette.dim)]
+            rows += indented(wrap(spans, width - 5)[:2], Segment(f"  {option.key}  ", BOLD + palette.accent))
+        return rows
