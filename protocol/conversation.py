@@ -76,6 +76,7 @@ class ToolResult(Message, frozen=True):
     status: CallStatus = "ok"
     seconds: float = 0
     sandbox: Side | None = None
+    lasts: bool = False  # It holds the user's words, so it survives compaction word for word.
 
     @property
     def is_error(self) -> bool:

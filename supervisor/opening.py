@@ -8,79 +8,57 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ..protocol.events import Event, Notice, SessionStarted
+from ..protocol.events import Notice, SessionStarted
 from ..protocol.requests import Open
-from ..protocol.system.keys import is_key_variable
 from ..protocol.text import valid_text
 from .agent.inbox import Inbox
-from .asking import Asker
+from .context.window import Window
+from .cost.ledger import Ledger
 from .errors import UsageError
 from .gate.setup import make_gate, make_workspace
+from .link import Link
 from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
 from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
-from .providers.endpoints import choose_endpoint
-from .providers.model import open_model
-from .redaction import Redactor
+from .providers.base import Endpoint
+from .providers.endpoints import NotSetUpError, choose_endpoint, connect, require_key, with_model
+from .providers.keys import KeyStore
 from .secrets import SecretStore
-from .session import Emit, Session
+from .session import Session
 from .sessions.entries import ModelChosen
 from .sessions.journal import JOURNAL_NAME, Journal, open_journal
 from .sessions.replay import replay
 from .sessions.store import SessionStore
-from .settings.loading import load_configuration
-from .settings.schema import Settings
-
-# Local servers are often given a stand-in such as "ollama", and that word must stay readable.
-_MIN_KEY_CHARS = 12
-
-
-class Link(msgspec.Struct, frozen=True):
-    """The ties to the front end. They exist before a session does, since opening one may ask a question."""
-
-    emit: Emit
-    redactor: Redactor
-    asker: Asker
-
-    @classmethod
-    def to(cls, send: Emit) -> "Link":
-        redactor = Redactor()
-
-        async def emit(event: Event) -> None:
-            await send(redactor.value(event))
-
-        return cls(emit, redactor, Asker(emit))
+from .settings.layers import Layer
+from .settings.loading import Configuration, load_configuration
+from .setup.dialog import Dialog
 
 
 @asynccontextmanager
 async def open_session(
-    request: Open, inherited: Mapping[str, str], processes: ProcessTable, link: Link
+    request: Open, inherited: Mapping[str, str], processes: ProcessTable, link: Link, keys: KeyStore
 ) -> AsyncIterator[Session]:
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
     ask = link.asker.ask if request.attendance == "present" else None
     configuration = await load_configuration(request, inherited, ask, warnings)
-    settings, root = configuration.settings, configuration.folder
-    if not (request.resume_latest or request.resume_id):
-        choose_endpoint(settings, inherited)  # Without a model, nothing is written.
-    env = command_environment(inherited, root, settings.shell_env_passthrough)
+    root = configuration.folder
+    env = command_environment(inherited, root, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
     secrets.teach(link.redactor)
-    _teach_keys(link.redactor, inherited)
+    keys.hide_stored()
 
     async with AsyncExitStack() as stack:
         folder = _session_folder(SessionStore(configuration.home), root, request)
         journal = stack.enter_context(open_journal(folder, link.redactor))
         stack.callback(_drop_if_unused, journal)
-        endpoint = choose_endpoint(_with_model_of(journal, settings), inherited)
-        model = open_model(
-            endpoint,
-            first_byte_s=settings.first_byte_timeout_secs,
-            idle_s=settings.idle_timeout_secs,
-            max_retries=3,
+        configuration, endpoint = await _settle_model(
+            _with_model_of(journal, configuration), keys, ask and Dialog(link.emit, ask), env, processes
         )
-        stack.push_async_callback(model.aclose)
+        settings = configuration.settings
+        ledger = Ledger(journal.history.charges, settings, processes)
+        await ledger.require_price(ModelChosen.of(endpoint))
         gate = make_gate(configuration, folder, env, processes, warnings)
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
@@ -89,10 +67,14 @@ async def open_session(
         inbox = Inbox()
         session = Session(
             home=configuration.home,
+            configuration=configuration,
             settings=settings,
             workspace=workspace,
             env=env,
-            model=model,
+            keys=keys,
+            model=connect(endpoint, settings),
+            window=Window(endpoint, settings),
+            ledger=ledger,
             journal=journal,
             redactor=link.redactor,
             inbox=inbox,
@@ -107,6 +89,7 @@ async def open_session(
             emit=link.emit,
             nursery=nursery,
         )
+        stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
         cwd = valid_text(str(root))
         await link.emit(
             SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server)
@@ -133,19 +116,33 @@ def _session_folder(store: SessionStore, root: Path, request: Open) -> Path:
     raise UsageError(f'No session was started in {root}. Start one with `bosun run "<task>"`.')
 
 
-def _with_model_of(journal: Journal, settings: Settings) -> Settings:
+def _with_model_of(journal: Journal, configuration: Configuration) -> Configuration:
     """A session that was started with flags alone goes on with the same model."""
-    last: ModelChosen | None = journal.history.model
+    last, settings = journal.history.model, configuration.settings
     if last is None or settings.provider or settings.base_url:
-        return settings
-    model = settings.model or last.model
-    return msgspec.structs.replace(settings, provider=last.provider, base_url=last.base_url, model=model)
+        return configuration
+    values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
+    return configuration.under(Layer("the saved session", values))
 
 
-def _teach_keys(redactor: Redactor, inherited: Mapping[str, str]) -> None:
-    for name in filter(is_key_variable, inherited):
-        if len(key := valid_text(inherited[name]).strip()) >= _MIN_KEY_CHARS:
-            redactor.add(key)
+async def _settle_model(
+    configuration: Configuration,
+    keys: KeyStore,
+    dialog: Dialog | None,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+) -> tuple[Configuration, Endpoint]:
+    """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
+    settings = configuration.settings
+    if not dialog or settings.provider or settings.base_url or settings.model:
+        try:
+            return configuration, await with_model(require_key(choose_endpoint(settings, keys)), settings)
+        except NotSetUpError:
+            if not dialog:
+                raise
+    from .setup.first_time import set_up
+
+    return await set_up(configuration, keys, dialog, env, processes)
 
 
 def _drop_if_unused(journal: Journal) -> None:

@@ -10,8 +10,12 @@ from ..protocol.requests import Answer, Complete, Open, Request
 from ..protocol.text import valid_text
 from .desk import Desk
 from .errors import UsageError, describe, first_cause
-from .opening import Link, open_session
+from .link import Link
+from .opening import open_session
 from .processes.table import ProcessTable
+from .providers.keys import KeyStore
+from .session import Session
+from .settings.layers import home_folder
 
 
 async def serve(
@@ -25,15 +29,14 @@ async def serve(
             if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
             desk = Desk(is_typed=opening.attendance == "present")
+            keys = KeyStore(home_folder(env), env, link.redactor)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
                 while True:
-                    async with open_session(opening, env, processes, link) as session:
+                    async with open_session(opening, env, processes, link, keys) as session:
                         is_open = True
                         reopen = await desk.serve(session)
-                        opening = msgspec.structs.replace(
-                            opening, resume_latest=False, resume_id=reopen.session_id
-                        )
+                        opening = _next_opening(opening, session, reopen.session_id)
                     is_open = False
         except Exception as error:  # The process boundary: no traceback reaches a person.
             cause = first_cause(error)
@@ -42,6 +45,16 @@ async def serve(
                 await link.emit(
                     Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
                 )
+
+
+def _next_opening(opening: Open, session: Session, session_id: str | None) -> Open:
+    """It keeps the model, which may no longer be the one that the command line named."""
+    in_use = {name: getattr(session.model.endpoint, name) for name in ("provider", "model", "base_url")}
+    if effort := session.settings.reasoning_effort:
+        in_use["reasoning_effort"] = effort
+    return msgspec.structs.replace(
+        opening, overrides=opening.overrides | in_use, resume_latest=False, resume_id=session_id
+    )
 
 
 async def _route(

@@ -31,7 +31,6 @@ async def watch_jobs(session: Session) -> None:
 
 def _status(session: Session) -> Status:
     settings = session.settings
-    replies = (one for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
     return Status(
         model=session.model.endpoint.model,
         mode="build",
@@ -39,10 +38,15 @@ def _status(session: Session) -> Status:
         sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
         added_folders=len(session.workspace.added),
         jobs=len(session.background.running),
-        context_used=next(
-            (reply.usage.input + reply.usage.output for reply in replies if reply.usage.input), 0
-        ),
-        context_window=settings.context_tokens,
+        context_used=_context_used(session),
+        context_window=session.window.tokens if session.window.is_known else None,
         theme=settings.theme,
         notify=settings.notify,
     )
+
+
+def _context_used(session: Session) -> int:
+    if session.window.used is not None:
+        return session.window.used
+    replies = (one for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
+    return next((reply.usage.input + reply.usage.output for reply in replies if reply.usage.input), 0)

@@ -22,9 +22,9 @@ class Inbox:
         self._parts.append(Text(text))
         self._arrival.unpark_all()
 
-    def add_note(self, text: str) -> None:
+    def add_note(self, text: str, *, lasts: bool = False) -> None:
         """A note travels with the next request, and starts no turn of its own."""
-        self._parts.append(Note(text))
+        self._parts.append(Note(text, lasts=lasts))
 
     async def wait_for_prompt(self) -> None:
         while not self.has_prompt:

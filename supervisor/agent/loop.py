@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from ...protocol.conversation import Assistant, Note, ToolCall
+from .repeats import ends_in_a_rut
+from .written_calls import has_unread_call
 
-Stop = Literal["done", "step_limit", "no_answer", "refused"]
+Stop = Literal["done", "step_limit", "budget", "repeating", "no_answer", "refused"]
 
 _MAX_NUDGES = 2
 
 
 class Host(Protocol):
     """A host journals each message before acting on it."""
+
+    async def limit_reached(self) -> Stop | None:
+        """Why no more requests may be sent in this turn."""
 
     async def admit(self, nudge: Note | None) -> None:
         """Add to the conversation whatever was said since the last request."""
@@ -30,6 +35,8 @@ class Host(Protocol):
 async def run_turn(host: Host, max_steps: int) -> Stop:
     nudge, nudges = None, 0
     for _ in range(max_steps):
+        if stop := await host.limit_reached():
+            return stop
         await host.admit(nudge)  # Only here: a call and its result must stay adjacent.
         reply = await host.ask_model()
         if reply.stop == "refusal":
@@ -47,8 +54,12 @@ async def run_turn(host: Host, max_steps: int) -> Stop:
 def _nudge_for(reply: Assistant) -> Note | None:
     if reply.calls:
         return None
+    if reply.stop == "length" and ends_in_a_rut(reply.text):
+        return Note("Your reply repeated itself up to the output limit. Call a tool, or give a short answer.")
     if reply.stop == "length":
         return Note("Your reply hit the output limit. Go on from exactly where it stopped.")
     if not reply.text.strip():
         return Note("Your reply was empty. Call one of the listed tools, or give your answer.")
+    if has_unread_call(reply.text):
+        return Note("The call in your reply was not run: it is malformed, or names no listed tool.")
     return None

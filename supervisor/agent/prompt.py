@@ -31,13 +31,11 @@ _PERMISSIONS: dict[Permission, str] = {
 async def current_prefix(session: Session) -> Prefix:
     """The stored prefix, after recording a new one if there is none yet or the model has changed."""
     journal, origin = session.journal, session.model.endpoint.origin
-    stored, endpoint = journal.history.prefix, session.model.endpoint
-    if journal.history.model != (chosen := ModelChosen(endpoint.provider, endpoint.model, endpoint.base_url)):
+    stored = journal.history.prefix
+    if journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
         journal.append(chosen)
     if stored is None:
-        now = _circumstances(session)
-        system = await _system_prompt(session, now.values())
-        journal.append(Prefix("start", origin, system, catalog.first_offer(session), now))
+        journal.append(await prefix_to_be(session))
     elif missing := [
         t for t in catalog.for_the_situation(session) if t.name not in {s.name for s in stored.tools}
     ]:
@@ -48,6 +46,12 @@ async def current_prefix(session: Session) -> Prefix:
         journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
     assert journal.history.prefix
     return journal.history.prefix
+
+
+async def prefix_to_be(session: Session) -> Prefix:
+    now = _circumstances(session)
+    system = await _system_prompt(session, now.values())
+    return Prefix("start", session.model.endpoint.origin, system, catalog.first_offer(session), now)
 
 
 def changed_circumstances(session: Session) -> list[Note]:

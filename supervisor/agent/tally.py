@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Usage
+from ...protocol.conversation import Assistant
 from ...protocol.events import CallDenied, Outcome
 from ...protocol.text import counted
 from .loop import Stop
@@ -14,7 +14,6 @@ Ending = Stop | Literal["error", "interrupted"]
 
 class Tally(msgspec.Struct):
     requests: int = 0
-    usage: Usage = Usage()
     answer: str = ""
     denials: list[CallDenied] = msgspec.field(default_factory=list)
     unrun_call: str | None = None  # Set while the latest reply with calls had one that could not run.
@@ -22,7 +21,6 @@ class Tally(msgspec.Struct):
 
     def count_reply(self, reply: Assistant) -> None:
         self.requests += 1
-        self.usage += reply.usage
         if not reply.parts:
             return  # The answer that was cut is still to be finished.
         earlier = self.answer if self._answer_was_cut else ""
@@ -33,18 +31,25 @@ class Tally(msgspec.Struct):
         """Of several reasons why a turn fell short, the earliest is reported; a breakdown outranks them."""
         if ending == "interrupted":
             return "interrupted"
-        if ending in ("error", "no_answer", "refused"):
+        if ending in ("error", "no_answer", "refused", "repeating"):
             return "failed"
         if self.denials:
             return "approval_blocked"
         if ending == "step_limit":
             return "step_limit"
+        if ending == "budget":
+            return "budget_stop"
         return "failed" if self.unrun_call else "success"
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:
             case "no_answer":
                 return "The model gave no complete answer in three tries. Try again, or use another model."
+            case "repeating":
+                return (
+                    "Stopped: the model kept repeating the same calls with the same results, though it was "
+                    "told. Give it a hint, or use another model."
+                )
             case "refused":
                 return "The model declined to go on."
             case "step_limit":

@@ -8,8 +8,10 @@ import trio
 from ...protocol.events import Error, TurnEnded, TurnStarted
 from ...protocol.interaction import Queued, Returned
 from ...protocol.text import valid_text
+from ..cost.ledger import usage_of
 from ..errors import UserError, describe
 from ..session import Session
+from ..sessions.entries import ModelChosen
 from .host import SessionHost
 from .inbox import Inbox
 from .loop import run_turn
@@ -37,13 +39,14 @@ class Turns:
             self._scope.cancel()
 
     async def _take_turn(self, session: Session) -> None:
-        tally, began = Tally(), trio.current_time()
+        tally, began, charged = Tally(), trio.current_time(), len(session.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         try:
             await session.emit(TurnStarted())
             with self._scope:
                 ending = await run_turn(SessionHost(session, tally), session.settings.max_steps)
+                await session.ledger.price(ModelChosen.of(session.model.endpoint))
             complaint = tally.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
@@ -53,9 +56,15 @@ class Turns:
             await return_prompts(session)  # Starting the next turn at once would not be stopping.
         if complaint:
             await session.emit(Error(complaint))
-        seconds = trio.current_time() - began
+        charges = session.ledger.charges[charged:]
         end = TurnEnded(
-            tally.outcome(ending), tally.answer, tally.requests, tally.usage, tuple(tally.denials), seconds
+            outcome=tally.outcome(ending),
+            answer=tally.answer,
+            requests=tally.requests,
+            usage=usage_of(charges),
+            denials=tuple(tally.denials),
+            seconds=trio.current_time() - began,
+            cost_usd=session.ledger.cost(charges),
         )
         if session.journal.entries:
             with contextlib.suppress(UserError):  # A full disk has been reported already.

@@ -7,12 +7,23 @@ import os
 import sys
 from pathlib import Path
 
+from ..context.fitting import know_window
+from ..errors import UserError
 from ..processes.sandbox.profile import Access
 from ..processes.worker import WorkerKind
 from ..session import Session
+from ..sessions.entries import ModelChosen
+from ..status import publish_status
+
+
+def use_the_wait(session: Session) -> None:
+    if session.workers.is_short:
+        session.workers.is_short = False
+        session.nursery.start_soon(warm_up, session)
 
 
 async def warm_up(session: Session) -> None:
+    session.nursery.start_soon(study_model, session)
     may_write = session.settings.permission != "readonly"
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
@@ -25,6 +36,13 @@ async def warm_up(session: Session) -> None:
         if _workers_lack_bytecode():
             argv = [sys.executable, "-P", "-E", "-m", "bosun.workers.precompile"]
             await session.processes.read_output(argv, 1, env={}, cwd="/")
+
+
+async def study_model(session: Session) -> None:
+    with contextlib.suppress(UserError):  # The next request meets the same fault, and reports it.
+        await know_window(session)
+    await publish_status(session)
+    await session.ledger.price(ModelChosen.of(session.model.endpoint))
 
 
 def _workers_lack_bytecode() -> bool:

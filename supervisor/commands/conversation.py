@@ -1,3 +1,5 @@
+import itertools
+
 from ...protocol.conversation import Assistant
 from ...protocol.interaction import Cleared, Copy, Info
 from ..errors import UsageError
@@ -9,13 +11,14 @@ async def btw(session: Session, note: str) -> None:
     """Add a note to your next message."""
     if not note:
         raise UsageError("Give the note, as in: /btw the tests need a database.")
-    session.inbox.add_note(f"The user adds: {note}")
+    session.inbox.add_note(f"The user adds: {note}", lasts=True)
     await session.emit(Info("Noted for the next request."))
 
 
 async def copy(session: Session, _: str) -> None:
     """Copy the last answer."""
-    replies = (one.text for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
+    since = itertools.takewhile(lambda one: not isinstance(one, Cleared), reversed(session.journal.entries))
+    replies = (one.text for one in since if isinstance(one, Assistant))
     if not (answer := next(filter(str.strip, replies), None)):
         raise UsageError("There is no answer to copy yet.")
     await session.emit(Copy(answer))
@@ -26,6 +29,7 @@ async def clear(session: Session, _: str) -> None:
     if session.journal.entries:
         session.journal.append(Cleared())
     session.inbox.take_all()
+    session.window.used = 0
     await session.emit(Cleared())
 
 

@@ -4,9 +4,10 @@ from typing import get_args
 
 from ...protocol.interaction import Table, Theme
 from ..errors import UsageError, did_you_mean
+from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
-from . import conversation, display, permissions, sandbox
+from . import conversation, display, models, permissions, sandbox, usage
 from .base import Command
 
 _KEYS = (
@@ -40,6 +41,13 @@ async def help_(session: Session, _: str) -> None:
 
 _TABLE = (
     Command("help", help_),
+    Command("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
+    Command("effort", models.effort, "[level]", models.EFFORTS),
+    Command("login", models.login, needs_rest=True),
+    Command("local", models.local),
+    Command("cost", usage.cost),
+    Command("context", usage.context),
+    Command("compact", usage.compact, "[what to keep]", needs_rest=True),
     Command(
         "permissions",
         permissions.permissions,
@@ -53,10 +61,11 @@ _TABLE = (
     Command("clear", conversation.clear, needs_rest=True),
     Command("new", conversation.new, needs_rest=True),
     Command("theme", display.theme, "[auto|dark|light|ansi]", get_args(Theme)),
+    Command("doctor", models.doctor),
     Command("quit", display.quit_),
 )
 COMMANDS = {command.name: command for command in _TABLE}
-_OTHER_NAMES = {"exit": "quit", "permission": "permissions"}
+_OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}
 
 
 def find_command(name: str) -> Command:

@@ -6,6 +6,7 @@ from ..errors import UserError, describe
 from ..session import Session
 from .verdicts import Verdict
 
+REFUSED_BECAUSE = "The user refused this call: "
 _MAX_GRANT_CHARS = 60
 
 
@@ -31,7 +32,7 @@ async def seek_approval(
         )
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
-        return f"The user refused this call: {answer.text}" if answer.text else "The user refused this call."
+        return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
     grants = session.gate.grants
     if answer.key != "y":
         grants.for_session += verdict.grants

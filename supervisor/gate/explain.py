@@ -1,10 +1,7 @@
 """What the gate would say to a command or an address, without running anything."""
 
-import contextlib
 import re
 from collections.abc import Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -15,7 +12,8 @@ from ..settings.loading import load_configuration
 from .decide import decide
 from .effects import Effects
 from .hosts import host_of
-from .setup import make_gate, make_workspace
+from .rehearsal import gate_alone
+from .setup import make_workspace
 from .verdicts import Verdict
 
 
@@ -33,13 +31,10 @@ async def explain(text: str, request: Open, inherited: Mapping[str, str]) -> Exp
     env = command_environment(inherited, configuration.folder, settings.shell_env_passthrough)
     host = host_of(text) if re.fullmatch(r"https?://\S+", text) else None
     tool, effects = ("fetch_url", Effects(host=host)) if host else ("run_command", Effects(command=text))
-    configuration.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="explain-", dir=configuration.home) as stand_in:
-        gate = make_gate(configuration, Path(stand_in), env, ProcessTable(), warnings)
+    with gate_alone(configuration, env, ProcessTable(), warnings) as gate:
         workspace = make_workspace(configuration.folder, request.added_folders, gate.credentials)
-        with contextlib.closing(gate.sandbox):
-            policy = await gate.policy(settings, workspace)
-            backend = await gate.sandbox.backend(settings, workspace)
+        policy = await gate.policy(settings, workspace)
+        backend = await gate.sandbox.backend(settings, workspace)
     facts = await gate.facts(tool, effects, (), policy)
     verdict = decide(facts, policy)
     warnings += filter(None, [gate.sandbox.take_warning(settings)])

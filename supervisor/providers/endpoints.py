@@ -1,51 +1,139 @@
-"""Choosing an endpoint from the settings."""
+"""Choosing an endpoint from the settings, and connecting to it."""
 
-from collections.abc import Mapping
-from urllib.parse import urlsplit
+import re
+from contextlib import aclosing
+
+import httpx
+import msgspec
 
 from ..errors import UsageError, UserError, did_you_mean
-from ..settings.schema import Settings
+from ..settings.schema import Settings, provider_at
 from .base import Endpoint
 from .client import is_loopback
+from .keys import KeyStore
+from .model import Model, open_model
 from .presets import PRESETS
 
-_NO_PROVIDER = """\
-No model is set up. The three shortest ways to one:
-  Ollama            bosun run --base-url http://localhost:11434/v1 --model qwen3 "<task>"
-  llama.cpp         bosun run --base-url http://localhost:8080/v1 --model local "<task>"
-  a hosted service  CUSTOM_API_KEY=... bosun run --base-url https://openrouter.ai/api/v1 --model <id> "<task>"
-To keep a choice, put "base_url" and "model" in ~/.bosun/settings.json. `bosun demo` needs no model."""
+VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and name != "custom"]
+
+_NO_PROVIDER = f"""\
+No model is set up. `bosun init` sets one up. Or, for one run:
+  a hosted model  set one of {", ".join(PRESETS[name].key_variable for name in VENDORS)}
+  Ollama          bosun run --provider ollama "<task>"
+  another server  bosun run --base-url http://localhost:8080/v1 "<task>"
+`bosun demo` needs no model."""
 
 
-def choose_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
-    provider = settings.provider or ("custom" if settings.base_url else None)
-    if provider is None:
-        raise UserError(_NO_PROVIDER)
-    if provider not in PRESETS:
-        hint = did_you_mean(provider, PRESETS)
-        raise UsageError(f"No provider is called {provider!r}.{hint} Providers: {', '.join(PRESETS)}.")
-    if not settings.model:
-        raise UsageError('No model is named. Pass --model, or set "model" in ~/.bosun/settings.json.')
-    preset = PRESETS[provider]
-    base_url = _checked_url(settings.base_url or preset.base_url)
-    key = env.get(preset.key_variable, "").strip() or None
-    if key and not (key.isascii() and key.isprintable()):
-        raise UserError(f"{preset.key_variable} holds characters that no key has. Copy the key again.")
-    if key and urlsplit(base_url).scheme == "http" and not is_loopback(base_url):
-        raise UserError(
-            f"A key is sent only over HTTPS or to this machine, and {base_url} is neither. Use an https "
-            f"address or a tunnel (ssh -L), or unset {preset.key_variable}."
+class NotSetUpError(UserError):
+    """A person who is there can be asked for what is missing."""
+
+
+def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:
+    """The endpoint that a run starts on. Its key and its model may still be missing."""
+    provider = settings.provider or (settings.base_url and provider_at(settings.base_url))
+    keyed = (name for name in VENDORS if keys.find(name, PRESETS[name].base_url))
+    if not (provider := provider or next(keyed, None)):
+        raise NotSetUpError(_NO_PROVIDER)
+    base_url = checked_url(settings.base_url or address_of(provider, settings))
+    check_provider(provider)
+    keys.start_on(provider, base_url)
+    return endpoint_at(provider, base_url, settings.model or PRESETS[provider].default_model, keys)
+
+
+def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> Endpoint:
+    key = keys.find(provider, base_url)
+    if key and not (key.value.isascii() and key.value.isprintable()):
+        raise UserError(f"{key.source} holds characters that no key has. Copy the key again.")
+    if key and not can_carry_key(base_url):
+        raise UserError(f"{why_no_key(base_url)} Or remove the key: it is in {key.source}.")
+    return Endpoint(provider, model, base_url, PRESETS[provider].key_variable, key.value if key else None)
+
+
+def address_of(provider: str, settings: Settings) -> str:
+    check_provider(provider)
+    return checked_url(settings.endpoints.get(provider) or PRESETS[provider].base_url)
+
+
+def lacks_key(endpoint: Endpoint) -> bool:
+    """At another address, a vendor's protocol may be spoken by a gateway that needs none."""
+    is_vendor = endpoint.provider in VENDORS and endpoint.base_url == PRESETS[endpoint.provider].base_url
+    return is_vendor and not endpoint.key
+
+
+def require_key(endpoint: Endpoint) -> Endpoint:
+    if lacks_key(endpoint):
+        raise NotSetUpError(
+            f"{PRESETS[endpoint.provider].label} needs a key. Set {endpoint.key_variable}, or run "
+            f"`bosun login --provider {endpoint.provider}`."
         )
-    return Endpoint(provider, settings.model, base_url, preset.key_variable, key)
+    return endpoint
 
 
-def _checked_url(url: str) -> str:
+def is_local(provider: str, base_url: str) -> bool:
+    return PRESETS[provider].is_local or (provider == "custom" and is_loopback(base_url))
+
+
+def can_carry_key(base_url: str) -> bool:
+    return httpx.URL(base_url).scheme == "https" or is_loopback(base_url)
+
+
+def why_no_key(base_url: str) -> str:
+    return (
+        f"A key is sent only over HTTPS or to this machine, and {base_url} is neither. Use an https "
+        "address, or a tunnel (ssh -L) and an address on localhost."
+    )
+
+
+def connect(endpoint: Endpoint, settings: Settings) -> Model:
+    return open_model(
+        endpoint,
+        first_byte_s=settings.first_byte_timeout_secs,
+        idle_s=settings.idle_timeout_secs,
+        max_retries=settings.max_retries,
+    )
+
+
+async def models_at(endpoint: Endpoint, settings: Settings) -> list[str]:
+    from .lookup import list_models
+
+    async with aclosing(connect(endpoint, settings)) as model:
+        return [info.name for info in await list_models(model)]
+
+
+async def with_model(endpoint: Endpoint, settings: Settings) -> Endpoint:
+    """When no model is named, the first that the server lists."""
+    if endpoint.model:
+        return endpoint
+    if not (names := await models_at(endpoint, settings)):
+        raise NotSetUpError(no_models(endpoint))
+    return msgspec.structs.replace(endpoint, model=names[0])
+
+
+def is_listed(model: str, names: list[str]) -> bool:
+    """Ollama lists a name with its tag, and Anthropic with its date."""
+    return any(re.fullmatch(rf"{re.escape(model)}(:latest|-\d{{8}})?", name) for name in names)
+
+
+def no_models(endpoint: Endpoint) -> str:
+    if endpoint.provider == "ollama":
+        return "Ollama has no model yet. Get one that can call tools, such as with `ollama pull qwen3`."
+    return f"{endpoint.server} lists no model. Load one there, or name one with --model."
+
+
+def check_provider(name: str) -> None:
+    if name not in PRESETS:
+        hint = did_you_mean(name, PRESETS)
+        raise UsageError(f"No provider is called {name!r}.{hint} Providers: {', '.join(PRESETS)}.")
+
+
+def checked_url(url: str) -> str:
     url = url.strip().rstrip("/")
     try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
+        parts = httpx.URL(url)
+        has_port = parts.port is None or 0 < parts.port < 2**16
+        is_valid = parts.scheme in ("http", "https") and parts.host and has_port
+    except (httpx.InvalidURL, ValueError):
         is_valid = False
-    if not is_valid or not url.isprintable() or " " in url:
+    if not is_valid or not url.isprintable() or {" ", "\\"} & set(url):
         raise UsageError(f"base_url {url!r} is not an address. It looks like http://localhost:8080/v1.")
     return url

@@ -2,10 +2,11 @@
 
 import msgspec
 
-from ...protocol.conversation import ToolSchema, Utterance
+from ...protocol.conversation import ToolSchema, Usage, User, Utterance
 from ...protocol.events import CallFinished, CallStarted, Diff, Error, Todos, TurnEnded
 from ...protocol.interaction import Cleared
 from ...protocol.wire import Message
+from ..providers.base import Endpoint
 
 FORMAT_VERSION = 1
 
@@ -40,6 +41,10 @@ class ModelChosen(Message, frozen=True):
     model: str
     base_url: str
 
+    @classmethod
+    def of(cls, endpoint: Endpoint) -> "ModelChosen":
+        return cls(endpoint.provider, endpoint.model, endpoint.base_url)
+
 
 class JobChanged(Message, frozen=True):
     """A background job has started or ended."""
@@ -55,5 +60,28 @@ class UserRan(Message, frozen=True):
     finished: CallFinished
 
 
+class OutputsCut(Message, frozen=True):
+    """From here on, tool output is sent shortened, except in the last `kept` messages."""
+
+    kept: int
+    max_chars: int
+
+
+class Summarised(Message, frozen=True):
+    """From here on, `opening` is sent in place of all but the last `kept` messages."""
+
+    kept: int
+    opening: User
+
+
+class Spent(Message, frozen=True):
+    """A request whose reply is no part of the conversation."""
+
+    usage: Usage
+
+
+Compaction = OutputsCut | Summarised
 Shown = Diff | Todos | Error | TurnEnded
-Entry = Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Cleared | UserRan | Shown
+Entry = (
+    Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Cleared | UserRan | Compaction | Spent | Shown
+)

@@ -2,10 +2,18 @@
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, Note, ToolResult, Usage, User, Utterance
 from ...protocol.events import Todo, Todos
 from ...protocol.interaction import Cleared
-from .entries import Entry, FileSeen, JobChanged, ModelChosen, Prefix
+from .entries import Entry, FileSeen, JobChanged, ModelChosen, OutputsCut, Prefix, Spent, Summarised
+from .shortening import shortened, without_bound_thinking
+
+
+class Charge(msgspec.Struct, frozen=True):
+    """One request."""
+
+    model: ModelChosen
+    usage: Usage
 
 
 class History(msgspec.Struct):
@@ -17,6 +25,7 @@ class History(msgspec.Struct):
     seen: dict[str, str | None] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
+    charges: list[Charge] = msgspec.field(default_factory=list)
 
     @property
     def last_reply(self) -> Assistant | None:
@@ -24,19 +33,15 @@ class History(msgspec.Struct):
 
     def apply(self, entry: Entry) -> None:
         match entry:
+            case User() | Assistant() | ToolResult():
+                self._add(entry)
             case Prefix():
-                self.prefix = entry
+                self.prefix, self.messages = entry, without_bound_thinking(self.messages)
                 self.told = entry.told | self.told
-            case User(parts=parts):
-                self.messages.append(entry)
-                self.told |= {
-                    part.topic: part.text for part in parts if isinstance(part, Note) and part.topic
-                }
-            case Assistant():
-                self.messages.append(entry)
-                self.call_ids.update(call.id for call in entry.calls)
-            case ToolResult():
-                self.messages.append(entry)
+            case OutputsCut() | Summarised():
+                self.messages = shortened(self.messages, entry)
+            case Spent(usage=usage):
+                self._charge(usage)
             case FileSeen(path=path, digest=digest):
                 self.seen[path] = digest
             case Cleared():
@@ -47,3 +52,15 @@ class History(msgspec.Struct):
                 self.jobs[name] = is_running
             case Todos(todos=todos):
                 self.todos = todos
+
+    def _add(self, message: Utterance) -> None:
+        self.messages.append(message)
+        if isinstance(message, User):
+            self.told |= {p.topic: p.text for p in message.parts if isinstance(p, Note) and p.topic}
+        elif isinstance(message, Assistant):
+            self.call_ids.update(call.id for call in message.calls)
+            self._charge(message.usage)
+
+    def _charge(self, usage: Usage) -> None:
+        if self.model:
+            self.charges.append(Charge(self.model, usage))

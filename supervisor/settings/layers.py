@@ -10,7 +10,7 @@ import msgspec
 
 from ..errors import did_you_mean
 from .checking import checked, parse_object, read_small_file
-from .schema import CLAUDE_PERMISSIONS, Permission, Settings
+from .schema import CLAUDE_PERMISSIONS, Permission, Settings, provider_at
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 
@@ -33,6 +33,8 @@ def user_layers(home: Path, warnings: list[str]) -> list[Layer]:
 def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[str]) -> list[Layer]:
     """The environment, where BOSUN_MODEL gives `model` and so on, then the command line."""
     layers: list[Layer] = []
+    if "provider" in flags and not env.get("BOSUN_PROVIDER"):  # BOSUN_MODEL is then meant for this one.
+        layers.append(Layer("the command line", {"provider": flags["provider"]}))
     for field in msgspec.structs.fields(Settings):
         if value := env.get(variable := f"BOSUN_{field.name.upper()}"):
             with contextlib.suppress(msgspec.ValidationError, UnicodeError):  # Reported by the check below.
@@ -53,8 +55,16 @@ def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[
 def merge(layers: Iterable[Layer]) -> Settings:
     values: dict[str, Any] = {}
     for layer in layers:
-        values = _combined(values, layer.values)
+        values = _combined(_kept_for(layer.values.get("provider"), values), layer.values)
     return msgspec.convert(values, Settings)
+
+
+def _kept_for(provider: str | None, values: dict[str, Any]) -> dict[str, Any]:
+    """A model and an address belong to their provider. Another's key must not be sent there."""
+    earlier = values.get("provider") or ("base_url" in values and provider_at(values["base_url"]))
+    if provider and earlier and provider != earlier:
+        return {key: value for key, value in values.items() if key not in ("model", "base_url")}
+    return values
 
 
 def _checked(values: Mapping[str, Any], place: str, warnings: list[str]) -> dict[str, Any]:

@@ -18,6 +18,11 @@ class Configuration(msgspec.Struct, frozen=True):
     folder: Path
     layers: list[Layer]
     settings: Settings
+    warnings: tuple[str, ...] = ()
+
+    def under(self, layer: Layer) -> "Configuration":
+        layers = [*self.layers, layer]
+        return msgspec.structs.replace(self, layers=layers, settings=merge(layers))
 
 
 async def load_configuration(
@@ -28,4 +33,4 @@ async def load_configuration(
     project = read_project(folder, home, merge(users), warnings)
     trust = await settle_trust(project, home, request, env, ask, warnings)
     layers = [*users, *project.layers(trust), *for_this_run]
-    return Configuration(home, folder, layers, merge(layers))
+    return Configuration(home, folder, layers, merge(layers), tuple(warnings))

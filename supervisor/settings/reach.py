@@ -1,5 +1,6 @@
 """How far a project's settings reach. A key that is in none of these tables needs the person's trust."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, get_args
 
@@ -14,7 +15,7 @@ NAMED_KEYS = ("base_url", "permission")
 
 _HARMLESS = frozenset({"permissions.ask", "permissions.deny", "network.deny", "notify"})
 _USER_ONLY = frozenset(
-    {"allowed_commands", "project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"}
+    {"allowed_commands", "endpoints", "project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"}
 )
 # A project may set these to a value that is no looser than the user's own.
 _LOOSENESS: dict[str, Callable[[Any], float]] = {
@@ -22,10 +23,13 @@ _LOOSENESS: dict[str, Callable[[Any], float]] = {
     "sandbox": get_args(SandboxMode).index,
     "sandbox_network": int,
     "max_steps": int,
+    "max_budget_usd": lambda dollars: math.inf if dollars is None else dollars,
+    "token_budget": lambda tokens: tokens or math.inf,
 }
 _CONSEQUENCES = {
     "base_url": "your requests and your API key go to this address",
     "provider": "your requests go to this provider",
+    "prices": "your budget is counted at these prices",
     "permission": "fewer changes ask you first",
     "permissions.allow": "these run without asking you",
     "network.allow": "these hosts are reached without asking you",

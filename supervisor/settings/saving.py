@@ -35,6 +35,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def save_setting(home: Path, key: str, value: Any) -> None:
-    """Only this key, and only in the user's own file."""
+    """Only this key, and only in the user's own file. None removes it."""
     with editing(home / "settings.json") as values:
         values[key] = value
+        if value is None:
+            del values[key]

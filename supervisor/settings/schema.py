@@ -6,11 +6,13 @@ import msgspec
 from msgspec import Meta
 
 from ...protocol.interaction import Notify, Theme
+from ..providers.base import Effort
 
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
 Seconds = Annotated[float, Meta(gt=0)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
 CLAUDE_PERMISSIONS: dict[str, Permission] = {
     "default": "ask",
@@ -32,14 +34,32 @@ class HostLists(msgspec.Struct, frozen=True):
     deny: tuple[str, ...] = ()
 
 
+class Rates(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """For a million tokens. Without rates of their own, cached tokens cost what input does."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None
+    endpoints: dict[str, str] = msgspec.field(default_factory=dict)  # Each provider's last address.
     context_tokens: Annotated[int, Meta(ge=1024)] | None = None
+    reasoning_effort: Effort | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    max_retries: Annotated[int, Meta(ge=0, le=20)] = 3
     first_byte_timeout_secs: Seconds = 900
     idle_timeout_secs: Seconds = 300
+
     max_steps: Annotated[int, Meta(ge=1)] = 500
+    max_budget_usd: Dollars | None = None
+    token_budget: Annotated[int, Meta(ge=0)] = 0
+    prices: dict[str, Rates] = msgspec.field(default_factory=dict)
 
     permission: Permission = "ask"
     permissions: RuleLists = RuleLists()
@@ -56,3 +76,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     theme: Theme = "auto"
     notify: Notify = "auto"
+
+
+def provider_at(base_url: str) -> str:
+    """What an address means when no provider is named."""
+    return "ollama" if base_url.strip().rstrip("/").endswith(":11434") else "custom"

@@ -18,6 +18,7 @@ from ..session import Session
 from ..workspace import Paths
 
 MAX_RESULT_BYTES = 40_000
+_MIN_RESULT_BYTES = 1200
 FILE_JOB_S = 60
 
 R = TypeVar("R", bound=Report)
@@ -35,17 +36,20 @@ class Call(msgspec.Struct):
     id: str
     session: Session
     paths: Paths
+    one_of: int = 1  # The number of calls in its reply.
     profile: Profile | None = None  # Set by the gate, as are the next two.
     side: Side | None = None
     only_reads: bool = False
     began: float = msgspec.field(default_factory=trio.current_time)
     has_begun: bool = False
+    quotes_user: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
 
     @property
     def max_bytes(self) -> int:
-        """At about four bytes a token, one result takes no more than a quarter of the window."""
-        return min(MAX_RESULT_BYTES, self.session.settings.context_tokens or MAX_RESULT_BYTES)
+        """At about four bytes a token, one result takes a quarter of the window, and a reply's all 3/8."""
+        window = self.session.window.tokens
+        return min(MAX_RESULT_BYTES, window, max(3 * window // (2 * self.one_of), _MIN_RESULT_BYTES))
 
     @property
     def workspace_root(self) -> bytes:

@@ -80,6 +80,10 @@ def for_the_situation(session: Session) -> list[ToolSchema]:
     return [schema_of(tool) for tool, is_called_for in WHEN_CALLED_FOR.items() if is_called_for(session)]
 
 
+def is_tool(name: str) -> bool:
+    return canonical_name(name) in TOOLS
+
+
 def find_tool(name: str) -> type[Tool]:
     """Any tool can be called, offered or not."""
     if tool := TOOLS.get(canonical_name(name)):

@@ -11,6 +11,7 @@ from ...protocol.events import CallDenied, Diff
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
 from ..errors import InvalidCallError, ToolError
+from ..gate.approval import REFUSED_BECAUSE
 from ..gate.effects import Effects
 from ..gate.passage import approach
 from ..session import Session
@@ -39,10 +40,11 @@ class Dispatcher:
         self._session, self._tally = session, tally
         self._limiter = trio.CapacityLimiter(_MAX_AT_ONCE)
         self._ends_turn = False
+        self._count = 1
 
     async def run(self, calls: Sequence[ToolCall]) -> bool:
         """Neighbours that only read run together, the others in order. True if a call ends the turn."""
-        self._ends_turn, self._tally.unrun_call = False, None
+        self._ends_turn, self._tally.unrun_call, self._count = False, None, len(calls)
         waiting = {call.id: _parse(call) for call in calls}
 
         async def take(parsed: _Parsed) -> None:
@@ -74,7 +76,7 @@ class Dispatcher:
 
     async def _answer(self, parsed: _Parsed) -> None:
         session = self._session
-        call = Call(parsed.written.id, session, Paths(session.workspace))
+        call = Call(parsed.written.id, session, Paths(session.workspace), self._count)
         status: CallStatus
         try:
             status, text = await self._attempt(parsed, call)
@@ -92,10 +94,9 @@ class Dispatcher:
                     ToolResult(call.id, text, "interrupted", trio.current_time() - call.began, call.side),
                 )
             raise
-        await self._report(
-            parsed,
-            ToolResult(call.id, _bounded(text, call), status, trio.current_time() - call.began, call.side),
-        )
+        seconds = trio.current_time() - call.began
+        result = ToolResult(call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user)
+        await self._report(parsed, result)
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
         session = self._session
@@ -113,6 +114,7 @@ class Dispatcher:
             return await tool.preview(call)
 
         if reason := await passage.refusal(call.id, tool.subject(), preview):
+            call.quotes_user = reason.startswith(REFUSED_BECAUSE)
             return "denied", reason
         session.secrets.teach(session.redactor)
         call.profile, call.began = await passage.profile(), trio.current_time()

@@ -1,6 +1,7 @@
 """From what the model wrote to a validated tool, or to a message that lets it try again."""
 
-from typing import Any
+import functools
+from typing import Any, get_origin, get_type_hints
 
 import msgspec
 
@@ -9,6 +10,9 @@ from ..errors import InvalidCallError, did_you_mean
 from .aliases import translate_arguments, translate_call
 from .base import Tool
 from .catalog import find_tool
+from .mending import loose_value
+
+_WRAPPERS = ("arguments", "parameters", "args", "input")
 
 
 def parse_call(call: ToolCall) -> Tool:
@@ -16,9 +20,8 @@ def parse_call(call: ToolCall) -> Tool:
     name, arguments = translate_call(call.name, _decoded(call))
     tool = find_tool(name)
     known = tool.__struct_encode_fields__
-    arguments = translate_arguments(
-        {key: value for key, value in arguments.items() if value is not None}, known
-    )
+    given = {key: value for key, value in _unwrapped(arguments, known).items() if value is not None}
+    arguments = _with_lists(translate_arguments(given, known), tool)
     try:
         # Not ignored: `rm *` with a `cwd` that was dropped would run in the wrong folder.
         if unknown := [key for key in arguments if key not in known]:
@@ -31,6 +34,31 @@ def parse_call(call: ToolCall) -> Tool:
             field.encode_name + "?" * (not field.required) for field in msgspec.structs.fields(tool)
         )
         raise InvalidCallError(f"{str(error).removesuffix('.')}. Call it as {name}({usage}).") from None
+
+
+def _unwrapped(arguments: dict[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+    """Small models put the whole call, or a wrapper from it, where its arguments belong."""
+    wrappers = [key for key in arguments if key != "name" or key in known]
+    if len(wrappers) == 1 and wrappers[0] in _WRAPPERS and isinstance(arguments[wrappers[0]], dict):
+        return arguments[wrappers[0]]
+    return arguments
+
+
+def _with_lists(arguments: dict[str, Any], tool: type[Tool]) -> dict[str, Any]:
+    """A list may come as its JSON text, as it must in a call written in XML, or as its only item."""
+    for name in _list_fields(tool) & arguments.keys():
+        value = arguments[name]
+        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+            value = loose_value(value)
+        if value is not None:
+            arguments[name] = value if isinstance(value, list) else [value]
+    return arguments
+
+
+@functools.cache
+def _list_fields(tool: type[Tool]) -> frozenset[str]:
+    fields = get_type_hints(tool).items()
+    return frozenset(name for name, kind in fields if get_origin(kind) in (list, tuple))
 
 
 def arguments_as_written(call: ToolCall) -> dict[str, Any]:

@@ -27,4 +27,5 @@ class Question(Tool, frozen=True):
             )
         options = tuple(events.Option(option, option) for option in self.options)
         answer = await call.session.asker.ask(events.Question("ask", self.question, options, call_id=call.id))
+        call.quotes_user = bool(answer.key or answer.text)
         return Result(answer.key or answer.text or "The user gave no answer.")

@@ -8,7 +8,7 @@ import typer
 import typer.core
 import typer.main
 
-from . import permissions, secrets, trust
+from . import permissions, secrets, setup, trust
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
@@ -49,7 +49,8 @@ def build_app() -> typer.Typer:
     )
     for name, start in TASK_COMMANDS.items():
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
-    app.command()(demo)
+    for command in (setup.init, setup.login, setup.providers, setup.doctor, demo):
+        app.command()(command)
     app.add_typer(permissions.app, name="permissions")
     app.command()(trust.trust)
     app.add_typer(secrets.app, name="secrets")

@@ -24,11 +24,18 @@ def _at_least(minimum: int) -> Callable[[str], int]:
     return convert
 
 
+def _dollars(word: str) -> float:
+    if not word.replace(".", "", 1).isdecimal():
+        raise ValueError("an amount in dollars, such as 2.50")
+    return float(word)
+
+
 OPTIONS = (
     Option("--provider", "ID", "The provider for this run.", "provider"),
     Option("--model", "NAME", "The model for this run.", "model"),
     Option("--base-url", "URL", "Where the model is served.", "base_url"),
     Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)),
+    Option("--effort", "LEVEL", "off, low, medium, high, xhigh or max.", "reasoning_effort"),
     Option("--permission-mode", "MODE", "ask, accept-edits, auto or readonly.", "permission"),
     Option("--sandbox", "MODE", "auto, require or off.", "sandbox"),
     Option("--add-dir", "PATH", "Also work in this folder. May be repeated."),
@@ -37,6 +44,8 @@ OPTIONS = (
     ),
     Option("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
     Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
+    Option("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
+    Option("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
     Option("--plain", None, "Line mode, in place of the full screen."),
     Option("--json", None, "Print events as JSON, one per line."),
     Option("--version", None, "Print the version (also: -V)."),

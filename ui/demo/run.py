@@ -24,7 +24,8 @@ def run_demo(*, as_json: bool, on_screen: bool = False) -> int:
         # The user's own settings, key and sessions stay out of it.
         os.environ["BOSUN_HOME"] = home
         os.environ.pop("CUSTOM_API_KEY", None)
-        settings = {"provider": "custom", "base_url": url, "model": "demo-script", "permission": "auto"}
+        model = {"provider": "custom", "base_url": url, "model": "demo-script", "context_tokens": 128_000}
+        settings = {**model, "permission": "auto"}
         if on_screen:
             from ..tui.start import Tour, run_tui
 

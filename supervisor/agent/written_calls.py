@@ -1,0 +1,108 @@
+"""Calls that a model wrote as text, because its server has no parser for them or that parser failed."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from ...protocol.conversation import Assistant, Text, ToolCall
+from ..tools.mending import loose_object, loose_value
+
+# Code comes first, so that a call which is only being shown is passed over.
+_BLOCK = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]*+`"
+    r"|<tool_call>(?P<tagged>.*?)(?:</tool_call>|\Z)"
+    r"|(?P<bare><function=.*?(?:</function>|\Z)|<invoke name=.*?(?:</invoke>|\Z))",
+    re.DOTALL,
+)
+_XML = re.compile(r'<(function|invoke)(?:=| name=)"?([\w.-]+)"?>(.*)</\1>', re.DOTALL)
+_PARAMETER = re.compile(r'\s*+<parameter(?:=| name=)"?([\w-]+)"?>\n?(.*?)\n?</parameter>\s*+', re.DOTALL)
+_NAME_AND_PAIRS = re.compile(r"([\w.-]+)\s*+(<arg_key>.*)", re.DOTALL)
+_PAIR = re.compile(r"\s*+<arg_key>([\w-]+)</arg_key>\s*+<arg_value>(.*?)</arg_value>\s*+", re.DOTALL)
+_WRAPPERS = re.compile(r"</?(?:function_calls|tool_call)>")
+
+Written = tuple[str, dict[str, Any]]
+
+
+def with_written_calls(reply: Assistant, is_tool: Callable[[str], bool]) -> Assistant:
+    """The reply as if its server had parsed them. One that was cut off may hold half a call, and is left."""
+    if reply.calls or reply.stop != "end":
+        return reply
+    written, rest = _find(reply.text, is_tool)
+    if not written:
+        return reply
+    thinking = (part for part in reply.parts if not isinstance(part, Text))
+    calls = (ToolCall("", name, json.dumps(arguments, ensure_ascii=False)) for name, arguments in written)
+    return msgspec.structs.replace(reply, parts=(*thinking, *[Text(rest)] * bool(rest), *calls))
+
+
+def has_unread_call(text: str) -> bool:
+    return any(match["tagged"] or match["bare"] for match in _BLOCK.finditer(text) if _starts_line(match))
+
+
+def _find(text: str, is_tool: Callable[[str], bool]) -> tuple[list[Written], str]:
+    def real(found: list[Written]) -> list[Written]:
+        return found if all(is_tool(name) for name, _ in found) else []
+
+    if text.lstrip().startswith(("{", "[", "```")) and (whole := real(_from_json(text))):
+        return whole, ""
+    written: list[Written] = []
+
+    def take(match: re.Match[str]) -> str:
+        body = (match["tagged"] or match["bare"] or "").strip()
+        found = real(_from_xml(body) or _from_json(body)) if body else []
+        written.extend(found)
+        return "" if found else match[0]
+
+    rest = _BLOCK.sub(take, text)
+    return written, _WRAPPERS.sub("", rest).strip()
+
+
+def _from_json(text: str) -> list[Written]:
+    value = loose_value(text)
+    calls = [_as_call(one) for one in (value if isinstance(value, list) else [value])]
+    return [call for call in calls if call] if all(calls) else []
+
+
+def _as_call(value: Any) -> Written | None:
+    match value:
+        case {"function": dict() as inner}:
+            return _as_call(inner)
+        case {"description": _}:
+            return None  # A tool's definition, not a call of it.
+        case {"name": str(name), "arguments": given} | {"name": str(name), "parameters": given}:
+            arguments = loose_object(given) if isinstance(given, str) else given
+            return (name, arguments) if isinstance(arguments, dict) else None
+        case _:
+            return None
+
+
+def _from_xml(text: str) -> list[Written]:
+    if match := _XML.fullmatch(text):
+        name, arguments = match[2], _pairs(_PARAMETER, match[3])
+        arguments = loose_object(match[3]) if arguments is None else arguments
+    elif match := _NAME_AND_PAIRS.fullmatch(text):
+        name, arguments = match[1], _pairs(_PAIR, match[2])
+    else:
+        return []
+    return [] if arguments is None else [(name, arguments)]
+
+
+def _pairs(pattern: re.Pattern[str], text: str) -> dict[str, Any] | None:
+    """None unless they make up the whole text."""
+    matches = list(_adjacent(pattern, text))
+    is_whole = not text[matches[-1].end() if matches else 0 :].strip()
+    return {match[1]: match[2] for match in matches} if is_whole else None
+
+
+def _adjacent(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while match := pattern.match(text, position):
+        yield match
+        position = match.end()
+
+
+def _starts_line(match: re.Match[str]) -> bool:
+    return match.start() == 0 or match.string[match.start() - 1] == "\n"

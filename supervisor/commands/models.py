@@ -1,0 +1,76 @@
+"""Set-up is imported when it is used: every start loads this module."""
+
+import re
+from typing import get_args
+
+import trio
+from msgspec.structs import replace
+
+from ...protocol.events import Option
+from ...protocol.interaction import Info, Table
+from ...protocol.text import valid_text
+from ..errors import UsageError
+from ..providers.base import Effort
+from ..providers.presets import PRESETS
+from ..session import Session
+from ..settings.saving import save_setting
+from .base import change, one_of, pick
+
+_DEFAULT = "default"
+EFFORTS = (*get_args(Effort), _DEFAULT)
+
+
+async def model(session: Session, argument: str) -> None:
+    """Switch the model or the provider, and keep the conversation."""
+    from ..setup.switching import switch_model
+
+    words = argument.split()
+    is_place = bool(words) and (words[0] in PRESETS or bool(re.match("https?://", words[0])))
+    place, names = (words[0], words[1:]) if is_place else ("", words)
+    if len(names) > 1:
+        raise UsageError("Give a model, or a provider or an address and then a model: /model ollama qwen3.")
+    await switch_model(session, place, "".join(names))
+
+
+async def login(session: Session, _: str) -> None:
+    """Replace the key. It is tried before it is saved."""
+    from ..setup.switching import replace_key
+
+    await replace_key(session)
+
+
+async def effort(session: Session, level: str) -> None:
+    """Set how much the model thinks, and save the choice."""
+    current = session.settings.reasoning_effort or _DEFAULT
+    options = (Option(name, name, "as the model comes" * (name == _DEFAULT)) for name in EFFORTS)
+    if chosen := level or await pick(session, "Effort", options, current):
+        value = None if one_of(chosen, EFFORTS) == _DEFAULT else chosen
+        save_setting(session.home, "reasoning_effort", value)
+        change(session, reasoning_effort=value)
+    await session.emit(Info(f"The effort is {chosen or current}."))
+
+
+async def local(session: Session, _: str) -> None:
+    """List local servers, their models, and model files on disk."""
+    from ..setup.discovery import look_around, model_files
+
+    rows: list[tuple[str, ...]] = []
+    for one in await look_around(session.settings, session.keys):
+        if one.is_server:
+            rows += [(one.provider, one.state), *(("", name) for name in one.models)]
+    await session.emit(Table("Servers: /model <provider> <model> switches", tuple(rows)))
+    if files := await trio.to_thread.run_sync(model_files, session.env, abandon_on_cancel=True):
+        sized = ((f"{path.stat().st_size / 1e9:.1f} GB", valid_text(str(path))) for path in files)
+        await session.emit(Table("GGUF files: `llama-server --jinja -m <file>` serves one", tuple(sized)))
+
+
+async def doctor(session: Session, _: str) -> None:
+    """Check the settings, the model, the sandbox and the programs."""
+    from ..setup.doctor import examine
+    from ..setup.remembering import as_settings
+
+    settings = replace(session.settings, **as_settings(session.model.endpoint))
+    configuration = replace(session.configuration, settings=settings)
+    checks = await examine(configuration, session.keys, session.env, session.processes)
+    rows = ((f"{check.mark} {check.name}", valid_text(" ".join(check.message.split()))) for check in checks)
+    await session.emit(Table("Checks", tuple(rows)))

@@ -1,0 +1,79 @@
+from ...protocol.interaction import Info, Table
+from ...protocol.text import counted, dollars
+from ..agent.prompt import current_prefix, prefix_to_be
+from ..context.fitting import know_window
+from ..cost.ledger import tokens_in, usage_of
+from ..cost.prices import Price
+from ..errors import UsageError
+from ..session import Session
+from ..sessions.entries import ModelChosen
+from ..sessions.history import Charge
+
+
+async def cost(session: Session, _: str) -> None:
+    """Show the tokens that this session has used, and their price."""
+    ledger = session.ledger
+    charges = list(ledger.charges)  # A turn may be adding to them.
+    models = list(dict.fromkeys(charge.model for charge in charges)) or [
+        ModelChosen.of(session.model.endpoint)
+    ]
+    for model in models:
+        own = [charge for charge in charges if charge.model == model]
+        await session.emit(Table(model.model, _bill(own, await ledger.price(model))))
+    if len(models) > 1 and (total := ledger.cost(charges)) is not None:
+        await session.emit(Info(f"In all: {dollars(total)}."))
+    if (cap := session.settings.max_budget_usd) is not None:
+        await session.emit(
+            Info(f"Budget: {dollars(ledger.cost(ledger.since_opening) or 0)} of {dollars(cap)}.")
+        )
+    if tokens := session.settings.token_budget:
+        await session.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
+
+
+async def context(session: Session, _: str) -> None:
+    """Show what fills the model's window."""
+    from ..context.usage import breakdown
+
+    await know_window(session)
+    window = session.window
+    parts = breakdown(session, session.journal.history.prefix or await prefix_to_be(session))
+    parts["free until compaction"] = max(window.limit - (used := sum(parts.values())), 0)
+    parts["kept for the reply"] = window.tokens - window.limit
+    rows = ((kind, f"{tokens:>9,}", f"{tokens / window.tokens:>4.0%}") for kind, tokens in parts.items())
+    await session.emit(Table(f"About {used:,} of {window.described()}", tuple(rows)))
+
+
+async def compact(session: Session, focus: str) -> None:
+    """Summarise the conversation, to make room. Your own words stay."""
+    from ..context import compaction
+    from ..context.usage import tokens_of
+
+    if not session.journal.history.last_reply:
+        raise UsageError("There is nothing to compact yet.")
+    if reason := session.ledger.spent_budget():
+        raise UsageError(reason)
+    await current_prefix(session)
+    await know_window(session)
+    before = tokens_of(session)
+    await compaction.compact(session, focus=focus)
+    session.window.used = tokens_of(session)
+    await session.emit(Info(f"Compacted from about {before:,} tokens to {session.window.used:,}."))
+
+
+def _bill(charges: list[Charge], price: Price | None) -> tuple[tuple[str, str], ...]:
+    usage = usage_of(charges)
+    if price is None:
+        amount = 'not known; "prices" in settings.json can give it'
+    else:
+        amount = f"{dollars(sum(price.of(charge.usage) for charge in charges))} ({_SOURCES[price.source]})"
+    return (
+        ("requests", f"{len(charges):,}"),
+        ("input", counted(usage.input, "token")),
+        ("  cache reads", f"{usage.cache_read:,}"),
+        ("  cache writes", f"{usage.cache_write:,}"),
+        ("output", counted(usage.output, "token")),
+        ("cost", amount),
+    )
+
+
+_SOURCES = {"local": "local", "settings": "by your prices", "table": "estimated from the built-in table"}

@@ -1,0 +1,1 @@
+"""Keeping a conversation inside its model's window."""

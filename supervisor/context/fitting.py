@@ -1,0 +1,81 @@
+"""The next request, made to fit."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from ...protocol.events import Notice
+from ..agent.request import build_request
+from ..errors import UserError
+from ..providers.base import ModelRequest, Tuning
+from ..session import Session
+from ..sessions.entries import Prefix
+from .gauge import size_of
+from .learning import learn_window
+
+_MAX_CHARS_PER_TOKEN = 5  # Generous, so that only a message that cannot fit is refused.
+
+
+class Fitted(msgspec.Struct, frozen=True):
+    request: ModelRequest
+    size: int
+
+
+async def know_window(session: Session) -> None:
+    await learn_window(session.window, session.model.endpoint, session.settings, session.ledger)
+
+
+async def check_message(session: Session, texts: Sequence[str]) -> None:
+    size, window = sum(map(len, texts)), session.window
+    if size > window.tokens * _MAX_CHARS_PER_TOKEN:
+        await know_window(session)
+    if size > window.tokens * _MAX_CHARS_PER_TOKEN and window.is_known:
+        raise UserError(
+            f"The message has {size:,} characters, too many for a window of {window.tokens:,} tokens, and "
+            "was not sent. Save it to a file and name that file instead."
+        )
+
+
+async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") -> Fitted:
+    """`refusal` is what the server said of the try before."""
+    window, history = session.window, session.journal.history
+    size = size_of(request := build_request(prefix, history.messages))
+    if window.ordered or window.gauge.tokens(size) > window.limit:
+        await know_window(session)
+    if (before := window.gauge.tokens(size)) > window.limit:
+        from .compaction import make_room
+
+        await make_room(session)
+        size = size_of(request := build_request(prefix, history.messages))
+        window.used = window.gauge.tokens(size)
+        if window.used < before:
+            change = f"from about {before:,} tokens to {window.used:,}"
+            await session.emit(Notice(f"Compacted {change}, for a window of {window.described()}."))
+        # On a guess alone, the server is left to judge.
+        if window.used > window.limit and window.is_known and window.gauge.is_calibrated:
+            raise UserError(f"{_what_does_not_fit(session, prefix)}\n{refusal}".rstrip())
+    return Fitted(msgspec.structs.replace(request, tuning=_tuning(session, size)), size)
+
+
+def _tuning(session: Session, size: int) -> Tuning:
+    settings, window = session.settings, session.window
+    max_tokens = settings.max_tokens
+    if max_tokens and window.is_known:  # Some servers refuse a request whose reply might not fit.
+        max_tokens = min(max_tokens, window.tokens - min(window.gauge.tokens(size), window.limit))
+    return Tuning(
+        effort=settings.reasoning_effort,
+        temperature=settings.temperature,
+        max_tokens=max_tokens,
+        window=window.ordered,
+        cache_key=session.journal.header.id,
+    )
+
+
+def _what_does_not_fit(session: Session, prefix: Prefix) -> str:
+    from .usage import breakdown
+
+    parts = ", ".join(f"{kind} {tokens:,}" for kind, tokens in breakdown(session, prefix).items())
+    return (
+        f"Even compacted, the request leaves no room to reply in a window of {session.window.described()}. "
+        f"In tokens: {parts}. Send a shorter message, start over with /clear, or use a larger window."
+    )

@@ -1,0 +1,24 @@
+"""Finding out about a model, which is done while it answers the first request."""
+
+from contextlib import aclosing
+
+from ..cost.ledger import Ledger
+from ..providers.base import Endpoint
+from ..providers.endpoints import connect
+from ..sessions.entries import ModelChosen
+from ..settings.schema import Settings
+from .window import Window
+
+
+async def learn_window(window: Window, endpoint: Endpoint, settings: Settings, ledger: Ledger) -> None:
+    if window.is_settled:
+        return
+    async with window.looking:
+        if not window.is_settled:
+            from ..providers.lookup import describe_model
+
+            # A connection of its own, since the session's closes when the model is switched.
+            async with aclosing(connect(endpoint, settings)) as model:
+                reported = (await describe_model(model)).window
+            listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
+            window.settle(listed, "server" if reported else "table")

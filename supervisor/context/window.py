@@ -1,0 +1,73 @@
+"""How many tokens a model takes, by the best source so far."""
+
+from typing import Literal
+
+import trio
+
+from ..providers.base import Endpoint
+from ..providers.endpoints import VENDORS
+from ..providers.presets import PRESETS
+from ..settings.schema import Settings
+from .gauge import Gauge
+
+Source = Literal["assumed", "table", "server", "settings", "overflow"]
+
+_ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
+_MAX_RESERVE = 64_000
+_MAX_ORDERED = 32_768  # Ollama allocates all of it at once, and a full window can fill a graphics card.
+
+
+class Window:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        assumed = _ASSUMED_LARGE if endpoint.provider in VENDORS else _ASSUMED_SMALL
+        self.tokens = settings.context_tokens or assumed
+        self.source: Source = "settings" if settings.context_tokens else "assumed"
+        # For a server that is told its window. Another figure would make it load the model again.
+        self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
+        self.gauge = Gauge()
+        self.used: int | None = None
+        self.is_settled = self.is_known  # Nothing is left to look up.
+        self.looking = trio.Lock()
+        self._max_tokens = settings.max_tokens
+
+    @property
+    def is_known(self) -> bool:
+        return self.source != "assumed"
+
+    @property
+    def limit(self) -> int:
+        """The largest prompt that leaves room for a reply."""
+        reserve = max(self._max_tokens or 0, min(self.tokens // 5, _MAX_RESERVE))
+        return self.tokens - min(reserve, self.tokens // 2)
+
+    def settle(self, tokens: int | None, source: Source) -> None:
+        self.is_settled = True
+        if tokens and not self.is_known:
+            self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
+            self.ordered = self.ordered and self.tokens
+
+    def accepted(self, size: int, tokens: int | None) -> None:
+        """A request of this many bytes was answered."""
+        if tokens:
+            self.gauge.calibrate(size, tokens)
+        if self.gauge.tokens(size) > self.tokens and not (self.is_known or self.ordered):
+            self.tokens = max(_ASSUMED_LARGE, 2 * self.gauge.tokens(size))
+
+    def overflowed(self, size: int, tokens: int | None, window: int | None) -> None:
+        """A request was refused. Whatever figures came with that, it is over the limit from now on."""
+        self.tokens, self.source = window or self.tokens, "overflow"
+        self.gauge.calibrate(size, tokens or max(self.gauge.tokens(size), window or 0))
+        if not window or self.gauge.tokens(size) <= self.limit:
+            self.tokens = min(self.tokens, self.gauge.tokens(size))
+
+    def described(self) -> str:
+        return f"{self.tokens:,} tokens ({_SOURCES[self.source]})"
+
+
+_SOURCES: dict[Source, str] = {
+    "assumed": "assumed, as the server does not say; context_tokens sets it",
+    "table": "from the built-in table",
+    "server": "from the server",
+    "settings": "context_tokens",
+    "overflow": "learnt when the server refused more",
+}

@@ -1,0 +1,1 @@
+"""What requests cost, and the budgets that stop them."""

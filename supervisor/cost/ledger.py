@@ -1,0 +1,99 @@
+"""Pricing a session's requests, and holding it to its budgets."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+
+import msgspec
+import trio
+
+from ...protocol.conversation import Usage
+from ...protocol.text import dollars
+from ..errors import UsageError
+from ..processes.table import ProcessTable
+from ..providers.endpoints import VENDORS, is_local
+from ..sessions.entries import ModelChosen
+from ..sessions.history import Charge
+from ..settings.schema import Settings
+from .prices import FREE, Listing, Price
+
+_LOOKUP_S = 20
+_MAX_LISTING_BYTES = 2**16
+
+
+class Ledger:
+    def __init__(self, charges: Sequence[Charge], settings: Settings, processes: ProcessTable) -> None:
+        self.charges = charges  # The journal's own list, which grows.
+        self._settings, self._processes = settings, processes
+        self._opened_at = len(charges)  # Budgets start afresh, or `continue` could never go on.
+        self._listings: dict[ModelChosen, Listing] = {}
+        self._looking = trio.Lock()
+
+    @property
+    def since_opening(self) -> Sequence[Charge]:
+        return self.charges[self._opened_at :]
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self._settings.token_budget) or self._settings.max_budget_usd is not None
+
+    async def listing(self, model: ModelChosen) -> Listing:
+        if is_local(model.provider, model.base_url):
+            return Listing(FREE)
+        async with self._looking:
+            if model not in self._listings:
+                self._listings[model] = await self._look_up(model)
+        return self._listings[model]
+
+    def known_price(self, model: ModelChosen) -> Price | None:
+        """Without waiting for the table."""
+        if rates := self._settings.prices.get(model.model):
+            return Price("settings", ((0, rates),))
+        if is_local(model.provider, model.base_url):
+            return FREE
+        return self._listings.get(model, Listing()).price
+
+    async def price(self, model: ModelChosen) -> Price | None:
+        return self.known_price(model) or (await self.listing(model)).price
+
+    def cost(self, charges: Sequence[Charge]) -> float | None:
+        """None unless every price is known."""
+        total = 0.0
+        for model in {charge.model for charge in charges}:
+            if not (price := self.known_price(model)):
+                return None
+            total += sum(price.of(charge.usage) for charge in charges if charge.model == model)
+        return round(total, 8)
+
+    async def require_price(self, model: ModelChosen) -> None:
+        if self._settings.max_budget_usd is not None and not await self.price(model):
+            entry = msgspec.json.encode({model.model: {"input": 3, "output": 15}}).decode()
+            raise UsageError(
+                f"The price of {model.model} is not known, so max_budget_usd cannot be kept. Give it in "
+                f'dollars for a million tokens in settings.json, as in "prices": {entry}.'
+            )
+
+    def spent_budget(self) -> str | None:
+        """Why no more requests may be sent."""
+        tokens, cap = self._settings.token_budget, self._settings.max_budget_usd
+        if tokens and (used := tokens_in(self.since_opening)) >= tokens:
+            return f"Stopped: {used:,} tokens are used, and the budget is {tokens:,} (--token-budget)."
+        if cap is not None and (spent := self.cost(self.since_opening) or 0) > cap:
+            return f"Stopped: {dollars(spent)} is spent, and the budget is {dollars(cap)} (--max-budget-usd)."
+        return None
+
+    async def _look_up(self, model: ModelChosen) -> Listing:
+        vendor = model.provider if model.provider in VENDORS else ""
+        argv = [sys.executable, "-P", "-E", "-m", f"{__package__}.table", model.model, model.base_url, vendor]
+        with trio.move_on_after(_LOOKUP_S), contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
+            output = await self._processes.read_output(argv, _MAX_LISTING_BYTES, env={}, cwd="/")
+            return msgspec.json.decode(output or b"", type=Listing)
+        return Listing()
+
+
+def usage_of(charges: Sequence[Charge]) -> Usage:
+    return sum((charge.usage for charge in charges), Usage())
+
+
+def tokens_in(charges: Sequence[Charge]) -> int:
+    return sum(charge.usage.input + charge.usage.output for charge in charges)

@@ -1,0 +1,1 @@
+"""Finding a model and proving that it answers: at the first start, by `init`, and by /model."""

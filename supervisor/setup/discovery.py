@@ -1,0 +1,113 @@
+"""What is within reach: servers that are running, keys that are set, and model files on disk."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+import trio
+
+from ...protocol.text import counted
+from ..errors import UserError
+from ..providers.endpoints import VENDORS, address_of, endpoint_at, models_at
+from ..providers.failures import ModelError
+from ..providers.keys import KeyStore
+from ..providers.presets import PRESETS
+from ..settings.schema import Settings, provider_at
+
+_PROBE_S = 1.5
+_MODEL_FOLDERS = (
+    "models",
+    ".cache/llama.cpp",
+    "Library/Caches/llama.cpp",
+    ".lmstudio/models",
+    ".cache/lm-studio/models",
+    ".cache/huggingface/hub",
+)
+_FILE_PATTERNS = ("*.gguf", "*/*.gguf", "*/*/*.gguf", "*/snapshots/*/*.gguf")
+_MAX_FILES = 50
+
+
+class Sighting(msgspec.Struct, frozen=True):
+    provider: str
+    base_url: str
+    state: str
+    is_ready: bool = False
+    models: tuple[str, ...] = ()
+    answers: bool = False  # Something does at this address, if only to refuse.
+
+    @property
+    def is_server(self) -> bool:
+        return self.provider not in VENDORS
+
+
+async def look_around(settings: Settings, keys: KeyStore) -> list[Sighting]:
+    """One for each provider, in the table's order. A vendor is not contacted."""
+    found: dict[str, Sighting] = {}
+    if configured_provider(settings) == "custom":
+        with contextlib.suppress(UserError):  # Its row says so.
+            keys.start_on("custom", where_is("custom", settings))
+
+    async def look(provider: str) -> None:
+        try:
+            base_url = where_is(provider, settings)
+            is_vendor = provider in VENDORS
+            found[provider] = (
+                _vendor(provider, base_url, keys)
+                if is_vendor
+                else await _server(provider, base_url, settings, keys)
+            )
+        except UserError as error:
+            found[provider] = Sighting(provider, PRESETS[provider].base_url, str(error))
+
+    async with trio.open_nursery() as nursery:
+        for name in PRESETS:
+            nursery.start_soon(look, name)
+    return [found[name] for name in PRESETS]
+
+
+def configured_provider(settings: Settings) -> str | None:
+    return settings.provider or (provider_at(settings.base_url) if settings.base_url else None)
+
+
+def where_is(provider: str, settings: Settings) -> str:
+    if settings.base_url and provider == configured_provider(settings):
+        settings = msgspec.structs.replace(settings, endpoints={provider: settings.base_url})
+    return address_of(provider, settings)
+
+
+def model_files(env: Mapping[str, str]) -> list[Path]:
+    return list(itertools.islice(_model_files(Path(env.get("HOME") or Path.home())), _MAX_FILES))
+
+
+def _model_files(home: Path) -> Iterator[Path]:
+    for folder, pattern in itertools.product(_MODEL_FOLDERS, _FILE_PATTERNS):
+        yield from sorted(filter(Path.is_file, (home / folder).glob(pattern)))
+
+
+def _vendor(provider: str, base_url: str, keys: KeyStore) -> Sighting:
+    if not (key := keys.find(provider, base_url)):
+        return Sighting(provider, base_url, f"needs a key ({PRESETS[provider].key_variable})")
+    if keys.is_rejected(key.value):
+        return Sighting(provider, base_url, "key rejected")
+    return Sighting(provider, base_url, f"key in {key.source}" if key.is_inherited else "key saved", True)
+
+
+async def _server(provider: str, base_url: str, settings: Settings, keys: KeyStore) -> Sighting:
+    endpoint, at = endpoint_at(provider, base_url, "", keys), urlsplit(base_url).netloc.rpartition("@")[2]
+    state = "not running"
+    with trio.move_on_after(_PROBE_S):
+        try:
+            models = await models_at(endpoint, settings)
+        except ModelError as error:
+            if error.kind == "key":
+                state = "key rejected" if endpoint.key else "needs a key"
+            elif error.kind != "unreachable":
+                state = "no list of models"
+        else:
+            is_rejected = bool(endpoint.key and keys.is_rejected(endpoint.key))
+            state = "key rejected" if is_rejected else counted(len(models), "model")
+            return Sighting(provider, base_url, f"{state} at {at}", bool(models), tuple(models), answers=True)
+    return Sighting(provider, base_url, f"{state} at {at}", answers=state != "not running")

@@ -1,0 +1,80 @@
+"""The first start, and `bosun init`: a model that has answered, and a way to work."""
+
+from collections.abc import Mapping
+
+from ...protocol.events import Option
+from ..errors import UserError
+from ..gate.rehearsal import probe_sandbox
+from ..processes.table import ProcessTable
+from ..providers.base import Endpoint
+from ..providers.endpoints import choose_endpoint
+from ..providers.keys import KeyStore
+from ..settings.layers import Layer
+from ..settings.loading import Configuration
+from ..settings.saving import save_setting
+from .choosing import Chooser
+from .dialog import Dialog, DismissedError
+from .remembering import as_settings, remember, who_overrules
+
+_WAYS = (
+    Option("auto", "auto", "edits and commands run without asking, inside the sandbox"),
+    Option("accept-edits", "accept-edits", "edits run; commands that change something ask"),
+    Option("ask", "ask", "every edit asks, and every command that changes something"),
+)
+_WHAT_STILL_ASKS = (
+    "The sandbox works here: commands can write only in the project. Even in auto, bosun asks before "
+    "dangerous commands (sudo, curl | sh, rm -rf outside the project), before touching credentials (.env, "
+    "~/.ssh), and before leaving the sandbox (git push, gh, docker)."
+)
+
+
+async def set_up(
+    configuration: Configuration,
+    keys: KeyStore,
+    dialog: Dialog,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+    *,
+    starts_over: bool = False,
+) -> tuple[Configuration, Endpoint]:
+    """Unless it starts over, it goes on from the provider that the settings name."""
+    endpoint = await _working_endpoint(configuration, keys, dialog, starts_over)
+    values = {**as_settings(endpoint), "endpoints": remember(endpoint, configuration)}
+    await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is saved as your model.")
+    if warning := who_overrules(as_settings(endpoint), configuration):
+        await dialog.warn(warning)
+    if mode := await _way_to_work(configuration, dialog, env, processes):
+        save_setting(configuration.home, "permission", mode)
+        values["permission"] = mode
+    return configuration.under(Layer("set-up", values)), endpoint
+
+
+async def _working_endpoint(
+    configuration: Configuration, keys: KeyStore, dialog: Dialog, starts_over: bool
+) -> Endpoint:
+    settings = configuration.settings
+    chooser = Chooser(settings, keys, dialog, must_answer=True)
+    if settings.provider or settings.base_url:
+        try:
+            named = choose_endpoint(settings, keys)  # This also settles whose key CUSTOM_API_KEY is.
+            if not starts_over:
+                return await chooser.complete(named)
+        except DismissedError:
+            raise
+        except UserError as error:
+            await dialog.warn(str(error))
+    return await chooser.choose()
+
+
+async def _way_to_work(
+    configuration: Configuration, dialog: Dialog, env: Mapping[str, str], processes: ProcessTable
+) -> str | None:
+    if any("permission" in layer.values for layer in configuration.layers):
+        return None
+    backend, shortfall = await probe_sandbox(configuration, env, processes)
+    if not backend or shortfall:
+        return None
+    try:
+        return await dialog.pick("How should bosun work?", _WAYS, "auto", _WHAT_STILL_ASKS)
+    except DismissedError:
+        return None

@@ -1,0 +1,110 @@
+"""Changing the model or the key of an open session."""
+
+from msgspec.structs import replace
+
+from ...protocol.events import Notice
+from ...protocol.interaction import Info
+from ..agent.warming import study_model
+from ..context.window import Window
+from ..errors import UsageError, did_you_mean
+from ..providers.base import Endpoint
+from ..providers.endpoints import (
+    checked_url,
+    connect,
+    endpoint_at,
+    is_listed,
+    models_at,
+    require_key,
+    with_model,
+)
+from ..providers.failures import ModelError
+from ..providers.presets import PRESETS
+from ..session import Session
+from ..sessions.entries import ModelChosen
+from ..settings.schema import provider_at
+from .choosing import Chooser
+from .dialog import Dialog, DismissedError
+from .discovery import where_is
+from .login import log_in
+from .remembering import as_settings, remember, who_overrules
+
+
+async def switch_model(session: Session, place: str, name: str) -> None:
+    """`place` is a provider or an address. What is left out is asked for, or else stays as it is."""
+    is_attended = session.attendance == "present"
+    if not (place or name or is_attended):
+        await session.emit(Info(_in_use(session)))
+        return
+    chooser = _chooser(session)
+    try:
+        if not (place or name):
+            endpoint = await chooser.choose()
+        elif is_attended:
+            endpoint = await chooser.complete(_named(session, place, name, chooser))
+        else:
+            endpoint = require_key(_named(session, place, name, chooser))
+            endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
+            endpoint = await with_model(endpoint, session.settings)
+    except DismissedError:
+        await session.emit(Info(_in_use(session)))
+        return
+    doubt = await _doubt_about(endpoint, session) if endpoint.model == name else None
+    await session.ledger.require_price(ModelChosen.of(endpoint))
+    if not doubt:
+        session.settings = replace(session.settings, endpoints=remember(endpoint, session.configuration))
+    await _use(session, endpoint)
+    await session.emit(Info(_in_use(session)))
+    if warning := doubt or who_overrules(as_settings(endpoint), session.configuration):
+        await session.emit(Notice(warning))
+
+
+async def replace_key(session: Session) -> None:
+    if session.attendance != "present":
+        raise UsageError("/login needs someone to type the key. `bosun login` also reads one from a pipe.")
+    chooser = _chooser(session)
+    try:
+        endpoint = await log_in(chooser.settings, session.keys, chooser.dialog)
+    except DismissedError:
+        await session.emit(Info("The key stays as it was."))
+    else:
+        await _use(session, endpoint)
+
+
+def _chooser(session: Session) -> Chooser:
+    settings = replace(session.settings, **as_settings(session.model.endpoint))
+    return Chooser(settings, session.keys, Dialog(session.emit, session.asker.ask))
+
+
+def _named(session: Session, place: str, name: str, chooser: Chooser) -> Endpoint:
+    if not place:
+        return replace(session.model.endpoint, model=name)
+    if place in PRESETS:
+        return endpoint_at(place, where_is(place, chooser.settings), name, session.keys)
+    return endpoint_at(provider_at(place), checked_url(place), name, session.keys)
+
+
+async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
+    """A list need not be whole, so a name that it lacks is tried. But a slip must not outlive the session."""
+    try:
+        names = await models_at(endpoint, session.settings)
+    except ModelError as error:
+        if error.kind not in ("not_found", "malformed", "refused"):
+            raise
+        return None
+    if is_listed(endpoint.model, names):
+        return None
+    hint = did_you_mean(endpoint.model, [*names, *PRESETS])
+    return f"{endpoint.server} does not list {endpoint.model}, so it is used for this session only.{hint}"
+
+
+async def _use(session: Session, endpoint: Endpoint) -> None:
+    earlier, session.model = session.model, connect(endpoint, session.settings)
+    if endpoint.origin != earlier.endpoint.origin:
+        used, session.window = session.window.used, Window(endpoint, session.settings)
+        session.window.used = used
+        session.nursery.start_soon(study_model, session)
+    await earlier.aclose()
+
+
+def _in_use(session: Session) -> str:
+    return f"The model is {session.model.endpoint.model} at {session.model.endpoint.server}."
