@@ -1,15 +1,24 @@
 """The only thing that tests fake: a model, served over real HTTP on loopback."""
 
-import itertools
 import json
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from .model_wires import WIRES, BadRequestError
 
 TOKENS_IN, TOKENS_OUT = 500, 20
-_call_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int = TOKENS_IN  # The whole prompt, cached parts included.
+    output: int = TOKENS_OUT
+    cache_read: int = 0
+    cache_write: int = 0
 
 
 @dataclass(frozen=True)
@@ -19,7 +28,8 @@ class Turn:
     text: str = ""
     calls: tuple = ()  # Pairs of a name and JSON text.
     thinking: str = ""
-    stop: str | None = None
+    stop: str | None = None  # "length" or "refusal", in whatever way the wire says so.
+    usage: Tokens | None = None
     hold: threading.Event | None = None  # The stream pauses before its end until this is set.
     pause: float = 0  # Seconds between chunks, for benchmarks.
     breaks_off: bool = False
@@ -44,8 +54,12 @@ def runs(command, **arguments):
 
 
 def refuses(status, message, **headers):
-    body = json.dumps({"error": {"message": message}}).encode()
-    return Turn(status=status, body=body, headers={"content-type": "application/json", **headers})
+    return _json({"error": {"message": message}}, status, headers)
+
+
+def _json(value, status=200, headers=()):
+    headers = {"content-type": "application/json", **dict(headers)}
+    return Turn(status=status, body=json.dumps(value).encode(), headers=headers)
 
 
 @dataclass
@@ -68,12 +82,26 @@ class Seen:
         return json.dumps(self.json, ensure_ascii=False)
 
     @property
+    def wire(self):
+        path = urlsplit(self.path).path
+        return next((wire for ending, wire in WIRES.items() if path.endswith(ending)), None)
+
+    @property
+    def key(self):
+        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+
+    @property
+    def tokens(self):
+        return len(self.raw) // 4
+
+    @property
     def messages(self):
-        return self.json["messages"]
+        """As chat completions has them, whatever the wire."""
+        return self.wire.messages(self.json)
 
     @property
     def tools(self):
-        return [tool["function"]["name"] for tool in self.json.get("tools", [])]
+        return [tool.get("function", tool)["name"] for tool in self.json.get("tools", [])]
 
     @property
     def results(self):
@@ -83,7 +111,7 @@ class Seen:
 def history_fault(messages):
     """Why the strictest of servers would refuse these messages, if it would."""
     unanswered, ids, previous = [], set(), "system"
-    for message in messages[1:]:
+    for message in messages[messages[0]["role"] == "system" :]:
         role = message["role"]
         if role == "tool":
             if not unanswered or unanswered.pop(0) != message["tool_call_id"]:
@@ -101,27 +129,22 @@ def history_fault(messages):
     return "the model is not next" if unanswered or previous == "assistant" else None
 
 
-def chat_stream(turn):
-    deltas = [{"reasoning_content": turn.thinking}] if turn.thinking else []
-    deltas += [{"content": turn.text[at : at + 9]} for at in range(0, len(turn.text), 9)]
-    for index, (name, arguments) in enumerate(turn.calls):
-        first = {"index": index, "id": f"c{next(_call_numbers)}", "function": {"name": name}}
-        deltas += [
-            {"tool_calls": [first]},
-            {"tool_calls": [{"index": index, "function": {"arguments": arguments}}]},
-        ]
-    ending = [
-        {"choices": [{"delta": {}, "finish_reason": turn.stop or ("tool_calls" if turn.calls else "stop")}]},
-        {"choices": [], "usage": {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}},
-    ]
-    return [_event({"choices": [{"delta": delta}]}) for delta in deltas], [
-        *map(_event, ending),
-        b"data: [DONE]\n\n",
-    ]
+def _fault_in(seen):
+    try:
+        return history_fault(seen.messages)
+    except (BadRequestError, KeyError) as fault:
+        return repr(fault)
 
 
-def _event(data):
-    return f"data: {json.dumps(data)}\n\n".encode()
+def _overflow(seen, limit):
+    """In llama.cpp's words, on the three wires that it serves."""
+    if seen.wire.name == "ollama":
+        return _json({"error": "the input length exceeds the context length"}, 400)
+    message = f"request ({seen.tokens} tokens) exceeds the available context size ({limit} tokens)"
+    return _json({"error": {"code": 400, "message": message, "type": "exceed_context_size_error"}}, 400)
+
+
+_WRONG_KEY = refuses(401, "Invalid API key")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -130,16 +153,20 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers["content-length"]))
+        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         seen = Seen(self.path, headers, raw, self.client_address[1], time.perf_counter())
-        turn = self.server.next_turn(seen)
+        turn = self.server.next_turn(seen) if seen.wire else self.server.look_up(seen)
         self.send_response(turn.status)
-        for name, value in {"content-type": "text/event-stream", **turn.headers}.items():
+        streamed = {"content-type": seen.wire.content_type} if seen.wire else {}
+        for name, value in (streamed | turn.headers).items():
             self.send_header(name, value)
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
-        start, end = chat_stream(turn) if turn.body is None else ([turn.body], [])
+        if turn.body is None:
+            start, end = seen.wire.stream(turn, turn.usage or self.server.usage_of(seen))
+        else:
+            start, end = [turn.body] if turn.body else [], []
         for chunks in [[chunk] for chunk in start] if turn.pause else [start]:
             self._send(chunks)
             if turn.pause:
@@ -154,6 +181,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._send([*end, b""])
         seen.answered = time.perf_counter()
 
+    def do_GET(self):
+        self.do_POST()
+
     def _send(self, chunks):
         self.wfile.write(b"".join(b"%X\r\n%b\r\n" % (len(chunk), chunk) for chunk in chunks))
 
@@ -162,14 +192,23 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Model(ThreadingHTTPServer):
-    """Gives the queued turns in order, then says "Done."."""
+    """Gives the queued turns in order, then says "Done.". The path of a request chooses the wire."""
 
     request_queue_size = 64
 
-    def __init__(self, checks_history=True):
+    def __init__(self, checks_history=True, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.faults = [], []
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{self.root}/v1"
+        self.models = ["test-model"]  # Those that it lists. It answers to any name.
+        self.window = None  # The one that it reports.
+        self.limit = None  # The one that it enforces. With one, usage is counted from the request.
+        self.key = None  # The one that it requires.
+        self.usage = Tokens()
+        self.otherwise = says("Done.")
+        self.requests, self.lookups, self.faults = [], [], []
         self._turns, self._checks_history = deque(), checks_history
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -182,12 +221,36 @@ class Model(ThreadingHTTPServer):
         self._turns = deque(turns)
 
     def next_turn(self, seen):
+        """A request that is refused uses up no turn."""
         self.requests.append(seen)
-        if self._checks_history and (fault := history_fault(seen.messages)):
+        if self.key and seen.key != self.key:
+            return _WRONG_KEY
+        if self._checks_history and (fault := _fault_in(seen)):
             self.faults.append(fault)
             return refuses(400, fault)
-        turn = self._turns.popleft() if self._turns else says("Done.")
+        if self.limit and seen.tokens > self.limit:
+            return _overflow(seen, self.limit)
+        turn = self._turns.popleft() if self._turns else self.otherwise
         return turn(seen) if callable(turn) else turn
+
+    def usage_of(self, seen):
+        return replace(self.usage, input=seen.tokens) if self.limit else self.usage
+
+    def look_up(self, seen):
+        self.lookups.append(seen)
+        if self.key and seen.key != self.key:
+            return _WRONG_KEY
+        path = unquote(urlsplit(seen.path).path)
+        window = {"max_input_tokens" if "anthropic-version" in seen.headers else "max_model_len": self.window}
+        facts = {"general.architecture": "llama", "llama.context_length": self.window}
+        pages = {
+            "/v1/models": {"data": [{"id": name, **window} for name in self.models]},
+            **{f"/v1/models/{name}": {"id": name, **window} for name in self.models},
+            "/props": self.window and {"default_generation_settings": {"n_ctx": self.window}},
+            "/api/tags": {"models": [{"name": name} for name in self.models]},
+            "/api/show": {"model_info": facts, "capabilities": ["completion", "tools"]},
+        }
+        return _json(pages[path]) if pages.get(path) else refuses(404, "Not found")
 
     def handle_error(self, *_):
         pass  # Tests cut connections on purpose.
