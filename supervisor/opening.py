@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-import msgspec
 import trio
 
 from ..protocol.events import Notice, SessionStarted
@@ -21,8 +20,7 @@ from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
 from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
-from .providers.base import Endpoint
-from .providers.endpoints import NotSetUpError, choose_endpoint, connect, require_key, with_model
+from .providers.endpoints import connect
 from .providers.keys import KeyStore
 from .secrets import SecretStore
 from .session import Session
@@ -30,9 +28,9 @@ from .sessions.entries import ModelChosen
 from .sessions.journal import JOURNAL_NAME, Journal, open_journal
 from .sessions.replay import replay
 from .sessions.store import SessionStore
-from .settings.layers import Layer
-from .settings.loading import Configuration, load_configuration
+from .settings.loading import load_configuration
 from .setup.dialog import Dialog
+from .setup.starting import settle_model, with_model_of
 
 
 @asynccontextmanager
@@ -50,16 +48,19 @@ async def open_session(
     keys.hide_stored()
 
     async with AsyncExitStack() as stack:
-        folder = _session_folder(SessionStore(configuration.home), root, request)
-        journal = stack.enter_context(open_journal(folder, link.redactor))
+        store = SessionStore(configuration.home)
+        saved = _saved_folder(store, root, request)
+        journal = saved and stack.enter_context(open_journal(saved, link.redactor))
+        configuration = with_model_of(journal.history.model if journal else None, configuration)
+        dialog = Dialog(link.emit, ask) if ask else None
+        configuration, endpoint = await settle_model(configuration, keys, dialog, env, processes)
+        # Only now, so that nothing is written without a model.
+        journal = journal or stack.enter_context(open_journal(store.create(root), link.redactor))
         stack.callback(_drop_if_unused, journal)
-        configuration, endpoint = await _settle_model(
-            _with_model_of(journal, configuration), keys, ask and Dialog(link.emit, ask), env, processes
-        )
         settings = configuration.settings
         ledger = Ledger(journal.history.charges, settings, processes)
         await ledger.require_price(ModelChosen.of(endpoint))
-        gate = make_gate(configuration, folder, env, processes, warnings)
+        gate = make_gate(configuration, journal.folder, env, processes, warnings)
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
@@ -96,7 +97,7 @@ async def open_session(
         )
         if journal.damaged_lines:
             lines = ", ".join(map(str, journal.damaged_lines[:10]))
-            warnings.append(f"Skipped damaged lines of {folder / JOURNAL_NAME}: {lines}.")
+            warnings.append(f"Skipped damaged lines of {journal.folder / JOURNAL_NAME}: {lines}.")
         for past in replay(journal.entries if request.attendance == "present" else ()):
             await link.emit(past)
         for warning in warnings:
@@ -104,45 +105,16 @@ async def open_session(
         yield session
 
 
-def _session_folder(store: SessionStore, root: Path, request: Open) -> Path:
+def _saved_folder(store: SessionStore, root: Path, request: Open) -> Path | None:
     if request.resume_id:
         if folder := store.find(request.resume_id):
             return folder
         raise UsageError(f"No session is called {request.resume_id}.")
     if not request.resume_latest:
-        return store.create(root)
+        return None
     if folder := store.latest_in(root):
         return folder
     raise UsageError(f'No session was started in {root}. Start one with `bosun run "<task>"`.')
-
-
-def _with_model_of(journal: Journal, configuration: Configuration) -> Configuration:
-    """A session that was started with flags alone goes on with the same model."""
-    last, settings = journal.history.model, configuration.settings
-    if last is None or settings.provider or settings.base_url:
-        return configuration
-    values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
-    return configuration.under(Layer("the saved session", values))
-
-
-async def _settle_model(
-    configuration: Configuration,
-    keys: KeyStore,
-    dialog: Dialog | None,
-    env: Mapping[str, str],
-    processes: ProcessTable,
-) -> tuple[Configuration, Endpoint]:
-    """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
-    settings = configuration.settings
-    if not dialog or settings.provider or settings.base_url or settings.model:
-        try:
-            return configuration, await with_model(require_key(choose_endpoint(settings, keys)), settings)
-        except NotSetUpError:
-            if not dialog:
-                raise
-    from .setup.first_time import set_up
-
-    return await set_up(configuration, keys, dialog, env, processes)
 
 
 def _drop_if_unused(journal: Journal) -> None:

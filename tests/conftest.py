@@ -1,6 +1,7 @@
 import contextlib
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -48,6 +49,29 @@ def project(model):
     with contextlib.closing(Project(base, model)) as made:
         yield made
     shutil.rmtree(base, ignore_errors=True)
+
+
+@pytest.fixture
+def other_model():
+    with Model() as server:
+        yield server
+    assert not server.faults
+
+
+@pytest.fixture
+def nowhere():
+    """An address of ours at which nothing listens."""
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{deaf.getsockname()[1]}"
+
+
+@pytest.fixture
+def no_servers(project, nowhere):
+    """For whatever looks for local servers: it must not find those of the machine."""
+    endpoints = dict.fromkeys(("ollama", "llamacpp", "lmstudio", "custom"), nowhere)
+    project.configure(endpoints=endpoints)
+    return endpoints
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ import socket
 import sys
 
 from bosun.protocol import wire
+from bosun.protocol.answers import typed_answer
 from bosun.protocol.events import Event, Question, SessionStarted, TurnEnded
+from bosun.protocol.interaction import CommandEnded
 from bosun.protocol.requests import Answer, Open, Prompt
 
 
@@ -53,6 +55,24 @@ class FrontEnd:
             questions.append(event)
         assert len(questions) == len(answers), f"only these were asked: {questions}"
         return questions
+
+    def type(self, *lines):
+        """Each answers the next question, and None dismisses it. Gives the questions."""
+        questions = []
+        for line in lines:
+            questions.append(question := self.next(Question))
+            self.answer(question, line)
+        return questions
+
+    def answer(self, question, line):
+        self.send(Answer(question.id) if line is None else typed_answer(question, line))
+
+    def command(self, line, *answers):
+        self.send(Prompt(line))
+        self.type(*answers)
+        event = self.next((CommandEnded, Question))
+        assert isinstance(event, CommandEnded), f"one question too many: {event}"
+        return event.outcome
 
     def seen(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

@@ -69,6 +69,10 @@ class Project:
         }
         self.write(self.state / "settings.json", json.dumps(self._settings))
 
+    @property
+    def saved(self):
+        return json.loads((self.state / "settings.json").read_text())
+
     def git(self, *arguments):
         done = subprocess.run(
             ["git", *arguments], cwd=self.root, env=self.env, capture_output=True, text=True

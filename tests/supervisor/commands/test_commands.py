@@ -1,25 +1,14 @@
-import json
-
 import pytest
 
 from bosun.protocol.events import Error, SessionStarted
-from bosun.protocol.interaction import CommandEnded, Commands, Copy, Status, Table
+from bosun.protocol.interaction import Commands, Copy, Status, Table
 from bosun.protocol.requests import Prompt
 from support.model import calls, runs, says
 
 
-def command(ui, line):
-    ui.send(Prompt(line))
-    return ui.next(CommandEnded).outcome
-
-
-def saved(project):
-    return json.loads((project.state / "settings.json").read_text())
-
-
 def test_help_and_the_popup_come_from_one_table(front_end):
     ui = front_end()
-    command(ui, "/help")
+    ui.command("/help")
     names = [f"/{info.name}" for info in ui.seen(Commands)[0].commands]
     assert [row[0].split()[0] for row in ui.seen(Table)[0].rows] == names
 
@@ -27,13 +16,13 @@ def test_help_and_the_popup_come_from_one_table(front_end):
 def test_a_switch_lasts_for_the_session_and_keeps_the_prompt_cached(project, model, front_end):
     ui = front_end()
     ui.ask()
-    command(ui, "use auto")
+    ui.command("use auto")
     model.script(runs("touch a"))
     ui.ask_and_answer()
-    assert "permission" not in saved(project) and ui.seen(Status)[-1].permission == "auto"
+    assert "permission" not in project.saved and ui.seen(Status)[-1].permission == "auto"
     assert model.requests[1].messages[:2] == model.requests[0].messages
-    command(ui, "/permissions default acceptEdits")
-    assert saved(project)["permission"] == "accept-edits"
+    ui.command("/permissions default acceptEdits")
+    assert project.saved["permission"] == "accept-edits"
 
 
 def test_approvals_are_listed_removed_and_reset(project, model, front_end):
@@ -41,11 +30,11 @@ def test_approvals_are_listed_removed_and_reset(project, model, front_end):
         allowed_commands=["make"], project_allowed={str(project.root): ["touch", "mkdir"], "/x": ["cc"]}
     )
     ui = front_end()
-    command(ui, "/permissions remove touch")
-    command(ui, "/permissions list")
+    ui.command("/permissions remove touch")
+    ui.command("/permissions list")
     assert ui.seen(Table)[-1].rows == (("mkdir", "this project"), ("make", "everywhere"))
-    command(ui, "/permissions reset")
-    assert saved(project)["project_allowed"] == {"/x": ["cc"]} and saved(project)["allowed_commands"] == [
+    ui.command("/permissions reset")
+    assert project.saved["project_allowed"] == {"/x": ["cc"]} and project.saved["allowed_commands"] == [
         "make"
     ]
     model.script(runs("mkdir a"))
@@ -55,10 +44,10 @@ def test_approvals_are_listed_removed_and_reset(project, model, front_end):
 def test_add_dir_and_sandbox_take_effect_at_once(project, model, front_end, bubblewrap):
     extra = project.write(project.base / "extra/keep").parent
     ui = front_end(permission="auto")
-    command(ui, f"/add-dir {extra}")
+    ui.command(f"/add-dir {extra}")
     model.script(runs(f"touch {extra}/a ~/b"))
     ui.ask()
-    command(ui, "/sandbox off")
+    ui.command("/sandbox off")
     model.script(runs("touch ~/c"))
     ui.ask()
     assert (extra / "a").exists() and not (project.home / "b").exists() and (project.home / "c").exists()
@@ -69,8 +58,8 @@ def test_clear_forgets_the_conversation_for_good_and_new_starts_a_session(projec
     ui = front_end()
     model.script(calls("read_file", path="README.md"), says("**first** answer"))
     ui.ask("first task")
-    command(ui, "/copy")
-    command(ui, "/clear")
+    ui.command("/copy")
+    ui.command("/clear")
     ui.ask("second task")
     assert ui.seen(Copy) == [Copy("**first** answer")] and "first task" not in model.requests[-1].text
     assert "first task" in project.journal.read_text()
@@ -90,7 +79,7 @@ def test_clear_forgets_the_conversation_for_good_and_new_starts_a_session(projec
 )
 def test_a_mistake_says_what_to_do(front_end, model, line, advice):
     ui = front_end()
-    assert command(ui, line) == "misused" and advice in ui.seen(Error)[0].message and not model.requests
+    assert ui.command(line) == "misused" and advice in ui.seen(Error)[0].message and not model.requests
 
 
 def test_commands_work_headless_and_a_path_is_no_command(project, model):

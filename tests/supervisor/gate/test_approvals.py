@@ -127,7 +127,9 @@ def test_a_headless_run_on_a_terminal_asks(project, model, terminal):
     screen = terminal("run", "go")
     screen.see("[y/s/a/d]")
     assert "touch a ⏎ touch b" in screen.text and "this session: touch" in screen.text
-    screen.press("yes please\ny\n")
+    screen.send("yes please")
+    screen.until(lambda: screen.text.count("[y/s/a/d]") == 2)
+    screen.send("y")
     screen.until(lambda: screen.text.count("Allow run_command?") == 2 and screen.text.rstrip().endswith("d]"))
     screen.press("\x03")
     assert screen.wait_for_exit() == 130 and (project / "b").exists() and not (project / "c").exists()

@@ -24,6 +24,7 @@ def test_commands_behave_as_in_a_script_and_never_wait_for_a_person(project, mod
 
 
 def test_a_command_that_cannot_start_says_why(project, model):
+    project.configure(context_tokens=2_000_000)
     project.task(runs("echo \0"), runs("echo " + "x" * 3_000_000), runs("echo fine"))
     assert "NUL" in model.results[0] and "too long" in model.results[1] and model.results[2] == "fine"
 

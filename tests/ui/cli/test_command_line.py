@@ -49,7 +49,7 @@ def test_version_and_help(project):
 def test_with_nothing_set_up_the_ways_to_a_model_are_named_and_nothing_is_written(project):
     project.env = {"PATH": project.env["PATH"], "HOME": str(project.base / "new-home")}
     run = project.bosun("run", "go")
-    assert run.code == 1 and run.err.count("bosun run") == 3 and not (project.base / "new-home").exists()
+    assert run.code == 1 and "bosun init" in run.err and not (project.base / "new-home").exists()
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,7 @@ def test_the_task_comes_from_words_and_from_a_pipe(project, model, task, piped, 
 
 
 def test_an_endless_pipe_is_cut(project, model):
+    project.configure(context_tokens=2_000_000)
     source = project.spawn(["yes"])
     run = project.wait(project.start("run", "read", stdin=source.stdout))
     assert run.code == 0 and "cut at 1 MiB" in run.err and "the rest was cut" in model.requests[0].text
