@@ -9,7 +9,7 @@ from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolRe
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, parse
+from .decoding import ENDED_EARLY, Count, encodable, parse
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
 from .quirks import settle
@@ -103,14 +103,14 @@ class _Choice(msgspec.Struct):
 
 
 class _CacheUsage(msgspec.Struct):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
 
 
 class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    total_tokens: Count | None = None
     prompt_tokens_details: _CacheUsage | None = None
 
     def neutral(self) -> Usage:
@@ -168,12 +168,12 @@ class ChatDecoder:
         parts: list[Text | Thinking | ToolCall] = []
         thinking, text = self._prose.finish()
         if thinking or self._replay:
-            parts.append(Thinking(thinking, self._replay or None))
+            parts.append(Thinking(thinking, encodable(self._replay) or None))
         if text:
             parts.append(Text(text))
         for call in self._calls:
-            name, arguments = valid_text(call.name), valid_text("".join(call.arguments))
-            parts.append(ToolCall(call.id, name, arguments, call.opaque, is_cut and call is self._calls[-1]))
+            call_id, name, arguments = map(valid_text, (call.id, call.name, "".join(call.arguments)))
+            parts.append(ToolCall(call_id, name, arguments, call.opaque, is_cut and call is self._calls[-1]))
         refused = self._refused or self._finish_reason == "content_filter"
         return Assistant(tuple(parts), "length" if is_cut else "refusal" if refused else "end", self._usage)
 
@@ -200,7 +200,7 @@ class ChatDecoder:
             whole = function.arguments
             call.arguments.append(whole if isinstance(whole, str) else json.dumps(whole))
         if piece.extra_content:
-            call.opaque = {"extra_content": piece.extra_content}
+            call.opaque = encodable({"extra_content": piece.extra_content})
 
     def _merge_detail(self, detail: dict[str, Any]) -> None:
         details: list[dict[str, Any]] = self._replay.setdefault("reasoning_details", [])

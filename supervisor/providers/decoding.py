@@ -1,13 +1,15 @@
 """What the decoders of all wires share."""
 
 import json
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from ...protocol.text import valid_text
 from .failures import ProviderError
 
 T = TypeVar("T")
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]  # Sums of these still fit a message to a front end.
 
 ENDED_EARLY = "The stream ended before the reply did."
 
@@ -18,6 +20,11 @@ def parse(payload: str, shape: type[T]) -> T:
         return msgspec.convert(json.loads(payload), shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ProviderError("malformed", f"{error}: {payload}") from None
+
+
+def encodable(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without the lone surrogates that `parse` lets through, which would stop the journal."""
+    return json.loads(valid_text(json.dumps(fields, ensure_ascii=False)))
 
 
 def is_object(text: str) -> bool:

@@ -42,8 +42,9 @@ def portable(
                     parts.append(call if is_native else replace(call, opaque=None))
                 elif part.text.strip() if isinstance(part, Text) else is_native and part.opaque:
                     parts.append(part)
-            says_something = any(not isinstance(part, Thinking) for part in parts)
-            yield Assistant(tuple(parts) if says_something else (_NOTHING,))
+            while parts and isinstance(parts[-1], Thinking):  # Thinking that led to nothing is refused.
+                parts.pop()
+            yield Assistant(tuple(parts) or (_NOTHING,))
 
 
 def seals(messages: Sequence[Utterance]) -> set[int]:

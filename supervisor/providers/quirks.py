@@ -64,6 +64,7 @@ class Settled(msgspec.Struct, frozen=True):
     """The wishes that a model can grant. None is not to be sent."""
 
     effort: str | None
+    thinks: bool
     temperature: float | None
     max_tokens: int | None
 
@@ -85,7 +86,7 @@ def settle(tuning: Tuning, quirks: Quirks) -> Settled:
         thinks = effort != "none" if effort else quirks.thinks_by_default
     takes_temperature = quirks.temperature == "always" or (quirks.temperature != "never" and not thinks)
     limit = tuning.max_tokens and min(tuning.max_tokens, quirks.max_output or tuning.max_tokens)
-    return Settled(effort, tuning.temperature if takes_temperature else None, limit)
+    return Settled(effort, thinks, tuning.temperature if takes_temperature else None, limit)
 
 
 def _nearest(wanted: str | None, levels: tuple[str, ...]) -> str | None:

@@ -1,0 +1,209 @@
+"""OpenAI's Responses, with nothing stored at the server: reasoning comes back to it encrypted.
+
+The server checks that a reasoning item and the items after it come together, and knows them by their ids.
+So a reply is sent back with all its ids or with none. A `Text` has no room for an id or a phase, and these
+travel in an empty `Thinking` just before it.
+"""
+
+from collections.abc import Iterator
+from typing import Any, assert_never
+
+import msgspec
+
+from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
+from ...protocol.events import Delta, TextDelta, ThinkingDelta
+from ...protocol.text import valid_text
+from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .decoding import ENDED_EARLY, Count, encodable, is_object, parse
+from .failures import ProviderError, from_stream
+from .quirks import settle
+
+_MIN_OUTPUT = 16  # The server refuses a lower limit.
+_BETWEEN_THOUGHTS = "\n\n"
+
+
+def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
+    settled = settle(request.tuning, quirks)
+    return present(
+        model=endpoint.model,
+        stream=True,
+        store=False,
+        include=["reasoning.encrypted_content"] if quirks.efforts else None,
+        reasoning=present(effort=settled.effort, summary="auto" if settled.thinks else None),
+        temperature=settled.temperature,
+        max_output_tokens=settled.max_tokens and max(settled.max_tokens, _MIN_OUTPUT),
+        prompt_cache_key=request.tuning.cache_key,
+        # Left to itself, the server makes a schema strict, and with that every optional argument required.
+        tools=[
+            {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
+        ],
+        instructions=request.system,
+        input=[item for message in request.messages for item in _items(message)],
+    )
+
+
+def _items(message: Utterance) -> list[dict[str, Any]]:
+    match message:
+        case User(parts=parts):
+            return [{"type": "message", "role": "user", "content": "\n\n".join(map(spoken, parts))}]
+        case ToolResult(call_id=call_id, content=content):
+            return [{"type": "function_call_output", "call_id": call_id, "output": content}]
+        case Assistant():
+            return list(_output_items(message))
+        case _:
+            assert_never(message)
+
+
+def _output_items(reply: Assistant) -> Iterator[dict[str, Any]]:
+    label: dict[str, Any] = {}
+    for part in reply.parts:
+        match part:
+            case Thinking(opaque={"message": dict(label)}):
+                continue
+            case Thinking(opaque={"reasoning": dict(item)}):
+                yield {"type": "reasoning", **item}
+            case Text(text=text) if "id" in label:
+                content = [{"type": "output_text", "text": text, "annotations": []}]
+                yield {
+                    "type": "message",
+                    "role": "assistant",
+                    "status": "completed",
+                    **label,
+                    "content": content,
+                }
+            case Text(text=text):
+                yield {"type": "message", "role": "assistant", **label, "content": text}
+            case ToolCall():
+                ids = present(id=(part.opaque or {}).get("id"), call_id=part.id)
+                yield {"type": "function_call", **ids, "name": part.name, "arguments": part.arguments}
+        label = {}
+
+
+class _Words(msgspec.Struct):
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(msgspec.Struct):
+    type: str = ""
+    id: str | None = None
+    status: str | None = None
+    phase: str | None = None
+    content: list[_Words] | None = None
+    summary: list[_Words] | None = None
+    encrypted_content: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _CacheUsage(msgspec.Struct):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    input_tokens_details: _CacheUsage | None = None
+
+    def neutral(self) -> Usage:
+        cache = self.input_tokens_details or _CacheUsage()
+        counts = (self.input_tokens, self.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
+        return Usage(*(count or 0 for count in counts))
+
+
+class _Incomplete(msgspec.Struct):
+    reason: str | None = None
+
+
+class _Response(msgspec.Struct):
+    status: str | None = None
+    output: list[_Item] | None = None
+    usage: _Usage | None = None
+    incomplete_details: _Incomplete | None = None
+    error: Any = None
+
+
+class _Event(_Response):
+    """A server that does not stream sends the response itself."""
+
+    type: str = ""
+    delta: Any = None
+    summary_index: int | None = None
+    item: _Item | None = None
+    response: _Response | None = None
+
+
+class ResponsesDecoder:
+    def __init__(self) -> None:
+        self._items: list[_Item] = []
+        self._response = _Response()
+        self.is_done = False
+
+    def feed(self, payload: str) -> list[Delta]:
+        if self.is_done or payload.strip() in ("", "[DONE]"):
+            return []
+        event = parse(payload, _Event)
+        if error := event.error or (event.response and event.response.error):
+            raise from_stream(error)
+        match event.type.removeprefix("response."), event:
+            case "output_text.delta" | "refusal.delta", _Event(delta=str(text)):
+                return [TextDelta(valid_text(text))]
+            case "reasoning_summary_text.delta" | "reasoning_text.delta", _Event(delta=str(text)):
+                return [ThinkingDelta(valid_text(text))]
+            case "reasoning_summary_part.added", _ if event.summary_index:
+                return [ThinkingDelta(_BETWEEN_THOUGHTS)]
+            case "output_item.done", _Event(item=_Item() as item):
+                self._items.append(item)
+            case ("completed" | "incomplete", _Event(response=_Response() as response)) | (
+                "",
+                _Event(status="completed" | "incomplete") as response,
+            ):
+                self._response, self.is_done = response, True
+            case "error" | "failed", _:
+                raise from_stream(parse(payload, dict[str, Any]))
+        return []
+
+    def finish(self) -> Assistant:
+        if not self.is_done:
+            raise ProviderError("cut", ENDED_EARLY)
+        response = self._response
+        items = [*self._items, *(response.output or [])[len(self._items) :]]
+        keeps_ids = all(item.encrypted_content and item.id for item in items if item.type == "reasoning")
+        parts = [part for item in items for part in _parts(item, keeps_ids=keeps_ids)]
+        is_cut = response.status == "incomplete"
+        # llama.cpp calls a reply complete that ends in the middle of a call.
+        if (
+            parts
+            and isinstance(last := parts[-1], ToolCall)
+            and (is_cut or not is_object(last.arguments or "{}"))
+        ):
+            parts[-1], is_cut = msgspec.structs.replace(last, is_cut=True), True
+        is_filtered = response.incomplete_details == _Incomplete("content_filter")
+        refused = is_filtered or any(words.refusal for item in items for words in item.content or ())
+        stop = "refusal" if refused else "length" if is_cut else "end"
+        return Assistant(tuple(parts), stop, (response.usage or _Usage()).neutral())
+
+
+def _parts(item: _Item, *, keeps_ids: bool) -> Iterator[Text | Thinking | ToolCall]:
+    ids = encodable(present(id=item.id)) if keeps_ids else {}
+    if item.type == "reasoning":
+        summary = [{"type": "summary_text", "text": words.text or ""} for words in item.summary or ()]
+        sealed = {"reasoning": {**ids, "summary": summary, "encrypted_content": item.encrypted_content}}
+        text = _BETWEEN_THOUGHTS.join(words.text or "" for words in item.summary or item.content or ())
+        if text or ids:
+            yield Thinking(valid_text(text), encodable(sealed) if ids else None)
+    elif item.type == "message":
+        if text := "".join(words.text or words.refusal or "" for words in item.content or ()):
+            if label := ids | encodable(present(phase=item.phase)):
+                yield Thinking("", {"message": label})
+            yield Text(valid_text(text))
+    elif item.type == "function_call":
+        call_id, name, arguments = (
+            valid_text(field or "") for field in (item.call_id, item.name, item.arguments)
+        )
+        yield ToolCall(call_id, name, arguments, ids or None, is_cut=item.status == "incomplete")
+
+
+WIRE = Wire(lambda endpoint: endpoint.url("/responses"), _body, ResponsesDecoder)
