@@ -23,7 +23,7 @@ _OPTIONAL: tuple[tuple[str, tuple[str, ...]], ...] = (
     (r"encrypted content is not supported|\binclude\b", ("include",)),
     (r"effort|output_config", _EFFORT),
     (r"reasoning", ("reasoning", "reasoning_effort")),
-    (r"think", ("think", "thinking")),
+    (r"think", ("think", "thinking", "reasoning", "reasoning_effort")),
 )
 _STALE_THINKING = re.compile(
     r"bound to a different conversation|invalid.{0,3}signature|signature.{0,20}(invalid|not valid)"

@@ -1,7 +1,7 @@
 """One HTTP response, read within bounds, and what it means when the connection fails."""
 
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Set
 from contextlib import aclosing
 
 import httpx
@@ -10,6 +10,7 @@ import httpx_sse
 from . import failures
 from .base import Wire
 from .client import proxy_for
+from .decoding import is_object
 from .failures import ProviderError
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -32,8 +33,8 @@ async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, 
                     yield (line + ending).decode(errors="replace")
                     line.clear()
                 line += rest
-        if line.rstrip().endswith(b"}"):
-            yield line.decode(errors="replace")
+        if is_object(last := line.decode(errors="replace")):  # Otherwise the stream was cut within it.
+            yield last
     elif "text/event-stream" in content_type:
         _bound(response, MAX_REPLY_BYTES)
         response.encoding = "utf-8"
@@ -56,6 +57,16 @@ async def refusal(response: httpx.Response) -> ProviderError:
     except (ProviderError, httpx.HTTPError):
         pass  # The status says enough.
     return failures.from_response(response.status_code, response.headers, body)
+
+
+def was_stale(steps: Set[str]) -> bool:
+    """Whether a request that failed after these traced steps had gone down a kept connection, unanswered.
+
+    llama.cpp closes one after each stream without saying so. That is no failure to show or to count, and
+    sending again must end, since each time there is one connection less.
+    """
+    is_new, is_answered = "connection.connect_tcp.started", "http11.receive_response_headers.complete"
+    return "http11.send_request_headers.started" in steps and steps.isdisjoint((is_new, is_answered))
 
 
 def broken(error: Exception, url: str, *, has_answered: bool) -> ProviderError:

@@ -127,7 +127,10 @@ class Model:
         return None
 
     async def _stream(self, body: dict[str, Any], listener: Listener) -> Assistant:
+        steps: set[str] = set()
+
         async def trace(step: str, _: object) -> None:
+            steps.add(step)
             if step.endswith("send_request_body.complete"):
                 listener.sent()
 
@@ -152,6 +155,8 @@ class Model:
                         limit.relative_deadline = _DRAIN_S if decoder.is_done else self._idle_s
                 return decoder.finish()
         except exchange.FAULTS as error:
+            if exchange.was_stale(steps):
+                return await self._stream(body, listener)
             if not decoder.is_done:
                 raise exchange.broken(error, url, has_answered=self._has_answered) from None
         if decoder.is_done:

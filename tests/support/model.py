@@ -33,6 +33,7 @@ class Turn:
     hold: threading.Event | None = None  # The stream pauses before its end until this is set.
     pause: float = 0  # Seconds between chunks, for benchmarks.
     breaks_off: bool = False
+    hangs_up: bool = False  # Before any answer.
     status: int = 200
     headers: dict = field(default_factory=dict)
     body: bytes | None = None  # Sent in place of a stream.
@@ -157,6 +158,9 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         seen = Seen(self.path, headers, raw, self.client_address[1], time.perf_counter())
         turn = self.server.next_turn(seen) if seen.wire else self.server.look_up(seen)
+        if turn.hangs_up:
+            self.close_connection = True
+            return
         self.send_response(turn.status)
         streamed = {"content-type": seen.wire.content_type} if seen.wire else {}
         for name, value in (streamed | turn.headers).items():
