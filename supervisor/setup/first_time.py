@@ -14,7 +14,7 @@ from ..settings.loading import Configuration
 from ..settings.saving import save_setting
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
-from .remembering import as_settings, remember, who_overrules
+from .remembering import as_settings, remember
 
 _WAYS = (
     Option("auto", "auto", "edits and commands run without asking, inside the sandbox"),
@@ -39,10 +39,10 @@ async def set_up(
 ) -> tuple[Configuration, Endpoint]:
     """Unless it starts over, it goes on from the provider that the settings name."""
     endpoint = await _working_endpoint(configuration, keys, dialog, starts_over)
-    values = {**as_settings(endpoint), "endpoints": remember(endpoint, configuration)}
-    await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is saved as your model.")
-    if warning := who_overrules(as_settings(endpoint), configuration):
-        await dialog.warn(warning)
+    values, caveat = as_settings(endpoint), remember(endpoint, configuration)
+    await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is now your model.")
+    if caveat:
+        await dialog.warn(caveat)
     if mode := await _way_to_work(configuration, dialog, env, processes):
         save_setting(configuration.home, "permission", mode)
         values["permission"] = mode

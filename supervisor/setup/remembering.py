@@ -1,10 +1,7 @@
 """Saving the choice of a model in the user's own settings."""
 
-from collections.abc import Iterable
-
 from ..providers.base import Endpoint
 from ..providers.presets import PRESETS
-from ..settings.layers import Layer
 from ..settings.loading import Configuration
 from ..settings.saving import editing
 from ..settings.schema import provider_at
@@ -16,8 +13,12 @@ def as_settings(endpoint: Endpoint) -> dict[str, str]:
     return {"provider": endpoint.provider, "model": endpoint.model, "base_url": endpoint.base_url}
 
 
-def remember(endpoint: Endpoint, configuration: Configuration) -> dict[str, str]:
-    """Gives each provider's last address, as now saved."""
+def remember(endpoint: Endpoint, configuration: Configuration) -> str | None:
+    """Gives a warning if the next start will not use it."""
+    for layer in configuration.layers:
+        # Trusting one project must not send the work of all others to its server.
+        if layer.project and layer.values.get("base_url", "").strip().rstrip("/") == endpoint.base_url:
+            return f"The choice is not saved, since its address comes from {layer.source}."
     with editing(configuration.home / "settings.json") as values:
         addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}
         if isinstance(earlier := values.pop("base_url", None), str) and earlier:
@@ -28,16 +29,12 @@ def remember(endpoint: Endpoint, configuration: Configuration) -> dict[str, str]
             del values["base_url"], addresses[endpoint.provider]
         if addresses or "endpoints" in values:
             values["endpoints"] = addresses
-    return addresses
+    return _who_overrules(endpoint, configuration)
 
 
-def who_overrules(saved: dict[str, str], configuration: Configuration) -> str | None:
-    """A warning, if the next start will not use what was saved."""
-    for layer in _lasting(configuration.layers[1:]):
-        if name := next((key for key, value in saved.items() if layer.values.get(key, value) != value), None):
-            return f"{layer.source} sets {name}, and wins over this at the next start."
+def _who_overrules(endpoint: Endpoint, configuration: Configuration) -> str | None:
+    for layer in configuration.layers[1:]:
+        for name, value in as_settings(endpoint).items():
+            if layer.source not in _FOR_ONE_RUN and layer.values.get(name, value) != value:
+                return f"The choice is saved, but {layer.source} sets {name} and wins at the next start."
     return None
-
-
-def _lasting(layers: Iterable[Layer]) -> Iterable[Layer]:
-    return (layer for layer in layers if layer.source not in _FOR_ONE_RUN)

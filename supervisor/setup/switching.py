@@ -26,7 +26,7 @@ from .choosing import Chooser
 from .dialog import Dialog, DismissedError
 from .discovery import where_is
 from .login import log_in
-from .remembering import as_settings, remember, who_overrules
+from .remembering import as_settings, remember
 
 
 async def switch_model(session: Session, place: str, name: str) -> None:
@@ -48,14 +48,17 @@ async def switch_model(session: Session, place: str, name: str) -> None:
     except DismissedError:
         await session.emit(Info(_in_use(session)))
         return
-    doubt = await _doubt_about(endpoint, session) if endpoint.model == name else None
+    caveat = await _doubt_about(endpoint, session) if endpoint.model == name else None
     await session.ledger.require_price(ModelChosen.of(endpoint))
-    if not doubt:
-        session.settings = replace(session.settings, endpoints=remember(endpoint, session.configuration))
+    earlier = session.model.endpoint
+    endpoints = session.settings.endpoints | {earlier.provider: earlier.base_url}
+    if not caveat:
+        caveat = remember(endpoint, session.configuration)
+    session.settings = replace(session.settings, endpoints=endpoints)
     await _use(session, endpoint)
     await session.emit(Info(_in_use(session)))
-    if warning := doubt or who_overrules(as_settings(endpoint), session.configuration):
-        await session.emit(Notice(warning))
+    if caveat:
+        await session.emit(Notice(caveat))
 
 
 async def replace_key(session: Session) -> None:

@@ -1,0 +1,88 @@
+import pytest
+
+from bosun.protocol.conversation import Usage
+from bosun.protocol.interaction import Info, Table
+from bosun.supervisor.cost.prices import Price
+from bosun.supervisor.cost.table import look_up
+from bosun.supervisor.settings.schema import Rates
+from support.model import Tokens, runs, says
+
+STEPS = [runs(f"echo {n}") for n in range(9)]
+
+
+def test_cached_tokens_have_their_own_rates_or_else_that_of_input():
+    usage = Usage(input=1_000_000, output=100_000, cache_read=600_000, cache_write=100_000)
+    assert Price("settings", ((0, Rates(3, 15, 0.3, 3.75)),)).of(usage) == pytest.approx(2.955)
+    assert Price("settings", ((0, Rates(3, 15)),)).of(usage) == pytest.approx(4.5)
+
+
+def test_a_long_prompt_is_billed_whole_at_the_higher_rate():
+    price = Price("table", ((0, Rates(1, 1)), (200_000, Rates(2, 2))))
+    assert [price.of(Usage(input=size)) for size in (200_000, 300_000)] == pytest.approx([0.2, 0.6])
+
+
+def test_the_table_prices_only_the_model_that_it_lists_and_only_at_its_vendor():
+    vendor = "https://api.anthropic.com", "anthropic"
+    assert look_up("claude-sonnet-4-5-20250929", *vendor).price.tiers[0][1] == Rates(3, 15, 0.3, 3.75)
+    assert look_up("claude-sonnet-4-5-of-tomorrow", *vendor).price is None
+    assert look_up("claude-sonnet-4-5", "https://gateway.invalid/v1", None).price is None
+
+
+def test_cost_counts_cache_reads_and_writes_for_each_model(project, model, front_end):
+    project.configure(provider="anthropic", base_url=model.root, model="claude-sonnet-4-5")
+    model.usage, model.models = Tokens(100_000, 1000, 60_000, 10_000), ["unheard-of"]
+    ui = front_end()
+    assert ui.ask().cost_usd == pytest.approx(0.1605)
+    ui.command("/model unheard-of")
+    assert ui.ask().cost_usd is None
+    ui.command("/cost")
+    listed, unlisted = (dict(table.rows) for table in ui.seen(Table))
+    assert (listed["  cache reads"], listed["  cache writes"], listed["requests"]) == (
+        "60,000",
+        "10,000",
+        "1",
+    )
+    assert listed["cost"].startswith("$0.16 ") and "$" not in unlisted["cost"]
+    assert not any("In all" in info.text for info in ui.seen(Info))
+
+
+def test_a_local_model_is_free_unless_it_is_given_a_price(project):
+    project.task()
+    assert "$0.00 (local)" in project.bosun("continue", "/cost").out
+    project.configure(prices={"test-model": {"input": 1000, "output": 0}})
+    assert "$0.50 (by your prices)" in project.bosun("continue", "/cost").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "requests"), [(["--token-budget", "1040"], 2), (["--max-budget-usd", "1"], 3)]
+)
+def test_a_budget_stops_before_the_next_request_and_continue_starts_afresh(project, model, flags, requests):
+    project.configure(prices={"test-model": {"input": 1000, "output": 0}})
+    done = project.task(*STEPS, flags=flags)
+    assert (done.code, done.result["outcome"], len(model.requests)) == (5, "budget_stop", requests)
+    assert flags[0] in done.events("notice")[0]["message"] and done.result["cost_usd"] == requests / 2
+    assert project.task(flags=flags, command="continue").code == 0
+
+
+def test_a_server_that_counts_nothing_still_reaches_the_budget(project, model):
+    model.usage = Tokens(0, 0)
+    assert project.task(*STEPS, flags=["--token-budget", "3000"]).code == 5
+
+
+def test_a_summary_counts(model, front_end):
+    ui = front_end(token_budget=1000)
+    ui.ask()
+    model.script(says("Short."))
+    ui.command("/compact")
+    assert ui.ask().outcome == "budget_stop" and len(model.requests) == 2
+
+
+def test_a_cap_with_no_price_sends_nothing(project, model):
+    project.configure(provider="anthropic", base_url=model.root)
+    done = project.bosun("run", "--max-budget-usd", "1", "go")
+    assert done.code == 2 and '"prices": {"test-model"' in done.err and not model.requests
+
+
+@pytest.mark.parametrize("amount", ["-1", "nan", "inf", "$5", "1e3"])
+def test_a_cap_must_be_an_amount(project, amount):
+    assert project.bosun("run", f"--max-budget-usd={amount}", "go").code == 2

@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from bosun.protocol.events import Error, Notice, Question, SessionStarted
+from bosun.protocol.interaction import Status, Table
+from bosun.protocol.requests import Prompt
+from support.model import runs, says
+from support.project import KEY
+
+NEW = "sk-made-up-new-0123456789"
+
+pytestmark = pytest.mark.usefixtures("no_servers")
+
+
+def test_another_server_gets_the_conversation_but_not_the_key(project, model, other_model, front_end):
+    ui = front_end(permission="auto")
+    model.script(runs("echo first"), says("ok", thinking="hm"))
+    ui.ask()
+    assert ui.command(f"/model {other_model.url} test-model", "") == "success" and not other_model.requests
+    ui.ask()
+    assert other_model.results == ["first"] and not any(
+        s.key for s in other_model.requests + other_model.lookups
+    )
+    assert project.saved["base_url"] == other_model.url
+
+
+def test_each_provider_keeps_its_last_address(project, model, other_model, no_servers, front_end):
+    project.configure(endpoints=no_servers | {"llamacpp": other_model.url})
+    ui = front_end()
+    ui.command("/model llamacpp", "")
+    assert project.bosun("run", "--provider", "custom", "go").code == 0 and len(model.requests) == 1
+    ui.command("/model", "custom", "")
+    ui.ask()
+    assert model.requests[1].key == KEY and not other_model.requests
+
+
+def test_a_switch_outlasts_new_even_against_a_flag(model, front_end):
+    model.models = ["a", "b"]
+    ui = front_end(model="a")
+    ui.command("/model b")
+    assert ui.seen(Status)[-1].model == "b"
+    ui.command("/new")
+    assert ui.next(SessionStarted).model == "b"
+
+
+def test_a_slip_in_a_name_is_not_saved(project, front_end):
+    ui = front_end()
+    ui.command("/model test-modle")
+    assert (
+        "Did you mean test-model?" in ui.seen(Notice)[-1].message and project.saved["model"] == "test-model"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "answers"),
+    [("/model lmstudio m", []), ("/model a b", []), ("/model", [None]), ("/model groq", [None])],
+)
+def test_a_switch_that_fails_or_is_dismissed_changes_nothing(project, model, front_end, line, answers):
+    before, ui = project.saved, front_end()
+    ui.command(line, *answers)
+    assert answers or ui.seen(Error)
+    assert ui.ask().outcome == "success" and project.saved == before
+
+
+def test_a_rejected_key_is_marked_and_login_replaces_it(project, model, front_end):
+    model.key = NEW
+    ui = front_end()
+    assert ui.ask().outcome == "failed"
+    ui.send(Prompt("/model"))
+    [picker] = ui.type(None)
+    assert picker.options[0].detail.startswith("key rejected")
+    assert KEY not in (project.state / "key-checks.json").read_text()
+    ui.send(Prompt("/login"))
+    assert ui.type(NEW)[0].kind == "secret" and "CUSTOM_API_KEY is set" in ui.next(Notice).message
+    assert ui.ask().outcome == "success" and len(ui.seen(Question)) == 2
+
+
+def test_login_reads_a_pipe_and_keeps_the_old_key_until_the_new_one_works(project, model):
+    del project.env["CUSTOM_API_KEY"]
+    model.key = NEW
+    assert project.bosun("login", piped=f"\ufeff{NEW}\r\n".encode()).code == 0
+    assert project.bosun("login", piped=KEY.encode()).code == 1
+    assert project.bosun("login", piped=b"not a key").code == 2 and len(model.requests) == 2
+    assert project.bosun("run", "go").code == 0
+
+
+def test_effort_and_sampling_reach_the_model(project, model, front_end):
+    project.configure(provider="openrouter", model="openai/gpt-oss-120b", temperature=0.25, max_tokens=777)
+    ui = front_end()
+    assert [ui.command(f"/effort {level}") for level in ("lots", "high")] == ["misused", "success"]
+    ui.ask()
+    sent = model.requests[0].json
+    assert (sent["reasoning"]["effort"], sent["temperature"], sent["max_tokens"]) == ("high", 0.25, 777)
+    assert project.saved["reasoning_effort"] == "high"
+    ui.command("/effort default")
+    assert "reasoning_effort" not in project.saved
+
+
+def test_local_lists_servers_and_files(project, front_end):
+    project.write(project.home / ".lmstudio/models/maker/repo/small.gguf")
+    ui = front_end()
+    ui.command("/local")
+    servers, files = ui.seen(Table)
+    assert ("", "test-model") in servers.rows and "not running" in dict(servers.rows)["ollama"]
+    assert files.rows[0][1].endswith("small.gguf")
+
+
+def test_a_projects_address_never_becomes_the_users_own(project, other_model, front_end):
+    project.write(".bosun/settings.json", json.dumps({"base_url": other_model.url}))
+    before, ui = project.saved, front_end(waits=False)
+    ui.type("y")
+    assert ui.command("/model test-model") == "success"
+    assert "not saved" in ui.seen(Notice)[-1].message and project.saved == before
