@@ -1,8 +1,10 @@
 """The ties to a front end. They exist before a session does, since opening one may ask a question."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 import msgspec
+import trio
 
 from ..protocol.events import Event
 from .asking import Asker
@@ -15,6 +17,7 @@ class Link(msgspec.Struct, frozen=True):
     emit: Emit
     redactor: Redactor
     asker: Asker
+    _stoppable: set[trio.CancelScope] = msgspec.field(default_factory=set)
 
     @classmethod
     def to(cls, send: Emit) -> "Link":
@@ -24,3 +27,17 @@ class Link(msgspec.Struct, frozen=True):
             await send(redactor.value(event))
 
         return cls(emit, redactor, Asker(emit))
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """For a wait that is no part of a turn or a command. An interrupt leaves the block."""
+        with trio.CancelScope() as scope:
+            self._stoppable.add(scope)
+            try:
+                yield
+            finally:
+                self._stoppable.remove(scope)
+
+    def interrupt(self) -> None:
+        for scope in self._stoppable:
+            scope.cancel()

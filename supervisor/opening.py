@@ -29,7 +29,6 @@ from .sessions.journal import JOURNAL_NAME, Journal, open_journal
 from .sessions.replay import replay
 from .sessions.store import SessionStore
 from .settings.loading import load_configuration
-from .setup.dialog import Dialog
 from .setup.starting import settle_model, with_model_of
 
 
@@ -52,8 +51,9 @@ async def open_session(
         saved = _saved_folder(store, root, request)
         journal = saved and stack.enter_context(open_journal(saved, link.redactor))
         configuration = with_model_of(journal.history.model if journal else None, configuration)
-        dialog = Dialog(link.emit, ask) if ask else None
-        configuration, endpoint = await settle_model(configuration, keys, dialog, env, processes)
+        configuration, endpoint = await settle_model(
+            configuration, keys, link if ask else None, env, processes
+        )
         # Only now, so that nothing is written without a model.
         journal = journal or stack.enter_context(open_journal(store.create(root), link.redactor))
         stack.callback(_drop_if_unused, journal)

@@ -6,7 +6,7 @@ import msgspec
 import trio
 
 from ..protocol.events import Error, Event, StartFailed
-from ..protocol.requests import Answer, Complete, Open, Request
+from ..protocol.requests import Answer, Complete, Interrupt, Open, Request
 from ..protocol.text import valid_text
 from .desk import Desk
 from .errors import UsageError, describe, first_cause
@@ -68,6 +68,9 @@ async def _route(
                 desk.completer.ask(query)
             case Open():
                 await link.emit(Error("A session is already open."))
+            case Interrupt():
+                link.interrupt()
+                desk.take(request)
             case _:
                 desk.take(request)
     everything.cancel()

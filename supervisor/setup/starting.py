@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from ..link import Link
 from ..processes.table import ProcessTable
 from ..providers.base import Endpoint
 from ..providers.endpoints import NotSetUpError, choose_endpoint, require_key, with_model
@@ -26,18 +27,22 @@ def with_model_of(last: ModelChosen | None, configuration: Configuration) -> Con
 async def settle_model(
     configuration: Configuration,
     keys: KeyStore,
-    dialog: Dialog | None,
+    person: Link | None,
     env: Mapping[str, str],
     processes: ProcessTable,
 ) -> tuple[Configuration, Endpoint]:
     """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings = configuration.settings
-    if not dialog or settings.provider or settings.base_url or settings.model:
+    if not person or settings.provider or settings.base_url or settings.model:
         try:
             return configuration, await with_model(require_key(choose_endpoint(settings, keys)), settings)
         except NotSetUpError:
-            if not dialog:
+            if not person:
                 raise
     from .first_time import set_up
 
-    return await set_up(configuration, keys, dialog, env, processes)
+    dialog, starts_over = Dialog(person.emit, person.asker.ask), False
+    while True:
+        with person.stoppable():
+            return await set_up(configuration, keys, dialog, env, processes, starts_over=starts_over)
+        starts_over = True

@@ -1,7 +1,8 @@
 import pytest
 
-from bosun.protocol.events import Notice, Question, SessionStarted, StartFailed
+from bosun.protocol.events import Notice, Question, Retrying, SessionStarted, StartFailed
 from bosun.protocol.interaction import Status
+from bosun.protocol.requests import Interrupt
 from bosun.supervisor.setup.key_question import why_not_a_key
 from support.model import Tokens, refuses, says
 
@@ -75,6 +76,17 @@ def test_stopping_saves_nothing(project, front_end, answers):
     ui = front_end(waits=False)
     ui.type(*answers)
     assert "Nothing was saved" in ui.next(StartFailed).message and project.saved == before
+
+
+def test_esc_while_a_busy_server_is_waited_for_goes_back_to_the_list(project, model, no_servers, front_end):
+    project.configure(endpoints=no_servers | {"lmstudio": model.url})
+    model.script(refuses(429, "busy", **{"retry-after": "50"}))
+    ui = front_end(waits=False)
+    ui.type("lmstudio", "")
+    ui.next(Retrying)
+    ui.send(Interrupt())
+    ui.type("lmstudio", "")
+    assert ui.started().ask().outcome == "success"
 
 
 def test_no_key_is_asked_for_where_it_could_not_be_sent_safely(project):
