@@ -211,9 +211,7 @@ def differences(expected: Facts, found: Facts) -> list[str]:
 
 
 def may_follow_a_cut(expected: Facts, whole: Facts, found: Facts) -> bool:
-    if (
-        "error" in expected
-    ):  # OpenRouter's error comes after a stop reason, and Groq's becomes an empty reply.
+    if "error" in expected:  # OpenRouter's comes after a stop reason, and Groq's becomes a reply.
         return "error" in found or found == whole or not (found["text"] or found["calls"])
     # The counts come after the stop reason.
     is_same = all(found.get(key) == whole[key] for key in whole.keys() - {"usage", "tokens"})

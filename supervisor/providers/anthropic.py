@@ -18,6 +18,8 @@ _DEFAULT_OUTPUT = 64_000  # The field is required.
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
 _MIN_BUDGET = 1024
 _UNFINISHED = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+_EVENTS = {"message", "message_start", "message_delta", "message_stop", "error"}
+_EVENTS |= {"content_block_start", "content_block_delta"}
 
 
 def _headers(key: str | None) -> dict[str, str]:
@@ -172,7 +174,7 @@ class AnthropicDecoder:
     def feed(self, payload: str) -> list[Delta]:
         if self.is_done or payload.strip() in ("", "[DONE]"):
             return []
-        event = parse(payload, _Event)
+        event = parse(payload, _Event, _EVENTS)
         if event.error:
             raise from_stream(event.error)
         if usage := event.message.usage if isinstance(event.message, _Message) else event.usage:

@@ -1,6 +1,7 @@
 """What the decoders of all wires share."""
 
 import json
+from collections.abc import Container
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -14,10 +15,15 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]  # Sums of these still fit 
 ENDED_EARLY = "The stream ended before the reply did."
 
 
-def parse(payload: str, shape: type[T]) -> T:
+def parse(payload: str, shape: type[T], known_types: Container[str] | None = None) -> T:
+    """An event of a type that is not known may use any field in any way, so it is read as an empty one."""
     try:
         # The standard parser, because it lets through half a surrogate pair for the next event to finish.
-        return msgspec.convert(json.loads(payload), shape)
+        match json.loads(payload):
+            case {"type": str(kind)} if known_types and kind not in known_types:
+                return shape()
+            case value:
+                return msgspec.convert(value, shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ProviderError("malformed", f"{error}: {payload}") from None
 

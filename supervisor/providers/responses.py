@@ -20,6 +20,15 @@ from .quirks import settle
 
 _MIN_OUTPUT = 16  # The server refuses a lower limit.
 _BETWEEN_THOUGHTS = "\n\n"
+_DELTAS = {
+    "response.output_text.delta": TextDelta,
+    "response.refusal.delta": TextDelta,
+    "response.reasoning_summary_text.delta": ThinkingDelta,
+    "response.reasoning_text.delta": ThinkingDelta,
+}
+_NEXT_THOUGHT = "response.reasoning_summary_part.added"
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed", "error")
+_EVENTS = {*_DELTAS, _NEXT_THOUGHT, "response.output_item.done", *_ENDINGS}
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
@@ -129,7 +138,7 @@ class _Event(_Response):
     """A server that does not stream sends the response itself."""
 
     type: str = ""
-    delta: Any = None
+    delta: str | None = None
     summary_index: int | None = None
     item: _Item | None = None
     response: _Response | None = None
@@ -144,25 +153,20 @@ class ResponsesDecoder:
     def feed(self, payload: str) -> list[Delta]:
         if self.is_done or payload.strip() in ("", "[DONE]"):
             return []
-        event = parse(payload, _Event)
-        if error := event.error or (event.response and event.response.error):
+        event = parse(payload, _Event, _EVENTS)
+        response = event.response or event
+        if error := response.error:
             raise from_stream(error)
-        match event.type.removeprefix("response."), event:
-            case "output_text.delta" | "refusal.delta", _Event(delta=str(text)):
-                return [TextDelta(valid_text(text))]
-            case "reasoning_summary_text.delta" | "reasoning_text.delta", _Event(delta=str(text)):
-                return [ThinkingDelta(valid_text(text))]
-            case "reasoning_summary_part.added", _ if event.summary_index:
-                return [ThinkingDelta(_BETWEEN_THOUGHTS)]
-            case "output_item.done", _Event(item=_Item() as item):
-                self._items.append(item)
-            case ("completed" | "incomplete", _Event(response=_Response() as response)) | (
-                "",
-                _Event(status="completed" | "incomplete") as response,
-            ):
-                self._response, self.is_done = response, True
-            case "error" | "failed", _:
-                raise from_stream(parse(payload, dict[str, Any]))
+        if event.type == "error" or response.status == "failed":
+            raise from_stream(parse(payload, dict[str, Any]))
+        if response.status in ("completed", "incomplete") or event.type == "response.completed":
+            self._response, self.is_done = response, True
+        elif event.item:
+            self._items.append(event.item)
+        elif event.delta and (kind := _DELTAS.get(event.type)):
+            return [kind(valid_text(event.delta))]
+        elif event.type == _NEXT_THOUGHT and event.summary_index:
+            return [ThinkingDelta(_BETWEEN_THOUGHTS)]
         return []
 
     def finish(self) -> Assistant:
