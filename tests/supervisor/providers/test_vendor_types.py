@@ -1,0 +1,101 @@
+"""Requests, held against the types in each vendor's own SDK. Those are slow to import, so tests do that."""
+
+import collections.abc
+import functools
+import types
+import typing
+
+import pytest
+import typing_extensions
+
+from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User
+from support.model import calls, says
+
+ASK = User((Text("go"), Note("A note.")))
+EFFORTS = (None, "off", "low", "medium", "high", "xhigh", "max")
+hints_of = functools.cache(functools.partial(typing_extensions.get_type_hints, include_extras=True))
+
+
+def fits(value, hint):
+    """Stricter than pydantic, which lets unknown keys pass and does not look into an Iterable."""
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin in (typing.Required, typing.NotRequired, typing.Annotated):
+        return fits(value, arguments[0])
+    if origin in (typing.Union, types.UnionType):
+        return any(fits(value, option) for option in arguments)
+    if origin is typing.Literal:
+        return value in arguments
+    if typing_extensions.is_typeddict(hint):
+        hints = hints_of(hint)
+        required = {name for name, one in hints.items() if typing.get_origin(one) is typing.Required}
+        has_keys = isinstance(value, dict) and required <= value.keys() <= hints.keys()
+        return has_keys and all(fits(inner, hints[name]) for name, inner in value.items())
+    if origin in (list, collections.abc.Iterable) or origin.__name__ == "SequenceNotStr":
+        return isinstance(value, list) and all(fits(inner, arguments[0]) for inner in value)
+    return isinstance(value, (int, float) if origin is float else origin)
+
+
+@pytest.fixture
+async def bodies(model, connect, asking):
+    """Requests at every effort, whose history has a reply of the model's own and one from elsewhere."""
+
+    async def sent(provider, name, *more):
+        model.script(says("Looking.", thinking="Hm.") + calls("look", at="a"))
+        async with connect(provider, name) as asked:
+            reply = await asked.ask(asking())
+            result = ToolResult(reply.calls[0].id, "no", "failed")
+            history = ASK, Assistant(reply.parts, origin="elsewhere"), result, reply, result, *more, ASK
+            for effort in EFFORTS:
+                await asked.ask(
+                    asking(*history, effort=effort, temperature=0.5, max_tokens=9000, cache_key="one")
+                )
+        return [seen.json for seen in model.requests]
+
+    return sent
+
+
+async def test_messages(bodies):
+    from anthropic.types.message_create_params import MessageCreateParamsStreaming
+
+    redacted = Assistant((Thinking("", {"data": "signed-by-messages"}), Text("Hi.")))
+    for name in ("claude-haiku-4-5", "claude-opus-4-5", "claude-opus-4-6", "claude-sonnet-5-5"):
+        for body in await bodies("anthropic", name, redacted):
+            body.pop("temperature", None)  # Older models take it, but the SDK no longer has it.
+            assert fits(body, MessageCreateParamsStreaming), body
+    assert not fits(
+        body | {"thinking": {"type": "adaptive", "budget_tokens": 1}}, MessageCreateParamsStreaming
+    )
+
+
+async def test_responses(bodies):
+    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+
+    for name in ("gpt-4.1", "gpt-5", "gpt-5.6-terra"):
+        for body in await bodies("openai", name):
+            assert fits(body, ResponseCreateParamsStreaming), body
+    assert not fits(body | {"input": [{"type": "function_call"}]}, ResponseCreateParamsStreaming)
+
+
+async def test_chat_completions(bodies):
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
+    for name in ("gpt-5.5", "local"):
+        for body in await bodies("custom", name):
+            for message in body["messages"]:
+                message.pop("reasoning_content", None)  # It goes only to a server that sent it.
+            assert fits(body, CompletionCreateParamsStreaming), body
+
+
+async def test_ollama(bodies):
+    from ollama import Message, Options
+    from ollama._types import ChatRequest
+
+    for name in ("qwen3", "gpt-oss"):
+        for body in await bodies("ollama", name):
+            # The server has these, and call ids, which its Python client lacks.
+            assert body.keys() - ChatRequest.model_fields.keys() == {"truncate", "shift"}
+            assert body["options"].keys() <= Options.model_fields.keys()
+            assert ChatRequest.model_validate(body, strict=True).tools[0].function.name == "look"
+            for message in body["messages"]:
+                assert message.keys() - Message.model_fields.keys() <= {"tool_call_id"}
+                assert Message.model_validate(message, strict=True).role == message["role"]
