@@ -3,7 +3,7 @@
 import msgspec
 
 from ...protocol.conversation import Assistant, Usage
-from ...protocol.events import ModelAsked, Reply
+from ...protocol.events import ModelAsked, Notice, Reply
 from ..context.fitting import Fitted, fitted_request
 from ..context.gauge import size_of
 from ..providers.failures import ModelError
@@ -49,6 +49,8 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
     session.journal.append(reply)
     await live.flush()
     await session.emit(Reply(reply.text))
+    if doubt := window.take_doubt(fitted.size, usage.input):
+        await session.emit(Notice(doubt))
     await publish_status(session)
     return reply
 

@@ -11,12 +11,14 @@ import msgspec
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, ToolResult, User, Utterance
 from ..providers.base import ModelRequest
 from ..sessions.entries import Prefix
+from ..sessions.shortening import is_opening
 
 _INTERRUPTED = (
     "Interrupted: bosun stopped during this call, so its effects are unknown. Check before repeating it."
 )
 _NO_REPLY = Assistant((Text("(no reply)"),))
 _LOST_OPENING = User((Note("The start of this conversation was lost."),))
+_FROM_HERE = Note("All of that is past. The conversation goes on:")
 _GO_ON = User((Note("Go on."),))
 
 _object_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -24,7 +26,7 @@ _object_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest:
     valid: list[Utterance] = []
-    for message in _with_answered_calls(messages, prefix.origin):
+    for message in _with_answered_calls(_with_joined_opening(messages), prefix.origin):
         previous = valid[-1] if valid else None
         # Many chat templates insist that user and assistant take turns. Merging would change what was sent.
         if isinstance(message, User) and isinstance(previous, User):
@@ -33,6 +35,15 @@ def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest
             valid.append(_GO_ON if previous else _LOST_OPENING)
         valid.append(message)
     return ModelRequest(prefix.system, prefix.tools, valid)
+
+
+def _with_joined_opening(messages: Sequence[Utterance]) -> Sequence[Utterance]:
+    """If the only reply in sight is the stand-in for none, a small model copies it."""
+    match messages:
+        case [User() as opening, User() as after, *rest] if is_opening(opening):
+            return [User((*opening.parts, _FROM_HERE, *after.parts)), *rest]
+        case _:
+            return messages
 
 
 def _with_answered_calls(messages: Sequence[Utterance], origin: str) -> Iterator[Utterance]:

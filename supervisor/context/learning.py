@@ -17,8 +17,10 @@ async def learn_window(window: Window, endpoint: Endpoint, settings: Settings, l
         if not window.is_settled:
             from ..providers.lookup import describe_model
 
+            has_answered = window.has_answered
             # A connection of its own, since the session's closes when the model is switched.
             async with aclosing(connect(endpoint, settings)) as model:
                 reported = (await describe_model(model)).window
             listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
             window.settle(listed, "server" if reported else "table")
+            window.looked_when = has_answered

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
 from ..session import Session
+from ..sessions.shortening import OPENING
 from .gauge import size_of
 
 SUMMARY = "summary"
-_HEADING, _TODOS, _JOBS = "compacted", "todos", "jobs"
+_TODOS, _JOBS = "todos", "jobs"
 _MAX_COMMAND_CHARS = 200
 
 
@@ -22,9 +23,9 @@ def opening_for(session: Session, kept: int, summary: str) -> User:
         _TODOS: _todos(session),
         _JOBS: _jobs(session),
     }
-    notes.pop(_HEADING, None)
+    notes.pop(OPENING, None)
     parts = (
-        Note("This conversation was shortened. First come the user's messages, word for word.", _HEADING),
+        Note("This conversation was shortened. First come the user's messages, word for word.", OPENING),
         *_within_reason(session, words, keeps_latest=not has_newer),
         *(Note(text, topic) for topic, text in notes.items() if text),
     )

@@ -13,6 +13,7 @@ from .gauge import Gauge
 Source = Literal["assumed", "table", "server", "settings", "overflow"]
 
 _ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
+_SMALLEST, _MOST_BYTES_PER_TOKEN = 2000, 8
 _MAX_RESERVE = 64_000
 _MAX_ORDERED = 32_768  # Ollama allocates all of it at once, and a full window can fill a graphics card.
 
@@ -26,7 +27,9 @@ class Window:
         self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
         self.gauge = Gauge()
         self.used: int | None = None
-        self.is_settled = self.is_known  # Nothing is left to look up.
+        self.has_answered = False
+        self.looked_when: bool | None = None  # What `has_answered` was at the last look.
+        self._has_doubted = False
         self.looking = trio.Lock()
         self._max_tokens = settings.max_tokens
 
@@ -35,23 +38,38 @@ class Window:
         return self.source != "assumed"
 
     @property
+    def is_settled(self) -> bool:
+        """A second look is worth it: some servers know the window only once the model is loaded."""
+        return self.is_known or self.looked_when == self.has_answered
+
+    @property
     def limit(self) -> int:
         """The largest prompt that leaves room for a reply."""
         reserve = max(self._max_tokens or 0, min(self.tokens // 5, _MAX_RESERVE))
         return self.tokens - min(reserve, self.tokens // 2)
 
     def settle(self, tokens: int | None, source: Source) -> None:
-        self.is_settled = True
         if tokens and not self.is_known:
             self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
             self.ordered = self.ordered and self.tokens
 
     def accepted(self, size: int, tokens: int | None) -> None:
         """A request of this many bytes was answered."""
+        self.has_answered = True
         if tokens:
             self.gauge.calibrate(size, tokens)
         if self.gauge.tokens(size) > self.tokens and not (self.is_known or self.ordered):
             self.tokens = max(_ASSUMED_LARGE, 2 * self.gauge.tokens(size))
+
+    def take_doubt(self, size: int, tokens: int) -> str | None:
+        """Once, if a server counts so few tokens that it seems to drop what does not fit."""
+        if self._has_doubted or not _SMALLEST <= tokens < size / _MOST_BYTES_PER_TOKEN:
+            return None
+        self._has_doubted = True
+        return (
+            f"The server counted only {tokens:,} tokens in a request of {size:,} bytes, so it may be dropping "
+            "part of the conversation. Set context_tokens to its real window, or give it a larger one."
+        )
 
     def overflowed(self, size: int, tokens: int | None, window: int | None) -> None:
         """A request was refused. Whatever figures came with that, it is over the limit from now on."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User, Utterance
 from .entries import Compaction, Summarised
 
+OPENING = "compacted"  # The topic of the note that an opening begins with.
 _MARK = "\n[... dropped to make room; ask for it again if you need it ...]\n"
 
 
@@ -17,6 +18,12 @@ def shortened(messages: Sequence[Utterance], compaction: Compaction) -> list[Utt
     else:
         older = [_cut(message, compaction.max_chars) for message in messages[:split]]
     return without_bound_thinking([*older, *messages[split:]])
+
+
+def is_opening(message: Utterance) -> bool:
+    return isinstance(message, User) and any(
+        isinstance(p, Note) and p.topic == OPENING for p in message.parts
+    )
 
 
 def without_bound_thinking(messages: Sequence[Utterance]) -> list[Utterance]:

@@ -4,7 +4,7 @@ import pytest
 
 from bosun.protocol.events import Error, Notice
 from bosun.protocol.interaction import Info, Status, Table
-from support.model import calls, refuses, runs, says
+from support.model import Tokens, calls, refuses, runs, says
 
 RULE = "Never touch legacy.py; it is 'frozen' — by contract."
 TODOS = [{"content": "Count to the end", "status": "in_progress"}]
@@ -112,7 +112,7 @@ def test_compact_keeps_what_the_user_said_and_lasts_over_a_restart(project, mode
     project.wait(ui.process)
     project.bosun("continue", "go on")
     said = model.requests[-1].messages[1]["content"]
-    for words in (RULE, "mind the gap", "We counted."):
+    for words in (RULE, "mind the gap", "We counted.", "go on"):
         assert words in said
     assert not model.results
 
@@ -147,3 +147,19 @@ def test_the_window_is_not_waited_for_before_the_first_request(project, model):
     model.window = 8192
     project.task(runs("true"))
     assert model.requests[0].arrived < min(lookup.arrived for lookup in model.lookups)
+
+
+def test_a_window_that_is_known_only_once_the_model_has_loaded_is_learnt(project, model, front_end):
+    project.configure(context_tokens=None)
+    ui = front_end(permission="auto")
+    ui.command("/context")
+    model.window = 4096
+    model.script(runs("true"))
+    ui.ask()
+    assert ui.seen(Status)[-1].context_window == 4096
+
+
+def test_a_server_that_seems_to_drop_input_is_pointed_out_once(project, model):
+    model.usage = Tokens(input=2048)
+    [notice] = project.task(*numbers(4, size=2000)).events("notice")
+    assert "counted only 2,048 tokens" in notice["message"]
