@@ -136,9 +136,7 @@ class BosunApp(App[None], inherit_bindings=False):
                     "" if self._tour else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
-                importlib.import_module(
-                    ".drawing.markdown", __package__
-                )  # While there is nothing else to do.
+                importlib.import_module(".drawing.growing", __package__)  # While there is nothing else to do.
             case events.TurnEnded():
                 self._desktop.show_progress(False)
                 if event.seconds >= _LONG_TURN_S and event.outcome != "interrupted":

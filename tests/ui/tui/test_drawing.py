@@ -8,6 +8,8 @@ from rich.segment import Segment
 
 from bosun.protocol.events import Diff
 from bosun.ui.tui.drawing.diffs import diff_rows
+from bosun.ui.tui.drawing.growing import GrowingMarkdown
+from bosun.ui.tui.drawing.markdown import Markdown
 from bosun.ui.tui.drawing.palette import palette_named
 from bosun.ui.tui.drawing.rows import wrap
 from bosun.ui.tui.incoming import Pasted, Sieve
@@ -51,6 +53,67 @@ def test_any_reply_streams_and_ends_as_if_it_had_come_whole(pieces, width):
     streamed.finish()
     whole.finish("".join(pieces))
     assert [row.text for row in streamed.rows(look)] == [row.text for row in whole.rows(look)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "*" * 1200 + "a" + "*" * 1200,
+        "~~*" * 600 + "a" + "*~~" * 600,
+        "![" * 600 + "a" + "](b)" * 600,
+        ">" * 1200 + " a",
+        "- " * 600 + "a",
+        "".join(f"{'  ' * depth}- a\n" for depth in range(14)),
+    ],
+    ids=lambda source: source[:6],
+)
+def test_no_depth_of_nesting_fails_or_loses_text(source):
+    answer = Answer()
+    answer.extend(f"{source}\n")
+    assert sum(row.text.count("a") for row in answer.rows(Look(60, PALETTE))) == source.count("a")
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        ("", "- item {}\n"),
+        ("", "- item {}\n\n"),
+        ("", "{0}. item\n     - under {0}\n"),
+        ("- top\n", "    - item {}\n"),
+        ("", "> line {}\n"),
+        ("", "line {}\n"),
+        ("| a | b |\n|-|-|\n", "| {} | x |\n"),
+        ("```py\n", "# {}\n\n"),
+        ("- top\n  ```\n", "  - {}\n"),
+    ],
+)
+def test_a_long_block_streams_without_being_drawn_again(start, line):
+    markdown, drawn = Markdown(PALETTE, "", is_growing=True), []
+    growing = GrowingMarkdown(lambda source: drawn.append(source) or markdown.rows(source, 40))
+    text = f"Before.\n\n{start}"
+    for hundred in range(100, 300, 10):
+        text += "".join(map(line.format, range(hundred, hundred + 10)))
+        growing.rows(text[:-5])
+    assert max(source.count("\n") for source in drawn) < 90
+    for whole in (text, f"{text}\nAfter.\n"):
+        assert [row.text for row in growing.rows(whole)] == [row.text for row in markdown.rows(whole, 40)]
+
+
+@pytest.mark.parametrize(
+    ("source", "shown", "link"),
+    [
+        ("[x](é%20b.py#L2)", "x", "file://{}/%C3%A9%20b.py"),
+        ("[x](<é b.py:2>)", "x", "file://{}/%C3%A9%20b.py"),
+        ("`é b.py:2-3`", "é b.py:2-3", "file://{}/%C3%A9%20b.py"),
+        ("`os.path`", "os.path", ""),
+        ("<http://a.invalid/é%20b>", "http://a.invalid/é b", "http://a.invalid/%C3%A9%20b"),
+        ("[x](http://a.invalid:80)", "x (http://a.invalid:80)", "http://a.invalid:80"),
+    ],
+)
+def test_a_link_is_encoded_once_and_only_a_file_that_exists_gets_one(tmp_path, source, shown, link):
+    (tmp_path / "é b.py").touch()
+    [row] = Markdown(PALETTE, str(tmp_path)).rows(source, 80)
+    assert (row.text, row.spans[0].style.link or "") == (shown, link.format(tmp_path))
 
 
 def test_a_diff_marks_the_words_that_changed():

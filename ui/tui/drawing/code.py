@@ -35,7 +35,7 @@ _ROLES: tuple[tuple[tuple[str, ...], Role], ...] = (
 
 def code_rows(code: str, language: str, width: int, palette: Palette, *, is_growing: bool) -> list[Row]:
     """While a block grows, its lines are coloured one by one, so each new one costs the same."""
-    lines = code.removesuffix("\n").split("\n")
+    lines = code.removesuffix("\n").split("\n") if code else []
     if is_growing:
         return [row for line in lines for row in _line_rows(line, language, width, palette)]
     coloured = Segment.split_lines([*highlighted("\n".join(lines), language, palette), Segment("\n")])

@@ -16,5 +16,15 @@ def web_link(url: str) -> Style:
 
 
 def file_link(path: str, folder: str) -> Style:
-    whole = os.path.normpath(os.path.join(folder, os.path.expanduser(path.replace("\0", ""))))
-    return Style(link=f"file://{quote(whole)}" if len(whole) < _MAX_URL_CHARS else None)
+    whole = _whole(path, folder)
+    is_modest = len(whole) < _MAX_URL_CHARS
+    return Style(link=f"file://{quote(whole, errors='surrogateescape')}" if is_modest else None)
+
+
+def link_if_file(text: str, folder: str) -> Style:
+    """Only the disk can tell `os.path` from `setup.py`."""
+    return file_link(text, folder) if os.path.isfile(_whole(text, folder)) else Style()
+
+
+def _whole(path: str, folder: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path.replace("\0", ""))))

@@ -1,33 +1,39 @@
 """Markdown as rows. HTML is not parsed, and a line break in the source stays one."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 from rich.segment import Segment
 from rich.style import Style
 
 from .code import code_rows
-from .links import file_link, web_link
+from .links import link_if_file, web_link
 from .palette import Palette
 from .rows import BOLD, PLAIN, Row, indented, wrap, wrap_text
 from .tables import GAP, column_widths, table_rows
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_MAX_DEPTH = 24  # The parser drops whatever lies deeper.
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_DEPTH}).enable(
+    ["table", "strikethrough"]
+)
 _EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True)}
 _UNDERLINE = Style(underline=True)
 _TASK_MARKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"])")
-_PATH = re.compile(r"([\w./~-]{1,300}\.\w{1,8})(?::[\d:-]+)?")
+_POSITION = re.compile(r":[\d:-]{1,30}\Z")
 
 
-def finished_length(source: str) -> int:
-    """How much of a reply that is still arriving can no longer change: all before its last block."""
-    whole_lines = source[: source.rfind("\n") + 1]
-    starts = [token.map[0] for token in _PARSER.parse(whole_lines) if token.level == 0 and token.map]
-    return sum(len(line) + 1 for line in whole_lines.split("\n")[: starts[-1]]) if len(starts) > 1 else 0
+def outline(source: str) -> list[Token]:
+    """The blocks alone, which is far quicker than with the text in them."""
+    tokens: list[Token] = []
+    _PARSER.block.parse(source, _PARSER, {}, tokens)
+    return tokens
 
 
 class Markdown(NamedTuple):
@@ -36,7 +42,12 @@ class Markdown(NamedTuple):
     is_growing: bool = False
 
     def rows(self, source: str, width: int) -> list[Row]:
-        return self._blocks(Node(_PARSER.parse(source)).children, width, is_spaced=True)
+        """What is nested too deeply is shown as it was written."""
+        with contextlib.suppress(RecursionError):  # The parser sets no limit to emphasis.
+            tokens = _PARSER.parse(source)
+            if all(token.level < _MAX_DEPTH - 1 for token in tokens):
+                return self._blocks(Node(tokens).children, width, is_spaced=True)
+        return wrap_text(source.strip("\n"), None, width)
 
     def _blocks(self, nodes: Sequence[Node], width: int, *, is_spaced: bool) -> list[Row]:
         rows: list[Row] = []
@@ -103,11 +114,10 @@ class Markdown(NamedTuple):
     def _spans(self, node: Node, style: Style) -> Iterator[Segment]:
         match node.type:
             case "text":
-                for number, piece in enumerate(_URL.split(node.content)):
+                for number, piece in enumerate([node.content] if style.link else _URL.split(node.content)):
                     yield Segment(piece, style + self._link(piece) if number % 2 else style)
             case "code_inline":
-                path = _PATH.fullmatch(node.content)
-                link = file_link(path[1], self.folder) if path and not style.link else PLAIN
+                link = PLAIN if style.link else self._file_link(node.content)
                 yield Segment(node.content, style + self.palette.code + link)
             case "softbreak" | "hardbreak":
                 yield Segment("\n")
@@ -115,14 +125,22 @@ class Markdown(NamedTuple):
                 url = str(node.attrs.get("href") or node.attrs.get("src") or "")
                 label = self._inline(node, style + self._link(url))
                 yield from label
-                if ":" in url and "".join(span.text for span in label) != url.removeprefix("mailto:"):
+                written = unquote("".join(span.text for span in label))
+                if _has_scheme(url) and written != unquote(url.removeprefix("mailto:")):
                     yield Segment(f" ({url})", self.palette.dim)  # A label must not hide where it leads.
             case _:
                 yield from self._inline(node, style + _EMPHASIS.get(node.type, PLAIN))
 
     def _link(self, url: str) -> Style:
-        target = web_link(url) if ":" in url else file_link(url.partition("#")[0], self.folder)
+        target = web_link(url) if _has_scheme(url) else self._file_link(unquote(url.partition("#")[0]))
         return self.palette.accent + _UNDERLINE + target
+
+    def _file_link(self, place: str) -> Style:
+        return link_if_file(_POSITION.sub("", place), self.folder)
+
+
+def _has_scheme(url: str) -> bool:
+    return ":" in _POSITION.sub("", url)
 
 
 def _take_task_mark(item: Node) -> str | None:

@@ -1,6 +1,7 @@
 """The kinds of thing in a transcript. Each is drawn once for a width, and again only when it changes."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -141,12 +142,12 @@ class Thought(Block):
 
 
 class Answer(Block):
-    """The model's words. While they arrive, only the last Markdown block is parsed again."""
+    """The model's words."""
 
     def __init__(self) -> None:
         super().__init__()
         self._text, self._is_growing = "", True
-        self._settled: tuple[Look | None, int, list[Row]] = None, 0, []
+        self._growing: tuple[Look, Callable[[str], list[Row]]] | None = None
 
     def extend(self, text: str) -> None:
         self._text += printable(text.replace("\r", ""))
@@ -154,24 +155,23 @@ class Answer(Block):
 
     def finish(self, whole: str | None = None) -> None:
         self._text = self._text if whole is None else printable(whole)
-        self._is_growing, self._settled = False, (None, 0, [])
+        self._is_growing, self._growing = False, None
         self.changed()
 
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
-        from ..drawing.markdown import Markdown, finished_length  # Not needed for the first frame.
+        from ..drawing.growing import GrowingMarkdown  # Not needed for the first frame.
+        from ..drawing.markdown import Markdown
 
-        def rows_of(source: str, is_growing: bool = False) -> list[Row]:
-            return indented(
-                Markdown(look.palette, look.folder, is_growing).rows(source, look.width - 2), MARGIN
-            )
+        markdown = Markdown(look.palette, look.folder, self._is_growing)
+
+        def rows_of(source: str) -> list[Row]:
+            return indented(markdown.rows(source, look.width - 2), MARGIN)
 
         if not self._is_growing:
             return rows_of(self._text)
-        _, start, settled = self._settled if self._settled[0] == look else (None, 0, [])
-        if length := finished_length(self._text[start:]):
-            settled = [*settled, *rows_of(self._text[start : start + length]), Row()]
-        self._settled = look, start + length, settled
-        return settled + rows_of(self._text[start + length :], is_growing=True)
+        if self._growing is None or self._growing[0] != look:
+            self._growing = look, GrowingMarkdown(rows_of).rows
+        return self._growing[1](self._text)
 
 
 class Checklist(Block):
