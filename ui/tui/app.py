@@ -23,6 +23,7 @@ from .keys import Keys, Powers
 from .link import SupervisorProcess
 from .scene import Scene
 from .start import Tour
+from .suspending import Suspender
 
 _FRAME_S = 1 / 60
 _ANIMATION_S = 0.1
@@ -48,7 +49,8 @@ class BosunApp(App[None], inherit_bindings=False):
         self.parting_words = ""
         self._opening, self._env, self._tour = opening, env, tour
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
-        powers = Powers(self._send, self.exit, self.action_suspend_process, self._edit, self._canvas.refresh)
+        self._suspender = Suspender(self)
+        powers = Powers(self._send, self.exit, self._suspender.stop, self._edit, self._canvas.refresh)
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
@@ -62,6 +64,7 @@ class BosunApp(App[None], inherit_bindings=False):
             asyncio.get_running_loop().add_signal_handler(
                 number, lambda n=number: self.exit(return_code=128 + n)
             )
+        self._suspender.listen()
         self._connect(self._opening)
         if self._tour:
             self._send(Prompt(self._tour.task))
@@ -164,7 +167,7 @@ class BosunApp(App[None], inherit_bindings=False):
         from .editor import edit_elsewhere
 
         draft = self._scene.composer.draft
-        with self.suspend():
+        with self._suspender.away():
             text = edit_elsewhere(draft.whole)
         if text is None:
             self._scene.footer.flash("The editor failed, so the draft is as it was. $EDITOR names it.")

@@ -18,8 +18,8 @@ from textual.message import Message
 from .incoming import Background, Pasted, Sieve
 
 _ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
-_ALL_KEYS = "\x1b[>25u"
-# Reporting every key breaks long input from an input method. The second asks the same of xterm and tmux.
+_ALL_KEYS = "\x1b[>25u"  # What Textual asks for. It breaks long input from an input method.
+# Only keys such as Shift+Enter are encoded: by the kitty protocol, and by its like in xterm and tmux.
 _AMBIGUOUS_KEYS = "\x1b[>1u\x1b[>4;1m"
 _ASK_FOR_BACKGROUND = "\x1b]11;?\a"
 

@@ -8,6 +8,7 @@ import pytest
 
 from support.model import calls, runs, says
 from support.processes import below, is_running
+from support.project import BOSUN
 from support.waiting import until
 
 ESC, UP, CTRL_B, CTRL_C, CTRL_D, CTRL_G, CTRL_O, CTRL_R = "\x1b", "\x1b[A", *"\x02\x03\x04\x07\x0f\x12"
@@ -314,3 +315,27 @@ def test_a_terminal_that_stalls_and_then_closes_ends_everything(project, model, 
     screen.close()
     screen.process.wait(30)
     until(lambda: not any(map(is_running, family)), "every process to end")
+
+
+@pytest.mark.parametrize("wrapper", ["", "sh -c '\"$0\"; exit' "])
+def test_ctrl_z_gives_the_shell_back_and_fg_the_screen(project, terminal, wrapper):
+    project.program = ["bash", "--norc", "-i"]
+    screen = terminal()
+    screen.send(f"set -b; {wrapper}{BOSUN}")
+    screen.ready().press("a draft\x1a")
+    screen.see("Stopped")
+    screen.send("bg")
+    screen.until(lambda: screen.text.count("Stopped") == 2)
+    screen.screen.reset()  # pyte has no alternate screen, which a terminal would have cleared.
+    screen.send("fg")
+    screen.see("test-model · 127.0.0.1")
+    screen.press(" goes on")
+    screen.see("› a draft goes on")
+
+
+def test_ctrl_z_without_a_shell_to_return_to_stops_nothing(tui):
+    screen = tui()
+    screen.press("\x1a")
+    screen.until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
+    screen.press("still here")
+    screen.see("› still here")

@@ -19,9 +19,8 @@ from .rows import BOLD, PLAIN, Row, indented, wrap, wrap_text
 from .tables import GAP, column_widths, table_rows
 
 _MAX_DEPTH = 24  # The parser drops whatever lies deeper.
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_DEPTH}).enable(
-    ["table", "strikethrough"]
-)
+_OPTIONS = {"html": False, "maxNesting": _MAX_DEPTH}
+_PARSER = MarkdownIt("commonmark", _OPTIONS).enable(["table", "strikethrough"])
 _EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True)}
 _UNDERLINE = Style(underline=True)
 _TASK_MARKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
