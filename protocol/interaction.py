@@ -18,7 +18,8 @@ class Status(Message, frozen=True, kw_only=True):
     mode: str = ""
     permission: str = ""
     sandbox: str = ""  # The back end's name, "off", or nothing while that is not known.
-    added_folders: int = 0
+    sandbox_mode: str = ""
+    added_folders: tuple[bytes, ...] = ()
     jobs: int = 0
     context_used: int = 0
     context_window: int | None = None

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from .interaction import Status
 from .wire import Message
 
 # With "approvals", a person can answer those but is not part of a conversation: a headless run on a terminal.
@@ -19,6 +20,7 @@ class Open(Message, frozen=True):
     added_folders: tuple[bytes, ...] = ()
     trust_digest: str | None = None  # Trust the project's settings for this session, if this is their digest.
     trust_keys: tuple[str, ...] = ()  # The settings that a digest covers only when they are named.
+    last_status: Status | None = None  # Of a supervisor that died, whose modes and folders are to be kept.
 
 
 class Prompt(Message, frozen=True):

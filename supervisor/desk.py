@@ -6,7 +6,7 @@ from collections import deque
 import trio
 
 from ..protocol.interaction import CommandEnded, Commands, CommandStarted, Queued, Recalled
-from ..protocol.requests import Detach, Interrupt, Prompt, Withdraw
+from ..protocol.requests import Detach, Interrupt, Open, Prompt, Withdraw
 from ..protocol.text import valid_text
 from .agent.turns import Turns, return_prompts
 from .agent.warming import warm_up
@@ -15,6 +15,7 @@ from .commands.lines import as_command, run_command_line
 from .commands.table import COMMANDS
 from .composer.completing import Completer
 from .composer.recall import Recall
+from .recovery import restore
 from .session import Session
 from .status import announce_sandbox, publish_status, watch_jobs
 
@@ -22,9 +23,9 @@ from .status import announce_sandbox, publish_status, watch_jobs
 class Desk:
     """Outlives its sessions, so nothing that is typed while one opens is lost."""
 
-    def __init__(self, is_typed: bool) -> None:
+    def __init__(self, opening: Open) -> None:
         self.completer = Completer()
-        self._is_typed = is_typed
+        self._is_typed, self._last_status = opening.attendance == "present", opening.last_status
         self._waiting: deque[Prompt | Withdraw | Interrupt] = deque()
         self._arrival = trio.lowlevel.ParkingLot()
         self._command = trio.CancelScope()
@@ -46,6 +47,9 @@ class Desk:
 
     async def serve(self, session: Session) -> Reopen:
         """Until a command asks for another session."""
+        if self._last_status:
+            await restore(session, self._last_status)
+            self._last_status = None
         turns, recall = Turns(session.inbox), Recall(session.home, session.workspace.root)
         self._open = session, turns
         async with trio.open_nursery() as nursery:

@@ -24,7 +24,7 @@ async def serve(
             opening = await requests.receive()
             if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
-            desk = Desk(is_typed=opening.attendance == "present")
+            desk = Desk(opening)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
                 while True:

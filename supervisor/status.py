@@ -1,5 +1,7 @@
 """Keeping a front end's footer true."""
 
+import os
+
 from ..protocol.conversation import Assistant
 from ..protocol.events import Notice
 from ..protocol.interaction import Info, Status
@@ -37,7 +39,8 @@ def _status(session: Session) -> Status:
         mode="build",
         permission=settings.permission,
         sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
-        added_folders=len(session.workspace.added),
+        sandbox_mode=settings.sandbox,
+        added_folders=tuple(map(os.fsencode, session.workspace.added)),
         jobs=len(session.background.running),
         context_used=next(
             (reply.usage.input + reply.usage.output for reply in replies if reply.usage.input), 0

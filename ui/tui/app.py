@@ -35,6 +35,9 @@ _RESUME = events.Question(
     (events.Option("y", "resume"), events.Option("n", "quit")),
     default="y",
 )
+_CUT_SHORT = (
+    "The last turn was cut off, and an answer that was still arriving is lost. Send a message to go on."
+)
 
 
 class BosunApp(App[None], inherit_bindings=False):
@@ -54,7 +57,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
-        self._remark = tour.remark if tour else ""  # For under the next banner.
+        self._remark = tour.remark if tour else ""  # For when the next session has opened.
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -120,6 +123,7 @@ class BosunApp(App[None], inherit_bindings=False):
             self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
         if not self._exit:
             self._desktop.show_progress(False)
+            self._remark = _CUT_SHORT if self._scene.footer.turn_began else self._remark
             self._scene.lose_supervisor()
             self._scene.ask(_RESUME, self._resume)
             self._draw_soon(0)
@@ -130,7 +134,7 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.StartFailed():
                 self.parting_words = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
-            case events.SessionStarted() if self._remark:
+            case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""
             case events.TurnStarted():
@@ -155,12 +159,16 @@ class BosunApp(App[None], inherit_bindings=False):
         if answer.key != "y":
             self.exit(return_code=1)
             return
-        session = self._scene.transcript.banner.session
+        session, status = self._scene.transcript.banner.session, self._scene.footer.status
         self.connection.process.close()
         self.connection = Connection(SupervisorProcess(self._env))
         self._scene.apply(interaction.Cleared())
         self._connect(
-            msgspec.structs.replace(self._opening, resume_id=session.session_id if session else None)
+            msgspec.structs.replace(
+                self._opening,
+                resume_id=session.session_id if session else None,
+                last_status=status if status.permission else None,
+            )
         )
 
     def _edit(self) -> None:

@@ -124,7 +124,7 @@ class Footer:
                 sandbox,
                 palette.warning if status.sandbox == "off" else dim,
             ),
-            (4, f"+{counted(status.added_folders, 'dir')}" * bool(status.added_folders), dim),
+            (4, f"+{counted(len(status.added_folders), 'dir')}" * bool(status.added_folders), dim),
             (5, counted(status.jobs, "job") * bool(status.jobs), palette.accent),
             (
                 5,

@@ -1,6 +1,7 @@
 """The whole TUI on a pseudo-terminal."""
 
 import json
+import shutil
 import signal
 import threading
 
@@ -264,6 +265,26 @@ def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapis
     screen.press("\rgo on\r")
     screen.see("Done.")
     assert "first task" in screen.text and "effects are unknown" in model.results[0]
+
+
+def test_a_resume_keeps_the_modes_and_folders_and_marks_the_answer_that_was_cut(project, model, tui):
+    model.script(says("Half an answer", hold=(held := threading.Event())), runs("touch a"))
+    kept, gone = (project.write(project.base / name / "file").parent for name in ("kept", "gone"))
+    screen = tui("--permission-mode", "auto")
+    screen.send(f"/permissions readonly\r/sandbox off\r/add-dir {kept}\r/add-dir {gone}\rgo")
+    screen.see("Half an answer")
+    shutil.rmtree(gone)
+    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    screen.see("Half an answer\n\n ■ Cut off here.")
+    held.set()
+    screen.send("y")
+    screen.see("The last turn was cut off")
+    screen.send("go on")
+    screen.see("Done.")
+    assert "readonly · no sandbox · +1 dir" in screen.text and "Cannot add" in screen.text
+    assert not (project / "a").exists()
+    screen.send("/new")
+    screen.see("build · auto")
 
 
 @pytest.mark.parametrize("how", ["keys", signal.SIGTERM, signal.SIGKILL, "closed"])

@@ -47,6 +47,8 @@ class Transcript:
 
     def break_off(self) -> None:
         """The supervisor has died."""
+        if self._arriving:
+            self.blocks.append(Remark("Cut off here.", "warning", "■"))
         self._settle()
         for call_id, block in self.running.items():
             block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
