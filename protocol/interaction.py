@@ -62,6 +62,12 @@ class Queued(Message, frozen=True):
     texts: tuple[str, ...]
 
 
+class Held(Message, frozen=True):
+    """The messages and commands that wait for a running command to end."""
+
+    texts: tuple[str, ...]
+
+
 class Returned(Message, frozen=True):
     """A message that was not sent after all, and belongs in the composer again."""
 
@@ -98,7 +104,7 @@ class Quit(Message, frozen=True):
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
-Incidental = Status | Completions | Queued
+Incidental = Status | Completions | Queued | Held
 
 Interaction = (
     Status
@@ -106,6 +112,7 @@ Interaction = (
     | Recalled
     | Completions
     | Queued
+    | Held
     | Returned
     | CommandStarted
     | CommandEnded

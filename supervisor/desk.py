@@ -5,9 +5,10 @@ from collections import deque
 
 import trio
 
-from ..protocol.interaction import CommandEnded, Commands, CommandStarted, Queued, Recalled
+from ..protocol.events import Notice
+from ..protocol.interaction import CommandEnded, Commands, CommandStarted, Held, Queued, Recalled, Returned
 from ..protocol.requests import Detach, Interrupt, Open, Prompt, Withdraw
-from ..protocol.text import valid_text
+from ..protocol.text import one_line, valid_text
 from .agent.turns import Turns, return_prompts
 from .agent.warming import warm_up
 from .commands.base import Reopen
@@ -28,7 +29,8 @@ class Desk:
         self._is_typed, self._last_status = opening.attendance == "present", opening.last_status
         self._waiting: deque[Prompt | Withdraw | Interrupt] = deque()
         self._arrival = trio.lowlevel.ParkingLot()
-        self._command = trio.CancelScope()
+        self._taken_back: list[Prompt] = []
+        self._command: trio.CancelScope | None = None
         self._open: tuple[Session, Turns] | None = None
 
     def take(self, request: Prompt | Withdraw | Interrupt | Detach) -> None:
@@ -37,11 +39,14 @@ class Desk:
                 self._open[0].background.detach()
             return
         if isinstance(request, Interrupt):
-            self._command.cancel()
+            if self._command:
+                self._command.cancel()
             if self._open:
                 self._open[1].interrupt()
-                # Commands that wait are dropped, or one of them would hold up the stop.
-                self._waiting = deque(one for one in self._waiting if not self._command_in(one))
+        is_held_up = self._command or any(map(self._command_in, self._waiting))
+        if self._open and is_held_up and not isinstance(request, Prompt):
+            self._taken_back += self._waiting_prompts()
+            self._waiting = deque(one for one in self._waiting if not isinstance(one, Prompt))
         self._waiting.append(request)
         self._arrival.unpark_all()
 
@@ -84,20 +89,52 @@ class Desk:
                 if was_running:
                     await session.emit(Queued(session.inbox.prompts))
             case Withdraw():
+                await self._give_back(session)
                 await return_prompts(session)
             case Interrupt():
                 turns.interrupt()
+                await self._give_back(session)
         return None
 
     async def _run_command(self, line: str, session: Session, turns: Turns) -> Reopen | None:
         outcome, reopen = "interrupted", None
         self._command = trio.CancelScope()
         await session.emit(CommandStarted(line))
-        with self._command:
-            outcome, reopen = await run_command_line(session, line, turns.is_running)
+        async with trio.open_nursery() as nursery:
+            if self._is_typed:
+                nursery.start_soon(self._show_what_waits, session, turns)
+            with self._command:
+                outcome, reopen = await run_command_line(session, line, turns.is_running)
+            self._command = None
+            self._arrival.unpark_all()
         await publish_status(session)
         await session.emit(CommandEnded(outcome))
         return reopen
+
+    async def _show_what_waits(self, session: Session, turns: Turns) -> None:
+        """Until the command ends. It is not cancelled, which could lose a message on its way back."""
+        shown: tuple[str, ...] = ()
+        while True:
+            held = tuple(valid_text(one.text) for one in self._waiting_prompts()) if self._command else ()
+            if self._waiting and not isinstance(self._waiting[0], Prompt):
+                await self._apply(self._waiting.popleft(), session, turns)
+            elif held != shown:
+                await session.emit(Held(shown := held))
+            elif self._command:
+                await self._arrival.park()
+            else:
+                return
+
+    async def _give_back(self, session: Session) -> None:
+        """Not the commands: joined to one of them, a message would run as its argument."""
+        prompts, self._taken_back = self._taken_back, []
+        for line in filter(None, map(self._command_in, prompts)):
+            await session.emit(Notice(f"Not run: {one_line(line)}"))
+        if messages := [valid_text(one.text) for one in prompts if not self._command_in(one)]:
+            await session.emit(Returned("\n".join(messages)))
+
+    def _waiting_prompts(self) -> list[Prompt]:
+        return [one for one in self._waiting if isinstance(one, Prompt)]
 
     def _command_in(self, request: Prompt | Withdraw | Interrupt) -> str | None:
         return as_command(valid_text(request.text), self._is_typed) if isinstance(request, Prompt) else None

@@ -58,6 +58,8 @@ class Scene:
                 composer.recall.lines = [*lines, *composer.recall.lines]
             case interaction.Queued(texts=texts):
                 composer.queued = texts
+            case interaction.Held(texts=texts):
+                composer.held = texts
             case interaction.Returned(text=text):
                 composer.take_back(text)
 
@@ -72,9 +74,7 @@ class Scene:
         self.questions.withdraw()
         self.transcript.break_off()
         self.footer.rest()
-        if self.composer.queued:
-            self.composer.take_back("\n".join(self.composer.queued))
-        self.composer.queued = ()
+        self.composer.take_all_back()
 
     def frame(self, width: int, height: int) -> Panel:
         self.questions.show_next()

@@ -62,7 +62,7 @@ def test_add_dir_and_sandbox_take_effect_at_once(project, model, front_end, bubb
     model.script(runs("touch ~/c"))
     ui.ask()
     assert (extra / "a").exists() and not (project.home / "b").exists() and (project.home / "c").exists()
-    assert (ui.seen(Status)[-1].added_folders, ui.seen(Status)[-1].sandbox) == (1, "off")
+    assert (len(ui.seen(Status)[-1].added_folders), ui.seen(Status)[-1].sandbox) == (1, "off")
 
 
 def test_clear_forgets_the_conversation_for_good_and_new_starts_a_session(project, model, front_end):

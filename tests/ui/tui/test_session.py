@@ -177,6 +177,22 @@ def test_a_shell_command_of_the_users_own_runs_outside_and_is_told_to_the_model(
     assert "│ ran-2" in screen.text and "ran-2" in last_said(model) and (project.home / "mine").exists()
 
 
+def test_what_is_sent_during_a_shell_command_is_shown_and_can_be_taken_back(project, model, tui):
+    screen = tui()
+    screen.send("!touch began; sleep 77\rfirst")
+    screen.until((project / "began").exists)
+    screen.see("↳ first\n   waits for the command to end")
+    screen.press(UP)
+    screen.see("› first")
+    screen.send(" again\r!touch a\rsecond")
+    screen.see("↳ first again\n ↳ !touch a\n ↳ second")
+    assert below(screen.process.pid, "sleep 77")
+    screen.press(ESC)
+    screen.see("› first again↵\n   second")
+    screen.until(lambda: "Not run: !touch a" in screen.text and "↳" not in screen.text)
+    assert not model.requests and not (project / "a").exists()
+
+
 def test_the_editor_and_a_long_paste(project, model, tui):
     project.install("ed2", 'sed -i s/draft/edited/ "$1"')
     screen = tui(env={"EDITOR": "ed2"})

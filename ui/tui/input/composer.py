@@ -29,6 +29,7 @@ class Composer:
         self.draft, self.recall = Draft(), Recall()
         self.popup = Popup(lambda query: send(Complete(query)))
         self.queued: tuple[str, ...] = ()
+        self.held: tuple[str, ...] = ()
         self._send, self._complain = send, complain
         self._width = 80
 
@@ -50,8 +51,7 @@ class Composer:
         popup.follow(draft)
 
     def paste(self, text: str) -> None:
-        is_command = self.draft.text.startswith(("!", "/"))
-        if not is_command and (path := _dropped_file(text)):
+        if not _is_command(self.draft.text) and (path := _dropped_file(text)):
             self.draft.insert(
                 " " * bool(self.draft.text[: self.draft.cursor][-1:].strip()) + mention_of(path)
             )
@@ -65,6 +65,12 @@ class Composer:
         self.draft.paste(text + "\n" * bool(self.draft.text))
         self.draft.cursor = len(self.draft.text)
         self.popup.close(self.draft)
+
+    def take_all_back(self) -> None:
+        """When no supervisor is left to return them. Commands stay in the history."""
+        if messages := [*self.queued, *(text for text in self.held if not _is_command(text))]:
+            self.take_back("\n".join(messages))
+        self.queued = self.held = ()
 
     def submit(self) -> None:
         text = self.draft.whole
@@ -97,16 +103,21 @@ class Composer:
             self.popup.steer(step)
         elif Field(draft, self._width).move(step):
             pass
-        elif step < 0 and self.queued:
+        elif step < 0 and (self.queued or self.held):
             self._send(Withdraw())
         elif (line := (self.recall.older if step < 0 else self.recall.newer)(draft.text)) is not None:
             draft.set(line)
             self.popup.close(draft)
 
     def _queued_rows(self, width: int, palette: Palette) -> list[Row]:
-        lines = [f"↳ {text}" for text in self.queued[-_QUEUED_ROWS:]]
-        lines += ["  waits for the next request · ↑ takes it back"] * bool(lines)
+        lines = [f"↳ {text}" for text in (*self.queued, *self.held)[-_QUEUED_ROWS:]]
+        awaited = "the command to end" if self.held else "the next request"
+        lines += [f"  waits for {awaited} · ↑ takes it back"] * bool(lines)
         return [Row(clipped([Segment(line, palette.dim)], width)) for line in lines]
+
+
+def _is_command(text: str) -> bool:
+    return text.lstrip().startswith(("!", "/"))
 
 
 def _dropped_file(text: str) -> str | None:
