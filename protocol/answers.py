@@ -1,5 +1,7 @@
 """Reading a typed line as the answer to a question, in the same way in every front end."""
 
+import msgspec
+
 from .events import Option, Question
 from .requests import Answer
 
@@ -19,6 +21,13 @@ def typed_answer(question: Question, line: str) -> Answer | None:
     if question.kind == "pick":
         return None if line else Answer(question.id)
     return Answer(question.id, text=text) if (text := line or question.default) else None
+
+
+def without_default(question: Question) -> Question:
+    """For one that comes over a draft, where Enter alone was meant to send that and must choose nothing."""
+    return (
+        question if question.kind in ("line", "secret") else msgspec.structs.replace(question, default=None)
+    )
 
 
 def default_option(question: Question) -> Option | None:

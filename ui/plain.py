@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Mapping
 import msgspec
 import trio
 
-from ..protocol import events, interaction
-from ..protocol.answers import typed_answer
+from ..protocol import ctrl_c, events, interaction
+from ..protocol.answers import typed_answer, without_default
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
 from ..protocol.system.keys import take_environment
 from ..protocol.text import printable
@@ -21,7 +21,7 @@ from .text.lines import Line, lines_for
 from .text.outlet import Outlet
 from .text.progress import Progress
 
-_SECOND_PRESS_S = 2.0
+_AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
 def run_plain(opening: Open) -> int:
@@ -37,6 +37,10 @@ class _Conversation:
         self._screen = Progress(self._out, self._out, is_conversation=True)
         self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
         self._question: events.Question | None = None
+        self._draft = ""  # Its lines that ended in a backslash.
+        self._is_over_draft = False  # Said of the question.
+        self._doubted: Answer | None = None
+        self._ctrl_c = ctrl_c.CtrlC()
         self._busy = 0  # Turns and commands that have started and not ended.
         self._rested = trio.Event()
         self._exit_code = 0
@@ -60,14 +64,13 @@ class _Conversation:
         return self._exit_code
 
     async def _read(self) -> None:
-        draft = ""
         while (line := await self._keyboard.read_line()) is not None:
             if question := self._question:
                 await self._answer(question, line)
             elif line.endswith("\\"):
-                draft += line[:-1] + "\n"
-            elif (text := draft + line).strip():
-                draft, self._rested = "", trio.Event()
+                self._draft += line[:-1] + "\n"
+            elif (text := self._draft + line).strip():
+                self._draft, self._rested = "", trio.Event()
                 self._send(Prompt(text))
                 if not self._is_typed:
                     await self._rested.wait()  # Each piped line is a turn of its own.
@@ -76,37 +79,51 @@ class _Conversation:
         self._requests.close()
 
     async def _answer(self, question: events.Question, line: str) -> None:
-        if answer := typed_answer(question, line):
+        """Over a draft, the person may not have seen the question, and be typing on."""
+        confirmed, self._doubted = None if line else self._doubted, None
+        if not (answer := confirmed or typed_answer(question, line)):
+            if self._is_over_draft:
+                self._keyboard.add_to_draft(line)
+            await self._screen.print(near_misses(question, line), question_prompt(question))
+        elif self._is_over_draft and not confirmed:
+            self._doubted = answer
+            await self._screen.print([], _AGAIN)
+        else:
             self._end_question()
             self._send(answer)
-        else:
-            await self._screen.print(near_misses(question, line), question_prompt(question))
 
     def _end_question(self) -> None:
         if self._question:
             self._keyboard.forget_typed()  # Half an answer is no message.
-        self._question = None
+        self._question = self._doubted = None
+
+    @property
+    def _has_draft(self) -> bool:
+        return bool(self._draft) or self._keyboard.has_draft
 
     async def _obey(self, signals: AsyncIterator[int]) -> None:
-        last_press = float("-inf")
         async for number in signals:
-            self._keyboard.forget_typed(
-                next_is_secret=bool(self._question and self._question.kind == "secret")
-            )
-            if number != signal.SIGINT or not self._is_typed:
+            if number == signal.SIGINT and self._is_typed:
+                await self._back_out()
+            else:
                 self._exit_code = 128 + number
                 self._requests.close()
-            elif self._busy:
+
+    async def _back_out(self) -> None:
+        question = self._question
+        meaning = self._ctrl_c.press(question, is_busy=self._busy > 0, has_draft=self._has_draft)
+        self._keyboard.forget_typed(next_is_secret=bool(question and question.kind == "secret"))
+        match meaning:
+            case "stop" | "dismiss":
                 await self._screen.print([Line("")])
-                self._send(Interrupt())
-            elif self._question:
-                await self._screen.print([Line("")])
-                self._send(Answer(self._question.id))
-            elif trio.current_time() - last_press < _SECOND_PRESS_S:
+                self._send(Answer(question.id) if question and meaning == "dismiss" else Interrupt())
+            case "clear":
+                self._draft = ""
+                await self._screen.print([Line("")], "> ")
+            case "warn":
+                await self._screen.print([Line(f"\n{ctrl_c.WARNING}", "dim")], "> ")
+            case "quit":
                 self._requests.close()
-            else:
-                last_press = trio.current_time()
-                await self._screen.print([Line("\nPress Ctrl+C again to quit.", "dim")], "> ")
 
     async def _show(self, event: events.Event) -> None:
         match event:
@@ -115,8 +132,10 @@ class _Conversation:
             case events.Question():
                 self._keyboard.set_draft_aside()
                 self._keyboard.forget_typed(next_is_secret=event.kind == "secret")
-                self._question = event  # Before it is shown, or a quick answer would be sent as a message.
-                await self._screen.print(question_lines(event), question_prompt(event))
+                self._is_over_draft = self._has_draft
+                # Before it is shown, or a quick answer would be sent as a message.
+                self._question = question = without_default(event) if self._is_over_draft else event
+                await self._screen.print(question_lines(question), question_prompt(question))
             case events.Retrying():
                 await self._screen.print([])
                 await Progress(self._errors, self._errors).show(event)

@@ -1,5 +1,6 @@
 import signal
 import sys
+import threading
 
 import pytest
 
@@ -73,6 +74,28 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.press("\x04")
     assert screen.wait_for_exit() == 0 and not escapists.survivors
     assert (project / "a").exists() and b"\x1b" not in screen.raw
+
+
+def test_the_end_of_a_draft_approves_nothing_and_ctrl_c_clears_all_its_lines(project, model, terminal):
+    model.script(says("", hold=(held := threading.Event())) + runs("touch a"))
+    screen = terminal("--plain")
+    screen.see("stops a turn.\n>")
+    screen.send("go")
+    screen.until(lambda: model.requests)
+    screen.press("are you read")
+    screen.see("are you read")
+    held.set()
+    for shown, line in (("[y/s/a/d]", "y"), ("Enter again", "d"), ("answer: d\nYou were", "")):
+        screen.see(shown)
+        screen.send(line)
+    screen.see("Done.\n> are you read")
+    screen.send("\\")
+    screen.see("> are you read\\")
+    screen.press("\x03")
+    screen.see("read\\\n\n>")
+    screen.send("other")
+    screen.until(lambda: len(model.requests) == 3)
+    assert model.requests[2].messages[-1]["content"] == "other" and not (project / "a").exists()
 
 
 def test_piped_lines_are_turns_and_cannot_run_a_shell_command(project, model):

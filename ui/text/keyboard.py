@@ -57,9 +57,16 @@ class Keyboard:
             with contextlib.suppress(termios.error):
                 termios.tcflush(0, termios.TCIFLUSH)
 
+    @property
+    def has_draft(self) -> bool:
+        return bool(self._aside or self._editor.line)
+
     def set_draft_aside(self) -> None:
         self._aside += self._editor.line
         self._editor.line = ""
+
+    def add_to_draft(self, text: str) -> None:
+        self._aside += text
 
     def resume_draft(self) -> str:
         """Gives it as it is to be shown after the prompt."""

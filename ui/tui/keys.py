@@ -1,15 +1,12 @@
 """Who gets a key. Each is dealt with whole before the next, so a burst applies in order."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...protocol import ctrl_c
 from ...protocol.events import Option, Question
 from ...protocol.requests import Answer, Detach, Interrupt, Request
-from .input.asking import Asking
 from .scene import Scene
-
-_SECOND_PRESS_S = 2.0
 
 
 class Powers(NamedTuple):
@@ -25,7 +22,7 @@ class Powers(NamedTuple):
 class Keys:
     def __init__(self, scene: Scene, powers: Powers) -> None:
         self._scene, self._powers = scene, powers
-        self._interrupted_at = float("-inf")
+        self._ctrl_c = ctrl_c.CtrlC()
         self._anywhere: dict[str, Callable[[], object]] = {
             "pageup": lambda: scene.viewport.page(-1),
             "pagedown": lambda: scene.viewport.page(1),
@@ -33,6 +30,7 @@ class Keys:
             "shift+down": lambda: scene.viewport.scroll(1),
             "ctrl+home": lambda: scene.viewport.jump(to_start=True),
             "ctrl+end": lambda: scene.viewport.jump(to_start=False),
+            "ctrl+c": self._back_out,
             "ctrl+o": self._unfold_all,
             "ctrl+l": powers.repaint,
             "ctrl+z": powers.suspend,
@@ -43,10 +41,13 @@ class Keys:
         scene.mouse.selection = None
         if action := self._anywhere.get(key):
             action()
-        elif asking := scene.questions.shown:
-            self._for_question(asking, key, character)
-        else:
+        elif not (asking := scene.questions.shown):
             self._for_composer(key, character)
+        elif key == "escape" or (key == "ctrl+d" and not asking.draft.text):
+            self._back_out()
+        else:
+            scene.footer.flash("")  # What a key brings about must not wait behind older news.
+            scene.questions.press("down" if key == "ctrl+r" else key, character)
 
     def paste(self, text: str) -> None:
         scene = self._scene
@@ -56,25 +57,12 @@ class Keys:
             scene.composer.paste(text)
             scene.questions.note_typing()
 
-    def _for_question(self, asking: Asking, key: str, character: str | None) -> None:
-        questions = self._scene.questions
-        if key not in ("escape", "ctrl+c") and not (key == "ctrl+d" and not asking.draft.text):
-            if answer := asking.press("down" if key == "ctrl+r" else key, character):
-                questions.close(answer)
-        elif asking.question.call_id:
-            questions.close(None)
-            self._powers.send(Interrupt())
-        else:
-            questions.close(Answer(asking.question.id))
-
     def _for_composer(self, key: str, character: str | None) -> None:
         scene, powers, composer = self._scene, self._powers, self._scene.composer
         if key == "escape" and composer.popup.offers:
             composer.popup.close(composer.draft)
-        elif key == "escape" or (key == "ctrl+c" and scene.footer.is_busy):
+        elif key == "escape":
             powers.send(Interrupt())  # Also when nothing is known to run: a message may be on its way.
-        elif key == "ctrl+c":
-            self._clear_or_quit()
         elif key == "ctrl+d" and not composer.draft.text:
             powers.quit()
         elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
@@ -85,18 +73,29 @@ class Keys:
             self._search_history()
         else:
             composer.press(key, character)
-            scene.questions.note_typing()
-            if key == "enter" and not composer.draft.text:
+            has_sent = key == "enter" and not composer.draft.text
+            scene.questions.note_typing(has_sent=has_sent)
+            if has_sent:
                 scene.viewport.jump(to_start=False)
 
-    def _clear_or_quit(self) -> None:
-        if self._scene.composer.draft.text:
-            self._scene.composer.clear()
-        elif time.monotonic() - self._interrupted_at < _SECOND_PRESS_S:
-            self._powers.quit()
-        else:
-            self._interrupted_at = time.monotonic()
-            self._scene.footer.flash("Press Ctrl+C again to quit.", _SECOND_PRESS_S)
+    def _back_out(self) -> None:
+        scene = self._scene
+        question = asking.question if (asking := scene.questions.shown) else None
+        match self._ctrl_c.press(
+            question, is_busy=scene.footer.is_busy, has_draft=bool(scene.composer.draft.text)
+        ):
+            case "dismiss":
+                scene.questions.dismiss()
+            case "stop":
+                if question:
+                    scene.questions.withdraw(question.id)
+                self._powers.send(Interrupt())
+            case "clear":
+                scene.composer.clear()
+            case "warn":
+                scene.footer.flash(ctrl_c.WARNING, ctrl_c.SECOND_PRESS_S)
+            case "quit":
+                self._powers.quit()
 
     def _unfold_all(self) -> None:
         self._scene.unfolds_all = not self._scene.unfolds_all

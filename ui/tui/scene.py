@@ -105,12 +105,16 @@ class Scene:
         )
 
     def _remark(self) -> str:
-        if self.questions.is_waiting:
+        asking = self.questions.shown
+        if asking and asking.awaits_second_enter:
+            return "Enter again to answer · your draft is kept"
+        if self.questions.is_waiting and not asking:
             return "a question waits for you to pause"
         return "↓ more below · ctrl+end" if self.viewport.top else ""
 
     def _keep_for_the_model(self, line: str) -> None:
-        self.composer.draft.insert(" " * bool(self.composer.draft.text) + line)
+        draft = self.composer.draft
+        draft.paste(" " * bool(draft.text[-1:].strip() and line[0].strip()) + line)
         self.footer.flash("That was no answer, so it waits in the composer.")
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:

@@ -5,13 +5,14 @@ import pytest
 from bosun.protocol import events, interaction
 from bosun.protocol.answers import ENTERED
 from bosun.protocol.events import Option, Question
-from bosun.protocol.requests import Answer
+from bosun.protocol.requests import Answer, Prompt
 from bosun.ui.tui.incoming import Pasted, Sieve
 from bosun.ui.tui.input import questions
 from bosun.ui.tui.keys import Keys, Powers
 from bosun.ui.tui.scene import Scene
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
+APPROVAL = Question("approval", "Allow it?", (Option("y", "yes"), Option("d", "no")), call_id="c", id=1)
 SESSION = events.SessionStarted("id", "custom", "the-model", "/work", "server")
 
 
@@ -51,7 +52,7 @@ def test_a_secret_is_dots_leaves_no_trace_and_gives_the_draft_back(screen):
     screen.press("ctrl+u")
     screen.keys.paste("top\r\nsecret\n")
     assert "› •••••••••• " in screen.text and "draft" not in screen.text
-    screen.press("enter ctrl+y up")
+    screen.press("enter enter ctrl+y up")
     assert screen.sent == [Answer(1, ENTERED, "top secret")] and "› draft " in screen.text
     assert "killed" not in screen.text and "secret" not in screen.text
 
@@ -96,16 +97,46 @@ def test_a_long_list_scrolls_and_filters(screen, kind, typed, keys, answers):
     assert screen.sent == answers
 
 
-@pytest.mark.parametrize(
-    ("kind", "keys"), [("ask", "down enter"), ("pick", "down enter"), ("confirm", "enter"), ("line", "enter")]
-)
-def test_an_enter_that_was_meant_for_a_draft_answers_nothing(screen, kind, keys):
+@pytest.mark.parametrize("kind", ["ask", "pick", "confirm", "approval"])
+def test_enter_alone_never_answers_over_a_draft(screen, kind):
     screen.type("draft")
-    screen.get(Question(kind, "Which?", MODELS[:2], default="m0" if kind == "confirm" else None, id=1))
-    screen.press("enter")
+    screen.get(Question(kind, "Which?", MODELS[:2], default="m0", id=1))
+    screen.press("enter enter enter")
     assert not screen.sent and "▸" not in screen.text
-    screen.press(keys)
-    assert screen.sent == [Answer(1, ENTERED if kind == "line" else "m0")]
+
+
+def test_enter_alone_picks_nothing_for_the_model(screen):
+    screen.get(Question("ask", "Which?", MODELS[:2], call_id="c", id=1))
+    screen.type("x")
+    screen.press("backspace enter")
+    assert not screen.sent
+    screen.press("down enter")
+    assert screen.sent == [Answer(1, "m0")]
+
+
+def test_the_end_of_a_draft_is_no_approval_until_enter_is_pressed_again(screen):
+    screen.type("are you read")
+    screen.get(APPROVAL)
+    for line in ("y", " now"):
+        screen.type(line)
+        screen.press("enter")
+    assert not screen.sent and screen.scene.composer.draft.text.endswith("y now")
+    screen.type("y")
+    screen.press("enter")
+    assert not screen.sent and "Enter again" in screen.text
+    screen.press("enter")
+    assert screen.sent == [Answer(1, "y")]
+
+
+def test_a_question_waits_while_a_draft_is_erased_to_be_written_anew(screen, monkeypatch):
+    monkeypatch.setattr(questions, "TYPING_PAUSE_S", 600)
+    screen.type("no")
+    screen.get(APPROVAL)
+    screen.press("ctrl+u")
+    assert "Allow" not in screen.text
+    screen.type("yes")
+    screen.press("enter")
+    assert screen.sent == [Prompt("yes")] and "Allow" in screen.text
 
 
 def test_a_question_that_is_withdrawn_leaves_the_history_search_open(screen):

@@ -1,10 +1,13 @@
-"""A question while it owns the keyboard. It has a line of its own, and only Enter answers."""
+"""A question while it owns the keyboard. It has a line of its own, and only Enter answers.
+
+Over a draft, the person may not have seen it, and be typing on. So it then takes Enter twice in a row.
+"""
 
 from collections.abc import Callable
 
 from rich.segment import Segment
 
-from ....protocol.answers import default_hint, typed_answer
+from ....protocol.answers import default_hint, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
@@ -26,25 +29,23 @@ _HINTS = {
 
 
 class Asking:
-    def __init__(self, question: Question, keep: Callable[[str], None]) -> None:
+    def __init__(self, question: Question, keep: Callable[[str], None], *, is_over_draft: bool) -> None:
         """`keep` gets a line that was no answer, and so was probably meant for the model."""
-        self.question, self.draft = question, Draft()
-        self._keep = keep
-        self._choices = Choices(question) if question.kind in ("pick", "ask") else None
-        self._doubts_enter = self._has_refused_enter = False
-
-    def come_over_a_draft(self) -> None:
-        """An Enter that comes first was probably meant to send the draft."""
-        self._doubts_enter = True
-        if self._choices:
-            self._choices.choose_nothing()
+        self.question, self.draft = without_default(question) if is_over_draft else question, Draft()
+        self._keep, self._is_over_draft = keep, is_over_draft
+        is_expected = not (is_over_draft or question.call_id)
+        self._choices = (
+            Choices(self.question, starts_on_a_row=is_expected) if question.kind in ("pick", "ask") else None
+        )
+        self.awaits_second_enter = False
 
     def press(self, key: str, character: str | None) -> Answer | None:
-        choices, doubts_enter, self._doubts_enter = self._choices, self._doubts_enter, False
-        if key == "enter" and doubts_enter:
-            self._has_refused_enter = not choices and typed_answer(self.question, "") is not None
-        elif key == "enter":
-            return self._enter()
+        choices, is_sure = self._choices, self.awaits_second_enter or not self._is_over_draft
+        self.awaits_second_enter = False
+        if key == "enter":
+            if (answer := self._enter()) and is_sure:
+                return answer
+            self.awaits_second_enter = answer is not None
         elif choices and key in STEPS:
             choices.step(STEPS[key])
         elif key != "tab" and not (choices and not self.draft.text and choices.jump(character or "")):
@@ -55,7 +56,7 @@ class Asking:
         return None
 
     def paste(self, text: str) -> None:
-        self._doubts_enter = False
+        self.awaits_second_enter = False
         is_one_line = self.question.kind in ("line", "secret", "pick")
         self.draft.paste(" ".join(text.splitlines()) if is_one_line else text)
         if self._choices:
@@ -87,14 +88,12 @@ class Asking:
             return self._choices.answer  # Only a row that is shown can be picked.
         if not (answer := typed_answer(question, line)):
             self.draft.set("")
-            if len(line.split()) > 1:
+            if len(line.split()) > 1 or (self._is_over_draft and line.strip()):
                 self._keep(line)
         return answer
 
     def _hint(self) -> str:
         question = self.question
-        if self._has_refused_enter:
-            return "Enter again to answer · your draft is kept"
         hint = _HINTS["line" if question.kind == "ask" and not question.options else question.kind]
         if question.kind in ("line", "secret", "ask") and (default := default_hint(question)):
             hint = f"Enter for {default} · or type"

@@ -13,8 +13,8 @@ _AS_TYPED = "as typed"
 
 
 class Choices:
-    def __init__(self, question: Question) -> None:
-        self._question = question
+    def __init__(self, question: Question, *, starts_on_a_row: bool) -> None:
+        self._question, self._starts_on_a_row = question, starts_on_a_row
         self._is_short = len(question.options) <= _MAX_SHORT
         self._shown: list[Option] = []
         self._typed: Option | None = None  # A last row, for an answer that is only a part of other names.
@@ -25,8 +25,8 @@ class Choices:
         question, line = self._question, line.strip()
         self._shown, self._typed = list(question.options), None
         if not line:
-            is_free_default = question.kind == "ask" and question.default
-            chosen = default_option(question) or (None if is_free_default else next(iter(self._shown), None))
+            takes_first = self._starts_on_a_row and not (question.kind == "ask" and question.default)
+            chosen = default_option(question) or (next(iter(self._shown), None) if takes_first else None)
         elif question.kind == "ask" and self._is_short:
             chosen = named_option(question, line)
         else:
@@ -36,9 +36,6 @@ class Choices:
             self._shown += [self._typed] if self._typed else []
             chosen = next(iter(self._shown), None)
         self._chosen = self._shown.index(chosen) if chosen else None
-
-    def choose_nothing(self) -> None:
-        self._chosen = None
 
     def step(self, step: int) -> None:
         if self._shown:

@@ -15,7 +15,7 @@ TYPING_PAUSE_S = 1.5
 Reply = Callable[[Answer], None]
 
 
-class _Open(NamedTuple):
+class _Shown(NamedTuple):
     asking: Asking
     reply: Reply
 
@@ -23,9 +23,9 @@ class _Open(NamedTuple):
 class Questions:
     def __init__(self, draft: Draft, keep: Callable[[str], None]) -> None:
         self._draft, self._keep = draft, keep
-        self._shown: _Open | None = None
-        self._waiting: list[_Open] = []
-        self._typed_at = 0.0
+        self._shown: _Shown | None = None
+        self._waiting: list[tuple[Question, Reply]] = []
+        self._not_before = 0.0
 
     @property
     def shown(self) -> Asking | None:
@@ -39,31 +39,37 @@ class Questions:
     def is_secret(self) -> bool:
         return self.shown is not None and self.shown.question.kind == "secret"
 
-    def note_typing(self) -> None:
-        self._typed_at = time.monotonic()
+    def note_typing(self, *, has_sent: bool = False) -> None:
+        self._not_before = 0 if has_sent else time.monotonic() + TYPING_PAUSE_S
 
     def ask(self, question: Question, reply: Reply) -> None:
-        self._waiting.append(_Open(Asking(question, self._keep), reply))
+        self._waiting.append((question, reply))
         self.show_next()
 
     def ask_at_once(self, question: Question, reply: Reply) -> None:
         """For one that the person has called up."""
-        self._shown = _Open(Asking(question, self._keep), reply)
+        self._shown = _Shown(Asking(question, self._keep, is_over_draft=False), reply)
 
     def show_next(self) -> None:
-        is_typing = self._draft.text and time.monotonic() - self._typed_at < TYPING_PAUSE_S
-        if self._waiting and not is_typing and not self._shown:
-            self._shown = self._waiting.pop(0)
-            if self._draft.text:
-                self._shown.asking.come_over_a_draft()
+        if self._waiting and not self._shown and time.monotonic() >= self._not_before:
+            question, reply = self._waiting.pop(0)
+            self._shown = _Shown(Asking(question, self._keep, is_over_draft=bool(self._draft.text)), reply)
 
-    def close(self, answer: Answer | None) -> None:
-        shown, self._shown = self._shown, None
-        if shown and answer:
-            shown.reply(answer)
+    def press(self, key: str, character: str | None) -> None:
+        if self.shown and (answer := self.shown.press(key, character)):
+            self._close(answer)
+
+    def dismiss(self) -> None:
+        if self.shown:
+            self._close(Answer(self.shown.question.id))
 
     def withdraw(self, number: int | None = None) -> None:
         """Without a number, all of them."""
-        self._waiting = [one for one in self._waiting if number not in (None, one.asking.question.id)]
+        self._waiting = [one for one in self._waiting if number not in (None, one[0].id)]
         if self.shown and number in (None, self.shown.question.id):
             self._shown = None
+
+    def _close(self, answer: Answer) -> None:
+        shown, self._shown = self._shown, None
+        if shown:
+            shown.reply(answer)
