@@ -171,3 +171,48 @@ def test_a_typed_tab_is_kept(screen):
     screen.type("a")
     screen.press("tab enter")
     assert screen.sent[0].text == "a\t"
+
+
+def offered(query, *paths):
+    return interaction.Completions(query, tuple(map(interaction.Completion, paths)))
+
+
+@pytest.mark.parametrize(
+    ("typed", "back", "key", "result"),
+    [
+        ("see @main.p now", 7, "tab", "see @src/main.py now"),
+        ("(@main.p), then", 10, "enter", "(@src/main.py ), then"),
+        ("/perm auto", 7, "tab", "/permissions auto"),
+        ("/permissions auto", 2, "enter", "/permissions auto"),
+        ("/permissions auto", 12, "enter", "/permissions auto"),
+        ("see @main.p", 7, "enter", "see @main.p"),
+    ],
+)
+def test_a_completion_replaces_the_whole_word_at_the_cursor(screen, typed, back, key, result):
+    screen.get(interaction.Commands((interaction.CommandInfo("permissions", "[mode]", "", ("auto",)),)))
+    screen.type(typed)
+    screen.press("left " * back)
+    screen.get(offered("main.p", "src/main.py"))
+    screen.press(key)
+    sent = [request.text for request in screen.sent if isinstance(request, Prompt)]
+    assert (sent or [screen.scene.composer.draft.text]) == [result]
+
+
+@pytest.mark.parametrize(("then", "result"), [("", "@music.txt "), ("x", "@mux")])
+def test_tab_waits_for_offers_that_fit_the_word(screen, then, result):
+    screen.type("@m")
+    screen.get(offered("m", "main.py"))
+    screen.type("u")
+    screen.press("tab")
+    screen.type(then)
+    screen.get(offered(f"mu{then}", "music.txt"))
+    assert screen.scene.composer.draft.text == result
+
+
+def test_the_chosen_offer_stays_chosen_when_better_ones_come(screen):
+    screen.type("@m")
+    screen.get(offered("m", "ma", "mb"))
+    screen.press("down")
+    screen.get(offered("m", "m0", "ma", "mb"))
+    screen.press("tab")
+    assert screen.scene.composer.draft.text == "@mb "

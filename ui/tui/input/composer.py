@@ -37,8 +37,9 @@ class Composer:
         draft, popup = self.draft, self.popup
         if key in STEPS:
             self._step(STEPS[key])
-        elif key == "tab" and popup.offers:
-            popup.accept(draft)
+        elif key == "tab":
+            if not popup.tab(draft):
+                draft.insert("\t")
         elif key in NEW_LINE_KEYS:
             draft.insert("\n")
         elif key == "enter" and draft.text[: draft.cursor].endswith("\\"):

@@ -8,6 +8,8 @@ from ....protocol.interaction import CommandInfo, Commands, Completions
 from .draft import Draft
 
 _MENTION = re.compile(r"(?<![^\s(])@(\S{0,200})\Z")
+# The part of a word after the cursor, without the punctuation of a sentence or a long paste.
+_REST = re.compile("(?:[^\\s\U00100000-\U0010ffff]{0,200}[\\w/-])?")
 _COMMAND = re.compile(r"/([\w:-]*)(?: (\S*))?")
 
 
@@ -26,15 +28,20 @@ class Popup:
         self._ask = ask
         self._found = Completions("", ())
         self._word, self._start = "", 0
+        self._tabbed_on: tuple[str, int] | None = None
         self._is_current = self._was_steered = False
         self._closed_on: str | None = None
 
     def follow(self, draft: Draft) -> None:
-        before = draft.text[: draft.cursor]
+        rest = _REST.match(draft.text, draft.cursor)
+        before = draft.text[: rest.end() if rest and draft.cursor else draft.cursor]
         mention, command = _MENTION.search(before, max(len(before) - 201, 0)), _COMMAND.fullmatch(before)
+        if mention and mention.start() >= draft.cursor:
+            mention = None  # The cursor is ahead of it.
         word = mention[0] if mention else command[0].rpartition(" ")[2] if command else ""
+        steered_to = self.offers[self.chosen] if self._was_steered and self.offers else None
         if word != self._word:
-            self.chosen, self._was_steered = 0, False
+            self._was_steered = False
             if mention:
                 self._ask(mention[1])
             else:
@@ -48,7 +55,23 @@ class Popup:
             self.offers = (
                 self._for_command(command[1], command[2]) if command and not mention else self._for_mention()
             )
-        self.chosen = min(self.chosen, max(len(self.offers) - 1, 0))
+        self._was_steered = self._was_steered and steered_to in self.offers
+        self.chosen = self.offers.index(steered_to) if steered_to and self._was_steered else 0
+        if self._tabbed_on != (draft.text, draft.cursor):
+            self._tabbed_on = None
+        elif self._is_current and self.offers:
+            self.accept(draft)
+            self.follow(draft)
+
+    def tab(self, draft: Draft) -> bool:
+        """False if there is nothing to complete. It waits for offers that fit all that has been typed."""
+        if self.offers and (self._is_current or self._was_steered):
+            self.accept(draft)
+        elif self._word.startswith("@") and self._closed_on is None:
+            self._tabbed_on = draft.text, draft.cursor
+        else:
+            return False
+        return True
 
     def receive(self, event: Commands | Completions) -> None:
         if isinstance(event, Commands):
@@ -71,7 +94,9 @@ class Popup:
 
     def accept(self, draft: Draft) -> Offer:
         offer = self.offers[self.chosen]
-        draft.replace(self._start, draft.cursor, offer.text)
+        end, self._tabbed_on = self._start + len(self._word), None
+        has_own_space = offer.text.endswith(" ") and draft.text[end : end + 1] == " "
+        draft.replace(self._start, end + has_own_space, offer.text)
         return offer
 
     def _for_mention(self) -> list[Offer]:
