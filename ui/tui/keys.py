@@ -48,6 +48,8 @@ class Keys:
         else:
             scene.footer.flash("")  # What a key brings about must not wait behind older news.
             scene.questions.press("down" if key == "ctrl+r" else key, character)
+            if asking.question.call_id and not scene.questions.shown:
+                scene.viewport.jump(to_start=False)  # Reading all of it may have taken scrolling.
 
     def paste(self, text: str) -> None:
         scene = self._scene

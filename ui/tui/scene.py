@@ -17,6 +17,7 @@ from .transcript.mouse import Mouse
 from .transcript.viewport import Viewport
 
 _BLANK = Row()
+_ROOMY_HEIGHT = 24
 
 
 class Scene:
@@ -82,15 +83,19 @@ class Scene:
         for block in self.transcript.running.values():
             if block.state == "running":
                 block.changed()  # Its spinner and its clock.
+        is_cramped = asking is not None and height < _ROOMY_HEIGHT
         if asking:
-            dock = asking.panel(width, max(height * 2 // 3, min(height - 2, 12)), palette)
+            dock = asking.panel(
+                width, max(height * 2 // 3, min(height - 2, 12)), palette, is_cramped=is_cramped
+            )
         else:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
-        room = max(height - len(dock.rows) - 2, 0)
+        gap = 0 if is_cramped else 1
+        room = max(height - len(dock.rows) - 1 - gap, 0)
         self.viewport.look = Look(width, palette, self._folder, self.unfolds_all)
         shown, selection = self.viewport.lay_out(room), self.mouse.selection
         rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
-        rows += [_BLANK] * (room + 1 - len(rows))
+        rows += [_BLANK] * (room + gap - len(rows))
         x, y = dock.cursor or (0, 0)
         whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
@@ -110,7 +115,20 @@ class Scene:
             return "Enter again to answer · your draft is kept"
         if self.questions.is_waiting and not asking:
             return "a question waits for you to pause"
-        return "↓ more below · ctrl+end" if self.viewport.top else ""
+        if self.viewport.top:
+            return "↓ more below · ctrl+end"
+        return "↑ more of it above · PgUp" if asking and self._hides_part_of(asking.question) else ""
+
+    def _hides_part_of(self, question: events.Question) -> bool:
+        """A diff or a long body is only in the transcript."""
+        blocks = self.transcript.blocks
+        if question.diffs:
+            block = self.transcript.call(question.call_id)
+        elif question.body and not question.call_id:
+            block = blocks[-1]
+        else:
+            return False
+        return not any(place.row == 0 and blocks[place.block] is block for place, _ in self.viewport.shown)
 
     def _keep_for_the_model(self, line: str) -> None:
         draft = self.composer.draft

@@ -18,7 +18,7 @@ SESSION = events.SessionStarted("id", "custom", "the-model", "/work", "server")
 
 class Screen:
     def __init__(self):
-        self.sent = []
+        self.sent, self.size = [], (78, 24)
         self.scene = Scene("/work", self.sent.append)
         self.keys = Keys(self.scene, Powers(self.sent.append, *[lambda: None] * 4))
 
@@ -36,7 +36,7 @@ class Screen:
 
     @property
     def text(self):
-        return "\n".join(row.text for row in self.scene.frame(78, 24).rows)
+        return "\n".join(row.text for row in self.scene.frame(*self.size).rows)
 
 
 @pytest.fixture
@@ -216,3 +216,24 @@ def test_the_chosen_offer_stays_chosen_when_better_ones_come(screen):
     screen.get(offered("m", "m0", "ma", "mb"))
     screen.press("tab")
     assert screen.scene.composer.draft.text == "@mb "
+
+
+@pytest.mark.parametrize("lines", [2, 40])
+@pytest.mark.parametrize("is_edit", [False, True])
+def test_all_of_an_approval_can_be_read_on_a_small_screen(screen, lines, is_edit):
+    words = [f"word-{number}-{'x' * 40}" for number in range(lines)]
+    subject = "a.txt" if is_edit else " ".join(words)
+    diffs = (events.Diff("c", "a.txt", lines, 0, "@@ -0,0 +1 @@\n+" + "\n+".join(words)),) * is_edit
+    options = [Option(key, "always in this project", "file edits") for key in "sa"]
+    options = (Option("y", "yes, once"), *options, Option("d", "no", "a reason may follow"))
+    screen.size = 58, 15
+    screen.get(
+        events.CallStarted("c", "tool", {}, subject.replace(" ", "\n")),
+        Question("approval", "Allow it?", options, "The reason.", None, "c", subject, diffs),
+    )
+    seen = screen.text
+    assert "The reason." in seen and words[-1] in seen and ("PgUp" in seen) == (lines > 2)
+    for _ in range(15 * (lines > 2)):
+        screen.press("pageup")
+        seen += screen.text
+    assert all(word in seen for word in words)

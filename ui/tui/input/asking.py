@@ -6,18 +6,20 @@ Over a draft, the person may not have seen it, and be typing on. So it then take
 from collections.abc import Callable
 
 from rich.segment import Segment
+from rich.style import Style
 
 from ....protocol.answers import default_hint, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
 from ..drawing.palette import Palette
-from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from ..drawing.rows import BOLD, Row, cells_of, clipped, indented, wrap, wrap_text
 from .choices import Choices
 from .composer import STEPS
 from .draft import Draft
-from .field import Field, Panel, framed
+from .field import Field, Panel, framed, stacked
 
+_CRAMPED_TEXT_ROWS = 3
 _HINTS = {
     "approval": "type a letter, then Enter",
     "confirm": "type a letter, then Enter",
@@ -62,25 +64,38 @@ class Asking:
         if self._choices:
             self._choices.follow(self.draft.whole)
 
-    def panel(self, width: int, height: int, palette: Palette) -> Panel:
+    def panel(self, width: int, height: int, palette: Palette, *, is_cramped: bool) -> Panel:
+        """A cramped one does without a frame, to leave the rows to what is asked about."""
         question = self.question
         tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
         draft = self.draft.as_dots() if question.kind == "secret" else self.draft
         field = Field(draft, width).panel(Segment("› ", tone), self._hint(), 2, palette)
-        room = max(height - len(field.rows) - 3, 2)
-        choices = (
-            self._choices.rows(width, room - 1, palette) if self._choices else self._keys(width, palette)
-        )
+        room = max(height - len(field.rows) - (1 if is_cramped else 3), 2)
+        if self._choices:
+            choices = self._choices.rows(width, room - 2, palette)
+        else:
+            choices = _packed(self._keys(width, palette), width) if is_cramped else self._keys(width, palette)
+        text = self._text(tone, width, max(room - len(choices), 2), palette, is_cramped)
+        above = [Row([Segment("─" * width, tone)]), *text, *choices]
+        return stacked(above, field) if is_cramped else framed(above, field, width, palette.rule)
+
+    def _text(self, tone: Style, width: int, height: int, palette: Palette, is_cramped: bool) -> list[Row]:
+        """The reason is the last to give way, as it alone is not in the transcript too."""
+        question, margin = self.question, Segment("  ")
         text = wrap_text(question.title, BOLD + tone, width)
-        if question.subject:
-            text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), Segment("  "))
-        if question.kind == "approval":  # Other bodies can be long, and are in the transcript.
-            text += indented(wrap_text(question.body, palette.dim, width - 2), Segment("  "))
-        if len(text) > (lines := max(room - len(choices), 2)):
-            text[lines - 1 :] = [
-                Row(clipped([Segment("  … all of it is above · PgUp", palette.warning)], width))
-            ]
-        return framed([Row([Segment("─" * width, tone)]), *text, *choices], field, width, palette.rule)
+        text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), margin)
+        reason = wrap_text(question.body * (question.kind == "approval"), palette.dim, width - 2)
+        if len(text) + len(reason) > height:
+            if len(reason) > (kept := max(height - 3, 1)):
+                rest = " ".join(row.text for row in reason[kept - 1 :])
+                reason[kept - 1 :] = [Row(clipped([Segment(rest, palette.dim)], width - 2))]
+            kept = max(height - len(reason), 2)
+            if len(text) > kept:
+                # The transcript needs some rows to scroll in.
+                text[min(kept, _CRAMPED_TEXT_ROWS) - 1 if is_cramped else kept - 1 :] = [
+                    Row(clipped([Segment("  … all of it is above · PgUp", palette.warning)], width))
+                ]
+        return text + indented(reason, margin)
 
     def _enter(self) -> Answer | None:
         question, line = self.question, self.draft.whole
@@ -107,3 +122,18 @@ class Asking:
             spans = [Segment(option.label), Segment(f" · {detail}" * bool(detail), palette.dim)]
             rows += indented(wrap(spans, width - 5)[:2], Segment(f"  {option.key}  ", BOLD + palette.accent))
         return rows
+
+
+def _packed(rows: list[Row], width: int) -> list[Row]:
+    """Side by side, where they fit."""
+    packed: list[Row] = []
+    for row in rows:
+        if (
+            packed
+            and row.joiner == "\n"
+            and cells_of(spans := [*packed[-1].spans, Segment(" "), *row.spans]) <= width
+        ):
+            packed[-1] = Row(spans)
+        else:
+            packed.append(row)
+    return packed

@@ -70,7 +70,11 @@ class Field:
         return cell_len(self._text[self._rows[self._row][0] : self._at])
 
 
+def stacked(above: list[Row], field: Panel) -> Panel:
+    x, y = field.cursor or (0, 0)
+    return Panel([*above, *field.rows], (x, y + len(above)))
+
+
 def framed(above: list[Row], field: Panel, width: int, style: Style) -> Panel:
     rule = Row([Segment("─" * width, style)])
-    x, y = field.cursor or (0, 0)
-    return Panel([*above, rule, *field.rows, rule], (x, y + len(above) + 1))
+    return stacked([*above, rule], field._replace(rows=[*field.rows, rule]))
