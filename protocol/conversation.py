@@ -76,6 +76,7 @@ class ToolResult(Message, frozen=True):
     status: CallStatus = "ok"
     seconds: float = 0
     sandbox: Side | None = None
+    job: str | None = None  # The background job that the call runs on as.
 
     @property
     def is_error(self) -> bool:

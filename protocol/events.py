@@ -86,6 +86,7 @@ class CallFinished(Message, frozen=True, tag="tool_result"):
     content: str
     is_error: bool
     seconds: float
+    job: str | None = None  # The background job that it runs on as.
 
 
 class CallDenied(Message, frozen=True, tag="tool_denied"):

@@ -36,7 +36,8 @@ async def run_own_command(session: Session, command: str) -> None:
         result = result or Result(
             f"{call.output.text() if call.output else ''}\n[Interrupted]".lstrip(), failed=True
         )
-        finished = CallFinished(call.id, NAME, result.text, result.failed, trio.current_time() - call.began)
+        seconds = trio.current_time() - call.began
+        finished = CallFinished(call.id, NAME, result.text, result.failed, seconds, call.job)
         session.inbox.add_note(f"The user ran `{command}`, which gave:\n{result.text}")
         with trio.move_on_after(_LAST_WORDS_S, shield=True):
             await session.emit(finished)

@@ -41,6 +41,7 @@ class Call(msgspec.Struct):
     began: float = msgspec.field(default_factory=trio.current_time)
     has_begun: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
+    job: str | None = None  # Set if it runs on in the background.
 
     @property
     def max_bytes(self) -> int:

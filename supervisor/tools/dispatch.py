@@ -92,10 +92,9 @@ class Dispatcher:
                     ToolResult(call.id, text, "interrupted", trio.current_time() - call.began, call.side),
                 )
             raise
-        await self._report(
-            parsed,
-            ToolResult(call.id, _bounded(text, call), status, trio.current_time() - call.began, call.side),
-        )
+        seconds = trio.current_time() - call.began
+        result = ToolResult(call.id, _bounded(text, call), status, seconds, call.side, job=call.job)
+        await self._report(parsed, result)
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
         session = self._session

@@ -120,6 +120,7 @@ async def _keep_running(call: Call, command: str, worker: Worker, output: Captur
         return f"What was still running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
     session.workers.give_up(worker)
     job = session.background.adopt(command, worker, output)
+    call.job = job.name
     return (
         f"Still running as background job {job.name}, until the session ends. {detail}. "
         "read_server_log and stop_server take that name."

@@ -19,4 +19,6 @@ def started_event(call: ToolCall, tool: Tool | InvalidCallError, side: Side | No
 def ended_event(name: str, result: ToolResult) -> CallFinished | CallDenied:
     if result.status == "denied":
         return CallDenied(result.call_id, name, result.content)
-    return CallFinished(result.call_id, name, result.content, result.is_error, round(result.seconds, 3))
+    return CallFinished(
+        result.call_id, name, result.content, result.is_error, round(result.seconds, 3), result.job
+    )

@@ -101,6 +101,8 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
         shown = rows[-_OUTPUT_LINES:] if result.name == "run_command" else rows[:_OUTPUT_LINES]
         lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
         mark, style = ("✗", "red") if result.is_error else ("✓", "green")
+        if result.job and not result.is_error:
+            return [*lines, Line(f"  → in the background as {result.job}")]
         hidden = f" · {counted(len(rows), 'line')}" if len(rows) > len(shown) else ""
         return [*lines, Line(f"  {mark} {result.seconds:.1f} s{hidden}", style)]
     return []

@@ -76,6 +76,7 @@ def test_ctrl_b_makes_a_background_job_whose_end_is_told(project, model, tui):
     screen.press(CTRL_B)
     screen.see("1 job")
     screen.see("Done.")
+    assert "→ run_command" in screen.text and "background as job-1" in screen.text and "✓" not in screen.text
     project.write("go")
     screen.see("job-1 has ended (exit code 0)")
     screen.send("and?")

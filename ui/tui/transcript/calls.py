@@ -14,7 +14,7 @@ from ..drawing.palette import Role
 from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
 from .blocks import MARGIN, Block, Look, folded_away
 
-State = Literal["running", "asking", "done", "failed", "denied"]
+State = Literal["running", "asking", "done", "detached", "failed", "denied"]
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
@@ -23,6 +23,7 @@ _DIFF_ROWS = 40
 _MARKS: dict[State, tuple[str, Role]] = {
     "asking": ("?", "warning"),
     "done": ("✓", "good"),
+    "detached": ("→", "accent"),
     "failed": ("✗", "bad"),
     "denied": ("⊘", "warning"),
 }
@@ -53,6 +54,7 @@ class CallBlock(Block):
         self.state: State = "running"
         self._output, self._seconds, self._began = "", 0.0, time.monotonic()
         self._diffs: list[Diff] = []
+        self._job: str | None = None
 
     @property
     def is_command(self) -> bool:
@@ -78,8 +80,8 @@ class CallBlock(Block):
         if isinstance(event, CallDenied):
             self.state, self._output = "denied", event.reason
         else:
-            self.state = "failed" if event.is_error else "done"
-            self._output, self._seconds = event.content, event.seconds
+            self.state = "failed" if event.is_error else "detached" if event.job else "done"
+            self._output, self._seconds, self._job = event.content, event.seconds, event.job
         self.changed()
 
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
@@ -103,8 +105,9 @@ class CallBlock(Block):
         lines = self._output.count("\n") + 1
         facts = [
             counted(lines, "line") if self.state == "done" and lines > 1 else "",
+            f"in the background as {self._job}" * bool(self._job),
             _SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
-            duration(seconds) if self.state not in ("asking", "denied") else "",
+            duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
         ]
         right = [Segment("  ".join(filter(None, facts)), palette.dim)]
         if self._diffs:
@@ -141,7 +144,7 @@ class CallBlock(Block):
         return rows
 
     def _output_rows(self, look: Look, is_unfolded: bool) -> list[Row]:
-        if not self._output.strip() or not (is_unfolded or self.state != "done"):
+        if not self._output.strip() or not (is_unfolded or self.state not in ("done", "detached")):
             return []
         style = look.palette.warning if self.state == "denied" else look.palette.dim
         # Of a line that a progress bar has drawn over and over, only the last version counts.
