@@ -102,7 +102,7 @@ class Scene:
 
     def _hint(self) -> str:
         if any(block.is_command for block in self.transcript.running.values()):
-            return "esc stops · ctrl+b lets the command run on in the background"
+            return "esc stops · ctrl+b sends it to the background"
         return (
             "esc stops · type to steer"
             if self.footer.is_busy

@@ -91,7 +91,7 @@ def test_a_line_can_be_empty_or_dismissed(screen, default, key, answer):
 )
 def test_a_long_list_scrolls_and_filters(screen, kind, typed, keys, answers):
     screen.get(Question(kind, "Model?", MODELS, default="m200", id=1))
-    assert "▸ model-200" in screen.text and "201 of 300" in screen.text
+    assert "Model?\n  model-" in screen.text and "▸ model-200" in screen.text and "201 of 300" in screen.text
     screen.type(typed)
     screen.press(keys)
     assert screen.sent == answers

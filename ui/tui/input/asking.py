@@ -83,8 +83,10 @@ class Asking:
         """The reason is the last to give way, as it alone is not in the transcript too."""
         question, margin = self.question, Segment("  ")
         text = wrap_text(question.title, BOLD + tone, width)
-        text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), margin)
-        reason = wrap_text(question.body * (question.kind == "approval"), palette.dim, width - 2)
+        if question.subject:
+            text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), margin)
+        has_reason = question.kind == "approval" and question.body  # Other bodies are in the transcript.
+        reason = wrap_text(question.body, palette.dim, width - 2) if has_reason else []
         if len(text) + len(reason) > height:
             if len(reason) > (kept := max(height - 3, 1)):
                 rest = " ".join(row.text for row in reason[kept - 1 :])
