@@ -77,6 +77,7 @@ class ToolResult(Message, frozen=True):
     seconds: float = 0
     sandbox: Side | None = None
     lasts: bool = False  # It holds the user's words, so it survives compaction word for word.
+    job: str | None = None  # The background job that the call runs on as.
 
     @property
     def is_error(self) -> bool:

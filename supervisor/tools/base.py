@@ -44,6 +44,7 @@ class Call(msgspec.Struct):
     has_begun: bool = False
     quotes_user: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
+    job: str | None = None  # Set if it runs on in the background.
 
     @property
     def max_bytes(self) -> int:

@@ -95,7 +95,9 @@ class Dispatcher:
                 )
             raise
         seconds = trio.current_time() - call.began
-        result = ToolResult(call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user)
+        result = ToolResult(
+            call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job
+        )
         await self._report(parsed, result)
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:

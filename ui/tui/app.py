@@ -23,6 +23,7 @@ from .keys import Keys, Powers
 from .link import SupervisorProcess
 from .scene import Scene
 from .start import Tour
+from .suspending import Suspender
 
 _FRAME_S = 1 / 60
 _ANIMATION_S = 0.1
@@ -33,6 +34,9 @@ _RESUME = events.Question(
     "bosun's supervisor has died, and all that it ran has ended. The session is saved. Resume it?",
     (events.Option("y", "resume"), events.Option("n", "quit")),
     default="y",
+)
+_CUT_SHORT = (
+    "The last turn was cut off, and an answer that was still arriving is lost. Send a message to go on."
 )
 
 
@@ -48,11 +52,12 @@ class BosunApp(App[None], inherit_bindings=False):
         self.parting_words = ""
         self._opening, self._env, self._tour = opening, env, tour
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
-        powers = Powers(self._send, self.exit, self.action_suspend_process, self._edit, self._canvas.refresh)
+        self._suspender = Suspender(self)
+        powers = Powers(self._send, self.exit, self._suspender.stop, self._edit, self._canvas.refresh)
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
-        self._remark = tour.remark if tour else ""  # For under the next banner.
+        self._remark = tour.remark if tour else ""  # For when the next session has opened.
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -62,6 +67,7 @@ class BosunApp(App[None], inherit_bindings=False):
             asyncio.get_running_loop().add_signal_handler(
                 number, lambda n=number: self.exit(return_code=128 + n)
             )
+        self._suspender.listen()
         self._connect(self._opening)
         if self._tour:
             self._send(Prompt(self._tour.task))
@@ -117,6 +123,7 @@ class BosunApp(App[None], inherit_bindings=False):
             self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
         if not self._exit:
             self._desktop.show_progress(False)
+            self._remark = _CUT_SHORT if self._scene.footer.turn_began else self._remark
             self._scene.lose_supervisor()
             self._scene.ask(_RESUME, self._resume)
             self._draw_soon(0)
@@ -127,7 +134,7 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.StartFailed():
                 self.parting_words = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
-            case events.SessionStarted() if self._remark:
+            case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""
             case events.TurnStarted():
@@ -136,9 +143,7 @@ class BosunApp(App[None], inherit_bindings=False):
                     "" if self._tour else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
-                importlib.import_module(
-                    ".drawing.markdown", __package__
-                )  # While there is nothing else to do.
+                importlib.import_module(".drawing.growing", __package__)  # While there is nothing else to do.
             case events.TurnEnded():
                 self._desktop.show_progress(False)
                 if event.seconds >= _LONG_TURN_S and event.outcome != "interrupted":
@@ -154,19 +159,23 @@ class BosunApp(App[None], inherit_bindings=False):
         if answer.key != "y":
             self.exit(return_code=1)
             return
-        session = self._scene.transcript.banner.session
+        session, status = self._scene.transcript.banner.session, self._scene.footer.status
         self.connection.process.close()
         self.connection = Connection(SupervisorProcess(self._env))
         self._scene.apply(interaction.Cleared())
         self._connect(
-            msgspec.structs.replace(self._opening, resume_id=session.session_id if session else None)
+            msgspec.structs.replace(
+                self._opening,
+                resume_id=session.session_id if session else None,
+                last_status=status if status.permission else None,
+            )
         )
 
     def _edit(self) -> None:
         from .editor import edit_elsewhere
 
         draft = self._scene.composer.draft
-        with self.suspend():
+        with self._suspender.away():
             text = edit_elsewhere(draft.whole)
         if text is None:
             self._scene.footer.flash("The editor failed, so the draft is as it was. $EDITOR names it.")

@@ -5,19 +5,20 @@ import pytest
 from bosun.protocol import events, interaction
 from bosun.protocol.answers import ENTERED
 from bosun.protocol.events import Option, Question
-from bosun.protocol.requests import Answer
+from bosun.protocol.requests import Answer, Prompt
 from bosun.ui.tui.incoming import Pasted, Sieve
 from bosun.ui.tui.input import questions
 from bosun.ui.tui.keys import Keys, Powers
 from bosun.ui.tui.scene import Scene
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
+APPROVAL = Question("approval", "Allow it?", (Option("y", "yes"), Option("d", "no")), call_id="c", id=1)
 SESSION = events.SessionStarted("id", "custom", "the-model", "/work", "server")
 
 
 class Screen:
     def __init__(self):
-        self.sent = []
+        self.sent, self.size = [], (78, 24)
         self.scene = Scene("/work", self.sent.append)
         self.keys = Keys(self.scene, Powers(self.sent.append, *[lambda: None] * 4))
 
@@ -35,7 +36,7 @@ class Screen:
 
     @property
     def text(self):
-        return "\n".join(row.text for row in self.scene.frame(78, 24).rows)
+        return "\n".join(row.text for row in self.scene.frame(*self.size).rows)
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_a_secret_is_dots_leaves_no_trace_and_gives_the_draft_back(screen):
     screen.press("ctrl+u")
     screen.keys.paste("top\r\nsecret\n")
     assert "› •••••••••• " in screen.text and "draft" not in screen.text
-    screen.press("enter ctrl+y up")
+    screen.press("enter enter ctrl+y up")
     assert screen.sent == [Answer(1, ENTERED, "top secret")] and "› draft " in screen.text
     assert "killed" not in screen.text and "secret" not in screen.text
 
@@ -90,22 +91,52 @@ def test_a_line_can_be_empty_or_dismissed(screen, default, key, answer):
 )
 def test_a_long_list_scrolls_and_filters(screen, kind, typed, keys, answers):
     screen.get(Question(kind, "Model?", MODELS, default="m200", id=1))
-    assert "▸ model-200" in screen.text and "201 of 300" in screen.text
+    assert "Model?\n  model-" in screen.text and "▸ model-200" in screen.text and "201 of 300" in screen.text
     screen.type(typed)
     screen.press(keys)
     assert screen.sent == answers
 
 
-@pytest.mark.parametrize(
-    ("kind", "keys"), [("ask", "down enter"), ("pick", "down enter"), ("confirm", "enter"), ("line", "enter")]
-)
-def test_an_enter_that_was_meant_for_a_draft_answers_nothing(screen, kind, keys):
+@pytest.mark.parametrize("kind", ["ask", "pick", "confirm", "approval"])
+def test_enter_alone_never_answers_over_a_draft(screen, kind):
     screen.type("draft")
-    screen.get(Question(kind, "Which?", MODELS[:2], default="m0" if kind == "confirm" else None, id=1))
-    screen.press("enter")
+    screen.get(Question(kind, "Which?", MODELS[:2], default="m0", id=1))
+    screen.press("enter enter enter")
     assert not screen.sent and "▸" not in screen.text
-    screen.press(keys)
-    assert screen.sent == [Answer(1, ENTERED if kind == "line" else "m0")]
+
+
+def test_enter_alone_picks_nothing_for_the_model(screen):
+    screen.get(Question("ask", "Which?", MODELS[:2], call_id="c", id=1))
+    screen.type("x")
+    screen.press("backspace enter")
+    assert not screen.sent
+    screen.press("down enter")
+    assert screen.sent == [Answer(1, "m0")]
+
+
+def test_the_end_of_a_draft_is_no_approval_until_enter_is_pressed_again(screen):
+    screen.type("are you read")
+    screen.get(APPROVAL)
+    for line in ("y", " now"):
+        screen.type(line)
+        screen.press("enter")
+    assert not screen.sent and screen.scene.composer.draft.text.endswith("y now")
+    screen.type("y")
+    screen.press("enter")
+    assert not screen.sent and "Enter again" in screen.text
+    screen.press("enter")
+    assert screen.sent == [Answer(1, "y")]
+
+
+def test_a_question_waits_while_a_draft_is_erased_to_be_written_anew(screen, monkeypatch):
+    monkeypatch.setattr(questions, "TYPING_PAUSE_S", 600)
+    screen.type("no")
+    screen.get(APPROVAL)
+    screen.press("ctrl+u")
+    assert "Allow" not in screen.text
+    screen.type("yes")
+    screen.press("enter")
+    assert screen.sent == [Prompt("yes")] and "Allow" in screen.text
 
 
 def test_a_question_that_is_withdrawn_leaves_the_history_search_open(screen):
@@ -140,3 +171,69 @@ def test_a_typed_tab_is_kept(screen):
     screen.type("a")
     screen.press("tab enter")
     assert screen.sent[0].text == "a\t"
+
+
+def offered(query, *paths):
+    return interaction.Completions(query, tuple(map(interaction.Completion, paths)))
+
+
+@pytest.mark.parametrize(
+    ("typed", "back", "key", "result"),
+    [
+        ("see @main.p now", 7, "tab", "see @src/main.py now"),
+        ("(@main.p), then", 10, "enter", "(@src/main.py ), then"),
+        ("/perm auto", 7, "tab", "/permissions auto"),
+        ("/permissions auto", 2, "enter", "/permissions auto"),
+        ("/permissions auto", 12, "enter", "/permissions auto"),
+        ("see @main.p", 7, "enter", "see @main.p"),
+    ],
+)
+def test_a_completion_replaces_the_whole_word_at_the_cursor(screen, typed, back, key, result):
+    screen.get(interaction.Commands((interaction.CommandInfo("permissions", "[mode]", "", ("auto",)),)))
+    screen.type(typed)
+    screen.press("left " * back)
+    screen.get(offered("main.p", "src/main.py"))
+    screen.press(key)
+    sent = [request.text for request in screen.sent if isinstance(request, Prompt)]
+    assert (sent or [screen.scene.composer.draft.text]) == [result]
+
+
+@pytest.mark.parametrize(("then", "result"), [("", "@music.txt "), ("x", "@mux")])
+def test_tab_waits_for_offers_that_fit_the_word(screen, then, result):
+    screen.type("@m")
+    screen.get(offered("m", "main.py"))
+    screen.type("u")
+    screen.press("tab")
+    screen.type(then)
+    screen.get(offered(f"mu{then}", "music.txt"))
+    assert screen.scene.composer.draft.text == result
+
+
+def test_the_chosen_offer_stays_chosen_when_better_ones_come(screen):
+    screen.type("@m")
+    screen.get(offered("m", "ma", "mb"))
+    screen.press("down")
+    screen.get(offered("m", "m0", "ma", "mb"))
+    screen.press("tab")
+    assert screen.scene.composer.draft.text == "@mb "
+
+
+@pytest.mark.parametrize("lines", [2, 40])
+@pytest.mark.parametrize("is_edit", [False, True])
+def test_all_of_an_approval_can_be_read_on_a_small_screen(screen, lines, is_edit):
+    words = [f"word-{number}-{'x' * 40}" for number in range(lines)]
+    subject = "a.txt" if is_edit else " ".join(words)
+    diffs = (events.Diff("c", "a.txt", lines, 0, "@@ -0,0 +1 @@\n+" + "\n+".join(words)),) * is_edit
+    options = [Option(key, "always in this project", "file edits") for key in "sa"]
+    options = (Option("y", "yes, once"), *options, Option("d", "no", "a reason may follow"))
+    screen.size = 58, 15
+    screen.get(
+        events.CallStarted("c", "tool", {}, subject.replace(" ", "\n")),
+        Question("approval", "Allow it?", options, "The reason.", None, "c", subject, diffs),
+    )
+    seen = screen.text
+    assert "The reason." in seen and words[-1] in seen and ("PgUp" in seen) == (lines > 2)
+    for _ in range(15 * (lines > 2)):
+        screen.press("pageup")
+        seen += screen.text
+    assert all(word in seen for word in words)

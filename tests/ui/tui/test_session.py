@@ -1,6 +1,7 @@
 """The whole TUI on a pseudo-terminal."""
 
 import json
+import shutil
 import signal
 import threading
 
@@ -8,6 +9,7 @@ import pytest
 
 from support.model import calls, runs, says
 from support.processes import below, is_running
+from support.project import BOSUN
 from support.waiting import until
 
 ESC, UP, CTRL_B, CTRL_C, CTRL_D, CTRL_G, CTRL_O, CTRL_R = "\x1b", "\x1b[A", *"\x02\x03\x04\x07\x0f\x12"
@@ -74,6 +76,7 @@ def test_ctrl_b_makes_a_background_job_whose_end_is_told(project, model, tui):
     screen.press(CTRL_B)
     screen.see("1 job")
     screen.see("Done.")
+    assert "→ run_command" in screen.text and "background as job-1" in screen.text and "✓" not in screen.text
     project.write("go")
     screen.see("job-1 has ended (exit code 0)")
     screen.send("and?")
@@ -175,6 +178,22 @@ def test_a_shell_command_of_the_users_own_runs_outside_and_is_told_to_the_model(
     assert "│ ran-2" in screen.text and "ran-2" in last_said(model) and (project.home / "mine").exists()
 
 
+def test_what_is_sent_during_a_shell_command_is_shown_and_can_be_taken_back(project, model, tui):
+    screen = tui()
+    screen.send("!touch began; sleep 77\rfirst")
+    screen.until((project / "began").exists)
+    screen.see("↳ first\n   waits for the command to end")
+    screen.press(UP)
+    screen.see("› first")
+    screen.send(" again\r!touch a\rsecond")
+    screen.see("↳ first again\n ↳ !touch a\n ↳ second")
+    assert below(screen.process.pid, "sleep 77")
+    screen.press(ESC)
+    screen.see("› first again↵\n   second")
+    screen.until(lambda: "Not run: !touch a" in screen.text and "↳" not in screen.text)
+    assert not model.requests and not (project / "a").exists()
+
+
 def test_the_editor_and_a_long_paste(project, model, tui):
     project.install("ed2", 'sed -i s/draft/edited/ "$1"')
     screen = tui(env={"EDITOR": "ed2"})
@@ -265,6 +284,26 @@ def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapis
     assert "first task" in screen.text and "effects are unknown" in model.results[0]
 
 
+def test_a_resume_keeps_the_modes_and_folders_and_marks_the_answer_that_was_cut(project, model, tui):
+    model.script(says("Half an answer", hold=(held := threading.Event())), runs("touch a"))
+    kept, gone = (project.write(project.base / name / "file").parent for name in ("kept", "gone"))
+    screen = tui("--permission-mode", "auto")
+    screen.send(f"/permissions readonly\r/sandbox off\r/add-dir {kept}\r/add-dir {gone}\rgo")
+    screen.see("Half an answer")
+    shutil.rmtree(gone)
+    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    screen.see("Half an answer\n\n ■ Cut off here.")
+    held.set()
+    screen.send("y")
+    screen.see("The last turn was cut off")
+    screen.send("go on")
+    screen.see("Done.")
+    assert "readonly · no sandbox · +1 dir" in screen.text and "Cannot add" in screen.text
+    assert not (project / "a").exists()
+    screen.send("/new")
+    screen.see("build · auto")
+
+
 @pytest.mark.parametrize("how", ["keys", signal.SIGTERM, signal.SIGKILL, "closed"])
 def test_however_the_tui_ends_nothing_runs_on_and_the_terminal_is_restored(model, tui, escapists, how):
     model.script(runs(escapists.command))
@@ -314,3 +353,27 @@ def test_a_terminal_that_stalls_and_then_closes_ends_everything(project, model, 
     screen.close()
     screen.process.wait(30)
     until(lambda: not any(map(is_running, family)), "every process to end")
+
+
+@pytest.mark.parametrize("wrapper", ["", "sh -c '\"$0\"; exit' "])
+def test_ctrl_z_gives_the_shell_back_and_fg_the_screen(project, terminal, wrapper):
+    project.program = ["bash", "--norc", "-i"]
+    screen = terminal()
+    screen.send(f"set -b; {wrapper}{BOSUN}")
+    screen.ready().press("a draft\x1a")
+    screen.see("Stopped")
+    screen.send("bg")
+    screen.until(lambda: screen.text.count("Stopped") == 2)
+    screen.screen.reset()  # pyte has no alternate screen, which a terminal would have cleared.
+    screen.send("fg")
+    screen.see("test-model · 127.0.0.1")
+    screen.press(" goes on")
+    screen.see("› a draft goes on")
+
+
+def test_ctrl_z_without_a_shell_to_return_to_stops_nothing(tui):
+    screen = tui()
+    screen.press("\x1a")
+    screen.until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
+    screen.press("still here")
+    screen.see("› still here")

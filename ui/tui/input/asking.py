@@ -1,20 +1,25 @@
-"""A question while it owns the keyboard. It has a line of its own, and only Enter answers."""
+"""A question while it owns the keyboard. It has a line of its own, and only Enter answers.
+
+Over a draft, the person may not have seen it, and be typing on. So it then takes Enter twice in a row.
+"""
 
 from collections.abc import Callable
 
 from rich.segment import Segment
+from rich.style import Style
 
-from ....protocol.answers import default_hint, typed_answer
+from ....protocol.answers import default_hint, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
 from ..drawing.palette import Palette
-from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from ..drawing.rows import BOLD, Row, cells_of, clipped, indented, wrap, wrap_text
 from .choices import Choices
 from .composer import STEPS
 from .draft import Draft
-from .field import Field, Panel, framed
+from .field import Field, Panel, framed, stacked
 
+_CRAMPED_TEXT_ROWS = 3
 _HINTS = {
     "approval": "type a letter, then Enter",
     "confirm": "type a letter, then Enter",
@@ -26,25 +31,23 @@ _HINTS = {
 
 
 class Asking:
-    def __init__(self, question: Question, keep: Callable[[str], None]) -> None:
+    def __init__(self, question: Question, keep: Callable[[str], None], *, is_over_draft: bool) -> None:
         """`keep` gets a line that was no answer, and so was probably meant for the model."""
-        self.question, self.draft = question, Draft()
-        self._keep = keep
-        self._choices = Choices(question) if question.kind in ("pick", "ask") else None
-        self._doubts_enter = self._has_refused_enter = False
-
-    def come_over_a_draft(self) -> None:
-        """An Enter that comes first was probably meant to send the draft."""
-        self._doubts_enter = True
-        if self._choices:
-            self._choices.choose_nothing()
+        self.question, self.draft = without_default(question) if is_over_draft else question, Draft()
+        self._keep, self._is_over_draft = keep, is_over_draft
+        is_expected = not (is_over_draft or question.call_id)
+        self._choices = (
+            Choices(self.question, starts_on_a_row=is_expected) if question.kind in ("pick", "ask") else None
+        )
+        self.awaits_second_enter = False
 
     def press(self, key: str, character: str | None) -> Answer | None:
-        choices, doubts_enter, self._doubts_enter = self._choices, self._doubts_enter, False
-        if key == "enter" and doubts_enter:
-            self._has_refused_enter = not choices and typed_answer(self.question, "") is not None
-        elif key == "enter":
-            return self._enter()
+        choices, is_sure = self._choices, self.awaits_second_enter or not self._is_over_draft
+        self.awaits_second_enter = False
+        if key == "enter":
+            if (answer := self._enter()) and is_sure:
+                return answer
+            self.awaits_second_enter = answer is not None
         elif choices and key in STEPS:
             choices.step(STEPS[key])
         elif key != "tab" and not (choices and not self.draft.text and choices.jump(character or "")):
@@ -55,31 +58,46 @@ class Asking:
         return None
 
     def paste(self, text: str) -> None:
-        self._doubts_enter = False
+        self.awaits_second_enter = False
         is_one_line = self.question.kind in ("line", "secret", "pick")
         self.draft.paste(" ".join(text.splitlines()) if is_one_line else text)
         if self._choices:
             self._choices.follow(self.draft.whole)
 
-    def panel(self, width: int, height: int, palette: Palette) -> Panel:
+    def panel(self, width: int, height: int, palette: Palette, *, is_cramped: bool) -> Panel:
+        """A cramped one does without a frame, to leave the rows to what is asked about."""
         question = self.question
         tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
         draft = self.draft.as_dots() if question.kind == "secret" else self.draft
         field = Field(draft, width).panel(Segment("› ", tone), self._hint(), 2, palette)
-        room = max(height - len(field.rows) - 3, 2)
-        choices = (
-            self._choices.rows(width, room - 1, palette) if self._choices else self._keys(width, palette)
-        )
+        room = max(height - len(field.rows) - (1 if is_cramped else 3), 2)
+        if self._choices:
+            choices = self._choices.rows(width, room - 2, palette)
+        else:
+            choices = _packed(self._keys(width, palette), width) if is_cramped else self._keys(width, palette)
+        text = self._text(tone, width, max(room - len(choices), 2), palette, is_cramped)
+        above = [Row([Segment("─" * width, tone)]), *text, *choices]
+        return stacked(above, field) if is_cramped else framed(above, field, width, palette.rule)
+
+    def _text(self, tone: Style, width: int, height: int, palette: Palette, is_cramped: bool) -> list[Row]:
+        """The reason is the last to give way, as it alone is not in the transcript too."""
+        question, margin = self.question, Segment("  ")
         text = wrap_text(question.title, BOLD + tone, width)
         if question.subject:
-            text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), Segment("  "))
-        if question.kind == "approval":  # Other bodies can be long, and are in the transcript.
-            text += indented(wrap_text(question.body, palette.dim, width - 2), Segment("  "))
-        if len(text) > (lines := max(room - len(choices), 2)):
-            text[lines - 1 :] = [
-                Row(clipped([Segment("  … all of it is above · PgUp", palette.warning)], width))
-            ]
-        return framed([Row([Segment("─" * width, tone)]), *text, *choices], field, width, palette.rule)
+            text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), margin)
+        has_reason = question.kind == "approval" and question.body  # Other bodies are in the transcript.
+        reason = wrap_text(question.body, palette.dim, width - 2) if has_reason else []
+        if len(text) + len(reason) > height:
+            if len(reason) > (kept := max(height - 3, 1)):
+                rest = " ".join(row.text for row in reason[kept - 1 :])
+                reason[kept - 1 :] = [Row(clipped([Segment(rest, palette.dim)], width - 2))]
+            kept = max(height - len(reason), 2)
+            if len(text) > kept:
+                # The transcript needs some rows to scroll in.
+                text[min(kept, _CRAMPED_TEXT_ROWS) - 1 if is_cramped else kept - 1 :] = [
+                    Row(clipped([Segment("  … all of it is above · PgUp", palette.warning)], width))
+                ]
+        return text + indented(reason, margin)
 
     def _enter(self) -> Answer | None:
         question, line = self.question, self.draft.whole
@@ -87,14 +105,12 @@ class Asking:
             return self._choices.answer  # Only a row that is shown can be picked.
         if not (answer := typed_answer(question, line)):
             self.draft.set("")
-            if len(line.split()) > 1:
+            if len(line.split()) > 1 or (self._is_over_draft and line.strip()):
                 self._keep(line)
         return answer
 
     def _hint(self) -> str:
         question = self.question
-        if self._has_refused_enter:
-            return "Enter again to answer · your draft is kept"
         hint = _HINTS["line" if question.kind == "ask" and not question.options else question.kind]
         if question.kind in ("line", "secret", "ask") and (default := default_hint(question)):
             hint = f"Enter for {default} · or type"
@@ -108,3 +124,18 @@ class Asking:
             spans = [Segment(option.label), Segment(f" · {detail}" * bool(detail), palette.dim)]
             rows += indented(wrap(spans, width - 5)[:2], Segment(f"  {option.key}  ", BOLD + palette.accent))
         return rows
+
+
+def _packed(rows: list[Row], width: int) -> list[Row]:
+    """Side by side, where they fit."""
+    packed: list[Row] = []
+    for row in rows:
+        if (
+            packed
+            and row.joiner == "\n"
+            and cells_of(spans := [*packed[-1].spans, Segment(" "), *row.spans]) <= width
+        ):
+            packed[-1] = Row(spans)
+        else:
+            packed.append(row)
+    return packed
