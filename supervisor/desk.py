@@ -10,9 +10,9 @@ from ..protocol.interaction import CommandEnded, Commands, CommandStarted, Held,
 from ..protocol.requests import Detach, Interrupt, Open, Prompt, Withdraw
 from ..protocol.text import one_line, valid_text
 from .agent.turns import Turns, return_prompts
-from .agent.warming import warm_up
+from .agent.warming import study_model, warm_up
 from .commands.base import Reopen
-from .commands.lines import as_command, run_command_line
+from .commands.lines import as_command, hide_key_in, run_command_line
 from .commands.table import COMMANDS
 from .composer.completing import Completer
 from .composer.recall import Recall
@@ -63,13 +63,15 @@ class Desk:
                 await publish_status(session)
                 await session.emit(Commands(tuple(command.info for command in COMMANDS.values())))
                 await session.emit(Recalled(recall.load()))
-                for task in (self.completer.run, watch_jobs, _get_ready):
+                for task in (self.completer.run, watch_jobs, study_model, _get_ready):
                     nursery.start_soon(task, session)
             reopen = None
             while reopen is None:
                 while not self._waiting:
                     await self._arrival.park()
                 request = self._waiting.popleft()
+                if isinstance(request, Prompt):
+                    hide_key_in(request.text, session)
                 if isinstance(request, Prompt) and self._is_typed:
                     recall.add(session.redactor.text(valid_text(request.text)))
                 reopen = await self._apply(request, session, turns)

@@ -50,9 +50,9 @@ async def open_session(
         store = SessionStore(configuration.home)
         saved = _saved_folder(store, root, request)
         journal = saved and stack.enter_context(open_journal(saved, link.redactor))
-        configuration = with_model_of(journal.history.model if journal else None, configuration)
+        configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
-            configuration, keys, link if ask else None, env, processes
+            configuration, keys, link, env, processes, may_ask=bool(ask)
         )
         # Only now, so that nothing is written without a model.
         journal = journal or stack.enter_context(open_journal(store.create(root), link.redactor))

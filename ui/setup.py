@@ -16,10 +16,12 @@ from ..supervisor.errors import UserError, first_cause
 from ..supervisor.link import Link
 from ..supervisor.processes.environment import command_environment
 from ..supervisor.processes.table import ProcessTable
+from ..supervisor.providers.base import without_password
 from ..supervisor.providers.keys import KeyStore
 from ..supervisor.providers.presets import PRESETS
 from ..supervisor.settings.layers import home_folder
 from ..supervisor.settings.loading import Configuration, load_configuration
+from ..supervisor.settings.schema import provider_at
 from ..supervisor.setup.dialog import Dialog
 from ..supervisor.setup.discovery import configured_provider, look_around
 from ..supervisor.setup.doctor import Check, examine
@@ -48,6 +50,12 @@ class Errand:
         self.dialog = Dialog(link.emit, self._ask)
         self.keys = KeyStore(home_folder(inherited), inherited, link.redactor)
         self.processes = ProcessTable()
+
+    def take_address_for_what_it_is(self) -> None:
+        """A new address without --provider is a new server, and must not inherit the saved provider's key."""
+        given = self.opening.overrides
+        if "base_url" in given and "provider" not in given:
+            given["provider"] = provider_at(given["base_url"])
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
         configuration = await load_configuration(self.opening, self._inherited, None, [])
@@ -84,8 +92,8 @@ def run(work: Callable[[Errand], Awaitable[int]], opening: dict[str, Any], *, as
 
 
 async def init(errand: Errand) -> int:
-    configuration = await errand.configuration()
-    is_named = bool({"provider", "base_url"} & set(errand.opening.overrides))
+    errand.take_address_for_what_it_is()
+    configuration, is_named = await errand.configuration(), "provider" in errand.opening.overrides
     env = errand.environment(configuration)
     await set_up(configuration, errand.keys, errand.dialog, env, errand.processes, starts_over=not is_named)
     await errand.dialog.say('Ready. Start with `bosun`, or `bosun run "<task>"`.')
@@ -93,6 +101,7 @@ async def init(errand: Errand) -> int:
 
 
 async def login(errand: Errand) -> int:
+    errand.take_address_for_what_it_is()
     settings = (await errand.configuration()).settings
     if sys.stdin is None or sys.stdin.isatty():
         await log_in(settings, errand.keys, errand.dialog)
@@ -111,7 +120,7 @@ async def providers(errand: Errand) -> int:
         for one in seen:
             fields = {
                 "name": one.provider,
-                "base_url": one.base_url,
+                "base_url": without_password(one.base_url),
                 "state": one.state,
                 "models": one.models,
             }

@@ -6,19 +6,35 @@ from ...protocol.conversation import Assistant, Usage
 from ...protocol.events import ModelAsked, Notice, Reply
 from ..context.fitting import Fitted, fitted_request
 from ..context.gauge import size_of
+from ..errors import UserError
+from ..providers.endpoints import is_at_vendor
 from ..providers.failures import ModelError
 from ..providers.model import Listener
 from ..session import Session
+from ..sessions.entries import ModelChosen, Restored
 from ..status import publish_status
 from .prompt import current_prefix
 from .replies import LiveReply, tidied
-from .warming import use_the_wait
+from .warming import study_model, use_the_wait
 
 
-async def ask_model(session: Session) -> Assistant:
+async def ask_model(session: Session) -> Assistant | None:
+    """None if making room has spent the budget."""
+    try:
+        return await _ask_until_it_fits(session)
+    except UserError:
+        if session.journal.history.restorable:
+            session.journal.append(Restored())
+            session.window.used = None
+        raise
+
+
+async def _ask_until_it_fits(session: Session) -> Assistant | None:
     prefix, refusal = await current_prefix(session), ""
     while True:  # It ends: each overflow lowers the limit below its request, until nothing fits.
         fitted = await fitted_request(session, prefix, refusal)
+        if session.ledger.spent_budget():
+            return None
         try:
             return await _send(session, fitted)
         except ModelError as error:
@@ -40,12 +56,18 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
         if partial := live.so_far():
             session.journal.append(partial)
         raise
+    endpoint, is_first = session.model.endpoint, not window.has_answered
     window.accepted(fitted.size, reply.usage.input)
+    if is_first:
+        session.nursery.start_soon(study_model, session)
+    session.keys.record_check(endpoint.key, accepted=True)
     usage = reply.usage if reply.usage.input else _estimate(session, fitted, reply)
     window.used = usage.input + usage.output
-    if session.ledger.has_budget:  # Or a server that counts nothing would never reach it.
+    if session.ledger.needs_usage(ModelChosen.of(endpoint)):
         reply = msgspec.structs.replace(reply, usage=usage)
-    reply = tidied(reply, session.journal.history.call_ids)
+    # Anthropic and OpenAI parse their own models' calls, so what is left in the text is only text.
+    is_parsed = is_at_vendor(endpoint) and endpoint.provider in ("anthropic", "openai")
+    reply = tidied(reply, session.journal.history.call_ids, may_be_written=not is_parsed)
     session.journal.append(reply)
     await live.flush()
     await session.emit(Reply(reply.text))

@@ -57,9 +57,9 @@ class SessionHost:
             if prompts:
                 await session.emit(Queued(session.inbox.prompts))
 
-    async def ask_model(self) -> Assistant:
-        reply = await ask_model(self._session)
-        self._tally.count_reply(reply)
+    async def ask_model(self) -> Assistant | None:
+        if reply := await ask_model(self._session):
+            self._tally.count_reply(reply)
         return reply
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:

@@ -21,7 +21,8 @@ class Host(Protocol):
     async def admit(self, nudge: Note | None) -> None:
         """Add to the conversation whatever was said since the last request."""
 
-    async def ask_model(self) -> Assistant: ...
+    async def ask_model(self) -> Assistant | None:
+        """None if a limit was reached on the way."""
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
         """Answer every call. True if one of them ends the turn."""
@@ -38,7 +39,8 @@ async def run_turn(host: Host, max_steps: int) -> Stop:
         if stop := await host.limit_reached():
             return stop
         await host.admit(nudge)  # Only here: a call and its result must stay adjacent.
-        reply = await host.ask_model()
+        if (reply := await host.ask_model()) is None:
+            return await host.limit_reached() or "budget"
         if reply.stop == "refusal":
             return "refused"
         nudge = _nudge_for(reply)

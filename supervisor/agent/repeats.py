@@ -8,7 +8,7 @@ from ...protocol.conversation import Note, ToolCall, ToolResult
 
 _TELL_AT, _STOP_AT = 3, 6
 _LONGEST_CYCLE = 4
-_DURATION = re.compile(r"\b\d+(?:\.\d+)? ?(?:m?s|seconds)\b")
+_INCIDENTAL = re.compile(r"\b\d+(?:\.\d+)? ?(?:m?s|seconds)\b|/spool/\w+")
 _WAITING = re.compile(r"\bsleep +\d")
 _SAMPLE_CHARS = 200
 
@@ -23,7 +23,7 @@ class Repeats:
         self._steps.clear()
 
     def add(self, calls: Iterable[ToolCall], results: Iterable[ToolResult]) -> None:
-        answers = {result.call_id: _DURATION.sub("", result.content) for result in results}
+        answers = {result.call_id: _INCIDENTAL.sub("", result.content) for result in results}
         step = tuple((call.name, call.arguments, answers.get(call.id)) for call in calls)
         if any(name == "run_command" and _WAITING.search(arguments) for name, arguments, _ in step):
             self.forget()  # Waiting for something to change is no rut.

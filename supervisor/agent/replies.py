@@ -51,9 +51,9 @@ class LiveReply:
         self._pieces: dict[type[Delta], list[str]] = {ThinkingDelta: [], TextDelta: []}
 
 
-def tidied(reply: Assistant, used_ids: set[str]) -> Assistant:
+def tidied(reply: Assistant, used_ids: set[str], *, may_be_written: bool) -> Assistant:
     """Some servers repeat ids or leave them out, and others refuse a history with such ids or odd names."""
-    parts = list(with_written_calls(reply, is_tool).parts)
+    parts = list((with_written_calls(reply, is_tool) if may_be_written else reply).parts)
     taken: set[str] = set()
     for position, part in enumerate(parts):
         if isinstance(part, ToolCall):

@@ -17,13 +17,14 @@ from ..status import publish_status
 
 
 def use_the_wait(session: Session) -> None:
+    if not session.window.has_answered:
+        session.nursery.start_soon(study_model, session)
     if session.workers.is_short:
         session.workers.is_short = False
         session.nursery.start_soon(warm_up, session)
 
 
 async def warm_up(session: Session) -> None:
-    session.nursery.start_soon(study_model, session)
     may_write = session.settings.permission != "readonly"
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.

@@ -1,5 +1,6 @@
 """Calls that a model wrote as text, because its server has no parser for them or that parser failed."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from ..tools.mending import loose_object, loose_value
 
 # Code comes first, so that a call which is only being shown is passed over.
 _BLOCK = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*+`"
+    r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|`[^`\n]*+`"
     r"|<tool_call>(?P<tagged>.*?)(?:</tool_call>|\Z)"
     r"|(?P<bare><function=.*?(?:</function>|\Z)|<invoke name=.*?(?:</invoke>|\Z))",
     re.DOTALL,
@@ -21,7 +22,10 @@ _XML = re.compile(r'<(function|invoke)(?:=| name=)"?([\w.-]+)"?>(.*)</\1>', re.D
 _PARAMETER = re.compile(r'\s*+<parameter(?:=| name=)"?([\w-]+)"?>\n?(.*?)\n?</parameter>\s*+', re.DOTALL)
 _NAME_AND_PAIRS = re.compile(r"([\w.-]+)\s*+(<arg_key>.*)", re.DOTALL)
 _PAIR = re.compile(r"\s*+<arg_key>([\w-]+)</arg_key>\s*+<arg_value>(.*?)</arg_value>\s*+", re.DOTALL)
-_WRAPPERS = re.compile(r"</?(?:function_calls|tool_call)>")
+_WRAPPERS = re.compile(r"</?(?:function_calls|tool_call)>\s*+")
+_CALL_LIKE = re.compile(r"\s*+(?:[{\[<]|[\w.-]++\s*+<)")
+_MAX_CALLS = 100
+_SENTENCE_ENDS = (".", "!", "。")
 
 Written = tuple[str, dict[str, Any]]
 
@@ -39,7 +43,7 @@ def with_written_calls(reply: Assistant, is_tool: Callable[[str], bool]) -> Assi
 
 
 def has_unread_call(text: str) -> bool:
-    return any(match["tagged"] or match["bare"] for match in _BLOCK.finditer(text) if _starts_line(match))
+    return any(_CALL_LIKE.match(match["tagged"] or match["bare"]) for match in _meant(text))
 
 
 def _find(text: str, is_tool: Callable[[str], bool]) -> tuple[list[Written], str]:
@@ -49,15 +53,28 @@ def _find(text: str, is_tool: Callable[[str], bool]) -> tuple[list[Written], str
     if text.lstrip().startswith(("{", "[", "```")) and (whole := real(_from_json(text))):
         return whole, ""
     written: list[Written] = []
+    rest, position = "", 0
+    for match in _meant(text):
+        body = (match["tagged"] or match["bare"]).strip()
+        if found := real(_from_xml(body) or _from_json(body)):
+            written += found
+            rest, position = rest + text[position : match.start()], match.end()
+    return written, _WRAPPERS.sub("", rest + text[position:]).strip()
 
-    def take(match: re.Match[str]) -> str:
-        body = (match["tagged"] or match["bare"] or "").strip()
-        found = real(_from_xml(body) or _from_json(body)) if body else []
-        written.extend(found)
-        return "" if found else match[0]
 
-    rest = _BLOCK.sub(take, text)
-    return written, _WRAPPERS.sub("", rest).strip()
+def _meant(text: str) -> Iterator[re.Match[str]]:
+    """A model that reports what a file told it to do must not do it by reporting.
+
+    So a call has to begin a line, follow another, or end the reply after a whole sentence.
+    """
+    position, end = 0, len(text.rstrip())
+    for match in itertools.islice((m for m in _BLOCK.finditer(text) if m["tagged"] or m["bare"]), _MAX_CALLS):
+        before = _WRAPPERS.sub("", text[position : match.start()])
+        line = before.rpartition("\n")[2]
+        is_last = match.end() >= end and line.rstrip().endswith(_SENTENCE_ENDS) and line[:1] not in "> \t"
+        if not line or (position and not before.strip()) or is_last:
+            yield match
+            position = match.end()
 
 
 def _from_json(text: str) -> list[Written]:
@@ -102,7 +119,3 @@ def _adjacent(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     while match := pattern.match(text, position):
         yield match
         position = match.end()
-
-
-def _starts_line(match: re.Match[str]) -> bool:
-    return match.start() == 0 or match.string[match.start() - 1] == "\n"

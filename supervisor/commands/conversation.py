@@ -30,6 +30,7 @@ async def clear(session: Session, _: str) -> None:
         session.journal.append(Cleared())
     session.inbox.take_all()
     session.window.used = 0
+    session.window.forget_overflow()
     await session.emit(Cleared())
 
 

@@ -26,6 +26,12 @@ def as_command(text: str, is_typed: bool) -> str | None:
     return line if is_typed and line.startswith("!") else None
 
 
+def hide_key_in(text: str, session: Session) -> None:
+    """`/login <key>` is refused, but is an easy thing to type."""
+    if (match := _SLASH.fullmatch(text.strip())) and match[1] == "login" and match[2]:
+        session.keys.hide(valid_text(match[2]))
+
+
 async def run_command_line(
     session: Session, line: str, turn_is_running: bool
 ) -> tuple[Literal["success", "failed", "misused"], Reopen | None]:

@@ -57,7 +57,11 @@ async def compact(session: Session, focus: str) -> None:
     before = tokens_of(session)
     await compaction.compact(session, focus=focus)
     session.window.used = tokens_of(session)
-    await session.emit(Info(f"Compacted from about {before:,} tokens to {session.window.used:,}."))
+    change = f"from about {before:,} tokens to {session.window.used:,}"
+    is_smaller = session.window.used < before
+    await session.emit(
+        Info(f"Compacted {change}." if is_smaller else "Summarised, though it was short already.")
+    )
 
 
 def _bill(charges: list[Charge], price: Price | None) -> tuple[tuple[str, str], ...]:

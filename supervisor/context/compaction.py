@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, ToolResult, Utterance
-from ...protocol.events import Activity
+from ...protocol.events import Activity, Notice
+from ..providers.failures import ModelError
 from ..session import Session
 from ..sessions.entries import Compaction, OutputsCut, Summarised
 from ..sessions.shortening import shortened
 from .gauge import size_of
-from .opening import opening_for
+from .opening import opening_for, save_what_moved
 from .summary import digest, summarise
 from .usage import tokens_of
 
@@ -26,7 +27,7 @@ async def make_room(session: Session) -> None:
         session.journal.append(cut)
         return
     if any(isinstance(one, Assistant) for one in messages[: len(messages) - kept]):
-        await compact(session, kept)
+        await _summarise_somehow(session, kept)
     if (share := tokens_of(session) / window.limit) > _TOLERABLE:
         _take_a_last_resort(session, share)
 
@@ -35,25 +36,47 @@ async def compact(session: Session, kept: int = 0, focus: str = "") -> None:
     messages = session.journal.history.messages
     await session.emit(Activity("compacting"))
     summary = await summarise(session, messages[: len(messages) - kept], focus)
-    session.journal.append(Summarised(kept, opening_for(session, kept, summary)))
+    _commit(session, Summarised(kept, opening_for(session, kept, summary)))
+
+
+async def _summarise_somehow(session: Session, kept: int) -> None:
+    try:
+        await compact(session, kept)
+    except ModelError:
+        await session.emit(
+            Notice("The model gave no summary, so a list of its last steps stands in for one.")
+        )
+        _commit(session, _without_the_model(session, kept))
+
+
+def _without_the_model(session: Session, kept: int) -> Summarised:
+    messages = session.journal.history.messages
+    steps = digest(session, messages[: len(messages) - kept])
+    return Summarised(kept, opening_for(session, kept, steps), by_model=False)
+
+
+def _commit(session: Session, compaction: Compaction) -> None:
+    if isinstance(compaction, Summarised):
+        save_what_moved(session, compaction.opening)
+    session.journal.append(compaction)
 
 
 def _take_a_last_resort(session: Session, share: float) -> None:
     """The mildest that makes room. One that does not help is not taken."""
     for resort in _last_resorts(session):
         if _share_after(session, resort) <= _TOLERABLE:
-            session.journal.append(resort)
+            _commit(session, resort)
             return
     if share > 1:
-        bare = Summarised(0, opening_for(session, 0, ""))
+        bare = Summarised(0, opening_for(session, 0, ""), by_model=False)
         fitting = (one for one in (*_last_resorts(session), bare) if _share_after(session, one) <= 1)
         if resort := next(fitting, None):
-            session.journal.append(resort)
+            _commit(session, resort)
 
 
 def _last_resorts(session: Session) -> Iterator[Compaction]:
     yield from (OutputsCut(0, max_chars) for max_chars in _NEW_OUTPUT_CHARS)
-    yield Summarised(0, opening_for(session, 0, digest(session, session.journal.history.messages)))
+    yield _without_the_model(session, 0)
 
 
 def _share_after(session: Session, compaction: Compaction) -> float:

@@ -13,7 +13,8 @@ from ..sessions.entries import Prefix
 from .gauge import size_of
 from .learning import learn_window
 
-_MAX_CHARS_PER_TOKEN = 5  # Generous, so that only a message that cannot fit is refused.
+_CRAMPED = 0.8
+_MAX_BYTES_PER_TOKEN = 5  # Generous, so that only a message that cannot fit is refused.
 
 
 class Fitted(msgspec.Struct, frozen=True):
@@ -26,12 +27,12 @@ async def know_window(session: Session) -> None:
 
 
 async def check_message(session: Session, texts: Sequence[str]) -> None:
-    size, window = sum(map(len, texts)), session.window
-    if size > window.tokens * _MAX_CHARS_PER_TOKEN:
+    size, window = sum(len(text.encode()) for text in texts), session.window
+    if size > window.tokens * _MAX_BYTES_PER_TOKEN:
         await know_window(session)
-    if size > window.tokens * _MAX_CHARS_PER_TOKEN and window.is_known:
+    if size > window.tokens * _MAX_BYTES_PER_TOKEN and window.is_known:
         raise UserError(
-            f"The message has {size:,} characters, too many for a window of {window.tokens:,} tokens, and "
+            f"The message has {size:,} bytes, too many for a window of {window.tokens:,} tokens, and "
             "was not sent. Save it to a file and name that file instead."
         )
 
@@ -50,10 +51,14 @@ async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") ->
         window.used = window.gauge.tokens(size)
         if window.used < before:
             change = f"from about {before:,} tokens to {window.used:,}"
-            await session.emit(Notice(f"Compacted {change}, for a window of {window.described()}."))
+            is_cramped = window.limit * _CRAMPED < window.used <= window.limit
+            advice = " Little room is left to work in; /context shows what takes it." * is_cramped
+            await session.emit(Notice(f"Compacted {change}, for a window of {window.described()}.{advice}"))
         # On a guess alone, the server is left to judge.
         if window.used > window.limit and window.is_known and window.gauge.is_calibrated:
-            raise UserError(f"{_what_does_not_fit(session, prefix)}\n{refusal}".rstrip())
+            complaint = _what_does_not_fit(session, prefix)
+            window.forget_overflow()  # The next turn may ask the server again.
+            raise UserError(f"{complaint}\n{refusal}".rstrip())
     return Fitted(msgspec.structs.replace(request, tuning=_tuning(session, size)), size)
 
 

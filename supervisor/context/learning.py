@@ -23,4 +23,4 @@ async def learn_window(window: Window, endpoint: Endpoint, settings: Settings, l
                 reported = (await describe_model(model)).window
             listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
             window.settle(listed, "server" if reported else "table")
-            window.looked_when = has_answered
+            window.has_looked_since = has_answered

@@ -1,15 +1,21 @@
 """The message that stands in for a summarised stretch. All but the summary is rendered by code."""
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
+from ...protocol.interaction import Cleared
+from ...protocol.system.atomic import replace_file
 from ..session import Session
 from ..sessions.shortening import OPENING
 from .gauge import size_of
 
 SUMMARY = "summary"
-_TODOS, _JOBS = "todos", "jobs"
+_MOVED, _TODOS, _JOBS = "moved", "todos", "jobs"
+# Shares of the limit. Beyond them, no room would be left to work in.
+_ALL_WORDS, _THE_TASK = 0.5, 0.7
 _MAX_COMMAND_CHARS = 200
 
 
@@ -18,7 +24,10 @@ def opening_for(session: Session, kept: int, summary: str) -> User:
     older, tail = messages[: len(messages) - kept], messages[len(messages) - kept :]
     words = list(_users_words(older))
     has_newer = any(isinstance(part, Text) for part in _users_words(tail))
+    fitting = _within_reason(session, words, keeps_latest=not has_newer)
+    moved = f"Some messages of the user do not fit here. All of them are in {_words_path(session)}."
     notes = _notes_by_topic(older) | {
+        **({_MOVED: moved} if len(fitting) < len(words) else {}),
         SUMMARY: summary and f"What has happened so far:\n{summary}",
         _TODOS: _todos(session),
         _JOBS: _jobs(session),
@@ -26,7 +35,7 @@ def opening_for(session: Session, kept: int, summary: str) -> User:
     notes.pop(OPENING, None)
     parts = (
         Note("This conversation was shortened. First come the user's messages, word for word.", OPENING),
-        *_within_reason(session, words, keeps_latest=not has_newer),
+        *fitting,
         *(Note(text, topic) for topic, text in notes.items() if text),
     )
     return User(parts, at=time.time())
@@ -47,24 +56,31 @@ def _users_words(messages: Sequence[Utterance]) -> Iterator[Text | Note]:
 
 
 def _within_reason(session: Session, words: list[Text | Note], *, keeps_latest: bool) -> list[Text | Note]:
-    """Past half of the window, the older ones move to a file, or no room would be left to work in."""
-    room = session.window.gauge.bytes(session.window.limit / 2)
-    kept: list[Text | Note] = []
-    moved: list[str] = []
-    for part in reversed(words):
-        is_latest = keeps_latest and isinstance(part, Text)
-        keeps_latest &= not is_latest
-        if is_latest or size_of(part) <= room:
-            kept.append(part)
-            room -= size_of(part)
-        else:
-            moved.append(part.text)
-    if moved:
-        path = session.journal.new_spool_path()
-        path.parent.mkdir(exist_ok=True)
-        path.write_text("\n\n---\n\n".join(reversed(moved)), encoding="utf-8")
-        kept.append(Note(f"Earlier messages of the user do not fit here. They are in {path}.", lasts=True))
-    return kept[::-1]
+    """The latest message always; then the first, which is likely the task; then from the newest back."""
+    window, sizes = session.window, list(map(size_of, words))
+    messages = [index for index, part in enumerate(words) if isinstance(part, Text)]
+    kept = set(messages[-1:] if keeps_latest else ())
+    used = sum(sizes[index] for index in kept)
+    newest_first = ((index, _ALL_WORDS) for index in reversed(range(len(words))))
+    for index, share in [*((first, _THE_TASK) for first in messages[:1]), *newest_first]:
+        if index not in kept and used + sizes[index] <= window.gauge.bytes(window.limit * share):
+            kept.add(index)
+            used += sizes[index]
+    return [words[index] for index in sorted(kept)]
+
+
+def save_what_moved(session: Session, opening: User) -> None:
+    if _MOVED in _notes_by_topic([opening]):
+        since = itertools.takewhile(
+            lambda one: not isinstance(one, Cleared), reversed(session.journal.entries)
+        )
+        words = _users_words([one for one in since if isinstance(one, Utterance)][::-1])
+        (path := _words_path(session)).parent.mkdir(exist_ok=True)
+        replace_file(path, "\n\n---\n\n".join(part.text for part in words).encode())
+
+
+def _words_path(session: Session) -> Path:
+    return session.journal.new_spool_path().with_name("messages.txt")
 
 
 def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
-from ...protocol.events import Notice
 from ...protocol.text import one_line
 from ..providers.base import ModelRequest, Tuning
 from ..providers.failures import ModelError
@@ -24,11 +23,10 @@ _MAX_SUMMARY_TOKENS = 4000
 _MAX_REPLY_TOKENS = 16_000  # Thinking counts too.
 _ITEM_CHARS = (8000, 3000, 1000, 300, 100)
 _STEP_CHARS = 120
-# The next request would meet these as well, and nothing should be dropped for a request that cannot be sent.
-_LASTING_FAULTS = ("key", "quota", "unreachable")
 
 
 async def summarise(session: Session, messages: Sequence[Utterance], focus: str = "") -> str:
+    """Raises `ModelError`."""
     window, room = session.window, _room(session)
     ask = _ASK.format(words=room // 8, focus=focus and f" The user asks you to focus on: {focus}")
     record = _record(messages, window.gauge.bytes(window.limit * 0.75))
@@ -39,27 +37,25 @@ async def summarise(session: Session, messages: Sequence[Utterance], focus: str 
         [User((Text(f"<record>\n{record}\n</record>\n\n{ask}"),))],
         Tuning(effort="off", max_tokens=reply_tokens, window=window.ordered),
     )
-    try:
-        reply = await session.model.ask(request, Listener(retrying=session.emit))
-    except ModelError as error:
-        if error.kind in _LASTING_FAULTS:
-            raise
-    else:
-        session.journal.append(Spent(reply.usage))
-        if reply.text.strip() and reply.stop != "refusal":
-            return clipped(reply.text.strip(), room, _GAP)
-    await session.emit(Notice("The model gave no summary, so a list of its last steps stands in for one."))
-    return digest(session, messages)
+    reply = await session.model.ask(request, Listener(retrying=session.emit))
+    session.journal.append(Spent(reply.usage))
+    if not reply.text.strip() or reply.stop == "refusal":
+        raise ModelError("refused", "The model gave no summary. Try again, or use another model.")
+    return _within(reply.text.strip(), room)
 
 
 def digest(session: Session, messages: Sequence[Utterance]) -> str:
     """Needs no model: the summary before this one, and as many of the latest steps as there is room for."""
     room = _room(session)
-    earlier = clipped(earlier_summary(messages), room // 2, _GAP)
-    steps = "\n".join(_steps(messages))
-    if len(steps) > (room := room - len(earlier)):
-        steps = steps[-room:].partition("\n")[2]
-    return f"{earlier}\n{steps}".strip()
+    earlier = _within(earlier_summary(messages), room // 2)
+    steps = "\n".join(_steps(messages)).encode()
+    if len(steps) > (room := room - len(earlier.encode())):
+        steps = steps[-room:].partition(b"\n")[2]
+    return f"{earlier}\n{steps.decode()}".strip()
+
+
+def _within(text: str, max_bytes: int) -> str:
+    return clipped(text, len(text) * max_bytes // max(len(text.encode()), 1), _GAP)
 
 
 def _room(session: Session) -> int:
@@ -79,13 +75,13 @@ def _steps(messages: Sequence[Utterance]) -> Iterator[str]:
 def _record(messages: Sequence[Utterance], room: int) -> str:
     """Long items are cut first, and the middle of the whole only if that is not enough."""
     earlier = earlier_summary(messages)
-    items, room = list(_items(messages)), max(room - len(earlier), 0)
-    record, size = "", 0
+    items, room = list(_items(messages)), max(room - len(earlier.encode()), 0)
+    record = ""
     for max_chars in _ITEM_CHARS:
         record = "\n".join(f"{who}: {clipped(text, max_chars, _GAP)}" for who, text in items)
-        if (size := len(record.encode())) <= room:
+        if len(record.encode()) <= room:
             break
-    record = clipped(record, len(record) * room // max(size, 1), _GAP)
+    record = _within(record, room)
     return f"Summary of what came before: {earlier}\n{record}" if earlier else record
 
 

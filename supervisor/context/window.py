@@ -28,7 +28,8 @@ class Window:
         self.gauge = Gauge()
         self.used: int | None = None
         self.has_answered = False
-        self.looked_when: bool | None = None  # What `has_answered` was at the last look.
+        self.has_looked_since = False
+        self._before_overflow: tuple[int, Source] | None = None
         self._has_doubted = False
         self.looking = trio.Lock()
         self._max_tokens = settings.max_tokens
@@ -39,8 +40,8 @@ class Window:
 
     @property
     def is_settled(self) -> bool:
-        """A second look is worth it: some servers know the window only once the model is loaded."""
-        return self.is_known or self.looked_when == self.has_answered
+        """Until the model has answered, a server may be starting, or be waiting for its key."""
+        return self.is_known or self.has_looked_since
 
     @property
     def limit(self) -> int:
@@ -67,16 +68,23 @@ class Window:
             return None
         self._has_doubted = True
         return (
-            f"The server counted only {tokens:,} tokens in a request of {size:,} bytes, so it may be dropping "
-            "part of the conversation. Set context_tokens to its real window, or give it a larger one."
+            f"The server counted only {tokens:,} tokens in a request of {size:,} bytes, so it may be "
+            "dropping part of the conversation. Set context_tokens to its real window, or enlarge that."
         )
 
     def overflowed(self, size: int, tokens: int | None, window: int | None) -> None:
         """A request was refused. Whatever figures came with that, it is over the limit from now on."""
+        self._before_overflow = self._before_overflow or (self.tokens, self.source)
         self.tokens, self.source = window or self.tokens, "overflow"
         self.gauge.calibrate(size, tokens or max(self.gauge.tokens(size), window or 0))
         if not window or self.gauge.tokens(size) <= self.limit:
             self.tokens = min(self.tokens, self.gauge.tokens(size))
+
+    def forget_overflow(self) -> None:
+        """A server whose memory is shared may refuse once what it otherwise takes."""
+        if self._before_overflow:
+            (self.tokens, self.source), self._before_overflow = self._before_overflow, None
+            self.gauge = Gauge()
 
     def described(self) -> str:
         return f"{self.tokens:,} tokens ({_SOURCES[self.source]})"

@@ -33,12 +33,13 @@ class Ledger:
     def since_opening(self) -> Sequence[Charge]:
         return self.charges[self._opened_at :]
 
-    @property
-    def has_budget(self) -> bool:
-        return bool(self._settings.token_budget) or self._settings.max_budget_usd is not None
+    def needs_usage(self, model: ModelChosen) -> bool:
+        """If so, what a server does not count has to be estimated, or it would seem to be free."""
+        has_budget = self._settings.token_budget or self._settings.max_budget_usd is not None
+        return bool(has_budget) or self.known_price(model) not in (None, FREE)
 
     async def listing(self, model: ModelChosen) -> Listing:
-        if is_local(model.provider, model.base_url):
+        if is_local(model.provider, model.base_url, model.model):
             return Listing(FREE)
         async with self._looking:
             if model not in self._listings:
@@ -49,7 +50,7 @@ class Ledger:
         """Without waiting for the table."""
         if rates := self._settings.prices.get(model.model):
             return Price("settings", ((0, rates),))
-        if is_local(model.provider, model.base_url):
+        if is_local(model.provider, model.base_url, model.model):
             return FREE
         return self._listings.get(model, Listing()).price
 

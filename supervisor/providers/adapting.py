@@ -33,6 +33,7 @@ _STALE_THINKING = re.compile(
 _MAX_OUTPUT = re.compile(
     r"(?:> |at most |less than or equal to `?|range of max_tokens is \[1, |<= )(\d{3,9})"
 )
+_SUM_ONLY = re.compile(r"limit \d+, requested", re.IGNORECASE)  # Groq counts the output limit as requested.
 _MIN_USEFUL_OUTPUT = 1024
 
 
@@ -65,6 +66,8 @@ def refuses_old_thinking(error: ProviderError) -> bool:
 def room_for_output(body: dict[str, Any], error: ProviderError) -> int | None:
     """A smaller output limit, where the prompt fits and only the two together do not."""
     window, size = sizes_in(error.detail)
+    if size and size > _limit_in(body) and _SUM_ONLY.search(error.detail):
+        size -= _limit_in(body)
     room = window - size if window and size and error.kind in ("overflow", "refused") else 0
     return room if _MIN_USEFUL_OUTPUT <= room < _limit_in(body) else None
 

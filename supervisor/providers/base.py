@@ -48,7 +48,6 @@ class ModelInfo(msgspec.Struct, frozen=True):
 
     name: str
     window: int | None = None
-    max_output: int | None = None
     takes_images: bool | None = None
 
 
@@ -97,6 +96,11 @@ class StreamDecoder(Protocol):
     def finish(self) -> Assistant:
         """The whole reply. Raises `ProviderError` if the stream stopped short of one."""
         ...
+
+
+def without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def bearer(key: str | None) -> dict[str, str]:

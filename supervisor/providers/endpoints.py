@@ -2,6 +2,7 @@
 
 import re
 from contextlib import aclosing
+from urllib.parse import urlsplit
 
 import httpx
 import msgspec
@@ -11,16 +12,17 @@ from ..settings.schema import Settings, provider_at
 from .base import Endpoint
 from .client import is_loopback
 from .keys import KeyStore
-from .model import Model, open_model
+from .model import Model, OnRetry, open_model
 from .presets import PRESETS
 
 VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and name != "custom"]
 
+_CLOSED = re.compile(r"claude|gemini|grok|gpt-\d|(^|/)o\d", re.IGNORECASE)
 _NO_PROVIDER = f"""\
 No model is set up. `bosun init` sets one up. Or, for one run:
   a hosted model  set one of {", ".join(PRESETS[name].key_variable for name in VENDORS)}
   Ollama          bosun run --provider ollama "<task>"
-  another server  bosun run --base-url http://localhost:8080/v1 "<task>"
+  another server  bosun run --provider custom --base-url http://localhost:8080/v1 "<task>"
 `bosun demo` needs no model."""
 
 
@@ -50,14 +52,18 @@ def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> End
 
 
 def address_of(provider: str, settings: Settings) -> str:
-    check_provider(provider)
+    for name in (provider, *settings.endpoints):
+        check_provider(name)
     return checked_url(settings.endpoints.get(provider) or PRESETS[provider].base_url)
 
 
+def is_at_vendor(endpoint: Endpoint) -> bool:
+    """At another address, a vendor's protocol may be spoken by any server."""
+    return endpoint.provider in VENDORS and endpoint.base_url == PRESETS[endpoint.provider].base_url
+
+
 def lacks_key(endpoint: Endpoint) -> bool:
-    """At another address, a vendor's protocol may be spoken by a gateway that needs none."""
-    is_vendor = endpoint.provider in VENDORS and endpoint.base_url == PRESETS[endpoint.provider].base_url
-    return is_vendor and not endpoint.key
+    return is_at_vendor(endpoint) and not endpoint.key
 
 
 def require_key(endpoint: Endpoint) -> Endpoint:
@@ -69,8 +75,10 @@ def require_key(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
-def is_local(provider: str, base_url: str) -> bool:
-    return PRESETS[provider].is_local or (provider == "custom" and is_loopback(base_url))
+def is_local(provider: str, base_url: str, model: str) -> bool:
+    """A closed model on this machine is behind a tunnel or a gateway, and somebody pays for it."""
+    is_own = provider == "custom" and is_loopback(base_url) and not _CLOSED.search(model)
+    return PRESETS[provider].is_local or is_own
 
 
 def can_carry_key(base_url: str) -> bool:
@@ -93,18 +101,18 @@ def connect(endpoint: Endpoint, settings: Settings) -> Model:
     )
 
 
-async def models_at(endpoint: Endpoint, settings: Settings) -> list[str]:
+async def models_at(endpoint: Endpoint, settings: Settings, retrying: OnRetry | None = None) -> list[str]:
     from .lookup import list_models
 
     async with aclosing(connect(endpoint, settings)) as model:
-        return [info.name for info in await list_models(model)]
+        return [info.name for info in await list_models(model, retrying)]
 
 
-async def with_model(endpoint: Endpoint, settings: Settings) -> Endpoint:
+async def with_model(endpoint: Endpoint, settings: Settings, retrying: OnRetry) -> Endpoint:
     """When no model is named, the first that the server lists."""
     if endpoint.model:
         return endpoint
-    if not (names := await models_at(endpoint, settings)):
+    if not (names := await models_at(endpoint, settings, retrying)):
         raise NotSetUpError(no_models(endpoint))
     return msgspec.structs.replace(endpoint, model=names[0])
 
@@ -129,7 +137,7 @@ def check_provider(name: str) -> None:
 def checked_url(url: str) -> str:
     url = url.strip().rstrip("/")
     try:
-        parts = httpx.URL(url)
+        parts, _ = httpx.URL(url), urlsplit(url)  # Each refuses some that the other takes.
         has_port = parts.port is None or 0 < parts.port < 2**16
         is_valid = parts.scheme in ("http", "https") and parts.host and has_port
     except (httpx.InvalidURL, ValueError):

@@ -1,6 +1,7 @@
 """What a provider's error means, and what to tell the person."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -19,6 +20,7 @@ Kind = Literal[
     "cut",
     "malformed",
     "key",
+    "forbidden",
     "quota",
     "not_found",
     "no_tools",
@@ -40,7 +42,8 @@ _ADVICE: dict[Kind, str] = {
     "silent": "{server} stopped answering. Try again, or raise the limit named below in settings.json.",
     "cut": "The reply from {server} broke off. Try again.",
     "malformed": "{server} did not answer as a model server does. Check base_url{path_hint}.",
-    "key": "{server} did not accept the key. Run `bosun login`, or put a valid one in {key_variable}.",
+    "key": "{server} did not accept the key. Use /login or `bosun login`, or set {key_variable}.",
+    "forbidden": "{server} refused access. The key may lack rights to the model; the reason is below.",
     "quota": "The account at {server} has no credit or quota left. Add some, or choose another provider.",
     "not_found": "{server} does not know the model {model}. Check its name, and base_url{path_hint}.",
     "no_tools": "{model} cannot call tools at {server}. Choose another model, or turn them on there.",
@@ -50,10 +53,8 @@ _ADVICE: dict[Kind, str] = {
     "busy": "{server} is busy or failing. Try again in a while.",
     "refused": "{server} refused the request. Its reason is below; another model may accept it.",
 }
-_NO_KEY = "{server} asks for a key. Run `bosun login`, or put one in {key_variable}."
-_NO_KEY_VARIABLE = (
-    "{server} asks for a key. Run `bosun login --provider custom`, or set CUSTOM_API_KEY for it."
-)
+_NO_KEY = "{server} asks for a key. Use /login or `bosun login`, or set {key_variable}."
+_NO_KEY_VARIABLE = "{server} asks for a key. Use /login or `bosun login`."
 _NOT_PULLED = "Ollama at {server} does not have the model {model}. Get it with `ollama pull {model}`."
 _NO_LIST = "{server} has no list of models at this address. Check base_url{path_hint}."
 
@@ -95,13 +96,17 @@ class ProviderError(Exception):
         self.headers: Mapping[str, str] = {}
         self.fields: Mapping[str, Any] = {}  # The server's error object.
 
-    def explained(self, endpoint: Endpoint) -> ModelError:
+    def explained(self, endpoint: Endpoint, wait_s: float | None = None) -> ModelError:
+        if self.kind == "forbidden" and not endpoint.key:
+            self.kind = "key"
         advice = self._advice(endpoint).format(
             server=endpoint.server,
             model=endpoint.model,
             key_variable=endpoint.key_variable,
             path_hint="" if endpoint.provider in ("anthropic", "ollama") else " (it usually ends in /v1)",
         )
+        if wait_s and self.kind == "busy":
+            advice += f" It asks for a wait of {math.ceil(wait_s):,} s."
         text = f"{advice}\n  {self.words(endpoint)}" if self.detail else advice
         sizes = overflow.sizes_in(self.detail) if self.kind == "overflow" else ()
         return ModelError(self.kind, text, *sizes)
@@ -193,7 +198,7 @@ def _kind_of(status: int | None, words: str) -> Kind:
         None: "cut",
         401: "key",
         402: "quota",
-        403: "key",
+        403: "forbidden",
         404: "not_found",
         407: "proxy",
         408: "busy",

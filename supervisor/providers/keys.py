@@ -71,7 +71,15 @@ class KeyStore:
                 self.path.chmod(0o600)
             replace_file(self.path, f"{others}\n{name}='{quoted}'\n".lstrip().encode(), new_mode=0o600)
         overridden = self._inherited.pop(name, None)
+        if overridden and overridden.source == CUSTOM_VARIABLE:
+            del self._inherited[CUSTOM_VARIABLE]
         return overridden.source if overridden and overridden.value != value else None
+
+    def would_misdirect(self, provider: str, base_url: str) -> bool:
+        """Whether a run that started here would get a CUSTOM_API_KEY that this run gave another server."""
+        variable = self._inherited.get(CUSTOM_VARIABLE)
+        is_anothers = self._inherited.get(name_of(provider, base_url)) is not variable
+        return provider == "custom" and variable is not None and self._has_started and is_anothers
 
     def hide(self, value: str) -> None:
         if len(value) >= _MIN_REDACTED_CHARS:

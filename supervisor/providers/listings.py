@@ -17,12 +17,6 @@ _WINDOW = (
     "top_provider.context_length",  # OpenRouter
     "context_length",
 )
-_MAX_OUTPUT = (
-    "max_completion_tokens",
-    "top_provider.max_completion_tokens",
-    "max_output_tokens",
-    "max_tokens",
-)
 
 
 def at(value: Any, path: str) -> Any:
@@ -50,7 +44,7 @@ def entry(fields: Any) -> ModelInfo | None:
         window = window or min(
             filter(None, (_count(route, "context_length") for route in routes)), default=None
         )
-    return ModelInfo(name, window, _count(fields, *_MAX_OUTPUT), _takes_images(fields))
+    return ModelInfo(name, window, _takes_images(fields))
 
 
 def pick(models: list[ModelInfo], name: str) -> ModelInfo | None:
@@ -61,7 +55,7 @@ def pick(models: list[ModelInfo], name: str) -> ModelInfo | None:
 
 
 def llamacpp_props(props: Any) -> ModelInfo:
-    return ModelInfo("", _count(props, "default_generation_settings.n_ctx"), None, _takes_images(props))
+    return ModelInfo("", _count(props, "default_generation_settings.n_ctx"), _takes_images(props))
 
 
 def ollama_show(shown: Any) -> ModelInfo:
@@ -70,7 +64,7 @@ def ollama_show(shown: Any) -> ModelInfo:
             window = _count({"window": facts.get(f"{family}.context_length")}, "window")
         case _:
             window = None
-    return ModelInfo("", window, None, _takes_images(shown))
+    return ModelInfo("", window, _takes_images(shown))
 
 
 def _count(fields: Any, *paths: str) -> int | None:

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from . import exchange, listings
 from .base import ModelInfo
 from .failures import ProviderError
-from .model import Model
+from .model import Model, OnRetry
+from .retries import Retries
 
 _LIST_S = 10.0
 _DESCRIBE_S = 4.0  # A first request waits for it.
@@ -25,14 +26,21 @@ _CANNOT_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|dall-e|moderation|trans
 _Source = Callable[[Model], Awaitable[ModelInfo | None]]
 
 
-async def list_models(model: Model) -> list[ModelInfo]:
-    """Those that can hold a conversation, in the server's order. Raises `ModelError`."""
-    try:
-        with trio.move_on_after(_LIST_S):
-            return [info for info in await _listed(model) if not _CANNOT_CHAT.search(info.name)]
-        raise ProviderError("unreachable", f"No list of models came within {_LIST_S:g} s.")
-    except ProviderError as error:
-        raise error.explained(replace(model.endpoint, model="")) from None
+async def list_models(model: Model, retrying: OnRetry | None = None) -> list[ModelInfo]:
+    """Those that can hold a conversation, in the server's order. Raises `ModelError`.
+
+    A server that is busy or loading is waited for only if there is someone to tell.
+    """
+    retries = Retries(model.max_retries)
+    while True:
+        try:
+            with trio.move_on_after(_LIST_S):
+                return [info for info in await _listed(model) if not _CANNOT_CHAT.search(info.name)]
+            raise ProviderError("unreachable", f"No list of models came within {_LIST_S:g} s.")
+        except ProviderError as error:
+            if retrying is None or (wait_s := retries.wait_s(error)) is None:
+                raise error.explained(replace(model.endpoint, model="")) from None
+            await model.wait(wait_s, error, retrying)
 
 
 async def describe_model(model: Model) -> ModelInfo:
@@ -52,7 +60,6 @@ async def describe_model(model: Model) -> ModelInfo:
     return ModelInfo(
         model.endpoint.model,
         next((info.window for info in known if info.window), None),
-        next((info.max_output for info in known if info.max_output), None),
         next((info.takes_images for info in known if info.takes_images is not None), None),
     )
 
@@ -105,7 +112,7 @@ async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
     """The trained window would mislead, since /v1 cannot ask for it. A loaded model shows the real one."""
     loaded = listings.listed(await _fetch(model, model.endpoint.root_url("/api/ps")))
     running, shown = listings.pick(loaded, model.endpoint.model), await _from_ollama(model)
-    return ModelInfo("", running and running.window, None, shown and shown.takes_images)
+    return ModelInfo("", running and running.window, shown and shown.takes_images)
 
 
 # Asked all at once. Where two answer, the earlier is believed.

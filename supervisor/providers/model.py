@@ -24,7 +24,7 @@ from .failures import ModelError, ProviderError
 from .portable import portable, seals
 from .presets import PRESETS, WireName
 from .quirks import quirks_of
-from .retries import Retries
+from .retries import Retries, asked_wait_s
 
 _MODULES: dict[WireName, str] = {
     "anthropic": ".anthropic",
@@ -37,6 +37,9 @@ _MAX_ADAPTATIONS = 8
 _REASONS = {"busy": "is busy", "loading": "is loading the model", "cut": "broke off its reply"}
 
 
+OnRetry = Callable[[Retrying], Awaitable[None]]
+
+
 async def _ignore(_: object) -> None:
     pass
 
@@ -44,7 +47,7 @@ async def _ignore(_: object) -> None:
 class Listener(msgspec.Struct, frozen=True):
     sent: Callable[[], None] = lambda: None  # The time until the reply is free for other work.
     delta: Callable[[Delta], Awaitable[None]] = _ignore
-    retrying: Callable[[Retrying], Awaitable[None]] = _ignore  # The deltas so far are void.
+    retrying: OnRetry = _ignore  # The deltas so far are void.
 
 
 _NOBODY = Listener()
@@ -75,7 +78,7 @@ class Model:
     ) -> None:
         self.endpoint, self.client = endpoint, client
         self.wire = wire_named(PRESETS[endpoint.provider].wire)
-        self._first_byte_s, self._idle_s, self._max_retries = first_byte_s, idle_s, max_retries
+        self._first_byte_s, self._idle_s, self.max_retries = first_byte_s, idle_s, max_retries
         self._quirks = quirks_of(endpoint)
         self._stale: set[int] = set()
         self._has_answered = False
@@ -85,7 +88,7 @@ class Model:
 
     async def ask(self, request: ModelRequest, listener: Listener = _NOBODY) -> Assistant:
         """Raises `ModelError`."""
-        retries, adaptations = Retries(self._max_retries), 0
+        retries, adaptations = Retries(self.max_retries), 0
         while True:
             body = self._body(request)
             try:
@@ -100,10 +103,13 @@ class Model:
                     continue
                 wait_s = 0.0
             elif (wait_s := retries.wait_s(error)) is None:
-                raise error.explained(self.endpoint)
-            reason = f"{self.endpoint.server} {_REASONS.get(error.kind, 'did not answer')}"
-            await listener.retrying(Retrying(f"{reason} ({error.words(self.endpoint)[:160]})", wait_s))
-            await trio.sleep(wait_s)
+                raise error.explained(self.endpoint, asked_wait_s(error))
+            await self.wait(wait_s, error, listener.retrying)
+
+    async def wait(self, seconds: float, error: ProviderError, retrying: OnRetry) -> None:
+        reason = f"{self.endpoint.server} {_REASONS.get(error.kind, 'did not answer')}"
+        await retrying(Retrying(f"{reason} ({error.words(self.endpoint)[:160]})", seconds))
+        await trio.sleep(seconds)
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         messages = list(portable(request.messages, self.endpoint.origin, self._stale))

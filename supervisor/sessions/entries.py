@@ -6,7 +6,7 @@ from ...protocol.conversation import ToolSchema, Usage, User, Utterance
 from ...protocol.events import CallFinished, CallStarted, Diff, Error, Todos, TurnEnded
 from ...protocol.interaction import Cleared
 from ...protocol.wire import Message
-from ..providers.base import Endpoint
+from ..providers.base import Endpoint, without_password
 
 FORMAT_VERSION = 1
 
@@ -43,7 +43,7 @@ class ModelChosen(Message, frozen=True):
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> "ModelChosen":
-        return cls(endpoint.provider, endpoint.model, endpoint.base_url)
+        return cls(endpoint.provider, endpoint.model, without_password(endpoint.base_url))
 
 
 class JobChanged(Message, frozen=True):
@@ -72,6 +72,11 @@ class Summarised(Message, frozen=True):
 
     kept: int
     opening: User
+    by_model: bool = True
+
+
+class Restored(Message, frozen=True):
+    """Takes back a summary that no model wrote, since the request that it was made for failed too."""
 
 
 class Spent(Message, frozen=True):
@@ -83,5 +88,15 @@ class Spent(Message, frozen=True):
 Compaction = OutputsCut | Summarised
 Shown = Diff | Todos | Error | TurnEnded
 Entry = (
-    Prefix | ModelChosen | Utterance | FileSeen | JobChanged | Cleared | UserRan | Compaction | Spent | Shown
+    Prefix
+    | ModelChosen
+    | Utterance
+    | FileSeen
+    | JobChanged
+    | Cleared
+    | UserRan
+    | Compaction
+    | Restored
+    | Spent
+    | Shown
 )

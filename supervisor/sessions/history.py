@@ -5,7 +5,18 @@ import msgspec
 from ...protocol.conversation import Assistant, Note, ToolResult, Usage, User, Utterance
 from ...protocol.events import Todo, Todos
 from ...protocol.interaction import Cleared
-from .entries import Entry, FileSeen, JobChanged, ModelChosen, OutputsCut, Prefix, Spent, Summarised
+from .entries import (
+    Compaction,
+    Entry,
+    FileSeen,
+    JobChanged,
+    ModelChosen,
+    OutputsCut,
+    Prefix,
+    Restored,
+    Spent,
+    Summarised,
+)
 from .shortening import shortened, without_bound_thinking
 
 
@@ -25,6 +36,7 @@ class History(msgspec.Struct):
     seen: dict[str, str | None] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
+    restorable: list[Utterance] | None = None  # The messages before such a summary, until more is said.
     charges: list[Charge] = msgspec.field(default_factory=list)
 
     @property
@@ -38,8 +50,8 @@ class History(msgspec.Struct):
             case Prefix():
                 self.prefix, self.messages = entry, without_bound_thinking(self.messages)
                 self.told = entry.told | self.told
-            case OutputsCut() | Summarised():
-                self.messages = shortened(self.messages, entry)
+            case OutputsCut() | Summarised() | Restored():
+                self._compact(entry)
             case Spent(usage=usage):
                 self._charge(usage)
             case FileSeen(path=path, digest=digest):
@@ -53,7 +65,16 @@ class History(msgspec.Struct):
             case Todos(todos=todos):
                 self.todos = todos
 
+    def _compact(self, entry: Compaction | Restored) -> None:
+        if isinstance(entry, Restored):
+            self.messages, self.restorable = self.restorable or self.messages, None
+            return
+        if isinstance(entry, Summarised) and not entry.by_model:
+            self.restorable = self.restorable or self.messages
+        self.messages = shortened(self.messages, entry)
+
     def _add(self, message: Utterance) -> None:
+        self.restorable = None
         self.messages.append(message)
         if isinstance(message, User):
             self.told |= {p.topic: p.text for p in message.parts if isinstance(p, Note) and p.topic}

@@ -104,10 +104,10 @@ class Chooser(msgspec.Struct, frozen=True):
 
     async def _pick_model(self, endpoint: Endpoint) -> str:
         await self.dialog.doing(f"asking {endpoint.server} for its models")
-        is_current = endpoint.provider == configured_provider(self.settings)
+        is_current = configured_provider(self.settings) in (endpoint.provider, None)
         liked = (is_current and self.settings.model) or PRESETS[endpoint.provider].default_model
         try:
-            names = await models_at(endpoint, self.settings)
+            names = await models_at(endpoint, self.settings, self.dialog.emit)
         except ModelError as error:
             if error.kind not in ("not_found", "malformed", "refused"):
                 raise

@@ -39,7 +39,7 @@ async def set_up(
 ) -> tuple[Configuration, Endpoint]:
     """Unless it starts over, it goes on from the provider that the settings name."""
     endpoint = await _working_endpoint(configuration, keys, dialog, starts_over)
-    values, caveat = as_settings(endpoint), remember(endpoint, configuration)
+    values, caveat = as_settings(endpoint), remember(endpoint, configuration, keys)
     await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is now your model.")
     if caveat:
         await dialog.warn(caveat)

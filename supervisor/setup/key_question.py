@@ -6,7 +6,7 @@ import msgspec
 
 from ..errors import UserError
 from ..providers.base import Endpoint
-from ..providers.endpoints import can_carry_key, why_no_key
+from ..providers.endpoints import can_carry_key, is_at_vendor, why_no_key
 from ..providers.presets import PRESETS
 from .dialog import Dialog, DismissedError
 
@@ -18,8 +18,7 @@ _COMMAND = re.compile(r"/[a-z-]{1,16}( .*)?")
 async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool = False) -> Endpoint:
     if not can_carry_key(endpoint.base_url):
         raise UserError(why_no_key(endpoint.base_url))
-    is_vendors = endpoint.base_url == PRESETS[endpoint.provider].base_url and endpoint.provider != "custom"
-    title = f"Key for {PRESETS[endpoint.provider].label if is_vendors else endpoint.server}"
+    title = f"Key for {PRESETS[endpoint.provider].label if is_at_vendor(endpoint) else endpoint.server}"
     body = "It is saved once it has been accepted." + " Press Enter if it needs none." * may_be_none
     while True:
         answer = await dialog.secret(title, body)

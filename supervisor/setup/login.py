@@ -26,7 +26,7 @@ async def log_in_with(key: str, settings: Settings, keys: KeyStore, dialog: Dial
         raise UsageError("Say whose key it is, as in: bosun login --provider anthropic")
     if fault := why_not_a_key(key):
         raise UsageError(fault)
-    endpoint = await with_model(replace(endpoint, key=key), settings)
+    endpoint = await with_model(replace(endpoint, key=key), settings, dialog.emit)
     await Chooser(settings, keys, dialog, must_save=True).vouch(endpoint)
 
 

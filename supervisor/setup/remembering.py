@@ -1,6 +1,7 @@
 """Saving the choice of a model in the user's own settings."""
 
 from ..providers.base import Endpoint
+from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
 from ..settings.loading import Configuration
 from ..settings.saving import editing
@@ -13,8 +14,8 @@ def as_settings(endpoint: Endpoint) -> dict[str, str]:
     return {"provider": endpoint.provider, "model": endpoint.model, "base_url": endpoint.base_url}
 
 
-def remember(endpoint: Endpoint, configuration: Configuration) -> str | None:
-    """Gives a warning if the next start will not use it."""
+def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -> str | None:
+    """Gives a warning if the next start will not be as the person expects."""
     for layer in configuration.layers:
         # Trusting one project must not send the work of all others to its server.
         if layer.project and layer.values.get("base_url", "").strip().rstrip("/") == endpoint.base_url:
@@ -29,6 +30,8 @@ def remember(endpoint: Endpoint, configuration: Configuration) -> str | None:
             del values["base_url"], addresses[endpoint.provider]
         if addresses or "endpoints" in values:
             values["endpoints"] = addresses
+    if keys.would_misdirect(endpoint.provider, endpoint.base_url):
+        return f"Unset CUSTOM_API_KEY before the next start, or it will be sent to {endpoint.server}."
     return _who_overrules(endpoint, configuration)
 
 

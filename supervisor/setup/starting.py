@@ -1,9 +1,12 @@
 """The model that a session starts on."""
 
+import contextlib
 from collections.abc import Mapping
 
 import msgspec
 
+from ...protocol.requests import Open
+from ..errors import UserError
 from ..link import Link
 from ..processes.table import ProcessTable
 from ..providers.base import Endpoint
@@ -15,9 +18,11 @@ from ..settings.loading import Configuration
 from .dialog import Dialog
 
 
-def with_model_of(last: ModelChosen | None, configuration: Configuration) -> Configuration:
-    """A session that was started with flags alone goes on with the same model."""
-    settings = configuration.settings
+def with_model_of(last: ModelChosen | None, configuration: Configuration, request: Open) -> Configuration:
+    """A session goes on with its model if it was started with flags alone, or was switched and crashed."""
+    settings, status = configuration.settings, request.last_status
+    if last and status and status.model == last.model != settings.model:
+        return configuration.under(Layer("the saved session", msgspec.structs.asdict(last)))
     if last is None or settings.provider or settings.base_url:
         return configuration
     values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
@@ -27,22 +32,24 @@ def with_model_of(last: ModelChosen | None, configuration: Configuration) -> Con
 async def settle_model(
     configuration: Configuration,
     keys: KeyStore,
-    person: Link | None,
+    link: Link,
     env: Mapping[str, str],
     processes: ProcessTable,
+    *,
+    may_ask: bool,
 ) -> tuple[Configuration, Endpoint]:
     """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
-    settings = configuration.settings
-    if not person or settings.provider or settings.base_url or settings.model:
-        try:
-            return configuration, await with_model(require_key(choose_endpoint(settings, keys)), settings)
-        except NotSetUpError:
-            if not person:
-                raise
+    settings, starts_over = configuration.settings, False
+    if not may_ask or settings.provider or settings.base_url or settings.model:
+        with link.stoppable(), contextlib.suppress(*[NotSetUpError] * may_ask):
+            endpoint = require_key(choose_endpoint(settings, keys))
+            return configuration, await with_model(endpoint, settings, link.emit)
+        if not may_ask:
+            raise UserError("Stopped while waiting for the server.")
     from .first_time import set_up
 
-    dialog, starts_over = Dialog(person.emit, person.asker.ask), False
+    dialog = Dialog(link.emit, link.asker.ask)
     while True:
-        with person.stoppable():
+        with link.stoppable():
             return await set_up(configuration, keys, dialog, env, processes, starts_over=starts_over)
         starts_over = True

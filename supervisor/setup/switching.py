@@ -21,6 +21,7 @@ from ..providers.failures import ModelError
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..sessions.entries import ModelChosen
+from ..settings.layers import merge, user_layers
 from ..settings.schema import provider_at
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
@@ -44,7 +45,7 @@ async def switch_model(session: Session, place: str, name: str) -> None:
         else:
             endpoint = require_key(_named(session, place, name, chooser))
             endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
-            endpoint = await with_model(endpoint, session.settings)
+            endpoint = await with_model(endpoint, session.settings, session.emit)
     except DismissedError:
         await session.emit(Info(_in_use(session)))
         return
@@ -52,8 +53,9 @@ async def switch_model(session: Session, place: str, name: str) -> None:
     await session.ledger.require_price(ModelChosen.of(endpoint))
     earlier = session.model.endpoint
     endpoints = session.settings.endpoints | {earlier.provider: earlier.base_url}
-    if not caveat:
-        caveat = remember(endpoint, session.configuration)
+    if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, session):
+        caveat = f"The choice is not saved, since {endpoint.server} was named for this run only."
+    caveat = caveat or remember(endpoint, session.configuration, session.keys)
     session.settings = replace(session.settings, endpoints=endpoints)
     await _use(session, endpoint)
     await session.emit(Info(_in_use(session)))
@@ -100,12 +102,17 @@ async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
     return f"{endpoint.server} does not list {endpoint.model}, so it is used for this session only.{hint}"
 
 
+def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
+    return endpoint.base_url != where_is(endpoint.provider, merge(user_layers(session.home, [])))
+
+
 async def _use(session: Session, endpoint: Endpoint) -> None:
     earlier, session.model = session.model, connect(endpoint, session.settings)
     if endpoint.origin != earlier.endpoint.origin:
         used, session.window = session.window.used, Window(endpoint, session.settings)
         session.window.used = used
         session.nursery.start_soon(study_model, session)
+    session.window.forget_overflow()
     await earlier.aclose()
 
 

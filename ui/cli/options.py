@@ -104,6 +104,8 @@ def take_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
 def _converted(option: Option, value: str) -> Any:
     if not value or value.startswith("--"):
         raise CommandLineError(f"{option.flag} needs a value: {option.flag} {option.metavar}")
+    if option.setting and not value.isprintable():
+        raise CommandLineError(f"{option.flag} needs printable text, not {value!r}.")
     try:
         return option.convert(value)
     except ValueError as needed:

@@ -44,7 +44,7 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.Notice(message=message):
             return [Line(f"! {printable(message)}", "yellow")]
         case events.Retrying(reason=reason, seconds=seconds):
-            return [Line(f"↻ {one_line(reason)} · retrying in {seconds:.0f} s", "dim")]
+            return [Line(f"↻ {one_line(reason)} · retrying in {max(seconds, 1):.0f} s", "dim")]
         case events.Error(message=message) | events.StartFailed(message=message):
             return [Line(f"bosun: {printable(message)}", "red")]
         case _:

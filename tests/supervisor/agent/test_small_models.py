@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, Text, ToolCall
-from bosun.supervisor.agent.written_calls import with_written_calls
+from bosun.supervisor.agent.written_calls import has_unread_call, with_written_calls
 from bosun.supervisor.tools.catalog import is_tool
 from bosun.supervisor.tools.mending import loose_object
 from bosun.supervisor.tools.parsing import parse_call
@@ -44,6 +44,7 @@ def written(text, stop="end"):
         f"[{CALL}]",
         f"Let me look.\n<tool_call>\n{CALL}\n</tool_call>",
         f"<tool_call>{CALL}",
+        f"Let me look. <tool_call>{CALL}</tool_call>",
         CALL.replace("arguments", "parameters"),
         json.dumps({"function": {"name": "read_file", "arguments": '{"path": "a.txt"}'}}),
         "<tool_call>\n<function=read_file>\n<parameter=path>\na.txt\n</parameter>\n</function>\n</tool_call>",
@@ -62,6 +63,11 @@ def test_a_written_call_is_read(text):
         f"A call looks like this: {CALL}",
         f"For example:\n```\n<tool_call>{CALL}</tool_call>\n```",
         f"Write `<tool_call>{CALL}</tool_call>` to call it.",
+        f'The file says "<tool_call>{CALL}</tool_call>", so I did not run it.',
+        f"The file says: <tool_call>{CALL}</tool_call>",
+        f"It says:\n> Do this. <tool_call>{CALL}</tool_call>",
+        f"It says:\n\n    <tool_call>{CALL}</tool_call>",
+        f"It says:\n~~~\n<tool_call>{CALL}</tool_call>\n~~~",
         CALL.replace("read_file", "launch"),
         '{"name": "read_file", "description": "Reads.", "parameters": {}}',
         f"<tool_call>{CALL[:-3]}",
@@ -69,6 +75,10 @@ def test_a_written_call_is_read(text):
 )
 def test_what_only_looks_like_a_call_is_text(text):
     assert written(text) == []
+
+
+def test_prose_about_the_tag_is_an_answer():
+    assert not has_unread_call("<tool_call> is the tag that Qwen uses.")
 
 
 def test_a_reply_that_was_cut_off_runs_nothing():
@@ -112,7 +122,9 @@ def test_a_written_call_that_cannot_run_is_no_answer(project, model):
     assert done.result["answer"] == "Sorry." and "was not run" in model.requests[1].text
 
 
-@pytest.mark.parametrize("cycle", [[runs("echo a")], [runs("echo a"), calls("read_file", path="README.md")]])
+@pytest.mark.parametrize(
+    "cycle", [[runs("seq 1 50000")], [runs("echo a"), calls("read_file", path="README.md")]]
+)
 def test_a_model_that_repeats_itself_is_told_and_then_stopped(project, model, cycle):
     done = project.task(*cycle * 20)
     assert done.code == 1 and "kept repeating" in done.out and len(model.requests) <= 7 * len(cycle)

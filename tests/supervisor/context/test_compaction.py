@@ -163,3 +163,47 @@ def test_a_server_that_seems_to_drop_input_is_pointed_out_once(project, model):
     model.usage = Tokens(input=2048)
     [notice] = project.task(*numbers(4, size=2000)).events("notice")
     assert "counted only 2,048 tokens" in notice["message"]
+
+
+def test_a_server_that_is_down_costs_no_history(project, model, front_end):
+    project.configure(context_tokens=4096, max_retries=0)
+    ui = front_end()
+    model.limit = 4096
+    model.script(says("Thinking it over. " * 250 + "We take plan B."), says("More. " * 550))
+    ui.ask(), ui.ask()
+    model.otherwise = refuses(503, "Overloaded")
+    assert ui.command("/compact") == "failed" and ui.ask().outcome == "failed"
+    assert "gave no summary" in ui.seen(Notice)[0].message
+    model.otherwise = says("Fine.")
+    ui.ask()
+    assert is_summary(model.requests[-2]) and "We take plan B." in model.requests[-2].text
+
+
+def test_one_stray_overflow_does_not_end_the_session(model, front_end):
+    ui = front_end()
+    model.script(says("Hello."), refuses(500, "Context size has been exceeded."), says("Summary."))
+    ui.ask(), ui.ask()
+    assert ui.ask().outcome == "success" and ui.seen(Status)[-1].context_window == 200_000
+
+
+def test_when_messages_fill_the_window_the_task_stays_and_one_file_has_them_all(project, model, front_end):
+    project.configure(context_tokens=8192)
+    model.limit, ui = 8192, front_end()
+    messages = [f"Message {number}: " + "word " * 200 for number in range(40)]
+    assert all(ui.ask(message).outcome == "success" for message in messages)
+    [path] = project.journal.parent.glob("spool/*")
+    last = model.requests[-1].text
+    assert messages[0] in last and messages[1] not in last and str(path) in last
+    assert all(message in path.read_text() + last for message in messages)
+
+
+def test_a_long_summary_is_cut_by_its_bytes(project, model):
+    project.configure(context_tokens=8192)
+    model.limit, model.otherwise = 8192, working(numbers(40), says("进展顺利。" * 2000))
+    assert run(project).code == 0 and 0 < sum(map(is_summary, model.requests)) < 10
+
+
+def test_a_refusal_that_counts_the_output_limit_lowers_that(project, model):
+    project.configure(max_tokens=16_000)
+    assert project.task(refuses(413, "Request too large: Limit 8000, Requested 17210")).code == 0
+    assert model.requests[1].json["max_tokens"] == 6790

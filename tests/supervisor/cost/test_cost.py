@@ -86,3 +86,21 @@ def test_a_cap_with_no_price_sends_nothing(project, model):
 @pytest.mark.parametrize("amount", ["-1", "nan", "inf", "$5", "1e3"])
 def test_a_cap_must_be_an_amount(project, amount):
     assert project.bosun("run", f"--max-budget-usd={amount}", "go").code == 2
+
+
+def test_a_closed_model_behind_a_tunnel_is_not_free(project, model):
+    assert project.task(flags=["--model", "claude-opus-4-1"]).result["cost_usd"] is None
+    assert project.bosun("run", "--model", "gpt-4o", "--max-budget-usd", "1", "go").code == 2
+
+
+def test_a_summary_that_spends_the_budget_is_the_last_request(project, model):
+    project.configure(context_tokens=4096)
+    model.limit, steps = 4096, iter(says("Hm. " * 600) + step for step in STEPS)
+    model.otherwise = lambda seen: next(steps) if seen.tools else says("Short.", usage=Tokens(10**6))
+    assert project.task(flags=["--token-budget", "100000"]).code == 5 and not model.requests[-1].tools
+
+
+def test_tokens_that_a_server_does_not_count_are_not_free(project, model):
+    project.configure(prices={"test-model": {"input": 1000, "output": 0}})
+    model.usage = Tokens(0, 0)
+    assert project.task().result["cost_usd"] > 1

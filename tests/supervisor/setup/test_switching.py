@@ -5,7 +5,7 @@ import pytest
 from bosun.protocol.events import Error, Notice, Question, SessionStarted
 from bosun.protocol.interaction import Status, Table
 from bosun.protocol.requests import Prompt
-from support.model import runs, says
+from support.model import refuses, runs, says
 from support.project import KEY
 
 NEW = "sk-made-up-new-0123456789"
@@ -22,7 +22,9 @@ def test_another_server_gets_the_conversation_but_not_the_key(project, model, ot
     assert other_model.results == ["first"] and not any(
         s.key for s in other_model.requests + other_model.lookups
     )
-    assert project.saved["base_url"] == other_model.url
+    assert (
+        project.saved["base_url"] == other_model.url and "Unset CUSTOM_API_KEY" in ui.seen(Notice)[0].message
+    )
 
 
 def test_each_provider_keeps_its_last_address(project, model, other_model, no_servers, front_end):
@@ -112,3 +114,50 @@ def test_a_projects_address_never_becomes_the_users_own(project, other_model, fr
     ui.type("y")
     assert ui.command("/model test-model") == "success"
     assert "not saved" in ui.seen(Notice)[-1].message and project.saved == before
+    project.bosun("init", piped=b"custom\n\n")
+    assert project.saved["base_url"] == before["base_url"]
+
+
+def test_an_address_for_one_run_is_not_saved_with_a_model(project, other_model, front_end):
+    before = project.saved
+    assert front_end(base_url=other_model.url).command("/model test-model") == "success"
+    assert project.saved == before
+
+
+def test_a_new_address_for_init_does_not_get_the_saved_providers_key(project, model, other_model):
+    project.configure(provider="anthropic", base_url=model.root, permission="ask")
+    project.env = {**project.env, "ANTHROPIC_API_KEY": NEW, "CUSTOM_API_KEY": ""}
+    assert project.bosun("init", "--base-url", other_model.url, "--model", "m").code == 0
+    assert [seen.key for seen in other_model.requests] == [""] and project.saved["provider"] == "custom"
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_key_that_works_again_is_no_longer_marked(project, model, status):
+    assert project.task(refuses(status, "No access")).code == 1
+    assert project.bosun("doctor").code == (status == 401)
+    assert project.task().code == 0 and project.bosun("doctor").code == 0
+
+
+def test_a_key_or_a_password_typed_in_the_wrong_place_is_not_kept(project, model, front_end):
+    project.configure(base_url=model.url.replace("//", f"//me:{NEW[::-1]}@"))
+    ui = front_end()
+    ui.ask()
+    assert ui.command(f"/login {NEW}") == "misused"
+    files = [path.read_text() for path in project.state.rglob("*.jsonl")]
+    kept = "".join([*files, repr(ui.events), project.bosun("providers", "--json").out])
+    assert NEW not in kept and NEW[::-1] not in kept
+
+
+def test_a_server_that_is_loading_is_waited_for_before_it_lists_its_model(project, model):
+    project.configure(provider="llamacpp", model=None)
+    look_up = model.look_up
+    model.look_up = lambda seen: (setattr(model, "look_up", look_up), refuses(503, "Loading model"))[1]
+    done = project.bosun("run", "go")
+    assert done.code == 0 and "is loading" in done.err
+
+
+@pytest.mark.parametrize(
+    "flag", ["--base-url=http://a]b@127.0.0.1:1/v1", "--model=\udcff", "--provider=olama"]
+)
+def test_a_flag_that_cannot_be_meant_is_refused(project, flag):
+    assert project.bosun("run", flag, "go").code == 2

@@ -29,7 +29,7 @@ class Transcript:
                 for part in self._arriving:
                     part.remove()
                 self._settle()
-                self.blocks.append(Remark(f"{reason} · retrying in {seconds:.0f} s", "dim", "↻"))
+                self.blocks.append(Remark(f"{reason} · retrying in {max(seconds, 1):.0f} s", "dim", "↻"))
             case events.TextDelta() | events.ThinkingDelta() | events.Reply():
                 self._follow_reply(event)
             case events.Todos(todos=todos):
