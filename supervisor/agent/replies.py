@@ -1,22 +1,18 @@
 """A reply on its way in: shown while it streams, then put into the form that is stored."""
 
 import os
-import re
 import time
 
 import msgspec
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall
 from ...protocol.events import Delta, Retrying, TextDelta, ThinkingDelta
+from ..providers.decoding import is_object
+from ..providers.portable import PORTABLE_ID, portable_name
 from ..session import Session
 from ..tools.catalog import is_tool
 from ..tools.mending import loose_object
 from .written_calls import with_written_calls
-
-_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
-_UNPORTABLE = re.compile(r"[^A-Za-z0-9_-]")
-
-_object_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class LiveReply:
@@ -57,9 +53,9 @@ def tidied(reply: Assistant, used_ids: set[str], *, may_be_written: bool) -> Ass
     taken: set[str] = set()
     for position, part in enumerate(parts):
         if isinstance(part, ToolCall):
-            is_usable = _PORTABLE_ID.fullmatch(part.id) and part.id not in used_ids and part.id not in taken
+            is_usable = PORTABLE_ID.fullmatch(part.id) and part.id not in used_ids and part.id not in taken
             call_id = part.id if is_usable else f"call_{os.urandom(8).hex()}"
-            name = _UNPORTABLE.sub("_", part.name.strip().removeprefix("functions."))[:64] or "unnamed"
+            name = portable_name(part.name.strip().removeprefix("functions."))
             parts[position] = msgspec.structs.replace(part, id=call_id, name=name, arguments=_mended(part))
             taken.add(call_id)
     return msgspec.structs.replace(reply, parts=tuple(parts))
@@ -67,9 +63,6 @@ def tidied(reply: Assistant, used_ids: set[str], *, may_be_written: bool) -> Ass
 
 def _mended(call: ToolCall) -> str:
     """Stored mended, so that the model's history shows it good examples."""
-    try:
-        _object_decoder.decode(call.arguments)
-    except (msgspec.DecodeError, RecursionError):
-        if not call.is_cut and (arguments := loose_object(call.arguments)) is not None:
-            return msgspec.json.encode(arguments).decode()
-    return call.arguments
+    if call.is_cut or is_object(call.arguments) or (arguments := loose_object(call.arguments)) is None:
+        return call.arguments
+    return msgspec.json.encode(arguments).decode()

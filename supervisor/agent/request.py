@@ -6,10 +6,9 @@ messages before it and on its own results, so each request extends the last one 
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
-
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, ToolResult, User, Utterance
 from ..providers.base import ModelRequest
+from ..providers.portable import portable_arguments
 from ..sessions.entries import Prefix
 from ..sessions.shortening import is_opening
 
@@ -20,8 +19,6 @@ _NO_REPLY = Assistant((Text("(no reply)"),))
 _LOST_OPENING = User((Note("The start of this conversation was lost."),))
 _FROM_HERE = Note("All of that is past. The conversation goes on:")
 _GO_ON = User((Note("Go on."),))
-
-_object_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest:
@@ -69,9 +66,6 @@ def _sendable(reply: Assistant, origin: str) -> Assistant | None:
 
 
 def _sendable_call(call: ToolCall, *, is_native: bool) -> ToolCall:
-    try:
-        _object_decoder.decode(call.arguments)
-        arguments = call.arguments
-    except (msgspec.DecodeError, RecursionError):
-        arguments = "{}"  # llama.cpp answers 500 for ever to a history with broken arguments.
-    return ToolCall(call.id, call.name, arguments, call.opaque if is_native else None)
+    return ToolCall(
+        call.id, call.name, portable_arguments(call.arguments), call.opaque if is_native else None
+    )

@@ -39,7 +39,8 @@ async def summarise(session: Session, messages: Sequence[Utterance], focus: str 
     )
     reply = await session.model.ask(request, Listener(retrying=session.emit))
     session.journal.append(Spent(reply.usage))
-    if not reply.text.strip() or reply.stop == "refusal":
+    # A small model may copy the record, and would then imitate it in place of calling tools.
+    if not reply.text.strip() or reply.stop == "refusal" or reply.text.lstrip().startswith("<record>"):
         raise ModelError("refused", "The model gave no summary. Try again, or use another model.")
     return _within(reply.text.strip(), room)
 

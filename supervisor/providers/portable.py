@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User, Utterance
 from .decoding import is_object
 
-_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _NOTHING = Text("(empty)")  # Anthropic refuses a blank text, and an absent message would break the turns.
 
@@ -57,8 +57,16 @@ def seals(messages: Sequence[Utterance]) -> set[int]:
 
 def _call(call: ToolCall, used: set[str]) -> ToolCall:
     call_id, number = call.id, len(used)
-    while call_id in used or not _ID.fullmatch(call_id):
+    while call_id in used or not PORTABLE_ID.fullmatch(call_id):
         call_id, number = f"call_{number}", number + 1
     used.add(call_id)
-    name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
-    return ToolCall(call_id, name, call.arguments if is_object(call.arguments) else "{}", call.opaque)
+    return ToolCall(call_id, portable_name(call.name), portable_arguments(call.arguments), call.opaque)
+
+
+def portable_name(name: str) -> str:
+    return _NOT_IN_A_NAME.sub("_", name)[:64] or "unnamed"
+
+
+def portable_arguments(arguments: str) -> str:
+    """llama.cpp answers 500 for ever to a history with broken arguments."""
+    return arguments if is_object(arguments) else "{}"

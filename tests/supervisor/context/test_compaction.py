@@ -55,7 +55,7 @@ def test_old_output_goes_before_anything_is_summarised(project, model):
     assert project.journal.read_text().count("1750") >= 1, "the journal keeps it whole"
 
 
-@pytest.mark.parametrize("summary", [refuses(400, "no"), says("")])
+@pytest.mark.parametrize("summary", [refuses(400, "no"), says(""), says("<record>\nUser: Never")])
 def test_without_a_summary_from_the_model_a_list_of_steps_stands_in(project, model, summary):
     project.configure(context_tokens=6000)
     model.limit, model.otherwise = 6000, working(numbers(40), summary)
