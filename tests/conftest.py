@@ -1,4 +1,5 @@
 import contextlib
+import os
 import shutil
 import signal
 import socket
@@ -16,6 +17,9 @@ from support.model import Model
 from support.processes import Escapists, works_here
 from support.project import Project
 from support.terminal import Terminal
+
+# It is no part of the suite unless it is given a server.
+collect_ignore = [] if os.environ.get("BOSUN_TEST_BASE_URL") else ["supervisor/providers/test_live.py"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -11,7 +11,6 @@ from ...protocol.interaction import Queued
 from ..composer.mentions import attachments
 from ..context.fitting import check_message, know_window
 from ..session import Session
-from ..tools.dispatch import Dispatcher
 from .asking import ask_model
 from .loop import Stop
 from .prompt import changed_circumstances
@@ -26,7 +25,6 @@ class SessionHost:
 
     def __init__(self, session: Session, tally: Tally) -> None:
         self._session, self._tally = session, tally
-        self._dispatcher = Dispatcher(session, tally)
         self._repeats = Repeats()
 
     async def limit_reached(self) -> Stop | None:
@@ -63,8 +61,10 @@ class SessionHost:
         return reply
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
+        from ..tools.dispatch import Dispatcher  # Loaded while the model thinks.
+
         await know_window(self._session)  # It bounds their results.
-        ends_turn = await self._dispatcher.run(calls)
+        ends_turn = await Dispatcher(self._session, self._tally).run(calls)
         latest = self._session.journal.history.messages[-len(calls) :]
         self._repeats.add(calls, (one for one in latest if isinstance(one, ToolResult)))
         return ends_turn

@@ -5,7 +5,6 @@ from typing import Literal, Protocol
 
 from ...protocol.conversation import Assistant, Note, ToolCall
 from .repeats import ends_in_a_rut
-from .written_calls import has_unread_call
 
 Stop = Literal["done", "step_limit", "budget", "repeating", "no_answer", "refused"]
 
@@ -54,6 +53,8 @@ async def run_turn(host: Host, max_steps: int) -> Stop:
 
 
 def _nudge_for(reply: Assistant) -> Note | None:
+    from .written_calls import has_unread_call  # Not before the first request.
+
     if reply.calls:
         return None
     if reply.stop == "length" and ends_in_a_rut(reply.text):

@@ -12,7 +12,6 @@ from ..providers.portable import PORTABLE_ID, portable_name
 from ..session import Session
 from ..tools.catalog import is_tool
 from ..tools.mending import loose_object
-from .written_calls import with_written_calls
 
 
 class LiveReply:
@@ -49,6 +48,8 @@ class LiveReply:
 
 def tidied(reply: Assistant, used_ids: set[str], *, may_be_written: bool) -> Assistant:
     """Some servers repeat ids or leave them out, and others refuse a history with such ids or odd names."""
+    from .written_calls import with_written_calls  # Not before the first request.
+
     parts = list((with_written_calls(reply, is_tool) if may_be_written else reply).parts)
     taken: set[str] = set()
     for position, part in enumerate(parts):

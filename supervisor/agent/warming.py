@@ -33,7 +33,8 @@ async def warm_up(session: Session) -> None:
                 Access(writes=writes), session.settings, session.workspace
             )
             session.workers.warm(kind, profile)
-        importlib.import_module("..gate.shell.analysis", __package__)
+        for module in ("..tools.dispatch", "..gate.shell.analysis"):
+            importlib.import_module(module, __package__)
         if _workers_lack_bytecode():
             argv = [sys.executable, "-P", "-E", "-m", "bosun.workers.precompile"]
             await session.processes.read_output(argv, 1, env={}, cwd="/")

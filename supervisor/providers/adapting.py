@@ -25,15 +25,14 @@ _OPTIONAL: tuple[tuple[str, tuple[str, ...]], ...] = (
     (r"reasoning", ("reasoning", "reasoning_effort")),
     (r"think", ("think", "thinking", "reasoning", "reasoning_effort")),
 )
-_STALE_THINKING = re.compile(
+# Not compiled here, which every start would pay for.
+_STALE_THINKING = (
     r"bound to a different conversation|invalid.{0,3}signature|signature.{0,20}(invalid|not valid)"
     r"|blocks.{0,60}cannot be modified|encrypted.content.{0,300}(verified|decrypted)|without its required"
     r"|reasoning_(content|details).{0,20}(unsupported|not permitted)"
 )
-_MAX_OUTPUT = re.compile(
-    r"(?:> |at most |less than or equal to `?|range of max_tokens is \[1, |<= )(\d{3,9})"
-)
-_SUM_ONLY = re.compile(r"limit \d+, requested", re.IGNORECASE)  # Groq counts the output limit as requested.
+_MAX_OUTPUT = r"(?:> |at most |less than or equal to `?|range of max_tokens is \[1, |<= )(\d{3,9})"
+_SUM_ONLY = r"(?i)limit \d+, requested"  # Groq counts the output limit as requested.
 _MIN_USEFUL_OUTPUT = 1024
 
 
@@ -60,13 +59,13 @@ def adapted(quirks: Quirks, body: dict[str, Any], error: ProviderError) -> Quirk
 
 
 def refuses_old_thinking(error: ProviderError) -> bool:
-    return error.kind == "refused" and bool(_STALE_THINKING.search(error.detail.lower()))
+    return error.kind == "refused" and bool(re.search(_STALE_THINKING, error.detail.lower()))
 
 
 def room_for_output(body: dict[str, Any], error: ProviderError) -> int | None:
     """A smaller output limit, where the prompt fits and only the two together do not."""
     window, size = sizes_in(error.detail)
-    if size and size > _limit_in(body) and _SUM_ONLY.search(error.detail):
+    if size and size > _limit_in(body) and re.search(_SUM_ONLY, error.detail):
         size -= _limit_in(body)
     room = window - size if window and size and error.kind in ("overflow", "refused") else 0
     return room if _MIN_USEFUL_OUTPUT <= room < _limit_in(body) else None
@@ -75,7 +74,7 @@ def room_for_output(body: dict[str, Any], error: ProviderError) -> int | None:
 def _other_limit(quirks: Quirks, body: dict[str, Any], words: str) -> Quirks | None:
     if not any(name in words and name in body for name in _LIMIT):
         return None
-    if (most := _MAX_OUTPUT.search(words)) and int(most[1]) < _limit_in(body):
+    if (most := re.search(_MAX_OUTPUT, words)) and int(most[1]) < _limit_in(body):
         return replace(quirks, max_output=int(most[1]))
     if "max_completion_tokens" in words:
         other = "max_tokens" if "max_completion_tokens" in body else "max_completion_tokens"

@@ -2,7 +2,7 @@
 
 import re
 
-_OVERFLOW = re.compile(
+_OVERFLOW = (
     r"(prompt|input) (is )?too long|context_length_exceeded|exceed_context_size|request_too_large"
     r"|(exceeds?|exceeded|longer than|greater than) (the |this |model's |available |max |maximum )*"
     r"(context|model length)|maximum (context|prompt) length|reduce the length of the messages"
@@ -32,7 +32,7 @@ _SIZE = (
 
 
 def is_overflow(words: str) -> bool:
-    return bool(_OVERFLOW.search(words.lower()))
+    return bool(re.search(_OVERFLOW, words.lower()))
 
 
 def sizes_in(words: str) -> tuple[int | None, int | None]:

@@ -36,6 +36,8 @@ class _Parsed(msgspec.Struct, frozen=True):
 
 
 class Dispatcher:
+    """Lives for the calls of one reply."""
+
     def __init__(self, session: Session, tally: Tally) -> None:
         self._session, self._tally = session, tally
         self._limiter = trio.CapacityLimiter(_MAX_AT_ONCE)
@@ -44,7 +46,7 @@ class Dispatcher:
 
     async def run(self, calls: Sequence[ToolCall]) -> bool:
         """Neighbours that only read run together, the others in order. True if a call ends the turn."""
-        self._ends_turn, self._tally.unrun_call, self._count = False, None, len(calls)
+        self._tally.unrun_call, self._count = None, len(calls)
         waiting = {call.id: _parse(call) for call in calls}
 
         async def take(parsed: _Parsed) -> None:

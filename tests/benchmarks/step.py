@@ -14,7 +14,7 @@ STEPS = 40
 def step_seconds(project, *flags):
     """From the end of one reply to the arrival of the next request."""
     project.model.requests.clear()
-    assert project.task(*[runs("true")] * STEPS, flags=flags).code == 0
+    assert project.task(*(runs(f"true {step}") for step in range(STEPS)), flags=flags).code == 0
     pairs = itertools.pairwise(project.model.requests)
     return statistics.median(later.arrived - earlier.answered for earlier, later in pairs)
 

@@ -21,7 +21,6 @@ from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
-from ..text.asking import ask_by_line
 from ..text.keyboard import Keyboard
 from ..text.outlet import Outlet
 from ..text.progress import Progress
@@ -106,6 +105,8 @@ class _Run:
             self._interrupt(signal.SIGPIPE)
 
     async def _ask(self, question: Question, scope: trio.CancelScope) -> None:
+        from ..text.asking import ask_by_line
+
         assert isinstance(self._printer, Progress), "nothing is asked under --json"
         with scope:
             if answer := await ask_by_line(question, Keyboard(), self._printer.print):
