@@ -39,11 +39,14 @@ def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="Save the screens as they are now.")
 
 
-@pytest.fixture
-def model():
+def serve_a_model():
     with Model() as server:
         yield server
     assert not server.faults
+
+
+model = pytest.fixture(serve_a_model, name="model")
+other_model = pytest.fixture(serve_a_model, name="other_model")
 
 
 @pytest.fixture
@@ -53,13 +56,6 @@ def project(model):
     with contextlib.closing(Project(base, model)) as made:
         yield made
     shutil.rmtree(base, ignore_errors=True)
-
-
-@pytest.fixture
-def other_model():
-    with Model() as server:
-        yield server
-    assert not server.faults
 
 
 @pytest.fixture

@@ -17,13 +17,14 @@ from ..supervisor.link import Link
 from ..supervisor.processes.environment import command_environment
 from ..supervisor.processes.table import ProcessTable
 from ..supervisor.providers.base import without_password
+from ..supervisor.providers.endpoints import configured_provider
 from ..supervisor.providers.keys import KeyStore
 from ..supervisor.providers.presets import PRESETS
 from ..supervisor.settings.layers import home_folder
 from ..supervisor.settings.loading import Configuration, load_configuration
 from ..supervisor.settings.schema import provider_at
 from ..supervisor.setup.dialog import Dialog
-from ..supervisor.setup.discovery import configured_provider, look_around
+from ..supervisor.setup.discovery import look_around
 from ..supervisor.setup.doctor import Check, examine
 from ..supervisor.setup.first_time import set_up
 from ..supervisor.setup.key_question import MAX_KEY_CHARS

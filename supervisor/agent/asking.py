@@ -43,7 +43,7 @@ async def _ask_until_it_fits(session: Session) -> Assistant | None:
             if error.kind != "overflow":
                 raise
             session.window.overflowed(fitted.size, error.size, error.window)
-            refusal = str(error).partition("\n")[2]
+            refusal = error.words
 
 
 async def _send(session: Session, fitted: Fitted) -> Assistant:

@@ -1,5 +1,3 @@
-import itertools
-
 from ...protocol.conversation import Assistant
 from ...protocol.interaction import Cleared, Copy, Info
 from ..errors import UsageError
@@ -17,8 +15,7 @@ async def btw(session: Session, note: str) -> None:
 
 async def copy(session: Session, _: str) -> None:
     """Copy the last answer."""
-    since = itertools.takewhile(lambda one: not isinstance(one, Cleared), reversed(session.journal.entries))
-    replies = (one.text for one in since if isinstance(one, Assistant))
+    replies = (one.text for one in reversed(session.journal.since_clearing()) if isinstance(one, Assistant))
     if not (answer := next(filter(str.strip, replies), None)):
         raise UsageError("There is no answer to copy yet.")
     await session.emit(Copy(answer))

@@ -1,12 +1,10 @@
 """The message that stands in for a summarised stretch. All but the summary is rendered by code."""
 
-import itertools
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
-from ...protocol.interaction import Cleared
 from ...protocol.system.atomic import replace_file
 from ..session import Session
 from ..sessions.shortening import OPENING
@@ -71,16 +69,13 @@ def _within_reason(session: Session, words: list[Text | Note], *, keeps_latest: 
 
 def save_what_moved(session: Session, opening: User) -> None:
     if _MOVED in _notes_by_topic([opening]):
-        since = itertools.takewhile(
-            lambda one: not isinstance(one, Cleared), reversed(session.journal.entries)
-        )
-        words = _users_words([one for one in since if isinstance(one, Utterance)][::-1])
+        words = _users_words([one for one in session.journal.since_clearing() if isinstance(one, Utterance)])
         (path := _words_path(session)).parent.mkdir(exist_ok=True)
         replace_file(path, "\n\n---\n\n".join(part.text for part in words).encode())
 
 
 def _words_path(session: Session) -> Path:
-    return session.journal.new_spool_path().with_name("messages.txt")
+    return session.journal.spool / "messages.txt"
 
 
 def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:

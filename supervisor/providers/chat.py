@@ -9,7 +9,7 @@ from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolRe
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, Count, encodable, parse
+from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
 from .quirks import settle
@@ -102,19 +102,14 @@ class _Choice(msgspec.Struct):
     error: Any = None
 
 
-class _CacheUsage(msgspec.Struct):
-    cached_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
-
-
 class _Usage(msgspec.Struct):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
-    prompt_tokens_details: _CacheUsage | None = None
+    prompt_tokens_details: CacheUsage | None = None
 
     def neutral(self) -> Usage:
-        prompt, cache = self.prompt_tokens or 0, self.prompt_tokens_details or _CacheUsage()
+        prompt, cache = self.prompt_tokens or 0, self.prompt_tokens_details or CacheUsage()
         # Gemini counts thinking in the total alone.
         output = max(self.completion_tokens or 0, (self.total_tokens or 0) - prompt)
         return Usage(prompt, output, cache.cached_tokens or 0, cache.cache_write_tokens or 0)

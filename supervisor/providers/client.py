@@ -50,6 +50,10 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def can_carry_key(url: str) -> bool:
+    return urlsplit(url).scheme == "https" or is_loopback(url)
+
+
 def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):

@@ -15,6 +15,13 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]  # Sums of these still fit 
 ENDED_EARLY = "The stream ended before the reply did."
 
 
+class CacheUsage(msgspec.Struct):
+    """As both of OpenAI's wires give it."""
+
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
 def parse(payload: str, shape: type[T], known_types: Container[str] | None = None) -> T:
     """An event of a type that is not known may use any field in any way, so it is read as an empty one."""
     try:

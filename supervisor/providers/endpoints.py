@@ -10,7 +10,7 @@ import msgspec
 from ..errors import UsageError, UserError, did_you_mean
 from ..settings.schema import Settings, provider_at
 from .base import Endpoint
-from .client import is_loopback
+from .client import can_carry_key, is_loopback
 from .keys import KeyStore
 from .model import Model, OnRetry, open_model
 from .presets import PRESETS
@@ -32,12 +32,10 @@ class NotSetUpError(UserError):
 
 def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:
     """The endpoint that a run starts on. Its key and its model may still be missing."""
-    provider = settings.provider or (settings.base_url and provider_at(settings.base_url))
     keyed = (name for name in VENDORS if keys.find(name, PRESETS[name].base_url))
-    if not (provider := provider or next(keyed, None)):
+    if not (provider := configured_provider(settings) or next(keyed, None)):
         raise NotSetUpError(_NO_PROVIDER)
-    base_url = checked_url(settings.base_url or address_of(provider, settings))
-    check_provider(provider)
+    base_url = address_of(provider, settings)
     keys.start_on(provider, base_url)
     return endpoint_at(provider, base_url, settings.model or PRESETS[provider].default_model, keys)
 
@@ -51,9 +49,16 @@ def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> End
     return Endpoint(provider, model, base_url, PRESETS[provider].key_variable, key.value if key else None)
 
 
+def configured_provider(settings: Settings) -> str | None:
+    return settings.provider or (provider_at(settings.base_url) if settings.base_url else None)
+
+
 def address_of(provider: str, settings: Settings) -> str:
-    for name in (provider, *settings.endpoints):
-        check_provider(name)
+    _check_provider(provider)
+    if settings.base_url and provider == configured_provider(settings):
+        return checked_url(settings.base_url)
+    for name in settings.endpoints:
+        _check_provider(name)
     return checked_url(settings.endpoints.get(provider) or PRESETS[provider].base_url)
 
 
@@ -79,10 +84,6 @@ def is_local(provider: str, base_url: str, model: str) -> bool:
     """A closed model on this machine is behind a tunnel or a gateway, and somebody pays for it."""
     is_own = provider == "custom" and is_loopback(base_url) and not _CLOSED.search(model)
     return PRESETS[provider].is_local or is_own
-
-
-def can_carry_key(base_url: str) -> bool:
-    return httpx.URL(base_url).scheme == "https" or is_loopback(base_url)
 
 
 def why_no_key(base_url: str) -> str:
@@ -128,7 +129,7 @@ def no_models(endpoint: Endpoint) -> str:
     return f"{endpoint.server} lists no model. Load one there, or name one with --model."
 
 
-def check_provider(name: str) -> None:
+def _check_provider(name: str) -> None:
     if name not in PRESETS:
         hint = did_you_mean(name, PRESETS)
         raise UsageError(f"No provider is called {name!r}.{hint} Providers: {', '.join(PRESETS)}.")

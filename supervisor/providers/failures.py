@@ -31,6 +31,8 @@ Kind = Literal[
     "refused",
 ]
 
+LACKS_A_LIST: tuple[Kind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
+
 _MAX_READ_CHARS = 4000
 _MAX_SHOWN_CHARS = 600
 _ADVICE: dict[Kind, str] = {
@@ -83,6 +85,11 @@ class ModelError(UserError):
         super().__init__(text)
         self.kind: Kind = kind
         self.window, self.size = window, size
+
+    @property
+    def words(self) -> str:
+        """The server's own, without the advice above them."""
+        return str(self).partition("\n")[2]
 
 
 class ProviderError(Exception):

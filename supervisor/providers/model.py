@@ -7,7 +7,6 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx
 import msgspec
@@ -19,7 +18,7 @@ from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
 from . import adapting, exchange
 from .base import Endpoint, ModelRequest, Wire
-from .client import is_loopback, make_client
+from .client import can_carry_key, make_client
 from .failures import ModelError, ProviderError
 from .portable import portable, seals
 from .presets import PRESETS, WireName
@@ -58,7 +57,7 @@ def wire_named(name: WireName) -> Wire:
 
 
 def open_model(endpoint: Endpoint, *, first_byte_s: float, idle_s: float, max_retries: int) -> "Model":
-    if endpoint.key and urlsplit(endpoint.base_url).scheme != "https" and not is_loopback(endpoint.base_url):
+    if endpoint.key and not can_carry_key(endpoint.base_url):
         raise ModelError(
             "key",
             f"A key is sent only over HTTPS or to this machine, and {endpoint.server} is neither. "

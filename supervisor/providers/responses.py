@@ -14,7 +14,7 @@ from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolRe
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, Count, encodable, is_object, parse
+from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, is_object, parse
 from .failures import ProviderError, from_stream
 from .quirks import settle
 
@@ -106,18 +106,13 @@ class _Item(msgspec.Struct):
     arguments: str | None = None
 
 
-class _CacheUsage(msgspec.Struct):
-    cached_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
-
-
 class _Usage(msgspec.Struct):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
-    input_tokens_details: _CacheUsage | None = None
+    input_tokens_details: CacheUsage | None = None
 
     def neutral(self) -> Usage:
-        cache = self.input_tokens_details or _CacheUsage()
+        cache = self.input_tokens_details or CacheUsage()
         counts = (self.input_tokens, self.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
         return Usage(*(count or 0 for count in counts))
 

@@ -36,7 +36,7 @@ class History(msgspec.Struct):
     seen: dict[str, str | None] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
-    restorable: list[Utterance] | None = None  # The messages before such a summary, until more is said.
+    restorable: list[Utterance] | None = None  # What `Restored` would bring back, until more is said.
     charges: list[Charge] = msgspec.field(default_factory=list)
 
     @property

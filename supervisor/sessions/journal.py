@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from ...protocol.interaction import Cleared
 from ..errors import UsageError, UserError
 from ..redaction import Redactor
 from .entries import FORMAT_VERSION, Entry, Header
@@ -21,7 +22,7 @@ _entry_decoder = msgspec.json.Decoder(Entry)
 
 class Journal:
     def __init__(self, folder: Path, file: BinaryIO, redactor: Redactor) -> None:
-        self.folder = folder
+        self.folder, self.spool = folder, folder / "spool"
         self._file, self._redactor = file, redactor
         file.seek(0)
         content = file.read()
@@ -54,8 +55,13 @@ class Journal:
         self.entries.append(entry)
         self.history.apply(entry)
 
+    def since_clearing(self) -> list[Entry]:
+        """The present conversation, whole, whatever has been compacted."""
+        cleared = (index for index, entry in enumerate(self.entries, 1) if isinstance(entry, Cleared))
+        return self.entries[max(cleared, default=0) :]
+
     def new_spool_path(self) -> Path:
-        return self.folder / "spool" / f"{os.urandom(4).hex()}.txt"
+        return self.spool / f"{os.urandom(4).hex()}.txt"
 
     def sync(self) -> None:
         """Against a power cut. Too slow for every entry."""

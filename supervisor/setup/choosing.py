@@ -6,13 +6,22 @@ from msgspec.structs import replace
 from ...protocol.events import Option
 from ..errors import UsageError, UserError
 from ..providers.base import Endpoint
-from ..providers.endpoints import can_carry_key, checked_url, endpoint_at, lacks_key, models_at, no_models
-from ..providers.failures import ModelError
+from ..providers.client import can_carry_key
+from ..providers.endpoints import (
+    address_of,
+    checked_url,
+    configured_provider,
+    endpoint_at,
+    lacks_key,
+    models_at,
+    no_models,
+)
+from ..providers.failures import LACKS_A_LIST, ModelError
 from ..providers.keys import KeyStore, masked
 from ..providers.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from .dialog import Dialog, DismissedError
-from .discovery import Sighting, configured_provider, look_around, where_is
+from .discovery import Sighting, look_around
 from .key_question import ask_for_key
 from .trial import try_model
 
@@ -71,8 +80,8 @@ class Chooser(msgspec.Struct, frozen=True):
             if endpoint.key == self._known_key(endpoint):
                 self.keys.record_check(endpoint.key, accepted=False)
             verdict = "did not accept the key" if endpoint.key else "asks for a key"
-            _, _, words = str(error).partition("\n")  # Its advice is to come here.
-            await self.dialog.warn(f"{endpoint.server} {verdict}.\n{words}".rstrip())
+            # Without the error's advice, which is to come here.
+            await self.dialog.warn(f"{endpoint.server} {verdict}.\n{error.words}".rstrip())
             return await ask_for_key(endpoint, self.dialog)
         if error.kind not in ("not_found", "no_tools") or not endpoint.model:
             raise error
@@ -109,7 +118,7 @@ class Chooser(msgspec.Struct, frozen=True):
         try:
             names = await models_at(endpoint, self.settings, self.dialog.emit)
         except ModelError as error:
-            if error.kind not in ("not_found", "malformed", "refused"):
+            if error.kind not in LACKS_A_LIST:
                 raise
             return await self._typed_model(liked, f"{error}\nIf the address is right, name the model.")
         if not names and PRESETS[endpoint.provider].is_local:
@@ -133,5 +142,5 @@ class Chooser(msgspec.Struct, frozen=True):
 
     def _is_new_server(self, endpoint: Endpoint) -> bool:
         """Many list their models to anyone, and want a key only for a reply."""
-        is_new = endpoint.provider == "custom" and endpoint.base_url != where_is("custom", self.settings)
+        is_new = endpoint.provider == "custom" and endpoint.base_url != address_of("custom", self.settings)
         return is_new and not endpoint.key and can_carry_key(endpoint.base_url)

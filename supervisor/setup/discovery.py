@@ -4,18 +4,17 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import msgspec
 import trio
 
 from ...protocol.text import counted
 from ..errors import UserError
-from ..providers.endpoints import VENDORS, address_of, endpoint_at, models_at
+from ..providers.endpoints import VENDORS, address_of, configured_provider, endpoint_at, models_at
 from ..providers.failures import ModelError
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
-from ..settings.schema import Settings, provider_at
+from ..settings.schema import Settings
 
 _PROBE_S = 1.5
 _MODEL_FOLDERS = (
@@ -48,11 +47,11 @@ async def look_around(settings: Settings, keys: KeyStore) -> list[Sighting]:
     found: dict[str, Sighting] = {}
     if configured_provider(settings) == "custom":
         with contextlib.suppress(UserError):  # Its row says so.
-            keys.start_on("custom", where_is("custom", settings))
+            keys.start_on("custom", address_of("custom", settings))
 
     async def look(provider: str) -> None:
         try:
-            base_url = where_is(provider, settings)
+            base_url = address_of(provider, settings)
             is_vendor = provider in VENDORS
             found[provider] = (
                 _vendor(provider, base_url, keys)
@@ -66,16 +65,6 @@ async def look_around(settings: Settings, keys: KeyStore) -> list[Sighting]:
         for name in PRESETS:
             nursery.start_soon(look, name)
     return [found[name] for name in PRESETS]
-
-
-def configured_provider(settings: Settings) -> str | None:
-    return settings.provider or (provider_at(settings.base_url) if settings.base_url else None)
-
-
-def where_is(provider: str, settings: Settings) -> str:
-    if settings.base_url and provider == configured_provider(settings):
-        settings = msgspec.structs.replace(settings, endpoints={provider: settings.base_url})
-    return address_of(provider, settings)
 
 
 def model_files(env: Mapping[str, str]) -> list[Path]:
@@ -96,7 +85,7 @@ def _vendor(provider: str, base_url: str, keys: KeyStore) -> Sighting:
 
 
 async def _server(provider: str, base_url: str, settings: Settings, keys: KeyStore) -> Sighting:
-    endpoint, at = endpoint_at(provider, base_url, "", keys), urlsplit(base_url).netloc.rpartition("@")[2]
+    endpoint = endpoint_at(provider, base_url, "", keys)
     state = "not running"
     with trio.move_on_after(_PROBE_S):
         try:
@@ -109,5 +98,7 @@ async def _server(provider: str, base_url: str, settings: Settings, keys: KeySto
         else:
             is_rejected = bool(endpoint.key and keys.is_rejected(endpoint.key))
             state = "key rejected" if is_rejected else counted(len(models), "model")
-            return Sighting(provider, base_url, f"{state} at {at}", bool(models), tuple(models), answers=True)
-    return Sighting(provider, base_url, f"{state} at {at}", answers=state != "not running")
+            return Sighting(
+                provider, base_url, f"{state} at {endpoint.server}", bool(models), tuple(models), answers=True
+            )
+    return Sighting(provider, base_url, f"{state} at {endpoint.server}", answers=state != "not running")

@@ -6,7 +6,8 @@ import msgspec
 
 from ..errors import UserError
 from ..providers.base import Endpoint
-from ..providers.endpoints import can_carry_key, is_at_vendor, why_no_key
+from ..providers.client import can_carry_key
+from ..providers.endpoints import is_at_vendor, why_no_key
 from ..providers.presets import PRESETS
 from .dialog import Dialog, DismissedError
 

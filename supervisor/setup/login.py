@@ -4,13 +4,12 @@ from msgspec.structs import replace
 
 from ..errors import UsageError
 from ..providers.base import Endpoint
-from ..providers.endpoints import with_model
+from ..providers.endpoints import address_of, configured_provider, with_model
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
 from ..settings.schema import Settings
 from .choosing import Chooser
 from .dialog import Dialog
-from .discovery import configured_provider, where_is
 from .key_question import ask_for_key, why_not_a_key
 
 
@@ -34,7 +33,7 @@ def _configured(settings: Settings, keys: KeyStore) -> Endpoint | None:
     """Without its present key, which may be unfit to send."""
     if not (provider := configured_provider(settings)):
         return None
-    base_url = where_is(provider, settings)
+    base_url = address_of(provider, settings)
     keys.start_on(provider, base_url)
     preset = PRESETS[provider]
     return Endpoint(provider, settings.model or preset.default_model, base_url, preset.key_variable)

@@ -9,6 +9,7 @@ from ..context.window import Window
 from ..errors import UsageError, did_you_mean
 from ..providers.base import Endpoint
 from ..providers.endpoints import (
+    address_of,
     checked_url,
     connect,
     endpoint_at,
@@ -17,7 +18,7 @@ from ..providers.endpoints import (
     require_key,
     with_model,
 )
-from ..providers.failures import ModelError
+from ..providers.failures import LACKS_A_LIST, ModelError
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..sessions.entries import ModelChosen
@@ -25,7 +26,6 @@ from ..settings.layers import merge, user_layers
 from ..settings.schema import provider_at
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
-from .discovery import where_is
 from .login import log_in
 from .remembering import as_settings, remember
 
@@ -84,7 +84,7 @@ def _named(session: Session, place: str, name: str, chooser: Chooser) -> Endpoin
     if not place:
         return replace(session.model.endpoint, model=name)
     if place in PRESETS:
-        return endpoint_at(place, where_is(place, chooser.settings), name, session.keys)
+        return endpoint_at(place, address_of(place, chooser.settings), name, session.keys)
     return endpoint_at(provider_at(place), checked_url(place), name, session.keys)
 
 
@@ -93,7 +93,7 @@ async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
     try:
         names = await models_at(endpoint, session.settings)
     except ModelError as error:
-        if error.kind not in ("not_found", "malformed", "refused"):
+        if error.kind not in LACKS_A_LIST:
             raise
         return None
     if is_listed(endpoint.model, names):
@@ -103,7 +103,7 @@ async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
 
 
 def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
-    return endpoint.base_url != where_is(endpoint.provider, merge(user_layers(session.home, [])))
+    return endpoint.base_url != address_of(endpoint.provider, merge(user_layers(session.home, [])))
 
 
 async def _use(session: Session, endpoint: Endpoint) -> None:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from ...protocol import events
 from ...protocol.interaction import Info, Table
-from ...protocol.text import counted, one_line, printable
+from ...protocol.text import counted, dollars, one_line, printable
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 
@@ -77,7 +77,7 @@ def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
 
 def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
     tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
-    cost = f" · {_dollars(end.cost_usd)}" if end.cost_usd else ""
+    cost = f" · {dollars(end.cost_usd)}" if end.cost_usd else ""
     summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
     lines = [summary] if end.requests else []
     if end.denials:
@@ -86,10 +86,6 @@ def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
     if ending := _ENDINGS.get(end.outcome):
         lines.append(Line(f"{ending} Session {session_id} is saved; `bosun continue` goes on.", "yellow"))
     return lines
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}" if amount >= 0.0001 else "under $0.0001"
 
 
 def _result_lines(result: events.CallFinished) -> list[Line]:

@@ -50,6 +50,7 @@ def test_with_nothing_set_up_the_ways_to_a_model_are_named_and_nothing_is_writte
     project.env = {"PATH": project.env["PATH"], "HOME": str(project.base / "new-home")}
     run = project.bosun("run", "go")
     assert run.code == 1 and "bosun init" in run.err and not (project.base / "new-home").exists()
+    assert all(way in run.err for way in ("ANTHROPIC_API_KEY", "--provider ollama", "--base-url"))
 
 
 @pytest.mark.parametrize(
