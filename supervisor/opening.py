@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+import msgspec
 import trio
 
 from ..protocol.events import Notice, SessionStarted
@@ -57,7 +58,8 @@ async def open_session(
         # Only now, so that nothing is written without a model.
         journal = journal or stack.enter_context(open_journal(store.create(root), link.redactor))
         stack.callback(_drop_if_unused, journal)
-        settings = configuration.settings
+        keys.start_on(endpoint.provider, endpoint.base_url)  # It may have been chosen in set-up.
+        settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
         ledger = Ledger(journal.history.charges, settings, processes)
         await ledger.require_price(ModelChosen.of(endpoint))
         gate = make_gate(configuration, journal.folder, env, processes, warnings)

@@ -49,9 +49,8 @@ async def serve(
 
 def _next_opening(opening: Open, session: Session, session_id: str | None) -> Open:
     """It keeps the model, which may no longer be the one that the command line named."""
-    in_use = {name: getattr(session.model.endpoint, name) for name in ("provider", "model", "base_url")}
-    if effort := session.settings.reasoning_effort:
-        in_use["reasoning_effort"] = effort
+    kept = ("provider", "model", "base_url", "reasoning_effort")
+    in_use = {name: getattr(session.settings, name) for name in kept}
     return msgspec.structs.replace(
         opening, overrides=opening.overrides | in_use, resume_latest=False, resume_id=session_id
     )

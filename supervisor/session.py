@@ -30,7 +30,7 @@ from .workspace import Workspace
 class Session(msgspec.Struct):
     home: Path
     configuration: Configuration  # As it was at the start.
-    settings: Settings
+    settings: Settings  # As they are now, with the model in use.
     workspace: Workspace
     env: dict[str, str]  # For commands: without keys.
     keys: KeyStore

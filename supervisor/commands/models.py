@@ -67,10 +67,8 @@ async def local(session: Session, _: str) -> None:
 async def doctor(session: Session, _: str) -> None:
     """Check the settings, the model, the sandbox and the programs."""
     from ..setup.doctor import examine
-    from ..setup.remembering import as_settings
 
-    settings = replace(session.settings, **as_settings(session.model.endpoint))
-    configuration = replace(session.configuration, settings=settings)
+    configuration = replace(session.configuration, settings=session.settings)
     checks = await examine(configuration, session.keys, session.env, session.processes)
     rows = ((f"{check.mark} {check.name}", valid_text(" ".join(check.message.split()))) for check in checks)
     await session.emit(Table("Checks", tuple(rows)))

@@ -20,6 +20,9 @@ class Endpoint(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Endpoint {self.origin}>"  # Without the key.
 
+    def as_settings(self) -> dict[str, str]:
+        return {"provider": self.provider, "model": self.model, "base_url": self.base_url}
+
     def url(self, path: str) -> str:
         """Gateways such as Azure's have a query in their address."""
         parts = urlsplit(self.base_url)

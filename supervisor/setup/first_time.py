@@ -14,7 +14,7 @@ from ..settings.loading import Configuration
 from ..settings.saving import save_setting
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
-from .remembering import as_settings, remember
+from .remembering import remember
 
 _WAYS = (
     Option("auto", "auto", "edits and commands run without asking, inside the sandbox"),
@@ -39,7 +39,7 @@ async def set_up(
 ) -> tuple[Configuration, Endpoint]:
     """Unless it starts over, it goes on from the provider that the settings name."""
     endpoint = await _working_endpoint(configuration, keys, dialog, starts_over)
-    values, caveat = as_settings(endpoint), remember(endpoint, configuration, keys)
+    values, caveat = endpoint.as_settings(), remember(endpoint, configuration, keys)
     await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is now your model.")
     if caveat:
         await dialog.warn(caveat)

@@ -10,10 +10,6 @@ from ..settings.schema import provider_at
 _FOR_ONE_RUN = ("the command line", "the saved session", "set-up")
 
 
-def as_settings(endpoint: Endpoint) -> dict[str, str]:
-    return {"provider": endpoint.provider, "model": endpoint.model, "base_url": endpoint.base_url}
-
-
 def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -> str | None:
     """Gives a warning if the next start will not be as the person expects."""
     for layer in configuration.layers:
@@ -24,7 +20,7 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
         addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}
         if isinstance(earlier := values.pop("base_url", None), str) and earlier:
             addresses[values.get("provider") or provider_at(earlier)] = earlier
-        values.update(as_settings(endpoint))
+        values.update(endpoint.as_settings())
         addresses[endpoint.provider] = endpoint.base_url
         if endpoint.base_url == PRESETS[endpoint.provider].base_url:  # So that a later release can move it.
             del values["base_url"], addresses[endpoint.provider]
@@ -37,7 +33,7 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
 
 def _who_overrules(endpoint: Endpoint, configuration: Configuration) -> str | None:
     for layer in configuration.layers[1:]:
-        for name, value in as_settings(endpoint).items():
+        for name, value in endpoint.as_settings().items():
             if layer.source not in _FOR_ONE_RUN and layer.values.get(name, value) != value:
                 return f"The choice is saved, but {layer.source} sets {name} and wins at the next start."
     return None

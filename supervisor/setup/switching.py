@@ -27,7 +27,7 @@ from ..settings.schema import provider_at
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
 from .login import log_in
-from .remembering import as_settings, remember
+from .remembering import remember
 
 
 async def switch_model(session: Session, place: str, name: str) -> None:
@@ -41,9 +41,9 @@ async def switch_model(session: Session, place: str, name: str) -> None:
         if not (place or name):
             endpoint = await chooser.choose()
         elif is_attended:
-            endpoint = await chooser.complete(_named(session, place, name, chooser))
+            endpoint = await chooser.complete(_named(session, place, name))
         else:
-            endpoint = require_key(_named(session, place, name, chooser))
+            endpoint = require_key(_named(session, place, name))
             endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
             endpoint = await with_model(endpoint, session.settings, session.emit)
     except DismissedError:
@@ -76,15 +76,14 @@ async def replace_key(session: Session) -> None:
 
 
 def _chooser(session: Session) -> Chooser:
-    settings = replace(session.settings, **as_settings(session.model.endpoint))
-    return Chooser(settings, session.keys, Dialog(session.emit, session.asker.ask))
+    return Chooser(session.settings, session.keys, Dialog(session.emit, session.asker.ask))
 
 
-def _named(session: Session, place: str, name: str, chooser: Chooser) -> Endpoint:
+def _named(session: Session, place: str, name: str) -> Endpoint:
     if not place:
         return replace(session.model.endpoint, model=name)
     if place in PRESETS:
-        return endpoint_at(place, address_of(place, chooser.settings), name, session.keys)
+        return endpoint_at(place, address_of(place, session.settings), name, session.keys)
     return endpoint_at(provider_at(place), checked_url(place), name, session.keys)
 
 
@@ -108,6 +107,7 @@ def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
 
 async def _use(session: Session, endpoint: Endpoint) -> None:
     earlier, session.model = session.model, connect(endpoint, session.settings)
+    session.settings = replace(session.settings, **endpoint.as_settings())
     if endpoint.origin != earlier.endpoint.origin:
         used, session.window = session.window.used, Window(endpoint, session.settings)
         session.window.used = used

@@ -116,3 +116,16 @@ def test_in_the_tui_the_key_is_typed_unseen(project, model, terminal):
     assert [
         path.name for path in project.state.rglob("*") if path.is_file() and GOOD in path.read_text()
     ] == [".env.keys"]
+
+
+def test_after_set_up_the_custom_variable_goes_to_no_server_that_is_switched_to(
+    project, model, other_model, no_servers, front_end
+):
+    project.configure(endpoints=no_servers | {"lmstudio": model.url})
+    project.env["CUSTOM_API_KEY"] = GOOD
+    ui = front_end(waits=False)
+    ui.type("lmstudio", "")
+    ui.command(f"/model {other_model.url} test-model", "")
+    ui.command("/doctor")
+    assert other_model.lookups and not any(seen.key for seen in other_model.lookups)
+    assert "Unset CUSTOM_API_KEY" in ui.seen(Notice)[-1].message

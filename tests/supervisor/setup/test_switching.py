@@ -161,3 +161,20 @@ def test_a_server_that_is_loading_is_waited_for_before_it_lists_its_model(projec
 )
 def test_a_flag_that_cannot_be_meant_is_refused(project, flag):
     assert project.bosun("run", flag, "go").code == 2
+
+
+def test_local_lists_the_server_that_was_switched_to(other_model, front_end):
+    other_model.models = ["theirs"]
+    ui = front_end()
+    ui.command(f"/model {other_model.url} theirs", "")
+    ui.command("/local")
+    assert ("", "theirs") in ui.seen(Table)[0].rows
+
+
+def test_an_effort_that_was_reset_stays_so_after_new(project, model, front_end):
+    project.configure(provider="openrouter", model="openai/gpt-oss-120b")
+    ui = front_end(reasoning_effort="high")
+    ui.command("/effort default")
+    ui.command("/new")
+    ui.ask()
+    assert "reasoning" not in model.requests[0].json
