@@ -8,7 +8,11 @@ from .conversation import Side, Usage
 from .interaction import Interaction
 from .wire import Message
 
-Outcome = Literal["success", "failed", "approval_blocked", "step_limit", "budget_stop", "interrupted"]
+Outcome = Literal[
+    "success", "failed", "approval_blocked", "step_limit", "budget_stop", "check_work_failed",
+    "review_blocking", "interrupted",
+]  # fmt: skip
+Severity = Literal["blocking", "warning", "note"]
 
 
 class SessionStarted(Message, frozen=True, tag="session"):
@@ -98,7 +102,7 @@ class CallDenied(Message, frozen=True, tag="tool_denied"):
 
 
 class Diff(Message, frozen=True):
-    id: str  # Of the call that made the change.
+    id: str  # Of the call that made the change. Empty in the answer to a command.
     path: str
     added: int
     removed: int
@@ -128,6 +132,7 @@ class Question(Message, frozen=True):
     subject: str = ""  # The whole command, or the paths, that an approval is about.
     diffs: tuple[Diff, ...] = ()
     id: int = 0
+    prefill: str = ""  # Text to edit, where a front end can offer that.
 
 
 class Settled(Message, frozen=True):
@@ -143,6 +148,34 @@ class Todo(msgspec.Struct, frozen=True):
 
 class Todos(Message, frozen=True):
     todos: tuple[Todo, ...]
+
+
+class Plan(Message, frozen=True):
+    steps: tuple[str, ...]
+
+
+class Verify(Message, frozen=True):
+    """What the project's checks have shown."""
+
+    status: Literal["passed", "failed", "failed_before", "not_run"]
+    report: str  # The command, and below it the output, or why it was not run.
+
+    @property
+    def sentence(self) -> str:
+        command, _, rest = self.report.partition("\n")
+        return {
+            "passed": f"Checks pass: {command}",
+            "failed": f"Checks fail: {command}",
+            "failed_before": f"Checks fail, as they did before this turn: {command}",
+            "not_run": f"The checks were not run: {command}. {rest}",
+        }[self.status]
+
+
+class Finding(Message, frozen=True):
+    severity: Severity
+    path: str
+    line: int
+    message: str
 
 
 class Finish(Message, frozen=True):
@@ -167,12 +200,12 @@ class TurnEnded(Message, frozen=True):
     denials: tuple[CallDenied, ...] = ()
     seconds: float = 0
     cost_usd: float | None = None  # None when a model's price is not known.
+    broke_down: bool = False  # As against stopping short in good order.
 
 
 Delta = TextDelta | ThinkingDelta
-Happening = (
-    Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Diff | Todos | Finish | Error | TurnEnded
-)
+Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded  # Journalled as they are.
+Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 
 
 class Past(Message, frozen=True):

@@ -7,6 +7,7 @@ import msgspec
 
 from .wire import Message
 
+Mode = Literal["build", "plan", "brainstorm"]
 Theme = Literal["auto", "dark", "light", "ansi"]
 Notify = Literal["auto", "always", "off"]
 
@@ -80,6 +81,7 @@ class CommandStarted(Message, frozen=True):
 
 class CommandEnded(Message, frozen=True):
     outcome: Literal["success", "failed", "misused", "interrupted"]
+    starts_turn: bool = False
 
 
 class Info(Message, frozen=True):

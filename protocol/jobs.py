@@ -4,6 +4,7 @@ Paths are absolute bytes whose links the supervisor has resolved, since that is 
 A worker handles one job at a time, and ends with everything it started when its pipe closes.
 """
 
+from .checkpoints import CheckpointsJob, CheckpointsReport
 from .interaction import Completion
 from .wire import Message
 
@@ -12,6 +13,7 @@ class Failed(Message, frozen=True):
     """The job could not be done. The message is written for the model, and says what to do next."""
 
     message: str
+    is_disk_full: bool = False
 
 
 # The shell worker
@@ -171,5 +173,5 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles
-Job = RunProgram | FilesJob
-Report = Failed | Output | Exited | Drained | Content | Suggestions | Changed
+Job = RunProgram | FilesJob | CheckpointsJob
+Report = Failed | Output | Exited | Drained | Content | Suggestions | Changed | CheckpointsReport

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from .interaction import Status
+from .interaction import Mode, Status
 from .wire import Message
 
 # With "approvals", a person can answer those but is not part of a conversation: a headless run on a terminal.
@@ -21,6 +21,9 @@ class Open(Message, frozen=True):
     trust_digest: str | None = None  # Trust the project's settings for this session, if this is their digest.
     trust_keys: tuple[str, ...] = ()  # The settings that a digest covers only when they are named.
     last_status: Status | None = None  # Of a supervisor that died, whose modes and folders are to be kept.
+    picks_session: bool = False  # Ask which saved session to open.
+    mode: Mode | None = None  # Without one, a saved session goes on in its own.
+    approves_plans: bool = False
 
 
 class Prompt(Message, frozen=True):
@@ -49,10 +52,14 @@ class Detach(Message, frozen=True):
     """Turns the running command into a background job."""
 
 
+class NextMode(Message, frozen=True):
+    """From build to plan to brainstorm, and round again."""
+
+
 class Complete(Message, frozen=True):
     """Asks for what could follow an `@`."""
 
     query: str
 
 
-Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | Complete
+Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete

@@ -1,5 +1,7 @@
 """Making outside text safe to store and to show."""
 
+from collections.abc import Sequence
+
 # C0 and C1 controls can drive a terminal, and the bidirectional ones can make a command read as another.
 _VISIBLE = (
     {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
@@ -24,6 +26,24 @@ def one_line(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int, total: int | None = None) -> str:
+    rest = (total or len(names)) - len(names[:limit])
+    return ", ".join(names[:limit]) + f" and {rest:,} more" * (rest > 0)
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def headline(text: str, max_chars: int = 80) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 4 * max_chars].split())
+    return line if len(line) <= max_chars else line[: max_chars - 1] + "…"
 
 
 def dollars(amount: float) -> str:

@@ -6,19 +6,30 @@ from collections import deque
 import trio
 
 from ..protocol.events import Notice
-from ..protocol.interaction import CommandEnded, Commands, CommandStarted, Held, Queued, Recalled, Returned
-from ..protocol.requests import Detach, Interrupt, Open, Prompt, Withdraw
+from ..protocol.interaction import (
+    CommandEnded,
+    Commands,
+    CommandStarted,
+    Held,
+    Info,
+    Queued,
+    Recalled,
+    Returned,
+)
+from ..protocol.requests import Detach, Interrupt, NextMode, Open, Prompt, Withdraw
 from ..protocol.text import one_line, valid_text
+from .agent.modes import is_task
 from .agent.turns import Turns, return_prompts
 from .agent.warming import study_model, warm_up
-from .commands.base import Reopen
+from .commands.base import Reopen, Task
 from .commands.lines import as_command, hide_key_in, run_command_line
-from .commands.table import COMMANDS
 from .composer.completing import Completer
 from .composer.recall import Recall
 from .recovery import restore
 from .session import Session
 from .status import announce_sandbox, publish_status, watch_jobs
+
+_InOrder = Prompt | Withdraw | Interrupt | NextMode
 
 
 class Desk:
@@ -27,13 +38,14 @@ class Desk:
     def __init__(self, opening: Open) -> None:
         self.completer = Completer()
         self._is_typed, self._last_status = opening.attendance == "present", opening.last_status
-        self._waiting: deque[Prompt | Withdraw | Interrupt] = deque()
+        self._remark = ""
+        self._waiting: deque[_InOrder] = deque()
         self._arrival = trio.lowlevel.ParkingLot()
         self._taken_back: list[Prompt] = []
         self._command: trio.CancelScope | None = None
         self._open: tuple[Session, Turns] | None = None
 
-    def take(self, request: Prompt | Withdraw | Interrupt | Detach) -> None:
+    def take(self, request: _InOrder | Detach) -> None:
         if isinstance(request, Detach):
             if self._open:
                 self._open[0].background.detach()
@@ -44,7 +56,7 @@ class Desk:
             if self._open:
                 self._open[1].interrupt()
         is_held_up = self._command or any(map(self._command_in, self._waiting))
-        if self._open and is_held_up and not isinstance(request, Prompt):
+        if self._open and is_held_up and isinstance(request, Withdraw | Interrupt):
             self._taken_back += self._waiting_prompts()
             self._waiting = deque(one for one in self._waiting if not isinstance(one, Prompt))
         self._waiting.append(request)
@@ -54,12 +66,15 @@ class Desk:
         """Until a command asks for another session."""
         if self._last_status:
             await restore(session, self._last_status)
-            self._last_status = None
+        if self._remark:
+            await session.emit(Info(self._remark))
         turns, recall = Turns(session.inbox), Recall(session.home, session.workspace.root)
         self._open = session, turns
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run, session)
             if self._is_typed:
+                from .commands.table import COMMANDS
+
                 await publish_status(session)
                 await session.emit(Commands(tuple(command.info for command in COMMANDS.values())))
                 await session.emit(Recalled(recall.load()))
@@ -75,21 +90,21 @@ class Desk:
                 if isinstance(request, Prompt) and self._is_typed:
                     recall.add(session.redactor.text(valid_text(request.text)))
                 reopen = await self._apply(request, session, turns)
-            self._open = None
+            self._open, self._last_status = None, session.shown_status if reopen.keeps_status else None
+            self._remark = reopen.remark
             nursery.cancel_scope.cancel()
         return reopen
 
-    async def _apply(
-        self, request: Prompt | Withdraw | Interrupt, session: Session, turns: Turns
-    ) -> Reopen | None:
+    async def _apply(self, request: _InOrder, session: Session, turns: Turns) -> Reopen | None:
         if line := self._command_in(request):
             return await self._run_command(line, session, turns)
         match request:
             case Prompt(text=text) if text.strip():
-                was_running = turns.is_running
-                session.inbox.add_prompt(valid_text(text))
-                if was_running:
-                    await session.emit(Queued(session.inbox.prompts))
+                await _submit(Task(valid_text(text)), session, turns)
+            case NextMode():
+                from .commands.modes import next_mode
+
+                await next_mode(session)
             case Withdraw():
                 await self._give_back(session)
                 await return_prompts(session)
@@ -99,19 +114,21 @@ class Desk:
         return None
 
     async def _run_command(self, line: str, session: Session, turns: Turns) -> Reopen | None:
-        outcome, reopen = "interrupted", None
+        outcome, sequel = "interrupted", None
         self._command = trio.CancelScope()
         await session.emit(CommandStarted(line))
         async with trio.open_nursery() as nursery:
             if self._is_typed:
                 nursery.start_soon(self._show_what_waits, session, turns)
             with self._command:
-                outcome, reopen = await run_command_line(session, line, turns.is_running)
+                outcome, sequel = await run_command_line(session, line, turns.is_running)
             self._command = None
             self._arrival.unpark_all()
         await publish_status(session)
-        await session.emit(CommandEnded(outcome))
-        return reopen
+        await session.emit(CommandEnded(outcome, starts_turn=isinstance(sequel, Task)))
+        if isinstance(sequel, Task):
+            await _submit(sequel, session, turns)
+        return sequel if isinstance(sequel, Reopen) else None
 
     async def _show_what_waits(self, session: Session, turns: Turns) -> None:
         """Until the command ends. It is not cancelled, which could lose a message on its way back."""
@@ -138,8 +155,20 @@ class Desk:
     def _waiting_prompts(self) -> list[Prompt]:
         return [one for one in self._waiting if isinstance(one, Prompt)]
 
-    def _command_in(self, request: Prompt | Withdraw | Interrupt) -> str | None:
+    def _command_in(self, request: _InOrder) -> str | None:
         return as_command(valid_text(request.text), self._is_typed) if isinstance(request, Prompt) else None
+
+
+async def _submit(task: Task, session: Session, turns: Turns) -> None:
+    was_running = turns.is_running
+    if task.errand:
+        session.errand = task.errand
+    session.inbox.add_prompt(task.prompt, task.material)
+    if was_running:
+        await session.emit(Queued(session.inbox.prompts))
+    await publish_status(session)
+    if session.mode == "brainstorm" and session.attendance == "present" and is_task(task.prompt):
+        await session.emit(Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this."))
 
 
 async def _get_ready(session: Session) -> None:

@@ -1,5 +1,6 @@
 """Putting a session together, and taking it apart."""
 
+import os
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,11 +11,10 @@ import trio
 
 from ..protocol.events import Notice, SessionStarted
 from ..protocol.requests import Open
-from ..protocol.text import valid_text
+from ..protocol.text import listed, valid_text
 from .agent.inbox import Inbox
 from .context.window import Window
 from .cost.ledger import Ledger
-from .errors import UsageError
 from .gate.setup import make_gate, make_workspace
 from .link import Link
 from .processes.background import BackgroundJobs
@@ -25,12 +25,16 @@ from .providers.endpoints import connect
 from .providers.keys import KeyStore
 from .secrets import SecretStore
 from .session import Session
-from .sessions.entries import ModelChosen
-from .sessions.journal import JOURNAL_NAME, Journal, open_journal
+from .sessions.choosing import saved_folder
+from .sessions.entries import ModeChosen, ModelChosen, Moved
+from .sessions.journal import Journal, open_journal
+from .sessions.reading import JOURNAL_NAME
 from .sessions.replay import replay
 from .sessions.store import SessionStore
+from .sessions.summary import summarise
 from .settings.loading import load_configuration
 from .setup.starting import settle_model, with_model_of
+from .undo.checkpoints import Checkpoints
 
 
 @asynccontextmanager
@@ -49,7 +53,7 @@ async def open_session(
 
     async with AsyncExitStack() as stack:
         store = SessionStore(configuration.home)
-        saved = _saved_folder(store, root, request)
+        saved = await saved_folder(store, root, request, ask)
         journal = saved and stack.enter_context(open_journal(saved, link.redactor))
         configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
@@ -67,7 +71,10 @@ async def open_session(
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
-        inbox = Inbox()
+        inbox, workers = Inbox(), WorkerPool(nursery, processes, env, gate.sandbox.launch)
+        checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, link.emit)
+        stack.push_async_callback(checkpoints.finish)
+        warnings += _take_up(journal, root, request)
         session = Session(
             home=configuration.home,
             configuration=configuration,
@@ -82,12 +89,14 @@ async def open_session(
             redactor=link.redactor,
             inbox=inbox,
             processes=processes,
-            workers=WorkerPool(nursery, processes, env, gate.sandbox.launch),
+            workers=workers,
+            checkpoints=checkpoints,
             background=BackgroundJobs(nursery, journal, inbox.add_note),
             gate=gate,
             sandbox=gate.sandbox,
             secrets=secrets,
             attendance=request.attendance,
+            approves_plans=request.approves_plans,
             asker=link.asker,
             emit=link.emit,
             nursery=nursery,
@@ -97,29 +106,30 @@ async def open_session(
         await link.emit(
             SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server)
         )
-        if journal.damaged_lines:
-            lines = ", ".join(map(str, journal.damaged_lines[:10]))
-            warnings.append(f"Skipped damaged lines of {journal.folder / JOURNAL_NAME}: {lines}.")
-        for past in replay(journal.entries if request.attendance == "present" else ()):
+        for past in replay(journal.line if request.attendance == "present" else ()):
             await link.emit(past)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))
         yield session
 
 
-def _saved_folder(store: SessionStore, root: Path, request: Open) -> Path | None:
-    if request.resume_id:
-        if folder := store.find(request.resume_id):
-            return folder
-        raise UsageError(f"No session is called {request.resume_id}.")
-    if not request.resume_latest:
-        return None
-    if folder := store.latest_in(root):
-        return folder
-    raise UsageError(f'No session was started in {root}. Start one with `bosun run "<task>"`.')
+def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:
+    """Gives what the person should know."""
+    warnings: list[str] = []
+    if journal.damaged_lines:
+        lines = listed([str(number) for number in journal.damaged_lines], 10)
+        warnings.append(f"Skipped damaged lines of {journal.folder / JOURNAL_NAME}: {lines}.")
+    if request.resume_id or request.picks_session:
+        home, here = summarise(journal.saved).cwd, valid_text(str(root))
+        if home and home != here:
+            warnings.append(f"This session began in {home}. It now works in {here}.")
+        if home != here and not os.path.isdir(home):
+            journal.append(Moved(here))
+    if request.mode and request.mode != journal.history.mode:
+        journal.append(ModeChosen(request.mode))
+    return warnings
 
 
 def _drop_if_unused(journal: Journal) -> None:
-    """Otherwise `continue` would pick it over the last session in which something was said."""
-    if not journal.entries and not journal.damaged_lines:
+    if not journal.saved.is_used:
         shutil.rmtree(journal.folder, ignore_errors=True)

@@ -52,7 +52,12 @@ def _next_opening(opening: Open, session: Session, session_id: str | None) -> Op
     kept = ("provider", "model", "base_url", "reasoning_effort")
     in_use = {name: getattr(session.settings, name) for name in kept}
     return msgspec.structs.replace(
-        opening, overrides=opening.overrides | in_use, resume_latest=False, resume_id=session_id
+        opening,
+        overrides=opening.overrides | in_use,
+        resume_latest=False,
+        resume_id=session_id,
+        picks_session=False,
+        mode=None,
     )
 
 

@@ -35,7 +35,7 @@ def _status(session: Session) -> Status:
     settings = session.settings
     return Status(
         model=session.model.endpoint.model,
-        mode="build",
+        mode=session.mode,
         permission=settings.permission,
         sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
         sandbox_mode=settings.sandbox,

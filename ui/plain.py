@@ -43,7 +43,7 @@ class _Conversation:
         self._ctrl_c = ctrl_c.CtrlC()
         self._busy = 0  # Turns and commands that have started and not ended.
         self._rested = trio.Event()
-        self._exit_code = 0
+        self._exit_code, self._prompt = 0, "> "
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -119,9 +119,9 @@ class _Conversation:
                 self._send(Answer(question.id) if question and meaning == "dismiss" else Interrupt())
             case "clear":
                 self._draft = ""
-                await self._screen.print([Line("")], "> ")
+                await self._screen.print([Line("")], self._prompt)
             case "warn":
-                await self._screen.print([Line(f"\n{ctrl_c.WARNING}", "dim")], "> ")
+                await self._screen.print([Line(f"\n{ctrl_c.WARNING}", "dim")], self._prompt)
             case "quit":
                 self._requests.close()
 
@@ -145,6 +145,8 @@ class _Conversation:
                 await self._screen.print([Line("Stopped.", "yellow")])
             case interaction.Returned(text=text):
                 await self._screen.print([Line(f"Not sent: {printable(text)}", "yellow")])
+            case interaction.Status(mode=mode):
+                self._prompt = "> " if mode == "build" else f"{mode}> "
             case interaction.Cleared():
                 await self._screen.print([Line("The conversation starts over.", "dim")])
             case interaction.Copy(text=text) if self._out.is_terminal:
@@ -157,6 +159,8 @@ class _Conversation:
         match event:
             case events.Settled():
                 self._end_question()
+            case interaction.CommandEnded(starts_turn=True):
+                self._busy -= 1
             case events.TurnStarted() | interaction.CommandStarted():
                 self._busy += 1
             case events.TurnEnded() | interaction.CommandEnded():
@@ -176,7 +180,7 @@ class _Conversation:
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:
-            await self._screen.print([], f"> {self._keyboard.resume_draft()}")
+            await self._screen.print([], self._prompt + self._keyboard.resume_draft())
 
     def _send(self, request: Request) -> None:
         with contextlib.suppress(trio.ClosedResourceError):

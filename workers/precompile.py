@@ -7,6 +7,12 @@ import compileall
 import importlib
 import os
 
-for module in ("files.read", "files.edit.job", "files.search.job", "files.search.suggest"):
+for module in (
+    "files.read",
+    "files.edit.job",
+    "files.search.job",
+    "files.search.suggest",
+    "checkpoints.dispatch",
+):
     importlib.import_module(f"{__package__}.{module}")
 compileall.compile_dir(os.path.dirname(__file__), quiet=2)

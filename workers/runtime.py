@@ -23,6 +23,10 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 class JobError(Exception):
     """A job cannot be done. The message goes to the model, so it says what to do next."""
 
+    def __init__(self, message: str, *, is_disk_full: bool = False) -> None:
+        super().__init__(message)
+        self.is_disk_full = is_disk_full
+
 
 class Pipe:
     """The worker's end of its connection to the supervisor."""
@@ -78,7 +82,7 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
     try:
         return handle(job, pipe)
     except JobError as error:
-        return Failed(str(error))
+        return Failed(str(error), error.is_disk_full)
     except Exception as error:  # The process boundary: the model hears of a bug, and the session goes on.
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
 

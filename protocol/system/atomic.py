@@ -6,8 +6,13 @@ import stat
 import sys
 
 
-def replace_file(path: str | bytes | os.PathLike[str], data: bytes, *, new_mode: int = 0o666) -> None:
-    """An existing file keeps its mode, owner and extended attributes; a link keeps pointing at it."""
+def replace_file(
+    path: str | bytes | os.PathLike[str], data: bytes, *, new_mode: int = 0o666, syncs: bool = True
+) -> None:
+    """An existing file keeps its mode, owner and extended attributes; a link keeps pointing at it.
+
+    Syncing guards against a power cut, and takes far longer than the rest.
+    """
     target = os.path.realpath(os.fsdecode(path))
     draft = os.path.join(os.path.dirname(target), f".bosun-{os.urandom(6).hex()}.tmp")
     nameless = _open_nameless(os.path.dirname(target), new_mode)
@@ -16,7 +21,8 @@ def replace_file(path: str | bytes | os.PathLike[str], data: bytes, *, new_mode:
             _copy_attributes(target, file.fileno())
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if syncs:
+                os.fsync(file.fileno())
             if nameless:
                 # Only when given a descriptor does Python ask the kernel to follow the link.
                 os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless, follow_symlinks=True)

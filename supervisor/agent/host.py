@@ -12,6 +12,7 @@ from ..composer.mentions import attachments
 from ..context.fitting import check_message, know_window
 from ..session import Session
 from .asking import ask_model
+from .finishing import Finishing
 from .loop import Stop
 from .prompt import changed_circumstances
 from .repeats import Repeats
@@ -25,7 +26,7 @@ class SessionHost:
 
     def __init__(self, session: Session, tally: Tally) -> None:
         self._session, self._tally = session, tally
-        self._repeats = Repeats()
+        self._repeats, self._finishing = Repeats(), Finishing(session, tally)
 
     async def limit_reached(self) -> Stop | None:
         if reason := self._session.ledger.spent_budget():
@@ -43,9 +44,12 @@ class SessionHost:
         try:
             await check_message(session, prompts)
             nudges = filter(None, [nudge, self._repeats.warning()])
-            parts = (*changed_circumstances(session), *nudges, *await attachments(session, prompts), *waiting)
-            if parts:
-                session.journal.append(User(parts, at=time.time()))
+            attached = await attachments(session, prompts)
+            news = (*changed_circumstances(session), *map(Note, session.journal.history.untold))
+            if parts := (*news, *nudges, *attached, *waiting):
+                session.journal.append(message := User(parts, at=time.time()))
+                for text in prompts:
+                    self._tally.count_prompt(session.redactor.text(text), message.at)
         except BaseException:
             session.inbox.put_back(waiting)  # The turn's end gives them back to the person.
             raise
@@ -64,10 +68,14 @@ class SessionHost:
         from ..tools.dispatch import Dispatcher  # Loaded while the model thinks.
 
         await know_window(self._session)  # It bounds their results.
-        ends_turn = await Dispatcher(self._session, self._tally).run(calls)
+        ends_turn = await Dispatcher(self._session, self._tally, self._finishing.before_a_change).run(calls)
         latest = self._session.journal.history.messages[-len(calls) :]
         self._repeats.add(calls, (one for one in latest if isinstance(one, ToolResult)))
         return ends_turn
 
     async def has_more_work(self) -> bool:
-        return self._session.inbox.has_prompt
+        inbox = self._session.inbox
+        if not inbox.has_prompt and (objection := await self._finishing.objection()):
+            inbox.add_note(objection)
+            return True
+        return inbox.has_prompt

@@ -8,6 +8,7 @@ from ...protocol.conversation import Note, Text
 class Inbox:
     def __init__(self) -> None:
         self._parts: list[Text | Note] = []
+        self._material: Note | None = None  # It goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
 
     @property
@@ -18,8 +19,11 @@ class Inbox:
     def has_prompt(self) -> bool:
         return bool(self.prompts)
 
-    def add_prompt(self, text: str) -> None:
+    def add_prompt(self, text: str, material: str = "") -> None:
         self._parts.append(Text(text))
+        if material:
+            self._parts.append(note := Note(material))
+            self._material = note
         self._arrival.unpark_all()
 
     def add_note(self, text: str, *, lasts: bool = False) -> None:
@@ -39,5 +43,5 @@ class Inbox:
 
     def withdraw_prompts(self) -> tuple[str, ...]:
         prompts = self.prompts
-        self._parts = [part for part in self._parts if isinstance(part, Note)]
+        self._parts = [part for part in self._parts if isinstance(part, Note) and part is not self._material]
         return prompts

@@ -9,10 +9,12 @@ import msgspec
 
 from ...protocol.conversation import Note
 from ...protocol.text import valid_text
+from ..memory import Memory
 from ..session import Session
 from ..sessions.entries import ModelChosen, Prefix
 from ..settings.schema import Permission, Settings
 from ..tools import catalog
+from .modes import BEARINGS
 from .survey import survey
 
 _UNATTENDED = (
@@ -56,14 +58,17 @@ async def prefix_to_be(session: Session) -> Prefix:
 
 def changed_circumstances(session: Session) -> list[Note]:
     history = session.journal.history
-    if history.prefix is None:
-        return []  # The system prompt is about to give them.
-    now = _circumstances(session)
+    now = _circumstances(session) if history.prefix else {}  # Or the system prompt is about to give them.
+    if session.mode != "build" or "mode" in history.told:
+        now["mode"] = BEARINGS[session.mode].note
+    if history.prefix and "memory" in history.told:
+        now.setdefault("memory", "Your saved notes have been deleted.")
     return [Note(text, topic) for topic, text in now.items() if history.told.get(topic) != text]
 
 
 def _circumstances(session: Session) -> dict[str, str]:
     secrets = session.secrets.names()[:_MAX_NAMED_SECRETS]
+    notes = "".join(f"\n- {note}" for note in Memory(session.home, session.workspace.root).notes())
     return {
         "workspace": valid_text(f"Workspace: {', and also '.join(map(str, session.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
@@ -71,6 +76,7 @@ def _circumstances(session: Session) -> dict[str, str]:
         "sandbox": _sandbox(session.settings),
         "attendance": _ATTENDED if session.attendance == "present" else _UNATTENDED,
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
+        **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
     }
 
 

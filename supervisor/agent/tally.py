@@ -5,8 +5,9 @@ from typing import Literal
 import msgspec
 
 from ...protocol.conversation import Assistant
-from ...protocol.events import CallDenied, Outcome
-from ...protocol.text import counted
+from ...protocol.events import CallDenied, Finding, Outcome
+from ...protocol.text import counted, headline
+from ..undo.checkpoints import Recording
 from .loop import Stop
 
 Ending = Stop | Literal["error", "interrupted"]
@@ -17,7 +18,18 @@ class Tally(msgspec.Struct):
     answer: str = ""
     denials: list[CallDenied] = msgspec.field(default_factory=list)
     unrun_call: str | None = None  # Set while the latest reply with calls had one that could not run.
+    turn: float = 0  # The time of its first prompt.
+    task: str = ""
+    unchecked: list[Recording] = msgspec.field(default_factory=list)  # Since the checks last passed.
+    checks_fail: bool = False
+    findings: list[Finding] = msgspec.field(default_factory=list)
+    has_planned: bool = False
+    lacks_a_plan: bool = False
     _answer_was_cut: bool = False
+
+    def count_prompt(self, text: str, at: float) -> None:
+        if not self.turn:
+            self.turn, self.task = at, headline(text, 60)
 
     def count_reply(self, reply: Assistant) -> None:
         self.requests += 1
@@ -31,15 +43,22 @@ class Tally(msgspec.Struct):
         """Of several reasons why a turn fell short, the earliest is reported; a breakdown outranks them."""
         if ending == "interrupted":
             return "interrupted"
-        if ending in ("error", "no_answer", "refused", "repeating"):
+        if self.is_breakdown(ending):
             return "failed"
+        if any(finding.severity == "blocking" for finding in self.findings):
+            return "review_blocking"
         if self.denials:
             return "approval_blocked"
         if ending == "step_limit":
             return "step_limit"
         if ending == "budget":
             return "budget_stop"
+        if self.checks_fail:
+            return "check_work_failed"
         return "failed" if self.unrun_call else "success"
+
+    def is_breakdown(self, ending: Ending) -> bool:
+        return ending in ("error", "no_answer", "refused", "repeating") or self.lacks_a_plan
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:
@@ -57,6 +76,10 @@ class Tally(msgspec.Struct):
                     f"Stopped after {counted(self.requests, 'step')} (max_steps). "
                     "`bosun continue` goes on from here."
                 )
+            case "done" if self.checks_fail:
+                return "The project's checks still fail."
+            case "done" if self.lacks_a_plan:
+                return "The model gave no plan, so nothing was built. Try again, or use another model."
             case "done" if self.unrun_call:
                 return f"The turn ended right after a call that could not run: {self.unrun_call}"
             case _:

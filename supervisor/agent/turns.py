@@ -12,6 +12,7 @@ from ..cost.ledger import usage_of
 from ..errors import UserError, describe
 from ..session import Session
 from ..sessions.entries import ModelChosen
+from ..status import publish_status
 from .host import SessionHost
 from .inbox import Inbox
 from .loop import run_turn
@@ -42,6 +43,7 @@ class Turns:
         tally, began, charged = Tally(), trio.current_time(), len(session.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
+        session.checkpoints.wants_filling = True
         try:
             await session.emit(TurnStarted())
             with self._scope:
@@ -51,7 +53,8 @@ class Turns:
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
         finally:
-            self._scope = None
+            self._scope, session.errand = None, None
+        await publish_status(session)
         if ending != "done":
             await return_prompts(session)  # Starting the next turn at once would not be stopping.
         if complaint:
@@ -65,8 +68,9 @@ class Turns:
             denials=tuple(tally.denials),
             seconds=trio.current_time() - began,
             cost_usd=session.ledger.cost(charges),
+            broke_down=tally.is_breakdown(ending),
         )
-        if session.journal.entries:
+        if session.journal.saved.is_used:
             with contextlib.suppress(UserError):  # A full disk has been reported already.
                 if complaint:
                     session.journal.append(Error(complaint))

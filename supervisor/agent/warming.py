@@ -19,13 +19,15 @@ from ..status import publish_status
 def use_the_wait(session: Session) -> None:
     if not session.window.has_answered:
         session.nursery.start_soon(study_model, session)
+    if session.checkpoints.wants_filling and session.settings_in_force.permission != "readonly":
+        session.checkpoints.fill(session)
     if session.workers.is_short:
         session.workers.is_short = False
         session.nursery.start_soon(warm_up, session)
 
 
 async def warm_up(session: Session) -> None:
-    may_write = session.settings.permission != "readonly"
+    may_write = session.settings_in_force.permission != "readonly"
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
         for kind, writes in wanted:

@@ -1,25 +1,41 @@
 """What a slash command is. Its function's docstring is its line in /help."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from ...protocol.events import Option, Question
 from ...protocol.interaction import CommandInfo
+from ..agent.modes import Errand
 from ..errors import UsageError, did_you_mean
 from ..session import Session
+
+Word = TypeVar("Word", bound=str)
 
 
 class Reopen(msgspec.Struct, frozen=True):
     """Close this session, and open a saved or a new one in its place."""
 
     session_id: str | None = None
+    keeps_status: bool = False  # The permission, the sandbox and the added folders.
+    remark: str = ""  # For when it has opened.
+
+
+class Task(msgspec.Struct, frozen=True):
+    """Start a turn."""
+
+    prompt: str
+    material: str = ""  # For the model alone.
+    errand: Errand | None = None
+
+
+Sequel = Reopen | Task | None
 
 
 class Command(msgspec.Struct, frozen=True):
     name: str
-    run: Callable[[Session, str], Awaitable[Reopen | None]]
+    run: Callable[[Session, str], Awaitable[Sequel]]
     usage: str = ""  # Without one, it takes no argument.
     words: tuple[str, ...] = ()
     needs_rest: bool = False  # It is refused while a turn is running.
@@ -40,10 +56,19 @@ async def pick(
     return key if any(option.key == key for option in question.options) else None
 
 
-def one_of(word: str, choices: Iterable[str]) -> str:
+async def choose(
+    session: Session, title: str, *options: Option, default: str | None = None, body: str = ""
+) -> str | None:
+    """By a letter. None if the person chooses nothing, or is not there to."""
+    if session.attendance == "nobody":
+        return None
+    return (await session.asker.ask(Question("confirm", title, options, body, default))).key
+
+
+def one_of(word: str, choices: Iterable[Word]) -> Word:
     if word not in (choices := list(choices)):
         raise UsageError(f"{word!r} is not one of {', '.join(choices)}.{did_you_mean(word, choices)}")
-    return word
+    return cast(Word, word)
 
 
 def change(session: Session, **settings: Any) -> None:

@@ -13,6 +13,15 @@ async def btw(session: Session, note: str) -> None:
     await session.emit(Info("Noted for the next request."))
 
 
+async def ask(session: Session, question: str) -> None:
+    """Ask a side question, which is not added to the conversation."""
+    from ..agent.aside import answer_aside
+
+    if not question:
+        raise UsageError("Give the question, as in: /ask why did that test fail?")
+    await answer_aside(session, question)
+
+
 async def copy(session: Session, _: str) -> None:
     """Copy the last answer."""
     replies = (one.text for one in reversed(session.journal.since_clearing()) if isinstance(one, Assistant))
@@ -23,7 +32,7 @@ async def copy(session: Session, _: str) -> None:
 
 async def clear(session: Session, _: str) -> None:
     """Forget the conversation; keep the mode, folders and jobs."""
-    if session.journal.entries:
+    if session.journal.saved.is_used:
         session.journal.append(Cleared())
     session.inbox.take_all()
     session.window.used = 0

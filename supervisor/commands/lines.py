@@ -2,16 +2,14 @@
 
 import os
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 from ...protocol.events import Error
 from ...protocol.text import valid_text
-from ..composer.own_command import run_own_command
 from ..errors import UsageError, describe, first_cause
 from ..session import Session
-from .base import Reopen
-from .permissions import MODES
-from .table import COMMANDS, find_command
+from ..settings.schema import Permission
+from .base import Sequel
 
 _SLASH = re.compile(r"/([A-Za-z][\w:-]*)(?:\s+(.*))?", re.DOTALL)
 
@@ -20,8 +18,10 @@ def as_command(text: str, is_typed: bool) -> str | None:
     """None for a message. Only a person's typing can run a shell command or loosen the mode in passing."""
     line = text.strip()
     if match := _SLASH.fullmatch(line):
+        from .table import COMMANDS  # A headless task starts sooner without them.
+
         return line if match[1] in COMMANDS or not os.path.exists(f"/{match[1]}") else None  # "/tmp is full"
-    if is_typed and line.removeprefix("use ") in MODES and line.startswith("use "):
+    if is_typed and line.removeprefix("use ") in get_args(Permission) and line.startswith("use "):
         return f"/permissions {line.removeprefix('use ')}"
     return line if is_typed and line.startswith("!") else None
 
@@ -34,10 +34,14 @@ def hide_key_in(text: str, session: Session) -> None:
 
 async def run_command_line(
     session: Session, line: str, turn_is_running: bool
-) -> tuple[Literal["success", "failed", "misused"], Reopen | None]:
+) -> tuple[Literal["success", "failed", "misused"], Sequel]:
+    from ..composer.own_command import run_own_command
+    from .table import find_command
+
     try:
         if not (match := _SLASH.fullmatch(line)):
-            return "success", await run_own_command(session, line[1:].strip())
+            await run_own_command(session, line[1:].strip())
+            return "success", None
         command, argument = find_command(match[1]), match[2] or ""
         if argument and not command.usage:
             raise UsageError(f"/{command.name} takes no argument.")

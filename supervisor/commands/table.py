@@ -7,13 +7,15 @@ from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
-from . import conversation, display, models, permissions, sandbox, usage
+from . import conversation, display, git, memory, models, modes, permissions, sandbox, sessions, undo, usage
 from .base import Command
 
 _KEYS = (
     ("Enter", "send; while the agent works, the message joins its next request"),
     ("Shift+Enter, Ctrl+J, \\ Enter", "new line"),
     ("Esc", "stop the turn and all that it is running"),
+    ("Esc Esc", "rewind to an earlier prompt"),
+    ("Shift+Tab", "switch between build, plan and brainstorm"),
     ("↑ ↓, Ctrl+R", "earlier messages; ↑ also takes back one that is waiting"),
     ("@name, @kb:name", "attach a file, or a function or class"),
     ("!command", "run a command of your own"),
@@ -41,6 +43,19 @@ async def help_(session: Session, _: str) -> None:
 
 _TABLE = (
     Command("help", help_),
+    Command("undo", undo.undo, "[latest|all|git|<id>]", ("latest", "all", "git"), needs_rest=True),
+    Command("redo", undo.redo, needs_rest=True),
+    Command("rewind", undo.rewind, needs_rest=True),
+    Command("checkpoints", undo.checkpoints),
+    Command("diff", undo.diff, "[turn|<file>]", ("turn",)),
+    Command("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),
+    Command("plan", modes.plan, "[task]"),
+    Command("build", modes.build, "[task]"),
+    Command("brainstorm", modes.brainstorm, "[question]"),
+    Command("review", git.review, "[--base <ref>|--staged] [focus]", ("--base", "--staged"), needs_rest=True),
+    Command("commit", git.commit, "[what to say]", needs_rest=True),
+    Command("pr", git.pr, "[base]", needs_rest=True),
+    Command("init", git.init, "[agents-md]", ("agents-md",), needs_rest=True),
     Command("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
     Command("effort", models.effort, "[level]", models.EFFORTS),
     Command("login", models.login, needs_rest=True),
@@ -57,9 +72,15 @@ _TABLE = (
     Command("sandbox", sandbox.sandbox, "[auto|require|off|status]", (*get_args(SandboxMode), "status")),
     Command("add-dir", sandbox.add_dir, "[path]"),
     Command("btw", conversation.btw, "<note>"),
+    Command("ask", conversation.ask, "<question>", needs_rest=True),
+    Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
     Command("copy", conversation.copy),
     Command("clear", conversation.clear, needs_rest=True),
     Command("new", conversation.new, needs_rest=True),
+    Command("resume", sessions.resume, "[id|name]", needs_rest=True),
+    Command("fork", sessions.fork, "[name]", needs_rest=True),
+    Command("rename", sessions.rename, "<name>"),
+    Command("export", sessions.export, "[file]"),
     Command("theme", display.theme, "[auto|dark|light|ansi]", get_args(Theme)),
     Command("doctor", models.doctor),
     Command("quit", display.quit_),

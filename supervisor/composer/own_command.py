@@ -17,15 +17,20 @@ NAME = "shell"
 _LAST_WORDS_S = 1.0
 
 
-async def run_own_command(session: Session, command: str) -> None:
+async def run_own_command(
+    session: Session, command: str, *, writes_git: bool = False, shown: str = ""
+) -> bool:
+    """True if it succeeds."""
     if not command:
         raise UsageError("Put a command after the !, as in !git status.")
     call = Call(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace))
     if session.settings.sandbox == "require":
-        call.profile = await session.sandbox.profile(Access(writes=True), session.settings, session.workspace)
+        call.profile = await session.sandbox.profile(
+            Access(writes=True, writes_git=writes_git), session.settings, session.workspace
+        )
         if call.profile is None:
             raise UserError("The setting sandbox is require, and no sandbox works on this machine.")
-    started = CallStarted(call.id, NAME, {}, command, "inside" if call.profile else None)
+    started = CallStarted(call.id, NAME, {}, shown or command, "inside" if call.profile else None)
     await session.emit(started)
     result = None
     try:
@@ -38,7 +43,8 @@ async def run_own_command(session: Session, command: str) -> None:
         )
         seconds = trio.current_time() - call.began
         finished = CallFinished(call.id, NAME, result.text, result.failed, seconds, call.job)
-        session.inbox.add_note(f"The user ran `{command}`, which gave:\n{result.text}")
+        session.inbox.add_note(f"The user ran `{shown or command}`, which gave:\n{result.text}")
         with trio.move_on_after(_LAST_WORDS_S, shield=True):
             await session.emit(finished)
         session.journal.append(UserRan(started, finished))
+    return not result.failed

@@ -1,12 +1,11 @@
 """What was typed in a folder before, for the up arrow and Ctrl+R."""
 
 import contextlib
-import hashlib
 import json
-import os
 from pathlib import Path
 
 from ...protocol.system.atomic import replace_file
+from ..processes.sandbox.folders import project_name
 from ..settings.saving import locked
 
 _KEPT = 1000
@@ -17,7 +16,7 @@ class Recall:
     """A convenience, so a fault of the disk costs only the history."""
 
     def __init__(self, home: Path, folder: Path) -> None:
-        self._path = home / "history" / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.jsonl"
+        self._path = home / "history" / f"{project_name(folder)}.jsonl"
 
     def load(self) -> tuple[str, ...]:
         texts: list[object] = []

@@ -17,7 +17,13 @@ def refusal_when_alone(verdict: Verdict) -> str:
 
 
 async def seek_approval(
-    session: Session, call_id: str, tool: str, subject: str, verdict: Verdict, diffs: tuple[Diff, ...]
+    session: Session,
+    call_id: str,
+    tool: str,
+    subject: str,
+    verdict: Verdict,
+    diffs: tuple[Diff, ...],
+    warning: str,
 ) -> str | None:
     """None if the call may run; otherwise what the model is told."""
     answer = await session.asker.ask(
@@ -25,7 +31,7 @@ async def seek_approval(
             "approval",
             f"Allow {tool}{' outside the sandbox' * verdict.leaves_sandbox}?",
             _options(verdict.grants, subject),
-            verdict.reason,
+            verdict.reason + warning,
             call_id=call_id,
             subject=subject,
             diffs=diffs,

@@ -16,6 +16,7 @@ class Effects(msgspec.Struct, frozen=True):
     handles_secrets: bool = False
     host: str | None = None  # As `hosts.host_of` gives it.
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
+    is_check: bool = False  # Its command tests the work, and is no part of it.
 
     @property
     def changed_paths(self) -> tuple[Path, ...]:

@@ -60,11 +60,6 @@ class Gate(msgspec.Struct, frozen=True):
         script = inspect_command(effects.command, policy.workspace.root, self.git.env)
         if policy.mode != "auto":
             script = await with_git_configuration(script, self.git)
-        closed = unreadable(self.rules, "read_file")
-
-        def is_guarded(path: Path) -> bool:
-            return self.credentials.is_sensitive(path) or any(rule.matches_path(path) for rule in closed)
-
         absent = frozenset(
             path for part in script.parts for path in part.destroys if not os.path.lexists(path)
         )
@@ -73,11 +68,16 @@ class Gate(msgspec.Struct, frozen=True):
             effects,
             names,
             script,
-            files_swept(script, is_guarded),
+            files_swept(script, self.is_guarded),
             absent,
             guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
             policy.confinement.is_on and await has_own_hooks(script, self.git),
         )
+
+    def is_guarded(self, path: Path) -> bool:
+        """Whether its content reaches a model only with a person's approval."""
+        closed = unreadable(self.rules, "read_file")
+        return self.credentials.is_sensitive(path) or any(rule.matches_path(path) for rule in closed)
 
     def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
         """What a search must skip, in the syntax of .gitignore."""

@@ -9,11 +9,13 @@ from ...protocol.events import Diff, Notice
 from ..errors import ToolError
 from ..processes.sandbox.profile import Profile
 from ..session import Session
+from ..undo.gaps import warning_for
 from ..workspace import Paths
 from .access import access_for
 from .approval import refusal_when_alone, seek_approval
 from .decide import decide
 from .effects import Effects
+from .files import READ_ONLY
 from .verdicts import Facts, Level, Policy, Verdict
 
 
@@ -43,7 +45,10 @@ class Passage(msgspec.Struct, frozen=True):
         """Why the call may not run, after asking the person if need be."""
         verdict = self.verdict
         if verdict.level == Level.DENY:
-            return verdict.reason
+            is_for_the_mode = self.policy.mode != self.session.settings.permission
+            return verdict.reason.replace(
+                READ_ONLY, f"The {self.session.mode} mode is read-only.", is_for_the_mode
+            )
         if verdict.level == Level.REWRITE:
             raise ToolError(f"Nothing was run. {verdict.reason}")
         if verdict.level == Level.ALLOW:
@@ -58,11 +63,15 @@ class Passage(msgspec.Struct, frozen=True):
             if verdict.grants:
                 raise
             diffs = ()
-        return await seek_approval(self.session, call_id, self.facts.tool, subject, verdict, diffs)
+        destroyed = (
+            [path for part in self.facts.script.parts for path in part.destroys] if self.facts.script else []
+        )
+        warning = warning_for([*self.facts.effects.changed_paths, *destroyed], self.session.workspace)
+        return await seek_approval(self.session, call_id, self.facts.tool, subject, verdict, diffs, warning)
 
 
 async def approach(session: Session, tool: str, effects: Effects, paths: Paths) -> Passage:
-    policy = await session.gate.policy(session.settings, session.workspace)
+    policy = await session.gate.policy(session.settings_in_force, session.workspace)
     if effects.command is not None and (warning := session.sandbox.take_warning(session.settings)):
         await session.emit(Notice(warning))
     facts = await session.gate.facts(tool, effects, paths.names, policy)

@@ -35,9 +35,13 @@ class WorkerPool:
     def warm(self, kind: WorkerKind, profile: Profile | None) -> Worker:
         if worker := self._idle_for((kind, profile)):
             return worker
+        self._rest(worker := self.start(kind, profile), (kind, profile))
+        return worker
+
+    def start(self, kind: WorkerKind, profile: Profile | None) -> Worker:
+        """One that is the caller's alone."""
         worker = Worker(kind)
         self._nursery.start_soon(worker.live, self._table, self._env, self._launch(profile))
-        self._rest(worker, (kind, profile))
         return worker
 
     @asynccontextmanager

@@ -14,7 +14,7 @@ from ..errors import ToolError
 from .sandbox.profile import Launch
 from .table import ProcessTable, wait_for_exit
 
-WorkerKind = Literal["shell", "files"]
+WorkerKind = Literal["shell", "files", "checkpoints"]
 R = TypeVar("R", bound=Report)
 
 # Time for a worker to finish a write and end its own tree, before that is done for it.
@@ -31,6 +31,10 @@ class WorkerError(ToolError):
 
 class JobFailedError(ToolError):
     """The worker refused or failed the job in good order, and can take another."""
+
+
+class DiskFullError(JobFailedError):
+    pass
 
 
 class Worker:
@@ -95,7 +99,7 @@ class Worker:
         except FrameError:
             raise WorkerError(self.kind, "sent garbage") from None
         if isinstance(report, Failed):
-            raise JobFailedError(report.message)
+            raise (DiskFullError if report.is_disk_full else JobFailedError)(report.message)
         if not isinstance(report, expected):
             raise WorkerError(self.kind, "answered out of turn")
         return report

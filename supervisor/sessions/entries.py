@@ -3,8 +3,8 @@
 import msgspec
 
 from ...protocol.conversation import ToolSchema, Usage, User, Utterance
-from ...protocol.events import CallFinished, CallStarted, Diff, Error, Todos, TurnEnded
-from ...protocol.interaction import Cleared
+from ...protocol.events import CallFinished, CallStarted, Shown
+from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
 from ..providers.base import Endpoint, without_password
 
@@ -54,7 +54,7 @@ class JobChanged(Message, frozen=True):
 
 
 class UserRan(Message, frozen=True):
-    """A `!` command, as it was shown."""
+    """A command that no call asked for, as it was shown: the user's own, or a check."""
 
     started: CallStarted
     finished: CallFinished
@@ -85,8 +85,34 @@ class Spent(Message, frozen=True):
     usage: Usage
 
 
+class Rewound(Message, frozen=True):
+    """The conversation goes on as it stood before the prompt, or the earlier `Rewound`, of the time `to`."""
+
+    to: float
+    at: float
+
+
+class ModeChosen(Message, frozen=True):
+    mode: Mode
+
+
+class Named(Message, frozen=True):
+    name: str
+
+
+class Moved(Message, frozen=True):
+    """The folder that the session began in is gone, and it belongs to this one now."""
+
+    cwd: str
+
+
+class Noted(Message, frozen=True):
+    """For the model, with the next message."""
+
+    text: str
+
+
 Compaction = OutputsCut | Summarised
-Shown = Diff | Todos | Error | TurnEnded
 Entry = (
     Prefix
     | ModelChosen
@@ -98,5 +124,10 @@ Entry = (
     | Compaction
     | Restored
     | Spent
+    | Rewound
+    | ModeChosen
+    | Named
+    | Moved
+    | Noted
     | Shown
 )

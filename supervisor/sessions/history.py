@@ -1,16 +1,20 @@
 """A session's present state, as a fold over its journal."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from ...protocol.conversation import Assistant, Note, ToolResult, Usage, User, Utterance
 from ...protocol.events import Todo, Todos
-from ...protocol.interaction import Cleared
+from ...protocol.interaction import Cleared, Mode
 from .entries import (
     Compaction,
     Entry,
     FileSeen,
     JobChanged,
+    ModeChosen,
     ModelChosen,
+    Noted,
     OutputsCut,
     Prefix,
     Restored,
@@ -38,12 +42,39 @@ class History(msgspec.Struct):
     call_ids: set[str] = msgspec.field(default_factory=set)
     restorable: list[Utterance] | None = None  # What `Restored` would bring back, until more is said.
     charges: list[Charge] = msgspec.field(default_factory=list)
+    mode: Mode = "build"
+    untold: list[str] = msgspec.field(default_factory=list)
 
     @property
     def last_reply(self) -> Assistant | None:
         return next((one for one in reversed(self.messages) if isinstance(one, Assistant)), None)
 
     def apply(self, entry: Entry) -> None:
+        self.account(entry)
+        self._converse(entry)
+
+    def account(self, entry: Entry) -> None:
+        """What holds for the whole session, whichever line it happened on."""
+        match entry:
+            case Assistant():
+                self.call_ids.update(call.id for call in entry.calls)
+                self._charge(entry.usage)
+            case Spent(usage=usage):
+                self._charge(usage)
+            case ModelChosen():
+                self.model = entry
+            case JobChanged(name=name, is_running=is_running):
+                self.jobs[name] = is_running
+            case ModeChosen(mode=mode):
+                self.mode = mode
+
+    def follow(self, line: Iterable[Entry]) -> None:
+        """Take this line for the conversation."""
+        self._start_over()
+        for entry in line:
+            self._converse(entry)
+
+    def _converse(self, entry: Entry) -> None:
         match entry:
             case User() | Assistant() | ToolResult():
                 self._add(entry)
@@ -52,18 +83,18 @@ class History(msgspec.Struct):
                 self.told = entry.told | self.told
             case OutputsCut() | Summarised() | Restored():
                 self._compact(entry)
-            case Spent(usage=usage):
-                self._charge(usage)
             case FileSeen(path=path, digest=digest):
                 self.seen[path] = digest
             case Cleared():
-                self.prefix, self.messages, self.todos, self.seen, self.told = None, [], (), {}, {}
-            case ModelChosen():
-                self.model = entry
-            case JobChanged(name=name, is_running=is_running):
-                self.jobs[name] = is_running
+                self._start_over()
             case Todos(todos=todos):
                 self.todos = todos
+            case Noted(text=text):
+                self.untold.append(text)
+
+    def _start_over(self) -> None:
+        self.prefix, self.messages, self.todos, self.restorable = None, [], (), None
+        self.seen, self.told, self.untold = {}, {}, []
 
     def _compact(self, entry: Compaction | Restored) -> None:
         if isinstance(entry, Restored):
@@ -78,9 +109,7 @@ class History(msgspec.Struct):
         self.messages.append(message)
         if isinstance(message, User):
             self.told |= {p.topic: p.text for p in message.parts if isinstance(p, Note) and p.topic}
-        elif isinstance(message, Assistant):
-            self.call_ids.update(call.id for call in message.calls)
-            self._charge(message.usage)
+            self.untold = []
 
     def _charge(self, usage: Usage) -> None:
         if self.model:

@@ -10,14 +10,13 @@ from typing import BinaryIO
 import msgspec
 
 from ...protocol.interaction import Cleared
-from ..errors import UsageError, UserError
+from ..errors import UserError
 from ..redaction import Redactor
-from .entries import FORMAT_VERSION, Entry, Header
+from .entries import Entry, Rewound
 from .history import History
-
-JOURNAL_NAME = "journal.jsonl"
-
-_entry_decoder = msgspec.json.Decoder(Entry)
+from .lines import line_of
+from .reading import JOURNAL_NAME, Saved, parse_journal
+from .summary import save_summary, summarise
 
 
 class Journal:
@@ -26,15 +25,27 @@ class Journal:
         self._file, self._redactor = file, redactor
         file.seek(0)
         content = file.read()
-        self._size = content.rfind(b"\n") + 1
-        first, _, rest = content[: self._size].partition(b"\n")
-        self.header = _checked_header(first, folder)
-        self.entries, self.damaged_lines = _parse(rest)
+        saved = parse_journal(content, folder.name)
+        self.header, self.entries, self.damaged_lines = saved.header, saved.entries, saved.damaged_lines
+        self._size = saved.size
         self.history = History()
         for entry in self.entries:
-            self.history.apply(entry)
+            self.history.account(entry)
+        self.history.follow(self.line)
         if self._size < len(content):
             file.truncate(self._size)  # A torn last line: its effect had not begun.
+        if not self._size:
+            file.write(header := msgspec.json.encode(self.header) + b"\n")
+            self._size = len(header)
+
+    @property
+    def line(self) -> list[Entry]:
+        """The entries, less those that were rewound."""
+        return line_of(self.entries)
+
+    @property
+    def saved(self) -> Saved:
+        return Saved(self.header, self.entries, self.damaged_lines, self._size)
 
     def append(self, entry: Entry) -> None:
         """Does not yield, so it works in a cancelled scope. Once it returns, `kill -9` loses nothing."""
@@ -54,11 +65,14 @@ class Journal:
         self._size += len(line)
         self.entries.append(entry)
         self.history.apply(entry)
+        if isinstance(entry, Rewound):
+            self.history.follow(self.line)
 
     def since_clearing(self) -> list[Entry]:
         """The present conversation, whole, whatever has been compacted."""
-        cleared = (index for index, entry in enumerate(self.entries, 1) if isinstance(entry, Cleared))
-        return self.entries[max(cleared, default=0) :]
+        line = self.line
+        cleared = (index for index, entry in enumerate(line, 1) if isinstance(entry, Cleared))
+        return line[max(cleared, default=0) :]
 
     def new_spool_path(self) -> Path:
         return self.spool / f"{os.urandom(4).hex()}.txt"
@@ -72,7 +86,11 @@ class Journal:
 @contextlib.contextmanager
 def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
     with exclusively(folder), (folder / JOURNAL_NAME).open("a+b", buffering=0) as file:
-        yield Journal(folder, file, redactor)
+        journal = Journal(folder, file, redactor)
+        try:
+            yield journal
+        finally:
+            save_summary(folder, summarise(journal.saved))
 
 
 @contextlib.contextmanager
@@ -87,37 +105,7 @@ def exclusively(folder: Path) -> Iterator[None]:
                 f"Session {folder.name} is open in another bosun (pid {lock.read().strip()}). "
                 "Close that one, or start a new session."
             ) from None
-        lock.truncate(0)
-        print(os.getpid(), file=lock, flush=True)
+        with contextlib.suppress(OSError):  # On a full disk, a session can still be removed.
+            lock.truncate(0)
+            os.write(lock.fileno(), f"{os.getpid()}\n".encode())
         yield
-
-
-def read_header(folder: Path) -> Header | None:
-    try:
-        with (folder / JOURNAL_NAME).open("rb") as file:
-            return msgspec.json.decode(file.readline(), type=Header)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        return None
-
-
-def _checked_header(line: bytes, folder: Path) -> Header:
-    try:
-        header = msgspec.json.decode(line, type=Header)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise UserError(
-            f"The first line of {folder / JOURNAL_NAME} is damaged. Start a new session."
-        ) from None
-    if header.version > FORMAT_VERSION:
-        raise UsageError(f"Session {header.id} was saved by a newer bosun. Update bosun to open it.")
-    return header
-
-
-def _parse(lines: bytes) -> tuple[list[Entry], list[int]]:
-    entries: list[Entry] = []
-    damaged: list[int] = []
-    for number, line in enumerate(lines.splitlines(), start=2):
-        try:
-            entries.append(_entry_decoder.decode(line))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            damaged.append(number)
-    return entries, damaged

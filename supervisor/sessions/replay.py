@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
-from ...protocol.events import CallStarted, Diff, Finish, Happening, Past, Reply, Said, ThinkingDelta
+from ...protocol.events import CallStarted, Diff, Finish, Happening, Past, Reply, Said, Shown, ThinkingDelta
 from ...protocol.interaction import Cleared
 from ..errors import InvalidCallError
 from ..tools.parsing import parse_call
 from ..tools.showing import ended_event, started_event
-from .entries import Entry, Shown, UserRan
+from .entries import Entry, UserRan
 
 _BATCH = 50  # Few frames, and still none near the size limit.
 

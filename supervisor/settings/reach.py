@@ -30,6 +30,7 @@ _CONSEQUENCES = {
     "base_url": "your requests and your API key go to this address",
     "provider": "your requests go to this provider",
     "prices": "your budget is counted at these prices",
+    "check_command": "this runs after each turn that changes files",
     "permission": "fewer changes ask you first",
     "permissions.allow": "these run without asking you",
     "network.allow": "these hosts are reached without asking you",

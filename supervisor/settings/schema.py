@@ -61,6 +61,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     token_budget: Annotated[int, Meta(ge=0)] = 0
     prices: dict[str, Rates] = msgspec.field(default_factory=dict)
 
+    check_command: str | None = None
+    find_checks: bool = True
+    check_timeout_secs: Seconds = 600
+
     permission: Permission = "ask"
     permissions: RuleLists = RuleLists()
     network: HostLists = HostLists()

@@ -44,6 +44,12 @@ def _editor(arguments: Arguments) -> tuple[str, Arguments]:
             )
 
 
+def _plan(arguments: Arguments) -> tuple[str, Arguments]:
+    if not isinstance(plan := arguments.get("plan"), str):
+        return "exit_plan", arguments
+    return "exit_plan", {"steps": [line.strip() for line in plan.splitlines() if line.strip()]}
+
+
 _CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir")
 
 ALIASES = {
@@ -61,6 +67,7 @@ ALIASES = {
     "find_paths": Alias("find_files"),
     "LS": Alias("list_dir"),
     "TodoWrite": Alias("todo_write"),
+    "ExitPlanMode": Alias("exit_plan", translate=_plan),
     "KillShell": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
 }

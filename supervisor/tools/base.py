@@ -10,6 +10,7 @@ from ...protocol.conversation import Side
 from ...protocol.events import Diff
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
+from ..agent.tally import Tally
 from ..gate.effects import Effects
 from ..processes.capture import Capture
 from ..processes.sandbox.profile import Profile
@@ -28,6 +29,7 @@ class Result(msgspec.Struct, frozen=True):
     text: str
     failed: bool = False
     ends_turn: bool = False
+    is_unfinished: bool = False  # The command itself runs on in the background.
 
 
 class Call(msgspec.Struct):
@@ -45,6 +47,8 @@ class Call(msgspec.Struct):
     quotes_user: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
     job: str | None = None  # Set if it runs on in the background.
+    tally: Tally = msgspec.field(default_factory=Tally)  # Of its turn.
+    is_unasked: bool = False  # bosun makes it, not the model.
 
     @property
     def max_bytes(self) -> int:
@@ -76,6 +80,10 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         """What people see beside the tool's name: by default, its first argument."""
         first = getattr(self, self.__struct_fields__[0])
         return ", ".join(first) if isinstance(first, list) else str(first)
+
+    def completed(self, session: Session) -> "Tool":
+        """With the arguments that default to something of the session's."""
+        return self
 
     def effects(self, paths: Paths) -> Effects:
         return Effects()

@@ -13,11 +13,15 @@ from ..workspace import Paths
 from .aliases import canonical_name
 from .arrange import CreateDir, MovePath, RemovePath
 from .base import Call, Result, Tool
+from .checking import CheckWork
 from .edit import EditFile, MultiEdit, WriteFile
+from .findings import ReportFinding
 from .finish import Finish
 from .patch import ApplyPatch
+from .planning import ExitPlan
 from .question import Question
 from .read import ListDir, ReadFile, ReadManyFiles
+from .remembering import SaveMemory
 from .schema import schema_of
 from .search import FindFiles, GrepFiles
 from .secrets import RunWithSecrets
@@ -57,9 +61,13 @@ ON_DEMAND = (
     ReadServerLog,
     StopServer,
     RunWithSecrets,
+    CheckWork,
+    SaveMemory,
 )
 WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
     Question: lambda session: session.attendance == "present",
+    ExitPlan: lambda session: session.attendance == "present" or session.mode == "plan",
+    ReportFinding: lambda session: session.mode == "review",
 }
 TOOLS: dict[str, type[Tool]] = {
     tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, *WHEN_CALLED_FOR, Finish)

@@ -48,9 +48,7 @@ class ChangingTool(Tool, frozen=True):
             # An edit to a file that someone else changed does not show the model what they changed.
             if journal.history.seen.get(name) in (None, diff.digest_before) or diff.digest_before is None:
                 journal.append(FileSeen(name, diff.digest_after))
-            event = _as_event(diff, call)
-            journal.append(event)
-            await call.session.emit(event)
+            await call.session.publish(_as_event(diff, call))
         for move in (change for change in job.changes if isinstance(change, Move)):
             _carry_what_was_seen(journal, move)
         return Result(changed.summary)

@@ -1,22 +1,27 @@
-"""The one path of every tool call: parse, effects, gate, run, bound, journal, event."""
+"""The one path of every tool call: parse, effects, gate, checkpoint, run, bound, journal, event."""
 
 import itertools
-from collections.abc import Sequence
+import os
+import time
+from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 import trio
 
+from ...protocol.checkpoints import Origin
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
-from ...protocol.events import CallDenied, Diff
-from ...protocol.text import valid_text
+from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff, Notice
+from ...protocol.text import headline, valid_text
 from ..agent.tally import Tally
 from ..errors import InvalidCallError, ToolError
 from ..gate.approval import REFUSED_BECAUSE
 from ..gate.effects import Effects
 from ..gate.passage import approach
+from ..gate.verdicts import Level
 from ..session import Session
+from ..sessions.entries import UserRan
 from ..workspace import Paths
-from .base import Call, Tool
+from .base import Call, Result, Tool
 from .parsing import parse_call
 from .showing import ended_event, started_event
 
@@ -29,6 +34,19 @@ _INTERRUPTED = "[Interrupted by the user. The call may have had some of its effe
 class _Parsed(msgspec.Struct, frozen=True):
     written: ToolCall
     tool: Tool | InvalidCallError
+    remark: str | None = None  # Set, if only to nothing, for a call that bosun makes by itself.
+
+    @property
+    def is_unasked(self) -> bool:
+        return self.remark is not None
+
+    def started(self, call: Call) -> CallStarted:
+        event = started_event(self.written, self.tool, call.side)
+        return (
+            msgspec.structs.replace(event, subject=f"{event.subject} ({self.remark})")
+            if self.remark
+            else event
+        )
 
     @property
     def name(self) -> str:
@@ -38,8 +56,10 @@ class _Parsed(msgspec.Struct, frozen=True):
 class Dispatcher:
     """Lives for the calls of one reply."""
 
-    def __init__(self, session: Session, tally: Tally) -> None:
-        self._session, self._tally = session, tally
+    def __init__(
+        self, session: Session, tally: Tally, before_a_change: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        self._session, self._tally, self._before_a_change = session, tally, before_a_change
         self._limiter = trio.CapacityLimiter(_MAX_AT_ONCE)
         self._ends_turn = False
         self._count = 1
@@ -47,7 +67,7 @@ class Dispatcher:
     async def run(self, calls: Sequence[ToolCall]) -> bool:
         """Neighbours that only read run together, the others in order. True if a call ends the turn."""
         self._tally.unrun_call, self._count = None, len(calls)
-        waiting = {call.id: _parse(call) for call in calls}
+        waiting = {call.id: _parse(call, self._session) for call in calls}
 
         async def take(parsed: _Parsed) -> None:
             async with self._limiter:
@@ -69,6 +89,10 @@ class Dispatcher:
             raise
         return self._ends_turn
 
+    async def run_unasked(self, tool: Tool, remark: str = "") -> ToolResult:
+        """It stays out of the conversation: some providers refuse a call that their model has not signed."""
+        return await self._answer(_Parsed(ToolCall(f"own_{os.urandom(6).hex()}", "", ""), tool, remark))
+
     def _only_reads(self, parsed: _Parsed) -> bool:
         try:
             _, effects = _effects(parsed, Paths(self._session.workspace))
@@ -76,15 +100,23 @@ class Dispatcher:
             return False
         return effects.only_reads and not effects.changes_session
 
-    async def _answer(self, parsed: _Parsed) -> None:
+    async def _answer(self, parsed: _Parsed) -> ToolResult:
         session = self._session
-        call = Call(parsed.written.id, session, Paths(session.workspace), self._count)
+        call = Call(
+            parsed.written.id,
+            session,
+            Paths(session.workspace),
+            self._count,
+            tally=self._tally,
+            is_unasked=parsed.is_unasked,
+        )
         status: CallStatus
         try:
             status, text = await self._attempt(parsed, call)
         except InvalidCallError as error:
             status, text = "invalid", str(error)
-            self._tally.unrun_call = f"{parsed.name}: {error}"
+            if not parsed.is_unasked:
+                self._tally.unrun_call = f"{parsed.name}: {error}"
         except ToolError as error:
             status, text = "failed", str(error)
         except trio.Cancelled:
@@ -93,6 +125,7 @@ class Dispatcher:
             with trio.move_on_after(_LAST_WORDS_S, shield=True):
                 await self._report(
                     parsed,
+                    call,
                     ToolResult(call.id, text, "interrupted", trio.current_time() - call.began, call.side),
                 )
             raise
@@ -100,7 +133,8 @@ class Dispatcher:
         result = ToolResult(
             call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job
         )
-        await self._report(parsed, result)
+        await self._report(parsed, call, result)
+        return result
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
         session = self._session
@@ -109,8 +143,11 @@ class Dispatcher:
             tool, effects = _effects(parsed, call.paths)
             passage = await approach(session, parsed.name, effects, call.paths)
             call.side = passage.side
+            if self._before_a_change and not passage.facts.only_reads and passage.verdict.level <= Level.ASK:
+                await self._before_a_change()
         finally:
-            await session.emit(started_event(parsed.written, parsed.tool, call.side))
+            with trio.move_on_after(_LAST_WORDS_S, shield=True):
+                await session.emit(parsed.started(call))
         call.only_reads = passage.facts.only_reads
 
         async def preview() -> tuple[Diff, ...]:
@@ -118,12 +155,14 @@ class Dispatcher:
             return await tool.preview(call)
 
         if reason := await passage.refusal(call.id, tool.subject(), preview):
+            if effects.is_check and passage.verdict.level == Level.ASK and session.attendance == "nobody":
+                await session.emit(Notice(f"The checks were not run. {reason}"))
+                return "failed", reason  # No change was blocked.
             call.quotes_user = reason.startswith(REFUSED_BECAUSE)
             return "denied", reason
         session.secrets.teach(session.redactor)
-        call.profile, call.began = await passage.profile(), trio.current_time()
-        call.has_begun = True
-        result = await tool.run(call)
+        call.profile = await passage.profile()
+        result = await (_run(tool, call) if call.only_reads else _run_recorded(tool, call, effects))
         if masked := ", ".join(map(session.workspace.show, passage.facts.swept[:5])):
             result = msgspec.structs.replace(
                 result, text=f"{result.text}\n[Hidden from this command: {masked}.]"
@@ -132,16 +171,44 @@ class Dispatcher:
             self._ends_turn, self._tally.answer = True, result.text
         return "failed" if result.failed else "ok", result.text
 
-    async def _report(self, parsed: _Parsed, result: ToolResult) -> None:
-        self._session.journal.append(result)
-        if isinstance(event := ended_event(parsed.name, result), CallDenied):
-            self._tally.denials.append(event)
+    async def _report(self, parsed: _Parsed, call: Call, result: ToolResult) -> None:
+        event = ended_event(parsed.name, result)
+        if parsed.is_unasked:
+            finished = CallFinished(call.id, parsed.name, result.content, result.is_error, result.seconds)
+            self._session.journal.append(UserRan(parsed.started(call), finished))
+        else:
+            self._session.journal.append(result)
+            self._tally.denials += [event] if isinstance(event, CallDenied) else []
         await self._session.emit(event)
 
 
-def _parse(call: ToolCall) -> _Parsed:
+async def _run(tool: Tool, call: Call) -> Result:
+    call.began, call.has_begun = trio.current_time(), True
+    return await tool.run(call)
+
+
+async def _run_recorded(tool: Tool, call: Call, effects: Effects) -> Result:
+    session, tally = call.session, call.tally
+    subject = session.redactor.text(effects.command or f"{tool.tool_name()} {tool.subject()}")
+    origin = Origin(
+        "edit" if effects.command is None else "command",
+        headline(subject, 60),
+        session.journal.header.id,
+        time.time(),
+        tally.turn,
+        tally.task,
+    )
+    async with session.checkpoints.recording(session, origin, effects.changed_paths) as recording:
+        if not call.is_unasked:
+            tally.unchecked.append(recording)
+        result = await _run(tool, call)
+        recording.left_running = call.job is not None
+    return result
+
+
+def _parse(call: ToolCall, session: Session) -> _Parsed:
     try:
-        return _Parsed(call, parse_call(call))
+        return _Parsed(call, parse_call(call).completed(session))
     except InvalidCallError as error:
         return _Parsed(call, error)
 

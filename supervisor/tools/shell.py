@@ -105,7 +105,9 @@ async def _conclude(
 ) -> Result:
     if exited is None:
         remark = await _keep_running(call, command, worker, output, "You will be told when it ends")
-        return Result(f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive)
+        return Result(
+            f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive, is_unfinished=True
+        )
     remarks = [_how_it_ended(exited.code)] if exited.code else []
     remarks += await _sandbox_remarks(call, output, has_failed=exited.code != 0)
     if exited.leftovers:

@@ -20,6 +20,5 @@ class TodoWrite(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: Call) -> Result:
-        call.session.journal.append(Todos(self.todos))
-        await call.session.emit(Todos(self.todos))
+        await call.session.publish(Todos(self.todos))
         return Result(f"Saved: {self.subject()}.")

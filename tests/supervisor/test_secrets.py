@@ -6,8 +6,10 @@ VALUE = "made-up-7006652"
 
 
 def stored_elsewhere(project):
+    """Besides undo's copies of the project's own files."""
     paths = [path for path in project.state.rglob("*") if path.is_file() and path.parent.name != "secrets"]
-    return b"".join(path.read_bytes() for path in paths).decode()
+    copies = {path.read_bytes() for path in project.root.iterdir() if path.is_file()}
+    return b"".join({path.read_bytes() for path in paths} - copies).decode(errors="replace")
 
 
 def test_a_secret_is_made_and_used_without_being_seen(project, model):

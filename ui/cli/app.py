@@ -8,7 +8,7 @@ import typer
 import typer.core
 import typer.main
 
-from . import permissions, secrets, setup, trust
+from . import changes, permissions, secrets, sessions, setup, trust
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
@@ -49,6 +49,9 @@ def build_app() -> typer.Typer:
     )
     for name, start in TASK_COMMANDS.items():
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
+    for command in (changes.review, changes.undo, changes.redo, changes.checkpoints):
+        app.command()(command)
+    app.add_typer(sessions.app, name="sessions")
     for command in (setup.init, setup.login, setup.providers, setup.doctor, demo):
         app.command()(command)
     app.add_typer(permissions.app, name="permissions")

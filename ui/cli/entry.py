@@ -32,6 +32,10 @@ def _run(arguments: list[str]) -> int:
     options, words = take_options(arguments)
     if options.has("--version"):
         return _print_version()
+    if options.has("--yes") and words[:1] != ["plan"]:
+        from .failure import CommandLineError
+
+        raise CommandLineError("--yes goes with `bosun plan` only. Did you mean --permission-mode auto?")
     if not words:
         return converse(options)
     if words[:1] in (["-c"], ["--continue"]):

@@ -46,12 +46,14 @@ OPTIONS = (
     Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
     Option("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
     Option("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
+    Option("--yes", None, "For plan: approve the plan, and build it (also: -y)."),
+    Option("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
     Option("--plain", None, "Line mode, in place of the full screen."),
     Option("--json", None, "Print events as JSON, one per line."),
     Option("--version", None, "Print the version (also: -V)."),
 )
 _BY_FLAG = {option.flag: option for option in OPTIONS}
-_SHORT = {"-V": "--version"}
+_SHORT = {"-V": "--version", "-y": "--yes"}
 
 
 class Options:

@@ -1,31 +1,45 @@
 """The subcommands that set a model up and check it. Their work is in `ui.setup`, which is slow to load."""
 
+from typing import Annotated
+
 import typer
 
+from .tasks import can_ask, headless
 
-def init(context: typer.Context) -> int:
+
+def init(
+    context: typer.Context,
+    agents_md: Annotated[
+        bool, typer.Option("--agents-md", help="Instead, write this project's AGENTS.md.")
+    ] = False,
+) -> int:
     """Choose a provider and a model, and check that it answers."""
-    from .. import setup
+    if agents_md:
+        overrides = context.obj.opening()["overrides"]
+        if context.obj.has("--json") or not can_ask():  # The command itself is then the approval.
+            overrides["permissions"] = {"allow": ["write_file|edit_file|multi_edit|apply_patch(AGENTS.md)"]}
+        return headless(context.obj, "/init agents-md", overrides=overrides)
+    from .. import errand, setup
 
-    return setup.run(setup.init, context.obj.opening())
+    return errand.run(setup.init, context.obj.opening())
 
 
 def login(context: typer.Context) -> int:
     """Try a key, typed unseen or piped in, and save it. --provider and --base-url say whose it is."""
-    from .. import setup
+    from .. import errand, setup
 
-    return setup.run(setup.login, context.obj.opening())
+    return errand.run(setup.login, context.obj.opening())
 
 
 def providers(context: typer.Context) -> int:
     """List the providers, and which of them are ready."""
-    from .. import setup
+    from .. import errand, setup
 
-    return setup.run(setup.providers, context.obj.opening(), as_json=context.obj.has("--json"))
+    return errand.run(setup.providers, context.obj.opening(), as_json=context.obj.has("--json"))
 
 
 def doctor(context: typer.Context) -> int:
     """Check the settings, the model, the sandbox and the programs. Exits with 1 if a check fails."""
-    from .. import setup
+    from .. import errand, setup
 
-    return setup.run(setup.doctor, context.obj.opening(), as_json=context.obj.has("--json"))
+    return errand.run(setup.doctor, context.obj.opening(), as_json=context.obj.has("--json"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import Any
 
 from .failure import CommandLineError
 from .options import Options
@@ -10,23 +11,65 @@ from .piped import task_with_piped_input
 
 def run(options: Options, task: str) -> int:
     """Carry out a task and print the answer. Piped input is added to the task."""
-    return _headless(options, task, resume_latest=False)
+    return headless(options, task_with_piped_input(task, 'run "fix the failing test"'))
+
+
+def plan(options: Options, task: str) -> int:
+    """Study a task and propose steps, then build them once you approve (or with --yes)."""
+    if _wants_a_conversation(options, task):
+        return converse(options, mode="plan", approves_plans=options.has("--yes"))
+    if not options.has("--yes") and (options.has("--json") or not can_ask()):
+        raise CommandLineError(
+            "nobody can approve a plan here. Add --yes to build it unseen, or use a terminal."
+        )
+    task = task_with_piped_input(task, 'plan "add a cache"')
+    return headless(options, task, mode="plan", approves_plans=options.has("--yes"))
+
+
+def brainstorm(options: Options, task: str) -> int:
+    """Talk a question over. The agent can read, and changes nothing."""
+    if _wants_a_conversation(options, task):
+        return converse(options, mode="brainstorm")
+    return headless(
+        options, task_with_piped_input(task, 'brainstorm "where is time lost?"'), mode="brainstorm"
+    )
 
 
 def continue_(options: Options, task: str) -> int:
     """Reopen this folder's latest session, or give it one more task (also: -c)."""
-    if not task.strip() and os.isatty(0) and not options.has("--json"):
+    if _wants_a_conversation(options, task):
         return converse(options, resume_latest=True)
-    return _headless(options, task, resume_latest=True)
+    return headless(
+        options, task_with_piped_input(task, 'continue "go on"'), resume_latest=True, mode="build"
+    )
 
 
-TASK_COMMANDS: dict[str, Callable[[Options, str], int]] = {"run": run, "continue": continue_}
+def resume(options: Options, words: str) -> int:
+    """Reopen the session ID, or give it one more task: resume [ID] [TASK]. Without an ID, pick one."""
+    session_id, _, task = words.strip().partition(" ")
+    if _wants_a_conversation(options, task):
+        return converse(options, resume_id=session_id or None, picks_session=not session_id)
+    if not session_id:
+        raise CommandLineError(
+            "name the session, as in: bosun resume <id> <task>. `bosun sessions` lists them."
+        )
+    task = task_with_piped_input(task, f'resume {session_id} "go on"')
+    return headless(options, task, resume_id=session_id, mode="build")
 
 
-def converse(options: Options, *, resume_latest: bool = False) -> int:
+TASK_COMMANDS: dict[str, Callable[[Options, str], int]] = {
+    "run": run,
+    "plan": plan,
+    "brainstorm": brainstorm,
+    "continue": continue_,
+    "resume": resume,
+}
+
+
+def converse(options: Options, **fields: Any) -> int:
     if options.has("--json"):
         raise CommandLineError('--json needs a task, as in: bosun run --json "fix the failing test"')
-    opening = options.opening(resume_latest=resume_latest)
+    opening = options.opening(**fields)
     if can_use_the_screen(options):
         from ..tui.start import run_tui
 
@@ -52,11 +95,20 @@ def plain_task(words: list[str]) -> str | None:
     )
 
 
-def _headless(options: Options, task: str, *, resume_latest: bool) -> int:
-    task = task_with_piped_input(task, 'continue "go on"' if resume_latest else 'run "fix the failing test"')
+def can_ask() -> bool:
+    from ..text.keyboard import Keyboard
+
+    return Keyboard.is_there()
+
+
+def headless(options: Options, task: str, **fields: Any) -> int:
     from ...protocol.requests import Open
     from ..headless.run import run_headless
 
-    return run_headless(
-        Open(**options.opening(resume_latest=resume_latest)), task, as_json=options.has("--json")
-    )
+    opening = Open(**options.opening(**fields))
+    is_lenient = options.has("--legacy-exit-codes") or os.environ.get("BOSUN_LEGACY_EXIT_CODES") == "1"
+    return run_headless(opening, task, as_json=options.has("--json"), has_legacy_codes=is_lenient)
+
+
+def _wants_a_conversation(options: Options, task: str) -> bool:
+    return not task.strip() and os.isatty(0) and not options.has("--json")

@@ -12,6 +12,7 @@ from ...protocol.events import (
     Event,
     Outcome,
     Question,
+    Reply,
     SessionStarted,
     Settled,
     StartFailed,
@@ -32,6 +33,8 @@ EXIT_CODES: dict[Outcome, int] = {
     "approval_blocked": 3,
     "budget_stop": 5,
     "step_limit": 6,
+    "check_work_failed": 7,
+    "review_blocking": 9,
     "interrupted": 128 + signal.SIGINT,
 }
 USAGE_EXIT_CODE = 2
@@ -47,14 +50,15 @@ class Printer(Protocol):
     async def conclude(self, end: TurnEnded, exit_code: int) -> None: ...
 
 
-def run_headless(opening: Open, task: str, *, as_json: bool) -> int:
+def run_headless(opening: Open, task: str, *, as_json: bool, has_legacy_codes: bool = False) -> int:
     if not as_json and Keyboard.is_there():
         opening = msgspec.structs.replace(opening, attendance="approvals")
-    return trio.run(_Run(as_json).main, opening, task, take_environment())
+    return trio.run(_Run(as_json, has_legacy_codes).main, opening, task, take_environment())
 
 
 class _Run:
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, has_legacy_codes: bool) -> None:
+        self._has_legacy_codes, self._last_reply = has_legacy_codes, ""
         self._stdout, self._stderr = Outlet(1), Outlet(2)
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
@@ -96,9 +100,15 @@ class _Run:
             case TurnEnded():
                 self._end = event
                 self._requests.close()
-            case CommandEnded(outcome=outcome):
+            case Reply(text=text):
+                self._last_reply = text
+            case CommandEnded(outcome=outcome, starts_turn=False):
                 self._was_misused = outcome == "misused"
-                self._end = TurnEnded("failed" if outcome == "misused" else outcome)
+                self._end = TurnEnded(
+                    "failed" if outcome == "misused" else outcome,
+                    self._last_reply,
+                    broke_down=outcome != "success",
+                )
                 self._requests.close()
         await self._printer.show(event)
         if self._stdout.failure:
@@ -115,10 +125,16 @@ class _Run:
                 self._interrupt(signal.SIGINT)
 
     async def _conclude(self) -> None:
-        end = self._end or TurnEnded("failed")
+        end = self._end or TurnEnded("failed", broke_down=True)
         is_signalled = end.outcome == "interrupted" and self._stopped_by
         if not is_signalled:
             self._exit_code = USAGE_EXIT_CODE if self._was_misused else EXIT_CODES[end.outcome]
+        if (
+            self._has_legacy_codes
+            and not end.broke_down
+            and end.outcome not in ("interrupted", "review_blocking")
+        ):
+            self._exit_code = 0
         await self._printer.conclude(end, self._exit_code)
         if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
             await Progress(self._stderr, self._stderr).show(

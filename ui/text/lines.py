@@ -10,6 +10,7 @@ Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 
 _SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
+_VERDICT_STYLES: dict[str, Style] = {"passed": "green", "failed": "red", "blocking": "red", "note": "plain"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
 _ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
@@ -38,7 +39,7 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.CallDenied(reason=reason):
             return [Line(f"  ✗ {one_line(reason)}", "yellow")]
         case events.Diff():
-            return diff_lines(event, _DIFF_LINES)
+            return diff_lines(event, _DIFF_LINES if event.id else None)
         case events.Todos(todos=todos):
             return [Line(f"  {_TODO_MARKS[todo.status]} {one_line(todo.content)}") for todo in todos]
         case events.Notice(message=message):
@@ -48,11 +49,24 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.Error(message=message) | events.StartFailed(message=message):
             return [Line(f"bosun: {printable(message)}", "red")]
         case _:
-            return command_lines(event)
+            return _report_lines(event)
 
 
-def command_lines(event: events.Event) -> list[Line]:
+def _report_lines(event: events.Event) -> list[Line]:
     match event:
+        case events.Plan(steps=steps):
+            return [
+                Line("Plan", "bold"),
+                *(Line(f"  {n}. {one_line(step)}") for n, step in enumerate(steps, 1)),
+            ]
+        case events.Verify(status=status):
+            return [Line(one_line(event.sentence), _VERDICT_STYLES.get(status, "yellow"))]
+        case events.Finding(severity=severity, path=path, line=line, message=message):
+            return [
+                Line(
+                    one_line(f"{path}:{line}: {severity}: {message}"), _VERDICT_STYLES.get(severity, "yellow")
+                )
+            ]
         case Info(text=text):
             return [Line(printable(text))]
         case Table(title=title, rows=rows):
@@ -92,9 +106,10 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
     rows = printable(result.content).splitlines()
     if result.name == "shell":  # The user's own command.
         return [Line(row) for row in rows]
-    if result.name == "run_command" or result.is_error:
+    is_command = result.name in ("run_command", "check_work")
+    if is_command or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
-        shown = rows[-_OUTPUT_LINES:] if result.name == "run_command" else rows[:_OUTPUT_LINES]
+        shown = rows[-_OUTPUT_LINES:] if is_command else rows[:_OUTPUT_LINES]
         lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
         mark, style = ("✗", "red") if result.is_error else ("✓", "green")
         if result.job and not result.is_error:

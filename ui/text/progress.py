@@ -48,10 +48,10 @@ class Progress:
                 await self.print([Line(f"{one_line(text)}…", "dim")])
             case events.Reply():
                 await self.print([])
-            case events.CallStarted() | events.Error() if self._held_reply.strip():
+            case events.CallStarted() | events.Error() | events.Question() if self._held_reply.strip():
                 remark, self._held_reply = self._held_reply, ""
                 await self.print([Line(printable(remark.strip())), *lines_for(event)])
-            case Info() | Table() | Copy() if not self._streams:
+            case Info() | Table() | Copy() | events.Finding() | events.Diff(id="") if not self._streams:
                 lines = [Line(event.text)] if isinstance(event, Copy) else lines_for(event)
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines))
             case _ if lines := lines_for(event):

@@ -1,12 +1,15 @@
 """Who gets a key. Each is dealt with whole before the next, so a burst applies in order."""
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from ...protocol import ctrl_c
 from ...protocol.events import Option, Question
-from ...protocol.requests import Answer, Detach, Interrupt, Request
+from ...protocol.requests import Answer, Detach, Interrupt, NextMode, Prompt, Request
 from .scene import Scene
+
+_DOUBLE_ESC_S = 0.8
 
 
 class Powers(NamedTuple):
@@ -23,6 +26,7 @@ class Keys:
     def __init__(self, scene: Scene, powers: Powers) -> None:
         self._scene, self._powers = scene, powers
         self._ctrl_c = ctrl_c.CtrlC()
+        self._escaped_at = 0.0
         self._anywhere: dict[str, Callable[[], object]] = {
             "pageup": lambda: scene.viewport.page(-1),
             "pagedown": lambda: scene.viewport.page(1),
@@ -39,6 +43,7 @@ class Keys:
     def press(self, key: str, character: str | None) -> None:
         scene = self._scene
         scene.mouse.selection = None
+        self._escaped_at *= key == "escape"
         if action := self._anywhere.get(key):
             action()
         elif not (asking := scene.questions.shown):
@@ -64,7 +69,9 @@ class Keys:
         if key == "escape" and composer.popup.offers:
             composer.popup.close(composer.draft)
         elif key == "escape":
-            powers.send(Interrupt())  # Also when nothing is known to run: a message may be on its way.
+            self._escape()
+        elif key == "shift+tab":
+            powers.send(NextMode())
         elif key == "ctrl+d" and not composer.draft.text:
             powers.quit()
         elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
@@ -79,6 +86,15 @@ class Keys:
             scene.questions.note_typing(has_sent=has_sent)
             if has_sent:
                 scene.viewport.jump(to_start=False)
+
+    def _escape(self) -> None:
+        """One that stops something is no half of Esc Esc."""
+        scene, now = self._scene, time.monotonic()
+        is_idle = not (scene.footer.is_busy or scene.composer.draft.text)
+        is_second = is_idle and now - self._escaped_at < _DOUBLE_ESC_S
+        self._escaped_at = now if is_idle and not is_second else 0
+        # Also when nothing is known to run, since a message may be on its way.
+        self._powers.send(Prompt("/rewind") if is_second else Interrupt())
 
     def _back_out(self) -> None:
         scene = self._scene

@@ -18,6 +18,10 @@ from .transcript.viewport import Viewport
 
 _BLANK = Row()
 _ROOMY_HEIGHT = 24
+_MODE_HINTS = {
+    "plan": "Describe a task to plan · shift+tab changes the mode",
+    "brainstorm": "Ask anything; nothing is changed · shift+tab changes the mode",
+}
 
 
 class Scene:
@@ -103,11 +107,9 @@ class Scene:
     def _hint(self) -> str:
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
-        return (
-            "esc stops · type to steer"
-            if self.footer.is_busy
-            else "Describe a task · / commands · @ files · ! shell"
-        )
+        if self.footer.is_busy:
+            return "esc stops · type to steer"
+        return _MODE_HINTS.get(self.footer.status.mode, "Describe a task · / commands · @ files · ! shell")
 
     def _remark(self) -> str:
         asking = self.questions.shown

@@ -34,10 +34,14 @@ _NPM_CREDENTIAL = rb"(?i)auth|password|token|secret|key|://[^/]*@"
 _KEEP_TMP_S = 7 * 86_400
 
 
+def project_name(workspace: Path) -> str:
+    """For what bosun keeps of a project in its home."""
+    return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+
+
 class OwnFolders:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
-        project = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
-        self.cache = str(home / "caches" / project)
+        self.cache = str(home / "caches" / project_name(workspace))
         self.tmp = str(home / "tmp" / session.name)
         self.spool = str(session / "spool")
         self.npm_settings = f"{self.spool}/npmrc"

@@ -58,6 +58,8 @@ class Planner:
             rights |= _writable(workspace, repositories, access.writes_git)
         rights |= dict.fromkeys([*self._credentials.stores, *map(str, access.masked)], "none")
         rights[self._own.spool] = "read"
+        if access.store:
+            rights[str(access.store)] = "write"
         if access.writes:
             rights |= dict.fromkeys([self._own.cache, *resolved(settings.sandbox_write)], "write")
         else:

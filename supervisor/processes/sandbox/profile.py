@@ -35,6 +35,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     approved_reads: tuple[Path, ...] = ()  # A person has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
     masked: tuple[Path, ...] = ()
+    store: Path | None = None  # For the checkpoint worker: a folder in bosun's home that it may write to.
 
 
 class Launch(msgspec.Struct, frozen=True):

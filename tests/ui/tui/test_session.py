@@ -377,3 +377,37 @@ def test_ctrl_z_without_a_shell_to_return_to_stops_nothing(tui):
     screen.until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
     screen.press("still here")
     screen.see("› still here")
+
+
+def test_shift_tab_plans_and_a_step_is_edited_in_place(project, model, tui):
+    model.script(calls("exit_plan", steps=["Write a"]), runs("touch built"), says("Built."))
+    screen = tui("--permission-mode", "auto")
+    screen.press("\x1b[Z")
+    screen.see("plan · auto")
+    screen.send("make it")
+    for shown, keys in [
+        ("Go ahead", "e"),
+        ("Which step", ""),
+        ("› Write a", "nd b"),
+        ("1. Write and b", "y"),
+    ]:
+        screen.see(shown)
+        screen.until(lambda: "type to steer" not in screen.text)
+        screen.send(keys)
+    screen.see("Built.")
+    assert "1. Write and b" in model.results[0] and "build · auto" in screen.text
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_esc_esc_rewinds_and_puts_the_prompt_back(project, model, tui, at_once):
+    model.script(runs("touch made"), says("Made it."))
+    screen = tui("--permission-mode", "auto")
+    screen.send("make a file")
+    screen.until(lambda: "Made it." in screen.text and "Describe a task" in screen.text)
+    screen.press("\x1b\x1b" if at_once else "\x1b[27u\x1b[27u")
+    for title in ("Go back to before", "code and conversation"):
+        screen.see(title)
+        screen.send("")
+    screen.see("is rewound")
+    screen.see("› make a file")
+    assert not (project / "made").exists() and "Made it." not in screen.text

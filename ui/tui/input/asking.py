@@ -40,6 +40,7 @@ class Asking:
             Choices(self.question, starts_on_a_row=is_expected) if question.kind in ("pick", "ask") else None
         )
         self.awaits_second_enter = False
+        self.draft.set(question.prefill)
 
     def press(self, key: str, character: str | None) -> Answer | None:
         choices, is_sure = self._choices, self.awaits_second_enter or not self._is_over_draft

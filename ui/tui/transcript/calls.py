@@ -28,7 +28,7 @@ _MARKS: dict[State, tuple[str, Role]] = {
     "denied": ("⊘", "warning"),
 }
 _SIDES = {None: "", "inside": "[sandboxed]", "outside": "[outside the sandbox]"}
-_COMMANDS = ("run_command", "run_with_secrets", "shell")
+_COMMANDS = ("run_command", "run_with_secrets", "check_work", "shell")
 _ALWAYS_UNFOLDED = ("shell", "question")
 _COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
 

@@ -1,10 +1,13 @@
 """The transcript: a list of blocks, built from events alone."""
 
 from ....protocol import events, interaction
+from ..drawing.palette import Role
 from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, Thought
 from .calls import CallBlock
+from .reports import DiffBlock, FindingBlock, PlanBlock
 
-_UNSHOWN_CALLS = ("todo_write", "finish")  # What they do is shown in their place.
+_UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
+_VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
 _ENDINGS = {"interrupted": "Stopped.", "budget_stop": "Stopped at the budget."}
 
 
@@ -37,7 +40,7 @@ class Transcript:
             case events.TurnEnded(outcome=outcome):
                 self._settle()
                 self.blocks += [Remark(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
-            case _ if block := _block_for(event):
+            case _ if block := _block_for(event) or _report_block(event):
                 self.blocks.append(block)
             case _:
                 self._follow_call(event)
@@ -126,5 +129,19 @@ def _block_for(event: events.Event) -> Block | None:
             return Remark(text)
         case interaction.Table():
             return Listing(event)
+        case _:
+            return None
+
+
+def _report_block(event: events.Event) -> Block | None:
+    match event:
+        case events.Plan():
+            return PlanBlock(event)
+        case events.Finding():
+            return FindingBlock(event)
+        case events.Diff(id=""):
+            return DiffBlock(event)
+        case events.Verify(status=status):
+            return Remark(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
         case _:
             return None

@@ -1,0 +1,115 @@
+"""What the supervisor asks of the checkpoint worker, and what that reports back."""
+
+from typing import Literal
+
+import msgspec
+
+from .wire import Message
+
+MAX_SAVED_FILE_BYTES = 64 * 2**20
+
+# Why something is beyond undo.
+Gap = Literal["large", "ignored", "quota", "disk", "unreadable", "special", "repository"]
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """What made a set of changes. It is stored, so fields are added and never changed."""
+
+    kind: Literal["edit", "command", "undo", "redo"]
+    subject: str
+    session: str
+    at: float
+    turn: float  # The time of the turn's first prompt, which is its name in every fork of the session.
+    task: str = ""
+    folders: tuple[bytes, ...] = ()
+    reverses: tuple[int, ...] = ()
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """Stored too."""
+
+    id: int
+    origin: Origin
+    count: int
+    first_paths: tuple[bytes, ...]
+    was_cut: bool = False  # bosun was killed in the middle of it.
+    left_running: bool = False  # What its background job went on to change is not in it.
+
+
+class Uncovered(msgspec.Struct, frozen=True):
+    path: bytes
+    gap: Gap
+
+
+class CheckpointJob(Message, frozen=True, kw_only=True):
+    store: bytes
+    folders: tuple[bytes, ...]  # Nothing outside them is changed.
+    skipped: tuple[bytes, ...]  # Credentials, of which no copy is made.
+
+
+class Fill(CheckpointJob, frozen=True):
+    """Starts saving the folders, ahead of a command. Answered at once, by `Noted`."""
+
+
+class Begin(CheckpointJob, frozen=True):
+    """Before a call. Answered by `Noted`, with what is past the quotas."""
+
+    origin: Origin
+    paths: tuple[bytes, ...]  # None of them means all that is in the folders.
+    asked_at: float
+
+
+class End(CheckpointJob, frozen=True):
+    """After the call. Answered by `Noted`, with what the call changed beyond undo."""
+
+    ended_at: float
+    left_running: bool
+
+
+class Noted(Message, frozen=True):
+    changes: int = 0
+    uncovered: tuple[Uncovered, ...] = ()
+
+
+class Browse(CheckpointJob, frozen=True):
+    """Answered by `Shelf`."""
+
+
+class Shelf(Message, frozen=True):
+    checkpoints: tuple[Checkpoint, ...]  # Oldest first.
+    pruned_until: float
+
+
+class Compare(CheckpointJob, frozen=True):
+    """What these checkpoints changed, taken together. Answered by `Changed`."""
+
+    ids: tuple[int, ...]
+
+
+class Reverse(CheckpointJob, frozen=True):
+    """Takes back what `origin.reverses` changed. Answered by `Reversal`."""
+
+    origin: Origin
+    dry_run: bool
+    keeps: tuple[bytes, ...] = ()
+    overwrites: tuple[bytes, ...] = ()  # Of the files that have changed since, only these are touched.
+
+
+class Step(msgspec.Struct, frozen=True):
+    path: bytes
+    action: Literal["restore", "recreate", "remove"]
+    has_changed_since: bool
+    by_command: bool
+    is_folder: bool
+    is_kept: bool = False
+    fault: str = ""
+
+
+class Reversal(Message, frozen=True):
+    steps: tuple[Step, ...]  # Those that need a person's attention come first.
+    unlisted: int
+    uncovered: tuple[Uncovered, ...]
+
+
+CheckpointsJob = Fill | Begin | End | Browse | Compare | Reverse
+CheckpointsReport = Noted | Shelf | Reversal

@@ -1,0 +1,61 @@
+"""What the agent is there for. A mode can only tighten the permission, and never changes the prefix."""
+
+from typing import Literal, get_args
+
+import msgspec
+
+from ...protocol.interaction import Mode
+from ..settings.schema import Permission, Settings
+
+# A mode that a command sets for one turn.
+Errand = Literal["review", "init"]
+
+
+class Bearing(msgspec.Struct, frozen=True):
+    meaning: str  # For the person.
+    note: str  # For the model.
+    at_most: Permission = "auto"
+
+
+_VERBS = frozenset({
+    "add", "build", "change", "commit", "create", "delete", "edit", "fix", "implement", "install", "make",
+    "move", "refactor", "remove", "rename", "replace", "rewrite", "update", "write",
+})  # fmt: skip
+_BUILD = "Mode: build. Carry out what the user asks."
+BEARINGS: dict[Mode | Errand, Bearing] = {
+    "build": Bearing("it edits files and runs commands", _BUILD),
+    "plan": Bearing(
+        "it reads, and proposes steps for you to approve",
+        "Mode: plan. Change nothing: edits, and commands that do more than read, are refused. Study the "
+        "code, then call exit_plan with concrete steps. Once the user approves them, you build.",
+        "readonly",
+    ),
+    "brainstorm": Bearing(
+        "it reads and talks, and changes nothing",
+        "Mode: brainstorm. Discuss and explain. You can read, but edits, and commands that do more than "
+        "read, are refused. If the user asks for a change, say how to make it, and that /build lets you.",
+        "readonly",
+    ),
+    "review": Bearing(
+        "it reads, and reports findings",
+        "Mode: review. You can read, but edits, and commands that do more than read, are refused.",
+        "readonly",
+    ),
+    "init": Bearing("it proposes an AGENTS.md", _BUILD, "ask"),
+}
+
+
+def under_mode(settings: Settings, mode: Mode | Errand, *, is_attended: bool) -> Settings:
+    if BEARINGS[mode].at_most == "ask" and not is_attended:
+        return settings
+    permission = min(settings.permission, BEARINGS[mode].at_most, key=get_args(Permission).index)
+    return (
+        settings
+        if permission == settings.permission
+        else msgspec.structs.replace(settings, permission=permission)
+    )
+
+
+def is_task(prompt: str) -> bool:
+    words = prompt[:40].lower().removeprefix("please ").removeprefix("now ").split()
+    return bool(words) and words[0] in _VERBS and not prompt.rstrip().endswith("?")

@@ -1,0 +1,1 @@
+"""The project's own checks, as the evidence that work is done."""

@@ -1,0 +1,81 @@
+"""Finding the commands that check a project. Only one whose program is installed counts."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from ..processes.environment import find_program
+from ..settings.schema import Settings
+
+_MAX_FILE_BYTES = 2**20
+_PYTEST_SECTIONS = {
+    "pytest.ini": "[pytest]",
+    "pyproject.toml": "[tool.pytest",
+    "setup.cfg": "[tool:pytest]",
+    "tox.ini": "[pytest]",
+}
+_PYTEST_FILES = (
+    "test_*.py",
+    "*_test.py",
+    "tests/test_*.py",
+    "tests/*_test.py",
+    "tests/*/test_*.py",
+    "test/test_*.py",
+)
+_SCRIPTS = ("typecheck", "lint", "test")
+_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_BY_MANIFEST = {"Cargo.toml": "cargo test", "go.mod": "go test ./..."}
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, str] = {}
+
+
+def checks_of(root: Path, settings: Settings, env: Mapping[str, str]) -> list[str]:
+    if settings.check_command:
+        return [settings.check_command]
+    if not settings.find_checks:
+        return []
+
+    def runnable(commands: Iterator[str]) -> list[str]:
+        return [one for one in commands if "/" in (program := one.split()[0]) or find_program(program, env)]
+
+    by_manifest = (command for name, command in _BY_MANIFEST.items() if os.path.isfile(root / name))
+    found = runnable(_pytest(root))[:1] + runnable(_scripts(root)) + runnable(by_manifest)
+    return found or runnable(_make(root))[:1]  # A Makefile mostly calls the others.
+
+
+def _pytest(root: Path) -> Iterator[str]:
+    """The likeliest way first."""
+    is_configured = any(section in _text(root / name) for name, section in _PYTEST_SECTIONS.items())
+    if is_configured or any(next(root.glob(pattern), None) for pattern in _PYTEST_FILES):
+        yield from (
+            f"{v}/bin/python -m pytest -q" for v in (".venv", "venv") if (root / v / "bin/pytest").exists()
+        )
+        yield from (f"{tool} run pytest -q" for tool in ("uv", "poetry") if (root / f"{tool}.lock").exists())
+        yield "pytest -q"
+
+
+def _scripts(root: Path) -> Iterator[str]:
+    manager = next((name for lock, name in _LOCK_FILES.items() if (root / lock).exists()), "npm")
+    with contextlib.suppress(msgspec.DecodeError):
+        scripts = msgspec.json.decode(_text(root / "package.json"), type=_Package).scripts
+        for name in _SCRIPTS:
+            if name in scripts and "no test specified" not in scripts[name]:  # `npm init` writes that.
+                yield "npm test" if (manager, name) == ("npm", "test") else f"{manager} run {name}"
+
+
+def _make(root: Path) -> Iterator[str]:
+    rules = _text(root / "GNUmakefile") or _text(root / "makefile") or _text(root / "Makefile")
+    yield from (f"make {t}" for t in ("test", "check") if re.search(rf"^{t}\s*:(?!=)", rules, re.MULTILINE))
+
+
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
+            return path.read_text("utf-8-sig", "replace")
+    return ""

@@ -1,0 +1,76 @@
+import os
+
+from ...protocol.events import Option
+from ...protocol.interaction import Cleared, Info
+from ...protocol.system.atomic import replace_file
+from ...protocol.text import headline, valid_text
+from ..errors import UsageError, UserError
+from ..session import Session
+from ..sessions.choosing import pick_session
+from ..sessions.entries import ModeChosen, Named
+from ..sessions.journal import exclusively
+from ..sessions.reading import read_saved
+from ..sessions.store import SessionStore
+from ..sessions.summary import summarise
+from .base import Reopen, choose
+
+
+async def resume(session: Session, name: str) -> Reopen | None:
+    """Go to a saved session."""
+    store, current = SessionStore(session.home), session.journal.header.id
+    if session.attendance != "present":
+        raise UsageError("/resume needs a conversation. From a script, use `bosun resume <id> <task>`.")
+    root = session.workspace.root
+    folder = store.find(name) if name else await pick_session(store, root, session.asker.ask, but=current)
+    if folder is None or folder.name == current:
+        await session.emit(Info("This session goes on."))
+        return None
+    with exclusively(folder):  # While this one is still open, and can go on if that one cannot be.
+        read_saved(folder)
+    await session.emit(Cleared())
+    return Reopen(folder.name)
+
+
+async def fork(session: Session, name: str) -> Reopen:
+    """Go on in a copy of this session, and leave this one as it is."""
+    journal = session.journal
+    if not journal.history.messages:
+        raise UsageError("There is nothing to fork yet.")
+    name = headline(name) or f"{summarise(journal.saved).title} (fork)"
+    state = [*filter(None, [journal.history.model]), ModeChosen(journal.history.mode), Named(name)]
+    folder = SessionStore(session.home).create(session.workspace.root, [*journal.line, *state])
+    await session.emit(Cleared())
+    remark = f"This is {folder.name}, a fork of {journal.header.id}. The two share the files."
+    return Reopen(folder.name, keeps_status=True, remark=remark)
+
+
+async def rename(session: Session, name: str) -> None:
+    """Name this session."""
+    if not name:
+        raise UsageError("Give the name, as in: /rename login bug")
+    session.journal.append(Named(headline(name)))
+    await session.emit(Info(f"This session is now called {headline(name)}."))
+
+
+async def export(session: Session, name: str) -> None:
+    """Save the conversation as Markdown."""
+    from ..sessions.export import as_markdown
+
+    file_name = f"{session.journal.header.id}.md"
+    if name:
+        path = session.workspace.root / os.path.expanduser(name.strip("\"'"))
+        path = path / file_name if path.is_dir() else path
+        if not path.parent.is_dir():
+            raise UsageError(
+                valid_text(f"There is no folder {path.parent}. Create it, or name another file.")
+            )
+        options = Option("y", "overwrite it"), Option("n", "no")
+        if os.path.lexists(path) and await choose(session, f"{name} exists.", *options, default="n") != "y":
+            raise UsageError(f"{name} exists, and is left as it is. Name another file.")
+    else:
+        (path := session.home / "exports" / file_name).parent.mkdir(mode=0o700, exist_ok=True)
+    try:
+        replace_file(path, as_markdown(session.journal.saved).encode())
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+    await session.emit(Info(valid_text(f"Saved the conversation in {path}")))

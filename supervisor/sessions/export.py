@@ -1,0 +1,71 @@
+"""A conversation as Markdown."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from ...protocol import events
+from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
+from ...protocol.interaction import Cleared
+from ...protocol.text import one_line
+from .entries import Entry, UserRan
+from .lines import line_of
+from .reading import Saved
+from .summary import summarise
+
+
+def as_markdown(saved: Saved) -> str:
+    summary, line = summarise(saved), line_of(saved.entries)
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved.header.at))
+    parts = [
+        f"# {_plain(summary.title or saved.header.id)}",
+        f"Session {saved.header.id}, begun {began} in {_plain(summary.cwd)}",
+    ]
+    calls = {call.id: call for entry in line if isinstance(entry, Assistant) for call in entry.calls}
+    diffs: dict[str, list[events.Diff]] = {}
+    speaker = ""
+    for entry in line:
+        if isinstance(entry, events.Diff):
+            diffs.setdefault(entry.id, []).append(entry)
+        elif isinstance(entry, ToolResult):
+            parts += _call(calls.get(entry.call_id), entry, diffs.pop(entry.call_id, []))
+        elif said := list(_paragraphs(entry)):
+            now = {User: "You", Assistant: "bosun"}.get(type(entry), speaker)
+            parts += [f"## {now}"] * (now != speaker) + list(filter(None, said))
+            speaker = now
+    return "\n\n".join(parts) + "\n"
+
+
+def _paragraphs(entry: Entry) -> Iterator[str]:
+    match entry:
+        case User(parts=parts):
+            yield from (part.text.strip() for part in parts if isinstance(part, Text))
+        case Assistant():
+            yield entry.text.strip()
+        case UserRan(started=started, finished=finished):
+            yield _fenced(f"$ {started.subject}\n{finished.content}")
+        case events.Plan(steps=steps):
+            yield "\n".join(f"{number}. {_plain(step)}" for number, step in enumerate(steps, 1))
+        case events.Finding():
+            yield f"- **{entry.severity}** {_plain(entry.path)}:{entry.line}: {_plain(entry.message)}"
+        case events.Error(message=message):
+            yield f"> {_plain(message)}"
+        case Cleared():
+            yield "---"
+
+
+def _call(call: ToolCall | None, result: ToolResult, diffs: list[events.Diff]) -> Iterator[str]:
+    yield f"**{_plain(call.name if call else 'A call')}**" + f" ({result.status})" * result.is_error
+    if diffs:
+        yield from (_fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.hunks}", "diff") for diff in diffs)
+    else:
+        yield _fenced(f"{call.arguments if call else ''}\n\n{result.content}")
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>&]|\b_|_\b", r"\\\g<0>", one_line(text))

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...protocol.events import Finding, Severity
+from ..errors import ToolError
+from ..gate.effects import Effects
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+
+class ReportFinding(Tool, frozen=True):
+    """In a review: report one problem. It is blocking if the change must not be merged with it."""
+
+    severity: Severity
+    path: str
+    line: Annotated[int, Meta(ge=0)]
+    message: str
+
+    def subject(self) -> str:
+        return f"{self.path}:{self.line}"
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        session = call.session
+        if session.mode != "review":
+            raise ToolError("No review is running. Say it in your answer instead.")
+        path = session.workspace.show(call.paths.as_written(self.path))
+        if (finding := Finding(self.severity, path, self.line, self.message)) not in call.tally.findings:
+            call.tally.findings.append(finding)
+            await session.publish(finding)
+        return Result("Reported.")

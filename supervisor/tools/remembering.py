@@ -1,0 +1,28 @@
+from ..errors import ToolError, UsageError
+from ..gate.effects import Effects
+from ..memory import Memory
+from ..workspace import Paths
+from .base import Call, Result, Tool
+
+
+class SaveMemory(Tool, frozen=True):
+    """Save one short, lasting fact or preference for all later sessions in this project."""
+
+    note: str
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        session = call.session
+        # Such runs are given text that nobody has vetted, and must leave nothing behind.
+        if session.settings.permission == "readonly" or session.mode == "review":
+            raise ToolError("Nothing is saved in a read-only session or a review.")
+        if not self.note.strip():
+            raise ToolError("The note is empty.")
+        try:
+            note = session.redactor.text(self.note)
+            Memory(session.home, session.workspace.root).change(lambda notes: [*notes, note])
+        except (UsageError, OSError) as error:
+            raise ToolError(f"Not saved. {error}") from None
+        return Result("Saved.")

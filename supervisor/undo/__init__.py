@@ -1,0 +1,1 @@
+"""Checkpoints, and going back to them."""

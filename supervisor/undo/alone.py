@@ -1,0 +1,49 @@
+"""Undo without a session, and so without a model."""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from pathlib import Path
+
+import trio
+
+from ...protocol.events import Question
+from ...protocol.requests import Answer
+from ..errors import UserError
+from ..gate.rehearsal import gate_alone
+from ..link import Emit
+from ..processes.pool import WorkerPool
+from ..processes.table import ProcessTable
+from ..redaction import Redactor
+from ..sessions.entries import Noted
+from ..sessions.journal import open_journal
+from ..sessions.store import SessionStore
+from ..settings.loading import Configuration
+from ..workspace import Workspace
+from .checkpoints import Checkpoints
+from .reversal import Undoer
+
+
+@contextlib.asynccontextmanager
+async def undoer_alone(
+    configuration: Configuration,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+    emit: Emit,
+    ask: Callable[[Question], Awaitable[Answer]] | None,
+) -> AsyncIterator[Undoer]:
+    root = configuration.folder
+    with gate_alone(configuration, env, processes, []) as gate:
+        async with trio.open_nursery() as nursery:
+            workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
+            checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, emit)
+            yield Undoer(checkpoints, configuration.settings, Workspace(root), gate.credentials, emit, ask)
+            nursery.cancel_scope.cancel()
+
+
+def tell_saved_session(home: Path, session_id: str, text: str) -> None:
+    """One that is open or gone is not told. An edit still notices a file that has changed."""
+    with (
+        contextlib.suppress(UserError, OSError),
+        open_journal(SessionStore(home).find(session_id), Redactor()) as journal,
+    ):
+        journal.append(Noted(text))

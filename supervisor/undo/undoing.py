@@ -1,0 +1,116 @@
+"""Undo and redo, as a session and the command line both offer them."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from ...protocol.checkpoints import Checkpoint, Shelf
+from ...protocol.events import Notice
+from ...protocol.interaction import Info, Table
+from ...protocol.text import age, counted, listed
+from ..errors import UsageError, UserError, did_you_mean
+from .gaps import shown
+from .reversal import DeclinedError, Reversing, Undoer
+from .selecting import in_effect, last_turn, last_undo, of_calls, of_session
+
+SCOPES = ("latest", "all", "git")
+PRUNED = "Some of its checkpoints have been pruned, so the earliest changes stay."
+
+_DAY_S = 86_400
+_MAX_LISTED = 40
+_MAX_TOLD = 30
+
+# Gets the id of a session whose work was changed, and what its model should hear.
+Tell = Callable[[str, str], None]
+
+
+async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
+    shelf = await undoer.checkpoints.browse(undoer)
+    taken, subject = _chosen(undoer, shelf, scope)
+    if not taken:
+        raise UserError("There is nothing to undo here.")
+    reversing = Reversing(undoer, taken, "undo", subject)
+    is_last_turn = all(one.origin.turn == max(undoer.turns, default=0) for one in taken)
+    try:
+        if undoer.ask:
+            await reversing.look()
+            if reversing.steps and (reversing.may_hold_saves or not is_last_turn):
+                await reversing.show(f"Undoing {subject} would")
+                await reversing.confirm(f"Undo the changes to {counted(len(reversing.steps), 'file')}?")
+            await reversing.ask_about_changes()
+        names = await reversing.carry_out(f"Undid {subject}")
+    except DeclinedError:
+        await undoer.emit(Info("Nothing was changed."))
+        return
+    for session in {one.origin.session for one in taken}:
+        tell_of(names, "undid changes to", session, tell)
+    if scope in ("", "all") and shelf.pruned_until >= taken[0].origin.turn:
+        await undoer.emit(Notice(PRUNED))
+    reversing.raise_faults()
+
+
+async def redo(undoer: Undoer, tell: Tell) -> None:
+    everything = (await undoer.checkpoints.browse(undoer)).checkpoints
+    if not (taken := last_undo(everything)):
+        raise UserError("There is no undo to take back here.")
+    subject = taken[-1].origin.subject
+    reversing = Reversing(undoer, taken, "redo", subject)
+    try:
+        if undoer.ask:
+            await reversing.look()
+            await reversing.ask_about_changes()
+        names = await reversing.carry_out(f"Redid {subject}")
+    except DeclinedError:
+        await undoer.emit(Info("Nothing was changed."))
+        return
+    for session in {one.origin.session for one in everything if one.id in taken[-1].origin.reverses}:
+        tell_of(names, "took back their undo of", session, tell)
+    reversing.raise_faults()
+
+
+def tell_of(names: Sequence[str], deed: str, session: str, tell: Tell) -> None:
+    if names:
+        tell(
+            session,
+            f"The user {deed} these files: {listed(names, _MAX_TOLD)}. Read them before you edit them.",
+        )
+
+
+async def list_checkpoints(undoer: Undoer) -> None:
+    everything = (await undoer.checkpoints.browse(undoer)).checkpoints
+    calls, standing = of_calls(everything), {one.id for one in in_effect(everything)}
+    turns: dict[float, list[Checkpoint]] = {}
+    for one in calls[-_MAX_LISTED:]:
+        turns.setdefault(one.origin.turn, []).append(one)
+    for turn, its in turns.items():
+        rows = tuple(_row(one, undoer, is_undone=one.id not in standing) for one in its)
+        await undoer.emit(Table(f"{its[0].origin.task} · {age(time.time() - turn)}", rows))
+    older = f" {len(calls) - _MAX_LISTED:,} older ones are not shown." * (len(calls) > _MAX_LISTED)
+    await undoer.emit(
+        Info(f"Undo takes one of these numbers.{older}" if calls else "There are no checkpoints.")
+    )
+
+
+def _row(one: Checkpoint, undoer: Undoer, *, is_undone: bool) -> tuple[str, ...]:
+    files = listed([shown(path, undoer.workspace) for path in one.first_paths], 3, one.count)
+    return str(one.id), one.origin.subject, files + " (undone)" * is_undone
+
+
+def _chosen(undoer: Undoer, shelf: Shelf, scope: str) -> tuple[list[Checkpoint], str]:
+    standing = of_calls(in_effect(shelf.checkpoints))
+    # A session that has changed files keeps to its own.
+    if own := of_calls(of_session(shelf.checkpoints, undoer.session_id, undoer.turns)):
+        nearest = [one for one in standing if one in own]
+    else:
+        nearest = standing
+    match scope:
+        case "":
+            return last_turn(nearest), f"“{nearest[-1].origin.task}”" if nearest else ""
+        case "latest":
+            return nearest[-1:], f"“{nearest[-1].origin.subject}”" if nearest else ""
+        case "all":
+            return [one for one in standing if one.origin.at > time.time() - _DAY_S], "the last 24 hours"
+    for one in of_calls(shelf.checkpoints):
+        if str(one.id) == scope.removeprefix("#"):
+            return [one], f"“{one.origin.subject}”"
+    hint = did_you_mean(scope, SCOPES) or f" Give {', '.join(SCOPES)} or a number from /checkpoints."
+    raise UsageError(f"No checkpoint is called {scope!r}.{hint}")

@@ -1,0 +1,144 @@
+"""What has changed in a repository, as a list and as a patch."""
+
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...protocol.text import counted, listed, one_line, valid_text
+from ..context.fitting import know_window
+from ..errors import UsageError, UserError
+from ..git import Git, find_repository
+from ..session import Session
+
+# A repository can name programs that make diffs, and a user's settings can change their form.
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--relative")
+_MAX_NEW_FILE_BYTES = 256 * 2**10
+_MAX_NEW_FILES_READ = 2000
+_MAX_PATCH_BYTES = 400_000
+_MAX_NAMED = 200
+
+
+class FileChange(msgspec.Struct, frozen=True):
+    path: str
+    added: int
+    removed: int
+    old_path: str | None = None
+    is_untracked: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, *filter(None, [self.old_path])]
+
+
+class Changes(msgspec.Struct, frozen=True):
+    git: Git
+    span: tuple[str, ...]  # What `git diff` is to compare.
+    files: list[FileChange]
+
+    async def patch(self, *pathspecs: str) -> str:
+        return await _read(self.git, *_DIFF, "--find-renames", *self.span, "--", *pathspecs)
+
+    async def hunks(self, file: FileChange) -> str:
+        if file.is_untracked:
+            return _new_file_hunks(self.git.folder / file.path)
+        patch = await self.patch(*(f":(literal){path}" for path in file.paths))
+        return valid_text("".join(patch.partition("\n@@")[1:]).lstrip("\n").replace("\r\n", "\n"))
+
+
+def git_of(session: Session, *, at_top: bool = False) -> Git:
+    if (repository := find_repository(session.workspace.root)) is None:
+        raise UsageError(
+            valid_text(f"{session.workspace.root} is not in a git repository. `git init` makes one.")
+        )
+    return msgspec.structs.replace(session.gate.git, folder=repository.top) if at_top else session.gate.git
+
+
+async def uncommitted(git: Git, base: str | None = None) -> Changes:
+    """With a base, the commits since the branch left it too."""
+    span = (await fork_point(git, base) if base else await _head(git),)
+    untracked = (await _read(git, "ls-files", "--others", "--exclude-standard", "-z")).split("\0")[:-1]
+    new = [
+        FileChange(path, _lines_in(git.folder / path) if n < _MAX_NEW_FILES_READ else 0, 0, is_untracked=True)
+        for n, path in enumerate(untracked)
+    ]
+    return Changes(git, span, (await between(git, *span)).files + new)
+
+
+async def between(git: Git, *span: str) -> Changes:
+    fields = iter(
+        (await _read(git, *_DIFF, "--find-renames", "--numstat", "-z", *span, "--")).split("\0")[:-1]
+    )
+    files: dict[str, FileChange] = {}
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        old_path, path = (None, path) if path else (next(fields, ""), next(fields, ""))
+        files[path] = FileChange(path, int(added.strip("-") or 0), int(removed.strip("-") or 0), old_path)
+    return Changes(git, span, list(files.values()))
+
+
+async def fork_point(git: Git, base: str) -> str:
+    if not (commit := await git.read("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")):
+        raise UsageError(f"{base} is no branch, tag or commit here. It may have to be fetched first.")
+    if not (point := await git.read("merge-base", commit.strip(), "HEAD")):
+        raise UsageError(
+            f"HEAD shares no history with {base}. In a shallow clone, run `git fetch --unshallow`."
+        )
+    return point.strip()
+
+
+async def for_the_model(session: Session, changes: Changes) -> tuple[str, bool]:
+    """The patch without what may hold credentials; and whether it had to be cut to fit the window."""
+    await know_window(session)
+    room = min(session.window.gauge.bytes(session.window.limit / 2), _MAX_PATCH_BYTES)
+    session.gate.credentials.look()
+    folder = changes.git.folder
+    withheld = [f for f in changes.files if any(session.gate.is_guarded(folder / path) for path in f.paths)]
+    patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
+    for file in changes.files:
+        if file.is_untracked and file not in withheld and len(patch) <= room:
+            patch += f"--- /dev/null\n+++ b/{one_line(file.path)}\n{await changes.hunks(file)}"
+    data = session.redactor.text(valid_text(patch)).encode()
+    parts = [f"{counted(len(changes.files), 'changed file')}: {_named(changes.files)}"]
+    parts += [f"Withheld, since they may hold credentials: {_named(withheld)}"] * bool(withheld)
+    parts += [data[:room].decode(errors="ignore"), *["[The rest of the diff is cut.]"] * (len(data) > room)]
+    return "\n\n".join(parts), len(data) > room
+
+
+def _named(files: Sequence[FileChange]) -> str:
+    return valid_text(listed([one_line(file.path) for file in files], _MAX_NAMED))
+
+
+async def _head(git: Git) -> str:
+    """Before the first commit, the empty tree."""
+    head = await git.read("rev-parse", "--verify", "HEAD")
+    return (head or await _read(git, "hash-object", "-t", "tree", os.devnull)).strip()
+
+
+async def _read(git: Git, *arguments: str) -> str:
+    if (output := await git.read(*arguments)) is None:
+        raise UserError(f"`git {arguments[0]}` failed here. Run `git status` to see why.")
+    return output
+
+
+def _lines_in(path: Path) -> int:
+    return _new_file_hunks(path).count("\n+")
+
+
+def _new_file_hunks(path: Path) -> str:
+    try:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            return "\\ Not a regular file\n"
+        if status.st_size > _MAX_NEW_FILE_BYTES:
+            return f"\\ Not shown: {status.st_size:,} bytes\n"
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+            data = file.read()
+    except OSError as error:
+        return f"\\ {error.strerror}\n"
+    if not data or b"\0" in data:
+        return "\\ A binary file\n" if data else "\\ An empty file\n"
+    lines = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return f"@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)

@@ -1,0 +1,230 @@
+import contextlib
+import os
+import random
+import shlex
+import time
+
+import psutil
+import pytest
+
+from bosun.protocol.events import Notice, TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from support.model import calls, runs
+from support.processes import below, is_running
+from support.trees import tree
+from support.waiting import until
+
+NAMES = ["a", "b", "A", "c d", "é", "-x", "new\nline", ".env", "\udcff"]
+OPERATIONS = [
+    "mkdir -p {0}",
+    "mkdir -p {0} && printf '%s' {2} > {0}/a",
+    "printf '%s\\r\\n' {2} > {0}",
+    "printf '\\0\\377%s' {2} >> {0}",
+    "sed -i s/[0-9]/x/ {0}",
+    ": > {0}",
+    "rm -rf {0}",
+    "mv -T {0} {1}",
+    "cp -a {0} {1}",
+    "ln -sfn {3} {0}",
+    "ln {0} {1}",
+    "chmod {4} {0}",
+    "rm -rf {0}; mkdir {0}",
+    "rm -rf {0}; echo {2} > {0}",
+    "touch -r {0} /tmp/t; tr 0-9 1-90 < {0} > /tmp/u; cat /tmp/u > {0}; touch -r /tmp/t {0}",
+]
+
+
+def random_script(chance, count):
+    def path():
+        return shlex.quote(
+            "./" + "/".join(chance.choices(NAMES[: chance.choice([2, 9])], k=chance.randint(1, 2)))
+        )
+
+    lines = (
+        chance.choice(OPERATIONS).format(
+            path(),
+            path(),
+            chance.random(),
+            chance.choice(["a", "b", "none"]),
+            chance.choice([755, 700, 555, 750]),
+        )
+        for _ in range(count)
+    )
+    return os.fsencode("\n".join(lines) + "\ntrue\n")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, front_end, seed):
+    chance = random.Random(seed)
+    if seed == 1:
+        project.commit()
+    ui = front_end(attendance="nobody", permission="auto")
+    trees = [tree(project.root)]
+    for turn in range(8):
+        scripts = [
+            project.write(project.home / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
+        ]
+        model.script(*(runs(f"bash {script}") for script in scripts))
+        ui.ask()
+        trees.append(tree(project.root))
+        assert trees[-1] != trees[-2]
+    for expected in reversed(trees[:-1]):
+        assert ui.command("/undo") == "success" and tree(project.root) == expected
+    for expected in trees[1:]:
+        assert ui.command("/redo") == "success" and tree(project.root) == expected
+    assert ui.command("/undo all") == "success" and tree(project.root) == trees[0]
+    assert not ui.seen(Notice)
+
+
+def test_every_kind_of_change_is_covered_under_each_sandbox(project, backend):
+    added = project.base / "other"
+    project.write(added / "notes", "notes")
+    project.write(".gitignore", ".env\n.idea/\n")
+    project.write(".env", "A=1").chmod(0o600)
+    project.write(".idea/state", "small")
+    project.write("vendor/lib/code.c", "int x;\r\n")
+    project.git("init", "-q", "vendor/lib")
+    before = tree(project.root), tree(added)
+    project.write(project.home / "s.sh", f"echo > .env; rm -r .idea vendor/lib/code.c {added}/notes")
+    project.task(
+        calls("write_file", path="deep/er/new.txt", content="x"),
+        calls("move_path", **{"from": "README.md", "to": "deep/README"}),
+        runs(f"sh {project.home}/s.sh; mkdir deep/__pycache__; touch deep/__pycache__/x.pyc"),
+        flags=["--add-dir", added],
+    )
+    assert not (added / "notes").exists()
+    run = project.bosun("undo")
+    assert (run.code, run.err) == (0, "") and (tree(project.root), tree(added)) == before
+    assert ".env" in run.out and f"{added}/notes" in run.out
+
+
+def test_other_peoples_changes_are_spared(project, model):
+    project.write("both.txt", "0")
+
+    def meanwhile(_):
+        until(lambda: list(project.state.glob("checkpoints/*/records/1")))
+        project.write("theirs.txt", "saved while the model thought")
+        project.write("both.txt", "theirs, between two calls")
+        return runs("echo 2 >> both.txt; echo 2 > second.txt")
+
+    project.task(runs("echo 1 > both.txt; mkdir made; echo 1 | tee made/a later.txt"), meanwhile)
+    project.write("later.txt", "mine")
+    project.write("made/mine", "mine")
+    project.commit()
+    head = project.git("rev-parse", "HEAD")
+    run = project.bosun("undo")
+    assert run.code == 0 and "both.txt, later.txt" in run.err
+    assert sorted(tree(project.root)) == [
+        "README.md",
+        "both.txt",
+        "later.txt",
+        "made",
+        "made/mine",
+        "theirs.txt",
+    ]
+    assert (project / "later.txt").read_text() == "mine" and project.git("rev-parse", "HEAD") == head
+
+
+def test_nothing_is_written_through_a_link_that_has_taken_a_folders_place(project):
+    project.write("src/a.py", "a")
+    project.task(runs("rm src/a.py"))
+    (project / "elsewhere").mkdir()
+    (project / "src").rmdir()
+    (project / "src").symlink_to("elsewhere")
+    run = project.bosun("undo")
+    assert run.code == 1 and "src/a.py (a link is now on its way)" in run.err
+    assert not list((project / "elsewhere").iterdir())
+
+
+def test_what_is_not_covered_is_named_and_never_removed(project):
+    project.write(".gitignore", "build/\n")
+    project.commit()
+    for number in range(501):
+        project.write(f"build/{number}.o")
+    os.truncate(project.write("huge.img"), 10 * 2**30)
+    run = project.task(
+        runs("rm huge.img build/1*.o; truncate -s 1G new.img; echo x > small; sleep 60 &"),
+        runs("git add small && git commit -qm Small"),
+    )
+    first, second, _ = (notice["message"] for notice in run.events("notice"))
+    assert "does not cover huge.img (over 64 MiB)" in first and "cannot bring back huge.img" in second
+    undone = project.bosun("undo")
+    for words in ("huge.img, new.img (over 64 MiB)", "build", "(commits", "in the background"):
+        assert words in undone.err
+    assert (
+        not (project / "small").exists()
+        and (project / "new.img").exists()
+        and (project / "build/2.o").exists()
+    )
+    assert sum(path.stat().st_size for path in project.state.rglob("*")) < 2**21
+
+
+def test_a_command_cannot_hide_its_changes_by_ignoring_them(project):
+    for number in range(501):
+        project.write(f"src/{number}.py")
+    before = tree(project.root)
+    project.task(runs("echo src > .gitignore; echo x > src/1.py"))
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
+
+
+def test_an_interrupted_command_is_undone(project, model, front_end):
+    ui = front_end(attendance="nobody", permission="auto")
+    model.script(runs("rm README.md; sleep 60"))
+    ui.send(Prompt("go"))
+    until(lambda: not (project / "README.md").exists())
+    ui.send(Interrupt())
+    ui.next(TurnEnded)
+    assert ui.command("/undo") == "success" and (project / "README.md").exists()
+
+
+def kill_all(process):
+    family = [psutil.Process(process.pid), *below(process.pid)]
+    for one in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            one.kill()
+    process.wait()
+    until(lambda: not any(map(is_running, family)))
+
+
+def test_a_command_that_bosun_was_killed_in_is_undone_but_not_what_came_later(project):
+    process = project.start_task(runs("rm README.md; touch made; sleep 60"))
+    until((project / "made").exists)
+    kill_all(process)
+    died = time.time()
+    until(lambda: project.write("mine", "later").stat().st_ctime > died + 0.3)
+    assert project.bosun("undo").code == 0
+    assert sorted(tree(project.root)) == ["README.md", "mine"]
+
+
+@pytest.mark.parametrize("then", ["undo", "redo"])
+def test_a_kill_in_the_middle_of_an_undo_loses_neither_side(project, then):
+    for number in range(600):
+        project.write(f"{number:03}", f"old {number}")
+    before = tree(project.root)
+    project.task(runs("sed -i s/old/new/ [0-9]*"))
+    after = tree(project.root)
+    process = project.start("undo")
+    while (project / "000").read_text() != "old 0":
+        assert process.poll() is None
+    kill_all(process)
+    for draft in project.root.glob(".bosun-*.tmp"):
+        draft.unlink()
+    if then == "undo" and tree(project.root) != before:
+        assert project.bosun("undo").code == 0 and tree(project.root) == before
+    assert project.bosun("redo").code == 0 and tree(project.root) == after
+
+
+def test_a_checkpoint_that_fails_is_reported_at_once(project):
+    project.write(project.state / "checkpoints", "a file is in the way")
+    run = project.task(runs("touch made"))
+    kinds = [event["type"] for event in run.events("notice", "tool_result")]
+    assert kinds == ["notice", "tool_result"] and "Undo may not cover" in run.events("notice")[0]["message"]
+
+
+def test_a_damaged_copy_is_never_restored(project):
+    project.task(runs("echo changed > README.md; touch made"))
+    [copy] = (p for p in project.state.glob("checkpoints/*/objects/*/*") if p.read_bytes() == b"Hello.\n")
+    copy.write_bytes(b"Hullo.\n")
+    run = project.bosun("undo")
+    assert run.code == 1 and "README.md (its saved copy is missing or damaged)" in run.err
+    assert (project / "README.md").read_text() == "changed\n" and not (project / "made").exists()

@@ -1,0 +1,160 @@
+import json
+import resource
+import shutil
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bosun.protocol.conversation import Text, User
+from bosun.protocol.events import Error, Past, Reply, SessionStarted
+from bosun.protocol.interaction import Table
+from bosun.supervisor.processes.sandbox.folders import project_name
+from bosun.supervisor.sessions.entries import Rewound
+from bosun.supervisor.sessions.lines import line_of
+from support.model import calls, runs, says
+
+SAVED = Path(__file__).with_name("format_1")
+
+
+def listed(project):
+    return project.bosun("sessions", "--json").events("session")
+
+
+def test_this_folders_sessions_come_first_and_any_resumes_by_id(project, model):
+    ours = project.task(says("Ours.")).result["session_id"]
+    other = project.write(project.base / "other" / "file").parent
+    theirs = project.bosun("run", "--json", "elsewhere \x1b[31m", cwd=other).result["session_id"]
+    assert [(one["session_id"], one["messages"]) for one in listed(project)] == [(ours, 2), (theirs, 2)]
+    assert f"elsewhere ␛[31m  ({other})" in project.bosun("sessions").out
+    moved = project.root.rename(project.base / "renamed")
+    run = project.bosun("resume", ours[-6:], "go", "on", cwd=moved)
+    assert run.code == 0 and "Ours." in model.requests[-1].text and f"now works in {moved}" in run.err
+    assert project.bosun("continue", "--json", "more", cwd=moved).result["session_id"] == ours
+
+
+def test_a_session_is_exported_and_removed(project):
+    run = project.task(
+        runs("echo '```'"), calls("write_file", path="a", content="new\n"), says("All *done*.")
+    )
+    session = run.result["session_id"]
+    text = project.bosun("sessions", "export", session).out
+    assert "## You\n\ndo the task\n\n## bosun" in text and "\n```\n````" in text
+    assert "+new" in text and text.endswith("All *done*.\n")
+    assert project.bosun("sessions", "rm", session, "..").code == 2 and listed(project)
+    assert project.bosun("sessions", "rm", session).code == 0 and not listed(project)
+
+
+def test_an_open_session_is_neither_removed_nor_resumed_and_its_pid_is_named(project, front_end):
+    holder = front_end()
+    holder.ask()
+    [session] = (one["session_id"] for one in listed(project))
+    run = project.bosun("sessions", "rm", session)
+    assert run.code == 1 and f"pid {holder.process.pid}" in run.err
+    ui = front_end()
+    assert (
+        ui.command(f"/resume {session}") == "failed"
+        and f"pid {holder.process.pid}" in ui.seen(Error)[0].message
+    )
+    assert ui.ask().outcome == "success"
+
+
+def test_rename_export_and_resume_in_a_session(project, model, front_end):
+    ui = front_end()
+    ui.ask("about logins")
+    ui.command("/rename Login bug")
+    ui.command("/export")
+    assert next(project.state.glob("exports/*.md")).read_text().startswith("# Login bug\n")
+    assert (
+        ui.command("/export README.md", "") == "misused" and (project / "README.md").read_text() == "Hello.\n"
+    )
+    ui.command("/new")
+    ui.command("/resume", "login bug")
+    assert (
+        ui.next(SessionStarted) == ui.seen(SessionStarted)[0]
+        and ui.next(Past).events[0].text == "about logins"
+    )
+
+
+def test_a_side_question_extends_the_request_and_leaves_no_trace(model, front_end):
+    ui = front_end()
+    ui.ask()
+    model.script(says("Because."))
+    ui.command("/ask but why?")
+    ui.ask()
+    first, aside, last = model.requests
+    assert Reply("Because.") in ui.events and aside.raw.startswith(first.raw.removesuffix(b"]}"))
+    assert "but why" in aside.text and "but why" not in last.text and "Because" not in last.text
+
+
+def test_saved_notes_reach_later_sessions_and_can_be_changed(project, model, front_end):
+    project.task(calls("save_memory", note="Use tabs.\nAlways."), calls("save_memory", note="x" * 9000))
+    assert "does not fit" in model.results[1]
+    project.task(calls("save_memory", note="planted"), mode="readonly")
+    ui = front_end()
+    ui.ask()
+    assert "- Use tabs. Always." in model.requests[-1].messages[0]["content"]
+    ui.command("/memory add Test first.")
+    ui.command("/memory edit 1", "Use spaces.")
+    assert ui.seen(Table)[-1].rows == (("1", "Use spaces."), ("2", "Test first."))
+    assert ui.command("/memory remove 3") == "misused"
+    ui.command("/memory clear")
+    ui.ask()
+    assert "have been deleted" in model.requests[-1].messages[-1]["content"]
+
+
+def test_a_damaged_first_line_costs_that_line_only(project, model):
+    session = project.task(says("Kept.")).result["session_id"]
+    project.journal.write_bytes(b"garbage" + project.journal.read_bytes())
+    run = project.bosun("resume", session, "go on")
+    assert run.code == 0 and "damaged lines" in run.err and "Kept." in model.requests[-1].text
+
+
+def test_a_full_disk_stops_the_turn_and_the_session_goes_on_afterwards(project, model, front_end):
+    ui = front_end(permission="auto")
+    ui.ask()
+    unlimited = resource.prlimit(ui.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(
+        ui.process.pid, resource.RLIMIT_FSIZE, (project.journal.stat().st_size + 200, unlimited[1])
+    )
+    model.script(runs("touch never " + "#" * 500))
+    assert ui.ask().outcome == "failed" and "Free some space" in ui.seen(Error)[0].message
+    assert not (project / "never").exists()
+    resource.prlimit(ui.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    assert ui.ask().outcome == "success" and all(map(json.loads, project.journal.read_text().splitlines()))
+
+
+def test_a_session_saved_in_format_1_opens_whole(project, model):
+    shutil.copytree(SAVED / "sessions", project.state / "sessions")
+    [one] = listed(project)
+    assert (one["title"], one["messages"]) == ("The fixture", 10)
+    run = project.bosun("resume", one["session_id"], "go on")
+    assert run.code == 0 and "damaged" not in run.err
+    request = model.requests[-1].text
+    assert all(words in request for words in ("plan a greeting", "The summary.", "say more", "undid changes"))
+    assert "abandoned prompt" not in request
+    assert "+hello" in project.bosun("sessions", "export", one["session_id"]).out
+
+
+def test_checkpoints_saved_in_format_1_open_whole(project):
+    shutil.copytree(
+        SAVED / "checkpoints", store := project.state / "checkpoints" / project_name(project.root)
+    )
+    for name in ("heads", "intents"):  # git keeps no empty folder.
+        (store / name).mkdir(exist_ok=True)
+    assert "write_file hello.txt" in project.bosun("checkpoints").out
+    assert "+hello" in project.bosun("run", "/diff turn").out
+
+
+@given(st.lists(st.none() | st.integers(0, 99), max_size=25))
+def test_a_rewind_restores_the_line_as_it_was_then(moves):
+    entries, line, before = [], [], {}
+    for now, move in enumerate(moves):
+        before[now] = line
+        if move is None or not now:
+            entries.append(User((Text("x"),), at=now))
+            line = [*line, entries[-1]]
+        else:
+            entries.append(Rewound(to=move % now, at=now))
+            line = before[move % now]
+        assert line_of(entries) == line

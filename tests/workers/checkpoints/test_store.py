@@ -1,0 +1,94 @@
+"""Quotas and pruning, in this process, so that the limits can be made small."""
+
+import os
+import time
+
+import pytest
+
+from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
+from bosun.workers.checkpoints import pruning, scanning
+from bosun.workers.checkpoints.dispatch import Dispatcher
+from bosun.workers.runtime import JobError
+from support.trees import tree
+
+
+class Worker:
+    def __init__(self, base):
+        self.root, self.store = base / "root", base / "store"
+        self.root.mkdir()
+        self.store.mkdir()
+        self._handle = Dispatcher().handle
+
+    def ask(self, job, *arguments):
+        skipped = (bytes(self.root / ".ssh"),)
+        return self._handle(
+            job(*arguments, store=bytes(self.store), folders=(bytes(self.root),), skipped=skipped)
+        )
+
+    def command(self, action, turn=None):
+        begun = self.ask(Begin, Origin("command", "", "", time.time(), turn or time.time()), (), time.time())
+        action()
+        self.ask(End, time.time(), False)
+        return begun
+
+    def undo(self, *ids):
+        return self.ask(Reverse, Origin("undo", "", "", time.time(), time.time(), reverses=ids), False)
+
+    @property
+    def ids(self):
+        return [one.id for one in self.ask(Browse).checkpoints]
+
+    def holds(self, content):
+        return any(path.read_bytes() == content for path in self.store.glob("objects/*/*"))
+
+
+@pytest.fixture
+def worker(tmp_path):
+    return Worker(tmp_path.resolve())
+
+
+def test_the_oldest_checkpoints_go_with_the_content_that_only_they_need(worker, monkeypatch):
+    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 3)
+    monkeypatch.setattr(pruning, "_EXTRA_CHECKPOINTS", 2)
+    (worker.root / "still").write_text("untouched")
+    for number in range(1, 7):
+        worker.command(lambda n=number: (worker.root / "file").write_text(f"version {n}"))
+    assert worker.ids == [4, 5, 6] and worker.ask(Browse).pruned_until
+    assert not worker.holds(b"version 2") and worker.holds(b"untouched")
+    worker.undo(4, 5, 6)
+    assert (worker.root / "file").read_text() == "version 3"
+
+
+def test_the_latest_turn_is_kept_whole_unless_it_is_too_large(worker, monkeypatch):
+    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 2)
+    monkeypatch.setattr(pruning, "_EXTRA_BYTES", 0)
+    for number in range(5):
+        worker.command(lambda n=number: (worker.root / "file").write_text(f"{n}" * 100), turn=1)
+    assert len(worker.ids) == 5
+    monkeypatch.setattr(pruning, "MAX_HISTORY_BYTES", 250)
+    worker.command((worker.root / "file").unlink, turn=1)
+    assert worker.ids == [5, 6]
+
+
+def test_past_the_quota_the_nearest_files_and_new_ones_are_saved_and_the_rest_is_named(worker, monkeypatch):
+    monkeypatch.setattr(scanning, "MAX_TREE_BYTES", 1000)
+    monkeypatch.setattr(scanning, "MAX_TREE_ENTRIES", 20)
+    for name in ("top", "deep/near", ".local/far", ".ssh/key", *(f"many/{n}" for n in range(30))):
+        (worker.root / name).parent.mkdir(exist_ok=True)
+        (worker.root / name).write_text(name.ljust(450))
+    before = tree(worker.root)
+    begun = worker.command(
+        lambda: [(worker.root / "top").write_text("x"), (worker.root / "new").write_text("x" * 300)]
+    )
+    assert sorted(os.path.relpath(one.path, bytes(worker.root)) for one in begun.uncovered) == [
+        b".local/far",
+        b"many",
+    ]
+    worker.undo(1)
+    assert tree(worker.root) == before and not worker.holds(b".ssh/key".ljust(450))
+
+
+def test_a_store_from_a_newer_release_is_refused(worker):
+    (worker.store / "format").write_bytes(b"\x02")
+    with pytest.raises(JobError, match="newer bosun"):
+        worker.ask(Browse)

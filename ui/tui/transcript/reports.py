@@ -1,0 +1,57 @@
+"""Blocks for what a turn or a command delivers: a plan, a finding, a file's diff."""
+
+from rich.segment import Segment
+
+from ....protocol import events
+from ..drawing.links import file_link
+from ..drawing.palette import Role
+from ..drawing.rows import BOLD, Row, indented, spread, wrap, wrap_text
+from .blocks import MARGIN, Block, Look
+
+_SEVERITIES: dict[events.Severity, tuple[str, Role]] = {
+    "blocking": ("✗", "bad"),
+    "warning": ("!", "warning"),
+    "note": ("·", "accent"),
+}
+
+
+class PlanBlock(Block):
+    def __init__(self, plan: events.Plan) -> None:
+        super().__init__()
+        self._steps = plan.steps
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        digits, rows = len(str(len(self._steps))), [Row([Segment("Plan", BOLD)])]
+        for number, step in enumerate(self._steps, 1):
+            mark = Segment(f"{number:>{digits}}. ", look.palette.accent)
+            rows += indented(wrap_text(step, None, look.width - digits - 4), mark)
+        return indented(rows, MARGIN)
+
+
+class FindingBlock(Block):
+    def __init__(self, finding: events.Finding) -> None:
+        super().__init__()
+        self._finding = finding
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        finding, width = self._finding, look.width - 2
+        mark, role = _SEVERITIES[finding.severity]
+        tone = look.palette.of(role)
+        place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, look.folder))
+        heading = wrap([Segment(f"{finding.severity} ", BOLD + tone), place], width)
+        return indented([*heading, *wrap_text(finding.message, None, width)], Segment(f"{mark} ", tone))
+
+
+class DiffBlock(Block):
+    def __init__(self, diff: events.Diff) -> None:
+        super().__init__()
+        self._diff = diff
+
+    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+        from ..drawing.diffs import diff_rows  # Not needed for the first frame.
+
+        diff, palette, width = self._diff, look.palette, look.width - 2
+        name = [Segment(diff.path, BOLD + file_link(diff.path, look.folder))]
+        counts = [Segment(f"+{diff.added} ", palette.good), Segment(f"-{diff.removed}", palette.bad)]
+        rows = list(diff_rows(diff, width, palette)) or wrap_text("No lines to show.", palette.dim, width)
+        return indented([Row(spread(name, counts, width)), *rows], MARGIN)

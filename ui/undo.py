@@ -1,0 +1,40 @@
+"""`undo`, `redo` and `checkpoints`: with no session, no model and no screen."""
+
+import functools
+from typing import Any, Literal
+
+from ..protocol.events import Event
+from ..supervisor.errors import UsageError
+from ..supervisor.undo import undoing
+from ..supervisor.undo.alone import tell_saved_session, undoer_alone
+from .errand import Errand, run
+from .headless.json_lines import JsonLines
+from .text.keyboard import Keyboard
+
+
+def run_undo(
+    action: Literal["undo", "redo", "list"], scope: str, opening: dict[str, Any], *, as_json: bool
+) -> int:
+    if scope == "git":
+        raise UsageError("That is a session's command. Use `bosun run '/undo git'` on a terminal.")
+
+    async def work(errand: Errand) -> int:
+        async def print_json(event: Event) -> None:
+            await JsonLines(errand.stdout, errand.stdout).show(event)
+
+        configuration = await errand.configuration(warns=False)
+        emit = print_json if as_json else errand.dialog.emit
+        ask = errand.dialog.ask if Keyboard.is_there() and not as_json else None
+        tell = functools.partial(tell_saved_session, configuration.home)
+        env = errand.environment(configuration)
+        async with undoer_alone(configuration, env, errand.processes, emit, ask) as undoer:
+            match action:
+                case "undo":
+                    await undoing.undo(undoer, scope, tell)
+                case "redo":
+                    await undoing.redo(undoer, tell)
+                case "list":
+                    await undoing.list_checkpoints(undoer)
+        return 0
+
+    return run(work, opening, as_json=as_json)

@@ -1,0 +1,43 @@
+"""The changes between two scans, and the sum of several checkpoints' changes."""
+
+from collections.abc import Iterable, Iterator
+
+from .formats import Change, Node, Record, is_folder, is_same
+from .store import Store
+
+
+def differences(store: Store, path: bytes, before: Node | None, after: Node | None) -> Iterator[Change]:
+    """A folder comes before what is in it."""
+    if not (is_same(before, after) or _has_only_come_into_cover(before, after)):
+        yield Change(path, before, after)
+    if (before and before.gap) or (after and after.gap):
+        return  # What was not looked at has neither come nor gone.
+    if before and after and before.content == after.content:
+        return
+    earlier, later = (store.listing(node) if node and is_folder(node) else {} for node in (before, after))
+    for name in sorted(earlier.keys() | later.keys()):
+        if (old := earlier.get(name)) != (new := later.get(name)):
+            yield from differences(store, path.rstrip(b"/") + b"/" + name, old, new)
+
+
+def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], set[bytes]]:
+    """From each path's first state to its last; and the paths that a command had a hand in."""
+    net: dict[bytes, Change] = {}
+    by_commands: set[bytes] = set()
+    for record in records:
+        for change in store.changes(record):
+            if first := net.get(change.path):
+                was_touched_between = not is_same(first.after, change.before)
+                is_doubtful = first.is_doubtful or change.is_doubtful or was_touched_between
+                change = Change(change.path, first.before, change.after, is_doubtful)
+            net[change.path] = change
+            if record.checkpoint.origin.kind == "command":
+                by_commands.add(change.path)
+    changed = [change for _, change in sorted(net.items()) if not is_same(change.before, change.after)]
+    return changed, by_commands
+
+
+def _has_only_come_into_cover(before: Node | None, after: Node | None) -> bool:
+    if not (before and before.gap and after and after.kind == "file"):
+        return False
+    return (before.size, before.mtime, before.inode) == (after.size, after.mtime, after.inode)

@@ -1,0 +1,46 @@
+"""Hands each job to its code."""
+
+import errno
+from typing import assert_never
+
+from ...protocol.checkpoints import Begin, Browse, CheckpointsJob, Compare, End, Fill, Reverse, Shelf
+from ...protocol.jobs import Report
+from ..runtime import JobError
+from .recording import Recorder
+from .settling import settle_abandoned
+from .store import Store
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self._recorder = Recorder()
+
+    def handle(self, job: CheckpointsJob) -> Report:
+        try:
+            with Store(job.store).opened() as store:
+                settle_abandoned(store, job)
+                return self._handle(job, store)
+        except OSError as error:
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise JobError(error.strerror or str(error), is_disk_full=is_full) from error
+
+    def _handle(self, job: CheckpointsJob, store: Store) -> Report:
+        match job:
+            case Fill():
+                return self._recorder.fill(job)
+            case Begin():
+                return self._recorder.begin(job, store)
+            case End():
+                return self._recorder.end(job, store)
+            case Browse():
+                return Shelf(tuple(record.checkpoint for record in store.records()), store.pruned_until)
+            case Compare():
+                from .comparing import compare
+
+                return compare(job, store)
+            case Reverse():
+                from .reversing import reverse
+
+                return reverse(job, store)
+            case _:
+                assert_never(job)

@@ -1,0 +1,71 @@
+"""What the store holds, as msgpack. Users keep it across releases: add fields at the end, and change none."""
+
+from typing import Literal, cast
+
+import msgspec
+
+from ...protocol.checkpoints import Checkpoint, Gap, Origin, Uncovered
+
+FORMAT_VERSION = 1
+
+Kind = Literal["file", "link", "folder", "unsaved"]
+
+
+class Node(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What is at a path. The times, size and inode show that it has not changed without reading it."""
+
+    kind: Kind
+    content: bytes  # The digest of the file or of the folder's listing; the link's target; the `Gap`.
+    mode: int = 0
+    size: int = 0  # For a folder, of all that is saved below it.
+    ctime: int = 0  # Zero if it was too recent to rely on.
+    mtime: int = 0
+    inode: int = 0
+    count: int = 0  # The entries below a folder.
+
+    @property
+    def gap(self) -> Gap | None:
+        return cast(Gap, self.content.decode()) if self.kind == "unsaved" else None
+
+
+Listing = dict[bytes, Node]
+Roots = dict[bytes, Node | None]
+
+
+class Change(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    path: bytes
+    before: Node | None
+    after: Node | None
+    is_doubtful: bool = False  # Someone else has had a hand in it.
+
+
+class Record(msgspec.Struct, frozen=True):
+    checkpoint: Checkpoint
+    changes: bytes  # The digest of their list.
+    blind_spots: tuple[Uncovered, ...] = ()  # Folders in which a change would not have been seen.
+
+
+class Intent(msgspec.Struct, frozen=True):
+    """Written before a call or an undo starts, so that it can be recorded even after a kill."""
+
+    origin: Origin
+    roots: Roots = {}  # As they were before a call.
+    is_whole: bool = False  # The roots are the workspace's folders, not paths that were named.
+    planned: list[Change] = []  # By an undo.
+
+
+def is_same(one: Node | None, other: Node | None) -> bool:
+    """Of two folders, only the folders themselves are compared."""
+    return _essence(one) == _essence(other)
+
+
+def is_folder(node: Node | None) -> bool:
+    return node is not None and node.kind == "folder"
+
+
+def _essence(node: Node | None) -> tuple[object, ...] | None:
+    if node is None:
+        return None
+    if node.kind == "unsaved":
+        return node.kind, node.size, node.mtime, node.inode
+    return node.kind, node.mode, node.kind == "folder" or node.content

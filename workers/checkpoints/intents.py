@@ -1,0 +1,68 @@
+"""Calls and undos that are under way. The owner holds a lock on each, which the kernel drops when it dies."""
+
+import contextlib
+import fcntl
+import os
+import threading
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import msgspec
+
+from ..runtime import uninterrupted
+from .formats import Intent
+from .store import Store, read
+
+HEARTBEAT_S = 0.1
+
+
+class Underway:
+    """Its file's time says how long the owner lived, so later changes are not laid at its door."""
+
+    def __init__(self, store: Store, intent: Intent) -> None:
+        self.intent = intent
+        self._path = store.path("intents", os.urandom(8).hex())
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(open(draft := f"{self._path}.new", "wb"))
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(msgspec.msgpack.encode(intent))
+            file.flush()
+            os.rename(draft, self._path)
+            stack.pop_all()
+        self._is_over = threading.Event()
+        self._heart = threading.Thread(target=self._beat, args=(file,), daemon=True)
+        with uninterrupted():  # The thread inherits the mask, which leaves signals to the main thread.
+            self._heart.start()
+
+    def finish(self) -> None:
+        os.unlink(self._path)
+        self.abandon()
+
+    def abandon(self) -> None:
+        """The next job records what can still be told of it."""
+        self._is_over.set()
+        self._heart.join()
+
+    def _beat(self, file: BinaryIO) -> None:
+        with file:
+            while not self._is_over.wait(HEARTBEAT_S):
+                with contextlib.suppress(OSError):
+                    os.utime(file.fileno())
+
+
+def all_intents(store: Store) -> list[Intent]:
+    return [intent for path in _paths(store) if (intent := read(path, Intent))]
+
+
+def abandoned(store: Store) -> Iterator[tuple[Intent, float]]:
+    """Each with its owner's last sign of life. It is removed when the next one is asked for."""
+    for path in _paths(store):
+        with contextlib.suppress(FileNotFoundError, BlockingIOError), open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if intent := read(path, Intent):
+                yield intent, os.fstat(file.fileno()).st_mtime
+            os.unlink(path)
+
+
+def _paths(store: Store) -> list[str]:
+    return [store.path("intents", name) for name in os.listdir(store.path("intents")) if "." not in name]

@@ -1,0 +1,132 @@
+"""Scanning before and after a call, and keeping the difference."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Iterable
+
+from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered
+from ..runtime import JobError, uninterrupted
+from .formats import Change, Intent, Roots
+from .intents import Underway
+from .pruning import prune_if_due
+from .scanning import Memory, Scan
+from .settling import changes_between, record
+from .store import Store, write
+
+_MAX_NAMED = 50
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self._memory = Memory()
+        self._filling: threading.Thread | None = None
+        self._underway: Underway | None = None
+        self._gaps: list[Uncovered] = []
+        self._scanned = self._disturbed = 0.0  # When the last whole scan began; when files were last changed.
+        self._scan_ended = 0.0
+
+    def fill(self, job: Fill) -> Noted:
+        """In a thread, since an edit must not wait for the whole tree."""
+        if not (self._underway or (self._filling and self._filling.is_alive())):
+            self._filling = threading.Thread(target=self._fill, args=(job,), daemon=True)
+            with uninterrupted():
+                self._filling.start()
+        return Noted()
+
+    def begin(self, job: Begin, store: Store) -> Noted:
+        if self._underway:
+            self._underway.abandon()
+        self._memory.may_scan.set()
+        if job.paths:
+            scan = Scan(store, job.skipped)
+            roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
+        else:
+            roots = self._before_a_command(job, store)
+        self._underway = Underway(store, Intent(job.origin, roots, is_whole=not job.paths))
+        if job.paths:
+            self._memory.may_scan.clear()
+            return Noted()
+        gaps = [one for one in self._gaps if one.gap in ("large", "quota", "disk")]
+        return Noted(uncovered=tuple(gaps[:_MAX_NAMED]))
+
+    def end(self, job: End, store: Store) -> Noted:
+        underway, self._underway = self._underway, None
+        if underway is None:
+            raise JobError("no checkpoint was begun")
+        self._disturbed = time.time()
+        origin, before = underway.intent.origin, underway.intent.roots
+        try:
+            if underway.intent.is_whole:
+                after = self._scan_whole(job, store, before)
+                blind_spots = [one for one in self._gaps if one.path.endswith(b"/")]
+            else:
+                scan, blind_spots = Scan(store, job.skipped), []
+                after = {path: scan.tree(path, node) for path, node in before.items()}
+            changes = changes_between(store, before, after, job.ended_at)
+            if changes:
+                record(store, origin, changes, blind_spots, left_running=job.left_running)
+        except BaseException:
+            underway.abandon()
+            raise
+        finally:
+            self._memory.may_scan.set()
+        underway.finish()
+        prune_if_due(store, job.folders)
+        count = sum(not change.path.endswith(b"/.git") for change in changes)
+        return Noted(count, tuple(_destroyed(changes))[:_MAX_NAMED])
+
+    def _fill(self, job: Fill) -> None:
+        # The next command meets the same fault, and reports it.
+        with contextlib.suppress(OSError, JobError), Store(job.store).opened() as store:
+            self._scan_whole(job, store, _heads(job, store))
+            prune_if_due(store, job.folders)
+
+    def _before_a_command(self, job: Begin, store: Store) -> Roots:
+        """A scan that the command had to wait for is as fresh as another would be."""
+        if self._filling:
+            self._filling.join()
+        heads = _heads(job, store)
+        is_fresh = self._disturbed <= self._scanned and job.asked_at <= self._scan_ended
+        return heads if is_fresh and all(heads.values()) else self._scan_whole(job, store, heads)
+
+    def _scan_whole(self, job: CheckpointJob, store: Store, previous: Roots) -> Roots:
+        began, memory = time.time(), self._memory
+        memory.ignoring.reread_rules()
+        scan = Scan(store, job.skipped, memory)
+        roots = {path: scan.tree(path, node) for path, node in previous.items()}
+        for path, node in roots.items():
+            if node != store.head(path):
+                write(store.head_path(path), node)
+        memory.listings, memory.is_new = scan.listings, False
+        self._gaps, self._scanned, self._scan_ended = scan.gaps, began, time.time()
+        return roots
+
+
+def _heads(job: CheckpointJob, store: Store) -> Roots:
+    repositories = filter(None, map(_repository_above, job.folders))
+    return {path: store.head(path) for path in (*job.folders, *repositories)}
+
+
+def _repository_above(folder: bytes) -> bytes | None:
+    """So that a commit is noticed when the work is in a part of a repository."""
+    top = folder
+    while not os.path.lexists(path := os.path.join(top, b".git")):
+        if top == (top := os.path.dirname(top)):
+            return None
+    return path if top != folder else None
+
+
+def _first_missing(path: bytes) -> bytes:
+    """A write makes the folders on its way too."""
+    while not os.path.lexists(parent := os.path.dirname(path)):
+        path = parent
+    return path
+
+
+def _destroyed(changes: Iterable[Change]) -> Iterable[Uncovered]:
+    for change in changes:
+        gap = change.before and change.before.gap
+        if gap and gap != "special" and (change.after is None or gap in ("large", "disk")):
+            yield Uncovered(change.path, gap)

@@ -1,0 +1,100 @@
+"""The only code in this worker that changes the user's files. It never writes through a link."""
+
+import contextlib
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Sequence
+
+from ...protocol.system.atomic import replace_file
+from ..runtime import uninterrupted
+from .coverage import CACHES
+from .formats import Change, is_folder
+from .store import LostError, Store
+
+_FAULTS = {errno.ENOTEMPTY: "it holds other files", errno.ELOOP: "a link is now on its way"}
+
+
+def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -> dict[bytes, str]:
+    """Why each path that is not restored could not be. A full disk ends it."""
+    faults: dict[bytes, str] = {}
+    inside = tuple(folder.rstrip(b"/") + b"/" for folder in folders)
+
+    def attempt(action: Callable[[Change, Store], None], change: Change) -> None:
+        try:
+            if not (change.path + b"/").startswith(inside):
+                faults[change.path] = "its folder is no longer there"
+            elif change.path not in faults:
+                with uninterrupted(), _way_open(change.path):
+                    action(change, store)
+        except LostError:
+            faults[change.path] = "its saved copy is missing or damaged"
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            faults[change.path] = _FAULTS.get(error.errno or 0) or (error.strerror or str(error)).lower()
+
+    ordered = sorted(changes, key=lambda change: change.path)
+    for change in filter(_is_in_the_way, reversed(ordered)):
+        attempt(_remove, change)
+    for change in (change for change in ordered if change.after):
+        attempt(_make, change)
+    for change in (change for change in reversed(ordered) if is_folder(change.after)):
+        attempt(_set_mode, change)  # Last, since it may close the folder.
+    return faults
+
+
+def _is_in_the_way(change: Change) -> bool:
+    now, wanted = change.before, change.after
+    return now is not None and (wanted is None or wanted.kind != now.kind)
+
+
+def _remove(change: Change, store: Store) -> None:
+    if change.after and change.after.kind == "file":
+        store.get(change.after.content)  # Nothing goes before its replacement is known to be there.
+    if not is_folder(change.before):
+        os.unlink(change.path)
+        return
+    if (names := set(os.listdir(change.path))) <= CACHES:
+        for name in names:
+            shutil.rmtree(os.path.join(change.path, name), ignore_errors=True)
+    os.rmdir(change.path)
+
+
+def _make(change: Change, store: Store) -> None:
+    path, now, wanted = change.path, change.before, change.after
+    assert wanted
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if wanted.kind == "folder":
+        os.makedirs(path, exist_ok=True)
+    elif wanted.kind == "link":
+        draft = os.path.join(os.path.dirname(path), f".bosun-{os.urandom(6).hex()}.tmp".encode())
+        os.symlink(wanted.content, draft)
+        os.replace(draft, path)
+    else:
+        if os.path.islink(path):
+            raise OSError(errno.ELOOP, "")
+        if not (now and now.kind == "file" and now.content == wanted.content):
+            replace_file(path, store.get(wanted.content), new_mode=wanted.mode, syncs=False)
+        _set_mode(change, store)
+
+
+def _set_mode(change: Change, _: Store) -> None:
+    assert change.after
+    if stat.S_IMODE(os.lstat(change.path).st_mode) != change.after.mode:
+        os.chmod(change.path, change.after.mode)
+
+
+@contextlib.contextmanager
+def _way_open(path: bytes) -> Iterator[None]:
+    """A command may have made the folder read-only."""
+    folder = os.path.dirname(path)
+    if os.path.realpath(folder) != folder:
+        raise OSError(errno.ELOOP, "")
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            if not (mode := stat.S_IMODE(os.lstat(folder).st_mode)) & stat.S_IWUSR:
+                os.chmod(folder, mode | stat.S_IWUSR)
+                stack.callback(os.chmod, folder, mode)
+        yield

@@ -1,0 +1,80 @@
+"""Turning an intent into a record: when its work is over, or when its owner is found dead."""
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from ...protocol.checkpoints import Checkpoint, CheckpointJob, Origin, Uncovered
+from .changes import differences
+from .formats import Change, Intent, Record, Roots, is_folder, is_same
+from .intents import HEARTBEAT_S, abandoned
+from .present import Present
+from .scanning import Memory, Scan
+from .store import LostError, Store
+
+_FIRST_PATHS = 3
+_MAX_BLIND_SPOTS = 50
+_CLOCK_SLACK_S = 0.02
+
+
+def settle_abandoned(store: Store, job: CheckpointJob) -> None:
+    for intent, last_alive in abandoned(store):
+        with contextlib.suppress(LostError):
+            if intent.origin.reverses:
+                changes = carried_out(intent.planned, Present(store, job.skipped))
+            else:
+                changes = _after_a_kill(store, job, intent, last_alive + 2 * HEARTBEAT_S)
+            if changes:
+                record(store, intent.origin, changes, was_cut=True)
+
+
+def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) -> list[Change]:
+    """A file that was written after the call's end holds someone else's work."""
+    found = (one for path, node in after.items() for one in differences(store, path, before[path], node))
+    return [
+        msgspec.structs.replace(change, is_doubtful=True) if _is_later(change, ended_at) else change
+        for change in {change.path: change for change in found}.values()
+    ]
+
+
+def carried_out(planned: Sequence[Change], present: Present) -> list[Change]:
+    return [change for change in planned if not is_same(present.at(change.path, change.after), change.before)]
+
+
+def record(
+    store: Store,
+    origin: Origin,
+    changes: Sequence[Change],
+    blind_spots: Sequence[Uncovered] = (),
+    *,
+    was_cut: bool = False,
+    left_running: bool = False,
+) -> None:
+    parents = {os.path.dirname(change.path) for change in changes}
+    paths = [change.path for change in changes if change.path not in parents]
+    digest = store.put(msgspec.msgpack.encode(changes))
+    checkpoint = Checkpoint(
+        store.claim_id(), origin, len(paths), tuple(paths[:_FIRST_PATHS]), was_cut, left_running
+    )
+    store.add(Record(checkpoint, digest, tuple(blind_spots[:_MAX_BLIND_SPOTS])))
+
+
+def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: float) -> list[Change]:
+    scan = Scan(store, job.skipped, Memory() if intent.is_whole else None)
+    # This worker's sandbox may not show a folder that the other session had added.
+    unseen = tuple(folder + b"/" for folder in intent.origin.folders if not os.path.isdir(folder))
+    roots = {path: node for path, node in intent.roots.items() if not (path + b"/").startswith(unseen)}
+    return changes_between(
+        store, roots, {path: scan.tree(path, node) for path, node in roots.items()}, died_at
+    )
+
+
+def _is_later(change: Change, moment: float) -> bool:
+    """A time in the future comes from a file server's own clock, and proves nothing."""
+    with contextlib.suppress(OSError):
+        if change.after and not is_folder(change.after):
+            return moment + _CLOCK_SLACK_S < os.lstat(change.path).st_ctime <= time.time()
+    return False

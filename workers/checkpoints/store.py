@@ -1,0 +1,150 @@
+"""One project's checkpoints on disk. Several sessions may use it at once; only pruning needs it alone."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import TypeVar
+
+import msgspec
+
+from ...protocol.system.atomic import replace_file
+from ..runtime import JobError
+from .formats import FORMAT_VERSION, Change, Listing, Node, Record
+
+T = TypeVar("T")
+
+_BLOCK_BYTES = 4096
+
+
+class LostError(JobError):
+    def __init__(self) -> None:
+        super().__init__("part of the store is missing or damaged")
+
+
+class Store:
+    def __init__(self, folder: bytes) -> None:
+        self.folder = os.fsdecode(folder)
+        self._written_bytes = 0
+        self._lock = -1
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator["Store"]:
+        with open(self.path("lock"), "ab") as lock:
+            self._lock = lock.fileno()
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            self._check_format()
+            yield self
+            if self._written_bytes:
+                with contextlib.suppress(OSError):
+                    self.growth = self.growth
+
+    def take_for_oneself(self) -> bool:
+        """Until it is closed. A try that fails may give up the shared lock, so nothing must follow it."""
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def path(self, *names: str) -> str:
+        return "/".join((self.folder, *names))
+
+    def put(self, data: bytes) -> bytes:
+        """Written in place: two writers write the same bytes, and a torn object has the wrong size."""
+        digest = hashlib.sha256(data).digest()
+        path = self.object_path(digest)
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        with open(descriptor, "wb") as file:
+            if os.fstat(descriptor).st_size != len(data):
+                file.write(data)
+                self._written_bytes += max(len(data), _BLOCK_BYTES)
+        return digest
+
+    def get(self, digest: bytes) -> bytes:
+        with contextlib.suppress(FileNotFoundError):
+            with open(path := self.object_path(digest), "rb") as file:
+                data = file.read()
+            if hashlib.sha256(data).digest() == digest:
+                return data
+            os.unlink(path)  # Or `put` would take it for good.
+        raise LostError
+
+    def object_path(self, digest: bytes) -> str:
+        name = digest.hex()
+        return f"{self.folder}/objects/{name[:2]}/{name[2:]}"
+
+    def listing(self, folder: Node) -> Listing:
+        return msgspec.msgpack.decode(self.get(folder.content), type=Listing)
+
+    def changes(self, record: Record) -> list[Change]:
+        return msgspec.msgpack.decode(self.get(record.changes), type=list[Change])
+
+    @property
+    def ids(self) -> list[int]:
+        return sorted(int(name) for name in os.listdir(self.path("records")) if name.isdecimal())
+
+    def records(self, ids: tuple[int, ...] | None = None) -> list[Record]:
+        """Oldest first. One that is damaged is passed over."""
+        paths = (self.path("records", str(number)) for number in sorted(self.ids if ids is None else ids))
+        return [record for path in paths if (record := read(path, Record))]
+
+    def claim_id(self) -> int:
+        number = max(self.ids, default=0) + 1
+        while True:
+            try:
+                os.close(os.open(self.path("records", str(number)), os.O_CREAT | os.O_EXCL, 0o600))
+            except FileExistsError:
+                number += 1
+            else:
+                return number
+
+    def add(self, record: Record) -> None:
+        write(self.path("records", str(record.checkpoint.id)), record)
+
+    def head(self, root: bytes) -> Node | None:
+        """The latest scan of a folder, which spares the next one reading what has not changed."""
+        return read(self.head_path(root), Node)
+
+    def head_path(self, root: bytes) -> str:
+        return self.path("heads", hashlib.sha256(root).hexdigest()[:16])
+
+    @property
+    def pruned_until(self) -> float:
+        return read(self.path("pruned"), float) or 0
+
+    @property
+    def growth(self) -> int:
+        """Roughly the bytes that were added since the last pruning."""
+        return (read(self.path("growth"), int) or 0) + self._written_bytes
+
+    @growth.setter
+    def growth(self, size: int) -> None:
+        write(self.path("growth"), size)
+        self._written_bytes = 0
+
+    def _check_format(self) -> None:
+        version = read(self.path("format"), int)
+        if version is None:
+            for name in ("heads", "intents", "objects", "records"):
+                os.makedirs(self.path(name), exist_ok=True)
+            write(self.path("format"), FORMAT_VERSION)
+        elif version > FORMAT_VERSION:
+            raise JobError("the checkpoints were saved by a newer bosun. Update bosun to use them")
+
+
+def read(path: str, kind: type[T]) -> T | None:
+    try:
+        with open(path, "rb") as file:
+            return msgspec.msgpack.decode(file.read(), type=kind)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def write(path: str, value: object) -> None:
+    replace_file(path, msgspec.msgpack.encode(value), new_mode=0o600, syncs=False)
