@@ -32,13 +32,20 @@ class Checkpoint(msgspec.Struct, frozen=True):
     origin: Origin
     count: int
     first_paths: tuple[bytes, ...]
-    was_cut: bool = False  # bosun was killed in the middle of it.
+    was_cut: bool = False  # By a kill, or for an undo by a fault that may pass.
     left_running: bool = False  # What its background job went on to change is not in it.
 
 
 class Uncovered(msgspec.Struct, frozen=True):
     path: bytes
     gap: Gap
+
+
+class Unseen(msgspec.Struct, frozen=True):
+    """The latest command that left no checkpoint, but may have changed folders that are not covered."""
+
+    origin: Origin
+    blind_spots: tuple[Uncovered, ...]
 
 
 class CheckpointJob(Message, frozen=True, kw_only=True):
@@ -78,6 +85,7 @@ class Browse(CheckpointJob, frozen=True):
 class Shelf(Message, frozen=True):
     checkpoints: tuple[Checkpoint, ...]  # Oldest first.
     pruned_until: float
+    unseen: Unseen | None = None
 
 
 class Compare(CheckpointJob, frozen=True):
@@ -97,7 +105,7 @@ class Reverse(CheckpointJob, frozen=True):
 
 class Step(msgspec.Struct, frozen=True):
     path: bytes
-    action: Literal["restore", "recreate", "remove"]
+    action: Literal["restore", "recreate", "remove", "move back"]
     has_changed_since: bool
     by_command: bool
     is_folder: bool
@@ -109,6 +117,7 @@ class Reversal(Message, frozen=True):
     steps: tuple[Step, ...]  # Those that need a person's attention come first.
     unlisted: int
     uncovered: tuple[Uncovered, ...]
+    gone: tuple[Uncovered, ...]  # Those of them that a call deleted.
 
 
 CheckpointsJob = Fill | Begin | End | Browse | Compare | Reverse

@@ -98,7 +98,7 @@ class Copy(Message, frozen=True):
 
 
 class Cleared(Message, frozen=True):
-    """The conversation starts over."""
+    """The conversation starts over, or another follows as `Past`."""
 
 
 class Quit(Message, frozen=True):

@@ -73,7 +73,6 @@ async def open_session(
         stack.callback(nursery.cancel_scope.cancel)
         inbox, workers = Inbox(), WorkerPool(nursery, processes, env, gate.sandbox.launch)
         checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, link.emit)
-        stack.push_async_callback(checkpoints.finish)
         warnings += _take_up(journal, root, request)
         session = Session(
             home=configuration.home,

@@ -148,7 +148,7 @@ class _Conversation:
             case interaction.Status(mode=mode):
                 self._prompt = "> " if mode == "build" else f"{mode}> "
             case interaction.Cleared():
-                await self._screen.print([Line("The conversation starts over.", "dim")])
+                await self._screen.print([Line("The conversation above is set aside.", "dim")])
             case interaction.Copy(text=text) if self._out.is_terminal:
                 await self._out.write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
                 await self._screen.print([Line("Copied.", "dim")])

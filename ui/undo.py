@@ -1,6 +1,7 @@
 """`undo`, `redo` and `checkpoints`: with no session, no model and no screen."""
 
 import functools
+import sys
 from typing import Any, Literal
 
 from ..protocol.events import Event
@@ -37,4 +38,12 @@ def run_undo(
                     await undoing.list_checkpoints(undoer)
         return 0
 
-    return run(work, opening, as_json=as_json)
+    try:
+        return run(work, opening, as_json=as_json)
+    except KeyboardInterrupt:
+        if action != "list":
+            print(
+                "\nStopped. If it had begun, `bosun undo` or `bosun redo` finishes it either way.",
+                file=sys.stderr,
+            )
+        raise

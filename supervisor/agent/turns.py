@@ -18,6 +18,8 @@ from .inbox import Inbox
 from .loop import run_turn
 from .tally import Ending, Tally
 
+_LAST_SCAN_S = 2
+
 
 class Turns:
     def __init__(self, inbox: Inbox) -> None:
@@ -49,11 +51,14 @@ class Turns:
             with self._scope:
                 ending = await run_turn(SessionHost(session, tally), session.settings.max_steps)
                 await session.ledger.price(ModelChosen.of(session.model.endpoint))
+                await session.checkpoints.settle()
             complaint = tally.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope, session.errand = None, None
+        with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
+            await session.checkpoints.settle()
         await publish_status(session)
         if ending != "done":
             await return_prompts(session)  # Starting the next turn at once would not be stopping.

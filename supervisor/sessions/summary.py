@@ -38,7 +38,7 @@ def summarise(saved: Saved) -> Summary:
     return Summary(
         cwd=next((e.cwd for e in reversed(saved.entries) if isinstance(e, Moved)), saved.header.cwd),
         name=next((e.name for e in reversed(saved.entries) if isinstance(e, Named)), ""),
-        first_prompt=headline(prompts[0].text) if prompts else "",
+        first_prompt=next((headline(one.text) for one in prompts or prompts_in(saved.entries)), ""),
         messages=len(prompts) + sum(isinstance(entry, Assistant) for entry in line),
         is_used=saved.is_used,
         journal_bytes=saved.size,

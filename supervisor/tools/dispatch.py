@@ -2,16 +2,14 @@
 
 import itertools
 import os
-import time
 from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 import trio
 
-from ...protocol.checkpoints import Origin
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff, Notice
-from ...protocol.text import headline, valid_text
+from ...protocol.text import valid_text
 from ..agent.tally import Tally
 from ..errors import InvalidCallError, ToolError
 from ..gate.approval import REFUSED_BECAUSE
@@ -21,8 +19,9 @@ from ..gate.verdicts import Level
 from ..session import Session
 from ..sessions.entries import UserRan
 from ..workspace import Paths
-from .base import Call, Result, Tool
+from .base import Call, Tool
 from .parsing import parse_call
+from .running import run_call
 from .showing import ended_event, started_event
 
 _MAX_AT_ONCE = 8
@@ -162,7 +161,7 @@ class Dispatcher:
             return "denied", reason
         session.secrets.teach(session.redactor)
         call.profile = await passage.profile()
-        result = await (_run(tool, call) if call.only_reads else _run_recorded(tool, call, effects))
+        result = await run_call(tool, call, effects)
         if masked := ", ".join(map(session.workspace.show, passage.facts.swept[:5])):
             result = msgspec.structs.replace(
                 result, text=f"{result.text}\n[Hidden from this command: {masked}.]"
@@ -180,30 +179,6 @@ class Dispatcher:
             self._session.journal.append(result)
             self._tally.denials += [event] if isinstance(event, CallDenied) else []
         await self._session.emit(event)
-
-
-async def _run(tool: Tool, call: Call) -> Result:
-    call.began, call.has_begun = trio.current_time(), True
-    return await tool.run(call)
-
-
-async def _run_recorded(tool: Tool, call: Call, effects: Effects) -> Result:
-    session, tally = call.session, call.tally
-    subject = session.redactor.text(effects.command or f"{tool.tool_name()} {tool.subject()}")
-    origin = Origin(
-        "edit" if effects.command is None else "command",
-        headline(subject, 60),
-        session.journal.header.id,
-        time.time(),
-        tally.turn,
-        tally.task,
-    )
-    async with session.checkpoints.recording(session, origin, effects.changed_paths) as recording:
-        if not call.is_unasked:
-            tally.unchecked.append(recording)
-        result = await _run(tool, call)
-        recording.left_running = call.job is not None
-    return result
 
 
 def _parse(call: ToolCall, session: Session) -> _Parsed:

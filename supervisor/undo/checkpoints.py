@@ -9,9 +9,9 @@ import functools
 import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 import trio
@@ -30,13 +30,12 @@ from ..settings.project import PROJECT_FOLDER
 from ..settings.schema import Settings
 from ..workspace import Workspace
 from .gaps import described
+from .queue import Promise, Queue
 
 R = TypeVar("R", bound=Report)
-T = TypeVar("T")
 
 _JOB_S = 600
 _UNNOTICED_S = 0.5
-_LAST_SCAN_S = 2
 _KEEP_UNUSED_S = 90 * 86_400
 
 
@@ -55,28 +54,15 @@ class Recording(msgspec.Struct):
     changes: int | None = None  # Known once the jobs have settled, unless one failed.
 
 
-class _Promise(Generic[T]):
-    def __init__(self) -> None:
-        self.is_settled = trio.Event()
-        self.outcome: T | Exception = UserError("The session has ended.")
-
-    async def result(self) -> T:
-        await self.is_settled.wait()
-        if isinstance(self.outcome, Exception):
-            raise self.outcome
-        return self.outcome
-
-
 class Checkpoints:
     def __init__(
         self, home: Path, root: Path, gate: Gate, workers: WorkerPool, nursery: trio.Nursery, emit: Emit
     ) -> None:
-        self._store = home / "checkpoints" / project_name(root)
-        self._gate, self._workers, self._nursery, self._emit = gate, workers, nursery, emit
+        self._root, self._store = root, home / "checkpoints" / project_name(root)
+        self._gate, self._workers, self._queue, self._emit = gate, workers, Queue(nursery), emit
         self._worker: tuple[Worker, Profile | None] | None = None
-        self._latest: _Promise[Any] | None = None
+        self._last_end: Promise[None] | None = None
         self._named: set[jobs.Uncovered] = set()
-        self._unfinished = 0
         self.wants_filling = True
 
     def fill(self, site: Site) -> None:
@@ -85,7 +71,7 @@ class Checkpoints:
             await trio.to_thread.run_sync(_remove_unused, self._store, abandon_on_cancel=True)
 
         self.wants_filling = False
-        self._queue(work)
+        self._queue.add(work)
 
     @contextlib.asynccontextmanager
     async def recording(
@@ -95,25 +81,28 @@ class Checkpoints:
         recording = Recording()
         origin = msgspec.structs.replace(origin, folders=tuple(map(os.fsencode, site.workspace.folders)))
         job = functools.partial(jobs.Begin, origin, tuple(map(os.fsencode, paths)), time.time())
-        begun = self._queue(lambda: self._ask(site, job, jobs.Noted, Access()))
+        begun = self._queue.add(lambda: self._ask(site, job, jobs.Noted, Access()))
         has_run = False
         try:
             await self._wait_for_start(site, begun)
             has_run = True
             yield recording
         finally:
-            self._unfinished += has_run
-            self._queue(functools.partial(self._end, site, begun, recording, time.time(), has_run))
+            ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time()))
+            if has_run:
+                self._last_end = ended
 
     async def settle(self) -> None:
-        if self._latest:
-            await self._latest.is_settled.wait()
+        """Wait until every call that has run is recorded."""
+        if self._last_end:
+            await self._last_end.settled.wait()
 
-    async def finish(self) -> None:
-        """If the last scan takes longer, the next session makes up for it."""
-        if self._unfinished:
-            with trio.move_on_after(_LAST_SCAN_S, shield=True):
-                await self.settle()
+    def hint_of_a_parent(self) -> str:
+        """A sentence with a leading space, or nothing."""
+        parents = (
+            folder for folder in self._root.parents if self._store.with_name(project_name(folder)).is_dir()
+        )
+        return next((f" Work that was started in {folder} is undone from there." for folder in parents), "")
 
     async def browse(self, site: Site) -> jobs.Shelf:
         if not self._store.is_dir():
@@ -130,10 +119,10 @@ class Checkpoints:
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
         return await self._for_a_person(site, job, jobs.Reversal, access)
 
-    async def _wait_for_start(self, site: Site, begun: _Promise[jobs.Noted]) -> None:
+    async def _wait_for_start(self, site: Site, begun: Promise[jobs.Noted]) -> None:
         with trio.move_on_after(_UNNOTICED_S):
-            await begun.is_settled.wait()
-        if not begun.is_settled.is_set():
+            await begun.settled.wait()
+        if not begun.settled.is_set():
             await self._emit(Activity("saving a checkpoint"))
         try:
             gaps = [gap for gap in (await begun.result()).uncovered if gap not in self._named]
@@ -150,7 +139,7 @@ class Checkpoints:
             await self._emit(Notice(f"Undo does not cover {described(gaps, site.workspace)}."))
 
     async def _end(
-        self, site: Site, begun: _Promise[jobs.Noted], recording: Recording, ended_at: float, has_run: bool
+        self, site: Site, begun: Promise[jobs.Noted], recording: Recording, ended_at: float
     ) -> None:
         try:
             if isinstance(begun.outcome, Exception):
@@ -164,8 +153,6 @@ class Checkpoints:
                 )
         except (ToolError, OSError) as error:
             await self._emit(Notice(self._cannot_be_undone(error)))
-        finally:
-            self._unfinished -= has_run
 
     def _cannot_be_undone(self, error: Exception) -> str:
         return f"A checkpoint in {self._store} has failed: {_reason(error)}. Undo may not cover this call."
@@ -174,26 +161,9 @@ class Checkpoints:
         self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None
     ) -> R:
         try:
-            return await self._queue(lambda: self._ask(site, job, expected, access)).result()
+            return await self._queue.add(lambda: self._ask(site, job, expected, access)).result()
         except ToolError as error:
             raise UserError(f"Cannot use the checkpoints in {self._store}: {_reason(error)}.") from None
-
-    def _queue(self, work: Callable[[], Awaitable[T]]) -> _Promise[T]:
-        earlier, promise = self._latest, _Promise[T]()
-        self._latest = promise
-
-        async def run() -> None:
-            try:
-                if earlier:
-                    await earlier.is_settled.wait()
-                promise.outcome = await work()
-            except Exception as error:  # It belongs to whoever waits for the result.
-                promise.outcome = error
-            finally:
-                promise.is_settled.set()
-
-        self._nursery.start_soon(run)
-        return promise
 
     async def _ask(
         self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None

@@ -16,7 +16,7 @@ _REASONS: dict[Gap, str] = {
     "disk": "no room on the disk",
     "unreadable": "not readable",
     "special": "not a regular file",
-    "repository": "commits and other changes to a repository",
+    "repository": "commits and branches stay as they are",
 }
 
 

@@ -25,7 +25,7 @@ from .gaps import described, shown
 
 _MAX_ROWS = 40
 _MAX_NAMED = 20
-_DONE = {"restore": "restored", "recreate": "brought back", "remove": "removed"}
+_DONE = {"restore": "restored", "recreate": "brought back", "remove": "removed", "move back": "moved back"}
 _GO_ON = "\0"  # No path has this name.
 
 
@@ -56,7 +56,7 @@ class Reversing:
         self._origin = Origin(kind, subject, undoer.session_id, now, now, folders=folders, reverses=ids)
         self._keeps: set[bytes] = set()
         self._overwrites: set[bytes] = set()
-        self._was_shown = False
+        self._was_shown, self._loss = False, ""
         self.steps: Sequence[Step] = ()
 
     @property
@@ -64,11 +64,14 @@ class Reversing:
         return any(step.by_command and not step.has_changed_since for step in self.steps)
 
     async def look(self) -> None:
-        self.steps = (await self._undoer.checkpoints.reverse(self._undoer, self._origin, dry_run=True)).steps
+        preview = await self._undoer.checkpoints.reverse(self._undoer, self._origin, dry_run=True)
+        self.steps, self._loss = preview.steps, self._warning_of_loss(preview)
 
     async def show(self, title: str) -> None:
         rows = [(step.action, self._name(step), _remark(step)) for step in self.steps]
         await self._undoer.emit(_table(title, rows))
+        if self._loss:
+            await self._undoer.emit(Notice(self._loss))
         self._was_shown = True
 
     async def confirm(self, title: str) -> None:
@@ -85,7 +88,7 @@ class Reversing:
                 Option(key, self._name(step), "KEEP" if step.path in self._keeps else step.action)
                 for key, step in steps.items()
             ]
-            question = Question("pick", "Pick each file to keep as it is", tuple(options))
+            question = Question("pick", "Pick each file to keep as it is", tuple(options), default=_GO_ON)
             if (key := await self._answer(question, _GO_ON, *steps)) == _GO_ON:
                 return
             self._keeps ^= {steps[key].path}
@@ -95,7 +98,9 @@ class Reversing:
         undoer = self._undoer
         origin = msgspec.structs.replace(self._origin, at=time.time())
         result = None
-        with trio.CancelScope(shield=True):  # It is not stopped halfway, so the person must hear how it went.
+        with trio.CancelScope(
+            shield=True
+        ):  # Esc does not stop the worker, so the person must hear how it went.
             result = await undoer.checkpoints.reverse(
                 undoer, origin, dry_run=False, keeps=tuple(self._keeps), overwrites=tuple(self._overwrites)
             )
@@ -116,7 +121,9 @@ class Reversing:
 
     def raise_faults(self) -> None:
         if faults := [f"{self._name(step)} ({step.fault})" for step in self.steps if step.fault]:
-            raise UserError(f"Could not restore {listed(faults, _MAX_NAMED)}.")
+            raise UserError(
+                f"Could not restore {listed(faults, _MAX_NAMED)}. Once that is mended, try again."
+            )
 
     async def ask_about_changes(self) -> None:
         changed = [step for step in self.steps if step.has_changed_since and self._undoer.ask]
@@ -140,12 +147,25 @@ class Reversing:
     def _warnings(self, result: Reversal) -> list[str]:
         warnings: list[str] = []
         if kept := [self._name(s) for s in result.steps if s.is_kept and s.path not in self._keeps]:
-            warnings.append(f"Kept, since they have changed in the meantime: {listed(kept, _MAX_NAMED)}.")
+            calls = [str(one.id) for one in self._taken if not one.origin.reverses]
+            again = f" On a terminal, `undo <number>` asks again ({listed(calls, 8)})." * bool(calls)
+            warnings.append(
+                f"Kept, since they have changed in the meantime: {listed(kept, _MAX_NAMED)}.{again}"
+            )
         if result.uncovered:
             warnings.append(f"Not covered: {described(result.uncovered, self._undoer.workspace)}.")
         if jobs := [one.origin.subject for one in self._taken if one.left_running]:
             warnings.append(f"Not covered: what went on in the background after {listed(jobs, 3)}.")
-        return warnings
+        return [*warnings, *filter(None, [self._warning_of_loss(result)])]
+
+    def _warning_of_loss(self, result: Reversal) -> str:
+        if not (result.gone and any(step.action == "remove" and step.by_command for step in result.steps)):
+            return ""
+        gone = listed([shown(one.path, self._undoer.workspace) for one in result.gone], _MAX_NAMED)
+        return (
+            f"No copy was saved of {gone}. A file that this removes may be made from it; "
+            "redo brings that back."
+        )
 
     def _name(self, step: Step) -> str:
         return shown(step.path + b"/" * step.is_folder, self._undoer.workspace)

@@ -11,6 +11,7 @@ from ..session import Session
 from ..sessions.entries import Noted, Rewound
 from ..sessions.lines import Asked, abandoned_lines, prompts_in
 from ..sessions.replay import replay
+from .gaps import shown
 from .reversal import DeclinedError, Reversing, Undoer
 from .selecting import of_session
 from .undoing import PRUNED, tell_of
@@ -36,10 +37,14 @@ async def rewind(session: Session, undoer: Undoer) -> None:
         return
     if part != "code":
         await _move_conversation(session, point)
-    if taken and part != "conversation":
-        names = await reversing.carry_out("Rewound the code")
-        if part != "both" or any(step.is_kept for step in reversing.steps):
-            tell_of(names, "rewound", "", lambda _, text: session.journal.append(Noted(text)))
+    names = await reversing.carry_out("Rewound the code") if taken and part != "conversation" else []
+    if part == "code":
+        deed = "rewound"
+    else:
+        deed = "rewound the conversation, but kept the later state of"
+        steps = (step for step in reversing.steps if part == "conversation" or step.is_kept)
+        names = [shown(step.path, session.workspace) for step in steps]
+    tell_of(names, deed, "", lambda _, text: session.journal.append(Noted(text)))
     if part != "conversation" and shelf.pruned_until >= point.at:
         await session.emit(Notice(PRUNED))
     if part != "code":
@@ -56,14 +61,19 @@ async def _pick_point(session: Session) -> tuple[Asked, bool]:
     if not (prompts or tips):
         raise UsageError("There is no earlier prompt to go back to.")
     now = time.time()
-    options = [Option(repr(one.at), headline(one.text), age(now - one.at)) for one in reversed(prompts)]
+    options = [
+        Option(repr(one.at), headline(one.text), f"before this, {age(now - one.at)}")
+        for one in reversed(prompts)
+    ]
     options += [
         Option(
-            repr(tip.at), f"↩ {headline(tip.text)}", f"return to the line that was left {age(now - tip.at)}"
+            repr(tip.at),
+            f"↩ {headline(tip.text)}",
+            f"after this, on the line that was left {age(now - tip.at)}",
         )
         for tip in reversed(tips)
     ]
-    if not (key := await pick(session, "Go back to before", options, options[0].key)):
+    if not (key := await pick(session, "Rewind to", options, options[0].key)):
         raise DeclinedError
     point = next(one for one in (*prompts, *tips) if repr(one.at) == key)
     return point, point in tips

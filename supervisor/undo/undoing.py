@@ -8,9 +8,9 @@ from ...protocol.events import Notice
 from ...protocol.interaction import Info, Table
 from ...protocol.text import age, counted, listed
 from ..errors import UsageError, UserError, did_you_mean
-from .gaps import shown
+from .gaps import described, shown
 from .reversal import DeclinedError, Reversing, Undoer
-from .selecting import in_effect, last_turn, last_undo, of_calls, of_session
+from .selecting import half_redone, in_effect, last_turn, last_undo, of_calls, of_session
 
 SCOPES = ("latest", "all", "git")
 PRUNED = "Some of its checkpoints have been pruned, so the earliest changes stay."
@@ -26,8 +26,13 @@ Tell = Callable[[str, str], None]
 async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
     shelf = await undoer.checkpoints.browse(undoer)
     taken, subject = _chosen(undoer, shelf, scope)
+    if not scope and (unseen := shelf.unseen) and all(unseen.origin.turn > one.origin.turn for one in taken):
+        places = described(unseen.blind_spots, undoer.workspace)
+        await undoer.emit(
+            Notice(f"“{unseen.origin.task}” changed nothing that undo covers. Not covered: {places}.")
+        )
     if not taken:
-        raise UserError("There is nothing to undo here.")
+        raise UserError(f"There is nothing to undo here.{undoer.checkpoints.hint_of_a_parent()}")
     reversing = Reversing(undoer, taken, "undo", subject)
     is_last_turn = all(one.origin.turn == max(undoer.turns, default=0) for one in taken)
     try:
@@ -50,19 +55,24 @@ async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
 
 async def redo(undoer: Undoer, tell: Tell) -> None:
     everything = (await undoer.checkpoints.browse(undoer)).checkpoints
-    if not (taken := last_undo(everything)):
+    standing, own = in_effect(everything), of_session(everything, undoer.session_id, undoer.turns)
+    if not (taken := last_undo([one for one in standing if one in own or not own])):
         raise UserError("There is no undo to take back here.")
-    subject = taken[-1].origin.subject
+    subject = taken[0].origin.subject
+    follows_at_once = bool(own) and not any(one.id > taken[-1].id for one in of_calls(standing))
     reversing = Reversing(undoer, taken, "redo", subject)
     try:
         if undoer.ask:
             await reversing.look()
+            if reversing.steps and not follows_at_once:
+                await reversing.show(f"Redoing {subject} would")
+                await reversing.confirm(f"Redo the changes to {counted(len(reversing.steps), 'file')}?")
             await reversing.ask_about_changes()
         names = await reversing.carry_out(f"Redid {subject}")
     except DeclinedError:
         await undoer.emit(Info("Nothing was changed."))
         return
-    for session in {one.origin.session for one in everything if one.id in taken[-1].origin.reverses}:
+    for session in {one.origin.session for one in everything if one.id in taken[0].origin.reverses}:
         tell_of(names, "took back their undo of", session, tell)
     reversing.raise_faults()
 
@@ -103,6 +113,8 @@ def _chosen(undoer: Undoer, shelf: Shelf, scope: str) -> tuple[list[Checkpoint],
     else:
         nearest = standing
     match scope:
+        case "" if calls := half_redone(shelf.checkpoints):
+            return calls, shelf.checkpoints[-1].origin.subject
         case "":
             return last_turn(nearest), f"“{nearest[-1].origin.task}”" if nearest else ""
         case "latest":

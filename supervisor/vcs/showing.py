@@ -67,9 +67,10 @@ async def _browse(
 ) -> None:
     by_name = {diff.path: diff for diff in diffs}
     if what not in ("", "turn"):
-        if (name := os.path.normpath(what.removeprefix("@"))) not in by_name:
+        root = session.workspace.root
+        place = os.path.normpath(root / os.path.expanduser(what.removeprefix("@")))
+        if not (chosen := [diff for diff in diffs if (root / diff.path).is_relative_to(place)][:_MAX_ROWS]):
             raise UsageError(f"{what} has not changed.{did_you_mean(what, ['turn', *by_name])}")
-        chosen = [by_name[name]]
     elif not diffs:
         await session.emit(Info("Nothing has changed."))
         return

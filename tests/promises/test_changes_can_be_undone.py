@@ -134,6 +134,8 @@ def test_nothing_is_written_through_a_link_that_has_taken_a_folders_place(projec
     run = project.bosun("undo")
     assert run.code == 1 and "src/a.py (a link is now on its way)" in run.err
     assert not list((project / "elsewhere").iterdir())
+    (project / "src").unlink()
+    assert project.bosun("undo").code == 0 and (project / "src/a.py").exists()
 
 
 def test_what_is_not_covered_is_named_and_never_removed(project):
@@ -149,7 +151,13 @@ def test_what_is_not_covered_is_named_and_never_removed(project):
     first, second, _ = (notice["message"] for notice in run.events("notice"))
     assert "does not cover huge.img (over 64 MiB)" in first and "cannot bring back huge.img" in second
     undone = project.bosun("undo")
-    for words in ("huge.img, new.img (over 64 MiB)", "build", "(commits", "in the background"):
+    for words in (
+        "huge.img, new.img (over 64 MiB)",
+        "build",
+        "(commits",
+        "in the background",
+        "No copy was saved of huge.img",
+    ):
         assert words in undone.err
     assert (
         not (project / "small").exists()
@@ -157,6 +165,28 @@ def test_what_is_not_covered_is_named_and_never_removed(project):
         and (project / "build/2.o").exists()
     )
     assert sum(path.stat().st_size for path in project.state.rglob("*")) < 2**21
+
+
+def test_what_is_not_covered_but_was_only_moved_is_moved_back(project):
+    project.write(".gitignore", "data/\n*.db\n")
+    for number in range(501):
+        project.write(f"data/{number}")
+    os.truncate(project.write("app.db"), 11 * 2**20)
+    before = tree(project.root)
+    project.task(runs("mkdir new; mv data new/set; mv app.db app.bak"))
+    after = tree(project.root)
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
+    assert project.bosun("redo").code == 0 and tree(project.root) == after
+
+
+def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undone(project):
+    for number in range(502):
+        project.write(f"node_modules/x/{number}")
+    project.task(runs("touch first"))
+    project.task(runs("rm node_modules/x/1"))
+    project.task(runs("sleep 60 &"))
+    assert "in the background" in project.bosun("undo").err and (project / "first").exists()
+    assert "changed nothing that undo covers. Not covered: node_modules/" in project.bosun("undo").err
 
 
 def test_a_command_cannot_hide_its_changes_by_ignoring_them(project):

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
-from .formats import Change, Node, Record, is_folder, is_same
+from .formats import Change, Node, Record, is_folder, is_same, is_same_inode
 from .store import Store
 
 
 def differences(store: Store, path: bytes, before: Node | None, after: Node | None) -> Iterator[Change]:
     """A folder comes before what is in it."""
-    if not (is_same(before, after) or _has_only_come_into_cover(before, after)):
+    has_only_come_into_cover = (
+        before and before.gap and after and after.kind == "file" and is_same_inode(before, after)
+    )
+    if not (is_same(before, after) or has_only_come_into_cover):
         yield Change(path, before, after)
+    if after and after.known and is_folder(before):
+        after = Node("folder", after.known)
     if (before and before.gap) or (after and after.gap):
         return  # What was not looked at has neither come nor gone.
     if before and after and before.content == after.content:
@@ -35,9 +40,3 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
                 by_commands.add(change.path)
     changed = [change for _, change in sorted(net.items()) if not is_same(change.before, change.after)]
     return changed, by_commands
-
-
-def _has_only_come_into_cover(before: Node | None, after: Node | None) -> bool:
-    if not (before and before.gap and after and after.kind == "file"):
-        return False
-    return (before.size, before.mtime, before.inode) == (after.size, after.mtime, after.inode)

@@ -3,12 +3,12 @@
 import errno
 from typing import assert_never
 
-from ...protocol.checkpoints import Begin, Browse, CheckpointsJob, Compare, End, Fill, Reverse, Shelf
+from ...protocol.checkpoints import Begin, Browse, CheckpointsJob, Compare, End, Fill, Reverse, Shelf, Unseen
 from ...protocol.jobs import Report
 from ..runtime import JobError
 from .recording import Recorder
 from .settling import settle_abandoned
-from .store import Store
+from .store import Store, read
 
 
 class Dispatcher:
@@ -33,7 +33,11 @@ class Dispatcher:
             case End():
                 return self._recorder.end(job, store)
             case Browse():
-                return Shelf(tuple(record.checkpoint for record in store.records()), store.pruned_until)
+                return Shelf(
+                    tuple(record.checkpoint for record in store.records()),
+                    store.pruned_until,
+                    read(store.path("unseen"), Unseen),
+                )
             case Compare():
                 from .comparing import compare
 

@@ -22,6 +22,7 @@ class Node(msgspec.Struct, frozen=True, array_like=True, gc=False):
     mtime: int = 0
     inode: int = 0
     count: int = 0  # The entries below a folder.
+    known: bytes = b""  # Of a folder that has just become bulky: a listing of what was in it before.
 
     @property
     def gap(self) -> Gap | None:
@@ -37,6 +38,7 @@ class Change(msgspec.Struct, frozen=True, array_like=True, gc=False):
     before: Node | None
     after: Node | None
     is_doubtful: bool = False  # Someone else has had a hand in it.
+    source: bytes = b""  # In an undo: it is moved here from there.
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -52,11 +54,17 @@ class Intent(msgspec.Struct, frozen=True):
     roots: Roots = {}  # As they were before a call.
     is_whole: bool = False  # The roots are the workspace's folders, not paths that were named.
     planned: list[Change] = []  # By an undo.
+    last_id: int = 0  # Of the newest record when it began.
 
 
 def is_same(one: Node | None, other: Node | None) -> bool:
     """Of two folders, only the folders themselves are compared."""
     return _essence(one) == _essence(other)
+
+
+def is_same_inode(one: Node | None, other: Node | None) -> bool:
+    """The only way to know what was not saved. The time rules out a number that was used again."""
+    return bool(one and other and one.inode and (one.inode, one.mtime) == (other.inode, other.mtime))
 
 
 def is_folder(node: Node | None) -> bool:

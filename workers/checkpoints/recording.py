@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Iterable
 
-from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered
+from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
 from ..runtime import JobError, uninterrupted
 from .formats import Change, Intent, Roots
 from .intents import Underway
 from .pruning import prune_if_due
+from .repositories import repository_above
 from .scanning import Memory, Scan
-from .settling import changes_between, record
+from .settling import changes_between, record, without_others_edits
 from .store import Store, write
 
 _MAX_NAMED = 50
@@ -44,7 +45,9 @@ class Recorder:
             roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
         else:
             roots = self._before_a_command(job, store)
-        self._underway = Underway(store, Intent(job.origin, roots, is_whole=not job.paths))
+        self._underway = Underway(
+            store, Intent(job.origin, roots, is_whole=not job.paths, last_id=max(store.ids, default=0))
+        )
         if job.paths:
             self._memory.may_scan.clear()
             return Noted()
@@ -65,8 +68,11 @@ class Recorder:
                 scan, blind_spots = Scan(store, job.skipped), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
             changes = changes_between(store, before, after, job.ended_at)
-            if changes:
+            changes = without_others_edits(store, changes, underway.intent.last_id)
+            if changes or job.left_running:
                 record(store, origin, changes, blind_spots, left_running=job.left_running)
+            elif blind_spots:
+                write(store.path("unseen"), Unseen(origin, tuple(blind_spots[:_MAX_NAMED])))
         except BaseException:
             underway.abandon()
             raise
@@ -105,17 +111,8 @@ class Recorder:
 
 
 def _heads(job: CheckpointJob, store: Store) -> Roots:
-    repositories = filter(None, map(_repository_above, job.folders))
+    repositories = filter(None, map(repository_above, job.folders))
     return {path: store.head(path) for path in (*job.folders, *repositories)}
-
-
-def _repository_above(folder: bytes) -> bytes | None:
-    """So that a commit is noticed when the work is in a part of a repository."""
-    top = folder
-    while not os.path.lexists(path := os.path.join(top, b".git")):
-        if top == (top := os.path.dirname(top)):
-            return None
-    return path if top != folder else None
 
 
 def _first_missing(path: bytes) -> bytes:

@@ -13,7 +13,13 @@ from .coverage import CACHES
 from .formats import Change, is_folder
 from .store import LostError, Store
 
-_FAULTS = {errno.ENOTEMPTY: "it holds other files", errno.ELOOP: "a link is now on its way"}
+_NOT_EMPTY, _NO_FOLDER, _NO_COPY = (
+    "it holds other files",
+    "its folder is no longer there",
+    "its saved copy is missing or damaged",
+)
+LASTING_FAULTS = frozenset({_NOT_EMPTY, _NO_FOLDER, _NO_COPY})  # Another try would not help.
+_FAULTS = {errno.ENOTEMPTY: _NOT_EMPTY, errno.ELOOP: "a link is now on its way"}
 
 
 def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -> dict[bytes, str]:
@@ -24,18 +30,24 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
     def attempt(action: Callable[[Change, Store], None], change: Change) -> None:
         try:
             if not (change.path + b"/").startswith(inside):
-                faults[change.path] = "its folder is no longer there"
+                faults[change.path] = _NO_FOLDER
             elif change.path not in faults:
                 with uninterrupted(), _way_open(change.path):
                     action(change, store)
         except LostError:
-            faults[change.path] = "its saved copy is missing or damaged"
+            faults[change.path] = _NO_COPY
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
             faults[change.path] = _FAULTS.get(error.errno or 0) or (error.strerror or str(error)).lower()
 
-    ordered = sorted(changes, key=lambda change: change.path)
+    moves = [change for change in changes if change.source]
+    for change in moves:
+        attempt(_move, change)
+    moved = {path for change in moves for path in (change.path, change.source)}
+    ordered = sorted(
+        (change for change in changes if change.path not in moved), key=lambda change: change.path
+    )
     for change in filter(_is_in_the_way, reversed(ordered)):
         attempt(_remove, change)
     for change in (change for change in ordered if change.after):
@@ -48,6 +60,12 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
 def _is_in_the_way(change: Change) -> bool:
     now, wanted = change.before, change.after
     return now is not None and (wanted is None or wanted.kind != now.kind)
+
+
+def _move(change: Change, _: Store) -> None:
+    os.makedirs(os.path.dirname(change.path), exist_ok=True)
+    with _way_open(change.source):
+        os.rename(change.source, change.path)
 
 
 def _remove(change: Change, store: Store) -> None:

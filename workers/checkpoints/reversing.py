@@ -8,10 +8,11 @@ import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
 from .changes import net_changes
-from .formats import Change, Intent, Node, is_folder, is_same
+from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .intents import Underway
+from .moves import moves_in
 from .present import Present
-from .restoring import restore
+from .restoring import LASTING_FAULTS, restore
 from .settling import carried_out, record
 from .store import Store
 
@@ -19,54 +20,87 @@ _MAX_LISTED = 20_000
 _MAX_UNCOVERED = 200
 
 
+class _Plan:
+    def __init__(self, job: Reverse, by_commands: set[bytes]) -> None:
+        self._keeps, self._overwrites = frozenset(job.keeps), frozenset(job.overwrites)
+        self._by_commands = by_commands
+        self.changes: list[Change] = []
+        self.steps: list[Step] = []
+        self.uncovered: list[Uncovered] = []
+        self.gone: list[Uncovered] = []
+        self._dealt_with: tuple[bytes, ...] = ()  # With all that is in them.
+
+    def add_move(self, gone: Change, new: Change) -> None:
+        is_kept = gone.path in self._keeps
+        self.steps.append(Step(gone.path, "move back", False, gone.path in self._by_commands, False, is_kept))
+        self._dealt_with += (gone.path + b"/", new.path + b"/")
+        if not is_kept:
+            self.changes += [
+                Change(new.path, new.after, None),
+                Change(gone.path, None, gone.before, source=new.path),
+            ]
+
+    def add(self, change: Change, present: Present) -> None:
+        path = change.path
+        if (path + b"/").startswith(self._dealt_with):
+            return
+        now = present.at(path, change.after)
+        if gap := _gap_in(change, now):
+            self.uncovered.append(Uncovered(path, gap))
+            self.gone += self.uncovered[-1:] * (change.after is None and now is None and gap != "special")
+            self._dealt_with += (path + b"/",) * (change.before is None)  # Half of it would be of no use.
+        elif not is_same(now, change.before):
+            action = "remove" if change.before is None else "recreate" if now is None else "restore"
+            has_changed = change.is_doubtful or not _is_as_left(change.after, now)
+            is_kept = path in self._keeps or (has_changed and path not in self._overwrites)
+            by_command = path in self._by_commands
+            self.steps.append(
+                Step(path, action, has_changed, by_command, is_folder(change.before or now), is_kept)
+            )
+            if not is_kept:
+                self.changes.append(Change(path, now, change.before))
+
+
 def reverse(job: Reverse, store: Store) -> Reversal:
     records = store.records(job.origin.reverses)
     changes, by_commands = net_changes(store, records)
-    present = Present(store, job.skipped)
-    keeps, overwrites = frozenset(job.keeps), frozenset(job.overwrites)
-    planned: list[Change] = []
-    steps: list[Step] = []
-    uncovered: list[Uncovered] = []
+    plan, present = _Plan(job, by_commands), Present(store, job.skipped)
+    for gone, new in moves_in(changes):
+        plan.add_move(gone, new)
     for change in changes:
-        now = present.at(change.path, change.after)
-        if gap := _gap_in(change, now):
-            uncovered.append(Uncovered(change.path, gap))
-        elif not is_same(now, change.before):
-            step = _step(change, now, change.path in by_commands)
-            is_kept = change.path in keeps or (step.has_changed_since and change.path not in overwrites)
-            steps.append(msgspec.structs.replace(step, is_kept=is_kept))
-            if not is_kept:
-                planned.append(Change(change.path, now, change.before))
-    if not job.dry_run:
-        faults = _carry_out(job, store, planned)
-        steps = [msgspec.structs.replace(step, fault=faults.get(step.path, "")) for step in steps]
-    named = {one.path + b"/" for one in uncovered}
-    uncovered += (spot for one in records for spot in one.blind_spots if spot.path not in named)
-    shown = sorted(_telling(steps), key=lambda step: not (step.fault or step.is_kept))
+        plan.add(change, present)
+    faults = {} if job.dry_run else _carry_out(job, store, plan.changes)
+    steps = (msgspec.structs.replace(step, fault=faults.get(step.path, "")) for step in plan.steps)
+    shown = sorted(_telling(list(steps)), key=lambda step: not (step.fault or step.is_kept))
+    named = {one.path + b"/" for one in (*plan.uncovered, *plan.changes)}
+    blind_spots = (spot for one in records for spot in one.blind_spots if spot.path not in named)
     return Reversal(
         tuple(shown[:_MAX_LISTED]),
         max(len(shown) - _MAX_LISTED, 0),
-        tuple(dict.fromkeys(uncovered))[:_MAX_UNCOVERED],
+        tuple(dict.fromkeys([*plan.uncovered, *blind_spots]))[:_MAX_UNCOVERED],
+        tuple(plan.gone[:_MAX_UNCOVERED]),
     )
 
 
 def _gap_in(change: Change, now: Node | None) -> Gap | None:
     # A folder that the scan passed over still looks like a folder on its own.
-    nodes = change.before, now, change.after if is_folder(now) else None
+    is_only_closed = is_folder(change.before) and change.after and change.after.gap == "unreadable"
+    nodes = change.before, now, change.after if is_folder(now) and not is_only_closed else None
     return next((node.gap for node in nodes if node and node.gap), None)
 
 
-def _step(change: Change, now: Node | None, by_command: bool) -> Step:
-    action = "remove" if change.before is None else "recreate" if now is None else "restore"
-    has_changed_since = change.is_doubtful or not is_same(now, change.after)
-    return Step(change.path, action, has_changed_since, by_command, is_folder(change.before or now))
+def _is_as_left(left: Node | None, now: Node | None) -> bool:
+    if left and left.gap and now:
+        return now.mode == left.mode and (is_folder(now) or is_same_inode(left, now))
+    return is_same(left, now)
 
 
 def _carry_out(job: Reverse, store: Store, planned: list[Change]) -> dict[bytes, str]:
     underway = Underway(store, Intent(job.origin, planned=planned))
     try:
         faults = restore(planned, store, job.folders)
-        record(store, job.origin, carried_out(planned, Present(store, job.skipped)))
+        done = carried_out(planned, Present(store, job.skipped))
+        record(store, job.origin, done, was_cut=not LASTING_FAULTS.issuperset(faults.values()))
     except BaseException:
         underway.abandon()
         raise

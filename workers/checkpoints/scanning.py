@@ -14,7 +14,7 @@ from collections.abc import Collection
 import msgspec
 
 from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES, Gap, Uncovered
-from ..files.disk import open_regular, read_if_possible
+from ..files.disk import open_regular
 from .coverage import (
     CACHES,
     MAX_DEPTH,
@@ -25,9 +25,11 @@ from .coverage import (
     is_bulky,
 )
 from .formats import Kind, Listing, Node, is_folder
+from .repositories import repository_at
 from .store import LostError, Store
 
 _SPARE_DISK_BYTES = 64 * 2**20
+_SMALL_BYTES = 2**20  # Such a file may use most of what is spare.
 # So that what a call makes is saved also in a tree that has used up the quotas.
 _HEADROOM = 1.25
 # A file can change again within one tick of the file system's clock, and keep its times.
@@ -52,7 +54,7 @@ class Scan:
         self._retries = memory is None or memory.is_new
         self._began_ns = time.time_ns()
         disk = os.statvfs(store.folder)
-        self._disk_room = disk.f_bavail * disk.f_frsize - _SPARE_DISK_BYTES
+        self._disk_room = disk.f_bavail * disk.f_frsize
         self._root, self._room, self._entry_room = b"", 0, 0
         self.listings: dict[bytes, Listing] = {}
         self.gaps: list[Uncovered] = []
@@ -69,7 +71,8 @@ class Scan:
         with contextlib.suppress(OSError):
             if stat.S_ISDIR(mode := os.lstat(path).st_mode) and not path.endswith(b"/.git"):
                 return Node("folder", b"", stat.S_IMODE(mode))
-        return self.tree(path, previous)
+        self._room = max(self._room, MAX_SAVED_FILE_BYTES)
+        return self._entry(path, previous, 0)
 
     def _entry(self, path: bytes, previous: Node | None, depth: int) -> Node | None:
         if self._memory and not self._memory.may_scan.is_set():
@@ -83,8 +86,8 @@ class Scan:
         except OSError:
             return Node("unsaved", b"unreadable")
         if path.endswith(b"/.git"):
-            return _repository(path)
-        if previous and previous.gap and _is_as(status, previous) and not self._retries:
+            return repository_at(path)
+        if previous and previous.gap not in (None, "disk") and _is_as(status, previous) and not self._retries:
             node = previous
         elif stat.S_ISDIR(status.st_mode):
             node = self._folder(path, status, previous if is_folder(previous) else None, depth)
@@ -110,8 +113,10 @@ class Scan:
             return self._unsaved("large", status)
         if size > MAX_IGNORED_BYTES and self._is_ignored(path, is_folder=False):
             return self._unsaved("ignored", status)
-        if growth > max(self._room, 0) or size > self._disk_room:
-            return self._unsaved("disk" if size > self._disk_room else "quota", status)
+        if growth > max(self._room, 0):
+            return self._unsaved("quota", status)
+        if size > self._disk_room - (_SPARE_DISK_BYTES if size > _SMALL_BYTES else _SMALL_BYTES):
+            return self._unsaved("disk", status)
         try:
             with open_regular(os.fsdecode(path)) as file:
                 data = file.read(size + 1)
@@ -124,7 +129,8 @@ class Scan:
 
     def _folder(self, path: bytes, status: os.stat_result, previous: Node | None, depth: int) -> Node:
         if self._is_ignored(path, is_folder=True) and is_bulky(path):
-            return self._unsaved("ignored", status)
+            known = self._known_part(path, previous).content if previous else b""
+            return msgspec.structs.replace(self._unsaved("ignored", status), known=known)
         earlier = self._listing(previous)
         has_same_names = bool(previous and earlier) and _has_times_of(status, previous)
         try:
@@ -156,6 +162,16 @@ class Scan:
             if node := self._entry(prefix + name, earlier.get(name), depth + 1):
                 listing[name] = node
         return unchanged | listing
+
+    def _known_part(self, folder: bytes, previous: Node) -> Node:
+        listing: Listing = {}
+        for name, old in self._listing(previous).items():
+            node = self.alone(path := folder + b"/" + name, old)
+            if node and is_folder(node) and is_folder(old):
+                node = msgspec.structs.replace(self._known_part(path, old), mode=node.mode)
+            if node:
+                listing[name] = old if old.gap or (is_folder(node) and not node.content) else node
+        return self._saved(listing)
 
     def _saved(self, listing: Listing) -> Node:
         size = sum(node.size for node in listing.values() if node.kind != "unsaved")
@@ -211,7 +227,7 @@ def _unchanged_files(folder: bytes, earlier: Listing) -> Listing:
 
 
 def _urgency(prefix: bytes, name: bytes, earlier: Node | None) -> int:
-    is_a_folder = is_folder(earlier) if earlier else os.path.isdir(prefix + name)
+    is_a_folder = is_folder(earlier) if earlier and not earlier.gap else os.path.isdir(prefix + name)
     return is_a_folder * (1 + name.startswith(b"."))
 
 
@@ -222,12 +238,3 @@ def _is_as(status: os.stat_result, node: Node) -> bool:
 def _has_times_of(status: os.stat_result, node: Node | None) -> bool:
     stamp = status.st_ctime_ns, status.st_mtime_ns, status.st_ino
     return node is not None and stamp == (node.ctime, node.mtime, node.inode)
-
-
-def _repository(path: bytes) -> Node:
-    """Its log of HEAD grows with every commit, checkout and reset."""
-    pointer = (read_if_possible(os.fsdecode(path), 4096) or b"").removeprefix(b"gitdir:").strip()
-    size = 0
-    with contextlib.suppress(OSError, ValueError):
-        size = os.stat(os.path.join(os.path.dirname(path), pointer or b".git", b"logs/HEAD")).st_size
-    return Node("unsaved", b"repository", size=size)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ...protocol.checkpoints import Checkpoint, CheckpointJob, Origin, Uncovered
-from .changes import differences
+from .changes import differences, net_changes
 from .formats import Change, Intent, Record, Roots, is_folder, is_same
 from .intents import HEARTBEAT_S, abandoned
 from .present import Present
@@ -37,6 +37,23 @@ def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) 
     return [
         msgspec.structs.replace(change, is_doubtful=True) if _is_later(change, ended_at) else change
         for change in {change.path: change for change in found}.values()
+    ]
+
+
+def without_others_edits(store: Store, changes: list[Change], last_id: int) -> list[Change]:
+    """What another session edited or undid while the call ran is on record as that session's."""
+    since = store.records(tuple(number for number in store.ids if number > last_id)) if changes else []
+    theirs = {
+        c.path: c for c in net_changes(store, (r for r in since if r.checkpoint.origin.kind != "command"))[0]
+    }
+    return [
+        msgspec.structs.replace(change, is_doubtful=True) if other else change
+        for change in changes
+        if not (
+            (other := theirs.get(change.path))
+            and is_same(other.before, change.before)
+            and is_same(other.after, change.after)
+        )
     ]
 
 
@@ -75,6 +92,6 @@ def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: flo
 def _is_later(change: Change, moment: float) -> bool:
     """A time in the future comes from a file server's own clock, and proves nothing."""
     with contextlib.suppress(OSError):
-        if change.after and not is_folder(change.after):
+        if change.after and not (is_folder(change.after) and change.before):
             return moment + _CLOCK_SLACK_S < os.lstat(change.path).st_ctime <= time.time()
     return False

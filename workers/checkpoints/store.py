@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -108,8 +109,15 @@ class Store:
         write(self.path("records", str(record.checkpoint.id)), record)
 
     def head(self, root: bytes) -> Node | None:
-        """The latest scan of a folder, which spares the next one reading what has not changed."""
-        return read(self.head_path(root), Node)
+        """The latest scan of a folder, which spares the next one reading what has not changed.
+
+        Not one from before the machine started: a power cut may have torn the copies that it relies on.
+        """
+        uptime_s = time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+        with contextlib.suppress(FileNotFoundError):
+            if os.stat(path := self.head_path(root)).st_mtime > time.time() - uptime_s:
+                return read(path, Node)
+        return None
 
     def head_path(self, root: bytes) -> str:
         return self.path("heads", hashlib.sha256(root).hexdigest()[:16])

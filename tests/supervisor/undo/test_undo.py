@@ -2,10 +2,14 @@ import os
 
 import pytest
 
-from bosun.protocol.events import Diff, Error, Past, Question, Said
+from bosun.protocol.checkpoints import Checkpoint, Origin
+from bosun.protocol.events import Diff, Error, Past, Question, Said, TurnEnded
 from bosun.protocol.interaction import Cleared, Info, Returned, Table
+from bosun.protocol.requests import Prompt
+from bosun.supervisor.undo.selecting import half_redone, in_effect, last_undo
 from support.model import calls, runs, says
 from support.trees import tree
+from support.waiting import until
 
 
 def writes(path, content="x"):
@@ -184,3 +188,47 @@ def test_a_fork_has_the_conversation_and_can_undo_it(project, model, three_turns
     assert names(project) == ["one", "two"]
     journals = [path.read_text() for path in project.state.glob("sessions/*/journal.jsonl")]
     assert sorted("prompt other" in journal for journal in journals) == [False, True]
+
+
+def test_sessions_in_one_folder_keep_to_their_own_changes(project, model, ui, front_end):
+    model.script(runs("touch waiting; until test -e go; do sleep 0.01; done"))
+    ui.send(Prompt("wait"))
+    until((project / "waiting").exists)
+    other = front_end(permission="auto")
+    model.script(writes("theirs"))
+    other.ask()
+    project.write("go")
+    ui.next(TurnEnded)
+    ui.command("/undo", "y")
+    assert names(project) == ["theirs"]
+    other.command("/undo")
+    ui.command("/redo")
+    assert names(project) == ["go", "waiting"]
+
+
+def test_a_folder_that_a_command_closed_is_opened_again(project, model, ui, bubblewrap):
+    project.write("src/a").parent.chmod(0o755)
+    before = tree(project.root)
+    model.script(runs("chmod 644 src; chmod 000 README.md"))
+    ui.ask()
+    assert ui.command("/undo", "y") == "success" and tree(project.root) == before
+
+
+def test_the_model_hears_of_the_files_that_outlast_a_rewound_conversation(model, three_turns):
+    three_turns.command("/rewind", "", "conversation only")
+    three_turns.ask()
+    assert "kept the later state of these files: three." in model.requests[-1].text
+
+
+def test_a_redo_that_was_cut_short_can_be_undone_and_redone_whole():
+    def checkpoint(number, kind, *reverses, was_cut=False):
+        return Checkpoint(number, Origin(kind, "", "", number, number, reverses=reverses), 1, (), was_cut)
+
+    made = [
+        checkpoint(1, "edit"),
+        checkpoint(2, "edit"),
+        checkpoint(3, "undo", 2),
+        checkpoint(4, "redo", 3, was_cut=True),
+    ]
+    assert half_redone(made) == [made[1]]
+    assert [one.id for one in last_undo(in_effect([*made, checkpoint(5, "undo", 2)]))] == [3, 4, 5]

@@ -405,7 +405,7 @@ def test_esc_esc_rewinds_and_puts_the_prompt_back(project, model, tui, at_once):
     screen.send("make a file")
     screen.until(lambda: "Made it." in screen.text and "Describe a task" in screen.text)
     screen.press("\x1b\x1b" if at_once else "\x1b[27u\x1b[27u")
-    for title in ("Go back to before", "code and conversation"):
+    for title in ("Rewind to", "code and conversation"):
         screen.see(title)
         screen.send("")
     screen.see("is rewound")

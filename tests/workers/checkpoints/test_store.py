@@ -10,6 +10,7 @@ from bosun.workers.checkpoints import pruning, scanning
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.runtime import JobError
 from support.trees import tree
+from support.waiting import until
 
 
 class Worker:
@@ -92,3 +93,35 @@ def test_a_store_from_a_newer_release_is_refused(worker):
     (worker.store / "format").write_bytes(b"\x02")
     with pytest.raises(JobError, match="newer bosun"):
         worker.ask(Browse)
+
+
+def test_what_was_saved_of_a_folder_is_restored_when_it_turns_bulky(worker):
+    (worker.root / ".gitignore").write_text("data\n*.bin\n")
+    (notes := worker.root / "data/sub/notes").parent.mkdir(parents=True)
+    notes.write_text("notes")
+    large = b"x" * 11 * 2**20
+    worker.command(
+        lambda: [notes.unlink(), *((worker.root / n).write_bytes(large) for n in ("data/a", "b.bin"))]
+    )
+    result = worker.undo(1)
+    assert notes.read_text() == "notes" and not (worker.root / "b.bin").exists()
+    assert [one.path for one in result.uncovered] == [bytes(worker.root / "data")]
+
+
+def test_a_new_folder_that_has_turned_bulky_is_not_half_removed(worker):
+    venv = worker.root / ".venv"
+    worker.command(lambda: [venv.mkdir(), (venv / "python").touch()])
+    worker.command(lambda: [(venv / str(number)).touch() for number in range(501)])
+    assert worker.undo(1, 2).uncovered and (venv / "python").exists()
+
+
+def test_a_copy_that_a_power_cut_tore_is_made_again_after_the_restart(worker):
+    (file := worker.root / "file").write_text("content")
+    until(lambda: time.time() > file.stat().st_ctime + 0.05)
+    worker.command(lambda: None)
+    [copy] = (path for path in worker.store.glob("objects/*/*") if path.read_bytes() == b"content")
+    copy.write_bytes(b"")
+    os.utime(next(worker.store.glob("heads/*")), (0, 0))
+    worker.command(file.unlink)
+    worker.undo(1)
+    assert file.read_text() == "content"

@@ -70,7 +70,9 @@ class Asking:
         question = self.question
         tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
         draft = self.draft.as_dots() if question.kind == "secret" else self.draft
-        field = Field(draft, width).panel(Segment("› ", tone), self._hint(), 2, palette)
+        field = Field(draft, width).panel(
+            Segment("› ", tone), self._hint(), max(height // 2, 2) if question.prefill else 2, palette
+        )
         room = max(height - len(field.rows) - (1 if is_cramped else 3), 2)
         if self._choices:
             choices = self._choices.rows(width, room - 2, palette)

@@ -1,0 +1,36 @@
+"""Running a call that the gate has passed: within a checkpoint, if it may write."""
+
+import time
+
+import trio
+
+from ...protocol.checkpoints import Origin
+from ...protocol.text import headline
+from ..gate.effects import Effects
+from .base import Call, Result, Tool
+
+
+async def _run(tool: Tool, call: Call) -> Result:
+    call.began, call.has_begun = trio.current_time(), True
+    return await tool.run(call)
+
+
+async def run_call(tool: Tool, call: Call, effects: Effects) -> Result:
+    if call.only_reads:
+        return await _run(tool, call)
+    session, tally = call.session, call.tally
+    subject = session.redactor.text(effects.command or f"{tool.tool_name()} {tool.subject()}")
+    origin = Origin(
+        "edit" if effects.command is None else "command",
+        headline(subject, 60),
+        session.journal.header.id,
+        time.time(),
+        tally.turn,
+        tally.task,
+    )
+    async with session.checkpoints.recording(session, origin, effects.changed_paths) as recording:
+        if not call.is_unasked:
+            tally.unchecked.append(recording)
+        result = await _run(tool, call)
+        recording.left_running = call.job is not None
+    return result
