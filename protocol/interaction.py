@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from .conversation import Usage
 from .wire import Message
 
 Mode = Literal["build", "plan", "brainstorm"]
@@ -82,6 +83,10 @@ class CommandStarted(Message, frozen=True):
 class CommandEnded(Message, frozen=True):
     outcome: Literal["success", "failed", "misused", "interrupted"]
     starts_turn: bool = False
+    reopens: bool = False  # Another session is about to start.
+    requests: int = 0  # Its own, apart from any turn's.
+    usage: Usage = Usage()
+    cost_usd: float | None = None
 
 
 class Info(Message, frozen=True):

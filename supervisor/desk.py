@@ -25,6 +25,7 @@ from .commands.base import Reopen, Task
 from .commands.lines import as_command, hide_key_in, run_command_line
 from .composer.completing import Completer
 from .composer.recall import Recall
+from .cost.ledger import usage_of
 from .recovery import restore
 from .session import Session
 from .status import announce_sandbox, publish_status, watch_jobs
@@ -114,7 +115,7 @@ class Desk:
         return None
 
     async def _run_command(self, line: str, session: Session, turns: Turns) -> Reopen | None:
-        outcome, sequel = "interrupted", None
+        outcome, sequel, charged = "interrupted", None, len(session.ledger.charges)
         self._command = trio.CancelScope()
         await session.emit(CommandStarted(line))
         async with trio.open_nursery() as nursery:
@@ -125,7 +126,17 @@ class Desk:
             self._command = None
             self._arrival.unpark_all()
         await publish_status(session)
-        await session.emit(CommandEnded(outcome, starts_turn=isinstance(sequel, Task)))
+        charges = [] if turns.is_running else session.ledger.charges[charged:]
+        await session.emit(
+            CommandEnded(
+                outcome,
+                starts_turn=isinstance(sequel, Task),
+                reopens=isinstance(sequel, Reopen),
+                requests=len(charges),
+                usage=usage_of(charges),
+                cost_usd=session.ledger.cost(charges),
+            )
+        )
         if isinstance(sequel, Task):
             await _submit(sequel, session, turns)
         return sequel if isinstance(sequel, Reopen) else None

@@ -9,7 +9,7 @@ import msgspec
 from .processes.environment import find_program
 from .processes.table import ProcessTable
 
-_MAX_OUTPUT_BYTES = 2**20
+MAX_OUTPUT_BYTES = 32 * 2**20
 _INERT = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -72,16 +72,16 @@ class Git(msgspec.Struct, frozen=True):
         env = _configured(self.env, config) | {"LC_ALL": "C"}
         try:
             output = await self.processes.read_output(
-                [git, *arguments], _MAX_OUTPUT_BYTES, cwd=self.folder, env=env
+                [git, *arguments], MAX_OUTPUT_BYTES, cwd=self.folder, env=env
             )
         except OSError:
             return None
         return None if output is None else os.fsdecode(output)
 
 
-def inert(env: Mapping[str, str]) -> dict[str, str]:
+def inert(env: Mapping[str, str], attributes: Path | None = None) -> dict[str, str]:
     """For a command that only reads: any git in it takes no lock, runs no hook and fetches nothing."""
-    return _configured(env, _INERT)
+    return _configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {}))
 
 
 def _configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:

@@ -16,17 +16,17 @@ class Memory:
     def __init__(self, home: Path, workspace: Path) -> None:
         self.path = home / "memory" / f"{project_name(workspace)}.md"
 
-    def notes(self) -> list[str]:
+    def notes(self, max_bytes: int = 2 * MAX_BYTES) -> list[str]:
         try:
             with self.path.open("rb") as file:
-                text = file.read(2 * MAX_BYTES).decode("utf-8-sig", "replace")
+                text = file.read(max_bytes).decode("utf-8-sig", "replace")
         except FileNotFoundError:
             return []
         return [line.strip().removeprefix("- ") for line in text.splitlines() if line.strip()]
 
     def change(self, changed: Callable[[list[str]], list[str]]) -> None:
         with locked(self.path.parent):
-            earlier = self.notes()
+            earlier = self.notes(-1)  # All of them, in a file that has been edited past the limit.
             notes = dict.fromkeys(" ".join(valid_text(note).split()) for note in changed(list(earlier)))
             content = "".join(f"- {note}\n" for note in notes if note).encode()
             if len(content) > MAX_BYTES and len(notes) >= len(earlier):

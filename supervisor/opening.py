@@ -118,10 +118,10 @@ def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:
     if journal.damaged_lines:
         lines = listed([str(number) for number in journal.damaged_lines], 10)
         warnings.append(f"Skipped damaged lines of {journal.folder / JOURNAL_NAME}: {lines}.")
-    if request.resume_id or request.picks_session:
+    if request.resume_id or request.picks_session or not journal.header.cwd:
         home, here = summarise(journal.saved).cwd, valid_text(str(root))
         if home and home != here:
-            warnings.append(f"This session began in {home}. It now works in {here}.")
+            warnings.append(f"This session belongs to {home}. It now works in {here}.")
         if home != here and not os.path.isdir(home):
             journal.append(Moved(here))
     if request.mode and request.mode != journal.history.mode:

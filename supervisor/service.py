@@ -58,6 +58,7 @@ def _next_opening(opening: Open, session: Session, session_id: str | None) -> Op
         resume_id=session_id,
         picks_session=False,
         mode=None,
+        approves_plans=False,
     )
 
 

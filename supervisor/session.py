@@ -69,4 +69,4 @@ class Session(msgspec.Struct):
 
     @property
     def settings_in_force(self) -> Settings:
-        return under_mode(self.settings, self.mode, is_attended=self.attendance != "nobody")
+        return under_mode(self.settings, self.mode)

@@ -14,7 +14,7 @@ from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
 from ..protocol.system.keys import take_environment
 from ..protocol.text import printable
 from ..supervisor.service import serve
-from .headless.run import EXIT_CODES, USAGE_EXIT_CODE
+from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .text.asking import near_misses, question_lines, question_prompt
 from .text.keyboard import Keyboard
 from .text.lines import Line, lines_for
@@ -24,20 +24,21 @@ from .text.progress import Progress
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
-def run_plain(opening: Open) -> int:
+def run_plain(opening: Open, *, has_legacy_codes: bool = False) -> int:
     is_typed = Keyboard.is_there()
     opening = msgspec.structs.replace(opening, attendance="present" if is_typed else "nobody")
-    return trio.run(_Conversation(is_typed).main, opening, take_environment())
+    return trio.run(_Conversation(is_typed, has_legacy_codes).main, opening, take_environment())
 
 
 class _Conversation:
-    def __init__(self, is_typed: bool) -> None:
+    def __init__(self, is_typed: bool, has_legacy_codes: bool) -> None:
         self._is_typed, self._out, self._keyboard = is_typed, Outlet(1), Keyboard()
-        self._errors = Outlet(2)
+        self._errors, self._has_legacy_codes = Outlet(2), has_legacy_codes
         self._screen = Progress(self._out, self._out, is_conversation=True)
         self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
         self._question: events.Question | None = None
         self._draft = ""  # Its lines that ended in a backslash.
+        self._half_answer = ""  # The same for an answer.
         self._is_over_draft = False  # Said of the question.
         self._doubted: Answer | None = None
         self._ctrl_c = ctrl_c.CtrlC()
@@ -65,7 +66,10 @@ class _Conversation:
 
     async def _read(self) -> None:
         while (line := await self._keyboard.read_line()) is not None:
-            if question := self._question:
+            if (question := self._question) and question.kind == "ask" and line.endswith("\\"):
+                self._half_answer += line[:-1] + "\n"
+            elif question:
+                line, self._half_answer = self._half_answer + line, ""
                 await self._answer(question, line)
             elif line.endswith("\\"):
                 self._draft += line[:-1] + "\n"
@@ -96,6 +100,7 @@ class _Conversation:
         if self._question:
             self._keyboard.forget_typed()  # Half an answer is no message.
         self._question = self._doubted = None
+        self._half_answer = ""
 
     @property
     def _has_draft(self) -> bool:
@@ -166,9 +171,10 @@ class _Conversation:
             case events.TurnEnded() | interaction.CommandEnded():
                 self._busy -= 1
                 self._rested.set()
-                if not self._is_typed and isinstance(event, events.TurnEnded):
-                    self._exit_code = self._exit_code or EXIT_CODES[event.outcome]
-                await self._offer_prompt()
+                if not self._is_typed:
+                    self._exit_code = self._exit_code or exit_code(event, is_legacy=self._has_legacy_codes)
+                if not (isinstance(event, interaction.CommandEnded) and event.reopens):
+                    await self._offer_prompt()
             case interaction.Recalled():  # The last of what a new session sends.
                 await self._screen.print([Line("/help lists the commands. Ctrl+C stops a turn.", "dim")])
                 await self._offer_prompt()

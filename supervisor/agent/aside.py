@@ -3,15 +3,15 @@
 import msgspec
 import trio
 
-from ...protocol.conversation import Note, Text, User
-from ...protocol.events import Activity, ModelAsked, Reply
+from ...protocol.conversation import Assistant, Note, Text, User
+from ...protocol.events import Activity, ModelAsked, Notice, Reply
 from ..context.fitting import check_message, fitted_request, know_window
 from ..errors import UsageError, UserError
 from ..providers.base import ModelRequest, Tuning
 from ..providers.model import Listener
 from ..session import Session
 from ..sessions.entries import ModelChosen, Spent
-from .prompt import current_prefix, prefix_to_be
+from .prompt import changed_circumstances, current_prefix, prefix_to_be
 from .replies import LiveReply
 from .request import build_request
 
@@ -24,18 +24,21 @@ async def answer_aside(session: Session, question: str) -> None:
     history = session.journal.history
     prefix = await (current_prefix(session) if history.prefix else prefix_to_be(session))
     tuning = (await fitted_request(session, prefix)).request.tuning
-    request = build_request(prefix, [*history.messages, User((_ASIDE, Text(question)))])
+    news = (*changed_circumstances(session), *map(Note, history.untold))
+    request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
     await session.emit(ModelAsked())
     live = LiveReply(session)
     listener = Listener(delta=live.show, retrying=live.start_over)
     try:
-        text = await _ask(session, msgspec.structs.replace(request, tuning=tuning), listener)
+        reply = await _ask(session, msgspec.structs.replace(request, tuning=tuning), listener)
     except BaseException:
         with trio.move_on_after(1, shield=True):
             await session.emit(Reply(partial.text if (partial := live.so_far()) else ""))
         raise
     await live.flush()
-    await session.emit(Reply(text))
+    await session.emit(Reply(reply.text))
+    if reply.stop == "length":
+        await session.emit(Notice("The answer was cut off by the output limit."))
 
 
 async def draft(session: Session, what: str, instruction: str, material: str) -> str:
@@ -50,19 +53,25 @@ async def draft(session: Session, what: str, instruction: str, material: str) ->
             effort=settings.reasoning_effort, temperature=settings.temperature, window=session.window.ordered
         ),
     )
-    lines = (await _ask(session, request, Listener(retrying=session.emit))).strip().split("\n")
+    reply = await _ask(session, request, Listener(retrying=session.emit))
+    if reply.stop == "length":
+        raise UserError("The draft was cut off by the output limit. Try again, or use another model.")
+    lines = reply.text.strip().split("\n")
     is_fenced = len(lines) > 2 and lines[0].startswith("```") and lines[-1] == "```"
     return "\n".join(lines[1:-1] if is_fenced else lines).strip()
 
 
-async def _ask(session: Session, request: ModelRequest, listener: Listener) -> str:
+async def _ask(session: Session, request: ModelRequest, listener: Listener) -> Assistant:
     if reason := session.ledger.spent_budget():
         raise UsageError(reason)
     if session.journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
         session.journal.append(chosen)
     reply = await session.model.ask(request, listener)
     session.journal.append(Spent(reply.usage))
+    await session.ledger.price(chosen)
+    if reply.stop == "refusal":
+        raise UserError("The model declined to answer.")
     if not reply.text.strip():
         wish = " It wanted to use a tool: send it as a message instead." * bool(reply.calls)
         raise UserError(f"The model gave no answer.{wish}")
-    return reply.text
+    return reply

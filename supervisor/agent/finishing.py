@@ -1,7 +1,7 @@
 """What has to be true before a turn may end."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..session import Session
 from .tally import Tally
@@ -10,12 +10,24 @@ if TYPE_CHECKING:
     from ..checks.rounds import Rounds
 
 
+class _Missing(NamedTuple):
+    reminder: str  # For the model.
+    complaint: str  # For the person.
+
+
+_PLAN = _Missing(
+    "Now give your plan by calling exit_plan. Nothing is built without that.",
+    "The model gave no plan, so nothing was built.",
+)
+_AGENTS_MD = _Missing("Now write AGENTS.md with write_file.", "The model did not write AGENTS.md.")
+
+
 class Finishing:
     """Lives for one turn."""
 
     def __init__(self, session: Session, tally: Tally) -> None:
         self._session, self._tally = session, tally
-        self._has_asked_for_a_plan = False
+        self._has_reminded = False
 
     async def before_a_change(self) -> None:
         if self._session.errand is None:
@@ -24,12 +36,24 @@ class Finishing:
     async def objection(self) -> str | None:
         """What the model must see to first."""
         session, tally = self._session, self._tally
+        if missing := self._missing():
+            if not self._has_reminded:
+                self._has_reminded = True
+                return missing.reminder
+            tally.shortfall = f"{missing.complaint} Try again, or use another model."
+        return await self._rounds.objection() if tally.unchecked and session.errand is None else None
+
+    def _missing(self) -> _Missing | None:
+        session, tally = self._session, self._tally
         if session.mode == "plan" and session.attendance != "present" and not tally.has_planned:
-            if not self._has_asked_for_a_plan:
-                self._has_asked_for_a_plan = True
-                return "Now give your plan by calling exit_plan. Nothing is built without that."
-            tally.lacks_a_plan = True
-        return await self._rounds.objection() if tally.unchecked and session.mode == "build" else None
+            return _PLAN
+        if (
+            session.mode == "init"
+            and not tally.denials
+            and not (session.workspace.root / "AGENTS.md").exists()
+        ):
+            return _AGENTS_MD
+        return None
 
     @functools.cached_property
     def _rounds(self) -> "Rounds":

@@ -26,8 +26,8 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
     "build": Bearing("it edits files and runs commands", _BUILD),
     "plan": Bearing(
         "it reads, and proposes steps for you to approve",
-        "Mode: plan. Change nothing: edits, and commands that do more than read, are refused. Study the "
-        "code, then call exit_plan with concrete steps. Once the user approves them, you build.",
+        "Mode: plan. Change nothing: edits, and commands that do more than read (tests too), are refused. "
+        "Study the code, then call exit_plan with concrete steps. Once the user approves them, you build.",
         "readonly",
     ),
     "brainstorm": Bearing(
@@ -38,16 +38,15 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
     ),
     "review": Bearing(
         "it reads, and reports findings",
-        "Mode: review. You can read, but edits, and commands that do more than read, are refused.",
+        "Mode: review. You can read, but edits, and commands that do more than read (tests too), are "
+        "refused.",
         "readonly",
     ),
     "init": Bearing("it proposes an AGENTS.md", _BUILD, "ask"),
 }
 
 
-def under_mode(settings: Settings, mode: Mode | Errand, *, is_attended: bool) -> Settings:
-    if BEARINGS[mode].at_most == "ask" and not is_attended:
-        return settings
+def under_mode(settings: Settings, mode: Mode | Errand) -> Settings:
     permission = min(settings.permission, BEARINGS[mode].at_most, key=get_args(Permission).index)
     return (
         settings

@@ -24,7 +24,7 @@ class Tally(msgspec.Struct):
     checks_fail: bool = False
     findings: list[Finding] = msgspec.field(default_factory=list)
     has_planned: bool = False
-    lacks_a_plan: bool = False
+    shortfall: str | None = None  # Set if the turn has not made what it was there for.
     _answer_was_cut: bool = False
 
     def count_prompt(self, text: str, at: float) -> None:
@@ -58,7 +58,7 @@ class Tally(msgspec.Struct):
         return "failed" if self.unrun_call else "success"
 
     def is_breakdown(self, ending: Ending) -> bool:
-        return ending in ("error", "no_answer", "refused", "repeating") or self.lacks_a_plan
+        return ending in ("error", "no_answer", "refused", "repeating") or bool(self.shortfall)
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:
@@ -78,8 +78,8 @@ class Tally(msgspec.Struct):
                 )
             case "done" if self.checks_fail:
                 return "The project's checks still fail."
-            case "done" if self.lacks_a_plan:
-                return "The model gave no plan, so nothing was built. Try again, or use another model."
+            case "done" if self.shortfall:
+                return self.shortfall
             case "done" if self.unrun_call:
                 return f"The turn ended right after a call that could not run: {self.unrun_call}"
             case _:

@@ -13,6 +13,7 @@ from ..workspace import Paths
 from .finding import checks_of
 
 MAX_ROUNDS = 3
+_NO_TESTS = "[Exit code 5]"
 
 
 class Rounds:
@@ -22,24 +23,28 @@ class Rounds:
         self._session, self._tally = session, tally
         self._is_configured = bool(session.settings.check_command)
         self._failed_before: set[str] | None = None
+        self._found_before: list[str] = []
         self._count = 0
 
     async def take_baseline(self) -> None:
         """Checks that were only found may never have passed. That can be learnt only before a change."""
         if self._failed_before is None and not self._is_configured:
-            self._failed_before = set()
-            for command in self._commands():
+            self._failed_before, self._found_before = set(), self._commands()
+            for command in self._found_before:
                 if not await self._obstacle(command):
                     result = await self._run(command, "before any change")
                     self._failed_before.update([command] * result.is_error)
 
     async def objection(self) -> str | None:
         tally = self._tally
-        if not (commands := self._commands()):
+        if not ((commands := self._commands()) or self._found_before):
             return None
         await self._session.checkpoints.settle()
         if all(recording.changes == 0 for recording in tally.unchecked):
             return None
+        if len(commands) < len(self._found_before):
+            for gone in (command for command in self._found_before if command not in commands):
+                await self._session.publish(Verify("not_run", f"{gone}\nThis turn has removed that check."))
         failures = [report for command in commands if (report := await self._failure_of(command))]
         self._count += 1
         tally.checks_fail = bool(failures)
@@ -61,7 +66,8 @@ class Rounds:
             return None
         result = await self._run(command, "")
         report = f"{command}\n{result.content}"
-        if result.status in ("denied", "invalid"):
+        found_no_test = not self._is_configured and "pytest" in command and _NO_TESTS in result.content
+        if result.status in ("denied", "invalid") or found_no_test:
             status = "not_run"
         elif result.is_error:
             status = "failed_before" if command in (self._failed_before or ()) else "failed"
@@ -73,6 +79,8 @@ class Rounds:
     async def _obstacle(self, command: str) -> str | None:
         """Nobody is asked about a command that bosun has only guessed."""
         session, tool = self._session, CheckWork(command)
+        if session.mode != "build":
+            return f"The mode is now {session.mode}."
         paths = Paths(session.workspace)
         verdict = (await approach(session, tool.tool_name(), tool.effects(paths), paths)).verdict
         if verdict.level == Level.ASK:

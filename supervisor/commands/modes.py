@@ -3,7 +3,7 @@ from typing import get_args
 from ...protocol.events import Error, Option
 from ...protocol.interaction import Info, Mode
 from ..agent.modes import BEARINGS
-from ..errors import UserError
+from ..errors import UsageError, UserError
 from ..session import Session
 from ..sessions.entries import ModeChosen
 from ..status import publish_status
@@ -50,6 +50,8 @@ async def _enter(session: Session, chosen: Mode, task: str) -> Task | None:
 
 
 def _switch(session: Session, chosen: Mode) -> None:
+    if session.errand:
+        raise UsageError(f"The mode can change once /{session.errand} has ended. Esc stops it.")
     if chosen != session.journal.history.mode:
         session.journal.append(ModeChosen(chosen))
         session.workers.is_short = True

@@ -58,8 +58,8 @@ async def export(session: Session, name: str) -> None:
 
     file_name = f"{session.journal.header.id}.md"
     if name:
-        path = session.workspace.root / os.path.expanduser(name.strip("\"'"))
-        path = path / file_name if path.is_dir() else path
+        path = session.workspace.root / os.path.expanduser(name := name.strip("\"'"))
+        path = path / file_name if path.is_dir() or name.endswith("/") else path
         if not path.parent.is_dir():
             raise UsageError(
                 valid_text(f"There is no folder {path.parent}. Create it, or name another file.")

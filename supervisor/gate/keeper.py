@@ -85,6 +85,14 @@ class Gate(msgspec.Struct, frozen=True):
         ruled = [_as_ignore_line(pattern) for rule in rules for pattern in rule.path_patterns()]
         return (*self.credentials.ignore_lines(roots), *ruled)
 
+    def withheld_below(self, top: Path) -> list[str]:
+        """The same, with paths that start from this folder."""
+        start = _as_ignore_line(str(top))
+        return [
+            line.removeprefix(start) if line.startswith(f"{start}/") else line
+            for line in self.withheld_from("read_file", (top,))
+        ]
+
 
 def _as_ignore_line(pattern: str) -> str:
     """In a rule, `*` also crosses folders."""

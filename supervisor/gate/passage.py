@@ -16,6 +16,7 @@ from .approval import refusal_when_alone, seek_approval
 from .decide import decide
 from .effects import Effects
 from .files import READ_ONLY
+from .rules import Rule
 from .verdicts import Facts, Level, Policy, Verdict
 
 
@@ -54,7 +55,11 @@ class Passage(msgspec.Struct, frozen=True):
         if verdict.level == Level.ALLOW:
             return None
         if self.session.attendance == "nobody":
-            return refusal_when_alone(verdict)
+            return (
+                "Only AGENTS.md may be changed."
+                if self.session.errand == "init"
+                else refusal_when_alone(verdict)
+            )
         try:
             diffs = await preview()
         except ToolError:
@@ -72,7 +77,18 @@ class Passage(msgspec.Struct, frozen=True):
 
 async def approach(session: Session, tool: str, effects: Effects, paths: Paths) -> Passage:
     policy = await session.gate.policy(session.settings_in_force, session.workspace)
+    if session.errand == "init":
+        policy = _for_agents_md(policy, is_attended=session.attendance != "nobody")
     if effects.command is not None and (warning := session.sandbox.take_warning(session.settings)):
         await session.emit(Notice(warning))
     facts = await session.gate.facts(tool, effects, paths.names, policy)
     return Passage(session, facts, policy, decide(facts, policy))
+
+
+def _for_agents_md(policy: Policy, *, is_attended: bool) -> Policy:
+    """Every change is shown first. With nobody to see it, the command itself approves that one file."""
+    rules = [rule for rule in policy.rules if rule.action != "allow"]
+    if not is_attended:
+        tools = ("write_file", "edit_file", "multi_edit", "apply_patch")
+        rules.append(Rule("allow", "AGENTS.md", "/init", tools, "AGENTS.md", (str(policy.workspace.root),)))
+    return msgspec.structs.replace(policy, rules=rules, grants=frozenset[str]())

@@ -39,9 +39,9 @@ def as_markdown(saved: Saved) -> str:
 def _paragraphs(entry: Entry) -> Iterator[str]:
     match entry:
         case User(parts=parts):
-            yield from (part.text.strip() for part in parts if isinstance(part, Text))
+            yield from (_closed(part.text.strip()) for part in parts if isinstance(part, Text))
         case Assistant():
-            yield entry.text.strip()
+            yield _closed(entry.text.strip())
         case UserRan(started=started, finished=finished):
             yield _fenced(f"$ {started.subject}\n{finished.content}")
         case events.Plan(steps=steps):
@@ -60,6 +60,17 @@ def _call(call: ToolCall | None, result: ToolResult, diffs: list[events.Diff]) -
         yield from (_fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.hunks}", "diff") for diff in diffs)
     else:
         yield _fenced(f"{call.arguments if call else ''}\n\n{result.content}")
+
+
+def _closed(text: str) -> str:
+    """A fence that is left open would swallow the rest of the document."""
+    opened = ""
+    for fence, rest in re.findall(r"(?m)^(`{3,}(?!.*`)|~{3,})(.*)", text):
+        if not opened:
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text}\n{opened}" if opened else text
 
 
 def _fenced(text: str, language: str = "") -> str:

@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
-from ...protocol.events import CallStarted, Diff, Finish, Happening, Past, Reply, Said, Shown, ThinkingDelta
+from ...protocol.events import (
+    CallStarted,
+    Diff,
+    Finish,
+    Happening,
+    Past,
+    Plan,
+    Reply,
+    Said,
+    Shown,
+    ThinkingDelta,
+)
 from ...protocol.interaction import Cleared
 from ..errors import InvalidCallError
 from ..tools.parsing import parse_call
@@ -25,7 +36,7 @@ def _events(entries: Sequence[Entry]) -> Iterator[Happening]:
     """A call starts where the journal first speaks of it, and ends with its result."""
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
     waiting: dict[str, ToolCall] = {}
-    names: dict[str, str] = {}
+    names: dict[str, str] = {}  # Of the calls that have started and not ended.
 
     def start_up_to(call_id: str) -> Iterator[CallStarted]:
         while call_id in waiting:
@@ -37,8 +48,10 @@ def _events(entries: Sequence[Entry]) -> Iterator[Happening]:
         if isinstance(entry, Diff | ToolResult):
             yield from start_up_to(entry.id if isinstance(entry, Diff) else entry.call_id)
         if isinstance(entry, ToolResult):
-            yield from _ended(names.get(entry.call_id, ""), entry)
+            yield from _ended(names.pop(entry.call_id, ""), entry)
             continue
+        if isinstance(entry, Plan) and "exit_plan" not in names.values():
+            yield from start_up_to(next(iter(waiting), ""))
         yield from _shown(entry)
         if isinstance(entry, Assistant):
             waiting |= {call.id: call for call in entry.calls if call.id in results}

@@ -65,8 +65,10 @@ class SessionStore:
         return self.folder / found[0]
 
     def latest_in(self, workspace: Path) -> Path | None:
+        """Not one that was only named, or only ran the user's own commands."""
         cwd = valid_text(str(workspace))
-        return next((self.folder / one.id for one in self.newest_first() if one.summary.cwd == cwd), None)
+        ours = (one for one in self.newest_first() if one.summary.cwd == cwd)
+        return next((self.folder / o.id for o in ours if o.summary.messages or o.summary.first_prompt), None)
 
     def seen_from(self, workspace: Path) -> list[Listed]:
         """Those of this folder first."""

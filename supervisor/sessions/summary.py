@@ -51,14 +51,17 @@ def save_summary(folder: Path, summary: Summary) -> None:
 
 
 def summary_of(folder: str, journal_bytes: int) -> Summary:
+    cwd = ""
     with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         with open(os.path.join(folder, _NAME), "rb", buffering=0) as file:
             summary = _decoder.decode(file.read())
         if summary.journal_bytes == journal_bytes:
             return summary
+        cwd = summary.cwd
     try:
         summary = summarise(read_saved(Path(folder)))
     except NewerFormatError as error:
         return Summary(error.header.cwd, "", "(saved by a newer bosun)", 0, True, journal_bytes)
+    summary = msgspec.structs.replace(summary, cwd=summary.cwd or cwd)  # The header may be damaged.
     save_summary(Path(folder), summary)
     return summary

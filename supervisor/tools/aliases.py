@@ -50,6 +50,18 @@ def _plan(arguments: Arguments) -> tuple[str, Arguments]:
     return "exit_plan", {"steps": [line.strip() for line in plan.splitlines() if line.strip()]}
 
 
+def _finding(arguments: Arguments) -> tuple[str, Arguments]:
+    """A finding that is refused for a word may never be sent again, and the review would pass."""
+    word = str(arguments.get("severity")).lower()
+    ours = next((name for name, words in _SEVERITIES.items() if word in (name, *words)), None)
+    return "report_finding", arguments | ({"severity": ours} if ours else {})
+
+
+_SEVERITIES = {
+    "blocking": ("blocker", "critical", "error", "high", "major"),
+    "warning": ("medium", "moderate", "warn"),
+    "note": ("info", "low", "minor", "nit", "suggestion"),
+}
 _CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir")
 
 ALIASES = {
@@ -68,6 +80,7 @@ ALIASES = {
     "LS": Alias("list_dir"),
     "TodoWrite": Alias("todo_write"),
     "ExitPlanMode": Alias("exit_plan", translate=_plan),
+    "report_finding": Alias("report_finding", translate=_finding),
     "KillShell": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
 }

@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from ...protocol.conversation import Side
-from ...protocol.events import Diff
+from ...protocol.events import Diff, Shown
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
 from ..agent.tally import Tally
@@ -49,6 +49,7 @@ class Call(msgspec.Struct):
     job: str | None = None  # Set if it runs on in the background.
     tally: Tally = msgspec.field(default_factory=Tally)  # Of its turn.
     is_unasked: bool = False  # bosun makes it, not the model.
+    conclusion: Shown | None = None  # Shown after its result.
 
     @property
     def max_bytes(self) -> int:

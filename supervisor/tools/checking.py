@@ -27,16 +27,21 @@ class CheckWork(Tool, frozen=True):
             raise ToolError("No checks are configured, and none were found. Give the command.")
         # Some test runners would otherwise watch for changes for ever.
         variables = {} if session.settings.check_command else {"CI": "true"}
-        result = await run_shell(call, self.command, session.settings.check_timeout_secs, variables)
+        timeout_s = session.settings.check_timeout_secs
+        result = await run_shell(
+            call, self.command, timeout_s, variables, limit="the setting check_timeout_secs"
+        )
         if result.is_unfinished:
             raise InvalidCallError(f"{result.text}\nThe checks have not ended, so they show nothing yet.")
         if not call.is_unasked:
-            await session.publish(
-                Verify("failed" if result.failed else "passed", f"{self.command}\n{result.text}")
+            call.conclusion = Verify(
+                "failed" if result.failed else "passed", f"{self.command}\n{result.text}"
             )
             if not result.failed and self.command == _all_checks(session):
                 call.tally.unchecked.clear()
                 call.tally.checks_fail = False
+            elif self.command == session.settings.check_command:
+                call.tally.checks_fail = True
         return result
 
 

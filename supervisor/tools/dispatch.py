@@ -133,6 +133,8 @@ class Dispatcher:
             call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job
         )
         await self._report(parsed, call, result)
+        if call.conclusion:
+            await self._session.publish(call.conclusion)
         return result
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:

@@ -14,8 +14,8 @@ class ReportFinding(Tool, frozen=True):
 
     severity: Severity
     path: str
-    line: Annotated[int, Meta(ge=0)]
     message: str
+    line: Annotated[int, Meta(ge=0)] = 0
 
     def subject(self) -> str:
         return f"{self.path}:{self.line}"

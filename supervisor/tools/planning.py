@@ -3,6 +3,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ...protocol.events import Option, Plan, Question, Todo, Todos
+from ...protocol.interaction import Info
 from ..errors import ToolError
 from ..gate.effects import Effects
 from ..sessions.entries import ModeChosen
@@ -47,6 +48,7 @@ class ExitPlan(Tool, frozen=True):
                 case "r":
                     if wish := (await session.asker.ask(Question("line", "What should change?", ()))).text:
                         call.quotes_user = True
+                        await session.emit(Info(f"To be revised: {wish}"))
                         return Result(
                             f"{_numbered(steps)}\nRevise this plan, then call exit_plan again: {wish}"
                         )

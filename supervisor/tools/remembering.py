@@ -16,8 +16,8 @@ class SaveMemory(Tool, frozen=True):
     async def run(self, call: Call) -> Result:
         session = call.session
         # Such runs are given text that nobody has vetted, and must leave nothing behind.
-        if session.settings.permission == "readonly" or session.mode == "review":
-            raise ToolError("Nothing is saved in a read-only session or a review.")
+        if session.settings_in_force.permission == "readonly":
+            raise ToolError("Nothing is saved while changes are refused. The user can type /memory add.")
         if not self.note.strip():
             raise ToolError("The note is empty.")
         try:

@@ -40,7 +40,7 @@ class RunWithSecrets(Tool, frozen=True):
 
     async def _run_and_save(self, call: Call, name: str, variables: dict[str, str]) -> Result:
         session = call.session
-        job = msgspec.structs.replace(shell_job(call, self.command, variables), splits_output=True)
+        job = msgspec.structs.replace(await shell_job(call, self.command, variables), splits_output=True)
         stdout, stderr = bytearray(), bytearray()
         with trio.move_on_after(DEFAULT_TIMEOUT_S):
             async with session.workers.lease("shell", call.profile) as worker:

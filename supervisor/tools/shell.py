@@ -11,6 +11,7 @@ from ...protocol.events import CallOutput
 from ...protocol.jobs import Exited, RunProgram
 from ..errors import InvalidCallError
 from ..gate.effects import Effects
+from ..gate.git_attributes import write_attributes
 from ..git import inert
 from ..processes.background import MAX_RUNNING, collect
 from ..processes.capture import Capture
@@ -54,10 +55,14 @@ def startable(command: str) -> str:
     return command
 
 
-def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = None) -> RunProgram:
+async def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = None) -> RunProgram:
     session = call.session
     env = session.sandbox.environment(call.profile, session.settings)
-    env = {**(inert(env) if call.only_reads else env), **(variables or {})}
+    if call.only_reads:
+        env = inert(
+            env, await write_attributes(session.gate, session.journal.spool) if "git" in command else None
+        )
+    env = {**env, **(variables or {})}
     return RunProgram(
         argv=(os.fsencode(find_program("bash", session.env) or "/bin/sh"), b"-c", command.encode()),
         cwd=call.workspace_root,
@@ -66,11 +71,16 @@ def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = No
 
 
 async def run_shell(
-    call: Call, command: str, timeout_s: float | None, variables: Mapping[str, str] | None = None
+    call: Call,
+    command: str,
+    timeout_s: float | None,
+    variables: Mapping[str, str] | None = None,
+    *,
+    limit: str = "timeout_secs",
 ) -> Result:
     session = call.session
     call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
-    job = shell_job(call, command, variables)
+    job = await shell_job(call, command, variables)
     try:
         with trio.move_on_after(timeout_s or math.inf):
             async with session.workers.lease("shell", call.profile) as worker:
@@ -80,8 +90,7 @@ async def run_shell(
                     exited = await _follow(call, worker, output)
                 return await _conclude(call, command, worker, output, exited)
         ending = (
-            f"Timed out after {timeout_s:g} s, and all its processes were ended. "
-            "Raise timeout_secs if needed."
+            f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
         )
     except WorkerError as error:
         ending = str(error)

@@ -1,6 +1,7 @@
 """What has changed in a repository, as a list and as a patch."""
 
 import os
+import re
 import stat
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +11,14 @@ import msgspec
 from ...protocol.text import counted, listed, one_line, valid_text
 from ..context.fitting import know_window
 from ..errors import UsageError, UserError
-from ..git import Git, find_repository
+from ..git import MAX_OUTPUT_BYTES, Git, find_repository
 from ..session import Session
 
 # A repository can name programs that make diffs, and a user's settings can change their form.
-_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--relative")
+_DIFF = (
+    "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short",
+    "--relative",
+)  # fmt: skip
 _MAX_NEW_FILE_BYTES = 256 * 2**10
 _MAX_NEW_FILES_READ = 2000
 _MAX_PATCH_BYTES = 400_000
@@ -59,7 +63,7 @@ def git_of(session: Session, *, at_top: bool = False) -> Git:
 async def uncommitted(git: Git, base: str | None = None) -> Changes:
     """With a base, the commits since the branch left it too."""
     span = (await fork_point(git, base) if base else await _head(git),)
-    untracked = (await _read(git, "ls-files", "--others", "--exclude-standard", "-z")).split("\0")[:-1]
+    untracked = await _listing(git, "ls-files", "--others", "--exclude-standard", "-z")
     new = [
         FileChange(path, _lines_in(git.folder / path) if n < _MAX_NEW_FILES_READ else 0, 0, is_untracked=True)
         for n, path in enumerate(untracked)
@@ -68,9 +72,7 @@ async def uncommitted(git: Git, base: str | None = None) -> Changes:
 
 
 async def between(git: Git, *span: str) -> Changes:
-    fields = iter(
-        (await _read(git, *_DIFF, "--find-renames", "--numstat", "-z", *span, "--")).split("\0")[:-1]
-    )
+    fields = iter(await _listing(git, *_DIFF, "--find-renames", "--numstat", "-z", *span, "--"))
     files: dict[str, FileChange] = {}
     for field in fields:
         added, removed, path = field.split("\t", 2)
@@ -97,10 +99,13 @@ async def for_the_model(session: Session, changes: Changes) -> tuple[str, bool]:
     folder = changes.git.folder
     withheld = [f for f in changes.files if any(session.gate.is_guarded(folder / path) for path in f.paths)]
     patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
-    for file in changes.files:
-        if file.is_untracked and file not in withheld and len(patch) <= room:
-            patch += f"--- /dev/null\n+++ b/{one_line(file.path)}\n{await changes.hunks(file)}"
-    data = session.redactor.text(valid_text(patch)).encode()
+    pieces, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
+    for file in sorted(changes.files, key=lambda file: file.added):
+        if file.is_untracked and file not in withheld and new_chars <= room:
+            pieces.append(f"--- /dev/null\n+++ b/{one_line(file.path)}\n{await changes.hunks(file)}")
+            new_chars += len(pieces[-1])
+    # The smallest first, so that a lock file does not crowd out the code.
+    data = session.redactor.text(valid_text("".join(sorted(pieces, key=len))[: 2 * room])).encode()
     parts = [f"{counted(len(changes.files), 'changed file')}: {_named(changes.files)}"]
     parts += [f"Withheld, since they may hold credentials: {_named(withheld)}"] * bool(withheld)
     parts += [data[:room].decode(errors="ignore"), *["[The rest of the diff is cut.]"] * (len(data) > room)]
@@ -121,6 +126,12 @@ async def _read(git: Git, *arguments: str) -> str:
     if (output := await git.read(*arguments)) is None:
         raise UserError(f"`git {arguments[0]}` failed here. Run `git status` to see why.")
     return output
+
+
+async def _listing(git: Git, *arguments: str) -> list[str]:
+    if len(os.fsencode(output := await _read(git, *arguments))) >= MAX_OUTPUT_BYTES:
+        raise UserError("Too many files have changed to list them. Add generated ones to .gitignore.")
+    return output.split("\0")[:-1]
 
 
 def _lines_in(path: Path) -> int:

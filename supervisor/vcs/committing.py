@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from ...protocol.events import Option, Question
+from ...protocol.events import Option, Question, Reply
 from ...protocol.interaction import Info
 from ...protocol.text import counted, listed, one_line, valid_text
 from ..agent.aside import draft
@@ -34,7 +34,7 @@ async def commit_changes(session: Session, hint: str) -> None:
         session, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
     )
     if session.attendance == "nobody":
-        await session.emit(Info(message))
+        await session.emit(Reply(message))
         return
     names = listed([one_line(valid_text(file.path)) for file in changes.files], 10)
     title = f"Commit {counted(len(changes.files), 'staged file' if staged.files else 'file')}: {names}?"
@@ -48,7 +48,7 @@ async def commit_changes(session: Session, hint: str) -> None:
 
 
 async def _all_but_credentials(session: Session) -> Changes:
-    changes, credentials = await uncommitted(git_of(session)), session.gate.credentials
+    changes, credentials = await uncommitted(git_of(session, at_top=True)), session.gate.credentials
     credentials.look()
     left_out = [
         f for f in changes.files if f.is_untracked and credentials.is_sensitive(changes.git.folder / f.path)
@@ -67,10 +67,11 @@ async def _commit(session: Session, message: str, to_stage: list[str]) -> None:
     )
     message_file.parent.mkdir(exist_ok=True)
     message_file.write_text(f"{message}\n", encoding="utf-8")
-    paths_file.write_bytes(b"\0".join(os.fsencode(f":(literal){path}") for path in to_stage))
+    paths_file.write_bytes(b"\0".join(os.fsencode(f":(top,literal){path}") for path in to_stage))
     stage = f"git add --pathspec-file-nul --pathspec-from-file={shlex.quote(str(paths_file))} && " * bool(
         to_stage
     )
     command = f"{stage}git commit -F {shlex.quote(str(message_file))}"
     if not await run_own_command(session, command, writes_git=True, shown="git commit"):
-        raise UserError(f"Nothing was committed. The message is kept in {message_file}")
+        staged = " The files may be staged now." * bool(to_stage)
+        raise UserError(f"Nothing was committed.{staged} The message is kept in {message_file}")

@@ -4,6 +4,7 @@ import re
 
 from ...protocol.events import Notice
 from ...protocol.interaction import Info
+from ...protocol.text import valid_text
 from ..commands.base import Task
 from ..errors import UsageError, did_you_mean
 from ..session import Session
@@ -21,7 +22,7 @@ _BRIEF = (
 
 async def review_task(session: Session, argument: str) -> Task | None:
     base, is_staged, focus = _parsed(argument)
-    git = git_of(session)
+    git = git_of(session, at_top=True)
     changes = await (between(git, "--cached") if is_staged else uncommitted(git, base))
     what = "staged changes" if is_staged else f"changes since {base}" if base else "uncommitted changes"
     if not changes.files:
@@ -34,7 +35,8 @@ async def review_task(session: Session, argument: str) -> Task | None:
             Notice("The diff is too large to send whole. The model has to read the rest itself.")
         )
     prompt = f"Review the {what}." + f" Focus: {focus}" * bool(focus)
-    return Task(prompt, f"{_BRIEF}\n\n{patch}", "review")
+    start = valid_text(f" Its paths start from {git.folder}.") * (git.folder != session.workspace.root)
+    return Task(prompt, f"{_BRIEF}{start}\n\n{patch}", "review")
 
 
 def _parsed(argument: str) -> tuple[str | None, bool, str]:

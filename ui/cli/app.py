@@ -70,11 +70,11 @@ def run_subcommand(options: Options, words: list[str]) -> int:
         raise CommandLineError(_explain(error)) from None
 
 
-def _taking_words(start: Callable[[Options, str], int]) -> Callable[..., int]:
+def _taking_words(start: Callable[..., int]) -> Callable[..., int]:
     def command(
         context: typer.Context, task: Annotated[list[str] | None, typer.Argument(hidden=True)] = None
     ) -> int:
-        return start(context.obj, " ".join(task or ()))
+        return start(context.obj, *(task or ()))
 
     return command
 

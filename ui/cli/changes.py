@@ -10,11 +10,11 @@ from .tasks import headless
 
 def review(
     context: typer.Context,
-    focus: Annotated[list[str] | None, typer.Argument(help="What to look at most.")] = None,
+    focus: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Also the commits since this.")] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Only what is staged.")] = False,
 ) -> int:
-    """Review the uncommitted changes, read-only. Exits with 9 if a finding is blocking."""
+    """Review the uncommitted changes, read-only: review [FOCUS]. Exits with 9 on a blocking finding."""
     if base is not None and base.split() != [base]:
         raise CommandLineError(f"--base needs a branch, a tag or a commit, not {base!r}.")
     words = [*[f"--base={base}"] * bool(base), *["--staged"] * staged, "--", *(focus or ())]

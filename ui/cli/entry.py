@@ -42,7 +42,7 @@ def _run(arguments: list[str]) -> int:
         words[0] = "continue"
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
     if words and words[0] in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
-        return TASK_COMMANDS[words[0]](options, task)
+        return TASK_COMMANDS[words[0]](options, *task)
     from .app import run_subcommand
 
     return run_subcommand(options, words)

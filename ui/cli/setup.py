@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .tasks import can_ask, headless
+from .tasks import headless
 
 
 def init(
@@ -15,10 +15,7 @@ def init(
 ) -> int:
     """Choose a provider and a model, and check that it answers."""
     if agents_md:
-        overrides = context.obj.opening()["overrides"]
-        if context.obj.has("--json") or not can_ask():  # The command itself is then the approval.
-            overrides["permissions"] = {"allow": ["write_file|edit_file|multi_edit|apply_patch(AGENTS.md)"]}
-        return headless(context.obj, "/init agents-md", overrides=overrides)
+        return headless(context.obj, "/init agents-md")
     from .. import errand, setup
 
     return errand.run(setup.init, context.obj.opening())

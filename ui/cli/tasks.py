@@ -9,13 +9,14 @@ from .options import Options
 from .piped import task_with_piped_input
 
 
-def run(options: Options, task: str) -> int:
+def run(options: Options, *words: str) -> int:
     """Carry out a task and print the answer. Piped input is added to the task."""
-    return headless(options, task_with_piped_input(task, 'run "fix the failing test"'))
+    return headless(options, task_with_piped_input(" ".join(words), 'run "fix the failing test"'))
 
 
-def plan(options: Options, task: str) -> int:
+def plan(options: Options, *words: str) -> int:
     """Study a task and propose steps, then build them once you approve (or with --yes)."""
+    task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, mode="plan", approves_plans=options.has("--yes"))
     if not options.has("--yes") and (options.has("--json") or not can_ask()):
@@ -26,8 +27,9 @@ def plan(options: Options, task: str) -> int:
     return headless(options, task, mode="plan", approves_plans=options.has("--yes"))
 
 
-def brainstorm(options: Options, task: str) -> int:
+def brainstorm(options: Options, *words: str) -> int:
     """Talk a question over. The agent can read, and changes nothing."""
+    task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, mode="brainstorm")
     return headless(
@@ -35,8 +37,9 @@ def brainstorm(options: Options, task: str) -> int:
     )
 
 
-def continue_(options: Options, task: str) -> int:
+def continue_(options: Options, *words: str) -> int:
     """Reopen this folder's latest session, or give it one more task (also: -c)."""
+    task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, resume_latest=True)
     return headless(
@@ -44,9 +47,9 @@ def continue_(options: Options, task: str) -> int:
     )
 
 
-def resume(options: Options, words: str) -> int:
+def resume(options: Options, session_id: str = "", *words: str) -> int:
     """Reopen the session ID, or give it one more task: resume [ID] [TASK]. Without an ID, pick one."""
-    session_id, _, task = words.strip().partition(" ")
+    task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, resume_id=session_id or None, picks_session=not session_id)
     if not session_id:
@@ -57,7 +60,7 @@ def resume(options: Options, words: str) -> int:
     return headless(options, task, resume_id=session_id, mode="build")
 
 
-TASK_COMMANDS: dict[str, Callable[[Options, str], int]] = {
+TASK_COMMANDS: dict[str, Callable[..., int]] = {
     "run": run,
     "plan": plan,
     "brainstorm": brainstorm,
@@ -77,7 +80,7 @@ def converse(options: Options, **fields: Any) -> int:
     from ...protocol.requests import Open
     from ..plain import run_plain
 
-    return run_plain(Open(**opening))
+    return run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
 
 
 def can_use_the_screen(options: Options) -> bool:
@@ -85,13 +88,13 @@ def can_use_the_screen(options: Options) -> bool:
     return is_wanted and all(map(os.isatty, (0, 1, 2))) and os.environ.get("TERM", "dumb") != "dumb"
 
 
-def plain_task(words: list[str]) -> str | None:
+def plain_task(words: list[str]) -> list[str] | None:
     """None if one of the words is an option, which typer must then explain."""
     end = words.index("--") if "--" in words else len(words)
     return (
         None
         if any(word.startswith("-") and not word.startswith("- ") for word in words[:end])
-        else " ".join(words[:end] + words[end + 1 :])
+        else words[:end] + words[end + 1 :]
     )
 
 
@@ -106,8 +109,13 @@ def headless(options: Options, task: str, **fields: Any) -> int:
     from ..headless.run import run_headless
 
     opening = Open(**options.opening(**fields))
-    is_lenient = options.has("--legacy-exit-codes") or os.environ.get("BOSUN_LEGACY_EXIT_CODES") == "1"
-    return run_headless(opening, task, as_json=options.has("--json"), has_legacy_codes=is_lenient)
+    return run_headless(
+        opening, task, as_json=options.has("--json"), has_legacy_codes=_has_legacy_codes(options)
+    )
+
+
+def _has_legacy_codes(options: Options) -> bool:
+    return options.has("--legacy-exit-codes") or os.environ.get("BOSUN_LEGACY_EXIT_CODES") == "1"
 
 
 def _wants_a_conversation(options: Options, task: str) -> bool:

@@ -10,7 +10,6 @@ import trio
 from ...protocol.events import (
     Error,
     Event,
-    Outcome,
     Question,
     Reply,
     SessionStarted,
@@ -25,19 +24,9 @@ from ...supervisor.service import serve
 from ..text.keyboard import Keyboard
 from ..text.outlet import Outlet
 from ..text.progress import Progress
+from .exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .json_lines import JsonLines
 
-EXIT_CODES: dict[Outcome, int] = {
-    "success": 0,
-    "failed": 1,
-    "approval_blocked": 3,
-    "budget_stop": 5,
-    "step_limit": 6,
-    "check_work_failed": 7,
-    "review_blocking": 9,
-    "interrupted": 128 + signal.SIGINT,
-}
-USAGE_EXIT_CODE = 2
 _WIND_DOWN_S = 3.0  # After a signal, a reader that has stalled must not keep us alive.
 
 
@@ -63,9 +52,9 @@ class _Run:
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
         self._stopped_by: int | None = None
-        self._has_session = self._was_misused = False
+        self._has_session, self._began = False, 0.0
         self._asking = trio.CancelScope()
-        self._end: TurnEnded | None = None
+        self._end: TurnEnded | CommandEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
 
     async def main(self, opening: Open, task: str, env: Mapping[str, str]) -> int:
@@ -89,7 +78,7 @@ class _Run:
     async def _handle(self, event: Event, nursery: trio.Nursery) -> None:
         match event:
             case SessionStarted():
-                self._has_session = True
+                self._has_session, self._began = True, trio.current_time()
             case StartFailed(is_usage_error=True):
                 self._exit_code = USAGE_EXIT_CODE
             case Question():
@@ -97,19 +86,11 @@ class _Run:
                 nursery.start_soon(self._ask, event, self._asking)
             case Settled():
                 self._asking.cancel()
-            case TurnEnded():
+            case TurnEnded() | CommandEnded(starts_turn=False):
                 self._end = event
                 self._requests.close()
             case Reply(text=text):
                 self._last_reply = text
-            case CommandEnded(outcome=outcome, starts_turn=False):
-                self._was_misused = outcome == "misused"
-                self._end = TurnEnded(
-                    "failed" if outcome == "misused" else outcome,
-                    self._last_reply,
-                    broke_down=outcome != "success",
-                )
-                self._requests.close()
         await self._printer.show(event)
         if self._stdout.failure:
             self._interrupt(signal.SIGPIPE)
@@ -126,15 +107,12 @@ class _Run:
 
     async def _conclude(self) -> None:
         end = self._end or TurnEnded("failed", broke_down=True)
-        is_signalled = end.outcome == "interrupted" and self._stopped_by
-        if not is_signalled:
-            self._exit_code = USAGE_EXIT_CODE if self._was_misused else EXIT_CODES[end.outcome]
-        if (
-            self._has_legacy_codes
-            and not end.broke_down
-            and end.outcome not in ("interrupted", "review_blocking")
-        ):
-            self._exit_code = 0
+        if not (end.outcome == "interrupted" and self._stopped_by):
+            self._exit_code = exit_code(end, is_legacy=self._has_legacy_codes)
+        if isinstance(end, CommandEnded):
+            outcome = "failed" if end.outcome == "misused" else end.outcome
+            seconds = trio.current_time() - self._began
+            end = TurnEnded(outcome, self._last_reply, end.requests, end.usage, (), seconds, end.cost_usd)
         await self._printer.conclude(end, self._exit_code)
         if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
             await Progress(self._stderr, self._stderr).show(

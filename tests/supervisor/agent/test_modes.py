@@ -1,4 +1,4 @@
-from bosun.protocol.events import Plan, Todos, TurnEnded
+from bosun.protocol.events import CallStarted, Past, Plan, Todos, TurnEnded
 from bosun.protocol.interaction import Info, Status
 from bosun.protocol.requests import NextMode, Prompt
 from support.model import calls, runs, says
@@ -36,7 +36,10 @@ def test_a_plan_that_is_not_approved_ends_the_turn_and_the_mode_outlives_a_resta
     ui.next(TurnEnded)
     ui.close()
     ui.process.wait()
-    assert len(model.requests) == 1 and front_end(resume_latest=True).next(Status).mode == "plan"
+    ui = front_end(resume_latest=True)
+    assert len(model.requests) == 1 and ui.next(Status).mode == "plan"
+    kinds = [type(event) for event in ui.seen(Past)[0].events]
+    assert kinds.index(CallStarted) < kinds.index(Plan)
 
 
 def test_the_modes_take_turns_and_a_task_in_brainstorm_gets_a_hint(project, model, front_end):

@@ -98,3 +98,26 @@ def test_the_checks_that_are_found(project, files, expected):
     for program in ("pytest", "uv", "npm", "cargo", "make"):
         project.install(program, "")
     assert checks_of(project.root, Settings(), {"PATH": str(project.base / "bin")}) == expected
+
+
+def test_the_models_own_failing_run_fails_a_turn_that_changed_nothing(project):
+    project.configure(check_command="false")
+    run = project.task(calls("check_work"))
+    kinds = [event["type"] for event in run.events("tool_result", "verify")]
+    assert run.code == 7 and kinds == ["tool_result", "verify"]
+
+
+def test_a_found_check_that_is_gone_or_finds_no_test_is_reported(project):
+    project.write("go.mod")
+    project.install("go", "")
+    run = project.task(runs("rm go.mod"))
+    assert run.code == 0 and "removed" in run.events("verify")[0]["report"]
+    project.install("pytest", "exit 5")
+    run = project.task(runs("touch test_a.py"))
+    assert run.code == 0 and statuses(run) == ["not_run"]
+
+
+def test_piped_lines_have_the_exit_codes_of_a_run(project, model):
+    model.script(WRITE)
+    assert project.bosun("--plain", "--legacy-exit-codes", piped=b"go\n").code == 0
+    assert project.bosun("--plain", piped=b"/review\n").code == 2

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bosun.protocol.conversation import Text, User
 from bosun.protocol.events import Error, Past, Reply, SessionStarted
 from bosun.protocol.interaction import Table
+from bosun.supervisor.memory import Memory
 from bosun.supervisor.processes.sandbox.folders import project_name
 from bosun.supervisor.sessions.entries import Rewound
 from bosun.supervisor.sessions.lines import line_of
@@ -104,10 +105,33 @@ def test_saved_notes_reach_later_sessions_and_can_be_changed(project, model, fro
 
 
 def test_a_damaged_first_line_costs_that_line_only(project, model):
-    session = project.task(says("Kept.")).result["session_id"]
+    project.task(says("Kept."))
     project.journal.write_bytes(b"garbage" + project.journal.read_bytes())
-    run = project.bosun("resume", session, "go on")
+    run = project.bosun("continue", "go on")
     assert run.code == 0 and "damaged lines" in run.err and "Kept." in model.requests[-1].text
+    assert project.bosun("continue", "go on").code == 0
+
+
+def test_a_name_may_have_spaces_and_a_session_with_only_a_name_is_not_the_latest(project, model):
+    project.task(says("Kept."))
+    project.bosun("continue", "/rename login bug")
+    project.bosun("run", "/rename empty")
+    for words in (["continue"], ["resume", "login bug"]):
+        assert project.bosun(*words, "go on").code == 0 and "Kept." in model.requests[-1].text
+
+
+def test_an_export_closes_an_open_fence_and_needs_its_folder(project):
+    session = project.task(says("See:\n````py\n```\ncut")).result["session_id"]
+    assert project.bosun("sessions", "export", session).out.endswith("cut\n````\n")
+    assert project.bosun("continue", "/export out/").code == 2 and not (project / "out").exists()
+
+
+def test_removing_a_note_from_an_oversized_memory_keeps_the_others(tmp_path):
+    memory = Memory(tmp_path, tmp_path)
+    memory.path.parent.mkdir()
+    memory.path.write_text("".join(f"- note {n}\n" for n in range(5000)))
+    memory.change(lambda notes: notes[1:])
+    assert memory.path.read_text().count("\n") == 4999
 
 
 def test_a_full_disk_stops_the_turn_and_the_session_goes_on_afterwards(project, model, front_end):

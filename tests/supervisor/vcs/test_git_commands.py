@@ -130,3 +130,59 @@ def test_init_agents_md_without_a_terminal_may_write_that_file_alone(project, mo
     model.script(*(calls("write_file", path=name, content="x") for name in ("AGENTS.md", "other")))
     assert project.bosun("init", "--agents-md").code == 3
     assert (project / "AGENTS.md").exists() and not (project / "other").exists()
+
+
+def test_init_agents_md_fails_without_the_file_and_auto_opens_no_other(project):
+    assert project.bosun("init", "--agents-md").code == 1
+    project.model.script(runs("touch other"))
+    assert project.bosun("init", "--agents-md", "--permission-mode", "auto").code == 3
+    assert not (project / "other").exists()
+
+
+def test_init_shows_the_diff_whatever_is_allowed_and_holds_its_mode(project, model, front_end):
+    project.configure(permissions={"allow": ["Write"]})
+    model.script(calls("write_file", path="AGENTS.md", content="x"))
+    ui = front_end()
+    ui.send(Prompt("/init agents-md"))
+    ui.next(Question)
+    assert ui.command("/build") == "misused" and not (project / "AGENTS.md").exists()
+
+
+def test_the_models_own_git_shows_no_guarded_file(project, model, branch):
+    project.write("old.env", "TOKEN=changed-made-up\n")
+    project.write("private/x", "ruled-out-made-up\n")
+    project.write(".env.example", "TOKEN=a-template\n")
+    project.git("add", "-A")
+    project.configure(permissions={"deny": ["Read(private/**)"]})
+    project.write(project.home / ".config/git/attributes", "new.py -diff")
+    project.task(runs("git diff HEAD; git log -p"), command="review")
+    [shown] = model.results
+    assert "made-up" not in shown and "not_tracked" not in shown
+    assert "a-template" in shown and "on_the_branch" in shown
+
+
+def test_from_a_subfolder_review_and_commit_cover_the_repository(project, model, branch, front_end):
+    project.git("reset", "-q")
+    project.root = project.write("sub/file").parent
+    project.bosun("review")
+    assert "not_tracked" in model.requests[0].text
+    assert front_end().command("/commit", "c") == "success" and not project.git("status", "--porcelain")
+
+
+def test_a_large_change_does_not_crowd_out_a_small_one(project, model, branch):
+    project.write("a.lock", "generated line\n" * 100_000)
+    project.git("add", "a.lock")
+    assert "too large" in project.bosun("review").err
+    assert "in_the_index" in model.requests[0].text and "not_tracked" in model.requests[0].text
+
+
+def test_a_finding_in_other_words_still_blocks(project, branch):
+    finding = calls("report_finding", severity="Critical", path="new.py", message="It breaks.")
+    assert project.task(finding, command="review").code == 9
+
+
+def test_a_draft_is_the_answer_and_is_counted_unless_it_was_cut(project, model, branch):
+    result = project.bosun("run", "--json", "/commit").result
+    assert (result["answer"], result["turns"]) == ("Done.", 1) and result["tokens_in"]
+    model.script(says("Add a", stop="length"))
+    assert project.bosun("run", "/commit").code == 1
