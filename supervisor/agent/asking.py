@@ -15,7 +15,7 @@ from ..sessions.entries import ModelChosen, Restored
 from ..status import publish_status
 from .prompt import current_prefix
 from .replies import LiveReply, tidied
-from .warming import study_model, use_the_wait
+from .warming import study_model, using_the_wait
 
 
 async def ask_model(session: Session) -> Assistant | None:
@@ -49,9 +49,10 @@ async def _ask_until_it_fits(session: Session) -> Assistant | None:
 async def _send(session: Session, fitted: Fitted) -> Assistant:
     await session.emit(ModelAsked())
     live, window = LiveReply(session), session.window
-    listener = Listener(sent=lambda: use_the_wait(session), delta=live.show, retrying=live.start_over)
     try:
-        reply = await session.model.ask(fitted.request, listener)
+        with using_the_wait(session) as on_sent:
+            listener = Listener(sent=on_sent, delta=live.show, retrying=live.start_over)
+            reply = await session.model.ask(fitted.request, listener)
     except BaseException:
         if partial := live.so_far():
             session.journal.append(partial)

@@ -5,7 +5,10 @@ import importlib
 import importlib.util
 import os
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import trio
 
 from ..context.fitting import know_window
 from ..errors import UserError
@@ -15,10 +18,33 @@ from ..session import Session
 from ..sessions.entries import ModelChosen
 from ..status import publish_status
 
+# Starting a worker takes about as long, so for a quicker reply it would only compete with what is needed.
+_WORTH_USING_S = 0.1
 
-def use_the_wait(session: Session) -> None:
-    if not session.window.has_answered:
-        session.nursery.start_soon(study_model, session)
+
+@contextlib.contextmanager
+def using_the_wait(session: Session) -> Iterator[Callable[[], None]]:
+    """Around a request. It gives the function to call once that is sent."""
+    is_waiting = True
+
+    async def use() -> None:
+        await trio.sleep(_WORTH_USING_S)
+        if is_waiting:
+            _get_ready(session)
+
+    def on_sent() -> None:
+        if not session.window.has_answered:
+            session.nursery.start_soon(study_model, session)
+        if session.checkpoints.wants_filling or session.workers.is_short:
+            session.nursery.start_soon(use)
+
+    try:
+        yield on_sent
+    finally:
+        is_waiting = False
+
+
+def _get_ready(session: Session) -> None:
     if session.checkpoints.wants_filling and session.settings_in_force.permission != "readonly":
         session.checkpoints.fill(session)
     if session.workers.is_short:

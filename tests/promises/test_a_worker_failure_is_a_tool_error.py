@@ -1,5 +1,6 @@
 import contextlib
 import os
+import threading
 import time
 
 import psutil
@@ -9,7 +10,7 @@ import trio
 from bosun.protocol import wire
 from bosun.protocol.jobs import Content, Drained
 from bosun.supervisor.processes.worker import Worker, WorkerError
-from support.model import calls, runs
+from support.model import calls, runs, says
 from support.processes import below, is_running, worker, workers
 from support.waiting import until
 
@@ -80,6 +81,14 @@ def test_no_process_grows_while_a_command_prints_400_mb(project, model):
     assert 0 < peak < 150 * 2**20
     [spool] = project.state.glob("sessions/*/spool/*")
     assert os.path.getsize(spool) == 16 * 2**20
+
+
+def test_workers_start_while_the_model_thinks(project):
+    thought = threading.Event()
+    run = project.start_task(says("Done.", hold=thought))
+    until(lambda: all(workers(run.pid, kind) for kind in ("shell", "files", "checkpoints")))
+    thought.set()
+    assert project.wait(run).code == 0
 
 
 def test_workers_are_reused_also_after_trio_has_retired_its_threads(front_end, model):

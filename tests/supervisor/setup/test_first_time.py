@@ -114,7 +114,9 @@ def test_in_the_tui_the_key_is_typed_unseen(project, model, terminal):
     screen.see("Done.")
     assert GOOD.encode() not in screen.raw and "…6789" in screen.text
     assert [
-        path.name for path in project.state.rglob("*") if path.is_file() and GOOD in path.read_text()
+        path.name
+        for path in project.state.rglob("*")
+        if path.is_file() and GOOD.encode() in path.read_bytes()
     ] == [".env.keys"]
 
 
