@@ -21,9 +21,8 @@ _VERBS = frozenset({
     "add", "build", "change", "commit", "create", "delete", "edit", "fix", "implement", "install", "make",
     "move", "refactor", "remove", "rename", "replace", "rewrite", "update", "write",
 })  # fmt: skip
-_BUILD = "Mode: build. Carry out what the user asks."
 BEARINGS: dict[Mode | Errand, Bearing] = {
-    "build": Bearing("it edits files and runs commands", _BUILD),
+    "build": Bearing("it edits files and runs commands", "Mode: build. Carry out what the user asks."),
     "plan": Bearing(
         "it reads, and proposes steps for you to approve",
         "Mode: plan. Change nothing: edits, and commands that do more than read (tests too), are refused. "
@@ -42,7 +41,11 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
         "refused.",
         "readonly",
     ),
-    "init": Bearing("it proposes an AGENTS.md", _BUILD, "ask"),
+    "init": Bearing(
+        "it proposes an AGENTS.md",
+        "Mode: init. Write AGENTS.md only. Run no command that does more than read, not even a test.",
+        "ask",
+    ),
 }
 
 

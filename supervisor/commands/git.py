@@ -9,7 +9,7 @@ _AGENTS_MD = (
     "README and the build, test and CI files. Then write that file, or improve it if it is there, keeping "
     "what is still true. Give the exact commands to set up, build, test (also one test) and lint; the "
     "layout, in a few lines; and conventions that a newcomer would get wrong. State only what the files "
-    "show, in at most 60 lines. Change no other file, and run nothing that does more than read."
+    "show, in at most 60 lines."
 )
 
 

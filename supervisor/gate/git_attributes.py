@@ -28,7 +28,7 @@ async def write_attributes(gate: Gate, folder: Path) -> Path | None:
 
 
 async def _users_own(gate: Gate) -> bytes:
-    named = await gate.git.read("config", "--global", "--path", "core.attributesFile")
+    named = await gate.git.read("config", "--global", "--includes", "--path", "core.attributesFile")
     config = gate.git.env.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     with contextlib.suppress(OSError):
         return Path(named.removesuffix("\n") if named else f"{config}/git/attributes").read_bytes()

@@ -87,11 +87,14 @@ class Gate(msgspec.Struct, frozen=True):
 
     def withheld_below(self, top: Path) -> list[str]:
         """The same, with paths that start from this folder."""
-        start = _as_ignore_line(str(top))
-        return [
-            line.removeprefix(start) if line.startswith(f"{start}/") else line
-            for line in self.withheld_from("read_file", (top,))
-        ]
+        start, lines = _as_ignore_line(str(top)), list[str]()
+        for line in self.withheld_from("read_file", (top,)):
+            above, anywhere, rest = line.partition("**/")
+            if not line.startswith("/") or line.startswith(f"{start}/"):
+                lines.append(line.removeprefix(start))
+            elif anywhere and start.startswith(above):
+                lines.append(anywhere + rest)
+        return lines
 
 
 def _as_ignore_line(pattern: str) -> str:

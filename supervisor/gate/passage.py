@@ -90,5 +90,7 @@ def _for_agents_md(policy: Policy, *, is_attended: bool) -> Policy:
     rules = [rule for rule in policy.rules if rule.action != "allow"]
     if not is_attended:
         tools = ("write_file", "edit_file", "multi_edit", "apply_patch")
-        rules.append(Rule("allow", "AGENTS.md", "/init", tools, "AGENTS.md", (str(policy.workspace.root),)))
+        path = (policy.workspace.root / "AGENTS.md").resolve()  # It is often a link to CLAUDE.md.
+        if policy.workspace.holds(path):
+            rules.append(Rule("allow", "AGENTS.md", "/init", tools, str(path), ("/",)))
     return msgspec.structs.replace(policy, rules=rules, grants=frozenset[str]())

@@ -173,10 +173,31 @@ def test_what_is_not_covered_but_was_only_moved_is_moved_back(project):
         project.write(f"data/{number}")
     os.truncate(project.write("app.db"), 11 * 2**20)
     before = tree(project.root)
-    project.task(runs("mkdir new; mv data new/set; mv app.db app.bak"))
+    assert not project.task(runs("mkdir new; mv data new/set; mv app.db app.bak")).events("notice")
     after = tree(project.root)
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
+    run = project.bosun("undo")
+    assert run.code == 0 and tree(project.root) == before and "Not covered: data/" in run.err
     assert project.bosun("redo").code == 0 and tree(project.root) == after
+
+
+def test_what_was_moved_out_of_cover_and_changed_there_comes_back_from_its_copy(project):
+    project.write(".gitignore", "build/\n*.bak\n")
+    for number in range(510):
+        project.write(f"src/{number}", "saved")
+    os.truncate(project.write("a.csv"), 11 * 2**20)
+    before = tree(project / "src")
+    project.task(runs("mv src build; mv a.csv a.bak"), runs("rm build/1; echo bad > build/2"))
+    project.write("a.bak", "mine")
+    assert project.bosun("undo").code == 0 and tree(project / "src") == before
+    assert (project / "a.csv").stat().st_size == 11 * 2**20 and (project / "a.bak").read_text() == "mine"
+
+
+def test_a_moved_file_with_no_copy_stays_if_it_has_changed_since(project):
+    os.truncate(project.write("big"), 65 * 2**20)
+    project.task(runs("mv big moved"))
+    project.write("moved", "mine")
+    project.bosun("undo")
+    assert (project / "moved").read_text() == "mine" and not (project / "big").exists()
 
 
 def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undone(project):

@@ -2,24 +2,37 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+import stat
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from .formats import Change, is_same_inode
 
 
-def moves_in(changes: Sequence[Change]) -> list[tuple[Change, Change]]:
-    """Each as the change where it vanished, and the one where it appeared and still is."""
+class Move(NamedTuple):
+    gone: Change  # Where it vanished.
+    new: Change  # Where it appeared, and still is.
+    is_folder: bool  # If so, what has changed in it is not known.
+    is_rewritten: bool  # It is a file, and was written to after the move.
+
+
+def moves_in(changes: Sequence[Change]) -> Iterator[Move]:
     appeared = {one.after.inode: one for one in changes if one.after and not one.before}
-    return [
-        (gone, new)
-        for gone in changes
-        if gone.before and not gone.after and (new := appeared.get(gone.before.inode)) and new.after
-        if (gone.before.gap or new.after.gap) and is_same_inode(gone.before, new.after)
-        if _inode_at(new.path) == gone.before.inode and _inode_at(gone.path) is None
-    ]
+    for gone in changes:
+        if not (gone.before and not gone.after and (new := appeared.get(gone.before.inode)) and new.after):
+            continue
+        is_uncovered = (gone.before.gap or new.after.gap) and is_same_inode(gone.before, new.after)
+        if (
+            is_uncovered
+            and (now := _status(new.path))
+            and now.st_ino == gone.before.inode
+            and not _status(gone.path)
+        ):
+            is_folder = stat.S_ISDIR(now.st_mode)
+            yield Move(gone, new, is_folder, not is_folder and now.st_mtime_ns != gone.before.mtime)
 
 
-def _inode_at(path: bytes) -> int | None:
+def _status(path: bytes) -> os.stat_result | None:
     with contextlib.suppress(OSError):
-        return os.lstat(path).st_ino
+        return os.lstat(path)
     return None

@@ -4,12 +4,13 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
 from ..runtime import JobError, uninterrupted
 from .formats import Change, Intent, Roots
 from .intents import Underway
+from .moves import moves_in
 from .pruning import prune_if_due
 from .repositories import repository_above
 from .scanning import Memory, Scan
@@ -122,8 +123,9 @@ def _first_missing(path: bytes) -> bytes:
     return path
 
 
-def _destroyed(changes: Iterable[Change]) -> Iterable[Uncovered]:
+def _destroyed(changes: Sequence[Change]) -> Iterable[Uncovered]:
+    moved = {move.gone.path for move in moves_in(changes)}
     for change in changes:
-        gap = change.before and change.before.gap
+        gap = change.path not in moved and change.before and change.before.gap
         if gap and gap != "special" and (change.after is None or gap in ("large", "disk")):
             yield Uncovered(change.path, gap)

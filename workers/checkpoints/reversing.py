@@ -10,7 +10,7 @@ from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
 from .changes import net_changes
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .intents import Underway
-from .moves import moves_in
+from .moves import Move, moves_in
 from .present import Present
 from .restoring import LASTING_FAULTS, restore
 from .settling import carried_out, record
@@ -30,9 +30,16 @@ class _Plan:
         self.gone: list[Uncovered] = []
         self._dealt_with: tuple[bytes, ...] = ()  # With all that is in them.
 
-    def add_move(self, gone: Change, new: Change) -> None:
-        is_kept = gone.path in self._keeps
-        self.steps.append(Step(gone.path, "move back", False, gone.path in self._by_commands, False, is_kept))
+    def add_move(self, move: Move, *, is_redo: bool) -> None:
+        gone, new, is_folder, has_changed = move
+        gap = gone.before and gone.before.gap
+        if not gap and (has_changed or (is_folder and not is_redo)):
+            return  # Its saved copy is known to be right.
+        is_kept = gone.path in self._keeps or (has_changed and gone.path not in self._overwrites)
+        by_command = gone.path in self._by_commands
+        self.steps.append(Step(gone.path, "move back", has_changed, by_command, False, is_kept))
+        if gap and is_folder:
+            self.uncovered.append(Uncovered(gone.path + b"/", gap))
         self._dealt_with += (gone.path + b"/", new.path + b"/")
         if not is_kept:
             self.changes += [
@@ -65,8 +72,9 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     records = store.records(job.origin.reverses)
     changes, by_commands = net_changes(store, records)
     plan, present = _Plan(job, by_commands), Present(store, job.skipped)
-    for gone, new in moves_in(changes):
-        plan.add_move(gone, new)
+    is_redo = all(one.checkpoint.origin.reverses for one in records)
+    for move in moves_in(changes):
+        plan.add_move(move, is_redo=is_redo)
     for change in changes:
         plan.add(change, present)
     faults = {} if job.dry_run else _carry_out(job, store, plan.changes)

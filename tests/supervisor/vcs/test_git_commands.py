@@ -127,6 +127,7 @@ def test_agents_md_is_approved_as_a_diff_even_in_auto(project, model, front_end,
 
 
 def test_init_agents_md_without_a_terminal_may_write_that_file_alone(project, model):
+    (project / "AGENTS.md").symlink_to("CLAUDE.md")
     model.script(*(calls("write_file", path=name, content="x") for name in ("AGENTS.md", "other")))
     assert project.bosun("init", "--agents-md").code == 3
     assert (project / "AGENTS.md").exists() and not (project / "other").exists()
@@ -152,13 +153,17 @@ def test_the_models_own_git_shows_no_guarded_file(project, model, branch):
     project.write("old.env", "TOKEN=changed-made-up\n")
     project.write("private/x", "ruled-out-made-up\n")
     project.write(".env.example", "TOKEN=a-template\n")
+    project.write("etc/app.conf", "ordinary\n")
+    project.write("sub/a.pem", "anywhere-made-up\n")
     project.git("add", "-A")
-    project.configure(permissions={"deny": ["Read(private/**)"]})
-    project.write(project.home / ".config/git/attributes", "new.py -diff")
+    project.configure(permissions={"deny": ["Read(private/**)", "Read(/etc/**)", "Read(/**/*.pem)"]})
+    project.write(project.home / "attributes", "new.py -diff")
+    project.write(project.home / "more", "[core]\nattributesFile = ~/attributes\n")
+    project.git("config", "--global", "include.path", "more")
     project.task(runs("git diff HEAD; git log -p"), command="review")
     [shown] = model.results
     assert "made-up" not in shown and "not_tracked" not in shown
-    assert "a-template" in shown and "on_the_branch" in shown
+    assert all(word in shown for word in ("a-template", "on_the_branch", "ordinary"))
 
 
 def test_from_a_subfolder_review_and_commit_cover_the_repository(project, model, branch, front_end):
