@@ -9,6 +9,8 @@ import trio
 from ..protocol.events import Event, Question, Settled
 from ..protocol.requests import Answer
 
+Ask = Callable[[Question], Awaitable[Answer]]
+
 _WITHDRAWAL_S = 1.0
 
 

@@ -105,7 +105,7 @@ async def open_session(
         await link.emit(
             SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server)
         )
-        for past in replay(journal.line if request.attendance == "present" else ()):
+        for past in replay(journal.since_clearing() if request.attendance == "present" else ()):
             await link.emit(past)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))

@@ -10,8 +10,8 @@ from ..errors import UsageError, UserError
 from ..providers.base import ModelRequest, Tuning
 from ..providers.model import Listener
 from ..session import Session
-from ..sessions.entries import ModelChosen, Spent
-from .prompt import changed_circumstances, current_prefix, prefix_to_be
+from ..sessions.entries import Spent
+from .prompt import current_prefix, news_for_the_model, prefix_to_be, record_model
 from .replies import LiveReply
 from .request import build_request
 
@@ -24,7 +24,7 @@ async def answer_aside(session: Session, question: str) -> None:
     history = session.journal.history
     prefix = await (current_prefix(session) if history.prefix else prefix_to_be(session))
     tuning = (await fitted_request(session, prefix)).request.tuning
-    news = (*changed_circumstances(session), *map(Note, history.untold))
+    news = news_for_the_model(session)
     request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
     await session.emit(ModelAsked())
     live = LiveReply(session)
@@ -64,8 +64,7 @@ async def draft(session: Session, what: str, instruction: str, material: str) ->
 async def _ask(session: Session, request: ModelRequest, listener: Listener) -> Assistant:
     if reason := session.ledger.spent_budget():
         raise UsageError(reason)
-    if session.journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
-        session.journal.append(chosen)
+    chosen = record_model(session)
     reply = await session.model.ask(request, listener)
     session.journal.append(Spent(reply.usage))
     await session.ledger.price(chosen)

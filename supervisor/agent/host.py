@@ -14,7 +14,7 @@ from ..session import Session
 from .asking import ask_model
 from .finishing import Finishing
 from .loop import Stop
-from .prompt import changed_circumstances
+from .prompt import news_for_the_model
 from .repeats import Repeats
 from .tally import Tally
 
@@ -45,7 +45,7 @@ class SessionHost:
             await check_message(session, prompts)
             nudges = filter(None, [nudge, self._repeats.warning()])
             attached = await attachments(session, prompts)
-            news = (*changed_circumstances(session), *map(Note, session.journal.history.untold))
+            news = news_for_the_model(session)
             if parts := (*news, *nudges, *attached, *waiting):
                 session.journal.append(message := User(parts, at=time.time()))
                 for text in prompts:

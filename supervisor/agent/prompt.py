@@ -34,8 +34,7 @@ async def current_prefix(session: Session) -> Prefix:
     """The stored prefix, after recording a new one if there is none yet or the model has changed."""
     journal, origin = session.journal, session.model.endpoint.origin
     stored = journal.history.prefix
-    if journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
-        journal.append(chosen)
+    record_model(session)
     if stored is None:
         journal.append(await prefix_to_be(session))
     elif missing := [
@@ -50,10 +49,21 @@ async def current_prefix(session: Session) -> Prefix:
     return journal.history.prefix
 
 
+def record_model(session: Session) -> ModelChosen:
+    """Before a request, so that it is charged to the model in use."""
+    if session.journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
+        session.journal.append(chosen)
+    return chosen
+
+
 async def prefix_to_be(session: Session) -> Prefix:
     now = _circumstances(session)
     system = await _system_prompt(session, now.values())
     return Prefix("start", session.model.endpoint.origin, system, catalog.first_offer(session), now)
+
+
+def news_for_the_model(session: Session) -> list[Note]:
+    return [*changed_circumstances(session), *map(Note, session.journal.history.untold)]
 
 
 def changed_circumstances(session: Session) -> list[Note]:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -68,16 +69,16 @@ class Gate(msgspec.Struct, frozen=True):
             effects,
             names,
             script,
-            files_swept(script, self.is_guarded),
+            files_swept(script, self.guard()),
             absent,
             guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
             policy.confinement.is_on and await has_own_hooks(script, self.git),
         )
 
-    def is_guarded(self, path: Path) -> bool:
-        """Whether its content reaches a model only with a person's approval."""
+    def guard(self) -> Callable[[Path], bool]:
+        """Tells whether a path's content reaches a model only with a person's approval."""
         closed = unreadable(self.rules, "read_file")
-        return self.credentials.is_sensitive(path) or any(rule.matches_path(path) for rule in closed)
+        return lambda path: self.credentials.is_sensitive(path) or any(r.matches_path(path) for r in closed)
 
     def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
         """What a search must skip, in the syntax of .gitignore."""

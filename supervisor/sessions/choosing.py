@@ -1,16 +1,14 @@
 """Which saved session is to be opened."""
 
 import time
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from ...protocol.events import Option, Question
-from ...protocol.requests import Answer, Open
+from ...protocol.requests import Open
 from ...protocol.text import age, counted, valid_text
+from ..asking import Ask
 from ..errors import UsageError
 from .store import Listed, SessionStore
-
-Ask = Callable[[Question], Awaitable[Answer]]
 
 
 async def saved_folder(store: SessionStore, root: Path, request: Open, ask: Ask | None) -> Path | None:

@@ -17,7 +17,6 @@ from ...protocol.events import (
     Shown,
     ThinkingDelta,
 )
-from ...protocol.interaction import Cleared
 from ..errors import InvalidCallError
 from ..tools.parsing import parse_call
 from ..tools.showing import ended_event, started_event
@@ -27,8 +26,7 @@ _BATCH = 50  # Few frames, and still none near the size limit.
 
 
 def replay(entries: Sequence[Entry]) -> Iterator[Past]:
-    start = max((n + 1 for n, entry in enumerate(entries) if isinstance(entry, Cleared)), default=0)
-    events = list(_events(entries[start:]))
+    events = list(_events(entries))
     return (Past(tuple(events[at : at + _BATCH])) for at in range(0, len(events), _BATCH))
 
 

@@ -1,20 +1,19 @@
 """Whether a project's settings are trusted: by an earlier answer, by a digest, or by asking now."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from ...protocol.events import Option, Question
-from ...protocol.requests import Answer, Open
+from ...protocol.requests import Open
 from ...protocol.text import valid_text
+from ..asking import Ask
 from ..errors import UsageError, did_you_mean
 from .checking import parse_object, read_small_file
 from .project import Project, Trust
 from .reach import NAMED_KEYS
 from .saving import editing
-
-Ask = Callable[[Question], Awaitable[Answer]]
 
 _STORE = "trust.json"
 

@@ -1,13 +1,13 @@
 """The few kinds of question that set-up asks."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 
 import msgspec
 
 from ...protocol.events import Activity, Notice, Option, Question
 from ...protocol.interaction import Info
-from ...protocol.requests import Answer
 from ...protocol.text import valid_text
+from ..asking import Ask
 from ..errors import UserError
 from ..link import Emit
 
@@ -21,7 +21,7 @@ class Dialog(msgspec.Struct, frozen=True):
     """A question that gets no answer raises `DismissedError`."""
 
     emit: Emit
-    ask: Callable[[Question], Awaitable[Answer]]
+    ask: Ask
 
     async def say(self, text: str) -> None:
         await self.emit(Info(valid_text(text)))

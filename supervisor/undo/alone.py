@@ -1,13 +1,12 @@
 """Undo without a session, and so without a model."""
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 import trio
 
-from ...protocol.events import Question
-from ...protocol.requests import Answer
+from ..asking import Ask
 from ..errors import UserError
 from ..gate.rehearsal import gate_alone
 from ..link import Emit
@@ -29,7 +28,7 @@ async def undoer_alone(
     env: Mapping[str, str],
     processes: ProcessTable,
     emit: Emit,
-    ask: Callable[[Question], Awaitable[Answer]] | None,
+    ask: Ask | None,
 ) -> AsyncIterator[Undoer]:
     root = configuration.folder
     with gate_alone(configuration, env, processes, []) as gate:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -12,9 +12,9 @@ import trio
 from ...protocol.checkpoints import Checkpoint, Origin, Reversal, Step
 from ...protocol.events import Notice, Option, Question
 from ...protocol.interaction import Info, Table
-from ...protocol.requests import Answer
 from ...protocol.text import counted, listed
 from ..added_folders import with_folder
+from ..asking import Ask
 from ..credentials import Credentials
 from ..errors import UsageError, UserError
 from ..link import Emit
@@ -41,7 +41,7 @@ class Undoer(msgspec.Struct, frozen=True):
     workspace: Workspace
     credentials: Credentials
     emit: Emit
-    ask: Callable[[Question], Awaitable[Answer]] | None
+    ask: Ask | None
     session_id: str = ""
     turns: frozenset[float] = frozenset()
 

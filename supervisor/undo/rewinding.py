@@ -100,5 +100,5 @@ async def _move_conversation(session: Session, point: Asked) -> None:
     session.window.used = None
     session.window.forget_overflow()
     await session.emit(Cleared())
-    for past in replay(session.journal.line):
+    for past in replay(session.journal.since_clearing()):
         await session.emit(past)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ...protocol.checkpoints import Checkpoint, Shelf
 from ...protocol.events import Notice
@@ -23,6 +24,15 @@ _MAX_TOLD = 30
 Tell = Callable[[str, str], None]
 
 
+class _Verb(NamedTuple):
+    do: str
+    doing: str
+    did: str
+
+
+_UNDO, _REDO = _Verb("Undo", "Undoing", "Undid"), _Verb("Redo", "Redoing", "Redid")
+
+
 async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
     shelf = await undoer.checkpoints.browse(undoer)
     taken, subject = _chosen(undoer, shelf, scope)
@@ -35,16 +45,14 @@ async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
         raise UserError(f"There is nothing to undo here.{undoer.checkpoints.hint_of_a_parent()}")
     reversing = Reversing(undoer, taken, "undo", subject)
     is_last_turn = all(one.origin.turn == max(undoer.turns, default=0) for one in taken)
-    try:
-        if undoer.ask:
-            await reversing.look()
-            if reversing.steps and (reversing.may_hold_saves or not is_last_turn):
-                await reversing.show(f"Undoing {subject} would")
-                await reversing.confirm(f"Undo the changes to {counted(len(reversing.steps), 'file')}?")
-            await reversing.ask_about_changes()
-        names = await reversing.carry_out(f"Undid {subject}")
-    except DeclinedError:
-        await undoer.emit(Info("Nothing was changed."))
+    names = await _reverse(
+        undoer,
+        reversing,
+        _UNDO,
+        subject,
+        needs_confirming=lambda: reversing.may_hold_saves or not is_last_turn,
+    )
+    if names is None:
         return
     for session in {one.origin.session for one in taken}:
         tell_of(names, "undid changes to", session, tell)
@@ -61,20 +69,29 @@ async def redo(undoer: Undoer, tell: Tell) -> None:
     subject = taken[0].origin.subject
     follows_at_once = bool(own) and not any(one.id > taken[-1].id for one in of_calls(standing))
     reversing = Reversing(undoer, taken, "redo", subject)
-    try:
-        if undoer.ask:
-            await reversing.look()
-            if reversing.steps and not follows_at_once:
-                await reversing.show(f"Redoing {subject} would")
-                await reversing.confirm(f"Redo the changes to {counted(len(reversing.steps), 'file')}?")
-            await reversing.ask_about_changes()
-        names = await reversing.carry_out(f"Redid {subject}")
-    except DeclinedError:
-        await undoer.emit(Info("Nothing was changed."))
+    names = await _reverse(undoer, reversing, _REDO, subject, needs_confirming=lambda: not follows_at_once)
+    if names is None:
         return
     for session in {one.origin.session for one in everything if one.id in taken[0].origin.reverses}:
         tell_of(names, "took back their undo of", session, tell)
     reversing.raise_faults()
+
+
+async def _reverse(
+    undoer: Undoer, reversing: Reversing, verb: _Verb, subject: str, needs_confirming: Callable[[], bool]
+) -> list[str] | None:
+    """The names of the files that have changed, or None if the person backs out."""
+    try:
+        if undoer.ask:
+            await reversing.look()
+            if reversing.steps and needs_confirming():
+                await reversing.show(f"{verb.doing} {subject} would")
+                await reversing.confirm(f"{verb.do} the changes to {counted(len(reversing.steps), 'file')}?")
+            await reversing.ask_about_changes()
+        return await reversing.carry_out(f"{verb.did} {subject}")
+    except DeclinedError:
+        await undoer.emit(Info("Nothing was changed."))
+        return None
 
 
 def tell_of(names: Sequence[str], deed: str, session: str, tell: Tell) -> None:

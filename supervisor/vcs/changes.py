@@ -97,7 +97,8 @@ async def for_the_model(session: Session, changes: Changes) -> tuple[str, bool]:
     room = min(session.window.gauge.bytes(session.window.limit / 2), _MAX_PATCH_BYTES)
     session.gate.credentials.look()
     folder = changes.git.folder
-    withheld = [f for f in changes.files if any(session.gate.is_guarded(folder / path) for path in f.paths)]
+    is_guarded = session.gate.guard()
+    withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
     patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
     pieces, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
     for file in sorted(changes.files, key=lambda file: file.added):
@@ -106,14 +107,14 @@ async def for_the_model(session: Session, changes: Changes) -> tuple[str, bool]:
             new_chars += len(pieces[-1])
     # The smallest first, so that a lock file does not crowd out the code.
     data = session.redactor.text(valid_text("".join(sorted(pieces, key=len))[: 2 * room])).encode()
-    parts = [f"{counted(len(changes.files), 'changed file')}: {_named(changes.files)}"]
-    parts += [f"Withheld, since they may hold credentials: {_named(withheld)}"] * bool(withheld)
+    parts = [f"{counted(len(changes.files), 'changed file')}: {named(changes.files, _MAX_NAMED)}"]
+    parts += [f"Withheld, since they may hold credentials: {named(withheld, _MAX_NAMED)}"] * bool(withheld)
     parts += [data[:room].decode(errors="ignore"), *["[The rest of the diff is cut.]"] * (len(data) > room)]
     return "\n\n".join(parts), len(data) > room
 
 
-def _named(files: Sequence[FileChange]) -> str:
-    return valid_text(listed([one_line(file.path) for file in files], _MAX_NAMED))
+def named(files: Sequence[FileChange], limit: int) -> str:
+    return valid_text(listed([one_line(file.path) for file in files], limit))
 
 
 async def _head(git: Git) -> str:

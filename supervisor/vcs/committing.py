@@ -5,13 +5,13 @@ import shlex
 
 from ...protocol.events import Option, Question, Reply
 from ...protocol.interaction import Info
-from ...protocol.text import counted, listed, one_line, valid_text
+from ...protocol.text import counted, valid_text
 from ..agent.aside import draft
 from ..commands.base import choose
 from ..composer.own_command import run_own_command
 from ..errors import UserError
 from ..session import Session
-from .changes import Changes, between, for_the_model, git_of, uncommitted
+from .changes import Changes, between, for_the_model, git_of, named, uncommitted
 
 _INSTRUCTION = (
     "Write the message for this commit, in the style of the recent subjects: a subject of at most 72 "
@@ -36,7 +36,7 @@ async def commit_changes(session: Session, hint: str) -> None:
     if session.attendance == "nobody":
         await session.emit(Reply(message))
         return
-    names = listed([one_line(valid_text(file.path)) for file in changes.files], 10)
+    names = named(changes.files, 10)
     title = f"Commit {counted(len(changes.files), 'staged file' if staged.files else 'file')}: {names}?"
     while (key := await choose(session, title, *_CHOICES, body=message)) == "e":
         question = Question("ask", "The message", (), default=message, prefill=message)
@@ -54,8 +54,7 @@ async def _all_but_credentials(session: Session) -> Changes:
         f for f in changes.files if f.is_untracked and credentials.is_sensitive(changes.git.folder / f.path)
     ]
     if left_out:
-        names = listed([one_line(valid_text(file.path)) for file in left_out], 10)
-        await session.emit(Info(f"Left out, since they may hold credentials: {names}."))
+        await session.emit(Info(f"Left out, since they may hold credentials: {named(left_out, 10)}."))
     return Changes(changes.git, changes.span, [file for file in changes.files if file not in left_out])
 
 

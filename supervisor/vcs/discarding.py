@@ -7,13 +7,13 @@ import time
 from ...protocol.checkpoints import Origin
 from ...protocol.events import Option
 from ...protocol.interaction import Info
-from ...protocol.text import counted, listed, one_line, valid_text
+from ...protocol.text import counted
 from ..commands.base import choose
 from ..composer.own_command import run_own_command
 from ..errors import UsageError, UserError
 from ..session import Session
 from ..undo.gaps import warning_for
-from .changes import between, git_of
+from .changes import between, git_of, named
 
 
 async def discard_changes(session: Session) -> None:
@@ -23,10 +23,9 @@ async def discard_changes(session: Session) -> None:
     if session.attendance == "nobody":
         raise UsageError("This discards your own changes too, so it needs a terminal to confirm.")
     paths = [session.workspace.root / path for file in files for path in file.paths]
-    names = listed([one_line(valid_text(file.path)) for file in files], 40)
     title = f"Discard all unstaged changes to {counted(len(files), 'tracked file')}, yours too?"
     options = Option("y", "discard them"), Option("n", "no")
-    body = f"{names}.{warning_for(paths, session.workspace)}"
+    body = f"{named(files, 40)}.{warning_for(paths, session.workspace)}"
     if await choose(session, title, *options, default="n", body=body) != "y":
         await session.emit(Info("Nothing was changed."))
         return

@@ -34,7 +34,14 @@ class Underway:
         with uninterrupted():  # The thread inherits the mask, which leaves signals to the main thread.
             self._heart.start()
 
-    def finish(self) -> None:
+    @contextlib.contextmanager
+    def finishing(self) -> Iterator[None]:
+        """Around the work that records it. If that fails, it is abandoned."""
+        try:
+            yield
+        except BaseException:
+            self.abandon()
+            raise
         os.unlink(self._path)
         self.abandon()
 

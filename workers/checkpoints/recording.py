@@ -61,7 +61,8 @@ class Recorder:
             raise JobError("no checkpoint was begun")
         self._disturbed = time.time()
         origin, before = underway.intent.origin, underway.intent.roots
-        try:
+        with underway.finishing(), contextlib.ExitStack() as stack:
+            stack.callback(self._memory.may_scan.set)
             if underway.intent.is_whole:
                 after = self._scan_whole(job, store, before)
                 blind_spots = [one for one in self._gaps if one.path.endswith(b"/")]
@@ -74,12 +75,6 @@ class Recorder:
                 record(store, origin, changes, blind_spots, left_running=job.left_running)
             elif blind_spots:
                 write(store.path("unseen"), Unseen(origin, tuple(blind_spots[:_MAX_NAMED])))
-        except BaseException:
-            underway.abandon()
-            raise
-        finally:
-            self._memory.may_scan.set()
-        underway.finish()
         prune_if_due(store, job.folders)
         count = sum(not change.path.endswith(b"/.git") for change in changes)
         return Noted(count, tuple(_destroyed(changes))[:_MAX_NAMED])

@@ -35,7 +35,7 @@ class _Plan:
         gap = gone.before and gone.before.gap
         if not gap and (has_changed or (is_folder and not is_redo)):
             return  # Its saved copy is known to be right.
-        is_kept = gone.path in self._keeps or (has_changed and gone.path not in self._overwrites)
+        is_kept = self._is_kept(gone.path, has_changed)
         by_command = gone.path in self._by_commands
         self.steps.append(Step(gone.path, "move back", has_changed, by_command, False, is_kept))
         if gap and is_folder:
@@ -59,13 +59,16 @@ class _Plan:
         elif not is_same(now, change.before):
             action = "remove" if change.before is None else "recreate" if now is None else "restore"
             has_changed = change.is_doubtful or not _is_as_left(change.after, now)
-            is_kept = path in self._keeps or (has_changed and path not in self._overwrites)
+            is_kept = self._is_kept(path, has_changed)
             by_command = path in self._by_commands
             self.steps.append(
                 Step(path, action, has_changed, by_command, is_folder(change.before or now), is_kept)
             )
             if not is_kept:
                 self.changes.append(Change(path, now, change.before))
+
+    def _is_kept(self, path: bytes, has_changed: bool) -> bool:
+        return path in self._keeps or (has_changed and path not in self._overwrites)
 
 
 def reverse(job: Reverse, store: Store) -> Reversal:
@@ -104,15 +107,10 @@ def _is_as_left(left: Node | None, now: Node | None) -> bool:
 
 
 def _carry_out(job: Reverse, store: Store, planned: list[Change]) -> dict[bytes, str]:
-    underway = Underway(store, Intent(job.origin, planned=planned))
-    try:
+    with Underway(store, Intent(job.origin, planned=planned)).finishing():
         faults = restore(planned, store, job.folders)
         done = carried_out(planned, Present(store, job.skipped))
         record(store, job.origin, done, was_cut=not LASTING_FAULTS.issuperset(faults.values()))
-    except BaseException:
-        underway.abandon()
-        raise
-    underway.finish()
     return faults
 
 
