@@ -10,7 +10,7 @@ from .wire import Message
 
 Outcome = Literal[
     "success", "failed", "approval_blocked", "step_limit", "budget_stop", "check_work_failed",
-    "review_blocking", "interrupted",
+    "verification_failed", "review_blocking", "interrupted",
 ]  # fmt: skip
 Severity = Literal["blocking", "warning", "note"]
 
@@ -21,6 +21,16 @@ class SessionStarted(Message, frozen=True, tag="session"):
     model: str
     cwd: str
     server: str
+    branch: str | None = None  # Set if it works in a worktree of bosun's.
+
+    @property
+    def parting_words(self) -> str:
+        if not self.branch:
+            return ""
+        return (
+            f"The work is in {self.cwd}, on the branch {self.branch}. "
+            f"Once it is committed there, take it with: git merge {self.branch}"
+        )
 
 
 class StartFailed(Message, frozen=True):
@@ -133,6 +143,7 @@ class Question(Message, frozen=True):
     diffs: tuple[Diff, ...] = ()
     id: int = 0
     prefill: str = ""  # Text to edit, where a front end can offer that.
+    agent: str = ""  # The helper whose call it is about.
 
 
 class Settled(Message, frozen=True):
@@ -155,13 +166,20 @@ class Plan(Message, frozen=True):
 
 
 class Verify(Message, frozen=True):
-    """What the project's checks have shown."""
+    """What the project's checks have shown, or the helper that judges a turn's changes."""
 
     status: Literal["passed", "failed", "failed_before", "not_run"]
-    report: str  # The command, and below it the output, or why it was not run.
+    report: str  # The command, and below it the output, or why it was not run. Or the verdict.
+    by: Literal["checks", "verifier"] = "checks"
 
     @property
     def sentence(self) -> str:
+        if self.by == "verifier":
+            return {
+                "passed": "The verifier passes the changes.",
+                "failed": f"The verifier blocks the changes: {self.report}",
+                "not_run": f"The verifier gave no verdict. {self.report}",
+            }[self.status]
         command, _, rest = self.report.partition("\n")
         return {
             "passed": f"Checks pass: {command}",
@@ -203,8 +221,41 @@ class TurnEnded(Message, frozen=True):
     broke_down: bool = False  # As against stopping short in good order.
 
 
+class HelperStarted(Message, frozen=True):
+    """It may have to wait for others to end. `Relayed` events follow, then `HelperEnded`."""
+
+    name: str
+    task: str
+    call_id: str | None = None  # The call of the main conversation that it answers.
+
+
+class HelperEnded(Message, frozen=True, tag="subagent_result"):
+    name: str
+    summary: str  # Its answer, or what went wrong.
+    branch: str | None = None
+    status: Literal["done", "failed", "stopped"] = "done"
+    task: str = ""
+    call_id: str | None = None
+    steps: int = 0
+    seconds: float = 0
+    cost_usd: float | None = None
+    added: int = 0  # Lines, on its branch.
+    removed: int = 0
+    git_command: str | None = None  # It takes the work from the branch.
+
+    @property
+    def whereabouts(self) -> str:
+        if not self.branch:
+            return ""
+        return (
+            f"+{self.added} -{self.removed} on the branch {self.branch}. "
+            f"Take it with /apply {self.branch}, or: {self.git_command}"
+        )
+
+
 Delta = TextDelta | ThinkingDelta
-Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded  # Journalled as they are.
+# These are journalled as they are.
+Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded
 Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 
 
@@ -214,6 +265,24 @@ class Past(Message, frozen=True):
     events: tuple[Happening, ...]
 
 
+class Excerpt(Message, frozen=True):
+    """Part of another conversation, which the person has asked to see."""
+
+    title: str
+    events: tuple[Happening, ...]
+
+
+Relayable = Happening | ModelAsked | Retrying | Activity | CallOutput | Notice
+
+
+class Relayed(Message, frozen=True):
+    """What has happened in a helper's conversation. Its replies come whole."""
+
+    agent: str
+    event: Relayable
+
+
+OfHelpers = HelperStarted | Relayed | HelperEnded | Excerpt
 Event = (
     SessionStarted
     | StartFailed
@@ -227,5 +296,8 @@ Event = (
     | Settled
     | Notice
     | Past
+    | Excerpt
+    | HelperStarted
+    | Relayed
     | Interaction
 )

@@ -27,6 +27,7 @@ class Status(Message, frozen=True, kw_only=True):
     context_window: int | None = None
     theme: Theme = "auto"
     notify: Notify = "auto"
+    workflows: int = 0  # Those that are running, or waiting to.
 
 
 class CommandInfo(msgspec.Struct, frozen=True):

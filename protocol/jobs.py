@@ -5,6 +5,7 @@ A worker handles one job at a time, and ends with everything it started when its
 """
 
 from .checkpoints import CheckpointsJob, CheckpointsReport
+from .hosting import HostAnswered, HostAsked, RunTurn, TurnStopped
 from .interaction import Completion
 from .wire import Message
 
@@ -173,5 +174,16 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles
-Job = RunProgram | FilesJob | CheckpointsJob
-Report = Failed | Output | Exited | Drained | Content | Suggestions | Changed | CheckpointsReport
+Job = RunProgram | FilesJob | CheckpointsJob | RunTurn | HostAnswered
+Report = (
+    Failed
+    | Output
+    | Exited
+    | Drained
+    | Content
+    | Suggestions
+    | Changed
+    | CheckpointsReport
+    | HostAsked
+    | TurnStopped
+)

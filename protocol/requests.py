@@ -24,6 +24,7 @@ class Open(Message, frozen=True):
     picks_session: bool = False  # Ask which saved session to open.
     mode: Mode | None = None  # Without one, a saved session goes on in its own.
     approves_plans: bool = False
+    worktree: str | None = None  # Work in the worktree of this name, which is made if need be.
 
 
 class Prompt(Message, frozen=True):

@@ -21,8 +21,11 @@ class Asker:
         self._ids = itertools.count(1)
         self._open: dict[int, trio.MemorySendChannel[Answer]] = {}
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Question, by_now: Callable[[], Answer | None] = lambda: None) -> Answer:
+        """`by_now` gives the answer if one of the questions ahead has settled this one too."""
         async with self._turn:
+            if answer := by_now():
+                return answer
             number = next(self._ids)
             self._open[number], answers = trio.open_memory_channel[Answer](1)
             try:

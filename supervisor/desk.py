@@ -174,6 +174,8 @@ async def _submit(task: Task, session: Session, turns: Turns) -> None:
     was_running = turns.is_running
     if task.errand:
         session.errand = task.errand
+    if task.attempts:
+        session.attempts = task.attempts
     session.inbox.add_prompt(task.prompt, task.material)
     if was_running:
         await session.emit(Queued(session.inbox.prompts))

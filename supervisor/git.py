@@ -69,7 +69,7 @@ class Git(msgspec.Struct, frozen=True):
     async def _run(self, arguments: list[str], config: Mapping[str, str]) -> str | None:
         if not (git := find_program("git", self.env)):
             return None
-        env = _configured(self.env, config) | {"LC_ALL": "C"}
+        env = configured(self.env, config) | {"LC_ALL": "C"}
         try:
             output = await self.processes.read_output(
                 [git, *arguments], MAX_OUTPUT_BYTES, cwd=self.folder, env=env
@@ -81,13 +81,13 @@ class Git(msgspec.Struct, frozen=True):
 
 def inert(env: Mapping[str, str], attributes: Path | None = None) -> dict[str, str]:
     """For a command that only reads: any git in it takes no lock, runs no hook and fetches nothing."""
-    return _configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {}))
+    return configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {}))
 
 
-def _configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
+def configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
     given = env.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
-    configured = {**env, **_QUIET, "GIT_CONFIG_COUNT": str(first + len(config))}
+    variables = {**env, **_QUIET, "GIT_CONFIG_COUNT": str(first + len(config))}
     for number, (name, value) in enumerate(config.items(), first):
-        configured |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return configured
+        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables

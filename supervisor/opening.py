@@ -15,7 +15,11 @@ from ..protocol.text import listed, valid_text
 from .agent.inbox import Inbox
 from .context.window import Window
 from .cost.ledger import Ledger
+from .errors import UserError
 from .gate.setup import make_gate, make_workspace
+from .git import Git
+from .helpers.crew import Crew
+from .helpers.roles import load_roles
 from .link import Link
 from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
@@ -35,6 +39,7 @@ from .sessions.summary import summarise
 from .settings.loading import load_configuration
 from .setup.starting import settle_model, with_model_of
 from .undo.checkpoints import Checkpoints
+from .worktrees.arriving import rescued_work, worktree_for
 
 
 @asynccontextmanager
@@ -45,13 +50,15 @@ async def open_session(
     warnings: list[str] = []
     ask = link.asker.ask if request.attendance == "present" else None
     configuration = await load_configuration(request, inherited, ask, warnings)
-    root = configuration.folder
-    env = command_environment(inherited, root, configuration.settings.shell_env_passthrough)
+    env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
     secrets.teach(link.redactor)
     keys.hide_stored()
 
     async with AsyncExitStack() as stack:
+        git = Git(processes, configuration.folder, env)
+        worktree = await worktree_for(request, git, configuration.settings, stack)
+        root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
         store = SessionStore(configuration.home)
         saved = await saved_folder(store, root, request, ask)
         journal = saved and stack.enter_context(open_journal(saved, link.redactor))
@@ -67,6 +74,7 @@ async def open_session(
         ledger = Ledger(journal.history.charges, settings, processes)
         await ledger.require_price(ModelChosen.of(endpoint))
         gate = make_gate(configuration, journal.folder, env, processes, warnings)
+        gate = gate.in_worktree(worktree.mirror) if worktree else gate
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
@@ -74,6 +82,9 @@ async def open_session(
         inbox, workers = Inbox(), WorkerPool(nursery, processes, env, gate.sandbox.launch)
         checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, link.emit)
         warnings += _take_up(journal, root, request)
+        for news in await rescued_work(configuration.home, git):
+            warnings.append(news)
+            inbox.add_note(news)
         session = Session(
             home=configuration.home,
             configuration=configuration,
@@ -99,17 +110,30 @@ async def open_session(
             asker=link.asker,
             emit=link.emit,
             nursery=nursery,
+            crew=Crew(load_roles(configuration, warnings)),
         )
         stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
-        cwd = valid_text(str(root))
+        cwd, branch = valid_text(str(root)), worktree.branch if worktree else None
         await link.emit(
-            SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server)
+            SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server, branch)
         )
         for past in replay(journal.since_clearing() if request.attendance == "present" else ()):
             await link.emit(past)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))
+        if worktree and worktree.is_new:
+            await _set_up_worktree(session, link)
         yield session
+
+
+async def _set_up_worktree(session: Session, link: Link) -> None:
+    from .worktrees.furnishing import set_up
+
+    with link.stoppable():
+        try:
+            await set_up(session)
+        except UserError:  # Its output has been shown, and the model is told.
+            await link.emit(Notice("worktree_setup failed, and is not run again in this worktree."))
 
 
 def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:

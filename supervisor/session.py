@@ -1,4 +1,4 @@
-"""The parts of an open session. This holds them and decides nothing itself."""
+"""The parts of an open session, or of a helper's conversation in it. It decides nothing itself."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from .asking import Asker
 from .context.window import Window
 from .cost.ledger import Ledger
 from .gate.keeper import Gate
+from .helpers.crew import Crew, Helper
 from .link import Emit
 from .processes.background import BackgroundJobs
 from .processes.pool import WorkerPool
@@ -57,6 +58,18 @@ class Session(msgspec.Struct):
     nursery: trio.Nursery  # For work that lasts as long as the session.
     shown_status: Status | None = None
     errand: Errand | None = None  # It stands in for the mode until the turn ends.
+    attempts: int = 0  # If set, the next turn is so many competing ones.
+    crew: Crew = msgspec.field(default_factory=Crew)
+    helper: Helper | None = None  # Set if this is a helper's conversation.
+
+    @property
+    def main(self) -> "Session":
+        return self.helper.parent.main if self.helper else self
+
+    @property
+    def outside(self) -> "Session":
+        """The nearest that works in the user's own folders, which are the ones that undo covers."""
+        return self.helper.parent.outside if self.helper and self.workspace.isolations else self
 
     async def publish(self, event: Shown) -> None:
         """Show it now, and again when the session is reopened."""
@@ -69,4 +82,8 @@ class Session(msgspec.Struct):
 
     @property
     def settings_in_force(self) -> Settings:
-        return under_mode(self.settings, self.mode)
+        """A helper is held to the modes of those above it too, as they are now."""
+        settings, helper = under_mode(self.settings, self.mode), self.helper
+        while helper:
+            settings, helper = under_mode(settings, helper.parent.journal.history.mode), helper.parent.helper
+        return settings

@@ -45,6 +45,7 @@ def _status(session: Session) -> Status:
         context_window=session.window.tokens if session.window.is_known else None,
         theme=settings.theme,
         notify=settings.notify,
+        workflows=len(session.crew.pending_workflows),
     )
 
 

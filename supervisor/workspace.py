@@ -11,9 +11,37 @@ from .errors import InvalidCallError
 MAX_PATH_CHARS = 4096
 
 
+class Mirror(msgspec.Struct, frozen=True):
+    """A worktree, and the tree that it stands in for."""
+
+    original: Path
+    copy: Path
+
+    def forth(self, path: Path) -> Path:
+        is_original = path.is_relative_to(self.original) and not path.is_relative_to(self.copy)
+        return self.copy / path.relative_to(self.original) if is_original else path
+
+    def back(self, path: Path) -> Path:
+        return self.original / path.relative_to(self.copy) if path.is_relative_to(self.copy) else path
+
+
 class Workspace(msgspec.Struct, frozen=True):
     root: Path
     added: tuple[Path, ...] = ()
+    isolations: tuple[Mirror, ...] = ()  # For an isolated helper: the outermost first.
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        return tuple(mirror.original for mirror in self.isolations)
+
+    def redirection(self, path: Path) -> str | None:
+        """What an isolated helper is told of a path in a tree that it is kept out of."""
+        own = path
+        for mirror in () if self.holds(path) else self.isolations:
+            own = mirror.forth(own)
+        if own == path:
+            return None
+        return valid_text(f"{path} is in the tree that you are isolated from. Your own copy is {own}.")
 
     @property
     def folders(self) -> tuple[Path, ...]:

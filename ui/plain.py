@@ -17,10 +17,11 @@ from ..supervisor.service import serve
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .text.asking import near_misses, question_lines, question_prompt
 from .text.keyboard import Keyboard
-from .text.lines import Line, lines_for
+from .text.lines import Line, history_lines
 from .text.outlet import Outlet
 from .text.progress import Progress
 
+_NEWS = events.HelperEnded | interaction.Info | events.Error  # What a workflow says, at any moment.
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
@@ -45,6 +46,8 @@ class _Conversation:
         self._busy = 0  # Turns and commands that have started and not ended.
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
+        self._has_workflows, self._parting_words = False, ""
+        self._has_asked_to_quit = False
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -61,10 +64,18 @@ class _Conversation:
                     await self._show(event)
                     await self._track(event)
                 nursery.cancel_scope.cancel()
-        await self._screen.print([])
+        await self._screen.print([Line(printable(self._parting_words))] * bool(self._parting_words))
         return self._exit_code
 
     async def _read(self) -> None:
+        await self._read_to_the_end()
+        while self._has_workflows and not (self._question or self._busy or self._has_asked_to_quit):
+            self._has_asked_to_quit = True  # Until it has answered, since a terminal may have hung up.
+            self._send(Prompt("/quit"))
+            await self._read_to_the_end()
+        self._requests.close()
+
+    async def _read_to_the_end(self) -> None:
         while (line := await self._keyboard.read_line()) is not None:
             if (question := self._question) and question.kind == "ask" and line.endswith("\\"):
                 self._half_answer += line[:-1] + "\n"
@@ -80,7 +91,6 @@ class _Conversation:
                     await self._rested.wait()  # Each piped line is a turn of its own.
             else:
                 await self._offer_prompt()
-        self._requests.close()
 
     async def _answer(self, question: events.Question, line: str) -> None:
         """Over a draft, the person may not have seen the question, and be typing on."""
@@ -127,13 +137,15 @@ class _Conversation:
                 await self._screen.print([Line("")], self._prompt)
             case "warn":
                 await self._screen.print([Line(f"\n{ctrl_c.WARNING}", "dim")], self._prompt)
+            case "quit" if self._has_workflows:
+                self._send(Prompt("/quit"))
             case "quit":
                 self._requests.close()
 
     async def _show(self, event: events.Event) -> None:
         match event:
             case events.Past(events=past):
-                await self._screen.print([line for one in past for line in _as_history(one)])
+                await self._screen.print([line for one in past for line in history_lines(one)])
             case events.Question():
                 self._keyboard.set_draft_aside()
                 self._keyboard.forget_typed(next_is_secret=event.kind == "secret")
@@ -150,7 +162,8 @@ class _Conversation:
                 await self._screen.print([Line("Stopped.", "yellow")])
             case interaction.Returned(text=text):
                 await self._screen.print([Line(f"Not sent: {printable(text)}", "yellow")])
-            case interaction.Status(mode=mode):
+            case interaction.Status(mode=mode, workflows=workflows):
+                self._has_workflows = bool(workflows)
                 self._prompt = "> " if mode == "build" else f"{mode}> "
             case interaction.Cleared():
                 await self._screen.print([Line("The conversation above is set aside.", "dim")])
@@ -159,9 +172,13 @@ class _Conversation:
                 await self._screen.print([Line("Copied.", "dim")])
             case _:
                 await self._screen.show(event)
+                if self._has_workflows and isinstance(event, _NEWS):
+                    await self._offer_prompt()
 
     async def _track(self, event: events.Event) -> None:
         match event:
+            case events.SessionStarted():
+                self._parting_words = event.parting_words
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):
@@ -169,7 +186,7 @@ class _Conversation:
             case events.TurnStarted() | interaction.CommandStarted():
                 self._busy += 1
             case events.TurnEnded() | interaction.CommandEnded():
-                self._busy -= 1
+                self._busy, self._has_asked_to_quit = self._busy - 1, False
                 self._rested.set()
                 if not self._is_typed:
                     self._exit_code = self._exit_code or exit_code(event, is_legacy=self._has_legacy_codes)
@@ -191,13 +208,3 @@ class _Conversation:
     def _send(self, request: Request) -> None:
         with contextlib.suppress(trio.ClosedResourceError):
             self._requests.send_nowait(request)
-
-
-def _as_history(event: events.Happening) -> list[Line]:
-    match event:
-        case events.Said(text=text):
-            return [Line(f"> {printable(text)}", "bold")]
-        case events.Reply(text=text) | events.Finish(summary=text):
-            return [Line(printable(text))] if text else []
-        case _:
-            return lines_for(event)

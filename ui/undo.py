@@ -1,7 +1,9 @@
 """`undo`, `redo` and `checkpoints`: with no session, no model and no screen."""
 
 import functools
+import os
 import sys
+from pathlib import Path
 from typing import Any, Literal
 
 from ..protocol.events import Event
@@ -18,6 +20,11 @@ def run_undo(
 ) -> int:
     if scope == "git":
         raise UsageError("That is a session's command. Use `bosun run '/undo git'` on a terminal.")
+
+    if name := opening.get("worktree"):
+        from ..supervisor.worktrees.named import existing
+
+        opening = opening | {"folder": os.fsencode(existing(name, Path(os.fsdecode(opening["folder"]))))}
 
     async def work(errand: Errand) -> int:
         async def print_json(event: Event) -> None:

@@ -13,6 +13,7 @@ for module in (
     "files.search.job",
     "files.search.suggest",
     "checkpoints.dispatch",
+    "subagent",
 ):
     importlib.import_module(f"{__package__}.{module}")
 compileall.compile_dir(os.path.dirname(__file__), quiet=2)

@@ -8,6 +8,7 @@ from .tally import Tally
 
 if TYPE_CHECKING:
     from ..checks.rounds import Rounds
+    from ..helpers.verifying import Verifier
 
 
 class _Missing(NamedTuple):
@@ -30,8 +31,11 @@ class Finishing:
         self._has_reminded = False
 
     async def before_a_change(self) -> None:
-        if self._session.errand is None:
+        helper = self._session.helper
+        if self._is_checked:
             await self._rounds.take_baseline()
+        elif helper and helper.order.before_a_change:
+            await helper.order.before_a_change()
 
     async def objection(self) -> str | None:
         """What the model must see to first."""
@@ -41,7 +45,16 @@ class Finishing:
                 self._has_reminded = True
                 return missing.reminder
             tally.shortfall = f"{missing.complaint} Try again, or use another model."
-        return await self._rounds.objection() if tally.unchecked and session.errand is None else None
+        if not self._is_checked:
+            return None
+        if tally.unchecked and (objection := await self._rounds.objection()):
+            return objection
+        return await self._verifier.objection() if session.settings.verify and not tally.checks_fail else None
+
+    @property
+    def _is_checked(self) -> bool:
+        helper = self._session.helper
+        return self._session.errand is None and (helper is None or helper.order.is_checked)
 
     def _missing(self) -> _Missing | None:
         session, tally = self._session, self._tally
@@ -60,3 +73,9 @@ class Finishing:
         from ..checks.rounds import Rounds  # Not before the first request.
 
         return Rounds(self._session, self._tally)
+
+    @functools.cached_property
+    def _verifier(self) -> "Verifier":
+        from ..helpers.verifying import Verifier
+
+        return Verifier(self._session, self._tally)

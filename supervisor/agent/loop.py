@@ -1,12 +1,11 @@
 """The agent loop. There is one, and everything that it does not say happens behind its host."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Protocol
 
 from ...protocol.conversation import Assistant, Note, ToolCall
+from ...protocol.hosting import Stop
 from .repeats import ends_in_a_rut
-
-Stop = Literal["done", "step_limit", "budget", "repeating", "no_answer", "refused"]
 
 _MAX_NUDGES = 2
 

@@ -7,8 +7,8 @@ import msgspec
 from ...protocol.interaction import Mode
 from ..settings.schema import Permission, Settings
 
-# A mode that a command sets for one turn.
-Errand = Literal["review", "init"]
+# A mode for one turn, which a command sets or a helper is started in.
+Errand = Literal["review", "init", "research"]
 
 
 class Bearing(msgspec.Struct, frozen=True):
@@ -39,6 +39,12 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
         "it reads, and reports findings",
         "Mode: review. You can read, but edits, and commands that do more than read (tests too), are "
         "refused.",
+        "readonly",
+    ),
+    "research": Bearing(
+        "it reads, and reports",
+        "Mode: research. You can read and search, but edits, and commands that do more than read (tests "
+        "too), are refused.",
         "readonly",
     ),
     "init": Bearing(

@@ -78,13 +78,14 @@ def changed_circumstances(session: Session) -> list[Note]:
 
 def _circumstances(session: Session) -> dict[str, str]:
     secrets = session.secrets.names()[:_MAX_NAMED_SECRETS]
-    notes = "".join(f"\n- {note}" for note in Memory(session.home, session.workspace.root).notes())
+    notes = "".join(f"\n- {note}" for note in Memory(session.home, session.configuration.folder).notes())
     return {
         "workspace": valid_text(f"Workspace: {', and also '.join(map(str, session.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
         "permission": _PERMISSIONS[session.settings.permission],
         "sandbox": _sandbox(session.settings),
         "attendance": _ATTENDED if session.attendance == "present" else _UNATTENDED,
+        **({"roles": roles} if catalog.may_call(session, "task") and (roles := session.crew.listing) else {}),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
         **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
     }
@@ -103,6 +104,7 @@ async def _system_prompt(session: Session, circumstances: Iterable[str]) -> str:
     system = os.uname()
     sections = [
         Path(__file__).with_name("system.md").read_text(encoding="utf-8"),
+        *([session.helper.briefing(session.workspace)] if session.helper else []),
         f"Platform: {system.sysname} {system.machine}",
         *circumstances,
         await survey(session.workspace.root, session.processes, session.env),

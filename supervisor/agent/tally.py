@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from ...protocol.conversation import Assistant
-from ...protocol.events import CallDenied, Finding, Outcome
+from ...protocol.events import CallDenied, Finding, Outcome, Verify
 from ...protocol.text import counted, headline
 from ..undo.checkpoints import Recording
 from .loop import Stop
@@ -26,6 +26,9 @@ class Tally(msgspec.Struct):
     has_planned: bool = False
     shortfall: str | None = None  # Set if the turn has not made what it was there for.
     _answer_was_cut: bool = False
+    verdicts: list[Verify] = msgspec.field(default_factory=list)  # Of the checks, when they last ran.
+    is_blocked: bool = False  # By the verifier.
+    has_no_winner: bool = False  # Of its attempts.
 
     def count_prompt(self, text: str, at: float) -> None:
         if not self.turn:
@@ -53,8 +56,10 @@ class Tally(msgspec.Struct):
             return "step_limit"
         if ending == "budget":
             return "budget_stop"
-        if self.checks_fail:
+        if self.checks_fail or self.has_no_winner:
             return "check_work_failed"
+        if self.is_blocked:
+            return "verification_failed"
         return "failed" if self.unrun_call else "success"
 
     def is_breakdown(self, ending: Ending) -> bool:
@@ -76,8 +81,15 @@ class Tally(msgspec.Struct):
                     f"Stopped after {counted(self.requests, 'step')} (max_steps). "
                     "`bosun continue` goes on from here."
                 )
+            case "done" if self.has_no_winner:
+                return (
+                    "No attempt passed, so nothing was applied. If the checks need ignored files or an "
+                    "install step, set worktree_include or worktree_setup."
+                )
             case "done" if self.checks_fail:
                 return "The project's checks still fail."
+            case "done" if self.is_blocked:
+                return "The verifier still blocks these changes."
             case "done" if self.shortfall:
                 return self.shortfall
             case "done" if self.unrun_call:

@@ -49,14 +49,14 @@ class Turns:
         try:
             await session.emit(TurnStarted())
             with self._scope:
-                ending = await run_turn(SessionHost(session, tally), session.settings.max_steps)
+                ending = await _work(session, tally)
                 await session.ledger.price(ModelChosen.of(session.model.endpoint))
                 await session.checkpoints.settle()
             complaint = tally.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
         finally:
-            self._scope, session.errand = None, None
+            self._scope, session.errand, session.attempts = None, None, 0
         with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
             await session.checkpoints.settle()
         await publish_status(session)
@@ -82,6 +82,14 @@ class Turns:
                 session.journal.append(msgspec.structs.replace(end, answer=""))
         await session.emit(end)
         await trio.to_thread.run_sync(session.journal.sync)
+
+
+async def _work(session: Session, tally: Tally) -> Ending:
+    if session.attempts:
+        from ..helpers.attempts import run_attempts
+
+        return await run_attempts(session, tally, session.attempts)
+    return await run_turn(SessionHost(session, tally), session.settings.max_steps)
 
 
 async def return_prompts(session: Session) -> None:

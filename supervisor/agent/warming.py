@@ -46,7 +46,7 @@ def using_the_wait(session: Session) -> Iterator[Callable[[], None]]:
 
 def _get_ready(session: Session) -> None:
     if session.checkpoints.wants_filling and session.settings_in_force.permission != "readonly":
-        session.checkpoints.fill(session)
+        session.checkpoints.fill(session.outside)
     if session.workers.is_short:
         session.workers.is_short = False
         session.nursery.start_soon(warm_up, session)
@@ -55,6 +55,8 @@ def _get_ready(session: Session) -> None:
 async def warm_up(session: Session) -> None:
     may_write = session.settings_in_force.permission != "readonly"
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
+    if session.helper:
+        del wanted[0]  # There may be dozens of helpers, and each worker takes memory.
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
         for kind, writes in wanted:
             profile = await session.sandbox.profile(

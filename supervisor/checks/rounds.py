@@ -45,6 +45,7 @@ class Rounds:
         if len(commands) < len(self._found_before):
             for gone in (command for command in self._found_before if command not in commands):
                 await self._session.publish(Verify("not_run", f"{gone}\nThis turn has removed that check."))
+        tally.verdicts.clear()
         failures = [report for command in commands if (report := await self._failure_of(command))]
         self._count += 1
         tally.checks_fail = bool(failures)
@@ -57,12 +58,12 @@ class Rounds:
 
     def _commands(self) -> list[str]:
         session = self._session
-        is_wanted = self._is_configured or session.attendance != "present"
+        is_wanted = self._is_configured or session.main.attendance != "present"
         return checks_of(session.workspace.root, session.settings, session.env) if is_wanted else []
 
     async def _failure_of(self, command: str) -> str | None:
         if obstacle := await self._obstacle(command):
-            await self._session.publish(Verify("not_run", f"{command}\n{obstacle}"))
+            await self._publish(Verify("not_run", f"{command}\n{obstacle}"))
             return None
         result = await self._run(command, "")
         report = f"{command}\n{result.content}"
@@ -73,8 +74,12 @@ class Rounds:
             status = "failed_before" if command in (self._failed_before or ()) else "failed"
         else:
             status = "passed"
-        await self._session.publish(Verify(status, report))
+        await self._publish(Verify(status, report))
         return f"$ {report}" if status == "failed" else None
+
+    async def _publish(self, verdict: Verify) -> None:
+        self._tally.verdicts.append(verdict)
+        await self._session.publish(verdict)
 
     async def _obstacle(self, command: str) -> str | None:
         """Nobody is asked about a command that bosun has only guessed."""

@@ -28,6 +28,7 @@ class Task(msgspec.Struct, frozen=True):
     prompt: str
     material: str = ""  # For the model alone.
     errand: Errand | None = None
+    attempts: int = 0
 
 
 Sequel = Reopen | Task | None
@@ -39,6 +40,7 @@ class Command(msgspec.Struct, frozen=True):
     usage: str = ""  # Without one, it takes no argument.
     words: tuple[str, ...] = ()
     needs_rest: bool = False  # It is refused while a turn is running.
+    closes_session: bool = False
 
     @property
     def info(self) -> CommandInfo:
@@ -72,6 +74,7 @@ def one_of(word: str, choices: Iterable[Word]) -> Word:
 
 
 def change(session: Session, **settings: Any) -> None:
-    """For this session only."""
-    session.settings = msgspec.structs.replace(session.settings, **settings)
-    session.workers.is_short = True
+    """For this session only, with the helpers that are at work in it."""
+    for one in (session, *session.crew.sessions):
+        one.settings = msgspec.structs.replace(one.settings, **settings)
+        one.workers.is_short = True

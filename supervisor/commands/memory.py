@@ -11,7 +11,7 @@ ACTIONS = ("add", "edit", "remove", "clear")
 
 async def memory(session: Session, argument: str) -> None:
     """Show or change the notes that every session here starts with."""
-    store = Memory(session.home, session.workspace.root)
+    store = Memory(session.home, session.configuration.folder)
     action, _, rest = session.redactor.text(argument).partition(" ")
     match action and one_of(action, ACTIONS):
         case "add" if not rest.strip():

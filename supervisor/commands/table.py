@@ -7,7 +7,22 @@ from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
-from . import conversation, display, git, memory, models, modes, permissions, sandbox, sessions, undo, usage
+from . import (
+    conversation,
+    display,
+    git,
+    helpers,
+    memory,
+    models,
+    modes,
+    permissions,
+    processes,
+    sandbox,
+    sessions,
+    undo,
+    usage,
+    workflows,
+)
 from .base import Command
 
 _KEYS = (
@@ -56,6 +71,14 @@ _TABLE = (
     Command("commit", git.commit, "[what to say]", needs_rest=True),
     Command("pr", git.pr, "[base]", needs_rest=True),
     Command("init", git.init, "[agents-md]", ("agents-md",), needs_rest=True),
+    Command("agents", helpers.agents),
+    Command("helpers", helpers.helpers, "[<name>|stop <name>]", ("stop",)),
+    Command("attempts", helpers.attempts, "<n> <task>", needs_rest=True),
+    Command("apply", helpers.apply, "[branch]", needs_rest=True),
+    Command("schedule", workflows.schedule, "<delay> <task>"),
+    Command("loop", workflows.loop, "<interval> <task>"),
+    Command("workflows", workflows.workflows, "[i<id>|c<id>]"),
+    Command("ps", processes.ps, "[kill [pid]]", ("kill",)),
     Command("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
     Command("effort", models.effort, "[level]", models.EFFORTS),
     Command("login", models.login, needs_rest=True),
@@ -76,14 +99,14 @@ _TABLE = (
     Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
     Command("copy", conversation.copy),
     Command("clear", conversation.clear, needs_rest=True),
-    Command("new", conversation.new, needs_rest=True),
-    Command("resume", sessions.resume, "[id|name]", needs_rest=True),
-    Command("fork", sessions.fork, "[name]", needs_rest=True),
+    Command("new", conversation.new, needs_rest=True, closes_session=True),
+    Command("resume", sessions.resume, "[id|name]", needs_rest=True, closes_session=True),
+    Command("fork", sessions.fork, "[name]", needs_rest=True, closes_session=True),
     Command("rename", sessions.rename, "<name>"),
     Command("export", sessions.export, "[file]"),
     Command("theme", display.theme, "[auto|dark|light|ansi]", get_args(Theme)),
     Command("doctor", models.doctor),
-    Command("quit", display.quit_),
+    Command("quit", display.quit_, closes_session=True),
 )
 COMMANDS = {command.name: command for command in _TABLE}
 _OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}

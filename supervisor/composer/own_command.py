@@ -23,18 +23,24 @@ async def run_own_command(
     """True if it succeeds."""
     if not command:
         raise UsageError("Put a command after the !, as in !git status.")
+    access = Access(writes=True, writes_git=writes_git) if session.settings.sandbox == "require" else None
+    return not (await run_ungated(session, command, access, shown=shown)).failed
+
+
+async def run_ungated(
+    session: Session, command: str, access: Access | None, *, shown: str = "", timeout_s: float | None = None
+) -> Result:
+    """Without an access, it is not sandboxed."""
     call = Call(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace))
-    if session.settings.sandbox == "require":
-        call.profile = await session.sandbox.profile(
-            Access(writes=True, writes_git=writes_git), session.settings, session.workspace
-        )
-        if call.profile is None:
+    if access:
+        call.profile = await session.sandbox.profile(access, session.settings, session.workspace)
+        if call.profile is None and session.settings.sandbox == "require":
             raise UserError("The setting sandbox is require, and no sandbox works on this machine.")
     started = CallStarted(call.id, NAME, {}, shown or command, "inside" if call.profile else None)
     await session.emit(started)
     result = None
     try:
-        result = await run_shell(call, startable(command), None)
+        result = await run_shell(call, startable(command), timeout_s, limit="check_timeout_secs")
     except ToolError as error:
         result = Result(str(error), failed=True)
     finally:
@@ -47,4 +53,4 @@ async def run_own_command(
         with trio.move_on_after(_LAST_WORDS_S, shield=True):
             await session.emit(finished)
         session.journal.append(UserRan(started, finished))
-    return not result.failed
+    return result

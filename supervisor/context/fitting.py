@@ -72,7 +72,7 @@ def _tuning(session: Session, size: int) -> Tuning:
         temperature=settings.temperature,
         max_tokens=max_tokens,
         window=window.ordered,
-        cache_key=session.journal.header.id,
+        cache_key=session.main.journal.header.id,
     )
 
 

@@ -1,5 +1,6 @@
 """How many tokens a model takes, by the best source so far."""
 
+import copy
 from typing import Literal
 
 import trio
@@ -48,6 +49,12 @@ class Window:
         """The largest prompt that leaves room for a reply."""
         reserve = max(self._max_tokens or 0, min(self.tokens // 5, _MAX_RESERVE))
         return self.tokens - min(reserve, self.tokens // 2)
+
+    def for_another_conversation(self) -> "Window":
+        """With the same model, so all that has been learnt of it holds."""
+        other = copy.copy(self)
+        other.gauge, other.used = copy.copy(self.gauge), None
+        return other
 
     def settle(self, tokens: int | None, source: Source) -> None:
         if tokens and not self.is_known:

@@ -1,6 +1,7 @@
 """Asking the person about a call, and acting on the answer."""
 
 from ...protocol.events import Diff, Notice, Option, Question
+from ...protocol.requests import Answer
 from ...protocol.text import one_line
 from ..errors import UserError, describe
 from ..session import Session
@@ -26,20 +27,27 @@ async def seek_approval(
     warning: str,
 ) -> str | None:
     """None if the call may run; otherwise what the model is told."""
+    grants, agent = session.gate.grants, session.helper.name if session.helper else ""
+    earlier = grants.in_force
+
+    def by_now() -> Answer | None:
+        return Answer(0, "y") if verdict.grants and set(verdict.grants) <= grants.in_force - earlier else None
+
     answer = await session.asker.ask(
         Question(
             "approval",
-            f"Allow {tool}{' outside the sandbox' * verdict.leaves_sandbox}?",
+            f"Allow {tool}{' outside the sandbox' * verdict.leaves_sandbox}{f' for {agent}' * bool(agent)}?",
             _options(verdict.grants, subject),
             verdict.reason + warning,
             call_id=call_id,
             subject=subject,
             diffs=diffs,
-        )
+            agent=agent,
+        ),
+        by_now,
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
         return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
-    grants = session.gate.grants
     if answer.key != "y":
         grants.for_session += verdict.grants
     if answer.key == "a":

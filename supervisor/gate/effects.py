@@ -17,6 +17,7 @@ class Effects(msgspec.Struct, frozen=True):
     host: str | None = None  # As `hosts.host_of` gives it.
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
     is_check: bool = False  # Its command tests the work, and is no part of it.
+    role: str | None = None  # Of the helper that it starts, whose own calls pass the gate one by one.
 
     @property
     def changed_paths(self) -> tuple[Path, ...]:

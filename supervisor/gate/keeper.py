@@ -12,7 +12,7 @@ from ..git import Git
 from ..processes.sandbox.planning import resolved
 from ..processes.sandbox.sandbox import Sandbox
 from ..settings.schema import Settings
-from ..workspace import Workspace
+from ..workspace import Mirror, Workspace
 from .effects import Effects
 from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
@@ -27,6 +27,12 @@ class Gate(msgspec.Struct, frozen=True):
     credentials: Credentials
     sandbox: Sandbox
     git: Git
+
+    def in_worktree(self, mirror: Mirror) -> "Gate":
+        """A rule about the project's files holds for their copies too."""
+        replace = msgspec.structs.replace
+        rules = [replace(rule, mirrors=(*rule.mirrors, mirror)) for rule in self.rules]
+        return replace(self, rules=rules, git=replace(self.git, folder=mirror.forth(self.git.folder)))
 
     async def policy(self, settings: Settings, workspace: Workspace) -> Policy:
         backend = await self.sandbox.backend(settings, workspace)

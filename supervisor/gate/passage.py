@@ -47,9 +47,8 @@ class Passage(msgspec.Struct, frozen=True):
         verdict = self.verdict
         if verdict.level == Level.DENY:
             is_for_the_mode = self.policy.mode != self.session.settings.permission
-            return verdict.reason.replace(
-                READ_ONLY, f"The {self.session.mode} mode is read-only.", is_for_the_mode
-            )
+            mode = self.session.errand or self.session.main.mode
+            return verdict.reason.replace(READ_ONLY, f"The {mode} mode is read-only.", is_for_the_mode)
         if verdict.level == Level.REWRITE:
             raise ToolError(f"Nothing was run. {verdict.reason}")
         if verdict.level == Level.ALLOW:

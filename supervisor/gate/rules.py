@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ import msgspec
 from ..errors import UsageError
 from ..settings.layers import Layer
 from ..tools.aliases import tools_named
+from ..workspace import Mirror
 from .hosts import host_of, plain_host, without_port
 
 Action = Literal["allow", "ask", "deny"]
@@ -31,6 +33,7 @@ class Rule(msgspec.Struct, frozen=True):
     pattern: str | None  # None covers every call.
     bases: tuple[str, ...] = ()  # The folders that a relative path may start from.
     is_users: bool = True
+    mirrors: tuple[Mirror, ...] = ()  # It covers the same paths in these worktrees, the outermost first.
 
     def __str__(self) -> str:
         return f"the {self.action} rule {self.text} in {self.source}"
@@ -67,6 +70,12 @@ class Rule(msgspec.Struct, frozen=True):
         """With `or_below`, a folder also matches if it holds the place that the pattern starts from."""
         if self.pattern is None:
             return True
+        originals = itertools.accumulate(
+            reversed(self.mirrors), lambda p, mirror: mirror.back(p), initial=path
+        )
+        return any(self._matches_path(one, or_below) for one in originals)
+
+    def _matches_path(self, path: Path, or_below: bool) -> bool:
         for pattern in self.path_patterns():
             # `a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it.
             forms = {pattern, pattern.replace("/**/", "/"), pattern.removesuffix("/**"), f"{pattern}/*"}
@@ -81,7 +90,10 @@ class Rule(msgspec.Struct, frozen=True):
         pattern = os.path.expanduser(self.pattern or "**")
         written = [os.path.normpath("/" + os.path.join(base, pattern).lstrip("/")) for base in self.bases]
         real_home = os.path.realpath(home := os.path.expanduser("~"))
-        return written + [real_home + one.removeprefix(home) for one in written if one.startswith(f"{home}/")]
+        written += [real_home + one.removeprefix(home) for one in written if one.startswith(f"{home}/")]
+        for mirror in self.mirrors:
+            written += [str(mirror.forth(Path(one))) for one in written]
+        return list(dict.fromkeys(written))
 
 
 def read_rules(layers: Iterable[Layer], workspace: Path) -> list[Rule]:

@@ -35,6 +35,7 @@ def make_gate(
         Path(own.spool),
         Path(own.cache),
         Path(own.tmp),
+        home / "worktrees",
         *[root] * (home in root.parents),
     ]
     rules, grants = read_rules(configuration.layers, root), Grants(home, root, configuration.settings)

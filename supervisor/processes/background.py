@@ -62,6 +62,7 @@ class BackgroundJobs:
     def adopt(self, command: str, worker: Worker, capture: Capture) -> BackgroundJob:
         job = BackgroundJob(f"job-{len(self._journal.history.jobs) + 1}", command, worker, capture)
         capture.start_spool()
+        worker.label.purpose = job.name
         self._jobs[job.name] = job
         self._nursery.start_soon(self._drain, job)
         self._journal.append(JobChanged(job.name, is_running=True))

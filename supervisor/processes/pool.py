@@ -5,9 +5,10 @@ from contextlib import asynccontextmanager
 
 import trio
 
+from ...protocol.system.keys import is_key_variable
 from .sandbox.profile import Launch, Profile
 from .table import ProcessTable
-from .worker import JobFailedError, Worker, WorkerKind
+from .worker import MAIN, JobFailedError, Worker, WorkerKind
 
 # About what starting a worker costs, so a short job is waited for and a long one is not.
 _WAIT_FOR_BUSY_S = 0.1
@@ -25,7 +26,9 @@ class WorkerPool:
         table: ProcessTable,
         env: Mapping[str, str],
         launch: Callable[[Profile | None], Launch],
+        owner: str = MAIN,
     ) -> None:
+        self._owner = owner
         self._nursery, self._table, self._env, self._launch = nursery, table, env, launch
         self._idle: dict[Worker, _Key] = {}  # The one that was used last comes last.
         self._busy: dict[Worker, _Key] = {}
@@ -40,8 +43,10 @@ class WorkerPool:
 
     def start(self, kind: WorkerKind, profile: Profile | None) -> Worker:
         """One that is the caller's alone."""
-        worker = Worker(kind)
-        self._nursery.start_soon(worker.live, self._table, self._env, self._launch(profile))
+        worker = Worker(kind, self._owner)
+        # The user may have passed keys through, but that is for commands, which get theirs with each job.
+        env = {name: value for name, value in self._env.items() if not is_key_variable(name)}
+        self._nursery.start_soon(worker.live, self._table, env, self._launch(profile))
         return worker
 
     @asynccontextmanager

@@ -7,12 +7,22 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
+import msgspec
 import trio
 
 from ...protocol.system import prctl
 from ...protocol.system.descendants import children, kill_descendants
 
 _REAP_S = 2.0
+
+
+class Label(msgspec.Struct):
+    """What people are told of a child."""
+
+    owner: str
+    purpose: str
+    is_sandboxed: bool
+    is_loop: bool = False  # Its owner ends with it.
 
 
 class ProcessTable:
@@ -22,14 +32,19 @@ class ProcessTable:
         prctl.adopt_orphans()
         # A shell may have handed us children of its own, as in `bosun run > >(tee log)`.
         self._known = set(children(os.getpid()))
+        self.labels: dict[int, Label] = {}
 
     @asynccontextmanager
-    async def open(self, argv: Sequence[str], **options: Any) -> AsyncIterator[subprocess.Popen[Any]]:
+    async def open(
+        self, argv: Sequence[str], label: Label | None = None, **options: Any
+    ) -> AsyncIterator[subprocess.Popen[Any]]:
         """A child in a session of its own. When the block ends, so has the child's whole tree."""
         streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         # Not trio's open_process: that spawns from a pool thread, and a sandbox dies with its parent thread.
         process = subprocess.Popen(argv, start_new_session=True, **(streams | options))  # noqa: ASYNC220
         self._known.add(process.pid)
+        if label:
+            self.labels[process.pid] = label
         try:
             yield process
         finally:
@@ -37,6 +52,7 @@ class ProcessTable:
             with trio.move_on_after(_REAP_S, shield=True):
                 await wait_for_exit(process)
             self._known.remove(process.pid)
+            self.labels.pop(process.pid, None)
             kill_descendants(spare=self._known)
 
     async def read_output(self, argv: Sequence[str], max_bytes: int, **options: Any) -> bytes | None:

@@ -3,7 +3,7 @@
 import socket
 import sys
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 import trio
 
@@ -12,10 +12,12 @@ from ...protocol.jobs import Failed, Job, Report
 from ...protocol.wire import FrameError
 from ..errors import ToolError
 from .sandbox.profile import Launch
-from .table import ProcessTable, wait_for_exit
+from .table import Label, ProcessTable, wait_for_exit
 
-WorkerKind = Literal["shell", "files", "checkpoints"]
+WorkerKind = Literal["shell", "files", "checkpoints", "subagent"]
 R = TypeVar("R", bound=Report)
+
+MAIN = "main"  # The owner of what no helper owns.
 
 # Time for a worker to finish a write and end its own tree, before that is done for it.
 _GRACE_S = 1.0
@@ -27,6 +29,7 @@ class WorkerError(ToolError):
             f"The {kind} worker {fault}, and its processes were ended. The call may have had some of its "
             "effects: check before repeating it. The next call gets a new worker."
         )
+        self.fault = fault
 
 
 class JobFailedError(ToolError):
@@ -40,8 +43,9 @@ class DiskFullError(JobFailedError):
 class Worker:
     """Usable at once: a job waits in the pipe until the process has started."""
 
-    def __init__(self, kind: WorkerKind) -> None:
+    def __init__(self, kind: WorkerKind, owner: str = MAIN) -> None:
         self.kind: WorkerKind = kind
+        self.label = Label(owner, f"{kind} worker", is_sandboxed=False)
         ours, self._theirs = socket.socketpair()
         self._channel = FrameChannel[Report](ours, Report)
         self._life = trio.CancelScope()
@@ -57,9 +61,10 @@ class Worker:
         descriptor = self._theirs.fileno()
         # -P and -E keep the workspace and the user's PYTHONPATH off the worker's import path.
         argv = [*launch.argv, sys.executable, "-P", "-E", "-m", f"bosun.workers.{self.kind}", str(descriptor)]
+        self.label.is_sandboxed = bool(launch.argv)
         try:
             async with table.open(
-                argv, pass_fds=[descriptor, *launch.descriptors], env=env, cwd="/"
+                argv, self.label, pass_fds=[descriptor, *launch.descriptors], env=env, cwd="/"
             ) as process:
                 self._theirs.close()
                 try:
@@ -82,6 +87,11 @@ class Worker:
         self._life.cancel()
         with trio.CancelScope(shield=True):  # A cancelled turn must still see its processes gone.
             await self._gone.wait()
+
+    async def watch(self) -> NoReturn:
+        """Raises once the process has ended, for a caller that is not reading its pipe meanwhile."""
+        await self._gone.wait()
+        raise WorkerError(self.kind, self._fault)
 
     async def send(self, job: Job) -> None:
         try:

@@ -52,6 +52,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     name: str
     window: int | None = None
     takes_images: bool | None = None
+    slots: int | None = None  # How many requests it answers at once.
 
 
 class Tuning(msgspec.Struct, frozen=True, kw_only=True):

@@ -55,7 +55,8 @@ def pick(models: list[ModelInfo], name: str) -> ModelInfo | None:
 
 
 def llamacpp_props(props: Any) -> ModelInfo:
-    return ModelInfo("", _count(props, "default_generation_settings.n_ctx"), _takes_images(props))
+    window = _count(props, "default_generation_settings.n_ctx")
+    return ModelInfo("", window, _takes_images(props), _count(props, "total_slots"))
 
 
 def ollama_show(shown: Any) -> ModelInfo:

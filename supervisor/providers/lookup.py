@@ -61,6 +61,7 @@ async def describe_model(model: Model) -> ModelInfo:
         model.endpoint.model,
         next((info.window for info in known if info.window), None),
         next((info.takes_images for info in known if info.takes_images is not None), None),
+        next((info.slots for info in known if info.slots), None),
     )
 
 

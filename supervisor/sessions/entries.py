@@ -83,6 +83,7 @@ class Spent(Message, frozen=True):
     """A request whose reply is no part of the conversation."""
 
     usage: Usage
+    model: ModelChosen | None = None  # A helper's. Otherwise it is the one in use.
 
 
 class Rewound(Message, frozen=True):

@@ -48,6 +48,9 @@ def _paragraphs(entry: Entry) -> Iterator[str]:
             yield "\n".join(f"{number}. {_plain(step)}" for number, step in enumerate(steps, 1))
         case events.Finding():
             yield f"- **{entry.severity}** {_plain(entry.path)}:{entry.line}: {_plain(entry.message)}"
+        case events.HelperEnded(call_id=None):
+            yield f"**{_plain(entry.name)}** ({entry.status}): {_plain(entry.task)}"
+            yield _fenced(entry.summary)
         case events.Error(message=message):
             yield f"> {_plain(message)}"
         case Cleared():

@@ -59,8 +59,8 @@ class History(msgspec.Struct):
             case Assistant():
                 self.call_ids.update(call.id for call in entry.calls)
                 self._charge(entry.usage)
-            case Spent(usage=usage):
-                self._charge(usage)
+            case Spent(usage=usage, model=model):
+                self._charge(usage, model)
             case ModelChosen():
                 self.model = entry
             case JobChanged(name=name, is_running=is_running):
@@ -111,6 +111,6 @@ class History(msgspec.Struct):
             self.told |= {p.topic: p.text for p in message.parts if isinstance(p, Note) and p.topic}
             self.untold = []
 
-    def _charge(self, usage: Usage) -> None:
-        if self.model:
-            self.charges.append(Charge(self.model, usage))
+    def _charge(self, usage: Usage, model: ModelChosen | None = None) -> None:
+        if model := model or self.model:
+            self.charges.append(Charge(model, usage))

@@ -12,7 +12,7 @@ import msgspec
 from ...protocol.interaction import Cleared
 from ..errors import UserError
 from ..redaction import Redactor
-from .entries import Entry, Rewound
+from .entries import Entry, Rewound, Spent
 from .history import History
 from .lines import line_of
 from .reading import JOURNAL_NAME, Saved, parse_journal
@@ -23,6 +23,7 @@ class Journal:
     def __init__(self, folder: Path, file: BinaryIO, redactor: Redactor) -> None:
         self.folder, self.spool = folder, folder / "spool"
         self._file, self._redactor = file, redactor
+        self._payer: Journal | None = None
         file.seek(0)
         content = file.read()
         saved = parse_journal(content, folder.name)
@@ -64,9 +65,17 @@ class Journal:
             ) from None
         self._size += len(line)
         self.entries.append(entry)
+        charged = len(self.history.charges)
         self.history.apply(entry)
         if isinstance(entry, Rewound):
             self.history.follow(self.line)
+        if self._payer:
+            for charge in self.history.charges[charged:]:
+                self._payer.append(Spent(charge.usage, charge.model))
+
+    def belong_to(self, parent: "Journal") -> None:
+        """For a helper's: its parent pays for its requests, and can read what it has spooled."""
+        self._payer, self.spool = parent, parent.spool
 
     def since_clearing(self) -> list[Entry]:
         """The present conversation, whole, whatever has been compacted."""

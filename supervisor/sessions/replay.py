@@ -25,12 +25,14 @@ from .entries import Entry, UserRan
 _BATCH = 50  # Few frames, and still none near the size limit.
 
 
-def replay(entries: Sequence[Entry]) -> Iterator[Past]:
-    events = list(_events(entries))
+def replay(entries: Sequence[Entry], *, is_running: bool = False) -> Iterator[Past]:
+    events = list(
+        _events(entries, "It has no result yet." if is_running else "bosun stopped before its result.")
+    )
     return (Past(tuple(events[at : at + _BATCH])) for at in range(0, len(events), _BATCH))
 
 
-def _events(entries: Sequence[Entry]) -> Iterator[Happening]:
+def _events(entries: Sequence[Entry], unanswered: str) -> Iterator[Happening]:
     """A call starts where the journal first speaks of it, and ends with its result."""
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
     waiting: dict[str, ToolCall] = {}
@@ -55,9 +57,7 @@ def _events(entries: Sequence[Entry]) -> Iterator[Happening]:
             waiting |= {call.id: call for call in entry.calls if call.id in results}
             for call in (call for call in entry.calls if call.id not in results):
                 yield (started := _started(call, None))
-                yield from _ended(
-                    started.name, ToolResult(call.id, "bosun stopped before its result.", "interrupted")
-                )
+                yield from _ended(started.name, ToolResult(call.id, unanswered, "interrupted"))
 
 
 def _shown(entry: Entry) -> Iterator[Happening]:

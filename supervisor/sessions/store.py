@@ -25,23 +25,22 @@ class Listed(msgspec.Struct, frozen=True):
     summary: Summary
 
 
+def begin_journal(folder: Path, workspace: Path, entries: Sequence[Entry] = ()) -> None:
+    header = Header(FORMAT_VERSION, folder.name, valid_text(str(workspace)), time.time())
+    (folder / JOURNAL_NAME).write_bytes(msgspec.json.Encoder().encode_lines([header, *entries]))
+
+
 class SessionStore:
     def __init__(self, home: Path) -> None:
         self._home = home
         self.folder = home / "sessions"
 
     def create(self, workspace: Path, entries: Sequence[Entry] = ()) -> Path:
-        header = Header(
-            version=FORMAT_VERSION,
-            id=f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}",
-            cwd=valid_text(str(workspace)),
-            at=time.time(),
-        )
-        folder = self.folder / header.id
+        folder = self.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         try:
             for level in (self._home, self.folder, folder):
                 level.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (folder / JOURNAL_NAME).write_bytes(msgspec.json.Encoder().encode_lines([header, *entries]))
+            begin_journal(folder, workspace, entries)
         except OSError as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise UserError(f"Cannot save a session in {self.folder}: {error.strerror}.") from None

@@ -19,6 +19,9 @@ class Configuration(msgspec.Struct, frozen=True):
     layers: list[Layer]
     settings: Settings
     warnings: tuple[str, ...] = ()
+    agent_files: dict[Path, bytes] = msgspec.field(
+        default_factory=dict
+    )  # The project's, if they are trusted.
 
     def under(self, layer: Layer) -> "Configuration":
         layers = [*self.layers, layer]
@@ -33,4 +36,6 @@ async def load_configuration(
     project = read_project(folder, home, merge(users), warnings)
     trust = await settle_trust(project, home, request, env, ask, warnings)
     layers = [*users, *project.layers(trust), *for_this_run]
-    return Configuration(home, folder, layers, merge(layers), tuple(warnings))
+    trusted = project.agent_files if project.is_covered_by(trust) else {}
+    agent_files = {project.folder / name: content for name, content in trusted.items()}
+    return Configuration(home, folder, layers, merge(layers), tuple(warnings), agent_files)

@@ -31,6 +31,8 @@ _CONSEQUENCES = {
     "provider": "your requests go to this provider",
     "prices": "your budget is counted at these prices",
     "check_command": "this runs after each turn that changes files",
+    "worktree_setup": "this runs, without asking you, in each new worktree",
+    "worktree_include": "these ignored files are copied to each new worktree",
     "permission": "fewer changes ask you first",
     "permissions.allow": "these run without asking you",
     "network.allow": "these hosts are reached without asking you",

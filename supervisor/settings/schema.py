@@ -8,6 +8,8 @@ from msgspec import Meta
 from ...protocol.interaction import Notify, Theme
 from ..providers.base import Effort
 
+MAX_HELPERS = 64
+
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
@@ -64,6 +66,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     check_command: str | None = None
     find_checks: bool = True
     check_timeout_secs: Seconds = 600
+    verify: bool = False
+
+    max_parallel_helpers: Annotated[int, Meta(ge=1, le=MAX_HELPERS)] | None = None
+    max_concurrent_workflows: Annotated[int, Meta(ge=1, le=MAX_HELPERS)] = 2
+    worktree_include: tuple[str, ...] = ()
+    worktree_setup: str | None = None
 
     permission: Permission = "ask"
     permissions: RuleLists = RuleLists()

@@ -11,7 +11,7 @@ from ...protocol.text import valid_text
 from ..asking import Ask
 from ..errors import UsageError, did_you_mean
 from .checking import parse_object, read_small_file
-from .project import Project, Trust
+from .project import Project, Trust, digest_of
 from .reach import NAMED_KEYS
 from .saving import editing
 
@@ -22,9 +22,11 @@ async def settle_trust(
     project: Project, home: Path, request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
 ) -> Trust | None:
     trust = _trust_by_digest(project, request, env) or standing_trust(project, home)
-    if trust is None and project.wishes and ask:
-        return await ask_for_trust(project, home, ask)
+    is_open = project.needs_trust and not project.is_covered_by(trust)
+    if is_open and ask:
+        return await ask_for_trust(project, home, ask, otherwise=trust)
     refused = dict.fromkeys(wish.key for wish in project.wishes if not project.is_granted(wish, trust))
+    refused |= {"agent files": None} if is_open and project.agent_files else {}
     if refused and not ask:
         warnings.append(
             f"Ignored project settings that are not trusted: {', '.join(refused)}.{_changes(project, home)} "
@@ -34,22 +36,24 @@ async def settle_trust(
 
 
 def standing_trust(project: Project, home: Path) -> Trust | None:
-    stored = _stored(project, home) if project.wishes else None
-    return stored if stored and stored.files == project.files else None
+    stored = _stored(project, home) if project.needs_trust else None
+    return stored if stored and stored.files in (project.files, project.settings_files) else None
 
 
-async def ask_for_trust(project: Project, home: Path, ask: Ask) -> Trust | None:
+async def ask_for_trust(
+    project: Project, home: Path, ask: Ask, otherwise: Trust | None = None
+) -> Trust | None:
     named = project.named_keys
-    has_others = any(wish.key not in named for wish in project.wishes)
+    has_others = project.agent_files or any(wish.key not in named for wish in project.wishes)
     options = [
         Option("y", "trust all of this"),
         *[Option("e", f"all except {' and '.join(named)}")] * bool(named and has_others),
-        Option("n", "none of it"),
+        Option("n", "only what was trusted before" if otherwise else "none of it"),
     ]
     title = valid_text(f"Trust the settings in {project.folder}?{_changes(project, home)}")
     answer = await ask(Question("confirm", title, tuple(options), project.report(), default="n"))
     if answer.key not in ("y", "e"):
-        return None
+        return otherwise
     trust = Trust(project.files, named if answer.key == "y" else ())
     with editing(home / _STORE) as stored:
         stored[str(project.folder)] = msgspec.to_builtins(trust)
@@ -78,6 +82,8 @@ def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) ->
         if keys:
             raise UsageError("--trust-project-allow needs --trust-project. `bosun trust --print` gives both.")
         return None
+    if digest.strip() == digest_of(project.settings_files):
+        return Trust(project.settings_files, keys)
     if digest.strip() != project.digest:
         raise UsageError(
             "The digest given to --trust-project is not that of "

@@ -62,7 +62,7 @@ _SEVERITIES = {
     "warning": ("medium", "moderate", "warn"),
     "note": ("info", "low", "minor", "nit", "suggestion"),
 }
-_CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir")
+_CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir", "apply_branch")
 
 ALIASES = {
     "Bash": Alias("run_command"),
@@ -81,6 +81,9 @@ ALIASES = {
     "TodoWrite": Alias("todo_write"),
     "ExitPlanMode": Alias("exit_plan", translate=_plan),
     "report_finding": Alias("report_finding", translate=_finding),
+    "Task": Alias("task"),
+    "Agent": Alias("task"),
+    "spawn_subagent": Alias("task"),
     "KillShell": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
 }
@@ -100,6 +103,8 @@ ARGUMENT_ALIASES = {
     "destination": "to",
     "shell_id": "name",
     "bash_id": "name",
+    "subagent_type": "role",
+    "task": "prompt",
 }
 # These describe a call or its display, and change nothing about what it does.
 IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit"})
@@ -134,6 +139,8 @@ def translate_arguments(arguments: Arguments, known: tuple[str, ...]) -> Argumen
             # Claude Code counts milliseconds, other agents seconds, and nobody means less than a second.
             ours["timeout_secs"] = amount / 1000 if amount >= 1000 else amount
             del ours["timeout"]
+        case {"isolation": "worktree"} if "isolate" in known:
+            ours["isolate"] = bool(ours.pop("isolation"))
         case {"-i": bool(ignore_case), "pattern": str(pattern)}:
             ours["pattern"] = "(?i)" * ignore_case + pattern
             del ours["-i"]

@@ -1,6 +1,7 @@
 """What a tool is. Its fields are its arguments, its docstring is what the model reads about it."""
 
 import os
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import msgspec
@@ -50,6 +51,7 @@ class Call(msgspec.Struct):
     tally: Tally = msgspec.field(default_factory=Tally)  # Of its turn.
     is_unasked: bool = False  # bosun makes it, not the model.
     conclusion: Shown | None = None  # Shown after its result.
+    before_a_change: Callable[[], Awaitable[None]] | None = None  # For a helper that works in its place.
 
     @property
     def max_bytes(self) -> int:
@@ -84,6 +86,10 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def completed(self, session: Session) -> "Tool":
         """With the arguments that default to something of the session's."""
+        return self
+
+    async def prepared(self, call: Call) -> "Tool":
+        """For a tool that has to look something up before it can tell its effects."""
         return self
 
     def effects(self, paths: Paths) -> Effects:

@@ -1,6 +1,6 @@
 """Every tool, and when it is offered. A new tool is a module and a row here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import msgspec
@@ -14,6 +14,7 @@ from .aliases import canonical_name
 from .arrange import CreateDir, MovePath, RemovePath
 from .base import Call, Result, Tool
 from .checking import CheckWork
+from .delegating import ApplyBranch, Task
 from .edit import EditFile, MultiEdit, WriteFile
 from .findings import ReportFinding
 from .finish import Finish
@@ -41,6 +42,8 @@ class LoadTools(Tool, frozen=True):
     async def run(self, call: Call) -> Result:
         journal = call.session.journal
         wanted = {tool.tool_name(): tool for tool in map(find_tool, self.names)}
+        for name in wanted:
+            require_permitted(call.session, name)
         prefix = journal.history.prefix
         assert prefix, "a call follows a request"
         offered = {schema.name for schema in prefix.tools}
@@ -49,7 +52,7 @@ class LoadTools(Tool, frozen=True):
         return Result(f"You can now call {', '.join(wanted)}.")
 
 
-FROM_THE_START = (ReadFile, WriteFile, EditFile, RunCommand, GrepFiles, FindFiles, TodoWrite)
+FROM_THE_START = (ReadFile, WriteFile, EditFile, RunCommand, GrepFiles, FindFiles, TodoWrite, Task)
 ON_DEMAND = (
     MultiEdit,
     ApplyPatch,
@@ -63,7 +66,9 @@ ON_DEMAND = (
     RunWithSecrets,
     CheckWork,
     SaveMemory,
+    ApplyBranch,
 )
+ONLY_READING = (ReadFile, ReadManyFiles, ListDir, GrepFiles, FindFiles, TodoWrite, ReadServerLog)
 WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
     Question: lambda session: session.attendance == "present",
     ExitPlan: lambda session: session.attendance == "present" or session.mode == "plan",
@@ -75,10 +80,15 @@ TOOLS: dict[str, type[Tool]] = {
 
 
 def first_offer(session: Session) -> tuple[ToolSchema, ...]:
+    def permitted(tools: Iterable[type[Tool]]) -> list[type[Tool]]:
+        return [tool for tool in tools if may_call(session, tool.tool_name())]
+
+    if not permitted([LoadTools]):
+        return tuple(map(schema_of, permitted((*FROM_THE_START, *ON_DEMAND))))
     loader = schema_of(LoadTools)
-    description = f"{loader.description} {', '.join(tool.tool_name() for tool in ON_DEMAND)}."
+    description = f"{loader.description} {', '.join(tool.tool_name() for tool in permitted(ON_DEMAND))}."
     return (
-        *map(schema_of, FROM_THE_START),
+        *map(schema_of, permitted(FROM_THE_START)),
         msgspec.structs.replace(loader, description=description),
         *for_the_situation(session),
     )
@@ -86,6 +96,15 @@ def first_offer(session: Session) -> tuple[ToolSchema, ...]:
 
 def for_the_situation(session: Session) -> list[ToolSchema]:
     return [schema_of(tool) for tool, is_called_for in WHEN_CALLED_FOR.items() if is_called_for(session)]
+
+
+def may_call(session: Session, name: str) -> bool:
+    return session.helper is None or session.helper.may_call(name) or name == Finish.tool_name()
+
+
+def require_permitted(session: Session, name: str) -> None:
+    if not may_call(session, name):
+        raise InvalidCallError(f"As this helper, you do not have {name}. Use the tools in your list.")
 
 
 def is_tool(name: str) -> bool:

@@ -30,7 +30,7 @@ class ChangingTool(Tool, frozen=True):
         removes = [change.path for change in changes if isinstance(change, Move | Remove)]
         writes = [c.to if isinstance(c, Move) else c.path for c in changes if not isinstance(c, Remove)]
         effects = Effects(writes=tuple(map(_path, writes)), removes=tuple(map(_path, removes)))
-        _check_fence(effects, paths.workspace)
+        check_fence(effects, paths.workspace)
         return effects
 
     async def preview(self, call: Call) -> tuple[Diff, ...]:
@@ -85,11 +85,12 @@ def _carry_what_was_seen(journal: Journal, move: Move) -> None:
             journal.append(FileSeen(name, None))
 
 
-def _check_fence(effects: Effects, workspace: Workspace) -> None:
+def check_fence(effects: Effects, workspace: Workspace) -> None:
     for path in effects.changed_paths:
         if not workspace.holds(path):
             raise InvalidCallError(
-                f"{workspace.show(path)} is outside the workspace, {workspace.root}. "
+                workspace.redirection(path)
+                or f"{workspace.show(path)} is outside the workspace, {workspace.root}. "
                 "The file tools change nothing there: use a path inside it, "
                 "or ask the user to add that folder."
             )

@@ -39,7 +39,7 @@ class CheckWork(Tool, frozen=True):
             )
             if not result.failed and self.command == _all_checks(session):
                 call.tally.unchecked.clear()
-                call.tally.checks_fail = False
+                call.tally.checks_fail, call.tally.verdicts = False, [call.conclusion]
             elif self.command == session.settings.check_command:
                 call.tally.checks_fail = True
         return result

@@ -1,5 +1,6 @@
 """The one path of every tool call: parse, effects, gate, checkpoint, run, bound, journal, event."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,6 +21,7 @@ from ..session import Session
 from ..sessions.entries import UserRan
 from ..workspace import Paths
 from .base import Call, Tool
+from .catalog import require_permitted
 from .parsing import parse_call
 from .running import run_call
 from .showing import ended_event, started_event
@@ -47,6 +49,11 @@ class _Parsed(msgspec.Struct, frozen=True):
             else event
         )
 
+    def valid_tool(self) -> Tool:
+        if isinstance(self.tool, InvalidCallError):
+            raise self.tool
+        return self.tool
+
     @property
     def name(self) -> str:
         return self.tool.tool_name() if isinstance(self.tool, Tool) else self.written.name
@@ -69,7 +76,8 @@ class Dispatcher:
         waiting = {call.id: _parse(call, self._session) for call in calls}
 
         async def take(parsed: _Parsed) -> None:
-            async with self._limiter:
+            # Helpers have a limit of their own.
+            async with contextlib.nullcontext() if self._foreseen(parsed).role else self._limiter:
                 await self._answer(waiting.pop(parsed.written.id))
 
         try:
@@ -79,6 +87,7 @@ class Dispatcher:
                     async with trio.open_nursery() as nursery:
                         for parsed in neighbours:
                             nursery.start_soon(take, parsed)
+                            await trio.lowlevel.checkpoint()  # Otherwise trio may start them backwards.
                 else:
                     for parsed in neighbours:
                         await take(parsed)
@@ -93,11 +102,14 @@ class Dispatcher:
         return await self._answer(_Parsed(ToolCall(f"own_{os.urandom(6).hex()}", "", ""), tool, remark))
 
     def _only_reads(self, parsed: _Parsed) -> bool:
-        try:
-            _, effects = _effects(parsed, Paths(self._session.workspace))
-        except InvalidCallError:
-            return False
+        effects = self._foreseen(parsed)
         return effects.only_reads and not effects.changes_session
+
+    def _foreseen(self, parsed: _Parsed) -> Effects:
+        try:
+            return parsed.valid_tool().effects(Paths(self._session.workspace))
+        except InvalidCallError:
+            return Effects(changes_session=True)
 
     async def _answer(self, parsed: _Parsed) -> ToolResult:
         session = self._session
@@ -108,6 +120,7 @@ class Dispatcher:
             self._count,
             tally=self._tally,
             is_unasked=parsed.is_unasked,
+            before_a_change=self._before_a_change,
         )
         status: CallStatus
         try:
@@ -141,7 +154,8 @@ class Dispatcher:
         session = self._session
         try:
             # Worked out again at its turn: an earlier call may have made or moved a link.
-            tool, effects = _effects(parsed, call.paths)
+            tool = await parsed.valid_tool().prepared(call)
+            effects = tool.effects(call.paths)
             passage = await approach(session, parsed.name, effects, call.paths)
             call.side = passage.side
             if self._before_a_change and not passage.facts.only_reads and passage.verdict.level <= Level.ASK:
@@ -185,15 +199,11 @@ class Dispatcher:
 
 def _parse(call: ToolCall, session: Session) -> _Parsed:
     try:
-        return _Parsed(call, parse_call(call).completed(session))
+        tool = parse_call(call)
+        require_permitted(session, tool.tool_name())
+        return _Parsed(call, tool.completed(session))
     except InvalidCallError as error:
         return _Parsed(call, error)
-
-
-def _effects(parsed: _Parsed, paths: Paths) -> tuple[Tool, Effects]:
-    if isinstance(parsed.tool, InvalidCallError):
-        raise parsed.tool
-    return parsed.tool, parsed.tool.effects(paths)
 
 
 def _bounded(text: str, call: Call) -> str:

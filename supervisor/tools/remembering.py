@@ -22,7 +22,7 @@ class SaveMemory(Tool, frozen=True):
             raise ToolError("The note is empty.")
         try:
             note = session.redactor.text(self.note)
-            Memory(session.home, session.workspace.root).change(lambda notes: [*notes, note])
+            Memory(session.home, session.configuration.folder).change(lambda notes: [*notes, note])
         except (UsageError, OSError) as error:
             raise ToolError(f"Not saved. {error}") from None
         return Result("Saved.")

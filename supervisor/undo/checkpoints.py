@@ -26,7 +26,7 @@ from ..processes.pool import WorkerPool
 from ..processes.sandbox.folders import project_name
 from ..processes.sandbox.profile import Access, Profile
 from ..processes.worker import DiskFullError, Worker, WorkerError
-from ..settings.project import PROJECT_FOLDER
+from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
 from ..settings.schema import Settings
 from ..workspace import Workspace
 from .gaps import described
@@ -170,7 +170,9 @@ class Checkpoints:
     ) -> R:
         """Without an access, the worker that is there is kept: it may be in the middle of a recording."""
         worker = await self._worker_for(site, access)
-        folders, skipped = site.workspace.folders, self._gate.credentials.stores
+        folders = site.workspace.folders
+        # Other sessions work in those worktrees, and an undo here must not take back what they did.
+        skipped = [*self._gate.credentials.stores, *(folder / WORKTREES_FOLDER for folder in folders)]
         whole = job(
             store=os.fsencode(self._store),
             folders=tuple(map(os.fsencode, folders)),

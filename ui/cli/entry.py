@@ -32,14 +32,11 @@ def _run(arguments: list[str]) -> int:
     options, words = take_options(arguments)
     if options.has("--version"):
         return _print_version()
-    if options.has("--yes") and words[:1] != ["plan"]:
-        from .failure import CommandLineError
-
-        raise CommandLineError("--yes goes with `bosun plan` only. Did you mean --permission-mode auto?")
-    if not words:
-        return converse(options)
     if words[:1] in (["-c"], ["--continue"]):
         words[0] = "continue"
+    options.check_for("".join(words[:1]))
+    if not words:
+        return converse(options)
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
     if words and words[0] in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
         return TASK_COMMANDS[words[0]](options, *task)

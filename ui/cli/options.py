@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from .failure import CommandLineError
 
+NEEDS_A_TASK = '--attempts needs a task, as in: bosun run --attempts 3 "fix it". In a session, use /attempts.'
+
 
 class Option(NamedTuple):
     flag: str
@@ -46,6 +48,9 @@ OPTIONS = (
     Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
     Option("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
     Option("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
+    Option("--worktree", "NAME", "Work in .bosun/worktrees/NAME, on the branch bosun/NAME."),
+    Option("--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)),
+    Option("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
     Option("--yes", None, "For plan: approve the plan, and build it (also: -y)."),
     Option("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
     Option("--plain", None, "Line mode, in place of the full screen."),
@@ -66,6 +71,12 @@ class Options:
     def has(self, flag: str) -> bool:
         return bool(self.values(flag))
 
+    def check_for(self, command: str) -> None:
+        if self.has("--yes") and command != "plan":
+            raise CommandLineError("--yes goes with `bosun plan` only. Did you mean --permission-mode auto?")
+        if self.has("--attempts") and command not in ("run", "continue", "resume"):
+            raise CommandLineError(NEEDS_A_TASK)
+
     def opening(self, **fields: Any) -> dict[str, Any]:
         """The fields of the request that opens a session."""
         overrides = {option.setting: value for option, value in self._given if option.setting}
@@ -79,6 +90,7 @@ class Options:
             "added_folders": tuple(map(os.fsencode, self.values("--add-dir"))),
             "trust_digest": "".join(self.values("--trust-project")[-1:]) or None,
             "trust_keys": tuple(self.values("--trust-project-allow")),
+            "worktree": "".join(self.values("--worktree")[-1:]) or None,
             **fields,
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .failure import CommandLineError
-from .options import Options
+from .options import NEEDS_A_TASK, Options
 from .piped import task_with_piped_input
 
 
@@ -72,6 +72,8 @@ TASK_COMMANDS: dict[str, Callable[..., int]] = {
 def converse(options: Options, **fields: Any) -> int:
     if options.has("--json"):
         raise CommandLineError('--json needs a task, as in: bosun run --json "fix the failing test"')
+    if options.has("--attempts"):
+        raise CommandLineError(NEEDS_A_TASK)
     opening = options.opening(**fields)
     if can_use_the_screen(options):
         from ..tui.start import run_tui
@@ -109,6 +111,8 @@ def headless(options: Options, task: str, **fields: Any) -> int:
     from ..headless.run import run_headless
 
     opening = Open(**options.opening(**fields))
+    if counts := options.values("--attempts"):
+        task = f"/attempts {counts[-1]} {task}"
     return run_headless(
         opening, task, as_json=options.has("--json"), has_legacy_codes=_has_legacy_codes(options)
     )

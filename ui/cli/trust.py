@@ -42,7 +42,7 @@ def trust(
         print(
             f"{project.report() or f'Nothing in {name} needs trust.'}\n\n{trusting.flags_that_trust(project)}"
         )
-    elif not project.wishes:
+    elif not project.needs_trust:
         print(f"Nothing in {name} needs trust.")
     elif not Keyboard.is_there():
         raise CommandLineError(

@@ -12,6 +12,7 @@ EXIT_CODES: dict[Outcome, int] = {
     "budget_stop": 5,
     "step_limit": 6,
     "check_work_failed": 7,
+    "verification_failed": 8,
     "review_blocking": 9,
     "interrupted": 128 + signal.SIGINT,
 }

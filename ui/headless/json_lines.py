@@ -23,6 +23,7 @@ _PUBLISHED = (
     events.Plan,
     events.Verify,
     events.Finding,
+    events.HelperEnded,
     events.Notice,
     events.Error,
     Info,
@@ -43,13 +44,19 @@ class JsonLines:
         self._session_id = ""
 
     async def show(self, event: events.Event) -> None:
-        if isinstance(event, events.SessionStarted):
+        origin = {}
+        if isinstance(event, events.Relayed):
+            event, origin = event.event, {"agent": event.agent}
+        elif isinstance(event, events.Excerpt):
+            for one in event.events:
+                await self.show(events.Relayed(event.title, one))
+        elif isinstance(event, events.SessionStarted):
             self._session_id = event.session_id
         elif isinstance(event, events.StartFailed):
             await self._stderr.write(f"bosun: {printable(event.message)}\n")
             event = events.Error(event.message)
         if isinstance(event, _PUBLISHED) and event != events.Reply(""):
-            await self._stdout.write(json_line(msgspec.to_builtins(event)))
+            await self._stdout.write(json_line(msgspec.to_builtins(event) | origin))
 
     async def animate(self) -> None:
         pass

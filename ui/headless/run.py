@@ -10,6 +10,7 @@ import trio
 from ...protocol.events import (
     Error,
     Event,
+    Notice,
     Question,
     Reply,
     SessionStarted,
@@ -52,7 +53,7 @@ class _Run:
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
         self._stopped_by: int | None = None
-        self._has_session, self._began = False, 0.0
+        self._has_session, self._began, self._parting_words = False, 0.0, ""
         self._asking = trio.CancelScope()
         self._end: TurnEnded | CommandEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
@@ -79,6 +80,7 @@ class _Run:
         match event:
             case SessionStarted():
                 self._has_session, self._began = True, trio.current_time()
+                self._parting_words = event.parting_words
             case StartFailed(is_usage_error=True):
                 self._exit_code = USAGE_EXIT_CODE
             case Question():
@@ -113,6 +115,8 @@ class _Run:
             outcome = "failed" if end.outcome == "misused" else end.outcome
             seconds = trio.current_time() - self._began
             end = TurnEnded(outcome, self._last_reply, end.requests, end.usage, (), seconds, end.cost_usd)
+        if self._parting_words:
+            await self._printer.show(Notice(self._parting_words))
         await self._printer.conclude(end, self._exit_code)
         if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
             await Progress(self._stderr, self._stderr).show(

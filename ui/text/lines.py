@@ -52,6 +52,18 @@ def lines_for(event: events.Event) -> list[Line]:
             return _report_lines(event)
 
 
+def history_lines(event: events.Happening) -> list[Line]:
+    match event:
+        case events.Said(text=text):
+            return [Line(f"> {printable(text)}", "bold")]
+        case events.Reply(text=text) | events.Finish(summary=text):
+            return [Line(printable(text))] if text else []
+        case events.HelperEnded(name=name, status=status, summary=summary):
+            return [Line(one_line(f"{name}: {status}"), "bold"), Line(printable(summary), "dim")]
+        case _:
+            return lines_for(event)
+
+
 def _report_lines(event: events.Event) -> list[Line]:
     match event:
         case events.Plan(steps=steps):

@@ -8,6 +8,7 @@ import trio
 from ...protocol import events
 from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
+from .helpers import HelperLines
 from .lines import Line, closing_lines, lines_for
 from .outlet import Outlet
 
@@ -34,6 +35,7 @@ class Progress:
         self._glimpse = ""
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
+        self._helpers = HelperLines()
 
     async def show(self, event: events.Event) -> None:
         self._track(event)
@@ -54,8 +56,11 @@ class Progress:
             case Info() | Table() | Copy() | events.Finding() | events.Diff(id="") if not self._streams:
                 lines = [Line(event.text)] if isinstance(event, Copy) else lines_for(event)
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines))
-            case _ if lines := lines_for(event):
+            case _ if lines := self._lines_for(event):
                 await self.print(lines)
+
+    def _lines_for(self, event: events.Event) -> list[Line]:
+        return self._helpers.lines_for(event) if isinstance(event, events.OfHelpers) else lines_for(event)
 
     async def animate(self) -> None:
         for frame in itertools.cycle(_SPINNER if self._has_status else ""):
@@ -91,7 +96,7 @@ class Progress:
         await self._stdout.write(printable(text))
 
     def _track(self, event: events.Event) -> None:
-        if not isinstance(event, Incidental):
+        if not isinstance(event, Incidental | events.Relayed):
             self._errand = None
         match event:
             case events.Activity(text=text):
@@ -102,10 +107,12 @@ class Progress:
                 self._session_id = session_id
             case events.ModelAsked():
                 self._activity, self._glimpse = ("thinking", trio.current_time()), ""
-            case events.CallStarted() | events.Settled():
+            case events.CallStarted() | events.Settled() | events.HelperStarted():
                 self._activity, self._glimpse = ("running", trio.current_time()), ""
             case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
                 self._glimpse = (self._glimpse + text.replace("\n", " "))[-_GLIMPSE_CHARS:]
+            case events.Relayed(agent=agent, event=events.CallStarted(name=name, subject=subject)):
+                self._glimpse = f"{agent}: {name} {subject}"[:_GLIMPSE_CHARS]
             case events.CallOutput(tail=tail):
                 self._glimpse = "".join(tail.strip().splitlines()[-1:])[:_GLIMPSE_CHARS]
             case events.TurnEnded() | events.Question():

@@ -49,7 +49,7 @@ class BosunApp(App[None], inherit_bindings=False):
         super().__init__(driver_class=Driver, ansi_color=True)
         self.connection = Connection(process)
         self.failure: Exception | None = None
-        self.parting_words = ""
+        self.parting_words = self.words_on_worktree = ""
         self._opening, self._env, self._tour = opening, env, tour
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
         self._suspender = Suspender(self)
@@ -119,7 +119,7 @@ class BosunApp(App[None], inherit_bindings=False):
         async for event in self.connection.events():
             self._scene.apply(event)
             self._react(event)
-            is_stream = isinstance(event, events.Delta | events.CallOutput)
+            is_stream = isinstance(event, events.Delta | events.CallOutput | events.Relayed)
             self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
         if not self._exit:
             self._desktop.show_progress(False)
@@ -134,6 +134,8 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.StartFailed():
                 self.parting_words = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
+            case events.SessionStarted(branch=str()):
+                self.words_on_worktree = f"{printable(event.parting_words)}\n"
             case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""

@@ -48,7 +48,7 @@ class Footer:
 
     def apply(self, event: events.Event) -> None:
         now = time.monotonic()
-        if not isinstance(event, interaction.Incidental):
+        if not isinstance(event, interaction.Incidental | events.Relayed):
             self._errand = None
         match event:
             case events.Activity() | events.Retrying():
@@ -125,6 +125,7 @@ class Footer:
                 palette.warning if status.sandbox == "off" else dim,
             ),
             (4, f"+{counted(len(status.added_folders), 'dir')}" * bool(status.added_folders), dim),
+            (5, counted(status.workflows, "workflow") * bool(status.workflows), palette.accent),
             (5, counted(status.jobs, "job") * bool(status.jobs), palette.accent),
             (
                 5,

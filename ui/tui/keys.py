@@ -73,7 +73,7 @@ class Keys:
         elif key == "shift+tab":
             powers.send(NextMode())
         elif key == "ctrl+d" and not composer.draft.text:
-            powers.quit()
+            self._quit()
         elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
             powers.send(Detach())
         elif key == "ctrl+g":
@@ -113,7 +113,14 @@ class Keys:
             case "warn":
                 scene.footer.flash(ctrl_c.WARNING, ctrl_c.SECOND_PRESS_S)
             case "quit":
-                self._powers.quit()
+                self._quit()
+
+    def _quit(self) -> None:
+        footer = self._scene.footer
+        if footer.status.workflows and not footer.command_began:
+            self._powers.send(Prompt("/quit"))  # It asks first.
+        else:
+            self._powers.quit()
 
     def _unfold_all(self) -> None:
         self._scene.unfolds_all = not self._scene.unfolds_all

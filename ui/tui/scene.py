@@ -12,6 +12,7 @@ from .input.composer import Composer
 from .input.field import Panel
 from .input.questions import Questions, Reply
 from .transcript.blocks import Look, Remark
+from .transcript.helpers import live_rows
 from .transcript.history import Transcript
 from .transcript.mouse import Mouse
 from .transcript.viewport import Viewport
@@ -36,7 +37,7 @@ class Scene:
 
     @property
     def is_animated(self) -> bool:
-        is_working = self.footer.has_activity and not self.questions.shown
+        is_working = (self.footer.has_activity or bool(self.transcript.helpers)) and not self.questions.shown
         return is_working or bool(self.footer.flash_text) or self.questions.is_waiting
 
     @property
@@ -50,6 +51,8 @@ class Scene:
         self.footer.apply(event)
         composer = self.composer
         match event:
+            case events.SessionStarted(cwd=cwd, branch=str()):
+                self._folder = cwd
             case events.Question():
                 self.ask(event, self._send)
             case events.Settled():
@@ -69,7 +72,7 @@ class Scene:
                 composer.take_back(text)
 
     def ask(self, question: events.Question, reply: Reply) -> None:
-        if block := self.transcript.call(question.call_id):
+        if block := self.transcript.asked_about(question):
             block.ask(question.diffs)
         elif question.body:
             self.transcript.blocks.append(Remark(question.body, "code"))
@@ -84,7 +87,7 @@ class Scene:
     def frame(self, width: int, height: int) -> Panel:
         self.questions.show_next()
         palette, asking = self.palette, self.questions.shown
-        for block in self.transcript.running.values():
+        for block in self.transcript.under_way:
             if block.state == "running":
                 block.changed()  # Its spinner and its clock.
         is_cramped = asking is not None and height < _ROOMY_HEIGHT
@@ -96,10 +99,12 @@ class Scene:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
         gap = 0 if is_cramped else 1
         room = max(height - len(dock.rows) - 1 - gap, 0)
+        helpers = live_rows(self.transcript.helpers.values(), width, 0 if is_cramped else room // 2, palette)
+        room -= len(helpers)
         self.viewport.look = Look(width, palette, self._folder, self.unfolds_all)
         shown, selection = self.viewport.lay_out(room), self.mouse.selection
         rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
-        rows += [_BLANK] * (room + gap - len(rows))
+        rows += [_BLANK] * (room + gap - len(rows)) + helpers
         x, y = dock.cursor or (0, 0)
         whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
@@ -107,6 +112,8 @@ class Scene:
     def _hint(self) -> str:
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
+        if self.footer.is_busy and self.transcript.helpers:
+            return "esc stops all · /helpers opens or stops one"
         if self.footer.is_busy:
             return "esc stops · type to steer"
         return _MODE_HINTS.get(self.footer.status.mode, "Describe a task · / commands · @ files · ! shell")
@@ -125,7 +132,7 @@ class Scene:
         """A diff or a long body is only in the transcript."""
         blocks = self.transcript.blocks
         if question.diffs:
-            block = self.transcript.call(question.call_id)
+            block = self.transcript.asked_about(question)
         elif question.body and not question.call_id:
             block = blocks[-1]
         else:

@@ -45,6 +45,7 @@ def how_to_get_it(env: Mapping[str, str]) -> str:
 def arguments(profile: Profile, empty_file: str) -> list[str]:
     # Only as the first process of its own namespace does a worker take its whole tree with it when it dies.
     words = ["--unshare-pid", "--as-pid-1", "--die-with-parent", "--unshare-ipc", "--cap-drop", "ALL"]
+    words += ["--unshare-net"] * profile.is_sealed
     for capability in _OWNER_CAPABILITIES * profile.overrides_owners:
         words += ["--cap-add", capability]
     places = sorted([*profile.places, *_pins(profile)], key=lambda place: place.path)
@@ -64,8 +65,9 @@ def _mount(place: Place, empty_file: str) -> list[str]:
     if place.right == "none":
         # Not /dev/null: that cannot be opened here, and tools would stop where they now find no credentials.
         return ["--tmpfs", place.path] if place.is_folder else ["--ro-bind", empty_file, place.path]
-    writable = "--dev-bind" if place.path.startswith("/dev/") else "--bind"
-    return [writable if place.right == "write" else "--ro-bind", place.path, place.path]
+    # A place may have gone since it was planned, as a helper's worktree does when that helper ends.
+    writable = "--dev-bind-try" if place.path.startswith("/dev/") else "--bind-try"
+    return [writable if place.right == "write" else "--ro-bind-try", place.path, place.path]
 
 
 def _pins(profile: Profile) -> Iterator[Place]:

@@ -47,10 +47,14 @@ class Planner:
         )
 
     def plan(self, access: Access, settings: Settings, workspace: Workspace) -> Profile:
+        if access.is_sealed:
+            return self._sealed(workspace)
         tmp = None if self._reads_the_machines_tmp(access, workspace) else self._own.tmp
         repositories = list(filter(None, map(find_repository, workspace.folders)))
         rights: dict[str, Right] = dict.fromkeys([*self._sockets, *["/tmp"] * bool(tmp)], "none")
+        rights |= dict.fromkeys(map(str, workspace.hidden), "none")
         work = [str(path) for r in repositories for path in (r.top, r.common_dir)]
+        work += self._installations_in(workspace.hidden)
         _show(
             rights, [*self._needed, os.path.realpath("/etc/resolv.conf"), *work, *map(str, workspace.folders)]
         )
@@ -58,6 +62,8 @@ class Planner:
             rights |= _writable(workspace, repositories, access.writes_git)
         rights |= dict.fromkeys([*self._credentials.stores, *map(str, access.masked)], "none")
         rights[self._own.spool] = "read"
+        if workspace.hidden:
+            _show(rights, [str(r.top) for r in repositories[:1]])  # A helper's worktree is in bosun's home.
         if access.store:
             rights[str(access.store)] = "write"
         if access.writes:
@@ -70,6 +76,18 @@ class Planner:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
         return Profile(tuple(_places(rights)), tmp, settings.sandbox_network, self._links, overrides_owners)
+
+    def _sealed(self, workspace: Workspace) -> Profile:
+        closed = [*self._sockets, "/tmp", *map(str, (*workspace.folders, *workspace.hidden))]
+        rights: dict[str, Right] = dict.fromkeys((path for path in closed if path != "/"), "none")
+        _show(rights, self._needed)
+        rights |= dict.fromkeys(self._credentials.stores, "none")
+        return Profile(tuple(_places(rights)), None, has_network=False, is_sealed=True)
+
+    def _installations_in(self, trees: Iterable[Path]) -> list[str]:
+        """A program on PATH needs what is beside its folder, as in .venv/bin or node_modules/.bin."""
+        beside = map(os.path.dirname, self._needed)
+        return [folder for folder in beside if any(folder.startswith(f"{tree}/") for tree in trees)]
 
     def _reads_the_machines_tmp(self, access: Access, workspace: Workspace) -> bool:
         """People say "look at /tmp/error.log", and mean their own."""

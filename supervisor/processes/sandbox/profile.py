@@ -24,6 +24,7 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     has_network: bool = True
     links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
     overrides_owners: bool = False  # For root, in a workspace that belongs to someone else.
+    is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,6 +37,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     approved_writes: tuple[Path, ...] = ()
     masked: tuple[Path, ...] = ()
     store: Path | None = None  # For the checkpoint worker: a folder in bosun's home that it may write to.
+    is_sealed: bool = False  # For a helper's own process: no network, and nothing writable.
 
 
 class Launch(msgspec.Struct, frozen=True):

@@ -4,6 +4,7 @@ from ....protocol import events, interaction
 from ..drawing.palette import Role
 from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, Thought
 from .calls import CallBlock
+from .helpers import Doings, ExcerptBlock, HelperBlock
 from .reports import DiffBlock, FindingBlock, PlanBlock
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
@@ -20,6 +21,9 @@ class Transcript:
         self._growing: Thought | Answer | None = None
         self._arriving: list[Thought | Answer] = []  # The parts of a reply that has not ended.
         self._checklist: Checklist | None = None
+        self.helpers: dict[str, Doings] = {}
+        self._of_helpers: dict[str, Transcript] = {}
+        self._delegated: set[str | None] = set()  # Calls that a helper is shown in place of.
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -40,13 +44,29 @@ class Transcript:
             case events.TurnEnded(outcome=outcome):
                 self._settle()
                 self.blocks += [Remark(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
+            case events.HelperStarted() | events.Relayed() | events.HelperEnded() | events.Excerpt():
+                self._follow_helper(event)
             case _ if block := _block_for(event) or _report_block(event):
                 self.blocks.append(block)
             case _:
                 self._follow_call(event)
 
+    @property
+    def under_way(self) -> list[CallBlock]:
+        """With the helpers' calls."""
+        return [block for one in (self, *self._of_helpers.values()) for block in one.running.values()]
+
     def call(self, call_id: str | None) -> CallBlock | None:
         return self._calls.get(call_id or "")
+
+    def asked_about(self, question: events.Question) -> CallBlock | None:
+        """A helper's call is brought into view, since its diff is shown nowhere else."""
+        if question.agent not in self.helpers:
+            return self.call(question.call_id)
+        self.helpers[question.agent].is_asking = True
+        if (block := self._of_helpers[question.agent].call(question.call_id)) and block not in self.blocks:
+            self.blocks += [Remark(f"{question.agent} asks:"), block]
+        return block
 
     def break_off(self) -> None:
         """The supervisor has died."""
@@ -56,6 +76,9 @@ class Transcript:
         for call_id, block in self.running.items():
             block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
         self.running.clear()
+        self.helpers.clear()
+        for inner in self._of_helpers.values():
+            inner.break_off()
 
     def _show_banner(self, session: events.SessionStarted) -> None:
         if self.banner.session is None and len(self.blocks) > 1:  # It follows what was said during set-up.
@@ -88,15 +111,38 @@ class Transcript:
         elif isinstance(self._growing, kind):
             self._growing.extend(event.text)
 
+    def _follow_helper(self, event: events.OfHelpers) -> None:
+        match event:
+            case events.HelperStarted(name=name):
+                self.helpers[name], self._of_helpers[name] = Doings(event), Transcript()
+                self._stand_in_for(event.call_id)
+            case events.Relayed(agent=name, event=inner) if name in self.helpers:
+                self.helpers[name].follow(inner)
+                self._of_helpers[name].apply(inner)
+                if isinstance(inner, events.Notice):
+                    self.apply(events.Notice(f"{name}: {inner.message}"))
+            case events.HelperEnded(name=name):
+                self.helpers.pop(name, None)
+                self._stand_in_for(event.call_id)
+                self.blocks.append(HelperBlock(event, self._of_helpers.pop(name, Transcript()).blocks[1:]))
+            case events.Excerpt(title=title, events=past):
+                (excerpt := Transcript()).apply(events.Past(past))
+                self.blocks.append(ExcerptBlock(title, excerpt.blocks[1:]))
+
+    def _stand_in_for(self, call_id: str | None) -> None:
+        self._delegated.add(call_id)
+        if block := self.running.pop(call_id or "", None):
+            block.remove()
+
     def _follow_call(self, event: events.Event) -> None:
         match event:
+            case events.CallStarted() if event.id in self._delegated:
+                pass
             case events.CallStarted():
                 self._calls[event.id] = self.running[event.id] = block = CallBlock(event)
                 self.blocks += [block] * (event.name not in _UNSHOWN_CALLS)
             case events.Settled():
-                for block in self.running.values():
-                    if block.state == "asking":
-                        block.resume()
+                self._resume()
             case events.CallOutput() if block := self.call(event.id):
                 block.show_tail(event.tail)
             case events.Diff() if block := self.call(event.id):
@@ -104,6 +150,13 @@ class Transcript:
             case events.CallFinished() | events.CallDenied() if block := self.running.pop(event.id, None):
                 block.end(event)
                 self.blocks += [block] * (event.name in _UNSHOWN_CALLS and block.state != "done")
+
+    def _resume(self) -> None:
+        for block in self.under_way:
+            if block.state == "asking":
+                block.resume()
+        for doings in self.helpers.values():
+            doings.is_asking = False
 
     def _replace_checklist(self, todos: tuple[events.Todo, ...]) -> None:
         if self._checklist:

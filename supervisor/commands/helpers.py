@@ -1,0 +1,139 @@
+"""Their work is imported when it is used: every conversation loads this module."""
+
+import time
+
+from ...protocol.events import Excerpt, HelperEnded, Option
+from ...protocol.interaction import Info, Table
+from ...protocol.text import counted, headline, valid_text
+from ..agent.tally import Tally
+from ..errors import UsageError, UserError, did_you_mean
+from ..helpers.roles import Role
+from ..session import Session
+from ..sessions.entries import Noted
+from ..sessions.reading import JOURNAL_NAME, read_saved
+from ..sessions.replay import replay
+from ..settings.schema import MAX_HELPERS
+from ..tools.delegating import ApplyBranch
+from .base import Task, pick
+
+_MAX_SHOWN_EVENTS = 500
+
+
+async def agents(session: Session, _: str) -> None:
+    """List the roles that a helper can have."""
+    roles = session.crew.roles.values()
+    rows = tuple((role.name, headline(role.description, 100), _terms(role, session)) for role in roles)
+    await session.emit(Table("Roles", rows))
+    folders = (
+        f"{session.home / 'agents'}, ~/.claude/agents and, once trusted, .bosun/agents and .claude/agents"
+    )
+    await session.emit(Info(valid_text(f"Agent files are read from {folders}.")))
+
+
+async def helpers(session: Session, argument: str) -> None:
+    """Show a helper's transcript, or stop that helper alone."""
+    running, states = session.crew.helpers, _states(session)
+    if not states:
+        await session.emit(Info("No helper has worked in this session."))
+        return
+    if not argument and session.attendance != "present":
+        await session.emit(Table("Helpers", tuple(states.items())))
+    options = [
+        *(Option(name, name, state) for name, state in states.items() if name in running),
+        *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
+        *(Option(name, name, state) for name, state in states.items() if name not in running),
+    ]
+    match (argument or await pick(session, "Helpers", options) or "").split():
+        case []:
+            pass
+        case ["stop", name] if name in running:
+            running[name].scope.cancel()
+        case ["stop", name] if name in states:
+            await session.emit(Info(f"{name} has already ended."))
+        case [name] if name in states:
+            await show_transcript(session, name)
+        case [*_, name]:
+            hint = did_you_mean(name, states) or " /helpers lists them."
+            raise UsageError(f"Give a helper's name, or stop and its name.{hint}")
+
+
+async def show_transcript(session: Session, name: str) -> None:
+    from ..helpers.opening import journals_folder
+
+    if not ((folder := journals_folder(session) / name) / JOURNAL_NAME).exists():
+        await session.emit(Info(f"{name} has said nothing."))
+        return
+    is_running = name in session.crew.helpers
+    past = [
+        event for part in replay(read_saved(folder).entries, is_running=is_running) for event in part.events
+    ]
+    title = name + ", so far" * is_running + ": the last part" * (len(past) > _MAX_SHOWN_EVENTS)
+    await session.emit(Excerpt(title, tuple(past[-_MAX_SHOWN_EVENTS:])))
+
+
+async def attempts(session: Session, argument: str) -> Task:
+    """Give a task to several isolated helpers at once, and apply the best result."""
+    from ..worktrees.plumbing import plumbing_for
+
+    count, *task = argument.split(maxsplit=1) or [""]
+    if not (task and count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MAX_HELPERS):
+        raise UsageError(
+            f"Give a number up to {MAX_HELPERS}, then the task, as in: /attempts 3 fix the parser"
+        )
+    if session.settings_in_force.permission == "readonly":
+        raise UsageError(
+            "Attempts make changes, which are refused now. Change the mode or the permission first."
+        )
+    await (await plumbing_for(session.gate.git)).head()  # Said once, not by each of them.
+    return Task(task[0], attempts=int(count))
+
+
+async def apply(session: Session, branch: str) -> None:
+    """Bring a helper's work from its branch into your files, as a step that can be undone."""
+    from ..tools.dispatch import Dispatcher
+    from ..worktrees.applying import branches
+    from ..worktrees.plumbing import plumbing_for
+
+    if not branch:
+        if not (known := await branches(await plumbing_for(session.gate.git))):
+            raise UsageError("No helper has left a branch here.")
+        if not (
+            branch := await pick(session, "Apply which branch?", (Option(one, one) for one in known)) or ""
+        ):
+            await session.emit(
+                Info("Nothing was applied. /apply <branch> takes one that `bosun worktrees` lists.")
+            )
+            return
+    tally = Tally()
+    tally.count_prompt(f"/apply {branch}", time.time())
+    result = await Dispatcher(session, tally).run_unasked(ApplyBranch(branch))
+    await session.checkpoints.settle()
+    if result.is_error:
+        raise UserError(f"{branch} was not applied.")
+    session.journal.append(Noted(f"The user ran /apply. {result.content}"))
+
+
+def _states(session: Session) -> dict[str, str]:
+    """Those at work, then the others from the latest back. A journal without a report was cut off."""
+    from ..helpers.opening import journals_folder
+
+    states = {name: f"at work · {headline(one.order.prompt)}" for name, one in session.crew.helpers.items()}
+    for entry in reversed(session.journal.entries):
+        if isinstance(entry, HelperEnded):
+            states[entry.name] = f"{entry.status} · {counted(entry.steps, 'step')} · {headline(entry.task)}"
+    return states | {
+        one.name: "cut off" for one in journals_folder(session).glob("*") if one.name not in states
+    }
+
+
+def _terms(role: Role, session: Session) -> str:
+    from ..helpers.opening import FAMILIES
+
+    is_unmet = role.model in FAMILIES and session.model.endpoint.provider != "anthropic"
+    terms = [
+        "read-only" * role.is_read_only,
+        "" if role.tools is None else f"tools: {', '.join(sorted(role.tools - role.withheld)) or 'none'}",
+        f"model: {'yours, in place of ' * is_unmet}{role.model}" * bool(role.model),
+        valid_text(str(role.path or "built in")),
+    ]
+    return " · ".join(filter(None, terms))

@@ -1,0 +1,44 @@
+import re
+
+from ...protocol.events import Option
+from ...protocol.interaction import Info, Table
+from ...protocol.text import headline
+from ..errors import UsageError
+from ..session import Session
+from .base import pick
+
+_MAX_ROWS = 200
+
+
+async def ps(session: Session, argument: str) -> None:
+    """Show bosun's processes, or end one with all that is below it."""
+    from ..processes.inspecting import end_branch, measured, tree_of  # psutil is slow to import.
+
+    if argument and not re.fullmatch(r"kill(\s+\d+)?", argument):
+        raise UsageError("Use /ps to list the processes, and /ps kill <pid> to end one.")
+    tree = tree_of(session.processes)
+    names = {seen.process.pid: headline(session.redactor.text(seen.name), 60) for seen in tree}
+    if not argument:
+        rows = [
+            (
+                str(seen.process.pid),
+                "· " * seen.depth + names[seen.process.pid],
+                seen.label.owner,
+                session.sandbox.name if seen.label.is_sandboxed else "none",
+                f"{seen.cpu_percent:.0f}%",
+                f"{seen.memory_bytes / 2**20:.0f} MiB",
+            )
+            for seen in await measured(tree)
+        ]
+        more = [("…", f"and {len(rows) - _MAX_ROWS:,} more", "", "", "", "")] * (len(rows) > _MAX_ROWS)
+        heading = ("pid", "process", "owner", "sandbox", "CPU", "memory")
+        await session.emit(Table("Processes (/ps kill ends one)", (heading, *rows[:_MAX_ROWS], *more)))
+        return
+    ours = {str(seen.process.pid): seen for seen in tree[1:]}
+    options = (Option(pid, f"{pid} {names[int(pid)]}", seen.label.owner) for pid, seen in ours.items())
+    if not (pid := argument.removeprefix("kill").strip() or await pick(session, "End which?", options)):
+        return
+    if pid not in ours:
+        raise UsageError(f"{pid} is not a process that this session has started. /ps lists them.")
+    end_branch(ours[pid].process)
+    await session.emit(Info(f"Ended {pid}, {names[int(pid)]}, and all that was below it."))

@@ -1,0 +1,122 @@
+import re
+import time
+
+from ...protocol.events import Option
+from ...protocol.interaction import Info, Table
+from ...protocol.text import counted, headline, valid_text
+from ..errors import UsageError
+from ..helpers.crew import Workflow
+from ..session import Session
+from .base import choose, pick
+from .helpers import show_transcript
+
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_MAX_SECONDS = 7 * 86_400
+_MAX_PENDING = 32
+
+
+async def schedule(session: Session, argument: str) -> None:
+    """Run a task once in the background, after a delay such as 5s, 2m or 1h."""
+    await _start(
+        session, argument, "/schedule <delay> <task>, as in: /schedule 10m run the slow tests", False
+    )
+
+
+async def loop(session: Session, argument: str) -> None:
+    """Run a task in the background now, and again at an interval after each run."""
+    await _start(session, argument, "/loop <interval> <task>, as in: /loop 5m check the build log", True)
+
+
+async def workflows(session: Session, argument: str) -> None:
+    """List the background workflows, show one's latest run, or cancel one."""
+    known = {str(one.number): one for one in session.crew.workflows}
+    if not known:
+        await session.emit(Info("There are no workflows. /schedule and /loop start them."))
+        return
+    if not argument:
+        rows = tuple((f"#{one.number}", _state(one), headline(one.task)) for one in known.values())
+        await session.emit(Table("Workflows", rows))
+        argument = await pick(session, "Show or cancel one?", _actions(session)) or ""
+    if not argument:
+        return
+    if not (found := re.fullmatch(r"(i|log|c|cancel)\s*#?(\d+)", argument)) or found[2] not in known:
+        raise UsageError(f"Give i<id> for a log, or c<id> to cancel. The ids are {', '.join(known)}.")
+    workflow = known[found[2]]
+    if found[1] in ("i", "log"):
+        await _show_log(session, workflow)
+    elif workflow.is_pending:
+        workflow.scope.cancel()
+    else:
+        await session.emit(Info(f"workflow #{workflow.number} has already ended."))
+
+
+async def may_close(session: Session) -> bool:
+    """Workflows end with their session, so the person is asked first."""
+    if not (pending := session.crew.pending_workflows):
+        return True
+    title = f"{counted(len(pending), 'workflow')} would be cancelled. Leave this session?"
+    return await choose(session, title, Option("y", "leave"), Option("n", "stay"), default="n") == "y"
+
+
+def seconds_in(word: str) -> float | None:
+    if not re.fullmatch(r"(\d{1,9}(\.\d{1,3})?[dhms])+", word := word.lower(), re.ASCII):
+        return None
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(r"([\d.]+)(\w)", word))
+
+
+async def _start(session: Session, argument: str, usage: str, repeats: bool) -> None:
+    from ..helpers.workflows import start_workflow
+
+    if not argument:
+        await session.emit(Info(f"Usage: {usage}"))
+        return
+    word, *task = argument.split(maxsplit=1)
+    if not task or (seconds := seconds_in(word)) is None:
+        raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
+    if not repeats <= seconds <= _MAX_SECONDS:
+        raise UsageError("The time must be between 1s and 7d.")
+    if session.attendance != "present":
+        raise UsageError(
+            "A workflow ends with its session, so it needs a conversation. In a script, use cron."
+        )
+    if len(session.crew.pending_workflows) >= _MAX_PENDING:
+        raise UsageError(f"There are {_MAX_PENDING} workflows already. /workflows cancels one.")
+    workflow = start_workflow(session, task[0], seconds, repeats=repeats)
+    when = f"now, and {word} after each run" if repeats else f"in {word}"
+    caveat = " Nobody is asked for approval, so what needs it is refused." * (
+        session.settings.permission != "auto"
+    )
+    await session.emit(Info(f"workflow #{workflow.number} runs {when}.{caveat}"))
+
+
+def _state(workflow: Workflow) -> str:
+    wait_s = round(workflow.due_at - time.time())
+    state = f"due in {_span(wait_s)}" if workflow.state == "waiting" and wait_s > 0 else workflow.state
+    return state + f", every {_span(workflow.seconds)}, {counted(workflow.runs, 'run')}" * workflow.repeats
+
+
+def _span(seconds: float) -> str:
+    words = ""
+    for unit, length in _UNITS.items():
+        amount, seconds = divmod(seconds, length)
+        words += f"{amount:.0f}{unit}" * bool(amount)
+    return words
+
+
+def _actions(session: Session) -> list[Option]:
+    everyone = session.crew.workflows
+    logs = [
+        Option(f"i{w.number}", f"i{w.number}", f"show the latest run of #{w.number}")
+        for w in everyone
+        if w.latest
+    ]
+    ends = [Option(f"c{w.number}", f"c{w.number}", f"cancel #{w.number}") for w in everyone if w.is_pending]
+    return [Option("", "nothing"), *logs, *ends]
+
+
+async def _show_log(session: Session, workflow: Workflow) -> None:
+    if not workflow.latest:
+        await session.emit(Info(f"workflow #{workflow.number} has not run yet."))
+        return
+    await show_transcript(session, workflow.latest)
+    await session.emit(Info(valid_text(f"Each run that has ended is in {workflow.log}")))

@@ -1,0 +1,1 @@
+"""Reading the Markdown files that people extend bosun with."""

@@ -1,0 +1,54 @@
+"""Markdown with fields at its top, as people write them, which is often not quite YAML."""
+
+import re
+from typing import Any
+
+import yaml
+
+_PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+):[ \t]*(.*?)(?=^[\w-]+:(?:\s|$)|\Z)", re.DOTALL | re.MULTILINE)
+_ITEM = re.compile(r"(?:[^,\s(]|\([^)]*\))+")
+_MAX_FIELD_CHARS = 50_000
+
+
+class FrontmatterError(Exception):
+    """The message completes a sentence that begins with the file's name."""
+
+
+def split(content: bytes) -> tuple[dict[str, Any], str]:
+    """The fields, whose values are text or collections of it, and the body."""
+    try:
+        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise FrontmatterError("is not UTF-8. Save it again as that") from None
+    if not text.lstrip().startswith("---"):
+        return {}, text.strip()
+    if not (parts := _PARTS.match(text)):
+        raise FrontmatterError("has no line of --- to close its frontmatter")
+    if len(parts[1]) > _MAX_FIELD_CHARS:
+        raise FrontmatterError(f"has more than {_MAX_FIELD_CHARS:,} characters of frontmatter")
+    return {field[1]: _value(field) for field in _FIELD.finditer(parts[1])}, parts[2].strip()
+
+
+def text_of(fields: dict[str, Any], name: str) -> str:
+    if not isinstance(value := fields.get(name, ""), str):
+        raise FrontmatterError(f"must give {name} as text. Put it in quotes")
+    return value.strip()
+
+
+def names_in(fields: dict[str, Any], name: str) -> list[str] | None:
+    """From a list, or from text with commas or spaces. None if the field is missing or empty."""
+    if (value := fields.get(name, "")) == "":
+        return None
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise FrontmatterError(f"must give {name} as a list of names")
+    return [found for item in items for found in _ITEM.findall(item)]
+
+
+def _value(field: re.Match[str]) -> Any:
+    """Each field is read alone, so a colon in one description does not cost the others their meaning."""
+    try:
+        return next(iter(yaml.load(field[0], yaml.BaseLoader).values()))
+    except (yaml.YAMLError, RecursionError, AttributeError):
+        return " ".join(field[2].split())

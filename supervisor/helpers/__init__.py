@@ -1,0 +1,1 @@
+"""Helpers: conversations of their own, whose loop runs in a subagent worker."""

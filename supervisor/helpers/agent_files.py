@@ -1,0 +1,48 @@
+"""Reading an agent file, bosun's or Claude Code's."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ...protocol.text import valid_text
+from ..extensions.frontmatter import FrontmatterError, names_in, split, text_of
+from ..tools.aliases import tools_named
+from ..tools.catalog import ONLY_READING, TOOLS
+from .roles import Role, role_name
+
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+
+
+def roles_in(files: Iterable[tuple[Path, bytes]], warnings: list[str]) -> Iterator[Role]:
+    for path, content in files:
+        try:
+            yield parse_role(path, content)
+        except FrontmatterError as error:
+            warnings.append(f"Skipped {path}, which {error}.")
+
+
+def parse_role(path: Path, content: bytes) -> Role:
+    fields, body = split(content)
+    if not (name := role_name(text_of(fields, "name") or path.stem)):
+        raise FrontmatterError("needs a name with a letter or a digit in it")
+    if (is_read_only := _FLAGS.get(text_of(fields, "read_only").lower())) is None:
+        raise FrontmatterError("must give read_only as true or false")
+    listed, barred = names_in(fields, "tools"), names_in(fields, "disallowedTools") or []
+    # A name with a pattern, such as Bash(git log:*), never gives the whole tool, but does withhold it.
+    tools = None if listed is None or listed == ["*"] else _known(listed)
+    withheld = _known(name.partition("(")[0] for name in barred)
+    only_reads = tools is not None and tools <= {tool.tool_name() for tool in ONLY_READING}
+    model = valid_text(text_of(fields, "model"))
+    return Role(
+        name,
+        valid_text(text_of(fields, "description")),
+        body,
+        is_read_only or only_reads or text_of(fields, "permissionMode") == "plan",
+        tools,
+        withheld | ({"check_work", "run_with_secrets"} if "run_command" in withheld else set[str]()),
+        None if model in ("", "inherit") else model,
+        path,
+    )
+
+
+def _known(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(tool for name in names for tool in tools_named(name) if tool in TOOLS) - {"load_tools"}

@@ -1,0 +1,132 @@
+"""One task, given to several isolated helpers. The checks choose the one whose work is applied."""
+
+import msgspec
+import trio
+
+from ...protocol.events import HelperEnded, Notice, Option, Reply
+from ...protocol.interaction import Info, Table
+from ...protocol.text import dollars
+from ..agent.host import SessionHost
+from ..agent.tally import Ending, Tally
+from ..checks.finding import checks_of
+from ..commands.base import pick
+from ..session import Session
+from ..sessions.entries import Noted
+from ..tools.delegating import ApplyBranch
+from ..tools.dispatch import Dispatcher
+from .crew import Order
+from .roles import ENGINEER
+from .running import Assignment
+from .seats import seats_for
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    report: HelperEnded
+    result: str
+    passes: bool
+
+    @property
+    def size(self) -> str:
+        return f"+{self.report.added} -{self.report.removed}"
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        report = self.report
+        cost = "cost unknown" if report.cost_usd is None else dollars(report.cost_usd)
+        return report.name, self.result, self.size, f"{report.seconds:.1f} s", cost, report.branch or ""
+
+
+async def run_attempts(session: Session, tally: Tally, count: int) -> Ending:
+    """Takes the place of a turn's loop."""
+    task = "\n".join(session.inbox.prompts)
+    await SessionHost(session, tally).admit(None)
+    session.journal.append(Noted("That message went to competing helpers, not to you."))
+    # Fixed here, so that no attempt can pass by removing a check.
+    checks = " && ".join(checks_of(session.workspace.root, session.settings, session.env))
+    if not checks:
+        await session.emit(
+            Notice("No checks were found, so only the diffs' sizes decide. check_command sets them.")
+        )
+    assignments = await _run_all(session, tally, task, checks, count)
+    attempts = [_judged(one, has_checks=bool(checks)) for one in assignments]
+    await session.emit(Table("Attempts", tuple(attempt.row for attempt in attempts)))
+    session.journal.append(Noted("\n".join(", ".join(filter(None, attempt.row)) for attempt in attempts)))
+    if chosen := await _choose(session, attempts):
+        await _apply(session, tally, chosen)
+    elif any(attempt.passes for attempt in attempts):
+        await session.emit(Info("Nothing was applied. /apply <branch> takes an attempt later."))
+    elif any(one.ending == "budget" for one in assignments):
+        return "budget"
+    else:
+        _give_up(tally, assignments)
+    return "done"
+
+
+async def _run_all(session: Session, tally: Tally, task: str, checks: str, count: int) -> list[Assignment]:
+    order = Order(
+        role=ENGINEER,
+        title="attempt",
+        prompt=task,
+        settings={"check_command": checks or None, "find_checks": False},
+        is_isolated=True,
+        has_added_folders=False,  # What a loser wrote there would stay.
+        is_checked=True,
+    )
+    seats = await seats_for(session, wanted=count)
+    assignments = [Assignment(session, order) for _ in range(count)]
+    try:
+        async with trio.open_nursery() as nursery:
+            for assignment in assignments:
+                nursery.start_soon(assignment.run, seats)
+                await trio.lowlevel.checkpoint()  # Otherwise trio may start them backwards.
+    finally:
+        tally.requests += sum(one.tally.requests for one in assignments)
+    return assignments
+
+
+def _judged(assignment: Assignment, *, has_checks: bool) -> Attempt:
+    report, tally = assignment.report, assignment.tally
+    statuses = {verdict.status for verdict in tally.verdicts}
+    faults = {
+        "stopped": report.status == "stopped",
+        "did not finish": report.status == "failed",
+        "changed nothing": not report.branch,
+        "checks fail": tally.checks_fail,
+        "checks not run": has_checks and statuses != {"passed"},
+        "not verified": tally.is_blocked or bool(tally.shortfall),
+    }
+    fault = next((words for words, holds in faults.items() if holds), None)
+    return Attempt(report, fault or ("checks pass" if has_checks else "finished"), passes=fault is None)
+
+
+async def _choose(session: Session, attempts: list[Attempt]) -> Attempt | None:
+    ranked = sorted(attempts, key=lambda one: (not one.passes, one.report.added + one.report.removed))
+    winner = ranked[0] if ranked[0].passes else None
+    choices = {one.report.name: one for one in ranked if one.report.branch}
+    if session.attendance != "present" or not choices:
+        return winner
+    options = [Option(name, name, f"{one.result} · {one.size}") for name, one in choices.items()]
+    options.append(Option("none", "none", "all stay on their branches"))
+    key = await pick(session, "Apply which attempt?", options, winner.report.name if winner else "none")
+    return choices.get(key or "")
+
+
+async def _apply(session: Session, tally: Tally, chosen: Attempt) -> None:
+    report = chosen.report
+    assert report.branch
+    result = await Dispatcher(session, tally).run_unasked(ApplyBranch(report.branch))
+    if result.is_error:
+        tally.shortfall = f"{report.name} could not be applied. Its work is on the branch {report.branch}."
+        return
+    session.journal.append(Noted(f"The work of {report.name} was applied. It said:\n{report.summary}"))
+    tally.answer = report.summary
+    await session.emit(Reply(report.summary))
+
+
+def _give_up(tally: Tally, assignments: list[Assignment]) -> None:
+    if all(one.ending == "error" for one in assignments):
+        tally.shortfall = "No attempt could finish, so nothing was applied."
+        return
+    if not any(one.report.branch for one in assignments):
+        tally.denials += [denial for one in assignments for denial in one.tally.denials]
+    tally.has_no_winner = True

@@ -1,0 +1,64 @@
+"""Being the host of a loop that runs in a subagent worker."""
+
+from typing import assert_never
+
+import trio
+
+from ...protocol.conversation import ToolCall
+from ...protocol.hosting import HostAnswered, HostAsked, RunTurn, Stop, TurnStopped
+from ..agent.loop import Host
+from ..processes.sandbox.profile import Access
+from ..processes.worker import Worker, WorkerError
+from ..session import Session
+
+_ANSWER_S = 60  # It has nothing to do but start, so this is long even with dozens starting at once.
+
+
+async def run_turn_in_a_worker(session: Session, host: Host) -> Stop:
+    """Raises `WorkerError` as soon as the worker is lost, whatever is being done for it."""
+    profile = await session.sandbox.profile(Access(is_sealed=True), session.settings, session.workspace)
+    worker = session.workers.start("subagent", profile)
+    worker.label.purpose, worker.label.is_loop = "agent loop", True
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(worker.watch)
+        await worker.send(RunTurn(session.settings.max_steps))
+        servant = _Servant(host)
+        while isinstance(report := await _next_report(worker), HostAsked):
+            await worker.send(await servant.answer(report))
+        nursery.cancel_scope.cancel()
+        return report.stop
+    raise AssertionError("only the block itself cancels its nursery")
+
+
+async def _next_report(worker: Worker) -> HostAsked | TurnStopped:
+    with trio.move_on_after(_ANSWER_S):
+        return await worker.receive(HostAsked, TurnStopped)
+    raise WorkerError("subagent", f"gave no answer in {_ANSWER_S} s")
+
+
+class _Servant:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._unanswered: list[ToolCall] = []
+
+    async def answer(self, question: HostAsked) -> HostAnswered:
+        host = self._host
+        match question.method:
+            case "limit_reached":
+                return HostAnswered(stop=await host.limit_reached())
+            case "admit":
+                await host.admit(question.nudge)
+                return HostAnswered()
+            case "ask_model":
+                reply = await host.ask_model()
+                self._unanswered = reply.calls if reply else []
+                return HostAnswered(reply=reply)
+            case "run_calls":
+                calls, self._unanswered = self._unanswered, []
+                if not calls:
+                    raise WorkerError("subagent", "answered out of turn")
+                return HostAnswered(is_so=await host.run_calls(calls))
+            case "has_more_work":
+                return HostAnswered(is_so=await host.has_more_work())
+            case _:
+                assert_never(question.method)

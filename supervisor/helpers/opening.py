@@ -1,0 +1,101 @@
+"""A helper's own session: its parent's, with a conversation, workers and jobs of its own."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from ...protocol.events import Delta, Event, Relayable, Relayed
+from ..agent.inbox import Inbox
+from ..context.window import Window
+from ..link import Emit
+from ..processes.background import BackgroundJobs
+from ..processes.pool import WorkerPool
+from ..providers.base import Endpoint
+from ..providers.endpoints import connect, models_at
+from ..session import Session
+from ..sessions.entries import ModelChosen
+from ..sessions.journal import open_journal
+from ..sessions.store import begin_journal
+from ..undo.checkpoints import Checkpoints
+from .crew import Helper
+
+# Claude Code's agent files name a family, which means something only to Anthropic.
+FAMILIES = ("sonnet", "opus", "haiku")
+
+
+def journals_folder(session: Session) -> Path:
+    return session.main.journal.folder / "helpers"
+
+
+@asynccontextmanager
+async def open_helper(helper: Helper) -> AsyncIterator[Session]:
+    """When the block ends, every process of the helper has ended."""
+    parent, order = helper.parent, helper.order
+    workspace, gate = parent.workspace, parent.gate
+    if helper.isolation:
+        mirror = helper.isolation.mirror
+        workspace = replace(
+            workspace,
+            root=mirror.forth(workspace.root),
+            added=workspace.added if order.has_added_folders else (),
+            isolations=(*workspace.isolations, mirror),
+        )
+        gate = gate.in_worktree(mirror)
+    endpoint = await _endpoint_for(order.role.model, parent)
+    await parent.ledger.require_price(ModelChosen.of(endpoint))
+    is_same_model = endpoint == parent.model.endpoint
+    settings = replace(parent.settings, model=endpoint.model, **order.settings)
+    async with AsyncExitStack() as stack:
+        begin_journal(folder := journals_folder(parent) / helper.name, workspace.root)
+        journal = stack.enter_context(open_journal(folder, parent.redactor))
+        journal.belong_to(parent.journal)
+        model = parent.model
+        if order.is_background or not is_same_model:  # /model closes the session's connection.
+            model = await stack.enter_async_context(aclosing(connect(endpoint, settings)))
+        nursery = await stack.enter_async_context(trio.open_nursery())
+        stack.callback(nursery.cancel_scope.cancel)
+        inbox, emit = Inbox(), _relaying(helper.name, parent.main.emit)
+        workers = WorkerPool(nursery, parent.processes, parent.env, parent.sandbox.launch, helper.name)
+        checkpoints = parent.checkpoints
+        if order.is_background:  # A worker records one call at a time.
+            checkpoints = Checkpoints(parent.home, workspace.root, gate, workers, nursery, emit)
+            checkpoints.wants_filling = False
+        helper.session = replace(
+            parent,
+            helper=helper,
+            settings=settings,
+            workspace=workspace,
+            gate=gate,
+            model=model,
+            window=parent.window.for_another_conversation() if is_same_model else Window(endpoint, settings),
+            journal=journal,
+            inbox=inbox,
+            workers=workers,
+            checkpoints=checkpoints,
+            background=BackgroundJobs(nursery, journal, inbox.add_note),
+            attendance="nobody" if order.is_background or parent.attendance == "nobody" else "approvals",
+            emit=emit,
+            nursery=nursery,
+            errand=order.errand,
+            attempts=0,
+        )
+        yield helper.session
+
+
+async def _endpoint_for(model: str | None, parent: Session) -> Endpoint:
+    endpoint = parent.model.endpoint
+    if model in FAMILIES:
+        names = await models_at(endpoint, parent.settings) if endpoint.provider == "anthropic" else []
+        model = next((name for name in names if model in name), None)  # The newest comes first.
+    return replace(endpoint, model=model) if model else endpoint
+
+
+def _relaying(name: str, emit: Emit) -> Emit:
+    async def relay(event: Event) -> None:
+        if isinstance(event, Relayable) and not isinstance(event, Delta):
+            await emit(Relayed(name, event))
+
+    return relay

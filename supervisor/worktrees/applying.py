@@ -1,0 +1,149 @@
+"""Bringing a helper's own changes into the working tree: all of them, or none."""
+
+import os
+import shlex
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ...protocol.events import Diff
+from ...protocol.text import counted, listed, one_line, valid_text
+from ..errors import InvalidCallError, ToolError, UserError, did_you_mean
+from ..gate.effects import Effects
+from ..session import Session
+from ..tools.base import Call, Result, Tool
+from ..tools.changing import check_fence
+from ..tools.shell import run_shell
+from ..vcs.changes import Changes, between, named
+from ..workspace import Paths
+from .plumbing import BRANCH_PREFIX, GitError, Plumbing, plumbing_for
+from .snapshots import START, snapshot_of_users_tree
+
+_APPLY_S = 120
+_MAX_SHOWN = 40
+
+
+class Application(Tool, frozen=True):
+    """An `apply_branch` call whose files are known, so that the gate can judge them as it does any edit."""
+
+    branch: str
+    git: Plumbing
+    changes: Changes
+    removed: list[str]
+
+    def effects(self, paths: Paths) -> Effects:
+        touched = tuple(paths.entry(str(self._top / name)) for name in self._names)
+        gone = {self._top / name for name in self.removed}
+        effects = Effects(
+            writes=tuple(path for path in touched if path not in gone),
+            removes=tuple(path for path in touched if path in gone),
+        )
+        check_fence(effects, paths.workspace)
+        return effects
+
+    async def preview(self, call: Call) -> tuple[Diff, ...]:
+        diffs: list[Diff] = []
+        for number, file in enumerate(self.changes.files):
+            hunks = await self.changes.hunks(file) if number < _MAX_SHOWN else ""
+            path = call.session.workspace.show(self._top / file.path)
+            diffs.append(Diff(call.id, path, file.added, file.removed, hunks))
+        return tuple(diffs)
+
+    async def run(self, call: Call) -> Result:
+        try:
+            if not (patch := await self._patch(call.session)):
+                return Result(f"The changes of {self.branch} are already in these files.")
+            await self._apply(patch, call)
+            for diff in await self.preview(call):
+                await call.session.publish(diff)
+        except GitError as error:
+            raise ToolError(f"Nothing was changed. {error}") from None
+        files = self.changes.files
+        return Result(f"Applied {self.branch} to {counted(len(files), 'file')}: {named(files, _MAX_SHOWN)}.")
+
+    @classmethod
+    def tool_name(cls) -> str:
+        return "apply_branch"
+
+    @property
+    def _top(self) -> Path:
+        return self.git.repository.top
+
+    @property
+    def _names(self) -> list[str]:
+        return [path for file in self.changes.files for path in file.paths]
+
+    async def _patch(self, session: Session) -> bytes:
+        """From the files as they are now to their merge with the branch."""
+        git, (base, tip) = self.git, self.changes.span
+        ours = (await snapshot_of_users_tree(git, session.gate.credentials)).tree
+        merged = tip if ours == await git.find(f"{base}^{{tree}}") else await self._merged(ours)
+        if moved := set(await git.names("diff-tree", "-r", "-z", "--name-only", ours, merged)) - set(
+            self._names
+        ):
+            raise self._conflict(sorted(moved))  # The gate has not seen these names.
+        return await git.run("diff-tree", "-p", "--binary", ours, merged)
+
+    async def _merged(self, ours: str) -> str:
+        base, tip = self.changes.span
+        commit = await self.git.commit(ours, base, START)
+        try:
+            return (await self.git.names("merge-tree", "--write-tree", "-z", "--name-only", commit, tip))[0]
+        except GitError as error:
+            if error.code == 1:
+                raise self._conflict(os.fsdecode(error.output).partition("\0\0")[0].split("\0")[1:]) from None
+            raise ToolError(
+                f"Nothing was changed. Merging with files that have changed since needs git 2.38. {error}"
+            ) from None
+
+    async def _apply(self, patch: bytes, call: Call) -> None:
+        (file := call.session.journal.new_spool_path()).parent.mkdir(exist_ok=True)
+        file.write_bytes(patch)
+        command = shlex.join(["git", "-C", str(self._top), "apply", "--whitespace=nowarn", "--", str(file)])
+        variables = {name: value for name, value in self.git.variables.items() if name.startswith("GIT_")}
+        try:
+            with trio.CancelScope(shield=True):  # Stopped half-way, it would leave some files changed.
+                if (result := await run_shell(call, command, _APPLY_S, variables)).failed:
+                    raise ToolError(f"{self.branch} could not be applied.\n{result.text}")
+        finally:
+            file.unlink()
+
+    def _conflict(self, names: list[str]) -> ToolError:
+        return ToolError(
+            valid_text(
+                f"Nothing was changed: {self.branch} conflicts with changes made here since, in "
+                f"{listed(list(map(one_line, names)), 20)}. "
+                f"`git diff {self.changes.span[0][:12]} {self.branch}` shows its side."
+            )
+        )
+
+
+async def application_of(name: str, session: Session) -> Application:
+    branch = BRANCH_PREFIX + name.strip().removeprefix(BRANCH_PREFIX)
+    try:
+        git = await plumbing_for(session.gate.git)
+        if branch not in (known := await branches(git)):
+            hint = did_you_mean(branch, known) or f" There are: {listed(known, 10) or 'none'}."
+            raise InvalidCallError(f"No helper has left a branch {branch}.{hint}")
+        tip = await git.text("rev-parse", f"refs/heads/{branch}")
+        base = await start_of(git, tip)
+        reader = msgspec.structs.replace(git.git, folder=git.repository.top)
+        removed = await git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", base, tip)
+        return Application(branch, git, await between(reader, base, tip), removed)
+    except UserError as error:
+        raise ToolError(str(error)) from None
+
+
+async def branches(git: Plumbing) -> list[str]:
+    """The newest first."""
+    pattern = f"refs/heads/{BRANCH_PREFIX}"
+    return (
+        await git.text("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", pattern)
+    ).split()
+
+
+async def start_of(git: Plumbing, tip: str) -> str:
+    """What the helper was given, which is no part of its work."""
+    marked = await git.text("rev-list", "-1", "--fixed-strings", f"--grep={START}", tip, "--not", "HEAD")
+    return marked or await git.text("merge-base", "HEAD", tip)

@@ -1,0 +1,42 @@
+"""What opening a session has to do with worktrees. Most sessions load nothing else of this package."""
+
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...protocol.requests import Open
+from ..errors import UserError
+from ..git import Git, find_repository
+from ..settings.project import WORKTREES_FOLDER
+from ..settings.schema import Settings
+
+if TYPE_CHECKING:
+    from .named import Named
+
+
+async def worktree_for(request: Open, git: Git, settings: Settings, stack: AsyncExitStack) -> "Named | None":
+    """The one that was asked for, or that the folder is in. It is held until the stack closes."""
+    name = request.worktree
+    if name is None and f"/{WORKTREES_FOLDER}/" in str(git.folder):
+        repository = find_repository(git.folder)
+        is_ours = repository and repository.top.parent == repository.common_dir.parent / WORKTREES_FOLDER
+        name = repository.top.name if repository and is_ours else None
+    if name is None:
+        return None
+    from .named import enter, holding
+
+    worktree = await enter(name, git, settings, may_make=not request.resume_latest)
+    stack.enter_context(holding(worktree.mirror.copy))
+    return worktree
+
+
+async def rescued_work(home: Path, git: Git) -> list[str]:
+    """Gives what the person should know."""
+    if not (next(home.glob("worktrees/*/*.lock"), None) and (repository := find_repository(git.folder))):
+        return []
+    from .isolation import rescue
+
+    try:
+        return await rescue(home, git, repository)
+    except UserError as error:
+        return [f"The work of a helper that was cut off could not be saved. {error}"]

@@ -1,0 +1,52 @@
+"""Helpers work at once, so what each does is held back and printed as one labelled block."""
+
+from collections import defaultdict, deque
+
+from ...protocol import events
+from ...protocol.text import counted, dollars, one_line, printable
+from .lines import Line, Style, history_lines, lines_for
+
+_MAX_HELD = 30
+_MARKS: dict[str, tuple[str, Style]] = {
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "stopped": ("■", "yellow"),
+}
+
+
+class HelperLines:
+    def __init__(self) -> None:
+        self._held = defaultdict[str, deque[Line]](lambda: deque(maxlen=_MAX_HELD))
+
+    def lines_for(self, event: events.OfHelpers) -> list[Line]:
+        match event:
+            case events.HelperStarted(name=name, call_id=None):
+                return [Line(f"▸ {one_line(name)}", "bold")]
+            case events.Relayed(agent=name, event=events.Notice(message=message)):
+                return lines_for(events.Notice(f"{name}: {message}"))
+            case events.Relayed(event=events.CallStarted() | events.CallDenied() | events.Verify()):
+                self._held[event.agent] += (Line(line.text, "dim") for line in lines_for(event.event))
+            case events.HelperEnded():
+                return _report(event, list(self._held.pop(event.name, ())))
+            case events.Excerpt(title=title, events=past):
+                return [
+                    Line(one_line(title), "bold"),
+                    *_set_off([x for one in past for x in history_lines(one)]),
+                ]
+        return []
+
+
+def _report(report: events.HelperEnded, held: list[Line]) -> list[Line]:
+    mark, style = _MARKS[report.status]
+    facts = [report.name, counted(report.steps, "step"), f"{report.seconds:.1f} s"]
+    facts += [dollars(report.cost_usd)] if report.cost_usd else []
+    calls = [Line("…", "dim")] * (len(held) == _MAX_HELD) + held if report.status == "done" else []
+    return [
+        Line(one_line(f"{mark} {' · '.join(facts)}"), style),
+        *_set_off([*calls, Line(printable(report.summary))]),
+        *[Line(f"  {one_line(report.whereabouts)}")] * bool(report.branch),
+    ]
+
+
+def _set_off(lines: list[Line]) -> list[Line]:
+    return [Line(f"  │ {row}", line.style) for line in lines for row in line.text.splitlines()]
