@@ -25,13 +25,20 @@ async def seek_approval(
     verdict: Verdict,
     diffs: tuple[Diff, ...],
     warning: str,
+    judged_with: frozenset[str] = frozenset(),
 ) -> str | None:
-    """None if the call may run; otherwise what the model is told."""
+    """None if the call may run; otherwise what the model is told.
+
+    Grants that have been given since it was judged, to another helper's question, answer this one too.
+    """
     grants, agent = session.gate.grants, session.helper.name if session.helper else ""
-    earlier = grants.in_force
 
     def by_now() -> Answer | None:
-        return Answer(0, "y") if verdict.grants and set(verdict.grants) <= grants.in_force - earlier else None
+        return (
+            Answer(0, "y")
+            if verdict.grants and set(verdict.grants) <= grants.in_force - judged_with
+            else None
+        )
 
     answer = await session.asker.ask(
         Question(

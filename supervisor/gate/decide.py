@@ -31,8 +31,9 @@ def _redirection(facts: Facts, policy: Policy) -> str | None:
     """The sandbox would only say that there is no such file."""
     if not policy.workspace.isolations:
         return None
-    parts = facts.script.parts if facts.script else ()
-    paths = [*facts.effects.reads, *(path for part in parts for path in (*part.named, *part.destroys))]
+    paths = list(facts.effects.reads)
+    if script := facts.script:
+        paths += [*script.visits, *(path for part in script.parts for path in (*part.named, *part.destroys))]
     return next(filter(None, map(policy.workspace.redirection, paths)), None)
 
 

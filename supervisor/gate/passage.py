@@ -25,6 +25,7 @@ class Passage(msgspec.Struct, frozen=True):
     facts: Facts
     policy: Policy
     verdict: Verdict
+    granted: frozenset[str] = frozenset()  # All that was, when the call was judged.
 
     @property
     def side(self) -> Side | None:
@@ -71,17 +72,20 @@ class Passage(msgspec.Struct, frozen=True):
             [path for part in self.facts.script.parts for path in part.destroys] if self.facts.script else []
         )
         warning = warning_for([*self.facts.effects.changed_paths, *destroyed], self.session.workspace)
-        return await seek_approval(self.session, call_id, self.facts.tool, subject, verdict, diffs, warning)
+        return await seek_approval(
+            self.session, call_id, self.facts.tool, subject, verdict, diffs, warning, self.granted
+        )
 
 
 async def approach(session: Session, tool: str, effects: Effects, paths: Paths) -> Passage:
     policy = await session.gate.policy(session.settings_in_force, session.workspace)
+    granted = policy.grants
     if session.errand == "init":
         policy = _for_agents_md(policy, is_attended=session.attendance != "nobody")
     if effects.command is not None and (warning := session.sandbox.take_warning(session.settings)):
         await session.emit(Notice(warning))
     facts = await session.gate.facts(tool, effects, paths.names, policy)
-    return Passage(session, facts, policy, decide(facts, policy))
+    return Passage(session, facts, policy, decide(facts, policy), granted)
 
 
 def _for_agents_md(policy: Policy, *, is_attended: bool) -> Policy:

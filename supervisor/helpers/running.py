@@ -42,7 +42,10 @@ class Assignment:
             with helper.scope:
                 async with seats:
                     self._began = trio.current_time()
-                    await self._work()
+                    try:
+                        await self._work()
+                    except BaseExceptionGroup as group:  # Callers expect a cancellation to come bare.
+                        raise first_cause(group) from None
         except Exception as error:  # Its parent is told, and the others go on.
             self.ending, fault = "error", valid_text(_described(error))
         finally:
@@ -90,8 +93,7 @@ def _new_name(parent: Session, title: str) -> str:
     return name
 
 
-def _described(error: Exception) -> str:
-    cause = first_cause(error)
+def _described(cause: Exception) -> str:
     if isinstance(cause, WorkerError):
         return f"Its process {cause.fault}."
     return str(cause) if isinstance(cause, ToolError) else describe(cause)

@@ -15,11 +15,11 @@ class Row:
     baseline_name: str
     seconds: float
     baseline_seconds: float
-    target: float
+    target: float | None
 
     @property
     def is_missed(self):
-        return self.seconds / self.baseline_seconds > self.target
+        return self.target is not None and self.seconds / self.baseline_seconds > self.target
 
     def __str__(self):
         ratio = f"{self.seconds / self.baseline_seconds:.2f}{' MISSED' * self.is_missed}"
@@ -29,7 +29,7 @@ class Row:
             self.baseline_name,
             f"{self.baseline_seconds * 1e3:.{1 if self.seconds > 0.002 else 2}f}",
         ]
-        return f"| {' | '.join(cells)} | {ratio} | {self.target:g} |"
+        return f"| {' | '.join(cells)} | {ratio} | {self.target or ''} |"
 
 
 def timed(action):

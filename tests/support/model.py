@@ -54,6 +54,14 @@ def runs(command, **arguments):
     return calls("run_command", command=command, **arguments)
 
 
+def writes(path, content):
+    return calls("write_file", path=path, content=content)
+
+
+def delegates(*prompts, **arguments):
+    return sum((calls("task", prompt=prompt, **arguments) for prompt in prompts), Turn())
+
+
 def refuses(status, message, **headers):
     return _json({"error": {"message": message}}, status, headers)
 
@@ -99,6 +107,10 @@ class Seen:
     def messages(self):
         """As chat completions has them, whatever the wire."""
         return self.wire.messages(self.json)
+
+    @property
+    def task(self):
+        return next(message["content"] for message in self.messages if message["role"] == "user")
 
     @property
     def tools(self):
@@ -198,7 +210,7 @@ class _Handler(BaseHTTPRequestHandler):
 class Model(ThreadingHTTPServer):
     """Gives the queued turns in order, then says "Done.". The path of a request chooses the wire."""
 
-    request_queue_size = 64
+    request_queue_size = 128
 
     def __init__(self, checks_history=True, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -213,7 +225,8 @@ class Model(ThreadingHTTPServer):
         self.usage = Tokens()
         self.otherwise = says("Done.")
         self.requests, self.lookups, self.faults = [], [], []
-        self._turns, self._checks_history = deque(), checks_history
+        self.slots = None  # The number that it reports.
+        self._turns, self._checks_history, self._by_task = deque(), checks_history, {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -223,6 +236,13 @@ class Model(ThreadingHTTPServer):
     def script(self, *turns):
         """Each is a Turn, or a function from the request to one."""
         self._turns = deque(turns)
+
+    def script_for(self, task, *turns):
+        """For every conversation whose first message holds these words, as a helper's does."""
+        self._by_task[task] = turns
+
+    def asked(self, task):
+        return [seen for seen in self.requests if task in seen.task]
 
     def next_turn(self, seen):
         """A request that is refused uses up no turn."""
@@ -234,7 +254,11 @@ class Model(ThreadingHTTPServer):
             return refuses(400, fault)
         if self.limit and seen.tokens > self.limit:
             return _overflow(seen, self.limit)
-        turn = self._turns.popleft() if self._turns else self.otherwise
+        if task := next((task for task in self._by_task if task in seen.task), None):
+            step = sum(message["role"] == "assistant" for message in seen.messages)
+            turn = [*self._by_task[task][step:], self.otherwise][0]
+        else:
+            turn = self._turns.popleft() if self._turns else self.otherwise
         return turn(seen) if callable(turn) else turn
 
     def usage_of(self, seen):
@@ -250,7 +274,8 @@ class Model(ThreadingHTTPServer):
         pages = {
             "/v1/models": {"data": [{"id": name, **window} for name in self.models]},
             **{f"/v1/models/{name}": {"id": name, **window} for name in self.models},
-            "/props": self.window and {"default_generation_settings": {"n_ctx": self.window}},
+            "/props": (self.window or self.slots)
+            and {"default_generation_settings": {"n_ctx": self.window}, "total_slots": self.slots},
             "/api/tags": {"models": [{"name": name} for name in self.models]},
             "/api/show": {"model_info": facts, "capabilities": ["completion", "tools"]},
         }

@@ -85,6 +85,10 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "-m", "Begin")
 
+    @property
+    def branches(self):
+        return self.git("branch", "--list", "bosun/*", "--format=%(refname:short)").split()
+
     def spawn(self, argv, **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.root, "env": self.env, "start_new_session": True, **defaults, **options}

@@ -35,7 +35,7 @@ def _inspect(command: str, folder: Path, env: Mapping[str, str]) -> Script:
         flow.unparsed = TOO_DEEP
     parts = tuple(found.part() for found in flow.commands.findings)
     mentions = mentions_in([command, *(spelling for part in parts for spelling in part.spellings)])
-    return Script(command, parts, flow.unparsed, mentions)
+    return Script(command, parts, flow.unparsed, mentions, tuple(map(Path, flow.commands.builtins.visited)))
 
 
 def _fault_in(command: str) -> str | None:

@@ -39,7 +39,7 @@ class Commands:
         self._env = env
         self._budget = budget
         self._run_code = run_code
-        self._builtins = Builtins(env)
+        self.builtins = Builtins(env)
         self._depth = 0
         # By the identity of a statement, which is kept here so that no other can take over that identity.
         self._findings: dict[int, tuple[object, Findings]] = {}
@@ -79,12 +79,12 @@ class Commands:
         prefix = sum(1 for _ in itertools.takewhile(_assigns, command.words))
         if words[prefix:] and is_assignment(words[prefix]):
             call.found.is_no_read(f"{words[prefix]} is not known to only read")
-        if outcome := self._builtins.inspect(call, words):
+        if outcome := self.builtins.inspect(call, words):
             return outcome
         family = self._inspect_program(call, words)
         if not scope.owner:
             call.found.families.add(family)
-        return self._builtins.outcome(call, words)
+        return self.builtins.outcome(call, words)
 
     def _redirect(self, call: Call, command: Command, scope: Scope) -> Call:
         """Inspect the redirections, and return the call with the input that they leave it."""

@@ -44,6 +44,7 @@ class Script(msgspec.Struct, frozen=True):
     parts: tuple[Part, ...]
     unparsed: str | None = None  # Why the text could not be read. The parts are then those that could.
     mentions: frozenset[str] = frozenset()  # Every name in the text, also inside strings and paths.
+    visits: tuple[Path, ...] = ()  # The folders that it changes to.
 
     @property
     def only_reads(self) -> bool:

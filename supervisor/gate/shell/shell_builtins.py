@@ -22,6 +22,7 @@ class Builtins:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._made: set[str] = set()  # Folders that do not exist yet, but will when a `cd` needs them.
+        self.visited: dict[str, None] = {}
 
     def inspect(self, call: Call, words: Sequence[str]) -> Outcome | None:
         """Inspect assignments, `read` or a plain `cd`, which no table of programs has. Otherwise None."""
@@ -78,6 +79,8 @@ class Builtins:
             pushed = (*state.pushed, state.folder) if program == "pushd" else state.pushed
         if folder is None:
             call.found.is_no_read(f"it is not known where {program} goes")
+        else:
+            self.visited[folder] = None
         moved = State(folder, state.variables, state.folder, pushed)
         is_certain = folder is not None and (folder in self._made or disk.is_folder(folder))
         return Outcome((moved,), () if is_certain else (state,))

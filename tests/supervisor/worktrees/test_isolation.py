@@ -1,0 +1,139 @@
+import re
+import shlex
+import signal
+
+import pytest
+
+from support.model import calls, delegates, runs, says, writes
+from support.trees import tree
+
+
+def applies(seen):
+    return calls("apply_branch", branch=re.search(r"bosun/[\w-]+", "".join(seen.results))[0])
+
+
+def leaves_nothing(project):
+    return not list(project.state.glob("worktrees/*/*")) and not (project / ".git/worktrees").exists()
+
+
+def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(project, model):
+    for name in ("gone.txt", "old.txt", "staged.txt"):
+        project.write(name, f"{name}\n")
+    project.write("long.txt", "".join(f"{n}\r\n" for n in range(20)))
+    project.write(".gitignore", "deps/\nlocal.cfg\n")
+    project.commit()
+    project.git("switch", "-qc", "feature")
+    (project / "gone.txt").unlink()
+    project.write("staged.txt", "staged\n")
+    project.git("add", "staged.txt")
+    for name in ("draft é.txt", ".env", "deps/lib.js", "local.cfg"):
+        project.write(name, "here\n")
+    project.configure(worktree_include=["deps"], worktree_setup="echo built > built.txt")
+    work = (
+        "sed -i s/^1.$/one/ long.txt; mv old.txt new.txt; printf '\\0\\377' > blob; chmod +x README.md; "
+        "ln -s new.txt link; git init -q lib; echo x > lib/x.py"
+    )
+    model.script_for("rework", runs("ls -A . deps; cat staged.txt; git status --short"), runs(work))
+    index = (project / ".git/index").read_bytes()
+    project.task(delegates("rework", isolate=True))
+    listing = model.asked("rework")[-1].results[0].split("\n")
+    assert {"draft é.txt", ".env", "lib.js", "built.txt", "staged"} <= set(listing)
+    assert not {"gone.txt", "local.cfg"} & set(listing)
+    assert (project / ".git/index").read_bytes() == index and leaves_nothing(project)
+    [branch] = project.branches
+    assert ".env" not in project.git("ls-tree", "--name-only", branch).split("\n")
+    assert project.git("log", "-1", "--format=%an: %s", branch) == "Tester: rework\n"
+
+    project.write("long.txt", (project / "long.txt").read_bytes() + b"mine\r\n")
+    before = tree(project.root)
+    run = project.task(applies, applies, command="continue")
+    after = tree(project.root)
+    changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
+    assert changed == {"long.txt", "old.txt", "new.txt", "blob", "README.md", "link", "lib", "lib/x.py"}
+    assert after["long.txt"][1].startswith(b"0\r\none\n2") and after["long.txt"][1].endswith(b"mine\r\n")
+    assert after["blob"][1] == b"\0\xff" and "already in these files" in model.results[-1]
+    assert "long.txt" in [event["path"] for event in run.events("diff")]
+    assert (project / ".git/index").read_bytes() == index
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
+
+
+def test_a_conflict_or_a_rule_leaves_everything_as_it_was(project, model):
+    project.commit()
+    model.script_for(
+        "rework", writes("README.md", "Theirs.\n") + writes("other.txt", "x"), runs("git add -A")
+    )
+    run = project.task(delegates("rework", isolate=True), writes("README.md", "Ours.\n"), applies)
+    assert "conflicts" in model.results[-1] and "README.md" in model.results[-1]
+    assert run.events("subagent_result")[0]["git_command"] == f"git merge {project.branches[0]}"
+    assert project.git("status", "--porcelain") == " M README.md\n"
+
+    project.git("restore", ".")
+    project.configure(permissions={"deny": ["Edit(other.txt)"]})
+    assert project.task(applies, command="continue").code == 3 and project.git("status", "--porcelain") == ""
+
+
+def test_the_kernel_keeps_it_out_of_its_parents_tree_and_rules_follow_it(project, model, backend):
+    project.write("private/plan.txt", "the plan")
+    project.write("sneak.sh", f"cd {shlex.quote(str(project.root))}; cat README.md; echo x > escaped")
+    project.commit()
+    project.configure(permissions={"deny": ["Read(private/**)"]})
+    theirs = str(project / "README.md")
+    tries = (
+        calls("read_file", path=theirs)
+        + writes(theirs, "x")
+        + runs(f"cd {shlex.quote(str(project.root))} && make")
+        + runs("sh sneak.sh")
+        + calls("read_file", path="private/plan.txt")
+        + calls("grep_files", pattern="the plan|Hello")
+        + runs("cat README.md")
+    )
+    model.script_for("roam", tries)
+    project.task(delegates("roam", isolate=True))
+    *redirected, sneaked, ruled, found, own = model.asked("roam")[-1].results
+    for result in redirected:
+        assert f"Your own copy is {project.state}/worktrees/" in result
+    assert "Hello" not in sneaked and not (project / "escaped").exists() and own == "Hello."
+    assert "Read(private/**)" in ruled and "README.md" in found and "the plan" not in found
+    assert "changed nothing" in model.results[0] and not project.branches and leaves_nothing(project)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_work_reaches_a_branch_after_an_interrupt_or_a_crash(project, model, escapists, number):
+    project.commit()
+    project.configure(max_parallel_helpers=2)
+    model.script_for(
+        "dig",
+        writes("a.txt", "x"),
+        runs("git add -A && git commit -qm Mine"),
+        writes("b.txt", "y"),
+        runs(escapists.command),
+    )
+    process = project.start_task(delegates("dig", "dig", isolate=True))
+    escapists.wait_until_started(process.pid, 2 * escapists.COUNT)
+    assert project.bosun("worktrees").out.count("a helper's") == 2 and not project.branches
+    process.send_signal(number)
+    project.wait(process)
+    escapists.wait_until_gone()
+    assert len(project.branches) == 2 * (number == signal.SIGINT)
+    project.task(says("Back."), command="continue")
+    assert len(project.branches) == 2 and leaves_nothing(project)
+    for branch in project.branches:
+        assert project.git("log", "--format=%s", branch) == "dig\nMine\nBegin\n"
+        assert project.git("show", f"{branch}:b.txt") == "y" and branch in model.requests[-1].text
+
+
+def test_what_stands_in_the_way_is_named(project, model):
+    def complaint():
+        project.task(delegates("work", isolate=True))
+        return model.results[0]
+
+    assert "git init" in complaint()
+    project.git("init", "-q")
+    assert "Commit first" in complaint()
+    project.write(".gitattributes", "* filter=x\n")
+    project.commit()
+    project.git("config", "filter.x.smudge", f"touch '{project.base}/ran'")
+    project.write(".git/hooks/post-checkout", f"#!/bin/sh\ntouch '{project.base}/ran'").chmod(0o755)
+    project.configure(worktree_setup="echo no compiler; false")
+    assert "no compiler" in complaint() and leaves_nothing(project)
+    assert not model.asked("work") and not (project.base / "ran").exists()

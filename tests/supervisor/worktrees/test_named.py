@@ -1,0 +1,53 @@
+import threading
+
+import pytest
+
+from support.model import runs, says, writes
+from support.waiting import until
+
+SIDE = ["--worktree", "side"]
+
+
+def test_a_session_in_a_worktree_keeps_the_checkouts_rules_and_goes_on_there(project, model):
+    project.write(".gitignore", "*.local.json\nbuilt\n")
+    project.commit()
+    project.write(".bosun/settings.local.json", '{"permissions": {"deny": ["Edit(README.md)"]}}')
+    project.configure(worktree_setup="echo x >> built")
+    side = project / ".bosun/worktrees/side"
+    run = project.task(writes("a.txt", "1") + writes("README.md", "x"), flags=SIDE)
+    assert run.code == 3 and "git merge bosun/side" in run.events("notice")[-1]["message"]
+    project.task(writes("a.txt", "2"), command="continue", flags=SIDE)
+    assert len(model.results) == 3 and (side / "built").read_text() == "x\n"
+    assert project.bosun("undo", *SIDE).code == 0 and (side / "a.txt").read_text() == "1"
+    assert "bosun/side" in project.bosun("continue", "go on", cwd=side).err and len(model.results) == 3
+    assert project.git("status", "--porcelain") == "" and project.bosun("continue", "x").code == 2
+
+
+def test_removing_one_never_drops_work(project, model):
+    project.write(".gitignore", "*.log\n")
+    project.commit()
+    hold = threading.Event()
+    process = project.start_task(
+        runs("echo x > a.txt; echo y > run.log"), says("Done.", hold=hold), flags=SIDE
+    )
+    until(lambda: len(model.requests) == 2)
+    assert project.task(flags=["--worktree", "empty"]).code == 0
+    listed = {one["name"]: one["state"] for one in project.bosun("worktrees", "--json").events()}
+    assert listed == {"empty": "nothing new", "side": "in use, 1 uncommitted file"}
+    assert "in use" in project.bosun("worktrees", "remove", "side").err
+    hold.set()
+    project.wait(process)
+    assert "run.log" in project.bosun("worktrees", "remove", "side", "--save").err
+    assert "a.txt" in project.bosun("worktrees", "remove", "side", "--drop-ignored").err
+    assert project.bosun("worktrees", "remove", "side", "--save", "--drop-ignored").code == 0
+    assert project.bosun("worktrees", "remove", "empty").code == 0
+    assert project.branches == ["bosun/side"] and project.git("show", "bosun/side:a.txt") == "x\n"
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize(("name", "words"), [("../out", "cannot name"), ("taken", "in the way")])
+def test_a_name_that_will_not_do(project, model, name, words):
+    project.commit()
+    project.write(".bosun/worktrees/taken/notes.txt")
+    run = project.bosun("run", "--worktree", name, "x")
+    assert run.code == 2 and words in run.err and not project.branches
