@@ -9,6 +9,7 @@ import os
 import select
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -18,6 +19,8 @@ from ..protocol.system import prctl
 from ..protocol.system.descendants import kill_descendants
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# Taking a sandbox down costs more than killing, and would hold up other workers that are still to kill.
+_GIVE_WAY_S = 0.01
 
 
 class JobError(Exception):
@@ -97,5 +100,9 @@ def _stop_on_hangup(descriptor: int, main_thread: int) -> None:
 
 def _leave(*_: object) -> NoReturn:
     with uninterrupted():
+        if os.getpid() == 1:  # The first process of a sandbox: one call reaches all the others in it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(-1, signal.SIGKILL)
+                time.sleep(_GIVE_WAY_S)
         kill_descendants()
         os._exit(0)  # The supervisor is waiting, and there is nothing to flush.

@@ -55,7 +55,11 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
         model = parent.model
         if order.is_background or not is_same_model:  # /model closes the session's connection.
             model = await stack.enter_async_context(aclosing(connect(endpoint, settings)))
-        nursery = await stack.enter_async_context(trio.open_nursery())
+        around = await stack.enter_async_context(trio.open_nursery())
+        nursery = await around.start(_lend_a_nursery)
+        assert isinstance(nursery, trio.Nursery)
+        # As in the main session, Esc reaches the calls first: they end, and are recorded, before the rest.
+        nursery.cancel_scope.shield = True
         stack.callback(nursery.cancel_scope.cancel)
         inbox, emit = Inbox(), _relaying(helper.name, parent.main.emit)
         workers = WorkerPool(nursery, parent.processes, parent.env, parent.sandbox.launch, helper.name)
@@ -83,6 +87,13 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
             attempts=0,
         )
         yield helper.session
+
+
+async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
+    """One whose scope does not hold the caller."""
+    async with trio.open_nursery() as nursery:
+        task_status.started(nursery)
+        await trio.sleep_forever()
 
 
 async def _endpoint_for(model: str | None, parent: Session) -> Endpoint:

@@ -1,15 +1,18 @@
 import contextlib
-import signal
+import os
+import select
+import statistics
 import threading
 import time
 
 import psutil
 
 from support.model import calls, delegates, runs, says
-from support.processes import below, is_running
+from support.processes import Escapists, below
 from support.waiting import until
 
 from .measuring import Row, medians, small_repository
+from .tui import session
 
 STEPS = 5
 
@@ -36,21 +39,44 @@ def seconds_for(project, count, reply_s, **terms):
     return last.arrived - first.answered
 
 
-def seconds_to_stop(project, count):
-    """From the interrupt until none of the helpers' processes is left."""
-    project.model.script_for("help-", runs("sleep 100"))
-    process = project.start_task(helpers(count, isolate=True))
-    until(lambda: sum(one.name() == "sleep" for one in below(process.pid, "sleep 100")) == count, seconds=60)
-    time.sleep(1)  # Workers that were started ahead are still loading.
-    waiting = [one for one in below(process.pid) if "checkpoints" not in " ".join(one.cmdline())]
-    began = time.perf_counter()
-    process.send_signal(signal.SIGINT)
-    for one in waiting:
-        while is_running(one):
-            time.sleep(0.001)
-    seconds = time.perf_counter() - began
-    project.wait(process)
-    return seconds
+def seconds_to_stop(project, probe, count):
+    """From Esc until the helpers' commands are gone, and until their loops and workers are too."""
+    with contextlib.closing(Escapists()) as tree, contextlib.ExitStack() as stack:
+        project.model.script_for("help-", runs(tree.command))
+        project.model.script(helpers(count, isolate=True))
+        idle = below(probe.process.pid)
+        probe.press("stop this\r")
+        until(lambda: probe.rest(0) or len(below(probe.process.pid, "sleep 100.")) > count * tree.COUNT)
+        tree.wait_until_started(probe.process.pid, count * tree.COUNT)
+        time.sleep(1)  # Workers that were started ahead are still loading.
+        probe.rest(0.01)
+        everything = [one for one in below(probe.process.pid) if one not in idle]
+        exits = {one: os.pidfd_open(one.pid) for one in everything}
+        for descriptor in exits.values():
+            stack.callback(os.close, descriptor)
+        groups, times, began = (tree.survivors, everything), [], time.perf_counter()
+        probe.press("\x1b")
+        for group in groups:
+            for one in group:
+                assert select.select([exits[one]], [], [], 10)[0], one.cmdline()
+            times.append(time.perf_counter() - began)
+    probe.wait_for("Stopped.")
+    probe.press("/clear\r")
+    probe.rest(0.5)
+    return times
+
+
+def stopping(project):
+    with session(project, "--permission-mode", "auto") as probe:
+        project.model.script(lambda _: time.sleep(1) or says("Ready."))  # So the session has its own workers.
+        probe.press("start\r")
+        probe.wait_for("Ready.")
+        rounds = [
+            [*seconds_to_stop(project, probe, 8), *seconds_to_stop(project, probe, 1)] for _ in range(9)
+        ]
+    commands_of_8, all_of_8, commands_of_1, all_of_1 = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("Esc until eight helpers' commands are gone", "one's", commands_of_8, commands_of_1, target=2)
+    yield Row("Esc until their workers are gone too", "one's", all_of_8, all_of_1, target=None)
 
 
 def bytes_with(project, count, **terms):
@@ -80,8 +106,7 @@ def measure():
             yield Row(name, "one", *medians(*pair, rounds=3), target=target)
         many, one = (seconds_for(project, count, 2, read_only=True) for count in (32, 1))
         yield Row("32 helpers, five steps of 2 s", "one", many, one, target=None)
-        stops = medians(lambda: seconds_to_stop(project, 8), lambda: seconds_to_stop(project, 1), rounds=7)
-        yield Row("Esc with eight busy helpers", "with one", *stops, target=2)
+        yield from stopping(project)
         for name, terms in (("read-only", {"read_only": True}), ("isolated", {"isolate": True})):
             each = (bytes_with(project, 9, **terms) - bytes_with(project, 1, **terms)) / 8 / 2**20
             yield Row(f"Memory of one more {name} helper, in MiB", "the aim", each / 1e3, 40 / 1e3, target=1)
