@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from .conversation import Side, Usage
-from .interaction import Interaction
+from .interaction import Info, Interaction, Table
 from .wire import Message
 
 Outcome = Literal[
@@ -29,7 +29,8 @@ class SessionStarted(Message, frozen=True, tag="session"):
             return ""
         return (
             f"The work is in {self.cwd}, on the branch {self.branch}. "
-            f"Once it is committed there, take it with: git merge {self.branch}"
+            f"Once it is committed there, take it with: git merge {self.branch}\n"
+            f"`bosun --worktree {self.branch.partition('/')[2]} continue` reopens the session."
         )
 
 
@@ -177,7 +178,7 @@ class Verify(Message, frozen=True):
         if self.by == "verifier":
             return {
                 "passed": "The verifier passes the changes.",
-                "failed": f"The verifier blocks the changes: {self.report}",
+                "failed": f"The verifier blocks the changes.\n{self.report}",
                 "not_run": f"The verifier gave no verdict. {self.report}",
             }[self.status]
         command, _, rest = self.report.partition("\n")
@@ -248,14 +249,14 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
         if not self.branch:
             return ""
         return (
-            f"+{self.added} -{self.removed} on the branch {self.branch}. "
-            f"Take it with /apply {self.branch}, or: {self.git_command}"
+            f"+{self.added} -{self.removed} on a branch. Take it with /apply {self.branch}\n"
+            f"or with: {self.git_command}"
         )
 
 
 Delta = TextDelta | ThinkingDelta
 # These are journalled as they are.
-Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded
+Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded | Info | Table
 Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 
 

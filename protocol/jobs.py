@@ -159,6 +159,18 @@ class ChangeFiles(FileJob, frozen=True):
     dry_run: bool = False
 
 
+class Install(FileJob, frozen=True):
+    """Makes these names below `top`, which must be as in the folder `old`, what they are in `new`.
+
+    All of them or none. Answered by `Changed`.
+    """
+
+    top: bytes
+    old: bytes
+    new: bytes
+    names: tuple[bytes, ...]
+
+
 class FileDiff(Message, frozen=True):
     path: bytes
     added: int
@@ -173,7 +185,7 @@ class Changed(Message, frozen=True):
     diffs: tuple[FileDiff, ...] = ()
 
 
-FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles
+FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
 Job = RunProgram | FilesJob | CheckpointsJob | RunTurn | HostAnswered
 Report = (
     Failed

@@ -21,6 +21,10 @@ class Asker:
         self._ids = itertools.count(1)
         self._open: dict[int, trio.MemorySendChannel[Answer]] = {}
 
+    @property
+    def is_busy(self) -> bool:
+        return self._turn.locked()
+
     async def ask(self, question: Question, by_now: Callable[[], Answer | None] = lambda: None) -> Answer:
         """`by_now` gives the answer if one of the questions ahead has settled this one too."""
         async with self._turn:

@@ -21,7 +21,7 @@ from .text.lines import Line, history_lines
 from .text.outlet import Outlet
 from .text.progress import Progress
 
-_NEWS = events.HelperEnded | interaction.Info | events.Error  # What a workflow says, at any moment.
+_NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
@@ -47,7 +47,7 @@ class _Conversation:
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
         self._has_workflows, self._parting_words = False, ""
-        self._has_asked_to_quit = False
+        self._has_asked_to_quit = self._is_open = False
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -171,9 +171,21 @@ class _Conversation:
                 await self._out.write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
                 await self._screen.print([Line("Copied.", "dim")])
             case _:
-                await self._screen.show(event)
-                if self._has_workflows and isinstance(event, _NEWS):
-                    await self._offer_prompt()
+                await self._show_beside_the_prompt(event)
+
+    async def _show_beside_the_prompt(self, event: events.Event) -> None:
+        """Helpers and workflows speak at any moment, also while a line is being typed."""
+        question = self._question
+        if not (
+            self._is_typed and isinstance(event, _NEWS) and (question or (not self._busy and self._is_open))
+        ):
+            await self._screen.show(event)
+            return
+        if not question:
+            self._keyboard.set_draft_aside()
+        await self._screen.print([Line("")])
+        await self._screen.show(event)
+        await (self._screen.print([], question_prompt(question)) if question else self._offer_prompt())
 
     async def _track(self, event: events.Event) -> None:
         match event:
@@ -193,6 +205,7 @@ class _Conversation:
                 if not (isinstance(event, interaction.CommandEnded) and event.reopens):
                     await self._offer_prompt()
             case interaction.Recalled():  # The last of what a new session sends.
+                self._is_open = True
                 await self._screen.print([Line("/help lists the commands. Ctrl+C stops a turn.", "dim")])
                 await self._offer_prompt()
             case events.StartFailed(is_usage_error=is_usage_error):

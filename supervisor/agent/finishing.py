@@ -45,6 +45,10 @@ class Finishing:
                 self._has_reminded = True
                 return missing.reminder
             tally.shortfall = f"{missing.complaint} Try again, or use another model."
+        objection_to = session.helper and session.helper.order.objection_to
+        if objection_to and not self._has_reminded and (objection := objection_to(tally.answer)):
+            self._has_reminded = True
+            return objection
         if not self._is_checked:
             return None
         if tally.unchecked and (objection := await self._rounds.objection()):

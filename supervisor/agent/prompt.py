@@ -86,6 +86,7 @@ def _circumstances(session: Session) -> dict[str, str]:
         "sandbox": _sandbox(session.settings),
         "attendance": _ATTENDED if session.attendance == "present" else _UNATTENDED,
         **({"roles": roles} if catalog.may_call(session, "task") and (roles := session.crew.listing) else {}),
+        **({"workflows": results} if not session.helper and (results := session.crew.results) else {}),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
         **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
     }

@@ -82,10 +82,10 @@ class Tally(msgspec.Struct):
                     "`bosun continue` goes on from here."
                 )
             case "done" if self.has_no_winner:
-                return (
-                    "No attempt passed, so nothing was applied. If the checks need ignored files or an "
-                    "install step, set worktree_include or worktree_setup."
+                hint = (
+                    " If the checks need ignored files or an install, set worktree_include or worktree_setup."
                 )
+                return "No attempt passed, so nothing was applied." + hint * self.checks_fail
             case "done" if self.checks_fail:
                 return "The project's checks still fail."
             case "done" if self.is_blocked:

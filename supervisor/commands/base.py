@@ -41,6 +41,7 @@ class Command(msgspec.Struct, frozen=True):
     words: tuple[str, ...] = ()
     needs_rest: bool = False  # It is refused while a turn is running.
     closes_session: bool = False
+    changes_files: bool = False  # It is refused while a workflow is running, too.
 
     @property
     def info(self) -> CommandInfo:

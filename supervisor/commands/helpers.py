@@ -36,8 +36,9 @@ async def helpers(session: Session, argument: str) -> None:
     if not states:
         await session.emit(Info("No helper has worked in this session."))
         return
-    if not argument and session.attendance != "present":
+    if not argument and (session.attendance != "present" or session.asker.is_busy):
         await session.emit(Table("Helpers", tuple(states.items())))
+        return
     options = [
         *(Option(name, name, state) for name, state in states.items() if name in running),
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
@@ -77,13 +78,14 @@ async def attempts(session: Session, argument: str) -> Task:
 
     count, *task = argument.split(maxsplit=1) or [""]
     if not (task and count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MAX_HELPERS):
-        raise UsageError(
-            f"Give a number up to {MAX_HELPERS}, then the task, as in: /attempts 3 fix the parser"
-        )
+        raise UsageError(f"Attempts need a number up to {MAX_HELPERS}, and then the task.")
     if session.settings_in_force.permission == "readonly":
         raise UsageError(
             "Attempts make changes, which are refused now. Change the mode or the permission first."
         )
+    is_anything_allowed = session.gate.grants.in_force or any(r.action == "allow" for r in session.gate.rules)
+    if session.attendance == "nobody" and session.settings.permission == "ask" and not is_anything_allowed:
+        raise UsageError("Nobody is here to approve the attempts' changes. Pass --permission-mode auto.")
     await (await plumbing_for(session.gate.git)).head()  # Said once, not by each of them.
     return Task(task[0], attempts=int(count))
 
@@ -98,7 +100,12 @@ async def apply(session: Session, branch: str) -> None:
         if not (known := await branches(await plumbing_for(session.gate.git))):
             raise UsageError("No helper has left a branch here.")
         if not (
-            branch := await pick(session, "Apply which branch?", (Option(one, one) for one in known)) or ""
+            branch := await pick(
+                session,
+                "Apply which branch?",
+                (Option(one, one, headline(subject)) for one, subject in known.items()),
+            )
+            or ""
         ):
             await session.emit(
                 Info("Nothing was applied. /apply <branch> takes one that `bosun worktrees` lists.")
@@ -133,6 +140,7 @@ def _terms(role: Role, session: Session) -> str:
     terms = [
         "read-only" * role.is_read_only,
         "" if role.tools is None else f"tools: {', '.join(sorted(role.tools - role.withheld)) or 'none'}",
+        f"left out: {', '.join(role.unknown_tools)}" * bool(role.unknown_tools),
         f"model: {'yours, in place of ' * is_unmet}{role.model}" * bool(role.model),
         valid_text(str(role.path or "built in")),
     ]

@@ -37,7 +37,7 @@ async def run_command_line(
 ) -> tuple[Literal["success", "failed", "misused"], Sequel]:
     from ..composer.own_command import run_own_command
     from .table import find_command
-    from .workflows import may_close
+    from .workflows import may_close, require_none_running
 
     try:
         if not (match := _SLASH.fullmatch(line)):
@@ -48,6 +48,8 @@ async def run_command_line(
             raise UsageError(f"/{command.name} takes no argument.")
         if command.needs_rest and turn_is_running:
             raise UsageError(f"/{command.name} has to wait for the turn to end. Esc stops it.")
+        if command.changes_files:
+            require_none_running(session, command.name)
         if command.closes_session and not await may_close(session):
             return "success", None
         return "success", await command.run(session, argument)

@@ -35,7 +35,8 @@ async def ps(session: Session, argument: str) -> None:
         await session.emit(Table("Processes (/ps kill ends one)", (heading, *rows[:_MAX_ROWS], *more)))
         return
     ours = {str(seen.process.pid): seen for seen in tree[1:]}
-    options = (Option(pid, f"{pid} {names[int(pid)]}", seen.label.owner) for pid, seen in ours.items())
+    options = [Option("", "nothing")]
+    options += (Option(pid, f"{pid} {names[int(pid)]}", seen.label.owner) for pid, seen in ours.items())
     if not (pid := argument.removeprefix("kill").strip() or await pick(session, "End which?", options)):
         return
     if pid not in ours:

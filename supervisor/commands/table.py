@@ -58,9 +58,16 @@ async def help_(session: Session, _: str) -> None:
 
 _TABLE = (
     Command("help", help_),
-    Command("undo", undo.undo, "[latest|all|git|<id>]", ("latest", "all", "git"), needs_rest=True),
-    Command("redo", undo.redo, needs_rest=True),
-    Command("rewind", undo.rewind, needs_rest=True),
+    Command(
+        "undo",
+        undo.undo,
+        "[latest|all|git|<id>]",
+        ("latest", "all", "git"),
+        needs_rest=True,
+        changes_files=True,
+    ),
+    Command("redo", undo.redo, needs_rest=True, changes_files=True),
+    Command("rewind", undo.rewind, needs_rest=True, changes_files=True),
     Command("checkpoints", undo.checkpoints),
     Command("diff", undo.diff, "[turn|<file>]", ("turn",)),
     Command("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),

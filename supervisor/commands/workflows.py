@@ -7,8 +7,9 @@ from ...protocol.text import counted, headline, valid_text
 from ..errors import UsageError
 from ..helpers.crew import Workflow
 from ..session import Session
-from .base import choose, pick
+from .base import choose
 from .helpers import show_transcript
+from .lines import as_command
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _MAX_SECONDS = 7 * 86_400
@@ -35,9 +36,7 @@ async def workflows(session: Session, argument: str) -> None:
         return
     if not argument:
         rows = tuple((f"#{one.number}", _state(one), headline(one.task)) for one in known.values())
-        await session.emit(Table("Workflows", rows))
-        argument = await pick(session, "Show or cancel one?", _actions(session)) or ""
-    if not argument:
+        await session.emit(Table("Workflows (i<id> shows the latest run, c<id> cancels)", rows))
         return
     if not (found := re.fullmatch(r"(i|log|c|cancel)\s*#?(\d+)", argument)) or found[2] not in known:
         raise UsageError(f"Give i<id> for a log, or c<id> to cancel. The ids are {', '.join(known)}.")
@@ -58,6 +57,15 @@ async def may_close(session: Session) -> bool:
     return await choose(session, title, Option("y", "leave"), Option("n", "stay"), default="n") == "y"
 
 
+def require_none_running(session: Session, command: str) -> None:
+    for workflow in session.crew.workflows:
+        if workflow.state == "running":
+            number = workflow.number
+            raise UsageError(
+                f"/{command} has to wait for workflow #{number}. /workflows c{number} cancels it."
+            )
+
+
 def seconds_in(word: str) -> float | None:
     if not re.fullmatch(r"(\d{1,9}(\.\d{1,3})?[dhms])+", word := word.lower(), re.ASCII):
         return None
@@ -75,6 +83,8 @@ async def _start(session: Session, argument: str, usage: str, repeats: bool) -> 
         raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
     if not repeats <= seconds <= _MAX_SECONDS:
         raise UsageError("The time must be between 1s and 7d.")
+    if as_command(task[0], is_typed=True):
+        raise UsageError("A workflow takes a task in words, not a command.")
     if session.attendance != "present":
         raise UsageError(
             "A workflow ends with its session, so it needs a conversation. In a script, use cron."
@@ -101,17 +111,6 @@ def _span(seconds: float) -> str:
         amount, seconds = divmod(seconds, length)
         words += f"{amount:.0f}{unit}" * bool(amount)
     return words
-
-
-def _actions(session: Session) -> list[Option]:
-    everyone = session.crew.workflows
-    logs = [
-        Option(f"i{w.number}", f"i{w.number}", f"show the latest run of #{w.number}")
-        for w in everyone
-        if w.latest
-    ]
-    ends = [Option(f"c{w.number}", f"c{w.number}", f"cancel #{w.number}") for w in everyone if w.is_pending]
-    return [Option("", "nothing"), *logs, *ends]
 
 
 async def _show_log(session: Session, workflow: Workflow) -> None:

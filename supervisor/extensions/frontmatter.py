@@ -1,12 +1,16 @@
 """Markdown with fields at its top, as people write them, which is often not quite YAML."""
 
+import contextlib
 import re
+import textwrap
 from typing import Any
 
 import yaml
 
 _PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"^([\w-]+):[ \t]*(.*?)(?=^[\w-]+:(?:\s|$)|\Z)", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(
+    r"^['\"]?([\w-]+)['\"]? *:[ \t]*(.*?)(?=^['\"]?[\w-]+['\"]? *:(?:\s|$)|\Z)", re.DOTALL | re.MULTILINE
+)
 _ITEM = re.compile(r"(?:[^,\s(]|\([^)]*\))+")
 _MAX_FIELD_CHARS = 50_000
 
@@ -27,7 +31,7 @@ def split(content: bytes) -> tuple[dict[str, Any], str]:
         raise FrontmatterError("has no line of --- to close its frontmatter")
     if len(parts[1]) > _MAX_FIELD_CHARS:
         raise FrontmatterError(f"has more than {_MAX_FIELD_CHARS:,} characters of frontmatter")
-    return {field[1]: _value(field) for field in _FIELD.finditer(parts[1])}, parts[2].strip()
+    return _fields_in(textwrap.dedent(parts[1])), parts[2].strip()
 
 
 def text_of(fields: dict[str, Any], name: str) -> str:
@@ -44,6 +48,15 @@ def names_in(fields: dict[str, Any], name: str) -> list[str] | None:
     if not all(isinstance(item, str) for item in items):
         raise FrontmatterError(f"must give {name} as a list of names")
     return [found for item in items for found in _ITEM.findall(item)]
+
+
+def _fields_in(block: str) -> dict[str, Any]:
+    with contextlib.suppress(yaml.YAMLError, RecursionError):
+        if isinstance(fields := yaml.load(block, yaml.BaseLoader) or {}, dict):
+            return fields
+    if re.search(r"(?m)^\s*[^#\s]", _FIELD.sub("", block)):
+        raise FrontmatterError("has frontmatter that is not in the form name: value")
+    return {field[1]: _value(field) for field in _FIELD.finditer(block)}
 
 
 def _value(field: re.Match[str]) -> Any:

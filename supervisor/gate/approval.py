@@ -1,8 +1,8 @@
 """Asking the person about a call, and acting on the answer."""
 
-from ...protocol.events import Diff, Notice, Option, Question
+from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
-from ...protocol.text import one_line
+from ...protocol.text import headline, one_line
 from ..errors import UserError, describe
 from ..session import Session
 from .verdicts import Verdict
@@ -40,6 +40,8 @@ async def seek_approval(
             else None
         )
 
+    if agent:
+        await session.emit(Activity("needs approval"))  # Its question may wait behind others.
     answer = await session.asker.ask(
         Question(
             "approval",
@@ -55,6 +57,8 @@ async def seek_approval(
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
         return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
+    if agent:
+        await session.emit(Activity(f"{tool} {headline(subject)}"))
     if answer.key != "y":
         grants.for_session += verdict.grants
     if answer.key == "a":

@@ -6,39 +6,26 @@ sensitive path; leaving the sandbox; danger; only reading; an allow rule or an e
 
 from .commands import judge_script
 from .files import judge_change, judge_read
-from .restrictions import restricting, restricting_host, restricting_tool, sentence
+from .helpers import against_isolation, judge_role
+from .restrictions import restricting_host, restricting_tool, sentence
 from .rules import ANY_NETWORK_TOOL
 from .verdicts import Facts, Finding, Level, Policy, Verdict
 
 
 def decide(facts: Facts, policy: Policy) -> Verdict:
     effects = facts.effects
-    if redirection := _redirection(facts, policy):
-        return Verdict((Finding(facts.tool, Level.REWRITE, redirection),))
+    if objection := against_isolation(facts, policy):
+        return Verdict((Finding(facts.tool, Level.REWRITE, objection),))
     if facts.script:
         return judge_script(facts, facts.script, policy)
     findings = [
-        _judge_role(effects.role, facts.tool, policy) if effects.role else None,
+        judge_role(effects.role, facts.tool, policy) if effects.role else None,
         restricting_tool(facts.tool, policy),
         *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
         _judge_host(effects.host, facts.tool, policy) if effects.host else None,
     ]
     return Verdict(tuple(filter(None, findings)))
-
-
-def _redirection(facts: Facts, policy: Policy) -> str | None:
-    """The sandbox would only say that there is no such file."""
-    if not policy.workspace.isolations:
-        return None
-    paths = list(facts.effects.reads)
-    if script := facts.script:
-        paths += [*script.visits, *(path for part in script.parts for path in (*part.named, *part.destroys))]
-    return next(filter(None, map(policy.workspace.redirection, paths)), None)
-
-
-def _judge_role(role: str, tool: str, policy: Policy) -> Finding | None:
-    return restricting(role, policy, lambda rule: rule.is_for(tool) and rule.matches_command(role))
 
 
 def _judge_host(host: str, tool: str, policy: Policy) -> Finding:

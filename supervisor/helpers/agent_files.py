@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...protocol.text import valid_text
+from ..errors import did_you_mean
 from ..extensions.frontmatter import FrontmatterError, names_in, split, text_of
-from ..tools.aliases import tools_named
+from ..tools.aliases import ALIASES, canonical_name, tools_named
 from ..tools.catalog import ONLY_READING, TOOLS
 from .roles import Role, role_name
 
@@ -15,7 +16,11 @@ _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 def roles_in(files: Iterable[tuple[Path, bytes]], warnings: list[str]) -> Iterator[Role]:
     for path, content in files:
         try:
-            yield parse_role(path, content)
+            yield (role := parse_role(path, content))
+            slips = [(name, did_you_mean(name, [*ALIASES, *TOOLS], 0.75)) for name in role.unknown_tools]
+            warnings += (
+                f"{path}: no tool is called {name}.{hint}" for name, hint in slips if hint and name.isalpha()
+            )
         except FrontmatterError as error:
             warnings.append(f"Skipped {path}, which {error}.")
 
@@ -28,8 +33,8 @@ def parse_role(path: Path, content: bytes) -> Role:
         raise FrontmatterError("must give read_only as true or false")
     listed, barred = names_in(fields, "tools"), names_in(fields, "disallowedTools") or []
     # A name with a pattern, such as Bash(git log:*), never gives the whole tool, but does withhold it.
-    tools = None if listed is None or listed == ["*"] else _known(listed)
-    withheld = _known(name.partition("(")[0] for name in barred)
+    tools = None if listed is None or listed == ["*"] else _known(map(canonical_name, listed))
+    withheld = _known(tool for name in barred for tool in tools_named(name.partition("(")[0]))
     only_reads = tools is not None and tools <= {tool.tool_name() for tool in ONLY_READING}
     model = valid_text(text_of(fields, "model"))
     return Role(
@@ -41,8 +46,9 @@ def parse_role(path: Path, content: bytes) -> Role:
         withheld | ({"check_work", "run_with_secrets"} if "run_command" in withheld else set[str]()),
         None if model in ("", "inherit") else model,
         path,
+        tuple(name for name in listed or () if name != "*" and canonical_name(name) not in TOOLS),
     )
 
 
 def _known(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(tool for name in names for tool in tools_named(name) if tool in TOOLS) - {"load_tools"}
+    return frozenset(name for name in names if name in TOOLS) - {"load_tools"}

@@ -1,5 +1,7 @@
 """One task, given to several isolated helpers. The checks choose the one whose work is applied."""
 
+import math
+
 import msgspec
 import trio
 
@@ -33,7 +35,7 @@ class Attempt(msgspec.Struct, frozen=True):
     def row(self) -> tuple[str, ...]:
         report = self.report
         cost = "cost unknown" if report.cost_usd is None else dollars(report.cost_usd)
-        return report.name, self.result, self.size, f"{report.seconds:.1f} s", cost, report.branch or ""
+        return report.name, self.result, self.size, f"{report.seconds:.1f} s", cost
 
 
 async def run_attempts(session: Session, tally: Tally, count: int) -> Ending:
@@ -49,8 +51,10 @@ async def run_attempts(session: Session, tally: Tally, count: int) -> Ending:
         )
     assignments = await _run_all(session, tally, task, checks, count)
     attempts = [_judged(one, has_checks=bool(checks)) for one in assignments]
-    await session.emit(Table("Attempts", tuple(attempt.row for attempt in attempts)))
-    session.journal.append(Noted("\n".join(", ".join(filter(None, attempt.row)) for attempt in attempts)))
+    await session.publish(Table("Attempts", tuple(attempt.row for attempt in attempts)))
+    session.journal.append(
+        Noted("\n".join(", ".join([*one.row, one.report.branch or "no branch"]) for one in attempts))
+    )
     if chosen := await _choose(session, attempts):
         await _apply(session, tally, chosen)
     elif any(attempt.passes for attempt in attempts):
@@ -85,11 +89,11 @@ async def _run_all(session: Session, tally: Tally, task: str, checks: str, count
 
 
 def _judged(assignment: Assignment, *, has_checks: bool) -> Attempt:
-    report, tally = assignment.report, assignment.tally
+    report, tally, isolation = assignment.report, assignment.tally, assignment.helper.isolation
     statuses = {verdict.status for verdict in tally.verdicts}
     faults = {
         "stopped": report.status == "stopped",
-        "did not finish": report.status == "failed",
+        "did not finish": assignment.ending != "done" or bool(isolation and isolation.mishap),
         "changed nothing": not report.branch,
         "checks fail": tally.checks_fail,
         "checks not run": has_checks and statuses != {"passed"},
@@ -100,7 +104,10 @@ def _judged(assignment: Assignment, *, has_checks: bool) -> Attempt:
 
 
 async def _choose(session: Session, attempts: list[Attempt]) -> Attempt | None:
-    ranked = sorted(attempts, key=lambda one: (not one.passes, one.report.added + one.report.removed))
+    # A diff without lines is of binary files alone, whose size says nothing.
+    ranked = sorted(
+        attempts, key=lambda one: (not one.passes, one.report.added + one.report.removed or math.inf)
+    )
     winner = ranked[0] if ranked[0].passes else None
     choices = {one.report.name: one for one in ranked if one.report.branch}
     if session.attendance != "present" or not choices:
@@ -119,6 +126,9 @@ async def _apply(session: Session, tally: Tally, chosen: Attempt) -> None:
         tally.shortfall = f"{report.name} could not be applied. Its work is on the branch {report.branch}."
         return
     session.journal.append(Noted(f"The work of {report.name} was applied. It said:\n{report.summary}"))
+    await session.publish(
+        Info(f"{report.name} is applied ({chosen.result}, {chosen.size}). Undo takes it back.")
+    )
     tally.answer = report.summary
     await session.emit(Reply(report.summary))
 
@@ -129,4 +139,4 @@ def _give_up(tally: Tally, assignments: list[Assignment]) -> None:
         return
     if not any(one.report.branch for one in assignments):
         tally.denials += [denial for one in assignments for denial in one.tally.denials]
-    tally.has_no_winner = True
+    tally.has_no_winner, tally.checks_fail = True, any(one.tally.checks_fail for one in assignments)

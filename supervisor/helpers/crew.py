@@ -43,6 +43,7 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     has_added_folders: bool = True
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
     is_background: bool = False  # It runs beside the session's turns, and nobody can be asked.
+    objection_to: Callable[[str], str | None] | None = None  # Its answer is sent back with this, once.
     call_id: str | None = None
     before_a_change: Callable[[], Awaitable[None]] | None = None
 
@@ -84,6 +85,7 @@ class Workflow(msgspec.Struct):
     state: Literal["waiting", "running", "done", "failed", "blocked", "cancelled"] = "waiting"
     due_at: float = 0
     runs: int = 0
+    result: str = ""  # Of its latest run.
     latest: str | None = None  # The helper of its latest run.
     scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)
 
@@ -110,6 +112,12 @@ class Crew:
     @property
     def pending_workflows(self) -> list[Workflow]:
         return [workflow for workflow in self.workflows if workflow.is_pending]
+
+    @property
+    def results(self) -> str:
+        """For the model, which is told when they have changed."""
+        lines = [f"\n- {headline(one.task)}: {one.result}" for one in self.workflows if one.result][-5:]
+        return "The latest results of the user's background workflows:" + "".join(lines) if lines else ""
 
     @property
     def listing(self) -> str:

@@ -20,14 +20,15 @@ _SHORT_OF = {
 
 def report_of(helper: Helper, tally: Tally, ending: Ending, fault: str | None, seconds: float) -> HelperEnded:
     session, order, isolation = helper.session, helper.order, helper.isolation
+    falls_short = order.is_checked and (tally.checks_fail or tally.is_blocked or bool(tally.shortfall))
     if ending == "done":
-        summary = [tally.answer]
+        summary = [tally.complaint(ending) if falls_short else None, tally.answer]
     else:
         reason = fault or _SHORT_OF.get(ending) or tally.complaint(ending)
         summary = [reason, _what_it_did(session.journal.history.messages) if session else None]
     report = HelperEnded(
         helper.name,
-        "\n".join(filter(None, [*summary, isolation and isolation.mishap])),
+        "\n".join(filter(None, [*summary, *([isolation.mishap, *isolation.remarks] if isolation else [])])),
         status="stopped" if ending == "interrupted" else "done" if ending == "done" else "failed",
         task=headline(order.prompt, 200),
         call_id=order.call_id,
@@ -35,8 +36,10 @@ def report_of(helper: Helper, tally: Tally, ending: Ending, fault: str | None, s
         seconds=round(seconds, 3),
         cost_usd=session.ledger.cost(session.journal.history.charges) if session else 0,
     )
-    if isolation and isolation.mishap:
-        return replace(report, status="failed")
+    if (isolation and isolation.mishap) or (
+        ending == "done" and (falls_short or (order.is_background and tally.denials))
+    ):
+        report = replace(report, status="failed")
     if work := isolation and isolation.work:
         return replace(
             report, branch=work.branch, added=work.added, removed=work.removed, git_command=work.git_command
@@ -53,7 +56,7 @@ def for_the_model(report: HelperEnded, is_isolated: bool) -> str:
             f"/apply {report.branch}, or with: {report.git_command}]"
         )
     elif is_isolated and report.status == "done":
-        lines.append("[It changed nothing, so there is no branch.]")
+        lines.append("[It changed nothing in its worktree, so there is no branch.]")
     return "\n".join(lines)
 
 

@@ -18,6 +18,7 @@ class Role(msgspec.Struct, frozen=True):
     withheld: frozenset[str] = frozenset()
     model: str | None = None
     path: Path | None = None
+    unknown_tools: tuple[str, ...] = ()
 
 
 ENGINEER = Role(

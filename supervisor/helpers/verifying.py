@@ -22,7 +22,8 @@ from .seats import seats_for
 MAX_ROUNDS = 3
 
 _EARLIER_PROMPTS = 3
-_BLOCKS = re.compile(r"^\W*verdict\W*(block|fail)", re.IGNORECASE | re.MULTILINE)
+_VERDICT = re.compile(r"verdict(?: is)?\W*(?:(pass|approve|accept)|block|fail|reject)", re.IGNORECASE)
+_NO_VERDICT = 'Now end with the line "Verdict: pass" or "Verdict: block".'
 _VERIFIER = Role(
     "verifier",
     "Judges a turn's changes",
@@ -34,6 +35,11 @@ _VERIFIER = Role(
     is_read_only=True,
     withheld=frozenset({"task"}),
 )
+
+
+def _passes(answer: str) -> bool | None:
+    verdicts = _VERDICT.findall(answer)
+    return bool(verdicts[-1]) if verdicts else None
 
 
 class Verifier:
@@ -51,7 +57,6 @@ class Verifier:
         await session.publish(verdict)
         self._count += 1
         if verdict.status == "not_run":
-            tally.shortfall = "The changes could not be verified."
             return None
         tally.is_blocked = verdict.status == "failed"
         if not tally.is_blocked or self._count > MAX_ROUNDS:
@@ -76,17 +81,19 @@ class Verifier:
             prompt="Judge the changes against the request.",
             material="\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in sections.items() if text),
             errand="review",
+            objection_to=lambda answer: _NO_VERDICT if _passes(answer) is None else None,
         )
         assignment = Assignment(session, order)
         report, findings = await assignment.run(await seats_for(session)), assignment.tally.findings
-        blocks = any(one.severity == "blocking" for one in findings)
-        if report.status != "done" and not blocks:
+        passes = False if any(one.severity == "blocking" for one in findings) else _passes(report.summary)
+        if report.status != "done" and passes is not False:
+            tally.shortfall = "The changes could not be verified."
             return Verify("not_run", report.summary.partition("\nWhat it had done:")[0], by="verifier")
         lines = [
             *(f"{one.path}:{one.line}: {one.severity}: {one.message}" for one in findings),
             report.summary,
         ]
-        status = "failed" if blocks or _BLOCKS.search(report.summary) else "passed"
+        status = "not_run" if passes is None else "passed" if passes else "failed"
         return Verify(status, "\n".join(lines), by="verifier")
 
     async def _diff(self) -> str:

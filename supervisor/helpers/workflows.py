@@ -7,7 +7,8 @@ import trio
 
 from ...protocol.events import Error
 from ...protocol.interaction import Info
-from ...protocol.text import one_line, valid_text
+from ...protocol.text import headline, one_line, valid_text
+from ..agent.tally import Tally
 from ..errors import describe
 from ..session import Session
 from ..sessions.export import as_markdown
@@ -21,8 +22,9 @@ _MAX_LOG_BYTES = 8 * 2**20
 
 
 def start_workflow(session: Session, task: str, seconds: float, *, repeats: bool) -> Workflow:
-    number = len(session.crew.workflows) + 1
-    log = session.home / "workflows" / f"{session.journal.header.id}-{number}.md"
+    number = max((one.number for one in session.crew.workflows), default=0) + 1
+    while (log := session.home / "workflows" / f"{session.journal.header.id}-{number}.md").exists():
+        number += 1  # It was used before a resume.
     workflow = Workflow(number, task, seconds, repeats, log, due_at=time.time() + seconds * (not repeats))
     session.crew.workflows.append(workflow)
     session.nursery.start_soon(_live, session, workflow)
@@ -83,11 +85,16 @@ async def _run_once(session: Session, workflow: Workflow) -> Assignment:
     seats.total_tokens = session.settings.max_concurrent_workflows
     async with seats:
         workflow.state, workflow.runs = "running", workflow.runs + 1
-        run = Assignment(session, order)
+        run = Assignment(
+            session,
+            order,
+            Tally(turn=time.time(), task=headline(f"workflow #{workflow.number}: {workflow.task}", 60)),
+        )
         workflow.latest = run.helper.name
         try:
             await run.run(trio.CapacityLimiter(1))
         finally:
+            workflow.result = headline(run.report.summary, 1000)
             _log(workflow, run)
     return run
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...protocol import events
 from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
-from ...protocol.interaction import Cleared
+from ...protocol.interaction import Cleared, Info, Table
 from ...protocol.text import one_line
 from .entries import Entry, UserRan
 from .lines import line_of
@@ -43,7 +43,8 @@ def _paragraphs(entry: Entry) -> Iterator[str]:
         case Assistant():
             yield _closed(entry.text.strip())
         case UserRan(started=started, finished=finished):
-            yield _fenced(f"$ {started.subject}\n{finished.content}")
+            mark = "$" if started.name in ("shell", "check_work") else started.name
+            yield _fenced(f"{mark} {started.subject}\n{finished.content}")
         case events.Plan(steps=steps):
             yield "\n".join(f"{number}. {_plain(step)}" for number, step in enumerate(steps, 1))
         case events.Finding():
@@ -51,7 +52,9 @@ def _paragraphs(entry: Entry) -> Iterator[str]:
         case events.HelperEnded(call_id=None):
             yield f"**{_plain(entry.name)}** ({entry.status}): {_plain(entry.task)}"
             yield _fenced(entry.summary)
-        case events.Error(message=message):
+        case Table(title=title, rows=rows):
+            yield _fenced("\n".join([title, *map("  ".join, rows)]))
+        case events.Error(message=message) | Info(text=message):
             yield f"> {_plain(message)}"
         case Cleared():
             yield "---"

@@ -26,13 +26,11 @@ _BATCH = 50  # Few frames, and still none near the size limit.
 
 
 def replay(entries: Sequence[Entry], *, is_running: bool = False) -> Iterator[Past]:
-    events = list(
-        _events(entries, "It has no result yet." if is_running else "bosun stopped before its result.")
-    )
+    events = list(_events(entries, is_running))
     return (Past(tuple(events[at : at + _BATCH])) for at in range(0, len(events), _BATCH))
 
 
-def _events(entries: Sequence[Entry], unanswered: str) -> Iterator[Happening]:
+def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
     """A call starts where the journal first speaks of it, and ends with its result."""
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
     waiting: dict[str, ToolCall] = {}
@@ -57,7 +55,8 @@ def _events(entries: Sequence[Entry], unanswered: str) -> Iterator[Happening]:
             waiting |= {call.id: call for call in entry.calls if call.id in results}
             for call in (call for call in entry.calls if call.id not in results):
                 yield (started := _started(call, None))
-                yield from _ended(started.name, ToolResult(call.id, unanswered, "interrupted"))
+                cut = ToolResult(call.id, "bosun stopped before its result.", "interrupted")
+                yield from () if is_running else _ended(started.name, cut)
 
 
 def _shown(entry: Entry) -> Iterator[Happening]:

@@ -1,26 +1,24 @@
 """Bringing a helper's own changes into the working tree: all of them, or none."""
 
 import os
-import shlex
+import shutil
 from pathlib import Path
 
 import msgspec
-import trio
 
 from ...protocol.events import Diff
+from ...protocol.jobs import Changed, Install
 from ...protocol.text import counted, listed, one_line, valid_text
 from ..errors import InvalidCallError, ToolError, UserError, did_you_mean
 from ..gate.effects import Effects
 from ..session import Session
 from ..tools.base import Call, Result, Tool
 from ..tools.changing import check_fence
-from ..tools.shell import run_shell
 from ..vcs.changes import Changes, between, named
 from ..workspace import Paths
 from .plumbing import BRANCH_PREFIX, GitError, Plumbing, plumbing_for
-from .snapshots import START, snapshot_of_users_tree
+from .snapshots import FROM, START, snapshot_of_users_tree
 
-_APPLY_S = 120
 _MAX_SHOWN = 40
 
 
@@ -51,14 +49,20 @@ class Application(Tool, frozen=True):
         return tuple(diffs)
 
     async def run(self, call: Call) -> Result:
+        stage = call.session.journal.new_spool_path().with_suffix("")
         try:
-            if not (patch := await self._patch(call.session)):
+            diffs = await self.preview(call)
+            if not (names := await self._stage(stage, call.session)):
                 return Result(f"The changes of {self.branch} are already in these files.")
-            await self._apply(patch, call)
-            for diff in await self.preview(call):
-                await call.session.publish(diff)
-        except GitError as error:
+            top, old, new = map(os.fsencode, (self._top, stage / "old", stage / "new"))
+            job = Install(top, old, new, tuple(map(os.fsencode, names)), workspace=call.workspace_root)
+            await call.ask_file_worker(job, Changed)
+        except UserError as error:
             raise ToolError(f"Nothing was changed. {error}") from None
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+        for diff in diffs:
+            await call.session.publish(diff)
         files = self.changes.files
         return Result(f"Applied {self.branch} to {counted(len(files), 'file')}: {named(files, _MAX_SHOWN)}.")
 
@@ -74,16 +78,21 @@ class Application(Tool, frozen=True):
     def _names(self) -> list[str]:
         return [path for file in self.changes.files for path in file.paths]
 
-    async def _patch(self, session: Session) -> bytes:
-        """From the files as they are now to their merge with the branch."""
+    async def _stage(self, stage: Path, session: Session) -> list[str]:
+        """Check out the files that are to change, as they are now and as merged. Gives their names."""
         git, (base, tip) = self.git, self.changes.span
         ours = (await snapshot_of_users_tree(git, session.gate.credentials)).tree
         merged = tip if ours == await git.find(f"{base}^{{tree}}") else await self._merged(ours)
-        if moved := set(await git.names("diff-tree", "-r", "-z", "--name-only", ours, merged)) - set(
-            self._names
-        ):
+        fields = await git.names("diff-tree", "-r", "-z", "--name-status", ours, merged)
+        statuses = dict(zip(fields[1::2], fields[::2], strict=True))
+        if moved := statuses.keys() - set(self._names):
             raise self._conflict(sorted(moved))  # The gate has not seen these names.
-        return await git.run("diff-tree", "-p", "--binary", ours, merged)
+        stage.mkdir(parents=True)
+        for side, tree, absent in (("old", ours, "A"), ("new", merged, "D")):
+            await git.run("read-tree", tree, index=(index := stage / f"{side}.index"))
+            present = (name for name, status in statuses.items() if status != absent)
+            await git.feed(present, "checkout-index", f"--prefix={stage / side}/", index=index)
+        return list(statuses)
 
     async def _merged(self, ours: str) -> str:
         base, tip = self.changes.span
@@ -96,18 +105,6 @@ class Application(Tool, frozen=True):
             raise ToolError(
                 f"Nothing was changed. Merging with files that have changed since needs git 2.38. {error}"
             ) from None
-
-    async def _apply(self, patch: bytes, call: Call) -> None:
-        (file := call.session.journal.new_spool_path()).parent.mkdir(exist_ok=True)
-        file.write_bytes(patch)
-        command = shlex.join(["git", "-C", str(self._top), "apply", "--whitespace=nowarn", "--", str(file)])
-        variables = {name: value for name, value in self.git.variables.items() if name.startswith("GIT_")}
-        try:
-            with trio.CancelScope(shield=True):  # Stopped half-way, it would leave some files changed.
-                if (result := await run_shell(call, command, _APPLY_S, variables)).failed:
-                    raise ToolError(f"{self.branch} could not be applied.\n{result.text}")
-        finally:
-            file.unlink()
 
     def _conflict(self, names: list[str]) -> ToolError:
         return ToolError(
@@ -124,10 +121,10 @@ async def application_of(name: str, session: Session) -> Application:
     try:
         git = await plumbing_for(session.gate.git)
         if branch not in (known := await branches(git)):
-            hint = did_you_mean(branch, known) or f" There are: {listed(known, 10) or 'none'}."
-            raise InvalidCallError(f"No helper has left a branch {branch}.{hint}")
+            hint = did_you_mean(branch, known) or f" There are: {listed(list(known), 10)}." * bool(known)
+            raise InvalidCallError(f"No helper has left a branch called {name}.{hint}")
         tip = await git.text("rev-parse", f"refs/heads/{branch}")
-        base = await start_of(git, tip)
+        base = await start_of(git, branch)
         reader = msgspec.structs.replace(git.git, folder=git.repository.top)
         removed = await git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", base, tip)
         return Application(branch, git, await between(reader, base, tip), removed)
@@ -135,15 +132,19 @@ async def application_of(name: str, session: Session) -> Application:
         raise ToolError(str(error)) from None
 
 
-async def branches(git: Plumbing) -> list[str]:
-    """The newest first."""
-    pattern = f"refs/heads/{BRANCH_PREFIX}"
-    return (
-        await git.text("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", pattern)
-    ).split()
+async def branches(git: Plumbing) -> dict[str, str]:
+    """With the subject of each. The newest comes first."""
+    form = "--format=%(refname:lstrip=2) %(subject)"
+    lines = await git.text("for-each-ref", "--sort=-committerdate", form, f"refs/heads/{BRANCH_PREFIX}")
+    pairs = (line.partition(" ") for line in valid_text(lines).split("\n") if line)
+    return {name: subject for name, _, subject in pairs}
 
 
-async def start_of(git: Plumbing, tip: str) -> str:
-    """What the helper was given, which is no part of its work."""
+async def start_of(git: Plumbing, branch: str) -> str:
+    """What the helper was given, which is no part of its work. The log does not travel, and expires."""
+    tip = f"refs/heads/{branch}"
+    for line in (await git.text("reflog", "show", "--format=%gs", tip, "--")).splitlines():
+        if line.startswith(FROM) and await git.holds("merge-base", "--is-ancestor", line.split()[-1], tip):
+            return line.split()[-1]
     marked = await git.text("rev-list", "-1", "--fixed-strings", f"--grep={START}", tip, "--not", "HEAD")
     return marked or await git.text("merge-base", "HEAD", tip)

@@ -1,7 +1,9 @@
 """Making a new worktree buildable: `worktree_include` and `worktree_setup`."""
 
+import contextlib
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -47,6 +49,28 @@ async def copy_over(mirror: Mirror, names: Iterable[str]) -> None:
         await trio.to_thread.run_sync(copy_all)
     except OSError as error:
         raise UserError(f"Cannot copy a file to the new worktree: {str(error)[:300]}") from None
+
+
+async def match_bytes(git: Plumbing, mirror: Mirror) -> None:
+    """A checkout may convert line ends, and a script that ran in the original would then not run."""
+
+    def copy_those_that_differ(names: list[str]) -> list[str]:
+        copied: list[str] = []
+        for name in names:
+            source, target = f"{mirror.original}/{name}", f"{mirror.copy}/{name}"
+            with contextlib.suppress(OSError):
+                theirs, ours = os.lstat(source), os.lstat(target)
+                if (
+                    theirs.st_size != ours.st_size
+                    and stat.S_ISREG(theirs.st_mode)
+                    and stat.S_ISREG(ours.st_mode)
+                ):
+                    copied.append(name)
+                    shutil.copyfile(source, target)
+        return copied
+
+    names = await trio.to_thread.run_sync(copy_those_that_differ, await git.names("ls-files", "-z"))
+    await git.feed(names, "update-index")
 
 
 async def set_up(session: Session) -> None:

@@ -15,16 +15,16 @@ import msgspec
 import trio
 
 from ...protocol.system.atomic import replace_file
-from ...protocol.text import headline, valid_text
+from ...protocol.text import headline, listed, one_line, valid_text
 from ..errors import UsageError, UserError, describe
 from ..git import Git, Repository
 from ..processes.sandbox.folders import project_name
 from ..session import Session
 from ..workspace import Mirror
-from .furnishing import copy_over, included, set_up
+from .furnishing import copy_over, included, match_bytes, set_up
 from .plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
-from .saving import dissolve_repositories, present_tree, remove_worktree
-from .snapshots import START, snapshot_of_users_tree
+from .saving import is_among, present_tree, remove_worktree, save_work
+from .snapshots import FROM, START, is_cache, outside_git, snapshot_of_users_tree, submodules
 
 
 class _Record(msgspec.Struct, frozen=True):
@@ -48,6 +48,7 @@ class Isolation:
         self.mirror = Mirror(parents.repository.top, folder)
         self.work: Work | None = None
         self.mishap: str | None = None  # Set if its work could not be put on a branch.
+        self.remarks: list[str] = []
         self._parents = parents
         self._git = parents.at(folder, parents.repository.common_dir / "worktrees" / folder.name)
         self._lock_file, self._record_file = (
@@ -56,12 +57,18 @@ class Isolation:
         self._record = _Record("", "", [], "")
 
     @contextlib.contextmanager
-    def owned(self) -> Iterator[None]:
-        """Raises `BlockingIOError` if another process has it."""
+    def claimed(self) -> Iterator[None]:
+        """The lock is held before it gets its name, so nobody can take it for one that was left."""
         self._lock_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._lock_file.open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with (draft := self._lock_file.with_suffix(".new")).open("wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            draft.rename(self._lock_file)
             yield
+
+    async def finish_if_left(self) -> None:
+        with contextlib.suppress(BlockingIOError, FileNotFoundError), self._lock_file.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            await self.finish()
 
     async def make(self, parent: Session, head: str, message: str) -> None:
         parents, folder = self._parents, str(self.mirror.copy)
@@ -74,12 +81,14 @@ class Isolation:
                     "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", folder, base
                 )
         await self._git.run("read-tree", "--reset", "-u", base)
+        await match_bytes(self._git, self.mirror)
         loose = [*snapshot.loose, *await included(parents, parent.settings.worktree_include)]
         if parent.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
             loose = [name for name in loose if not (self.mirror.original / name).is_relative_to(parent.home)]
         await copy_over(self.mirror, loose)
         self.mirror.forth(parent.workspace.root).mkdir(parents=True, exist_ok=True)
-        self._record = _Record(head, base, list(map(os.fsencode, loose)), message)
+        untracked, ignored = await outside_git(self._git) if loose else ([], [])
+        self._record = _Record(head, base, list(map(os.fsencode, [*untracked, *ignored])), message)
 
     async def begin(self, session: Session) -> None:
         """What changes from here on is the helper's work. What the set-up changes is not."""
@@ -87,7 +96,8 @@ class Isolation:
             await set_up(session)
             base = await self._start_at(await self.present_tree(), self._record.head)
             await self._git.run("reset", "--quiet", base)
-            self._record = msgspec.structs.replace(self._record, base=base)
+            loose = [*self._record.loose, *map(os.fsencode, (await outside_git(self._git))[1])]
+            self._record = msgspec.structs.replace(self._record, base=base, loose=loose)
         replace_file(self._record_file, msgspec.json.encode(self._record), syncs=False)
 
     @property
@@ -124,19 +134,28 @@ class Isolation:
 
     async def _save(self) -> Work | None:
         git, record, branch = self._git, self._record, BRANCH_PREFIX + self.mirror.copy.name
-        await dissolve_repositories(git, self._loose)
-        tree = await self.present_tree()
-        if not (sizes := await git.names("diff-tree", "-r", "-z", "--numstat", record.base, tree)):
+        tip = await save_work(git, record.base, self._loose, record.message)
+        await self._account_for_the_rest()
+        if not tip:
             return None
-        # Its own commits are kept, unless it has rewritten the one that it started from.
-        tip = "HEAD" if await git.holds("merge-base", "--is-ancestor", record.base, "HEAD") else record.base
-        if tree != await git.find(f"{tip}^{{tree}}"):
-            tip = await git.commit(tree, tip, record.message)
-        await git.run("update-ref", f"refs/heads/{branch}", tip)
+        await git.run("update-ref", "--create-reflog", "-m", FROM + record.base, f"refs/heads/{branch}", tip)
+        sizes = await git.names("diff-tree", "-r", "-z", "--numstat", record.base, tip)
         added, removed = (sum(int(size.split("\t")[n].strip("-") or 0) for size in sizes) for n in (0, 1))
         # A merge would bring the uncommitted files along, and be refused where they still are.
         patching = f"git diff --binary {record.base[:12]} {branch} | git apply"
         return Work(branch, added, removed, f"git merge {branch}" if record.base == record.head else patching)
+
+    async def _account_for_the_rest(self) -> None:
+        """What no commit of this repository can hold."""
+        top, loose = self.mirror.copy, self._loose
+        for name in await submodules(self._git):
+            if (top / name).is_dir() and os.listdir(top / name):
+                (kept := top.parents[2] / "kept" / top.name / name).parent.mkdir(parents=True, exist_ok=True)
+                (top / name).rename(kept)
+                self.remarks.append(valid_text(f"What it wrote in the submodule {name} is kept in {kept}."))
+        _, ignored = await outside_git(self._git)
+        if made := [one_line(name) for name in ignored if not (is_cache(name) or is_among(name, loose))]:
+            self.remarks.append(valid_text(f"Ignored files that it made were not kept: {listed(made, 10)}."))
 
 
 def helpers_folder(home: Path, repository: Repository) -> Path:
@@ -154,7 +173,7 @@ async def isolated(parent: Session, name: str, task: str) -> AsyncIterator[Isola
     isolation = Isolation(
         parents, helpers_folder(parent.home, parents.repository) / f"{name}-{os.urandom(3).hex()}"
     )
-    with isolation.owned():
+    with isolation.claimed():
         try:
             await isolation.make(parent, head, headline(parent.redactor.text(task), 72))
             yield isolation
@@ -166,14 +185,14 @@ async def isolated(parent: Session, name: str, task: str) -> AsyncIterator[Isola
 async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
     """Save the work of helpers whose bosun has died. Gives what the person should know."""
     news: list[str] = []
-    for lock in sorted(helpers_folder(home, repository).glob("*.lock")):
-        isolation = Isolation(await plumbing_for(git), lock.with_suffix(""))
-        with contextlib.suppress(BlockingIOError), isolation.owned(), trio.CancelScope(shield=True):
-            await isolation.finish()
-        if work := isolation.work:
-            news.append(
-                f"A helper was cut off when bosun last stopped. Its work is on the branch {work.branch}. "
-                f"Take it with /apply {work.branch}, or: {work.git_command}"
-            )
-        news += [f"A helper was cut off when bosun last stopped. {isolation.mishap}"] * bool(isolation.mishap)
+    for folder in (lock.with_suffix("") for lock in sorted(home.glob("worktrees/*/*.lock"))):
+        is_known = (repository.common_dir / "worktrees" / folder.name).is_dir()  # The project may have moved.
+        if is_known or folder.parent == helpers_folder(home, repository):
+            isolation = Isolation(await plumbing_for(git), folder)
+            with trio.CancelScope(shield=True):
+                await isolation.finish_if_left()
+            words = list(filter(None, [isolation.mishap, *isolation.remarks]))
+            if work := isolation.work:
+                words.append(f"Take its work with /apply {work.branch}, or: {work.git_command}")
+            news += [" ".join(["A helper was cut off when bosun last stopped.", *words])] * bool(words)
     return news

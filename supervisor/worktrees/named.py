@@ -67,7 +67,8 @@ async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> N
                 raise UsageError(f"There is no worktree {name} to go on in. `bosun worktrees` lists them.")
             with trio.CancelScope(shield=True):  # One that is half made would be taken for whole.
                 await _make(plumbing, mirror.copy, branch)
-                await copy_over(mirror, await included(plumbing, settings.worktree_include))
+    if is_new:
+        await copy_over(mirror, await included(plumbing, settings.worktree_include))
     mirror.forth(git.folder).mkdir(parents=True, exist_ok=True)
     return Named(mirror, branch, is_new)
 

@@ -9,7 +9,7 @@ import fcntl
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 import msgspec
@@ -81,6 +81,11 @@ class Plumbing(msgspec.Struct, frozen=True):
         """For a command that is given -z."""
         return os.fsdecode(await self.run(*arguments)).split("\0")[:-1]
 
+    async def feed(self, names: Iterable[str], *arguments: str, index: Path | None = None) -> None:
+        """For a command that takes paths on its input."""
+        if paths := b"".join(os.fsencode(name) + b"\0" for name in names):
+            await self.run(*arguments, "-z", "--stdin", stdin=paths, index=index)
+
     async def holds(self, *arguments: str) -> bool:
         with contextlib.suppress(GitError):
             await self.run(*arguments)
@@ -100,18 +105,28 @@ class Plumbing(msgspec.Struct, frozen=True):
             raise UsageError("The branch bosun is in the way of those named bosun/*. Rename it first.")
         return commit
 
-    async def commit(self, tree: str, parent: str, message: str) -> str:
-        return await self.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode())
+    async def commit(self, tree: str, parent: str, message: str, also: str | None = None) -> str:
+        parents = ["-p", parent, *(["-p", also] if also else [])]
+        return await self.text("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
 
     @contextlib.asynccontextmanager
     async def exclusively(self) -> AsyncIterator[None]:
         """Git fails on meeting a worktree that another process has half made or half removed."""
         descriptor = os.open(self.repository.common_dir, os.O_RDONLY)
         try:
-            await trio.to_thread.run_sync(fcntl.flock, descriptor, fcntl.LOCK_EX)
+            # Waiting in threads would leave none for the holder.
+            while not _has_locked(descriptor):  # noqa: ASYNC110
+                await trio.sleep(0.01)
             yield
         finally:
             os.close(descriptor)
+
+
+def _has_locked(descriptor: int) -> bool:
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 async def plumbing_for(git: Git, *, is_asked_for: bool = False) -> Plumbing:
@@ -132,6 +147,7 @@ async def plumbing_for(git: Git, *, is_asked_for: bool = False) -> Plumbing:
         name: value for scope, name, value in entries if scope in ("local", "worktree") and not is_asked_for
     }
     overrides = {name: value for name, value in _NAMELESS.items() if not values.get(name)}
+    overrides["core.safecrlf"] = "false"  # Work must be saved whatever its line ends are.
     for name, value in own.items():
         if (found := _FILTER.fullmatch(name)) and not _LFS.fullmatch(value):
             if values.get(f"filter.{found[1]}.required") == "true":

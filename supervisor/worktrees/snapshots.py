@@ -15,6 +15,10 @@ from .plumbing import Plumbing
 
 # The subject by which the commit that a helper started from is known again.
 START = "Uncommitted files that a bosun helper started from"
+FROM = "bosun: started from "  # In a branch's log, before the name of that commit.
+GITLINK = "160000"  # The mode of an entry that only names another repository's commit.
+
+_CACHES = frozenset({"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", "node_modules", ".venv"})
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -24,21 +28,22 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 async def take_snapshot(git: Plumbing, is_loose: Callable[[str], bool]) -> Snapshot:
     # Not `git add`, which fails on a nested repository without a commit, and on leaving out what is ignored.
-    listed = await git.names(
-        "ls-files", "-z", "-t", "--modified", "--deleted", "--others", "--exclude-standard"
-    )
-    loose = {line[2:] for line in listed if line.startswith("?") and is_loose(line[2:])}
-    changed = dict.fromkeys(line[2:] for line in sorted(listed, key=_is_untracked) if line[2:] not in loose)
+    kinds = ("--cached", "--modified", "--deleted", "--others", "--exclude-standard")
+    tagged = [(line[0], line[2:]) for line in await git.names("ls-files", "-z", "-v", *kinds)]
+    untracked = {name: is_loose(name) for tag, name in tagged if tag == "?"}
+    # Git has been told not to look at these, but they are the user's present files too.
+    unwatched = [name for tag, name in tagged if tag in "hsS" and os.path.lexists(git.repository.top / name)]
+    changed = [*(name for tag, name in tagged if tag in "CRM"), *unwatched]
+    changed += (name for name, loose in untracked.items() if not loose)  # One may stand where another was.
     with tempfile.TemporaryDirectory(prefix="bosun-") as folder:
         index = Path(folder, "index")
         with contextlib.suppress(FileNotFoundError):
             shutil.copy2(git.repository.git_dir / "index", index)  # Git judges its entries by its time.
-        if changed:
-            paths = b"\0".join(map(os.fsencode, changed))
-            await git.run(
-                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths, index=index
-            )
-        return Snapshot(await git.text("write-tree", index=index), sorted(loose))
+        for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+            await git.feed(unwatched, "update-index", flag, index=index)
+        await git.feed(dict.fromkeys(changed), "update-index", "--add", "--remove", "--replace", index=index)
+        tree = await git.text("write-tree", index=index)
+    return Snapshot(tree, [name for name, loose in untracked.items() if loose])
 
 
 async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Snapshot:
@@ -58,6 +63,17 @@ async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Sna
     return await take_snapshot(git, is_loose)
 
 
-def _is_untracked(line: str) -> bool:
-    """These come last, as one may stand where a tracked file or folder was."""
-    return line.startswith("?")
+def is_cache(name: str) -> bool:
+    """Running the project makes these, ignored or not, and they are nobody's work."""
+    return not _CACHES.isdisjoint(name.split("/"))
+
+
+async def outside_git(git: Plumbing) -> tuple[list[str], list[str]]:
+    """The untracked files, and the ignored ones. A folder stands for its files only if a rule names it."""
+    lines = await git.names("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
+    return [one[3:] for one in lines if one[:2] == "??"], [one[3:] for one in lines if one[:2] == "!!"]
+
+
+async def submodules(git: Plumbing) -> list[str]:
+    staged = await git.names("ls-files", "-z", "--stage")
+    return [line.partition("\t")[2] for line in staged if line.startswith(GITLINK)]

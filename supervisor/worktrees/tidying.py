@@ -8,15 +8,15 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.text import counted, listed, one_line, valid_text
+from ..credentials import Credentials
 from ..errors import UsageError, UserError, did_you_mean
 from ..git import find_repository
 from .applying import branches
 from .isolation import helpers_folder
 from .named import holding, is_there, place_of, worktrees_folder
 from .plumbing import BRANCH_PREFIX, Plumbing
-from .saving import present_tree, remove_worktree
-
-_CACHES = ("__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", "node_modules", ".venv")
+from .saving import remove_worktree
+from .snapshots import is_cache, outside_git, snapshot_of_users_tree, submodules
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -31,23 +31,25 @@ async def entries(git: Plumbing, home: Path) -> list[Entry]:
     for folder in _folders(git):
         own = _inside(git, folder)
         branch = await _branch_of(own)
+        changed = await own.names("status", "--porcelain", "-z", "--no-renames", "-uall")
         facts = [
             "in use" * _is_in_use(folder),
-            _if_any(len(await _unsaved(own)), "uncommitted file"),
+            _if_any(len(changed), "uncommitted file"),
             _if_any(await _unmerged(git, await own.text("rev-parse", "HEAD")), "unmerged commit"),
         ]
         state = ", ".join(filter(None, facts)) or "nothing new"
         found.append(Entry(folder.name, valid_text(str(folder)), branch, state))
     for folder in filter(Path.is_dir, sorted(helpers_folder(home, git.repository).glob("*"))):
         found.append(Entry(folder.name, valid_text(str(folder)), None, "a helper's"))  # noqa: PERF401
-    for branch in await branches(git):
+    for branch, subject in (await branches(git)).items():
         if all(entry.branch != branch for entry in found):
-            subject = valid_text(await git.text("log", "-1", "--format=%s", f"refs/heads/{branch}", "--"))
             found.append(Entry(branch.removeprefix(BRANCH_PREFIX), None, branch, f"branch only: {subject}"))
     return found
 
 
-async def remove(name: str, git: Plumbing, *, saves: bool, drops_ignored: bool) -> str:
+async def remove(
+    name: str, git: Plumbing, credentials: Credentials, *, saves: bool, drops_ignored: bool
+) -> str:
     """Gives what was done."""
     name = name.removeprefix(BRANCH_PREFIX)
     if not is_there(folder := place_of(name, git.repository), git.repository):
@@ -59,9 +61,16 @@ async def remove(name: str, git: Plumbing, *, saves: bool, drops_ignored: bool) 
     with holding(folder, alone=True):
         if not (branch := await _branch_of(own)):
             raise UserError(f"{name} is on no branch, so its commits would be lost. Switch it to one first.")
-        unsaved = await _unsaved(own)
-        if nested := [path for path in unsaved if path.endswith("/")] + await _submodules(own):
-            raise UserError(f"{name} holds other repositories: {_some(nested)}. Move or delete them first.")
+        if (own.repository.git_dir / "locked").exists():
+            raise UserError(f"{name} is locked. `git worktree unlock` lets it be removed.")
+        snapshot = await snapshot_of_users_tree(own, credentials)
+        unsaved = await _unsaved(own, snapshot.tree)
+        nested = [one for one in await submodules(own) if os.path.lexists(folder / one / ".git")]
+        if misfits := nested + [one for one in snapshot.loose if not _is_a_copy(one, own, main)]:
+            raise UserError(
+                f"{name} holds credentials, huge files or other repositories, which no commit should: "
+                f"{_some(misfits)}. Move or delete them first."
+            )
         if not drops_ignored and (ignored := await _ignored_only_here(own, main)):
             raise UserError(
                 f"{name} has ignored files that no commit would keep: {_some(ignored)}. "
@@ -73,7 +82,7 @@ async def remove(name: str, git: Plumbing, *, saves: bool, drops_ignored: bool) 
                 f"committed on {branch}."
             )
         if unsaved:
-            commit = await own.commit(await present_tree(own), "HEAD", f"Unfinished work in {name}")
+            commit = await own.commit(snapshot.tree, "HEAD", f"Unfinished work in {name}")
             await own.run("update-ref", "HEAD", commit)
         await remove_worktree(own)
     rest = git.at(main, git.repository.common_dir) if git.repository.top == folder else git
@@ -105,34 +114,24 @@ async def _branch_of(git: Plumbing) -> str | None:
     return valid_text(await git.text("branch", "--show-current")) or None
 
 
-async def _unsaved(git: Plumbing) -> list[str]:
-    changed = await git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return [line[3:] for line in changed]
+async def _unsaved(git: Plumbing, tree: str) -> list[str]:
+    return await git.names("diff-tree", "-r", "-z", "--name-only", "HEAD", tree)
 
 
 async def _unmerged(git: Plumbing, tip: str) -> int:
     return int(await git.text("rev-list", "--count", f"HEAD..{tip}", "--"))
 
 
-async def _submodules(git: Plumbing) -> list[str]:
-    """Their commits are stored with the worktree, and would go with it."""
-    links = [
-        line.partition("\t")[2]
-        for line in await git.names("ls-files", "-z", "--stage")
-        if line[:6] == "160000"
-    ]
-    return [name for name in links if os.path.lexists(git.repository.top / name / ".git")]
-
-
 async def _ignored_only_here(git: Plumbing, main: Path) -> list[str]:
-    def is_a_copy(name: str) -> bool:
-        with contextlib.suppress(OSError):
-            return filecmp.cmp(git.repository.top / name, main / name)
-        return False
+    return [
+        name for name in (await outside_git(git))[1] if not (is_cache(name) or _is_a_copy(name, git, main))
+    ]
 
-    lines = await git.names("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
-    ignored = (line[3:] for line in lines if line.startswith("!!"))
-    return [name for name in ignored if Path(name).name not in _CACHES and not is_a_copy(name)]
+
+def _is_a_copy(name: str, git: Plumbing, main: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return filecmp.cmp(git.repository.top / name, main / name)
+    return False
 
 
 def _some(names: list[str]) -> str:

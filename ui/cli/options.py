@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from .failure import CommandLineError
 
-NEEDS_A_TASK = '--attempts needs a task, as in: bosun run --attempts 3 "fix it". In a session, use /attempts.'
+NEEDS_A_TASK = (
+    '--attempts goes with a task, as in: bosun run --attempts 3 "fix it". In a session, use /attempts.'
+)
 
 
 class Option(NamedTuple):

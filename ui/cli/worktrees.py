@@ -54,11 +54,15 @@ def remove(
 ) -> int:
     """Remove a worktree, unless work would be lost. Its branch stays if it has anything new."""
     from ...protocol.interaction import Info
+    from ...supervisor.credentials import Credentials
+    from ...supervisor.settings.layers import home_folder
     from ...supervisor.worktrees import tidying
     from ..errand import run
 
     async def work(errand: "Errand") -> int:
-        done = await tidying.remove(name, await _git(errand), saves=save, drops_ignored=drop_ignored)
+        git = await _git(errand)
+        credentials = Credentials(git.git.env, home_folder(git.git.env))
+        done = await tidying.remove(name, git, credentials, saves=save, drops_ignored=drop_ignored)
         await errand.dialog.emit(Info(done))
         return 0
 

@@ -17,9 +17,12 @@ _MARKS: dict[str, tuple[str, Style]] = {
 class HelperLines:
     def __init__(self) -> None:
         self._held = defaultdict[str, deque[Line]](lambda: deque(maxlen=_MAX_HELD))
+        self._reported: set[str | None] = set()  # Calls whose result would say the same again.
 
-    def lines_for(self, event: events.OfHelpers) -> list[Line]:
+    def lines_for(self, event: events.Event) -> list[Line]:
         match event:
+            case events.CallFinished(id=call_id) if call_id in self._reported:
+                pass
             case events.HelperStarted(name=name, call_id=None):
                 return [Line(f"▸ {one_line(name)}", "bold")]
             case events.Relayed(agent=name, event=events.Notice(message=message)):
@@ -27,12 +30,15 @@ class HelperLines:
             case events.Relayed(event=events.CallStarted() | events.CallDenied() | events.Verify()):
                 self._held[event.agent] += (Line(line.text, "dim") for line in lines_for(event.event))
             case events.HelperEnded():
+                self._reported.add(event.call_id)
                 return _report(event, list(self._held.pop(event.name, ())))
             case events.Excerpt(title=title, events=past):
                 return [
                     Line(one_line(title), "bold"),
                     *_set_off([x for one in past for x in history_lines(one)]),
                 ]
+            case _:
+                return lines_for(event)
         return []
 
 
@@ -44,7 +50,7 @@ def _report(report: events.HelperEnded, held: list[Line]) -> list[Line]:
     return [
         Line(one_line(f"{mark} {' · '.join(facts)}"), style),
         *_set_off([*calls, Line(printable(report.summary))]),
-        *[Line(f"  {one_line(report.whereabouts)}")] * bool(report.branch),
+        *(Line(f"  {row}") for row in printable(report.whereabouts).splitlines()),
     ]
 
 

@@ -72,7 +72,8 @@ def _report_lines(event: events.Event) -> list[Line]:
                 *(Line(f"  {n}. {one_line(step)}") for n, step in enumerate(steps, 1)),
             ]
         case events.Verify(status=status):
-            return [Line(one_line(event.sentence), _VERDICT_STYLES.get(status, "yellow"))]
+            sentence = printable(event.sentence) if event.by == "verifier" else one_line(event.sentence)
+            return [Line(sentence, _VERDICT_STYLES.get(status, "yellow"))]
         case events.Finding(severity=severity, path=path, line=line, message=message):
             return [
                 Line(

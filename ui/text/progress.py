@@ -56,11 +56,8 @@ class Progress:
             case Info() | Table() | Copy() | events.Finding() | events.Diff(id="") if not self._streams:
                 lines = [Line(event.text)] if isinstance(event, Copy) else lines_for(event)
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines))
-            case _ if lines := self._lines_for(event):
+            case _ if lines := self._helpers.lines_for(event):
                 await self.print(lines)
-
-    def _lines_for(self, event: events.Event) -> list[Line]:
-        return self._helpers.lines_for(event) if isinstance(event, events.OfHelpers) else lines_for(event)
 
     async def animate(self) -> None:
         for frame in itertools.cycle(_SPINNER if self._has_status else ""):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from ...protocol import events, interaction
-from ...protocol.requests import Request
+from ...protocol.requests import Prompt, Request
 from .drawing.palette import Palette, PaletteName, palette_named
 from .drawing.rows import Row
 from .footer import Footer
@@ -19,6 +19,7 @@ from .transcript.viewport import Viewport
 
 _BLANK = Row()
 _ROOMY_HEIGHT = 24
+_LOOKING_COMMANDS = ("/helpers", "/ps")  # They help to answer a question, so they work at one.
 _MODE_HINTS = {
     "plan": "Describe a task to plan · shift+tab changes the mode",
     "brainstorm": "Ask anything; nothing is changed · shift+tab changes the mode",
@@ -140,6 +141,9 @@ class Scene:
         return not any(place.row == 0 and blocks[place.block] is block for place, _ in self.viewport.shown)
 
     def _keep_for_the_model(self, line: str) -> None:
+        if line.partition(" ")[0] in _LOOKING_COMMANDS:
+            self._send(Prompt(line))
+            return
         draft = self.composer.draft
         draft.paste(" " * bool(draft.text[-1:].strip() and line[0].strip()) + line)
         self.footer.flash("That was no answer, so it waits in the composer.")

@@ -44,7 +44,7 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
     if app.failure:
         raise app.failure
     with contextlib.suppress(OSError):
-        print(app.parting_words + app.words_on_worktree, end="", file=sys.stderr, flush=True)
+        print(app.words_on_worktree or app.parting_words, end="", file=sys.stderr, flush=True)
     return app.return_code or 0
 
 

@@ -7,6 +7,7 @@ from ...protocol.jobs import (
     ChangeFiles,
     Content,
     FilesJob,
+    Install,
     ReadPath,
     ReadSymbol,
     Search,
@@ -42,6 +43,10 @@ def handle(job: FilesJob) -> Content | Suggestions | Changed:
                 from .edit.job import change_files
 
                 return change_files(job, workspace)
+            case Install():
+                from .installing import install
+
+                return install(job, workspace)
             case _:
                 assert_never(job)
     except OSError as error:

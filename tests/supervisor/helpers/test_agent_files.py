@@ -39,6 +39,9 @@ def test_tools_as_people_write_them(tools):
         ("tools: Read, Bash", False, True),
         ("tools: Read, Bash(git log:*)", True, False),
         ("tools: []", True, False),
+        ('"tools": Read', True, False),
+        ("  name: x\n  tools: Read", True, False),
+        ("description: a: b\ntools : Read", True, False),
         ("disallowedTools: Bash(rm *)", False, False),
     ],
 )

@@ -12,7 +12,7 @@ def test_the_smallest_attempt_that_passes_is_applied_and_can_be_undone(project, 
     project.commit()
     project.configure(check_command="grep -q right answer.txt", max_parallel_helpers=4)
     answers = [writes("answer.txt", text) for text in ("right\nand more\n", "wrong\n", "right\n")]
-    model.script_for("do the task", in_turn(*answers, says("Nothing to do.")))
+    model.script_for("do the task", in_turn(*answers, runs("mkdir __pycache__; touch __pycache__/a.pyc")))
     run = project.task(flags=["--attempts", "4"])
     assert run.code == 0 and (project / "answer.txt").read_text() == "right\n" and len(project.branches) == 3
     assert sorted(row[1:3] for row in run.events("table")[0]["rows"]) == [
@@ -67,9 +67,14 @@ def test_a_blocking_verdict_goes_back_to_the_model_until_it_passes(project, mode
 
 
 def test_three_fix_rounds_and_then_exit_8(project, model):
-    model.script_for("Judge the changes", says("Wrong.\n**Verdict: block**"))
+    model.script_for("Judge the changes", says("It is wrong."), says("As I said. Final verdict: **block**"))
     run = project.task(writes("a.txt", "red\n"), flags=["--verify"])
     assert (run.code, run.result["outcome"]) == (8, "verification_failed") and len(run.events("verify")) == 4
+
+
+def test_no_verdict_is_not_reported_as_a_pass(project, model):
+    [verdict] = project.task(writes("a.txt", "red\n"), flags=["--verify"]).events("verify")
+    assert verdict["status"] == "not_run" and len(model.asked("Judge the changes")) == 2
 
 
 def test_a_turn_that_changes_nothing_is_not_verified(project, model):

@@ -73,7 +73,7 @@ def test_depth_is_limited_and_read_only_is_inherited(project, model):
 
 
 def test_what_a_helper_is_refused_blocks_the_run_and_a_rule_can_name_a_role(project, model):
-    project.configure(permissions={"deny": ["Task(researcher)"]})
+    project.configure(permissions={"deny": ["Task(Explore)"]})
     model.script_for("write", writes("a", "x"))
     run = project.task(delegates("write") + calls("Task", prompt="look", subagent_type="Explore"), mode="ask")
     assert run.code == 3 and [denial["name"] for denial in run.result["denials"]] == ["write_file", "task"]
@@ -172,7 +172,7 @@ def test_agent_files_give_roles_and_a_projects_need_trust(project, model):
     run = project.task(delegates("look", role="scout") + delegates("x", role="local"), flags=earlier_digest)
     request = model.asked("look")[-1]
     assert request.json["model"] == "small" and "Hush." in request.text
-    assert sorted(request.tools) == ["grep_files", "read_file", "read_many_files"]
+    assert sorted(request.tools) == ["grep_files", "read_file"]
     assert "do not have run_command" in request.results[0]
     assert "Roles: engineer, researcher, scout." in model.results[1]
     assert "scout: Use when: lost" in model.requests[0].text

@@ -27,7 +27,8 @@ def test_a_loop_runs_until_it_is_blocked_and_leaving_asks_first(project, model, 
     [log] = project.state.glob("workflows/*-2.md")
     assert log.read_text().count("**run_command**") == ticks + 1
 
-    ui.command("/workflows", "i2")
+    ui.command("/workflows")
+    ui.command("/workflows i2")
     assert [row[1].split(",")[0][:7] for row in ui.seen(Table)[-1].rows] == ["due in ", "blocked"]
     assert ui.seen(Excerpt)
     ui.command("/quit", "n")
@@ -37,5 +38,7 @@ def test_a_loop_runs_until_it_is_blocked_and_leaving_asks_first(project, model, 
         ui.next(Info)
     ui.command("/undo", "y")
     assert not (project / "ticks").exists() or (project / "ticks").read_text().count("tick") == ticks - 1
+    ui.ask("what came of it?")
+    assert "- tick: " in model.requests[-1].text
     ui.command("/quit")
     assert ui.seen(Quit) and not model.asked("later")

@@ -9,7 +9,7 @@ from support.trees import tree
 
 
 def applies(seen):
-    return calls("apply_branch", branch=re.search(r"bosun/[\w-]+", "".join(seen.results))[0])
+    return calls("apply_branch", branch=re.search(r"bosun/engineer[\w-]+", "".join(seen.results))[0])
 
 
 def leaves_nothing(project):
@@ -137,3 +137,52 @@ def test_what_stands_in_the_way_is_named(project, model):
     project.configure(worktree_setup="echo no compiler; false")
     assert "no compiler" in complaint() and leaves_nothing(project)
     assert not model.asked("work") and not (project.base / "ran").exists()
+
+
+def test_what_git_would_drop_or_convert_is_kept_and_what_must_stay_out_does(project, model):
+    project.write(".gitattributes", "* text=auto\n")
+    project.write(".gitignore", "local.cfg\n*.log\n")
+    project.write("dos.txt", "a\r\nb\r\n")
+    project.write("unwatched.txt", "committed\n")
+    project.commit()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendored")
+    project.git("commit", "-qm", "A submodule")
+    (project / "vendored").mkdir()
+    project.git("config", "core.safecrlf", "true")
+    project.git("update-index", "--assume-unchanged", "unwatched.txt")
+    for name in ("unwatched.txt", ".env", "deploy/local.cfg"):
+        project.write(name, "mine\n")
+    project.configure(worktree_include=["local.cfg"])
+    work = "sed -i s/a/x/ dos.txt; echo more >> unwatched.txt; touch deploy/new.yml vendored/new.py out.log"
+    scaffold = "git init -q app; touch app/main.py; cd app; git add .; git commit -qm x"
+    staging = runs("git add app .env && git commit -qm All")
+    model.script_for("rework", runs(work), runs(f"sh -c '{scaffold}'"), staging, runs("git stash"))
+    project.task(delegates("rework", isolate=True), applies)
+    assert "stash is shared" in model.asked("rework")[-1].results[-1]
+    assert "not kept: out.log" in model.results[0] and list(project.state.glob("kept/*/vendored/new.py"))
+    assert ".env" not in project.git("log", "--name-only", project.branches[0])
+    assert (project / "dos.txt").read_bytes() == b"x\r\nb\r\n", model.results
+    assert (project / "unwatched.txt").read_text() == "mine\nmore\n"
+    assert (project / "deploy/new.yml").exists() and (project / "app/main.py").exists()
+
+
+def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project, model):
+    project.write("tool/x.py", "x\n")
+    project.write(".gitignore", "*.pyc\n")
+    project.commit()
+    project.write("dropped.txt", "x\n")
+    project.commit()
+    steps = (
+        runs("rm -r tool; echo file > tool; echo more >> README.md"),
+        runs("git add -A && git commit -qm Mine"),
+    )
+    model.script_for("rework", *steps, runs("git checkout -q HEAD~1"))
+    project.task(delegates("rework", isolate=True))
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    cached = project.write("tool/x.pyc")
+    before = tree(project.root)
+    project.task(applies, command="continue")
+    assert "tool/x.pyc is in the way" in model.results[-1] and tree(project.root) == before
+    cached.unlink()
+    project.task(applies, command="continue")
+    assert project.git("status", "--porcelain") == " M README.md\n D tool/x.py\n?? tool\n"

@@ -108,7 +108,7 @@ class Asking:
             return self._choices.answer  # Only a row that is shown can be picked.
         if not (answer := typed_answer(question, line)):
             self.draft.set("")
-            if len(line.split()) > 1 or (self._is_over_draft and line.strip()):
+            if len(line.split()) > 1 or line.startswith("/") or (self._is_over_draft and line.strip()):
                 self._keep(line)
         return answer
 

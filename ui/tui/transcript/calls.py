@@ -60,6 +60,10 @@ class CallBlock(Block):
     def is_command(self) -> bool:
         return self.started.name in _COMMANDS
 
+    @property
+    def may_have_changed_files(self) -> bool:
+        return self.is_command or bool(self._diffs)
+
     def ask(self, previews: tuple[Diff, ...]) -> None:
         self.state, self._diffs = "asking", list(previews)
         self.changed()

@@ -10,7 +10,7 @@ from ....protocol.text import counted, dollars, headline
 from ..drawing.palette import Palette, Role
 from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap_text
 from .blocks import MARGIN, Answer, Block, Look, folded_away
-from .calls import duration, spinner_frame
+from .calls import CallBlock, duration, spinner_frame
 
 _SUMMARY_ROWS = 6
 _MARKS: dict[str, tuple[str, Role]] = {
@@ -76,7 +76,7 @@ class HelperBlock(Block):
         summary = [] if is_told else self._summary(inner)
         if not is_unfolded and len(summary) > _SUMMARY_ROWS:
             summary[_SUMMARY_ROWS - 1 :] = [folded_away(len(summary) - _SUMMARY_ROWS + 1, look)]
-        body = [*(_rows_of(self._transcript, inner) if is_unfolded else ()), *summary]
+        body = [*(_rows_of(self._transcript, inner) if is_unfolded else self._changes(inner)), *summary]
         if is_unfolded and not self._transcript and report.steps:
             body += wrap_text(f"/helpers {report.name} shows its transcript.", palette.dim, inner.width)
         branch = wrap_text(report.whereabouts, palette.accent, look.width - 2)
@@ -89,6 +89,13 @@ class HelperBlock(Block):
         facts = [counted(report.steps, "step"), duration(report.seconds)]
         facts += [dollars(report.cost_usd)] if report.cost_usd else []
         return Row(spread(left, [Segment("  ".join(facts), palette.dim)], look.width), gutter=2)
+
+    def _changes(self, look: Look) -> list[Row]:
+        """What it did to the person's own files must not hide behind a fold."""
+        blocks = () if self._report.branch or self._report.status != "done" else self._transcript
+        calls = [one for one in blocks if isinstance(one, CallBlock) and one.may_have_changed_files]
+        rows = [call.rows(look)[0] for call in calls[-_SUMMARY_ROWS:]]
+        return [folded_away(None, look)] * (len(calls) > _SUMMARY_ROWS) + rows
 
     def _summary(self, look: Look) -> list[Row]:
         if self._report.status != "done":
