@@ -57,10 +57,10 @@ async def seek_approval(
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
         return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
+    if answer.key != "y":
+        grants.for_session += verdict.grants  # Before any wait, in which the next question would be put.
     if agent:
         await session.emit(Activity(f"{tool} {headline(subject)}"))
-    if answer.key != "y":
-        grants.for_session += verdict.grants
     if answer.key == "a":
         try:
             grants.save(verdict.grants)

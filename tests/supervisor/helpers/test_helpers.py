@@ -5,7 +5,7 @@ import threading
 import psutil
 import pytest
 
-from bosun.protocol.events import CallStarted, Excerpt, HelperEnded, Question, Relayed, TurnEnded
+from bosun.protocol.events import Activity, Excerpt, HelperEnded, Question, Relayed, TurnEnded
 from bosun.protocol.interaction import Table
 from bosun.protocol.requests import Answer, Prompt
 from support.model import TOKENS_IN, calls, delegates, refuses, runs, says, writes
@@ -129,10 +129,10 @@ def test_approvals_form_one_queue_and_say_who_asks(project, model, front_end):
     ui = front_end()
     ui.send(Prompt("do the task"))
 
-    def calling():
-        return [one for one in ui.seen(Relayed) if isinstance(one.event, CallStarted)]
+    def asking():
+        return [one for one in ui.seen(Relayed) if one.event == Activity("needs approval")]
 
-    while len(calling()) < 3 or not ui.seen(Question):
+    while len(asking()) < 3 or not ui.seen(Question):
         ui.next((Relayed, Question))
     [first] = ui.seen(Question)
     assert first.title == f"Allow write_file for {first.agent}?" and first.diffs[0].path == "a.txt"
