@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from .pictures import Picture
 from .wire import Message
 
 
@@ -17,6 +18,7 @@ class Note(Message, frozen=True, omit_defaults=True):
     text: str
     topic: str | None = None
     lasts: bool = False  # It survives compaction word for word.
+    pictures: tuple[Picture, ...] = ()
 
 
 class Thinking(Message, frozen=True, omit_defaults=True):
@@ -78,6 +80,7 @@ class ToolResult(Message, frozen=True):
     sandbox: Side | None = None
     lasts: bool = False  # It holds the user's words, so it survives compaction word for word.
     job: str | None = None  # The background job that the call runs on as.
+    pictures: tuple[Picture, ...] = ()
 
     @property
     def is_error(self) -> bool:
@@ -91,3 +94,9 @@ class ToolSchema(msgspec.Struct, frozen=True):
     name: str
     description: str
     parameters: dict[str, Any]
+
+
+def pictures_in(message: Utterance) -> tuple[Picture, ...]:
+    if isinstance(message, User):
+        return tuple(one for part in message.parts if isinstance(part, Note) for one in part.pictures)
+    return message.pictures if isinstance(message, ToolResult) else ()

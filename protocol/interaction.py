@@ -6,11 +6,13 @@ from typing import Literal
 import msgspec
 
 from .conversation import Usage
+from .pictures import Encoded
 from .wire import Message
 
 Mode = Literal["build", "plan", "brainstorm"]
 Theme = Literal["auto", "dark", "light", "ansi"]
 Notify = Literal["auto", "always", "off"]
+Images = Literal["auto", "kitty", "sixel", "blocks", "off"]
 
 
 class Status(Message, frozen=True, kw_only=True):
@@ -28,6 +30,7 @@ class Status(Message, frozen=True, kw_only=True):
     theme: Theme = "auto"
     notify: Notify = "auto"
     workflows: int = 0  # Those that are running, or waiting to.
+    images: Images = "auto"
 
 
 class CommandInfo(msgspec.Struct, frozen=True):
@@ -57,6 +60,19 @@ class Completions(Message, frozen=True):
 
     query: str
     items: tuple[Completion, ...]
+
+
+class Pictured(Message, frozen=True):
+    """What the model has just been shown, or would be if it could see."""
+
+    picture: Encoded
+
+
+class Previewed(Message, frozen=True):
+    """For a `Preview`: the pictures that the draft would attach."""
+
+    mentions: str
+    pictures: tuple[Encoded, ...]
 
 
 class Queued(Message, frozen=True):
@@ -112,13 +128,15 @@ class Quit(Message, frozen=True):
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
-Incidental = Status | Completions | Queued | Held
+Incidental = Status | Completions | Queued | Held | Previewed
 
 Interaction = (
     Status
     | Commands
     | Recalled
     | Completions
+    | Pictured
+    | Previewed
     | Queued
     | Held
     | Returned

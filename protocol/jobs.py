@@ -7,6 +7,8 @@ A worker handles one job at a time, and ends with everything it started when its
 from .checkpoints import CheckpointsJob, CheckpointsReport
 from .hosting import HostAnswered, HostAsked, RunTurn, TurnStopped
 from .interaction import Completion
+from .pictures import Encoded
+from .web import WebJob, WebReport
 from .wire import Message
 
 
@@ -27,6 +29,13 @@ class RunProgram(Message, frozen=True):
     cwd: bytes
     env: dict[bytes, bytes]
     splits_output: bool = False  # Otherwise stderr goes where stdout does, which keeps their order.
+    has_terminal: bool = False
+
+
+class Input(Message, frozen=True):
+    """Typed at the terminal of the program that is running. It has no answer."""
+
+    data: bytes
 
 
 class Output(Message, frozen=True):
@@ -97,6 +106,7 @@ class ReadSymbol(FileJob, frozen=True):
 class Content(Message, frozen=True):
     text: str
     digest: str | None = None  # Of the whole file, when one file was read.
+    pictures: tuple[Encoded, ...] = ()
 
 
 class Write(Message, frozen=True):
@@ -186,7 +196,7 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
-Job = RunProgram | FilesJob | CheckpointsJob | RunTurn | HostAnswered
+Job = RunProgram | Input | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered
 Report = (
     Failed
     | Output
@@ -198,4 +208,5 @@ Report = (
     | CheckpointsReport
     | HostAsked
     | TurnStopped
+    | WebReport
 )

@@ -63,4 +63,10 @@ class Complete(Message, frozen=True):
     query: str
 
 
-Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete
+class Preview(Message, frozen=True):
+    """Asks for the pictures that these `@` mentions name."""
+
+    mentions: str
+
+
+Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete | Preview

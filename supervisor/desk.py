@@ -24,6 +24,7 @@ from .agent.warming import study_model, warm_up
 from .commands.base import Reopen, Task
 from .commands.lines import as_command, hide_key_in, run_command_line
 from .composer.completing import Completer
+from .composer.previewing import Previewer
 from .composer.recall import Recall
 from .cost.ledger import usage_of
 from .recovery import restore
@@ -37,7 +38,7 @@ class Desk:
     """Outlives its sessions, so nothing that is typed while one opens is lost."""
 
     def __init__(self, opening: Open) -> None:
-        self.completer = Completer()
+        self.completer, self.previewer = Completer(), Previewer()
         self._is_typed, self._last_status = opening.attendance == "present", opening.last_status
         self._remark = ""
         self._waiting: deque[_InOrder] = deque()
@@ -79,7 +80,7 @@ class Desk:
                 await publish_status(session)
                 await session.emit(Commands(tuple(command.info for command in COMMANDS.values())))
                 await session.emit(Recalled(recall.load()))
-                for task in (self.completer.run, watch_jobs, study_model, _get_ready):
+                for task in (self.completer.run, self.previewer.run, watch_jobs, study_model, _get_ready):
                     nursery.start_soon(task, session)
             reopen = None
             while reopen is None:

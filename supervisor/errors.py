@@ -19,6 +19,10 @@ class InvalidCallError(ToolError):
     """A call could not run at all."""
 
 
+class RefusedError(ToolError):
+    """The gate has refused something that a call met on its way, such as a redirect."""
+
+
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence with a leading space, or nothing when no choice is close."""
     import difflib  # Only mistakes pay for it.

@@ -6,7 +6,7 @@ import msgspec
 import trio
 
 from ..protocol.events import Error, Event, StartFailed
-from ..protocol.requests import Answer, Complete, Interrupt, Open, Request
+from ..protocol.requests import Answer, Complete, Interrupt, Open, Preview, Request
 from ..protocol.text import valid_text
 from .desk import Desk
 from .errors import UsageError, describe, first_cause
@@ -71,6 +71,8 @@ async def _route(
                 link.asker.deliver(request)
             case Complete(query=query):
                 desk.completer.ask(query)
+            case Preview(mentions=mentions):
+                desk.previewer.ask(mentions)
             case Open():
                 await link.emit(Error("A session is already open."))
             case Interrupt():

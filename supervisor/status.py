@@ -1,17 +1,27 @@
 """Keeping a front end's footer true."""
 
 import os
+from collections.abc import Sequence
 
 from ..protocol.conversation import Assistant
 from ..protocol.events import Notice
-from ..protocol.interaction import Info, Status
+from ..protocol.interaction import Info, Pictured, Status
+from ..protocol.pictures import Encoded
 from .session import Session
+
+_MAX_SHOWN_PICTURES = 4
 
 
 async def publish_status(session: Session) -> None:
     if session.attendance == "present" and (status := _status(session)) != session.shown_status:
         session.shown_status = status
         await session.emit(status)
+
+
+async def show_pictures(session: Session, pictures: Sequence[Encoded]) -> None:
+    if session.attendance == "present" and session.settings.images != "off":
+        for picture in pictures[:_MAX_SHOWN_PICTURES]:
+            await session.emit(Pictured(picture))
 
 
 async def announce_sandbox(session: Session) -> None:
@@ -45,6 +55,7 @@ def _status(session: Session) -> Status:
         context_window=session.window.tokens if session.window.is_known else None,
         theme=settings.theme,
         notify=settings.notify,
+        images=settings.images,
         workflows=len(session.crew.pending_workflows),
     )
 

@@ -12,10 +12,12 @@ import pytest
 from hypothesis import settings
 
 from bosun.protocol.system import landlock as kernel_landlock
+from bosun.supervisor.web.finding import find_browser
 from support.front_end import FrontEnd
 from support.model import Model
 from support.processes import Escapists, works_here
 from support.project import Project
+from support.site import Site
 from support.terminal import Terminal
 
 # It is no part of the suite unless it is given a server.
@@ -106,6 +108,22 @@ def escapists():
 def closing():
     with contextlib.ExitStack() as stack:
         yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture
+def site(closing):
+    return closing(Site())
+
+
+@pytest.fixture
+def other_site(closing):
+    return closing(Site())
+
+
+@pytest.fixture
+def chromium():
+    if not find_browser({"PATH": os.environ["PATH"]}):
+        pytest.skip("needs Chromium, Chrome or Edge")
 
 
 @pytest.fixture

@@ -14,6 +14,9 @@ for module in (
     "files.search.suggest",
     "checkpoints.dispatch",
     "subagent",
+    "media.videos",
+    "web.fetching",
+    "browser.visiting",
 ):
     importlib.import_module(f"{__package__}.{module}")
 compileall.compile_dir(os.path.dirname(__file__), quiet=2)

@@ -31,6 +31,10 @@ class JobError(Exception):
         self.is_disk_full = is_disk_full
 
 
+class _TimeIsUp(BaseException):
+    """No `Exception`, which a parser might catch and go on from."""
+
+
 class Pipe:
     """The worker's end of its connection to the supervisor."""
 
@@ -45,6 +49,15 @@ class Pipe:
                 raise EOFError
             self._decoder.feed(data)
         return job
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def arrived(self) -> list[Any]:
+        """Without waiting."""
+        if select.select([self._descriptor], [], [], 0)[0]:
+            self._decoder.feed(os.read(self._descriptor, wire.READ_BYTES))
+        return list(iter(self._decoder.take, None))
 
     def send(self, report: Report) -> None:
         unsent = memoryview(wire.encode(report))
@@ -79,6 +92,23 @@ def uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float, complaint: str) -> Iterator[None]:
+    """For a library that has no limit of its own."""
+
+    def give_up(*_: object) -> NoReturn:
+        raise _TimeIsUp
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except _TimeIsUp:
+        raise JobError(complaint) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Report:

@@ -6,6 +6,7 @@ import trio
 from ...protocol.conversation import Assistant, Note, Text, User
 from ...protocol.events import Activity, ModelAsked, Notice, Reply
 from ..context.fitting import check_message, fitted_request, know_window
+from ..context.seeing import with_pictures
 from ..errors import UsageError, UserError
 from ..providers.base import ModelRequest, Tuning
 from ..providers.model import Listener
@@ -26,6 +27,7 @@ async def answer_aside(session: Session, question: str) -> None:
     tuning = (await fitted_request(session, prefix)).request.tuning
     news = news_for_the_model(session)
     request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
+    request = with_pictures(session, request)
     await session.emit(ModelAsked())
     live = LiveReply(session)
     listener = Listener(delta=live.show, retrying=live.start_over)

@@ -8,9 +8,11 @@ import trio
 from ...protocol.conversation import Assistant, Note, Text, ToolCall, ToolResult, User
 from ...protocol.events import Notice, Said
 from ...protocol.interaction import Queued
+from ...protocol.pictures import Encoded
 from ..composer.mentions import attachments
 from ..context.fitting import check_message, know_window
 from ..session import Session
+from ..status import show_pictures
 from .asking import ask_model
 from .finishing import Finishing
 from .loop import Stop
@@ -41,10 +43,11 @@ class SessionHost:
         session.secrets.teach(session.redactor)
         waiting = session.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
+        shown: list[Encoded] = []
         try:
             await check_message(session, prompts)
             nudges = filter(None, [nudge, self._repeats.warning()])
-            attached = await attachments(session, prompts)
+            attached = await attachments(session, prompts, shown)
             news = news_for_the_model(session)
             if parts := (*news, *nudges, *attached, *waiting):
                 session.journal.append(message := User(parts, at=time.time()))
@@ -56,6 +59,7 @@ class SessionHost:
         with trio.move_on_after(_ECHO_S, shield=True):
             for text in prompts:
                 await session.emit(Said(text))
+            await show_pictures(session, shown)
             if prompts:
                 await session.emit(Queued(session.inbox.prompts))
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 from ...protocol.events import Option
 from ...protocol.interaction import Cleared, Info
@@ -9,6 +10,7 @@ from ..session import Session
 from ..sessions.choosing import pick_session
 from ..sessions.entries import ModeChosen, Named
 from ..sessions.journal import exclusively
+from ..sessions.pictures import FOLDER_NAME
 from ..sessions.reading import read_saved
 from ..sessions.store import SessionStore
 from ..sessions.summary import summarise
@@ -39,6 +41,8 @@ async def fork(session: Session, name: str) -> Reopen:
     name = headline(name) or f"{summarise(journal.saved).title} (fork)"
     state = [*filter(None, [journal.history.model]), ModeChosen(journal.history.mode), Named(name)]
     folder = SessionStore(session.home).create(session.workspace.root, [*journal.line, *state])
+    if (pictures := journal.folder / FOLDER_NAME).is_dir():
+        shutil.copytree(pictures, folder / FOLDER_NAME)
     await session.emit(Cleared())
     remark = f"This is {folder.name}, a fork of {journal.header.id}. The two share the files."
     return Reopen(folder.name, keeps_status=True, remark=remark)

@@ -1,5 +1,6 @@
 """Attaching what a message names with `@`: a file, a folder's listing, or with `@kb:` a definition."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -7,11 +8,14 @@ from collections.abc import Sequence
 from ...protocol.conversation import Note
 from ...protocol.events import Notice
 from ...protocol.jobs import Content, ReadSymbol
+from ...protocol.pictures import SUFFIXES, VIDEO_SUFFIXES, Encoded
+from ..context.seeing import know_vision, sees
 from ..errors import InvalidCallError, ToolError
 from ..gate.passage import approach
 from ..gate.verdicts import Level
 from ..processes.sandbox.profile import Access
 from ..session import Session
+from ..sessions.pictures import save_picture
 from ..tools.base import Call
 from ..tools.read import ReadFile
 from ..workspace import Paths
@@ -20,15 +24,18 @@ SYMBOL_PREFIX = "kb:"
 
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
 _LINES = re.compile(r"(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?)?")
+_DROPPED = r"\s*(?:'(/[^'\n]{1,1024})'|(/(?:\\.|\S){1,1024}))"
 _MAX_MENTIONS = 200
+_MAX_PREVIEWS = 3
 _MAX_ATTACHED = 10
 
 
-async def attachments(session: Session, prompts: Sequence[str]) -> list[Note]:
-    """A word that names nothing, such as a decorator or a handle, is only text."""
-    names = dict.fromkeys(quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text))
+async def attachments(
+    session: Session, prompts: Sequence[str], shown: list[Encoded] | None = None
+) -> list[Note]:
+    """A word that names nothing, such as a decorator, is only text. `shown` collects a picture of each."""
     notes: list[Note] = []
-    for name in list(names)[:_MAX_MENTIONS]:
+    for name in _names_in(prompts):
         call = Call("", session, Paths(session.workspace))
         tool = _reader(name, call.paths)
         if not tool and not name.startswith(SYMBOL_PREFIX):
@@ -37,10 +44,48 @@ async def attachments(session: Session, prompts: Sequence[str]) -> list[Note]:
             if len(notes) == _MAX_ATTACHED:
                 raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
             text = await (_file(call, tool) if tool else _symbol(call, name))
-            notes.append(Note(f"The user attached @{name}:\n{text}"))
+            pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
+            notes.append(Note(f"The user attached @{name}:\n{text}", pictures=pictures))
+            if pictures:
+                await _tell_if_unseen(session, name)
+            if shown is not None:
+                shown += call.pictures[:1]
         except ToolError as error:
             await session.emit(Notice(f"@{name} was not attached. {error}"))
     return notes
+
+
+async def previews(session: Session, mentions: str) -> tuple[Encoded, ...]:
+    """What is wrong with one is said when the message is sent."""
+    pictures: list[Encoded] = []
+    for name in _names_in([mentions])[:_MAX_PREVIEWS]:
+        call = Call("", session, Paths(session.workspace))
+        with contextlib.suppress(ToolError, OSError):
+            if (tool := _reader(name, call.paths)) and tool.path.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
+                await _file(call, tool)
+        pictures += call.pictures[:1]
+    return tuple(pictures)
+
+
+def _names_in(prompts: Sequence[str]) -> list[str]:
+    """A message that starts with a picture's whole path was dropped on a terminal that does not paste."""
+    dropped = (
+        re.sub(r"\\(.)", r"\1", found[1] or found[2])
+        for text in prompts
+        if (found := re.match(_DROPPED, text))
+    )
+    names = [name for name in dropped if name.lower().endswith(SUFFIXES)]
+    names += [quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text)]
+    return list(dict.fromkeys(names))[:_MAX_MENTIONS]
+
+
+async def _tell_if_unseen(session: Session, name: str) -> None:
+    await know_vision(session)
+    if not sees(session):
+        model = session.model.endpoint.model
+        await session.emit(
+            Notice(f"{model} is not multimodal, so it cannot see {name}. /model chooses another.")
+        )
 
 
 def _reader(name: str, paths: Paths) -> ReadFile | None:

@@ -12,6 +12,7 @@ from ..session import Session
 from ..sessions.entries import Prefix
 from .gauge import size_of
 from .learning import learn_window
+from .seeing import thin_out, weight_of, with_pictures
 
 _CRAMPED = 0.8
 _MAX_BYTES_PER_TOKEN = 5  # Generous, so that only a message that cannot fit is refused.
@@ -40,14 +41,16 @@ async def check_message(session: Session, texts: Sequence[str]) -> None:
 async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") -> Fitted:
     """`refusal` is what the server said of the try before."""
     window, history = session.window, session.journal.history
-    size = size_of(request := build_request(prefix, history.messages))
+    await thin_out(session)
+    size = size_of(request := build_request(prefix, history.messages)) + weight_of(session, request.messages)
     if window.ordered or window.gauge.tokens(size) > window.limit:
         await know_window(session)
     if (before := window.gauge.tokens(size)) > window.limit:
         from .compaction import make_room
 
         await make_room(session)
-        size = size_of(request := build_request(prefix, history.messages))
+        request = build_request(prefix, history.messages)
+        size = size_of(request) + weight_of(session, request.messages)
         window.used = window.gauge.tokens(size)
         if window.used < before:
             change = f"from about {before:,} tokens to {window.used:,}"
@@ -59,7 +62,9 @@ async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") ->
             complaint = _what_does_not_fit(session, prefix)
             window.forget_overflow()  # The next turn may ask the server again.
             raise UserError(f"{complaint}\n{refusal}".rstrip())
-    return Fitted(msgspec.structs.replace(request, tuning=_tuning(session, size)), size)
+    return Fitted(
+        msgspec.structs.replace(with_pictures(session, request), tuning=_tuning(session, size)), size
+    )
 
 
 def _tuning(session: Session, size: int) -> Tuning:

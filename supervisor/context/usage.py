@@ -8,6 +8,7 @@ from ..agent.request import build_request
 from ..session import Session
 from ..sessions.entries import Prefix
 from .gauge import size_of
+from .seeing import weight_of
 
 
 def tokens_of(session: Session, messages: Sequence[Utterance] | None = None) -> int:
@@ -15,7 +16,7 @@ def tokens_of(session: Session, messages: Sequence[Utterance] | None = None) -> 
     history = session.journal.history
     assert history.prefix, "the prefix is recorded before anything is measured"
     request = build_request(history.prefix, history.messages if messages is None else messages)
-    return session.window.gauge.tokens(size_of(request))
+    return session.window.gauge.tokens(size_of(request) + weight_of(session, request.messages))
 
 
 def breakdown(session: Session, prefix: Prefix) -> dict[str, int]:
@@ -33,5 +34,7 @@ def breakdown(session: Session, prefix: Prefix) -> dict[str, int]:
                 sizes["replies and calls"] += size_of(message)
             case ToolResult():
                 sizes["tool output"] += size_of(message)
-    scale = session.window.gauge.tokens(size_of(request)) / sizes.total()
+    if weight := weight_of(session, request.messages):
+        sizes["pictures"] = weight
+    scale = session.window.gauge.tokens(size_of(request) + weight) / sizes.total()
     return {kind: round(size * scale) for kind, size in sizes.items()}

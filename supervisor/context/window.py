@@ -30,6 +30,8 @@ class Window:
         self.used: int | None = None
         self.has_answered = False
         self.has_looked_since = False
+        self.takes_pictures: bool | None = None  # As its server says.
+        self.has_asked_about_pictures = False
         self._before_overflow: tuple[int, Source] | None = None
         self._has_doubted = False
         self.looking = trio.Lock()

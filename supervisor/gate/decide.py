@@ -7,8 +7,9 @@ sensitive path; leaving the sandbox; danger; only reading; an allow rule or an e
 from .commands import judge_script
 from .files import judge_change, judge_read
 from .helpers import against_isolation, judge_role
-from .restrictions import restricting_host, restricting_tool, sentence
-from .rules import ANY_NETWORK_TOOL
+from .restrictions import restricting, restricting_tool, sentence
+from .rules import ANY_NETWORK_TOOL, Rule
+from .typed import judge_typing
 from .verdicts import Facts, Finding, Level, Policy, Verdict
 
 
@@ -23,16 +24,22 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
         restricting_tool(facts.tool, policy),
         *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
-        _judge_host(effects.host, facts.tool, policy) if effects.host else None,
+        judge_host(effects.host, facts.tool, policy, effects.query) if effects.host else None,
+        judge_typing(*effects.typed, facts, policy) if effects.typed else None,
     ]
     return Verdict(tuple(filter(None, findings)))
 
 
-def _judge_host(host: str, tool: str, policy: Policy) -> Finding:
-    if restriction := restricting_host(host, (tool, ANY_NETWORK_TOOL), policy):
+def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -> Finding:
+    def applies(rule: Rule) -> bool:
+        if query is not None and rule.is_for(tool):
+            return rule.matches_command(query)
+        return rule.is_for(tool, ANY_NETWORK_TOOL) and rule.matches_host(host)
+
+    if restriction := restricting(host, policy, applies):
         return restriction
     for rule in policy.with_action("allow"):
-        if rule.is_for(tool, ANY_NETWORK_TOOL) and rule.matches_host(host):
+        if applies(rule):
             return Finding(host, Level.ALLOW, sentence(f"allowed by {rule}"))
     if policy.grants & {f"fetch {host}", "fetch *"}:
         return Finding(host, Level.ALLOW, "You have allowed this host.")

@@ -18,6 +18,8 @@ class Effects(msgspec.Struct, frozen=True):
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
     is_check: bool = False  # Its command tests the work, and is no part of it.
     role: str | None = None  # Of the helper that it starts, whose own calls pass the gate one by one.
+    typed: tuple[str, str] | None = None  # A running program's name, and what is typed at it.
+    query: str | None = None  # What is searched for at the host. Its tool's rules match this.
 
     @property
     def changed_paths(self) -> tuple[Path, ...]:
@@ -25,4 +27,4 @@ class Effects(msgspec.Struct, frozen=True):
 
     @property
     def only_reads(self) -> bool:
-        return not self.changed_paths and self.command is None
+        return not self.changed_paths and self.command is None and self.typed is None

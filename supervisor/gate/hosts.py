@@ -1,8 +1,10 @@
 """The host that an address really reaches, however it is spelt. Names are not looked up."""
 
+import contextlib
 import ipaddress
+import re
 import socket
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
@@ -34,3 +36,26 @@ def plain_host(name: str) -> str:
         return str(address.ipv4_mapped or address)
     except (OSError, ValueError):
         return name
+
+
+def is_this_machine(host: str) -> bool:
+    name = without_port(host)
+    with contextlib.suppress(ValueError):
+        address = ipaddress.ip_address(name)
+        return address.is_loopback or address.is_unspecified
+    return name == "localhost" or name.endswith(".localhost")
+
+
+def plain_url(url: str) -> str | None:
+    """With the very host that the gate judges, so that no client can read another from it."""
+    url = url.strip()
+    if "://" not in url:
+        url = f"{'http' if is_this_machine(host_of(f'http://{url}') or '') else 'https'}://{url}"
+    host = host_of(url)
+    if not (host and url.isprintable() and re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII)):
+        return None
+    path, mark, query = url.partition("?")
+    parts = urlsplit(path.replace("\\", "/") + mark + query)
+    user = quote(unquote(parts.netloc.rpartition("@")[0]), safe=":")
+    netloc = f"{user}@" * bool(user) + (f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
+    return parts._replace(netloc=netloc).geturl() if parts.scheme in ("http", "https") else None

@@ -10,6 +10,7 @@ from ..tools.aliases import ALIASES, canonical_name, tools_named
 from ..tools.catalog import ONLY_READING, TOOLS
 from .roles import Role, role_name
 
+_RUN_COMMANDS = {"check_work", "run_with_secrets", "start_server", "send_input"}
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 
 
@@ -43,7 +44,7 @@ def parse_role(path: Path, content: bytes) -> Role:
         body,
         is_read_only or only_reads or text_of(fields, "permissionMode") == "plan",
         tools,
-        withheld | ({"check_work", "run_with_secrets"} if "run_command" in withheld else set[str]()),
+        withheld | (_RUN_COMMANDS if "run_command" in withheld else set[str]()),
         None if model in ("", "inherit") else model,
         path,
         tuple(name for name in listed or () if name != "*" and canonical_name(name) not in TOOLS),

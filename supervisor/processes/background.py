@@ -1,6 +1,8 @@
 """Commands that live on after their call: still drained, known by name, and ended with the session."""
 
 import contextlib
+import itertools
+import re
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -16,6 +18,7 @@ from .worker import Worker
 
 MAX_RUNNING = 32
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-B]|[=>78Mc])"
 
 
 class BackgroundJob(msgspec.Struct):
@@ -23,6 +26,15 @@ class BackgroundJob(msgspec.Struct):
     command: str
     worker: Worker
     capture: Capture
+    has_terminal: bool = False
+    is_outside: bool = False  # Of a sandbox that is on.
+    ending: str = "has ended"
+    ended: trio.Event = msgspec.field(default_factory=trio.Event)
+    is_watched: bool = False  # A call is about to report on it, so its end needs no note.
+
+    @property
+    def last_output(self) -> str:
+        return plain(self.capture.live_tail()).strip()
 
     @property
     def is_running(self) -> bool:
@@ -59,8 +71,11 @@ class BackgroundJobs:
         for wait in self._waits:
             wait.cancel()
 
-    def adopt(self, command: str, worker: Worker, capture: Capture) -> BackgroundJob:
-        job = BackgroundJob(f"job-{len(self._journal.history.jobs) + 1}", command, worker, capture)
+    def adopt(self, command: str, worker: Worker, capture: Capture, name: str = "") -> BackgroundJob:
+        names = (f"job-{number}" for number in itertools.count(1))
+        name = name or next(name for name in names if name not in self._journal.history.jobs)
+        job = BackgroundJob(name, command, worker, capture)
+        self._stopped.discard(name)
         capture.start_spool()
         worker.label.purpose = job.name
         self._jobs[job.name] = job
@@ -77,22 +92,32 @@ class BackgroundJobs:
     async def stop(self, job: BackgroundJob) -> None:
         self._stopped.add(job.name)
         await job.worker.end()
+        await job.ended.wait()
 
     async def _drain(self, job: BackgroundJob) -> None:
-        ending = "has ended"
         with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
-                ending = f"has ended (exit code {report.code})"
+                job.ending = f"has ended (exit code {report.code})"
                 if not report.leftovers:
                     break
         job.capture.feed(b"", final=True)
         await job.worker.end()
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
             self._journal.append(JobChanged(job.name, is_running=False))
-        if job.name not in self._stopped:
-            self._tell_model(f"Background job {job.name} {ending}. Its output is in {job.capture.spool}.")
-            self.news.append(f"Background job {job.name} {ending}: {one_line(job.command)[:200]}")
+        if job.name not in self._stopped and not job.is_watched:
+            last = f" It ends with:\n{job.last_output}" * bool(job.has_terminal and job.last_output)
+            self._tell_model(
+                f"Background job {job.name} {job.ending}. Its output is in {job.capture.spool}.{last}"
+            )
+            self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
+        job.ended.set()
         self.changed.unpark_all()
+
+
+def plain(output: str) -> str:
+    """As a terminal would leave it: without colours, and with the last version of a line that was redrawn."""
+    lines = re.sub(_ESCAPES, "", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:

@@ -44,6 +44,14 @@ class Capture:
     def live_tail(self) -> str:
         return self._tail[-_LIVE_TAIL_BYTES:].decode(errors="ignore")
 
+    def since(self, size: int) -> str:
+        """What has come since it had this size."""
+        count = self.size - size
+        if count <= self._max_bytes:
+            return self._tail[len(self._tail) - count :].decode(errors="ignore")
+        cut = f"[... {count - self._max_bytes // 2:,} bytes cut. They are in {self.spool} ...]"
+        return f"{cut}\n{self._tail[-self._max_bytes // 2 :].decode(errors='ignore')}"
+
     def text(self) -> str:
         if self.size <= self._max_bytes:
             return self._head.decode()

@@ -6,7 +6,17 @@ from typing import Any, assert_never
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
+from ...protocol.conversation import (
+    Assistant,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+    Utterance,
+    pictures_in,
+)
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
@@ -89,13 +99,21 @@ def _messages(utterances: Sequence[Utterance]) -> list[dict[str, Any]]:
 def _blocks(message: Utterance) -> list[dict[str, Any]]:
     match message:
         case User(parts=parts):
-            return [{"type": "text", "text": spoken(part)} for part in parts]
-        case ToolResult(call_id=call_id, content=content, is_error=is_error):
+            return [*_images(message), *({"type": "text", "text": spoken(part)} for part in parts)]
+        case ToolResult(call_id=call_id, content=text, is_error=is_error):
+            content = [{"type": "text", "text": text}, *_images(message)] if message.pictures else text
             return [{"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": is_error}]
         case Assistant(parts=parts):
             return list(map(_block, parts))
         case _:
             assert_never(message)
+
+
+def _images(message: Utterance) -> list[dict[str, Any]]:
+    return [
+        {"type": "image", "source": {"type": "base64", "media_type": one.media_type, "data": one.base64}}
+        for one in pictures_in(message)
+    ]
 
 
 def _block(part: Text | Thinking | ToolCall) -> dict[str, Any]:

@@ -5,13 +5,24 @@ from typing import Any, assert_never
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
+from ...protocol.conversation import (
+    Assistant,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+    Utterance,
+    pictures_in,
+)
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
+from .pictures import with_pictures_after_results
 from .quirks import settle
 
 # Gemini's documented stand-in, for a call that another model made.
@@ -21,7 +32,7 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
     settled, cache_key = settle(request.tuning, quirks), request.tuning.cache_key
     messages = [{"role": "system", "content": request.system}] if request.system else []
-    messages += [_message(message, quirks) for message in request.messages]
+    messages += [_message(message, quirks) for message in with_pictures_after_results(request.messages)]
     if quirks.caching == "marked":
         _mark_for_cache([*messages[:1], *messages[1:][-1:]] if cache_key else messages[:1])
     return present(
@@ -40,14 +51,17 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
 
 def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
     for message in messages:
-        mark = {"type": "text", "text": message["content"], "cache_control": {"type": "ephemeral"}}
-        message["content"] = [mark]
+        content = message["content"]
+        first, *rest = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        message["content"] = [{**first, "cache_control": {"type": "ephemeral"}}, *rest]
 
 
 def _message(message: Utterance, quirks: Quirks) -> dict[str, Any]:
     match message:
         case User(parts=parts):
-            return {"role": "user", "content": "\n\n".join(map(spoken, parts))}
+            text = "\n\n".join(map(spoken, parts))
+            images = [{"type": "image_url", "image_url": {"url": one.url}} for one in pictures_in(message)]
+            return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}
         case ToolResult(call_id=call_id, content=content):
             return {"role": "tool", "tool_call_id": call_id, "content": content}
         case Assistant():

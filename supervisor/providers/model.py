@@ -1,6 +1,7 @@
 """One model behind one pooled connection: sends a request until it has a whole reply or a reason to stop."""
 
 import importlib
+import itertools
 import json
 import math
 import time
@@ -13,13 +14,14 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, ToolCall
+from ...protocol.conversation import Assistant, ToolCall, pictures_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
 from . import adapting, exchange
 from .base import Endpoint, ModelRequest, Wire
 from .client import can_carry_key, make_client
 from .failures import ModelError, ProviderError
+from .pictures import refuses_pictures, with_each_picture
 from .portable import portable, seals
 from .presets import PRESETS, WireName
 from .quirks import quirks_of
@@ -33,6 +35,7 @@ _MODULES: dict[WireName, str] = {
 }
 _DRAIN_S = 0.2
 _MAX_ADAPTATIONS = 8
+_REFUSED = "The picture is left out: the server has refused it. This model may not take pictures."
 _REASONS = {"busy": "is busy", "loading": "is loading the model", "cut": "broke off its reply"}
 
 
@@ -81,6 +84,7 @@ class Model:
         self._quirks = quirks_of(endpoint)
         self._stale: set[int] = set()
         self._has_answered = False
+        self._refused_pictures: set[str] = set()
 
     async def aclose(self) -> None:
         await self.client.aclose()
@@ -112,6 +116,10 @@ class Model:
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         messages = list(portable(request.messages, self.endpoint.origin, self._stale))
+        if refused := self._refused_pictures:
+            messages = [
+                with_each_picture(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
+            ]
         body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
         return adapting.without(body, self._quirks.refused)
 
@@ -126,10 +134,22 @@ class Model:
             fresh = seals(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
+        if refuses_pictures(error) and (suspects := self._suspect_pictures(request)):
+            self._refused_pictures |= suspects
+            return request
         if quirks := adapting.adapted(self._quirks, body, error):
             self._quirks = quirks
             return request
         return None
+
+    def _suspect_pictures(self, request: ModelRequest) -> set[str]:
+        """Those that have come since the last reply, or failing that, all."""
+        messages = request.messages
+        newest = itertools.takewhile(lambda message: not isinstance(message, Assistant), reversed(messages))
+        groups = (
+            {one.digest for message in group for one in pictures_in(message)} for group in (newest, messages)
+        )
+        return next((fresh for group in groups if (fresh := group - self._refused_pictures)), set())
 
     async def _stream(self, body: dict[str, Any], listener: Listener) -> Assistant:
         steps: set[str] = set()

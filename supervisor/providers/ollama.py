@@ -6,13 +6,24 @@ from typing import Any, assert_never
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
+from ...protocol.conversation import (
+    Assistant,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+    Utterance,
+    pictures_in,
+)
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, Count, parse
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
+from .pictures import with_pictures_after_results
 from .quirks import settle
 
 _DEFAULT_WINDOW = 32_768  # Ollama's own is 4,096 on most machines. It lowers this to what the model has.
@@ -39,10 +50,11 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
 
 def _messages(messages: Sequence[Utterance]) -> Iterator[dict[str, Any]]:
     names: dict[str, str] = {}  # Templates know a result by its tool's name.
-    for message in messages:
+    for message in with_pictures_after_results(messages):
         match message:
             case User(parts=parts):
-                yield {"role": "user", "content": "\n\n".join(map(spoken, parts))}
+                images = present(images=[one.base64 for one in pictures_in(message)])
+                yield {"role": "user", "content": "\n\n".join(map(spoken, parts)), **images}
             case ToolResult(call_id=call_id, content=content):
                 yield present(
                     role="tool", content=content, tool_name=names.get(call_id), tool_call_id=call_id

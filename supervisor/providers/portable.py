@@ -28,9 +28,8 @@ def portable(
             yield User(tuple(part for part in message.parts if part.text.strip()) or (_NOTHING,))
         elif isinstance(message, ToolResult):
             call_id = (renamed.get(message.call_id) or [message.call_id]).pop(0)
-            yield ToolResult(
-                call_id, message.content if message.content.strip() else _NOTHING.text, message.status
-            )
+            content = message.content if message.content.strip() else _NOTHING.text
+            yield ToolResult(call_id, content, message.status, pictures=message.pictures)
         else:
             is_native = message.origin in ("", origin) and not (stale and stale & seals([message]))
             parts: list[Text | Thinking | ToolCall] = []

@@ -10,7 +10,17 @@ from typing import Any, assert_never
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User, Utterance
+from ...protocol.conversation import (
+    Assistant,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+    Utterance,
+    pictures_in,
+)
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
@@ -54,13 +64,26 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
 def _items(message: Utterance) -> list[dict[str, Any]]:
     match message:
         case User(parts=parts):
-            return [{"type": "message", "role": "user", "content": "\n\n".join(map(spoken, parts))}]
+            return [
+                {
+                    "type": "message",
+                    "role": "user",
+                    "content": _content("\n\n".join(map(spoken, parts)), message),
+                }
+            ]
         case ToolResult(call_id=call_id, content=content):
-            return [{"type": "function_call_output", "call_id": call_id, "output": content}]
+            return [
+                {"type": "function_call_output", "call_id": call_id, "output": _content(content, message)}
+            ]
         case Assistant():
             return list(_output_items(message))
         case _:
             assert_never(message)
+
+
+def _content(text: str, message: Utterance) -> str | list[dict[str, Any]]:
+    images = [{"type": "input_image", "image_url": one.url, "detail": "auto"} for one in pictures_in(message)]
+    return [{"type": "input_text", "text": text}, *images] if images else text
 
 
 def _output_items(reply: Assistant) -> Iterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User, Utterance
+from ..providers.pictures import with_each_picture
 from .entries import Compaction, Summarised
 
 OPENING = "compacted"  # The topic of the note that an opening begins with.
@@ -44,6 +45,7 @@ def clipped(text: str, max_chars: int, mark: str = _MARK) -> str:
 
 
 def _cut(message: Utterance, max_chars: int) -> Utterance:
+    message = with_each_picture(message, lambda _: "The picture was dropped to make room.")
     if isinstance(message, ToolResult) and not message.lasts:
         return replace(message, content=clipped(message.content, max_chars))
     if isinstance(message, User):

@@ -29,6 +29,7 @@ _LOOSENESS: dict[str, Callable[[Any], float]] = {
 _CONSEQUENCES = {
     "base_url": "your requests and your API key go to this address",
     "provider": "your requests go to this provider",
+    "search_url": "web searches go to this address",
     "prices": "your budget is counted at these prices",
     "check_command": "this runs after each turn that changes files",
     "worktree_setup": "this runs, without asking you, in each new worktree",

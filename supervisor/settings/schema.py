@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from ...protocol.interaction import Notify, Theme
+from ...protocol.interaction import Images, Notify, Theme
 from ..providers.base import Effort
 
 MAX_HELPERS = 64
@@ -54,6 +54,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     reasoning_effort: Effort | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    vision: bool | None = None
     max_retries: Annotated[int, Meta(ge=0, le=20)] = 3
     first_byte_timeout_secs: Seconds = 900
     idle_timeout_secs: Seconds = 300
@@ -88,6 +89,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     theme: Theme = "auto"
     notify: Notify = "auto"
+    images: Images = "auto"
+
+    search_url: str = "https://lite.duckduckgo.com/lite/?q={query}"
 
 
 def provider_at(base_url: str) -> str:

@@ -22,6 +22,7 @@ from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
 from ..settings.loading import Configuration
 from ..settings.schema import Settings
+from ..web.finding import HOW_TO_INSTALL, find_browser
 
 # Each with its package, and what it is for.
 _PROGRAMS = {
@@ -138,3 +139,7 @@ def _programs(env: Mapping[str, str]) -> Iterator[Check]:
             yield Check(name, "ok", path)
         else:
             yield Check(name, "warn", f"Missing, and needed for {purpose}. Run `{install} {package}`.")
+    if path := find_browser(env):
+        yield Check("browser", "ok", path)
+    else:
+        yield Check("browser", "warn", f"Missing, and needed for screenshots. {HOW_TO_INSTALL}")

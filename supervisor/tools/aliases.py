@@ -74,6 +74,7 @@ ALIASES = {
     "MultiEdit": Alias("multi_edit"),
     "str_replace_editor": Alias("edit_file", translate=_editor),
     "WebFetch": Alias("fetch_url", ("headless_browser", "screenshot_url", "wait_for_url", "open_browser")),
+    "WebSearch": Alias("web_search"),
     "Grep": Alias("grep_files"),
     "Glob": Alias("find_files"),
     "find_paths": Alias("find_files"),
@@ -107,7 +108,7 @@ ARGUMENT_ALIASES = {
     "task": "prompt",
 }
 # These describe a call or its display, and change nothing about what it does.
-IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit"})
+IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit", "prompt"})
 
 
 def canonical_name(name: str) -> str:

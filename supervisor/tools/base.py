@@ -10,6 +10,7 @@ import trio
 from ...protocol.conversation import Side
 from ...protocol.events import Diff, Shown
 from ...protocol.jobs import FilesJob, Report
+from ...protocol.pictures import Encoded
 from ...protocol.wire import snake_case
 from ..agent.tally import Tally
 from ..gate.effects import Effects
@@ -52,6 +53,7 @@ class Call(msgspec.Struct):
     is_unasked: bool = False  # bosun makes it, not the model.
     conclusion: Shown | None = None  # Shown after its result.
     before_a_change: Callable[[], Awaitable[None]] | None = None  # For a helper that works in its place.
+    pictures: tuple[Encoded, ...] = ()  # They go with its result.
 
     @property
     def max_bytes(self) -> int:

@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 
 from ...protocol.conversation import ToolSchema
+from ..context.seeing import sees
 from ..errors import InvalidCallError, did_you_mean
 from ..gate.effects import Effects
 from ..session import Session
@@ -26,9 +27,10 @@ from .remembering import SaveMemory
 from .schema import schema_of
 from .search import FindFiles, GrepFiles
 from .secrets import RunWithSecrets
-from .servers import ReadServerLog, StopServer
+from .servers import ReadServerLog, SendInput, StartServer, StopServer
 from .shell import RunCommand
 from .todo import TodoWrite
+from .web import FetchUrl, HeadlessBrowser, OpenBrowser, ScreenshotUrl, WaitForUrl, WebSearch
 
 
 class LoadTools(Tool, frozen=True):
@@ -61,17 +63,40 @@ ON_DEMAND = (
     CreateDir,
     ListDir,
     ReadManyFiles,
+    StartServer,
     ReadServerLog,
+    SendInput,
     StopServer,
+    WaitForUrl,
+    ScreenshotUrl,
+    HeadlessBrowser,
+    FetchUrl,
+    WebSearch,
+    OpenBrowser,
     RunWithSecrets,
     CheckWork,
     SaveMemory,
     ApplyBranch,
 )
-ONLY_READING = (ReadFile, ReadManyFiles, ListDir, GrepFiles, FindFiles, TodoWrite, ReadServerLog)
+ONLY_READING = (
+    ReadFile,
+    ReadManyFiles,
+    ListDir,
+    GrepFiles,
+    FindFiles,
+    TodoWrite,
+    ReadServerLog,
+    FetchUrl,
+    WebSearch,
+    WaitForUrl,
+    HeadlessBrowser,
+    ScreenshotUrl,
+    OpenBrowser,
+)
 WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
     Question: lambda session: session.attendance == "present",
     ExitPlan: lambda session: session.attendance == "present" or session.mode == "plan",
+    ScreenshotUrl: lambda session: bool(session.settings.vision) and may_call(session, "screenshot_url"),
     ReportFinding: lambda session: session.mode == "review",
 }
 TOOLS: dict[str, type[Tool]] = {
@@ -86,7 +111,8 @@ def first_offer(session: Session) -> tuple[ToolSchema, ...]:
     if not permitted([LoadTools]):
         return tuple(map(schema_of, permitted((*FROM_THE_START, *ON_DEMAND))))
     loader = schema_of(LoadTools)
-    description = f"{loader.description} {', '.join(tool.tool_name() for tool in permitted(ON_DEMAND))}."
+    named = [tool for tool in permitted(ON_DEMAND) if tool is not ScreenshotUrl or sees(session)]
+    description = f"{loader.description} {', '.join(tool.tool_name() for tool in named)}."
     return (
         *map(schema_of, permitted(FROM_THE_START)),
         msgspec.structs.replace(loader, description=description),

@@ -10,15 +10,18 @@ import trio
 
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff, Notice
+from ...protocol.pictures import Picture
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
-from ..errors import InvalidCallError, ToolError
+from ..errors import InvalidCallError, RefusedError, ToolError
 from ..gate.approval import REFUSED_BECAUSE
 from ..gate.effects import Effects
 from ..gate.passage import approach
 from ..gate.verdicts import Level
 from ..session import Session
 from ..sessions.entries import UserRan
+from ..sessions.pictures import save_picture
+from ..status import show_pictures
 from ..workspace import Paths
 from .base import Call, Tool
 from .catalog import require_permitted
@@ -123,8 +126,12 @@ class Dispatcher:
             before_a_change=self._before_a_change,
         )
         status: CallStatus
+        pictures: tuple[Picture, ...] = ()
         try:
             status, text = await self._attempt(parsed, call)
+            pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
+        except RefusedError as error:
+            status, text = "denied", str(error)
         except InvalidCallError as error:
             status, text = "invalid", str(error)
             if not parsed.is_unasked:
@@ -143,9 +150,10 @@ class Dispatcher:
             raise
         seconds = trio.current_time() - call.began
         result = ToolResult(
-            call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job
+            call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job, pictures
         )
         await self._report(parsed, call, result)
+        await show_pictures(session, call.pictures)
         if call.conclusion:
             await self._session.publish(call.conclusion)
         return result

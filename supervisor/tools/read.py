@@ -13,9 +13,12 @@ from .base import Call, Result, Tool
 
 LineNumber = Annotated[int, Meta(ge=0, le=2**40)]
 
+_MAX_PICTURES = 8
+
 
 class ReadFile(Tool, frozen=True):
-    """Read a text file as numbered lines, or list a folder. A long file comes in parts."""
+    """Read a text file or a PDF as numbered lines, see a picture, or list a folder. A long file
+    comes in parts."""
 
     path: str
     start_line: LineNumber | None = None
@@ -75,4 +78,7 @@ async def _read(
     content = await call.ask_file_worker(job, Content)
     if content.digest:
         call.session.journal.append(FileSeen(valid_text(str(path)), content.digest))
+    if len(call.pictures) + len(content.pictures) > _MAX_PICTURES:
+        return f"{content.text}\n[Not shown: one call can show {_MAX_PICTURES} pictures.]"
+    call.pictures += content.pictures
     return content.text

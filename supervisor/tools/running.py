@@ -26,7 +26,7 @@ async def run_call(tool: Tool, call: Call, effects: Effects) -> Result:
         return await _run(tool, call)
     subject = session.redactor.text(effects.command or f"{tool.tool_name()} {tool.subject()}")
     origin = Origin(
-        "edit" if effects.command is None else "command",
+        "edit" if effects.changed_paths else "command",
         headline(subject, 60),
         session.main.journal.header.id,
         time.time(),

@@ -77,6 +77,7 @@ async def run_shell(
     variables: Mapping[str, str] | None = None,
     *,
     limit: str = "timeout_secs",
+    foreground_s: float = DEFAULT_TIMEOUT_S,
 ) -> Result:
     session = call.session
     call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
@@ -86,7 +87,7 @@ async def run_shell(
             async with session.workers.lease("shell", call.profile) as worker:
                 await worker.send(job)
                 exited = None
-                with session.background.foreground(math.inf if timeout_s else DEFAULT_TIMEOUT_S):
+                with session.background.foreground(math.inf if timeout_s else foreground_s):
                     exited = await _follow(call, worker, output)
                 return await _conclude(call, command, worker, output, exited)
         ending = (

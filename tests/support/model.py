@@ -1,12 +1,17 @@
 """The only thing that tests fake: a model, served over real HTTP on loopback."""
 
+import base64
+import io
 import json
+import re
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
+
+from PIL import Image
 
 from .model_wires import WIRES, BadRequestError
 
@@ -107,6 +112,12 @@ class Seen:
     def messages(self):
         """As chat completions has them, whatever the wire."""
         return self.wire.messages(self.json)
+
+    @property
+    def pictures(self):
+        """Wherever on the wire they are."""
+        found = re.findall(rb'[",]((?:iVBORw0KGgo|/9j/)[\w+/=]+)"', self.raw)
+        return [Image.open(io.BytesIO(base64.b64decode(data))) for data in found]
 
     @property
     def task(self):
@@ -225,6 +236,7 @@ class Model(ThreadingHTTPServer):
         self.usage = Tokens()
         self.otherwise = says("Done.")
         self.requests, self.lookups, self.faults = [], [], []
+        self.sees = None  # Whether it reports that it takes pictures.
         self.slots = None  # The number that it reports.
         self._turns, self._checks_history, self._by_task = deque(), checks_history, {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -274,8 +286,12 @@ class Model(ThreadingHTTPServer):
         pages = {
             "/v1/models": {"data": [{"id": name, **window} for name in self.models]},
             **{f"/v1/models/{name}": {"id": name, **window} for name in self.models},
-            "/props": (self.window or self.slots)
-            and {"default_generation_settings": {"n_ctx": self.window}, "total_slots": self.slots},
+            "/props": (self.window or self.slots or self.sees is not None)
+            and {
+                "default_generation_settings": {"n_ctx": self.window},
+                "total_slots": self.slots,
+                "modalities": {"vision": self.sees},
+            },
             "/api/tags": {"models": [{"name": name} for name in self.models]},
             "/api/show": {"model_info": facts, "capabilities": ["completion", "tools"]},
         }

@@ -76,7 +76,7 @@ def _anthropic_messages(body):
                 _require(not texts, "a result after text")
                 result = {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block["content"]}
                 messages.append(result)
-            else:
+            elif block["type"] != "image":
                 _require(block.get("signature", block.get("data")) == SIGNATURE, "a foreign thinking block")
         if texts or calls:
             messages.append({"role": message["role"], "content": "\n\n".join(texts), "tool_calls": calls})

@@ -16,11 +16,13 @@ from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.text import counted, printable
 from .canvas import MARGIN, Canvas
+from .clipboard import Clipboard, ClipboardError
 from .connection import Connection
 from .desktop import Desktop
-from .driver import BackgroundFound, Driver
+from .driver import BackgroundFound, Driver, SixelFound
 from .keys import Keys, Powers
 from .link import SupervisorProcess
+from .overlay import Overlay
 from .scene import Scene
 from .start import Tour
 from .suspending import Suspender
@@ -28,6 +30,7 @@ from .suspending import Suspender
 _FRAME_S = 1 / 60
 _ANIMATION_S = 0.1
 _LONG_TURN_S = 8
+_LONG_FLASH_S = 5
 _WHEEL_ROWS = 3
 _RESUME = events.Question(
     "confirm",
@@ -52,8 +55,16 @@ class BosunApp(App[None], inherit_bindings=False):
         self.parting_words = self.words_on_worktree = ""
         self._opening, self._env, self._tour = opening, env, tour
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
-        self._suspender = Suspender(self)
-        powers = Powers(self._send, self.exit, self._suspender.stop, self._edit, self._canvas.refresh)
+        self._suspender, self._pasteboard = Suspender(self), Clipboard()
+        self._overlay = Overlay(self._scene.gallery, self._canvas, self._write)
+        powers = Powers(
+            self._send,
+            self.exit,
+            self._suspender.stop,
+            self._edit,
+            self._overlay.repaint,
+            lambda: self.run_worker(self._paste_clipboard()),
+        )
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
@@ -90,11 +101,15 @@ class BosunApp(App[None], inherit_bindings=False):
                 await super().on_event(event)
                 if not isinstance(event, terminal.Resize):
                     return
+                self._overlay.repaint()
         self._draw_soon(0)
 
     def on_background_found(self, found: BackgroundFound) -> None:
         self._scene.has_light_background = found.is_light
         self._draw_soon(0)
+
+    def on_sixel_found(self, _: SixelFound) -> None:
+        self._scene.gallery.has_sixel = True
 
     def _point(self, event: terminal.MouseEvent) -> bool:
         mouse, viewport, x = self._scene.mouse, self._scene.viewport, event.x - MARGIN
@@ -185,6 +200,13 @@ class BosunApp(App[None], inherit_bindings=False):
             draft.set("")
             self._scene.composer.take_back(text)
 
+    async def _paste_clipboard(self) -> None:
+        try:
+            self._keys.paste(await asyncio.to_thread(self._pasteboard.read))
+        except (ClipboardError, OSError) as error:
+            self._scene.footer.flash(str(error), _LONG_FLASH_S)
+        self._draw_soon(0)
+
     def _copy(self, text: str) -> None:
         if text:
             self._scene.footer.flash(f"Copied {counted(len(text), 'character')}.")
@@ -205,6 +227,7 @@ class BosunApp(App[None], inherit_bindings=False):
         try:
             frame = self._scene.frame(max(width - 2 * MARGIN, 8), max(height, 1))
             self._canvas.show(frame.rows, width, self._scene.palette.page)
+            self._overlay.show(frame.rows)
         except Exception as error:  # A timer's callback has no one else to report to.
             self._handle_exception(error)
             return
@@ -230,4 +253,6 @@ class BosunApp(App[None], inherit_bindings=False):
         self.exit(return_code=1)
 
     def on_unmount(self) -> None:
+        self._overlay.close()
+        self._pasteboard.close()
         self._desktop.show_progress(False)

@@ -15,13 +15,18 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
-from .incoming import Background, Pasted, Sieve
+from .incoming import Background, Features, Pasted, Sieve
 
 _ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
 _ALL_KEYS = "\x1b[>25u"  # What Textual asks for. It breaks long input from an input method.
 # Only keys such as Shift+Enter are encoded: by the kitty protocol, and by its like in xterm and tmux.
 _AMBIGUOUS_KEYS = "\x1b[>1u\x1b[>4;1m"
 _ASK_FOR_BACKGROUND = "\x1b]11;?\a"
+_ASK_FOR_FEATURES = "\x1b[c"
+
+
+class SixelFound(Message):
+    pass
 
 
 class BackgroundFound(Message):
@@ -43,7 +48,7 @@ class Driver(LinuxDriver):
     def start_application_mode(self) -> None:
         super().start_application_mode()
         if os.environ.get("TERM") != "linux":
-            self.write(_ASK_FOR_BACKGROUND)
+            self.write(_ASK_FOR_BACKGROUND + _ASK_FOR_FEATURES)
 
     def stop_application_mode(self) -> None:
         self.write("\x1b[>4m")
@@ -80,11 +85,14 @@ class Driver(LinuxDriver):
         except OSError:
             return b""
 
-    def _pass_on(self, item: str | Pasted | Background, parser: XTermParser) -> None:
+    def _pass_on(self, item: str | Pasted | Background | Features, parser: XTermParser) -> None:
         if isinstance(item, Pasted):
             self.process_message(events.Paste(item.text))
         elif isinstance(item, Background):
             self.send_message(BackgroundFound(item.is_light))
+        elif isinstance(item, Features):
+            if item.has_sixel:
+                self.send_message(SixelFound())
         elif item:
             for message in parser.feed(item):
                 self.process_message(message)

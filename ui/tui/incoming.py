@@ -8,11 +8,12 @@ _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _SPECIAL = re.compile(
     r"\x1b\[200~"
     r"|\x1b\]11;rgba?:(?P<colour>[0-9a-fA-F/]+)(?:\a|\x1b\\)"
+    r"|\x1b\[\?(?P<features>[\d;]+)c"
     r"|\x1b\[27;(?P<modifiers>\d+);(?P<code>\d+)~"
     r"|\x1b(?P<alt>[\r\x7f])"
 )
 _TEXT_AFTER_BREAK = re.compile(r"[\r\n][^\0-\x1f\x7f]")
-_UNFINISHED = re.compile(r"\x1b(?:\[[\d;]{0,12}|\][\w;:/]{0,40}\x1b?)?\Z")
+_UNFINISHED = re.compile(r"\x1b(?:\[[\d;]{0,12}|\[\?[\d;]{0,80}|\][\w;:/]{0,40}\x1b?)?\Z")
 
 
 class Pasted(NamedTuple):
@@ -21,6 +22,10 @@ class Pasted(NamedTuple):
 
 class Background(NamedTuple):
     is_light: bool
+
+
+class Features(NamedTuple):
+    has_sixel: bool
 
 
 class Sieve:
@@ -39,7 +44,7 @@ class Sieve:
         held, self._held = self._held, ""
         return held
 
-    def feed(self, data: str, *, is_secret: bool = False) -> Iterator[str | Pasted | Background]:
+    def feed(self, data: str, *, is_secret: bool = False) -> Iterator[str | Pasted | Background | Features]:
         if is_secret and self._paste is None and "\x1b" not in data and _TEXT_AFTER_BREAK.search(data):
             # A paste that the terminal has not marked. Its later lines must not reach the composer.
             data = _PASTE_START + data + _PASTE_END + "\r" * (data[-1] in "\r\n")
@@ -62,13 +67,15 @@ class Sieve:
                 yield text[:cut]
                 self._held, text = text[cut:], ""
 
-    def _translated(self, match: re.Match[str]) -> str | Background:
+    def _translated(self, match: re.Match[str]) -> str | Background | Features:
         if match[0] == _PASTE_START:
             self._paste = []
             return ""
         if colour := match["colour"]:
             levels = [int(part, 16) / (16 ** len(part) - 1) for part in colour.split("/")[:3] if part]
             return Background(is_light=sum(levels) > 1.5)
+        if features := match["features"]:
+            return Features(has_sixel="4" in features.split(";")[1:])
         if match["alt"]:
             return f"\x1b[{ord(match['alt'])};3u"
         return f"\x1b[{match['code']};{match['modifiers']}u"

@@ -20,6 +20,7 @@ class Powers(NamedTuple):
     suspend: Callable[[], None]
     edit: Callable[[], None]
     repaint: Callable[[], object]
+    paste_clipboard: Callable[[], object] = lambda: None
 
 
 class Keys:
@@ -27,6 +28,11 @@ class Keys:
         self._scene, self._powers = scene, powers
         self._ctrl_c = ctrl_c.CtrlC()
         self._escaped_at = 0.0
+        self._in_composer: dict[str, Callable[[], object]] = {
+            "ctrl+g": powers.edit,
+            "ctrl+r": self._search_history,
+            "ctrl+v": powers.paste_clipboard,
+        }
         self._anywhere: dict[str, Callable[[], object]] = {
             "pageup": lambda: scene.viewport.page(-1),
             "pagedown": lambda: scene.viewport.page(1),
@@ -76,10 +82,8 @@ class Keys:
             self._quit()
         elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
             powers.send(Detach())
-        elif key == "ctrl+g":
-            powers.edit()
-        elif key == "ctrl+r":
-            self._search_history()
+        elif action := self._in_composer.get(key):
+            action()
         else:
             composer.press(key, character)
             has_sent = key == "enter" and not composer.draft.text

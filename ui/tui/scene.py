@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ...protocol import events, interaction
 from ...protocol.requests import Prompt, Request
 from .drawing.palette import Palette, PaletteName, palette_named
+from .drawing.pictures import Gallery, way_for
 from .drawing.rows import Row
 from .footer import Footer
 from .input.composer import Composer
@@ -15,6 +16,7 @@ from .transcript.blocks import Look, Remark
 from .transcript.helpers import live_rows
 from .transcript.history import Transcript
 from .transcript.mouse import Mouse
+from .transcript.pictures import PictureBlock, Previews
 from .transcript.viewport import Viewport
 
 _BLANK = Row()
@@ -31,6 +33,8 @@ class Scene:
         self.footer, self.mouse = Footer(), Mouse()
         self.composer = Composer(send, self.footer.flash)
         self.questions = Questions(self.composer.draft, self._keep_for_the_model)
+        self.gallery = Gallery()
+        self._previews = Previews(self.gallery, send)
         self.unfolds_all = False
         self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
         self._folder, self._send = folder, send
@@ -63,6 +67,8 @@ class Scene:
             case interaction.Commands() | interaction.Completions():
                 composer.popup.receive(event)
                 composer.popup.follow(composer.draft)
+            case interaction.Pictured() | interaction.Previewed():
+                self._show_picture(event)
             case interaction.Recalled(lines=lines):
                 composer.recall.lines = [*lines, *composer.recall.lines]
             case interaction.Queued(texts=texts):
@@ -102,13 +108,22 @@ class Scene:
         room = max(height - len(dock.rows) - 1 - gap, 0)
         helpers = live_rows(self.transcript.helpers.values(), width, 0 if is_cramped else room // 2, palette)
         room -= len(helpers)
-        self.viewport.look = Look(width, palette, self._folder, self.unfolds_all)
+        way = way_for(self.footer.status.images, self.gallery.has_sixel, os.environ)
+        self.viewport.look = look = Look(width, palette, self._folder, self.unfolds_all, height, way)
+        previews = [] if asking else self._previews.rows(self.composer.draft.text, look, room)
+        room -= len(previews)
         shown, selection = self.viewport.lay_out(room), self.mouse.selection
         rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
-        rows += [_BLANK] * (room + gap - len(rows)) + helpers
+        rows += [_BLANK] * (room + gap - len(rows)) + helpers + previews
         x, y = dock.cursor or (0, 0)
         whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
+
+    def _show_picture(self, event: interaction.Pictured | interaction.Previewed) -> None:
+        if isinstance(event, interaction.Previewed):
+            self._previews.receive(event)
+        else:
+            self.transcript.blocks.append(PictureBlock(event.picture, self.gallery))
 
     def _hint(self) -> str:
         if any(block.is_command for block in self.transcript.running.values()):
@@ -149,6 +164,7 @@ class Scene:
         self.footer.flash("That was no answer, so it waits in the composer.")
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:
+        self.gallery.free_all()
         self.transcript = Transcript()
         self.transcript.banner.session = session
         self.viewport = Viewport(self.transcript.blocks, Look(80, self.palette))

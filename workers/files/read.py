@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from ...protocol.jobs import Content, ReadPath
 from ...protocol.text import counted
+from ..media.kinds import Kind, kind_of
 from ..runtime import JobError
 from .disk import MAX_EDIT_BYTES, digest, open_regular, require_regular
 from .page import REMARK_BYTES, fill_page, render
@@ -19,6 +20,7 @@ from .paths import Workspace, name_as_text, to_path
 from .text import SNIFF_BYTES, clip, require_text, without_end
 
 _CHUNK_BYTES = 2**16
+_MAX_MEDIA_BYTES = 100 * 2**20
 
 
 def read_path(job: ReadPath, workspace: Workspace) -> Content:
@@ -34,10 +36,36 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
         return Content(_listing(path, name, job))
     require_regular(status.st_mode, name)
     with open_regular(path) as file:
+        kind = kind_of(file.read(16))
+        file.seek(0)
+        if kind:
+            return _media(kind, file, name, job)
         if status.st_size > MAX_EDIT_BYTES:
             return Content(_numbered_lines(file, name, job))
         data = file.read()  # Once, so that the digest is of the very bytes that are shown.
     return Content(_numbered_lines(io.BytesIO(data), name, job), digest(data))
+
+
+def _media(kind: Kind, file: BinaryIO, name: str, job: ReadPath) -> Content:
+    """Each library is slow to import."""
+    if kind == "video":
+        from ..media.videos import read_video
+
+        text, frames = read_video(to_path(job.path), name)
+        return Content(text, pictures=frames)
+    if os.fstat(file.fileno()).st_size > _MAX_MEDIA_BYTES:
+        raise JobError(
+            f"{name} is over {_MAX_MEDIA_BYTES // 2**20} MiB, and is not opened. Use a smaller one."
+        )
+    if kind == "picture":
+        from ..media.pictures import read_picture
+
+        text, picture = read_picture(file, name)
+        return Content(text, pictures=(picture,))
+    from ..media.pdfs import pdf_text
+
+    text = pdf_text(file, name, min_lines=job.start_line - 1, min_bytes=job.max_bytes)
+    return Content(_numbered_lines(io.BytesIO(text.encode(errors="replace")), name, job))
 
 
 def _numbered_lines(file: BinaryIO, name: str, job: ReadPath) -> str:

@@ -11,20 +11,28 @@ import time
 from collections.abc import Callable, Iterator
 
 from ...protocol import wire
-from ...protocol.jobs import Drained, Exited, Output, RunProgram
+from ...protocol.jobs import Drained, Exited, Input, Output, RunProgram
 from ...protocol.system.descendants import children, with_descendants
 from ..runtime import JobError, Pipe
+from .terminal import Terminal, open_terminal
 
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
 _STRAGGLER_S = 0.05
 _MAX_NAMED_LEFTOVERS = 5
 
 
-def run_program(job: RunProgram, pipe: Pipe) -> Exited | Drained:
+def run_program(job: RunProgram | Input, pipe: Pipe) -> Exited | Drained:
+    if isinstance(job, Input):
+        raise JobError("The program has ended.")
     # The sink stays open here too, so the output never reaches an end that `select` would spin on.
-    with _child_exits() as exits, _pipe() as (stdout, sink), _pipe() as (stderr, error_sink):
-        root = _spawn(job, sink, error_sink if job.splits_output else sink)
-        tree = _Tree(root, stdout, stderr, exits, pipe)
+    with (
+        _child_exits() as exits,
+        _pipe() as (stdout, sink),
+        _pipe() as (stderr, error_sink),
+        open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
+    ):
+        root = _spawn(job, sink, error_sink if job.splits_output else sink, terminal)
+        tree = _Tree(root, stdout, stderr, exits, pipe, terminal)
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
         assert tree.code is not None
@@ -36,7 +44,10 @@ def run_program(job: RunProgram, pipe: Pipe) -> Exited | Drained:
 
 
 class _Tree:
-    def __init__(self, root: int, stdout: int, stderr: int, exits: int, pipe: Pipe) -> None:
+    def __init__(
+        self, root: int, stdout: int, stderr: int, exits: int, pipe: Pipe, terminal: Terminal | None
+    ) -> None:
+        self._terminal = terminal
         self._root, self._stdout, self._stderr, self._exits, self._pipe = root, stdout, stderr, exits, pipe
         self.code: int | None = None
         self.is_gone = False
@@ -47,12 +58,26 @@ class _Tree:
             wait_s = None if deadline is None else deadline - time.monotonic()
             if wait_s is not None and wait_s <= 0:
                 break
-            ready, _, _ = select.select([self._stdout, self._stderr, self._exits], [], [], wait_s)
-            if self._exits in ready:
+            if self._exits in self._wait(wait_s):
                 os.read(self._exits, 4096)
                 self._reap()
             self._relay_waiting(self._stdout)
             self._relay_waiting(self._stderr)
+            if self._terminal and (data := self._terminal.read()):
+                self._pipe.send(Output(data))
+
+    def _wait(self, seconds: float | None) -> list[int]:
+        watched, terminal = [self._stdout, self._stderr, self._exits], self._terminal
+        if terminal is None:
+            return select.select(watched, [], [], seconds)[0]
+        terminal.untyped += b"".join(typed.data for typed in self._pipe.arrived())
+        watched += [terminal.descriptor, self._pipe.fileno()]
+        ready, has_room, _ = select.select(
+            watched, [terminal.descriptor] * bool(terminal.untyped), [], seconds
+        )
+        if has_room:
+            terminal.type_on()
+        return ready
 
     def _reap(self) -> None:
         try:
@@ -71,7 +96,7 @@ class _Tree:
             self._pipe.send(Output(data, is_stderr=output == self._stderr))
 
 
-def _spawn(job: RunProgram, sink: int, error_sink: int) -> int:
+def _spawn(job: RunProgram, sink: int, error_sink: int, terminal: Terminal | None) -> int:
     try:
         os.chdir(job.cwd)
         return os.posix_spawn(
@@ -79,11 +104,12 @@ def _spawn(job: RunProgram, sink: int, error_sink: int) -> int:
             job.argv,
             job.env,
             file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, sink, 1),
-                (os.POSIX_SPAWN_DUP2, error_sink, 2),
+                # Opened by name in its new session, a terminal becomes the one that Ctrl+C acts through.
+                (os.POSIX_SPAWN_OPEN, 0, terminal.name if terminal else os.devnull, os.O_RDWR, 0),
+                (os.POSIX_SPAWN_DUP2, 0 if terminal else sink, 1),
+                (os.POSIX_SPAWN_DUP2, 0 if terminal else error_sink, 2),
             ],
-            setsid=True,  # No terminal to read from or draw on, and `kill 0` does not reach the worker.
+            setsid=True,  # It cannot reach the user's terminal, and `kill 0` does not reach the worker.
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and that is inherited.
         )
     except OSError as error:

@@ -23,7 +23,8 @@ async def bubblewrap(
     entrance = Launch() if has_network else await _private_network(bwrap, env, processes, owner)
 
     def launch(profile: Profile) -> Launch:
-        return Launch((*entrance.argv, bwrap, *arguments(profile, empty_file), "--"), entrance.descriptors)
+        way = Launch() if profile.has_network else entrance
+        return Launch((*way.argv, bwrap, *arguments(profile, empty_file), "--"), way.descriptors)
 
     return Backend("bubblewrap", launch, has_mounts=True)
 

@@ -43,6 +43,7 @@ class OwnFolders:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
         self.cache = str(home / "caches" / project_name(workspace))
         self.tmp = str(home / "tmp" / session.name)
+        self.browser = f"{self.tmp}-browser"
         self.spool = str(session / "spool")
         self.npm_settings = f"{self.spool}/npmrc"
         self.empty_file = str(home / "tmp" / "empty")

@@ -75,7 +75,8 @@ class Planner:
         if tmp:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
-        return Profile(tuple(_places(rights)), tmp, settings.sandbox_network, self._links, overrides_owners)
+        has_network = settings.sandbox_network or access.needs_network
+        return Profile(tuple(_places(rights)), tmp, has_network, self._links, overrides_owners)
 
     def _sealed(self, workspace: Workspace) -> Profile:
         closed = [*self._sockets, "/tmp", *map(str, (*workspace.folders, *workspace.hidden))]

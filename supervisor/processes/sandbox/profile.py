@@ -36,8 +36,9 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     approved_reads: tuple[Path, ...] = ()  # A person has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
     masked: tuple[Path, ...] = ()
-    store: Path | None = None  # For the checkpoint worker: a folder in bosun's home that it may write to.
+    store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
     is_sealed: bool = False  # For a helper's own process: no network, and nothing writable.
+    needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
 
 
 class Launch(msgspec.Struct, frozen=True):

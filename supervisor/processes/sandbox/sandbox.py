@@ -4,8 +4,11 @@ Nothing is probed or created until a worker needs it, which is after the first r
 """
 
 import functools
+import os
+import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
+from pathlib import Path
 
 import trio
 
@@ -74,6 +77,13 @@ class Sandbox:
         self._has_warned = True
         is_unconfined = self._backend is None and settings.sandbox == "auto"
         return "Commands run without a sandbox. " * is_unconfined + self.shortfall
+
+    @functools.cached_property
+    def browser_folder(self) -> Path:
+        """For its throwaway profiles. Commands cannot see it."""
+        os.makedirs(self._own.browser, mode=0o700, exist_ok=True)
+        self._resources.callback(shutil.rmtree, self._own.browser, ignore_errors=True)
+        return Path(self._own.browser)
 
     def close(self) -> None:
         self._resources.close()

@@ -9,9 +9,11 @@ import pytest
 import typing_extensions
 
 from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User
+from bosun.protocol.pictures import Picture
 from support.model import calls, says
 
-ASK = User((Text("go"), Note("A note.")))
+PICTURES = (Picture("0" * 64, "image/png", 1, 1, 3, "AAAA"),)
+ASK = User((Text("go"), Note("A note.", pictures=PICTURES)))
 EFFORTS = (None, "off", "low", "medium", "high", "xhigh", "max")
 hints_of = functools.cache(functools.partial(typing_extensions.get_type_hints, include_extras=True))
 
@@ -43,7 +45,7 @@ async def bodies(model, connect, asking):
         model.script(says("Looking.", thinking="Hm.") + calls("look", at="a"))
         async with connect(provider, name) as asked:
             reply = await asked.ask(asking())
-            result = ToolResult(reply.calls[0].id, "no", "failed")
+            result = ToolResult(reply.calls[0].id, "no", "failed", pictures=PICTURES)
             history = ASK, Assistant(reply.parts, origin="elsewhere"), result, reply, result, *more, ASK
             for effort in EFFORTS:
                 await asked.ask(
@@ -98,4 +100,7 @@ async def test_ollama(bodies):
             assert ChatRequest.model_validate(body, strict=True).tools[0].function.name == "look"
             for message in body["messages"]:
                 assert message.keys() - Message.model_fields.keys() <= {"tool_call_id"}
-                assert Message.model_validate(message, strict=True).role == message["role"]
+                message["images"] = [
+                    {"value": one} for one in message.get("images", ())
+                ]  # As its client wraps them.
+            assert Message.model_validate(message, strict=True).role == message["role"]

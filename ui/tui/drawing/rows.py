@@ -19,12 +19,19 @@ PLAIN, BOLD = Style(), Style(bold=True)
 TAB = "    "
 
 
+class SixelPart(NamedTuple):
+    data: str
+    number: int
+    total: int
+
+
 class Row(NamedTuple):
     spans: Spans = ()
     gutter: int = 0  # Leading characters that are decoration, and are not copied.
     joiner: str = "\n"  # What stood between the row above and this one, before wrapping.
     fill: Style | None = None  # For the whole width.
     source: str | None = None  # What a copy of the whole row gives, if not what is shown.
+    sixel: SixelPart | None = None  # The row is left blank, and a picture is drawn over it.
 
     @property
     def text(self) -> str:

@@ -12,6 +12,7 @@ from ....protocol.events import SessionStarted, Todo
 from ....protocol.interaction import Table
 from ....protocol.text import counted, printable
 from ..drawing.palette import Palette, Role
+from ..drawing.pictures import Way
 from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
 from ..drawing.tables import column_widths, table_rows
 
@@ -26,6 +27,8 @@ class Look(NamedTuple):
     palette: Palette
     folder: str = ""
     unfolds_all: bool = False
+    height: int = 24
+    images: Way = "off"
 
 
 class Block:

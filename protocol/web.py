@@ -1,0 +1,60 @@
+"""What the supervisor asks of the web and browser workers. Both answer with `Content`, or as stated."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .wire import Message
+
+
+class Fetch(Message, frozen=True):
+    """One request. A redirect is not followed, but reported as `Redirected`."""
+
+    url: str
+    seconds: float
+    is_search: bool = False
+
+
+class Redirected(Message, frozen=True):
+    url: Annotated[str, Meta(max_length=16_384)]
+
+
+class AwaitUrl(Message, frozen=True):
+    url: str
+    seconds: float
+
+
+class Action(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    action: Literal["click", "type", "press", "scroll", "wait"]
+    selector: str | None = None
+    text: str | None = None
+    key: str | None = None
+    pixels: Annotated[int, Meta(ge=-(10**6), le=10**6)] | None = None
+
+
+class Visit(Message, frozen=True):
+    """Any number of `MayReach` come first, and each waits for its `Reach`."""
+
+    url: str
+    seconds: float
+    program: bytes
+    folder: bytes  # For its throwaway profile.
+    is_confined: bool
+    wants: Literal["text", "view", "page"]
+    width: int
+    height: int
+    actions: tuple[Action, ...]
+
+
+class MayReach(Message, frozen=True):
+    name: Annotated[str, Meta(max_length=255)]
+    port: int
+
+
+class Reach(Message, frozen=True):
+    is_allowed: bool
+
+
+WebJob = Fetch | AwaitUrl | Visit | Reach
+WebReport = Redirected | MayReach

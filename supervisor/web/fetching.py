@@ -1,0 +1,78 @@
+"""Fetching an address. Each redirect passes the gate as if it had been asked for."""
+
+import trio
+
+from ...protocol.events import Diff
+from ...protocol.jobs import Content
+from ...protocol.web import AwaitUrl, Fetch, Redirected
+from ..errors import RefusedError, ToolError
+from ..gate.effects import Effects
+from ..gate.hosts import host_of, plain_url
+from ..gate.passage import approach
+from ..processes.background import BackgroundJob
+from ..processes.worker import WorkerError
+from ..tools.base import Call
+from .reaching import SPARE_S, profile_for
+
+_MAX_REDIRECTS = 10
+
+
+async def fetch(call: Call, tool: str, url: str, seconds: float, *, is_search: bool = False) -> str:
+    passed, first = {host_of(url)}, url
+    for _ in range(_MAX_REDIRECTS + 1):
+        began = trio.current_time()
+        answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search))
+        seconds -= trio.current_time() - began  # Not the time that a person takes to answer.
+        if isinstance(answer, Content):
+            call.pictures += answer.pictures
+            return f"[Redirected to {url}]\n" * (url != first) + answer.text
+        if not (following := plain_url(answer.url) if "://" in answer.url else None):
+            raise ToolError(f"{url} redirects to {answer.url[:200]}, which is no web address.")
+        if (host := host_of(url := following)) not in passed:
+            await _pass_the_gate(call, "fetch_url" if is_search else tool, url)
+            passed.add(host)
+    raise ToolError(f"{first} redirects more than {_MAX_REDIRECTS} times.")
+
+
+async def await_url(call: Call, url: str, seconds: float) -> str:
+    """There is no point in waiting on for a server that has exited."""
+
+    async def watch(job: BackgroundJob) -> None:
+        await job.ended.wait()
+        if not any(one.has_terminal for one in background.running):
+            ended.append(job)
+            nursery.cancel_scope.cancel()
+
+    background, ended, outcome = call.session.background, list[BackgroundJob](), None
+    async with trio.open_nursery() as nursery:
+        for job in (job for job in background.running if job.has_terminal):
+            nursery.start_soon(watch, job)
+        try:
+            outcome = await _ask(call, AwaitUrl(url, seconds))
+        except ToolError as error:  # Raised below, where no nursery wraps it.
+            outcome = error
+        nursery.cancel_scope.cancel()
+    if isinstance(outcome, Content):
+        return outcome.text
+    if isinstance(outcome, ToolError):
+        raise outcome
+    raise ToolError(
+        "\n".join(f"{job.name} {job.ending} before {url} answered.\n{job.last_output}" for job in ended)
+    )
+
+
+async def _ask(call: Call, job: Fetch | AwaitUrl) -> Content | Redirected:
+    async with call.session.workers.lease("web", await profile_for(job.url, call.session)) as worker:
+        with trio.move_on_after(job.seconds + SPARE_S):
+            await worker.send(job)
+            return await worker.receive(Content, Redirected)
+        raise WorkerError("web", "gave no answer")
+
+
+async def _pass_the_gate(call: Call, tool: str, url: str) -> None:
+    async def no_preview() -> tuple[Diff, ...]:
+        return ()
+
+    passage = await approach(call.session, tool, Effects(host=host_of(url)), call.paths)
+    if reason := await passage.refusal(call.id, f"a redirect to {url}", no_preview):
+        raise RefusedError(f"It redirects to {url}. {reason}")

@@ -1,0 +1,67 @@
+import shlex
+import sys
+
+from bosun.protocol.events import Question
+from bosun.protocol.interaction import Table
+from bosun.protocol.requests import Answer, Prompt
+from support.model import calls
+
+PYTHON = f"{shlex.quote(sys.executable)} -q -I"
+
+
+def types(text, name="py"):
+    return calls("send_input", name=name, text=text)
+
+
+def test_a_repl_is_driven_through_a_terminal(project, model, backend):
+    project.task(
+        calls("start_server", name="py", command=PYTHON),
+        types("import os, time; print('\\x1b[1m', os.isatty(0), 6 * 7); open('made', 'w'); time.sleep(99)"),
+        types("\x03"),
+        calls("start_server", name="py", command="true"),
+        types("raise SystemExit(3)"),
+        types("1"),
+    )
+    started, answered, interrupted, twice, ended, late = model.results
+    assert started.startswith("[py is running]") and "\n True 42" in answered
+    assert "KeyboardInterrupt" in interrupted and "running already" in twice
+    assert ended.startswith("[py has ended (exit code 3)]") and "has ended" in late
+    assert project.bosun("undo").code == 0 and not (project / "made").exists()
+
+
+def test_an_early_exit_is_reported_with_its_last_output(project, model, nowhere):
+    run = project.task(
+        calls("start_server", name="web", command="echo port in use; exit 1"),
+        calls(
+            "start_server",
+            name="web",
+            command="echo up; until [ -e go ]; do sleep .05; done; sleep 1; echo crashed",
+        ),
+        calls("write_file", path="go", content="") + calls("wait_for_url", url=nowhere, timeout_secs=80),
+    )
+    at_once, _, _, waited = model.results
+    assert (
+        at_once == "[web has ended (exit code 1)]\nport in use\n" and run.events("tool_result")[0]["is_error"]
+    )
+    assert "has ended (exit code 0) before" in waited and waited.endswith("crashed")
+
+
+def test_typing_passes_the_gate_and_a_server_is_listed_and_ends_with_the_session(
+    project, model, front_end, escapists
+):
+    project.configure(permissions={"allow": ["start_server(sh)"], "deny": ["Bash(git push*)"]})
+    model.script(
+        calls("start_server", name="sh", command="sh"),
+        types("git push", "sh"),
+        types(escapists.command, "sh"),
+    )
+    ui = front_end()
+    ui.send(Prompt("do the task"))
+    question = ui.next(Question)
+    assert question.title == "Allow send_input?" and "git push*" in model.results[1]
+    ui.send(Answer(question.id, "y"))
+    escapists.wait_until_started(ui.process.pid)
+    ui.command("/ps")
+    assert "· sh" in [row[1] for row in ui.seen(Table)[-1].rows]
+    ui.close()
+    escapists.wait_until_gone()

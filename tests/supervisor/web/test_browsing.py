@@ -1,0 +1,127 @@
+import shlex
+import sys
+
+import pytest
+
+from bosun.protocol.events import TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from support.model import calls
+from support.processes import below, is_running
+from support.project import KEY
+from support.site import Page, redirect
+from support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("chromium")
+
+FORM = """<body style="margin:0;background:#f00"><div style="height:4500px"></div>
+<form onsubmit="setTimeout(() => document.body.insertAdjacentHTML('beforeend',
+  `<p id=sent>Hello ${who.value} ${size.value}</p>`), 200); return false">
+<input id=who value=old><select id=size><option>S<option>Large</select></form>
+<button onclick="alert('Sure?'); nothing()">Break it</button><img src=gone.png>
+<script>console.error("complaint", 7)</script>"""
+
+
+def act(action, **fields):
+    return {"action": action, **fields}
+
+
+def test_the_model_tries_a_page_and_sees_it_with_its_errors(project, model, site, backend):
+    url = site.serve("/", FORM)
+    actions = [
+        act("type", selector="#size", text="Large"),
+        act("type", selector="#who", text="Ådne"),
+        act("press", key="Enter"),
+        act("wait", selector="#sent"),
+        act("click", selector="text=Break it"),
+        act("click", selector="]["),
+    ]
+    project.task(
+        calls("headless_browser", url=url, actions=actions),
+        calls("screenshot_url", url=url, width=400, height=300, full_page=True),
+    )
+    text, shot = model.results
+    for words in (
+        "Hello Ådne Large",
+        "dialog (alert): Sure?",
+        "nothing is not defined",
+        "Action 6 (click) failed",
+    ):
+        assert words in text
+    assert "Console error: complaint 7" in shot and "gone.png (404)" in shot
+    first, second, last = model.requests[-1].pictures
+    assert first.size == second.size == (400, 2000) and last.convert("RGB").getpixel((390, 9)) == (255, 0, 0)
+    assert not list(project.state.glob("tmp/*-browser"))
+
+
+def test_only_approved_hosts_are_reached(project, model, site, other_site):
+    other = other_site.host
+    page = f"""<img src="http://{other}/img"><iframe src="http://{other}/frame"></iframe><img src=away>
+    <script>new WebSocket("ws://{other}/"); fetch("http://localhost:{other_site.server_port}/");
+    new Worker(URL.createObjectURL(new Blob(["fetch('http://{other}/w')"]))); open("http://{other}/popup")</script>"""
+    away = site.serve("/away", redirect(f"http://{other}/moved"))
+    project.configure(network={"allow": [site.host]})
+    project.task(
+        calls("headless_browser", url=site.serve("/", page)), calls("screenshot_url", url=away), mode="ask"
+    )
+    assert other_site.connections == 0 and all(
+        "Refused, as not approved: " in one and other in one for one in model.results
+    )
+    assert f"localhost:{other_site.server_port}" in model.results[0]
+
+    project.configure(network={"allow": [site.host, other], "deny": ["localhost"]})
+    project.task(calls("headless_browser", url=f"http://{site.host}/"))
+    assert {"/img", "/frame", "/moved"} <= set(other_site.asked) and "approved: localhost:" in model.results[
+        0
+    ]
+
+
+def test_a_page_that_hangs_or_loops_costs_one_timeout_and_esc_ends_the_browser(
+    project, model, site, front_end
+):
+    hanging, fine = site.serve("/hang", Page(hangs=True)), site.serve("/", "Fine.")
+    urls = [
+        hanging,
+        site.serve("/loop", "<script>for (;;);</script>"),
+        site.serve("/part", "Part.<img src=hang>"),
+    ]
+    model.script(
+        *(calls("headless_browser", url=url, timeout_secs=3) for url in urls),
+        calls("headless_browser", url=fine),
+        calls("headless_browser", url=f"{hanging}?last"),
+    )
+    ui = front_end(permission="auto")
+    ui.send(Prompt("do the task"))
+    until(lambda: "/hang?last" in site.asked, seconds=90)
+    hung, looped, part, afterwards = model.results
+    assert "did not answer in 3 s" in hung and "did not answer in 3 s" in looped
+    assert "had not finished loading" in part and part.endswith("Part.") and afterwards.endswith("Fine.")
+    browser = below(ui.process.pid, "--user-data-dir")
+    assert browser and KEY not in str(browser[0].environ())
+    ui.send(Interrupt())
+    ui.next(TurnEnded)
+    assert not any(map(is_running, browser))
+
+
+def test_without_a_network_the_browser_sees_the_sessions_own_servers(project, model, site, bubblewrap):
+    project.configure(sandbox_network=False)
+    project.write("index.html", "Private.")
+    url = site.serve("/", "The machine's.")  # The same port, in another namespace.
+    server = f"{shlex.quote(sys.executable)} -m http.server {site.server_port} --bind 127.0.0.1"
+    project.task(
+        calls("start_server", name="web", command=server),
+        calls("wait_for_url", url=url),
+        calls("headless_browser", url=url),
+    )
+    assert model.results[-1].endswith("Private.") and not site.asked
+
+
+def test_what_is_missing_is_named(project, model):
+    project.env["BOSUN_CHROME"] = "/no/such/browser"
+    project.task(
+        calls("screenshot_url", url="http://localhost:1/")
+        + calls("screenshot_url", url="https://elsewhere.invalid/")
+        + calls("headless_browser", url="http://localhost:1/", actions=[act("click")])
+    )
+    no_browser, not_local, no_selector = model.results
+    assert "/no/such/browser" in no_browser and "BOSUN_CHROME" in no_browser
+    assert "network.allow" in not_local and "needs a selector" in no_selector

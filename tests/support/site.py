@@ -1,0 +1,59 @@
+"""Web pages on loopback."""
+
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Page:
+    body: str | bytes = ""
+    media_type: str = "text/html; charset=utf-8"
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    hangs: bool = False
+
+
+def redirect(url):
+    return Page(status=302, headers={"location": url})
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        page = self.server.pages.get(self.path.partition("?")[0], Page("Not here.", status=404))
+        if page.hangs:
+            self.server.closed.wait()
+        self.send_response(page.status)
+        for name, value in {"content-type": page.media_type, **page.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(page.body.encode() if isinstance(page.body, str) else page.body)
+
+    def log_message(self, *_):
+        pass
+
+
+class Site(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.pages, self.asked, self.closed, self.connections = {}, [], threading.Event(), 0
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def serve(self, path, page):
+        """Gives its address."""
+        self.pages[path] = page if isinstance(page, Page) else Page(page)
+        return f"http://{self.host}{path}"
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
+
+    def handle_error(self, *_):
+        pass  # Tests cut connections on purpose.
+
+    def close(self):
+        self.closed.set()
+        self.shutdown()
+        self.server_close()

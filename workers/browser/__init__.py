@@ -1,0 +1,1 @@
+"""The browser worker: owns a headless Chromium, which stays warm between visits."""

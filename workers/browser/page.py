@@ -1,0 +1,122 @@
+"""One page, and what goes wrong on it."""
+
+import json
+import time
+from collections import Counter
+from typing import Any
+from urllib.parse import urlsplit
+
+from .devtools import CommandError, DevTools, Fields
+from .proxy import Proxy
+
+_QUIET_S = 0.05
+_SETTLE_S = 2.0  # A page that polls or streams is never quiet.
+_MAX_KINDS = 30
+_MAX_CHARS = 500
+
+
+class PageError(Exception):
+    """The message is for the model."""
+
+
+class Page:
+    def __init__(self, devtools: DevTools, session: str, frame: str, proxy: Proxy, deadline: float) -> None:
+        self.devtools, self.deadline = devtools, deadline
+        self._session, self._frame, self._proxy = session, frame, proxy
+        self._requests: dict[str, str] = {}  # Those that are under way, with their addresses.
+        self._is_loading = False
+        self.troubles = Counter[str]()
+        devtools.on_event = self._notice
+
+    def watch(self) -> None:
+        """The last is waited for, or what happens early in a load would go unreported."""
+        for domain in ("Inspector", "Page", "Runtime"):
+            self.devtools.send(f"{domain}.enable", self._session)
+        self.call("Network.enable")
+
+    def call(self, method: str, **params: Any) -> Fields:
+        return self.devtools.call(method, self._session, self.deadline, **params)
+
+    def evaluate(self, function: str, *arguments: object) -> Any:
+        expression = f"({function})(...{json.dumps(arguments)})"
+        while True:
+            try:
+                answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+            except CommandError:  # The page has just been replaced.
+                self.pause(_QUIET_S)
+                continue
+            if details := answer.get("exceptionDetails"):
+                raise PageError(_thrown(details).partition("\n")[0])
+            return answer["result"].get("value")
+
+    def open(self, url: str) -> None:
+        error = self.call("Page.navigate", url=url).get("errorText")
+        if error and error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":  # That one is among its failed requests.
+            download = " It may be a download: use fetch_url." * (error == "net::ERR_ABORTED")
+            raise PageError(f"{url} did not open ({self._reason(url, error)}).{download}")
+        self.settle()
+
+    def settle(self) -> None:
+        """Until it has loaded and its requests have ended, but with time left to look at it."""
+        now = time.monotonic()
+        self.pause(_QUIET_S)
+        if not self.devtools.listen(now + (self.deadline - now) * 0.7, lambda: not self._is_loading):
+            self._note("The page had not finished loading.")
+            self.devtools.send("Page.stopLoading", self._session)
+        limit = min(time.monotonic() + _SETTLE_S, (time.monotonic() + self.deadline) / 2)
+        while self._requests and self.devtools.listen(limit, lambda: not self._requests):
+            self.pause(_QUIET_S)
+
+    def pause(self, seconds: float) -> None:
+        self.devtools.listen(min(time.monotonic() + seconds, self.deadline))
+
+    def _notice(self, event: str, fields: Fields, session: str | None) -> None:
+        if session != self._session:
+            return
+        match event:
+            case "Page.frameStartedLoading" | "Page.frameStoppedLoading" if fields["frameId"] == self._frame:
+                self._is_loading = event == "Page.frameStartedLoading"
+            case "Page.javascriptDialogOpening":
+                self._note(f"Accepted a dialog ({fields['type']}): {fields['message']}")
+                self.devtools.send("Page.handleJavaScriptDialog", session, accept=True)
+            case "Runtime.consoleAPICalled" if fields["type"] in ("error", "warning", "assert"):
+                words = (str(one.get("value", one.get("description", one["type"]))) for one in fields["args"])
+                self._note(f"Console {fields['type']}: {' '.join(words)}")
+            case "Runtime.exceptionThrown":
+                self._note(f"Uncaught {_thrown(fields['exceptionDetails'])}")
+            case "Inspector.targetCrashed":
+                raise PageError("The page has crashed. It may have used up the memory.")
+            case _:
+                self._follow_request(event, fields)
+
+    def _follow_request(self, event: str, fields: Fields) -> None:
+        match event:
+            case "Network.requestWillBeSent" if fields["request"]["url"].startswith("http"):
+                self._requests[fields["requestId"]] = fields["request"]["url"]
+            case "Network.responseReceived" if (response := fields["response"])["status"] >= 400:
+                if not response["url"].endswith("/favicon.ico"):
+                    self._note(f"Failed request: {response['url']} ({response['status']})")
+            case "Network.loadingFinished" | "Network.loadingFailed":
+                url = self._requests.pop(fields["requestId"], None)
+                if url and "errorText" in fields and not fields.get("canceled"):
+                    cors = fields.get("corsErrorStatus", {}).get("corsError")
+                    reason = f"CORS: {cors}" if cors else fields.get("blockedReason") or fields["errorText"]
+                    self._note(f"Failed request: {url} ({self._reason(url, reason)})")
+
+    def _reason(self, url: str, error: str) -> str:
+        if "SOCKS" not in error:
+            return error
+        parts = urlsplit(url)
+        place = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+        return self._proxy.faults.get(place) or "its host is not approved, or it leads to one that is not"
+
+    def _note(self, text: str) -> None:
+        text = text[:_MAX_CHARS]
+        self.troubles[
+            text if text in self.troubles or len(self.troubles) < _MAX_KINDS else "And others."
+        ] += 1
+
+
+def _thrown(details: Fields) -> str:
+    thrown = details.get("exception", {})
+    return str(thrown.get("description") or thrown.get("value") or details.get("text"))

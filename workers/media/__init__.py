@@ -1,0 +1,1 @@
+"""Decoding pictures, PDFs and videos. They come from anywhere, so only workers do it."""

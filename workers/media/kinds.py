@@ -1,0 +1,16 @@
+"""Telling these from other files, by their first bytes. Nothing slow is imported here."""
+
+import re
+from typing import Literal
+
+Kind = Literal["picture", "pdf", "video"]
+
+_SIGNS: dict[Kind, bytes] = {
+    "picture": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP",
+    "pdf": rb"%PDF-\d",
+    "video": rb"\0\0..ftyp(?!hei|mif1|avif|M4A)|\x1a\x45\xdf\xa3|RIFF....AVI ",
+}
+
+
+def kind_of(head: bytes) -> Kind | None:
+    return next((kind for kind, sign in _SIGNS.items() if re.match(sign, head, re.DOTALL)), None)

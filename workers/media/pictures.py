@@ -1,0 +1,55 @@
+"""A picture in a form that every provider takes: upright, small enough, and without its metadata."""
+
+import io
+import warnings
+from typing import BinaryIO
+
+from PIL import Image, ImageOps
+
+from ...protocol.pictures import MAX_BYTES, MAX_SIDE, Encoded
+from ..runtime import JobError
+
+MAX_PIXELS = 64_000_000
+
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_MAX_PNG_BYTES = 1_500_000  # A larger one is a photograph, which JPEG suits better.
+
+
+def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
+    """Its description, and itself."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:  # Known from its header, before any is decoded.
+                raise Image.DecompressionBombError
+            facts = [image.get_format_mimetype() or "", f"{image.width}x{image.height}"]
+            facts += ["its first frame"] * (image.format != "MPO" and getattr(image, "is_animated", False))
+            size, encoded = image.size, _encoded(image)
+    except Image.DecompressionBombError:
+        raise JobError(
+            f"{name} has more than {MAX_PIXELS:,} pixels, and is not opened. Use a smaller one."
+        ) from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise JobError(f"{name} is a damaged picture, and cannot be read. Export it again.") from None
+    facts += [f"shown at {encoded.width}x{encoded.height}"] * (size != (encoded.width, encoded.height))
+    return f"image {name} ({', '.join(facts)})", encoded
+
+
+def _encoded(original: Image.Image) -> Encoded:
+    original.draft(None, (MAX_SIDE, MAX_SIDE))
+    image = ImageOps.exif_transpose(original)
+    if image.mode.startswith("I"):  # Converting would turn all but the darkest of 16 bits white.
+        image = image.point(lambda level: level / 256)
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.thumbnail((MAX_SIDE, MAX_SIDE))
+    image.info.clear()
+    if original.format not in ("JPEG", "MPO") and len(data := _saved(image, "PNG")) <= _MAX_PNG_BYTES:
+        return Encoded(data, "image/png", *image.size)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    tries = (_saved(image, "JPEG", quality=quality) for quality in (88, 60, 20))
+    return Encoded(next(data for data in tries if len(data) <= MAX_BYTES), "image/jpeg", *image.size)
+
+
+def _saved(image: Image.Image, form: str, **options: int) -> bytes:
+    image.save(buffer := io.BytesIO(), form, **options)
+    return buffer.getvalue()

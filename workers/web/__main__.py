@@ -1,0 +1,5 @@
+from ...protocol.web import AwaitUrl, Fetch
+from ..runtime import serve
+from .fetching import handle
+
+serve(Fetch | AwaitUrl, lambda job, _: handle(job))
