@@ -4,6 +4,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Usage
 from ...protocol.events import ModelAsked, Notice, Reply
+from ...protocol.text import counted
 from ..context.fitting import Fitted, fitted_request
 from ..context.gauge import size_of
 from ..errors import UserError
@@ -48,7 +49,7 @@ async def _ask_until_it_fits(session: Session) -> Assistant | None:
 
 async def _send(session: Session, fitted: Fitted) -> Assistant:
     await session.emit(ModelAsked())
-    live, window = LiveReply(session), session.window
+    live, window, refused = LiveReply(session), session.window, len(session.model.refused_pictures)
     try:
         with using_the_wait(session) as on_sent:
             listener = Listener(sent=on_sent, delta=live.show, retrying=live.start_over)
@@ -72,6 +73,10 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
     session.journal.append(reply)
     await live.flush()
     await session.emit(Reply(reply.text))
+    if count := len(session.model.refused_pictures) - refused:
+        await session.emit(
+            Notice(f"The server refused {counted(count, 'picture')}, which the model did not see.")
+        )
     if doubt := window.take_doubt(fitted.size, usage.input):
         await session.emit(Notice(doubt))
     await publish_status(session)

@@ -1,7 +1,9 @@
+from ...protocol.conversation import pictures_in
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, dollars
 from ..agent.prompt import current_prefix, prefix_to_be
 from ..context.fitting import know_window
+from ..context.seeing import know_vision
 from ..cost.ledger import tokens_in, usage_of
 from ..cost.prices import Price
 from ..errors import UsageError
@@ -35,6 +37,8 @@ async def context(session: Session, _: str) -> None:
     from ..context.usage import breakdown
 
     await know_window(session)
+    if any(map(pictures_in, session.journal.history.messages)):
+        await know_vision(session)
     window = session.window
     parts = breakdown(session, session.journal.history.prefix or await prefix_to_be(session))
     parts["free until compaction"] = max(window.limit - (used := sum(parts.values())), 0)

@@ -9,7 +9,7 @@ from ...protocol.conversation import Note
 from ...protocol.events import Notice
 from ...protocol.jobs import Content, ReadSymbol
 from ...protocol.pictures import SUFFIXES, VIDEO_SUFFIXES, Encoded
-from ..context.seeing import know_vision, sees
+from ..context.seeing import tell_if_unseen
 from ..errors import InvalidCallError, ToolError
 from ..gate.passage import approach
 from ..gate.verdicts import Level
@@ -39,6 +39,8 @@ async def attachments(
         call = Call("", session, Paths(session.workspace))
         tool = _reader(name, call.paths)
         if not tool and not name.startswith(SYMBOL_PREFIX):
+            if name.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
+                await session.emit(Notice(f"{name} was not attached: there is no such file."))
             continue
         try:
             if len(notes) == _MAX_ATTACHED:
@@ -47,7 +49,7 @@ async def attachments(
             pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
             notes.append(Note(f"The user attached @{name}:\n{text}", pictures=pictures))
             if pictures:
-                await _tell_if_unseen(session, name)
+                await tell_if_unseen(session, name)
             if shown is not None:
                 shown += call.pictures[:1]
         except ToolError as error:
@@ -77,15 +79,6 @@ def _names_in(prompts: Sequence[str]) -> list[str]:
     names = [name for name in dropped if name.lower().endswith(SUFFIXES)]
     names += [quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text)]
     return list(dict.fromkeys(names))[:_MAX_MENTIONS]
-
-
-async def _tell_if_unseen(session: Session, name: str) -> None:
-    await know_vision(session)
-    if not sees(session):
-        model = session.model.endpoint.model
-        await session.emit(
-            Notice(f"{model} is not multimodal, so it cannot see {name}. /model chooses another.")
-        )
 
 
 def _reader(name: str, paths: Paths) -> ReadFile | None:

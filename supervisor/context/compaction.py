@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...protocol.conversation import Assistant, ToolResult, Utterance
 from ...protocol.events import Activity, Notice
 from ..providers.failures import ModelError
+from ..providers.pictures import newest_pictures
 from ..session import Session
 from ..sessions.entries import Compaction, OutputsCut, Summarised
 from ..sessions.shortening import shortened
@@ -75,7 +76,9 @@ def _take_a_last_resort(session: Session, share: float) -> None:
 
 
 def _last_resorts(session: Session) -> Iterator[Compaction]:
-    yield from (OutputsCut(0, max_chars) for max_chars in _NEW_OUTPUT_CHARS)
+    unseen = len(newest_pictures(session.journal.history.messages))
+    yield from (OutputsCut(0, max_chars, unseen) for max_chars in _NEW_OUTPUT_CHARS)
+    yield from (OutputsCut(0, _NEW_OUTPUT_CHARS[-2], count) for count in reversed(range(unseen)))
     yield _without_the_model(session, 0)
 
 

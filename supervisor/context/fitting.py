@@ -8,6 +8,7 @@ from ...protocol.events import Notice
 from ..agent.request import build_request
 from ..errors import UserError
 from ..providers.base import ModelRequest, Tuning
+from ..providers.pictures import newest_pictures
 from ..session import Session
 from ..sessions.entries import Prefix
 from .gauge import size_of
@@ -41,6 +42,7 @@ async def check_message(session: Session, texts: Sequence[str]) -> None:
 async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") -> Fitted:
     """`refusal` is what the server said of the try before."""
     window, history = session.window, session.journal.history
+    unseen = len(newest_pictures(history.messages))
     await thin_out(session)
     size = size_of(request := build_request(prefix, history.messages)) + weight_of(session, request.messages)
     if window.ordered or window.gauge.tokens(size) > window.limit:
@@ -62,6 +64,10 @@ async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") ->
             complaint = _what_does_not_fit(session, prefix)
             window.forget_overflow()  # The next turn may ask the server again.
             raise UserError(f"{complaint}\n{refusal}".rstrip())
+    if lost := unseen - len(newest_pictures(history.messages)):
+        await session.emit(
+            Notice(f"There was no room for {lost} of the {unseen} new pictures: the first ones.")
+        )
     return Fitted(
         msgspec.structs.replace(with_pictures(session, request), tuning=_tuning(session, size)), size
     )

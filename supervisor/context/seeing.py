@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ...protocol.conversation import Utterance, pictures_in
+from ...protocol.events import Notice
 from ...protocol.pictures import Picture
 from ..providers.base import ModelRequest
-from ..providers.pictures import with_each_picture
+from ..providers.pictures import newest_pictures, with_each_picture
 from ..session import Session
 from ..sessions.entries import OutputsCut
 from ..sessions.pictures import loaded
@@ -22,7 +23,8 @@ _PIXELS_PER_TOKEN, _MAX_TOKENS, _BYTES_PER_TOKEN = 750, 2500, 3
 def sees(session: Session) -> bool:
     """A model of which nothing is known is tried."""
     vision = session.settings.vision
-    return session.window.takes_pictures is not False if vision is None else vision
+    is_blind = session.window.takes_pictures is False or session.model.takes_no_pictures
+    return not is_blind if vision is None else vision
 
 
 async def know_vision(session: Session) -> None:
@@ -48,10 +50,19 @@ async def thin_out(session: Session) -> None:
         return
     await know_vision(session)
     if sees(session) and _share(pictures) > 1:
-        kept = next(
-            n for n in range(len(messages), -1, -1) if _share(_all_in(messages[len(messages) - n :])) <= 0.5
+        shares = {count: _share(pictures[-count:]) for count in range(1, len(pictures))}
+        unseen = len(newest_pictures(messages))
+        spared = max(count for count, share in shares.items() if share <= (1 if count <= unseen else 0.5))
+        session.journal.append(OutputsCut(kept=0, max_chars=2**31, pictures=spared))
+
+
+async def tell_if_unseen(session: Session, name: str) -> None:
+    await know_vision(session)
+    if not sees(session):
+        model = session.model.endpoint.model
+        await session.emit(
+            Notice(f"{model} is not multimodal, so it cannot see {name}. /model chooses another.")
         )
-        session.journal.append(OutputsCut(kept, max_chars=2**31))
 
 
 def with_pictures(session: Session, request: ModelRequest) -> ModelRequest:

@@ -1,7 +1,6 @@
 """One model behind one pooled connection: sends a request until it has a whole reply or a reason to stop."""
 
 import importlib
-import itertools
 import json
 import math
 import time
@@ -21,7 +20,7 @@ from . import adapting, exchange
 from .base import Endpoint, ModelRequest, Wire
 from .client import can_carry_key, make_client
 from .failures import ModelError, ProviderError
-from .pictures import refuses_pictures, with_each_picture
+from .pictures import newest_pictures, refusal_of_pictures, with_each_picture
 from .portable import portable, seals
 from .presets import PRESETS, WireName
 from .quirks import quirks_of
@@ -35,7 +34,7 @@ _MODULES: dict[WireName, str] = {
 }
 _DRAIN_S = 0.2
 _MAX_ADAPTATIONS = 8
-_REFUSED = "The picture is left out: the server has refused it. This model may not take pictures."
+_REFUSED = "The picture is left out: the server has refused it."
 _REASONS = {"busy": "is busy", "loading": "is loading the model", "cut": "broke off its reply"}
 
 
@@ -84,7 +83,8 @@ class Model:
         self._quirks = quirks_of(endpoint)
         self._stale: set[int] = set()
         self._has_answered = False
-        self._refused_pictures: set[str] = set()
+        self.refused_pictures: set[str] = set()
+        self.takes_no_pictures = False  # As a refusal has shown.
 
     async def aclose(self) -> None:
         await self.client.aclose()
@@ -116,7 +116,7 @@ class Model:
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         messages = list(portable(request.messages, self.endpoint.origin, self._stale))
-        if refused := self._refused_pictures:
+        if refused := self.refused_pictures:
             messages = [
                 with_each_picture(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
             ]
@@ -134,22 +134,24 @@ class Model:
             fresh = seals(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
-        if refuses_pictures(error) and (suspects := self._suspect_pictures(request)):
-            self._refused_pictures |= suspects
+        if self._give_up_pictures(request, error):
             return request
         if quirks := adapting.adapted(self._quirks, body, error):
             self._quirks = quirks
             return request
         return None
 
-    def _suspect_pictures(self, request: ModelRequest) -> set[str]:
-        """Those that have come since the last reply, or failing that, all."""
-        messages = request.messages
-        newest = itertools.takewhile(lambda message: not isinstance(message, Assistant), reversed(messages))
-        groups = (
-            {one.digest for message in group for one in pictures_in(message)} for group in (newest, messages)
-        )
-        return next((fresh for group in groups if (fresh := group - self._refused_pictures)), set())
+    def _give_up_pictures(self, request: ModelRequest, error: ProviderError) -> bool:
+        """The newest first, since the others were taken before."""
+        if not (which := refusal_of_pictures(error, self.endpoint.model)):
+            return False
+        everything = [one for message in request.messages for one in pictures_in(message)]
+        for group in (newest_pictures(request.messages) * (which == "these"), everything):
+            if fresh := {one.digest for one in group} - self.refused_pictures:
+                self.refused_pictures |= fresh
+                self.takes_no_pictures |= which == "all"
+                return True
+        return False
 
     async def _stream(self, body: dict[str, Any], listener: Listener) -> Assistant:
         steps: set[str] = set()

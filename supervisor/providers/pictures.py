@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -10,7 +11,10 @@ from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Ut
 from ...protocol.pictures import Picture
 from .failures import ProviderError
 
-_ABOUT_PICTURES = r"image|vision|multi-?modal|mmproj|content.{0,40}must be a string"
+_ABOUT_PICTURES = (
+    r"(?i)\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|mmproj|content.{0,40}must be a string"
+)
+_NOT_AT_ALL = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mmproj|must be a string"
 
 
 def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture | str]) -> Utterance:
@@ -48,6 +52,17 @@ def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utter
             yield User((Note("The pictures from those results, in their order:", pictures=pictures),))
 
 
-def refuses_pictures(error: ProviderError) -> bool:
-    """llama.cpp says so with status 500, and OpenRouter with 404."""
-    return error.kind != "overflow" and bool(re.search(_ABOUT_PICTURES, error.detail, re.IGNORECASE))
+def refusal_of_pictures(error: ProviderError, model: str) -> Literal["these", "all"] | None:
+    """llama.cpp refuses them with status 500, and OpenRouter with 404. A model's name may say "vision"."""
+    if error.status == 413:
+        return "these"
+    words = error.detail.replace(model, "")
+    if not re.search(_ABOUT_PICTURES, words) or error.kind not in ("refused", "not_found", "busy"):
+        return None
+    return "all" if re.search(_NOT_AT_ALL, words) else "these" if error.kind == "refused" else None
+
+
+def newest_pictures(messages: Sequence[Utterance]) -> list[Picture]:
+    """Those that have come since the model last replied."""
+    unseen = itertools.takewhile(lambda message: not isinstance(message, Assistant), reversed(messages))
+    return [one for message in unseen for one in pictures_in(message)]

@@ -65,6 +65,7 @@ class OutputsCut(Message, frozen=True):
 
     kept: int
     max_chars: int
+    pictures: int = 0  # So many of the newest are spared.
 
 
 class Summarised(Message, frozen=True):

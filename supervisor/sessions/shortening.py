@@ -1,14 +1,16 @@
 """What a compaction makes of the messages. The journal keeps them whole."""
 
+import itertools
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User, Utterance, pictures_in
 from ..providers.pictures import with_each_picture
 from .entries import Compaction, Summarised
 
 OPENING = "compacted"  # The topic of the note that an opening begins with.
+_GONE = "The picture was dropped to make room."
 _MARK = "\n[... dropped to make room; ask for it again if you need it ...]\n"
 
 
@@ -17,7 +19,14 @@ def shortened(messages: Sequence[Utterance], compaction: Compaction) -> list[Utt
     if isinstance(compaction, Summarised):
         older = [compaction.opening]
     else:
-        older = [_cut(message, compaction.max_chars) for message in messages[:split]]
+        dropped = sum(len(pictures_in(message)) for message in messages) - compaction.pictures
+        numbers = itertools.count()
+        older = [
+            with_each_picture(
+                _cut(message, compaction.max_chars), lambda one: _GONE if next(numbers) < dropped else one
+            )
+            for message in messages[:split]
+        ]
     return without_bound_thinking([*older, *messages[split:]])
 
 
@@ -45,7 +54,6 @@ def clipped(text: str, max_chars: int, mark: str = _MARK) -> str:
 
 
 def _cut(message: Utterance, max_chars: int) -> Utterance:
-    message = with_each_picture(message, lambda _: "The picture was dropped to make room.")
     if isinstance(message, ToolResult) and not message.lasts:
         return replace(message, content=clipped(message.content, max_chars))
     if isinstance(message, User):

@@ -13,6 +13,7 @@ from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff, Noti
 from ...protocol.pictures import Picture
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
+from ..context.seeing import tell_if_unseen
 from ..errors import InvalidCallError, RefusedError, ToolError
 from ..gate.approval import REFUSED_BECAUSE
 from ..gate.effects import Effects
@@ -153,7 +154,9 @@ class Dispatcher:
             call.id, _bounded(text, call), status, seconds, call.side, call.quotes_user, call.job, pictures
         )
         await self._report(parsed, call, result)
-        await show_pictures(session, call.pictures)
+        if call.pictures:
+            await show_pictures(session, call.pictures)
+            await tell_if_unseen(session, "that picture")
         if call.conclusion:
             await self._session.publish(call.conclusion)
         return result

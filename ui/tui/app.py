@@ -19,7 +19,7 @@ from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
 from .connection import Connection
 from .desktop import Desktop
-from .driver import BackgroundFound, Driver, SixelFound
+from .driver import BackgroundFound, Driver, FeaturesFound
 from .keys import Keys, Powers
 from .link import SupervisorProcess
 from .overlay import Overlay
@@ -62,7 +62,7 @@ class BosunApp(App[None], inherit_bindings=False):
             self.exit,
             self._suspender.stop,
             self._edit,
-            self._overlay.repaint,
+            self._canvas.refresh,
             lambda: self.run_worker(self._paste_clipboard()),
         )
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
@@ -101,15 +101,18 @@ class BosunApp(App[None], inherit_bindings=False):
                 await super().on_event(event)
                 if not isinstance(event, terminal.Resize):
                     return
-                self._overlay.repaint()
         self._draw_soon(0)
 
     def on_background_found(self, found: BackgroundFound) -> None:
         self._scene.has_light_background = found.is_light
         self._draw_soon(0)
 
-    def on_sixel_found(self, _: SixelFound) -> None:
-        self._scene.gallery.has_sixel = True
+    def on_features_found(self, found: FeaturesFound) -> None:
+        self._scene.gallery.has_sixel |= found.features.has_sixel
+        self._scene.gallery.is_old_kitty |= found.features.is_old_kitty
+
+    def post_display_hook(self) -> None:
+        self._overlay.follow_painting()
 
     def _point(self, event: terminal.MouseEvent) -> bool:
         mouse, viewport, x = self._scene.mouse, self._scene.viewport, event.x - MARGIN

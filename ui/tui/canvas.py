@@ -19,6 +19,7 @@ class Canvas(Widget):
         self._rows: list[Row] = []
         self._strips: list[Strip] = []
         self._page: tuple[int, Style] = 0, Style()
+        self.painted: set[int] = set()  # Rows, since whoever follows the painting last took them.
 
     def show(self, rows: list[Row], width: int, page: Style) -> None:
         known = (
@@ -32,6 +33,7 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._styles_cache.clear()
+        self.painted.update(crop.line_range)
         return [self.render_line(y).crop_extend(crop.x, crop.right, self._page[1]) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:

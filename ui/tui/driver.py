@@ -23,10 +23,13 @@ _ALL_KEYS = "\x1b[>25u"  # What Textual asks for. It breaks long input from an i
 _AMBIGUOUS_KEYS = "\x1b[>1u\x1b[>4;1m"
 _ASK_FOR_BACKGROUND = "\x1b]11;?\a"
 _ASK_FOR_FEATURES = "\x1b[c"
+_ASK_FOR_VERSION = "\x1b[>q"
 
 
-class SixelFound(Message):
-    pass
+class FeaturesFound(Message):
+    def __init__(self, features: Features) -> None:
+        super().__init__()
+        self.features = features
 
 
 class BackgroundFound(Message):
@@ -49,6 +52,8 @@ class Driver(LinuxDriver):
         super().start_application_mode()
         if os.environ.get("TERM") != "linux":
             self.write(_ASK_FOR_BACKGROUND + _ASK_FOR_FEATURES)
+        if "kitty" in os.environ.get("TERM", ""):
+            self.write(_ASK_FOR_VERSION)
 
     def stop_application_mode(self) -> None:
         self.write("\x1b[>4m")
@@ -91,8 +96,7 @@ class Driver(LinuxDriver):
         elif isinstance(item, Background):
             self.send_message(BackgroundFound(item.is_light))
         elif isinstance(item, Features):
-            if item.has_sixel:
-                self.send_message(SixelFound())
+            self.send_message(FeaturesFound(item))
         elif item:
             for message in parser.feed(item):
                 self.process_message(message)

@@ -9,11 +9,14 @@ _SPECIAL = re.compile(
     r"\x1b\[200~"
     r"|\x1b\]11;rgba?:(?P<colour>[0-9a-fA-F/]+)(?:\a|\x1b\\)"
     r"|\x1b\[\?(?P<features>[\d;]+)c"
+    r"|\x1bP>\|(?P<version>[^\x1b]{1,60})\x1b\\"
     r"|\x1b\[27;(?P<modifiers>\d+);(?P<code>\d+)~"
     r"|\x1b(?P<alt>[\r\x7f])"
 )
 _TEXT_AFTER_BREAK = re.compile(r"[\r\n][^\0-\x1f\x7f]")
-_UNFINISHED = re.compile(r"\x1b(?:\[[\d;]{0,12}|\[\?[\d;]{0,80}|\][\w;:/]{0,40}\x1b?)?\Z")
+_UNFINISHED = re.compile(
+    r"\x1b(?:\[[\d;]{0,12}|\[\?[\d;]{0,80}|P>[^\x1b]{0,61}\x1b?|\][\w;:/]{0,40}\x1b?)?\Z"
+)
 
 
 class Pasted(NamedTuple):
@@ -25,7 +28,8 @@ class Background(NamedTuple):
 
 
 class Features(NamedTuple):
-    has_sixel: bool
+    has_sixel: bool = False
+    is_old_kitty: bool = False  # Before 0.28, it shows a picture's placeholders as boxes.
 
 
 class Sieve:
@@ -76,6 +80,8 @@ class Sieve:
             return Background(is_light=sum(levels) > 1.5)
         if features := match["features"]:
             return Features(has_sixel="4" in features.split(";")[1:])
+        if version := match["version"]:
+            return Features(is_old_kitty=bool(re.match(r"kitty\(0\.(1?\d|2[0-7])\.", version)))
         if match["alt"]:
             return f"\x1b[{ord(match['alt'])};3u"
         return f"\x1b[{match['code']};{match['modifiers']}u"

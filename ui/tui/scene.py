@@ -108,7 +108,9 @@ class Scene:
         room = max(height - len(dock.rows) - 1 - gap, 0)
         helpers = live_rows(self.transcript.helpers.values(), width, 0 if is_cramped else room // 2, palette)
         room -= len(helpers)
-        way = way_for(self.footer.status.images, self.gallery.has_sixel, os.environ)
+        way = way_for(
+            self.footer.status.images, self.gallery.has_sixel, os.environ, self.gallery.is_old_kitty
+        )
         self.viewport.look = look = Look(width, palette, self._folder, self.unfolds_all, height, way)
         previews = [] if asking else self._previews.rows(self.composer.draft.text, look, room)
         room -= len(previews)

@@ -1,6 +1,7 @@
 """Starting the TUI. The supervisor is started before Textual is imported, so that both load at once."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -29,6 +30,9 @@ class Tour(NamedTuple):
 def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
     env = take_environment()
     with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
+        if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
+            # SSH drops this, and a picture is named to these terminals by an exact colour.
+            os.environ.setdefault("COLORTERM", "truecolor")
         from textual import constants
 
         # Frames are already paced before they reach Textual, whose own pacing would only add to their delay.

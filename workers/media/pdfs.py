@@ -41,13 +41,23 @@ def _pages(file: BinaryIO, name: str) -> Iterator[tuple[str, str]]:
         if reader.is_encrypted and not reader.decrypt(""):
             raise JobError(f"{name} is locked with a password. Ask the user for an unlocked copy.")
         for number, page in enumerate(reader.pages, 1):
-            contents = page.get_contents()
-            is_huge = contents is not None and len(contents.get_data()) > _MAX_PAGE_BYTES
-            text = "(too large to read)" if is_huge else page.extract_text().replace("\0", "").strip()
-            yield f"--- page {number} of {len(reader.pages)} ---", text
+            yield f"--- page {number} of {len(reader.pages)} ---", _text_of(page)
     except JobError:
         raise
     except pypdf.errors.LimitReachedError:
         raise JobError(f"{name} unpacks to more than a real document would, and is not read.") from None
     except Exception:  # A damaged file can make the parser raise anything.
         raise JobError(f"{name} is a damaged PDF, and cannot be read. Export it again.") from None
+
+
+def _text_of(page: pypdf.PageObject) -> str:
+    try:
+        contents = page.get_contents()
+        is_huge = contents is not None and len(contents.get_data()) > _MAX_PAGE_BYTES
+        return (
+            "(this page is too large to read)" if is_huge else page.extract_text().replace("\0", "").strip()
+        )
+    except pypdf.errors.LimitReachedError:
+        raise
+    except Exception:
+        return "(this page is damaged, and cannot be read)"

@@ -1,10 +1,11 @@
 """A picture in a form that every provider takes: upright, small enough, and without its metadata."""
 
+import contextlib
 import io
 import warnings
 from typing import BinaryIO
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, PngImagePlugin
 
 from ...protocol.pictures import MAX_BYTES, MAX_SIDE, Encoded
 from ..runtime import JobError
@@ -13,30 +14,45 @@ MAX_PIXELS = 64_000_000
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _MAX_PNG_BYTES = 1_500_000  # A larger one is a photograph, which JPEG suits better.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20  # Editors leave megabytes of history there.
 
 
 def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
     """Its description, and itself."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:  # Known from its header, before any is decoded.
-                raise Image.DecompressionBombError
             facts = [image.get_format_mimetype() or "", f"{image.width}x{image.height}"]
             facts += ["its first frame"] * (image.format != "MPO" and getattr(image, "is_animated", False))
-            size, encoded = image.size, _encoded(image)
+            size = image.size
+            image.draft(None, (MAX_SIDE, MAX_SIDE))  # A JPEG can be decoded at a fraction of its size.
+            if image.width * image.height > MAX_PIXELS:  # Known from its header, before any is decoded.
+                raise Image.DecompressionBombError
+            encoded = _encoded(image)
     except Image.DecompressionBombError:
         raise JobError(
             f"{name} has more than {MAX_PIXELS:,} pixels, and is not opened. Use a smaller one."
         ) from None
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except Exception:  # A damaged file can make a decoder raise anything.
         raise JobError(f"{name} is a damaged picture, and cannot be read. Export it again.") from None
     facts += [f"shown at {encoded.width}x{encoded.height}"] * (size != (encoded.width, encoded.height))
     return f"image {name} ({', '.join(facts)})", encoded
 
 
 def _encoded(original: Image.Image) -> Encoded:
-    original.draft(None, (MAX_SIDE, MAX_SIDE))
-    image = ImageOps.exif_transpose(original)
+    original.load()
+    image = original
+    with contextlib.suppress(Exception):  # Damaged metadata is no reason to refuse the picture.
+        image = original.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
     if image.mode.startswith("I"):  # Converting would turn all but the darkest of 16 bits white.
         image = image.point(lambda level: level / 256)
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -26,19 +27,27 @@ def read_video(path: Path, name: str) -> tuple[str, tuple[Encoded, ...]]:
             _output("ffprobe", *source, "-show_streams", "-show_format", "-of", "json") or "{}"
         )
         stream = next((one for one in facts.get("streams", ()) if one.get("codec_type") == "video"), {})
-        seconds = float(facts.get("format", {}).get("duration", 0))
+        seconds = float(facts.get("format", {}).get("duration", 0)) or _last_moment(source)
         moments = dict.fromkeys(seconds * number / _FRAMES for number in range(_FRAMES * bool(stream)))
         still = ("-frames:v", "1", "-vf", _SCALE, "-q:v", "3", "-f", "mjpeg", "-")
         frames = {
             at: data for at in moments if (data := _output("ffmpeg", "-ss", f"{at:.3f}", *source, *still))
         }
     if not frames:
-        raise JobError(f"{name} has no frame that ffmpeg can read. It may be damaged.")
+        raise JobError(f"{name} has no frame that ffmpeg can read. It may be sound alone, or damaged.")
     times = ", ".join(f"{at:.1f}" for at in frames)
     text = (
         f"video {name} ({stream.get('width')}x{stream.get('height')}, {seconds:.1f} s), frames at {times} s"
     )
     return text, tuple(read_picture(io.BytesIO(data), name)[1] for data in frames.values())
+
+
+def _last_moment(source: tuple[str, ...]) -> float:
+    """A browser's recording does not state its length."""
+    times = _output(
+        "ffprobe", *source, "-select_streams", "v:0", "-show_entries", "packet=pts_time", "-of", "csv"
+    )
+    return max(map(float, re.findall(rb"\d+\.\d+", times)), default=0)
 
 
 def _output(*argv: str) -> bytes:

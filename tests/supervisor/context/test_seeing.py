@@ -40,7 +40,9 @@ def test_a_picture_reaches_every_wire_and_only_a_model_that_sees(project, model)
 def test_a_picture_that_the_server_refuses_gives_way_to_a_note(project, model):
     project.write("a.png", picture())
     project.write("b.png", picture(colour="blue"))
-    run = project.task(reads("a.png"), reads("b.png"), refuses(400, "Could not process image"), says("Well."))
+    busy = refuses(429, "Rate limit on images for a vision model", **{"retry-after": "0"})
+    run = project.task(reads("a.png"), busy, reads("b.png"), refuses(413, "Too large"), says("Well."))
+    assert "refused 1 picture" in run.events("notice")[-1]["message"]
     assert run.code == 0 and len(model.requests[-1].pictures) == 1 and "refused it" in model.results[1]
 
 
@@ -48,7 +50,14 @@ def test_old_pictures_are_dropped_before_a_request_has_too_many(project, model):
     project.write("a.png", picture())
     project.task(*(calls("read_many_files", paths=["a.png"] * 8 + [f"x{n}"]) for n in range(9)))
     counts = [len(request.pictures) for request in model.requests]
-    assert max(counts) == 56 and counts[-1] == 32 and "dropped to make room" in model.results[0]
+    assert max(counts) == 56 and counts[-1] == 38 and "dropped to make room" in model.results[0]
+
+
+def test_new_pictures_that_do_not_all_fit_give_way_one_by_one(project, model):
+    project.configure(context_tokens=16_000)
+    project.write("a.png", picture((1920, 1080)))
+    run = project.task(reads(*["a.png"] * 8))
+    assert 0 < len(model.requests[-1].pictures) < 8 and "of the 8 new pictures" in run.out
 
 
 def test_files_are_made_fit_or_refused_with_the_reason(project, model):

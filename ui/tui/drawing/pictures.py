@@ -25,13 +25,13 @@ _USUAL_CELL = (10, 20)
 _MAX_CELLS = 250  # Kitty's placeholders can number no more.
 
 
-def way_for(setting: Images, has_sixel: bool, env: Mapping[str, str]) -> Way:
+def way_for(setting: Images, has_sixel: bool, env: Mapping[str, str], is_old_kitty: bool = False) -> Way:
     if setting != "auto":
         return setting
     if env.get("NO_COLOR"):
         return "off"
     # Whether tmux would pass them through is not known, and placeholders without them are garbage.
-    if re.search("kitty|ghostty", env.get("TERM", "")) and "TMUX" not in env:
+    if re.search("kitty|ghostty", env.get("TERM", "")) and "TMUX" not in env and not is_old_kitty:
         return "kitty"
     return "sixel" if has_sixel else "blocks" if env.get("COLORTERM") in ("truecolor", "24bit") else "off"
 
@@ -40,7 +40,7 @@ class Gallery:
     """It knows what the terminal has been given to keep."""
 
     def __init__(self) -> None:
-        self.has_sixel = False
+        self.has_sixel = self.is_old_kitty = False
         self._unsent: list[str] = []
         self._uploads: dict[object, int] = {}
 
@@ -55,7 +55,7 @@ class Gallery:
         columns, lines = (min(max(round(side * scale / unit), 1), _MAX_CELLS) for side, unit in sides)
         try:
             with _apart_from_the_terminal(cell) as said:
-                image = _renderable(way)(io.BytesIO(picture.data), columns, lines)
+                image = _renderable(way)(_on_white(picture), columns, lines)
                 segments = list(Console(width=columns, height=lines, file=io.StringIO()).render(image))
         except (OSError, ValueError):
             return []
@@ -65,6 +65,7 @@ class Gallery:
             self._unsent += re.findall(r"\x1b_G.*?\x1b\\", said.getvalue(), re.DOTALL)
         if way == "sixel":
             data = next(segment.text for segment in segments if segment.text.startswith("\x1bP"))
+            data = re.sub(r"(#(\d+);2;\d+;\d+;\d+)", r"\1#\2", data)  # xterm does not select what it defines.
             return [Row(sixel=SixelPart(data, number, lines)) for number in range(lines)]
         return [Row([_INDENT, *line], source="") for line in Segment.split_lines(segments)]
 
@@ -83,14 +84,22 @@ class Gallery:
             self._unsent.append(f"\x1b_Ga=d,d=I,i={number},q=2\x1b\\")
 
 
-def sixels_in(rows: list[Row]) -> list[tuple[int, str]]:
+def sixels_in(rows: list[Row]) -> list[tuple[int, SixelPart]]:
     """Those that are wholly in view, each with its row. A part of one cannot be drawn."""
     tops = ((y, part) for y, row in enumerate(rows) if (part := row.sixel) and part.number == 0)
     return [
-        (y, part.data)
+        (y, part)
         for y, part in tops
         if [row.sixel for row in rows[y + part.total - 1 :][:1]] == [part._replace(number=part.total - 1)]
     ]
+
+
+def _on_white(picture: Encoded) -> Any:
+    """What is transparent would be black, as the text on it usually is."""
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(picture.data), formats=("PNG", "JPEG")).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
 def _renderable(way: Way) -> Any:

@@ -1,7 +1,9 @@
 """Where messages are written."""
 
+import contextlib
 import os
 import re
+import shlex
 from collections.abc import Callable
 from urllib.parse import unquote
 
@@ -52,10 +54,9 @@ class Composer:
         popup.follow(draft)
 
     def paste(self, text: str) -> None:
-        if not _is_command(self.draft.text) and (path := _dropped_file(text)):
-            self.draft.insert(
-                " " * bool(self.draft.text[: self.draft.cursor][-1:].strip()) + mention_of(path)
-            )
+        if not _is_command(self.draft.text) and (paths := _dropped_files(text)):
+            gap = " " * bool(self.draft.text[: self.draft.cursor][-1:].strip())
+            self.draft.insert(gap + "".join(map(mention_of, paths)))
         else:
             self.draft.paste(text)
         self.popup.close(self.draft)
@@ -119,6 +120,15 @@ class Composer:
 
 def _is_command(text: str) -> bool:
     return text.lstrip().startswith(("!", "/"))
+
+
+def _dropped_files(text: str) -> list[str]:
+    if path := _dropped_file(text):
+        return [path]
+    with contextlib.suppress(ValueError):
+        paths = [_dropped_file(word) for word in shlex.split(text)] if len(text) < 4096 else []
+        return list(filter(None, paths)) if all(paths) else []
+    return []
 
 
 def _dropped_file(text: str) -> str | None:

@@ -148,6 +148,10 @@ class CallBlock(Block):
         return rows
 
     def _output_rows(self, look: Look, is_unfolded: bool) -> list[Row]:
+        if self.started.name == "read_file" and re.match(
+            r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
+        ):
+            return wrap_text(self._output, look.palette.dim, look.width - 2)
         if not self._output.strip() or not (is_unfolded or self.state not in ("done", "detached")):
             return []
         style = look.palette.warning if self.state == "denied" else look.palette.dim
