@@ -54,7 +54,7 @@ def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utter
 
 def refusal_of_pictures(error: ProviderError, model: str) -> Literal["these", "all"] | None:
     """llama.cpp refuses them with status 500, and OpenRouter with 404. A model's name may say "vision"."""
-    if error.status == 413:
+    if error.detail.startswith("HTTP 413"):
         return "these"
     words = error.detail.replace(model, "")
     if not re.search(_ABOUT_PICTURES, words) or error.kind not in ("refused", "not_found", "busy"):
