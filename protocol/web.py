@@ -31,6 +31,7 @@ class Action(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     text: str | None = None
     key: str | None = None
     pixels: Annotated[int, Meta(ge=-(10**6), le=10**6)] | None = None
+    seconds: Annotated[float, Meta(gt=0, le=600)] | None = None
 
 
 class Visit(Message, frozen=True):

@@ -49,7 +49,7 @@ def is_this_machine(host: str) -> bool:
 def plain_url(url: str) -> str | None:
     """With the very host that the gate judges, so that no client can read another from it."""
     url = url.strip()
-    if "://" not in url:
+    if not re.match(r"[\w+.-]*://", url):
         url = f"{'http' if is_this_machine(host_of(f'http://{url}') or '') else 'https'}://{url}"
     host = host_of(url)
     if not (host and url.isprintable() and re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII)):

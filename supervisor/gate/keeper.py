@@ -60,11 +60,14 @@ class Gate(msgspec.Struct, frozen=True):
         )
 
     async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
-        if effects.command is None:
+        if effects.command is None and effects.typed is None:
             return Facts(tool, effects, names)
         from .shell.analysis import inspect_command  # Slow to import, so not before the first request.
 
-        script = inspect_command(effects.command, policy.workspace.root, self.git.env)
+        text = effects.typed[1].replace("\r", "\n") if effects.typed else effects.command or ""
+        script = inspect_command(text, policy.workspace.root, self.git.env)
+        if effects.typed:
+            return Facts(tool, effects, names, typed=script)
         if policy.mode != "auto":
             script = await with_git_configuration(script, self.git)
         absent = frozenset(

@@ -7,8 +7,13 @@ from .verdicts import Facts, Finding, Level, Policy
 
 
 def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> Finding:
+    parts = facts.typed.parts if facts.typed else ()
+    lines = [
+        *map(str.strip, text.splitlines()),
+        *(form for part in parts for form in (part.text, *part.spellings)),
+    ]
+
     def restricts(rule: Rule) -> bool:
-        lines = (line.strip() for line in text.splitlines())
         as_commands = rule.is_for("run_command") and any(map(rule.matches_command, lines))
         return as_commands or (rule.is_for(facts.tool) and rule.matches_command(name))
 

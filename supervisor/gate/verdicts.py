@@ -26,6 +26,7 @@ class Facts(msgspec.Struct, frozen=True):
         frozenset()
     )  # Those of its git folders whose repository the sandbox guards.
     has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
+    typed: Script | None = None  # What is typed, read as if a shell took it.
 
     @property
     def only_reads(self) -> bool:

@@ -1,6 +1,7 @@
 """Commands that live on after their call: still drained, known by name, and ended with the session."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 import trio
 
-from ...protocol.jobs import Drained, Exited, Output
+from ...protocol.jobs import Drained, Exited, Input, Output
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
 from ..sessions.entries import JobChanged
@@ -31,6 +32,11 @@ class BackgroundJob(msgspec.Struct):
     ending: str = "has ended"
     ended: trio.Event = msgspec.field(default_factory=trio.Event)
     is_watched: bool = False  # A call is about to report on it, so its end needs no note.
+    reported_bytes: int = 0
+
+    def unreported(self) -> str:
+        size, self.reported_bytes = self.reported_bytes, self.capture.size
+        return self.capture.since(size)
 
     @property
     def last_output(self) -> str:
@@ -56,6 +62,12 @@ class BackgroundJobs:
     @property
     def running(self) -> list[BackgroundJob]:
         return [job for job in self._jobs.values() if job.is_running]
+
+    @property
+    def ended_servers(self) -> list[BackgroundJob]:
+        """Those that nobody stopped."""
+        servers = (job for job in self._jobs.values() if job.has_terminal)
+        return [job for job in servers if not job.is_running and job.name not in self._stopped]
 
     @contextlib.contextmanager
     def foreground(self, seconds: float) -> Iterator[None]:
@@ -89,10 +101,18 @@ class BackgroundJobs:
             raise ToolError(f"No job is called {name!r}. Known jobs: {', '.join(self._jobs) or 'none'}.")
         return self._jobs[name]
 
-    async def stop(self, job: BackgroundJob) -> None:
+    async def stop(self, job: BackgroundJob, grace_s: float = 0) -> None:
+        """With some grace, a server first gets Ctrl+C and Ctrl+D, so that it can save and unlock."""
         self._stopped.add(job.name)
-        await job.worker.end()
-        await job.ended.wait()
+        try:
+            if grace_s and job.has_terminal and job.is_running:
+                with trio.move_on_after(grace_s), contextlib.suppress(ToolError):
+                    await job.worker.send(Input(b"\3\4"))
+                    await job.ended.wait()
+        finally:
+            with trio.CancelScope(shield=True):
+                await job.worker.end()
+                await job.ended.wait()
 
     async def _drain(self, job: BackgroundJob) -> None:
         with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
@@ -117,7 +137,12 @@ class BackgroundJobs:
 def plain(output: str) -> str:
     """As a terminal would leave it: without colours, and with the last version of a line that was redrawn."""
     lines = re.sub(_ESCAPES, "", output).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+    return "\n".join(_erased(line.rstrip("\r").rpartition("\r")[2]) for line in lines)
+
+
+def _erased(line: str) -> str:
+    kept, *later = line.split("\b")
+    return functools.reduce(lambda text, more: text[:-1] + more, later, kept)
 
 
 async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:

@@ -16,7 +16,7 @@ from .base import Call, Result, Tool
 from .shell import shell_job, startable
 
 _POLL_S, _QUIET_S = 0.05, 0.4
-_START_S, _ANSWER_S = 2.0, 5.0
+_START_S, _ANSWER_S, _GRACE_S = 2.0, 5.0, 2.0
 _MAX_LINE_BYTES = 4095  # A terminal drops the rest of a longer line.
 _MAX_INPUT_BYTES = 2**16
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1"}
@@ -35,6 +35,8 @@ class StartServer(Tool, frozen=True):
     def effects(self, paths: Paths) -> Effects:
         if not re.fullmatch(r"\w[\w.-]{0,39}", self.name):
             raise InvalidCallError("The name must be one short word, such as web or api-1.")
+        if re.search(r"(?<![&\\])&\s*$", self.command):
+            raise InvalidCallError("Leave out the final &: start_server keeps it running.")
         return Effects(command=startable(self.command))
 
     async def run(self, call: Call) -> Result:
@@ -52,16 +54,15 @@ class StartServer(Tool, frozen=True):
         try:
             output = await _answer_of(job, 0, _START_S)
         except trio.Cancelled:
-            with trio.CancelScope(shield=True):
-                await background.stop(job)  # The call that started it was stopped.
+            await background.stop(job)  # The call that started it was stopped.
             raise
         call.job = job.name if job.is_running else None
         return _report(job, output, failed=not job.is_running)
 
 
 class SendInput(Tool, frozen=True):
-    """Type a line at a program that start_server started, and get what it prints next. Enter is added,
-    except after a control character such as \\u0003 for Ctrl+C."""
+    """Type a line at a program that start_server started, and get what it prints next. Enter is added
+    unless the text ends with one or with a control character such as \\u0003 for Ctrl+C."""
 
     name: str
     text: str
@@ -104,6 +105,7 @@ class ReadServerLog(Tool, frozen=True):
 
     async def run(self, call: Call) -> Result:
         job = call.session.background.find(self.name)
+        job.reported_bytes = job.capture.size
         return _report(job, job.capture.text())
 
 
@@ -117,7 +119,7 @@ class StopServer(Tool, frozen=True):
 
     async def run(self, call: Call) -> Result:
         background = call.session.background
-        await background.stop(background.find(self.name))
+        await background.stop(background.find(self.name), _GRACE_S)
         return Result(f"{self.name} has ended.")
 
 
@@ -144,7 +146,7 @@ async def _answer_of(job: BackgroundJob, size: int, seconds: float, echo: str = 
                     break
         if not job.is_running:
             await job.ended.wait()
-    return job.capture.since(size)
+    return job.unreported()
 
 
 def _report(job: BackgroundJob, output: str, *, failed: bool = False) -> Result:

@@ -25,7 +25,12 @@ _FETCH_S = _PAGE_S = 30
 _VIEW = (1280, 800)
 _MAX_URL_CHARS = 8192
 _OPENING_S = 2
-_NEEDED = {"click": "selector", "type": "text", "press": "key", "wait": "selector"}
+_NEEDS_ONE_OF = {
+    "click": ["selector"],
+    "type": ["text"],
+    "press": ["key", "text"],
+    "wait": ["selector", "seconds"],
+}
 
 
 class _WebTool(Tool, frozen=True):
@@ -102,15 +107,15 @@ class _PageTool(_WebTool, frozen=True):
 
     def __post_init__(self) -> None:
         for number, one in enumerate(self.actions, 1):
-            needed = _NEEDED.get(one.action)
-            if needed and getattr(one, needed) is None and not (needed == "key" and one.text):
-                raise InvalidCallError(f"Action {number} ({one.action}) needs a {needed}.")
+            needed = _NEEDS_ONE_OF.get(one.action)
+            if needed and all(getattr(one, name) is None for name in needed):
+                raise InvalidCallError(f"Action {number} ({one.action}) needs a {needed[0]}.")
 
 
 class HeadlessBrowser(_PageTool, frozen=True):
     """Open a page in a browser, and get its text after its scripts have run, with its errors. actions are
     done first, in order: click (selector), type (text, selector), press (key), scroll (selector or pixels),
-    wait (selector). A selector is CSS, or text=Label. Each call starts without cookies."""
+    wait (selector or seconds). A selector is CSS, or text=Label. Each call starts without cookies."""
 
     async def run(self, call: Call) -> Result:
         from ..web.browsing import visit
@@ -123,7 +128,7 @@ class HeadlessBrowser(_PageTool, frozen=True):
 class ScreenshotUrl(_PageTool, frozen=True):
     """See a page that is served on this machine, with its console errors and failed requests. actions are
     done first, in order: click (selector), type (text, selector), press (key), scroll (selector or pixels),
-    wait (selector). A selector is CSS, or text=Label. Each call starts without cookies."""
+    wait (selector or seconds). A selector is CSS, or text=Label. Each call starts without cookies."""
 
     width: Pixels = _VIEW[0]
     height: Pixels = _VIEW[1]
@@ -147,9 +152,15 @@ class OpenBrowser(_WebTool, frozen=True):
             raise ToolError(f"The user's browser would run outside the sandbox, which is required. {advice}")
         has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
         openers = ["open"] if sys.platform == "darwin" else ["wslview", *["xdg-open"] * bool(has_display)]
-        found = (find_program(name, env) for name in [*env.get("BROWSER", "").split(":"), *openers] if name)
-        if not (opener := next(filter(None, found), None)):
+        lines = (line.split() for line in [*env.get("BROWSER", "").split(":"), *openers])
+        if not (words := next((words for words in lines if words and find_program(words[0], env)), None)):
             raise ToolError(f"There is no desktop here, and BROWSER names no program. {advice}")
         call.profile = None
-        result = await run_shell(call, shlex.join([opener, self.address]), None, foreground_s=_OPENING_S)
+        words += ["%s"] * (not any("%s" in word for word in words))
+        command = shlex.join(
+            [find_program(words[0], env) or words[0], *(w.replace("%s", self.address) for w in words[1:])]
+        )
+        result = await run_shell(call, command, None, foreground_s=_OPENING_S)
+        if call.job:
+            call.session.background.find(call.job).is_watched = True  # Its end is no news.
         return result if result.failed else Result(f"Opened {self.address} for the user.")

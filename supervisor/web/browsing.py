@@ -21,9 +21,11 @@ from .reaching import SPARE_S, profile_for
 
 
 def may_reach(host: str, tool: str, policy: Policy) -> bool:
-    """`auto` covers this machine. A page chooses its hosts itself, so any other must have been named."""
-    mode = policy.mode if is_this_machine(host) else "ask"
-    return judge_host(host, tool, replace(policy, mode=mode)).level == Level.ALLOW
+    """A page chooses its hosts itself, so any but this machine must have been named."""
+    if not is_this_machine(host):
+        naming = [rule for rule in policy.rules if rule.pattern or rule.action != "allow"]
+        policy = replace(policy, mode="ask", rules=naming)
+    return judge_host(host, tool, policy).level == Level.ALLOW
 
 
 async def visit(
@@ -39,7 +41,8 @@ async def visit(
     if not (program := find_browser(session.env)):
         raise ToolError(f"No Chrome, Chromium or Edge was found. {HOW_TO_INSTALL}")
     policy = await session.gate.policy(session.settings_in_force, session.workspace)
-    named = may_reach(own_host, tool, policy) or policy.mode != "auto"  # Or a person has just said yes.
+    was_asked_about = judge_host(own_host, tool, policy).level == Level.ASK
+    named = was_asked_about or may_reach(own_host, tool, policy)
     if wants != "text" and not is_this_machine(own_host) and not named:
         raise RefusedError(f"Screenshots are of this machine's pages, unless network.allow names {own_host}.")
     profile = await profile_for(url, session, folder := session.sandbox.browser_folder)

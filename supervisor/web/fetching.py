@@ -7,7 +7,7 @@ from ...protocol.jobs import Content
 from ...protocol.web import AwaitUrl, Fetch, Redirected
 from ..errors import RefusedError, ToolError
 from ..gate.effects import Effects
-from ..gate.hosts import host_of, plain_url
+from ..gate.hosts import host_of, is_this_machine, plain_url
 from ..gate.passage import approach
 from ..processes.background import BackgroundJob
 from ..processes.worker import WorkerError
@@ -15,6 +15,7 @@ from ..tools.base import Call
 from .reaching import SPARE_S, profile_for
 
 _MAX_REDIRECTS = 10
+_LAST_CHANCE_S = 3  # A server that has exited may have started a container.
 
 
 async def fetch(call: Call, tool: str, url: str, seconds: float, *, is_search: bool = False) -> str:
@@ -44,6 +45,8 @@ async def await_url(call: Call, url: str, seconds: float) -> str:
             nursery.cancel_scope.cancel()
 
     background, ended, outcome = call.session.background, list[BackgroundJob](), None
+    if background.ended_servers and not background.running and is_this_machine(host_of(url) or ""):
+        seconds = min(seconds, _LAST_CHANCE_S)
     async with trio.open_nursery() as nursery:
         for job in (job for job in background.running if job.has_terminal):
             nursery.start_soon(watch, job)
@@ -55,7 +58,8 @@ async def await_url(call: Call, url: str, seconds: float) -> str:
     if isinstance(outcome, Content):
         return outcome.text
     if isinstance(outcome, ToolError):
-        raise outcome
+        gone = [f"{job.name} {job.ending}:\n{job.last_output}" for job in background.ended_servers]
+        raise ToolError("\n".join([str(outcome), *gone[-3:]]))
     raise ToolError(
         "\n".join(f"{job.name} {job.ending} before {url} answered.\n{job.last_output}" for job in ended)
     )

@@ -1,5 +1,6 @@
 """Clicking, typing and the rest, with real input events."""
 
+import math
 import time
 from typing import assert_never
 
@@ -8,29 +9,7 @@ from .page import Page, PageError
 
 _POLL_S = 0.05
 _FIND_S = 5
-# Gives the middle of the first match that is visible. "text=Save" finds the smallest element with that text.
-_LOCATE = """(selector, scrolls) => {
-    const words = selector.startsWith("text=") && selector.slice(5).replace(/^["']|["']$/g, "");
-    const said = e => (e.innerText || e.value || "") + "";
-    const all = [...document.querySelectorAll(words ? "body *" : selector)]
-        .filter(e => e.getClientRects().length && (!words || said(e).includes(words)));
-    const [found] = words ? all.reverse().sort((a, b) => said(a).length - said(b).length) : all;
-    if (!found) return null;
-    if (scrolls) found.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
-    const box = found.getClientRects()[0];
-    return [box.x + box.width / 2, box.y + box.height / 2];
-}"""
-# True if it is a list of options, which cannot be typed in.
-_READY_FOR_TEXT = """text => {
-    const field = document.activeElement;
-    if (field.tagName !== "SELECT") return field.select?.(), false;
-    const option = [...field.options].find(o => o.label === text || o.value === text);
-    if (!option) throw Error("it has no such option");
-    field.value = option.value;
-    for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, {bubbles: true}));
-    field.blur();
-    return true;
-}"""
+_MAX_KEYS = 200  # Longer text is pasted.
 _KEY_CODES = {
     "Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "Space": 32, "PageUp": 33, "PageDown": 34, "End": 35,
     "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "Delete": 46,
@@ -39,43 +18,59 @@ _MODIFIERS = {"alt": 1, "control": 2, "ctrl": 2, "meta": 4, "shift": 8}
 
 
 def perform(action: Action, page: Page) -> None:
+    selector = action.selector
+    page.forget_requests()
     match action.action:
         case "click":
-            _click(page, action.selector or "")
+            _click(page, selector or "")
         case "type":
-            if action.selector:
-                _click(page, action.selector)
-            if not (action.selector and page.evaluate(_READY_FOR_TEXT, action.text)):
-                page.call("Input.insertText", text=action.text)
+            _type(page, selector, action.text or "")
         case "press":
-            if action.selector:
-                page.evaluate("selector => document.querySelector(selector).focus()", action.selector)
+            if selector:
+                _locate(page, selector)
+                page.ask("focus", selector)
             _press(page, action.key or action.text or "")
-        case "scroll" if action.selector:
-            _locate(page, action.selector)
+        case "scroll" if selector:
+            _locate(page, selector)
         case "scroll":
-            page.evaluate("top => scrollBy({top: top ?? innerHeight, behavior: 'instant'})", action.pixels)
+            page.ask("scroll", action.pixels)
+        case "wait" if selector:
+            _locate(page, selector, action.seconds or math.inf, scrolls=False)
         case "wait":
-            _locate(page, action.selector or "", page.deadline - time.monotonic(), scrolls=False)
+            page.pause(min(action.seconds or 0, page.spare_s))
         case _:
             assert_never(action.action)
     page.settle()
 
 
-def _locate(page: Page, selector: str, seconds: float = _FIND_S, *, scrolls: bool = True) -> list[float]:
-    limit = time.monotonic() + min(seconds, (page.deadline - time.monotonic()) * 0.7)
-    while not (point := page.evaluate(_LOCATE, selector, scrolls)):
+def _locate(
+    page: Page, selector: str, seconds: float = _FIND_S, *, scrolls: bool = True, to_click: bool = False
+) -> tuple[float, float]:
+    limit = time.monotonic() + min(seconds, page.spare_s)
+    while not (found := page.ask("locate", selector, scrolls)) or (to_click and found[2]):
         if time.monotonic() > limit:
-            raise PageError(f"nothing that is visible matches {selector}")
+            raise PageError(f"{selector} is {found[2]}" if found else f"nothing visible matches {selector}")
         page.pause(_POLL_S)
-    return point
+    return found[0], found[1]
 
 
 def _click(page: Page, selector: str) -> None:
-    x, y = _locate(page, selector)
+    x, y = _locate(page, selector, to_click=True)
     page.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
     for kind in ("mousePressed", "mouseReleased"):
         page.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+
+def _type(page: Page, selector: str | None, text: str) -> None:
+    if selector:
+        _locate(page, selector)
+        if not page.ask("prepareField", selector, text):
+            return
+    if len(text) > _MAX_KEYS or not (text.isascii() and text.isprintable()):
+        page.call("Input.insertText", text=text)
+        return
+    for key in text or ["Delete"]:
+        _press(page, key)
 
 
 def _press(page: Page, chord: str) -> None:

@@ -3,16 +3,20 @@
 import json
 import time
 from collections import Counter
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from .console import logged, thrown
 from .devtools import CommandError, DevTools, Fields
 from .proxy import Proxy
 
 _QUIET_S = 0.05
+_STILL_S = 0.06
 _SETTLE_S = 2.0  # A page that polls or streams is never quiet.
 _MAX_KINDS = 30
 _MAX_CHARS = 500
+_SCRIPT = Path(__file__).with_name("page.js").read_text()
 
 
 class PageError(Exception):
@@ -24,29 +28,38 @@ class Page:
         self.devtools, self.deadline = devtools, deadline
         self._session, self._frame, self._proxy = session, frame, proxy
         self._requests: dict[str, str] = {}  # Those that are under way, with their addresses.
+        self._awaited: set[str] = set()
         self._is_loading = False
         self.troubles = Counter[str]()
         devtools.on_event = self._notice
 
+    @property
+    def spare_s(self) -> float:
+        """How long a wait may be that leaves time to look at the page."""
+        return (self.deadline - time.monotonic()) * 0.7
+
     def watch(self) -> None:
         """The last is waited for, or what happens early in a load would go unreported."""
-        for domain in ("Inspector", "Page", "Runtime"):
+        for domain in ("Inspector", "Log", "Page", "Runtime"):
             self.devtools.send(f"{domain}.enable", self._session)
+        self.devtools.send("Target.setDiscoverTargets", discover=True)
         self.call("Network.enable")
 
     def call(self, method: str, **params: Any) -> Fields:
         return self.devtools.call(method, self._session, self.deadline, **params)
 
-    def evaluate(self, function: str, *arguments: object) -> Any:
-        expression = f"({function})(...{json.dumps(arguments)})"
+    def ask(self, function: str, *arguments: object) -> Any:
+        expression = f"{_SCRIPT}.{function}(...{json.dumps(arguments)})"
         while True:
             try:
-                answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+                answer = self.call(
+                    "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
+                )
             except CommandError:  # The page has just been replaced.
                 self.pause(_QUIET_S)
                 continue
             if details := answer.get("exceptionDetails"):
-                raise PageError(_thrown(details).partition("\n")[0])
+                raise PageError(thrown(details).partition("\n")[0].removeprefix("Error: "))
             return answer["result"].get("value")
 
     def open(self, url: str) -> None:
@@ -57,20 +70,28 @@ class Page:
         self.settle()
 
     def settle(self) -> None:
-        """Until it has loaded and its requests have ended, but with time left to look at it."""
-        now = time.monotonic()
+        """Until it has loaded, its requests have ended and it stands still."""
         self.pause(_QUIET_S)
-        if not self.devtools.listen(now + (self.deadline - now) * 0.7, lambda: not self._is_loading):
+        if not self.devtools.listen(time.monotonic() + self.spare_s, lambda: not self._is_loading):
             self._note("The page had not finished loading.")
             self.devtools.send("Page.stopLoading", self._session)
-        limit = min(time.monotonic() + _SETTLE_S, (time.monotonic() + self.deadline) / 2)
-        while self._requests and self.devtools.listen(limit, lambda: not self._requests):
-            self.pause(_QUIET_S)
+        limit = time.monotonic() + min(_SETTLE_S, self.spare_s)
+        while self.devtools.listen(limit, lambda: not self._awaited):
+            self.ask("stillness", _STILL_S * 1000, (limit - time.monotonic()) * 1000)
+            if not self._awaited:
+                return
+
+    def forget_requests(self) -> None:
+        """One that has outlasted a step is a stream or a long poll, and no later step waits for it."""
+        self._awaited.clear()
 
     def pause(self, seconds: float) -> None:
         self.devtools.listen(min(time.monotonic() + seconds, self.deadline))
 
     def _notice(self, event: str, fields: Fields, session: str | None) -> None:
+        if event == "Target.targetCreated" and fields["targetInfo"].get("openerId") == self._frame:
+            # A dialog in it would hold up this page too.
+            self.devtools.send("Target.closeTarget", targetId=fields["targetInfo"]["targetId"])
         if session != self._session:
             return
         match event:
@@ -78,12 +99,20 @@ class Page:
                 self._is_loading = event == "Page.frameStartedLoading"
             case "Page.javascriptDialogOpening":
                 self._note(f"Accepted a dialog ({fields['type']}): {fields['message']}")
-                self.devtools.send("Page.handleJavaScriptDialog", session, accept=True)
+                self.devtools.send(
+                    "Page.handleJavaScriptDialog",
+                    session,
+                    accept=True,
+                    promptText=fields.get("defaultPrompt", ""),
+                )
+            case "Page.windowOpen":
+                self._note(f"It opens {fields['url']} in a new tab, which is not shown.")
+            case "Log.entryAdded" if _is_news(entry := fields["entry"]):
+                self._note(f"Browser {entry['level']}: {entry['text']}")
             case "Runtime.consoleAPICalled" if fields["type"] in ("error", "warning", "assert"):
-                words = (str(one.get("value", one.get("description", one["type"]))) for one in fields["args"])
-                self._note(f"Console {fields['type']}: {' '.join(words)}")
+                self._note(f"Console {fields['type']}: {logged(fields)}")
             case "Runtime.exceptionThrown":
-                self._note(f"Uncaught {_thrown(fields['exceptionDetails'])}")
+                self._note(f"Uncaught {thrown(fields['exceptionDetails'])}")
             case "Inspector.targetCrashed":
                 raise PageError("The page has crashed. It may have used up the memory.")
             case _:
@@ -93,10 +122,13 @@ class Page:
         match event:
             case "Network.requestWillBeSent" if fields["request"]["url"].startswith("http"):
                 self._requests[fields["requestId"]] = fields["request"]["url"]
+                if fields.get("type") not in ("EventSource", "Media"):
+                    self._awaited.add(fields["requestId"])
             case "Network.responseReceived" if (response := fields["response"])["status"] >= 400:
                 if not response["url"].endswith("/favicon.ico"):
                     self._note(f"Failed request: {response['url']} ({response['status']})")
             case "Network.loadingFinished" | "Network.loadingFailed":
+                self._awaited.discard(fields["requestId"])
                 url = self._requests.pop(fields["requestId"], None)
                 if url and "errorText" in fields and not fields.get("canceled"):
                     cors = fields.get("corsErrorStatus", {}).get("corsError")
@@ -117,6 +149,6 @@ class Page:
         ] += 1
 
 
-def _thrown(details: Fields) -> str:
-    thrown = details.get("exception", {})
-    return str(thrown.get("description") or thrown.get("value") or details.get("text"))
+def _is_news(entry: Fields) -> bool:
+    """A request that fails is reported by itself."""
+    return entry["level"] == "error" and "networkRequestId" not in entry

@@ -18,8 +18,6 @@ from .proxy import Proxy
 _OWN_WORK_S = 30
 _MAX_TILES = 4
 _MAX_TEXT_CHARS = 1_000_000
-_FACTS = "() => [location.href, document.title, document.documentElement?.scrollHeight ?? 0]"
-_TEXT = "most => (document.body?.innerText ?? document.documentElement?.textContent ?? '').slice(0, most)"
 
 
 class Visitor:
@@ -85,10 +83,10 @@ def _look_at(page: Page, job: Visit) -> Content:
                 f"Action {number} ({action.action}) failed, and later ones were not tried: {error}."
             )
             break
-    url, title, height = page.evaluate(_FACTS)
+    url, title, height, scrolls_inside = page.ask("facts")
     heading = f"{str(url)[:500]}{f' · {str(title)[:200]}' * bool(title)}"
     if job.wants == "text":
-        text = str(page.evaluate(_TEXT, _MAX_TEXT_CHARS)).strip() or "(no text)"
+        text = str(page.ask("text", _MAX_TEXT_CHARS)).strip() or "(no text)"
         return Content("\n".join([heading, *remarks, *_troubles(page), "", text]))
     if job.wants == "view":
         pictures = [_capture(page, job.width, job.height, None)]
@@ -96,6 +94,7 @@ def _look_at(page: Page, job: Visit) -> Content:
         tops = range(0, min(height := max(int(height), job.height), MAX_SIDE * _MAX_TILES), MAX_SIDE)
         pictures = [_capture(page, job.width, min(height - top, MAX_SIDE), top) for top in tops]
         remarks += [f"Only the top of {height} pixels is shown."] * (height > MAX_SIDE * _MAX_TILES)
+        remarks += ["More is in an element that scrolls: use the scroll action."] * bool(scrolls_inside)
     sizes = ", then ".join(f"{one.width}x{one.height}" for one in pictures)
     troubles = _troubles(page) or ["No console errors or failed requests."]
     return Content(

@@ -1,6 +1,8 @@
 """Requests, bounded in bytes and in time."""
 
+import contextlib
 import io
+import re
 import time
 
 import httpx
@@ -19,8 +21,9 @@ _RETRY_S = 0.1
 _HEADERS = {
     "user-agent": f"Mozilla/5.0 (compatible; bosun/{__version__})",
     "accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
+    "accept-encoding": "gzip",
 }
-_FAULTS = (httpx.HTTPError, httpx.InvalidURL, ValueError)
+_FAULTS = (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError)
 
 
 def handle(job: Fetch | AwaitUrl) -> Content | Redirected:
@@ -38,19 +41,31 @@ def _fetch(job: Fetch, client: httpx.Client) -> Content | Redirected:
     with time_limit(
         job.seconds, f"{job.url} was not read in the time allowed. Raise timeout_secs if needed."
     ):
-        with client.stream("GET", job.url) as response:
-            if response.next_request:
-                return Redirected(str(response.next_request.url))
+        with _get(client, job.url) as response:
+            if response.has_redirect_location:
+                return Redirected(str(httpx.URL(job.url).join(response.headers["location"])))
             body, is_cut = _body_of(response)
-        content = _content_of(body, response, job, is_cut=is_cut)
-    if response.is_error:
-        raise JobError(
-            f"{job.url} answered {response.status_code} {response.reason_phrase}.\n{content.text[:2000]}"
-        )
-    return content
+        if not response.is_error:
+            return _content_of(body, response, job, is_cut=is_cut)
+        words = ""
+        with contextlib.suppress(JobError):
+            words = _content_of(body, response, job, is_cut=is_cut).text[:2000]
+    raise JobError(f"{job.url} answered {response.status_code} {response.reason_phrase}.\n{words}")
+
+
+def _get(
+    client: httpx.Client, url: str, seconds: float | None = None
+) -> contextlib.AbstractContextManager[httpx.Response]:
+    """Browsers take any name below localhost for this machine, and not every resolver does."""
+    named = httpx.URL(url)
+    reached = named.copy_with(host="localhost") if named.host.endswith(".localhost") else named
+    return client.stream("GET", reached, headers={"host": named.netloc.decode()}, timeout=seconds)
 
 
 def _body_of(response: httpx.Response) -> tuple[bytes, bool]:
+    # One read of gzip grows a thousandfold at most. These have no such bound.
+    if re.search(r",|\bbr\b|zstd", encoding := response.headers.get("content-encoding", "").lower()):
+        raise ValueError(f"it is compressed as {encoding[:40]}, which was not asked for")
     body = bytearray()
     for data in response.iter_bytes():
         body += data
@@ -91,7 +106,7 @@ def _await(job: AwaitUrl, client: httpx.Client) -> Content:
     deadline, last = time.monotonic() + job.seconds, "no answer"
     while (left_s := deadline - time.monotonic()) > 0:
         try:
-            with client.stream("GET", job.url, timeout=left_s) as response:
+            with _get(client, job.url, left_s) as response:
                 last = f"{response.status_code} {response.reason_phrase}"
             if response.status_code not in (502, 503, 504):
                 return Content(f"{job.url} answers: {last}")

@@ -52,7 +52,7 @@ def test_typing_passes_the_gate_and_a_server_is_listed_and_ends_with_the_session
     project.configure(permissions={"allow": ["start_server(sh)"], "deny": ["Bash(git push*)"]})
     model.script(
         calls("start_server", name="sh", command="sh"),
-        types("git push", "sh"),
+        types("cd . && git  push", "sh"),
         types(escapists.command, "sh"),
     )
     ui = front_end()
@@ -65,3 +65,26 @@ def test_typing_passes_the_gate_and_a_server_is_listed_and_ends_with_the_session
     assert "· sh" in [row[1] for row in ui.seen(Table)[-1].rows]
     ui.close()
     escapists.wait_until_gone()
+
+
+def test_late_output_comes_with_the_next_answer_and_a_stopped_server_can_tidy_up(project, model):
+    script = (
+        "trap 'touch tidy; exit' INT; echo up; until [ -e go ]; do sleep .05; done; echo late; touch went"
+    )
+    project.task(
+        calls("start_server", name="sh", command=f"{script}; cat"),
+        calls("run_command", command="touch go; until [ -e went ]; do sleep .05; done"),
+        types("hello", "sh"),
+        calls("stop_server", name="sh"),
+        calls("start_server", name="sh", command="sleep 9 &"),
+    )
+    assert "late\nhello" in model.results[2] and (project / "tidy").exists()
+    assert "Leave out the final &" in model.results[4]
+
+
+def test_waiting_for_a_server_that_has_died_gives_its_last_words(project, model, nowhere):
+    project.task(
+        calls("start_server", name="web", command="echo no such module; exit 1"),
+        calls("wait_for_url", url=nowhere, timeout_secs=0.2),
+    )
+    assert model.results[1].endswith("web has ended (exit code 1):\nno such module")

@@ -125,3 +125,52 @@ def test_what_is_missing_is_named(project, model):
     no_browser, not_local, no_selector = model.results
     assert "/no/such/browser" in no_browser and "BOSUN_CHROME" in no_browser
     assert "network.allow" in not_local and "needs a selector" in no_selector
+
+
+APP = """<meta http-equiv="content-security-policy" content="img-src 'none'">
+<script>new Image().src = "x.png"</script>
+<body style="margin:0"><script>let = = 1</script><script>
+console.error("%s of %d", "one", 2, {code: 7});
+const say = words => out.append(`[${words}]`);
+setTimeout(() => document.body.insertAdjacentHTML("beforeend", `<h1>Save</h1>
+  <button onclick="say('saved')" style="text-transform:uppercase">Save</button>
+  <label>Filter <input onkeyup="say(value)"></label><input type=date onchange="say(value)">
+  <div id=note contenteditable>old</div><button onclick="window.open().alert(1)">Pop</button>
+  <p id=out></p>`), 300)</script>"""
+
+
+def test_an_app_is_waited_for_and_used_as_a_person_would(project, model, site):
+    url = site.serve("/", APP)
+    actions = [
+        act("click", selector="text=Save"),
+        act("type", selector="text=Filter", text="ab"),
+        act("type", selector="[type=date]", text="2030-01-31"),
+        act("type", selector="#note", text="new"),
+        act("click", selector="text=Pop"),
+        act("wait", seconds=0.1),
+        act("type", selector="h1", text="x"),
+    ]
+    project.task(calls("headless_browser", url=url), calls("headless_browser", url=url, actions=actions))
+    untouched, used = model.results
+    for words in ("Filter", "Content Security Policy", "one of 2 {code: 7}", f"({url}:3)"):
+        assert words in untouched
+    assert "[saved][a][ab][2030-01-31]" in used and "\nnew\n" in used and "in a new tab" in used
+    assert "Action 7 (type) failed" in used and "not a field" in used
+
+
+def test_a_click_that_cannot_land_fails_and_an_inner_element_scrolls(project, model, site):
+    page = """<body style="margin:0"><main style="height:100vh;overflow:auto"
+    onscroll="console.warn('at', scrollTop)">
+    <button>Buy</button><p style="height:3000px"></main><i id=veil style="position:fixed;inset:0"></i>"""
+    actions = [act("scroll", pixels=500), act("click", selector="button")]
+    url = site.serve("/", page)
+    project.task(calls("screenshot_url", url=url, actions=actions, full_page=True, timeout_secs=4))
+    [result] = model.results
+    assert "at 500" in result and "covered by <i#veil>" in result and "element that scrolls" in result
+
+
+def test_allowing_the_tool_names_no_host(project, model):
+    project.configure(permissions={"allow": ["screenshot_url"]})
+    project.env["BOSUN_CHROME"] = "/no/such/browser"
+    project.task(calls("screenshot_url", url="https://elsewhere.invalid/"), mode="ask")
+    assert "network.allow" in model.results[0]

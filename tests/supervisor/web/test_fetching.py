@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.supervisor.gate.hosts import host_of, plain_url
+from bosun.workers.web.markdown import as_markdown
 from support.model import Turn, calls
 from support.pdfs import pdf_of
 from support.site import Page, redirect
@@ -25,6 +26,7 @@ def fetches(*urls, **arguments):
         ("http://a.example\\@b.example/", "http://a.example/@b.example/"),
         ("localhost:3000/x", "http://localhost:3000/x"),
         ("docs.example", "https://docs.example"),
+        ("a.example/?to=http://b.example", "https://a.example/?to=http://b.example"),
         ("http://[::1]/", "http://[::1]/"),
         ("file:///etc/passwd", None),
         ("http://a%2fb.example/", None),
@@ -97,3 +99,29 @@ def test_open_browser_hands_the_address_over_as_text(project, model):
     project.env["BROWSER"] = "opener"
     project.task(calls("open_browser", url=url))
     assert (project.base / "opened").read_text() == url
+
+
+def test_markdown_keeps_the_meaning_of_a_page():
+    html = b"""<base href=/docs/><meta http-equiv=Refresh content="0; URL=next"><pre>a\n\n\nb</pre>
+    <p>2<sup>10</sup> <a href=x>x</a><p style="display: none">unseen<ul><li>one<li>two</ul>"""
+    assert as_markdown(html, None, "http://a.example/").split("\n\n") == [
+        "```\na",
+        "\nb\n```",
+        "2<sup>10</sup> [x](http://a.example/docs/x)",
+        "- one\n- two",
+        "[This page leads on to http://a.example/docs/next]",
+    ]
+
+
+def test_odd_answers_are_named(project, model, site):
+    twice = Page(gzip.compress(gzip.compress(b"x")), headers={"content-encoding": "gzip, gzip"})
+    urls = [
+        site.serve("/twice", twice),
+        site.serve("/gone", Page(b"\0", "image/x-icon", status=404)),
+        site.serve("/hex", Page("x", "text/plain; charset=hex")),
+        site.serve("/app", "Here.").replace("127.0.0.1", "app.localhost"),
+    ]
+    project.task(fetches(*urls))
+    stacked, gone, hexed, local = model.results
+    assert "compressed as gzip, gzip" in stacked and "answered 404" in gone
+    assert "not a text encoding" in hexed and "Internal" not in hexed and local == "Here."
