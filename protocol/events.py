@@ -10,7 +10,7 @@ from .wire import Message
 
 Outcome = Literal[
     "success", "failed", "approval_blocked", "step_limit", "budget_stop", "check_work_failed",
-    "verification_failed", "review_blocking", "interrupted",
+    "verification_failed", "review_blocking", "interrupted", "hook_blocked",
 ]  # fmt: skip
 Severity = Literal["blocking", "warning", "note"]
 

@@ -5,7 +5,7 @@ from typing import Literal
 from .conversation import Assistant, Note
 from .wire import Message
 
-Stop = Literal["done", "step_limit", "budget", "repeating", "no_answer", "refused"]
+Stop = Literal["done", "step_limit", "budget", "repeating", "no_answer", "refused", "halted"]
 
 
 class RunTurn(Message, frozen=True):

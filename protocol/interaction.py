@@ -98,7 +98,7 @@ class CommandStarted(Message, frozen=True):
 
 
 class CommandEnded(Message, frozen=True):
-    outcome: Literal["success", "failed", "misused", "interrupted"]
+    outcome: Literal["success", "failed", "misused", "interrupted", "approval_blocked"]
     starts_turn: bool = False
     reopens: bool = False  # Another session is about to start.
     requests: int = 0  # Its own, apart from any turn's.

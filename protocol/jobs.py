@@ -7,6 +7,7 @@ A worker handles one job at a time, and ends with everything it started when its
 from .checkpoints import CheckpointsJob, CheckpointsReport
 from .hosting import HostAnswered, HostAsked, RunTurn, TurnStopped
 from .interaction import Completion
+from .mcp import McpJob, McpReport
 from .pictures import Encoded
 from .web import WebJob, WebReport
 from .wire import Message
@@ -30,6 +31,7 @@ class RunProgram(Message, frozen=True):
     env: dict[bytes, bytes]
     splits_output: bool = False  # Otherwise stderr goes where stdout does, which keeps their order.
     has_terminal: bool = False
+    stdin: bytes = b""
 
 
 class Input(Message, frozen=True):
@@ -196,7 +198,7 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
-Job = RunProgram | Input | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered
+Job = RunProgram | Input | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob
 Report = (
     Failed
     | Output
@@ -209,4 +211,5 @@ Report = (
     | HostAsked
     | TurnStopped
     | WebReport
+    | McpReport
 )

@@ -16,7 +16,7 @@ _STORES = (
     ".config/containers/auth.json", ".local/share/keyrings", "Library/Keychains",
     ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token",
     ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d/credentials.tfrc.json",
-    ".cache/huggingface/token", ".claude/.credentials.json", ".codex/auth.json",
+    ".cache/huggingface/token", ".claude/.credentials.json", ".claude.json", ".codex/auth.json",
     ".local/share/opencode/auth.json", ".mozilla", ".config/google-chrome", ".config/chromium",
     ".bash_history", ".zsh_history",
 )  # fmt: skip
@@ -52,10 +52,17 @@ class Credentials:
         )
         self._found: list[str] = []
         self.ordinary: list[Path] = []  # Folders in bosun's home that the model may read.
+        self.shown: list[Path] = []  # Those of them that every sandbox shows.
 
     def look(self) -> None:
         """Find the stores that exist now, and where their links lead."""
         self._found = [os.path.realpath(place) for place in self._places if os.access(place, os.F_OK)]
+
+    def open_to_reading(self, folders: Iterable[Path]) -> None:
+        """The user's skills and commands, which may be in bosun's home or in /tmp."""
+        real = {Path(os.path.realpath(folder)) for folder in folders}
+        self.shown = sorted(folder for folder in real if not self._bosun_home.is_relative_to(folder))
+        self.ordinary += self.shown
 
     @property
     def stores(self) -> list[str]:

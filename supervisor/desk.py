@@ -8,7 +8,6 @@ import trio
 from ..protocol.events import Notice
 from ..protocol.interaction import (
     CommandEnded,
-    Commands,
     CommandStarted,
     Held,
     Info,
@@ -57,6 +56,7 @@ class Desk:
                 self._command.cancel()
             if self._open:
                 self._open[1].interrupt()
+                self._open[0].extensions.interrupt()
         is_held_up = self._command or any(map(self._command_in, self._waiting))
         if self._open and is_held_up and isinstance(request, Withdraw | Interrupt):
             self._taken_back += self._waiting_prompts()
@@ -75,10 +75,10 @@ class Desk:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run, session)
             if self._is_typed:
-                from .commands.table import COMMANDS
+                from .commands.custom import publish_commands
 
                 await publish_status(session)
-                await session.emit(Commands(tuple(command.info for command in COMMANDS.values())))
+                await publish_commands(session)
                 await session.emit(Recalled(recall.load()))
                 for task in (self.completer.run, self.previewer.run, watch_jobs, study_model, _get_ready):
                     nursery.start_soon(task, session)
@@ -168,7 +168,9 @@ class Desk:
         return [one for one in self._waiting if isinstance(one, Prompt)]
 
     def _command_in(self, request: _InOrder) -> str | None:
-        return as_command(valid_text(request.text), self._is_typed) if isinstance(request, Prompt) else None
+        if not isinstance(request, Prompt):
+            return None
+        return as_command(valid_text(request.text), self._is_typed, self._open and self._open[0].extensions)
 
 
 async def _submit(task: Task, session: Session, turns: Turns) -> None:

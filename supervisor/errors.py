@@ -1,6 +1,11 @@
 """Errors whose message is meant to be read. Each names the thing, the fault and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import trio
 
 
 class UserError(Exception):
@@ -49,3 +54,15 @@ def describe(error: BaseException) -> str:
     while frame:
         where, frame = f" at {frame.tb_frame.f_globals['__name__']}:{frame.tb_lineno}", frame.tb_next
     return f"Internal error{where}: {cause!r}. This is a bug in bosun; please report it."
+
+
+@asynccontextmanager
+async def plain_nursery() -> "AsyncIterator[trio.Nursery]":
+    """For callers that catch an error, or a cancellation, by its type."""
+    import trio  # Subcommands that only report an error do without it.
+
+    try:
+        async with trio.open_nursery() as nursery:
+            yield nursery
+    except BaseExceptionGroup as group:
+        raise first_cause(group) from None

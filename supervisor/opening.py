@@ -16,10 +16,9 @@ from .agent.inbox import Inbox
 from .context.window import Window
 from .cost.ledger import Ledger
 from .errors import UserError
+from .extensions.loading import extend
 from .gate.setup import make_gate, make_workspace
 from .git import Git
-from .helpers.crew import Crew
-from .helpers.roles import load_roles
 from .link import Link
 from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
@@ -110,7 +109,6 @@ async def open_session(
             asker=link.asker,
             emit=link.emit,
             nursery=nursery,
-            crew=Crew(load_roles(configuration, warnings)),
         )
         stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
         cwd, branch = valid_text(str(root)), worktree.branch if worktree else None
@@ -119,6 +117,7 @@ async def open_session(
         )
         for past in replay(journal.since_clearing() if request.attendance == "present" else ()):
             await link.emit(past)
+        await extend(session, inherited, warnings)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))
         if worktree and worktree.is_new:

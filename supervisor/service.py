@@ -10,6 +10,7 @@ from ..protocol.requests import Answer, Complete, Interrupt, Open, Preview, Requ
 from ..protocol.text import valid_text
 from .desk import Desk
 from .errors import UsageError, describe, first_cause
+from .extensions.hooks.firing import end_session, fire
 from .link import Link
 from .opening import open_session
 from .processes.table import ProcessTable
@@ -32,10 +33,19 @@ async def serve(
             keys = KeyStore(home_folder(env), env, link.redactor)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
+                context = None
                 while True:
                     async with open_session(opening, env, processes, link, keys) as session:
                         is_open = True
-                        reopen = await desk.serve(session)
+                        try:
+                            context = (
+                                await _opening_context(session, opening, link) if context is None else context
+                            )
+                            session.extensions.opening_context = context
+                            reopen = await desk.serve(session)
+                        except BaseException:
+                            await end_session(session)
+                            raise
                         opening = _next_opening(opening, session, reopen.session_id)
                     is_open = False
         except Exception as error:  # The process boundary: no traceback reaches a person.
@@ -45,6 +55,15 @@ async def serve(
                 await link.emit(
                     Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
                 )
+
+
+async def _opening_context(session: Session, opening: Open, link: Link) -> str:
+    source = "resume" if opening.resume_latest or opening.resume_id or opening.picks_session else "startup"
+    with link.stoppable():
+        return (
+            await fire(session, "SessionStart", source, source=source, model=session.model.endpoint.model)
+        ).context
+    return ""
 
 
 def _next_opening(opening: Open, session: Session, session_id: str | None) -> Open:

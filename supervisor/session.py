@@ -13,6 +13,7 @@ from .agent.modes import Errand, under_mode
 from .asking import Asker
 from .context.window import Window
 from .cost.ledger import Ledger
+from .extensions.state import Extensions, Traced
 from .gate.keeper import Gate
 from .helpers.crew import Crew, Helper
 from .link import Emit
@@ -33,7 +34,7 @@ from .workspace import Workspace
 
 class Session(msgspec.Struct):
     home: Path
-    configuration: Configuration  # As it was at the start.
+    configuration: Configuration  # As the files were when last read.
     settings: Settings  # As they are now, with the model in use.
     workspace: Workspace
     env: dict[str, str]  # For commands: without keys.
@@ -61,6 +62,18 @@ class Session(msgspec.Struct):
     attempts: int = 0  # If set, the next turn is so many competing ones.
     crew: Crew = msgspec.field(default_factory=Crew)
     helper: Helper | None = None  # Set if this is a helper's conversation.
+    extensions: Extensions = msgspec.field(default_factory=Extensions)
+
+    @property
+    def project_folder(self) -> Path:
+        """The one with the project's settings, or its copy in the worktree that this works in."""
+        start = self.configuration.folder
+        depth = len(start.relative_to(self.configuration.project.folder).parts)
+        return (self.workspace.root, *self.workspace.root.parents)[depth]
+
+    def trace(self, traced: Traced) -> None:
+        agent = self.helper.name if self.helper else ""
+        self.extensions.trace.append(msgspec.structs.replace(traced, agent=agent))
 
     @property
     def main(self) -> "Session":

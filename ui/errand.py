@@ -1,6 +1,7 @@
 """Running a subcommand that needs the supervisor's parts, but no session and no screen."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import trio
@@ -10,6 +11,8 @@ from ..protocol.requests import Answer, Open
 from ..protocol.system.keys import take_environment
 from ..protocol.text import valid_text
 from ..supervisor.errors import first_cause
+from ..supervisor.extensions.mcp.servers import Servers
+from ..supervisor.extensions.mcp.sharing import servers_alone
 from ..supervisor.link import Link
 from ..supervisor.processes.environment import command_environment
 from ..supervisor.processes.table import ProcessTable
@@ -29,13 +32,13 @@ class Errand:
 
     def __init__(self, opening: Open, inherited: Mapping[str, str], as_json: bool) -> None:
         self.opening, self.as_json = opening, as_json
-        self._inherited, self._keyboard = inherited, Keyboard()
+        self.inherited, self._keyboard = inherited, Keyboard()
         self.stdout, stderr = Outlet(1), Outlet(2)
         self.progress = Progress(self.stdout, stderr)
         link = Link.to(self.progress.show)
         self.dialog = Dialog(link.emit, self._ask)
         self.keys = KeyStore(home_folder(inherited), inherited, link.redactor)
-        self.processes = ProcessTable()
+        self.processes, self.redactor = ProcessTable(), link.redactor
 
     def take_address_for_what_it_is(self) -> None:
         """A new address without --provider is a new server, and must not inherit the saved provider's key."""
@@ -44,14 +47,20 @@ class Errand:
             given["provider"] = provider_at(given["base_url"])
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
-        configuration = await load_configuration(self.opening, self._inherited, None, [])
+        configuration = await load_configuration(self.opening, self.inherited, None, [])
         for warning in configuration.warnings * warns:
             await self.dialog.emit(Notice(valid_text(warning)))
         return configuration
 
     def environment(self, configuration: Configuration) -> dict[str, str]:
         passed = configuration.settings.shell_env_passthrough
-        return command_environment(self._inherited, configuration.folder, passed)
+        return command_environment(self.inherited, configuration.folder, passed)
+
+    def servers(
+        self, configuration: Configuration, warnings: list[str]
+    ) -> AbstractAsyncContextManager[Servers]:
+        env = self.environment(configuration)
+        return servers_alone(configuration, env, self.inherited, self.processes, self.redactor, warnings)
 
     async def _ask(self, question: Question) -> Answer:
         await self.progress.show(question)

@@ -96,7 +96,7 @@ class _Conversation:
         """Over a draft, the person may not have seen the question, and be typing on."""
         confirmed, self._doubted = None if line else self._doubted, None
         if not (answer := confirmed or typed_answer(question, line)):
-            if self._is_over_draft:
+            if self._is_over_draft or (not self._is_open and " " in line.strip()):  # A task, typed early.
                 self._keyboard.add_to_draft(line)
             await self._screen.print(near_misses(question, line), question_prompt(question))
         elif self._is_over_draft and not confirmed:

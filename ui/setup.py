@@ -13,6 +13,7 @@ from ..supervisor.providers.endpoints import configured_provider
 from ..supervisor.providers.presets import PRESETS
 from ..supervisor.setup.discovery import look_around
 from ..supervisor.setup.doctor import Check, examine
+from ..supervisor.setup.extension_checks import examine_files, examine_servers
 from ..supervisor.setup.first_time import set_up
 from ..supervisor.setup.key_question import MAX_KEY_CHARS
 from ..supervisor.setup.login import log_in, log_in_with
@@ -74,9 +75,10 @@ async def doctor(errand: Errand) -> int:
     except UserError as error:
         checks = [Check("settings", "fail", str(error))]
     else:
-        checks = await examine(
-            configuration, errand.keys, errand.environment(configuration), errand.processes
-        )
+        env = errand.environment(configuration)
+        checks = await examine(configuration, errand.keys, env, errand.processes)
+        async with errand.servers(configuration, []) as servers:
+            checks += [*examine_files(configuration), *await examine_servers(servers)]
     report = Progress(errand.stdout, errand.stdout)
     for check in checks:
         message = valid_text(check.message)

@@ -11,6 +11,9 @@ from ...protocol.interaction import Queued
 from ...protocol.pictures import Encoded
 from ..composer.mentions import attachments
 from ..context.fitting import check_message, know_window
+from ..extensions.hooks.firing import fire, screen_prompts
+from ..extensions.hooks.stopping import objection_to_stopping
+from ..extensions.loading import get_ready
 from ..session import Session
 from ..status import show_pictures
 from .asking import ask_model
@@ -31,6 +34,8 @@ class SessionHost:
         self._repeats, self._finishing = Repeats(), Finishing(session, tally)
 
     async def limit_reached(self) -> Stop | None:
+        if self._tally.halt:
+            return "halted"
         if reason := self._session.ledger.spent_budget():
             await self._session.emit(Notice(reason))
             return "budget"
@@ -41,6 +46,9 @@ class SessionHost:
     async def admit(self, nudge: Note | None) -> None:
         session = self._session
         session.secrets.teach(session.redactor)
+        await get_ready(session)
+        if not await self.has_something_to_say():
+            return
         waiting = session.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
         shown: list[Encoded] = []
@@ -63,9 +71,26 @@ class SessionHost:
             if prompts:
                 await session.emit(Queued(session.inbox.prompts))
 
+    async def has_something_to_say(self) -> bool:
+        """Not if hooks have blocked every message that the next request was for."""
+        session, tally = self._session, self._tally
+        if refusal := await screen_prompts(session):
+            is_amid_work = tally.requests and isinstance(session.journal.history.messages[-1], ToolResult)
+            if is_amid_work or session.inbox.has_prompt:
+                await session.emit(Notice(refusal))
+                return await self.has_something_to_say()
+            tally.halt = refusal
+        return not tally.halt
+
     async def ask_model(self) -> Assistant | None:
-        if reply := await ask_model(self._session):
-            self._tally.count_reply(reply)
+        session, tally = self._session, self._tally
+        if session.mode == "build" and not tally.halt:
+            tally.halt = (await fire(session, "PrePrompt", step=tally.requests + 1)).halt
+        if tally.halt or not (reply := await ask_model(session)):
+            return None
+        tally.count_reply(reply)
+        calls = [call.name for call in reply.calls]
+        tally.halt = (await fire(session, "PostResponse", response=reply.text, tool_calls=calls)).halt
         return reply
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
@@ -78,8 +103,11 @@ class SessionHost:
         return ends_turn
 
     async def has_more_work(self) -> bool:
-        inbox = self._session.inbox
-        if not inbox.has_prompt and (objection := await self._finishing.objection()):
-            inbox.add_note(objection)
+        session, inbox = self._session, self._session.inbox
+        if inbox.has_prompt or self._tally.halt:
             return True
-        return inbox.has_prompt
+        if objection := await self._finishing.objection() or await objection_to_stopping(
+            session, self._tally
+        ):
+            inbox.add_note(objection)
+        return bool(objection) or inbox.has_prompt

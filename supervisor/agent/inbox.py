@@ -26,9 +26,10 @@ class Inbox:
             self._material = note
         self._arrival.unpark_all()
 
-    def add_note(self, text: str, *, lasts: bool = False) -> None:
+    def add_note(self, text: str, *, lasts: bool = False, topic: str | None = None) -> None:
         """A note travels with the next request, and starts no turn of its own."""
-        self._parts.append(Note(text, lasts=lasts))
+        if (note := Note(text, topic, lasts)) not in self._parts or not topic:
+            self._parts.append(note)
 
     async def wait_for_prompt(self) -> None:
         while not self.has_prompt:
@@ -40,6 +41,15 @@ class Inbox:
 
     def put_back(self, parts: list[Text | Note]) -> None:
         self._parts[:0] = parts
+
+    def discard(self, prompt: str) -> bool:
+        """With its material. False if it has been withdrawn already."""
+        if Text(prompt) not in self._parts:
+            return False
+        index = self._parts.index(Text(prompt))
+        has_material = any(part is self._material for part in self._parts[index + 1 : index + 2])
+        del self._parts[index : index + 1 + has_material]
+        return True
 
     def withdraw_prompts(self) -> tuple[str, ...]:
         prompts = self.prompts

@@ -8,7 +8,7 @@ from ...protocol.interaction import Mode
 from ..settings.schema import Permission, Settings
 
 # A mode for one turn, which a command sets or a helper is started in.
-Errand = Literal["review", "init", "research"]
+Errand = Literal["review", "init", "research", "config"]
 
 
 class Bearing(msgspec.Struct, frozen=True):
@@ -45,6 +45,11 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
         "it reads, and reports",
         "Mode: research. You can read and search, but edits, and commands that do more than read (tests "
         "too), are refused.",
+        "readonly",
+    ),
+    "config": Bearing(
+        "it proposes changes to your settings",
+        "Mode: config. You can read, but only configure and save_memory change anything.",
         "readonly",
     ),
     "init": Bearing(

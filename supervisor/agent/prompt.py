@@ -9,11 +9,12 @@ import msgspec
 
 from ...protocol.conversation import Note
 from ...protocol.text import valid_text
+from ..extensions import telling
 from ..memory import Memory
 from ..session import Session
 from ..sessions.entries import ModelChosen, Prefix
 from ..settings.schema import Permission, Settings
-from ..tools import catalog
+from ..tools import catalog, offering
 from .modes import BEARINGS
 from .survey import survey
 
@@ -37,12 +38,8 @@ async def current_prefix(session: Session) -> Prefix:
     record_model(session)
     if stored is None:
         journal.append(await prefix_to_be(session))
-    elif missing := [
-        t for t in catalog.for_the_situation(session) if t.name not in {s.name for s in stored.tools}
-    ]:
-        journal.append(
-            msgspec.structs.replace(stored, reason="tools", origin=origin, tools=(*stored.tools, *missing))
-        )
+    elif (tools := offering.offer_after(stored.tools, session)) != stored.tools:
+        journal.append(msgspec.structs.replace(stored, reason="tools", origin=origin, tools=tools))
     elif stored.origin != origin:
         journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
     assert journal.history.prefix
@@ -59,7 +56,7 @@ def record_model(session: Session) -> ModelChosen:
 async def prefix_to_be(session: Session) -> Prefix:
     now = _circumstances(session)
     system = await _system_prompt(session, now.values())
-    return Prefix("start", session.model.endpoint.origin, system, catalog.first_offer(session), now)
+    return Prefix("start", session.model.endpoint.origin, system, offering.first_offer(session), now)
 
 
 def news_for_the_model(session: Session) -> list[Note]:
@@ -73,6 +70,8 @@ def changed_circumstances(session: Session) -> list[Note]:
         now["mode"] = BEARINGS[session.mode].note
     if history.prefix and "memory" in history.told:
         now.setdefault("memory", "Your saved notes have been deleted.")
+    if history.prefix:
+        now = telling.withdrawals(session) | now
     return [Note(text, topic) for topic, text in now.items() if history.told.get(topic) != text]
 
 
@@ -89,6 +88,7 @@ def _circumstances(session: Session) -> dict[str, str]:
         **({"workflows": results} if not session.helper and (results := session.crew.results) else {}),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
         **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
+        **telling.circumstances(session, may_load_skills=catalog.may_call(session, "load_skill")),
     }
 
 

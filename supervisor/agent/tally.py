@@ -29,6 +29,8 @@ class Tally(msgspec.Struct):
     verdicts: list[Verify] = msgspec.field(default_factory=list)  # Of the checks, when they last ran.
     is_blocked: bool = False  # By the verifier.
     has_no_winner: bool = False  # Of its attempts.
+    halt: str = ""  # Why a hook has ended it.
+    rounds_sent_back: int = 0  # By hooks.
 
     def count_prompt(self, text: str, at: float) -> None:
         if not self.turn:
@@ -48,6 +50,8 @@ class Tally(msgspec.Struct):
             return "interrupted"
         if self.is_breakdown(ending):
             return "failed"
+        if self.halt:
+            return "hook_blocked"
         if any(finding.severity == "blocking" for finding in self.findings):
             return "review_blocking"
         if self.denials:
@@ -67,6 +71,8 @@ class Tally(msgspec.Struct):
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:
+            case "halted" | "done" if self.halt:
+                return self.halt
             case "no_answer":
                 return "The model gave no complete answer in three tries. Try again, or use another model."
             case "repeating":

@@ -1,6 +1,7 @@
 """A session's turns, one after another. Each runs in a scope that an interrupt cancels."""
 
 import contextlib
+import math
 
 import msgspec
 import trio
@@ -10,6 +11,8 @@ from ...protocol.interaction import Queued, Returned
 from ...protocol.text import valid_text
 from ..cost.ledger import usage_of
 from ..errors import UserError, describe
+from ..extensions.hooks.firing import notify
+from ..extensions.hooks.stopping import announce_ending
 from ..session import Session
 from ..sessions.entries import ModelChosen
 from ..status import publish_status
@@ -27,9 +30,14 @@ class Turns:
         self._scope: trio.CancelScope | None = None
 
     async def run(self, session: Session) -> None:
+        await self._inbox.wait_for_prompt()
         while True:
-            await self._inbox.wait_for_prompt()
             await self._take_turn(session)
+            with trio.move_on_after(session.settings.idle_notify_secs or math.inf) as patience:
+                await self._inbox.wait_for_prompt()
+            if patience.cancelled_caught and session.attendance == "present":
+                await notify(session, "idle_prompt", "bosun is waiting for your input.")
+            await self._inbox.wait_for_prompt()
 
     @property
     def is_running(self) -> bool:
@@ -46,6 +54,7 @@ class Turns:
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         session.checkpoints.wants_filling = True
+        session.extensions.begin_turn()
         try:
             await session.emit(TurnStarted())
             with self._scope:
@@ -57,6 +66,10 @@ class Turns:
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope, session.errand, session.attempts = None, None, 0
+        with session.extensions.until_interrupted(), contextlib.suppress(UserError):
+            await announce_ending(session, tally, ending, complaint)
+            if ending != "interrupted":
+                await notify(session, "done", tally.answer or complaint or "The turn has ended.")
         with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
             await session.checkpoints.settle()
         await publish_status(session)
@@ -80,6 +93,7 @@ class Turns:
                 if complaint:
                     session.journal.append(Error(complaint))
                 session.journal.append(msgspec.structs.replace(end, answer=""))
+        session.extensions.end_turn()
         await session.emit(end)
         await trio.to_thread.run_sync(session.journal.sync)
 

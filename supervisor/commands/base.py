@@ -1,5 +1,6 @@
 """What a slash command is. Its function's docstring is its line in /help."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -42,10 +43,12 @@ class Command(msgspec.Struct, frozen=True):
     needs_rest: bool = False  # It is refused while a turn is running.
     closes_session: bool = False
     changes_files: bool = False  # It is refused while a workflow is running, too.
+    summary: str = ""  # For one that has no docstring.
 
     @property
     def info(self) -> CommandInfo:
-        return CommandInfo(self.name, self.usage, (self.run.__doc__ or "").removesuffix("."), self.words)
+        summary = self.summary or (self.run.__doc__ or "") * inspect.isfunction(self.run)
+        return CommandInfo(self.name, self.usage, summary.removesuffix("."), self.words)
 
 
 async def pick(

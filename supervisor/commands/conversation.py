@@ -1,6 +1,7 @@
 from ...protocol.conversation import Assistant
 from ...protocol.interaction import Cleared, Copy, Info
 from ..errors import UsageError
+from ..extensions.hooks.firing import require_accepted
 from ..session import Session
 from .base import Reopen
 
@@ -19,6 +20,7 @@ async def ask(session: Session, question: str) -> None:
 
     if not question:
         raise UsageError("Give the question, as in: /ask why did that test fail?")
+    await require_accepted(session, question)
     await answer_aside(session, question)
 
 

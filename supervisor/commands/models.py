@@ -67,8 +67,11 @@ async def local(session: Session, _: str) -> None:
 async def doctor(session: Session, _: str) -> None:
     """Check the settings, the model, the sandbox and the programs."""
     from ..setup.doctor import examine
+    from ..setup.extension_checks import examine_files, examine_servers
 
     configuration = replace(session.configuration, settings=session.settings)
     checks = await examine(configuration, session.keys, session.env, session.processes)
+    checks += examine_files(configuration)
+    checks += await examine_servers(session.extensions.servers) if session.extensions.servers else []
     rows = ((f"{check.mark} {check.name}", valid_text(" ".join(check.message.split()))) for check in checks)
     await session.emit(Table("Checks", tuple(rows)))

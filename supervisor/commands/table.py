@@ -1,5 +1,6 @@
 """Every slash command. A new one is a function and a row here."""
 
+import functools
 from typing import get_args
 
 from ...protocol.interaction import Table, Theme
@@ -7,9 +8,11 @@ from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
+from ..tools.aliases import MCP
 from . import (
     conversation,
     display,
+    extensions,
     git,
     helpers,
     memory,
@@ -24,6 +27,7 @@ from . import (
     workflows,
 )
 from .base import Command
+from .custom import custom_commands, refuse_if_untrusted, use_prompt
 
 _KEYS = (
     ("Enter", "send; while the agent works, the message joins its next request"),
@@ -51,8 +55,12 @@ _ANSWERS = (
 
 async def help_(session: Session, _: str) -> None:
     """List the commands and keys."""
-    infos = (command.info for command in COMMANDS.values())
-    await session.emit(Table("Commands", tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
+    for title, commands in (
+        ("Commands", COMMANDS),
+        ("Skills, and commands of your own", custom_commands(session)),
+    ):
+        infos = (command.info for command in commands.values())
+        await session.emit(Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
     await session.emit(Table("Keys", _KEYS))
     await session.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
 
@@ -105,6 +113,12 @@ _TABLE = (
     Command("btw", conversation.btw, "<note>"),
     Command("ask", conversation.ask, "<question>", needs_rest=True),
     Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
+    Command("skills", extensions.skills),
+    Command("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
+    Command("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", extensions.MCP_ACTIONS),
+    Command("config", extensions.config, "<what to change>", needs_rest=True),
+    Command("reload", extensions.reload, needs_rest=True),
+    Command("trace", extensions.trace),
     Command("copy", conversation.copy),
     Command("clear", conversation.clear, needs_rest=True),
     Command("new", conversation.new, needs_rest=True, closes_session=True),
@@ -120,8 +134,17 @@ COMMANDS = {command.name: command for command in _TABLE}
 _OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}
 
 
-def find_command(name: str) -> Command:
-    if command := COMMANDS.get(_OTHER_NAMES.get(name, name)):
+def is_built_in(name: str) -> bool:
+    return name in COMMANDS or name in _OTHER_NAMES
+
+
+def find_command(name: str, session: Session | None = None) -> Command:
+    commands = COMMANDS | (custom_commands(session) if session else {})
+    if command := commands.get(_OTHER_NAMES.get(name, name)):
         return command
-    hint = did_you_mean(f"/{name}", (f"/{known}" for known in COMMANDS))
+    if name.startswith(MCP):  # Its server may not have connected yet.
+        return Command(name, functools.partial(use_prompt, name), "[arguments]")
+    if session:
+        refuse_if_untrusted(name, session)
+    hint = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
     raise UsageError(f"There is no command /{name}.{hint or ' /help lists them.'}")

@@ -6,7 +6,8 @@ from ..context.fitting import know_window
 from ..context.seeing import know_vision
 from ..cost.ledger import tokens_in, usage_of
 from ..cost.prices import Price
-from ..errors import UsageError
+from ..errors import UsageError, UserError
+from ..extensions.hooks.firing import fire
 from ..session import Session
 from ..sessions.entries import ModelChosen
 from ..sessions.history import Charge
@@ -56,6 +57,10 @@ async def compact(session: Session, focus: str) -> None:
         raise UsageError("There is nothing to compact yet.")
     if reason := session.ledger.spent_budget():
         raise UsageError(reason)
+    if (
+        ruling := await fire(session, "PreCompact", "manual", trigger="manual", custom_instructions=focus)
+    ).denies:
+        raise UserError(ruling.sentence("Compacting was blocked"))
     await current_prefix(session)
     await know_window(session)
     before = tokens_of(session)

@@ -5,6 +5,7 @@ from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline, valid_text
 from ..errors import UsageError
+from ..extensions.hooks.firing import require_accepted
 from ..helpers.crew import Workflow
 from ..session import Session
 from .base import choose
@@ -83,7 +84,7 @@ async def _start(session: Session, argument: str, usage: str, repeats: bool) -> 
         raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
     if not repeats <= seconds <= _MAX_SECONDS:
         raise UsageError("The time must be between 1s and 7d.")
-    if as_command(task[0], is_typed=True):
+    if as_command(task[0], True, session.extensions):
         raise UsageError("A workflow takes a task in words, not a command.")
     if session.attendance != "present":
         raise UsageError(
@@ -91,6 +92,7 @@ async def _start(session: Session, argument: str, usage: str, repeats: bool) -> 
         )
     if len(session.crew.pending_workflows) >= _MAX_PENDING:
         raise UsageError(f"There are {_MAX_PENDING} workflows already. /workflows cancels one.")
+    await require_accepted(session, task[0])
     workflow = start_workflow(session, task[0], seconds, repeats=repeats)
     when = f"now, and {word} after each run" if repeats else f"in {word}"
     caveat = " Nobody is asked for approval, so what needs it is refused." * (

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, ToolResult, Utterance
 from ...protocol.events import Activity, Notice
+from ..extensions.hooks.firing import fire
 from ..providers.failures import ModelError
 from ..providers.pictures import newest_pictures
 from ..session import Session
@@ -42,6 +43,7 @@ async def compact(session: Session, kept: int = 0, focus: str = "") -> None:
 
 async def _summarise_somehow(session: Session, kept: int) -> None:
     try:
+        await fire(session, "PreCompact", "auto", trigger="auto", custom_instructions="")  # It cannot wait.
         await compact(session, kept)
     except ModelError:
         await session.emit(

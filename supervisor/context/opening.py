@@ -50,7 +50,7 @@ def _users_words(messages: Sequence[Utterance]) -> Iterator[Text | Note]:
             yield from (part for part in message.parts if isinstance(part, Text) or part.lasts)
         elif isinstance(message, ToolResult) and message.lasts and (call := calls.get(message.call_id)):
             about = f"{call.name} {call.arguments[:_MAX_COMMAND_CHARS]}"
-            yield Note(f"The user's answer to {about}\n{message.content}", lasts=True)
+            yield Note(f"The answer to {about}\n{message.content}", lasts=True)
 
 
 def _within_reason(session: Session, words: list[Text | Note], *, keeps_latest: bool) -> list[Text | Note]:

@@ -7,6 +7,7 @@ from ...protocol.conversation import Assistant, Text, ToolResult, User, Utteranc
 from ..agent.request import build_request
 from ..session import Session
 from ..sessions.entries import Prefix
+from ..tools.aliases import MCP
 from .gauge import size_of
 from .seeing import weight_of
 
@@ -23,6 +24,9 @@ def breakdown(session: Session, prefix: Prefix) -> dict[str, int]:
     """Tokens by kind, which add up to the estimate of the whole."""
     request = build_request(prefix, session.journal.history.messages)
     sizes = Counter({"system prompt": size_of(request.system), "tools": size_of(request.tools)})
+    if of_servers := [tool for tool in request.tools if tool.name.startswith(MCP)]:
+        sizes["MCP tools"] = size_of(of_servers)
+        sizes["tools"] -= sizes["MCP tools"]
     for message in request.messages:
         match message:
             case User(parts=parts):

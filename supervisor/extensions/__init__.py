@@ -1,1 +1,1 @@
-"""Reading the Markdown files that people extend bosun with."""
+"""What people extend bosun with: instructions, skills, rules, commands, hooks and MCP servers."""

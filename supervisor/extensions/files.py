@@ -1,24 +1,89 @@
-"""Finding such files. One that cannot be read is named and skipped."""
+"""Finding the files that extend bosun. One that cannot be read is named and skipped."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
+
+import msgspec
 
 from ..errors import UserError, describe
 from ..settings.checking import read_small_file
 
+Kind = Literal["agent", "command", "skill", "rule", "hook", "system prompt"]
+
 MAX_FILES = 500
+SKILL_FILE = "SKILL.md"
+
+_MARKDOWN = ("*.md", "*/*.md", "*/*/*.md")  # Collections are often sorted into subfolders.
+_PATTERNS: dict[Kind, tuple[str, ...]] = {
+    "agent": _MARKDOWN,
+    "command": (*_MARKDOWN, "*.sh", "*.bash", "*.py"),
+    "skill": ("*.md", f"*/{SKILL_FILE}", f"*/*/{SKILL_FILE}"),
+    "rule": _MARKDOWN,
+    "hook": ("[A-Z]*/*",),
+    "system prompt": ("system.md",),
+}
+_LEFTOVERS = ("~", ".bak", ".orig", ".pyc", ".sample", ".disabled")
 
 
-def markdown_files(folders: Iterable[Path], warnings: list[str]) -> Iterator[tuple[Path, bytes]]:
-    """Collections are often sorted into subfolders, with a README that is none of them."""
-    for folder in filter(Path.is_dir, folders):
-        found = (path for pattern in ("*.md", "*/*.md", "*/*/*.md") for path in folder.glob(pattern))
-        paths = sorted(path for path in found if path.name.lower() != "readme.md")
-        if len(paths) > MAX_FILES:
-            warnings.append(f"{folder} has more than {MAX_FILES} files. The rest are skipped.")
-        for path in paths[:MAX_FILES]:
+class Shelf(msgspec.Struct, frozen=True):
+    kind: Kind
+    folder: Path
+    origin: str  # As people are told of it.
+
+
+class Source(msgspec.Struct, frozen=True):
+    shelf: Shelf
+    path: Path
+    content: bytes
+    is_projects: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.parent.name if self.path.name == SKILL_FILE else self.path.stem
+
+
+def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[Shelf]:
+    """Those of a home or of a project. Of two files with one name, the later wins."""
+    shared: tuple[Kind, ...] = ("agent", "command", "skill", "rule")
+    return [
+        Shelf("skill", base / ".agents/skills", "agents"),
+        *(Shelf(kind, base / f".claude/{kind}s", "claude") for kind in shared),
+        *(Shelf("skill", folder, origin) for folder in skill_dirs),
+        *(Shelf(kind, own / f"{kind}s", origin) for kind in (*shared, "hook")),
+        Shelf("system prompt", own, origin),
+    ]
+
+
+def sources_on(shelves: list[Shelf], warnings: list[str], *, is_projects: bool = False) -> Iterator[Source]:
+    for shelf in shelves:
+        for path in _paths_on(shelf, warnings):
             try:
-                if (content := read_small_file(path)) is not None:
-                    yield path, content
+                if is_projects and _leads_away(path, shelves):
+                    warnings.append(f"Skipped {path}, which is a link out of its folder.")
+                elif (content := read_small_file(path)) is not None:
+                    yield Source(shelf, path, content, is_projects)
             except (UserError, OSError) as error:
                 warnings.append(f"Skipped a file. {describe(error)}")
+
+
+def _paths_on(shelf: Shelf, warnings: list[str]) -> list[Path]:
+    if not os.path.isdir(shelf.folder):
+        return []
+    found = (path for pattern in _PATTERNS[shelf.kind] for path in sorted(shelf.folder.glob(pattern)))
+    paths = [
+        path
+        for path in found
+        if not (path.name.lower() == "readme.md" or path.name[0] == "." or path.name.endswith(_LEFTOVERS))
+        and not os.path.isdir(path)
+    ]
+    if len(paths) > MAX_FILES:
+        warnings.append(f"{shelf.folder} has more than {MAX_FILES} files. The rest are skipped.")
+    return paths[:MAX_FILES]
+
+
+def _leads_away(path: Path, shelves: list[Shelf]) -> bool:
+    """A repository could otherwise have any file of the user's sent to the model."""
+    real = Path(os.path.realpath(path))
+    return not any(real.is_relative_to(os.path.normpath(shelf.folder)) for shelf in shelves)

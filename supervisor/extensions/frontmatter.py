@@ -7,11 +7,14 @@ from typing import Any
 
 import yaml
 
+from ...protocol.text import valid_text
+
 _PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(
     r"^['\"]?([\w-]+)['\"]? *:[ \t]*(.*?)(?=^['\"]?[\w-]+['\"]? *:(?:\s|$)|\Z)", re.DOTALL | re.MULTILINE
 )
-_ITEM = re.compile(r"(?:[^,\s(]|\([^)]*\))+")
+_ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 _MAX_FIELD_CHARS = 50_000
 
 
@@ -38,6 +41,19 @@ def text_of(fields: dict[str, Any], name: str) -> str:
     if not isinstance(value := fields.get(name, ""), str):
         raise FrontmatterError(f"must give {name} as text. Put it in quotes")
     return value.strip()
+
+
+def prose_of(fields: dict[str, Any], name: str) -> str:
+    """On one line. People write `[file] [line]` or `[Beta]`, which YAML takes for a list."""
+    value = fields.get(name, "")
+    words = f"[{', '.join(map(str, value))}]" if isinstance(value, list) else value
+    return " ".join(valid_text(words).split()) if isinstance(words, str) else ""
+
+
+def flag_of(fields: dict[str, Any], name: str) -> bool:
+    if (flag := _FLAGS.get(text_of(fields, name).lower())) is None:
+        raise FrontmatterError(f"must give {name} as true or false")
+    return flag
 
 
 def names_in(fields: dict[str, Any], name: str) -> list[str] | None:

@@ -4,6 +4,7 @@ from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import headline, one_line
 from ..errors import UserError, describe
+from ..extensions.hooks.firing import notify
 from ..session import Session
 from .verdicts import Verdict
 
@@ -42,6 +43,7 @@ async def seek_approval(
 
     if agent:
         await session.emit(Activity("needs approval"))  # Its question may wait behind others.
+    await notify(session, "permission_prompt", f"Allow {tool}? {headline(subject)}")
     answer = await session.asker.ask(
         Question(
             "approval",

@@ -5,6 +5,7 @@ sensitive path; leaving the sandbox; danger; only reading; an allow rule or an e
 """
 
 from .commands import judge_script
+from .extended import judge_configuring, judge_external, judge_skill
 from .files import judge_change, judge_read
 from .helpers import against_isolation, judge_role
 from .restrictions import restricting, restricting_tool, sentence
@@ -26,6 +27,9 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
         judge_host(effects.host, facts.tool, policy, effects.query) if effects.host else None,
         judge_typing(*effects.typed, facts, policy) if effects.typed else None,
+        judge_skill(effects.skill, facts.tool, policy) if effects.skill else None,
+        judge_external(facts, policy) if effects.external else None,
+        judge_configuring(facts.tool) if effects.configures else None,
     ]
     return Verdict(tuple(filter(None, findings)))
 

@@ -1,6 +1,7 @@
 """What a call would do. The gate and the scheduler work on this alone, and know no tool by name."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -20,6 +21,9 @@ class Effects(msgspec.Struct, frozen=True):
     role: str | None = None  # Of the helper that it starts, whose own calls pass the gate one by one.
     typed: tuple[str, str] | None = None  # A running program's name, and what is typed at it.
     query: str | None = None  # What is searched for at the host. Its tool's rules match this.
+    skill: str | None = None  # The one that it loads.
+    external: Literal["reads", "acts"] | None = None  # What it does in an MCP server.
+    configures: bool = False  # It changes bosun's own settings.
 
     @property
     def changed_paths(self) -> tuple[Path, ...]:
@@ -27,4 +31,5 @@ class Effects(msgspec.Struct, frozen=True):
 
     @property
     def only_reads(self) -> bool:
-        return not self.changed_paths and self.command is None and self.typed is None
+        acts = self.changed_paths or self.external == "acts" or self.configures
+        return not acts and self.command is None and self.typed is None

@@ -7,6 +7,7 @@ import msgspec
 from ...protocol.conversation import Side
 from ...protocol.events import Diff, Notice
 from ..errors import ToolError
+from ..extensions.hooks.rulings import Ruling
 from ..processes.sandbox.profile import Profile
 from ..session import Session
 from ..undo.gaps import warning_for
@@ -15,6 +16,7 @@ from .access import access_for
 from .approval import refusal_when_alone, seek_approval
 from .decide import decide
 from .effects import Effects
+from .extended import overruled
 from .files import READ_ONLY
 from .rules import Rule
 from .verdicts import Facts, Level, Policy, Verdict
@@ -32,6 +34,11 @@ class Passage(msgspec.Struct, frozen=True):
         if not (self.facts.script and self.policy.confinement.is_on):
             return None
         return "outside" if self.verdict.leaves_sandbox else "inside"
+
+    def under(self, ruling: Ruling) -> "Passage":
+        if self.session.errand == "init" and ruling.decision == "allow":
+            return self
+        return msgspec.structs.replace(self, verdict=overruled(self.verdict, self.facts, ruling))
 
     async def profile(self) -> Profile | None:
         if self.verdict.leaves_sandbox:

@@ -24,7 +24,7 @@ def restricting(
             return Finding(subject, Level.DENY, sentence(f"refused by {rule}") + why)
     for rule in policy.with_action("ask"):
         if applies(rule):
-            return Finding(subject, Level.ASK, sentence(f"it matches {rule}") + why)
+            return Finding(subject, Level.ASK, sentence(f"it matches {rule}") + why, is_ruled=True)
     return None
 
 

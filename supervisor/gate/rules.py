@@ -100,19 +100,25 @@ def read_rules(layers: Iterable[Layer], workspace: Path) -> list[Rule]:
     return [rule for layer in layers for rule in _rules_of(layer, workspace)]
 
 
+def rule_in(
+    text: str, action: Action, source: str, bases: tuple[str, ...], is_users: bool = True
+) -> Rule | None:
+    if not (match := _RULE.fullmatch(text.strip())) or match[2] == "":
+        return None
+    tools = tuple(tool for name in match[1].split("|") for tool in tools_named(name.replace(".*", "*")))
+    return Rule(action, text, source, tools, match[2], bases, is_users)
+
+
 def _rules_of(layer: Layer, workspace: Path) -> Iterator[Rule]:
     bases, is_users = (str(layer.project or workspace),), layer.project is None
     for action, texts in layer.values.get("permissions", {}).items():
         for text in texts:
-            if not (match := _RULE.fullmatch(text.strip())) or match[2] == "":
+            if not (rule := rule_in(text, action, layer.source, bases, is_users)):
                 raise UsageError(
                     f"{layer.source}: permissions.{action} has {text!r}, which is no rule. "
                     "Write a tool's name, or one with a pattern, as in run_command(git push*)."
                 )
-            tools = tuple(
-                tool for name in match[1].split("|") for tool in tools_named(name.replace(".*", "*"))
-            )
-            yield Rule(action, text, layer.source, tools, match[2], bases, is_users)
+            yield rule
     for action, hosts in layer.values.get("network", {}).items():
         for host in hosts:
             yield Rule(action, f"{host} (network)", layer.source, (ANY_NETWORK_TOOL,), host, bases, is_users)

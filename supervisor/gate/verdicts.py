@@ -73,6 +73,7 @@ class Finding(msgspec.Struct, frozen=True):
     reason: str
     grant: str | None = None  # What "this session" or "always" would remember. None asks every time.
     remedy: str = ""  # How the user could let it run unattended.
+    is_ruled: bool = False  # By an ask rule.
 
 
 class Verdict(msgspec.Struct, frozen=True):

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from ...protocol.text import valid_text
 from ..errors import did_you_mean
-from ..extensions.frontmatter import FrontmatterError, names_in, split, text_of
+from ..extensions.frontmatter import FrontmatterError, flag_of, names_in, split, text_of
 from ..tools.aliases import ALIASES, canonical_name, tools_named
-from ..tools.catalog import ONLY_READING, TOOLS
+from ..tools.catalog import ONLY_READING, TOOLS, is_tool
 from .roles import Role, role_name
 
 _RUN_COMMANDS = {"check_work", "run_with_secrets", "start_server", "send_input"}
-_FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 
 
 def roles_in(files: Iterable[tuple[Path, bytes]], warnings: list[str]) -> Iterator[Role]:
@@ -30,8 +29,7 @@ def parse_role(path: Path, content: bytes) -> Role:
     fields, body = split(content)
     if not (name := role_name(text_of(fields, "name") or path.stem)):
         raise FrontmatterError("needs a name with a letter or a digit in it")
-    if (is_read_only := _FLAGS.get(text_of(fields, "read_only").lower())) is None:
-        raise FrontmatterError("must give read_only as true or false")
+    is_read_only = flag_of(fields, "read_only")
     listed, barred = names_in(fields, "tools"), names_in(fields, "disallowedTools") or []
     # A name with a pattern, such as Bash(git log:*), never gives the whole tool, but does withhold it.
     tools = None if listed is None or listed == ["*"] else _known(map(canonical_name, listed))
@@ -47,9 +45,9 @@ def parse_role(path: Path, content: bytes) -> Role:
         withheld | (_RUN_COMMANDS if "run_command" in withheld else set[str]()),
         None if model in ("", "inherit") else model,
         path,
-        tuple(name for name in listed or () if name != "*" and canonical_name(name) not in TOOLS),
+        tuple(name for name in listed or () if name != "*" and not is_tool(name)),
     )
 
 
 def _known(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(name for name in names if name in TOOLS) - {"load_tools"}
+    return frozenset(name for name in names if is_tool(name)) - {"load_tools"}

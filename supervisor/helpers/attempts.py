@@ -42,6 +42,8 @@ async def run_attempts(session: Session, tally: Tally, count: int) -> Ending:
     """Takes the place of a turn's loop."""
     task = "\n".join(session.inbox.prompts)
     await SessionHost(session, tally).admit(None)
+    if tally.halt:
+        return "halted"
     session.journal.append(Noted("That message went to competing helpers, not to you."))
     # Fixed here, so that no attempt can pass by removing a check.
     checks = " && ".join(checks_of(session.workspace.root, session.settings, session.env))

@@ -9,6 +9,7 @@ import trio
 
 from ...protocol.text import headline
 from ..agent.modes import Errand
+from ..tools.aliases import is_among
 from ..workspace import Workspace
 from .roles import BUILT_IN, Role
 
@@ -67,7 +68,8 @@ class Helper(msgspec.Struct):
         if tool == "task" and (self.depth >= MAX_DEPTH or role.tools is not None):
             return False
         inherited = self.parent.helper.order.role.withheld if self.parent.helper else ()
-        return (role.tools is None or tool in role.tools) and tool not in (*role.withheld, *inherited)
+        is_listed = role.tools is None or is_among(tool, role.tools)
+        return is_listed and not is_among(tool, (*role.withheld, *inherited))
 
     def briefing(self, workspace: Workspace) -> str:
         isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]

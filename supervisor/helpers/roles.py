@@ -1,12 +1,12 @@
 """The kinds of helper: two that are built in, and one for each agent file."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
-from ..extensions.files import markdown_files
-from ..settings.loading import Configuration
+from ..extensions.files import Source
 
 
 class Role(msgspec.Struct, frozen=True):
@@ -42,12 +42,9 @@ def role_name(written: str) -> str:
     return "-".join(re.findall(r"\w+", written.lower()))[:48]
 
 
-def load_roles(configuration: Configuration, warnings: list[str]) -> dict[str, Role]:
+def load_roles(sources: Iterable[Source], warnings: list[str]) -> dict[str, Role]:
     """Of two with one name, the project's wins over the user's, and bosun's folder over Claude Code's."""
-    files = [
-        *markdown_files([Path.home() / ".claude/agents", configuration.home / "agents"], warnings),
-        *configuration.agent_files.items(),
-    ]
+    files = [(source.path, source.content) for source in sources if source.shelf.kind == "agent"]
     if not files:
         return BUILT_IN
     from .agent_files import roles_in  # YAML is slow to import.

@@ -10,6 +10,8 @@ from ...protocol.text import headline, valid_text
 from ..agent.host import SessionHost
 from ..agent.tally import Ending, Tally
 from ..errors import ToolError, UserError, describe, first_cause
+from ..extensions.hooks.stopping import announce_ending
+from ..extensions.state import Traced
 from ..processes.worker import WorkerError
 from ..session import Session
 from ..sessions.entries import ModelChosen
@@ -52,6 +54,7 @@ class Assignment:
             del main.crew.helpers[helper.name]
             seconds = trio.current_time() - self._began if self._began else 0
             self.report = report_of(helper, self.tally, self.ending, fault, seconds)
+            helper.parent.trace(Traced("helper", helper.name, self.report.status, seconds))
             with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
                 main.journal.append(self.report)
             with (
@@ -76,6 +79,7 @@ class Assignment:
             session.inbox.add_prompt(order.prompt, order.material)
             try:
                 ending = await run_turn_in_a_worker(session, SessionHost(session, self.tally))
+                await announce_ending(session, self.tally, ending, self.tally.complaint(ending))
                 await session.ledger.price(ModelChosen.of(session.model.endpoint))
             finally:
                 if order.is_background:  # Its checkpoint worker is about to end with it.

@@ -14,7 +14,7 @@ from ..errors import ToolError
 from .sandbox.profile import Launch
 from .table import Label, ProcessTable, wait_for_exit
 
-WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser"]
+WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser", "mcp"]
 R = TypeVar("R", bound=Report)
 
 MAIN = "main"  # The owner of what no helper owns.

@@ -1,5 +1,7 @@
 """The lines of a journal. Users keep these for years: add fields and kinds, and change none."""
 
+from typing import Literal
+
 import msgspec
 
 from ...protocol.conversation import ToolSchema, Usage, User, Utterance
@@ -114,6 +116,13 @@ class Noted(Message, frozen=True):
     text: str
 
 
+class Switched(Message, frozen=True):
+    """A skill or a rule. One that was "read" is in a call's result; one that is "on" travels in a note."""
+
+    name: str
+    state: Literal["on", "read", "off"]
+
+
 Compaction = OutputsCut | Summarised
 Entry = (
     Prefix
@@ -131,5 +140,6 @@ Entry = (
     | Named
     | Moved
     | Noted
+    | Switched
     | Shown
 )

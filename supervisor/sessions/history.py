@@ -20,6 +20,7 @@ from .entries import (
     Restored,
     Spent,
     Summarised,
+    Switched,
 )
 from .shortening import shortened, without_bound_thinking
 
@@ -44,6 +45,7 @@ class History(msgspec.Struct):
     charges: list[Charge] = msgspec.field(default_factory=list)
     mode: Mode = "build"
     untold: list[str] = msgspec.field(default_factory=list)
+    switches: dict[str, str] = msgspec.field(default_factory=dict)
 
     @property
     def last_reply(self) -> Assistant | None:
@@ -91,10 +93,12 @@ class History(msgspec.Struct):
                 self.todos = todos
             case Noted(text=text):
                 self.untold.append(text)
+            case Switched(name=name, state=state):
+                self.switches[name] = state
 
     def _start_over(self) -> None:
         self.prefix, self.messages, self.todos, self.restorable = None, [], (), None
-        self.seen, self.told, self.untold = {}, {}, []
+        self.seen, self.told, self.untold, self.switches = {}, {}, [], {}
 
     def _compact(self, entry: Compaction | Restored) -> None:
         if isinstance(entry, Restored):

@@ -56,6 +56,8 @@ def merge(layers: Iterable[Layer]) -> Settings:
     values: dict[str, Any] = {}
     for layer in layers:
         values = _combined(_kept_for(layer.values.get("provider"), values), layer.values)
+        if "instruction_files" in layer.values:  # An order of preference, which adding to would not change.
+            values["instruction_files"] = layer.values["instruction_files"]
     return msgspec.convert(values, Settings)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from ...protocol.requests import Open
 from .layers import Layer, home_folder, merge, run_layers, user_layers
-from .project import read_project
+from .project import Project, Trust, read_project
 from .schema import Settings
 from .trust import Ask, settle_trust
 
@@ -19,9 +19,8 @@ class Configuration(msgspec.Struct, frozen=True):
     layers: list[Layer]
     settings: Settings
     warnings: tuple[str, ...] = ()
-    agent_files: dict[Path, bytes] = msgspec.field(
-        default_factory=dict
-    )  # The project's, if they are trusted.
+    project: Project = msgspec.field(default_factory=lambda: Project(Path("/")))
+    trust: Trust | None = None
 
     def under(self, layer: Layer) -> "Configuration":
         layers = [*self.layers, layer]
@@ -36,6 +35,4 @@ async def load_configuration(
     project = read_project(folder, home, merge(users), warnings)
     trust = await settle_trust(project, home, request, env, ask, warnings)
     layers = [*users, *project.layers(trust), *for_this_run]
-    trusted = project.agent_files if project.is_covered_by(trust) else {}
-    agent_files = {project.folder / name: content for name, content in trusted.items()}
-    return Configuration(home, folder, layers, merge(layers), tuple(warnings), agent_files)
+    return Configuration(home, folder, layers, merge(layers), tuple(warnings), project, trust)

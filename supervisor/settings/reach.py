@@ -13,9 +13,20 @@ Need = Literal["nothing", "trust", "impossible"]
 # Trusting a project covers these only if the person says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
-_HARMLESS = frozenset({"permissions.ask", "permissions.deny", "network.deny", "notify"})
+_HARMLESS = frozenset(
+    {"permissions.ask", "permissions.deny", "network.deny", "notify", "idle_notify_secs", "instruction_files"}
+)
 _USER_ONLY = frozenset(
-    {"allowed_commands", "endpoints", "project_allowed", "sandbox_read", "sandbox_write", "sandbox_sockets"}
+    {
+        "allowed_commands",
+        "endpoints",
+        "project_allowed",
+        "sandbox_read",
+        "sandbox_write",
+        "sandbox_sockets",
+        "project_system_prompt",
+        "project_skills_override",
+    }
 )
 # A project may set these to a value that is no looser than the user's own.
 _LOOSENESS: dict[str, Callable[[Any], float]] = {
@@ -46,9 +57,22 @@ _CONSEQUENCES = {
 class Claim(msgspec.Struct, frozen=True):
     """One thing that a project's settings file sets."""
 
-    key: str  # With a dot for a list inside `permissions` or `network`.
+    key: str  # With a dot for what is inside `permissions`, `network`, `hooks` or `mcp_servers`.
     value: Any
     need: Need
+
+    @property
+    def lines(self) -> list[str]:
+        group, _, name = self.key.partition(".")
+        if group == "hooks":
+            from ..extensions.hooks.definitions import hooks_in
+
+            return [f"hook {hook}" for hook in hooks_in({name: self.value}, "", [])]
+        if group == "mcp_servers":
+            from ..extensions.mcp.definitions import described
+
+            return [f"MCP server {name}: {described(self.value)}"]
+        return [str(self)]
 
     def __str__(self) -> str:
         consequence = _CONSEQUENCES.get(self.key)
@@ -59,22 +83,22 @@ class Claim(msgspec.Struct, frozen=True):
 
 def claims(values: dict[str, Any], users: Settings) -> Iterator[Claim]:
     for key, value in values.items():
-        is_group = isinstance(getattr(users, key), msgspec.Struct)
+        is_group = isinstance(getattr(users, key), msgspec.Struct) or key in ("hooks", "mcp_servers")
         for name, one in ({f"{key}.{k}": v for k, v in value.items()} if is_group else {key: value}).items():
-            if one not in ([], {}):
+            if one not in ([], {}) or name == "instruction_files":
                 yield Claim(name, one, _need(name, one, users))
 
 
 def as_values(granted: list[Claim]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for claim in granted:
-        group, _, key = claim.key.rpartition(".")
-        (values.setdefault(group, {}) if group else values)[key] = claim.value
+        group, dot, key = claim.key.partition(".")
+        (values.setdefault(group, {}) if dot else values)[key if dot else group] = claim.value
     return values
 
 
 def _need(key: str, value: Any, users: Settings) -> Need:
-    if key in _USER_ONLY:
+    if key in _USER_ONLY or key in (f"mcp_servers.{name}" for name in users.mcp_servers):
         return "impossible"
     looseness = _LOOSENESS.get(key)
     is_no_looser = looseness and looseness(value) <= looseness(getattr(users, key))

@@ -1,6 +1,6 @@
 """Every setting, with its type and default."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -87,8 +87,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sandbox_sockets: tuple[str, ...] = ()
     shell_env_passthrough: tuple[str, ...] = ()
 
+    instruction_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
+    project_system_prompt: Literal["append", "replace"] = "append"
+    skill_dirs: tuple[str, ...] = ()
+    project_skills_override: bool = False
+    # Their entries are checked one by one, so that a broken one fails alone.
+    hooks: dict[str, Any] = msgspec.field(default_factory=dict)
+    mcp_servers: dict[str, Any] = msgspec.field(default_factory=dict)
+
     theme: Theme = "auto"
     notify: Notify = "auto"
+    idle_notify_secs: Annotated[float, Meta(ge=0)] = 60
     images: Images = "auto"
 
     search_url: str = "https://lite.duckduckgo.com/lite/?q={query}"

@@ -7,7 +7,7 @@ import msgspec
 
 from ...protocol.events import Option, Question
 from ...protocol.requests import Open
-from ...protocol.text import valid_text
+from ...protocol.text import listed, valid_text
 from ..asking import Ask
 from ..errors import UsageError, did_you_mean
 from .checking import parse_object, read_small_file
@@ -24,12 +24,12 @@ async def settle_trust(
     trust = _trust_by_digest(project, request, env) or standing_trust(project, home)
     is_open = project.needs_trust and not project.is_covered_by(trust)
     if is_open and ask:
-        return await ask_for_trust(project, home, ask, otherwise=trust)
-    refused = dict.fromkeys(wish.key for wish in project.wishes if not project.is_granted(wish, trust))
-    refused |= {"agent files": None} if is_open and project.agent_files else {}
-    if refused and not ask:
+        trust = await ask_for_trust(project, home, ask, otherwise=trust)
+        if project.sources and not project.is_covered_by(trust):
+            warnings.append(f"Off until you run `bosun trust` here: {listed(project.refused(trust), 12)}.")
+    if not ask and (refused := project.refused(trust)):
         warnings.append(
-            f"Ignored project settings that are not trusted: {', '.join(refused)}.{_changes(project, home)} "
+            f"Ignored project settings that are not trusted: {listed(refused, 12)}.{_changes(project, home)} "
             "Run `bosun trust` here, or pass the flags that `bosun trust --print` gives."
         )
     return trust
@@ -44,7 +44,7 @@ async def ask_for_trust(
     project: Project, home: Path, ask: Ask, otherwise: Trust | None = None
 ) -> Trust | None:
     named = project.named_keys
-    has_others = project.agent_files or any(wish.key not in named for wish in project.wishes)
+    has_others = project.sources or any(wish.key not in named for wish in project.wishes)
     options = [
         Option("y", "trust all of this"),
         *[Option("e", f"all except {' and '.join(named)}")] * bool(named and has_others),
@@ -72,8 +72,8 @@ def flags_that_trust(project: Project) -> str:
 
 def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) -> Trust | None:
     digest = request.trust_digest or env.get("BOSUN_TRUST_PROJECT")
-    listed = ",".join(request.trust_keys) or env.get("BOSUN_TRUST_PROJECT_ALLOW", "")
-    keys = tuple(listed.replace(",", " ").split())
+    written = ",".join(request.trust_keys) or env.get("BOSUN_TRUST_PROJECT_ALLOW", "")
+    keys = tuple(written.replace(",", " ").split())
     for key in keys:
         if key not in NAMED_KEYS:
             hint = did_you_mean(key, NAMED_KEYS)
@@ -87,7 +87,7 @@ def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) ->
     if digest.strip() != project.digest:
         raise UsageError(
             "The digest given to --trust-project is not that of "
-            f"{', '.join(project.files) or 'an empty project'} "
+            f"{listed(list(project.files), 12) or 'an empty project'} "
             f"in {project.folder}: something has changed. Review it with `bosun trust --print`."
         )
     return Trust(project.files, keys)
@@ -107,4 +107,4 @@ def _changes(project: Project, home: Path) -> str:
     if not (stored := _stored(project, home)):
         return ""
     names = sorted({name for name, _ in stored.files.items() ^ project.files.items()})
-    return f" Changed since you trusted it: {', '.join(names)}." if names else ""
+    return f" Changed since you trusted it: {listed(names, 12)}." if names else ""

@@ -1,7 +1,8 @@
 """Other agents' names for our tools and their arguments. Models have been trained on them."""
 
+import fnmatch
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import msgspec
@@ -9,6 +10,8 @@ import msgspec
 from ..errors import InvalidCallError
 
 Arguments = dict[str, Any]
+
+MCP = "mcp__"  # Then the server's name, two more underscores, and its own name for the tool.
 
 
 class Alias(msgspec.Struct, frozen=True):
@@ -57,6 +60,14 @@ def _finding(arguments: Arguments) -> tuple[str, Arguments]:
     return "report_finding", arguments | ({"severity": ours} if ours else {})
 
 
+def _mcp_call(arguments: Arguments) -> tuple[str, Arguments]:
+    match {"arguments": {}} | arguments:
+        case {"server": str(server), "tool": str(tool), "arguments": dict(inner)}:
+            return f"{MCP}{server}__{tool}", inner
+        case _:
+            raise InvalidCallError("mcp_call needs server, tool and an object of arguments.")
+
+
 _SEVERITIES = {
     "blocking": ("blocker", "critical", "error", "high", "major"),
     "warning": ("medium", "moderate", "warn"),
@@ -85,6 +96,12 @@ ALIASES = {
     "Task": Alias("task"),
     "Agent": Alias("task"),
     "spawn_subagent": Alias("task"),
+    "skill": Alias("load_skill"),
+    "Skill": Alias("load_skill"),
+    "list_skills": Alias("load_skill"),
+    "mcp_call": Alias(f"{MCP}*", translate=_mcp_call),
+    "ListMcpResourcesTool": Alias("mcp_resource"),
+    "ReadMcpResourceTool": Alias("mcp_resource"),
     "KillShell": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
 }
@@ -104,11 +121,14 @@ ARGUMENT_ALIASES = {
     "destination": "to",
     "shell_id": "name",
     "bash_id": "name",
+    "skill": "name",
     "subagent_type": "role",
     "task": "prompt",
 }
 # These describe a call or its display, and change nothing about what it does.
-IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit", "prompt"})
+IGNORED_ARGUMENTS = frozenset(
+    {"description", "explanation", "output_mode", "-n", "head_limit", "prompt", "args"}
+)
 
 
 def canonical_name(name: str) -> str:
@@ -117,7 +137,15 @@ def canonical_name(name: str) -> str:
 
 def tools_named(name: str) -> tuple[str, ...]:
     """What the name means in a rule."""
+    if name.startswith(MCP) and name.count("__") == 1:
+        return name, f"{name}__*"
     return (alias.tool, *alias.also_covers) if (alias := ALIASES.get(name)) else (name,)
+
+
+def is_among(tool: str, names: Collection[str]) -> bool:
+    """An MCP tool may be named by its server, or by a pattern."""
+    patterns = (one for name in names if name.startswith(MCP) for one in tools_named(name))
+    return tool in names or any(fnmatch.fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 def translate_call(name: str, arguments: Arguments) -> tuple[str, Arguments]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import trio
@@ -41,7 +41,8 @@ class Call(msgspec.Struct):
     session: Session
     paths: Paths
     one_of: int = 1  # The number of calls in its reply.
-    profile: Profile | None = None  # Set by the gate, as are the next two.
+    profile: Profile | None = None  # Set by the gate, as are the next three.
+    verdict: str = ""
     side: Side | None = None
     only_reads: bool = False
     began: float = msgspec.field(default_factory=trio.current_time)
@@ -81,17 +82,31 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
     def tool_name(cls) -> str:
         return snake_case(cls.__name__)
 
+    def own_name(self) -> str:
+        """As rules, hooks and people know this call."""
+        return self.tool_name()
+
+    def as_input(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)
+
     def subject(self) -> str:
         """What people see beside the tool's name: by default, its first argument."""
         first = getattr(self, self.__struct_fields__[0])
         return ", ".join(first) if isinstance(first, list) else str(first)
+
+    def in_full(self) -> str:
+        """What a person who is asked to approve the call must be able to read."""
+        return self.subject()
 
     def completed(self, session: Session) -> "Tool":
         """With the arguments that default to something of the session's."""
         return self
 
     async def prepared(self, call: Call) -> "Tool":
-        """For a tool that has to look something up before it can tell its effects."""
+        """For a tool that has to look something up before it can tell its effects.
+
+        What it gives stands in for it, with the same name and input.
+        """
         return self
 
     def effects(self, paths: Paths) -> Effects:

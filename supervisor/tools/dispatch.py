@@ -1,4 +1,4 @@
-"""The one path of every tool call: parse, effects, gate, checkpoint, run, bound, journal, event."""
+"""The one path of every tool call: parse, attempt, bound, journal, event."""
 
 import contextlib
 import itertools
@@ -9,25 +9,24 @@ import msgspec
 import trio
 
 from ...protocol.conversation import CallStatus, ToolCall, ToolResult
-from ...protocol.events import CallDenied, CallFinished, CallStarted, Diff, Notice
+from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ...protocol.pictures import Picture
 from ...protocol.text import valid_text
 from ..agent.tally import Tally
 from ..context.seeing import tell_if_unseen
 from ..errors import InvalidCallError, RefusedError, ToolError
-from ..gate.approval import REFUSED_BECAUSE
+from ..extensions.state import Traced
 from ..gate.effects import Effects
-from ..gate.passage import approach
-from ..gate.verdicts import Level
 from ..session import Session
 from ..sessions.entries import UserRan
 from ..sessions.pictures import save_picture
 from ..status import show_pictures
 from ..workspace import Paths
+from .attempting import Attempt
 from .base import Call, Tool
 from .catalog import require_permitted
+from .mcp import McpCall
 from .parsing import parse_call
-from .running import run_call
 from .showing import ended_event, started_event
 
 _MAX_AT_ONCE = 8
@@ -60,7 +59,7 @@ class _Parsed(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return self.tool.tool_name() if isinstance(self.tool, Tool) else self.written.name
+        return self.tool.own_name() if isinstance(self.tool, Tool) else self.written.name
 
 
 class Dispatcher:
@@ -162,43 +161,27 @@ class Dispatcher:
         return result
 
     async def _attempt(self, parsed: _Parsed, call: Call) -> tuple[CallStatus, str]:
-        session = self._session
+        if self._tally.halt:
+            await self._session.emit(parsed.started(call))
+            return "interrupted", _NOT_RUN
+        attempt = None
         try:
-            # Worked out again at its turn: an earlier call may have made or moved a link.
-            tool = await parsed.valid_tool().prepared(call)
-            effects = tool.effects(call.paths)
-            passage = await approach(session, parsed.name, effects, call.paths)
-            call.side = passage.side
-            if self._before_a_change and not passage.facts.only_reads and passage.verdict.level <= Level.ASK:
-                await self._before_a_change()
+            attempt = Attempt(parsed.valid_tool(), call)
+            passage = await attempt.judge()
         finally:
+            shown = msgspec.structs.replace(parsed, tool=attempt.tool) if attempt else parsed
             with trio.move_on_after(_LAST_WORDS_S, shield=True):
-                await session.emit(parsed.started(call))
-        call.only_reads = passage.facts.only_reads
-
-        async def preview() -> tuple[Diff, ...]:
-            call.profile = await passage.profile()
-            return await tool.preview(call)
-
-        if reason := await passage.refusal(call.id, tool.subject(), preview):
-            if effects.is_check and passage.verdict.level == Level.ASK and session.attendance == "nobody":
-                await session.emit(Notice(f"The checks were not run. {reason}"))
-                return "failed", reason  # No change was blocked.
-            call.quotes_user = reason.startswith(REFUSED_BECAUSE)
-            return "denied", reason
-        session.secrets.teach(session.redactor)
-        call.profile = await passage.profile()
-        result = await run_call(tool, call, effects)
-        if masked := ", ".join(map(session.workspace.show, passage.facts.swept[:5])):
-            result = msgspec.structs.replace(
-                result, text=f"{result.text}\n[Hidden from this command: {masked}.]"
-            )
+                await self._session.emit(shown.started(call))
+        result = await attempt.carry_out(passage)
         if result.ends_turn:
             self._ends_turn, self._tally.answer = True, result.text
         return "failed" if result.failed else "ok", result.text
 
     async def _report(self, parsed: _Parsed, call: Call, result: ToolResult) -> None:
         event = ended_event(parsed.name, result)
+        outcome = f"{result.status}. {result.content if result.status == 'denied' else call.verdict}"
+        subject = parsed.tool.subject() if isinstance(parsed.tool, Tool) else ""
+        self._session.trace(Traced("tool", f"{parsed.name} {subject[:200]}", outcome[:400], result.seconds))
         if parsed.is_unasked:
             finished = CallFinished(call.id, parsed.name, result.content, result.is_error, result.seconds)
             self._session.journal.append(UserRan(parsed.started(call), finished))
@@ -211,7 +194,8 @@ class Dispatcher:
 def _parse(call: ToolCall, session: Session) -> _Parsed:
     try:
         tool = parse_call(call)
-        require_permitted(session, tool.tool_name())
+        if not isinstance(tool, McpCall):  # Its name is not settled until its server has connected.
+            require_permitted(session, tool.own_name())
         return _Parsed(call, tool.completed(session))
     except InvalidCallError as error:
         return _Parsed(call, error)

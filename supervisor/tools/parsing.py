@@ -7,17 +7,24 @@ import msgspec
 
 from ...protocol.conversation import ToolCall
 from ..errors import InvalidCallError, did_you_mean
-from .aliases import translate_arguments, translate_call
+from .aliases import MCP, translate_arguments, translate_call
 from .base import Tool
-from .catalog import find_tool
+from .catalog import find_tool, is_tool
+from .mcp import McpCall
 from .mending import loose_value
 
 _WRAPPERS = ("arguments", "parameters", "args", "input")
 
 
 def parse_call(call: ToolCall) -> Tool:
-    find_tool(call.name)  # An unknown name is worth more to the model than a complaint about its arguments.
-    name, arguments = translate_call(call.name, _decoded(call))
+    if not is_tool(call.name):  # That is worth more to the model than a complaint about its arguments.
+        find_tool(call.name)
+    return parse_arguments(*translate_call(call.name, _decoded(call)))
+
+
+def parse_arguments(name: str, arguments: dict[str, Any]) -> Tool:
+    if name.startswith(MCP):
+        return McpCall(name, arguments)
     tool = find_tool(name)
     known = tool.__struct_encode_fields__
     given = {key: value for key, value in _unwrapped(arguments, known).items() if value is not None}

@@ -5,6 +5,7 @@ from msgspec import Meta
 from ...protocol.events import Option, Plan, Question, Todo, Todos
 from ...protocol.interaction import Info
 from ..errors import ToolError
+from ..extensions.hooks.firing import notify
 from ..gate.effects import Effects
 from ..sessions.entries import ModeChosen
 from ..status import publish_status
@@ -38,6 +39,8 @@ class ExitPlan(Tool, frozen=True):
         await session.publish(Plan(self.steps))
         if session.approves_plans:
             return await _build(call, steps)
+        if session.attendance != "nobody":
+            await notify(session, "question", "Go ahead with this plan?")
         while session.attendance != "nobody":
             question = Question("confirm", "Go ahead with this plan?", _CHOICES, call_id=call.id)
             match (await session.asker.ask(question)).key:

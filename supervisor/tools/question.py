@@ -3,6 +3,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ...protocol import events
+from ..extensions.hooks.firing import notify
 from ..gate.effects import Effects
 from ..workspace import Paths
 from .base import Call, Result, Tool
@@ -26,6 +27,7 @@ class Question(Tool, frozen=True):
                 "Nobody can answer in this run. Make a reasonable choice, and mention it.", failed=True
             )
         options = tuple(events.Option(option, option) for option in self.options)
+        await notify(call.session, "question", self.question)
         answer = await call.session.asker.ask(events.Question("ask", self.question, options, call_id=call.id))
         call.quotes_user = bool(answer.key or answer.text)
         return Result(answer.key or answer.text or "The user gave no answer.")

@@ -1,6 +1,8 @@
 """Running a call that the gate has passed: within a checkpoint, if it may write."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import trio
 
@@ -8,23 +10,29 @@ from ...protocol.checkpoints import Origin
 from ...protocol.text import headline
 from ..gate.effects import Effects
 from ..undo.checkpoints import Recording
-from .base import Call, Result, Tool
+from .base import Call, Tool
 
 
-async def _run(tool: Tool, call: Call) -> Result:
-    call.began, call.has_begun = trio.current_time(), True
-    return await tool.run(call)
+@asynccontextmanager
+async def checkpointed(tool: Tool, call: Call, effects: Effects) -> AsyncIterator[None]:
+    async with _recording(tool, call, effects) as recording:
+        call.began, call.has_begun = trio.current_time(), True
+        yield
+        recording.left_running = call.job is not None
 
 
-async def run_call(tool: Tool, call: Call, effects: Effects) -> Result:
-    if call.only_reads:
-        return await _run(tool, call)
+@asynccontextmanager
+async def _recording(tool: Tool, call: Call, effects: Effects) -> AsyncIterator[Recording]:
+    if call.only_reads or effects.configures:
+        yield Recording()
+        return
     session, tally, site = call.session, call.tally, call.session.outside
     paths = [path for path in effects.changed_paths if site.workspace.holds(path)]
     if site is not session and not (paths if effects.changed_paths else session.workspace.added):
         tally.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
-        return await _run(tool, call)
-    subject = session.redactor.text(effects.command or f"{tool.tool_name()} {tool.subject()}")
+        yield Recording()
+        return
+    subject = session.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
     origin = Origin(
         "edit" if effects.changed_paths else "command",
         headline(subject, 60),
@@ -36,6 +44,4 @@ async def run_call(tool: Tool, call: Call, effects: Effects) -> Result:
     async with session.checkpoints.recording(site, origin, paths) as recording:
         if not call.is_unasked:
             tally.unchecked.append(recording if site is session else Recording())
-        result = await _run(tool, call)
-        recording.left_running = call.job is not None
-    return result
+        yield recording

@@ -1,7 +1,5 @@
 """The events that show a call, both as it runs and when a session is reopened."""
 
-import msgspec
-
 from ...protocol.conversation import Side, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ..errors import InvalidCallError
@@ -12,7 +10,7 @@ from .parsing import arguments_as_written
 def started_event(call: ToolCall, tool: Tool | InvalidCallError, side: Side | None) -> CallStarted:
     """Under our own names where the call could be read, so that a script need not know the aliases."""
     if isinstance(tool, Tool):
-        return CallStarted(call.id, tool.tool_name(), msgspec.to_builtins(tool), tool.subject(), side)
+        return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)
     return CallStarted(call.id, call.name, arguments_as_written(call), "")
 
 

@@ -1,8 +1,7 @@
 """Their work is imported when it is used: every session loads this module."""
 
 import shlex
-import sys
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote_plus
 
 from msgspec import Meta
@@ -12,7 +11,7 @@ from ...protocol.web import Action
 from ..errors import InvalidCallError, ToolError
 from ..gate.effects import Effects
 from ..gate.hosts import host_of, plain_url
-from ..processes.environment import find_program
+from ..web.finding import opening_command
 from ..workspace import Paths
 from .base import Call, Result, Tool
 from .shell import run_shell
@@ -81,13 +80,19 @@ class _Search(Tool, frozen=True):
     query: str
     url: str
 
+    def own_name(self) -> str:
+        return WebSearch.tool_name()
+
+    def as_input(self) -> dict[str, Any]:
+        return {"query": self.query}
+
     def effects(self, paths: Paths) -> Effects:
         return Effects(host=host_of(self.url), query=self.query)
 
     async def run(self, call: Call) -> Result:
         from ..web.fetching import fetch
 
-        return Result(await fetch(call, WebSearch.tool_name(), self.url, _FETCH_S, is_search=True))
+        return Result(await fetch(call, self.own_name(), self.url, _FETCH_S, is_search=True))
 
 
 class WaitForUrl(_WebTool, frozen=True):
@@ -150,16 +155,9 @@ class OpenBrowser(_WebTool, frozen=True):
         env, advice = call.session.env, "Give the user the address instead."
         if call.session.settings.sandbox == "require":
             raise ToolError(f"The user's browser would run outside the sandbox, which is required. {advice}")
-        has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
-        openers = ["open"] if sys.platform == "darwin" else ["wslview", *["xdg-open"] * bool(has_display)]
-        lines = (line.split() for line in [*env.get("BROWSER", "").split(":"), *openers])
-        if not (words := next((words for words in lines if words and find_program(words[0], env)), None)):
+        if not (words := opening_command(self.address, env)):
             raise ToolError(f"There is no desktop here, and BROWSER names no program. {advice}")
-        call.profile = None
-        words += ["%s"] * (not any("%s" in word for word in words))
-        command = shlex.join(
-            [find_program(words[0], env) or words[0], *(w.replace("%s", self.address) for w in words[1:])]
-        )
+        call.profile, command = None, shlex.join(words)
         result = await run_shell(call, command, None, foreground_s=_OPENING_S)
         if call.job:
             call.session.background.find(call.job).is_watched = True  # Its end is no news.

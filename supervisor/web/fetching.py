@@ -5,7 +5,7 @@ import trio
 from ...protocol.events import Diff
 from ...protocol.jobs import Content
 from ...protocol.web import AwaitUrl, Fetch, Redirected
-from ..errors import RefusedError, ToolError
+from ..errors import RefusedError, ToolError, plain_nursery
 from ..gate.effects import Effects
 from ..gate.hosts import host_of, is_this_machine, plain_url
 from ..gate.passage import approach
@@ -47,12 +47,12 @@ async def await_url(call: Call, url: str, seconds: float) -> str:
     background, ended, outcome = call.session.background, list[BackgroundJob](), None
     if background.ended_servers and not background.running and is_this_machine(host_of(url) or ""):
         seconds = min(seconds, _LAST_CHANCE_S)
-    async with trio.open_nursery() as nursery:
+    async with plain_nursery() as nursery:
         for job in (job for job in background.running if job.has_terminal):
             nursery.start_soon(watch, job)
         try:
             outcome = await _ask(call, AwaitUrl(url, seconds))
-        except ToolError as error:  # Raised below, where no nursery wraps it.
+        except ToolError as error:
             outcome = error
         nursery.cancel_scope.cancel()
     if isinstance(outcome, Content):

@@ -44,3 +44,14 @@ def find_browser(env: Mapping[str, str]) -> str | None:
     usable = [path for path in found if os.path.isabs(path) and os.access(path, os.X_OK)]
     # Ubuntu's chromium is a snap, which does not start in a sandbox.
     return min(usable, key=lambda path: path.startswith("/snap/") or path.endswith("-browser"), default=None)
+
+
+def opening_command(url: str, env: Mapping[str, str]) -> list[str] | None:
+    """What shows a page in the user's own browser."""
+    has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
+    openers = ["open"] if sys.platform == "darwin" else ["wslview", *["xdg-open"] * bool(has_display)]
+    for line in [*env.get("BROWSER", "").split(":"), *openers]:
+        if (words := line.split()) and (program := find_program(words[0], env)):
+            words += ["%s"] * ("%s" not in line)
+            return [program, *(word.replace("%s", url) for word in words[1:])]
+    return None

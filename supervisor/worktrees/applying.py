@@ -30,6 +30,12 @@ class Application(Tool, frozen=True):
     changes: Changes
     removed: list[str]
 
+    def own_name(self) -> str:
+        return "apply_branch"
+
+    def as_input(self) -> dict[str, str]:
+        return {"branch": self.branch}
+
     def effects(self, paths: Paths) -> Effects:
         touched = tuple(paths.entry(str(self._top / name)) for name in self._names)
         gone = {self._top / name for name in self.removed}

@@ -30,6 +30,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(page.body.encode() if isinstance(page.body, str) else page.body)
 
+    def do_POST(self):
+        self.server.posted.append((self.headers, self.rfile.read(int(self.headers["content-length"]))))
+        self.do_GET()
+
     def log_message(self, *_):
         pass
 
@@ -39,6 +43,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
         self.pages, self.asked, self.closed, self.connections = {}, [], threading.Event(), 0
+        self.posted = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def serve(self, path, page):

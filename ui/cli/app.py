@@ -8,7 +8,7 @@ import typer
 import typer.core
 import typer.main
 
-from . import changes, permissions, secrets, sessions, setup, trust, worktrees
+from . import changes, extensions, permissions, secrets, sessions, setup, trust, worktrees
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
@@ -58,6 +58,8 @@ def build_app() -> typer.Typer:
     app.add_typer(permissions.app, name="permissions")
     app.command()(trust.trust)
     app.add_typer(secrets.app, name="secrets")
+    app.command(context_settings={"allow_interspersed_args": False})(extensions.mcp)
+    app.command("import")(extensions.import_)
     return app
 
 

@@ -53,7 +53,7 @@ OPTIONS = (
     Option("--worktree", "NAME", "Work in .bosun/worktrees/NAME, on the branch bosun/NAME."),
     Option("--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)),
     Option("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
-    Option("--yes", None, "For plan: approve the plan, and build it (also: -y)."),
+    Option("--yes", None, "For plan and import: go ahead without asking (also: -y)."),
     Option("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
     Option("--plain", None, "Line mode, in place of the full screen."),
     Option("--json", None, "Print events as JSON, one per line."),
@@ -74,8 +74,10 @@ class Options:
         return bool(self.values(flag))
 
     def check_for(self, command: str) -> None:
-        if self.has("--yes") and command != "plan":
-            raise CommandLineError("--yes goes with `bosun plan` only. Did you mean --permission-mode auto?")
+        if self.has("--yes") and command not in ("plan", "import"):
+            raise CommandLineError(
+                "--yes goes with `bosun plan` and `bosun import` only. Did you mean --permission-mode auto?"
+            )
         if self.has("--attempts") and command not in ("run", "continue", "resume"):
             raise CommandLineError(NEEDS_A_TASK)
 
@@ -104,7 +106,7 @@ def take_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
     words = iter(arguments)
     for word in words:
         flag, equals, attached = _SHORT.get(word, word).partition("=")
-        if word == "--":
+        if word == "--" or rest == ["mcp", "add"]:  # A server's command line is its own.
             rest += [word, *words]
         elif (option := _BY_FLAG.get(flag)) is None:
             rest.append(word)

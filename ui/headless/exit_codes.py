@@ -9,6 +9,7 @@ EXIT_CODES: dict[Outcome, int] = {
     "success": 0,
     "failed": 1,
     "approval_blocked": 3,
+    "hook_blocked": 4,
     "budget_stop": 5,
     "step_limit": 6,
     "check_work_failed": 7,

@@ -5,7 +5,7 @@ import io
 import warnings
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
 from ...protocol.pictures import MAX_BYTES, MAX_SIDE, Encoded
 from ..runtime import JobError
@@ -30,7 +30,7 @@ PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20  # Editors leave megabytes of history
 def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
     """Its description, and itself."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), _opened(file) as image:
             facts = [image.get_format_mimetype() or "", f"{image.width}x{image.height}"]
             facts += ["its first frame"] * (image.format != "MPO" and getattr(image, "is_animated", False))
             size = image.size
@@ -46,6 +46,15 @@ def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
         raise JobError(f"{name} is a damaged picture, and cannot be read. Export it again.") from None
     facts += [f"shown at {encoded.width}x{encoded.height}"] * (size != (encoded.width, encoded.height))
     return f"image {name} ({', '.join(facts)})", encoded
+
+
+def _opened(file: BinaryIO) -> ImageFile.ImageFile:
+    """As in a browser, a wrong checksum on metadata is no reason to refuse it. Missing pixels are."""
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        return Image.open(file, formats=_FORMATS)
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
 def _encoded(original: Image.Image) -> Encoded:

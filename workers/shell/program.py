@@ -30,8 +30,9 @@ def run_program(job: RunProgram | Input, pipe: Pipe) -> Exited | Drained:
         _pipe() as (stdout, sink),
         _pipe() as (stderr, error_sink),
         open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
+        _holding(job.stdin) as stdin,
     ):
-        root = _spawn(job, sink, error_sink if job.splits_output else sink, terminal)
+        root = _spawn(job, stdin, sink, error_sink if job.splits_output else sink, terminal)
         tree = _Tree(root, stdout, stderr, exits, pipe, terminal)
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
@@ -96,7 +97,7 @@ class _Tree:
             self._pipe.send(Output(data, is_stderr=output == self._stderr))
 
 
-def _spawn(job: RunProgram, sink: int, error_sink: int, terminal: Terminal | None) -> int:
+def _spawn(job: RunProgram, stdin: int | None, sink: int, error_sink: int, terminal: Terminal | None) -> int:
     try:
         os.chdir(job.cwd)
         return os.posix_spawn(
@@ -106,6 +107,7 @@ def _spawn(job: RunProgram, sink: int, error_sink: int, terminal: Terminal | Non
             file_actions=[
                 # Opened by name in its new session, a terminal becomes the one that Ctrl+C acts through.
                 (os.POSIX_SPAWN_OPEN, 0, terminal.name if terminal else os.devnull, os.O_RDWR, 0),
+                *([] if stdin is None else [(os.POSIX_SPAWN_DUP2, stdin, 0)]),
                 (os.POSIX_SPAWN_DUP2, 0 if terminal else sink, 1),
                 (os.POSIX_SPAWN_DUP2, 0 if terminal else error_sink, 2),
             ],
@@ -116,6 +118,20 @@ def _spawn(job: RunProgram, sink: int, error_sink: int, terminal: Terminal | Non
         raise JobError(
             f"Cannot start the command: {os.fsdecode(error.filename)}: {error.strerror}."
         ) from None
+
+
+@contextlib.contextmanager
+def _holding(data: bytes) -> Iterator[int | None]:
+    """A file without a name. Unlike a pipe, it takes any amount whether or not the program reads it."""
+    if not data:
+        yield None
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file.fileno()
 
 
 @contextlib.contextmanager

@@ -62,6 +62,7 @@ class Planner:
             rights |= _writable(workspace, repositories, access.writes_git)
         rights |= dict.fromkeys([*self._credentials.stores, *map(str, access.masked)], "none")
         rights[self._own.spool] = "read"
+        _show(rights, map(str, self._credentials.shown))
         if workspace.hidden:
             _show(rights, [str(r.top) for r in repositories[:1]])  # A helper's worktree is in bosun's home.
         if access.store:

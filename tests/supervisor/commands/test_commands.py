@@ -10,7 +10,7 @@ def test_help_and_the_popup_come_from_one_table(front_end):
     ui = front_end()
     ui.command("/help")
     names = [f"/{info.name}" for info in ui.seen(Commands)[0].commands]
-    assert [row[0].split()[0] for row in ui.seen(Table)[0].rows] == names
+    assert [row[0].split()[0] for table in ui.seen(Table)[:2] for row in table.rows] == names
 
 
 def test_a_switch_lasts_for_the_session_and_keeps_the_prompt_cached(project, model, front_end):

@@ -177,7 +177,7 @@ def test_agent_files_give_roles_and_a_projects_need_trust(project, model):
     assert "Roles: engineer, researcher, scout." in model.results[1]
     assert "scout: Use when: lost" in model.requests[0].text
     notices = " ".join(event["message"] for event in run.events("notice"))
-    assert "not trusted: agent files." in notices and "broken.md, which has no line of ---" in notices
+    assert "not trusted: agent local." in notices and "broken.md, which has no line of ---" in notices
     assert b'"model":"small"' in project.journal.read_bytes()
 
     trusting = project.bosun("trust", "--print").out.split()[-2:]

@@ -1,0 +1,120 @@
+"""What the supervisor asks of an MCP worker, which holds the connection to one server.
+
+Schemas and arguments travel as JSON text, since msgpack cannot hold every number.
+"""
+
+from typing import Literal
+
+import msgspec
+
+from .pictures import Encoded
+from .wire import Message
+
+
+class Program(msgspec.Struct, frozen=True, tag=True):
+    argv: tuple[str, ...]
+    cwd: bytes
+    env: dict[bytes, bytes]
+
+
+class OAuth(msgspec.Struct, frozen=True):
+    """For a client that was registered ahead of time."""
+
+    client_id: str | None = None
+    client_secret: str | None = None
+    scopes: tuple[str, ...] | None = None
+    callback_port: int | None = None
+
+
+class Address(msgspec.Struct, frozen=True, tag=True):
+    url: str
+    headers: dict[str, str]
+    is_sse: bool
+    oauth: OAuth
+    token_file: bytes
+
+
+class Connect(Message, frozen=True):
+    """Answered by `Connecting`, then by `Offered` whenever the lists change, and in the end by `Lost`."""
+
+    target: Program | Address
+    root: bytes
+
+
+class SignIn(Message, frozen=True):
+    """Answered by `SignInAt`, then `Signed`."""
+
+    target: Address
+
+
+class SignOut(Message, frozen=True):
+    """Answered by `Signed`."""
+
+    target: Address
+
+
+class AskServer(Message, frozen=True):
+    """Any number may be open at once. Each is answered by a `ServerAnswered`, unless it is withdrawn."""
+
+    id: int
+    method: Literal["call", "prompt", "read", "list"]
+    name: str
+    arguments: str = "{}"
+
+
+class Withdrawn(Message, frozen=True):
+    id: int
+
+
+class Connecting(Message, frozen=True):
+    """The SDK has loaded, so the time from here on is the server's."""
+
+
+class ServerTool(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+    schema: str
+    claims_to_only_read: bool
+
+
+class ServerPrompt(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+    arguments: dict[str, bool]  # Whether each is required.
+
+
+class Offered(Message, frozen=True):
+    tools: tuple[ServerTool, ...] = ()
+    prompts: tuple[ServerPrompt, ...] = ()
+    has_resources: bool = False
+    instructions: str = ""
+
+
+class ServerAnswered(Message, frozen=True):
+    id: int
+    text: str
+    is_error: bool = False
+    pictures: tuple[Encoded, ...] = ()
+
+
+class TokenInUse(Message, frozen=True):
+    """Sent before the server is given it, so that an echo can be redacted."""
+
+    token: str
+
+
+class Lost(Message, frozen=True):
+    reason: str
+    needs_login: bool = False
+
+
+class SignInAt(Message, frozen=True):
+    url: str
+
+
+class Signed(Message, frozen=True):
+    was_revoked: bool = False
+
+
+McpJob = Connect | SignIn | SignOut | AskServer | Withdrawn
+McpReport = Connecting | Offered | ServerAnswered | TokenInUse | Lost | SignInAt | Signed

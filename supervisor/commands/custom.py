@@ -1,0 +1,159 @@
+"""The commands that come from files and servers: prompts, scripts, skills and MCP prompts."""
+
+import functools
+import hashlib
+import re
+import shlex
+
+from msgspec.structs import replace
+
+from ...protocol.conversation import ToolResult
+from ...protocol.interaction import CommandInfo, Commands
+from ...protocol.text import headline, valid_text
+from ..agent.tally import Tally
+from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, UserError
+from ..extensions import telling
+from ..extensions.state import CustomCommand, Guide
+from ..session import Session
+from ..tools.shell import RunCommand
+from .base import Command, Task
+
+SHADOWED = "custom:"  # Before the name of one that a built-in command has.
+
+_PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d)\]|\$ARGUMENTS|\$([1-9])(?!\d)")
+_INLINE = re.compile(r"(?<![\w`])!`([^`\n]+)`")
+_INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
+
+
+def custom_commands(session: Session) -> dict[str, Command]:
+    from .table import is_built_in  # It needs this module.
+
+    extensions, found = session.extensions, list[Command]()
+    for guide in (one for one in extensions.guides.values() if one.kind == "skill"):
+        run = functools.partial(_use_skill, guide)
+        found.append(Command(guide.name, run, "[task]", summary=headline(guide.description, 100)))
+    for name, one in extensions.commands.items():
+        run, runs = (
+            functools.partial(_run_script if one.is_script else _expand, one),
+            one.is_script or bool(_INLINE.search(one.body)),
+        )
+        found.append(Command(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description))
+    for name, prompt in extensions.servers.prompts if extensions.servers else ():
+        usage = " ".join(
+            f"<{key}>" if is_needed else f"[{key}]" for key, is_needed in prompt.arguments.items()
+        )
+        found.append(
+            Command(
+                name, functools.partial(use_prompt, name), usage, summary=headline(prompt.description, 100)
+            )
+        )
+    named = {SHADOWED * is_built_in(one.name) + one.name: one for one in found}
+    return {name: replace(one, name=name) for name, one in named.items()}
+
+
+async def publish_commands(session: Session) -> None:
+    if session.attendance == "present":
+        from .table import COMMANDS
+
+        infos: list[CommandInfo] = [one.info for one in (COMMANDS | custom_commands(session)).values()]
+        await session.emit(Commands(tuple(infos)))
+
+
+def refuse_if_untrusted(name: str, session: Session) -> None:
+    project = session.configuration.project
+    if not project.is_covered_by(session.configuration.trust):
+        for path, source in project.sources.items():
+            if source.shelf.kind in ("command", "skill") and source.name == name.rpartition(":")[2]:
+                raise UsageError(
+                    f"/{name} ({path}) is off, since this project is not trusted. Run `bosun trust` here."
+                )
+
+
+def words_of(argument: str) -> list[str]:
+    """Quotes group words, and a lone apostrophe is only that."""
+    try:
+        return shlex.split(argument)
+    except ValueError:
+        return argument.split()
+
+
+async def use_prompt(name: str, session: Session, argument: str) -> Task:
+    from ..extensions.mcp.sharing import servers_of
+
+    servers = servers_of(session)
+    try:
+        server = await servers.owner_of(name)
+        if not (prompt := dict(servers.prompts).get(name)):
+            raise UsageError(f"The MCP server {server.name} has no prompt /{name}. /help lists its prompts.")
+        keys, words = list(prompt.arguments), words_of(argument)
+        words[len(keys) - 1 :] = [" ".join(words[len(keys) - 1 :])] if keys else words
+        given = {key: word for key, word in zip(keys, words, strict=False) if word}
+        if missing := [key for key in keys if prompt.arguments[key] and key not in given]:
+            raise UsageError(f"/{name} needs {', '.join(missing)}.")
+        answer = await server.ask("prompt", prompt.name, given)
+    except InvalidCallError as error:
+        raise UsageError(str(error)) from None
+    except ToolError as error:
+        raise UserError(str(error)) from None
+    if answer.is_error or not answer.text.strip():
+        raise UserError(answer.text or f"The MCP server {server.name} gave an empty prompt.")
+    # As material, so that an @ in the server's words attaches none of the user's files.
+    return Task(
+        f"Do what the prompt {prompt.name} of the MCP server {server.name} says. {argument}".strip(),
+        answer.text,
+    )
+
+
+async def _use_skill(guide: Guide, session: Session, argument: str) -> Task:
+    if "$ARGUMENTS" in guide.body:
+        telling.switch_on(guide, session, "loaded by you", is_read=True)
+        text = telling.text_of(guide, session).replace("$ARGUMENTS", argument)
+        session.inbox.add_note(text, lasts=True)
+    else:
+        telling.switch_on(guide, session, "loaded by you")
+    return Task(f"Use the skill {guide.name}" + (f": {argument}" if argument else "."))
+
+
+async def _expand(command: CustomCommand, session: Session, argument: str) -> Task:
+    """Nothing that was typed, and no command's output, is read as a placeholder or as a command."""
+    pieces = _INLINE.split(command.body)
+    for index, piece in enumerate(pieces):
+        if index % 2:
+            result = await _run(session, _filled(piece, argument, is_shell=True), command)
+            pieces[index] = f"`{piece}`" if result.status == "denied" else result.content
+        else:
+            pieces[index] = _filled(piece, argument)
+    rest = "" if _PLACEHOLDER.search(command.body) else argument
+    return Task(f"{''.join(pieces)}\n\n{rest}".strip() or f"/{command.name}")
+
+
+def _filled(text: str, argument: str, *, is_shell: bool = False) -> str:
+    words = words_of(argument)
+
+    def value(found: re.Match[str]) -> str:
+        if not (found[1] or found[2]):
+            return shlex.join(words) if is_shell else argument
+        index = int(found[1]) if found[1] else int(found[2]) - 1
+        return (shlex.join if is_shell else "".join)(words[index : index + 1])
+
+    return _PLACEHOLDER.sub(value, text)
+
+
+async def _run_script(command: CustomCommand, session: Session, argument: str) -> None:
+    if command.digest and hashlib.sha256(command.path.read_bytes()).hexdigest() != command.digest:
+        raise UserError(f"{command.path} has changed since you trusted it. /reload asks again.")
+    line = shlex.join(
+        [_INTERPRETERS[command.path.suffix], valid_text(str(command.path)), *words_of(argument)]
+    )
+    result = await _run(session, line, command)
+    if result.status == "denied":
+        raise RefusedError(f"/{command.name} was not run.")
+    session.inbox.add_note(f"The user ran /{command.name} {argument}, which gave:\n{result.content}")
+    if result.is_error:
+        raise UserError(f"/{command.name} has failed.")
+
+
+async def _run(session: Session, line: str, command: CustomCommand) -> ToolResult:
+    from ..tools.dispatch import Dispatcher
+
+    return await Dispatcher(session, Tally()).run_unasked(RunCommand(line), f"/{command.name}")

@@ -1,0 +1,1 @@
+"""The bundled skill that writes Word documents."""

@@ -1,0 +1,82 @@
+"""Extending a session. What reads a kind of extension is imported only if there is one."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..helpers.roles import load_roles
+from ..session import Session
+from ..settings.loading import Configuration
+from .files import Source, shelves, sources_on
+from .instructions import instructions_in, opening_instructions
+from .state import Extensions, Guide
+
+BUNDLED = (
+    Guide(
+        kind="skill",
+        name="docx",
+        description="Write a Word document",
+        body="",  # Read when it is loaded.
+        path=Path(__file__).with_name("docx_skill") / "SKILL.md",
+        origin="bundled",
+    ),
+)
+
+
+async def extend(session: Session, inherited: Mapping[str, str], warnings: list[str]) -> None:
+    configuration = session.configuration
+    sources = sources_of(configuration, warnings)
+    extensions = session.extensions
+    extensions.inherited, extensions.folders_seen, extensions.has_declined_instructions = inherited, {}, False
+    read_extensions(extensions, configuration, sources, warnings)
+    session.crew.roles = load_roles(sources, warnings)
+    extensions.instructions = await opening_instructions(session, sources)
+    own = (
+        one.path.parent for one in sources if one.shelf.kind in ("skill", "command") and not one.is_projects
+    )
+    session.gate.credentials.open_to_reading(own)
+    if configuration.settings.mcp_servers or extensions.servers:
+        from .mcp.sharing import servers_of
+
+        servers_of(session).define(configuration.layers, warnings)
+
+
+async def get_ready(session: Session) -> None:
+    """Before each request."""
+    for folder in session.workspace.added:
+        await instructions_in(folder, session)
+    if servers := session.extensions.servers:
+        await servers.get_ready(is_present=session.main.attendance == "present")
+
+
+def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source]:
+    """The user's, then the project's if they are trusted."""
+    users = (layer for layer in configuration.layers if layer.project is None)
+    names = (os.path.expanduser(name) for layer in users for name in layer.values.get("skill_dirs", ()))
+    more = [Path(name) for name in names if os.path.isabs(name)]
+    project = configuration.project
+    return [
+        *sources_on(shelves(Path.home(), configuration.home, "user", more), warnings),
+        *(project.sources.values() if project.is_covered_by(configuration.trust) else ()),
+    ]
+
+
+def read_extensions(
+    extensions: Extensions, configuration: Configuration, sources: list[Source], warnings: list[str]
+) -> None:
+    def of(*kinds: str) -> list[Source]:
+        return [source for source in sources if source.shelf.kind in kinds]
+
+    extensions.guides, extensions.commands, extensions.hooks = {one.name: one for one in BUNDLED}, {}, {}
+    if of("skill", "rule", "command"):
+        from .guides import commands_in, guides_in
+
+        may_override = configuration.settings.project_skills_override
+        extensions.guides = guides_in(of("skill", "rule"), BUNDLED, may_override, warnings)
+        extensions.commands = commands_in(of("command"), warnings)
+    if of("hook") or configuration.settings.hooks:
+        from .hooks.definitions import hooks_of
+
+        extensions.hooks = hooks_of(configuration.layers, of("hook"), warnings)
+        trusted = configuration.trust.files if configuration.trust else {}
+        extensions.pins = {name: {digest} for name, digest in trusted.items()}

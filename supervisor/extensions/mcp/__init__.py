@@ -1,0 +1,1 @@
+"""MCP servers: their definitions, their connections, and their tools as providers will take them."""

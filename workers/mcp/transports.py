@@ -1,0 +1,115 @@
+"""Reaching a server, and saying why it was lost."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import Any, Literal
+
+import httpx2
+import mcp
+import trio
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from ...protocol.mcp import Address, Lost, Program
+from ...protocol.system.descendants import children
+from ...protocol.text import valid_text
+from ...protocol.wire import MAX_FRAME_BYTES
+from ..runtime import Pipe
+from .http import http_client, root_cause
+from .signing_in import auth_for
+
+_MAX_COMPLAINT_BYTES = 600
+_WATCH_S = 1.0
+
+
+class Transport:
+    def __init__(self, target: Program | Address, pipe: Pipe) -> None:
+        self._target, self._pipe = target, pipe
+        self._reader, self._writer = os.pipe()
+        os.set_blocking(self._reader, False)
+        self._complaints = b""
+        self.status: int | None = None  # Of the latest refusal over HTTP.
+
+    @property
+    def mode(self) -> Literal["auto", "legacy"]:
+        return "legacy" if isinstance(self._target, Address) and self._target.is_sse else "auto"
+
+    @property
+    def complaints(self) -> str:
+        """The end of what the server has written to stderr."""
+        with contextlib.suppress(BlockingIOError):
+            self._complaints = (self._complaints + os.read(self._reader, 2**16))[-_MAX_COMPLAINT_BYTES:]
+        return self._complaints.decode(errors="replace").strip()
+
+    async def read_complaints(self) -> None:
+        while True:
+            await trio.lowlevel.wait_readable(self._reader)
+            _ = self.complaints
+
+    async def watch(self) -> None:
+        """The SDK would notice an exit only at the next request."""
+        while isinstance(self._target, Program):
+            await trio.sleep(_WATCH_S)
+            if not children(os.getpid()):
+                raise mcp.ConnectionClosedError(0, "")
+
+    @contextlib.asynccontextmanager
+    async def streams(self) -> AsyncIterator[Any]:
+        target = self._target
+        async with contextlib.AsyncExitStack() as stack:
+            if isinstance(target, Program):
+                env = {os.fsdecode(name): os.fsdecode(value) for name, value in target.env.items()}
+                program = mcp.StdioServerParameters(
+                    command=target.argv[0],
+                    args=list(target.argv[1:]),
+                    env=env,
+                    cwd=os.fsdecode(target.cwd),
+                    encoding_error_handler="replace",
+                )
+                yield await stack.enter_async_context(
+                    mcp.stdio_client(program, stack.enter_context(os.fdopen(os.dup(self._writer), "w")))
+                )
+                return
+            is_given = any(name.lower() == "authorization" for name in target.headers)
+            client = http_client(
+                target.url, target.headers, None if is_given else auth_for(target, self._pipe)
+            )
+            client.event_hooks["response"].append(self._note_status)
+            if target.is_sse:
+                streams = sse_client(
+                    target.url,
+                    httpx_client_factory=lambda *_, **__: client,
+                    max_sse_event_size=MAX_FRAME_BYTES,
+                )
+            else:
+                await stack.enter_async_context(client)
+                streams = streamable_http_client(
+                    target.url, http_client=client, max_sse_event_size=MAX_FRAME_BYTES
+                )
+            yield await stack.enter_async_context(streams)
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self.status = None if response.is_success else response.status_code
+
+
+def loss_from(error: BaseException, transport: Transport) -> Lost:
+    match cause := root_cause(error):
+        case AuthorizationRequiredError():
+            return Lost("it asks you to sign in", needs_login=True)
+        case _ if transport.status:
+            reason = f"it answered HTTP {transport.status}"
+        case mcp.ConnectionClosedError() | trio.BrokenResourceError():
+            reason = "it has exited, or closed the connection"
+        case OSError(filename=str(name), strerror=str(why)):
+            reason = f"{name} cannot be started: {why}"
+        case httpx2.LocalProtocolError():  # Its message would quote the value.
+            reason = "one of its headers cannot be sent"
+        case httpx2.HTTPError():
+            reason = f"it cannot be reached: {cause or type(cause).__name__}"
+        case _:
+            reason = str(cause)[:500] or type(cause).__name__
+    last = f". Its last words: {words}" if (words := transport.complaints) else ""
+    return Lost(valid_text(reason.removesuffix(".") + last))
