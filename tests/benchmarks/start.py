@@ -21,6 +21,8 @@ def measure():
         yield Row("`bosun --version`", "bare Python", *version, target=2)
 
         # Like the request, the baseline is timed up to its last import, without the interpreter's exit.
-        imports = "import trio, httpx, msgpack, typer, os; os._exit(0)"
+        # It leaves out httpx's command line as bosun does, which would otherwise flatter the ratio.
+        imports = "import sys; sys.modules['httpx._main'] = None; "
+        imports += "import trio, httpx, msgpack, typer, os; os._exit(0)"
         launch = medians(first_request, lambda: python(imports), rounds=20)
         yield Row("Launch to first request", "importing trio, httpx, msgpack and typer", *launch, target=1.3)
