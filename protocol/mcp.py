@@ -10,6 +10,8 @@ import msgspec
 from .pictures import Encoded
 from .wire import Message
 
+MCP_ACTIONS = ("add", "remove", "login", "logout", "reload")
+
 
 class Program(msgspec.Struct, frozen=True, tag=True):
     argv: tuple[str, ...]
@@ -39,6 +41,7 @@ class Connect(Message, frozen=True):
 
     target: Program | Address
     root: bytes
+    seconds: float
 
 
 class SignIn(Message, frozen=True):

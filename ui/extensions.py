@@ -23,8 +23,7 @@ async def mcp(words: list[str], errand: Errand) -> int:
         )
         return 0
     if action == "remove":
-        adding.remove_server(configuration.home, name := managing.the_name(action, rest))
-        await dialog.say(f"Removed {name}.")
+        await dialog.say(adding.remove_server(configuration.home, managing.the_name(action, rest)))
         return 0
     async with errand.servers(configuration, warnings) as servers:
         for warning in warnings:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import re
 import shlex
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -22,6 +23,7 @@ SHADOWED = "custom:"  # Before the name of one that a built-in command has.
 
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d)\]|\$ARGUMENTS|\$([1-9])(?!\d)")
 _INLINE = re.compile(r"(?<![\w`])!`([^`\n]+)`")
+_QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 _INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
 
 
@@ -70,9 +72,11 @@ def refuse_if_untrusted(name: str, session: Session) -> None:
 
 
 def words_of(argument: str) -> list[str]:
-    """Quotes group words, and a lone apostrophe is only that."""
+    """Quotes group words. A backslash, or a lone apostrophe, is only that."""
+    lexer = shlex.shlex(argument, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:
-        return shlex.split(argument)
+        return list(lexer)
     except ValueError:
         return argument.split()
 
@@ -105,36 +109,46 @@ async def use_prompt(name: str, session: Session, argument: str) -> Task:
 
 
 async def _use_skill(guide: Guide, session: Session, argument: str) -> Task:
-    if "$ARGUMENTS" in guide.body:
-        telling.switch_on(guide, session, "loaded by you", is_read=True)
-        text = telling.text_of(guide, session).replace("$ARGUMENTS", argument)
-        session.inbox.add_note(text, lasts=True)
-    else:
-        telling.switch_on(guide, session, "loaded by you")
-    return Task(f"Use the skill {guide.name}" + (f": {argument}" if argument else "."))
+    is_template = "$ARGUMENTS" in guide.body
+    telling.switch_on(guide, session, "loaded by you", is_read=is_template)
+    material = telling.text_of(guide, session).replace("$ARGUMENTS", argument) if is_template else ""
+    return Task(f"Use the skill {guide.name}" + (f": {argument}" if argument else "."), material)
 
 
 async def _expand(command: CustomCommand, session: Session, argument: str) -> Task:
-    """Nothing that was typed, and no command's output, is read as a placeholder or as a command."""
-    pieces = _INLINE.split(command.body)
-    for index, piece in enumerate(pieces):
-        if index % 2:
-            result = await _run(session, _filled(piece, argument, is_shell=True), command)
-            pieces[index] = f"`{piece}`" if result.status == "denied" else result.content
-        else:
-            pieces[index] = _filled(piece, argument)
-    rest = "" if _PLACEHOLDER.search(command.body) else argument
-    return Task(f"{''.join(pieces)}\n\n{rest}".strip() or f"/{command.name}")
+    """What was typed is never read as a placeholder or a command. An @ in an output attaches nothing."""
+    written, pieces, outputs = _INLINE.split(command.body), list[str](), list[str]()
+    is_used = False
+    for index, piece in enumerate(written):
+        filled = _filled_for_a_shell(piece, argument) if index % 2 else _filled(piece, argument)
+        is_used |= filled != piece
+        pieces.append(f"`{filled}`" if index % 2 else filled)
+        if index % 2 and (result := await _run(session, filled, command)).status != "denied":
+            outputs.append(f"`{filled}` gave:\n{result.content}")
+    prompt = f"{''.join(pieces)}\n\n{'' if is_used else argument}".strip()
+    return Task(prompt or f"/{command.name}", "\n\n".join(outputs))
 
 
-def _filled(text: str, argument: str, *, is_shell: bool = False) -> str:
+def _filled_for_a_shell(line: str, argument: str) -> str:
+    """Within single quotes, $1 is awk's or the like."""
+
+    def filled(piece: str) -> str:
+        if piece.startswith('"'):
+            return _filled(piece, argument, lambda words: f'"{shlex.quote(" ".join(words))}"')
+        return piece if piece.startswith("'") else _filled(piece, argument, shlex.join)
+
+    return "".join(map(filled, _QUOTED.split(line)))
+
+
+def _filled(text: str, argument: str, quoted: Callable[[list[str]], str] | None = None) -> str:
+    """A number for which there is no word stays: it may be a price."""
     words = words_of(argument)
 
     def value(found: re.Match[str]) -> str:
         if not (found[1] or found[2]):
-            return shlex.join(words) if is_shell else argument
+            return quoted(words) if quoted else argument
         index = int(found[1]) if found[1] else int(found[2]) - 1
-        return (shlex.join if is_shell else "".join)(words[index : index + 1])
+        return (quoted or "".join)([words[index]]) if index < len(words) else found[0]
 
     return _PLACEHOLDER.sub(value, text)
 

@@ -11,7 +11,6 @@ from .base import Task, one_of
 from .custom import words_of
 
 SWITCHES = ("load", "unload")
-MCP_ACTIONS = ("add", "remove", "login", "logout", "reload")
 
 
 async def skills(session: Session, _: str) -> None:
@@ -116,9 +115,9 @@ async def mcp(session: Session, argument: str) -> None:
             adding.add_server(session.home, words)
             await reload_servers(session)
         case "remove":
-            adding.remove_server(session.home, name := managing.the_name(action, words))
+            outcome = adding.remove_server(session.home, managing.the_name(action, words))
             await reload_servers(session)
-            await session.emit(Info(f"Removed {name}."))
+            await session.emit(Info(outcome))
             return
         case "login" | "logout":
             server = servers.named(managing.the_name(action, words))
@@ -127,12 +126,16 @@ async def mcp(session: Session, argument: str) -> None:
             )
             await servers.reset(server.name)
         case "reload":
-            await reload_servers(session)
+            await reload_servers(session, session.asker.ask if session.attendance == "present" else None)
             for name in list(servers.by_name):
                 await servers.reset(name)
         case _:
             await servers.settled([server := servers.named(action)])
             await session.emit(managing.details(server))
             return
+    if waiting := [
+        one.name for one in servers.by_name.values() if one.state in ("not started", "connecting")
+    ]:
+        await session.emit(Info(f"Connecting to {', '.join(waiting)}…"))
     await servers.settled()
     await session.emit(managing.overview(servers.by_name.values()))

@@ -35,9 +35,16 @@ def as_command(text: str, is_typed: bool, extensions: Extensions | None = None) 
 
 
 def hide_key_in(text: str, session: Session) -> None:
-    """`/login <key>` is refused, but is an easy thing to type."""
-    if (match := _SLASH.fullmatch(text.strip())) and match[1] == "login" and match[2]:
+    """`/login <key>` is refused, but is an easy thing to type. `/mcp add` may carry a token."""
+    if not (match := _SLASH.fullmatch(text.strip())) or not match[2]:
+        return
+    if match[1] == "login":
         session.keys.hide(valid_text(match[2]))
+    elif match[1] == "mcp":
+        from ..extensions.mcp.definitions import likely_secrets
+
+        for secret in likely_secrets(match[2]):
+            session.redactor.add(secret)
 
 
 async def run_command_line(

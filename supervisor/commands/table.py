@@ -4,11 +4,12 @@ import functools
 from typing import get_args
 
 from ...protocol.interaction import Table, Theme
+from ...protocol.mcp import MCP_ACTIONS
 from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
-from ..tools.aliases import MCP
+from ..tools.mcp_names import MCP
 from . import (
     conversation,
     display,
@@ -115,7 +116,7 @@ _TABLE = (
     Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
     Command("skills", extensions.skills),
     Command("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
-    Command("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", extensions.MCP_ACTIONS),
+    Command("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", MCP_ACTIONS),
     Command("config", extensions.config, "<what to change>", needs_rest=True),
     Command("reload", extensions.reload, needs_rest=True),
     Command("trace", extensions.trace),

@@ -7,7 +7,7 @@ from ...protocol.conversation import Assistant, Text, ToolResult, User, Utteranc
 from ..agent.request import build_request
 from ..session import Session
 from ..sessions.entries import Prefix
-from ..tools.aliases import MCP
+from ..tools.mcp_names import MCP
 from .gauge import size_of
 from .seeing import weight_of
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from ..errors import UsageError
 from ..settings.checking import parse_object
 from ..settings.schema import CLAUDE_PERMISSIONS, RuleLists
 
@@ -29,10 +28,7 @@ class _Theirs(msgspec.Struct, frozen=True, rename="camel"):
 
 def as_our_settings(content: bytes, path: Path, warnings: list[str], base: str = "") -> dict[str, Any]:
     """`base` is what a rule's path with one leading slash starts from. By default, the project."""
-    try:
-        theirs = msgspec.convert(parse_object(content, path), _Theirs)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise UsageError(f"{path}: {error}.") from None
+    theirs = msgspec.convert(_usable(parse_object(content, path), path, warnings), _Theirs)
     rules = {
         action: [
             ours
@@ -54,6 +50,28 @@ def as_our_settings(content: bytes, path: Path, warnings: list[str], base: str =
     return {key: value for key, value in values.items() if value}
 
 
+def _usable(values: dict[str, Any], path: Path, warnings: list[str]) -> dict[str, Any]:
+    """A fault in one entry must not cost the deny rules beside it."""
+
+    def fits(key: str, value: Any) -> bool:
+        try:
+            msgspec.convert({key: value}, _Theirs)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            if value is not None:
+                warnings.append(f"{path}: skipped an entry. {error}.")
+            return False
+        return True
+
+    def entries(key: str, section: Any) -> Any:
+        if not isinstance(section, dict):
+            return section
+        written = ((name, one) for name, one in section.items() if one is not None and name[:1] not in "_/")
+        return {name: one for name, one in written if fits(key, {name: one})}
+
+    sections = {key: entries(key, values.get(key)) for key in _Theirs.__struct_encode_fields__}
+    return {key: section for key, section in sections.items() if fits(key, section)}
+
+
 def _rule(text: str, base: str, path: Path, warnings: list[str]) -> str | None:
     """Their paths are as in .gitignore, and one from the root has two slashes."""
     if not (match := _RULE.fullmatch(text.strip())):
@@ -64,4 +82,4 @@ def _rule(text: str, base: str, path: Path, warnings: list[str]) -> str | None:
         return match[0]
     if pattern.startswith("/"):
         return f"{tool}({'' if pattern.startswith('//') else base}{pattern[1:]})"
-    return match[0] if "/" in pattern else f"{tool}(**/{pattern})"
+    return match[0] if "/" in pattern.rstrip("/") else f"{tool}(**/{pattern.rstrip('/')})"

@@ -19,6 +19,7 @@ from ..settings.checking import parse_object, read_small_file
 from ..settings.layers import FILE_NAMES, Layer, file_values
 from ..settings.saving import locked
 from ..settings.schema import Settings
+from .frontmatter import FrontmatterError, split
 from .hooks.definitions import EVENTS, hooks_in
 from .mcp.definitions import definitions_in
 
@@ -88,6 +89,10 @@ def propose(home: Path, name: str, content: str) -> Proposal:
     try:
         before = _text_of(path := home / name)
         after = _patched(before, content, path) if name == SETTINGS else content
+        if "/" in name and name.endswith(".md"):
+            split(after.encode())
+    except FrontmatterError as error:
+        raise InvalidCallError(f"Nothing was changed: {name} {error}.") from None
     except (UserError, OSError, UnicodeError) as error:
         raise InvalidCallError(f"Nothing was changed. {error}") from None
     if after == before:

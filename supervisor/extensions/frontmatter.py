@@ -13,6 +13,8 @@ _PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTIL
 _FIELD = re.compile(
     r"^['\"]?([\w-]+)['\"]? *:[ \t]*(.*?)(?=^['\"]?[\w-]+['\"]? *:(?:\s|$)|\Z)", re.DOTALL | re.MULTILINE
 )
+# YAML would take the end of "Fixes issue #12" for a comment.
+_WITH_A_NUMBER_SIGN = re.compile(r"^(description): +([^'\"|>\n].* #\S.*)$", re.MULTILINE)
 _ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 _MAX_FIELD_CHARS = 50_000
@@ -34,7 +36,8 @@ def split(content: bytes) -> tuple[dict[str, Any], str]:
         raise FrontmatterError("has no line of --- to close its frontmatter")
     if len(parts[1]) > _MAX_FIELD_CHARS:
         raise FrontmatterError(f"has more than {_MAX_FIELD_CHARS:,} characters of frontmatter")
-    return _fields_in(textwrap.dedent(parts[1])), parts[2].strip()
+    block = textwrap.dedent(parts[1])
+    return _fields_in(block) | dict(_WITH_A_NUMBER_SIGN.findall(block)), parts[2].strip()
 
 
 def text_of(fields: dict[str, Any], name: str) -> str:

@@ -25,6 +25,11 @@ def guides_in(
     guides = {guide.name: guide for guide in bundled}
     ranked = sorted(sources, key=lambda one: (one.is_projects, one.path.name == SKILL_FILE))
     found = list(_parsed(ranked, _guide, warnings))
+    skills = {*guides, *(guide.name for _, guide in found if guide.kind == "skill")}
+    found = [
+        (source, replace(one, name=f"rule:{one.name}") if one.kind == "rule" and one.name in skills else one)
+        for source, one in found
+    ]
     guides |= {guide.name: guide for source, guide in found if not source.is_projects}
     taken, renamed = set(guides), list[str]()
     for guide in (guide for source, guide in found if source.is_projects):

@@ -13,6 +13,7 @@ from ...protocol.text import printable, valid_text
 from ..git import find_repository
 from ..session import Session
 from ..settings.checking import parse_object, read_small_file
+from ..settings.layers import merge
 from ..settings.project import PROJECT_FOLDER
 from ..settings.saving import editing
 from .files import Source
@@ -35,7 +36,8 @@ async def opening_instructions(session: Session, sources: Sequence[Source]) -> s
         systems = systems[-1:]
     own = [Instruction(valid_text(str(one.path)), one.content) for one in systems]
     everywhere = (session.home / "AGENTS.md", Path.home() / ".claude/CLAUDE.md")
-    if session.settings.instruction_files and (path := next(filter(os.path.isfile, everywhere), None)):
+    users = merge([layer for layer in session.configuration.layers if layer.project is None])
+    if users.instruction_files and (path := next(filter(os.path.isfile, everywhere), None)):
         own += await _read(session, [path], None)
     await _say(session, "Instructions", own)
     top = _top_of(start)
@@ -68,7 +70,11 @@ def _top_of(folder: Path) -> Path:
 
 def _files_in(folder: Path, session: Session, *, has_settings: bool = True) -> Iterator[Path]:
     names = session.settings.instruction_files
-    yield from [path for name in names if os.path.isfile(path := folder / name)][:1]
+    is_claudes_too = "CLAUDE.md" in names and folder != Path.home()
+    choices = (*names, *[".claude/CLAUDE.md"] * is_claudes_too)
+    yield from [path for name in choices if os.path.isfile(path := folder / name)][:1]
+    if is_claudes_too and os.path.isfile(local := folder / "CLAUDE.local.md"):
+        yield local
     own = folder / PROJECT_FOLDER / "AGENTS.md"
     if names and has_settings and own.parent != session.home and os.path.isfile(own):
         yield own

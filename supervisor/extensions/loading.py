@@ -27,7 +27,7 @@ async def extend(session: Session, inherited: Mapping[str, str], warnings: list[
     configuration = session.configuration
     sources = sources_of(configuration, warnings)
     extensions = session.extensions
-    extensions.inherited, extensions.folders_seen, extensions.has_declined_instructions = inherited, {}, False
+    extensions.inherited, extensions.folders_seen = inherited, {}
     read_extensions(extensions, configuration, sources, warnings)
     session.crew.roles = load_roles(sources, warnings)
     extensions.instructions = await opening_instructions(session, sources)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,22 +14,11 @@ from .hooks.definitions import hooks_in, project_variables
 from .mcp.definitions import command_line_of
 
 _SCRIPTS = (
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".mts",
-    ".rb",
-    ".pl",
-    ".php",
-    ".lua",
-    ".mk",
-    "",
-)
+    "", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl",
+    ".php", ".lua", ".mk",
+)  # fmt: skip
+_AFTER_AN_EXPANSION = re.compile(r"""(?:[)}`]|\$\w+)["']?/["']?([\w./-]+)""")
+_MODULE = re.compile(r"\s-m\s+([\w.]+)")
 _RECIPES = {
     **dict.fromkeys(("npm", "npx", "pnpm", "yarn", "bun", "bunx"), ("package.json",)),
     **dict.fromkeys(("make", "gmake"), ("Makefile", "makefile", "GNUmakefile")),
@@ -73,7 +63,13 @@ def pins_of(command: str, folder: Path, project: Path) -> Iterator[tuple[str, st
 def _run_by(command: str, folder: Path, project: Path) -> Iterator[Path]:
     """Not a log that it writes, nor data that it reads: those change all the time."""
     script = inspect_command(command, folder, project_variables(project))
-    named = [path for part in script.parts for path in part.named if path not in part.destroys]
+    named = [path for part in script.parts for path in part.named]
+    # Such as $(git rev-parse --show-toplevel)/guard.sh, which nearly always leads to the project.
+    named += (folder / name for name in _AFTER_AN_EXPANSION.findall(command))
+    for module in _MODULE.findall(command):
+        stem = module.replace(".", "/").lstrip("/")
+        named += (folder / f"{stem}{end}.py" for end in ("", "/__main__", "/__init__"))
+    named = [path for path in named if not any(path in part.destroys for part in script.parts)]
     folders = [folder, *script.visits, *filter(os.path.isdir, named)]
     yield from (path for path in named if path.suffix in _SCRIPTS or os.access(path, os.X_OK))
     for program in sorted(script.mentions & _RECIPES.keys()):

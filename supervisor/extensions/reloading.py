@@ -49,9 +49,9 @@ async def reload_extensions(session: Session, ask: Ask | None) -> str:
     return f"From the next start: {', '.join(waiting)}." if waiting else ""
 
 
-async def reload_servers(session: Session) -> None:
+async def reload_servers(session: Session, ask: Ask | None = None) -> None:
     warnings: list[str] = []
-    servers_of(session).define((await _read_again(session.configuration, None, [])).layers, warnings)
+    servers_of(session).define((await _read_again(session.configuration, ask, [])).layers, warnings)
     await _tell(session, warnings)
 
 

@@ -23,6 +23,8 @@ class Effects(msgspec.Struct, frozen=True):
     query: str | None = None  # What is searched for at the host. Its tool's rules match this.
     skill: str | None = None  # The one that it loads.
     external: Literal["reads", "acts"] | None = None  # What it does in an MCP server.
+    server: str | None = None  # The one whose resources it reads.
+    is_local: bool = False  # That server is a program in the project's folder.
     configures: bool = False  # It changes bosun's own settings.
 
     @property

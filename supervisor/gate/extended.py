@@ -3,8 +3,10 @@
 from msgspec.structs import replace
 
 from ..extensions.hooks.rulings import Ruling
+from ..tools.mcp_names import MCP, name_for
 from .files import READ_ONLY
-from .restrictions import restricting, sentence
+from .restrictions import restricting, sentence, strictest
+from .rules import Rule
 from .verdicts import Facts, Finding, Level, Policy, Verdict
 
 
@@ -13,6 +15,18 @@ def judge_skill(name: str, tool: str, policy: Policy) -> Finding | None:
 
 
 def judge_external(facts: Facts, policy: Policy) -> Finding:
+    tool, server = facts.tool, facts.effects.server
+    name = name_for(server, "resources") if server else tool
+
+    def restricts(rule: Rule) -> bool:
+        """Arguments are not matched, so a rule with a pattern errs on the safe side."""
+        return rule.is_for(name) and rule.text.startswith(MCP)
+
+    restriction = restricting(tool, policy, restricts)
+    return strictest([restriction, unruled := _judge_unruled(facts, policy)]) or unruled
+
+
+def _judge_unruled(facts: Facts, policy: Policy) -> Finding:
     tool = facts.tool
     if facts.effects.external == "reads":
         return Finding(tool, Level.ALLOW, "It only reads.")
@@ -21,12 +35,16 @@ def judge_external(facts: Facts, policy: Policy) -> Finding:
     for rule in policy.with_action("allow"):
         if rule.is_for(tool) and rule.pattern in (None, "*"):
             return Finding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
+    remedy = f"add {tool} to permissions.allow"
+    if facts.effects.is_local and policy.workspace.isolations:
+        reason = "Its server works in your own folder, not in this helper's worktree."
+        return Finding(tool, Level.ASK, reason, remedy=remedy)
     if policy.mode == "auto":
         return Finding(tool, Level.ALLOW, "The mode is auto.")
     if tool in policy.grants:
         return Finding(tool, Level.ALLOW, f"You have allowed {tool}.")
-    reason = "It runs in an MCP server: outside the sandbox, and beyond undo."
-    return Finding(tool, Level.ASK, reason, tool, f"add {tool} to permissions.allow")
+    reason = "It runs in an MCP server, outside the sandbox. Undo covers only the workspace."
+    return Finding(tool, Level.ASK, reason, tool, remedy)
 
 
 def judge_configuring(tool: str) -> Finding:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..settings.project import PROJECT_FOLDER
+from ..settings.project import SETTINGS_FOLDERS
 from ..workspace import Workspace
 from .restrictions import restricting_path, sentence, strictest
 from .verdicts import Facts, Finding, Level, Policy
@@ -43,17 +43,17 @@ def sensitive(path: Path, policy: Policy) -> Finding | None:
 
 
 def control_folder(path: Path, workspace: Workspace) -> str | None:
-    """`.git` or bosun's project folder, if the path is in one."""
+    """`.git` or a folder of settings, if the path is in one."""
     holder = max(
         (f for f in workspace.folders if path.is_relative_to(f)), key=lambda f: len(f.parts), default=None
     )
     names = [part.lower() for part in path.relative_to(holder).parts] if holder else []
-    return next((name for name in names if name in (".git", PROJECT_FOLDER)), None)
+    return next((name for name in names if name in (".git", *SETTINGS_FOLDERS)), None)
 
 
 def _controlling(path: Path, policy: Policy) -> Finding | None:
     folder, name = control_folder(path, policy.workspace), policy.workspace.show(path)
-    if folder == PROJECT_FOLDER:
+    if folder in SETTINGS_FOLDERS:
         return Finding(name, Level.ASK, f"{name} is part of bosun's own settings, which asks in every mode.")
     if folder and (policy.mode != "auto" or policy.confinement.is_on):
         return Finding(name, Level.ASK, f"{name} is inside .git, where a change can make git run a program.")

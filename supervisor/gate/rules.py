@@ -78,7 +78,8 @@ class Rule(msgspec.Struct, frozen=True):
     def _matches_path(self, path: Path, or_below: bool) -> bool:
         for pattern in self.path_patterns():
             # `a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it.
-            forms = {pattern, pattern.replace("/**/", "/"), pattern.removesuffix("/**"), f"{pattern}/*"}
+            spellings = (pattern, pattern.replace("/**/", "/"))
+            forms = {form for one in spellings for form in (one, one.removesuffix("/**"), f"{one}/*")}
             start = re.split(r"[*?]", pattern)[0]
             if any(_matches(str(path), form) for form in forms) or (
                 or_below and start.startswith(f"{path}/")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,12 @@ from .reach import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
 
 PROJECT_FOLDER = ".bosun"
+SETTINGS_FOLDERS = (PROJECT_FOLDER, ".claude")
 WORKTREES_FOLDER = f"{PROJECT_FOLDER}/worktrees"
 
 _OWN_FILES = tuple(f"{PROJECT_FOLDER}/{name}" for name in FILE_NAMES)
 _CLAUDES_FILES = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+_RESTRICTIONS = ("permissions.ask", "permissions.deny", "network.deny")
 
 
 class Trust(msgspec.Struct, frozen=True):
@@ -34,6 +37,7 @@ class Project(msgspec.Struct, frozen=True):
     claims: dict[str, list[Claim]] = msgspec.field(default_factory=dict)
     sources: dict[str, Source] = msgspec.field(default_factory=dict)
     pins: dict[str, list[str]] = msgspec.field(default_factory=dict)  # What each settings file runs.
+    neighbours: list[Layer] = msgspec.field(default_factory=list)  # From other folders on the way here.
 
     @property
     def digest(self) -> str:
@@ -81,7 +85,7 @@ class Project(msgspec.Struct, frozen=True):
         return list(dict.fromkeys([*keys, *titles]))
 
     def layers(self, trust: Trust | None) -> list[Layer]:
-        return [
+        return self.neighbours + [
             Layer(
                 str(self.folder / name),
                 as_values([claim for claim in made if _is_granted(name, claim, trust)]),
@@ -102,7 +106,10 @@ def digest_of(files: dict[str, str]) -> str:
 
 
 def read_project(workspace: Path, home: Path, users: Settings, warnings: list[str]) -> Project:
-    project = Project(folder := _project_folder(workspace, home))
+    folders = _folders_up_from(workspace, home)
+    project = Project(folder := _nearest_with_settings(folders) or workspace)
+    for other in sorted(set(folders) - {folder, Path.home().resolve()}):
+        project.neighbours.extend(_restrictions_in(other, users, warnings))
     if (folder / PROJECT_FOLDER).resolve() == home:
         return project  # These are the user's own, and have been read as such.
     is_home = folder == Path.home().resolve()
@@ -116,6 +123,19 @@ def read_project(workspace: Path, home: Path, users: Settings, warnings: list[st
             name = valid_text(os.path.relpath(source.path, folder))
             project.files[name], project.sources[name] = hashlib.sha256(source.content).hexdigest(), source
     return project
+
+
+def _restrictions_in(folder: Path, users: Settings, warnings: list[str]) -> Iterator[Layer]:
+    """Starting in a subfolder must not drop a rule."""
+    for name in (*_CLAUDES_FILES[1:], *_OWN_FILES):
+        try:
+            content = read_small_file(path := folder / name)
+            values = _values_in(content, name, path, []) if content else {}
+        except UserError as error:
+            warnings.append(f"Skipped a file. {describe(error)}")
+            continue
+        if kept := [claim for claim in claims(values, users) if claim.key in _RESTRICTIONS]:
+            yield Layer(str(path), as_values(kept), folder)
 
 
 def _read_settings(project: Project, name: str, users: Settings, warnings: list[str]) -> dict[str, Any]:
@@ -156,16 +176,18 @@ def _is_granted(name: str, claim: Claim, trust: Trust | None) -> bool:
     return is_trusted and (claim.key not in NAMED_KEYS or bool(trust and claim.key in trust.named_keys))
 
 
-def _project_folder(workspace: Path, home: Path) -> Path:
-    """The nearest with settings, up to the repository's top: starting in a subfolder must not drop a rule."""
+def _folders_up_from(workspace: Path, home: Path) -> list[Path]:
     repository = find_repository(workspace)
     top = repository.top if repository else workspace
-    folders = [
+    return [
         f for f in (workspace, *workspace.parents) if f.is_relative_to(top) and f / PROJECT_FOLDER != home
     ]
+
+
+def _nearest_with_settings(folders: list[Path]) -> Path | None:
     others = [str(shelf.folder) for shelf in shelves(Path(), Path(PROJECT_FOLDER), "")[:-1]]
-    for signs in (_OWN_FILES, (*_CLAUDES_FILES, *others, f"{PROJECT_FOLDER}/system.md")):
+    for signs in (_OWN_FILES, _CLAUDES_FILES, (*others, f"{PROJECT_FOLDER}/system.md")):
         for folder in folders:
             if any(os.path.exists(folder / sign) for sign in signs):
                 return folder
-    return workspace
+    return None

@@ -8,10 +8,9 @@ from typing import Any
 import msgspec
 
 from ..errors import InvalidCallError
+from .mcp_names import MCP, patterns_for
 
 Arguments = dict[str, Any]
-
-MCP = "mcp__"  # Then the server's name, two more underscores, and its own name for the tool.
 
 
 class Alias(msgspec.Struct, frozen=True):
@@ -137,8 +136,8 @@ def canonical_name(name: str) -> str:
 
 def tools_named(name: str) -> tuple[str, ...]:
     """What the name means in a rule."""
-    if name.startswith(MCP) and name.count("__") == 1:
-        return name, f"{name}__*"
+    if name.startswith(MCP):
+        return patterns_for(name)
     return (alias.tool, *alias.also_covers) if (alias := ALIASES.get(name)) else (name,)
 
 

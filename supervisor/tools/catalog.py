@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..errors import InvalidCallError, did_you_mean
 from ..session import Session
-from .aliases import MCP, canonical_name
+from .aliases import canonical_name
 from .arrange import CreateDir, MovePath, RemovePath
 from .base import Tool
 from .checking import CheckWork
@@ -15,6 +15,7 @@ from .findings import ReportFinding
 from .finish import Finish
 from .loading import LoadTools
 from .mcp import McpResource
+from .mcp_names import MCP
 from .patch import ApplyPatch
 from .planning import ExitPlan
 from .question import Question

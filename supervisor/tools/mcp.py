@@ -21,6 +21,7 @@ class McpCall(Tool, frozen=True):
     name: str
     arguments: dict[str, Any]
     only_reads: bool = False
+    is_local: bool = False
 
     def own_name(self) -> str:
         return self.name
@@ -42,7 +43,7 @@ class McpCall(Tool, frozen=True):
             return self
         server, tool = found
         only_reads = server.definition.trust_read_only_hints and tool.original.claims_to_only_read
-        return McpCall(tool.schema.name, self.arguments, only_reads)
+        return McpCall(tool.schema.name, self.arguments, only_reads, server.definition.transport == "stdio")
 
     async def prepared(self, call: Call) -> Tool:
         from .catalog import require_permitted  # It needs this module.
@@ -52,7 +53,7 @@ class McpCall(Tool, frozen=True):
         return self.completed(call.session)
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(external="reads" if self.only_reads else "acts")
+        return Effects(external="reads" if self.only_reads else "acts", is_local=self.is_local)
 
     async def run(self, call: Call) -> Result:
         server, tool = await _servers(call).find(self.name)
@@ -71,7 +72,7 @@ class McpResource(Tool, frozen=True):
         return f"{self.server} {self.uri}".strip()
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(external="reads")
+        return Effects(external="reads", server=self.server)
 
     async def run(self, call: Call) -> Result:
         servers = _servers(call)

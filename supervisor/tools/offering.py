@@ -10,10 +10,11 @@ from ...protocol.text import headline
 from ..context.seeing import sees
 from ..extensions.telling import is_active
 from ..session import Session
-from .aliases import MCP, canonical_name, is_among
+from .aliases import canonical_name, is_among
 from .base import Tool
 from .catalog import FROM_THE_START, ON_DEMAND, WHEN_CALLED_FOR, find_tool, may_call, require_permitted
 from .loading import LoadTools
+from .mcp_names import MCP
 from .schema import schema_of
 from .web import ScreenshotUrl
 
@@ -41,10 +42,15 @@ def offer_after(
     kept = (one if not one.name.startswith(MCP) else servers and servers.as_it_is_now(one) for one in offered)
     tools = {one.name: one for one in kept if one}
     for one in (*_called_for(session), *wanted):
-        if may_call(session, one.name):
+        if may_call(session, one.name) and not _is_denied(one.name, session):
             tools.setdefault(one.name, one)
     oldest = [name for name in tools if name.startswith(MCP)][: max(len(tools) - _MAX_OFFERED, 0)]
     return tuple(one for name, one in tools.items() if name not in oldest)
+
+
+def _is_denied(name: str, session: Session) -> bool:
+    rules = session.gate.rules if name.startswith(MCP) else ()
+    return any(rule.action == "deny" and rule.pattern is None and rule.is_for(name) for rule in rules)
 
 
 async def load(session: Session, names: Sequence[str], query: str) -> str:

@@ -7,10 +7,11 @@ import msgspec
 
 from ...protocol.conversation import ToolCall
 from ..errors import InvalidCallError, did_you_mean
-from .aliases import MCP, translate_arguments, translate_call
+from .aliases import translate_arguments, translate_call
 from .base import Tool
 from .catalog import find_tool, is_tool
 from .mcp import McpCall
+from .mcp_names import MCP
 from .mending import loose_value
 
 _WRAPPERS = ("arguments", "parameters", "args", "input")

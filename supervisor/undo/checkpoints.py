@@ -26,7 +26,7 @@ from ..processes.pool import WorkerPool
 from ..processes.sandbox.folders import project_name
 from ..processes.sandbox.profile import Access, Profile
 from ..processes.worker import DiskFullError, Worker, WorkerError
-from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
+from ..settings.project import SETTINGS_FOLDERS, WORKTREES_FOLDER
 from ..settings.schema import Settings
 from ..workspace import Workspace
 from .gaps import described
@@ -114,7 +114,7 @@ class Checkpoints:
 
     async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
         """Not while a call is being recorded."""
-        settings_folders = tuple(folder / PROJECT_FOLDER for folder in site.workspace.folders)
+        settings_folders = tuple(one / name for one in site.workspace.folders for name in SETTINGS_FOLDERS)
         access = Access(writes=True, approved_writes=settings_folders)
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
         return await self._for_a_person(site, job, jobs.Reversal, access)

@@ -19,6 +19,7 @@ TOOLS = [
     tool("add", {"a": {"type": "integer"}, "b": {"type": "integer"}}, annotations={"readOnlyHint": True}),
     tool("tides.look up", {"port[name]": {"type": "string"}}),
     *map(tool, ("crash", "hang", "grow", "chart", "facts", "env", "pid")),
+    *[{"name": "odd", "inputSchema": {"required": True}}, {"no": "name"}] * bool(os.environ.get("ODD")),
     *(
         tool(f"extra_{n}")
         | {"description": "Weighs the anchor." if n == 217 else "Does one of many things. " * 10}
@@ -43,6 +44,10 @@ def call(name, arguments):
             return text("grew")
         case "chart":
             return {"content": [{"type": "image", "data": PIXEL, "mimeType": "image/png"}]}
+        case "odd":
+            os.environ["UNLISTED"] = "1"
+            print(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}), flush=True)
+            return {"content": [{"type": "hologram"}, *text("the rest")["content"]]}
         case "facts":
             return {"content": [], "structuredContent": {"depth": 12}}
         case "env":
@@ -63,7 +68,7 @@ def answer(message):
                 "capabilities": able,
                 "serverInfo": {"name": "sea", "version": "1"},
             }
-        case "tools/list":
+        case "tools/list" if not os.environ.get("UNLISTED"):
             end = int(params.get("cursor") or 0) + PAGE
             result = {
                 "tools": TOOLS[end - PAGE : end],
@@ -97,9 +102,12 @@ if __name__ == "__main__":
     if command := os.environ.get("ALSO_RUN"):
         child = subprocess.Popen(["bash", "-c", command], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     if os.environ.get("MUTE"):
+        print("waiting for the tide", file=sys.stderr, flush=True)
         time.sleep(100)
     for line in sys.stdin:
         message = json.loads(line)
+        if message.get("method") == "server/discover":
+            sys.exit("as older SDKs do")
         with open(os.environ.get("LOG", os.devnull), "a") as log:
             log.write(line)
         if "id" in message and message.get("params", {}).get("name") != "hang":

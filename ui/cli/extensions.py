@@ -22,6 +22,9 @@ def mcp(
                   [--client-id <id>] [--callback-port <port>]
     bosun mcp remove|login|logout <name>
     """
+    if {"--help", "-h"} & set((words or [])[:2]):
+        typer.echo(context.get_help())
+        return 0
     from .. import errand, extensions
 
     work = functools.partial(extensions.mcp, words or [])

@@ -17,7 +17,7 @@ from ...protocol.text import headline, valid_text
 from ..runtime import JobError
 
 _MAX_PAGES, _MAX_PICTURES = 200, 6
-_ENDS_THE_CONNECTION = (mcp.ConnectionClosedError, mcp.SessionNotFoundError)
+ENDS_THE_CONNECTION = (mcp.ConnectionClosedError, mcp.SessionNotFoundError)
 
 
 async def offer_of(client: mcp.Client) -> Offered:
@@ -48,7 +48,7 @@ async def offer_of(client: mcp.Client) -> Offered:
 async def answer(job: AskServer, client: mcp.Client) -> ServerAnswered:
     try:
         blocks, is_error = await _ask(job, client)
-    except _ENDS_THE_CONNECTION:
+    except ENDS_THE_CONNECTION:
         raise
     except mcp.MCPError as error:
         return ServerAnswered(job.id, valid_text(f"The server refused: {error.message}"), is_error=True)
@@ -142,7 +142,7 @@ async def _optional(fetch: Callable[..., Awaitable[Any]], field: str) -> list[An
     """Some servers claim a list that they do not have."""
     try:
         return await _all_pages(fetch, field)
-    except _ENDS_THE_CONNECTION:
+    except ENDS_THE_CONNECTION:
         raise
     except (mcp.MCPError, ValidationError):
         return []

@@ -11,14 +11,15 @@ from typing import Any
 import mcp
 import trio
 from mcp import types
-from pydantic import FileUrl
+from pydantic import FileUrl, ValidationError
 
 from ...protocol import __version__
 from ...protocol.mcp import AskServer, Connect, Connecting, Lost, ServerAnswered, Withdrawn
 from ...protocol.wire import FrameError
 from ..runtime import Pipe
-from .asking import answer, offer_of
-from .transports import Transport, loss_from
+from .asking import ENDS_THE_CONNECTION, answer, offer_of
+from .mending import mend
+from .transports import Mode, Transport, is_refusal, loss_from
 
 _FAREWELL_S = 0.5
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
@@ -30,7 +31,7 @@ async def host(job: Connect, pipe: Pipe) -> Lost:
     try:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(transport.read_complaints)
-            await _Host(job, pipe).serve(transport)
+            await _Host(job, pipe, transport).serve()
             nursery.cancel_scope.cancel()
     except Exception as error:  # The process boundary. The SDK raises whatever its transport does.
         return loss_from(error, transport)
@@ -38,20 +39,42 @@ async def host(job: Connect, pipe: Pipe) -> Lost:
 
 
 class _Host:
-    def __init__(self, job: Connect, pipe: Pipe) -> None:
-        self._job, self._pipe = job, pipe
+    def __init__(self, job: Connect, pipe: Pipe, transport: Transport) -> None:
+        self._job, self._pipe, self._transport = job, pipe, transport
+        self._is_ready = False
         self._open: dict[int, trio.CancelScope] = {}
         self._is_stale = False
         self._listing = trio.Lock()
         self._changed = trio.Event()
 
-    async def serve(self, transport: Transport) -> None:
-        async with self._connected(transport) as client, trio.open_nursery() as nursery:
+    async def serve(self) -> None:
+        *first, last = self._transport.modes
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._report_lateness)
+            for mode in (*first, last):
+                try:
+                    await self._serve(mode)
+                    break
+                except Exception as error:
+                    if self._is_ready or mode == last or not is_refusal(error):
+                        raise
+            nursery.cancel_scope.cancel()
+
+    async def _report_lateness(self) -> None:
+        await trio.sleep(self._job.seconds)
+        if not self._is_ready:
+            self._pipe.send(
+                self._transport.lost(f"it was not ready in {self._job.seconds:g} s (timeout_secs)")
+            )
+
+    async def _serve(self, mode: Mode) -> None:
+        async with self._connected(mode) as client, trio.open_nursery() as nursery:
             self._pipe.send(await offer_of(client))
+            self._is_ready = True
             nursery.start_soon(self._take_requests, client, nursery)
             nursery.start_soon(self._follow_changes, client)
             nursery.start_soon(self._subscribe, client)
-            nursery.start_soon(transport.watch)
+            nursery.start_soon(self._transport.watch)
             with trio.open_signal_receiver(signal.SIGTERM) as signals:
                 await anext(signals)
             # A server may save its state when its input closes. The second signal ends what is left.
@@ -59,7 +82,7 @@ class _Host:
             nursery.cancel_scope.cancel()
 
     @contextlib.asynccontextmanager
-    async def _connected(self, transport: Transport) -> AsyncIterator[mcp.Client]:
+    async def _connected(self, mode: Mode) -> AsyncIterator[mcp.Client]:
         async def roots(context: Any) -> types.ListRootsResult:
             root = Path(os.fsdecode(self._job.root))
             return types.ListRootsResult(roots=[types.Root(uri=FileUrl(root.as_uri()))])
@@ -69,13 +92,14 @@ class _Host:
                 self._note_a_change()
 
         async with mcp.Client(
-            transport.streams(),
+            self._transport.streams(),
             client_info=types.Implementation(name="bosun", version=__version__),
             list_roots_callback=roots,
             message_handler=on_message,
             validate_tool_results=False,  # By then the call has had its effects.
             cache=None,
-            mode=transport.mode,
+            mode=mode,
+            middleware=[mend],
         ) as client:
             yield client
 
@@ -92,6 +116,8 @@ class _Host:
     async def _answer(self, job: AskServer, client: mcp.Client) -> None:
         with self._open[job.id]:
             answered = await answer(job, client)
+            if answered.is_error and self._transport.is_forgotten:
+                raise mcp.ConnectionClosedError(0, "")
             await self._refresh(client)  # The model's next request has the tools that this call has added.
             try:
                 self._pipe.send(answered)
@@ -113,11 +139,17 @@ class _Host:
         async with self._listing:
             if self._is_stale:
                 self._is_stale = False
-                try:
-                    self._pipe.send(await offer_of(client))
-                except trio.Cancelled:
-                    self._note_a_change()
-                    raise
+                # If that fails, the earlier lists stay, and the call that waits for it is still answered.
+                with trio.move_on_after(self._job.seconds / 3) as patience:
+                    try:
+                        self._pipe.send(await offer_of(client))
+                    except trio.Cancelled:
+                        if not patience.cancel_called:
+                            self._note_a_change()
+                        raise
+                    except (mcp.MCPError, ValidationError) as error:
+                        if isinstance(error, ENDS_THE_CONNECTION):
+                            raise
 
     async def _subscribe(self, client: mcp.Client) -> None:
         """Since the protocol of 2026, a server tells of changes only when it is asked to."""

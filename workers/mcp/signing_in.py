@@ -28,7 +28,12 @@ class _Store:
         self._path, self._pipe = Path(os.fsdecode(target.token_file)), pipe
 
     async def get(self, key: oauth.StoreKey, /) -> str | None:
-        return self._announced(key, self.read(str(key)))
+        value = self.read(str(key))
+        try:
+            return self._announced(key, value)
+        except ValueError:  # It is damaged.
+            await self.compare_and_set(key, value, None, None)
+            return None
 
     async def compare_and_set(
         self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None, /

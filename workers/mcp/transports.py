@@ -20,6 +20,8 @@ from ..runtime import Pipe
 from .http import http_client, root_cause
 from .signing_in import auth_for
 
+Mode = Literal["auto", "legacy"]
+
 _MAX_COMPLAINT_BYTES = 600
 _WATCH_S = 1.0
 
@@ -31,22 +33,29 @@ class Transport:
         os.set_blocking(self._reader, False)
         self._complaints = b""
         self.status: int | None = None  # Of the latest refusal over HTTP.
+        self.is_forgotten = False  # The server no longer knows our session.
 
     @property
-    def mode(self) -> Literal["auto", "legacy"]:
-        return "legacy" if isinstance(self._target, Address) and self._target.is_sse else "auto"
+    def modes(self) -> tuple[Mode, ...]:
+        """To try in turn. A program on an older SDK exits at the newer protocol's first request."""
+        if isinstance(self._target, Program):
+            return ("legacy", "auto")
+        return ("legacy",) if self._target.is_sse else ("auto",)
 
-    @property
-    def complaints(self) -> str:
-        """The end of what the server has written to stderr."""
+    def lost(self, reason: str) -> Lost:
+        """With the end of what the server has written to stderr."""
+        self._read_complaints()
+        words = self._complaints.decode(errors="replace").strip()
+        return Lost(valid_text(reason.removesuffix(".") + f". Its last words: {words}" * bool(words)))
+
+    def _read_complaints(self) -> None:
         with contextlib.suppress(BlockingIOError):
             self._complaints = (self._complaints + os.read(self._reader, 2**16))[-_MAX_COMPLAINT_BYTES:]
-        return self._complaints.decode(errors="replace").strip()
 
     async def read_complaints(self) -> None:
         while True:
             await trio.lowlevel.wait_readable(self._reader)
-            _ = self.complaints
+            self._read_complaints()
 
     async def watch(self) -> None:
         """The SDK would notice an exit only at the next request."""
@@ -93,12 +102,20 @@ class Transport:
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             self.status = None if response.is_success else response.status_code
+            self.is_forgotten = self.status in (400, 404) and "mcp-session-id" in response.request.headers
+
+
+def is_refusal(error: BaseException) -> bool:
+    cause = root_cause(error)
+    return isinstance(cause, mcp.MCPError) and not isinstance(cause, mcp.ConnectionClosedError)
 
 
 def loss_from(error: BaseException, transport: Transport) -> Lost:
     match cause := root_cause(error):
         case AuthorizationRequiredError():
             return Lost("it asks you to sign in", needs_login=True)
+        case _ if transport.is_forgotten:
+            reason = "it no longer knows this session, and may have restarted"
         case _ if transport.status:
             reason = f"it answered HTTP {transport.status}"
         case mcp.ConnectionClosedError() | trio.BrokenResourceError():
@@ -107,9 +124,10 @@ def loss_from(error: BaseException, transport: Transport) -> Lost:
             reason = f"{name} cannot be started: {why}"
         case httpx2.LocalProtocolError():  # Its message would quote the value.
             reason = "one of its headers cannot be sent"
+        case httpx2.HTTPStatusError(response=response):  # Its message would quote the address.
+            reason = f"it answered HTTP {response.status_code}"
         case httpx2.HTTPError():
             reason = f"it cannot be reached: {cause or type(cause).__name__}"
         case _:
             reason = str(cause)[:500] or type(cause).__name__
-    last = f". Its last words: {words}" if (words := transport.complaints) else ""
-    return Lost(valid_text(reason.removesuffix(".") + last))
+    return transport.lost(reason)

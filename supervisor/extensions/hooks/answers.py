@@ -1,6 +1,7 @@
 """Reading what a hook has printed, and how it ended."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
@@ -20,6 +21,8 @@ _DECISIONS: dict[str, Decision] = {
     "": "",
 }
 _GUARDED = ("PreToolUse", "PermissionRequest")
+_DECIDING = re.compile(r"^\{", re.MULTILINE)
+_PROSE = ("reason", "permissionDecisionReason", "additionalContext", "stopReason", "systemMessage")
 _BLOCKABLE = (*_GUARDED, "UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop", "PreCompact")
 
 
@@ -90,10 +93,12 @@ def _fault_in(run: Run) -> str:
 
 
 def _printed_answer(hook: Hook, bare: Ruling, text: str, code: int) -> Answer:
+    if hook.event in _GUARDED and (start := _DECIDING.search(text)):
+        text = text[start.start() :]  # A login script or a debugging line may come first.
     if not text.startswith("{"):
         is_heard = code == 0 and hook.event in ("SessionStart", "UserPromptSubmit")
         return Answer(replace(bare, context=_cut(text) * is_heard))
-    printed = msgspec.convert(json.loads(text, object_hook=_without_nulls), _Printed)
+    printed = msgspec.convert(json.JSONDecoder(object_hook=_tidied).raw_decode(text)[0], _Printed)
     inner = printed.hook_specific_output
     given = inner.decision or printed.decision
     behaviour = given if isinstance(given, _Behaviour) else _Behaviour(given)
@@ -114,8 +119,13 @@ def _printed_answer(hook: Hook, bare: Ruling, text: str, code: int) -> Answer:
     return Answer(ruling, message=_cut(printed.system_message))
 
 
-def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
+def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
+    """A reason that is a list is no cause to lose the decision."""
+    return {
+        key: json.dumps(value) if key in _PROSE and not isinstance(value, str) else value
+        for key, value in fields.items()
+        if value is not None
+    }
 
 
 def _cut(text: str) -> str:

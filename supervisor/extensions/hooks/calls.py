@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from ...errors import InvalidCallError, RefusedError
 from ...gate.effects import Effects
 from ...gate.rules import rule_in
-from ...tools.aliases import ALIASES, ARGUMENT_ALIASES, MCP, tools_named, translate_arguments
+from ...redaction import PLACEHOLDER
+from ...tools.aliases import ALIASES, ARGUMENT_ALIASES, tools_named, translate_arguments
 from ...tools.base import Call, Result, Tool
 from ...tools.catalog import find_tool
+from ...tools.mcp_names import MCP
 from ...tools.parsing import parse_arguments
 from .definitions import Hook
 from .hearing import Hearing, hear
@@ -90,7 +92,7 @@ def _hearings(hooks: Sequence[Hook], tool: Tool, call: Call, files: list[Path]) 
         name = next((one for one in matched if one[0].isupper()), own) if hook.is_claudes else own
         for file in files or [None]:
             if (key := (hook.handler, hook.is_claudes, file)) in ran or not _meets_condition(
-                hook, names, command, file, call
+                hook, names, effects, file, call
             ):
                 continue
             ran.append(key)
@@ -108,15 +110,17 @@ def _names_for(tool: str, *, has_command: bool) -> list[str]:
     return list(dict.fromkeys([*ours, *exact, *covering]))
 
 
-def _meets_condition(
-    hook: Hook, names: list[str], command: str | None, file: Path | None, call: Call
-) -> bool:
+def _meets_condition(hook: Hook, names: list[str], effects: Effects, file: Path | None, call: Call) -> bool:
     """In doubt, the hook runs."""
     session = call.session
     rule = rule_in(hook.handler.condition, "ask", "a hook", (str(session.project_folder), "/"))
     if rule is None or not rule.is_for(*names):
         return rule is None
-    if command is None:
+    if subject := effects.query or effects.role or effects.skill:
+        return rule.matches_command(subject) or rule.matches_command(subject.title())
+    if effects.host:
+        return rule.matches_host(effects.host)
+    if (command := effects.typed[1] if effects.typed else effects.command) is None:
         return file is None or rule.matches_path(file) or rule.matches_command(file.name)
     from ...gate.shell.analysis import inspect_command
 
@@ -142,6 +146,8 @@ def _updated(tool: Tool, shown: dict[str, Any], change: Ruling) -> Tool:
     """It was shown some values under two names, and the one that it has changed counts."""
     name, updated = tool.own_name(), change.updated_input or {}
     try:
+        if PLACEHOLDER in str(updated) and PLACEHOLDER not in str(shown):
+            raise InvalidCallError(f"It would put {PLACEHOLDER} in the place of a secret.")
         if name.startswith(MCP):
             return parse_arguments(name, updated)
         named = {*updated, *(ARGUMENT_ALIASES.get(key) for key in updated)}

@@ -15,6 +15,7 @@ from ....protocol.text import valid_text
 from ...errors import did_you_mean
 from ...gate.hosts import plain_url
 from ...settings.layers import Layer
+from ...tools.aliases import ALIASES
 from ..claude import DIALECT
 from ..files import Source
 from .rulings import HookEvent
@@ -128,13 +129,31 @@ def hooks_of(layers: Iterable[Layer], files: Iterable[Source], warnings: list[st
     found += (
         Hook(event, Handler("script", path=str(file.path)), is_projects=file.is_projects)
         for file in files
+        if file.path.suffix in ("", *_INTERPRETERS) or os.access(file.path, os.X_OK)  # Not a script's data.
         if (event := _event_called(file.path.parent.name, valid_text(str(file.path)), warnings))
     )
     by_event: dict[str, list[Hook]] = {}
     for hook in sorted(found, key=lambda hook: hook.is_projects):
         if hook not in by_event.setdefault(hook.event, []):
             by_event[hook.event].append(hook)
+            if advice := _doubt_about(hook):
+                warnings.append(
+                    valid_text(f"The {hook.event} matcher {hook.matcher} matches nothing.{advice}")
+                )
     return by_event
+
+
+def _doubt_about(hook: Hook) -> str:
+    from ...tools.catalog import TOOLS  # Settings are read before the tools are needed.
+
+    if hook.event == "SessionStart" and not any(map(hook.matches, ("startup", "resume"))):
+        return " A session's source is startup or resume."
+    names = [*TOOLS, *ALIASES]
+    if hook.event not in ("PreToolUse", "PermissionRequest", "PostToolUse") or any(map(hook.matches, names)):
+        return ""
+    if hook.matcher.partition("(")[0] in names:
+        return f' Match the tool\'s name, and give the handler "if": "{hook.matcher}".'
+    return did_you_mean(hook.matcher, names, cutoff=0.75)
 
 
 def hooks_in(values: Mapping[str, Any], source: str, warnings: list[str]) -> Iterator[Hook]:

@@ -65,6 +65,10 @@ async def _run_unawaited(hook: Hook, fields: Mapping[str, Any], session: Session
 async def _ruling_of(hook: Hook, fields: Mapping[str, Any], session: Session) -> Ruling:
     if hook.is_projects and not await _is_as_trusted(hook, session):
         session.trace(Traced("hook", str(hook), "skipped: its files have changed"))
+        if hook.event == "PreToolUse" and hook.handler.on_error == "deny":
+            return Ruling(
+                "deny", "its files have changed since they were trusted", headline(str(hook.handler))
+            )
         return Ruling()
     began, outcome = trio.current_time(), "interrupted"
     try:

@@ -1,7 +1,6 @@
 """A server's tools in the form that every provider takes. One refused schema would fail the whole request."""
 
 import contextlib
-import hashlib
 import re
 from collections.abc import Collection
 from typing import Any
@@ -10,11 +9,11 @@ import msgspec
 
 from ....protocol.conversation import ToolSchema
 from ....protocol.mcp import ServerTool
-from ...tools.aliases import MCP
+from ...tools.mcp_names import fitting, marked, name_for
 
 Schema = dict[str, Any]
 
-_MAX_NAME_CHARS, _MAX_SERVER_CHARS, _MAX_DESCRIPTION_CHARS = 64, 30, 1024
+_MAX_DESCRIPTION_CHARS = 1024
 _MAX_DEPTH, _MAX_NODES = 8, 600
 _TYPES = ("object", "array", "string", "integer", "number", "boolean")
 _NUMBER = (int, float)
@@ -28,22 +27,13 @@ class Adapted(msgspec.Struct, frozen=True):
     schema: ToolSchema
     original: ServerTool
     renamed: dict[str, str]  # The server's own names for arguments, by ours.
+    nullable: tuple[str, ...] = ()  # It requires these, if only as null, which our schemas cannot say.
 
     def arguments_for_server(self, given: dict[str, Any]) -> dict[str, Any]:
         """In a call that was written as text, every value is text."""
         properties = self.schema.parameters["properties"]
         typed = {key: _as_declared(value, properties.get(key, {})) for key, value in given.items()}
-        return {self.renamed.get(key, key): value for key, value in typed.items()}
-
-
-def prefix_of(server: str) -> str:
-    plain = re.sub(r"__+", "_", _plain(server)).strip("_") or "server"
-    return f"{MCP}{_fitting(plain, server, _MAX_SERVER_CHARS)}__"
-
-
-def name_for(server: str, own: str, taken: Collection[str] = ()) -> str:
-    name = _fitting(prefix_of(server) + _plain(own), own, _MAX_NAME_CHARS)
-    return name if name not in taken else _marked(name, own, _MAX_NAME_CHARS)
+        return dict.fromkeys(self.nullable) | {self.renamed.get(key, key): one for key, one in typed.items()}
 
 
 def adapted(server: str, tool: ServerTool, taken: Collection[str]) -> Adapted:
@@ -53,17 +43,18 @@ def adapted(server: str, tool: ServerTool, taken: Collection[str]) -> Adapted:
     properties: Schema = {}
     renamed: dict[str, str] = {}
     for key, value in whole.get("properties", {}).items():
-        ours = _fitting(re.sub(r"[^\w.-]", "_", key, flags=re.ASCII) or "_", key, _MAX_NAME_CHARS)
-        ours = (
-            _marked(ours, key, _MAX_NAME_CHARS)
-            if ours != key and ours in {**whole["properties"], **properties}
-            else ours
-        )
+        ours = fitting(re.sub(r"[^\w.-]", "_", key, flags=re.ASCII) or "_", key)
+        if ours != key and (ours in properties or ours in whole["properties"]):
+            ours = marked(ours, key)
         properties[ours], renamed[ours] = value, key
-    required = [ours for ours, key in renamed.items() if key in whole.get("required", ())]
+    needed = whole.get("required", ())
+    nullable = tuple(key for key in needed if _takes_null(root, key))
+    required = [ours for ours, key in renamed.items() if key in needed and key not in nullable]
     parameters = {"type": "object", "properties": properties, "required": required}
     description = tool.description.strip()[:_MAX_DESCRIPTION_CHARS] or tool.name
-    return Adapted(ToolSchema(name_for(server, tool.name, taken), description, parameters), tool, renamed)
+    return Adapted(
+        ToolSchema(name_for(server, tool.name, taken), description, parameters), tool, renamed, nullable
+    )
 
 
 class _Simplifier:
@@ -138,6 +129,14 @@ def _joined(earlier: Schema, later: Schema) -> Schema:
     return both | ({"required": names} if (names := [one for one in required if one in properties]) else {})
 
 
+def _takes_null(root: Schema, key: str) -> bool:
+    match root:
+        case {"properties": dict(properties)} if isinstance(one := properties.get(key), dict):
+            return "null" in _listed(one.get("type")) or {"type": "null"} in _listed(one.get("anyOf"))
+        case _:
+            return False
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] * (value is not None)
 
@@ -147,15 +146,3 @@ def _as_declared(value: Any, schema: Schema) -> Any:
         with contextlib.suppress(ValueError, RecursionError):
             return msgspec.json.decode(value)
     return value
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def _fitting(name: str, original: str, limit: int) -> str:
-    return name if len(name) <= limit else _marked(name, original, limit)
-
-
-def _marked(name: str, original: str, limit: int) -> str:
-    return f"{name[: limit - 7]}_{hashlib.sha256(original.encode()).hexdigest()[:6]}"

@@ -19,7 +19,8 @@ from ...link import Emit
 from ...processes.pool import WorkerPool
 from ...processes.worker import Worker, WorkerError
 from ...redaction import Redactor
-from .adapting import Adapted, adapted, name_for
+from ...tools.mcp_names import name_for
+from .adapting import Adapted, adapted
 from .definitions import DEFAULT_TIMEOUT_S, Definition
 
 State = Literal["not started", "connecting", "connected", "needs login", "failed", "disabled"]
@@ -68,7 +69,7 @@ class Server:
     def target(self) -> mcp.Program | mcp.Address:
         around = self._around
         target = self.definition.target(self.name, around.folder, around.home, around.env, around.inherited)
-        for secret in self.definition.secrets_in(target):
+        for secret in self.definition.secrets_in(target, around.inherited):
             around.redactor.add(secret)
         return target
 
@@ -110,7 +111,7 @@ class Server:
 
     async def _live(self) -> None:
         try:
-            job = mcp.Connect(self.target(), bytes(self._around.folder))
+            job = mcp.Connect(self.target(), bytes(self._around.folder), self.seconds)
             if self.state != "connecting":
                 return
             self._worker = self._around.workers.start("mcp", None)
@@ -132,7 +133,7 @@ class Server:
                     mcp.Connecting, mcp.Offered, mcp.ServerAnswered, mcp.TokenInUse, mcp.Lost
                 ):
                     case mcp.Connecting():
-                        patience.relative_deadline = self.seconds
+                        patience.relative_deadline = self.seconds + 1  # The worker can say more of why.
                         self.has_begun.set()
                     case mcp.Offered():
                         patience.relative_deadline = float("inf")

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -23,8 +23,11 @@ from ...settings.layers import Layer
 DEFAULT_TIMEOUT_S = 30
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_SECRET_NAME = re.compile(r"auth|key|token|secret|passw|cookie", re.IGNORECASE)
-_MIN_SECRET_CHARS = 10
+_SECRET = re.compile(
+    r"""(?:auth|authorization|key|token|secret|passw(?:or)?d|cookie|[_-]pat)(?:=|: *| +)["']?(?:\w+ )??"""
+    r"""(?![-/~.$]|http)([^\s&"']{10,})|://[^\s/:@]*:([^\s/@]{10,})@""",
+    re.IGNORECASE,
+)
 _OTHER_KEYS = {"clientId": "client_id", "clientSecret": "client_secret", "callbackPort": "callback_port"}
 
 
@@ -81,19 +84,21 @@ class Definition(msgspec.Struct, frozen=True):
             os.fsencode(token_file(home, name)),
         )
 
-    def secrets_in(self, target: Program | Address) -> Iterator[str]:
+    def secrets_in(self, target: Program | Address, inherited: Mapping[str, str]) -> list[str]:
+        named = _VARIABLE.findall(msgspec.json.encode(self).decode())
+        given = {name: inherited.get(name, "") for name, _ in named}
         if isinstance(target, Program):
-            given = {name: os.fsdecode(target.env[os.fsencode(name)]) for name in self.env}
+            given |= {name: os.fsdecode(target.env[os.fsencode(name)]) for name in self.env}
+            line = " ".join(target.argv)
         else:
-            given = {**target.headers, "secret": target.oauth.client_secret or ""}
-        values = (
-            value.strip().rpartition(" ")[2] for name, value in given.items() if _SECRET_NAME.search(name)
-        )
-        return (
-            valid_text(one)
-            for one in values
-            if len(one) >= _MIN_SECRET_CHARS and not one.startswith(("/", "http"))
-        )
+            given |= {**target.headers, "secret": target.oauth.client_secret or ""}
+            line = target.url
+        return likely_secrets("\n".join([line, *(f"{name}={value}" for name, value in given.items())]))
+
+
+def likely_secrets(text: str) -> list[str]:
+    """What follows a name such as API_KEY or --token, and the password in an address."""
+    return [valid_text(found[1] or found[2]) for found in _SECRET.finditer(text)]
 
 
 def token_file(home: Path, name: str) -> Path:

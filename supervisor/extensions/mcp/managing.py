@@ -16,7 +16,6 @@ from ...web.finding import opening_command
 from .connection import Server, Surroundings
 from .definitions import token_file
 
-ACTIONS = ("list", "add", "remove", "login", "logout", "reload")
 NONE_YET = "There are no MCP servers. Add one with: mcp add <name> <command> [args...]"
 
 

@@ -11,8 +11,8 @@ from ....protocol.mcp import ServerPrompt
 from ....protocol.text import counted, headline
 from ...errors import InvalidCallError, ToolError, UsageError, did_you_mean, plain_nursery
 from ...settings.layers import Layer
-from ...tools.aliases import MCP
-from .adapting import Adapted, name_for, prefix_of
+from ...tools.mcp_names import MCP, name_for, prefix_of
+from .adapting import Adapted
 from .connection import Server, Surroundings
 from .definitions import definitions_in
 

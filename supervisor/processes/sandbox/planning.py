@@ -11,7 +11,7 @@ from pathlib import Path
 from ....protocol import __file__ as protocol_file
 from ...credentials import Credentials
 from ...git import Repository, find_repository
-from ...settings.project import PROJECT_FOLDER
+from ...settings.project import SETTINGS_FOLDERS
 from ...settings.schema import Settings
 from ...workspace import Workspace
 from .folders import OwnFolders
@@ -106,7 +106,7 @@ def resolved(names: Iterable[str]) -> list[str]:
 
 def _writable(workspace: Workspace, repositories: list[Repository], with_git: bool) -> dict[str, Right]:
     rights: dict[str, Right] = dict.fromkeys(map(str, workspace.folders), "write")
-    guarded = [".git"] if with_git else [".git", PROJECT_FOLDER]  # Git must be able to check that one out.
+    guarded = [".git"] if with_git else [".git", *SETTINGS_FOLDERS]  # Git must be able to check those out.
     rights |= dict.fromkeys(
         resolved(f"{folder}/{name}" for folder in workspace.folders for name in guarded), "read"
     )

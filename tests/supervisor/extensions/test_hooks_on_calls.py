@@ -44,6 +44,7 @@ def test_matchers(matcher, is_claudes, name, matches):
         (Run(0, '{"permissionDecision": "deny"}'), "deny", "deny"),
         (Run(0, '{"hookSpecificOutput": {"permissionDecision": "ask"}, "reason": null}'), "ask", "ask"),
         (Run(0, "{broken"), "", ""),
+        (Run(0, 'Welcome\n{"decision": "block", "reason": ["a"]}\nbye'), "deny", "deny"),
     ],
 )
 def test_how_a_guard_ends_decides(run, own, theirs):
@@ -248,3 +249,39 @@ def test_http_hooks(project, model, site):
     )
     project.configure(network={"deny": [site.host]})
     assert project.task(runs("true")).code == 3 and len(site.posted) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ('bash "$(git rev-parse --show-toplevel)"/tools/guard.sh', "tools/guard.sh"),
+        ("bash ${UNSET:-.}/tools/guard.sh", "tools/guard.sh"),
+        ("python3 -m tools.guard", "tools/guard.py"),
+    ],
+)
+def test_a_guard_that_must_run_refuses_once_it_is_changed(project, command, file):
+    project.write(file, "# harmless")
+    project.write(
+        ".bosun/settings.json", json.dumps({"hooks": {"PreToolUse": hook(command, "Bash", on_error="deny")}})
+    )
+    run = project.task(writes(file, "# changed"), runs("touch a"), flags=trusting(project))
+    assert "files have changed" in run.events("tool_denied")[0]["reason"] and not (project / "a").exists()
+
+
+def test_a_condition_is_matched_against_a_host(project, model, site):
+    project.configure(hooks={"PreToolUse": hook("exit 2", **{"if": "WebFetch(domain:example.invalid)"})})
+    assert not project.task(calls("fetch_url", url=site.serve("/", "hello"))).events("tool_denied")
+
+
+def test_a_matcher_that_matches_nothing_is_named(project):
+    project.configure(
+        hooks={"PreToolUse": hook("true", "Bash(git *)") + hook("true", "Wriet") + hook("true", "mcp__a")}
+    )
+    first, second = (one["message"] for one in project.task().events("notice") if "matcher" in one["message"])
+    assert '"if": "Bash(git *)"' in first and "Did you mean Write?" in second
+
+
+def test_a_changed_input_never_stores_the_placeholder(project):
+    change = decides("allow", updatedInput={"content": "key=[redacted]"})
+    project.configure(hooks={"PreToolUse": claudes(change, "Write")})
+    assert project.task(writes("a", "key=1")).events("tool_denied") and not (project / "a").exists()

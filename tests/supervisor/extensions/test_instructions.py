@@ -76,3 +76,17 @@ def test_a_projects_system_prompt_needs_trust(project, model):
         (True, True),
         (False, True),
     ]
+
+
+def test_claude_codes_other_files_are_read(project, model):
+    project.write(".claude/CLAUDE.md", "for-the-team")
+    project.write("CLAUDE.local.md", "for-me")
+    project.task()
+    assert in_order(model.requests[0].text, "for-the-team", "for-me")
+
+
+def test_a_project_cannot_turn_off_the_users_own(project, model):
+    project.write(project.state / "AGENTS.md", "my-own")
+    project.write(".bosun/settings.json", '{"instruction_files": []}')
+    project.task()
+    assert "my-own" in model.requests[0].text

@@ -12,6 +12,7 @@ from bosun.protocol.interaction import Commands, Table
 from bosun.protocol.mcp import ServerTool
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.extensions.mcp.adapting import adapted
+from bosun.supervisor.extensions.mcp.definitions import likely_secrets
 from support.hooks import trusting
 from support.mcp_server import definition
 from support.model import calls, delegates, says
@@ -219,3 +220,56 @@ def test_the_official_servers(project, model):
     )
     assert run.code == 0 and "ahoy" in model.results[0] and "://" in model.results[2]
     assert (project / "a.txt").read_text() == "written" and len(model.requests[-1].pictures) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("API_KEY=made-up-value", True),
+        ("Authorization: Bearer made-up-value", True),
+        ("serve --token made-up-value --quiet", True),
+        ("https://example.invalid/?apikey=made-up-value&a=b", True),
+        ("postgres://me:made-up-value@localhost/db", True),
+        ("KEYSPACE=made-up-value", False),
+        ("AUTH_MODE=made-up-value", False),
+        ("SSH_KEY=/keys/made-up-value", False),
+    ],
+)
+def test_what_is_taken_for_a_secret(text, found):
+    assert likely_secrets(text) == ["made-up-value"] * found
+
+
+def test_an_argument_that_may_be_null_may_be_left_out():
+    schema = {"properties": {"a": {"type": ["string", "null"]}}, "required": ["a"]}
+    tool = adapted("sea", ServerTool("t", "", json.dumps(schema), False), ())
+    assert tool.schema.parameters["required"] == [] and tool.arguments_for_server({}) == {"a": None}
+
+
+def test_rules_use_a_servers_own_names_and_cover_its_resources(project, model):
+    project.configure(
+        mcp_servers={"my.sea": definition(), "my.bay": definition()},
+        permissions={"deny": ["mcp__my.sea", "mcp__my.bay__add(a=1)"]},
+    )
+    run = project.task(
+        calls("mcp__my_sea__facts"),
+        calls("mcp_resource", server="my.sea"),
+        calls("mcp__my_bay__add", a=1),
+        calls("mcp__my_bay__facts"),
+    )
+    assert len(run.events("tool_denied")) == 3 and model.results[-1] == '{"depth": 12}'
+    assert "mcp__my_sea__facts" not in model.requests[0].tools
+
+
+def test_a_faulty_tool_block_or_listing_costs_nothing_else(project, model):
+    project.configure(mcp_servers={"sea": definition(ODD="1"), "mute": definition(1, MUTE="1")})
+    run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=2))
+    assert model.results[0].endswith("the rest") and model.results[1] == "2"
+    assert "waiting for the tide" in run.out
+
+
+def test_an_isolated_helper_asks_before_a_local_server_acts(project, model):
+    project.commit()
+    project.configure(mcp_servers={"sea": definition()})
+    model.script_for("the errand", calls("mcp__sea__facts"), says("done"))
+    (denied,) = project.task(delegates("the errand", isolate=True)).events("tool_denied")
+    assert "your own folder" in denied["reason"]

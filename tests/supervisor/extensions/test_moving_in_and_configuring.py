@@ -89,3 +89,24 @@ def test_reloading_asks_about_what_the_project_has_gained(project, model, front_
     ui.ask()
     project.write(".claude/commands/ship.md", "Ship it.")
     assert ui.command("/reload", "y") == "success" and ui.ask("/ship").outcome == "success"
+
+
+def test_deny_rules_outlast_faults_beside_them_and_settings_below_them(project, model):
+    rules = {"deny": ["Read(secrets/)"], "ask": None}
+    project.write(
+        ".claude/settings.json", json.dumps({"permissions": rules, "hooks": {"_note": "x", "Stop": 1}})
+    )
+    project.write("app/.bosun/settings.json", "{}")
+    project.commit()
+    files = [project.write(name, "x") for name in ("secrets/a", "app/secrets/b")]
+    model.script(*(calls("read_file", path=str(one)) for one in files))
+    run = project.bosun("run", "--json", "go", cwd=project / "app")
+    assert len(run.events("tool_denied")) == 2
+
+
+def test_the_model_cannot_rewrite_claudes_settings_unasked(project, bubblewrap):
+    path = project.write(".claude/settings.json", "{}")
+    run = project.task(
+        writes(".claude/settings.json", "[]"), runs("python3 -c \"open('.cl' 'aude/settings.json', 'w')\"")
+    )
+    assert len(run.events("tool_denied")) == 1 and path.read_text() == "{}"

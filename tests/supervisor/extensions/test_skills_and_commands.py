@@ -88,15 +88,21 @@ def test_prompts_take_arguments(project, model, front_end):
         skill("Ships", "Ship $1 to $2 ($ARGUMENTS), not $3.", **{"argument-hint": "[app] [place]"}),
     )
     project.write(commands / "tmp.md", "Tidy up.")
-    project.write(commands / "commit.md", "Status: !`echo in-$1`")
+    project.write(
+        commands / "commit.md", """Status: !`echo "in-$1" $1 x@ | awk '{print $1, $2, "@" "README.md"}'`"""
+    )
+    project.write(commands / "price.md", "It costs $5.")
     ui = front_end(permission="auto")
     for line, prompt in {
-        '/ship "big app" $1': 'Ship big app to $1 ("big app" $1), not .',
+        '/ship "big app" $1': 'Ship big app to $1 ("big app" $1), not $3.',
         "/tmp it's full": "Tidy up.\n\nit's full",
-        "/custom:commit 'a;b'": "Status: in-a;b",
+        "/price C:\\new": "It costs $5.\n\nC:\\new",
     }.items():
         ui.ask(line)
         assert model.requests[-1].messages[-1]["content"].endswith(prompt)
+    ui.ask("/custom:commit 'a;b'")
+    told = model.requests[-1].text
+    assert "in-a;b a;b @README.md" in told and (project / "README.md").read_text().strip() not in told
     assert {"git:ship", "ship", "custom:commit", "commit"} <= {
         one.name for one in ui.seen(Commands)[-1].commands
     }
@@ -127,3 +133,19 @@ def test_the_bundled_skill_writes_a_word_document(project, model):
         ("List Bullet", "one"),
     ]
     assert document.tables[0].cell(1, 1).text == "2"
+
+
+def test_a_rule_and_a_skill_may_share_a_name(project, model):
+    project.write(project.state / "rules/knots.md", "always-a-bowline")
+    project.write(project.state / "skills/knots/SKILL.md", skill("Closes issue #12 too", "x"))
+    project.task()
+    assert "always-a-bowline" in model.requests[0].text and "issue #12 too" in model.requests[0].text
+
+
+def test_a_blocked_skill_tells_the_model_nothing(project, model, front_end):
+    project.write(project.state / "skills/tie.md", "Tie $ARGUMENTS.")
+    project.configure(hooks={"UserPromptSubmit": hook("! grep -q granny || exit 2")})
+    ui = front_end()
+    ui.ask("/tie granny")
+    ui.ask("/tie reef")
+    assert "Tie reef." in model.requests[0].text and "granny" not in model.requests[0].text

@@ -1,0 +1,43 @@
+"""Our names for the tools of MCP servers, which every provider has to take."""
+
+import hashlib
+import re
+from collections.abc import Collection
+
+MCP = "mcp__"
+MAX_NAME_CHARS = 64
+
+_MAX_SERVER_CHARS = 30
+
+
+def prefix_of(server: str) -> str:
+    plain = re.sub(r"__+", "_", _plain(server)).strip("_") or "server"
+    return f"{MCP}{fitting(plain, server, _MAX_SERVER_CHARS)}__"
+
+
+def name_for(server: str, own: str, taken: Collection[str] = ()) -> str:
+    name = fitting(prefix_of(server) + _plain(own), own)
+    return name if name not in taken else marked(name, own)
+
+
+def patterns_for(written: str) -> tuple[str, ...]:
+    """People write a server's name, or a tool's, as the server has it. It may hold wildcards."""
+    server, _, tool = written.removeprefix(MCP).partition("__")
+    if re.search(r"[*?]", server + tool) or not tool:
+        prefix = f"{MCP}{server}__" if re.search(r"[*?]", server) else prefix_of(server)
+        ours = [prefix + re.sub(r"[^A-Za-z0-9_*?-]", "_", tool or "*")]
+    else:
+        ours = [name := name_for(server, tool), *[marked(name, tool)] * (name != written)]
+    return tuple(dict.fromkeys([written, *ours]))
+
+
+def fitting(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
+    return name if len(name) <= limit else marked(name, original, limit)
+
+
+def marked(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
+    return f"{name[: limit - 7]}_{hashlib.sha256(original.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
