@@ -6,6 +6,7 @@ import msgspec
 
 from .conversation import Side, Usage
 from .interaction import Info, Interaction, Table
+from .teams import Milestone
 from .wire import Message
 
 Outcome = Literal[
@@ -228,6 +229,7 @@ class HelperStarted(Message, frozen=True):
     name: str
     task: str
     call_id: str | None = None  # The call of the main conversation that it answers.
+    is_teammate: bool = False
 
 
 class HelperEnded(Message, frozen=True, tag="subagent_result"):
@@ -256,7 +258,7 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
 
 Delta = TextDelta | ThinkingDelta
 # These are journalled as they are.
-Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded | Info | Table
+Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded | Info | Table | Milestone
 Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 
 

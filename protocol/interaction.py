@@ -7,6 +7,7 @@ import msgspec
 
 from .conversation import Usage
 from .pictures import Encoded
+from .teams import TeamShown
 from .wire import Message
 
 Mode = Literal["build", "plan", "brainstorm"]
@@ -31,6 +32,7 @@ class Status(Message, frozen=True, kw_only=True):
     notify: Notify = "auto"
     workflows: int = 0  # Those that are running, or waiting to.
     images: Images = "auto"
+    agent: str = "code"
 
 
 class CommandInfo(msgspec.Struct, frozen=True):
@@ -128,7 +130,7 @@ class Quit(Message, frozen=True):
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
-Incidental = Status | Completions | Queued | Held | Previewed
+Incidental = Status | Completions | Queued | Held | Previewed | TeamShown
 
 Interaction = (
     Status
@@ -147,4 +149,5 @@ Interaction = (
     | Copy
     | Cleared
     | Quit
+    | TeamShown
 )

@@ -25,6 +25,7 @@ class Open(Message, frozen=True):
     mode: Mode | None = None  # Without one, a saved session goes on in its own.
     approves_plans: bool = False
     worktree: str | None = None  # Work in the worktree of this name, which is made if need be.
+    agent: str | None = None  # Without one, a saved session goes on with its own.
 
 
 class Prompt(Message, frozen=True):
@@ -53,6 +54,10 @@ class Detach(Message, frozen=True):
     """Turns the running command into a background job."""
 
 
+class Leave(Message, frozen=True):
+    """Closes the session, once its team has had some time to end what it is doing."""
+
+
 class NextMode(Message, frozen=True):
     """From build to plan to brainstorm, and round again."""
 
@@ -69,4 +74,4 @@ class Preview(Message, frozen=True):
     mentions: str
 
 
-Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete | Preview
+Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete | Preview | Leave

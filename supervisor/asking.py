@@ -20,6 +20,7 @@ class Asker:
         self._turn = trio.StrictFIFOLock()
         self._ids = itertools.count(1)
         self._open: dict[int, trio.MemorySendChannel[Answer]] = {}
+        self._giving_way = trio.CancelScope()
 
     @property
     def is_busy(self) -> bool:
@@ -27,6 +28,22 @@ class Asker:
 
     async def ask(self, question: Question, by_now: Callable[[], Answer | None] = lambda: None) -> Answer:
         """`by_now` gives the answer if one of the questions ahead has settled this one too."""
+        self._giving_way.cancel()
+        return await self._ask_in_turn(question, by_now)
+
+    async def ask_last(self, question: Question, by_now: Callable[[], Answer | None]) -> Answer:
+        """It is withdrawn for any other question, and put again after that. One caller at a time."""
+        while True:
+            with trio.CancelScope() as self._giving_way:
+                return await self._ask_in_turn(question, by_now)
+            await trio.lowlevel.checkpoint()  # The other joins the queue first.
+
+    def deliver(self, answer: Answer) -> None:
+        """An answer that comes late or twice is dropped: it must never settle another question."""
+        if waiting := self._open.pop(answer.id, None):
+            waiting.send_nowait(answer)
+
+    async def _ask_in_turn(self, question: Question, by_now: Callable[[], Answer | None]) -> Answer:
         async with self._turn:
             if answer := by_now():
                 return answer
@@ -39,8 +56,3 @@ class Asker:
                 self._open.pop(number, None)
                 with trio.move_on_after(_WITHDRAWAL_S, shield=True):
                     await self._emit(Settled(number))
-
-    def deliver(self, answer: Answer) -> None:
-        """An answer that comes late or twice is dropped: it must never settle another question."""
-        if waiting := self._open.pop(answer.id, None):
-            waiting.send_nowait(answer)

@@ -15,7 +15,7 @@ from ..protocol.interaction import (
     Recalled,
     Returned,
 )
-from ..protocol.requests import Detach, Interrupt, NextMode, Open, Prompt, Withdraw
+from ..protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, Withdraw
 from ..protocol.text import one_line, valid_text
 from .agent.modes import is_task
 from .agent.turns import Turns, return_prompts
@@ -30,7 +30,7 @@ from .recovery import restore
 from .session import Session
 from .status import announce_sandbox, publish_status, watch_jobs
 
-_InOrder = Prompt | Withdraw | Interrupt | NextMode
+_InOrder = Prompt | Withdraw | Interrupt | NextMode | Leave
 
 
 class Desk:
@@ -51,7 +51,16 @@ class Desk:
             if self._open:
                 self._open[0].background.detach()
             return
-        if isinstance(request, Interrupt):
+        if (
+            isinstance(request, Interrupt)
+            and self._open
+            and not self._command
+            and (team := self._open[0].team)
+        ):
+            from .teams.managing import interrupt
+
+            self._open[0].nursery.start_soon(interrupt, team)
+        if isinstance(request, Interrupt | Leave):
             if self._command:
                 self._command.cancel()
             if self._open:
@@ -64,8 +73,8 @@ class Desk:
         self._waiting.append(request)
         self._arrival.unpark_all()
 
-    async def serve(self, session: Session) -> Reopen:
-        """Until a command asks for another session."""
+    async def serve(self, session: Session) -> Reopen | None:
+        """Until a command asks for another session, or the person leaves."""
         if self._last_status:
             await restore(session, self._last_status)
         if self._remark:
@@ -82,19 +91,29 @@ class Desk:
                 await session.emit(Recalled(recall.load()))
                 for task in (self.completer.run, self.previewer.run, watch_jobs, study_model, _get_ready):
                     nursery.start_soon(task, session)
+                if session.journal.history.has_team:
+                    from .teams.managing import offer_to_resume
+
+                    nursery.start_soon(offer_to_resume, session)
             reopen = None
             while reopen is None:
                 while not self._waiting:
                     await self._arrival.park()
                 request = self._waiting.popleft()
+                if isinstance(request, Leave):
+                    break
                 if isinstance(request, Prompt):
                     hide_key_in(request.text, session)
                 if isinstance(request, Prompt) and self._is_typed:
                     recall.add(session.redactor.text(valid_text(request.text)))
                 reopen = await self._apply(request, session, turns)
-            self._open, self._last_status = None, session.shown_status if reopen.keeps_status else None
-            self._remark = reopen.remark
+            self._open, self._remark = None, reopen.remark if reopen else ""
+            self._last_status = session.shown_status if reopen and reopen.keeps_status else None
             nursery.cancel_scope.cancel()
+        if session.team:
+            from .teams.managing import wind_down
+
+            await wind_down(session.team, has_grace=reopen is None)
         return reopen
 
     async def _apply(self, request: _InOrder, session: Session, turns: Turns) -> Reopen | None:
@@ -122,7 +141,7 @@ class Desk:
         async with trio.open_nursery() as nursery:
             if self._is_typed:
                 nursery.start_soon(self._show_what_waits, session, turns)
-            with self._command:
+            with self._command, session.inbox.holding_calls():
                 outcome, sequel = await run_command_line(session, line, turns.is_running)
             self._command = None
             self._arrival.unpark_all()
@@ -147,7 +166,7 @@ class Desk:
         shown: tuple[str, ...] = ()
         while True:
             held = tuple(valid_text(one.text) for one in self._waiting_prompts()) if self._command else ()
-            if self._waiting and not isinstance(self._waiting[0], Prompt):
+            if self._waiting and not isinstance(self._waiting[0], Prompt | Leave):
                 await self._apply(self._waiting.popleft(), session, turns)
             elif held != shown:
                 await session.emit(Held(shown := held))

@@ -16,9 +16,11 @@ from .agent.inbox import Inbox
 from .context.window import Window
 from .cost.ledger import Ledger
 from .errors import UserError
-from .extensions.loading import extend
+from .extensions.loading import extend, sources_of
 from .gate.setup import make_gate, make_workspace
 from .git import Git
+from .helpers.roles import load_roles
+from .helpers.wearing import agent_called, wear_at_start
 from .link import Link
 from .processes.background import BackgroundJobs
 from .processes.environment import command_environment
@@ -30,7 +32,7 @@ from .secrets import SecretStore
 from .session import Session
 from .sessions.choosing import saved_folder
 from .sessions.entries import ModeChosen, ModelChosen, Moved
-from .sessions.journal import Journal, open_journal
+from .sessions.journal import Journal, SessionInUseError, open_journal
 from .sessions.reading import JOURNAL_NAME
 from .sessions.replay import replay
 from .sessions.store import SessionStore
@@ -60,7 +62,7 @@ async def open_session(
         root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
         store = SessionStore(configuration.home)
         saved = await saved_folder(store, root, request, ask)
-        journal = saved and stack.enter_context(open_journal(saved, link.redactor))
+        journal = saved and _open_saved(saved, link, stack)
         configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
             configuration, keys, link, env, processes, may_ask=bool(ask)
@@ -111,6 +113,9 @@ async def open_session(
             nursery=nursery,
         )
         stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
+        if request.agent is not None:  # A wrong name is a usage error, which comes before the session.
+            session.crew.roles = load_roles(sources_of(configuration, []), [])
+            agent_called(request.agent, session)
         cwd, branch = valid_text(str(root)), worktree.branch if worktree else None
         await link.emit(
             SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server, branch)
@@ -118,11 +123,21 @@ async def open_session(
         for past in replay(journal.since_clearing() if request.attendance == "present" else ()):
             await link.emit(past)
         await extend(session, inherited, warnings)
+        wear_at_start(session, request.agent, warnings)
         for warning in warnings:
             await link.emit(Notice(valid_text(warning)))
         if worktree and worktree.is_new:
             await _set_up_worktree(session, link)
         yield session
+
+
+def _open_saved(folder: Path, link: Link, stack: AsyncExitStack) -> Journal:
+    try:
+        return stack.enter_context(open_journal(folder, link.redactor))
+    except SessionInUseError as error:
+        from .teams.saved import ownership_notice
+
+        raise UserError(f"{error}{ownership_notice(folder, error.pid)}") from None
 
 
 async def _set_up_worktree(session: Session, link: Link) -> None:

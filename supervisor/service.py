@@ -46,8 +46,12 @@ async def serve(
                         except BaseException:
                             await end_session(session)
                             raise
+                        if reopen is None:
+                            await end_session(session)
+                            break
                         opening = _next_opening(opening, session, reopen.session_id)
                     is_open = False
+                nursery.cancel_scope.cancel()
         except Exception as error:  # The process boundary: no traceback reaches a person.
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
@@ -77,6 +81,7 @@ def _next_opening(opening: Open, session: Session, session_id: str | None) -> Op
         resume_id=session_id,
         picks_session=False,
         mode=None,
+        agent=None if session_id else session.role.name,
         approves_plans=False,
     )
 

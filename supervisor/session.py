@@ -1,6 +1,7 @@
 """The parts of an open session, or of a helper's conversation in it. It decides nothing itself."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -16,6 +17,7 @@ from .cost.ledger import Ledger
 from .extensions.state import Extensions, Traced
 from .gate.keeper import Gate
 from .helpers.crew import Crew, Helper
+from .helpers.roles import AGENTS, CHAT, PA, Role
 from .link import Emit
 from .processes.background import BackgroundJobs
 from .processes.pool import WorkerPool
@@ -27,9 +29,12 @@ from .redaction import Redactor
 from .secrets import SecretStore
 from .sessions.journal import Journal
 from .settings.loading import Configuration
-from .settings.schema import Settings
+from .settings.schema import Permission, Settings, tightest
 from .undo.checkpoints import Checkpoints
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .teams.team import Team
 
 
 class Session(msgspec.Struct):
@@ -94,9 +99,39 @@ class Session(msgspec.Struct):
         return self.errand or self.journal.history.mode
 
     @property
+    def role(self) -> Role:
+        """If the agent that the conversation wore is gone, it must not gain by that."""
+        if self.helper:
+            return self.helper.order.role
+        if (name := self.journal.history.agent) == PA.name:
+            return msgspec.structs.replace(PA, servers=self.settings.pa_servers)
+        return AGENTS.get(name) or self.crew.roles.get(name) or CHAT
+
+    @property
+    def roles(self) -> list[Role]:
+        """Its own, then those above it. It is held to all of them."""
+        return [self.role, *(self.helper.parent.roles if self.helper else ())]
+
+    @property
+    def permission(self) -> Permission:
+        """Whatever the mode."""
+        limits: list[Permission] = [role.at_most for role in self.roles]
+        return tightest(self.settings.permission, *limits)
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether its model may put questions of its own to the person."""
+        return self.main.attendance == "present" and (not self.helper or self.helper.order.is_teammate)
+
+    @property
+    def team(self) -> "Team | None":
+        """While it runs."""
+        return team if (team := self.crew.team) and team.is_live else None
+
+    @property
     def settings_in_force(self) -> Settings:
         """A helper is held to the modes of those above it too, as they are now."""
-        settings, helper = under_mode(self.settings, self.mode), self.helper
+        settings, helper = under_mode(self.settings, self.mode, self.permission), self.helper
         while helper:
             settings, helper = under_mode(settings, helper.parent.journal.history.mode), helper.parent.helper
         return settings

@@ -47,6 +47,7 @@ def _status(session: Session) -> Status:
         model=session.model.endpoint.model,
         mode=session.mode,
         permission=settings.permission,
+        agent=session.role.name,
         sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
         sandbox_mode=settings.sandbox,
         added_folders=tuple(map(os.fsencode, session.workspace.added)),

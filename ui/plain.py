@@ -10,8 +10,9 @@ import trio
 
 from ..protocol import ctrl_c, events, interaction
 from ..protocol.answers import typed_answer, without_default
-from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request
 from ..protocol.system.keys import take_environment
+from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
 from ..supervisor.service import serve
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
@@ -21,7 +22,7 @@ from .text.lines import Line, history_lines
 from .text.outlet import Outlet
 from .text.progress import Progress
 
-_NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error
+_NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error | Milestone
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
@@ -47,7 +48,7 @@ class _Conversation:
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
         self._has_workflows, self._parting_words = False, ""
-        self._has_asked_to_quit = self._is_open = False
+        self._has_asked_to_quit = self._is_open = self._has_team = self._is_leaving = False
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -73,7 +74,15 @@ class _Conversation:
             self._has_asked_to_quit = True  # Until it has answered, since a terminal may have hung up.
             self._send(Prompt("/quit"))
             await self._read_to_the_end()
-        self._requests.close()
+        self._leave()
+
+    def _leave(self) -> None:
+        """A team gets time to end what it is doing, unless the person insists."""
+        if self._has_team and not self._is_leaving:
+            self._is_leaving, self._is_typed = True, False
+            self._send(Leave())
+        else:
+            self._requests.close()
 
     async def _read_to_the_end(self) -> None:
         while (line := await self._keyboard.read_line()) is not None:
@@ -140,7 +149,7 @@ class _Conversation:
             case "quit" if self._has_workflows:
                 self._send(Prompt("/quit"))
             case "quit":
-                self._requests.close()
+                self._leave()
 
     async def _show(self, event: events.Event) -> None:
         match event:
@@ -212,7 +221,9 @@ class _Conversation:
                 self._exit_code = USAGE_EXIT_CODE if is_usage_error else EXIT_CODES["failed"]
             case interaction.Quit():
                 self._is_typed = False
-                self._requests.close()
+                self._leave()
+            case TeamShown(state=state):
+                self._has_team = state != "ended"
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:

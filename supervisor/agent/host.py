@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -22,6 +23,9 @@ from .loop import Stop
 from .prompt import news_for_the_model
 from .repeats import Repeats
 from .tally import Tally
+
+if TYPE_CHECKING:
+    from ..teams.mail import Delivery
 
 _ECHO_S = 1.0
 
@@ -56,7 +60,8 @@ class SessionHost:
             await check_message(session, prompts)
             nudges = filter(None, [nudge, self._repeats.warning()])
             attached = await attachments(session, prompts, shown)
-            news = news_for_the_model(session)
+            mail = _delivery_for(session)
+            news = [*news_for_the_model(session), *(mail.notes if mail else ())]
             if parts := (*news, *nudges, *attached, *waiting):
                 session.journal.append(message := User(parts, at=time.time()))
                 for text in prompts:
@@ -64,7 +69,11 @@ class SessionHost:
         except BaseException:
             session.inbox.put_back(waiting)  # The turn's end gives them back to the person.
             raise
+        if mail:
+            mail.confirm(has_user_spoken=bool(prompts))
         with trio.move_on_after(_ECHO_S, shield=True):
+            if mail:
+                await mail.show()
             for text in prompts:
                 await session.emit(Said(text))
             await show_pictures(session, shown)
@@ -106,8 +115,21 @@ class SessionHost:
         session, inbox = self._session, self._session.inbox
         if inbox.has_prompt or self._tally.halt:
             return True
+        if team := session.crew.team:
+            from ..teams.mail import has_more_to_hear
+
+            if await has_more_to_hear(team, session, self._tally):
+                return True
         if objection := await self._finishing.objection() or await objection_to_stopping(
             session, self._tally
         ):
             inbox.add_note(objection)
         return bool(objection) or inbox.has_prompt
+
+
+def _delivery_for(session: Session) -> "Delivery | None":
+    if not session.crew.team:
+        return None
+    from ..teams.mail import Delivery
+
+    return Delivery(session.crew.team, session)

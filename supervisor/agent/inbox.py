@@ -1,5 +1,8 @@
 """What waits to be said to the model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import trio
 
 from ...protocol.conversation import Note, Text
@@ -10,6 +13,7 @@ class Inbox:
         self._parts: list[Text | Note] = []
         self._material: Note | None = None  # It goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
+        self._is_called = self._is_held = False
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -32,8 +36,25 @@ class Inbox:
             self._parts.append(note)
 
     async def wait_for_prompt(self) -> None:
-        while not self.has_prompt:
+        """Or for a call."""
+        while not (self.has_prompt or (self._is_called and not self._is_held)):
             await self._arrival.park()
+        self._is_called = False
+
+    def call_up(self) -> None:
+        """Starts a turn that no message of the person's has."""
+        self._is_called = True
+        self._arrival.unpark_all()
+
+    @contextmanager
+    def holding_calls(self) -> Iterator[None]:
+        """While a command runs, which may count on there being no turn."""
+        self._is_held = True
+        try:
+            yield
+        finally:
+            self._is_held = False
+            self._arrival.unpark_all()
 
     def take_all(self) -> list[Text | Note]:
         parts, self._parts = self._parts, []

@@ -1,11 +1,11 @@
 """What the agent is there for. A mode can only tighten the permission, and never changes the prefix."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 
 from ...protocol.interaction import Mode
-from ..settings.schema import Permission, Settings
+from ..settings.schema import Permission, Settings, tightest
 
 # A mode for one turn, which a command sets or a helper is started in.
 Errand = Literal["review", "init", "research", "config"]
@@ -60,8 +60,8 @@ BEARINGS: dict[Mode | Errand, Bearing] = {
 }
 
 
-def under_mode(settings: Settings, mode: Mode | Errand) -> Settings:
-    permission = min(settings.permission, BEARINGS[mode].at_most, key=get_args(Permission).index)
+def under_mode(settings: Settings, mode: Mode | Errand, at_most: Permission = "auto") -> Settings:
+    permission = tightest(settings.permission, BEARINGS[mode].at_most, at_most)
     return (
         settings
         if permission == settings.permission

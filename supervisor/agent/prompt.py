@@ -1,6 +1,7 @@
 """What the model is told. The system prompt is written once; what can change travels in notes."""
 
 import datetime
+import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.conversation import Note
-from ...protocol.text import valid_text
+from ...protocol.text import listed, valid_text
 from ..extensions import telling
 from ..memory import Memory
 from ..session import Session
@@ -38,6 +39,8 @@ async def current_prefix(session: Session) -> Prefix:
     record_model(session)
     if stored is None:
         journal.append(await prefix_to_be(session))
+    elif not session.helper and stored.agent != session.role.name:
+        journal.append(msgspec.structs.replace(await prefix_to_be(session), reason="agent"))
     elif (tools := offering.offer_after(stored.tools, session)) != stored.tools:
         journal.append(msgspec.structs.replace(stored, reason="tools", origin=origin, tools=tools))
     elif stored.origin != origin:
@@ -56,7 +59,9 @@ def record_model(session: Session) -> ModelChosen:
 async def prefix_to_be(session: Session) -> Prefix:
     now = _circumstances(session)
     system = await _system_prompt(session, now.values())
-    return Prefix("start", session.model.endpoint.origin, system, offering.first_offer(session), now)
+    return Prefix(
+        "start", session.model.endpoint.origin, system, offering.first_offer(session), now, session.role.name
+    )
 
 
 def news_for_the_model(session: Session) -> list[Note]:
@@ -81,15 +86,26 @@ def _circumstances(session: Session) -> dict[str, str]:
     return {
         "workspace": valid_text(f"Workspace: {', and also '.join(map(str, session.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
-        "permission": _PERMISSIONS[session.settings.permission],
+        "permission": _PERMISSIONS[session.permission],
         "sandbox": _sandbox(session.settings),
-        "attendance": _ATTENDED if session.attendance == "present" else _UNATTENDED,
+        "attendance": _ATTENDED if session.can_ask else _UNATTENDED,
         **({"roles": roles} if catalog.may_call(session, "task") and (roles := session.crew.listing) else {}),
         **({"workflows": results} if not session.helper and (results := session.crew.results) else {}),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
         **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
-        **telling.circumstances(session, may_load_skills=catalog.may_call(session, "load_skill")),
+        **telling.circumstances(session, functools.partial(catalog.may_call, session)),
+        **_of_teams(session),
     }
+
+
+def _of_teams(session: Session) -> dict[str, str]:
+    recipes = session.extensions.recipes if catalog.may_call(session, "team_start") else {}
+    told = {"recipes": f"More recipes for team_start: {listed(list(recipes), 30)}"} if recipes else {}
+    if session.main.journal.history.team:
+        from ..teams.telling import status_for
+
+        told |= {"team": status} if (status := status_for(session)) else {}
+    return told
 
 
 def _sandbox(settings: Settings) -> str:
@@ -105,7 +121,11 @@ async def _system_prompt(session: Session, circumstances: Iterable[str]) -> str:
     system = os.uname()
     sections = [
         Path(__file__).with_name("system.md").read_text(encoding="utf-8"),
-        *([session.helper.briefing(session.workspace)] if session.helper else []),
+        *(
+            [session.helper.briefing(session.workspace)]
+            if session.helper
+            else filter(None, [session.role.instructions])
+        ),
         f"Platform: {system.sysname} {system.machine}",
         *circumstances,
         await survey(session.workspace.root, session.processes, session.env),

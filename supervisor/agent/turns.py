@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import time
 
 import msgspec
 import trio
@@ -30,14 +31,24 @@ class Turns:
         self._scope: trio.CancelScope | None = None
 
     async def run(self, session: Session) -> None:
-        await self._inbox.wait_for_prompt()
+        await self._wait_for_work(session)
         while True:
             await self._take_turn(session)
-            with trio.move_on_after(session.settings.idle_notify_secs or math.inf) as patience:
-                await self._inbox.wait_for_prompt()
-            if patience.cancelled_caught and session.attendance == "present":
+            with trio.move_on_after(session.settings.idle_notify_secs or math.inf):
+                await self._wait_for_work(session)
+                continue
+            if session.attendance == "present":
                 await notify(session, "idle_prompt", "bosun is waiting for your input.")
+            await self._wait_for_work(session)
+
+    async def _wait_for_work(self, session: Session) -> None:
+        """The mail that a call was for may have been read since."""
+        while True:
             await self._inbox.wait_for_prompt()
+            if self._inbox.has_prompt or (
+                (team := session.crew.team) and team.has_news and not team.is_paused
+            ):
+                return
 
     @property
     def is_running(self) -> bool:
@@ -50,7 +61,8 @@ class Turns:
             self._scope.cancel()
 
     async def _take_turn(self, session: Session) -> None:
-        tally, began, charged = Tally(), trio.current_time(), len(session.ledger.charges)
+        tally = Tally() if self._inbox.has_prompt else Tally(turn=time.time(), task="team update")
+        began, charged = trio.current_time(), len(session.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         session.checkpoints.wants_filling = True
@@ -59,6 +71,10 @@ class Turns:
             await session.emit(TurnStarted())
             with self._scope:
                 ending = await _work(session, tally)
+                if session.crew.team:
+                    from ..teams.mail import end_turn
+
+                    await end_turn(session.crew.team, tally)
                 await session.ledger.price(ModelChosen.of(session.model.endpoint))
                 await session.checkpoints.settle()
             complaint = tally.complaint(ending)

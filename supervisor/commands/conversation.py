@@ -37,6 +37,8 @@ async def clear(session: Session, _: str) -> None:
     if session.journal.saved.is_used:
         session.journal.append(Cleared())
     session.inbox.take_all()
+    if session.team:
+        session.team.asker.deny_all()
     session.window.used = 0
     session.window.forget_overflow()
     await session.emit(Cleared())

@@ -138,7 +138,8 @@ def _terms(role: Role, session: Session) -> str:
 
     is_unmet = role.model in FAMILIES and session.model.endpoint.provider != "anthropic"
     terms = [
-        "read-only" * role.is_read_only,
+        "read-only" if role.is_read_only else f"at most {role.permission}" * (role.permission != "auto"),
+        "" if role.commands is None else f"runs only: {', '.join(role.commands) or 'nothing'}",
         "" if role.tools is None else f"tools: {', '.join(sorted(role.tools - role.withheld)) or 'none'}",
         f"left out: {', '.join(role.unknown_tools)}" * bool(role.unknown_tools),
         f"model: {'yours, in place of ' * is_unmet}{role.model}" * bool(role.model),

@@ -8,12 +8,13 @@ from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError
 from ..session import Session
 from ..sessions.choosing import pick_session
-from ..sessions.entries import ModeChosen, Named
+from ..sessions.entries import AgentChosen, ModeChosen, Named
 from ..sessions.journal import exclusively
 from ..sessions.pictures import FOLDER_NAME
 from ..sessions.reading import read_saved
 from ..sessions.store import SessionStore
 from ..sessions.summary import summarise
+from ..teams.record import TeamEntry
 from .base import Reopen, choose
 
 
@@ -39,8 +40,15 @@ async def fork(session: Session, name: str) -> Reopen:
     if not journal.history.messages:
         raise UsageError("There is nothing to fork yet.")
     name = headline(name) or f"{summarise(journal.saved).title} (fork)"
-    state = [*filter(None, [journal.history.model]), ModeChosen(journal.history.mode), Named(name)]
-    folder = SessionStore(session.home).create(session.workspace.root, [*journal.line, *state])
+    history = journal.history
+    state = [
+        *filter(None, [history.model]),
+        ModeChosen(history.mode),
+        AgentChosen(history.agent),
+        Named(name),
+    ]
+    line = [entry for entry in journal.line if not isinstance(entry, TeamEntry)]  # A team stays where it is.
+    folder = SessionStore(session.home).create(session.workspace.root, [*line, *state])
     if (pictures := journal.folder / FOLDER_NAME).is_dir():
         shutil.copytree(pictures, folder / FOLDER_NAME)
     await session.emit(Cleared())

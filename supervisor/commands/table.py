@@ -5,12 +5,15 @@ from typing import get_args
 
 from ...protocol.interaction import Table, Theme
 from ...protocol.mcp import MCP_ACTIONS
+from ...protocol.teams import TEAM_WORDS
 from ..errors import UsageError, did_you_mean
+from ..helpers.roles import AGENTS
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..settings.schema import Permission, SandboxMode
 from ..tools.mcp_names import MCP
 from . import (
+    agents,
     conversation,
     display,
     extensions,
@@ -41,6 +44,7 @@ _KEYS = (
     ("!command", "run a command of your own"),
     ("Ctrl+B", "turn the running command into a background job"),
     ("Ctrl+O, click", "unfold output and thinking"),
+    ("Ctrl+T", "with a team: read the next teammate, and write to it"),
     ("Ctrl+V", "attach the picture on the clipboard"),
     ("Ctrl+G", "write the message in $EDITOR"),
     ("PgUp, PgDn, wheel", "scroll; drag to select and copy"),
@@ -88,6 +92,9 @@ _TABLE = (
     Command("commit", git.commit, "[what to say]", needs_rest=True),
     Command("pr", git.pr, "[base]", needs_rest=True),
     Command("init", git.init, "[agents-md]", ("agents-md",), needs_rest=True),
+    Command("agent", agents.agent, "[name]", tuple(AGENTS), needs_rest=True),
+    *agents.SHORTCUTS,
+    Command("team", agents.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
     Command("agents", helpers.agents),
     Command("helpers", helpers.helpers, "[<name>|stop <name>]", ("stop",)),
     Command("attempts", helpers.attempts, "<n> <task>", needs_rest=True),

@@ -59,6 +59,8 @@ async def may_close(session: Session) -> bool:
 
 
 def require_none_running(session: Session, command: str) -> None:
+    if session.team and not session.team.is_quiet:
+        raise UsageError(f"/{command} has to wait for the team. Esc stops and pauses it.")
     for workflow in session.crew.workflows:
         if workflow.state == "running":
             number = workflow.number

@@ -13,7 +13,7 @@ from .gauge import size_of
 SUMMARY = "summary"
 _MOVED, _TODOS, _JOBS = "moved", "todos", "jobs"
 # Shares of the limit. Beyond them, no room would be left to work in.
-_ALL_WORDS, _THE_TASK = 0.5, 0.7
+_ALL_WORDS, _THE_TASK, _NOTES = 0.5, 0.7, 0.1
 _MAX_COMMAND_CHARS = 200
 
 
@@ -29,6 +29,7 @@ def opening_for(session: Session, kept: int, summary: str) -> User:
         SUMMARY: summary and f"What has happened so far:\n{summary}",
         _TODOS: _todos(session),
         _JOBS: _jobs(session),
+        "scratchpad": _scratchpad(session),
     }
     notes.pop(OPENING, None)
     parts = (
@@ -86,6 +87,13 @@ def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:
 def _todos(session: Session) -> str:
     lines = [f"- [{todo.status}] {todo.content}" for todo in session.journal.history.todos]
     return "\n".join(["Your todo list:", *lines]) if lines else ""
+
+
+def _scratchpad(session: Session) -> str:
+    text, room = session.journal.history.scratchpad, session.window.gauge.bytes(session.window.limit * _NOTES)
+    return (
+        text and f"Your scratchpad:\n{text if len(text) <= room else 'It is long. Read it with scratchpad.'}"
+    )
 
 
 def _jobs(session: Session) -> str:

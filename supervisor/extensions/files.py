@@ -10,7 +10,7 @@ import msgspec
 from ..errors import UserError, describe
 from ..settings.checking import read_small_file
 
-Kind = Literal["agent", "command", "skill", "rule", "hook", "system prompt"]
+Kind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
 
 MAX_FILES = 500
 SKILL_FILE = "SKILL.md"
@@ -21,6 +21,7 @@ _PATTERNS: dict[Kind, tuple[str, ...]] = {
     "command": (*_MARKDOWN, "*.sh", "*.bash", "*.py"),
     "skill": ("*.md", f"*/{SKILL_FILE}", f"*/*/{SKILL_FILE}"),
     "rule": _MARKDOWN,
+    "team": ("*.md",),
     "hook": ("[A-Z]*/*",),
     "system prompt": ("system.md",),
 }
@@ -51,7 +52,7 @@ def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ())
         Shelf("skill", base / ".agents/skills", "agents"),
         *(Shelf(kind, base / f".claude/{kind}s", "claude") for kind in shared),
         *(Shelf("skill", folder, origin) for folder in skill_dirs),
-        *(Shelf(kind, own / f"{kind}s", origin) for kind in (*shared, "hook")),
+        *(Shelf(kind, own / f"{kind}s", origin) for kind in (*shared, "hook", "team")),
         Shelf("system prompt", own, origin),
     ]
 

@@ -74,6 +74,11 @@ def read_extensions(
         may_override = configuration.settings.project_skills_override
         extensions.guides = guides_in(of("skill", "rule"), BUNDLED, may_override, warnings)
         extensions.commands = commands_in(of("command"), warnings)
+    extensions.recipes = {}
+    if of("team"):
+        from ..teams.recipes import recipes_in
+
+        extensions.recipes = recipes_in(of("team"), warnings)
     if of("hook") or configuration.settings.hooks:
         from .hooks.definitions import hooks_of
 

@@ -10,6 +10,7 @@ import msgspec
 import trio
 
 if TYPE_CHECKING:
+    from ..teams.recipes import Recipe
     from .hooks.definitions import Hook
     from .mcp.servers import Servers
 
@@ -59,6 +60,7 @@ class Extensions(msgspec.Struct):
     folders_seen: dict[Path, str] = msgspec.field(default_factory=dict)  # With their instructions.
     guides: dict[str, Guide] = msgspec.field(default_factory=dict)
     commands: dict[str, CustomCommand] = msgspec.field(default_factory=dict)
+    recipes: "dict[str, Recipe]" = msgspec.field(default_factory=dict)  # Without the bundled ones.
     hooks: "dict[str, list[Hook]]" = msgspec.field(default_factory=dict)
     pins: dict[str, set[str]] = msgspec.field(default_factory=dict)  # The digests that are trusted.
     opening_context: str = ""  # From SessionStart hooks.

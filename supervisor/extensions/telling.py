@@ -1,7 +1,7 @@
 """What the model is told of a session's extensions, by topic. A topic is told again when its text changes."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ...protocol.text import headline, valid_text
@@ -9,8 +9,6 @@ from ..session import Session
 from ..sessions.entries import Switched
 from .files import SKILL_FILE
 from .state import Guide, Traced
-
-MAIN_AGENT = "code"
 
 _LISTING_CHARS = 8000
 _GUIDE = "guide "
@@ -21,7 +19,7 @@ _WITHDRAWN = {
 }
 
 
-def circumstances(session: Session, *, may_load_skills: bool) -> dict[str, str]:
+def circumstances(session: Session, may_call: Callable[[str], bool]) -> dict[str, str]:
     extensions, switches = session.extensions, session.journal.history.switches
     told = {
         "instructions": extensions.instructions,
@@ -30,8 +28,8 @@ def circumstances(session: Session, *, may_load_skills: bool) -> dict[str, str]:
             for one in session.workspace.added
         },
         "hooks": extensions.opening_context,
-        "skills": _listing(session) if may_load_skills else "",
-        "mcp": extensions.servers.summary if extensions.servers else "",
+        "skills": _listing(session) if may_call("load_skill") else "",
+        "mcp": extensions.servers.summary(may_call) if extensions.servers else "",
         **{
             _GUIDE + name: text_of(guide, session)
             for name, guide in extensions.guides.items()
@@ -52,12 +50,8 @@ def withdrawals(session: Session) -> dict[str, str]:
     }
 
 
-def agent_of(session: Session) -> str:
-    return session.helper.order.role.name if session.helper else MAIN_AGENT
-
-
 def applies(guide: Guide, session: Session) -> bool:
-    return not guide.agents or agent_of(session) in guide.agents
+    return not guide.agents or session.role.name in guide.agents
 
 
 def is_active(guide: Guide, session: Session) -> bool:

@@ -47,7 +47,7 @@ async def seek_approval(
     answer = await session.asker.ask(
         Question(
             "approval",
-            f"Allow {tool}{' outside the sandbox' * verdict.leaves_sandbox}{f' for {agent}' * bool(agent)}?",
+            _title(session, tool, subject, verdict),
             _options(verdict.grants, subject),
             verdict.reason + warning,
             call_id=call_id,
@@ -71,6 +71,15 @@ async def seek_approval(
                 Notice(f"Allowed for this session only, as it could not be saved. {describe(error)}")
             )
     return None
+
+
+def _title(session: Session, tool: str, subject: str, verdict: Verdict) -> str:
+    helper, where = session.helper, " outside the sandbox" * verdict.leaves_sandbox
+    if helper and helper.order.is_teammate:
+        return (
+            f"[{helper.name}] wants to run{where}: {f'{tool} ' * (tool != 'run_command')}{headline(subject)}"
+        )
+    return f"Allow {tool}{where}{f' for {helper.name}' if helper else ''}?"
 
 
 def _options(grants: tuple[str, ...], subject: str) -> tuple[Option, ...]:

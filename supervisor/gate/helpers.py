@@ -1,13 +1,14 @@
-"""The gate's verdict on starting a helper, and on what an isolated one may not touch."""
+"""The gate's verdict on starting a helper, on a role's commands, and on what isolation forbids."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from ..helpers.roles import OTHER_NAMES, role_name
+from ..helpers.roles import OTHER_NAMES, Role, role_name
 from .restrictions import restricting
 from .rules import Rule
 from .shell.script import Script
-from .verdicts import Facts, Finding, Policy
+from .verdicts import Facts, Finding, Level, Policy, Verdict
 
 _SHARED = {
     "git stash": "The stash is shared with the user and with other helpers. To set changes aside, commit "
@@ -23,6 +24,22 @@ def judge_role(role: str, tool: str, policy: Policy) -> Finding | None:
         return rule.is_for(tool) and (role in meant or rule.matches_command(role))
 
     return restricting(role, policy, applies)
+
+
+def against_roles(facts: Facts, roles: Iterable[Role]) -> Verdict | None:
+    """Where a role lists its commands, every part must begin with one of them, and nothing may be hidden."""
+    if not (script := facts.script or facts.typed):
+        return None
+    for role in (role for role in roles if role.commands is not None):
+        patterns = (one if one.endswith("*") else f"{one} *" for one in role.commands or ())
+        rules = [Rule("allow", "", "", (), pattern.replace(":*", " *")) for pattern in patterns]
+        strays = (
+            p.text for p in script.parts if p.unresolved or not any(r.matches_command(p.text) for r in rules)
+        )
+        if stray := script.command if script.unparsed else next(strays, None):
+            reason = f"The agent {role.name} may run only: {', '.join(role.commands or ()) or 'nothing'}."
+            return Verdict((Finding(stray, Level.DENY, f"{reason} `{stray[:200]}` is none of these."),))
+    return None
 
 
 def against_isolation(facts: Facts, policy: Policy) -> str | None:

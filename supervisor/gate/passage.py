@@ -18,6 +18,7 @@ from .decide import decide
 from .effects import Effects
 from .extended import overruled
 from .files import READ_ONLY
+from .helpers import against_roles
 from .rules import Rule
 from .verdicts import Facts, Level, Policy, Verdict
 
@@ -54,9 +55,7 @@ class Passage(msgspec.Struct, frozen=True):
         """Why the call may not run, after asking the person if need be."""
         verdict = self.verdict
         if verdict.level == Level.DENY:
-            is_for_the_mode = self.policy.mode != self.session.settings.permission
-            mode = self.session.errand or self.session.main.mode
-            return verdict.reason.replace(READ_ONLY, f"The {mode} mode is read-only.", is_for_the_mode)
+            return verdict.reason.replace(READ_ONLY, _why_read_only(self.session))
         if verdict.level == Level.REWRITE:
             raise ToolError(f"Nothing was run. {verdict.reason}")
         if verdict.level == Level.ALLOW:
@@ -92,7 +91,17 @@ async def approach(session: Session, tool: str, effects: Effects, paths: Paths) 
     if effects.command is not None and (warning := session.sandbox.take_warning(session.settings)):
         await session.emit(Notice(warning))
     facts = await session.gate.facts(tool, effects, paths.names, policy)
-    return Passage(session, facts, policy, decide(facts, policy), granted)
+    verdict = against_roles(facts, session.roles) or decide(facts, policy)
+    return Passage(session, facts, policy, verdict, granted)
+
+
+def _why_read_only(session: Session) -> str:
+    role = next((role for role in session.roles if role.at_most == "readonly"), None)
+    if session.settings.permission == "readonly":
+        return READ_ONLY
+    if role and not session.errand:
+        return f"The agent {role.name} is read-only here."
+    return f"The {session.errand or session.main.mode} mode is read-only."
 
 
 def _for_agents_md(policy: Policy, *, is_attended: bool) -> Policy:

@@ -9,12 +9,12 @@ import trio
 
 from ...protocol.text import headline
 from ..agent.modes import Errand
-from ..tools.aliases import is_among
 from ..workspace import Workspace
 from .roles import BUILT_IN, Role
 
 if TYPE_CHECKING:
     from ..session import Session
+    from ..teams.team import Team
     from ..worktrees.isolation import Isolation
 
 MAX_DEPTH = 2
@@ -37,13 +37,15 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     role: Role
     prompt: str
     material: str = ""
+    briefing: str = _BRIEFING
     title: str = ""  # Its name, before the number. By default, that of its role.
     errand: Errand | None = None
     settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # In place of its parent's.
     is_isolated: bool = False
     has_added_folders: bool = True
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
-    is_background: bool = False  # It runs beside the session's turns, and nobody can be asked.
+    is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
+    is_teammate: bool = False  # unless it is this.
     objection_to: Callable[[str], str | None] | None = None  # Its answer is sent back with this, once.
     call_id: str | None = None
     before_a_change: Callable[[], Awaitable[None]] | None = None
@@ -63,17 +65,13 @@ class Helper(msgspec.Struct):
     def depth(self) -> int:
         return 1 + (self.parent.helper.depth if self.parent.helper else 0)
 
-    def may_call(self, tool: str) -> bool:
-        role = self.order.role
-        if tool == "task" and (self.depth >= MAX_DEPTH or role.tools is not None):
-            return False
-        inherited = self.parent.helper.order.role.withheld if self.parent.helper else ()
-        is_listed = role.tools is None or is_among(tool, role.tools)
-        return is_listed and not is_among(tool, (*role.withheld, *inherited))
+    @property
+    def may_delegate(self) -> bool:
+        return self.depth < MAX_DEPTH and self.order.role.tools is None
 
     def briefing(self, workspace: Workspace) -> str:
         isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]
-        return "\n".join([_BRIEFING, *isolated, self.order.role.instructions, ""])
+        return "\n".join([self.order.briefing, *isolated, self.order.role.instructions, ""])
 
 
 class Workflow(msgspec.Struct):
@@ -101,6 +99,7 @@ class Crew:
 
     def __init__(self, roles: Mapping[str, Role] = BUILT_IN) -> None:
         self.roles = roles
+        self.team: Team | None = None  # The latest that has run in this process.
         self.helpers: dict[str, Helper] = {}
         self.workflows: list[Workflow] = []
         self.seats, self.workflow_seats = trio.CapacityLimiter(1), trio.CapacityLimiter(1)

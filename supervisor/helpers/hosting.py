@@ -1,5 +1,7 @@
 """Being the host of a loop that runs in a subagent worker."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import assert_never
 
 import trio
@@ -7,6 +9,7 @@ import trio
 from ...protocol.conversation import ToolCall
 from ...protocol.hosting import HostAnswered, HostAsked, RunTurn, Stop, TurnStopped
 from ..agent.loop import Host
+from ..errors import plain_nursery
 from ..processes.sandbox.profile import Access
 from ..processes.worker import Worker, WorkerError
 from ..session import Session
@@ -14,20 +17,27 @@ from ..session import Session
 _ANSWER_S = 60  # It has nothing to do but start, so this is long even with dozens starting at once.
 
 
-async def run_turn_in_a_worker(session: Session, host: Host) -> Stop:
+@asynccontextmanager
+async def loop_worker(session: Session) -> AsyncIterator[Worker]:
     """Raises `WorkerError` as soon as the worker is lost, whatever is being done for it."""
     profile = await session.sandbox.profile(Access(is_sealed=True), session.settings, session.workspace)
     worker = session.workers.start("subagent", profile)
     worker.label.purpose, worker.label.is_loop = "agent loop", True
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(worker.watch)
-        await worker.send(RunTurn(session.settings.max_steps))
-        servant = _Servant(host)
-        while isinstance(report := await _next_report(worker), HostAsked):
-            await worker.send(await servant.answer(report))
-        nursery.cancel_scope.cancel()
-        return report.stop
-    raise AssertionError("only the block itself cancels its nursery")
+    try:
+        async with plain_nursery() as nursery:
+            nursery.start_soon(worker.watch)
+            yield worker
+            nursery.cancel_scope.cancel()
+    finally:
+        session.nursery.start_soon(worker.end)
+
+
+async def take_turn(worker: Worker, session: Session, host: Host) -> Stop:
+    await worker.send(RunTurn(session.settings.max_steps))
+    servant = _Servant(host)
+    while isinstance(report := await _next_report(worker), HostAsked):
+        await worker.send(await servant.answer(report))
+    return report.stop
 
 
 async def _next_report(worker: Worker) -> HostAsked | TurnStopped:

@@ -18,6 +18,7 @@ from ..providers.endpoints import connect, models_at
 from ..session import Session
 from ..sessions.entries import ModelChosen
 from ..sessions.journal import open_journal
+from ..sessions.reading import JOURNAL_NAME
 from ..sessions.store import begin_journal
 from ..undo.checkpoints import Checkpoints
 from .crew import Helper
@@ -46,10 +47,13 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
         gate = gate.in_worktree(mirror)
     endpoint = await _endpoint_for(order.role.model, parent)
     await parent.ledger.require_price(ModelChosen.of(endpoint))
+    is_alone = parent.attendance == "nobody" or (order.is_background and not order.is_teammate)
     is_same_model = endpoint == parent.model.endpoint
     settings = replace(parent.settings, model=endpoint.model, **order.settings)
     async with AsyncExitStack() as stack:
-        begin_journal(folder := journals_folder(parent) / helper.name, workspace.root)
+        (folder := journals_folder(parent) / helper.name).mkdir(parents=True, exist_ok=True)
+        if not (folder / JOURNAL_NAME).exists():  # A teammate that is resumed has one.
+            begin_journal(folder, workspace.root)
         journal = stack.enter_context(open_journal(folder, parent.redactor))
         journal.belong_to(parent.journal)
         model = parent.model
@@ -80,7 +84,7 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
             workers=workers,
             checkpoints=checkpoints,
             background=BackgroundJobs(nursery, journal, inbox.add_note),
-            attendance="nobody" if order.is_background or parent.attendance == "nobody" else "approvals",
+            attendance="nobody" if is_alone else "approvals",
             emit=emit,
             nursery=nursery,
             errand=order.errand,

@@ -1,4 +1,4 @@
-"""The kinds of helper: two that are built in, and one for each agent file."""
+"""What a helper or the conversation can be: a few roles that are built in, and one for each agent file."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 
 from ..extensions.files import Source
+from ..settings.schema import Permission
+from ..tools.aliases import MCP, is_among
 
 
 class Role(msgspec.Struct, frozen=True):
@@ -19,6 +21,23 @@ class Role(msgspec.Struct, frozen=True):
     model: str | None = None
     path: Path | None = None
     unknown_tools: tuple[str, ...] = ()
+    permission: Permission = "auto"  # At most.
+    commands: tuple[str, ...] | None = None  # All that its shell may run.
+    servers: tuple[str, ...] | None = None  # The MCP servers that it has, besides those in `tools`.
+
+    def allows(self, tool: str) -> bool:
+        if is_among(tool, self.withheld):
+            return False
+        if self.servers is not None and tool.startswith(MCP):
+            return is_among(tool, [*(MCP + name for name in self.servers), *(self.tools or ())])
+        return self.tools is None or is_among(tool, self.tools)
+
+    def has_server(self, name: str) -> bool:
+        return self.servers is None or name in self.servers
+
+    @property
+    def at_most(self) -> Permission:
+        return "readonly" if self.is_read_only else self.permission
 
 
 ENGINEER = Role(
@@ -35,6 +54,28 @@ RESEARCHER = Role(
 BUILT_IN = {role.name: role for role in (ENGINEER, RESEARCHER)}
 # What other agents call them.
 OTHER_NAMES = {"general-purpose": ENGINEER, "explore": RESEARCHER, "plan": RESEARCHER}
+
+_READING = frozenset({
+    "read_file", "read_many_files", "list_dir", "grep_files", "find_files", "todo_write", "load_skill",
+    "load_tools", "fetch_url", "web_search", "headless_browser", "screenshot_url", "open_browser",
+})  # fmt: skip
+CODE = Role("code", "Edits files and runs commands", "")
+CHAT = Role(
+    "chat",
+    "Reads and answers, and changes nothing",
+    "You read, and answer. If the user wants a change, say how to make it, and that /code lets you.",
+    is_read_only=True,
+    tools=_READING | {"run_command", "team_start"},
+)
+PA = Role(
+    "pa",
+    "Keeps notes, and uses the web and the servers in pa_servers",
+    "You are now a personal assistant: look things up, keep notes with scratchpad and save_memory, and act "
+    "through your MCP tools. Before you send or publish anything for the user, show them the words.",
+    tools=_READING | {"save_memory", "mcp_resource"},
+)
+AGENTS = {role.name: role for role in (CODE, CHAT, PA)}  # Only the conversation wears these.
+AGENT_ALIASES = {"dev": CODE.name, "ai": CHAT.name, "assistant": PA.name}
 
 
 def role_name(written: str) -> str:

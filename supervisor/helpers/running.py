@@ -16,7 +16,7 @@ from ..processes.worker import WorkerError
 from ..session import Session
 from ..sessions.entries import ModelChosen
 from .crew import Helper, Order
-from .hosting import run_turn_in_a_worker
+from .hosting import loop_worker, take_turn
 from .opening import journals_folder, open_helper
 from .reports import report_of
 
@@ -26,8 +26,8 @@ _LAST_WORDS_S = 2.0
 class Assignment:
     """An object, so that a caller who is cancelled can still read how it ended."""
 
-    def __init__(self, parent: Session, order: Order, tally: Tally | None = None) -> None:
-        self.helper = Helper(_new_name(parent, order.title or order.role.name), order, parent)
+    def __init__(self, parent: Session, order: Order, tally: Tally | None = None, name: str = "") -> None:
+        self.helper = Helper(name or _new_name(parent, order.title or order.role.name), order, parent)
         self.tally = tally or Tally()
         self.ending: Ending = "interrupted"
         self.report = HelperEnded(self.helper.name, "", status="stopped")
@@ -39,7 +39,12 @@ class Assignment:
         main.crew.helpers[helper.name] = helper
         try:
             await main.emit(
-                HelperStarted(helper.name, headline(helper.order.prompt, 200), helper.order.call_id)
+                HelperStarted(
+                    helper.name,
+                    headline(helper.order.prompt, 200),
+                    helper.order.call_id,
+                    helper.order.is_teammate,
+                )
             )
             with helper.scope:
                 async with seats:
@@ -76,16 +81,20 @@ class Assignment:
             session = await stack.enter_async_context(open_helper(helper))
             if helper.isolation:
                 await helper.isolation.begin(session)
-            session.inbox.add_prompt(order.prompt, order.material)
             try:
-                ending = await run_turn_in_a_worker(session, SessionHost(session, self.tally))
-                await announce_ending(session, self.tally, ending, self.tally.complaint(ending))
-                await session.ledger.price(ModelChosen.of(session.model.endpoint))
+                await self._converse(session)
             finally:
                 if order.is_background:  # Its checkpoint worker is about to end with it.
                     with trio.move_on_after(_LAST_WORDS_S, shield=True):
                         await session.checkpoints.settle()
-            self.ending = ending
+
+    async def _converse(self, session: Session) -> None:
+        session.inbox.add_prompt(self.helper.order.prompt, self.helper.order.material)
+        async with loop_worker(session) as worker:
+            ending = await take_turn(worker, session, SessionHost(session, self.tally))
+        await announce_ending(session, self.tally, ending, self.tally.complaint(ending))
+        await session.ledger.price(ModelChosen.of(session.model.endpoint))
+        self.ending = ending
 
 
 def _new_name(parent: Session, title: str) -> str:

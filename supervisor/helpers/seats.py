@@ -13,8 +13,12 @@ async def seats_for(parent: Session, wanted: int = _ON_A_HOSTED_MODEL) -> trio.C
     """`wanted` counts where neither the user nor a local server sets a limit."""
     if parent.helper:
         return parent.helper.seat
-    parent.crew.seats.total_tokens = parent.settings.max_parallel_helpers or await _slots(parent) or wanted
+    parent.crew.seats.total_tokens = await seats_wanted(parent, wanted)
     return parent.crew.seats
+
+
+async def seats_wanted(session: Session, otherwise: int) -> int:
+    return session.settings.max_parallel_helpers or await _slots(session) or otherwise
 
 
 async def _slots(session: Session) -> int | None:

@@ -9,6 +9,7 @@ from ...protocol.events import CallFinished, CallStarted, Shown
 from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
 from ..providers.base import Endpoint, without_password
+from ..teams.record import TeamEntry
 
 FORMAT_VERSION = 1
 
@@ -29,6 +30,7 @@ class Prefix(Message, frozen=True):
     tools: tuple[ToolSchema, ...]
     # What the system prompt says on the topics of notes.
     told: dict[str, str] = msgspec.field(default_factory=dict)
+    agent: str = "code"
 
 
 class FileSeen(Message, frozen=True):
@@ -100,6 +102,16 @@ class ModeChosen(Message, frozen=True):
     mode: Mode
 
 
+class AgentChosen(Message, frozen=True):
+    name: str
+
+
+class Jotted(Message, frozen=True):
+    """The whole scratchpad."""
+
+    text: str
+
+
 class Named(Message, frozen=True):
     name: str
 
@@ -141,5 +153,8 @@ Entry = (
     | Moved
     | Noted
     | Switched
+    | AgentChosen
+    | Jotted
+    | TeamEntry
     | Shown
 )

@@ -7,11 +7,14 @@ import msgspec
 from ...protocol.conversation import Assistant, Note, ToolResult, Usage, User, Utterance
 from ...protocol.events import Todo, Todos
 from ...protocol.interaction import Cleared, Mode
+from ..teams.record import TeamBegan, TeamRecord, TeamStep
 from .entries import (
+    AgentChosen,
     Compaction,
     Entry,
     FileSeen,
     JobChanged,
+    Jotted,
     ModeChosen,
     ModelChosen,
     Noted,
@@ -46,6 +49,13 @@ class History(msgspec.Struct):
     mode: Mode = "build"
     untold: list[str] = msgspec.field(default_factory=list)
     switches: dict[str, str] = msgspec.field(default_factory=dict)
+    agent: str = "code"
+    scratchpad: str = ""
+    team: TeamRecord | None = None  # The latest.
+
+    @property
+    def has_team(self) -> bool:
+        return self.team is not None and not self.team.is_finished
 
     @property
     def last_reply(self) -> Assistant | None:
@@ -69,6 +79,12 @@ class History(msgspec.Struct):
                 self.jobs[name] = is_running
             case ModeChosen(mode=mode):
                 self.mode = mode
+            case AgentChosen(name=name):
+                self.agent = name
+            case TeamBegan():
+                self.team = TeamRecord(entry)
+            case TeamStep() if self.team:
+                self.team.apply(entry)
 
     def follow(self, line: Iterable[Entry]) -> None:
         """Take this line for the conversation."""
@@ -95,10 +111,13 @@ class History(msgspec.Struct):
                 self.untold.append(text)
             case Switched(name=name, state=state):
                 self.switches[name] = state
+            case Jotted(text=text):
+                self.scratchpad = text
 
     def _start_over(self) -> None:
         self.prefix, self.messages, self.todos, self.restorable = None, [], (), None
         self.seen, self.told, self.untold, self.switches = {}, {}, [], {}
+        self.scratchpad = ""
 
     def _compact(self, entry: Compaction | Restored) -> None:
         if isinstance(entry, Restored):

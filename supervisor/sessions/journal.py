@@ -19,6 +19,15 @@ from .reading import JOURNAL_NAME, Saved, parse_journal
 from .summary import save_summary, summarise
 
 
+class SessionInUseError(UserError):
+    def __init__(self, folder: Path, pid: str) -> None:
+        super().__init__(
+            f"Session {folder.name} is open in another bosun (pid {pid}). "
+            "Close that one, or start a new session."
+        )
+        self.pid = pid
+
+
 class Journal:
     def __init__(self, folder: Path, file: BinaryIO, redactor: Redactor) -> None:
         self.folder, self.spool = folder, folder / "spool"
@@ -110,10 +119,7 @@ def exclusively(folder: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             lock.seek(0)
-            raise UserError(
-                f"Session {folder.name} is open in another bosun (pid {lock.read().strip()}). "
-                "Close that one, or start a new session."
-            ) from None
+            raise SessionInUseError(folder, lock.read().strip()) from None
         with contextlib.suppress(OSError):  # On a full disk, a session can still be removed.
             lock.truncate(0)
             os.write(lock.fileno(), f"{os.getpid()}\n".encode())

@@ -1,6 +1,6 @@
 """Every setting, with its type and default."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -95,6 +95,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     hooks: dict[str, Any] = msgspec.field(default_factory=dict)
     mcp_servers: dict[str, Any] = msgspec.field(default_factory=dict)
 
+    pa_servers: tuple[str, ...] = ()
+
     theme: Theme = "auto"
     notify: Notify = "auto"
     idle_notify_secs: Annotated[float, Meta(ge=0)] = 60
@@ -106,3 +108,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 def provider_at(base_url: str) -> str:
     """What an address means when no provider is named."""
     return "ollama" if base_url.strip().rstrip("/").endswith(":11434") else "custom"
+
+
+def tightest(*permissions: Permission) -> Permission:
+    return min(permissions, key=get_args(Permission).index)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ..agent.warming import study_model
+from ..commands.agents import end_team
 from ..context.window import Window
 from ..errors import UsageError, did_you_mean
 from ..providers.base import Endpoint
@@ -106,6 +107,8 @@ def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
 
 
 async def _use(session: Session, endpoint: Endpoint) -> None:
+    if session.team and endpoint != session.model.endpoint:
+        await end_team(session, "the model was switched")
     earlier, session.model = session.model, connect(endpoint, session.settings)
     session.settings = replace(session.settings, **endpoint.as_settings())
     if endpoint.origin != earlier.endpoint.origin:

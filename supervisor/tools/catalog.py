@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from ..errors import InvalidCallError, did_you_mean
+from ..errors import InvalidCallError, RefusedError, did_you_mean
 from ..session import Session
+from . import teams
 from .aliases import canonical_name
 from .arrange import CreateDir, MovePath, RemovePath
 from .base import Tool
@@ -20,7 +21,7 @@ from .patch import ApplyPatch
 from .planning import ExitPlan
 from .question import Question
 from .read import ListDir, ReadFile, ReadManyFiles
-from .remembering import SaveMemory
+from .remembering import SaveMemory, Scratchpad
 from .search import FindFiles, GrepFiles
 from .secrets import RunWithSecrets
 from .servers import ReadServerLog, SendInput, StartServer, StopServer
@@ -52,6 +53,8 @@ ON_DEMAND = (
     CheckWork,
     SaveMemory,
     ApplyBranch,
+    Scratchpad,
+    teams.TeamStart,
 )
 ONLY_READING = (
     ReadFile,
@@ -71,25 +74,46 @@ ONLY_READING = (
     McpResource,
 )
 WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
-    Question: lambda session: session.attendance == "present",
+    Question: lambda session: session.can_ask,
     ExitPlan: lambda session: session.attendance == "present" or session.mode == "plan",
     ScreenshotUrl: lambda session: bool(session.settings.vision) and may_call(session, "screenshot_url"),
     ReportFinding: lambda session: session.mode == "review",
     Configure: lambda session: session.mode == "config",
     McpResource: lambda session: bool((servers := session.extensions.servers) and servers.have_resources),
+    **dict.fromkeys(
+        teams.OF_A_RUNNING_TEAM, lambda session: session.journal.history.has_team or bool(session.team)
+    ),
 }
 TOOLS: dict[str, type[Tool]] = {
     tool.tool_name(): tool for tool in (*FROM_THE_START, LoadTools, *ON_DEMAND, *WHEN_CALLED_FOR, Finish)
 }
+_OF_TEAMS = {tool.tool_name(): tool for tool in (teams.TeamStart, *teams.OF_A_RUNNING_TEAM)}
+# No list of tools takes these from the conversation or from a teammate.
+_OF_A_CONVERSATION = {tool.tool_name() for tool in (Question, ExitPlan, ReportFinding, Configure, Scratchpad)}
 
 
 def may_call(session: Session, name: str) -> bool:
-    return session.helper is None or session.helper.may_call(name) or name == Finish.tool_name()
+    helper = session.helper
+    if name in _OF_TEAMS and name != teams.TeamStart.tool_name():
+        return _OF_TEAMS[name].is_for(session)
+    if name == Finish.tool_name() or (
+        name in _OF_A_CONVERSATION and (not helper or helper.order.is_teammate)
+    ):
+        return True
+    if helper and (name in _OF_TEAMS or (name == Task.tool_name() and not helper.may_delegate)):
+        return False
+    # A verdict and a finding reach no further than the helper that gives them.
+    return all(role.allows(name) for role in (session.roles if name != "report_finding" else [session.role]))
 
 
 def require_permitted(session: Session, name: str) -> None:
-    if not may_call(session, name):
+    if may_call(session, name):
+        return
+    if session.helper:
         raise InvalidCallError(f"As this helper, you do not have {name}. Use the tools in your list.")
+    raise RefusedError(
+        f"The agent {session.role.name} does not have {name}. The user can switch with /agent."
+    )
 
 
 def is_tool(name: str) -> bool:

@@ -37,7 +37,7 @@ _INTERRUPTED = "[Interrupted by the user. The call may have had some of its effe
 
 class _Parsed(msgspec.Struct, frozen=True):
     written: ToolCall
-    tool: Tool | InvalidCallError
+    tool: Tool | ToolError
     remark: str | None = None  # Set, if only to nothing, for a call that bosun makes by itself.
 
     @property
@@ -53,7 +53,7 @@ class _Parsed(msgspec.Struct, frozen=True):
         )
 
     def valid_tool(self) -> Tool:
-        if isinstance(self.tool, InvalidCallError):
+        if isinstance(self.tool, ToolError):
             raise self.tool
         return self.tool
 
@@ -111,7 +111,7 @@ class Dispatcher:
     def _foreseen(self, parsed: _Parsed) -> Effects:
         try:
             return parsed.valid_tool().effects(Paths(self._session.workspace))
-        except InvalidCallError:
+        except ToolError:
             return Effects(changes_session=True)
 
     async def _answer(self, parsed: _Parsed) -> ToolResult:
@@ -197,7 +197,7 @@ def _parse(call: ToolCall, session: Session) -> _Parsed:
         if not isinstance(tool, McpCall):  # Its name is not settled until its server has connected.
             require_permitted(session, tool.own_name())
         return _Parsed(call, tool.completed(session))
-    except InvalidCallError as error:
+    except (InvalidCallError, RefusedError) as error:
         return _Parsed(call, error)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...protocol.mcp import ServerAnswered
 from ...protocol.text import headline, valid_text
-from ..errors import InvalidCallError, UsageError
+from ..errors import InvalidCallError, RefusedError, UsageError
 from ..gate.effects import Effects
 from ..session import Session
 from ..workspace import Paths
@@ -80,6 +80,8 @@ class McpResource(Tool, frozen=True):
             server = servers.named(self.server)
         except UsageError as error:
             raise InvalidCallError(str(error)) from None
+        if not all(role.has_server(server.name) for role in call.session.roles):
+            raise RefusedError(f"The agent {call.session.role.name} does not have the server {server.name}.")
         await servers.settled([server])
         return _result(await server.ask("read" if self.uri else "list", self.uri, {}), call)
 

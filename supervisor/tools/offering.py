@@ -79,8 +79,7 @@ def _called_for(session: Session) -> Iterator[ToolSchema]:
     yield from (schema_of(tool) for tool in ON_DEMAND if tool.tool_name() in names)
     if servers := session.extensions.servers:
         yield from servers.offered_unasked(session.window.tokens)
-        role = session.helper and session.helper.order.role
-        names += (role and role.tools) or ()
+        names += session.role.tools or ()
         yield from (
             [one for one in servers.schemas if is_among(one.name, names)][: _MAX_OFFERED // 2]
             if names

@@ -22,12 +22,16 @@ class Question(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: Call) -> Result:
-        if call.session.attendance != "present":
+        if not call.session.can_ask:
             return Result(
                 "Nobody can answer in this run. Make a reasonable choice, and mention it.", failed=True
             )
         options = tuple(events.Option(option, option) for option in self.options)
         await notify(call.session, "question", self.question)
-        answer = await call.session.asker.ask(events.Question("ask", self.question, options, call_id=call.id))
+        agent = call.session.helper.name if call.session.helper else ""
+        title = f"[{agent}] asks: " * bool(agent) + self.question
+        answer = await call.session.asker.ask(
+            events.Question("ask", title, options, call_id=call.id, agent=agent)
+        )
         call.quotes_user = bool(answer.key or answer.text)
         return Result(answer.key or answer.text or "The user gave no answer.")

@@ -1,6 +1,12 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...protocol.text import headline
 from ..errors import ToolError, UsageError
 from ..gate.effects import Effects
 from ..memory import Memory
+from ..sessions.entries import Jotted
 from ..workspace import Paths
 from .base import Call, Result, Tool
 
@@ -25,4 +31,23 @@ class SaveMemory(Tool, frozen=True):
             Memory(session.home, session.configuration.folder).change(lambda notes: [*notes, note])
         except (UsageError, OSError) as error:
             raise ToolError(f"Not saved. {error}") from None
+        return Result("Saved.")
+
+
+class Scratchpad(Tool, frozen=True):
+    """Your notes for this conversation, which outlast compaction. text replaces them; without it, read."""
+
+    text: Annotated[str, Meta(max_length=16_000)] | None = None
+
+    def subject(self) -> str:
+        return headline(self.text or "")
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        journal = call.session.journal
+        if self.text is None:
+            return Result(journal.history.scratchpad or "The scratchpad is empty.")
+        journal.append(Jotted(self.text))
         return Result("Saved.")

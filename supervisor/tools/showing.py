@@ -2,12 +2,12 @@
 
 from ...protocol.conversation import Side, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted
-from ..errors import InvalidCallError
+from ..errors import ToolError
 from .base import Tool
 from .parsing import arguments_as_written
 
 
-def started_event(call: ToolCall, tool: Tool | InvalidCallError, side: Side | None) -> CallStarted:
+def started_event(call: ToolCall, tool: Tool | ToolError, side: Side | None) -> CallStarted:
     """Under our own names where the call could be read, so that a script need not know the aliases."""
     if isinstance(tool, Tool):
         return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)

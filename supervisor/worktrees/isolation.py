@@ -107,6 +107,16 @@ class Isolation:
     async def present_tree(self) -> str:
         return await present_tree(self._git, self._loose)
 
+    async def hand_over(self, label: str, message: str) -> Work | None:
+        """Put the work so far on a branch of its own. What follows is counted from there."""
+        if (tree := await self.present_tree()) == await self._git.find(f"{self.base}^{{tree}}"):
+            return None
+        tip = await self._git.commit(tree, self.base, message)
+        work = await self._as_branch(tip, f"{self.mirror.copy.name}-{label}")
+        self._record = msgspec.structs.replace(self._record, base=tip)
+        replace_file(self._record_file, msgspec.json.encode(self._record), syncs=False)
+        return work
+
     async def finish(self) -> None:
         try:
             if self._record_file.exists() and self.mirror.copy.exists():
@@ -133,11 +143,12 @@ class Isolation:
         return head if is_clean else await self._parents.commit(tree, head, START)
 
     async def _save(self) -> Work | None:
-        git, record, branch = self._git, self._record, BRANCH_PREFIX + self.mirror.copy.name
-        tip = await save_work(git, record.base, self._loose, record.message)
+        tip = await save_work(self._git, self._record.base, self._loose, self._record.message)
         await self._account_for_the_rest()
-        if not tip:
-            return None
+        return await self._as_branch(tip, self.mirror.copy.name) if tip else None
+
+    async def _as_branch(self, tip: str, name: str) -> Work:
+        git, record, branch = self._git, self._record, BRANCH_PREFIX + name
         await git.run("update-ref", "--create-reflog", "-m", FROM + record.base, f"refs/heads/{branch}", tip)
         sizes = await git.names("diff-tree", "-r", "-z", "--numstat", record.base, tip)
         added, removed = (sum(int(size.split("\t")[n].strip("-") or 0) for size in sizes) for n in (0, 1))

@@ -8,7 +8,7 @@ import typer
 import typer.core
 import typer.main
 
-from . import changes, extensions, permissions, secrets, sessions, setup, trust, worktrees
+from . import changes, extensions, permissions, secrets, sessions, setup, teams, trust, worktrees
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
@@ -52,6 +52,7 @@ def build_app() -> typer.Typer:
     for command in (changes.review, changes.undo, changes.redo, changes.checkpoints):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
+    app.add_typer(teams.app, name="team")
     app.add_typer(worktrees.app, name="worktrees")
     for command in (setup.init, setup.login, setup.providers, setup.doctor, demo):
         app.command()(command)

@@ -40,6 +40,7 @@ OPTIONS = (
     Option("--base-url", "URL", "Where the model is served.", "base_url"),
     Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)),
     Option("--effort", "LEVEL", "off, low, medium, high, xhigh or max.", "reasoning_effort"),
+    Option("--agent", "NAME", "code, chat, pa, or the name of an agent file."),
     Option("--permission-mode", "MODE", "ask, accept-edits, auto or readonly.", "permission"),
     Option("--sandbox", "MODE", "auto, require or off.", "sandbox"),
     Option("--add-dir", "PATH", "Also work in this folder. May be repeated."),
@@ -95,6 +96,7 @@ class Options:
             "trust_digest": "".join(self.values("--trust-project")[-1:]) or None,
             "trust_keys": tuple(self.values("--trust-project-allow")),
             "worktree": "".join(self.values("--worktree")[-1:]) or None,
+            "agent": "".join(self.values("--agent")[-1:]) or None,
             **fields,
         }
 

@@ -37,6 +37,14 @@ def brainstorm(options: Options, *words: str) -> int:
     )
 
 
+def pa(options: Options, *words: str) -> int:
+    """Talk to the personal assistant, which has notes, the web and the servers in pa_servers."""
+    task = " ".join(words)
+    if _wants_a_conversation(options, task):
+        return converse(options, agent="pa")
+    return headless(options, task_with_piped_input(task, 'pa "what is on today?"'), agent="pa")
+
+
 def continue_(options: Options, *words: str) -> int:
     """Reopen this folder's latest session, or give it one more task (also: -c)."""
     task = " ".join(words)
@@ -64,6 +72,7 @@ TASK_COMMANDS: dict[str, Callable[..., int]] = {
     "run": run,
     "plan": plan,
     "brainstorm": brainstorm,
+    "pa": pa,
     "continue": continue_,
     "resume": resume,
 }

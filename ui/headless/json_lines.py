@@ -6,6 +6,7 @@ import msgspec
 
 from ...protocol import events
 from ...protocol.interaction import Info, Table
+from ...protocol.teams import Milestone
 from ...protocol.text import printable
 from ..text.outlet import Outlet
 
@@ -26,6 +27,7 @@ _PUBLISHED = (
     events.HelperEnded,
     events.Notice,
     events.Error,
+    Milestone,
     Info,
     Table,
 )

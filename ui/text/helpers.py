@@ -18,11 +18,16 @@ class HelperLines:
     def __init__(self) -> None:
         self._held = defaultdict[str, deque[Line]](lambda: deque(maxlen=_MAX_HELD))
         self._reported: set[str | None] = set()  # Calls whose result would say the same again.
+        self._teammates: set[str] = set()
 
     def lines_for(self, event: events.Event) -> list[Line]:
         match event:
             case events.CallFinished(id=call_id) if call_id in self._reported:
                 pass
+            case events.HelperStarted(is_teammate=True):
+                self._teammates.add(event.name)
+            case events.Relayed(agent=name, event=events.CallDenied() as denied) if name in self._teammates:
+                return [Line(one_line(f"✗ [{name}] {denied.name}: {denied.reason}"), "yellow")]
             case events.HelperStarted(name=name, call_id=None):
                 return [Line(f"▸ {one_line(name)}", "bold")]
             case events.Relayed(agent=name, event=events.Notice(message=message)):

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from ...protocol import events
 from ...protocol.interaction import Info, Table
+from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, one_line, printable
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
@@ -11,6 +12,7 @@ Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 _SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _VERDICT_STYLES: dict[str, Style] = {"passed": "green", "failed": "red", "blocking": "red", "note": "plain"}
+_MILESTONE_STYLES: dict[str, Style] = {"done": "green", "finished": "green", "failed": "red"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
 _ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
@@ -80,6 +82,8 @@ def _report_lines(event: events.Event) -> list[Line]:
                     one_line(f"{path}:{line}: {severity}: {message}"), _VERDICT_STYLES.get(severity, "yellow")
                 )
             ]
+        case Milestone(kind=kind, text=text):
+            return [Line(one_line(f"{event.mark} {text}"), _MILESTONE_STYLES.get(kind, "dim"))]
         case Info(text=text):
             return [Line(printable(text))]
         case Table(title=title, rows=rows):

@@ -14,6 +14,7 @@ from textual.geometry import Offset
 
 from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
+from ...protocol.teams import TeamShown
 from ...protocol.text import counted, printable
 from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
@@ -69,6 +70,10 @@ class BosunApp(App[None], inherit_bindings=False):
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
         self._remark = tour.remark if tour else ""  # For when the next session has opened.
+
+    @property
+    def team(self) -> TeamShown | None:
+        return self._scene.team
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -187,6 +192,7 @@ class BosunApp(App[None], inherit_bindings=False):
             msgspec.structs.replace(
                 self._opening,
                 resume_id=session.session_id if session else None,
+                agent=None,
                 last_status=status if status.permission else None,
             )
         )

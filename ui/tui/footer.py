@@ -113,6 +113,7 @@ class Footer:
         )
         facts = [
             (1, status.model, dim),
+            (9, status.agent * (status.agent != "code"), palette.accent),
             (
                 2 if status.mode == "build" else 8,
                 status.mode,

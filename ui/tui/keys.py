@@ -76,6 +76,8 @@ class Keys:
             composer.popup.close(composer.draft)
         elif key == "escape":
             self._escape()
+        elif key == "ctrl+t" and scene.team and not composer.draft.text:
+            scene.focus_on_next()
         elif key == "shift+tab":
             powers.send(NextMode())
         elif key == "ctrl+d" and not composer.draft.text:
@@ -94,7 +96,10 @@ class Keys:
     def _escape(self) -> None:
         """One that stops something is no half of Esc Esc."""
         scene, now = self._scene, time.monotonic()
-        is_idle = not (scene.footer.is_busy or scene.composer.draft.text)
+        if scene.focus:
+            scene.focus_on(None)
+            return
+        is_idle = not (scene.footer.is_busy or scene.team_is_working or scene.composer.draft.text)
         is_second = is_idle and now - self._escaped_at < _DOUBLE_ESC_S
         self._escaped_at = now if is_idle and not is_second else 0
         # Also when nothing is known to run, since a message may be on its way.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ...protocol import events, interaction
 from ...protocol.requests import Prompt, Request
+from ...protocol.teams import TeamShown
 from .drawing.palette import Palette, PaletteName, palette_named
 from .drawing.pictures import Gallery, way_for
 from .drawing.rows import Row
@@ -12,6 +13,7 @@ from .footer import Footer
 from .input.composer import Composer
 from .input.field import Panel
 from .input.questions import Questions, Reply
+from .team import team_rows
 from .transcript.blocks import Look, Remark
 from .transcript.helpers import live_rows
 from .transcript.history import Transcript
@@ -21,7 +23,7 @@ from .transcript.viewport import Viewport
 
 _BLANK = Row()
 _ROOMY_HEIGHT = 24
-_LOOKING_COMMANDS = ("/helpers", "/ps")  # They help to answer a question, so they work at one.
+_LOOKING_COMMANDS = ("/helpers", "/ps", "/team", "/clear")  # They bear on a question, so they work at one.
 _MODE_HINTS = {
     "plan": "Describe a task to plan · shift+tab changes the mode",
     "brainstorm": "Ask anything; nothing is changed · shift+tab changes the mode",
@@ -31,19 +33,38 @@ _MODE_HINTS = {
 class Scene:
     def __init__(self, folder: str, send: Callable[[Request], None]) -> None:
         self.footer, self.mouse = Footer(), Mouse()
-        self.composer = Composer(send, self.footer.flash)
+        self.composer = Composer(self._send_or_tell, self.footer.flash)
         self.questions = Questions(self.composer.draft, self._keep_for_the_model)
         self.gallery = Gallery()
         self._previews = Previews(self.gallery, send)
         self.unfolds_all = False
         self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
         self._folder, self._send = folder, send
+        self.team: TeamShown | None = None
+        self.focus: str | None = None  # The teammate that is shown, and written to.
+        self.transcript = Transcript()
         self._start_over()
 
     @property
     def is_animated(self) -> bool:
-        is_working = (self.footer.has_activity or bool(self.transcript.helpers)) and not self.questions.shown
+        is_helped = bool(self.transcript.errand_runners) or self.team_is_working
+        is_working = (self.footer.has_activity or is_helped) and not self.questions.shown
         return is_working or bool(self.footer.flash_text) or self.questions.is_waiting
+
+    @property
+    def team_is_working(self) -> bool:
+        return bool(
+            self.team and self.team.state == "running" and any(one.is_working for one in self.team.members)
+        )
+
+    def focus_on(self, name: str | None) -> None:
+        shown = self.transcript.of_helper(name)
+        self.focus, self.mouse.selection = name if shown else None, None
+        self.viewport = Viewport((shown or self.transcript).blocks, Look(80, self.palette))
+
+    def focus_on_next(self) -> None:
+        names = [None, *(one.name for one in (self.team.members if self.team else ())), None]
+        self.focus_on(names[names.index(self.focus) + 1] if self.focus in names else None)
 
     @property
     def palette(self) -> Palette:
@@ -77,8 +98,25 @@ class Scene:
                 composer.held = texts
             case interaction.Returned(text=text):
                 composer.take_back(text)
+            case _:
+                self._follow_team(event)
+
+    def _follow_team(self, event: events.Event) -> None:
+        if isinstance(event, TeamShown):
+            self.team = None if event.state == "ended" else event
+        is_for_the_person = isinstance(event, events.Error | interaction.Table)
+        if self.focus and (is_for_the_person or self.focus not in self.transcript.helpers):
+            self.focus_on(None)
+
+    def _send_or_tell(self, request: Request) -> None:
+        is_message = isinstance(request, Prompt) and not request.text.lstrip().startswith(("/", "!"))
+        if self.focus and isinstance(request, Prompt) and is_message:
+            request = Prompt(f"/team tell {self.focus} {request.text}")
+        self._send(request)
 
     def ask(self, question: events.Question, reply: Reply) -> None:
+        if self.focus and question.agent != self.focus:  # What it is about must be in sight.
+            self.focus_on(None)
         if block := self.transcript.asked_about(question):
             block.ask(question.diffs)
         elif question.body:
@@ -89,6 +127,8 @@ class Scene:
         self.questions.withdraw()
         self.transcript.break_off()
         self.footer.rest()
+        self.team = None
+        self.focus_on(None)
         self.composer.take_all_back()
 
     def frame(self, width: int, height: int) -> Panel:
@@ -106,7 +146,7 @@ class Scene:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
         gap = 0 if is_cramped else 1
         room = max(height - len(dock.rows) - 1 - gap, 0)
-        helpers = live_rows(self.transcript.helpers.values(), width, 0 if is_cramped else room // 2, palette)
+        helpers = self._helper_rows(width, 0 if is_cramped else room // 2)
         room -= len(helpers)
         way = way_for(
             self.footer.status.images, self.gallery.has_sixel, os.environ, self.gallery.is_old_kitty
@@ -121,6 +161,14 @@ class Scene:
         whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
 
+    def _helper_rows(self, width: int, height: int) -> list[Row]:
+        rows = live_rows(self.transcript.errand_runners, width, height, self.palette)
+        if not self.team:
+            return rows
+        return rows + team_rows(
+            self.team, self.transcript.helpers, self.focus, width, height - len(rows), self.palette
+        )
+
     def _show_picture(self, event: interaction.Pictured | interaction.Previewed) -> None:
         if isinstance(event, interaction.Previewed):
             self._previews.receive(event)
@@ -128,9 +176,13 @@ class Scene:
             self.transcript.blocks.append(PictureBlock(event.picture, self.gallery))
 
     def _hint(self) -> str:
+        if self.focus:
+            return f"Write to {self.focus} · ctrl+t shows the next · esc goes back"
+        if self.team_is_working and not self.footer.is_busy:
+            return "esc stops and pauses the team · type to the coordinator"
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
-        if self.footer.is_busy and self.transcript.helpers:
+        if self.footer.is_busy and self.transcript.errand_runners:
             return "esc stops all · /helpers opens or stops one"
         if self.footer.is_busy:
             return "esc stops · type to steer"
@@ -167,7 +219,7 @@ class Scene:
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:
         self.gallery.free_all()
-        self.transcript = Transcript()
+        earlier, self.transcript = self.transcript, Transcript()
+        self.transcript.inherit_helpers(earlier)
         self.transcript.banner.session = session
-        self.viewport = Viewport(self.transcript.blocks, Look(80, self.palette))
-        self.mouse.selection = None
+        self.focus_on(None)

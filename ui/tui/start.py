@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -43,6 +44,8 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
         app = BosunApp(process, Open(**opening, attendance="present"), env, tour)
         try:
             app.run()
+            if app.team and not app.return_code:
+                _let_the_team_finish(app.connection.process, *app.team.words_on_leaving)
         finally:
             app.connection.process.close()
     if app.failure:
@@ -50,6 +53,23 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
     with contextlib.suppress(OSError):
         print(app.words_on_worktree or app.parting_words, end="", file=sys.stderr, flush=True)
     return app.return_code or 0
+
+
+def _let_the_team_finish(process: SupervisorProcess, before: str, after: str) -> None:
+    """The terminal has been released. Ctrl+C skips the wait."""
+    from ...protocol import wire
+    from ...protocol.requests import Leave
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with contextlib.suppress(OSError):
+        with contextlib.suppress(KeyboardInterrupt):
+            print(before, file=sys.stderr, flush=True)
+            process.socket.setblocking(True)
+            process.socket.sendall(wire.encode(Leave()))
+            while process.socket.recv(wire.READ_BYTES):
+                pass
+        process.close()
+        print(after, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

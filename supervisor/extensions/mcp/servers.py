@@ -1,6 +1,6 @@
 """A session's servers, which all its agents share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 import trio
@@ -127,16 +127,15 @@ class Servers:
             else []
         )
 
-    @property
-    def summary(self) -> str:
-        connected = [server for server in self.by_name.values() if server.state == "connected"]
+    def summary(self, may_call: Callable[[str], bool]) -> str:
+        connected = [server for server in self.by_name.values() if any(map(may_call, server.tools))]
         lines = [
             "MCP servers. For a tool that is not in your list, call load_tools with its name or a query."
         ]
         for server in connected:
             prefix = prefix_of(server.name)
             names = headline(
-                ", ".join(name.removeprefix(prefix) for name in server.tools),
+                ", ".join(name.removeprefix(prefix) for name in server.tools if may_call(name)),
                 max(_NAMES_CHARS // len(connected), 20),
             )
             lines.append(

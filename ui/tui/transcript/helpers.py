@@ -22,23 +22,23 @@ _MARKS: dict[str, tuple[str, Role]] = {
 
 class Doings:
     def __init__(self, started: events.HelperStarted) -> None:
-        self._started, self._doing = started, "waiting for its turn"
+        self._started, self.doing = started, "waiting for its turn"
         self._steps, self._began = 0, 0.0
-        self.is_asking = False
+        self.is_asking, self.is_teammate = False, started.is_teammate
 
     def follow(self, event: events.Relayable) -> None:
         self._began = self._began or time.monotonic()
         match event:
             case events.ModelAsked():
-                self._steps, self._doing = self._steps + 1, "thinking"
+                self._steps, self.doing = self._steps + 1, "thinking"
             case events.CallStarted(name=name, subject=subject):
-                self._doing = f"{name} {headline(subject)}"
+                self.doing = f"{name} {headline(subject)}"
             case events.Activity(text=text):
-                self._doing = text
+                self.doing = text
             case events.Retrying():
-                self._doing = "retrying"
+                self.doing = "retrying"
             case events.Said():
-                self._doing = "starting"
+                self.doing = "starting"
 
     def row(self, width: int, palette: Palette) -> Row:
         mark = "?" if self.is_asking else spinner_frame() if self._began else "·"
@@ -46,7 +46,7 @@ class Doings:
             Segment(f"{mark} ", palette.warning if self.is_asking else palette.accent),
             Segment(self._started.name, BOLD),
             Segment(f" {headline(self._started.task, max(width // 3, 12))}"),
-            Segment(f" · {'needs approval' if self.is_asking else self._doing}", palette.dim),
+            Segment(f" · {'needs approval' if self.is_asking else self.doing}", palette.dim),
         ]
         facts = f"step {self._steps}  {duration(time.monotonic() - self._began)}" * bool(self._steps)
         return Row(spread(left, [Segment(facts, palette.dim)], width))

@@ -1,6 +1,7 @@
 """The transcript: a list of blocks, built from events alone."""
 
 from ....protocol import events, interaction
+from ....protocol.teams import Milestone
 from ..drawing.palette import Role
 from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, Thought
 from .calls import CallBlock
@@ -9,6 +10,7 @@ from .reports import DiffBlock, FindingBlock, PlanBlock
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
+_MILESTONES: dict[str, Role] = {"done": "good", "finished": "good", "failed": "bad", "paused": "warning"}
 _ENDINGS = {"interrupted": "Stopped.", "budget_stop": "Stopped at the budget."}
 
 
@@ -55,6 +57,18 @@ class Transcript:
     def under_way(self) -> list[CallBlock]:
         """With the helpers' calls."""
         return [block for one in (self, *self._of_helpers.values()) for block in one.running.values()]
+
+    @property
+    def errand_runners(self) -> list[Doings]:
+        """The helpers that are no teammates."""
+        return [one for one in self.helpers.values() if not one.is_teammate]
+
+    def of_helper(self, name: str | None) -> "Transcript | None":
+        return self._of_helpers.get(name or "")
+
+    def inherit_helpers(self, earlier: "Transcript") -> None:
+        """They work on when the conversation is cleared."""
+        self.helpers, self._of_helpers = earlier.helpers, earlier._of_helpers
 
     def call(self, call_id: str | None) -> CallBlock | None:
         return self._calls.get(call_id or "")
@@ -115,10 +129,13 @@ class Transcript:
         match event:
             case events.HelperStarted(name=name):
                 self.helpers[name], self._of_helpers[name] = Doings(event), Transcript()
+                self._of_helpers[name].banner.remove()
                 self._stand_in_for(event.call_id)
             case events.Relayed(agent=name, event=inner) if name in self.helpers:
                 self.helpers[name].follow(inner)
                 self._of_helpers[name].apply(inner)
+                if isinstance(inner, events.CallDenied) and self.helpers[name].is_teammate:
+                    self.apply(events.Notice(f"[{name}] {inner.name}: {inner.reason}"))
                 if isinstance(inner, events.Notice):
                     self.apply(events.Notice(f"{name}: {inner.message}"))
             case events.HelperEnded(name=name):
@@ -180,6 +197,8 @@ def _block_for(event: events.Event) -> Block | None:
             return Remark(message, "bad", "✗")
         case interaction.Info(text=text):
             return Remark(text)
+        case Milestone(kind=kind, text=text):
+            return Remark(text, _MILESTONES.get(kind, "dim"), event.mark)
         case interaction.Table():
             return Listing(event)
         case _:

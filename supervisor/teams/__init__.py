@@ -1,0 +1,1 @@
+"""Teams: long-lived helpers that share a task board and mail."""

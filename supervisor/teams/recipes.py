@@ -1,0 +1,72 @@
+"""Reading `teams/<slug>.md`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...protocol.teams import TEAM_WORDS
+from ...protocol.text import valid_text
+from ..extensions.files import Source
+from ..extensions.frontmatter import FrontmatterError, flag_of, prose_of, split, text_of
+from ..helpers.agent_files import permission_in
+from ..helpers.roles import role_name
+from ..settings.schema import Permission
+from .record import BOSUN, CONVERSATION, LEAD, Member
+
+MAX_MEMBERS = 16
+RESERVED_NAMES = (LEAD, CONVERSATION, BOSUN, "coordinator", "user", "all", "main")
+
+_BUNDLED = Path(__file__).with_name("bundled")
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    slug: str
+    description: str
+    brief: str
+    permission: Permission
+    members: tuple[Member, ...]
+    lead: str = ""
+    origin: str = "bundled"
+
+
+def bundled_recipes() -> dict[str, Recipe]:
+    return {
+        path.stem: _recipe(path.stem, path.read_bytes(), "bundled") for path in sorted(_BUNDLED.glob("*.md"))
+    }
+
+
+def recipes_in(sources: Iterable[Source], warnings: list[str]) -> dict[str, Recipe]:
+    found: dict[str, Recipe] = {}
+    for source in sources:
+        try:
+            recipe = _recipe(role_name(source.name), source.content, valid_text(str(source.path)))
+            found[recipe.slug] = recipe
+        except FrontmatterError as error:
+            warnings.append(f"Skipped {source.path}, which {error}.")
+    return found
+
+
+def _recipe(slug: str, content: bytes, origin: str) -> Recipe:
+    if not slug or slug in TEAM_WORDS:
+        raise FrontmatterError("has a name that /team cannot take. Rename the file")
+    fields, brief = split(content)
+    if not isinstance(written := fields.get("members"), list) or not 0 < len(written) <= MAX_MEMBERS:
+        raise FrontmatterError(f"must list 1 to {MAX_MEMBERS} members, each as {{name: dev, role: engineer}}")
+    members = tuple(map(_member, written))
+    if len({member.name for member in members}) < len(members):
+        raise FrontmatterError("has two members of one name")
+    lead = role_name(text_of(fields, "lead"))
+    return Recipe(slug, prose_of(fields, "description"), brief, permission_in(fields), members, lead, origin)
+
+
+def _member(written: Any) -> Member:
+    fields = written if isinstance(written, dict) else {"role": written}
+    if unknown := fields.keys() - {"name", "role", "isolate"}:
+        raise FrontmatterError(f"gives a member {min(unknown)!r}. A member has name, role and isolate")
+    if not (role := role_name(text_of(fields, "role"))):
+        raise FrontmatterError("has a member without a role")
+    if (name := role_name(text_of(fields, "name")) or role) in RESERVED_NAMES:
+        raise FrontmatterError(f"calls a member {name}, which is reserved. Give it another name")
+    return Member(name, role, flag_of(fields, "isolate"))

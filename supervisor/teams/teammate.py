@@ -1,0 +1,203 @@
+"""A teammate: a helper that takes a turn whenever there is mail or a free task for it."""
+
+import time
+
+import trio
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant
+from ...protocol.events import HelperEnded
+from ...protocol.hosting import Stop
+from ...protocol.teams import Milestone
+from ...protocol.text import headline
+from ..agent.host import SessionHost
+from ..agent.tally import Tally
+from ..errors import UserError
+from ..extensions.hooks.stopping import announce_ending
+from ..helpers.crew import Order
+from ..helpers.hosting import loop_worker, take_turn
+from ..helpers.reports import for_the_model
+from ..helpers.roles import Role
+from ..helpers.running import Assignment
+from ..session import Session
+from ..sessions.entries import Noted
+from ..sessions.replay import replay
+from ..settings.schema import tightest
+from . import board
+from .record import BOSUN, LEAD, Letter, Member, TeamStep
+from .team import Team
+from .telling import briefing_for
+
+_SETTLING_S = 0.05  # For the rest of the reply whose first call has woken it.
+
+
+class Teammate(Assignment):
+    def __init__(self, team: Team, member: Member, role: Role) -> None:
+        role = replace(role, permission=tightest(role.permission, team.record.began.permission))
+        is_isolated = member.isolate and role.at_most != "readonly"
+        order = Order(
+            role=role,
+            prompt=f"{role.name} in the team {team.record.began.title}",
+            briefing=briefing_for(member, team.record.began),
+            is_isolated=is_isolated,
+            has_added_folders=not is_isolated,
+            is_background=True,
+            is_teammate=True,
+            before_a_change=None if is_isolated else self._take_turn_to_write,
+        )
+        super().__init__(team.session, order, name=member.name)
+        self.name, self._team = member.name, team
+        self.is_working = True  # Until it has started.
+        self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
+        self.has_ended = trio.Event()
+        self._last_words: str | None = None
+        self._turn = trio.CancelScope()
+
+    async def live(self) -> None:
+        try:
+            report = await self.run(trio.CapacityLimiter(1))
+            self._leave_the_roster(report)
+            if report.status == "failed" and self.ending != "done":
+                await self._team.announce(
+                    Milestone("failed", f"[{self.name}] {headline(report.summary, 200)}")
+                )
+        except UserError:  # The turn that next needs the disk reports that it is full.
+            pass
+        finally:
+            self._team.mates.pop(self.name, None)
+            self.rest()
+            self.has_ended.set()
+
+    @property
+    def is_wanted(self) -> bool:
+        """Free tasks wake no more teammates than there are tasks."""
+        team, record = self._team, self._team.record
+        if team.is_paused or team.is_leaving:
+            return False
+        if record.mail_for(self.name):
+            return True
+        if self.name == record.driver or record.claimed_by(self.name):
+            return False
+        free = {task.id for task in record.tasks_that_are("open")}
+        looking = sum(one.is_working and not record.claimed_by(one.name) for one in team.mates.values())
+        return bool(free - self.passed) and len(free) > looking
+
+    def interrupt(self) -> None:
+        self._turn.cancel()
+
+    def dismiss(self) -> None:
+        self.ending = "interrupted" if self.is_working else "done"
+        self.helper.scope.cancel()
+
+    def give_way(self) -> None:
+        """In the shared folder."""
+        if self._team.writer == self.name:
+            self._team.writer = None
+        self._team.note_change()
+
+    def rest(self) -> None:
+        self.is_working = False
+        self.give_way()
+
+    def take_last_words(self) -> str | None:
+        """None if it has had no turn since this was last asked."""
+        words, self._last_words = self._last_words, None
+        return words
+
+    async def _converse(self, session: Session) -> None:
+        session.asker = self._team.asker
+        if session.journal.history.messages:
+            await self._recall(session)
+        while True:
+            with trio.CancelScope() as self._turn:  # An interrupted worker is never used again.
+                async with loop_worker(session) as worker:
+                    while True:
+                        await self._wait_until_wanted(session)
+                        tally = Tally(turn=time.time(), task=f"teammate {self.name}")
+                        try:
+                            ending = await take_turn(worker, session, _Host(session, tally, self._team))
+                        finally:
+                            self._take_stock(tally)
+                        await session.checkpoints.settle()
+                        await announce_ending(session, tally, ending, tally.complaint(ending))
+                        if ending not in ("done", "budget"):
+                            self.ending, self.tally.halt = ending, tally.halt
+                            return
+                        if ending == "budget":
+                            self._team.is_paused = True
+                            self._team.tell(self.name, "The budget stopped you. Go on.")
+            self._team.tell(
+                self.name, "The user interrupted you. Check how far your last call got, then go on."
+            )
+
+    async def _recall(self, session: Session) -> None:
+        if self.helper.isolation:
+            fresh = "Your worktree is a new one. What you had not handed over is on a branch, not in it."
+            session.journal.append(Noted(f"{fresh}\n{self.helper.briefing(session.workspace)}"))
+        for past in replay(session.journal.line) if session.main.attendance == "present" else ():
+            for event in past.events:
+                await session.emit(event)
+
+    async def _wait_until_wanted(self, session: Session) -> None:
+        team = self._team
+        self.rest()
+        while True:
+            while not self.is_wanted:
+                await team.wait_for_change()
+            await trio.sleep(_SETTLING_S)
+            if self.is_wanted:
+                break
+        free = {task.id for task in team.record.tasks_that_are("open")}
+        if free - self.passed and self.name != team.record.driver:
+            session.inbox.add_note(
+                f"Open now: {board.numbers(sorted(free))}. Claim one if it suits your role."
+            )
+        self.is_working, self.passed = True, free
+        team.note_change()
+
+    def _take_stock(self, tally: Tally) -> None:
+        self.tally.requests, self.tally.answer = self.tally.requests + tally.requests, tally.answer
+        self._last_words, self._team.owes_a_word = tally.answer, True
+        self._team.denials += tally.denials
+
+    async def _take_turn_to_write(self) -> None:
+        """It keeps the turn until it completes a task or falls idle."""
+        while self._team.writer not in (None, self.name):
+            await self._team.wait_for_change()
+        self._team.writer = self.name
+
+    def _leave_the_roster(self, report: HelperEnded) -> None:
+        team, record = self._team, self._team.record
+        if not team.is_live or team.is_leaving:
+            return
+        has_failed = self.ending != "done" and report.status == "failed"
+        freed = board.released(record.claimed_by(self.name))
+        words = [f"{self.name} has {'failed' if has_failed else 'been stopped'}."]
+        words += [f"{board.numbers(task.id for task in freed)} went back on the board."] * bool(freed)
+        words += ["The conversation coordinates again."] * (record.driver == self.name)
+        words += [for_the_model(report, is_isolated=False)] * bool(has_failed or report.branch)
+        for other in team.mates.values():
+            other.passed -= {task.id for task in freed}
+        team.commit(
+            TeamStep(
+                members=(replace(record.members[self.name], state="failed" if has_failed else "stopped"),),
+                tasks=freed,
+                letters=(Letter(BOSUN, LEAD, " ".join(words)),),
+                driver="" if record.driver == self.name else None,
+            )
+        )
+
+
+class _Host(SessionHost):
+    def __init__(self, session: Session, tally: Tally, team: Team) -> None:
+        super().__init__(session, tally)
+        self._team = team
+
+    async def limit_reached(self) -> Stop | None:
+        while self._team.is_paused and not self._team.is_leaving:
+            await self._team.wait_for_change()
+        return await super().limit_reached()
+
+    async def ask_model(self) -> Assistant | None:
+        async with self._team.seats:
+            return await super().ask_model()

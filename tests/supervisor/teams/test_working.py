@@ -1,0 +1,219 @@
+import itertools
+import json
+import threading
+
+import pytest
+
+from bosun.protocol.events import TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from bosun.protocol.teams import Milestone
+from support.model import calls, refuses, runs, says, writes
+from support.team import cast, claims, completes, diligent, recipe, requests_of, starts, writes_to
+from support.waiting import until
+
+
+def milestones(run, kind):
+    return [one["text"] for one in run.events("team") if one["kind"] == kind]
+
+
+def until_milestone(ui, kind):
+    while (milestone := ui.next(Milestone)).kind != kind:
+        pass
+    return milestone
+
+
+def test_tasks_are_done_once_in_order_and_reported(project, model):
+    recipe(project, "ann", "bob", "cy")
+    last = calls("team_create_task", title="last", depends_on=[1, 2, 3, 4])
+    cast(
+        model, diligent(lambda n: runs(f"echo {n} >> log")), conversation=[starts("a", "b", "c", "d") + last]
+    )
+    run = project.task()
+    done = (project / "log").read_text().split()
+    assert run.code == 0 and sorted(done) == list("12345") and done[-1] == "5"
+    assert all(f"Task #{n} (" in requests_of(model, "conversation")[-1].text for n in done)
+    assert len(milestones(run, "spawned")) == 3 and milestones(run, "finished")
+
+
+def test_the_status_never_rewrites_what_was_sent(project, model):
+    recipe(project, "ann")
+    cast(model, diligent(), conversation=[starts("a", "b")])
+    project.task()
+    for name in ("conversation", "ann"):
+        sent = requests_of(model, name)
+        assert all(b.messages[: len(a.messages)] == a.messages for a, b in itertools.pairwise(sent))
+        assert "Team status" in sent[-1].text
+
+
+def test_the_board_refuses_what_would_break_it(project, model):
+    recipe(project, "ann")
+    wrong = [claims(2), completes(1), claims(9), calls("team_finish", summary="x"), writes_to("nobody")]
+    later = calls("team_create_task", title="b", depends_on=[1])
+    cast(
+        model,
+        ann=[*wrong, claims(1), completes(1), completes(1)],
+        conversation=[starts("a") + later, starts()],
+    )
+    run = project.task()
+    expected = [
+        "waits for #1",
+        "Claim task #1",
+        "no task #9",
+        "do not have",
+        "cannot go",
+        "yours",
+        "is done",
+        "already",
+    ]
+    assert all(a in b for a, b in zip(expected, requests_of(model, "ann")[-1].results, strict=True))
+    assert "running already" in requests_of(model, "conversation")[-1].results[-1]
+    assert run.code != 0 and "every teammate is idle, with #2 not done" in run.out
+
+
+def test_an_idle_teammate_costs_nothing_until_it_has_mail(project, model, front_end):
+    recipe(project, "ann", "bob")
+    cast(model, conversation=[starts() + writes_to("ann", "ahoy")])
+    ui = front_end()
+    ui.ask()
+    until(lambda: "Every teammate is idle" in requests_of(model, "conversation")[-1].text)
+    assert len(requests_of(model, "ann")) == 1 and not requests_of(model, "bob")
+    assert ui.command("/team tell bob well done") == "success"
+    until(lambda: requests_of(model, "bob"))
+    assert "From the user: well done" in requests_of(model, "bob")[0].text
+
+
+def test_a_team_given_ad_hoc_only_reads(project, model):
+    start = calls("team_start", roles=["engineer"]) + writes_to("engineer")
+    cast(model, conversation=[start], engineer=[writes("a", "")])
+    run = project.task()
+    assert (
+        run.code == 3 and run.events("tool_denied")[0]["agent"] == "engineer" and not (project / "a").exists()
+    )
+
+
+def test_writers_in_one_folder_take_turns(project, model):
+    recipe(project, "ann", "bob")
+    project.configure(max_parallel_helpers=2)
+    together = threading.Barrier(2)
+
+    def part(number):
+        def begin(_):
+            together.wait(30)
+            return runs(f"echo {number} >> log")
+
+        return [claims(number), begin, runs(f"echo {number} >> log"), completes(number)]
+
+    cast(model, ann=part(1), bob=part(2), conversation=[starts("a", "b")])
+    assert project.task().code == 0 and "".join((project / "log").read_text().split()) in ("1122", "2211")
+
+
+def test_isolated_members_write_at_once_and_leave_a_branch_for_each_task(project, model):
+    project.commit()
+    recipe(project, *(f"{{name: {name}, role: engineer, isolate: true}}" for name in ("ann", "bob")))
+    project.configure(max_parallel_helpers=2)
+    together = threading.Barrier(2)
+
+    def part(number):
+        def end(_):
+            together.wait(30)
+            return completes(number)
+
+        return [claims(number), writes(f"f{number}", "x"), end]
+
+    cast(model, ann=part(1), bob=part(2), conversation=[starts("a", "b")])
+    assert project.task().code == 0 and not project.git("status", "--porcelain")
+    assert sorted(project.git("diff", "--name-only", "HEAD", one).strip() for one in project.branches()) == [
+        "f1",
+        "f2",
+    ]
+
+
+def test_a_failed_teammates_task_goes_to_another(project, model):
+    recipe(project, "ann")
+
+    def coordinator(seen):
+        if not seen.results:
+            return starts("a")
+        is_needed = "ann has failed. #1 went back" in seen.text and "bob has joined" not in seen.text
+        return calls("team_spawn_teammate", role="engineer", name="bob") if is_needed else says("Waiting.")
+
+    cast(model, diligent(), ann=[claims(1), refuses(400, "no")], conversation=coordinator)
+    run = project.task()
+    assert (
+        run.code == 0 and milestones(run, "done") == ["[bob] task #1 done: a"] and milestones(run, "failed")
+    )
+
+
+@pytest.mark.parametrize(("settings", "words"), [({}, "60 messages"), ({"token_budget": 5000}, "budget")])
+def test_endless_mail_is_stopped(project, model, settings, words):
+    recipe(project, "ann", "bob")
+    project.configure(**settings)
+
+    def chatter(other):
+        return lambda seen: says("Sent.") if seen.messages[-1]["role"] == "tool" else writes_to(other)
+
+    cast(model, ann=chatter("bob"), bob=chatter("ann"), conversation=[starts("a") + writes_to("ann")])
+    run = project.task()
+    assert run.code != 0 and words in run.out and len(model.requests) < 200
+
+
+def test_a_driver_takes_the_routine_news_and_can_finish(project, model):
+    recipe(project, "ann", "bob", lead="bob")
+
+    def driver(seen):
+        if not seen.results:
+            return calls("team_stop_teammate", name="bob") + calls("team_create_task", title="a")
+        return (
+            calls("team_finish", summary="all-done") if "is done: did it" in seen.text else says("Waiting.")
+        )
+
+    cast(
+        model, ann=diligent(), bob=driver, conversation=[starts() + calls("team_delegate", brief="you lead")]
+    )
+    run, told = project.task(), requests_of(model, "conversation")[-1].text
+    assert run.code == 0 and "all-done" in told and "did it" not in told
+    assert "cannot stop or replace yourself" in requests_of(model, "bob")[-1].results[0]
+
+
+def test_replacing_the_driver_hands_coordination_back(project, model, front_end):
+    recipe(project, "ann")
+    replaces = calls("team_replace_teammate", name="ann", role="researcher")
+    cast(
+        model,
+        conversation=[
+            starts() + calls("team_delegate", name="ann", brief="x"),
+            replaces,
+            calls("team_status"),
+        ],
+    )
+    front_end().ask()
+    seen = requests_of(model, "conversation")[-1]
+    assert "ann (researcher)" in seen.results[-1] and "coordinates again" in seen.text
+
+
+def test_esc_stops_the_teams_commands_and_pauses_it(project, model, front_end, escapists):
+    recipe(project, "ann")
+    cast(model, ann=[claims(1), runs(escapists.command), completes(1)], conversation=[starts("a")])
+    ui = front_end(permission="auto")
+    ui.ask()
+    escapists.wait_until_started(ui.process.pid)
+    ui.send(Interrupt())
+    until_milestone(ui, "paused")
+    escapists.wait_until_gone()
+    assert len(requests_of(model, "ann")) == 2
+    ui.send(Prompt("/team resume"))
+    until_milestone(ui, "done")
+    ui.next(TurnEnded)
+
+
+def test_recipes_are_listed_described_and_run(project, model):
+    recipe(project, "ann", description="Rows")
+    broken = project.write(project.state / "teams/odd.md", "---\nmembers: none\n---\n")
+    project.write(".bosun/teams/theirs.md", "---\nmembers: [engineer]\n---\n")
+    run = project.bosun("team", "list", "--json")
+    assert [json.loads(line)["slug"] for line in run.out.splitlines()] == ["audit", "feature", "crew"]
+    assert str(broken) in run.err and "ann: engineer" in project.bosun("team", "describe", "crew").out
+    assert project.bosun("team", "describe", "crow").code == project.bosun("team", "run", "crow").code == 2
+    cast(model, diligent(), conversation=[starts("a")])
+    assert project.bosun("team", "run", "crew", "row-fast").code == 0
+    assert 'Start the "crew" team recipe' in model.requests[0].task and "row-fast" in model.requests[0].task
