@@ -19,6 +19,11 @@ class MemberShown(msgspec.Struct, frozen=True):
     role: str
     is_working: bool
     is_driver: bool
+    waits_for: str = ""  # In the middle of its turn: a teammate that is writing, or the team to resume.
+
+    @property
+    def is_moving(self) -> bool:
+        return self.is_working and not self.waits_for
 
 
 class TaskShown(msgspec.Struct, frozen=True):

@@ -114,8 +114,8 @@ async def open_session(
         )
         stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
         if request.agent is not None:  # A wrong name is a usage error, which comes before the session.
-            session.crew.roles = load_roles(sources_of(configuration, []), [])
-            agent_called(request.agent, session)
+            session.crew.roles = load_roles(sources_of(configuration, []), skipped := list[str]())
+            agent_called(request.agent, session, skipped)
         cwd, branch = valid_text(str(root)), worktree.branch if worktree else None
         await link.emit(
             SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server, branch)

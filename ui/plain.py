@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from ..protocol import ctrl_c, events, interaction
-from ..protocol.answers import typed_answer, without_default
+from ..protocol.answers import COMMANDS_AT_A_QUESTION, typed_answer, without_default
 from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request
 from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
@@ -49,6 +49,7 @@ class _Conversation:
         self._exit_code, self._prompt = 0, "> "
         self._has_workflows, self._parting_words = False, ""
         self._has_asked_to_quit = self._is_open = self._has_team = self._is_leaving = False
+        self._team_is_working = False
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -104,7 +105,10 @@ class _Conversation:
     async def _answer(self, question: events.Question, line: str) -> None:
         """Over a draft, the person may not have seen the question, and be typing on."""
         confirmed, self._doubted = None if line else self._doubted, None
-        if not (answer := confirmed or typed_answer(question, line)):
+        answer = confirmed or typed_answer(question, line)
+        if not answer and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
+            self._send(Prompt(line))
+        elif not answer:
             if self._is_over_draft or (not self._is_open and " " in line.strip()):  # A task, typed early.
                 self._keyboard.add_to_draft(line)
             await self._screen.print(near_misses(question, line), question_prompt(question))
@@ -135,7 +139,9 @@ class _Conversation:
 
     async def _back_out(self) -> None:
         question = self._question
-        meaning = self._ctrl_c.press(question, is_busy=self._busy > 0, has_draft=self._has_draft)
+        meaning = self._ctrl_c.press(
+            question, is_busy=self._busy > 0 or self._team_is_working, has_draft=self._has_draft
+        )
         self._keyboard.forget_typed(next_is_secret=bool(question and question.kind == "secret"))
         match meaning:
             case "stop" | "dismiss":
@@ -224,6 +230,7 @@ class _Conversation:
                 self._leave()
             case TeamShown(state=state):
                 self._has_team = state != "ended"
+                self._team_is_working = state != "ended" and any(one.is_moving for one in event.members)
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:

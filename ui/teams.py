@@ -10,7 +10,7 @@ from ..protocol.interaction import Table
 from ..protocol.text import headline, valid_text
 from ..supervisor.errors import UsageError, did_you_mean
 from ..supervisor.extensions.loading import sources_of
-from ..supervisor.helpers.roles import OTHER_NAMES, load_roles
+from ..supervisor.helpers.roles import load_roles, role_name
 from ..supervisor.sessions.store import SessionStore
 from ..supervisor.settings.loading import Configuration
 from ..supervisor.teams import saved, telling
@@ -48,7 +48,7 @@ async def list_all(errand: Errand) -> int:
 async def describe(name: str, errand: Errand) -> int:
     configuration = await errand.configuration()
     recipes = await _recipes(configuration, errand)
-    if recipe := recipes.get(name):
+    if recipe := recipes.get(role_name(name)):
         fields = _of_recipe(recipe)
         members = (f"  {one.name}: {one.role}{', isolated' * one.isolate}" for one in recipe.members)
         facts = [
@@ -75,14 +75,9 @@ async def describe(name: str, errand: Errand) -> int:
 
 async def _recipes(configuration: Configuration, errand: Errand) -> dict[str, Recipe]:
     sources = sources_of(configuration, warnings := list[str]())
-    roles = load_roles(sources, warnings) | OTHER_NAMES
+    roles = load_roles(sources, warnings)
     recipes = bundled_recipes() | recipes_in((one for one in sources if one.shelf.kind == "team"), warnings)
-    warnings += (
-        f"The recipe {recipe.slug} cannot start: no role is called {member.role}."
-        for recipe in recipes.values()
-        for member in recipe.members
-        if member.role not in roles
-    )
+    warnings += (fault for recipe in recipes.values() for fault in recipe.faults(roles))
     for warning in warnings:
         await errand.dialog.warn(warning)
     return recipes

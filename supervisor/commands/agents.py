@@ -2,12 +2,13 @@
 
 import functools
 
+from ...protocol.events import Notice
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import TASK_MARKS, TEAM_WORDS
 from ...protocol.text import headline
 from ..errors import UsageError, did_you_mean
 from ..extensions.hooks.firing import require_accepted
-from ..helpers.roles import AGENT_ALIASES, AGENTS
+from ..helpers.roles import AGENT_ALIASES, AGENTS, role_name
 from ..helpers.wearing import agent_called, wardrobe, wear
 from ..session import Session
 from ..teams.record import CONVERSATION, TeamStep
@@ -68,14 +69,14 @@ async def team(session: Session, argument: str) -> Task | None:
         case "resume" if is_unfinished and session.attendance != "present":
             return Task("Resume the team and coordinate it to completion.")
         case "resume" if is_unfinished:
-            await (managing.set_paused(running, False) if running else managing.resume(session))
+            await (running.set_paused(False) if running else managing.resume(session))
         case "stop" if running:
             await end_team(session, "stopped by the user")
         case "stop" if is_unfinished:
             session.journal.append(TeamStep(finishes=True))
             await session.emit(Info("The interrupted team is closed."))
         case "pause" if running:
-            await managing.set_paused(running, True, ": /team resume goes on")
+            await running.set_paused(True)
         case "tell" if running:
             name, _, text = rest.strip().partition(" ")
             if name not in running.mates or not text.strip():
@@ -83,10 +84,12 @@ async def team(session: Session, argument: str) -> Task | None:
             await require_accepted(session, text)
             running.idle_letters = 0
             running.tell(name, text.strip(), "the user")
+            if running.is_paused:
+                await session.emit(Notice(f"{name} reads that after /team resume."))
         case _ if word in TEAM_WORDS:
             raise UsageError("No team is running. /team lists the recipes.")
         case _:
-            return _starting(session, word, rest.strip())
+            return _starting(session, role_name(word), rest.strip())
     return None
 
 
@@ -97,6 +100,8 @@ def _starting(session: Session, slug: str, task: str) -> Task:
         raise UsageError(
             f"No recipe is called {slug!r}.{did_you_mean(slug, recipes)} Recipes: {', '.join(recipes)}."
         )
+    if faults := recipes[slug].faults(session.crew.roles):
+        raise UsageError(" ".join(faults))
     if session.journal.history.has_team:
         raise UsageError("This conversation has a team already. /team shows it, and /team stop ends it.")
     if not may_call(session, "team_start"):

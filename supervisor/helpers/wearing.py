@@ -1,5 +1,7 @@
 """Which agent the conversation wears."""
 
+from collections.abc import Sequence
+
 from ..errors import UsageError, did_you_mean
 from ..session import Session
 from ..sessions.entries import AgentChosen, Noted
@@ -10,12 +12,11 @@ def wardrobe(session: Session) -> dict[str, Role]:
     return AGENTS | {name: role for name, role in session.crew.roles.items() if role.path}
 
 
-def agent_called(written: str, session: Session) -> Role:
+def agent_called(written: str, session: Session, skipped: Sequence[str] = ()) -> Role:
     known, name = wardrobe(session), role_name(written)
     if not (role := known.get(AGENT_ALIASES.get(name, name))):
-        raise UsageError(
-            f"No agent is called {written!r}.{did_you_mean(name, known)} Agents: {', '.join(known)}."
-        )
+        words = f"No agent is called {written!r}.{did_you_mean(name, known)} Agents: {', '.join(known)}."
+        raise UsageError("\n".join([words, *skipped]))
     return role
 
 

@@ -121,7 +121,9 @@ class Wire(msgspec.Struct, frozen=True):
 
 def spoken(part: Text | Note) -> str:
     """Notes travel in user messages, since many templates refuse a second system message."""
-    return f"<bosun>{part.text}</bosun>" if isinstance(part, Note) else part.text
+    if not isinstance(part, Note):
+        return part.text
+    return f"<bosun>{part.text.replace('</bosun>', '&lt;/bosun>')}</bosun>"  # It may quote anyone.
 
 
 def present(**fields: Any) -> dict[str, Any]:

@@ -43,7 +43,7 @@ async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
     name = None if session.errand else name_in_team(session)
     if name != CONVERSATION or session.attendance == "present":
         return bool(name and name != CONVERSATION and not team.is_leaving and team.record.mail_for(name))
-    while team.is_live and not team.is_quiet and not team.has_news:
+    while team.is_disbanding or (team.is_live and not team.is_quiet and not team.has_news):
         await team.wait_for_change()
     team.tell_if_quiet()
     if team.is_live and not (team.is_quiet or team.has_news):  # Its driver has just been told.
@@ -59,12 +59,14 @@ async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
 async def _give_up(team: Team, tally: Tally) -> None:
     record = team.record
     left = board.numbers(task.id for task in record.tasks.values() if task.summary is None)
-    if team.idle_letters >= MAX_IDLE_LETTERS:
+    if team.is_talked_out:
         why = f"{MAX_IDLE_LETTERS} messages have passed with no task completed"
     elif team.is_paused:
         why = "it is paused"
     elif left:
         why = f"{'every teammate is idle' if team.mates else 'no teammate is left'}, with {left} not done"
+    elif not team.mates and any(one.state == "failed" for one in record.members.values()):
+        why = "its members have failed"
     else:
         await finish(team, CONVERSATION, "Nothing is left to do.")
         return
@@ -77,7 +79,9 @@ async def _give_up(team: Team, tally: Tally) -> None:
 
 async def end_turn(team: Team, tally: Tally) -> None:
     if team.session.attendance == "present":
-        team.note_change()  # Mail that a command's turn has left unread calls up the next.
+        if team.session.errand:  # Such a turn reads no mail, which has to call up the next.
+            team.called_for.clear()
+            team.note_change()
         return
     if team.is_live:
         await wind_down(team)

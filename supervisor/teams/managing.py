@@ -13,7 +13,6 @@ from ...protocol.teams import GRACE_S, Milestone
 from ...protocol.text import headline
 from ..errors import ToolError, UserError, did_you_mean
 from ..helpers.opening import journals_folder
-from ..helpers.reports import for_the_model
 from ..helpers.roles import OTHER_NAMES, Role, role_name
 from ..helpers.seats import seats_wanted
 from ..session import Session
@@ -73,10 +72,10 @@ async def resume(session: Session) -> Team:
     lost = tuple(replace(one, state="failed") for one in record.active if not _role_called(one.role, session))
     back = [one.name for one in record.active if _role_called(one.role, session)]
     claimed, driver = record.tasks_that_are("claimed"), record.driver if record.driver in back else ""
+    absences = [f"{one.name} is not back: its role {one.role} is gone." for one in lost]
     words = [f"The team was interrupted, and has been resumed half finished ({record.progress})."]
     words += [f"{board.numbers(one.id for one in claimed)} went back on the board."] * bool(claimed)
-    words += (f"{one.name} is not back: its role {one.role} is gone." for one in lost)
-    letters = [Letter(BOSUN, LEAD, " ".join(words))]
+    letters = [Letter(BOSUN, LEAD, " ".join([*words, *absences]))]
     letters += (
         Letter(
             BOSUN,
@@ -89,7 +88,7 @@ async def resume(session: Session) -> Team:
     session.journal.append(TeamStep(lost, board.released(claimed), tuple(letters), driver=driver))
     team = _bring_up(session, seats)
     news = f'team "{record.began.title}" resumed — {len(back)} teammate(s) back online'
-    await team.announce(Milestone("resumed", " ".join([news, *words[1 + bool(claimed) :]])))
+    await team.announce(Milestone("resumed", " ".join([news, *absences])))
     return team
 
 
@@ -150,20 +149,17 @@ async def replace_member(team: Team, member: Member, role: str) -> Member:
 async def delegate(team: Team, role: str, name: str, brief: str) -> str:
     if not (wanted := role_name(name or role) or team.record.began.lead):
         raise ToolError("The recipe names no lead. Give a role, or a teammate's name.")
-    has_role = (one.name for one in team.record.active if one.role == wanted and not name)
-    driver = wanted if wanted in team.mates else next(has_role, None)
-    driver = driver or (await spawn(team, role or team.record.began.lead or wanted, name, False)).name
+    has_role = [one.name for one in team.record.active if one.role == wanted and not name]
+    if wanted in team.mates:
+        driver = wanted
+    elif has_role:
+        driver = has_role[0]
+    elif former := team.record.members.get(wanted):
+        driver = (await spawn(team, role or former.role, former.name, former.isolate)).name
+    else:
+        driver = (await spawn(team, role or wanted, name, False)).name
     team.commit(TeamStep(driver=driver, letters=(Letter(CONVERSATION, driver, f"{COORDINATING}\n{brief}"),)))
     return driver
-
-
-async def set_paused(team: Team, is_paused: bool, why: str = "") -> None:
-    if team.is_paused != is_paused:
-        team.is_paused = is_paused
-        team.note_change()
-        await team.announce(
-            Milestone("paused", f"team paused{why}") if is_paused else Milestone("resumed", "team resumed")
-        )
 
 
 async def interrupt(team: Team) -> None:
@@ -171,7 +167,7 @@ async def interrupt(team: Team) -> None:
     if working := [one for one in team.mates.values() if one.is_working]:
         for mate in working:
             mate.interrupt()
-        await set_paused(team, True, ": /team resume goes on")
+        await team.set_paused(True)
 
 
 async def finish(team: Team, caller: str, summary: str) -> str:
@@ -184,10 +180,10 @@ async def finish(team: Team, caller: str, summary: str) -> str:
     team.commit(TeamStep(letters=(news,) * (caller != CONVERSATION), driver="", finishes=True))
     with trio.CancelScope(shield=True):
         await team.announce(Milestone("finished", f"team finished: {headline(summary, 200)}"))
-    reports = [
-        for_the_model(one.report, is_isolated=False) for one in await _disband(team) if one.report.branch
-    ]
-    return "\n".join([f"The team has finished.{remark}", *reports])
+    if driver := team.mates.get(caller):
+        driver.ending = "done"
+    await _disband(team)
+    return f"The team has finished.{remark}"
 
 
 async def wind_down(team: Team, *, has_grace: bool = True) -> None:
@@ -199,22 +195,22 @@ async def wind_down(team: Team, *, has_grace: bool = True) -> None:
     if has_grace:
         await team.session.emit(Notice(before))
     with trio.move_on_after(GRACE_S * has_grace):
-        while any(one.is_working for one in team.mates.values()) and not team.is_paused:
+        while not team.is_quiet:
             await team.wait_for_change()
     await _disband(team)
     await team.session.emit(team.shown)
     await team.session.emit(Notice(after))
 
 
-async def _disband(team: Team) -> list[Teammate]:
-    team.is_live, team.asker.is_closed, mates = False, True, list(team.mates.values())
+async def _disband(team: Team) -> None:
+    mates = list(team.mates.values())
+    team.is_live, team.is_paused, team.asker.is_closed = False, False, True
     team.asker.deny_all()
     team.note_change()
     for mate in mates:
         mate.dismiss()
     for mate in mates:
         await mate.has_ended.wait()
-    return mates
 
 
 def _bring_up(session: Session, seats: int) -> Team:

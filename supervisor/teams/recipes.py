@@ -8,16 +8,18 @@ import msgspec
 
 from ...protocol.teams import TEAM_WORDS
 from ...protocol.text import valid_text
+from ..errors import did_you_mean
 from ..extensions.files import Source
 from ..extensions.frontmatter import FrontmatterError, flag_of, prose_of, split, text_of
 from ..helpers.agent_files import permission_in
-from ..helpers.roles import role_name
+from ..helpers.roles import OTHER_NAMES, role_name
 from ..settings.schema import Permission
 from .record import BOSUN, CONVERSATION, LEAD, Member
 
 MAX_MEMBERS = 16
 RESERVED_NAMES = (LEAD, CONVERSATION, BOSUN, "coordinator", "user", "all", "main")
 
+_FIELDS = ("description", "permission", "members", "lead")
 _BUNDLED = Path(__file__).with_name("bundled")
 
 
@@ -29,6 +31,13 @@ class Recipe(msgspec.Struct, frozen=True):
     members: tuple[Member, ...]
     lead: str = ""
     origin: str = "bundled"
+
+    def faults(self, roles: Iterable[str]) -> list[str]:
+        known = {*roles, *OTHER_NAMES}
+        missing = [f"no role is called {one.role}" for one in self.members if one.role not in known]
+        if self.lead and self.lead not in {*known, *(one.name for one in self.members)}:
+            missing.append(f"its lead, {self.lead}, is no member and no role")
+        return [f"The recipe {self.slug} cannot start: {fault}." for fault in missing]
 
 
 def bundled_recipes() -> dict[str, Recipe]:
@@ -52,6 +61,9 @@ def _recipe(slug: str, content: bytes, origin: str) -> Recipe:
     if not slug or slug in TEAM_WORDS:
         raise FrontmatterError("has a name that /team cannot take. Rename the file")
     fields, brief = split(content)
+    for key in fields.keys() - set(_FIELDS):
+        if hint := did_you_mean(key, _FIELDS, 0.75):  # Ignoring it could drop a limit.
+            raise FrontmatterError(f"has the field {key!r}.{hint} Correct it")
     if not isinstance(written := fields.get("members"), list) or not 0 < len(written) <= MAX_MEMBERS:
         raise FrontmatterError(f"must list 1 to {MAX_MEMBERS} members, each as {{name: dev, role: engineer}}")
     members = tuple(map(_member, written))

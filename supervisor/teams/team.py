@@ -29,7 +29,8 @@ class Team:
         self.writer: str | None = None  # Whose turn it is in the shared folder.
         self.denials: list[CallDenied] = []
         self.is_live, self.is_paused, self.is_leaving = True, False, False
-        self.idle_letters = 0
+        self.idle_letters = 0  # Those that keep it talking: the members' own, and the word that all are idle.
+        self.called_for: set[int] = set()  # Letters that have had a turn, which may have left them unread.
         self.owes_a_word = False  # To the coordinator, should everyone fall idle.
         self._changed = trio.Event()
 
@@ -46,19 +47,15 @@ class Team:
 
     def send(self, sender: str, to: str, text: str) -> str:
         """Gives who gets it."""
-        record = self.record
-        if to in (LEAD, "coordinator", CONVERSATION):
-            addresses = [CONVERSATION if to == CONVERSATION or sender == record.driver else LEAD]
-        else:
-            addresses = [one.name for one in record.active if to in (one.name, "all") and one.name != sender]
-        if not addresses or (
-            sender == CONVERSATION and addresses[0] in (LEAD * (not record.driver), CONVERSATION)
-        ):
-            others = [one.name for one in record.active if one.name != sender] + [LEAD] * (
-                sender != CONVERSATION
-            )
-            raise ToolError(f"Mail cannot go to {to!r}. Write to one of: {', '.join([*others, 'all'])}.")
-        if self.idle_letters >= MAX_IDLE_LETTERS:
+        others = [one.name for one in self.record.active if one.name != sender]
+        routes = {name: [name] for name in others} | {"all": others}
+        if sender != CONVERSATION:
+            routes |= {LEAD: [CONVERSATION], CONVERSATION: [CONVERSATION]}
+        if sender != self.record.coordinator:
+            routes[LEAD] = [LEAD]
+        if not (addresses := routes.get(LEAD if to == "coordinator" else to)):
+            raise ToolError(f"Mail cannot go to {to!r}. Write to one of: {', '.join(routes)}.")
+        if self.is_talked_out:
             raise ToolError(
                 f"Not sent: {MAX_IDLE_LETTERS} messages have passed with no task completed. "
                 "Complete a task, or end your turn."
@@ -70,27 +67,44 @@ class Team:
     def tell(self, to: str, text: str, sender: str = BOSUN) -> None:
         self.commit(TeamStep(letters=(Letter(sender, to, text),)))
 
+    async def set_paused(self, is_paused: bool, why: str = "/team resume goes on") -> None:
+        if self.is_paused != is_paused:
+            self.is_paused, self.called_for = is_paused, set()
+            self.note_change()
+            paused, resumed = Milestone("paused", f"team paused: {why}"), Milestone("resumed", "team resumed")
+            await self.announce(paused if is_paused else resumed)
+
+    @property
+    def is_talked_out(self) -> bool:
+        return self.idle_letters >= MAX_IDLE_LETTERS
+
     @property
     def is_quiet(self) -> bool:
-        """Nobody is at work, and nothing is about to wake anyone."""
-        return self.is_paused or not any(one.is_working or one.is_wanted for one in self.mates.values())
+        """Nobody is in the middle of a step, and nothing is about to wake anyone."""
+        return not any(one.is_wanted or (one.is_working and not one.is_held) for one in self.mates.values())
+
+    @property
+    def is_disbanding(self) -> bool:
+        return not self.is_live and bool(self.mates)
 
     @property
     def has_news(self) -> bool:
         """For the conversation."""
-        return not self.is_leaving and bool(self.record.mail_for(CONVERSATION))
+        return not (self.is_leaving or self.is_disbanding) and bool(self.record.mail_for(CONVERSATION))
 
     async def watch(self) -> None:
         """Keeps the screen true, and calls the coordinator when it is needed."""
         shown = None
         while True:
-            changed, is_live = self._changed, self.is_live
+            changed, is_over = self._changed, not (self.is_live or self.mates)
             self.tell_if_quiet()
-            if self.has_news and not self.is_paused and self.session.attendance == "present":
+            unread = self.record.mail_for(CONVERSATION).keys() - self.called_for
+            if unread and self.has_news and not self.is_paused and self.session.attendance == "present":
+                self.called_for |= unread
                 self.session.inbox.call_up()
             if (now := self.shown) != shown:
                 await self.session.emit(shown := now)
-            if not is_live:
+            if is_over:
                 return
             await changed.wait()
             await trio.sleep(_BATCH_S)
@@ -99,7 +113,9 @@ class Team:
         if not (self.owes_a_word and self.is_live and self.is_quiet) or self.is_paused or self.is_leaving:
             return
         self.owes_a_word = False
-        if self.idle_letters <= MAX_IDLE_LETTERS:
+        if (
+            self.idle_letters <= MAX_IDLE_LETTERS
+        ):  # Once more at the limit, so that the coordinator hears of it.
             self.idle_letters += 1
             said = [(one.name, one.take_last_words()) for one in self.mates.values()]
             words = "".join(f"\n{name} last said: {headline(text, 600)}" for name, text in said if text)
@@ -122,7 +138,9 @@ class Team:
             record.began.title,
             "ended" if not self.is_live else "paused" if self.is_paused else "running",
             tuple(
-                MemberShown(name, one.helper.order.role.name, one.is_working, name == record.driver)
+                MemberShown(
+                    name, one.helper.order.role.name, one.is_working, name == record.driver, one.waits_for
+                )
                 for name, one in self.mates.items()
             ),
             tuple(

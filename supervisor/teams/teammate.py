@@ -1,6 +1,7 @@
 """A teammate: a helper that takes a turn whenever there is mail or a free task for it."""
 
 import time
+from collections.abc import Callable
 
 import trio
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from ..helpers.hosting import loop_worker, take_turn
 from ..helpers.reports import for_the_model
 from ..helpers.roles import Role
 from ..helpers.running import Assignment
+from ..processes.worker import Worker
 from ..session import Session
 from ..sessions.entries import Noted
 from ..sessions.replay import replay
@@ -29,12 +31,13 @@ from .team import Team
 from .telling import briefing_for
 
 _SETTLING_S = 0.05  # For the rest of the reply whose first call has woken it.
+_RESUMING = "/team resume"
 
 
 class Teammate(Assignment):
     def __init__(self, team: Team, member: Member, role: Role) -> None:
         role = replace(role, permission=tightest(role.permission, team.record.began.permission))
-        is_isolated = member.isolate and role.at_most != "readonly"
+        is_isolated = member.isolate and tightest(role.at_most, team.session.permission) != "readonly"
         order = Order(
             role=role,
             prompt=f"{role.name} in the team {team.record.began.title}",
@@ -48,10 +51,11 @@ class Teammate(Assignment):
         super().__init__(team.session, order, name=member.name)
         self.name, self._team = member.name, team
         self.is_working = True  # Until it has started.
+        self.waits_for = ""
         self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
         self.has_ended = trio.Event()
         self._last_words: str | None = None
-        self._turn = trio.CancelScope()
+        self._turn, self._current = trio.CancelScope(), Tally()
 
     async def live(self) -> None:
         try:
@@ -82,11 +86,17 @@ class Teammate(Assignment):
         looking = sum(one.is_working and not record.claimed_by(one.name) for one in team.mates.values())
         return bool(free - self.passed) and len(free) > looking
 
+    @property
+    def is_held(self) -> bool:
+        return bool(self.waits_for) and self._team.is_paused
+
+    async def wait_while_paused(self) -> None:
+        await self._wait_for(lambda: _RESUMING * self._team.is_paused)
+
     def interrupt(self) -> None:
         self._turn.cancel()
 
     def dismiss(self) -> None:
-        self.ending = "interrupted" if self.is_working else "done"
         self.helper.scope.cancel()
 
     def give_way(self) -> None:
@@ -113,26 +123,39 @@ class Teammate(Assignment):
                 async with loop_worker(session) as worker:
                     while True:
                         await self._wait_until_wanted(session)
-                        tally = Tally(turn=time.time(), task=f"teammate {self.name}")
-                        try:
-                            ending = await take_turn(worker, session, _Host(session, tally, self._team))
-                        finally:
-                            self._take_stock(tally)
-                        await session.checkpoints.settle()
-                        await announce_ending(session, tally, ending, tally.complaint(ending))
-                        if ending not in ("done", "budget"):
-                            self.ending, self.tally.halt = ending, tally.halt
+                        if not await self._take_a_turn(worker, session):
                             return
-                        if ending == "budget":
-                            self._team.is_paused = True
-                            self._team.tell(self.name, "The budget stopped you. Go on.")
             self._team.tell(
                 self.name, "The user interrupted you. Check how far your last call got, then go on."
             )
 
+    async def _take_a_turn(self, worker: Worker, session: Session) -> bool:
+        """False if it has failed."""
+        team, done_before = self._team, self._tasks_done
+        self._current = tally = Tally(turn=time.time(), task=f"teammate {self.name}")
+        try:
+            ending = await take_turn(worker, session, _Host(session, tally, self, team.seats))
+        finally:
+            self._take_stock(tally)
+        await session.checkpoints.settle()
+        await announce_ending(session, tally, ending, tally.complaint(ending))
+        if ending == "budget":
+            await team.set_paused(True, "the budget is spent")
+        if ending == "budget" or (ending == "step_limit" and self._tasks_done > done_before):
+            team.tell(self.name, "A limit has cut your turn short. Go on.")
+        elif ending != "done":
+            self.ending, self.tally.halt = ending, tally.halt
+            return False
+        return True
+
+    @property
+    def _tasks_done(self) -> int:
+        return sum(task.owner == self.name for task in self._team.record.tasks_that_are("done"))
+
     async def _recall(self, session: Session) -> None:
-        if self.helper.isolation:
-            fresh = "Your worktree is a new one. What you had not handed over is on a branch, not in it."
+        if isolation := self.helper.isolation:
+            branches = ", ".join(await isolation.earlier_branches()) or "none"
+            fresh = f"Your worktree is a new one. Your earlier work is not in it, but on: {branches}."
             session.journal.append(Noted(f"{fresh}\n{self.helper.briefing(session.workspace)}"))
         for past in replay(session.journal.line) if session.main.attendance == "present" else ():
             for event in past.events:
@@ -141,6 +164,7 @@ class Teammate(Assignment):
     async def _wait_until_wanted(self, session: Session) -> None:
         team = self._team
         self.rest()
+        self.ending = "done"  # Should it be dismissed now.
         while True:
             while not self.is_wanted:
                 await team.wait_for_change()
@@ -152,7 +176,7 @@ class Teammate(Assignment):
             session.inbox.add_note(
                 f"Open now: {board.numbers(sorted(free))}. Claim one if it suits your role."
             )
-        self.is_working, self.passed = True, free
+        self.is_working, self.passed, self.ending = True, free, "interrupted"
         team.note_change()
 
     def _take_stock(self, tally: Tally) -> None:
@@ -162,12 +186,31 @@ class Teammate(Assignment):
 
     async def _take_turn_to_write(self) -> None:
         """It keeps the turn until it completes a task or falls idle."""
-        while self._team.writer not in (None, self.name):
-            await self._team.wait_for_change()
-        self._team.writer = self.name
+        team = self._team
+        if team.writer == self.name:
+            return
+        await self._wait_for(lambda: team.writer or _RESUMING * team.is_paused)
+        team.writer = self.name
+        # A group of its own for undo, which could not take back two whose changes are interleaved.
+        tasks = "".join(f", #{task.id}" for task in team.record.claimed_by(self.name))
+        self._current.turn, self._current.task = time.time(), f"teammate {self.name}{tasks}"
+
+    async def _wait_for(self, hindrance: Callable[[], str]) -> None:
+        try:
+            while now := hindrance():
+                if now != self.waits_for:
+                    self.waits_for = now
+                    self._team.note_change()
+                await self._team.wait_for_change()
+        finally:
+            if self.waits_for:
+                self.waits_for = ""
+                self._team.note_change()
 
     def _leave_the_roster(self, report: HelperEnded) -> None:
         team, record = self._team, self._team.record
+        if record.is_finished and report.branch:
+            team.session.inbox.add_note(for_the_model(report, is_isolated=False))
         if not team.is_live or team.is_leaving:
             return
         has_failed = self.ending != "done" and report.status == "failed"
@@ -189,15 +232,14 @@ class Teammate(Assignment):
 
 
 class _Host(SessionHost):
-    def __init__(self, session: Session, tally: Tally, team: Team) -> None:
+    def __init__(self, session: Session, tally: Tally, mate: Teammate, seats: trio.CapacityLimiter) -> None:
         super().__init__(session, tally)
-        self._team = team
+        self._mate, self._seats = mate, seats
 
     async def limit_reached(self) -> Stop | None:
-        while self._team.is_paused and not self._team.is_leaving:
-            await self._team.wait_for_change()
+        await self._mate.wait_while_paused()
         return await super().limit_reached()
 
     async def ask_model(self) -> Assistant | None:
-        async with self._team.seats:
+        async with self._seats:
             return await super().ask_model()

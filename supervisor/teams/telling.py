@@ -71,7 +71,8 @@ def in_full(task: BoardTask, record: TeamRecord) -> str:
 
 
 def letter_text(letter: Letter) -> str:
-    return f"From {letter.sender}: {letter.text}"
+    """Indented, so that no line of it can pass for another letter, such as one from the user."""
+    return f"From {letter.sender}: " + "\n    ".join(letter.text.splitlines())
 
 
 def _line(task: BoardTask, record: TeamRecord) -> str:

@@ -10,6 +10,7 @@ from msgspec import Meta
 from ...protocol.text import headline
 from ..errors import InvalidCallError, ToolError, did_you_mean
 from ..gate.effects import Effects
+from ..helpers.roles import role_name
 from ..session import Session
 from ..teams import board
 from ..teams.record import CONVERSATION, TeamStep
@@ -67,14 +68,15 @@ class TeamStart(_OfEveryMember, frozen=True):
         from ..teams import managing, telling
 
         recipes, roles = managing.recipes_of(call.session), ",".join(self.roles).replace(",", " ").split()
-        if bool(self.recipe) == bool(roles) or (self.recipe and self.recipe not in recipes):
+        slug = role_name(self.recipe)
+        if bool(slug) == bool(roles) or (slug and slug not in recipes):
             known = "".join(f"\n- {one.slug}: {one.description}" for one in recipes.values())
             raise InvalidCallError(
                 f"Give either roles or a recipe.{did_you_mean(self.recipe, recipes)} Recipes:{known}"
             )
-        recipe = recipes[self.recipe] if self.recipe else managing.ad_hoc(roles)
+        recipe = recipes[slug] if slug else managing.ad_hoc(roles)
         team = await managing.start(call.session, recipe)
-        limit = "It can only read." * (recipe.permission == "readonly")
+        limit = "It can only read." * ("readonly" in (recipe.permission, call.session.permission))
         call.quotes_user = True
         return Result(
             "\n".join(filter(None, [telling.COORDINATING, telling.roster(team.record), limit, recipe.brief]))
@@ -141,11 +143,9 @@ class TeamPause(_OfTheCoordinator, frozen=True):
     """Hold every teammate before its next step."""
 
     async def act(self, team: "Team", name: str, call: Call) -> str:
-        from ..teams.managing import set_paused
-
         if name != CONVERSATION:
             team.tell(CONVERSATION, "I have paused the team. team_resume lets it go on.", name)
-        await set_paused(team, True, ": /team resume goes on")
+        await team.set_paused(True)
         return "Paused."
 
 
@@ -156,7 +156,7 @@ class TeamResume(_OfTheCoordinator, frozen=True):
         from ..teams import managing
 
         if team := call.session.team:
-            await managing.set_paused(team, False)
+            await team.set_paused(False)
         elif call.session.journal.history.has_team:
             await managing.resume(call.session)
         else:

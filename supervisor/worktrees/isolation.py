@@ -117,6 +117,12 @@ class Isolation:
         replace_file(self._record_file, msgspec.json.encode(self._record), syncs=False)
         return work
 
+    async def earlier_branches(self) -> list[str]:
+        """Those of helpers with this one's name, the newest first."""
+        pattern = f"refs/heads/{BRANCH_PREFIX}{self.mirror.copy.name.rpartition('-')[0]}-{'[0-9a-f]' * 6}*"
+        order = ("--sort=-committerdate", "--count=20", "--format=%(refname:short)%00")
+        return "".join(await self._git.names("for-each-ref", *order, pattern)).split()
+
     async def finish(self) -> None:
         try:
             if self._record_file.exists() and self.mirror.copy.exists():

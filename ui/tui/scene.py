@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 
 from ...protocol import events, interaction
+from ...protocol.answers import COMMANDS_AT_A_QUESTION
 from ...protocol.requests import Prompt, Request
 from ...protocol.teams import TeamShown
 from .drawing.palette import Palette, PaletteName, palette_named
@@ -23,7 +24,6 @@ from .transcript.viewport import Viewport
 
 _BLANK = Row()
 _ROOMY_HEIGHT = 24
-_LOOKING_COMMANDS = ("/helpers", "/ps", "/team", "/clear")  # They bear on a question, so they work at one.
 _MODE_HINTS = {
     "plan": "Describe a task to plan · shift+tab changes the mode",
     "brainstorm": "Ask anything; nothing is changed · shift+tab changes the mode",
@@ -53,9 +53,7 @@ class Scene:
 
     @property
     def team_is_working(self) -> bool:
-        return bool(
-            self.team and self.team.state == "running" and any(one.is_working for one in self.team.members)
-        )
+        return bool(self.team and any(one.is_moving for one in self.team.members))
 
     def focus_on(self, name: str | None) -> None:
         shown = self.transcript.of_helper(name)
@@ -210,7 +208,7 @@ class Scene:
         return not any(place.row == 0 and blocks[place.block] is block for place, _ in self.viewport.shown)
 
     def _keep_for_the_model(self, line: str) -> None:
-        if line.partition(" ")[0] in _LOOKING_COMMANDS:
+        if line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
             self._send(Prompt(line))
             return
         draft = self.composer.draft

@@ -29,9 +29,7 @@ def team_rows(
     if len(members) >= height:
         members.sort(key=lambda one: (one.name != focus, not one.is_working))
     rows = [_heading(team, width, palette)]
-    rows += (
-        _member_row(one, team, doings.get(one.name), one.name == focus, width, palette) for one in members
-    )
+    rows += (_member_row(one, doings.get(one.name), one.name == focus, width, palette) for one in members)
     room = min(height - len(rows), _MAX_TASK_ROWS)
     tasks = (
         list(team.tasks)
@@ -56,22 +54,18 @@ def _heading(team: TeamShown, width: int, palette: Palette) -> Row:
 
 def _member_row(
     member: MemberShown,
-    team: TeamShown,
     doings: Doings | None,
     is_focused: bool,
     width: int,
     palette: Palette,
 ) -> Row:
-    is_asking, is_moving = bool(doings and doings.is_asking), member.is_working and team.state == "running"
-    doing = (
-        "needs you"
-        if is_asking
-        else doings.doing
-        if doings and is_moving
-        else "held"
-        if member.is_working
-        else "idle"
-    )
+    is_asking, is_moving = bool(doings and doings.is_asking), member.is_moving
+    if is_asking:
+        doing = "needs you"
+    elif member.waits_for:
+        doing = f"waiting for {member.waits_for}"
+    else:
+        doing = doings.doing if doings and is_moving else "idle"
     spans = [
         Segment("› " if is_focused else "  ", palette.accent),
         Segment(

@@ -37,7 +37,7 @@ def test_tools_as_people_write_them(tools):
         ("read_only: True", True, True),
         ("permissionMode: plan", True, True),
         ("tools: Read, Bash", False, True),
-        ("tools: Read, Bash(git log:*)", True, False),
+        ("tools: Read, Edit(src/*)", True, False),
         ("tools: []", True, False),
         ('"tools": Read', True, False),
         ("  name: x\n  tools: Read", True, False),

@@ -63,7 +63,7 @@ def test_the_start_and_the_command_popup(open_screen, matches):
     screen = open_screen(rows=20)
     matches(screen, "start", after="test-model")
     screen.press("/c")
-    matches(screen, "popup", after="/clear")
+    matches(screen, "popup", after="/compact")
 
 
 def test_markdown(open_screen, model, matches):
