@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from .conversation import Side, Usage
-from .interaction import Info, Interaction, Table
+from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
 from .wire import Message
 
@@ -221,6 +221,13 @@ class TurnEnded(Message, frozen=True):
     seconds: float = 0
     cost_usd: float | None = None  # None when a model's price is not known.
     broke_down: bool = False  # As against stopping short in good order.
+    output: str | None = None  # The answer as JSON, if it fits the schema that was given.
+
+    @classmethod
+    def of_command(cls, end: CommandEnded, answer: str, seconds: float) -> "TurnEnded":
+        """For front ends that report on a slash command as they do on a turn."""
+        outcome = "failed" if end.outcome == "misused" else end.outcome
+        return cls(outcome, answer, end.requests, end.usage, (), seconds, end.cost_usd)
 
 
 class HelperStarted(Message, frozen=True):

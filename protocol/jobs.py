@@ -40,6 +40,10 @@ class Input(Message, frozen=True):
     data: bytes
 
 
+class Release(Message, frozen=True):
+    """The running program is to outlive the pipe. Answered by `Drained`, after which nothing is sent."""
+
+
 class Output(Message, frozen=True):
     data: bytes
     is_stderr: bool = False
@@ -198,7 +202,7 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
-Job = RunProgram | Input | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob
+Job = RunProgram | Input | Release | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob
 Report = (
     Failed
     | Output

@@ -26,12 +26,18 @@ class Open(Message, frozen=True):
     approves_plans: bool = False
     worktree: str | None = None  # Work in the worktree of this name, which is made if need be.
     agent: str | None = None  # Without one, a saved session goes on with its own.
+    asks_at_start: bool = (
+        True  # Otherwise nothing is asked before `SessionStarted`, though a person is present.
+    )
+    debug: bool = False
 
 
 class Prompt(Message, frozen=True):
     """A slash command, a `!` command, or a message, which starts a turn or joins the running one."""
 
     text: str
+    context: str = ""  # Goes with a message, for the model alone.
+    output_schema: str = ""  # A JSON Schema that the answer of the turn that it starts must fit.
 
 
 class Interrupt(Message, frozen=True):
@@ -57,9 +63,13 @@ class Detach(Message, frozen=True):
 class Leave(Message, frozen=True):
     """Closes the session, once its team has had some time to end what it is doing."""
 
+    keeps_background: bool = False  # Background jobs outside the sandbox are left running.
+
 
 class NextMode(Message, frozen=True):
     """From build to plan to brainstorm, and round again."""
+
+    to: Mode | None = None  # Or straight to this one.
 
 
 class Complete(Message, frozen=True):

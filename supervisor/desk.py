@@ -18,6 +18,7 @@ from ..protocol.interaction import (
 from ..protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, Withdraw
 from ..protocol.text import one_line, valid_text
 from .agent.modes import is_task
+from .agent.output import output_instruction
 from .agent.turns import Turns, return_prompts
 from .agent.warming import study_model, warm_up
 from .commands.base import Reopen, Task
@@ -101,6 +102,7 @@ class Desk:
                     await self._arrival.park()
                 request = self._waiting.popleft()
                 if isinstance(request, Leave):
+                    await _take_leave(request, session)
                     break
                 if isinstance(request, Prompt):
                     hide_key_in(request.text, session)
@@ -117,15 +119,17 @@ class Desk:
         return reopen
 
     async def _apply(self, request: _InOrder, session: Session, turns: Turns) -> Reopen | None:
+        if isinstance(request, Prompt) and not turns.is_running:
+            session.output_schema = request.output_schema
         if line := self._command_in(request):
             return await self._run_command(line, session, turns)
         match request:
-            case Prompt(text=text) if text.strip():
-                await _submit(Task(valid_text(text)), session, turns)
-            case NextMode():
+            case Prompt(text=text, context=context) if text.strip():
+                await _submit(Task(valid_text(text), valid_text(context)), session, turns)
+            case NextMode(to=to):
                 from .commands.modes import next_mode
 
-                await next_mode(session)
+                await next_mode(session, to)
             case Withdraw():
                 await self._give_back(session)
                 await return_prompts(session)
@@ -198,12 +202,18 @@ async def _submit(task: Task, session: Session, turns: Turns) -> None:
         session.errand = task.errand
     if task.attempts:
         session.attempts = task.attempts
-    session.inbox.add_prompt(task.prompt, task.material)
+    material = [task.material, output_instruction(session.output_schema) * (not was_running)]
+    session.inbox.add_prompt(task.prompt, "\n\n".join(filter(None, material)))
     if was_running:
         await session.emit(Queued(session.inbox.prompts))
     await publish_status(session)
     if session.mode == "brainstorm" and session.attendance == "present" and is_task(task.prompt):
         await session.emit(Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this."))
+
+
+async def _take_leave(request: Leave, session: Session) -> None:
+    if request.keeps_background and (words := await session.background.release()):
+        await session.emit(Notice(words))
 
 
 async def _get_ready(session: Session) -> None:

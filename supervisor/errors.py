@@ -50,6 +50,9 @@ def describe(error: BaseException) -> str:
         return str(cause)
     if isinstance(cause, OSError) and cause.strerror:
         return f"{cause.filename}: {cause.strerror}." if cause.filename else f"{cause.strerror}."
+    import logging
+
+    logging.getLogger(__name__).debug("Internal error", exc_info=cause)
     where, frame = "", cause.__traceback__
     while frame:
         where, frame = f" at {frame.tb_frame.f_globals['__name__']}:{frame.tb_lineno}", frame.tb_next

@@ -49,7 +49,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
-    ask = link.asker.ask if request.attendance == "present" else None
+    ask = link.asker.ask if request.attendance == "present" and request.asks_at_start else None
     configuration = await load_configuration(request, inherited, ask, warnings)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)

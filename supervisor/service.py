@@ -1,11 +1,12 @@
 """The supervisor as a front end sees it: requests in, events out."""
 
+import logging
 from collections.abc import Mapping
 
 import msgspec
 import trio
 
-from ..protocol.events import Error, Event, StartFailed
+from ..protocol.events import Error, Event, Notice, StartFailed
 from ..protocol.requests import Answer, Complete, Interrupt, Open, Preview, Request
 from ..protocol.text import valid_text
 from .desk import Desk
@@ -18,17 +19,23 @@ from .providers.keys import KeyStore
 from .session import Session
 from .settings.layers import home_folder
 
+_log = logging.getLogger(__name__)
+
 
 async def serve(
     requests: trio.abc.ReceiveChannel[Request], events: trio.abc.SendChannel[Event], env: Mapping[str, str]
 ) -> None:
     """Run sessions until the requests end. It takes over the process: unknown children are killed."""
-    link, processes, is_open = Link.to(events.send), ProcessTable(), False
+    link, processes, is_open, remark = Link.to(events.send), ProcessTable(), False, ""
     async with events:
         try:
             opening = await requests.receive()
             if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
+            if opening.debug:
+                from .debugging import start_log
+
+                remark = start_log(home_folder(env), link.redactor, env)
             desk = Desk(opening)
             keys = KeyStore(home_folder(env), env, link.redactor)
             async with trio.open_nursery() as nursery:
@@ -37,6 +44,8 @@ async def serve(
                 while True:
                     async with open_session(opening, env, processes, link, keys) as session:
                         is_open = True
+                        if remark:
+                            await link.emit(Notice(valid_text(remark)))
                         try:
                             context = (
                                 await _opening_context(session, opening, link) if context is None else context
@@ -90,6 +99,7 @@ async def _route(
     requests: trio.abc.ReceiveChannel[Request], link: Link, desk: Desk, everything: trio.CancelScope
 ) -> None:
     async for request in requests:
+        _log.debug("%s", type(request).__name__)  # No more: a key may have been typed.
         match request:
             case Answer():
                 link.asker.deliver(request)

@@ -1,36 +1,23 @@
 """The package as users get it, run from a project whose names clash with ours."""
 
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from support.model import calls, runs
+from support.source import copy_of_the_source, run
 
-SOURCE = Path(__file__).parent.parent
 pytestmark = [pytest.mark.skipif(not shutil.which("uv"), reason="needs uv"), pytest.mark.timeout(600)]
-
-
-def run(*argv, cwd):
-    done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_bosun_does_a_task(project, model, tmp_path, way):
-    copy, venv = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(
-        SOURCE, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests")
-    )
+    copy, venv = copy_of_the_source(tmp_path / "source"), tmp_path / "venv"
     if way == "wheel":
         run("uv", "build", "--wheel", cwd=copy)
         [package] = copy.glob("dist/*.whl")
     else:
-        identity = ["-c", "user.name=T", "-c", "user.email=t@example.invalid", "-c", "commit.gpgsign=false"]
-        for arguments in (["init"], ["add", "-A"], [*identity, "commit", "-m", "All"]):
-            run("git", *arguments, cwd=copy)
         package = f"git+file://{copy}"
     run("uv", "venv", "--python", sys.executable, venv, cwd=tmp_path)
     run("uv", "pip", "install", "--python", venv, package, cwd=tmp_path)

@@ -40,6 +40,12 @@ class Errand:
         self.keys = KeyStore(home_folder(inherited), inherited, link.redactor)
         self.processes, self.redactor = ProcessTable(), link.redactor
 
+    async def start_log(self) -> None:
+        if self.opening.debug:
+            from ..supervisor.debugging import start_log
+
+            await self.dialog.warn(start_log(home_folder(self.inherited), self.redactor, self.inherited))
+
     def take_address_for_what_it_is(self) -> None:
         """A new address without --provider is a new server, and must not inherit the saved provider's key."""
         given = self.opening.overrides
@@ -73,6 +79,7 @@ def run(work: Callable[[Errand], Awaitable[int]], opening: dict[str, Any], *, as
         async with trio.open_nursery() as nursery:
             nursery.start_soon(errand.progress.animate)
             try:
+                await errand.start_log()
                 code = await work(errand)
             finally:
                 nursery.cancel_scope.cancel()

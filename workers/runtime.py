@@ -42,6 +42,7 @@ class Pipe:
         os.set_inheritable(descriptor, False)
         self._descriptor = descriptor
         self._decoder = wire.Decoder[Any](job_type)
+        self.is_released = False  # Then the job goes on after the pipe has closed, and nothing is sent.
 
     def receive(self) -> Any:
         while (job := self._decoder.take()) is None:
@@ -60,6 +61,14 @@ class Pipe:
         return list(iter(self._decoder.take, None))
 
     def send(self, report: Report) -> None:
+        if not self.is_released:
+            self._write(report)
+
+    def release(self, last: Report) -> None:
+        self.is_released = True  # First, since the answer lets the supervisor hang up.
+        self._write(last)
+
+    def _write(self, report: Report) -> None:
         unsent = memoryview(wire.encode(report))
         while unsent:
             unsent = unsent[os.write(self._descriptor, unsent) :]
@@ -76,7 +85,7 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     for number in _STOP_SIGNALS:
         signal.signal(number, _leave)
     with uninterrupted():  # The thread inherits the mask, which leaves these signals to the main thread.
-        _thread.start_new_thread(_stop_on_hangup, (descriptor, _thread.get_ident()))
+        _thread.start_new_thread(_stop_on_hangup, (pipe, _thread.get_ident()))
     try:
         while True:
             pipe.send(_attempt(handle, pipe.receive(), pipe))
@@ -120,12 +129,13 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
 
 
-def _stop_on_hangup(descriptor: int, main_thread: int) -> None:
+def _stop_on_hangup(pipe: Pipe, main_thread: int) -> None:
     """A worker that is deep in a job is not reading its pipe."""
     poller = select.poll()
-    poller.register(descriptor, select.POLLHUP)
+    poller.register(pipe, select.POLLHUP)
     poller.poll()
-    signal.pthread_kill(main_thread, signal.SIGTERM)
+    if not pipe.is_released:
+        signal.pthread_kill(main_thread, signal.SIGTERM)
 
 
 def _leave(*_: object) -> NoReturn:

@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..session import Session
+from .output import MAX_TRIES, OutputSchema, output_instruction
 from .tally import Tally
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Finishing:
     def __init__(self, session: Session, tally: Tally) -> None:
         self._session, self._tally = session, tally
         self._has_reminded = False
+        self._misfits, self._misfit_at = 0, -1  # The request that gave the latest.
 
     async def before_a_change(self) -> None:
         helper = self._session.helper
@@ -38,7 +40,26 @@ class Finishing:
             await helper.order.before_a_change()
 
     async def objection(self) -> str | None:
-        """What the model must see to first."""
+        """What the model must see to first. Work is not judged again for an answer that was only reshaped."""
+        is_reshaping = self._misfit_at == self._tally.requests - 1
+        return (
+            None if is_reshaping else await self._objection_to_the_work()
+        ) or self._objection_to_the_shape()
+
+    def _objection_to_the_shape(self) -> str | None:
+        schema, tally = self._session.output_schema, self._tally
+        if not schema or self._session.helper:
+            return None
+        tally.output, faults = OutputSchema(schema).read(tally.answer)
+        if not faults:
+            return None
+        self._misfits, self._misfit_at = self._misfits + 1, tally.requests
+        if self._misfits < MAX_TRIES:
+            return f"Your answer does not fit the schema.\n{faults}\n{output_instruction(schema)}"
+        tally.shortfall = f"The answer did not fit the output schema in {MAX_TRIES} tries.\n{faults}"
+        return None
+
+    async def _objection_to_the_work(self) -> str | None:
         session, tally = self._session, self._tally
         if missing := self._missing():
             if not self._has_reminded:

@@ -53,11 +53,11 @@ class SessionHost:
         await get_ready(session)
         if not await self.has_something_to_say():
             return
-        waiting = session.inbox.take_all()
+        material, waiting = session.inbox.material, session.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
         shown: list[Encoded] = []
         try:
-            await check_message(session, prompts)
+            await check_message(session, [*prompts, material] if prompts else [])
             nudges = filter(None, [nudge, self._repeats.warning()])
             attached = await attachments(session, prompts, shown)
             mail = _delivery_for(session)

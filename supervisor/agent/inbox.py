@@ -23,6 +23,10 @@ class Inbox:
     def has_prompt(self) -> bool:
         return bool(self.prompts)
 
+    @property
+    def material(self) -> str:
+        return "".join(part.text for part in self._parts if part is self._material)
+
     def add_prompt(self, text: str, material: str = "") -> None:
         self._parts.append(Text(text))
         if material:

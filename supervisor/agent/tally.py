@@ -31,6 +31,7 @@ class Tally(msgspec.Struct):
     has_no_winner: bool = False  # Of its attempts.
     halt: str = ""  # Why a hook has ended it.
     rounds_sent_back: int = 0  # By hooks.
+    output: str | None = None
 
     def count_prompt(self, text: str, at: float) -> None:
         if not self.turn:

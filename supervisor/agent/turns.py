@@ -81,7 +81,7 @@ class Turns:
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
         finally:
-            self._scope, session.errand, session.attempts = None, None, 0
+            self._scope, session.errand, session.attempts, session.output_schema = None, None, 0, ""
         with session.extensions.until_interrupted(), contextlib.suppress(UserError):
             await announce_ending(session, tally, ending, complaint)
             if ending != "interrupted":
@@ -103,12 +103,13 @@ class Turns:
             seconds=trio.current_time() - began,
             cost_usd=session.ledger.cost(charges),
             broke_down=tally.is_breakdown(ending),
+            output=tally.output if ending == "done" else None,
         )
         if session.journal.saved.is_used:
             with contextlib.suppress(UserError):  # A full disk has been reported already.
                 if complaint:
                     session.journal.append(Error(complaint))
-                session.journal.append(msgspec.structs.replace(end, answer=""))
+                session.journal.append(msgspec.structs.replace(end, answer="", output=None))
         session.extensions.end_turn()
         await session.emit(end)
         await trio.to_thread.run_sync(session.journal.sync)

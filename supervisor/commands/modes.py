@@ -35,9 +35,9 @@ async def brainstorm(session: Session, task: str) -> Task | None:
     return await _enter(session, "brainstorm", task)
 
 
-async def next_mode(session: Session) -> None:
+async def next_mode(session: Session, to: Mode | None) -> None:
     try:
-        _switch(session, MODES[(MODES.index(session.journal.history.mode) + 1) % len(MODES)])
+        _switch(session, to or MODES[(MODES.index(session.journal.history.mode) + 1) % len(MODES)])
     except UserError as error:
         await session.emit(Error(str(error)))
     await publish_status(session)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 import trio
 
-from ...protocol.jobs import Drained, Exited, Input, Output
+from ...protocol.jobs import Drained, Exited, Input, Output, Release
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
 from ..sessions.entries import JobChanged
@@ -18,6 +18,7 @@ from .capture import Capture
 from .worker import Worker
 
 MAX_RUNNING = 32
+_RELEASE_S = 5
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-B]|[=>78Mc])"
 
@@ -113,6 +114,19 @@ class BackgroundJobs:
             with trio.CancelScope(shield=True):
                 await job.worker.end()
                 await job.ended.wait()
+
+    async def release(self) -> str:
+        """Leaves those outside the sandbox running for good. Gives what the person should know."""
+        jobs = [job for job in self.running if not job.worker.label.is_sandboxed]
+        for job in jobs:
+            self._stopped.add(job.name)
+            job.worker.label.is_released = True
+            with trio.move_on_after(_RELEASE_S), contextlib.suppress(ToolError):
+                await job.worker.send(Release())
+                await job.ended.wait()
+        return "\n".join(
+            f"Left running: {one_line(job.command)[:200]} (`kill {job.worker.pid}` ends it)" for job in jobs
+        )
 
     async def _drain(self, job: BackgroundJob) -> None:
         with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.

@@ -1,5 +1,6 @@
 """The supervisor's children. Every child is started here: any other is an orphan, and is killed."""
 
+import logging
 import math
 import os
 import subprocess
@@ -14,6 +15,7 @@ from ...protocol.system import prctl
 from ...protocol.system.descendants import children, kill_descendants
 
 _REAP_S = 2.0
+_log = logging.getLogger(__name__)
 
 
 class Label(msgspec.Struct):
@@ -23,6 +25,7 @@ class Label(msgspec.Struct):
     purpose: str
     is_sandboxed: bool
     is_loop: bool = False  # Its owner ends with it.
+    is_released: bool = False  # It is left running, with all below it.
 
 
 class ProcessTable:
@@ -43,17 +46,23 @@ class ProcessTable:
         # Not trio's open_process: that spawns from a pool thread, and a sandbox dies with its parent thread.
         process = subprocess.Popen(argv, start_new_session=True, **(streams | options))  # noqa: ASYNC220
         self._known.add(process.pid)
+        _log.debug("%d started: %s", process.pid, argv)
         if label:
             self.labels[process.pid] = label
         try:
             yield process
         finally:
-            process.kill()
-            with trio.move_on_after(_REAP_S, shield=True):
-                await wait_for_exit(process)
-            self._known.remove(process.pid)
-            self.labels.pop(process.pid, None)
-            kill_descendants(spare=self._known)
+            if not (label and label.is_released):
+                await self._end(process)
+
+    async def _end(self, process: subprocess.Popen[Any]) -> None:
+        process.kill()
+        with trio.move_on_after(_REAP_S, shield=True):
+            await wait_for_exit(process)
+        _log.debug("%d ended with %s", process.pid, process.returncode)
+        self._known.remove(process.pid)
+        self.labels.pop(process.pid, None)
+        kill_descendants(spare=self._known)
 
     async def read_output(self, argv: Sequence[str], max_bytes: int, **options: Any) -> bytes | None:
         """What a short-lived program prints, cut at the limit; None if it fails."""

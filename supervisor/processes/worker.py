@@ -50,7 +50,7 @@ class Worker:
         self._channel = FrameChannel[Report](ours, Report)
         self._life = trio.CancelScope()
         self._gone = trio.Event()
-        self._fault = "died"
+        self._fault, self.pid = "died", 0
 
     @property
     def is_alive(self) -> bool:
@@ -66,13 +66,14 @@ class Worker:
             async with table.open(
                 argv, self.label, pass_fds=[descriptor, *launch.descriptors], env=env, cwd="/"
             ) as process:
+                self.pid = process.pid
                 self._theirs.close()
                 try:
                     with self._life:
                         await wait_for_exit(process)
                 finally:
                     self._life.cancel()
-                    with trio.move_on_after(_GRACE_S, shield=True):
+                    with trio.move_on_after(0 if self.label.is_released else _GRACE_S, shield=True):
                         await self._channel.aclose()
                         await wait_for_exit(process)
         except OSError as error:

@@ -19,6 +19,7 @@ _HARMLESS = frozenset(
 _USER_ONLY = frozenset(
     {
         "allowed_commands",
+        "auto_update",
         "endpoints",
         "project_allowed",
         "sandbox_read",

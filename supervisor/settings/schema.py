@@ -102,6 +102,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     idle_notify_secs: Annotated[float, Meta(ge=0)] = 60
     images: Images = "auto"
 
+    auto_update: Literal["off", "check", "install", "install-any"] = "off"
+
     search_url: str = "https://lite.duckduckgo.com/lite/?q={query}"
 
 

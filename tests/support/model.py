@@ -177,7 +177,10 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        raw = self.rfile.read(size := int(self.headers.get("content-length", 0)))
+        if len(raw) < size:  # Its sender has been killed.
+            self.close_connection = True
+            return
         headers = {name.lower(): value for name, value in self.headers.items()}
         seen = Seen(self.path, headers, raw, self.client_address[1], time.perf_counter())
         turn = self.server.next_turn(seen) if seen.wire else self.server.look_up(seen)

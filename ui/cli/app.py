@@ -8,14 +8,35 @@ import typer
 import typer.core
 import typer.main
 
-from . import changes, extensions, permissions, secrets, sessions, setup, teams, trust, worktrees
+from . import (
+    changes,
+    extensions,
+    housekeeping,
+    permissions,
+    secrets,
+    sessions,
+    setup,
+    teams,
+    trust,
+    worktrees,
+)
 from .failure import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
 
 _ABOUT = """A terminal coding agent. With no command, it opens a session in this folder.
 
-Options may come before or after the command; all after -- is task text."""
+Options may come before or after the command; all after -- is task text. In a session, /help lists the slash
+commands and the keys."""
+_ENVIRONMENT = [
+    ("BOSUN_HOME", "In place of ~/.bosun."),
+    ("BOSUN_<SETTING>", "A setting, as in BOSUN_MODEL. `bosun schema` describes them all."),
+    ("<PROVIDER>_API_KEY", "A key, as in ANTHROPIC_API_KEY. Hugging Face's is HF_TOKEN."),
+]
+_EXIT_CODES = (
+    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a call was refused, 4 a hook blocked, 5 budget spent, "
+    "6 step limit, 7 checks fail, 8 the verifier blocks, 9 a blocking finding, 10 an update is available."
+)
 
 
 def demo(context: typer.Context) -> int:
@@ -32,7 +53,23 @@ class _WithSharedOptions:
 
 
 class _Root(_WithSharedOptions, typer.core.TyperGroup):
-    pass
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """With their subcommands, and no sentence cut short."""
+        rows: list[tuple[str, str]] = []
+        for name, command in self.commands.items():
+            inner = "|".join(getattr(command, "commands", ()))
+            rows.append(
+                (f"{name} {inner}".strip(), " ".join((command.help or "").partition("\n\n")[0].split()))
+            )
+        with formatter.section("Commands"):
+            formatter.write_dl(rows, col_max=24)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        super().format_epilog(ctx, formatter)
+        with formatter.section("Environment"):
+            formatter.write_dl(_ENVIRONMENT)
+        formatter.write("\n")
+        formatter.write_text(_EXIT_CODES)
 
 
 class _Task(_WithSharedOptions, typer.core.TyperCommand):
@@ -61,6 +98,8 @@ def build_app() -> typer.Typer:
     app.add_typer(secrets.app, name="secrets")
     app.command(context_settings={"allow_interspersed_args": False})(extensions.mcp)
     app.command("import")(extensions.import_)
+    for command in (housekeeping.acp, housekeeping.update, housekeeping.completion, housekeeping.schema):
+        app.command()(command)
     return app
 
 

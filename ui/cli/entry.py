@@ -8,7 +8,7 @@ from ...protocol import __version__
 
 
 def main() -> int:
-    if sys.argv[1:] == ["--version"]:
+    if sys.argv[1:] == ["--version"] and "_BOSUN_COMPLETE" not in os.environ:
         return _print_version()
     _forget_pythonpath()
     # Imports make many objects and no garbage. The default threshold would scan them over and over.
@@ -26,6 +26,11 @@ def main() -> int:
 
 
 def _run(arguments: list[str]) -> int:
+    if os.environ.get("_BOSUN_COMPLETE"):
+        from .completing import candidates
+
+        sys.stdout.writelines(f"{word}\n" for word in candidates(arguments))
+        return 0
     from .options import take_options
     from .tasks import TASK_COMMANDS, converse, plain_task
 

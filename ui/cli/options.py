@@ -17,6 +17,7 @@ class Option(NamedTuple):
     help: str
     setting: str | None = None  # The setting that it overrides.
     convert: Callable[[str], Any] = str
+    words: str = ""  # For a shell to complete.
 
 
 def _at_least(minimum: int) -> Callable[[str], int]:
@@ -35,14 +36,32 @@ def _dollars(word: str) -> float:
 
 
 OPTIONS = (
-    Option("--provider", "ID", "The provider for this run.", "provider"),
+    Option(
+        "--provider",
+        "ID",
+        "The provider for this run.",
+        "provider",
+        words="anthropic openai openrouter groq huggingface ollama llamacpp lmstudio custom",
+    ),
     Option("--model", "NAME", "The model for this run.", "model"),
     Option("--base-url", "URL", "Where the model is served.", "base_url"),
     Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)),
-    Option("--effort", "LEVEL", "off, low, medium, high, xhigh or max.", "reasoning_effort"),
-    Option("--agent", "NAME", "code, chat, pa, or the name of an agent file."),
-    Option("--permission-mode", "MODE", "ask, accept-edits, auto or readonly.", "permission"),
-    Option("--sandbox", "MODE", "auto, require or off.", "sandbox"),
+    Option(
+        "--effort",
+        "LEVEL",
+        "off, low, medium, high, xhigh or max.",
+        "reasoning_effort",
+        words="off low medium high xhigh max",
+    ),
+    Option("--agent", "NAME", "code, chat, pa, or the name of an agent file.", words="code chat pa"),
+    Option(
+        "--permission-mode",
+        "MODE",
+        "ask, accept-edits, auto or readonly.",
+        "permission",
+        words="ask accept-edits auto readonly",
+    ),
+    Option("--sandbox", "MODE", "auto, require or off.", "sandbox", words="auto require off"),
     Option("--add-dir", "PATH", "Also work in this folder. May be repeated."),
     Option(
         "--trust-project", "DIGEST", "Trust the project's settings for this run, if they have this digest."
@@ -54,10 +73,13 @@ OPTIONS = (
     Option("--worktree", "NAME", "Work in .bosun/worktrees/NAME, on the branch bosun/NAME."),
     Option("--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)),
     Option("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
+    Option("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
+    Option("--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."),
     Option("--yes", None, "For plan and import: go ahead without asking (also: -y)."),
     Option("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
     Option("--plain", None, "Line mode, in place of the full screen."),
     Option("--json", None, "Print events as JSON, one per line."),
+    Option("--debug", None, "Write a log, without secrets, to ~/.bosun/logs/."),
     Option("--version", None, "Print the version (also: -V)."),
 )
 _BY_FLAG = {option.flag: option for option in OPTIONS}
@@ -81,6 +103,18 @@ class Options:
             )
         if self.has("--attempts") and command not in ("run", "continue", "resume"):
             raise CommandLineError(NEEDS_A_TASK)
+        if command not in ("run", "continue", "resume", "plan", "brainstorm", "pa"):
+            self.require_none_for_a_task()
+        if self.has("--output-schema") and self.has("--attempts"):
+            raise CommandLineError(
+                "--output-schema cannot go with --attempts, which gives a table and no answer."
+            )
+        if self.has("--keep-background") and self.values("--sandbox")[-1:] != ["off"]:
+            raise CommandLineError("--keep-background needs --sandbox off: a sandbox ends with bosun.")
+
+    def require_none_for_a_task(self) -> None:
+        if flag := next(filter(self.has, ("--output-schema", "--keep-background")), None):
+            raise CommandLineError(f'{flag} goes with a task, as in: bosun run {flag} … "fix it"')
 
     def opening(self, **fields: Any) -> dict[str, Any]:
         """The fields of the request that opens a session."""
@@ -97,6 +131,7 @@ class Options:
             "trust_keys": tuple(self.values("--trust-project-allow")),
             "worktree": "".join(self.values("--worktree")[-1:]) or None,
             "agent": "".join(self.values("--agent")[-1:]) or None,
+            "debug": self.has("--debug"),
             **fields,
         }
 

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -38,13 +38,16 @@ def list_(context: typer.Context) -> None:
 
 
 @app.command()
-def export(session: str) -> None:
-    """Print a conversation as Markdown."""
+def export(
+    session: str, format_: Annotated[Literal["markdown", "atif"], typer.Option("--format")] = "markdown"
+) -> None:
+    """Print a conversation as Markdown, or as a trajectory for Harbor."""
+    from ...supervisor.sessions.atif import as_atif
     from ...supervisor.sessions.export import as_markdown
     from ...supervisor.sessions.reading import read_saved
 
     saved = read_saved(_store().find(session))
-    text = as_markdown(saved)
+    text = as_atif(saved) if format_ == "atif" else as_markdown(saved)
     sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
     sys.stdout.flush()
     if saved.damaged_lines:

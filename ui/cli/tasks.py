@@ -83,15 +83,22 @@ def converse(options: Options, **fields: Any) -> int:
         raise CommandLineError('--json needs a task, as in: bosun run --json "fix the failing test"')
     if options.has("--attempts"):
         raise CommandLineError(NEEDS_A_TASK)
+    options.require_none_for_a_task()
     opening = options.opening(**fields)
     if can_use_the_screen(options):
         from ..tui.start import run_tui
 
-        return run_tui(opening)
-    from ...protocol.requests import Open
-    from ..plain import run_plain
+        code = run_tui(opening)
+    else:
+        from ...protocol.requests import Open
+        from ..plain import run_plain
 
-    return run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
+        code = run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
+    if code == 0 and os.isatty(0):
+        from ..updating.routine import update_if_due
+
+        update_if_due()
+    return code
 
 
 def can_use_the_screen(options: Options) -> bool:
@@ -116,15 +123,32 @@ def can_ask() -> bool:
 
 
 def headless(options: Options, task: str, **fields: Any) -> int:
-    from ...protocol.requests import Open
+    from ...protocol.requests import Open, Prompt
     from ..headless.run import run_headless
 
     opening = Open(**options.opening(**fields))
     if counts := options.values("--attempts"):
         task = f"/attempts {counts[-1]} {task}"
     return run_headless(
-        opening, task, as_json=options.has("--json"), has_legacy_codes=_has_legacy_codes(options)
+        opening,
+        Prompt(task, output_schema=_output_schema(options)),
+        as_json=options.has("--json"),
+        has_legacy_codes=_has_legacy_codes(options),
+        keeps_background=options.has("--keep-background"),
     )
+
+
+def _output_schema(options: Options) -> str:
+    if not (names := options.values("--output-schema")):
+        return ""
+    from ...supervisor.agent.output import MAX_SCHEMA_BYTES, OutputSchema
+
+    try:
+        with open(names[-1], "rb") as file:
+            content = file.read(MAX_SCHEMA_BYTES + 1)
+    except OSError as error:
+        raise CommandLineError(f"--output-schema needs a file: {names[-1]}: {error.strerror}.") from None
+    return OutputSchema(content.removeprefix(b"\xef\xbb\xbf"), names[-1]).text
 
 
 def _has_legacy_codes(options: Options) -> bool:

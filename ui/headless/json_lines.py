@@ -70,6 +70,7 @@ class JsonLines:
             "exit_code": exit_code,
             "session_id": self._session_id,
             "answer": end.answer,
+            "output": end.output and msgspec.Raw(end.output),
             "turns": end.requests,
             "tokens_in": end.usage.input,
             "tokens_out": end.usage.output,

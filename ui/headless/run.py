@@ -19,7 +19,7 @@ from ...protocol.events import (
     TurnEnded,
 )
 from ...protocol.interaction import CommandEnded
-from ...protocol.requests import Interrupt, Open, Prompt, Request
+from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
 from ..text.keyboard import Keyboard
@@ -40,14 +40,23 @@ class Printer(Protocol):
     async def conclude(self, end: TurnEnded, exit_code: int) -> None: ...
 
 
-def run_headless(opening: Open, task: str, *, as_json: bool, has_legacy_codes: bool = False) -> int:
+def run_headless(
+    opening: Open,
+    task: str | Prompt,
+    *,
+    as_json: bool,
+    has_legacy_codes: bool = False,
+    keeps_background: bool = False,
+) -> int:
     if not as_json and Keyboard.is_there():
         opening = msgspec.structs.replace(opening, attendance="approvals")
-    return trio.run(_Run(as_json, has_legacy_codes).main, opening, task, take_environment())
+    run = _Run(Prompt(task) if isinstance(task, str) else task, as_json, has_legacy_codes, keeps_background)
+    return trio.run(run.main, opening, take_environment())
 
 
 class _Run:
-    def __init__(self, as_json: bool, has_legacy_codes: bool) -> None:
+    def __init__(self, prompt: Prompt, as_json: bool, has_legacy_codes: bool, keeps_background: bool) -> None:
+        self._prompt, self._keeps_background = prompt, keeps_background
         self._has_legacy_codes, self._last_reply = has_legacy_codes, ""
         self._stdout, self._stderr = Outlet(1), Outlet(2)
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
@@ -58,10 +67,10 @@ class _Run:
         self._end: TurnEnded | CommandEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
 
-    async def main(self, opening: Open, task: str, env: Mapping[str, str]) -> int:
+    async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, events = trio.open_memory_channel[Event](64)
         self._requests.send_nowait(opening)
-        self._requests.send_nowait(Prompt(task))
+        self._requests.send_nowait(self._prompt)
         # A signal that was ignored on purpose, as by nohup, stays ignored.
         hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals:
@@ -90,7 +99,10 @@ class _Run:
                 self._asking.cancel()
             case TurnEnded() | CommandEnded(starts_turn=False):
                 self._end = event
-                self._requests.close()
+                if self._keeps_background and not self._stopped_by:
+                    self._requests.send_nowait(Leave(keeps_background=True))
+                else:
+                    self._requests.close()
             case Reply(text=text):
                 self._last_reply = text
         await self._printer.show(event)
@@ -112,9 +124,9 @@ class _Run:
         if not (end.outcome == "interrupted" and self._stopped_by):
             self._exit_code = exit_code(end, is_legacy=self._has_legacy_codes)
         if isinstance(end, CommandEnded):
-            outcome = "failed" if end.outcome == "misused" else end.outcome
-            seconds = trio.current_time() - self._began
-            end = TurnEnded(outcome, self._last_reply, end.requests, end.usage, (), seconds, end.cost_usd)
+            end = TurnEnded.of_command(end, self._last_reply, trio.current_time() - self._began)
+        if self._prompt.output_schema and isinstance(self._printer, Progress):
+            end = msgspec.structs.replace(end, answer=end.output or "")
         if self._parting_words:
             await self._printer.show(Notice(self._parting_words))
         await self._printer.conclude(end, self._exit_code)

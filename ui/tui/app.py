@@ -16,13 +16,13 @@ from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.teams import TeamShown
 from ...protocol.text import counted, printable
+from ..connection import Connection
+from ..link import SupervisorProcess
 from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
-from .connection import Connection
 from .desktop import Desktop
 from .driver import BackgroundFound, Driver, FeaturesFound
 from .keys import Keys, Powers
-from .link import SupervisorProcess
 from .overlay import Overlay
 from .scene import Scene
 from .start import Tour

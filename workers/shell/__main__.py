@@ -1,6 +1,6 @@
 import contextlib
 
-from ...protocol.jobs import Input, RunProgram
+from ...protocol.jobs import Input, Release, RunProgram
 from ..runtime import serve
 from .program import run_program
 
@@ -8,4 +8,4 @@ from .program import run_program
 with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
     score.write("800")
 
-serve(RunProgram | Input, run_program)
+serve(RunProgram | Input | Release, run_program)

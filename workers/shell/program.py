@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from ...protocol import wire
-from ...protocol.jobs import Drained, Exited, Input, Output, RunProgram
+from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.descendants import children, with_descendants
 from ..runtime import JobError, Pipe
 from .terminal import Terminal, open_terminal
@@ -21,8 +21,8 @@ _STRAGGLER_S = 0.05
 _MAX_NAMED_LEFTOVERS = 5
 
 
-def run_program(job: RunProgram | Input, pipe: Pipe) -> Exited | Drained:
-    if isinstance(job, Input):
+def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drained:
+    if not isinstance(job, RunProgram):
         raise JobError("The program has ended.")
     # The sink stays open here too, so the output never reaches an end that `select` would spin on.
     with (
@@ -68,11 +68,16 @@ class _Tree:
                 self._pipe.send(Output(data))
 
     def _wait(self, seconds: float | None) -> list[int]:
-        watched, terminal = [self._stdout, self._stderr, self._exits], self._terminal
+        pipe, terminal = self._pipe, self._terminal
+        for word in () if pipe.is_released else pipe.arrived():
+            if isinstance(word, Release):
+                pipe.release(Drained())
+            elif terminal:
+                terminal.untyped += word.data
+        watched = [self._stdout, self._stderr, self._exits, *[pipe.fileno()] * (not pipe.is_released)]
         if terminal is None:
             return select.select(watched, [], [], seconds)[0]
-        terminal.untyped += b"".join(typed.data for typed in self._pipe.arrived())
-        watched += [terminal.descriptor, self._pipe.fileno()]
+        watched.append(terminal.descriptor)
         ready, has_room, _ = select.select(
             watched, [terminal.descriptor] * bool(terminal.untyped), [], seconds
         )

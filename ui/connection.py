@@ -1,12 +1,12 @@
-"""Requests to the supervisor and events from it, on the TUI's event loop."""
+"""Requests to the supervisor and events from it, on an asyncio loop."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from ...protocol import wire
-from ...protocol.events import Event
-from ...protocol.requests import Request
+from ..protocol import wire
+from ..protocol.events import Event
+from ..protocol.requests import Request
 from .link import SupervisorProcess
 
 

@@ -32,3 +32,4 @@ class SupervisorProcess:
             self._process.wait(_GOODBYE_S)
         except subprocess.TimeoutExpired:
             self._process.kill()
+            self._process.wait()

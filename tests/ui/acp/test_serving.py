@@ -1,0 +1,149 @@
+import asyncio
+import base64
+import contextlib
+import io
+import json
+import subprocess
+
+import acp
+import psutil
+import pytest
+from acp import schema
+from PIL import Image
+
+from support import mcp_server
+from support.editor import editor_for, on_asyncio
+from support.model import calls, refuses, runs, says, writes
+from support.processes import is_running
+from support.waiting import until
+
+
+@on_asyncio
+async def test_a_turn_is_streamed_with_its_calls_and_can_be_loaded(project, model):
+    edit = calls("edit_file", path="README.md", old_string="Hello", new_string="Bye")
+    todos = calls("todo_write", todos=[{"content": "Row", "status": "in_progress"}])
+    model.script(
+        says("Looking.", thinking="Hmm.") + todos + edit, writes("new", "x"), runs("rm -r README.md")
+    )
+    async with editor_for(project) as editor:
+        session, editor.choices = await editor.new(), ["Allow once", "Always allow", "Reject"]
+        assert await editor.say(session, "go") == "end_turn"
+        assert (editor.text(), editor.text("agent_thought_chunk")) == ("Looking.\n\nDone.", "Hmm.")
+        _, edited, made, refused = editor.calls
+        [diff], path = edited.content, str(project / "README.md")
+        assert (diff.path, diff.old_text, diff.new_text) == (path, "Hello.\n", "Bye.\n")
+        assert (edited.kind, edited.status, edited.locations[0].path) == ("edit", "completed", path)
+        assert editor.asked[0][0].content[0] == diff and made.content[0].old_text is None
+        assert (
+            refused.status == "failed" and "refused" in model.results[-1] and project.saved["project_allowed"]
+        )
+        assert editor.of("plan")[0].entries[0].content == "Row" and editor.of("usage_update")
+    async with editor_for(project) as editor:
+        [listed] = (await editor.agent.list_sessions(cwd=str(project.root))).sessions
+        await editor.agent.load_session(cwd=listed.cwd, session_id=session, mcp_servers=[])
+        assert (editor.text("user_message_chunk"), editor.text()) == ("go", "Looking.\n\nDone.")
+        assert editor.calls[1].content == [diff]
+        assert await editor.say(session, "more") == "end_turn" and "Looking." in model.requests[-1].text
+
+
+@on_asyncio
+async def test_sessions_run_at_once_and_cancel_stops_one(project, model, escapists):
+    model.script_for("slow", runs(escapists.command))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        first, second = await asyncio.gather(editor.new(), editor.new())
+        slow = asyncio.create_task(editor.say(first, "slow"))
+        assert await editor.say(second, "quick") == "end_turn"
+        await asyncio.to_thread(escapists.wait_until_started, editor.process.pid)
+        await editor.agent.cancel(session_id=first)
+        assert await slow == "cancelled" and not escapists.survivors
+        assert (editor.text(session=first), editor.text(session=second)) == ("", "Done.")
+
+
+@on_asyncio
+async def test_the_end_of_stdin_ends_everything(project, model, escapists):
+    model.script(runs(escapists.in_background))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        await editor.say(await editor.new(), "go")
+        escapists.wait_until_started(editor.process.pid, escapists.COUNT - 1)
+        below = psutil.Process(editor.process.pid).children(recursive=True)
+    assert not any(map(is_running, below))
+
+
+@on_asyncio
+async def test_modes_commands_and_questions(project, model):
+    asks = [calls("question", question="Which?", options=["red", "blue"]), calls("question", question="Why?")]
+    model.script(*asks, calls("exit_plan", steps=["Paint"]))
+    async with editor_for(project) as editor:
+        session, editor.choices = await editor.new(), ["blue", "approve"]
+        await editor.agent.set_session_mode(session_id=session, mode_id="plan")
+        assert await editor.say(session, "go") == "end_turn" and "Why?" in editor.text()
+        assert await editor.say(session, "because") == "end_turn"
+        assert model.results[:2] == ["blue", "because"] and "approved" in model.results[2]
+        assert [one.current_mode_id for one in editor.of("current_mode_update")] == ["plan", "build"]
+        names = {one.name for one in editor.of("available_commands_update")[0].available_commands}
+        assert "undo" in names and "new" not in names
+        assert await editor.say(session, "/cost") == "end_turn" and "test-model" in editor.text()
+        with pytest.raises(acp.RequestError, match="for the terminal"):
+            await editor.say(session, "/new")
+
+
+@on_asyncio
+async def test_pictures_context_and_the_editors_servers_reach_the_model(project, model):
+    project.configure(vision=True)
+    Image.new("RGB", (8, 8), "red").save(picture := io.BytesIO(), "PNG")
+    definition = mcp_server.definition()
+    server = schema.McpServerStdio(name="own", command=definition["command"], args=definition["args"], env=[])
+    model.script(calls("mcp__own__add", a=1, b=2))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        await editor.say(
+            await editor.new(mcp_servers=[server]),
+            "see",
+            schema.ImageContentBlock(
+                data=base64.b64encode(picture.getvalue()).decode(), mime_type="image/png"
+            ),
+            schema.ResourceContentBlock(name="README.md", uri=(project / "README.md").as_uri()),
+            schema.EmbeddedResourceContentBlock(
+                resource={"uri": "file:///unsaved.py", "text": "not-on-disk"}
+            ),
+        )
+    first = model.requests[0]
+    assert len(first.pictures) == 1 and "Hello." in first.text and "not-on-disk" in first.text
+    assert model.results == ["3"]
+
+
+@on_asyncio
+async def test_failures_are_errors_that_say_why_and_the_session_goes_on(project, model):
+    project.write(".bosun/settings.json", '{"permission": "auto"}')
+    project.write("AGENTS.md", "house-rules")
+    model.script(refuses(400, "not-today"), writes("f", "x"))
+    async with editor_for(project) as editor:
+        for wrong, words in (
+            (editor.new(cwd="here"), "absolute path"),
+            (editor.agent.load_session(cwd="/", session_id="gone", mcp_servers=[]), "No session is called"),
+            (editor.say("gone", "go"), "is not open"),
+        ):
+            with pytest.raises(acp.RequestError, match=words):
+                await wrong
+        session, editor.choices = await editor.new(), ["", ""]
+        with pytest.raises(acp.RequestError, match="not-today"):
+            await editor.say(session, "go")
+        assert "bosun trust" in editor.text() and "house-rules" not in model.requests[0].text
+        assert await editor.say(session, "again") == "end_turn" and not (project / "f").exists()
+        [supervisor] = psutil.Process(editor.process.pid).children()
+        supervisor.kill()
+        await asyncio.to_thread(until, lambda: not is_running(supervisor))
+        editor.choices = [""]
+        with contextlib.suppress(acp.RequestError):  # If it has not noticed yet.
+            await editor.say(session, "is it there?")
+        assert await editor.say(session, "after") == "end_turn" and "again" in model.requests[-1].text
+
+
+def test_only_protocol_goes_to_stdout_whatever_comes_in(project):
+    asked = {"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {"cwd": 3}}
+    process = project.start("acp", stdin=subprocess.PIPE)
+    process.stdin.write(b"\xff nonsense\n[]\n" + json.dumps(asked).encode() + b"\n")
+    process.stdin.flush()
+    while (answer := json.loads(process.stdout.readline())).get("id") != 1:
+        pass
+    assert answer["error"]["code"] == -32602 and project.wait(process).code == 0
+    assert "for an editor" in project.bosun("acp").err

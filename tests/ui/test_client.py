@@ -1,0 +1,90 @@
+import re
+import sys
+import threading
+from pathlib import Path
+
+import anyio
+import psutil
+import pytest
+
+from bosun.protocol.events import CallStarted, TextDelta, TurnEnded
+from bosun.ui.client import AsyncSession, BosunError, Session
+from support.model import calls, runs, says, writes
+
+DOCS = Path(__file__).parents[2] / "docs"
+AUTO = {"permission": "auto"}
+
+
+def test_approvals_resuming_and_commands(project, model):
+    model.script(writes("a", "x"), writes("b", "x"), writes("c", "x"))
+    verdicts = [True, "not-that", 1]
+    with Session(project.root, env=project.env, approve=lambda _: verdicts.pop(0)) as session:
+        result = session.run("go")
+    assert (result.outcome, result.answer, len(result.denials)) == ("approval_blocked", "Done.", 2)
+    assert "not-that" in model.results[1] and [one.name for one in project.root.glob("?")] == ["a"]
+    with Session(project.root, env=project.env, resume=session.id) as again:
+        assert again.run("/mode plan").answer.startswith("The mode is plan")
+        assert again.run("/nonsense").error.startswith("There is no command")
+    with pytest.raises(BosunError, match="not open"):
+        again.run("late")
+
+
+def test_cancel_from_a_thread_and_leaving_both_end_the_processes(project, model, escapists):
+    model.script(runs(escapists.command), says("Next."), runs(escapists.command))
+    me = psutil.Process().pid
+
+    def cancel():
+        escapists.wait_until_started(me)
+        session.cancel()
+
+    with Session(project.root, env=project.env, settings=AUTO) as session:
+        (thread := threading.Thread(target=cancel)).start()
+        assert session.run("go").outcome == "interrupted" and not escapists.survivors
+        thread.join()
+        session.send("its events are never read")
+        next(one for one in session.send("last") if isinstance(one, CallStarted))
+        escapists.wait_until_started(me)
+    assert not escapists.survivors
+
+
+@pytest.mark.parametrize("backend", ["trio", "asyncio"])
+def test_the_async_session_under_a_cancelled_scope(project, model, escapists, backend):
+    model.script(writes("a", "x"), says('{"n": 1}'), runs(escapists.command))
+
+    async def approve(_):
+        return True
+
+    async def main():
+        with anyio.CancelScope() as scope:
+            async with AsyncSession(project.root, env=project.env, approve=approve) as session:
+                events = [one async for one in session.send("go", output_schema={"required": ["n"]})]
+                assert isinstance(events[-1], TurnEnded) and events[-1].output == '{"n":1}'
+                assert any(isinstance(one, TextDelta) for one in events) and (project / "a").exists()
+                async with anyio.create_task_group() as group:
+                    group.start_soon(session.run, "more")
+                    await anyio.to_thread.run_sync(escapists.wait_until_started, psutil.Process().pid)
+                    scope.cancel()
+        assert scope.cancelled_caught and not escapists.survivors
+
+    anyio.run(main, backend=backend)
+
+
+def test_mistakes_raise_and_send_nothing(project, model):
+    for wrong, words in (
+        ({"resume": "gone"}, "No session"),
+        ({"settings": {"permision": 1}}, "Did you mean"),
+    ):
+        with pytest.raises(BosunError, match=words), Session(project.root, env=project.env, **wrong):
+            pass
+    with Session(project.root, env=project.env) as session:
+        for prompt, schema in ((" ", None), ("go", {"type": "nothing"})):
+            with pytest.raises(ValueError, match=r"empty|no JSON Schema"):
+                session.run(prompt, output_schema=schema)
+    assert not model.requests
+
+
+@pytest.mark.parametrize("example", re.findall(r"(?s)```python\n(.*?)```", (DOCS / "python.md").read_text()))
+def test_the_examples_in_the_docs_run(project, model, example):
+    model.script(calls("run_command", command="touch made"), says('{"files": ["README.md"]}'))
+    run = project.wait(project.spawn([sys.executable, "-c", example]))
+    assert run.code == 0 and "README.md" in run.out, run

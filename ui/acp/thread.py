@@ -1,0 +1,218 @@
+"""One session, between its supervisor and the editor."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+
+import acp
+from acp import schema
+from msgspec.structs import replace
+
+from ...protocol import events, wire
+from ...protocol.answers import typed_answer
+from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Status
+from ...protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ..connection import Connection
+from ..link import SupervisorProcess
+from . import questions
+from .prompts import Attachments, Block
+from .updates import NOT_FOR_EDITORS, Update, Updates, literal
+
+# Editors drop what they are told of a session before they have read the answer that names it.
+_INTRODUCTION_S = 0.1
+_STOP_REASONS: dict[str, schema.StopReason] = {
+    "interrupted": "cancelled",
+    "step_limit": "max_turn_requests",
+    "budget_stop": "max_tokens",
+}
+
+
+def failure(message: str, code: int = acp.RequestError.internal_error().code) -> acp.RequestError:
+    return acp.RequestError(code, message)
+
+
+class Thread:
+    def __init__(self, editor: acp.Client, opening: Open, env: Mapping[str, str]) -> None:
+        self.id, self.updates = "", Updates("/")
+        self._editor, self._opening, self._env = editor, opening, env
+        self._connection: Connection | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._attachments, self._one_prompt = Attachments(), asyncio.Lock()
+        self._ending: asyncio.Future[schema.StopReason] | None = None  # Of the prompt that is being answered.
+        self._has_been_prompted, self._cancels = asyncio.Event(), 0
+        self._asking: asyncio.Task[None] | None = None
+        self._unanswered: events.Question | None = None  # The next prompt answers it.
+        self._is_in_a_command, self._complaint = False, ""
+        self._status: Status | None = None
+
+    async def open(self, *, replays: bool) -> None:
+        """Until the supervisor is ready, or needs an answer to be."""
+        self._connection = Connection(SupervisorProcess(self._env))
+        self._connection.send(self._opening)
+        stream, early = self._connection.events(), list[events.Event]()
+        async for event in stream:
+            match event:
+                case events.StartFailed():
+                    raise failure(event.message)
+                case events.SessionStarted():
+                    self.id, self.updates = self.id or event.session_id, Updates(event.cwd)
+                case events.Past():
+                    await self._tell(
+                        u for one in event.events * replays for u in self.updates.of_the_past(one)
+                    )
+                case _:
+                    early.append(event)
+            if isinstance(event, Status | events.Question):
+                self.updates.mode = event.mode if isinstance(event, Status) else self.updates.mode
+                self._listening = asyncio.create_task(self._listen(early, stream))
+                return
+        raise failure(
+            "".join(one.message for one in early if isinstance(one, events.Error)) or "bosun could not start."
+        )
+
+    async def close(self) -> None:
+        for task in filter(None, (self._listening, self._asking)):
+            task.cancel()
+        self._end("cancelled")
+        if self._connection:
+            await asyncio.to_thread(self._connection.process.close)
+        self._attachments.close()
+
+    def send(self, request: Request) -> None:
+        assert self._connection, "it is open"
+        self._connection.send(request)
+
+    def cancel(self) -> None:
+        self._cancels += 1
+        self.send(Interrupt())
+
+    async def prompt(self, blocks: Sequence[Block]) -> schema.StopReason:
+        cancels = self._cancels
+        async with self._one_prompt:
+            if self._listening and self._listening.done():
+                await self._reopen()
+            if cancels != self._cancels:
+                return "cancelled"
+            try:
+                self.send(self._request_for(self._attachments.prompt_of(blocks)))
+            except (ValueError, wire.FrameError) as error:
+                raise failure(str(error), acp.RequestError.invalid_params().code) from None
+            self._ending = asyncio.get_running_loop().create_future()
+            self._has_been_prompted.set()
+            try:
+                reason = await self._ending
+            except asyncio.CancelledError:  # The editor has withdrawn its request.
+                self.cancel()
+                raise
+            return reason if cancels == self._cancels else "cancelled"
+
+    def _request_for(self, prompt: Prompt) -> Request:
+        if question := self._unanswered:
+            self._unanswered = None
+            return typed_answer(question, prompt.text) or Answer(question.id)
+        if (word := prompt.text.split()[0]).startswith("/") and word[1:] in NOT_FOR_EDITORS:
+            raise ValueError(
+                f"{word} is for the terminal. Here, each of the editor's threads is one session."
+            )
+        return prompt
+
+    async def _reopen(self) -> None:
+        """After its supervisor has died."""
+        await self.close()
+        self._attachments, self._unanswered, self._is_in_a_command = Attachments(), None, False
+        has_history = self._has_been_prompted.is_set() or self._opening.resume_id
+        self._opening = replace(
+            self._opening, resume_id=self.id if has_history else None, last_status=self._status
+        )
+        await self.open(replays=False)
+
+    async def _listen(self, early: list[events.Event], stream: AsyncIterator[events.Event]) -> None:
+        try:
+            await asyncio.sleep(_INTRODUCTION_S)
+            for event in early:
+                await self._handle(event)
+            async for event in stream:
+                await self._handle(event)
+        except ConnectionError:
+            return  # The editor has gone, and the end of stdin follows.
+        finally:
+            self._end(failure(self._complaint or "bosun has stopped. The next message resumes the session."))
+
+    async def _handle(self, event: events.Event) -> None:
+        is_breakdown = isinstance(event, events.TurnEnded) and event.broke_down and self._is_answering
+        if self._complaint and not is_breakdown and not isinstance(event, Incidental):
+            complaint, self._complaint = self._complaint, ""
+            await self._tell([self.updates.remark(literal(complaint))])
+        if isinstance(event, events.Error) and self._is_answering:
+            self._complaint = event.message  # If the turn ends with it, it is the prompt's error.
+            return
+        await self._tell(self.updates.of(event))
+        match event:
+            case Status():
+                self._status = event
+            case events.Question():
+                self._asking = asyncio.create_task(self._ask(event))
+            case events.Settled() if self._asking:
+                self._unanswered = None
+                self._asking.cancel()
+            case CommandStarted():
+                self._is_in_a_command = True
+            case CommandEnded():
+                self._is_in_a_command = False
+                if not event.starts_turn:
+                    self._end(_STOP_REASONS.get(event.outcome, "end_turn"))
+            case events.TurnEnded() if not self._is_in_a_command:
+                complaint, self._complaint = self._complaint, ""
+                self._end(failure(complaint) if complaint else _STOP_REASONS.get(event.outcome, "end_turn"))
+
+    @property
+    def _is_answering(self) -> bool:
+        return bool(self._ending and not self._ending.done())
+
+    def _end(self, how: schema.StopReason | acp.RequestError) -> None:
+        if self._ending and not self._ending.done():
+            self._ending.set_exception(how) if isinstance(how, Exception) else self._ending.set_result(how)
+
+    async def _ask(self, question: events.Question) -> None:
+        await self._has_been_prompted.wait()  # Until then, an editor has nowhere to show it.
+        with contextlib.suppress(ConnectionError):
+            key = await self._choice_for(question) if question.options else questions.TYPED
+            if key != questions.TYPED or question.kind == "secret":
+                self.send(Answer(question.id, None if key == questions.TYPED else key))
+                return
+            self._unanswered = question
+            await self._tell([self.updates.remark(questions.invitation_to_type(question))])
+            self._end("end_turn")
+
+    async def _choice_for(self, question: events.Question) -> str | None:
+        subject, options = questions.subject_of(question, self.updates.calls), questions.options_of(question)
+        if not question.call_id:
+            await self._tell(
+                [
+                    schema.ToolCallStart(
+                        tool_call_id=subject.tool_call_id, title=question.title, status="pending"
+                    )
+                ]
+            )
+        key = None
+        with contextlib.suppress(
+            acp.RequestError, ValueError
+        ):  # An answer that makes no sense allows nothing.
+            answer = await self._editor.request_permission(
+                session_id=self.id, tool_call=subject, options=options
+            )
+            key = next(
+                (
+                    one.option_id
+                    for one in options
+                    if one.option_id == getattr(answer.outcome, "option_id", None)
+                ),
+                None,
+            )
+        status = "in_progress" if question.call_id else "completed"
+        await self._tell([schema.ToolCallProgress(tool_call_id=subject.tool_call_id, status=status)])
+        return key
+
+    async def _tell(self, updates: Iterable[Update]) -> None:
+        for update in updates:
+            await self._editor.session_update(session_id=self.id, update=update)

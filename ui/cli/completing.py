@@ -1,0 +1,59 @@
+"""Shell completion. typer's own knows nothing of the options that every command shares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import typer.main
+
+from .app import build_app
+from .options import OPTIONS
+
+# Each gives the words so far, of which the last is unfinished, and falls back to file names.
+SCRIPTS = {
+    "bash": """_bosun() { mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "$1" "${COMP_WORDS[@]:1:COMP_CWORD}"); }
+complete -o default -F _bosun bosun""",
+    "zsh": """_bosun() {
+    compadd -- ${(f)"$(_BOSUN_COMPLETE=1 bosun "${(@)words[2,CURRENT-1]}" "$PREFIX")"} || _files
+}
+compdef _bosun bosun""",
+    "fish": """function __bosun
+    set -l last (commandline -ct)
+    _BOSUN_COMPLETE=1 bosun (commandline -opc)[2..] "$last" | string match -r .+
+    or __fish_complete_path "$last"
+end
+complete -c bosun -f -a '(__bosun)'""",
+}
+
+
+def candidates(words: Sequence[str]) -> list[str]:
+    *earlier, last = words or [""]
+    command: Any = typer.main.get_command(build_app())
+    values = {option.flag: option.words.split() for option in OPTIONS if option.metavar}
+    wanted: list[str] | None = None  # The values of the option that came last.
+    for word in earlier:
+        if wanted is not None:
+            wanted = wanted if word == "=" else None  # bash makes that a word of its own.
+        else:
+            command = getattr(command, "commands", {}).get(word, command)
+            values |= {
+                flag: _choices(one) for one in command.params if _takes_a_value(one) for flag in one.opts
+            }
+            wanted = values.get(word)
+    if wanted is None and last.startswith("-"):
+        wanted = [
+            "--help",
+            *(one.flag for one in OPTIONS),
+            *(flag for one in command.params for flag in one.opts),
+        ]
+    elif wanted is None:
+        arguments = (one for one in command.params if one.param_type_name == "argument")
+        wanted = [*getattr(command, "commands", ()), *(word for one in arguments for word in _choices(one))]
+    return sorted(word for word in wanted if word.startswith(last.removeprefix("=")))
+
+
+def _takes_a_value(parameter: Any) -> bool:
+    return parameter.param_type_name == "option" and not parameter.is_flag
+
+
+def _choices(parameter: Any) -> list[str]:
+    return [one.value for one in parameter.shell_complete(None, "")]

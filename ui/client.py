@@ -1,0 +1,273 @@
+"""bosun from Python: `Session` blocks, and `AsyncSession` works under trio and asyncio.
+
+Each has a supervisor process of its own, which ends with all that it started when the `with` block does.
+"""
+
+import contextlib
+import inspect
+import os
+import socket
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, Self, TypeVar
+
+import anyio
+import anyio.to_thread
+import msgspec
+
+from ..protocol import wire
+from ..protocol.events import (
+    CallDenied,
+    Error,
+    Event,
+    Outcome,
+    Question,
+    Reply,
+    SessionStarted,
+    StartFailed,
+    TurnEnded,
+)
+from ..protocol.interaction import CommandEnded, Info, Mode
+from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from .link import SupervisorProcess
+
+__all__ = ["AsyncSession", "BosunError", "Result", "Session"]
+
+StrPath = str | os.PathLike[str]
+Schema = Mapping[str, Any]
+Verdict = bool | str  # Text refuses, and tells the model why.
+Approver = TypeVar("Approver", bound=Callable[[Question], object])
+
+
+class BosunError(Exception):
+    """The session could not start, or has ended."""
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    outcome: Outcome
+    answer: str
+    output: Any  # The value that fits `output_schema`, or None.
+    error: str  # Why it fell short, where bosun says.
+    denials: tuple[CallDenied, ...]
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float | None
+
+
+class _Conversation(Generic[Approver]):
+    """All but the waiting."""
+
+    def __init__(
+        self,
+        folder: StrPath = ".",
+        *,
+        resume: str | bool = False,
+        approve: Approver | None = None,
+        settings: Mapping[str, Any] | None = None,
+        mode: Mode = "build",
+        agent: str | None = None,
+        added_folders: Sequence[StrPath] = (),
+        trust_project: str | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        """`resume` is a session's id, or True for the folder's latest. Without `approve`, a call that needs
+        approval is refused. `settings` outrank the files, as flags do."""
+        self.id = ""
+        self._approve, self._env = approve, dict(os.environ if env is None else env)
+        self._opening = Open(
+            os.fsencode(os.path.abspath(folder)),
+            dict(settings or {}),
+            resume_latest=resume is True,
+            resume_id=resume if isinstance(resume, str) else None,
+            attendance="approvals" if approve else "nobody",
+            added_folders=tuple(os.fsencode(os.path.abspath(one)) for one in added_folders),
+            trust_digest=trust_project,
+            mode=mode,
+            agent=agent,
+        )
+        self._process: SupervisorProcess | None = None
+        self._decoder, self._sending = wire.Decoder[Event](Event), threading.Lock()
+        self._result: Result | None = None
+        self._turn: object | None = None  # While one runs.
+        self._answer, self._error, self._began = "", "", 0.0
+
+    def cancel(self) -> None:
+        """Stops the turn and its processes; its events still end with a `TurnEnded`. For any thread."""
+        with contextlib.suppress(BosunError):
+            self._post(Interrupt())
+
+    def _start(self) -> None:
+        if self._process:
+            raise BosunError("A session can be entered once. Make another, with resume=session.id.")
+        self._process = SupervisorProcess(self._env)
+
+    def _close(self) -> None:
+        self._turn = None
+        if self._process:
+            self._process.close()
+
+    @property
+    def _socket(self) -> socket.socket:
+        if not self._process or self._process.socket.fileno() < 0:
+            raise BosunError("The session is not open. Use it inside its `with` block.")
+        return self._process.socket
+
+    def _post(self, request: Request) -> None:
+        try:
+            with self._sending:
+                self._socket.sendall(wire.encode(request))
+        except wire.FrameError as error:
+            raise ValueError(f"The prompt is too large: {error}.") from None
+        except OSError:
+            raise self._lost() from None
+
+    def _begin(self, prompt: Prompt) -> object:
+        self._post(prompt)
+        self._answer, self._error, self._began, self._turn = "", "", time.monotonic(), object()
+        return self._turn
+
+    def _read(self) -> None:
+        with contextlib.suppress(OSError):
+            if data := self._socket.recv(wire.READ_BYTES):
+                return self._decoder.feed(data)
+        raise self._lost()
+
+    def _lost(self) -> BosunError:
+        return BosunError(self._error or f"bosun has stopped. resume={self.id!r} goes on from there.")
+
+    def _take(self) -> Event | None:
+        match event := self._decoder.take():
+            case StartFailed(message=message):
+                raise BosunError(message)
+            case SessionStarted():
+                self.id = event.session_id
+            case Error(message=message):
+                self._error = message
+            case Reply(text=text) | Info(text=text):
+                self._answer = text
+            case CommandEnded(starts_turn=False):
+                event = TurnEnded.of_command(event, self._answer, time.monotonic() - self._began)
+        if isinstance(event, TurnEnded):
+            self._turn, self._result = None, _result_of(event, self._error)
+        return event
+
+    def _reply(self, question: Question, verdict: object) -> None:
+        """Only True allows, so that no slip in a callback does."""
+        reason = verdict if isinstance(verdict, str) else ""
+        self._post(Answer(question.id, "y") if verdict is True else Answer(question.id, "d", reason))
+
+
+class Session(_Conversation[Callable[[Question], Verdict]]):
+    def __enter__(self) -> Self:
+        self._start()
+        try:
+            self._post(self._opening)
+            while not self.id:
+                self._next()
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def send(self, prompt: str, *, output_schema: Schema | None = None) -> Iterator[Event]:
+        """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
+        request = _prompt(prompt, output_schema)
+        while self._turn:
+            self._next()
+        return self._events(self._begin(request))
+
+    def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
+        for _ in self.send(prompt, output_schema=output_schema):
+            pass
+        assert self._result
+        return self._result
+
+    def _events(self, turn: object) -> Iterator[Event]:
+        while self._turn is turn:
+            yield self._next()
+
+    def _next(self) -> Event:
+        while (event := self._take()) is None:
+            self._read()
+        if isinstance(event, Question) and self._approve:
+            verdict = None
+            try:
+                verdict = self._approve(event)
+            finally:
+                self._reply(event, verdict)
+        return event
+
+
+class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdict]]]):
+    async def __aenter__(self) -> Self:
+        self._start()
+        try:
+            self._post(self._opening)
+            while not self.id:
+                await self._next()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(self._close)
+
+    async def send(self, prompt: str, *, output_schema: Schema | None = None) -> AsyncIterator[Event]:
+        """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
+        request = _prompt(prompt, output_schema)
+        while self._turn:
+            await self._next()
+        turn = self._begin(request)
+        while self._turn is turn:
+            yield await self._next()
+
+    async def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
+        async for _ in self.send(prompt, output_schema=output_schema):
+            pass
+        assert self._result
+        return self._result
+
+    async def _next(self) -> Event:
+        while (event := self._take()) is None:
+            await anyio.wait_readable(self._socket)
+            self._read()
+        if isinstance(event, Question) and self._approve:
+            verdict = None
+            try:
+                verdict = await asked if inspect.isawaitable(asked := self._approve(event)) else asked
+            finally:
+                self._reply(event, verdict)
+        return event
+
+
+def _prompt(text: str, schema: Schema | None) -> Prompt:
+    if not text.strip():
+        raise ValueError("The prompt is empty.")
+    if schema is None:
+        return Prompt(text)
+    from ..supervisor.agent.output import OutputSchema
+    from ..supervisor.errors import UsageError
+
+    try:
+        return Prompt(text, output_schema=OutputSchema(msgspec.json.encode(schema)).text)
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+
+
+def _result_of(end: TurnEnded, error: str) -> Result:
+    return Result(
+        outcome=end.outcome,
+        answer=end.answer,
+        output=end.output and msgspec.json.decode(end.output),
+        error=error,
+        denials=end.denials,
+        tokens_in=end.usage.input,
+        tokens_out=end.usage.output,
+        cost_usd=end.cost_usd,
+    )

@@ -1,0 +1,1 @@
+"""Updating bosun from the git URL or the folder that it was installed from."""
