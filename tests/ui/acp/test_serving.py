@@ -42,7 +42,7 @@ async def test_a_turn_is_streamed_with_its_calls_and_can_be_loaded(project, mode
         [listed] = (await editor.agent.list_sessions(cwd=str(project.root))).sessions
         await editor.agent.load_session(cwd=listed.cwd, session_id=session, mcp_servers=[])
         assert (editor.text("user_message_chunk"), editor.text()) == ("go", "Looking.\n\nDone.")
-        assert editor.calls[1].content == [diff]
+        assert editor.calls[1].content == (diff,)
         assert await editor.say(session, "more") == "end_turn" and "Looking." in model.requests[-1].text
 
 
