@@ -222,6 +222,7 @@ class TurnEnded(Message, frozen=True):
     cost_usd: float | None = None  # None when a model's price is not known.
     broke_down: bool = False  # As against stopping short in good order.
     output: str | None = None  # The answer as JSON, if it fits the schema that was given.
+    was_declined: bool = False  # By the model.
 
     @classmethod
     def of_command(cls, end: CommandEnded, answer: str, seconds: float) -> "TurnEnded":

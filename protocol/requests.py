@@ -38,6 +38,7 @@ class Prompt(Message, frozen=True):
     text: str
     context: str = ""  # Goes with a message, for the model alone.
     output_schema: str = ""  # A JSON Schema that the answer of the turn that it starts must fit.
+    is_literal: bool = False  # It is a message, whatever it begins with.
 
 
 class Interrupt(Message, frozen=True):

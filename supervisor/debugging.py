@@ -12,14 +12,21 @@ from pathlib import Path
 from ..protocol import __version__
 from ..protocol.system.keys import is_key_variable
 from ..protocol.text import one_line
-from .extensions.mcp.definitions import likely_secrets
 from .redaction import PLACEHOLDER, Redactor
 
 _KEPT_LOGS = 20
 _MAX_BYTES = 16 * 2**20
 _MAX_LINE_CHARS = 4000
 _MIN_KEY_CHARS = 8
-_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@]+@")
+# A password, a path or a query can each be a secret, so only the host stays.
+_ADDRESS = re.compile(r"""(://)(?:[^\s/"']*@)?([^\s/?#"'\\]*)[^\s"'\\]*""")
+# The quotes may be those of JSON within JSON.
+_AFTER_A_HINT = re.compile(
+    r"""((?:auth|authorization|key|token|secret|passw(?:or)?d|cookie)[\\"']*[=: ]+"""
+    r"""[\\"']*(?:Bearer |Basic )?)"""
+    r"""[^\s\\"']+""",
+    re.IGNORECASE,
+)
 
 
 def start_log(home: Path, redactor: Redactor, env: Mapping[str, str]) -> str:
@@ -30,6 +37,7 @@ def start_log(home: Path, redactor: Redactor, env: Mapping[str, str]) -> str:
     for old in sorted(folder.glob("*.log*"), reverse=True)[_KEPT_LOGS - 1 :]:
         old.unlink(missing_ok=True)
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    path.touch(0o600)
     handler = logging.handlers.RotatingFileHandler(
         path, maxBytes=_MAX_BYTES, backupCount=1, encoding="utf-8", errors="replace"
     )
@@ -58,7 +66,7 @@ class _Redacting(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         text = self._redactor.text(super().format(record))
-        for secret in (*self._keys, *likely_secrets(text[: 2 * _MAX_LINE_CHARS])):
-            text = text.replace(secret, PLACEHOLDER)
-        text = _PASSWORD.sub(rf"\1{PLACEHOLDER}@", text[: 2 * _MAX_LINE_CHARS])
-        return one_line(text[:_MAX_LINE_CHARS])
+        for key in self._keys:
+            text = text.replace(key, PLACEHOLDER)
+        text = _ADDRESS.sub(r"\1\2", text[:_MAX_LINE_CHARS])
+        return one_line(_AFTER_A_HINT.sub(rf"\1{PLACEHOLDER}", text))

@@ -121,11 +121,11 @@ class Desk:
     async def _apply(self, request: _InOrder, session: Session, turns: Turns) -> Reopen | None:
         if isinstance(request, Prompt) and not turns.is_running:
             session.output_schema = request.output_schema
-        if line := self._command_in(request):
-            return await self._run_command(line, session, turns)
+        if isinstance(request, Prompt) and (line := self._command_in(request)):
+            return await self._run_command(line, valid_text(request.context), session, turns)
         match request:
             case Prompt(text=text, context=context) if text.strip():
-                await _submit(Task(valid_text(text), valid_text(context)), session, turns)
+                await _submit(Task(valid_text(text)), valid_text(context), session, turns)
             case NextMode(to=to):
                 from .commands.modes import next_mode
 
@@ -138,7 +138,7 @@ class Desk:
                 await self._give_back(session)
         return None
 
-    async def _run_command(self, line: str, session: Session, turns: Turns) -> Reopen | None:
+    async def _run_command(self, line: str, context: str, session: Session, turns: Turns) -> Reopen | None:
         outcome, sequel, charged = "interrupted", None, len(session.ledger.charges)
         self._command = trio.CancelScope()
         await session.emit(CommandStarted(line))
@@ -162,7 +162,7 @@ class Desk:
             )
         )
         if isinstance(sequel, Task):
-            await _submit(sequel, session, turns)
+            await _submit(sequel, context, session, turns)
         return sequel if isinstance(sequel, Reopen) else None
 
     async def _show_what_waits(self, session: Session, turns: Turns) -> None:
@@ -191,18 +191,18 @@ class Desk:
         return [one for one in self._waiting if isinstance(one, Prompt)]
 
     def _command_in(self, request: _InOrder) -> str | None:
-        if not isinstance(request, Prompt):
+        if not isinstance(request, Prompt) or request.is_literal:
             return None
         return as_command(valid_text(request.text), self._is_typed, self._open and self._open[0].extensions)
 
 
-async def _submit(task: Task, session: Session, turns: Turns) -> None:
+async def _submit(task: Task, context: str, session: Session, turns: Turns) -> None:
     was_running = turns.is_running
     if task.errand:
         session.errand = task.errand
     if task.attempts:
         session.attempts = task.attempts
-    material = [task.material, output_instruction(session.output_schema) * (not was_running)]
+    material = [task.material, context, output_instruction(session.output_schema) * (not was_running)]
     session.inbox.add_prompt(task.prompt, "\n\n".join(filter(None, material)))
     if was_running:
         await session.emit(Queued(session.inbox.prompts))

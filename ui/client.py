@@ -28,7 +28,7 @@ from ..protocol.events import (
     StartFailed,
     TurnEnded,
 )
-from ..protocol.interaction import CommandEnded, Info, Mode
+from ..protocol.interaction import CommandEnded, Info, Mode, Table
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
 from .link import SupervisorProcess
 
@@ -73,9 +73,11 @@ class _Conversation(Generic[Approver]):
     ) -> None:
         """`resume` is a session's id, or True for the folder's latest. Without `approve`, a call that needs
         approval is refused. `settings` outrank the files, as flags do."""
+        if resume == "" or isinstance(added_folders, str):
+            raise ValueError("resume must be an id or True, and added_folders a list.")
         self.id = ""
         self._approve, self._env = approve, dict(os.environ if env is None else env)
-        self._opening = Open(
+        opening = Open(
             os.fsencode(os.path.abspath(folder)),
             dict(settings or {}),
             resume_latest=resume is True,
@@ -86,9 +88,14 @@ class _Conversation(Generic[Approver]):
             mode=mode,
             agent=agent,
         )
+        self._opening = msgspec.convert(
+            msgspec.to_builtins(opening, builtin_types=[bytes], enc_hook=os.fspath),
+            Open,
+            builtin_types=[bytes],
+        )
         self._process: SupervisorProcess | None = None
         self._decoder, self._sending = wire.Decoder[Event](Event), threading.Lock()
-        self._result: Result | None = None
+        self._result: Result
         self._turn: object | None = None  # While one runs.
         self._answer, self._error, self._began = "", "", 0.0
 
@@ -141,12 +148,16 @@ class _Conversation(Generic[Approver]):
             case StartFailed(message=message):
                 raise BosunError(message)
             case SessionStarted():
-                self.id = event.session_id
+                was_open, self.id = bool(self.id), event.session_id
+                if was_open:  # The end of a command such as /new.
+                    event = TurnEnded("success")
             case Error(message=message):
                 self._error = message
             case Reply(text=text) | Info(text=text):
                 self._answer = text
-            case CommandEnded(starts_turn=False):
+            case Table(title=title, rows=rows):
+                self._answer += "\n".join([title, *map("  ".join, rows), ""])
+            case CommandEnded(starts_turn=False, reopens=False):
                 event = TurnEnded.of_command(event, self._answer, time.monotonic() - self._began)
         if isinstance(event, TurnEnded):
             self._turn, self._result = None, _result_of(event, self._error)
@@ -160,6 +171,8 @@ class _Conversation(Generic[Approver]):
 
 class Session(_Conversation[Callable[[Question], Verdict]]):
     def __enter__(self) -> Self:
+        if inspect.iscoroutinefunction(self._approve):
+            raise TypeError("An async `approve` needs an AsyncSession.")
         self._start()
         try:
             self._post(self._opening)
@@ -176,15 +189,24 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
     def send(self, prompt: str, *, output_schema: Schema | None = None) -> Iterator[Event]:
         """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
         request = _prompt(prompt, output_schema)
-        while self._turn:
-            self._next()
+        self._finish()
         return self._events(self._begin(request))
 
     def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
-        for _ in self.send(prompt, output_schema=output_schema):
-            pass
-        assert self._result
+        self.send(prompt, output_schema=output_schema)
+        self._finish()
         return self._result
+
+    def command(self, line: str) -> Result:
+        """A slash command. A prompt never is one, since it may be anyone's text."""
+        self._finish()
+        self._begin(_command(line))
+        self._finish()
+        return self._result
+
+    def _finish(self) -> None:
+        while self._turn:
+            self._next()
 
     def _events(self, turn: object) -> Iterator[Event]:
         while self._turn is turn:
@@ -203,6 +225,8 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
 
 
 class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdict]]]):
+    _approving: anyio.CancelScope | None = None
+
     async def __aenter__(self) -> Self:
         self._start()
         try:
@@ -221,8 +245,7 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
     async def send(self, prompt: str, *, output_schema: Schema | None = None) -> AsyncIterator[Event]:
         """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
         request = _prompt(prompt, output_schema)
-        while self._turn:
-            await self._next()
+        await self._finish()
         turn = self._begin(request)
         while self._turn is turn:
             yield await self._next()
@@ -230,8 +253,24 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
     async def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
         async for _ in self.send(prompt, output_schema=output_schema):
             pass
-        assert self._result
         return self._result
+
+    async def command(self, line: str) -> Result:
+        """A slash command. A prompt never is one, since it may be anyone's text."""
+        await self._finish()
+        self._begin(_command(line))
+        await self._finish()
+        return self._result
+
+    def cancel(self) -> None:
+        """It also cancels an `approve` that is waiting, so call it on the session's own loop."""
+        super().cancel()
+        if self._approving:
+            self._approving.cancel()
+
+    async def _finish(self) -> None:
+        while self._turn:
+            await self._next()
 
     async def _next(self) -> Event:
         while (event := self._take()) is None:
@@ -240,7 +279,8 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
         if isinstance(event, Question) and self._approve:
             verdict = None
             try:
-                verdict = await asked if inspect.isawaitable(asked := self._approve(event)) else asked
+                with anyio.CancelScope() as self._approving:
+                    verdict = await asked if inspect.isawaitable(asked := self._approve(event)) else asked
             finally:
                 self._reply(event, verdict)
         return event
@@ -250,14 +290,20 @@ def _prompt(text: str, schema: Schema | None) -> Prompt:
     if not text.strip():
         raise ValueError("The prompt is empty.")
     if schema is None:
-        return Prompt(text)
+        return Prompt(text, is_literal=True)
     from ..supervisor.agent.output import OutputSchema
     from ..supervisor.errors import UsageError
 
     try:
-        return Prompt(text, output_schema=OutputSchema(msgspec.json.encode(schema)).text)
+        return Prompt(text, output_schema=OutputSchema(msgspec.json.encode(schema)).text, is_literal=True)
     except UsageError as error:
         raise ValueError(str(error)) from None
+
+
+def _command(line: str) -> Prompt:
+    if not line.startswith("/"):
+        raise ValueError("A command begins with /.")
+    return Prompt(line)
 
 
 def _result_of(end: TurnEnded, error: str) -> Result:

@@ -32,7 +32,7 @@ export PATH="$PATH:{_PLACE}/uv" UV_PYTHON_INSTALL_DIR={_PLACE}/python && cd {_PL
 uv venv --quiet --python '>=3.11' venv && uv pip install --quiet --compile-bytecode --python venv ./source &&
 mkdir -p home && chmod -R a+rX . && chmod a+rwx home
 """
-_BOSUN = f"PATH=$PATH:{_PLACE}/venv/bin bosun"  # With skip_install, the image's own is found first.
+_BOSUN = f'"$(command -v {_PLACE}/venv/bin/bosun || echo bosun)"'  # With skip_install, the image's own.
 # The environment is the sandbox, and a task is judged by its tests, also when bosun has stopped short.
 _FLAGS = "--json --permission-mode auto --sandbox off --keep-background --legacy-exit-codes"
 
@@ -93,7 +93,7 @@ class Bosun(BaseInstalledAgent):
             f"mkdir -p {logs}/sessions && ln -sfn {logs}/sessions {home}/sessions && "
             f"{_BOSUN} {'continue' if self._resume else 'run'} {_FLAGS} {self.build_cli_flags()} "
             f"<{home}/task | tee -a {logs}/bosun.jsonl",
-            env={"BOSUN_HOME": home, **self._model_variables()},
+            env={"BOSUN_HOME": home, **self._model_variables(), **self.mcp_header_env.env},
         )
 
     def populate_context_post_run(self, context: AgentContext) -> None:
@@ -128,7 +128,9 @@ class Bosun(BaseInstalledAgent):
         given = self.config_source
         settings = json.loads(given.read_bytes()) if isinstance(given, Path) else given or {}
         for server in self.mcp_servers:
-            fields = server.model_dump(include={"command", "args", "url", "headers"}, exclude_none=True)
+            fields = server.model_dump(include={"command", "args", "url"}, exclude_none=True)
+            variables = self.mcp_header_env.refs.get(server.name, {})
+            fields["headers"] = {header: f"${{{name}}}" for header, name in variables.items()}
             settings.setdefault("mcp_servers", {})[server.name] = {"type": server.transport, **fields}
         if self.skills_dir:
             settings.setdefault("skill_dirs", []).append(str(self.skills_dir))

@@ -64,15 +64,22 @@ def _validator_of(schema: Any, name: str) -> "Validator":
         root = Resource.from_contents(schema, DRAFT202012)
         pending = [(root, REGISTRY.resolver_with_root(root))]
         for resource, resolver in pending:
-            if isinstance(resource.contents, dict) and "$ref" in resource.contents:
-                resolver.lookup(resource.contents["$ref"])
+            fields = resource.contents if isinstance(resource.contents, dict) else {}
+            for reference in (fields[key] for key in ("$ref", "$dynamicRef") if key in fields):
+                if not (
+                    isinstance(reference, str)
+                    and isinstance(resolver.lookup(reference).contents, dict | bool)
+                ):
+                    raise UsageError(f"{name} refers to {reference}, which is no schema.")
             pending += ((one, resolver.in_subresource(one)) for one in resource.subresources())
     except SchemaError as error:
         raise UsageError(
             f"{name} is no JSON Schema: at {error.json_path}, {headline(error.message, 200)}."
         ) from None
     except Unresolvable as error:
-        raise UsageError(f"{name} refers to {error.ref}, which is not in it. Put that under $defs.") from None
+        raise UsageError(
+            f"{name} refers to {error.ref or 'something'}, which is not in it. Put that under $defs."
+        ) from None
     validator = kind(schema, registry=REGISTRY, format_checker=kind.FORMAT_CHECKER)
     validator.is_valid(None)  # A reference that only leads back to itself shows here.
     return validator

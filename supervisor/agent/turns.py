@@ -103,6 +103,7 @@ class Turns:
             seconds=trio.current_time() - began,
             cost_usd=session.ledger.cost(charges),
             broke_down=tally.is_breakdown(ending),
+            was_declined=ending == "refused",
             output=tally.output if ending == "done" else None,
         )
         if session.journal.saved.is_used:

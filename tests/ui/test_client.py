@@ -23,8 +23,12 @@ def test_approvals_resuming_and_commands(project, model):
     assert (result.outcome, result.answer, len(result.denials)) == ("approval_blocked", "Done.", 2)
     assert "not-that" in model.results[1] and [one.name for one in project.root.glob("?")] == ["a"]
     with Session(project.root, env=project.env, resume=session.id) as again:
-        assert again.run("/mode plan").answer.startswith("The mode is plan")
-        assert again.run("/nonsense").error.startswith("There is no command")
+        assert again.command("/mode plan").answer.startswith("The mode is plan")
+        assert again.command("/nonsense").error.startswith("There is no command")
+        assert (
+            again.run("/permissions auto").answer == "Done." and "test-model" in again.command("/cost").answer
+        )
+        assert again.command("/new").outcome == "success" and again.id != session.id
     with pytest.raises(BosunError, match="not open"):
         again.run("late")
 
@@ -67,6 +71,23 @@ def test_the_async_session_under_a_cancelled_scope(project, model, escapists, ba
         assert scope.cancelled_caught and not escapists.survivors
 
     anyio.run(main, backend=backend)
+
+
+async def test_cancel_ends_a_turn_that_waits_for_an_approval(project, model):
+    model.script(writes("a", "x"))
+
+    async def approve(_):
+        session.cancel()
+        await anyio.sleep_forever()
+
+    async with AsyncSession(project.root, env=project.env, approve=approve) as session:
+        assert (await session.run("go")).outcome == "interrupted"
+
+
+@pytest.mark.parametrize("wrong", [{"mode": "nope"}, {"resume": ""}, {"added_folders": "abc"}])
+def test_a_wrong_argument_raises_at_once(wrong):
+    with pytest.raises(ValueError, match=r"mode|resume"):
+        Session(**wrong)
 
 
 def test_mistakes_raise_and_send_nothing(project, model):

@@ -37,11 +37,13 @@ def test_an_update_comes_from_where_bosun_did(project, tmp_path, installer, sche
     source = copy_of_the_source(tmp_path / "source")
     install(project, tmp_path / "place", installer, f"{scheme}{source}")
     assert project.bosun("update", "--check").code == 0
-    (source / "ui/novelty.py").touch()
+    (source / "ui/harbor.py").rename(source / "ui/novelty.py")
     commit(source)
     assert project.bosun("update", "--check").code == 10
     assert project.bosun("update").code == 0 and list(tmp_path.glob("place/**/bosun/ui/novelty.py"))
-    assert "up to date" in project.bosun("update").out
+    assert (
+        not list(tmp_path.glob("place/**/bosun/ui/harbor.py")) and "up to date" in project.bosun("update").out
+    )
     shutil.rmtree(source)
     assert (done := project.bosun("update")).code == 1 and str(source) in done.err
 

@@ -38,11 +38,11 @@ class Attachments:
                 case schema.ImageContentBlock():
                     piece = self._saved(block.data, block.mime_type)
                 case schema.ResourceContentBlock():
-                    piece = f'@"{path}"' if (path := _path_in(block.uri)) else block.uri
+                    piece = _mention(path) if (path := _path_in(block.uri)) else block.uri
                 case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as blob):
                     piece = self._saved(blob.blob, blob.mime_type)
                 case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
-                    piece = _path_in(resource.uri) or resource.uri
+                    piece = f"`{_path_in(resource.uri) or resource.uri}`"
                     context.append(
                         f"The user attached this from their editor, {unquote(resource.uri)}:\n{resource.text}"
                     )
@@ -62,7 +62,11 @@ class Attachments:
         suffix = mimetypes.guess_extension(media_type or "") or ""
         name = f"attached-{len(os.listdir(self._folder.name)) + 1}{suffix}"
         (path := Path(self._folder.name, name)).write_bytes(base64.b64decode(data))
-        return f'@"{path}"'
+        return _mention(str(path))
+
+
+def _mention(path: str) -> str:
+    return f"@{path}" if '"' in path else f'@"{path}"'
 
 
 def _path_in(uri: str) -> str:

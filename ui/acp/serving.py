@@ -1,6 +1,7 @@
 """Speaking the protocol on stdin and stdout, until stdin ends."""
 
 import asyncio
+import json
 import logging
 import os
 import signal
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 
 from ...protocol import __version__
 from ...protocol.interaction import Mode
-from ...protocol.requests import NextMode, Open
+from ...protocol.requests import Open
 from ...protocol.text import one_line
 from .prompts import Block
 from .thread import Thread, failure
@@ -108,7 +109,7 @@ class _Agent:
     ) -> schema.SetSessionModeResponse:
         if mode_id not in _MODES:
             raise _invalid(f"No mode is called {mode_id!r}. Modes: {', '.join(get_args(Mode))}.")
-        self._thread(session_id).send(NextMode(mode_id))
+        self._thread(session_id).set_mode(mode_id)
         return schema.SetSessionModeResponse()
 
     async def _open(
@@ -122,9 +123,11 @@ class _Agent:
     ) -> Thread:
         if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
             raise _invalid(f"cwd must be the absolute path of a folder, not {cwd!r}.")
+        if unused := next((one for one in self.threads if one.id == session_id and one.is_unused), None):
+            return unused
         if session_id:
             await self.close_session(session_id)
-        servers = {server.name: _definition(server) for server in mcp_servers or ()}
+        servers = {server.name: _literally(_definition(server)) for server in mcp_servers or ()}
         opening = replace(
             self._opening,
             folder=os.fsencode(cwd),
@@ -166,6 +169,11 @@ def _definition(server: Server) -> dict[str, Any]:
         "url": server.url,
         "headers": {one.name: one.value for one in server.headers},
     }
+
+
+def _literally(definition: dict[str, Any]) -> dict[str, Any]:
+    """The editor has filled in its own variables."""
+    return json.loads(json.dumps(definition).replace("${", "$${"))
 
 
 def _saved(env: Mapping[str, str], cwd: str | None) -> list[schema.SessionInfo]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from typing import cast
 
 import acp
 from acp import schema
@@ -10,8 +11,8 @@ from msgspec.structs import replace
 
 from ...protocol import events, wire
 from ...protocol.answers import typed_answer
-from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Status
-from ...protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Mode, Status
+from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request
 from ..connection import Connection
 from ..link import SupervisorProcess
 from . import questions
@@ -27,23 +28,28 @@ _STOP_REASONS: dict[str, schema.StopReason] = {
 }
 
 
+Ending = schema.StopReason | acp.RequestError
+
+
 def failure(message: str, code: int = acp.RequestError.internal_error().code) -> acp.RequestError:
     return acp.RequestError(code, message)
 
 
 class Thread:
     def __init__(self, editor: acp.Client, opening: Open, env: Mapping[str, str]) -> None:
-        self.id, self.updates = "", Updates("/")
+        self.id, self._saved_as, self.updates = "", "", Updates("/")
         self._editor, self._opening, self._env = editor, opening, env
         self._connection: Connection | None = None
         self._listening: asyncio.Task[None] | None = None
         self._attachments, self._one_prompt = Attachments(), asyncio.Lock()
-        self._ending: asyncio.Future[schema.StopReason] | None = None  # Of the prompt that is being answered.
+        self._ending: asyncio.Future[Ending] | None = None  # Of the work that the latest prompt began.
         self._has_been_prompted, self._cancels = asyncio.Event(), 0
         self._asking: asyncio.Task[None] | None = None
         self._unanswered: events.Question | None = None  # The next prompt answers it.
-        self._is_in_a_command, self._complaint = False, ""
+        self._is_in_a_command = self._is_in_a_turn = False
+        self._complaint = ""
         self._status: Status | None = None
+        self._wanted_mode: Mode | None = None  # Until the supervisor has it.
 
     async def open(self, *, replays: bool) -> None:
         """Until the supervisor is ready, or needs an answer to be."""
@@ -56,6 +62,7 @@ class Thread:
                     raise failure(event.message)
                 case events.SessionStarted():
                     self.id, self.updates = self.id or event.session_id, Updates(event.cwd)
+                    self._saved_as = event.session_id
                 case events.Past():
                     await self._tell(
                         u for one in event.events * replays for u in self.updates.of_the_past(one)
@@ -78,6 +85,15 @@ class Thread:
             await asyncio.to_thread(self._connection.process.close)
         self._attachments.close()
 
+    @property
+    def is_unused(self) -> bool:
+        """Such a session is not kept when it closes."""
+        return not (self._has_been_prompted.is_set() or self._opening.resume_id)
+
+    def set_mode(self, mode: Mode) -> None:
+        self._wanted_mode = mode
+        self.send(NextMode(mode))
+
     def send(self, request: Request) -> None:
         assert self._connection, "it is open"
         self._connection.send(request)
@@ -85,10 +101,15 @@ class Thread:
     def cancel(self) -> None:
         self._cancels += 1
         self.send(Interrupt())
+        if self._unanswered and (self._is_in_a_turn or self._is_in_a_command):
+            self._ending = asyncio.get_running_loop().create_future()
+        self._unanswered = None
 
     async def prompt(self, blocks: Sequence[Block]) -> schema.StopReason:
         cancels = self._cancels
         async with self._one_prompt:
+            if self._ending:  # Work that was cancelled must end first, or its end would pass for this one's.
+                await asyncio.wait([self._ending])
             if self._listening and self._listening.done():
                 await self._reopen()
             if cancels != self._cancels:
@@ -100,16 +121,20 @@ class Thread:
             self._ending = asyncio.get_running_loop().create_future()
             self._has_been_prompted.set()
             try:
-                reason = await self._ending
+                ending = await asyncio.shield(self._ending)
             except asyncio.CancelledError:  # The editor has withdrawn its request.
                 self.cancel()
                 raise
-            return reason if cancels == self._cancels else "cancelled"
+            if cancels != self._cancels:
+                return "cancelled"
+            if isinstance(ending, Exception):
+                raise ending
+            return ending
 
     def _request_for(self, prompt: Prompt) -> Request:
         if question := self._unanswered:
             self._unanswered = None
-            return typed_answer(question, prompt.text) or Answer(question.id)
+            return typed_answer(question, f"{prompt.text}\n\n{prompt.context}") or Answer(question.id)
         if (word := prompt.text.split()[0]).startswith("/") and word[1:] in NOT_FOR_EDITORS:
             raise ValueError(
                 f"{word} is for the terminal. Here, each of the editor's threads is one session."
@@ -119,12 +144,18 @@ class Thread:
     async def _reopen(self) -> None:
         """After its supervisor has died."""
         await self.close()
-        self._attachments, self._unanswered, self._is_in_a_command = Attachments(), None, False
-        has_history = self._has_been_prompted.is_set() or self._opening.resume_id
-        self._opening = replace(
-            self._opening, resume_id=self.id if has_history else None, last_status=self._status
-        )
-        await self.open(replays=False)
+        self._attachments, self._unanswered = Attachments(), None
+        self._is_in_a_command = self._is_in_a_turn = False
+        was_unused, mode = self.is_unused, self._wanted_mode or cast(Mode, self.updates.mode)
+        self._opening = replace(self._opening, resume_id=self._saved_as, last_status=self._status, mode=mode)
+        try:
+            await self.open(replays=False)
+        except acp.RequestError:
+            if not was_unused:
+                raise
+            await self.close()
+            self._opening = replace(self._opening, resume_id=None)
+            await self.open(replays=False)
 
     async def _listen(self, early: list[events.Event], stream: AsyncIterator[events.Event]) -> None:
         try:
@@ -139,7 +170,7 @@ class Thread:
             self._end(failure(self._complaint or "bosun has stopped. The next message resumes the session."))
 
     async def _handle(self, event: events.Event) -> None:
-        is_breakdown = isinstance(event, events.TurnEnded) and event.broke_down and self._is_answering
+        is_breakdown = isinstance(event, events.TurnEnded) and event.broke_down and not event.was_declined
         if self._complaint and not is_breakdown and not isinstance(event, Incidental):
             complaint, self._complaint = self._complaint, ""
             await self._tell([self.updates.remark(literal(complaint))])
@@ -147,9 +178,13 @@ class Thread:
             self._complaint = event.message  # If the turn ends with it, it is the prompt's error.
             return
         await self._tell(self.updates.of(event))
+        self._follow(event)
+
+    def _follow(self, event: events.Event) -> None:
         match event:
             case Status():
                 self._status = event
+                self._wanted_mode = None if event.mode == self._wanted_mode else self._wanted_mode
             case events.Question():
                 self._asking = asyncio.create_task(self._ask(event))
             case events.Settled() if self._asking:
@@ -161,17 +196,22 @@ class Thread:
                 self._is_in_a_command = False
                 if not event.starts_turn:
                     self._end(_STOP_REASONS.get(event.outcome, "end_turn"))
-            case events.TurnEnded() if not self._is_in_a_command:
-                complaint, self._complaint = self._complaint, ""
-                self._end(failure(complaint) if complaint else _STOP_REASONS.get(event.outcome, "end_turn"))
+            case events.TurnStarted():
+                self._is_in_a_turn = True
+            case events.TurnEnded():
+                self._is_in_a_turn = False
+                if not self._is_in_a_command:
+                    complaint, self._complaint = self._complaint, ""
+                    reason = "refusal" if event.was_declined else _STOP_REASONS.get(event.outcome, "end_turn")
+                    self._end(failure(complaint) if complaint else reason)
 
     @property
     def _is_answering(self) -> bool:
         return bool(self._ending and not self._ending.done())
 
-    def _end(self, how: schema.StopReason | acp.RequestError) -> None:
+    def _end(self, how: Ending) -> None:
         if self._ending and not self._ending.done():
-            self._ending.set_exception(how) if isinstance(how, Exception) else self._ending.set_result(how)
+            self._ending.set_result(how)
 
     async def _ask(self, question: events.Question) -> None:
         await self._has_been_prompted.wait()  # Until then, an editor has nowhere to show it.
@@ -209,7 +249,7 @@ class Thread:
                 ),
                 None,
             )
-        status = "in_progress" if question.call_id else "completed"
+        status = "failed" if key in (None, "d") else "in_progress" if question.call_id else "completed"
         await self._tell([schema.ToolCallProgress(tool_call_id=subject.tool_call_id, status=status)])
         return key
 

@@ -7,7 +7,7 @@ from typing import Any
 from acp import schema
 
 from ...protocol import events
-from ...protocol.interaction import Commands, Info, Status, Table
+from ...protocol.interaction import CommandEnded, Commands, Info, Status, Table
 from ..text.lines import history_lines, lines_for
 from .calls import Calls, fenced
 
@@ -40,7 +40,7 @@ class Updates:
             case events.Reply(text=text) | events.Finish(summary=text):
                 yield from [self._said(text)] if text and not self._has_streamed else ()
                 self._has_streamed, self._gap = False, "\n\n" if text else self._gap
-            case events.TurnEnded():
+            case events.TurnEnded() | CommandEnded():
                 self._has_streamed, self._gap = False, ""
             case events.Todos(todos=todos):
                 yield _plan(todos)

@@ -10,7 +10,9 @@ from .options import OPTIONS
 
 # Each gives the words so far, of which the last is unfinished, and falls back to file names.
 SCRIPTS = {
-    "bash": """_bosun() { mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "$1" "${COMP_WORDS[@]:1:COMP_CWORD}"); }
+    "bash": """_bosun() {
+    mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "${1/#[~]/$HOME}" "${COMP_WORDS[@]:1:COMP_CWORD}")
+}
 complete -o default -F _bosun bosun""",
     "zsh": """_bosun() {
     compadd -- ${(f)"$(_BOSUN_COMPLETE=1 bosun "${(@)words[2,CURRENT-1]}" "$PREFIX")"} || _files

@@ -27,21 +27,13 @@ def install(origin: Origin) -> str:
         env |= {"UV_TOOL_DIR": str(prefix.parent), "UV_TOOL_BIN_DIR": os.path.dirname(program)}
         steps = [[_uv(), "tool", "upgrade", "--reinstall-package", "bosun", prefix.name]]
     elif origin.installer == "uv":
-        steps = [
-            [
-                _uv(),
-                "pip",
-                "install",
-                "--python",
-                sys.executable,
-                "--reinstall-package",
-                "bosun",
-                origin.requirement,
-            ]
-        ]
+        again = ["--reinstall-package", "bosun", origin.requirement]
+        steps = [[_uv(), "pip", "install", "--python", sys.executable, *again]]
     else:  # pipx's too. pip skips a version that it has, and forcing that would redo all dependencies.
         pip = [sys.executable, "-P", "-m", "pip", "install", "--quiet", origin.requirement]
         steps = [pip, [*pip, "--force-reinstall", "--no-deps"]]
+    if not origin.commit:  # setuptools would install the deleted modules that its last build has left there.
+        shutil.rmtree(origin.folder / "build/lib/bosun", ignore_errors=True)
     for argv in steps:
         # Not in the project, whose uv.toml could name another index.
         if code := subprocess.run(argv, cwd=prefix, env=env, stdin=subprocess.DEVNULL, stdout=2).returncode:

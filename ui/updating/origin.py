@@ -6,10 +6,12 @@ import os
 import re
 import subprocess
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from ...protocol import __version__
@@ -42,12 +44,15 @@ class Origin(NamedTuple):
     revision: str = ""
 
     def __str__(self) -> str:
-        shown = re.sub(r"(?<=://)[^/]*@", "", self.url) if self.commit else str(self._folder)
+        shown = re.sub(r"(?<=://)[^/]*@", "", self.url) if self.commit else str(self.folder)
         return one_line(shown + f"@{self.revision}" * bool(self.revision))
 
     @property
     def requirement(self) -> str:
-        return f"bosun @ {'git+' * bool(self.commit)}{self.url}{f'@{self.revision}' * bool(self.revision)}"
+        """Bare, since pip before 23.3 refuses a name in front of `git+file:///`."""
+        return (
+            f"git+{self.url}{f'@{self.revision}' * bool(self.revision)}" if self.commit else str(self.folder)
+        )
 
     def offer(self, seconds: float = _GIT_S) -> Offer | None:
         """None if there is nothing else there, or only an older version."""
@@ -63,21 +68,18 @@ class Origin(NamedTuple):
         return f"bosun {offer} is available from {self}. This is {installed}."
 
     @property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         return Path(unquote(urlsplit(self.url).path))
 
     def _in_the_folder(self) -> Offer | None:
-        if not (self._folder / _VERSION_FILE).is_file():
+        if not (self.folder / _VERSION_FILE).is_file():
             raise UserError(f"bosun was installed from {self}, and is no longer there. {_BY_HAND}")
-        ours = Path(__file__).parents[2]
-        theirs = (
-            path for name in _PACKAGES for path in (self._folder / name).rglob("*") if path.suffix in _SHIPPED
-        )
-        for path in theirs:
-            twin = ours / path.relative_to(self._folder)
-            if not twin.is_file() or twin.read_bytes() != path.read_bytes():
-                return Offer(self._version_in((self._folder / _VERSION_FILE).read_text("utf-8")))
-        return None
+        needs = importlib.metadata.requires("bosun") or ()
+        project = tomllib.loads((self.folder / "pyproject.toml").read_text("utf-8"))["project"]
+        has_all_it_needs = set(map(Requirement, project["dependencies"])) <= set(map(Requirement, needs))
+        if has_all_it_needs and _contents(Path(__file__).parents[2]) == _contents(self.folder):
+            return None
+        return Offer(self._version_in((self.folder / _VERSION_FILE).read_text("utf-8")))
 
     def _in_the_repository(self, seconds: float) -> Offer | None:
         if len(self.revision) >= 7 and self.commit.startswith(self.revision):  # It is pinned.
@@ -119,6 +121,11 @@ class Origin(NamedTuple):
             return Version(found[1] if found else "")
         except InvalidVersion:
             raise UserError(f"{self} has no version of bosun in {_VERSION_FILE}.") from None
+
+
+def _contents(top: Path) -> dict[Path, bytes]:
+    paths = (path for name in _PACKAGES for path in (top / name).rglob("*") if path.suffix in _SHIPPED)
+    return {path.relative_to(top): path.read_bytes() for path in paths}
 
 
 def find_origin() -> Origin:

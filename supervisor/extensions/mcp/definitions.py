@@ -61,7 +61,8 @@ class Definition(msgspec.Struct, frozen=True):
         values = {**inherited, "CLAUDE_PROJECT_DIR": str(folder), "BOSUN_PROJECT_DIR": str(folder)}
 
         def filled(text: str) -> str:
-            return _VARIABLE.sub(lambda found: _value_of(found, values), text)
+            parts = text.split("$${")
+            return "${".join(_VARIABLE.sub(lambda found: _value_of(found, values), part) for part in parts)
 
         if self.transport == "stdio":
             own = {

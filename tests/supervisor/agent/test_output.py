@@ -36,8 +36,9 @@ def test_an_answer_that_never_fits_fails_with_nothing_on_stdout(project, model, 
     "schema",
     ["{", "[]", '{"type": "thing"}', '{"pattern": "("}', '{"$ref": "#"}', '{"$schema": 1}', "[" * 9999,
      " " * 2**18, '{"items": {"$ref": "#/$defs/gone"}}', '{"items": {"$ref": "other.json"}}',
-     "{}".encode("utf-16")],
-    ids=range(11),
+     "{}".encode("utf-16"), '{"items": {"$dynamicRef": "#no"}}', '{"required": [], "$ref": "#/required"}',
+     '{"$schema": "http://json-schema.org/draft-04/schema#", "$ref": 5}'],
+    ids=range(14),
 )  # fmt: skip
 def test_a_bad_schema_is_refused(schema):
     with pytest.raises(UsageError):

@@ -138,6 +138,36 @@ async def test_failures_are_errors_that_say_why_and_the_session_goes_on(project,
         assert await editor.say(session, "after") == "end_turn" and "again" in model.requests[-1].text
 
 
+@on_asyncio
+async def test_a_prompt_right_after_a_cancel_is_a_turn_of_its_own(project, model, escapists):
+    model.script(calls("question", question="Why?"), runs(escapists.command), says("No.", stop="refusal"))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        await editor.say(session := await editor.new(), "first")
+        await editor.agent.cancel(session_id=session)
+        withdrawn = asyncio.create_task(editor.say(session, "second"))
+        await asyncio.to_thread(escapists.wait_until_started, editor.process.pid)
+        withdrawn.cancel()
+        await asyncio.wait([withdrawn])
+        context = schema.EmbeddedResourceContentBlock(resource={"uri": "file:///a", "text": "not-on-disk"})
+        assert await editor.say(session, "/build third", context) == "refusal"
+        assert all(word in model.requests[-1].text for word in ("second", "third", "not-on-disk"))
+
+
+@on_asyncio
+async def test_a_mode_and_the_id_outlast_the_supervisor(project, model):
+    model.script(writes("f", "x"))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        session = await editor.new()
+        await editor.agent.load_session(cwd=str(project.root), session_id=session, mcp_servers=[])
+        [supervisor] = psutil.Process(editor.process.pid).children()
+        supervisor.kill()
+        await editor.agent.set_session_mode(session_id=session, mode_id="brainstorm")
+        while not model.requests:
+            with contextlib.suppress(acp.RequestError):
+                await editor.say(session, "go")
+    assert not (project / "f").exists() and project.journal.parent.name == session
+
+
 def test_only_protocol_goes_to_stdout_whatever_comes_in(project):
     asked = {"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {"cwd": 3}}
     process = project.start("acp", stdin=subprocess.PIPE)
