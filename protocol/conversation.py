@@ -1,11 +1,14 @@
 """A conversation in no provider's format. These records are stored, so fields are added and never changed."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from .pictures import Picture
 from .wire import Message
+
+# Bounded, so that a damaged journal gives a damaged line and no time that a clock refuses.
+Moment = Annotated[float, msgspec.Meta(ge=0, lt=2**35)]
 
 
 class Text(Message, frozen=True):
@@ -48,7 +51,7 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class User(Message, frozen=True):
     parts: tuple[Text | Note, ...]
-    at: float = 0
+    at: Moment = 0
 
 
 class Assistant(Message, frozen=True):
@@ -56,7 +59,7 @@ class Assistant(Message, frozen=True):
     stop: Literal["end", "length", "refusal", "interrupted"] = "end"
     usage: Usage = Usage()
     origin: str = ""
-    at: float = 0
+    at: Moment = 0
 
     @property
     def text(self) -> str:

@@ -26,7 +26,7 @@ class Message(msgspec.Struct, frozen=True, tag=snake_case):
 
 def encode(message: Message) -> bytes:
     # "replace" turns the lone surrogates of undecodable file names into valid text.
-    payload = msgpack.Packer(unicode_errors="replace").pack(
+    payload = msgpack.Packer(unicode_errors="replace", default=_clamped).pack(
         msgspec.to_builtins(message, builtin_types=[bytes])
     )
     _check_size(len(payload))
@@ -58,6 +58,11 @@ class Decoder(Generic[T]):
             return msgspec.convert(msgpack.unpackb(payload), self._expected, builtin_types=[bytes])
         except (ValueError, msgpack.UnpackException, msgspec.ValidationError) as error:
             raise FrameError(f"invalid frame: {error}") from error
+
+
+def _clamped(number: int) -> int:
+    """JSON, from a model or a journal, has integers that msgpack has not."""
+    return max(-(2**63), min(number, 2**63 - 1))
 
 
 def _check_size(size: int) -> None:

@@ -5,6 +5,7 @@ Esc, a timeout and the supervisor's death all reach a worker as that one event, 
 
 import _thread
 import contextlib
+import errno
 import os
 import select
 import signal
@@ -125,6 +126,8 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
         return handle(job, pipe)
     except JobError as error:
         return Failed(str(error), error.is_disk_full)
+    except OSError as error:
+        return Failed(f"{error.strerror or error}.", error.errno in (errno.ENOSPC, errno.EDQUOT))
     except Exception as error:  # The process boundary: the model hears of a bug, and the session goes on.
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
 

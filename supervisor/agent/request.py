@@ -23,6 +23,7 @@ _GO_ON = User((Note("Go on."),))
 
 def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest:
     valid: list[Utterance] = []
+    messages = [one for one in messages if not isinstance(one, User) or any(part.text for part in one.parts)]
     for message in _with_answered_calls(_with_joined_opening(messages), prefix.origin):
         previous = valid[-1] if valid else None
         # Many chat templates insist that user and assistant take turns. Merging would change what was sent.

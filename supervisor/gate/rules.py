@@ -104,7 +104,7 @@ def read_rules(layers: Iterable[Layer], workspace: Path) -> list[Rule]:
 def rule_in(
     text: str, action: Action, source: str, bases: tuple[str, ...], is_users: bool = True
 ) -> Rule | None:
-    if not (match := _RULE.fullmatch(text.strip())) or match[2] == "":
+    if not (match := _RULE.fullmatch(text.strip())) or match[2] == "" or "\0" in text:
         return None
     tools = tuple(tool for name in match[1].split("|") for tool in tools_named(name.replace(".*", "*")))
     return Rule(action, text, source, tools, match[2], bases, is_users)

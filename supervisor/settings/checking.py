@@ -1,6 +1,7 @@
 """Checking what a person wrote against the schema. A message names the place, the key and the fix."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,10 @@ def parse_object(content: bytes | None, path: Path) -> dict[str, Any]:
         ) from None
     except (ValueError, RecursionError):
         raise UsageError(f"{path} is not JSON in UTF-8. Save it again as that.") from None
+    if re.search(rb"(?<!\\)(?:\\\\)*\\u0000", content):
+        raise UsageError(
+            f"{path} has a NUL character (\\u0000), which no path or command can hold. Remove it."
+        )
     if not isinstance(values, dict):
         raise UsageError(f'{path} must hold one JSON object, as in {{"model": "..."}}.')
     return values

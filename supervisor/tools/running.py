@@ -8,6 +8,7 @@ import trio
 
 from ...protocol.checkpoints import Origin
 from ...protocol.text import headline
+from ..errors import UserError
 from ..gate.effects import Effects
 from ..undo.checkpoints import Recording
 from .base import Call, Tool
@@ -15,6 +16,11 @@ from .base import Call, Tool
 
 @asynccontextmanager
 async def checkpointed(tool: Tool, call: Call, effects: Effects) -> AsyncIterator[None]:
+    if not call.session.workspace.root.is_dir():  # A write would make an empty one in its place.
+        raise UserError(
+            f"The folder {call.session.workspace.root} is gone. Put it back, or take the session to its new "
+            f"place with: bosun resume {call.session.main.journal.header.id}"
+        )
     async with _recording(tool, call, effects) as recording:
         call.began, call.has_begun = trio.current_time(), True
         yield

@@ -81,7 +81,7 @@ class Checkpoints:
         recording = Recording()
         origin = msgspec.structs.replace(origin, folders=tuple(map(os.fsencode, site.workspace.folders)))
         job = functools.partial(jobs.Begin, origin, tuple(map(os.fsencode, paths)), time.time())
-        begun = self._queue.add(lambda: self._ask(site, job, jobs.Noted, Access()))
+        begun = self._queue.add(lambda: self._note(site, job, Access()))
         has_run = False
         try:
             await self._wait_for_start(site, begun)
@@ -145,7 +145,7 @@ class Checkpoints:
             if isinstance(begun.outcome, Exception):
                 return
             job = functools.partial(jobs.End, ended_at, recording.left_running)
-            noted = await self._ask(site, job, jobs.Noted, None)
+            noted = await self._note(site, job, None)
             recording.changes = noted.changes
             if noted.uncovered:
                 await self._emit(
@@ -164,6 +164,15 @@ class Checkpoints:
             return await self._queue.add(lambda: self._ask(site, job, expected, access)).result()
         except ToolError as error:
             raise UserError(f"Cannot use the checkpoints in {self._store}: {_reason(error)}.") from None
+
+    async def _note(
+        self, site: Site, job: Callable[..., jobs.CheckpointsJob], access: Access | None
+    ) -> jobs.Noted:
+        """A new worker can take over from a lost one, since all that it needs is in the store."""
+        try:
+            return await self._ask(site, job, jobs.Noted, access)
+        except WorkerError:
+            return await self._ask(site, job, jobs.Noted, access)
 
     async def _ask(
         self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None

@@ -8,6 +8,7 @@ whose owner has died. Without the record, such a worktree is half made or half r
 import contextlib
 import fcntl
 import os
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
@@ -49,7 +50,8 @@ class Isolation:
         self.work: Work | None = None
         self.mishap: str | None = None  # Set if its work could not be put on a branch.
         self.remarks: list[str] = []
-        self._parents = parents
+        self._scratch = folder.with_name(f"{folder.name}.tmp")
+        self._parents = parents = msgspec.structs.replace(parents, scratch=self._scratch)
         self._git = parents.at(folder, parents.repository.common_dir / "worktrees" / folder.name)
         self._lock_file, self._record_file = (
             folder.with_name(folder.name + end) for end in (".lock", ".json")
@@ -63,11 +65,13 @@ class Isolation:
         with (draft := self._lock_file.with_suffix(".new")).open("wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             draft.rename(self._lock_file)
+            self._scratch.mkdir()
             yield
 
     async def finish_if_left(self) -> None:
         with contextlib.suppress(BlockingIOError, FileNotFoundError), self._lock_file.open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._scratch.mkdir(exist_ok=True)
             await self.finish()
 
     async def make(self, parent: Session, head: str, message: str) -> None:
@@ -138,6 +142,7 @@ class Isolation:
         with contextlib.suppress(OSError):  # The next start removes what is left.
             self._record_file.unlink(missing_ok=True)
             await remove_worktree(self._git)
+            shutil.rmtree(self._scratch, ignore_errors=True)
             self._lock_file.unlink()
 
     @property

@@ -42,6 +42,7 @@ class Plumbing(msgspec.Struct, frozen=True):
     git: Git
     repository: Repository
     overrides: dict[str, str]
+    scratch: Path | None = None  # For temporary indexes, where someone tidies up after a kill.
 
     def at(self, top: Path, git_dir: Path) -> "Plumbing":
         return msgspec.structs.replace(self, repository=Repository(top, git_dir, self.repository.common_dir))

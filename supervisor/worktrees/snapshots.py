@@ -35,7 +35,7 @@ async def take_snapshot(git: Plumbing, is_loose: Callable[[str], bool]) -> Snaps
     unwatched = [name for tag, name in tagged if tag in "hsS" and os.path.lexists(git.repository.top / name)]
     changed = [*(name for tag, name in tagged if tag in "CRM"), *unwatched]
     changed += (name for name, loose in untracked.items() if not loose)  # One may stand where another was.
-    with tempfile.TemporaryDirectory(prefix="bosun-") as folder:
+    with tempfile.TemporaryDirectory(prefix="bosun-", dir=git.scratch) as folder:
         index = Path(folder, "index")
         with contextlib.suppress(FileNotFoundError):
             shutil.copy2(git.repository.git_dir / "index", index)  # Git judges its entries by its time.

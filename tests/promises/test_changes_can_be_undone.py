@@ -10,7 +10,7 @@ import pytest
 from bosun.protocol.events import Notice, TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
 from support.model import calls, runs
-from support.processes import below, is_running
+from support.processes import below, is_running, worker
 from support.trees import tree
 from support.waiting import until
 
@@ -279,3 +279,27 @@ def test_a_damaged_copy_is_never_restored(project):
     run = project.bosun("undo")
     assert run.code == 1 and "README.md (its saved copy is missing or damaged)" in run.err
     assert (project / "README.md").read_text() == "changed\n" and not (project / "made").exists()
+
+
+def test_a_command_that_outlives_its_checkpoint_worker_is_undone(project):
+    before = tree(project.root)
+    process = project.start_task(
+        runs("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.3; rm -- *")
+    )
+    until((project / "began").exists)
+    worker(process.pid, "checkpoints").kill()
+    project.write("go")
+    assert project.wait(process).code == 0 and not tree(project.root)
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
+
+
+def test_a_workspace_that_was_away_is_not_taken_for_deleted_or_made_anew(project):
+    before, away = tree(project.root), project.base / "away"
+    waiting = runs("echo more >> README.md; touch began; until [ -e go ]; do sleep 0.01; done; rm go")
+    process = project.start_task(waiting, calls("write_file", path="new", content="x"))
+    until((project / "began").exists)
+    (project.root.rename(away) / "go").touch()
+    run = project.wait(process)
+    assert run.code == 1 and "is gone. Put it back" in run.out and not project.root.exists()
+    away.rename(project.root)
+    assert project.bosun("undo").code == 0 and tree(project.root) == before

@@ -11,6 +11,10 @@ from bosun.protocol.interaction import CommandEnded
 from bosun.protocol.requests import Answer, Open, Prompt
 
 
+class SupervisorLeftError(AssertionError):
+    pass
+
+
 class FrontEnd:
     def __init__(self, project, **opening):
         self._socket, theirs = socket.socketpair()
@@ -30,7 +34,8 @@ class FrontEnd:
         while True:
             while (event := self._decoder.take()) is None:
                 data = self._socket.recv(wire.READ_BYTES)
-                assert data, f"the supervisor left before a {kind}; it had said {self.events[-5:]}"
+                if not data:
+                    raise SupervisorLeftError(f"before a {kind}; it had said {self.events[-5:]}")
                 self._decoder.feed(data)
             self.events.append(event)
             if isinstance(event, kind):

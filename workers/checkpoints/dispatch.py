@@ -1,9 +1,21 @@
 """Hands each job to its code."""
 
 import errno
+import os
 from typing import assert_never
 
-from ...protocol.checkpoints import Begin, Browse, CheckpointsJob, Compare, End, Fill, Reverse, Shelf, Unseen
+from ...protocol.checkpoints import (
+    Begin,
+    Browse,
+    CheckpointsJob,
+    Compare,
+    End,
+    Fill,
+    Noted,
+    Reverse,
+    Shelf,
+    Unseen,
+)
 from ...protocol.jobs import Report
 from ..runtime import JobError
 from .recording import Recorder
@@ -16,6 +28,8 @@ class Dispatcher:
         self._recorder = Recorder()
 
     def handle(self, job: CheckpointsJob) -> Report:
+        if isinstance(job, Fill) and not os.path.isdir(job.folders[0]):
+            return Noted()
         try:
             with Store(job.store).opened() as store:
                 settle_abandoned(store, job)

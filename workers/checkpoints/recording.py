@@ -43,9 +43,10 @@ class Recorder:
         self._memory.may_scan.set()
         if job.paths:
             scan = Scan(store, job.skipped)
-            roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
+            roots: Roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
         else:
-            roots = self._before_a_command(job, store)
+            roots = {path: node for path, node in self._before_a_command(job, store).items() if node}
+        self._require_the_workspace(job)
         self._underway = Underway(
             store, Intent(job.origin, roots, is_whole=not job.paths, last_id=max(store.ids, default=0))
         )
@@ -57,8 +58,8 @@ class Recorder:
 
     def end(self, job: End, store: Store) -> Noted:
         underway, self._underway = self._underway, None
-        if underway is None:
-            raise JobError("no checkpoint was begun")
+        if underway is None:  # Another worker began it, and it has just been settled. It may have changes.
+            return Noted(changes=1)
         self._disturbed = time.time()
         origin, before = underway.intent.origin, underway.intent.roots
         with underway.finishing(), contextlib.ExitStack() as stack:
@@ -69,6 +70,7 @@ class Recorder:
             else:
                 scan, blind_spots = Scan(store, job.skipped), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
+            self._require_the_workspace(job)
             changes = changes_between(store, before, after, job.ended_at)
             changes = without_others_edits(store, changes, underway.intent.last_id)
             if changes or job.left_running:
@@ -78,6 +80,12 @@ class Recorder:
         prune_if_due(store, job.folders)
         count = sum(not change.path.endswith(b"/.git") for change in changes)
         return Noted(count, tuple(_destroyed(changes))[:_MAX_NAMED])
+
+    def _require_the_workspace(self, job: CheckpointJob) -> None:
+        """It may only have been moved or unmounted. What the call did is settled once that can be told."""
+        if not os.path.isdir(job.folders[0]):
+            self._disturbed = time.time()
+            raise JobError("the project's folder is gone")
 
     def _fill(self, job: Fill) -> None:
         # The next command meets the same fault, and reports it.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ...protocol.checkpoints import Checkpoint, CheckpointJob, Origin, Uncovered
+from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Uncovered
 from .changes import differences, net_changes
 from .formats import Change, Intent, Record, Roots, is_folder, is_same
 from .intents import HEARTBEAT_S, abandoned
@@ -21,12 +21,14 @@ _CLOCK_SLACK_S = 0.02
 
 
 def settle_abandoned(store: Store, job: CheckpointJob) -> None:
-    for intent, last_alive in abandoned(store):
+    """One that an `End` finds is its own call's, which has outlived the worker that began it."""
+    for intent, last_beat in abandoned(store):
+        last_alive = job.ended_at if isinstance(job, End) else last_beat + 2 * HEARTBEAT_S
         with contextlib.suppress(LostError):
             if intent.origin.reverses:
                 changes = carried_out(intent.planned, Present(store, job.skipped))
             else:
-                changes = _after_a_kill(store, job, intent, last_alive + 2 * HEARTBEAT_S)
+                changes = _after_a_kill(store, job, intent, last_alive)
             if changes:
                 record(store, intent.origin, changes, was_cut=True)
 
@@ -82,7 +84,8 @@ def record(
 def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: float) -> list[Change]:
     scan = Scan(store, job.skipped, Memory() if intent.is_whole else None)
     # This worker's sandbox may not show a folder that the other session had added.
-    unseen = tuple(folder + b"/" for folder in intent.origin.folders if not os.path.isdir(folder))
+    theirs = (folder for folder in intent.origin.folders if folder != job.folders[0])
+    unseen = tuple(folder + b"/" for folder in theirs if not os.path.isdir(folder))
     roots = {path: node for path, node in intent.roots.items() if not (path + b"/").startswith(unseen)}
     return changes_between(
         store, roots, {path: scan.tree(path, node) for path, node in roots.items()}, died_at

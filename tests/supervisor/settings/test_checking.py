@@ -15,6 +15,7 @@ def test_a_settings_file_saved_on_windows_is_read(project, model, encoding):
         ('{"max_steps": "many"}', "settings.json: max_steps: Expected `int`, got `str`."),
         ("{\n// a comment\n}", "settings.json:2:1:"),
         ("[]", "one JSON object"),
+        ('{"sandbox_read": ["~\\u0000"]}', "NUL character"),
     ],
 )
 def test_a_mistake_names_the_file_the_key_and_the_fix(project, text, advice):

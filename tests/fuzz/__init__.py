@@ -1,0 +1,1 @@
+"""bosun's own parsers under coverage-guided fuzzing."""

@@ -1,0 +1,1 @@
+"""Sessions that each meet one fault at a random moment, and are then held to the six promises."""
