@@ -39,8 +39,8 @@ async def entries(git: Plumbing, home: Path) -> list[Entry]:
         ]
         state = ", ".join(filter(None, facts)) or "nothing new"
         found.append(Entry(folder.name, valid_text(str(folder)), branch, state))
-    for folder in filter(Path.is_dir, sorted(helpers_folder(home, git.repository).glob("*"))):
-        found.append(Entry(folder.name, valid_text(str(folder)), None, "a helper's"))  # noqa: PERF401
+    folders = (one for one in sorted(helpers_folder(home, git.repository).glob("*")) if not one.suffix)
+    found += (Entry(one.name, valid_text(str(one)), None, "a helper's") for one in folders)
     for branch, subject in (await branches(git)).items():
         if all(entry.branch != branch for entry in found):
             found.append(Entry(branch.removeprefix(BRANCH_PREFIX), None, branch, f"branch only: {subject}"))
