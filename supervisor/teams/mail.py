@@ -17,7 +17,8 @@ class Delivery:
 
     def __init__(self, team: Team, session: Session) -> None:
         self._team, self._session = team, session
-        name = None if session.errand else name_in_team(session)
+        # The last letter waits for the members to end, so that it comes with word of their branches.
+        name = None if session.errand or team.is_disbanding else name_in_team(session)
         self._letters = team.record.mail_for(name) if name else {}
         self._text = "\n".join(map(letter_text, self._letters.values()))
 

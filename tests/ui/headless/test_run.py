@@ -21,6 +21,7 @@ def test_json_events_tell_the_whole_run(project):
         "exit_code": 0,
         "session_id": session["session_id"],
         "answer": "Edited.",
+        "output": None,
         "turns": 2,
         "tokens_in": 2 * TOKENS_IN,
         "tokens_out": 2 * TOKENS_OUT,
