@@ -85,7 +85,7 @@ class Team:
 
     @property
     def is_disbanding(self) -> bool:
-        return not self.is_live and bool(self.mates)
+        return (self.record.is_finished or not self.is_live) and bool(self.mates)
 
     @property
     def has_news(self) -> bool:
