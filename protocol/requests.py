@@ -26,9 +26,7 @@ class Open(Message, frozen=True):
     approves_plans: bool = False
     worktree: str | None = None  # Work in the worktree of this name, which is made if need be.
     agent: str | None = None  # Without one, a saved session goes on with its own.
-    asks_at_start: bool = (
-        True  # Otherwise nothing is asked before `SessionStarted`, though a person is present.
-    )
+    asks_at_start: bool = True  # Otherwise nothing is asked before `SessionStarted`.
     debug: bool = False
 
 

@@ -43,6 +43,10 @@ class TeamShown(Message, frozen=True):
     tasks: tuple[TaskShown, ...]
 
     @property
+    def is_moving(self) -> bool:
+        return any(one.is_moving for one in self.members)
+
+    @property
     def progress(self) -> str:
         return f"{sum(task.state == 'done' for task in self.tasks)}/{len(self.tasks)} tasks done"
 

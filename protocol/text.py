@@ -1,5 +1,6 @@
 """Making outside text safe to store and to show."""
 
+import re
 from collections.abc import Sequence
 
 # C0 and C1 controls can drive a terminal, and the bidirectional ones can make a command read as another.
@@ -22,6 +23,11 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).strip("\n").replace("\n", " ⏎ ").replace("\t", " ")
+
+
+def fence_for(text: str) -> str:
+    """A Markdown fence that nothing in the text can close."""
+    return "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
 def counted(number: int, noun: str) -> str:

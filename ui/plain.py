@@ -48,8 +48,8 @@ class _Conversation:
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
         self._has_workflows, self._parting_words = False, ""
-        self._has_asked_to_quit = self._is_open = self._has_team = self._is_leaving = False
-        self._team_is_working = False
+        self._has_asked_to_quit = self._is_open = self._is_leaving = False
+        self._team: TeamShown | None = None
 
     async def main(self, opening: Open, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -79,7 +79,7 @@ class _Conversation:
 
     def _leave(self) -> None:
         """A team gets time to end what it is doing, unless the person insists."""
-        if self._has_team and not self._is_leaving:
+        if self._team and not self._is_leaving:
             self._is_leaving, self._is_typed = True, False
             self._send(Leave())
         else:
@@ -139,9 +139,8 @@ class _Conversation:
 
     async def _back_out(self) -> None:
         question = self._question
-        meaning = self._ctrl_c.press(
-            question, is_busy=self._busy > 0 or self._team_is_working, has_draft=self._has_draft
-        )
+        is_busy = self._busy > 0 or bool(self._team and self._team.is_moving)
+        meaning = self._ctrl_c.press(question, is_busy=is_busy, has_draft=self._has_draft)
         self._keyboard.forget_typed(next_is_secret=bool(question and question.kind == "secret"))
         match meaning:
             case "stop" | "dismiss":
@@ -229,8 +228,7 @@ class _Conversation:
                 self._is_typed = False
                 self._leave()
             case TeamShown(state=state):
-                self._has_team = state != "ended"
-                self._team_is_working = state != "ended" and any(one.is_moving for one in event.members)
+                self._team = None if state == "ended" else event
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:

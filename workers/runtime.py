@@ -75,6 +75,10 @@ class Pipe:
             unsent = unsent[os.write(self._descriptor, unsent) :]
 
 
+def means_a_full_disk(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     """Run jobs until the pipe, whose descriptor is the first argument, closes."""
     descriptor = int(sys.argv[1])
@@ -127,7 +131,7 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
     except JobError as error:
         return Failed(str(error), error.is_disk_full)
     except OSError as error:
-        return Failed(f"{error.strerror or error}.", error.errno in (errno.ENOSPC, errno.EDQUOT))
+        return Failed(f"{error.strerror or error}.", means_a_full_disk(error))
     except Exception as error:  # The process boundary: the model hears of a bug, and the session goes on.
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
 

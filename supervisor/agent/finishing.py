@@ -42,9 +42,9 @@ class Finishing:
     async def objection(self) -> str | None:
         """What the model must see to first. Work is not judged again for an answer that was only reshaped."""
         is_reshaping = self._misfit_at == self._tally.requests - 1
-        return (
-            None if is_reshaping else await self._objection_to_the_work()
-        ) or self._objection_to_the_shape()
+        if not is_reshaping and (objection := await self._objection_to_the_work()):
+            return objection
+        return self._objection_to_the_shape()
 
     def _objection_to_the_shape(self) -> str | None:
         schema, tally = self._session.output_schema, self._tally

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...protocol import events
 from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
 from ...protocol.interaction import Cleared, Info, Table
-from ...protocol.text import one_line
+from ...protocol.text import fence_for, one_line
 from .entries import Entry, UserRan
 from .lines import line_of
 from .reading import Saved
@@ -80,7 +80,7 @@ def _closed(text: str) -> str:
 
 
 def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_for(text)
     return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
 
 

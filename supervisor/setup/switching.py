@@ -107,7 +107,7 @@ def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
 
 
 async def _use(session: Session, endpoint: Endpoint) -> None:
-    if session.team and endpoint != session.model.endpoint:
+    if endpoint != session.model.endpoint:
         await end_team(session, "the model was switched")
     earlier, session.model = session.model, connect(endpoint, session.settings)
     session.settings = replace(session.settings, **endpoint.as_settings())

@@ -18,7 +18,7 @@ class Delivery:
     def __init__(self, team: Team, session: Session) -> None:
         self._team, self._session = team, session
         # The last letter waits for the members to end, so that it comes with word of their branches.
-        name = None if session.errand or team.is_disbanding else name_in_team(session)
+        name = None if team.is_disbanding else _reader(session)
         self._letters = team.record.mail_for(name) if name else {}
         self._text = "\n".join(map(letter_text, self._letters.values()))
 
@@ -41,7 +41,7 @@ class Delivery:
 
 async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
     """With no conversation to wake, the turn itself waits for the team."""
-    name = None if session.errand else name_in_team(session)
+    name = _reader(session)
     if name != CONVERSATION or session.attendance == "present":
         return bool(name and name != CONVERSATION and not team.is_leaving and team.record.mail_for(name))
     while team.is_disbanding or (team.is_live and not team.is_quiet and not team.has_news):
@@ -49,7 +49,7 @@ async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
     team.tell_if_quiet()
     if team.is_live and not (team.is_quiet or team.has_news):  # Its driver has just been told.
         return await has_more_to_hear(team, session, tally)
-    tally.denials, team.denials = [*tally.denials, *team.denials], []
+    _count_denials(team, tally)
     if team.has_news or (team.is_live and session.ledger.spent_budget()):
         return True
     if team.is_live:
@@ -57,9 +57,18 @@ async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
     return False
 
 
+def _reader(session: Session) -> str | None:
+    """Whose mail its turn reads. One that a command has started reads none."""
+    return None if session.errand else name_in_team(session)
+
+
+def _count_denials(team: Team, tally: Tally) -> None:
+    tally.denials, team.denials = [*tally.denials, *team.denials], []
+
+
 async def _give_up(team: Team, tally: Tally) -> None:
     record = team.record
-    left = board.numbers(task.id for task in record.tasks.values() if task.summary is None)
+    left = board.numbers(task.id for task in record.unfinished)
     if team.is_talked_out:
         why = f"{MAX_IDLE_LETTERS} messages have passed with no task completed"
     elif team.is_paused:
@@ -86,4 +95,4 @@ async def end_turn(team: Team, tally: Tally) -> None:
         return
     if team.is_live:
         await wind_down(team)
-    tally.denials, team.denials = [*tally.denials, *team.denials], []
+    _count_denials(team, tally)

@@ -174,7 +174,7 @@ async def finish(team: Team, caller: str, summary: str) -> str:
     """Gives what the coordinator should know. A driver that calls this ends with the others."""
     if team.is_leaving:
         raise ToolError("The session is closing. The team can be finished once it is resumed.")
-    left = board.numbers(task.id for task in team.record.tasks.values() if task.summary is None)
+    left = board.numbers(task.id for task in team.record.unfinished)
     remark = f" Not done: {left}." * bool(left)
     news = Letter(caller, CONVERSATION, f"I have finished the team.{remark} {summary}")
     team.commit(TeamStep(letters=(news,) * (caller != CONVERSATION), driver="", finishes=True))

@@ -84,6 +84,10 @@ class TeamRecord:
         return [member for member in self.members.values() if member.state == "active"]
 
     @property
+    def unfinished(self) -> list[BoardTask]:
+        return [task for task in self.tasks.values() if task.summary is None]
+
+    @property
     def progress(self) -> str:
         return f"{len(self.tasks_that_are('done'))}/{len(self.tasks)} tasks done"
 

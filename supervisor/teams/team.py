@@ -113,9 +113,8 @@ class Team:
         if not (self.owes_a_word and self.is_live and self.is_quiet) or self.is_paused or self.is_leaving:
             return
         self.owes_a_word = False
-        if (
-            self.idle_letters <= MAX_IDLE_LETTERS
-        ):  # Once more at the limit, so that the coordinator hears of it.
+        # Once more at the limit, so that the coordinator hears of it.
+        if self.idle_letters <= MAX_IDLE_LETTERS:
             self.idle_letters += 1
             said = [(one.name, one.take_last_words()) for one in self.mates.values()]
             words = "".join(f"\n{name} last said: {headline(text, 600)}" for name, text in said if text)

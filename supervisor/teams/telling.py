@@ -37,7 +37,7 @@ def status_for(session: Session) -> str:
     waiting = (
         [one.title for one in team.asker.waiting.values()] if name in (CONVERSATION, record.driver) else []
     )
-    unfinished = [task for task in record.tasks.values() if task.summary is None]
+    unfinished = record.unfinished
     lines = [
         f"Team status: {record.began.title}, {record.progress}{', paused' * team.is_paused}.",
         roster(record),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from acp import schema
 
 from ...protocol import events
-from ...protocol.text import headline
+from ...protocol.text import fence_for, headline
 
 Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
 
@@ -35,7 +35,7 @@ def call_id(agent: str, id_: str) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     """Editors read all text as Markdown."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_for(text)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 

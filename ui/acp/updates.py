@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 from acp import schema
 
 from ...protocol import events
-from ...protocol.interaction import CommandEnded, Commands, Info, Status, Table
+from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, Table
 from ..text.lines import history_lines, lines_for
 from .calls import Calls, fenced
 
@@ -78,7 +78,7 @@ class Updates:
                 yield self.calls.ended(event, agent)
 
     def _of_status(self, status: Status) -> Iterator[Update]:
-        if status.mode != self.mode and status.mode in ("build", "plan", "brainstorm"):
+        if status.mode != self.mode and status.mode in get_args(Mode):
             self.mode = status.mode
             yield schema.CurrentModeUpdate(current_mode_id=status.mode)
         if status.context_window and (usage := (status.context_used, status.context_window)) != self._usage:

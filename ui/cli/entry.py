@@ -39,12 +39,13 @@ def _run(arguments: list[str]) -> int:
         return _print_version()
     if words[:1] in (["-c"], ["--continue"]):
         words[0] = "continue"
-    options.check_for("".join(words[:1]))
+    command = "".join(words[:1])
+    options.check_for(command, takes_a_task=command in TASK_COMMANDS)
     if not words:
         return converse(options)
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
-    if words and words[0] in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
-        return TASK_COMMANDS[words[0]](options, *task)
+    if command in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
+        return TASK_COMMANDS[command](options, *task)
     from .app import run_subcommand
 
     return run_subcommand(options, words)

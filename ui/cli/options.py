@@ -96,14 +96,14 @@ class Options:
     def has(self, flag: str) -> bool:
         return bool(self.values(flag))
 
-    def check_for(self, command: str) -> None:
+    def check_for(self, command: str, *, takes_a_task: bool) -> None:
         if self.has("--yes") and command not in ("plan", "import"):
             raise CommandLineError(
                 "--yes goes with `bosun plan` and `bosun import` only. Did you mean --permission-mode auto?"
             )
         if self.has("--attempts") and command not in ("run", "continue", "resume"):
             raise CommandLineError(NEEDS_A_TASK)
-        if command not in ("run", "continue", "resume", "plan", "brainstorm", "pa"):
+        if not takes_a_task:
             self.require_none_for_a_task()
         if self.has("--output-schema") and self.has("--attempts"):
             raise CommandLineError(

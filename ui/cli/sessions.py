@@ -42,12 +42,14 @@ def export(
     session: str, format_: Annotated[Literal["markdown", "atif"], typer.Option("--format")] = "markdown"
 ) -> None:
     """Print a conversation as Markdown, or as a trajectory for Harbor."""
-    from ...supervisor.sessions.atif import as_atif
-    from ...supervisor.sessions.export import as_markdown
+    if format_ == "atif":  # It loads every tool, which Markdown has no need of.
+        from ...supervisor.sessions.atif import as_atif as written
+    else:
+        from ...supervisor.sessions.export import as_markdown as written
     from ...supervisor.sessions.reading import read_saved
 
     saved = read_saved(_store().find(session))
-    text = as_atif(saved) if format_ == "atif" else as_markdown(saved)
+    text = written(saved)
     sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
     sys.stdout.flush()
     if saved.damaged_lines:

@@ -53,7 +53,7 @@ class Scene:
 
     @property
     def team_is_working(self) -> bool:
-        return bool(self.team and any(one.is_moving for one in self.team.members))
+        return bool(self.team and self.team.is_moving)
 
     def focus_on(self, name: str | None) -> None:
         shown = self.transcript.of_helper(name)
@@ -107,8 +107,7 @@ class Scene:
             self.focus_on(None)
 
     def _send_or_tell(self, request: Request) -> None:
-        is_message = isinstance(request, Prompt) and not request.text.lstrip().startswith(("/", "!"))
-        if self.focus and isinstance(request, Prompt) and is_message:
+        if self.focus and isinstance(request, Prompt) and not request.text.lstrip().startswith(("/", "!")):
             request = Prompt(f"/team tell {self.focus} {request.text}")
         self._send(request)
 

@@ -49,7 +49,7 @@ class Origin(NamedTuple):
 
     @property
     def requirement(self) -> str:
-        """Bare, since pip before 23.3 refuses a name in front of `git+file:///`."""
+        """Bare, since pip 23.2 refuses a name in front of `git+file:///`."""
         return (
             f"git+{self.url}{f'@{self.revision}' * bool(self.revision)}" if self.commit else str(self.folder)
         )

@@ -1,6 +1,5 @@
 """Hands each job to its code."""
 
-import errno
 import os
 from typing import assert_never
 
@@ -17,7 +16,7 @@ from ...protocol.checkpoints import (
     Unseen,
 )
 from ...protocol.jobs import Report
-from ..runtime import JobError
+from ..runtime import JobError, means_a_full_disk
 from .recording import Recorder
 from .settling import settle_abandoned
 from .store import Store, read
@@ -35,8 +34,7 @@ class Dispatcher:
                 settle_abandoned(store, job)
                 return self._handle(job, store)
         except OSError as error:
-            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            raise JobError(error.strerror or str(error), is_disk_full=is_full) from error
+            raise JobError(error.strerror or str(error), is_disk_full=means_a_full_disk(error)) from error
 
     def _handle(self, job: CheckpointsJob, store: Store) -> Report:
         match job:

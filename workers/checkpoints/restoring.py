@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 
 from ...protocol.system.atomic import replace_file
-from ..runtime import uninterrupted
+from ..runtime import means_a_full_disk, uninterrupted
 from .coverage import CACHES
 from .formats import Change, is_folder
 from .store import LostError, Store
@@ -37,7 +37,7 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
         except LostError:
             faults[change.path] = _NO_COPY
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if means_a_full_disk(error):
                 raise
             faults[change.path] = _FAULTS.get(error.errno or 0) or (error.strerror or str(error)).lower()
 
