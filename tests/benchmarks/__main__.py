@@ -8,12 +8,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-GROUPS = ["start", "step", "undo", "sessions", "helpers", "browser", "tui"]
+GROUPS = ["start", "step", "undo", "sessions", "helpers", "browser", "tui", "memory", "sizes"]
 
 print(
     f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"
 )
-print("| Benchmark | bosun, ms | Baseline | ms | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+print("| Benchmark | bosun | Baseline | | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
 missed = False
 for group in sys.argv[1:] or GROUPS:
     for row in importlib.import_module(f"benchmarks.{group}").measure():

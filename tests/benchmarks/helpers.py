@@ -11,7 +11,7 @@ from support.model import calls, delegates, runs, says
 from support.processes import Escapists, below
 from support.waiting import until
 
-from .measuring import Row, medians, small_repository
+from .measuring import Row, medians, memory_of, small_repository
 from .tui import session
 
 STEPS = 5
@@ -85,10 +85,7 @@ def bytes_with(project, count, **terms):
     script(project, 0.3, says("Done.", hold=hold))
     process = project.start_task(helpers(count, **terms))
     until(lambda: len(project.model.requests) == 1 + count * (STEPS + 1), seconds=120)
-    total = 0
-    for one in [psutil.Process(process.pid), *below(process.pid)]:
-        with contextlib.suppress(psutil.AccessDenied):  # The supervisor hides its memory from all but root.
-            total += one.memory_full_info().pss
+    total = memory_of(process)
     hold.set()
     project.wait(process)
     return total
@@ -108,5 +105,5 @@ def measure():
         yield Row("32 helpers, five steps of 2 s", "one", many, one, target=None)
         yield from stopping(project)
         for name, terms in (("read-only", {"read_only": True}), ("isolated", {"isolate": True})):
-            each = (bytes_with(project, 9, **terms) - bytes_with(project, 1, **terms)) / 8 / 2**20
-            yield Row(f"Memory of one more {name} helper, in MiB", "the aim", each / 1e3, 40 / 1e3, target=1)
+            each = (bytes_with(project, 9, **terms) - bytes_with(project, 1, **terms)) / 8
+            yield Row(f"Memory of one more {name} helper", "the aim", each, 40 * 2**20, target=1, unit="MiB")

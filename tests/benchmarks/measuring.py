@@ -5,7 +5,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from support.model import Model
+from support.processes import below
 from support.project import Project
 
 
@@ -13,23 +16,32 @@ from support.project import Project
 class Row:
     name: str
     baseline_name: str
-    seconds: float
-    baseline_seconds: float
+    amount: float  # Seconds for "ms", and bytes for "MiB".
+    baseline: float
     target: float | None
+    unit: str = "ms"
 
     @property
     def is_missed(self):
-        return self.target is not None and self.seconds / self.baseline_seconds > self.target
+        return self.target is not None and self.amount / self.baseline > self.target
 
     def __str__(self):
-        ratio = f"{self.seconds / self.baseline_seconds:.2f}{' MISSED' * self.is_missed}"
-        cells = [
-            self.name,
-            f"{self.seconds * 1e3:.{1 if self.seconds > 0.002 else 2}f}",
-            self.baseline_name,
-            f"{self.baseline_seconds * 1e3:.{1 if self.seconds > 0.002 else 2}f}",
-        ]
+        ratio = f"{self.amount / self.baseline:.2f}{' MISSED' * self.is_missed}"
+        cells = [self.name, self._shown(self.amount), self.baseline_name, self._shown(self.baseline)]
         return f"| {' | '.join(cells)} | {ratio} | {self.target or ''} |"
+
+    def _shown(self, amount):
+        number = amount / {"ms": 1e-3, "MiB": 2**20}[self.unit]
+        return f"{number:,.{0 if number >= 100 else 1 if number >= 2 else 2}f} {self.unit}"
+
+
+def memory_of(process):
+    """The proportional set size of it and all below it. bosun hides some of that from all but root."""
+    total = 0
+    for one in [psutil.Process(process.pid), *below(process.pid)]:
+        with contextlib.suppress(psutil.Error):
+            total += one.memory_full_info().pss
+    return total
 
 
 def timed(action):

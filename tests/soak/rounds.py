@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from bosun.protocol.events import CallStarted, Error, Relayed, StartFailed, TurnEnded
+from bosun.protocol.events import CallStarted, Error, Question, Relayed, StartFailed, TurnEnded
 from bosun.protocol.requests import Prompt
 from support import hooks, mcp_server
 from support.front_end import FrontEnd, SupervisorLeftError
@@ -120,6 +120,9 @@ class Round(contextlib.ExitStack):
         ui.send(Prompt("do the task"))
         while not isinstance(event := ui.next(object), TurnEnded):
             assert not isinstance(event, StartFailed | Error) or self.has_struck, event
+            if isinstance(event, Question):  # With the workspace gone, its paths lead outside it.
+                assert self.has_struck, event
+                ui.answer(event, "d")
             calls_left -= isinstance(event.event if isinstance(event, Relayed) else event, CallStarted)
             if not calls_left and not self.has_struck:
                 time.sleep(self.chance.expovariate(30))

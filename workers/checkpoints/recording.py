@@ -28,6 +28,7 @@ class Recorder:
         self._gaps: list[Uncovered] = []
         self._scanned = self._disturbed = 0.0  # When the last whole scan began; when files were last changed.
         self._scan_ended = 0.0
+        self._is_disk_full = False
 
     def fill(self, job: Fill) -> Noted:
         """In a thread, since an edit must not wait for the whole tree."""
@@ -44,8 +45,12 @@ class Recorder:
         if job.paths:
             scan = Scan(store, job.skipped)
             roots: Roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
+            is_disk_full = scan.is_disk_full
         else:
             roots = {path: node for path, node in self._before_a_command(job, store).items() if node}
+            is_disk_full = self._is_disk_full
+        if is_disk_full:
+            raise JobError("the disk is nearly full", is_disk_full=True)
         self._require_the_workspace(job)
         self._underway = Underway(
             store, Intent(job.origin, roots, is_whole=not job.paths, last_id=max(store.ids, default=0))
@@ -111,6 +116,7 @@ class Recorder:
                 write(store.head_path(path), node)
         memory.listings, memory.is_new = scan.listings, False
         self._gaps, self._scanned, self._scan_ended = scan.gaps, began, time.time()
+        self._is_disk_full = scan.is_disk_full
         return roots
 
 

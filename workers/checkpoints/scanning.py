@@ -58,6 +58,7 @@ class Scan:
         self._root, self._room, self._entry_room = b"", 0, 0
         self.listings: dict[bytes, Listing] = {}
         self.gaps: list[Uncovered] = []
+        self.is_disk_full = False  # Even a small file has found no room.
 
     def tree(self, path: bytes, previous: Node | None) -> Node | None:
         share = 1 if self._retries else _HEADROOM
@@ -116,6 +117,7 @@ class Scan:
         if growth > max(self._room, 0):
             return self._unsaved("quota", status)
         if size > self._disk_room - (_SPARE_DISK_BYTES if size > _SMALL_BYTES else _SMALL_BYTES):
+            self.is_disk_full |= size <= _SMALL_BYTES
             return self._unsaved("disk", status)
         try:
             with open_regular(os.fsdecode(path)) as file:

@@ -125,3 +125,17 @@ def test_a_copy_that_a_power_cut_tore_is_made_again_after_the_restart(worker):
     worker.command(file.unlink)
     worker.undo(1)
     assert file.read_text() == "content"
+
+
+@pytest.mark.parametrize("names_the_file", [True, False])
+def test_no_call_begins_while_a_small_file_has_no_room(worker, monkeypatch, names_the_file):
+    (notes := worker.root / "notes").write_text("one")
+    origin = Origin("command", "", "", time.time(), time.time())
+    with monkeypatch.context() as patch:
+        patch.setattr(scanning, "_SMALL_BYTES", 2**60)
+        with pytest.raises(JobError, match="nearly full") as refusal:
+            worker.ask(Begin, origin, (bytes(notes),) * names_the_file, time.time())
+    assert refusal.value.is_disk_full
+    worker.command(notes.unlink)
+    worker.undo(*worker.ids)
+    assert notes.read_text() == "one"
