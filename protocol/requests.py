@@ -29,6 +29,12 @@ class Open(Message, frozen=True):
     asks_at_start: bool = True  # Otherwise nothing is asked before `SessionStarted`.
     debug: bool = False
 
+    def resuming(self, session_id: str | None, status: Status | None) -> "Open":
+        """After a crash. The session knows its mode and its agent better than the command line does."""
+        if session_id is None:
+            return msgspec.structs.replace(self, last_status=status)
+        return msgspec.structs.replace(self, resume_id=session_id, last_status=status, mode=None, agent=None)
+
 
 class Prompt(Message, frozen=True):
     """A slash command, a `!` command, or a message, which starts a turn or joins the running one."""

@@ -16,7 +16,7 @@ _WITHDRAWAL_S = 1.0
 
 class Asker:
     def __init__(self, emit: Callable[[Event], Awaitable[None]]) -> None:
-        self._emit = emit
+        self.emit = emit
         self._turn = trio.StrictFIFOLock()
         self._ids = itertools.count(1)
         self._open: dict[int, trio.MemorySendChannel[Answer]] = {}
@@ -50,9 +50,9 @@ class Asker:
             number = next(self._ids)
             self._open[number], answers = trio.open_memory_channel[Answer](1)
             try:
-                await self._emit(msgspec.structs.replace(question, id=number))
+                await self.emit(msgspec.structs.replace(question, id=number))
                 return await answers.receive()
             finally:
                 self._open.pop(number, None)
                 with trio.move_on_after(_WITHDRAWAL_S, shield=True):
-                    await self._emit(Settled(number))
+                    await self.emit(Settled(number))

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import deque
+from typing import NamedTuple
 
 import trio
 
@@ -34,6 +35,11 @@ from .status import announce_sandbox, publish_status, watch_jobs
 _InOrder = Prompt | Withdraw | Interrupt | NextMode | Leave
 
 
+class _Open(NamedTuple):
+    session: Session
+    turns: Turns
+
+
 class Desk:
     """Outlives its sessions, so nothing that is typed while one opens is lost."""
 
@@ -45,28 +51,28 @@ class Desk:
         self._arrival = trio.lowlevel.ParkingLot()
         self._taken_back: list[Prompt] = []
         self._command: trio.CancelScope | None = None
-        self._open: tuple[Session, Turns] | None = None
+        self._open: _Open | None = None
 
     def take(self, request: _InOrder | Detach) -> None:
         if isinstance(request, Detach):
             if self._open:
-                self._open[0].background.detach()
+                self._open.session.background.detach()
             return
         if (
             isinstance(request, Interrupt)
             and self._open
             and not self._command
-            and (team := self._open[0].team)
+            and (team := self._open.session.team)
         ):
             from .teams.managing import interrupt
 
-            self._open[0].nursery.start_soon(interrupt, team)
+            self._open.session.nursery.start_soon(interrupt, team)
         if isinstance(request, Interrupt | Leave):
             if self._command:
                 self._command.cancel()
             if self._open:
-                self._open[1].interrupt()
-                self._open[0].extensions.interrupt()
+                self._open.turns.interrupt()
+                self._open.session.extensions.interrupt()
         is_held_up = self._command or any(map(self._command_in, self._waiting))
         if self._open and is_held_up and isinstance(request, Withdraw | Interrupt):
             self._taken_back += self._waiting_prompts()
@@ -81,7 +87,7 @@ class Desk:
         if self._remark:
             await session.emit(Info(self._remark))
         turns, recall = Turns(session.inbox), Recall(session.home, session.workspace.root)
-        self._open = session, turns
+        self._open = _Open(session, turns)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run, session)
             if self._is_typed:
@@ -193,7 +199,9 @@ class Desk:
     def _command_in(self, request: _InOrder) -> str | None:
         if not isinstance(request, Prompt) or request.is_literal:
             return None
-        return as_command(valid_text(request.text), self._is_typed, self._open and self._open[0].extensions)
+        return as_command(
+            valid_text(request.text), self._is_typed, self._open and self._open.session.extensions
+        )
 
 
 async def _submit(task: Task, context: str, session: Session, turns: Turns) -> None:

@@ -57,9 +57,8 @@ class Git(msgspec.Struct, frozen=True):
 
     async def repository_settings(self) -> list[str]:
         """The names that the repository's own configuration sets, as against the user's."""
-        fields = (await self._run(["config", "--list", "--name-only", "--show-scope", "-z"], {}) or "").split(
-            "\0"
-        )
+        listing = await self._run(["config", "--list", "--name-only", "--show-scope", "-z"], {})
+        fields = (listing or "").split("\0")
         return [
             name
             for scope, name in zip(fields[::2], fields[1::2], strict=False)

@@ -1,9 +1,12 @@
 """Replacing known secrets in text, also when one is split between two chunks of a stream."""
 
+import functools
 import re
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
+
+from ..protocol.conversation import ToolCall, ToolSchema
 
 PLACEHOLDER = "[redacted]"
 
@@ -34,7 +37,7 @@ class Redactor:
         return text
 
     def value(self, value: T) -> T:
-        """A copy of a message, or of plain data, with all text in it redacted."""
+        """A message, or plain data, with all text in it redacted. The original is not changed."""
         return self._within(value) if self._secrets else value
 
     def stream(self) -> "RedactedStream":
@@ -58,7 +61,10 @@ class Redactor:
             case dict():
                 return {key: self._within(item) for key, item in value.items()}
             case msgspec.Struct():
-                return type(value)(**self._within(msgspec.structs.asdict(value)))
+                fields = msgspec.structs.asdict(value)
+                if (clean := self._within(fields)) == fields:
+                    return value
+                return type(value)(**clean | {name: fields[name] for name in _own_words(type(value))})
             case _:
                 return value
 
@@ -73,6 +79,17 @@ class RedactedStream:
         length = len(text) if final else self._redactor.settled_length(text)
         self._held = text[length:]
         return self._redactor.text(text[:length])
+
+
+@functools.cache
+def _own_words(record: type[msgspec.Struct]) -> list[str]:
+    """The fields that a password such as `secret` must not garble: the record would no longer be valid."""
+    return [
+        field.name
+        for field in msgspec.structs.fields(record)
+        if any(get_origin(kind) is Literal for kind in (field.type, *get_args(field.type)))
+        or (field.name == "name" and record in (ToolCall, ToolSchema))
+    ]
 
 
 def _start_of_partial(secret: str, text: str) -> int:

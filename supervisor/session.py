@@ -1,4 +1,4 @@
-"""The parts of an open session, or of a helper's conversation in it. It decides nothing itself."""
+"""The parts of an open session, or of a helper's conversation in it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -10,7 +10,7 @@ from ..protocol.events import Notice, Question
 from ..protocol.requests import Answer, Open
 from ..protocol.system.keys import take_environment
 from ..protocol.text import valid_text
-from ..supervisor.errors import first_cause
+from ..supervisor.errors import plain_nursery
 from ..supervisor.extensions.mcp.servers import Servers
 from ..supervisor.extensions.mcp.sharing import servers_alone
 from ..supervisor.link import Link
@@ -54,7 +54,7 @@ class Errand:
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
         configuration = await load_configuration(self.opening, self.inherited, None, [])
-        for warning in configuration.warnings * warns:
+        for warning in configuration.warnings if warns else ():
             await self.dialog.emit(Notice(valid_text(warning)))
         return configuration
 
@@ -76,7 +76,7 @@ class Errand:
 def run(work: Callable[[Errand], Awaitable[int]], opening: dict[str, Any], *, as_json: bool = False) -> int:
     async def main() -> int:
         errand, code = Errand(Open(**opening), take_environment(), as_json), 1
-        async with trio.open_nursery() as nursery:
+        async with plain_nursery() as nursery:
             nursery.start_soon(errand.progress.animate)
             try:
                 await errand.start_log()
@@ -87,7 +87,4 @@ def run(work: Callable[[Errand], Awaitable[int]], opening: dict[str, Any], *, as
                     await errand.progress.print([])
         return code
 
-    try:
-        return trio.run(main)
-    except BaseExceptionGroup as group:
-        raise first_cause(group) from None
+    return trio.run(main)

@@ -1,6 +1,5 @@
 """Line mode: a conversation with no alternate screen, cursor addressing or animation."""
 
-import base64
 import contextlib
 import signal
 from collections.abc import AsyncIterator, Mapping
@@ -16,6 +15,8 @@ from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
 from ..supervisor.service import serve
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
+from .showing import copying
+from .signals import stop_signals
 from .text.asking import near_misses, question_lines, question_prompt
 from .text.keyboard import Keyboard
 from .text.lines import Line, history_lines
@@ -37,6 +38,7 @@ class _Conversation:
         self._is_typed, self._out, self._keyboard = is_typed, Outlet(1), Keyboard()
         self._errors, self._has_legacy_codes = Outlet(2), has_legacy_codes
         self._screen = Progress(self._out, self._out, is_conversation=True)
+        # Unbounded, since `_send` must not wait. Only typing fills it: piped lines take turns.
         self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
         self._question: events.Question | None = None
         self._draft = ""  # Its lines that ended in a backslash.
@@ -55,7 +57,7 @@ class _Conversation:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
         self._requests.send_nowait(opening)
         with (
-            trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals,
+            trio.open_signal_receiver(*stop_signals()) as signals,
             self._keyboard.listening(),
         ):
             async with trio.open_nursery() as nursery:
@@ -182,7 +184,7 @@ class _Conversation:
             case interaction.Cleared():
                 await self._screen.print([Line("The conversation above is set aside.", "dim")])
             case interaction.Copy(text=text) if self._out.is_terminal:
-                await self._out.write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
+                await self._out.write(copying(text))
                 await self._screen.print([Line("Copied.", "dim")])
             case _:
                 await self._show_beside_the_prompt(event)

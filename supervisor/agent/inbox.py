@@ -11,7 +11,7 @@ from ...protocol.conversation import Note, Text
 class Inbox:
     def __init__(self) -> None:
         self._parts: list[Text | Note] = []
-        self._material: Note | None = None  # It goes where its prompt goes.
+        self._material: list[Note] = []  # Each goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
         self._is_called = self._is_held = False
 
@@ -25,13 +25,13 @@ class Inbox:
 
     @property
     def material(self) -> str:
-        return "".join(part.text for part in self._parts if part is self._material)
+        return "".join(part.text for part in self._parts if self._is_material(part))
 
     def add_prompt(self, text: str, material: str = "") -> None:
         self._parts.append(Text(text))
         if material:
             self._parts.append(note := Note(material))
-            self._material = note
+            self._material.append(note)
         self._arrival.unpark_all()
 
     def add_note(self, text: str, *, lasts: bool = False, topic: str | None = None) -> None:
@@ -61,6 +61,7 @@ class Inbox:
             self._arrival.unpark_all()
 
     def take_all(self) -> list[Text | Note]:
+        self._material = [note for note in self._material if note in self._parts]
         parts, self._parts = self._parts, []
         return parts
 
@@ -72,11 +73,14 @@ class Inbox:
         if Text(prompt) not in self._parts:
             return False
         index = self._parts.index(Text(prompt))
-        has_material = any(part is self._material for part in self._parts[index + 1 : index + 2])
+        has_material = any(map(self._is_material, self._parts[index + 1 : index + 2]))
         del self._parts[index : index + 1 + has_material]
         return True
 
     def withdraw_prompts(self) -> tuple[str, ...]:
         prompts = self.prompts
-        self._parts = [part for part in self._parts if isinstance(part, Note) and part is not self._material]
+        self._parts = [part for part in self._parts if isinstance(part, Note) and not self._is_material(part)]
         return prompts
+
+    def _is_material(self, part: Text | Note) -> bool:
+        return any(part is note for note in self._material)

@@ -106,14 +106,18 @@ class Turns:
             was_declined=ending == "refused",
             output=tally.output if ending == "done" else None,
         )
-        if session.journal.saved.is_used:
-            with contextlib.suppress(UserError):  # A full disk has been reported already.
-                if complaint:
-                    session.journal.append(Error(complaint))
-                session.journal.append(msgspec.structs.replace(end, answer="", output=None))
+        _record_ending(session, end, complaint)
         session.extensions.end_turn()
         await session.emit(end)
         await trio.to_thread.run_sync(session.journal.sync)
+
+
+def _record_ending(session: Session, end: TurnEnded, complaint: str | None) -> None:
+    if session.journal.saved.is_used:
+        with contextlib.suppress(UserError):  # A full disk has been reported already.
+            if complaint:
+                session.journal.append(Error(complaint))
+            session.journal.append(msgspec.structs.replace(end, answer="", output=None))
 
 
 async def _work(session: Session, tally: Tally) -> Ending:

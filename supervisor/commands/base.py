@@ -47,7 +47,8 @@ class Command(msgspec.Struct, frozen=True):
 
     @property
     def info(self) -> CommandInfo:
-        summary = self.summary or (self.run.__doc__ or "") * inspect.isfunction(self.run)
+        docstring = self.run.__doc__ if inspect.isfunction(self.run) else None
+        summary = self.summary or docstring or ""
         return CommandInfo(self.name, self.usage, summary.removesuffix("."), self.words)
 
 

@@ -35,10 +35,8 @@ def custom_commands(session: Session) -> dict[str, Command]:
         run = functools.partial(_use_skill, guide)
         found.append(Command(guide.name, run, "[task]", summary=headline(guide.description, 100)))
     for name, one in extensions.commands.items():
-        run, runs = (
-            functools.partial(_run_script if one.is_script else _expand, one),
-            one.is_script or bool(_INLINE.search(one.body)),
-        )
+        run = functools.partial(_run_script if one.is_script else _expand, one)
+        runs = one.is_script or bool(_INLINE.search(one.body))
         found.append(Command(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description))
     for name, prompt in extensions.servers.prompts if extensions.servers else ():
         usage = " ".join(

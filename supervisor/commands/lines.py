@@ -26,9 +26,8 @@ def as_command(text: str, is_typed: bool, extensions: Extensions | None = None) 
         name = match[1]
         if name in COMMANDS or (extensions and (name in extensions.commands or name in extensions.guides)):
             return line
-        return (
-            line if _LIKE_A_COMMAND.fullmatch(name) and not os.path.exists(f"/{name}") else None
-        )  # "/tmp is full"
+        is_a_path = os.path.exists(f"/{name}")  # As in "/tmp is full".
+        return line if _LIKE_A_COMMAND.fullmatch(name) and not is_a_path else None
     if is_typed and line.removeprefix("use ") in get_args(Permission) and line.startswith("use "):
         return f"/permissions {line.removeprefix('use ')}"
     return line if is_typed and line.startswith("!") else None

@@ -84,7 +84,7 @@ async def _start(session: Session, argument: str, usage: str, repeats: bool) -> 
     word, *task = argument.split(maxsplit=1)
     if not task or (seconds := seconds_in(word)) is None:
         raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
-    if not repeats <= seconds <= _MAX_SECONDS:
+    if (repeats and seconds < 1) or seconds > _MAX_SECONDS:
         raise UsageError("The time must be between 1s and 7d.")
     if as_command(task[0], True, session.extensions):
         raise UsageError("A workflow takes a task in words, not a command.")
@@ -97,9 +97,8 @@ async def _start(session: Session, argument: str, usage: str, repeats: bool) -> 
     await require_accepted(session, task[0])
     workflow = start_workflow(session, task[0], seconds, repeats=repeats)
     when = f"now, and {word} after each run" if repeats else f"in {word}"
-    caveat = " Nobody is asked for approval, so what needs it is refused." * (
-        session.settings.permission != "auto"
-    )
+    is_auto = session.settings.permission == "auto"
+    caveat = "" if is_auto else " Nobody is asked for approval, so what needs it is refused."
     await session.emit(Info(f"workflow #{workflow.number} runs {when}.{caveat}"))
 
 

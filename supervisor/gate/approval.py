@@ -9,12 +9,13 @@ from ..session import Session
 from .verdicts import Verdict
 
 REFUSED_BECAUSE = "The user refused this call: "
+REMEDY = " To let it run, the user can "
 _MAX_GRANT_CHARS = 60
 
 
 def refusal_when_alone(verdict: Verdict) -> str:
     remedies = dict.fromkeys(finding.remedy for finding in verdict.deciding)
-    how = f" To let it run, the user can {next(iter(remedies))}." if all(remedies) else ""
+    how = f"{REMEDY}{next(iter(remedies))}." if all(remedies) else ""
     return f"{verdict.reason} It needs approval, and nobody is here to give it.{how}"
 
 

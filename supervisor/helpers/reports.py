@@ -10,6 +10,8 @@ from ...protocol.text import counted, headline
 from ..agent.tally import Ending, Tally
 from .crew import Helper
 
+STEPS_HEADING = "What it had done:"
+
 _LAST_STEPS = 20
 _SHORT_OF = {
     "interrupted": "It was stopped by the user.",
@@ -70,4 +72,4 @@ def _what_it_did(messages: Sequence[Utterance]) -> str | None:
             for call in reply.calls
         ]
     earlier = [f"- {counted(len(steps) - _LAST_STEPS, 'earlier step')}"] * (len(steps) > _LAST_STEPS)
-    return "\n".join(["What it had done:", *earlier, *steps[-_LAST_STEPS:]]) if steps else None
+    return "\n".join([STEPS_HEADING, *earlier, *steps[-_LAST_STEPS:]]) if steps else None

@@ -65,7 +65,7 @@ CHAT = Role(
     "Reads and answers, and changes nothing",
     "You read, and answer. If the user wants a change, say how to make it, and that /code lets you.",
     is_read_only=True,
-    tools=_READING | {"run_command", "team_start"},
+    tools=_READING | {"run_command", "read_server_log", "stop_server", "team_start"},
 )
 PA = Role(
     "pa",

@@ -15,6 +15,7 @@ from ..sessions.lines import prompts_in
 from ..undo.selecting import in_effect, of_calls
 from ..vcs.changes import between, for_the_model
 from .crew import Order
+from .reports import STEPS_HEADING
 from .roles import Role
 from .running import Assignment
 from .seats import seats_for
@@ -88,7 +89,7 @@ class Verifier:
         passes = False if any(one.severity == "blocking" for one in findings) else _passes(report.summary)
         if report.status != "done" and passes is not False:
             tally.shortfall = "The changes could not be verified."
-            return Verify("not_run", report.summary.partition("\nWhat it had done:")[0], by="verifier")
+            return Verify("not_run", report.summary.partition(f"\n{STEPS_HEADING}")[0], by="verifier")
         lines = [
             *(f"{one.path}:{one.line}: {one.severity}: {one.message}" for one in findings),
             report.summary,
@@ -107,11 +108,8 @@ class Verifier:
         standing = of_calls(in_effect((await session.checkpoints.browse(session)).checkpoints))
         if not (ids := [one.id for one in standing if one.origin.turn == self._tally.turn]):
             return ""
-        changed, is_guarded, pieces = (
-            await session.checkpoints.compare(session, ids),
-            session.gate.guard(),
-            [],
-        )
+        changed = await session.checkpoints.compare(session, ids)
+        is_guarded, pieces = session.gate.guard(), []
         for diff in changed.diffs:
             path = Path(os.fsdecode(diff.path))
             hunks = "[Withheld, since it may hold credentials.]" if is_guarded(path) else diff.hunks

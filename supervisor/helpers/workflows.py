@@ -10,6 +10,7 @@ from ...protocol.interaction import Info
 from ...protocol.text import headline, one_line, valid_text
 from ..agent.tally import Tally
 from ..errors import describe
+from ..gate.approval import REMEDY
 from ..session import Session
 from ..sessions.export import as_markdown
 from ..status import publish_status
@@ -18,6 +19,7 @@ from .roles import ENGINEER
 from .running import Assignment
 
 _MAX_FAILURES = 3
+_HINT = "/permissions auto lets a workflow make changes."
 _MAX_LOG_BYTES = 8 * 2**20
 
 
@@ -25,7 +27,7 @@ def start_workflow(session: Session, task: str, seconds: float, *, repeats: bool
     number = max((one.number for one in session.crew.workflows), default=0) + 1
     while (log := session.home / "workflows" / f"{session.journal.header.id}-{number}.md").exists():
         number += 1  # It was used before a resume.
-    workflow = Workflow(number, task, seconds, repeats, log, due_at=time.time() + seconds * (not repeats))
+    workflow = Workflow(number, task, seconds, repeats, log, due_at=time.time() + (0 if repeats else seconds))
     session.crew.workflows.append(workflow)
     session.nursery.start_soon(_live, session, workflow)
     return workflow
@@ -57,16 +59,12 @@ async def _run_while_wanted(session: Session, workflow: Workflow) -> str | None:
             return None
         if run.tally.denials:
             workflow.state = "blocked"
-            hint = " /permissions auto lets a workflow make changes." * (
-                session.settings.permission != "auto"
-            )
-            reason = run.tally.denials[0].reason.partition(" To let it run")[0]
-            return one_line(reason) + hint
+            reason = one_line(run.tally.denials[0].reason.partition(REMEDY)[0])
+            return reason if session.settings.permission == "auto" else f"{reason} {_HINT}"
         if failures and (not workflow.repeats or failures == _MAX_FAILURES or outcome == "budget_stop"):
             workflow.state = "failed"
-            return (run.ending == "done" and run.tally.complaint("done")) or run.report.summary.partition(
-                "\n"
-            )[0]
+            complaint = run.tally.complaint("done") if run.ending == "done" else None
+            return complaint or run.report.summary.partition("\n")[0]
         if not workflow.repeats:
             workflow.state = "done"
             return None

@@ -78,9 +78,8 @@ def _started(call: ToolCall, result: ToolResult | None) -> CallStarted:
         started = started_event(call, parse_call(call), result.sandbox if result else None)
     except InvalidCallError as error:
         started = started_event(call, error, None)
-    return msgspec.structs.replace(
-        started, input={"path": started.input.get("path")}
-    )  # The rest is not shown.
+    shown = {"path": started.input.get("path")}
+    return msgspec.structs.replace(started, input=shown)
 
 
 def _ended(name: str, result: ToolResult) -> Iterator[Happening]:

@@ -11,6 +11,7 @@ from ..asking import Asker
 
 class TeamAsker(Asker):
     def __init__(self, main: Asker) -> None:
+        super().__init__(main.emit)
         self._main, self._queue = main, trio.StrictFIFOLock()
         self.waiting: dict[trio.CancelScope, Question] = {}
         self.is_closed = False

@@ -52,6 +52,11 @@ def _plan(arguments: Arguments) -> tuple[str, Arguments]:
     return "exit_plan", {"steps": [line.strip() for line in plan.splitlines() if line.strip()]}
 
 
+def _skill(arguments: Arguments) -> tuple[str, Arguments]:
+    """Its `args` are the task, which the model knows already."""
+    return "load_skill", {name: value for name, value in arguments.items() if name != "args"}
+
+
 def _finding(arguments: Arguments) -> tuple[str, Arguments]:
     """A finding that is refused for a word may never be sent again, and the review would pass."""
     word = str(arguments.get("severity")).lower()
@@ -95,8 +100,8 @@ ALIASES = {
     "Task": Alias("task"),
     "Agent": Alias("task"),
     "spawn_subagent": Alias("task"),
-    "skill": Alias("load_skill"),
-    "Skill": Alias("load_skill"),
+    "skill": Alias("load_skill", translate=_skill),
+    "Skill": Alias("load_skill", translate=_skill),
     "list_skills": Alias("load_skill"),
     "mcp_call": Alias(f"{MCP}*", translate=_mcp_call),
     "ListMcpResourcesTool": Alias("mcp_resource"),
@@ -125,9 +130,7 @@ ARGUMENT_ALIASES = {
     "task": "prompt",
 }
 # These describe a call or its display, and change nothing about what it does.
-IGNORED_ARGUMENTS = frozenset(
-    {"description", "explanation", "output_mode", "-n", "head_limit", "prompt", "args"}
-)
+IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit", "prompt"})
 
 
 def canonical_name(name: str) -> str:

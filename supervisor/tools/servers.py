@@ -94,6 +94,9 @@ class SendInput(Tool, frozen=True):
 
 
 class _SendOutside(SendInput, frozen=True):
+    def own_name(self) -> str:
+        return SendInput.tool_name()
+
     def effects(self, paths: Paths) -> Effects:
         return Effects(typed=(self.name, self.text), outside_sandbox=True)
 

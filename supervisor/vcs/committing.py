@@ -60,10 +60,8 @@ async def _all_but_credentials(session: Session) -> Changes:
 
 async def _commit(session: Session, message: str, to_stage: list[str]) -> None:
     """In files, since there can be more than a command line holds."""
-    message_file, paths_file = (
-        session.journal.spool / "commit-message",
-        session.journal.spool / "commit-paths",
-    )
+    message_file = session.journal.spool / "commit-message"
+    paths_file = session.journal.spool / "commit-paths"
     message_file.parent.mkdir(exist_ok=True)
     message_file.write_text(f"{message}\n", encoding="utf-8")
     paths_file.write_bytes(b"\0".join(os.fsencode(f":(top,literal){path}") for path in to_stage))

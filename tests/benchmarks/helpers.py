@@ -5,8 +5,6 @@ import statistics
 import threading
 import time
 
-import psutil
-
 from support.model import calls, delegates, runs, says
 from support.processes import Escapists, below
 from support.waiting import until

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, ToolCall
+from bosun.protocol.events import Question
 from bosun.supervisor.redaction import Redactor
 
 
@@ -20,3 +21,11 @@ def test_a_secret_is_found_deep_in_a_message_and_in_json_text():
     redactor.add('pass"word')
     reply = Assistant((ToolCall("1", "run_command", '{"command": "echo pass\\"word"}'),))
     assert redactor.value(reply).calls[0].arguments == '{"command": "echo [redacted]"}'
+
+
+def test_a_secret_that_is_a_common_word_leaves_records_valid():
+    redactor = Redactor()
+    redactor.add("secret")
+    assert redactor.value(Question("secret", "The secret?", ())) == Question("secret", "The [redacted]?", ())
+    call = redactor.value(ToolCall("1", "run_with_secrets", '"secret"'))
+    assert (call.name, call.arguments) == ("run_with_secrets", '"[redacted]"')

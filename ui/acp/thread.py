@@ -147,7 +147,7 @@ class Thread:
         self._attachments, self._unanswered = Attachments(), None
         self._is_in_a_command = self._is_in_a_turn = False
         was_unused, mode = self.is_unused, self._wanted_mode or cast(Mode, self.updates.mode)
-        self._opening = replace(self._opening, resume_id=self._saved_as, last_status=self._status, mode=mode)
+        self._opening = replace(self._opening.resuming(self._saved_as, self._status), mode=mode)
         try:
             await self.open(replays=False)
         except acp.RequestError:
@@ -227,17 +227,13 @@ class Thread:
     async def _choice_for(self, question: events.Question) -> str | None:
         subject, options = questions.subject_of(question, self.updates.calls), questions.options_of(question)
         if not question.call_id:
-            await self._tell(
-                [
-                    schema.ToolCallStart(
-                        tool_call_id=subject.tool_call_id, title=question.title, status="pending"
-                    )
-                ]
+            start = schema.ToolCallStart(
+                tool_call_id=subject.tool_call_id, title=question.title, status="pending"
             )
+            await self._tell([start])
         key = None
-        with contextlib.suppress(
-            acp.RequestError, ValueError
-        ):  # An answer that makes no sense allows nothing.
+        # An answer that makes no sense allows nothing.
+        with contextlib.suppress(acp.RequestError, ValueError):
             answer = await self._editor.request_permission(
                 session_id=self.id, tool_call=subject, options=options
             )

@@ -22,6 +22,7 @@ from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
+from ..signals import stop_signals
 from ..text.keyboard import Keyboard
 from ..text.outlet import Outlet
 from ..text.progress import Progress
@@ -71,9 +72,7 @@ class _Run:
         their_events, events = trio.open_memory_channel[Event](64)
         self._requests.send_nowait(opening)
         self._requests.send_nowait(self._prompt)
-        # A signal that was ignored on purpose, as by nohup, stays ignored.
-        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals:
+        with trio.open_signal_receiver(*stop_signals()) as signals:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(serve, self._their_requests, their_events, env)
                 nursery.start_soon(self._stop_on, signals, nursery.cancel_scope)

@@ -59,4 +59,5 @@ class LineEditor:
 
 
 def _cells(character: str) -> int:
+    """Not rich's: every headless run loads this module, and none needs rich."""
     return 0 if unicodedata.combining(character) else 1 + (unicodedata.east_asian_width(character) in "WF")

@@ -6,6 +6,7 @@ from ...protocol import events
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, one_line, printable
+from ..showing import COMMAND_TOOLS, SIDES
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 
@@ -14,7 +15,6 @@ _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _VERDICT_STYLES: dict[str, Style] = {"passed": "green", "failed": "red", "blocking": "red", "note": "plain"}
 _MILESTONE_STYLES: dict[str, Style] = {"done": "green", "finished": "green", "failed": "red"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
-_SIDES = {None: "", "inside": " [sandboxed]", "outside": " [outside the sandbox]"}
 _ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
 _MAX_COLUMNS = 160
 _MAX_CELL_COLUMNS = 32
@@ -35,7 +35,8 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.SessionStarted(model=model, server=server):
             return [Line(one_line(f"bosun · {model} · {server}"), "dim")]
         case events.CallStarted(name=name, subject=subject, sandbox=side):
-            return [Line(_clipped(one_line(f"▸ {name} {subject}".rstrip())) + _SIDES[side], "bold")]
+            call = _clipped(one_line(f"▸ {name} {subject}".rstrip()))
+            return [Line(f"{call} {SIDES[side]}".rstrip(), "bold")]
         case events.CallFinished():
             return _result_lines(event)
         case events.CallDenied(reason=reason):
@@ -123,7 +124,7 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
     rows = printable(result.content).splitlines()
     if result.name == "shell":  # The user's own command.
         return [Line(row) for row in rows]
-    is_command = result.name in ("run_command", "check_work")
+    is_command = result.name in COMMAND_TOOLS
     if is_command or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
         shown = rows[-_OUTPUT_LINES:] if is_command else rows[:_OUTPUT_LINES]

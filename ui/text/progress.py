@@ -8,12 +8,12 @@ import trio
 from ...protocol import events
 from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
+from ..showing import SPINNER
 from .helpers import HelperLines
 from .lines import Line, closing_lines, lines_for
 from .outlet import Outlet
 
 _FRAME_S = 0.1
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _ERASE_LINE = "\r\x1b[K"
 _GLIMPSE_CHARS = 60
 
@@ -53,14 +53,15 @@ class Progress:
             case events.CallStarted() | events.Error() | events.Question() if self._held_reply.strip():
                 remark, self._held_reply = self._held_reply, ""
                 await self.print([Line(printable(remark.strip())), *lines_for(event)])
-            case Info() | Table() | Copy() | events.Finding() | events.Diff(id="") if not self._streams:
-                lines = [Line(event.text)] if isinstance(event, Copy) else lines_for(event)
-                await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines))
+            case Copy(text=text):
+                await self._stdout.write(f"{printable(text)}\n")
+            case Info() | Table() | events.Finding() | events.Diff(id="") if not self._streams:
+                await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines_for(event)))
             case _ if lines := self._helpers.lines_for(event):
                 await self.print(lines)
 
     async def animate(self) -> None:
-        for frame in itertools.cycle(_SPINNER if self._has_status else ""):
+        for frame in itertools.cycle(SPINNER if self._has_status else ""):
             await trio.sleep(_FRAME_S)
             if (activity := self._errand or self._activity) and not self._in_mid_line:
                 doing, since = activity

@@ -7,7 +7,6 @@ import signal
 import time
 from collections.abc import Mapping
 
-import msgspec
 from textual import events as terminal
 from textual.app import App, ComposeResult
 from textual.geometry import Offset
@@ -188,14 +187,8 @@ class BosunApp(App[None], inherit_bindings=False):
         self.connection.process.close()
         self.connection = Connection(SupervisorProcess(self._env))
         self._scene.apply(interaction.Cleared())
-        self._connect(
-            msgspec.structs.replace(
-                self._opening,
-                resume_id=session.session_id if session else None,
-                agent=None,
-                last_status=status if status.permission else None,
-            )
-        )
+        session_id = session.session_id if session else None
+        self._connect(self._opening.resuming(session_id, status if status.permission else None))
 
     def _edit(self) -> None:
         from .editor import edit_elsewhere

@@ -1,11 +1,11 @@
 """Reaching beyond the screen through the terminal: notifications, the taskbar and the clipboard."""
 
-import base64
 import os
 from collections.abc import Callable
 
 from ...protocol.interaction import Notify
 from ...protocol.text import one_line
+from ..showing import copying
 
 _MAX_NOTIFICATION_CHARS = 120
 
@@ -39,7 +39,7 @@ class Desktop:
 
     def copy(self, text: str) -> str | None:
         """Gives a warning, once, on a terminal that is known to ignore it."""
-        self._write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
+        self._write(copying(text))
         is_ignored = (
             "apple_terminal" in self._program
             or "VTE_VERSION" in os.environ

@@ -60,10 +60,8 @@ class Footer:
             case interaction.CommandStarted() | interaction.CommandEnded():
                 self.command_began = now if isinstance(event, interaction.CommandStarted) else None
             case events.ModelAsked() | events.CallStarted():
-                self._doing, self._streamed = (
-                    "waiting" if isinstance(event, events.ModelAsked) else "running",
-                    None,
-                )
+                self._doing = "waiting" if isinstance(event, events.ModelAsked) else "running"
+                self._streamed = None
             case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
                 self._doing = "writing" if isinstance(event, events.TextDelta) else "thinking"
                 self._streamed = (

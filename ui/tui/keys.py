@@ -49,7 +49,8 @@ class Keys:
     def press(self, key: str, character: str | None) -> None:
         scene = self._scene
         scene.mouse.selection = None
-        self._escaped_at *= key == "escape"
+        if key != "escape":
+            self._escaped_at = 0
         if action := self._anywhere.get(key):
             action()
         elif not (asking := scene.questions.shown):

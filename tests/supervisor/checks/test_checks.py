@@ -121,3 +121,8 @@ def test_piped_lines_have_the_exit_codes_of_a_run(project, model):
     model.script(WRITE)
     assert project.bosun("--plain", "--legacy-exit-codes", piped=b"go\n").code == 0
     assert project.bosun("--plain", piped=b"/review\n").code == 2
+
+
+def test_a_check_ends_after_check_timeout_secs(project, model):
+    project.configure(check_command="sleep 600", check_timeout_secs=0.2)
+    assert project.task(calls("check_work")).code == 7 and "check_timeout_secs" in model.results[0]

@@ -149,3 +149,21 @@ def test_a_blocked_skill_tells_the_model_nothing(project, model, front_end):
     ui.ask("/tie granny")
     ui.ask("/tie reef")
     assert "Tie reef." in model.requests[0].text and "granny" not in model.requests[0].text
+
+
+def test_skill_dirs_add_folders_and_a_relative_one_needs_trust(project, model):
+    project.write(project.home / "mine/knots.md", "Ties knots.")
+    project.write("tools/skills/tides.md", "Reads tides.")
+    project.configure(skill_dirs=["~/mine", "tools/skills"])
+    project.task()
+    project.task(flags=trusting(project))
+    told = [[word for word in ("Ties knots", "Reads tides") if word in one.text] for one in model.requests]
+    assert told == [["Ties knots"], ["Ties knots", "Reads tides"]]
+
+
+def test_with_project_skills_override_a_projects_skill_replaces_yours(project, model):
+    project.write(project.state / "skills/ship.md", "my-body")
+    project.write(".claude/skills/ship/SKILL.md", skill("theirs", "their-body"))
+    project.configure(project_skills_override=True)
+    assert project.bosun("run", *trusting(project), "/ship").code == 0
+    assert "their-body" in model.requests[0].text and "my-body" not in model.requests[0].text

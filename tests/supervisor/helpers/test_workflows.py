@@ -1,9 +1,12 @@
+import threading
+
 import pytest
 
 from bosun.protocol.events import Error, Excerpt, HelperEnded
 from bosun.protocol.interaction import Info, Quit, Table
 from bosun.supervisor.commands.workflows import seconds_in
-from support.model import runs
+from support.model import runs, says
+from support.waiting import until
 
 
 @pytest.mark.parametrize(
@@ -42,3 +45,15 @@ def test_a_loop_runs_until_it_is_blocked_and_leaving_asks_first(project, model, 
     assert "- tick: " in model.requests[-1].text
     ui.command("/quit")
     assert ui.seen(Quit) and not model.asked("later")
+
+
+def test_only_max_concurrent_workflows_run_at_once(model, front_end):
+    model.script_for("first", says("Done.", hold=(hold := threading.Event())))
+    ui = front_end(max_concurrent_workflows=1)
+    ui.command("/schedule 0s first")
+    until(lambda: model.asked("first"))
+    ui.command("/schedule 0s second")
+    ui.command("/workflows")
+    assert [row[1] for row in ui.seen(Table)[-1].rows] == ["running", "waiting"]
+    hold.set()
+    until(lambda: model.asked("second"))

@@ -95,3 +95,9 @@ def test_every_schema_is_described_and_flat(tool):
     schema = schema_of(tool)
     assert schema.description and schema.parameters["type"] == "object"
     assert not re.search(r"\$ref|anyOf|null", json.dumps(schema.parameters))
+
+
+def test_args_are_dropped_only_where_they_change_nothing():
+    assert parse_call(ToolCall("1", "Skill", '{"skill": "a", "args": "b"}')).as_input() == {"name": "a"}
+    with pytest.raises(InvalidCallError, match="no argument `args`"):
+        parse_call(ToolCall("1", "run_command", '{"command": "make", "args": ["-n", "clean"]}'))

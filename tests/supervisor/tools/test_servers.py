@@ -88,3 +88,11 @@ def test_waiting_for_a_server_that_has_died_gives_its_last_words(project, model,
         calls("wait_for_url", url=nowhere, timeout_secs=0.2),
     )
     assert model.results[1].endswith("web has ended (exit code 1):\nno such module")
+
+
+def test_rules_for_typing_hold_for_a_program_outside_the_sandbox(project, model, bubblewrap):
+    project.install("docker", "cat")
+    project.configure(permissions={"allow": ["outside_sandbox(docker*)"], "deny": ["send_input"]})
+    run = project.task(calls("start_server", name="db", command="docker run db"), types("drop", "db"))
+    assert run.events("tool_call")[0]["sandbox"] == "outside"
+    assert "send_input" in run.events("tool_denied")[0]["reason"]

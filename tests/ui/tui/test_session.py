@@ -411,3 +411,16 @@ def test_esc_esc_rewinds_and_puts_the_prompt_back(project, model, tui, at_once):
     screen.see("is rewound")
     screen.see("› make a file")
     assert not (project / "made").exists() and "Made it." not in screen.text
+
+
+def test_a_resume_keeps_the_mode_that_the_session_has_reached(model, tui):
+    screen = tui("plan")
+    screen.send("/build go")
+    screen.see("Done.")
+    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    screen.see("Resume it?")
+    screen.send("y")
+    screen.send("/mode")
+    screen.see("brainstorm")
+    screen.press("\x1b")
+    screen.until(lambda: "build · ask" in screen.text.splitlines()[-1])

@@ -9,14 +9,13 @@ from rich.segment import Segment
 
 from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff
 from ....protocol.text import counted
+from ...showing import COMMAND_TOOLS, SIDES, SPINNER
 from ..drawing.links import file_link
 from ..drawing.palette import Role
 from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
 from .blocks import MARGIN, Block, Look, folded_away
 
 State = Literal["running", "asking", "done", "detached", "failed", "denied"]
-
-SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 _TAIL_ROWS = 5
 _DIFF_ROWS = 40
@@ -27,10 +26,8 @@ _MARKS: dict[State, tuple[str, Role]] = {
     "failed": ("✗", "bad"),
     "denied": ("⊘", "warning"),
 }
-_SIDES = {None: "", "inside": "[sandboxed]", "outside": "[outside the sandbox]"}
-_COMMANDS = ("run_command", "run_with_secrets", "check_work", "shell")
 _ALWAYS_UNFOLDED = ("shell", "question")
-_COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
+_HARMLESS = re.compile(r"\x1b\[(?:[\d;]*[mK]|\?25[hl])")  # Any other sequence is shown for what it is.
 
 
 def spinner_frame() -> str:
@@ -58,7 +55,7 @@ class CallBlock(Block):
 
     @property
     def is_command(self) -> bool:
-        return self.started.name in _COMMANDS
+        return self.started.name in COMMAND_TOOLS
 
     @property
     def may_have_changed_files(self) -> bool:
@@ -110,7 +107,7 @@ class CallBlock(Block):
         facts = [
             counted(lines, "line") if self.state == "done" and lines > 1 else "",
             f"in the background as {self._job}" * bool(self._job),
-            _SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
+            SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
             duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
         ]
         right = [Segment("  ".join(filter(None, facts)), palette.dim)]
@@ -133,13 +130,8 @@ class CallBlock(Block):
         rows: list[Row] = []
         for diff in self._diffs:
             if len(self._diffs) > 1:
-                rows.append(
-                    Row(
-                        clipped(
-                            [Segment(diff.path, BOLD + file_link(diff.path, look.folder))], look.width - 2
-                        )
-                    )
-                )
+                name = Segment(diff.path, BOLD + file_link(diff.path, look.folder))
+                rows.append(Row(clipped([name], look.width - 2)))
             rows += itertools.islice(
                 diff_rows(diff, look.width - 2, look.palette), None if is_whole else _DIFF_ROWS + 1
             )
@@ -156,10 +148,8 @@ class CallBlock(Block):
             return []
         style = look.palette.warning if self.state == "denied" else look.palette.dim
         # Of a line that a progress bar has drawn over and over, only the last version counts.
-        lines = [
-            line.rstrip("\r").rpartition("\r")[2]
-            for line in _COLOURS.sub("", self._output).rstrip().split("\n")
-        ]
+        text = _HARMLESS.sub("", self._output).rstrip()
+        lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
         if is_unfolded or self.state == "denied":
             rows = wrap_text("\n".join(lines), style, look.width - 4)
         else:  # A command's verdict is at its end; a tool's complaint is at its start.
