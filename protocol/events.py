@@ -23,6 +23,11 @@ class SessionStarted(Message, frozen=True, tag="session"):
     cwd: str
     server: str
     branch: str | None = None  # Set if it works in a worktree of bosun's.
+    provider_name: str = ""  # For people. A custom server has none.
+
+    @property
+    def place(self) -> str:
+        return f"{self.provider_name} ({self.server})" if self.provider_name else self.server
 
     @property
     def parting_words(self) -> str:

@@ -28,6 +28,7 @@ from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
 from .providers.endpoints import connect
 from .providers.keys import KeyStore
+from .providers.presets import PRESETS
 from .secrets import SecretStore
 from .session import Session
 from .sessions.choosing import saved_folder
@@ -116,12 +117,7 @@ async def open_session(
         if request.agent is not None:  # A wrong name is a usage error, which comes before the session.
             session.crew.roles = load_roles(sources_of(configuration, []), skipped := list[str]())
             agent_called(request.agent, session, skipped)
-        cwd, branch = valid_text(str(root)), worktree.branch if worktree else None
-        await link.emit(
-            SessionStarted(journal.header.id, endpoint.provider, endpoint.model, cwd, endpoint.server, branch)
-        )
-        for past in replay(journal.since_clearing() if request.attendance == "present" else ()):
-            await link.emit(past)
+        await _announce(session, worktree.branch if worktree else None)
         await extend(session, inherited, warnings)
         wear_at_start(session, request.agent, warnings)
         for warning in warnings:
@@ -129,6 +125,23 @@ async def open_session(
         if worktree and worktree.is_new:
             await _set_up_worktree(session, link)
         yield session
+
+
+async def _announce(session: Session, branch: str | None) -> None:
+    journal, endpoint = session.journal, session.model.endpoint
+    await session.emit(
+        SessionStarted(
+            session_id=journal.header.id,
+            provider=endpoint.provider,
+            model=endpoint.model,
+            cwd=valid_text(str(session.workspace.root)),
+            server=endpoint.server,
+            branch=branch,
+            provider_name="" if endpoint.provider == "custom" else PRESETS[endpoint.provider].label,
+        )
+    )
+    for past in replay(journal.since_clearing() if session.attendance == "present" else ()):
+        await session.emit(past)
 
 
 def _open_saved(folder: Path, link: Link, stack: AsyncExitStack) -> Journal:

@@ -41,7 +41,10 @@ class Workspace(msgspec.Struct, frozen=True):
             own = mirror.forth(own)
         if own == path:
             return None
-        return valid_text(f"{path} is in the tree that you are isolated from. Your own copy is {own}.")
+        caveat = "" if os.path.lexists(own) else " It is not there yet: ignored files are not copied."
+        return valid_text(
+            f"{path} is in the tree that you are isolated from. Your own copy is {own}.{caveat}"
+        )
 
     @property
     def folders(self) -> tuple[Path, ...]:

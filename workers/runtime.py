@@ -93,7 +93,10 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
         _thread.start_new_thread(_stop_on_hangup, (pipe, _thread.get_ident()))
     try:
         while True:
-            pipe.send(_attempt(handle, pipe.receive(), pipe))
+            job = pipe.receive()
+            if _is_hung_up(pipe, 0):  # It was stopped while this worker was starting.
+                break
+            pipe.send(_attempt(handle, job, pipe))
     finally:
         _leave()
 
@@ -138,11 +141,14 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
 
 def _stop_on_hangup(pipe: Pipe, main_thread: int) -> None:
     """A worker that is deep in a job is not reading its pipe."""
+    if _is_hung_up(pipe, None) and not pipe.is_released:
+        signal.pthread_kill(main_thread, signal.SIGTERM)
+
+
+def _is_hung_up(pipe: Pipe, timeout_ms: int | None) -> bool:
     poller = select.poll()
     poller.register(pipe, select.POLLHUP)
-    poller.poll()
-    if not pipe.is_released:
-        signal.pthread_kill(main_thread, signal.SIGTERM)
+    return bool(poller.poll(timeout_ms))
 
 
 def _leave(*_: object) -> NoReturn:

@@ -1,5 +1,6 @@
 """What the agent is there for. A mode can only tighten the permission, and never changes the prefix."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -18,9 +19,11 @@ class Bearing(msgspec.Struct, frozen=True):
 
 
 _VERBS = frozenset({
-    "add", "build", "change", "commit", "create", "delete", "edit", "fix", "implement", "install", "make",
-    "move", "refactor", "remove", "rename", "replace", "rewrite", "update", "write",
+    "add", "apply", "build", "bump", "change", "clean", "commit", "convert", "create", "delete", "edit",
+    "extract", "fix", "format", "implement", "install", "make", "merge", "migrate", "move", "refactor",
+    "remove", "rename", "replace", "revert", "rewrite", "run", "update", "upgrade", "write",
 })  # fmt: skip
+_OPENING = r"(?:please |now |((?:can|could|would) you )|let's |go ahead and )*(\w+)"
 BEARINGS: dict[Mode | Errand, Bearing] = {
     "build": Bearing("it edits files and runs commands", "Mode: build. Carry out what the user asks."),
     "plan": Bearing(
@@ -70,5 +73,7 @@ def under_mode(settings: Settings, mode: Mode | Errand, at_most: Permission = "a
 
 
 def is_task(prompt: str) -> bool:
-    words = prompt[:40].lower().removeprefix("please ").removeprefix("now ").split()
-    return bool(words) and words[0] in _VERBS and not prompt.rstrip().endswith("?")
+    opening = re.match(_OPENING, prompt[:80].lower().lstrip())
+    if not opening or opening[2] not in _VERBS:
+        return False
+    return bool(opening[1]) or not prompt.rstrip().endswith("?")

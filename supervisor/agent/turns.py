@@ -31,15 +31,14 @@ class Turns:
         self._scope: trio.CancelScope | None = None
 
     async def run(self, session: Session) -> None:
-        await self._wait_for_work(session)
         while True:
-            await self._take_turn(session)
-            with trio.move_on_after(session.settings.idle_notify_secs or math.inf):
+            with trio.move_on_after(session.settings.idle_notify_secs or math.inf) as patience:
                 await self._wait_for_work(session)
-                continue
-            if session.attendance == "present":
-                await notify(session, "idle_prompt", "bosun is waiting for your input.")
-            await self._wait_for_work(session)
+            if patience.cancelled_caught:
+                if session.attendance == "present":
+                    await notify(session, "idle_prompt", "bosun is waiting for your input.")
+                await self._wait_for_work(session)
+            await self._take_turn(session)
 
     async def _wait_for_work(self, session: Session) -> None:
         """The mail that a call was for may have been read since."""

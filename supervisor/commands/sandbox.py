@@ -1,5 +1,7 @@
 from typing import get_args
 
+from msgspec.structs import replace
+
 from ...protocol.interaction import Info, Table
 from ..added_folders import with_folder
 from ..session import Session
@@ -20,7 +22,10 @@ async def sandbox(session: Session, argument: str) -> None:
         rows.append(("network", "on" if settings.sandbox_network else "off"))
         if opened := [*settings.sandbox_read, *settings.sandbox_sockets]:
             rows.append(("opened", ", ".join(opened)))
-    if settings.sandbox != "off" and session.sandbox.shortfall:
+    if settings.sandbox == "off":
+        possible = await session.sandbox.backend(replace(settings, sandbox="auto"), session.workspace)
+        rows.append(("available", possible.name if possible else "no back end"))
+    elif session.sandbox.shortfall:
         rows.append(("limits", session.sandbox.shortfall))
     await session.emit(Table("Sandbox", tuple(rows)))
 

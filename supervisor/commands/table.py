@@ -3,7 +3,8 @@
 import functools
 from typing import get_args
 
-from ...protocol.interaction import Table, Theme
+from ...protocol import PRIVACY
+from ...protocol.interaction import Info, Table, Theme
 from ...protocol.mcp import MCP_ACTIONS
 from ...protocol.teams import TEAM_WORDS
 from ..errors import UsageError, did_you_mean
@@ -68,6 +69,7 @@ async def help_(session: Session, _: str) -> None:
         await session.emit(Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
     await session.emit(Table("Keys", _KEYS))
     await session.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
+    await session.emit(Info(PRIVACY))
 
 
 _TABLE = (

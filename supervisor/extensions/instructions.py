@@ -17,6 +17,7 @@ from ..settings.layers import merge
 from ..settings.project import PROJECT_FOLDER
 from ..settings.saving import editing
 from .files import Source
+from .hooks.firing import notify
 
 MAX_FILE_BYTES, MAX_TOTAL_BYTES = 32 * 2**10, 96 * 2**10
 
@@ -136,6 +137,7 @@ async def _may_use(session: Session, found: list[Instruction]) -> bool:
 
 async def _is_approved(session: Session, found: list[Instruction]) -> bool:
     title, body = f"Instructions from this repo: {', '.join(one.name for one in found)}. Use them?", ""
+    await notify(session, "question", title)
     while (key := (await session.asker.ask(Question("confirm", title, _CHOICES, body, "n"))).key) == "r":
         body = printable(_rendered(found))
     return key == "y"

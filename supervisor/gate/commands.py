@@ -45,7 +45,8 @@ class _Judge:
             level = Level.DENY if policy.mode == "readonly" else Level.ASK
             reason = f"The command cannot be parsed ({script.unparsed}). Simplify it, or put it in a script."
             findings.append(Finding(command, level, reason))
-        return [*findings, self._judge_sweep(command), *map(self._judge_git, script.parts)]
+        misplaced_git = next(filter(None, map(self._judge_git, script.parts)), None)
+        return [*findings, self._judge_sweep(command), misplaced_git]
 
     def _judge_sweep(self, command: str) -> Finding | None:
         # To any other git command, a masked file would look changed, and its diff would show the content.
@@ -65,9 +66,8 @@ class _Judge:
         way = (
             f"Run `{part.text[:200]}` on its own, and the rest in another call."
             if part.git and part.git.access == "writes"
-            else "Drop its -c options, variables, "
-            "wrappers and options that run a program (editors and pagers "
-            "are off already), or set outside_sandbox."
+            else "Write its arguments out, without -c options, variables, wrappers such as xargs, or options "
+            "that run a program (editors and pagers are off already). Or set outside_sandbox."
         )
         reason = (
             f"In the sandbox, .git is writable only to plain git commands and programs that only read. {way}"
@@ -119,10 +119,12 @@ class _Judge:
                 return Finding(part.text, Level.ALLOW, sentence(f"allowed by {rule}"))
         if policy.mode == "auto":
             return Finding(part.text, Level.ALLOW, "The mode is auto.")
-        family = part.family if _SHELL in tools else None
-        grants = [family, family.partition(" ")[0]] if family else []
+        families = list(filter(None, (part.tool, part.family))) if _SHELL in tools else []
+        grants = [grant for one in families for grant in (one, one.partition(" ")[0])]
+        family = next(iter(families), None)
         reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
-        remedy = f"pass --permission-mode auto, or allow {tool}({f'{family} *' if family else part.text})"
+        pattern = f"{family} *" if family and part.text.startswith(family) else part.text
+        remedy = f"pass --permission-mode auto, or allow {tool}({pattern})"
         return self._granted(part, self._exactly, *grants) or Finding(
             part.text, Level.ASK, reason, family or self._exactly, remedy
         )
@@ -159,6 +161,8 @@ class _Judge:
 
     def _reason_to_leave(self) -> str | None:
         if self._facts.effects.outside_sandbox:
+            if self._policy.workspace.isolations:
+                return "It asks to run outside the sandbox, where this helper can change your own files too."
             return "It asks to run outside the sandbox."
         for part in self._script.parts:
             opened = self._policy.confinement.opened

@@ -101,6 +101,8 @@ def _why_read_only(session: Session) -> str:
         return READ_ONLY
     if role and not session.errand:
         return f"The agent {role.name} is read-only here."
+    if session.errand == "research":
+        return "This helper is read-only."
     return f"The {session.errand or session.main.mode} mode is read-only."
 
 

@@ -22,9 +22,7 @@ class Facts(msgspec.Struct, frozen=True):
     script: Script | None = None
     swept: tuple[Path, ...] = ()  # Credential files in the folders that the command reads whole.
     absent: frozenset[Path] = frozenset()  # The command's targets that do not exist.
-    guarded_git: frozenset[Path] = (
-        frozenset()
-    )  # Those of its git folders whose repository the sandbox guards.
+    guarded_git: frozenset[Path] = frozenset()  # Its git folders whose repository the sandbox guards.
     has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
     typed: Script | None = None  # What is typed, read as if a shell took it.
 

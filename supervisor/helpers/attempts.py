@@ -12,6 +12,7 @@ from ..agent.host import SessionHost
 from ..agent.tally import Ending, Tally
 from ..checks.finding import checks_of
 from ..commands.base import pick
+from ..extensions.hooks.firing import notify
 from ..session import Session
 from ..sessions.entries import Noted
 from ..tools.delegating import ApplyBranch
@@ -116,7 +117,8 @@ async def _choose(session: Session, attempts: list[Attempt]) -> Attempt | None:
         return winner
     options = [Option(name, name, f"{one.result} · {one.size}") for name, one in choices.items()]
     options.append(Option("none", "none", "all stay on their branches"))
-    key = await pick(session, "Apply which attempt?", options, winner.report.name if winner else "none")
+    await notify(session, "question", title := "Apply which attempt?")
+    key = await pick(session, title, options, winner.report.name if winner else "none")
     return choices.get(key or "")
 
 

@@ -13,9 +13,10 @@ Need = Literal["nothing", "trust", "impossible"]
 # Trusting a project covers these only if the person says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
-_HARMLESS = frozenset(
-    {"permissions.ask", "permissions.deny", "network.deny", "notify", "idle_notify_secs", "instruction_files"}
-)
+_HARMLESS = frozenset({
+    "permissions.ask", "permissions.deny", "network.deny", "notify", "idle_notify_secs", "instruction_files",
+    "reasoning_effort", "temperature", "max_tokens", "images",
+})  # fmt: skip
 _USER_ONLY = frozenset(
     {
         "allowed_commands",
@@ -76,10 +77,8 @@ class Claim(msgspec.Struct, frozen=True):
         return [str(self)]
 
     def __str__(self) -> str:
-        consequence = _CONSEQUENCES.get(self.key)
-        return f"{self.key}: {msgspec.json.encode(self.value).decode()}" + f" ({consequence})" * bool(
-            consequence
-        )
+        setting = f"{self.key}: {msgspec.json.encode(self.value).decode()}"
+        return f"{setting} ({_CONSEQUENCES[self.key]})" if self.key in _CONSEQUENCES else setting
 
 
 def claims(values: dict[str, Any], users: Settings) -> Iterator[Claim]:

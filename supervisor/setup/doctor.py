@@ -20,6 +20,7 @@ from ..providers.endpoints import choose_endpoint, is_listed, models_at, no_mode
 from ..providers.failures import ModelError
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
+from ..settings.layers import Layer
 from ..settings.loading import Configuration
 from ..settings.schema import Settings
 from ..web.finding import HOW_TO_INSTALL, find_browser
@@ -28,6 +29,8 @@ from ..web.finding import HOW_TO_INSTALL, find_browser
 _PROGRAMS = {
     "git": ("git", "the state of a repository, and its ignored files"),
     "rg": ("ripgrep", "quick searches"),
+    "ffmpeg": ("ffmpeg", "videos"),
+    "python3": ("python3", "hooks and commands that are Python files"),
     **({"bwrap": ("bubblewrap", "the sandbox")} if sys.platform == "linux" else {}),
 }
 _INSTALLERS = {
@@ -120,7 +123,10 @@ async def _window(endpoint: Endpoint, settings: Settings, processes: ProcessTabl
 async def _sandbox(configuration: Configuration, env: Mapping[str, str], processes: ProcessTable) -> Check:
     mode = configuration.settings.sandbox
     if mode == "off":
-        return Check("sandbox", "warn", "It is turned off, so commands are not confined.")
+        trial = configuration.under(Layer("doctor", {"sandbox": "auto"}))
+        backend, _ = await probe_sandbox(trial, env, processes)
+        offer = f"{backend} would work here." if backend else "No back end would work here."
+        return Check("sandbox", "warn", f"It is turned off, so commands are not confined. {offer}")
     backend, shortfall = await probe_sandbox(configuration, env, processes)
     if backend:
         return Check(

@@ -16,11 +16,13 @@ from .choosing import Chooser
 from .dialog import Dialog, DismissedError
 from .remembering import remember
 
+_AUTO = Option("auto", "auto", "edits and commands run without asking, inside the sandbox")
 _WAYS = (
-    Option("auto", "auto", "edits and commands run without asking, inside the sandbox"),
     Option("accept-edits", "accept-edits", "edits run; commands that change something ask"),
     Option("ask", "ask", "every edit asks, and every command that changes something"),
+    Option("readonly", "readonly", "nothing is changed"),
 )
+_WHY_NOT_AUTO = "The sandbox does not work in full here, so auto is not offered. `bosun doctor` says why."
 _WHAT_STILL_ASKS = (
     "The sandbox works here: commands can write only in the project. Even in auto, bosun asks before "
     "dangerous commands (sudo, curl | sh, rm -rf outside the project), before touching credentials (.env, "
@@ -72,9 +74,10 @@ async def _way_to_work(
     if any("permission" in layer.values for layer in configuration.layers):
         return None
     backend, shortfall = await probe_sandbox(configuration, env, processes)
-    if not backend or shortfall:
-        return None
+    title = "How should bosun work?"
     try:
-        return await dialog.pick("How should bosun work?", _WAYS, "auto", _WHAT_STILL_ASKS)
+        if backend and not shortfall:
+            return await dialog.pick(title, (_AUTO, *_WAYS), "auto", _WHAT_STILL_ASKS)
+        return await dialog.pick(title, _WAYS, "ask", _WHY_NOT_AUTO)
     except DismissedError:
         return None

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from ...protocol.conversation import ToolSchema
 from ...protocol.text import headline
-from ..context.seeing import sees
+from ..context.seeing import know_vision, sees
+from ..errors import InvalidCallError
 from ..extensions.telling import is_active
 from ..session import Session
 from .aliases import canonical_name, is_among
@@ -95,6 +96,10 @@ async def _schema_called(name: str, session: Session) -> ToolSchema:
     else:
         schema = schema_of(find_tool(name))
     require_permitted(session, schema.name)
+    if schema.name == ScreenshotUrl.tool_name():
+        await know_vision(session)
+        if not sees(session):
+            raise InvalidCallError("The model in use takes text only. headless_browser gives a page's text.")
     return schema
 
 

@@ -144,7 +144,8 @@ async def _sandbox_remarks(call: Call, output: Capture, *, has_failed: bool) -> 
     backend = call.profile and await call.session.sandbox.backend(settings, call.session.workspace)
     if not backend or (call.only_reads and not has_failed):
         return []
-    hint = sandbox_hint(output.text(), has_failed, backend, settings)
+    is_isolated = bool(call.session.workspace.isolations)
+    hint = sandbox_hint(output.text(), has_failed, backend, settings, is_isolated=is_isolated)
     return [hint] if hint else []
 
 

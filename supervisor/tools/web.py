@@ -4,7 +4,7 @@ import shlex
 from typing import Annotated, Any
 from urllib.parse import quote_plus
 
-from msgspec import Meta
+from msgspec import Meta, json
 
 from ...protocol.pictures import MAX_SIDE
 from ...protocol.web import Action
@@ -115,6 +115,9 @@ class _PageTool(_WebTool, frozen=True):
             needed = _NEEDS_ONE_OF.get(one.action)
             if needed and all(getattr(one, name) is None for name in needed):
                 raise InvalidCallError(f"Action {number} ({one.action}) needs a {needed[0]}.")
+
+    def in_full(self) -> str:
+        return "\n".join([self.url, *(json.encode(one).decode() for one in self.actions)])
 
 
 class HeadlessBrowser(_PageTool, frozen=True):

@@ -8,6 +8,7 @@ import typer
 import typer.core
 import typer.main
 
+from ...protocol import PRIVACY
 from . import (
     changes,
     extensions,
@@ -54,13 +55,13 @@ class _WithSharedOptions:
 
 class _Root(_WithSharedOptions, typer.core.TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """With their subcommands, and no sentence cut short."""
+        """With their subcommands and flags, and no sentence cut short."""
         rows: list[tuple[str, str]] = []
         for name, command in self.commands.items():
             inner = "|".join(getattr(command, "commands", ()))
-            rows.append(
-                (f"{name} {inner}".strip(), " ".join((command.help or "").partition("\n\n")[0].split()))
-            )
+            summary = " ".join((command.help or "").partition("\n\n")[0].split())
+            flags = ", ".join(_own_flags(command))
+            rows.append((f"{name} {inner}".strip(), f"{summary} Takes {flags}." if flags else summary))
         with formatter.section("Commands"):
             formatter.write_dl(rows, col_max=24)
 
@@ -69,7 +70,7 @@ class _Root(_WithSharedOptions, typer.core.TyperGroup):
         with formatter.section("Environment"):
             formatter.write_dl(_ENVIRONMENT)
         formatter.write("\n")
-        formatter.write_text(_EXIT_CODES)
+        formatter.write_text(f"{_EXIT_CODES}\n\n{PRIVACY}")
 
 
 class _Task(_WithSharedOptions, typer.core.TyperCommand):
@@ -111,6 +112,12 @@ def run_subcommand(options: Options, words: list[str]) -> int:
         return 130
     except typer.TyperException as error:
         raise CommandLineError(_explain(error)) from None
+
+
+def _own_flags(command: Any) -> list[str]:
+    family = [command, *getattr(command, "commands", {}).values()]
+    names = (name for one in family for parameter in one.params for name in parameter.opts)
+    return list(dict.fromkeys(name for name in names if name.startswith("--")))
 
 
 def _taking_words(start: Callable[..., int]) -> Callable[..., int]:

@@ -1,11 +1,12 @@
 """How each event reads as plain lines. Outside text is made printable here, and styled only afterwards."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from ...protocol import events
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
-from ...protocol.text import counted, dollars, one_line, printable
+from ...protocol.text import counted, dollars, headline, listed, one_line, printable
 from ..showing import COMMAND_TOOLS, SIDES
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
@@ -20,6 +21,7 @@ _MAX_COLUMNS = 160
 _MAX_CELL_COLUMNS = 32
 _OUTPUT_LINES = 4
 _DIFF_LINES = 24
+_MAX_DENIALS = 8
 
 
 class Line(NamedTuple):
@@ -32,8 +34,8 @@ class Line(NamedTuple):
 
 def lines_for(event: events.Event) -> list[Line]:
     match event:
-        case events.SessionStarted(model=model, server=server):
-            return [Line(one_line(f"bosun · {model} · {server}"), "dim")]
+        case events.SessionStarted(model=model, place=place):
+            return [Line(one_line(f"bosun · {model} · {place}"), "dim")]
         case events.CallStarted(name=name, subject=subject, sandbox=side):
             call = _clipped(one_line(f"▸ {name} {subject}".rstrip()))
             return [Line(f"{call} {SIDES[side]}".rstrip(), "bold")]
@@ -107,13 +109,17 @@ def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
     return lines
 
 
-def closing_lines(end: events.TurnEnded, session_id: str) -> list[Line]:
+def closing_lines(
+    end: events.TurnEnded, session_id: str, subjects: Mapping[str, str] | None = None
+) -> list[Line]:
+    """`subjects` has those of the refused calls, by id."""
     tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
     cost = f" · {dollars(end.cost_usd)}" if end.cost_usd else ""
     summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
     lines = [summary] if end.requests else []
     if end.denials:
-        names = ", ".join(dict.fromkeys(denial.name for denial in end.denials))
+        calls = (headline(f"{one.name} {(subjects or {}).get(one.id, '')}", 60) for one in end.denials)
+        names = listed(list(dict.fromkeys(calls)), _MAX_DENIALS)
         lines.append(Line(f"bosun: changes were denied: {one_line(names)}", "yellow"))
     if ending := _ENDINGS.get(end.outcome):
         lines.append(Line(f"{ending} Session {session_id} is saved; `bosun continue` goes on.", "yellow"))

@@ -35,10 +35,12 @@ class Progress:
         self._glimpse = ""
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
+        self._subjects: dict[str, str] = {}  # Of the calls that are running or were refused.
         self._helpers = HelperLines()
 
     async def show(self, event: events.Event) -> None:
         self._track(event)
+        self._remember_subject(event)
         match event:
             case events.TextDelta(text=text) if self._streams:
                 await self._stream(text)
@@ -77,7 +79,7 @@ class Progress:
         if end.answer and not self._streams:
             answer = printable(end.answer) if self._stdout.is_terminal else end.answer
             await self._stdout.write(answer.removesuffix("\n") + "\n")
-        await self.print(closing_lines(end, self._session_id))
+        await self.print(closing_lines(end, self._session_id, self._subjects))
 
     async def print(self, lines: list[Line], prompt: str = "") -> None:
         start = _ERASE_LINE * self._status_is_drawn + "\n" * self._in_mid_line
@@ -92,6 +94,12 @@ class Progress:
             await self.print([])
         self._in_mid_line = not text.endswith("\n")
         await self._stdout.write(printable(text))
+
+    def _remember_subject(self, event: events.Event) -> None:
+        if isinstance(event, events.CallStarted):
+            self._subjects[event.id] = event.subject
+        elif isinstance(event, events.CallFinished):
+            self._subjects.pop(event.id, None)
 
     def _track(self, event: events.Event) -> None:
         if not isinstance(event, Incidental | events.Relayed):

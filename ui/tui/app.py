@@ -172,8 +172,11 @@ class BosunApp(App[None], inherit_bindings=False):
                 self._desktop.show_progress(False)
                 if event.seconds >= _LONG_TURN_S and event.outcome != "interrupted":
                     self._desktop.notify(event.answer or "The turn has ended.", notify)
-            case events.Question() if event.call_id:
+            case events.Question() if event.call_id or self._scene.footer.turn_began:
                 self._desktop.notify(event.title, notify)
+                self._desktop.show_progress(True, is_held_up=True)
+            case events.Settled():
+                self._desktop.show_progress(bool(self._scene.footer.turn_began))
             case interaction.Copy():
                 self._copy(event.text)
             case interaction.Quit():

@@ -32,10 +32,10 @@ class Desktop:
             self._send(f"777;notify;bosun;{text.replace(';', ',')}")
             self._write("\a")  # For the terminals that know no such sequence.
 
-    def show_progress(self, is_busy: bool) -> None:
+    def show_progress(self, is_busy: bool, *, is_held_up: bool = False) -> None:
         """Only where it is known: other terminals take the same sequence for a notification."""
         if {"WT_SESSION", "ConEmuPID", "GHOSTTY_RESOURCES_DIR"} & os.environ.keys():
-            self._send(f"9;4;{3 if is_busy else 0};0")
+            self._send(f"9;4;{4 if is_held_up else 3 if is_busy else 0};0")
 
     def copy(self, text: str) -> str | None:
         """Gives a warning, once, on a terminal that is known to ignore it."""

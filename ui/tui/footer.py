@@ -110,7 +110,7 @@ class Footer:
             status.sandbox, f"sandbox: {status.sandbox}"
         )
         facts = [
-            (1, status.model, dim),
+            (4, status.model, dim),
             (9, status.agent * (status.agent != "code"), palette.accent),
             (
                 2 if status.mode == "build" else 8,

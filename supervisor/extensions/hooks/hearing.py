@@ -15,6 +15,7 @@ from ...sessions.reading import JOURNAL_NAME
 from ..state import Traced
 from .answers import Answer, Run, read_answer
 from .definitions import Hook
+from .firing import notify
 from .rulings import Ruling
 from .running import run_hook
 
@@ -127,6 +128,7 @@ async def _is_as_trusted(hook: Hook, session: Session) -> bool:
     if session.attendance != "nobody" and hook.event not in ("SessionEnd", "Notification"):
         options = (Option("y", "run it, for this session"), Option("n", "skip it"))
         question = Question("confirm", f"{what}. Run it?", options, f"hook {hook}", "n")
+        await notify(session, "permission_prompt", question.title)
         if (await session.asker.ask(question)).key == "y":
             for name, digest in changed.items():
                 session.extensions.pins.setdefault(name, set()).add(digest)

@@ -43,6 +43,7 @@ async def _fire(session: Session, tally: Tally) -> Ruling:
     }
     if not session.helper:
         return await fire(session, "Stop", **fields)
-    role, prompt = session.helper.order.role.name, session.helper.order.prompt
-    given = {"prompt": prompt, "role": role, "subagent_type": role}
+    order, role = session.helper.order, session.role.name
+    given = {"prompt": order.prompt, "role": role, "subagent_type": role, "isolate": order.is_isolated}
+    given["read_only"] = session.settings_in_force.permission == "readonly"
     return await fire(session, "SubagentStop", role, tool_name="task", tool_input=given, **fields)

@@ -10,6 +10,7 @@ from .addresses import DOWNLOADERS
 from .call import Call, Input
 from .expansion import Expander
 from .findings import Findings
+from .launchers import tool_family
 from .limits import MAX_DEPTH, TOO_DEEP, Budget, UnreadableError
 from .programs import inspect_program
 from .shell_builtins import DECLARING, Builtins
@@ -84,6 +85,7 @@ class Commands:
         family = self._inspect_program(call, words)
         if not scope.owner:
             call.found.families.add(family)
+            call.found.tools.add(tool_family(words))
         return self.builtins.outcome(call, words)
 
     def _redirect(self, call: Call, command: Command, scope: Scope) -> Call:
@@ -111,9 +113,8 @@ class Commands:
         expander = Expander(state, self._env, self._budget)
         assignments: list[str] = []
         assigned = state
-        for word in itertools.takewhile(
-            _assigns, words
-        ):  # Each sees those before it; the arguments see none.
+        # Each sees those before it; the arguments see none.
+        for word in itertools.takewhile(_assigns, words):
             assignments.append(Expander(assigned, self._env, self._budget).string(word))
             assigned = assign(assigned, assignments[-1])
             self._budget.spend(len(assigned.variables) // 10)

@@ -23,6 +23,7 @@ class Findings:
         self.writes_repository = False
         self.urls: dict[str, None] = {}
         self.families: set[str | None] = set()
+        self.tools: set[str | None] = set()
         self.not_a_read: str | None = None
         self.unresolved: str | None = None
         self.hazard: str | None = None
@@ -55,14 +56,14 @@ class Findings:
         self.git = GitUse(folder, max(use, earlier, key=lambda each: _ACCESS.index(each.access)).access)
 
     def part(self) -> Part:
-        has_family = len(self.families) == 1 and not self.hazard and not self.unresolved
         return Part(
             text=self.text,
             spellings=tuple(filter(None, self.spellings)),
             not_a_read=self.not_a_read,
             unresolved=self.unresolved,
             hazard=self.hazard,
-            family=next(iter(self.families)) if has_family else None,
+            family=self._the_one(self.families),
+            tool=self._the_one(self.tools),
             named=tuple(map(Path, self.named)),
             destroys=tuple(map(Path, self.destroys)),
             sweeps=tuple(map(Path, self.sweeps)),
@@ -73,3 +74,6 @@ class Findings:
             git=self.git,
             need=self.need,
         )
+
+    def _the_one(self, families: set[str | None]) -> str | None:
+        return next(iter(families)) if len(families) == 1 and not (self.hazard or self.unresolved) else None

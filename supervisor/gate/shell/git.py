@@ -20,6 +20,7 @@ _VALUED = "-C -c --git-dir --work-tree --namespace --attr-source --shallow-file 
 _HARMLESS = listed(
     "-C -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version -v"
 )
+_OVERRIDDEN_IN_A_READ = listed("core.attributesfile core.fsmonitor core.hookspath")
 _SETTINGS_THAT_RUN = ("pager", "editor", "command", "cmd", "fsmonitor", "helper", "external", "program")
 
 
@@ -96,6 +97,8 @@ def _access(call: Call, subcommand: str, args: Sequence[str]) -> Literal["reads"
             call.destroys(parse_options(args, "--output").values("--output"), follows_links=True)
         if any_unknown(args):
             call.found.is_no_read("the arguments of git are not all known")
+        if subcommand == "config" and not _OVERRIDDEN_IN_A_READ.isdisjoint(map(str.lower, args)):
+            call.found.is_no_read("bosun overrides that setting for commands that only read")
         if subcommand == "config" and not _is_harmless_query(args):
             call.found.is_no_read("git's configuration may hold credentials")
         return "reads"

@@ -14,6 +14,7 @@ from .hazards import note_hazard
 from .interpreters import interpret
 from .needs import note_need
 from .options import is_option, listed
+from .queries import only_tells
 from .readers import READERS, read
 from .variables import is_assignment, note_environment
 from .wrappers import unwrap
@@ -22,8 +23,6 @@ _SYSTEM_FOLDERS = listed("/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/home
 _OPEN_NO_FILE = listed(
     "mkdir touch kill pkill wait export unset local declare typeset readonly read return shift"
 )
-# Not those, such as cargo and yarn, for which a repository can choose the program that answers.
-_TELL_THEIR_VERSION = listed("bash cc clang cmake gcc java make node perl python python3 ruby uv")
 _TEXT_OPTIONS = listed("--exclude --exclude-dir --ignore --message --title --body")
 _NO_ARGUMENT_DECIDES = _OPEN_NO_FILE | listed(
     "[ [[ test echo printf : true false exit sleep basename dirname"
@@ -66,7 +65,7 @@ def _dispatch(call: Call, program: str) -> str | None:
     if call.program not in READERS:
         note_hazard(call)
         note_need(call)
-    if program in _TELL_THEIR_VERSION and list(call.args) == ["--version"]:
+    if only_tells(program, call.args):
         return None
     if unwrap(call) or interpret(call):
         return None

@@ -22,9 +22,8 @@ _ALWAYS = (
         None,
     ),
     _Hint(
-        r"\(publickey|could not read Username|Host key verification|Unable to locate "
-        r"credentials|E401|ENEEDAUTH"
-        r"|failed to sign",
+        r"\(publickey|could not read Username|Host key verification|Unable to locate credentials"
+        r"|E401|ENEEDAUTH|failed to sign",
         "it hides credentials",
         "sandbox_read",
     ),
@@ -43,23 +42,29 @@ _WITHOUT_MOUNTS = _Hint(
     "sandbox_write or sandbox_read",
 )
 _WITHOUT_NETWORK = _Hint(
-    r"(?i)network is unreachable|resolve host|name "
-    r"resolution|ENETUNREACH|EAI_AGAIN|ENOTFOUND|connection refused"
-    r"|(failed to|couldn't) connect|connect.{0,80}permission denied",
+    r"(?i)network is unreachable|resolve host|name resolution|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
+    r"|connection refused|(failed to|couldn't) connect|connect.{0,80}permission denied",
     "it has no network",
     "sandbox_network",
 )
+_WHEN_ISOLATED = (
+    "You can write only in your own worktree. For packages, make a virtual environment there: installing "
+    "into the user's would break it once your worktree is gone."
+)
 
 
-def sandbox_hint(output: str, has_failed: bool, backend: Backend, settings: Settings) -> str | None:
+def sandbox_hint(
+    output: str, has_failed: bool, backend: Backend, settings: Settings, *, is_isolated: bool = False
+) -> str | None:
     hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
     hints = [_WITHOUT_NETWORK] * (not settings.sandbox_network) + hints
     # A refused write counts even where a later part of the command hid the exit code.
     for hint in hints if has_failed else _ALWAYS[:2]:
         if re.search(hint.sign, output):
-            ways = ["run it again with outside_sandbox: true, which asks the user"] * (
-                settings.sandbox != "require"
-            )
+            if is_isolated and hint in (_ALWAYS[0], _WITHOUT_MOUNTS):
+                return f"The sandbox may be the cause: {hint.cause}. {_WHEN_ISOLATED}"
+            may_leave = settings.sandbox != "require"
+            ways = ["run it again with outside_sandbox: true, which asks the user"] if may_leave else []
             ways += [f"ask the user to change {hint.setting} in their settings"] * bool(hint.setting)
             advice = f" If the task needs this, {', or '.join(ways)}." if ways else ""
             return f"The sandbox may be the cause: {hint.cause}.{advice}"

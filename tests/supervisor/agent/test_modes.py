@@ -1,6 +1,9 @@
+import pytest
+
 from bosun.protocol.events import CallStarted, Past, Plan, Todos, TurnEnded
 from bosun.protocol.interaction import Info, Status
 from bosun.protocol.requests import NextMode, Prompt
+from bosun.supervisor.agent.modes import is_task
 from support.model import calls, runs, says
 
 WRITE = calls("write_file", path="a", content="x")
@@ -71,3 +74,16 @@ def test_a_headless_plan_needs_yes_and_a_plan(project, model):
 def test_a_task_that_continues_a_brainstorm_builds(project):
     project.task(command="brainstorm")
     assert project.task(WRITE, command="continue").code == 0
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("Can you fix the login?", True),
+        ("please run the tests", True),
+        ("fix or rewrite?", False),
+        ("why", False),
+    ],
+)
+def test_what_is_taken_for_a_task(prompt, expected):
+    assert is_task(prompt) == expected

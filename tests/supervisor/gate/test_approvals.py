@@ -145,3 +145,12 @@ def test_explain_gives_a_verdict_for_each_part_and_runs_nothing(project):
     assert "Did you mean run_command?" in run.err and not (project / "a").exists()
     text = project.bosun("permissions", "explain", "touch a && sort -o b").out
     assert text.startswith("ask (mode: ask") and "the allow rule Bash(touch *)" in text
+
+
+def test_allowing_a_tool_covers_its_other_spellings_but_no_other_code(project, model, front_end):
+    project.install("uv", "true")
+    model.script(
+        runs("uv run pytest a"), runs("CI=1 uv run python -m pytest b | tail"), runs("uv run python x")
+    )
+    first, second = front_end().ask_and_answer("s", "d")
+    assert (first.options[1].detail, second.subject) == ("pytest", "uv run python x")

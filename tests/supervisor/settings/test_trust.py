@@ -132,3 +132,9 @@ def test_a_misspelt_mode_warns_in_a_file_and_stops_on_the_command_line(project, 
         project.task(mode="atuo").code == 2
         and project.task(runs("touch a"), mode="bypassPermissions").code == 0
     )
+
+
+def test_a_project_tunes_the_model_without_trust(project, model):
+    project.write(".bosun/settings.json", '{"temperature": 0.25, "max_tokens": 99}')
+    assert not project.task().events("notice")
+    assert (model.requests[0].json["temperature"], model.requests[0].json["max_tokens"]) == (0.25, 99)

@@ -174,3 +174,9 @@ def test_allowing_the_tool_names_no_host(project, model):
     project.env["BOSUN_CHROME"] = "/no/such/browser"
     project.task(calls("screenshot_url", url="https://elsewhere.invalid/"), mode="ask")
     assert "network.allow" in model.results[0]
+
+
+def test_a_model_that_takes_only_text_cannot_load_screenshots(project, model):
+    model.sees = False
+    project.task(calls("load_tools", names=["screenshot_url"]))
+    assert "text only" in model.results[0] and "screenshot_url" not in model.requests[-1].tools

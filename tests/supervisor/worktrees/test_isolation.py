@@ -186,3 +186,12 @@ def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project
     cached.unlink()
     project.task(applies, command="continue")
     assert project.git("status", "--porcelain") == " M README.md\n D tool/x.py\n?? tool\n"
+
+
+def test_a_helper_is_not_led_to_install_into_the_users_environment(project, model, bubblewrap):
+    project.commit()
+    model.script_for("the errand", runs("touch ~/site-packages"), runs(f"cat '{project.root}/.venv/x'"))
+    project.task(delegates("the errand", isolate=True))
+    refused, missing = model.asked("the errand")[-1].results
+    assert "virtual environment there" in refused and "outside_sandbox" not in refused
+    assert "not there yet" in missing

@@ -94,3 +94,10 @@ def test_a_wait_is_shown_and_leaves_no_trace(terminal, model):
     screen.see("thinking")
     release.set()
     assert screen.wait_for_exit() == 0 and "thinking" not in screen.text and "1 step" in screen.text
+
+
+def test_the_banner_names_the_provider_and_the_last_line_what_was_refused(project, model):
+    project.configure(provider="lmstudio")
+    model.script(runs("touch made"))
+    first, *_, last = project.bosun("run", "go").err.splitlines()
+    assert "LM Studio (127.0.0.1:" in first and last.endswith("denied: run_command touch made")

@@ -20,6 +20,7 @@ from .draft import Draft
 from .field import Field, Panel, framed, stacked
 
 _CRAMPED_TEXT_ROWS = 3
+_MAX_SLIP_CHARS = 5  # A mistyped answer, such as "yess".
 _HINTS = {
     "approval": "type a letter, then Enter",
     "confirm": "type a letter, then Enter",
@@ -108,7 +109,8 @@ class Asking:
             return self._choices.answer  # Only a row that is shown can be picked.
         if not (answer := typed_answer(question, line)):
             self.draft.set("")
-            if len(line.split()) > 1 or line.startswith("/") or (self._is_over_draft and line.strip()):
+            is_a_slip = len(line) <= _MAX_SLIP_CHARS and len(line.split()) < 2 and not line.startswith("/")
+            if line.strip() and (self._is_over_draft or not is_a_slip):
                 self._keep(line)
         return answer
 

@@ -74,7 +74,7 @@ class Banner(Block):
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
         palette, session = look.palette, self.session
         name = [Segment("bosun", BOLD + palette.accent), Segment(f" {__version__}", palette.dim)]
-        model = [Segment(session.model), Segment(f" · {session.server}", palette.dim)] if session else []
+        model = [Segment(session.model), Segment(f" · {session.place}", palette.dim)] if session else []
         home = os.path.expanduser("~")
         folder = (
             "~" + look.folder.removeprefix(home) if f"{look.folder}/".startswith(f"{home}/") else look.folder

@@ -88,13 +88,19 @@ class CallBlock(Block):
     def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
         is_unfolded ^= self.started.name in _ALWAYS_UNFOLDED and not look.unfolds_all
         is_whole = is_unfolded or self.state == "asking"  # Nobody can approve what they cannot see.
-        body = [*self._whole_subject(look)] * is_whole + self._diff_rows(look, is_whole)
+        body = self._whole_subject(look) if is_whole else []
+        body += self._other_arguments(look) if is_unfolded else []
+        body += self._diff_rows(look, is_whole)
         return [self._heading(look), *indented(body + self._output_rows(look, is_unfolded), MARGIN)]
 
     def _heading(self, look: Look) -> Row:
         palette, started = look.palette, self.started
         mark, role = _MARKS.get(self.state, (spinner_frame(), "accent"))
-        path = started.input.get("path")
+        path = (
+            self._diffs[0].path
+            if len(self._diffs) == 1
+            else started.input.get("path") or started.input.get("to")
+        )
         subject = Segment(started.subject, file_link(path, look.folder) if isinstance(path, str) else None)
         left = [
             Segment(f"{mark} ", palette.of(role)),
@@ -121,6 +127,14 @@ class CallBlock(Block):
         if "\n" not in subject and subject in self._heading(look).text:
             return []
         return wrap([Segment(subject, look.palette.code)], look.width - 2, by_word=False)
+
+    def _other_arguments(self, look: Look) -> list[Row]:
+        """Those that neither the subject nor a diff shows."""
+        if self._diffs or self.started.name in _ALWAYS_UNFOLDED:
+            return []
+        values = {name: str(value) for name, value in self.started.input.items() if value is not None}
+        lines = (f"{name}: {text}" for name, text in values.items() if text not in self.started.subject)
+        return [Row(clipped([Segment(line, look.palette.dim)], look.width - 2)) for line in lines]
 
     def _diff_rows(self, look: Look, is_whole: bool) -> list[Row]:
         if not self._diffs:
