@@ -6,7 +6,7 @@ import msgspec
 
 from ...protocol.checkpoints import Checkpoint, Gap, Origin, Uncovered
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Kind = Literal["file", "link", "folder", "unsaved"]
 

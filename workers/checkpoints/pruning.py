@@ -43,6 +43,8 @@ def prune(store: Store, folders: Iterable[bytes]) -> None:
     objects = set(map(store.object_path, needed.digests))
     for name in os.listdir(store.path("objects")):
         _remove_others(store.path("objects", name), objects)
+    with contextlib.suppress(OSError):  # Without room to repack in, the old packs stay.
+        store.packs.keep_only(needed.digests)
     store.growth = 0
 
 

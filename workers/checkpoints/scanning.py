@@ -14,7 +14,7 @@ from collections.abc import Collection
 import msgspec
 
 from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES, Gap, Uncovered
-from ..files.disk import open_regular
+from ..files.disk import read_regular
 from .coverage import (
     CACHES,
     MAX_DEPTH,
@@ -120,14 +120,13 @@ class Scan:
             self.is_disk_full |= size <= _SMALL_BYTES
             return self._unsaved("disk", status)
         try:
-            with open_regular(os.fsdecode(path)) as file:
-                data = file.read(size + 1)
+            data = read_regular(path, size + 1)
         except OSError:
             if previous and (previous.size, previous.mtime) == (size, status.st_mtime_ns):
                 return self._node("file", previous.content, status)  # `chmod` has closed it.
             return self._unsaved("unreadable", status)
         self._room, self._disk_room = self._room - growth, self._disk_room - size
-        return self._node("file", self._store.put(data), status)
+        return self._node("file", self._store.put_file(data), status)
 
     def _folder(self, path: bytes, status: os.stat_result, previous: Node | None, depth: int) -> Node:
         if self._is_ignored(path, is_folder=True) and is_bulky(path):

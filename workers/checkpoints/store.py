@@ -13,10 +13,13 @@ import msgspec
 from ...protocol.system.atomic import replace_file
 from ..runtime import JobError
 from .formats import FORMAT_VERSION, Change, Listing, Node, Record
+from .packs import Packs
 
 T = TypeVar("T")
 
 _BLOCK_BYTES = 4096
+_MAX_PACKED_BYTES = 64 * 2**10
+_FILES_BEFORE_PACKING = 64  # Or every edit would leave a pack of its own.
 
 
 class LostError(JobError):
@@ -29,10 +32,12 @@ class Store:
         self.folder = os.fsdecode(folder)
         self._written_bytes = 0
         self._lock = -1
+        self._files_put = 0
+        self.packs = Packs(self.path("packs"))
 
     @contextlib.contextmanager
     def opened(self) -> Iterator["Store"]:
-        with open(self.path("lock"), "ab") as lock:
+        with open(self.path("lock"), "ab") as lock, contextlib.closing(self.packs):
             self._lock = lock.fileno()
             fcntl.flock(lock, fcntl.LOCK_SH)
             self._check_format()
@@ -67,6 +72,15 @@ class Store:
                 self._written_bytes += max(len(data), _BLOCK_BYTES)
         return digest
 
+    def put_file(self, data: bytes) -> bytes:
+        """For the content of the user's files, which unlike a listing is seldom read again."""
+        self._files_put += 1
+        if self._files_put <= _FILES_BEFORE_PACKING or len(data) > _MAX_PACKED_BYTES:
+            return self.put(data)
+        self.packs.add(digest := hashlib.sha256(data).digest(), data)
+        self._written_bytes += len(data)
+        return digest
+
     def get(self, digest: bytes) -> bytes:
         with contextlib.suppress(FileNotFoundError):
             with open(path := self.object_path(digest), "rb") as file:
@@ -74,7 +88,9 @@ class Store:
             if hashlib.sha256(data).digest() == digest:
                 return data
             os.unlink(path)  # Or `put` would take it for good.
-        raise LostError
+        if (data := self.packs.get(digest)) is None:
+            raise LostError
+        return data
 
     def object_path(self, digest: bytes) -> str:
         name = digest.hex()
@@ -138,7 +154,7 @@ class Store:
 
     def _check_format(self) -> None:
         version = read(self.path("format"), int)
-        if version is None:
+        if version is None or version < FORMAT_VERSION:  # Version 2 only adds packs.
             for name in ("heads", "intents", "objects", "records"):
                 os.makedirs(self.path(name), exist_ok=True)
             write(self.path("format"), FORMAT_VERSION)

@@ -11,6 +11,7 @@ from ..runtime import JobError
 
 MAX_EDIT_BYTES = 16 * 2**20
 
+_IN_CASE_OF_A_SWAP = os.O_NOFOLLOW | os.O_NONBLOCK
 _KINDS = {
     stat.S_IFDIR: "a folder",
     stat.S_IFLNK: "a link",
@@ -29,7 +30,19 @@ def require_regular(mode: int, name: str) -> None:
 
 def open_regular(path: str | Path) -> BinaryIO:
     """Open what was just seen to be a regular file. The flags cover its being swapped since."""
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK))
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | _IN_CASE_OF_A_SWAP))
+
+
+def read_regular(path: bytes, max_bytes: int) -> bytes:
+    """As with `open_regular`, at half the system calls: a first checkpoint reads every file."""
+    descriptor = os.open(path, os.O_RDONLY | _IN_CASE_OF_A_SWAP)
+    try:
+        data = b""
+        while len(data) < max_bytes and (more := os.read(descriptor, max_bytes - len(data))):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def read_if_possible(path: str | Path, max_bytes: int) -> bytes | None:

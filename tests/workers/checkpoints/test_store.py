@@ -90,7 +90,7 @@ def test_past_the_quota_the_nearest_files_and_new_ones_are_saved_and_the_rest_is
 
 
 def test_a_store_from_a_newer_release_is_refused(worker):
-    (worker.store / "format").write_bytes(b"\x02")
+    (worker.store / "format").write_bytes(b"\x7f")
     with pytest.raises(JobError, match="newer bosun"):
         worker.ask(Browse)
 
@@ -139,3 +139,48 @@ def test_no_call_begins_while_a_small_file_has_no_room(worker, monkeypatch, name
     worker.command(notes.unlink)
     worker.undo(*worker.ids)
     assert notes.read_text() == "one"
+
+
+def many_files(folder, word, count=200):
+    for number in range(count):
+        (folder / f"file{number}").write_text(f"{word} {number}" * (number % 7))
+
+
+def packed_bytes(worker):
+    return b"".join(path.read_bytes() for path in worker.store.glob("packs/*"))
+
+
+def test_many_small_files_are_packed_and_come_back_and_go_again(worker):
+    many_files(worker.root, "old")
+    before = tree(worker.root)
+    worker.command(lambda: many_files(worker.root, "new"))
+    after = tree(worker.root)
+    assert b"old 99" in packed_bytes(worker) and not worker.holds(b"old 99")
+    worker.undo(1)
+    assert tree(worker.root) == before
+    worker.undo(2)
+    assert tree(worker.root) == after
+
+
+def test_a_torn_or_damaged_pack_costs_only_what_is_damaged(worker):
+    many_files(worker.root, "old")
+    before = tree(worker.root)
+    worker.command(lambda: [path.unlink() for path in worker.root.iterdir()])
+    [pack] = worker.store.glob("packs/*")
+    pack.write_bytes(pack.read_bytes().replace(b"old 96", b"OLD 96")[:-1])
+    faulty = [os.path.basename(step.path) for step in worker.undo(1).steps if step.fault]
+    assert sorted(faulty) == [b"file96", b"file99"]
+    assert tree(worker.root).items() < before.items() and len(tree(worker.root)) == len(before) - 2
+
+
+def test_pruning_repacks_what_is_still_needed(worker, monkeypatch):
+    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 1)
+    monkeypatch.setattr(pruning, "_EXTRA_BYTES", -1)
+    many_files(worker.root, "first")
+    (worker.root / "stays").write_text("always needed")
+    worker.command(lambda: many_files(worker.root, "second"))
+    before = tree(worker.root)
+    worker.command(lambda: (many_files(worker.root, "third"), (worker.root / "stays").unlink()))
+    assert b"first" not in packed_bytes(worker) and b"always needed" in packed_bytes(worker)
+    worker.undo(*worker.ids)
+    assert tree(worker.root) == before

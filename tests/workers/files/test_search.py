@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bosun.workers.files.search import lines
+from bosun.workers.files.search import job, lines
 from bosun.workers.runtime import JobError
 
 needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
@@ -159,3 +159,9 @@ def test_the_files_listed_are_those_git_does_not_ignore(new_folder, rules):
         folder.put(name, "\n".join(patterns))
     by_git = folder.git("ls-files", "-co", "--exclude-standard").splitlines()
     assert sorted(listed(folder)) == sorted(by_git)
+
+
+def test_a_search_that_runs_out_of_time_says_so(folder, monkeypatch):
+    folder.put("a", "hit")
+    monkeypatch.setattr(job, "MAX_SECONDS", -1)
+    assert folder.search("hit").startswith("No matches so far.\n[The search was stopped")

@@ -1,5 +1,6 @@
 """Turning the files found into a bounded answer."""
 
+import time
 from collections.abc import Iterator
 
 from ....protocol.jobs import Content, Search
@@ -13,10 +14,13 @@ from .lines import MAX_FILE_BYTES, LinePattern
 from .ripgrep import narrow
 from .walk import Found, find_files
 
+MAX_SECONDS = 45
+
 _MAX_RESULTS = 200
 _NO_FILES = "No matches. Ignored files are left out; to include an ignored folder, give it as path."
 _NO_LINES = f"{_NO_FILES} Binary files and those over {MAX_FILE_BYTES >> 20} MiB are not searched."
 _MORE = "There are more results. Narrow the search with a path, a glob or a more exact pattern."
+_LATE = f"The search was stopped after {MAX_SECONDS} s, before its end. Narrow it with a path or a glob."
 
 
 class _Permitted(Iterator[str]):
@@ -32,8 +36,22 @@ class _Permitted(Iterator[str]):
         return found.path
 
 
+class _InTime(Iterator[Found]):
+    """In a huge tree, a part of the answer is worth more than a worker that is ended for its silence."""
+
+    def __init__(self, files: Iterator[Found]) -> None:
+        self._files, self._deadline = files, time.monotonic() + MAX_SECONDS
+        self.is_late = False
+
+    def __next__(self) -> Found:
+        if time.monotonic() > self._deadline:
+            self.is_late = True
+            raise StopIteration
+        return next(self._files)
+
+
 def search(job: Search, workspace: Workspace) -> Content:
-    files = find_files(job, workspace)
+    files = _InTime(find_files(job, workspace))
     if job.pattern is None:
         paths = _Permitted(files)
         rows, no_rows = map(workspace.show, paths), _NO_FILES
@@ -42,6 +60,8 @@ def search(job: Search, workspace: Workspace) -> Content:
         rows, no_rows = _matching_lines(paths, LinePattern(job.pattern), workspace), _NO_LINES
     page = fill_page(rows, job.max_bytes - REMARK_BYTES, _MAX_RESULTS)
     remarks = [f"Skipped {counted(paths.withheld, 'protected path')}."] if paths.withheld else []
+    if files.is_late:
+        return Content(render(page.rows or ["No matches so far."], [*remarks, _LATE], job.max_bytes))
     if page.next_row is not None:
         return Content(render(page.rows, [*remarks, _MORE], job.max_bytes))
     return Content(render(page.rows or [no_rows], remarks, job.max_bytes))

@@ -23,6 +23,9 @@ def find_files(job: Search, workspace: Workspace) -> Iterator[Found]:
     withheld = Rules("/", job.withheld, ignore_case=True)
     # A list, so that every root is checked even if the first one fills the answer.
     walks = [_start(root, job.glob, withheld, workspace) for root in sorted(map(to_path, job.roots))]
+    if len(walks) == 1:
+        yield from walks[0]
+        return
     seen: set[Found] = set()  # Roots may overlap.
     for walk in walks:
         for found in walk:
