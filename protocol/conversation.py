@@ -7,6 +7,8 @@ import msgspec
 from .pictures import Picture
 from .wire import Message
 
+MAX_REPLY_CHARS = 4 * 2**20  # Far more than any model writes, and it fits a frame in any script.
+
 # Bounded, so that a damaged journal gives a damaged line and no time that a clock refuses.
 Moment = Annotated[float, msgspec.Meta(ge=0, lt=2**35)]
 

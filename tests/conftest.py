@@ -37,6 +37,11 @@ def pytest_sessionstart(session):
         subprocess.run([sys.executable, "-E", "-m", "bosun.workers.precompile"], check=True)
 
 
+def pytest_xdist_auto_num_workers():
+    """A test spends much of its time waiting for processes, so one for each core would leave them idle."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="Save the screens as they are now.")
 

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 from ..protocol import wire
 from ..protocol.jobs import Failed, Report
 from ..protocol.system import prctl
+from ..protocol.system.alarm import TimeIsUp, alarm_after
 from ..protocol.system.descendants import kill_descendants
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -30,10 +31,6 @@ class JobError(Exception):
     def __init__(self, message: str, *, is_disk_full: bool = False) -> None:
         super().__init__(message)
         self.is_disk_full = is_disk_full
-
-
-class _TimeIsUp(BaseException):
-    """No `Exception`, which a parser might catch and go on from."""
 
 
 class Pipe:
@@ -113,19 +110,11 @@ def uninterrupted() -> Iterator[None]:
 
 @contextlib.contextmanager
 def time_limit(seconds: float, complaint: str) -> Iterator[None]:
-    """For a library that has no limit of its own."""
-
-    def give_up(*_: object) -> NoReturn:
-        raise _TimeIsUp
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        yield
-    except _TimeIsUp:
+        with alarm_after(seconds):
+            yield
+    except TimeIsUp:
         raise JobError(complaint) from None
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Report:

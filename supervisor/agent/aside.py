@@ -34,6 +34,7 @@ async def answer_aside(session: Session, question: str) -> None:
     try:
         reply = await _ask(session, msgspec.structs.replace(request, tuning=tuning), listener)
     except BaseException:
+        await live.break_off()
         with trio.move_on_after(1, shield=True):
             await session.emit(Reply(partial.text if (partial := live.so_far()) else ""))
         raise

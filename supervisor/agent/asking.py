@@ -55,6 +55,7 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
             listener = Listener(sent=on_sent, delta=live.show, retrying=live.start_over)
             reply = await session.model.ask(fitted.request, listener)
     except BaseException:
+        await live.break_off()
         if partial := live.so_far():
             session.journal.append(partial)
         raise
@@ -70,8 +71,11 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
     # Anthropic and OpenAI parse their own models' calls, so what is left in the text is only text.
     is_parsed = is_at_vendor(endpoint) and endpoint.provider in ("anthropic", "openai")
     reply = tidied(reply, session.journal.history.call_ids, may_be_written=not is_parsed)
-    session.journal.append(reply)
-    await live.flush()
+    try:
+        session.journal.append(reply)
+        await live.flush()
+    finally:
+        await live.break_off()
     await session.emit(Reply(reply.text))
     if count := len(session.model.refused_pictures) - refused:
         await session.emit(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from ...protocol.system.alarm import TimeIsUp, alarm_after
 from ...protocol.text import headline
 from ..errors import UsageError
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 MAX_TRIES = 4
 MAX_SCHEMA_BYTES = 2**17
 _MAX_FAULTS = 10
+_CHECKING_S = 2
 _FENCED = re.compile(r"^```\w*\n(.*?)\n```[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -40,7 +42,10 @@ class OutputSchema:
         """The value as compact JSON, or what is wrong. Models like to fence JSON, so that is no fault."""
         try:
             value = msgspec.json.decode([answer, *_FENCED.findall(answer)][-1])
-            errors = list(itertools.islice(self._validator.iter_errors(value), _MAX_FAULTS))
+            with alarm_after(_CHECKING_S):
+                errors = list(itertools.islice(self._validator.iter_errors(value), _MAX_FAULTS))
+        except TimeIsUp:
+            return None, f"It could not be checked in {_CHECKING_S} s. It probably misses a pattern."
         except msgspec.DecodeError as error:
             return None, f"It is not JSON: {error}."
         except RecursionError:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ...protocol.conversation import Note, ToolCall, ToolResult
 
 _TELL_AT, _STOP_AT = 3, 6
-_LONGEST_CYCLE = 4
+_LONGEST_CYCLE = 12
 _INCIDENTAL = re.compile(r"\b\d+(?:\.\d+)? ?(?:m?s|seconds)\b|/spool/\w+")
 _WAITING = re.compile(r"\bsleep +\d")
 _SAMPLE_CHARS = 200
@@ -35,7 +35,8 @@ class Repeats:
             return None
         return Note(
             f"You have made the same calls {count} times in a row, with the same results. Do something else, "
-            "or say what stops you. If you go on like this, the turn is ended."
+            "or say what stops you. Files that are dropped to make room do not fit together: work on one at "
+            "a time. If you go on like this, the turn is ended."
         )
 
     @property

@@ -4,6 +4,7 @@ import os
 import time
 
 import msgspec
+import trio
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall
 from ...protocol.events import Delta, Retrying, TextDelta, ThinkingDelta
@@ -13,35 +14,68 @@ from ..session import Session
 from ..tools.catalog import is_tool
 from ..tools.mending import loose_object
 
+_BATCH_S = 1 / 25  # Waking a front end costs far more than the few letters of a delta.
+_MAX_BATCH_CHARS = 2**16
+_LAST_WORDS_S = 0.2
+
 
 class LiveReply:
-    """Passes deltas on, and keeps them in case the reply never ends."""
+    """Passes deltas on in batches, and keeps them in case the reply never ends."""
 
     def __init__(self, session: Session) -> None:
-        self._emit, self._redactor = session.emit, session.redactor
+        self._emit, self._redactor, self._nursery = session.emit, session.redactor, session.nursery
+        self._sending, self._not_before = trio.StrictFIFOLock(), 0.0
         self._begin()
 
     async def show(self, delta: Delta) -> None:
         kind = type(delta)
         self._pieces[kind].append(delta.text)
-        if text := self._streams[kind].feed(delta.text):
-            await self._emit(kind(text))
+        if kind is not self._held_kind:
+            await self._send_held()
+        was_empty = not self._held
+        self._held_kind, self._held = kind, self._held + self._streams[kind].feed(delta.text)
+        if trio.current_time() >= self._not_before or len(self._held) > _MAX_BATCH_CHARS:
+            await self._send_held()
+        elif was_empty and self._held:
+            self._nursery.start_soon(self._send_when_due)
 
     async def start_over(self, retrying: Retrying) -> None:
+        await self._send_held()
         self._begin()
         await self._emit(retrying)
 
     async def flush(self) -> None:
+        await self._send_held()
         for kind, stream in self._streams.items():
             if text := stream.feed("", final=True):
                 await self._emit(kind(text))
+
+    async def break_off(self) -> None:
+        """Nothing of it is shown after this."""
+        with trio.move_on_after(_LAST_WORDS_S, shield=True):
+            await self._send_held()
+        self._held = ""
 
     def so_far(self) -> Assistant | None:
         thinking, text = ("".join(pieces) for pieces in self._pieces.values())
         parts = tuple(part for part in (Thinking(thinking), Text(text)) if part.text)
         return Assistant(parts, "interrupted", at=time.time()) if parts else None
 
+    async def _send_when_due(self) -> None:
+        await trio.sleep_until(self._not_before)
+        await self._send_held()
+
+    async def _send_held(self) -> None:
+        if not self._held and not self._sending.locked():
+            return
+        async with self._sending:
+            if text := self._held:
+                self._held, self._not_before = "", trio.current_time() + _BATCH_S
+                await self._emit(self._held_kind(text))
+
     def _begin(self) -> None:
+        self._held_kind: type[Delta] = TextDelta
+        self._held = ""
         self._streams = {kind: self._redactor.stream() for kind in (ThinkingDelta, TextDelta)}
         self._pieces: dict[type[Delta], list[str]] = {ThinkingDelta: [], TextDelta: []}
 

@@ -18,10 +18,21 @@ _WITH_A_NUMBER_SIGN = re.compile(r"^(description): +([^'\"|>\n].* #\S.*)$", re.M
 _ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 _MAX_FIELD_CHARS = 50_000
+_MAX_ALIASES = 16  # A few dozen can stand for gigabytes.
 
 
 class FrontmatterError(Exception):
     """The message completes a sentence that begins with the file's name."""
+
+
+class _Loader(yaml.BaseLoader):
+    _aliases = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self._aliases += self.check_event(yaml.AliasEvent)
+        if self._aliases > _MAX_ALIASES:
+            raise FrontmatterError(f"has more than {_MAX_ALIASES} YAML aliases. Write the values out")
+        return super().compose_node(parent, index)
 
 
 def split(content: bytes) -> tuple[dict[str, Any], str]:
@@ -71,7 +82,7 @@ def names_in(fields: dict[str, Any], name: str) -> list[str] | None:
 
 def _fields_in(block: str) -> dict[str, Any]:
     with contextlib.suppress(yaml.YAMLError, RecursionError):
-        if isinstance(fields := yaml.load(block, yaml.BaseLoader) or {}, dict):
+        if isinstance(fields := yaml.load(block, _Loader) or {}, dict):
             return fields
     if re.search(r"(?m)^\s*[^#\s]", _FIELD.sub("", block)):
         raise FrontmatterError("has frontmatter that is not in the form name: value")
@@ -81,6 +92,6 @@ def _fields_in(block: str) -> dict[str, Any]:
 def _value(field: re.Match[str]) -> Any:
     """Each field is read alone, so a colon in one description does not cost the others their meaning."""
     try:
-        return next(iter(yaml.load(field[0], yaml.BaseLoader).values()))
+        return next(iter(yaml.load(field[0], _Loader).values()))
     except (yaml.YAMLError, RecursionError, AttributeError):
         return " ".join(field[2].split())

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 _NO_DESCRIPTION = "(no description)"
 _MAX_DESCRIPTION_CHARS = 1024
+_MAX_RULE_CHARS = 32 * 2**10  # Like an instruction file, it goes with every request.
+_CUT = "\n[The rest of this rule is cut.]"
 
 
 def guides_in(
@@ -75,7 +77,7 @@ def _guide(source: Source) -> Guide:
         kind="rule" if is_rule else "skill",
         name=_name(prose_of(fields, "name") or (_nested_name(source) if is_rule else source.name)),
         description=headline(description, _MAX_DESCRIPTION_CHARS) or ("" if is_rule else _NO_DESCRIPTION),
-        body=body,
+        body=body if not is_rule or len(body) <= _MAX_RULE_CHARS else body[:_MAX_RULE_CHARS] + _CUT,
         path=source.path,
         origin=source.shelf.origin,
         tools=tuple(name.partition("(")[0] for name in names("tools", "allowed-tools")),

@@ -15,7 +15,8 @@ _MAX_GRANT_CHARS = 60
 
 def refusal_when_alone(verdict: Verdict) -> str:
     remedies = dict.fromkeys(finding.remedy for finding in verdict.deciding)
-    how = f"{REMEDY}{next(iter(remedies))}." if all(remedies) else ""
+    others = ", and likewise for its other parts" if len(remedies) > 1 else ""
+    how = f"{REMEDY}{next(iter(remedies))}{others}." if all(remedies) else ""
     return f"{verdict.reason} It needs approval, and nobody is here to give it.{how}"
 
 

@@ -1,6 +1,6 @@
 """Keeping guarded files out of `git diff`, `git show` and `git log -p`, which name none of them.
 
-To a command that only reads, git presents such a file as binary.
+To those commands, git presents such a file as binary.
 """
 
 import contextlib

@@ -1,7 +1,7 @@
 """One HTTP response, read within bounds, and what it means when the connection fails."""
 
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Set
+from collections.abc import AsyncGenerator, Set
 from contextlib import aclosing
 
 import httpx
@@ -36,11 +36,12 @@ async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, 
         if is_object(last := line.decode(errors="replace")):  # Otherwise the stream was cut within it.
             yield last
     elif "text/event-stream" in content_type:
-        _bound(response, MAX_REPLY_BYTES)
-        response.encoding = "utf-8"
-        async with aclosing(httpx_sse.EventSource(response).aiter_sse()) as events:
-            async for event in events:
-                yield event.data
+        # The event parser buffers a line until it ends, which a broken server's never does.
+        async with aclosing(_chunks(response, MAX_REPLY_BYTES)) as chunks:
+            bounded = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=chunks)
+            async with aclosing(httpx_sse.EventSource(bounded).aiter_sse()) as events:
+                async for event in events:
+                    yield event.data
     else:
         yield (await whole(response, MAX_REPLY_BYTES)).decode(errors="replace")
 
@@ -100,25 +101,3 @@ async def _chunks(response: httpx.Response, max_bytes: int) -> AsyncGenerator[by
 
 def _too_large(max_bytes: int) -> ProviderError:
     return ProviderError("malformed", f"The reply is over the limit of {max_bytes:,} bytes.")
-
-
-def _bound(response: httpx.Response, max_bytes: int) -> None:
-    assert isinstance(response.stream, httpx.AsyncByteStream)
-    response.stream = _Bounded(response.stream, max_bytes)
-
-
-class _Bounded(httpx.AsyncByteStream):
-    """The event parser buffers a line until it ends, which a broken server's never does."""
-
-    def __init__(self, stream: httpx.AsyncByteStream, max_bytes: int) -> None:
-        self._stream, self._max_bytes = stream, max_bytes
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for data in self._stream:
-            if (size := size + len(data)) > self._max_bytes:
-                raise _too_large(self._max_bytes)
-            yield data
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()

@@ -13,7 +13,7 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, ToolCall, pictures_in
+from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, pictures_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
 from . import adapting, exchange
@@ -32,6 +32,7 @@ _MODULES: dict[WireName, str] = {
     "chat": ".chat",
     "ollama": ".ollama",
 }
+_TOO_LONG = f"The reply is over the limit of {MAX_REPLY_CHARS:,} characters."
 _DRAIN_S = 0.2
 _MAX_ADAPTATIONS = 8
 _REFUSED = "The picture is left out: the server has refused it."
@@ -169,7 +170,7 @@ class Model:
             headers={"content-type": "application/json", **self.wire.headers(self.endpoint.key)},
             extensions={"trace": trace},
         )
-        has_begun = False
+        has_begun, chars = False, 0
         try:
             with trio.move_on_after(self._first_byte_s) as limit:
                 async with sending as response, aclosing(exchange.payloads(response, self.wire)) as payloads:
@@ -177,6 +178,8 @@ class Model:
                     async for payload in payloads:
                         has_begun, limit.deadline = True, math.inf  # A slow front end is not a silent server.
                         for delta in decoder.feed(payload):
+                            if (chars := chars + len(delta.text)) > MAX_REPLY_CHARS:
+                                raise ProviderError("malformed", _TOO_LONG)
                             await listener.delta(delta)
                         # Reading to the end keeps the connection, but is not worth a long wait.
                         limit.relative_deadline = _DRAIN_S if decoder.is_done else self._idle_s

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
+from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, Text, Thinking, ToolCall, ToolResult, User
 from ...protocol.events import (
     CallStarted,
     Diff,
@@ -22,12 +22,24 @@ from ..tools.parsing import parse_call
 from ..tools.showing import ended_event, started_event
 from .entries import Entry, UserRan
 
-_BATCH = 50  # Few frames, and still none near the size limit.
+_BATCH, _BATCH_BYTES = 50, 2**20  # Few frames, and still none near the size limit.
 
 
 def replay(entries: Sequence[Entry], *, is_running: bool = False) -> Iterator[Past]:
-    events = list(_events(entries, is_running))
-    return (Past(tuple(events[at : at + _BATCH])) for at in range(0, len(events), _BATCH))
+    return _batched(list(_events(entries, is_running)))
+
+
+def _batched(events: list[Happening]) -> Iterator[Past]:
+    batch: list[Happening] = []
+    size = 0
+    for event in events:
+        batch.append(event)
+        size += len(msgspec.json.encode(event))
+        if len(batch) == _BATCH or size > _BATCH_BYTES:
+            yield Past(tuple(batch))
+            batch, size = [], 0
+    if batch:
+        yield Past(tuple(batch))
 
 
 def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
@@ -63,10 +75,9 @@ def _shown(entry: Entry) -> Iterator[Happening]:
     if isinstance(entry, User):
         yield from (Said(part.text) for part in entry.parts if isinstance(part, Text))
     elif isinstance(entry, Assistant):
-        yield from (
-            ThinkingDelta(part.text) for part in entry.parts if isinstance(part, Thinking) and part.text
-        )
-        yield Reply(entry.text)
+        thoughts = (part.text for part in entry.parts if isinstance(part, Thinking) and part.text)
+        yield from (ThinkingDelta(text[:MAX_REPLY_CHARS]) for text in thoughts)
+        yield Reply(entry.text[:MAX_REPLY_CHARS])
     elif isinstance(entry, UserRan):
         yield from (entry.started, entry.finished)
     elif isinstance(entry, Shown):

@@ -4,6 +4,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ...protocol.jobs import Content, ReadPath
+from ...protocol.pictures import SUFFIXES
 from ...protocol.text import valid_text
 from ..errors import ToolError
 from ..gate.effects import Effects
@@ -29,7 +30,9 @@ class ReadFile(Tool, frozen=True):
         return f"{self.path}:{self.start_line or 1}-{self.end_line or ''}" if is_part else self.path
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(reads=(paths.target(self.path),))
+        """Pictures take turns: decoding a large one takes hundreds of megabytes."""
+        is_picture = self.path.lower().endswith(SUFFIXES)
+        return Effects(reads=(paths.target(self.path),), changes_session=is_picture)
 
     async def run(self, call: Call) -> Result:
         return Result(await _read(call, self.path, call.max_bytes, self.start_line, self.end_line))

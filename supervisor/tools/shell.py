@@ -1,5 +1,6 @@
 import math
 import os
+import re
 import signal
 from collections.abc import Mapping
 from typing import Annotated
@@ -12,7 +13,7 @@ from ...protocol.jobs import Exited, RunProgram
 from ..errors import InvalidCallError
 from ..gate.effects import Effects
 from ..gate.git_attributes import write_attributes
-from ..git import inert
+from ..git import configured, inert
 from ..processes.background import MAX_RUNNING, collect
 from ..processes.capture import Capture
 from ..processes.environment import find_program
@@ -23,6 +24,7 @@ from .base import Call, Result, Tool
 
 DEFAULT_TIMEOUT_S = 120
 _MAX_COMMAND_BYTES = 128 * 2**10
+_SHOWS_CHANGES = r"\bgit (--no-pager )?(diff|show|log)\b"
 _TAIL_EVERY_S = 0.1
 _REMARK_ROOM = 0.05  # The share of a result that is kept free for what bosun adds to the output.
 
@@ -58,10 +60,12 @@ def startable(command: str) -> str:
 async def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = None) -> RunProgram:
     session = call.session
     env = session.sandbox.environment(call.profile, session.settings)
+    shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
+    attributes = await write_attributes(session.gate, session.journal.spool) if shows_changes else None
     if call.only_reads:
-        env = inert(
-            env, await write_attributes(session.gate, session.journal.spool) if "git" in command else None
-        )
+        env = inert(env, attributes)
+    elif attributes:
+        env = configured(env, {"core.attributesFile": str(attributes)})
     env = {**env, **(variables or {})}
     return RunProgram(
         argv=(os.fsencode(find_program("bash", session.env) or "/bin/sh"), b"-c", command.encode()),

@@ -94,15 +94,15 @@ def first_frame(project, *program):
     return seconds
 
 
-def chunk_cpu(project, probe):
+def chunk_cpu(project, probe, chunks=CHUNKS, pause=0.004):
     first, last = (os.urandom(3).hex() for _ in range(2))
-    text = "word and more.\n\n" * (CHUNKS * 9 // 16)
-    project.model.script(says(f"{first} {text}{last}", pause=0.004))
+    text = "word and more.\n\n" * (chunks * 9 // 16)
+    project.model.script(says(f"{first} {text}{last}", pause=pause))
     probe.press("go\r")
     probe.wait_for(first)
     before = probe.cpu_seconds()
     probe.wait_for(last)
-    return (probe.cpu_seconds() - before) / CHUNKS
+    return (probe.cpu_seconds() - before) / chunks
 
 
 def escape(project, probe):
@@ -160,6 +160,8 @@ def measure():
             yield Row("A key's echo at 2,000 messages", "at 10", *echoes, target=1.2)
             chunks = medians(lambda: chunk_cpu(long, many), lambda: chunk_cpu(small, few), rounds=3)
             yield Row("CPU for a streamed chunk at 2,000 messages", "at 10", *chunks, target=1.2)
+            [rushed] = medians(lambda: chunk_cpu(small, few, 10 * CHUNKS, 1e-9), rounds=3)
+            yield Row("The same, as fast as the server can send", "at 250 a second", rushed, chunks[1], None)
 
             stop, sweep = medians(lambda: escape(small, few), lambda: bare_sweep(small), rounds=5)
             yield Row(

@@ -51,6 +51,7 @@ class _Host:
         *first, last = self._transport.modes
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._report_lateness)
+            nursery.start_soon(self._transport.watch_memory)
             for mode in (*first, last):
                 try:
                     await self._serve(mode)

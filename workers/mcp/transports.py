@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import httpx2
 import mcp
+import psutil
 import trio
 from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.sse import sse_client
@@ -24,6 +25,7 @@ Mode = Literal["auto", "legacy"]
 
 _MAX_COMPLAINT_BYTES = 600
 _WATCH_S = 1.0
+_MAX_MEMORY_BYTES = 400 * 2**20
 
 
 class Transport:
@@ -63,6 +65,13 @@ class Transport:
             await trio.sleep(_WATCH_S)
             if not children(os.getpid()):
                 raise mcp.ConnectionClosedError(0, "")
+
+    async def watch_memory(self) -> None:
+        """The SDK buffers a program's line however long it gets."""
+        while isinstance(self._target, Program):
+            await trio.sleep(_WATCH_S)
+            if psutil.Process().memory_info().rss > _MAX_MEMORY_BYTES:
+                raise ValueError("it has sent too much in one message")
 
     @contextlib.asynccontextmanager
     async def streams(self) -> AsyncIterator[Any]:

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 from ...protocol.pictures import MAX_BYTES, MAX_SIDE, Encoded
 from ..runtime import JobError
 
-MAX_PIXELS = 64_000_000
+MAX_PIXELS = 100_000_000
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _MAX_PNG_BYTES = 1_500_000  # A larger one is a photograph, which JPEG suits better.
@@ -60,12 +60,13 @@ def _opened(file: BinaryIO) -> ImageFile.ImageFile:
 def _encoded(original: Image.Image) -> Encoded:
     original.load()
     image = original
-    with contextlib.suppress(Exception):  # Damaged metadata is no reason to refuse the picture.
-        image = original.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
     if image.mode.startswith("I"):  # Converting would turn all but the darkest of 16 bits white.
         image = image.point(lambda level: level / 256)
-    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
+        image = image.convert(mode)  # Each copy at its full size can take 400 MB.
     image.thumbnail((MAX_SIDE, MAX_SIDE))
+    with contextlib.suppress(Exception):  # Damaged metadata is no reason to refuse the picture.
+        image = image.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
     image.info.clear()
     if original.format not in ("JPEG", "MPO") and len(data := _saved(image, "PNG")) <= _MAX_PNG_BYTES:
         return Encoded(data, "image/png", *image.size)

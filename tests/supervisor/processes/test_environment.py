@@ -1,7 +1,10 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from bosun.supervisor.processes.environment import command_environment, find_program
+from support.model import runs
 
 UNDER_UV_RUN = {
     "UV_RUN_RECURSION_DEPTH": "1",
@@ -23,3 +26,9 @@ def test_a_program_in_the_current_folder_is_never_picked(tmp_path, monkeypatch):
     (tmp_path / "git").touch(0o755)
     monkeypatch.chdir(tmp_path)
     assert find_program("git", {"PATH": ".::/nowhere"}) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_when_memory_runs_out_the_kernel_prefers_a_command_to_bosun(project, model):
+    project.task(runs("cat /proc/self/oom_score_adj"))
+    assert model.results == ["800"]

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,8 @@ def install(project, folder, installer, source):
 
 
 def release(source, version):
-    (source / "protocol/__init__.py").write_text(f'__version__ = "{version}"\n')
+    path = source / "protocol/__init__.py"
+    path.write_text(re.sub(r'__version__ = ".*"', f'__version__ = "{version}"', path.read_text()))
     commit(source)
 
 

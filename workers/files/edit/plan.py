@@ -123,7 +123,7 @@ class Plan:
             raise os_error(errno.ENOENT, path)
         self._files.require_writable(path.parent)
         if is_folder(entry):
-            self.steps.append(Step(f"remove {name}/, file by file", path, partial(shutil.rmtree, path)))
+            self.steps.append(Step(f"remove {name}/, file by file", path, partial(_remove_tree, path)))
             self.remarks.append(f"Removed {name}/ and everything in it.")
         else:
             self.steps.append(Step(f"remove {name}", path, path.unlink))
@@ -145,3 +145,10 @@ class Plan:
             self.steps.append(Step(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True)))
         elif not is_folder(entry):
             raise JobError(f"{self._show(path)} exists and is not a folder. Choose another name.")
+
+
+def _remove_tree(path: Path) -> None:
+    try:
+        shutil.rmtree(path)
+    except RecursionError:
+        raise OSError(errno.ELOOP, "It is nested too deeply, so use rm -r", str(path)) from None

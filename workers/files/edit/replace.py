@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ....protocol.jobs import Replacement
+from ..disk import MAX_EDIT_BYTES
 from ..text import line_end_at
 from .indent import reindent
 from .locate import INDENTATION, Lines, MismatchError
 
 _ANY_LINE_END = r"(?:\r\n|(?<!\r)\n)"
+_MAX_OVERSHOOT = 2**20
 _MAX_PLACES_NAMED = 10
 _MAX_LINES_COMPARED = 200_000
 
@@ -100,12 +102,14 @@ def _bare_lines(quotation: str) -> list[str]:
 def _splice(text: str, splices: Iterable[_Splice]) -> str:
     has_crlf = "\r\n" in text
     pieces: list[str] = []
-    done = 0
+    done, room = 0, max(MAX_EDIT_BYTES - len(text), 0) + _MAX_OVERSHOOT
     for start, end, new in splices:
         if start < done:
             continue
         if has_crlf and "\n" in new:
             new = new.replace("\n", line_end_at(text, start))
+        if (room := room - len(new) + end - start) < 0:
+            raise MismatchError("the file would grow too large to edit. Use run_command to generate it.")
         pieces += text[done:start], new
         done = end
     return "".join(pieces) + text[done:]

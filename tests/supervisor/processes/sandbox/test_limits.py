@@ -122,7 +122,7 @@ def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, model, bubb
     project.commit()
     project.root /= "pkg"
     project.task(runs("GIT_EDITOR=true git checkout old"), runs("git checkout old"))
-    assert "Drop its -c options" in model.results[0] and (project / "../other/b").read_text() == "old"
+    assert "without -c options" in model.results[0] and (project / "../other/b").read_text() == "old"
 
 
 def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, bubblewrap):
@@ -254,3 +254,11 @@ def test_with_no_back_end_auto_says_so_and_require_refuses(project, landlock):
     assert run.code == 3 and not (project / "a").exists()
     [notice] = project.task(runs("touch a"), runs("true")).events("notice")
     assert notice["message"].startswith("Commands run without a sandbox.") and (project / "a").exists()
+
+
+def test_a_diff_hides_credentials_also_after_a_change(project, model):
+    project.commit()
+    project.write(".env", "TOKEN=made-up")
+    project.write("code.py", "shown")
+    project.task(runs("git add -A; git diff --cached"))
+    assert "+shown" in model.results[0] and "made-up" not in model.results[0]
