@@ -91,8 +91,8 @@ def test_links_lead_somewhere(path):
 
 
 def test_every_page_is_in_the_contents():
-    listed = {ROOT / "docs" / name for name in re.findall(r"\]\(([\w-]+\.md)\)", page("README.md"))}
-    assert set(PAGES) - listed == {ROOT / "README.md", ROOT / "docs/README.md"}
+    listed = {ROOT / name for name in re.findall(r"(?m)^\| .*\]\((.*)\)", PAGES[ROOT / "README.md"])}
+    assert set(PAGES) - listed == {ROOT / "README.md"}
 
 
 def test_every_example_of_settings_is_accepted(project):
@@ -162,7 +162,8 @@ def test_the_examples_of_adding_to_bosun_work(project, model):
         if kind == "python":
             (copy / name).write_text(text)
         for kept, added in re.findall(r"^ (.*\n)\+(.*\n)", text * (kind == "diff"), re.MULTILINE):
-            assert (source := (copy / name).read_text()).count(kept) == 1, kept
+            source = (copy / name).read_text()
+            assert source.count(kept) == 1, kept
             (copy / name).write_text(source.replace(kept, kept + added))
     start = (
         f"import sys; sys.path.insert(0, '{copy.parent}'); from bosun.ui.cli.entry import main; exit(main())"
