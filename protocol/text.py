@@ -36,7 +36,7 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str], limit: int, total: int | None = None) -> str:
     rest = (total or len(names)) - len(names[:limit])
-    return ", ".join(names[:limit]) + f" and {rest:,} more" * (rest > 0)
+    return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def age(seconds: float) -> str:

@@ -68,7 +68,7 @@ class _Conversation:
                     await self._show(event)
                     await self._track(event)
                 nursery.cancel_scope.cancel()
-        await self._screen.print([Line(printable(self._parting_words))] * bool(self._parting_words))
+        await self._screen.print([Line(printable(self._parting_words))] if self._parting_words else [])
         return self._exit_code
 
     async def _read(self) -> None:

@@ -62,7 +62,7 @@ async def providers(errand: Errand) -> int:
             await errand.stdout.write(json_line({"type": "provider", **fields, **flags}))
     else:
         rows = (
-            ("*" * (one.provider == in_use), one.provider, PRESETS[one.provider].label, one.state)
+            ("*" if one.provider == in_use else "", one.provider, PRESETS[one.provider].label, one.state)
             for one in seen
         )
         await errand.dialog.emit(Table("Providers (* is in use; `bosun init` chooses one)", tuple(rows)))

@@ -74,6 +74,6 @@ async def _ask(session: Session, request: ModelRequest, listener: Listener) -> A
     if reply.stop == "refusal":
         raise UserError("The model declined to answer.")
     if not reply.text.strip():
-        wish = " It wanted to use a tool: send it as a message instead." * bool(reply.calls)
+        wish = " It wanted to use a tool: send it as a message instead." if reply.calls else ""
         raise UserError(f"The model gave no answer.{wish}")
     return reply

@@ -22,7 +22,7 @@ _FENCED = re.compile(r"^```\w*\n(.*?)\n```[ \t]*$", re.DOTALL | re.MULTILINE)
 
 def output_instruction(schema: str) -> str:
     wish = "The last reply of this turn must be one JSON value and nothing else. It must fit this JSON Schema"
-    return f"{wish}:\n{schema}" * bool(schema)
+    return f"{wish}:\n{schema}" if schema else ""
 
 
 class OutputSchema:

@@ -53,7 +53,7 @@ def _listing(folder: Path, ignored: Container[Path]) -> list[str]:
     try:
         with os.scandir(folder) as entries:
             names = [
-                entry.name + "/" * entry.is_dir(follow_symlinks=False)
+                entry.name + ("/" if entry.is_dir(follow_symlinks=False) else "")
                 for entry in itertools.islice(entries, _MAX_ENTRIES)
                 if entry.name not in (".git", "__pycache__") and folder / entry.name not in ignored
             ]

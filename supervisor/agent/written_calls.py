@@ -39,7 +39,7 @@ def with_written_calls(reply: Assistant, is_tool: Callable[[str], bool]) -> Assi
         return reply
     thinking = (part for part in reply.parts if not isinstance(part, Text))
     calls = (ToolCall("", name, json.dumps(arguments, ensure_ascii=False)) for name, arguments in written)
-    return msgspec.structs.replace(reply, parts=(*thinking, *[Text(rest)] * bool(rest), *calls))
+    return msgspec.structs.replace(reply, parts=(*thinking, *([Text(rest)] if rest else []), *calls))
 
 
 def has_unread_call(text: str) -> bool:

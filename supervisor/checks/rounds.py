@@ -33,7 +33,8 @@ class Rounds:
             for command in self._found_before:
                 if not await self._obstacle(command):
                     result = await self._run(command, "before any change")
-                    self._failed_before.update([command] * result.is_error)
+                    if result.is_error:
+                        self._failed_before.add(command)
 
     async def objection(self) -> str | None:
         tally = self._tally

@@ -29,7 +29,7 @@ async def agent(session: Session, name: str) -> None:
     if (role := agent_called(name, session)).name != session.role.name:
         await end_team(session, "the agent was switched")
     wear(role, session)
-    caveat = f" Its model, {role.model}, is for helpers; /model changes yours." * bool(role.model)
+    caveat = f" Its model, {role.model}, is for helpers; /model changes yours." if role.model else ""
     await session.emit(
         Info(f"The agent is {role.name}: {headline(role.description, 100).removesuffix('.')}.{caveat}")
     )
@@ -108,7 +108,7 @@ def _starting(session: Session, slug: str, task: str) -> Task:
         raise UsageError(
             f"The agent {session.role.name} cannot start a team. /code switches to one that can."
         )
-    prompt = f'Start the "{slug}" team recipe and coordinate it to completion.' + f"\n\n{task}" * bool(task)
+    prompt = f'Start the "{slug}" team recipe and coordinate it to completion.\n\n{task}'.rstrip()
     return Task(prompt, f'Call team_start(recipe="{slug}").')
 
 
@@ -123,7 +123,7 @@ async def _show(session: Session) -> None:
         return
     shown = running.shown
     members = (
-        (one.name + " [driver]" * one.is_driver, one.role, "working" if one.is_working else "idle")
+        (one.name + (" [driver]" if one.is_driver else ""), one.role, "working" if one.is_working else "idle")
         for one in shown.members
     )
     await session.emit(Table(f"Team {shown.id}: {shown.state}", tuple(members)))

@@ -22,7 +22,7 @@ async def skills(session: Session, _: str) -> None:
 
     def about(guide: Guide) -> str:
         scope = ", ".join([*guide.agents, *guide.paths])
-        return f"(for {scope}) " * bool(scope) + headline(guide.description, 100)
+        return (f"(for {scope}) " if scope else "") + headline(guide.description, 100)
 
     guides = sorted(session.extensions.guides.values(), key=lambda one: (one.kind, one.name))
     rows = tuple((f"{mark(one)} {one.name}", one.kind, one.origin, about(one)) for one in guides)
@@ -61,7 +61,7 @@ async def trace(session: Session, _: str) -> None:
         rows.append(
             (
                 one.kind,
-                f"{one.agent}: " * bool(one.agent) + headline(one.name, 60),
+                (f"{one.agent}: " if one.agent else "") + headline(one.name, 60),
                 headline(one.outcome, 160),
                 time,
             )

@@ -68,7 +68,11 @@ async def show_transcript(session: Session, name: str) -> None:
     past = [
         event for part in replay(read_saved(folder).entries, is_running=is_running) for event in part.events
     ]
-    title = name + ", so far" * is_running + ": the last part" * (len(past) > _MAX_SHOWN_EVENTS)
+    title = (
+        name
+        + (", so far" if is_running else "")
+        + (": the last part" if len(past) > _MAX_SHOWN_EVENTS else "")
+    )
     await session.emit(Excerpt(title, tuple(past[-_MAX_SHOWN_EVENTS:])))
 
 
@@ -138,11 +142,11 @@ def _terms(role: Role, session: Session) -> str:
 
     is_unmet = role.model in FAMILIES and session.model.endpoint.provider != "anthropic"
     terms = [
-        "read-only" if role.is_read_only else f"at most {role.permission}" * (role.permission != "auto"),
+        {"readonly": "read-only", "auto": ""}.get(role.at_most, f"at most {role.at_most}"),
         "" if role.commands is None else f"runs only: {', '.join(role.commands) or 'nothing'}",
         "" if role.tools is None else f"tools: {', '.join(sorted(role.tools - role.withheld)) or 'none'}",
-        f"left out: {', '.join(role.unknown_tools)}" * bool(role.unknown_tools),
-        f"model: {'yours, in place of ' * is_unmet}{role.model}" * bool(role.model),
+        f"left out: {', '.join(role.unknown_tools)}" if role.unknown_tools else "",
+        f"model: {'yours, in place of ' * is_unmet}{role.model}" if role.model else "",
         valid_text(str(role.path or "built in")),
     ]
     return " · ".join(filter(None, terms))

@@ -42,7 +42,7 @@ async def login(session: Session, _: str) -> None:
 async def effort(session: Session, level: str) -> None:
     """Set how much the model thinks, and save the choice."""
     current = session.settings.reasoning_effort or _DEFAULT
-    options = (Option(name, name, "as the model comes" * (name == _DEFAULT)) for name in EFFORTS)
+    options = (Option(name, name, "as the model comes" if name == _DEFAULT else "") for name in EFFORTS)
     if chosen := level or await pick(session, "Effort", options, current):
         value = None if one_of(chosen, EFFORTS) == _DEFAULT else chosen
         save_setting(session.home, "reasoning_effort", value)

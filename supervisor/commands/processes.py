@@ -30,7 +30,7 @@ async def ps(session: Session, argument: str) -> None:
             )
             for seen in await measured(tree)
         ]
-        more = [("…", f"and {len(rows) - _MAX_ROWS:,} more", "", "", "", "")] * (len(rows) > _MAX_ROWS)
+        more = [("…", f"and {len(rows) - _MAX_ROWS:,} more", "", "", "", "")] if len(rows) > _MAX_ROWS else []
         heading = ("pid", "process", "owner", "sandbox", "CPU", "memory")
         await session.emit(Table("Processes (/ps kill ends one)", (heading, *rows[:_MAX_ROWS], *more)))
         return

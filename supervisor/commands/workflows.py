@@ -112,7 +112,7 @@ def _span(seconds: float) -> str:
     words = ""
     for unit, length in _UNITS.items():
         amount, seconds = divmod(seconds, length)
-        words += f"{amount:.0f}{unit}" * bool(amount)
+        words += f"{amount:.0f}{unit}" if amount else ""
     return words
 
 

@@ -57,7 +57,7 @@ async def fitted_request(session: Session, prefix: Prefix, refusal: str = "") ->
         if window.used < before:
             change = f"from about {before:,} tokens to {window.used:,}"
             is_cramped = window.limit * _CRAMPED < window.used <= window.limit
-            advice = " Little room is left to work in; /context shows what takes it." * is_cramped
+            advice = " Little room is left to work in; /context shows what takes it." if is_cramped else ""
             await session.emit(Notice(f"Compacted {change}, for a window of {window.described()}.{advice}"))
         # On a guess alone, the server is left to judge.
         if window.used > window.limit and window.is_known and window.gauge.is_calibrated:

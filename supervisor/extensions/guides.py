@@ -37,7 +37,8 @@ def guides_in(
     for guide in (guide for source, guide in found if source.is_projects):
         if guide.name in taken and not (may_override and guide.kind == "skill"):
             guide = replace(guide, name=f"project:{guide.name}")
-            renamed += [f"/{guide.name}"] * (guide.kind == "skill")
+            if guide.kind == "skill":
+                renamed.append(f"/{guide.name}")
         guides[guide.name] = guide
     if renamed:
         warnings.append(f"You have skills of the same names, so this project's are {listed(renamed, 10)}.")
@@ -82,7 +83,7 @@ def _guide(source: Source) -> Guide:
         origin=source.shelf.origin,
         tools=tuple(name.partition("(")[0] for name in names("tools", "allowed-tools")),
         # In Claude Code's skills, `agent` says who runs a forked one.
-        agents=names("agents", *["agent"] * ("context" not in fields)),
+        agents=names("agents", *(["agent"] if "context" not in fields else [])),
         paths=names("paths", "globs") if is_rule else (),
         is_listed=not flag_of(fields, "disable-model-invocation"),
     )

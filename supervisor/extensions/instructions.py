@@ -72,7 +72,7 @@ def _top_of(folder: Path) -> Path:
 def _files_in(folder: Path, session: Session, *, has_settings: bool = True) -> Iterator[Path]:
     names = session.settings.instruction_files
     is_claudes_too = "CLAUDE.md" in names and folder != Path.home()
-    choices = (*names, *[".claude/CLAUDE.md"] * is_claudes_too)
+    choices = (*names, *([".claude/CLAUDE.md"] if is_claudes_too else []))
     yield from [path for name in choices if os.path.isfile(path := folder / name)][:1]
     if is_claudes_too and os.path.isfile(local := folder / "CLAUDE.local.md"):
         yield local
@@ -155,7 +155,7 @@ def _rendered(instructions: list[Instruction]) -> str:
         kept = one.content[: min(room, MAX_FILE_BYTES)]
         room -= len(kept)
         text = kept.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
-        cut = f"\n[Cut after {len(kept):,} bytes. The rest is in the file.]" * (kept != one.content)
+        cut = f"\n[Cut after {len(kept):,} bytes. The rest is in the file.]" if kept != one.content else ""
         sections.insert(0, f"<instructions from={one.name!r}>\n{text}{cut}\n</instructions>")
     heading = "Follow these instructions. Where they differ, the later one holds."
     return "\n".join([heading, *sections]) if sections else ""

@@ -75,8 +75,8 @@ def text_of(guide: Guide, session: Session) -> str:
         "BOSUN_PYTHON": sys.executable,
     }.items():
         body = body.replace(f"${{{name}}}", value)
-    where = f" Its files are in {folder}." * (guide.path.name == SKILL_FILE)
-    scope = f" for {', '.join(guide.paths)}" * bool(guide.paths)
+    where = f" Its files are in {folder}." if guide.path.name == SKILL_FILE else ""
+    scope = f" for {', '.join(guide.paths)}" if guide.paths else ""
     return f"Follow the {guide.kind} {guide.name}{scope}.{where}\n{body}"
 
 
@@ -98,5 +98,7 @@ def _listing(session: Session) -> str:
     """The more there are, the less is said of each."""
     skills = list(skills_for(session))
     room = min(_LISTING_CHARS // max(len(skills), 1), 500)
-    lines = [f"\n- {one.name}" + f": {headline(one.description, room)}" * (room >= 30) for one in skills]
+    lines = [
+        f"\n- {one.name}" + (f": {headline(one.description, room)}" if room >= 30 else "") for one in skills
+    ]
     return "Skills for load_skill:" + "".join(lines) if skills else ""

@@ -24,7 +24,7 @@ class _Judge:
     def __init__(self, facts: Facts, script: Script, policy: Policy) -> None:
         self._facts, self._script, self._policy = facts, script, policy
         self._why_outside = self._reason_to_leave() if policy.confinement.is_on else None
-        self._tools = (facts.tool, _SHELL, *[OUTSIDE] * bool(self._why_outside))
+        self._tools = (facts.tool, _SHELL, *([OUTSIDE] if self._why_outside else []))
 
     def verdict(self) -> Verdict:
         findings = [*map(self._judge_part, self._script.parts), *self._judge_whole()]

@@ -57,5 +57,5 @@ def plain_url(url: str) -> str | None:
     path, mark, query = url.partition("?")
     parts = urlsplit(path.replace("\\", "/") + mark + query)
     user = quote(unquote(parts.netloc.rpartition("@")[0]), safe=":")
-    netloc = f"{user}@" * bool(user) + (f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
+    netloc = (f"{user}@" if user else "") + (f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
     return parts._replace(netloc=netloc).geturl() if parts.scheme in ("http", "https") else None

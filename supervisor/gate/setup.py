@@ -36,7 +36,7 @@ def make_gate(
         Path(own.cache),
         Path(own.tmp),
         home / "worktrees",
-        *[root] * (home in root.parents),
+        *([root] if home in root.parents else []),
     ]
     rules, grants = read_rules(configuration.layers, root), Grants(home, root, configuration.settings)
     warnings += filter(None, map(_fault_of, rules))

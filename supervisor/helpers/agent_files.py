@@ -39,7 +39,7 @@ def parse_role(path: Path, content: bytes) -> Role:
     commands = _commands_in(fields, listed or [])
     # Another name with a pattern never gives the whole tool, but does withhold it.
     plain = [one for one in listed or () if not _LIMITED_SHELL.fullmatch(one)]
-    given = [*map(canonical_name, plain), *["run_command"] * bool(commands)]
+    given = [*map(canonical_name, plain), *(["run_command"] if commands else [])]
     tools = None if listed is None or listed == ["*"] else _known(given)
     withheld = _known(tool for name in barred for tool in tools_named(name.partition("(")[0]))
     servers = names_in(fields, "mcp_servers")

@@ -127,5 +127,5 @@ class Crew:
         """For the model: the roles from agent files. The more there are, the less is said of each."""
         own = [role for role in self.roles.values() if role.path]
         room = min(_LISTING_CHARS // max(len(own), 1), 300)
-        lines = [f"\n- {r.name}" + f": {headline(r.description, room)}" * (room >= 30) for r in own]
+        lines = [f"\n- {r.name}" + (f": {headline(r.description, room)}" if room >= 30 else "") for r in own]
         return "More roles for task:" + "".join(lines) if own else ""

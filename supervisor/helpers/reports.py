@@ -66,10 +66,11 @@ def _what_it_did(messages: Sequence[Utterance]) -> str | None:
     statuses = {one.call_id: one.status for one in messages if isinstance(one, ToolResult)}
     steps: list[str] = []
     for reply in (one for one in messages if isinstance(one, Assistant)):
-        steps += [f"- said: {headline(reply.text, 400)}"] * bool(reply.text.strip())
+        if reply.text.strip():
+            steps.append(f"- said: {headline(reply.text, 400)}")
         steps += [
             f"- {call.name} {headline(call.arguments, 160)}: {statuses.get(call.id, 'interrupted')}"
             for call in reply.calls
         ]
-    earlier = [f"- {counted(len(steps) - _LAST_STEPS, 'earlier step')}"] * (len(steps) > _LAST_STEPS)
+    earlier = [f"- {counted(len(steps) - _LAST_STEPS, 'earlier step')}"] if len(steps) > _LAST_STEPS else []
     return "\n".join([STEPS_HEADING, *earlier, *steps[-_LAST_STEPS:]]) if steps else None

@@ -139,7 +139,7 @@ class BackgroundJobs:
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
             self._journal.append(JobChanged(job.name, is_running=False))
         if job.name not in self._stopped and not job.is_watched:
-            last = f" It ends with:\n{job.last_output}" * bool(job.has_terminal and job.last_output)
+            last = f" It ends with:\n{job.last_output}" if job.has_terminal and job.last_output else ""
             self._tell_model(
                 f"Background job {job.name} {job.ending}. Its output is in {job.capture.spool}.{last}"
             )

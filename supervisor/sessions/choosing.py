@@ -37,5 +37,6 @@ async def pick_session(store: SessionStore, root: Path, ask: Ask | None, but: st
 def _option(one: Listed, root: Path) -> Option:
     summary = one.summary
     facts = [age(time.time() - one.changed_at), counted(summary.messages, "message")]
-    facts += [summary.cwd] * (summary.cwd != valid_text(str(root)))
+    if summary.cwd != valid_text(str(root)):
+        facts.append(summary.cwd)
     return Option(one.id, summary.title or one.id, " · ".join([*facts, one.id]))

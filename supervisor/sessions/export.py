@@ -31,7 +31,7 @@ def as_markdown(saved: Saved) -> str:
             parts += _call(calls.get(entry.call_id), entry, diffs.pop(entry.call_id, []))
         elif said := list(_paragraphs(entry)):
             now = {User: "You", Assistant: "bosun"}.get(type(entry), speaker)
-            parts += [f"## {now}"] * (now != speaker) + list(filter(None, said))
+            parts += ([f"## {now}"] if now != speaker else []) + list(filter(None, said))
             speaker = now
     return "\n\n".join(parts) + "\n"
 
@@ -61,7 +61,8 @@ def _paragraphs(entry: Entry) -> Iterator[str]:
 
 
 def _call(call: ToolCall | None, result: ToolResult, diffs: list[events.Diff]) -> Iterator[str]:
-    yield f"**{_plain(call.name if call else 'A call')}**" + f" ({result.status})" * result.is_error
+    status = f" ({result.status})" if result.is_error else ""
+    yield f"**{_plain(call.name if call else 'A call')}**{status}"
     if diffs:
         yield from (_fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.hunks}", "diff") for diff in diffs)
     else:

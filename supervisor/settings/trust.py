@@ -47,7 +47,7 @@ async def ask_for_trust(
     has_others = project.sources or any(wish.key not in named for wish in project.wishes)
     options = [
         Option("y", "trust all of this"),
-        *[Option("e", f"all except {' and '.join(named)}")] * bool(named and has_others),
+        *([Option("e", f"all except {' and '.join(named)}")] if named and has_others else []),
         Option("n", "only what was trusted before" if otherwise else "none of it"),
     ]
     title = valid_text(f"Trust the settings in {project.folder}?{_changes(project, home)}")

@@ -20,7 +20,9 @@ async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool =
     if not can_carry_key(endpoint.base_url):
         raise UserError(why_no_key(endpoint.base_url))
     title = f"Key for {PRESETS[endpoint.provider].label if is_at_vendor(endpoint) else endpoint.server}"
-    body = "It is saved once it has been accepted." + " Press Enter if it needs none." * may_be_none
+    body = "It is saved once it has been accepted."
+    if may_be_none:
+        body += " Press Enter if it needs none."
     while True:
         answer = await dialog.secret(title, body)
         if _COMMAND.fullmatch(answer):

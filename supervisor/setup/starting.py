@@ -41,7 +41,7 @@ async def settle_model(
     """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings, starts_over = configuration.settings, False
     if not may_ask or settings.provider or settings.base_url or settings.model:
-        with link.stoppable(), contextlib.suppress(*[NotSetUpError] * may_ask):
+        with link.stoppable(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
             endpoint = require_key(choose_endpoint(settings, keys))
             return configuration, await with_model(endpoint, settings, link.emit)
         if not may_ask:

@@ -48,7 +48,7 @@ def own_task(record: TeamRecord, number: int, name: str) -> BoardTask:
 def complete(record: TeamRecord, number: int, name: str, summary: str) -> TeamStep:
     task = replace(own_task(record, number, name), summary=summary)
     news = Letter(name, LEAD, f"Task #{number} ({task.title}) is done: {summary}")
-    return TeamStep(tasks=(task,), letters=(news,) * (name != record.coordinator))
+    return TeamStep(tasks=(task,), letters=(news,) if name != record.coordinator else ())
 
 
 def released(tasks: Iterable[BoardTask]) -> tuple[BoardTask, ...]:

@@ -74,7 +74,8 @@ async def resume(session: Session) -> Team:
     claimed, driver = record.tasks_that_are("claimed"), record.driver if record.driver in back else ""
     absences = [f"{one.name} is not back: its role {one.role} is gone." for one in lost]
     words = [f"The team was interrupted, and has been resumed half finished ({record.progress})."]
-    words += [f"{board.numbers(one.id for one in claimed)} went back on the board."] * bool(claimed)
+    if claimed:
+        words.append(f"{board.numbers(one.id for one in claimed)} went back on the board.")
     letters = [Letter(BOSUN, LEAD, " ".join([*words, *absences]))]
     letters += (
         Letter(
@@ -175,9 +176,9 @@ async def finish(team: Team, caller: str, summary: str) -> str:
     if team.is_leaving:
         raise ToolError("The session is closing. The team can be finished once it is resumed.")
     left = board.numbers(task.id for task in team.record.unfinished)
-    remark = f" Not done: {left}." * bool(left)
+    remark = f" Not done: {left}." if left else ""
     news = Letter(caller, CONVERSATION, f"I have finished the team.{remark} {summary}")
-    team.commit(TeamStep(letters=(news,) * (caller != CONVERSATION), driver="", finishes=True))
+    team.commit(TeamStep(letters=(news,) if caller != CONVERSATION else (), driver="", finishes=True))
     with trio.CancelScope(shield=True):
         await team.announce(Milestone("finished", f"team finished: {headline(summary, 200)}"))
     if driver := team.mates.get(caller):

@@ -216,9 +216,12 @@ class Teammate(Assignment):
         has_failed = self.ending != "done" and report.status == "failed"
         freed = board.released(record.claimed_by(self.name))
         words = [f"{self.name} has {'failed' if has_failed else 'been stopped'}."]
-        words += [f"{board.numbers(task.id for task in freed)} went back on the board."] * bool(freed)
-        words += ["The conversation coordinates again."] * (record.driver == self.name)
-        words += [for_the_model(report, is_isolated=False)] * bool(has_failed or report.branch)
+        if freed:
+            words.append(f"{board.numbers(task.id for task in freed)} went back on the board.")
+        if record.driver == self.name:
+            words.append("The conversation coordinates again.")
+        if has_failed or report.branch:
+            words.append(for_the_model(report, is_isolated=False))
         for other in team.mates.values():
             other.passed -= {task.id for task in freed}
         team.commit(

@@ -29,7 +29,7 @@ def status_for(session: Session) -> str:
     if not record or not (name := name_in_team(session)):
         return ""
     if record.is_finished:
-        return "The team has finished." * ("team" in session.journal.history.told)
+        return "The team has finished." if "team" in session.journal.history.told else ""
     if not team:
         return (
             f"The team {record.began.title} was interrupted ({record.progress}). team_resume brings it back."
@@ -42,7 +42,7 @@ def status_for(session: Session) -> str:
         f"Team status: {record.began.title}, {record.progress}{', paused' * team.is_paused}.",
         roster(record),
         *(_line(task, record) for task in unfinished[:_MAX_LISTED]),
-        *["More are listed by team_status."] * (len(unfinished) > _MAX_LISTED),
+        *(["More are listed by team_status."] if len(unfinished) > _MAX_LISTED else []),
         *(f"Waiting for the user: {title}" for title in waiting),
     ]
     return session.redactor.text("\n".join(lines))
@@ -50,7 +50,7 @@ def status_for(session: Session) -> str:
 
 def roster(record: TeamRecord) -> str:
     def described(member: Member) -> str:
-        facts = [member.role, "isolated" * member.isolate, "driver" * (member.name == record.driver)]
+        facts = [member.role, "isolated" * member.isolate, "driver" if member.name == record.driver else ""]
         return f"{member.name} ({', '.join(filter(None, [*facts, member.state.replace('active', '')]))})"
 
     return f"Members: {', '.join(map(described, record.members.values())) or 'none'}"
@@ -80,6 +80,6 @@ def _line(task: BoardTask, record: TeamRecord) -> str:
     detail = (
         f" for {board.numbers(record.awaited_by(task))}"
         if state == "waiting"
-        else f" by {task.owner}" * bool(task.owner)
+        else (f" by {task.owner}" if task.owner else "")
     )
     return f"#{task.id} [{state}{detail}] {task.title}"

@@ -27,7 +27,7 @@ def patterns_for(written: str) -> tuple[str, ...]:
         prefix = f"{MCP}{server}__" if re.search(r"[*?]", server) else prefix_of(server)
         ours = [prefix + re.sub(r"[^A-Za-z0-9_*?-]", "_", tool or "*")]
     else:
-        ours = [name := name_for(server, tool), *[marked(name, tool)] * (name != written)]
+        ours = [name := name_for(server, tool), *([marked(name, tool)] if name != written else [])]
     return tuple(dict.fromkeys([written, *ours]))
 
 

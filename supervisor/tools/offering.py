@@ -67,7 +67,7 @@ async def load(session: Session, names: Sequence[str], query: str) -> str:
     if not wanted:
         return "No tool matches. Try other words."
     others = [f"\n- {one.name}: {headline(one.description, 100)}" for one in found[_MAX_LOADED:][:_MAX_NAMED]]
-    more = "\nThese match less well, and can be loaded by name:" * bool(others) + "".join(others)
+    more = ("\nThese match less well, and can be loaded by name:" if others else "") + "".join(others)
     return f"You can now call {', '.join(dict.fromkeys(one.name for one in wanted))}.{more}"
 
 

@@ -39,7 +39,7 @@ def parse_arguments(name: str, arguments: dict[str, Any]) -> Tool:
         return msgspec.convert(arguments, tool, strict=False)
     except msgspec.ValidationError as error:
         usage = ", ".join(
-            field.encode_name + "?" * (not field.required) for field in msgspec.structs.fields(tool)
+            field.encode_name + ("" if field.required else "?") for field in msgspec.structs.fields(tool)
         )
         raise InvalidCallError(f"{str(error).removesuffix('.')}. Call it as {name}({usage}).") from None
 

@@ -29,7 +29,7 @@ class Question(Tool, frozen=True):
         options = tuple(events.Option(option, option) for option in self.options)
         await notify(call.session, "question", self.question)
         agent = call.session.helper.name if call.session.helper else ""
-        title = f"[{agent}] asks: " * bool(agent) + self.question
+        title = (f"[{agent}] asks: " if agent else "") + self.question
         answer = await call.session.asker.ask(
             events.Question("ask", title, options, call_id=call.id, agent=agent)
         )

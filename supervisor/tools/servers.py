@@ -89,7 +89,7 @@ class SendInput(Tool, frozen=True):
     async def run(self, call: Call) -> Result:
         job = call.session.background.find(self.name)
         size, is_ended = job.capture.size, "\0" <= self.text[-1:] < " " and not self.text.endswith("\t")
-        await job.worker.send(Input((self.text + "\n" * (not is_ended)).replace("\n", "\r").encode()))
+        await job.worker.send(Input((self.text + ("" if is_ended else "\n")).replace("\n", "\r").encode()))
         return _report(job, await _answer_of(job, size, _ANSWER_S, echo=self.text))
 
 

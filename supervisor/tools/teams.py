@@ -76,7 +76,7 @@ class TeamStart(_OfEveryMember, frozen=True):
             )
         recipe = recipes[slug] if slug else managing.ad_hoc(roles)
         team = await managing.start(call.session, recipe)
-        limit = "It can only read." * ("readonly" in (recipe.permission, call.session.permission))
+        limit = "It can only read." if "readonly" in (recipe.permission, call.session.permission) else ""
         call.quotes_user = True
         return Result(
             "\n".join(filter(None, [telling.COORDINATING, telling.roster(team.record), limit, recipe.brief]))

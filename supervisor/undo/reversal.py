@@ -76,7 +76,11 @@ class Reversing:
 
     async def confirm(self, title: str) -> None:
         options = (Option("y", "yes"), Option("k", "keep some as they are"), Option("n", "no"))
-        hint = "What you saved while a command ran looks like that command's change." * self.may_hold_saves
+        hint = (
+            "What you saved while a command ran looks like that command's change."
+            if self.may_hold_saves
+            else ""
+        )
         question = Question("confirm", title, options, hint, default="y")
         if await self._answer(question, "y", "k") == "k":
             await self.choose_files()
@@ -148,7 +152,7 @@ class Reversing:
         warnings: list[str] = []
         if kept := [self._name(s) for s in result.steps if s.is_kept and s.path not in self._keeps]:
             calls = [str(one.id) for one in self._taken if not one.origin.reverses]
-            again = f" On a terminal, `undo <number>` asks again ({listed(calls, 8)})." * bool(calls)
+            again = f" On a terminal, `undo <number>` asks again ({listed(calls, 8)})." if calls else ""
             warnings.append(
                 f"Kept, since they have changed in the meantime: {listed(kept, _MAX_NAMED)}.{again}"
             )
@@ -168,7 +172,7 @@ class Reversing:
         )
 
     def _name(self, step: Step) -> str:
-        return shown(step.path + b"/" * step.is_folder, self._undoer.workspace)
+        return shown(step.path + (b"/" if step.is_folder else b""), self._undoer.workspace)
 
 
 def _with_their_folders(undoer: Undoer, taken: Sequence[Checkpoint]) -> Undoer:

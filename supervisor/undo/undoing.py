@@ -111,7 +111,7 @@ async def list_checkpoints(undoer: Undoer) -> None:
     for turn, its in turns.items():
         rows = tuple(_row(one, undoer, is_undone=one.id not in standing) for one in its)
         await undoer.emit(Table(f"{its[0].origin.task} · {age(time.time() - turn)}", rows))
-    older = f" {len(calls) - _MAX_LISTED:,} older ones are not shown." * (len(calls) > _MAX_LISTED)
+    older = f" {len(calls) - _MAX_LISTED:,} older ones are not shown." if len(calls) > _MAX_LISTED else ""
     await undoer.emit(
         Info(f"Undo takes one of these numbers.{older}" if calls else "There are no checkpoints.")
     )
@@ -119,7 +119,7 @@ async def list_checkpoints(undoer: Undoer) -> None:
 
 def _row(one: Checkpoint, undoer: Undoer, *, is_undone: bool) -> tuple[str, ...]:
     files = listed([shown(path, undoer.workspace) for path in one.first_paths], 3, one.count)
-    return str(one.id), one.origin.subject, files + " (undone)" * is_undone
+    return str(one.id), one.origin.subject, files + (" (undone)" if is_undone else "")
 
 
 def _chosen(undoer: Undoer, shelf: Shelf, scope: str) -> tuple[list[Checkpoint], str]:

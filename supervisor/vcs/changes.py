@@ -108,8 +108,12 @@ async def for_the_model(session: Session, changes: Changes) -> tuple[str, bool]:
     # The smallest first, so that a lock file does not crowd out the code.
     data = session.redactor.text(valid_text("".join(sorted(pieces, key=len))[: 2 * room])).encode()
     parts = [f"{counted(len(changes.files), 'changed file')}: {named(changes.files, _MAX_NAMED)}"]
-    parts += [f"Withheld, since they may hold credentials: {named(withheld, _MAX_NAMED)}"] * bool(withheld)
-    parts += [data[:room].decode(errors="ignore"), *["[The rest of the diff is cut.]"] * (len(data) > room)]
+    if withheld:
+        parts.append(f"Withheld, since they may hold credentials: {named(withheld, _MAX_NAMED)}")
+    parts += [
+        data[:room].decode(errors="ignore"),
+        *(["[The rest of the diff is cut.]"] if len(data) > room else []),
+    ]
     return "\n\n".join(parts), len(data) > room
 
 

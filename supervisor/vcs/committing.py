@@ -29,7 +29,7 @@ async def commit_changes(session: Session, hint: str) -> None:
         return
     patch, _ = await for_the_model(session, changes)
     recent = valid_text(await changes.git.read("log", "-8", "--format=%s") or "(none)")
-    wish = f" The user says: {hint}" * bool(hint)
+    wish = f" The user says: {hint}" if hint else ""
     message = await draft(
         session, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
     )
@@ -65,10 +65,12 @@ async def _commit(session: Session, message: str, to_stage: list[str]) -> None:
     message_file.parent.mkdir(exist_ok=True)
     message_file.write_text(f"{message}\n", encoding="utf-8")
     paths_file.write_bytes(b"\0".join(os.fsencode(f":(top,literal){path}") for path in to_stage))
-    stage = f"git add --pathspec-file-nul --pathspec-from-file={shlex.quote(str(paths_file))} && " * bool(
-        to_stage
+    stage = (
+        f"git add --pathspec-file-nul --pathspec-from-file={shlex.quote(str(paths_file))} && "
+        if to_stage
+        else ""
     )
     command = f"{stage}git commit -F {shlex.quote(str(message_file))}"
     if not await run_own_command(session, command, writes_git=True, shown="git commit"):
-        staged = " The files may be staged now." * bool(to_stage)
+        staged = " The files may be staged now." if to_stage else ""
         raise UserError(f"Nothing was committed.{staged} The message is kept in {message_file}")

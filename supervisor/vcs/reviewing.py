@@ -26,7 +26,7 @@ async def review_task(session: Session, argument: str) -> Task | None:
     changes = await (between(git, "--cached") if is_staged else uncommitted(git, base))
     what = "staged changes" if is_staged else f"changes since {base}" if base else "uncommitted changes"
     if not changes.files:
-        hint = " --base <ref> reviews a branch." * (not base)
+        hint = "" if base else " --base <ref> reviews a branch."
         await session.emit(Info(f"There are no {what} to review.{hint}"))
         return None
     patch, is_cut = await for_the_model(session, changes)
@@ -34,7 +34,7 @@ async def review_task(session: Session, argument: str) -> Task | None:
         await session.emit(
             Notice("The diff is too large to send whole. The model has to read the rest itself.")
         )
-    prompt = f"Review the {what}." + f" Focus: {focus}" * bool(focus)
+    prompt = f"Review the {what}." + (f" Focus: {focus}" if focus else "")
     start = valid_text(f" Its paths start from {git.folder}.") * (git.folder != session.workspace.root)
     return Task(prompt, f"{_BRIEF}{start}\n\n{patch}", "review")
 

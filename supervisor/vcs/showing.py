@@ -76,11 +76,12 @@ async def _browse(
         return
     else:
         rows = [
-            (diff.path, f"+{diff.added:,} -{diff.removed:,}", "new" * (diff.path in new)) for diff in diffs
+            (diff.path, f"+{diff.added:,} -{diff.removed:,}", "new" if diff.path in new else "")
+            for diff in diffs
         ]
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         summary = f"{title}: {counted(len(diffs), 'file')}, +{added:,} -{removed:,}"
-        more = [(f"… and {len(rows) - _MAX_ROWS:,} more", "", "")] * (len(rows) > _MAX_ROWS)
+        more = [(f"… and {len(rows) - _MAX_ROWS:,} more", "", "")] if len(rows) > _MAX_ROWS else []
         await session.emit(Table(summary, (*rows[:_MAX_ROWS], *more)))
         if len(diffs) == 1 or (what == "turn" and len(diffs) <= _MAX_AT_ONCE):
             chosen = diffs

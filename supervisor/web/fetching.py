@@ -26,7 +26,7 @@ async def fetch(call: Call, tool: str, url: str, seconds: float, *, is_search: b
         seconds -= trio.current_time() - began  # Not the time that a person takes to answer.
         if isinstance(answer, Content):
             call.pictures += answer.pictures
-            return f"[Redirected to {url}]\n" * (url != first) + answer.text
+            return (f"[Redirected to {url}]\n" if url != first else "") + answer.text
         if not (following := plain_url(answer.url) if "://" in answer.url else None):
             raise ToolError(f"{url} redirects to {answer.url[:200]}, which is no web address.")
         if (host := host_of(url := following)) not in passed:

@@ -49,9 +49,10 @@ def find_browser(env: Mapping[str, str]) -> str | None:
 def opening_command(url: str, env: Mapping[str, str]) -> list[str] | None:
     """What shows a page in the user's own browser."""
     has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
-    openers = ["open"] if sys.platform == "darwin" else ["wslview", *["xdg-open"] * bool(has_display)]
+    openers = ["open"] if sys.platform == "darwin" else ["wslview", *(["xdg-open"] if has_display else [])]
     for line in [*env.get("BROWSER", "").split(":"), *openers]:
         if (words := line.split()) and (program := find_program(words[0], env)):
-            words += ["%s"] * ("%s" not in line)
+            if "%s" not in line:
+                words.append("%s")
             return [program, *(word.replace("%s", url) for word in words[1:])]
     return None

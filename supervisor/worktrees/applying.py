@@ -127,7 +127,7 @@ async def application_of(name: str, session: Session) -> Application:
     try:
         git = await plumbing_for(session.gate.git)
         if branch not in (known := await branches(git)):
-            hint = did_you_mean(branch, known) or f" There are: {listed(list(known), 10)}." * bool(known)
+            hint = did_you_mean(branch, known) or (f" There are: {listed(list(known), 10)}." if known else "")
             raise InvalidCallError(f"No helper has left a branch called {name}.{hint}")
         tip = await git.text("rev-parse", f"refs/heads/{branch}")
         base = await start_of(git, branch)

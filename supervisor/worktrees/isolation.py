@@ -216,5 +216,6 @@ async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
             words = list(filter(None, [isolation.mishap, *isolation.remarks]))
             if work := isolation.work:
                 words.append(f"Take its work with /apply {work.branch}, or: {work.git_command}")
-            news += [" ".join(["A helper was cut off when bosun last stopped.", *words])] * bool(words)
+            if words:
+                news.append(" ".join(["A helper was cut off when bosun last stopped.", *words]))
     return news

@@ -33,7 +33,7 @@ async def entries(git: Plumbing, home: Path) -> list[Entry]:
         branch = await _branch_of(own)
         changed = await own.names("status", "--porcelain", "-z", "--no-renames", "-uall")
         facts = [
-            "in use" * _is_in_use(folder),
+            "in use" if _is_in_use(folder) else "",
             _if_any(len(changed), "uncommitted file"),
             _if_any(await _unmerged(git, await own.text("rev-parse", "HEAD")), "unmerged commit"),
         ]

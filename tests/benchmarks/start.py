@@ -23,6 +23,8 @@ def measure():
         # Like the request, the baseline is timed up to its last import, without the interpreter's exit.
         imports = "import trio, httpx, msgpack, typer, os; os._exit(0)"
         lean = f"import sys; sys.modules['httpx._main'] = None; {imports}"
-        launch, plainly, leanly = medians(first_request, lambda: python(imports), lambda: python(lean), rounds=20)
+        launch, plainly, leanly = medians(
+            first_request, lambda: python(imports), lambda: python(lean), rounds=20
+        )
         yield Row("Launch to first request", "importing trio, httpx, msgpack and typer", launch, plainly, 1.3)
         yield Row("The same", "without httpx's command line, which bosun skips", launch, leanly, None)

@@ -1,7 +1,8 @@
 import contextlib
 from pathlib import Path
 
-from support.model import calls, runs, says
+from support.hooks import hook
+from support.model import Turn, calls, delegates, runs, says
 from support.processes import below
 from support.project import KEY
 
@@ -37,3 +38,29 @@ def test_a_key_that_turns_up_anywhere_is_redacted(project, model):
 def test_a_key_is_not_sent_in_the_clear_to_another_machine(project):
     run = project.bosun("run", "--base-url", "http://gpu-box.invalid:8000/v1", "go")
     assert run.code == 1 and "only over HTTPS" in run.err
+
+
+def test_a_rule_and_a_hook_meet_every_kind_of_call_from_any_agent(project, model, nowhere):
+    everything = [
+        calls("read_file", path="README.md"),
+        calls("grep_files", pattern="Hello"),
+        calls("write_file", path="made", content=""),
+        calls("remove_path", path="README.md"),
+        calls("run_command", command="touch made"),
+        calls("check_work", command="touch made"),
+        calls("start_server", name="web", command="touch made"),
+        calls("run_with_secrets", command="touch made"),
+        calls("fetch_url", url=nowhere),
+        calls("save_memory", note="made"),
+    ]
+    names = [turn.calls[0][0] for turn in everything]
+    reply = sum(everything, Turn())
+    model.script_for("the errand", reply)
+    for guard in (
+        {"permissions": {"deny": names}},
+        {"hooks": {"PreToolUse": hook("exit 2", "|".join(names))}},
+    ):
+        project.configure(**{"permissions": None} | guard)
+        denied = project.task(reply, delegates("the errand")).events("tool_denied")
+        assert [event["name"] for event in denied] == names * 2
+        assert [path.name for path in project.root.iterdir()] == ["README.md"]

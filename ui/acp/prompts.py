@@ -48,7 +48,7 @@ class Attachments:
                     )
                 case _:
                     raise ValueError("bosun takes text, files and pictures, and no sound.")
-            text += " " * bool(text[-1:].strip() and piece[:1].strip()) + piece
+            text += (" " if text[-1:].strip() and piece[:1].strip() else "") + piece
         if not text.strip():
             raise ValueError("The prompt is empty.")
         return Prompt(text, "\n\n".join(context))

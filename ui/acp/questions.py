@@ -26,7 +26,7 @@ def subject_of(question: Question, calls: Calls) -> schema.ToolCallUpdate:
         tool_call_id=call_id(question.agent, question.call_id or f"question-{question.id}"),
         title=headline(f"{question.title} {question.subject}", 200) if is_about_its_call else question.title,
         status="pending",
-        content=[*diffs, *[as_text(words)] * bool(words)],
+        content=[*diffs, *([as_text(words)] if words else [])],
     )
 
 
@@ -40,7 +40,7 @@ def options_of(question: Question) -> list[schema.PermissionOption]:
         ]
     options = [
         *question.options[:_MAX_OPTIONS],
-        *[Option(TYPED, "Type an answer")] * (question.kind != "confirm"),
+        *([Option(TYPED, "Type an answer")] if question.kind != "confirm" else []),
     ]
     return [
         schema.PermissionOption(

@@ -17,7 +17,7 @@ def review(
     """Review the uncommitted changes, read-only: review [FOCUS]. Exits with 9 on a blocking finding."""
     if base is not None and base.split() != [base]:
         raise CommandLineError(f"--base needs a branch, a tag or a commit, not {base!r}.")
-    words = [*[f"--base={base}"] * bool(base), *["--staged"] * staged, "--", *(focus or ())]
+    words = [*([f"--base={base}"] if base else []), *["--staged"] * staged, "--", *(focus or ())]
     return headless(context.obj, " ".join(["/review", *words]))
 
 

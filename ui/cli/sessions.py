@@ -67,7 +67,7 @@ def rm(sessions: list[str]) -> None:
 
 def _as_line(one: "Listed", now: float, cwd: str) -> str:
     summary = one.summary
-    place = f"  ({summary.cwd})" * (summary.cwd != cwd)
+    place = f"  ({summary.cwd})" if summary.cwd != cwd else ""
     facts = f"{age(now - one.changed_at):<14}  {counted(summary.messages, 'message'):<13}"
     return one_line(f"{one.id}  {facts}  {summary.title}{place}") + "\n"
 

@@ -33,7 +33,7 @@ async def ask_by_line(question: Question, keyboard: Keyboard, show: Show) -> Ans
 
 def question_prompt(question: Question) -> str:
     default = one_line(default_hint(question))
-    enter = f", or Enter for {default}" * bool(default)
+    enter = f", or Enter for {default}" if default else ""
     match question.kind:
         case "pick":
             return f"Number or name{enter or ', or Enter for none'}: "
@@ -70,7 +70,7 @@ def _option_lines(question: Question, options: Sequence[Option]) -> list[Line]:
     keys = {one: number if is_numbered else one.key for number, one in enumerate(question.options, 1)}
     texts = [f"{keys[option]}  {_described(option)}" for option in options[:_MAX_OPTIONS]]
     if len(options) > _MAX_OPTIONS:
-        search = ", or a part of one to search" * (question.kind == "pick")
+        search = ", or a part of one to search" if question.kind == "pick" else ""
         texts.append(f"… and {len(options) - _MAX_OPTIONS:,} more. You can type any name{search}.")
     return [Line(one_line(f"  {text}"), "dim") for text in texts]
 

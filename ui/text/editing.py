@@ -33,7 +33,7 @@ class LineEditor:
         """Takes keys that arrived together, and gives their echo."""
         if PASTE_START not in burst and _TEXT_AFTER_BREAK.search(burst):
             # A paste that the terminal has not marked. It waits for Enter, unless nobody could look it over.
-            burst = PASTE_START + burst + PASTE_END + "\r" * (self.is_secret and burst[-1] in "\r\n")
+            burst = PASTE_START + burst + PASTE_END + ("\r" if self.is_secret and burst[-1] in "\r\n" else "")
         return "".join(map(self._press, _KEY.finditer(burst)))
 
     def shown(self, text: str) -> str:

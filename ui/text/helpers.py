@@ -51,7 +51,7 @@ def _report(report: events.HelperEnded, held: list[Line]) -> list[Line]:
     mark, style = _MARKS[report.status]
     facts = [report.name, counted(report.steps, "step"), f"{report.seconds:.1f} s"]
     facts += [dollars(report.cost_usd)] if report.cost_usd else []
-    calls = [Line("…", "dim")] * (len(held) == _MAX_HELD) + held if report.status == "done" else []
+    calls = ([Line("…", "dim")] if len(held) == _MAX_HELD else []) + held if report.status == "done" else []
     return [
         Line(one_line(f"{mark} {' · '.join(facts)}"), style),
         *_set_off([*calls, Line(printable(report.summary))]),

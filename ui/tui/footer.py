@@ -73,7 +73,7 @@ class Footer:
     def row(self, remark: str, shows_work: bool, width: int, palette: Palette) -> Row:
         left = self._activity(palette) if self.has_activity and shows_work else []
         if text := self.flash_text or remark:
-            left = [*left[:2], Segment(" · " * bool(left), palette.dim), Segment(text, palette.warning)]
+            left = [*left[:2], Segment(" · " if left else "", palette.dim), Segment(text, palette.warning)]
         left = clipped(left, width)
         facts = self._facts(palette)
         while facts and cells_of(left) + sum(cell_len(fact.text) + 3 for _, fact in facts) > width + 1:
@@ -123,7 +123,7 @@ class Footer:
                 sandbox,
                 palette.warning if status.sandbox == "off" else dim,
             ),
-            (4, f"+{counted(len(status.added_folders), 'dir')}" * bool(status.added_folders), dim),
+            (4, f"+{counted(len(status.added_folders), 'dir')}" if status.added_folders else "", dim),
             (5, counted(status.workflows, "workflow") * bool(status.workflows), palette.accent),
             (5, counted(status.jobs, "job") * bool(status.jobs), palette.accent),
             (

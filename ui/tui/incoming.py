@@ -51,7 +51,7 @@ class Sieve:
     def feed(self, data: str, *, is_secret: bool = False) -> Iterator[str | Pasted | Background | Features]:
         if is_secret and self._paste is None and "\x1b" not in data and _TEXT_AFTER_BREAK.search(data):
             # A paste that the terminal has not marked. Its later lines must not reach the composer.
-            data = _PASTE_START + data + _PASTE_END + "\r" * (data[-1] in "\r\n")
+            data = _PASTE_START + data + _PASTE_END + ("\r" if data[-1] in "\r\n" else "")
         text = self.flush() + data
         while text:
             if self._paste is not None:

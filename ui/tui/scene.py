@@ -211,7 +211,7 @@ class Scene:
             self._send(Prompt(line))
             return
         draft = self.composer.draft
-        draft.paste(" " * bool(draft.text[-1:].strip() and line[0].strip()) + line)
+        draft.paste((" " if draft.text[-1:].strip() and line[0].strip() else "") + line)
         self.footer.flash("That was no answer, so it waits in the composer.")
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:

@@ -46,10 +46,10 @@ def _heading(team: TeamShown, width: int, palette: Palette) -> Row:
     driver = next((f" · coordinated by {one.name}" for one in team.members if one.is_driver), "")
     left = [
         Segment(f"team {team.title}", BOLD + palette.accent),
-        Segment(" · paused" * (team.state == "paused"), palette.warning),
+        Segment(" · paused" if team.state == "paused" else "", palette.warning),
         Segment(f" · {team.progress}{driver}", palette.dim),
     ]
-    return Row(spread(left, [Segment("ctrl+t reads a teammate", palette.dim)] * (width >= 72), width))
+    return Row(spread(left, [Segment("ctrl+t reads a teammate", palette.dim)] if width >= 72 else [], width))
 
 
 def _member_row(
@@ -73,7 +73,7 @@ def _member_row(
             palette.warning if is_asking else palette.accent,
         ),
         Segment(member.name, BOLD),
-        Segment(" [driver]" * member.is_driver, palette.accent),
+        Segment(" [driver]" if member.is_driver else "", palette.accent),
         Segment(f" {member.role} · {doing}", palette.dim),
     ]
     return Row(clipped(spans, width))
@@ -84,6 +84,6 @@ def _task_row(task: TaskShown, width: int, palette: Palette) -> Row:
     spans = [
         Segment(f"  {TASK_MARKS[task.state]} ", palette.good if task.state == "done" else style),
         Segment(f"#{task.id} {task.title}", style),
-        Segment(f" · {task.owner}" * bool(task.owner), palette.dim),
+        Segment(f" · {task.owner}" if task.owner else "", palette.dim),
     ]
     return Row(clipped(spans, width))

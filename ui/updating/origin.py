@@ -45,7 +45,7 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         shown = re.sub(r"(?<=://)[^/]*@", "", self.url) if self.commit else str(self.folder)
-        return one_line(shown + f"@{self.revision}" * bool(self.revision))
+        return one_line(shown + (f"@{self.revision}" if self.revision else ""))
 
     @property
     def requirement(self) -> str:

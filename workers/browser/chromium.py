@@ -38,7 +38,7 @@ class Chromium:
         self._nowhere = socket.socket()
         self._nowhere.bind(("127.0.0.1", 0))
         # Its own sandbox does not work for root, nor always inside ours, where it can be done without.
-        choices = [True] * (os.geteuid() != 0) + [False] * (os.geteuid() == 0 or job.is_confined)
+        choices = [False] if os.geteuid() == 0 else [True, False] if job.is_confined else [True]
         complaint = ""
         for is_sandboxed in choices:
             folder = tempfile.mkdtemp(dir=os.fsdecode(job.folder))
@@ -71,7 +71,7 @@ class Chromium:
             *_FLAGS,
             proxy,
             f"--user-data-dir={folder}/profile",
-            *["--no-sandbox"] * (not is_sandboxed),
+            *([] if is_sandboxed else ["--no-sandbox"]),
         ]
         env = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "DBUS_"))}
         os.chdir(folder)

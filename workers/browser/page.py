@@ -65,7 +65,7 @@ class Page:
     def open(self, url: str) -> None:
         error = self.call("Page.navigate", url=url).get("errorText")
         if error and error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":  # That one is among its failed requests.
-            download = " It may be a download: use fetch_url." * (error == "net::ERR_ABORTED")
+            download = " It may be a download: use fetch_url." if error == "net::ERR_ABORTED" else ""
             raise PageError(f"{url} did not open ({self._reason(url, error)}).{download}")
         self.settle()
 

@@ -93,8 +93,10 @@ def _look_at(page: Page, job: Visit) -> Content:
     else:
         tops = range(0, min(height := max(int(height), job.height), MAX_SIDE * _MAX_TILES), MAX_SIDE)
         pictures = [_capture(page, job.width, min(height - top, MAX_SIDE), top) for top in tops]
-        remarks += [f"Only the top of {height} pixels is shown."] * (height > MAX_SIDE * _MAX_TILES)
-        remarks += ["More is in an element that scrolls: use the scroll action."] * bool(scrolls_inside)
+        if height > MAX_SIDE * _MAX_TILES:
+            remarks.append(f"Only the top of {height} pixels is shown.")
+        if scrolls_inside:
+            remarks.append("More is in an element that scrolls: use the scroll action.")
     sizes = ", then ".join(f"{one.width}x{one.height}" for one in pictures)
     troubles = _troubles(page) or ["No console errors or failed requests."]
     return Content(
@@ -114,4 +116,4 @@ def _capture(page: Page, width: int, height: int, top: int | None) -> Encoded:
 
 
 def _troubles(page: Page) -> list[str]:
-    return [text + f" ({count} times)" * (count > 1) for text, count in page.troubles.items()]
+    return [text + (f" ({count} times)" if count > 1 else "") for text, count in page.troubles.items()]

@@ -32,8 +32,19 @@ class Packs:
         self._own: BinaryIO | None = None
         self._index: defaultdict[bytes, list[tuple[str, _Entry]]] = defaultdict(list)
         self._indexed_up_to: dict[str, int] = {}
+        self._added: set[bytes] = set()
 
-    def add(self, digest: bytes, data: bytes) -> None:
+    def put(self, digest: bytes, data: bytes) -> bool:
+        """False if it was there, as it is for a scan that was cut off, or one after a restart."""
+        if not self._added:
+            self._extend_index()
+        is_new = digest not in self._added and (digest not in self._index or self.get(digest) is None)
+        if is_new:
+            self._append(digest, data)
+        self._added.add(digest)
+        return is_new
+
+    def _append(self, digest: bytes, data: bytes) -> None:
         if self._own is None:
             os.makedirs(self._folder, exist_ok=True)
             path = f"{self._folder}/{time.time_ns()}-{os.urandom(4).hex()}"
@@ -46,7 +57,7 @@ class Packs:
             raise
 
     def get(self, digest: bytes) -> bytes | None:
-        if digest not in self._index:
+        if digest not in self._index or digest in self._added:
             self._extend_index()
         for path, entry in self._index.get(digest, ()):
             with open(path, "rb") as file:
@@ -57,7 +68,7 @@ class Packs:
     def close(self) -> None:
         own, self._own = self._own, None
         if own:
-            with contextlib.suppress(OSError):  # `add` has reported it.
+            with contextlib.suppress(OSError):  # `_append` has reported it.
                 own.close()
 
     def keep_only(self, needed: Set[bytes]) -> None:
@@ -73,12 +84,14 @@ class Packs:
                 }
                 missing -= wanted.keys()
                 if 2 * sum(_HEADER.size + one.size for one in wanted.values()) > os.path.getsize(path):
+                    os.fsync(file.fileno())  # An older copy may be about to go.
                     continue
                 for entry in wanted.values():
-                    self.add(entry.digest, os.pread(file.fileno(), entry.size, entry.offset))
+                    self._append(entry.digest, os.pread(file.fileno(), entry.size, entry.offset))
             if wanted and self._own:
                 os.fsync(self._own.fileno())  # Or a power cut could cost old checkpoints too.
             os.unlink(path)
+        self._added.clear()
         self._index.clear()
         self._indexed_up_to.clear()
 

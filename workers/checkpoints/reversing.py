@@ -54,8 +54,10 @@ class _Plan:
         now = present.at(path, change.after)
         if gap := _gap_in(change, now):
             self.uncovered.append(Uncovered(path, gap))
-            self.gone += self.uncovered[-1:] * (change.after is None and now is None and gap != "special")
-            self._dealt_with += (path + b"/",) * (change.before is None)  # Half of it would be of no use.
+            if change.after is None and now is None and gap != "special":
+                self.gone.append(self.uncovered[-1])
+            if change.before is None:  # Half of it would be of no use.
+                self._dealt_with += (path + b"/",)
         elif not is_same(now, change.before):
             action = "remove" if change.before is None else "recreate" if now is None else "restore"
             has_changed = change.is_doubtful or not _is_as_left(change.after, now)

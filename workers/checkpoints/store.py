@@ -41,10 +41,12 @@ class Store:
             self._lock = lock.fileno()
             fcntl.flock(lock, fcntl.LOCK_SH)
             self._check_format()
-            yield self
-            if self._written_bytes:
-                with contextlib.suppress(OSError):
-                    self.growth = self.growth
+            try:
+                yield self
+            finally:
+                if self._written_bytes:
+                    with contextlib.suppress(OSError):
+                        self.growth = self.growth
 
     def take_for_oneself(self) -> bool:
         """Until it is closed. A try that fails may give up the shared lock, so nothing must follow it."""
@@ -77,8 +79,10 @@ class Store:
         self._files_put += 1
         if self._files_put <= _FILES_BEFORE_PACKING or len(data) > _MAX_PACKED_BYTES:
             return self.put(data)
-        self.packs.add(digest := hashlib.sha256(data).digest(), data)
-        self._written_bytes += len(data)
+        if os.access(self.object_path(digest := hashlib.sha256(data).digest()), os.F_OK):
+            return self.put(data)
+        if self.packs.put(digest, data):
+            self._written_bytes += len(data)
         return digest
 
     def get(self, digest: bytes) -> bytes:

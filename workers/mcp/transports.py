@@ -48,7 +48,7 @@ class Transport:
         """With the end of what the server has written to stderr."""
         self._read_complaints()
         words = self._complaints.decode(errors="replace").strip()
-        return Lost(valid_text(reason.removesuffix(".") + f". Its last words: {words}" * bool(words)))
+        return Lost(valid_text(reason.removesuffix(".") + (f". Its last words: {words}" if words else "")))
 
     def _read_complaints(self) -> None:
         with contextlib.suppress(BlockingIOError):

@@ -44,7 +44,8 @@ def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
         ) from None
     except Exception:  # A damaged file can make a decoder raise anything.
         raise JobError(f"{name} is a damaged picture, and cannot be read. Export it again.") from None
-    facts += [f"shown at {encoded.width}x{encoded.height}"] * (size != (encoded.width, encoded.height))
+    if size != (encoded.width, encoded.height):
+        facts.append(f"shown at {encoded.width}x{encoded.height}")
     return f"image {name} ({', '.join(facts)})", encoded
 
 

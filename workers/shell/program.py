@@ -74,12 +74,12 @@ class _Tree:
                 pipe.release(Drained())
             elif terminal:
                 terminal.untyped += word.data
-        watched = [self._stdout, self._stderr, self._exits, *[pipe.fileno()] * (not pipe.is_released)]
+        watched = [self._stdout, self._stderr, self._exits, *([] if pipe.is_released else [pipe.fileno()])]
         if terminal is None:
             return select.select(watched, [], [], seconds)[0]
         watched.append(terminal.descriptor)
         ready, has_room, _ = select.select(
-            watched, [terminal.descriptor] * bool(terminal.untyped), [], seconds
+            watched, [terminal.descriptor] if terminal.untyped else [], [], seconds
         )
         if has_room:
             terminal.type_on()

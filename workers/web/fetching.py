@@ -98,7 +98,9 @@ def _content_of(body: bytes, response: httpx.Response, job: Fetch, *, is_cut: bo
         from .results import as_results
 
         text = as_results(text)
-    return Content((text.strip() or "(no text)") + f"\n[Cut at {_MAX_TEXT_BYTES // 2**20} MiB.]" * is_cut)
+    return Content(
+        (text.strip() or "(no text)") + (f"\n[Cut at {_MAX_TEXT_BYTES // 2**20} MiB.]" if is_cut else "")
+    )
 
 
 def _await(job: AwaitUrl, client: httpx.Client) -> Content:

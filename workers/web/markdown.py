@@ -28,8 +28,10 @@ def as_markdown(html: bytes, encoding: str | None, url: str) -> str:
             element[name] = _joined(base, str(element[name]))
     text = _converted(page) if len(elements) <= _MAX_ELEMENTS else None
     text = (text or re.sub(r"\n\s*\n", "\n\n", page.get_text("\n"))).strip()
-    hint = "[Scripts may draw this page. headless_browser runs them.]" * (has_scripts and len(text) < 200)
-    return "\n\n".join(filter(None, [f"Title: {title}" * bool(title), text, onward or hint]))
+    hint = (
+        "[Scripts may draw this page. headless_browser runs them.]" if has_scripts and len(text) < 200 else ""
+    )
+    return "\n\n".join(filter(None, [f"Title: {title}" if title else "", text, onward or hint]))
 
 
 def _converted(page: BeautifulSoup) -> str | None:

@@ -48,7 +48,7 @@ class _Writer:
 
     def _list(self, node: Node, depth: int) -> None:
         """Word's own numbered style would count on from one list into the next."""
-        level = f" {min(depth, 3)}" * (depth > 1)
+        level = f" {min(depth, 3)}" if depth > 1 else ""
         for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
             first = len(self._document.paragraphs) if node.type == "ordered_list" else None
             self.blocks(item, ("List Bullet" if first is None else "List") + level, depth)
@@ -60,7 +60,7 @@ class _Writer:
         table = self._document.add_table(len(rows), len(rows[0].children), "Table Grid")
         for row, place in zip(rows, table.rows, strict=True):
             for node, cell in zip(row.children, place.cells, strict=True):
-                self._spans(node, cell.paragraphs[0], ("strong",) * (node.type == "th"))
+                self._spans(node, cell.paragraphs[0], ("strong",) if node.type == "th" else ())
 
     def _spans(self, parent: Node, paragraph: Paragraph, marks: tuple[str, ...] = ()) -> None:
         for node in parent.children:

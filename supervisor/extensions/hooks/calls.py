@@ -104,7 +104,7 @@ def _hearings(hooks: Sequence[Hook], tool: Tool, call: Call, files: list[Path]) 
 
 def _names_for(tool: str, *, has_command: bool) -> list[str]:
     """Its own first, then those that mean it exactly, then those that cover it."""
-    ours = dict.fromkeys([tool, *[_SHELL] * has_command])
+    ours = [tool, _SHELL] if has_command and tool != _SHELL else [tool]
     exact = [name for name, alias in ALIASES.items() if alias.tool in ours]
     covering = [name for name in ALIASES if tool in tools_named(name)]
     return list(dict.fromkeys([*ours, *exact, *covering]))

@@ -103,10 +103,10 @@ async def _run(hook: Hook, fields: Mapping[str, Any], session: Session) -> Run:
 def _outcome(answer: Answer) -> str:
     ruling = answer.ruling
     parts = [
-        ruling.decision + f" ({ruling.reason})" * bool(ruling.decision and ruling.reason),
-        "added context" * bool(ruling.context),
-        "changed the input" * bool(ruling.updated_input and ruling.is_claudes),
-        "ended the turn" * bool(ruling.halt),
+        ruling.decision + (f" ({ruling.reason})" if ruling.decision and ruling.reason else ""),
+        "added context" if ruling.context else "",
+        "changed the input" if ruling.updated_input and ruling.is_claudes else "",
+        "ended the turn" if ruling.halt else "",
         answer.failure,
     ]
     return headline(", ".join(filter(None, parts)) or "ok", 120)

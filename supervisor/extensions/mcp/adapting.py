@@ -138,7 +138,7 @@ def _takes_null(root: Schema, key: str) -> bool:
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] * (value is not None)
+    return value if isinstance(value, list) else ([value] if value is not None else [])
 
 
 def _as_declared(value: Any, schema: Schema) -> Any:

@@ -144,7 +144,7 @@ def described(written: Any) -> str:
     except ValueError as error:
         return f"not usable. {error}"
     details = {
-        "in": [one.cwd] * bool(one.cwd),
+        "in": [one.cwd] if one.cwd else [],
         "with": [f"{name}={value}" for name, value in one.env.items()],
         "headers": list(one.headers),
         "given your": list(dict.fromkeys(f"${name}" for name, _ in _VARIABLE.findall(json.dumps(written)))),
@@ -157,7 +157,7 @@ def command_line_of(written: Any) -> str:
     with contextlib.suppress(ValueError):
         if (one := definition_of(written)).transport == "stdio":
             words = (f'"{word}"' if "$" in word else shlex.quote(word) for word in (one.command, *one.args))
-            return f"cd {shlex.quote(one.cwd)} && " * bool(one.cwd) + " ".join(words)
+            return (f"cd {shlex.quote(one.cwd)} && " if one.cwd else "") + " ".join(words)
     return ""
 
 

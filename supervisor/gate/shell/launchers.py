@@ -14,16 +14,18 @@ from .options import listed
 from .readers import READERS
 from .wrappers import WRAPPERS
 
-# An interpreter or a launcher is allowed only with one of these, since other modules run any code given.
-_TOOLS = listed(
-    "biome black eslint flake8 isort jest mocha mypy pip playwright prettier pylint pyright pytest ruff tsc "
-    "unittest venv vite vitest"
-)
-_LAUNCHERS = (
-    ("bunx",), ("npx",), ("npm", "exec"), ("pdm", "run"), ("pipenv", "run"), ("pnpm", "exec"),
-    ("poetry", "run"), ("python", "-m"), ("uv", "run"), ("yarn", "exec"),
-)  # fmt: skip
-_MAX_LAUNCHERS = 2  # As in `uv run python -m pytest`.
+# A launcher is allowed only with these: other modules run any code given, and `npx pytest` is a stranger's.
+_OF_PYTHON = listed("black flake8 isort mypy pip pylint pyright pytest ruff unittest venv")
+_OF_NODE = listed("eslint jest mocha playwright prettier tsc vite vitest")
+_LAUNCHERS = {
+    **dict.fromkeys(
+        ("python -m", "uv run", "uv run python -m", "poetry run", "poetry run python -m"), _OF_PYTHON
+    ),
+    **dict.fromkeys(("pdm run", "pipenv run"), _OF_PYTHON),
+    # Not `npm exec`, which takes options of its own after the tool's name too.
+    **dict.fromkeys(("npx", "bunx", "pnpm exec", "yarn exec"), _OF_NODE),
+    "": _OF_PYTHON | _OF_NODE,
+}
 _SWITCH = (
     r"(CI|DEBUG|FORCE_COLOR|NO_COLOR|NODE_ENV|PYTHONDONTWRITEBYTECODE|PYTHONUNBUFFERED|RUST_BACKTRACE)=\w*"
     r"|PYTHONPATH=(\.|src|lib)"
@@ -46,17 +48,20 @@ def tool_family(words: Sequence[str]) -> str | None:
             return f"source {script.removeprefix('./')}"
         case ["node", "--test", *rest] if not any(word.startswith("-") for word in rest):
             return "node --test"
-    name, *args = launched = _launched(words)
-    if name in _TOOLS:
-        return family_of(name, args)
+    return _launched(words) or _plainly(words[0], words[1:])
+
+
+def _launched(words: list[str]) -> str | None:
+    name = re.sub(f"^{_INSTALLED_IN}", "", words[0])
+    words = ["python" if unversioned(name) == "python" else name, *words[1:]]
+    for launcher, tools in _LAUNCHERS.items():
+        count = len(start := launcher.split())
+        if words[:count] == start and not tools.isdisjoint(words[count : count + 1]):
+            return family_of(words[count], words[count + 1 :])
+    return None
+
+
+def _plainly(name: str, args: list[str]) -> str | None:
     is_decided_elsewhere = name in READERS or name == "git" or not re.fullmatch(r"\w[\w.+-]*", name)
     runs_its_arguments = name in WRAPPERS and not set(args[:1]).isdisjoint(WRAPPERS[name].subcommands)
-    return None if launched != words or is_decided_elsewhere or runs_its_arguments else family_of(name, args)
-
-
-def _launched(words: list[str], depth: int = 1) -> list[str]:
-    name = re.sub(f"^{_INSTALLED_IN}", "", words[0])
-    for launcher in _LAUNCHERS:
-        if (unversioned(name), *words[1 : len(launcher)]) == launcher and (rest := words[len(launcher) :]):
-            return rest if depth == _MAX_LAUNCHERS else _launched(rest, depth + 1)
-    return [name, *words[1:]]
+    return None if is_decided_elsewhere or runs_its_arguments else family_of(name, args)

@@ -1,6 +1,7 @@
 """The forms in which a program that can do much only tells its version or lists what is installed.
 
-Not of those, such as cargo, go and yarn, for which a repository can choose the program that answers.
+Not of those, such as cargo, go, npm and yarn, for which a repository can choose the program that answers,
+or a server to ask.
 """
 
 import re
@@ -11,15 +12,11 @@ from .options import listed
 
 _VERSION_FLAGS = {
     **dict.fromkeys(listed("bash cc clang cmake gcc make"), "--version"),
-    **dict.fromkeys(listed("node npm perl ruby"), "--version -v"),
+    **dict.fromkeys(listed("node perl ruby"), "--version -v"),
     **dict.fromkeys(listed("pip python uv"), "--version -V"),
     "java": "--version -version",
 }
-_NAMES = r"( @?[A-Za-z][\w.-]*(/\w[\w.-]*)?)*"
-_LISTINGS = {
-    "npm": rf"run|(ls|list){_NAMES}( (--depth[= ]\d+|--all|--json|--omit=dev))*{_NAMES}",
-    "pip": rf"freeze|list( --format[= ]\w+| -e| --editable)*|show( -f| --files)?{_NAMES}",
-}
+_LISTINGS = {"pip": r"freeze|list( --format[= ]\w+| -e| --editable)*|show( -f| --files)?( \w[\w.-]*)*"}
 _MAX_WORDS = 20
 
 

@@ -46,7 +46,8 @@ def how_to_get_it(env: Mapping[str, str]) -> str:
 def arguments(profile: Profile, empty_file: str) -> list[str]:
     # Only as the first process of its own namespace does a worker take its whole tree with it when it dies.
     words = ["--unshare-pid", "--as-pid-1", "--die-with-parent", "--unshare-ipc", "--cap-drop", "ALL"]
-    words += ["--unshare-net"] * profile.is_sealed
+    if profile.is_sealed:
+        words.append("--unshare-net")
     for capability in _OWNER_CAPABILITIES * profile.overrides_owners:
         words += ["--cap-add", capability]
     places = sorted([*profile.places, *_pins(profile)], key=lambda place: place.path)

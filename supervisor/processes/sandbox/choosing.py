@@ -64,4 +64,4 @@ def _shortfall(backend: Backend | None, failures: list[str], env: Mapping[str, s
     gaps = (
         [f"The sandbox is {backend.name}, which enforces less: {'; '.join(backend.gaps)}."] if backend else []
     )
-    return " ".join([*failures, *gaps, *[how_to_get_it(env)] * (sys.platform == "linux")])
+    return " ".join([*failures, *gaps, *([how_to_get_it(env)] if sys.platform == "linux" else [])])

@@ -57,7 +57,7 @@ def sandbox_hint(
     output: str, has_failed: bool, backend: Backend, settings: Settings, *, is_isolated: bool = False
 ) -> str | None:
     hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
-    hints = [_WITHOUT_NETWORK] * (not settings.sandbox_network) + hints
+    hints = ([] if settings.sandbox_network else [_WITHOUT_NETWORK]) + hints
     # A refused write counts even where a later part of the command hid the exit code.
     for hint in hints if has_failed else _ALWAYS[:2]:
         if re.search(hint.sign, output):
@@ -65,7 +65,8 @@ def sandbox_hint(
                 return f"The sandbox may be the cause: {hint.cause}. {_WHEN_ISOLATED}"
             may_leave = settings.sandbox != "require"
             ways = ["run it again with outside_sandbox: true, which asks the user"] if may_leave else []
-            ways += [f"ask the user to change {hint.setting} in their settings"] * bool(hint.setting)
+            if hint.setting:
+                ways.append(f"ask the user to change {hint.setting} in their settings")
             advice = f" If the task needs this, {', or '.join(ways)}." if ways else ""
             return f"The sandbox may be the cause: {hint.cause}.{advice}"
     return None

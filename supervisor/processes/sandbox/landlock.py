@@ -41,7 +41,9 @@ def landlock(has_network: bool) -> Backend:
 
 
 def _launch(profile: Profile) -> Launch:
-    options = ["--no-tcp"] * (not profile.has_network) + ["--override-owners"] * profile.overrides_owners
+    options = [] if profile.has_network else ["--no-tcp"]
+    if profile.overrides_owners:
+        options.append("--override-owners")
     rules = [f"{rights}:{path}" for path, rights in _rules(profile).items()]
     return Launch((sys.executable, "-P", "-E", "-m", "bosun.workers.confine", *options, *rules, "--"))
 

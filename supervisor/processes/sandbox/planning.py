@@ -51,7 +51,7 @@ class Planner:
             return self._sealed(workspace)
         tmp = None if self._reads_the_machines_tmp(access, workspace) else self._own.tmp
         repositories = list(filter(None, map(find_repository, workspace.folders)))
-        rights: dict[str, Right] = dict.fromkeys([*self._sockets, *["/tmp"] * bool(tmp)], "none")
+        rights: dict[str, Right] = dict.fromkeys([*self._sockets, *(["/tmp"] if tmp else [])], "none")
         rights |= dict.fromkeys(map(str, workspace.hidden), "none")
         work = [str(path) for r in repositories for path in (r.top, r.common_dir)]
         work += self._installations_in(workspace.hidden)

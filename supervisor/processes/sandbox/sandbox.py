@@ -39,7 +39,7 @@ class Sandbox:
     @property
     def name(self) -> str:
         """Nothing, until it has been probed."""
-        return self._backend.name if self._backend else "off" * self._is_probed
+        return self._backend.name if self._backend else ("off" if self._is_probed else "")
 
     async def backend(self, settings: Settings, workspace: Workspace) -> Backend | None:
         """None if the sandbox is off, or if nothing works here."""
@@ -76,7 +76,7 @@ class Sandbox:
             return None
         self._has_warned = True
         is_unconfined = self._backend is None and settings.sandbox == "auto"
-        return "Commands run without a sandbox. " * is_unconfined + self.shortfall
+        return ("Commands run without a sandbox. " if is_unconfined else "") + self.shortfall
 
     @functools.cached_property
     def browser_folder(self) -> Path:

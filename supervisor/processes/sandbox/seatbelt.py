@@ -44,5 +44,5 @@ def launch(profile: Profile) -> Launch:
     rights = [(place.path, place.right) for place in profile.places]
     rights += [(profile.tmp, "write")] if profile.tmp else []
     rules = [_RULES[right].format(f'(subpath (param "P{n}"))') for n, (_, right) in enumerate(rights)]
-    policy = "\n".join([_OPENING, *[_NO_NETWORK] * (not profile.has_network), *rules])
+    policy = "\n".join([_OPENING, *([] if profile.has_network else [_NO_NETWORK]), *rules])
     return Launch((_PROGRAM, "-p", policy, *(f"-DP{n}={path}" for n, (path, _) in enumerate(rights)), "--"))

@@ -184,3 +184,16 @@ def test_pruning_repacks_what_is_still_needed(worker, monkeypatch):
     assert b"first" not in packed_bytes(worker) and b"always needed" in packed_bytes(worker)
     worker.undo(*worker.ids)
     assert tree(worker.root) == before
+
+
+def test_a_scan_that_starts_afresh_packs_only_what_is_missing_or_damaged(worker):
+    many_files(worker.root, "old")
+    worker.command(lambda: None)
+    [pack] = worker.store.glob("packs/*")
+    pack.write_bytes(pack.read_bytes().replace(b"old 96", b"OLD 96"))
+    for head in worker.store.glob("heads/*"):
+        head.unlink()
+    worker.command((worker.root / "file96").unlink)
+    assert packed_bytes(worker).count(b"old 99") == 1
+    worker.undo(1)
+    assert (worker.root / "file96").read_text() == "old 96" * 5

@@ -60,7 +60,7 @@ def _numbered(hunks: str) -> Iterator[_Line]:
     for position, text in enumerate(hunks.removesuffix("\n").split("\n")):
         if match := _HUNK.match(text):
             old, new = int(match[1]), int(match[2])
-            yield from [_Line("@")] * bool(position)
+            yield from [_Line("@")] if position else []
         elif text[:1] in (" ", "+", "-"):
             is_old, is_new = text[0] != "+", text[0] != "-"
             yield _Line(text[0], text[1:], old if is_old else None, new if is_new else None)

@@ -51,7 +51,7 @@ class Markdown(NamedTuple):
     def _blocks(self, nodes: Sequence[Node], width: int, *, is_spaced: bool) -> list[Row]:
         rows: list[Row] = []
         for node in nodes:
-            rows += [Row()] * (is_spaced and bool(rows)) + self._block(node, max(width, 4))
+            rows += ([Row()] if is_spaced and rows else []) + self._block(node, max(width, 4))
         return rows
 
     def _block(self, node: Node, width: int) -> list[Row]:
@@ -90,7 +90,7 @@ class Markdown(NamedTuple):
             mark = f"{number:>{digits}}. " if node.type == "ordered_list" else _take_task_mark(item) or "• "
             body = self._blocks(item.children, width - len(mark), is_spaced=is_loose) or [Row()]
             head, *others = indented(body, Segment(mark, self.palette.dim))
-            rows += [*[Row()] * (is_loose and bool(rows)), head._replace(gutter=0), *others]
+            rows += [*([Row()] if is_loose and rows else []), head._replace(gutter=0), *others]
         return rows
 
     def _table(self, node: Node, width: int) -> list[Row]:

@@ -126,7 +126,7 @@ class Asking:
         rows: list[Row] = []
         for option in self.question.options:
             detail = option.detail or ("Enter alone" if option.key == self.question.default else "")
-            spans = [Segment(option.label), Segment(f" · {detail}" * bool(detail), palette.dim)]
+            spans = [Segment(option.label), Segment(f" · {detail}" if detail else "", palette.dim)]
             rows += indented(wrap(spans, width - 5)[:2], Segment(f"  {option.key}  ", BOLD + palette.accent))
         return rows
 

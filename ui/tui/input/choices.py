@@ -58,7 +58,10 @@ class Choices:
     def rows(self, width: int, height: int, palette: Palette) -> list[Row]:
         height = max(min(height, _MAX_ROWS), 1)
         items = [
-            (f"{number:>{len(str(len(self._shown)))}}  " * self._is_short + option.label, option.detail)
+            (
+                (f"{number:>{len(str(len(self._shown)))}}  " if self._is_short else "") + option.label,
+                option.detail,
+            )
             for number, option in enumerate(self._shown, 1)
         ]
         if not items:

@@ -55,7 +55,7 @@ class Composer:
 
     def paste(self, text: str) -> None:
         if not _is_command(self.draft.text) and (paths := _dropped_files(text)):
-            gap = " " * bool(self.draft.text[: self.draft.cursor][-1:].strip())
+            gap = " " if self.draft.text[: self.draft.cursor][-1:].strip() else ""
             self.draft.insert(gap + "".join(map(mention_of, paths)))
         else:
             self.draft.paste(text)
@@ -64,7 +64,7 @@ class Composer:
     def take_back(self, text: str) -> None:
         """Ahead of whatever has been typed since."""
         self.draft.cursor = 0
-        self.draft.paste(text + "\n" * bool(self.draft.text))
+        self.draft.paste(text + ("\n" if self.draft.text else ""))
         self.draft.cursor = len(self.draft.text)
         self.popup.close(self.draft)
 
@@ -114,7 +114,8 @@ class Composer:
     def _queued_rows(self, width: int, palette: Palette) -> list[Row]:
         lines = [f"↳ {text}" for text in (*self.queued, *self.held)[-_QUEUED_ROWS:]]
         awaited = "the command to end" if self.held else "the next request"
-        lines += [f"  waits for {awaited} · ↑ takes it back"] * bool(lines)
+        if lines:
+            lines.append(f"  waits for {awaited} · ↑ takes it back")
         return [Row(clipped([Segment(line, palette.dim)], width)) for line in lines]
 
 

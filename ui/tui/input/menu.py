@@ -23,7 +23,7 @@ def menu_rows(
         padded = set_cell_size(label, max(column, cell_len(label)))
         spans = [
             Segment(f"{'▸' if is_chosen else ' '} {padded}", BOLD + palette.accent if is_chosen else None),
-            Segment(f"  {detail}" * bool(detail), palette.dim),
+            Segment(f"  {detail}" if detail else "", palette.dim),
         ]
         rows.append(Row(clipped(spans, width)))
     return rows

@@ -112,7 +112,7 @@ class CallBlock(Block):
         lines = self._output.count("\n") + 1
         facts = [
             counted(lines, "line") if self.state == "done" and lines > 1 else "",
-            f"in the background as {self._job}" * bool(self._job),
+            f"in the background as {self._job}" if self._job else "",
             SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
             duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
         ]

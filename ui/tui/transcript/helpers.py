@@ -48,7 +48,7 @@ class Doings:
             Segment(f" {headline(self._started.task, max(width // 3, 12))}"),
             Segment(f" · {'needs approval' if self.is_asking else self.doing}", palette.dim),
         ]
-        facts = f"step {self._steps}  {duration(time.monotonic() - self._began)}" * bool(self._steps)
+        facts = f"step {self._steps}  {duration(time.monotonic() - self._began)}" if self._steps else ""
         return Row(spread(left, [Segment(facts, palette.dim)], width))
 
 
@@ -95,7 +95,7 @@ class HelperBlock(Block):
         blocks = () if self._report.branch or self._report.status != "done" else self._transcript
         calls = [one for one in blocks if isinstance(one, CallBlock) and one.may_have_changed_files]
         rows = [call.rows(look)[0] for call in calls[-_SUMMARY_ROWS:]]
-        return [folded_away(None, look)] * (len(calls) > _SUMMARY_ROWS) + rows
+        return ([folded_away(None, look)] if len(calls) > _SUMMARY_ROWS else []) + rows
 
     def _summary(self, look: Look) -> list[Row]:
         if self._report.status != "done":

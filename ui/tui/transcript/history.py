@@ -157,7 +157,8 @@ class Transcript:
                 pass
             case events.CallStarted():
                 self._calls[event.id] = self.running[event.id] = block = CallBlock(event)
-                self.blocks += [block] * (event.name not in _UNSHOWN_CALLS)
+                if event.name not in _UNSHOWN_CALLS:
+                    self.blocks.append(block)
             case events.Settled():
                 self._resume()
             case events.CallOutput() if block := self.call(event.id):
@@ -166,7 +167,8 @@ class Transcript:
                 block.add_diff(event)
             case events.CallFinished() | events.CallDenied() if block := self.running.pop(event.id, None):
                 block.end(event)
-                self.blocks += [block] * (event.name in _UNSHOWN_CALLS and block.state != "done")
+                if event.name in _UNSHOWN_CALLS and block.state != "done":
+                    self.blocks.append(block)
 
     def _resume(self) -> None:
         for block in self.under_way:

@@ -58,7 +58,9 @@ def read_symbol(job: ReadSymbol, workspace: Workspace) -> Content:
     if not (rows := [row for one in itertools.islice(found, _MAX_DEFINITIONS) for row in one]):
         raise JobError(f"No function or class is called {job.name}.")
     page = fill_page(iter(rows), job.max_bytes - REMARK_BYTES, len(rows))
-    return Content(render(page.rows, ["The rest was cut."] * (page.next_row is not None), job.max_bytes))
+    return Content(
+        render(page.rows, ["The rest was cut."] if page.next_row is not None else [], job.max_bytes)
+    )
 
 
 def _body(lines: list[str], first: int) -> list[str]:

@@ -8,14 +8,15 @@ TOOLS = {
     "pip install": "python3 -m pip install x · .venv/bin/pip install x",
     "source .venv/bin/activate": ". ./.venv/bin/activate",
     None: "python -m timeit x · python -m pdb · python -c pytest · npx cowsay · npx -p evil vitest · "
+    "npx pytest · python -m jest · npm exec tsc --package=x · "
     "uv run --with x pytest · uv run make · evil/python -m pytest · .venv/bin/make · LD_PRELOAD=x pytest · "
     "PYTHONPATH=/x pytest · CI=1 npm exec x · CI=1 rm x · CI=1 git checkout x · timeout 9 sort -o x · "
     "timeout 9 sh x · CI=1 npm publish · source x.sh · node --test --import x · python -m $x · sudo pytest",
 }
-READS = "python -V · python3.11 --version · node -v · npm -v · npm run · npm ls a @b/c --depth=0 · pip3 list"
+READS = "python -V · python3.11 --version · node -v · pip show a b · pip3 list"
 CHANGES = (
     ".venv/bin/pip list · pip list --outdated · pip list --log x · pip --python x list · npm run x · "
-    "npm ls --prefix x · python -v · cargo --version · pip show $x · git config core.hooksPath"
+    "npm ls · python -v · cargo --version · pip show $x · git config core.hooksPath"
 )
 
 
