@@ -14,6 +14,7 @@ from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
 from ..supervisor.service import serve
+from . import collecting
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .showing import copying
 from .signals import stop_signals
@@ -206,6 +207,7 @@ class _Conversation:
     async def _track(self, event: events.Event) -> None:
         match event:
             case events.SessionStarted():
+                collecting.resume()
                 self._parting_words = event.parting_words
             case events.Settled():
                 self._end_question()

@@ -75,15 +75,15 @@ def _reply(reply: Assistant, quirks: Quirks) -> dict[str, Any]:
     for part in reply.parts:
         if isinstance(part, ToolCall):
             function = {"name": part.name, "arguments": part.arguments}
-            extra = present(extra_content=(part.opaque or {}).get("extra_content"))
+            extra = present(extra_content=part.opaque.get("extra_content")) if part.opaque else {}
             call = {"id": part.id, "type": "function", "function": function, **extra}
             encoded.setdefault("tool_calls", []).append(call)
         elif isinstance(part, Thinking) and part.opaque:
             fields = [name for name in ("reasoning_content", "reasoning_details") if name in part.opaque]
             encoded |= {name: part.opaque[name] or part.text for name in fields}
-    if reply.calls and quirks.call_proof == "reasoning":
+    if quirks.call_proof == "reasoning" and reply.calls:
         encoded.setdefault("reasoning_content", "")
-    elif reply.calls and quirks.call_proof == "signature":
+    elif quirks.call_proof == "signature" and reply.calls:
         encoded["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
     return encoded
 

@@ -41,6 +41,9 @@ def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture |
 
 def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utterance]:
     """For a wire whose results are text only. Nothing may come between the results of one reply."""
+    if not any(map(pictures_in, messages)):
+        yield from messages
+        return
     has_just_shown = False
     for are_results, group in itertools.groupby(messages, lambda message: isinstance(message, ToolResult)):
         neighbours = list(group)

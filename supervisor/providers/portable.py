@@ -3,6 +3,7 @@
 What is made of a message depends only on it and the messages before it, so a cached prefix stays the same.
 """
 
+import functools
 import re
 from collections.abc import Iterator, Sequence, Set
 
@@ -62,10 +63,12 @@ def _call(call: ToolCall, used: set[str]) -> ToolCall:
     return ToolCall(call_id, portable_name(call.name), portable_arguments(call.arguments), call.opaque)
 
 
+@functools.lru_cache(256)
 def portable_name(name: str) -> str:
     return _NOT_IN_A_NAME.sub("_", name)[:64] or "unnamed"
 
 
+@functools.lru_cache(2**14)  # Every request brings all the earlier calls again.
 def portable_arguments(arguments: str) -> str:
     """llama.cpp answers 500 for ever to a history with broken arguments."""
     return arguments if is_object(arguments) else "{}"

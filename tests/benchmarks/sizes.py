@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import subprocess
 import time
 
 from support.model import calls, runs, says
@@ -63,6 +64,8 @@ def of_a_tree(count):
             if number % 20 == 0:
                 folder.mkdir(parents=True)
             (folder / f"f{number}.py").write_text(f"x = {number}\n" * 20)
+        # Or only the smaller tree would still be in the kernel's cache.
+        subprocess.run(["grep", "-rq", "nowhere", project.root])
         searches = [calls("find_files", pattern="nothing*"), calls("grep_files", pattern="nowhere")]
         seconds, memory = watched(project, [*searches, *(runs(f"echo {n} > p0/m0/x") for n in range(6))])
     return *seconds[:3], statistics.median(seconds[3:]), memory

@@ -5,14 +5,14 @@ import os
 import sys
 
 from ...protocol import __version__
+from .. import collecting
 
 
 def main() -> int:
     if sys.argv[1:] == ["--version"] and "_BOSUN_COMPLETE" not in os.environ:
         return _print_version()
     _forget_pythonpath()
-    # Imports make many objects and no garbage. The default threshold would scan them over and over.
-    gc.set_threshold(100_000)
+    collecting.postpone()
     try:
         return _run(sys.argv[1:])
     except KeyboardInterrupt:

@@ -22,6 +22,7 @@ from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
+from .. import collecting
 from ..signals import stop_signals
 from ..text.keyboard import Keyboard
 from ..text.outlet import Outlet
@@ -103,6 +104,7 @@ class _Run:
                 else:
                     self._requests.close()
             case Reply(text=text):
+                collecting.resume()
                 self._last_reply = text
         await self._printer.show(event)
         if self._stdout.failure:
