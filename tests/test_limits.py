@@ -40,7 +40,7 @@ def test_yaml_aliases_cannot_multiply():
     lines = ["a0: &a0 [x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]" for n in range(1, 9))]
     with pytest.raises(FrontmatterError, match="aliases"):
         split("\n".join(["---", *lines, "---"]).encode())
-    assert split(b"---\na: &a [x]\nb: *a\n---")[0]["b"] == ["x"]
+    assert split(b"---\na: &a [x]\nb: [%b]\n---" % (b"*a," * 500))[0]["b"] == [["x"]] * 500
 
 
 def test_a_servers_endless_line_ends_that_server(project):
@@ -54,11 +54,12 @@ def test_a_long_rule_a_swelling_edit_and_a_bottomless_folder(project, model):
     project.write(project.state / "rules/a.md", "word " * 200_000)
     path = project.write("lines", "a\n" * 200_000)
     subprocess.run(["mkdir", "-p", "d/" * 1200], cwd=project.root, check=True)
-    project.task(
+    run = project.task(
         calls("edit_file", path="lines", old_string="a", new_string="b" * 1000, replace_all=True),
         calls("remove_path", path="d"),
         runs("rm -r d"),
     )
-    assert len(model.requests[0].raw) < 50_000 and "The rest of this rule is cut" in model.requests[0].text
+    assert len(model.requests[0].raw) < 50_000 and "Cut here. The rest is in" in model.requests[0].text
+    assert "a.md are sent. Split it." in run.out
     assert "grow too large" in model.results[0] and path.stat().st_size == 400_000
     assert "Internal error" not in model.results[1] and not (project / "d").exists()

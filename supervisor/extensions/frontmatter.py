@@ -18,7 +18,7 @@ _WITH_A_NUMBER_SIGN = re.compile(r"^(description): +([^'\"|>\n].* #\S.*)$", re.M
 _ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 _MAX_FIELD_CHARS = 50_000
-_MAX_ALIASES = 16  # A few dozen can stand for gigabytes.
+_MAX_EXPANDED_CHARS = 1_000_000  # A few dozen aliases can stand for gigabytes.
 
 
 class FrontmatterError(Exception):
@@ -26,13 +26,21 @@ class FrontmatterError(Exception):
 
 
 class _Loader(yaml.BaseLoader):
-    _aliases = 0
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._chars, self._chars_in = 0, dict[yaml.Node | None, int]()
 
     def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
-        self._aliases += self.check_event(yaml.AliasEvent)
-        if self._aliases > _MAX_ALIASES:
-            raise FrontmatterError(f"has more than {_MAX_ALIASES} YAML aliases. Write the values out")
-        return super().compose_node(parent, index)
+        before = self._chars
+        node = super().compose_node(parent, index)
+        # Only an alias gives a node again.
+        self._chars += self._chars_in.get(node) or 1 + len(node.value if node else "")
+        self._chars_in[node] = self._chars - before
+        if self._chars > _MAX_EXPANDED_CHARS:
+            raise FrontmatterError(
+                f"has YAML aliases that stand for over {_MAX_EXPANDED_CHARS:,} characters. Use fewer"
+            )
+        return node
 
 
 def split(content: bytes) -> tuple[dict[str, Any], str]:

@@ -17,7 +17,6 @@ T = TypeVar("T")
 _NO_DESCRIPTION = "(no description)"
 _MAX_DESCRIPTION_CHARS = 1024
 _MAX_RULE_CHARS = 32 * 2**10  # Like an instruction file, it goes with every request.
-_CUT = "\n[The rest of this rule is cut.]"
 
 
 def guides_in(
@@ -26,7 +25,7 @@ def guides_in(
     """A folder beats a flat file. A project's skill does not take the place of one of the user's."""
     guides = {guide.name: guide for guide in bundled}
     ranked = sorted(sources, key=lambda one: (one.is_projects, one.path.name == SKILL_FILE))
-    found = list(_parsed(ranked, _guide, warnings))
+    found = [(source, _fitted(one, warnings)) for source, one in _parsed(ranked, _guide, warnings)]
     skills = {*guides, *(guide.name for _, guide in found if guide.kind == "skill")}
     found = [
         (source, replace(one, name=f"rule:{one.name}") if one.kind == "rule" and one.name in skills else one)
@@ -78,7 +77,7 @@ def _guide(source: Source) -> Guide:
         kind="rule" if is_rule else "skill",
         name=_name(prose_of(fields, "name") or (_nested_name(source) if is_rule else source.name)),
         description=headline(description, _MAX_DESCRIPTION_CHARS) or ("" if is_rule else _NO_DESCRIPTION),
-        body=body if not is_rule or len(body) <= _MAX_RULE_CHARS else body[:_MAX_RULE_CHARS] + _CUT,
+        body=body,
         path=source.path,
         origin=source.shelf.origin,
         tools=tuple(name.partition("(")[0] for name in names("tools", "allowed-tools")),
@@ -87,6 +86,14 @@ def _guide(source: Source) -> Guide:
         paths=names("paths", "globs") if is_rule else (),
         is_listed=not flag_of(fields, "disable-model-invocation"),
     )
+
+
+def _fitted(guide: Guide, warnings: list[str]) -> Guide:
+    if guide.kind != "rule" or len(guide.body) <= _MAX_RULE_CHARS:
+        return guide
+    warnings.append(f"Only the first {_MAX_RULE_CHARS:,} characters of {guide.path} are sent. Split it.")
+    marker = valid_text(f"\n[Cut here. The rest is in {guide.path}.]")
+    return replace(guide, body=guide.body[:_MAX_RULE_CHARS] + marker)
 
 
 def _command(source: Source) -> CustomCommand:

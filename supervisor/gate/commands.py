@@ -119,14 +119,13 @@ class _Judge:
                 return Finding(part.text, Level.ALLOW, sentence(f"allowed by {rule}"))
         if policy.mode == "auto":
             return Finding(part.text, Level.ALLOW, "The mode is auto.")
-        families = list(filter(None, (part.tool, part.family))) if _SHELL in tools else []
-        grants = [grant for one in families for grant in (one, one.partition(" ")[0])]
-        family = next(iter(families), None)
+        wide, family = (part.tool, part.family) if _SHELL in tools else (None, None)
+        grants = filter(None, (wide, family, family and family.partition(" ")[0]))
         reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
         pattern = f"{family} *" if family and part.text.startswith(family) else part.text
         remedy = f"pass --permission-mode auto, or allow {tool}({pattern})"
         return self._granted(part, self._exactly, *grants) or Finding(
-            part.text, Level.ASK, reason, family or self._exactly, remedy
+            part.text, Level.ASK, reason, wide or family or self._exactly, remedy
         )
 
     def _judge_outside(self, part: Part, why: str) -> Finding:

@@ -68,7 +68,11 @@ def portable_name(name: str) -> str:
     return _NOT_IN_A_NAME.sub("_", name)[:64] or "unnamed"
 
 
-@functools.lru_cache(2**14)  # Every request brings all the earlier calls again.
 def portable_arguments(arguments: str) -> str:
     """llama.cpp answers 500 for ever to a history with broken arguments."""
-    return arguments if is_object(arguments) else "{}"
+    check = _is_object_remembered if len(arguments) <= 512 else is_object
+    return arguments if check(arguments) else "{}"
+
+
+# Every request brings all the earlier calls again. Long ones would hold too much memory.
+_is_object_remembered = functools.lru_cache(2**14)(is_object)

@@ -12,6 +12,7 @@ from ...protocol.events import (
     Event,
     Notice,
     Question,
+    Relayed,
     Reply,
     SessionStarted,
     Settled,
@@ -106,6 +107,8 @@ class _Run:
             case Reply(text=text):
                 collecting.resume()
                 self._last_reply = text
+            case Relayed():  # With attempts, the first reply of its own comes only at the end.
+                collecting.resume()
         await self._printer.show(event)
         if self._stdout.failure:
             self._interrupt(signal.SIGPIPE)

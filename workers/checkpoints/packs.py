@@ -89,11 +89,19 @@ class Packs:
                 for entry in wanted.values():
                     self._append(entry.digest, os.pread(file.fileno(), entry.size, entry.offset))
             if wanted and self._own:
-                os.fsync(self._own.fileno())  # Or a power cut could cost old checkpoints too.
+                self._sync(self._own)  # Or a power cut could cost old checkpoints too.
             os.unlink(path)
         self._added.clear()
         self._index.clear()
         self._indexed_up_to.clear()
+
+    def _sync(self, pack: BinaryIO) -> None:
+        os.fsync(pack.fileno())
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
     def _extend_index(self) -> None:
         for path in self._paths():

@@ -15,49 +15,56 @@ from .readers import READERS
 from .wrappers import WRAPPERS
 
 # A launcher is allowed only with these: other modules run any code given, and `npx pytest` is a stranger's.
-_OF_PYTHON = listed("black flake8 isort mypy pip pylint pyright pytest ruff unittest venv")
+_OF_PYTHON = listed("black flake8 isort mypy pip pylint pyright pytest ruff unittest")
 _OF_NODE = listed("eslint jest mocha playwright prettier tsc vite vitest")
-_LAUNCHERS = {
-    **dict.fromkeys(
-        ("python -m", "uv run", "uv run python -m", "poetry run", "poetry run python -m"), _OF_PYTHON
-    ),
-    **dict.fromkeys(("pdm run", "pipenv run"), _OF_PYTHON),
+_RUNNERS = ("", "uv run", "poetry run", "pdm run", "pipenv run")
+_LAUNCHERS = [
+    *((f"{runner} {form}", _OF_PYTHON) for runner in _RUNNERS for form in ("", "python -m")),
     # Not `npm exec`, which takes options of its own after the tool's name too.
-    **dict.fromkeys(("npx", "bunx", "pnpm exec", "yarn exec"), _OF_NODE),
-    "": _OF_PYTHON | _OF_NODE,
-}
+    *((runner, _OF_NODE) for runner in ("", "npx", "bunx", "pnpm exec", "yarn exec")),
+]
 _SWITCH = (
     r"(CI|DEBUG|FORCE_COLOR|NO_COLOR|NODE_ENV|PYTHONDONTWRITEBYTECODE|PYTHONUNBUFFERED|RUST_BACKTRACE)=\w*"
-    r"|PYTHONPATH=(\.|src|lib)"
 )
-_INSTALLED_IN = r"(\./)?(\.?venv/bin|node_modules/\.bin)/"
+_OWN_MODULES = r"PYTHONPATH=(\.|src|lib)"
+_VENV = r"(\./)?\.?venv/bin/"
+_FOLDERS = {_OF_PYTHON: _VENV, _OF_NODE: r"(\./)?node_modules/\.bin/"}
 
 
 def tool_family(words: Sequence[str]) -> str | None:
-    """`pytest` for `CI=1 timeout 60 .venv/bin/python -m pytest -q`."""
-    words = list(itertools.dropwhile(lambda word: re.fullmatch(_SWITCH, word), words))
+    """`pytest (any launcher)` for `CI=1 timeout 60 .venv/bin/python -m pytest -q`."""
+    if family := _launched(_past(f"{_SWITCH}|{_OWN_MODULES}", words)):
+        # A launcher may run the project's code, which an approval of the bare program does not allow.
+        return f"{family} (any launcher)"
+    match _past(_SWITCH, words):
+        case [source, script] if source in SOURCING and re.fullmatch(f"{_VENV}activate", script):
+            return f"source {script.removeprefix('./')}"
+        case ["node", "--test", *rest] if not any(word.startswith("-") for word in rest):
+            return "node --test"
+        case [name, *args]:
+            return _plainly(name, args)
+        case _:
+            return None
+
+
+def _past(switch: str, words: Sequence[str]) -> list[str]:
+    """From the program on. Empty if its start cannot be known."""
+    words = list(itertools.dropwhile(lambda word: re.fullmatch(switch, word), words))
     match words:
         case ["timeout", seconds, *rest] if re.fullmatch(r"\d+[smh]?", seconds):
             words = rest
         case ["time", *rest]:
             words = rest
-    if not words or any_unknown(words[:3]):
-        return None
-    match words:
-        case [source, script] if source in SOURCING and re.fullmatch(f"{_INSTALLED_IN}activate", script):
-            return f"source {script.removeprefix('./')}"
-        case ["node", "--test", *rest] if not any(word.startswith("-") for word in rest):
-            return "node --test"
-    return _launched(words) or _plainly(words[0], words[1:])
+    return [] if any_unknown(words[:3]) else words
 
 
 def _launched(words: list[str]) -> str | None:
-    name = re.sub(f"^{_INSTALLED_IN}", "", words[0])
-    words = ["python" if unversioned(name) == "python" else name, *words[1:]]
-    for launcher, tools in _LAUNCHERS.items():
+    for launcher, tools in _LAUNCHERS:
         count = len(start := launcher.split())
-        if words[:count] == start and not tools.isdisjoint(words[count : count + 1]):
-            return family_of(words[count], words[count + 1 :])
+        names = [*(re.sub(f"^{_FOLDERS[tools]}", "", first) for first in words[:1]), *words[1 : count + 1]]
+        names = ["python" if unversioned(name) == "python" else name for name in names]
+        if names[:count] == start and not tools.isdisjoint(names[count:]):
+            return family_of(names[count], words[count + 1 :])
     return None
 
 

@@ -28,7 +28,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     unresolved: str | None = None  # Why the spellings may miss a program that it runs.
     hazard: str | None = None  # The harm that it can do whatever its paths are.
     family: str | None = None  # What "always" allows, such as `cargo` or `git add`; None: only this command.
-    tool: str | None = None  # The same, past launchers: `pytest` for `uv run pytest`.
+    tool: str | None = None  # The same, past launchers: `npm test` for `CI=1 npm test`.
     named: tuple[Path, ...] = ()  # Whatever its words may name, both as written and through links.
     destroys: tuple[Path, ...] = ()  # What it deletes, overwrites or changes in place.
     sweeps: tuple[Path, ...] = ()  # Folders whose files it prints, hidden ones included.

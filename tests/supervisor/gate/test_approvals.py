@@ -153,4 +153,11 @@ def test_allowing_a_tool_covers_its_other_spellings_but_no_other_code(project, m
         runs("uv run pytest a"), runs("CI=1 uv run python -m pytest b | tail"), runs("uv run python x")
     )
     first, second = front_end().ask_and_answer("s", "d")
-    assert (first.options[1].detail, second.subject) == ("pytest", "uv run python x")
+    assert (first.options[1].detail, second.subject) == ("pytest (any launcher)", "uv run python x")
+
+
+def test_a_saved_approval_of_a_bare_program_covers_no_launcher(project, model):
+    project.install("black", "true")
+    project.configure(project_allowed={str(project.root): ["black"]})
+    assert project.task(runs("black ."), mode="ask").code == 0
+    assert project.task(runs("python3 -m black ."), mode="ask").code == 3

@@ -1,13 +1,15 @@
 import pytest
 
 TOOLS = {
-    "pytest": "python -m pytest a.py · .venv/bin/python3.12 -m pytest · uv run python -m pytest · "
+    "pytest (any launcher)": "pytest · uv run python3 -m pytest · pdm run python -m pytest · "
+    "python -m pytest a.py · .venv/bin/python3.12 -m pytest · uv run python -m pytest · "
     "./.venv/bin/pytest -q 2>&1 · PYTHONPATH=src timeout 60 poetry run pytest",
-    "vitest": "npx vitest run · pnpm exec vitest · node_modules/.bin/vitest",
+    "vitest (any launcher)": "npx vitest run · pnpm exec vitest · node_modules/.bin/vitest",
     "npm test": "CI=true npm test · time npm test",
-    "pip install": "python3 -m pip install x · .venv/bin/pip install x",
+    "pip install (any launcher)": "python3 -m pip install x · .venv/bin/pip install x",
     "source .venv/bin/activate": ". ./.venv/bin/activate",
     None: "python -m timeit x · python -m pdb · python -c pytest · npx cowsay · npx -p evil vitest · "
+    "python -m venv --clear src · PYTHONPATH=. aws s3 ls · node_modules/.bin/pytest · .venv/bin/jest · "
     "npx pytest · python -m jest · npm exec tsc --package=x · "
     "uv run --with x pytest · uv run make · evil/python -m pytest · .venv/bin/make · LD_PRELOAD=x pytest · "
     "PYTHONPATH=/x pytest · CI=1 npm exec x · CI=1 rm x · CI=1 git checkout x · timeout 9 sort -o x · "
