@@ -29,6 +29,9 @@ settings.load_profile("seeded")
 # A shell starts its background jobs with SIGINT ignored, and bosun would inherit that from pytest.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Container images often set it, and then each start of a fresh install compiles every library again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def pytest_sessionstart(session):
     """A confined worker cannot save bytecode, and compiling at each start would double the time of the
