@@ -8,13 +8,13 @@ import contextlib
 import fcntl
 import os
 import re
-import tempfile
 from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 import msgspec
 import trio
 
+from ...protocol.system.nameless import nameless_file
 from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError
 from ..git import Git, Repository, configured, find_repository, inert
@@ -58,11 +58,7 @@ class Plumbing(msgspec.Struct, frozen=True):
             raise UsageError("A worktree needs git, which is not installed.")
         env = self.variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
         # Files, so that no pipe can fill up.
-        with (
-            tempfile.TemporaryFile() as given,
-            tempfile.TemporaryFile() as out,
-            tempfile.TemporaryFile() as err,
-        ):
+        with nameless_file() as given, nameless_file() as out, nameless_file() as err:
             given.write(stdin)
             given.seek(0)
             async with self.git.processes.open(

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from ...protocol import wire
 from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.descendants import children, with_descendants
+from ...protocol.system.nameless import nameless_file
 from ..runtime import JobError, Pipe
 from .terminal import Terminal, open_terminal
 
@@ -131,9 +132,7 @@ def _holding(data: bytes) -> Iterator[int | None]:
     if not data:
         yield None
         return
-    import tempfile
-
-    with tempfile.TemporaryFile() as file:
+    with nameless_file() as file:
         file.write(data)
         file.seek(0)
         yield file.fileno()

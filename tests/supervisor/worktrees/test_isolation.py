@@ -1,9 +1,11 @@
+import os
 import re
 import shlex
 import signal
 
 import pytest
 
+from support.hooks import hook
 from support.model import calls, delegates, runs, says, writes
 from support.trees import tree
 
@@ -195,3 +197,16 @@ def test_a_helper_is_not_led_to_install_into_the_users_environment(project, mode
     refused, missing = model.asked("the errand")[-1].results
     assert "virtual environment there" in refused and "outside_sandbox" not in refused
     assert "not there yet" in missing
+
+
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs files in memory")
+def test_nothing_that_a_kill_could_leave_is_ever_made_in_the_temporary_folder(project, model):
+    project.commit()
+    (temporary := project.base / "tmp").mkdir()
+    os.utime(temporary, (0, 0))
+    project.env["TMPDIR"] = str(temporary)
+    project.configure(sandbox="off", hooks={"PostToolUse": hook("cat /dev/stdin > heard")})
+    model.script_for("rework", writes("new", "text"))
+    project.task(delegates("rework", isolate=True))
+    assert project.branches and "PostToolUse" in (project / "heard").read_text()
+    assert temporary.stat().st_mtime == 0
