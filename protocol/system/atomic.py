@@ -5,6 +5,8 @@ import os
 import stat
 import sys
 
+_DRAFT_PREFIX, _DRAFT_SUFFIX = ".bosun-", ".tmp"
+
 
 def replace_file(
     path: str | bytes | os.PathLike[str], data: bytes, *, new_mode: int = 0o666, syncs: bool = True
@@ -14,7 +16,7 @@ def replace_file(
     Syncing guards against a power cut, and takes far longer than the rest.
     """
     target = os.path.realpath(os.fsdecode(path))
-    draft = os.path.join(os.path.dirname(target), f".bosun-{os.urandom(6).hex()}.tmp")
+    draft = draft_beside(target)
     nameless = _open_nameless(os.path.dirname(target), new_mode)
     try:
         with open(nameless or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
@@ -31,6 +33,20 @@ def replace_file(
         with contextlib.suppress(OSError):
             os.unlink(draft)
         raise
+
+
+def draft_beside(path: str | bytes) -> str:
+    """A fresh name for what is about to be renamed to that path."""
+    name = f"{_DRAFT_PREFIX}{os.urandom(6).hex()}{_DRAFT_SUFFIX}"
+    return os.path.join(os.path.dirname(os.fsdecode(path)), name)
+
+
+def remove_drafts(folder: str | os.PathLike[str]) -> None:
+    """Those that a kill just before the rename has left. Nobody else may be writing in the folder."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder):
+            if name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX):
+                os.unlink(os.path.join(folder, name))
 
 
 def _open_nameless(folder: str, mode: int) -> int | None:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 import msgspec
 
 from ...protocol.interaction import Cleared
+from ...protocol.system.atomic import remove_drafts
 from ..errors import UserError
 from ..redaction import Redactor
 from .entries import Entry, Rewound, Spent
@@ -104,6 +105,7 @@ class Journal:
 @contextlib.contextmanager
 def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
     with exclusively(folder), (folder / JOURNAL_NAME).open("a+b", buffering=0) as file:
+        remove_drafts(folder)
         journal = Journal(folder, file, redactor)
         try:
             yield journal

@@ -161,8 +161,9 @@ class Round(contextlib.ExitStack):
             *project.state.glob("worktrees/*/*"),
             *project.base.glob("tmp/*"),
             *project.root.glob(".git/**/*.lock"),
+            *(path for path in stored if path.suffix == ".tmp"),
         ]
-        assert not [*litter, *(path for path in stored if path.suffix == ".tmp")], litter or stored
+        assert not litter, litter
 
 
 def _survivors():

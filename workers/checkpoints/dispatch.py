@@ -25,12 +25,14 @@ from .store import Store, read
 class Dispatcher:
     def __init__(self) -> None:
         self._recorder = Recorder()
+        self._is_fresh = True  # The worker before this one may have been killed.
 
     def handle(self, job: CheckpointsJob) -> Report:
         if isinstance(job, Fill) and not os.path.isdir(job.folders[0]):
             return Noted()
         try:
-            with Store(job.store).opened() as store:
+            with Store(job.store).opened(tidies=self._is_fresh) as store:
+                self._is_fresh = False
                 settle_abandoned(store, job)
                 return self._handle(job, store)
         except OSError as error:

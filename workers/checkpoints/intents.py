@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from ...protocol.system.atomic import draft_beside
 from ..runtime import uninterrupted
 from .formats import Intent
 from .store import Store, read
@@ -23,7 +24,7 @@ class Underway:
         self.intent = intent
         self._path = store.path("intents", os.urandom(8).hex())
         with contextlib.ExitStack() as stack:
-            file = stack.enter_context(open(draft := f"{self._path}.new", "wb"))
+            file = stack.enter_context(open(draft := draft_beside(self._path), "wb"))
             fcntl.flock(file, fcntl.LOCK_EX)
             file.write(msgspec.msgpack.encode(intent))
             file.flush()

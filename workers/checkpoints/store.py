@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ...protocol.system.atomic import replace_file
+from ...protocol.system.atomic import remove_drafts, replace_file
 from ..runtime import JobError
 from .formats import FORMAT_VERSION, Change, Listing, Node, Record
 from .packs import Packs
@@ -36,9 +36,12 @@ class Store:
         self.packs = Packs(self.path("packs"))
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator["Store"]:
+    def opened(self, *, tidies: bool = False) -> Iterator["Store"]:
         with open(self.path("lock"), "ab") as lock, contextlib.closing(self.packs):
             self._lock = lock.fileno()
+            if tidies and self.take_for_oneself():
+                for name in (".", "heads", "intents", "records"):
+                    remove_drafts(self.path(name))
             fcntl.flock(lock, fcntl.LOCK_SH)
             self._check_format()
             try:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bosun.protocol.conversation import Text, User
 from bosun.protocol.events import Error, Past, Reply, SessionStarted
 from bosun.protocol.interaction import Table
+from bosun.protocol.system.atomic import draft_beside
 from bosun.supervisor.memory import Memory
 from bosun.supervisor.processes.sandbox.folders import project_name
 from bosun.supervisor.sessions.entries import Rewound
@@ -182,3 +183,9 @@ def test_a_rewind_restores_the_line_as_it_was_then(moves):
             entries.append(Rewound(to=move % now, at=now))
             line = before[move % now]
         assert line_of(entries) == line
+
+
+def test_a_resume_removes_the_draft_that_a_kill_left(project):
+    folder = project.state / "sessions" / project.task(says("Done.")).result["session_id"]
+    (draft := Path(draft_beside(str(folder / "summary.json")))).touch()
+    assert project.bosun("continue", "more").code == 0 and not draft.exists()

@@ -2,12 +2,15 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 
 from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
+from bosun.protocol.system.atomic import draft_beside
 from bosun.workers.checkpoints import pruning, scanning
 from bosun.workers.checkpoints.dispatch import Dispatcher
+from bosun.workers.checkpoints.store import Store
 from bosun.workers.runtime import JobError
 from support.trees import tree
 from support.waiting import until
@@ -197,3 +200,20 @@ def test_a_scan_that_starts_afresh_packs_only_what_is_missing_or_damaged(worker)
     assert packed_bytes(worker).count(b"old 99") == 1
     worker.undo(1)
     assert (worker.root / "file96").read_text() == "old 96" * 5
+
+
+def test_a_new_worker_removes_the_drafts_of_a_killed_one_unless_the_store_is_in_use(tmp_path):
+    worker = Worker(tmp_path)
+    worker.command((worker.root / "a").touch)
+    drafts = [
+        Path(draft_beside(f"{worker.store}/{name}"))
+        for name in ("growth", "heads/a", "intents/a", "records/2")
+    ]
+    for draft in drafts:
+        draft.touch()
+    browse = Browse(store=bytes(worker.store), folders=(bytes(worker.root),), skipped=())
+    with Store(bytes(worker.store)).opened():
+        Dispatcher().handle(browse)
+    assert all(draft.exists() for draft in drafts)
+    assert len(Dispatcher().handle(browse).checkpoints) == 1
+    assert not any(draft.exists() for draft in drafts)
