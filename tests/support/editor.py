@@ -51,10 +51,9 @@ class Editor:
 @contextlib.asynccontextmanager
 async def editor_for(project, *flags):
     editor = Editor(project)
-    async with acp.spawn_agent_process(editor, *project.program, "acp", *flags, env=project.env, cwd="/") as (
-        editor.agent,
-        editor.process,
-    ):
+    options = {"env": project.env, "cwd": "/", "transport_kwargs": {"stderr": asyncio.subprocess.PIPE}}
+    spawning = acp.spawn_agent_process(editor, *project.program, "acp", *flags, **options)
+    async with spawning as (editor.agent, editor.process):
         await editor.agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
         yield editor
         editor.process.stdin.close()
