@@ -150,7 +150,11 @@ def test_endless_mail_is_stopped(project, model, settings, words):
     project.configure(**settings)
 
     def chatter(other):
-        return lambda seen: says("Sent.") if seen.messages[-1]["role"] == "tool" else writes_to(other)
+        def answer(seen):  # Each letter differs, or the guard against repeats could come first.
+            has_sent = seen.messages[-1]["role"] == "tool"
+            return says("Sent.") if has_sent else writes_to(other, f"hello {len(seen.messages)}")
+
+        return answer
 
     cast(model, ann=chatter("bob"), bob=chatter("ann"), conversation=[starts("a") + writes_to("ann")])
     run = project.task()
