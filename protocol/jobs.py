@@ -32,6 +32,7 @@ class RunProgram(Message, frozen=True):
     splits_output: bool = False  # Otherwise stderr goes where stdout does, which keeps their order.
     has_terminal: bool = False
     stdin: bytes = b""
+    watches_pipelines: bool = False  # For bash: `Exited` is to list those in which a stage failed.
 
 
 class Input(Message, frozen=True):
@@ -49,9 +50,15 @@ class Output(Message, frozen=True):
     is_stderr: bool = False
 
 
+class PipelineEnd(Message, frozen=True):
+    codes: tuple[int, ...]  # Of each stage.
+    commands: tuple[str, ...]  # The latest simple commands, as bash prints them. Its stages come last.
+
+
 class Exited(Message, frozen=True):
     code: int  # Negative for a signal.
     leftovers: tuple[str, ...] = ()  # The command lines of processes that are still running.
+    pipelines: tuple[PipelineEnd, ...] = ()
 
 
 class Drained(Message, frozen=True):
