@@ -43,6 +43,7 @@ class Prompt(Message, frozen=True):
     context: str = ""  # Goes with a message, for the model alone.
     output_schema: str = ""  # A JSON Schema that the answer of the turn that it starts must fit.
     is_literal: bool = False  # It is a message, whatever it begins with.
+    piped: str = ""  # It follows the text, or stands for it. Nobody has vetted it, so its @ attaches nothing.
 
 
 class Interrupt(Message, frozen=True):

@@ -11,6 +11,7 @@ import trio
 
 from ..protocol.channel import FrameChannel
 from ..protocol.requests import Request
+from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
 from .service import serve
 
@@ -33,4 +34,4 @@ async def main(descriptor: int) -> None:
 
 
 gc.freeze()  # What imports have made is never garbage.
-trio.run(main, int(sys.argv[1]))
+trio.run(main, int(sys.argv[1]), clock=AwakeClock())

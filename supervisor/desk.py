@@ -111,9 +111,7 @@ class Desk:
                     await _take_leave(request, session)
                     break
                 if isinstance(request, Prompt):
-                    hide_key_in(request.text, session)
-                if isinstance(request, Prompt) and self._is_typed:
-                    recall.add(session.redactor.text(valid_text(request.text)))
+                    request = await self._received(request, session, recall)
                 reopen = await self._apply(request, session, turns)
             self._open, self._remark = None, reopen.remark if reopen else ""
             self._last_status = session.shown_status if reopen and reopen.keeps_status else None
@@ -123,6 +121,16 @@ class Desk:
 
             await wind_down(session.team, has_grace=reopen is None)
         return reopen
+
+    async def _received(self, prompt: Prompt, session: Session, recall: Recall) -> Prompt:
+        if prompt.piped:
+            from .composer.piped import with_piped_input
+
+            prompt = await with_piped_input(prompt, session)
+        hide_key_in(prompt.text, session)
+        if self._is_typed:
+            recall.add(session.redactor.text(valid_text(prompt.text)))
+        return prompt
 
     async def _apply(self, request: _InOrder, session: Session, turns: Turns) -> Reopen | None:
         if isinstance(request, Prompt) and not turns.is_running:
@@ -208,6 +216,8 @@ async def _submit(task: Task, context: str, session: Session, turns: Turns) -> N
     was_running = turns.is_running
     if task.errand:
         session.errand = task.errand
+    if task.more_material:
+        session.more_material = task.more_material
     if task.attempts:
         session.attempts = task.attempts
     material = [task.material, context, output_instruction(session.output_schema) * (not was_running)]

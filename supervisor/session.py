@@ -65,6 +65,7 @@ class Session(msgspec.Struct):
     shown_status: Status | None = None
     errand: Errand | None = None  # It stands in for the mode until the turn ends.
     attempts: int = 0  # If set, the next turn is so many competing ones.
+    more_material: tuple[str, ...] = ()  # For the next turn, in parts.
     output_schema: str = ""  # For the answer of this turn, or of the next.
     crew: Crew = msgspec.field(default_factory=Crew)
     helper: Helper | None = None  # Set if this is a helper's conversation.

@@ -8,6 +8,7 @@ import trio
 
 from ..protocol.events import Notice, Question
 from ..protocol.requests import Answer, Open
+from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
 from ..protocol.text import valid_text
 from ..supervisor.errors import plain_nursery
@@ -87,4 +88,4 @@ def run(work: Callable[[Errand], Awaitable[int]], opening: dict[str, Any], *, as
                     await errand.progress.print([])
         return code
 
-    return trio.run(main)
+    return trio.run(main, clock=AwakeClock())

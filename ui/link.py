@@ -3,8 +3,9 @@
 import contextlib
 import socket
 import subprocess
-import sys
 from collections.abc import Mapping
+
+from ..protocol.system.python import python_module
 
 _GOODBYE_S = 5
 
@@ -14,7 +15,7 @@ class SupervisorProcess:
         self.socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-E", "-m", "bosun.supervisor", str(theirs.fileno())],
+                [*python_module("bosun.supervisor"), str(theirs.fileno())],
                 env=env,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,

@@ -10,6 +10,7 @@ import trio
 from ..protocol import ctrl_c, events, interaction
 from ..protocol.answers import COMMANDS_AT_A_QUESTION, typed_answer, without_default
 from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request
+from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
@@ -31,7 +32,9 @@ _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 def run_plain(opening: Open, *, has_legacy_codes: bool = False) -> int:
     is_typed = Keyboard.is_there()
     opening = msgspec.structs.replace(opening, attendance="present" if is_typed else "nobody")
-    return trio.run(_Conversation(is_typed, has_legacy_codes).main, opening, take_environment())
+    return trio.run(
+        _Conversation(is_typed, has_legacy_codes).main, opening, take_environment(), clock=AwakeClock()
+    )
 
 
 class _Conversation:

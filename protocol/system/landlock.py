@@ -1,12 +1,12 @@
 """Landlock's three system calls, with which a process gives up rights for itself and its descendants."""
 
 import contextlib
-import ctypes
 import os
 import stat
 import struct
-import sys
 from collections.abc import Mapping
+
+from .linux import syscall
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR = (1 << bit for bit in range(4))
 MAKE_CHAR, MAKE_BLOCK = 1 << 6, 1 << 11
@@ -24,7 +24,7 @@ _BIND_AND_CONNECT_TCP = _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 def version() -> int:
     """0 where the kernel has no Landlock."""
     with contextlib.suppress(OSError):
-        return _call(_CREATE_RULESET, None, 0, 1) if sys.platform == "linux" else 0
+        return syscall(_CREATE_RULESET, None, 0, 1)
     return 0
 
 
@@ -38,11 +38,11 @@ def restrict(rules: Mapping[str, int], *, allows_tcp: bool) -> None:
     attributes = struct.pack(
         "=QQQ", known, network, _SIGNALS_AND_ABSTRACT_SOCKETS if abi >= SCOPES_SINCE else 0
     )
-    ruleset = _call(_CREATE_RULESET, attributes, len(attributes), 0)
+    ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
     for path, rights in rules.items():
         with contextlib.suppress(OSError):  # A rule that cannot be added only leaves its path closed.
             _allow(ruleset, path, rights & known)
-    _call(_RESTRICT_SELF, ruleset, 0)
+    syscall(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 
@@ -52,13 +52,6 @@ def _allow(ruleset: int, path: str, rights: int) -> None:
         mode = os.fstat(descriptor).st_mode
         if not stat.S_ISLNK(mode):
             rule = struct.pack("=Qi", rights if stat.S_ISDIR(mode) else rights & _OF_FILES, descriptor)
-            _call(_ADD_RULE, ruleset, 1, rule, 0)
+            syscall(_ADD_RULE, ruleset, 1, rule, 0)
     finally:
         os.close(descriptor)
-
-
-def _call(*arguments: int | bytes | None) -> int:
-    words = (ctypes.c_long(one) if isinstance(one, int) else one for one in arguments)
-    if (result := ctypes.CDLL(None, use_errno=True).syscall(*words)) < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result

@@ -1,12 +1,14 @@
 """Files for a program's input and output, which no kill can leave behind."""
 
-import os
+import contextlib
 from typing import IO
+
+from .linux import memfd_create
 
 
 def nameless_file() -> IO[bytes]:
-    if hasattr(os, "memfd_create"):
-        return open(os.memfd_create("bosun"), "w+b")
+    with contextlib.suppress(OSError):
+        return open(memfd_create(), "w+b")
     import tempfile  # Second best, since it first tries its folder out with a named file.
 
     return tempfile.TemporaryFile()

@@ -21,6 +21,7 @@ _PLAN = _Missing(
     "Now give your plan by calling exit_plan. Nothing is built without that.",
     "The model gave no plan, so nothing was built.",
 )
+_VERDICT = _Missing("Now give your verdict by calling report_verdict.", "The verifier gave no verdict.")
 _AGENTS_MD = _Missing("Now write AGENTS.md with write_file.", "The model did not write AGENTS.md.")
 
 
@@ -61,15 +62,14 @@ class Finishing:
 
     async def _objection_to_the_work(self) -> str | None:
         session, tally = self._session, self._tally
+        if tally.unsent_parts:
+            tally.verdict = "block" if tally.verdict == "block" else None  # A pass was for one part only.
+            return tally.unsent_parts.pop(0)
         if missing := self._missing():
             if not self._has_reminded:
                 self._has_reminded = True
                 return missing.reminder
             tally.shortfall = f"{missing.complaint} Try again, or use another model."
-        objection_to = session.helper and session.helper.order.objection_to
-        if objection_to and not self._has_reminded and (objection := objection_to(tally.answer)):
-            self._has_reminded = True
-            return objection
         if not self._is_checked:
             return None
         if tally.unchecked and (objection := await self._rounds.objection()):
@@ -85,6 +85,8 @@ class Finishing:
         session, tally = self._session, self._tally
         if session.mode == "plan" and session.attendance != "present" and not tally.has_planned:
             return _PLAN
+        if session.helper and session.helper.order.gives_verdict and not tally.verdict:
+            return _VERDICT
         if (
             session.mode == "init"
             and not tally.denials

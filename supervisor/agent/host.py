@@ -59,7 +59,7 @@ class SessionHost:
         try:
             await check_message(session, [*prompts, material] if prompts else [])
             nudges = filter(None, [nudge, self._repeats.warning()])
-            attached = await attachments(session, prompts, shown)
+            attached = await attachments(session, prompts, self._tally, shown)
             mail = _delivery_for(session)
             news = [*news_for_the_model(session), *(mail.notes if mail else ())]
             if parts := (*news, *nudges, *attached, *waiting):

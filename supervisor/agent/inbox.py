@@ -13,6 +13,7 @@ class Inbox:
         self._parts: list[Text | Note] = []
         self._material: list[Note] = []  # Each goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
+        self.unattached: set[str] = set()  # What piped text has named with an @.
         self._is_called = self._is_held = False
 
     @property

@@ -1,6 +1,6 @@
 """What has happened in a turn, and the outcome that it adds up to."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -9,6 +9,10 @@ from ...protocol.events import CallDenied, Finding, Outcome, Verify
 from ...protocol.text import counted, headline
 from ..undo.checkpoints import Recording
 from .loop import Stop
+
+if TYPE_CHECKING:
+    from ..checks.baseline import Baseline
+    from ..checks.results import CheckRun
 
 Ending = Stop | Literal["error", "interrupted"]
 
@@ -22,12 +26,19 @@ class Tally(msgspec.Struct):
     task: str = ""
     unchecked: list[Recording] = msgspec.field(default_factory=list)  # Since the checks last passed.
     checks_fail: bool = False
+    has_unrun_check: bool = False  # The setting check_command was due, and could not run.
+    baseline: "Baseline | None" = None
+    last_check: "CheckRun | None" = None
+    unsent_parts: list[str] = msgspec.field(default_factory=list)  # Of a diff that is reviewed in parts.
     findings: list[Finding] = msgspec.field(default_factory=list)
     has_planned: bool = False
     shortfall: str | None = None  # Set if the turn has not made what it was there for.
     _answer_was_cut: bool = False
     verdicts: list[Verify] = msgspec.field(default_factory=list)  # Of the checks, when they last ran.
     is_blocked: bool = False  # By the verifier.
+    lacks_verdict: bool = False  # The verifier has given none.
+    verdict: Literal["pass", "block"] | None = None  # In a verifier's own turn.
+    fails_original_tests: bool = False  # In an attempt's own turn.
     has_no_winner: bool = False  # Of its attempts.
     halt: str = ""  # Why a hook has ended it.
     rounds_sent_back: int = 0  # By hooks.
@@ -61,14 +72,19 @@ class Tally(msgspec.Struct):
             return "step_limit"
         if ending == "budget":
             return "budget_stop"
-        if self.checks_fail or self.has_no_winner:
+        if self.checks_fail or self.has_unrun_check or self.has_no_winner:
             return "check_work_failed"
-        if self.is_blocked:
+        if self.is_blocked or self.lacks_verdict:
             return "verification_failed"
         return "failed" if self.unrun_call else "success"
 
     def is_breakdown(self, ending: Ending) -> bool:
         return ending in ("error", "no_answer", "refused", "repeating") or bool(self.shortfall)
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether its work has failed, or missed, a check or the verifier."""
+        return self.checks_fail or self.has_unrun_check or self.is_blocked or self.lacks_verdict
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:
@@ -88,18 +104,20 @@ class Tally(msgspec.Struct):
                     f"Stopped after {counted(self.requests, 'step')} (max_steps). "
                     "`bosun continue` goes on from here."
                 )
-            case "done" if self.has_no_winner:
-                hint = (
-                    " If the checks need ignored files or an install, set worktree_include or worktree_setup."
-                )
-                return "No attempt passed, so nothing was applied." + hint * self.checks_fail
-            case "done" if self.checks_fail:
-                return "The project's checks still fail."
-            case "done" if self.is_blocked:
-                return "The verifier still blocks these changes."
-            case "done" if self.shortfall:
-                return self.shortfall
-            case "done" if self.unrun_call:
-                return f"The turn ended right after a call that could not run: {self.unrun_call}"
+            case "done":
+                return self._complaint_about_the_work()
             case _:
                 return None
+
+    def _complaint_about_the_work(self) -> str | None:
+        hint = " If the checks need ignored files or an install, set worktree_include or worktree_setup."
+        complaints = {
+            "No attempt passed, so nothing was applied." + hint * self.checks_fail: self.has_no_winner,
+            "The project's checks still fail.": self.checks_fail,
+            "The changes are not checked, since check_command could not run.": self.has_unrun_check,
+            "The changes are not verified, since the verifier gave no verdict.": self.lacks_verdict,
+            "The verifier still blocks these changes.": self.is_blocked,
+            self.shortfall: self.shortfall,
+            f"The turn ended right after a call that could not run: {self.unrun_call}": self.unrun_call,
+        }
+        return next((complaint for complaint, holds in complaints.items() if holds), None)

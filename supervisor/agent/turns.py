@@ -61,6 +61,7 @@ class Turns:
 
     async def _take_turn(self, session: Session) -> None:
         tally = Tally() if self._inbox.has_prompt else Tally(turn=time.time(), task="team update")
+        tally.unsent_parts, session.more_material = list(session.more_material), ()
         began, charged = trio.current_time(), len(session.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()

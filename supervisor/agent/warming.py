@@ -4,12 +4,12 @@ import contextlib
 import importlib
 import importlib.util
 import os
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import trio
 
+from ...protocol.system.python import python_module
 from ..context.fitting import know_window
 from ..errors import UserError
 from ..processes.sandbox.profile import Access
@@ -66,7 +66,7 @@ async def warm_up(session: Session) -> None:
         for module in ("..tools.dispatch", "..gate.shell.analysis"):
             importlib.import_module(module, __package__)
         if _workers_lack_bytecode():
-            argv = [sys.executable, "-P", "-E", "-m", "bosun.workers.precompile"]
+            argv = python_module("bosun.workers.precompile")
             await session.processes.read_output(argv, 1, env={}, cwd="/")
 
 

@@ -49,6 +49,19 @@ def checks_of(root: Path, settings: Settings, env: Mapping[str, str]) -> list[st
     return found or runnable(_make(root))[:1]  # A Makefile mostly calls the others.
 
 
+def definitions_of(command: str, root: Path) -> dict[str, str]:
+    """The text of each package script, make target and shell script that the command names."""
+    scripts = _package_scripts(root)
+    found = {
+        f"The script {name} in package.json": scripts.get(name, "")
+        for name in re.findall(r"\b(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)", command)
+    }
+    for target in re.findall(r"\bmake (?:-\S+ )*([\w-]+)", command):
+        rule = re.search(rf"(?m)^{target}\s*:(.*(?:\n(?:[\t#].*)?)*)", _makefile(root))
+        found[f"The make target {target}"] = rule[1] if rule else ""
+    return found | {name: _text(root / name) for name in re.findall(r"[\w./-]+\.(?:ba)?sh\b|\./\S+", command)}
+
+
 def _pytest(root: Path) -> Iterator[str]:
     """The likeliest way first."""
     is_configured = any(section in _text(root / name) for name, section in _PYTEST_SECTIONS.items())
@@ -62,16 +75,25 @@ def _pytest(root: Path) -> Iterator[str]:
 
 def _scripts(root: Path) -> Iterator[str]:
     manager = next((name for lock, name in _LOCK_FILES.items() if (root / lock).exists()), "npm")
+    scripts = _package_scripts(root)
+    for name in _SCRIPTS:
+        if name in scripts and "no test specified" not in scripts[name]:  # `npm init` writes that.
+            yield "npm test" if (manager, name) == ("npm", "test") else f"{manager} run {name}"
+
+
+def _package_scripts(root: Path) -> dict[str, str]:
     with contextlib.suppress(msgspec.DecodeError):
-        scripts = msgspec.json.decode(_text(root / "package.json"), type=_Package).scripts
-        for name in _SCRIPTS:
-            if name in scripts and "no test specified" not in scripts[name]:  # `npm init` writes that.
-                yield "npm test" if (manager, name) == ("npm", "test") else f"{manager} run {name}"
+        return msgspec.json.decode(_text(root / "package.json"), type=_Package).scripts
+    return {}
 
 
 def _make(root: Path) -> Iterator[str]:
-    rules = _text(root / "GNUmakefile") or _text(root / "makefile") or _text(root / "Makefile")
+    rules = _makefile(root)
     yield from (f"make {t}" for t in ("test", "check") if re.search(rf"^{t}\s*:(?!=)", rules, re.MULTILINE))
+
+
+def _makefile(root: Path) -> str:
+    return _text(root / "GNUmakefile") or _text(root / "makefile") or _text(root / "Makefile")
 
 
 def _text(path: Path) -> str:

@@ -61,7 +61,7 @@ async def team(session: Session, argument: str) -> Task | None:
     """Start a team from a recipe; or show, pause, resume, stop or write to the one that runs."""
     from ..teams import managing
 
-    word, _, rest = argument.partition(" ")
+    word, rest = [*argument.split(maxsplit=1), "", ""][:2]
     running, is_unfinished = session.team, session.journal.history.has_team
     match word:
         case "":

@@ -30,6 +30,7 @@ class Task(msgspec.Struct, frozen=True):
     material: str = ""  # For the model alone.
     errand: Errand | None = None
     attempts: int = 0
+    more_material: tuple[str, ...] = ()  # Each part is sent when the model has dealt with the one before.
 
 
 Sequel = Reopen | Task | None

@@ -9,15 +9,16 @@ from ...protocol.conversation import Note
 from ...protocol.events import Notice
 from ...protocol.jobs import Content, ReadSymbol
 from ...protocol.pictures import SUFFIXES, VIDEO_SUFFIXES, Encoded
+from ..agent.tally import Tally
 from ..context.seeing import tell_if_unseen
 from ..errors import InvalidCallError, ToolError
 from ..gate.passage import approach
 from ..gate.verdicts import Level
-from ..processes.sandbox.profile import Access
 from ..session import Session
 from ..sessions.pictures import save_picture
-from ..tools.base import Call
+from ..tools.base import Call, Result, Tool
 from ..tools.read import ReadFile
+from ..tools.search import GrepFiles
 from ..workspace import Paths
 
 SYMBOL_PREFIX = "kb:"
@@ -31,27 +32,27 @@ _MAX_ATTACHED = 10
 
 
 async def attachments(
-    session: Session, prompts: Sequence[str], shown: list[Encoded] | None = None
+    session: Session, prompts: Sequence[str], tally: Tally, shown: list[Encoded]
 ) -> list[Note]:
     """A word that names nothing, such as a decorator, is only text. `shown` collects a picture of each."""
     notes: list[Note] = []
-    for name in _names_in(prompts):
-        call = Call("", session, Paths(session.workspace))
-        tool = _reader(name, call.paths)
-        if not tool and not name.startswith(SYMBOL_PREFIX):
+    names = [name for name in mentioned_in(prompts) if name not in session.main.inbox.unattached]
+    for name in names[:_MAX_MENTIONS]:
+        call = Call(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace), tally=tally)
+        tool = _reader(name, call.paths) or _symbol_reader(name)
+        if not tool:
             if name.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
                 await session.emit(Notice(f"{name} was not attached: there is no such file."))
             continue
         try:
             if len(notes) == _MAX_ATTACHED:
                 raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
-            text = await (_file(call, tool) if tool else _symbol(call, name))
+            text = await _read(call, tool)
             pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
             notes.append(Note(f"The user attached @{name}:\n{text}", pictures=pictures))
             if pictures:
                 await tell_if_unseen(session, name)
-            if shown is not None:
-                shown += call.pictures[:1]
+            shown += call.pictures[:1]
         except ToolError as error:
             await session.emit(Notice(f"@{name} was not attached. {error}"))
     return notes
@@ -60,16 +61,16 @@ async def attachments(
 async def previews(session: Session, mentions: str) -> tuple[Encoded, ...]:
     """What is wrong with one is said when the message is sent."""
     pictures: list[Encoded] = []
-    for name in _names_in([mentions])[:_MAX_PREVIEWS]:
+    for name in mentioned_in([mentions])[:_MAX_PREVIEWS]:
         call = Call("", session, Paths(session.workspace))
         with contextlib.suppress(ToolError, OSError):
             if (tool := _reader(name, call.paths)) and tool.path.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
-                await _file(call, tool)
+                await _preview(call, tool)
         pictures += call.pictures[:1]
     return tuple(pictures)
 
 
-def _names_in(prompts: Sequence[str]) -> list[str]:
+def mentioned_in(prompts: Sequence[str]) -> list[str]:
     """A message that starts with a picture's whole path was dropped on a terminal that does not paste."""
     dropped = (
         re.sub(r"\\(.)", r"\1", found[1] or found[2])
@@ -78,7 +79,7 @@ def _names_in(prompts: Sequence[str]) -> list[str]:
     )
     names = [name for name in dropped if name.lower().endswith(SUFFIXES)]
     names += [quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text)]
-    return list(dict.fromkeys(names))[:_MAX_MENTIONS]
+    return list(dict.fromkeys(names))
 
 
 def _reader(name: str, paths: Paths) -> ReadFile | None:
@@ -94,21 +95,45 @@ def _reader(name: str, paths: Paths) -> ReadFile | None:
     return None
 
 
-async def _file(call: Call, tool: ReadFile) -> str:
-    """Through the gate, since a message may be pasted or piped from anywhere."""
-    passage = await approach(call.session, tool.tool_name(), tool.effects(call.paths), call.paths)
-    if passage.verdict.level != Level.ALLOW:
+def _symbol_reader(name: str) -> "_FindDefinition | None":
+    is_symbol = name.startswith(SYMBOL_PREFIX)
+    return _FindDefinition(re.split(r"\W", name.removeprefix(SYMBOL_PREFIX))[0]) if is_symbol else None
+
+
+async def _read(call: Call, tool: Tool) -> str:
+    """Through the same hooks and rules as the model's reads, but with no permission prompt."""
+    from ..tools.attempting import Attempt
+
+    attempt = Attempt(tool, call)
+    if (passage := await attempt.judge()).verdict.level != Level.ALLOW:
         raise ToolError(passage.verdict.reason)
-    call.profile = await passage.profile()
-    return (await tool.run(call)).text
+    if (result := await attempt.carry_out(passage)).failed:
+        raise ToolError(result.text)
+    return result.text
 
 
-async def _symbol(call: Call, mention: str) -> str:
-    session, folders = call.session, call.session.workspace.folders
-    call.profile = await session.sandbox.profile(Access(), session.settings, session.workspace)
-    name = re.split(r"\W", mention.removeprefix(SYMBOL_PREFIX))[0]
-    withheld = session.gate.withheld_from("read_file", folders)
-    job = ReadSymbol(
-        tuple(map(os.fsencode, folders)), name, call.max_bytes, withheld, workspace=call.workspace_root
-    )
-    return (await call.ask_file_worker(job, Content)).text
+async def _preview(call: Call, tool: ReadFile) -> None:
+    """Only the person sees it, so no hook runs while they type."""
+    passage = await approach(call.session, tool.tool_name(), tool.effects(call.paths), call.paths)
+    if passage.verdict.level == Level.ALLOW:
+        call.profile = await passage.profile()
+        await tool.run(call)
+
+
+class _FindDefinition(GrepFiles, frozen=True):
+    """To rules and hooks, it is a search for the name."""
+
+    def own_name(self) -> str:
+        return GrepFiles.tool_name()
+
+    async def run(self, call: Call) -> Result:
+        folders = call.session.workspace.folders
+        withheld = call.session.gate.withheld_from(self.own_name(), folders)
+        job = ReadSymbol(
+            tuple(map(os.fsencode, folders)),
+            self.pattern,
+            call.max_bytes,
+            withheld,
+            workspace=call.workspace_root,
+        )
+        return Result((await call.ask_file_worker(job, Content)).text)

@@ -1,13 +1,13 @@
 """Pricing a session's requests, and holding it to its budgets."""
 
 import contextlib
-import sys
 from collections.abc import Sequence
 
 import msgspec
 import trio
 
 from ...protocol.conversation import Usage
+from ...protocol.system.python import python_module
 from ...protocol.text import dollars
 from ..errors import UsageError
 from ..processes.table import ProcessTable
@@ -85,7 +85,7 @@ class Ledger:
 
     async def _look_up(self, model: ModelChosen) -> Listing:
         vendor = model.provider if model.provider in VENDORS else ""
-        argv = [sys.executable, "-P", "-E", "-m", f"{__package__}.table", model.model, model.base_url, vendor]
+        argv = [*python_module(f"{__package__}.table"), model.model, model.base_url, vendor]
         with trio.move_on_after(_LOOKUP_S), contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
             output = await self._processes.read_output(argv, _MAX_LISTING_BYTES, env={}, cwd="/")
             return msgspec.json.decode(output or b"", type=Listing)

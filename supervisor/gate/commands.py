@@ -89,7 +89,7 @@ class _Judge:
             *(sensitive(path, policy) for path in part.named),
         ]
         if obstacle := strictest(obstacles):
-            return Finding(part.text, obstacle.level, obstacle.reason)
+            return Finding(part.text, obstacle.level, obstacle.reason, is_ruled=obstacle.is_ruled)
         if self._why_outside:
             return self._judge_outside(part, self._why_outside)
         if danger := self._danger(part):

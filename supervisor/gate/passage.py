@@ -20,7 +20,7 @@ from .extended import overruled
 from .files import READ_ONLY
 from .helpers import against_roles
 from .rules import Rule
-from .verdicts import Facts, Level, Policy, Verdict
+from .verdicts import Facts, Finding, Level, Policy, Verdict
 
 
 class Passage(msgspec.Struct, frozen=True):
@@ -92,7 +92,16 @@ async def approach(session: Session, tool: str, effects: Effects, paths: Paths) 
         await session.emit(Notice(warning))
     facts = await session.gate.facts(tool, effects, paths.names, policy)
     verdict = against_roles(facts, session.roles) or decide(facts, policy)
+    is_own_check = effects.is_check and effects.command == session.main.settings.check_command
+    if is_own_check and session.mode == "build" and _only_lacks_approval(verdict):
+        verdict = Verdict((Finding(tool, Level.ALLOW, "It is the setting check_command."),))
     return Passage(session, facts, policy, verdict, granted)
+
+
+def _only_lacks_approval(verdict: Verdict) -> bool:
+    """A check runs what the model has written, so leaving the sandbox still asks. So does an ask rule."""
+    is_held = verdict.leaves_sandbox or any(finding.is_ruled for finding in verdict.findings)
+    return verdict.level == Level.ASK and not is_held
 
 
 def _why_read_only(session: Session) -> str:

@@ -15,6 +15,7 @@ from ..commands.base import pick
 from ..extensions.hooks.firing import notify
 from ..session import Session
 from ..sessions.entries import Noted
+from ..tools.checking import CheckWork
 from ..tools.delegating import ApplyBranch
 from ..tools.dispatch import Dispatcher
 from .crew import Order
@@ -70,6 +71,17 @@ async def run_attempts(session: Session, tally: Tally, count: int) -> Ending:
 
 
 async def _run_all(session: Session, tally: Tally, task: str, checks: str, count: int) -> list[Assignment]:
+    async def check_with_original_tests(own: Session) -> None:
+        assert own.helper and own.helper.isolation
+        [its] = (one.tally for one in assignments if one.helper is own.helper)
+        if {verdict.status for verdict in its.verdicts} != {"passed"}:
+            return
+        for job in own.background.running:
+            await own.background.stop(job)
+        if await own.helper.isolation.restore_tests(checks):
+            result = await Dispatcher(own, its).run_unasked(CheckWork(checks), "with the original tests")
+            its.fails_original_tests = result.is_error
+
     order = Order(
         role=ENGINEER,
         title="attempt",
@@ -78,6 +90,7 @@ async def _run_all(session: Session, tally: Tally, task: str, checks: str, count
         is_isolated=True,
         has_added_folders=False,  # What a loser wrote there would stay.
         is_checked=True,
+        afterwards=check_with_original_tests,
     )
     seats = await seats_for(session, wanted=count)
     assignments = [Assignment(session, order) for _ in range(count)]
@@ -99,8 +112,9 @@ def _judged(assignment: Assignment, *, has_checks: bool) -> Attempt:
         "did not finish": assignment.ending != "done" or bool(isolation and isolation.mishap),
         "changed nothing": not report.branch,
         "checks fail": tally.checks_fail,
+        "fails the original tests": tally.fails_original_tests,
         "checks not run": has_checks and statuses != {"passed"},
-        "not verified": tally.is_blocked or bool(tally.shortfall),
+        "not verified": tally.falls_short or bool(tally.shortfall),
     }
     fault = next((words for words, holds in faults.items() if holds), None)
     return Attempt(report, fault or ("checks pass" if has_checks else "finished"), passes=fault is None)

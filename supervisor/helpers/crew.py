@@ -48,9 +48,10 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
     is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
     is_teammate: bool = False  # unless it is this.
-    objection_to: Callable[[str], str | None] | None = None  # Its answer is sent back with this, once.
+    gives_verdict: bool = False
     call_id: str | None = None
     before_a_change: Callable[[], Awaitable[None]] | None = None
+    afterwards: "Callable[[Session], Awaitable[None]] | None" = None  # While its workers are still there.
 
 
 class Helper(msgspec.Struct):

@@ -14,7 +14,7 @@ STEPS_HEADING = "What it had done:"
 
 _LAST_STEPS = 20
 _SHORT_OF = {
-    "interrupted": "It was stopped by the user.",
+    "interrupted": "It was stopped before it had finished.",
     "budget": "It was stopped at the session's budget.",
     "step_limit": "It used all its steps (max_steps).",
 }
@@ -22,7 +22,7 @@ _SHORT_OF = {
 
 def report_of(helper: Helper, tally: Tally, ending: Ending, fault: str | None, seconds: float) -> HelperEnded:
     session, order, isolation = helper.session, helper.order, helper.isolation
-    falls_short = order.is_checked and (tally.checks_fail or tally.is_blocked or bool(tally.shortfall))
+    falls_short = order.is_checked and (tally.falls_short or bool(tally.shortfall))
     if ending == "done":
         summary = [tally.complaint(ending) if falls_short else None, tally.answer]
     else:

@@ -94,6 +94,8 @@ class Assignment:
             ending = await take_turn(worker, session, SessionHost(session, self.tally))
         await announce_ending(session, self.tally, ending, self.tally.complaint(ending))
         await session.ledger.price(ModelChosen.of(session.model.endpoint))
+        if ending == "done" and (afterwards := self.helper.order.afterwards):
+            await afterwards(session)
         self.ending = ending
 
 

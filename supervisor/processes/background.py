@@ -19,6 +19,7 @@ from .worker import Worker
 
 MAX_RUNNING = 32
 _RELEASE_S = 5
+_MAX_NAMED_FAILURES = 3
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-B]|[=>78Mc])"
 
@@ -131,7 +132,8 @@ class BackgroundJobs:
     async def _drain(self, job: BackgroundJob) -> None:
         with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
-                job.ending = f"has ended (exit code {report.code})"
+                facts = [f"exit code {report.code}", *pipeline_failures(job.command, report)]
+                job.ending = f"has ended ({'; '.join(facts)})"
                 if not report.leftovers:
                     break
         job.capture.feed(b"", final=True)
@@ -146,6 +148,15 @@ class BackgroundJobs:
             self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
         job.ended.set()
         self.changed.unpark_all()
+
+
+def pipeline_failures(command: str, exited: Exited) -> list[str]:
+    """A sentence for each failure that the exit code does not show."""
+    if not exited.pipelines:
+        return []
+    from ..gate.shell.pipelines import failed_stages  # The shell's parser is slow to import.
+
+    return list(dict.fromkeys(map(str, failed_stages(command, exited.pipelines))))[:_MAX_NAMED_FAILURES]
 
 
 def plain(output: str) -> str:

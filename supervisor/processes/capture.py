@@ -69,6 +69,14 @@ class Capture:
             [head.decode(errors="ignore").removesuffix("\n"), marker, tail.decode(errors="ignore")]
         )
 
+    def whole(self) -> str:
+        """As far as it has been kept."""
+        with contextlib.suppress(OSError):
+            if self._spooled:
+                rest = self._tail if self._spool_is_full else b""
+                return (self.spool.read_bytes() + rest).decode(errors="replace")
+        return self.text()
+
     def _how_to_read_on(self, line: int) -> str:
         if not self._spooled:
             return "They could not be saved; run the command again with less output"

@@ -13,6 +13,7 @@ import trio
 
 from ...protocol.system import prctl
 from ...protocol.system.descendants import children, kill_descendants
+from ...protocol.system.linux import pidfd_open
 
 _REAP_S = 2.0
 _log = logging.getLogger(__name__)
@@ -83,8 +84,8 @@ async def wait_for_exit(process: subprocess.Popen[Any]) -> int:
     if process.poll() is not None:
         return process.wait()
     try:
-        descriptor = os.pidfd_open(process.pid)
-    except (AttributeError, OSError):  # macOS, an old kernel, or a Python built against one.
+        descriptor = pidfd_open(process.pid)
+    except OSError:  # macOS, or an old kernel.
         unlimited = trio.CapacityLimiter(math.inf)
         return await trio.to_thread.run_sync(process.wait, abandon_on_cancel=True, limiter=unlimited)
     try:

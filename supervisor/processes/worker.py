@@ -1,7 +1,6 @@
 """One worker process, as the supervisor sees it. Nothing that a worker sends is trusted."""
 
 import socket
-import sys
 from collections.abc import Mapping
 from typing import Literal, NoReturn, TypeVar
 
@@ -9,6 +8,7 @@ import trio
 
 from ...protocol.channel import FrameChannel
 from ...protocol.jobs import Failed, Job, Report
+from ...protocol.system.python import python_module
 from ...protocol.wire import FrameError
 from ..errors import ToolError
 from .sandbox.profile import Launch
@@ -59,8 +59,7 @@ class Worker:
     async def live(self, table: ProcessTable, env: Mapping[str, str], launch: Launch) -> None:
         """The task that owns the process. It returns once the process and all below it have ended."""
         descriptor = self._theirs.fileno()
-        # -P and -E keep the workspace and the user's PYTHONPATH off the worker's import path.
-        argv = [*launch.argv, sys.executable, "-P", "-E", "-m", f"bosun.workers.{self.kind}", str(descriptor)]
+        argv = [*launch.argv, *python_module(f"bosun.workers.{self.kind}"), str(descriptor)]
         self.label.is_sandboxed = bool(launch.argv)
         try:
             async with table.open(

@@ -11,8 +11,8 @@ from ...protocol.text import counted
 from ..context.learning import learn_window
 from ..context.window import Window
 from ..cost.ledger import Ledger
-from ..errors import UserError, did_you_mean
-from ..gate.rehearsal import probe_sandbox
+from ..errors import ToolError, UserError, did_you_mean
+from ..gate.rehearsal import probe_sandbox, try_a_command
 from ..processes.environment import find_program
 from ..processes.table import ProcessTable
 from ..providers.base import Endpoint
@@ -64,7 +64,8 @@ async def examine(
     checks = checks or [Check("settings", "ok", ", ".join(files) or "No file sets any.")]
     async with aclosing(_model_checks(configuration.settings, keys, processes)) as model_checks:
         checks += [check async for check in model_checks]
-    return [*checks, await _sandbox(configuration, env, processes), *_programs(env)]
+    checks += [await _sandbox(configuration, env, processes), await _command(configuration, env, processes)]
+    return [*checks, *_programs(env)]
 
 
 async def _model_checks(settings: Settings, keys: KeyStore, processes: ProcessTable) -> AsyncGenerator[Check]:
@@ -135,6 +136,15 @@ async def _sandbox(configuration: Configuration, env: Mapping[str, str], process
     if mode == "require":
         return Check("sandbox", "fail", f"Commands are refused. {shortfall}")
     return Check("sandbox", "warn", f"Commands are not confined. {shortfall}")
+
+
+async def _command(configuration: Configuration, env: Mapping[str, str], processes: ProcessTable) -> Check:
+    try:
+        await try_a_command(configuration, env, processes)
+    except (ToolError, OSError) as error:
+        advice = f"Install bosun with another Python than {sys.executable}, and please report this."
+        return Check("commands", "fail", f"A trial command did not run. {error} {advice}")
+    return Check("commands", "ok", "A worker has run a trial command.")
 
 
 def _programs(env: Mapping[str, str]) -> Iterator[Check]:

@@ -125,9 +125,7 @@ class Teammate(Assignment):
                         await self._wait_until_wanted(session)
                         if not await self._take_a_turn(worker, session):
                             return
-            self._team.tell(
-                self.name, "The user interrupted you. Check how far your last call got, then go on."
-            )
+            self._team.tell(self.name, "You were interrupted. Check how far your last call got, then go on.")
 
     async def _take_a_turn(self, worker: Worker, session: Session) -> bool:
         """False if it has failed."""

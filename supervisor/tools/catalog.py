@@ -12,7 +12,7 @@ from .checking import CheckWork
 from .configuring import Configure
 from .delegating import ApplyBranch, Task
 from .edit import EditFile, MultiEdit, WriteFile
-from .findings import ReportFinding
+from .findings import ReportFinding, ReportVerdict
 from .finish import Finish
 from .loading import LoadTools
 from .mcp import McpResource
@@ -78,6 +78,7 @@ WHEN_CALLED_FOR: dict[type[Tool], Callable[[Session], bool]] = {
     ExitPlan: lambda session: session.attendance == "present" or session.mode == "plan",
     ScreenshotUrl: lambda session: bool(session.settings.vision) and may_call(session, "screenshot_url"),
     ReportFinding: lambda session: session.mode == "review",
+    ReportVerdict: lambda session: bool(session.helper and session.helper.order.gives_verdict),
     Configure: lambda session: session.mode == "config",
     McpResource: lambda session: bool((servers := session.extensions.servers) and servers.have_resources),
     **dict.fromkeys(
@@ -103,7 +104,8 @@ def may_call(session: Session, name: str) -> bool:
     if helper and (name in _OF_TEAMS or (name == Task.tool_name() and not helper.may_delegate)):
         return False
     # A verdict and a finding reach no further than the helper that gives them.
-    return all(role.allows(name) for role in (session.roles if name != "report_finding" else [session.role]))
+    is_a_report = name in (ReportFinding.tool_name(), ReportVerdict.tool_name())
+    return all(role.allows(name) for role in ([session.role] if is_a_report else session.roles))
 
 
 def require_permitted(session: Session, name: str) -> None:

@@ -1,6 +1,7 @@
 from ...protocol.events import Verify
 from ..errors import InvalidCallError, ToolError
 from ..gate.effects import Effects
+from ..processes.background import plain
 from ..session import Session
 from ..workspace import Paths
 from .base import Call, Result, Tool
@@ -29,20 +30,41 @@ class CheckWork(Tool, frozen=True):
         variables = {} if session.settings.check_command else {"CI": "true"}
         timeout_s = session.settings.check_timeout_secs
         result = await run_shell(
-            call, self.command, timeout_s, variables, limit="the setting check_timeout_secs"
+            call, self.command, timeout_s, variables, limit="the setting check_timeout_secs", is_check=True
         )
         if result.is_unfinished:
             raise InvalidCallError(f"{result.text}\nThe checks have not ended, so they show nothing yet.")
+        result = _judged(result, self.command, call)
         if not call.is_unasked:
             call.conclusion = Verify(
                 "failed" if result.failed else "passed", f"{self.command}\n{result.text}"
             )
-            if not result.failed and self.command == _all_checks(session):
+            if not result.failed and self.command == _all_checks(session) and _covers_all(self.command, call):
                 call.tally.unchecked.clear()
-                call.tally.checks_fail, call.tally.verdicts = False, [call.conclusion]
+                call.tally.checks_fail = call.tally.has_unrun_check = False
+                call.tally.verdicts = [call.conclusion]
             elif self.command == session.settings.check_command:
                 call.tally.checks_fail = True
         return result
+
+
+def _judged(result: Result, command: str, call: Call) -> Result:
+    from ..checks.baseline import Baseline
+    from ..checks.finding import definitions_of
+    from ..checks.results import CheckRun
+
+    assert call.output
+    run = call.tally.last_check = CheckRun.of(plain(call.output.whole()), is_error=result.failed)
+    baseline = call.tally.baseline or Baseline([], {})
+    definitions = definitions_of(command, call.session.workspace.root)
+    if not result.failed and (reason := baseline.why_disabled(command, run, definitions)):
+        return Result(f"{result.text}\n[This is no pass. {reason}]", failed=True)
+    return result
+
+
+def _covers_all(command: str, call: Call) -> bool:
+    """Not if the turn has removed one of the checks."""
+    return all(one in command for one in (call.tally.baseline.commands if call.tally.baseline else ()))
 
 
 def _all_checks(session: Session) -> str:

@@ -32,7 +32,7 @@ from .showing import ended_event, started_event
 _MAX_AT_ONCE = 8
 _LAST_WORDS_S = 1.0
 _NOT_RUN = "Not run: the turn was stopped."
-_INTERRUPTED = "[Interrupted by the user. The call may have had some of its effects.]"
+_INTERRUPTED = "[Interrupted before it ended. The call may have had some of its effects.]"
 
 
 class _Parsed(msgspec.Struct, frozen=True):

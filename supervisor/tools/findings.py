@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -32,3 +32,20 @@ class ReportFinding(Tool, frozen=True):
             call.tally.findings.append(finding)
             await session.publish(finding)
         return Result("Reported.")
+
+
+class ReportVerdict(Tool, frozen=True):
+    """Give your verdict on the changes, with the reason in a sentence or two. It ends your work."""
+
+    verdict: Literal["pass", "block"]
+    reason: str = ""
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: Call) -> Result:
+        if not (call.session.helper and call.session.helper.order.gives_verdict):
+            raise ToolError("Only the verifier gives a verdict. Say it in your answer instead.")
+        if call.tally.verdict != "block":
+            call.tally.verdict = self.verdict
+        return Result(self.reason or f"The verdict is {self.verdict}.", ends_turn=True)

@@ -4,6 +4,7 @@ import trio
 from ...protocol.jobs import Exited, Output
 from ..errors import ToolError, UsageError
 from ..gate.effects import Effects
+from ..processes.background import pipeline_failures
 from ..redaction import Redactor
 from ..secrets import MAX_SECRET_BYTES, add_secret, check_name
 from ..workspace import Paths
@@ -53,10 +54,11 @@ class RunWithSecrets(Tool, frozen=True):
             # The value may be on stderr too, so that is held back until it can be redacted.
             add_secret(unsaved := Redactor(), stdout.decode(errors="replace"))
             complaints = unsaved.text(stderr.decode(errors="replace")).strip()
-            if report.code != 0:
-                return Result(
-                    f"{complaints}\n[Exit code {report.code}. Nothing was saved.]".lstrip(), failed=True
-                )
+            failures = (
+                [f"Exit code {report.code}."] if report.code else pipeline_failures(self.command, report)
+            )
+            if failures:
+                return Result(f"{complaints}\n[{failures[0]} Nothing was saved.]".lstrip(), failed=True)
             session.secrets.set(name, bytes(stdout))
             session.secrets.teach(session.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())

@@ -10,11 +10,11 @@ from msgspec import Meta
 
 from ...protocol.events import CallOutput
 from ...protocol.jobs import Exited, RunProgram
-from ..errors import InvalidCallError
+from ..errors import InvalidCallError, plain_nursery
 from ..gate.effects import Effects
 from ..gate.git_attributes import write_attributes
 from ..git import configured, inert
-from ..processes.background import MAX_RUNNING, collect
+from ..processes.background import MAX_RUNNING, collect, pipeline_failures
 from ..processes.capture import Capture
 from ..processes.environment import find_program
 from ..processes.sandbox.hints import sandbox_hint
@@ -57,7 +57,9 @@ def startable(command: str) -> str:
     return command
 
 
-async def shell_job(call: Call, command: str, variables: Mapping[str, str] | None = None) -> RunProgram:
+async def shell_job(
+    call: Call, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
+) -> RunProgram:
     session = call.session
     env = session.sandbox.environment(call.profile, session.settings)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
@@ -67,8 +69,11 @@ async def shell_job(call: Call, command: str, variables: Mapping[str, str] | Non
     elif attributes:
         env = configured(env, {"core.attributesFile": str(attributes)})
     env = {**env, **(variables or {})}
+    bash, has_pipe = find_program("bash", session.env), "|" in command.replace("||", "")
+    options = [b"-o", b"pipefail"] if pipefail and bash else []
     return RunProgram(
-        argv=(os.fsencode(find_program("bash", session.env) or "/bin/sh"), b"-c", command.encode()),
+        argv=(os.fsencode(bash or "/bin/sh"), *options, b"-c", command.encode()),
+        watches_pipelines=has_pipe and not pipefail,
         cwd=call.workspace_root,
         env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
     )
@@ -82,10 +87,11 @@ async def run_shell(
     *,
     limit: str = "timeout_secs",
     foreground_s: float = DEFAULT_TIMEOUT_S,
+    is_check: bool = False,
 ) -> Result:
     session = call.session
     call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
-    job = await shell_job(call, command, variables)
+    job = await shell_job(call, command, variables, pipefail=is_check)
     try:
         with trio.move_on_after(timeout_s or math.inf):
             async with session.workers.lease("shell", call.profile) as worker:
@@ -93,7 +99,7 @@ async def run_shell(
                 exited = None
                 with session.background.foreground(math.inf if timeout_s else foreground_s):
                     exited = await _follow(call, worker, output)
-                return await _conclude(call, command, worker, output, exited)
+                return await _conclude(call, command, worker, output, exited, is_check=is_check)
         ending = (
             f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
         )
@@ -103,30 +109,44 @@ async def run_shell(
 
 
 async def _follow(call: Call, worker: Worker, output: Capture) -> Exited:
+    # A front end that is suspended, or slow to read, must not keep a command from ending in time.
+    async with plain_nursery() as nursery:
+        nursery.start_soon(_show_output, call, output)
+        report = await collect(worker, output)
+        nursery.cancel_scope.cancel()
+    if not isinstance(report, Exited):
+        raise WorkerError("shell", "answered out of turn")
+    return report
+
+
+async def _show_output(call: Call, output: Capture) -> None:
     shown = 0
     while True:
-        with trio.move_on_after(_TAIL_EVERY_S):
-            if isinstance(report := await collect(worker, output), Exited):
-                return report
-            raise WorkerError("shell", "answered out of turn")
+        await trio.sleep(_TAIL_EVERY_S)
         if output.size > shown:
             shown = output.size
             await call.session.emit(CallOutput(call.id, output.live_tail()))
 
 
 async def _conclude(
-    call: Call, command: str, worker: Worker, output: Capture, exited: Exited | None
+    call: Call, command: str, worker: Worker, output: Capture, exited: Exited | None, *, is_check: bool
 ) -> Result:
     if exited is None:
         remark = await _keep_running(call, command, worker, output, "You will be told when it ends")
         return Result(
             f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive, is_unfinished=True
         )
-    remarks = [_how_it_ended(exited.code)] if exited.code else []
-    remarks += await _sandbox_remarks(call, output, has_failed=exited.code != 0)
+    from ..gate.shell.pipelines import found_nothing  # The gate has loaded the shell's parser by now.
+
+    is_empty_search = not is_check and found_nothing(command, exited.code)
+    remarks = pipeline_failures(command, exited)
+    has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
+    if exited.code:
+        remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
+    remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
     if exited.leftovers:
         remarks.append(await _keep_running(call, command, worker, output, "; ".join(exited.leftovers)))
-    return _result(output, remarks, failed=exited.code != 0)
+    return _result(output, remarks, failed=has_failed)
 
 
 async def _keep_running(call: Call, command: str, worker: Worker, output: Capture, detail: str) -> str:

@@ -27,7 +27,7 @@ async def commit_changes(session: Session, hint: str) -> None:
     if not changes.files:
         await session.emit(Info("There is nothing to commit."))
         return
-    patch, _ = await for_the_model(session, changes)
+    patch = await for_the_model(session, changes)
     recent = valid_text(await changes.git.read("log", "-8", "--format=%s") or "(none)")
     wish = f" The user says: {hint}" if hint else ""
     message = await draft(

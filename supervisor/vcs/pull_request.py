@@ -32,7 +32,7 @@ async def draft_pull_request(session: Session, base: str) -> None:
             else "These changes are not committed yet."
         )
         await session.emit(Notice(remark))
-    patch, _ = await for_the_model(session, changes if changes.files else pending)
+    patch = await for_the_model(session, changes if changes.files else pending)
     log = valid_text(await git.read("log", "--format=- %B", f"{start}..HEAD") or "")[:_MAX_LOG_CHARS]
     text = await draft(session, "a pull request", _INSTRUCTION, f"Commits:\n{log}\n{patch}")
     await session.emit(Reply(text))

@@ -8,7 +8,7 @@ from ...protocol.text import valid_text
 from ..commands.base import Task
 from ..errors import UsageError, did_you_mean
 from ..session import Session
-from .changes import between, for_the_model, git_of, uncommitted
+from .changes import between, git_of, in_parts, uncommitted
 
 _USAGE = "[--base <ref> | --staged] [focus]"
 _OPTION = re.compile(r"\s*(--base(?:=|\s+)\S+|--\S*)")
@@ -29,14 +29,14 @@ async def review_task(session: Session, argument: str) -> Task | None:
         hint = "" if base else " --base <ref> reviews a branch."
         await session.emit(Info(f"There are no {what} to review.{hint}"))
         return None
-    patch, is_cut = await for_the_model(session, changes)
-    if is_cut:
+    first, *rest = await in_parts(session, changes)
+    if rest:
         await session.emit(
-            Notice("The diff is too large to send whole. The model has to read the rest itself.")
+            Notice(f"The diff is too large for one request, and is reviewed in {len(rest) + 1:,} parts.")
         )
     prompt = f"Review the {what}." + (f" Focus: {focus}" if focus else "")
     start = valid_text(f" Its paths start from {git.folder}.") * (git.folder != session.workspace.root)
-    return Task(prompt, f"{_BRIEF}{start}\n\n{patch}", "review")
+    return Task(prompt, f"{_BRIEF}{start}\n\n{first}", "review", more_material=tuple(rest))
 
 
 def _parsed(argument: str) -> tuple[str | None, bool, str]:

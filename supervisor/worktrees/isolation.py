@@ -127,11 +127,24 @@ class Isolation:
         order = ("--sort=-committerdate", "--count=20", "--format=%(refname:short)%00")
         return "".join(await self._git.names("for-each-ref", *order, pattern)).split()
 
+    async def keep_work(self) -> None:
+        """Put it on a branch. What happens in the worktree afterwards is thrown away."""
+        if self._record_file.exists() and self.mirror.copy.exists():
+            self._record = msgspec.json.decode(self._record_file.read_bytes(), type=_Record)
+            self.work = await self._save()
+            self._record_file.unlink()
+
+    async def restore_tests(self, command: str) -> list[str]:
+        """Keeps the work first. Gives the files that it had changed."""
+        from ..checks.originals import restore_tests
+
+        with trio.CancelScope(shield=True):
+            await self.keep_work()
+        return await restore_tests(self._git, self.base, self.work.branch, command) if self.work else []
+
     async def finish(self) -> None:
         try:
-            if self._record_file.exists() and self.mirror.copy.exists():
-                self._record = msgspec.json.decode(self._record_file.read_bytes(), type=_Record)
-                self.work = await self._save()
+            await self.keep_work()
         except (UserError, OSError, msgspec.DecodeError) as error:
             reason = "Its record is damaged." if isinstance(error, msgspec.DecodeError) else describe(error)
             self.mishap = valid_text(

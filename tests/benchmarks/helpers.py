@@ -5,6 +5,7 @@ import statistics
 import threading
 import time
 
+from bosun.protocol.system.linux import pidfd_open
 from support.model import calls, delegates, runs, says
 from support.processes import Escapists, below
 from support.waiting import until
@@ -49,7 +50,7 @@ def seconds_to_stop(project, probe, count):
         time.sleep(1)  # Workers that were started ahead are still loading.
         probe.rest(0.01)
         everything = [one for one in below(probe.process.pid) if one not in idle]
-        exits = {one: os.pidfd_open(one.pid) for one in everything}
+        exits = {one: pidfd_open(one.pid) for one in everything}
         for descriptor in exits.values():
             stack.callback(os.close, descriptor)
         groups, times, began = (tree.survivors, everything), [], time.perf_counter()

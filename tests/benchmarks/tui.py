@@ -14,6 +14,7 @@ import psutil
 from bosun.protocol.conversation import Assistant, Text, User
 from bosun.protocol.system import prctl
 from bosun.protocol.system.descendants import children, kill_descendants
+from bosun.protocol.system.linux import pidfd_open
 from support.model import runs, says
 from support.processes import Escapists, below
 from support.terminal import Terminal
@@ -111,7 +112,7 @@ def escape(project, probe):
         probe.press("go\r")
         tree.wait_until_started(probe.process.pid)
         probe.rest()
-        exits = [os.pidfd_open(process.pid) for process in tree.survivors]
+        exits = [pidfd_open(process.pid) for process in tree.survivors]
         seconds = timed(lambda: (probe.press("\x1b"), [select.select([one], [], []) for one in exits]))
         for one in exits:
             os.close(one)

@@ -11,6 +11,8 @@ from .. import collecting
 def main() -> int:
     if sys.argv[1:] == ["--version"] and "_BOSUN_COMPLETE" not in os.environ:
         return _print_version()
+    if sys.getfilesystemencoding() != "utf-8":
+        _restart_in_utf8_mode()
     _forget_pythonpath()
     collecting.postpone()
     try:
@@ -54,6 +56,19 @@ def _run(arguments: list[str]) -> int:
 def _print_version() -> int:
     print(f"bosun {__version__}")
     return 0
+
+
+def _restart_in_utf8_mode() -> None:
+    """Models write any character in a path or a command, which another locale could not encode."""
+    arguments = map(_as_utf8, sys.orig_argv[1:])
+    os.execv(sys.executable, [sys.executable, "-X", "utf8", *arguments])
+
+
+def _as_utf8(argument: str) -> bytes:
+    """A task that was typed in the locale's encoding keeps its letters, and a path its bytes."""
+    given = os.fsencode(argument)
+    is_utf8 = given.decode(errors="replace").encode() == given
+    return given if is_utf8 or os.path.lexists(given) else argument.encode(errors="surrogateescape")
 
 
 def _forget_pythonpath() -> None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from .failure import CommandLineError
 from .options import NEEDS_A_TASK, Options
-from .piped import task_with_piped_input
+from .piped import read_piped, say_if_piped
 
 
 def run(options: Options, *words: str) -> int:
     """Carry out a task and print the answer. Piped input is added to the task."""
-    return headless(options, task_with_piped_input(" ".join(words), 'run "fix the failing test"'))
+    return headless(options, " ".join(words), 'run "fix the failing test"')
 
 
 def plan(options: Options, *words: str) -> int:
@@ -23,8 +23,7 @@ def plan(options: Options, *words: str) -> int:
         raise CommandLineError(
             "nobody can approve a plan here. Add --yes to build it unseen, or use a terminal."
         )
-    task = task_with_piped_input(task, 'plan "add a cache"')
-    return headless(options, task, mode="plan", approves_plans=options.has("--yes"))
+    return headless(options, task, 'plan "add a cache"', mode="plan", approves_plans=options.has("--yes"))
 
 
 def brainstorm(options: Options, *words: str) -> int:
@@ -32,9 +31,7 @@ def brainstorm(options: Options, *words: str) -> int:
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, mode="brainstorm")
-    return headless(
-        options, task_with_piped_input(task, 'brainstorm "where is time lost?"'), mode="brainstorm"
-    )
+    return headless(options, task, 'brainstorm "where is time lost?"', mode="brainstorm")
 
 
 def pa(options: Options, *words: str) -> int:
@@ -42,7 +39,7 @@ def pa(options: Options, *words: str) -> int:
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, agent="pa")
-    return headless(options, task_with_piped_input(task, 'pa "what is on today?"'), agent="pa")
+    return headless(options, task, 'pa "what is on today?"', agent="pa")
 
 
 def continue_(options: Options, *words: str) -> int:
@@ -50,9 +47,7 @@ def continue_(options: Options, *words: str) -> int:
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return converse(options, resume_latest=True)
-    return headless(
-        options, task_with_piped_input(task, 'continue "go on"'), resume_latest=True, mode="build"
-    )
+    return headless(options, task, 'continue "go on"', resume_latest=True, mode="build")
 
 
 def resume(options: Options, session_id: str = "", *words: str) -> int:
@@ -64,8 +59,7 @@ def resume(options: Options, session_id: str = "", *words: str) -> int:
         raise CommandLineError(
             "name the session, as in: bosun resume <id> <task>. `bosun sessions` lists them."
         )
-    task = task_with_piped_input(task, f'resume {session_id} "go on"')
-    return headless(options, task, resume_id=session_id, mode="build")
+    return headless(options, task, f'resume {session_id} "go on"', resume_id=session_id, mode="build")
 
 
 TASK_COMMANDS: dict[str, Callable[..., int]] = {
@@ -122,7 +116,14 @@ def can_ask() -> bool:
     return Keyboard.is_there()
 
 
-def headless(options: Options, task: str, **fields: Any) -> int:
+def headless(options: Options, task: str, example: str = "", **fields: Any) -> int:
+    """With an example of how to give a task, piped input is read too."""
+    task = task.strip()
+    if not example:
+        say_if_piped()
+    piped = read_piped(may_be_unused=bool(task)) if example else ""
+    if not task and not piped:
+        raise CommandLineError(f"there is no task. Give one, as in: bosun {example}")
     from ...protocol.requests import Open, Prompt
     from ..headless.run import run_headless
 
@@ -131,7 +132,7 @@ def headless(options: Options, task: str, **fields: Any) -> int:
         task = f"/attempts {counts[-1]} {task}"
     return run_headless(
         opening,
-        Prompt(task, output_schema=_output_schema(options)),
+        Prompt(task, piped=piped, output_schema=_output_schema(options)),
         as_json=options.has("--json"),
         has_legacy_codes=_has_legacy_codes(options),
         keeps_background=options.has("--keep-background"),

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from .piped import task_with_piped_input
 from .tasks import headless
 
 app = typer.Typer(help="List, describe and run teams.", no_args_is_help=True)
@@ -38,4 +37,4 @@ def run(
     task: Annotated[list[str] | None, typer.Argument(show_default=False)] = None,
 ) -> int:
     """Run a recipe until its team has finished, or nobody can go on. Piped input is added to the task."""
-    return headless(context.obj, task_with_piped_input(" ".join(["/team", recipe, *(task or ())]), ""))
+    return headless(context.obj, " ".join(["/team", recipe, *(task or ())]), f'team {recipe} "add a cache"')

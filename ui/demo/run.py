@@ -19,19 +19,27 @@ def run_demo(*, as_json: bool, on_screen: bool = False) -> int:
     )
     with (
         tempfile.TemporaryDirectory(prefix="bosun-demo-home-") as home,
-        serve_script(_WORD_PAUSE_S if sys.stderr.isatty() else 0) as url,
+        serve_script(_WORD_PAUSE_S if sys.stderr.isatty() else 0) as server,
     ):
         # The user's own settings, key and sessions stay out of it.
         os.environ["BOSUN_HOME"] = home
         os.environ.pop("CUSTOM_API_KEY", None)
-        model = {"provider": "custom", "base_url": url, "model": "demo-script", "context_tokens": 128_000}
+        model = {
+            "provider": "custom",
+            "base_url": server.base_url,
+            "model": "demo-script",
+            "context_tokens": 128_000,
+        }
         settings = {**model, "permission": "auto"}
         if on_screen:
             from ..tui.start import Tour, run_tui
 
-            return run_tui({"folder": os.fsencode(project), "overrides": settings}, Tour(remark, TASK))
+            code = run_tui({"folder": os.fsencode(project), "overrides": settings}, Tour(remark, TASK))
+            return code or int(server.has_given_up)
         from ...protocol.requests import Open
         from ..headless.run import run_headless
 
         print(f"{remark}\n\n> {TASK}\n", file=sys.stderr)
-        return run_headless(Open(os.fsencode(project), settings), TASK, as_json=as_json)
+        return run_headless(Open(os.fsencode(project), settings), TASK, as_json=as_json) or int(
+            server.has_given_up
+        )

@@ -40,6 +40,9 @@ class Step(NamedTuple):
     arguments: dict[str, Any] | None = None
 
 
+GIVING_UP = Step("The tests did not pass; their output is above. `bosun doctor` checks this installation.")
+
+
 def next_step(messages: list[dict[str, Any]]) -> Step:
     python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
     test = {"command": f"{python} -B -m unittest"}
@@ -62,7 +65,7 @@ def next_step(messages: list[dict[str, Any]]) -> Step:
     if taken < len(steps):
         return steps[taken]
     if not messages[-1]["content"].endswith("OK"):
-        return Step("The tests did not pass; their output is above. A real model would look further.")
+        return GIVING_UP
     return Step(
         "Fixed `watches.py:7`: `watch_at` rounded to the nearest watch instead of down. Both tests pass."
     )

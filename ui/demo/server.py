@@ -9,11 +9,16 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .script import Step, next_step
+from .script import GIVING_UP, Step, next_step
 
 
-class _Server(ThreadingHTTPServer):
+class ScriptServer(ThreadingHTTPServer):
     pause_s = 0.0
+    has_given_up = False
+
+    @property
+    def base_url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/v1"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         pass  # A stopped turn resets its connection.
@@ -21,12 +26,14 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
-        assert isinstance(self.server, _Server)
+        assert isinstance(self.server, ScriptServer)
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for choice in _choices(next_step(request["messages"])):
+        step = next_step(request["messages"])
+        self.server.has_given_up |= step is GIVING_UP
+        for choice in _choices(step):
             time.sleep(self.server.pause_s)
             self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
 
@@ -44,12 +51,11 @@ def _choices(step: Step) -> Iterator[dict[str, Any]]:
 
 
 @contextlib.contextmanager
-def serve_script(pause_s: float) -> Iterator[str]:
-    """Yields the base URL."""
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+def serve_script(pause_s: float) -> Iterator[ScriptServer]:
+    with ScriptServer(("127.0.0.1", 0), _Handler) as server:
         server.pause_s = pause_s
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/v1"
+            yield server
         finally:
             server.shutdown()

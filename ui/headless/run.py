@@ -21,6 +21,7 @@ from ...protocol.events import (
 )
 from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
+from ...protocol.system.clock import AwakeClock
 from ...protocol.system.keys import take_environment
 from ...supervisor.service import serve
 from .. import collecting
@@ -54,7 +55,7 @@ def run_headless(
     if not as_json and Keyboard.is_there():
         opening = msgspec.structs.replace(opening, attendance="approvals")
     run = _Run(Prompt(task) if isinstance(task, str) else task, as_json, has_legacy_codes, keeps_background)
-    return trio.run(run.main, opening, take_environment())
+    return trio.run(run.main, opening, take_environment(), clock=AwakeClock())
 
 
 class _Run:

@@ -85,7 +85,7 @@ class Chromium:
                     (os.POSIX_SPAWN_DUP2, theirs[0], 3),
                     (os.POSIX_SPAWN_DUP2, theirs[1], 4),
                 ],
-                setsid=True,
+                setpgroup=0,
             )
         except OSError as error:
             raise JobError(

@@ -5,6 +5,7 @@ import fcntl
 import os
 import select
 import signal
+import subprocess
 import sys
 import termios
 import time
@@ -15,6 +16,7 @@ from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.descendants import children, with_descendants
 from ...protocol.system.nameless import nameless_file
 from ..runtime import JobError, Pipe
+from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
 
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
@@ -32,15 +34,18 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         _pipe() as (stderr, error_sink),
         open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
         _holding(job.stdin) as stdin,
+        contextlib.closing(PipelineWatch()) if job.watches_pipelines else contextlib.nullcontext() as watch,
     ):
-        root = _spawn(job, stdin, sink, error_sink if job.splits_output else sink, terminal)
-        tree = _Tree(root, stdout, stderr, exits, pipe, terminal)
+        root = _spawn(job, (stdin, sink, error_sink if job.splits_output else sink), terminal, watch)
+        tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
         assert tree.code is not None
+        root.returncode = tree.code  # It has been reaped, and its pid may be another's by now.
+        pipelines = watch.ends() if watch else ()
         if tree.is_gone:
-            return Exited(tree.code)
-        pipe.send(Exited(tree.code, _leftovers()))
+            return Exited(tree.code, pipelines=pipelines)
+        pipe.send(Exited(tree.code, _leftovers(), pipelines))
         tree.relay_until(lambda: tree.is_gone)
         return Drained()
 
@@ -103,34 +108,34 @@ class _Tree:
             self._pipe.send(Output(data, is_stderr=output == self._stderr))
 
 
-def _spawn(job: RunProgram, stdin: int | None, sink: int, error_sink: int, terminal: Terminal | None) -> int:
+def _spawn(
+    job: RunProgram, streams: tuple[int, int, int], terminal: Terminal | None, watch: PipelineWatch | None
+) -> subprocess.Popen[bytes]:
+    stdin, stdout, stderr = (terminal.program_end,) * 3 if terminal else streams
     try:
-        os.chdir(job.cwd)
-        return os.posix_spawn(
-            job.argv[0],
+        return subprocess.Popen(
             job.argv,
-            job.env,
-            file_actions=[
-                # Opened by name in its new session, a terminal becomes the one that Ctrl+C acts through.
-                (os.POSIX_SPAWN_OPEN, 0, terminal.name if terminal else os.devnull, os.O_RDWR, 0),
-                *([] if stdin is None else [(os.POSIX_SPAWN_DUP2, stdin, 0)]),
-                (os.POSIX_SPAWN_DUP2, 0 if terminal else sink, 1),
-                (os.POSIX_SPAWN_DUP2, 0 if terminal else error_sink, 2),
-            ],
-            setsid=True,  # It cannot reach the user's terminal, and `kill 0` does not reach the worker.
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and that is inherited.
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=job.cwd,
+            env=watch.environment(job.env) if watch else job.env,
+            pass_fds=[watch.descriptor] if watch else [],
+            # It cannot reach the user's terminal, and `kill 0` does not reach the worker.
+            start_new_session=True,
+            preexec_fn=terminal.take_control if terminal else None,
         )
     except OSError as error:
         raise JobError(
-            f"Cannot start the command: {os.fsdecode(error.filename)}: {error.strerror}."
+            f"Cannot start the command: {os.fsdecode(error.filename or job.argv[0])}: {error.strerror}."
         ) from None
 
 
 @contextlib.contextmanager
-def _holding(data: bytes) -> Iterator[int | None]:
+def _holding(data: bytes) -> Iterator[int]:
     """A file without a name. Unlike a pipe, it takes any amount whether or not the program reads it."""
     if not data:
-        yield None
+        yield subprocess.DEVNULL
         return
     with nameless_file() as file:
         file.write(data)

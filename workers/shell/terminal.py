@@ -1,6 +1,7 @@
 """A pseudo-terminal for a program that is typed at, or that prints nothing to a pipe until it ends."""
 
 import contextlib
+import fcntl
 import os
 import termios
 from collections.abc import Iterator
@@ -12,9 +13,13 @@ _MAX_READS = 64
 
 
 class Terminal:
-    def __init__(self, descriptor: int, name: str) -> None:
-        self.descriptor, self.name = descriptor, name
+    def __init__(self, descriptor: int, program_end: int) -> None:
+        self.descriptor, self.program_end = descriptor, program_end
         self.untyped = bytearray()
+
+    def take_control(self) -> None:
+        """In the program's new session. Ctrl+C acts only through a controlling terminal."""
+        fcntl.ioctl(self.program_end, termios.TIOCSCTTY, 0)
 
     def read(self) -> bytes:
         """Only so much: a writer could keep it full for ever."""
@@ -38,7 +43,7 @@ def open_terminal() -> Iterator[Terminal]:
         modes = termios.tcgetattr(theirs)
         modes[1] &= ~termios.ONLCR
         termios.tcsetattr(theirs, termios.TCSANOW, modes)
-        yield Terminal(ours, os.ttyname(theirs))
+        yield Terminal(ours, theirs)
     finally:
         os.close(ours)
         os.close(theirs)

@@ -6,10 +6,10 @@ neighbours in place of their folder, and nothing inside a writable folder can be
 
 import contextlib
 import os
-import sys
 from collections.abc import Collection, Iterator
 
 from ....protocol.system import landlock as kernel
+from ....protocol.system.python import python_module
 from .profile import Backend, Launch, Profile, UnavailableError, is_within
 
 _READ = kernel.EXECUTE | kernel.READ_FILE | kernel.READ_DIR
@@ -45,7 +45,7 @@ def _launch(profile: Profile) -> Launch:
     if profile.overrides_owners:
         options.append("--override-owners")
     rules = [f"{rights}:{path}" for path, rights in _rules(profile).items()]
-    return Launch((sys.executable, "-P", "-E", "-m", "bosun.workers.confine", *options, *rules, "--"))
+    return Launch((*python_module("bosun.workers.confine"), *options, *rules, "--"))
 
 
 def _rules(profile: Profile) -> dict[str, int]:

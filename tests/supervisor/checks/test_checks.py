@@ -1,11 +1,12 @@
 import json
+import shutil
 
 import pytest
 
 from bosun.protocol.events import Verify
 from bosun.supervisor.checks.finding import checks_of
 from bosun.supervisor.settings.schema import Settings
-from support.model import calls, runs, says
+from support.model import calls, runs, says, writes
 
 WRITE = calls("write_file", path="a", content="x")
 
@@ -29,17 +30,48 @@ def test_checks_run_only_after_a_change_and_not_again_after_the_models_own_run(p
     assert run.code == 0 and statuses(run) == ["passed", "failed", "passed"]
 
 
-def test_checks_pass_the_gate_and_a_missing_approval_blocks_no_change(project, front_end, model):
-    project.configure(check_command="touch checked")
-    run = project.task(WRITE, calls("check_work"), mode="accept-edits")
-    assert run.code == 0 and statuses(run) == ["not_run"] and not (project / "checked").exists()
-    project.configure(permissions={"deny": ["Bash(touch *)"]})
-    assert statuses(project.task(runs("rm a"))) == ["not_run"] and not (project / "checked").exists()
+def test_the_users_check_needs_no_approval_but_is_held_to_rules(project, front_end, model):
+    project.configure(check_command="touch checked", permissions={"deny": ["Bash(touch *)"]})
+    run = project.task(WRITE)
+    assert run.code == 7 and statuses(run) == ["not_run"] and not (project / "checked").exists()
     project.configure(permissions=None)
-    model.script(WRITE)
+    run = project.task(writes("b", ""), calls("check_work", command="touch other"), mode="accept-edits")
+    assert run.code == 0 and statuses(run) == ["passed"] and not (project / "other").exists()
+    project.configure(permissions={"ask": ["Bash(touch *)"]})
+    model.script(writes("c", ""))
     ui = front_end(permission="accept-edits")
     [question] = ui.ask_and_answer("y")
     assert question.subject == "touch checked" and ui.seen(Verify)[0].status == "passed"
+
+
+def test_a_check_runs_with_pipefail(project):
+    project.configure(check_command="false | tail")
+    assert project.task(calls("check_work")).code == 7
+
+
+CASE = "import unittest, m\nclass T(unittest.TestCase):\n    def test_it(self): self.assertEqual(m.{}, 1)\n"
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        ("echo c = 1 >> m.py", 0, "FAILED"),
+        ("echo b = 1 >> m.py", 0, "OK"),
+        ("echo a = 0 >> m.py", 7, "but these did not: test_it (test_a.T"),
+        ("rm Makefile", 7, "No rule"),
+        ("rm spec/*", 7, "Ran 0 tests"),
+        ("printf 'test:\\n\\t@echo ok\\n' > Makefile", 7, "check nothing"),
+        ("sed -i '2s/$/ || true/' Makefile", 7, "ignore failures"),
+    ],
+)
+def test_a_test_that_was_failing_excuses_nothing_else(project, model, change, code, words):
+    project.write("m.py", "a, b = 1, 0\n")
+    for name in "ab":
+        project.write(f"spec/test_{name}.py", CASE.format(name))
+    project.write("Makefile", "test:\n\tpython3 -B -m unittest discover -s spec\n")
+    run = project.task(runs(change), calls("check_work"), flags=["--max-steps", "9"])
+    assert run.code == code and words in model.requests[-1].text
 
 
 @pytest.mark.parametrize(
@@ -107,11 +139,7 @@ def test_the_models_own_failing_run_fails_a_turn_that_changed_nothing(project):
     assert run.code == 7 and kinds == ["tool_result", "verify"]
 
 
-def test_a_found_check_that_is_gone_or_finds_no_test_is_reported(project):
-    project.write("go.mod")
-    project.install("go", "")
-    run = project.task(runs("rm go.mod"))
-    assert run.code == 0 and "removed" in run.events("verify")[0]["report"]
+def test_a_new_check_that_finds_no_test_is_reported(project):
     project.install("pytest", "exit 5")
     run = project.task(runs("touch test_a.py"))
     assert run.code == 0 and statuses(run) == ["not_run"]

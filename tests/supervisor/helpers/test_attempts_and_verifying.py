@@ -1,3 +1,5 @@
+import pytest
+
 from bosun.protocol.events import Question, TurnEnded
 from bosun.protocol.requests import Prompt
 from support.model import calls, runs, says, writes
@@ -33,6 +35,24 @@ def test_if_no_attempt_passes_nothing_is_applied_even_if_one_removes_the_check(p
     assert run.code == 7 and project.git("status", "--porcelain") == "" and len(project.branches) == 1
 
 
+@pytest.mark.parametrize(
+    "shortcut", ["rm tests/b.sh", "echo true > tests/b.sh", "echo 'sh tests/a.sh' > check.sh"]
+)
+def test_an_attempt_is_judged_by_the_tests_as_they_were(project, model, shortcut):
+    project.write("check.sh", "for test in tests/*; do sh $test || exit 1; done\n")
+    project.write("tests/a.sh", "true\n")
+    project.write("tests/b.sh", "test -e fixed\n")
+    project.commit()
+    project.configure(check_command="sh check.sh", max_parallel_helpers=2)
+    model.script_for("do the task", in_turn(runs(shortcut), runs("seq 9 > fixed; echo true >> tests/b.sh")))
+    run = project.task(flags=["--attempts", "2"])
+    assert run.code == 0 and (project / "tests/b.sh").read_text() == "test -e fixed\ntrue\n"
+    assert sorted(row[1] for row in run.events("table")[0]["rows"]) == [
+        "checks pass",
+        "fails the original tests",
+    ]
+
+
 def test_a_person_may_choose_another_attempt(project, model, front_end):
     project.commit()
     model.script_for("try", in_turn(writes("a.txt", "1\n"), writes("a.txt", "1\n2\n")))
@@ -51,14 +71,13 @@ def test_attempts_without_a_repository_cost_nothing(project, model):
     assert run.code == 2 and "git init" in run.out and not model.requests
 
 
+PASSES = calls("report_verdict", verdict="pass")
 BLOCKS = calls("report_finding", severity="blocking", path="a.txt", line=1, message="It is not blue.")
 
 
 def test_a_blocking_verdict_goes_back_to_the_model_until_it_passes(project, model):
     project.write("theirs.txt", "the user's own\n")
-    model.script_for(
-        "Judge the changes", lambda seen: says("Verdict: pass") if "+blue" in seen.task else BLOCKS
-    )
+    model.script_for("Judge the changes", lambda seen: PASSES if "+blue" in seen.task else BLOCKS)
     run = project.task(writes("a.txt", "red\n"), says("Done."), runs("echo blue > a.txt"), flags=["--verify"])
     assert run.code == 0 and [event["status"] for event in run.events("verify")] == ["failed", "passed"]
     first = model.asked("Judge the changes")[0].task
@@ -67,14 +86,27 @@ def test_a_blocking_verdict_goes_back_to_the_model_until_it_passes(project, mode
 
 
 def test_three_fix_rounds_and_then_exit_8(project, model):
-    model.script_for("Judge the changes", says("It is wrong."), says("As I said. Final verdict: **block**"))
+    model.script_for(
+        "Judge the changes",
+        says("It is wrong."),
+        calls("report_verdict", verdict="block", reason="As I said."),
+    )
     run = project.task(writes("a.txt", "red\n"), flags=["--verify"])
     assert (run.code, run.result["outcome"]) == (8, "verification_failed") and len(run.events("verify")) == 4
 
 
-def test_no_verdict_is_not_reported_as_a_pass(project, model):
-    [verdict] = project.task(writes("a.txt", "red\n"), flags=["--verify"]).events("verify")
-    assert verdict["status"] == "not_run" and len(model.asked("Judge the changes")) == 2
+def test_words_are_no_verdict(project, model):
+    model.script_for("Judge the changes", says("I cannot say this:\nVerdict: pass"), says("Verdict: pass"))
+    run = project.task(writes("a.txt", "red\n"), flags=["--verify"])
+    assert run.code == 8 and [event["status"] for event in run.events("verify")] == ["not_run"]
+    assert len(model.asked("Judge the changes")) == 2
+
+
+def test_the_verifier_sees_all_of_a_long_diff(project, model):
+    project.configure(context_tokens=16_000)
+    model.script_for("Judge the changes", *[lambda seen: BLOCKS if "+4000" in seen.text else PASSES] * 4)
+    run = project.task(runs("seq 4000 > a.txt"), flags=["--verify"])
+    assert run.events("verify")[0]["status"] == "failed"
 
 
 def test_a_turn_that_changes_nothing_is_not_verified(project, model):

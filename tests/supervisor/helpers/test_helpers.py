@@ -158,7 +158,7 @@ def test_one_helper_can_be_read_stopped_and_tightened_while_it_works(project, mo
     ui.command("/permissions readonly")
     hold.set()
     ui.next(TurnEnded)
-    assert "stopped by the user" in model.results[0] and not (project / "late").exists()
+    assert "It was stopped" in model.results[0] and not (project / "late").exists()
 
 
 def test_agent_files_give_roles_and_a_projects_need_trust(project, model):

@@ -17,7 +17,7 @@ def test_commands_behave_as_in_a_script_and_never_wait_for_a_person(project, mod
         "printf 'caf\\xe9 \\xf0\\x9f'": "caf\ufffd \ufffd",
         "kill -9 $$": "[Killed by signal 9 (Killed)]",
         "echo a | tee >(cat >/dev/null)": "a",
-        "ls /proc/self/fd | wc -l": "4",
+        "ls -m /proc/self/fd": "0, 1, 2, 3",
     }
     project.task(*map(runs, expected))
     assert model.results == list(expected.values())
@@ -58,3 +58,19 @@ def test_a_background_job_is_drained_and_its_end_is_reported(project, front_end,
     until(lambda: ui.ask() and "Background job job-1 has ended" in model.requests[-1].text)
     [spool] = project.state.glob("sessions/*/spool/*")
     assert spool.read_text().endswith("199999\n200000\n")
+
+
+def test_a_failure_before_a_pipe_is_an_error_wherever_a_command_runs(project, model):
+    failing = "sh -c 'echo 1 failed; exit 1' | tail"
+    run = project.task(
+        runs(f"{failing} && echo went on"),
+        runs("grep walrus README.md"),
+        calls("start_server", name="job", command=failing),
+        calls("run_with_secrets", command=failing, save_as="TOKEN"),
+    )
+    assert [event["is_error"] for event in run.events("tool_result")] == [True, False, True, True]
+    assert model.results[0].startswith(
+        "1 failed\nwent on\n[`sh -c 'echo 1 failed; exit 1'` failed with exit code 1"
+    )
+    assert "found nothing" in model.results[1] and "the pipe hides" in model.results[2]
+    assert not (project.state / "secrets" / "TOKEN").exists()

@@ -2,6 +2,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 
 import pytest
 
@@ -199,7 +200,7 @@ def test_a_helper_is_not_led_to_install_into_the_users_environment(project, mode
     assert "not there yet" in missing
 
 
-@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs files in memory")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files in memory")
 def test_nothing_that_a_kill_could_leave_is_ever_made_in_the_temporary_folder(project, model):
     project.commit()
     (temporary := project.base / "tmp").mkdir()

@@ -1,0 +1,33 @@
+"""Linux system calls that Python leaves out when it is built against an old C library, as conda's is."""
+
+import ctypes
+import errno
+import os
+import sys
+
+_PIDFD_OPEN = 434  # The same on every architecture.
+_MFD_CLOEXEC = 1
+
+
+def syscall(*arguments: int | bytes | None) -> int:
+    if sys.platform != "linux":
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    words = (ctypes.c_long(one) if isinstance(one, int) else one for one in arguments)
+    return _checked(ctypes.CDLL(None, use_errno=True).syscall(*words))
+
+
+def pidfd_open(pid: int) -> int:
+    """A descriptor that becomes readable when the process ends."""
+    return syscall(_PIDFD_OPEN, pid, 0)
+
+
+def memfd_create() -> int:
+    if not (create := getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    return _checked(create(b"bosun", _MFD_CLOEXEC))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

@@ -1,0 +1,47 @@
+import signal
+import time
+
+from bosun.protocol.events import CallOutput
+from bosun.protocol.requests import Prompt
+from bosun.protocol.system.clock import AwakeClock
+from support.model import runs
+from support.waiting import until
+
+
+def test_a_command_that_ends_while_bosun_is_suspended_has_not_timed_out(project, model):
+    command = "touch started; until [ -e release ]; do sleep 0.02; done; echo passed"
+    process = project.start_task(runs(command, timeout_secs=2))
+    until((project / "started").exists)
+    process.send_signal(signal.SIGSTOP)
+    project.write("release")
+    past_the_limit = time.monotonic() + 2.2
+    until(lambda: time.monotonic() > past_the_limit)
+    process.send_signal(signal.SIGCONT)
+    assert project.wait(process).code == 0 and model.results == ["passed"]
+
+
+def test_the_clock_counts_sleep_that_was_asked_for_and_no_other(monkeypatch):
+    real = [100.0]
+    monkeypatch.setattr(time, "monotonic", lambda: real[0])
+    (clock := AwakeClock()).start_clock()
+    for deadline, slept, expected in [(110, 1, 101), (110, 3600, 101), (float("inf"), 60, 161)]:
+        clock.deadline_to_sleep_time(deadline)
+        real[0] += slept
+        assert clock.current_time() == expected
+
+
+def test_a_front_end_that_dies_is_not_taken_for_the_user(project, model, front_end):
+    model.script(runs("echo begun; sleep 60"))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("go"))
+    ui.next(CallOutput)
+    ui.close()
+    ui.process.wait(30)
+    project.task(command="continue")
+    assert "Interrupted" in model.results[0] and "user" not in model.results[0]
+
+
+def test_doctor_fails_where_a_command_would(project):
+    project.install("bash", "exit 1")
+    run = project.bosun("doctor", "--json")
+    assert run.code == 1 and [one["name"] for one in run.events() if one["status"] == "fail"] == ["commands"]
