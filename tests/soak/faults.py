@@ -11,7 +11,7 @@ import psutil
 
 from bosun.protocol.requests import Interrupt
 from support.model import says
-from support.processes import is_running
+from support.processes import is_running, module_of
 
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 
@@ -53,7 +53,7 @@ def press_esc(round_):
 
 def garbage_on_a_pipe(round_):
     below = psutil.Process(round_.ui.process.pid).children(recursive=True)
-    if not (workers := [one for one in below if "".join(one.cmdline()[4:5]).startswith("bosun.workers.")]):
+    if not (workers := [one for one in below if module_of(one).startswith("bosun.workers.")]):
         return False
     worker, syscall = round_.chance.choice(workers), ctypes.CDLL(None).syscall
     *_, round_.detail, descriptor = worker.cmdline()

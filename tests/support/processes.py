@@ -8,6 +8,8 @@ import subprocess
 
 import psutil
 
+from bosun.protocol.system.python import python_module
+
 from .waiting import until
 
 
@@ -32,12 +34,17 @@ def below(pid, containing=""):
     return found
 
 
+def module_of(process):
+    """The one of bosun's that it runs, if any."""
+    return "".join(process.cmdline()[len(python_module("")) - 1 :][:1])
+
+
 def workers(pid, kind):
     """Not a sandbox's launcher, which has the same words further along its command line."""
     found = []
     for process in below(pid, f"bosun.workers.{kind}"):
         with contextlib.suppress(psutil.Error):
-            found += [process] * (process.cmdline()[4:5] == [f"bosun.workers.{kind}"])
+            found += [process] * (module_of(process) == f"bosun.workers.{kind}")
     return found
 
 
