@@ -4,9 +4,8 @@ import contextlib
 import json
 from pathlib import Path
 
-from ...protocol.system.atomic import replace_file
 from ..processes.sandbox.folders import project_name
-from ..settings.saving import locked
+from ..settings.saving import locked, make_private, write_private
 
 _KEPT = 1000
 _MAX_LINE_CHARS = 10_000
@@ -23,7 +22,7 @@ class Recall:
         with contextlib.suppress(OSError), locked(self._path.parent):
             lines = self._path.read_bytes().splitlines(keepends=True)
             if len(lines) > 2 * _KEPT:
-                replace_file(self._path, b"".join(lines[-_KEPT:]))
+                write_private(self._path, b"".join(lines[-_KEPT:]))
             for line in lines[-_KEPT:]:
                 with contextlib.suppress(ValueError):
                     texts.append(json.loads(line))
@@ -32,4 +31,5 @@ class Recall:
     def add(self, text: str) -> None:
         if len(text) <= _MAX_LINE_CHARS:
             with contextlib.suppress(OSError), locked(self._path.parent), self._path.open("a") as file:
+                make_private(self._path)  # `/mcp add` is typed with its token.
                 print(json.dumps(text), file=file)

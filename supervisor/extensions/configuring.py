@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from ...protocol.events import Diff
-from ...protocol.system.atomic import replace_file
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
 from ..gate.rules import read_rules
@@ -17,7 +16,7 @@ from ..redaction import PLACEHOLDER
 from ..session import Session
 from ..settings.checking import parse_object, read_small_file
 from ..settings.layers import FILE_NAMES, Layer, file_values
-from ..settings.saving import locked
+from ..settings.saving import locked, write_private
 from ..settings.schema import Settings
 from .frontmatter import FrontmatterError, split
 from .hooks.definitions import EVENTS, hooks_in
@@ -64,8 +63,8 @@ class Proposal(msgspec.Struct, frozen=True):
                     f"{self.path.name} has changed since the user saw the diff. Nothing was saved."
                 )
             if self.before is not None:
-                replace_file(backup, self.before.encode(), new_mode=0o600)
-            replace_file(self.path, self.after.encode(), new_mode=0o600)
+                write_private(backup, self.before.encode())
+            write_private(self.path, self.after.encode())
         return None if self.before is None else backup
 
 

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 import httpx
 import msgspec
 
-from ...protocol.system.atomic import replace_file
 from ...protocol.system.keys import is_key_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
 from ..redaction import Redactor
 from ..settings.checking import parse_object, read_small_file
-from ..settings.saving import editing, locked
+from ..settings.saving import editing, locked, write_private
 from .presets import PRESETS
 
 if TYPE_CHECKING:
@@ -67,9 +66,7 @@ class KeyStore:
         quoted = value.replace("\\", "\\\\").replace("'", "\\'")
         with locked(self.path.parent):
             others = "".join(line.original.string for line in self._lines() if line.key != name).strip()
-            with contextlib.suppress(FileNotFoundError):
-                self.path.chmod(0o600)
-            replace_file(self.path, f"{others}\n{name}='{quoted}'\n".lstrip().encode(), new_mode=0o600)
+            write_private(self.path, f"{others}\n{name}='{quoted}'\n".lstrip().encode())
         overridden = self._inherited.pop(name, None)
         if overridden and overridden.source == CUSTOM_VARIABLE:
             del self._inherited[CUSTOM_VARIABLE]

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,19 @@ def editing(path: Path) -> Iterator[dict[str, Any]]:
         values = parse_object(read_small_file(path), path)
         yield values
         text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
-        replace_file(path, text.encode(errors="backslashreplace"), new_mode=0o600)
+        write_private(path, text.encode(errors="backslashreplace"))
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file that may hold a token. Only its owner can read it, whatever its mode was."""
+    make_private(path)
+    replace_file(path, content, new_mode=0o600)
+
+
+def make_private(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o700)
 
 
 @contextmanager

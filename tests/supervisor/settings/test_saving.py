@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from bosun.supervisor.composer.recall import Recall
+from bosun.supervisor.extensions.configuring import propose
+from bosun.supervisor.extensions.importing import copy_to
+from bosun.supervisor.extensions.mcp.adding import add_server
+from bosun.supervisor.settings.reach import Claim
+
+TOKEN = "made-up-0123456789"
+SERVER = {"url": "https://example.invalid", "headers": {"Authorization": TOKEN}}
+
+
+def add(home):
+    add_server(home, ["sea", "--url", SERVER["url"], "--header", f"Authorization={TOKEN}"])
+
+
+def bring_in(home):
+    copy_to(home, [Claim("mcp_servers.sea", SERVER, "trust")])
+
+
+def configure(home):
+    propose(home, "settings.json", json.dumps({"mcp_servers": {"sea": SERVER}})).carry_out()
+    propose(home, "settings.json", '{"model": "another"}').carry_out()
+
+
+def type_in(home):
+    Recall(home, home).add(f"/mcp add sea --header Authorization={TOKEN}")
+
+
+@pytest.mark.parametrize("save", [add, bring_in, configure, type_in])
+def test_only_the_owner_can_read_a_saved_token(tmp_path, save):
+    for name in ("settings.json", "settings.json.bak"):
+        (tmp_path / name).write_text("{}")
+        (tmp_path / name).chmod(0o644)
+    save(tmp_path)
+    holders = [path for path in tmp_path.rglob("*") if path.is_file() and TOKEN in path.read_text()]
+    assert {path.stat().st_mode & 0o777 for path in holders} == {0o600}
