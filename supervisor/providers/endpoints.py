@@ -59,7 +59,9 @@ def address_of(provider: str, settings: Settings) -> str:
         return checked_url(settings.base_url)
     for name in settings.endpoints:
         _check_provider(name)
-    return checked_url(settings.endpoints.get(provider) or PRESETS[provider].base_url)
+    preset = PRESETS[provider]
+    source = " or ".join(filter(None, (preset.address_variable, f"endpoints.{provider}")))
+    return checked_url(settings.endpoints.get(provider) or preset.base_url, source)
 
 
 def is_at_vendor(endpoint: Endpoint) -> bool:
@@ -135,7 +137,7 @@ def _check_provider(name: str) -> None:
         raise UsageError(f"No provider is called {name!r}.{hint} Providers: {', '.join(PRESETS)}.")
 
 
-def checked_url(url: str) -> str:
+def checked_url(url: str, source: str = "base_url") -> str:
     url = url.strip().rstrip("/")
     try:
         parts, _ = httpx.URL(url), urlsplit(url)  # Each refuses some that the other takes.
@@ -144,5 +146,5 @@ def checked_url(url: str) -> str:
     except (httpx.InvalidURL, ValueError):
         is_valid = False
     if not is_valid or not url.isprintable() or {" ", "\\"} & set(url):
-        raise UsageError(f"base_url {url!r} is not an address. It looks like http://localhost:8080/v1.")
+        raise UsageError(f"{source} {url!r} is not an address. It looks like http://localhost:8080/v1.")
     return url

@@ -13,6 +13,7 @@ class Preset(msgspec.Struct, frozen=True):
     base_url: str
     key_variable: str = ""  # Without one, it is a server on the user's own machines.
     default_model: str = ""  # Without one, it is the first that the server lists.
+    address_variable: str = ""  # Where the vendor's own SDK looks for another address.
 
     @property
     def is_local(self) -> bool:
@@ -21,9 +22,21 @@ class Preset(msgspec.Struct, frozen=True):
 
 PRESETS = {
     "anthropic": Preset(
-        "Anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"
+        "Anthropic",
+        "anthropic",
+        "https://api.anthropic.com",
+        "ANTHROPIC_API_KEY",
+        "claude-sonnet-5-5",
+        "ANTHROPIC_BASE_URL",
     ),
-    "openai": Preset("OpenAI", "responses", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-terra"),
+    "openai": Preset(
+        "OpenAI",
+        "responses",
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        "gpt-5.6-terra",
+        "OPENAI_BASE_URL",
+    ),
     "openrouter": Preset(
         "OpenRouter",
         "chat",
@@ -35,7 +48,7 @@ PRESETS = {
     "huggingface": Preset(
         "Hugging Face", "chat", "https://router.huggingface.co/v1", "HF_TOKEN", "openai/gpt-oss-120b"
     ),
-    "ollama": Preset("Ollama", "ollama", "http://localhost:11434"),
+    "ollama": Preset("Ollama", "ollama", "http://localhost:11434", address_variable="OLLAMA_HOST"),
     "llamacpp": Preset("llama.cpp", "chat", "http://localhost:8080/v1"),
     "lmstudio": Preset("LM Studio", "chat", "http://localhost:1234/v1"),
     "custom": Preset("Custom", "chat", "http://localhost:8000/v1", "CUSTOM_API_KEY"),

@@ -13,7 +13,7 @@ MEANINGS = {
     "provider": "Who serves the model.",
     "model": "The model's name, as its provider writes it.",
     "base_url": "Where the model is served.",
-    "endpoints": "Each provider's last address, used when there is no base_url.",
+    "endpoints": "Each provider's last address, used when no base_url or variable gives one.",
     "context_tokens": "The size of the model's window, in place of what the server reports.",
     "reasoning_effort": "How much the model thinks. By default, the model decides.",
     "temperature": "By default, the model's own.",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -9,10 +10,15 @@ from typing import Any, get_args
 import msgspec
 
 from ..errors import did_you_mean
+from ..providers.presets import PRESETS
 from .checking import checked, parse_object, read_small_file
 from .schema import CLAUDE_PERMISSIONS, Permission, Settings, provider_at
 
 FILE_NAMES = ("settings.json", "settings.local.json")
+
+_OLLAMA_HOST = re.compile(r"(\w+://)?(\[[^]]*\]|[^:/]*)(:\d+)?(/.*)?")
+# The same variable tells the server where to listen, so it often means every interface.
+_LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -32,7 +38,7 @@ def user_layers(home: Path, warnings: list[str]) -> list[Layer]:
 
 def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[str]) -> list[Layer]:
     """The environment, where BOSUN_MODEL gives `model` and so on, then the command line."""
-    layers: list[Layer] = []
+    layers = _vendor_addresses(env)
     if "provider" in flags and not env.get("BOSUN_PROVIDER"):  # BOSUN_MODEL is then meant for this one.
         layers.append(Layer("the command line", {"provider": flags["provider"]}))
     for field in msgspec.structs.fields(Settings):
@@ -41,6 +47,30 @@ def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[
                 value = msgspec.convert(value, field.type, strict=False)
             layers.append(Layer(variable, _checked({field.name: value}, variable, warnings)))
     return [*layers, Layer("the command line", _checked(flags, "the command line", warnings))]
+
+
+def address_from_environment(provider: str, layers: Iterable[Layer]) -> str | None:
+    """The address in the vendor's own variable, such as ANTHROPIC_BASE_URL."""
+    variable = PRESETS[provider].address_variable if provider in PRESETS else None
+    return next((layer.values["endpoints"][provider] for layer in layers if layer.source == variable), None)
+
+
+def _vendor_addresses(env: Mapping[str, str]) -> list[Layer]:
+    """They go in `endpoints`, so that each is for its own provider alone, and a base_url wins."""
+    return [
+        Layer(preset.address_variable, {"endpoints": {name: _ollama_url(url) if name == "ollama" else url}})
+        for name, preset in PRESETS.items()
+        if (url := env.get(preset.address_variable, "").strip().rstrip("/"))
+    ]
+
+
+def _ollama_url(host: str) -> str:
+    """As Ollama's clients read it: the port is 11434 only if there is no scheme."""
+    if not (match := _OLLAMA_HOST.fullmatch(host)):
+        return host
+    scheme, name, port, path = match.groups("")
+    default_port = "" if scheme else ":11434"
+    return f"{scheme or 'http://'}{_LOOPBACK_FOR.get(name, name)}{port or default_port}{path}"
 
 
 def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[str, Any]:

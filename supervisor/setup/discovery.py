@@ -10,6 +10,7 @@ import trio
 
 from ...protocol.text import counted
 from ..errors import UserError
+from ..providers.base import without_password
 from ..providers.endpoints import VENDORS, address_of, configured_provider, endpoint_at, models_at
 from ..providers.failures import ModelError
 from ..providers.keys import KeyStore
@@ -81,7 +82,10 @@ def _vendor(provider: str, base_url: str, keys: KeyStore) -> Sighting:
         return Sighting(provider, base_url, f"needs a key ({PRESETS[provider].key_variable})")
     if keys.is_rejected(key.value):
         return Sighting(provider, base_url, "key rejected")
-    return Sighting(provider, base_url, f"key in {key.source}" if key.is_inherited else "key saved", True)
+    state = f"key in {key.source}" if key.is_inherited else "key saved"
+    if base_url != PRESETS[provider].base_url:
+        state += f", for {without_password(base_url)}"
+    return Sighting(provider, base_url, state, True)
 
 
 async def _server(provider: str, base_url: str, settings: Settings, keys: KeyStore) -> Sighting:

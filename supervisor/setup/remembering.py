@@ -3,27 +3,39 @@
 from ..providers.base import Endpoint
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
+from ..settings.layers import address_from_environment
 from ..settings.loading import Configuration
 from ..settings.saving import editing
 from ..settings.schema import provider_at
 
-_FOR_ONE_RUN = ("the command line", "the saved session", "set-up")
+_DERIVED = ("the saved session", "set-up")  # These layers repeat an address from elsewhere.
+_FOR_ONE_RUN = ("the command line", *_DERIVED)
 
 
 def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -> str | None:
     """Gives a warning if the next start will not be as the person expects."""
-    for layer in configuration.layers:
-        # Trusting one project must not send the work of all others to its server.
-        if layer.project and layer.values.get("base_url", "").strip().rstrip("/") == endpoint.base_url:
-            return f"The choice is not saved, since its address comes from {layer.source}."
+    naming = [
+        layer
+        for layer in configuration.layers
+        if layer.values.get("base_url", "").strip().rstrip("/") == endpoint.base_url
+        and layer.source not in _DERIVED
+    ]
+    # Trusting one project must not send the work of all others to its server.
+    if source := next((layer.source for layer in naming if layer.project), None):
+        return f"The choice is not saved, since its address comes from {source}."
+    inherited = address_from_environment(endpoint.provider, configuration.layers)
     with editing(configuration.home / "settings.json") as values:
         addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}
         if isinstance(earlier := values.pop("base_url", None), str) and earlier:
             addresses[values.get("provider") or provider_at(earlier)] = earlier
         values.update(endpoint.as_settings())
-        addresses[endpoint.provider] = endpoint.base_url
-        if endpoint.base_url == PRESETS[endpoint.provider].base_url:  # So that a later release can move it.
-            del values["base_url"], addresses[endpoint.provider]
+        if endpoint.base_url == inherited and not naming:  # The variable may change, or go.
+            del values["base_url"]
+        elif endpoint.base_url == PRESETS[endpoint.provider].base_url and not inherited:
+            del values["base_url"]  # So that a later release can move it.
+            addresses.pop(endpoint.provider, None)
+        else:
+            addresses[endpoint.provider] = endpoint.base_url
         if addresses or "endpoints" in values:
             values["endpoints"] = addresses
     if keys.would_misdirect(endpoint.provider, endpoint.base_url):

@@ -13,7 +13,7 @@ from ..providers.base import Endpoint
 from ..providers.endpoints import NotSetUpError, choose_endpoint, require_key, with_model
 from ..providers.keys import KeyStore
 from ..sessions.entries import ModelChosen
-from ..settings.layers import Layer
+from ..settings.layers import Layer, address_from_environment
 from ..settings.loading import Configuration
 from .dialog import Dialog
 
@@ -26,6 +26,8 @@ def with_model_of(last: ModelChosen | None, configuration: Configuration, reques
     if last is None or settings.provider or settings.base_url:
         return configuration
     values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
+    if address_from_environment(last.provider, configuration.layers):
+        del values["base_url"]  # The key in today's environment belongs with today's address.
     return configuration.under(Layer("the saved session", values))
 
 

@@ -23,7 +23,7 @@ from ..providers.failures import LACKS_A_LIST, ModelError
 from ..providers.presets import PRESETS
 from ..session import Session
 from ..sessions.entries import ModelChosen
-from ..settings.layers import merge, user_layers
+from ..settings.layers import address_from_environment, merge, user_layers
 from ..settings.schema import provider_at
 from .choosing import Chooser
 from .dialog import Dialog, DismissedError
@@ -103,7 +103,9 @@ async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
 
 
 def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
-    return endpoint.base_url != address_of(endpoint.provider, merge(user_layers(session.home, [])))
+    saved = address_of(endpoint.provider, merge(user_layers(session.home, [])))
+    inherited = address_from_environment(endpoint.provider, session.configuration.layers)
+    return endpoint.base_url not in (saved, inherited)
 
 
 async def _use(session: Session, endpoint: Endpoint) -> None:
