@@ -49,7 +49,7 @@ class OwnFolders:
         self.empty_file = str(home / "tmp" / "empty")
 
     def create(self, env: Mapping[str, str]) -> None:
-        for folder in (self.tmp, self.spool, f"{self.cache}/cargo"):
+        for folder in (self.tmp, self.spool, self.cache, f"{self.cache}/cargo"):
             os.makedirs(folder, mode=0o700, exist_ok=True)
         os.utime(self.tmp)
         Path(self.empty_file).touch()
