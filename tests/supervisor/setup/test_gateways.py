@@ -8,7 +8,7 @@ from support.project import KEY
 GATEWAY, OWN = "https://gateway.invalid/v1", "https://own.invalid/v1"
 
 
-def address(provider, env, **saved):
+def address(provider, env, /, **saved):
     return address_of(provider, merge([Layer("settings.json", saved), *run_layers(env, {}, [])]))
 
 
