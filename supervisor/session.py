@@ -71,11 +71,10 @@ class Session(msgspec.Struct):
     helper: Helper | None = None  # Set if this is a helper's conversation.
     extensions: Extensions = msgspec.field(default_factory=Extensions)
 
-    @property
-    def project_folder(self) -> Path:
-        """The one with the project's settings, or its copy in the worktree that this works in."""
-        start = self.configuration.folder
-        depth = len(start.relative_to(self.configuration.project.folder).parts)
+    def local_folder(self, folder: Path | None) -> Path:
+        """A folder with settings, or its copy in the worktree that this works in. None is the project's."""
+        configuration = self.configuration
+        depth = len(configuration.folder.relative_to(folder or configuration.project.folder).parts)
         return (self.workspace.root, *self.workspace.root.parents)[depth]
 
     def trace(self, traced: Traced) -> None:

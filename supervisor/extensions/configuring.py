@@ -11,7 +11,6 @@ import msgspec
 from ...protocol.events import Diff
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
-from ..gate.rules import read_rules
 from ..redaction import PLACEHOLDER
 from ..session import Session
 from ..settings.checking import parse_object, read_small_file
@@ -105,7 +104,7 @@ def _text_of(path: Path) -> str | None:
 
 def _patched(before: str | None, patch: str, path: Path) -> str:
     """bosun must still start afterwards, and with no complaint that it did not have before."""
-    old = parse_object((before or "").encode(), path)
+    old = parse_object((before or "").encode(), path, is_rewritten=True)
     new = _merged(old, parse_object(patch.encode(), Path("The patch")))
     text = json.dumps(new, indent=2, ensure_ascii=False) + "\n"
     if complaints := [one for one in _complaints(text, path) if one not in _complaints(before or "", path)]:
@@ -116,7 +115,6 @@ def _patched(before: str | None, patch: str, path: Path) -> str:
 def _complaints(text: str, path: Path) -> list[str]:
     warnings: list[str] = []
     layer = Layer(SETTINGS, file_values(text.encode(), path, warnings))
-    read_rules([layer], path.parent)
     list(hooks_in(layer.values.get("hooks", {}), SETTINGS, warnings))
     definitions_in([layer], warnings)
     return warnings

@@ -1,4 +1,4 @@
-"""Finding the files that extend bosun. One that cannot be read is named and skipped."""
+"""Finding the files that extend bosun. One that cannot be read is named and skipped, unless it is a guard."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from ..errors import UserError, describe
-from ..settings.checking import read_small_file
+from ..errors import UsageError, UserError, describe
+from ..settings.checking import read_settings_file
 
 Kind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
 
@@ -38,7 +38,11 @@ class Source(msgspec.Struct, frozen=True):
     shelf: Shelf
     path: Path
     content: bytes
-    is_projects: bool = False
+    project: Path | None = None  # The folder that it belongs to. None for the user's own.
+
+    @property
+    def is_projects(self) -> bool:
+        return self.project is not None
 
     @property
     def name(self) -> str:
@@ -57,15 +61,18 @@ def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ())
     ]
 
 
-def sources_on(shelves: list[Shelf], warnings: list[str], *, is_projects: bool = False) -> Iterator[Source]:
+def sources_on(shelves: list[Shelf], warnings: list[str], project: Path | None = None) -> Iterator[Source]:
     for shelf in shelves:
         for path in _paths_on(shelf, warnings):
             try:
-                if is_projects and _leads_away(path, shelves):
-                    warnings.append(f"Skipped {path}, which is a link out of its folder.")
-                elif (content := read_small_file(path)) is not None:
-                    yield Source(shelf, path, content, is_projects)
+                if project and _leads_away(path, shelves):
+                    raise UserError(f"{path} is a link out of its folder.")
+                if (content := read_settings_file(path)) is not None:
+                    yield Source(shelf, path, content, project)
             except (UserError, OSError) as error:
+                if shelf.kind == "hook" and path.parent.name == "PreToolUse":
+                    advice = "It guards tool calls, so mend it, or name it under hooks in settings.json."
+                    raise UsageError(f"{describe(error)} {advice}") from None
                 warnings.append(f"Skipped a file. {describe(error)}")
 
 

@@ -43,7 +43,7 @@ def _first_match(guide: Guide, paths: list[Path], session: Session) -> Path | No
 
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
     patterns = [one.removeprefix("./").removeprefix("/") + "**" * one.endswith("/") for one in guide.paths]
-    top = session.project_folder
+    top = session.local_folder(guide.project)
     try:
         return next(
             (one for one in paths if glob.globmatch(one.relative_to(top), patterns, flags=flags)), None

@@ -17,6 +17,11 @@ _FIELD = re.compile(
 _WITH_A_NUMBER_SIGN = re.compile(r"^(description): +([^'\"|>\n].* #\S.*)$", re.MULTILINE)
 _ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+# Other names do recur, in the example dialogues of a description that is not indented.
+_LIMITING_FIELDS = frozenset({
+    "tools", "allowed-tools", "disallowedTools", "commands", "permission", "permissionMode", "read_only",
+    "mcp_servers", "hooks", "agents", "paths", "globs", "disable-model-invocation", "members",
+})  # fmt: skip
 _MAX_FIELD_CHARS = 50_000
 _MAX_EXPANDED_CHARS = 1_000_000  # A few dozen aliases can stand for gigabytes.
 
@@ -56,6 +61,7 @@ def split(content: bytes) -> tuple[dict[str, Any], str]:
     if len(parts[1]) > _MAX_FIELD_CHARS:
         raise FrontmatterError(f"has more than {_MAX_FIELD_CHARS:,} characters of frontmatter")
     block = textwrap.dedent(parts[1])
+    _refuse_repeats(block, first_line=text.count("\n", 0, parts.start(1)) + 1)
     return _fields_in(block) | dict(_WITH_A_NUMBER_SIGN.findall(block)), parts[2].strip()
 
 
@@ -86,6 +92,15 @@ def names_in(fields: dict[str, Any], name: str) -> list[str] | None:
     if not all(isinstance(item, str) for item in items):
         raise FrontmatterError(f"must give {name} as a list of names")
     return [found for item in items for found in _ITEM.findall(item)]
+
+
+def _refuse_repeats(block: str, first_line: int) -> None:
+    """YAML would keep the last, and the limit in the first would be lost."""
+    lines: dict[str, int] = {}
+    for field in _FIELD.finditer(block):
+        line = first_line + block.count("\n", 0, field.start())
+        if field[1] in _LIMITING_FIELDS and (first := lines.setdefault(field[1], line)) != line:
+            raise FrontmatterError(f"has {field[1]} twice, on lines {first} and {line}. Merge the two")
 
 
 def _fields_in(block: str) -> dict[str, Any]:

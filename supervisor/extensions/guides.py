@@ -84,6 +84,7 @@ def _guide(source: Source) -> Guide:
         # In Claude Code's skills, `agent` says who runs a forked one.
         agents=names("agents", *(["agent"] if "context" not in fields else [])),
         paths=names("paths", "globs") if is_rule else (),
+        project=source.project,
         is_listed=not flag_of(fields, "disable-model-invocation"),
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
-from ..settings.checking import parse_object, read_small_file
+from ..settings.checking import parse_object, read_settings_file, read_small_file
 from ..settings.layers import FILE_NAMES
 from ..settings.reach import Claim
 from ..settings.saving import editing
@@ -24,7 +24,7 @@ def found_in_claude(folder: Path | None, warnings: list[str]) -> dict[str, Any]:
     )
     if not (os.path.exists(settings) or os.path.exists(state)):
         raise UserError(f"There is nothing to import: neither {settings} nor {state} exists.")
-    values = as_our_settings(read_small_file(settings) or b"", settings, warnings, f"{settings.parent}/")
+    values = as_our_settings(read_settings_file(settings) or b"", settings, warnings, f"{settings.parent}/")
     if state.is_file() and state.stat().st_size <= _MAX_STATE_BYTES:
         servers = {"mcpServers": parse_object(state.read_bytes(), state).get("mcpServers") or {}}
         theirs = as_our_settings(json.dumps(servers).encode(), state, warnings)

@@ -34,7 +34,7 @@ async def opening_instructions(session: Session, sources: Sequence[Source]) -> s
     """The most general come first."""
     start, systems = session.workspace.root, [one for one in sources if one.shelf.kind == "system prompt"]
     if session.settings.project_system_prompt == "replace":
-        systems = systems[-1:]
+        systems = [one for one in systems if one.is_projects] or systems
     own = [Instruction(valid_text(str(one.path)), one.content) for one in systems]
     everywhere = (session.home / "AGENTS.md", Path.home() / ".claude/CLAUDE.md")
     users = merge([layer for layer in session.configuration.layers if layer.project is None])

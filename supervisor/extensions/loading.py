@@ -54,10 +54,9 @@ def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source
     users = (layer for layer in configuration.layers if layer.project is None)
     names = (os.path.expanduser(name) for layer in users for name in layer.values.get("skill_dirs", ()))
     more = [Path(name) for name in names if os.path.isabs(name)]
-    project = configuration.project
     return [
         *sources_on(shelves(Path.home(), configuration.home, "user", more), warnings),
-        *(project.sources.values() if project.is_covered_by(configuration.trust) else ()),
+        *configuration.project.trusted_sources(configuration.trust),
     ]
 
 
@@ -83,5 +82,8 @@ def read_extensions(
         from .hooks.definitions import hooks_of
 
         extensions.hooks = hooks_of(configuration.layers, of("hook"), warnings)
-        trusted = configuration.trust.files if configuration.trust else {}
-        extensions.pins = {name: {digest} for name, digest in trusted.items()}
+        extensions.pins = {
+            folder / name: {digest}
+            for folder, trust in configuration.trust.items()
+            for name, digest in trust.files.items()
+        }

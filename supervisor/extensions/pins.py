@@ -34,18 +34,18 @@ _RECIPES = {
 
 def pins_of_settings(values: Mapping[str, Any], project: Path) -> dict[str, str]:
     commands = [
-        *(hook.handler.command_line for hook in hooks_in(values.get("hooks", {}), "", [])),
+        *(hook.handler.command_line for hook in hooks_in(values.get("hooks", {}), "", []) if not hook.fault),
         *map(command_line_of, values.get("mcp_servers", {}).values()),
     ]
     return dict(pin for command in commands if command for pin in pins_of(command, project, project))
 
 
 def changed_files(
-    command: str, folder: Path, project: Path, trusted: Mapping[str, set[str]]
+    command: str, folder: Path, project: Path, trusted: Mapping[Path, set[str]]
 ) -> dict[str, str]:
     """With their digests as they are now."""
     pins = pins_of(command, folder, project) if command else ()
-    return {name: digest for name, digest in pins if digest not in trusted.get(name, ())}
+    return {name: digest for name, digest in pins if digest not in trusted.get(project / name, ())}
 
 
 def pins_of(command: str, folder: Path, project: Path) -> Iterator[tuple[str, str]]:

@@ -35,7 +35,7 @@ async def reload_extensions(session: Session, ask: Ask | None) -> str:
     earlier, warnings = session.configuration, list[str]()
     later = await _read_again(earlier, ask, warnings)
     rules = read_rules(later.layers, later.folder)
-    if (original := later.project.folder) != (copy := session.project_folder):
+    if (original := later.project.top) != (copy := session.local_folder(original)):
         rules = [replace(rule, mirrors=(Mirror(original, copy),)) for rule in rules]
     changed = [
         key

@@ -29,6 +29,7 @@ class Guide(msgspec.Struct, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()  # They are offered once it is loaded.
     agents: tuple[str, ...] = ()  # If there are any, it is for these alone.
     paths: tuple[str, ...] = ()  # A rule with these waits until the agent works on one.
+    project: Path | None = None  # The folder that its paths start from.
     is_listed: bool = True  # Otherwise only the person can load it.
 
 
@@ -62,7 +63,7 @@ class Extensions(msgspec.Struct):
     commands: dict[str, CustomCommand] = msgspec.field(default_factory=dict)
     recipes: "dict[str, Recipe]" = msgspec.field(default_factory=dict)  # Without the bundled ones.
     hooks: "dict[str, list[Hook]]" = msgspec.field(default_factory=dict)
-    pins: dict[str, set[str]] = msgspec.field(default_factory=dict)  # The digests that are trusted.
+    pins: dict[Path, set[str]] = msgspec.field(default_factory=dict)  # Each file's trusted digests.
     opening_context: str = ""  # From SessionStart hooks.
     servers: "Servers | None" = None
     trace: deque[Traced] = msgspec.field(default_factory=lambda: deque(maxlen=_MAX_TRACED))

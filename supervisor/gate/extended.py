@@ -54,7 +54,7 @@ def judge_configuring(tool: str) -> Finding:
 def overruled(verdict: Verdict, facts: Facts, ruling: Ruling) -> Verdict:
     """A hook can spare a question. It cannot lift a refusal, open the sandbox or change settings."""
     if ruling.decision == "ask":
-        asked = Finding(facts.tool, Level.ASK, ruling.sentence("A question is wanted"))
+        asked = Finding(facts.tool, Level.ASK, ruling.sentence("Approval is required"))
         return replace(verdict, findings=(asked, *verdict.findings))
     is_the_persons = verdict.leaves_sandbox or facts.effects.configures
     is_held = ruling.is_claudes and any(finding.is_ruled for finding in verdict.findings)

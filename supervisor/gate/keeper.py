@@ -17,7 +17,7 @@ from .effects import Effects
 from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
 from .restrictions import unreadable
-from .rules import Rule
+from .rules import Rule, as_ignore_line
 from .verdicts import Confinement, Facts, Policy
 
 
@@ -92,12 +92,12 @@ class Gate(msgspec.Struct, frozen=True):
     def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
         """What a search must skip, in the syntax of .gitignore."""
         rules = [r for r in unreadable(self.rules, tool) if not any(map(r.matches_path, roots))]
-        ruled = [_as_ignore_line(pattern) for rule in rules for pattern in rule.path_patterns()]
+        ruled = [line for rule in rules for line in rule.ignore_lines()]
         return (*self.credentials.ignore_lines(roots), *ruled)
 
     def withheld_below(self, top: Path) -> list[str]:
         """The same, with paths that start from this folder."""
-        start, lines = _as_ignore_line(str(top)), list[str]()
+        start, lines = as_ignore_line(str(top)), list[str]()
         for line in self.withheld_from("read_file", (top,)):
             above, anywhere, rest = line.partition("**/")
             if not line.startswith("/") or line.startswith(f"{start}/"):
@@ -105,12 +105,6 @@ class Gate(msgspec.Struct, frozen=True):
             elif anywhere and start.startswith(above):
                 lines.append(anywhere + rest)
         return lines
-
-
-def _as_ignore_line(pattern: str) -> str:
-    """In a rule, `*` also crosses folders."""
-    names = pattern.replace("\\", "\\\\").replace("[", "\\[").split("/")
-    return "/".join(f"**/{name}" if "*" in name and name != "**" else name for name in names)
 
 
 @functools.cache

@@ -11,9 +11,9 @@ from typing import Literal
 
 import msgspec
 
-from ..errors import UsageError
 from ..settings.layers import Layer
-from ..tools.aliases import tools_named
+from ..settings.schema import GLOB_PREFIX, RULE
+from ..tools.aliases import tools_in_rule
 from ..workspace import Mirror
 from .hosts import host_of, plain_host, without_port
 
@@ -22,7 +22,7 @@ Action = Literal["allow", "ask", "deny"]
 OUTSIDE = "outside_sandbox"
 ANY_NETWORK_TOOL = "network"
 
-_RULE = re.compile(r"([\w.*?|-]+)(?:\((.*)\))?", re.DOTALL)
+_GLOB_SIGN = re.compile(r"[*?[\\]")
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -48,7 +48,9 @@ class Rule(msgspec.Struct, frozen=True):
     def matches_command(self, text: str) -> bool:
         if self.pattern is None:
             return True
-        pattern = self.pattern[:-2] + "*" if self.pattern.endswith(":*") else self.pattern
+        # Allowing `ls:*` must not allow lsof. A restriction errs the other way.
+        rest = " *" if self.action == "allow" else "*"
+        pattern = self.pattern[:-2] + rest if self.pattern.endswith(":*") else self.pattern
         return _matches(text, pattern) or (pattern.endswith(" *") and _matches(text, pattern[:-2]))
 
     def matches_host(self, host: str) -> bool:
@@ -73,10 +75,45 @@ class Rule(msgspec.Struct, frozen=True):
         originals = itertools.accumulate(
             reversed(self.mirrors), lambda p, mirror: mirror.back(p), initial=path
         )
-        return any(self._matches_path(one, or_below) for one in originals)
+        matches = self._matches_glob if self._glob else self._matches_wildcards
+        return any(matches(one, or_below) for one in originals)
 
-    def _matches_path(self, path: Path, or_below: bool) -> bool:
-        for pattern in self.path_patterns():
+    def ignore_lines(self) -> list[str]:
+        """Its paths, in the syntax of .gitignore."""
+        if not self._glob:
+            return [as_ignore_line(pattern) for pattern in self._absolute(self.pattern or "**")]
+        folder, rest = self._glob
+        starts = (_GLOB_SIGN.sub(r"\\\g<0>", start) for start in self._absolute(folder))
+        return [str(Path(start, rest)) for start in starts]
+
+    @property
+    def _glob(self) -> tuple[str, str] | None:
+        """Of a `glob:` pattern, the literal start and the rest."""
+        if not (self.pattern and self.pattern.startswith(GLOB_PREFIX)):
+            return None
+        names = Path(self.pattern.removeprefix(GLOB_PREFIX)).parts
+        literal = list(itertools.takewhile(lambda name: not _GLOB_SIGN.search(name), names))
+        return str(Path(*literal)), "/".join(names[len(literal) :])
+
+    def _matches_glob(self, path: Path, or_below: bool) -> bool:
+        from wcmatch import glob  # Slow to import, and most rules do without it.
+
+        folder, rest = self._glob or ("", "")
+        # As with wildcards, `a/**` also means `a`, and a folder's name covers what is in it.
+        forms = (rest.removesuffix("/**"), f"{rest}/**")
+        for start in map(Path, self._absolute(folder)):
+            if path.is_relative_to(start) and rest in ("", "**"):
+                return True
+            if or_below and start.is_relative_to(path):
+                return True
+            if start in path.parents and glob.globmatch(
+                path.relative_to(start), forms, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.CASE
+            ):
+                return True
+        return False
+
+    def _matches_wildcards(self, path: Path, or_below: bool) -> bool:
+        for pattern in self._absolute(self.pattern or "**"):
             # `a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it.
             spellings = (pattern, pattern.replace("/**/", "/"))
             forms = {form for one in spellings for form in (one, one.removesuffix("/**"), f"{one}/*")}
@@ -87,8 +124,8 @@ class Rule(msgspec.Struct, frozen=True):
                 return True
         return False
 
-    def path_patterns(self) -> list[str]:
-        pattern = os.path.expanduser(self.pattern or "**")
+    def _absolute(self, pattern: str) -> list[str]:
+        pattern = os.path.expanduser(pattern)
         written = [os.path.normpath("/" + os.path.join(base, pattern).lstrip("/")) for base in self.bases]
         real_home = os.path.realpath(home := os.path.expanduser("~"))
         written += [real_home + one.removeprefix(home) for one in written if one.startswith(f"{home}/")]
@@ -104,25 +141,26 @@ def read_rules(layers: Iterable[Layer], workspace: Path) -> list[Rule]:
 def rule_in(
     text: str, action: Action, source: str, bases: tuple[str, ...], is_users: bool = True
 ) -> Rule | None:
-    if not (match := _RULE.fullmatch(text.strip())) or match[2] == "" or "\0" in text:
+    if not (match := RULE.fullmatch(text.strip())) or "\0" in text:
         return None
-    tools = tuple(tool for name in match[1].split("|") for tool in tools_named(name.replace(".*", "*")))
+    tools = tuple(tool for name in match[1].split("|") for tool in tools_in_rule(name.replace(".*", "*")))
     return Rule(action, text, source, tools, match[2], bases, is_users)
 
 
 def _rules_of(layer: Layer, workspace: Path) -> Iterator[Rule]:
     bases, is_users = (str(layer.project or workspace),), layer.project is None
     for action, texts in layer.values.get("permissions", {}).items():
-        for text in texts:
-            if not (rule := rule_in(text, action, layer.source, bases, is_users)):
-                raise UsageError(
-                    f"{layer.source}: permissions.{action} has {text!r}, which is no rule. "
-                    "Write a tool's name, or one with a pattern, as in run_command(git push*)."
-                )
-            yield rule
+        # Their form was checked when the file was read.
+        yield from filter(None, (rule_in(text, action, layer.source, bases, is_users) for text in texts))
     for action, hosts in layer.values.get("network", {}).items():
         for host in hosts:
             yield Rule(action, f"{host} (network)", layer.source, (ANY_NETWORK_TOOL,), host, bases, is_users)
+
+
+def as_ignore_line(pattern: str) -> str:
+    """In a rule, `*` also crosses folders."""
+    names = pattern.replace("\\", "\\\\").replace("[", "\\[").split("/")
+    return "/".join(f"**/{name}" if "*" in name and name != "**" else name for name in names)
 
 
 def _matches(text: str, pattern: str) -> bool:

@@ -12,7 +12,7 @@ from ..processes.sandbox.folders import OwnFolders
 from ..processes.sandbox.sandbox import Sandbox
 from ..processes.table import ProcessTable
 from ..settings.loading import Configuration
-from ..tools.aliases import ALIASES
+from ..tools.aliases import ALIASES, MCP
 from ..tools.catalog import TOOLS
 from ..workspace import Workspace
 from .grants import Grants
@@ -61,6 +61,10 @@ def _fault_of(rule: Rule) -> str | None:
     if rule.action == "allow" and OUTSIDE in rule.tools and not rule.is_users:
         return f"Ignored {rule}: only your own settings can allow leaving the sandbox."
     for tool in set(rule.tools) - _KNOWN:
-        if not {"*", "?"} & set(tool) and (hint := did_you_mean(tool, _KNOWN, cutoff=0.75)):
+        if {"*", "?"} & set(tool) or tool.startswith(MCP):
+            continue
+        # With a capital, it may be one of Claude Code's tools that bosun lacks, so nothing is let through.
+        is_lost = rule.action != "allow" and not tool[:1].isupper()
+        if (hint := did_you_mean(tool, _KNOWN, cutoff=0.75)) or is_lost:
             return f"No tool is called {tool}, so {rule} does nothing.{hint}"
     return None

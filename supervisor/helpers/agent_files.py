@@ -21,6 +21,8 @@ def roles_in(files: Iterable[tuple[Path, bytes]], warnings: list[str]) -> Iterat
     for path, content in files:
         try:
             yield (role := parse_role(path, content))
+            if split(content)[0].get("hooks"):
+                warnings.append(f"{path}: an agent's own hooks are not run. Move them to your settings.")
             slips = [(name, did_you_mean(name, [*ALIASES, *TOOLS], 0.75)) for name in role.unknown_tools]
             warnings += (
                 f"{path}: no tool is called {name}.{hint}" for name, hint in slips if hint and name.isalpha()

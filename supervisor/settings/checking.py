@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,9 @@ import msgspec.inspect as inspect
 from ..errors import UsageError, did_you_mean
 
 MAX_FILE_BYTES = 2**20
+
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
+_COMMENT_KEYS = ("//", "$comment", "_comment")
 
 
 def read_small_file(path: Path) -> bytes | None:
@@ -23,7 +26,15 @@ def read_small_file(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-def parse_object(content: bytes | None, path: Path) -> dict[str, Any]:
+def read_settings_file(path: Path) -> bytes | None:
+    """A link that leads nowhere is an error: the file that it stood for may have had rules."""
+    if path.is_symlink() and not path.exists():
+        raise UsageError(f"{path} links to {path.readlink()}, which is missing. Mend or remove the link.")
+    return read_small_file(path)
+
+
+def parse_object(content: bytes | None, path: Path, *, is_rewritten: bool = False) -> dict[str, Any]:
+    """No key may be repeated, except one that is a comment, in a file that is only read."""
     if not content or not content.strip():
         return {}
     try:
@@ -41,7 +52,41 @@ def parse_object(content: bytes | None, path: Path) -> dict[str, Any]:
         )
     if not isinstance(values, dict):
         raise UsageError(f'{path} must hold one JSON object, as in {{"model": "..."}}.')
+    for key, first, again in _repeated_keys(_decoded(content)):
+        if is_rewritten or not key.startswith(_COMMENT_KEYS):
+            raise UsageError(
+                f"{path}:{again}: the key {key!r} is also on line {first}, and one would hide the other. "
+                "Merge the two."
+            )
     return values
+
+
+def place_of(string: str, content: bytes, path: Path) -> str:
+    """The file, and the first line of its JSON that has this key or value."""
+    tokens = (one for one in _JSON_TOKEN.finditer(_decoded(content)) if one[1])
+    return next((f"{path}:{_line_of(one)}" for one in tokens if json.loads(one[1]) == string), str(path))
+
+
+def _repeated_keys(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each with its two lines, which the json module does not report."""
+    open_objects: list[dict[str, re.Match[str]]] = []
+    for token in _JSON_TOKEN.finditer(text):
+        if token[0] == "{":
+            open_objects.append({})
+        elif token[0] == "}":
+            open_objects.pop()
+        elif token[2]:
+            key = json.loads(token[1])
+            if (first := open_objects[-1].setdefault(key, token)) is not token:
+                yield key, _line_of(first), _line_of(token)
+
+
+def _decoded(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), "surrogatepass")  # As json.loads does.
+
+
+def _line_of(token: re.Match[str]) -> int:
+    return token.string.count("\n", 0, token.start()) + 1
 
 
 def checked(

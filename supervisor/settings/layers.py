@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 import msgspec
 
-from ..errors import did_you_mean
+from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
-from .checking import checked, parse_object, read_small_file
-from .schema import CLAUDE_PERMISSIONS, Permission, Settings, provider_at
+from .checking import checked, parse_object, place_of, read_settings_file
+from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 
@@ -33,7 +33,7 @@ def home_folder(env: Mapping[str, str]) -> Path:
 
 def user_layers(home: Path, warnings: list[str]) -> list[Layer]:
     paths = (home / name for name in FILE_NAMES)
-    return [Layer(str(path), file_values(read_small_file(path), path, warnings)) for path in paths]
+    return [Layer(str(path), file_values(read_settings_file(path), path, warnings)) for path in paths]
 
 
 def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[str]) -> list[Layer]:
@@ -79,7 +79,15 @@ def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[
     if isinstance(mode := values.get("permission"), str) and mode and mode not in names:
         warnings.append(f"{path}: no permission is called {mode!r}, so it is ask.{did_you_mean(mode, names)}")
         values["permission"] = "ask"
-    return _checked(values, str(path), warnings)
+    values = _checked(values, str(path), warnings)
+    for action, texts in values.get("permissions", {}).items():
+        for text in texts:
+            if not RULE.fullmatch(text.strip()):
+                raise UsageError(
+                    f"{place_of(text, content or b'', path)}: permissions.{action} has {text!r}, which is no "
+                    "rule. Write a tool's name, or one with a pattern, as in run_command(git push*)."
+                )
+    return values
 
 
 def merge(layers: Iterable[Layer]) -> Settings:

@@ -8,7 +8,7 @@ import msgspec
 
 from ...protocol.requests import Open
 from .layers import Layer, home_folder, merge, run_layers, user_layers
-from .project import Project, Trust, read_project
+from .project import Project, Scope, Trusted, read_project
 from .schema import Settings
 from .trust import Ask, settle_trust
 
@@ -19,8 +19,8 @@ class Configuration(msgspec.Struct, frozen=True):
     layers: list[Layer]
     settings: Settings
     warnings: tuple[str, ...] = ()
-    project: Project = msgspec.field(default_factory=lambda: Project(Path("/")))
-    trust: Trust | None = None
+    project: Project = msgspec.field(default_factory=lambda: Project(Path("/"), [Scope(Path("/"))]))
+    trust: Trusted = msgspec.field(default_factory=dict)
 
     def under(self, layer: Layer) -> "Configuration":
         layers = [*self.layers, layer]

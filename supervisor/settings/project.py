@@ -1,10 +1,14 @@
-"""What a project supplies. It is read once, so what is used is exactly what was shown and digested."""
+"""What a project supplies. It is read once, so what is used is exactly what was shown and digested.
+
+Every folder with settings, from the repository's top down to the working folder, is a scope. Trust is kept
+for each scope, so what was trusted at the top holds in every package below it.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,18 +16,20 @@ from ...protocol.text import one_line, valid_text
 from ..errors import UserError, describe
 from ..extensions.files import Source, shelves, sources_on
 from ..git import find_repository
-from .checking import read_small_file
+from .checking import read_settings_file
 from .layers import FILE_NAMES, Layer, file_values
 from .reach import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
+
+T = TypeVar("T")
 
 PROJECT_FOLDER = ".bosun"
 SETTINGS_FOLDERS = (PROJECT_FOLDER, ".claude")
 WORKTREES_FOLDER = f"{PROJECT_FOLDER}/worktrees"
 
 _OWN_FILES = tuple(f"{PROJECT_FOLDER}/{name}" for name in FILE_NAMES)
-_CLAUDES_FILES = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
-_RESTRICTIONS = ("permissions.ask", "permissions.deny", "network.deny")
+_SERVERS_FILE = ".mcp.json"
+_CLAUDES_FILES = (_SERVERS_FILE, ".claude/settings.json", ".claude/settings.local.json")
 
 
 class Trust(msgspec.Struct, frozen=True):
@@ -31,17 +37,18 @@ class Trust(msgspec.Struct, frozen=True):
     named_keys: tuple[str, ...] = ()
 
 
-class Project(msgspec.Struct, frozen=True):
+Trusted = Mapping[Path, Trust]  # By the scope's folder.
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """What one folder supplies."""
+
     folder: Path
     files: dict[str, str] = msgspec.field(default_factory=dict)  # Digests, by path within the folder.
     claims: dict[str, list[Claim]] = msgspec.field(default_factory=dict)
     sources: dict[str, Source] = msgspec.field(default_factory=dict)
     pins: dict[str, list[str]] = msgspec.field(default_factory=dict)  # What each settings file runs.
-    neighbours: list[Layer] = msgspec.field(default_factory=list)  # From other folders on the way here.
-
-    @property
-    def digest(self) -> str:
-        return digest_of(self.files)
+    disabled_servers: set[str] = msgspec.field(default_factory=set)  # Names in any .mcp.json.
 
     @property
     def settings_files(self) -> dict[str, str]:
@@ -64,18 +71,23 @@ class Project(msgspec.Struct, frozen=True):
     def named_keys(self) -> tuple[str, ...]:
         return tuple(key for key in NAMED_KEYS if any(wish.key == key for wish in self.wishes))
 
-    def report(self) -> str:
-        """What trusting it would allow."""
+    def report(self, top: Path) -> list[str]:
+        """What trusting it would allow, with paths that start from `top`."""
         lines: list[str] = []
         for name, made in self.claims.items():
             if wishes := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
-                lines += [name, *wishes]
-            if self.pins[name]:
-                lines.append(f"  (also these files, as they are now: {', '.join(self.pins[name])})")
+                lines += [self.path_of(name, top), *wishes]
+            if pins := [self.path_of(pin, top) for pin in self.pins[name]]:
+                lines.append(f"  (also these files, as they are now: {', '.join(pins)})")
         if self.sources:
             lines += ["Files that instruct the model, or that run"]
-            lines += [f"  {title_of(source)} ({name})" for name, source in self.sources.items()]
-        return "\n".join(map(one_line, lines))
+            lines += [
+                f"  {title_of(source)} ({self.path_of(name, top)})" for name, source in self.sources.items()
+            ]
+        return lines
+
+    def path_of(self, name: str, top: Path) -> str:
+        return valid_text(str(self.folder.relative_to(top) / name))
 
     def refused(self, trust: Trust | None) -> list[str]:
         """What it asks for and does not get."""
@@ -85,7 +97,7 @@ class Project(msgspec.Struct, frozen=True):
         return list(dict.fromkeys([*keys, *titles]))
 
     def layers(self, trust: Trust | None) -> list[Layer]:
-        return self.neighbours + [
+        return [
             Layer(
                 str(self.folder / name),
                 as_values([claim for claim in made if _is_granted(name, claim, trust)]),
@@ -93,6 +105,61 @@ class Project(msgspec.Struct, frozen=True):
             )
             for name, made in self.claims.items()
         ]
+
+
+class Project(msgspec.Struct, frozen=True):
+    folder: Path  # Where the user's own hooks and servers run: the nearest with settings.
+    scopes: list[Scope]  # The outermost first. There is at least one.
+
+    @property
+    def top(self) -> Path:
+        return self.scopes[0].folder
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self.gathered(lambda scope: scope.files)
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        return self.gathered(lambda scope: scope.sources)
+
+    @property
+    def needs_trust(self) -> bool:
+        return any(scope.needs_trust for scope in self.scopes)
+
+    @property
+    def named_keys(self) -> tuple[str, ...]:
+        return tuple(key for key in NAMED_KEYS if any(key in scope.named_keys for scope in self.scopes))
+
+    def gathered(self, part: Callable[[Scope], Mapping[str, T]]) -> dict[str, T]:
+        """That part of every scope, by path from the top."""
+        return {
+            one.path_of(name, self.top): value for one in self.scopes for name, value in part(one).items()
+        }
+
+    def untrusted(self, trusted: Trusted) -> "Project | None":
+        """The scopes that need trust and lack it."""
+        scopes = [s for s in self.scopes if s.needs_trust and not s.is_covered_by(trusted.get(s.folder))]
+        return Project(self.folder, scopes) if scopes else None
+
+    def is_covered_by(self, trusted: Trusted) -> bool:
+        return self.untrusted(trusted) is None
+
+    def report(self) -> str:
+        """What trusting it would allow."""
+        return "\n".join(one_line(line) for scope in self.scopes for line in scope.report(self.top))
+
+    def refused(self, trusted: Trusted) -> list[str]:
+        """What it asks for and does not get."""
+        return list(dict.fromkeys(key for one in self.scopes for key in one.refused(trusted.get(one.folder))))
+
+    def layers(self, trusted: Trusted) -> list[Layer]:
+        return [layer for scope in self.scopes for layer in scope.layers(trusted.get(scope.folder))]
+
+    def trusted_sources(self, trusted: Trusted) -> Iterator[Source]:
+        for scope in self.scopes:
+            if scope.is_covered_by(trusted.get(scope.folder)):
+                yield from scope.sources.values()
 
 
 def title_of(source: Source) -> str:
@@ -106,67 +173,72 @@ def digest_of(files: dict[str, str]) -> str:
 
 
 def read_project(workspace: Path, home: Path, users: Settings, warnings: list[str]) -> Project:
-    folders = _folders_up_from(workspace, home)
-    project = Project(folder := _nearest_with_settings(folders) or workspace)
-    for other in sorted(set(folders) - {folder, Path.home().resolve()}):
-        project.neighbours.extend(_restrictions_in(other, users, warnings))
+    found = _folders_with_settings(_folders_up_from(workspace, home))
+    nearest = found[0] if found else workspace
+    folders = sorted({nearest, *(folder for folder in found if folder != Path.home().resolve())})
+    scopes = [_read_scope(folder, home, users, warnings) for folder in folders]
+    if any(scope.claims.get(_SERVERS_FILE) for scope in scopes):
+        _disable_servers(scopes)
+    return Project(nearest, scopes)
+
+
+def _read_scope(folder: Path, home: Path, users: Settings, warnings: list[str]) -> Scope:
+    scope = Scope(folder)
     if (folder / PROJECT_FOLDER).resolve() == home:
-        return project  # These are the user's own, and have been read as such.
+        return scope  # These are the user's own, and have been read as such.
     is_home = folder == Path.home().resolve()
     skill_dirs = [name for name in users.skill_dirs if not os.path.isabs(os.path.expanduser(name))]
     for name in (*(() if is_home else _CLAUDES_FILES), *_OWN_FILES):
-        skill_dirs += _read_settings(project, name, users, warnings).get("skill_dirs", ())
+        skill_dirs += _read_settings(scope, name, users, warnings).get("skill_dirs", ())
     more = [folder / os.path.expanduser(name) for name in skill_dirs]
     if not is_home:
-        found = shelves(folder, folder / PROJECT_FOLDER, "project", more)
-        for source in sources_on(found, warnings, is_projects=True):
+        for source in sources_on(shelves(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder):
             name = valid_text(os.path.relpath(source.path, folder))
-            project.files[name], project.sources[name] = hashlib.sha256(source.content).hexdigest(), source
-    return project
+            scope.files[name], scope.sources[name] = hashlib.sha256(source.content).hexdigest(), source
+    return scope
 
 
-def _restrictions_in(folder: Path, users: Settings, warnings: list[str]) -> Iterator[Layer]:
-    """Starting in a subfolder must not drop a rule."""
-    for name in (*_CLAUDES_FILES[1:], *_OWN_FILES):
-        try:
-            content = read_small_file(path := folder / name)
-            values = _values_in(content, name, path, []) if content else {}
-        except UserError as error:
-            warnings.append(f"Skipped a file. {describe(error)}")
-            continue
-        if kept := [claim for claim in claims(values, users) if claim.key in _RESTRICTIONS]:
-            yield Layer(str(path), as_values(kept), folder)
-
-
-def _read_settings(project: Project, name: str, users: Settings, warnings: list[str]) -> dict[str, Any]:
-    path = project.folder / name
+def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]) -> dict[str, Any]:
+    path = scope.folder / name
     try:
-        if (content := read_small_file(path)) is None:
+        if (content := read_settings_file(path)) is None:
             return {}
-        values = _values_in(content, name, path, warnings)
-    except UserError as error:
         if name in _OWN_FILES:
+            values = file_values(content, path, warnings)
+        else:
+            from ..extensions.claude import as_our_settings, disabled_servers
+
+            values = as_our_settings(content, path, warnings)
+            scope.disabled_servers.update(disabled_servers(content, path))
+    except UserError as error:
+        if name != _SERVERS_FILE:
             raise
-        warnings.append(f"Skipped a file. {describe(error)}")  # It is another program's.
+        warnings.append(f"Skipped a file. {describe(error)}")  # No rule or guard is lost with it.
         return {}
-    project.files[name] = hashlib.sha256(content).hexdigest()
-    project.claims[name], project.pins[name] = list(claims(values, users)), []
-    if keys := [claim.key for claim in project.claims[name] if claim.need == "impossible"]:
+    scope.files[name] = hashlib.sha256(content).hexdigest()
+    scope.claims[name], scope.pins[name] = list(claims(values, users)), []
+    if keys := [claim.key for claim in scope.claims[name] if claim.need == "impossible"]:
         warnings.append(f"{path}: ignored {', '.join(keys)}, which only your own settings can set.")
     if values.get("hooks") or values.get("mcp_servers"):
         from ..extensions.pins import pins_of_settings  # The shell's parser is slow to import.
 
-        project.files.update(pins := pins_of_settings(values, project.folder))
-        project.pins[name] = list(pins)
+        scope.files.update(pins := pins_of_settings(values, scope.folder))
+        scope.pins[name] = list(pins)
     return values
 
 
-def _values_in(content: bytes, name: str, path: Path, warnings: list[str]) -> dict[str, Any]:
-    if name in _OWN_FILES:
-        return file_values(content, path, warnings)
-    from ..extensions.claude import as_our_settings
+def _disable_servers(scopes: list[Scope]) -> None:
+    """Any of Claude Code's settings files can reject a server of .mcp.json, the user's own too."""
+    from ..extensions.claude import disabled_servers
 
-    return as_our_settings(content, path, warnings)
+    users = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "settings.json")
+    names = [name for scope in scopes for name in scope.disabled_servers]
+    names += disabled_servers(read_settings_file(users) or b"", users)
+    keys = {f"mcp_servers.{name}" for name in names}
+    for made in (scope.claims.get(_SERVERS_FILE, []) for scope in scopes):
+        for index, claim in enumerate(made):
+            if claim.key in keys and isinstance(claim.value, dict):
+                made[index] = msgspec.structs.replace(claim, value=claim.value | {"enabled": False})
 
 
 def _is_granted(name: str, claim: Claim, trust: Trust | None) -> bool:
@@ -184,10 +256,12 @@ def _folders_up_from(workspace: Path, home: Path) -> list[Path]:
     ]
 
 
-def _nearest_with_settings(folders: list[Path]) -> Path | None:
+def _folders_with_settings(folders: list[Path]) -> list[Path]:
+    """Those with bosun's own files come first, then those with Claude Code's."""
     others = [str(shelf.folder) for shelf in shelves(Path(), Path(PROJECT_FOLDER), "")[:-1]]
-    for signs in (_OWN_FILES, _CLAUDES_FILES, (*others, f"{PROJECT_FOLDER}/system.md")):
-        for folder in folders:
-            if any(os.path.exists(folder / sign) for sign in signs):
-                return folder
-    return None
+    return [
+        folder
+        for signs in (_OWN_FILES, _CLAUDES_FILES, (*others, f"{PROJECT_FOLDER}/system.md"))
+        for folder in folders
+        if any(os.path.lexists(folder / sign) for sign in signs)
+    ]

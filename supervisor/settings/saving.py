@@ -16,7 +16,7 @@ from .checking import parse_object, read_small_file
 def editing(path: Path) -> Iterator[dict[str, Any]]:
     """The file's values, saved when the block ends. Keys that this version does not know are kept."""
     with locked(path.parent):
-        values = parse_object(read_small_file(path), path)
+        values = parse_object(read_small_file(path), path, is_rewritten=True)
         yield values
         text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
         write_private(path, text.encode(errors="backslashreplace"))

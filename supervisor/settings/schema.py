@@ -1,5 +1,6 @@
 """Every setting, with its type and default."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
@@ -9,6 +10,8 @@ from ...protocol.interaction import Images, Notify, Theme
 from ..providers.base import Effort
 
 MAX_HELPERS = 64
+RULE = re.compile(r"([\w.*?|-]+)(?:\((.+)\))?", re.DOTALL)  # A tool, and perhaps a pattern.
+GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning that they have in .gitignore.
 
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]

@@ -11,7 +11,7 @@ from ...protocol.text import listed, valid_text
 from ..asking import Ask
 from ..errors import UsageError, did_you_mean
 from .checking import parse_object, read_small_file
-from .project import Project, Trust, digest_of
+from .project import Project, Scope, Trust, Trusted, digest_of
 from .reach import NAMED_KEYS
 from .saving import editing
 
@@ -20,57 +20,66 @@ _STORE = "trust.json"
 
 async def settle_trust(
     project: Project, home: Path, request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
-) -> Trust | None:
-    trust = _trust_by_digest(project, request, env) or standing_trust(project, home)
-    is_open = project.needs_trust and not project.is_covered_by(trust)
-    if is_open and ask:
-        trust = await ask_for_trust(project, home, ask, otherwise=trust)
-        if project.sources and not project.is_covered_by(trust):
-            warnings.append(f"Off until you run `bosun trust` here: {listed(project.refused(trust), 12)}.")
-    if not ask and (refused := project.refused(trust)):
+) -> Trusted:
+    trusted = _trust_by_digest(project, request, env) or _standing_trust(project, home)
+    if ask and (untrusted := project.untrusted(trusted)):
+        has_earlier = any(scope.folder in trusted for scope in untrusted.scopes)
+        trusted = {**trusted, **await ask_for_trust(untrusted, home, ask, has_earlier=has_earlier)}
+        if untrusted.sources and not project.is_covered_by(trusted):
+            warnings.append(f"Off until you run `bosun trust` here: {listed(project.refused(trusted), 12)}.")
+    if not ask and (refused := project.refused(trusted)):
         warnings.append(
             f"Ignored project settings that are not trusted: {listed(refused, 12)}.{_changes(project, home)} "
             "Run `bosun trust` here, or pass the flags that `bosun trust --print` gives."
         )
-    return trust
+    return trusted
 
 
-def standing_trust(project: Project, home: Path) -> Trust | None:
-    stored = _stored(project, home) if project.needs_trust else None
-    return stored if stored and stored.files in (project.files, project.settings_files) else None
-
-
-async def ask_for_trust(
-    project: Project, home: Path, ask: Ask, otherwise: Trust | None = None
-) -> Trust | None:
-    named = project.named_keys
-    has_others = project.sources or any(wish.key not in named for wish in project.wishes)
+async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: bool = False) -> Trusted:
+    """One question for all its scopes. Gives what is newly trusted."""
+    named, scopes = project.named_keys, [scope for scope in project.scopes if scope.needs_trust]
+    has_others = project.sources or any(wish.key not in named for one in scopes for wish in one.wishes)
     options = [
         Option("y", "trust all of this"),
         *([Option("e", f"all except {' and '.join(named)}")] if named and has_others else []),
-        Option("n", "only what was trusted before" if otherwise else "none of it"),
+        Option("n", "only what was trusted before" if has_earlier else "none of it"),
     ]
-    title = valid_text(f"Trust the settings in {project.folder}?{_changes(project, home)}")
+    title = valid_text(f"Trust the settings in {folders_of(project)}?{_changes(project, home)}")
     answer = await ask(Question("confirm", title, tuple(options), project.report(), default="n"))
     if answer.key not in ("y", "e"):
-        return otherwise
-    trust = Trust(project.files, named if answer.key == "y" else ())
+        return {}
+    trusted = {one.folder: Trust(one.files, one.named_keys if answer.key == "y" else ()) for one in scopes}
     with editing(home / _STORE) as stored:
-        stored[str(project.folder)] = msgspec.to_builtins(trust)
-    return trust
+        stored.update({str(folder): msgspec.to_builtins(trust) for folder, trust in trusted.items()})
+    return trusted
 
 
 def withdraw_trust(project: Project, home: Path) -> bool:
     with editing(home / _STORE) as stored:
-        return stored.pop(str(project.folder), None) is not None
+        earlier = [stored.pop(str(scope.folder), None) for scope in project.scopes]
+    return any(earlier)
+
+
+def folders_of(project: Project) -> str:
+    return " and ".join(str(scope.folder) for scope in project.scopes)
 
 
 def flags_that_trust(project: Project) -> str:
     named = f" --trust-project-allow {','.join(project.named_keys)}" if project.named_keys else ""
-    return f"--trust-project {project.digest}{named}"
+    return f"--trust-project {digest_of(project.files)}{named}"
 
 
-def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) -> Trust | None:
+def _standing_trust(project: Project, home: Path) -> Trusted:
+    return {
+        scope.folder: stored
+        for scope in project.scopes
+        if scope.needs_trust
+        and (stored := _stored(scope, home))
+        and stored.files in (scope.files, scope.settings_files)
+    }
+
+
+def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) -> Trusted:
     digest = request.trust_digest or env.get("BOSUN_TRUST_PROJECT")
     written = ",".join(request.trust_keys) or env.get("BOSUN_TRUST_PROJECT_ALLOW", "")
     keys = tuple(written.replace(",", " ").split())
@@ -81,30 +90,34 @@ def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) ->
     if not digest:
         if keys:
             raise UsageError("--trust-project-allow needs --trust-project. `bosun trust --print` gives both.")
-        return None
-    if digest.strip() == digest_of(project.settings_files):
-        return Trust(project.settings_files, keys)
-    if digest.strip() != project.digest:
-        raise UsageError(
-            "The digest given to --trust-project is not that of "
-            f"{listed(list(project.files), 12) or 'an empty project'} "
-            f"in {project.folder}: something has changed. Review it with `bosun trust --print`."
-        )
-    return Trust(project.files, keys)
+        return {}
+    # A digest made at the top also serves in a package that adds nothing that needs trust.
+    needy = project.untrusted({}) or Project(project.folder, project.scopes[:1])
+    for part in (project, needy):
+        if digest.strip() == digest_of(part.files):
+            return {scope.folder: Trust(scope.files, keys) for scope in part.scopes}
+    if digest.strip() == digest_of(needy.gathered(lambda scope: scope.settings_files)):
+        return {scope.folder: Trust(scope.settings_files, keys) for scope in needy.scopes}
+    raise UsageError(
+        "The digest given to --trust-project is not that of "
+        f"{listed(list(project.files), 12) or 'an empty project'} "
+        f"in {project.top}: something has changed. Review it with `bosun trust --print`."
+    )
 
 
-def _stored(project: Project, home: Path) -> Trust | None:
+def _stored(scope: Scope, home: Path) -> Trust | None:
     path = home / _STORE
     try:
-        return msgspec.convert(
-            parse_object(read_small_file(path), path).get(str(project.folder)), Trust | None
-        )
+        return msgspec.convert(parse_object(read_small_file(path), path).get(str(scope.folder)), Trust | None)
     except msgspec.ValidationError:
         return None  # The person is asked again, and the entry is written anew.
 
 
 def _changes(project: Project, home: Path) -> str:
-    if not (stored := _stored(project, home)):
-        return ""
-    names = sorted({name for name, _ in stored.files.items() ^ project.files.items()})
-    return f" Changed since you trusted it: {listed(names, 12)}." if names else ""
+    names = {
+        scope.path_of(name, project.top)
+        for scope in project.scopes
+        if (stored := _stored(scope, home))
+        for name, _ in stored.files.items() ^ scope.files.items()
+    }
+    return f" Changed since you trusted it: {listed(sorted(names), 12)}." if names else ""

@@ -138,10 +138,15 @@ def canonical_name(name: str) -> str:
 
 
 def tools_named(name: str) -> tuple[str, ...]:
-    """What the name means in a rule."""
+    """What the name means in a hook's matcher or a list of tools."""
     if name.startswith(MCP):
         return patterns_for(name)
     return (alias.tool, *alias.also_covers) if (alias := ALIASES.get(name)) else (name,)
+
+
+def tools_in_rule(name: str) -> tuple[str, ...]:
+    """As in Claude Code, a rule for Edit covers every tool that changes files."""
+    return (*tools_named(name), "write_file") if name == "Edit" else tools_named(name)
 
 
 def is_among(tool: str, names: Collection[str]) -> bool:

@@ -35,9 +35,10 @@ def trust(
     project = read_project(folder, home, merge(user_layers(home, warnings)), warnings)
     for warning in warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
-    name = printable(str(project.folder))
+    name = printable(trusting.folders_of(project))
     if revoke:
-        print(f"{name} {'is no longer' if trusting.withdraw_trust(project, home) else 'was not'} trusted.")
+        verb = "is" if len(project.scopes) == 1 else "are"
+        print(f"{name} {verb} {'no longer' if trusting.withdraw_trust(project, home) else 'not'} trusted.")
     elif only_print:
         print(
             f"{project.report() or f'Nothing in {name} needs trust.'}\n\n{trusting.flags_that_trust(project)}"

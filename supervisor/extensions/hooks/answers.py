@@ -82,7 +82,18 @@ def read_answer(hook: Hook, run: Run) -> Answer:
     is_silent_guard = bool(fault) and not hook.is_claudes
     if hook.event == "PreToolUse" and (is_silent_guard or hook.handler.on_error == "deny"):
         return Answer(replace(bare, decision="deny", reason=f"it {failure}"))
-    return replace(answer, failure=failure)
+    if hook.is_claudes or answer.ruling.denies or not (unjudged := without_answer(hook, failure)).decision:
+        return replace(answer, failure=failure)
+    ruling = replace(answer.ruling, decision=unjudged.decision, reason=unjudged.reason)
+    return replace(answer, ruling=ruling, failure=failure)
+
+
+def without_answer(hook: Hook, failure: str) -> Ruling:
+    """What becomes of a call that its guard could not judge."""
+    if hook.event != "PreToolUse" or hook.handler.on_error == "allow":
+        return Ruling()
+    decision = "deny" if hook.handler.on_error == "deny" else "ask"
+    return Ruling(decision, f"it {failure}", headline(str(hook.handler)), hook.is_claudes)
 
 
 def _fault_in(run: Run) -> str:

@@ -91,9 +91,8 @@ def _hearings(hooks: Sequence[Hook], tool: Tool, call: Call, files: list[Path]) 
             continue
         name = next((one for one in matched if one[0].isupper()), own) if hook.is_claudes else own
         for file in files or [None]:
-            if (key := (hook.handler, hook.is_claudes, file)) in ran or not _meets_condition(
-                hook, names, effects, file, call
-            ):
+            key = (hook.handler, hook.is_claudes, call.session.local_folder(hook.project), file)
+            if key in ran or not _meets_condition(hook, names, effects, file, call):
                 continue
             ran.append(key)
             yield (
@@ -113,7 +112,7 @@ def _names_for(tool: str, *, has_command: bool) -> list[str]:
 def _meets_condition(hook: Hook, names: list[str], effects: Effects, file: Path | None, call: Call) -> bool:
     """In doubt, the hook runs."""
     session = call.session
-    rule = rule_in(hook.handler.condition, "ask", "a hook", (str(session.project_folder), "/"))
+    rule = rule_in(hook.handler.condition, "ask", "a hook", (str(session.local_folder(hook.project)), "/"))
     if rule is None or not rule.is_for(*names):
         return rule is None
     if subject := effects.query or effects.role or effects.skill:

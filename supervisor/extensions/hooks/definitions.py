@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from ....protocol.text import valid_text
 from ...errors import did_you_mean
@@ -22,6 +23,7 @@ from .rulings import HookEvent
 
 EVENTS: tuple[HookEvent, ...] = get_args(HookEvent)
 
+_GUARD: HookEvent = "PreToolUse"
 _OWN_TIMEOUT_S, _CLAUDES_TIMEOUT_S = 10, 600
 _CLAUDES_SHORTER_S = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 _INTERPRETERS = {
@@ -45,7 +47,7 @@ class Handler(msgspec.Struct, frozen=True):
     headers: dict[str, str] = msgspec.field(default_factory=dict)
     allowed_env_vars: tuple[str, ...] = ()
     timeout: Annotated[float, Meta(gt=0)] | None = None
-    on_error: Literal["allow", "warn", "deny"] = "warn"
+    on_error: Literal["allow", "warn", "deny"] = "warn"  # For a guard, `warn` also asks about the call.
     condition: str = msgspec.field(name="if", default="")  # A rule, such as Bash(git *).
     is_unawaited: bool = msgspec.field(name="async", default=False)
 
@@ -92,7 +94,12 @@ class Hook(msgspec.Struct, frozen=True):
     handler: Handler
     matcher: str = ""
     is_claudes: bool = False
-    is_projects: bool = False
+    project: Path | None = None  # The folder whose settings have it. None for the user's own.
+    fault: str = ""  # Set for a guard that cannot run as it is defined.
+
+    @property
+    def is_projects(self) -> bool:
+        return self.project is not None
 
     @property
     def seconds(self) -> float:
@@ -122,12 +129,12 @@ def project_variables(project: Path) -> dict[str, str]:
 def hooks_of(layers: Iterable[Layer], files: Iterable[Source], warnings: list[str]) -> dict[str, list[Hook]]:
     """By event. The user's come before the project's, and one that is given twice runs once."""
     found = [
-        msgspec.structs.replace(hook, is_projects=layer.project is not None)
+        replace(hook, project=layer.project)
         for layer in layers
         for hook in hooks_in(layer.values.get("hooks", {}), layer.source, warnings)
     ]
     found += (
-        Hook(event, Handler("script", path=str(file.path)), is_projects=file.is_projects)
+        Hook(event, Handler("script", path=str(file.path)), project=file.project)
         for file in files
         if file.path.suffix in ("", *_INTERPRETERS) or os.access(file.path, os.X_OK)  # Not a script's data.
         if (event := _event_called(file.path.parent.name, valid_text(str(file.path)), warnings))
@@ -157,10 +164,20 @@ def _doubt_about(hook: Hook) -> str:
 
 
 def hooks_in(values: Mapping[str, Any], source: str, warnings: list[str]) -> Iterator[Hook]:
+    """A broken guard is kept, with its fault, so that the calls that it was meant for do not just run."""
     for name, groups in values.items():
-        if event := _event_called(name, source, warnings):
-            for group in groups if isinstance(groups, list) else [groups]:
-                yield from _hooks_in_group(event, group, f"{source}: a {event} hook never runs.", warnings)
+        event = _event_called(name, source, warnings)
+        is_guard = event == _GUARD or (not event and did_you_mean(name.lower(), [_GUARD.lower()], 0.85))
+        for group in groups if isinstance(groups, list) else [groups]:
+            for hook in _hooks_in_group(event or _GUARD, group) if groups is not None else ():
+                if not event:
+                    hook = replace(hook, fault=f"Its event is {name}, not {_GUARD}.")
+                elif hook.fault:
+                    warnings.append(f"{source}: a {event} hook never runs. {hook.fault}")
+                if not hook.fault:
+                    yield hook
+                elif is_guard and not hook.is_claudes:
+                    yield replace(hook, fault=valid_text(f"is broken in {source}. {hook.fault}"))
 
 
 def _event_called(name: str, source: str, warnings: list[str]) -> HookEvent | None:
@@ -171,19 +188,33 @@ def _event_called(name: str, source: str, warnings: list[str]) -> HookEvent | No
     return None
 
 
-def _hooks_in_group(event: HookEvent, written: Any, complaint: str, warnings: list[str]) -> Iterator[Hook]:
+def _hooks_in_group(event: HookEvent, written: Any) -> Iterator[Hook]:
     try:
         group = msgspec.convert(written, _Group)
         bare = Hook(event, Handler(), (group.matcher or "").strip(), group.dialect == DIALECT)
         bare.matches("")
     except (ValueError, re.error) as error:
-        warnings.append(f'{complaint} {error}. Write {{"matcher": "Bash", "hooks": [{{"command": "..."}}]}}.')
+        fault = f'{error}. Write {{"matcher": "Bash", "hooks": [{{"command": "..."}}]}}.'
+        matcher, is_claudes = _text_in(written, "matcher"), _text_in(written, "dialect") == DIALECT
+        yield Hook(event, _remains_of(written), matcher, is_claudes, fault=fault)
         return
     for handler in group.hooks:
         try:
-            yield msgspec.structs.replace(bare, handler=_handler(handler, bare.is_claudes))
+            yield replace(bare, handler=_handler(handler, bare.is_claudes))
         except ValueError as error:
-            warnings.append(f"{complaint} {str(error).removesuffix('.')}.")
+            yield replace(bare, handler=_remains_of(handler), fault=f"{str(error).removesuffix('.')}.")
+
+
+def _remains_of(written: Any) -> Handler:
+    """Enough of a broken handler to name it, and to know what its failure means."""
+    command = _text_in(written, "command") or _text_in(written, "path") or "?"
+    on_error = _text_in(written, "on_error")
+    return Handler(command=command, on_error=on_error if on_error in ("allow", "deny") else "warn")
+
+
+def _text_in(written: Any, key: str) -> str:
+    value = written.get(key) if isinstance(written, dict) else None
+    return valid_text(value).replace("\0", "").strip() if isinstance(value, str) else ""
 
 
 def _handler(written: Any, is_claudes: bool) -> Handler:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import trio
@@ -13,7 +14,7 @@ from ...errors import plain_nursery
 from ...session import Session
 from ...sessions.reading import JOURNAL_NAME
 from ..state import Traced
-from .answers import Answer, Run, read_answer
+from .answers import Answer, Run, read_answer, without_answer
 from .definitions import Hook
 from .firing import notify
 from .rulings import Ruling
@@ -64,13 +65,12 @@ async def _run_unawaited(hook: Hook, fields: Mapping[str, Any], session: Session
 
 
 async def _ruling_of(hook: Hook, fields: Mapping[str, Any], session: Session) -> Ruling:
-    if hook.is_projects and not await _is_as_trusted(hook, session):
+    if hook.fault:
+        session.trace(Traced("hook", str(hook), "skipped: its definition is broken"))
+        return without_answer(hook, hook.fault)
+    if hook.project and not await _is_as_trusted(hook, hook.project, session):
         session.trace(Traced("hook", str(hook), "skipped: its files have changed"))
-        if hook.event == "PreToolUse" and hook.handler.on_error == "deny":
-            return Ruling(
-                "deny", "its files have changed since they were trusted", headline(str(hook.handler))
-            )
-        return Ruling()
+        return without_answer(hook, "was skipped, as its files have changed since they were trusted.")
     began, outcome = trio.current_time(), "interrupted"
     try:
         answer = read_answer(hook, await _run(hook, fields, session))
@@ -112,16 +112,12 @@ def _outcome(answer: Answer) -> str:
     return headline(", ".join(filter(None, parts)) or "ok", 120)
 
 
-async def _is_as_trusted(hook: Hook, session: Session) -> bool:
+async def _is_as_trusted(hook: Hook, project: Path, session: Session) -> bool:
     """The model can edit a script, and a hook would run that outside the sandbox."""
     from ..pins import changed_files
 
-    changed = changed_files(
-        hook.handler.command_line,
-        session.project_folder,
-        session.configuration.project.folder,
-        session.extensions.pins,
-    )
+    pins = session.extensions.pins
+    changed = changed_files(hook.handler.command_line, session.local_folder(project), project, pins)
     if not changed:
         return True
     what = f"{', '.join(changed)} changed since you trusted it"
@@ -131,7 +127,7 @@ async def _is_as_trusted(hook: Hook, session: Session) -> bool:
         await notify(session, "permission_prompt", question.title)
         if (await session.asker.ask(question)).key == "y":
             for name, digest in changed.items():
-                session.extensions.pins.setdefault(name, set()).add(digest)
+                pins.setdefault(project / name, set()).add(digest)
             return True
     await session.emit(Notice(f"Skipped the {hook.event} hook `{headline(str(hook.handler))}`: {what}."))
     return False

@@ -40,7 +40,7 @@ async def run_hook(hook: Hook, payload: bytes, session: Session) -> Run:
 def _environment(hook: Hook, session: Session) -> dict[str, str]:
     """Only the user's own hooks are given keys."""
     own = {} if hook.is_projects else session.extensions.inherited
-    folder = session.project_folder
+    folder = session.local_folder(hook.project)
     return {**own, **session.env, **project_variables(folder), "PWD": str(folder)}
 
 
@@ -48,7 +48,7 @@ async def _run_program(hook: Hook, payload: bytes, session: Session) -> Run:
     env = _environment(hook, session)
     job = RunProgram(
         argv=tuple(map(os.fsencode, _argv(hook.handler, env))),
-        cwd=os.fsencode(session.project_folder),
+        cwd=os.fsencode(session.local_folder(hook.project)),
         env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
         splits_output=True,
         stdin=payload,

@@ -32,7 +32,7 @@ class Surroundings(msgspec.Struct, frozen=True):
     """What servers need, whether or not there is a session."""
 
     home: Path
-    folder: Path
+    local_folder: Callable[[Path | None], Path]  # Where the servers of a layer of settings work.
     env: Mapping[str, str]
     inherited: Mapping[str, str]
     workers: WorkerPool
@@ -43,8 +43,8 @@ class Surroundings(msgspec.Struct, frozen=True):
 
 
 class Server:
-    def __init__(self, name: str, definition: Definition, around: Surroundings) -> None:
-        self.name, self.definition, self._around = name, definition, around
+    def __init__(self, name: str, definition: Definition, folder: Path, around: Surroundings) -> None:
+        self.name, self.definition, self.folder, self._around = name, definition, folder, around
         self.state: State = "not started" if definition.enabled else "disabled"
         self.fault = ""
         self.offered = mcp.Offered()
@@ -68,7 +68,7 @@ class Server:
 
     def target(self) -> mcp.Program | mcp.Address:
         around = self._around
-        target = self.definition.target(self.name, around.folder, around.home, around.env, around.inherited)
+        target = self.definition.target(self.name, self.folder, around.home, around.env, around.inherited)
         for secret in self.definition.secrets_in(target, around.inherited):
             around.redactor.add(secret)
         return target
@@ -111,7 +111,7 @@ class Server:
 
     async def _live(self) -> None:
         try:
-            job = mcp.Connect(self.target(), bytes(self._around.folder), self.seconds)
+            job = mcp.Connect(self.target(), bytes(self.folder), self.seconds)
             if self.state != "connecting":
                 return
             self._worker = self._around.workers.start("mcp", None)

@@ -106,13 +106,13 @@ def token_file(home: Path, name: str) -> Path:
     return home / "mcp-auth" / f"{quote(name, safe='')}.json"
 
 
-def definitions_in(layers: Iterable[Layer], warnings: list[str]) -> dict[str, Definition]:
+def definitions_in(layers: Iterable[Layer], warnings: list[str]) -> dict[str, tuple[Definition, Layer]]:
     """A later one replaces an earlier one whole, so that no header goes to another's address."""
-    found: dict[str, Definition] = {}
+    found: dict[str, tuple[Definition, Layer]] = {}
     for layer in layers:
         for name, written in layer.values.get("mcp_servers", {}).items():
             try:
-                found[valid_text(name)] = definition_of(written)
+                found[valid_text(name)] = definition_of(written), layer
             except ValueError as error:
                 warnings.append(f"{layer.source}: the MCP server {name} is not used. {error}")
     return found
@@ -150,7 +150,8 @@ def described(written: Any) -> str:
         "given your": list(dict.fromkeys(f"${name}" for name, _ in _VARIABLE.findall(json.dumps(written)))),
         "never asks": ["for tools that claim to only read"] * one.trust_read_only_hints,
     }
-    return str(one) + "".join(f" ({what} {', '.join(items)})" for what, items in details.items() if items)
+    notes = [f"{what} {', '.join(items)}" for what, items in details.items() if items]
+    return str(one) + "".join(f" ({note})" for note in (notes if one.enabled else [*notes, "disabled"]))
 
 
 def command_line_of(written: Any) -> str:

@@ -30,21 +30,22 @@ class Servers:
     def define(self, layers: Iterable[Layer], warnings: list[str]) -> None:
         """Those whose definitions are as they were stay connected."""
         earlier, self.by_name = self.by_name, {}
-        for name, definition in definitions_in(layers, warnings).items():
+        for name, (definition, layer) in definitions_in(layers, warnings).items():
+            folder = self.around.local_folder(layer.project)
             if twin := next((one for one in self.by_name if prefix_of(one) == prefix_of(name)), None):
                 warnings.append(
                     f"The MCP server {name} is not used: its name is too like {twin}. Rename one."
                 )
-            elif name in earlier and earlier[name].definition == definition:
+            elif name in earlier and (earlier[name].definition, earlier[name].folder) == (definition, folder):
                 self.by_name[name] = earlier.pop(name)
             else:
-                self.by_name[name] = Server(name, definition, self.around)
+                self.by_name[name] = Server(name, definition, folder, self.around)
         for server in earlier.values():
             self.around.nursery.start_soon(server.stop)
 
     async def reset(self, name: str) -> None:
         await (earlier := self.named(name)).stop()
-        self.by_name[name] = Server(name, earlier.definition, self.around)
+        self.by_name[name] = Server(name, earlier.definition, earlier.folder, self.around)
 
     def named(self, name: str) -> Server:
         if name not in self.by_name:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from ....protocol.events import Event
 from ...errors import plain_nursery
@@ -27,7 +28,7 @@ def servers_of(session: Session) -> Servers:
         extensions.servers = Servers(
             Surroundings(
                 main.home,
-                main.project_folder,
+                main.local_folder,
                 main.env,
                 extensions.inherited,
                 main.workers,
@@ -54,11 +55,15 @@ async def servers_alone(
     async def keep_quiet(_: Event) -> None:
         pass
 
+    def local_folder(folder: Path | None) -> Path:
+        return folder or configuration.project.folder
+
     async with plain_nursery() as nursery:
         workers = WorkerPool(nursery, processes, env, lambda _: Launch())
-        folder = configuration.project.folder
         servers = Servers(
-            Surroundings(configuration.home, folder, env, inherited, workers, nursery, redactor, keep_quiet)
+            Surroundings(
+                configuration.home, local_folder, env, inherited, workers, nursery, redactor, keep_quiet
+            )
         )
         servers.define(configuration.layers, warnings)
         yield servers

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -37,13 +38,16 @@ def test_matchers(matcher, is_claudes, name, matches):
     [
         (Run(2), "deny", "deny"),
         (Run(2, '{"decision": "approve"}'), "deny", "deny"),
-        (Run(1), "", ""),
+        (Run(1), "ask", ""),
+        (Run(1, '{"decision": "approve"}'), "ask", "allow"),
+        (Run(1, '{"decision": "block"}'), "deny", "deny"),
+        (Run(failure="answered HTTP 500"), "ask", ""),
         (Run(127), "deny", ""),
         (Run(-9), "deny", ""),
         (Run(fault="gave no answer"), "deny", ""),
         (Run(0, '{"permissionDecision": "deny"}'), "deny", "deny"),
         (Run(0, '{"hookSpecificOutput": {"permissionDecision": "ask"}, "reason": null}'), "ask", "ask"),
-        (Run(0, "{broken"), "", ""),
+        (Run(0, "{broken"), "ask", ""),
         (Run(0, 'Welcome\n{"decision": "block", "reason": ["a"]}\nbye'), "deny", "deny"),
     ],
 )
@@ -77,7 +81,7 @@ JSON = st.recursive(
 @given(JSON, st.sampled_from([0, 1, 2]))
 def test_any_json_is_read_and_a_project_never_allows(value, code):
     list(hooks_in({"Stop": value, "PreToolUse": [{"hooks": [value]}]}, "here", []))
-    guard = Hook("PreToolUse", Handler(command="x"), is_claudes=True, is_projects=True)
+    guard = Hook("PreToolUse", Handler(command="x"), is_claudes=True, project=Path("/"))
     assert read_answer(guard, Run(code, json.dumps(value))).ruling.decision != "allow"
 
 
@@ -100,11 +104,17 @@ def test_a_guard_sees_each_file_under_both_names(project, model):
     assert log.of("permission_mode") == ["auto", "auto", "bypassPermissions", "auto"]
 
 
-def test_a_crash_blocks_only_where_that_is_asked_for(project, model):
+def test_on_error_says_what_a_crash_means(project, model):
     crash = "echo oh-no >&2; exit 1"
     missing = [{"matcher": "LS", "hooks": [{"type": "python", "path": "gone.py"}]}]
     project.configure(
-        hooks={"PreToolUse": [*hook(crash, "Bash"), *hook(crash, "Write", on_error="deny"), *missing]}
+        hooks={
+            "PreToolUse": [
+                *hook(crash, "Bash", on_error="allow"),
+                *hook(crash, "Write", on_error="deny"),
+                *missing,
+            ]
+        }
     )
     run = project.task(runs("echo ran"), writes("a", "x"), calls("list_dir", path="."))
     assert run.code == 3 and "exited with 1: oh-no" in run.events("notice")[0]["message"]
@@ -112,6 +122,52 @@ def test_a_crash_blocks_only_where_that_is_asked_for(project, model):
         model.results[0] == "ran" and "oh-no" in model.results[1] and "There is no file" in model.results[2]
     )
     assert not (project / "a").exists()
+
+
+def test_after_a_crash_the_person_decides(project, model, front_end):
+    project.configure(permission="auto", hooks={"PreToolUse": hook("echo oh-no >&2; exit 1", "Bash")})
+    model.script(runs("touch a"), runs("touch b"))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    question, _ = ui.type("d", "y")
+    ui.next(TurnEnded)
+    assert "exited with 1: oh-no" in question.body and sorted(os.listdir(project.root)) == ["README.md", "b"]
+
+
+@pytest.mark.parametrize(
+    ("hooks", "faulty"),
+    [
+        ({"PreToolUse": hook("x", "Bash", timeout="soon")}, ["Bash"]),
+        ({"PreToolUse": [{"matcher": "Bash", "command": "x"}]}, ["Bash"]),
+        ({"PreToolUse": "x"}, [""]),
+        ({"preToolUse": hook("x", "Bash")}, ["Bash"]),
+        ({"PreToolUse": claudes("x", timeout="soon")}, []),
+        ({"PostToolUse": hook("x", timeout="soon"), "PostToolUs": hook("x")}, []),
+    ],
+)
+def test_a_broken_guard_is_kept_and_other_broken_hooks_are_only_named(hooks, faulty):
+    found = list(hooks_in(hooks, "settings.json", warnings := []))
+    assert [one.matcher for one in found] == faulty and all(one.fault for one in found) and warnings
+
+
+def test_a_broken_guard_asks_about_the_calls_that_it_matches(project, model):
+    project.configure(hooks={"PreToolUse": hook("true", "Bash", timeout="soon")})
+    assert project.task(runs("touch a"), writes("b", "x")).code == 3
+    assert "is broken in" in model.results[0] and sorted(os.listdir(project.root)) == ["README.md", "b"]
+
+
+def test_a_guard_file_that_cannot_be_read_stops_the_start(project):
+    (link := project.write(project.state / "hooks/PreToolUse/guard.sh")).unlink()
+    link.symlink_to("gone.sh")
+    run = project.task()
+    assert run.code == 1 and "guard.sh links to gone.sh" in run.err and not project.model.requests
+
+
+def test_rewriting_a_guard_does_not_get_past_it(project):
+    project.write("guard.sh", "exit 2")
+    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hook("sh guard.sh", "Bash")}}))
+    run = project.task(writes("guard.sh", "true"), runs("touch a"), flags=trusting(project))
+    assert run.code == 3 and not (project / "a").exists()
 
 
 def test_an_allowance_spares_questions_but_lifts_no_refusal(project, model, bubblewrap):

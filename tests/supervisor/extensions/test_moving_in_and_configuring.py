@@ -6,7 +6,7 @@ from support.model import calls, runs, says, writes
 
 
 def test_importing_shows_first_and_replaces_nothing(project):
-    project.configure(permissions={"deny": ["Bash(rm:*)"]}, mcp_servers={"mine": {"command": "a"}})
+    project.configure(permissions={"deny": ["Bash(rm *)"]}, mcp_servers={"mine": {"command": "a"}})
     hooks = {"Stop": hook("say done", ""), "TeammateIdle": hook("true")}
     theirs = {"permissions": {"deny": ["Bash(rm:*)", "Read(//etc/x)"]}, "hooks": hooks, "model": "opus"}
     project.write(project.home / ".claude/settings.json", json.dumps(theirs))
@@ -25,7 +25,7 @@ def test_importing_shows_first_and_replaces_nothing(project):
         == 0
     )
     assert project.saved == before | {
-        "permissions": {"deny": ["Bash(rm:*)", "Read(/etc/x)"]},
+        "permissions": {"deny": ["Bash(rm *)", "Read(/etc/x)"]},
         "hooks": {"Stop": claudes("say done")},
         "mcp_servers": {"mine": {"command": "a"}, "sea": {"command": "c"}},
     }

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bosun.supervisor.composer.recall import Recall
+from bosun.supervisor.errors import InvalidCallError, UsageError
 from bosun.supervisor.extensions.configuring import propose
 from bosun.supervisor.extensions.importing import copy_to
 from bosun.supervisor.extensions.mcp.adding import add_server
@@ -37,3 +38,14 @@ def test_only_the_owner_can_read_a_saved_token(tmp_path, save):
     save(tmp_path)
     holders = [path for path in tmp_path.rglob("*") if path.is_file() and TOKEN in path.read_text()]
     assert {path.stat().st_mode & 0o777 for path in holders} == {0o600}
+
+
+@pytest.mark.parametrize("save", [add, bring_in, configure])
+@pytest.mark.parametrize("key", ["permissions", "//"])
+def test_a_file_with_a_repeated_key_is_not_rewritten(tmp_path, save, key):
+    (path := tmp_path / "settings.json").write_text(
+        text := f'{{"{key}": {{"deny": ["Bash"]}},\n"{key}": {{}}}}'
+    )
+    with pytest.raises((UsageError, InvalidCallError), match=r"settings\.json:2: .* also on line 1"):
+        save(tmp_path)
+    assert path.read_text() == text
