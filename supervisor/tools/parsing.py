@@ -77,17 +77,14 @@ def arguments_as_written(call: ToolCall) -> dict[str, Any]:
 
 
 def _decoded(call: ToolCall) -> dict[str, Any]:
-    try:
-        # With no text at all, a finished call has no arguments, and a cut one has lost them.
-        return msgspec.json.decode(
-            call.arguments.strip() or ("" if call.is_cut else "{}"), type=dict[str, Any]
+    if call.is_cut:  # Even if it parses: some servers close the JSON that the limit left open.
+        raise InvalidCallError(
+            "This call was cut off by the output limit and was not run. Send less at once: for example, "
+            "write the first part of a file, then add the rest with edit_file."
         )
+    try:
+        return msgspec.json.decode(call.arguments.strip() or "{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError) as error:
-        if call.is_cut:
-            raise InvalidCallError(
-                "This call was cut off by the output limit and was not run. Send less at once: for example, "
-                "write the first part of a file, then add the rest with edit_file."
-            ) from None
         raise InvalidCallError(
             f"The arguments are not a JSON object ({error}). Send the call again."
         ) from None

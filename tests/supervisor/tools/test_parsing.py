@@ -65,7 +65,7 @@ def test_a_bad_call_gets_a_message_to_act_on(name, arguments, advice):
         parse(name, arguments)
 
 
-@pytest.mark.parametrize("arguments", ["", '{"path": "sr'])
+@pytest.mark.parametrize("arguments", ["", '{"path": "sr', '{"path": "sr"}'])
 def test_a_call_cut_by_the_output_limit_is_not_run(arguments):
     with pytest.raises(InvalidCallError, match="cut off by the output limit"):
         parse("list_dir", arguments, is_cut=True)
