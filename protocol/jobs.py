@@ -166,13 +166,19 @@ class Remove(Message, frozen=True):
     """The path names the entry itself: a link there is removed, not followed."""
 
     path: bytes
+    hunks: tuple[Hunk, ...] = ()  # If there are any, they must remove all of the file's lines.
+
+
+class SetMode(Message, frozen=True):
+    path: bytes
+    mode: int  # As in git, 0o755 and 0o644 say only whether the file is executable.
 
 
 class MakeFolder(Message, frozen=True):
     path: bytes
 
 
-Change = Write | Replace | Patch | Move | Remove | MakeFolder
+Change = Write | Replace | Patch | Move | Remove | SetMode | MakeFolder
 
 
 class ChangeFiles(FileJob, frozen=True):

@@ -105,3 +105,21 @@ def test_a_whole_write_that_would_lose_something_is_refused(project, model):
     )
     assert "theirs" in (project / "moved.md").read_text() and latin.read_bytes() == b"caf\xe9\n"
     assert "create_dir" in model.results[-1] and not (project / "new").exists()
+
+
+def test_a_patchs_modes_are_applied_and_undone(project):
+    def executables():
+        return {path.name for path in project.root.glob("*.sh") if path.stat().st_mode & 0o100}
+
+    project.write("only.sh", "a\n")
+    project.write("old.sh", "a\n").chmod(0o755)
+    patch = (
+        "diff --git a/only.sh b/only.sh\nold mode 100644\nnew mode 100755\n"
+        "diff --git a/old.sh b/moved.sh\nold mode 100755\nnew mode 100644\n"
+        "rename from old.sh\nrename to moved.sh\n--- a/old.sh\n+++ b/moved.sh\n@@ -1 +1 @@\n-a\n+b\n"
+        "diff --git a/new.sh b/new.sh\nnew file mode 100755\n--- /dev/null\n+++ b/new.sh\n@@ -0,0 +1 @@\n+a\n"
+    )
+    project.task(calls("apply_patch", patch=patch))
+    assert executables() == {"only.sh", "new.sh"} and (project / "moved.sh").read_text() == "b\n"
+    assert project.bosun("undo").code == 0
+    assert executables() == {"old.sh"}

@@ -54,9 +54,9 @@ def test_a_unified_diff_adds_deletes_and_renames():
     )
     assert parse_patch(text) == [
         FilePatch(None, "café\t", (), "a"),
-        FilePatch("gone", None, ()),
+        FilePatch("gone", None, (Hunk(("-a",), near_line=1),)),
         FilePatch("x y", "z", ()),
-        FilePatch(None, "an empty", ()),
+        FilePatch(None, "an empty", (), mode=0o644),
     ]
 
 
@@ -84,7 +84,7 @@ def test_an_envelope_adds_deletes_moves_and_anchors():
         ("--- /dev/null\n+++ /dev/null\n", "no name"),
         ("diff --git a/f b/f\nindex 1..2\nBinary files a/f and b/f differ\n", "binary"),
         ("diff --git a/f b/f\nindex 1..2\nGIT binary patch\nliteral 1\n", "binary"),
-        ("diff --git a/f b/f\nold mode 100644\nnew mode 100755\n", "chmod"),
+        ("diff --git a/f b/f\nold mode 100644\nnew mode 1007\n", "not a file's mode"),
         ("diff --git a/f b/f\nnew file mode 120000\n--- /dev/null\n+++ b/f\n@@\n+g\n", "link"),
         ("diff --git a/f b/g\ncopy from f\ncopy to g\n", "cp"),
         ("*** Begin Patch\n*** Add File: f\n+a\n  indented\n", "start every one of its lines with '\\+'"),
@@ -94,6 +94,48 @@ def test_an_envelope_adds_deletes_moves_and_anchors():
 def test_what_cannot_be_applied_is_refused_with_advice(text, message):
     with pytest.raises(PatchError, match=message):
         parse_patch(text)
+
+
+FIRST = f"{HEADER}@@ -1 +1 @@\n-a\n+b\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "*** Begin Patch\n*** Update File: f\n@@\n-a\n+b",
+        "*** Update File: f\n@@\n-a\n+b\n",
+        "*** Begin Patch\n*** Delete File: f\n*** End Patch\n*** Delete File: g",
+        "*** Begin Patch\n*** Add File: f\n+a\n*** Begin Patch\n*** Delete File: g\n*** End Patch",
+        f"{HEADER}@@ -1,3 +1,3 @@\n-1\n-2\n+on",
+        f"{HEADER}@@ -1,3 +1,3 @@\n-1\n+one\n 2\n",
+        f"{HEADER}@@ -1,5 +1,6 @@\n 1\n-2\n+two\n 3\n",
+        f"{HEADER}@@ -1,2 +1,2 @@\n 1\n-2\n\\ No newline at end of file\n",
+        "--- /dev/null\n+++ b/g\n@@ -0,0 +1,3 @@\n+a\n+b\n",
+        f"{FIRST}@@ -9,",
+        f"{FIRST}--- a/long\n+++ b/lo",
+        f"{FIRST}--- /dev/null\n+++ b/g\n",
+        f"{FIRST}diff -u g.orig g\n",
+        f"{FIRST}diff --git a/g b/g\nnew file mode 100644\nindex 0000000..7898192\n",
+        f"{FIRST}diff --git a/g b/h\nsimilarity index 90%\nrename from g\nrename to h\n",
+    ],
+)
+def test_a_patch_that_was_cut_off_is_refused(text):
+    with pytest.raises(PatchError, match="looks cut off"):
+        parse_patch(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}@@ -1,7 +1,7 @@\n 1\n-a\n+b\n 3\n",
+        f"{HEADER}@@ -1,2 +1,2 @@\n-a\n+b\n\n",
+        f"{HEADER}@@ -1 +1 @@\n-a\n+b",
+        f"{HEADER}@@ -1,2 +1,5 @@\n-a\n+b\n\\ No newline at end of file\n",
+        f"```diff\n{HEADER}@@ -1,2 +1,5 @@\n-a\n+b\n```",
+    ],
+)
+def test_a_last_hunk_that_is_only_miscounted_is_accepted(text):
+    assert "+b" in parse_patch(text)[0].hunks[0].lines
 
 
 FRAGMENTS = [

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bosun.protocol.jobs import Hunk, Move, Patch, Remove, Write
+from bosun.protocol.jobs import Hunk, Move, Patch, Remove, SetMode, Write
 from bosun.supervisor.tools.patch_format import parse_patch
 from bosun.workers.runtime import JobError
 
@@ -50,12 +50,32 @@ def test_a_hunk_that_does_not_fit_says_why(folder, hunks, message):
     assert path.read_text() == TWINS
 
 
+@pytest.mark.parametrize("lines", [("-a", "-x"), ("-a",), (" a", "-b")])
+def test_a_deletion_must_quote_the_whole_file(folder, lines):
+    path = folder.put("f", "\ufeffa\r\nb")
+    with pytest.raises(JobError, match="not that file's content"):
+        folder.change(Remove(folder.raw("f"), (Hunk(lines),)))
+    folder.change(Remove(folder.raw("f"), (Hunk(("-a", "-b")),)))
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "mode", "after"),
+    [(0o644, 0o755, 0o755), (0o600, 0o755, 0o700), (0o770, 0o644, 0o660), (0o644, 0o600, 0o600)],
+)
+def test_gits_modes_change_only_whether_a_file_is_executable(folder, before, mode, after):
+    path = folder.put("f")
+    path.chmod(before)
+    folder.change(SetMode(folder.raw("f"), mode))
+    assert path.stat().st_mode & 0o777 == after
+
+
 def changes_for(folder, text):
     for patch in parse_patch(text):
         if patch.old_path is None:
             yield Write(folder.raw(patch.new_path), patch.content, must_be_new=True)
         elif patch.new_path is None:
-            yield Remove(folder.raw(patch.old_path))
+            yield Remove(folder.raw(patch.old_path), patch.hunks)
         else:
             yield Patch(folder.raw(patch.old_path), patch.hunks)
             if patch.new_path != patch.old_path:

@@ -101,6 +101,17 @@ class Overlay:
             case _:
                 return None
 
+    def require_file(self, path: Path) -> None:
+        match self.get(path):
+            case None:
+                raise os_error(errno.ENOENT, path)
+            case NewFolder():
+                raise os_error(errno.EISDIR, path)
+            case OnDisk(status=status):
+                require_regular(status.st_mode, self._workspace.show(path))
+            case Draft():
+                pass
+
     def require_writable(self, path: Path) -> None:
         entry = self.get(path)
         if not isinstance(entry, OnDisk):

@@ -1,14 +1,16 @@
 """Working changes out in memory, so that one that cannot be made stops them all."""
 
+import contextlib
 import errno
 import re
 import shutil
-from collections.abc import Callable
+import stat
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import assert_never
 
-from ....protocol.jobs import Change, MakeFolder, Move, Patch, Remove, Replace, Write
+from ....protocol.jobs import Change, Hunk, MakeFolder, Move, Patch, Remove, Replace, SetMode, Write
 from ....protocol.system.atomic import replace_file
 from ...runtime import JobError
 from ..disk import digest
@@ -44,8 +46,12 @@ class Plan:
                 self._edit(path, partial(apply_hunks, hunks=hunks))
             case Move(to=to):
                 self._move(path, to_path(to))
-            case Remove():
+            case Remove(hunks=hunks):
+                if hunks:
+                    self._require_emptied(path, hunks)
                 self._remove(path)
+            case SetMode(mode=mode):
+                self._set_mode(path, mode)
             case MakeFolder():
                 existed = is_folder(self._files.get(path))
                 self._ensure_folder(path)
@@ -114,6 +120,24 @@ class Plan:
         self.steps.append(Step(f"move {route}", to, partial(move_entry, path, to)))
         self.remarks.append(f"Moved {route}.")
 
+    def _set_mode(self, path: Path, mode: int) -> None:
+        name = self._show(path)
+        self._files.require_file(path)
+        self.steps.append(Step(f"set the mode of {name}", path, partial(_change_mode, path, mode)))
+        outcome = {0o755: "is executable", 0o644: "is not executable"}.get(mode, f"has mode {mode:o}")
+        self.remarks.append(f"{name} {outcome} now.")
+
+    def _require_emptied(self, path: Path, hunks: Sequence[Hunk]) -> None:
+        if (before := self._files.content(path)) is None:
+            raise os_error(errno.ENOENT, path)
+        with contextlib.suppress(MismatchError):
+            if not apply_hunks(decode(before).removeprefix(BOM), hunks).text.strip():
+                return
+        raise JobError(
+            f"The patch deletes {self._show(path)}, but the lines that it removes are not that file's "
+            "content. Read the file; if all of it is to go, use remove_path."
+        )
+
     def _remove(self, path: Path) -> None:
         name = self._show(path)
         if self._root.is_relative_to(path):
@@ -145,6 +169,12 @@ class Plan:
             self.steps.append(Step(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True)))
         elif not is_folder(entry):
             raise JobError(f"{self._show(path)} exists and is not a folder. Choose another name.")
+
+
+def _change_mode(path: Path, mode: int) -> None:
+    present = stat.S_IMODE(path.stat().st_mode)
+    # Git's two modes leave alone who may read and write, so that a private file stays private.
+    path.chmod({0o755: present | (present & 0o444) >> 2, 0o644: present & ~0o111}.get(mode, mode))
 
 
 def _remove_tree(path: Path) -> None:
