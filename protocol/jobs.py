@@ -4,6 +4,8 @@ Paths are absolute bytes whose links the supervisor has resolved, since that is 
 A worker handles one job at a time, and ends with everything it started when its pipe closes.
 """
 
+from typing import NamedTuple
+
 from .checkpoints import CheckpointsJob, CheckpointsReport
 from .hosting import HostAnswered, HostAsked, RunTurn, TurnStopped
 from .interaction import Completion
@@ -79,6 +81,7 @@ class ReadPath(FileJob, frozen=True):
     max_bytes: int
     start_line: int = 1
     end_line: int | None = None
+    encoding: str | None = None
 
 
 class Search(FileJob, frozen=True):
@@ -120,12 +123,22 @@ class Content(Message, frozen=True):
     text: str
     digest: str | None = None  # Of the whole file, when one file was read.
     pictures: tuple[Encoded, ...] = ()
+    lines: tuple[int, int] = (0, 0)  # Those that are shown whole, as the bounds of a slice.
+    encoding: str | None = None  # The standard name of the one that was asked for.
+
+
+class Seen(Message, frozen=True):
+    """What the model knows of a file."""
+
+    digest: str
+    lines: tuple[tuple[int, int], ...]  # Each as the bounds of a slice.
+    encoding: str | None = None
 
 
 class Write(Message, frozen=True):
     path: bytes
     content: str
-    expected_digest: str | None = None  # Refuse if the file exists and its content has another.
+    seen: Seen | None = None  # Existing content is replaced only if this covers all of it.
     must_be_new: bool = False
 
 
@@ -140,6 +153,7 @@ class Replace(Message, frozen=True):
 
     path: bytes
     replacements: tuple[Replacement, ...]
+    encoding: str | None = None
 
 
 class Hunk(Message, frozen=True):
@@ -200,6 +214,15 @@ class Install(FileJob, frozen=True):
     names: tuple[bytes, ...]
 
 
+class Difference(NamedTuple):
+    """Of two lists of lines, `old[old_start:old_end]` became `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
 class FileDiff(Message, frozen=True):
     path: bytes
     added: int
@@ -207,6 +230,7 @@ class FileDiff(Message, frozen=True):
     hunks: str  # A unified diff from its first "@@", with LF line ends; cut if it is very long.
     digest_before: str | None  # None where there was no file,
     digest_after: str | None  # or is none now.
+    differences: tuple[Difference, ...] = ()  # Very many are given as one that spans them.
 
 
 class Changed(Message, frozen=True):

@@ -33,11 +33,21 @@ class Prefix(Message, frozen=True):
     agent: str = "code"
 
 
+class LinesSeen(msgspec.Struct, frozen=True):
+    """The bounds of a slice of a file's lines."""
+
+    start: int
+    end: int
+    call_id: str | None = None  # Of the read that showed them; None if the model wrote them.
+
+
 class FileSeen(Message, frozen=True):
     """The content that the model knows a file to have; None once it knows the file is gone."""
 
     path: str
     digest: str | None
+    lines: tuple[LinesSeen, ...] = ()
+    encoding: str | None = None
 
 
 class ModelChosen(Message, frozen=True):

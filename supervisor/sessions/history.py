@@ -41,7 +41,7 @@ class History(msgspec.Struct):
     jobs: dict[str, bool] = msgspec.field(default_factory=dict)  # Whether each was last known to be running.
     messages: list[Utterance] = msgspec.field(default_factory=list)
     todos: tuple[Todo, ...] = ()
-    seen: dict[str, str | None] = msgspec.field(default_factory=dict)
+    seen: dict[str, FileSeen] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
     restorable: list[Utterance] | None = None  # What `Restored` would bring back, until more is said.
@@ -101,8 +101,8 @@ class History(msgspec.Struct):
                 self.told = entry.told | self.told
             case OutputsCut() | Summarised() | Restored():
                 self._compact(entry)
-            case FileSeen(path=path, digest=digest):
-                self.seen[path] = digest
+            case FileSeen(path=path):
+                self.seen[path] = entry
             case Cleared():
                 self._start_over()
             case Todos(todos=todos):

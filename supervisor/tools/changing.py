@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.events import Diff
-from ...protocol.jobs import Change, Changed, ChangeFiles, FileDiff, Move, Remove
+from ...protocol.jobs import Change, Changed, ChangeFiles, FileDiff, Move, Remove, Write
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError
 from ..gate.effects import Effects
@@ -15,6 +15,7 @@ from ..sessions.entries import FileSeen
 from ..sessions.journal import Journal
 from ..workspace import Paths, Workspace
 from .base import Call, Result, Tool
+from .seen import after_change
 
 
 class ChangingTool(Tool, frozen=True):
@@ -43,14 +44,16 @@ class ChangingTool(Tool, frozen=True):
             await _check_no_secret_is_lost(call, job)
         changed = await call.ask_file_worker(job, Changed)
         journal = call.session.journal
+        for move in (change for change in job.changes if isinstance(change, Move)):
+            _carry_what_was_seen(journal, move)  # First, since a diff names the file where it ends up.
+        written = {change.path for change in job.changes if isinstance(change, Write)}
         for diff in changed.diffs:
             name = valid_text(os.fsdecode(diff.path))
-            # An edit to a file that someone else changed does not show the model what they changed.
-            if journal.history.seen.get(name) in (None, diff.digest_before) or diff.digest_before is None:
-                journal.append(FileSeen(name, diff.digest_after))
+            if seen := after_change(
+                journal.history.seen.get(name), name, diff, is_whole=diff.path in written
+            ):
+                journal.append(seen)
             await call.session.publish(_as_event(diff, call))
-        for move in (change for change in job.changes if isinstance(change, Move)):
-            _carry_what_was_seen(journal, move)
         return Result(changed.summary)
 
     def _job(self, call: Call, *, dry_run: bool) -> ChangeFiles:
@@ -79,9 +82,9 @@ async def _check_no_secret_is_lost(call: Call, job: ChangeFiles) -> None:
 
 def _carry_what_was_seen(journal: Journal, move: Move) -> None:
     old, new = (valid_text(os.fsdecode(path)) for path in (move.path, move.to))
-    for name, digest in list(journal.history.seen.items()):
-        if digest and (name == old or name.startswith(f"{old}/")):
-            journal.append(FileSeen(new + name.removeprefix(old), digest))
+    for name, seen in list(journal.history.seen.items()):
+        if seen.digest and (name == old or name.startswith(f"{old}/")):
+            journal.append(msgspec.structs.replace(seen, path=new + name.removeprefix(old)))
             journal.append(FileSeen(name, None))
 
 

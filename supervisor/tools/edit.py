@@ -4,15 +4,15 @@ from typing import Annotated
 import msgspec
 
 from ...protocol.jobs import Change, Replace, Replacement, Write
-from ...protocol.text import valid_text
 from ..errors import InvalidCallError
 from ..workspace import Paths
 from .base import Call
 from .changing import ChangingTool
+from .seen import seen_of
 
 
 class WriteFile(ChangingTool, frozen=True):
-    """Create a file, with its folders, or replace one whole. To change part of a file, use edit_file."""
+    """Create a file, with its folders, or replace one that you read in full. For a part, use edit_file."""
 
     path: str
     content: str
@@ -24,8 +24,7 @@ class WriteFile(ChangingTool, frozen=True):
 
     def guarded(self, call: Call) -> list[Change]:
         path = call.paths.target(self.path)
-        last_seen = call.session.journal.history.seen.get(valid_text(str(path)))
-        return [Write(os.fsencode(path), self.content, expected_digest=last_seen)]
+        return [Write(os.fsencode(path), self.content, seen_of(call.session.journal.history, path))]
 
 
 class EditFile(ChangingTool, frozen=True):
@@ -36,10 +35,11 @@ class EditFile(ChangingTool, frozen=True):
     old_string: str
     new_string: str
     replace_all: bool = False
+    encoding: str | None = None
 
     def changes(self, paths: Paths) -> list[Change]:
         replacement = Replacement(self.old_string, self.new_string, self.replace_all)
-        return [Replace(os.fsencode(paths.target(self.path)), (replacement,))]
+        return [Replace(os.fsencode(paths.target(self.path)), (replacement,), self.encoding or None)]
 
 
 class Edit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,9 +53,10 @@ class MultiEdit(ChangingTool, frozen=True):
 
     path: str
     edits: Annotated[list[Edit], msgspec.Meta(min_length=1)]
+    encoding: str | None = None
 
     def changes(self, paths: Paths) -> list[Change]:
         replacements = (
             Replacement(edit.old_string, edit.new_string, edit.replace_all) for edit in self.edits
         )
-        return [Replace(os.fsencode(paths.target(self.path)), tuple(replacements))]
+        return [Replace(os.fsencode(paths.target(self.path)), tuple(replacements), self.encoding or None)]

@@ -8,9 +8,9 @@ from ...protocol.pictures import SUFFIXES
 from ...protocol.text import valid_text
 from ..errors import ToolError
 from ..gate.effects import Effects
-from ..sessions.entries import FileSeen
 from ..workspace import Paths
 from .base import Call, Result, Tool
+from .seen import ATTACHED, after_read
 
 LineNumber = Annotated[int, Meta(ge=0, le=2**40)]
 
@@ -19,11 +19,12 @@ _MAX_PICTURES = 8
 
 class ReadFile(Tool, frozen=True):
     """Read a text file or a PDF as numbered lines, see a picture, or list a folder. A long file
-    comes in parts."""
+    comes in parts. encoding is for text that is not UTF-8."""
 
     path: str
     start_line: LineNumber | None = None
     end_line: LineNumber | None = None
+    encoding: str | None = None
 
     def subject(self) -> str:
         is_part = self.start_line or self.end_line
@@ -35,7 +36,9 @@ class ReadFile(Tool, frozen=True):
         return Effects(reads=(paths.target(self.path),), changes_session=is_picture)
 
     async def run(self, call: Call) -> Result:
-        return Result(await _read(call, self.path, call.max_bytes, self.start_line, self.end_line))
+        return Result(
+            await _read(call, self.path, call.max_bytes, self.start_line, self.end_line, self.encoding)
+        )
 
 
 class ListDir(Tool, frozen=True):
@@ -74,13 +77,22 @@ class ReadManyFiles(Tool, frozen=True):
 
 
 async def _read(
-    call: Call, name: str, max_bytes: int, start: int | None = None, end: int | None = None
+    call: Call,
+    name: str,
+    max_bytes: int,
+    start: int | None = None,
+    end: int | None = None,
+    encoding: str | None = None,
 ) -> str:
     path = call.paths.target(name)
-    job = ReadPath(os.fsencode(path), max_bytes, start or 1, end or None, workspace=call.workspace_root)
+    job = ReadPath(
+        os.fsencode(path), max_bytes, start or 1, end or None, encoding or None, workspace=call.workspace_root
+    )
     content = await call.ask_file_worker(job, Content)
     if content.digest:
-        call.session.journal.append(FileSeen(valid_text(str(path)), content.digest))
+        journal, key = call.session.journal, valid_text(str(path))
+        source = ATTACHED if call.is_unasked else call.id or ATTACHED
+        journal.append(after_read(journal.history.seen.get(key), key, content, source))
     if len(call.pictures) + len(content.pictures) > _MAX_PICTURES:
         return f"{content.text}\n[Not shown: one call can show {_MAX_PICTURES} pictures.]"
     call.pictures += content.pictures

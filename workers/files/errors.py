@@ -4,6 +4,7 @@ import errno
 import os
 from pathlib import Path
 
+from .lookalikes import difference, lookalike_of
 from .paths import Workspace
 
 _MAX_NAMES_COMPARED = 5000
@@ -47,6 +48,8 @@ def _suggest(path: Path, workspace: Workspace) -> str:
     missing = path
     while not os.path.lexists(missing.parent):
         missing = missing.parent
+    if lookalike := lookalike_of(missing):
+        return difference(path, lookalike / path.relative_to(missing), workspace)
     try:
         names = os.listdir(missing.parent)[:_MAX_NAMES_COMPARED]
     except OSError:

@@ -6,21 +6,25 @@ import itertools
 import os
 import shlex
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from ...protocol.jobs import Content, ReadPath
 from ...protocol.text import counted
 from ..media.kinds import Kind, kind_of
 from ..runtime import JobError
 from .disk import MAX_EDIT_BYTES, digest, open_regular, require_regular
+from .encodings import ADVICE, codec_for, is_utf8, to_utf8
 from .page import REMARK_BYTES, fill_page, render
 from .paths import Workspace, name_as_text, to_path
 from .text import SNIFF_BYTES, clip, require_text, without_end
 
 _CHUNK_BYTES = 2**16
 _MAX_MEDIA_BYTES = 100 * 2**20
+_NOT_UTF8 = f"The file is not UTF-8, so some bytes show as U+FFFD. {ADVICE}"
 
 
 def read_path(job: ReadPath, workspace: Workspace) -> Content:
@@ -41,9 +45,24 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
         if kind:
             return _media(kind, file, name, job)
         if status.st_size > MAX_EDIT_BYTES:
-            return Content(_numbered_lines(file, name, job))
+            return _huge(file, name, job)
         data = file.read()  # Once, so that the digest is of the very bytes that are shown.
-    return Content(_numbered_lines(io.BytesIO(data), name, job), digest(data))
+    codec = job.encoding and codec_for(job.encoding, data)
+    text = to_utf8(data, codec, name)
+    content = _numbered_lines(io.BytesIO(text), name, job, [] if is_utf8(text) else [_NOT_UTF8])
+    return replace(content, digest=digest(data), encoding=codec)
+
+
+def _huge(file: BinaryIO, name: str, job: ReadPath) -> Content:
+    """Only the lines that are shown are read, so only they tell whether it is UTF-8."""
+    convert = f"A file over {MAX_EDIT_BYTES >> 20} MiB is read only as UTF-8: convert a copy with iconv."
+    if job.encoding and codec_for(job.encoding, b"") != "utf-8":
+        raise JobError(convert)
+    content = _numbered_lines(file, name, job)
+    if "\ufffd" not in content.text:
+        return content
+    file.seek(0)
+    return _numbered_lines(file, name, job, [f"U+FFFD may stand for bytes of another encoding. {convert}"])
 
 
 def _media(kind: Kind, file: BinaryIO, name: str, job: ReadPath) -> Content:
@@ -65,27 +84,28 @@ def _media(kind: Kind, file: BinaryIO, name: str, job: ReadPath) -> Content:
     from ..media.pdfs import pdf_text
 
     text = pdf_text(file, name, min_lines=job.start_line - 1, min_bytes=job.max_bytes)
-    return Content(_numbered_lines(io.BytesIO(text.encode(errors="replace")), name, job))
+    return _numbered_lines(io.BytesIO(text.encode(errors="replace")), name, job)
 
 
-def _numbered_lines(file: BinaryIO, name: str, job: ReadPath) -> str:
+def _numbered_lines(file: BinaryIO, name: str, job: ReadPath, remarks: Sequence[str] = ()) -> Content:
     head = file.read(SNIFF_BYTES)
     require_text(head, name)
     if not head.removeprefix(codecs.BOM_UTF8):
-        return render([], ["The file is empty."], job.max_bytes)
+        return Content(render([], ["The file is empty."], job.max_bytes))
     file.seek(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
     skipped = _skip_lines(file, job.start_line - 1)
-    room_bytes = job.max_bytes - REMARK_BYTES - len(name.encode())
+    room_bytes = job.max_bytes - REMARK_BYTES - len(name.encode()) - sum(map(len, remarks))
     page = fill_page(_rows(file, job), room_bytes)
-    following = job.start_line + len(page.rows)
+    rows, following = page.rows, job.start_line + len(page.rows)
     if page.next_row is None:
-        if not page.rows:
+        if not rows:
             raise JobError(f"{name} has only {counted(skipped, 'line')}. Give a lower start_line.")
-        return render(page.rows, [], job.max_bytes)
-    if page.rows:
-        return render(page.rows, [f"More follows. Go on with start_line={following}."], job.max_bytes)
-    row = clip(page.next_row, room_bytes)
-    return render([row], [_how_to_see_the_rest(row, following, name)], job.max_bytes)
+    elif rows:
+        remarks = [*remarks, f"More follows. Go on with start_line={following}."]
+    else:
+        rows = [clip(page.next_row, room_bytes)]
+        remarks = [*remarks, _how_to_see_the_rest(rows[0], following, name)]
+    return Content(render(rows, list(remarks), job.max_bytes), lines=(job.start_line - 1, following - 1))
 
 
 def _skip_lines(file: BinaryIO, count: int) -> int:

@@ -20,16 +20,27 @@ def is_binary(data: bytes) -> bool:
     return b"\0" in data[:SNIFF_BYTES]
 
 
-def require_text(head: bytes, name: str) -> None:
+def wide_encoding(head: bytes) -> str | None:
+    """The encoding to suggest for text that would otherwise be called binary."""
     if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "UTF-32"
-    elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or _ASCII_AS_UTF16.match(head):
-        encoding = "UTF-16"
-    elif is_binary(head):
-        raise JobError(f"{name} is a binary file. Inspect it with a command such as `file` or `od -c`.")
-    else:
-        return
-    raise JobError(f"{name} is {encoding} text. Convert it with `iconv -f {encoding} -t UTF-8`.")
+        return "UTF-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "UTF-16"
+    if _ASCII_AS_UTF16.match(head):
+        return "UTF-16-LE" if head[0] else "UTF-16-BE"
+    return None
+
+
+def require_text(head: bytes, name: str) -> None:
+    if encoding := wide_encoding(head):
+        raise JobError(
+            f'{name} is {encoding} text, not UTF-8. Give encoding="{encoding}" to read_file and edit_file.'
+        )
+    if is_binary(head):
+        raise JobError(
+            f"{name} is a binary file. Inspect it with a command such as `file` or `od -c`; "
+            "if it is text after all, give its `encoding`."
+        )
 
 
 def decode(data: bytes) -> str:

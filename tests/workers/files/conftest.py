@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bosun.protocol.jobs import ChangeFiles, ReadPath, Replace, Replacement, Search
+from bosun.protocol.jobs import ChangeFiles, ReadPath, Replace, Replacement, Search, Seen, Write
 from bosun.workers.files.dispatch import handle
 
 
@@ -45,8 +45,13 @@ class Folder:
     def change(self, *changes, dry_run=False):
         return handle(ChangeFiles(changes, dry_run, workspace=self.raw()))
 
-    def replace(self, name, old, new, everywhere=False):
-        return self.change(Replace(self.raw(name), (Replacement(old, new, everywhere),)))
+    def replace(self, name, old, new, everywhere=False, encoding=None):
+        return self.change(Replace(self.raw(name), (Replacement(old, new, everywhere),), encoding))
+
+    def overwrite(self, name, content, encoding=None, dry_run=False):
+        read = self.read(name, encoding=encoding)
+        seen = Seen(read.digest, (read.lines,), read.encoding)
+        return self.change(Write(self.raw(name), content, seen), dry_run=dry_run)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from bosun.protocol.jobs import Hunk, MakeFolder, Move, Patch, Remove, Write
+from bosun.protocol.jobs import Hunk, MakeFolder, Move, Patch, Remove, Seen, Write
 from bosun.workers.runtime import JobError
 
 
@@ -19,17 +19,17 @@ def test_an_edit_reports_its_diff_and_digests(folder):
 
 def test_overwriting_keeps_crlf_and_the_bom(folder):
     path = folder.put("f", "\ufeffa\r\n")
-    folder.change(Write(folder.raw("f"), "b\nc\n"))
+    folder.overwrite("f", "b\nc\n")
     assert path.read_bytes() == "\ufeffb\r\nc\r\n".encode()
 
 
 def test_staleness_is_judged_by_content(folder):
     path = folder.put("f", "a")
-    digest = folder.read("f").digest
+    seen = Seen(folder.read("f").digest, ((0, 1),))
     os.utime(path, (1, 1))
-    folder.change(Write(folder.raw("f"), "b", digest))
+    folder.change(Write(folder.raw("f"), "b", seen))
     with pytest.raises(JobError, match="changed since you read it; read it again"):
-        folder.change(Write(folder.raw("f"), "c", digest))
+        folder.change(Write(folder.raw("f"), "c", seen))
 
 
 def test_writing_what_is_there_does_not_touch_the_file(folder):
@@ -126,3 +126,60 @@ def test_counts_are_exact_even_when_the_diff_is_cut(folder, old, count):
     [diff] = folder.replace("f", old, f"!{old}", everywhere=True).diffs
     assert (diff.added, diff.removed) == (count, count)
     assert len(diff.hunks) < 201_000 and ("left out" in diff.hunks) == (count > 1)
+
+
+@pytest.mark.parametrize(
+    ("data", "spans", "message"),
+    [
+        ("x\n" * 9, None, "read_file with start_line=1 end_line=9,"),
+        ("x\n" * 9, ((4, 6), (0, 2)), "with start_line=3 end_line=4, start_line=7 end_line=9,"),
+        ("x" * 50_000, ((0, 0),), "cuts stays unseen.*remove_path"),
+        (b"\x7fELF\0", None, "binary.*remove_path"),
+        (b"caf\xe9\n", ((0, 1),), "not UTF-8.*`encoding`"),
+        ("x".encode("utf-16"), None, 'encoding="UTF-16"'),
+    ],
+    ids=["unread", "parts", "long", "binary", "latin-1", "utf-16"],
+)
+def test_what_was_not_seen_is_not_overwritten(folder, data, spans, message):
+    folder.put("f", data)
+    before = folder.files()
+    with pytest.raises(JobError, match=message):
+        folder.change(Write(folder.raw("f"), "new", spans and Seen(folder.read("f").digest, spans)))
+    assert folder.files() == before
+
+
+def test_a_notebook_stays_json_unless_it_was_broken_already(folder):
+    path = folder.put("n.ipynb", '{"source": ["a"]}\n')
+    for attempt in (
+        lambda: folder.replace("n.ipynb", '"a"', '"a\nb"'),
+        lambda: folder.change(Patch(folder.raw("n.ipynb"), (Hunk(("+b",)),))),
+        lambda: folder.overwrite("n.ipynb", "{"),
+        lambda: folder.change(Write(folder.raw("new.ipynb"), "a = 1")),
+    ):
+        with pytest.raises(JobError, match="a notebook is JSON"):
+            attempt()
+    folder.replace("n.ipynb", '"a"', '"a\\n", "b"')
+    assert folder.files() == {"n.ipynb": b'{"source": ["a\\n", "b"]}\n'}
+    path.write_text("<<<\n{}\n>>>\n")
+    folder.replace("n.ipynb", "<<<\n", "")
+    assert path.read_text() == "{}\n>>>\n"
+
+
+@pytest.mark.parametrize(
+    ("existing", "typed", "escape"),
+    [("9\u202fAM", "9 AM", "u202f"), ("cafe\u0301", "caf\xe9", "u0301"), ("it\u2019s", "it's", "u2019")],
+)
+def test_a_name_that_only_looks_the_same_is_explained_and_not_created(folder, existing, typed, escape):
+    folder.put(f"{existing}/f")
+    folder.put("other")
+    for attempt in (
+        lambda: folder.read(f"{typed}/f"),
+        lambda: folder.search("x", roots=(typed,)),
+        lambda: folder.change(Write(folder.raw(typed), "x")),
+        lambda: folder.change(Write(folder.raw(f"{typed}/g"), "x")),
+        lambda: folder.change(Move(folder.raw("other"), folder.raw(typed))),
+    ):
+        with pytest.raises(JobError, match=f"only looks the same.*{escape}"):
+            attempt()
+    folder.change(Move(folder.raw(existing), folder.raw(typed)))
+    assert set(folder.files()) == {f"{typed}/f", "other"}

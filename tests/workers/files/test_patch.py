@@ -121,7 +121,7 @@ def test_git_can_apply_the_diff_that_is_reported(new_folder, size, variety, rand
         new[start : start + random.randrange(4)] = random.sample(old, random.randrange(4))
     folder, content = new_folder(), "\n".join(new) + "!"
     path = folder.put("f", "\n".join(old))
-    [diff] = folder.change(Write(folder.raw("f"), content), dry_run=True).diffs
+    [diff] = folder.overwrite("f", content, dry_run=True).diffs
     folder.put("patch", f"--- a/f\n+++ b/f\n{diff.hunks}")
     assert folder.git("apply", "--numstat", "--apply", "patch") == f"{diff.added}\t{diff.removed}\tf\n"
     assert path.read_text() == content

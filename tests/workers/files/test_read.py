@@ -18,7 +18,6 @@ from bosun.workers.runtime import JobError
     [
         (b"a\nb\n", "1\ta\n2\tb"),
         (b"\xef\xbb\xbfa\r\nb", "1\ta\n2\tb"),
-        (b"caf\xe9\n", "1\tcaf\ufffd"),
         ("a\fb\u2028c\rd\n".encode(), "1\ta\fb\u2028c\rd"),
         (b"", "[The file is empty.]"),
     ],

@@ -87,6 +87,7 @@ SURROUNDINGS = st.lists(st.sampled_from(PIECES), max_size=12).map(b"".join)
 @given(head=SURROUNDINGS, tail=SURROUNDINGS, new=st.text("xé \n"), end=st.sampled_from([b"\n", b"\r\n"]))
 def test_nothing_outside_the_span_changes(new_folder, head, tail, new, end):
     folder = new_folder()
+    head += b" "
     path = folder.put("f", head + b"OLD" + end + b"TEXT" + tail)
-    folder.replace("f", "OLD\nTEXT", new)
+    folder.replace("f", "OLD\nTEXT", new, encoding=None if new.isascii() else "utf-8")
     assert path.read_bytes() == head + new.encode().replace(b"\n", end) + tail

@@ -8,19 +8,11 @@ import bisect
 import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from ....protocol.jobs import Difference
 
 _MAX_DIFFLIB_PAIRS = 10_000
 _MAX_DEPTH = 4
-
-
-class Difference(NamedTuple):
-    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
-
-    old_start: int
-    old_end: int
-    new_start: int
-    new_end: int
 
 
 def differences(old: list[str], new: list[str]) -> list[Difference]:

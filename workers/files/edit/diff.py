@@ -4,18 +4,22 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ....protocol.jobs import FileDiff
+from ....protocol.jobs import Difference, FileDiff
 from ..disk import digest
+from ..encodings import to_utf8
 from ..page import fill_page
 from ..text import BOM, clip, decode, is_binary, split_lines, without_end
-from .align import Difference, differences
+from .align import differences
 
 _CONTEXT_LINES = 3
+_MAX_DIFFERENCES = 200
 _CUT = "\\ The rest of this diff is left out"
 
 
-def file_diff(path: Path, before: bytes | None, after: bytes | None, max_bytes: int) -> FileDiff:
-    old, new = _lines(before), _lines(after)
+def file_diff(
+    path: Path, before: bytes | None, after: bytes | None, max_bytes: int, codec: str | None = None
+) -> FileDiff:
+    old, new = (_lines(data and to_utf8(data, codec, path.name)) for data in (before, after))
     found = differences(old, new)
     rows = (clip(row, max_bytes) for group in _groups(found) for row in _hunk(old, new, group))
     page = fill_page(rows, max_bytes)
@@ -26,7 +30,12 @@ def file_diff(path: Path, before: bytes | None, after: bytes | None, max_bytes: 
         hunks="".join(f"{row}\n" for row in (page.rows if page.next_row is None else [*page.rows, _CUT])),
         digest_before=None if before is None else digest(before),
         digest_after=None if after is None else digest(after),
+        differences=tuple(found) if len(found) <= _MAX_DIFFERENCES else (_spanning(found),),
     )
+
+
+def _spanning(found: list[Difference]) -> Difference:
+    return Difference(found[0].old_start, found[-1].old_end, found[0].new_start, found[-1].new_end)
 
 
 def _lines(data: bytes | None) -> list[str]:

@@ -18,7 +18,9 @@ def change_files(job: ChangeFiles, workspace: Workspace) -> Changed:
     plan = _plan(job, workspace)
     revisions = plan.revisions()
     max_bytes = min(_MAX_DIFF_BYTES, _MAX_ALL_DIFFS_BYTES // max(len(revisions), 1))
-    diffs = tuple(file_diff(path, before, after, max_bytes) for path, before, after in revisions)
+    diffs = tuple(
+        file_diff(path, before, after, max_bytes, plan.codecs.get(path)) for path, before, after in revisions
+    )
     if not job.dry_run:
         commit(plan.steps, workspace)
     sentences = [_summarize(diff, workspace) for diff in diffs] + plan.remarks

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from ..encodings import ADVICE
 from ..text import clip, split_lines, without_end
 
 Tolerance = Callable[[str], str]  # Lines match if this makes them equal.
@@ -47,7 +48,7 @@ class Lines:
     def closest(self, block: Sequence[str]) -> str:
         """Advice for a `block` that is not there, quoting what most resembles it."""
         if any("\ufffd" in line for line in block):
-            return "U+FFFD may stand for a byte that is not UTF-8. Quote text on one side of it only."
+            return f"U+FFFD may stand for a byte that is not UTF-8. {ADVICE}"
         start = self._start_by_shared_lines(block)
         if start is None:
             start = self._start_by_similar_line(block)

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import re
 import shutil
 import stat
 from collections.abc import Callable, Sequence
@@ -14,10 +13,13 @@ from ....protocol.jobs import Change, Hunk, MakeFolder, Move, Patch, Remove, Rep
 from ....protocol.system.atomic import replace_file
 from ...runtime import JobError
 from ..disk import digest
+from ..encodings import ADVICE, codec_for, from_utf8, is_utf8, to_utf8
 from ..errors import os_error
+from ..lookalikes import difference, lookalike_of
 from ..paths import Workspace, to_path
-from ..text import BOM, decode, encode, in_style_of, is_binary, require_text
+from ..text import BOM, decode, encode, in_style_of, require_text
 from .commit import Step, move_entry
+from .guards import require_one_encoding, require_seen, require_valid_notebook
 from .locate import MismatchError
 from .overlay import Draft, NewFolder, Overlay, is_folder
 from .patch import apply_hunks
@@ -28,7 +30,8 @@ class Plan:
     def __init__(self, workspace: Workspace) -> None:
         self.steps: list[Step] = []
         self.remarks: list[str] = []  # What the diffs will not show.
-        self._root = workspace.root
+        self.codecs: dict[Path, str | None] = {}
+        self._workspace = workspace
         self._show = workspace.show
         self._files = Overlay(workspace)
         self._originals: dict[Path, bytes | None] = {}  # By where each file ends up.
@@ -41,9 +44,13 @@ class Plan:
             case Replace(replacements=replacements):
                 if not all(each.old for each in replacements) and not self._files.content(path):
                     raise JobError(f"{self._show(path)} has no text to replace. Use write_file to fill it.")
-                self._edit(path, partial(apply_replacements, replacements=replacements))
+                added = "".join(each.new for each in replacements)
+                self._edit(
+                    path, partial(apply_replacements, replacements=replacements), added, change.encoding
+                )
             case Patch(hunks=hunks):
-                self._edit(path, partial(apply_hunks, hunks=hunks))
+                added = "".join(line for hunk in hunks for line in hunk.lines if line[0] == "+")
+                self._edit(path, partial(apply_hunks, hunks=hunks), added)
             case Move(to=to):
                 self._move(path, to_path(to))
             case Remove(hunks=hunks):
@@ -67,42 +74,60 @@ class Plan:
     def _write(self, path: Path, change: Write) -> None:
         if change.must_be_new and self._files.get(path) is not None:
             raise JobError(f"{self._show(path)} already exists. Read it and edit it, or choose another name.")
-        before = self._files.content(path)
-        if before is not None and change.expected_digest not in (None, digest(before)):
-            raise JobError(f"{self._show(path)} has changed since you read it; read it again.")
-        original = "" if before is None or is_binary(before) else decode(before)
-        if "\ufffd" in change.content and re.search("[\udc80-\udcff]", original):
-            raise JobError(
-                f"{self._show(path)} has bytes that are not UTF-8, which you saw as U+FFFD and this would "
-                "overwrite. Change the text around them with edit_file."
-            )
-        self._store(path, before, encode(in_style_of(original, change.content)))
+        name, before, seen = self._show(path), self._files.content(path), change.seen
+        if before and before != encode(in_style_of(decode(before), change.content)):
+            require_seen(before, seen, name)
+        codec = seen.encoding if seen and before is not None and seen.digest == digest(before) else None
+        original = decode(to_utf8(before or b"", codec, name))
+        self._store(path, before, encode(in_style_of(original, change.content)), codec)
 
-    def _edit(self, path: Path, apply: Callable[[str], Edited]) -> None:
+    def _edit(
+        self, path: Path, apply: Callable[[str], Edited], added: str, encoding: str | None = None
+    ) -> None:
         name = self._show(path)
         before = self._files.content(path)
         if before is None:
             raise os_error(errno.ENOENT, path)
-        require_text(before, name)
-        text = decode(before)
+        codec = encoding and codec_for(encoding, before)
+        data = to_utf8(before, codec, name)
+        require_text(data, name)
+        if not (codec or added.isascii() or is_utf8(data)):
+            raise JobError(f"{name} is not UTF-8, and the new text is not ASCII. {ADVICE}")
+        if from_utf8(data, codec, name) != before:
+            raise JobError(
+                f"Saving {name} as {codec} would change bytes outside the edit. "
+                "Check the encoding, make an ASCII edit without one, or use a command."
+            )
+        text = decode(data)
         bom = BOM if text.startswith(BOM) else ""
         try:
             edited = apply(text.removeprefix(bom))
         except MismatchError as error:
-            raise JobError(f"{name}: {error}") from error
-        self._store(path, before, encode(bom + edited.text))
+            remark = "" if is_utf8(data) or ADVICE in str(error) else f"\nThe file is not UTF-8. {ADVICE}"
+            raise JobError(f"{name}: {error}{remark}") from error
+        self._store(path, before, encode(bom + edited.text), codec)
         if edited.loosely:
             self.remarks.append(f"Matched {name} ignoring whitespace; new lines follow its indentation.")
 
-    def _store(self, path: Path, before: bytes | None, after: bytes) -> None:
+    def _store(self, path: Path, before: bytes | None, text: bytes, codec: str | None) -> None:
+        """`text` is in UTF-8, and is saved in `codec`."""
+        name = self._show(path)
+        after = from_utf8(text, codec, name)
         if after == before:
-            self.remarks.append(f"{self._show(path)} is unchanged: it already has this content.")
+            self.remarks.append(f"{name} is unchanged: it already has this content.")
             return
+        if codec and before:
+            require_one_encoding(before, after, name)
+        if path.suffix.lower() == ".ipynb":
+            require_valid_notebook(before, after, name)
+        if before is None:
+            self._require_no_lookalike(path)
+        self.codecs[path] = codec
         self._files.require_writable(path)  # Replacing by rename would bypass the file's own mode.
         self._prepare_folder_of(path)
         self._originals.setdefault(path, before)
         self._files.put(path, Draft(after))
-        self.steps.append(Step(f"write {self._show(path)}", path, partial(replace_file, path, after)))
+        self.steps.append(Step(f"write {name}", path, partial(replace_file, path, after)))
 
     def _move(self, path: Path, to: Path) -> None:
         if self._files.get(path) is None:
@@ -113,6 +138,7 @@ class Plan:
             raise JobError(f"{self._show(path)} cannot be moved into itself. Choose a place outside it.")
         self._files.require_writable(path.parent)
         self._prepare_folder_of(to)
+        self._require_no_lookalike(to, but=path)
         for file in [file for file in self._originals if file.is_relative_to(path)]:
             self._originals.setdefault(to / file.relative_to(path), self._originals.pop(file))
         self._files.move(path, to)
@@ -140,7 +166,7 @@ class Plan:
 
     def _remove(self, path: Path) -> None:
         name = self._show(path)
-        if self._root.is_relative_to(path):
+        if self._workspace.root.is_relative_to(path):
             raise JobError(f"Removing {name} would remove the whole workspace. Name what is to go.")
         entry = self._files.get(path)
         if entry is None:
@@ -157,6 +183,10 @@ class Plan:
                 self._originals.setdefault(path, before)
         self._files.remove(path)
 
+    def _require_no_lookalike(self, path: Path, but: Path | None = None) -> None:
+        if (other := lookalike_of(path)) and other != but and self._files.get(other) is not None:
+            raise JobError(f"{self._show(path)} was not created. {difference(path, other, self._workspace)}")
+
     def _prepare_folder_of(self, path: Path) -> None:
         self._ensure_folder(path.parent)
         self._files.require_writable(path.parent)
@@ -165,6 +195,7 @@ class Plan:
         entry = self._files.get(path)
         if entry is None:
             self._prepare_folder_of(path)
+            self._require_no_lookalike(path)
             self._files.put(path, NewFolder())
             self.steps.append(Step(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True)))
         elif not is_folder(entry):

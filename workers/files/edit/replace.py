@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from ....protocol.jobs import Replacement
 from ..disk import MAX_EDIT_BYTES
+from ..encodings import ADVICE
 from ..text import line_end_at
 from .indent import reindent
 from .locate import INDENTATION, Lines, MismatchError
 
 _ANY_LINE_END = r"(?:\r\n|(?<!\r)\n)"
+# In Shift JIS, GBK and Big5, the second byte of a character can be a letter or a backslash.
+_POSSIBLE_SECOND_BYTE = re.compile("(?<=[\udc80-\udcff])[@-~]")
 _MAX_OVERSHOOT = 2**20
 _MAX_PLACES_NAMED = 10
 _MAX_LINES_COMPARED = 200_000
@@ -106,6 +109,10 @@ def _splice(text: str, splices: Iterable[_Splice]) -> str:
     for start, end, new in splices:
         if start < done:
             continue
+        if _POSSIBLE_SECOND_BYTE.match(text, start):
+            raise MismatchError(
+                f"old_string starts after a byte that is not UTF-8, perhaps inside a character. {ADVICE}"
+            )
         if has_crlf and "\n" in new:
             new = new.replace("\n", line_end_at(text, start))
         if (room := room - len(new) + end - start) < 0:
