@@ -94,6 +94,7 @@ class Search(FileJob, frozen=True):
     # Lines as in .gitignore, matched against absolute paths without regard to case. Files below
     # a root that match are never opened or listed; a root that is itself a file was already judged.
     withheld: tuple[str, ...] = ()
+    is_named: bool = False  # The roots were asked for by name, so their ignored files are searched too.
 
 
 class Suggest(FileJob, frozen=True):

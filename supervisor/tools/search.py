@@ -26,6 +26,7 @@ class _SearchTool(Tool, frozen=True):
             glob,
             pattern,
             withheld,
+            is_named=roots[0] not in call.paths.workspace.folders,
             workspace=call.workspace_root,
         )
         return Result((await call.ask_file_worker(job, Content)).text)

@@ -72,6 +72,88 @@ def test_a_worktree_obeys_the_repositorys_and_the_users_excludes(new_folder, mon
     assert listed(linked) == listed(linked, roots=("src",)) == ["src/kept"]
 
 
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("app/[lang]/(shop)/**", ["app/[lang]/(shop)/a.ts"]),
+        ("app/[lang]/(shop)", ["app/[lang]/(shop)/a.ts"]),
+        ("**/[lang]/**/*.[jt]s", ["app/[lang]/(shop)/a.ts"]),
+        ("**/[[...user-id]]/*", ["app/[[...user-id]]/b.js"]),
+        (r"app/\[lang\]/*/*", ["app/[lang]/(shop)/a.ts"]),
+        ("caf\xe9 9*", ["cafe\u0301\u202f9.png"]),
+    ],
+)
+def test_a_glob_finds_a_name_as_it_looks(folder, glob, expected):
+    for name in ("app/[lang]/(shop)/a.ts", "app/[[...user-id]]/b.js", "cafe\u0301\u202f9.png"):
+        folder.put(name)
+    assert listed(folder, glob=glob) == expected
+
+
+def test_tracked_files_are_searched_whatever_git_ignores(folder):
+    folder.git("init")
+    for name in ("src/build/deep/kept", "src/kept.log"):
+        folder.put(name, "hit")
+    folder.git("add", "-A")
+    for name in ("src/build/deep/made", "src/build/other/made", "src/made.log"):
+        folder.put(name, "hit")
+    folder.put(".gitignore", "build/\n*.log\n")
+    expected = ["src/build/deep/kept:1:hit", "src/kept.log:1:hit"]
+    assert listed(folder, pattern="hit") == listed(folder, pattern="hit", roots=("src",)) == expected
+
+
+@pytest.mark.parametrize("how", [{"roots": ("tools",), "is_named": True}, {"glob": "tools/**"}])
+@pytest.mark.parametrize(
+    ("file", "rules", "last"),
+    [
+        (".gitignore", "tools/*", "tools/sub/b"),
+        (".gitignore", "tools/", "tools/sub/b"),
+        ("tools/.gitignore", "*", "tools/sub/b"),
+        (".gitignore", "*.gen\nsub/", "[Not searched (ignored, unless given as path): tools/sub]"),
+    ],
+)
+def test_a_folder_that_is_named_has_its_ignored_files_searched(folder, how, file, rules, last):
+    folder.put(file, rules)
+    folder.put("tools/a.gen")
+    folder.put("tools/sub/b")
+    assert listed(folder, **how)[-2:] == ["tools/a.gen", last]
+
+
+def test_a_search_names_what_it_skipped(folder, monkeypatch):
+    def refusing(function):
+        def call(path, *arguments):
+            if "locked" in str(path):
+                raise PermissionError
+            return function(path, *arguments)
+
+        return call
+
+    folder.put(".gitignore", "built/\n.env\n")
+    for name in ("built/a", ".env", "locked-folder/a", "locked-file"):
+        folder.put(name, "é")
+    folder.put("binary", b"\0")
+    folder.put("latin", b"\xe9")
+    folder.put("wide", "é".encode("utf-16"))
+    os.truncate(folder.put("huge"), lines.MAX_FILE_BYTES + 1)
+    (folder / "link").symlink_to("built")
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))  # Root can read any mode.
+    monkeypatch.setattr(os, "open", refusing(os.open))
+
+    def named():
+        return [row.rpartition(": ")[2] for row in folder.search("é", withheld=(".env",)).split("\n")[1:]]
+
+    unusual = ["huge]", "latin]", "locked-file, locked-folder]", "wide]"]
+    assert named() == [*unusual, "binary]", "built]", "link]"]
+    folder.put("found", "é")
+    assert named() == unusual
+
+
+def test_a_glob_does_not_lead_into_a_withheld_folder_or_through_a_link(folder):
+    folder.put("keys/deep/id", "hit")
+    (folder / "link").symlink_to("keys")
+    for glob in ("keys/deep/*", "link/deep/*", "link/../keys/deep/*"):
+        assert folder.search("hit", glob=glob, withheld=("keys/",)).startswith("No matches")
+
+
 def test_withheld_files_show_in_no_way_that_depends_on_their_content(folder):
     for name in (".ENV", ".env.example", "keys/deep/id"):
         folder.put(name, "TOKEN=made-up\n")

@@ -33,3 +33,8 @@ def test_definitions_in_several_languages(tmp_path):
     (tmp_path / "d.rs").write_text("\npub(crate) fn do5() {}\n")
     expected = ["Do1 a.py:1", "do2 a.py:2", "do3 b.ts:1", "Do4 c.go:1", "do5 d.rs:2"]
     assert suggested(tmp_path, "do", of_symbols=True) == expected
+
+
+def test_a_name_is_completed_as_it_looks(tmp_path):
+    (tmp_path / "cafe\u0301\u202f9.png").touch()
+    assert suggested(tmp_path, "caf\xe9 9") == ["cafe\u0301\u202f9.png"]

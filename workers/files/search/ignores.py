@@ -41,7 +41,7 @@ class Ignores:
 def inherited_by(root: Path, workspace: Path) -> Ignores:
     """The rules from above `root`. There are none if they ignore it, since it was asked for by name."""
     lineage = [root, *root.parents]
-    repository = next((folder for folder in lineage if os.path.lexists(folder / ".git")), None)
+    repository = repository_of(root)
     top = repository or (workspace if workspace in lineage else root)
     ignores = Ignores()
     for child in reversed(lineage[: lineage.index(top)]):
@@ -50,6 +50,10 @@ def inherited_by(root: Path, workspace: Path) -> Ignores:
         if ignores.exclude(str(child), is_folder=True):
             return Ignores()
     return ignores
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), None)
 
 
 def _repository_excludes(repository: Path) -> list[Path]:

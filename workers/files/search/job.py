@@ -1,24 +1,24 @@
 """Turning the files found into a bounded answer."""
 
+import re
 import time
 from collections.abc import Iterator
 
 from ....protocol.jobs import Content, Search
 from ....protocol.text import counted
 from ...runtime import JobError
-from ..disk import read_if_possible
-from ..page import REMARK_BYTES, fill_page, render
+from ..encodings import is_utf8
+from ..page import fill_page, render
 from ..paths import Workspace
-from ..text import is_binary
+from ..text import is_binary, wide_encoding
 from .lines import MAX_FILE_BYTES, LinePattern
 from .ripgrep import narrow
+from .skipped import BINARY, NOT_UTF8, WIDE, Skipped
 from .walk import Found, find_files
 
 MAX_SECONDS = 45
 
 _MAX_RESULTS = 200
-_NO_FILES = "No matches. Ignored files are left out; to include an ignored folder, give it as path."
-_NO_LINES = f"{_NO_FILES} Binary files and those over {MAX_FILE_BYTES >> 20} MiB are not searched."
 _MORE = "There are more results. Narrow the search with a path, a glob or a more exact pattern."
 _LATE = f"The search was stopped after {MAX_SECONDS} s, before its end. Narrow it with a path or a glob."
 
@@ -42,36 +42,67 @@ class _InTime(Iterator[Found]):
     def __init__(self, files: Iterator[Found]) -> None:
         self._files, self._deadline = files, time.monotonic() + MAX_SECONDS
         self.is_late = False
+        self.is_empty = True
 
     def __next__(self) -> Found:
         if time.monotonic() > self._deadline:
             self.is_late = True
             raise StopIteration
-        return next(self._files)
+        found = next(self._files)
+        self.is_empty = False
+        return found
 
 
 def search(job: Search, workspace: Workspace) -> Content:
-    files = _InTime(find_files(job, workspace))
+    skipped = Skipped(workspace)
+    files = _InTime(find_files(job, workspace, skipped))
     if job.pattern is None:
         paths = _Permitted(files)
-        rows, no_rows = map(workspace.show, paths), _NO_FILES
+        rows = map(workspace.show, paths)
     else:
         paths = _Permitted(narrow(files, job.pattern))
-        rows, no_rows = _matching_lines(paths, LinePattern(job.pattern), workspace), _NO_LINES
-    page = fill_page(rows, job.max_bytes - REMARK_BYTES, _MAX_RESULTS)
-    remarks = [f"Skipped {counted(paths.withheld, 'protected path')}."] if paths.withheld else []
+        rows = _matching_lines(paths, job.pattern, workspace, skipped)
+    page = fill_page(rows, job.max_bytes, _MAX_RESULTS)
+    has_results = bool(page.rows) or page.next_row is not None
+    remarks = skipped.remarks(has_results=has_results)
+    if paths.withheld:
+        remarks.append(f"Skipped {counted(paths.withheld, 'protected path')}.")
     if files.is_late:
-        return Content(render(page.rows or ["No matches so far."], [*remarks, _LATE], job.max_bytes))
-    if page.next_row is not None:
-        return Content(render(page.rows, [*remarks, _MORE], job.max_bytes))
-    return Content(render(page.rows or [no_rows], remarks, job.max_bytes))
+        remarks.insert(0, _LATE)
+    if not has_results:
+        verdict = "No matches so far." if files.is_late else f"No matches.{_advice(job, files.is_empty)}"
+        return Content(render([verdict], remarks, job.max_bytes))
+    # Only now is it known how much room the remarks need.
+    shown = fill_page(page.rows, job.max_bytes - len(render([], [_MORE, *remarks], job.max_bytes).encode()))
+    if page.next_row is not None or shown.next_row is not None:
+        remarks.insert(0, _MORE)
+    return Content(render(shown.rows, remarks, job.max_bytes))
 
 
-def _matching_lines(paths: Iterator[str], pattern: LinePattern, workspace: Workspace) -> Iterator[str]:
+def _advice(job: Search, had_no_files: bool) -> str:
+    if job.pattern is None:
+        return ""
+    if job.glob and had_no_files:
+        return " The glob selects no file."
+    if re.search(r"\n|(?<!\\)\\n", job.pattern):
+        return " A pattern is matched against one line at a time."
+    if re.search(r"(?<!\\)(\[|\((?!\?))", job.pattern):
+        return " To match ( or [ itself, put a backslash before it."
+    return ""
+
+
+def _matching_lines(
+    paths: Iterator[str], source: str, workspace: Workspace, skipped: Skipped
+) -> Iterator[str]:
+    pattern = LinePattern(source)
     for path in paths:
-        data = read_if_possible(path, MAX_FILE_BYTES)
-        if data is None or is_binary(data):
+        if (data := skipped.read(path, MAX_FILE_BYTES)) is None:
             continue
+        if is_binary(data):
+            skipped.add(path, WIDE if wide_encoding(data) else BINARY)
+            continue
+        if not (source.isascii() or is_utf8(data)):
+            skipped.add(path, NOT_UTF8)
         try:
             for number, line in pattern.matches(data):
                 yield f"{workspace.show(path)}:{number}:{line}"

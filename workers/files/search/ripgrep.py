@@ -29,8 +29,9 @@ _SHARED_SYNTAX = re.compile(
     """,
     re.VERBOSE,
 )
-# The engines differ on invalid UTF-8, a BOM, and which characters are letters or spaces.
-_DISPUTED_BYTES = r"\x1c-\x1f\x80-\xff"
+# The engines differ on invalid UTF-8, a BOM, and which characters are letters or spaces. A file
+# with a NUL is kept so that it is reported as skipped.
+_DISPUTED_BYTES = r"\x00\x1c-\x1f\x80-\xff"
 
 
 def narrow(files: Iterator[Found], pattern: str) -> Iterator[Found]:

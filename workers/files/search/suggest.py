@@ -6,11 +6,13 @@ The index is built a slice at a time, so no key waits for a large tree.
 import itertools
 import re
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 
 from ....protocol.interaction import Completion
 from ....protocol.jobs import Suggest, Suggestions
 from ..paths import Workspace, name_as_text
+from .skipped import Skipped
 from .symbols import definitions, files_of, source_texts
 
 _SLICE_S = 0.04
@@ -53,7 +55,8 @@ class _Index:
 
     def best(self, query: str, *, is_final: bool) -> tuple[Completion, ...]:
         query = query.lower().removeprefix("./")
-        found = dict.fromkeys([*self._matching(re.escape(f"/{query}")), *self._matching(re.escape(query))])
+        pattern = _any_spelling(query)
+        found = dict.fromkeys([*self._matching(f"/{pattern}"), *self._matching(pattern)])
         if not found and query and is_final:  # Slow, and most likely the name has only not been reached yet.
             letters = [re.escape(letter) for letter in query]
             found = dict.fromkeys(self._matching(letters[0] + "".join(f"[^\n{c}]*+{c}" for c in letters[1:])))
@@ -83,7 +86,7 @@ def suggest(job: Suggest, workspace: Workspace) -> Suggestions:
 
 def _paths(job: Suggest, workspace: Workspace) -> Iterator[Completion]:
     root, folders = f"{workspace.root}/", {""}
-    for path in files_of(job, workspace):
+    for path in files_of(job, workspace, Skipped(workspace)):
         name = name_as_text(path.removeprefix(root))
         if (folder := name.rpartition("/")[0]) not in folders:
             folders.add(folder)
@@ -92,9 +95,15 @@ def _paths(job: Suggest, workspace: Workspace) -> Iterator[Completion]:
 
 
 def _symbols(job: Suggest, workspace: Workspace) -> Iterator[Completion | None]:
-    for path, text in source_texts(job, workspace):
+    for path, text in source_texts(job, workspace, Skipped(workspace)):
         yield from (Completion(name, f"{path}:{number}") for name, number in definitions(text))
         yield None  # A chance to stop, also among files that define nothing.
+
+
+def _any_spelling(query: str) -> str:
+    """A pattern for either Unicode form, and for any kind of space where one is typed."""
+    forms = sorted({re.escape(unicodedata.normalize(form, query)) for form in ("NFC", "NFD")})
+    return f"(?:{'|'.join(forms)})".replace(re.escape(" "), r"[^\S\n]")
 
 
 def _rank(text: str, query: str) -> tuple[bool, bool, bool, int, int]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from ....protocol.jobs import Content, ReadSymbol, Search, Suggest
 from ...runtime import JobError
-from ..disk import read_if_possible
 from ..page import REMARK_BYTES, fill_page, render
 from ..paths import Workspace
+from .skipped import Skipped
 from .walk import find_files
 
 _SOURCES = (
@@ -26,16 +26,20 @@ _DEFINITION = re.compile(
 )
 
 
-def files_of(job: Suggest | ReadSymbol, workspace: Workspace, glob: str | None = None) -> Iterator[str]:
+def files_of(
+    job: Suggest | ReadSymbol, workspace: Workspace, skipped: Skipped, glob: str | None = None
+) -> Iterator[str]:
     search = Search(job.roots, 0, glob, withheld=job.withheld, workspace=job.workspace)
-    return (found.path for found in find_files(search, workspace) if not found.withheld)
+    return (found.path for found in find_files(search, workspace, skipped) if not found.withheld)
 
 
-def source_texts(job: Suggest | ReadSymbol, workspace: Workspace) -> Iterator[tuple[str, str]]:
-    for path in files_of(job, workspace, _SOURCES):
+def source_texts(
+    job: Suggest | ReadSymbol, workspace: Workspace, skipped: Skipped
+) -> Iterator[tuple[str, str]]:
+    for path in files_of(job, workspace, skipped, _SOURCES):
         yield (
             workspace.show(path),
-            (read_if_possible(path, _MAX_FILE_BYTES) or b"").decode("utf-8-sig", "replace"),
+            (skipped.read(path, _MAX_FILE_BYTES) or b"").decode("utf-8-sig", "replace"),
         )
 
 
@@ -48,15 +52,17 @@ def definitions(text: str) -> Iterator[tuple[str, int]]:
 
 
 def read_symbol(job: ReadSymbol, workspace: Workspace) -> Content:
+    skipped = Skipped(workspace)
     found = (
         [f"{path}:{number}", *_body(text.split("\n"), number)]
-        for path, text in source_texts(job, workspace)
+        for path, text in source_texts(job, workspace, skipped)
         if job.name in text
         for name, number in definitions(text)
         if name == job.name
     )
     if not (rows := [row for one in itertools.islice(found, _MAX_DEFINITIONS) for row in one]):
-        raise JobError(f"No function or class is called {job.name}.")
+        remarks = (f"{remark}." for remark in skipped.remarks(has_results=False))
+        raise JobError(" ".join([f"No function or class is called {job.name}.", *remarks]))
     page = fill_page(iter(rows), job.max_bytes - REMARK_BYTES, len(rows))
     return Content(
         render(page.rows, ["The rest was cut."] if page.next_row is not None else [], job.max_bytes)
