@@ -27,7 +27,7 @@ STEPS = [
     runs("rm -r src; mkdir -p new/deep; ln -s ../README.md new/link; chmod +x README.md"),
     runs(f"{ESCAPING} sleep 0.1; kill -9 $(jobs -p)"),
     runs(f"{ESCAPING} echo left"),
-    writes("big", VERSIONS[1]),
+    calls("edit_file", path="big", old_string="a" * 99, new_string="b" * 99, replace_all=True),
     calls("edit_file", path="notes", old_string="one", new_string="two") + calls("grep_files", pattern="two"),
     calls("start_server", name="server", command="echo up; sleep 900"),
     delegates("errand in the folder"),

@@ -67,9 +67,10 @@ def test_the_placeholder_is_never_written_over_the_secret(project, model):
     project.bosun("secrets", "set", "DB", piped=VALUE.encode())
     path = project.write("conf.py", f"KEY = '{VALUE}'\nA = 1\n")
     project.task(
+        calls("read_file", path="conf.py"),
         calls("write_file", path="conf.py", content="KEY = '[redacted]'\nA = 2\n"),
         calls("edit_file", path="conf.py", old_string="KEY = '[redacted]'", new_string="K = '[redacted]'"),
         calls("write_file", path="notes.md", content="Logs show [redacted].\n"),
     )
-    assert all("stands for a secret" in result for result in model.results[:2])
+    assert all("stands for a secret" in result for result in model.results[1:3])
     assert path.read_text() == f"KEY = '{VALUE}'\nA = 1\n" and (project / "notes.md").exists()

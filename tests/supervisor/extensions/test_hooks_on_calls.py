@@ -251,7 +251,9 @@ def test_a_script_that_the_model_has_changed_is_not_run(project, command, file):
     project.write(file, "true\n")
     project.write(".bosun/settings.json", json.dumps({"hooks": {"PostToolUse": hook(command)}}))
     flags = trusting(project)
-    run = project.task(writes(file, f"$(shell touch {project.base}/ran)\n"), flags=flags)
+    run = project.task(
+        calls("read_file", path=file), writes(file, f"$(shell touch {project.base}/ran)\n"), flags=flags
+    )
     assert f"{file} changed since you trusted it" in run.out and not (project.base / "ran").exists()
     assert project.task(flags=flags).code == 2
 
@@ -320,7 +322,9 @@ def test_a_guard_that_must_run_refuses_once_it_is_changed(project, command, file
     project.write(
         ".bosun/settings.json", json.dumps({"hooks": {"PreToolUse": hook(command, "Bash", on_error="deny")}})
     )
-    run = project.task(writes(file, "# changed"), runs("touch a"), flags=trusting(project))
+    run = project.task(
+        calls("read_file", path=file), writes(file, "# changed"), runs("touch a"), flags=trusting(project)
+    )
     assert "files have changed" in run.events("tool_denied")[0]["reason"] and not (project / "a").exists()
 
 

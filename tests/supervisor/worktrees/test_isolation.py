@@ -62,10 +62,11 @@ def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(p
 
 def test_a_conflict_or_a_rule_leaves_everything_as_it_was(project, model):
     project.commit()
+    read = calls("read_file", path="README.md")
     model.script_for(
-        "rework", writes("README.md", "Theirs.\n") + writes("other.txt", "x"), runs("git add -A")
+        "rework", read, writes("README.md", "Theirs.\n") + writes("other.txt", "x"), runs("git add -A")
     )
-    run = project.task(delegates("rework", isolate=True), writes("README.md", "Ours.\n"), applies)
+    run = project.task(delegates("rework", isolate=True), read, writes("README.md", "Ours.\n"), applies)
     assert "conflicts" in model.results[-1] and "README.md" in model.results[-1]
     assert run.events("subagent_result")[0]["git_command"] == f"git merge {project.branches[0]}"
     assert project.git("status", "--porcelain") == " M README.md\n"
