@@ -34,7 +34,7 @@ def measure():
             return runs(f"echo {word} > p7/m7/changed")
 
         def edit(word):
-            return calls("write_file", path="p7/m7/edited", content=word)
+            return calls("write_file", path=f"p7/m7/edited-{word}", content=word)
 
         writing, reading, status = medians(
             lambda: step_seconds(large, command),

@@ -52,7 +52,7 @@ def test_other_agents_names_and_loose_types_are_understood(name, arguments, expe
     ("name", "arguments", "advice"),
     [
         ("read_files", {}, "Did you mean read_file?"),
-        ("read_file", {}, "`path`. Call it as read_file(path, start_line?, end_line?)."),
+        ("read_file", {}, "`path`. Call it as read_file(path, start_line?, end_line?, encoding?)."),
         ("read_file", {"path": 3}, "Expected `str`, got `int`"),
         ("read_file", '{"path": "a', "not a JSON object"),
         ("read_file", "[]", "not a JSON object"),
