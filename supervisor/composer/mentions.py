@@ -87,9 +87,8 @@ def _reader(name: str, paths: Paths) -> ReadFile | None:
         if match := _LINES.fullmatch(form):
             try:
                 if os.path.exists(paths.as_written(match[1])):
-                    return ReadFile(
-                        match[1], *(int(number) if number else None for number in match.group(2, 3))
-                    )
+                    start, end = (int(number) if number else None for number in match.group(2, 3))
+                    return ReadFile(match[1], start, end)
             except InvalidCallError:
                 return None
     return None
