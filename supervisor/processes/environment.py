@@ -13,6 +13,12 @@ _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER"), "cat"),
     "GIT_TERMINAL_PROMPT": "0",
 }
+# Git sets these for its hooks. They tie every git command to one checkout, whatever folder it runs in.
+_GIT_LOCATION = frozenset({
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+})  # fmt: skip
 
 
 def command_environment(
@@ -29,6 +35,11 @@ def command_environment(
         if env.get("VIRTUAL_ENV") == sys.prefix:
             del env["VIRTUAL_ENV"]
     return env | _UNATTENDED | {"PWD": str(workspace)}
+
+
+def without_git_location(env: Mapping[str, str]) -> dict[str, str]:
+    """For work in any checkout but the one that bosun was started in."""
+    return {name: value for name, value in env.items() if name not in _GIT_LOCATION}
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:

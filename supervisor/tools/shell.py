@@ -61,7 +61,7 @@ async def shell_job(
     call: Call, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
     session = call.session
-    env = session.sandbox.environment(call.profile, session.settings)
+    env = session.sandbox.environment(session.env, call.profile, session.settings)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
     attributes = await write_attributes(session.gate, session.journal.spool) if shows_changes else None
     if call.only_reads:

@@ -13,7 +13,7 @@ from ...gate.hosts import host_of, plain_url
 from ...gate.rules import ANY_NETWORK_TOOL
 from ...processes.background import MAX_RUNNING
 from ...processes.capture import Capture
-from ...processes.environment import find_program
+from ...processes.environment import find_program, without_git_location
 from ...processes.worker import JobFailedError, Worker
 from ...session import Session
 from .answers import Run
@@ -39,7 +39,7 @@ async def run_hook(hook: Hook, payload: bytes, session: Session) -> Run:
 
 def _environment(hook: Hook, session: Session) -> dict[str, str]:
     """Only the user's own hooks are given keys."""
-    own = {} if hook.is_projects else session.extensions.inherited
+    own = {} if hook.is_projects else without_git_location(session.extensions.inherited)
     folder = session.local_folder(hook.project)
     return {**own, **session.env, **project_variables(folder), "PWD": str(folder)}
 

@@ -56,14 +56,16 @@ class Sandbox:
     def launch(self, profile: Profile | None) -> Launch:
         return self._backend.launch(profile) if profile and self._backend else Launch()
 
-    def environment(self, profile: Profile | None, settings: Settings) -> Mapping[str, str]:
-        """What a command finds under this profile."""
+    def environment(
+        self, env: Mapping[str, str], profile: Profile | None, settings: Settings
+    ) -> Mapping[str, str]:
+        """What a command finds of this environment under this profile."""
         if not (profile and self._backend):
-            return self._env
+            return env
         opened = settings.sandbox_sockets
         env = {
             name: value
-            for name, value in self._env.items()
+            for name, value in env.items()
             if name not in _SOCKET_VARIABLES or any(socket in value for socket in opened)
         }
         tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
