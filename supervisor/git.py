@@ -24,6 +24,12 @@ class Repository(msgspec.Struct, frozen=True):
     git_dir: Path
     common_dir: Path  # Differs from `git_dir` in a linked worktree.
 
+    @property
+    def main_checkout(self) -> Path:
+        """A bare repository has none, and then it is this worktree."""
+        is_linked = self.common_dir != self.git_dir and self.common_dir.name == ".git"
+        return self.common_dir.parent if is_linked else self.top
+
 
 def find_repository(folder: Path) -> Repository | None:
     for top in (folder, *folder.parents):

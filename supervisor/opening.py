@@ -23,7 +23,7 @@ from .helpers.roles import load_roles
 from .helpers.wearing import agent_called, wear_at_start
 from .link import Link
 from .processes.background import BackgroundJobs
-from .processes.environment import command_environment
+from .processes.environment import command_environment, without_git_location
 from .processes.pool import WorkerPool
 from .processes.table import ProcessTable
 from .providers.endpoints import connect
@@ -61,6 +61,8 @@ async def open_session(
         git = Git(processes, configuration.folder, env)
         worktree = await worktree_for(request, git, configuration.settings, stack)
         root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
+        if root != configuration.folder:
+            env = without_git_location(env)
         store = SessionStore(configuration.home)
         saved = await saved_folder(store, root, request, ask)
         journal = saved and _open_saved(saved, link, stack)

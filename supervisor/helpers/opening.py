@@ -12,6 +12,7 @@ from ..agent.inbox import Inbox
 from ..context.window import Window
 from ..link import Emit
 from ..processes.background import BackgroundJobs
+from ..processes.environment import without_git_location
 from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
@@ -35,7 +36,7 @@ def journals_folder(session: Session) -> Path:
 async def open_helper(helper: Helper) -> AsyncIterator[Session]:
     """When the block ends, every process of the helper has ended."""
     parent, order = helper.parent, helper.order
-    workspace, gate = parent.workspace, parent.gate
+    workspace, gate, env = parent.workspace, parent.gate, parent.env
     if helper.isolation:
         mirror = helper.isolation.mirror
         workspace = replace(
@@ -44,7 +45,8 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
             added=workspace.added if order.has_added_folders else (),
             isolations=(*workspace.isolations, mirror),
         )
-        gate = gate.in_worktree(mirror)
+        env = without_git_location(env)
+        gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
     endpoint = await _endpoint_for(order.role.model, parent)
     await parent.ledger.require_price(ModelChosen.of(endpoint))
     is_alone = parent.attendance == "nobody" or (order.is_background and not order.is_teammate)
@@ -66,7 +68,7 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
         nursery.cancel_scope.shield = True
         stack.callback(nursery.cancel_scope.cancel)
         inbox, emit = Inbox(), _relaying(helper.name, parent.main.emit)
-        workers = WorkerPool(nursery, parent.processes, parent.env, parent.sandbox.launch, helper.name)
+        workers = WorkerPool(nursery, parent.processes, env, parent.sandbox.launch, helper.name)
         checkpoints = parent.checkpoints
         if order.is_background:  # A worker records one call at a time.
             checkpoints = Checkpoints(parent.home, workspace.root, gate, workers, nursery, emit)
@@ -76,6 +78,7 @@ async def open_helper(helper: Helper) -> AsyncIterator[Session]:
             helper=helper,
             settings=settings,
             workspace=workspace,
+            env=env,
             gate=gate,
             model=model,
             window=parent.window.for_another_conversation() if is_same_model else Window(endpoint, settings),

@@ -28,8 +28,7 @@ class Named(msgspec.Struct, frozen=True):
 
 def worktrees_folder(repository: Repository) -> Path:
     """In the main checkout, also when asked from inside one of them."""
-    is_linked = repository.common_dir != repository.git_dir and repository.common_dir.name == ".git"
-    return (repository.common_dir.parent if is_linked else repository.top) / WORKTREES_FOLDER
+    return repository.main_checkout / WORKTREES_FOLDER
 
 
 def place_of(name: str, repository: Repository) -> Path:

@@ -18,12 +18,11 @@ from ...protocol.system.nameless import nameless_file
 from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError
 from ..git import Git, Repository, configured, find_repository, inert
-from ..processes.environment import find_program
+from ..processes.environment import find_program, without_git_location
 from ..processes.table import wait_for_exit
 
 BRANCH_PREFIX = "bosun/"
 
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # As inside a git hook.
 _LFS = re.compile(r"git-lfs (filter-process|(clean|smudge) -- %f)")
 _FILTER = re.compile(r"filter\.(.*)\.(clean|smudge|process)")
 _NAMELESS = {"user.name": "bosun", "user.email": "bosun@localhost"}
@@ -49,7 +48,7 @@ class Plumbing(msgspec.Struct, frozen=True):
 
     @property
     def variables(self) -> dict[str, str]:
-        env = {name: value for name, value in self.git.env.items() if name not in _LOCATING}
+        env = without_git_location(self.git.env)
         place = {"GIT_DIR": str(self.repository.git_dir), "GIT_WORK_TREE": str(self.repository.top)}
         return configured(inert(env), self.overrides) | place | {"LC_ALL": "C"}
 

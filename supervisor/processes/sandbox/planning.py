@@ -25,6 +25,7 @@ _SOCKET_PLACES = (
 _SOCKET_VARIABLES = ("XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "TMUX_TMPDIR")
 # Each of these can name a program that the user's own git would run later, outside any sandbox.
 _GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
+_CHECKOUT_STATE = ("HEAD", "index")
 
 
 class Planner:
@@ -52,6 +53,8 @@ class Planner:
         tmp = None if self._reads_the_machines_tmp(access, workspace) else self._own.tmp
         repositories = list(filter(None, map(find_repository, workspace.folders)))
         rights: dict[str, Right] = dict.fromkeys([*self._sockets, *(["/tmp"] if tmp else [])], "none")
+        # Under the private /tmp it would be an empty, writable folder around the real .git.
+        _show(rights, [str(repository.main_checkout) for repository in repositories])
         rights |= dict.fromkeys(map(str, workspace.hidden), "none")
         work = [str(path) for r in repositories for path in (r.top, r.common_dir)]
         work += self._installations_in(workspace.hidden)
@@ -123,6 +126,9 @@ def _writable(workspace: Workspace, repositories: list[Repository], with_git: bo
             rights |= dict.fromkeys(
                 resolved(f"{f}/{name}" for f in folders for name in _GIT_CONTROLS), "read"
             )
+            # Git must not move the main checkout to another commit while its files cannot follow.
+            if all(one.git_dir != repository.common_dir for one in repositories):
+                rights |= dict.fromkeys(resolved(f"{common}/{name}" for name in _CHECKOUT_STATE), "read")
     return rights
 
 

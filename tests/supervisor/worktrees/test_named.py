@@ -1,4 +1,8 @@
+import shlex
+import shutil
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -51,3 +55,18 @@ def test_a_name_that_will_not_do(project, model, name, words):
     project.write(".bosun/worktrees/taken/notes.txt")
     run = project.bosun("run", "--worktree", name, "x")
     assert run.code == 2 and words in run.err and not project.branches
+
+
+@pytest.mark.parametrize("parent", ["/tmp", "/var/tmp"])
+@pytest.mark.parametrize("command", ["merge bosun/side", "checkout -b other", "reset bosun/side"])
+def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubblewrap, parent, command):
+    project.commit()
+    before = project.git("rev-parse", "main")
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        project.root = Path(shutil.move(project.root, folder))
+        main = shlex.quote(str(project.root))
+        work = runs("git rm -q README.md && git commit -qm Removed")
+        project.task(work, runs(f"cat {main}/README.md"), runs(f"cd {main} && git {command}"), flags=SIDE)
+        assert "Removed" in project.git("log", "-1", "bosun/side") and "Hello." in model.results[1]
+        assert project.git("status", "--porcelain", "--branch") == "## main\n"
+        assert project.git("rev-parse", "main") == before
