@@ -75,7 +75,7 @@ class Scene:
         self.footer.apply(event)
         composer = self.composer
         match event:
-            case events.SessionStarted(cwd=cwd, branch=str()):
+            case events.SessionStarted(cwd=cwd):
                 self._folder = cwd
             case events.Question():
                 self.ask(event, self._send)
