@@ -1,6 +1,5 @@
 """Putting a session together, and taking it apart."""
 
-import os
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -13,6 +12,7 @@ from ..protocol.events import Notice, SessionStarted
 from ..protocol.requests import Open
 from ..protocol.text import listed, valid_text
 from .agent.inbox import Inbox
+from .asking import Ask
 from .context.window import Window
 from .cost.ledger import Ledger
 from .errors import UserError
@@ -50,7 +50,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
-    ask = link.asker.ask if request.attendance == "present" and request.asks_at_start else None
+    ask = asker_at_start(request, link)
     configuration = await load_configuration(request, inherited, ask, warnings)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
@@ -64,7 +64,7 @@ async def open_session(
         if root != configuration.folder:
             env = without_git_location(env)
         store = SessionStore(configuration.home)
-        saved = await saved_folder(store, root, request, ask)
+        saved = saved_folder(store, root, request)
         journal = saved and _open_saved(saved, link, stack)
         configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
@@ -129,6 +129,10 @@ async def open_session(
         yield session
 
 
+def asker_at_start(request: Open, link: Link) -> Ask | None:
+    return link.asker.ask if request.attendance == "present" and request.asks_at_start else None
+
+
 async def _announce(session: Session, branch: str | None) -> None:
     journal, endpoint = session.journal, session.model.endpoint
     await session.emit(
@@ -171,11 +175,11 @@ def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:
     if journal.damaged_lines:
         lines = listed([str(number) for number in journal.damaged_lines], 10)
         warnings.append(f"Skipped damaged lines of {journal.folder / JOURNAL_NAME}: {lines}.")
-    if request.resume_id or request.picks_session or not journal.header.cwd:
+    if request.resume_id or not journal.header.cwd:
         home, here = summarise(journal.saved).cwd, valid_text(str(root))
         if home and home != here:
-            warnings.append(f"This session belongs to {home}. It now works in {here}.")
-        if home != here and not os.path.isdir(home):
+            warnings.append(f"This session's folder {home} is gone. It now works in {here}.")
+        if home != here:
             journal.append(Moved(here))
     if request.mode and request.mode != journal.history.mode:
         journal.append(ModeChosen(request.mode))

@@ -13,10 +13,13 @@ from .desk import Desk
 from .errors import UsageError, describe, first_cause
 from .extensions.hooks.firing import end_session, fire
 from .link import Link
-from .opening import open_session
+from .opening import asker_at_start, open_session
+from .processes.environment import without_git_location
 from .processes.table import ProcessTable
 from .providers.keys import KeyStore
 from .session import Session
+from .sessions.choosing import resolve_resume
+from .sessions.store import SessionStore
 from .settings.layers import home_folder
 
 _log = logging.getLogger(__name__)
@@ -40,12 +43,14 @@ async def serve(
             keys = KeyStore(home_folder(env), env, link.redactor)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
-                context = None
+                store, first, context = SessionStore(home_folder(env)), opening, None
+                opening, detour = await resolve_resume(store, opening, asker_at_start(opening, link))
                 while True:
+                    env = without_git_location(env) if detour else env
                     async with open_session(opening, env, processes, link, keys) as session:
                         is_open = True
-                        if remark:
-                            await link.emit(Notice(valid_text(remark)))
+                        for notice in filter(None, (remark, detour)):
+                            await link.emit(Notice(valid_text(notice)))
                         try:
                             context = (
                                 await _opening_context(session, opening, link) if context is None else context
@@ -58,7 +63,11 @@ async def serve(
                         if reopen is None:
                             await end_session(session)
                             break
-                        opening = _next_opening(opening, session, reopen.session_id)
+                        following = _next_opening(opening, session, reopen.session_id)
+                        opening, detour = await resolve_resume(store, following, None)
+                        if opening.folder != following.folder:
+                            await end_session(session)  # The other project has its own hooks.
+                            opening, context = _for_another_project(opening, first), None
                     is_open = False
                 nursery.cancel_scope.cancel()
         except Exception as error:  # The process boundary: no traceback reaches a person.
@@ -71,7 +80,7 @@ async def serve(
 
 
 async def _opening_context(session: Session, opening: Open, link: Link) -> str:
-    source = "resume" if opening.resume_latest or opening.resume_id or opening.picks_session else "startup"
+    source = "resume" if opening.resume_latest or opening.resume_id else "startup"
     with link.stoppable():
         return (
             await fire(session, "SessionStart", source, source=source, model=session.model.endpoint.model)
@@ -88,11 +97,15 @@ def _next_opening(opening: Open, session: Session, session_id: str | None) -> Op
         overrides=opening.overrides | in_use,
         resume_latest=False,
         resume_id=session_id,
-        picks_session=False,
         mode=None,
         agent=None if session_id else session.role.name,
         approves_plans=False,
     )
+
+
+def _for_another_project(opening: Open, first: Open) -> Open:
+    """The command line's settings still hold, but not the last project's model or its trust."""
+    return msgspec.structs.replace(opening, overrides=first.overrides, trust_digest=None, trust_keys=())
 
 
 async def _route(

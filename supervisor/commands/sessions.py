@@ -1,5 +1,4 @@
 import os
-import shutil
 
 from ...protocol.events import Option
 from ...protocol.interaction import Cleared, Info
@@ -10,8 +9,7 @@ from ..session import Session
 from ..sessions.choosing import pick_session
 from ..sessions.entries import AgentChosen, ModeChosen, Named
 from ..sessions.journal import exclusively
-from ..sessions.pictures import FOLDER_NAME
-from ..sessions.reading import read_saved
+from ..sessions.reading import require_known_format
 from ..sessions.store import SessionStore
 from ..sessions.summary import summarise
 from ..teams.record import TeamEntry
@@ -28,9 +26,10 @@ async def resume(session: Session, name: str) -> Reopen | None:
     if folder is None or folder.name == current:
         await session.emit(Info("This session goes on."))
         return None
-    with exclusively(folder):  # While this one is still open, and can go on if that one cannot be.
-        read_saved(folder)
-    await session.emit(Cleared())
+    # While this one is still open, and can go on if that one cannot be.
+    require_known_format(folder)
+    with exclusively(folder):
+        await session.emit(Cleared())
     return Reopen(folder.name)
 
 
@@ -48,9 +47,7 @@ async def fork(session: Session, name: str) -> Reopen:
         Named(name),
     ]
     line = [entry for entry in journal.line if not isinstance(entry, TeamEntry)]  # A team stays where it is.
-    folder = SessionStore(session.home).create(session.workspace.root, [*line, *state])
-    if (pictures := journal.folder / FOLDER_NAME).is_dir():
-        shutil.copytree(pictures, folder / FOLDER_NAME)
+    folder = SessionStore(session.home).fork(journal, session.workspace.root, [*line, *state])
     await session.emit(Cleared())
     remark = f"This is {folder.name}, a fork of {journal.header.id}. The two share the files."
     return Reopen(folder.name, keeps_status=True, remark=remark)

@@ -16,7 +16,7 @@ from ..redaction import Redactor
 from .entries import Entry, Rewound, Spent
 from .history import History
 from .lines import line_of
-from .reading import JOURNAL_NAME, Saved, parse_journal
+from .reading import JOURNAL_NAME, Saved, parse_journal, require_known_format
 from .summary import save_summary, summarise
 
 
@@ -104,6 +104,7 @@ class Journal:
 
 @contextlib.contextmanager
 def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
+    require_known_format(folder)  # Before anything in the folder is written.
     with exclusively(folder), (folder / JOURNAL_NAME).open("a+b", buffering=0) as file:
         remove_drafts(folder)
         journal = Journal(folder, file, redactor)

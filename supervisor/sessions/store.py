@@ -12,11 +12,12 @@ import msgspec
 from ...protocol.text import listed, valid_text
 from ..errors import UsageError, UserError
 from .entries import FORMAT_VERSION, Entry, Header
-from .journal import exclusively
+from .journal import Journal, exclusively
 from .reading import JOURNAL_NAME
 from .summary import Summary, summary_of
 
 _MIN_PART_CHARS = 4
+_FORKED_FOLDERS = ("spool", "pictures", "helpers")
 
 
 class Listed(msgspec.Struct, frozen=True):
@@ -35,16 +36,36 @@ class SessionStore:
         self._home = home
         self.folder = home / "sessions"
 
-    def create(self, workspace: Path, entries: Sequence[Entry] = ()) -> Path:
+    def create(self, workspace: Path) -> Path:
+        with self._new_folder() as folder:
+            begin_journal(folder, workspace)
+        return folder
+
+    def fork(self, original: Journal, workspace: Path, entries: list[Entry]) -> Path:
+        """With its own copy of every file that the entries name, since the original may be deleted."""
+        with self._new_folder() as folder:
+            for source in (original.folder / name for name in _FORKED_FOLDERS):
+                if source.is_dir():
+                    shutil.copytree(source, folder / source.name, symlinks=True)
+            old, new = (f"{one.name}/{original.spool.name}".encode() for one in (original.folder, folder))
+            if old in (encoded := msgspec.json.encode(entries)):
+                entries = msgspec.json.decode(encoded.replace(old, new), type=list[Entry])
+                if prefix := original.history.prefix:  # Earlier messages have changed.
+                    entries.append(msgspec.structs.replace(prefix, reason="fork"))
+            begin_journal(folder, workspace, entries)  # Last, so that a kill leaves no half of a session.
+        return folder
+
+    @contextlib.contextmanager
+    def _new_folder(self) -> Iterator[Path]:
         folder = self.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         try:
             for level in (self._home, self.folder, folder):
                 level.mkdir(mode=0o700, parents=True, exist_ok=True)
-            begin_journal(folder, workspace, entries)
+            yield folder
         except OSError as error:
             shutil.rmtree(folder, ignore_errors=True)
-            raise UserError(f"Cannot save a session in {self.folder}: {error.strerror}.") from None
-        return folder
+            reason = error.strerror or "its files could not be copied"
+            raise UserError(f"Cannot save a session in {self.folder}: {reason}.") from None
 
     def find(self, name: str) -> Path:
         """By its id, the start or the end of that, or its name."""
@@ -64,10 +85,22 @@ class SessionStore:
         return self.folder / found[0]
 
     def latest_in(self, workspace: Path) -> Path | None:
-        """Not one that was only named, or only ran the user's own commands."""
         cwd = valid_text(str(workspace))
         ours = (one for one in self.newest_first() if one.summary.cwd == cwd)
-        return next((self.folder / o.id for o in ours if o.summary.messages or o.summary.first_prompt), None)
+        return next((self.folder / one.id for one in ours if one.summary.has_conversation), None)
+
+    def orphans(self) -> list[Listed]:
+        """The latest session of each folder that is gone, newest first."""
+        latest: dict[str, Listed] = {}
+        for one in self.newest_first():
+            if one.summary.cwd and one.summary.has_conversation:
+                latest.setdefault(one.summary.cwd, one)
+        return [one for cwd, one in latest.items() if not os.path.isdir(cwd)]
+
+    def workspace_of(self, folder: Path) -> Path | None:
+        """None if it is gone, or not known."""
+        cwd = summary_of(str(folder), (folder / JOURNAL_NAME).stat().st_size).cwd
+        return Path(cwd).resolve() if os.path.isdir(cwd) else None
 
     def seen_from(self, workspace: Path) -> list[Listed]:
         """Those of this folder first."""

@@ -28,6 +28,11 @@ class Summary(msgspec.Struct, frozen=True):
     def title(self) -> str:
         return self.name or self.first_prompt
 
+    @property
+    def has_conversation(self) -> bool:
+        """Not if it was only named, or only ran the user's own commands."""
+        return bool(self.messages or self.first_prompt)
+
 
 _decoder = msgspec.json.Decoder(Summary)
 
@@ -61,7 +66,7 @@ def summary_of(folder: str, journal_bytes: int) -> Summary:
     try:
         summary = summarise(read_saved(Path(folder)))
     except NewerFormatError as error:
-        return Summary(error.header.cwd, "", "(saved by a newer bosun)", 0, True, journal_bytes)
+        return Summary(error.cwd or cwd, "", "(saved by a newer bosun)", 0, True, journal_bytes)
     summary = msgspec.structs.replace(summary, cwd=summary.cwd or cwd)  # The header may be damaged.
     save_summary(Path(folder), summary)
     return summary

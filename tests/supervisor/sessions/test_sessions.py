@@ -1,20 +1,26 @@
 import json
+import re
 import resource
 import shutil
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Text, User
-from bosun.protocol.events import Error, Past, Reply, SessionStarted
+from bosun.protocol.events import Error, Excerpt, Notice, Past, Reply, SessionStarted
 from bosun.protocol.interaction import Table
 from bosun.protocol.system.atomic import draft_beside
 from bosun.supervisor.memory import Memory
 from bosun.supervisor.processes.sandbox.folders import project_name
 from bosun.supervisor.sessions.entries import Rewound
 from bosun.supervisor.sessions.lines import line_of
-from support.model import calls, runs, says
+from bosun.supervisor.sessions.reading import parse_journal
+from support.front_end import FrontEnd
+from support.hooks import hook
+from support.model import calls, delegates, runs, says, writes
+from support.trees import tree
 
 SAVED = Path(__file__).with_name("format_1")
 
@@ -30,6 +36,8 @@ def test_this_folders_sessions_come_first_and_any_resumes_by_id(project, model):
     assert [(one["session_id"], one["messages"]) for one in listed(project)] == [(ours, 2), (theirs, 2)]
     assert f"elsewhere ␛[31m  ({other})" in project.bosun("sessions").out
     moved = project.root.rename(project.base / "renamed")
+    run = project.bosun("continue", "more", cwd=moved)
+    assert run.code == 2 and f"bosun resume {ours}" in run.err and theirs not in run.err
     run = project.bosun("resume", ours[-6:], "go", "on", cwd=moved)
     assert run.code == 0 and "Ours." in model.requests[-1].text and f"now works in {moved}" in run.err
     assert project.bosun("continue", "--json", "more", cwd=moved).result["session_id"] == ours
@@ -189,3 +197,87 @@ def test_a_resume_removes_the_draft_that_a_kill_left(project):
     folder = project.state / "sessions" / project.task(says("Done.")).result["session_id"]
     (draft := Path(draft_beside(str(folder / "summary.json")))).touch()
     assert project.bosun("continue", "more").code == 0 and not draft.exists()
+
+
+@pytest.mark.parametrize("worktree", [None, "side"])
+def test_a_resumed_session_works_in_its_own_folder_under_its_rules(project, model, worktree):
+    project.commit()
+    project.write(".bosun/settings.local.json", '{"permissions": {"deny": ["Edit(README.md)"]}}')
+    session = project.task(flags=["--worktree", worktree] if worktree else []).result["session_id"]
+    own = project / f".bosun/worktrees/{worktree}" if worktree else project.root
+    other = project.write(project.base / "elsewhere/other/lib/file").parents[1]
+    model.script(writes("a.txt", "x") + writes("README.md", "x") + writes(f"{other}/lib/b.txt", "x"))
+    run = project.bosun(
+        "resume", session, "--permission-mode", "auto", "--add-dir", "lib", "go on", cwd=other
+    )
+    assert f"belongs to {own}, so it works there" in run.err and "deny rule" in model.results[1]
+    assert (own / "a.txt").exists() and (other / "lib/b.txt").exists() and not (other / "a.txt").exists()
+
+
+def test_the_picker_and_the_resume_command_go_to_the_sessions_folder(project, model, closing):
+    project.configure(hooks={"SessionStart": hook("echo Started in $PWD.")})
+    first, ours = project.root, project.task().result["session_id"]
+    second = project.root = project.write(project.base / "other/file").parent
+    theirs = project.task().result["session_id"]
+    ui = closing(FrontEnd(project, picks_session=True, attendance="present"))
+    ui.type(ours)
+    assert ui.next(SessionStarted).cwd == str(first) and str(first) in ui.next(Notice).message
+    for command, folder in [("/new", first), (f"/resume {theirs}", second), ("/new", second)]:
+        ui.command(command)
+        assert ui.next(SessionStarted).cwd == str(folder)
+    ui.ask()
+    assert f"Started in {second}." in model.requests[-1].text and str(first) not in model.requests[-1].text
+
+
+def test_a_fork_of_a_fork_has_its_long_outputs_and_transcripts_when_the_others_are_deleted(
+    project, model, front_end
+):
+    def read_on(seen):
+        path = re.search(r"/\S+/spool/\w+\.txt", seen.results[0])[0]
+        return calls("read_file", path=path, start_line=50_000, end_line=50_000) + runs(f"grep -c . {path}")
+
+    ui = front_end(permission="auto")
+    model.script(runs("seq 100000"), delegates("look around"))
+    model.script_for("look around", says("All is well."))
+    ui.ask()
+    for _ in range(2):
+        ui.command("/fork")
+        ui.next(SessionStarted)
+    assert project.bosun("sessions", "rm", *(one.session_id for one in ui.seen(SessionStarted)[:2])).code == 0
+    model.script(read_on)
+    ui.ask()
+    assert "50000" in model.results[-2] and model.results[-1].strip() == "100000"
+    [transcript] = project.journal.parent.glob("helpers/*")
+    ui.command(f"/helpers {transcript.name}")
+    assert "All is well." in str(ui.seen(Excerpt))
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        b'{"type":"header","version":2,"folders":[]}\nENTRIES{"torn',
+        b'{"type":"header","version":"2.0"}\nENTRIES',
+        b'{"format":2}\r\nENTRIES',
+        b'["bosun",2]\nENTRIES',
+        b'{"version":2}',
+        b"\x28\xb5\x2f\xfd compressed",
+    ],
+)
+def test_a_journal_from_a_newer_version_is_left_untouched(project, newer):
+    session = project.task(writes("a.txt", "x")).result["session_id"]
+    project.journal.write_bytes(newer.replace(b"ENTRIES", project.journal.read_bytes().partition(b"\n")[2]))
+    Path(draft_beside(str(project.journal))).touch()
+    before = tree(project.journal.parent)
+    for words in (["resume", session], ["continue"]):
+        run = project.bosun(*words, "go on")
+        assert run.code == 2 and "Update bosun" in run.err
+    assert [one["title"] for one in listed(project)] == ["(saved by a newer bosun)"]
+    assert project.bosun("undo").code == 0 and tree(project.journal.parent) == before
+
+
+@pytest.mark.parametrize(
+    "first", [b"\0\0\0", b'{"type":"header","version":1}', b'{"type":"named","name":"a"}']
+)
+def test_a_damaged_or_missing_header_is_no_newer_format(first):
+    saved = parse_journal(first + b'\n{"type":"named","name":"b"}\n', "id")
+    assert saved.damaged_lines == [1] and [entry.name for entry in saved.entries] == ["b"]

@@ -33,7 +33,7 @@ def commit_with_hook(request, project):
 
 
 def test_an_isolated_helper_and_its_hooks_stage_nothing_in_the_commit(project, model, commit_with_hook):
-    project.configure(sandbox="off", hooks={"PostToolUse": [hook("git add -A", "run_command")]})
+    project.configure(sandbox="off", hooks={"PostToolUse": hook("git add -A", "run_command")})
     model.script(delegates("stage it", isolate=True))
     model.script_for("stage it", STRAY)
     commit_with_hook("run", "--permission-mode", "auto", "go")
