@@ -13,6 +13,7 @@ from ...protocol.system.network import proxy_for, tls_context
 from ...protocol.web import AwaitUrl, Fetch, Redirected
 from ..media.kinds import kind_of
 from ..runtime import JobError, time_limit
+from .results import as_results, is_challenge
 
 _MAX_TEXT_BYTES = 2 * 2**20
 _MAX_FILE_BYTES = 20 * 2**20  # A PDF or a picture is of no use in part.
@@ -23,10 +24,22 @@ _HEADERS = {
     "accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
     "accept-encoding": "gzip",
 }
+_SEARCH_FAILED = (
+    "The search failed. Tell the user, who can name another search engine in the setting search_url."
+)
 _FAULTS = (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError)
 
 
 def handle(job: Fetch | AwaitUrl) -> Content | Redirected:
+    try:
+        return _request(job)
+    except JobError as error:
+        if isinstance(job, Fetch) and job.is_search:
+            raise JobError(f"{_SEARCH_FAILED}\n{error}") from None
+        raise
+
+
+def _request(job: Fetch | AwaitUrl) -> Content | Redirected:
     try:
         transport = httpx.HTTPTransport(verify=tls_context(job.url), proxy=proxy_for(job.url))
         with httpx.Client(transport=transport, headers=_HEADERS, timeout=None, trust_env=False) as client:
@@ -94,10 +107,13 @@ def _content_of(body: bytes, response: httpx.Response, job: Fetch, *, is_cut: bo
         text = as_markdown(body, response.charset_encoding, job.url)
     elif "\0" in (text := body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")):
         raise JobError(f"{job.url} is not text ({media_type or 'no type'}). Download it with a command.")
-    elif job.is_search:
-        from .results import as_results
-
+    if job.is_search:
         text = as_results(text)
+        # DuckDuckGo sends its CAPTCHA as 202 Accepted.
+        if response.status_code == httpx.codes.ACCEPTED or is_challenge(body, text, job.url):
+            raise JobError(f"{job.url} answered with a CAPTCHA or another check for bots, and no results.")
+        if not text.strip():
+            raise JobError(f"{job.url} answered with an empty page.")
     return Content(
         (text.strip() or "(no text)") + (f"\n[Cut at {_MAX_TEXT_BYTES // 2**20} MiB.]" if is_cut else "")
     )

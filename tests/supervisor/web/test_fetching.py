@@ -7,7 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bosun.protocol.web import Fetch
 from bosun.supervisor.gate.hosts import host_of, plain_url
+from bosun.workers.runtime import JobError
+from bosun.workers.web.fetching import handle
 from bosun.workers.web.markdown import as_markdown
 from support.model import Turn, calls
 from support.pdfs import pdf_of
@@ -125,3 +128,31 @@ def test_odd_answers_are_named(project, model, site):
     stacked, gone, hexed, local = model.results
     assert "compressed as gzip, gzip" in stacked and "answered 404" in gone
     assert "not a text encoding" in hexed and "Internal" not in hexed and local == "Here."
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        Page("<p>Please complete the following challenge.<p>Select all squares containing a duck"),
+        Page("<p>Einen Moment, bitte.", status=202),
+        Page('<div class="g-recaptcha"></div><a href="https://help.example/">Warum?</a>'),
+        Page("Verify that you are human.", "text/plain"),
+        Page(""),
+        Page("Forbidden", status=403),
+        Page('{"results": [], "unresponsive_engines": [["duckduckgo", "CAPTCHA"]]}', "application/json"),
+    ],
+)
+def test_a_search_that_is_turned_away_is_an_error_that_names_the_setting(site, page):
+    with pytest.raises(JobError, match="search_url"):
+        handle(Fetch(site.serve("/search", page) + "?q=captcha", 30, is_search=True))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<a href="/l/?uddg=https%3A%2F%2Fwiki.example%2F">CAPTCHA</a>: select all squares.',
+        "<p>No results for CAPTCHA.",
+    ],
+)
+def test_results_about_captchas_are_results(site, page):
+    assert "CAPTCHA" in handle(Fetch(site.serve("/search", page) + "?q=captcha", 30, is_search=True)).text
