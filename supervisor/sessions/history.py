@@ -70,7 +70,8 @@ class History(msgspec.Struct):
         match entry:
             case Assistant():
                 self.call_ids.update(call.id for call in entry.calls)
-                self._charge(entry.usage)
+                if entry.stop != "interrupted":  # A `Spent` has counted that request.
+                    self._charge(entry.usage)
             case Spent(usage=usage, model=model):
                 self._charge(usage, model)
             case ModelChosen():
