@@ -4,15 +4,17 @@ import msgspec
 import trio
 
 from ...protocol.conversation import Assistant, Note, Text, User
-from ...protocol.events import Activity, ModelAsked, Notice, Reply
+from ...protocol.events import Activity, ModelAsked, Reply
 from ..context.fitting import check_message, fitted_request, know_window
-from ..context.seeing import with_pictures
-from ..errors import UsageError, UserError
+from ..context.gauge import size_of
+from ..context.seeing import weight_of, with_pictures
+from ..errors import UserError
 from ..providers.base import ModelRequest, Tuning
 from ..providers.model import Listener
 from ..session import Session
-from ..sessions.entries import Spent
-from .prompt import current_prefix, news_for_the_model, prefix_to_be, record_model
+from ..sessions.entries import ModelChosen
+from .metering import side_request
+from .prompt import current_prefix, news_for_the_model, prefix_to_be
 from .replies import LiveReply
 from .request import build_request
 
@@ -27,12 +29,13 @@ async def answer_aside(session: Session, question: str) -> None:
     tuning = (await fitted_request(session, prefix)).request.tuning
     news = news_for_the_model(session)
     request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
+    size = size_of(request) + weight_of(session, request.messages)
     request = with_pictures(session, request)
     await session.emit(ModelAsked())
     live = LiveReply(session)
     listener = Listener(delta=live.show, retrying=live.start_over)
     try:
-        reply = await _ask(session, msgspec.structs.replace(request, tuning=tuning), listener)
+        reply = await _ask(session, msgspec.structs.replace(request, tuning=tuning), size, listener)
     except BaseException:
         await live.break_off()
         with trio.move_on_after(1, shield=True):
@@ -41,7 +44,7 @@ async def answer_aside(session: Session, question: str) -> None:
     await live.flush()
     await session.emit(Reply(reply.text))
     if reply.stop == "length":
-        await session.emit(Notice("The answer was cut off by the output limit."))
+        raise UserError("The answer was cut off by the output limit. Ask for a shorter one.")
 
 
 async def draft(session: Session, what: str, instruction: str, material: str) -> str:
@@ -56,7 +59,7 @@ async def draft(session: Session, what: str, instruction: str, material: str) ->
             effort=settings.reasoning_effort, temperature=settings.temperature, window=session.window.ordered
         ),
     )
-    reply = await _ask(session, request, Listener(retrying=session.emit))
+    reply = await _ask(session, request, size_of(request), Listener(retrying=session.emit))
     if reply.stop == "length":
         raise UserError("The draft was cut off by the output limit. Try again, or use another model.")
     lines = reply.text.strip().split("\n")
@@ -64,13 +67,9 @@ async def draft(session: Session, what: str, instruction: str, material: str) ->
     return "\n".join(lines[1:-1] if is_fenced else lines).strip()
 
 
-async def _ask(session: Session, request: ModelRequest, listener: Listener) -> Assistant:
-    if reason := session.ledger.spent_budget():
-        raise UsageError(reason)
-    chosen = record_model(session)
-    reply = await session.model.ask(request, listener)
-    session.journal.append(Spent(reply.usage))
-    await session.ledger.price(chosen)
+async def _ask(session: Session, request: ModelRequest, size: int, listener: Listener) -> Assistant:
+    reply = await side_request(session, request, size, listener)
+    await session.ledger.price(ModelChosen.of(session.model.endpoint))
     if reply.stop == "refusal":
         raise UserError("The model declined to answer.")
     if not reply.text.strip():

@@ -2,27 +2,29 @@
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Usage
+from ...protocol.conversation import Assistant
 from ...protocol.events import ModelAsked, Notice, Reply
 from ...protocol.text import counted
 from ..context.fitting import Fitted, fitted_request
-from ..context.gauge import size_of
 from ..errors import UserError
 from ..providers.endpoints import is_at_vendor
 from ..providers.failures import ModelError
 from ..providers.model import Listener
 from ..session import Session
-from ..sessions.entries import ModelChosen, Restored
+from ..sessions.entries import Restored
 from ..status import publish_status
+from .metering import BudgetSpentError, metered, require_budget, usage_for
 from .prompt import current_prefix
 from .replies import LiveReply, tidied
 from .warming import study_model, using_the_wait
 
 
 async def ask_model(session: Session) -> Assistant | None:
-    """None if making room has spent the budget."""
+    """None if making room, or an attempt that was cut, has spent the budget."""
     try:
         return await _ask_until_it_fits(session)
+    except BudgetSpentError:
+        return None
     except UserError:
         if session.journal.history.restorable:
             session.journal.append(Restored())
@@ -30,12 +32,11 @@ async def ask_model(session: Session) -> Assistant | None:
         raise
 
 
-async def _ask_until_it_fits(session: Session) -> Assistant | None:
+async def _ask_until_it_fits(session: Session) -> Assistant:
     prefix, refusal = await current_prefix(session), ""
     while True:  # It ends: each overflow lowers the limit below its request, until nothing fits.
         fitted = await fitted_request(session, prefix, refusal)
-        if session.ledger.spent_budget():
-            return None
+        require_budget(session)
         try:
             return await _send(session, fitted)
         except ModelError as error:
@@ -53,7 +54,7 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
     try:
         with using_the_wait(session) as on_sent:
             listener = Listener(sent=on_sent, delta=live.show, retrying=live.start_over)
-            reply = await session.model.ask(fitted.request, listener)
+            reply = await session.model.ask(fitted.request, metered(session, fitted.size, listener))
     except BaseException:
         await live.break_off()
         if partial := live.so_far():
@@ -64,10 +65,9 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
     if is_first:
         session.nursery.start_soon(study_model, session)
     session.keys.record_check(endpoint.key, accepted=True)
-    usage = reply.usage if reply.usage.input else _estimate(session, fitted, reply)
+    usage = usage_for(session, reply, fitted.size)
     window.used = usage.input + usage.output
-    if session.ledger.needs_usage(ModelChosen.of(endpoint)):
-        reply = msgspec.structs.replace(reply, usage=usage)
+    reply = msgspec.structs.replace(reply, usage=usage)
     # Anthropic and OpenAI parse their own models' calls, so what is left in the text is only text.
     is_parsed = is_at_vendor(endpoint) and endpoint.provider in ("anthropic", "openai")
     reply = tidied(reply, session.journal.history.call_ids, may_be_written=not is_parsed)
@@ -85,9 +85,3 @@ async def _send(session: Session, fitted: Fitted) -> Assistant:
         await session.emit(Notice(doubt))
     await publish_status(session)
     return reply
-
-
-def _estimate(session: Session, fitted: Fitted, reply: Assistant) -> Usage:
-    gauge = session.window.gauge
-    output = reply.usage.output or round(size_of(reply.parts) / gauge.bytes_per_token)
-    return Usage(gauge.tokens(fitted.size), output)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
 from ...protocol.text import one_line
+from ..agent.metering import side_request
 from ..providers.base import ModelRequest, Tuning
 from ..providers.failures import ModelError
 from ..providers.model import Listener
 from ..session import Session
-from ..sessions.entries import Spent
 from ..sessions.shortening import clipped
+from .gauge import size_of
 from .opening import earlier_summary
 
 _SYSTEM = "You summarise the record of a coding agent's work, so that it can go on without that record."
@@ -37,8 +38,11 @@ async def summarise(session: Session, messages: Sequence[Utterance], focus: str 
         [User((Text(f"<record>\n{record}\n</record>\n\n{ask}"),))],
         Tuning(effort="off", max_tokens=reply_tokens, window=window.ordered),
     )
-    reply = await session.model.ask(request, Listener(retrying=session.emit))
-    session.journal.append(Spent(reply.usage))
+    reply = await side_request(session, request, size_of(request), Listener(retrying=session.emit))
+    if reply.stop == "length":
+        raise ModelError(
+            "cut", "The summary was cut off by the output limit. Try again, or use another model."
+        )
     # A small model may copy the record, and would then imitate it in place of calling tools.
     if not reply.text.strip() or reply.stop == "refusal" or reply.text.lstrip().startswith("<record>"):
         raise ModelError("refused", "The model gave no summary. Try again, or use another model.")

@@ -20,14 +20,13 @@ from ...protocol.conversation import (
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, Count, parse
+from .decoding import ENDED_EARLY, Count, parse, stop_for
 from .failures import ProviderError, from_stream
 from .quirks import Settled, settle
 
 _DEFAULT_OUTPUT = 64_000  # The field is required.
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
 _MIN_BUDGET = 1024
-_UNFINISHED = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 _EVENTS = {"message", "message_start", "message_delta", "message_stop", "error"}
 _EVENTS |= {"content_block_start", "content_block_delta"}
 
@@ -187,7 +186,7 @@ class AnthropicDecoder:
         self._counts: dict[str, int] = {}
         self._stop_reason: str | None = None
         self._explanation = ""
-        self.is_done = False
+        self.usage, self.call_chars, self.is_done = Usage(), 0, False
 
     def feed(self, payload: str) -> list[Delta]:
         if self.is_done or payload.strip() in ("", "[DONE]"):
@@ -196,14 +195,14 @@ class AnthropicDecoder:
         if event.error:
             raise from_stream(event.error)
         if usage := event.message.usage if isinstance(event.message, _Message) else event.usage:
-            # Each is a running total, and one that is left out still holds.
-            self._counts |= present(**msgspec.structs.asdict(usage))
+            self._count(usage, is_first=event.type == "message_start")
         match event:
             case _Event(type="content_block_start", content_block=_Piece() as start):
                 self._blocks[event.index] = [start]
                 return _shown(start)
             case _Event(type="content_block_delta", delta=_Piece() as more) if event.index in self._blocks:
                 self._blocks[event.index].append(more)
+                self.call_chars += len(more.partial_json or "")
                 return _shown(more)
             case _Event(type="message_delta", delta=_Delta(stop_reason=str(reason), stop_details=details)):
                 self._stop_reason = reason
@@ -223,20 +222,22 @@ class AnthropicDecoder:
             raise ProviderError("cut", ENDED_EARLY)
         parts = [part for pieces in self._blocks.values() if (part := _part(pieces))]
         if self._stop_reason == "schema_enforcement_failed":
-            return Assistant((), usage=self._usage())
-        if self._stop_reason == "refusal":
+            return Assistant((), usage=self.usage)
+        if (stop := stop_for(self._stop_reason)) == "refusal":
             words = [
                 part for part in [*parts, Text(self._explanation)] if isinstance(part, Text) and part.text
             ]
-            return Assistant(tuple(words), "refusal", self._usage())
-        is_cut = self._stop_reason in _UNFINISHED
-        if is_cut and parts and isinstance(parts[-1], ToolCall):
+            return Assistant(tuple(words), "refusal", self.usage)
+        if stop == "length" and parts and isinstance(parts[-1], ToolCall):
             parts[-1] = msgspec.structs.replace(parts[-1], is_cut=True)
-        return Assistant(tuple(parts), "length" if is_cut else "end", self._usage())
+        return Assistant(tuple(parts), stop, self.usage)
 
-    def _usage(self) -> Usage:
+    def _count(self, usage: _Usage, *, is_first: bool) -> None:
+        # Each is a running total, and one that is left out still holds.
+        self._counts |= present(**msgspec.structs.asdict(usage))
         fresh, output, read, written = (self._counts.get(name, 0) for name in _Usage.__struct_fields__)
-        return Usage(fresh + read + written, output, read, written)
+        # The first count of the output is made before there is any.
+        self.usage = Usage(fresh + read + written, 0 if is_first else output, read, written)
 
 
 def _shown(piece: _Piece) -> list[Delta]:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Utterance
+from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Usage, Utterance
 from ...protocol.events import Delta
 
 
@@ -92,6 +92,8 @@ class Quirks(msgspec.Struct, frozen=True, kw_only=True):
 
 class StreamDecoder(Protocol):
     is_done: bool  # The server has said that the reply is whole.
+    usage: Usage  # What the server has reported so far.
+    call_chars: int  # Of tool calls' arguments so far, which no delta shows.
 
     def feed(self, payload: str) -> list[Delta]:
         """Take the data of one event."""

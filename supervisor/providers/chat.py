@@ -19,7 +19,7 @@ from ...protocol.conversation import (
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse
+from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse, stop_for
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
 from .pictures import with_pictures_after_results
@@ -153,7 +153,7 @@ class ChatDecoder:
         self._replay: dict[str, Any] = {}  # Fields to send back; None stands for the thinking text.
         self._calls: list[_Call] = []
         self._call_at: dict[int | None, _Call] = {}
-        self._usage = Usage()
+        self.usage, self.call_chars = Usage(), 0
         self._finish_reason: str | None = None
         self._refused = self.is_done = False
 
@@ -163,17 +163,18 @@ class ChatDecoder:
             return []
         chunk = parse(payload, _Chunk)
         choice = chunk.choices[0] if chunk.choices else _Choice()
+        if usage := chunk.usage or (chunk.x_groq and chunk.x_groq.usage):
+            self.usage = usage.neutral()  # It can come several times; the last is the total.
         if error := chunk.error or choice.error:
             raise from_stream(error)
-        if usage := chunk.usage or (chunk.x_groq and chunk.x_groq.usage):
-            self._usage = usage.neutral()  # It can come several times; the last is the total.
         self._finish_reason = choice.finish_reason or self._finish_reason
         return self._take(choice.delta or choice.message or _Delta())
 
     def finish(self) -> Assistant:
-        if self._finish_reason == "error" or not (self._finish_reason or self.is_done):
+        if not (self._finish_reason or self.is_done):
             raise ProviderError("cut", ENDED_EARLY)
-        is_cut = self._finish_reason == "length"
+        stop = stop_for(self._finish_reason or "stop")  # Some servers say only [DONE].
+        is_cut = stop == "length"
         parts: list[Text | Thinking | ToolCall] = []
         thinking, text = self._prose.finish()
         if thinking or self._replay:
@@ -183,8 +184,7 @@ class ChatDecoder:
         for call in self._calls:
             call_id, name, arguments = map(valid_text, (call.id, call.name, "".join(call.arguments)))
             parts.append(ToolCall(call_id, name, arguments, call.opaque, is_cut and call is self._calls[-1]))
-        refused = self._refused or self._finish_reason == "content_filter"
-        return Assistant(tuple(parts), "length" if is_cut else "refusal" if refused else "end", self._usage)
+        return Assistant(tuple(parts), "refusal" if self._refused and not is_cut else stop, self.usage)
 
     def _take(self, delta: _Delta) -> list[Delta]:
         if delta.reasoning_content:
@@ -208,6 +208,7 @@ class ChatDecoder:
         if function.arguments:
             whole = function.arguments
             call.arguments.append(whole if isinstance(whole, str) else json.dumps(whole))
+            self.call_chars += len(call.arguments[-1])
         if piece.extra_content:
             call.opaque = encodable({"extra_content": piece.extra_content})
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Container
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -14,12 +14,32 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]  # Sums of these still fit 
 
 ENDED_EARLY = "The stream ended before the reply did."
 
+Stop = Literal["end", "length", "refusal"]
+# One table for all wires, since gateways pass on the reasons of the servers behind them.
+_STOPS: dict[str, Stop] = {
+    **dict.fromkeys(("stop", "end", "end_turn", "complete", "completed", "finished"), "end"),
+    **dict.fromkeys(("eos", "eos_token", "stop_sequence"), "end"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "end"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "pause_turn"), "length"),
+    **dict.fromkeys(("model_length", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("refusal", "content_filter", "content_filtered", "guardrail_intervened"), "refusal"),
+    **dict.fromkeys(("safety", "recitation", "prohibited_content", "blocklist", "spii"), "refusal"),
+}
+
 
 class CacheUsage(msgspec.Struct):
     """As both of OpenAI's wires give it."""
 
     cached_tokens: Count | None = None
     cache_write_tokens: Count | None = None
+
+
+def stop_for(finish_reason: str) -> Stop:
+    """A reason that is not known means that the server has cut the reply short."""
+    name = finish_reason.partition(":")[0].lower()  # Gemini adds details, as in "content_filter: SAFETY".
+    if name not in _STOPS:
+        raise ProviderError("cut", f"The server ended the reply early, with the reason: {finish_reason}")
+    return _STOPS[name]
 
 
 def parse(payload: str, shape: type[T], known_types: Container[str] | None = None) -> T:

@@ -13,11 +13,11 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, pictures_in
+from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, Usage, pictures_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
 from . import adapting, exchange
-from .base import Endpoint, ModelRequest, Wire
+from .base import Endpoint, ModelRequest, StreamDecoder, Wire
 from .client import can_carry_key, make_client
 from .failures import ModelError, ProviderError
 from .pictures import newest_pictures, refusal_of_pictures, with_each_picture
@@ -50,9 +50,29 @@ class Listener(msgspec.Struct, frozen=True):
     sent: Callable[[], None] = lambda: None  # The time until the reply is free for other work.
     delta: Callable[[Delta], Awaitable[None]] = _ignore
     retrying: OnRetry = _ignore  # The deltas so far are void.
+    # An attempt used tokens and gave no reply: what the server reported, and the characters that it wrote.
+    cut: Callable[[Usage, int], None] = lambda usage, chars: None
 
 
 _NOBODY = Listener()
+
+
+class _Attempt(msgspec.Struct):
+    """How far one sending of a request got."""
+
+    decoder: StreamDecoder
+    is_sent: bool = False
+    has_begun: bool = False
+    shown_chars: int = 0
+
+    @property
+    def chars(self) -> int:
+        return self.shown_chars + self.decoder.call_chars
+
+    def is_billed(self, error: ProviderError) -> bool:
+        """A request that the server turns away costs nothing."""
+        was_at_work = {"cut": self.has_begun, "silent": self.is_sent}.get(error.kind, False)
+        return was_at_work or self.chars > 0 or self.decoder.usage != Usage()
 
 
 def wire_named(name: WireName) -> Wire:
@@ -94,13 +114,19 @@ class Model:
         """Raises `ModelError`."""
         retries, adaptations = Retries(self.max_retries), 0
         while True:
-            body = self._body(request)
+            body, attempt = self._body(request), _Attempt(self.wire.decoder())
             try:
-                return self._stamped(await self._stream(body, listener))
+                return self._stamped(await self._stream(body, attempt, listener))
             except ProviderError as caught:
                 error = caught
+            except BaseException:
+                if attempt.is_sent:
+                    listener.cut(attempt.decoder.usage, attempt.chars)
+                raise
             if error.kind == "bad_call":
-                return self._stamped(_rejected_call(error))
+                return self._stamped(replace(_rejected_call(error), usage=attempt.decoder.usage))
+            if attempt.is_billed(error):
+                listener.cut(attempt.decoder.usage, attempt.chars)
             if adaptations < _MAX_ADAPTATIONS and (mended := self._mend(request, body, error)):
                 request, adaptations = mended, adaptations + 1
                 if error.headers:  # Otherwise it came inside a stream, and some of that may have been shown.
@@ -154,15 +180,16 @@ class Model:
                 return True
         return False
 
-    async def _stream(self, body: dict[str, Any], listener: Listener) -> Assistant:
+    async def _stream(self, body: dict[str, Any], attempt: _Attempt, listener: Listener) -> Assistant:
         steps: set[str] = set()
 
         async def trace(step: str, _: object) -> None:
             steps.add(step)
             if step.endswith("send_request_body.complete"):
+                attempt.is_sent = True
                 listener.sent()
 
-        url, decoder = self.wire.url(self.endpoint), self.wire.decoder()
+        url, decoder = self.wire.url(self.endpoint), attempt.decoder
         sending = self.client.stream(
             "POST",
             url,
@@ -170,15 +197,16 @@ class Model:
             headers={"content-type": "application/json", **self.wire.headers(self.endpoint.key)},
             extensions={"trace": trace},
         )
-        has_begun, chars = False, 0
         try:
             with trio.move_on_after(self._first_byte_s) as limit:
                 async with sending as response, aclosing(exchange.payloads(response, self.wire)) as payloads:
                     self._has_answered = True
                     async for payload in payloads:
-                        has_begun, limit.deadline = True, math.inf  # A slow front end is not a silent server.
+                        attempt.has_begun = True
+                        limit.deadline = math.inf  # A slow front end is not a silent server.
                         for delta in decoder.feed(payload):
-                            if (chars := chars + len(delta.text)) > MAX_REPLY_CHARS:
+                            attempt.shown_chars += len(delta.text)
+                            if attempt.shown_chars > MAX_REPLY_CHARS:
                                 raise ProviderError("malformed", _TOO_LONG)
                             await listener.delta(delta)
                         # Reading to the end keeps the connection, but is not worth a long wait.
@@ -186,17 +214,17 @@ class Model:
                 return decoder.finish()
         except exchange.FAULTS as error:
             if exchange.was_stale(steps):
-                return await self._stream(body, listener)
+                return await self._stream(body, attempt, listener)
             if not decoder.is_done:
                 raise exchange.broken(error, url, has_answered=self._has_answered) from None
         if decoder.is_done:
             return decoder.finish()
-        if has_begun:
+        if attempt.has_begun:
             overdue = f"The reply was silent for {self._idle_s:g} s (idle_timeout_secs)."
         else:
             overdue = f"No reply began within {self._first_byte_s:g} s (first_byte_timeout_secs)."
         # A server that is too slow for the prompt will be as slow the next time.
-        raise ProviderError("silent", overdue, may_retry=has_begun)
+        raise ProviderError("silent", overdue, may_retry=attempt.has_begun)
 
 
 def _rejected_call(error: ProviderError) -> Assistant:

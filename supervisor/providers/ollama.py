@@ -20,7 +20,7 @@ from ...protocol.conversation import (
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, Count, parse
+from .decoding import ENDED_EARLY, Count, parse, stop_for
 from .failures import ProviderError, from_stream
 from .inline_thinking import Prose
 from .pictures import with_pictures_after_results
@@ -104,12 +104,14 @@ class OllamaDecoder:
         self._prose = Prose()
         self._calls: list[ToolCall] = []
         self._last = _Line()
+        self.usage, self.call_chars = Usage(), 0
         self._thinks_apart = self.is_done = False
 
     def feed(self, payload: str) -> list[Delta]:
         if self.is_done or not payload.strip():
             return []
         self._last = line = parse(payload, _Line)
+        self.usage = Usage(line.prompt_eval_count or 0, line.eval_count or 0)
         if line.error:
             raise from_stream(line.error)
         message, self.is_done = line.message or _Message(), line.done
@@ -119,6 +121,7 @@ class OllamaDecoder:
             arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
             call_id, name, arguments = map(valid_text, (call.id or "", call.function.name, arguments))
             self._calls.append(ToolCall(call_id, name, arguments))
+            self.call_chars += len(arguments)
         return self._prose.take(message.thinking, message.content)
 
     def finish(self) -> Assistant:
@@ -128,8 +131,7 @@ class OllamaDecoder:
         # It goes back only to a template that has a place for it.
         thought = [Thinking(thinking, {"thinking": None} if self._thinks_apart else None)] if thinking else []
         parts = (*thought, *([Text(text)] if text else []), *self._calls)
-        usage = Usage(self._last.prompt_eval_count or 0, self._last.eval_count or 0)
-        return Assistant(parts, "length" if self._last.done_reason == "length" else "end", usage)
+        return Assistant(parts, stop_for(self._last.done_reason or "stop"), self.usage)
 
 
 WIRE = Wire(lambda endpoint: endpoint.root_url("/api/chat"), _body, OllamaDecoder, framing="lines")

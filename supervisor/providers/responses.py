@@ -24,7 +24,7 @@ from ...protocol.conversation import (
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
-from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, is_object, parse
+from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, is_object, parse, stop_for
 from .failures import ProviderError, from_stream
 from .quirks import settle
 
@@ -37,8 +37,9 @@ _DELTAS = {
     "response.reasoning_text.delta": ThinkingDelta,
 }
 _NEXT_THOUGHT = "response.reasoning_summary_part.added"
+_ARGUMENTS = "response.function_call_arguments.delta"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "error")
-_EVENTS = {*_DELTAS, _NEXT_THOUGHT, "response.output_item.done", *_ENDINGS}
+_EVENTS = {*_DELTAS, _NEXT_THOUGHT, _ARGUMENTS, "response.output_item.done", *_ENDINGS}
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
@@ -151,6 +152,12 @@ class _Response(msgspec.Struct):
     incomplete_details: _Incomplete | None = None
     error: Any = None
 
+    @property
+    def finish_reason(self) -> str:
+        if self.incomplete_details and self.incomplete_details.reason:
+            return self.incomplete_details.reason
+        return "length" if self.status == "incomplete" else self.status or "completed"
+
 
 class _Event(_Response):
     """A server that does not stream sends the response itself."""
@@ -166,13 +173,15 @@ class ResponsesDecoder:
     def __init__(self) -> None:
         self._items: list[_Item] = []
         self._response = _Response()
-        self.is_done = False
+        self.usage, self.call_chars, self.is_done = Usage(), 0, False
 
     def feed(self, payload: str) -> list[Delta]:
         if self.is_done or payload.strip() in ("", "[DONE]"):
             return []
         event = parse(payload, _Event, _EVENTS)
         response = event.response or event
+        if response.usage:
+            self.usage = response.usage.neutral()
         if error := response.error:
             raise from_stream(error)
         if event.type == "error" or response.status == "failed":
@@ -183,6 +192,8 @@ class ResponsesDecoder:
             self._items.append(event.item)
         elif event.delta and (kind := _DELTAS.get(event.type)):
             return [kind(valid_text(event.delta))]
+        elif event.delta and event.type == _ARGUMENTS:
+            self.call_chars += len(event.delta)
         elif event.type == _NEXT_THOUGHT and event.summary_index:
             return [ThinkingDelta(_BETWEEN_THOUGHTS)]
         return []
@@ -194,7 +205,8 @@ class ResponsesDecoder:
         items = [*self._items, *(response.output or [])[len(self._items) :]]
         keeps_ids = all(item.encrypted_content and item.id for item in items if item.type == "reasoning")
         parts = [part for item in items for part in _parts(item, keeps_ids=keeps_ids)]
-        is_cut = response.status == "incomplete"
+        stop = stop_for(response.finish_reason)
+        is_cut = stop != "end"
         # llama.cpp calls a reply complete that ends in the middle of a call.
         if (
             parts
@@ -202,10 +214,8 @@ class ResponsesDecoder:
             and (is_cut or not is_object(last.arguments or "{}"))
         ):
             parts[-1], is_cut = msgspec.structs.replace(last, is_cut=True), True
-        is_filtered = response.incomplete_details == _Incomplete("content_filter")
-        refused = is_filtered or any(words.refusal for item in items for words in item.content or ())
-        stop = "refusal" if refused else "length" if is_cut else "end"
-        return Assistant(tuple(parts), stop, (response.usage or _Usage()).neutral())
+        refused = stop == "refusal" or any(words.refusal for item in items for words in item.content or ())
+        return Assistant(tuple(parts), "refusal" if refused else "length" if is_cut else "end", self.usage)
 
 
 def _parts(item: _Item, *, keeps_ids: bool) -> Iterator[Text | Thinking | ToolCall]:

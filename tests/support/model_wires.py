@@ -154,13 +154,14 @@ def _responses_stream(turn, usage):
     for index, (name, arguments) in enumerate(turn.calls):
         ids = {"id": f"fc_{number}_{index}", "call_id": f"call_{number}_{index}"}
         item = {"type": "function_call", **ids, "name": name, "arguments": arguments}
+        start.append(event("response.function_call_arguments.delta", delta=arguments))
         start.append(event("response.output_item.done", item=item))
     counts = {
         "input_tokens": usage.input,
         "output_tokens": usage.output,
         "input_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
     }
-    reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(turn.stop)
+    reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(turn.stop, turn.stop)
     status = "incomplete" if reason else "completed"
     response = {"status": status, "usage": counts, "incomplete_details": reason and {"reason": reason}}
     return start, [event(f"response.{status}", response=response)]

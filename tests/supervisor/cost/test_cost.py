@@ -1,7 +1,11 @@
+import threading
+
 import pytest
 
 from bosun.protocol.conversation import Usage
+from bosun.protocol.events import TextDelta, TurnEnded
 from bosun.protocol.interaction import Info, Table
+from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.cost.prices import Price
 from bosun.supervisor.cost.table import look_up
 from bosun.supervisor.settings.schema import Rates
@@ -104,3 +108,32 @@ def test_tokens_that_a_server_does_not_count_are_not_free(project, model):
     project.configure(prices={"test-model": {"input": 1000, "output": 0}})
     model.usage = Tokens(0, 0)
     assert project.task().result["cost_usd"] > 1
+
+
+def test_a_request_that_was_cut_counts_and_a_budget_stops_its_retries(project, model):
+    model.otherwise = says("word " * 700, breaks_off=True)
+    run = project.task(flags=["--token-budget", "1000"])
+    assert (run.code, len(model.requests), run.result["tokens_out"]) == (5, 1, 1000)
+    assert run.result["tokens_in"] == pytest.approx(model.requests[0].tokens, rel=0.3)
+
+
+def test_an_interrupted_request_counts_once(model, front_end):
+    model.script(says("Half", hold=(held := threading.Event())))
+    ui = front_end()
+    ui.send(Prompt("do the task"))
+    ui.next(TextDelta)
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).usage.input == pytest.approx(model.requests[0].tokens, rel=0.3)
+    held.set()
+    ui.command("/cost")
+    assert dict(ui.seen(Table)[-1].rows)["requests"] == "1"
+
+
+@pytest.mark.parametrize("command", ["/ask why?", "/compact"])
+def test_a_side_request_that_is_cut_fails_and_counts(project, model, command):
+    project.task(says("Kept."))
+    model.script(says("Half", stop="aborted"), says("Half", stop="length"))
+    run = project.bosun("continue", "--json", command)
+    assert (run.code, run.result["tokens_in"]) == (1, 1000) and "cut off" in run.events("error")[0]["message"]
+    project.task(command="continue")
+    assert "Kept." in model.requests[-1].text and "Half" not in model.requests[-1].text

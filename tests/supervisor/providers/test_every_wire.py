@@ -13,7 +13,7 @@ from bosun.protocol.conversation import Assistant, Text, Thinking, ToolCall, Too
 from bosun.protocol.events import TextDelta, ThinkingDelta
 from bosun.supervisor.providers.failures import ModelError, ProviderError
 from bosun.supervisor.providers.lookup import describe_model, list_models
-from bosun.supervisor.providers.model import wire_named
+from bosun.supervisor.providers.model import Listener, wire_named
 from support.model import Seen, Tokens, Turn, calls, history_fault, refuses, says
 from support.model_wires import WIRES
 
@@ -203,3 +203,45 @@ def test_any_foreign_history_becomes_a_valid_request(body, path, replies):
         history += [reply, *([ToolResult(call.id, "") for call in reply.calls] or [User((Text(" "),))])]
     sent = json.dumps(body(PROVIDERS[WIRES[path].name], "any", *history, cache_key="one"))
     assert history_fault(Seen(path, {}, sent.encode(), 0, 0).messages) is None and "Private." not in sent
+
+
+@pytest.mark.parametrize("reason", ["insufficient_system_resource", "aborted", "error"])
+async def test_an_unknown_finish_reason_is_a_cut_reply_that_is_counted(
+    model, connect, asking, provider, reason
+):
+    model.script(says("I will now fix the bu", stop=reason))
+    counted = []
+    async with connect(provider) as asked:
+        with pytest.raises(ModelError, match=reason) as caught:
+            await asked.ask(asking(), Listener(cut=lambda usage, _: counted.append(usage)))
+    assert caught.value.kind == "cut" and counted == [Usage(500, 20)]
+
+
+@pytest.mark.parametrize(
+    ("reason", "stop"),
+    [
+        ("eos", "end"),
+        ("stop_sequence", "end"),
+        ("STOP", "end"),
+        ("model_length", "length"),
+        ("content_filter: RECITATION", "refusal"),
+    ],
+)
+async def test_the_finish_reasons_of_compatible_servers_are_known(
+    model, connect, asking, provider, reason, stop
+):
+    model.script(says("Words.", stop=reason))
+    async with connect(provider) as asked:
+        assert (await asked.ask(asking())).stop == stop
+
+
+async def test_the_text_and_calls_of_a_broken_stream_are_counted(model, connect, asking, provider):
+    model.script(says("x" * 300, breaks_off=True) + calls("look", at="y" * 700), refuses(429, "Slow down"))
+    counted = []
+    async with connect(provider) as asked:
+        for _ in range(2):
+            with pytest.raises(ModelError):
+                await asked.ask(
+                    asking(), Listener(cut=lambda usage, chars: counted.append((usage.output, chars)))
+                )
+    assert counted == [(0, 1010)]
