@@ -33,11 +33,6 @@ class Ledger:
     def since_opening(self) -> Sequence[Charge]:
         return self.charges[self._opened_at :]
 
-    def needs_usage(self, model: ModelChosen) -> bool:
-        """If so, what a server does not count has to be estimated, or it would seem to be free."""
-        has_budget = self._settings.token_budget or self._settings.max_budget_usd is not None
-        return bool(has_budget) or self.known_price(model) not in (None, FREE)
-
     async def listing(self, model: ModelChosen) -> Listing:
         if is_local(model.provider, model.base_url, model.model):
             return Listing(FREE)
