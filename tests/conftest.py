@@ -29,6 +29,10 @@ settings.load_profile("seeded")
 # A shell starts its background jobs with SIGINT ignored, and bosun would inherit that from pytest.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Likewise SIGHUP under nohup. A handler keeps pytest alive too, and is not inherited.
+if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
+
 # Container images often set it, and then each start of a fresh install compiles every library again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

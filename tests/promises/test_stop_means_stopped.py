@@ -152,3 +152,12 @@ def test_children_that_bosun_inherited_are_left_alone(project, model):
     script = 'exec "$0" run --permission-mode auto go > >(cat; echo reader-finished)'
     process = project.spawn(["bash", "-c", script, *project.program], stderr=subprocess.DEVNULL)
     assert project.wait(process).out == "Done.\nreader-finished\n"
+
+
+def test_under_nohup_a_hangup_stops_nothing(project, model):
+    project.program.insert(0, "nohup")
+    process = project.start_task(says("Done.", hold=(held := threading.Event())))
+    until(lambda: model.requests)
+    process.send_signal(signal.SIGHUP)
+    held.set()
+    assert project.wait(process).code == 0

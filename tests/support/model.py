@@ -239,6 +239,7 @@ class Model(ThreadingHTTPServer):
         self.usage = Tokens()
         self.otherwise = says("Done.")
         self.requests, self.lookups, self.faults = [], [], []
+        self.client_ports = []  # In the order of connecting. Handler threads may run in any order.
         self.sees = None  # Whether it reports that it takes pictures.
         self.slots = None  # The number that it reports.
         self._turns, self._checks_history, self._by_task = deque(), checks_history, {}
@@ -299,6 +300,10 @@ class Model(ThreadingHTTPServer):
             "/api/show": {"model_info": facts, "capabilities": ["completion", "tools"]},
         }
         return _json(pages[path]) if pages.get(path) else refuses(404, "Not found")
+
+    def verify_request(self, _, address):
+        self.client_ports.append(address[1])
+        return True
 
     def handle_error(self, *_):
         pass  # Tests cut connections on purpose.

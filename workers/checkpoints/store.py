@@ -63,16 +63,16 @@ class Store:
         return "/".join((self.folder, *names))
 
     def put(self, data: bytes) -> bytes:
-        """Written in place: two writers write the same bytes, and a torn object has the wrong size."""
+        """Written in place: two writers write the same bytes, and a torn object is written again."""
         digest = hashlib.sha256(data).digest()
         path = self.object_path(digest)
         try:
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         with open(descriptor, "wb") as file:
-            if os.fstat(descriptor).st_size != len(data):
+            if os.pread(descriptor, len(data), 0) != data:  # A power cut can leave zeros of the right size.
                 file.write(data)
                 self._written_bytes += max(len(data), _BLOCK_BYTES)
         return digest

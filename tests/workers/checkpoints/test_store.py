@@ -118,13 +118,16 @@ def test_a_new_folder_that_has_turned_bulky_is_not_half_removed(worker):
     assert worker.undo(1, 2).uncovered and (venv / "python").exists()
 
 
-def test_a_copy_that_a_power_cut_tore_is_made_again_after_the_restart(worker):
+@pytest.mark.parametrize("torn", [b"", bytes(len("content"))])
+def test_a_copy_that_a_power_cut_tore_is_made_again_after_the_restart(worker, torn):
+    (worker.root.parent / ".git").mkdir()  # A repository above the workspace has a head of its own.
     (file := worker.root / "file").write_text("content")
     until(lambda: time.time() > file.stat().st_ctime + 0.05)
     worker.command(lambda: None)
     [copy] = (path for path in worker.store.glob("objects/*/*") if path.read_bytes() == b"content")
-    copy.write_bytes(b"")
-    os.utime(next(worker.store.glob("heads/*")), (0, 0))
+    copy.write_bytes(torn)
+    for head in worker.store.glob("heads/*"):
+        os.utime(head, (0, 0))
     worker.command(file.unlink)
     worker.undo(1)
     assert file.read_text() == "content"
