@@ -44,7 +44,8 @@ def test_a_kill_at_any_moment_leaves_whole_files_and_a_session_that_resumes(proj
     until(lambda: not any(map(is_running, family)))
     assert project.task(command="continue").code == 0
     assert {path.name for path in project.root.iterdir()} <= {"README.md", "big.txt"}
-    assert not (project / "big.txt").exists() or (project / "big.txt").read_text() in versions
+    content = (project / "big.txt").read_text() if (project / "big.txt").exists() else None
+    assert content in (versions if step > 1 else [None, *versions]), "a second request follows a whole write"
 
 
 def test_a_torn_last_line_is_dropped(project, model):

@@ -87,7 +87,12 @@ def test_a_reply_that_was_cut_off_runs_nothing():
 
 @given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=5), max_size=12).map("".join))
 def test_any_text_gives_real_tools_or_none(text):
-    assert all(is_tool(name) for name, _ in written(text))
+    for call in (
+        "",
+        f"<tool_call>{CALL}</tool_call>",
+        f"<tool_call>{CALL.replace('read_file', 'nope')}</tool_call>",
+    ):
+        assert all(is_tool(name) for name, _ in written(f"{call}\n{text}"))
 
 
 @given(st.dictionaries(st.text(), JSON, max_size=4))

@@ -40,7 +40,7 @@ def test_a_loop_runs_until_it_is_blocked_and_leaving_asks_first(project, model, 
     while Info("workflow #1 cancelled") not in ui.events:
         ui.next(Info)
     ui.command("/undo", "y")
-    assert not (project / "ticks").exists() or (project / "ticks").read_text().count("tick") == ticks - 1
+    assert sum(path.read_text().count("tick") for path in project.root.glob("ticks")) == ticks - 1
     ui.ask("what came of it?")
     assert "- tick: " in model.requests[-1].text
     ui.command("/quit")

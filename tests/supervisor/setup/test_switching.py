@@ -61,7 +61,7 @@ def test_a_slip_in_a_name_is_not_saved(project, front_end):
 def test_a_switch_that_fails_or_is_dismissed_changes_nothing(project, model, front_end, line, answers):
     before, ui = project.saved, front_end()
     ui.command(line, *answers)
-    assert answers or ui.seen(Error)
+    assert bool(ui.seen(Error)) == (not answers)
     assert ui.ask().outcome == "success" and project.saved == before
 
 

@@ -146,10 +146,12 @@ FRAGMENTS = [
 ]
 
 
+# Fragments alone almost never make a patch with a hunk.
+@pytest.mark.parametrize("frame", ["{}", HEADER + "@@\n" + BODY + "{}"])
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3)).map("\n".join))
-def test_any_text_gives_well_formed_hunks_or_a_patch_error(text):
+def test_any_text_gives_well_formed_hunks_or_a_patch_error(frame, text):
     with contextlib.suppress(PatchError):
-        for patch in parse_patch(text):
-            assert patch.old_path or patch.new_path
+        for patch in parse_patch(frame.format(text)):
+            assert {patch.old_path, patch.new_path} - {None, ""}
             assert all(line[0] in " -+" and "\n" not in line for hunk in patch.hunks for line in hunk.lines)

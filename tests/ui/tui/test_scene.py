@@ -195,7 +195,7 @@ def test_a_completion_replaces_the_whole_word_at_the_cursor(screen, typed, back,
     screen.get(offered("main.p", "src/main.py"))
     screen.press(key)
     sent = [request.text for request in screen.sent if isinstance(request, Prompt)]
-    assert (sent or [screen.scene.composer.draft.text]) == [result]
+    assert (sent, screen.scene.composer.draft.text) == (([typed], "") if result == typed else ([], result))
 
 
 @pytest.mark.parametrize(("then", "result"), [("", "@music.txt "), ("x", "@mux")])

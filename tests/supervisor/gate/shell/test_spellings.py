@@ -203,5 +203,4 @@ def nestings(draw):
 @given(nestings())
 def test_no_nesting_hides_a_command(bench, command):
     script = bench.inspect(command)
-    assert is_spelt(script) or (not script.is_resolved and "git" in script.mentions)
-    assert not script.only_reads
+    assert is_spelt(script) and not script.only_reads
