@@ -23,9 +23,9 @@ import trio
 
 from bosun.protocol.conversation import Assistant, Text, Thinking, User
 from bosun.protocol.events import Delta, Retrying, TextDelta
-from bosun.supervisor.providers import failures
+from bosun.supervisor.providers import errors
 from bosun.supervisor.providers.base import Endpoint, ModelRequest
-from bosun.supervisor.providers.failures import ModelError
+from bosun.supervisor.providers.errors import ModelError
 from bosun.supervisor.providers.listings import at
 from bosun.supervisor.providers.lookup import describe_model, list_models
 from bosun.supervisor.providers.model import Listener, Model
@@ -189,7 +189,7 @@ async def outcome(recording: Recording, chunks: list[bytes]) -> Facts:
                 ModelRequest("", [], [User((Text("hi"),))]), Listener(delta=show, retrying=void)
             )
         except ModelError as error:
-            may_retry = failures.from_response(recording.status, {}, b"".join(chunks)).may_retry
+            may_retry = errors.from_response(recording.status, {}, b"".join(chunks)).may_retry
             words = recording.expected.get("words", "")
             return {
                 "error": error.kind,

@@ -79,10 +79,10 @@ class Noted(Message, frozen=True):
 
 
 class Browse(CheckpointJob, frozen=True):
-    """Answered by `Shelf`."""
+    """Answered by `CheckpointList`."""
 
 
-class Shelf(Message, frozen=True):
+class CheckpointList(Message, frozen=True):
     checkpoints: tuple[Checkpoint, ...]  # Oldest first.
     pruned_until: float
     unseen: Unseen | None = None
@@ -121,4 +121,4 @@ class Reversal(Message, frozen=True):
 
 
 CheckpointsJob = Fill | Begin | End | Browse | Compare | Reverse
-CheckpointsReport = Noted | Shelf | Reversal
+CheckpointsReport = Noted | CheckpointList | Reversal

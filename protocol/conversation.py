@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from .pictures import Picture
+from .images import Picture
 from .wire import Message
 
 MAX_REPLY_CHARS = 4 * 2**20  # Far more than any model writes, and it fits a frame in any script.

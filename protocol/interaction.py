@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from .conversation import Usage
-from .pictures import Encoded
+from .images import Encoded
 from .teams import TeamShown
 from .wire import Message
 

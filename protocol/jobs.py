@@ -7,10 +7,10 @@ A worker handles one job at a time, and ends with everything it started when its
 from typing import NamedTuple
 
 from .checkpoints import CheckpointsJob, CheckpointsReport
-from .hosting import HostAnswered, HostAsked, RunTurn, TurnStopped
+from .images import Encoded
 from .interaction import Completion
 from .mcp import McpJob, McpReport
-from .pictures import Encoded
+from .subagent import HostAnswered, HostAsked, RunTurn, TurnStopped
 from .web import WebJob, WebReport
 from .wire import Message
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from .pictures import Encoded
+from .images import Encoded
 from .wire import Message
 
 MCP_ACTIONS = ("add", "remove", "login", "logout", "reload")

@@ -13,7 +13,7 @@ from ..protocol.channel import FrameChannel
 from ..protocol.requests import Request
 from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
-from .service import serve
+from .server.serve import serve
 
 
 async def main(descriptor: int) -> None:

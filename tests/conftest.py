@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from bosun.protocol.system import landlock as kernel_landlock
-from bosun.supervisor.web.finding import find_browser
+from bosun.supervisor.processes.find_browser import find_browser
 from support.front_end import FrontEnd
 from support.model import Model
 from support.processes import Escapists, works_here

@@ -30,7 +30,7 @@ from ..protocol.events import (
 )
 from ..protocol.interaction import CommandEnded, Info, Mode, Table
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
-from .link import SupervisorProcess
+from .transport import SupervisorProcess
 
 __all__ = ["AsyncSession", "BosunError", "Result", "Session"]
 
@@ -291,7 +291,7 @@ def _prompt(text: str, schema: Schema | None) -> Prompt:
         raise ValueError("The prompt is empty.")
     if schema is None:
         return Prompt(text, is_literal=True)
-    from ..supervisor.agent.output import OutputSchema
+    from ..supervisor.agent.structured_output import OutputSchema
     from ..supervisor.errors import UsageError
 
     try:

@@ -5,32 +5,32 @@ from pathlib import Path
 
 from ..protocol.events import Option, Question
 from ..protocol.text import one_line
+from ..supervisor.admin.import_claude import copy_to, found_in_claude, new_to
 from ..supervisor.errors import UsageError
-from ..supervisor.extensions import importing
-from ..supervisor.extensions.mcp import adding, managing
-from ..supervisor.extensions.mcp.connection import Server
-from .errand import Errand
+from ..supervisor.mcp import manage
+from ..supervisor.mcp.connection import Server
+from .cli.context import CliContext
+from .console.keyboard import Keyboard
 from .headless.json_lines import json_line
-from .text.keyboard import Keyboard
 
 
-async def mcp(words: list[str], errand: Errand) -> int:
+async def mcp(words: list[str], errand: CliContext) -> int:
     configuration, dialog, warnings = await errand.configuration(), errand.dialog, list[str]()
     action, *rest = words or ["list"]
     if action == "add":
         await dialog.say(
-            f"Added {(name := adding.add_server(configuration.home, rest))}. `bosun mcp {name}` tries it."
+            f"Added {(name := manage.add_server(configuration.home, rest))}. `bosun mcp {name}` tries it."
         )
         return 0
     if action == "remove":
-        await dialog.say(adding.remove_server(configuration.home, managing.the_name(action, rest)))
+        await dialog.say(manage.remove_server(configuration.home, manage.the_name(action, rest)))
         return 0
     async with errand.servers(configuration, warnings) as servers:
         for warning in warnings:
             await dialog.warn(warning)
         if action in ("login", "logout"):
-            sign = managing.log_in if action == "login" else managing.log_out
-            await sign(servers.named(managing.the_name(action, rest)), servers.around, dialog.emit)
+            sign = manage.log_in if action == "login" else manage.log_out
+            await sign(servers.named(manage.the_name(action, rest)), servers.around, dialog.emit)
             return 0
         is_one = action not in ("list", "reload")
         chosen = [servers.named(action)] if is_one else list(servers.by_name.values())
@@ -42,7 +42,7 @@ async def mcp(words: list[str], errand: Errand) -> int:
             for server in chosen:
                 await errand.stdout.write(json_line(errand.redactor.value(_as_json(server))))
         else:
-            await dialog.emit(managing.details(chosen[0]) if is_one else managing.overview(chosen))
+            await dialog.emit(manage.details(chosen[0]) if is_one else manage.overview(chosen))
         return int(bool(warnings) or any(one.state not in ("connected", "disabled") for one in chosen))
 
 
@@ -51,10 +51,10 @@ def _as_json(server: Server) -> dict[str, object]:
     return {"type": "mcp_server", **fields, "error": server.fault or None, "tools": list(server.tools)}
 
 
-async def import_claude(is_approved: bool, errand: Errand) -> int:
+async def import_claude(is_approved: bool, errand: CliContext) -> int:
     home, dialog, warnings = (await errand.configuration(warns=False)).home, errand.dialog, list[str]()
     folder = Path(os.path.expanduser(name)) if (name := errand.inherited.get("CLAUDE_CONFIG_DIR")) else None
-    claims = importing.new_to(home, importing.found_in_claude(folder, warnings), warnings)
+    claims = new_to(home, found_in_claude(folder, warnings), warnings)
     for warning in dict.fromkeys(warnings):
         await dialog.warn(warning)
     if not claims:
@@ -72,7 +72,6 @@ async def import_claude(is_approved: bool, errand: Errand) -> int:
         await dialog.say("Nothing was copied.")
         return 1
     await dialog.say(
-        f"Copied to {importing.copy_to(home, claims)}. "
-        "Skills, commands, agents and CLAUDE.md are read where they are."
+        f"Copied to {copy_to(home, claims)}. Skills, commands, agents and CLAUDE.md are read where they are."
     )
     return 0

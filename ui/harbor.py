@@ -20,10 +20,10 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 
 from ..protocol import __version__
+from ..supervisor.admin.atif import as_atif
+from ..supervisor.journal.reader import JOURNAL_NAME, read_saved
 from ..supervisor.providers.base import Effort
 from ..supervisor.providers.presets import PRESETS
-from ..supervisor.sessions.atif import as_atif
-from ..supervisor.sessions.reading import JOURNAL_NAME, read_saved
 
 _PLACE = "/installed-agent/bosun"
 _INSTALL = f"""

@@ -14,16 +14,15 @@ from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
-from ..supervisor.service import serve
-from . import collecting
+from ..supervisor.server.serve import serve
+from .console.keyboard import Keyboard
+from .console.lines import Line, history_lines
+from .console.progress import Progress
+from .console.questions import near_misses, question_lines, question_prompt
+from .console.writer import Outlet
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
-from .showing import copying
-from .signals import stop_signals
-from .text.asking import near_misses, question_lines, question_prompt
-from .text.keyboard import Keyboard
-from .text.lines import Line, history_lines
-from .text.outlet import Outlet
-from .text.progress import Progress
+from .labels import copying
+from .process import resume, stop_signals
 
 _NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error | Milestone
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
@@ -210,7 +209,7 @@ class _Conversation:
     async def _track(self, event: events.Event) -> None:
         match event:
             case events.SessionStarted():
-                collecting.resume()
+                resume()
                 self._parting_words = event.parting_words
             case events.Settled():
                 self._end_question()

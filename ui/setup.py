@@ -7,25 +7,23 @@ import trio
 
 from ..protocol.interaction import Table
 from ..protocol.text import printable, valid_text
+from ..supervisor.admin.doctor import Check, examine, examine_files, examine_servers
+from ..supervisor.admin.init import set_up
 from ..supervisor.errors import UserError
 from ..supervisor.providers.base import without_password
 from ..supervisor.providers.endpoints import configured_provider
 from ..supervisor.providers.presets import PRESETS
 from ..supervisor.setup.discovery import look_around
-from ..supervisor.setup.doctor import Check, examine
-from ..supervisor.setup.extension_checks import examine_files, examine_servers
-from ..supervisor.setup.first_time import set_up
-from ..supervisor.setup.key_question import MAX_KEY_CHARS
-from ..supervisor.setup.login import log_in, log_in_with
-from .errand import Errand
+from ..supervisor.setup.wizard import MAX_KEY_CHARS, log_in, log_in_with
+from .cli.context import CliContext
+from .console.lines import Line, Style
+from .console.progress import Progress
 from .headless.json_lines import json_line
-from .text.lines import Line, Style
-from .text.progress import Progress
 
 _STYLES: dict[str, Style] = {"ok": "plain", "warn": "yellow", "fail": "red"}
 
 
-async def init(errand: Errand) -> int:
+async def init(errand: CliContext) -> int:
     errand.take_address_for_what_it_is()
     configuration, is_named = await errand.configuration(), "provider" in errand.opening.overrides
     env = errand.environment(configuration)
@@ -34,7 +32,7 @@ async def init(errand: Errand) -> int:
     return 0
 
 
-async def login(errand: Errand) -> int:
+async def login(errand: CliContext) -> int:
     errand.take_address_for_what_it_is()
     settings = (await errand.configuration()).settings
     if sys.stdin is None or sys.stdin.isatty():
@@ -47,7 +45,7 @@ async def login(errand: Errand) -> int:
     return 0
 
 
-async def providers(errand: Errand) -> int:
+async def providers(errand: CliContext) -> int:
     settings = (await errand.configuration()).settings
     seen, in_use = await look_around(settings, errand.keys), configured_provider(settings)
     if errand.as_json:
@@ -69,7 +67,7 @@ async def providers(errand: Errand) -> int:
     return 0
 
 
-async def doctor(errand: Errand) -> int:
+async def doctor(errand: CliContext) -> int:
     try:
         configuration = await errand.configuration(warns=False)
     except UserError as error:

@@ -8,21 +8,22 @@ import msgspec
 
 from ..protocol.interaction import Table
 from ..protocol.text import headline, valid_text
+from ..supervisor.agent.extensions import sources_of
 from ..supervisor.errors import UsageError, did_you_mean
-from ..supervisor.extensions.loading import sources_of
-from ..supervisor.helpers.roles import load_roles, role_name
-from ..supervisor.sessions.store import SessionStore
-from ..supervisor.settings.loading import Configuration
-from ..supervisor.teams import saved, telling
+from ..supervisor.journal.store import SessionStore
+from ..supervisor.journal.team_entries import TeamRecord
+from ..supervisor.permissions.roles import load_roles, role_name
+from ..supervisor.settings.loader import Configuration
+from ..supervisor.teams.prompt import roster, whole_board
 from ..supervisor.teams.recipes import Recipe, bundled_recipes, recipes_in
-from ..supervisor.teams.record import TeamRecord
-from .errand import Errand
+from ..supervisor.teams.store import saved_team, state_of
+from .cli.context import CliContext
 from .headless.json_lines import json_line
 
 _MAX_SEARCHED = 50  # The newest sessions that have had helpers.
 
 
-async def list_all(errand: Errand) -> int:
+async def list_all(errand: CliContext) -> int:
     configuration = await errand.configuration()
     recipes, here = await _recipes(configuration, errand), valid_text(str(configuration.folder))
     teams = [
@@ -38,14 +39,12 @@ async def list_all(errand: Errand) -> int:
     )
     await errand.dialog.emit(Table("Recipes", tuple(rows)))
     if teams:
-        rows = (
-            (record.began.id, record.progress, saved.state_of(record, folder)) for record, folder in teams
-        )
+        rows = ((record.began.id, record.progress, state_of(record, folder)) for record, folder in teams)
         await errand.dialog.emit(Table("Teams", tuple(rows)))
     return 0
 
 
-async def describe(name: str, errand: Errand) -> int:
+async def describe(name: str, errand: CliContext) -> int:
     configuration = await errand.configuration()
     recipes = await _recipes(configuration, errand)
     if recipe := recipes.get(role_name(name)):
@@ -63,8 +62,8 @@ async def describe(name: str, errand: Errand) -> int:
         lines = [
             f"{name}: {fields['state']}",
             f"Session: {folder.name}",
-            telling.roster(record),
-            *telling.whole_board(record),
+            roster(record),
+            *whole_board(record),
         ]
     else:
         hint = did_you_mean(name, recipes) or " `bosun team list` lists them."
@@ -73,7 +72,7 @@ async def describe(name: str, errand: Errand) -> int:
     return 0
 
 
-async def _recipes(configuration: Configuration, errand: Errand) -> dict[str, Recipe]:
+async def _recipes(configuration: Configuration, errand: CliContext) -> dict[str, Recipe]:
     sources = sources_of(configuration, warnings := list[str]())
     roles = load_roles(sources, warnings)
     recipes = bundled_recipes() | recipes_in((one for one in sources if one.shelf.kind == "team"), warnings)
@@ -87,7 +86,7 @@ def _teams(home: Path, cwd: str | None = None) -> Iterator[tuple[TeamRecord, Pat
     store = SessionStore(home)
     folders = (store.folder / one.id for one in store.newest_first() if cwd in (None, one.summary.cwd))
     for folder in itertools.islice((one for one in folders if (one / "helpers").is_dir()), _MAX_SEARCHED):
-        if record := saved.saved_team(folder):
+        if record := saved_team(folder):
             yield record, folder
 
 
@@ -97,5 +96,5 @@ def _of_recipe(recipe: Recipe) -> dict[str, object]:
 
 def _of_team(record: TeamRecord, folder: Path) -> dict[str, object]:
     tasks = [msgspec.structs.asdict(one) | {"state": record.state_of(one)} for one in record.tasks.values()]
-    fields = {"id": record.began.id, "session_id": folder.name, "state": saved.state_of(record, folder)}
+    fields = {"id": record.began.id, "session_id": folder.name, "state": state_of(record, folder)}
     return {"type": "team_state", **fields, "members": list(record.members.values()), "tasks": tasks}

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..protocol.events import Event
+from ..supervisor.admin.undo import tell_saved_session, undoer_alone
+from ..supervisor.checkpoints import undo
 from ..supervisor.errors import UsageError
-from ..supervisor.undo import undoing
-from ..supervisor.undo.alone import tell_saved_session, undoer_alone
-from .errand import Errand, run
+from .cli.context import CliContext, run
+from .console.keyboard import Keyboard
 from .headless.json_lines import JsonLines
-from .text.keyboard import Keyboard
 
 
 def run_undo(
@@ -26,7 +26,7 @@ def run_undo(
 
         opening = opening | {"folder": os.fsencode(existing(name, Path(os.fsdecode(opening["folder"]))))}
 
-    async def work(errand: Errand) -> int:
+    async def work(errand: CliContext) -> int:
         async def print_json(event: Event) -> None:
             await JsonLines(errand.stdout, errand.stdout).show(event)
 
@@ -38,11 +38,11 @@ def run_undo(
         async with undoer_alone(configuration, env, errand.processes, emit, ask) as undoer:
             match action:
                 case "undo":
-                    await undoing.undo(undoer, scope, tell)
+                    await undo.undo(undoer, scope, tell)
                 case "redo":
-                    await undoing.redo(undoer, tell)
+                    await undo.redo(undoer, tell)
                 case "list":
-                    await undoing.list_checkpoints(undoer)
+                    await undo.list_checkpoints(undoer)
         return 0
 
     try:

@@ -15,8 +15,8 @@ for module in (
     "checkpoints.dispatch",
     "subagent",
     "media.videos",
-    "web.fetching",
-    "browser.visiting",
+    "web.fetch",
+    "browser.visit",
 ):
     importlib.import_module(f"{__package__}.{module}")
 compileall.compile_dir(os.path.dirname(__file__), quiet=2)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..protocol.conversation import Assistant, Note, ToolCall
-from ..protocol.hosting import HostAnswered, HostAsked, RunTurn, Stop, TurnStopped
+from ..protocol.subagent import HostAnswered, HostAsked, RunTurn, Stop, TurnStopped
 from ..supervisor.agent.loop import run_turn
 from .runtime import Pipe, serve
 

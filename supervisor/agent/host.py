@@ -8,21 +8,20 @@ import trio
 
 from ...protocol.conversation import Assistant, Note, Text, ToolCall, ToolResult, User
 from ...protocol.events import Notice, Said
+from ...protocol.images import Encoded
 from ...protocol.interaction import Queued
-from ...protocol.pictures import Encoded
-from ..composer.mentions import attachments
-from ..context.fitting import check_message, know_window
-from ..extensions.hooks.firing import fire, screen_prompts
-from ..extensions.hooks.stopping import objection_to_stopping
-from ..extensions.loading import get_ready
-from ..session import Session
-from ..status import show_pictures
-from .asking import ask_model
-from .finishing import Finishing
-from .loop import Stop
-from .prompt import news_for_the_model
-from .repeats import Repeats
-from .tally import Tally
+from ...protocol.subagent import Stop
+from ..context.budget import check_message, know_window
+from ..conversation.turn import Turn
+from ..hooks.runner import fire, screen_prompts
+from .extensions import get_ready
+from .loop_detection import LoopDetector
+from .mentions import attachments
+from .model_request import ask_model
+from .state import Session
+from .status import show_pictures
+from .stop_checks import StopChecks, objection_to_stopping
+from .system_prompt import news_for_the_model
 
 if TYPE_CHECKING:
     from ..teams.mail import Delivery
@@ -33,9 +32,9 @@ _ECHO_S = 1.0
 class SessionHost:
     """Lives for one turn."""
 
-    def __init__(self, session: Session, tally: Tally) -> None:
+    def __init__(self, session: Session, tally: Turn) -> None:
         self._session, self._tally = session, tally
-        self._repeats, self._finishing = Repeats(), Finishing(session, tally)
+        self._repeats, self._finishing = LoopDetector(), StopChecks(session, tally)
 
     async def limit_reached(self) -> Stop | None:
         if self._tally.halt:
@@ -103,7 +102,7 @@ class SessionHost:
         return reply
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
-        from ..tools.dispatch import Dispatcher  # Loaded while the model thinks.
+        from ..tools.scheduler import Dispatcher  # Loaded while the model thinks.
 
         await know_window(self._session)  # It bounds their results.
         ends_turn = await Dispatcher(self._session, self._tally, self._finishing.before_a_change).run(calls)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ...protocol.conversation import Assistant, Note, ToolCall
-from ...protocol.hosting import Stop
-from .repeats import ends_in_a_rut
+from ...protocol.subagent import Stop
+from .loop_detection import ends_in_repetition
 
 _MAX_NUDGES = 2
 
@@ -52,11 +52,11 @@ async def run_turn(host: Host, max_steps: int) -> Stop:
 
 
 def _nudge_for(reply: Assistant) -> Note | None:
-    from .written_calls import has_unread_call  # Not before the first request.
+    from .text_tool_calls import has_unread_call  # Not before the first request.
 
     if reply.calls:
         return None
-    if reply.stop == "length" and ends_in_a_rut(reply.text):
+    if reply.stop == "length" and ends_in_repetition(reply.text):
         return Note("Your reply repeated itself up to the output limit. Call a tool, or give a short answer.")
     if reply.stop == "length":
         return Note("Your reply hit the output limit. Go on from exactly where it stopped.")

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from ..worktrees.plumbing import Plumbing
+from ..git.plumbing import Plumbing
 
 _TEST = re.compile(
     r"(?:^|/)(?:(?i:tests?|specs?|__tests__|__snapshots__|testdata|fixtures|e2e)/"

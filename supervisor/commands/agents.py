@@ -6,20 +6,20 @@ from ...protocol.events import Notice
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import TASK_MARKS, TEAM_WORDS
 from ...protocol.text import headline
+from ..agent.state import Session
+from ..agent.switch import agent_called, available_agents, switch_agent
 from ..errors import UsageError, did_you_mean
-from ..extensions.hooks.firing import require_accepted
-from ..helpers.roles import AGENT_ALIASES, AGENTS, role_name
-from ..helpers.wearing import agent_called, wardrobe, wear
-from ..session import Session
-from ..teams.record import CONVERSATION, TeamStep
-from ..tools.catalog import may_call
+from ..hooks.runner import require_accepted
+from ..journal.team_entries import CONVERSATION, TeamStep
+from ..permissions.roles import AGENT_ALIASES, AGENTS, role_name
+from ..tools.registry import may_call
 from .base import Command, Task
 
 
 async def agent(session: Session, name: str) -> None:
     """List the agents, or give this conversation to another."""
     if not name:
-        roles = wardrobe(session).values()
+        roles = available_agents(session).values()
         rows = (
             (f"{'*' if one.name == session.role.name else ' '} {one.name}", headline(one.description, 100))
             for one in roles
@@ -28,7 +28,7 @@ async def agent(session: Session, name: str) -> None:
         return
     if (role := agent_called(name, session)).name != session.role.name:
         await end_team(session, "the agent was switched")
-    wear(role, session)
+    switch_agent(role, session)
     caveat = f" Its model, {role.model}, is for helpers; /model changes yours." if role.model else ""
     await session.emit(
         Info(f"The agent is {role.name}: {headline(role.description, 100).removesuffix('.')}.{caveat}")
@@ -52,14 +52,14 @@ SHORTCUTS = [
 
 async def end_team(session: Session, why: str) -> None:
     if team := session.team:
-        from ..teams.managing import finish
+        from ..teams.lifecycle import finish
 
         await finish(team, CONVERSATION, why)
 
 
 async def team(session: Session, argument: str) -> Task | None:
     """Start a team from a recipe; or show, pause, resume, stop or write to the one that runs."""
-    from ..teams import managing
+    from ..teams import lifecycle
 
     word, rest = [*argument.split(maxsplit=1), "", ""][:2]
     running, is_unfinished = session.team, session.journal.history.has_team
@@ -69,7 +69,7 @@ async def team(session: Session, argument: str) -> Task | None:
         case "resume" if is_unfinished and session.attendance != "present":
             return Task("Resume the team and coordinate it to completion.")
         case "resume" if is_unfinished:
-            await (running.set_paused(False) if running else managing.resume(session))
+            await (running.set_paused(False) if running else lifecycle.resume(session))
         case "stop" if running:
             await end_team(session, "stopped by the user")
         case "stop" if is_unfinished:
@@ -94,7 +94,7 @@ async def team(session: Session, argument: str) -> Task | None:
 
 
 def _starting(session: Session, slug: str, task: str) -> Task:
-    from ..teams.managing import recipes_of
+    from ..teams.lifecycle import recipes_of
 
     if slug not in (recipes := recipes_of(session)):
         raise UsageError(
@@ -113,7 +113,7 @@ def _starting(session: Session, slug: str, task: str) -> Task:
 
 
 async def _show(session: Session) -> None:
-    from ..teams.managing import recipes_of
+    from ..teams.lifecycle import recipes_of
 
     if not (running := session.team):
         rows = tuple((one.slug, headline(one.description, 100)) for one in recipes_of(session).values())

@@ -8,9 +8,9 @@ import msgspec
 
 from ...protocol.events import Option, Question
 from ...protocol.interaction import CommandInfo
-from ..agent.modes import Errand
+from ..agent.state import Session
 from ..errors import UsageError, did_you_mean
-from ..session import Session
+from ..permissions.modes import TurnMode
 
 Word = TypeVar("Word", bound=str)
 
@@ -28,17 +28,17 @@ class Task(msgspec.Struct, frozen=True):
 
     prompt: str
     material: str = ""  # For the model alone.
-    errand: Errand | None = None
+    errand: TurnMode | None = None
     attempts: int = 0
     more_material: tuple[str, ...] = ()  # Each part is sent when the model has dealt with the one before.
 
 
-Sequel = Reopen | Task | None
+CommandResult = Reopen | Task | None
 
 
 class Command(msgspec.Struct, frozen=True):
     name: str
-    run: Callable[[Session, str], Awaitable[Sequel]]
+    run: Callable[[Session, str], Awaitable[CommandResult]]
     usage: str = ""  # Without one, it takes no argument.
     words: tuple[str, ...] = ()
     needs_rest: bool = False  # It is refused while a turn is running.

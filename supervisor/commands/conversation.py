@@ -1,9 +1,13 @@
+from typing import get_args
+
 from ...protocol.conversation import Assistant
-from ...protocol.interaction import Cleared, Copy, Info
+from ...protocol.events import Option
+from ...protocol.interaction import Cleared, Copy, Info, Quit, Theme
+from ..agent.state import Session
 from ..errors import UsageError
-from ..extensions.hooks.firing import require_accepted
-from ..session import Session
-from .base import Reopen
+from ..hooks.runner import require_accepted
+from ..settings.files import save_setting
+from .base import Reopen, change, one_of, pick
 
 
 async def btw(session: Session, note: str) -> None:
@@ -16,7 +20,7 @@ async def btw(session: Session, note: str) -> None:
 
 async def ask(session: Session, question: str) -> None:
     """Ask a side question, which is not added to the conversation."""
-    from ..agent.aside import answer_aside
+    from ..agent.side_request import answer_aside
 
     if not question:
         raise UsageError("Give the question, as in: /ask why did that test fail?")
@@ -48,3 +52,24 @@ async def new(session: Session, _: str) -> Reopen:
     """End this session and start a new one."""
     await session.emit(Cleared())
     return Reopen()
+
+
+_THEMES = (
+    Option("auto", "auto", "follows the terminal's background"),
+    Option("dark", "dark"),
+    Option("light", "light"),
+    Option("ansi", "ansi", "the terminal's own sixteen colours"),
+)
+
+
+async def theme(session: Session, name: str) -> None:
+    """Choose the colours, and save the choice."""
+    if chosen := name or await pick(session, "Theme", _THEMES, session.settings.theme):
+        change(session, theme=one_of(chosen, get_args(Theme)))
+        save_setting(session.home, "theme", chosen)
+    await session.emit(Info(f"The theme is {session.settings.theme}."))
+
+
+async def quit_(session: Session, _: str) -> None:
+    """Leave. The session is saved."""
+    await session.emit(Quit())

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from ...protocol.conversation import ToolResult
 from ...protocol.interaction import CommandInfo, Commands
 from ...protocol.text import headline, valid_text
-from ..agent.tally import Tally
+from ..agent.state import Session
+from ..conversation.turn import Turn
 from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, UserError
-from ..extensions import telling
-from ..extensions.state import CustomCommand, Guide
-from ..session import Session
-from ..tools.shell import RunCommand
+from ..skills.prompt import switch_on, text_of
+from ..skills.types import CustomCommand, SkillOrRule
+from ..tools.builtin.shell import RunCommand
 from .base import Command, Task
 
 SHADOWED = "custom:"  # Before the name of one that a built-in command has.
@@ -28,7 +28,7 @@ _INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
 
 
 def custom_commands(session: Session) -> dict[str, Command]:
-    from .table import is_built_in  # It needs this module.
+    from .registry import is_built_in  # It needs this module.
 
     extensions, found = session.extensions, list[Command]()
     for guide in (one for one in extensions.guides.values() if one.kind == "skill"):
@@ -53,7 +53,7 @@ def custom_commands(session: Session) -> dict[str, Command]:
 
 async def publish_commands(session: Session) -> None:
     if session.attendance == "present":
-        from .table import COMMANDS
+        from .registry import COMMANDS
 
         infos: list[CommandInfo] = [one.info for one in (COMMANDS | custom_commands(session)).values()]
         await session.emit(Commands(tuple(infos)))
@@ -80,7 +80,7 @@ def words_of(argument: str) -> list[str]:
 
 
 async def use_prompt(name: str, session: Session, argument: str) -> Task:
-    from ..extensions.mcp.sharing import servers_of
+    from ..mcp.registry import servers_of
 
     servers = servers_of(session)
     try:
@@ -106,10 +106,10 @@ async def use_prompt(name: str, session: Session, argument: str) -> Task:
     )
 
 
-async def _use_skill(guide: Guide, session: Session, argument: str) -> Task:
+async def _use_skill(guide: SkillOrRule, session: Session, argument: str) -> Task:
     is_template = "$ARGUMENTS" in guide.body
-    telling.switch_on(guide, session, "loaded by you", is_read=is_template)
-    material = telling.text_of(guide, session).replace("$ARGUMENTS", argument) if is_template else ""
+    switch_on(guide, session, "loaded by you", is_read=is_template)
+    material = text_of(guide, session).replace("$ARGUMENTS", argument) if is_template else ""
     return Task(f"Use the skill {guide.name}" + (f": {argument}" if argument else "."), material)
 
 
@@ -166,6 +166,6 @@ async def _run_script(command: CustomCommand, session: Session, argument: str) -
 
 
 async def _run(session: Session, line: str, command: CustomCommand) -> ToolResult:
-    from ..tools.dispatch import Dispatcher
+    from ..tools.scheduler import Dispatcher
 
-    return await Dispatcher(session, Tally()).run_unasked(RunCommand(line), f"/{command.name}")
+    return await Dispatcher(session, Turn()).run_unasked(RunCommand(line), f"/{command.name}")

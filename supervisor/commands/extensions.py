@@ -2,11 +2,11 @@
 
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline
+from ..agent.state import Session
 from ..errors import UsageError, did_you_mean
-from ..extensions import telling
-from ..extensions.state import Guide
-from ..session import Session
-from ..sessions.entries import Switched
+from ..journal.entries import Switched
+from ..skills.prompt import applies, is_active, switch_on
+from ..skills.types import SkillOrRule
 from .base import Task, one_of
 from .custom import words_of
 
@@ -16,11 +16,11 @@ SWITCHES = ("load", "unload")
 async def skills(session: Session, _: str) -> None:
     """List the skills and rules."""
 
-    def mark(guide: Guide) -> str:
-        is_offered = guide.kind == "skill" and guide.is_listed and telling.applies(guide, session)
-        return "*" if telling.is_active(guide, session) else "+" if is_offered else " "
+    def mark(guide: SkillOrRule) -> str:
+        is_offered = guide.kind == "skill" and guide.is_listed and applies(guide, session)
+        return "*" if is_active(guide, session) else "+" if is_offered else " "
 
-    def about(guide: Guide) -> str:
+    def about(guide: SkillOrRule) -> str:
         scope = ", ".join([*guide.agents, *guide.paths])
         return (f"(for {scope}) " if scope else "") + headline(guide.description, 100)
 
@@ -40,7 +40,7 @@ async def skill(session: Session, argument: str) -> None:
             f"No skill or rule is called {name!r}.{did_you_mean(name, guides) or ' /skills lists them.'}"
         )
     if action == "load":
-        telling.switch_on(guide, session, "loaded by you")
+        switch_on(guide, session, "loaded by you")
     else:
         session.journal.append(Switched(name, "off"))
     await session.emit(Info(f"The {guide.kind} {name} is {action}ed from the next request."))
@@ -54,7 +54,7 @@ async def trace(session: Session, _: str) -> None:
     rows = [
         (one.kind, one.name, "in force", "")
         for one in guides
-        if telling.is_active(one, session) and one.name not in named
+        if is_active(one, session) and one.name not in named
     ]
     for one in traced:
         time = "" if one.seconds is None else f"{one.seconds * 1000:,.0f} ms"
@@ -71,7 +71,7 @@ async def trace(session: Session, _: str) -> None:
 
 async def config(session: Session, wish: str) -> Task:
     """Have the model change your settings, hooks, commands or skills. You approve a diff."""
-    from ..extensions.configuring import briefing
+    from .configure import briefing
 
     if not wish:
         raise UsageError("Say what you want, as in: /config run ruff format after every edit")
@@ -84,7 +84,7 @@ async def config(session: Session, wish: str) -> Task:
 
 async def reload(session: Session, _: str) -> None:
     """Read the settings, instructions, skills, commands, hooks and servers again."""
-    from ..extensions.reloading import reload_extensions
+    from .reload import reload_extensions
 
     caveat = await reload_extensions(session, session.asker.ask if session.attendance == "present" else None)
     extensions = session.extensions
@@ -102,9 +102,9 @@ async def reload(session: Session, _: str) -> None:
 
 async def mcp(session: Session, argument: str) -> None:
     """List the MCP servers or one's tools; add, remove, reconnect or sign in to them."""
-    from ..extensions.mcp import adding, managing
-    from ..extensions.mcp.sharing import servers_of
-    from ..extensions.reloading import reload_servers
+    from ..mcp import manage
+    from ..mcp.registry import servers_of
+    from .reload import reload_servers
 
     servers = servers_of(session)
     action, *words = words_of(argument) or ["list"]
@@ -112,16 +112,16 @@ async def mcp(session: Session, argument: str) -> None:
         case "list":
             pass
         case "add":
-            adding.add_server(session.home, words)
+            manage.add_server(session.home, words)
             await reload_servers(session)
         case "remove":
-            outcome = adding.remove_server(session.home, managing.the_name(action, words))
+            outcome = manage.remove_server(session.home, manage.the_name(action, words))
             await reload_servers(session)
             await session.emit(Info(outcome))
             return
         case "login" | "logout":
-            server = servers.named(managing.the_name(action, words))
-            await (managing.log_in if action == "login" else managing.log_out)(
+            server = servers.named(manage.the_name(action, words))
+            await (manage.log_in if action == "login" else manage.log_out)(
                 server, servers.around, session.emit
             )
             await servers.reset(server.name)
@@ -131,11 +131,11 @@ async def mcp(session: Session, argument: str) -> None:
                 await servers.reset(name)
         case _:
             await servers.settled([server := servers.named(action)])
-            await session.emit(managing.details(server))
+            await session.emit(manage.details(server))
             return
     if waiting := [
         one.name for one in servers.by_name.values() if one.state in ("not started", "connecting")
     ]:
         await session.emit(Info(f"Connecting to {', '.join(waiting)}…"))
     await servers.settled()
-    await session.emit(managing.overview(servers.by_name.values()))
+    await session.emit(manage.overview(servers.by_name.values()))

@@ -1,9 +1,9 @@
 from ...protocol.events import Question
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, valid_text
+from ..agent.state import Session
 from ..errors import UsageError
-from ..memory import Memory
-from ..session import Session
+from ..skills.memory import Memory
 from .base import one_of
 
 ACTIONS = ("add", "edit", "remove", "clear")

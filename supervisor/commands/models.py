@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import valid_text
+from ..agent.state import Session
 from ..errors import UsageError
 from ..providers.base import Effort
 from ..providers.presets import PRESETS
-from ..session import Session
-from ..settings.saving import save_setting
+from ..settings.files import save_setting
 from .base import change, one_of, pick
 
 _DEFAULT = "default"
@@ -22,7 +22,7 @@ EFFORTS = (*get_args(Effort), _DEFAULT)
 
 async def model(session: Session, argument: str) -> None:
     """Switch the model or the provider, and keep the conversation."""
-    from ..setup.switching import switch_model
+    from .switch_model import switch_model
 
     words = argument.split()
     is_place = bool(words) and (words[0] in PRESETS or bool(re.match("https?://", words[0])))
@@ -34,7 +34,7 @@ async def model(session: Session, argument: str) -> None:
 
 async def login(session: Session, _: str) -> None:
     """Replace the key. It is tried before it is saved."""
-    from ..setup.switching import replace_key
+    from .switch_model import replace_key
 
     await replace_key(session)
 
@@ -66,8 +66,7 @@ async def local(session: Session, _: str) -> None:
 
 async def doctor(session: Session, _: str) -> None:
     """Check the settings, the model, the sandbox and the programs."""
-    from ..setup.doctor import examine
-    from ..setup.extension_checks import examine_files, examine_servers
+    from ..admin.doctor import examine, examine_files, examine_servers
 
     configuration = replace(session.configuration, settings=session.settings)
     checks = await examine(configuration, session.keys, session.env, session.processes)

@@ -2,11 +2,11 @@ from typing import get_args
 
 from ...protocol.events import Error, Option
 from ...protocol.interaction import Info, Mode
-from ..agent.modes import BEARINGS
+from ..agent.state import Session
+from ..agent.status import publish_status
 from ..errors import UsageError, UserError
-from ..session import Session
-from ..sessions.entries import ModeChosen
-from ..status import publish_status
+from ..journal.entries import ModeChosen
+from ..permissions.modes import BEARINGS
 from .base import Task, one_of, pick
 
 MODES: tuple[Mode, ...] = get_args(Mode)

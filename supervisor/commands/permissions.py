@@ -1,9 +1,9 @@
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted
+from ..agent.state import Session
 from ..errors import UsageError, did_you_mean
-from ..session import Session
-from ..settings.saving import save_setting
+from ..settings.files import save_setting
 from ..settings.schema import CLAUDE_PERMISSIONS
 from .base import change, one_of, pick
 

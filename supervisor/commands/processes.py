@@ -3,8 +3,8 @@ import re
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import headline
+from ..agent.state import Session
 from ..errors import UsageError
-from ..session import Session
 from .base import pick
 
 _MAX_ROWS = 200
@@ -12,7 +12,7 @@ _MAX_ROWS = 200
 
 async def ps(session: Session, argument: str) -> None:
     """Show bosun's processes, or end one with all that is below it."""
-    from ..processes.inspecting import end_branch, measured, tree_of  # psutil is slow to import.
+    from ..processes.ps import end_branch, measured, tree_of  # psutil is slow to import.
 
     if argument and not re.fullmatch(r"kill(\s+\d+)?", argument):
         raise UsageError("Use /ps to list the processes, and /ps kill <pid> to end one.")

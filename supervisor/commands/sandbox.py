@@ -3,9 +3,9 @@ from typing import get_args
 from msgspec.structs import replace
 
 from ...protocol.interaction import Info, Table
-from ..added_folders import with_folder
-from ..session import Session
+from ..agent.state import Session
 from ..settings.schema import SandboxMode
+from ..workspace.added_directories import with_folder
 from .base import change, one_of
 
 

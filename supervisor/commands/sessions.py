@@ -4,15 +4,15 @@ from ...protocol.events import Option
 from ...protocol.interaction import Cleared, Info
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import headline, valid_text
+from ..agent.state import Session
 from ..errors import UsageError, UserError
-from ..session import Session
-from ..sessions.choosing import pick_session
-from ..sessions.entries import AgentChosen, ModeChosen, Named
-from ..sessions.journal import exclusively
-from ..sessions.reading import require_known_format
-from ..sessions.store import SessionStore
-from ..sessions.summary import summarise
-from ..teams.record import TeamEntry
+from ..journal.entries import AgentChosen, ModeChosen, Named
+from ..journal.journal import exclusively
+from ..journal.picker import pick_session
+from ..journal.reader import require_known_format
+from ..journal.store import SessionStore
+from ..journal.summary import summarise
+from ..journal.team_entries import TeamEntry
 from .base import Reopen, choose
 
 
@@ -63,7 +63,7 @@ async def rename(session: Session, name: str) -> None:
 
 async def export(session: Session, name: str) -> None:
     """Save the conversation as Markdown."""
-    from ..sessions.export import as_markdown
+    from ..journal.export import as_markdown
 
     file_name = f"{session.journal.header.id}.md"
     if name:

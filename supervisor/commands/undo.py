@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from ..session import Session
-from ..sessions.entries import Noted
-from ..sessions.lines import prompts_in
+from ..agent.state import Session
+from ..journal.branches import prompts_in
+from ..journal.entries import Noted
 
 if TYPE_CHECKING:
-    from ..undo.reversal import Undoer
-    from ..undo.undoing import Tell
+    from ..checkpoints.restore import Undoer
+    from ..checkpoints.undo import Tell
 
 
 async def undo(session: Session, scope: str) -> None:
     """Put files back as they were before the last turn."""
-    from ..undo import undoing
-    from ..vcs.discarding import discard_changes
+    from ..checkpoints import undo as undoing
+    from .git.discard import discard_changes
 
     if scope == "git":
         await discard_changes(session)
@@ -24,34 +24,34 @@ async def undo(session: Session, scope: str) -> None:
 
 async def redo(session: Session, _: str) -> None:
     """Take back the last undo."""
-    from ..undo import undoing
+    from ..checkpoints import undo as undoing
 
     await undoing.redo(undoer_of(session), _teller(session))
 
 
 async def checkpoints(session: Session, _: str) -> None:
     """List what can be undone."""
-    from ..undo import undoing
+    from ..checkpoints import undo as undoing
 
     await undoing.list_checkpoints(undoer_of(session))
 
 
 async def rewind(session: Session, _: str) -> None:
     """Go back to an earlier prompt: code, conversation or both (also: Esc Esc)."""
-    from ..undo import rewinding
+    from . import rewind as rewinding
 
     await rewinding.rewind(session, undoer_of(session))
 
 
 async def diff(session: Session, what: str) -> None:
     """Show the uncommitted changes, or the last turn's."""
-    from ..vcs.showing import show_changes
+    from .git.diff import show_changes
 
     await show_changes(session, undoer_of(session), what)
 
 
 def undoer_of(session: Session) -> "Undoer":
-    from ..undo.reversal import Undoer
+    from ..checkpoints.restore import Undoer
 
     return Undoer(
         session.checkpoints,
@@ -66,7 +66,7 @@ def undoer_of(session: Session) -> "Undoer":
 
 
 def _teller(session: Session) -> "Tell":
-    from ..undo.alone import tell_saved_session
+    from ..admin.undo import tell_saved_session
 
     def tell(owner: str, text: str) -> None:
         if owner != session.journal.header.id:

@@ -1,16 +1,16 @@
 from ...protocol.conversation import pictures_in
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, dollars
-from ..agent.prompt import current_prefix, prefix_to_be
-from ..context.fitting import know_window
-from ..context.seeing import know_vision
+from ..agent.state import Session
+from ..agent.system_prompt import current_prefix, prefix_to_be
+from ..context.budget import know_window
+from ..context.images import know_vision
 from ..cost.ledger import tokens_in, usage_of
 from ..cost.prices import Price
 from ..errors import UsageError, UserError
-from ..extensions.hooks.firing import fire
-from ..session import Session
-from ..sessions.entries import ModelChosen
-from ..sessions.history import Charge
+from ..hooks.runner import fire
+from ..journal.entries import ModelChosen
+from ..journal.history import Charge
 
 
 async def cost(session: Session, _: str) -> None:
@@ -35,7 +35,7 @@ async def cost(session: Session, _: str) -> None:
 
 async def context(session: Session, _: str) -> None:
     """Show what fills the model's window."""
-    from ..context.usage import breakdown
+    from ..context.budget import breakdown
 
     await know_window(session)
     if any(map(pictures_in, session.journal.history.messages)):
@@ -51,7 +51,7 @@ async def context(session: Session, _: str) -> None:
 async def compact(session: Session, focus: str) -> None:
     """Summarise the conversation, to make room. Your own words stay."""
     from ..context import compaction
-    from ..context.usage import tokens_of
+    from ..context.budget import tokens_of
 
     if not session.journal.history.last_reply:
         raise UsageError("There is nothing to compact yet.")

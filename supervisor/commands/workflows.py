@@ -4,13 +4,13 @@ import time
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline, valid_text
+from ..agent.state import Session
 from ..errors import UsageError
-from ..extensions.hooks.firing import require_accepted
-from ..helpers.crew import Workflow
-from ..session import Session
+from ..hooks.runner import require_accepted
+from ..subagents.registry import Workflow
 from .base import choose
-from .helpers import show_transcript
-from .lines import as_command
+from .dispatch import as_command
+from .subagents import show_transcript
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _MAX_SECONDS = 7 * 86_400
@@ -76,7 +76,7 @@ def seconds_in(word: str) -> float | None:
 
 
 async def _start(session: Session, argument: str, usage: str, repeats: bool) -> None:
-    from ..helpers.workflows import start_workflow
+    from ..subagents.scheduler import start_workflow
 
     if not argument:
         await session.emit(Info(f"Usage: {usage}"))

@@ -1,19 +1,21 @@
-"""Making room: first old tool output goes, then old steps are summarised, and last the newest give way."""
+"""The message that stands in for a summarised stretch. All but the summary is rendered by code."""
 
 from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, ToolResult, Utterance
 from ...protocol.events import Activity, Notice
-from ..extensions.hooks.firing import fire
-from ..providers.failures import ModelError
-from ..providers.pictures import newest_pictures
-from ..session import Session
-from ..sessions.entries import Compaction, OutputsCut, Summarised
-from ..sessions.shortening import shortened
-from .gauge import size_of
-from .opening import opening_for, save_what_moved
+from ..agent.state import Session
+from ..conversation.window import size_of
+from ..hooks.runner import fire
+from ..journal.compaction import shortened
+from ..journal.entries import Compaction, OutputsCut, Summarised
+from ..providers.errors import ModelError
+from ..providers.images import newest_pictures
+from .budget import tokens_of
+from .carryover import opening_for, save_what_moved
 from .summary import digest, summarise
-from .usage import tokens_of
+
+# MERGED Making room: first old tool output goes, then old steps are summarised, and last the newest give way.
 
 # Shares of the limit. Each compaction costs the provider's cache, so it has to last for many steps.
 _GOAL, _TOLERABLE, _TAIL = 0.6, 0.9, 0.25

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
 from ...protocol.text import one_line
-from ..agent.metering import side_request
+from ..agent.state import Session
+from ..conversation.metering import side_request
+from ..conversation.window import size_of
+from ..journal.compaction import clipped
 from ..providers.base import ModelRequest, Tuning
-from ..providers.failures import ModelError
+from ..providers.errors import ModelError
 from ..providers.model import Listener
-from ..session import Session
-from ..sessions.shortening import clipped
-from .gauge import size_of
-from .opening import earlier_summary
+from .carryover import earlier_summary
 
 _SYSTEM = "You summarise the record of a coding agent's work, so that it can go on without that record."
 _ASK = """\

@@ -10,10 +10,10 @@ from ...protocol.conversation import Usage
 from ...protocol.system.python import python_module
 from ...protocol.text import dollars
 from ..errors import UsageError
+from ..journal.entries import ModelChosen
+from ..journal.history import Charge
 from ..processes.table import ProcessTable
 from ..providers.endpoints import VENDORS, is_local
-from ..sessions.entries import ModelChosen
-from ..sessions.history import Charge
 from ..settings.schema import Settings
 from .prices import FREE, Listing, Price
 

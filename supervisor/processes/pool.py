@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import trio
 
 from ...protocol.system.keys import is_key_variable
-from .sandbox.profile import Launch, Profile
+from .profile import Launch, Profile
 from .table import ProcessTable
 from .worker import MAIN, JobFailedError, Worker, WorkerKind
 

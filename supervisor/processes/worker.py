@@ -11,7 +11,7 @@ from ...protocol.jobs import Failed, Job, Report
 from ...protocol.system.python import python_module
 from ...protocol.wire import FrameError
 from ..errors import ToolError
-from .sandbox.profile import Launch
+from .profile import Launch
 from .table import Label, ProcessTable, wait_for_exit
 
 WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser", "mcp"]

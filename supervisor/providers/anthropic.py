@@ -21,8 +21,8 @@ from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, Count, parse, stop_for
-from .failures import ProviderError, from_stream
-from .quirks import Settled, settle
+from .errors import ProviderError, from_stream
+from .quirks import ResolvedParams, settle
 
 _DEFAULT_OUTPUT = 64_000  # The field is required.
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
@@ -61,7 +61,9 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     )
 
 
-def _thinking(request: ModelRequest, quirks: Quirks, settled: Settled, max_tokens: int) -> dict[str, Any]:
+def _thinking(
+    request: ModelRequest, quirks: Quirks, settled: ResolvedParams, max_tokens: int
+) -> dict[str, Any]:
     if settled.effort == "none":
         return {"type": "disabled"}
     if not settled.thinks:

@@ -20,9 +20,9 @@ from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse, stop_for
-from .failures import ProviderError, from_stream
-from .inline_thinking import Prose
-from .pictures import with_pictures_after_results
+from .errors import ProviderError, from_stream
+from .images import with_pictures_after_results
+from .inline_thinking import ThinkTagSplitter
 from .quirks import settle
 
 # Gemini's documented stand-in, for a call that another model made.
@@ -149,7 +149,7 @@ class _Call(msgspec.Struct):
 
 class ChatDecoder:
     def __init__(self) -> None:
-        self._prose = Prose()
+        self._prose = ThinkTagSplitter()
         self._replay: dict[str, Any] = {}  # Fields to send back; None stands for the thinking text.
         self._calls: list[_Call] = []
         self._call_at: dict[int | None, _Call] = {}

@@ -7,13 +7,11 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 
 from ...protocol.text import valid_text
-from .failures import ProviderError
+from .errors import ProviderError
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]  # Sums of these still fit a message to a front end.
-
 ENDED_EARLY = "The stream ended before the reply did."
-
 Stop = Literal["end", "length", "refusal"]
 # One table for all wires, since gateways pass on the reasons of the servers behind them.
 _STOPS: dict[str, Stop] = {

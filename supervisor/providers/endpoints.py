@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 import httpx
 import msgspec
 
+from ...protocol.system.network import is_loopback
 from ..errors import UsageError, UserError, did_you_mean
 from ..settings.schema import Settings, provider_at
 from .base import Endpoint
-from .client import can_carry_key, is_loopback
+from .http import can_carry_key
 from .keys import KeyStore
 from .model import Model, OnRetry, open_model
 from .presets import PRESETS

@@ -10,7 +10,7 @@ _TAGS = {f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought")}
 _UNOPENED = re.compile(r"^</think>\n\s*", re.MULTILINE)
 
 
-class Prose:
+class ThinkTagSplitter:
     """A tag counts only at the start of the reply: later on, the model is writing about tags."""
 
     def __init__(self) -> None:

@@ -13,9 +13,9 @@ import msgspec
 from ...protocol.system.keys import is_key_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
-from ..redaction import Redactor
-from ..settings.checking import parse_object, read_small_file
-from ..settings.saving import editing, locked, write_private
+from ..secrets.redaction import Redactor
+from ..settings.files import editing, locked, write_private
+from ..settings.validation import parse_object, read_small_file
 from .presets import PRESETS
 
 if TYPE_CHECKING:

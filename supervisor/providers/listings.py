@@ -5,7 +5,7 @@ from typing import Any
 
 from ...protocol.text import one_line, valid_text
 from .base import ModelInfo
-from .failures import ProviderError
+from .errors import ProviderError
 
 # LM Studio's max_context_length and llama.cpp's n_ctx_train are left out: they are not what is served.
 _WINDOW = (

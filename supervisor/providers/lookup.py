@@ -11,9 +11,9 @@ import httpx
 import trio
 from msgspec.structs import replace
 
-from . import exchange, listings
+from . import http, listings
 from .base import ModelInfo
-from .failures import ProviderError
+from .errors import ProviderError
 from .model import Model, OnRetry
 from .retries import Retries
 
@@ -134,10 +134,10 @@ async def _fetch(
         address = httpx.URL(url).copy_merge_params(query) if query else url
         async with model.client.stream(method, address, headers=headers, json=body) as response:
             if not response.is_success:
-                raise await exchange.refusal(response)
-            data = await exchange.whole(response, _MAX_BYTES)
-    except exchange.FAULTS as error:
-        raise exchange.broken(error, url, has_answered=False) from None
+                raise await http.refusal(response)
+            data = await http.whole(response, _MAX_BYTES)
+    except http.FAULTS as error:
+        raise http.broken(error, url, has_answered=False) from None
     try:
         return json.loads(data)
     except (ValueError, RecursionError):

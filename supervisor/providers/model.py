@@ -16,12 +16,12 @@ from msgspec.structs import replace
 from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, Usage, pictures_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
-from . import adapting, exchange
+from . import fallbacks, http
 from .base import Endpoint, ModelRequest, StreamDecoder, Wire
-from .client import can_carry_key, make_client
-from .failures import ModelError, ProviderError
-from .pictures import newest_pictures, refusal_of_pictures, with_each_picture
-from .portable import portable, seals
+from .errors import ModelError, ProviderError
+from .http import can_carry_key, make_client
+from .images import newest_pictures, refusal_of_pictures, with_each_picture
+from .normalize import portable, seals
 from .presets import PRESETS, WireName
 from .quirks import quirks_of
 from .retries import Retries, asked_wait_s
@@ -148,22 +148,22 @@ class Model:
                 with_each_picture(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
             ]
         body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
-        return adapting.without(body, self._quirks.refused)
+        return fallbacks.without(body, self._quirks.refused)
 
     def _stamped(self, reply: Assistant) -> Assistant:
         return replace(reply, origin=self.endpoint.origin, at=time.time())
 
     def _mend(self, request: ModelRequest, body: dict[str, Any], error: ProviderError) -> ModelRequest | None:
         """The request to send in place of a refused one. What holds for later requests is remembered."""
-        if room := adapting.room_for_output(body, error):
+        if room := fallbacks.room_for_output(body, error):
             return replace(request, tuning=replace(request.tuning, max_tokens=room))
-        if adapting.refuses_old_thinking(error):
+        if fallbacks.refuses_old_thinking(error):
             fresh = seals(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
         if self._give_up_pictures(request, error):
             return request
-        if quirks := adapting.adapted(self._quirks, body, error):
+        if quirks := fallbacks.adapted(self._quirks, body, error):
             self._quirks = quirks
             return request
         return None
@@ -199,7 +199,7 @@ class Model:
         )
         try:
             with trio.move_on_after(self._first_byte_s) as limit:
-                async with sending as response, aclosing(exchange.payloads(response, self.wire)) as payloads:
+                async with sending as response, aclosing(http.payloads(response, self.wire)) as payloads:
                     self._has_answered = True
                     async for payload in payloads:
                         attempt.has_begun = True
@@ -212,11 +212,11 @@ class Model:
                         # Reading to the end keeps the connection, but is not worth a long wait.
                         limit.relative_deadline = _DRAIN_S if decoder.is_done else self._idle_s
                 return decoder.finish()
-        except exchange.FAULTS as error:
-            if exchange.was_stale(steps):
+        except http.FAULTS as error:
+            if http.was_stale(steps):
                 return await self._stream(body, attempt, listener)
             if not decoder.is_done:
-                raise exchange.broken(error, url, has_answered=self._has_answered) from None
+                raise http.broken(error, url, has_answered=self._has_answered) from None
         if decoder.is_done:
             return decoder.finish()
         if attempt.has_begun:

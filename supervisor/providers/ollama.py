@@ -21,9 +21,9 @@ from ...protocol.events import Delta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, Count, parse, stop_for
-from .failures import ProviderError, from_stream
-from .inline_thinking import Prose
-from .pictures import with_pictures_after_results
+from .errors import ProviderError, from_stream
+from .images import with_pictures_after_results
+from .inline_thinking import ThinkTagSplitter
 from .quirks import settle
 
 _DEFAULT_WINDOW = 32_768  # Ollama's own is 4,096 on most machines. It lowers this to what the model has.
@@ -101,7 +101,7 @@ class OllamaDecoder:
     """A call comes whole or not at all, so none is ever cut."""
 
     def __init__(self) -> None:
-        self._prose = Prose()
+        self._prose = ThinkTagSplitter()
         self._calls: list[ToolCall] = []
         self._last = _Line()
         self.usage, self.call_chars = Usage(), 0

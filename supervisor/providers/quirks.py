@@ -60,7 +60,7 @@ _TABLE: tuple[tuple[str, str, Quirks], ...] = (
 )
 
 
-class Settled(msgspec.Struct, frozen=True):
+class ResolvedParams(msgspec.Struct, frozen=True):
     """The wishes that a model can grant. None is not to be sent."""
 
     effort: str | None
@@ -77,7 +77,7 @@ def quirks_of(endpoint: Endpoint) -> Quirks:
     return Quirks()
 
 
-def settle(tuning: Tuning, quirks: Quirks) -> Settled:
+def settle(tuning: Tuning, quirks: Quirks) -> ResolvedParams:
     effort = _nearest("none" if tuning.effort == "off" else tuning.effort, quirks.efforts)
     if quirks.thinking == "budget":
         thinks = tuning.effort not in (None, "off")
@@ -86,7 +86,7 @@ def settle(tuning: Tuning, quirks: Quirks) -> Settled:
         thinks = effort != "none" if effort else quirks.thinks_by_default
     takes_temperature = quirks.temperature == "always" or (quirks.temperature != "never" and not thinks)
     limit = tuning.max_tokens and min(tuning.max_tokens, quirks.max_output or tuning.max_tokens)
-    return Settled(effort, thinks, tuning.temperature if takes_temperature else None, limit)
+    return ResolvedParams(effort, thinks, tuning.temperature if takes_temperature else None, limit)
 
 
 def _nearest(wanted: str | None, levels: tuple[str, ...]) -> str | None:

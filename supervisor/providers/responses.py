@@ -25,7 +25,7 @@ from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
 from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, is_object, parse, stop_for
-from .failures import ProviderError, from_stream
+from .errors import ProviderError, from_stream
 from .quirks import settle
 
 _MIN_OUTPUT = 16  # The server refuses a lower limit.

@@ -6,7 +6,7 @@ import re
 import time
 from email.utils import parsedate_to_datetime
 
-from .failures import ProviderError
+from .errors import ProviderError
 
 _BACKOFF_S = (0.5, 2.0, 8.0, 30.0)
 _MAX_WAIT_S = 120.0  # A longer wait is the person's to choose.

@@ -11,8 +11,8 @@ import msgspec
 
 from ..errors import UsageError, did_you_mean
 from ..providers.presets import PRESETS
-from .checking import checked, parse_object, place_of, read_settings_file
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
+from .validation import checked, parse_object, place_of, read_settings_file
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 

@@ -14,12 +14,12 @@ import msgspec
 
 from ...protocol.text import one_line, valid_text
 from ..errors import UserError, describe
-from ..extensions.files import Source, shelves, sources_on
-from ..git import find_repository
-from .checking import read_settings_file
+from ..git.client import find_repository
 from .layers import FILE_NAMES, Layer, file_values
-from .reach import NAMED_KEYS, Claim, as_values, claims
+from .project_scope import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
+from .sources import Source, shelves, sources_on
+from .validation import read_settings_file
 
 T = TypeVar("T")
 
@@ -206,7 +206,7 @@ def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]
         if name in _OWN_FILES:
             values = file_values(content, path, warnings)
         else:
-            from ..extensions.claude import as_our_settings, disabled_servers
+            from .claude_code import as_our_settings, disabled_servers
 
             values = as_our_settings(content, path, warnings)
             scope.disabled_servers.update(disabled_servers(content, path))
@@ -220,7 +220,7 @@ def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]
     if keys := [claim.key for claim in scope.claims[name] if claim.need == "impossible"]:
         warnings.append(f"{path}: ignored {', '.join(keys)}, which only your own settings can set.")
     if values.get("hooks") or values.get("mcp_servers"):
-        from ..extensions.pins import pins_of_settings  # The shell's parser is slow to import.
+        from .pins import pins_of_settings  # The shell's parser is slow to import.
 
         scope.files.update(pins := pins_of_settings(values, scope.folder))
         scope.pins[name] = list(pins)
@@ -229,7 +229,7 @@ def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]
 
 def _disable_servers(scopes: list[Scope]) -> None:
     """Any of Claude Code's settings files can reject a server of .mcp.json, the user's own too."""
-    from ..extensions.claude import disabled_servers
+    from .claude_code import disabled_servers
 
     users = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "settings.json")
     names = [name for scope in scopes for name in scope.disabled_servers]

@@ -8,12 +8,12 @@ import msgspec
 from ...protocol.events import Option, Question
 from ...protocol.requests import Open
 from ...protocol.text import listed, valid_text
-from ..asking import Ask
 from ..errors import UsageError, did_you_mean
-from .checking import parse_object, read_small_file
+from ..frontend import Ask
+from .files import editing
 from .project import Project, Scope, Trust, Trusted, digest_of
-from .reach import NAMED_KEYS
-from .saving import editing
+from .project_scope import NAMED_KEYS
+from .validation import parse_object, read_small_file
 
 _STORE = "trust.json"
 

@@ -7,9 +7,8 @@ import msgspec
 from ...protocol.events import Activity, Notice, Option, Question
 from ...protocol.interaction import Info
 from ...protocol.text import valid_text
-from ..asking import Ask
 from ..errors import UserError
-from ..link import Emit
+from ..frontend import Ask, Emit
 
 
 class DismissedError(UserError):

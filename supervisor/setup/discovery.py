@@ -12,7 +12,7 @@ from ...protocol.text import counted
 from ..errors import UserError
 from ..providers.base import without_password
 from ..providers.endpoints import VENDORS, address_of, configured_provider, endpoint_at, models_at
-from ..providers.failures import ModelError
+from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
 from ..settings.schema import Settings
@@ -30,7 +30,7 @@ _FILE_PATTERNS = ("*.gguf", "*/*.gguf", "*/*/*.gguf", "*/snapshots/*/*.gguf")
 _MAX_FILES = 50
 
 
-class Sighting(msgspec.Struct, frozen=True):
+class DiscoveredServer(msgspec.Struct, frozen=True):
     provider: str
     base_url: str
     state: str
@@ -43,9 +43,9 @@ class Sighting(msgspec.Struct, frozen=True):
         return self.provider not in VENDORS
 
 
-async def look_around(settings: Settings, keys: KeyStore) -> list[Sighting]:
+async def look_around(settings: Settings, keys: KeyStore) -> list[DiscoveredServer]:
     """One for each provider, in the table's order. A vendor is not contacted."""
-    found: dict[str, Sighting] = {}
+    found: dict[str, DiscoveredServer] = {}
     if configured_provider(settings) == "custom":
         with contextlib.suppress(UserError):  # Its row says so.
             keys.start_on("custom", address_of("custom", settings))
@@ -60,7 +60,7 @@ async def look_around(settings: Settings, keys: KeyStore) -> list[Sighting]:
                 else await _server(provider, base_url, settings, keys)
             )
         except UserError as error:
-            found[provider] = Sighting(provider, PRESETS[provider].base_url, str(error))
+            found[provider] = DiscoveredServer(provider, PRESETS[provider].base_url, str(error))
 
     async with trio.open_nursery() as nursery:
         for name in PRESETS:
@@ -77,18 +77,18 @@ def _model_files(home: Path) -> Iterator[Path]:
         yield from sorted(filter(Path.is_file, (home / folder).glob(pattern)))
 
 
-def _vendor(provider: str, base_url: str, keys: KeyStore) -> Sighting:
+def _vendor(provider: str, base_url: str, keys: KeyStore) -> DiscoveredServer:
     if not (key := keys.find(provider, base_url)):
-        return Sighting(provider, base_url, f"needs a key ({PRESETS[provider].key_variable})")
+        return DiscoveredServer(provider, base_url, f"needs a key ({PRESETS[provider].key_variable})")
     if keys.is_rejected(key.value):
-        return Sighting(provider, base_url, "key rejected")
+        return DiscoveredServer(provider, base_url, "key rejected")
     state = f"key in {key.source}" if key.is_inherited else "key saved"
     if base_url != PRESETS[provider].base_url:
         state += f", for {without_password(base_url)}"
-    return Sighting(provider, base_url, state, True)
+    return DiscoveredServer(provider, base_url, state, True)
 
 
-async def _server(provider: str, base_url: str, settings: Settings, keys: KeyStore) -> Sighting:
+async def _server(provider: str, base_url: str, settings: Settings, keys: KeyStore) -> DiscoveredServer:
     endpoint = endpoint_at(provider, base_url, "", keys)
     state = "not running"
     with trio.move_on_after(_PROBE_S):
@@ -102,7 +102,9 @@ async def _server(provider: str, base_url: str, settings: Settings, keys: KeySto
         else:
             is_rejected = bool(endpoint.key and keys.is_rejected(endpoint.key))
             state = "key rejected" if is_rejected else counted(len(models), "model")
-            return Sighting(
+            return DiscoveredServer(
                 provider, base_url, f"{state} at {endpoint.server}", bool(models), tuple(models), answers=True
             )
-    return Sighting(provider, base_url, f"{state} at {endpoint.server}", answers=state != "not running")
+    return DiscoveredServer(
+        provider, base_url, f"{state} at {endpoint.server}", answers=state != "not running"
+    )

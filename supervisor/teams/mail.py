@@ -3,13 +3,13 @@
 from ...protocol.conversation import Note
 from ...protocol.events import Notice, Said
 from ...protocol.teams import Milestone
-from ..agent.tally import Tally
-from ..session import Session
+from ..agent.state import Session
+from ..conversation.turn import Turn
+from ..journal.team_entries import CONVERSATION, TeamStep
 from . import board
-from .managing import finish, wind_down
-from .record import CONVERSATION, TeamStep
+from .lifecycle import finish, wind_down
+from .prompt import letter_text
 from .team import MAX_IDLE_LETTERS, Team, name_in_team
-from .telling import letter_text
 
 
 class Delivery:
@@ -39,7 +39,7 @@ class Delivery:
             await self._team.announce(Milestone("update", "team update → coordinator"))
 
 
-async def has_more_to_hear(team: Team, session: Session, tally: Tally) -> bool:
+async def has_more_to_hear(team: Team, session: Session, tally: Turn) -> bool:
     """With no conversation to wake, the turn itself waits for the team."""
     name = _reader(session)
     if name != CONVERSATION or session.attendance == "present":
@@ -62,11 +62,11 @@ def _reader(session: Session) -> str | None:
     return None if session.errand else name_in_team(session)
 
 
-def _count_denials(team: Team, tally: Tally) -> None:
+def _count_denials(team: Team, tally: Turn) -> None:
     tally.denials, team.denials = [*tally.denials, *team.denials], []
 
 
-async def _give_up(team: Team, tally: Tally) -> None:
+async def _give_up(team: Team, tally: Turn) -> None:
     record = team.record
     left = board.numbers(task.id for task in record.unfinished)
     if team.is_talked_out:
@@ -87,7 +87,7 @@ async def _give_up(team: Team, tally: Tally) -> None:
         tally.shortfall = words
 
 
-async def end_turn(team: Team, tally: Tally) -> None:
+async def end_turn(team: Team, tally: Turn) -> None:
     if team.session.attendance == "present":
         if team.session.errand:  # Such a turn reads no mail, which has to call up the next.
             team.called_for.clear()

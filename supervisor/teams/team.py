@@ -7,10 +7,10 @@ import trio
 from ...protocol.events import CallDenied
 from ...protocol.teams import MemberShown, Milestone, TaskShown, TeamShown
 from ...protocol.text import headline
+from ..agent.state import Session
 from ..errors import ToolError
-from ..session import Session
-from .asking import TeamAsker
-from .record import BOSUN, CONVERSATION, LEAD, Letter, TeamRecord, TeamStep
+from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, TeamRecord, TeamStep
+from .approvals import TeamAsker
 
 if TYPE_CHECKING:
     from .teammate import Teammate
@@ -61,11 +61,11 @@ class Team:
                 "Complete a task, or end your turn."
             )
         self.idle_letters += 1
-        self.commit(TeamStep(letters=tuple(Letter(sender, address, text) for address in addresses)))
+        self.commit(TeamStep(letters=tuple(MailMessage(sender, address, text) for address in addresses)))
         return ", ".join(addresses)
 
     def tell(self, to: str, text: str, sender: str = BOSUN) -> None:
-        self.commit(TeamStep(letters=(Letter(sender, to, text),)))
+        self.commit(TeamStep(letters=(MailMessage(sender, to, text),)))
 
     async def set_paused(self, is_paused: bool, why: str = "/team resume goes on") -> None:
         if self.is_paused != is_paused:

@@ -8,37 +8,37 @@ from msgspec.structs import replace
 
 from ...protocol.conversation import Assistant
 from ...protocol.events import HelperEnded
-from ...protocol.hosting import Stop
+from ...protocol.subagent import Stop
 from ...protocol.teams import Milestone
 from ...protocol.text import headline
 from ..agent.host import SessionHost
-from ..agent.tally import Tally
+from ..agent.state import Session
+from ..agent.stop_checks import announce_ending
+from ..conversation.turn import Turn
 from ..errors import UserError
-from ..extensions.hooks.stopping import announce_ending
-from ..helpers.crew import Order
-from ..helpers.hosting import loop_worker, take_turn
-from ..helpers.reports import for_the_model
-from ..helpers.roles import Role
-from ..helpers.running import Assignment
+from ..journal.entries import Noted
+from ..journal.team_entries import BOSUN, LEAD, MailMessage, Member, TeamStep
+from ..permissions.roles import Role
 from ..processes.worker import Worker
-from ..session import Session
-from ..sessions.entries import Noted
-from ..sessions.replay import replay
 from ..settings.schema import tightest
+from ..subagents.registry import SubagentSpec
+from ..subagents.reports import for_the_model
+from ..subagents.run import SubagentRun
+from ..subagents.worker_host import loop_worker, take_turn
+from ..tools.replay import replay
 from . import board
-from .record import BOSUN, LEAD, Letter, Member, TeamStep
+from .prompt import briefing_for
 from .team import Team
-from .telling import briefing_for
 
 _SETTLING_S = 0.05  # For the rest of the reply whose first call has woken it.
 _RESUMING = "/team resume"
 
 
-class Teammate(Assignment):
+class Teammate(SubagentRun):
     def __init__(self, team: Team, member: Member, role: Role) -> None:
         role = replace(role, permission=tightest(role.permission, team.record.began.permission))
         is_isolated = member.isolate and tightest(role.at_most, team.session.permission) != "readonly"
-        order = Order(
+        order = SubagentSpec(
             role=role,
             prompt=f"{role.name} in the team {team.record.began.title}",
             briefing=briefing_for(member, team.record.began),
@@ -55,7 +55,7 @@ class Teammate(Assignment):
         self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
         self.has_ended = trio.Event()
         self._last_words: str | None = None
-        self._turn, self._current = trio.CancelScope(), Tally()
+        self._turn, self._current = trio.CancelScope(), Turn()
 
     async def live(self) -> None:
         try:
@@ -130,7 +130,7 @@ class Teammate(Assignment):
     async def _take_a_turn(self, worker: Worker, session: Session) -> bool:
         """False if it has failed."""
         team, done_before = self._team, self._tasks_done
-        self._current = tally = Tally(turn=time.time(), task=f"teammate {self.name}")
+        self._current = tally = Turn(turn=time.time(), task=f"teammate {self.name}")
         try:
             ending = await take_turn(worker, session, _Host(session, tally, self, team.seats))
         finally:
@@ -177,7 +177,7 @@ class Teammate(Assignment):
         self.is_working, self.passed, self.ending = True, free, "interrupted"
         team.note_change()
 
-    def _take_stock(self, tally: Tally) -> None:
+    def _take_stock(self, tally: Turn) -> None:
         self.tally.requests, self.tally.answer = self.tally.requests + tally.requests, tally.answer
         self._last_words, self._team.owes_a_word = tally.answer, True
         self._team.denials += tally.denials
@@ -226,14 +226,14 @@ class Teammate(Assignment):
             TeamStep(
                 members=(replace(record.members[self.name], state="failed" if has_failed else "stopped"),),
                 tasks=freed,
-                letters=(Letter(BOSUN, LEAD, " ".join(words)),),
+                letters=(MailMessage(BOSUN, LEAD, " ".join(words)),),
                 driver="" if record.driver == self.name else None,
             )
         )
 
 
 class _Host(SessionHost):
-    def __init__(self, session: Session, tally: Tally, mate: Teammate, seats: trio.CapacityLimiter) -> None:
+    def __init__(self, session: Session, tally: Turn, mate: Teammate, seats: trio.CapacityLimiter) -> None:
         super().__init__(session, tally)
         self._mate, self._seats = mate, seats
 

@@ -1,24 +1,26 @@
 """What a tool is. Its fields are its arguments, its docstring is what the model reads about it."""
 
+import functools
 import os
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
+import msgspec.inspect as inspect
 import trio
 
-from ...protocol.conversation import Side
+from ...protocol.conversation import Side, ToolSchema
 from ...protocol.events import Diff, Shown
+from ...protocol.images import Encoded
 from ...protocol.jobs import FilesJob, Report
-from ...protocol.pictures import Encoded
 from ...protocol.wire import snake_case
-from ..agent.tally import Tally
-from ..gate.effects import Effects
-from ..processes.capture import Capture
-from ..processes.sandbox.profile import Profile
+from ..agent.state import Session
+from ..conversation.turn import Turn
+from ..execution.output import Capture
+from ..permissions.types import Effects
+from ..processes.profile import Profile
 from ..processes.worker import WorkerError
-from ..session import Session
-from ..workspace import Paths
+from ..workspace.paths import Paths
 
 MAX_RESULT_BYTES = 40_000
 _MIN_RESULT_BYTES = 1200
@@ -34,7 +36,7 @@ class Result(msgspec.Struct, frozen=True):
     is_unfinished: bool = False  # The command itself runs on in the background.
 
 
-class Call(msgspec.Struct):
+class ToolContext(msgspec.Struct):
     """What a running tool may use."""
 
     id: str
@@ -50,7 +52,7 @@ class Call(msgspec.Struct):
     quotes_user: bool = False
     output: Capture | None = None  # What an interrupted call had printed is not lost.
     job: str | None = None  # Set if it runs on in the background.
-    tally: Tally = msgspec.field(default_factory=Tally)  # Of its turn.
+    tally: Turn = msgspec.field(default_factory=Turn)  # Of its turn.
     is_unasked: bool = False  # bosun makes it, not the model.
     conclusion: Shown | None = None  # Shown after its result.
     before_a_change: Callable[[], Awaitable[None]] | None = None  # For a helper that works in its place.
@@ -102,7 +104,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         """With the arguments that default to something of the session's."""
         return self
 
-    async def prepared(self, call: Call) -> "Tool":
+    async def prepared(self, call: ToolContext) -> "Tool":
         """For a tool that has to look something up before it can tell its effects.
 
         What it gives stands in for it, with the same name and input.
@@ -112,9 +114,44 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
     def effects(self, paths: Paths) -> Effects:
         return Effects()
 
-    async def preview(self, call: Call) -> tuple[Diff, ...]:
+    async def preview(self, call: ToolContext) -> tuple[Diff, ...]:
         """What a person who is asked to approve the call is shown."""
         return ()
 
-    async def run(self, call: Call) -> Result:
+    async def run(self, call: ToolContext) -> Result:
         raise NotImplementedError
+
+
+# MERGED A tool's JSON Schema, in the small subset that every provider and chat template understands.
+
+_SCALARS = {
+    inspect.StrType: "string",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "boolean",
+}
+
+
+@functools.cache
+def schema_of(tool: type[Tool]) -> ToolSchema:
+    return ToolSchema(
+        tool.tool_name(), " ".join((tool.__doc__ or "").split()), _schema(inspect.type_info(tool))
+    )
+
+
+def _schema(info: inspect.Type) -> dict[str, Any]:
+    """Not `msgspec.json.schema`: Ollama drops its references, and its nulls and titles cost tokens."""
+    match info:
+        case inspect.StructType(fields=fields):
+            properties = {field.encode_name: _schema(field.type) for field in fields}
+            required = [field.encode_name for field in fields if field.required]
+            return {"type": "object", "properties": properties, "required": required}
+        case inspect.UnionType(types=types):
+            [only] = (option for option in types if not isinstance(option, inspect.NoneType))
+            return _schema(only)
+        case inspect.ListType(item_type=item) | inspect.VarTupleType(item_type=item):
+            return {"type": "array", "items": _schema(item)}
+        case inspect.LiteralType(values=values):
+            return {"type": "string", "enum": list(values)}
+        case _:
+            return {"type": _SCALARS[cast(Any, type(info))]}

@@ -7,17 +7,16 @@ from msgspec.structs import replace
 
 from ...protocol.conversation import ToolSchema
 from ...protocol.text import headline
-from ..context.seeing import know_vision, sees
+from ..agent.state import Session
+from ..context.images import know_vision, sees
 from ..errors import InvalidCallError
-from ..extensions.telling import is_active
-from ..session import Session
-from .aliases import canonical_name, is_among
-from .base import Tool
-from .catalog import FROM_THE_START, ON_DEMAND, WHEN_CALLED_FOR, find_tool, may_call, require_permitted
-from .loading import LoadTools
-from .mcp_names import MCP
-from .schema import schema_of
-from .web import ScreenshotUrl
+from ..skills.prompt import is_active
+from ..tool_names.aliases import canonical_name, is_among
+from ..tool_names.mcp import MCP
+from .base import Tool, schema_of
+from .builtin.load_tools import LoadTools
+from .builtin.web import ScreenshotUrl
+from .registry import FROM_THE_START, ON_DEMAND, WHEN_CALLED_FOR, find_tool, may_call, require_permitted
 
 _MAX_OFFERED = 128  # OpenAI takes no more.
 _MAX_LOADED, _MAX_NAMED = 5, 20  # Of what a search finds.
@@ -90,7 +89,7 @@ def _called_for(session: Session) -> Iterator[ToolSchema]:
 
 async def _schema_called(name: str, session: Session) -> ToolSchema:
     if name.startswith(MCP):
-        from ..extensions.mcp.sharing import servers_of
+        from ..mcp.registry import servers_of
 
         schema = (await servers_of(session).find(name))[1].schema
     else:

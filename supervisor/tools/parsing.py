@@ -7,12 +7,13 @@ import msgspec
 
 from ...protocol.conversation import ToolCall
 from ..errors import InvalidCallError, did_you_mean
-from .aliases import translate_arguments, translate_call
+from ..tool_names.aliases import translate_arguments, translate_call
+from ..tool_names.builtin import is_tool
+from ..tool_names.mcp import MCP
 from .base import Tool
-from .catalog import find_tool, is_tool
-from .mcp import McpCall
-from .mcp_names import MCP
-from .mending import loose_value
+from .builtin.mcp import McpCall
+from .json_repair import loose_value
+from .registry import find_tool
 
 _WRAPPERS = ("arguments", "parameters", "args", "input")
 

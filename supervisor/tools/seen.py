@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
 from ...protocol.jobs import Content, Difference, FileDiff, Seen
 from ...protocol.text import valid_text
-from ..sessions.entries import FileSeen, LinesSeen
-from ..sessions.history import History
-from ..sessions.shortening import is_opening
+from ..journal.compaction import is_opening
+from ..journal.entries import FileSeen, LinesSeen
+from ..journal.history import History
 
 ATTACHED = ""  # In place of a call's id, for a file that came with the user's message.
 

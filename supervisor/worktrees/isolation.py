@@ -17,14 +17,14 @@ import trio
 
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import headline, listed, one_line, valid_text
+from ..agent.state import Session
 from ..errors import UsageError, UserError, describe
-from ..git import Git, Repository
-from ..processes.sandbox.folders import project_name
-from ..session import Session
-from ..workspace import Mirror
-from .furnishing import copy_over, included, match_bytes, set_up
-from .plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
-from .saving import is_among, present_tree, remove_worktree, save_work
+from ..git.client import Git, Repository
+from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ..sandbox.folders import project_name
+from ..tools.worktree_setup import copy_over, included, match_bytes, set_up
+from ..workspace.paths import Mirror
+from .commit import is_among, present_tree, remove_worktree, save_work
 from .snapshots import FROM, START, is_cache, outside_git, snapshot_of_users_tree, submodules
 
 

@@ -12,12 +12,12 @@ import trio
 
 from ...protocol.text import valid_text
 from ..errors import UsageError
-from ..git import Git, Repository, find_repository
+from ..git.client import Git, Repository, find_repository
+from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..settings.project import WORKTREES_FOLDER
 from ..settings.schema import Settings
-from ..workspace import Mirror
-from .furnishing import copy_over, included
-from .plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ..tools.worktree_setup import copy_over, included
+from ..workspace.paths import Mirror
 
 
 class Named(msgspec.Struct, frozen=True):

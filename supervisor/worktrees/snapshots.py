@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES
-from ..credentials import Credentials
-from .plumbing import Plumbing
+from ..git.plumbing import Plumbing
+from ..workspace.credentials import Credentials
 
 # The subject by which the commit that a helper started from is known again.
 START = "Uncommitted files that a bosun helper started from"

@@ -3,7 +3,7 @@ import os
 import subprocess
 import tempfile
 
-from bosun.supervisor.web.finding import find_browser
+from bosun.supervisor.processes.find_browser import find_browser
 from support.model import calls
 from support.site import Site
 

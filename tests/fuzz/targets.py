@@ -9,22 +9,22 @@ import msgspec
 from bosun.protocol import wire
 from bosun.protocol.events import Event, Notice, Question, TurnEnded
 from bosun.protocol.jobs import Exited, Output, Report
-from bosun.supervisor.agent.request import build_request
-from bosun.supervisor.agent.written_calls import with_written_calls
+from bosun.supervisor.admin.atif import as_atif
+from bosun.supervisor.agent.text_tool_calls import with_written_calls
+from bosun.supervisor.context.request import build_request
 from bosun.supervisor.errors import UserError
-from bosun.supervisor.gate.rules import rule_in
-from bosun.supervisor.gate.shell.analysis import inspect_command
+from bosun.supervisor.journal.branches import line_of
+from bosun.supervisor.journal.entries import Prefix
+from bosun.supervisor.journal.export import as_markdown
+from bosun.supervisor.journal.history import History
+from bosun.supervisor.journal.reader import parse_journal
+from bosun.supervisor.permissions.rules import rule_in
 from bosun.supervisor.providers.base import Endpoint, Quirks
-from bosun.supervisor.providers.failures import ProviderError, from_response
+from bosun.supervisor.providers.errors import ProviderError, from_response
 from bosun.supervisor.providers.model import wire_named
-from bosun.supervisor.sessions.atif import as_atif
-from bosun.supervisor.sessions.entries import Prefix
-from bosun.supervisor.sessions.export import as_markdown
-from bosun.supervisor.sessions.history import History
-from bosun.supervisor.sessions.lines import line_of
-from bosun.supervisor.sessions.reading import parse_journal
-from bosun.supervisor.sessions.replay import replay
+from bosun.supervisor.shell_analysis.analysis import inspect_command
 from bosun.supervisor.tools.patch_format import PatchError, parse_patch
+from bosun.supervisor.tools.replay import replay
 from bosun.workers.files.edit.locate import MismatchError
 from bosun.workers.files.edit.patch import apply_hunks
 from support.model import Tokens, runs, says
@@ -51,7 +51,7 @@ _ODD = [
 NAMES = ["chat", "anthropic", "responses", "ollama"]
 ENDPOINT = Endpoint("custom", "http://x", "m", "")
 NOWHERE = Path("/nonexistent")
-JOURNALS = Path(__file__).parents[1] / "supervisor/sessions/format_1"
+JOURNALS = Path(__file__).parents[1] / "supervisor/journal/format_1"
 
 
 def frames(data):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from bosun.protocol.events import TurnEnded
-from bosun.ui.text.lines import closing_lines
+from bosun.ui.console.lines import closing_lines
 from support.model import runs, says
 
 ASKS = """

@@ -13,8 +13,7 @@ from ...protocol import events, wire
 from ...protocol.answers import typed_answer
 from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Mode, Status
 from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request
-from ..connection import Connection
-from ..link import SupervisorProcess
+from ..transport import Connection, SupervisorProcess
 from . import questions
 from .prompts import Attachments, Block
 from .updates import NOT_FOR_EDITORS, Update, Updates, literal

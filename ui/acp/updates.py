@@ -8,7 +8,7 @@ from acp import schema
 
 from ...protocol import events
 from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, Table
-from ..text.lines import history_lines, lines_for
+from ..console.lines import history_lines, lines_for
 from .calls import Calls, fenced
 
 # An editor's thread is one session, and has its own ways to do these.

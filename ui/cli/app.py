@@ -12,7 +12,7 @@ from ...protocol import PRIVACY
 from . import (
     changes,
     extensions,
-    housekeeping,
+    maintenance,
     permissions,
     secrets,
     sessions,
@@ -99,7 +99,7 @@ def build_app() -> typer.Typer:
     app.add_typer(secrets.app, name="secrets")
     app.command(context_settings={"allow_interspersed_args": False})(extensions.mcp)
     app.command("import")(extensions.import_)
-    for command in (housekeeping.acp, housekeeping.update, housekeeping.completion, housekeeping.schema):
+    for command in (maintenance.acp, maintenance.update, maintenance.completion, maintenance.schema):
         app.command()(command)
     return app
 

@@ -5,7 +5,7 @@ import os
 import sys
 
 from ...protocol import __version__
-from .. import collecting
+from ..process import postpone
 
 
 def main() -> int:
@@ -14,7 +14,7 @@ def main() -> int:
     if sys.getfilesystemencoding() != "utf-8":
         _restart_in_utf8_mode()
     _forget_pythonpath()
-    collecting.postpone()
+    postpone()
     try:
         return _run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -29,7 +29,7 @@ def main() -> int:
 
 def _run(arguments: list[str]) -> int:
     if os.environ.get("_BOSUN_COMPLETE"):
-        from .completing import candidates
+        from .completion import candidates
 
         sys.stdout.writelines(f"{word}\n" for word in candidates(arguments))
         return 0

@@ -25,10 +25,11 @@ def mcp(
     if {"--help", "-h"} & set((words or [])[:2]):
         typer.echo(context.get_help())
         return 0
-    from .. import errand, extensions
+    from .. import extensions
+    from .context import run
 
     work = functools.partial(extensions.mcp, words or [])
-    return errand.run(work, context.obj.opening(), as_json=context.obj.has("--json"))
+    return run(work, context.obj.opening(), as_json=context.obj.has("--json"))
 
 
 def import_(
@@ -39,8 +40,7 @@ def import_(
         raise CommandLineError(
             f"only Claude Code's settings can be imported, not {source!r}. Run: bosun import claude"
         )
-    from .. import errand, extensions
+    from .. import extensions
+    from .context import run
 
-    return errand.run(
-        functools.partial(extensions.import_claude, context.obj.has("--yes")), context.obj.opening()
-    )
+    return run(functools.partial(extensions.import_claude, context.obj.has("--yes")), context.obj.opening())

@@ -19,7 +19,7 @@ def explain(
     import trio
 
     from ...protocol.requests import Open
-    from ...supervisor.gate.explain import explain
+    from ...supervisor.admin.dry_run import explain
 
     found = trio.run(explain, " ".join(command), Open(**context.obj.opening()), dict(os.environ))
     verdict = found.verdict

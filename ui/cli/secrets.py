@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ...supervisor.secrets import MAX_SECRET_BYTES, SecretStore, check_name
+from ...supervisor.secrets.store import MAX_SECRET_BYTES, SecretStore, check_name
 from ...supervisor.settings.layers import home_folder
 
 app = typer.Typer(help="Keep values that commands can use and the model never sees.", no_args_is_help=True)

@@ -11,7 +11,7 @@ import typer
 from ...protocol.text import age, counted, one_line, printable, valid_text
 
 if TYPE_CHECKING:
-    from ...supervisor.sessions.store import Listed, SessionStore
+    from ...supervisor.journal.store import Listed, SessionStore
 
 app = typer.Typer(help="List the saved sessions, this folder's first; export or delete one.")
 
@@ -43,10 +43,10 @@ def export(
 ) -> None:
     """Print a conversation as Markdown, or as a trajectory for Harbor."""
     if format_ == "atif":  # It loads every tool, which Markdown has no need of.
-        from ...supervisor.sessions.atif import as_atif as written
+        from ...supervisor.admin.atif import as_atif as written
     else:
-        from ...supervisor.sessions.export import as_markdown as written
-    from ...supervisor.sessions.reading import read_saved
+        from ...supervisor.journal.export import as_markdown as written
+    from ...supervisor.journal.reader import read_saved
 
     saved = read_saved(_store().find(session))
     text = written(saved)
@@ -81,7 +81,7 @@ def _as_json(one: "Listed") -> str:
 
 
 def _store() -> "SessionStore":
-    from ...supervisor.sessions.store import SessionStore
+    from ...supervisor.journal.store import SessionStore
     from ...supervisor.settings.layers import home_folder
 
     return SessionStore(home_folder(os.environ))

@@ -16,27 +16,31 @@ def init(
     """Choose a provider and a model, and check that it answers."""
     if agents_md:
         return headless(context.obj, "/init agents-md")
-    from .. import errand, setup
+    from .. import setup
+    from .context import run
 
-    return errand.run(setup.init, context.obj.opening())
+    return run(setup.init, context.obj.opening())
 
 
 def login(context: typer.Context) -> int:
     """Try a key, typed unseen or piped in, and save it. --provider and --base-url say whose it is."""
-    from .. import errand, setup
+    from .. import setup
+    from .context import run
 
-    return errand.run(setup.login, context.obj.opening())
+    return run(setup.login, context.obj.opening())
 
 
 def providers(context: typer.Context) -> int:
     """List the providers, and which of them are ready."""
-    from .. import errand, setup
+    from .. import setup
+    from .context import run
 
-    return errand.run(setup.providers, context.obj.opening(), as_json=context.obj.has("--json"))
+    return run(setup.providers, context.obj.opening(), as_json=context.obj.has("--json"))
 
 
 def doctor(context: typer.Context) -> int:
     """Check the settings, the model, the sandbox and the programs. Exits with 1 if a check fails."""
-    from .. import errand, setup
+    from .. import setup
+    from .context import run
 
-    return errand.run(setup.doctor, context.obj.opening(), as_json=context.obj.has("--json"))
+    return run(setup.doctor, context.obj.opening(), as_json=context.obj.has("--json"))

@@ -89,7 +89,7 @@ def converse(options: Options, **fields: Any) -> int:
 
         code = run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
     if code == 0 and os.isatty(0):
-        from ..updating.routine import update_if_due
+        from ..update.routine import update_if_due
 
         update_if_due()
     return code
@@ -111,7 +111,7 @@ def plain_task(words: list[str]) -> list[str] | None:
 
 
 def can_ask() -> bool:
-    from ..text.keyboard import Keyboard
+    from ..console.keyboard import Keyboard
 
     return Keyboard.is_there()
 
@@ -142,7 +142,7 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
 def _output_schema(options: Options) -> str:
     if not (names := options.values("--output-schema")):
         return ""
-    from ...supervisor.agent.output import MAX_SCHEMA_BYTES, OutputSchema
+    from ...supervisor.agent.structured_output import MAX_SCHEMA_BYTES, OutputSchema
 
     try:
         with open(names[-1], "rb") as file:

@@ -15,7 +15,8 @@ Name = Annotated[str, typer.Argument(show_default=False)]
 @app.command("list")
 def list_(context: typer.Context) -> int:
     """List the recipes, and this folder's unfinished teams."""
-    from .. import errand, teams
+    from .. import teams
+    from . import context as errand
 
     return errand.run(teams.list_all, context.obj.opening(), as_json=context.obj.has("--json"))
 
@@ -23,7 +24,8 @@ def list_(context: typer.Context) -> int:
 @app.command()
 def describe(context: typer.Context, name: Name) -> int:
     """Show a recipe, or the roster and the board of a team."""
-    from .. import errand, teams
+    from .. import teams
+    from . import context as errand
 
     return errand.run(
         functools.partial(teams.describe, name), context.obj.opening(), as_json=context.obj.has("--json")

@@ -28,7 +28,7 @@ def trust(
     from ...supervisor.settings import trust as trusting
     from ...supervisor.settings.layers import home_folder, merge, user_layers
     from ...supervisor.settings.project import read_project
-    from ..text.keyboard import Keyboard
+    from ..console.keyboard import Keyboard
 
     home, warnings = home_folder(os.environ), list[str]()
     folder = Path(os.fsdecode(context.obj.opening()["folder"]))
@@ -60,10 +60,10 @@ def trust(
 
 async def _ask(question: "Question") -> "Answer":
     from ...protocol.requests import Answer
-    from ..text.asking import ask_by_line
-    from ..text.keyboard import Keyboard
-    from ..text.outlet import Outlet
-    from ..text.progress import Progress
+    from ..console.keyboard import Keyboard
+    from ..console.progress import Progress
+    from ..console.questions import ask_by_line
+    from ..console.writer import Outlet
 
     stderr = Outlet(2)
     return await ask_by_line(question, Keyboard(), Progress(stderr, stderr).print) or Answer(question.id)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ...supervisor.worktrees.plumbing import Plumbing
-    from ..errand import Errand
+    from ...supervisor.git.plumbing import Plumbing
+    from .context import CliContext
 
 app = typer.Typer(help="List this repository's worktrees and helpers' branches; remove a worktree.")
 
@@ -22,11 +22,11 @@ def list_(context: typer.Context) -> int:
     import msgspec
 
     from ...protocol.interaction import Info, Table
-    from ...supervisor.worktrees.tidying import entries
-    from ..errand import run
+    from ...supervisor.worktrees.cleanup import entries
     from ..headless.json_lines import json_line
+    from .context import run
 
-    async def work(errand: "Errand") -> int:
+    async def work(errand: "CliContext") -> int:
         git = await _git(errand)
         found = await entries(git, (await errand.configuration(warns=False)).home)
         if errand.as_json:
@@ -54,27 +54,27 @@ def remove(
 ) -> int:
     """Remove a worktree, unless work would be lost. Its branch stays if it has anything new."""
     from ...protocol.interaction import Info
-    from ...supervisor.credentials import Credentials
     from ...supervisor.settings.layers import home_folder
-    from ...supervisor.worktrees import tidying
-    from ..errand import run
+    from ...supervisor.workspace.credentials import Credentials
+    from ...supervisor.worktrees import cleanup
+    from .context import run
 
-    async def work(errand: "Errand") -> int:
+    async def work(errand: "CliContext") -> int:
         git = await _git(errand)
         credentials = Credentials(git.git.env, home_folder(git.git.env))
-        done = await tidying.remove(name, git, credentials, saves=save, drops_ignored=drop_ignored)
+        done = await cleanup.remove(name, git, credentials, saves=save, drops_ignored=drop_ignored)
         await errand.dialog.emit(Info(done))
         return 0
 
     return run(work, context.obj.opening())
 
 
-async def _git(errand: "Errand") -> "Plumbing":
+async def _git(errand: "CliContext") -> "Plumbing":
     """What a dead bosun's helpers have left is put on branches first."""
     from ...protocol.events import Notice
-    from ...supervisor.git import Git
-    from ...supervisor.worktrees.arriving import rescued_work
-    from ...supervisor.worktrees.plumbing import plumbing_for
+    from ...supervisor.git.client import Git
+    from ...supervisor.git.plumbing import plumbing_for
+    from ...supervisor.server.worktree import rescued_work
 
     configuration = await errand.configuration(warns=False)
     git = Git(errand.processes, configuration.folder, errand.environment(configuration))

@@ -8,7 +8,7 @@ from ...protocol import events
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import printable
-from ..text.outlet import Outlet
+from ..console.writer import Outlet
 
 SCHEMA_VERSION = 1
 

@@ -23,12 +23,11 @@ from ...protocol.interaction import CommandEnded
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.clock import AwakeClock
 from ...protocol.system.keys import take_environment
-from ...supervisor.service import serve
-from .. import collecting
-from ..signals import stop_signals
-from ..text.keyboard import Keyboard
-from ..text.outlet import Outlet
-from ..text.progress import Progress
+from ...supervisor.server.serve import serve
+from ..console.keyboard import Keyboard
+from ..console.progress import Progress
+from ..console.writer import Outlet
+from ..process import resume, stop_signals
 from .exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .json_lines import JsonLines
 
@@ -106,16 +105,16 @@ class _Run:
                 else:
                     self._requests.close()
             case Reply(text=text):
-                collecting.resume()
+                resume()
                 self._last_reply = text
             case Relayed():  # With attempts, the first reply of its own comes only at the end.
-                collecting.resume()
+                resume()
         await self._printer.show(event)
         if self._stdout.failure:
             self._interrupt(signal.SIGPIPE)
 
     async def _ask(self, question: Question, scope: trio.CancelScope) -> None:
-        from ..text.asking import ask_by_line
+        from ..console.questions import ask_by_line
 
         assert isinstance(self._printer, Progress), "nothing is asked under --json"
         with scope:

@@ -15,17 +15,16 @@ from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.teams import TeamShown
 from ...protocol.text import counted, printable
-from ..connection import Connection
-from ..link import SupervisorProcess
+from ..transport import Connection, SupervisorProcess
 from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
 from .desktop import Desktop
 from .driver import BackgroundFound, Driver, FeaturesFound
-from .keys import Keys, Powers
+from .keys import AppActions, Keys
 from .overlay import Overlay
 from .scene import Scene
 from .start import Tour
-from .suspending import Suspender
+from .suspend import Suspender
 
 _FRAME_S = 1 / 60
 _ANIMATION_S = 0.1
@@ -57,7 +56,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
         self._suspender, self._pasteboard = Suspender(self), Clipboard()
         self._overlay = Overlay(self._scene.gallery, self._canvas, self._write)
-        powers = Powers(
+        powers = AppActions(
             self._send,
             self.exit,
             self._suspender.stop,
@@ -167,7 +166,9 @@ class BosunApp(App[None], inherit_bindings=False):
                     "" if self._tour else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
-                importlib.import_module(".drawing.growing", __package__)  # While there is nothing else to do.
+                importlib.import_module(
+                    ".render.markdown_stream", __package__
+                )  # While there is nothing else to do.
             case events.TurnEnded():
                 self._desktop.show_progress(False)
                 if event.seconds >= _LONG_TURN_S and event.outcome != "interrupted":

@@ -6,7 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from .drawing.rows import Row
+from .render.rows import Row
 
 MARGIN = 1
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ...protocol.interaction import Notify
 from ...protocol.text import one_line
-from ..showing import copying
+from ..labels import copying
 
 _MAX_NOTIFICATION_CHARS = 120
 

@@ -15,7 +15,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
-from .incoming import Background, Features, Pasted, Sieve
+from .input_parser import Background, Features, InputFilter, Pasted
 
 _ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
 _ALL_KEYS = "\x1b[>25u"  # What Textual asks for. It breaks long input from an input method.
@@ -66,7 +66,11 @@ class Driver(LinuxDriver):
     def run_input_thread(self) -> None:
         while select.select([self._woken], [], [], 0)[0]:
             os.read(self._woken, 64)
-        parser, sieve, decoder = XTermParser(), Sieve(), codecs.getincrementaldecoder("utf-8")("replace")
+        parser, sieve, decoder = (
+            XTermParser(),
+            InputFilter(),
+            codecs.getincrementaldecoder("utf-8")("replace"),
+        )
         is_fresh = False
         while not self.exit_event.is_set():
             ready, _, _ = select.select([self.fileno, self._woken], [], [], _ESCAPE_S if is_fresh else None)

@@ -8,8 +8,8 @@ from rich.segment import Segment
 
 from ...protocol import events, interaction
 from ...protocol.text import counted
-from .drawing.palette import Palette
-from .drawing.rows import Row, cells_of, clipped
+from .render.palette import Palette
+from .render.rows import Row, cells_of, clipped
 from .transcript.calls import duration, spinner_frame
 
 _CHARS_PER_TOKEN = 4

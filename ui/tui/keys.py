@@ -12,7 +12,7 @@ from .scene import Scene
 _DOUBLE_ESC_S = 0.8
 
 
-class Powers(NamedTuple):
+class AppActions(NamedTuple):
     """What only the application can do."""
 
     send: Callable[[Request], None]
@@ -24,7 +24,7 @@ class Powers(NamedTuple):
 
 
 class Keys:
-    def __init__(self, scene: Scene, powers: Powers) -> None:
+    def __init__(self, scene: Scene, powers: AppActions) -> None:
         self._scene, self._powers = scene, powers
         self._ctrl_c = ctrl_c.CtrlC()
         self._escaped_at = 0.0

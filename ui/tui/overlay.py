@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from .canvas import MARGIN, Canvas
-from .drawing.pictures import Gallery, sixels_in
-from .drawing.rows import Row, SixelPart
+from .render.images import Gallery, sixels_in
+from .render.rows import Row, SixelPart
 
 
 class Overlay:

@@ -7,19 +7,19 @@ from ...protocol import events, interaction
 from ...protocol.answers import COMMANDS_AT_A_QUESTION
 from ...protocol.requests import Prompt, Request
 from ...protocol.teams import TeamShown
-from .drawing.palette import Palette, PaletteName, palette_named
-from .drawing.pictures import Gallery, way_for
-from .drawing.rows import Row
 from .footer import Footer
 from .input.composer import Composer
 from .input.field import Panel
 from .input.questions import Questions, Reply
+from .render.images import Gallery, way_for
+from .render.palette import Palette, PaletteName, palette_named
+from .render.rows import Row
 from .team import team_rows
-from .transcript.blocks import Look, Remark
-from .transcript.helpers import live_rows
+from .transcript.blocks import Remark, RenderOptions
 from .transcript.history import Transcript
+from .transcript.images import PictureBlock, Previews
 from .transcript.mouse import Mouse
-from .transcript.pictures import PictureBlock, Previews
+from .transcript.subagents import live_rows
 from .transcript.viewport import Viewport
 
 _BLANK = Row()
@@ -58,7 +58,7 @@ class Scene:
     def focus_on(self, name: str | None) -> None:
         shown = self.transcript.of_helper(name)
         self.focus, self.mouse.selection = name if shown else None, None
-        self.viewport = Viewport((shown or self.transcript).blocks, Look(80, self.palette))
+        self.viewport = Viewport((shown or self.transcript).blocks, RenderOptions(80, self.palette))
 
     def focus_on_next(self) -> None:
         names = [None, *(one.name for one in (self.team.members if self.team else ())), None]
@@ -148,7 +148,7 @@ class Scene:
         way = way_for(
             self.footer.status.images, self.gallery.has_sixel, os.environ, self.gallery.is_old_kitty
         )
-        self.viewport.look = look = Look(width, palette, self._folder, self.unfolds_all, height, way)
+        self.viewport.look = look = RenderOptions(width, palette, self._folder, self.unfolds_all, height, way)
         previews = [] if asking else self._previews.rows(self.composer.draft.text, look, room)
         room -= len(previews)
         shown, selection = self.viewport.lay_out(room), self.mouse.selection

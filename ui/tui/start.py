@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...protocol.system.keys import take_environment
-from ..link import SupervisorProcess
+from ..transport import SupervisorProcess
 
 # If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
 _GUARD = r"""

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from rich.segment import Segment
 
 from ...protocol.teams import TASK_MARKS, MemberShown, TaskShown, TeamShown
-from .drawing.palette import Palette
-from .drawing.rows import BOLD, Row, clipped, spread
+from .render.palette import Palette
+from .render.rows import BOLD, Row, clipped, spread
 from .transcript.calls import spinner_frame
-from .transcript.helpers import Doings
+from .transcript.subagents import SubagentProgress
 
 _MAX_TASK_ROWS = 6
 _ORDER = ("claimed", "open", "waiting", "done")
@@ -16,7 +16,7 @@ _ORDER = ("claimed", "open", "waiting", "done")
 
 def team_rows(
     team: TeamShown,
-    doings: Mapping[str, Doings],
+    doings: Mapping[str, SubagentProgress],
     focus: str | None,
     width: int,
     height: int,
@@ -54,7 +54,7 @@ def _heading(team: TeamShown, width: int, palette: Palette) -> Row:
 
 def _member_row(
     member: MemberShown,
-    doings: Doings | None,
+    doings: SubagentProgress | None,
     is_focused: bool,
     width: int,
     palette: Palette,

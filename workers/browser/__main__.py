@@ -1,5 +1,5 @@
 from ...protocol.web import Reach, Visit
 from ..runtime import serve
-from .visiting import Visitor
+from .visit import Visitor
 
 serve(Visit | Reach, Visitor().visit)

@@ -6,19 +6,19 @@ from typing import assert_never
 from ...protocol.checkpoints import (
     Begin,
     Browse,
+    CheckpointList,
     CheckpointsJob,
     Compare,
     End,
     Fill,
     Noted,
     Reverse,
-    Shelf,
     Unseen,
 )
 from ...protocol.jobs import Report
 from ..runtime import JobError, means_a_full_disk
-from .recording import Recorder
-from .settling import settle_abandoned
+from .record import Recorder
+from .settle import settle_abandoned
 from .store import Store, read
 
 
@@ -47,17 +47,17 @@ class Dispatcher:
             case End():
                 return self._recorder.end(job, store)
             case Browse():
-                return Shelf(
+                return CheckpointList(
                     tuple(record.checkpoint for record in store.records()),
                     store.pruned_until,
                     read(store.path("unseen"), Unseen),
                 )
             case Compare():
-                from .comparing import compare
+                from .compare import compare
 
                 return compare(job, store)
             case Reverse():
-                from .reversing import reverse
+                from .reverse import reverse
 
                 return reverse(job, store)
             case _:

@@ -17,7 +17,7 @@ from .store import Store, read
 HEARTBEAT_S = 0.1
 
 
-class Underway:
+class PendingIntent:
     """Its file's time says how long the owner lived, so later changes are not laid at its door."""
 
     def __init__(self, store: Store, intent: Intent) -> None:

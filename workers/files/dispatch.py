@@ -44,7 +44,7 @@ def handle(job: FilesJob) -> Content | Suggestions | Changed:
 
                 return change_files(job, workspace)
             case Install():
-                from .installing import install
+                from .install import install
 
                 return install(job, workspace)
             case _:

@@ -77,7 +77,7 @@ def _media(kind: Kind, file: BinaryIO, name: str, job: ReadPath) -> Content:
             f"{name} is over {_MAX_MEDIA_BYTES // 2**20} MiB, and is not opened. Use a smaller one."
         )
     if kind == "picture":
-        from ..media.pictures import read_picture
+        from ..media.images import read_picture
 
         text, picture = read_picture(file, name)
         return Content(text, pictures=(picture,))

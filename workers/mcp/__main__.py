@@ -7,8 +7,8 @@ def handle(job: McpJob, pipe: Pipe) -> Report:
     """The SDK is imported only here, where the end of the pipe can cut that short."""
     import trio
 
-    from .hosting import host
-    from .signing_in import sign_in, sign_out
+    from .connection import host
+    from .oauth import sign_in, sign_out
 
     match job:
         case Connect():

@@ -19,7 +19,7 @@ from ...protocol.text import valid_text
 from ...protocol.wire import MAX_FRAME_BYTES
 from ..runtime import Pipe
 from .http import http_client, root_cause
-from .signing_in import auth_for
+from .oauth import auth_for
 
 Mode = Literal["auto", "legacy"]
 

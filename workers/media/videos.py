@@ -7,9 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ...protocol.pictures import Encoded
+from ...protocol.images import Encoded
 from ..runtime import JobError, time_limit
-from .pictures import MAX_PIXELS, read_picture
+from .images import MAX_PIXELS, read_picture
 
 _FRAMES = 6
 _LIMIT_S = 30

@@ -1,5 +1,5 @@
 from ...protocol.web import AwaitUrl, Fetch
 from ..runtime import serve
-from .fetching import handle
+from .fetch import handle
 
 serve(Fetch | AwaitUrl, lambda job, _: handle(job))

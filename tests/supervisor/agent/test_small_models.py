@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, Text, ToolCall
-from bosun.supervisor.agent.written_calls import has_unread_call, with_written_calls
-from bosun.supervisor.tools.catalog import is_tool
-from bosun.supervisor.tools.mending import loose_object
+from bosun.supervisor.agent.text_tool_calls import has_unread_call, with_written_calls
+from bosun.supervisor.tool_names.builtin import is_tool
+from bosun.supervisor.tools.json_repair import loose_object
 from bosun.supervisor.tools.parsing import parse_call
 from support.model import Turn, calls, runs, says
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from bosun.protocol.events import Verify
-from bosun.supervisor.checks.finding import checks_of
+from bosun.supervisor.checks.detect import checks_of
 from bosun.supervisor.settings.schema import Settings
 from support.model import calls, runs, says, writes
 

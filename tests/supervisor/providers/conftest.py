@@ -8,7 +8,7 @@ import pytest
 from bosun.protocol.conversation import Text, ToolSchema, User
 from bosun.supervisor.providers.base import Endpoint, ModelRequest, Tuning
 from bosun.supervisor.providers.model import Listener, open_model, wire_named
-from bosun.supervisor.providers.portable import portable
+from bosun.supervisor.providers.normalize import portable
 from bosun.supervisor.providers.presets import PRESETS
 from bosun.supervisor.providers.quirks import quirks_of
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, ToolResult, Usage, User
-from bosun.supervisor.providers.failures import ProviderError
+from bosun.supervisor.providers.errors import ProviderError
 
 ASK = User((Text("go"),))
 CALL = ToolCall("t1", "look", '{"at": "x"}')

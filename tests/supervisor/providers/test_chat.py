@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Thinking, Usage
 from bosun.supervisor.providers.chat import ChatDecoder
-from bosun.supervisor.providers.failures import ProviderError
+from bosun.supervisor.providers.errors import ProviderError
 
 
 def decode(*deltas, finish="stop", then=()):

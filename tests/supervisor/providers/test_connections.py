@@ -10,9 +10,9 @@ import threading
 import pytest
 import trustme
 
+from bosun.protocol.system.network import proxy_for
 from bosun.supervisor.errors import UserError
-from bosun.supervisor.providers.client import proxy_for
-from bosun.supervisor.providers.failures import ModelError
+from bosun.supervisor.providers.errors import ModelError
 from bosun.supervisor.providers.lookup import list_models
 from support.model import Model, Turn, refuses, says
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, Usage, User
 from bosun.protocol.events import TextDelta, ThinkingDelta
-from bosun.supervisor.providers.failures import ModelError, ProviderError
+from bosun.supervisor.providers.errors import ModelError, ProviderError
 from bosun.supervisor.providers.lookup import describe_model, list_models
 from bosun.supervisor.providers.model import Listener, wire_named
 from support.model import Seen, Tokens, Turn, calls, history_fault, refuses, says

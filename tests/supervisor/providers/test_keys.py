@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bosun.supervisor.errors import UserError
 from bosun.supervisor.providers.endpoints import NotSetUpError, choose_endpoint, endpoint_at, require_key
 from bosun.supervisor.providers.keys import KeyStore, name_of
-from bosun.supervisor.redaction import Redactor
+from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.layers import Layer, merge
 from bosun.supervisor.settings.schema import Settings
 from support.model import runs

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bosun.protocol.conversation import Text, Thinking, ToolResult, Usage, User
-from bosun.supervisor.providers.failures import ModelError, ProviderError
+from bosun.supervisor.providers.errors import ModelError, ProviderError
 from support.model import Turn
 
 ASK = User((Text("go"),))

@@ -1,7 +1,7 @@
 import pytest
 
 from bosun.protocol.conversation import Text, Thinking, ToolResult, Usage, User
-from bosun.supervisor.providers.failures import ProviderError
+from bosun.supervisor.providers.errors import ProviderError
 
 ASK = User((Text("go"),))
 SUMMARY = [{"type": "summary_text", "text": "First"}, {"type": "summary_text", "text": "Second"}]

@@ -9,7 +9,7 @@ import pytest
 import trio
 
 from bosun.supervisor.providers.base import Endpoint
-from bosun.supervisor.providers.failures import ModelError
+from bosun.supervisor.providers.errors import ModelError
 from bosun.supervisor.providers.model import Listener, Model
 from support.model import Seen, Tokens, Turn, refuses, says
 from support.model_wires import event

@@ -9,7 +9,7 @@ import pytest
 import typing_extensions
 
 from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User
-from bosun.protocol.pictures import Picture
+from bosun.protocol.images import Picture
 from support.model import calls, says
 
 PICTURES = (Picture("0" * 64, "image/png", 1, 1, 3, "AAAA"),)

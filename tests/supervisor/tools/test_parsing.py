@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from bosun.protocol.conversation import ToolCall
 from bosun.supervisor.errors import InvalidCallError
-from bosun.supervisor.tools.aliases import ALIASES, ARGUMENT_ALIASES
-from bosun.supervisor.tools.catalog import TOOLS
-from bosun.supervisor.tools.edit import EditFile, WriteFile
+from bosun.supervisor.tool_names.aliases import ALIASES, ARGUMENT_ALIASES
+from bosun.supervisor.tools.base import schema_of
+from bosun.supervisor.tools.builtin.edit import EditFile, WriteFile
+from bosun.supervisor.tools.builtin.files import ListDir, ReadFile
+from bosun.supervisor.tools.builtin.search import FindFiles, GrepFiles
+from bosun.supervisor.tools.builtin.shell import RunCommand
 from bosun.supervisor.tools.parsing import parse_call
-from bosun.supervisor.tools.read import ListDir, ReadFile
-from bosun.supervisor.tools.schema import schema_of
-from bosun.supervisor.tools.search import FindFiles, GrepFiles
-from bosun.supervisor.tools.shell import RunCommand
+from bosun.supervisor.tools.registry import TOOLS
 
 
 def parse(name, arguments, **fields):

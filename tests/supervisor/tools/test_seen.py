@@ -5,8 +5,8 @@ import pytest
 
 from bosun.protocol.conversation import Assistant, ToolResult
 from bosun.protocol.jobs import Content
-from bosun.supervisor.sessions.entries import Entry, OutputsCut
-from bosun.supervisor.sessions.history import History
+from bosun.supervisor.journal.entries import Entry, OutputsCut
+from bosun.supervisor.journal.history import History
 from bosun.supervisor.tools.seen import after_change, after_read, seen_of
 from bosun.workers.files.edit.diff import file_diff
 from support.model import calls, writes

@@ -6,9 +6,9 @@ from bosun.protocol import events, interaction
 from bosun.protocol.answers import ENTERED
 from bosun.protocol.events import Option, Question
 from bosun.protocol.requests import Answer, Prompt
-from bosun.ui.tui.incoming import Pasted, Sieve
 from bosun.ui.tui.input import questions
-from bosun.ui.tui.keys import Keys, Powers
+from bosun.ui.tui.input_parser import InputFilter, Pasted
+from bosun.ui.tui.keys import AppActions, Keys
 from bosun.ui.tui.scene import Scene
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
@@ -20,7 +20,7 @@ class Screen:
     def __init__(self):
         self.sent, self.size = [], (78, 24)
         self.scene = Scene("/work", self.sent.append)
-        self.keys = Keys(self.scene, Powers(self.sent.append, *[lambda: None] * 4))
+        self.keys = Keys(self.scene, AppActions(self.sent.append, *[lambda: None] * 4))
 
     def get(self, *happenings):
         for event in happenings:
@@ -58,7 +58,7 @@ def test_a_secret_is_dots_leaves_no_trace_and_gives_the_draft_back(screen):
 
 
 def test_an_unmarked_paste_of_a_secret_is_taken_whole():
-    assert [item for item in Sieve().feed("a\rb\r", is_secret=True) if item] == [Pasted("a\rb\r"), "\r"]
+    assert [item for item in InputFilter().feed("a\rb\r", is_secret=True) if item] == [Pasted("a\rb\r"), "\r"]
 
 
 @pytest.mark.parametrize(

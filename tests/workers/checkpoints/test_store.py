@@ -1,4 +1,4 @@
-"""Quotas and pruning, in this process, so that the limits can be made small."""
+"""Quotas and prune, in this process, so that the limits can be made small."""
 
 import os
 import time
@@ -8,7 +8,7 @@ import pytest
 
 from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
 from bosun.protocol.system.atomic import draft_beside
-from bosun.workers.checkpoints import pruning, scanning
+from bosun.workers.checkpoints import prune, scan
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.store import Store
 from bosun.workers.runtime import JobError
@@ -52,8 +52,8 @@ def worker(tmp_path):
 
 
 def test_the_oldest_checkpoints_go_with_the_content_that_only_they_need(worker, monkeypatch):
-    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 3)
-    monkeypatch.setattr(pruning, "_EXTRA_CHECKPOINTS", 2)
+    monkeypatch.setattr(prune, "KEPT_CHECKPOINTS", 3)
+    monkeypatch.setattr(prune, "_EXTRA_CHECKPOINTS", 2)
     (worker.root / "still").write_text("untouched")
     for number in range(1, 7):
         worker.command(lambda n=number: (worker.root / "file").write_text(f"version {n}"))
@@ -64,19 +64,19 @@ def test_the_oldest_checkpoints_go_with_the_content_that_only_they_need(worker, 
 
 
 def test_the_latest_turn_is_kept_whole_unless_it_is_too_large(worker, monkeypatch):
-    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 2)
-    monkeypatch.setattr(pruning, "_EXTRA_BYTES", 0)
+    monkeypatch.setattr(prune, "KEPT_CHECKPOINTS", 2)
+    monkeypatch.setattr(prune, "_EXTRA_BYTES", 0)
     for number in range(5):
         worker.command(lambda n=number: (worker.root / "file").write_text(f"{n}" * 100), turn=1)
     assert len(worker.ids) == 5
-    monkeypatch.setattr(pruning, "MAX_HISTORY_BYTES", 250)
+    monkeypatch.setattr(prune, "MAX_HISTORY_BYTES", 250)
     worker.command((worker.root / "file").unlink, turn=1)
     assert worker.ids == [5, 6]
 
 
 def test_past_the_quota_the_nearest_files_and_new_ones_are_saved_and_the_rest_is_named(worker, monkeypatch):
-    monkeypatch.setattr(scanning, "MAX_TREE_BYTES", 1000)
-    monkeypatch.setattr(scanning, "MAX_TREE_ENTRIES", 20)
+    monkeypatch.setattr(scan, "MAX_TREE_BYTES", 1000)
+    monkeypatch.setattr(scan, "MAX_TREE_ENTRIES", 20)
     for name in ("top", "deep/near", ".local/far", ".ssh/key", *(f"many/{n}" for n in range(30))):
         (worker.root / name).parent.mkdir(exist_ok=True)
         (worker.root / name).write_text(name.ljust(450))
@@ -138,7 +138,7 @@ def test_no_call_begins_while_a_small_file_has_no_room(worker, monkeypatch, name
     (notes := worker.root / "notes").write_text("one")
     origin = Origin("command", "", "", time.time(), time.time())
     with monkeypatch.context() as patch:
-        patch.setattr(scanning, "_SMALL_BYTES", 2**60)
+        patch.setattr(scan, "_SMALL_BYTES", 2**60)
         with pytest.raises(JobError, match="nearly full") as refusal:
             worker.ask(Begin, origin, (bytes(notes),) * names_the_file, time.time())
     assert refusal.value.is_disk_full
@@ -180,8 +180,8 @@ def test_a_torn_or_damaged_pack_costs_only_what_is_damaged(worker):
 
 
 def test_pruning_repacks_what_is_still_needed(worker, monkeypatch):
-    monkeypatch.setattr(pruning, "KEPT_CHECKPOINTS", 1)
-    monkeypatch.setattr(pruning, "_EXTRA_BYTES", -1)
+    monkeypatch.setattr(prune, "KEPT_CHECKPOINTS", 1)
+    monkeypatch.setattr(prune, "_EXTRA_BYTES", -1)
     many_files(worker.root, "first")
     (worker.root / "stays").write_text("always needed")
     worker.command(lambda: many_files(worker.root, "second"))

@@ -3,8 +3,8 @@
 from ....protocol.answers import default_option, matching_options, named_option
 from ....protocol.events import Option, Question
 from ....protocol.requests import Answer
-from ..drawing.palette import Palette
-from ..drawing.rows import Row, wrap_text
+from ..render.palette import Palette
+from ..render.rows import Row, wrap_text
 from .menu import menu_rows
 
 _MAX_SHORT = 12  # A longer list is searched, so its rows have no numbers and a digit is part of a name.

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from rich.segment import Segment
 
 from ....protocol.requests import Complete, Prompt, Request, Withdraw
-from ..drawing.palette import Palette
-from ..drawing.rows import Row, clipped
+from ..render.palette import Palette
+from ..render.rows import Row, clipped
 from .draft import Draft
 from .field import Field, Panel, framed
 from .menu import menu_rows

@@ -9,8 +9,8 @@ from rich.segment import Segment
 from rich.style import Style
 
 from ....protocol.text import printable
-from ..drawing.palette import Palette
-from ..drawing.rows import TAB, Row, breaks, clipped, fitting, indented, restyled, sliced
+from ..render.palette import Palette
+from ..render.rows import TAB, Row, breaks, clipped, fitting, indented, restyled, sliced
 from .draft import Draft
 
 _CURSOR = Style(reverse=True)

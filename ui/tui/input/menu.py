@@ -6,8 +6,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 
 from ....protocol.text import one_line
-from ..drawing.palette import Palette
-from ..drawing.rows import BOLD, Row, clipped
+from ..render.palette import Palette
+from ..render.rows import BOLD, Row, clipped
 
 
 def menu_rows(

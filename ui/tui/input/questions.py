@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ....protocol.events import Question
 from ....protocol.requests import Answer
-from .asking import Asking
 from .draft import Draft
+from .question_dialog import Asking
 
 # A question waits this long after the last key of a draft, so that no key meant for the draft answers it.
 TYPING_PAUSE_S = 1.5

@@ -11,10 +11,10 @@ from ....protocol import __version__
 from ....protocol.events import SessionStarted, Todo
 from ....protocol.interaction import Table
 from ....protocol.text import counted, printable
-from ..drawing.palette import Palette, Role
-from ..drawing.pictures import Way
-from ..drawing.rows import BOLD, Row, clipped, indented, wrap, wrap_text
-from ..drawing.tables import column_widths, table_rows
+from ..render.images import Way
+from ..render.palette import Palette, Role
+from ..render.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from ..render.tables import column_widths, table_rows
 
 MARGIN = Segment("  ")
 
@@ -22,7 +22,7 @@ _SAID_ROWS = 12
 _GLIMPSE_ROWS = 3
 
 
-class Look(NamedTuple):
+class RenderOptions(NamedTuple):
     width: int
     palette: Palette
     folder: str = ""
@@ -37,9 +37,9 @@ class Block:
 
     def __init__(self) -> None:
         self._is_flipped = self._is_removed = False
-        self._drawn: tuple[Look, list[Row]] | None = None
+        self._drawn: tuple[RenderOptions, list[Row]] | None = None
 
-    def rows(self, look: Look) -> list[Row]:
+    def rows(self, look: RenderOptions) -> list[Row]:
         if self._is_removed:
             return []
         if self._drawn is None or self._drawn[0] != look:
@@ -57,11 +57,11 @@ class Block:
         self._is_flipped = not self._is_flipped
         self.changed()
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         raise NotImplementedError
 
 
-def folded_away(count: int | None, look: Look) -> Row:
+def folded_away(count: int | None, look: RenderOptions) -> Row:
     text = f"… {counted(count, 'more line') if count else 'more'} · ctrl+o"
     return Row([Segment(text, look.palette.dim)], gutter=len(text))
 
@@ -71,7 +71,7 @@ class Banner(Block):
         super().__init__()
         self.session = session
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         palette, session = look.palette, self.session
         name = [Segment("bosun", BOLD + palette.accent), Segment(f" {__version__}", palette.dim)]
         model = [Segment(session.model), Segment(f" · {session.place}", palette.dim)] if session else []
@@ -92,7 +92,7 @@ class Message(Block):
         super().__init__()
         self._text = text
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         room = _SAID_ROWS * 4 * look.width  # More than can fit, so a huge paste is not wrapped in vain.
         rows = wrap_text(self._text if is_unfolded else self._text[:room], None, look.width - 2)
         if not is_unfolded and len(rows) > _SAID_ROWS:
@@ -109,7 +109,7 @@ class Remark(Block):
         self._text, self._mark = text, mark
         self._role: Role = role
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         style = look.palette.of(self._role)
         return indented(wrap_text(self._text, style, look.width - 2), Segment(f"{self._mark} ", style))
 
@@ -130,7 +130,7 @@ class Thought(Block):
         self._is_growing = False
         self.changed()
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         self._pieces = ["".join(self._pieces)]
         text, style, width = self._pieces[0].strip(), look.palette.dim + Style(italic=True), look.width - 2
         if is_unfolded:
@@ -150,7 +150,7 @@ class Answer(Block):
     def __init__(self) -> None:
         super().__init__()
         self._text, self._is_growing = "", True
-        self._growing: tuple[Look, Callable[[str], list[Row]]] | None = None
+        self._growing: tuple[RenderOptions, Callable[[str], list[Row]]] | None = None
 
     def extend(self, text: str) -> None:
         self._text += printable(text.replace("\r", ""))
@@ -161,9 +161,9 @@ class Answer(Block):
         self._is_growing, self._growing = False, None
         self.changed()
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
-        from ..drawing.growing import GrowingMarkdown  # Not needed for the first frame.
-        from ..drawing.markdown import Markdown
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        from ..render.markdown import Markdown
+        from ..render.markdown_stream import GrowingMarkdown  # Not needed for the first frame.
 
         markdown = Markdown(look.palette, look.folder, self._is_growing)
 
@@ -182,7 +182,7 @@ class Checklist(Block):
         super().__init__()
         self._todos = todos
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         palette, rows = look.palette, list[Row]()
         looks = {
             "completed": (Segment("☑ ", palette.good), palette.dim),
@@ -200,7 +200,7 @@ class Listing(Block):
         super().__init__()
         self._table = table
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         cells = [
             [[Segment(text, None if column else look.palette.accent)] for column, text in enumerate(row)]
             for row in self._table.rows

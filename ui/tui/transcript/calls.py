@@ -9,11 +9,11 @@ from rich.segment import Segment
 
 from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff
 from ....protocol.text import counted
-from ...showing import COMMAND_TOOLS, SIDES, SPINNER
-from ..drawing.links import file_link
-from ..drawing.palette import Role
-from ..drawing.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
-from .blocks import MARGIN, Block, Look, folded_away
+from ...labels import COMMAND_TOOLS, SIDES, SPINNER
+from ..render.links import file_link
+from ..render.palette import Role
+from ..render.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
+from .blocks import MARGIN, Block, RenderOptions, folded_away
 
 State = Literal["running", "asking", "done", "detached", "failed", "denied"]
 
@@ -85,7 +85,7 @@ class CallBlock(Block):
             self._output, self._seconds, self._job = event.content, event.seconds, event.job
         self.changed()
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         is_unfolded ^= self.started.name in _ALWAYS_UNFOLDED and not look.unfolds_all
         is_whole = is_unfolded or self.state == "asking"  # Nobody can approve what they cannot see.
         body = self._whole_subject(look) if is_whole else []
@@ -93,7 +93,7 @@ class CallBlock(Block):
         body += self._diff_rows(look, is_whole)
         return [self._heading(look), *indented(body + self._output_rows(look, is_unfolded), MARGIN)]
 
-    def _heading(self, look: Look) -> Row:
+    def _heading(self, look: RenderOptions) -> Row:
         palette, started = look.palette, self.started
         mark, role = _MARKS.get(self.state, (spinner_frame(), "accent"))
         path = (
@@ -122,13 +122,13 @@ class CallBlock(Block):
             right[:0] = [Segment(f"+{added} ", palette.good), Segment(f"-{removed}  ", palette.bad)]
         return Row(spread(left, right, look.width), gutter=2)
 
-    def _whole_subject(self, look: Look) -> list[Row]:
+    def _whole_subject(self, look: RenderOptions) -> list[Row]:
         subject = self.started.subject
         if "\n" not in subject and subject in self._heading(look).text:
             return []
         return wrap([Segment(subject, look.palette.code)], look.width - 2, by_word=False)
 
-    def _other_arguments(self, look: Look) -> list[Row]:
+    def _other_arguments(self, look: RenderOptions) -> list[Row]:
         """Those that neither the subject nor a diff shows."""
         if self._diffs or self.started.name in _ALWAYS_UNFOLDED:
             return []
@@ -136,10 +136,10 @@ class CallBlock(Block):
         lines = (f"{name}: {text}" for name, text in values.items() if text not in self.started.subject)
         return [Row(clipped([Segment(line, look.palette.dim)], look.width - 2)) for line in lines]
 
-    def _diff_rows(self, look: Look, is_whole: bool) -> list[Row]:
+    def _diff_rows(self, look: RenderOptions, is_whole: bool) -> list[Row]:
         if not self._diffs:
             return []
-        from ..drawing.diffs import diff_rows  # Not needed for the first frame.
+        from ..render.diffs import diff_rows  # Not needed for the first frame.
 
         rows: list[Row] = []
         for diff in self._diffs:
@@ -153,7 +153,7 @@ class CallBlock(Block):
                 return [*rows[: _DIFF_ROWS - 1], folded_away(None, look)]
         return rows
 
-    def _output_rows(self, look: Look, is_unfolded: bool) -> list[Row]:
+    def _output_rows(self, look: RenderOptions, is_unfolded: bool) -> list[Row]:
         if self.started.name == "read_file" and re.match(
             r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
         ):

@@ -2,11 +2,11 @@
 
 from ....protocol import events, interaction
 from ....protocol.teams import Milestone
-from ..drawing.palette import Role
+from ..render.palette import Role
 from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, Thought
 from .calls import CallBlock
-from .helpers import Doings, ExcerptBlock, HelperBlock
 from .reports import DiffBlock, FindingBlock, PlanBlock
+from .subagents import ExcerptBlock, HelperBlock, SubagentProgress
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
@@ -23,7 +23,7 @@ class Transcript:
         self._growing: Thought | Answer | None = None
         self._arriving: list[Thought | Answer] = []  # The parts of a reply that has not ended.
         self._checklist: Checklist | None = None
-        self.helpers: dict[str, Doings] = {}
+        self.helpers: dict[str, SubagentProgress] = {}
         self._of_helpers: dict[str, Transcript] = {}
         self._delegated: set[str | None] = set()  # Calls that a helper is shown in place of.
 
@@ -59,7 +59,7 @@ class Transcript:
         return [block for one in (self, *self._of_helpers.values()) for block in one.running.values()]
 
     @property
-    def errand_runners(self) -> list[Doings]:
+    def errand_runners(self) -> list[SubagentProgress]:
         """The helpers that are no teammates."""
         return [one for one in self.helpers.values() if not one.is_teammate]
 
@@ -128,7 +128,7 @@ class Transcript:
     def _follow_helper(self, event: events.OfHelpers) -> None:
         match event:
             case events.HelperStarted(name=name):
-                self.helpers[name], self._of_helpers[name] = Doings(event), Transcript()
+                self.helpers[name], self._of_helpers[name] = SubagentProgress(event), Transcript()
                 self._of_helpers[name].banner.remove()
                 self._stand_in_for(event.call_id)
             case events.Relayed(agent=name, event=inner) if name in self.helpers:

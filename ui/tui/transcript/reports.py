@@ -3,10 +3,10 @@
 from rich.segment import Segment
 
 from ....protocol import events
-from ..drawing.links import file_link
-from ..drawing.palette import Role
-from ..drawing.rows import BOLD, Row, indented, spread, wrap, wrap_text
-from .blocks import MARGIN, Block, Look
+from ..render.links import file_link
+from ..render.palette import Role
+from ..render.rows import BOLD, Row, indented, spread, wrap, wrap_text
+from .blocks import MARGIN, Block, RenderOptions
 
 _SEVERITIES: dict[events.Severity, tuple[str, Role]] = {
     "blocking": ("✗", "bad"),
@@ -20,7 +20,7 @@ class PlanBlock(Block):
         super().__init__()
         self._steps = plan.steps
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         digits, rows = len(str(len(self._steps))), [Row([Segment("Plan", BOLD)])]
         for number, step in enumerate(self._steps, 1):
             mark = Segment(f"{number:>{digits}}. ", look.palette.accent)
@@ -33,7 +33,7 @@ class FindingBlock(Block):
         super().__init__()
         self._finding = finding
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         finding, width = self._finding, look.width - 2
         mark, role = _SEVERITIES[finding.severity]
         tone = look.palette.of(role)
@@ -47,8 +47,8 @@ class DiffBlock(Block):
         super().__init__()
         self._diff = diff
 
-    def draw(self, look: Look, *, is_unfolded: bool) -> list[Row]:
-        from ..drawing.diffs import diff_rows  # Not needed for the first frame.
+    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        from ..render.diffs import diff_rows  # Not needed for the first frame.
 
         diff, palette, width = self._diff, look.palette, look.width - 2
         name = [Segment(diff.path, BOLD + file_link(diff.path, look.folder))]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.style import Style
 
-from ..drawing.rows import Row, fitting, restyled
+from ..render.rows import Row, fitting, restyled
 from .viewport import Place, Viewport
 
 _WORD = re.compile(r"[\w./~@+-]*\w|\S")

@@ -8,8 +8,8 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..drawing.rows import Row
-from .blocks import Block, Look
+from ..render.rows import Row
+from .blocks import Block, RenderOptions
 
 
 class Place(NamedTuple):
@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 
 class Viewport:
-    def __init__(self, blocks: list[Block], look: Look) -> None:
+    def __init__(self, blocks: list[Block], look: RenderOptions) -> None:
         self.blocks, self.look = blocks, look
         self.top: Place | None = None  # None follows the end.
         self.shown: list[tuple[Place, Row]] = []

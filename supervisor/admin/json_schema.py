@@ -1,0 +1,87 @@
+"""The JSON Schema of a settings file, for editors."""
+
+from typing import Any
+
+import msgspec
+
+from ..providers.presets import PRESETS
+from ..settings.hooks import EVENTS, Handler
+from ..settings.mcp import Definition
+from ..settings.schema import CLAUDE_PERMISSIONS, Settings
+
+MEANINGS = {
+    "provider": "Who serves the model.",
+    "model": "The model's name, as its provider writes it.",
+    "base_url": "Where the model is served.",
+    "endpoints": "Each provider's last address, used when no base_url or variable gives one.",
+    "context_tokens": "The size of the model's window, in place of what the server reports.",
+    "reasoning_effort": "How much the model thinks. By default, the model decides.",
+    "temperature": "By default, the model's own.",
+    "max_tokens": "The longest reply. By default, the model's own limit.",
+    "vision": "Whether the model takes pictures, in place of what the server reports.",
+    "max_retries": "How often a failed request is sent again.",
+    "first_byte_timeout_secs": "How long a reply may take to begin.",
+    "idle_timeout_secs": "How long a reply may then be silent.",
+    "max_steps": "The most model requests in one turn.",
+    "max_budget_usd": "Stop once this much is spent.",
+    "token_budget": "Stop once this many tokens are used. 0 is no limit.",
+    "prices": "Dollars for a million tokens, by model.",
+    "check_command": "Runs after each turn that changes files. If it fails, the model goes on.",
+    "find_checks": "Without check_command, use the checks that the project's files name.",
+    "check_timeout_secs": "How long a check may take.",
+    "verify": "Have a fresh helper judge the changes before a turn ends.",
+    "max_parallel_helpers": "By default 3, or a local server's slots.",
+    "max_concurrent_workflows": "How many runs of /schedule and /loop work at once.",
+    "worktree_include": "Ignored files to copy to each new worktree.",
+    "worktree_setup": "A command to run in each new worktree.",
+    "permission": "What happens without asking you.",
+    "permissions": "Rules, such as run_command(npm test*), that allow, ask or deny.",
+    "network": "Hosts that the web tools reach without asking, or never.",
+    "allowed_commands": "Saved approvals for every folder.",
+    "project_allowed": "Saved approvals, by folder.",
+    "sandbox": "Whether commands are confined. With require, none runs unconfined.",
+    "sandbox_network": "Whether sandboxed commands have a network.",
+    "sandbox_read": "Hidden paths that sandboxed commands may read after all.",
+    "sandbox_write": "More paths that sandboxed commands may write.",
+    "sandbox_sockets": "Unix sockets that sandboxed commands may reach.",
+    "shell_env_passthrough": "Key variables that commands may have after all.",
+    "instruction_files": "The names of instruction files. In each folder, the first that exists is read.",
+    "project_system_prompt": "Whether a trusted project's system.md follows yours, or replaces it.",
+    "skill_dirs": "More folders with skills.",
+    "project_skills_override": "Whether a project's skill replaces yours of the same name.",
+    "hooks": "Your programs, by the event that runs them.",
+    "mcp_servers": "MCP servers, by name.",
+    "pa_servers": "The MCP servers that the agent pa has.",
+    "theme": "The colours of the terminal interface.",
+    "notify": "When to raise a desktop notification.",
+    "idle_notify_secs": "How long bosun waits for you before it tells the Notification hooks. 0 is never.",
+    "images": "How the terminal shows pictures.",
+    "auto_update": "Look for an update once a day. install takes patch releases, and install-any all.",
+    "search_url": "Where web_search goes, with {query} for the words.",
+}
+
+
+def settings_schema() -> str:
+    (_, server, handler), parts = msgspec.json.schema_components([Settings, Definition, Handler])
+    root = parts.pop("Settings")
+    for part in parts.values():
+        part.pop("description", None)  # Docstrings are written for bosun's own programmers.
+    fields: dict[str, Any] = root["properties"]
+    group = {
+        "type": "object",
+        "properties": {"matcher": {"type": "string"}, "hooks": {"type": "array", "items": handler}},
+    }
+    fields["hooks"]["properties"] = {event: {"type": "array", "items": group} for event in EVENTS}
+    fields["mcp_servers"]["additionalProperties"] = server
+    fields["permission"]["enum"] += CLAUDE_PERMISSIONS
+    fields["provider"] = {"enum": [*PRESETS, None]}
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "bosun's settings",
+        "type": "object",
+        "properties": {name: {"description": MEANINGS[name], **field} for name, field in fields.items()},
+        "patternProperties": {r"^(\$|//)": True},
+        "additionalProperties": False,
+        "$defs": parts,
+    }
+    return msgspec.json.format(msgspec.json.encode(schema)).decode() + "\n"

@@ -1,0 +1,138 @@
+"""Attaching what a message names with `@`: a file, a folder's listing, or with `@kb:` a definition."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+
+from ...protocol.conversation import Note
+from ...protocol.events import Notice
+from ...protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
+from ...protocol.jobs import Content, ReadSymbol
+from ..context.images import tell_if_unseen
+from ..conversation.turn import Turn
+from ..errors import InvalidCallError, ToolError
+from ..journal.images import save_picture
+from ..permissions.types import Level
+from ..tools.authorize import approach
+from ..tools.base import Result, Tool, ToolContext
+from ..tools.builtin.files import ReadFile
+from ..tools.builtin.search import GrepFiles
+from ..workspace.paths import Paths
+from .state import Session
+
+SYMBOL_PREFIX = "kb:"
+
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
+_LINES = re.compile(r"(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?)?")
+_DROPPED = r"\s*(?:'(/[^'\n]{1,1024})'|(/(?:\\.|\S){1,1024}))"
+_MAX_MENTIONS = 200
+_MAX_PREVIEWS = 3
+_MAX_ATTACHED = 10
+
+
+async def attachments(
+    session: Session, prompts: Sequence[str], tally: Turn, shown: list[Encoded]
+) -> list[Note]:
+    """A word that names nothing, such as a decorator, is only text. `shown` collects a picture of each."""
+    notes: list[Note] = []
+    names = [name for name in mentioned_in(prompts) if name not in session.main.inbox.unattached]
+    for name in names[:_MAX_MENTIONS]:
+        call = ToolContext(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace), tally=tally)
+        tool = _reader(name, call.paths) or _symbol_reader(name)
+        if not tool:
+            if name.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
+                await session.emit(Notice(f"{name} was not attached: there is no such file."))
+            continue
+        try:
+            if len(notes) == _MAX_ATTACHED:
+                raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
+            text = await _read(call, tool)
+            pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
+            notes.append(Note(f"The user attached @{name}:\n{text}", pictures=pictures))
+            if pictures:
+                await tell_if_unseen(session, name)
+            shown += call.pictures[:1]
+        except ToolError as error:
+            await session.emit(Notice(f"@{name} was not attached. {error}"))
+    return notes
+
+
+async def previews(session: Session, mentions: str) -> tuple[Encoded, ...]:
+    """What is wrong with one is said when the message is sent."""
+    pictures: list[Encoded] = []
+    for name in mentioned_in([mentions])[:_MAX_PREVIEWS]:
+        call = ToolContext("", session, Paths(session.workspace))
+        with contextlib.suppress(ToolError, OSError):
+            if (tool := _reader(name, call.paths)) and tool.path.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
+                await _preview(call, tool)
+        pictures += call.pictures[:1]
+    return tuple(pictures)
+
+
+def mentioned_in(prompts: Sequence[str]) -> list[str]:
+    """A message that starts with a picture's whole path was dropped on a terminal that does not paste."""
+    dropped = (
+        re.sub(r"\\(.)", r"\1", found[1] or found[2])
+        for text in prompts
+        if (found := re.match(_DROPPED, text))
+    )
+    names = [name for name in dropped if name.lower().endswith(SUFFIXES)]
+    names += [quoted or bare for text in prompts for quoted, bare in _MENTION.findall(text)]
+    return list(dict.fromkeys(names))
+
+
+def _reader(name: str, paths: Paths) -> ReadFile | None:
+    for form in (name, name.rstrip(".,;:!?)'")):
+        if match := _LINES.fullmatch(form):
+            try:
+                if os.path.exists(paths.as_written(match[1])):
+                    start, end = (int(number) if number else None for number in match.group(2, 3))
+                    return ReadFile(match[1], start, end)
+            except InvalidCallError:
+                return None
+    return None
+
+
+def _symbol_reader(name: str) -> "_FindDefinition | None":
+    is_symbol = name.startswith(SYMBOL_PREFIX)
+    return _FindDefinition(re.split(r"\W", name.removeprefix(SYMBOL_PREFIX))[0]) if is_symbol else None
+
+
+async def _read(call: ToolContext, tool: Tool) -> str:
+    """Through the same hooks and rules as the model's reads, but with no permission prompt."""
+    from ..tools.pipeline import Attempt
+
+    attempt = Attempt(tool, call)
+    if (passage := await attempt.judge()).verdict.level != Level.ALLOW:
+        raise ToolError(passage.verdict.reason)
+    if (result := await attempt.carry_out(passage)).failed:
+        raise ToolError(result.text)
+    return result.text
+
+
+async def _preview(call: ToolContext, tool: ReadFile) -> None:
+    """Only the person sees it, so no hook runs while they type."""
+    passage = await approach(call.session, tool.tool_name(), tool.effects(call.paths), call.paths)
+    if passage.verdict.level == Level.ALLOW:
+        call.profile = await passage.profile()
+        await tool.run(call)
+
+
+class _FindDefinition(GrepFiles, frozen=True):
+    """To rules and hooks, it is a search for the name."""
+
+    def own_name(self) -> str:
+        return GrepFiles.tool_name()
+
+    async def run(self, call: ToolContext) -> Result:
+        folders = call.session.workspace.folders
+        withheld = call.session.gate.withheld_from(self.own_name(), folders)
+        job = ReadSymbol(
+            tuple(map(os.fsencode, folders)),
+            self.pattern,
+            call.max_bytes,
+            withheld,
+            workspace=call.workspace_root,
+        )
+        return Result((await call.ask_file_worker(job, Content)).text)

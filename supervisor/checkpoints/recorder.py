@@ -1,0 +1,262 @@
+"""Work that is done in order, and goes on when whoever asked for it is cancelled."""
+
+import contextlib
+import functools
+import os
+import shutil
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+import trio
+
+from ...protocol import checkpoints as jobs
+from ...protocol.events import Activity, Notice
+from ...protocol.jobs import Changed, Report
+from ..errors import ToolError, UserError, describe
+from ..frontend import Emit
+from ..permissions.gate import Gate
+from ..processes.pool import WorkerPool
+from ..processes.profile import Access, Profile
+from ..processes.worker import DiskFullError, Worker, WorkerError
+from ..sandbox.folders import project_name
+from ..settings.project import SETTINGS_FOLDERS, WORKTREES_FOLDER
+from ..settings.schema import Settings
+from ..workspace.paths import Workspace
+from .coverage import described
+
+T = TypeVar("T")
+
+
+class Promise(Generic[T]):
+    def __init__(self) -> None:
+        self.settled = trio.Event()
+        self.outcome: T | Exception = UserError("The session has ended.")
+
+    async def result(self) -> T:
+        await self.settled.wait()
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
+
+
+class Queue:
+    def __init__(self, nursery: trio.Nursery) -> None:
+        self._nursery = nursery
+        self._latest: Promise[Any] | None = None
+
+    def add(self, work: Callable[[], Awaitable[T]]) -> Promise[T]:
+        earlier, promise = self._latest, Promise[T]()
+        self._latest = promise
+        self._nursery.start_soon(_run, earlier, work, promise)
+        return promise
+
+
+async def _run(earlier: Promise[Any] | None, work: Callable[[], Awaitable[T]], promise: Promise[T]) -> None:
+    try:
+        if earlier:
+            await earlier.settled.wait()
+        promise.outcome = await work()
+    except Exception as error:  # It belongs to whoever waits for the result.
+        promise.outcome = error
+    finally:
+        promise.settled.set()
+
+
+# MERGED The supervisor's side of checkpoints.
+# MERGED Jobs run one after another in tasks of the session. So Esc never cuts a scan short, and the scan after a call
+# MERGED goes on while the model thinks.
+
+R = TypeVar("R", bound=Report)
+
+_JOB_S = 600
+_UNNOTICED_S = 0.5
+_KEEP_UNUSED_S = 90 * 86_400
+
+
+class Site(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+
+class Recording(msgspec.Struct):
+    """One call's checkpoint."""
+
+    left_running: bool = False
+    changes: int | None = None  # Known once the jobs have settled, unless one failed.
+
+
+class Checkpoints:
+    def __init__(
+        self, home: Path, root: Path, gate: Gate, workers: WorkerPool, nursery: trio.Nursery, emit: Emit
+    ) -> None:
+        self._root, self._store = root, home / "checkpoints" / project_name(root)
+        self._gate, self._workers, self._queue, self._emit = gate, workers, Queue(nursery), emit
+        self._worker: tuple[Worker, Profile | None] | None = None
+        self._last_end: Promise[None] | None = None
+        self._named: set[jobs.Uncovered] = set()
+        self.wants_filling = True
+
+    def fill(self, site: Site) -> None:
+        async def work() -> None:
+            await self._ask(site, jobs.Fill, jobs.Noted, Access())
+            await trio.to_thread.run_sync(_remove_unused, self._store, abandon_on_cancel=True)
+
+        self.wants_filling = False
+        self._queue.add(work)
+
+    @contextlib.asynccontextmanager
+    async def recording(
+        self, site: Site, origin: jobs.Origin, paths: Sequence[Path]
+    ) -> AsyncIterator[Recording]:
+        """Of these paths, or without any, of the whole workspace."""
+        recording = Recording()
+        origin = msgspec.structs.replace(origin, folders=tuple(map(os.fsencode, site.workspace.folders)))
+        job = functools.partial(jobs.Begin, origin, tuple(map(os.fsencode, paths)), time.time())
+        begun = self._queue.add(lambda: self._note(site, job, Access()))
+        has_run = False
+        try:
+            await self._wait_for_start(site, begun)
+            has_run = True
+            yield recording
+        finally:
+            ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time()))
+            if has_run:
+                self._last_end = ended
+
+    async def settle(self) -> None:
+        """Wait until every call that has run is recorded."""
+        if self._last_end:
+            await self._last_end.settled.wait()
+
+    def hint_of_a_parent(self) -> str:
+        """A sentence with a leading space, or nothing."""
+        parents = (
+            folder for folder in self._root.parents if self._store.with_name(project_name(folder)).is_dir()
+        )
+        return next((f" Work that was started in {folder} is undone from there." for folder in parents), "")
+
+    async def browse(self, site: Site) -> jobs.CheckpointList:
+        if not self._store.is_dir():
+            return jobs.CheckpointList((), 0)
+        return await self._for_a_person(site, jobs.Browse, jobs.CheckpointList, None)
+
+    async def compare(self, site: Site, ids: Sequence[int]) -> Changed:
+        return await self._for_a_person(site, functools.partial(jobs.Compare, tuple(ids)), Changed, None)
+
+    async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
+        """Not while a call is being recorded."""
+        settings_folders = tuple(one / name for one in site.workspace.folders for name in SETTINGS_FOLDERS)
+        access = Access(writes=True, approved_writes=settings_folders)
+        job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
+        return await self._for_a_person(site, job, jobs.Reversal, access)
+
+    async def _wait_for_start(self, site: Site, begun: Promise[jobs.Noted]) -> None:
+        with trio.move_on_after(_UNNOTICED_S):
+            await begun.settled.wait()
+        if not begun.settled.is_set():
+            await self._emit(Activity("saving a checkpoint"))
+        try:
+            gaps = [gap for gap in (await begun.result()).uncovered if gap not in self._named]
+        except DiskFullError as error:
+            raise UserError(
+                f"The call was not run: its checkpoint cannot be saved in {self._store}: {error}. "
+                "Free some space, then go on with `bosun continue`."
+            ) from None
+        except (ToolError, OSError) as error:
+            await self._emit(Notice(self._cannot_be_undone(error)))
+            return
+        if gaps:
+            self._named.update(gaps)
+            await self._emit(Notice(f"Undo does not cover {described(gaps, site.workspace)}."))
+
+    async def _end(
+        self, site: Site, begun: Promise[jobs.Noted], recording: Recording, ended_at: float
+    ) -> None:
+        try:
+            if isinstance(begun.outcome, Exception):
+                return
+            job = functools.partial(jobs.End, ended_at, recording.left_running)
+            noted = await self._note(site, job, None)
+            recording.changes = noted.changes
+            if noted.uncovered:
+                await self._emit(
+                    Notice(f"Undo cannot bring back {described(noted.uncovered, site.workspace)}.")
+                )
+        except (ToolError, OSError) as error:
+            await self._emit(Notice(self._cannot_be_undone(error)))
+
+    def _cannot_be_undone(self, error: Exception) -> str:
+        return f"A checkpoint in {self._store} has failed: {_reason(error)}. Undo may not cover this call."
+
+    async def _for_a_person(
+        self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None
+    ) -> R:
+        try:
+            return await self._queue.add(lambda: self._ask(site, job, expected, access)).result()
+        except ToolError as error:
+            raise UserError(f"Cannot use the checkpoints in {self._store}: {_reason(error)}.") from None
+
+    async def _note(
+        self, site: Site, job: Callable[..., jobs.CheckpointsJob], access: Access | None
+    ) -> jobs.Noted:
+        """A new worker can take over from a lost one, since all that it needs is in the store."""
+        try:
+            return await self._ask(site, job, jobs.Noted, access)
+        except WorkerError:
+            return await self._ask(site, job, jobs.Noted, access)
+
+    async def _ask(
+        self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None
+    ) -> R:
+        """Without an access, the worker that is there is kept: it may be in the middle of a recording."""
+        worker = await self._worker_for(site, access)
+        folders = site.workspace.folders
+        # Other sessions work in those worktrees, and an undo here must not take back what they did.
+        skipped = [*self._gate.credentials.stores, *(folder / WORKTREES_FOLDER for folder in folders)]
+        whole = job(
+            store=os.fsencode(self._store),
+            folders=tuple(map(os.fsencode, folders)),
+            skipped=tuple(map(os.fsencode, skipped)),
+        )
+        try:
+            with trio.move_on_after(_JOB_S):
+                await worker.send(whole)
+                return await worker.receive(expected)
+            raise WorkerError("checkpoints", f"gave no answer in {_JOB_S} s")
+        except WorkerError:
+            await worker.end()
+            raise
+
+    async def _worker_for(self, site: Site, access: Access | None) -> Worker:
+        if access is None and self._worker and self._worker[0].is_alive:
+            return self._worker[0]
+        for folder in (self._store.parent, self._store):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        self._gate.credentials.look()
+        access = msgspec.structs.replace(access or Access(), store=self._store)
+        profile = await self._gate.sandbox.profile(access, site.settings, site.workspace)
+        if self._worker and (self._worker[1] != profile or not self._worker[0].is_alive):
+            await self._worker[0].end()
+            self._worker = None
+        self._worker = self._worker or (self._workers.start("checkpoints", profile), profile)
+        return self._worker[0]
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, WorkerError):
+        return "its worker was lost"
+    return (describe(error) if isinstance(error, OSError) else str(error)).removesuffix(".")
+
+
+def _remove_unused(store: Path) -> None:
+    """Those of projects that were deleted or moved would otherwise stay for ever."""
+    os.utime(store)
+    for other in store.parent.iterdir():
+        if other.stat().st_mtime < time.time() - _KEEP_UNUSED_S:
+            shutil.rmtree(other, ignore_errors=True)

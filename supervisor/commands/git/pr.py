@@ -1,0 +1,47 @@
+"""`/pr`. It only drafts: nothing is pushed or opened."""
+
+from ....protocol.events import Notice, Reply
+from ....protocol.interaction import Copy
+from ....protocol.text import valid_text
+from ...agent.side_request import draft
+from ...agent.state import Session
+from ...errors import UsageError
+from ...git.changes import between, for_the_model, fork_point, git_of, uncommitted
+from ...git.client import Git
+
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_MAX_LOG_CHARS = 4000
+_INSTRUCTION = (
+    "Write the pull request for these commits. The first line is its title, of at most 72 characters. "
+    "After a blank line, say in Markdown what changes and why. Claim no test that the material does not "
+    "show."
+)
+
+
+async def draft_pull_request(session: Session, base: str) -> None:
+    git = git_of(session, at_top=True)
+    base = base or await _usual_base(git)
+    start = await fork_point(git, base)
+    changes, pending = await between(git, start, "HEAD"), await uncommitted(git)
+    if not (changes.files or pending.files):
+        raise UsageError(f"Nothing has changed since {base}. For another base, use /pr <base>.")
+    if pending.files:
+        remark = (
+            "The uncommitted changes are left out."
+            if changes.files
+            else "These changes are not committed yet."
+        )
+        await session.emit(Notice(remark))
+    patch = await for_the_model(session, changes if changes.files else pending)
+    log = valid_text(await git.read("log", "--format=- %B", f"{start}..HEAD") or "")[:_MAX_LOG_CHARS]
+    text = await draft(session, "a pull request", _INSTRUCTION, f"Commits:\n{log}\n{patch}")
+    await session.emit(Reply(text))
+    if session.attendance == "present":
+        await session.emit(Copy(text))
+
+
+async def _usual_base(git: Git) -> str:
+    for base in _USUAL_BASES:
+        if await git.read("rev-parse", "--verify", base):
+            return base
+    raise UsageError("Name the branch that this one is to be merged into, as in: /pr develop")

@@ -1,0 +1,159 @@
+"""Every slash command. A new one is a function and a row here."""
+
+import functools
+from typing import get_args
+
+from ...protocol import PRIVACY
+from ...protocol.interaction import Info, Table, Theme
+from ...protocol.mcp import MCP_ACTIONS
+from ...protocol.teams import TEAM_WORDS
+from ..agent.state import Session
+from ..errors import UsageError, did_you_mean
+from ..permissions.roles import AGENTS
+from ..providers.presets import PRESETS
+from ..settings.schema import Permission, SandboxMode
+from ..tool_names.mcp import MCP
+from . import (
+    agents,
+    conversation,
+    extensions,
+    memory,
+    models,
+    modes,
+    permissions,
+    processes,
+    sandbox,
+    sessions,
+    subagents,
+    undo,
+    usage,
+    workflows,
+)
+from .base import Command
+from .custom import custom_commands, refuse_if_untrusted, use_prompt
+from .git import commands as git
+
+_KEYS = (
+    ("Enter", "send; while the agent works, the message joins its next request"),
+    ("Shift+Enter, Ctrl+J, \\ Enter", "new line"),
+    ("Esc", "stop the turn and all that it is running"),
+    ("Esc Esc", "rewind to an earlier prompt"),
+    ("Shift+Tab", "switch between build, plan and brainstorm"),
+    ("↑ ↓, Ctrl+R", "earlier messages; ↑ also takes back one that is waiting"),
+    ("@name, @kb:name", "attach a file, a picture, or a function or class"),
+    ("!command", "run a command of your own"),
+    ("Ctrl+B", "turn the running command into a background job"),
+    ("Ctrl+O, click", "unfold output and thinking"),
+    ("Ctrl+T", "with a team: read the next teammate, and write to it"),
+    ("Ctrl+V", "attach the picture on the clipboard"),
+    ("Ctrl+G", "write the message in $EDITOR"),
+    ("PgUp, PgDn, wheel", "scroll; drag to select and copy"),
+    ("Ctrl+D, Ctrl+C twice", "quit"),
+)
+_ANSWERS = (
+    ("y", "allow it once"),
+    ("s, a", "allow what the question names: for this session, or always in this project"),
+    ("d [reason]", "refuse, and tell the model why"),
+    ("Esc", "refuse, and stop the turn"),
+)
+
+
+async def help_(session: Session, _: str) -> None:
+    """List the commands and keys."""
+    for title, commands in (
+        ("Commands", COMMANDS),
+        ("Skills, and commands of your own", custom_commands(session)),
+    ):
+        infos = (command.info for command in commands.values())
+        await session.emit(Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
+    await session.emit(Table("Keys", _KEYS))
+    await session.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
+    await session.emit(Info(PRIVACY))
+
+
+_TABLE = (
+    Command("help", help_),
+    Command(
+        "undo",
+        undo.undo,
+        "[latest|all|git|<id>]",
+        ("latest", "all", "git"),
+        needs_rest=True,
+        changes_files=True,
+    ),
+    Command("redo", undo.redo, needs_rest=True, changes_files=True),
+    Command("rewind", undo.rewind, needs_rest=True, changes_files=True),
+    Command("checkpoints", undo.checkpoints),
+    Command("diff", undo.diff, "[turn|<file>]", ("turn",)),
+    Command("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),
+    Command("plan", modes.plan, "[task]"),
+    Command("build", modes.build, "[task]"),
+    Command("brainstorm", modes.brainstorm, "[question]"),
+    Command("review", git.review, "[--base <ref>|--staged] [focus]", ("--base", "--staged"), needs_rest=True),
+    Command("commit", git.commit, "[what to say]", needs_rest=True),
+    Command("pr", git.pr, "[base]", needs_rest=True),
+    Command("init", git.init, "[agents-md]", ("agents-md",), needs_rest=True),
+    Command("agent", agents.agent, "[name]", tuple(AGENTS), needs_rest=True),
+    *agents.SHORTCUTS,
+    Command("team", agents.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
+    Command("agents", subagents.agents),
+    Command("helpers", subagents.helpers, "[<name>|stop <name>]", ("stop",)),
+    Command("attempts", subagents.attempts, "<n> <task>", needs_rest=True),
+    Command("apply", subagents.apply, "[branch]", needs_rest=True),
+    Command("schedule", workflows.schedule, "<delay> <task>"),
+    Command("loop", workflows.loop, "<interval> <task>"),
+    Command("workflows", workflows.workflows, "[i<id>|c<id>]"),
+    Command("ps", processes.ps, "[kill [pid]]", ("kill",)),
+    Command("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
+    Command("effort", models.effort, "[level]", models.EFFORTS),
+    Command("login", models.login, needs_rest=True),
+    Command("local", models.local),
+    Command("cost", usage.cost),
+    Command("context", usage.context),
+    Command("compact", usage.compact, "[what to keep]", needs_rest=True),
+    Command(
+        "permissions",
+        permissions.permissions,
+        "[mode|default <mode>|list|remove <entry>|reset]",
+        (*get_args(Permission), *permissions.ACTIONS),
+    ),
+    Command("sandbox", sandbox.sandbox, "[auto|require|off|status]", (*get_args(SandboxMode), "status")),
+    Command("add-dir", sandbox.add_dir, "[path]"),
+    Command("btw", conversation.btw, "<note>"),
+    Command("ask", conversation.ask, "<question>", needs_rest=True),
+    Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
+    Command("skills", extensions.skills),
+    Command("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
+    Command("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", MCP_ACTIONS),
+    Command("config", extensions.config, "<what to change>", needs_rest=True),
+    Command("reload", extensions.reload, needs_rest=True),
+    Command("trace", extensions.trace),
+    Command("copy", conversation.copy),
+    Command("clear", conversation.clear, needs_rest=True),
+    Command("new", conversation.new, needs_rest=True, closes_session=True),
+    Command("resume", sessions.resume, "[id|name]", needs_rest=True, closes_session=True),
+    Command("fork", sessions.fork, "[name]", needs_rest=True, closes_session=True),
+    Command("rename", sessions.rename, "<name>"),
+    Command("export", sessions.export, "[file]"),
+    Command("theme", conversation.theme, "[auto|dark|light|ansi]", get_args(Theme)),
+    Command("doctor", models.doctor),
+    Command("quit", conversation.quit_, closes_session=True),
+)
+COMMANDS = {command.name: command for command in _TABLE}
+_OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}
+
+
+def is_built_in(name: str) -> bool:
+    return name in COMMANDS or name in _OTHER_NAMES
+
+
+def find_command(name: str, session: Session | None = None) -> Command:
+    commands = COMMANDS | (custom_commands(session) if session else {})
+    if command := commands.get(_OTHER_NAMES.get(name, name)):
+        return command
+    if name.startswith(MCP):  # Its server may not have connected yet.
+        return Command(name, functools.partial(use_prompt, name), "[arguments]")
+    if session:
+        refuse_if_untrusted(name, session)
+    hint = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
+    raise UsageError(f"There is no command /{name}.{hint or ' /help lists them.'}")

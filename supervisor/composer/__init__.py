@@ -1,1 +1,0 @@
-"""The supervisor's side of typing: `@` mentions and their completion, `!` commands, and history."""

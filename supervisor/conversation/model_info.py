@@ -1,0 +1,26 @@
+"""Finding out about a model, which is done while it answers the first request."""
+
+from contextlib import aclosing
+
+from ..cost.ledger import Ledger
+from ..journal.entries import ModelChosen
+from ..providers.base import Endpoint
+from ..providers.endpoints import connect
+from ..settings.schema import Settings
+from .window import ContextWindow
+
+
+async def learn_window(window: ContextWindow, endpoint: Endpoint, settings: Settings, ledger: Ledger) -> None:
+    if window.is_settled:
+        return
+    async with window.looking:
+        if not window.is_settled:
+            from ..providers.lookup import describe_model
+
+            has_answered = window.has_answered
+            # A connection of its own, since the session's closes when the model is switched.
+            async with aclosing(connect(endpoint, settings)) as model:
+                reported = (await describe_model(model)).window
+            listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
+            window.settle(listed, "server" if reported else "table")
+            window.has_looked_since = has_answered

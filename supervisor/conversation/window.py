@@ -1,0 +1,142 @@
+"""Estimating tokens without a tokenizer: by bytes, corrected by what the server last counted."""
+
+import copy
+from typing import Literal
+
+import msgspec
+import trio
+
+from ..providers.base import Endpoint
+from ..providers.endpoints import VENDORS
+from ..providers.presets import PRESETS
+from ..settings.schema import Settings
+
+_FIRST_GUESS = 3.5
+_FEWEST, _MOST = 1.0, 6.0  # Bytes in a token. Beyond these, the server's count is not believed.
+_IN_NEW_TEXT = 3.0  # What is new is mostly tool output, which is denser than the prose before it.
+
+
+def size_of(value: object) -> int:
+    return len(msgspec.json.encode(value))
+
+
+class TokenEstimator:
+    def __init__(self) -> None:
+        self.bytes_per_token = _FIRST_GUESS
+        self._size = self._tokens = 0
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self._size > 0
+
+    def calibrate(self, size: int, tokens: int) -> None:
+        self._size, self._tokens = size, max(tokens, round(size / _MOST))
+        self.bytes_per_token = max(size / self._tokens, _FEWEST)
+
+    def tokens(self, size: int) -> int:
+        """Of a whole request."""
+        if 0 < self._size <= size:
+            return self._tokens + round((size - self._size) / min(self.bytes_per_token, _IN_NEW_TEXT))
+        return round(size / self.bytes_per_token)
+
+    def bytes(self, tokens: float) -> int:
+        return int(tokens * min(self.bytes_per_token, _FIRST_GUESS))
+
+
+# MERGED How many tokens a model takes, by the best source so far.
+
+Source = Literal["assumed", "table", "server", "settings", "overflow"]
+
+_ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
+_SMALLEST, _MOST_BYTES_PER_TOKEN = 2000, 8
+_MAX_RESERVE = 64_000
+_MAX_ORDERED = 32_768  # Ollama allocates all of it at once, and a full window can fill a graphics card.
+
+
+class ContextWindow:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        assumed = _ASSUMED_LARGE if endpoint.provider in VENDORS else _ASSUMED_SMALL
+        self.tokens = settings.context_tokens or assumed
+        self.source: Source = "settings" if settings.context_tokens else "assumed"
+        # For a server that is told its window. Another figure would make it load the model again.
+        self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
+        self.gauge = TokenEstimator()
+        self.used: int | None = None
+        self.has_answered = False
+        self.has_looked_since = False
+        self.takes_pictures: bool | None = None  # As its server says.
+        self.has_asked_about_pictures = False
+        self._before_overflow: tuple[int, Source] | None = None
+        self._has_doubted = False
+        self.looking = trio.Lock()
+        self._max_tokens = settings.max_tokens
+
+    @property
+    def is_known(self) -> bool:
+        return self.source != "assumed"
+
+    @property
+    def is_settled(self) -> bool:
+        """Until the model has answered, a server may be starting, or be waiting for its key."""
+        return self.is_known or self.has_looked_since
+
+    @property
+    def limit(self) -> int:
+        """The largest prompt that leaves room for a reply."""
+        reserve = max(self._max_tokens or 0, min(self.tokens // 5, _MAX_RESERVE))
+        return self.tokens - min(reserve, self.tokens // 2)
+
+    def for_another_conversation(self) -> "ContextWindow":
+        """With the same model, so all that has been learnt of it holds."""
+        other = copy.copy(self)
+        other.gauge, other.used = copy.copy(self.gauge), None
+        return other
+
+    def settle(self, tokens: int | None, source: Source) -> None:
+        if tokens and not self.is_known:
+            self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
+            self.ordered = self.ordered and self.tokens
+
+    def accepted(self, size: int, tokens: int | None) -> None:
+        """A request of this many bytes was answered."""
+        self.has_answered = True
+        if tokens:
+            self.gauge.calibrate(size, tokens)
+        if self.gauge.tokens(size) > self.tokens and not (self.is_known or self.ordered):
+            self.tokens = max(_ASSUMED_LARGE, 2 * self.gauge.tokens(size))
+
+    def take_doubt(self, size: int, tokens: int) -> str | None:
+        """Once, if a server counts so few tokens that it seems to drop what does not fit."""
+        if self._has_doubted or not _SMALLEST <= tokens < size / _MOST_BYTES_PER_TOKEN:
+            return None
+        self._has_doubted = True
+        return (
+            f"The server counted only {tokens:,} tokens in a request of {size:,} bytes, so it may be "
+            "dropping part of the conversation. Set context_tokens to its real window, or enlarge that."
+        )
+
+    def overflowed(self, size: int, tokens: int | None, window: int | None) -> None:
+        """A request was refused. Whatever figures came with that, it is over the limit from now on."""
+        self._before_overflow = self._before_overflow or (self.tokens, self.source)
+        self.tokens, self.source = window or self.tokens, "overflow"
+        self.gauge.calibrate(size, tokens or max(self.gauge.tokens(size), window or 0))
+        if not window or self.gauge.tokens(size) <= self.limit:
+            self.tokens = min(self.tokens, self.gauge.tokens(size))
+
+    def forget_overflow(self) -> None:
+        """A server whose memory is shared may refuse once what it otherwise takes."""
+        if self._before_overflow:
+            (self.tokens, self.source), self._before_overflow = self._before_overflow, None
+            self.gauge = TokenEstimator()
+
+    def described(self) -> str:
+        return f"{self.tokens:,} tokens ({_SOURCES[self.source]})"
+
+
+_SOURCES: dict[Source, str] = {
+    "assumed": "assumed, as the server does not say; context_tokens sets it",
+    "table": "from the built-in table",
+    "server": "from the server",
+    "settings": "context_tokens",
+    "overflow": "learnt when the server refused more",
+}

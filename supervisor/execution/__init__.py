@@ -1,0 +1,1 @@
+"""Running jobs in sandboxed workers, in the foreground and the background."""

@@ -1,0 +1,179 @@
+"""Commands that live on after their call: still drained, known by name, and ended with the session."""
+
+import contextlib
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator
+
+import msgspec
+import trio
+
+from ...protocol.jobs import Drained, Exited, Input, Output, Release
+from ...protocol.text import one_line
+from ..errors import ToolError, UserError
+from ..journal.entries import JobChanged
+from ..journal.journal import Journal
+from ..processes.worker import Worker
+from .output import Capture
+
+MAX_RUNNING = 32
+_RELEASE_S = 5
+_MAX_NAMED_FAILURES = 3
+_BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-B]|[=>78Mc])"
+
+
+class BackgroundJob(msgspec.Struct):
+    name: str
+    command: str
+    worker: Worker
+    capture: Capture
+    has_terminal: bool = False
+    is_outside: bool = False  # Of a sandbox that is on.
+    ending: str = "has ended"
+    ended: trio.Event = msgspec.field(default_factory=trio.Event)
+    is_watched: bool = False  # A call is about to report on it, so its end needs no note.
+    reported_bytes: int = 0
+
+    def unreported(self) -> str:
+        size, self.reported_bytes = self.reported_bytes, self.capture.size
+        return self.capture.since(size)
+
+    @property
+    def last_output(self) -> str:
+        return plain(self.capture.live_tail()).strip()
+
+    @property
+    def is_running(self) -> bool:
+        return self.worker.is_alive
+
+
+class BackgroundJobs:
+    def __init__(self, nursery: trio.Nursery, journal: Journal, tell_model: Callable[[str], None]) -> None:
+        self._nursery, self._journal, self._tell_model = nursery, journal, tell_model
+        self._jobs: dict[str, BackgroundJob] = {}
+        self._stopped: set[str] = set()
+        self._waits: set[trio.CancelScope] = set()
+        self.changed = trio.lowlevel.ParkingLot()
+        self.news: list[str] = []  # For the person, of jobs that have ended by themselves.
+        for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
+            tell_model(f"Background job {name} ended when bosun last closed.")
+            journal.append(JobChanged(name, is_running=False))
+
+    @property
+    def running(self) -> list[BackgroundJob]:
+        return [job for job in self._jobs.values() if job.is_running]
+
+    @property
+    def ended_servers(self) -> list[BackgroundJob]:
+        """Those that nobody stopped."""
+        servers = (job for job in self._jobs.values() if job.has_terminal)
+        return [job for job in servers if not job.is_running and job.name not in self._stopped]
+
+    @contextlib.contextmanager
+    def foreground(self, seconds: float) -> Iterator[None]:
+        """Waiting for a command, until the time is up or `detach` is called."""
+        with trio.move_on_after(seconds) as wait:
+            self._waits.add(wait)
+            try:
+                yield
+            finally:
+                self._waits.remove(wait)
+
+    def detach(self) -> None:
+        for wait in self._waits:
+            wait.cancel()
+
+    def adopt(self, command: str, worker: Worker, capture: Capture, name: str = "") -> BackgroundJob:
+        names = (f"job-{number}" for number in itertools.count(1))
+        name = name or next(name for name in names if name not in self._journal.history.jobs)
+        job = BackgroundJob(name, command, worker, capture)
+        self._stopped.discard(name)
+        capture.start_spool()
+        worker.label.purpose = job.name
+        self._jobs[job.name] = job
+        self._nursery.start_soon(self._drain, job)
+        self._journal.append(JobChanged(job.name, is_running=True))
+        self.changed.unpark_all()
+        return job
+
+    def find(self, name: str) -> BackgroundJob:
+        if name not in self._jobs:
+            raise ToolError(f"No job is called {name!r}. Known jobs: {', '.join(self._jobs) or 'none'}.")
+        return self._jobs[name]
+
+    async def stop(self, job: BackgroundJob, grace_s: float = 0) -> None:
+        """With some grace, a server first gets Ctrl+C and Ctrl+D, so that it can save and unlock."""
+        self._stopped.add(job.name)
+        try:
+            if grace_s and job.has_terminal and job.is_running:
+                with trio.move_on_after(grace_s), contextlib.suppress(ToolError):
+                    await job.worker.send(Input(b"\3\4"))
+                    await job.ended.wait()
+        finally:
+            with trio.CancelScope(shield=True):
+                await job.worker.end()
+                await job.ended.wait()
+
+    async def release(self) -> str:
+        """Leaves those outside the sandbox running for good. Gives what the person should know."""
+        jobs = [job for job in self.running if not job.worker.label.is_sandboxed]
+        for job in jobs:
+            self._stopped.add(job.name)
+            job.worker.label.is_released = True
+            with trio.move_on_after(_RELEASE_S), contextlib.suppress(ToolError):
+                await job.worker.send(Release())
+                await job.ended.wait()
+        return "\n".join(
+            f"Left running: {one_line(job.command)[:200]} (`kill {job.worker.pid}` ends it)" for job in jobs
+        )
+
+    async def _drain(self, job: BackgroundJob) -> None:
+        with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
+            while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
+                facts = [f"exit code {report.code}", *pipeline_failures(job.command, report)]
+                job.ending = f"has ended ({'; '.join(facts)})"
+                if not report.leftovers:
+                    break
+        job.capture.feed(b"", final=True)
+        await job.worker.end()
+        with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
+            self._journal.append(JobChanged(job.name, is_running=False))
+        if job.name not in self._stopped and not job.is_watched:
+            last = f" It ends with:\n{job.last_output}" if job.has_terminal and job.last_output else ""
+            self._tell_model(
+                f"Background job {job.name} {job.ending}. Its output is in {job.capture.spool}.{last}"
+            )
+            self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
+        job.ended.set()
+        self.changed.unpark_all()
+
+
+def pipeline_failures(command: str, exited: Exited) -> list[str]:
+    """A sentence for each failure that the exit code does not show."""
+    if not exited.pipelines:
+        return []
+    from ..shell_analysis.pipelines import failed_stages  # The shell's parser is slow to import.
+
+    return list(dict.fromkeys(map(str, failed_stages(command, exited.pipelines))))[:_MAX_NAMED_FAILURES]
+
+
+def plain(output: str) -> str:
+    """As a terminal would leave it: without colours, and with the last version of a line that was redrawn."""
+    lines = re.sub(_ESCAPES, "", output).split("\n")
+    return "\n".join(_erased(line.rstrip("\r").rpartition("\r")[2]) for line in lines)
+
+
+def _erased(line: str) -> str:
+    kept, *later = line.split("\b")
+    return functools.reduce(lambda text, more: text[:-1] + more, later, kept)
+
+
+async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:
+    """Capture output until something else happens. Safe to cancel and call again."""
+    while isinstance(report := await worker.receive(Output, Exited, Drained), Output):
+        capture.feed(report.data)
+        if bytes_per_s:
+            await trio.sleep(len(report.data) / bytes_per_s)
+    return report

@@ -1,0 +1,1 @@
+"""Running git, and reading a repository's changes."""

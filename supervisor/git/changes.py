@@ -1,0 +1,199 @@
+"""What has changed in a repository, as a list and as a patch."""
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...protocol.events import Notice
+from ...protocol.text import counted, listed, one_line, valid_text
+from ..agent.state import Session
+from ..context.budget import know_window
+from ..errors import UsageError, UserError
+from .client import MAX_OUTPUT_BYTES, Git, find_repository
+from .diff_parts import split_patches
+
+# A repository can name programs that make diffs, and a user's settings can change their form.
+_DIFF = (
+    "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short",
+    "--relative",
+)  # fmt: skip
+_MAX_NEW_FILE_BYTES = 256 * 2**10
+_MAX_NEW_FILES_READ = 2000
+_MAX_PATCH_BYTES = 400_000
+_MAX_NAMED = 200
+MAX_REVIEWED_BYTES = 8 * 2**20
+_EARLIER_PART = "Review it now. The next part comes when you end your reply."
+_LAST_PART = "It is the last. Review it, then conclude on all parts together."
+
+
+class FileChange(msgspec.Struct, frozen=True):
+    path: str
+    added: int
+    removed: int
+    old_path: str | None = None
+    is_untracked: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, *filter(None, [self.old_path])]
+
+
+class Changes(msgspec.Struct, frozen=True):
+    git: Git
+    span: tuple[str, ...]  # What `git diff` is to compare.
+    files: list[FileChange]
+
+    async def patch(self, *pathspecs: str) -> str:
+        return await _read(self.git, *_DIFF, "--find-renames", *self.span, "--", *pathspecs)
+
+    async def hunks(self, file: FileChange) -> str:
+        if file.is_untracked:
+            return _new_file_hunks(self.git.folder / file.path)
+        patch = await self.patch(*(f":(literal){path}" for path in file.paths))
+        return valid_text("".join(patch.partition("\n@@")[1:]).lstrip("\n").replace("\r\n", "\n"))
+
+
+def git_of(session: Session, *, at_top: bool = False) -> Git:
+    if (repository := find_repository(session.workspace.root)) is None:
+        raise UsageError(
+            valid_text(f"{session.workspace.root} is not in a git repository. `git init` makes one.")
+        )
+    return msgspec.structs.replace(session.gate.git, folder=repository.top) if at_top else session.gate.git
+
+
+async def uncommitted(git: Git, base: str | None = None) -> Changes:
+    """With a base, the commits since the branch left it too."""
+    span = (await fork_point(git, base) if base else await _head(git),)
+    untracked = await _listing(git, "ls-files", "--others", "--exclude-standard", "-z")
+    new = [
+        FileChange(path, _lines_in(git.folder / path) if n < _MAX_NEW_FILES_READ else 0, 0, is_untracked=True)
+        for n, path in enumerate(untracked)
+    ]
+    return Changes(git, span, (await between(git, *span)).files + new)
+
+
+async def between(git: Git, *span: str) -> Changes:
+    fields = iter(await _listing(git, *_DIFF, "--find-renames", "--numstat", "-z", *span, "--"))
+    files: dict[str, FileChange] = {}
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        old_path, path = (None, path) if path else (next(fields, ""), next(fields, ""))
+        files[path] = FileChange(path, int(added.strip("-") or 0), int(removed.strip("-") or 0), old_path)
+    return Changes(git, span, list(files.values()))
+
+
+async def fork_point(git: Git, base: str) -> str:
+    if not (commit := await git.read("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")):
+        raise UsageError(f"{base} is no branch, tag or commit here. It may have to be fetched first.")
+    if not (point := await git.read("merge-base", commit.strip(), "HEAD")):
+        raise UsageError(
+            f"HEAD shares no history with {base}. In a shallow clone, run `git fetch --unshallow`."
+        )
+    return point.strip()
+
+
+async def for_the_model(session: Session, changes: Changes) -> str:
+    """For a draft, which can do with the start of a long patch."""
+    await know_window(session)
+    room = min(session.window.gauge.bytes(session.window.limit / 2), _MAX_PATCH_BYTES)
+    heading, patches = await _patches(session, changes, 2 * room)
+    data = session.redactor.text(valid_text("".join(patches)[: 2 * room])).encode()
+    if len(data) <= room:
+        return f"{heading}\n\n{data.decode()}"
+    await session.emit(Notice("The diff is too large to send whole, so this is drafted from part of it."))
+    return f"{heading}\n\n{data[:room].decode(errors='ignore')}\n\n[The rest of the diff is cut.]"
+
+
+async def in_parts(session: Session, changes: Changes) -> list[str]:
+    """For a review, which must see all of it."""
+    return await split_to_fit(session, *await _patches(session, changes, MAX_REVIEWED_BYTES))
+
+
+async def split_to_fit(session: Session, heading: str, patches: list[str]) -> list[str]:
+    if sum(map(len, patches)) > MAX_REVIEWED_BYTES:
+        raise UserError(
+            f"The diff is over the limit of {MAX_REVIEWED_BYTES >> 20} MiB for a review. Leave generated "
+            "files out: stage the rest, and use `review --staged`."
+        )
+    await know_window(session)
+    # A part must still fit whole beside the summary of those before it.
+    room = min(session.window.gauge.bytes(session.window.limit / 3), _MAX_PATCH_BYTES)
+    first, *rest = split_patches([session.redactor.text(valid_text(one)) for one in patches], room)
+    parts = [f"{heading}\n\n{first}".lstrip(), *rest]
+    if not rest:
+        return parts
+    advice = [*[_EARLIER_PART] * len(rest), _LAST_PART]
+    return [
+        f"[Part {index + 1} of {len(parts)} of the diff. {advice[index]}]\n{part}"
+        for index, part in enumerate(parts)
+    ]
+
+
+async def _patches(session: Session, changes: Changes, enough_chars: int) -> tuple[str, list[str]]:
+    """A heading, and the patch of each file that may not hold credentials."""
+    session.gate.credentials.look()
+    folder = changes.git.folder
+    is_guarded = session.gate.guard()
+    withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
+    patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
+    patches, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
+    for file in sorted(changes.files, key=lambda file: file.added):
+        if file.is_untracked and file not in withheld and new_chars <= enough_chars:
+            hunks = _new_file_hunks(folder / file.path, enough_chars)
+            patches.append(f"--- /dev/null\n+++ b/{one_line(file.path)}\n{hunks}")
+            new_chars += len(patches[-1])
+    heading = f"{counted(len(changes.files), 'changed file')}: {named(changes.files, _MAX_NAMED)}"
+    if withheld:
+        heading += f"\n\nWithheld, since they may hold credentials: {named(withheld, _MAX_NAMED)}"
+        await session.emit(
+            Notice(f"Not shown to the model, as they may hold credentials: {named(withheld, 10)}.")
+        )
+    return heading, sorted(patches, key=len)  # So that a lock file does not crowd out the code.
+
+
+def named(files: Sequence[FileChange], limit: int) -> str:
+    return valid_text(listed([one_line(file.path) for file in files], limit))
+
+
+async def _head(git: Git) -> str:
+    """Before the first commit, the empty tree."""
+    head = await git.read("rev-parse", "--verify", "HEAD")
+    return (head or await _read(git, "hash-object", "-t", "tree", os.devnull)).strip()
+
+
+async def _read(git: Git, *arguments: str) -> str:
+    if (output := await git.read(*arguments)) is None:
+        raise UserError(f"`git {arguments[0]}` failed here. Run `git status` to see why.")
+    return output
+
+
+async def _listing(git: Git, *arguments: str) -> list[str]:
+    if len(os.fsencode(output := await _read(git, *arguments))) >= MAX_OUTPUT_BYTES:
+        raise UserError("Too many files have changed to list them. Add generated ones to .gitignore.")
+    return output.split("\0")[:-1]
+
+
+def _lines_in(path: Path) -> int:
+    return _new_file_hunks(path).count("\n+")
+
+
+def _new_file_hunks(path: Path, cut_at: int | None = None) -> str:
+    """Without a place to cut at, a large file is only described."""
+    try:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            return "\\ Not a regular file\n"
+        if cut_at is None and status.st_size > _MAX_NEW_FILE_BYTES:
+            return f"\\ Not shown: {status.st_size:,} bytes\n"
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+            data = file.read(cut_at)
+    except OSError as error:
+        return f"\\ {error.strerror}\n"
+    if not data or b"\0" in data:
+        return "\\ A binary file\n" if data else "\\ An empty file\n"
+    lines = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return f"@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)

@@ -1,0 +1,98 @@
+"""bosun's own use of git. A repository's configuration can name programs, and none of them is run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from ..processes.environment import find_program
+from ..processes.table import ProcessTable
+
+MAX_OUTPUT_BYTES = 32 * 2**20
+_INERT = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "log.showSignature": "false",
+    "safe.bareRepository": "explicit",
+}
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+class Repository(msgspec.Struct, frozen=True):
+    top: Path
+    git_dir: Path
+    common_dir: Path  # Differs from `git_dir` in a linked worktree.
+
+    @property
+    def main_checkout(self) -> Path:
+        """A bare repository has none, and then it is this worktree."""
+        is_linked = self.common_dir != self.git_dir and self.common_dir.name == ".git"
+        return self.common_dir.parent if is_linked else self.top
+
+
+def find_repository(folder: Path) -> Repository | None:
+    for top in (folder, *folder.parents):
+        git_dir = top / ".git"
+        try:
+            if git_dir.is_file():
+                git_dir = top / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+            if not (git_dir / "HEAD").is_file():
+                continue
+            pointer = git_dir / "commondir"
+            common_dir = git_dir / os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else git_dir
+            return Repository(top, git_dir.resolve(), common_dir.resolve())
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+class Git(msgspec.Struct, frozen=True):
+    processes: ProcessTable
+    folder: Path
+    env: Mapping[str, str]
+
+    async def read(self, *arguments: str) -> str | None:
+        """What a command that changes nothing prints; None if it fails or git is missing."""
+        names = await self._run(["config", "--list", "--name-only", "-z"], {})
+        if names is None:
+            return None
+        # Even `git status` runs the clean filter on a file whose time has changed.
+        filters = {name: "" for name in names.split("\0") if name.startswith("filter.")}
+        return await self._run(list(arguments), _INERT | filters)
+
+    async def repository_settings(self) -> list[str]:
+        """The names that the repository's own configuration sets, as against the user's."""
+        listing = await self._run(["config", "--list", "--name-only", "--show-scope", "-z"], {})
+        fields = (listing or "").split("\0")
+        return [
+            name
+            for scope, name in zip(fields[::2], fields[1::2], strict=False)
+            if scope in ("local", "worktree")
+        ]
+
+    async def _run(self, arguments: list[str], config: Mapping[str, str]) -> str | None:
+        if not (git := find_program("git", self.env)):
+            return None
+        env = configured(self.env, config) | {"LC_ALL": "C"}
+        try:
+            output = await self.processes.read_output(
+                [git, *arguments], MAX_OUTPUT_BYTES, cwd=self.folder, env=env
+            )
+        except OSError:
+            return None
+        return None if output is None else os.fsdecode(output)
+
+
+def inert(env: Mapping[str, str], attributes: Path | None = None) -> dict[str, str]:
+    """For a command that only reads: any git in it takes no lock, runs no hook and fetches nothing."""
+    return configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {}))
+
+
+def configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
+    given = env.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {**env, **_QUIET, "GIT_CONFIG_COUNT": str(first + len(config))}
+    for number, (name, value) in enumerate(config.items(), first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables

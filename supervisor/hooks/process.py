@@ -1,0 +1,123 @@
+"""Running one hook: outside the sandbox, but in a worker, so that its whole tree can be ended."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+
+import trio
+
+from ...protocol.jobs import Exited, Output, RunProgram
+from ..agent.state import Session
+from ..errors import ToolError, UserError
+from ..execution.background import MAX_RUNNING
+from ..execution.output import Capture
+from ..permissions.rules import ANY_NETWORK_TOOL
+from ..processes.environment import find_program, without_git_location
+from ..processes.worker import JobFailedError, Worker
+from ..settings.hooks import Handler, Hook, project_variables
+from ..settings.hosts import host_of, plain_url
+from .output import Run
+
+_MAX_OUTPUT_BYTES = 4 * 2**20
+_MAX_LEFTOVER_BYTES = 4000
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+
+
+async def run_hook(hook: Hook, payload: bytes, session: Session) -> Run:
+    with trio.move_on_after(hook.seconds):
+        if hook.handler.type == "http":
+            return await _post(hook, payload, session)
+        try:
+            return await _run_program(hook, payload, session)
+        except JobFailedError as error:
+            return Run(fault="could not start", stderr=str(error))
+        except ToolError:
+            return Run(fault="lost its worker")
+    return Run(fault=f"gave no answer in {hook.seconds:g} s (its timeout), and was ended")
+
+
+def _environment(hook: Hook, session: Session) -> dict[str, str]:
+    """Only the user's own hooks are given keys."""
+    own = {} if hook.is_projects else without_git_location(session.extensions.inherited)
+    folder = session.local_folder(hook.project)
+    return {**own, **session.env, **project_variables(folder), "PWD": str(folder)}
+
+
+async def _run_program(hook: Hook, payload: bytes, session: Session) -> Run:
+    env = _environment(hook, session)
+    job = RunProgram(
+        argv=tuple(map(os.fsencode, _argv(hook.handler, env))),
+        cwd=os.fsencode(session.local_folder(hook.project)),
+        env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+        splits_output=True,
+        stdin=payload,
+    )
+    stdout, stderr = bytearray(), bytearray()
+    async with session.workers.lease("shell", None) as worker:
+        await worker.send(job)
+        while isinstance(report := await worker.receive(Output, Exited), Output):
+            kept = stderr if report.is_stderr else stdout
+            kept += report.data[: _MAX_OUTPUT_BYTES - len(kept)]
+        if report.leftovers:
+            await _keep_leftovers(hook, worker, session)
+    return Run(report.code, stdout.decode("utf-8-sig", "replace"), stderr.decode(errors="replace"))
+
+
+def _argv(handler: Handler, env: Mapping[str, str]) -> list[str]:
+    if (words := handler.words) is None:
+        return [find_program("bash", env) or "/bin/sh", "-c", handler.command]
+    program, *rest = (os.path.expanduser(_filled(word, env)) for word in words)
+    script = os.path.join(env["PWD"], os.path.expanduser(_filled(handler.file, env)))
+    if handler.file and not os.path.isfile(script):  # Python would exit with 2, which is an answer.
+        raise JobFailedError(f"There is no file {script}.")
+    found = program if "/" in program else find_program(program, env)
+    if not (found := found or (sys.executable if program == "python3" else None)):
+        raise JobFailedError(f"{program} is not installed.")
+    return [found, *rest]
+
+
+def _filled(text: str, values: Mapping[str, str]) -> str:
+    return _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), text)
+
+
+async def _keep_leftovers(hook: Hook, worker: Worker, session: Session) -> None:
+    """As with `play done.wav &`. They are listed in /ps, and the model is not told."""
+    if hook.event == "SessionEnd" or len(session.background.running) >= MAX_RUNNING:
+        await worker.end()
+        return
+    session.workers.give_up(worker)
+    capture = Capture(_MAX_LEFTOVER_BYTES, session.journal.new_spool_path(), session.redactor)
+    session.background.adopt(f"hook {hook}", worker, capture).is_watched = True
+
+
+async def _post(hook: Hook, payload: bytes, session: Session) -> Run:
+    import httpx
+
+    from ..providers.http import make_client
+
+    handler, env = hook.handler, _environment(hook, session)
+    url = plain_url(handler.url) or ""
+    for rule in session.gate.rules:
+        if rule.action == "deny" and rule.is_for(ANY_NETWORK_TOOL) and rule.matches_host(host_of(url) or ""):
+            return Run(fault=f"is refused by {rule}")
+    allowed = {name: env.get(name, "") for name in handler.allowed_env_vars}
+    headers = {name: _filled(value, allowed) for name, value in handler.headers.items()}
+    try:
+        async with (
+            make_client(url) as client,
+            client.stream(
+                "POST", url, content=payload, headers={"content-type": "application/json", **headers}
+            ) as response,
+        ):
+            body = bytearray()
+            async for chunk in response.aiter_bytes():
+                if len(body := body + chunk) > _MAX_OUTPUT_BYTES:
+                    return Run(failure="sent too long an answer")
+    except (httpx.LocalProtocolError, UnicodeError):  # Their messages would quote the value.
+        return Run(fault="has a header that cannot be sent")
+    except (httpx.HTTPError, httpx.InvalidURL, UserError) as error:
+        return Run(fault="could not be reached", stderr=str(error))
+    if not response.is_success:
+        return Run(failure=f"answered HTTP {response.status_code}")
+    return Run(stdout=body.decode("utf-8-sig", "replace"))

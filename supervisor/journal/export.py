@@ -1,0 +1,89 @@
+"""A conversation as Markdown."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from ...protocol import events
+from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
+from ...protocol.interaction import Cleared, Info, Table
+from ...protocol.text import fence_for, one_line
+from .branches import line_of
+from .entries import Entry, UserRan
+from .reader import Saved
+from .summary import summarise
+
+
+def as_markdown(saved: Saved) -> str:
+    summary, line = summarise(saved), line_of(saved.entries)
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved.header.at))
+    parts = [
+        f"# {_plain(summary.title or saved.header.id)}",
+        f"Session {saved.header.id}, begun {began} in {_plain(summary.cwd)}",
+    ]
+    calls = {call.id: call for entry in line if isinstance(entry, Assistant) for call in entry.calls}
+    diffs: dict[str, list[events.Diff]] = {}
+    speaker = ""
+    for entry in line:
+        if isinstance(entry, events.Diff):
+            diffs.setdefault(entry.id, []).append(entry)
+        elif isinstance(entry, ToolResult):
+            parts += _call(calls.get(entry.call_id), entry, diffs.pop(entry.call_id, []))
+        elif said := list(_paragraphs(entry)):
+            now = {User: "You", Assistant: "bosun"}.get(type(entry), speaker)
+            parts += ([f"## {now}"] if now != speaker else []) + list(filter(None, said))
+            speaker = now
+    return "\n\n".join(parts) + "\n"
+
+
+def _paragraphs(entry: Entry) -> Iterator[str]:
+    match entry:
+        case User(parts=parts):
+            yield from (_closed(part.text.strip()) for part in parts if isinstance(part, Text))
+        case Assistant():
+            yield _closed(entry.text.strip())
+        case UserRan(started=started, finished=finished):
+            mark = "$" if started.name in ("shell", "check_work") else started.name
+            yield _fenced(f"{mark} {started.subject}\n{finished.content}")
+        case events.Plan(steps=steps):
+            yield "\n".join(f"{number}. {_plain(step)}" for number, step in enumerate(steps, 1))
+        case events.Finding():
+            yield f"- **{entry.severity}** {_plain(entry.path)}:{entry.line}: {_plain(entry.message)}"
+        case events.HelperEnded(call_id=None):
+            yield f"**{_plain(entry.name)}** ({entry.status}): {_plain(entry.task)}"
+            yield _fenced(entry.summary)
+        case Table(title=title, rows=rows):
+            yield _fenced("\n".join([title, *map("  ".join, rows)]))
+        case events.Error(message=message) | Info(text=message):
+            yield f"> {_plain(message)}"
+        case Cleared():
+            yield "---"
+
+
+def _call(call: ToolCall | None, result: ToolResult, diffs: list[events.Diff]) -> Iterator[str]:
+    status = f" ({result.status})" if result.is_error else ""
+    yield f"**{_plain(call.name if call else 'A call')}**{status}"
+    if diffs:
+        yield from (_fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.hunks}", "diff") for diff in diffs)
+    else:
+        yield _fenced(f"{call.arguments if call else ''}\n\n{result.content}")
+
+
+def _closed(text: str) -> str:
+    """A fence that is left open would swallow the rest of the document."""
+    opened = ""
+    for fence, rest in re.findall(r"(?m)^(`{3,}(?!.*`)|~{3,})(.*)", text):
+        if not opened:
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text}\n{opened}" if opened else text
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = fence_for(text)
+    return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>&]|\b_|_\b", r"\\\g<0>", one_line(text))

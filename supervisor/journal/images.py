@@ -1,0 +1,34 @@
+"""A conversation's pictures. Each is a file beside the journal, named by its hash."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...protocol.images import Encoded, Picture
+from ...protocol.system.atomic import replace_file
+from ..errors import ToolError
+
+FOLDER_NAME = "pictures"
+
+
+def save_picture(session_folder: Path, encoded: Encoded) -> Picture:
+    digest = hashlib.sha256(encoded.data).hexdigest()
+    try:
+        (folder := session_folder / FOLDER_NAME).mkdir(exist_ok=True)
+        replace_file(folder / digest, encoded.data, syncs=False)
+    except OSError as error:
+        raise ToolError(f"The picture cannot be saved with the session: {error.strerror}.") from None
+    return Picture(digest, encoded.media_type, encoded.width, encoded.height, len(encoded.data))
+
+
+def loaded(session_folder: Path, picture: Picture) -> Picture | str:
+    """Or why it cannot be."""
+    try:
+        data = (session_folder / FOLDER_NAME / Path(picture.digest).name).read_bytes()
+    except OSError:
+        data = b""
+    if len(data) != picture.size:
+        return "The picture is no longer stored."
+    return replace(picture, base64=base64.b64encode(data).decode())

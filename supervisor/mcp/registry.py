@@ -1,0 +1,231 @@
+"""A session's servers, which all its agents share."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ...protocol.conversation import ToolSchema
+from ...protocol.events import Activity, Event, Notice
+from ...protocol.mcp import ServerPrompt
+from ...protocol.text import counted, headline
+from ..agent.state import Session
+from ..errors import InvalidCallError, ToolError, UsageError, did_you_mean, plain_nursery
+from ..processes.pool import WorkerPool
+from ..processes.profile import Launch
+from ..processes.table import ProcessTable
+from ..secrets.redaction import Redactor
+from ..settings.layers import Layer
+from ..settings.loader import Configuration
+from ..settings.mcp import definitions_in
+from ..tool_names.mcp import MCP, name_for, prefix_of
+from .connection import McpDeps, Server
+from .schemas import Adapted
+
+_PRESENT_WAIT_S, _HEADLESS_WAIT_S = 3, 5
+_UNASKED_BYTES, _UNASKED_TOOLS = 10_000, 40
+_NAMES_CHARS, _INSTRUCTIONS_CHARS = 2400, 3000
+
+
+class Servers:
+    def __init__(self, around: McpDeps) -> None:
+        self.around = around
+        self.by_name: dict[str, Server] = {}
+        self._has_waited = False
+
+    def define(self, layers: Iterable[Layer], warnings: list[str]) -> None:
+        """Those whose definitions are as they were stay connected."""
+        earlier, self.by_name = self.by_name, {}
+        for name, (definition, layer) in definitions_in(layers, warnings).items():
+            folder = self.around.local_folder(layer.project)
+            if twin := next((one for one in self.by_name if prefix_of(one) == prefix_of(name)), None):
+                warnings.append(
+                    f"The MCP server {name} is not used: its name is too like {twin}. Rename one."
+                )
+            elif name in earlier and (earlier[name].definition, earlier[name].folder) == (definition, folder):
+                self.by_name[name] = earlier.pop(name)
+            else:
+                self.by_name[name] = Server(name, definition, folder, self.around)
+        for server in earlier.values():
+            self.around.nursery.start_soon(server.stop)
+
+    async def reset(self, name: str) -> None:
+        await (earlier := self.named(name)).stop()
+        self.by_name[name] = Server(name, earlier.definition, earlier.folder, self.around)
+
+    def named(self, name: str) -> Server:
+        if name not in self.by_name:
+            known = f" There are: {', '.join(self.by_name)}." if self.by_name else " `mcp add` adds one."
+            raise UsageError(f"No MCP server is called {name!r}.{did_you_mean(name, self.by_name) or known}")
+        return self.by_name[name]
+
+    async def get_ready(self, *, is_present: bool) -> None:
+        """The first request waits a little. One that is late joins a later request."""
+        starting = self._start(self.by_name.values())
+        if self._has_waited or not starting:
+            return
+        await self.around.emit(Activity("connecting to MCP servers"))
+        with trio.move_on_after(_PRESENT_WAIT_S if is_present else float("inf")):
+            async with plain_nursery() as nursery:
+                for server in starting:
+                    nursery.start_soon(self._wait_for, server)
+        self._has_waited = True
+
+    async def settled(self, servers: Iterable[Server] | None = None) -> None:
+        for server in self._start(self.by_name.values() if servers is None else servers):
+            await self.around.emit(Activity(f"connecting to {server.name}"))
+            await server.has_settled.wait()
+
+    async def owner_of(self, name: str) -> Server:
+        """Of a tool or a prompt, once it has connected."""
+        for server in self.by_name.values():
+            if name.startswith((prefix_of(server.name), f"{MCP}{server.name}__")):
+                await self.settled([server])
+                if server.state != "connected":
+                    raise ToolError(f"The MCP server {server.name} {server.trouble}")
+                return server
+        raise InvalidCallError(f"No MCP server has {name}. Servers: {', '.join(self.by_name) or 'none'}.")
+
+    async def find(self, name: str) -> tuple[Server, Adapted]:
+        server = await self.owner_of(name)
+        if not (found := self.known(name)):
+            hint = did_you_mean(name, server.tools, cutoff=0.8) or " load_tools with a query searches them."
+            raise InvalidCallError(f"The MCP server {server.name} has no tool {name!r}.{hint}")
+        return found
+
+    def known(self, name: str) -> tuple[Server, Adapted] | None:
+        """By our name for it, or by the server's own."""
+        for server in self.by_name.values():
+            spelt = (
+                one for one in server.tools.values() if name == f"{MCP}{server.name}__{one.original.name}"
+            )
+            if tool := server.tools.get(name) or next(spelt, None):
+                return server, tool
+        return None
+
+    @property
+    def schemas(self) -> list[ToolSchema]:
+        return [tool.schema for server in self.by_name.values() for tool in server.tools.values()]
+
+    @property
+    def prompts(self) -> Iterator[tuple[str, ServerPrompt]]:
+        for server in self.by_name.values():
+            yield from ((name_for(server.name, one.name), one) for one in server.offered.prompts)
+
+    @property
+    def have_resources(self) -> bool:
+        return any(server.offered.has_resources for server in self.by_name.values())
+
+    def as_it_is_now(self, schema: ToolSchema) -> ToolSchema | None:
+        for server in self.by_name.values():
+            if schema.name.startswith(prefix_of(server.name)):
+                if server.state in ("not started", "connecting"):
+                    return schema
+                return tool.schema if (tool := server.tools.get(schema.name)) else None
+        return None
+
+    def offered_unasked(self, window_tokens: int) -> list[ToolSchema]:
+        """All, if they are few. At about four bytes a token, they take at most an eighth of the window."""
+        schemas = self.schemas
+        is_few = len(schemas) <= _UNASKED_TOOLS
+        return (
+            schemas
+            if is_few and len(msgspec.json.encode(schemas)) <= min(_UNASKED_BYTES, window_tokens // 2)
+            else []
+        )
+
+    def summary(self, may_call: Callable[[str], bool]) -> str:
+        connected = [server for server in self.by_name.values() if any(map(may_call, server.tools))]
+        lines = [
+            "MCP servers. For a tool that is not in your list, call load_tools with its name or a query."
+        ]
+        for server in connected:
+            prefix = prefix_of(server.name)
+            names = headline(
+                ", ".join(name.removeprefix(prefix) for name in server.tools if may_call(name)),
+                max(_NAMES_CHARS // len(connected), 20),
+            )
+            lines.append(
+                f"- {server.name} has {counted(len(server.tools), 'tool')}, called {prefix}<name>: {names}"
+            )
+            if words := headline(
+                server.offered.instructions, min(_INSTRUCTIONS_CHARS // len(connected) + 2, 1500)
+            ):
+                lines.append(f"  It says of itself: {words}")
+        return "\n".join(lines) if connected else ""
+
+    def _start(self, servers: Iterable[Server]) -> list[Server]:
+        for server in (servers := list(servers)):
+            server.start()
+        return [server for server in servers if server.state == "connecting"]
+
+    async def _wait_for(self, server: Server) -> None:
+        await server.has_begun.wait()
+        if server.definition.timeout_secs:  # At which it fails by itself.
+            await server.has_settled.wait()
+            return
+        with trio.move_on_after(_HEADLESS_WAIT_S) as patience:
+            await server.has_settled.wait()
+        if patience.cancelled_caught:
+            await self.around.emit(
+                Notice(
+                    f"mcp: going on without {server.name}, which is not ready. timeout_secs sets the wait."
+                )
+            )
+
+
+# MERGED Setting servers up, for a session or without one.
+
+
+def servers_of(session: Session) -> Servers:
+    main, extensions = session.main, session.extensions
+
+    async def on_change() -> None:
+        from ..commands.custom import publish_commands
+
+        await publish_commands(main)
+
+    if extensions.servers is None:
+        extensions.servers = Servers(
+            McpDeps(
+                main.home,
+                main.local_folder,
+                main.env,
+                extensions.inherited,
+                main.workers,
+                main.nursery,
+                main.redactor,
+                main.emit,
+                on_change,
+            )
+        )
+    return extensions.servers
+
+
+@asynccontextmanager
+async def servers_alone(
+    configuration: Configuration,
+    env: Mapping[str, str],
+    inherited: Mapping[str, str],
+    processes: ProcessTable,
+    redactor: Redactor,
+    warnings: list[str],
+) -> AsyncIterator[Servers]:
+    """They report nothing by themselves, and end with the block."""
+
+    async def keep_quiet(_: Event) -> None:
+        pass
+
+    def local_folder(folder: Path | None) -> Path:
+        return folder or configuration.project.folder
+
+    async with plain_nursery() as nursery:
+        workers = WorkerPool(nursery, processes, env, lambda _: Launch())
+        servers = Servers(
+            McpDeps(configuration.home, local_folder, env, inherited, workers, nursery, redactor, keep_quiet)
+        )
+        servers.define(configuration.layers, warnings)
+        yield servers
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,136 @@
+"""What a call that the gate has passed gets of the sandbox: no more than it needs."""
+
+from msgspec.structs import replace
+
+from ..hooks.output import HookDecision
+from ..processes.profile import Access
+from ..tool_names.mcp import MCP, name_for
+from .commands import judge_script, judge_typing
+from .files import READ_ONLY, control_folder, judge_change, judge_read
+from .restrictions import restricting, restricting_tool, sentence, strictest
+from .roles import against_isolation, judge_role
+from .rules import ANY_NETWORK_TOOL, Rule
+from .types import Facts, Finding, Level, Policy, Verdict
+
+
+def access_for(facts: Facts, policy: Policy) -> Access:
+    """Sensitive paths always ask, so those of a call that goes ahead have been approved."""
+    effects, script = facts.effects, facts.script
+    reads = tuple(path for part in script.parts for path in part.named) if script else effects.reads
+    is_sensitive = policy.credentials.is_sensitive
+    approved_reads = tuple(filter(is_sensitive, reads))
+    # Reading shares the file worker that writes, which saves a process, unless it may need another /tmp.
+    is_in_tmp = any(path.is_relative_to("/tmp") and not policy.workspace.holds(path) for path in reads)
+    shares_a_worker = not script and policy.mode != "readonly" and not is_in_tmp
+    return Access(
+        writes=shares_a_worker or not facts.only_reads,
+        writes_git=bool(script and script.is_plain_git and not effects.handles_secrets),
+        reads=reads,
+        approved_reads=approved_reads,
+        approved_writes=tuple(
+            path
+            for path in effects.changed_paths
+            if is_sensitive(path) or control_folder(path, policy.workspace)
+        ),
+        masked=tuple(path for path in facts.swept if facts.only_reads and path not in approved_reads),
+    )
+
+
+# MERGED The gate's verdict where extensions come in: skills, MCP tools, settings, and what hooks have ruled.
+
+
+def judge_skill(name: str, tool: str, policy: Policy) -> Finding | None:
+    return restricting(name, policy, lambda rule: rule.is_for(tool) and rule.matches_command(name))
+
+
+def judge_external(facts: Facts, policy: Policy) -> Finding:
+    tool, server = facts.tool, facts.effects.server
+    name = name_for(server, "resources") if server else tool
+
+    def restricts(rule: Rule) -> bool:
+        """Arguments are not matched, so a rule with a pattern errs on the safe side."""
+        return rule.is_for(name) and rule.text.startswith(MCP)
+
+    restriction = restricting(tool, policy, restricts)
+    return strictest([restriction, unruled := _judge_unruled(facts, policy)]) or unruled
+
+
+def _judge_unruled(facts: Facts, policy: Policy) -> Finding:
+    tool = facts.tool
+    if facts.effects.external == "reads":
+        return Finding(tool, Level.ALLOW, "It only reads.")
+    if policy.mode == "readonly":
+        return Finding(tool, Level.DENY, READ_ONLY)
+    for rule in policy.with_action("allow"):
+        if rule.is_for(tool) and rule.pattern in (None, "*"):
+            return Finding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
+    remedy = f"add {tool} to permissions.allow"
+    if facts.effects.is_local and policy.workspace.isolations:
+        reason = "Its server works in your own folder, not in this helper's worktree."
+        return Finding(tool, Level.ASK, reason, remedy=remedy)
+    if policy.mode == "auto":
+        return Finding(tool, Level.ALLOW, "The mode is auto.")
+    if tool in policy.grants:
+        return Finding(tool, Level.ALLOW, f"You have allowed {tool}.")
+    reason = "It runs in an MCP server, outside the sandbox. Undo covers only the workspace."
+    return Finding(tool, Level.ASK, reason, tool, remedy)
+
+
+def judge_configuring(tool: str) -> Finding:
+    return Finding(tool, Level.ASK, "It changes bosun's own settings, which asks in every mode.")
+
+
+def overruled(verdict: Verdict, facts: Facts, ruling: HookDecision) -> Verdict:
+    """A hook can spare a question. It cannot lift a refusal, open the sandbox or change settings."""
+    if ruling.decision == "ask":
+        asked = Finding(facts.tool, Level.ASK, ruling.sentence("Approval is required"))
+        return replace(verdict, findings=(asked, *verdict.findings))
+    is_the_persons = verdict.leaves_sandbox or facts.effects.configures
+    is_held = ruling.is_claudes and any(finding.is_ruled for finding in verdict.findings)
+    if ruling.decision != "allow" or verdict.level != Level.ASK or is_the_persons or is_held:
+        return verdict
+    return replace(verdict, findings=(Finding(facts.tool, Level.ALLOW, ruling.sentence("Allowed")),))
+
+
+# MERGED The gate: a pure function from a call's effects, the rules and the mode to a verdict.
+# MERGED For each part of a call, the first of these that applies decides: a deny rule; read-only mode; an ask rule; a
+# MERGED sensitive path; leaving the sandbox; danger; only reading; an allow rule or an earlier answer; the mode.
+
+
+def decide(facts: Facts, policy: Policy) -> Verdict:
+    effects = facts.effects
+    if objection := against_isolation(facts, policy):
+        return Verdict((Finding(facts.tool, Level.REWRITE, objection),))
+    if facts.script:
+        return judge_script(facts, facts.script, policy)
+    findings = [
+        judge_role(effects.role, facts.tool, policy) if effects.role else None,
+        restricting_tool(facts.tool, policy),
+        *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
+        *(judge_change(path, facts, policy) for path in effects.changed_paths),
+        judge_host(effects.host, facts.tool, policy, effects.query) if effects.host else None,
+        judge_typing(*effects.typed, facts, policy) if effects.typed else None,
+        judge_skill(effects.skill, facts.tool, policy) if effects.skill else None,
+        judge_external(facts, policy) if effects.external else None,
+        judge_configuring(facts.tool) if effects.configures else None,
+    ]
+    return Verdict(tuple(filter(None, findings)))
+
+
+def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -> Finding:
+    def applies(rule: Rule) -> bool:
+        if query is not None and rule.is_for(tool):
+            return rule.matches_command(query)
+        return rule.is_for(tool, ANY_NETWORK_TOOL) and rule.matches_host(host)
+
+    if restriction := restricting(host, policy, applies):
+        return restriction
+    for rule in policy.with_action("allow"):
+        if applies(rule):
+            return Finding(host, Level.ALLOW, sentence(f"allowed by {rule}"))
+    if policy.grants & {f"fetch {host}", "fetch *"}:
+        return Finding(host, Level.ALLOW, "You have allowed this host.")
+    if policy.mode == "auto":
+        return Finding(host, Level.ALLOW, "The mode is auto.")
+    remedy = f"add {host} to network.allow"
+    return Finding(host, Level.ASK, f"It sends a request to {host}.", f"fetch {host}", remedy)

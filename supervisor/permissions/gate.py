@@ -1,0 +1,174 @@
+"""A session's gate: it gathers the facts and the policy, and hands both to the pure decision."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from ..errors import did_you_mean
+from ..git.client import Git
+from ..processes.table import ProcessTable
+from ..sandbox.folders import OwnFolders
+from ..sandbox.planner import resolved
+from ..sandbox.sandbox import Sandbox
+from ..settings.loader import Configuration
+from ..settings.schema import Settings
+from ..tool_names.aliases import ALIASES
+from ..tool_names.builtin import TOOL_NAMES
+from ..tool_names.mcp import MCP
+from ..workspace.added_directories import with_folder
+from ..workspace.credentials import Credentials
+from ..workspace.paths import Mirror, Workspace
+from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
+from .grants import Grants
+from .restrictions import unreadable
+from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule, as_ignore_line, read_rules
+from .types import Confinement, Effects, Facts, Policy
+
+
+class Gate(msgspec.Struct, frozen=True):
+    rules: list[Rule]
+    grants: Grants
+    credentials: Credentials
+    sandbox: Sandbox
+    git: Git
+
+    def in_worktree(self, mirror: Mirror) -> "Gate":
+        """A rule about the project's files holds for their copies too."""
+        replace = msgspec.structs.replace
+        rules = [replace(rule, mirrors=(*rule.mirrors, mirror)) for rule in self.rules]
+        return replace(self, rules=rules, git=replace(self.git, folder=mirror.forth(self.git.folder)))
+
+    async def policy(self, settings: Settings, workspace: Workspace) -> Policy:
+        backend = await self.sandbox.backend(settings, workspace)
+        confinement = Confinement(
+            is_on=backend is not None,
+            is_required=settings.sandbox == "require",
+            can_mask=bool(backend and backend.has_mounts),
+            writable=tuple(map(Path, resolved(settings.sandbox_write))),
+            opened=tuple(
+                resolved([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets])
+            ),
+        )
+        self.credentials.look()
+        home, *temporary = _real("~", "/tmp", self.git.env.get("TMPDIR") or "/tmp")
+        grants = self.grants.in_force
+        return Policy(
+            settings.permission,
+            workspace,
+            self.rules,
+            grants,
+            self.credentials,
+            confinement,
+            home,
+            tuple(temporary),
+        )
+
+    async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
+        if effects.command is None and effects.typed is None:
+            return Facts(tool, effects, names)
+        from ..shell_analysis.analysis import (
+            inspect_command,
+        )  # Slow to import, so not before the first request.
+
+        text = effects.typed[1].replace("\r", "\n") if effects.typed else effects.command or ""
+        script = inspect_command(text, policy.workspace.root, self.git.env)
+        if effects.typed:
+            return Facts(tool, effects, names, typed=script)
+        if policy.mode != "auto":
+            script = await with_git_configuration(script, self.git)
+        absent = frozenset(
+            path for part in script.parts for path in part.destroys if not os.path.lexists(path)
+        )
+        return Facts(
+            tool,
+            effects,
+            names,
+            script,
+            files_swept(script, self.guard()),
+            absent,
+            guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
+            policy.confinement.is_on and await has_own_hooks(script, self.git),
+        )
+
+    def guard(self) -> Callable[[Path], bool]:
+        """Tells whether a path's content reaches a model only with a person's approval."""
+        closed = unreadable(self.rules, "read_file")
+        return lambda path: self.credentials.is_sensitive(path) or any(r.matches_path(path) for r in closed)
+
+    def withheld_from(self, tool: str, roots: tuple[Path, ...]) -> tuple[str, ...]:
+        """What a search must skip, in the syntax of .gitignore."""
+        rules = [r for r in unreadable(self.rules, tool) if not any(map(r.matches_path, roots))]
+        ruled = [line for rule in rules for line in rule.ignore_lines()]
+        return (*self.credentials.ignore_lines(roots), *ruled)
+
+    def withheld_below(self, top: Path) -> list[str]:
+        """The same, with paths that start from this folder."""
+        start, lines = as_ignore_line(str(top)), list[str]()
+        for line in self.withheld_from("read_file", (top,)):
+            above, anywhere, rest = line.partition("**/")
+            if not line.startswith("/") or line.startswith(f"{start}/"):
+                lines.append(line.removeprefix(start))
+            elif anywhere and start.startswith(above):
+                lines.append(anywhere + rest)
+        return lines
+
+
+@functools.cache
+def _real(*names: str) -> list[Path]:
+    return [Path(path) for path in resolved(names)]
+
+
+# MERGED Building the gate and the sandbox from a configuration.
+
+_KNOWN = {*TOOL_NAMES, *ALIASES, OUTSIDE, ANY_NETWORK_TOOL}
+
+
+def make_gate(
+    configuration: Configuration,
+    session_folder: Path,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+    warnings: list[str],
+) -> Gate:
+    home, root = configuration.home, configuration.folder
+    own, credentials = OwnFolders(home, root, session_folder), Credentials(env, home)
+    credentials.ordinary += [
+        Path(own.spool),
+        Path(own.cache),
+        Path(own.tmp),
+        home / "worktrees",
+        *([root] if home in root.parents else []),
+    ]
+    rules, grants = read_rules(configuration.layers, root), Grants(home, root, configuration.settings)
+    warnings += filter(None, map(_fault_of, rules))
+    if grants.ignored:
+        warnings.append(
+            f"Ignored saved approvals that would allow anything: {', '.join(grants.ignored)}. "
+            "Such programs are approved one exact command at a time."
+        )
+    return Gate(
+        rules, grants, credentials, Sandbox(env, credentials, own, processes), Git(processes, root, env)
+    )
+
+
+def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credentials) -> Workspace:
+    workspace = Workspace(root)
+    for name in added:
+        workspace = with_folder(workspace, os.fsdecode(name), credentials)
+    return workspace
+
+
+def _fault_of(rule: Rule) -> str | None:
+    if rule.action == "allow" and OUTSIDE in rule.tools and not rule.is_users:
+        return f"Ignored {rule}: only your own settings can allow leaving the sandbox."
+    for tool in set(rule.tools) - _KNOWN:
+        if {"*", "?"} & set(tool) or tool.startswith(MCP):
+            continue
+        # With a capital, it may be one of Claude Code's tools that bosun lacks, so nothing is let through.
+        is_lost = rule.action != "allow" and not tool[:1].isupper()
+        if (hint := did_you_mean(tool, _KNOWN, cutoff=0.75)) or is_lost:
+            return f"No tool is called {tool}, so {rule} does nothing.{hint}"
+    return None

@@ -1,0 +1,134 @@
+"""What a call would do. The gate and the scheduler work on this alone, and know no tool by name."""
+
+import enum
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ..settings.schema import Permission
+from ..shell_analysis.script import Script
+from ..workspace.credentials import Credentials
+from ..workspace.paths import Workspace
+from .rules import Action, Rule
+
+
+class Effects(msgspec.Struct, frozen=True):
+    """Paths are absolute, with links resolved."""
+
+    reads: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
+    removes: tuple[Path, ...] = ()
+    command: str | None = None
+    outside_sandbox: bool = False
+    handles_secrets: bool = False
+    host: str | None = None  # As `hosts.host_of` gives it.
+    changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
+    is_check: bool = False  # Its command tests the work, and is no part of it.
+    role: str | None = None  # Of the helper that it starts, whose own calls pass the gate one by one.
+    typed: tuple[str, str] | None = None  # A running program's name, and what is typed at it.
+    query: str | None = None  # What is searched for at the host. Its tool's rules match this.
+    skill: str | None = None  # The one that it loads.
+    external: Literal["reads", "acts"] | None = None  # What it does in an MCP server.
+    server: str | None = None  # The one whose resources it reads.
+    is_local: bool = False  # That server is a program in the project's folder.
+    configures: bool = False  # It changes bosun's own settings.
+
+    @property
+    def changed_paths(self) -> tuple[Path, ...]:
+        return self.writes + self.removes
+
+    @property
+    def only_reads(self) -> bool:
+        acts = self.changed_paths or self.external == "acts" or self.configures
+        return not acts and self.command is None and self.typed is None
+
+
+# MERGED What the gate is given, and what it answers.
+
+
+class Facts(msgspec.Struct, frozen=True):
+    """One call, with all that has to be looked up about it."""
+
+    tool: str
+    effects: Effects
+    names: tuple[Path, ...] = ()  # Its paths as they were written, which a link can make differ.
+    script: Script | None = None
+    swept: tuple[Path, ...] = ()  # Credential files in the folders that the command reads whole.
+    absent: frozenset[Path] = frozenset()  # The command's targets that do not exist.
+    guarded_git: frozenset[Path] = frozenset()  # Its git folders whose repository the sandbox guards.
+    has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
+    typed: Script | None = None  # What is typed, read as if a shell took it.
+
+    @property
+    def only_reads(self) -> bool:
+        effects = self.effects
+        if self.script:
+            return self.script.only_reads and not (effects.handles_secrets or effects.outside_sandbox)
+        return effects.only_reads
+
+
+class Confinement(msgspec.Struct, frozen=True):
+    is_on: bool = False
+    is_required: bool = False
+    can_mask: bool = False
+    writable: tuple[Path, ...] = ()  # Opened by the user's settings.
+    opened: tuple[str, ...] = ()
+
+
+class Policy(msgspec.Struct, frozen=True):
+    mode: Permission
+    workspace: Workspace
+    rules: list[Rule]
+    grants: frozenset[str]
+    credentials: Credentials
+    confinement: Confinement = Confinement()
+    home: Path = Path("/nonexistent")
+    temporary: tuple[Path, ...] = (Path("/tmp"),)
+
+    def with_action(self, action: Action) -> list[Rule]:
+        return [rule for rule in self.rules if rule.action == action]
+
+
+class Level(enum.IntEnum):
+    ALLOW = 0
+    ASK = 1
+    REWRITE = 2  # It cannot work as it is written. The model is told how it could, and no person is bothered.
+    DENY = 3
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """The verdict on one part of a call."""
+
+    subject: str
+    level: Level
+    reason: str
+    grant: str | None = None  # What "this session" or "always" would remember. None asks every time.
+    remedy: str = ""  # How the user could let it run unattended.
+    is_ruled: bool = False  # By an ask rule.
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """The strictest part decides."""
+
+    findings: tuple[Finding, ...]
+    leaves_sandbox: bool = False
+
+    @property
+    def level(self) -> Level:
+        return max((finding.level for finding in self.findings), default=Level.ALLOW)
+
+    @property
+    def deciding(self) -> list[Finding]:
+        level = self.level
+        return [finding for finding in self.findings if finding.level == level]
+
+    @property
+    def reason(self) -> str:
+        return " ".join(list(dict.fromkeys(finding.reason for finding in self.deciding))[:4])
+
+    @property
+    def grants(self) -> tuple[str, ...]:
+        """Nothing, if remembering would not stop the question from coming again."""
+        grants = [finding.grant for finding in self.deciding if finding.grant]
+        return tuple(dict.fromkeys(grants)) if len(grants) == len(self.deciding) else ()

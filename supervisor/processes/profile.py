@@ -1,0 +1,69 @@
+"""What a worker may touch, and what a back end makes of that."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+Right = Literal["none", "read", "write"]
+
+
+class Mount(msgspec.Struct, frozen=True):
+    path: str  # Links are resolved.
+    right: Right
+    is_folder: bool
+    inode: int  # A mount falls off a file that is replaced, so a new inode must make a new profile.
+
+
+class Profile(msgspec.Struct, frozen=True, cache_hash=True):
+    """All can be read and nothing written, except as the deepest place that holds a path says."""
+
+    places: tuple[Mount, ...]  # Each comes after those that hold it.
+    tmp: str | None  # The folder that serves as /tmp. None shows the machine's own, read-only.
+    has_network: bool = True
+    links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
+    overrides_owners: bool = False  # For root, in a workspace that belongs to someone else.
+    is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
+
+
+class Access(msgspec.Struct, frozen=True, kw_only=True):
+    """What one call needs of the sandbox."""
+
+    writes: bool = False
+    writes_git: bool = False
+    reads: tuple[Path, ...] = ()
+    approved_reads: tuple[Path, ...] = ()  # A person has allowed these, so no mask or guard may stop them.
+    approved_writes: tuple[Path, ...] = ()
+    masked: tuple[Path, ...] = ()
+    store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
+    is_sealed: bool = False  # For a helper's own process: no network, and nothing writable.
+    needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
+
+
+class Launch(msgspec.Struct, frozen=True):
+    """What goes in front of a worker's command line."""
+
+    argv: tuple[str, ...] = ()
+    descriptors: tuple[int, ...] = ()
+
+
+class Backend(msgspec.Struct, frozen=True):
+    name: str
+    launch: Callable[[Profile], Launch]
+    has_mounts: bool  # It can give a private /tmp, and guard a path inside a writable folder.
+    gaps: tuple[str, ...] = ()  # What bubblewrap would enforce and this does not.
+
+
+class UnavailableError(Exception):
+    """A back end does not work here. The message says why."""
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def right_at(path: str, rights: Mapping[str, Right]) -> Right:
+    while path and path not in rights:
+        path = path.rpartition("/")[0]
+    return rights.get(path or "/", "read")

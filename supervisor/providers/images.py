@@ -1,0 +1,71 @@
+"""Pictures in a request."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance, pictures_in
+from ...protocol.images import Picture
+from .errors import ProviderError
+
+_ABOUT_PICTURES = (
+    r"(?i)\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|mmproj|content.{0,40}must be a string"
+)
+_NOT_AT_ALL = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mmproj|must be a string"
+
+
+def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture | str]) -> Utterance:
+    """Text in a picture's place says why it is not there."""
+
+    def outcome(text: str, pictures: tuple[Picture, ...]) -> tuple[str, tuple[Picture, ...]]:
+        results = list(map(changed, pictures))
+        reasons = dict.fromkeys(f"[{one}]" for one in results if isinstance(one, str))
+        return "\n".join([text, *reasons]), tuple(one for one in results if isinstance(one, Picture))
+
+    def of_part(part: Text | Note) -> Text | Note:
+        if isinstance(part, Text):
+            return part
+        text, pictures = outcome(part.text, part.pictures)
+        return replace(part, text=text, pictures=pictures)
+
+    if isinstance(message, Assistant) or not pictures_in(message):
+        return message
+    if isinstance(message, User):
+        return replace(message, parts=tuple(map(of_part, message.parts)))
+    content, pictures = outcome(message.content, message.pictures)
+    return replace(message, content=content, pictures=pictures)
+
+
+def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utterance]:
+    """For a wire whose results are text only. Nothing may come between the results of one reply."""
+    if not any(map(pictures_in, messages)):
+        yield from messages
+        return
+    has_just_shown = False
+    for are_results, group in itertools.groupby(messages, lambda message: isinstance(message, ToolResult)):
+        neighbours = list(group)
+        if has_just_shown and isinstance(neighbours[0], User):
+            yield Assistant((Text("(no reply)"),))  # Many templates refuse two user messages in a row.
+        yield from neighbours
+        pictures = tuple(one for message in neighbours for one in pictures_in(message)) if are_results else ()
+        if has_just_shown := bool(pictures):
+            yield User((Note("The pictures from those results, in their order:", pictures=pictures),))
+
+
+def refusal_of_pictures(error: ProviderError, model: str) -> Literal["these", "all"] | None:
+    """llama.cpp refuses them with status 500, and OpenRouter with 404. A model's name may say "vision"."""
+    if error.detail.startswith("HTTP 413"):
+        return "these"
+    words = error.detail.replace(model, "")
+    if not re.search(_ABOUT_PICTURES, words) or error.kind not in ("refused", "not_found", "busy"):
+        return None
+    return "all" if re.search(_NOT_AT_ALL, words) else "these" if error.kind == "refused" else None
+
+
+def newest_pictures(messages: Sequence[Utterance]) -> list[Picture]:
+    """Those that have come since the model last replied."""
+    unseen = itertools.takewhile(lambda message: not isinstance(message, Assistant), reversed(messages))
+    return [one for message in unseen for one in pictures_in(message)]

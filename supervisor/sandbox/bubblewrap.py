@@ -1,0 +1,106 @@
+"""The bubblewrap back end: a view of the file system, and processes, of the worker's own."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+
+import trio
+
+from ..processes.environment import find_program
+from ..processes.profile import Backend, Launch, Mount, Profile, Right, UnavailableError, right_at
+from ..processes.table import ProcessTable
+
+_OWNER_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+_APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+
+
+async def bubblewrap(
+    env: Mapping[str, str], processes: ProcessTable, empty_file: str, has_network: bool, owner: ExitStack
+) -> Backend:
+    if not (bwrap := find_program("bwrap", env)):
+        raise UnavailableError("it is not installed")
+    entrance = Launch() if has_network else await _private_network(bwrap, env, processes, owner)
+
+    def launch(profile: Profile) -> Launch:
+        way = Launch() if profile.has_network else entrance
+        return Launch((*way.argv, bwrap, *arguments(profile, empty_file), "--"), way.descriptors)
+
+    return Backend("bubblewrap", launch, has_mounts=True)
+
+
+def how_to_get_it(env: Mapping[str, str]) -> str:
+    if not find_program("bwrap", env):
+        return "Install bubblewrap: `sudo apt install bubblewrap`, or the same with dnf or pacman."
+    if os.path.exists(_APPARMOR_SWITCH):
+        return (
+            "On Ubuntu, let bubblewrap use user namespaces: install apparmor-profiles, then run "
+            "`sudo apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`."
+        )
+    return (
+        "bubblewrap needs user namespaces. Check `sysctl user.max_user_namespaces`; a container must be "
+        "started with a seccomp profile that allows them."
+    )
+
+
+def arguments(profile: Profile, empty_file: str) -> list[str]:
+    # Only as the first process of its own namespace does a worker take its whole tree with it when it dies.
+    words = ["--unshare-pid", "--as-pid-1", "--die-with-parent", "--unshare-ipc", "--cap-drop", "ALL"]
+    if profile.is_sealed:
+        words.append("--unshare-net")
+    for capability in _OWNER_CAPABILITIES * profile.overrides_owners:
+        words += ["--cap-add", capability]
+    places = sorted([*profile.places, *_pins(profile)], key=lambda place: place.path)
+    words += _mount(places.pop(0), empty_file) if places[0].path == "/" else ["--ro-bind", "/", "/"]
+    words += ["--dev", "/dev", "--proc", "/proc", *(["--bind", profile.tmp, "/tmp"] if profile.tmp else [])]
+    for place in places:
+        words += _mount(place, empty_file)
+    for link, target in profile.links:
+        words += ["--symlink", target, link]
+    for place in places:
+        if place.right == "none" and place.is_folder:
+            words += ["--remount-ro", place.path]  # Last, since what is shown inside needs its mount point.
+    return words
+
+
+def _mount(place: Mount, empty_file: str) -> list[str]:
+    if place.right == "none":
+        # Not /dev/null: that cannot be opened here, and tools would stop where they now find no credentials.
+        return ["--tmpfs", place.path] if place.is_folder else ["--ro-bind", empty_file, place.path]
+    # A place may have gone since it was planned, as a helper's worktree does when that helper ends.
+    writable = "--dev-bind-try" if place.path.startswith("/dev/") else "--bind-try"
+    return [writable if place.right == "write" else "--ro-bind-try", place.path, place.path]
+
+
+def _pins(profile: Profile) -> Iterator[Mount]:
+    """A mount point cannot be renamed. Otherwise a guarded path could be carried off in its folder."""
+    rights: dict[str, Right] = {place.path: place.right for place in profile.places}
+    for place in profile.places:
+        folder = os.path.dirname(place.path)
+        while place.right != "write" and folder not in rights and right_at(folder, rights) == "write":
+            rights[folder] = "write"
+            yield Mount(folder, "write", is_folder=True, inode=0)
+            folder = os.path.dirname(folder)
+
+
+async def _private_network(
+    bwrap: str, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack
+) -> Launch:
+    """One loopback for all of a session's workers. Descriptors keep it alive, so no process has to."""
+    if not (nsenter := find_program("nsenter", env)):
+        raise UnavailableError("sandbox_network: false needs nsenter, from util-linux")
+    argv = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "/bin/sh", "-c", "echo $$; read _"]
+    async with processes.open(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={}) as maker:
+        assert maker.stdin and maker.stdout
+        with maker.stdin, maker.stdout:
+            await trio.lowlevel.wait_readable(maker.stdout)
+            if not (pid := maker.stdout.readline().strip()).isdigit():
+                raise UnavailableError("it cannot make a network namespace")
+            descriptors: dict[str, int] = {}
+            for kind in ("user", "net"):
+                path = f"/proc/{int(pid)}/ns/{kind}"
+                if os.readlink(path) != os.readlink(f"/proc/self/ns/{kind}"):
+                    descriptors[kind] = os.open(path, os.O_RDONLY)
+                    owner.callback(os.close, descriptors[kind])
+    options = [f"--{kind}=/proc/self/fd/{descriptor}" for kind, descriptor in descriptors.items()]
+    return Launch((nsenter, "--preserve-credentials", *options), tuple(descriptors.values()))

@@ -1,0 +1,72 @@
+"""Telling the model when the sandbox is the likely reason why a command failed, and what to do about it."""
+
+import re
+from typing import NamedTuple
+
+from ..processes.profile import Backend
+from ..settings.schema import Settings
+
+
+class _Hint(NamedTuple):
+    sign: str
+    cause: str
+    setting: str | None  # With which the user could make room for it.
+
+
+_WRITES = "only the workspace and the temporary folder are writable, and .git only to plain git commands"
+_ALWAYS = (
+    _Hint(r"Read-only file system|EROFS", _WRITES, "sandbox_write"),
+    _Hint(
+        r"could not (write|lock) config file|\.git/.{0,80}resource busy",
+        "git's configuration is read-only",
+        None,
+    ),
+    _Hint(
+        r"\(publickey|could not read Username|Host key verification|Unable to locate credentials"
+        r"|E401|ENEEDAUTH|failed to sign",
+        "it hides credentials",
+        "sandbox_read",
+    ),
+    _Hint(r"docker\.sock|connect to bus|(?<![\w.])(/var)?/run/\w", "it hides sockets", "sandbox_sockets"),
+    _Hint(
+        r"No such process", "a command sees only its own processes; stop_server ends a background job", None
+    ),
+)
+_WITH_MOUNTS = _Hint(
+    r"/tmp/.{0,200}No such file|No such file.{0,40}/tmp/", "it has a /tmp of its own", "sandbox_read"
+)
+_WITHOUT_MOUNTS = _Hint(
+    r"Permission denied|not permitted|EACCES|EPERM",
+    "only the workspace and $TMPDIR are writable, "
+    "and it hides credentials and what is new at the top of the home folder",
+    "sandbox_write or sandbox_read",
+)
+_WITHOUT_NETWORK = _Hint(
+    r"(?i)network is unreachable|resolve host|name resolution|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
+    r"|connection refused|(failed to|couldn't) connect|connect.{0,80}permission denied",
+    "it has no network",
+    "sandbox_network",
+)
+_WHEN_ISOLATED = (
+    "You can write only in your own worktree. For packages, make a virtual environment there: installing "
+    "into the user's would break it once your worktree is gone."
+)
+
+
+def sandbox_hint(
+    output: str, has_failed: bool, backend: Backend, settings: Settings, *, is_isolated: bool = False
+) -> str | None:
+    hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
+    hints = ([] if settings.sandbox_network else [_WITHOUT_NETWORK]) + hints
+    # A refused write counts even where a later part of the command hid the exit code.
+    for hint in hints if has_failed else _ALWAYS[:2]:
+        if re.search(hint.sign, output):
+            if is_isolated and hint in (_ALWAYS[0], _WITHOUT_MOUNTS):
+                return f"The sandbox may be the cause: {hint.cause}. {_WHEN_ISOLATED}"
+            may_leave = settings.sandbox != "require"
+            ways = ["run it again with outside_sandbox: true, which asks the user"] if may_leave else []
+            if hint.setting:
+                ways.append(f"ask the user to change {hint.setting} in their settings")
+            advice = f" If the task needs this, {', or '.join(ways)}." if ways else ""
+            return f"The sandbox may be the cause: {hint.cause}.{advice}"
+    return None

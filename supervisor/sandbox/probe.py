@@ -1,0 +1,67 @@
+"""Finding the best back end that works here, by starting a program in it with the session's real profile."""
+
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+
+import msgspec
+import trio
+
+from ...protocol.text import one_line
+from ..processes.profile import Backend, Profile, UnavailableError
+from ..processes.table import ProcessTable, wait_for_exit
+from .bubblewrap import bubblewrap, how_to_get_it
+from .landlock import landlock
+from .seatbelt import seatbelt
+
+_PROBE_S = 10
+
+
+class Choice(msgspec.Struct, frozen=True):
+    backend: Backend | None
+    shortfall: str = ""  # What the person must be told, if it is not bubblewrap.
+
+
+async def choose_backend(
+    profile: Profile, env: Mapping[str, str], processes: ProcessTable, empty_file: str, owner: ExitStack
+) -> Choice:
+    candidates: dict[str, Callable[[], Backend | Awaitable[Backend]]] = {
+        "bubblewrap": lambda: bubblewrap(env, processes, empty_file, profile.has_network, owner),
+        "Landlock": lambda: landlock(profile.has_network),
+    }
+    if sys.platform == "darwin":
+        candidates = {"Seatbelt": seatbelt}
+    failures: list[str] = []
+    for name, make in candidates.items():
+        try:
+            with trio.fail_after(_PROBE_S):
+                made = make()
+                backend = made if isinstance(made, Backend) else await made
+                await _probe(backend, profile, processes)
+            return Choice(backend, _shortfall(backend, failures, env))
+        except (UnavailableError, OSError, trio.TooSlowError) as error:
+            failures.append(f"{name} does not work here ({str(error) or 'it did not answer'}).")
+    return Choice(None, _shortfall(None, failures, env))
+
+
+async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) -> None:
+    launch = backend.launch(profile)
+    argv = [*launch.argv, "/bin/sh", "-c", 'test -x "$0"', sys.executable]
+    async with processes.open(
+        argv, stderr=subprocess.PIPE, bufsize=0, pass_fds=launch.descriptors, env={}, cwd="/"
+    ) as probe:
+        assert probe.stderr
+        with probe.stderr:
+            if await wait_for_exit(probe) != 0:
+                complaint = one_line(probe.stderr.read(300).decode(errors="replace"))
+                raise UnavailableError(complaint or "bosun's Python cannot be run in it")
+
+
+def _shortfall(backend: Backend | None, failures: list[str], env: Mapping[str, str]) -> str:
+    if backend and not backend.gaps:
+        return ""
+    gaps = (
+        [f"The sandbox is {backend.name}, which enforces less: {'; '.join(backend.gaps)}."] if backend else []
+    )
+    return " ".join([*failures, *gaps, *([how_to_get_it(env)] if sys.platform == "linux" else [])])

@@ -1,0 +1,107 @@
+"""A session's sandbox.
+
+Nothing is probed or created until a worker needs it, which is after the first request.
+"""
+
+import functools
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import trio
+
+from ..processes.profile import Access, Backend, Launch, Profile
+from ..processes.table import ProcessTable
+from ..settings.schema import Settings
+from ..workspace.credentials import Credentials
+from ..workspace.paths import Workspace
+from .folders import OwnFolders
+from .planner import Planner
+from .probe import choose_backend
+
+_SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR", "TMUX")
+
+
+class Sandbox:
+    def __init__(
+        self, env: Mapping[str, str], credentials: Credentials, own: OwnFolders, processes: ProcessTable
+    ) -> None:
+        self._env, self._credentials, self._own, self._processes = env, credentials, own, processes
+        self._probing = trio.Lock()
+        self._resources = ExitStack()
+        self._is_probed = False
+        self._backend: Backend | None = None
+        self._has_warned = False
+        self.shortfall = ""
+
+    @property
+    def name(self) -> str:
+        """Nothing, until it has been probed."""
+        return self._backend.name if self._backend else ("off" if self._is_probed else "")
+
+    async def backend(self, settings: Settings, workspace: Workspace) -> Backend | None:
+        """None if the sandbox is off, or if nothing works here."""
+        if settings.sandbox == "off":
+            return None
+        if not self._is_probed:
+            await self._probe(settings, workspace)
+        return self._backend
+
+    async def profile(self, access: Access, settings: Settings, workspace: Workspace) -> Profile | None:
+        is_on = await self.backend(settings, workspace)
+        return self._planner.plan(access, settings, workspace) if is_on else None
+
+    def launch(self, profile: Profile | None) -> Launch:
+        return self._backend.launch(profile) if profile and self._backend else Launch()
+
+    def environment(
+        self, env: Mapping[str, str], profile: Profile | None, settings: Settings
+    ) -> Mapping[str, str]:
+        """What a command finds of this environment under this profile."""
+        if not (profile and self._backend):
+            return env
+        opened = settings.sandbox_sockets
+        env = {
+            name: value
+            for name, value in env.items()
+            if name not in _SOCKET_VARIABLES or any(socket in value for socket in opened)
+        }
+        tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
+        hides_npm_settings = any(p.right == "none" and p.path.endswith("npmrc") for p in profile.places)
+        return env | self._own.variables(env, hides_npm_settings) | {"TMPDIR": tmp}
+
+    def take_warning(self, settings: Settings) -> str | None:
+        """Once, if less is enforced than was asked for."""
+        if self._has_warned or not self.shortfall or settings.sandbox == "off":
+            return None
+        self._has_warned = True
+        is_unconfined = self._backend is None and settings.sandbox == "auto"
+        return ("Commands run without a sandbox. " if is_unconfined else "") + self.shortfall
+
+    @functools.cached_property
+    def browser_folder(self) -> Path:
+        """For its throwaway profiles. Commands cannot see it."""
+        os.makedirs(self._own.browser, mode=0o700, exist_ok=True)
+        self._resources.callback(shutil.rmtree, self._own.browser, ignore_errors=True)
+        return Path(self._own.browser)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @functools.cached_property
+    def _planner(self) -> Planner:
+        return Planner(self._env, self._credentials, self._own)
+
+    async def _probe(self, settings: Settings, workspace: Workspace) -> None:
+        async with self._probing:
+            if not self._is_probed:
+                self._own.create(self._env)
+                self._credentials.look()
+                self._resources.callback(self._own.tidy)
+                profile = self._planner.plan(Access(writes=True), settings, workspace)
+                choice = await choose_backend(
+                    profile, self._env, self._processes, self._own.empty_file, self._resources
+                )
+                self._backend, self.shortfall, self._is_probed = choice.backend, choice.shortfall, True

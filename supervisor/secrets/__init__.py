@@ -1,0 +1,1 @@
+"""The secret store, and the redaction of secrets from text."""

@@ -1,0 +1,1 @@
+"""Serving one session to one front end, and wiring its parts together."""

@@ -1,0 +1,133 @@
+"""The supervisor as a front end sees it: requests in, events out."""
+
+import logging
+from collections.abc import Mapping
+
+import msgspec
+import trio
+
+from ...protocol.events import Error, Event, Notice, StartFailed
+from ...protocol.requests import Answer, Complete, Interrupt, Open, Preview, Request
+from ...protocol.text import valid_text
+from ..agent.state import Session
+from ..errors import UsageError, describe, first_cause
+from ..frontend import Frontend
+from ..hooks.runner import end_session, fire
+from ..journal.picker import resolve_resume
+from ..journal.store import SessionStore
+from ..processes.environment import without_git_location
+from ..processes.table import ProcessTable
+from ..providers.keys import KeyStore
+from ..settings.layers import home_folder
+from .bootstrap import asker_at_start, open_session
+from .request_queue import RequestQueue
+
+_log = logging.getLogger(__name__)
+
+
+async def serve(
+    requests: trio.abc.ReceiveChannel[Request], events: trio.abc.SendChannel[Event], env: Mapping[str, str]
+) -> None:
+    """Run sessions until the requests end. It takes over the process: unknown children are killed."""
+    link, processes, is_open, remark = Frontend.to(events.send), ProcessTable(), False, ""
+    async with events:
+        try:
+            opening = await requests.receive()
+            if not isinstance(opening, Open):
+                raise UsageError("The first request must open a session.")
+            if opening.debug:
+                from .debug_log import start_log
+
+                remark = start_log(home_folder(env), link.redactor, env)
+            desk = RequestQueue(opening)
+            keys = KeyStore(home_folder(env), env, link.redactor)
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
+                store, first, context = SessionStore(home_folder(env)), opening, None
+                opening, detour = await resolve_resume(store, opening, asker_at_start(opening, link))
+                while True:
+                    env = without_git_location(env) if detour else env
+                    async with open_session(opening, env, processes, link, keys) as session:
+                        is_open = True
+                        for notice in filter(None, (remark, detour)):
+                            await link.emit(Notice(valid_text(notice)))
+                        try:
+                            context = (
+                                await _opening_context(session, opening, link) if context is None else context
+                            )
+                            session.extensions.opening_context = context
+                            reopen = await desk.serve(session)
+                        except BaseException:
+                            await end_session(session)
+                            raise
+                        if reopen is None:
+                            await end_session(session)
+                            break
+                        following = _next_opening(opening, session, reopen.session_id)
+                        opening, detour = await resolve_resume(store, following, None)
+                        if opening.folder != following.folder:
+                            await end_session(session)  # The other project has its own hooks.
+                            opening, context = _for_another_project(opening, first), None
+                    is_open = False
+                nursery.cancel_scope.cancel()
+        except Exception as error:  # The process boundary: no traceback reaches a person.
+            cause = first_cause(error)
+            if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
+                message = valid_text(describe(cause))
+                await link.emit(
+                    Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
+                )
+
+
+async def _opening_context(session: Session, opening: Open, link: Frontend) -> str:
+    source = "resume" if opening.resume_latest or opening.resume_id else "startup"
+    with link.stoppable():
+        return (
+            await fire(session, "SessionStart", source, source=source, model=session.model.endpoint.model)
+        ).context
+    return ""
+
+
+def _next_opening(opening: Open, session: Session, session_id: str | None) -> Open:
+    """It keeps the model, which may no longer be the one that the command line named."""
+    kept = ("provider", "model", "base_url", "reasoning_effort")
+    in_use = {name: getattr(session.settings, name) for name in kept}
+    return msgspec.structs.replace(
+        opening,
+        overrides=opening.overrides | in_use,
+        resume_latest=False,
+        resume_id=session_id,
+        mode=None,
+        agent=None if session_id else session.role.name,
+        approves_plans=False,
+    )
+
+
+def _for_another_project(opening: Open, first: Open) -> Open:
+    """The command line's settings still hold, but not the last project's model or its trust."""
+    return msgspec.structs.replace(opening, overrides=first.overrides, trust_digest=None, trust_keys=())
+
+
+async def _route(
+    requests: trio.abc.ReceiveChannel[Request],
+    link: Frontend,
+    desk: RequestQueue,
+    everything: trio.CancelScope,
+) -> None:
+    async for request in requests:
+        _log.debug("%s", type(request).__name__)  # No more: a key may have been typed.
+        match request:
+            case Answer():
+                link.asker.deliver(request)
+            case Complete(query=query):
+                desk.completer.ask(query)
+            case Preview(mentions=mentions):
+                desk.previewer.ask(mentions)
+            case Open():
+                await link.emit(Error("A session is already open."))
+            case Interrupt():
+                link.interrupt()
+                desk.take(request)
+            case _:
+                desk.take(request)
+    everything.cancel()

@@ -1,0 +1,8 @@
+"""The points in a session's life at which hooks run."""
+
+from typing import Literal
+
+HookEvent = Literal[
+    "SessionStart", "SessionEnd", "UserPromptSubmit", "PrePrompt", "PreToolUse", "PermissionRequest",
+    "PostToolUse", "PostResponse", "OnError", "Stop", "SubagentStop", "PreCompact", "Notification",
+]  # fmt: skip

@@ -1,0 +1,99 @@
+"""Finding the files that extend bosun. One that cannot be read is named and skipped, unless it is a guard."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ..errors import UsageError, UserError, describe
+from .validation import read_settings_file
+
+Kind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
+
+MAX_FILES = 500
+SKILL_FILE = "SKILL.md"
+
+_MARKDOWN = ("*.md", "*/*.md", "*/*/*.md")  # Collections are often sorted into subfolders.
+_PATTERNS: dict[Kind, tuple[str, ...]] = {
+    "agent": _MARKDOWN,
+    "command": (*_MARKDOWN, "*.sh", "*.bash", "*.py"),
+    "skill": ("*.md", f"*/{SKILL_FILE}", f"*/*/{SKILL_FILE}"),
+    "rule": _MARKDOWN,
+    "team": ("*.md",),
+    "hook": ("[A-Z]*/*",),
+    "system prompt": ("system.md",),
+}
+_LEFTOVERS = ("~", ".bak", ".orig", ".pyc", ".sample", ".disabled")
+
+
+class SourceDir(msgspec.Struct, frozen=True):
+    kind: Kind
+    folder: Path
+    origin: str  # As people are told of it.
+
+
+class Source(msgspec.Struct, frozen=True):
+    shelf: SourceDir
+    path: Path
+    content: bytes
+    project: Path | None = None  # The folder that it belongs to. None for the user's own.
+
+    @property
+    def is_projects(self) -> bool:
+        return self.project is not None
+
+    @property
+    def name(self) -> str:
+        return self.path.parent.name if self.path.name == SKILL_FILE else self.path.stem
+
+
+def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[SourceDir]:
+    """Those of a home or of a project. Of two files with one name, the later wins."""
+    shared: tuple[Kind, ...] = ("agent", "command", "skill", "rule")
+    return [
+        SourceDir("skill", base / ".agents/skills", "agents"),
+        *(SourceDir(kind, base / f".claude/{kind}s", "claude") for kind in shared),
+        *(SourceDir("skill", folder, origin) for folder in skill_dirs),
+        *(SourceDir(kind, own / f"{kind}s", origin) for kind in (*shared, "hook", "team")),
+        SourceDir("system prompt", own, origin),
+    ]
+
+
+def sources_on(
+    shelves: list[SourceDir], warnings: list[str], project: Path | None = None
+) -> Iterator[Source]:
+    for shelf in shelves:
+        for path in _paths_on(shelf, warnings):
+            try:
+                if project and _leads_away(path, shelves):
+                    raise UserError(f"{path} is a link out of its folder.")
+                if (content := read_settings_file(path)) is not None:
+                    yield Source(shelf, path, content, project)
+            except (UserError, OSError) as error:
+                if shelf.kind == "hook" and path.parent.name == "PreToolUse":
+                    advice = "It guards tool calls, so mend it, or name it under hooks in settings.json."
+                    raise UsageError(f"{describe(error)} {advice}") from None
+                warnings.append(f"Skipped a file. {describe(error)}")
+
+
+def _paths_on(shelf: SourceDir, warnings: list[str]) -> list[Path]:
+    if not os.path.isdir(shelf.folder):
+        return []
+    found = (path for pattern in _PATTERNS[shelf.kind] for path in sorted(shelf.folder.glob(pattern)))
+    paths = [
+        path
+        for path in found
+        if not (path.name.lower() == "readme.md" or path.name[0] == "." or path.name.endswith(_LEFTOVERS))
+        and not os.path.isdir(path)
+    ]
+    if len(paths) > MAX_FILES:
+        warnings.append(f"{shelf.folder} has more than {MAX_FILES} files. The rest are skipped.")
+    return paths[:MAX_FILES]
+
+
+def _leads_away(path: Path, shelves: list[SourceDir]) -> bool:
+    """A repository could otherwise have any file of the user's sent to the model."""
+    real = Path(os.path.realpath(path))
+    return not any(real.is_relative_to(os.path.normpath(shelf.folder)) for shelf in shelves)

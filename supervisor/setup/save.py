@@ -1,0 +1,51 @@
+"""Saving the choice of a model in the user's own settings."""
+
+from ..providers.base import Endpoint
+from ..providers.keys import KeyStore
+from ..providers.presets import PRESETS
+from ..settings.files import editing
+from ..settings.layers import address_from_environment
+from ..settings.loader import Configuration
+from ..settings.schema import provider_at
+
+_DERIVED = ("the saved session", "set-up")  # These layers repeat an address from elsewhere.
+_FOR_ONE_RUN = ("the command line", *_DERIVED)
+
+
+def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -> str | None:
+    """Gives a warning if the next start will not be as the person expects."""
+    naming = [
+        layer
+        for layer in configuration.layers
+        if layer.values.get("base_url", "").strip().rstrip("/") == endpoint.base_url
+        and layer.source not in _DERIVED
+    ]
+    # Trusting one project must not send the work of all others to its server.
+    if source := next((layer.source for layer in naming if layer.project), None):
+        return f"The choice is not saved, since its address comes from {source}."
+    inherited = address_from_environment(endpoint.provider, configuration.layers)
+    with editing(configuration.home / "settings.json") as values:
+        addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}
+        if isinstance(earlier := values.pop("base_url", None), str) and earlier:
+            addresses[values.get("provider") or provider_at(earlier)] = earlier
+        values.update(endpoint.as_settings())
+        if endpoint.base_url == inherited and not naming:  # The variable may change, or go.
+            del values["base_url"]
+        elif endpoint.base_url == PRESETS[endpoint.provider].base_url and not inherited:
+            del values["base_url"]  # So that a later release can move it.
+            addresses.pop(endpoint.provider, None)
+        else:
+            addresses[endpoint.provider] = endpoint.base_url
+        if addresses or "endpoints" in values:
+            values["endpoints"] = addresses
+    if keys.would_misdirect(endpoint.provider, endpoint.base_url):
+        return f"Unset CUSTOM_API_KEY before the next start, or it will be sent to {endpoint.server}."
+    return _who_overrules(endpoint, configuration)
+
+
+def _who_overrules(endpoint: Endpoint, configuration: Configuration) -> str | None:
+    for layer in configuration.layers[1:]:
+        for name, value in endpoint.as_settings().items():
+            if layer.source not in _FOR_ONE_RUN and layer.values.get(name, value) != value:
+                return f"The choice is saved, but {layer.source} sets {name} and wins at the next start."
+    return None

@@ -1,0 +1,57 @@
+"""The model that a session starts on."""
+
+import contextlib
+from collections.abc import Mapping
+
+import msgspec
+
+from ...protocol.requests import Open
+from ..errors import UserError
+from ..frontend import Frontend
+from ..journal.entries import ModelChosen
+from ..processes.table import ProcessTable
+from ..providers.base import Endpoint
+from ..providers.endpoints import NotSetUpError, choose_endpoint, require_key, with_model
+from ..providers.keys import KeyStore
+from ..settings.layers import Layer, address_from_environment
+from ..settings.loader import Configuration
+from .dialog import Dialog
+
+
+def with_model_of(last: ModelChosen | None, configuration: Configuration, request: Open) -> Configuration:
+    """A session goes on with its model if it was started with flags alone, or was switched and crashed."""
+    settings, status = configuration.settings, request.last_status
+    if last and status and status.model == last.model != settings.model:
+        return configuration.under(Layer("the saved session", msgspec.structs.asdict(last)))
+    if last is None or settings.provider or settings.base_url:
+        return configuration
+    values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
+    if address_from_environment(last.provider, configuration.layers):
+        del values["base_url"]  # The key in today's environment belongs with today's address.
+    return configuration.under(Layer("the saved session", values))
+
+
+async def settle_model(
+    configuration: Configuration,
+    keys: KeyStore,
+    link: Frontend,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+    *,
+    may_ask: bool,
+) -> tuple[Configuration, Endpoint]:
+    """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
+    settings, starts_over = configuration.settings, False
+    if not may_ask or settings.provider or settings.base_url or settings.model:
+        with link.stoppable(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
+            endpoint = require_key(choose_endpoint(settings, keys))
+            return configuration, await with_model(endpoint, settings, link.emit)
+        if not may_ask:
+            raise UserError("Stopped while waiting for the server.")
+    from ..admin.init import set_up
+
+    dialog = Dialog(link.emit, link.asker.ask)
+    while True:
+        with link.stoppable():
+            return await set_up(configuration, keys, dialog, env, processes, starts_over=starts_over)
+        starts_over = True

@@ -1,0 +1,162 @@
+"""Commands that do harm outside the workspace or beyond undo, whatever their paths are."""
+
+from .call import Call
+from .options import Forms, only_asks_for_help, parse_options
+from .script import Need
+
+AS_ANOTHER_USER = "sudo|sudoedit|su|doas|run0|pkexec|runuser"
+PUBLISHING = (
+    "npm|pnpm|yarn|bun publish|unpublish|deprecate",
+    "yarn npm publish",
+    "cargo publish|yank",
+    "uv|poetry|hatch|pdm|flit publish",
+    "twine upload",
+    "gem push|yank",
+    "mvn deploy",
+    "dotnet nuget push",
+    "docker|podman|helm push",
+)
+
+_REWRITES_A_REMOTE = "overwrites or deletes history on a remote"
+_KILLS_EVERYTHING = "signals every process of the user"
+_HAZARDS = Forms(
+    {
+        "runs as another user": [AS_ANOTHER_USER],
+        "formats or repartitions a disk": [
+            "mkfs|mke2fs|mkswap|fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted|wipefs|blkdiscard|lvremove|vgremove",
+            "cryptsetup luksFormat|erase|luksErase",
+            "diskutil erase*|partitionDisk|zeroDisk",
+            "zfs|zpool destroy",
+        ],
+        "shuts down or restarts the machine": [
+            "shutdown|reboot|halt|poweroff",
+            "init|telinit 0|6",
+            "systemctl reboot|poweroff|halt|suspend|hibernate|kexec|rescue|emergency",
+        ],
+        "stops or disables a service": [
+            "systemctl stop|restart|disable|mask|kill|isolate",
+            "service * stop|restart",
+            "launchctl bootout|unload|remove|disable",
+        ],
+        "changes the machine's accounts or firewall": [
+            "userdel|deluser|groupdel|usermod|passwd|chpasswd",
+            "iptables|ip6tables -F --flush",
+            "nft flush",
+            "ufw disable|reset",
+        ],
+        "replaces or deletes the user's scheduled jobs": ["crontab -r"],
+        _KILLS_EVERYTHING: ["killall5"],
+        _REWRITES_A_REMOTE: ["git push -f --force --force-with-lease -d --delete --mirror --prune"],
+        "destroys git history that undo cannot bring back": [
+            "git reflog expire|delete|drop",
+            "git gc --prune",
+            "git prune|filter-branch|filter-repo",
+            "git stash drop|clear",
+        ],
+        "deletes ignored files, which undo cannot bring back": ["git clean -x -X"],
+        "publishes or withdraws a package": PUBLISHING,
+        "changes or destroys infrastructure": [
+            "terraform|tofu|terragrunt|pulumi|cdk destroy",
+            "terraform|tofu|terragrunt apply",
+            "pulumi up",
+            "kubectl|oc delete|drain",
+            "helm uninstall|delete",
+            "aws s3 rm|rb",
+            "aws s3 sync --delete",
+            "aws * delete-*|terminate-*",
+            "gcloud|az * delete",
+            "gcloud|az * * delete",
+            "gcloud|az * * * delete",
+            "gsutil rm|rb",
+        ],
+        "deletes containers' data": [
+            "docker|podman system|volume prune|reset",
+            "docker|podman volume rm|remove",
+            "docker|podman compose down -v --volumes",
+            "docker-compose down -v --volumes",
+        ],
+        "deletes something on a code host": ["gh|glab repo|release|issue|secret|gist delete"],
+        "drops a database": ["dropdb", "mysqladmin drop", "redis-cli flushall|flushdb|FLUSHALL|FLUSHDB"],
+    }
+)
+_REHEARSALS = Forms({True: ["git push|clean|prune -n", "fdisk|sfdisk|parted -l --list"]})
+
+
+def note_hazard(call: Call) -> None:
+    program = "mkfs" if call.program.startswith("mkfs.") else call.program
+    harm = _HAZARDS.lookup(program, call.args) or _by_operand(call)
+    if harm and not is_rehearsal(call):
+        call.found.is_hazard(harm)
+
+
+def is_rehearsal(call: Call) -> bool:
+    if call.program in AS_ANOTHER_USER.split("|"):  # The other arguments are those of the command inside.
+        return len(call.args) == 1 and call.args[0] in ("--help", "--version", "-V")
+    is_dry = any(
+        each in ("--dry-run", "--dry-run=client", "--dry-run=server", "--dryrun") for each in call.args
+    )
+    if "--no-dry-run" in call.args:
+        return False
+    return is_dry or only_asks_for_help(call.args) or bool(_REHEARSALS.lookup(call.program, _flags_of(call)))
+
+
+def _flags_of(call: Call) -> list[str]:
+    """The arguments without the values of git's options: the `n` of `-enode_modules` is no option."""
+    return [argument for argument in call.args if not argument.startswith(("-e", "-o"))]
+
+
+def _by_operand(call: Call) -> str | None:
+    if call.program == "kill" and "-1" in call.args[1:]:
+        return _KILLS_EVERYTHING
+    if call.program == "crontab" and parse_options(call.args, "-u").operands:
+        return _HAZARDS.lookup("crontab", ["-r"])
+    if call.program == "git" and call.args[:1] == ["push"]:
+        refspecs = parse_options(call.args[1:], "-o --push-option").operands
+        if any(len(refspec) > 1 and refspec.startswith(("+", ":")) for refspec in refspecs):
+            return _REWRITES_A_REMOTE
+    return None
+
+
+# MERGED Commands that are known to fail inside the sandbox, and what they lack there.
+
+SSH_KEYS = Need("the user's SSH keys", (".ssh",))
+GIT_CONFIG = Need("to change git's configuration")
+_RIGHTS = Need("another user's rights")
+
+_NEEDS = Forms(
+    {
+        Need("the user's credentials for a git remote"): ["git push"],
+        GIT_CONFIG: [
+            "git remote add|set-url|set-branches|remove|rm|rename",
+            "git branch -u --set-upstream-to --unset-upstream -m -M --move",
+            "git worktree remove|prune|move",
+        ],
+        SSH_KEYS: ["ssh|scp|sftp|ssh-add|ssh-copy-id|mosh"],
+        _RIGHTS: [AS_ANOTHER_USER],
+        Need("the user's GitHub login", (".config/gh",)): ["gh"],
+        Need("the user's GitLab login", (".config/glab-cli",)): ["glab"],
+        Need("the Docker socket", ("docker.sock",)): ["docker|docker-compose"],
+        Need("Podman's socket or storage", ("podman.sock",)): ["podman|podman-compose"],
+        Need("the user's cluster credentials", (".kube",)): [
+            "kubectl|oc|k9s",
+            "helm install|upgrade|uninstall|delete|rollback|list|ls|status|history|get|test",
+        ],
+        Need("the user's AWS credentials", (".aws",)): ["aws"],
+        Need("the user's Google Cloud credentials", (".config/gcloud",)): ["gcloud|gsutil|bq"],
+        Need("the user's Azure credentials", (".azure",)): ["az"],
+        Need("the system's service manager"): ["systemctl|loginctl|launchctl|service|systemd-run|crontab"],
+    }
+)
+_PUBLISHING = Forms({Need("the user's credentials for a package registry"): PUBLISHING})
+_WORKS_OFFLINE = Forms(
+    {True: ["kubectl kustomize", "kubectl version --client", "docker compose config|version"]}
+)
+
+
+def note_need(call: Call) -> None:
+    if need := _NEEDS.lookup(call.program, call.args):
+        asks_for_help = is_rehearsal(call) if need is _RIGHTS else only_asks_for_help(call.args)
+        if not asks_for_help and not _WORKS_OFFLINE.lookup(call.program, call.args):
+            call.found.needs(need)
+    elif (need := _PUBLISHING.lookup(call.program, call.args)) and not is_rehearsal(call):
+        call.found.needs(need)

@@ -1,0 +1,161 @@
+"""AGENTS.md and its like. A repository's own steer the model, so the person is asked about them first."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...protocol.events import Notice, Option, Question
+from ...protocol.interaction import Info
+from ...protocol.text import printable, valid_text
+from ..agent.state import Session
+from ..git.client import find_repository
+from ..hooks.runner import notify
+from ..settings.files import editing
+from ..settings.layers import merge
+from ..settings.project import PROJECT_FOLDER
+from ..settings.sources import Source
+from ..settings.validation import parse_object, read_small_file
+
+MAX_FILE_BYTES, MAX_TOTAL_BYTES = 32 * 2**10, 96 * 2**10
+
+_STORE = "instructions.json"
+_CHOICES = (Option("y", "use them"), Option("n", "not in this session"), Option("r", "read them first"))
+
+
+class Instruction(msgspec.Struct, frozen=True):
+    name: str
+    content: bytes  # One byte over the limit shows that there is more.
+
+
+async def opening_instructions(session: Session, sources: Sequence[Source]) -> str:
+    """The most general come first."""
+    start, systems = session.workspace.root, [one for one in sources if one.shelf.kind == "system prompt"]
+    if session.settings.project_system_prompt == "replace":
+        systems = [one for one in systems if one.is_projects] or systems
+    own = [Instruction(valid_text(str(one.path)), one.content) for one in systems]
+    everywhere = (session.home / "AGENTS.md", Path.home() / ".claude/CLAUDE.md")
+    users = merge([layer for layer in session.configuration.layers if layer.project is None])
+    if users.instruction_files and (path := next(filter(os.path.isfile, everywhere), None)):
+        own += await _read(session, [path], None)
+    await _say(session, "Instructions", own)
+    top = _top_of(start)
+    folders = [folder for folder in (*reversed(start.parents), start) if folder.is_relative_to(top)]
+    found = await _read(session, [path for folder in folders for path in _files_in(folder, session)], top)
+    return _rendered([*own, *(found if found and await _may_use(session, found) else ())])
+
+
+async def instructions_in(folder: Path, session: Session) -> str:
+    """Of a subfolder, or of one that was added. Each is read once."""
+    seen = session.extensions.folders_seen
+    if folder not in seen:
+        seen[folder], is_added = "", folder in session.workspace.added
+        paths = _files_in(folder, session, has_settings=not is_added)
+        try:
+            found = await _read(session, paths, folder if is_added else _top_of(session.workspace.root))
+            if found and is_added:
+                await session.emit(Notice(f"{found[0].name} is sent to the model, for that folder."))
+            if found and (is_added or await _may_use(session, found)):
+                seen[folder] = f"These hold for {session.workspace.show(folder)}/ only.\n{_rendered(found)}"
+        except BaseException:
+            del seen[folder]
+            raise
+    return seen[folder]
+
+
+def _top_of(folder: Path) -> Path:
+    return repository.top if (repository := find_repository(folder)) else Path("/")
+
+
+def _files_in(folder: Path, session: Session, *, has_settings: bool = True) -> Iterator[Path]:
+    names = session.settings.instruction_files
+    is_claudes_too = "CLAUDE.md" in names and folder != Path.home()
+    choices = (*names, *([".claude/CLAUDE.md"] if is_claudes_too else []))
+    yield from [path for name in choices if os.path.isfile(path := folder / name)][:1]
+    if is_claudes_too and os.path.isfile(local := folder / "CLAUDE.local.md"):
+        yield local
+    own = folder / PROJECT_FOLDER / "AGENTS.md"
+    if names and has_settings and own.parent != session.home and os.path.isfile(own):
+        yield own
+
+
+async def _read(session: Session, paths: Iterable[Path], within: Path | None) -> list[Instruction]:
+    """A link, or a name in a project's settings, must not bring a secret into the prompt."""
+    found: list[Instruction] = []
+    for path in paths:
+        name, real = session.workspace.show(path), Path(os.path.realpath(path))
+        session.gate.credentials.look()
+        holder = path.parent if within == Path("/") else within
+        if holder and (not real.is_relative_to(holder.resolve()) or session.gate.guard()(real)):
+            await session.emit(
+                Notice(f"Skipped {name}, which leads out of the project or to a guarded file.")
+            )
+            continue
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            await session.emit(Notice(f"Skipped {name}: {error.strerror}."))
+            continue
+        if b"\0" in content:
+            await session.emit(Notice(f"Skipped {name}, which is not UTF-8. Save it again as that."))
+        elif content.strip():
+            found.append(Instruction(name, content))
+    return found
+
+
+async def _may_use(session: Session, found: list[Instruction]) -> bool:
+    extensions, store, folder = session.extensions, session.home / _STORE, str(session.configuration.folder)
+    if extensions.has_declined_instructions:
+        return False
+    known = parse_object(read_small_file(store), store).get(folder)
+    is_new = not isinstance(known, dict)
+    digests = {one.name: hashlib.sha256(one.content).hexdigest() for one in found}
+    if is_new and session.main.attendance != "present":
+        names = ", ".join(digests)
+        await session.emit(
+            Notice(f"Instructions from this repo: {names} (not reviewed; a session here asks).")
+        )
+        return True
+    if is_new and not await _is_approved(session, found):
+        extensions.has_declined_instructions = True
+        return False
+    known = known if isinstance(known, dict) else {}
+    if changed := [name for name, digest in digests.items() if known.get(name, digest) != digest]:
+        await session.emit(
+            Notice(f"Instructions have changed since you last used them: {', '.join(changed)}.")
+        )
+    else:
+        await _say(session, "Instructions from this repo", found)
+    if session.main.attendance == "present" and known | digests != known:
+        with editing(store) as stored:
+            stored[folder] = known | digests
+    return True
+
+
+async def _is_approved(session: Session, found: list[Instruction]) -> bool:
+    title, body = f"Instructions from this repo: {', '.join(one.name for one in found)}. Use them?", ""
+    await notify(session, "question", title)
+    while (key := (await session.asker.ask(Question("confirm", title, _CHOICES, body, "n"))).key) == "r":
+        body = printable(_rendered(found))
+    return key == "y"
+
+
+async def _say(session: Session, what: str, found: list[Instruction]) -> None:
+    if found and session.attendance == "present":
+        await session.emit(Info(f"{what}: {', '.join(one.name for one in found)}"))
+
+
+def _rendered(instructions: list[Instruction]) -> str:
+    """Where room is short, the most specific get it."""
+    room, sections = MAX_TOTAL_BYTES, list[str]()
+    for one in reversed(instructions):
+        kept = one.content[: min(room, MAX_FILE_BYTES)]
+        room -= len(kept)
+        text = kept.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+        cut = f"\n[Cut after {len(kept):,} bytes. The rest is in the file.]" if kept != one.content else ""
+        sections.insert(0, f"<instructions from={one.name!r}>\n{text}{cut}\n</instructions>")
+    heading = "Follow these instructions. Where they differ, the later one holds."
+    return "\n".join([heading, *sections]) if sections else ""

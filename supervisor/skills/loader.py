@@ -1,0 +1,128 @@
+"""Reading skills, rules and commands from their files."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ...protocol.text import headline, listed, valid_text
+from ..settings.sources import SKILL_FILE, Source
+from .frontmatter import FrontmatterError, flag_of, names_in, prose_of, split
+from .types import CustomCommand, SkillOrRule
+
+T = TypeVar("T")
+
+_NO_DESCRIPTION = "(no description)"
+_MAX_DESCRIPTION_CHARS = 1024
+_MAX_RULE_CHARS = 32 * 2**10  # Like an instruction file, it goes with every request.
+
+
+def guides_in(
+    sources: list[Source], bundled: Iterable[SkillOrRule], may_override: bool, warnings: list[str]
+) -> dict[str, SkillOrRule]:
+    """A folder beats a flat file. A project's skill does not take the place of one of the user's."""
+    guides = {guide.name: guide for guide in bundled}
+    ranked = sorted(sources, key=lambda one: (one.is_projects, one.path.name == SKILL_FILE))
+    found = [(source, _fitted(one, warnings)) for source, one in _parsed(ranked, _guide, warnings)]
+    skills = {*guides, *(guide.name for _, guide in found if guide.kind == "skill")}
+    found = [
+        (source, replace(one, name=f"rule:{one.name}") if one.kind == "rule" and one.name in skills else one)
+        for source, one in found
+    ]
+    guides |= {guide.name: guide for source, guide in found if not source.is_projects}
+    taken, renamed = set(guides), list[str]()
+    for guide in (guide for source, guide in found if source.is_projects):
+        if guide.name in taken and not (may_override and guide.kind == "skill"):
+            guide = replace(guide, name=f"project:{guide.name}")
+            if guide.kind == "skill":
+                renamed.append(f"/{guide.name}")
+        guides[guide.name] = guide
+    if renamed:
+        warnings.append(f"You have skills of the same names, so this project's are {listed(renamed, 10)}.")
+    if bare := [str(guide.path) for guide in guides.values() if guide.description == _NO_DESCRIPTION]:
+        warnings.append(
+            f"The model cannot tell when to use a skill without a description: {listed(bare, 5)}."
+        )
+    return guides
+
+
+def commands_in(sources: list[Source], warnings: list[str]) -> dict[str, CustomCommand]:
+    """One in a subfolder is `folder:name`, and also `name` unless that is taken."""
+    commands = {command.name: command for _, command in _parsed(sources, _command, warnings)}
+    short = {name.rpartition(":")[2]: command for name, command in commands.items()}
+    return short | commands
+
+
+def _parsed(
+    sources: list[Source], parse: Callable[[Source], T], warnings: list[str]
+) -> Iterator[tuple[Source, T]]:
+    for source in sources:
+        try:
+            yield source, parse(source)
+        except FrontmatterError as error:
+            warnings.append(f"Skipped {source.path}, which {error}.")
+
+
+def _guide(source: Source) -> SkillOrRule:
+    fields, body = split(source.content)
+    is_folder, is_rule = source.path.name == SKILL_FILE, source.shelf.kind == "rule"
+    description = prose_of(fields, "description") or ("" if is_folder else _first_prose_line(body))
+
+    def names(*keys: str) -> tuple[str, ...]:
+        return tuple(valid_text(name) for key in keys for name in names_in(fields, key) or ())
+
+    return SkillOrRule(
+        kind="rule" if is_rule else "skill",
+        name=_name(prose_of(fields, "name") or (_nested_name(source) if is_rule else source.name)),
+        description=headline(description, _MAX_DESCRIPTION_CHARS) or ("" if is_rule else _NO_DESCRIPTION),
+        body=body,
+        path=source.path,
+        origin=source.shelf.origin,
+        tools=tuple(name.partition("(")[0] for name in names("tools", "allowed-tools")),
+        # In Claude Code's skills, `agent` says who runs a forked one.
+        agents=names("agents", *(["agent"] if "context" not in fields else [])),
+        paths=names("paths", "globs") if is_rule else (),
+        project=source.project,
+        is_listed=not flag_of(fields, "disable-model-invocation"),
+    )
+
+
+def _fitted(guide: SkillOrRule, warnings: list[str]) -> SkillOrRule:
+    if guide.kind != "rule" or len(guide.body) <= _MAX_RULE_CHARS:
+        return guide
+    warnings.append(f"Only the first {_MAX_RULE_CHARS:,} characters of {guide.path} are sent. Split it.")
+    marker = valid_text(f"\n[Cut here. The rest is in {guide.path}.]")
+    return replace(guide, body=guide.body[:_MAX_RULE_CHARS] + marker)
+
+
+def _command(source: Source) -> CustomCommand:
+    name = _name(_nested_name(source))
+    if source.path.suffix != ".md":
+        digest = hashlib.sha256(source.content).hexdigest() if source.is_projects else None
+        return CustomCommand(name, valid_text(f"Run {source.path.name}"), "", "", source.path, digest)
+    fields, body = split(source.content)
+    if not body:
+        raise FrontmatterError("has no prompt below its frontmatter")
+    description = headline(prose_of(fields, "description") or _first_prose_line(body), 200)
+    return CustomCommand(
+        name, description, headline(prose_of(fields, "argument-hint"), 40), body, source.path
+    )
+
+
+def _nested_name(source: Source) -> str:
+    return ":".join(source.path.relative_to(source.shelf.folder).with_suffix("").parts)
+
+
+def _name(written: str) -> str:
+    """It has to work after a slash."""
+    if not (name := "-".join(re.findall(r"[\w:.-]+", written)).strip(":.-")[:80]):
+        raise FrontmatterError("needs a name with a letter or a digit in it")
+    return name
+
+
+def _first_prose_line(body: str) -> str:
+    lines = [line.strip() for line in body[:4000].splitlines() if line.strip()]
+    prose = (line for line in lines if not line.startswith(("#", "<!--", "```", "---")))
+    return next(prose, "".join(lines[:1]).lstrip("# "))

@@ -1,0 +1,135 @@
+"""Who can help a session, and who is doing so now."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+import trio
+
+from ...protocol.text import headline
+from ..permissions.modes import TurnMode
+from ..permissions.roles import BUILT_IN, Role
+from ..workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from ..agent.state import Session
+    from ..teams.team import Team
+    from ..worktrees.isolation import Isolation
+
+MAX_DEPTH = 2
+
+_LISTING_CHARS = 4000
+_BRIEFING = (
+    "You are a helper with one task. Whoever set it sees only your last reply, so make that complete: what "
+    "you found or changed, with paths, and what is left. What you leave running ends when you do."
+)
+_ISOLATED = (
+    "You work in a git worktree of your own, a copy of {original} with its uncommitted files. That folder is "
+    "out of your reach: read a path in it as the same path in {copy}. Your changes are put on a branch when "
+    "you finish, so you need not commit. Ignored files are not kept, and those such as .venv and "
+    "node_modules may be missing: install your own there. An active virtual environment is the user's, and "
+    "imports the user's code: never install into it."
+)
+
+
+class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
+    """What a helper is asked to do, and on what terms."""
+
+    role: Role
+    prompt: str
+    material: str = ""
+    briefing: str = _BRIEFING
+    title: str = ""  # Its name, before the number. By default, that of its role.
+    errand: TurnMode | None = None
+    settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # In place of its parent's.
+    is_isolated: bool = False
+    has_added_folders: bool = True
+    is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
+    is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
+    is_teammate: bool = False  # unless it is this.
+    gives_verdict: bool = False
+    call_id: str | None = None
+    before_a_change: Callable[[], Awaitable[None]] | None = None
+    afterwards: "Callable[[Session], Awaitable[None]] | None" = None  # While its workers are still there.
+
+
+class Subagent(msgspec.Struct):
+    name: str
+    order: SubagentSpec
+    parent: "Session"
+    scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # Stops this one alone.
+    # It is idle while a helper of its own works, so those take its place, one at a time.
+    seat: trio.CapacityLimiter = msgspec.field(default_factory=lambda: trio.CapacityLimiter(1))
+    isolation: "Isolation | None" = None
+    session: "Session | None" = None
+
+    @property
+    def depth(self) -> int:
+        return 1 + (self.parent.helper.depth if self.parent.helper else 0)
+
+    @property
+    def may_delegate(self) -> bool:
+        return self.depth < MAX_DEPTH and self.order.role.tools is None
+
+    def briefing(self, workspace: Workspace) -> str:
+        isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]
+        return "\n".join([self.order.briefing, *isolated, self.order.role.instructions, ""])
+
+
+class Workflow(msgspec.Struct):
+    """A task that runs in the background: later, or again and again."""
+
+    number: int
+    task: str
+    seconds: float
+    repeats: bool
+    log: Path
+    state: Literal["waiting", "running", "done", "failed", "blocked", "cancelled"] = "waiting"
+    due_at: float = 0
+    runs: int = 0
+    result: str = ""  # Of its latest run.
+    latest: str | None = None  # The helper of its latest run.
+    scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in ("waiting", "running")
+
+
+class SubagentRegistry:
+    """One for a session and all its helpers."""
+
+    def __init__(self, roles: Mapping[str, Role] = BUILT_IN) -> None:
+        self.roles = roles
+        self.team: Team | None = None  # The latest that has run in this process.
+        self.helpers: dict[str, Subagent] = {}
+        self.workflows: list[Workflow] = []
+        self.seats, self.workflow_seats = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
+        self.slots: dict[str, int] = {}  # How many requests each local server answers at once.
+        self.looking = trio.Lock()
+
+    @property
+    def sessions(self) -> list["Session"]:
+        return [helper.session for helper in self.helpers.values() if helper.session]
+
+    @property
+    def pending_workflows(self) -> list[Workflow]:
+        return [workflow for workflow in self.workflows if workflow.is_pending]
+
+    @property
+    def results(self) -> str:
+        """For the model, which is told when they have changed."""
+        lines = [f"\n- {headline(one.task)}: {one.result}" for one in self.workflows if one.result][-5:]
+        return "The latest results of the user's background workflows:" + "".join(lines) if lines else ""
+
+    @property
+    def listing(self) -> str:
+        """For the model: the roles from agent files. The more there are, the less is said of each."""
+        own = [role for role in self.roles.values() if role.path]
+        room = min(_LISTING_CHARS // max(len(own), 1), 300)
+        lines = [f"\n- {r.name}" + (f": {headline(r.description, room)}" if room >= 30 else "") for r in own]
+        return "More roles for task:" + "".join(lines) if own else ""
+
+
+# MERGED How many helpers work at once.

@@ -1,0 +1,78 @@
+"""What is said of a helper when it has ended."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant, ToolResult, Utterance
+from ...protocol.events import HelperEnded
+from ...protocol.text import counted, headline
+from ..conversation.turn import Ending, Turn
+from .registry import Subagent
+
+STEPS_HEADING = "What it had done:"
+
+_LAST_STEPS = 20
+_SHORT_OF = {
+    "interrupted": "It was stopped before it had finished.",
+    "budget": "It was stopped at the session's budget.",
+    "step_limit": "It used all its steps (max_steps).",
+}
+
+
+def report_of(
+    helper: Subagent, tally: Turn, ending: Ending, fault: str | None, seconds: float
+) -> HelperEnded:
+    session, order, isolation = helper.session, helper.order, helper.isolation
+    falls_short = order.is_checked and (tally.falls_short or bool(tally.shortfall))
+    if ending == "done":
+        summary = [tally.complaint(ending) if falls_short else None, tally.answer]
+    else:
+        reason = fault or _SHORT_OF.get(ending) or tally.complaint(ending)
+        summary = [reason, _what_it_did(session.journal.history.messages) if session else None]
+    report = HelperEnded(
+        helper.name,
+        "\n".join(filter(None, [*summary, *([isolation.mishap, *isolation.remarks] if isolation else [])])),
+        status="stopped" if ending == "interrupted" else "done" if ending == "done" else "failed",
+        task=headline(order.prompt, 200),
+        call_id=order.call_id,
+        steps=tally.requests,
+        seconds=round(seconds, 3),
+        cost_usd=session.ledger.cost(session.journal.history.charges) if session else 0,
+    )
+    if (isolation and isolation.mishap) or (
+        ending == "done" and (falls_short or (order.is_background and tally.denials))
+    ):
+        report = replace(report, status="failed")
+    if work := isolation and isolation.work:
+        return replace(
+            report, branch=work.branch, added=work.added, removed=work.removed, git_command=work.git_command
+        )
+    return report
+
+
+def for_the_model(report: HelperEnded, is_isolated: bool) -> str:
+    lines = [report.summary if report.status == "done" else f"{report.name} did not finish. {report.summary}"]
+    if report.branch:
+        lines.append(
+            f"[Its work (+{report.added} -{report.removed}) is on the branch {report.branch}, not in your "
+            f'files. To bring it in, call apply_branch(branch="{report.branch}"). The user can do so with '
+            f"/apply {report.branch}, or with: {report.git_command}]"
+        )
+    elif is_isolated and report.status == "done":
+        lines.append("[It changed nothing in its worktree, so there is no branch.]")
+    return "\n".join(lines)
+
+
+def _what_it_did(messages: Sequence[Utterance]) -> str | None:
+    statuses = {one.call_id: one.status for one in messages if isinstance(one, ToolResult)}
+    steps: list[str] = []
+    for reply in (one for one in messages if isinstance(one, Assistant)):
+        if reply.text.strip():
+            steps.append(f"- said: {headline(reply.text, 400)}")
+        steps += [
+            f"- {call.name} {headline(call.arguments, 160)}: {statuses.get(call.id, 'interrupted')}"
+            for call in reply.calls
+        ]
+    earlier = [f"- {counted(len(steps) - _LAST_STEPS, 'earlier step')}"] if len(steps) > _LAST_STEPS else []
+    return "\n".join([STEPS_HEADING, *earlier, *steps[-_LAST_STEPS:]]) if steps else None

@@ -1,0 +1,1 @@
+"""The names of tools, for code that must know a tool without importing it."""

@@ -1,0 +1,99 @@
+"""The sandbox from which a host is reached."""
+
+from pathlib import Path
+
+import trio
+
+from ....protocol.events import Diff
+from ....protocol.jobs import Content
+from ....protocol.web import AwaitUrl, Fetch, Redirected
+from ...agent.state import Session
+from ...errors import RefusedError, ToolError, plain_nursery
+from ...execution.background import BackgroundJob
+from ...permissions.types import Effects
+from ...processes.profile import Access, Profile
+from ...processes.worker import WorkerError
+from ...settings.hosts import host_of, is_this_machine, plain_url
+from ..authorize import approach
+from ..base import ToolContext
+
+SPARE_S = 45  # Beyond a job's own limit, for starting its worker and its browser.
+
+
+async def profile_for(url: str, session: Session, store: Path | None = None) -> Profile | None:
+    """Where commands have no network, this machine means the private loopback that their servers are on."""
+    access = Access(store=store, needs_network=not is_this_machine(host_of(url) or ""))
+    profile = await session.sandbox.profile(access, session.settings, session.workspace)
+    if profile is None and session.settings.sandbox == "require":
+        raise ToolError("The setting sandbox is require, and no sandbox works on this machine.")
+    return profile
+
+
+# MERGED Fetching an address. Each redirect passes the gate as if it had been asked for.
+
+_MAX_REDIRECTS = 10
+_LAST_CHANCE_S = 3  # A server that has exited may have started a container.
+
+
+async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_search: bool = False) -> str:
+    passed, first = {host_of(url)}, url
+    for _ in range(_MAX_REDIRECTS + 1):
+        began = trio.current_time()
+        answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search))
+        seconds -= trio.current_time() - began  # Not the time that a person takes to answer.
+        if isinstance(answer, Content):
+            call.pictures += answer.pictures
+            return (f"[Redirected to {url}]\n" if url != first else "") + answer.text
+        if not (following := plain_url(answer.url) if "://" in answer.url else None):
+            raise ToolError(f"{url} redirects to {answer.url[:200]}, which is no web address.")
+        if (host := host_of(url := following)) not in passed:
+            await _pass_the_gate(call, "fetch_url" if is_search else tool, url)
+            passed.add(host)
+    raise ToolError(f"{first} redirects more than {_MAX_REDIRECTS} times.")
+
+
+async def await_url(call: ToolContext, url: str, seconds: float) -> str:
+    """There is no point in waiting on for a server that has exited."""
+
+    async def watch(job: BackgroundJob) -> None:
+        await job.ended.wait()
+        if not any(one.has_terminal for one in background.running):
+            ended.append(job)
+            nursery.cancel_scope.cancel()
+
+    background, ended, outcome = call.session.background, list[BackgroundJob](), None
+    if background.ended_servers and not background.running and is_this_machine(host_of(url) or ""):
+        seconds = min(seconds, _LAST_CHANCE_S)
+    async with plain_nursery() as nursery:
+        for job in (job for job in background.running if job.has_terminal):
+            nursery.start_soon(watch, job)
+        try:
+            outcome = await _ask(call, AwaitUrl(url, seconds))
+        except ToolError as error:
+            outcome = error
+        nursery.cancel_scope.cancel()
+    if isinstance(outcome, Content):
+        return outcome.text
+    if isinstance(outcome, ToolError):
+        gone = [f"{job.name} {job.ending}:\n{job.last_output}" for job in background.ended_servers]
+        raise ToolError("\n".join([str(outcome), *gone[-3:]]))
+    raise ToolError(
+        "\n".join(f"{job.name} {job.ending} before {url} answered.\n{job.last_output}" for job in ended)
+    )
+
+
+async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected:
+    async with call.session.workers.lease("web", await profile_for(job.url, call.session)) as worker:
+        with trio.move_on_after(job.seconds + SPARE_S):
+            await worker.send(job)
+            return await worker.receive(Content, Redirected)
+        raise WorkerError("web", "gave no answer")
+
+
+async def _pass_the_gate(call: ToolContext, tool: str, url: str) -> None:
+    async def no_preview() -> tuple[Diff, ...]:
+        return ()
+
+    passage = await approach(call.session, tool, Effects(host=host_of(url)), call.paths)
+    if reason := await passage.refusal(call.id, f"a redirect to {url}", no_preview):
+        raise RefusedError(f"It redirects to {url}. {reason}")

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from ....protocol.text import headline
+from ...errors import ToolError, UsageError
+from ...journal.entries import Jotted
+from ...permissions.types import Effects
+from ...skills.memory import Memory
+from ...workspace.paths import Paths
+from ..base import Result, Tool, ToolContext
+
+
+class SaveMemory(Tool, frozen=True):
+    """Save one short, lasting fact or preference for all later sessions in this project."""
+
+    note: str
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: ToolContext) -> Result:
+        session = call.session
+        # Such runs are given text that nobody has vetted, and must leave nothing behind.
+        if session.settings_in_force.permission == "readonly":
+            raise ToolError("Nothing is saved while changes are refused. The user can type /memory add.")
+        if not self.note.strip():
+            raise ToolError("The note is empty.")
+        try:
+            note = session.redactor.text(self.note)
+            Memory(session.home, session.configuration.folder).change(lambda notes: [*notes, note])
+        except (UsageError, OSError) as error:
+            raise ToolError(f"Not saved. {error}") from None
+        return Result("Saved.")
+
+
+class Scratchpad(Tool, frozen=True):
+    """Your notes for this conversation, which outlast compaction. text replaces them; without it, read."""
+
+    text: Annotated[str, Meta(max_length=16_000)] | None = None
+
+    def subject(self) -> str:
+        return headline(self.text or "")
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: ToolContext) -> Result:
+        journal = call.session.journal
+        if self.text is None:
+            return Result(journal.history.scratchpad or "The scratchpad is empty.")
+        journal.append(Jotted(self.text))
+        return Result("Saved.")

@@ -1,0 +1,65 @@
+import msgspec
+import trio
+
+from ....protocol.jobs import Exited, Output
+from ...errors import ToolError, UsageError
+from ...execution.background import pipeline_failures
+from ...permissions.types import Effects
+from ...secrets.redaction import Redactor
+from ...secrets.store import MAX_SECRET_BYTES, add_secret, check_name
+from ...workspace.paths import Paths
+from ..base import Result, Tool, ToolContext
+from .shell import DEFAULT_TIMEOUT_S, run_shell, shell_job, startable
+
+
+class RunWithSecrets(Tool, frozen=True):
+    """Run a bash command with secrets that you never see. Each name in use becomes a variable of the command.
+    With save_as, its stdout is not shown but stored as a secret of that name."""
+
+    command: str
+    use: tuple[str, ...] = ()
+    save_as: str | None = None
+    outside_sandbox: bool = False
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(
+            command=startable(self.command), outside_sandbox=self.outside_sandbox, handles_secrets=True
+        )
+
+    async def run(self, call: ToolContext) -> Result:
+        store = call.session.secrets
+        try:
+            variables = {name: store.get(name) for name in self.use}
+            if not self.save_as:
+                return await run_shell(call, self.command, None, variables)
+            check_name(self.save_as)
+            if self.save_as in set(store.names()) - store.saved_here:
+                raise ToolError(f"The user already has a secret called {self.save_as}. Choose another name.")
+            return await self._run_and_save(call, self.save_as, variables)
+        except UsageError as error:
+            raise ToolError(str(error)) from None
+
+    async def _run_and_save(self, call: ToolContext, name: str, variables: dict[str, str]) -> Result:
+        session = call.session
+        job = msgspec.structs.replace(await shell_job(call, self.command, variables), splits_output=True)
+        stdout, stderr = bytearray(), bytearray()
+        with trio.move_on_after(DEFAULT_TIMEOUT_S):
+            async with session.workers.lease("shell", call.profile) as worker:
+                await worker.send(job)
+                while isinstance(report := await worker.receive(Output, Exited), Output):
+                    kept = stderr if report.is_stderr else stdout
+                    kept += report.data[: MAX_SECRET_BYTES + 1 - len(kept)]
+                if report.leftovers:
+                    await worker.end()
+            # The value may be on stderr too, so that is held back until it can be redacted.
+            add_secret(unsaved := Redactor(), stdout.decode(errors="replace"))
+            complaints = unsaved.text(stderr.decode(errors="replace")).strip()
+            failures = (
+                [f"Exit code {report.code}."] if report.code else pipeline_failures(self.command, report)
+            )
+            if failures:
+                return Result(f"{complaints}\n[{failures[0]} Nothing was saved.]".lstrip(), failed=True)
+            session.secrets.set(name, bytes(stdout))
+            session.secrets.teach(session.redactor)
+            return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
+        raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")

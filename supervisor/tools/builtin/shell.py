@@ -1,0 +1,183 @@
+import math
+import os
+import re
+import signal
+from collections.abc import Mapping
+from typing import Annotated
+
+import trio
+from msgspec import Meta
+
+from ....protocol.events import CallOutput
+from ....protocol.jobs import Exited, RunProgram
+from ...errors import InvalidCallError, plain_nursery
+from ...execution.background import MAX_RUNNING, collect, pipeline_failures
+from ...execution.output import Capture
+from ...git.client import configured, inert
+from ...permissions.git_attributes import write_attributes
+from ...permissions.types import Effects
+from ...processes.environment import find_program
+from ...processes.worker import Worker, WorkerError
+from ...sandbox.hints import sandbox_hint
+from ...workspace.paths import Paths
+from ..base import Result, Tool, ToolContext
+
+DEFAULT_TIMEOUT_S = 120
+_MAX_COMMAND_BYTES = 128 * 2**10
+_SHOWS_CHANGES = r"\bgit (--no-pager )?(diff|show|log)\b"
+_TAIL_EVERY_S = 0.1
+_REMARK_ROOM = 0.05  # The share of a result that is kept free for what bosun adds to the output.
+
+Timeout = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class RunCommand(Tool, frozen=True):
+    """Run a bash command and get its output. Each starts afresh in the workspace: cd and export do not
+    carry over. There is no input or terminal. After 120 s it becomes a background job; with
+    timeout_secs it is killed at that limit instead. End it with & to leave a server running.
+    outside_sandbox asks the user: set it only if the sandbox is in the way."""
+
+    command: str
+    timeout_secs: Timeout | None = None
+    outside_sandbox: bool = False
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(command=startable(self.command), outside_sandbox=self.outside_sandbox)
+
+    async def run(self, call: ToolContext) -> Result:
+        return await run_shell(call, self.command, self.timeout_secs)
+
+
+def startable(command: str) -> str:
+    """There is no point in asking a person about a command that the kernel would refuse."""
+    if "\0" in command:
+        raise InvalidCallError("A command cannot contain a NUL character. Write it as an escape instead.")
+    if len(command.encode()) >= _MAX_COMMAND_BYTES:
+        raise InvalidCallError("The command is too long to start. Write it to a file and run that.")
+    return command
+
+
+async def shell_job(
+    call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
+) -> RunProgram:
+    session = call.session
+    env = session.sandbox.environment(session.env, call.profile, session.settings)
+    shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
+    attributes = await write_attributes(session.gate, session.journal.spool) if shows_changes else None
+    if call.only_reads:
+        env = inert(env, attributes)
+    elif attributes:
+        env = configured(env, {"core.attributesFile": str(attributes)})
+    env = {**env, **(variables or {})}
+    bash, has_pipe = find_program("bash", session.env), "|" in command.replace("||", "")
+    options = [b"-o", b"pipefail"] if pipefail and bash else []
+    return RunProgram(
+        argv=(os.fsencode(bash or "/bin/sh"), *options, b"-c", command.encode()),
+        watches_pipelines=has_pipe and not pipefail,
+        cwd=call.workspace_root,
+        env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+    )
+
+
+async def run_shell(
+    call: ToolContext,
+    command: str,
+    timeout_s: float | None,
+    variables: Mapping[str, str] | None = None,
+    *,
+    limit: str = "timeout_secs",
+    foreground_s: float = DEFAULT_TIMEOUT_S,
+    is_check: bool = False,
+) -> Result:
+    session = call.session
+    call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
+    job = await shell_job(call, command, variables, pipefail=is_check)
+    try:
+        with trio.move_on_after(timeout_s or math.inf):
+            async with session.workers.lease("shell", call.profile) as worker:
+                await worker.send(job)
+                exited = None
+                with session.background.foreground(math.inf if timeout_s else foreground_s):
+                    exited = await _follow(call, worker, output)
+                return await _conclude(call, command, worker, output, exited, is_check=is_check)
+        ending = (
+            f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
+        )
+    except WorkerError as error:
+        ending = str(error)
+    return _result(output, [ending], failed=True)
+
+
+async def _follow(call: ToolContext, worker: Worker, output: Capture) -> Exited:
+    # A front end that is suspended, or slow to read, must not keep a command from ending in time.
+    async with plain_nursery() as nursery:
+        nursery.start_soon(_show_output, call, output)
+        report = await collect(worker, output)
+        nursery.cancel_scope.cancel()
+    if not isinstance(report, Exited):
+        raise WorkerError("shell", "answered out of turn")
+    return report
+
+
+async def _show_output(call: ToolContext, output: Capture) -> None:
+    shown = 0
+    while True:
+        await trio.sleep(_TAIL_EVERY_S)
+        if output.size > shown:
+            shown = output.size
+            await call.session.emit(CallOutput(call.id, output.live_tail()))
+
+
+async def _conclude(
+    call: ToolContext, command: str, worker: Worker, output: Capture, exited: Exited | None, *, is_check: bool
+) -> Result:
+    if exited is None:
+        remark = await _keep_running(call, command, worker, output, "You will be told when it ends")
+        return Result(
+            f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive, is_unfinished=True
+        )
+    from ...shell_analysis.pipelines import found_nothing  # The gate has loaded the shell's parser by now.
+
+    is_empty_search = not is_check and found_nothing(command, exited.code)
+    remarks = pipeline_failures(command, exited)
+    has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
+    if exited.code:
+        remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
+    remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
+    if exited.leftovers:
+        remarks.append(await _keep_running(call, command, worker, output, "; ".join(exited.leftovers)))
+    return _result(output, remarks, failed=has_failed)
+
+
+async def _keep_running(call: ToolContext, command: str, worker: Worker, output: Capture, detail: str) -> str:
+    session = call.session
+    if len(session.background.running) >= MAX_RUNNING:
+        await worker.end()
+        return f"What was still running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
+    session.workers.give_up(worker)
+    job = session.background.adopt(command, worker, output)
+    call.job = job.name
+    return (
+        f"Still running as background job {job.name}, until the session ends. {detail}. "
+        "read_server_log and stop_server take that name."
+    )
+
+
+async def _sandbox_remarks(call: ToolContext, output: Capture, *, has_failed: bool) -> list[str]:
+    settings = call.session.settings
+    backend = call.profile and await call.session.sandbox.backend(settings, call.session.workspace)
+    if not backend or (call.only_reads and not has_failed):
+        return []
+    is_isolated = bool(call.session.workspace.isolations)
+    hint = sandbox_hint(output.text(), has_failed, backend, settings, is_isolated=is_isolated)
+    return [hint] if hint else []
+
+
+def _how_it_ended(code: int) -> str:
+    return f"Exit code {code}" if code > 0 else f"Killed by signal {-code} ({signal.strsignal(-code)})"
+
+
+def _result(output: Capture, remarks: list[str], *, failed: bool) -> Result:
+    output.feed(b"", final=True)
+    lines = [output.text().rstrip("\n"), *(f"[{remark}]" for remark in remarks)]
+    return Result("\n".join(filter(None, lines)) or "(no output)", failed)

@@ -1,0 +1,165 @@
+"""Hooks around a tool call. Each is shown the call under the names that it expects."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from ..errors import InvalidCallError, RefusedError
+from ..hooks.output import HookDecision, joined
+from ..hooks.runner import Hearing, hear
+from ..permissions.rules import rule_in
+from ..permissions.types import Effects
+from ..secrets.redaction import PLACEHOLDER
+from ..settings.hooks import Hook
+from ..tool_names.aliases import ALIASES, ARGUMENT_ALIASES, tools_named, translate_arguments
+from ..tool_names.mcp import MCP
+from .base import Result, Tool, ToolContext
+from .parsing import parse_arguments
+from .registry import find_tool
+
+_SHELL = "run_command"
+_MUST_BE_NAMED = ("finish", "exit_plan")  # A guard that refused these would leave a turn no way to end.
+_CLAUDES_FIELDS = {"role": "subagent_type", "outside_sandbox": "dangerouslyDisableSandbox"}
+
+
+class PreToolResult(NamedTuple):
+    tool: Tool  # As it now is.
+    ruling: HookDecision
+
+
+async def before(
+    event: Literal["PreToolUse", "PermissionRequest"], tool: Tool, call: ToolContext
+) -> PreToolResult:
+    """Where a hook changes the input, the others judge the call again as it has become."""
+    hooks, files = call.session.extensions.hooks[event], _files_of(tool.effects(call.paths))
+    hearings = list(_hearings(hooks, tool, call, files))
+    rulings = await hear(hearings, call.session)
+    ruling = _about_all_files(hearings, rulings, len(files))
+    changer = next((index for index, one in enumerate(rulings) if one.updated_input), None)
+    if changer is None or ruling.denies or ruling.halt:
+        return PreToolResult(tool, ruling)
+    (hook, fields), change = hearings[changer], rulings[changer]
+    tool = await _updated(tool, fields["tool_input"], change).completed(call.session).prepared(call)
+    guards = [one for one in call.session.extensions.hooks.get("PreToolUse", ()) if one is not hook]
+    files = _files_of(tool.effects(call.paths))
+    hearings = list(_hearings(guards, tool, call, files))
+    again = _about_all_files(hearings, await hear(hearings, call.session), len(files))
+    return PreToolResult(tool, joined([change, again]))
+
+
+async def after(tool: Tool, effects: Effects, result: Result, call: ToolContext) -> HookDecision:
+    """Claude Code's expect a call that has succeeded, and a file that is there."""
+    files = list(effects.writes) or _files_of(effects)
+    is_expected = not result.failed and (not effects.changed_paths or any(map(Path.is_file, files)))
+    hooks = [one for one in call.session.extensions.hooks["PostToolUse"] if is_expected or not one.is_claudes]
+    response: dict[str, Any] = {
+        "content": result.text,
+        "is_error": result.failed,
+        "success": not result.failed,
+    }
+    if effects.command is not None:
+        response |= {"stdout": result.text, "stderr": "", "interrupted": False}
+    hearings = [
+        (hook, {**fields, "tool_response": response}) for hook, fields in _hearings(hooks, tool, call, files)
+    ]
+    return joined(await hear(hearings, call.session))
+
+
+def _files_of(effects: Effects) -> list[Path]:
+    return list(dict.fromkeys((*effects.removes, *effects.writes, *effects.reads)))
+
+
+def _about_all_files(hearings: Sequence[Hearing], rulings: list[HookDecision], count: int) -> HookDecision:
+    """An allowance for one file of a call is none for the others."""
+    allowed = {
+        one["tool_input"].get("file_path")
+        for (_, one), its in zip(hearings, rulings, strict=True)
+        if its.decision == "allow"
+    }
+    ruling = joined(rulings)
+    return replace(ruling, decision="") if ruling.decision == "allow" and len(allowed) < count else ruling
+
+
+def _hearings(hooks: Sequence[Hook], tool: Tool, call: ToolContext, files: list[Path]) -> Iterator[Hearing]:
+    effects, own = tool.effects(call.paths), tool.own_name()
+    command = effects.typed[1] if effects.typed else effects.command
+    names = _names_for(own, has_command=command is not None)
+    ran: list[tuple[object, ...]] = []
+    for hook in hooks:
+        matched = [name for name in names if hook.matches(name)]
+        if not matched or (hook.matches_all and own in _MUST_BE_NAMED):
+            continue
+        name = next((one for one in matched if one[0].isupper()), own) if hook.is_claudes else own
+        for file in files or [None]:
+            key = (hook.handler, hook.is_claudes, call.session.local_folder(hook.project), file)
+            if key in ran or not _meets_condition(hook, names, effects, file, call):
+                continue
+            ran.append(key)
+            yield (
+                hook,
+                {"tool_name": name, "tool_input": _input_of(tool, command, file), "tool_use_id": call.id},
+            )
+
+
+def _names_for(tool: str, *, has_command: bool) -> list[str]:
+    """Its own first, then those that mean it exactly, then those that cover it."""
+    ours = [tool, _SHELL] if has_command and tool != _SHELL else [tool]
+    exact = [name for name, alias in ALIASES.items() if alias.tool in ours]
+    covering = [name for name in ALIASES if tool in tools_named(name)]
+    return list(dict.fromkeys([*ours, *exact, *covering]))
+
+
+def _meets_condition(
+    hook: Hook, names: list[str], effects: Effects, file: Path | None, call: ToolContext
+) -> bool:
+    """In doubt, the hook runs."""
+    session = call.session
+    rule = rule_in(hook.handler.condition, "ask", "a hook", (str(session.local_folder(hook.project)), "/"))
+    if rule is None or not rule.is_for(*names):
+        return rule is None
+    if subject := effects.query or effects.role or effects.skill:
+        return rule.matches_command(subject) or rule.matches_command(subject.title())
+    if effects.host:
+        return rule.matches_host(effects.host)
+    if (command := effects.typed[1] if effects.typed else effects.command) is None:
+        return file is None or rule.matches_path(file) or rule.matches_command(file.name)
+    from ..shell_analysis.analysis import inspect_command
+
+    parts = inspect_command(command, session.workspace.root, session.env).parts
+    forms = [command, *(form for part in parts for form in (part.text, *part.spellings))]
+    return not parts or any(map(rule.matches_command, forms))
+
+
+def _input_of(tool: Tool, command: str | None, file: Path | None) -> dict[str, Any]:
+    given = tool.as_input()
+    if tool.own_name().startswith(MCP):
+        return given
+    theirs = {name: value for ours, name in _CLAUDES_FIELDS.items() if (value := getattr(tool, ours, None))}
+    return (
+        given
+        | theirs
+        | ({"command": command} if command is not None else {})
+        | ({"file_path": str(file)} if file else {})
+    )
+
+
+def _updated(tool: Tool, shown: dict[str, Any], change: HookDecision) -> Tool:
+    """It was shown some values under two names, and the one that it has changed counts."""
+    name, updated = tool.own_name(), change.updated_input or {}
+    try:
+        if PLACEHOLDER in str(updated) and PLACEHOLDER not in str(shown):
+            raise InvalidCallError(f"It would put {PLACEHOLDER} in the place of a secret.")
+        if name.startswith(MCP):
+            return parse_arguments(name, updated)
+        named = {*updated, *(ARGUMENT_ALIASES.get(key) for key in updated)}
+        kept = {key: value for key, value in tool.as_input().items() if key in named}
+        changed = {key: value for key, value in updated.items() if shown.get(key) != value}
+        return parse_arguments(
+            name, kept | translate_arguments(changed, find_tool(name).__struct_encode_fields__)
+        )
+    except InvalidCallError as error:
+        raise RefusedError(
+            f"The hook `{change.by}` changed the input to one that cannot be used. {error}"
+        ) from None

@@ -1,0 +1,128 @@
+"""The events that show a call, both as it runs and when a session is reopened."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from ...protocol.conversation import (
+    MAX_REPLY_CHARS,
+    Assistant,
+    Side,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    User,
+)
+from ...protocol.events import (
+    CallDenied,
+    CallFinished,
+    CallStarted,
+    Diff,
+    Finish,
+    Happening,
+    Past,
+    Plan,
+    Reply,
+    Said,
+    Shown,
+    ThinkingDelta,
+)
+from ..errors import InvalidCallError, ToolError
+from ..journal.entries import Entry, UserRan
+from .base import Tool
+from .parsing import arguments_as_written, parse_call
+
+
+def started_event(call: ToolCall, tool: Tool | ToolError, side: Side | None) -> CallStarted:
+    """Under our own names where the call could be read, so that a script need not know the aliases."""
+    if isinstance(tool, Tool):
+        return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)
+    return CallStarted(call.id, call.name, arguments_as_written(call), "")
+
+
+def ended_event(name: str, result: ToolResult) -> CallFinished | CallDenied:
+    if result.status == "denied":
+        return CallDenied(result.call_id, name, result.content)
+    return CallFinished(
+        result.call_id, name, result.content, result.is_error, round(result.seconds, 3), result.job
+    )
+
+
+# MERGED The events that rebuild a session's screen from its journal.
+
+_BATCH, _BATCH_BYTES = 50, 2**20  # Few frames, and still none near the size limit.
+
+
+def replay(entries: Sequence[Entry], *, is_running: bool = False) -> Iterator[Past]:
+    return _batched(list(_events(entries, is_running)))
+
+
+def _batched(events: list[Happening]) -> Iterator[Past]:
+    batch: list[Happening] = []
+    size = 0
+    for event in events:
+        batch.append(event)
+        size += len(msgspec.json.encode(event))
+        if len(batch) == _BATCH or size > _BATCH_BYTES:
+            yield Past(tuple(batch))
+            batch, size = [], 0
+    if batch:
+        yield Past(tuple(batch))
+
+
+def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
+    """A call starts where the journal first speaks of it, and ends with its result."""
+    results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
+    waiting: dict[str, ToolCall] = {}
+    names: dict[str, str] = {}  # Of the calls that have started and not ended.
+
+    def start_up_to(call_id: str) -> Iterator[CallStarted]:
+        while call_id in waiting:
+            call = waiting.pop(next(iter(waiting)))
+            yield (started := _started(call, results.get(call.id)))
+            names[call.id] = started.name
+
+    for entry in entries:
+        if isinstance(entry, Diff | ToolResult):
+            yield from start_up_to(entry.id if isinstance(entry, Diff) else entry.call_id)
+        if isinstance(entry, ToolResult):
+            yield from _ended(names.pop(entry.call_id, ""), entry)
+            continue
+        if isinstance(entry, Plan) and "exit_plan" not in names.values():
+            yield from start_up_to(next(iter(waiting), ""))
+        yield from _shown(entry)
+        if isinstance(entry, Assistant):
+            waiting |= {call.id: call for call in entry.calls if call.id in results}
+            for call in (call for call in entry.calls if call.id not in results):
+                yield (started := _started(call, None))
+                cut = ToolResult(call.id, "bosun stopped before its result.", "interrupted")
+                yield from () if is_running else _ended(started.name, cut)
+
+
+def _shown(entry: Entry) -> Iterator[Happening]:
+    if isinstance(entry, User):
+        yield from (Said(part.text) for part in entry.parts if isinstance(part, Text))
+    elif isinstance(entry, Assistant):
+        thoughts = (part.text for part in entry.parts if isinstance(part, Thinking) and part.text)
+        yield from (ThinkingDelta(text[:MAX_REPLY_CHARS]) for text in thoughts)
+        yield Reply(entry.text[:MAX_REPLY_CHARS])
+    elif isinstance(entry, UserRan):
+        yield from (entry.started, entry.finished)
+    elif isinstance(entry, Shown):
+        yield entry
+
+
+def _started(call: ToolCall, result: ToolResult | None) -> CallStarted:
+    try:
+        started = started_event(call, parse_call(call), result.sandbox if result else None)
+    except InvalidCallError as error:
+        started = started_event(call, error, None)
+    shown = {"path": started.input.get("path")}
+    return msgspec.structs.replace(started, input=shown)
+
+
+def _ended(name: str, result: ToolResult) -> Iterator[Happening]:
+    yield ended_event(name, result)
+    if name == "finish":
+        yield Finish(result.content)

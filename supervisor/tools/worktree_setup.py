@@ -1,0 +1,82 @@
+"""Making a new worktree buildable: `worktree_include` and `worktree_setup`."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import trio
+
+from ..agent.state import Session
+from ..errors import UserError
+from ..git.plumbing import Plumbing
+from ..processes.profile import Access
+from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
+from ..workspace.paths import Mirror
+from .user_command import run_ungated
+
+
+async def included(git: Plumbing, patterns: Sequence[str]) -> list[str]:
+    if not patterns:
+        return []
+    matching = (f"--exclude={pattern.removeprefix('./')}" for pattern in patterns)
+    found = await git.names("ls-files", "-z", "--others", "--ignored", "--directory", *matching)
+    return [name for name in found if name != f"{PROJECT_FOLDER}/" and not name.startswith(WORKTREES_FOLDER)]
+
+
+async def copy_over(mirror: Mirror, names: Iterable[str]) -> None:
+    """Copies, since through a link the worktree could change the originals."""
+
+    def copy_file(source: str | Path, target: str | Path) -> None:
+        trio.from_thread.check_cancelled()
+        if (os.path.isfile(source) or os.path.islink(source)) and not os.path.lexists(target):
+            shutil.copy2(source, target, follow_symlinks=False)
+
+    def copy_all() -> None:
+        for name in names:
+            source, target = mirror.original / name, mirror.copy / name
+            if not target.parent.resolve().is_relative_to(mirror.copy) or mirror.copy.is_relative_to(source):
+                continue  # A link there leads elsewhere, or it would be copied into itself.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir() and not source.is_symlink() and not target.is_symlink():
+                shutil.copytree(source, target, symlinks=True, copy_function=copy_file, dirs_exist_ok=True)
+            else:
+                copy_file(source, target)
+
+    try:
+        await trio.to_thread.run_sync(copy_all)
+    except OSError as error:
+        raise UserError(f"Cannot copy a file to the new worktree: {str(error)[:300]}") from None
+
+
+async def match_bytes(git: Plumbing, mirror: Mirror) -> None:
+    """A checkout may convert line ends, and a script that ran in the original would then not run."""
+
+    def copy_those_that_differ(names: list[str]) -> list[str]:
+        copied: list[str] = []
+        for name in names:
+            source, target = f"{mirror.original}/{name}", f"{mirror.copy}/{name}"
+            with contextlib.suppress(OSError):
+                theirs, ours = os.lstat(source), os.lstat(target)
+                if (
+                    theirs.st_size != ours.st_size
+                    and stat.S_ISREG(theirs.st_mode)
+                    and stat.S_ISREG(ours.st_mode)
+                ):
+                    copied.append(name)
+                    shutil.copyfile(source, target)
+        return copied
+
+    names = await trio.to_thread.run_sync(copy_those_that_differ, await git.names("ls-files", "-z"))
+    await git.feed(names, "update-index")
+
+
+async def set_up(session: Session) -> None:
+    """The command is the user's own, so nobody is asked. It runs the project's code, so it is sandboxed."""
+    if command := session.settings.worktree_setup:
+        timeout_s = session.settings.check_timeout_secs
+        result = await run_ungated(session, command, Access(writes=True), timeout_s=timeout_s)
+        if result.failed:
+            raise UserError(f"The setting worktree_setup failed: {command}\n{result.text[-2000:]}")

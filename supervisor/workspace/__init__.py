@@ -1,0 +1,1 @@
+"""The directories that an agent works in, and the credential paths that it must keep out of."""

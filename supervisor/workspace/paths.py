@@ -1,0 +1,98 @@
+"""The folders that a session works in, and how the model's paths are read."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from ...protocol.text import valid_text
+from ..errors import InvalidCallError
+
+MAX_PATH_CHARS = 4096
+
+
+class Mirror(msgspec.Struct, frozen=True):
+    """A worktree, and the tree that it stands in for."""
+
+    original: Path
+    copy: Path
+
+    def forth(self, path: Path) -> Path:
+        is_original = path.is_relative_to(self.original) and not path.is_relative_to(self.copy)
+        return self.copy / path.relative_to(self.original) if is_original else path
+
+    def back(self, path: Path) -> Path:
+        return self.original / path.relative_to(self.copy) if path.is_relative_to(self.copy) else path
+
+
+class Workspace(msgspec.Struct, frozen=True):
+    root: Path
+    added: tuple[Path, ...] = ()
+    isolations: tuple[Mirror, ...] = ()  # For an isolated helper: the outermost first.
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        return tuple(mirror.original for mirror in self.isolations)
+
+    def redirection(self, path: Path) -> str | None:
+        """What an isolated helper is told of a path in a tree that it is kept out of."""
+        own = path
+        for mirror in () if self.holds(path) else self.isolations:
+            own = mirror.forth(own)
+        if own == path:
+            return None
+        caveat = "" if os.path.lexists(own) else " It is not there yet: ignored files are not copied."
+        return valid_text(
+            f"{path} is in the tree that you are isolated from. Your own copy is {own}.{caveat}"
+        )
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (self.root, *self.added)
+
+    def holds(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self.folders)
+
+    def show(self, path: Path) -> str:
+        return valid_text(str(path.relative_to(self.root) if path.is_relative_to(self.root) else path))
+
+
+class Paths:
+    """One call's paths. Each is resolved once, so the worker gets exactly what the gate judged."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._resolved: dict[Path, Path] = {}
+        self._links: dict[Path, None] = {}
+
+    @property
+    def names(self) -> tuple[Path, ...]:
+        """The paths so far that were written otherwise than they resolve."""
+        return tuple(self._links)
+
+    def target(self, name: str) -> Path:
+        """Where the name leads, through all links."""
+        written = self.as_written(name)
+        return self._noting(written, self._resolve(written))
+
+    def entry(self, name: str) -> Path:
+        """The name itself, for moving or removing a link and not what it points at."""
+        path = self.as_written(name)
+        return self._noting(
+            path, self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
+        )
+
+    def as_written(self, name: str) -> Path:
+        if "\0" in name or len(name) > MAX_PATH_CHARS:
+            raise InvalidCallError(f"{name[:80]!r} is not a possible path.")
+        return self.workspace.root / os.path.expanduser(name)
+
+    def _noting(self, written: Path, resolved: Path) -> Path:
+        if (plain := Path(os.path.normpath(written))) != resolved:
+            self._links[plain] = None
+        return resolved
+
+    def _resolve(self, path: Path) -> Path:
+        if path not in self._resolved:
+            self._resolved[path] = Path(os.path.realpath(path))
+        return self._resolved[path]

@@ -1,0 +1,35 @@
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from bosun.supervisor.admin.json_schema import MEANINGS, settings_schema
+from bosun.supervisor.settings.schema import Settings
+
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+def test_every_setting_is_described_and_in_the_manual(project):
+    assert list(MEANINGS) == list(Settings.__struct_fields__)
+    assert [name for name in MEANINGS if f"`{name}`" not in (DOCS / "settings.md").read_text()] == []
+    assert project.bosun("schema").out == settings_schema()
+
+
+def test_the_examples_in_the_manual_fit_the_schema():
+    blocks = (
+        block
+        for page in DOCS.glob("*.md")
+        for block in re.findall(r"(?s)```json\n(.*?)```", page.read_text())
+    )
+    examples = [one for one in map(json.loads, blocks) if any(key in one for key in MEANINGS)]
+    assert len(examples) > 3
+    for example in examples:
+        jsonschema.validate({"$schema": "x", **example}, json.loads(settings_schema()))
+
+
+@pytest.mark.parametrize("wrong", [{"modle": "m"}, {"sandbox": "on"}, {"mcp_servers": {"a": {"args": "x"}}}])
+def test_mistakes_do_not(wrong):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(wrong, json.loads(settings_schema()))

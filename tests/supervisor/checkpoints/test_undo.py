@@ -1,0 +1,234 @@
+import os
+
+import pytest
+
+from bosun.protocol.checkpoints import Checkpoint, Origin
+from bosun.protocol.events import Diff, Error, Past, Question, Said, TurnEnded
+from bosun.protocol.interaction import Cleared, Info, Returned, Table
+from bosun.protocol.requests import Prompt
+from bosun.supervisor.checkpoints.undo import half_redone, in_effect, last_undo
+from support.model import calls, runs, says
+from support.trees import tree
+from support.waiting import until
+
+
+def writes(path, content="x"):
+    return calls("write_file", path=path, content=content)
+
+
+def names(project):
+    return sorted(set(tree(project.root)) - {"README.md"})
+
+
+@pytest.fixture
+def ui(front_end):
+    return front_end(permission="auto")
+
+
+def test_the_forms_of_undo(project, model, ui):
+    model.script(writes("a"), writes("b"), says("."), writes("c"), writes("d"), writes("e"))
+    ui.ask("first")
+    ui.ask("second")
+    ui.command("/undo latest")
+    assert names(project) == ["a", "b", "c", "d"]
+    ui.command("/undo")
+    assert names(project) == ["a", "b"]
+    ui.command("/undo 1", "y")
+    assert names(project) == ["b"]
+    ui.command("/checkpoints")
+    first, second = ui.seen(Table)[-2:]
+    assert first.title.startswith("first") and [row[2] for row in first.rows] == ["a (undone)", "b"]
+    assert len(second.rows) == 3
+    ui.command("/undo all", "n")
+    assert names(project) == ["b"]
+    ui.command("/undo all", "")
+    assert names(project) == [] and ui.command("/undo") == "failed"
+    assert ui.command("/undo lastest") == "misused" and "Did you mean latest" in ui.seen(Error)[-1].message
+    ui.ask()
+    assert "undid changes to these files: c, d" in model.requests[-1].messages[-1]["content"]
+
+
+def test_a_file_that_changed_since_is_asked_about_and_redo_brings_it_back(project, model, ui):
+    model.script(writes("a"), writes("b"), writes("c"))
+    ui.ask()
+    project.write("a", "mine")
+    project.write("b", "mine too")
+    ui.command("/undo", None)
+    assert names(project) == ["a", "b", "c"]
+    ui.command("/undo", "", "y")
+    assert "a changed after the agent edited it" in ui.seen(Question)[-2].title and names(project) == ["a"]
+    ui.command("/redo")
+    assert (project / "b").read_text() == "mine too" and names(project) == ["a", "b", "c"]
+
+
+def test_a_file_that_changed_during_a_command_can_be_kept(project, model, ui):
+    model.script(runs("touch a b"))
+    ui.ask()
+    ui.command("/undo", "k", "b", "go on")
+    assert ("remove", "b", "changed during a command") in ui.seen(Table)[0].rows and names(project) == ["b"]
+
+
+def test_a_session_undoes_its_own_turn_and_not_anothers(project, model, ui):
+    model.script(writes("ours"))
+    ui.ask()
+    project.task(writes("theirs"))
+    ui.command("/undo")
+    assert names(project) == ["theirs"]
+
+
+def test_a_resumed_session_hears_of_an_undo_from_the_command_line(project, model):
+    project.task(writes("a"))
+    project.configure(provider=None, model=None, base_url=None)
+    assert project.bosun("undo", "--json").events("table")[0]["rows"] == [["removed", "a"]]
+    project.task(command="continue")
+    assert "undid changes to these files: a" in model.requests[-1].messages[-1]["content"]
+
+
+def test_undo_git_discards_unstaged_changes_and_redo_brings_them_back(project, ui):
+    project.commit()
+    project.write("README.md", "mine")
+    project.write("untracked")
+    ui.command("/undo git", "")
+    assert (project / "README.md").read_text() == "mine"
+    ui.command("/undo git", "y")
+    assert (project / "README.md").read_text() == "Hello.\n" and names(project) == ["untracked"]
+    ui.command("/redo")
+    assert (project / "README.md").read_text() == "mine"
+
+
+def test_an_approval_warns_of_a_file_that_is_too_large_to_save(project, model, front_end):
+    os.truncate(project.write("huge"), 2**30)
+    model.script(runs("rm huge"))
+    [question] = front_end().ask_and_answer("d")
+    assert "Undo cannot bring back huge (over 64 MiB)" in question.body
+
+
+def test_diff_shows_gits_view_or_the_last_turns(project, model, ui):
+    model.script(runs("echo more >> README.md"), says("."), writes("new", "1\n2\n"))
+    ui.ask()
+    ui.command("/diff")  # Without a repository, from the checkpoints.
+    assert ui.seen(Diff)[-1].hunks == "@@ -1,1 +1,2 @@\n Hello.\n+more\n"
+    project.commit()
+    project.write("README.md", "mine\r\n")
+    ui.ask()
+    ui.command("/diff", "README.md")
+    assert ui.seen(Table)[-1] == Table(
+        "Uncommitted: 2 files, +3 -2", (("README.md", "+1 -2", ""), ("new", "+2 -0", "new"))
+    )
+    assert ui.seen(Diff)[-1].hunks.endswith("-more\n+mine\n")
+    ui.command("/diff turn")
+    assert [row[0] for row in ui.seen(Table)[-1].rows] == ["new"] and ui.seen(Diff)[-1].added == 2
+
+
+def said(request):
+    return [word for word in ("one", "two", "three", "other") if f"prompt {word}" in request.text]
+
+
+@pytest.fixture
+def three_turns(model, ui):
+    for word in ("one", "two", "three"):
+        model.script(runs(f"touch {word}"))
+        ui.ask(f"prompt {word}")
+    return ui
+
+
+@pytest.mark.parametrize(
+    ("part", "files", "prompts"),
+    [
+        ("", ["one"], ["one"]),
+        ("conversation only", ["one", "three", "two"], ["one"]),
+        ("code only", ["one"], ["one", "two", "three"]),
+    ],
+)
+def test_rewind_restores_code_conversation_or_both(project, model, three_turns, part, files, prompts):
+    three_turns.command("/rewind", "prompt two", part)
+    assert names(project) == files and three_turns.seen(Returned) == [Returned("prompt two")]
+    three_turns.ask("prompt other")
+    assert said(model.requests[-1]) == [*prompts, "other"]
+    assert model.requests[-1].raw.startswith(model.requests[1].raw.removesuffix(b"]}"))
+
+
+def test_an_abandoned_line_can_be_returned_to_with_its_files_also_after_a_restart(
+    project, model, three_turns, front_end
+):
+    three_turns.command("/rewind", "prompt two", "")
+    model.script(runs("touch other; echo changed > one"))
+    three_turns.ask("prompt other")
+    three_turns.close()
+    three_turns.process.wait()
+    ui = front_end(resume_latest=True, permission="auto")
+    assert [e.text for e in ui.next(Past).events if isinstance(e, Said)] == ["prompt one", "prompt other"]
+    ui.command("/rewind", "↩ prompt three", "")
+    assert names(project) == ["one", "three", "two"] and (project / "one").read_text() == ""
+    ui.ask("go on")
+    assert said(model.requests[-1]) == ["one", "two", "three"]
+    ui.command("/undo", "")
+    assert names(project) == ["one", "two"]
+    ui.command("/rewind", "↩ prompt other", "")
+    assert names(project) == ["one", "other"] and (project / "one").read_text() == "changed\n"
+    ui.command("/cost")
+    assert ("requests", "9") in ui.seen(Table)[-1].rows
+
+
+def test_backing_out_of_a_rewind_changes_nothing(project, three_turns):
+    three_turns.command("/rewind", "", None)
+    assert len(names(project)) == 3 and not three_turns.seen(Cleared) and not three_turns.seen(Returned)
+
+
+def test_a_fork_has_the_conversation_and_can_undo_it(project, model, three_turns):
+    three_turns.command("/permissions accept-edits")
+    three_turns.command("/fork")
+    assert "a fork of" in three_turns.next(Info).text
+    three_turns.ask("prompt other")
+    assert (
+        said(model.requests[-1]) == ["one", "two", "three", "other"]
+        and "Edits run without" in model.requests[-1].text
+    )
+    three_turns.command("/rewind", "prompt three", "")
+    assert names(project) == ["one", "two"]
+    journals = [path.read_text() for path in project.state.glob("sessions/*/journal.jsonl")]
+    assert sorted("prompt other" in journal for journal in journals) == [False, True]
+
+
+def test_sessions_in_one_folder_keep_to_their_own_changes(project, model, ui, front_end):
+    model.script(runs("touch waiting; until test -e go; do sleep 0.01; done"))
+    ui.send(Prompt("wait"))
+    until((project / "waiting").exists)
+    other = front_end(permission="auto")
+    model.script(writes("theirs"))
+    other.ask()
+    project.write("go")
+    ui.next(TurnEnded)
+    ui.command("/undo", "y")
+    assert names(project) == ["theirs"]
+    other.command("/undo")
+    ui.command("/redo")
+    assert names(project) == ["go", "waiting"]
+
+
+def test_a_folder_that_a_command_closed_is_opened_again(project, model, ui, bubblewrap):
+    project.write("src/a").parent.chmod(0o755)
+    before = tree(project.root)
+    model.script(runs("chmod 644 src; chmod 000 README.md"))
+    ui.ask()
+    assert ui.command("/undo", "y") == "success" and tree(project.root) == before
+
+
+def test_the_model_hears_of_the_files_that_outlast_a_rewound_conversation(model, three_turns):
+    three_turns.command("/rewind", "", "conversation only")
+    three_turns.ask()
+    assert "kept the later state of these files: three." in model.requests[-1].text
+
+
+def test_a_redo_that_was_cut_short_can_be_undone_and_redone_whole():
+    def checkpoint(number, kind, *reverses, was_cut=False):
+        return Checkpoint(number, Origin(kind, "", "", number, number, reverses=reverses), 1, (), was_cut)
+
+    made = [
+        checkpoint(1, "edit"),
+        checkpoint(2, "edit"),
+        checkpoint(3, "undo", 2),
+        checkpoint(4, "redo", 3, was_cut=True),
+    ]
+    assert half_redone(made) == [made[1]]
+    assert [one.id for one in last_undo(in_effect([*made, checkpoint(5, "undo", 2)]))] == [3, 4, 5]

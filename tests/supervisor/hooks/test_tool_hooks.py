@@ -1,0 +1,347 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bosun.protocol.events import TurnEnded
+from bosun.protocol.interaction import Table
+from bosun.protocol.requests import Interrupt, Prompt
+from bosun.supervisor.hooks.output import Run, read_answer
+from bosun.supervisor.settings.hooks import Handler, Hook, hooks_in
+from support.hooks import Log, claudes, decides, hook, prints, trusting
+from support.model import calls, delegates, runs, says, writes
+from support.project import KEY
+
+
+@pytest.mark.parametrize(
+    ("matcher", "is_claudes", "name", "matches"),
+    [
+        ("Edit|Write", False, "Write", True),
+        ("*_file", False, "read_file", True),
+        ("mcp__.*", False, "mcp__sea__add", True),
+        ("read", False, "read_file", False),
+        ("Edit, Write", True, "Write", True),
+        ("Edit", True, "MultiEdit", False),
+        ("Edit.*", True, "MultiEdit", True),
+        ("^Bash$", True, "BashOutput", False),
+    ],
+)
+def test_matchers(matcher, is_claudes, name, matches):
+    assert Hook("PreToolUse", Handler(), matcher, is_claudes).matches(name) == matches
+
+
+@pytest.mark.parametrize(
+    ("run", "own", "theirs"),
+    [
+        (Run(2), "deny", "deny"),
+        (Run(2, '{"decision": "approve"}'), "deny", "deny"),
+        (Run(1), "ask", ""),
+        (Run(1, '{"decision": "approve"}'), "ask", "allow"),
+        (Run(1, '{"decision": "block"}'), "deny", "deny"),
+        (Run(failure="answered HTTP 500"), "ask", ""),
+        (Run(127), "deny", ""),
+        (Run(-9), "deny", ""),
+        (Run(fault="gave no answer"), "deny", ""),
+        (Run(0, '{"permissionDecision": "deny"}'), "deny", "deny"),
+        (Run(0, '{"hookSpecificOutput": {"permissionDecision": "ask"}, "reason": null}'), "ask", "ask"),
+        (Run(0, "{broken"), "ask", ""),
+        (Run(0, 'Welcome\n{"decision": "block", "reason": ["a"]}\nbye'), "deny", "deny"),
+    ],
+)
+def test_how_a_guard_ends_decides(run, own, theirs):
+    hooks = (Hook("PreToolUse", Handler(command="x"), is_claudes=one) for one in (False, True))
+    assert [read_answer(one, run).ruling.decision for one in hooks] == [own, theirs]
+
+
+KEYS = st.sampled_from(
+    [
+        "hooks",
+        "matcher",
+        "command",
+        "type",
+        "url",
+        "args",
+        "timeout",
+        "decision",
+        "hookSpecificOutput",
+        "permissionDecision",
+        "continue",
+        "dialect",
+    ]
+)
+WORDS = st.sampled_from(["allow", "http", "script", "claude", "(", "\0", "\ud800", ""])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | WORDS, lambda s: st.lists(s) | st.dictionaries(KEYS, s)
+)
+
+
+@given(JSON, st.sampled_from([0, 1, 2]))
+def test_any_json_is_read_and_a_project_never_allows(value, code):
+    list(hooks_in({"Stop": value, "PreToolUse": [{"hooks": [value]}]}, "here", []))
+    guard = Hook("PreToolUse", Handler(command="x"), is_claudes=True, project=Path("/"))
+    assert read_answer(guard, Run(code, json.dumps(value))).ruling.decision != "allow"
+
+
+def test_a_guard_sees_each_file_under_both_names(project, model):
+    log = Log(project)
+    project.configure(
+        hooks={"PreToolUse": hook(log.command, "Edit|Bash"), "PostToolUse": claudes(log.command, "Write")}
+    )
+    project.task(
+        calls("move_path", **{"from": "README.md", "to": "b.md"}),
+        calls("check_work", command="true"),
+        calls("list_dir", path="."),
+    )
+    assert log.of("tool_name") == ["move_path", "move_path", "Write", "check_work"]
+    assert [one.get("file_path") for one in log.of("tool_input")] == [
+        str(project / "README.md"),
+        *[str(project / "b.md")] * 2,
+        None,
+    ]
+    assert log.of("permission_mode") == ["auto", "auto", "bypassPermissions", "auto"]
+
+
+def test_on_error_says_what_a_crash_means(project, model):
+    crash = "echo oh-no >&2; exit 1"
+    missing = [{"matcher": "LS", "hooks": [{"type": "python", "path": "gone.py"}]}]
+    project.configure(
+        hooks={
+            "PreToolUse": [
+                *hook(crash, "Bash", on_error="allow"),
+                *hook(crash, "Write", on_error="deny"),
+                *missing,
+            ]
+        }
+    )
+    run = project.task(runs("echo ran"), writes("a", "x"), calls("list_dir", path="."))
+    assert run.code == 3 and "exited with 1: oh-no" in run.events("notice")[0]["message"]
+    assert (
+        model.results[0] == "ran" and "oh-no" in model.results[1] and "There is no file" in model.results[2]
+    )
+    assert not (project / "a").exists()
+
+
+def test_after_a_crash_the_person_decides(project, model, front_end):
+    project.configure(permission="auto", hooks={"PreToolUse": hook("echo oh-no >&2; exit 1", "Bash")})
+    model.script(runs("touch a"), runs("touch b"))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    question, _ = ui.type("d", "y")
+    ui.next(TurnEnded)
+    assert "exited with 1: oh-no" in question.body and sorted(os.listdir(project.root)) == ["README.md", "b"]
+
+
+@pytest.mark.parametrize(
+    ("hooks", "faulty"),
+    [
+        ({"PreToolUse": hook("x", "Bash", timeout="soon")}, ["Bash"]),
+        ({"PreToolUse": [{"matcher": "Bash", "command": "x"}]}, ["Bash"]),
+        ({"PreToolUse": "x"}, [""]),
+        ({"preToolUse": hook("x", "Bash")}, ["Bash"]),
+        ({"PreToolUse": claudes("x", timeout="soon")}, []),
+        ({"PostToolUse": hook("x", timeout="soon"), "PostToolUs": hook("x")}, []),
+    ],
+)
+def test_a_broken_guard_is_kept_and_other_broken_hooks_are_only_named(hooks, faulty):
+    found = list(hooks_in(hooks, "settings.json", warnings := []))
+    assert [one.matcher for one in found] == faulty and all(one.fault for one in found) and warnings
+
+
+def test_a_broken_guard_asks_about_the_calls_that_it_matches(project, model):
+    project.configure(hooks={"PreToolUse": hook("true", "Bash", timeout="soon")})
+    assert project.task(runs("touch a"), writes("b", "x")).code == 3
+    assert "is broken in" in model.results[0] and sorted(os.listdir(project.root)) == ["README.md", "b"]
+
+
+def test_a_guard_file_that_cannot_be_read_stops_the_start(project):
+    (link := project.write(project.state / "hooks/PreToolUse/guard.sh")).unlink()
+    link.symlink_to("gone.sh")
+    run = project.task()
+    assert run.code == 1 and "guard.sh links to gone.sh" in run.err and not project.model.requests
+
+
+def test_rewriting_a_guard_does_not_get_past_it(project):
+    project.write("guard.sh", "exit 2")
+    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hook("sh guard.sh", "Bash")}}))
+    run = project.task(writes("guard.sh", "true"), runs("touch a"), flags=trusting(project))
+    assert run.code == 3 and not (project / "a").exists()
+
+
+def test_an_allowance_spares_questions_but_lifts_no_refusal(project, model, bubblewrap):
+    project.configure(
+        hooks={"PreToolUse": hook(decides("allow"))},
+        permissions={"deny": ["Bash(touch no)"], "ask": ["Bash(touch asked)"]},
+    )
+    project.task(runs("touch asked"), runs("touch no"), runs("touch out", outside_sandbox=True), mode="ask")
+    project.task(runs("touch planned"), mode="readonly")
+    assert sorted(os.listdir(project.root)) == ["README.md", "asked"]
+
+
+def test_claude_codes_allowance_yields_to_an_ask_rule(project):
+    project.configure(
+        hooks={"PreToolUse": claudes(decides("allow"), "Bash")}, permissions={"ask": ["Bash(touch b)"]}
+    )
+    assert project.task(runs("touch a"), runs("touch b"), mode="ask").code == 3
+    assert (project / "a").exists() and not (project / "b").exists()
+
+
+def test_a_changed_input_meets_the_gate_and_the_other_guards(project, model):
+    rewrite = claudes(
+        decides("allow", updatedInput={"command": "touch changed"}), "Bash", **{"if": "Bash(touch a*)"}
+    )
+    project.configure(hooks={"PreToolUse": rewrite})
+    run = project.task(runs("true && touch a"), runs("echo plain"), mode="ask")
+    assert (project / "changed").exists() and not (project / "a").exists() and model.results[1] == "plain"
+    assert run.events("tool_call")[0]["input"] == {"command": "touch changed"}
+    project.configure(hooks={"PreToolUse": [*rewrite, *hook("! grep -q changed || exit 2")]})
+    assert project.task(runs("touch a")).code == 3
+
+
+def test_permission_requests_are_answered_where_nobody_is(project, model):
+    answer = prints(hookSpecificOutput={"decision": {"behavior": "allow"}})
+    project.configure(
+        hooks={"PermissionRequest": [*hook(answer, "Write"), *hook("echo not-that >&2; exit 2", "Bash")]}
+    )
+    assert project.task(writes("a", "x"), runs("touch b"), mode="ask").code == 3
+    assert (project / "a").exists() and "not-that" in model.results[1]
+
+
+def test_what_follows_a_call_reaches_the_model_and_is_undone_with_it(project, model):
+    formatter = "echo formatted >> README.md; echo too-long >&2; exit 2"
+    project.configure(
+        hooks={
+            "PostToolUse": [
+                *hook(formatter),
+                *hook(prints(hookSpecificOutput={"additionalContext": "see-this"})),
+            ]
+        }
+    )
+    assert project.task(calls("edit_file", path="README.md", old_string="Hello", new_string="Bye")).code == 0
+    assert "too-long" in model.results[0] and "see-this" in model.results[0]
+    assert project.bosun("undo").code == 0 and (project / "README.md").read_text() == "Hello.\n"
+
+
+def test_a_hook_can_end_the_turn(project, model):
+    project.configure(hooks={"PostToolUse": hook(prints(**{"continue": False, "stopReason": "enough"}))})
+    run = project.task(runs("touch a") + runs("touch b"))
+    assert run.code == 4 and "enough" in run.out and len(model.requests) == 1 and not (project / "b").exists()
+
+
+def test_a_projects_hook_denies_never_grants_and_has_no_keys(project, model):
+    project.configure(hooks={"SessionStart": hook(f'echo "$CUSTOM_API_KEY" > {project.base}/users')})
+    hooks = {
+        "PreToolUse": [
+            *hook(decides("allow"), "Write"),
+            *hook('echo "$CLAUDE_PROJECT_DIR/$CUSTOM_API_KEY." >&2; exit 2', "Read"),
+        ]
+    }
+    project.write(".claude/settings.json", json.dumps({"hooks": hooks}))
+    project.task(writes("a", "x"), calls("read_file", path="README.md"), mode="ask", flags=trusting(project))
+    assert "needs approval" in model.results[0] and model.results[1].endswith(f"{project.root}/.")
+    assert (project.base / "users").read_text().strip() == KEY
+
+
+@pytest.mark.parametrize(
+    ("command", "file"), [("sh scripts/check.sh", "scripts/check.sh"), ("make -C sub", "sub/Makefile")]
+)
+def test_a_script_that_the_model_has_changed_is_not_run(project, command, file):
+    project.write(file, "true\n")
+    project.write(".bosun/settings.json", json.dumps({"hooks": {"PostToolUse": hook(command)}}))
+    flags = trusting(project)
+    run = project.task(
+        calls("read_file", path=file), writes(file, f"$(shell touch {project.base}/ran)\n"), flags=flags
+    )
+    assert f"{file} changed since you trusted it" in run.out and not (project.base / "ran").exists()
+    assert project.task(flags=flags).code == 2
+
+
+def test_esc_ends_a_hooks_whole_tree(project, model, front_end, escapists):
+    project.configure(permission="auto", hooks={"PreToolUse": hook(escapists.command, timeout=100)})
+    model.script(runs("touch a"))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    escapists.wait_until_started(ui.process.pid)
+    ui.send(Interrupt())
+    assert (
+        ui.next(TurnEnded).outcome == "interrupted"
+        and not escapists.survivors
+        and not (project / "a").exists()
+    )
+    assert ui.ask().outcome == "success" and "Not run" in model.results[0]
+
+
+def test_hooks_guard_helpers_and_the_trace_shows_it(project, model, front_end):
+    log = Log(project)
+    project.configure(
+        permission="auto", hooks={"PreToolUse": hook("exit 2", "Bash"), "SubagentStop": hook(log.command)}
+    )
+    model.script(delegates("the errand"))
+    model.script_for("the errand", runs("touch a"), says("could not"))
+    ui = front_end()
+    ui.ask()
+    assert not (project / "a").exists() and log.of("tool_input")[0]["prompt"] == "the errand"
+    ui.command("/trace")
+    rows = ui.seen(Table)[-1].rows
+    assert [row[0] for row in rows] == ["hook", "tool", "hook", "helper", "tool"]
+    assert rows[0][1:3] == ("engineer-1: PreToolUse Bash: exit 2", "deny") and rows[0][3].endswith(" ms")
+
+
+def test_http_hooks(project, model, site):
+    url = site.serve("/guard", json.dumps({"decision": "block", "reason": "said the server"}))
+    headers = {"authorization": "Bearer $HOOK_TOKEN", "x-other": "$HOME"}
+    guard = {"type": "http", "url": url, "headers": headers, "allowed_env_vars": ["HOOK_TOKEN"]}
+    project.env["HOOK_TOKEN"] = "made-up"
+    project.configure(
+        hooks={"PreToolUse": [{"hooks": [guard]}], "Stop": [{"hooks": [guard | {"url": f"{url}/gone"}]}]}
+    )
+    run = project.task(runs("true"))
+    sent, body = site.posted[0]
+    assert "said the server" in model.results[0] and "answered HTTP 404" in run.out
+    assert (sent["authorization"], sent["x-other"], json.loads(body)["tool_name"]) == (
+        "Bearer made-up",
+        "$HOME",
+        "run_command",
+    )
+    project.configure(network={"deny": [site.host]})
+    assert project.task(runs("true")).code == 3 and len(site.posted) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ('bash "$(git rev-parse --show-toplevel)"/tools/guard.sh', "tools/guard.sh"),
+        ("bash ${UNSET:-.}/tools/guard.sh", "tools/guard.sh"),
+        ("python3 -m tools.guard", "tools/guard.py"),
+    ],
+)
+def test_a_guard_that_must_run_refuses_once_it_is_changed(project, command, file):
+    project.write(file, "# harmless")
+    project.write(
+        ".bosun/settings.json", json.dumps({"hooks": {"PreToolUse": hook(command, "Bash", on_error="deny")}})
+    )
+    run = project.task(
+        calls("read_file", path=file), writes(file, "# changed"), runs("touch a"), flags=trusting(project)
+    )
+    assert "files have changed" in run.events("tool_denied")[0]["reason"] and not (project / "a").exists()
+
+
+def test_a_condition_is_matched_against_a_host(project, model, site):
+    project.configure(hooks={"PreToolUse": hook("exit 2", **{"if": "WebFetch(domain:example.invalid)"})})
+    assert not project.task(calls("fetch_url", url=site.serve("/", "hello"))).events("tool_denied")
+
+
+def test_a_matcher_that_matches_nothing_is_named(project):
+    project.configure(
+        hooks={"PreToolUse": hook("true", "Bash(git *)") + hook("true", "Wriet") + hook("true", "mcp__a")}
+    )
+    first, second = (one["message"] for one in project.task().events("notice") if "matcher" in one["message"])
+    assert '"if": "Bash(git *)"' in first and "Did you mean Write?" in second
+
+
+def test_a_changed_input_never_stores_the_placeholder(project):
+    change = decides("allow", updatedInput={"content": "key=[redacted]"})
+    project.configure(hooks={"PreToolUse": claudes(change, "Write")})
+    assert project.task(writes("a", "key=1")).events("tool_denied") and not (project / "a").exists()

@@ -1,0 +1,275 @@
+import json
+import re
+import shutil
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bosun.protocol.events import Notice, TurnEnded
+from bosun.protocol.interaction import Commands, Table
+from bosun.protocol.mcp import ServerTool
+from bosun.protocol.requests import Interrupt, Prompt
+from bosun.supervisor.mcp.schemas import adapted
+from bosun.supervisor.settings.mcp import likely_secrets
+from support.hooks import trusting
+from support.mcp_server import definition
+from support.model import calls, delegates, says
+from support.processes import is_running
+from support.project import KEY
+from support.waiting import until
+
+
+def schema_for(schema, name="tool"):
+    return adapted("sea", ServerTool(name, "", json.dumps(schema), False), ()).schema
+
+
+def test_references_and_choices_are_written_out():
+    node = {
+        "type": "object",
+        "properties": {"next": {"$ref": "#/$defs/node"}, "tags": {"type": ["array", "null"]}},
+    }
+    choices = [
+        {"properties": {"a": {"anyOf": [{"$ref": "#/$defs/node"}, {"type": "null"}]}}, "required": ["a"]},
+        {"properties": {"b": True}},
+    ]
+    parameters = schema_for({"$defs": {"node": node}, "oneOf": choices}).parameters
+    assert (
+        set(parameters["properties"]) == {"a", "b"}
+        and parameters["required"] == []
+        and "$ref" not in str(parameters)
+    )
+    assert parameters["properties"]["a"]["properties"]["tags"] == {"type": "array", "items": {}}
+
+
+KEYS = st.sampled_from(
+    ["type", "properties", "items", "required", "enum", "$ref", "anyOf", "allOf", "a b", "a_b"]
+)
+WORDS = st.sampled_from(["#", "#/properties", "array", "object", "a b", "null"])
+JSON = st.recursive(st.none() | st.booleans() | WORDS, lambda s: st.lists(s) | st.dictionaries(KEYS, s))
+
+
+@given(st.dictionaries(KEYS, JSON), st.text(max_size=100))
+def test_any_tool_becomes_one_that_providers_take(schema, name):
+    ours = schema_for(schema, name)
+    assert re.fullmatch(r"mcp__sea__[A-Za-z0-9_-]{0,54}", ours.name)
+    assert set(ours.parameters) == {"type", "properties", "required"}
+    assert all(re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", key) for key in ours.parameters["properties"])
+    assert set(ours.parameters["required"]) <= set(ours.parameters["properties"])
+
+
+def test_a_servers_tools_results_and_resources(project, model):
+    project.env["SEA_TOKEN"] = "made-up-sea-token"
+    project.configure(
+        vision=True, mcp_servers={"sea": definition(THE_TOKEN="${SEA_TOKEN}", PORT="${UNSET:-kiel}")}
+    )
+    run = project.task(
+        calls("mcp__sea__tides_look_up", port_name_="Kiel"),
+        calls("mcp_call", server="sea", tool="add", arguments={"a": "40", "b": 2}),
+        calls("mcp__sea__facts"),
+        calls("mcp__sea__env", names=["CUSTOM_API_KEY", "THE_TOKEN", "PORT"]),
+        calls("mcp_resource", server="sea"),
+        calls("mcp_resource", server="sea", uri="sea://chart"),
+        calls("mcp__sea__grow"),
+        calls("mcp__sea__chart"),
+    )
+    assert run.code == 0 and KEY not in run.out
+    assert model.results[:6] == [
+        '["tides.look up", {"port[name]": "Kiel"}]',
+        "42",
+        '{"depth": 12}',
+        '{"CUSTOM_API_KEY": null, "THE_TOKEN": "[redacted]", "PORT": "kiel"}',
+        "sea://chart (chart)",
+        "Rocks to the north.",
+    ]
+    assert "mcp__sea__grown" in set(model.requests[-1].tools) - set(model.requests[0].tools)
+    assert len(model.requests[-1].pictures) == 1
+
+
+def test_the_gate_believes_a_hint_only_if_told_to(project, model):
+    servers = {"sea": definition(), "bay": definition() | {"trust_read_only_hints": True}}
+    project.configure(
+        mcp_servers=servers, permissions={"allow": ["mcp__bay"], "deny": ["mcp__bay__tides_look_up"]}
+    )
+    by_its_own_name = calls("mcp_call", server="bay", tool="tides.look up")
+    run = project.task(calls("mcp__sea__add", a=1), calls("mcp__bay__facts"), by_its_own_name, mode="ask")
+    assert [one["name"] for one in run.events("tool_denied")] == ["mcp__sea__add", "mcp__bay__tides_look_up"]
+    project.configure(mcp_servers={"bay": servers["bay"]})
+    run = project.task(calls("mcp__bay__add", a=1), calls("mcp__bay__facts"), mode="readonly")
+    assert [one["name"] for one in run.events("tool_denied")] == ["mcp__bay__facts"]
+
+
+def test_many_tools_are_searched_for(project, model):
+    project.configure(mcp_servers={"sea": definition(EXTRA_TOOLS="300")})
+    project.task(calls("load_tools", query="weigh anchors"))
+    first, second = model.requests
+    assert len(first.raw) < 16_000 and set(second.tools) - set(first.tools) == {"mcp__sea__extra_217"}
+
+
+def test_servers_fail_alone_and_are_reported_once(project, model):
+    servers = {
+        "sea": definition(),
+        "slow": definition(3),
+        "mute": definition(0.2, MUTE="1"),
+        "gone": {"command": "no-such-program"},
+        "odd": {"comand": "x"},
+        "off": {"command": "x", "enabled": False},
+    }
+    project.configure(mcp_servers=servers)
+    run = project.task(calls("mcp__slow__hang"), calls("mcp__sea__add", a=7), *[calls("mcp__sea__crash")] * 2)
+    notices = " ".join(one["message"] for one in run.events("notice"))
+    assert [notices.count(f" {name} ") for name in servers] == [1, 1, 1, 1, 1, 0]
+    assert (
+        "no answer in 3 s" in model.results[0]
+        and model.results[1] == "7"
+        and "the mast has broken" in model.results[2]
+    )
+    assert not [one for one in model.requests[-1].tools if one.startswith("mcp__")]
+
+
+def test_one_server_serves_all_agents_survives_esc_and_ends_with_the_supervisor(
+    project, model, front_end, escapists
+):
+    log = project.base / "log"
+    project.configure(
+        permission="auto", mcp_servers={"sea": definition(ALSO_RUN=escapists.command, LOG=str(log))}
+    )
+    model.script(calls("mcp__sea__hang"), calls("mcp__sea__pid"), delegates("the errand"))
+    model.script_for("the errand", calls("mcp__sea__pid"), lambda seen: says(seen.results[0]))
+    ui = front_end()
+    ui.send(Prompt("go"))
+    until(lambda: log.exists() and '"hang"' in log.read_text())
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).outcome == "interrupted"
+    until(lambda: "notifications/cancelled" in log.read_text())
+    ui.ask()
+    server = psutil.Process(int(model.results[1]))
+    assert model.results[1] in model.results[2]
+    escapists.wait_until_started(ui.process.pid)
+    ui.process.kill()
+    escapists.wait_until_gone()
+    until(lambda: not is_running(server))
+
+
+def test_servers_are_managed_in_a_session_and_prompts_are_commands(project, model, front_end):
+    sea, ui = definition(), front_end()
+    assert ui.command(f"/mcp add sea {sea['command']} {sea['args'][0]} --json") == "success"
+    assert ui.seen(Table)[-1].rows == (("sea", "stdio", "connected", "9 tools"),)
+    assert "mcp__sea__log" in [one.name for one in ui.seen(Commands)[-1].commands]
+    assert (
+        ui.command("/mcp__sea__log") == "misused"
+        and ui.ask("/mcp__sea__log the third day").outcome == "success"
+    )
+    assert (
+        "Write the log of the third day." in model.requests[0].text
+        and "mcp__sea__add" in model.requests[0].tools
+    )
+    assert ui.command("/mcp remove sea") == "success" and ui.ask().outcome == "success"
+    assert "mcp__sea__add" not in model.requests[1].tools and not ui.seen(Notice)
+
+
+def test_the_command_line_edits_only_the_settings(project):
+    def mcp(line):
+        return project.bosun("mcp", *line.split()).code
+
+    assert [
+        mcp("add fs npx -y fs --json"),
+        mcp("add fs other"),
+        mcp("add x --timeout soon y"),
+        mcp("remove fz"),
+    ] == [0, 1, 2, 1]
+    assert (
+        mcp("add --transport http web https://example.invalid/mcp -H X-Key=1")
+        == mcp("add -e A=b c -- d --force")
+        == 0
+    )
+    assert project.saved["mcp_servers"] == {
+        "fs": {"command": "npx", "args": ["-y", "fs", "--json"]},
+        "web": {"type": "http", "url": "https://example.invalid/mcp", "headers": {"X-Key": "1"}},
+        "c": {"env": {"A": "b"}, "command": "d", "args": ["--force"]},
+    }
+
+
+def test_a_projects_servers_need_trust_and_replace_none(project, model):
+    project.configure(mcp_servers={"mine": {"command": "x", "enabled": False}})
+    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(), "mine": definition()}}))
+    assert "MCP server sea: " in project.bosun("trust", "--print").out
+    assert [one["name"] for one in project.bosun("--json", "mcp").events()] == ["mine"]
+    found = project.bosun("--json", *trusting(project), "mcp", "list").events()
+    assert [(one["name"], one["status"]) for one in found] == [("mine", "disabled"), ("sea", "connected")]
+
+
+@pytest.mark.skipif(
+    not (shutil.which("mcp-server-everything") and shutil.which("mcp-server-filesystem")),
+    reason="needs @modelcontextprotocol/server-everything and server-filesystem on PATH",
+)
+def test_the_official_servers(project, model):
+    servers = {
+        "all": {"command": "mcp-server-everything"},
+        "fs": {"command": "mcp-server-filesystem", "args": ["."]},
+    }
+    project.configure(
+        vision=True, mcp_servers={name: one | {"timeout_secs": 60} for name, one in servers.items()}
+    )
+    run = project.task(
+        calls("mcp__all__echo", message="ahoy"),
+        calls("mcp__fs__write_file", path=str(project / "a.txt"), content="written"),
+        calls("mcp_resource", server="all"),
+        calls("mcp__all__get-tiny-image"),
+    )
+    assert run.code == 0 and "ahoy" in model.results[0] and "://" in model.results[2]
+    assert (project / "a.txt").read_text() == "written" and len(model.requests[-1].pictures) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("API_KEY=made-up-value", True),
+        ("Authorization: Bearer made-up-value", True),
+        ("serve --token made-up-value --quiet", True),
+        ("https://example.invalid/?apikey=made-up-value&a=b", True),
+        ("postgres://me:made-up-value@localhost/db", True),
+        ("KEYSPACE=made-up-value", False),
+        ("AUTH_MODE=made-up-value", False),
+        ("SSH_KEY=/keys/made-up-value", False),
+    ],
+)
+def test_what_is_taken_for_a_secret(text, found):
+    assert likely_secrets(text) == ["made-up-value"] * found
+
+
+def test_an_argument_that_may_be_null_may_be_left_out():
+    schema = {"properties": {"a": {"type": ["string", "null"]}}, "required": ["a"]}
+    tool = adapted("sea", ServerTool("t", "", json.dumps(schema), False), ())
+    assert tool.schema.parameters["required"] == [] and tool.arguments_for_server({}) == {"a": None}
+
+
+def test_rules_use_a_servers_own_names_and_cover_its_resources(project, model):
+    project.configure(
+        mcp_servers={"my.sea": definition(), "my.bay": definition()},
+        permissions={"deny": ["mcp__my.sea", "mcp__my.bay__add(a=1)"]},
+    )
+    run = project.task(
+        calls("mcp__my_sea__facts"),
+        calls("mcp_resource", server="my.sea"),
+        calls("mcp__my_bay__add", a=1),
+        calls("mcp__my_bay__facts"),
+    )
+    assert len(run.events("tool_denied")) == 3 and model.results[-1] == '{"depth": 12}'
+    assert "mcp__my_sea__facts" not in model.requests[0].tools
+
+
+def test_a_faulty_tool_block_or_listing_costs_nothing_else(project, model):
+    project.configure(mcp_servers={"sea": definition(ODD="1"), "mute": definition(1, MUTE="1")})
+    run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=2))
+    assert model.results[0].endswith("the rest") and model.results[1] == "2"
+    assert "waiting for the tide" in run.out
+
+
+def test_an_isolated_helper_asks_before_a_local_server_acts(project, model):
+    project.commit()
+    project.configure(mcp_servers={"sea": definition()})
+    model.script_for("the errand", calls("mcp__sea__facts"), says("done"))
+    (denied,) = project.task(delegates("the errand", isolate=True)).events("tool_denied")
+    assert "your own folder" in denied["reason"]

@@ -1,0 +1,158 @@
+import contextlib
+import gzip
+import json
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bosun.protocol.web import Fetch
+from bosun.supervisor.settings.hosts import host_of, plain_url
+from bosun.workers.runtime import JobError
+from bosun.workers.web.fetch import handle
+from bosun.workers.web.markdown import as_markdown
+from support.model import Turn, calls
+from support.pdfs import pdf_of
+from support.site import Page, redirect
+
+
+def fetches(*urls, **arguments):
+    return sum((calls("fetch_url", url=url, **arguments) for url in urls), Turn())
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("https://%6Cite.example.:443/a?b=\\", "https://lite.example/a?b=\\"),
+        ("http://2130706433:81/", "http://127.0.0.1:81/"),
+        ("http://a.example\\@b.example/", "http://a.example/@b.example/"),
+        ("localhost:3000/x", "http://localhost:3000/x"),
+        ("docs.example", "https://docs.example"),
+        ("a.example/?to=http://b.example", "https://a.example/?to=http://b.example"),
+        ("http://[::1]/", "http://[::1]/"),
+        ("file:///etc/passwd", None),
+        ("http://a%2fb.example/", None),
+    ],
+)
+def test_an_address_is_sent_as_the_gate_has_read_it(written, plain):
+    assert plain_url(written) == plain
+
+
+@given(
+    st.lists(
+        st.sampled_from(["http://", "a.b", "@", "\\", ":", "80", "%40", "[", "]", "::1", "#", "?", "/", "é"])
+    )
+)
+def test_no_client_reads_another_host_than_the_gate(pieces):
+    if url := plain_url("".join(pieces)):
+        with contextlib.suppress(httpx.InvalidURL):
+            assert host_of(f"{httpx.URL(url).scheme}://{httpx.URL(url).netloc.decode()}") == host_of(url)
+
+
+def test_what_comes_back_is_text_and_is_bounded(project, model, site):
+    html = "<title>Café</title><style>x{}</style><h1>Menu</h1><script>no()</script><a href='b'>my_link</a>"
+    urls = [
+        site.serve("/a/page", Page(html.encode("latin-1"), "text/html; charset=latin-1")),
+        site.serve("/doc", Page(pdf_of("First", "Second"), "application/octet-stream")),
+        site.serve(
+            "/bomb",
+            Page(gzip.compress(b"spam\n" * 10**7), "text/plain", headers={"content-encoding": "gzip"}),
+        ),
+        site.serve("/blob", Page(b"\0\1", "application/zip")),
+        site.serve("/circle", redirect("/circle")),
+        site.serve("/local", redirect("file:///etc/hostname")),
+        f"http://{site.host}/missing",
+    ]
+    project.task(fetches(*urls) + fetches(site.serve("/slow", Page(hangs=True)), timeout_secs=0.3))
+    page, pdf, bomb, blob, circle, local, missing, slow = model.results
+    assert page.startswith(f"Title: Café\n\n# Menu\n\n[my_link](http://{site.host}/a/b)\n\n[Scripts may")
+    assert pdf == "--- page 1 of 2 ---\nFirst\n--- page 2 of 2 ---\nSecond"
+    assert bomb.endswith("[Cut at 2 MiB.]") and len(bomb) < 41_000 and "is not text" in blob
+    assert "more than 10 times" in circle and "no web address" in local
+    assert "answered 404" in missing and "Not here." in missing and "time allowed" in slow
+
+
+def test_each_redirect_passes_the_gate(project, model, site, other_site, front_end):
+    url = site.serve("/", redirect(other_site.serve("/there", "Arrived.")))
+    project.configure(network={"allow": [site.host]})
+    run = project.task(fetches(url), mode="readonly")
+    assert (
+        run.code == 3 and other_site.host in run.events("tool_denied")[0]["reason"] and not other_site.asked
+    )
+    model.script(fetches(url), fetches(url))
+    [question] = front_end().ask_and_answer("s")
+    assert other_site.host in question.subject and [one[-8:] for one in model.results] == ["Arrived."] * 2
+
+
+def test_a_search_goes_to_the_configured_endpoint_and_rules_match_its_query(project, model, site):
+    found = json.dumps({"results": [{"title": "Trio", "url": "https://trio.example", "content": "Async."}]})
+    endpoint = site.serve("/search", Page(found, "application/json"))
+    project.configure(search_url=f"{endpoint}?format=json", permissions={"deny": ["WebSearch(*secret*)"]})
+    project.task(calls("web_search", query="a & b") + calls("WebSearch", query="our secret plan"))
+    assert model.results[0] == "1. Trio\nhttps://trio.example\nAsync." and "deny rule" in model.results[1]
+    assert site.asked == ["/search?format=json&q=a+%26+b"]
+
+
+def test_open_browser_hands_the_address_over_as_text(project, model):
+    project.install("opener", f"printf %s \"$1\" > '{project.base}/opened'")
+    url = "http://localhost:1/?q=$(id);'x'"
+    project.task(calls("open_browser", url=url))
+    assert "no desktop" in model.results[0]
+    project.env["BROWSER"] = "opener"
+    project.task(calls("open_browser", url=url))
+    assert (project.base / "opened").read_text() == url
+
+
+def test_markdown_keeps_the_meaning_of_a_page():
+    html = b"""<base href=/docs/><meta http-equiv=Refresh content="0; URL=next"><pre>a\n\n\nb</pre>
+    <p>2<sup>10</sup> <a href=x>x</a><p style="display: none">unseen<ul><li>one<li>two</ul>"""
+    assert as_markdown(html, None, "http://a.example/").split("\n\n") == [
+        "```\na",
+        "\nb\n```",
+        "2<sup>10</sup> [x](http://a.example/docs/x)",
+        "- one\n- two",
+        "[This page leads on to http://a.example/docs/next]",
+    ]
+
+
+def test_odd_answers_are_named(project, model, site):
+    twice = Page(gzip.compress(gzip.compress(b"x")), headers={"content-encoding": "gzip, gzip"})
+    urls = [
+        site.serve("/twice", twice),
+        site.serve("/gone", Page(b"\0", "image/x-icon", status=404)),
+        site.serve("/hex", Page("x", "text/plain; charset=hex")),
+        site.serve("/app", "Here.").replace("127.0.0.1", "app.localhost"),
+    ]
+    project.task(fetches(*urls))
+    stacked, gone, hexed, local = model.results
+    assert "compressed as gzip, gzip" in stacked and "answered 404" in gone
+    assert "not a text encoding" in hexed and "Internal" not in hexed and local == "Here."
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        Page("<p>Please complete the following challenge.<p>Select all squares containing a duck"),
+        Page("<p>Einen Moment, bitte.", status=202),
+        Page('<div class="g-recaptcha"></div><a href="https://help.example/">Warum?</a>'),
+        Page("Verify that you are human.", "text/plain"),
+        Page(""),
+        Page("Forbidden", status=403),
+        Page('{"results": [], "unresponsive_engines": [["duckduckgo", "CAPTCHA"]]}', "application/json"),
+    ],
+)
+def test_a_search_that_is_turned_away_is_an_error_that_names_the_setting(site, page):
+    with pytest.raises(JobError, match="search_url"):
+        handle(Fetch(site.serve("/search", page) + "?q=captcha", 30, is_search=True))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<a href="/l/?uddg=https%3A%2F%2Fwiki.example%2F">CAPTCHA</a>: select all squares.',
+        "<p>No results for CAPTCHA.",
+    ],
+)
+def test_results_about_captchas_are_results(site, page):
+    assert "CAPTCHA" in handle(Fetch(site.serve("/search", page) + "?q=captcha", 30, is_search=True)).text

@@ -1,0 +1,52 @@
+import pytest
+from PIL import Image
+
+from bosun.ui.tui.render.images import way_for
+
+
+@pytest.mark.parametrize(
+    ("env", "has_sixel", "way"),
+    [
+        ({"TERM": "xterm-kitty"}, False, "kitty"),
+        ({"TERM": "xterm-kitty", "NO_COLOR": "1"}, False, "off"),
+        ({"COLORTERM": "truecolor"}, True, "sixel"),
+        ({"COLORTERM": "truecolor"}, False, "blocks"),
+        ({"TERM": "xterm"}, False, "off"),
+    ],
+)
+def test_the_way_follows_the_terminal(env, has_sixel, way):
+    assert way_for("auto", has_sixel, env) == way
+
+
+@pytest.fixture
+def shot(project):
+    Image.new("RGB", (800, 400), "#ff0000").save(project.base / "shot.png")
+    return project.base / "shot.png"
+
+
+def test_ctrl_v_shows_the_picture_before_it_is_sent_and_it_refits(project, model, tui, shot):
+    project.install("xclip", f"cat '{shot}'")
+    screen = tui(env={"DISPLAY": ":none", "COLORTERM": "truecolor"})
+    screen.press("\x16")
+    x, y = screen.find("▀" * 48)
+    assert screen.screen.buffer[y][x].fg == "ff0000" and not model.requests
+    screen.send("what is this?")
+    screen.see("Done.")
+    assert [one.size for one in model.requests[0].pictures] == [(800, 400)]
+    screen.resize(60, 36)
+    screen.until(lambda: "▀" * 29 in screen.text and "▀" * 30 not in screen.text)
+
+
+def test_kitty_gets_an_upload_that_is_freed_again(tui, shot):
+    screen = tui(env={"TERM": "xterm-kitty", "COLORTERM": "truecolor"})
+    screen.send(f"see @{shot} ")
+    screen.until(lambda: b"Done." in screen.raw and "\U0010eeee".encode() in screen.raw)
+    screen.send("/clear")
+    screen.until(lambda: screen.raw.count(b"\x1b_Ga=d") == screen.raw.count(b"\x1b_Ga=p") > 0)
+
+
+def test_a_terminal_that_reports_sixel_gets_it(tui, shot):
+    screen = tui()
+    assert b"\x1b[c" in screen.raw
+    screen.press(f"\x1b[?62;4;22c\x1b[200~{shot}\x1b[201~")
+    screen.until(lambda: b"H\x1bP" in screen.raw)

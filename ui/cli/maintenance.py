@@ -1,0 +1,58 @@
+"""The subcommands for editors, shells and the installation itself."""
+
+import os
+import stat
+from typing import Annotated, Literal
+
+import typer
+
+from .failure import CommandLineError
+
+UPDATE_AVAILABLE = 10
+
+
+def acp(context: typer.Context) -> int:
+    """Speak the Agent Client Protocol on stdin and stdout. An editor starts this."""
+    modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
+    if not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
+        raise CommandLineError(
+            "acp is for an editor to start, with pipes for stdin and stdout. See docs/editors.md."
+        )
+    from ...protocol.requests import Open
+    from ...protocol.system.keys import take_environment
+
+    env = take_environment()
+    from ..acp.server import run_acp
+
+    return run_acp(Open(**context.obj.opening()), env)
+
+
+def update(
+    check: Annotated[bool, typer.Option("--check", help="Only look. Exits with 10 if there is one.")] = False,
+) -> int:
+    """Install the newest bosun from where this one came: its git URL or its folder."""
+    from ..update.install import install
+    from ..update.origin import find_origin
+
+    origin = find_origin()
+    offer = origin.offer()
+    print(origin.news(offer))
+    if offer and check:
+        return UPDATE_AVAILABLE
+    if offer:
+        print(install(origin))
+    return 0
+
+
+def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
+    """Print a shell's completion script, as in: eval "$(bosun completion bash)"."""
+    from .completion import SCRIPTS
+
+    print(SCRIPTS[shell])
+
+
+def schema() -> None:
+    """Print the JSON Schema of settings.json."""
+    from ...supervisor.admin.json_schema import settings_schema
+
+    print(settings_schema(), end="")

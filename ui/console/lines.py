@@ -1,0 +1,147 @@
+"""How each event reads as plain lines. Outside text is made printable here, and styled only afterwards."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from ...protocol import events
+from ...protocol.interaction import Info, Table
+from ...protocol.teams import Milestone
+from ...protocol.text import counted, dollars, headline, listed, one_line, printable
+from ..labels import COMMAND_TOOLS, SIDES
+
+Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
+
+_SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
+_VERDICT_STYLES: dict[str, Style] = {"passed": "green", "failed": "red", "blocking": "red", "note": "plain"}
+_MILESTONE_STYLES: dict[str, Style] = {"done": "green", "finished": "green", "failed": "red"}
+_TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
+_ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
+_MAX_COLUMNS = 160
+_MAX_CELL_COLUMNS = 32
+_OUTPUT_LINES = 4
+_DIFF_LINES = 24
+_MAX_DENIALS = 8
+
+
+class Line(NamedTuple):
+    text: str
+    style: Style = "plain"
+
+    def painted(self, colour: bool) -> str:
+        return f"\x1b[{_SGR[self.style]}m{self.text}\x1b[0m" if colour and self.style in _SGR else self.text
+
+
+def lines_for(event: events.Event) -> list[Line]:
+    match event:
+        case events.SessionStarted(model=model, place=place):
+            return [Line(one_line(f"bosun · {model} · {place}"), "dim")]
+        case events.CallStarted(name=name, subject=subject, sandbox=side):
+            call = _clipped(one_line(f"▸ {name} {subject}".rstrip()))
+            return [Line(f"{call} {SIDES[side]}".rstrip(), "bold")]
+        case events.CallFinished():
+            return _result_lines(event)
+        case events.CallDenied(reason=reason):
+            return [Line(f"  ✗ {one_line(reason)}", "yellow")]
+        case events.Diff():
+            return diff_lines(event, _DIFF_LINES if event.id else None)
+        case events.Todos(todos=todos):
+            return [Line(f"  {_TODO_MARKS[todo.status]} {one_line(todo.content)}") for todo in todos]
+        case events.Notice(message=message):
+            return [Line(f"! {printable(message)}", "yellow")]
+        case events.Retrying(reason=reason, seconds=seconds):
+            return [Line(f"↻ {one_line(reason)} · retrying in {max(seconds, 1):.0f} s", "dim")]
+        case events.Error(message=message) | events.StartFailed(message=message):
+            return [Line(f"bosun: {printable(message)}", "red")]
+        case _:
+            return _report_lines(event)
+
+
+def history_lines(event: events.Happening) -> list[Line]:
+    match event:
+        case events.Said(text=text):
+            return [Line(f"> {printable(text)}", "bold")]
+        case events.Reply(text=text) | events.Finish(summary=text):
+            return [Line(printable(text))] if text else []
+        case events.HelperEnded(name=name, status=status, summary=summary):
+            return [Line(one_line(f"{name}: {status}"), "bold"), Line(printable(summary), "dim")]
+        case _:
+            return lines_for(event)
+
+
+def _report_lines(event: events.Event) -> list[Line]:
+    match event:
+        case events.Plan(steps=steps):
+            return [
+                Line("Plan", "bold"),
+                *(Line(f"  {n}. {one_line(step)}") for n, step in enumerate(steps, 1)),
+            ]
+        case events.Verify(status=status):
+            sentence = printable(event.sentence) if event.by == "verifier" else one_line(event.sentence)
+            return [Line(sentence, _VERDICT_STYLES.get(status, "yellow"))]
+        case events.Finding(severity=severity, path=path, line=line, message=message):
+            return [
+                Line(
+                    one_line(f"{path}:{line}: {severity}: {message}"), _VERDICT_STYLES.get(severity, "yellow")
+                )
+            ]
+        case Milestone(kind=kind, text=text):
+            return [Line(one_line(f"{event.mark} {text}"), _MILESTONE_STYLES.get(kind, "dim"))]
+        case Info(text=text):
+            return [Line(printable(text))]
+        case Table(title=title, rows=rows):
+            cells = [[one_line(cell) for cell in row] for row in rows]
+            widths = [min(max(map(len, column)), _MAX_CELL_COLUMNS) for column in zip(*cells, strict=True)]
+            aligned = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+            return [Line(one_line(title), "bold"), *(Line(f"  {row}") for row in aligned)]
+        case _:
+            return []
+
+
+def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
+    rows = printable(diff.hunks).splitlines()
+    lines = [Line(f"  {one_line(diff.path)} +{diff.added} -{diff.removed}")]
+    lines += [
+        Line(f"  {_clipped(row) if limit else row}", _DIFF_STYLES.get(row[:1], "dim")) for row in rows[:limit]
+    ]
+    if limit and len(rows) > limit:
+        lines.append(Line(f"  … {counted(len(rows) - limit, 'more line')}", "dim"))
+    return lines
+
+
+def closing_lines(
+    end: events.TurnEnded, session_id: str, subjects: Mapping[str, str] | None = None
+) -> list[Line]:
+    """`subjects` has those of the refused calls, by id."""
+    tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
+    cost = f" · {dollars(end.cost_usd)}" if end.cost_usd else ""
+    summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
+    lines = [summary] if end.requests else []
+    if end.denials:
+        calls = (headline(f"{one.name} {(subjects or {}).get(one.id, '')}", 60) for one in end.denials)
+        names = listed(list(dict.fromkeys(calls)), _MAX_DENIALS)
+        lines.append(Line(f"bosun: changes were denied: {one_line(names)}", "yellow"))
+    if ending := _ENDINGS.get(end.outcome):
+        lines.append(Line(f"{ending} Session {session_id} is saved; `bosun continue` goes on.", "yellow"))
+    return lines
+
+
+def _result_lines(result: events.CallFinished) -> list[Line]:
+    rows = printable(result.content).splitlines()
+    if result.name == "shell":  # The user's own command.
+        return [Line(row) for row in rows]
+    is_command = result.name in COMMAND_TOOLS
+    if is_command or result.is_error:
+        # A command's verdict is at its end; a tool's complaint is at its start.
+        shown = rows[-_OUTPUT_LINES:] if is_command else rows[:_OUTPUT_LINES]
+        lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
+        mark, style = ("✗", "red") if result.is_error else ("✓", "green")
+        if result.job and not result.is_error:
+            return [*lines, Line(f"  → in the background as {result.job}")]
+        hidden = f" · {counted(len(rows), 'line')}" if len(rows) > len(shown) else ""
+        return [*lines, Line(f"  {mark} {result.seconds:.1f} s{hidden}", style)]
+    return []
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _MAX_COLUMNS else text[: _MAX_COLUMNS - 1] + "…"

@@ -1,7 +1,0 @@
-import signal
-
-
-def stop_signals() -> list[signal.Signals]:
-    """A hangup that was ignored on purpose, as by nohup, stays ignored."""
-    hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
-    return [signal.SIGINT, signal.SIGTERM, *hangup]

@@ -1,0 +1,160 @@
+"""Keeping one server connected, and passing requests to it."""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import mcp
+import trio
+from mcp import types
+from pydantic import FileUrl, ValidationError
+
+from ...protocol import __version__
+from ...protocol.mcp import AskServer, Connect, Connecting, Lost, ServerAnswered, Withdrawn
+from ...protocol.wire import FrameError
+from ..runtime import Pipe
+from .repair import mend
+from .requests import ENDS_THE_CONNECTION, answer, offer_of
+from .transports import Mode, Transport, is_refusal, loss_from
+
+_FAREWELL_S = 0.5
+_CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
+
+
+async def host(job: Connect, pipe: Pipe) -> Lost:
+    pipe.send(Connecting())
+    transport = Transport(job.target, pipe)
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(transport.read_complaints)
+            await _Host(job, pipe, transport).serve()
+            nursery.cancel_scope.cancel()
+    except Exception as error:  # The process boundary. The SDK raises whatever its transport does.
+        return loss_from(error, transport)
+    return Lost("it was closed")
+
+
+class _Host:
+    def __init__(self, job: Connect, pipe: Pipe, transport: Transport) -> None:
+        self._job, self._pipe, self._transport = job, pipe, transport
+        self._is_ready = False
+        self._open: dict[int, trio.CancelScope] = {}
+        self._is_stale = False
+        self._listing = trio.Lock()
+        self._changed = trio.Event()
+
+    async def serve(self) -> None:
+        *first, last = self._transport.modes
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._report_lateness)
+            nursery.start_soon(self._transport.watch_memory)
+            for mode in (*first, last):
+                try:
+                    await self._serve(mode)
+                    break
+                except Exception as error:
+                    if self._is_ready or mode == last or not is_refusal(error):
+                        raise
+            nursery.cancel_scope.cancel()
+
+    async def _report_lateness(self) -> None:
+        await trio.sleep(self._job.seconds)
+        if not self._is_ready:
+            self._pipe.send(
+                self._transport.lost(f"it was not ready in {self._job.seconds:g} s (timeout_secs)")
+            )
+
+    async def _serve(self, mode: Mode) -> None:
+        async with self._connected(mode) as client, trio.open_nursery() as nursery:
+            self._pipe.send(await offer_of(client))
+            self._is_ready = True
+            nursery.start_soon(self._take_requests, client, nursery)
+            nursery.start_soon(self._follow_changes, client)
+            nursery.start_soon(self._subscribe, client)
+            nursery.start_soon(self._transport.watch)
+            with trio.open_signal_receiver(signal.SIGTERM) as signals:
+                await anext(signals)
+            # A server may save its state when its input closes. The second signal ends what is left.
+            threading.Timer(_FAREWELL_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
+            nursery.cancel_scope.cancel()
+
+    @contextlib.asynccontextmanager
+    async def _connected(self, mode: Mode) -> AsyncIterator[mcp.Client]:
+        async def roots(context: Any) -> types.ListRootsResult:
+            root = Path(os.fsdecode(self._job.root))
+            return types.ListRootsResult(roots=[types.Root(uri=FileUrl(root.as_uri()))])
+
+        async def on_message(message: object) -> None:
+            if isinstance(message, _CHANGES):
+                self._note_a_change()
+
+        async with mcp.Client(
+            self._transport.streams(),
+            client_info=types.Implementation(name="bosun", version=__version__),
+            list_roots_callback=roots,
+            message_handler=on_message,
+            validate_tool_results=False,  # By then the call has had its effects.
+            cache=None,
+            mode=mode,
+            middleware=[mend],
+        ) as client:
+            yield client
+
+    async def _take_requests(self, client: mcp.Client, nursery: trio.Nursery) -> None:
+        while True:
+            for job in self._pipe.arrived():
+                if isinstance(job, AskServer):
+                    self._open[job.id] = trio.CancelScope()
+                    nursery.start_soon(self._answer, job, client)
+                elif isinstance(job, Withdrawn) and job.id in self._open:
+                    self._open[job.id].cancel()
+            await trio.lowlevel.wait_readable(self._pipe.fileno())
+
+    async def _answer(self, job: AskServer, client: mcp.Client) -> None:
+        with self._open[job.id]:
+            answered = await answer(job, client)
+            if answered.is_error and self._transport.is_forgotten:
+                raise mcp.ConnectionClosedError(0, "")
+            await self._refresh(client)  # The model's next request has the tools that this call has added.
+            try:
+                self._pipe.send(answered)
+            except FrameError as error:
+                self._pipe.send(ServerAnswered(job.id, f"The answer is too large: {error}.", is_error=True))
+        del self._open[job.id]
+
+    def _note_a_change(self) -> None:
+        self._is_stale = True
+        self._changed.set()
+
+    async def _follow_changes(self, client: mcp.Client) -> None:
+        while True:
+            await self._changed.wait()
+            self._changed = trio.Event()
+            await self._refresh(client)
+
+    async def _refresh(self, client: mcp.Client) -> None:
+        async with self._listing:
+            if self._is_stale:
+                self._is_stale = False
+                # If that fails, the earlier lists stay, and the call that waits for it is still answered.
+                with trio.move_on_after(self._job.seconds / 3) as patience:
+                    try:
+                        self._pipe.send(await offer_of(client))
+                    except trio.Cancelled:
+                        if not patience.cancel_called:
+                            self._note_a_change()
+                        raise
+                    except (mcp.MCPError, ValidationError) as error:
+                        if isinstance(error, ENDS_THE_CONNECTION):
+                            raise
+
+    async def _subscribe(self, client: mcp.Client) -> None:
+        """Since the protocol of 2026, a server tells of changes only when it is asked to."""
+        with contextlib.suppress(Exception):  # An older one, or one that declines.
+            async with client.listen(tools_list_changed=True, prompts_list_changed=True) as changes:
+                async for _ in changes:
+                    self._note_a_change()
