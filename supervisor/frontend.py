@@ -1,24 +1,31 @@
-"""Putting questions to the person, one at a time and in the order that they came up."""
+"""The supervisor's side of a front end: emitting events, asking the user, and the status line."""
 
 import itertools
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+import math
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
 import trio
 
-from ..protocol.events import CallOutput, Delta, Event, Past, Question, Settled
-from ..protocol.interaction import Commands, Completions, Pictured, Previewed, Recalled
-from ..protocol.requests import Answer
+from ..protocol.events import CallOutput, Delta, Event, Option, Past, Question, Relayable, Relayed, Settled
+from ..protocol.interaction import Commands, Completions, Pictured, Previewed, Recalled, Status
+from ..protocol.requests import Answer, Attendance, Open
 from .secrets.redaction import Redactor
 
 Ask = Callable[[Question], Awaitable[Answer]]
+Emit = Callable[[Event], Awaitable[None]]
 
 _WITHDRAWAL_S = 1.0
+_log = logging.getLogger(__name__)
+# Bulk, and what may hold a secret that the redactor has yet to learn: a question's default can be a key.
+_UNLOGGED = Delta | CallOutput | Past | Commands | Completions | Pictured | Previewed | Recalled | Question
 
 
 class QuestionQueue:
+    """Puts questions to the user one at a time, in the order that they came up."""
+
     def __init__(self, emit: Callable[[Event], Awaitable[None]]) -> None:
         self.emit = emit
         self._turn = trio.StrictFIFOLock()
@@ -62,23 +69,62 @@ class QuestionQueue:
                     await self.emit(Settled(number))
 
 
-# MERGED The ties to a front end. They exist before a session does, since opening one may ask a question.
+class InterruptScopes:
+    """Blocks that can all be left at once."""
 
-Emit = Callable[[Event], Awaitable[None]]
+    def __init__(self) -> None:
+        self._scopes: set[trio.CancelScope] = set()
 
-_log = logging.getLogger(__name__)
-# Bulk, and what may hold a secret that the redactor has yet to learn: a question's default can be a key.
-_UNLOGGED = Delta | CallOutput | Past | Commands | Completions | Pictured | Previewed | Recalled | Question
+    @contextmanager
+    def enter(self, seconds: float = math.inf) -> Iterator[None]:
+        with trio.move_on_after(seconds) as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            finally:
+                self._scopes.remove(scope)
+
+    def cancel(self) -> None:
+        for scope in self._scopes:
+            scope.cancel()
+
+
+class StatusLine:
+    """The footer's content. It is sent only when it has changed."""
+
+    def __init__(self) -> None:
+        self.shown: Status | None = None
+        self._current: Callable[[], Status | None] = lambda: None
+
+    def follow(self, current: Callable[[], Status]) -> None:
+        self._current = current
+
+    @property
+    def is_stale(self) -> bool:
+        return self._current() != self.shown
+
+    def take_change(self) -> Status | None:
+        earlier, self.shown = self.shown, self._current()
+        return None if self.shown == earlier else self.shown
 
 
 class Frontend(msgspec.Struct, frozen=True):
+    """One agent's way to the user."""
+
     emit: Emit
     redactor: Redactor
     asker: QuestionQueue
-    _stoppable: set[trio.CancelScope] = msgspec.field(default_factory=set)
+    attendance: Attendance = "nobody"
+    approves_plans: bool = False
+    agent_name: str = ""  # Empty for the main agent.
+    is_interactive: bool = True  # Whether the user can write to this agent.
+    has_live_user: bool = False  # Whether the session, whichever agent this is, is a conversation.
+    status: StatusLine = msgspec.field(default_factory=StatusLine)
+    waits: InterruptScopes = msgspec.field(default_factory=InterruptScopes)  # Those of no turn or command.
 
     @classmethod
     def to(cls, send: Emit) -> "Frontend":
+        """It exists before a session does, since opening one may ask a question."""
         redactor = Redactor()
 
         async def emit(event: Event) -> None:
@@ -89,16 +135,59 @@ class Frontend(msgspec.Struct, frozen=True):
 
         return cls(emit, redactor, QuestionQueue(emit))
 
-    @contextmanager
-    def stoppable(self) -> Iterator[None]:
-        """For a wait that is no part of a turn or a command. An interrupt leaves the block."""
-        with trio.CancelScope() as scope:
-            self._stoppable.add(scope)
-            try:
-                yield
-            finally:
-                self._stoppable.remove(scope)
+    def for_session(self, request: Open) -> "Frontend":
+        return msgspec.structs.replace(
+            self,
+            attendance=request.attendance,
+            approves_plans=request.approves_plans,
+            has_live_user=request.attendance == "present",
+            status=StatusLine(),
+        )
 
-    def interrupt(self) -> None:
-        for scope in self._stoppable:
-            scope.cancel()
+    def for_subagent(
+        self, name: str, emit: Emit, *, is_alone: bool, asker: QuestionQueue | None
+    ) -> "Frontend":
+        """One with a queue of questions of its own is interactive."""
+
+        async def relay(event: Event) -> None:
+            if isinstance(event, Relayable) and not isinstance(event, Delta):
+                await emit(Relayed(name, event))
+
+        return Frontend(
+            relay,
+            self.redactor,
+            asker or self.asker,
+            attendance="nobody" if is_alone or self.attendance == "nobody" else "approvals",
+            approves_plans=self.approves_plans,
+            agent_name=name,
+            is_interactive=asker is not None,
+            has_live_user=self.has_live_user,
+        )
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether the model may put questions of its own to the user."""
+        return self.has_live_user and self.is_interactive
+
+    async def ask(self, question: Question) -> Answer:
+        return await self.asker.ask(question)
+
+    async def pick(self, title: str, options: Iterable[Option], current: str | None = None) -> str | None:
+        """From a list. None if the user picks nothing, or is not there to."""
+        if self.attendance != "present":
+            return None
+        question = Question("pick", title, tuple(options), default=current)
+        key = (await self.ask(question)).key
+        return key if any(option.key == key for option in question.options) else None
+
+    async def choose(
+        self, title: str, *options: Option, default: str | None = None, body: str = ""
+    ) -> str | None:
+        """By a letter. None if the user chooses nothing, or is not there to."""
+        if self.attendance == "nobody":
+            return None
+        return (await self.ask(Question("confirm", title, options, body, default))).key
+
+    async def publish_status(self) -> None:
+        if self.attendance == "present" and (status := self.status.take_change()):
+            await self.emit(status)

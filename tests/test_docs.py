@@ -17,11 +17,11 @@ from bosun.supervisor.permissions.roles import AGENTS
 from bosun.supervisor.providers.base import Effort
 from bosun.supervisor.providers.presets import PRESETS
 from bosun.supervisor.settings.schema import Permission, SandboxMode, Settings
-from bosun.supervisor.tools.registry import TOOLS
 from bosun.ui.cli.app import build_app
 from bosun.ui.cli.options import OPTIONS, take_options
 from bosun.ui.headless.exit_codes import EXIT_CODES
 from support.model import calls, says
+from support.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

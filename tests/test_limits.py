@@ -12,6 +12,7 @@ from bosun.supervisor.agent.structured_output import OutputSchema
 from bosun.supervisor.skills.frontmatter import FrontmatterError, split
 from bosun.supervisor.tools.replay import replay
 from support.model import Turn, calls, runs
+from support.tools import TOOLS
 
 
 def test_a_compressed_stream_is_held_to_the_limit(project):
@@ -28,7 +29,7 @@ def test_an_endless_answer_is_refused_before_it_outgrows_a_frame(project):
 
 def test_a_session_of_long_replies_is_replayed_in_frames_that_fit():
     entries = [Assistant((Text("x" * size * 2**20),)) for size in (36, *[3] * 12)]
-    assert sum(len(past.events) for past in replay(entries) if encode(past)) == len(entries)
+    assert sum(len(past.events) for past in replay(entries, TOOLS) if encode(past)) == len(entries)
 
 
 def test_a_pattern_that_backtracks_is_given_up():

@@ -30,7 +30,7 @@ async def mcp(words: list[str], errand: CliContext) -> int:
             await dialog.warn(warning)
         if action in ("login", "logout"):
             sign = manage.log_in if action == "login" else manage.log_out
-            await sign(servers.named(manage.the_name(action, rest)), servers.around, dialog.emit)
+            await sign(servers.named(manage.the_name(action, rest)), servers.deps, dialog.emit)
             return 0
         is_one = action not in ("list", "reload")
         chosen = [servers.named(action)] if is_one else list(servers.by_name.values())

@@ -8,12 +8,12 @@ import msgspec
 
 from ..protocol.interaction import Table
 from ..protocol.text import headline, valid_text
-from ..supervisor.agent.extensions import sources_of
 from ..supervisor.errors import UsageError, did_you_mean
 from ..supervisor.journal.store import SessionStore
 from ..supervisor.journal.team_entries import TeamRecord
-from ..supervisor.permissions.roles import load_roles, role_name
+from ..supervisor.permissions.roles import role_name
 from ..supervisor.settings.loader import Configuration
+from ..supervisor.skills.sources import load_roles, sources_of
 from ..supervisor.teams.prompt import roster, whole_board
 from ..supervisor.teams.recipes import Recipe, bundled_recipes, recipes_in
 from ..supervisor.teams.store import saved_team, state_of

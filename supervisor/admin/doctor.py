@@ -8,13 +8,12 @@ from typing import Literal
 import msgspec
 
 from ...protocol.text import counted
-from ..agent.extensions import read_extensions, sources_of
 from ..conversation.model_info import learn_window
 from ..conversation.window import ContextWindow
 from ..cost.ledger import Ledger
 from ..errors import ToolError, UserError, did_you_mean
-from ..mcp.registry import Servers
-from ..permissions.roles import load_roles
+from ..hooks.registry import HookRegistry
+from ..mcp.registry import McpServers
 from ..processes.environment import find_program
 from ..processes.find_browser import HOW_TO_INSTALL, find_browser
 from ..processes.table import ProcessTable
@@ -27,7 +26,9 @@ from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
 from ..settings.schema import Settings
-from ..skills.types import Extensions
+from ..skills.sources import load_roles, sources_of
+from ..skills.state import SkillRegistry
+from ..teams.plugin import TeamPlugin
 from .dry_run import probe_sandbox, try_a_command
 
 # Each with its package, and what it is for.
@@ -170,17 +171,20 @@ def _programs(env: Mapping[str, str]) -> Iterator[Check]:
 
 
 def examine_files(configuration: Configuration) -> list[Check]:
-    extensions, warnings = Extensions(), list[str]()
-    read_extensions(extensions, configuration, sources := sources_of(configuration, warnings), warnings)
+    warnings: list[str] = []
+    sources, skills, hooks = sources_of(configuration, warnings), SkillRegistry(), HookRegistry()
+    skills.define(sources, configuration.settings, warnings)
+    TeamPlugin().define(sources, warnings)
+    hooks.define(configuration, [one for one in sources if one.shelf.kind == "hook"], warnings)
     load_roles(sources, warnings)
     definitions_in(configuration.layers, warnings)
     checks = [Check("files", "warn", warning) for warning in warnings]
-    if hooks := sum(map(len, extensions.hooks.values())):
-        checks.append(Check("hooks", "ok", f"{counted(hooks, 'hook')}, for {', '.join(extensions.hooks)}"))
+    if count := sum(map(len, hooks.by_event.values())):
+        checks.append(Check("hooks", "ok", f"{counted(count, 'hook')}, for {', '.join(hooks.by_event)}"))
     return checks
 
 
-async def examine_servers(servers: Servers) -> list[Check]:
+async def examine_servers(servers: McpServers) -> list[Check]:
     await servers.settled()
     checks = [
         Check("mcp", "ok", f"{name} connected, {counted(len(one.tools), 'tool')}")
@@ -188,4 +192,4 @@ async def examine_servers(servers: Servers) -> list[Check]:
         else Check("mcp", "fail" if one.state == "failed" else "warn", f"{name} {one.trouble}")
         for name, one in servers.by_name.items()
     ]
-    return servers.around.redactor.value(checks)
+    return servers.deps.redactor.value(checks)

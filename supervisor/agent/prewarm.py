@@ -1,4 +1,4 @@
-"""What is done while the model thinks, so that its first calls need not wait."""
+"""Prewarming: starting workers and filling the checkpoint store while the model thinks."""
 
 import contextlib
 import importlib
@@ -10,33 +10,31 @@ from pathlib import Path
 import trio
 
 from ...protocol.system.python import python_module
-from ..context.budget import know_window
+from ..conversation.state import Conversation
 from ..errors import UserError
-from ..journal.entries import ModelChosen
 from ..processes.profile import Access
 from ..processes.worker import WorkerKind
-from .state import Session
-from .status import publish_status
+from .state import Agent
 
 # Starting a worker takes about as long, so for a quicker reply it would only compete with what is needed.
 _WORTH_USING_S = 0.1
 
 
 @contextlib.contextmanager
-def using_the_wait(session: Session) -> Iterator[Callable[[], None]]:
+def using_the_wait(agent: Agent) -> Iterator[Callable[[], None]]:
     """Around a request. It gives the function to call once that is sent."""
     is_waiting = True
 
     async def use() -> None:
         await trio.sleep(_WORTH_USING_S)
         if is_waiting:
-            _get_ready(session)
+            _get_ready(agent)
 
     def on_sent() -> None:
-        if not session.window.has_answered:
-            session.nursery.start_soon(study_model, session)
-        if session.checkpoints.wants_filling or session.workers.is_short:
-            session.nursery.start_soon(use)
+        if not agent.conversation.window.has_answered:
+            agent.executor.nursery.start_soon(study_model, agent.conversation)
+        if agent.executor.checkpoints.wants_filling or not _is_warm(agent):
+            agent.executor.nursery.start_soon(use)
 
     try:
         yield on_sent
@@ -44,37 +42,44 @@ def using_the_wait(session: Session) -> Iterator[Callable[[], None]]:
         is_waiting = False
 
 
-def _get_ready(session: Session) -> None:
-    if session.checkpoints.wants_filling and session.settings_in_force.permission != "readonly":
-        session.checkpoints.fill(session.outside)
-    if session.workers.is_short:
-        session.workers.is_short = False
-        session.nursery.start_soon(warm_up, session)
+def _get_ready(agent: Agent) -> None:
+    if agent.executor.checkpoints.wants_filling and not agent.permissions.is_read_only:
+        agent.executor.checkpoints.fill(agent.executor.outside)
+    if not _is_warm(agent):
+        agent.executor.workers.mark_warm(_conditions(agent))
+        agent.executor.nursery.start_soon(warm_up, agent)
 
 
-async def warm_up(session: Session) -> None:
-    may_write = session.settings_in_force.permission != "readonly"
+def _is_warm(agent: Agent) -> bool:
+    return agent.executor.workers.is_warm_for(_conditions(agent))
+
+
+def _conditions(agent: Agent) -> object:
+    """What the workers' sandbox profiles depend on."""
+    return agent.permissions.settings_in_force, agent.workspace
+
+
+async def warm_up(agent: Agent) -> None:
+    may_write = not agent.permissions.is_read_only
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
-    if session.helper:
+    if agent.parent:
         del wanted[0]  # There may be dozens of helpers, and each worker takes memory.
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
         for kind, writes in wanted:
-            profile = await session.sandbox.profile(
-                Access(writes=writes), session.settings, session.workspace
-            )
-            session.workers.warm(kind, profile)
+            profile = await agent.executor.profile(Access(writes=writes))
+            agent.executor.workers.warm(kind, profile)
         for module in ("..tools.scheduler", "..shell_analysis.analysis"):
             importlib.import_module(module, __package__)
         if _workers_lack_bytecode():
             argv = python_module("bosun.workers.precompile")
-            await session.processes.read_output(argv, 1, env={}, cwd="/")
+            await agent.executor.processes.read_output(argv, 1, env={}, cwd="/")
 
 
-async def study_model(session: Session) -> None:
+async def study_model(conversation: Conversation) -> None:
     with contextlib.suppress(UserError):  # The next request meets the same fault, and reports it.
-        await know_window(session)
-    await publish_status(session)
-    await session.ledger.price(ModelChosen.of(session.model.endpoint))
+        await conversation.know_window()
+    await conversation.frontend.publish_status()
+    await conversation.know_price()
 
 
 def _workers_lack_bytecode() -> bool:

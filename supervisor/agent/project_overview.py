@@ -19,7 +19,7 @@ _MAX_ENTRIES = 2000
 _BULKY = frozenset({"node_modules", "venv", "__pycache__", "target", "dist", "build", "vendor"})
 
 
-async def survey(root: Path, processes: ProcessTable, env: Mapping[str, str]) -> str:
+async def project_overview(root: Path, processes: ProcessTable, env: Mapping[str, str]) -> str:
     state, ignored = "not a repository", set[Path]()
     if repository := find_repository(root):
         state = "a repository; its status could not be read quickly"

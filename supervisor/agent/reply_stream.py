@@ -8,11 +8,11 @@ import trio
 
 from ...protocol.conversation import Assistant, Text, Thinking, ToolCall
 from ...protocol.events import Delta, Retrying, TextDelta, ThinkingDelta
+from ..frontend import Frontend
 from ..providers.decoding import is_object
 from ..providers.normalize import PORTABLE_ID, portable_name
 from ..tool_names.builtin import is_tool
 from ..tools.json_repair import loose_object
-from .state import Session
 
 _BATCH_S = 1 / 25  # Waking a front end costs far more than the few letters of a delta.
 _MAX_BATCH_CHARS = 2**16
@@ -22,8 +22,8 @@ _LAST_WORDS_S = 0.2
 class LiveReply:
     """Passes deltas on in batches, and keeps them in case the reply never ends."""
 
-    def __init__(self, session: Session) -> None:
-        self._emit, self._redactor, self._nursery = session.emit, session.redactor, session.nursery
+    def __init__(self, frontend: Frontend, nursery: trio.Nursery) -> None:
+        self._emit, self._redactor, self._nursery = frontend.emit, frontend.redactor, nursery
         self._sending, self._not_before = trio.StrictFIFOLock(), 0.0
         self._begin()
 

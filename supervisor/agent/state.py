@@ -1,137 +1,192 @@
-"""The parts of an open session, or of a helper's conversation in it."""
+"""The session and its agents. Each part owns its state; these records only hold the parts together.
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+Nothing below `agent/` can name them, so a function there takes the parts that it needs.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 import msgspec
-import trio
 
-from ...protocol.events import Shown
-from ...protocol.interaction import Mode, Status
-from ...protocol.requests import Attendance
-from ..checkpoints.recorder import Checkpoints
-from ..conversation.inbox import Inbox
-from ..conversation.window import ContextWindow
-from ..cost.ledger import Ledger
-from ..execution.background import BackgroundJobs
-from ..frontend import Emit, QuestionQueue
+from ...protocol.conversation import Note
+from ..conversation.state import Conversation
+from ..conversation.turn import Ending, Turn
+from ..execution.executor import Executor
+from ..frontend import Frontend
+from ..hooks.runner import HookRunner
 from ..journal.journal import Journal
-from ..permissions.gate import Gate
-from ..permissions.modes import TurnMode, under_mode
-from ..permissions.roles import AGENTS, CHAT, PA, Role
-from ..processes.pool import WorkerPool
-from ..processes.table import ProcessTable
+from ..mcp.lazy import LazyMcpServers
+from ..permissions.state import Permissions
 from ..providers.keys import KeyStore
-from ..providers.model import Model
-from ..sandbox.sandbox import Sandbox
-from ..secrets.redaction import Redactor
 from ..secrets.store import SecretStore
-from ..settings.loader import Configuration
-from ..settings.schema import Permission, Settings, tightest
-from ..skills.types import Extensions, Traced
-from ..subagents.registry import Subagent, SubagentRegistry
-from ..workspace.paths import Workspace
+from ..settings.config import Config
+from ..settings.schema import Settings
+from ..settings.sources import Source
+from ..skills.agents_md import Instructions
+from ..skills.state import Skills
+from ..tools.base import Tool, ToolContext
+from ..workspace.paths import Paths, Workspace
 
-if TYPE_CHECKING:
-    from ..teams.team import Team
+T = TypeVar("T")
 
 
-class Session(msgspec.Struct):
-    home: Path
-    configuration: Configuration  # As the files were when last read.
-    settings: Settings  # As they are now, with the model in use.
-    workspace: Workspace
-    env: dict[str, str]  # For commands: without keys.
+class Session(msgspec.Struct, frozen=True, kw_only=True):
+    """What all agents of a session share."""
+
     keys: KeyStore
-    model: Model
-    window: ContextWindow
-    ledger: Ledger
-    journal: Journal
-    redactor: Redactor
-    inbox: Inbox
-    processes: ProcessTable
-    workers: WorkerPool
-    checkpoints: Checkpoints
-    background: BackgroundJobs
-    gate: Gate
-    sandbox: Sandbox
     secrets: SecretStore
-    attendance: Attendance
-    approves_plans: bool
-    asker: QuestionQueue
-    emit: Emit
-    nursery: trio.Nursery  # For work that lasts as long as the session.
-    shown_status: Status | None = None
-    errand: TurnMode | None = None  # It stands in for the mode until the turn ends.
-    attempts: int = 0  # If set, the next turn is so many competing ones.
-    more_material: tuple[str, ...] = ()  # For the next turn, in parts.
-    output_schema: str = ""  # For the answer of this turn, or of the next.
-    crew: SubagentRegistry = msgspec.field(default_factory=SubagentRegistry)
-    helper: Subagent | None = None  # Set if this is a helper's conversation.
-    extensions: Extensions = msgspec.field(default_factory=Extensions)
+    mcp: LazyMcpServers
+    tools: Mapping[str, type[Tool]]
+    plugins: "tuple[Plugin, ...]"
+    publish_commands: Callable[[], Awaitable[None]]  # For when the slash commands have changed.
 
-    def local_folder(self, folder: Path | None) -> Path:
-        """A folder with settings, or its copy in the worktree that this works in. None is the project's."""
-        configuration = self.configuration
-        depth = len(configuration.folder.relative_to(folder or configuration.project.folder).parts)
-        return (self.workspace.root, *self.workspace.root.parents)[depth]
+    def state_of(self, kind: type[T]) -> T:
+        """A plugin's, for its own tools and commands."""
+        return next(plugin.state for plugin in self.plugins if isinstance(plugin.state, kind))
 
-    def trace(self, traced: Traced) -> None:
-        agent = self.helper.name if self.helper else ""
-        self.extensions.trace.append(msgspec.structs.replace(traced, agent=agent))
 
-    @property
-    def main(self) -> "Session":
-        return self.helper.parent.main if self.helper else self
+class Delegation(msgspec.Struct, frozen=True, kw_only=True):
+    """What makes an agent a subagent: who started it, and on what terms."""
 
-    @property
-    def outside(self) -> "Session":
-        """The nearest that works in the user's own folders, which are the ones that undo covers."""
-        return self.helper.parent.outside if self.helper and self.workspace.isolations else self
+    parent: "Agent"
+    prompt: str
+    briefing: str  # For its system prompt.
+    is_isolated: bool
+    is_checked: bool  # Its turn ends as the user's own would: with the checks, and the verifier.
+    before_change: Callable[[], Awaitable[None]] | None
 
-    async def publish(self, event: Shown) -> None:
-        """Show it now, and again when the session is reopened."""
-        self.journal.append(event)
-        await self.emit(event)
+
+class Agent(msgspec.Struct, frozen=True, kw_only=True):
+    """One for each conversation. It is built part by part, so a subagent shares nothing by accident."""
+
+    session: Session
+    config: Config
+    frontend: Frontend
+    conversation: Conversation
+    executor: Executor
+    permissions: Permissions
+    hooks: HookRunner
+    skills: Skills
+    instructions: Instructions
+    delegation: Delegation | None = None
 
     @property
-    def mode(self) -> Mode | TurnMode:
-        return self.errand or self.journal.history.mode
+    def name(self) -> str:
+        """Empty for the main agent."""
+        return self.frontend.agent_name
 
     @property
-    def role(self) -> Role:
-        """If the agent that the conversation wore is gone, it must not gain by that."""
-        if self.helper:
-            return self.helper.order.role
-        if (name := self.journal.history.agent) == PA.name:
-            return msgspec.structs.replace(PA, servers=self.settings.pa_servers)
-        return AGENTS.get(name) or self.crew.roles.get(name) or CHAT
+    def parent(self) -> "Agent | None":
+        return self.delegation.parent if self.delegation else None
 
     @property
-    def roles(self) -> list[Role]:
-        """Its own, then those above it. It is held to all of them."""
-        return [self.role, *(self.helper.parent.roles if self.helper else ())]
+    def main(self) -> "Agent":
+        return self.parent.main if self.parent else self
 
     @property
-    def permission(self) -> Permission:
-        """Whatever the mode."""
-        limits: list[Permission] = [role.at_most for role in self.roles]
-        return tightest(self.settings.permission, *limits)
+    def settings(self) -> Settings:
+        return self.config.settings
 
     @property
-    def can_ask(self) -> bool:
-        """Whether its model may put questions of its own to the person."""
-        return self.main.attendance == "present" and (not self.helper or self.helper.order.is_teammate)
+    def workspace(self) -> Workspace:
+        return self.executor.workspace
 
     @property
-    def team(self) -> "Team | None":
-        """While it runs."""
-        return team if (team := self.crew.team) and team.is_live else None
+    def journal(self) -> Journal:
+        return self.conversation.journal
+
+    def tool_context(
+        self, turn: Turn | None = None, before_change: Callable[[], Awaitable[None]] | None = None
+    ) -> ToolContext:
+        return _AgentToolContext(
+            agent=self,
+            config=self.config,
+            frontend=self.frontend,
+            conversation=self.conversation,
+            executor=self.executor,
+            permissions=self.permissions,
+            hooks=self.hooks,
+            skills=self.skills,
+            instructions=self.instructions,
+            mcp=self.session.mcp,
+            secrets=self.session.secrets,
+            tools=self.session.tools,
+            turn=turn or Turn(),
+            paths=Paths(self.workspace),
+            before_change=before_change,
+        )
+
+
+class _AgentToolContext(ToolContext, frozen=True, kw_only=True):
+    agent: Agent
+
+
+def caller_of(call: ToolContext) -> Agent:
+    """For the tools of this layer and above. The layers keep a built-in tool from importing this."""
+    assert isinstance(call, _AgentToolContext)
+    return call.agent
+
+
+class Delivery(Protocol):
+    """What a plugin adds to the next request."""
 
     @property
-    def settings_in_force(self) -> Settings:
-        """A helper is held to the modes of those above it too, as they are now."""
-        settings, helper = under_mode(self.settings, self.mode, self.permission), self.helper
-        while helper:
-            settings, helper = under_mode(settings, helper.parent.journal.history.mode), helper.parent.helper
-        return settings
+    def notes(self) -> list[Note]: ...
+
+    def confirm(self, *, has_user_spoken: bool) -> None:
+        """The notes are in the journal."""
+
+    async def show(self) -> None: ...
+
+
+class Plugin:
+    """A feature that the core calls at fixed points, and otherwise does not know.
+
+    `server/bootstrap.py` lists them. Every session makes each one, so they import their work on first use.
+    """
+
+    tools: tuple[type[Tool], ...] = ()
+    state: object = None
+    notes_come_last = False  # In the system prompt, whose order the provider's cache depends on.
+
+    def define(self, sources: Sequence[Source], warnings: list[str]) -> None:
+        """When the files that extend a session are read, or read again."""
+
+    def prompt_notes(self, agent: Agent) -> dict[str, str]:
+        """Sections of the system prompt, by topic. One that changes is told again in a note."""
+        return {}
+
+    def workflows_pending(self) -> int:
+        """For the status line."""
+        return 0
+
+    async def on_start(self, agent: Agent) -> None:
+        """When a session has opened with the user present."""
+
+    def pending_turn(self) -> str | None:
+        """The title of a turn that it wants, although no prompt is waiting."""
+        return None
+
+    async def run_turn(self, agent: Agent, turn: Turn) -> Ending | None:
+        """It may take the place of the loop. None if it does not."""
+        return None
+
+    def before_request(self, agent: Agent) -> Delivery | None:
+        return None
+
+    async def has_more_work(self, agent: Agent, turn: Turn) -> bool:
+        """Whether the turn must go on, before its work is even checked."""
+        return False
+
+    async def before_stop(self, agent: Agent, turn: Turn) -> str | None:
+        """Once the checks pass. Gives the reason why the model must go on, if there is one."""
+        return None
+
+    async def after_turn(self, agent: Agent, turn: Turn) -> None:
+        """Of the main agent, unless it was interrupted."""
+
+    def on_interrupt(self, agent: Agent) -> None:
+        """Esc, unless it was for a slash command."""
+
+    async def aclose(self, *, is_leaving: bool) -> None:
+        """The user either leaves, or goes to another session."""

@@ -1,68 +1,53 @@
-"""Keeping a front end's footer true."""
+"""The status line of a front end's footer."""
 
 import os
-from collections.abc import Sequence
 
 from ...protocol.conversation import Assistant
 from ...protocol.events import Notice
-from ...protocol.images import Encoded
-from ...protocol.interaction import Info, Pictured, Status
-from .state import Session
-
-_MAX_SHOWN_PICTURES = 4
+from ...protocol.interaction import Info, Status
+from ..conversation.state import Conversation
+from .state import Agent
 
 
-async def publish_status(session: Session) -> None:
-    if session.attendance == "present" and (status := _status(session)) != session.shown_status:
-        session.shown_status = status
-        await session.emit(status)
+async def announce_sandbox(agent: Agent) -> None:
+    await agent.executor.backend()
+    if warning := agent.executor.sandbox.take_warning(agent.settings):
+        await agent.frontend.emit(Notice(warning))
+    await agent.frontend.publish_status()
 
 
-async def show_pictures(session: Session, pictures: Sequence[Encoded]) -> None:
-    if session.attendance == "present" and session.settings.images != "off":
-        for picture in pictures[:_MAX_SHOWN_PICTURES]:
-            await session.emit(Pictured(picture))
-
-
-async def announce_sandbox(session: Session) -> None:
-    await session.sandbox.backend(session.settings, session.workspace)
-    if warning := session.sandbox.take_warning(session.settings):
-        await session.emit(Notice(warning))
-    await publish_status(session)
-
-
-async def watch_jobs(session: Session) -> None:
-    jobs = session.background
+async def watch_jobs(agent: Agent) -> None:
+    jobs = agent.executor.background
     while True:
-        if not jobs.news and _status(session) == session.shown_status:
+        if not jobs.news and not agent.frontend.status.is_stale:
             await jobs.changed.park()
         while jobs.news:
-            await session.emit(Info(jobs.news.pop(0)))
-        await publish_status(session)
+            await agent.frontend.emit(Info(jobs.news.pop(0)))
+        await agent.frontend.publish_status()
 
 
-def _status(session: Session) -> Status:
-    settings = session.settings
+def status_of(agent: Agent) -> Status:
+    settings = agent.settings
     return Status(
-        model=session.model.endpoint.model,
-        mode=session.mode,
+        model=agent.conversation.model.endpoint.model,
+        mode=agent.permissions.mode,
         permission=settings.permission,
-        agent=session.role.name,
-        sandbox="off" if settings.sandbox == "off" else session.sandbox.name,
+        agent=agent.permissions.role.name,
+        sandbox="off" if settings.sandbox == "off" else agent.executor.sandbox.name,
         sandbox_mode=settings.sandbox,
-        added_folders=tuple(map(os.fsencode, session.workspace.added)),
-        jobs=len(session.background.running),
-        context_used=_context_used(session),
-        context_window=session.window.tokens if session.window.is_known else None,
+        added_folders=tuple(map(os.fsencode, agent.workspace.added)),
+        jobs=len(agent.executor.background.running),
+        context_used=_context_used(agent.conversation),
+        context_window=agent.conversation.window.tokens if agent.conversation.window.is_known else None,
         theme=settings.theme,
         notify=settings.notify,
         images=settings.images,
-        workflows=len(session.crew.pending_workflows),
+        workflows=sum(plugin.workflows_pending() for plugin in agent.session.plugins),
     )
 
 
-def _context_used(session: Session) -> int:
-    if session.window.used is not None:
-        return session.window.used
-    replies = (one for one in reversed(session.journal.history.messages) if isinstance(one, Assistant))
+def _context_used(conversation: Conversation) -> int:
+    if conversation.window.used is not None:
+        return conversation.window.used
+    replies = (one for one in reversed(conversation.journal.history.messages) if isinstance(one, Assistant))
     return next((reply.usage.input + reply.usage.output for reply in replies if reply.usage.input), 0)

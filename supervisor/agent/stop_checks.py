@@ -1,17 +1,15 @@
-"""What has to be true before a turn may end."""
+"""Stop checks: what has to be true before a turn may end, and the Stop hooks that can send it on."""
 
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...protocol.events import Notice
 from ..conversation.turn import Ending, Turn
-from ..hooks.output import HookDecision
-from ..hooks.runner import fire
-from .state import Session
+from ..permissions.hook_decision import HookDecision
+from .state import Agent
 from .structured_output import MAX_TRIES, OutputSchema, output_instruction
 
 if TYPE_CHECKING:
-    from ..subagents.verifier import Verifier
     from .check_runner import CheckRunner
 
 
@@ -31,124 +29,128 @@ _AGENTS_MD = _Missing("Now write AGENTS.md with write_file.", "The model did not
 class StopChecks:
     """Lives for one turn."""
 
-    def __init__(self, session: Session, tally: Turn) -> None:
-        self._session, self._tally = session, tally
+    def __init__(self, agent: Agent, turn: Turn) -> None:
+        self._agent, self._turn = agent, turn
         self._has_reminded = False
-        self._misfits, self._misfit_at = 0, -1  # The request that gave the latest.
+        self._schema_failures, self._failed_schema_at = 0, -1  # The request that gave the latest.
 
-    async def before_a_change(self) -> None:
-        helper = self._session.helper
+    async def before_change(self) -> None:
+        delegation = self._agent.delegation
         if self._is_checked:
-            await self._rounds.take_baseline()
-        elif helper and helper.order.before_a_change:
-            await helper.order.before_a_change()
+            await self._checks.take_baseline()
+        elif delegation and delegation.before_change:
+            await delegation.before_change()
 
-    async def objection(self) -> str | None:
+    async def continue_reason(self) -> str | None:
         """What the model must see to first. Work is not judged again for an answer that was only reshaped."""
-        is_reshaping = self._misfit_at == self._tally.requests - 1
-        if not is_reshaping and (objection := await self._objection_to_the_work()):
-            return objection
-        return self._objection_to_the_shape()
+        is_reshaping = self._failed_schema_at == self._turn.requests - 1
+        if not is_reshaping and (reason := await self._check_work()):
+            return reason
+        return self._check_schema()
 
-    def _objection_to_the_shape(self) -> str | None:
-        schema, tally = self._session.output_schema, self._tally
-        if not schema or self._session.helper:
+    def _check_schema(self) -> str | None:
+        schema, turn = self._turn.request.output_schema, self._turn
+        if not schema:
             return None
-        tally.output, faults = OutputSchema(schema).read(tally.answer)
+        turn.output, faults = OutputSchema(schema).read(turn.answer)
         if not faults:
             return None
-        self._misfits, self._misfit_at = self._misfits + 1, tally.requests
-        if self._misfits < MAX_TRIES:
+        self._schema_failures, self._failed_schema_at = self._schema_failures + 1, turn.requests
+        if self._schema_failures < MAX_TRIES:
             return f"Your answer does not fit the schema.\n{faults}\n{output_instruction(schema)}"
-        tally.shortfall = f"The answer did not fit the output schema in {MAX_TRIES} tries.\n{faults}"
+        turn.shortfall = f"The answer did not fit the output schema in {MAX_TRIES} tries.\n{faults}"
         return None
 
-    async def _objection_to_the_work(self) -> str | None:
-        session, tally = self._session, self._tally
-        if tally.unsent_parts:
-            tally.verdict = "block" if tally.verdict == "block" else None  # A pass was for one part only.
-            return tally.unsent_parts.pop(0)
+    async def _check_work(self) -> str | None:
+        agent, turn = self._agent, self._turn
+        if turn.unsent_parts:
+            turn.verdict = "block" if turn.verdict == "block" else None  # A pass was for one part only.
+            return turn.unsent_parts.pop(0)
         if missing := self._missing():
             if not self._has_reminded:
                 self._has_reminded = True
                 return missing.reminder
-            tally.shortfall = f"{missing.complaint} Try again, or use another model."
+            turn.shortfall = f"{missing.complaint} Try again, or use another model."
         if not self._is_checked:
             return None
-        if tally.unchecked and (objection := await self._rounds.objection()):
-            return objection
-        return await self._verifier.objection() if session.settings.verify and not tally.checks_fail else None
+        if turn.unchecked and (reason := await self._checks.continue_reason()):
+            return reason
+        for plugin in () if turn.checks_fail else agent.session.plugins:
+            if reason := await plugin.before_stop(agent, turn):
+                return reason
+        return None
 
     @property
     def _is_checked(self) -> bool:
-        helper = self._session.helper
-        return self._session.errand is None and (helper is None or helper.order.is_checked)
+        delegation = self._agent.delegation
+        return self._agent.permissions.turn_mode is None and (delegation is None or delegation.is_checked)
 
     def _missing(self) -> _Missing | None:
-        session, tally = self._session, self._tally
-        if session.mode == "plan" and session.attendance != "present" and not tally.has_planned:
+        agent, turn = self._agent, self._turn
+        if (
+            agent.permissions.mode == "plan"
+            and agent.frontend.attendance != "present"
+            and not turn.has_planned
+        ):
             return _PLAN
-        if session.helper and session.helper.order.gives_verdict and not tally.verdict:
+        if agent.permissions.role.gives_verdict and not turn.verdict:
             return _VERDICT
         if (
-            session.mode == "init"
-            and not tally.denials
-            and not (session.workspace.root / "AGENTS.md").exists()
+            agent.permissions.mode == "init"
+            and not turn.denials
+            and not (agent.workspace.root / "AGENTS.md").exists()
         ):
             return _AGENTS_MD
         return None
 
     @functools.cached_property
-    def _rounds(self) -> "CheckRunner":
+    def _checks(self) -> "CheckRunner":
         from .check_runner import CheckRunner  # Not before the first request.
 
-        return CheckRunner(self._session, self._tally)
+        return CheckRunner(self._agent.tool_context(self._turn))
 
-    @functools.cached_property
-    def _verifier(self) -> "Verifier":
-        from ..subagents.verifier import Verifier
-
-        return Verifier(self._session, self._tally)
-
-
-# MERGED Stop and SubagentStop hooks, which can send an agent back to work.
 
 _OWN_ROUNDS, _CLAUDES_ROUNDS = 3, 8
 
 
-async def objection_to_stopping(session: Session, tally: Turn) -> str | None:
-    ruling = await _fire(session, tally)
-    tally.halt = ruling.halt
-    if not ruling.denies or ruling.halt or session.mode == "plan":
+async def stop_hook_reason(agent: Agent, turn: Turn) -> str | None:
+    decision = await _fire(agent, turn)
+    turn.halt = decision.halt
+    if not decision.denies or decision.halt or agent.permissions.mode == "plan":
         return None
-    if tally.rounds_sent_back >= (_CLAUDES_ROUNDS if ruling.is_claudes else _OWN_ROUNDS):
-        await session.emit(
-            Notice(ruling.sentence(f"Stopped after {tally.rounds_sent_back} more rounds, though held back"))
+    if turn.rounds_sent_back >= (_CLAUDES_ROUNDS if decision.is_claudes else _OWN_ROUNDS):
+        await agent.frontend.emit(
+            Notice(decision.sentence(f"Stopped after {turn.rounds_sent_back} more rounds, though held back"))
         )
         return None
-    tally.rounds_sent_back += 1
-    await session.emit(Notice(ruling.sentence("Sent back to work")))
-    return ruling.sentence("You are asked to go on")
+    turn.rounds_sent_back += 1
+    await agent.frontend.emit(Notice(decision.sentence("Sent back to work")))
+    return decision.sentence("You are asked to go on")
 
 
-async def announce_ending(session: Session, tally: Turn, ending: Ending, complaint: str | None) -> None:
+async def announce_ending(agent: Agent, turn: Turn, ending: Ending, complaint: str | None) -> None:
     """Of a turn that fell short, which nothing can send on. Nothing is started after an interrupt."""
     if ending == "interrupted":
         return
-    if tally.is_breakdown(ending):
-        await fire(session, "OnError", error=complaint or "")
+    if turn.is_breakdown(ending):
+        await agent.hooks.fire("OnError", error=complaint or "")
     if ending not in ("done", "halted"):
-        await _fire(session, tally)
+        await _fire(agent, turn)
 
 
-async def _fire(session: Session, tally: Turn) -> HookDecision:
+async def _fire(agent: Agent, turn: Turn) -> HookDecision:
     fields: dict[str, Any] = {
-        "stop_hook_active": tally.rounds_sent_back > 0,
-        "last_assistant_message": tally.answer,
+        "stop_hook_active": turn.rounds_sent_back > 0,
+        "last_assistant_message": turn.answer,
     }
-    if not session.helper:
-        return await fire(session, "Stop", **fields)
-    order, role = session.helper.order, session.role.name
-    given = {"prompt": order.prompt, "role": role, "subagent_type": role, "isolate": order.is_isolated}
-    given["read_only"] = session.settings_in_force.permission == "readonly"
-    return await fire(session, "SubagentStop", role, tool_name="task", tool_input=given, **fields)
+    if not (delegation := agent.delegation):
+        return await agent.hooks.fire("Stop", **fields)
+    role = agent.permissions.role.name
+    given = {
+        "prompt": delegation.prompt,
+        "role": role,
+        "subagent_type": role,
+        "isolate": delegation.is_isolated,
+    }
+    given["read_only"] = agent.permissions.is_read_only
+    return await agent.hooks.fire("SubagentStop", role, tool_name="task", tool_input=given, **fields)

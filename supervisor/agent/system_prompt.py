@@ -1,4 +1,4 @@
-"""What the model is told. The system prompt is written once; what can change travels in notes."""
+"""The system prompt. It is written once, for the cache's sake; what changes later travels in notes."""
 
 import datetime
 import functools
@@ -9,15 +9,16 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.conversation import Note
-from ...protocol.text import listed, valid_text
-from ..journal.entries import ModelChosen, Prefix
-from ..permissions.modes import BEARINGS
+from ...protocol.text import valid_text
+from ..journal.entries import Prefix
+from ..permissions.modes import MODE_SPECS
 from ..settings.schema import Permission, Settings
 from ..skills.memory import Memory
-from ..skills.prompt import prompt_sections, withdrawals
-from ..tools import offering, registry
-from .project_overview import survey
-from .state import Session
+from ..skills.prompt import active_sections, skill_listing, withdrawals
+from ..tools.offer import first_offer, offer_after
+from ..tools.registry import may_call
+from .project_overview import project_overview
+from .state import Agent
 
 _UNATTENDED = (
     "Nobody can answer you in this run. Do not ask: make a reasonable choice, go on, and mention it."
@@ -32,16 +33,16 @@ _PERMISSIONS: dict[Permission, str] = {
 }
 
 
-async def current_prefix(session: Session) -> Prefix:
+async def current_prefix(agent: Agent) -> Prefix:
     """The stored prefix, after recording a new one if there is none yet or the model has changed."""
-    journal, origin = session.journal, session.model.endpoint.origin
+    journal, origin = agent.journal, agent.conversation.model.endpoint.origin
     stored = journal.history.prefix
-    record_model(session)
+    agent.conversation.record_model()
     if stored is None:
-        journal.append(await prefix_to_be(session))
-    elif not session.helper and stored.agent != session.role.name:
-        journal.append(msgspec.structs.replace(await prefix_to_be(session), reason="agent"))
-    elif (tools := offering.offer_after(stored.tools, session)) != stored.tools:
+        journal.append(await prefix_to_be(agent))
+    elif not agent.parent and stored.agent != agent.permissions.role.name:
+        journal.append(msgspec.structs.replace(await prefix_to_be(agent), reason="agent"))
+    elif (tools := offer_after(stored.tools, agent.tool_context())) != stored.tools:
         journal.append(msgspec.structs.replace(stored, reason="tools", origin=origin, tools=tools))
     elif stored.origin != origin:
         journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
@@ -49,65 +50,75 @@ async def current_prefix(session: Session) -> Prefix:
     return journal.history.prefix
 
 
-def record_model(session: Session) -> ModelChosen:
-    """Before a request, so that it is charged to the model in use."""
-    if session.journal.history.model != (chosen := ModelChosen.of(session.model.endpoint)):
-        session.journal.append(chosen)
-    return chosen
-
-
-async def prefix_to_be(session: Session) -> Prefix:
-    now = _circumstances(session)
-    system = await _system_prompt(session, now.values())
+async def prefix_to_be(agent: Agent) -> Prefix:
+    now = _sections(agent)
+    system = await _system_prompt(agent, now.values())
     return Prefix(
-        "start", session.model.endpoint.origin, system, offering.first_offer(session), now, session.role.name
+        "start",
+        agent.conversation.model.endpoint.origin,
+        system,
+        first_offer(agent.tool_context()),
+        now,
+        agent.permissions.role.name,
     )
 
 
-def news_for_the_model(session: Session) -> list[Note]:
-    return [*changed_circumstances(session), *map(Note, session.journal.history.untold)]
+def pending_notes(agent: Agent) -> list[Note]:
+    return [*_changed_sections(agent), *map(Note, agent.journal.history.untold)]
 
 
-def changed_circumstances(session: Session) -> list[Note]:
-    history = session.journal.history
-    now = _circumstances(session) if history.prefix else {}  # Or the system prompt is about to give them.
-    if session.mode != "build" or "mode" in history.told:
-        now["mode"] = BEARINGS[session.mode].note
+def _changed_sections(agent: Agent) -> list[Note]:
+    history = agent.journal.history
+    now = _sections(agent) if history.prefix else {}  # Or the system prompt is about to give them.
+    if agent.permissions.mode != "build" or "mode" in history.told:
+        now["mode"] = MODE_SPECS[agent.permissions.mode].note
     if history.prefix and "memory" in history.told:
         now.setdefault("memory", "Your saved notes have been deleted.")
     if history.prefix:
-        now = withdrawals(session) | now
+        now = withdrawals(history) | now
     return [Note(text, topic) for topic, text in now.items() if history.told.get(topic) != text]
 
 
-def _circumstances(session: Session) -> dict[str, str]:
-    secrets = session.secrets.names()[:_MAX_NAMED_SECRETS]
-    notes = "".join(f"\n- {note}" for note in Memory(session.home, session.configuration.folder).notes())
+def _sections(agent: Agent) -> dict[str, str]:
+    secrets = agent.session.secrets.names()[:_MAX_NAMED_SECRETS]
+    notes = "".join(f"\n- {note}" for note in Memory(agent.config.home, agent.config.files.folder).notes())
     return {
-        "workspace": valid_text(f"Workspace: {', and also '.join(map(str, session.workspace.folders))}"),
+        "workspace": valid_text(f"Workspace: {', and also '.join(map(str, agent.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
-        "permission": _PERMISSIONS[session.permission],
-        "sandbox": _sandbox(session.settings),
-        "attendance": _ATTENDED if session.can_ask else _UNATTENDED,
-        **(
-            {"roles": roles} if registry.may_call(session, "task") and (roles := session.crew.listing) else {}
-        ),
-        **({"workflows": results} if not session.helper and (results := session.crew.results) else {}),
+        "permission": _PERMISSIONS[agent.permissions.permission],
+        "sandbox": _sandbox(agent.settings),
+        "attendance": _ATTENDED if agent.frontend.can_ask else _UNATTENDED,
+        **_from_plugins(agent, come_last=False),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
-        **({"memory": session.redactor.text(f"Notes saved for this project:{notes}")} if notes else {}),
-        **prompt_sections(session, functools.partial(registry.may_call, session)),
-        **_of_teams(session),
+        **(
+            {"memory": agent.conversation.redactor.text(f"Notes saved for this project:{notes}")}
+            if notes
+            else {}
+        ),
+        **_from_extensions(agent),
+        **_from_plugins(agent, come_last=True),
     }
 
 
-def _of_teams(session: Session) -> dict[str, str]:
-    recipes = session.extensions.recipes if registry.may_call(session, "team_start") else {}
-    told = {"recipes": f"More recipes for team_start: {listed(list(recipes), 30)}"} if recipes else {}
-    if session.main.journal.history.team:
-        from ..teams.prompt import status_for
+def _from_extensions(agent: Agent) -> dict[str, str]:
+    instructions, servers = agent.instructions.registry, agent.session.mcp.loaded
+    has_tool = functools.partial(may_call, agent.tool_context())
+    sections = {
+        "instructions": instructions.text,
+        **{
+            valid_text(f"folder {one}"): instructions.of_folders.get(one, "") for one in agent.workspace.added
+        },
+        "hooks": agent.hooks.registry.opening_context,
+        "skills": skill_listing(agent.skills.loadable) if has_tool("load_skill") else "",
+        "mcp": servers.summary(has_tool) if servers else "",
+        **active_sections(agent.skills),
+    }
+    return {topic: agent.conversation.redactor.text(text) for topic, text in sections.items() if text}
 
-        told |= {"team": status} if (status := status_for(session)) else {}
-    return told
+
+def _from_plugins(agent: Agent, *, come_last: bool) -> dict[str, str]:
+    plugins = (one for one in agent.session.plugins if one.notes_come_last == come_last)
+    return {topic: text for plugin in plugins for topic, text in plugin.prompt_notes(agent).items() if text}
 
 
 def _sandbox(settings: Settings) -> str:
@@ -119,17 +130,15 @@ def _sandbox(settings: Settings) -> str:
     )
 
 
-async def _system_prompt(session: Session, circumstances: Iterable[str]) -> str:
+async def _system_prompt(agent: Agent, sections: Iterable[str]) -> str:
     system = os.uname()
-    sections = [
+    lines = [
         Path(__file__).with_name("system.md").read_text(encoding="utf-8"),
-        *(
-            [session.helper.briefing(session.workspace)]
-            if session.helper
-            else filter(None, [session.role.instructions])
+        *filter(
+            None, [agent.delegation.briefing if agent.delegation else agent.permissions.role.instructions]
         ),
         f"Platform: {system.sysname} {system.machine}",
-        *circumstances,
-        await survey(session.workspace.root, session.processes, session.env),
+        *sections,
+        await project_overview(agent.workspace.root, agent.executor.processes, agent.executor.env),
     ]
-    return valid_text("\n".join(sections))
+    return valid_text("\n".join(lines))

@@ -14,12 +14,10 @@ from ..conversation.inbox import Inbox
 from ..conversation.turn import Ending, Turn
 from ..cost.ledger import usage_of
 from ..errors import UserError, describe
-from ..hooks.runner import notify
-from ..journal.entries import ModelChosen
-from .host import SessionHost
+from ..journal.journal import Journal
+from .host import AgentHost
 from .loop import run_turn
-from .state import Session
-from .status import publish_status
+from .state import Agent
 from .stop_checks import announce_ending
 
 _LAST_SCAN_S = 2
@@ -30,23 +28,21 @@ class TurnRunner:
         self._inbox = inbox
         self._scope: trio.CancelScope | None = None
 
-    async def run(self, session: Session) -> None:
+    async def run(self, agent: Agent) -> None:
         while True:
-            with trio.move_on_after(session.settings.idle_notify_secs or math.inf) as patience:
-                await self._wait_for_work(session)
+            with trio.move_on_after(agent.settings.idle_notify_secs or math.inf) as patience:
+                await self._wait_for_work(agent)
             if patience.cancelled_caught:
-                if session.attendance == "present":
-                    await notify(session, "idle_prompt", "bosun is waiting for your input.")
-                await self._wait_for_work(session)
-            await self._take_turn(session)
+                if agent.frontend.attendance == "present":
+                    await agent.hooks.notify("idle_prompt", "bosun is waiting for your input.")
+                await self._wait_for_work(agent)
+            await self._take_turn(agent)
 
-    async def _wait_for_work(self, session: Session) -> None:
+    async def _wait_for_work(self, agent: Agent) -> None:
         """The mail that a call was for may have been read since."""
         while True:
             await self._inbox.wait_for_prompt()
-            if self._inbox.has_prompt or (
-                (team := session.crew.team) and team.has_news and not team.is_paused
-            ):
+            if self._inbox.has_prompt or _pending_turn(agent):
                 return
 
     @property
@@ -59,76 +55,79 @@ class TurnRunner:
         if self._scope:
             self._scope.cancel()
 
-    async def _take_turn(self, session: Session) -> None:
-        tally = Turn() if self._inbox.has_prompt else Turn(turn=time.time(), task="team update")
-        tally.unsent_parts, session.more_material = list(session.more_material), ()
-        began, charged = trio.current_time(), len(session.ledger.charges)
+    async def _take_turn(self, agent: Agent) -> None:
+        request = self._inbox.request
+        turn = Turn(request) if request else Turn(began_at=time.time(), task=_pending_turn(agent))
+        began, charged = trio.current_time(), len(agent.conversation.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
-        session.checkpoints.wants_filling = True
-        session.extensions.begin_turn()
+        agent.executor.checkpoints.begin_turn()
+        agent.conversation.trace.begin_turn()
         try:
-            await session.emit(TurnStarted())
-            with self._scope:
-                ending = await _work(session, tally)
-                if session.crew.team:
-                    from ..teams.mail import end_turn
-
-                    await end_turn(session.crew.team, tally)
-                await session.ledger.price(ModelChosen.of(session.model.endpoint))
-                await session.checkpoints.settle()
-            complaint = tally.complaint(ending)
+            with agent.permissions.in_turn_mode(turn.request.mode):
+                await agent.frontend.publish_status()
+                await agent.frontend.emit(TurnStarted())
+                with self._scope:
+                    ending = await _work(agent, turn)
+                    for plugin in agent.session.plugins:
+                        await plugin.after_turn(agent, turn)
+                    await agent.conversation.know_price()
+                    await agent.executor.checkpoints.settle()
+            complaint = turn.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))
         finally:
-            self._scope, session.errand, session.attempts, session.output_schema = None, None, 0, ""
-        with session.extensions.until_interrupted(), contextlib.suppress(UserError):
-            await announce_ending(session, tally, ending, complaint)
+            self._scope = None
+        with agent.hooks.registry.unawaited.enter(), contextlib.suppress(UserError):
+            await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":
-                await notify(session, "done", tally.answer or complaint or "The turn has ended.")
+                await agent.hooks.notify("done", turn.answer or complaint or "The turn has ended.")
         with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
-            await session.checkpoints.settle()
-        await publish_status(session)
+            await agent.executor.checkpoints.settle()
+        await agent.frontend.publish_status()
         if ending != "done":
-            await return_prompts(session)  # Starting the next turn at once would not be stopping.
+            await return_prompts(agent)  # Starting the next turn at once would not be stopping.
         if complaint:
-            await session.emit(Error(complaint))
-        charges = session.ledger.charges[charged:]
+            await agent.frontend.emit(Error(complaint))
+        charges = agent.conversation.ledger.charges[charged:]
         end = TurnEnded(
-            outcome=tally.outcome(ending),
-            answer=tally.answer,
-            requests=tally.requests,
+            outcome=turn.outcome(ending),
+            answer=turn.answer,
+            requests=turn.requests,
             usage=usage_of(charges),
-            denials=tuple(tally.denials),
+            denials=tuple(turn.denials),
             seconds=trio.current_time() - began,
-            cost_usd=session.ledger.cost(charges),
-            broke_down=tally.is_breakdown(ending),
+            cost_usd=agent.conversation.ledger.cost(charges),
+            broke_down=turn.is_breakdown(ending),
             was_declined=ending == "refused",
-            output=tally.output if ending == "done" else None,
+            output=turn.output if ending == "done" else None,
         )
-        _record_ending(session, end, complaint)
-        session.extensions.end_turn()
-        await session.emit(end)
-        await trio.to_thread.run_sync(session.journal.sync)
+        _record_ending(agent.journal, end, complaint)
+        agent.conversation.trace.end_turn()
+        await agent.frontend.emit(end)
+        await trio.to_thread.run_sync(agent.journal.sync)
 
 
-def _record_ending(session: Session, end: TurnEnded, complaint: str | None) -> None:
-    if session.journal.saved.is_used:
+def _pending_turn(agent: Agent) -> str:
+    return next(filter(None, (plugin.pending_turn() for plugin in agent.session.plugins)), "")
+
+
+def _record_ending(journal: Journal, end: TurnEnded, complaint: str | None) -> None:
+    if journal.saved.is_used:
         with contextlib.suppress(UserError):  # A full disk has been reported already.
             if complaint:
-                session.journal.append(Error(complaint))
-            session.journal.append(msgspec.structs.replace(end, answer="", output=None))
+                journal.append(Error(complaint))
+            journal.append(msgspec.structs.replace(end, answer="", output=None))
 
 
-async def _work(session: Session, tally: Turn) -> Ending:
-    if session.attempts:
-        from ..subagents.best_of_n import run_attempts
+async def _work(agent: Agent, turn: Turn) -> Ending:
+    for plugin in agent.session.plugins:
+        if ending := await plugin.run_turn(agent, turn):
+            return ending
+    return await run_turn(AgentHost(agent, turn), agent.settings.max_steps)
 
-        return await run_attempts(session, tally, session.attempts)
-    return await run_turn(SessionHost(session, tally), session.settings.max_steps)
 
-
-async def return_prompts(session: Session) -> None:
-    if prompts := session.inbox.withdraw_prompts():
-        await session.emit(Queued(()))
-        await session.emit(Returned("\n".join(prompts)))
+async def return_prompts(agent: Agent) -> None:
+    if prompts := agent.conversation.inbox.withdraw_prompts():
+        await agent.frontend.emit(Queued(()))
+        await agent.frontend.emit(Returned("\n".join(prompts)))

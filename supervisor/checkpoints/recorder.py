@@ -1,4 +1,8 @@
-"""Work that is done in order, and goes on when whoever asked for it is cancelled."""
+"""Recording checkpoints, through the checkpoint worker.
+
+Jobs run one after another in tasks of the session. So Esc never cuts a scan short, and the scan after a call
+goes on while the model thinks.
+"""
 
 import contextlib
 import functools
@@ -30,7 +34,7 @@ from .coverage import described
 T = TypeVar("T")
 
 
-class Promise(Generic[T]):
+class _Pending(Generic[T]):
     def __init__(self) -> None:
         self.settled = trio.Event()
         self.outcome: T | Exception = UserError("The session has ended.")
@@ -42,32 +46,30 @@ class Promise(Generic[T]):
         return self.outcome
 
 
-class Queue:
+class _SerialQueue:
+    """Work that is done in order, and goes on when whoever asked for it is cancelled."""
+
     def __init__(self, nursery: trio.Nursery) -> None:
         self._nursery = nursery
-        self._latest: Promise[Any] | None = None
+        self._latest: _Pending[Any] | None = None
 
-    def add(self, work: Callable[[], Awaitable[T]]) -> Promise[T]:
-        earlier, promise = self._latest, Promise[T]()
-        self._latest = promise
-        self._nursery.start_soon(_run, earlier, work, promise)
-        return promise
+    def add(self, work: Callable[[], Awaitable[T]]) -> _Pending[T]:
+        earlier, pending = self._latest, _Pending[T]()
+        self._latest = pending
+        self._nursery.start_soon(_run, earlier, work, pending)
+        return pending
 
 
-async def _run(earlier: Promise[Any] | None, work: Callable[[], Awaitable[T]], promise: Promise[T]) -> None:
+async def _run(earlier: _Pending[Any] | None, work: Callable[[], Awaitable[T]], pending: _Pending[T]) -> None:
     try:
         if earlier:
             await earlier.settled.wait()
-        promise.outcome = await work()
+        pending.outcome = await work()
     except Exception as error:  # It belongs to whoever waits for the result.
-        promise.outcome = error
+        pending.outcome = error
     finally:
-        promise.settled.set()
+        pending.settled.set()
 
-
-# MERGED The supervisor's side of checkpoints.
-# MERGED Jobs run one after another in tasks of the session. So Esc never cuts a scan short, and the scan after a call
-# MERGED goes on while the model thinks.
 
 R = TypeVar("R", bound=Report)
 
@@ -96,10 +98,14 @@ class Checkpoints:
         self, home: Path, root: Path, gate: Gate, workers: WorkerPool, nursery: trio.Nursery, emit: Emit
     ) -> None:
         self._root, self._store = root, home / "checkpoints" / project_name(root)
-        self._gate, self._workers, self._queue, self._emit = gate, workers, Queue(nursery), emit
+        self._gate, self._workers, self._queue, self._emit = gate, workers, _SerialQueue(nursery), emit
         self._worker: tuple[Worker, Profile | None] | None = None
-        self._last_end: Promise[None] | None = None
+        self._last_end: _Pending[None] | None = None
         self._named: set[jobs.Uncovered] = set()
+        self.wants_filling = False
+
+    def begin_turn(self) -> None:
+        """Files may have changed since the last, so the store is worth filling while the model thinks."""
         self.wants_filling = True
 
     def fill(self, site: Site) -> None:
@@ -144,19 +150,19 @@ class Checkpoints:
     async def browse(self, site: Site) -> jobs.CheckpointList:
         if not self._store.is_dir():
             return jobs.CheckpointList((), 0)
-        return await self._for_a_person(site, jobs.Browse, jobs.CheckpointList, None)
+        return await self._for_the_user(site, jobs.Browse, jobs.CheckpointList, None)
 
     async def compare(self, site: Site, ids: Sequence[int]) -> Changed:
-        return await self._for_a_person(site, functools.partial(jobs.Compare, tuple(ids)), Changed, None)
+        return await self._for_the_user(site, functools.partial(jobs.Compare, tuple(ids)), Changed, None)
 
     async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
         """Not while a call is being recorded."""
         settings_folders = tuple(one / name for one in site.workspace.folders for name in SETTINGS_FOLDERS)
         access = Access(writes=True, approved_writes=settings_folders)
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
-        return await self._for_a_person(site, job, jobs.Reversal, access)
+        return await self._for_the_user(site, job, jobs.Reversal, access)
 
-    async def _wait_for_start(self, site: Site, begun: Promise[jobs.Noted]) -> None:
+    async def _wait_for_start(self, site: Site, begun: _Pending[jobs.Noted]) -> None:
         with trio.move_on_after(_UNNOTICED_S):
             await begun.settled.wait()
         if not begun.settled.is_set():
@@ -176,7 +182,7 @@ class Checkpoints:
             await self._emit(Notice(f"Undo does not cover {described(gaps, site.workspace)}."))
 
     async def _end(
-        self, site: Site, begun: Promise[jobs.Noted], recording: Recording, ended_at: float
+        self, site: Site, begun: _Pending[jobs.Noted], recording: Recording, ended_at: float
     ) -> None:
         try:
             if isinstance(begun.outcome, Exception):
@@ -194,7 +200,7 @@ class Checkpoints:
     def _cannot_be_undone(self, error: Exception) -> str:
         return f"A checkpoint in {self._store} has failed: {_reason(error)}. Undo may not cover this call."
 
-    async def _for_a_person(
+    async def _for_the_user(
         self, site: Site, job: Callable[..., jobs.CheckpointsJob], expected: type[R], access: Access | None
     ) -> R:
         try:

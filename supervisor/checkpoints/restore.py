@@ -1,4 +1,4 @@
-"""Taking checkpoints back with the person: what is asked first, and what they are told afterwards."""
+"""Restoring files from checkpoints: what the user is asked first, and told afterwards."""
 
 import contextlib
 import os
@@ -45,7 +45,7 @@ class Undoer(msgspec.Struct, frozen=True):
     turns: frozenset[float] = frozenset()
 
 
-class Reversing:
+class UndoOperation:
     def __init__(
         self, undoer: Undoer, taken: Sequence[Checkpoint], kind: Literal["undo", "redo"], subject: str
     ) -> None:

@@ -1,4 +1,4 @@
-"""Which checkpoints an undo, a redo or a rewind takes back. All lists run from oldest to newest."""
+"""Undo and redo: which checkpoints they take back. All lists run from oldest to newest."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -10,7 +10,7 @@ from ...protocol.interaction import Info, Table
 from ...protocol.text import age, counted, listed
 from ..errors import UsageError, UserError, did_you_mean
 from .coverage import described, shown
-from .restore import DeclinedError, Reversing, Undoer
+from .restore import DeclinedError, Undoer, UndoOperation
 
 
 def in_effect(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
@@ -57,8 +57,6 @@ def half_redone(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
     return [one for one in checkpoints if any(one.id in undo.origin.reverses for undo in undos)]
 
 
-# MERGED Undo and redo, as a session and the command line both offer them.
-
 SCOPES = ("latest", "all", "git")
 PRUNED = "Some of its checkpoints have been pruned, so the earliest changes stay."
 
@@ -80,31 +78,35 @@ _UNDO, _REDO = _Verb("Undo", "Undoing", "Undid"), _Verb("Redo", "Redoing", "Redi
 
 
 async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
-    shelf = await undoer.checkpoints.browse(undoer)
-    taken, subject = _chosen(undoer, shelf, scope)
-    if not scope and (unseen := shelf.unseen) and all(unseen.origin.turn > one.origin.turn for one in taken):
+    listing = await undoer.checkpoints.browse(undoer)
+    taken, subject = _chosen(undoer, listing, scope)
+    if (
+        not scope
+        and (unseen := listing.unseen)
+        and all(unseen.origin.turn > one.origin.turn for one in taken)
+    ):
         places = described(unseen.blind_spots, undoer.workspace)
         await undoer.emit(
             Notice(f"“{unseen.origin.task}” changed nothing that undo covers. Not covered: {places}.")
         )
     if not taken:
         raise UserError(f"There is nothing to undo here.{undoer.checkpoints.hint_of_a_parent()}")
-    reversing = Reversing(undoer, taken, "undo", subject)
+    operation = UndoOperation(undoer, taken, "undo", subject)
     is_last_turn = all(one.origin.turn == max(undoer.turns, default=0) for one in taken)
     names = await _reverse(
         undoer,
-        reversing,
+        operation,
         _UNDO,
         subject,
-        needs_confirming=lambda: reversing.may_hold_saves or not is_last_turn,
+        needs_confirming=lambda: operation.may_hold_saves or not is_last_turn,
     )
     if names is None:
         return
     for session in {one.origin.session for one in taken}:
         tell_of(names, "undid changes to", session, tell)
-    if scope in ("", "all") and shelf.pruned_until >= taken[0].origin.turn:
+    if scope in ("", "all") and listing.pruned_until >= taken[0].origin.turn:
         await undoer.emit(Notice(PRUNED))
-    reversing.raise_faults()
+    operation.raise_faults()
 
 
 async def redo(undoer: Undoer, tell: Tell) -> None:
@@ -114,27 +116,27 @@ async def redo(undoer: Undoer, tell: Tell) -> None:
         raise UserError("There is no undo to take back here.")
     subject = taken[0].origin.subject
     follows_at_once = bool(own) and not any(one.id > taken[-1].id for one in of_calls(standing))
-    reversing = Reversing(undoer, taken, "redo", subject)
-    names = await _reverse(undoer, reversing, _REDO, subject, needs_confirming=lambda: not follows_at_once)
+    operation = UndoOperation(undoer, taken, "redo", subject)
+    names = await _reverse(undoer, operation, _REDO, subject, needs_confirming=lambda: not follows_at_once)
     if names is None:
         return
     for session in {one.origin.session for one in everything if one.id in taken[0].origin.reverses}:
         tell_of(names, "took back their undo of", session, tell)
-    reversing.raise_faults()
+    operation.raise_faults()
 
 
 async def _reverse(
-    undoer: Undoer, reversing: Reversing, verb: _Verb, subject: str, needs_confirming: Callable[[], bool]
+    undoer: Undoer, operation: UndoOperation, verb: _Verb, subject: str, needs_confirming: Callable[[], bool]
 ) -> list[str] | None:
     """The names of the files that have changed, or None if the person backs out."""
     try:
         if undoer.ask:
-            await reversing.look()
-            if reversing.steps and needs_confirming():
-                await reversing.show(f"{verb.doing} {subject} would")
-                await reversing.confirm(f"{verb.do} the changes to {counted(len(reversing.steps), 'file')}?")
-            await reversing.ask_about_changes()
-        return await reversing.carry_out(f"{verb.did} {subject}")
+            await operation.look()
+            if operation.steps and needs_confirming():
+                await operation.show(f"{verb.doing} {subject} would")
+                await operation.confirm(f"{verb.do} the changes to {counted(len(operation.steps), 'file')}?")
+            await operation.ask_about_changes()
+        return await operation.carry_out(f"{verb.did} {subject}")
     except DeclinedError:
         await undoer.emit(Info("Nothing was changed."))
         return None
@@ -168,23 +170,23 @@ def _row(one: Checkpoint, undoer: Undoer, *, is_undone: bool) -> tuple[str, ...]
     return str(one.id), one.origin.subject, files + (" (undone)" if is_undone else "")
 
 
-def _chosen(undoer: Undoer, shelf: CheckpointList, scope: str) -> tuple[list[Checkpoint], str]:
-    standing = of_calls(in_effect(shelf.checkpoints))
+def _chosen(undoer: Undoer, listing: CheckpointList, scope: str) -> tuple[list[Checkpoint], str]:
+    standing = of_calls(in_effect(listing.checkpoints))
     # A session that has changed files keeps to its own.
-    if own := of_calls(of_session(shelf.checkpoints, undoer.session_id, undoer.turns)):
+    if own := of_calls(of_session(listing.checkpoints, undoer.session_id, undoer.turns)):
         nearest = [one for one in standing if one in own]
     else:
         nearest = standing
     match scope:
-        case "" if calls := half_redone(shelf.checkpoints):
-            return calls, shelf.checkpoints[-1].origin.subject
+        case "" if calls := half_redone(listing.checkpoints):
+            return calls, listing.checkpoints[-1].origin.subject
         case "":
             return last_turn(nearest), f"“{nearest[-1].origin.task}”" if nearest else ""
         case "latest":
             return nearest[-1:], f"“{nearest[-1].origin.subject}”" if nearest else ""
         case "all":
             return [one for one in standing if one.origin.at > time.time() - _DAY_S], "the last 24 hours"
-    for one in of_calls(shelf.checkpoints):
+    for one in of_calls(listing.checkpoints):
         if str(one.id) == scope.removeprefix("#"):
             return [one], f"“{one.origin.subject}”"
     hint = did_you_mean(scope, SCOPES) or f" Give {', '.join(SCOPES)} or a number from /checkpoints."

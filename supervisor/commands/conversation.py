@@ -1,56 +1,58 @@
+"""The commands on the conversation and its screen: /btw, /ask, /copy, /clear, /new, /theme and /quit."""
+
 from typing import get_args
 
 from ...protocol.conversation import Assistant
 from ...protocol.events import Option
 from ...protocol.interaction import Cleared, Copy, Info, Quit, Theme
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError
-from ..hooks.runner import require_accepted
 from ..settings.files import save_setting
-from .base import Reopen, change, one_of, pick
+from ..teams.state import running_team
+from .base import Reopen, one_of
 
 
-async def btw(session: Session, note: str) -> None:
+async def btw(agent: Agent, note: str) -> None:
     """Add a note to your next message."""
     if not note:
         raise UsageError("Give the note, as in: /btw the tests need a database.")
-    session.inbox.add_note(f"The user adds: {note}", lasts=True)
-    await session.emit(Info("Noted for the next request."))
+    agent.conversation.inbox.add_note(f"The user adds: {note}", lasts=True)
+    await agent.frontend.emit(Info("Noted for the next request."))
 
 
-async def ask(session: Session, question: str) -> None:
+async def ask(agent: Agent, question: str) -> None:
     """Ask a side question, which is not added to the conversation."""
-    from ..agent.side_request import answer_aside
+    from ..agent.side_request import answer_side_question
 
     if not question:
         raise UsageError("Give the question, as in: /ask why did that test fail?")
-    await require_accepted(session, question)
-    await answer_aside(session, question)
+    await agent.hooks.require_accepted(question)
+    await answer_side_question(agent, question)
 
 
-async def copy(session: Session, _: str) -> None:
+async def copy(agent: Agent, _: str) -> None:
     """Copy the last answer."""
-    replies = (one.text for one in reversed(session.journal.since_clearing()) if isinstance(one, Assistant))
+    replies = (one.text for one in reversed(agent.journal.since_clearing()) if isinstance(one, Assistant))
     if not (answer := next(filter(str.strip, replies), None)):
         raise UsageError("There is no answer to copy yet.")
-    await session.emit(Copy(answer))
+    await agent.frontend.emit(Copy(answer))
 
 
-async def clear(session: Session, _: str) -> None:
+async def clear(agent: Agent, _: str) -> None:
     """Forget the conversation; keep the mode, folders and jobs."""
-    if session.journal.saved.is_used:
-        session.journal.append(Cleared())
-    session.inbox.take_all()
-    if session.team:
-        session.team.asker.deny_all()
-    session.window.used = 0
-    session.window.forget_overflow()
-    await session.emit(Cleared())
+    if agent.journal.saved.is_used:
+        agent.journal.append(Cleared())
+    agent.conversation.inbox.take_all()
+    if team := running_team(agent):
+        team.asker.deny_all()
+    agent.conversation.window.set_used(0)
+    agent.conversation.window.forget_overflow()
+    await agent.frontend.emit(Cleared())
 
 
-async def new(session: Session, _: str) -> Reopen:
+async def new(agent: Agent, _: str) -> Reopen:
     """End this session and start a new one."""
-    await session.emit(Cleared())
+    await agent.frontend.emit(Cleared())
     return Reopen()
 
 
@@ -62,14 +64,14 @@ _THEMES = (
 )
 
 
-async def theme(session: Session, name: str) -> None:
+async def theme(agent: Agent, name: str) -> None:
     """Choose the colours, and save the choice."""
-    if chosen := name or await pick(session, "Theme", _THEMES, session.settings.theme):
-        change(session, theme=one_of(chosen, get_args(Theme)))
-        save_setting(session.home, "theme", chosen)
-    await session.emit(Info(f"The theme is {session.settings.theme}."))
+    if chosen := name or await agent.frontend.pick("Theme", _THEMES, agent.settings.theme):
+        agent.config.change(theme=one_of(chosen, get_args(Theme)))
+        save_setting(agent.config.home, "theme", chosen)
+    await agent.frontend.emit(Info(f"The theme is {agent.settings.theme}."))
 
 
-async def quit_(session: Session, _: str) -> None:
+async def quit_(agent: Agent, _: str) -> None:
     """Leave. The session is saved."""
-    await session.emit(Quit())
+    await agent.frontend.emit(Quit())

@@ -6,20 +6,14 @@ import re
 import shlex
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from ...protocol.conversation import ToolResult
-from ...protocol.interaction import CommandInfo, Commands
 from ...protocol.text import headline, valid_text
-from ..agent.state import Session
-from ..conversation.turn import Turn
+from ..agent.state import Agent
+from ..conversation.inbox import TurnRequest
 from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, UserError
-from ..skills.prompt import switch_on, text_of
 from ..skills.types import CustomCommand, SkillOrRule
 from ..tools.builtin.shell import RunCommand
-from .base import Command, Task
-
-SHADOWED = "custom:"  # Before the name of one that a built-in command has.
+from .base import Command
 
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d)\]|\$ARGUMENTS|\$([1-9])(?!\d)")
 _INLINE = re.compile(r"(?<![\w`])!`([^`\n]+)`")
@@ -27,18 +21,17 @@ _QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 _INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
 
 
-def custom_commands(session: Session) -> dict[str, Command]:
-    from .registry import is_built_in  # It needs this module.
-
-    extensions, found = session.extensions, list[Command]()
-    for guide in (one for one in extensions.guides.values() if one.kind == "skill"):
-        run = functools.partial(_use_skill, guide)
-        found.append(Command(guide.name, run, "[task]", summary=headline(guide.description, 100)))
-    for name, one in extensions.commands.items():
+def custom_commands(agent: Agent) -> list[Command]:
+    found: list[Command] = []
+    servers = agent.session.mcp.loaded
+    for skill in (one for one in agent.skills.all if one.kind == "skill"):
+        run = functools.partial(_use_skill, skill)
+        found.append(Command(skill.name, run, "[task]", summary=headline(skill.description, 100)))
+    for name, one in agent.skills.registry.commands.items():
         run = functools.partial(_run_script if one.is_script else _expand, one)
         runs = one.is_script or bool(_INLINE.search(one.body))
         found.append(Command(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description))
-    for name, prompt in extensions.servers.prompts if extensions.servers else ():
+    for name, prompt in servers.prompts if servers else ():
         usage = " ".join(
             f"<{key}>" if is_needed else f"[{key}]" for key, is_needed in prompt.arguments.items()
         )
@@ -47,21 +40,12 @@ def custom_commands(session: Session) -> dict[str, Command]:
                 name, functools.partial(use_prompt, name), usage, summary=headline(prompt.description, 100)
             )
         )
-    named = {SHADOWED * is_built_in(one.name) + one.name: one for one in found}
-    return {name: replace(one, name=name) for name, one in named.items()}
+    return found
 
 
-async def publish_commands(session: Session) -> None:
-    if session.attendance == "present":
-        from .registry import COMMANDS
-
-        infos: list[CommandInfo] = [one.info for one in (COMMANDS | custom_commands(session)).values()]
-        await session.emit(Commands(tuple(infos)))
-
-
-def refuse_if_untrusted(name: str, session: Session) -> None:
-    project = session.configuration.project
-    if not project.is_covered_by(session.configuration.trust):
+def refuse_if_untrusted(name: str, agent: Agent) -> None:
+    project = agent.config.files.project
+    if not project.is_covered_by(agent.config.files.trust):
         for path, source in project.sources.items():
             if source.shelf.kind in ("command", "skill") and source.name == name.rpartition(":")[2]:
                 raise UsageError(
@@ -79,10 +63,8 @@ def words_of(argument: str) -> list[str]:
         return argument.split()
 
 
-async def use_prompt(name: str, session: Session, argument: str) -> Task:
-    from ..mcp.registry import servers_of
-
-    servers = servers_of(session)
+async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
+    servers = agent.session.mcp.load()
     try:
         server = await servers.owner_of(name)
         if not (prompt := dict(servers.prompts).get(name)):
@@ -100,20 +82,20 @@ async def use_prompt(name: str, session: Session, argument: str) -> Task:
     if answer.is_error or not answer.text.strip():
         raise UserError(answer.text or f"The MCP server {server.name} gave an empty prompt.")
     # As material, so that an @ in the server's words attaches none of the user's files.
-    return Task(
+    return TurnRequest(
         f"Do what the prompt {prompt.name} of the MCP server {server.name} says. {argument}".strip(),
         answer.text,
     )
 
 
-async def _use_skill(guide: SkillOrRule, session: Session, argument: str) -> Task:
-    is_template = "$ARGUMENTS" in guide.body
-    switch_on(guide, session, "loaded by you", is_read=is_template)
-    material = text_of(guide, session).replace("$ARGUMENTS", argument) if is_template else ""
-    return Task(f"Use the skill {guide.name}" + (f": {argument}" if argument else "."), material)
+async def _use_skill(skill: SkillOrRule, agent: Agent, argument: str) -> TurnRequest:
+    is_template = "$ARGUMENTS" in skill.body
+    agent.skills.switch_on(skill, "loaded by you", is_read=is_template)
+    hidden_context = agent.skills.text_of(skill).replace("$ARGUMENTS", argument) if is_template else ""
+    return TurnRequest(f"Use the skill {skill.name}" + (f": {argument}" if argument else "."), hidden_context)
 
 
-async def _expand(command: CustomCommand, session: Session, argument: str) -> Task:
+async def _expand(command: CustomCommand, agent: Agent, argument: str) -> TurnRequest:
     """What was typed is never read as a placeholder or a command. An @ in an output attaches nothing."""
     written, pieces, outputs = _INLINE.split(command.body), list[str](), list[str]()
     is_used = False
@@ -121,10 +103,10 @@ async def _expand(command: CustomCommand, session: Session, argument: str) -> Ta
         filled = _filled_for_a_shell(piece, argument) if index % 2 else _filled(piece, argument)
         is_used |= filled != piece
         pieces.append(f"`{filled}`" if index % 2 else filled)
-        if index % 2 and (result := await _run(session, filled, command)).status != "denied":
+        if index % 2 and (result := await _run(agent, filled, command)).status != "denied":
             outputs.append(f"`{filled}` gave:\n{result.content}")
     prompt = f"{''.join(pieces)}\n\n{'' if is_used else argument}".strip()
-    return Task(prompt or f"/{command.name}", "\n\n".join(outputs))
+    return TurnRequest(prompt or f"/{command.name}", "\n\n".join(outputs))
 
 
 def _filled_for_a_shell(line: str, argument: str) -> str:
@@ -151,21 +133,23 @@ def _filled(text: str, argument: str, quoted: Callable[[list[str]], str] | None 
     return _PLACEHOLDER.sub(value, text)
 
 
-async def _run_script(command: CustomCommand, session: Session, argument: str) -> None:
+async def _run_script(command: CustomCommand, agent: Agent, argument: str) -> None:
     if command.digest and hashlib.sha256(command.path.read_bytes()).hexdigest() != command.digest:
         raise UserError(f"{command.path} has changed since you trusted it. /reload asks again.")
     line = shlex.join(
         [_INTERPRETERS[command.path.suffix], valid_text(str(command.path)), *words_of(argument)]
     )
-    result = await _run(session, line, command)
+    result = await _run(agent, line, command)
     if result.status == "denied":
         raise RefusedError(f"/{command.name} was not run.")
-    session.inbox.add_note(f"The user ran /{command.name} {argument}, which gave:\n{result.content}")
+    agent.conversation.inbox.add_note(
+        f"The user ran /{command.name} {argument}, which gave:\n{result.content}"
+    )
     if result.is_error:
         raise UserError(f"/{command.name} has failed.")
 
 
-async def _run(session: Session, line: str, command: CustomCommand) -> ToolResult:
-    from ..tools.scheduler import Dispatcher
+async def _run(agent: Agent, line: str, command: CustomCommand) -> ToolResult:
+    from ..tools.scheduler import run_internal
 
-    return await Dispatcher(session, Turn()).run_unasked(RunCommand(line), f"/{command.name}")
+    return await run_internal(RunCommand(line), agent.tool_context(), f"/{command.name}")

@@ -1,7 +1,9 @@
+"""The /memory command."""
+
 from ...protocol.events import Question
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError
 from ..skills.memory import Memory
 from .base import one_of
@@ -9,10 +11,10 @@ from .base import one_of
 ACTIONS = ("add", "edit", "remove", "clear")
 
 
-async def memory(session: Session, argument: str) -> None:
+async def memory(agent: Agent, argument: str) -> None:
     """Show or change the notes that every session here starts with."""
-    store = Memory(session.home, session.configuration.folder)
-    action, _, rest = session.redactor.text(argument).partition(" ")
+    store = Memory(agent.config.home, agent.config.files.folder)
+    action, _, rest = agent.conversation.redactor.text(argument).partition(" ")
     match action and one_of(action, ACTIONS):
         case "add" if not rest.strip():
             raise UsageError("Give the note, as in: /memory add the tests need a database")
@@ -21,23 +23,25 @@ async def memory(session: Session, argument: str) -> None:
         case "edit":
             number, _, text = rest.strip().partition(" ")
             old = _numbered(store, number)
-            new = text or await _edited(session, old)
+            new = text or await _edited(agent, old)
             store.change(lambda notes: [new if note == old else note for note in notes])
         case "remove":
             old = _numbered(store, rest.strip())
             store.change(lambda notes: [note for note in notes if note != old])
         case "clear":
-            await _show(session, store, "Deleted")  # So that a slip loses nothing.
+            await _show(agent, store, "Deleted")  # So that a slip loses nothing.
             store.change(lambda _: [])
             return
-    await _show(session, store, "Memory:")
+    await _show(agent, store, "Memory:")
     if not action:
-        await session.emit(Info(valid_text(f"/memory add, edit, remove and clear change {store.path}")))
+        await agent.frontend.emit(
+            Info(valid_text(f"/memory add, edit, remove and clear change {store.path}"))
+        )
 
 
-async def _show(session: Session, store: Memory, title: str) -> None:
+async def _show(agent: Agent, store: Memory, title: str) -> None:
     rows = tuple((str(number), note) for number, note in enumerate(store.notes(), 1))
-    await session.emit(
+    await agent.frontend.emit(
         Table(f"{title} {counted(len(rows), 'note')}", rows) if rows else Info("No notes are saved.")
     )
 
@@ -49,9 +53,9 @@ def _numbered(store: Memory, number: str) -> str:
     return notes[number]
 
 
-async def _edited(session: Session, note: str) -> str:
-    if session.attendance == "nobody":
+async def _edited(agent: Agent, note: str) -> str:
+    if agent.frontend.attendance == "nobody":
         raise UsageError("Give the new text after the number.")
     return (
-        await session.asker.ask(Question("line", "The note", (), default=note, prefill=note))
+        await agent.frontend.ask(Question("line", "The note", (), default=note, prefill=note))
     ).text or note

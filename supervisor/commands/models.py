@@ -1,4 +1,4 @@
-"""Set-up is imported when it is used: every start loads this module."""
+"""The commands on models: /model, /login, /effort, /local and /doctor."""
 
 import re
 from typing import get_args
@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError
 from ..providers.base import Effort
 from ..providers.presets import PRESETS
 from ..settings.files import save_setting
-from .base import change, one_of, pick
+from .base import one_of
 
 _DEFAULT = "default"
 EFFORTS = (*get_args(Effort), _DEFAULT)
 
 
-async def model(session: Session, argument: str) -> None:
+async def model(agent: Agent, argument: str) -> None:
     """Switch the model or the provider, and keep the conversation."""
     from .switch_model import switch_model
 
@@ -29,48 +29,50 @@ async def model(session: Session, argument: str) -> None:
     place, names = (words[0], words[1:]) if is_place else ("", words)
     if len(names) > 1:
         raise UsageError("Give a model, or a provider or an address and then a model: /model ollama qwen3.")
-    await switch_model(session, place, "".join(names))
+    await switch_model(agent, place, "".join(names))
 
 
-async def login(session: Session, _: str) -> None:
+async def login(agent: Agent, _: str) -> None:
     """Replace the key. It is tried before it is saved."""
     from .switch_model import replace_key
 
-    await replace_key(session)
+    await replace_key(agent)
 
 
-async def effort(session: Session, level: str) -> None:
+async def effort(agent: Agent, level: str) -> None:
     """Set how much the model thinks, and save the choice."""
-    current = session.settings.reasoning_effort or _DEFAULT
+    current = agent.settings.reasoning_effort or _DEFAULT
     options = (Option(name, name, "as the model comes" if name == _DEFAULT else "") for name in EFFORTS)
-    if chosen := level or await pick(session, "Effort", options, current):
+    if chosen := level or await agent.frontend.pick("Effort", options, current):
         value = None if one_of(chosen, EFFORTS) == _DEFAULT else chosen
-        save_setting(session.home, "reasoning_effort", value)
-        change(session, reasoning_effort=value)
-    await session.emit(Info(f"The effort is {chosen or current}."))
+        save_setting(agent.config.home, "reasoning_effort", value)
+        agent.config.change(reasoning_effort=value)
+    await agent.frontend.emit(Info(f"The effort is {chosen or current}."))
 
 
-async def local(session: Session, _: str) -> None:
+async def local(agent: Agent, _: str) -> None:
     """List local servers, their models, and model files on disk."""
     from ..setup.discovery import look_around, model_files
 
     rows: list[tuple[str, ...]] = []
-    for one in await look_around(session.settings, session.keys):
+    for one in await look_around(agent.settings, agent.session.keys):
         if one.is_server:
             rows += [(one.provider, one.state), *(("", name) for name in one.models)]
-    await session.emit(Table("Servers: /model <provider> <model> switches", tuple(rows)))
-    if files := await trio.to_thread.run_sync(model_files, session.env, abandon_on_cancel=True):
+    await agent.frontend.emit(Table("Servers: /model <provider> <model> switches", tuple(rows)))
+    if files := await trio.to_thread.run_sync(model_files, agent.executor.env, abandon_on_cancel=True):
         sized = ((f"{path.stat().st_size / 1e9:.1f} GB", valid_text(str(path))) for path in files)
-        await session.emit(Table("GGUF files: `llama-server --jinja -m <file>` serves one", tuple(sized)))
+        await agent.frontend.emit(
+            Table("GGUF files: `llama-server --jinja -m <file>` serves one", tuple(sized))
+        )
 
 
-async def doctor(session: Session, _: str) -> None:
+async def doctor(agent: Agent, _: str) -> None:
     """Check the settings, the model, the sandbox and the programs."""
     from ..admin.doctor import examine, examine_files, examine_servers
 
-    configuration = replace(session.configuration, settings=session.settings)
-    checks = await examine(configuration, session.keys, session.env, session.processes)
+    configuration = replace(agent.config.files, settings=agent.settings)
+    checks = await examine(configuration, agent.session.keys, agent.executor.env, agent.executor.processes)
     checks += examine_files(configuration)
-    checks += await examine_servers(session.extensions.servers) if session.extensions.servers else []
+    checks += await examine_servers(servers) if (servers := agent.session.mcp.loaded) else []
     rows = ((f"{check.mark} {check.name}", valid_text(" ".join(check.message.split()))) for check in checks)
-    await session.emit(Table("Checks", tuple(rows)))
+    await agent.frontend.emit(Table("Checks", tuple(rows)))

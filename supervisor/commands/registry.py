@@ -1,13 +1,15 @@
-"""Every slash command. A new one is a function and a row here."""
+"""The table of slash commands. A new one is a function and a row here."""
 
 import functools
 from typing import get_args
 
+from msgspec.structs import replace
+
 from ...protocol import PRIVACY
-from ...protocol.interaction import Info, Table, Theme
+from ...protocol.interaction import Commands, Info, Table, Theme
 from ...protocol.mcp import MCP_ACTIONS
 from ...protocol.teams import TEAM_WORDS
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError, did_you_mean
 from ..permissions.roles import AGENTS
 from ..providers.presets import PRESETS
@@ -22,16 +24,19 @@ from . import (
     modes,
     permissions,
     processes,
+    repository,
     sandbox,
     sessions,
     subagents,
+    team,
     undo,
     usage,
     workflows,
 )
 from .base import Command
 from .custom import custom_commands, refuse_if_untrusted, use_prompt
-from .git import commands as git
+
+SHADOWED = "custom:"  # Before the name of a custom command that a built-in one has.
 
 _KEYS = (
     ("Enter", "send; while the agent works, the message joins its next request"),
@@ -58,17 +63,19 @@ _ANSWERS = (
 )
 
 
-async def help_(session: Session, _: str) -> None:
+async def help_(agent: Agent, _: str) -> None:
     """List the commands and keys."""
     for title, commands in (
         ("Commands", COMMANDS),
-        ("Skills, and commands of your own", custom_commands(session)),
+        ("Skills, and commands of your own", _custom(agent)),
     ):
         infos = (command.info for command in commands.values())
-        await session.emit(Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
-    await session.emit(Table("Keys", _KEYS))
-    await session.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
-    await session.emit(Info(PRIVACY))
+        await agent.frontend.emit(
+            Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos))
+        )
+    await agent.frontend.emit(Table("Keys", _KEYS))
+    await agent.frontend.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
+    await agent.frontend.emit(Info(PRIVACY))
 
 
 _TABLE = (
@@ -89,13 +96,19 @@ _TABLE = (
     Command("plan", modes.plan, "[task]"),
     Command("build", modes.build, "[task]"),
     Command("brainstorm", modes.brainstorm, "[question]"),
-    Command("review", git.review, "[--base <ref>|--staged] [focus]", ("--base", "--staged"), needs_rest=True),
-    Command("commit", git.commit, "[what to say]", needs_rest=True),
-    Command("pr", git.pr, "[base]", needs_rest=True),
-    Command("init", git.init, "[agents-md]", ("agents-md",), needs_rest=True),
-    Command("agent", agents.agent, "[name]", tuple(AGENTS), needs_rest=True),
+    Command(
+        "review",
+        repository.review,
+        "[--base <ref>|--staged] [focus]",
+        ("--base", "--staged"),
+        needs_rest=True,
+    ),
+    Command("commit", repository.commit, "[what to say]", needs_rest=True),
+    Command("pr", repository.pr, "[base]", needs_rest=True),
+    Command("init", repository.init, "[agents-md]", ("agents-md",), needs_rest=True),
+    Command("agent", agents.agent_, "[name]", tuple(AGENTS), needs_rest=True),
     *agents.SHORTCUTS,
-    Command("team", agents.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
+    Command("team", team.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
     Command("agents", subagents.agents),
     Command("helpers", subagents.helpers, "[<name>|stop <name>]", ("stop",)),
     Command("attempts", subagents.attempts, "<n> <task>", needs_rest=True),
@@ -147,13 +160,22 @@ def is_built_in(name: str) -> bool:
     return name in COMMANDS or name in _OTHER_NAMES
 
 
-def find_command(name: str, session: Session | None = None) -> Command:
-    commands = COMMANDS | (custom_commands(session) if session else {})
+def _custom(agent: Agent) -> dict[str, Command]:
+    named = {SHADOWED * is_built_in(one.name) + one.name: one for one in custom_commands(agent)}
+    return {name: replace(one, name=name) for name, one in named.items()}
+
+
+async def publish_commands(agent: Agent) -> None:
+    await agent.frontend.emit(Commands(tuple(one.info for one in (COMMANDS | _custom(agent)).values())))
+
+
+def find_command(name: str, agent: Agent | None = None) -> Command:
+    commands = COMMANDS | (_custom(agent) if agent else {})
     if command := commands.get(_OTHER_NAMES.get(name, name)):
         return command
     if name.startswith(MCP):  # Its server may not have connected yet.
         return Command(name, functools.partial(use_prompt, name), "[arguments]")
-    if session:
-        refuse_if_untrusted(name, session)
+    if agent:
+        refuse_if_untrusted(name, agent)
     hint = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
     raise UsageError(f"There is no command /{name}.{hint or ' /help lists them.'}")

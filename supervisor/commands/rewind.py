@@ -1,62 +1,63 @@
-"""Going back to an earlier prompt, or to a line that an earlier rewind left."""
+"""Rewinding to an earlier prompt, or to a branch that an earlier rewind left."""
 
 import time
 
 from ...protocol.events import Notice, Option
 from ...protocol.interaction import Cleared, Info, Returned
 from ...protocol.text import age, counted, headline
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..checkpoints.coverage import shown
-from ..checkpoints.restore import DeclinedError, Reversing, Undoer
+from ..checkpoints.restore import DeclinedError, Undoer, UndoOperation
 from ..checkpoints.undo import PRUNED, of_session, tell_of
 from ..errors import UsageError
 from ..journal.branches import Asked, abandoned_lines, prompts_in
 from ..journal.entries import Noted, Rewound
 from ..tools.replay import replay
-from .base import pick
 
 
-async def rewind(session: Session, undoer: Undoer) -> None:
+async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     try:
-        point, is_return = await _pick_point(session)
-        shelf = await undoer.checkpoints.browse(undoer)
-        ours = of_session(shelf.checkpoints, undoer.session_id, undoer.turns)
+        point, is_return = await _pick_point(agent)
+        listing = await undoer.checkpoints.browse(undoer)
+        ours = of_session(listing.checkpoints, undoer.session_id, undoer.turns)
         # All that has happened since, undos included, adds up to the difference from then.
         taken = [one for one in ours if one.origin.at >= point.at]
-        reversing = Reversing(undoer, taken, "undo", f"the changes since “{headline(point.text, 50)}”")
+        operation = UndoOperation(undoer, taken, "undo", f"the changes since “{headline(point.text, 50)}”")
         if taken:
-            await reversing.look()
-        part = await _pick_part(session, reversing)
+            await operation.look()
+        part = await _pick_part(agent, operation)
         if part == "some":
-            await reversing.choose_files()
+            await operation.choose_files()
         if part != "conversation":
-            await reversing.ask_about_changes()
+            await operation.ask_about_changes()
     except DeclinedError:
-        await session.emit(Info("Nothing was changed."))
+        await agent.frontend.emit(Info("Nothing was changed."))
         return
     if part != "code":
-        await _move_conversation(session, point)
-    names = await reversing.carry_out("Rewound the code") if taken and part != "conversation" else []
+        await _move_conversation(agent, point)
+    names = await operation.carry_out("Rewound the code") if taken and part != "conversation" else []
     if part == "code":
         deed = "rewound"
     else:
         deed = "rewound the conversation, but kept the later state of"
-        steps = (step for step in reversing.steps if part == "conversation" or step.is_kept)
-        names = [shown(step.path, session.workspace) for step in steps]
-    tell_of(names, deed, "", lambda _, text: session.journal.append(Noted(text)))
-    if part != "conversation" and shelf.pruned_until >= point.at:
-        await session.emit(Notice(PRUNED))
+        steps = (step for step in operation.steps if part == "conversation" or step.is_kept)
+        names = [shown(step.path, agent.workspace) for step in steps]
+    tell_of(names, deed, "", lambda _, text: agent.journal.append(Noted(text)))
+    if part != "conversation" and listing.pruned_until >= point.at:
+        await agent.frontend.emit(Notice(PRUNED))
     if part != "code":
-        await session.emit(Info("The conversation is rewound. /rewind also leads back to where you were."))
+        await agent.frontend.emit(
+            Info("The conversation is rewound. /rewind also leads back to where you were.")
+        )
     if not is_return:
-        await session.emit(Returned(point.text))
-    reversing.raise_faults()
+        await agent.frontend.emit(Returned(point.text))
+    operation.raise_faults()
 
 
-async def _pick_point(session: Session) -> tuple[Asked, bool]:
-    if session.attendance != "present":
+async def _pick_point(agent: Agent) -> tuple[Asked, bool]:
+    if agent.frontend.attendance != "present":
         raise UsageError("/rewind needs a person to choose. From a script, use `bosun undo`.")
-    prompts, tips = prompts_in(session.journal.line), abandoned_lines(session.journal.entries)
+    prompts, tips = prompts_in(agent.journal.line), abandoned_lines(agent.journal.entries)
     if not (prompts or tips):
         raise UsageError("There is no earlier prompt to go back to.")
     now = time.time()
@@ -72,32 +73,32 @@ async def _pick_point(session: Session) -> tuple[Asked, bool]:
         )
         for tip in reversed(tips)
     ]
-    if not (key := await pick(session, "Rewind to", options, options[0].key)):
+    if not (key := await agent.frontend.pick("Rewind to", options, options[0].key)):
         raise DeclinedError
     point = next(one for one in (*prompts, *tips) if repr(one.at) == key)
     return point, point in tips
 
 
-async def _pick_part(session: Session, reversing: Reversing) -> str:
-    files = counted(len(reversing.steps), "file") if reversing.steps else "no file has changed"
+async def _pick_part(agent: Agent, operation: UndoOperation) -> str:
+    files = counted(len(operation.steps), "file") if operation.steps else "no file has changed"
     options = [
         Option("both", "code and conversation", files),
         Option("conversation", "conversation only", "the files stay as they are"),
     ]
-    if reversing.steps:
-        await reversing.show("Rewinding the code would")
+    if operation.steps:
+        await operation.show("Rewinding the code would")
         options.append(Option("code", "code only", files))
-    if reversing.may_hold_saves:
+    if operation.may_hold_saves:
         options.append(Option("some", "both, but keep some files", "if you saved any while a command ran"))
-    if not (key := await pick(session, "Restore", options, "both")):
+    if not (key := await agent.frontend.pick("Restore", options, "both")):
         raise DeclinedError
     return key
 
 
-async def _move_conversation(session: Session, point: Asked) -> None:
-    session.journal.append(Rewound(to=point.at, at=time.time()))
-    session.window.used = None
-    session.window.forget_overflow()
-    await session.emit(Cleared())
-    for past in replay(session.journal.since_clearing()):
-        await session.emit(past)
+async def _move_conversation(agent: Agent, point: Asked) -> None:
+    agent.journal.append(Rewound(to=point.at, at=time.time()))
+    agent.conversation.window.set_used(None)
+    agent.conversation.window.forget_overflow()
+    await agent.frontend.emit(Cleared())
+    for past in replay(agent.journal.since_clearing(), agent.session.tools):
+        await agent.frontend.emit(past)

@@ -1,10 +1,12 @@
+"""The commands on saved sessions: /resume, /fork, /rename and /export."""
+
 import os
 
 from ...protocol.events import Option
 from ...protocol.interaction import Cleared, Info
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import headline, valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError, UserError
 from ..journal.entries import AgentChosen, ModeChosen, Named
 from ..journal.journal import exclusively
@@ -13,29 +15,29 @@ from ..journal.reader import require_known_format
 from ..journal.store import SessionStore
 from ..journal.summary import summarise
 from ..journal.team_entries import TeamEntry
-from .base import Reopen, choose
+from .base import Reopen
 
 
-async def resume(session: Session, name: str) -> Reopen | None:
+async def resume(agent: Agent, name: str) -> Reopen | None:
     """Go to a saved session."""
-    store, current = SessionStore(session.home), session.journal.header.id
-    if session.attendance != "present":
+    store, current = SessionStore(agent.config.home), agent.journal.header.id
+    if agent.frontend.attendance != "present":
         raise UsageError("/resume needs a conversation. From a script, use `bosun resume <id> <task>`.")
-    root = session.workspace.root
-    folder = store.find(name) if name else await pick_session(store, root, session.asker.ask, but=current)
+    root = agent.workspace.root
+    folder = store.find(name) if name else await pick_session(store, root, agent.frontend.ask, but=current)
     if folder is None or folder.name == current:
-        await session.emit(Info("This session goes on."))
+        await agent.frontend.emit(Info("This session goes on."))
         return None
     # While this one is still open, and can go on if that one cannot be.
     require_known_format(folder)
     with exclusively(folder):
-        await session.emit(Cleared())
+        await agent.frontend.emit(Cleared())
     return Reopen(folder.name)
 
 
-async def fork(session: Session, name: str) -> Reopen:
+async def fork(agent: Agent, name: str) -> Reopen:
     """Go on in a copy of this session, and leave this one as it is."""
-    journal = session.journal
+    journal = agent.journal
     if not journal.history.messages:
         raise UsageError("There is nothing to fork yet.")
     name = headline(name) or f"{summarise(journal.saved).title} (fork)"
@@ -47,39 +49,42 @@ async def fork(session: Session, name: str) -> Reopen:
         Named(name),
     ]
     line = [entry for entry in journal.line if not isinstance(entry, TeamEntry)]  # A team stays where it is.
-    folder = SessionStore(session.home).fork(journal, session.workspace.root, [*line, *state])
-    await session.emit(Cleared())
+    folder = SessionStore(agent.config.home).fork(journal, agent.workspace.root, [*line, *state])
+    await agent.frontend.emit(Cleared())
     remark = f"This is {folder.name}, a fork of {journal.header.id}. The two share the files."
     return Reopen(folder.name, keeps_status=True, remark=remark)
 
 
-async def rename(session: Session, name: str) -> None:
+async def rename(agent: Agent, name: str) -> None:
     """Name this session."""
     if not name:
         raise UsageError("Give the name, as in: /rename login bug")
-    session.journal.append(Named(headline(name)))
-    await session.emit(Info(f"This session is now called {headline(name)}."))
+    agent.journal.append(Named(headline(name)))
+    await agent.frontend.emit(Info(f"This session is now called {headline(name)}."))
 
 
-async def export(session: Session, name: str) -> None:
+async def export(agent: Agent, name: str) -> None:
     """Save the conversation as Markdown."""
     from ..journal.export import as_markdown
 
-    file_name = f"{session.journal.header.id}.md"
+    file_name = f"{agent.journal.header.id}.md"
     if name:
-        path = session.workspace.root / os.path.expanduser(name := name.strip("\"'"))
+        path = agent.workspace.root / os.path.expanduser(name := name.strip("\"'"))
         path = path / file_name if path.is_dir() or name.endswith("/") else path
         if not path.parent.is_dir():
             raise UsageError(
                 valid_text(f"There is no folder {path.parent}. Create it, or name another file.")
             )
         options = Option("y", "overwrite it"), Option("n", "no")
-        if os.path.lexists(path) and await choose(session, f"{name} exists.", *options, default="n") != "y":
+        if (
+            os.path.lexists(path)
+            and await agent.frontend.choose(f"{name} exists.", *options, default="n") != "y"
+        ):
             raise UsageError(f"{name} exists, and is left as it is. Name another file.")
     else:
-        (path := session.home / "exports" / file_name).parent.mkdir(mode=0o700, exist_ok=True)
+        (path := agent.config.home / "exports" / file_name).parent.mkdir(mode=0o700, exist_ok=True)
     try:
-        replace_file(path, as_markdown(session.journal.saved).encode())
+        replace_file(path, as_markdown(agent.journal.saved).encode())
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
-    await session.emit(Info(valid_text(f"Saved the conversation in {path}")))
+    await agent.frontend.emit(Info(valid_text(f"Saved the conversation in {path}")))

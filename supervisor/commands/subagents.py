@@ -1,146 +1,155 @@
-"""Their work is imported when it is used: every conversation loads this module."""
+"""The commands on subagents: /agents, /helpers, /attempts and /apply."""
 
 import time
 
 from ...protocol.events import Excerpt, HelperEnded, Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline, valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
+from ..conversation.inbox import TurnRequest
 from ..conversation.turn import Turn
 from ..errors import UsageError, UserError, did_you_mean
 from ..journal.entries import Noted
 from ..journal.reader import JOURNAL_NAME, read_saved
 from ..permissions.roles import Role
 from ..settings.schema import MAX_HELPERS
+from ..subagents.registry import subagents_of
 from ..subagents.tools import ApplyBranch
 from ..tools.replay import replay
-from .base import Task, pick
 
 _MAX_SHOWN_EVENTS = 500
 
 
-async def agents(session: Session, _: str) -> None:
+async def agents(agent: Agent, _: str) -> None:
     """List the roles that a helper can have."""
-    roles = session.crew.roles.values()
-    rows = tuple((role.name, headline(role.description, 100), _terms(role, session)) for role in roles)
-    await session.emit(Table("Roles", rows))
-    folders = (
-        f"{session.home / 'agents'}, ~/.claude/agents and, once trusted, .bosun/agents and .claude/agents"
-    )
-    await session.emit(Info(valid_text(f"Agent files are read from {folders}.")))
+    roles = agent.permissions.known_roles.by_name.values()
+    rows = tuple((role.name, headline(role.description, 100), _terms(role, agent)) for role in roles)
+    await agent.frontend.emit(Table("Roles", rows))
+    own = agent.config.home / "agents"
+    folders = f"{own}, ~/.claude/agents and, once trusted, .bosun/agents and .claude/agents"
+    await agent.frontend.emit(Info(valid_text(f"Agent files are read from {folders}.")))
 
 
-async def helpers(session: Session, argument: str) -> None:
+async def helpers(agent: Agent, argument: str) -> None:
     """Show a helper's transcript, or stop that helper alone."""
-    running, states = session.crew.helpers, _states(session)
+    running, states = subagents_of(agent).running, _states(agent)
     if not states:
-        await session.emit(Info("No helper has worked in this session."))
+        await agent.frontend.emit(Info("No helper has worked in this session."))
         return
-    if not argument and (session.attendance != "present" or session.asker.is_busy):
-        await session.emit(Table("Helpers", tuple(states.items())))
+    if not argument and (agent.frontend.attendance != "present" or agent.frontend.asker.is_busy):
+        await agent.frontend.emit(Table("Helpers", tuple(states.items())))
         return
     options = [
         *(Option(name, name, state) for name, state in states.items() if name in running),
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
         *(Option(name, name, state) for name, state in states.items() if name not in running),
     ]
-    match (argument or await pick(session, "Helpers", options) or "").split():
+    match (argument or await agent.frontend.pick("Helpers", options) or "").split():
         case []:
             pass
         case ["stop", name] if name in running:
             running[name].scope.cancel()
         case ["stop", name] if name in states:
-            await session.emit(Info(f"{name} has already ended."))
+            await agent.frontend.emit(Info(f"{name} has already ended."))
         case [name] if name in states:
-            await show_transcript(session, name)
+            await show_transcript(agent, name)
         case [*_, name]:
             hint = did_you_mean(name, states) or " /helpers lists them."
             raise UsageError(f"Give a helper's name, or stop and its name.{hint}")
 
 
-async def show_transcript(session: Session, name: str) -> None:
+async def show_transcript(agent: Agent, name: str) -> None:
     from ..subagents.spawn import journals_folder
 
-    if not ((folder := journals_folder(session) / name) / JOURNAL_NAME).exists():
-        await session.emit(Info(f"{name} has said nothing."))
+    if not ((folder := journals_folder(agent) / name) / JOURNAL_NAME).exists():
+        await agent.frontend.emit(Info(f"{name} has said nothing."))
         return
-    is_running = name in session.crew.helpers
+    is_running = name in subagents_of(agent).running
     past = [
-        event for part in replay(read_saved(folder).entries, is_running=is_running) for event in part.events
+        event
+        for part in replay(read_saved(folder).entries, agent.session.tools, is_running=is_running)
+        for event in part.events
     ]
     title = (
         name
         + (", so far" if is_running else "")
         + (": the last part" if len(past) > _MAX_SHOWN_EVENTS else "")
     )
-    await session.emit(Excerpt(title, tuple(past[-_MAX_SHOWN_EVENTS:])))
+    await agent.frontend.emit(Excerpt(title, tuple(past[-_MAX_SHOWN_EVENTS:])))
 
 
-async def attempts(session: Session, argument: str) -> Task:
+async def attempts(agent: Agent, argument: str) -> TurnRequest:
     """Give a task to several isolated helpers at once, and apply the best result."""
     from ..git.plumbing import plumbing_for
 
     count, *task = argument.split(maxsplit=1) or [""]
     if not (task and count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MAX_HELPERS):
         raise UsageError(f"Attempts need a number up to {MAX_HELPERS}, and then the task.")
-    if session.settings_in_force.permission == "readonly":
+    if agent.permissions.is_read_only:
         raise UsageError(
             "Attempts make changes, which are refused now. Change the mode or the permission first."
         )
-    is_anything_allowed = session.gate.grants.in_force or any(r.action == "allow" for r in session.gate.rules)
-    if session.attendance == "nobody" and session.settings.permission == "ask" and not is_anything_allowed:
+    is_anything_allowed = agent.permissions.gate.grants.in_force or any(
+        r.action == "allow" for r in agent.permissions.gate.rules
+    )
+    if (
+        agent.frontend.attendance == "nobody"
+        and agent.settings.permission == "ask"
+        and not is_anything_allowed
+    ):
         raise UsageError("Nobody is here to approve the attempts' changes. Pass --permission-mode auto.")
-    await (await plumbing_for(session.gate.git)).head()  # Said once, not by each of them.
-    return Task(task[0], attempts=int(count))
+    await (await plumbing_for(agent.executor.git)).head()  # Said once, not by each of them.
+    return TurnRequest(task[0], attempts=int(count))
 
 
-async def apply(session: Session, branch: str) -> None:
+async def apply(agent: Agent, branch: str) -> None:
     """Bring a helper's work from its branch into your files, as a step that can be undone."""
     from ..git.plumbing import plumbing_for
-    from ..subagents.apply_branch import branches
-    from ..tools.scheduler import Dispatcher
+    from ..tools.scheduler import run_internal
+    from ..worktrees.branches import branches
 
     if not branch:
-        if not (known := await branches(await plumbing_for(session.gate.git))):
+        if not (known := await branches(await plumbing_for(agent.executor.git))):
             raise UsageError("No helper has left a branch here.")
         if not (
-            branch := await pick(
-                session,
+            branch := await agent.frontend.pick(
                 "Apply which branch?",
                 (Option(one, one, headline(subject)) for one, subject in known.items()),
             )
             or ""
         ):
-            await session.emit(
+            await agent.frontend.emit(
                 Info("Nothing was applied. /apply <branch> takes one that `bosun worktrees` lists.")
             )
             return
-    tally = Turn()
-    tally.count_prompt(f"/apply {branch}", time.time())
-    result = await Dispatcher(session, tally).run_unasked(ApplyBranch(branch))
-    await session.checkpoints.settle()
+    turn = Turn()
+    turn.count_prompt(f"/apply {branch}", time.time())
+    result = await run_internal(ApplyBranch(branch), agent.tool_context(turn))
+    await agent.executor.checkpoints.settle()
     if result.is_error:
         raise UserError(f"{branch} was not applied.")
-    session.journal.append(Noted(f"The user ran /apply. {result.content}"))
+    agent.journal.append(Noted(f"The user ran /apply. {result.content}"))
 
 
-def _states(session: Session) -> dict[str, str]:
+def _states(agent: Agent) -> dict[str, str]:
     """Those at work, then the others from the latest back. A journal without a report was cut off."""
     from ..subagents.spawn import journals_folder
 
-    states = {name: f"at work · {headline(one.order.prompt)}" for name, one in session.crew.helpers.items()}
-    for entry in reversed(session.journal.entries):
+    states = {
+        name: f"at work · {headline(one.spec.prompt)}" for name, one in subagents_of(agent).running.items()
+    }
+    for entry in reversed(agent.journal.entries):
         if isinstance(entry, HelperEnded):
             states[entry.name] = f"{entry.status} · {counted(entry.steps, 'step')} · {headline(entry.task)}"
     return states | {
-        one.name: "cut off" for one in journals_folder(session).glob("*") if one.name not in states
+        one.name: "cut off" for one in journals_folder(agent).glob("*") if one.name not in states
     }
 
 
-def _terms(role: Role, session: Session) -> str:
+def _terms(role: Role, agent: Agent) -> str:
     from ..subagents.spawn import FAMILIES
 
-    is_unmet = role.model in FAMILIES and session.model.endpoint.provider != "anthropic"
+    is_unmet = role.model in FAMILIES and agent.conversation.model.endpoint.provider != "anthropic"
     terms = [
         {"readonly": "read-only", "auto": ""}.get(role.at_most, f"at most {role.at_most}"),
         "" if role.commands is None else f"runs only: {', '.join(role.commands) or 'nothing'}",

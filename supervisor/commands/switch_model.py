@@ -5,15 +5,13 @@ from msgspec.structs import replace
 from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ..agent.prewarm import study_model
-from ..agent.state import Session
-from ..conversation.window import ContextWindow
+from ..agent.state import Agent
 from ..errors import UsageError, did_you_mean
 from ..journal.entries import ModelChosen
 from ..providers.base import Endpoint
 from ..providers.endpoints import (
     address_of,
     checked_url,
-    connect,
     endpoint_at,
     is_listed,
     models_at,
@@ -27,70 +25,70 @@ from ..settings.schema import provider_at
 from ..setup.dialog import Dialog, DismissedError
 from ..setup.save import remember
 from ..setup.wizard import Chooser, log_in
-from .agents import end_team
+from .team import end_team
 
 
-async def switch_model(session: Session, place: str, name: str) -> None:
+async def switch_model(agent: Agent, place: str, name: str) -> None:
     """`place` is a provider or an address. What is left out is asked for, or else stays as it is."""
-    is_attended = session.attendance == "present"
+    is_attended = agent.frontend.attendance == "present"
     if not (place or name or is_attended):
-        await session.emit(Info(_in_use(session)))
+        await agent.frontend.emit(Info(_in_use(agent)))
         return
-    chooser = _chooser(session)
+    chooser = _chooser(agent)
     try:
         if not (place or name):
             endpoint = await chooser.choose()
         elif is_attended:
-            endpoint = await chooser.complete(_named(session, place, name))
+            endpoint = await chooser.complete(_named(agent, place, name))
         else:
-            endpoint = require_key(_named(session, place, name))
+            endpoint = require_key(_named(agent, place, name))
             endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
-            endpoint = await with_model(endpoint, session.settings, session.emit)
+            endpoint = await with_model(endpoint, agent.settings, agent.frontend.emit)
     except DismissedError:
-        await session.emit(Info(_in_use(session)))
+        await agent.frontend.emit(Info(_in_use(agent)))
         return
-    caveat = await _doubt_about(endpoint, session) if endpoint.model == name else None
-    await session.ledger.require_price(ModelChosen.of(endpoint))
-    earlier = session.model.endpoint
-    endpoints = session.settings.endpoints | {earlier.provider: earlier.base_url}
-    if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, session):
+    caveat = await _doubt_about(endpoint, agent) if endpoint.model == name else None
+    await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
+    earlier = agent.conversation.model.endpoint
+    endpoints = agent.settings.endpoints | {earlier.provider: earlier.base_url}
+    if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, agent):
         caveat = f"The choice is not saved, since {endpoint.server} was named for this run only."
-    caveat = caveat or remember(endpoint, session.configuration, session.keys)
-    session.settings = replace(session.settings, endpoints=endpoints)
-    await _use(session, endpoint)
-    await session.emit(Info(_in_use(session)))
+    caveat = caveat or remember(endpoint, agent.config.files, agent.session.keys)
+    agent.config.change(endpoints=endpoints)
+    await _use(agent, endpoint)
+    await agent.frontend.emit(Info(_in_use(agent)))
     if caveat:
-        await session.emit(Notice(caveat))
+        await agent.frontend.emit(Notice(caveat))
 
 
-async def replace_key(session: Session) -> None:
-    if session.attendance != "present":
+async def replace_key(agent: Agent) -> None:
+    if agent.frontend.attendance != "present":
         raise UsageError("/login needs someone to type the key. `bosun login` also reads one from a pipe.")
-    chooser = _chooser(session)
+    chooser = _chooser(agent)
     try:
-        endpoint = await log_in(chooser.settings, session.keys, chooser.dialog)
+        endpoint = await log_in(chooser.settings, agent.session.keys, chooser.dialog)
     except DismissedError:
-        await session.emit(Info("The key stays as it was."))
+        await agent.frontend.emit(Info("The key stays as it was."))
     else:
-        await _use(session, endpoint)
+        await _use(agent, endpoint)
 
 
-def _chooser(session: Session) -> Chooser:
-    return Chooser(session.settings, session.keys, Dialog(session.emit, session.asker.ask))
+def _chooser(agent: Agent) -> Chooser:
+    return Chooser(agent.settings, agent.session.keys, Dialog(agent.frontend.emit, agent.frontend.ask))
 
 
-def _named(session: Session, place: str, name: str) -> Endpoint:
+def _named(agent: Agent, place: str, name: str) -> Endpoint:
     if not place:
-        return replace(session.model.endpoint, model=name)
+        return replace(agent.conversation.model.endpoint, model=name)
     if place in PRESETS:
-        return endpoint_at(place, address_of(place, session.settings), name, session.keys)
-    return endpoint_at(provider_at(place), checked_url(place), name, session.keys)
+        return endpoint_at(place, address_of(place, agent.settings), name, agent.session.keys)
+    return endpoint_at(provider_at(place), checked_url(place), name, agent.session.keys)
 
 
-async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
+async def _doubt_about(endpoint: Endpoint, agent: Agent) -> str | None:
     """A list need not be whole, so a name that it lacks is tried. But a slip must not outlive the session."""
     try:
-        names = await models_at(endpoint, session.settings)
+        names = await models_at(endpoint, agent.settings)
     except ModelError as error:
         if error.kind not in LACKS_A_LIST:
             raise
@@ -101,24 +99,21 @@ async def _doubt_about(endpoint: Endpoint, session: Session) -> str | None:
     return f"{endpoint.server} does not list {endpoint.model}, so it is used for this session only.{hint}"
 
 
-def _is_for_one_run(endpoint: Endpoint, session: Session) -> bool:
-    saved = address_of(endpoint.provider, merge(user_layers(session.home, [])))
-    inherited = address_from_environment(endpoint.provider, session.configuration.layers)
+def _is_for_one_run(endpoint: Endpoint, agent: Agent) -> bool:
+    saved = address_of(endpoint.provider, merge(user_layers(agent.config.home, [])))
+    inherited = address_from_environment(endpoint.provider, agent.config.files.layers)
     return endpoint.base_url not in (saved, inherited)
 
 
-async def _use(session: Session, endpoint: Endpoint) -> None:
-    if endpoint != session.model.endpoint:
-        await end_team(session, "the model was switched")
-    earlier, session.model = session.model, connect(endpoint, session.settings)
-    session.settings = replace(session.settings, **endpoint.as_settings())
-    if endpoint.origin != earlier.endpoint.origin:
-        used, session.window = session.window.used, ContextWindow(endpoint, session.settings)
-        session.window.used = used
-        session.nursery.start_soon(study_model, session)
-    session.window.forget_overflow()
-    await earlier.aclose()
+async def _use(agent: Agent, endpoint: Endpoint) -> None:
+    if endpoint != agent.conversation.model.endpoint:
+        await end_team(agent, "the model was switched")
+    is_another = endpoint.origin != agent.conversation.model.endpoint.origin
+    await agent.conversation.switch_model(endpoint)
+    if is_another:
+        agent.executor.nursery.start_soon(study_model, agent.conversation)
 
 
-def _in_use(session: Session) -> str:
-    return f"The model is {session.model.endpoint.model} at {session.model.endpoint.server}."
+def _in_use(agent: Agent) -> str:
+    endpoint = agent.conversation.model.endpoint
+    return f"The model is {endpoint.model} at {endpoint.server}."

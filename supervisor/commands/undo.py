@@ -1,8 +1,8 @@
-"""Their work is imported when it is used: every conversation loads this module."""
+"""The commands on checkpoints: /undo, /redo, /rewind, /checkpoints and /diff."""
 
 from typing import TYPE_CHECKING
 
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..journal.branches import prompts_in
 from ..journal.entries import Noted
 
@@ -11,67 +11,67 @@ if TYPE_CHECKING:
     from ..checkpoints.undo import Tell
 
 
-async def undo(session: Session, scope: str) -> None:
+async def undo(agent: Agent, scope: str) -> None:
     """Put files back as they were before the last turn."""
-    from ..checkpoints import undo as undoing
+    from ..checkpoints import undo as history
     from .git.discard import discard_changes
 
     if scope == "git":
-        await discard_changes(session)
+        await discard_changes(agent)
     else:
-        await undoing.undo(undoer_of(session), scope, _teller(session))
+        await history.undo(undoer_of(agent), scope, _teller(agent))
 
 
-async def redo(session: Session, _: str) -> None:
+async def redo(agent: Agent, _: str) -> None:
     """Take back the last undo."""
-    from ..checkpoints import undo as undoing
+    from ..checkpoints import undo as history
 
-    await undoing.redo(undoer_of(session), _teller(session))
+    await history.redo(undoer_of(agent), _teller(agent))
 
 
-async def checkpoints(session: Session, _: str) -> None:
+async def checkpoints(agent: Agent, _: str) -> None:
     """List what can be undone."""
-    from ..checkpoints import undo as undoing
+    from ..checkpoints import undo as history
 
-    await undoing.list_checkpoints(undoer_of(session))
+    await history.list_checkpoints(undoer_of(agent))
 
 
-async def rewind(session: Session, _: str) -> None:
+async def rewind(agent: Agent, _: str) -> None:
     """Go back to an earlier prompt: code, conversation or both (also: Esc Esc)."""
-    from . import rewind as rewinding
+    from .rewind import rewind_to_prompt
 
-    await rewinding.rewind(session, undoer_of(session))
+    await rewind_to_prompt(agent, undoer_of(agent))
 
 
-async def diff(session: Session, what: str) -> None:
+async def diff(agent: Agent, what: str) -> None:
     """Show the uncommitted changes, or the last turn's."""
     from .git.diff import show_changes
 
-    await show_changes(session, undoer_of(session), what)
+    await show_changes(agent, undoer_of(agent), what)
 
 
-def undoer_of(session: Session) -> "Undoer":
+def undoer_of(agent: Agent) -> "Undoer":
     from ..checkpoints.restore import Undoer
 
     return Undoer(
-        session.checkpoints,
-        session.settings,
-        session.workspace,
-        session.gate.credentials,
-        session.emit,
-        None if session.attendance == "nobody" else session.asker.ask,
-        session.journal.header.id,
-        frozenset(prompt.at for prompt in prompts_in(session.journal.entries)),
+        agent.executor.checkpoints,
+        agent.settings,
+        agent.workspace,
+        agent.permissions.gate.credentials,
+        agent.frontend.emit,
+        None if agent.frontend.attendance == "nobody" else agent.frontend.ask,
+        agent.journal.header.id,
+        frozenset(prompt.at for prompt in prompts_in(agent.journal.entries)),
     )
 
 
-def _teller(session: Session) -> "Tell":
+def _teller(agent: Agent) -> "Tell":
     from ..admin.undo import tell_saved_session
 
     def tell(owner: str, text: str) -> None:
-        if owner != session.journal.header.id:
-            tell_saved_session(session.home, owner, text)
-        if session.journal.history.messages and text not in session.journal.history.untold[-1:]:
-            session.journal.append(Noted(text))
+        if owner != agent.journal.header.id:
+            tell_saved_session(agent.config.home, owner, text)
+        if agent.journal.history.messages and text not in agent.journal.history.untold[-1:]:
+            agent.journal.append(Noted(text))
 
     return tell

@@ -1,74 +1,76 @@
+"""The commands on cost and the context window: /cost, /context and /compact."""
+
 from ...protocol.conversation import pictures_in
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, dollars
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..agent.system_prompt import current_prefix, prefix_to_be
-from ..context.budget import know_window
 from ..context.images import know_vision
 from ..cost.ledger import tokens_in, usage_of
 from ..cost.prices import Price
 from ..errors import UsageError, UserError
-from ..hooks.runner import fire
 from ..journal.entries import ModelChosen
 from ..journal.history import Charge
 
 
-async def cost(session: Session, _: str) -> None:
+async def cost(agent: Agent, _: str) -> None:
     """Show the tokens that this session has used, and their price."""
-    ledger = session.ledger
+    ledger = agent.conversation.ledger
     charges = list(ledger.charges)  # A turn may be adding to them.
     models = list(dict.fromkeys(charge.model for charge in charges)) or [
-        ModelChosen.of(session.model.endpoint)
+        ModelChosen.of(agent.conversation.model.endpoint)
     ]
     for model in models:
         own = [charge for charge in charges if charge.model == model]
-        await session.emit(Table(model.model, _bill(own, await ledger.price(model))))
+        await agent.frontend.emit(Table(model.model, _bill(own, await ledger.price(model))))
     if len(models) > 1 and (total := ledger.cost(charges)) is not None:
-        await session.emit(Info(f"In all: {dollars(total)}."))
-    if (cap := session.settings.max_budget_usd) is not None:
-        await session.emit(
+        await agent.frontend.emit(Info(f"In all: {dollars(total)}."))
+    if (cap := agent.settings.max_budget_usd) is not None:
+        await agent.frontend.emit(
             Info(f"Budget: {dollars(ledger.cost(ledger.since_opening) or 0)} of {dollars(cap)}.")
         )
-    if tokens := session.settings.token_budget:
-        await session.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
+    if tokens := agent.settings.token_budget:
+        await agent.frontend.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
 
 
-async def context(session: Session, _: str) -> None:
+async def context(agent: Agent, _: str) -> None:
     """Show what fills the model's window."""
-    from ..context.budget import breakdown
+    from ..context.usage import breakdown
 
-    await know_window(session)
-    if any(map(pictures_in, session.journal.history.messages)):
-        await know_vision(session)
-    window = session.window
-    parts = breakdown(session, session.journal.history.prefix or await prefix_to_be(session))
+    await agent.conversation.know_window()
+    if any(map(pictures_in, agent.journal.history.messages)):
+        await know_vision(agent.conversation)
+    window = agent.conversation.window
+    parts = breakdown(agent.conversation, agent.journal.history.prefix or await prefix_to_be(agent))
     parts["free until compaction"] = max(window.limit - (used := sum(parts.values())), 0)
     parts["kept for the reply"] = window.tokens - window.limit
     rows = ((kind, f"{tokens:>9,}", f"{tokens / window.tokens:>4.0%}") for kind, tokens in parts.items())
-    await session.emit(Table(f"About {used:,} of {window.described()}", tuple(rows)))
+    await agent.frontend.emit(Table(f"About {used:,} of {window.described()}", tuple(rows)))
 
 
-async def compact(session: Session, focus: str) -> None:
+async def compact(agent: Agent, focus: str) -> None:
     """Summarise the conversation, to make room. Your own words stay."""
     from ..context import compaction
-    from ..context.budget import tokens_of
+    from ..context.usage import tokens_of
 
-    if not session.journal.history.last_reply:
+    if not agent.journal.history.last_reply:
         raise UsageError("There is nothing to compact yet.")
-    if reason := session.ledger.spent_budget():
+    if reason := agent.conversation.ledger.spent_budget():
         raise UsageError(reason)
     if (
-        ruling := await fire(session, "PreCompact", "manual", trigger="manual", custom_instructions=focus)
+        decision := await agent.hooks.fire(
+            "PreCompact", "manual", trigger="manual", custom_instructions=focus
+        )
     ).denies:
-        raise UserError(ruling.sentence("Compacting was blocked"))
-    await current_prefix(session)
-    await know_window(session)
-    before = tokens_of(session)
-    await compaction.compact(session, focus=focus)
-    session.window.used = tokens_of(session)
-    change = f"from about {before:,} tokens to {session.window.used:,}"
-    is_smaller = session.window.used < before
-    await session.emit(
+        raise UserError(decision.sentence("Compacting was blocked"))
+    await current_prefix(agent)
+    await agent.conversation.know_window()
+    before = tokens_of(agent.conversation)
+    await compaction.compact(agent.conversation, agent.executor.background, focus=focus)
+    agent.conversation.window.set_used(after := tokens_of(agent.conversation))
+    change = f"from about {before:,} tokens to {after:,}"
+    is_smaller = after < before
+    await agent.frontend.emit(
         Info(f"Compacted {change}." if is_smaller else "Summarised, though it was short already.")
     )
 

@@ -1,15 +1,16 @@
+"""The commands on background workflows: /schedule, /loop and /workflows."""
+
 import re
 import time
 
 from ...protocol.events import Option
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline, valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError
-from ..hooks.runner import require_accepted
-from ..subagents.registry import Workflow
-from .base import choose
-from .dispatch import as_command
+from ..subagents.registry import Workflow, subagents_of
+from ..teams.state import running_team
+from .parse import as_command
 from .subagents import show_transcript
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -17,51 +18,49 @@ _MAX_SECONDS = 7 * 86_400
 _MAX_PENDING = 32
 
 
-async def schedule(session: Session, argument: str) -> None:
+async def schedule(agent: Agent, argument: str) -> None:
     """Run a task once in the background, after a delay such as 5s, 2m or 1h."""
-    await _start(
-        session, argument, "/schedule <delay> <task>, as in: /schedule 10m run the slow tests", False
-    )
+    await _start(agent, argument, "/schedule <delay> <task>, as in: /schedule 10m run the slow tests", False)
 
 
-async def loop(session: Session, argument: str) -> None:
+async def loop(agent: Agent, argument: str) -> None:
     """Run a task in the background now, and again at an interval after each run."""
-    await _start(session, argument, "/loop <interval> <task>, as in: /loop 5m check the build log", True)
+    await _start(agent, argument, "/loop <interval> <task>, as in: /loop 5m check the build log", True)
 
 
-async def workflows(session: Session, argument: str) -> None:
+async def workflows(agent: Agent, argument: str) -> None:
     """List the background workflows, show one's latest run, or cancel one."""
-    known = {str(one.number): one for one in session.crew.workflows}
+    known = {str(one.number): one for one in subagents_of(agent).workflows}
     if not known:
-        await session.emit(Info("There are no workflows. /schedule and /loop start them."))
+        await agent.frontend.emit(Info("There are no workflows. /schedule and /loop start them."))
         return
     if not argument:
         rows = tuple((f"#{one.number}", _state(one), headline(one.task)) for one in known.values())
-        await session.emit(Table("Workflows (i<id> shows the latest run, c<id> cancels)", rows))
+        await agent.frontend.emit(Table("Workflows (i<id> shows the latest run, c<id> cancels)", rows))
         return
     if not (found := re.fullmatch(r"(i|log|c|cancel)\s*#?(\d+)", argument)) or found[2] not in known:
         raise UsageError(f"Give i<id> for a log, or c<id> to cancel. The ids are {', '.join(known)}.")
     workflow = known[found[2]]
     if found[1] in ("i", "log"):
-        await _show_log(session, workflow)
+        await _show_log(agent, workflow)
     elif workflow.is_pending:
         workflow.scope.cancel()
     else:
-        await session.emit(Info(f"workflow #{workflow.number} has already ended."))
+        await agent.frontend.emit(Info(f"workflow #{workflow.number} has already ended."))
 
 
-async def may_close(session: Session) -> bool:
+async def may_close(agent: Agent) -> bool:
     """Workflows end with their session, so the person is asked first."""
-    if not (pending := session.crew.pending_workflows):
+    if not (pending := subagents_of(agent).pending_workflows):
         return True
     title = f"{counted(len(pending), 'workflow')} would be cancelled. Leave this session?"
-    return await choose(session, title, Option("y", "leave"), Option("n", "stay"), default="n") == "y"
+    return await agent.frontend.choose(title, Option("y", "leave"), Option("n", "stay"), default="n") == "y"
 
 
-def require_none_running(session: Session, command: str) -> None:
-    if session.team and not session.team.is_quiet:
+def require_none_running(agent: Agent, command: str) -> None:
+    if (team := running_team(agent)) and not team.is_quiet:
         raise UsageError(f"/{command} has to wait for the team. Esc stops and pauses it.")
-    for workflow in session.crew.workflows:
+    for workflow in subagents_of(agent).workflows:
         if workflow.state == "running":
             number = workflow.number
             raise UsageError(
@@ -75,31 +74,31 @@ def seconds_in(word: str) -> float | None:
     return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(r"([\d.]+)(\w)", word))
 
 
-async def _start(session: Session, argument: str, usage: str, repeats: bool) -> None:
+async def _start(agent: Agent, argument: str, usage: str, repeats: bool) -> None:
     from ..subagents.scheduler import start_workflow
 
     if not argument:
-        await session.emit(Info(f"Usage: {usage}"))
+        await agent.frontend.emit(Info(f"Usage: {usage}"))
         return
     word, *task = argument.split(maxsplit=1)
     if not task or (seconds := seconds_in(word)) is None:
         raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
     if (repeats and seconds < 1) or seconds > _MAX_SECONDS:
         raise UsageError("The time must be between 1s and 7d.")
-    if as_command(task[0], True, session.extensions):
+    if as_command(task[0], True, agent.skills.registry.has_command):
         raise UsageError("A workflow takes a task in words, not a command.")
-    if session.attendance != "present":
+    if agent.frontend.attendance != "present":
         raise UsageError(
             "A workflow ends with its session, so it needs a conversation. In a script, use cron."
         )
-    if len(session.crew.pending_workflows) >= _MAX_PENDING:
+    if len(subagents_of(agent).pending_workflows) >= _MAX_PENDING:
         raise UsageError(f"There are {_MAX_PENDING} workflows already. /workflows cancels one.")
-    await require_accepted(session, task[0])
-    workflow = start_workflow(session, task[0], seconds, repeats=repeats)
+    await agent.hooks.require_accepted(task[0])
+    workflow = start_workflow(agent, task[0], seconds, repeats=repeats)
     when = f"now, and {word} after each run" if repeats else f"in {word}"
-    is_auto = session.settings.permission == "auto"
+    is_auto = agent.settings.permission == "auto"
     caveat = "" if is_auto else " Nobody is asked for approval, so what needs it is refused."
-    await session.emit(Info(f"workflow #{workflow.number} runs {when}.{caveat}"))
+    await agent.frontend.emit(Info(f"workflow #{workflow.number} runs {when}.{caveat}"))
 
 
 def _state(workflow: Workflow) -> str:
@@ -116,9 +115,9 @@ def _span(seconds: float) -> str:
     return words
 
 
-async def _show_log(session: Session, workflow: Workflow) -> None:
+async def _show_log(agent: Agent, workflow: Workflow) -> None:
     if not workflow.latest:
-        await session.emit(Info(f"workflow #{workflow.number} has not run yet."))
+        await agent.frontend.emit(Info(f"workflow #{workflow.number} has not run yet."))
         return
-    await show_transcript(session, workflow.latest)
-    await session.emit(Info(valid_text(f"Each run that has ended is in {workflow.log}")))
+    await show_transcript(agent, workflow.latest)
+    await agent.frontend.emit(Info(valid_text(f"Each run that has ended is in {workflow.log}")))

@@ -1,4 +1,4 @@
-"""The message that stands in for a summarised stretch. All but the summary is rendered by code."""
+"""The message that replaces a compacted part of the conversation. Only its summary is the model's."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
 from ...protocol.system.atomic import replace_file
-from ..agent.state import Session
+from ..conversation.state import Conversation
 from ..conversation.window import size_of
+from ..execution.background import BackgroundJobs
 from ..journal.compaction import OPENING
 
 SUMMARY = "summary"
@@ -17,19 +18,19 @@ _ALL_WORDS, _THE_TASK, _NOTES = 0.5, 0.7, 0.1
 _MAX_COMMAND_CHARS = 200
 
 
-def opening_for(session: Session, kept: int, summary: str) -> User:
-    messages = session.journal.history.messages
+def carryover_message(conversation: Conversation, jobs: BackgroundJobs, kept: int, summary: str) -> User:
+    messages = conversation.journal.history.messages
     older, tail = messages[: len(messages) - kept], messages[len(messages) - kept :]
     words = list(_users_words(older))
     has_newer = any(isinstance(part, Text) for part in _users_words(tail))
-    fitting = _within_reason(session, words, keeps_latest=not has_newer)
-    moved = f"Some messages of the user do not fit here. All of them are in {_words_path(session)}."
+    fitting = _within_reason(conversation, words, keeps_latest=not has_newer)
+    moved = f"Some messages of the user do not fit here. All of them are in {_words_path(conversation)}."
     notes = _notes_by_topic(older) | {
         **({_MOVED: moved} if len(fitting) < len(words) else {}),
         SUMMARY: summary and f"What has happened so far:\n{summary}",
-        _TODOS: _todos(session),
-        _JOBS: _jobs(session),
-        "scratchpad": _scratchpad(session),
+        _TODOS: _todos(conversation),
+        _JOBS: _jobs(jobs),
+        "scratchpad": _scratchpad(conversation),
     }
     notes.pop(OPENING, None)
     parts = (
@@ -54,29 +55,33 @@ def _users_words(messages: Sequence[Utterance]) -> Iterator[Text | Note]:
             yield Note(f"The answer to {about}\n{message.content}", lasts=True)
 
 
-def _within_reason(session: Session, words: list[Text | Note], *, keeps_latest: bool) -> list[Text | Note]:
+def _within_reason(
+    conversation: Conversation, words: list[Text | Note], *, keeps_latest: bool
+) -> list[Text | Note]:
     """The latest message always; then the first, which is likely the task; then from the newest back."""
-    window, sizes = session.window, list(map(size_of, words))
+    window, sizes = conversation.window, list(map(size_of, words))
     messages = [index for index, part in enumerate(words) if isinstance(part, Text)]
     kept = set(messages[-1:] if keeps_latest else ())
     used = sum(sizes[index] for index in kept)
     newest_first = ((index, _ALL_WORDS) for index in reversed(range(len(words))))
     for index, share in [*((first, _THE_TASK) for first in messages[:1]), *newest_first]:
-        if index not in kept and used + sizes[index] <= window.gauge.bytes(window.limit * share):
+        if index not in kept and used + sizes[index] <= window.estimator.bytes(window.limit * share):
             kept.add(index)
             used += sizes[index]
     return [words[index] for index in sorted(kept)]
 
 
-def save_what_moved(session: Session, opening: User) -> None:
+def save_what_moved(conversation: Conversation, opening: User) -> None:
     if _MOVED in _notes_by_topic([opening]):
-        words = _users_words([one for one in session.journal.since_clearing() if isinstance(one, Utterance)])
-        (path := _words_path(session)).parent.mkdir(exist_ok=True)
+        words = _users_words(
+            [one for one in conversation.journal.since_clearing() if isinstance(one, Utterance)]
+        )
+        (path := _words_path(conversation)).parent.mkdir(exist_ok=True)
         replace_file(path, "\n\n---\n\n".join(part.text for part in words).encode())
 
 
-def _words_path(session: Session) -> Path:
-    return session.journal.spool / "messages.txt"
+def _words_path(conversation: Conversation) -> Path:
+    return conversation.journal.spool / "messages.txt"
 
 
 def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:
@@ -84,18 +89,21 @@ def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:
     return {part.topic: part.text for part in parts if isinstance(part, Note) and part.topic}
 
 
-def _todos(session: Session) -> str:
-    lines = [f"- [{todo.status}] {todo.content}" for todo in session.journal.history.todos]
+def _todos(conversation: Conversation) -> str:
+    lines = [f"- [{todo.status}] {todo.content}" for todo in conversation.journal.history.todos]
     return "\n".join(["Your todo list:", *lines]) if lines else ""
 
 
-def _scratchpad(session: Session) -> str:
-    text, room = session.journal.history.scratchpad, session.window.gauge.bytes(session.window.limit * _NOTES)
+def _scratchpad(conversation: Conversation) -> str:
+    text, room = (
+        conversation.journal.history.scratchpad,
+        conversation.window.estimator.bytes(conversation.window.limit * _NOTES),
+    )
     return (
         text and f"Your scratchpad:\n{text if len(text) <= room else 'It is long. Read it with scratchpad.'}"
     )
 
 
-def _jobs(session: Session) -> str:
-    lines = [f"- {job.name}: {job.command[:_MAX_COMMAND_CHARS]}" for job in session.background.running]
+def _jobs(jobs: BackgroundJobs) -> str:
+    lines = [f"- {job.name}: {job.command[:_MAX_COMMAND_CHARS]}" for job in jobs.running]
     return "\n".join(["Background jobs that are running:", *lines]) if lines else ""

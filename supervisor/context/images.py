@@ -1,4 +1,4 @@
-"""Which pictures the model is sent, and the room that they take."""
+"""Which images the model is sent, and the room that they take."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ...protocol.conversation import Utterance, pictures_in
 from ...protocol.events import Notice
 from ...protocol.images import Picture
-from ..agent.state import Session
+from ..conversation.state import Conversation
 from ..journal.entries import OutputsCut
 from ..journal.images import loaded
 from ..providers.base import ModelRequest
@@ -20,54 +20,53 @@ _MAX_COUNT, _MAX_BYTES = 60, 18 * 2**20
 _PIXELS_PER_TOKEN, _MAX_TOKENS, _BYTES_PER_TOKEN = 750, 2500, 3
 
 
-def sees(session: Session) -> bool:
+def sees_images(conversation: Conversation) -> bool:
     """A model of which nothing is known is tried."""
-    vision = session.settings.vision
-    is_blind = session.window.takes_pictures is False or session.model.takes_no_pictures
+    vision = conversation.settings.vision
+    is_blind = conversation.window.takes_images is False or conversation.model.takes_no_pictures
     return not is_blind if vision is None else vision
 
 
-async def know_vision(session: Session) -> None:
-    window = session.window
-    if session.settings.vision is None and not window.has_asked_about_pictures:
+async def know_vision(conversation: Conversation) -> None:
+    window = conversation.window
+    if conversation.settings.vision is None and not window.has_asked_about_images:
         from ..providers.lookup import describe_model
 
-        window.takes_pictures = (await describe_model(session.model)).takes_images
-        window.has_asked_about_pictures = True
+        window.set_vision((await describe_model(conversation.model)).takes_images)
 
 
-def weight_of(session: Session, messages: Sequence[Utterance]) -> int:
+def weight_of(conversation: Conversation, messages: Sequence[Utterance]) -> int:
     """As much as text of so many bytes."""
-    pictures = _all_in(messages) if sees(session) else []
+    pictures = _all_in(messages) if sees_images(conversation) else []
     tokens = (min(one.width * one.height // _PIXELS_PER_TOKEN, _MAX_TOKENS) for one in pictures)
     return sum(tokens) * _BYTES_PER_TOKEN
 
 
-async def thin_out(session: Session) -> None:
+async def thin_out(conversation: Conversation) -> None:
     """Down to half the limits, so that the next ones do not each cost the cache again."""
-    messages = session.journal.history.messages
+    messages = conversation.journal.history.messages
     if not (pictures := _all_in(messages)):
         return
-    await know_vision(session)
-    if sees(session) and _share(pictures) > 1:
+    await know_vision(conversation)
+    if sees_images(conversation) and _share(pictures) > 1:
         shares = {count: _share(pictures[-count:]) for count in range(1, len(pictures))}
         unseen = len(newest_pictures(messages))
         spared = max(count for count, share in shares.items() if share <= (1 if count <= unseen else 0.5))
-        session.journal.append(OutputsCut(kept=0, max_chars=2**31, pictures=spared))
+        conversation.journal.append(OutputsCut(kept=0, max_chars=2**31, pictures=spared))
 
 
-async def tell_if_unseen(session: Session, name: str) -> None:
-    await know_vision(session)
-    if not sees(session):
-        model = session.model.endpoint.model
-        await session.emit(
+async def tell_if_unseen(conversation: Conversation, name: str) -> None:
+    await know_vision(conversation)
+    if not sees_images(conversation):
+        model = conversation.model.endpoint.model
+        await conversation.frontend.emit(
             Notice(f"{model} is not multimodal, so it cannot see {name}. /model chooses another.")
         )
 
 
-def with_pictures(session: Session, request: ModelRequest) -> ModelRequest:
+def with_images(conversation: Conversation, request: ModelRequest) -> ModelRequest:
     def shown(picture: Picture) -> Picture | str:
-        return loaded(session.journal.folder, picture) if sees(session) else BLIND
+        return loaded(conversation.journal.folder, picture) if sees_images(conversation) else BLIND
 
     if not any(map(pictures_in, request.messages)):
         return request

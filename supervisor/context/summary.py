@@ -4,13 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
 from ...protocol.text import one_line
-from ..agent.state import Session
-from ..conversation.metering import side_request
-from ..conversation.window import size_of
+from ..conversation.metering import one_off_request
+from ..conversation.state import Conversation
 from ..journal.compaction import clipped
-from ..providers.base import ModelRequest, Tuning
+from ..providers.base import Tuning
 from ..providers.errors import ModelError
-from ..providers.model import Listener
 from .carryover import earlier_summary
 
 _SYSTEM = "You summarise the record of a coding agent's work, so that it can go on without that record."
@@ -26,19 +24,16 @@ _ITEM_CHARS = (8000, 3000, 1000, 300, 100)
 _STEP_CHARS = 120
 
 
-async def summarise(session: Session, messages: Sequence[Utterance], focus: str = "") -> str:
+async def summarise(conversation: Conversation, messages: Sequence[Utterance], focus: str = "") -> str:
     """Raises `ModelError`."""
-    window, room = session.window, _room(session)
+    window, room = conversation.window, _room(conversation)
     ask = _ASK.format(words=room // 8, focus=focus and f" The user asks you to focus on: {focus}")
-    record = _record(messages, window.gauge.bytes(window.limit * 0.75))
-    reply_tokens = min(window.tokens - window.limit, session.settings.max_tokens or _MAX_REPLY_TOKENS)
-    request = ModelRequest(
-        _SYSTEM,
-        (),
-        [User((Text(f"<record>\n{record}\n</record>\n\n{ask}"),))],
-        Tuning(effort="off", max_tokens=reply_tokens, window=window.ordered),
+    record = _record(messages, window.estimator.bytes(window.limit * 0.75))
+    reply_tokens = min(window.tokens - window.limit, conversation.settings.max_tokens or _MAX_REPLY_TOKENS)
+    prompt = f"<record>\n{record}\n</record>\n\n{ask}"
+    reply = await one_off_request(
+        conversation, _SYSTEM, prompt, Tuning(effort="off", max_tokens=reply_tokens)
     )
-    reply = await side_request(session, request, size_of(request), Listener(retrying=session.emit))
     if reply.stop == "length":
         raise ModelError(
             "cut", "The summary was cut off by the output limit. Try again, or use another model."
@@ -49,9 +44,9 @@ async def summarise(session: Session, messages: Sequence[Utterance], focus: str 
     return _within(reply.text.strip(), room)
 
 
-def digest(session: Session, messages: Sequence[Utterance]) -> str:
+def digest(conversation: Conversation, messages: Sequence[Utterance]) -> str:
     """Needs no model: the summary before this one, and as many of the latest steps as there is room for."""
-    room = _room(session)
+    room = _room(conversation)
     earlier = _within(earlier_summary(messages), room // 2)
     steps = "\n".join(_steps(messages)).encode()
     if len(steps) > (room := room - len(earlier.encode())):
@@ -63,8 +58,8 @@ def _within(text: str, max_bytes: int) -> str:
     return clipped(text, len(text) * max_bytes // max(len(text.encode()), 1), _GAP)
 
 
-def _room(session: Session) -> int:
-    return session.window.gauge.bytes(min(session.window.limit / 8, _MAX_SUMMARY_TOKENS))
+def _room(conversation: Conversation) -> int:
+    return conversation.window.estimator.bytes(min(conversation.window.limit / 8, _MAX_SUMMARY_TOKENS))
 
 
 def _steps(messages: Sequence[Utterance]) -> Iterator[str]:

@@ -1,20 +1,34 @@
-"""What waits to be said to the model."""
+"""The inbox: prompts and notes that wait for the next model request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import msgspec
 import trio
 
 from ...protocol.conversation import Note, Text
+from ..permissions.modes import TurnMode
+
+
+class TurnRequest(msgspec.Struct, frozen=True):
+    """A prompt, with the terms of the turn that it starts."""
+
+    prompt: str = ""
+    hidden_context: str = ""  # For the model alone.
+    mode: TurnMode | None = None
+    attempts: int = 0  # If set, the turn is so many competing ones.
+    later_parts: tuple[str, ...] = ()  # Each is sent when the model has dealt with the one before.
+    output_schema: str = ""
 
 
 class Inbox:
     def __init__(self) -> None:
         self._parts: list[Text | Note] = []
-        self._material: list[Note] = []  # Each goes where its prompt goes.
+        self._hidden: list[Note] = []  # Each goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
         self.unattached: set[str] = set()  # What piped text has named with an @.
         self._is_called = self._is_held = False
+        self._request = TurnRequest()
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -25,14 +39,27 @@ class Inbox:
         return bool(self.prompts)
 
     @property
-    def material(self) -> str:
-        return "".join(part.text for part in self._parts if self._is_material(part))
+    def hidden_context(self) -> str:
+        return "".join(part.text for part in self._parts if self._is_hidden(part))
 
-    def add_prompt(self, text: str, material: str = "") -> None:
+    @property
+    def request(self) -> TurnRequest | None:
+        """That of the first prompt that waits. Later ones join its turn."""
+        return self._request if self.has_prompt else None
+
+    def submit(self, request: TurnRequest) -> None:
+        if not self.has_prompt:
+            self._request = request
+        self.add_prompt(request.prompt, request.hidden_context)
+
+    def never_attach(self, names: Iterable[str]) -> None:
+        self.unattached.update(names)
+
+    def add_prompt(self, text: str, hidden_context: str = "") -> None:
         self._parts.append(Text(text))
-        if material:
-            self._parts.append(note := Note(material))
-            self._material.append(note)
+        if hidden_context:
+            self._parts.append(note := Note(hidden_context))
+            self._hidden.append(note)
         self._arrival.unpark_all()
 
     def add_note(self, text: str, *, lasts: bool = False, topic: str | None = None) -> None:
@@ -62,7 +89,7 @@ class Inbox:
             self._arrival.unpark_all()
 
     def take_all(self) -> list[Text | Note]:
-        self._material = [note for note in self._material if note in self._parts]
+        self._hidden = [note for note in self._hidden if note in self._parts]
         parts, self._parts = self._parts, []
         return parts
 
@@ -74,14 +101,14 @@ class Inbox:
         if Text(prompt) not in self._parts:
             return False
         index = self._parts.index(Text(prompt))
-        has_material = any(map(self._is_material, self._parts[index + 1 : index + 2]))
-        del self._parts[index : index + 1 + has_material]
+        has_hidden = any(map(self._is_hidden, self._parts[index + 1 : index + 2]))
+        del self._parts[index : index + 1 + has_hidden]
         return True
 
     def withdraw_prompts(self) -> tuple[str, ...]:
         prompts = self.prompts
-        self._parts = [part for part in self._parts if isinstance(part, Note) and not self._is_material(part)]
+        self._parts = [part for part in self._parts if isinstance(part, Note) and not self._is_hidden(part)]
         return prompts
 
-    def _is_material(self, part: Text | Note) -> bool:
-        return any(part is note for note in self._material)
+    def _is_hidden(self, part: Text | Note) -> bool:
+        return any(part is note for note in self._hidden)

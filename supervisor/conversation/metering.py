@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Usage
+from ...protocol.conversation import Assistant, Text, Usage, User
 from ...protocol.events import Retrying
-from ..agent.state import Session
-from ..agent.system_prompt import record_model
 from ..errors import UsageError
 from ..journal.entries import Spent
-from ..providers.base import ModelRequest
+from ..providers.base import ModelRequest, Tuning
 from ..providers.model import Listener
+from .state import Conversation
 from .window import size_of
 
 
@@ -17,42 +16,53 @@ class BudgetSpentError(UsageError):
     pass
 
 
-def require_budget(session: Session) -> None:
-    if reason := session.ledger.spent_budget():
+def require_budget(conversation: Conversation) -> None:
+    if reason := conversation.ledger.spent_budget():
         raise BudgetSpentError(reason)
 
 
-def metered(session: Session, size: int, listener: Listener) -> Listener:
+def metered(conversation: Conversation, size: int, listener: Listener) -> Listener:
     """For a request of this many bytes."""
 
     def cut(reported: Usage, chars: int) -> None:
-        session.journal.append(Spent(_completed(session, reported, size, chars)))
+        conversation.journal.append(Spent(_completed(conversation, reported, size, chars)))
 
     async def retrying(event: Retrying) -> None:
-        require_budget(session)
+        require_budget(conversation)
         await listener.retrying(event)
 
     return replace(listener, cut=cut, retrying=retrying)
 
 
-def usage_for(session: Session, reply: Assistant, size: int) -> Usage:
-    return _completed(session, reply.usage, size, size_of(reply.parts) if reply.parts else 0)
+def usage_for(conversation: Conversation, reply: Assistant, size: int) -> Usage:
+    return _completed(conversation, reply.usage, size, size_of(reply.parts) if reply.parts else 0)
 
 
-async def side_request(session: Session, request: ModelRequest, size: int, listener: Listener) -> Assistant:
+async def side_request(
+    conversation: Conversation, request: ModelRequest, size: int, listener: Listener
+) -> Assistant:
     """One whose reply is no part of the conversation."""
-    require_budget(session)
-    record_model(session)
-    reply = await session.model.ask(request, metered(session, size, listener))
-    session.journal.append(Spent(usage_for(session, reply, size)))
+    require_budget(conversation)
+    conversation.record_model()
+    reply = await conversation.model.ask(request, metered(conversation, size, listener))
+    conversation.journal.append(Spent(usage_for(conversation, reply, size)))
     return reply
 
 
-def _completed(session: Session, reported: Usage, request_size: int, reply_size: int) -> Usage:
+def _completed(conversation: Conversation, reported: Usage, request_size: int, reply_size: int) -> Usage:
     """What the server has not counted is estimated, or it would seem to be free."""
-    gauge = session.window.gauge
+    estimator = conversation.window.estimator
     return replace(
         reported,
-        input=reported.input or gauge.tokens(request_size),
-        output=reported.output or round(reply_size / gauge.bytes_per_token),
+        input=reported.input or estimator.tokens(request_size),
+        output=reported.output or round(reply_size / estimator.bytes_per_token),
+    )
+
+
+async def one_off_request(conversation: Conversation, system: str, prompt: str, tuning: Tuning) -> Assistant:
+    """A single prompt with a system prompt of its own, and no tools."""
+    tuning = replace(tuning, window=conversation.window.ordered)
+    request = ModelRequest(system, (), [User((Text(prompt),))], tuning)
+    return await side_request(
+        conversation, request, size_of(request), Listener(retrying=conversation.frontend.emit)
     )

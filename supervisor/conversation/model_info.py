@@ -1,4 +1,4 @@
-"""Finding out about a model, which is done while it answers the first request."""
+"""Looking up the size of a model's context window, from its server or the built-in table."""
 
 from contextlib import aclosing
 
@@ -22,5 +22,4 @@ async def learn_window(window: ContextWindow, endpoint: Endpoint, settings: Sett
             async with aclosing(connect(endpoint, settings)) as model:
                 reported = (await describe_model(model)).window
             listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
-            window.settle(listed, "server" if reported else "table")
-            window.has_looked_since = has_answered
+            window.settle(listed, "server" if reported else "table", is_final=has_answered)

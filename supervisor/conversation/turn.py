@@ -1,4 +1,4 @@
-"""What has happened in a turn, and the outcome that it adds up to."""
+"""A turn: what has happened since its prompt, and the outcome that this adds up to."""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +9,7 @@ from ...protocol.events import CallDenied, Finding, Outcome, Verify
 from ...protocol.subagent import Stop
 from ...protocol.text import counted, headline
 from ..checkpoints.recorder import Recording
+from .inbox import TurnRequest
 
 if TYPE_CHECKING:
     from ..checks.baseline import Baseline
@@ -18,11 +19,12 @@ Ending = Stop | Literal["error", "interrupted"]
 
 
 class Turn(msgspec.Struct):
+    request: TurnRequest = msgspec.field(default_factory=TurnRequest)
     requests: int = 0
     answer: str = ""
     denials: list[CallDenied] = msgspec.field(default_factory=list)
     unrun_call: str | None = None  # Set while the latest reply with calls had one that could not run.
-    turn: float = 0  # The time of its first prompt.
+    began_at: float = 0  # The time of its first prompt.
     task: str = ""
     unchecked: list[Recording] = msgspec.field(default_factory=list)  # Since the checks last passed.
     checks_fail: bool = False
@@ -35,6 +37,7 @@ class Turn(msgspec.Struct):
     shortfall: str | None = None  # Set if the turn has not made what it was there for.
     _answer_was_cut: bool = False
     verdicts: list[Verify] = msgspec.field(default_factory=list)  # Of the checks, when they last ran.
+    verifier_rounds: int = 0
     is_blocked: bool = False  # By the verifier.
     lacks_verdict: bool = False  # The verifier has given none.
     verdict: Literal["pass", "block"] | None = None  # In a verifier's own turn.
@@ -44,9 +47,12 @@ class Turn(msgspec.Struct):
     rounds_sent_back: int = 0  # By hooks.
     output: str | None = None
 
+    def __post_init__(self) -> None:
+        self.unsent_parts = list(self.request.later_parts)
+
     def count_prompt(self, text: str, at: float) -> None:
-        if not self.turn:
-            self.turn, self.task = at, headline(text, 60)
+        if not self.began_at:
+            self.began_at, self.task = at, headline(text, 60)
 
     def count_reply(self, reply: Assistant) -> None:
         self.requests += 1

@@ -1,4 +1,4 @@
-"""Estimating tokens without a tokenizer: by bytes, corrected by what the server last counted."""
+"""The context window: its size by the best source so far, and estimates of what a request takes of it."""
 
 import copy
 from typing import Literal
@@ -21,6 +21,8 @@ def size_of(value: object) -> int:
 
 
 class TokenEstimator:
+    """It needs no tokenizer: it goes by bytes, corrected by what the server last counted."""
+
     def __init__(self) -> None:
         self.bytes_per_token = _FIRST_GUESS
         self._size = self._tokens = 0
@@ -43,8 +45,6 @@ class TokenEstimator:
         return int(tokens * min(self.bytes_per_token, _FIRST_GUESS))
 
 
-# MERGED How many tokens a model takes, by the best source so far.
-
 Source = Literal["assumed", "table", "server", "settings", "overflow"]
 
 _ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
@@ -60,12 +60,12 @@ class ContextWindow:
         self.source: Source = "settings" if settings.context_tokens else "assumed"
         # For a server that is told its window. Another figure would make it load the model again.
         self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
-        self.gauge = TokenEstimator()
+        self.estimator = TokenEstimator()
         self.used: int | None = None
         self.has_answered = False
         self.has_looked_since = False
-        self.takes_pictures: bool | None = None  # As its server says.
-        self.has_asked_about_pictures = False
+        self.takes_images: bool | None = None  # As its server says.
+        self.has_asked_about_images = False
         self._before_overflow: tuple[int, Source] | None = None
         self._has_doubted = False
         self.looking = trio.Lock()
@@ -89,21 +89,29 @@ class ContextWindow:
     def for_another_conversation(self) -> "ContextWindow":
         """With the same model, so all that has been learnt of it holds."""
         other = copy.copy(self)
-        other.gauge, other.used = copy.copy(self.gauge), None
+        other.estimator, other.used = copy.copy(self.estimator), None
         return other
 
-    def settle(self, tokens: int | None, source: Source) -> None:
+    def settle(self, tokens: int | None, source: Source, *, is_final: bool = False) -> None:
+        self.has_looked_since = is_final
         if tokens and not self.is_known:
             self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
             self.ordered = self.ordered and self.tokens
+
+    def set_used(self, tokens: int | None) -> None:
+        """None if it is to be taken from the last reply."""
+        self.used = tokens
+
+    def set_vision(self, takes_images: bool | None) -> None:
+        self.takes_images, self.has_asked_about_images = takes_images, True
 
     def accepted(self, size: int, tokens: int | None) -> None:
         """A request of this many bytes was answered."""
         self.has_answered = True
         if tokens:
-            self.gauge.calibrate(size, tokens)
-        if self.gauge.tokens(size) > self.tokens and not (self.is_known or self.ordered):
-            self.tokens = max(_ASSUMED_LARGE, 2 * self.gauge.tokens(size))
+            self.estimator.calibrate(size, tokens)
+        if self.estimator.tokens(size) > self.tokens and not (self.is_known or self.ordered):
+            self.tokens = max(_ASSUMED_LARGE, 2 * self.estimator.tokens(size))
 
     def take_doubt(self, size: int, tokens: int) -> str | None:
         """Once, if a server counts so few tokens that it seems to drop what does not fit."""
@@ -119,15 +127,15 @@ class ContextWindow:
         """A request was refused. Whatever figures came with that, it is over the limit from now on."""
         self._before_overflow = self._before_overflow or (self.tokens, self.source)
         self.tokens, self.source = window or self.tokens, "overflow"
-        self.gauge.calibrate(size, tokens or max(self.gauge.tokens(size), window or 0))
-        if not window or self.gauge.tokens(size) <= self.limit:
-            self.tokens = min(self.tokens, self.gauge.tokens(size))
+        self.estimator.calibrate(size, tokens or max(self.estimator.tokens(size), window or 0))
+        if not window or self.estimator.tokens(size) <= self.limit:
+            self.tokens = min(self.tokens, self.estimator.tokens(size))
 
     def forget_overflow(self) -> None:
         """A server whose memory is shared may refuse once what it otherwise takes."""
         if self._before_overflow:
             (self.tokens, self.source), self._before_overflow = self._before_overflow, None
-            self.gauge = TokenEstimator()
+            self.estimator = TokenEstimator()
 
     def described(self) -> str:
         return f"{self.tokens:,} tokens ({_SOURCES[self.source]})"

@@ -1,10 +1,10 @@
-"""Commands that live on after their call: still drained, known by name, and ended with the session."""
+"""Background jobs: commands that live on after their call, and end with the session."""
 
 import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import msgspec
 import trio
@@ -12,6 +12,7 @@ import trio
 from ...protocol.jobs import Drained, Exited, Input, Output, Release
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
+from ..frontend import InterruptScopes
 from ..journal.entries import JobChanged
 from ..journal.journal import Journal
 from ..processes.worker import Worker
@@ -54,7 +55,7 @@ class BackgroundJobs:
         self._nursery, self._journal, self._tell_model = nursery, journal, tell_model
         self._jobs: dict[str, BackgroundJob] = {}
         self._stopped: set[str] = set()
-        self._waits: set[trio.CancelScope] = set()
+        self._waits = InterruptScopes()
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the person, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
@@ -71,19 +72,12 @@ class BackgroundJobs:
         servers = (job for job in self._jobs.values() if job.has_terminal)
         return [job for job in servers if not job.is_running and job.name not in self._stopped]
 
-    @contextlib.contextmanager
-    def foreground(self, seconds: float) -> Iterator[None]:
+    def foreground(self, seconds: float) -> contextlib.AbstractContextManager[None]:
         """Waiting for a command, until the time is up or `detach` is called."""
-        with trio.move_on_after(seconds) as wait:
-            self._waits.add(wait)
-            try:
-                yield
-            finally:
-                self._waits.remove(wait)
+        return self._waits.enter(seconds)
 
     def detach(self) -> None:
-        for wait in self._waits:
-            wait.cancel()
+        self._waits.cancel()
 
     def adopt(self, command: str, worker: Worker, capture: Capture, name: str = "") -> BackgroundJob:
         names = (f"job-{number}" for number in itertools.count(1))

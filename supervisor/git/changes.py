@@ -1,20 +1,15 @@
 """What has changed in a repository, as a list and as a patch."""
 
 import os
-import re
 import stat
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from ...protocol.events import Notice
-from ...protocol.text import counted, listed, one_line, valid_text
-from ..agent.state import Session
-from ..context.budget import know_window
+from ...protocol.text import listed, one_line, valid_text
 from ..errors import UsageError, UserError
 from .client import MAX_OUTPUT_BYTES, Git, find_repository
-from .diff_parts import split_patches
 
 # A repository can name programs that make diffs, and a user's settings can change their form.
 _DIFF = (
@@ -23,11 +18,6 @@ _DIFF = (
 )  # fmt: skip
 _MAX_NEW_FILE_BYTES = 256 * 2**10
 _MAX_NEW_FILES_READ = 2000
-_MAX_PATCH_BYTES = 400_000
-_MAX_NAMED = 200
-MAX_REVIEWED_BYTES = 8 * 2**20
-_EARLIER_PART = "Review it now. The next part comes when you end your reply."
-_LAST_PART = "It is the last. Review it, then conclude on all parts together."
 
 
 class FileChange(msgspec.Struct, frozen=True):
@@ -52,17 +42,15 @@ class Changes(msgspec.Struct, frozen=True):
 
     async def hunks(self, file: FileChange) -> str:
         if file.is_untracked:
-            return _new_file_hunks(self.git.folder / file.path)
+            return new_file_hunks(self.git.folder / file.path)
         patch = await self.patch(*(f":(literal){path}" for path in file.paths))
         return valid_text("".join(patch.partition("\n@@")[1:]).lstrip("\n").replace("\r\n", "\n"))
 
 
-def git_of(session: Session, *, at_top: bool = False) -> Git:
-    if (repository := find_repository(session.workspace.root)) is None:
-        raise UsageError(
-            valid_text(f"{session.workspace.root} is not in a git repository. `git init` makes one.")
-        )
-    return msgspec.structs.replace(session.gate.git, folder=repository.top) if at_top else session.gate.git
+def in_repository(git: Git, *, at_top: bool = False) -> Git:
+    if (repository := find_repository(git.folder)) is None:
+        raise UsageError(valid_text(f"{git.folder} is not in a git repository. `git init` makes one."))
+    return msgspec.structs.replace(git, folder=repository.top) if at_top else git
 
 
 async def uncommitted(git: Git, base: str | None = None) -> Changes:
@@ -96,65 +84,6 @@ async def fork_point(git: Git, base: str) -> str:
     return point.strip()
 
 
-async def for_the_model(session: Session, changes: Changes) -> str:
-    """For a draft, which can do with the start of a long patch."""
-    await know_window(session)
-    room = min(session.window.gauge.bytes(session.window.limit / 2), _MAX_PATCH_BYTES)
-    heading, patches = await _patches(session, changes, 2 * room)
-    data = session.redactor.text(valid_text("".join(patches)[: 2 * room])).encode()
-    if len(data) <= room:
-        return f"{heading}\n\n{data.decode()}"
-    await session.emit(Notice("The diff is too large to send whole, so this is drafted from part of it."))
-    return f"{heading}\n\n{data[:room].decode(errors='ignore')}\n\n[The rest of the diff is cut.]"
-
-
-async def in_parts(session: Session, changes: Changes) -> list[str]:
-    """For a review, which must see all of it."""
-    return await split_to_fit(session, *await _patches(session, changes, MAX_REVIEWED_BYTES))
-
-
-async def split_to_fit(session: Session, heading: str, patches: list[str]) -> list[str]:
-    if sum(map(len, patches)) > MAX_REVIEWED_BYTES:
-        raise UserError(
-            f"The diff is over the limit of {MAX_REVIEWED_BYTES >> 20} MiB for a review. Leave generated "
-            "files out: stage the rest, and use `review --staged`."
-        )
-    await know_window(session)
-    # A part must still fit whole beside the summary of those before it.
-    room = min(session.window.gauge.bytes(session.window.limit / 3), _MAX_PATCH_BYTES)
-    first, *rest = split_patches([session.redactor.text(valid_text(one)) for one in patches], room)
-    parts = [f"{heading}\n\n{first}".lstrip(), *rest]
-    if not rest:
-        return parts
-    advice = [*[_EARLIER_PART] * len(rest), _LAST_PART]
-    return [
-        f"[Part {index + 1} of {len(parts)} of the diff. {advice[index]}]\n{part}"
-        for index, part in enumerate(parts)
-    ]
-
-
-async def _patches(session: Session, changes: Changes, enough_chars: int) -> tuple[str, list[str]]:
-    """A heading, and the patch of each file that may not hold credentials."""
-    session.gate.credentials.look()
-    folder = changes.git.folder
-    is_guarded = session.gate.guard()
-    withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
-    patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
-    patches, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
-    for file in sorted(changes.files, key=lambda file: file.added):
-        if file.is_untracked and file not in withheld and new_chars <= enough_chars:
-            hunks = _new_file_hunks(folder / file.path, enough_chars)
-            patches.append(f"--- /dev/null\n+++ b/{one_line(file.path)}\n{hunks}")
-            new_chars += len(patches[-1])
-    heading = f"{counted(len(changes.files), 'changed file')}: {named(changes.files, _MAX_NAMED)}"
-    if withheld:
-        heading += f"\n\nWithheld, since they may hold credentials: {named(withheld, _MAX_NAMED)}"
-        await session.emit(
-            Notice(f"Not shown to the model, as they may hold credentials: {named(withheld, 10)}.")
-        )
-    return heading, sorted(patches, key=len)  # So that a lock file does not crowd out the code.
-
-
 def named(files: Sequence[FileChange], limit: int) -> str:
     return valid_text(listed([one_line(file.path) for file in files], limit))
 
@@ -178,10 +107,10 @@ async def _listing(git: Git, *arguments: str) -> list[str]:
 
 
 def _lines_in(path: Path) -> int:
-    return _new_file_hunks(path).count("\n+")
+    return new_file_hunks(path).count("\n+")
 
 
-def _new_file_hunks(path: Path, cut_at: int | None = None) -> str:
+def new_file_hunks(path: Path, cut_at: int | None = None) -> str:
     """Without a place to cut at, a large file is only described."""
     try:
         status = path.lstat()

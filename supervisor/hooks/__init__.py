@@ -1,1 +1,1 @@
-"""The user's own programs, run at points of a session's life."""
+"""Hooks: the user's own programs, run at points of a session's life."""

@@ -1,52 +1,15 @@
-"""What hooks have said of an event."""
+"""Parsing a hook's output and exit code into a decision."""
 
 import json
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ...protocol.text import headline, valid_text
+from ..permissions.hook_decision import Decision, HookDecision
 from ..settings.hooks import Hook
-
-Decision = Literal["", "allow", "ask", "deny"]
-
-_STRICTNESS: tuple[Decision, ...] = ("", "allow", "ask", "deny")
-
-
-class HookDecision(msgspec.Struct, frozen=True):
-    decision: Decision = ""  # To deny is also to block a prompt, a compaction or the end of a turn.
-    reason: str = ""
-    by: str = ""  # The hook that decided.
-    is_claudes: bool = False
-    context: str = ""  # For the model.
-    halt: str = ""  # Why the turn must end.
-    updated_input: dict[str, Any] | None = None
-
-    @property
-    def denies(self) -> bool:
-        return self.decision == "deny"
-
-    def sentence(self, what: str) -> str:
-        return f"{what} by the hook `{self.by}`" + (f": {self.reason}" if self.reason else ".")
-
-
-def joined(rulings: Sequence[HookDecision]) -> HookDecision:
-    """The strictest decides."""
-    strictest = max(rulings, key=lambda one: _STRICTNESS.index(one.decision), default=HookDecision())
-    reasons = (one.reason for one in rulings if one.decision == strictest.decision)
-    return msgspec.structs.replace(
-        strictest,
-        reason="\n".join(dict.fromkeys(filter(None, reasons))),
-        context="\n".join(dict.fromkeys(one.context for one in rulings if one.context)),
-        halt=next((one.halt for one in rulings if one.halt), ""),
-        updated_input=None,
-    )
-
-
-# MERGED Reading what a hook has printed, and how it ended.
 
 _BLOCKS = 2
 _MAX_CHARS, _MAX_COMPLAINT_CHARS = 10_000, 600
@@ -63,7 +26,7 @@ _PROSE = ("reason", "permissionDecisionReason", "additionalContext", "stopReason
 _BLOCKABLE = (*_GUARDED, "UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop", "PreCompact")
 
 
-class Run(msgspec.Struct, frozen=True):
+class HookOutput(msgspec.Struct, frozen=True):
     code: int = 0
     stdout: str = ""
     stderr: str = ""
@@ -71,8 +34,8 @@ class Run(msgspec.Struct, frozen=True):
     failure: str = ""  # In place of its exit code, for one that has none.
 
 
-class Answer(msgspec.Struct, frozen=True):
-    ruling: HookDecision
+class HookAnswer(msgspec.Struct, frozen=True):
+    decision: HookDecision
     failure: str = ""  # Completes a sentence that begins with the hook.
     message: str = ""  # For the person.
 
@@ -99,18 +62,18 @@ class _Printed(_Specific, frozen=True, rename="camel"):
     system_message: str = ""
 
 
-def read_answer(hook: Hook, run: Run) -> Answer:
+def read_answer(hook: Hook, run: HookOutput) -> HookAnswer:
     bare = HookDecision(by=headline(str(hook.handler)), is_claudes=hook.is_claudes)
     fault = run.fault or _fault_in(run)
     try:
         answer = _printed_answer(hook, bare, "" if fault or run.failure else run.stdout.strip(), run.code)
     except (ValueError, RecursionError) as error:
-        answer = Answer(bare, f"printed an answer that cannot be read ({error})")
+        answer = HookAnswer(bare, f"printed an answer that cannot be read ({error})")
     is_ignored = hook.is_claudes and hook.event == "PermissionRequest"
     if run.code == _BLOCKS and hook.event in _BLOCKABLE and not is_ignored:
-        reason = answer.ruling.reason if answer.ruling.denies else ""
-        return Answer(
-            replace(answer.ruling, decision="deny", reason=reason or _cut(run.stderr)), "", answer.message
+        reason = answer.decision.reason if answer.decision.denies else ""
+        return HookAnswer(
+            replace(answer.decision, action="deny", reason=reason or _cut(run.stderr)), "", answer.message
         )
     failure = fault or run.failure or (f"exited with {run.code}" if run.code else answer.failure)
     if not failure:
@@ -118,53 +81,53 @@ def read_answer(hook: Hook, run: Run) -> Answer:
     failure += f": {tail}" if (tail := run.stderr.strip()[-_MAX_COMPLAINT_CHARS:]) else "."
     is_silent_guard = bool(fault) and not hook.is_claudes
     if hook.event == "PreToolUse" and (is_silent_guard or hook.handler.on_error == "deny"):
-        return Answer(replace(bare, decision="deny", reason=f"it {failure}"))
-    if hook.is_claudes or answer.ruling.denies or not (unjudged := without_answer(hook, failure)).decision:
+        return HookAnswer(replace(bare, action="deny", reason=f"it {failure}"))
+    if hook.is_claudes or answer.decision.denies or not (unjudged := without_answer(hook, failure)).action:
         return replace(answer, failure=failure)
-    ruling = replace(answer.ruling, decision=unjudged.decision, reason=unjudged.reason)
-    return replace(answer, ruling=ruling, failure=failure)
+    decision = replace(answer.decision, action=unjudged.action, reason=unjudged.reason)
+    return replace(answer, decision=decision, failure=failure)
 
 
 def without_answer(hook: Hook, failure: str) -> HookDecision:
     """What becomes of a call that its guard could not judge."""
     if hook.event != "PreToolUse" or hook.handler.on_error == "allow":
         return HookDecision()
-    decision = "deny" if hook.handler.on_error == "deny" else "ask"
-    return HookDecision(decision, f"it {failure}", headline(str(hook.handler)), hook.is_claudes)
+    action = "deny" if hook.handler.on_error == "deny" else "ask"
+    return HookDecision(action, f"it {failure}", headline(str(hook.handler)), hook.is_claudes)
 
 
-def _fault_in(run: Run) -> str:
+def _fault_in(run: HookOutput) -> str:
     """A shell reports a signal as 128 and its number."""
     if run.code < 0 or 128 < run.code < 160:
         return f"was killed by signal {abs(run.code) % 128}"
     return "could not start" if run.code in _CANNOT_START else ""
 
 
-def _printed_answer(hook: Hook, bare: HookDecision, text: str, code: int) -> Answer:
+def _printed_answer(hook: Hook, bare: HookDecision, text: str, code: int) -> HookAnswer:
     if hook.event in _GUARDED and (start := _DECIDING.search(text)):
         text = text[start.start() :]  # A login script or a debugging line may come first.
     if not text.startswith("{"):
         is_heard = code == 0 and hook.event in ("SessionStart", "UserPromptSubmit")
-        return Answer(replace(bare, context=_cut(text) * is_heard))
+        return HookAnswer(replace(bare, context=_cut(text) * is_heard))
     printed = msgspec.convert(json.JSONDecoder(object_hook=_tidied).raw_decode(text)[0], _Printed)
     inner = printed.hook_specific_output
     given = inner.decision or printed.decision
     behaviour = given if isinstance(given, _Behaviour) else _Behaviour(given)
     word = inner.permission_decision or printed.permission_decision or behaviour.behavior
-    if (decision := _DECISIONS.get(word.lower())) is None:
+    if (action := _DECISIONS.get(word.lower())) is None:
         raise ValueError(f"the decision is {word[:40]!r}, and must be allow, ask, deny or block")
     reasons = [one for part in (inner, printed) for one in (part.permission_decision_reason, part.reason)]
     may_allow = not hook.is_projects and (code == 0 or hook.is_claudes)
-    counts = hook.event in _BLOCKABLE if decision == "deny" else hook.event in _GUARDED
-    ruling = replace(
+    counts = hook.event in _BLOCKABLE if action == "deny" else hook.event in _GUARDED
+    decision = replace(
         bare,
-        decision=decision if counts and (may_allow or decision != "allow") else "",
+        action=action if counts and (may_allow or action != "allow") else "",
         reason=_cut(next(filter(None, reasons), behaviour.message)),
         context=_cut(inner.additional_context or printed.additional_context),
         halt="" if printed.goes_on else replace(bare, reason=_cut(printed.stop_reason)).sentence("Stopped"),
         updated_input=inner.updated_input or behaviour.updated_input,
     )
-    return Answer(ruling, message=_cut(printed.system_message))
+    return HookAnswer(decision, message=_cut(printed.system_message))
 
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:

@@ -8,60 +8,59 @@ from collections.abc import Mapping
 import trio
 
 from ...protocol.jobs import Exited, Output, RunProgram
-from ..agent.state import Session
 from ..errors import ToolError, UserError
 from ..execution.background import MAX_RUNNING
-from ..execution.output import Capture
 from ..permissions.rules import ANY_NETWORK_TOOL
 from ..processes.environment import find_program, without_git_location
 from ..processes.worker import JobFailedError, Worker
 from ..settings.hooks import Handler, Hook, project_variables
 from ..settings.hosts import host_of, plain_url
-from .output import Run
+from .output import HookOutput
+from .registry import HookContext
 
 _MAX_OUTPUT_BYTES = 4 * 2**20
 _MAX_LEFTOVER_BYTES = 4000
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
-async def run_hook(hook: Hook, payload: bytes, session: Session) -> Run:
+async def run_hook(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:
     with trio.move_on_after(hook.seconds):
         if hook.handler.type == "http":
-            return await _post(hook, payload, session)
+            return await _post(hook, payload, context)
         try:
-            return await _run_program(hook, payload, session)
+            return await _run_program(hook, payload, context)
         except JobFailedError as error:
-            return Run(fault="could not start", stderr=str(error))
+            return HookOutput(fault="could not start", stderr=str(error))
         except ToolError:
-            return Run(fault="lost its worker")
-    return Run(fault=f"gave no answer in {hook.seconds:g} s (its timeout), and was ended")
+            return HookOutput(fault="lost its worker")
+    return HookOutput(fault=f"gave no answer in {hook.seconds:g} s (its timeout), and was ended")
 
 
-def _environment(hook: Hook, session: Session) -> dict[str, str]:
+def _environment(hook: Hook, context: HookContext) -> dict[str, str]:
     """Only the user's own hooks are given keys."""
-    own = {} if hook.is_projects else without_git_location(session.extensions.inherited)
-    folder = session.local_folder(hook.project)
-    return {**own, **session.env, **project_variables(folder), "PWD": str(folder)}
+    own = {} if hook.is_projects else without_git_location(context.executor.config.inherited)
+    folder = context.executor.local_folder(hook.project)
+    return {**own, **context.executor.env, **project_variables(folder), "PWD": str(folder)}
 
 
-async def _run_program(hook: Hook, payload: bytes, session: Session) -> Run:
-    env = _environment(hook, session)
+async def _run_program(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:
+    env = _environment(hook, context)
     job = RunProgram(
         argv=tuple(map(os.fsencode, _argv(hook.handler, env))),
-        cwd=os.fsencode(session.local_folder(hook.project)),
+        cwd=os.fsencode(context.executor.local_folder(hook.project)),
         env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
         splits_output=True,
         stdin=payload,
     )
     stdout, stderr = bytearray(), bytearray()
-    async with session.workers.lease("shell", None) as worker:
+    async with context.executor.workers.lease("shell", None) as worker:
         await worker.send(job)
         while isinstance(report := await worker.receive(Output, Exited), Output):
             kept = stderr if report.is_stderr else stdout
             kept += report.data[: _MAX_OUTPUT_BYTES - len(kept)]
         if report.leftovers:
-            await _keep_leftovers(hook, worker, session)
-    return Run(report.code, stdout.decode("utf-8-sig", "replace"), stderr.decode(errors="replace"))
+            await _keep_leftovers(hook, worker, context)
+    return HookOutput(report.code, stdout.decode("utf-8-sig", "replace"), stderr.decode(errors="replace"))
 
 
 def _argv(handler: Handler, env: Mapping[str, str]) -> list[str]:
@@ -81,26 +80,26 @@ def _filled(text: str, values: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), text)
 
 
-async def _keep_leftovers(hook: Hook, worker: Worker, session: Session) -> None:
+async def _keep_leftovers(hook: Hook, worker: Worker, context: HookContext) -> None:
     """As with `play done.wav &`. They are listed in /ps, and the model is not told."""
-    if hook.event == "SessionEnd" or len(session.background.running) >= MAX_RUNNING:
+    if hook.event == "SessionEnd" or len(context.executor.background.running) >= MAX_RUNNING:
         await worker.end()
         return
-    session.workers.give_up(worker)
-    capture = Capture(_MAX_LEFTOVER_BYTES, session.journal.new_spool_path(), session.redactor)
-    session.background.adopt(f"hook {hook}", worker, capture).is_watched = True
+    context.executor.workers.give_up(worker)
+    capture = context.conversation.new_capture(_MAX_LEFTOVER_BYTES)
+    context.executor.background.adopt(f"hook {hook}", worker, capture).is_watched = True
 
 
-async def _post(hook: Hook, payload: bytes, session: Session) -> Run:
+async def _post(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:
     import httpx
 
     from ..providers.http import make_client
 
-    handler, env = hook.handler, _environment(hook, session)
+    handler, env = hook.handler, _environment(hook, context)
     url = plain_url(handler.url) or ""
-    for rule in session.gate.rules:
+    for rule in context.permissions.gate.rules:
         if rule.action == "deny" and rule.is_for(ANY_NETWORK_TOOL) and rule.matches_host(host_of(url) or ""):
-            return Run(fault=f"is refused by {rule}")
+            return HookOutput(fault=f"is refused by {rule}")
     allowed = {name: env.get(name, "") for name in handler.allowed_env_vars}
     headers = {name: _filled(value, allowed) for name, value in handler.headers.items()}
     try:
@@ -113,11 +112,11 @@ async def _post(hook: Hook, payload: bytes, session: Session) -> Run:
             body = bytearray()
             async for chunk in response.aiter_bytes():
                 if len(body := body + chunk) > _MAX_OUTPUT_BYTES:
-                    return Run(failure="sent too long an answer")
+                    return HookOutput(failure="sent too long an answer")
     except (httpx.LocalProtocolError, UnicodeError):  # Their messages would quote the value.
-        return Run(fault="has a header that cannot be sent")
+        return HookOutput(fault="has a header that cannot be sent")
     except (httpx.HTTPError, httpx.InvalidURL, UserError) as error:
-        return Run(fault="could not be reached", stderr=str(error))
+        return HookOutput(fault="could not be reached", stderr=str(error))
     if not response.is_success:
-        return Run(failure=f"answered HTTP {response.status_code}")
-    return Run(stdout=body.decode("utf-8-sig", "replace"))
+        return HookOutput(failure=f"answered HTTP {response.status_code}")
+    return HookOutput(stdout=body.decode("utf-8-sig", "replace"))

@@ -3,11 +3,10 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
 import trio
 
 from ...protocol import mcp
@@ -15,12 +14,10 @@ from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ...protocol.text import counted, listed, valid_text
 from ..errors import ToolError, UserError
-from ..frontend import Emit
-from ..processes.pool import WorkerPool
 from ..processes.worker import Worker, WorkerError
-from ..secrets.redaction import Redactor
 from ..settings.mcp import DEFAULT_TIMEOUT_S, Definition
 from ..tool_names.mcp import name_for
+from .deps import McpDeps
 from .schemas import Adapted, adapted
 
 State = Literal["not started", "connecting", "connected", "needs login", "failed", "disabled"]
@@ -28,23 +25,9 @@ State = Literal["not started", "connecting", "connected", "needs login", "failed
 LOADING_S = 60  # For the SDK, on a busy machine.
 
 
-class McpDeps(msgspec.Struct, frozen=True):
-    """What servers need, whether or not there is a session."""
-
-    home: Path
-    local_folder: Callable[[Path | None], Path]  # Where the servers of a layer of settings work.
-    env: Mapping[str, str]
-    inherited: Mapping[str, str]
-    workers: WorkerPool
-    nursery: trio.Nursery
-    redactor: Redactor
-    emit: Emit
-    on_change: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint
-
-
 class Server:
-    def __init__(self, name: str, definition: Definition, folder: Path, around: McpDeps) -> None:
-        self.name, self.definition, self.folder, self._around = name, definition, folder, around
+    def __init__(self, name: str, definition: Definition, folder: Path, deps: McpDeps) -> None:
+        self.name, self.definition, self.folder, self._deps = name, definition, folder, deps
         self.state: State = "not started" if definition.enabled else "disabled"
         self.fault = ""
         self.offered = mcp.Offered()
@@ -67,16 +50,16 @@ class Server:
         return f"is {self.state}."
 
     def target(self) -> mcp.Program | mcp.Address:
-        around = self._around
-        target = self.definition.target(self.name, self.folder, around.home, around.env, around.inherited)
-        for secret in self.definition.secrets_in(target, around.inherited):
-            around.redactor.add(secret)
+        deps = self._deps
+        target = self.definition.target(self.name, self.folder, deps.home, deps.env, deps.inherited)
+        for secret in self.definition.secrets_in(target, deps.inherited):
+            deps.redactor.add(secret)
         return target
 
     def start(self) -> None:
         if self.state == "not started":
             self.state = "connecting"
-            self._around.nursery.start_soon(self._live)
+            self._deps.nursery.start_soon(self._live)
 
     async def stop(self) -> None:
         self._let_go("failed", "it was disconnected")
@@ -95,7 +78,7 @@ class Server:
                 await worker.send(mcp.AskServer(number, method, name, json.dumps(arguments)))
                 return await answers.receive()
         except trio.Cancelled:
-            self._around.nursery.start_soon(self._withdraw, worker, number)
+            self._deps.nursery.start_soon(self._withdraw, worker, number)
             raise
         finally:
             self._waiting.pop(number, None)
@@ -114,7 +97,7 @@ class Server:
             job = mcp.Connect(self.target(), bytes(self.folder), self.seconds)
             if self.state != "connecting":
                 return
-            self._worker = self._around.workers.start("mcp", None)
+            self._worker = self._deps.workers.start("mcp", None)
             self._worker.label.purpose = f"MCP server {self.name}"
             await self._worker.send(job)
             loss = await self._listen(self._worker)
@@ -142,7 +125,7 @@ class Server:
                         if waiting := self._waiting.pop(report.id, None):
                             waiting.send_nowait(report)
                     case mcp.TokenInUse():
-                        self._around.redactor.add(report.token)
+                        self._deps.redactor.add(report.token)
                     case mcp.Lost():
                         return report
         return mcp.Lost(f"it was not ready in {self.seconds:g} s (timeout_secs)")
@@ -150,7 +133,7 @@ class Server:
     async def _take(self, offered: mcp.Offered) -> None:
         if self.state not in ("connecting", "connected"):
             return
-        self.offered, self.tools, unusable = self._around.redactor.value(offered), {}, list[str]()
+        self.offered, self.tools, unusable = self._deps.redactor.value(offered), {}, list[str]()
         # A name that needs no change keeps it.
         for tool in sorted(
             self.offered.tools, key=lambda one: not name_for(self.name, one.name).endswith(one.name)
@@ -162,19 +145,19 @@ class Server:
                 unusable.append(tool.name)
         is_first, self.state = self.state == "connecting", "connected"
         if is_first:
-            await self._around.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
+            await self._deps.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
         if is_first and unusable:
-            await self._around.emit(
+            await self._deps.emit(
                 Notice(f"mcp: {self.name}: set aside for their schemas: {listed(unusable, 10)}.")
             )
         self.has_settled.set()
-        await self._around.on_change()
+        await self._deps.on_change()
 
     async def _lose(self, loss: mcp.Lost) -> None:
         if self.state in ("connecting", "connected"):
             self._let_go("needs login" if loss.needs_login else "failed", loss.reason)
-            await self._around.emit(Notice(f"mcp: {self.name} {self.trouble}"))
-            await self._around.on_change()
+            await self._deps.emit(Notice(f"mcp: {self.name} {self.trouble}"))
+            await self._deps.on_change()
 
     def _let_go(self, state: State, fault: str) -> None:
         self.state, self.fault, self.offered, self.tools = state, fault, mcp.Offered(), {}

@@ -23,7 +23,8 @@ from ..settings.hosts import plain_url
 from ..settings.layers import FILE_NAMES
 from ..settings.mcp import definition_of, token_file
 from ..tool_names.mcp import prefix_of
-from .connection import McpDeps, Server
+from .connection import Server
+from .deps import McpDeps
 
 _USAGE = "mcp add [--force] <name> <command> [args...], or mcp add <name> --url <url> [--header K=V]"
 _OPTIONS = ("--url", "--header", "--env", "--timeout", "--client-id", "--callback-port", "--transport")
@@ -135,14 +136,14 @@ def details(server: Server) -> Table:
     return Table(f"{server.name}: {server.definition}", tuple(tools))
 
 
-async def log_in(server: Server, around: McpDeps, emit: Emit) -> None:
+async def log_in(server: Server, deps: McpDeps, emit: Emit) -> None:
     target = _address_of(server)
     if any(name.lower() == "authorization" for name in target.headers):
         raise UsageError(
             f"{server.name} has an Authorization header, which is used as it is. Remove that first."
         )
     await emit(Activity(f"signing in to {server.name}"))
-    async with _worker(around, f"Cannot sign in to {server.name}") as worker:
+    async with _worker(deps, f"Cannot sign in to {server.name}") as worker:
         await worker.send(mcp.SignIn(target))
         while not isinstance(
             report := await worker.receive(mcp.SignInAt, mcp.TokenInUse, mcp.Signed), mcp.Signed
@@ -150,16 +151,16 @@ async def log_in(server: Server, around: McpDeps, emit: Emit) -> None:
             if isinstance(report, mcp.SignInAt):
                 await emit(Info(f"Sign in to {server.name} in your browser:\n{report.url}"))
                 await emit(Activity("waiting for the browser"))
-                around.nursery.start_soon(_open_browser, report.url, around)
+                deps.nursery.start_soon(_open_browser, report.url, deps)
     await emit(Info(f"Signed in to {server.name}."))
 
 
-async def log_out(server: Server, around: McpDeps, emit: Emit) -> None:
-    if not (file := token_file(around.home, server.name)).exists():
+async def log_out(server: Server, deps: McpDeps, emit: Emit) -> None:
+    if not (file := token_file(deps.home, server.name)).exists():
         await emit(Info(f"You are not signed in to {server.name}."))
         return
     try:
-        async with _worker(around, "The token was not revoked") as worker:
+        async with _worker(deps, "The token was not revoked") as worker:
             await worker.send(mcp.SignOut(_address_of(server)))
             while not isinstance(report := await worker.receive(mcp.TokenInUse, mcp.Signed), mcp.Signed):
                 pass
@@ -187,8 +188,8 @@ def _address_of(server: Server) -> mcp.Address:
 
 
 @contextlib.asynccontextmanager
-async def _worker(around: McpDeps, failure: str) -> AsyncIterator[Worker]:
-    worker = around.workers.start("mcp", None)
+async def _worker(deps: McpDeps, failure: str) -> AsyncIterator[Worker]:
+    worker = deps.workers.start("mcp", None)
     try:
         yield worker
     except ToolError as error:
@@ -197,12 +198,12 @@ async def _worker(around: McpDeps, failure: str) -> AsyncIterator[Worker]:
         await worker.end()
 
 
-async def _open_browser(url: str, around: McpDeps) -> None:
+async def _open_browser(url: str, deps: McpDeps) -> None:
     """The address has been printed too, so a failure needs no word. A browser that this starts stays open."""
-    if not (words := opening_command(url, around.env)):
+    if not (words := opening_command(url, deps.env)):
         return
-    env = {os.fsencode(name): os.fsencode(value) for name, value in around.env.items()}
-    worker = around.workers.start("shell", None)
+    env = {os.fsencode(name): os.fsencode(value) for name, value in deps.env.items()}
+    worker = deps.workers.start("shell", None)
     worker.label.purpose = "browser"
     with contextlib.suppress(ToolError):
         await worker.send(RunProgram(tuple(map(os.fsencode, words)), b"/", env))

@@ -1,4 +1,4 @@
-"""A session's servers, which all its agents share."""
+"""The MCP servers of a session, which all its agents share."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
@@ -11,7 +11,6 @@ from ...protocol.conversation import ToolSchema
 from ...protocol.events import Activity, Event, Notice
 from ...protocol.mcp import ServerPrompt
 from ...protocol.text import counted, headline
-from ..agent.state import Session
 from ..errors import InvalidCallError, ToolError, UsageError, did_you_mean, plain_nursery
 from ..processes.pool import WorkerPool
 from ..processes.profile import Launch
@@ -21,7 +20,8 @@ from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
 from ..tool_names.mcp import MCP, name_for, prefix_of
-from .connection import McpDeps, Server
+from .connection import Server
+from .deps import McpDeps
 from .schemas import Adapted
 
 _PRESENT_WAIT_S, _HEADLESS_WAIT_S = 3, 5
@@ -29,9 +29,9 @@ _UNASKED_BYTES, _UNASKED_TOOLS = 10_000, 40
 _NAMES_CHARS, _INSTRUCTIONS_CHARS = 2400, 3000
 
 
-class Servers:
-    def __init__(self, around: McpDeps) -> None:
-        self.around = around
+class McpServers:
+    def __init__(self, deps: McpDeps) -> None:
+        self.deps = deps
         self.by_name: dict[str, Server] = {}
         self._has_waited = False
 
@@ -39,7 +39,7 @@ class Servers:
         """Those whose definitions are as they were stay connected."""
         earlier, self.by_name = self.by_name, {}
         for name, (definition, layer) in definitions_in(layers, warnings).items():
-            folder = self.around.local_folder(layer.project)
+            folder = self.deps.local_folder(layer.project)
             if twin := next((one for one in self.by_name if prefix_of(one) == prefix_of(name)), None):
                 warnings.append(
                     f"The MCP server {name} is not used: its name is too like {twin}. Rename one."
@@ -47,13 +47,13 @@ class Servers:
             elif name in earlier and (earlier[name].definition, earlier[name].folder) == (definition, folder):
                 self.by_name[name] = earlier.pop(name)
             else:
-                self.by_name[name] = Server(name, definition, folder, self.around)
+                self.by_name[name] = Server(name, definition, folder, self.deps)
         for server in earlier.values():
-            self.around.nursery.start_soon(server.stop)
+            self.deps.nursery.start_soon(server.stop)
 
     async def reset(self, name: str) -> None:
         await (earlier := self.named(name)).stop()
-        self.by_name[name] = Server(name, earlier.definition, earlier.folder, self.around)
+        self.by_name[name] = Server(name, earlier.definition, earlier.folder, self.deps)
 
     def named(self, name: str) -> Server:
         if name not in self.by_name:
@@ -66,7 +66,7 @@ class Servers:
         starting = self._start(self.by_name.values())
         if self._has_waited or not starting:
             return
-        await self.around.emit(Activity("connecting to MCP servers"))
+        await self.deps.emit(Activity("connecting to MCP servers"))
         with trio.move_on_after(_PRESENT_WAIT_S if is_present else float("inf")):
             async with plain_nursery() as nursery:
                 for server in starting:
@@ -75,7 +75,7 @@ class Servers:
 
     async def settled(self, servers: Iterable[Server] | None = None) -> None:
         for server in self._start(self.by_name.values() if servers is None else servers):
-            await self.around.emit(Activity(f"connecting to {server.name}"))
+            await self.deps.emit(Activity(f"connecting to {server.name}"))
             await server.has_settled.wait()
 
     async def owner_of(self, name: str) -> Server:
@@ -169,39 +169,11 @@ class Servers:
         with trio.move_on_after(_HEADLESS_WAIT_S) as patience:
             await server.has_settled.wait()
         if patience.cancelled_caught:
-            await self.around.emit(
+            await self.deps.emit(
                 Notice(
                     f"mcp: going on without {server.name}, which is not ready. timeout_secs sets the wait."
                 )
             )
-
-
-# MERGED Setting servers up, for a session or without one.
-
-
-def servers_of(session: Session) -> Servers:
-    main, extensions = session.main, session.extensions
-
-    async def on_change() -> None:
-        from ..commands.custom import publish_commands
-
-        await publish_commands(main)
-
-    if extensions.servers is None:
-        extensions.servers = Servers(
-            McpDeps(
-                main.home,
-                main.local_folder,
-                main.env,
-                extensions.inherited,
-                main.workers,
-                main.nursery,
-                main.redactor,
-                main.emit,
-                on_change,
-            )
-        )
-    return extensions.servers
 
 
 @asynccontextmanager
@@ -212,7 +184,7 @@ async def servers_alone(
     processes: ProcessTable,
     redactor: Redactor,
     warnings: list[str],
-) -> AsyncIterator[Servers]:
+) -> AsyncIterator[McpServers]:
     """They report nothing by themselves, and end with the block."""
 
     async def keep_quiet(_: Event) -> None:
@@ -223,7 +195,7 @@ async def servers_alone(
 
     async with plain_nursery() as nursery:
         workers = WorkerPool(nursery, processes, env, lambda _: Launch())
-        servers = Servers(
+        servers = McpServers(
             McpDeps(configuration.home, local_folder, env, inherited, workers, nursery, redactor, keep_quiet)
         )
         servers.define(configuration.layers, warnings)

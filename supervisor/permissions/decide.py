@@ -1,15 +1,19 @@
-"""What a call that the gate has passed gets of the sandbox: no more than it needs."""
+"""The permission decision: a pure function from a call's effects, the rules and the mode to a verdict.
+
+For each part of a call, the first of these that applies decides: a deny rule; read-only mode; an ask rule; a
+sensitive path; leaving the sandbox; danger; only reading; an allow rule or an earlier answer; the mode.
+"""
 
 from msgspec.structs import replace
 
-from ..hooks.output import HookDecision
 from ..processes.profile import Access
 from ..tool_names.mcp import MCP, name_for
 from .commands import judge_script, judge_typing
 from .files import READ_ONLY, control_folder, judge_change, judge_read
+from .hook_decision import HookDecision
 from .restrictions import restricting, restricting_tool, sentence, strictest
-from .roles import against_isolation, judge_role
 from .rules import ANY_NETWORK_TOOL, Rule
+from .subagents import against_isolation, judge_role
 from .types import Facts, Finding, Level, Policy, Verdict
 
 
@@ -34,9 +38,6 @@ def access_for(facts: Facts, policy: Policy) -> Access:
         ),
         masked=tuple(path for path in facts.swept if facts.only_reads and path not in approved_reads),
     )
-
-
-# MERGED The gate's verdict where extensions come in: skills, MCP tools, settings, and what hooks have ruled.
 
 
 def judge_skill(name: str, tool: str, policy: Policy) -> Finding | None:
@@ -80,21 +81,16 @@ def judge_configuring(tool: str) -> Finding:
     return Finding(tool, Level.ASK, "It changes bosun's own settings, which asks in every mode.")
 
 
-def overruled(verdict: Verdict, facts: Facts, ruling: HookDecision) -> Verdict:
+def overruled(verdict: Verdict, facts: Facts, decision: HookDecision) -> Verdict:
     """A hook can spare a question. It cannot lift a refusal, open the sandbox or change settings."""
-    if ruling.decision == "ask":
-        asked = Finding(facts.tool, Level.ASK, ruling.sentence("Approval is required"))
+    if decision.action == "ask":
+        asked = Finding(facts.tool, Level.ASK, decision.sentence("Approval is required"))
         return replace(verdict, findings=(asked, *verdict.findings))
-    is_the_persons = verdict.leaves_sandbox or facts.effects.configures
-    is_held = ruling.is_claudes and any(finding.is_ruled for finding in verdict.findings)
-    if ruling.decision != "allow" or verdict.level != Level.ASK or is_the_persons or is_held:
+    needs_the_user = verdict.leaves_sandbox or facts.effects.configures
+    is_held = decision.is_claudes and any(finding.is_ruled for finding in verdict.findings)
+    if decision.action != "allow" or verdict.level != Level.ASK or needs_the_user or is_held:
         return verdict
-    return replace(verdict, findings=(Finding(facts.tool, Level.ALLOW, ruling.sentence("Allowed")),))
-
-
-# MERGED The gate: a pure function from a call's effects, the rules and the mode to a verdict.
-# MERGED For each part of a call, the first of these that applies decides: a deny rule; read-only mode; an ask rule; a
-# MERGED sensitive path; leaving the sandbox; danger; only reading; an allow rule or an earlier answer; the mode.
+    return replace(verdict, findings=(Finding(facts.tool, Level.ALLOW, decision.sentence("Allowed")),))
 
 
 def decide(facts: Facts, policy: Policy) -> Verdict:

@@ -1,4 +1,4 @@
-"""A session's gate: it gathers the facts and the policy, and hands both to the pure decision."""
+"""The permission gate: it gathers the facts and the policy, and hands both to the pure decision."""
 
 import functools
 import os
@@ -40,6 +40,10 @@ class Gate(msgspec.Struct, frozen=True):
         replace = msgspec.structs.replace
         rules = [replace(rule, mirrors=(*rule.mirrors, mirror)) for rule in self.rules]
         return replace(self, rules=rules, git=replace(self.git, folder=mirror.forth(self.git.folder)))
+
+    def replace_rules(self, rules: list[Rule]) -> None:
+        """In place, for the subagents that share this gate."""
+        self.rules[:] = rules
 
     async def policy(self, settings: Settings, workspace: Workspace) -> Policy:
         backend = await self.sandbox.backend(settings, workspace)
@@ -120,8 +124,6 @@ class Gate(msgspec.Struct, frozen=True):
 def _real(*names: str) -> list[Path]:
     return [Path(path) for path in resolved(names)]
 
-
-# MERGED Building the gate and the sandbox from a configuration.
 
 _KNOWN = {*TOOL_NAMES, *ALIASES, OUTSIDE, ANY_NETWORK_TOOL}
 

@@ -1,4 +1,4 @@
-"""What the person has answered "this session" or "always" to."""
+"""Remembered approvals: what the user has answered "this session" or "always" to."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,6 +19,9 @@ class Grants:
     @property
     def in_force(self) -> frozenset[str]:
         return frozenset([*self.for_session, *self.for_project, *self.everywhere]) - set(self.ignored)
+
+    def add_for_session(self, grants: Iterable[str]) -> None:
+        self.for_session += grants
 
     def save(self, grants: Iterable[str]) -> None:
         with editing(self._file) as values:

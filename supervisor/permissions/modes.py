@@ -1,4 +1,4 @@
-"""What the agent is there for. A mode can only tighten the permission, and never changes the prefix."""
+"""Modes such as build, plan and review. One can only tighten the permission, and keeps the cache prefix."""
 
 import re
 from typing import Literal
@@ -24,7 +24,7 @@ _VERBS = frozenset({
     "remove", "rename", "replace", "revert", "rewrite", "run", "update", "upgrade", "write",
 })  # fmt: skip
 _OPENING = r"(?:please |now |((?:can|could|would) you )|let's |go ahead and )*(\w+)"
-BEARINGS: dict[Mode | TurnMode, ModeSpec] = {
+MODE_SPECS: dict[Mode | TurnMode, ModeSpec] = {
     "build": ModeSpec("it edits files and runs commands", "Mode: build. Carry out what the user asks."),
     "plan": ModeSpec(
         "it reads, and proposes steps for you to approve",
@@ -64,7 +64,7 @@ BEARINGS: dict[Mode | TurnMode, ModeSpec] = {
 
 
 def under_mode(settings: Settings, mode: Mode | TurnMode, at_most: Permission = "auto") -> Settings:
-    permission = tightest(settings.permission, BEARINGS[mode].at_most, at_most)
+    permission = tightest(settings.permission, MODE_SPECS[mode].at_most, at_most)
     return (
         settings
         if permission == settings.permission

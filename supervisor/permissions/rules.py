@@ -1,4 +1,4 @@
-"""Allow, ask and deny rules: reading them, and what each matches."""
+"""Permission rules (allow, ask and deny): reading them, and what each matches."""
 
 import contextlib
 import fnmatch

@@ -1,4 +1,4 @@
-"""What a call would do. The gate and the scheduler work on this alone, and know no tool by name."""
+"""The gate's values: a tool call's effects, the facts and policy that it is given, and its verdict."""
 
 import enum
 from pathlib import Path
@@ -42,9 +42,6 @@ class Effects(msgspec.Struct, frozen=True):
     def only_reads(self) -> bool:
         acts = self.changed_paths or self.external == "acts" or self.configures
         return not acts and self.command is None and self.typed is None
-
-
-# MERGED What the gate is given, and what it answers.
 
 
 class Facts(msgspec.Struct, frozen=True):
@@ -131,4 +128,4 @@ class Verdict(msgspec.Struct, frozen=True):
     def grants(self) -> tuple[str, ...]:
         """Nothing, if remembering would not stop the question from coming again."""
         grants = [finding.grant for finding in self.deciding if finding.grant]
-        return tuple(dict.fromkeys(grants)) if len(grants) == len(self.deciding) else ()
+        return tuple(dict.fromkeys(map(str, grants))) if len(grants) == len(self.deciding) else ()

@@ -1,4 +1,4 @@
-"""Workers are started ahead of need and reused. One that was interrupted or misbehaved never is."""
+"""The worker pool. Workers start ahead of need and are reused, unless interrupted or faulty."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -33,7 +33,14 @@ class WorkerPool:
         self._idle: dict[Worker, _Key] = {}  # The one that was used last comes last.
         self._busy: dict[Worker, _Key] = {}
         self._freed = trio.lowlevel.ParkingLot()
-        self.is_short = True  # A worker has been lost since someone last cleared this.
+        self._warmed_for: object = None
+
+    def is_warm_for(self, conditions: object) -> bool:
+        """Not if a worker has been lost since, or if what its profiles depend on has changed."""
+        return self._warmed_for == conditions
+
+    def mark_warm(self, conditions: object) -> None:
+        self._warmed_for = conditions
 
     def warm(self, kind: WorkerKind, profile: Profile | None) -> Worker:
         if worker := self._idle_for((kind, profile)):
@@ -69,7 +76,7 @@ class WorkerPool:
             if self._busy.pop(worker, None) and worker.is_alive:
                 self._rest(worker, key)
             else:
-                self.is_short = True
+                self._warmed_for = None
             self._freed.unpark_all()
 
     def give_up(self, worker: Worker) -> None:

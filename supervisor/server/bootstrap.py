@@ -1,7 +1,8 @@
-"""Putting a session together, and taking it apart."""
+"""Bootstrap: the one place that wires a session's parts together, and takes them apart."""
 
+import functools
 import shutil
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -11,25 +12,32 @@ import trio
 from ...protocol.events import Notice, SessionStarted
 from ...protocol.requests import Open
 from ...protocol.text import listed, valid_text
-from ..agent.extensions import extend, sources_of
-from ..agent.state import Session
-from ..agent.switch import agent_called, wear_at_start
+from ..agent.configure import Configure
+from ..agent.extensions import activate_extensions, define_extensions
+from ..agent.state import Agent, Plugin, Session
+from ..agent.status import status_of
+from ..agent.switch import find_agent, select_at_start
 from ..checkpoints.recorder import Checkpoints
-from ..conversation.inbox import Inbox
+from ..conversation.state import Conversation
 from ..conversation.window import ContextWindow
 from ..cost.ledger import Ledger
 from ..errors import UserError
 from ..execution.background import BackgroundJobs
+from ..execution.executor import Executor
 from ..frontend import Ask, Frontend
 from ..git.client import Git
+from ..hooks.registry import HookRegistry
+from ..hooks.runner import HookRunner
 from ..journal.entries import ModeChosen, ModelChosen, Moved
 from ..journal.journal import Journal, SessionInUseError, open_journal
-from ..journal.picker import saved_folder
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import SessionStore
 from ..journal.summary import summarise
-from ..permissions.gate import make_gate, make_workspace
-from ..permissions.roles import load_roles
+from ..mcp.deps import McpDeps
+from ..mcp.lazy import LazyMcpServers
+from ..permissions.gate import Gate, make_gate, make_workspace
+from ..permissions.roles import RoleRegistry
+from ..permissions.state import Permissions
 from ..processes.environment import command_environment, without_git_location
 from ..processes.pool import WorkerPool
 from ..processes.table import ProcessTable
@@ -37,23 +45,32 @@ from ..providers.endpoints import connect
 from ..providers.keys import KeyStore
 from ..providers.presets import PRESETS
 from ..secrets.store import SecretStore
+from ..settings.config import Config
 from ..settings.loader import load_configuration
 from ..setup.startup import settle_model, with_model_of
+from ..skills.agents_md import InstructionRegistry, Instructions
+from ..skills.sources import load_roles
+from ..skills.state import SkillRegistry, Skills
+from ..subagents.plugin import SubagentPlugin
+from ..teams.plugin import TeamPlugin
+from ..tools.base import Tool
+from ..tools.registry import load_registry
 from ..tools.replay import replay
+from .resume import saved_folder
 from .worktree import rescued_work, worktree_for
 
 
 @asynccontextmanager
 async def open_session(
-    request: Open, inherited: Mapping[str, str], processes: ProcessTable, link: Frontend, keys: KeyStore
-) -> AsyncIterator[Session]:
+    request: Open, inherited: Mapping[str, str], processes: ProcessTable, frontend: Frontend, keys: KeyStore
+) -> AsyncIterator[Agent]:
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
-    ask = asker_at_start(request, link)
+    ask = asker_at_start(request, frontend)
     configuration = await load_configuration(request, inherited, ask, warnings)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
-    secrets.teach(link.redactor)
+    secrets.teach(frontend.redactor)
     keys.hide_stored()
 
     async with AsyncExitStack() as stack:
@@ -64,13 +81,13 @@ async def open_session(
             env = without_git_location(env)
         store = SessionStore(configuration.home)
         saved = saved_folder(store, root, request)
-        journal = saved and _open_saved(saved, link, stack)
+        journal = saved and _open_saved(saved, frontend, stack)
         configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
-            configuration, keys, link, env, processes, may_ask=bool(ask)
+            configuration, keys, frontend, env, processes, may_ask=bool(ask)
         )
         # Only now, so that nothing is written without a model.
-        journal = journal or stack.enter_context(open_journal(store.create(root), link.redactor))
+        journal = journal or stack.enter_context(open_journal(store.create(root), frontend.redactor))
         stack.callback(_drop_if_unused, journal)
         keys.start_on(endpoint.provider, endpoint.base_url)  # It may have been chosen in set-up.
         settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
@@ -82,90 +99,130 @@ async def open_session(
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
-        inbox, workers = Inbox(), WorkerPool(nursery, processes, env, gate.sandbox.launch)
-        checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, link.emit)
+        config = Config(configuration, settings, inherited)
+        conversation = Conversation(
+            config, frontend, journal, connect(endpoint, settings), ContextWindow(endpoint, settings), ledger
+        )
+        stack.push_async_callback(lambda: conversation.model.aclose())  # By then it may be another.
         warnings += _take_up(journal, root, request)
         for news in await rescued_work(configuration.home, git):
             warnings.append(news)
-            inbox.add_note(news)
-        session = Session(
-            home=configuration.home,
-            configuration=configuration,
-            settings=settings,
-            workspace=workspace,
-            env=env,
-            keys=keys,
-            model=connect(endpoint, settings),
-            window=ContextWindow(endpoint, settings),
-            ledger=ledger,
-            journal=journal,
-            redactor=link.redactor,
-            inbox=inbox,
-            processes=processes,
-            workers=workers,
-            checkpoints=checkpoints,
-            background=BackgroundJobs(nursery, journal, inbox.add_note),
-            gate=gate,
-            sandbox=gate.sandbox,
-            secrets=secrets,
-            attendance=request.attendance,
-            approves_plans=request.approves_plans,
-            asker=link.asker,
-            emit=link.emit,
-            nursery=nursery,
-        )
-        stack.push_async_callback(lambda: session.model.aclose())  # By then it may be another.
+            conversation.inbox.add_note(news)
+        workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
+        checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, frontend.emit)
+        background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
+        executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery)
+        agent = _main_agent(conversation, executor, gate, keys, secrets)
+        sources, skipped = define_extensions(agent, warnings), list[str]()
+        agent.permissions.known_roles.define(load_roles(sources, skipped))
+        warnings += skipped
         if request.agent is not None:  # A wrong name is a usage error, which comes before the session.
-            session.crew.roles = load_roles(sources_of(configuration, []), skipped := list[str]())
-            agent_called(request.agent, session, skipped)
-        await _announce(session, worktree.branch if worktree else None)
-        await extend(session, inherited, warnings)
-        wear_at_start(session, request.agent, warnings)
+            find_agent(request.agent, agent.permissions.known_roles, skipped)
+        await _announce(agent, worktree.branch if worktree else None)
+        await activate_extensions(agent, sources, warnings)
+        select_at_start(agent, request.agent, warnings)
         for warning in warnings:
-            await link.emit(Notice(valid_text(warning)))
+            await frontend.emit(Notice(valid_text(warning)))
         if worktree and worktree.is_new:
-            await _set_up_worktree(session, link)
-        yield session
+            await _set_up_worktree(agent, frontend)
+        yield agent
 
 
-def asker_at_start(request: Open, link: Frontend) -> Ask | None:
-    return link.asker.ask if request.attendance == "present" and request.asks_at_start else None
+def _main_agent(
+    conversation: Conversation, executor: Executor, gate: Gate, keys: KeyStore, secrets: SecretStore
+) -> Agent:
+    async def publish_commands() -> None:
+        if frontend.attendance == "present":
+            from ..commands import registry  # A headless task starts sooner without them.
+
+            await registry.publish_commands(agent)
+
+    config, frontend = executor.config, conversation.frontend
+    plugins = make_plugins()
+    mcp = McpDeps(
+        config.home,
+        executor.local_folder,
+        executor.env,
+        config.inherited,
+        executor.workers,
+        executor.nursery,
+        frontend.redactor,
+        frontend.emit,
+        publish_commands,
+    )
+    permissions = Permissions(gate, config, conversation.journal.history, RoleRegistry())
+    hooks = HookRunner(HookRegistry(), conversation, executor, permissions)
+    agent = Agent(
+        session=Session(
+            keys=keys,
+            secrets=secrets,
+            mcp=LazyMcpServers(mcp),
+            tools=tool_registry(plugins),
+            plugins=plugins,
+            publish_commands=publish_commands,
+        ),
+        config=config,
+        frontend=frontend,
+        conversation=conversation,
+        executor=executor,
+        permissions=permissions,
+        hooks=hooks,
+        skills=Skills(SkillRegistry(), conversation, executor, permissions),
+        instructions=Instructions(InstructionRegistry(), frontend, executor, gate, hooks.notify),
+    )
+    frontend.status.follow(functools.partial(status_of, agent))
+    return agent
 
 
-async def _announce(session: Session, branch: str | None) -> None:
-    journal, endpoint = session.journal, session.model.endpoint
-    await session.emit(
+def make_plugins() -> tuple[Plugin, ...]:
+    """In the order in which they are called."""
+    return SubagentPlugin(), TeamPlugin()
+
+
+def tool_registry(plugins: Iterable[Plugin]) -> dict[str, type[Tool]]:
+    return load_registry([Configure, *(tool for plugin in plugins for tool in plugin.tools)])
+
+
+def asker_at_start(request: Open, frontend: Frontend) -> Ask | None:
+    return frontend.asker.ask if request.attendance == "present" and request.asks_at_start else None
+
+
+async def _announce(agent: Agent, branch: str | None) -> None:
+    journal, endpoint = agent.journal, agent.conversation.model.endpoint
+    await agent.frontend.emit(
         SessionStarted(
             session_id=journal.header.id,
             provider=endpoint.provider,
             model=endpoint.model,
-            cwd=valid_text(str(session.workspace.root)),
+            cwd=valid_text(str(agent.workspace.root)),
             server=endpoint.server,
             branch=branch,
             provider_name="" if endpoint.provider == "custom" else PRESETS[endpoint.provider].label,
         )
     )
-    for past in replay(journal.since_clearing() if session.attendance == "present" else ()):
-        await session.emit(past)
+    for past in replay(
+        journal.since_clearing() if agent.frontend.attendance == "present" else (), agent.session.tools
+    ):
+        await agent.frontend.emit(past)
 
 
-def _open_saved(folder: Path, link: Frontend, stack: AsyncExitStack) -> Journal:
+def _open_saved(folder: Path, frontend: Frontend, stack: AsyncExitStack) -> Journal:
     try:
-        return stack.enter_context(open_journal(folder, link.redactor))
+        return stack.enter_context(open_journal(folder, frontend.redactor))
     except SessionInUseError as error:
         from ..teams.store import ownership_notice
 
         raise UserError(f"{error}{ownership_notice(folder, error.pid)}") from None
 
 
-async def _set_up_worktree(session: Session, link: Frontend) -> None:
-    from ..tools.worktree_setup import set_up
+async def _set_up_worktree(agent: Agent, frontend: Frontend) -> None:
+    from ..tools.user_command import run_worktree_setup
 
-    with link.stoppable():
+    with frontend.waits.enter():
         try:
-            await set_up(session)
+            await run_worktree_setup(agent.tool_context())
         except UserError:  # Its output has been shown, and the model is told.
-            await link.emit(Notice("worktree_setup failed, and is not run again in this worktree."))
+            await frontend.emit(Notice("worktree_setup failed, and is not run again in this worktree."))
 
 
 def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:

@@ -11,7 +11,7 @@ _KEPT = 1000
 _MAX_LINE_CHARS = 10_000
 
 
-class Recall:
+class InputHistory:
     """A convenience, so a fault of the disk costs only the history."""
 
     def __init__(self, home: Path, folder: Path) -> None:

@@ -1,33 +1,46 @@
-"""Where an open session takes requests. What was typed applies in order; what stops or answers, at once."""
+"""The request queue. What was typed applies in order; what stops or answers, at once."""
 
 import contextlib
+import os
 from collections import deque
 from typing import NamedTuple
 
 import trio
+from msgspec.structs import replace
 
 from ...protocol.events import Notice
-from ...protocol.interaction import CommandEnded, CommandStarted, Held, Info, Queued, Recalled, Returned
+from ...protocol.interaction import (
+    CommandEnded,
+    CommandStarted,
+    Held,
+    Info,
+    Queued,
+    Recalled,
+    Returned,
+    Status,
+)
 from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, Withdraw
 from ...protocol.text import one_line, valid_text
 from ..agent.prewarm import study_model, warm_up
-from ..agent.state import Session
-from ..agent.status import announce_sandbox, publish_status, watch_jobs
+from ..agent.state import Agent
+from ..agent.status import announce_sandbox, watch_jobs
 from ..agent.structured_output import output_instruction
 from ..agent.turn_runner import TurnRunner, return_prompts
-from ..commands.base import Reopen, Task
-from ..commands.dispatch import as_command, hide_key_in, run_command_line
+from ..commands.base import Reopen
+from ..commands.dispatch import hide_key_in, is_built_in_command, run_command_line
+from ..commands.parse import as_command
+from ..conversation.inbox import TurnRequest
 from ..cost.ledger import usage_of
+from ..errors import UsageError
 from ..permissions.modes import is_task
 from .autocomplete import Completer, Previewer
-from .input_history import Recall
-from .recovery import restore
+from .input_history import InputHistory
 
 _InOrder = Prompt | Withdraw | Interrupt | NextMode | Leave
 
 
 class _Open(NamedTuple):
-    session: Session
+    agent: Agent
     turns: TurnRunner
 
 
@@ -47,23 +60,17 @@ class RequestQueue:
     def take(self, request: _InOrder | Detach) -> None:
         if isinstance(request, Detach):
             if self._open:
-                self._open.session.background.detach()
+                self._open.agent.executor.background.detach()
             return
-        if (
-            isinstance(request, Interrupt)
-            and self._open
-            and not self._command
-            and (team := self._open.session.team)
-        ):
-            from ..teams.lifecycle import interrupt
-
-            self._open.session.nursery.start_soon(interrupt, team)
+        if isinstance(request, Interrupt) and self._open and not self._command:
+            for plugin in self._open.agent.session.plugins:
+                plugin.on_interrupt(self._open.agent)
         if isinstance(request, Interrupt | Leave):
             if self._command:
                 self._command.cancel()
             if self._open:
                 self._open.turns.interrupt()
-                self._open.session.extensions.interrupt()
+                self._open.agent.hooks.registry.unawaited.cancel()
         is_held_up = self._command or any(map(self._command_in, self._waiting))
         if self._open and is_held_up and isinstance(request, Withdraw | Interrupt):
             self._taken_back += self._waiting_prompts()
@@ -71,128 +78,122 @@ class RequestQueue:
         self._waiting.append(request)
         self._arrival.unpark_all()
 
-    async def serve(self, session: Session) -> Reopen | None:
+    async def serve(self, agent: Agent) -> Reopen | None:
         """Until a command asks for another session, or the person leaves."""
         if self._last_status:
-            await restore(session, self._last_status)
+            await _restore(agent, self._last_status)
         if self._remark:
-            await session.emit(Info(self._remark))
-        turns, recall = TurnRunner(session.inbox), Recall(session.home, session.workspace.root)
-        self._open = _Open(session, turns)
+            await agent.frontend.emit(Info(self._remark))
+        turns, history = (
+            TurnRunner(agent.conversation.inbox),
+            InputHistory(agent.config.home, agent.workspace.root),
+        )
+        self._open = _Open(agent, turns)
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(turns.run, session)
+            nursery.start_soon(turns.run, agent)
             if self._is_typed:
-                from ..commands.custom import publish_commands
-
-                await publish_status(session)
-                await publish_commands(session)
-                await session.emit(Recalled(recall.load()))
-                for task in (self.completer.run, self.previewer.run, watch_jobs, study_model, _get_ready):
-                    nursery.start_soon(task, session)
-                if session.journal.history.has_team:
-                    from ..teams.lifecycle import offer_to_resume
-
-                    nursery.start_soon(offer_to_resume, session)
+                await agent.frontend.publish_status()
+                await agent.session.publish_commands()
+                await agent.frontend.emit(Recalled(history.load()))
+                for task in (self.completer.run, self.previewer.run, watch_jobs, _get_ready):
+                    nursery.start_soon(task, agent)
+                nursery.start_soon(study_model, agent.conversation)
+                for plugin in agent.session.plugins:
+                    nursery.start_soon(plugin.on_start, agent)
             reopen = None
             while reopen is None:
                 while not self._waiting:
                     await self._arrival.park()
                 request = self._waiting.popleft()
                 if isinstance(request, Leave):
-                    await _take_leave(request, session)
+                    await _take_leave(request, agent)
                     break
                 if isinstance(request, Prompt):
-                    request = await self._received(request, session, recall)
-                reopen = await self._apply(request, session, turns)
+                    request = await self._received(request, agent, history)
+                reopen = await self._apply(request, agent, turns)
             self._open, self._remark = None, reopen.remark if reopen else ""
-            self._last_status = session.shown_status if reopen and reopen.keeps_status else None
+            self._last_status = agent.frontend.status.shown if reopen and reopen.keeps_status else None
             nursery.cancel_scope.cancel()
-        if session.team:
-            from ..teams.lifecycle import wind_down
-
-            await wind_down(session.team, has_grace=reopen is None)
+        for plugin in agent.session.plugins:
+            await plugin.aclose(is_leaving=reopen is None)
         return reopen
 
-    async def _received(self, prompt: Prompt, session: Session, recall: Recall) -> Prompt:
+    async def _received(self, prompt: Prompt, agent: Agent, history: InputHistory) -> Prompt:
         if prompt.piped:
             from ..agent.piped_input import with_piped_input
 
-            prompt = await with_piped_input(prompt, session)
-        hide_key_in(prompt.text, session)
+            prompt = await with_piped_input(prompt, agent.conversation)
+        hide_key_in(prompt.text, agent)
         if self._is_typed:
-            recall.add(session.redactor.text(valid_text(prompt.text)))
+            history.add(agent.conversation.redactor.text(valid_text(prompt.text)))
         return prompt
 
-    async def _apply(self, request: _InOrder, session: Session, turns: TurnRunner) -> Reopen | None:
-        if isinstance(request, Prompt) and not turns.is_running:
-            session.output_schema = request.output_schema
+    async def _apply(self, request: _InOrder, agent: Agent, turns: TurnRunner) -> Reopen | None:
         if isinstance(request, Prompt) and (line := self._command_in(request)):
-            return await self._run_command(line, valid_text(request.context), session, turns)
+            return await self._run_command(line, request, agent, turns)
         match request:
-            case Prompt(text=text, context=context) if text.strip():
-                await _submit(Task(valid_text(text)), valid_text(context), session, turns)
+            case Prompt(text=text) if text.strip():
+                await _submit(TurnRequest(valid_text(text)), request, agent, turns)
             case NextMode(to=to):
                 from ..commands.modes import next_mode
 
-                await next_mode(session, to)
+                await next_mode(agent, to)
             case Withdraw():
-                await self._give_back(session)
-                await return_prompts(session)
+                await self._give_back(agent)
+                await return_prompts(agent)
             case Interrupt():
                 turns.interrupt()
-                await self._give_back(session)
+                await self._give_back(agent)
         return None
 
-    async def _run_command(
-        self, line: str, context: str, session: Session, turns: TurnRunner
-    ) -> Reopen | None:
-        outcome, sequel, charged = "interrupted", None, len(session.ledger.charges)
+    async def _run_command(self, line: str, prompt: Prompt, agent: Agent, turns: TurnRunner) -> Reopen | None:
+        outcome, result, charged = "interrupted", None, len(agent.conversation.ledger.charges)
         self._command = trio.CancelScope()
-        await session.emit(CommandStarted(line))
+        await agent.frontend.emit(CommandStarted(line))
         async with trio.open_nursery() as nursery:
             if self._is_typed:
-                nursery.start_soon(self._show_what_waits, session, turns)
-            with self._command, session.inbox.holding_calls():
-                outcome, sequel = await run_command_line(session, line, turns.is_running)
+                nursery.start_soon(self._show_what_waits, agent, turns)
+            with self._command, agent.conversation.inbox.holding_calls():
+                outcome, result = await run_command_line(agent, line, turns.is_running)
             self._command = None
             self._arrival.unpark_all()
-        await publish_status(session)
-        charges = [] if turns.is_running else session.ledger.charges[charged:]
-        await session.emit(
+        await agent.frontend.publish_status()
+        charges = [] if turns.is_running else agent.conversation.ledger.charges[charged:]
+        await agent.frontend.emit(
             CommandEnded(
                 outcome,
-                starts_turn=isinstance(sequel, Task),
-                reopens=isinstance(sequel, Reopen),
+                starts_turn=isinstance(result, TurnRequest),
+                reopens=isinstance(result, Reopen),
                 requests=len(charges),
                 usage=usage_of(charges),
-                cost_usd=session.ledger.cost(charges),
+                cost_usd=agent.conversation.ledger.cost(charges),
             )
         )
-        if isinstance(sequel, Task):
-            await _submit(sequel, context, session, turns)
-        return sequel if isinstance(sequel, Reopen) else None
+        if isinstance(result, TurnRequest):
+            await _submit(result, prompt, agent, turns)
+        return result if isinstance(result, Reopen) else None
 
-    async def _show_what_waits(self, session: Session, turns: TurnRunner) -> None:
+    async def _show_what_waits(self, agent: Agent, turns: TurnRunner) -> None:
         """Until the command ends. It is not cancelled, which could lose a message on its way back."""
         shown: tuple[str, ...] = ()
         while True:
             held = tuple(valid_text(one.text) for one in self._waiting_prompts()) if self._command else ()
             if self._waiting and not isinstance(self._waiting[0], Prompt | Leave):
-                await self._apply(self._waiting.popleft(), session, turns)
+                await self._apply(self._waiting.popleft(), agent, turns)
             elif held != shown:
-                await session.emit(Held(shown := held))
+                await agent.frontend.emit(Held(shown := held))
             elif self._command:
                 await self._arrival.park()
             else:
                 return
 
-    async def _give_back(self, session: Session) -> None:
+    async def _give_back(self, agent: Agent) -> None:
         """Not the commands: joined to one of them, a message would run as its argument."""
         prompts, self._taken_back = self._taken_back, []
         for line in filter(None, map(self._command_in, prompts)):
-            await session.emit(Notice(f"Not run: {one_line(line)}"))
+            await agent.frontend.emit(Notice(f"Not run: {one_line(line)}"))
         if messages := [valid_text(one.text) for one in prompts if not self._command_in(one)]:
-            await session.emit(Returned("\n".join(messages)))
+            await agent.frontend.emit(Returned("\n".join(messages)))
 
     def _waiting_prompts(self) -> list[Prompt]:
         return [one for one in self._waiting if isinstance(one, Prompt)]
@@ -200,35 +201,48 @@ class RequestQueue:
     def _command_in(self, request: _InOrder) -> str | None:
         if not isinstance(request, Prompt) or request.is_literal:
             return None
-        return as_command(
-            valid_text(request.text), self._is_typed, self._open and self._open.session.extensions
+        return as_command(valid_text(request.text), self._is_typed, self._is_command)
+
+    def _is_command(self, name: str) -> bool:
+        is_custom = self._open is not None and self._open.agent.skills.registry.has_command(name)
+        return is_custom or is_built_in_command(name)
+
+
+async def _restore(agent: Agent, status: Status) -> None:
+    """After a crash or a fork. What was changed for the session alone is in no file, so it is handed back."""
+    agent.config.change(permission=status.permission, sandbox=status.sandbox_mode)
+    for folder in map(os.fsdecode, status.added_folders):
+        try:
+            agent.executor.add_directory(folder)
+        except UsageError as error:
+            await agent.frontend.emit(Notice(valid_text(str(error))))
+
+
+async def _submit(request: TurnRequest, prompt: Prompt, agent: Agent, turns: TurnRunner) -> None:
+    """`prompt` is what the front end sent, which may have been a command."""
+    was_running = turns.is_running
+    schema = "" if was_running else prompt.output_schema
+    hidden = [request.hidden_context, valid_text(prompt.context), output_instruction(schema)]
+    agent.conversation.inbox.submit(
+        replace(request, hidden_context="\n\n".join(filter(None, hidden)), output_schema=schema)
+    )
+    if was_running:
+        await agent.frontend.emit(Queued(agent.conversation.inbox.prompts))
+    await agent.frontend.publish_status()
+    mode = request.mode or agent.permissions.mode
+    if mode == "brainstorm" and agent.frontend.attendance == "present" and is_task(request.prompt):
+        await agent.frontend.emit(
+            Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this.")
         )
 
 
-async def _submit(task: Task, context: str, session: Session, turns: TurnRunner) -> None:
-    was_running = turns.is_running
-    if task.errand:
-        session.errand = task.errand
-    if task.more_material:
-        session.more_material = task.more_material
-    if task.attempts:
-        session.attempts = task.attempts
-    material = [task.material, context, output_instruction(session.output_schema) * (not was_running)]
-    session.inbox.add_prompt(task.prompt, "\n\n".join(filter(None, material)))
-    if was_running:
-        await session.emit(Queued(session.inbox.prompts))
-    await publish_status(session)
-    if session.mode == "brainstorm" and session.attendance == "present" and is_task(task.prompt):
-        await session.emit(Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this."))
+async def _take_leave(request: Leave, agent: Agent) -> None:
+    if request.keeps_background and (words := await agent.executor.background.release()):
+        await agent.frontend.emit(Notice(words))
 
 
-async def _take_leave(request: Leave, session: Session) -> None:
-    if request.keeps_background and (words := await session.background.release()):
-        await session.emit(Notice(words))
-
-
-async def _get_ready(session: Session) -> None:
+async def _get_ready(agent: Agent) -> None:
     """While the person types their first message."""
     with contextlib.suppress(OSError):  # The first call meets the same fault, and reports it.
-        await announce_sandbox(session)
-    await warm_up(session)
+        await announce_sandbox(agent)
+    await warm_up(agent)

@@ -9,11 +9,9 @@ import trio
 from ...protocol.events import Error, Event, Notice, StartFailed
 from ...protocol.requests import Answer, Complete, Interrupt, Open, Preview, Request
 from ...protocol.text import valid_text
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import UsageError, describe, first_cause
 from ..frontend import Frontend
-from ..hooks.runner import end_session, fire
-from ..journal.picker import resolve_resume
 from ..journal.store import SessionStore
 from ..processes.environment import without_git_location
 from ..processes.table import ProcessTable
@@ -21,6 +19,7 @@ from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
 from .bootstrap import asker_at_start, open_session
 from .request_queue import RequestQueue
+from .resume import resolve_resume
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ async def serve(
     requests: trio.abc.ReceiveChannel[Request], events: trio.abc.SendChannel[Event], env: Mapping[str, str]
 ) -> None:
     """Run sessions until the requests end. It takes over the process: unknown children are killed."""
-    link, processes, is_open, remark = Frontend.to(events.send), ProcessTable(), False, ""
+    frontend, processes, is_open, remark = Frontend.to(events.send), ProcessTable(), False, ""
     async with events:
         try:
             opening = await requests.receive()
@@ -38,35 +37,39 @@ async def serve(
             if opening.debug:
                 from .debug_log import start_log
 
-                remark = start_log(home_folder(env), link.redactor, env)
-            desk = RequestQueue(opening)
-            keys = KeyStore(home_folder(env), env, link.redactor)
+                remark = start_log(home_folder(env), frontend.redactor, env)
+            queue = RequestQueue(opening)
+            keys = KeyStore(home_folder(env), env, frontend.redactor)
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(_route, requests, link, desk, nursery.cancel_scope)
+                nursery.start_soon(_route, requests, frontend, queue, nursery.cancel_scope)
                 store, first, context = SessionStore(home_folder(env)), opening, None
-                opening, detour = await resolve_resume(store, opening, asker_at_start(opening, link))
+                opening, detour = await resolve_resume(store, opening, asker_at_start(opening, frontend))
                 while True:
                     env = without_git_location(env) if detour else env
-                    async with open_session(opening, env, processes, link, keys) as session:
+                    async with open_session(
+                        opening, env, processes, frontend.for_session(opening), keys
+                    ) as agent:
                         is_open = True
                         for notice in filter(None, (remark, detour)):
-                            await link.emit(Notice(valid_text(notice)))
+                            await frontend.emit(Notice(valid_text(notice)))
                         try:
                             context = (
-                                await _opening_context(session, opening, link) if context is None else context
+                                await _opening_context(agent, opening, frontend)
+                                if context is None
+                                else context
                             )
-                            session.extensions.opening_context = context
-                            reopen = await desk.serve(session)
+                            agent.hooks.registry.set_opening_context(context)
+                            reopen = await queue.serve(agent)
                         except BaseException:
-                            await end_session(session)
+                            await agent.hooks.end_session()
                             raise
                         if reopen is None:
-                            await end_session(session)
+                            await agent.hooks.end_session()
                             break
-                        following = _next_opening(opening, session, reopen.session_id)
+                        following = _next_opening(opening, agent, reopen.session_id)
                         opening, detour = await resolve_resume(store, following, None)
                         if opening.folder != following.folder:
-                            await end_session(session)  # The other project has its own hooks.
+                            await agent.hooks.end_session()  # The other project has its own hooks.
                             opening, context = _for_another_project(opening, first), None
                     is_open = False
                 nursery.cancel_scope.cancel()
@@ -74,31 +77,33 @@ async def serve(
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
                 message = valid_text(describe(cause))
-                await link.emit(
+                await frontend.emit(
                     Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
                 )
 
 
-async def _opening_context(session: Session, opening: Open, link: Frontend) -> str:
+async def _opening_context(agent: Agent, opening: Open, frontend: Frontend) -> str:
     source = "resume" if opening.resume_latest or opening.resume_id else "startup"
-    with link.stoppable():
+    with frontend.waits.enter():
         return (
-            await fire(session, "SessionStart", source, source=source, model=session.model.endpoint.model)
+            await agent.hooks.fire(
+                "SessionStart", source, source=source, model=agent.conversation.model.endpoint.model
+            )
         ).context
     return ""
 
 
-def _next_opening(opening: Open, session: Session, session_id: str | None) -> Open:
+def _next_opening(opening: Open, agent: Agent, session_id: str | None) -> Open:
     """It keeps the model, which may no longer be the one that the command line named."""
     kept = ("provider", "model", "base_url", "reasoning_effort")
-    in_use = {name: getattr(session.settings, name) for name in kept}
+    in_use = {name: getattr(agent.settings, name) for name in kept}
     return msgspec.structs.replace(
         opening,
         overrides=opening.overrides | in_use,
         resume_latest=False,
         resume_id=session_id,
         mode=None,
-        agent=None if session_id else session.role.name,
+        agent=None if session_id else agent.permissions.role.name,
         approves_plans=False,
     )
 
@@ -110,24 +115,24 @@ def _for_another_project(opening: Open, first: Open) -> Open:
 
 async def _route(
     requests: trio.abc.ReceiveChannel[Request],
-    link: Frontend,
-    desk: RequestQueue,
+    frontend: Frontend,
+    queue: RequestQueue,
     everything: trio.CancelScope,
 ) -> None:
     async for request in requests:
         _log.debug("%s", type(request).__name__)  # No more: a key may have been typed.
         match request:
             case Answer():
-                link.asker.deliver(request)
+                frontend.asker.deliver(request)
             case Complete(query=query):
-                desk.completer.ask(query)
+                queue.completer.ask(query)
             case Preview(mentions=mentions):
-                desk.previewer.ask(mentions)
+                queue.previewer.ask(mentions)
             case Open():
-                await link.emit(Error("A session is already open."))
+                await frontend.emit(Error("A session is already open."))
             case Interrupt():
-                link.interrupt()
-                desk.take(request)
+                frontend.waits.cancel()
+                queue.take(request)
             case _:
-                desk.take(request)
+                queue.take(request)
     everything.cancel()

@@ -43,7 +43,7 @@ async def settle_model(
     """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings, starts_over = configuration.settings, False
     if not may_ask or settings.provider or settings.base_url or settings.model:
-        with link.stoppable(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
+        with link.waits.enter(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
             endpoint = require_key(choose_endpoint(settings, keys))
             return configuration, await with_model(endpoint, settings, link.emit)
         if not may_ask:
@@ -52,6 +52,6 @@ async def settle_model(
 
     dialog = Dialog(link.emit, link.asker.ask)
     while True:
-        with link.stoppable():
+        with link.waits.enter():
             return await set_up(configuration, keys, dialog, env, processes, starts_over=starts_over)
         starts_over = True

@@ -1,1 +1,1 @@
-"""What people extend bosun with: instructions, skills, rules, commands, hooks and MCP servers."""
+"""What the model is told from files: skills, rules, AGENTS.md, agent files and memory."""

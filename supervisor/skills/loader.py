@@ -19,33 +19,36 @@ _MAX_DESCRIPTION_CHARS = 1024
 _MAX_RULE_CHARS = 32 * 2**10  # Like an instruction file, it goes with every request.
 
 
-def guides_in(
+def skills_in(
     sources: list[Source], bundled: Iterable[SkillOrRule], may_override: bool, warnings: list[str]
 ) -> dict[str, SkillOrRule]:
     """A folder beats a flat file. A project's skill does not take the place of one of the user's."""
-    guides = {guide.name: guide for guide in bundled}
+    skills = {skill.name: skill for skill in bundled}
     ranked = sorted(sources, key=lambda one: (one.is_projects, one.path.name == SKILL_FILE))
-    found = [(source, _fitted(one, warnings)) for source, one in _parsed(ranked, _guide, warnings)]
-    skills = {*guides, *(guide.name for _, guide in found if guide.kind == "skill")}
+    found = [(source, _fitted(one, warnings)) for source, one in _parsed(ranked, _skill, warnings)]
+    skill_names = {*skills, *(skill.name for _, skill in found if skill.kind == "skill")}
     found = [
-        (source, replace(one, name=f"rule:{one.name}") if one.kind == "rule" and one.name in skills else one)
+        (
+            source,
+            replace(one, name=f"rule:{one.name}") if one.kind == "rule" and one.name in skill_names else one,
+        )
         for source, one in found
     ]
-    guides |= {guide.name: guide for source, guide in found if not source.is_projects}
-    taken, renamed = set(guides), list[str]()
-    for guide in (guide for source, guide in found if source.is_projects):
-        if guide.name in taken and not (may_override and guide.kind == "skill"):
-            guide = replace(guide, name=f"project:{guide.name}")
-            if guide.kind == "skill":
-                renamed.append(f"/{guide.name}")
-        guides[guide.name] = guide
+    skills |= {skill.name: skill for source, skill in found if not source.is_projects}
+    taken, renamed = set(skills), list[str]()
+    for skill in (skill for source, skill in found if source.is_projects):
+        if skill.name in taken and not (may_override and skill.kind == "skill"):
+            skill = replace(skill, name=f"project:{skill.name}")
+            if skill.kind == "skill":
+                renamed.append(f"/{skill.name}")
+        skills[skill.name] = skill
     if renamed:
         warnings.append(f"You have skills of the same names, so this project's are {listed(renamed, 10)}.")
-    if bare := [str(guide.path) for guide in guides.values() if guide.description == _NO_DESCRIPTION]:
+    if bare := [str(skill.path) for skill in skills.values() if skill.description == _NO_DESCRIPTION]:
         warnings.append(
             f"The model cannot tell when to use a skill without a description: {listed(bare, 5)}."
         )
-    return guides
+    return skills
 
 
 def commands_in(sources: list[Source], warnings: list[str]) -> dict[str, CustomCommand]:
@@ -65,7 +68,7 @@ def _parsed(
             warnings.append(f"Skipped {source.path}, which {error}.")
 
 
-def _guide(source: Source) -> SkillOrRule:
+def _skill(source: Source) -> SkillOrRule:
     fields, body = split(source.content)
     is_folder, is_rule = source.path.name == SKILL_FILE, source.shelf.kind == "rule"
     description = prose_of(fields, "description") or ("" if is_folder else _first_prose_line(body))
@@ -89,12 +92,12 @@ def _guide(source: Source) -> SkillOrRule:
     )
 
 
-def _fitted(guide: SkillOrRule, warnings: list[str]) -> SkillOrRule:
-    if guide.kind != "rule" or len(guide.body) <= _MAX_RULE_CHARS:
-        return guide
-    warnings.append(f"Only the first {_MAX_RULE_CHARS:,} characters of {guide.path} are sent. Split it.")
-    marker = valid_text(f"\n[Cut here. The rest is in {guide.path}.]")
-    return replace(guide, body=guide.body[:_MAX_RULE_CHARS] + marker)
+def _fitted(skill: SkillOrRule, warnings: list[str]) -> SkillOrRule:
+    if skill.kind != "rule" or len(skill.body) <= _MAX_RULE_CHARS:
+        return skill
+    warnings.append(f"Only the first {_MAX_RULE_CHARS:,} characters of {skill.path} are sent. Split it.")
+    marker = valid_text(f"\n[Cut here. The rest is in {skill.path}.]")
+    return replace(skill, body=skill.body[:_MAX_RULE_CHARS] + marker)
 
 
 def _command(source: Source) -> CustomCommand:

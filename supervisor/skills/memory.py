@@ -1,4 +1,4 @@
-"""Notes that every session in a project starts with. They are kept in bosun's home, one on a line."""
+"""Memory: notes that every session in a project starts with. They are kept in bosun's home."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -3,32 +3,35 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..agent.state import Session
 from ..permissions.types import Effects
 from ..shell_analysis.script import Script
-from .agents_md import instructions_in
-from .prompt import applies, switch_on
+from .agents_md import Instructions
+from .state import Skills
 from .types import SkillOrRule
 
 _MAX_PATHS = 50
 
 
-async def follow(session: Session, effects: Effects, script: Script | None) -> None:
-    root, history = session.workspace.root, session.journal.history
+async def load_path_rules(
+    skills: Skills, instructions: Instructions, effects: Effects, script: Script | None
+) -> None:
+    """For the paths that a tool call has touched."""
+    conversation, workspace = skills.conversation, skills.executor.workspace
+    root, history = workspace.root, conversation.journal.history
     paths = [*effects.reads, *effects.changed_paths]
     if script:
         paths += [*script.visits, *(path for part in script.parts for path in part.named)]
     paths = [path for path in paths[:_MAX_PATHS] if path.is_relative_to(root) and path != root]
     for folder in _folders_of(paths, root):
-        topic = f"folder {session.workspace.show(folder)}"
-        if (text := await instructions_in(folder, session)) and topic not in history.told:
-            session.inbox.add_note(text, topic=topic)
-    for guide in session.extensions.guides.values():
-        is_waiting = (
-            guide.paths and guide.name not in session.main.journal.history.switches | history.switches
-        )
-        if is_waiting and applies(guide, session) and (path := _first_match(guide, paths, session)):
-            switch_on(guide, session, f"loaded for {session.workspace.show(path)}")
+        topic = f"folder {workspace.show(folder)}"
+        if (text := await instructions.of_folder(folder)) and topic not in history.told:
+            conversation.inbox.add_note(text, topic=topic)
+    for rule in skills.all:
+        if not rule.paths or rule.name in conversation.main.journal.history.switches | history.switches:
+            continue
+        top = skills.executor.local_folder(rule.project)
+        if skills.applies(rule) and (path := _first_match(rule, paths, top)):
+            skills.switch_on(rule, f"loaded for {workspace.show(path)}")
 
 
 def _folders_of(paths: list[Path], root: Path) -> Iterable[Path]:
@@ -38,12 +41,11 @@ def _folders_of(paths: list[Path], root: Path) -> Iterable[Path]:
     return dict.fromkeys(one for one in folders if foreign.isdisjoint(one.relative_to(root).parts))
 
 
-def _first_match(guide: SkillOrRule, paths: list[Path], session: Session) -> Path | None:
+def _first_match(rule: SkillOrRule, paths: list[Path], top: Path) -> Path | None:
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
-    patterns = [one.removeprefix("./").removeprefix("/") + "**" * one.endswith("/") for one in guide.paths]
-    top = session.local_folder(guide.project)
+    patterns = [one.removeprefix("./").removeprefix("/") + "**" * one.endswith("/") for one in rule.paths]
     try:
         return next(
             (one for one in paths if glob.globmatch(one.relative_to(top), patterns, flags=flags)), None

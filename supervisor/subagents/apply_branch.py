@@ -9,20 +9,22 @@ import msgspec
 from ...protocol.events import Diff
 from ...protocol.jobs import Changed, Install
 from ...protocol.text import counted, listed, one_line, valid_text
-from ..agent.state import Session
 from ..errors import InvalidCallError, ToolError, UserError, did_you_mean
 from ..git.changes import Changes, between, named
+from ..git.client import Git
 from ..git.plumbing import BRANCH_PREFIX, GitError, Plumbing, plumbing_for
 from ..permissions.types import Effects
 from ..tools.base import Result, Tool, ToolContext
 from ..tools.builtin.edit import check_fence
+from ..workspace.credentials import Credentials
 from ..workspace.paths import Paths
-from ..worktrees.snapshots import FROM, START, snapshot_of_users_tree
+from ..worktrees.branches import branches, start_of
+from ..worktrees.snapshots import START, snapshot_of_users_tree
 
 _MAX_SHOWN = 40
 
 
-class Application(Tool, frozen=True):
+class ResolvedApplyBranch(Tool, frozen=True):
     """An `apply_branch` call whose files are known, so that the gate can judge them as it does any edit."""
 
     branch: str
@@ -50,15 +52,15 @@ class Application(Tool, frozen=True):
         diffs: list[Diff] = []
         for number, file in enumerate(self.changes.files):
             hunks = await self.changes.hunks(file) if number < _MAX_SHOWN else ""
-            path = call.session.workspace.show(self._top / file.path)
+            path = call.workspace.show(self._top / file.path)
             diffs.append(Diff(call.id, path, file.added, file.removed, hunks))
         return tuple(diffs)
 
     async def run(self, call: ToolContext) -> Result:
-        stage = call.session.journal.new_spool_path().with_suffix("")
+        stage = call.journal.new_spool_path().with_suffix("")
         try:
             diffs = await self.preview(call)
-            if not (names := await self._stage(stage, call.session)):
+            if not (names := await self._stage(stage, call.permissions.gate.credentials)):
                 return Result(f"The changes of {self.branch} are already in these files.")
             top, old, new = map(os.fsencode, (self._top, stage / "old", stage / "new"))
             job = Install(top, old, new, tuple(map(os.fsencode, names)), workspace=call.workspace_root)
@@ -68,7 +70,7 @@ class Application(Tool, frozen=True):
         finally:
             shutil.rmtree(stage, ignore_errors=True)
         for diff in diffs:
-            await call.session.publish(diff)
+            await call.conversation.publish(diff)
         files = self.changes.files
         return Result(f"Applied {self.branch} to {counted(len(files), 'file')}: {named(files, _MAX_SHOWN)}.")
 
@@ -84,10 +86,10 @@ class Application(Tool, frozen=True):
     def _names(self) -> list[str]:
         return [path for file in self.changes.files for path in file.paths]
 
-    async def _stage(self, stage: Path, session: Session) -> list[str]:
+    async def _stage(self, stage: Path, credentials: Credentials) -> list[str]:
         """Check out the files that are to change, as they are now and as merged. Gives their names."""
         git, (base, tip) = self.git, self.changes.span
-        ours = (await snapshot_of_users_tree(git, session.gate.credentials)).tree
+        ours = (await snapshot_of_users_tree(git, credentials)).tree
         merged = tip if ours == await git.find(f"{base}^{{tree}}") else await self._merged(ours)
         fields = await git.names("diff-tree", "-r", "-z", "--name-status", ours, merged)
         statuses = dict(zip(fields[1::2], fields[::2], strict=True))
@@ -122,10 +124,10 @@ class Application(Tool, frozen=True):
         )
 
 
-async def application_of(name: str, session: Session) -> Application:
+async def resolve_branch(name: str, client: Git) -> ResolvedApplyBranch:
     branch = BRANCH_PREFIX + name.strip().removeprefix(BRANCH_PREFIX)
     try:
-        git = await plumbing_for(session.gate.git)
+        git = await plumbing_for(client)
         if branch not in (known := await branches(git)):
             hint = did_you_mean(branch, known) or (f" There are: {listed(list(known), 10)}." if known else "")
             raise InvalidCallError(f"No helper has left a branch called {name}.{hint}")
@@ -133,24 +135,6 @@ async def application_of(name: str, session: Session) -> Application:
         base = await start_of(git, branch)
         reader = msgspec.structs.replace(git.git, folder=git.repository.top)
         removed = await git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", base, tip)
-        return Application(branch, git, await between(reader, base, tip), removed)
+        return ResolvedApplyBranch(branch, git, await between(reader, base, tip), removed)
     except UserError as error:
         raise ToolError(str(error)) from None
-
-
-async def branches(git: Plumbing) -> dict[str, str]:
-    """With the subject of each. The newest comes first."""
-    form = "--format=%(refname:lstrip=2) %(subject)"
-    lines = await git.text("for-each-ref", "--sort=-committerdate", form, f"refs/heads/{BRANCH_PREFIX}")
-    pairs = (line.partition(" ") for line in valid_text(lines).split("\n") if line)
-    return {name: subject for name, _, subject in pairs}
-
-
-async def start_of(git: Plumbing, branch: str) -> str:
-    """What the helper was given, which is no part of its work. The log does not travel, and expires."""
-    tip = f"refs/heads/{branch}"
-    for line in (await git.text("reflog", "show", "--format=%gs", tip, "--")).splitlines():
-        if line.startswith(FROM) and await git.holds("merge-base", "--is-ancestor", line.split()[-1], tip):
-            return line.split()[-1]
-    marked = await git.text("rev-list", "-1", "--fixed-strings", f"--grep={START}", tip, "--not", "HEAD")
-    return marked or await git.text("merge-base", "HEAD", tip)

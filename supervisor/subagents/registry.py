@@ -1,4 +1,4 @@
-"""Who can help a session, and who is doing so now."""
+"""The subagent registry: what a subagent is asked to do, and those that are running now."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -8,18 +8,16 @@ import msgspec
 import trio
 
 from ...protocol.text import headline
+from ..agent.state import Agent
+from ..frontend import QuestionQueue
 from ..permissions.modes import TurnMode
-from ..permissions.roles import BUILT_IN, Role
+from ..permissions.roles import Role
 from ..workspace.paths import Workspace
 
 if TYPE_CHECKING:
-    from ..agent.state import Session
-    from ..teams.team import Team
     from ..worktrees.isolation import Isolation
 
-MAX_DEPTH = 2
 
-_LISTING_CHARS = 4000
 _BRIEFING = (
     "You are a helper with one task. Whoever set it sees only your last reply, so make that complete: what "
     "you found or changed, with paths, and what is left. What you leave running ends when you do."
@@ -38,43 +36,34 @@ class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
 
     role: Role
     prompt: str
-    material: str = ""
+    hidden_context: str = ""
     briefing: str = _BRIEFING
     title: str = ""  # Its name, before the number. By default, that of its role.
-    errand: TurnMode | None = None
+    turn_mode: TurnMode | None = None
     settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # In place of its parent's.
     is_isolated: bool = False
     has_added_folders: bool = True
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
     is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
-    is_teammate: bool = False  # unless it is this.
-    gives_verdict: bool = False
+    asker: QuestionQueue | None = None  # unless it has this for its questions, and the user can write to it.
     call_id: str | None = None
-    before_a_change: Callable[[], Awaitable[None]] | None = None
-    afterwards: "Callable[[Session], Awaitable[None]] | None" = None  # While its workers are still there.
+    before_change: Callable[[], Awaitable[None]] | None = None
+    afterwards: Callable[[Agent], Awaitable[None]] | None = None  # While its workers are still there.
 
 
 class Subagent(msgspec.Struct):
     name: str
-    order: SubagentSpec
-    parent: "Session"
+    spec: SubagentSpec
+    parent: Agent
     scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # Stops this one alone.
     # It is idle while a helper of its own works, so those take its place, one at a time.
-    seat: trio.CapacityLimiter = msgspec.field(default_factory=lambda: trio.CapacityLimiter(1))
+    limiter: trio.CapacityLimiter = msgspec.field(default_factory=lambda: trio.CapacityLimiter(1))
     isolation: "Isolation | None" = None
-    session: "Session | None" = None
-
-    @property
-    def depth(self) -> int:
-        return 1 + (self.parent.helper.depth if self.parent.helper else 0)
-
-    @property
-    def may_delegate(self) -> bool:
-        return self.depth < MAX_DEPTH and self.order.role.tools is None
+    opened: Agent | None = None  # Once it has been opened.
 
     def briefing(self, workspace: Workspace) -> str:
         isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]
-        return "\n".join([self.order.briefing, *isolated, self.order.role.instructions, ""])
+        return "\n".join([self.spec.briefing, *isolated, self.spec.role.instructions, ""])
 
 
 class Workflow(msgspec.Struct):
@@ -100,18 +89,12 @@ class Workflow(msgspec.Struct):
 class SubagentRegistry:
     """One for a session and all its helpers."""
 
-    def __init__(self, roles: Mapping[str, Role] = BUILT_IN) -> None:
-        self.roles = roles
-        self.team: Team | None = None  # The latest that has run in this process.
-        self.helpers: dict[str, Subagent] = {}
+    def __init__(self) -> None:
+        self.running: dict[str, Subagent] = {}
         self.workflows: list[Workflow] = []
-        self.seats, self.workflow_seats = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
+        self.limiter, self.workflow_limiter = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
         self.slots: dict[str, int] = {}  # How many requests each local server answers at once.
         self.looking = trio.Lock()
-
-    @property
-    def sessions(self) -> list["Session"]:
-        return [helper.session for helper in self.helpers.values() if helper.session]
 
     @property
     def pending_workflows(self) -> list[Workflow]:
@@ -123,13 +106,6 @@ class SubagentRegistry:
         lines = [f"\n- {headline(one.task)}: {one.result}" for one in self.workflows if one.result][-5:]
         return "The latest results of the user's background workflows:" + "".join(lines) if lines else ""
 
-    @property
-    def listing(self) -> str:
-        """For the model: the roles from agent files. The more there are, the less is said of each."""
-        own = [role for role in self.roles.values() if role.path]
-        room = min(_LISTING_CHARS // max(len(own), 1), 300)
-        lines = [f"\n- {r.name}" + (f": {headline(r.description, room)}" if room >= 30 else "") for r in own]
-        return "More roles for task:" + "".join(lines) if own else ""
 
-
-# MERGED How many helpers work at once.
+def subagents_of(agent: Agent) -> SubagentRegistry:
+    return agent.session.state_of(SubagentRegistry)

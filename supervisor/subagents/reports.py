@@ -21,27 +21,27 @@ _SHORT_OF = {
 
 
 def report_of(
-    helper: Subagent, tally: Turn, ending: Ending, fault: str | None, seconds: float
+    subagent: Subagent, turn: Turn, ending: Ending, fault: str | None, seconds: float
 ) -> HelperEnded:
-    session, order, isolation = helper.session, helper.order, helper.isolation
-    falls_short = order.is_checked and (tally.falls_short or bool(tally.shortfall))
+    agent, spec, isolation = subagent.opened, subagent.spec, subagent.isolation
+    falls_short = spec.is_checked and (turn.falls_short or bool(turn.shortfall))
     if ending == "done":
-        summary = [tally.complaint(ending) if falls_short else None, tally.answer]
+        summary = [turn.complaint(ending) if falls_short else None, turn.answer]
     else:
-        reason = fault or _SHORT_OF.get(ending) or tally.complaint(ending)
-        summary = [reason, _what_it_did(session.journal.history.messages) if session else None]
+        reason = fault or _SHORT_OF.get(ending) or turn.complaint(ending)
+        summary = [reason, _what_it_did(agent.journal.history.messages) if agent else None]
     report = HelperEnded(
-        helper.name,
+        subagent.name,
         "\n".join(filter(None, [*summary, *([isolation.mishap, *isolation.remarks] if isolation else [])])),
         status="stopped" if ending == "interrupted" else "done" if ending == "done" else "failed",
-        task=headline(order.prompt, 200),
-        call_id=order.call_id,
-        steps=tally.requests,
+        task=headline(spec.prompt, 200),
+        call_id=spec.call_id,
+        steps=turn.requests,
         seconds=round(seconds, 3),
-        cost_usd=session.ledger.cost(session.journal.history.charges) if session else 0,
+        cost_usd=agent.conversation.ledger.cost(agent.journal.history.charges) if agent else 0,
     )
     if (isolation and isolation.mishap) or (
-        ending == "done" and (falls_short or (order.is_background and tally.denials))
+        ending == "done" and (falls_short or (spec.is_background and turn.denials))
     ):
         report = replace(report, status="failed")
     if work := isolation and isolation.work:

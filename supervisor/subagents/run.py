@@ -1,23 +1,24 @@
-"""A helper's life. However it ends, its processes are gone, its work is kept, and its end is reported."""
+"""Running a subagent. However it ends, its processes are gone, its work is kept, and its end is reported."""
 
 import contextlib
+import functools
 import itertools
 
 import trio
 
 from ...protocol.events import HelperEnded, HelperStarted
 from ...protocol.text import headline, valid_text
-from ..agent.host import SessionHost
-from ..agent.state import Session
+from ..agent.host import AgentHost
+from ..agent.state import Agent
 from ..agent.stop_checks import announce_ending
+from ..conversation.trace import Traced
 from ..conversation.turn import Ending, Turn
 from ..errors import ToolError, UserError, describe, first_cause
-from ..journal.entries import ModelChosen
 from ..processes.worker import WorkerError
-from ..skills.types import Traced
-from .registry import Subagent, SubagentSpec
+from ..tools.user_command import run_worktree_setup
+from .registry import Subagent, SubagentSpec, subagents_of
 from .reports import report_of
-from .spawn import journals_folder, open_helper
+from .spawn import journals_folder, open_subagent
 from .worker_host import loop_worker, take_turn
 
 _LAST_WORDS_S = 2.0
@@ -26,30 +27,28 @@ _LAST_WORDS_S = 2.0
 class SubagentRun:
     """An object, so that a caller who is cancelled can still read how it ended."""
 
-    def __init__(
-        self, parent: Session, order: SubagentSpec, tally: Turn | None = None, name: str = ""
-    ) -> None:
-        self.helper = Subagent(name or _new_name(parent, order.title or order.role.name), order, parent)
-        self.tally = tally or Turn()
+    def __init__(self, parent: Agent, spec: SubagentSpec, turn: Turn | None = None, name: str = "") -> None:
+        self.subagent = Subagent(name or _new_name(parent, spec.title or spec.role.name), spec, parent)
+        self.turn = turn or Turn()
         self.ending: Ending = "interrupted"
-        self.report = HelperEnded(self.helper.name, "", status="stopped")
+        self.report = HelperEnded(self.subagent.name, "", status="stopped")
         self._began: float | None = None
 
-    async def run(self, seats: trio.CapacityLimiter) -> HelperEnded:
+    async def run(self, limiter: trio.CapacityLimiter) -> HelperEnded:
         """Raises nothing but a cancellation."""
-        helper, main, fault = self.helper, self.helper.parent.main, None
-        main.crew.helpers[helper.name] = helper
+        subagent, main, fault = self.subagent, self.subagent.parent.main, None
+        subagents_of(main).running[subagent.name] = subagent
         try:
-            await main.emit(
+            await main.frontend.emit(
                 HelperStarted(
-                    helper.name,
-                    headline(helper.order.prompt, 200),
-                    helper.order.call_id,
-                    helper.order.is_teammate,
+                    subagent.name,
+                    headline(subagent.spec.prompt, 200),
+                    subagent.spec.call_id,
+                    subagent.spec.asker is not None,
                 )
             )
-            with helper.scope:
-                async with seats:
+            with subagent.scope:
+                async with limiter:
                     self._began = trio.current_time()
                     try:
                         await self._work()
@@ -58,50 +57,60 @@ class SubagentRun:
         except Exception as error:  # Its parent is told, and the others go on.
             self.ending, fault = "error", valid_text(_described(error))
         finally:
-            del main.crew.helpers[helper.name]
+            del subagents_of(main).running[subagent.name]
             seconds = trio.current_time() - self._began if self._began else 0
-            self.report = report_of(helper, self.tally, self.ending, fault, seconds)
-            helper.parent.trace(Traced("helper", helper.name, self.report.status, seconds))
+            self.report = report_of(subagent, self.turn, self.ending, fault, seconds)
+            subagent.parent.conversation.add_trace(
+                Traced("helper", subagent.name, self.report.status, seconds)
+            )
             with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
                 main.journal.append(self.report)
             with (
                 trio.move_on_after(_LAST_WORDS_S, shield=True),
                 contextlib.suppress(trio.BrokenResourceError),
             ):
-                await main.emit(self.report)
+                await main.frontend.emit(self.report)
         return self.report
 
     async def _work(self) -> None:
-        helper, order = self.helper, self.helper.order
+        subagent, spec = self.subagent, self.subagent.spec
         async with contextlib.AsyncExitStack() as stack:
-            if order.is_isolated:
-                from ..worktrees.isolation import isolated
+            if spec.is_isolated:
+                from ..worktrees.isolation import WorktreeSource, isolated
 
-                helper.isolation = await stack.enter_async_context(
-                    isolated(helper.parent, helper.name, order.prompt)
+                parent = subagent.parent
+                source = WorktreeSource(
+                    parent.executor.git,
+                    parent.permissions.gate.credentials,
+                    parent.config.home,
+                    parent.settings.worktree_include,
                 )
-            session = await stack.enter_async_context(open_helper(helper))
-            if helper.isolation:
-                await helper.isolation.begin(session)
+                task = parent.conversation.redactor.text(spec.prompt)
+                subagent.isolation = await stack.enter_async_context(isolated(source, subagent.name, task))
+            agent = await stack.enter_async_context(open_subagent(subagent))
+            if subagent.isolation:
+                set_up = functools.partial(run_worktree_setup, agent.tool_context())
+                await subagent.isolation.begin(set_up if agent.settings.worktree_setup else None)
             try:
-                await self._converse(session)
+                with agent.permissions.in_turn_mode(spec.turn_mode):
+                    await self._converse(agent)
             finally:
-                if order.is_background:  # Its checkpoint worker is about to end with it.
+                if spec.is_background:  # Its checkpoint worker is about to end with it.
                     with trio.move_on_after(_LAST_WORDS_S, shield=True):
-                        await session.checkpoints.settle()
+                        await agent.executor.checkpoints.settle()
 
-    async def _converse(self, session: Session) -> None:
-        session.inbox.add_prompt(self.helper.order.prompt, self.helper.order.material)
-        async with loop_worker(session) as worker:
-            ending = await take_turn(worker, session, SessionHost(session, self.tally))
-        await announce_ending(session, self.tally, ending, self.tally.complaint(ending))
-        await session.ledger.price(ModelChosen.of(session.model.endpoint))
-        if ending == "done" and (afterwards := self.helper.order.afterwards):
-            await afterwards(session)
+    async def _converse(self, agent: Agent) -> None:
+        agent.conversation.inbox.add_prompt(self.subagent.spec.prompt, self.subagent.spec.hidden_context)
+        async with loop_worker(agent) as worker:
+            ending = await take_turn(worker, agent, AgentHost(agent, self.turn))
+        await announce_ending(agent, self.turn, ending, self.turn.complaint(ending))
+        await agent.conversation.know_price()
+        if ending == "done" and (afterwards := self.subagent.spec.afterwards):
+            await afterwards(agent)
         self.ending = ending
 
 
-def _new_name(parent: Session, title: str) -> str:
+def _new_name(parent: Agent, title: str) -> str:
     """The folder for its journal claims the name, also against those from before a resume."""
     (folder := journals_folder(parent)).mkdir(exist_ok=True)
     names = (f"{title}-{number}" for number in itertools.count(1))

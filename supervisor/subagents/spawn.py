@@ -1,4 +1,4 @@
-"""A helper's own session: its parent's, with a conversation, workers and jobs of its own."""
+"""Spawning a subagent: an agent with a conversation, workers and background jobs of its own."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
@@ -7,95 +7,116 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from ...protocol.events import Delta, Event, Relayable, Relayed
-from ..agent.state import Session
+from ..agent.state import Agent, Delegation
 from ..checkpoints.recorder import Checkpoints
-from ..conversation.inbox import Inbox
+from ..conversation.state import Conversation
 from ..conversation.window import ContextWindow
 from ..execution.background import BackgroundJobs
-from ..frontend import Emit
+from ..execution.executor import Executor
+from ..hooks.runner import HookRunner
 from ..journal.entries import ModelChosen
 from ..journal.journal import open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import begin_journal
+from ..permissions.state import Permissions
 from ..processes.environment import without_git_location
 from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
+from ..skills.agents_md import Instructions
+from ..skills.state import Skills
 from .registry import Subagent
 
 # Claude Code's agent files name a family, which means something only to Anthropic.
 FAMILIES = ("sonnet", "opus", "haiku")
 
 
-def journals_folder(session: Session) -> Path:
-    return session.main.journal.folder / "helpers"
+def journals_folder(agent: Agent) -> Path:
+    return agent.main.journal.folder / "helpers"
 
 
 @asynccontextmanager
-async def open_helper(helper: Subagent) -> AsyncIterator[Session]:
+async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
     """When the block ends, every process of the helper has ended."""
-    parent, order = helper.parent, helper.order
-    workspace, gate, env = parent.workspace, parent.gate, parent.env
-    if helper.isolation:
-        mirror = helper.isolation.mirror
+    parent, spec = subagent.parent, subagent.spec
+    workspace, gate = parent.workspace, parent.permissions.gate
+    if subagent.isolation:
+        mirror = subagent.isolation.mirror
         workspace = replace(
             workspace,
             root=mirror.forth(workspace.root),
-            added=workspace.added if order.has_added_folders else (),
+            added=workspace.added if spec.has_added_folders else (),
             isolations=(*workspace.isolations, mirror),
         )
-        env = without_git_location(env)
+        env = without_git_location(gate.git.env)
         gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
-    endpoint = await _endpoint_for(order.role.model, parent)
-    await parent.ledger.require_price(ModelChosen.of(endpoint))
-    is_alone = parent.attendance == "nobody" or (order.is_background and not order.is_teammate)
-    is_same_model = endpoint == parent.model.endpoint
-    settings = replace(parent.settings, model=endpoint.model, **order.settings)
+    endpoint = await _endpoint_for(spec.role.model, parent)
+    await parent.conversation.ledger.require_price(ModelChosen.of(endpoint))
+    is_same_model = endpoint == parent.conversation.model.endpoint
+    config = parent.config.with_overrides(**endpoint.as_settings(), **spec.settings)
     async with AsyncExitStack() as stack:
-        (folder := journals_folder(parent) / helper.name).mkdir(parents=True, exist_ok=True)
-        if not (folder / JOURNAL_NAME).exists():  # A teammate that is resumed has one.
+        (folder := journals_folder(parent) / subagent.name).mkdir(parents=True, exist_ok=True)
+        if not (folder / JOURNAL_NAME).exists():  # One that is resumed has one.
             begin_journal(folder, workspace.root)
-        journal = stack.enter_context(open_journal(folder, parent.redactor))
+        journal = stack.enter_context(open_journal(folder, parent.conversation.redactor))
         journal.belong_to(parent.journal)
-        model = parent.model
-        if order.is_background or not is_same_model:  # /model closes the session's connection.
-            model = await stack.enter_async_context(aclosing(connect(endpoint, settings)))
-        around = await stack.enter_async_context(trio.open_nursery())
-        nursery = await around.start(_lend_a_nursery)
+        model = parent.conversation.model
+        if spec.is_background or not is_same_model:  # /model closes the session's connection.
+            model = await stack.enter_async_context(aclosing(connect(endpoint, config.settings)))
+        outer = await stack.enter_async_context(trio.open_nursery())
+        nursery = await outer.start(_lend_a_nursery)
         assert isinstance(nursery, trio.Nursery)
         # As in the main session, Esc reaches the calls first: they end, and are recorded, before the rest.
         nursery.cancel_scope.shield = True
         stack.callback(nursery.cancel_scope.cancel)
-        inbox, emit = Inbox(), _relaying(helper.name, parent.main.emit)
-        workers = WorkerPool(nursery, parent.processes, env, parent.sandbox.launch, helper.name)
-        checkpoints = parent.checkpoints
-        if order.is_background:  # A worker records one call at a time.
-            checkpoints = Checkpoints(parent.home, workspace.root, gate, workers, nursery, emit)
-            checkpoints.wants_filling = False
-        helper.session = replace(
-            parent,
-            helper=helper,
-            settings=settings,
-            workspace=workspace,
-            env=env,
-            gate=gate,
-            model=model,
-            window=parent.window.for_another_conversation()
-            if is_same_model
-            else ContextWindow(endpoint, settings),
-            journal=journal,
-            inbox=inbox,
-            workers=workers,
-            checkpoints=checkpoints,
-            background=BackgroundJobs(nursery, journal, inbox.add_note),
-            attendance="nobody" if is_alone else "approvals",
-            emit=emit,
-            nursery=nursery,
-            errand=order.errand,
-            attempts=0,
+        frontend = parent.frontend.for_subagent(
+            subagent.name,
+            parent.main.frontend.emit,
+            is_alone=spec.is_background and not spec.asker,
+            asker=spec.asker,
         )
-        yield helper.session
+        window = (
+            parent.conversation.window.for_another_conversation()
+            if is_same_model
+            else ContextWindow(endpoint, config.settings)
+        )
+        conversation = Conversation(
+            config, frontend, journal, model, window, parent.conversation.ledger, parent.conversation
+        )
+        workers = WorkerPool(
+            nursery, parent.executor.processes, gate.git.env, parent.executor.sandbox.launch, subagent.name
+        )
+        checkpoints = parent.executor.checkpoints
+        if spec.is_background:  # A worker records one call at a time.
+            checkpoints = Checkpoints(config.home, workspace.root, gate, workers, nursery, frontend.emit)
+        background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
+        executor = Executor(
+            config, workspace, gate, workers, checkpoints, background, nursery, parent.executor
+        )
+        permissions = Permissions(
+            gate, config, journal.history, parent.permissions.known_roles, parent.permissions, spec.role
+        )
+        hooks = HookRunner(parent.hooks.registry, conversation, executor, permissions)
+        subagent.opened = Agent(
+            session=parent.session,
+            config=config,
+            frontend=frontend,
+            conversation=conversation,
+            executor=executor,
+            permissions=permissions,
+            hooks=hooks,
+            skills=Skills(parent.skills.registry, conversation, executor, permissions),
+            instructions=Instructions(parent.instructions.registry, frontend, executor, gate, hooks.notify),
+            delegation=Delegation(
+                parent=parent,
+                prompt=spec.prompt,
+                briefing=subagent.briefing(workspace),
+                is_isolated=spec.is_isolated,
+                is_checked=spec.is_checked,
+                before_change=spec.before_change,
+            ),
+        )
+        yield subagent.opened
 
 
 async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
@@ -105,17 +126,9 @@ async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
         await trio.sleep_forever()
 
 
-async def _endpoint_for(model: str | None, parent: Session) -> Endpoint:
-    endpoint = parent.model.endpoint
+async def _endpoint_for(model: str | None, parent: Agent) -> Endpoint:
+    endpoint = parent.conversation.model.endpoint
     if model in FAMILIES:
         names = await models_at(endpoint, parent.settings) if endpoint.provider == "anthropic" else []
         model = next((name for name in names if model in name), None)  # The newest comes first.
     return replace(endpoint, model=model) if model else endpoint
-
-
-def _relaying(name: str, emit: Emit) -> Emit:
-    async def relay(event: Event) -> None:
-        if isinstance(event, Relayable) and not isinstance(event, Delta):
-            await emit(Relayed(name, event))
-
-    return relay

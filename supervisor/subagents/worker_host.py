@@ -1,4 +1,4 @@
-"""Being the host of a loop that runs in a subagent worker."""
+"""Serving the agent loop that runs in a subagent worker."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,7 +9,7 @@ import trio
 from ...protocol.conversation import ToolCall
 from ...protocol.subagent import HostAnswered, HostAsked, RunTurn, Stop, TurnStopped
 from ..agent.loop import Host
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import plain_nursery
 from ..processes.profile import Access
 from ..processes.worker import Worker, WorkerError
@@ -18,10 +18,10 @@ _ANSWER_S = 60  # It has nothing to do but start, so this is long even with doze
 
 
 @asynccontextmanager
-async def loop_worker(session: Session) -> AsyncIterator[Worker]:
+async def loop_worker(agent: Agent) -> AsyncIterator[Worker]:
     """Raises `WorkerError` as soon as the worker is lost, whatever is being done for it."""
-    profile = await session.sandbox.profile(Access(is_sealed=True), session.settings, session.workspace)
-    worker = session.workers.start("subagent", profile)
+    profile = await agent.executor.profile(Access(is_sealed=True))
+    worker = agent.executor.workers.start("subagent", profile)
     worker.label.purpose, worker.label.is_loop = "agent loop", True
     try:
         async with plain_nursery() as nursery:
@@ -29,14 +29,14 @@ async def loop_worker(session: Session) -> AsyncIterator[Worker]:
             yield worker
             nursery.cancel_scope.cancel()
     finally:
-        session.nursery.start_soon(worker.end)
+        agent.executor.nursery.start_soon(worker.end)
 
 
-async def take_turn(worker: Worker, session: Session, host: Host) -> Stop:
-    await worker.send(RunTurn(session.settings.max_steps))
-    servant = _HostServer(host)
+async def take_turn(worker: Worker, agent: Agent, host: Host) -> Stop:
+    await worker.send(RunTurn(agent.settings.max_steps))
+    server = _HostServer(host)
     while isinstance(report := await _next_report(worker), HostAsked):
-        await worker.send(await servant.answer(report))
+        await worker.send(await server.answer(report))
     return report.stop
 
 

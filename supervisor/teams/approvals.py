@@ -9,7 +9,7 @@ from ...protocol.requests import Answer
 from ..frontend import QuestionQueue
 
 
-class TeamAsker(QuestionQueue):
+class TeamQuestions(QuestionQueue):
     def __init__(self, main: QuestionQueue) -> None:
         super().__init__(main.emit)
         self._main, self._queue = main, trio.StrictFIFOLock()

@@ -11,21 +11,23 @@ from ...protocol.events import Notice, Option, Question
 from ...protocol.interaction import Info
 from ...protocol.teams import GRACE_S, Milestone
 from ...protocol.text import headline
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..errors import ToolError, UserError, did_you_mean
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, Member, TeamBegan, TeamStep
 from ..permissions.roles import OTHER_NAMES, Role, role_name
-from ..subagents.limiter import seats_wanted
+from ..subagents.limiter import parallel_limit
+from ..subagents.registry import subagents_of
 from ..subagents.spawn import journals_folder
 from . import board
 from .prompt import COORDINATING
 from .recipes import MAX_MEMBERS, RESERVED_NAMES, Recipe, bundled_recipes
+from .state import running_team, teams_of
 from .team import Team
 from .teammate import Teammate
 
 
-def recipes_of(session: Session) -> dict[str, Recipe]:
-    return bundled_recipes() | session.extensions.recipes
+def recipes_of(agent: Agent) -> dict[str, Recipe]:
+    return bundled_recipes() | teams_of(agent).recipes
 
 
 def ad_hoc(roles: Sequence[str]) -> Recipe:
@@ -37,40 +39,40 @@ def ad_hoc(roles: Sequence[str]) -> Recipe:
     return Recipe("ad-hoc", "", "", "readonly", tuple(members.values()))
 
 
-async def start(session: Session, recipe: Recipe) -> Team:
-    if session.team:
+async def start(agent: Agent, recipe: Recipe) -> Team:
+    if running_team(agent):
         raise ToolError(
             "A team is running already. Change its roster with team_spawn_teammate, or call team_finish."
         )
-    if session.journal.history.has_team:
+    if agent.journal.history.has_team:
         raise ToolError(
             "An interrupted team is waiting. team_resume brings it back, and team_finish closes it."
         )
     if len(recipe.members) > MAX_MEMBERS:
         raise ToolError(f"A team has at most {MAX_MEMBERS} members.")
     for member in recipe.members:
-        await _check(session, member)
-    seats = await seats_wanted(session, MAX_MEMBERS)
+        await _check(agent, member)
+    limiter = await parallel_limit(agent, MAX_MEMBERS)
     for member in recipe.members:
-        _make_room_for(member.name, session)
-    id_ = f"{recipe.slug}-{session.journal.header.id.rpartition('-')[2]}"
-    session.journal.append(
+        _make_room_for(member.name, agent)
+    id_ = f"{recipe.slug}-{agent.journal.header.id.rpartition('-')[2]}"
+    agent.journal.append(
         TeamBegan(id_, recipe.slug, recipe.brief, recipe.permission, recipe.members, recipe.lead)
     )
-    team = _bring_up(session, seats)
+    team = _bring_up(agent, limiter)
     for member in recipe.members:
         await team.announce(Milestone("spawned", f"spawned {member.name} — {member.role}"))
     return team
 
 
-async def resume(session: Session) -> Team:
-    seats = await seats_wanted(session, MAX_MEMBERS)
-    if session.team:  # The person and the model have both asked for it.
-        return session.team
-    record = session.journal.history.team
+async def resume(agent: Agent) -> Team:
+    limiter = await parallel_limit(agent, MAX_MEMBERS)
+    if team := running_team(agent):  # The user and the model have both asked for it.
+        return team
+    record = agent.journal.history.team
     assert record
-    lost = tuple(replace(one, state="failed") for one in record.active if not _role_called(one.role, session))
-    back = [one.name for one in record.active if _role_called(one.role, session)]
+    lost = tuple(replace(one, state="failed") for one in record.active if not _role_called(one.role, agent))
+    back = [one.name for one in record.active if _role_called(one.role, agent)]
     claimed, driver = record.tasks_that_are("claimed"), record.driver if record.driver in back else ""
     absences = [f"{one.name} is not back: its role {one.role} is gone." for one in lost]
     words = [f"The team was interrupted, and has been resumed half finished ({record.progress})."]
@@ -86,41 +88,41 @@ async def resume(session: Session) -> Team:
         for one in claimed
         if one.owner in back
     )
-    session.journal.append(TeamStep(lost, board.released(claimed), tuple(letters), driver=driver))
-    team = _bring_up(session, seats)
+    agent.journal.append(TeamStep(lost, board.released(claimed), tuple(letters), driver=driver))
+    team = _bring_up(agent, limiter)
     news = f'team "{record.began.title}" resumed — {len(back)} teammate(s) back online'
     await team.announce(Milestone("resumed", " ".join([news, *absences])))
     return team
 
 
-async def offer_to_resume(session: Session) -> None:
-    record = session.journal.history.team
+async def offer_to_resume(agent: Agent) -> None:
+    record = agent.journal.history.team
     assert record
     facts = f"{len(record.active) + 1} agents, {record.progress}"
     options = (Option("y", "resume it"), Option("n", "close it for good"))
     question = Question("confirm", f'Team "{record.began.title}" was interrupted ({facts}). Resume?', options)
-    answer = await session.asker.ask(question)
-    if session.team or record.is_finished:  # The model has seen to it meanwhile.
+    answer = await agent.frontend.ask(question)
+    if running_team(agent) or record.is_finished:  # The model has seen to it meanwhile.
         return
     with contextlib.suppress(UserError):  # The next turn reports that the disk is full.
         match answer.key:
             case "y":
-                await resume(session)
+                await resume(agent)
             case "n":
-                session.journal.append(TeamStep(finishes=True))
-                await session.emit(Info("resume declined — team closed."))
+                agent.journal.append(TeamStep(finishes=True))
+                await agent.frontend.emit(Info("resume declined — team closed."))
             case _:
                 still = "the team is still interrupted and will be offered again next time"
-                await session.emit(Info(f"resume offer dismissed — {still}."))
+                await agent.frontend.emit(Info(f"resume offer dismissed — {still}."))
 
 
 async def spawn(team: Team, role: str, name: str, isolate: bool) -> Member:
-    session, record = team.session, team.record
+    agent, record = team.agent, team.record
     member = Member(role_name(name) or _free_name(role_name(role), team.mates), role_name(role), isolate)
-    await _check(session, member)
+    await _check(agent, member)
     if len(team.mates) >= MAX_MEMBERS:
         raise ToolError(f"A team has at most {MAX_MEMBERS} members. Stop one first.")
-    _make_room_for(member.name, session)
+    _make_room_for(member.name, agent)
     team.commit(TeamStep(members=(member,)))
     _launch(team, record.members[member.name])
     await team.announce(Milestone("spawned", f"spawned {member.name} — {member.role}"))
@@ -142,7 +144,7 @@ async def stop(team: Team, name: str) -> None:
 
 
 async def replace_member(team: Team, member: Member, role: str) -> Member:
-    await _check(team.session, replace(member, name="", role=role_name(role) or member.role))
+    await _check(team.agent, replace(member, name="", role=role_name(role) or member.role))
     await stop(team, member.name)
     return await spawn(team, role or member.role, member.name, member.isolate)
 
@@ -196,13 +198,13 @@ async def wind_down(team: Team, *, has_grace: bool = True) -> None:
     team.asker.deny_all()
     team.note_change()
     if has_grace:
-        await team.session.emit(Notice(before))
+        await team.agent.frontend.emit(Notice(before))
     with trio.move_on_after(GRACE_S * has_grace):
         while not team.is_quiet:
             await team.wait_for_change()
     await _disband(team)
-    await team.session.emit(team.shown)
-    await team.session.emit(Notice(after))
+    await team.agent.frontend.emit(team.shown)
+    await team.agent.frontend.emit(Notice(after))
 
 
 async def _disband(team: Team) -> None:
@@ -216,27 +218,27 @@ async def _disband(team: Team) -> None:
         await mate.has_ended.wait()
 
 
-def _bring_up(session: Session, seats: int) -> Team:
-    record = session.journal.history.team
+def _bring_up(agent: Agent, limiter: int) -> Team:
+    record = agent.journal.history.team
     assert record
-    session.crew.team = team = Team(session, record, seats)
+    teams_of(agent).latest = team = Team(agent, record, limiter)
     for member in record.active:
         _launch(team, member)
-    session.nursery.start_soon(team.watch)
+    agent.executor.nursery.start_soon(team.watch)
     return team
 
 
 def _launch(team: Team, member: Member) -> None:
-    role = _role_called(member.role, team.session)
+    role = _role_called(member.role, team.agent)
     assert role, "checked by the caller"
     team.mates[member.name] = mate = Teammate(team, member, role)
-    team.session.nursery.start_soon(mate.live)
+    team.agent.executor.nursery.start_soon(mate.live)
     team.note_change()
 
 
-async def _check(session: Session, member: Member) -> None:
-    if not _role_called(member.role, session):
-        roles = session.crew.roles
+async def _check(agent: Agent, member: Member) -> None:
+    if not _role_called(member.role, agent):
+        roles = agent.permissions.known_roles.by_name
         raise ToolError(
             f"No role is called {member.role!r}.{did_you_mean(member.role, roles)} Roles: {', '.join(roles)}."
         )
@@ -244,16 +246,18 @@ async def _check(session: Session, member: Member) -> None:
         from ..git.plumbing import plumbing_for
 
         try:
-            await (await plumbing_for(session.gate.git)).head()
+            await (await plumbing_for(agent.executor.git)).head()
         except UserError as error:
             raise ToolError(f"{member.name} cannot be isolated. {error}") from None
-    is_taken = member.name in session.crew.helpers or (session.team and member.name in session.team.mates)
+    is_taken = member.name in subagents_of(agent).running or (
+        (team := running_team(agent)) and member.name in team.mates
+    )
     if is_taken or member.name in RESERVED_NAMES:
         raise ToolError(f"The name {member.name} is taken. Give another.")
 
 
-def _role_called(name: str, session: Session) -> Role | None:
-    return session.crew.roles.get(name) or OTHER_NAMES.get(name)
+def _role_called(name: str, agent: Agent) -> Role | None:
+    return agent.permissions.known_roles.by_name.get(name) or OTHER_NAMES.get(name)
 
 
 def _free_name(role: str, taken: Iterable[str]) -> str:
@@ -261,8 +265,8 @@ def _free_name(role: str, taken: Iterable[str]) -> str:
     return next(name for name in names if name not in taken and name not in RESERVED_NAMES)
 
 
-def _make_room_for(name: str, session: Session) -> None:
+def _make_room_for(name: str, agent: Agent) -> None:
     """The journal of an earlier one of that name is kept beside it."""
-    if (folder := journals_folder(session) / name).exists():
+    if (folder := journals_folder(agent) / name).exists():
         earlier = (folder.with_name(f"{name}.{number}") for number in itertools.count(1))
         folder.rename(next(one for one in earlier if not one.exists()))

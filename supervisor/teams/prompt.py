@@ -1,10 +1,10 @@
 """What the models in a team are told of it."""
 
 from ...protocol.text import headline
-from ..agent.state import Session
+from ..agent.state import Agent
 from ..journal.team_entries import CONVERSATION, BoardTask, MailMessage, Member, TeamBegan, TeamRecord
 from . import board
-from .team import name_in_team
+from .state import name_in_team, running_team
 
 COORDINATING = (
     "You coordinate the team. Put the work on the board with team_create_task: idle teammates are woken for "
@@ -23,13 +23,13 @@ def briefing_for(member: Member, began: TeamBegan) -> str:
     )
 
 
-def status_for(session: Session) -> str:
+def status_for(agent: Agent) -> str:
     """It is told again whenever it changes, so it leaves out what changes all the time."""
-    record, team = session.main.journal.history.team, session.team
-    if not record or not (name := name_in_team(session)):
+    record, team = agent.main.journal.history.team, running_team(agent)
+    if not record or not (name := name_in_team(agent.frontend)):
         return ""
     if record.is_finished:
-        return "The team has finished." if "team" in session.journal.history.told else ""
+        return "The team has finished." if "team" in agent.journal.history.told else ""
     if not team:
         return (
             f"The team {record.began.title} was interrupted ({record.progress}). team_resume brings it back."
@@ -45,7 +45,7 @@ def status_for(session: Session) -> str:
         *(["More are listed by team_status."] if len(unfinished) > _MAX_LISTED else []),
         *(f"Waiting for the user: {title}" for title in waiting),
     ]
-    return session.redactor.text("\n".join(lines))
+    return agent.conversation.redactor.text("\n".join(lines))
 
 
 def roster(record: TeamRecord) -> str:

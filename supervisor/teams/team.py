@@ -1,31 +1,55 @@
 """A team that is running: its record, and all about it that need not outlive the process."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import trio
 
 from ...protocol.events import CallDenied
 from ...protocol.teams import MemberShown, Milestone, TaskShown, TeamShown
 from ...protocol.text import headline
-from ..agent.state import Session
+from ..agent.state import Agent
+from ..conversation.turn import Ending
 from ..errors import ToolError
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, TeamRecord, TeamStep
-from .approvals import TeamAsker
-
-if TYPE_CHECKING:
-    from .teammate import Teammate
+from .approvals import TeamQuestions
 
 MAX_IDLE_LETTERS = 60  # Since a task was last completed, or the user last spoke.
 
 _BATCH_S = 0.1
 
 
+class RunningMember(Protocol):
+    """What the team needs of a teammate."""
+
+    name: str
+    role_name: str
+    is_working: bool
+    waits_for: str
+    passed: set[int]
+    has_ended: trio.Event
+    ending: Ending
+
+    @property
+    def is_wanted(self) -> bool: ...
+
+    @property
+    def is_held(self) -> bool: ...
+
+    def take_last_words(self) -> str | None: ...
+
+    def interrupt(self) -> None: ...
+
+    def dismiss(self) -> None: ...
+
+    def give_way(self) -> None: ...
+
+
 class Team:
-    def __init__(self, session: Session, record: TeamRecord, seats: int) -> None:
-        self.session, self.record = session, record
-        self.mates: dict[str, Teammate] = {}
-        self.asker = TeamAsker(session.asker)
-        self.seats = trio.CapacityLimiter(seats)  # For requests.
+    def __init__(self, agent: Agent, record: TeamRecord, limiter: int) -> None:
+        self.agent, self.record = agent, record
+        self.mates: dict[str, RunningMember] = {}
+        self.asker = TeamQuestions(agent.frontend.asker)
+        self.limiter = trio.CapacityLimiter(limiter)  # For requests.
         self.writer: str | None = None  # Whose turn it is in the shared folder.
         self.denials: list[CallDenied] = []
         self.is_live, self.is_paused, self.is_leaving = True, False, False
@@ -35,7 +59,7 @@ class Team:
         self._changed = trio.Event()
 
     def commit(self, step: TeamStep) -> None:
-        self.session.journal.append(step)
+        self.agent.journal.append(step)
         self.note_change()
 
     def note_change(self) -> None:
@@ -99,11 +123,16 @@ class Team:
             changed, is_over = self._changed, not (self.is_live or self.mates)
             self.tell_if_quiet()
             unread = self.record.mail_for(CONVERSATION).keys() - self.called_for
-            if unread and self.has_news and not self.is_paused and self.session.attendance == "present":
+            if (
+                unread
+                and self.has_news
+                and not self.is_paused
+                and self.agent.frontend.attendance == "present"
+            ):
                 self.called_for |= unread
-                self.session.inbox.call_up()
+                self.agent.conversation.inbox.call_up()
             if (now := self.shown) != shown:
-                await self.session.emit(shown := now)
+                await self.agent.frontend.emit(shown := now)
             if is_over:
                 return
             await changed.wait()
@@ -127,7 +156,7 @@ class Team:
             )
 
     async def announce(self, milestone: Milestone) -> None:
-        await self.session.publish(milestone)
+        await self.agent.conversation.publish(milestone)
 
     @property
     def shown(self) -> TeamShown:
@@ -137,19 +166,10 @@ class Team:
             record.began.title,
             "ended" if not self.is_live else "paused" if self.is_paused else "running",
             tuple(
-                MemberShown(
-                    name, one.helper.order.role.name, one.is_working, name == record.driver, one.waits_for
-                )
+                MemberShown(name, one.role_name, one.is_working, name == record.driver, one.waits_for)
                 for name, one in self.mates.items()
             ),
             tuple(
                 TaskShown(one.id, one.title, record.state_of(one), one.owner) for one in record.tasks.values()
             ),
         )
-
-
-def name_in_team(session: Session) -> str | None:
-    """None for a helper that is no teammate."""
-    if not session.helper:
-        return CONVERSATION
-    return session.helper.name if session.helper.order.is_teammate else None

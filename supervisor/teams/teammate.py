@@ -11,10 +11,10 @@ from ...protocol.events import HelperEnded
 from ...protocol.subagent import Stop
 from ...protocol.teams import Milestone
 from ...protocol.text import headline
-from ..agent.host import SessionHost
-from ..agent.state import Session
+from ..agent.host import AgentHost
+from ..agent.state import Agent
 from ..agent.stop_checks import announce_ending
-from ..conversation.turn import Turn
+from ..conversation.turn import Ending, Turn
 from ..errors import UserError
 from ..journal.entries import Noted
 from ..journal.team_entries import BOSUN, LEAD, MailMessage, Member, TeamStep
@@ -37,19 +37,22 @@ _RESUMING = "/team resume"
 class Teammate(SubagentRun):
     def __init__(self, team: Team, member: Member, role: Role) -> None:
         role = replace(role, permission=tightest(role.permission, team.record.began.permission))
-        is_isolated = member.isolate and tightest(role.at_most, team.session.permission) != "readonly"
-        order = SubagentSpec(
+        is_isolated = (
+            member.isolate and tightest(role.at_most, team.agent.permissions.permission) != "readonly"
+        )
+        spec = SubagentSpec(
             role=role,
             prompt=f"{role.name} in the team {team.record.began.title}",
             briefing=briefing_for(member, team.record.began),
             is_isolated=is_isolated,
             has_added_folders=not is_isolated,
             is_background=True,
-            is_teammate=True,
-            before_a_change=None if is_isolated else self._take_turn_to_write,
+            asker=team.asker,
+            before_change=None if is_isolated else self._take_turn_to_write,
         )
-        super().__init__(team.session, order, name=member.name)
-        self.name, self._team = member.name, team
+        super().__init__(team.agent, spec, name=member.name)
+        self.name, self.role_name, self._team = member.name, role.name, team
+        self.ending: Ending
         self.is_working = True  # Until it has started.
         self.waits_for = ""
         self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
@@ -97,7 +100,7 @@ class Teammate(SubagentRun):
         self._turn.cancel()
 
     def dismiss(self) -> None:
-        self.helper.scope.cancel()
+        self.subagent.scope.cancel()
 
     def give_way(self) -> None:
         """In the shared folder."""
@@ -114,35 +117,34 @@ class Teammate(SubagentRun):
         words, self._last_words = self._last_words, None
         return words
 
-    async def _converse(self, session: Session) -> None:
-        session.asker = self._team.asker
-        if session.journal.history.messages:
-            await self._recall(session)
+    async def _converse(self, agent: Agent) -> None:
+        if agent.journal.history.messages:
+            await self._recall(agent)
         while True:
             with trio.CancelScope() as self._turn:  # An interrupted worker is never used again.
-                async with loop_worker(session) as worker:
+                async with loop_worker(agent) as worker:
                     while True:
-                        await self._wait_until_wanted(session)
-                        if not await self._take_a_turn(worker, session):
+                        await self._wait_until_wanted(agent)
+                        if not await self._take_a_turn(worker, agent):
                             return
             self._team.tell(self.name, "You were interrupted. Check how far your last call got, then go on.")
 
-    async def _take_a_turn(self, worker: Worker, session: Session) -> bool:
+    async def _take_a_turn(self, worker: Worker, agent: Agent) -> bool:
         """False if it has failed."""
         team, done_before = self._team, self._tasks_done
-        self._current = tally = Turn(turn=time.time(), task=f"teammate {self.name}")
+        self._current = turn = Turn(began_at=time.time(), task=f"teammate {self.name}")
         try:
-            ending = await take_turn(worker, session, _Host(session, tally, self, team.seats))
+            ending = await take_turn(worker, agent, _Host(agent, turn, self, team.limiter))
         finally:
-            self._take_stock(tally)
-        await session.checkpoints.settle()
-        await announce_ending(session, tally, ending, tally.complaint(ending))
+            self._take_stock(turn)
+        await agent.executor.checkpoints.settle()
+        await announce_ending(agent, turn, ending, turn.complaint(ending))
         if ending == "budget":
             await team.set_paused(True, "the budget is spent")
         if ending == "budget" or (ending == "step_limit" and self._tasks_done > done_before):
             team.tell(self.name, "A limit has cut your turn short. Go on.")
         elif ending != "done":
-            self.ending, self.tally.halt = ending, tally.halt
+            self.ending, self.turn.halt = ending, turn.halt
             return False
         return True
 
@@ -150,16 +152,16 @@ class Teammate(SubagentRun):
     def _tasks_done(self) -> int:
         return sum(task.owner == self.name for task in self._team.record.tasks_that_are("done"))
 
-    async def _recall(self, session: Session) -> None:
-        if isolation := self.helper.isolation:
+    async def _recall(self, agent: Agent) -> None:
+        if isolation := self.subagent.isolation:
             branches = ", ".join(await isolation.earlier_branches()) or "none"
             fresh = f"Your worktree is a new one. Your earlier work is not in it, but on: {branches}."
-            session.journal.append(Noted(f"{fresh}\n{self.helper.briefing(session.workspace)}"))
-        for past in replay(session.journal.line) if session.main.attendance == "present" else ():
+            agent.journal.append(Noted(f"{fresh}\n{self.subagent.briefing(agent.workspace)}"))
+        for past in replay(agent.journal.line, agent.session.tools) if agent.frontend.has_live_user else ():
             for event in past.events:
-                await session.emit(event)
+                await agent.frontend.emit(event)
 
-    async def _wait_until_wanted(self, session: Session) -> None:
+    async def _wait_until_wanted(self, agent: Agent) -> None:
         team = self._team
         self.rest()
         self.ending = "done"  # Should it be dismissed now.
@@ -171,16 +173,16 @@ class Teammate(SubagentRun):
                 break
         free = {task.id for task in team.record.tasks_that_are("open")}
         if free - self.passed and self.name != team.record.driver:
-            session.inbox.add_note(
+            agent.conversation.inbox.add_note(
                 f"Open now: {board.numbers(sorted(free))}. Claim one if it suits your role."
             )
         self.is_working, self.passed, self.ending = True, free, "interrupted"
         team.note_change()
 
-    def _take_stock(self, tally: Turn) -> None:
-        self.tally.requests, self.tally.answer = self.tally.requests + tally.requests, tally.answer
-        self._last_words, self._team.owes_a_word = tally.answer, True
-        self._team.denials += tally.denials
+    def _take_stock(self, turn: Turn) -> None:
+        self.turn.requests, self.turn.answer = self.turn.requests + turn.requests, turn.answer
+        self._last_words, self._team.owes_a_word = turn.answer, True
+        self._team.denials += turn.denials
 
     async def _take_turn_to_write(self) -> None:
         """It keeps the turn until it completes a task or falls idle."""
@@ -191,7 +193,7 @@ class Teammate(SubagentRun):
         team.writer = self.name
         # A group of its own for undo, which could not take back two whose changes are interleaved.
         tasks = "".join(f", #{task.id}" for task in team.record.claimed_by(self.name))
-        self._current.turn, self._current.task = time.time(), f"teammate {self.name}{tasks}"
+        self._current.began_at, self._current.task = time.time(), f"teammate {self.name}{tasks}"
 
     async def _wait_for(self, hindrance: Callable[[], str]) -> None:
         try:
@@ -208,7 +210,7 @@ class Teammate(SubagentRun):
     def _leave_the_roster(self, report: HelperEnded) -> None:
         team, record = self._team, self._team.record
         if record.is_finished and report.branch:
-            team.session.inbox.add_note(for_the_model(report, is_isolated=False))
+            team.agent.conversation.inbox.add_note(for_the_model(report, is_isolated=False))
         if not team.is_live or team.is_leaving:
             return
         has_failed = self.ending != "done" and report.status == "failed"
@@ -232,15 +234,15 @@ class Teammate(SubagentRun):
         )
 
 
-class _Host(SessionHost):
-    def __init__(self, session: Session, tally: Turn, mate: Teammate, seats: trio.CapacityLimiter) -> None:
-        super().__init__(session, tally)
-        self._mate, self._seats = mate, seats
+class _Host(AgentHost):
+    def __init__(self, agent: Agent, turn: Turn, mate: Teammate, limiter: trio.CapacityLimiter) -> None:
+        super().__init__(agent, turn)
+        self._mate, self._limiter = mate, limiter
 
     async def limit_reached(self) -> Stop | None:
         await self._mate.wait_while_paused()
         return await super().limit_reached()
 
     async def ask_model(self) -> Assistant | None:
-        async with self._seats:
+        async with self._limiter:
             return await super().ask_model()

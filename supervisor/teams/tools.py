@@ -1,6 +1,6 @@
-"""None of these needs approval: what a teammate then does passes the gate call by call.
+"""The team tools. None needs approval: what a teammate then does passes the gate call by call.
 
-Their work is imported when it is used: every session loads this module.
+Every session loads this module, so their work is imported on first use.
 """
 
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from ...protocol.text import headline
-from ..agent.state import Session
+from ..agent.state import caller_of
 from ..errors import InvalidCallError, ToolError, did_you_mean
 from ..journal.team_entries import CONVERSATION, TeamStep
 from ..permissions.roles import role_name
@@ -16,6 +16,7 @@ from ..permissions.types import Effects
 from ..tools.base import Result, Tool, ToolContext
 from ..workspace.paths import Paths
 from . import board
+from .state import name_in_team, running_team
 
 if TYPE_CHECKING:
     from .team import Team
@@ -25,8 +26,12 @@ Words = Annotated[str, Meta(min_length=1, max_length=16_000)]
 
 class _OfEveryMember(Tool, frozen=True):
     @classmethod
-    def is_for(cls, session: Session) -> bool:
-        return not session.helper or session.helper.order.is_teammate
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return name_in_team(call.frontend) is not None
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return call.journal.history.has_team or bool(running_team(caller_of(call)))
 
     def subject(self) -> str:
         values = (getattr(self, name) for name in self.__struct_fields__[:2])
@@ -38,14 +43,12 @@ class _OfEveryMember(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        if not (team := call.session.team):
-            is_interrupted = call.session.journal.history.has_team
+        if not (team := running_team(caller_of(call))):
+            is_interrupted = call.journal.history.has_team
             raise ToolError(
                 f"No team is running. {'team_resume' if is_interrupted else 'team_start'} comes first."
             )
-        return Result(
-            await self.act(team, call.session.helper.name if call.session.helper else CONVERSATION, call)
-        )
+        return Result(await self.act(team, call.frontend.agent_name or CONVERSATION, call))
 
     async def act(self, team: "Team", name: str, call: ToolContext) -> str:
         raise NotImplementedError
@@ -53,8 +56,9 @@ class _OfEveryMember(Tool, frozen=True):
 
 class _OfTheCoordinator(_OfEveryMember, frozen=True):
     @classmethod
-    def is_for(cls, session: Session) -> bool:
-        return not session.helper or bool(session.team and session.team.record.driver == session.helper.name)
+    def is_allowed(cls, call: ToolContext) -> bool:
+        name, team = call.frontend.agent_name, running_team(caller_of(call))
+        return not name or bool(team and team.record.driver == name)
 
 
 class TeamStart(_OfEveryMember, frozen=True):
@@ -64,11 +68,15 @@ class TeamStart(_OfEveryMember, frozen=True):
     recipe: str = ""
     roles: tuple[str, ...] = ()
 
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return not call.frontend.agent_name and call.permissions.allows_tool(cls.tool_name())
+
     async def run(self, call: ToolContext) -> Result:
         from . import lifecycle
         from .prompt import COORDINATING, roster
 
-        recipes, roles = lifecycle.recipes_of(call.session), ",".join(self.roles).replace(",", " ").split()
+        recipes, roles = lifecycle.recipes_of(caller_of(call)), ",".join(self.roles).replace(",", " ").split()
         slug = role_name(self.recipe)
         if bool(slug) == bool(roles) or (slug and slug not in recipes):
             known = "".join(f"\n- {one.slug}: {one.description}" for one in recipes.values())
@@ -76,10 +84,12 @@ class TeamStart(_OfEveryMember, frozen=True):
                 f"Give either roles or a recipe.{did_you_mean(self.recipe, recipes)} Recipes:{known}"
             )
         recipe = recipes[slug] if slug else lifecycle.ad_hoc(roles)
-        team = await lifecycle.start(call.session, recipe)
-        limit = "It can only read." if "readonly" in (recipe.permission, call.session.permission) else ""
-        call.quotes_user = True
-        return Result("\n".join(filter(None, [COORDINATING, roster(team.record), limit, recipe.brief])))
+        team = await lifecycle.start(caller_of(call), recipe)
+        limit = "It can only read." if "readonly" in (recipe.permission, call.permissions.permission) else ""
+        return Result(
+            "\n".join(filter(None, [COORDINATING, roster(team.record), limit, recipe.brief])),
+            quotes_user=True,
+        )
 
 
 class TeamDelegate(_OfEveryMember, frozen=True):
@@ -91,8 +101,8 @@ class TeamDelegate(_OfEveryMember, frozen=True):
     name: str = ""
 
     @classmethod
-    def is_for(cls, session: Session) -> bool:
-        return not session.helper
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return not call.frontend.agent_name
 
     async def act(self, team: "Team", name: str, call: ToolContext) -> str:
         from .lifecycle import delegate
@@ -156,10 +166,10 @@ class TeamResume(_OfTheCoordinator, frozen=True):
     async def run(self, call: ToolContext) -> Result:
         from . import lifecycle
 
-        if team := call.session.team:
+        if team := running_team(caller_of(call)):
             await team.set_paused(False)
-        elif call.session.journal.history.has_team:
-            await lifecycle.resume(call.session)
+        elif call.journal.history.has_team:
+            await lifecycle.resume(caller_of(call))
         else:
             raise ToolError("There is no team to resume.")
         return Result("The team goes on.")
@@ -171,9 +181,9 @@ class TeamFinish(_OfTheCoordinator, frozen=True):
     summary: Words
 
     async def run(self, call: ToolContext) -> Result:
-        if call.session.team or not call.session.journal.history.has_team:
+        if running_team(caller_of(call)) or not call.journal.history.has_team:
             return await super().run(call)
-        call.session.journal.append(TeamStep(finishes=True))
+        call.journal.append(TeamStep(finishes=True))
         return Result("The interrupted team is closed.")
 
     async def act(self, team: "Team", name: str, call: ToolContext) -> str:
@@ -221,7 +231,7 @@ class TeamCompleteTask(_OfEveryMember, frozen=True):
     summary: Words
 
     async def act(self, team: "Team", name: str, call: ToolContext) -> str:
-        from .board import complete_task
+        from .completion import complete_task
 
         return await complete_task(team, call, name, self.id, self.summary)
 
@@ -247,7 +257,8 @@ class TeamStatus(_OfEveryMember, frozen=True):
         return "\n".join([roster(team.record), state, *whole_board(team.record)])
 
 
-OF_A_RUNNING_TEAM = (
+TEAM_TOOLS = (
+    TeamStart,
     TeamCreateTask,
     TeamClaimTask,
     TeamCompleteTask,

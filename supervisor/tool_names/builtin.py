@@ -1,25 +1,89 @@
-"""The names of the built-in tools, for permission rules, hook matchers and agent files."""
+"""The table of tools. A new tool is a module in `tools/builtin/` and a row here.
+
+It is this far down because permission rules, hook matchers and agent files name tools too. The order of the
+rows is the order in the model's list, which the provider's cache depends on.
+"""
+
+from typing import NamedTuple
 
 from .aliases import canonical_name
 from .mcp import MCP
 
-TOOL_NAMES = (
-    "read_file", "write_file", "edit_file", "run_command", "grep_files", "find_files", "todo_write",
-    "task", "load_skill", "load_tools", "multi_edit", "apply_patch", "move_path", "remove_path",
-    "create_dir", "list_dir", "read_many_files", "start_server", "read_server_log", "send_input",
-    "stop_server", "wait_for_url", "screenshot_url", "headless_browser", "fetch_url", "web_search",
-    "open_browser", "run_with_secrets", "check_work", "save_memory", "apply_branch", "scratchpad",
-    "team_start", "question", "exit_plan", "report_finding", "report_verdict", "configure",
-    "mcp_resource", "team_create_task", "team_claim_task", "team_complete_task", "team_send_message",
-    "team_status", "team_spawn_teammate", "team_stop_teammate", "team_replace_teammate", "team_pause",
-    "team_resume", "team_finish", "team_delegate", "finish",
-)  # fmt: skip
-READ_ONLY_TOOLS = (
-    "read_file", "read_many_files", "list_dir", "grep_files", "find_files", "todo_write",
-    "read_server_log", "fetch_url", "web_search", "wait_for_url", "headless_browser", "screenshot_url",
-    "open_browser", "load_skill", "mcp_resource",
-)  # fmt: skip
+
+class ToolRow(NamedTuple):
+    name: str  # Its class has the same name, in CamelCase.
+    module: str | None  # In `tools/builtin/`. None for a tool that a plugin brings.
+    only_reads: bool = False  # An agent file that lists only such tools makes a read-only agent.
+
+
+_SCREENSHOT_URL = ToolRow("screenshot_url", "web", only_reads=True)
+
+FROM_THE_START = (
+    ToolRow("read_file", "files", only_reads=True),
+    ToolRow("write_file", "edit"),
+    ToolRow("edit_file", "edit"),
+    ToolRow("run_command", "shell"),
+    ToolRow("grep_files", "search", only_reads=True),
+    ToolRow("find_files", "search", only_reads=True),
+    ToolRow("todo_write", "todo", only_reads=True),
+    ToolRow("task", None),
+    ToolRow("load_skill", "skills", only_reads=True),
+)
+LOADER = ToolRow("load_tools", "load_tools")
+# The model sees their names, and gets their schemas from load_tools.
+ON_DEMAND = (
+    ToolRow("multi_edit", "edit"),
+    ToolRow("apply_patch", "edit"),
+    ToolRow("move_path", "files"),
+    ToolRow("remove_path", "files"),
+    ToolRow("create_dir", "files"),
+    ToolRow("list_dir", "files", only_reads=True),
+    ToolRow("read_many_files", "files", only_reads=True),
+    ToolRow("start_server", "servers"),
+    ToolRow("read_server_log", "servers", only_reads=True),
+    ToolRow("send_input", "servers"),
+    ToolRow("stop_server", "servers"),
+    ToolRow("wait_for_url", "web", only_reads=True),
+    _SCREENSHOT_URL,
+    ToolRow("headless_browser", "web", only_reads=True),
+    ToolRow("fetch_url", "web", only_reads=True),
+    ToolRow("web_search", "web", only_reads=True),
+    ToolRow("open_browser", "web", only_reads=True),
+    ToolRow("run_with_secrets", "secrets"),
+    ToolRow("check_work", "check_work"),
+    ToolRow("save_memory", "memory"),
+    ToolRow("apply_branch", None),
+    ToolRow("scratchpad", "memory"),
+    ToolRow("team_start", None),
+)
+# Each joins the list once its class's `is_needed` says so.
+WHEN_NEEDED = (
+    ToolRow("question", "question"),
+    ToolRow("exit_plan", "exit_plan"),
+    _SCREENSHOT_URL,
+    ToolRow("report_finding", "findings"),
+    ToolRow("report_verdict", "findings"),
+    ToolRow("configure", None),
+    ToolRow("mcp_resource", "mcp", only_reads=True),
+    ToolRow("team_create_task", None),
+    ToolRow("team_claim_task", None),
+    ToolRow("team_complete_task", None),
+    ToolRow("team_send_message", None),
+    ToolRow("team_status", None),
+    ToolRow("team_spawn_teammate", None),
+    ToolRow("team_stop_teammate", None),
+    ToolRow("team_replace_teammate", None),
+    ToolRow("team_pause", None),
+    ToolRow("team_resume", None),
+    ToolRow("team_finish", None),
+    ToolRow("team_delegate", None),
+)
+NEVER_OFFERED = (ToolRow("finish", "finish"),)
+
+TOOL_ROWS = {row.name: row for row in (*FROM_THE_START, LOADER, *ON_DEMAND, *WHEN_NEEDED, *NEVER_OFFERED)}
+TOOL_NAMES = tuple(TOOL_ROWS)
+READ_ONLY_TOOLS = tuple(name for name, row in TOOL_ROWS.items() if row.only_reads)
 
 
 def is_tool(name: str) -> bool:
-    return canonical_name(name) in TOOL_NAMES or canonical_name(name).startswith(MCP)
+    return canonical_name(name) in TOOL_ROWS or canonical_name(name).startswith(MCP)

@@ -1,12 +1,19 @@
-"""Asking the person about a call, and acting on the answer."""
+"""The permission prompt: asking the user about a tool call, and acting on the answer."""
+
+from collections.abc import Awaitable, Callable
 
 from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import headline, one_line
-from ..agent.state import Session
-from ..errors import UserError, describe
-from ..hooks.runner import notify
-from ..permissions.types import Verdict
+from ..checkpoints.coverage import warning_for
+from ..errors import RefusedError, ToolError, UserError, describe
+from ..frontend import Frontend
+from ..permissions.files import READ_ONLY
+from ..permissions.state import Permissions
+from ..permissions.types import Level, Verdict
+from ..settings.schema import Settings
+from .authorize import Authorization
+from .base import Tool, ToolContext, UserRefusedError
 
 REFUSED_BECAUSE = "The user refused this call: "
 REMEDY = " To let it run, the user can "
@@ -20,21 +27,66 @@ def refusal_when_alone(verdict: Verdict) -> str:
     return f"{verdict.reason} It needs approval, and nobody is here to give it.{how}"
 
 
-async def seek_approval(
-    session: Session,
-    call_id: str,
-    tool: str,
-    subject: str,
-    verdict: Verdict,
-    diffs: tuple[Diff, ...],
-    warning: str,
-    judged_with: frozenset[str] = frozenset(),
-) -> str | None:
-    """None if the call may run; otherwise what the model is told.
+async def require_approval(authorization: Authorization, tool: Tool, call: ToolContext) -> None:
+    async def preview() -> tuple[Diff, ...]:
+        return await tool.preview(call.with_profile(await authorization.profile(call.executor)))
 
-    Grants that have been given since it was judged, to another helper's question, answer this one too.
-    """
-    grants, agent = session.gate.grants, session.helper.name if session.helper else ""
+    if not (reason := await request_approval(authorization, call, tool.in_full(), preview)):
+        return
+    is_unanswered = authorization.verdict.level == Level.ASK and call.frontend.attendance == "nobody"
+    if authorization.facts.effects.is_check and is_unanswered:
+        await call.frontend.emit(Notice(f"The checks were not run. {reason}"))
+        raise ToolError(reason)  # No change was blocked.
+    raise (UserRefusedError if reason.startswith(REFUSED_BECAUSE) else RefusedError)(reason)
+
+
+async def request_approval(
+    authorization: Authorization,
+    call: ToolContext,
+    subject: str,
+    preview: Callable[[], Awaitable[tuple[Diff, ...]]] | None = None,
+) -> str | None:
+    """Gives why the call may not run, after asking the user if the verdict is to ask."""
+    facts, verdict = authorization.facts, authorization.verdict
+    if verdict.level == Level.DENY:
+        return verdict.reason.replace(READ_ONLY, _why_read_only(call.permissions, call.settings))
+    if verdict.level == Level.REWRITE:
+        raise ToolError(f"Nothing was run. {verdict.reason}")
+    if verdict.level == Level.ALLOW:
+        return None
+    if call.frontend.attendance == "nobody":
+        is_init = call.permissions.turn_mode == "init"
+        return "Only AGENTS.md may be changed." if is_init else refusal_when_alone(verdict)
+    try:
+        diffs = await preview() if preview else ()
+    except ToolError:
+        # An edit that misses is not worth a question. But the complaint quotes the file, so where that
+        # is guarded, the user is asked first.
+        if verdict.grants:
+            raise
+        diffs = ()
+    destroyed = [path for part in facts.script.parts for path in part.destroys] if facts.script else []
+    warning = warning_for([*facts.effects.changed_paths, *destroyed], call.workspace)
+    return await _ask_user(authorization, call, subject, diffs, warning)
+
+
+def _why_read_only(permissions: Permissions, settings: Settings) -> str:
+    role = next((role for role in permissions.roles if role.at_most == "readonly"), None)
+    if settings.permission == "readonly":
+        return READ_ONLY
+    if role and not permissions.turn_mode:
+        return f"The agent {role.name} is read-only here."
+    if permissions.turn_mode == "research":
+        return "This helper is read-only."
+    return f"The {permissions.turn_mode or permissions.main.mode} mode is read-only."
+
+
+async def _ask_user(
+    authorization: Authorization, call: ToolContext, subject: str, diffs: tuple[Diff, ...], warning: str
+) -> str | None:
+    """A grant that another subagent's question has won since this call was judged answers it too."""
+    tool, verdict, judged_with = authorization.facts.tool, authorization.verdict, authorization.granted
+    grants, agent = call.permissions.gate.grants, call.frontend.agent_name
 
     def by_now() -> Answer | None:
         return (
@@ -44,15 +96,15 @@ async def seek_approval(
         )
 
     if agent:
-        await session.emit(Activity("needs approval"))  # Its question may wait behind others.
-    await notify(session, "permission_prompt", f"Allow {tool}? {headline(subject)}")
-    answer = await session.asker.ask(
+        await call.frontend.emit(Activity("needs approval"))  # Its question may wait behind others.
+    await call.hooks.notify("permission_prompt", f"Allow {tool}? {headline(subject)}")
+    answer = await call.frontend.asker.ask(
         Question(
             "approval",
-            _title(session, tool, subject, verdict),
+            _title(call.frontend, tool, subject, verdict),
             _options(verdict.grants, subject),
             verdict.reason + warning,
-            call_id=call_id,
+            call_id=call.id,
             subject=subject,
             diffs=diffs,
             agent=agent,
@@ -62,26 +114,24 @@ async def seek_approval(
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
         return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
     if answer.key != "y":
-        grants.for_session += verdict.grants  # Before any wait, in which the next question would be put.
+        grants.add_for_session(verdict.grants)  # Before any wait, in which the next question would be put.
     if agent:
-        await session.emit(Activity(f"{tool} {headline(subject)}"))
+        await call.frontend.emit(Activity(f"{tool} {headline(subject)}"))
     if answer.key == "a":
         try:
             grants.save(verdict.grants)
         except (UserError, OSError) as error:
-            await session.emit(
+            await call.frontend.emit(
                 Notice(f"Allowed for this session only, as it could not be saved. {describe(error)}")
             )
     return None
 
 
-def _title(session: Session, tool: str, subject: str, verdict: Verdict) -> str:
-    helper, where = session.helper, " outside the sandbox" * verdict.leaves_sandbox
-    if helper and helper.order.is_teammate:
-        return (
-            f"[{helper.name}] wants to run{where}: {f'{tool} ' * (tool != 'run_command')}{headline(subject)}"
-        )
-    return f"Allow {tool}{where}{f' for {helper.name}' if helper else ''}?"
+def _title(frontend: Frontend, tool: str, subject: str, verdict: Verdict) -> str:
+    name, where = frontend.agent_name, " outside the sandbox" * verdict.leaves_sandbox
+    if name and frontend.is_interactive:
+        return f"[{name}] wants to run{where}: {f'{tool} ' * (tool != 'run_command')}{headline(subject)}"
+    return f"Allow {tool}{where}{f' for {name}' if name else ''}?"
 
 
 def _options(grants: tuple[str, ...], subject: str) -> tuple[Option, ...]:

@@ -1,30 +1,40 @@
-"""What a tool is. Its fields are its arguments, its docstring is what the model reads about it."""
+"""The base class of tools, their context and their result.
 
-import functools
+A tool's fields are its arguments, and its docstring is what the model reads about it.
+"""
+
 import os
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
-import msgspec.inspect as inspect
-import trio
 
-from ...protocol.conversation import Side, ToolSchema
+from ...protocol.conversation import Side
 from ...protocol.events import Diff, Shown
 from ...protocol.images import Encoded
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
-from ..agent.state import Session
+from ..conversation.state import Conversation
 from ..conversation.turn import Turn
+from ..errors import RefusedError
+from ..execution.executor import Executor
 from ..execution.output import Capture
+from ..frontend import Frontend
+from ..hooks.runner import HookRunner
+from ..journal.journal import Journal
+from ..mcp.lazy import LazyMcpServers
+from ..permissions.state import Permissions
 from ..permissions.types import Effects
 from ..processes.profile import Profile
-from ..processes.worker import WorkerError
-from ..workspace.paths import Paths
+from ..secrets.store import SecretStore
+from ..settings.config import Config
+from ..settings.schema import Settings
+from ..skills.agents_md import Instructions
+from ..skills.state import Skills
+from ..workspace.paths import Paths, Workspace
 
 MAX_RESULT_BYTES = 40_000
 _MIN_RESULT_BYTES = 1200
-FILE_JOB_S = 60
 
 R = TypeVar("R", bound=Report)
 
@@ -34,55 +44,113 @@ class Result(msgspec.Struct, frozen=True):
     failed: bool = False
     ends_turn: bool = False
     is_unfinished: bool = False  # The command itself runs on in the background.
+    quotes_user: bool = False  # Then compaction keeps it word for word.
+    images: tuple[Encoded, ...] = ()
+    job: str | None = None  # The background job that it has left running.
+    conclusion: Shown | None = None  # Shown after it.
 
 
-class ToolContext(msgspec.Struct):
-    """What a running tool may use."""
+class UserRefusedError(RefusedError):
+    """A refusal that quotes the user's reason."""
 
-    id: str
-    session: Session
+
+class LiveOutput:
+    """What a call has printed so far. It is not lost if the call is interrupted."""
+
+    def __init__(self) -> None:
+        self._capture: Capture | None = None
+
+    def follow(self, capture: Capture) -> Capture:
+        self._capture = capture
+        return capture
+
+    def text(self) -> str:
+        return self._capture.text() if self._capture else ""
+
+    def whole(self) -> str:
+        return self._capture.whole() if self._capture else ""
+
+
+class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
+    """What a tool call may use."""
+
+    config: Config
+    frontend: Frontend
+    conversation: Conversation
+    executor: Executor
+    permissions: Permissions
+    hooks: HookRunner
+    skills: Skills
+    instructions: Instructions
+    mcp: LazyMcpServers
+    secrets: SecretStore
+    tools: "Mapping[str, type[Tool]]"
+    turn: Turn
     paths: Paths
+    before_change: Callable[[], Awaitable[None]] | None = None  # Runs before the first call that may write.
+    id: str = ""
     one_of: int = 1  # The number of calls in its reply.
-    profile: Profile | None = None  # Set by the gate, as are the next three.
-    verdict: str = ""
+    is_internal: bool = False  # bosun makes it, not the model.
+    output: LiveOutput = msgspec.field(default_factory=LiveOutput)
+    # These three follow from the gate's verdict.
+    profile: Profile | None = None
     side: Side | None = None
     only_reads: bool = False
-    began: float = msgspec.field(default_factory=trio.current_time)
-    has_begun: bool = False
-    quotes_user: bool = False
-    output: Capture | None = None  # What an interrupted call had printed is not lost.
-    job: str | None = None  # Set if it runs on in the background.
-    tally: Turn = msgspec.field(default_factory=Turn)  # Of its turn.
-    is_unasked: bool = False  # bosun makes it, not the model.
-    conclusion: Shown | None = None  # Shown after its result.
-    before_a_change: Callable[[], Awaitable[None]] | None = None  # For a helper that works in its place.
-    pictures: tuple[Encoded, ...] = ()  # They go with its result.
+
+    def for_call(self, call_id: str | None = None, **fields: Any) -> "ToolContext":
+        """Without an id, the call is one of bosun's own."""
+        return msgspec.structs.replace(
+            self,
+            id=call_id or f"own_{os.urandom(6).hex()}",
+            is_internal=call_id is None,
+            paths=Paths(self.workspace),
+            output=LiveOutput(),
+            **fields,
+        )
+
+    def with_profile(self, profile: Profile | None) -> "ToolContext":
+        return msgspec.structs.replace(self, profile=profile)
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.executor.workspace
+
+    @property
+    def journal(self) -> Journal:
+        return self.conversation.journal
 
     @property
     def max_bytes(self) -> int:
         """At about four bytes a token, one result takes a quarter of the window, and a reply's all 3/8."""
-        window = self.session.window.tokens
+        window = self.conversation.window.tokens
         return min(MAX_RESULT_BYTES, window, max(3 * window // (2 * self.one_of), _MIN_RESULT_BYTES))
 
     @property
     def workspace_root(self) -> bytes:
-        return os.fsencode(self.session.workspace.root)
-
-    def new_capture(self, max_bytes: int) -> Capture:
-        return Capture(max_bytes, self.session.journal.new_spool_path(), self.session.redactor)
+        return os.fsencode(self.workspace.root)
 
     async def ask_file_worker(self, job: FilesJob, expected: type[R]) -> R:
-        async with self.session.workers.lease("files", self.profile) as worker:
-            with trio.move_on_after(FILE_JOB_S):
-                await worker.send(job)
-                return await worker.receive(expected)
-            raise WorkerError("files", f"gave no answer in {FILE_JOB_S} s")
+        return await self.executor.ask_file_worker(job, expected, self.profile)
 
 
 class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def tool_name(cls) -> str:
         return snake_case(cls.__name__)
+
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        """Whether this agent has the tool at all."""
+        return call.permissions.allows_tool(cls.tool_name())
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        """For a tool that is offered only when it is needed."""
+        return False
 
     def own_name(self) -> str:
         """As rules, hooks and people know this call."""
@@ -100,7 +168,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         """What a person who is asked to approve the call must be able to read."""
         return self.subject()
 
-    def completed(self, session: Session) -> "Tool":
+    def completed(self, call: ToolContext) -> "Tool":
         """With the arguments that default to something of the session's."""
         return self
 
@@ -122,36 +190,9 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         raise NotImplementedError
 
 
-# MERGED A tool's JSON Schema, in the small subset that every provider and chat template understands.
+class InteractiveTool(Tool, frozen=True):
+    """No role's list of tools takes this one from an agent that the user can write to."""
 
-_SCALARS = {
-    inspect.StrType: "string",
-    inspect.IntType: "integer",
-    inspect.FloatType: "number",
-    inspect.BoolType: "boolean",
-}
-
-
-@functools.cache
-def schema_of(tool: type[Tool]) -> ToolSchema:
-    return ToolSchema(
-        tool.tool_name(), " ".join((tool.__doc__ or "").split()), _schema(inspect.type_info(tool))
-    )
-
-
-def _schema(info: inspect.Type) -> dict[str, Any]:
-    """Not `msgspec.json.schema`: Ollama drops its references, and its nulls and titles cost tokens."""
-    match info:
-        case inspect.StructType(fields=fields):
-            properties = {field.encode_name: _schema(field.type) for field in fields}
-            required = [field.encode_name for field in fields if field.required]
-            return {"type": "object", "properties": properties, "required": required}
-        case inspect.UnionType(types=types):
-            [only] = (option for option in types if not isinstance(option, inspect.NoneType))
-            return _schema(only)
-        case inspect.ListType(item_type=item) | inspect.VarTupleType(item_type=item):
-            return {"type": "array", "items": _schema(item)}
-        case inspect.LiteralType(values=values):
-            return {"type": "string", "enum": list(values)}
-        case _:
-            return {"type": _SCALARS[cast(Any, type(info))]}
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return call.frontend.is_interactive or super().is_allowed(call)

@@ -1,14 +1,14 @@
-"""Hooks around a tool call. Each is shown the call under the names that it expects."""
+"""What hooks are told of a tool call. Each is shown the call under the names that it expects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from ..errors import InvalidCallError, RefusedError
-from ..hooks.output import HookDecision, joined
-from ..hooks.runner import Hearing, hear
+from ..hooks.dispatch import HookCall, run_hooks
+from ..permissions.hook_decision import HookDecision, joined
 from ..permissions.rules import rule_in
 from ..permissions.types import Effects
 from ..secrets.redaction import PLACEHOLDER
@@ -26,26 +26,26 @@ _CLAUDES_FIELDS = {"role": "subagent_type", "outside_sandbox": "dangerouslyDisab
 
 class PreToolResult(NamedTuple):
     tool: Tool  # As it now is.
-    ruling: HookDecision
+    decision: HookDecision
 
 
 async def before(
     event: Literal["PreToolUse", "PermissionRequest"], tool: Tool, call: ToolContext
 ) -> PreToolResult:
     """Where a hook changes the input, the others judge the call again as it has become."""
-    hooks, files = call.session.extensions.hooks[event], _files_of(tool.effects(call.paths))
-    hearings = list(_hearings(hooks, tool, call, files))
-    rulings = await hear(hearings, call.session)
-    ruling = _about_all_files(hearings, rulings, len(files))
-    changer = next((index for index, one in enumerate(rulings) if one.updated_input), None)
-    if changer is None or ruling.denies or ruling.halt:
-        return PreToolResult(tool, ruling)
-    (hook, fields), change = hearings[changer], rulings[changer]
-    tool = await _updated(tool, fields["tool_input"], change).completed(call.session).prepared(call)
-    guards = [one for one in call.session.extensions.hooks.get("PreToolUse", ()) if one is not hook]
+    hooks, files = call.hooks.registry.by_event[event], _files_of(tool.effects(call.paths))
+    hook_calls = list(_hook_calls(hooks, tool, call, files))
+    decisions = await run_hooks(hook_calls, call.hooks)
+    decision = _about_all_files(hook_calls, decisions, len(files))
+    changer = next((index for index, one in enumerate(decisions) if one.updated_input), None)
+    if changer is None or decision.denies or decision.halt:
+        return PreToolResult(tool, decision)
+    (hook, fields), change = hook_calls[changer], decisions[changer]
+    tool = await _updated(tool, fields["tool_input"], change, call.tools).completed(call).prepared(call)
+    guards = [one for one in call.hooks.registry.by_event.get("PreToolUse", ()) if one is not hook]
     files = _files_of(tool.effects(call.paths))
-    hearings = list(_hearings(guards, tool, call, files))
-    again = _about_all_files(hearings, await hear(hearings, call.session), len(files))
+    hook_calls = list(_hook_calls(guards, tool, call, files))
+    again = _about_all_files(hook_calls, await run_hooks(hook_calls, call.hooks), len(files))
     return PreToolResult(tool, joined([change, again]))
 
 
@@ -53,7 +53,7 @@ async def after(tool: Tool, effects: Effects, result: Result, call: ToolContext)
     """Claude Code's expect a call that has succeeded, and a file that is there."""
     files = list(effects.writes) or _files_of(effects)
     is_expected = not result.failed and (not effects.changed_paths or any(map(Path.is_file, files)))
-    hooks = [one for one in call.session.extensions.hooks["PostToolUse"] if is_expected or not one.is_claudes]
+    hooks = [one for one in call.hooks.registry.by_event["PostToolUse"] if is_expected or not one.is_claudes]
     response: dict[str, Any] = {
         "content": result.text,
         "is_error": result.failed,
@@ -61,28 +61,33 @@ async def after(tool: Tool, effects: Effects, result: Result, call: ToolContext)
     }
     if effects.command is not None:
         response |= {"stdout": result.text, "stderr": "", "interrupted": False}
-    hearings = [
-        (hook, {**fields, "tool_response": response}) for hook, fields in _hearings(hooks, tool, call, files)
+    hook_calls = [
+        (hook, {**fields, "tool_response": response})
+        for hook, fields in _hook_calls(hooks, tool, call, files)
     ]
-    return joined(await hear(hearings, call.session))
+    return joined(await run_hooks(hook_calls, call.hooks))
 
 
 def _files_of(effects: Effects) -> list[Path]:
     return list(dict.fromkeys((*effects.removes, *effects.writes, *effects.reads)))
 
 
-def _about_all_files(hearings: Sequence[Hearing], rulings: list[HookDecision], count: int) -> HookDecision:
+def _about_all_files(
+    hook_calls: Sequence[HookCall], decisions: list[HookDecision], count: int
+) -> HookDecision:
     """An allowance for one file of a call is none for the others."""
     allowed = {
         one["tool_input"].get("file_path")
-        for (_, one), its in zip(hearings, rulings, strict=True)
-        if its.decision == "allow"
+        for (_, one), its in zip(hook_calls, decisions, strict=True)
+        if its.action == "allow"
     }
-    ruling = joined(rulings)
-    return replace(ruling, decision="") if ruling.decision == "allow" and len(allowed) < count else ruling
+    decision = joined(decisions)
+    return replace(decision, action="") if decision.action == "allow" and len(allowed) < count else decision
 
 
-def _hearings(hooks: Sequence[Hook], tool: Tool, call: ToolContext, files: list[Path]) -> Iterator[Hearing]:
+def _hook_calls(
+    hooks: Sequence[Hook], tool: Tool, call: ToolContext, files: list[Path]
+) -> Iterator[HookCall]:
     effects, own = tool.effects(call.paths), tool.own_name()
     command = effects.typed[1] if effects.typed else effects.command
     names = _names_for(own, has_command=command is not None)
@@ -93,7 +98,7 @@ def _hearings(hooks: Sequence[Hook], tool: Tool, call: ToolContext, files: list[
             continue
         name = next((one for one in matched if one[0].isupper()), own) if hook.is_claudes else own
         for file in files or [None]:
-            key = (hook.handler, hook.is_claudes, call.session.local_folder(hook.project), file)
+            key = (hook.handler, hook.is_claudes, call.executor.local_folder(hook.project), file)
             if key in ran or not _meets_condition(hook, names, effects, file, call):
                 continue
             ran.append(key)
@@ -115,8 +120,9 @@ def _meets_condition(
     hook: Hook, names: list[str], effects: Effects, file: Path | None, call: ToolContext
 ) -> bool:
     """In doubt, the hook runs."""
-    session = call.session
-    rule = rule_in(hook.handler.condition, "ask", "a hook", (str(session.local_folder(hook.project)), "/"))
+    rule = rule_in(
+        hook.handler.condition, "ask", "a hook", (str(call.executor.local_folder(hook.project)), "/")
+    )
     if rule is None or not rule.is_for(*names):
         return rule is None
     if subject := effects.query or effects.role or effects.skill:
@@ -127,7 +133,7 @@ def _meets_condition(
         return file is None or rule.matches_path(file) or rule.matches_command(file.name)
     from ..shell_analysis.analysis import inspect_command
 
-    parts = inspect_command(command, session.workspace.root, session.env).parts
+    parts = inspect_command(command, call.workspace.root, call.executor.env).parts
     forms = [command, *(form for part in parts for form in (part.text, *part.spellings))]
     return not parts or any(map(rule.matches_command, forms))
 
@@ -145,19 +151,21 @@ def _input_of(tool: Tool, command: str | None, file: Path | None) -> dict[str, A
     )
 
 
-def _updated(tool: Tool, shown: dict[str, Any], change: HookDecision) -> Tool:
+def _updated(
+    tool: Tool, shown: dict[str, Any], change: HookDecision, tools: Mapping[str, type[Tool]]
+) -> Tool:
     """It was shown some values under two names, and the one that it has changed counts."""
     name, updated = tool.own_name(), change.updated_input or {}
     try:
         if PLACEHOLDER in str(updated) and PLACEHOLDER not in str(shown):
             raise InvalidCallError(f"It would put {PLACEHOLDER} in the place of a secret.")
         if name.startswith(MCP):
-            return parse_arguments(name, updated)
+            return parse_arguments(name, updated, tools)
         named = {*updated, *(ARGUMENT_ALIASES.get(key) for key in updated)}
         kept = {key: value for key, value in tool.as_input().items() if key in named}
         changed = {key: value for key, value in updated.items() if shown.get(key) != value}
         return parse_arguments(
-            name, kept | translate_arguments(changed, find_tool(name).__struct_encode_fields__)
+            name, kept | translate_arguments(changed, find_tool(tools, name).__struct_encode_fields__), tools
         )
     except InvalidCallError as error:
         raise RefusedError(

@@ -1,6 +1,7 @@
-"""From what the model wrote to a validated tool, or to a message that lets it try again."""
+"""Parsing a tool call into a validated tool, or into an error that lets the model try again."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, get_origin, get_type_hints
 
 import msgspec
@@ -18,16 +19,16 @@ from .registry import find_tool
 _WRAPPERS = ("arguments", "parameters", "args", "input")
 
 
-def parse_call(call: ToolCall) -> Tool:
+def parse_call(call: ToolCall, tools: Mapping[str, type[Tool]]) -> Tool:
     if not is_tool(call.name):  # That is worth more to the model than a complaint about its arguments.
-        find_tool(call.name)
-    return parse_arguments(*translate_call(call.name, _decoded(call)))
+        find_tool(tools, call.name)
+    return parse_arguments(*translate_call(call.name, _decoded(call)), tools)
 
 
-def parse_arguments(name: str, arguments: dict[str, Any]) -> Tool:
+def parse_arguments(name: str, arguments: dict[str, Any], tools: Mapping[str, type[Tool]]) -> Tool:
     if name.startswith(MCP):
         return McpCall(name, arguments)
-    tool = find_tool(name)
+    tool = find_tool(tools, name)
     known = tool.__struct_encode_fields__
     given = {key: value for key, value in _unwrapped(arguments, known).items() if value is not None}
     arguments = _with_lists(translate_arguments(given, known), tool)

@@ -1,150 +1,122 @@
-"""Running a call that the gate has passed: within a checkpoint, if it may write."""
+"""The one path of every tool call: hooks, gate, approval, checkpoint, run, hooks again, journal and event."""
 
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Literal
 
 import trio
 from msgspec.structs import replace
 
 from ...protocol.checkpoints import Origin
-from ...protocol.events import Diff, Notice
+from ...protocol.conversation import ToolResult
 from ...protocol.text import headline
 from ..checkpoints.recorder import Recording
-from ..errors import InvalidCallError, RefusedError, ToolError, UserError
-from ..hooks.output import HookDecision
+from ..errors import ToolError, UserError
 from ..permissions.types import Effects, Level
-from ..skills.path_rules import follow
-from .approval_prompt import REFUSED_BECAUSE
-from .authorize import Passage, approach
+from ..skills.path_rules import load_path_rules
+from .approval_prompt import require_approval
+from .authorize import Authorization, authorize_tool
 from .base import Result, Tool, ToolContext
+from .hooks import ToolHooks
+from .report import LAST_WORDS_S, CallReport, ParsedCall
+
+
+async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResult, bool]:
+    """Gives the result as it was journaled, and whether it ends the turn."""
+    report, hooks = CallReport(parsed, call), ToolHooks(call)
+    if call.turn.halt:
+        return await report.interrupted(), False
+    try:
+        # Worked out only now: an earlier call may have made or moved a link.
+        tool = report.about(await parsed.valid_tool().prepared(call))
+        tool, decision = await hooks.before("PreToolUse", tool)
+        authorization = await authorize_tool(report.about(tool), call, decision)
+        tool, authorization = await hooks.answer_permission_request(tool, authorization, decision)
+        report.about(tool)
+        report.authorized(authorization.side, authorization.verdict.reason)
+        if call.before_change and authorization.may_change:
+            await call.before_change()
+        await report.show_start()
+        await require_approval(authorization, tool, call)
+        call = await _confined(call, authorization)
+        async with _checkpointed(tool, call, authorization.facts.effects) as recording:
+            report.running()
+            # Inside the checkpoint, for what a formatter then makes of the file.
+            result = await hooks.run_and_follow_up(tool, authorization.facts.effects, call)
+            recording.left_running = result.job is not None
+        if not call.is_internal:
+            await _load_path_rules(call, authorization)
+    except ToolError as error:
+        return await report.failed(error), False
+    except trio.Cancelled:
+        with trio.move_on_after(LAST_WORDS_S, shield=True):
+            await report.interrupted()
+        raise
+    result = _with_remarks(result, hooks, authorization)
+    if result.ends_turn:
+        call.turn.answer = result.text
+    return await report.finished(result), result.ends_turn
+
+
+async def read_attachment(tool: Tool, call: ToolContext) -> Result:
+    """Through the same hooks and rules as the model's reads, but with no permission prompt and no record."""
+    hooks = ToolHooks(call)
+    tool, decision = await hooks.before("PreToolUse", tool)
+    authorization = await authorize_tool(tool, call, decision)
+    tool, authorization = await hooks.answer_permission_request(tool, authorization, decision)
+    if authorization.verdict.level != Level.ALLOW:
+        raise ToolError(authorization.verdict.reason)
+    call = await _confined(call, authorization)
+    result = await hooks.run_and_follow_up(tool, authorization.facts.effects, call)
+    await _load_path_rules(call, authorization)
+    if (result := _with_remarks(result, hooks, authorization)).failed:
+        raise ToolError(result.text)
+    return result
+
+
+async def _confined(call: ToolContext, authorization: Authorization) -> ToolContext:
+    call.secrets.teach(call.conversation.redactor)
+    profile = await authorization.profile(call.executor)
+    return replace(call, profile=profile, side=authorization.side, only_reads=authorization.facts.only_reads)
+
+
+async def _load_path_rules(call: ToolContext, authorization: Authorization) -> None:
+    facts = authorization.facts
+    await load_path_rules(call.skills, call.instructions, facts.effects, facts.script)
+
+
+def _with_remarks(result: Result, hooks: ToolHooks, authorization: Authorization) -> Result:
+    masked = ", ".join(map(authorization.policy.workspace.show, authorization.facts.swept[:5]))
+    remarks = [*hooks.remarks, *([f"Hidden from this command: {masked}."] if masked else [])]
+    return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in remarks)]))
 
 
 @asynccontextmanager
-async def checkpointed(tool: Tool, call: ToolContext, effects: Effects) -> AsyncIterator[None]:
-    if not call.session.workspace.root.is_dir():  # A write would make an empty one in its place.
+async def _checkpointed(tool: Tool, call: ToolContext, effects: Effects) -> AsyncIterator[Recording]:
+    executor, turn, site = call.executor, call.turn, call.executor.outside
+    if not call.workspace.root.is_dir():  # A write would make an empty one in its place.
         raise UserError(
-            f"The folder {call.session.workspace.root} is gone. Put it back, or take the session to its new "
-            f"place with: bosun resume {call.session.main.journal.header.id}"
+            f"The folder {call.workspace.root} is gone. Put it back, or take the session to its new "
+            f"place with: bosun resume {call.conversation.session_id}"
         )
-    async with _recording(tool, call, effects) as recording:
-        call.began, call.has_begun = trio.current_time(), True
-        yield
-        recording.left_running = call.job is not None
-
-
-@asynccontextmanager
-async def _recording(tool: Tool, call: ToolContext, effects: Effects) -> AsyncIterator[Recording]:
     if call.only_reads or effects.configures:
         yield Recording()
         return
-    session, tally, site = call.session, call.tally, call.session.outside
     paths = [path for path in effects.changed_paths if site.workspace.holds(path)]
-    if site is not session and not (paths if effects.changed_paths else session.workspace.added):
-        tally.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
+    if site is not executor and not (paths if effects.changed_paths else call.workspace.added):
+        turn.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
         yield Recording()
         return
-    subject = session.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
+    subject = call.conversation.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
     origin = Origin(
         "edit" if effects.changed_paths else "command",
         headline(subject, 60),
-        session.main.journal.header.id,
+        call.conversation.session_id,
         time.time(),
-        tally.turn,
-        tally.task,
+        turn.began_at,
+        turn.task,
     )
-    async with session.checkpoints.recording(site, origin, paths) as recording:
-        if not call.is_unasked:
-            tally.unchecked.append(recording if site is session else Recording())
+    async with executor.checkpoints.recording(site, origin, paths) as recording:
+        if not call.is_internal:
+            turn.unchecked.append(recording if site is executor else Recording())
         yield recording
-
-
-# MERGED One call, from its effects to its result: hooks, gate, approval, checkpoint, run, and hooks again.
-
-
-class Attempt:
-    def __init__(self, tool: Tool, call: ToolContext) -> None:
-        self.tool = tool  # A hook may change its input.
-        self._call, self._session = call, call.session
-        self._remarks: list[str] = []  # For the model, below the result.
-
-    async def judge(self) -> Passage:
-        """Worked out at its turn: an earlier call may have made or moved a link."""
-        call = self._call
-        self.tool = await self.tool.prepared(call)
-        passage = await self._approach(ruling := await self._hear("PreToolUse"))
-        if passage.verdict.level == Level.ASK and "PermissionRequest" in self._session.extensions.hooks:
-            tool, answer = self.tool, await self._hear("PermissionRequest")
-            if answer.decision == "allow" or self.tool is not tool:
-                passage = await self._approach(answer if answer.decision else ruling)
-        call.side, call.only_reads = passage.side, passage.facts.only_reads
-        call.verdict = passage.verdict.reason
-        if call.before_a_change and not call.only_reads and passage.verdict.level <= Level.ASK:
-            await call.before_a_change()
-        return passage
-
-    async def carry_out(self, passage: Passage) -> Result:
-        call, session, effects = self._call, self._session, passage.facts.effects
-
-        async def preview() -> tuple[Diff, ...]:
-            call.profile = await passage.profile()
-            return await self.tool.preview(call)
-
-        if reason := await passage.refusal(call.id, self.tool.in_full(), preview):
-            if effects.is_check and passage.verdict.level == Level.ASK and session.attendance == "nobody":
-                await session.emit(Notice(f"The checks were not run. {reason}"))
-                return Result(reason, failed=True)  # No change was blocked.
-            call.quotes_user = reason.startswith(REFUSED_BECAUSE)
-            raise RefusedError(reason)
-        session.secrets.teach(session.redactor)
-        call.profile = await passage.profile()
-        async with checkpointed(self.tool, call, effects):  # With what a formatter then makes of the file.
-            result = await self._run(effects)
-        if masked := ", ".join(map(session.workspace.show, passage.facts.swept[:5])):
-            self._remarks.append(f"Hidden from this command: {masked}.")
-        if not call.is_unasked:
-            await follow(session, effects, passage.facts.script)
-        return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in self._remarks)]))
-
-    async def _approach(self, ruling: HookDecision) -> Passage:
-        paths = self._call.paths
-        return (await approach(self._session, self.tool.own_name(), self.tool.effects(paths), paths)).under(
-            ruling
-        )
-
-    async def _hear(self, event: Literal["PreToolUse", "PermissionRequest"]) -> HookDecision:
-        if event not in self._session.extensions.hooks:
-            return HookDecision()
-        from .hook_payloads import before
-
-        tool, ruling = await before(event, self.tool, self._call)
-        self._take_note(ruling)
-        if ruling.denies or ruling.halt:
-            raise RefusedError(ruling.halt or ruling.sentence("Blocked"))
-        if tool != self.tool:
-            self.tool = tool
-            self._remarks.append(f"A hook changed this call to: {tool.subject()}")
-        return ruling
-
-    async def _run(self, effects: Effects) -> Result:
-        if "PostToolUse" not in self._session.extensions.hooks:
-            return await self.tool.run(self._call)
-        from .hook_payloads import after
-
-        try:
-            result = await self.tool.run(self._call)
-        except (InvalidCallError, RefusedError):
-            raise
-        except ToolError as error:
-            result = Result(str(error), failed=True)
-        self._take_note(ruling := await after(self.tool, effects, result, self._call))
-        if ruling.denies:
-            self._remarks.append(ruling.sentence("The call has run, and is objected to"))
-        return result
-
-    def _take_note(self, ruling: HookDecision) -> None:
-        tally = self._call.tally
-        tally.halt = tally.halt or ruling.halt
-        if ruling.context:
-            self._remarks.append(f"From a hook: {ruling.context}")

@@ -1,13 +1,12 @@
-"""The events that show a call, both as it runs and when a session is reopened."""
+"""Replaying a journal as the events that rebuild a session's screen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
 from ...protocol.conversation import (
     MAX_REPLY_CHARS,
     Assistant,
-    Side,
     Text,
     Thinking,
     ToolCall,
@@ -15,8 +14,6 @@ from ...protocol.conversation import (
     User,
 )
 from ...protocol.events import (
-    CallDenied,
-    CallFinished,
     CallStarted,
     Diff,
     Finish,
@@ -28,34 +25,19 @@ from ...protocol.events import (
     Shown,
     ThinkingDelta,
 )
-from ..errors import InvalidCallError, ToolError
+from ..errors import InvalidCallError
 from ..journal.entries import Entry, UserRan
 from .base import Tool
-from .parsing import arguments_as_written, parse_call
-
-
-def started_event(call: ToolCall, tool: Tool | ToolError, side: Side | None) -> CallStarted:
-    """Under our own names where the call could be read, so that a script need not know the aliases."""
-    if isinstance(tool, Tool):
-        return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)
-    return CallStarted(call.id, call.name, arguments_as_written(call), "")
-
-
-def ended_event(name: str, result: ToolResult) -> CallFinished | CallDenied:
-    if result.status == "denied":
-        return CallDenied(result.call_id, name, result.content)
-    return CallFinished(
-        result.call_id, name, result.content, result.is_error, round(result.seconds, 3), result.job
-    )
-
-
-# MERGED The events that rebuild a session's screen from its journal.
+from .parsing import parse_call
+from .report import ended_event, started_event
 
 _BATCH, _BATCH_BYTES = 50, 2**20  # Few frames, and still none near the size limit.
 
 
-def replay(entries: Sequence[Entry], *, is_running: bool = False) -> Iterator[Past]:
-    return _batched(list(_events(entries, is_running)))
+def replay(
+    entries: Sequence[Entry], tools: Mapping[str, type[Tool]], *, is_running: bool = False
+) -> Iterator[Past]:
+    return _batched(list(_events(entries, tools, is_running)))
 
 
 def _batched(events: list[Happening]) -> Iterator[Past]:
@@ -71,7 +53,9 @@ def _batched(events: list[Happening]) -> Iterator[Past]:
         yield Past(tuple(batch))
 
 
-def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
+def _events(
+    entries: Sequence[Entry], tools: Mapping[str, type[Tool]], is_running: bool
+) -> Iterator[Happening]:
     """A call starts where the journal first speaks of it, and ends with its result."""
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
     waiting: dict[str, ToolCall] = {}
@@ -80,7 +64,7 @@ def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
     def start_up_to(call_id: str) -> Iterator[CallStarted]:
         while call_id in waiting:
             call = waiting.pop(next(iter(waiting)))
-            yield (started := _started(call, results.get(call.id)))
+            yield (started := _started(call, results.get(call.id), tools))
             names[call.id] = started.name
 
     for entry in entries:
@@ -95,7 +79,7 @@ def _events(entries: Sequence[Entry], is_running: bool) -> Iterator[Happening]:
         if isinstance(entry, Assistant):
             waiting |= {call.id: call for call in entry.calls if call.id in results}
             for call in (call for call in entry.calls if call.id not in results):
-                yield (started := _started(call, None))
+                yield (started := _started(call, None, tools))
                 cut = ToolResult(call.id, "bosun stopped before its result.", "interrupted")
                 yield from () if is_running else _ended(started.name, cut)
 
@@ -113,9 +97,9 @@ def _shown(entry: Entry) -> Iterator[Happening]:
         yield entry
 
 
-def _started(call: ToolCall, result: ToolResult | None) -> CallStarted:
+def _started(call: ToolCall, result: ToolResult | None, tools: Mapping[str, type[Tool]]) -> CallStarted:
     try:
-        started = started_event(call, parse_call(call), result.sandbox if result else None)
+        started = started_event(call, parse_call(call, tools), result.sandbox if result else None)
     except InvalidCallError as error:
         started = started_event(call, error, None)
     shown = {"path": started.input.get("path")}

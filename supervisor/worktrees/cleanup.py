@@ -11,10 +11,10 @@ from ...protocol.text import counted, listed, one_line, valid_text
 from ..errors import UsageError, UserError, did_you_mean
 from ..git.client import find_repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing
-from ..subagents.apply_branch import branches
 from ..workspace.credentials import Credentials
+from .branches import branches
 from .commit import remove_worktree
-from .isolation import helpers_folder
+from .isolation import subagents_folder
 from .named import holding, is_there, place_of, worktrees_folder
 from .snapshots import is_cache, outside_git, snapshot_of_users_tree, submodules
 
@@ -39,7 +39,7 @@ async def entries(git: Plumbing, home: Path) -> list[Entry]:
         ]
         state = ", ".join(filter(None, facts)) or "nothing new"
         found.append(Entry(folder.name, valid_text(str(folder)), branch, state))
-    folders = (one for one in sorted(helpers_folder(home, git.repository).glob("*")) if not one.suffix)
+    folders = (one for one in sorted(subagents_folder(home, git.repository).glob("*")) if not one.suffix)
     found += (Entry(one.name, valid_text(str(one)), None, "a helper's") for one in folders)
     for branch, subject in (await branches(git)).items():
         if all(entry.branch != branch for entry in found):

@@ -9,7 +9,7 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -17,14 +17,14 @@ import trio
 
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import headline, listed, one_line, valid_text
-from ..agent.state import Session
 from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..sandbox.folders import project_name
-from ..tools.worktree_setup import copy_over, included, match_bytes, set_up
+from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
 from .commit import is_among, present_tree, remove_worktree, save_work
+from .include import copy_over, included, match_bytes
 from .snapshots import FROM, START, is_cache, outside_git, snapshot_of_users_tree, submodules
 
 
@@ -42,6 +42,15 @@ class Work(msgspec.Struct, frozen=True):
     added: int
     removed: int
     git_command: str
+
+
+class WorktreeSource(msgspec.Struct, frozen=True):
+    """The working tree that a worktree is made from."""
+
+    git: Git
+    credentials: Credentials
+    home: Path
+    include: Sequence[str]
 
 
 class Isolation:
@@ -74,9 +83,9 @@ class Isolation:
             self._scratch.mkdir(exist_ok=True)
             await self.finish()
 
-    async def make(self, parent: Session, head: str, message: str) -> None:
+    async def make(self, source: WorktreeSource, head: str, message: str) -> None:
         parents, folder = self._parents, str(self.mirror.copy)
-        snapshot = await snapshot_of_users_tree(parents, parent.gate.credentials)
+        snapshot = await snapshot_of_users_tree(parents, source.credentials)
         base = await self._start_at(snapshot.tree, head)
         async with parents.exclusively():
             with trio.CancelScope(shield=True):
@@ -86,18 +95,18 @@ class Isolation:
                 )
         await self._git.run("read-tree", "--reset", "-u", base)
         await match_bytes(self._git, self.mirror)
-        loose = [*snapshot.loose, *await included(parents, parent.settings.worktree_include)]
-        if parent.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
-            loose = [name for name in loose if not (self.mirror.original / name).is_relative_to(parent.home)]
+        loose = [*snapshot.loose, *await included(parents, source.include)]
+        if source.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
+            loose = [name for name in loose if not (self.mirror.original / name).is_relative_to(source.home)]
         await copy_over(self.mirror, loose)
-        self.mirror.forth(parent.workspace.root).mkdir(parents=True, exist_ok=True)
+        self.mirror.forth(source.git.folder).mkdir(parents=True, exist_ok=True)
         untracked, ignored = await outside_git(self._git) if loose else ([], [])
         self._record = _Record(head, base, list(map(os.fsencode, [*untracked, *ignored])), message)
 
-    async def begin(self, session: Session) -> None:
+    async def begin(self, set_up: Callable[[], Awaitable[None]] | None) -> None:
         """What changes from here on is the helper's work. What the set-up changes is not."""
-        if session.settings.worktree_setup:
-            await set_up(session)
+        if set_up:
+            await set_up()
             base = await self._start_at(await self.present_tree(), self._record.head)
             await self._git.run("reset", "--quiet", base)
             loose = [*self._record.loose, *map(os.fsencode, (await outside_git(self._git))[1])]
@@ -134,13 +143,9 @@ class Isolation:
             self.work = await self._save()
             self._record_file.unlink()
 
-    async def restore_tests(self, command: str) -> list[str]:
-        """Keeps the work first. Gives the files that it had changed."""
-        from ..checks.originals import restore_tests
-
-        with trio.CancelScope(shield=True):
-            await self.keep_work()
-        return await restore_tests(self._git, self.base, self.work.branch, command) if self.work else []
+    @property
+    def git(self) -> Plumbing:
+        return self._git
 
     async def finish(self) -> None:
         try:
@@ -193,24 +198,24 @@ class Isolation:
             self.remarks.append(valid_text(f"Ignored files that it made were not kept: {listed(made, 10)}."))
 
 
-def helpers_folder(home: Path, repository: Repository) -> Path:
+def subagents_folder(home: Path, repository: Repository) -> Path:
     return home / "worktrees" / project_name(repository.common_dir)
 
 
 @contextlib.asynccontextmanager
-async def isolated(parent: Session, name: str, task: str) -> AsyncIterator[Isolation]:
-    parents = await plumbing_for(parent.gate.git)
+async def isolated(source: WorktreeSource, name: str, task: str) -> AsyncIterator[Isolation]:
+    parents = await plumbing_for(source.git)
     if Path.home().resolve().is_relative_to(parents.repository.top):
         raise UsageError(
             "This repository holds your whole home folder, which is too much to copy to a worktree."
         )
     head = await parents.head()
     isolation = Isolation(
-        parents, helpers_folder(parent.home, parents.repository) / f"{name}-{os.urandom(3).hex()}"
+        parents, subagents_folder(source.home, parents.repository) / f"{name}-{os.urandom(3).hex()}"
     )
     with isolation.claimed():
         try:
-            await isolation.make(parent, head, headline(parent.redactor.text(task), 72))
+            await isolation.make(source, head, headline(task, 72))
             yield isolation
         finally:
             with trio.CancelScope(shield=True):
@@ -222,7 +227,7 @@ async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
     news: list[str] = []
     for folder in (lock.with_suffix("") for lock in sorted(home.glob("worktrees/*/*.lock"))):
         is_known = (repository.common_dir / "worktrees" / folder.name).is_dir()  # The project may have moved.
-        if is_known or folder.parent == helpers_folder(home, repository):
+        if is_known or folder.parent == subagents_folder(home, repository):
             isolation = Isolation(await plumbing_for(git), folder)
             with trio.CancelScope(shield=True):
                 await isolation.finish_if_left()

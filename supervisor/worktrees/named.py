@@ -16,8 +16,8 @@ from ..git.client import Git, Repository, find_repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..settings.project import WORKTREES_FOLDER
 from ..settings.schema import Settings
-from ..tools.worktree_setup import copy_over, included
 from ..workspace.paths import Mirror
+from .include import copy_over, included
 
 
 class Named(msgspec.Struct, frozen=True):

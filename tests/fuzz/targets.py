@@ -29,6 +29,7 @@ from bosun.workers.files.edit.locate import MismatchError
 from bosun.workers.files.edit.patch import apply_hunks
 from support.model import Tokens, runs, says
 from support.model_wires import WIRES
+from support.tools import TOOLS
 
 _ODD = [
     None,
@@ -105,7 +106,7 @@ def journal(data):
         request = build_request(history.prefix or Prefix("", "", "", ()), history.messages)
         for name in NAMES:
             msgspec.json.encode(wire_named(name).body(ENDPOINT, request, Quirks()))
-        list(map(wire.encode, replay(line))), as_markdown(saved), as_atif(saved)
+        list(map(wire.encode, replay(line, TOOLS))), as_markdown(saved), as_atif(saved)
 
 
 def with_an_odd_value(data, chance):

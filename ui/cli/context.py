@@ -13,7 +13,7 @@ from ...protocol.system.keys import take_environment
 from ...protocol.text import valid_text
 from ...supervisor.errors import plain_nursery
 from ...supervisor.frontend import Frontend
-from ...supervisor.mcp.registry import Servers, servers_alone
+from ...supervisor.mcp.registry import McpServers, servers_alone
 from ...supervisor.processes.environment import command_environment
 from ...supervisor.processes.table import ProcessTable
 from ...supervisor.providers.keys import KeyStore
@@ -64,7 +64,7 @@ class CliContext:
 
     def servers(
         self, configuration: Configuration, warnings: list[str]
-    ) -> AbstractAsyncContextManager[Servers]:
+    ) -> AbstractAsyncContextManager[McpServers]:
         env = self.environment(configuration)
         return servers_alone(configuration, env, self.inherited, self.processes, self.redactor, warnings)
 

@@ -7,11 +7,11 @@ from ....protocol.events import Option, Question, Reply
 from ....protocol.interaction import Info
 from ....protocol.text import counted, valid_text
 from ...agent.side_request import draft
-from ...agent.state import Session
+from ...agent.state import Agent
+from ...context.diffs import diff_excerpt
 from ...errors import UserError
-from ...git.changes import Changes, between, for_the_model, git_of, named, uncommitted
-from ...tools.user_command import run_own_command
-from ..base import choose
+from ...git.changes import Changes, between, in_repository, named, uncommitted
+from ...tools.user_command import run_user_command
 
 _INSTRUCTION = (
     "Write the message for this commit, in the style of the recent subjects: a subject of at most 72 "
@@ -20,48 +20,51 @@ _INSTRUCTION = (
 _CHOICES = (Option("c", "commit"), Option("e", "edit the message"), Option("n", "no"))
 
 
-async def commit_changes(session: Session, hint: str) -> None:
-    changes = staged = await between(git_of(session, at_top=True), "--cached")
+async def commit_changes(agent: Agent, hint: str) -> None:
+    changes = staged = await between(in_repository(agent.executor.git, at_top=True), "--cached")
     if not staged.files:
-        changes = await _all_but_credentials(session)
+        changes = await _all_but_credentials(agent)
     if not changes.files:
-        await session.emit(Info("There is nothing to commit."))
+        await agent.frontend.emit(Info("There is nothing to commit."))
         return
-    patch = await for_the_model(session, changes)
+    patch = await diff_excerpt(agent.conversation, agent.permissions.gate, changes)
     recent = valid_text(await changes.git.read("log", "-8", "--format=%s") or "(none)")
     wish = f" The user says: {hint}" if hint else ""
     message = await draft(
-        session, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
+        agent.conversation, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
     )
-    if session.attendance == "nobody":
-        await session.emit(Reply(message))
+    if agent.frontend.attendance == "nobody":
+        await agent.frontend.emit(Reply(message))
         return
     names = named(changes.files, 10)
     title = f"Commit {counted(len(changes.files), 'staged file' if staged.files else 'file')}: {names}?"
-    while (key := await choose(session, title, *_CHOICES, body=message)) == "e":
+    while (key := await agent.frontend.choose(title, *_CHOICES, body=message)) == "e":
         question = Question("ask", "The message", (), default=message, prefill=message)
-        message = (await session.asker.ask(question)).text.strip() or message
+        message = (await agent.frontend.ask(question)).text.strip() or message
     if key == "c":
-        await _commit(session, message, [] if staged.files else [p for f in changes.files for p in f.paths])
+        await _commit(agent, message, [] if staged.files else [p for f in changes.files for p in f.paths])
     else:
-        await session.emit(Info("Nothing was committed."))
+        await agent.frontend.emit(Info("Nothing was committed."))
 
 
-async def _all_but_credentials(session: Session) -> Changes:
-    changes, credentials = await uncommitted(git_of(session, at_top=True)), session.gate.credentials
+async def _all_but_credentials(agent: Agent) -> Changes:
+    changes, credentials = (
+        await uncommitted(in_repository(agent.executor.git, at_top=True)),
+        agent.permissions.gate.credentials,
+    )
     credentials.look()
     left_out = [
         f for f in changes.files if f.is_untracked and credentials.is_sensitive(changes.git.folder / f.path)
     ]
     if left_out:
-        await session.emit(Info(f"Left out, since they may hold credentials: {named(left_out, 10)}."))
+        await agent.frontend.emit(Info(f"Left out, since they may hold credentials: {named(left_out, 10)}."))
     return Changes(changes.git, changes.span, [file for file in changes.files if file not in left_out])
 
 
-async def _commit(session: Session, message: str, to_stage: list[str]) -> None:
+async def _commit(agent: Agent, message: str, to_stage: list[str]) -> None:
     """In files, since there can be more than a command line holds."""
-    message_file = session.journal.spool / "commit-message"
-    paths_file = session.journal.spool / "commit-paths"
+    message_file = agent.journal.spool / "commit-message"
+    paths_file = agent.journal.spool / "commit-paths"
     message_file.parent.mkdir(exist_ok=True)
     message_file.write_text(f"{message}\n", encoding="utf-8")
     paths_file.write_bytes(b"\0".join(os.fsencode(f":(top,literal){path}") for path in to_stage))
@@ -71,6 +74,6 @@ async def _commit(session: Session, message: str, to_stage: list[str]) -> None:
         else ""
     )
     command = f"{stage}git commit -F {shlex.quote(str(message_file))}"
-    if not await run_own_command(session, command, writes_git=True, shown="git commit"):
+    if not await run_user_command(agent.tool_context(), command, writes_git=True, shown="git commit"):
         staged = " The files may be staged now." if to_stage else ""
         raise UserError(f"Nothing was committed.{staged} The message is kept in {message_file}")

@@ -4,9 +4,10 @@ from ....protocol.events import Notice, Reply
 from ....protocol.interaction import Copy
 from ....protocol.text import valid_text
 from ...agent.side_request import draft
-from ...agent.state import Session
+from ...agent.state import Agent
+from ...context.diffs import diff_excerpt
 from ...errors import UsageError
-from ...git.changes import between, for_the_model, fork_point, git_of, uncommitted
+from ...git.changes import between, fork_point, in_repository, uncommitted
 from ...git.client import Git
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
@@ -18,8 +19,8 @@ _INSTRUCTION = (
 )
 
 
-async def draft_pull_request(session: Session, base: str) -> None:
-    git = git_of(session, at_top=True)
+async def draft_pull_request(agent: Agent, base: str) -> None:
+    git = in_repository(agent.executor.git, at_top=True)
     base = base or await _usual_base(git)
     start = await fork_point(git, base)
     changes, pending = await between(git, start, "HEAD"), await uncommitted(git)
@@ -31,13 +32,15 @@ async def draft_pull_request(session: Session, base: str) -> None:
             if changes.files
             else "These changes are not committed yet."
         )
-        await session.emit(Notice(remark))
-    patch = await for_the_model(session, changes if changes.files else pending)
+        await agent.frontend.emit(Notice(remark))
+    patch = await diff_excerpt(
+        agent.conversation, agent.permissions.gate, changes if changes.files else pending
+    )
     log = valid_text(await git.read("log", "--format=- %B", f"{start}..HEAD") or "")[:_MAX_LOG_CHARS]
-    text = await draft(session, "a pull request", _INSTRUCTION, f"Commits:\n{log}\n{patch}")
-    await session.emit(Reply(text))
-    if session.attendance == "present":
-        await session.emit(Copy(text))
+    text = await draft(agent.conversation, "a pull request", _INSTRUCTION, f"Commits:\n{log}\n{patch}")
+    await agent.frontend.emit(Reply(text))
+    if agent.frontend.attendance == "present":
+        await agent.frontend.emit(Copy(text))
 
 
 async def _usual_base(git: Git) -> str:

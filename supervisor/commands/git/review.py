@@ -5,10 +5,11 @@ import re
 from ....protocol.events import Notice
 from ....protocol.interaction import Info
 from ....protocol.text import valid_text
-from ...agent.state import Session
+from ...agent.state import Agent
+from ...context.diffs import in_parts
+from ...conversation.inbox import TurnRequest
 from ...errors import UsageError, did_you_mean
-from ...git.changes import between, git_of, in_parts, uncommitted
-from ..base import Task
+from ...git.changes import between, in_repository, uncommitted
 
 _USAGE = "[--base <ref> | --staged] [focus]"
 _OPTION = re.compile(r"\s*(--base(?:=|\s+)\S+|--\S*)")
@@ -20,23 +21,23 @@ _BRIEF = (
 )
 
 
-async def review_task(session: Session, argument: str) -> Task | None:
+async def review_task(agent: Agent, argument: str) -> TurnRequest | None:
     base, is_staged, focus = _parsed(argument)
-    git = git_of(session, at_top=True)
+    git = in_repository(agent.executor.git, at_top=True)
     changes = await (between(git, "--cached") if is_staged else uncommitted(git, base))
     what = "staged changes" if is_staged else f"changes since {base}" if base else "uncommitted changes"
     if not changes.files:
         hint = "" if base else " --base <ref> reviews a branch."
-        await session.emit(Info(f"There are no {what} to review.{hint}"))
+        await agent.frontend.emit(Info(f"There are no {what} to review.{hint}"))
         return None
-    first, *rest = await in_parts(session, changes)
+    first, *rest = await in_parts(agent.conversation, agent.permissions.gate, changes)
     if rest:
-        await session.emit(
+        await agent.frontend.emit(
             Notice(f"The diff is too large for one request, and is reviewed in {len(rest) + 1:,} parts.")
         )
     prompt = f"Review the {what}." + (f" Focus: {focus}" if focus else "")
-    start = valid_text(f" Its paths start from {git.folder}.") * (git.folder != session.workspace.root)
-    return Task(prompt, f"{_BRIEF}{start}\n\n{first}", "review", more_material=tuple(rest))
+    start = valid_text(f" Its paths start from {git.folder}.") * (git.folder != agent.workspace.root)
+    return TurnRequest(prompt, f"{_BRIEF}{start}\n\n{first}", "review", later_parts=tuple(rest))
 
 
 def _parsed(argument: str) -> tuple[str | None, bool, str]:

@@ -1,7 +1,11 @@
+"""The check_work tool, which runs the project's checks."""
+
+from msgspec.structs import replace
+
 from ....protocol.events import Verify
-from ...agent.state import Session
 from ...errors import InvalidCallError, ToolError
 from ...execution.background import plain
+from ...execution.executor import Executor
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
@@ -16,35 +20,37 @@ class CheckWork(Tool, frozen=True):
     def subject(self) -> str:
         return self.command or ""
 
-    def completed(self, session: Session) -> "CheckWork":
-        return CheckWork(self.command or _all_checks(session) or None)
+    def completed(self, call: ToolContext) -> "CheckWork":
+        return CheckWork(self.command or _all_checks(call.executor) or None)
 
     def effects(self, paths: Paths) -> Effects:
         return Effects(command=startable(self.command), is_check=True) if self.command else Effects()
 
     async def run(self, call: ToolContext) -> Result:
-        session = call.session
         if not self.command:
             raise ToolError("No checks are configured, and none were found. Give the command.")
         # Some test runners would otherwise watch for changes for ever.
-        variables = {} if session.settings.check_command else {"CI": "true"}
-        timeout_s = session.settings.check_timeout_secs
+        variables = {} if call.settings.check_command else {"CI": "true"}
+        timeout_s = call.settings.check_timeout_secs
         result = await run_shell(
             call, self.command, timeout_s, variables, limit="the setting check_timeout_secs", is_check=True
         )
         if result.is_unfinished:
             raise InvalidCallError(f"{result.text}\nThe checks have not ended, so they show nothing yet.")
         result = _judged(result, self.command, call)
-        if not call.is_unasked:
-            call.conclusion = Verify(
-                "failed" if result.failed else "passed", f"{self.command}\n{result.text}"
-            )
-            if not result.failed and self.command == _all_checks(session) and _covers_all(self.command, call):
-                call.tally.unchecked.clear()
-                call.tally.checks_fail = call.tally.has_unrun_check = False
-                call.tally.verdicts = [call.conclusion]
-            elif self.command == session.settings.check_command:
-                call.tally.checks_fail = True
+        if not call.is_internal:
+            conclusion = Verify("failed" if result.failed else "passed", f"{self.command}\n{result.text}")
+            if (
+                not result.failed
+                and self.command == _all_checks(call.executor)
+                and _covers_all(self.command, call)
+            ):
+                call.turn.unchecked.clear()
+                call.turn.checks_fail = call.turn.has_unrun_check = False
+                call.turn.verdicts = [conclusion]
+            elif self.command == call.settings.check_command:
+                call.turn.checks_fail = True
+            return replace(result, conclusion=conclusion)
         return result
 
 
@@ -53,21 +59,20 @@ def _judged(result: Result, command: str, call: ToolContext) -> Result:
     from ...checks.detect import definitions_of
     from ...checks.results import CheckRun
 
-    assert call.output
-    run = call.tally.last_check = CheckRun.of(plain(call.output.whole()), is_error=result.failed)
-    baseline = call.tally.baseline or Baseline([], {})
-    definitions = definitions_of(command, call.session.workspace.root)
+    run = call.turn.last_check = CheckRun.of(plain(call.output.whole()), is_error=result.failed)
+    baseline = call.turn.baseline or Baseline([], {})
+    definitions = definitions_of(command, call.workspace.root)
     if not result.failed and (reason := baseline.why_disabled(command, run, definitions)):
-        return Result(f"{result.text}\n[This is no pass. {reason}]", failed=True)
+        return replace(result, text=f"{result.text}\n[This is no pass. {reason}]", failed=True)
     return result
 
 
 def _covers_all(command: str, call: ToolContext) -> bool:
     """Not if the turn has removed one of the checks."""
-    return all(one in command for one in (call.tally.baseline.commands if call.tally.baseline else ()))
+    return all(one in command for one in (call.turn.baseline.commands if call.turn.baseline else ()))
 
 
-def _all_checks(session: Session) -> str:
+def _all_checks(executor: Executor) -> str:
     from ...checks.detect import checks_of  # Not before the first request.
 
-    return " && ".join(checks_of(session.workspace.root, session.settings, session.env))
+    return " && ".join(checks_of(executor.workspace.root, executor.settings, executor.env))

@@ -1,4 +1,4 @@
-"""What all tools that change files share. Each only says which changes it wants."""
+"""The tools that edit files: write_file, edit_file, multi_edit and apply_patch, and their base class."""
 
 import os
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ class ChangingTool(Tool, frozen=True):
         if any(map(_writes_placeholder, job.changes)):
             await _check_no_secret_is_lost(call, job)
         changed = await call.ask_file_worker(job, Changed)
-        journal = call.session.journal
+        journal = call.journal
         for move in (change for change in job.changes if isinstance(change, Move)):
             _carry_what_was_seen(journal, move)  # First, since a diff names the file where it ends up.
         written = {change.path for change in job.changes if isinstance(change, Write)}
@@ -68,7 +68,7 @@ class ChangingTool(Tool, frozen=True):
                 journal.history.seen.get(name), name, diff, is_whole=diff.path in written
             ):
                 journal.append(seen)
-            await call.session.publish(_as_event(diff, call))
+            await call.conversation.publish(_as_event(diff, call))
         return Result(changed.summary)
 
     def _job(self, call: ToolContext, *, dry_run: bool) -> ChangeFiles:
@@ -91,7 +91,7 @@ async def _check_no_secret_is_lost(call: ToolContext, job: ChangeFiles) -> None:
         raise ToolError(f"{error}\n{advice}") from None
     for diff in changed.diffs:
         removed = "\n".join(line[1:] for line in diff.hunks.split("\n") if line.startswith("-"))
-        if call.session.redactor.text(removed) != removed:
+        if call.conversation.redactor.text(removed) != removed:
             raise ToolError(f"Nothing was changed: {advice}")
 
 
@@ -118,7 +118,7 @@ def check_fence(effects: Effects, workspace: Workspace) -> None:
 
 
 def _as_event(diff: FileDiff, call: ToolContext) -> Diff:
-    return Diff(call.id, call.session.workspace.show(_path(diff.path)), diff.added, diff.removed, diff.hunks)
+    return Diff(call.id, call.workspace.show(_path(diff.path)), diff.added, diff.removed, diff.hunks)
 
 
 def _path(raw: bytes) -> Path:
@@ -138,7 +138,7 @@ class WriteFile(ChangingTool, frozen=True):
 
     def guarded(self, call: ToolContext) -> list[Change]:
         path = call.paths.target(self.path)
-        return [Write(os.fsencode(path), self.content, seen_of(call.session.journal.history, path))]
+        return [Write(os.fsencode(path), self.content, seen_of(call.journal.history, path))]
 
 
 class EditFile(ChangingTool, frozen=True):

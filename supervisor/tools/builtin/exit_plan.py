@@ -1,16 +1,16 @@
+"""The exit_plan tool, which puts a plan to the user."""
+
 from typing import Annotated
 
 from msgspec import Meta
 
 from ....protocol.events import Option, Plan, Question, Todo, Todos
 from ....protocol.interaction import Info
-from ...agent.status import publish_status
 from ...errors import ToolError
-from ...hooks.runner import notify
 from ...journal.entries import ModeChosen
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
-from ..base import Result, Tool, ToolContext
+from ..base import InteractiveTool, Result, ToolContext
 
 _CHOICES = (
     Option("y", "approve, and build"),
@@ -20,10 +20,14 @@ _CHOICES = (
 )
 
 
-class ExitPlan(Tool, frozen=True):
+class ExitPlan(InteractiveTool, frozen=True):
     """In plan mode only: give the user your plan to approve."""
 
     steps: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)]
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return call.frontend.attendance == "present" or call.permissions.mode == "plan"
 
     def subject(self) -> str:
         return ""
@@ -32,28 +36,30 @@ class ExitPlan(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        session, steps = call.session, list(self.steps)
-        if session.mode != "plan":
-            raise ToolError(f"The mode is {session.mode}, not plan, so there is nothing to approve. Go on.")
-        call.tally.has_planned = True
-        await session.publish(Plan(self.steps))
-        if session.approves_plans:
+        steps = list(self.steps)
+        if call.permissions.mode != "plan":
+            raise ToolError(
+                f"The mode is {call.permissions.mode}, not plan, so there is nothing to approve. Go on."
+            )
+        call.turn.has_planned = True
+        await call.conversation.publish(Plan(self.steps))
+        if call.frontend.approves_plans:
             return await _build(call, steps)
-        if session.attendance != "nobody":
-            await notify(session, "question", "Go ahead with this plan?")
-        while session.attendance != "nobody":
+        if call.frontend.attendance != "nobody":
+            await call.hooks.notify("question", "Go ahead with this plan?")
+        while call.frontend.attendance != "nobody":
             question = Question("confirm", "Go ahead with this plan?", _CHOICES, call_id=call.id)
-            match (await session.asker.ask(question)).key:
+            match (await call.frontend.ask(question)).key:
                 case "y":
                     return await _build(call, steps)
                 case "e":
                     await _edit(call, steps)
                 case "r":
-                    if wish := (await session.asker.ask(Question("line", "What should change?", ()))).text:
-                        call.quotes_user = True
-                        await session.emit(Info(f"To be revised: {wish}"))
+                    if wish := (await call.frontend.ask(Question("line", "What should change?", ()))).text:
+                        await call.frontend.emit(Info(f"To be revised: {wish}"))
                         return Result(
-                            f"{_numbered(steps)}\nRevise this plan, then call exit_plan again: {wish}"
+                            f"{_numbered(steps)}\nRevise this plan, then call exit_plan again: {wish}",
+                            quotes_user=True,
                         )
                 case _:
                     break
@@ -61,7 +67,7 @@ class ExitPlan(Tool, frozen=True):
 
 
 async def _edit(call: ToolContext, steps: list[str]) -> None:
-    ask = call.session.asker.ask
+    ask = call.frontend.ask
     options = {str(index): Option(str(index), step) for index, step in enumerate(steps)}
     if (key := (await ask(Question("pick", "Which step?", tuple(options.values())))).key) in options:
         index = int(key)
@@ -71,17 +77,16 @@ async def _edit(call: ToolContext, steps: list[str]) -> None:
         ).text.strip()
         if text and text != steps[index] and not (text == "-" and len(steps) == 1):
             steps[index : index + 1] = [] if text == "-" else [text]
-            await call.session.publish(Plan(tuple(steps)))
+            await call.conversation.publish(Plan(tuple(steps)))
 
 
 async def _build(call: ToolContext, steps: list[str]) -> Result:
-    session = call.session
-    session.journal.append(ModeChosen("build"))
-    session.workers.is_short = call.quotes_user = True
-    await session.publish(Todos(tuple(Todo(step, "pending") for step in steps)))
-    await publish_status(session)
+    call.journal.append(ModeChosen("build"))
+    await call.conversation.publish(Todos(tuple(Todo(step, "pending") for step in steps)))
+    await call.frontend.publish_status()
     return Result(
-        f"The user approved this plan, which is now your todo list. Carry it out.\n{_numbered(steps)}"
+        f"The user approved this plan, which is now your todo list. Carry it out.\n{_numbered(steps)}",
+        quotes_user=True,
     )
 
 

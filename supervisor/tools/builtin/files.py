@@ -1,10 +1,12 @@
+"""The tools that read, list, move and remove files."""
+
 import os
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
-from ....protocol.images import SUFFIXES
+from ....protocol.images import SUFFIXES, Encoded
 from ....protocol.jobs import Change, Content, MakeFolder, Move, ReadPath, Remove
 from ....protocol.text import valid_text
 from ...errors import ToolError
@@ -48,7 +50,7 @@ class CreateDir(ChangingTool, frozen=True):
 
 LineNumber = Annotated[int, Meta(ge=0, le=2**40)]
 
-_MAX_PICTURES = 8
+_MAX_IMAGES = 8
 
 
 class ReadFile(Tool, frozen=True):
@@ -70,9 +72,7 @@ class ReadFile(Tool, frozen=True):
         return Effects(reads=(paths.target(self.path),), changes_session=is_picture)
 
     async def run(self, call: ToolContext) -> Result:
-        return Result(
-            await _read(call, self.path, call.max_bytes, self.start_line, self.end_line, self.encoding)
-        )
+        return await _read(call, self.path, call.max_bytes, self.start_line, self.end_line, self.encoding)
 
 
 class ListDir(Tool, frozen=True):
@@ -84,7 +84,7 @@ class ListDir(Tool, frozen=True):
         return Effects(reads=(paths.target(self.path),))
 
     async def run(self, call: ToolContext) -> Result:
-        return Result(await _read(call, self.path, call.max_bytes))
+        return await _read(call, self.path, call.max_bytes)
 
 
 class ReadManyFiles(Tool, frozen=True):
@@ -97,17 +97,20 @@ class ReadManyFiles(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         sections: list[str] = []
+        images: tuple[Encoded, ...] = ()
         failures, room = 0, call.max_bytes
         for position, path in enumerate(self.paths):
             heading = f"==> {path} <==\n"
             share = room // (len(self.paths) - position) - len(heading.encode()) - 2
             try:
-                sections.append(heading + await _read(call, path, max(share, 300)))
+                part = await _read(call, path, max(share, 300), images_so_far=len(images))
+                sections.append(heading + part.text)
+                images += part.images
             except ToolError as error:
                 sections.append(heading + str(error))
                 failures += 1
             room -= len(sections[-1].encode()) + 2
-        return Result("\n\n".join(sections), failed=failures == len(self.paths))
+        return Result("\n\n".join(sections), failed=failures == len(self.paths), images=images)
 
 
 async def _read(
@@ -117,17 +120,17 @@ async def _read(
     start: int | None = None,
     end: int | None = None,
     encoding: str | None = None,
-) -> str:
+    images_so_far: int = 0,
+) -> Result:
     path = call.paths.target(name)
     job = ReadPath(
         os.fsencode(path), max_bytes, start or 1, end or None, encoding or None, workspace=call.workspace_root
     )
     content = await call.ask_file_worker(job, Content)
     if content.digest:
-        journal, key = call.session.journal, valid_text(str(path))
-        source = ATTACHED if call.is_unasked else call.id or ATTACHED
+        journal, key = call.journal, valid_text(str(path))
+        source = ATTACHED if call.is_internal else call.id or ATTACHED
         journal.append(after_read(journal.history.seen.get(key), key, content, source))
-    if len(call.pictures) + len(content.pictures) > _MAX_PICTURES:
-        return f"{content.text}\n[Not shown: one call can show {_MAX_PICTURES} pictures.]"
-    call.pictures += content.pictures
-    return content.text
+    if images_so_far + len(content.pictures) > _MAX_IMAGES:
+        return Result(f"{content.text}\n[Not shown: one call can show {_MAX_IMAGES} pictures.]")
+    return Result(content.text, images=content.pictures)

@@ -1,3 +1,5 @@
+"""The tools of a review: report_finding and report_verdict."""
+
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -17,6 +19,15 @@ class ReportFinding(Tool, frozen=True):
     message: str
     line: Annotated[int, Meta(ge=0)] = 0
 
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        """A finding reaches no further than the subagent that gives it, so only its own role counts."""
+        return call.frontend.is_interactive or call.permissions.role.allows(cls.tool_name())
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return call.permissions.mode == "review"
+
     def subject(self) -> str:
         return f"{self.path}:{self.line}"
 
@@ -24,13 +35,12 @@ class ReportFinding(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        session = call.session
-        if session.mode != "review":
+        if call.permissions.mode != "review":
             raise ToolError("No review is running. Say it in your answer instead.")
-        path = session.workspace.show(call.paths.as_written(self.path))
-        if (finding := Finding(self.severity, path, self.line, self.message)) not in call.tally.findings:
-            call.tally.findings.append(finding)
-            await session.publish(finding)
+        path = call.workspace.show(call.paths.as_written(self.path))
+        if (finding := Finding(self.severity, path, self.line, self.message)) not in call.turn.findings:
+            call.turn.findings.append(finding)
+            await call.conversation.publish(finding)
         return Result("Reported.")
 
 
@@ -40,12 +50,20 @@ class ReportVerdict(Tool, frozen=True):
     verdict: Literal["pass", "block"]
     reason: str = ""
 
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return call.permissions.role.allows(cls.tool_name())
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return call.permissions.role.gives_verdict
+
     def effects(self, paths: Paths) -> Effects:
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        if not (call.session.helper and call.session.helper.order.gives_verdict):
+        if not call.permissions.role.gives_verdict:
             raise ToolError("Only the verifier gives a verdict. Say it in your answer instead.")
-        if call.tally.verdict != "block":
-            call.tally.verdict = self.verdict
+        if call.turn.verdict != "block":
+            call.turn.verdict = self.verdict
         return Result(self.reason or f"The verdict is {self.verdict}.", ends_turn=True)

@@ -1,3 +1,5 @@
+"""The finish tool, which ends a turn."""
+
 from ....protocol import events
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
@@ -9,6 +11,10 @@ class Finish(Tool, frozen=True):
 
     summary: str = "Done."
 
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return True
+
     def subject(self) -> str:
         return ""
 
@@ -16,5 +22,5 @@ class Finish(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        await call.session.emit(events.Finish(self.summary))
+        await call.frontend.emit(events.Finish(self.summary))
         return Result(self.summary, ends_turn=True)

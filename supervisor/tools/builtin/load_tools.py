@@ -1,7 +1,10 @@
+"""The load_tools tool, which adds on-demand and MCP tools to the model's list."""
+
 from ...errors import InvalidCallError
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
+from ..offer import load
 
 
 class LoadTools(Tool, frozen=True):
@@ -19,6 +22,4 @@ class LoadTools(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        from ..offering import load  # It needs the catalog, which needs this.
-
-        return Result(await load(call.session, self.names, self.query))
+        return Result(await load(call, self.names, self.query))

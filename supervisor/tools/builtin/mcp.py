@@ -1,18 +1,15 @@
-"""Their work is imported when it is used: every session loads this module."""
+"""The tools of MCP servers, and mcp_resource."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....protocol.mcp import ServerAnswered
 from ....protocol.text import headline, valid_text
-from ...agent.state import Session
 from ...errors import InvalidCallError, RefusedError, UsageError
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
-
-if TYPE_CHECKING:
-    from ...mcp.registry import Servers
+from ..registry import require_permitted
 
 
 class McpCall(Tool, frozen=True):
@@ -36,9 +33,9 @@ class McpCall(Tool, frozen=True):
         pairs = self.arguments.items()
         return valid_text(", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in pairs))
 
-    def completed(self, session: Session) -> Tool:
+    def completed(self, call: ToolContext) -> Tool:
         """As far as it is known by now, so that calls that only read can run together."""
-        servers = session.extensions.servers
+        servers = call.mcp.loaded
         if not (found := servers and servers.known(self.name)):
             return self
         server, tool = found
@@ -46,19 +43,17 @@ class McpCall(Tool, frozen=True):
         return McpCall(tool.schema.name, self.arguments, only_reads, server.definition.transport == "stdio")
 
     async def prepared(self, call: ToolContext) -> Tool:
-        from ..registry import require_permitted  # It needs this module.
-
-        _, tool = await _servers(call).find(self.name)
-        require_permitted(call.session, tool.schema.name)
-        return self.completed(call.session)
+        _, tool = await call.mcp.load().find(self.name)
+        require_permitted(call, tool.schema.name)
+        return self.completed(call)
 
     def effects(self, paths: Paths) -> Effects:
         return Effects(external="reads" if self.only_reads else "acts", is_local=self.is_local)
 
     async def run(self, call: ToolContext) -> Result:
-        server, tool = await _servers(call).find(self.name)
+        server, tool = await call.mcp.load().find(self.name)
         return _result(
-            await server.ask("call", tool.original.name, tool.arguments_for_server(self.arguments)), call
+            await server.ask("call", tool.original.name, tool.arguments_for_server(self.arguments))
         )
 
 
@@ -68,6 +63,10 @@ class McpResource(Tool, frozen=True):
     server: str
     uri: str = ""
 
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return bool(call.mcp.loaded and call.mcp.loaded.have_resources)
+
     def subject(self) -> str:
         return f"{self.server} {self.uri}".strip()
 
@@ -75,23 +74,18 @@ class McpResource(Tool, frozen=True):
         return Effects(external="reads", server=self.server)
 
     async def run(self, call: ToolContext) -> Result:
-        servers = _servers(call)
+        servers = call.mcp.load()
         try:
             server = servers.named(self.server)
         except UsageError as error:
             raise InvalidCallError(str(error)) from None
-        if not all(role.has_server(server.name) for role in call.session.roles):
-            raise RefusedError(f"The agent {call.session.role.name} does not have the server {server.name}.")
+        if not all(role.has_server(server.name) for role in call.permissions.roles):
+            raise RefusedError(
+                f"The agent {call.permissions.role.name} does not have the server {server.name}."
+            )
         await servers.settled([server])
-        return _result(await server.ask("read" if self.uri else "list", self.uri, {}), call)
+        return _result(await server.ask("read" if self.uri else "list", self.uri, {}))
 
 
-def _servers(call: ToolContext) -> "Servers":
-    from ...mcp.registry import servers_of
-
-    return servers_of(call.session)
-
-
-def _result(answer: ServerAnswered, call: ToolContext) -> Result:
-    call.pictures += answer.pictures
-    return Result(answer.text or "(no output)", failed=answer.is_error)
+def _result(answer: ServerAnswered) -> Result:
+    return Result(answer.text or "(no output)", failed=answer.is_error, images=answer.pictures)

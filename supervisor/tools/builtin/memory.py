@@ -1,3 +1,5 @@
+"""The tools that keep notes: save_memory and scratchpad."""
+
 from typing import Annotated
 
 from msgspec import Meta
@@ -8,7 +10,7 @@ from ...journal.entries import Jotted
 from ...permissions.types import Effects
 from ...skills.memory import Memory
 from ...workspace.paths import Paths
-from ..base import Result, Tool, ToolContext
+from ..base import InteractiveTool, Result, Tool, ToolContext
 
 
 class SaveMemory(Tool, frozen=True):
@@ -20,21 +22,20 @@ class SaveMemory(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        session = call.session
         # Such runs are given text that nobody has vetted, and must leave nothing behind.
-        if session.settings_in_force.permission == "readonly":
+        if call.permissions.is_read_only:
             raise ToolError("Nothing is saved while changes are refused. The user can type /memory add.")
         if not self.note.strip():
             raise ToolError("The note is empty.")
         try:
-            note = session.redactor.text(self.note)
-            Memory(session.home, session.configuration.folder).change(lambda notes: [*notes, note])
+            note = call.conversation.redactor.text(self.note)
+            Memory(call.config.home, call.config.files.folder).change(lambda notes: [*notes, note])
         except (UsageError, OSError) as error:
             raise ToolError(f"Not saved. {error}") from None
         return Result("Saved.")
 
 
-class Scratchpad(Tool, frozen=True):
+class Scratchpad(InteractiveTool, frozen=True):
     """Your notes for this conversation, which outlast compaction. text replaces them; without it, read."""
 
     text: Annotated[str, Meta(max_length=16_000)] | None = None
@@ -46,7 +47,7 @@ class Scratchpad(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        journal = call.session.journal
+        journal = call.journal
         if self.text is None:
             return Result(journal.history.scratchpad or "The scratchpad is empty.")
         journal.append(Jotted(self.text))

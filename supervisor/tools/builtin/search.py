@@ -1,3 +1,5 @@
+"""The search tools: grep_files and find_files."""
+
 import os
 from pathlib import Path
 
@@ -19,7 +21,7 @@ class _SearchTool(Tool, frozen=True):
 
     async def _search(self, call: ToolContext, *, glob: str | None, pattern: str | None) -> Result:
         roots = self._roots(call.paths)
-        withheld = call.session.gate.withheld_from(self.tool_name(), roots)
+        withheld = call.permissions.gate.withheld_from(self.tool_name(), roots)
         job = Search(
             tuple(map(os.fsencode, roots)),
             call.max_bytes,

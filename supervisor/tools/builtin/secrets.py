@@ -1,3 +1,5 @@
+"""The run_with_secrets tool."""
+
 import msgspec
 import trio
 
@@ -27,7 +29,7 @@ class RunWithSecrets(Tool, frozen=True):
         )
 
     async def run(self, call: ToolContext) -> Result:
-        store = call.session.secrets
+        store = call.secrets
         try:
             variables = {name: store.get(name) for name in self.use}
             if not self.save_as:
@@ -40,11 +42,10 @@ class RunWithSecrets(Tool, frozen=True):
             raise ToolError(str(error)) from None
 
     async def _run_and_save(self, call: ToolContext, name: str, variables: dict[str, str]) -> Result:
-        session = call.session
         job = msgspec.structs.replace(await shell_job(call, self.command, variables), splits_output=True)
         stdout, stderr = bytearray(), bytearray()
         with trio.move_on_after(DEFAULT_TIMEOUT_S):
-            async with session.workers.lease("shell", call.profile) as worker:
+            async with call.executor.workers.lease("shell", call.profile) as worker:
                 await worker.send(job)
                 while isinstance(report := await worker.receive(Output, Exited), Output):
                     kept = stderr if report.is_stderr else stdout
@@ -59,7 +60,7 @@ class RunWithSecrets(Tool, frozen=True):
             )
             if failures:
                 return Result(f"{complaints}\n[{failures[0]} Nothing was saved.]".lstrip(), failed=True)
-            session.secrets.set(name, bytes(stdout))
-            session.secrets.teach(session.redactor)
+            call.secrets.set(name, bytes(stdout))
+            call.secrets.teach(call.conversation.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
         raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")

@@ -1,4 +1,4 @@
-"""Programs that run beside the conversation, under a terminal that can be typed at."""
+"""The tools for servers and REPLs: programs that keep running under a terminal that can be typed at."""
 
 import contextlib
 import re
@@ -40,24 +40,26 @@ class StartServer(Tool, frozen=True):
         return Effects(command=startable(self.command))
 
     async def run(self, call: ToolContext) -> Result:
-        session, background = call.session, call.session.background
+        background = call.executor.background
         if any(job.name == self.name for job in background.running):
             raise ToolError(f"{self.name} is running already. Use stop_server first, or another name.")
         if len(background.running) >= MAX_RUNNING:
             raise ToolError(f"There are {MAX_RUNNING} background jobs. Use stop_server first.")
         program = replace(await shell_job(call, self.command, _PLAIN_TERMINAL), has_terminal=True)
-        async with session.workers.lease("shell", call.profile) as worker:
+        async with call.executor.workers.lease("shell", call.profile) as worker:
             await worker.send(program)
-            session.workers.give_up(worker)
-        job = background.adopt(self.command, worker, call.new_capture(call.max_bytes // 2), self.name)
+            call.executor.workers.give_up(worker)
+        job = background.adopt(
+            self.command, worker, call.conversation.new_capture(call.max_bytes // 2), self.name
+        )
         job.has_terminal, job.is_outside = True, call.side == "outside"
         try:
             output = await _answer_of(job, 0, _START_S)
         except trio.Cancelled:
             await background.stop(job)  # The call that started it was stopped.
             raise
-        call.job = job.name if job.is_running else None
-        return _report(job, output, failed=not job.is_running)
+        result = _report(job, output, failed=not job.is_running)
+        return replace(result, job=job.name if job.is_running else None)
 
 
 class SendInput(Tool, frozen=True):
@@ -74,7 +76,7 @@ class SendInput(Tool, frozen=True):
         return Effects(typed=(self.name, self.text))
 
     async def prepared(self, call: ToolContext) -> Tool:
-        job = call.session.background.find(self.name)
+        job = call.executor.background.find(self.name)
         if not job.is_running:
             raise ToolError(f"{job.name} {job.ending}. start_server starts it again.")
         if not job.has_terminal:
@@ -87,7 +89,7 @@ class SendInput(Tool, frozen=True):
         return _SendOutside(self.name, self.text) if job.is_outside else self
 
     async def run(self, call: ToolContext) -> Result:
-        job = call.session.background.find(self.name)
+        job = call.executor.background.find(self.name)
         size, is_ended = job.capture.size, "\0" <= self.text[-1:] < " " and not self.text.endswith("\t")
         await job.worker.send(Input((self.text + ("" if is_ended else "\n")).replace("\n", "\r").encode()))
         return _report(job, await _answer_of(job, size, _ANSWER_S, echo=self.text))
@@ -107,7 +109,7 @@ class ReadServerLog(Tool, frozen=True):
     name: str
 
     async def run(self, call: ToolContext) -> Result:
-        job = call.session.background.find(self.name)
+        job = call.executor.background.find(self.name)
         job.reported_bytes = job.capture.size
         return _report(job, job.capture.text())
 
@@ -121,7 +123,7 @@ class StopServer(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        background = call.session.background
+        background = call.executor.background
         await background.stop(background.find(self.name), _GRACE_S)
         return Result(f"{self.name} has ended.")
 

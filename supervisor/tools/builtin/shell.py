@@ -1,3 +1,5 @@
+"""The run_command tool, and running a shell command for the other tools."""
+
 import math
 import os
 import re
@@ -60,16 +62,15 @@ def startable(command: str) -> str:
 async def shell_job(
     call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
-    session = call.session
-    env = session.sandbox.environment(session.env, call.profile, session.settings)
+    env = call.executor.sandbox.environment(call.executor.env, call.profile, call.settings)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
-    attributes = await write_attributes(session.gate, session.journal.spool) if shows_changes else None
+    attributes = await write_attributes(call.permissions.gate, call.journal.spool) if shows_changes else None
     if call.only_reads:
         env = inert(env, attributes)
     elif attributes:
         env = configured(env, {"core.attributesFile": str(attributes)})
     env = {**env, **(variables or {})}
-    bash, has_pipe = find_program("bash", session.env), "|" in command.replace("||", "")
+    bash, has_pipe = find_program("bash", call.executor.env), "|" in command.replace("||", "")
     options = [b"-o", b"pipefail"] if pipefail and bash else []
     return RunProgram(
         argv=(os.fsencode(bash or "/bin/sh"), *options, b"-c", command.encode()),
@@ -89,15 +90,14 @@ async def run_shell(
     foreground_s: float = DEFAULT_TIMEOUT_S,
     is_check: bool = False,
 ) -> Result:
-    session = call.session
-    call.output = output = call.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
+    output = call.output.follow(call.conversation.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM))))
     job = await shell_job(call, command, variables, pipefail=is_check)
     try:
         with trio.move_on_after(timeout_s or math.inf):
-            async with session.workers.lease("shell", call.profile) as worker:
+            async with call.executor.workers.lease("shell", call.profile) as worker:
                 await worker.send(job)
                 exited = None
-                with session.background.foreground(math.inf if timeout_s else foreground_s):
+                with call.executor.background.foreground(math.inf if timeout_s else foreground_s):
                     exited = await _follow(call, worker, output)
                 return await _conclude(call, command, worker, output, exited, is_check=is_check)
         ending = (
@@ -125,16 +125,19 @@ async def _show_output(call: ToolContext, output: Capture) -> None:
         await trio.sleep(_TAIL_EVERY_S)
         if output.size > shown:
             shown = output.size
-            await call.session.emit(CallOutput(call.id, output.live_tail()))
+            await call.frontend.emit(CallOutput(call.id, output.live_tail()))
 
 
 async def _conclude(
     call: ToolContext, command: str, worker: Worker, output: Capture, exited: Exited | None, *, is_check: bool
 ) -> Result:
     if exited is None:
-        remark = await _keep_running(call, command, worker, output, "You will be told when it ends")
+        remark, job = await _keep_running(call, command, worker, output, "You will be told when it ends")
         return Result(
-            f"{output.text().rstrip()}\n[{remark}]".lstrip(), failed=not worker.is_alive, is_unfinished=True
+            f"{output.text().rstrip()}\n[{remark}]".lstrip(),
+            failed=not worker.is_alive,
+            is_unfinished=True,
+            job=job,
         )
     from ...shell_analysis.pipelines import found_nothing  # The gate has loaded the shell's parser by now.
 
@@ -144,31 +147,36 @@ async def _conclude(
     if exited.code:
         remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
     remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
-    if exited.leftovers:
-        remarks.append(await _keep_running(call, command, worker, output, "; ".join(exited.leftovers)))
-    return _result(output, remarks, failed=has_failed)
+    if not exited.leftovers:
+        return _result(output, remarks, failed=has_failed)
+    remark, job = await _keep_running(call, command, worker, output, "; ".join(exited.leftovers))
+    return _result(output, [*remarks, remark], failed=has_failed, job=job)
 
 
-async def _keep_running(call: ToolContext, command: str, worker: Worker, output: Capture, detail: str) -> str:
-    session = call.session
-    if len(session.background.running) >= MAX_RUNNING:
+async def _keep_running(
+    call: ToolContext, command: str, worker: Worker, output: Capture, detail: str
+) -> tuple[str, str | None]:
+    """Gives a remark for the model, and the name of the job."""
+    if len(call.executor.background.running) >= MAX_RUNNING:
         await worker.end()
-        return f"What was still running was ended: there are {MAX_RUNNING} background jobs. Use stop_server."
-    session.workers.give_up(worker)
-    job = session.background.adopt(command, worker, output)
-    call.job = job.name
+        return (
+            f"What was still running was ended: there are {MAX_RUNNING} background jobs. Use stop_server.",
+            None,
+        )
+    call.executor.workers.give_up(worker)
+    job = call.executor.background.adopt(command, worker, output)
     return (
         f"Still running as background job {job.name}, until the session ends. {detail}. "
         "read_server_log and stop_server take that name."
-    )
+    ), job.name
 
 
 async def _sandbox_remarks(call: ToolContext, output: Capture, *, has_failed: bool) -> list[str]:
-    settings = call.session.settings
-    backend = call.profile and await call.session.sandbox.backend(settings, call.session.workspace)
+    settings = call.settings
+    backend = call.profile and await call.executor.backend()
     if not backend or (call.only_reads and not has_failed):
         return []
-    is_isolated = bool(call.session.workspace.isolations)
+    is_isolated = bool(call.workspace.isolations)
     hint = sandbox_hint(output.text(), has_failed, backend, settings, is_isolated=is_isolated)
     return [hint] if hint else []
 
@@ -177,7 +185,7 @@ def _how_it_ended(code: int) -> str:
     return f"Exit code {code}" if code > 0 else f"Killed by signal {-code} ({signal.strsignal(-code)})"
 
 
-def _result(output: Capture, remarks: list[str], *, failed: bool) -> Result:
+def _result(output: Capture, remarks: list[str], *, failed: bool, job: str | None = None) -> Result:
     output.feed(b"", final=True)
     lines = [output.text().rstrip("\n"), *(f"[{remark}]" for remark in remarks)]
-    return Result("\n".join(filter(None, lines)) or "(no output)", failed)
+    return Result("\n".join(filter(None, lines)) or "(no output)", failed, job=job)

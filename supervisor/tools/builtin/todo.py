@@ -1,3 +1,5 @@
+"""The todo_write tool."""
+
 from typing import Annotated
 
 from msgspec import Meta
@@ -20,5 +22,5 @@ class TodoWrite(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        await call.session.publish(Todos(self.todos))
+        await call.conversation.publish(Todos(self.todos))
         return Result(f"Saved: {self.subject()}.")

@@ -1,4 +1,4 @@
-"""Their work is imported when it is used: every session loads this module."""
+"""The web tools: fetch, search and browser. Their work is imported on first use."""
 
 import shlex
 from typing import Annotated, Any
@@ -57,9 +57,9 @@ class FetchUrl(_WebTool, frozen=True):
         return Effects(host=host_of(self.address))
 
     async def run(self, call: ToolContext) -> Result:
-        from .fetch import fetch
+        from ..fetch import fetch
 
-        return Result(await fetch(call, self.tool_name(), self.address, self.timeout_secs))
+        return await fetch(call, self.tool_name(), self.address, self.timeout_secs)
 
 
 class WebSearch(Tool, frozen=True):
@@ -68,7 +68,7 @@ class WebSearch(Tool, frozen=True):
     query: Annotated[str, Meta(min_length=1, max_length=2000)]
 
     async def prepared(self, call: ToolContext) -> Tool:
-        template, words = call.session.settings.search_url, quote_plus(self.query)
+        template, words = call.settings.search_url, quote_plus(self.query)
         if "{query}" not in template:
             template += f"{'&' if '?' in template else '?'}q={{query}}"
         if not (url := plain_url(template.replace("{query}", words))):
@@ -90,9 +90,9 @@ class _Search(Tool, frozen=True):
         return Effects(host=host_of(self.url), query=self.query)
 
     async def run(self, call: ToolContext) -> Result:
-        from .fetch import fetch
+        from ..fetch import fetch
 
-        return Result(await fetch(call, self.own_name(), self.url, _FETCH_S, is_search=True))
+        return await fetch(call, self.own_name(), self.url, _FETCH_S, is_search=True)
 
 
 class WaitForUrl(_WebTool, frozen=True):
@@ -101,7 +101,7 @@ class WaitForUrl(_WebTool, frozen=True):
     timeout_secs: Seconds = _FETCH_S
 
     async def run(self, call: ToolContext) -> Result:
-        from .fetch import await_url
+        from ..fetch import await_url
 
         return Result(await await_url(call, self.address, self.timeout_secs))
 
@@ -126,10 +126,10 @@ class HeadlessBrowser(_PageTool, frozen=True):
     wait (selector or seconds). A selector is CSS, or text=Label. Each call starts without cookies."""
 
     async def run(self, call: ToolContext) -> Result:
-        from .browser import visit
+        from ..browser import visit
 
-        return Result(
-            await visit(call, self.tool_name(), self.address, "text", _VIEW, self.actions, self.timeout_secs)
+        return await visit(
+            call, self.tool_name(), self.address, "text", _VIEW, self.actions, self.timeout_secs
         )
 
 
@@ -142,26 +142,27 @@ class ScreenshotUrl(_PageTool, frozen=True):
     height: Pixels = _VIEW[1]
     full_page: bool = False
 
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return bool(call.settings.vision) and cls.is_allowed(call)
+
     async def run(self, call: ToolContext) -> Result:
-        from .browser import visit
+        from ..browser import visit
 
         wants, size = "page" if self.full_page else "view", (self.width, self.height)
-        return Result(
-            await visit(call, self.tool_name(), self.address, wants, size, self.actions, self.timeout_secs)
-        )
+        return await visit(call, self.tool_name(), self.address, wants, size, self.actions, self.timeout_secs)
 
 
 class OpenBrowser(_WebTool, frozen=True):
     """Show a page to the user in their own browser. You do not see it."""
 
     async def run(self, call: ToolContext) -> Result:
-        env, advice = call.session.env, "Give the user the address instead."
-        if call.session.settings.sandbox == "require":
+        env, advice = call.executor.env, "Give the user the address instead."
+        if call.settings.sandbox == "require":
             raise ToolError(f"The user's browser would run outside the sandbox, which is required. {advice}")
         if not (words := opening_command(self.address, env)):
             raise ToolError(f"There is no desktop here, and BROWSER names no program. {advice}")
-        call.profile, command = None, shlex.join(words)
-        result = await run_shell(call, command, None, foreground_s=_OPENING_S)
-        if call.job:
-            call.session.background.find(call.job).is_watched = True  # Its end is no news.
-        return result if result.failed else Result(f"Opened {self.address} for the user.")
+        result = await run_shell(call.with_profile(None), shlex.join(words), None, foreground_s=_OPENING_S)
+        if result.job:
+            call.executor.background.find(result.job).is_watched = True  # Its end is no news.
+        return result if result.failed else Result(f"Opened {self.address} for the user.", job=result.job)

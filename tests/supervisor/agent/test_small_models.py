@@ -10,6 +10,7 @@ from bosun.supervisor.tool_names.builtin import is_tool
 from bosun.supervisor.tools.json_repair import loose_object
 from bosun.supervisor.tools.parsing import parse_call
 from support.model import Turn, calls, runs, says
+from support.tools import TOOLS
 
 CALL = '{"name": "read_file", "arguments": {"path": "a.txt"}}'
 JSON = st.recursive(
@@ -110,9 +111,9 @@ def test_arguments_with_one_reading_are_mended(arguments):
 
 def test_a_wrapper_is_taken_off_and_a_list_may_come_as_text():
     todo = {"content": "Go", "status": "pending"}
-    plain = parse_call(ToolCall("1", "todo_write", json.dumps({"todos": [todo]})))
+    plain = parse_call(ToolCall("1", "todo_write", json.dumps({"todos": [todo]})), TOOLS)
     for arguments in ({"arguments": {"todos": [todo]}}, {"todos": json.dumps([todo])}, {"todos": todo}):
-        assert parse_call(ToolCall("1", "todo_write", json.dumps(arguments))) == plain
+        assert parse_call(ToolCall("1", "todo_write", json.dumps(arguments)), TOOLS) == plain
 
 
 def test_a_written_call_passes_the_gate_and_is_sent_back_as_a_real_one(project, model):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bosun.protocol.events import TurnEnded
 from bosun.protocol.interaction import Table
 from bosun.protocol.requests import Interrupt, Prompt
-from bosun.supervisor.hooks.output import Run, read_answer
+from bosun.supervisor.hooks.output import HookOutput, read_answer
 from bosun.supervisor.settings.hooks import Handler, Hook, hooks_in
 from support.hooks import Log, claudes, decides, hook, prints, trusting
 from support.model import calls, delegates, runs, says, writes
@@ -36,24 +36,28 @@ def test_matchers(matcher, is_claudes, name, matches):
 @pytest.mark.parametrize(
     ("run", "own", "theirs"),
     [
-        (Run(2), "deny", "deny"),
-        (Run(2, '{"decision": "approve"}'), "deny", "deny"),
-        (Run(1), "ask", ""),
-        (Run(1, '{"decision": "approve"}'), "ask", "allow"),
-        (Run(1, '{"decision": "block"}'), "deny", "deny"),
-        (Run(failure="answered HTTP 500"), "ask", ""),
-        (Run(127), "deny", ""),
-        (Run(-9), "deny", ""),
-        (Run(fault="gave no answer"), "deny", ""),
-        (Run(0, '{"permissionDecision": "deny"}'), "deny", "deny"),
-        (Run(0, '{"hookSpecificOutput": {"permissionDecision": "ask"}, "reason": null}'), "ask", "ask"),
-        (Run(0, "{broken"), "ask", ""),
-        (Run(0, 'Welcome\n{"decision": "block", "reason": ["a"]}\nbye'), "deny", "deny"),
+        (HookOutput(2), "deny", "deny"),
+        (HookOutput(2, '{"decision": "approve"}'), "deny", "deny"),
+        (HookOutput(1), "ask", ""),
+        (HookOutput(1, '{"decision": "approve"}'), "ask", "allow"),
+        (HookOutput(1, '{"decision": "block"}'), "deny", "deny"),
+        (HookOutput(failure="answered HTTP 500"), "ask", ""),
+        (HookOutput(127), "deny", ""),
+        (HookOutput(-9), "deny", ""),
+        (HookOutput(fault="gave no answer"), "deny", ""),
+        (HookOutput(0, '{"permissionDecision": "deny"}'), "deny", "deny"),
+        (
+            HookOutput(0, '{"hookSpecificOutput": {"permissionDecision": "ask"}, "reason": null}'),
+            "ask",
+            "ask",
+        ),
+        (HookOutput(0, "{broken"), "ask", ""),
+        (HookOutput(0, 'Welcome\n{"decision": "block", "reason": ["a"]}\nbye'), "deny", "deny"),
     ],
 )
 def test_how_a_guard_ends_decides(run, own, theirs):
     hooks = (Hook("PreToolUse", Handler(command="x"), is_claudes=one) for one in (False, True))
-    assert [read_answer(one, run).ruling.decision for one in hooks] == [own, theirs]
+    assert [read_answer(one, run).decision.action for one in hooks] == [own, theirs]
 
 
 KEYS = st.sampled_from(
@@ -82,7 +86,7 @@ JSON = st.recursive(
 def test_any_json_is_read_and_a_project_never_allows(value, code):
     list(hooks_in({"Stop": value, "PreToolUse": [{"hooks": [value]}]}, "here", []))
     guard = Hook("PreToolUse", Handler(command="x"), is_claudes=True, project=Path("/"))
-    assert read_answer(guard, Run(code, json.dumps(value))).ruling.decision != "allow"
+    assert read_answer(guard, HookOutput(code, json.dumps(value))).decision.action != "allow"
 
 
 def test_a_guard_sees_each_file_under_both_names(project, model):

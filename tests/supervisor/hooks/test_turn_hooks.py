@@ -99,6 +99,6 @@ def test_without_extensions_none_of_their_code_is_loaded(project, model):
     assert "bosun.supervisor.tools.scheduler" in imported
     assert not [
         one
-        for one in (" yaml", " mcp", "extensions.mcp", "hooks.definitions", "hooks.hearing")
+        for one in (" yaml", " mcp", "mcp.registry", "settings.hooks", "hooks.dispatch")
         if one in imported
     ]

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from bosun.supervisor.admin.import_claude import copy_to
-from bosun.supervisor.commands.configure import propose
+from bosun.supervisor.agent.config_proposal import propose
 from bosun.supervisor.errors import InvalidCallError, UsageError
 from bosun.supervisor.mcp.manage import add_server
-from bosun.supervisor.server.input_history import Recall
+from bosun.supervisor.server.input_history import InputHistory
 from bosun.supervisor.settings.project_scope import Claim
 
 TOKEN = "made-up-0123456789"
@@ -27,7 +27,7 @@ def configure(home):
 
 
 def type_in(home):
-    Recall(home, home).add(f"/mcp add sea --header Authorization={TOKEN}")
+    InputHistory(home, home).add(f"/mcp add sea --header Authorization={TOKEN}")
 
 
 @pytest.mark.parametrize("save", [add, bring_in, configure, type_in])

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from bosun.protocol.requests import Answer, Open
-from bosun.supervisor.agent.extensions import sources_of
 from bosun.supervisor.errors import UsageError
 from bosun.supervisor.settings.loader import load_configuration
 from bosun.supervisor.settings.project import digest_of
 from bosun.supervisor.settings.trust import flags_that_trust
 from bosun.supervisor.skills.frontmatter import FrontmatterError, split
+from bosun.supervisor.skills.sources import sources_of
 from support.hooks import hook
 from support.model import calls, writes
 

@@ -9,18 +9,19 @@ from hypothesis import strategies as st
 from bosun.protocol.conversation import ToolCall
 from bosun.supervisor.errors import InvalidCallError
 from bosun.supervisor.tool_names.aliases import ALIASES, ARGUMENT_ALIASES
-from bosun.supervisor.tools.base import schema_of
 from bosun.supervisor.tools.builtin.edit import EditFile, WriteFile
 from bosun.supervisor.tools.builtin.files import ListDir, ReadFile
 from bosun.supervisor.tools.builtin.search import FindFiles, GrepFiles
 from bosun.supervisor.tools.builtin.shell import RunCommand
 from bosun.supervisor.tools.parsing import parse_call
-from bosun.supervisor.tools.registry import TOOLS
+from bosun.supervisor.tools.schema import schema_of
+from support.tools import TOOLS
 
 
 def parse(name, arguments, **fields):
     return parse_call(
-        ToolCall("1", name, arguments if isinstance(arguments, str) else json.dumps(arguments), **fields)
+        ToolCall("1", name, arguments if isinstance(arguments, str) else json.dumps(arguments), **fields),
+        TOOLS,
     )
 
 
@@ -98,6 +99,8 @@ def test_every_schema_is_described_and_flat(tool):
 
 
 def test_args_are_dropped_only_where_they_change_nothing():
-    assert parse_call(ToolCall("1", "Skill", '{"skill": "a", "args": "b"}')).as_input() == {"name": "a"}
+    assert parse_call(ToolCall("1", "Skill", '{"skill": "a", "args": "b"}'), TOOLS).as_input() == {
+        "name": "a"
+    }
     with pytest.raises(InvalidCallError, match="no argument `args`"):
-        parse_call(ToolCall("1", "run_command", '{"command": "make", "args": ["-n", "clean"]}'))
+        parse_call(ToolCall("1", "run_command", '{"command": "make", "args": ["-n", "clean"]}'), TOOLS)

@@ -1,4 +1,4 @@
-"""Reading the files again, in a session that is open."""
+"""Reloading the settings and extensions of a session that is open."""
 
 import os
 
@@ -7,19 +7,17 @@ from msgspec.structs import replace
 from ...protocol.events import Notice
 from ...protocol.requests import Open
 from ...protocol.text import valid_text
-from ..agent.extensions import extend
-from ..agent.state import Session
 from ..frontend import Ask
-from ..mcp.registry import servers_of
 from ..permissions.rules import read_rules
 from ..settings.layers import merge, user_layers
 from ..settings.loader import Configuration
 from ..settings.project import read_project
 from ..settings.schema import Settings
 from ..settings.trust import settle_trust
+from ..skills.sources import load_roles
 from ..workspace.paths import Mirror
-from .base import change
-from .custom import publish_commands
+from .extensions import activate_extensions, define_extensions
+from .state import Agent
 
 # These are looked up each time that they are needed. The others have gone into making the session.
 _APPLY_AT_ONCE = frozenset({
@@ -30,30 +28,33 @@ _APPLY_AT_ONCE = frozenset({
 })  # fmt: skip
 
 
-async def reload_extensions(session: Session, ask: Ask | None) -> str:
+async def reload_extensions(agent: Agent, ask: Ask | None) -> str:
     """Gives what the person should know of the settings that have to wait."""
-    earlier, warnings = session.configuration, list[str]()
+    earlier, warnings = agent.config.files, list[str]()
     later = await _read_again(earlier, ask, warnings)
     rules = read_rules(later.layers, later.folder)
-    if (original := later.project.top) != (copy := session.local_folder(original)):
+    if (original := later.project.top) != (copy := agent.executor.local_folder(original)):
         rules = [replace(rule, mirrors=(Mirror(original, copy),)) for rule in rules]
     changed = [
         key
         for key in Settings.__struct_fields__
         if getattr(earlier.settings, key) != getattr(later.settings, key)
     ]
-    session.configuration, session.gate.rules[:] = later, rules
-    change(session, **{key: getattr(later.settings, key) for key in changed if key in _APPLY_AT_ONCE})
-    await extend(session, session.extensions.inherited, warnings)
-    await _tell(session, warnings)
+    agent.config.reload(later)
+    agent.permissions.gate.replace_rules(rules)
+    agent.config.change(**{key: getattr(later.settings, key) for key in changed if key in _APPLY_AT_ONCE})
+    sources = define_extensions(agent, warnings)
+    agent.permissions.known_roles.define(load_roles(sources, warnings))
+    await activate_extensions(agent, sources, warnings)
+    await _tell(agent, warnings)
     waiting = [key for key in changed if key not in _APPLY_AT_ONCE]
     return f"From the next start: {', '.join(waiting)}." if waiting else ""
 
 
-async def reload_servers(session: Session, ask: Ask | None = None) -> None:
+async def reload_servers(agent: Agent, ask: Ask | None = None) -> None:
     warnings: list[str] = []
-    servers_of(session).define((await _read_again(session.configuration, ask, [])).layers, warnings)
-    await _tell(session, warnings)
+    agent.session.mcp.load().define((await _read_again(agent.config.files, ask, [])).layers, warnings)
+    await _tell(agent, warnings)
 
 
 async def _read_again(earlier: Configuration, ask: Ask | None, warnings: list[str]) -> Configuration:
@@ -70,7 +71,7 @@ async def _read_again(earlier: Configuration, ask: Ask | None, warnings: list[st
     return replace(earlier, layers=layers, settings=merge(layers), project=project, trust=trust)
 
 
-async def _tell(session: Session, warnings: list[str]) -> None:
+async def _tell(agent: Agent, warnings: list[str]) -> None:
     for warning in warnings:
-        await session.emit(Notice(valid_text(warning)))
-    await publish_commands(session)
+        await agent.frontend.emit(Notice(valid_text(warning)))
+    await agent.session.publish_commands()

@@ -1,4 +1,4 @@
-"""Visiting a page. Nobody is asked about the other hosts that it tries: there can be dozens."""
+"""Visiting a page in the browser. Nobody is asked about other hosts that it tries: there can be dozens."""
 
 import os
 from collections.abc import Sequence
@@ -7,16 +7,16 @@ from typing import Literal
 import trio
 from msgspec.structs import replace
 
-from ....protocol.jobs import Content
-from ....protocol.text import listed
-from ....protocol.web import Action, MayReach, Reach, Visit
-from ...errors import RefusedError, ToolError
-from ...permissions.decide import judge_host
-from ...permissions.types import Level, Policy
-from ...processes.find_browser import HOW_TO_INSTALL, find_browser
-from ...processes.worker import JobFailedError, WorkerError
-from ...settings.hosts import host_of, is_this_machine
-from ..base import ToolContext
+from ...protocol.jobs import Content
+from ...protocol.text import listed
+from ...protocol.web import Action, MayReach, Reach, Visit
+from ..errors import RefusedError, ToolError
+from ..permissions.decide import judge_host
+from ..permissions.types import Level, Policy
+from ..processes.find_browser import HOW_TO_INSTALL, find_browser
+from ..processes.worker import JobFailedError, WorkerError
+from ..settings.hosts import host_of, is_this_machine
+from .base import Result, ToolContext
 from .fetch import SPARE_S, profile_for
 
 
@@ -36,16 +36,16 @@ async def visit(
     size: tuple[int, int],
     actions: Sequence[Action],
     seconds: float,
-) -> str:
-    session, own_host = call.session, host_of(url) or ""
-    if not (program := find_browser(session.env)):
+) -> Result:
+    own_host = host_of(url) or ""
+    if not (program := find_browser(call.executor.env)):
         raise ToolError(f"No Chrome, Chromium or Edge was found. {HOW_TO_INSTALL}")
-    policy = await session.gate.policy(session.settings_in_force, session.workspace)
+    policy = await call.permissions.policy(call.workspace)
     was_asked_about = judge_host(own_host, tool, policy).level == Level.ASK
     named = was_asked_about or may_reach(own_host, tool, policy)
     if wants != "text" and not is_this_machine(own_host) and not named:
         raise RefusedError(f"Screenshots are of this machine's pages, unless network.allow names {own_host}.")
-    profile = await profile_for(url, session, folder := session.sandbox.browser_folder)
+    profile = await profile_for(url, call.executor, folder := call.executor.sandbox.browser_folder)
     job = Visit(
         url, seconds, os.fsencode(program), os.fsencode(folder), bool(profile), wants, *size, tuple(actions)
     )
@@ -60,14 +60,13 @@ async def visit(
         return Reach(is_allowed)
 
     try:
-        async with session.workers.lease("browser", profile) as worker:
+        async with call.executor.workers.lease("browser", profile) as worker:
             with trio.move_on_after(seconds + SPARE_S):
                 await worker.send(job)
                 while isinstance(report := await worker.receive(Content, MayReach), MayReach):
                     await worker.send(verdict_on(report))
-                call.pictures += report.pictures
                 heading, _, rest = report.text.partition("\n")
-                return "\n".join([heading, *_about(list(refused)), rest])
+                return Result("\n".join([heading, *_about(list(refused)), rest]), images=report.pictures)
             raise WorkerError("browser", "gave no answer")
     except JobFailedError as error:
         raise ToolError("\n".join([str(error), *_about(list(refused))])) from None

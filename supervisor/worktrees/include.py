@@ -1,4 +1,4 @@
-"""Making a new worktree buildable: `worktree_include` and `worktree_setup`."""
+"""Copying into a new worktree what git does not check out, such as the files of `worktree_include`."""
 
 import contextlib
 import os
@@ -9,13 +9,10 @@ from pathlib import Path
 
 import trio
 
-from ..agent.state import Session
 from ..errors import UserError
 from ..git.plumbing import Plumbing
-from ..processes.profile import Access
 from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
 from ..workspace.paths import Mirror
-from .user_command import run_ungated
 
 
 async def included(git: Plumbing, patterns: Sequence[str]) -> list[str]:
@@ -71,12 +68,3 @@ async def match_bytes(git: Plumbing, mirror: Mirror) -> None:
 
     names = await trio.to_thread.run_sync(copy_those_that_differ, await git.names("ls-files", "-z"))
     await git.feed(names, "update-index")
-
-
-async def set_up(session: Session) -> None:
-    """The command is the user's own, so nobody is asked. It runs the project's code, so it is sandboxed."""
-    if command := session.settings.worktree_setup:
-        timeout_s = session.settings.check_timeout_secs
-        result = await run_ungated(session, command, Access(writes=True), timeout_s=timeout_s)
-        if result.failed:
-            raise UserError(f"The setting worktree_setup failed: {command}\n{result.text[-2000:]}")

@@ -1,49 +1,47 @@
-"""The sandbox from which a host is reached."""
+"""Fetching a URL through the web worker. Each redirect passes the gate as if it had been asked for."""
 
 from pathlib import Path
 
 import trio
 
-from ....protocol.events import Diff
-from ....protocol.jobs import Content
-from ....protocol.web import AwaitUrl, Fetch, Redirected
-from ...agent.state import Session
-from ...errors import RefusedError, ToolError, plain_nursery
-from ...execution.background import BackgroundJob
-from ...permissions.types import Effects
-from ...processes.profile import Access, Profile
-from ...processes.worker import WorkerError
-from ...settings.hosts import host_of, is_this_machine, plain_url
-from ..authorize import approach
-from ..base import ToolContext
+from ...protocol.jobs import Content
+from ...protocol.web import AwaitUrl, Fetch, Redirected
+from ..errors import RefusedError, ToolError, plain_nursery
+from ..execution.background import BackgroundJob
+from ..execution.executor import Executor
+from ..permissions.types import Effects
+from ..processes.profile import Access, Profile
+from ..processes.worker import WorkerError
+from ..settings.hosts import host_of, is_this_machine, plain_url
+from .approval_prompt import request_approval
+from .authorize import authorize
+from .base import Result, ToolContext
 
 SPARE_S = 45  # Beyond a job's own limit, for starting its worker and its browser.
 
 
-async def profile_for(url: str, session: Session, store: Path | None = None) -> Profile | None:
+async def profile_for(url: str, executor: Executor, store: Path | None = None) -> Profile | None:
     """Where commands have no network, this machine means the private loopback that their servers are on."""
     access = Access(store=store, needs_network=not is_this_machine(host_of(url) or ""))
-    profile = await session.sandbox.profile(access, session.settings, session.workspace)
-    if profile is None and session.settings.sandbox == "require":
+    profile = await executor.profile(access)
+    if profile is None and executor.settings.sandbox == "require":
         raise ToolError("The setting sandbox is require, and no sandbox works on this machine.")
     return profile
 
-
-# MERGED Fetching an address. Each redirect passes the gate as if it had been asked for.
 
 _MAX_REDIRECTS = 10
 _LAST_CHANCE_S = 3  # A server that has exited may have started a container.
 
 
-async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_search: bool = False) -> str:
+async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_search: bool = False) -> Result:
     passed, first = {host_of(url)}, url
     for _ in range(_MAX_REDIRECTS + 1):
         began = trio.current_time()
         answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search))
         seconds -= trio.current_time() - began  # Not the time that a person takes to answer.
         if isinstance(answer, Content):
-            call.pictures += answer.pictures
-            return (f"[Redirected to {url}]\n" if url != first else "") + answer.text
+            remark = f"[Redirected to {url}]\n" if url != first else ""
+            return Result(remark + answer.text, images=answer.pictures)
         if not (following := plain_url(answer.url) if "://" in answer.url else None):
             raise ToolError(f"{url} redirects to {answer.url[:200]}, which is no web address.")
         if (host := host_of(url := following)) not in passed:
@@ -61,7 +59,7 @@ async def await_url(call: ToolContext, url: str, seconds: float) -> str:
             ended.append(job)
             nursery.cancel_scope.cancel()
 
-    background, ended, outcome = call.session.background, list[BackgroundJob](), None
+    background, ended, outcome = call.executor.background, list[BackgroundJob](), None
     if background.ended_servers and not background.running and is_this_machine(host_of(url) or ""):
         seconds = min(seconds, _LAST_CHANCE_S)
     async with plain_nursery() as nursery:
@@ -83,7 +81,7 @@ async def await_url(call: ToolContext, url: str, seconds: float) -> str:
 
 
 async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected:
-    async with call.session.workers.lease("web", await profile_for(job.url, call.session)) as worker:
+    async with call.executor.workers.lease("web", await profile_for(job.url, call.executor)) as worker:
         with trio.move_on_after(job.seconds + SPARE_S):
             await worker.send(job)
             return await worker.receive(Content, Redirected)
@@ -91,9 +89,6 @@ async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected
 
 
 async def _pass_the_gate(call: ToolContext, tool: str, url: str) -> None:
-    async def no_preview() -> tuple[Diff, ...]:
-        return ()
-
-    passage = await approach(call.session, tool, Effects(host=host_of(url)), call.paths)
-    if reason := await passage.refusal(call.id, f"a redirect to {url}", no_preview):
+    authorization = await authorize(tool, Effects(host=host_of(url)), call)
+    if reason := await request_approval(authorization, call, f"a redirect to {url}"):
         raise RefusedError(f"It redirects to {url}. {reason}")

@@ -4,15 +4,13 @@ import difflib
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from ...protocol.events import Diff
 from ...protocol.text import valid_text
-from ..agent.state import Session
 from ..errors import InvalidCallError, ToolError, UserError
-from ..permissions.types import Effects
 from ..secrets.redaction import PLACEHOLDER
 from ..settings.files import locked, write_private
 from ..settings.hooks import EVENTS, hooks_in
@@ -21,11 +19,8 @@ from ..settings.mcp import definitions_in
 from ..settings.schema import Settings
 from ..settings.validation import parse_object, read_small_file
 from ..skills.frontmatter import FrontmatterError, split
-from ..tools.base import Result, Tool, ToolContext
-from ..workspace.paths import Paths
 
 SETTINGS = FILE_NAMES[0]
-
 _NAME = r"\w[\w.-]*"
 _FILES = re.compile(
     rf"AGENTS\.md|system\.md|(agents|rules|skills)/{_NAME}\.md|skills/{_NAME}(/{_NAME})+"
@@ -70,8 +65,8 @@ class Proposal(msgspec.Struct, frozen=True):
         return None if self.before is None else backup
 
 
-def briefing(session: Session) -> str:
-    path = session.home / SETTINGS
+def briefing(home: Path) -> str:
+    path = home / SETTINGS
     now = json.dumps(_masked(parse_object(read_small_file(path), path)), ensure_ascii=False)
     defaults = msgspec.json.encode(Settings()).decode()
     facts = (f"Hook events: {', '.join(EVENTS)}", f"Defaults: {defaults}", f"Their {SETTINGS} now: {now}")
@@ -145,55 +140,3 @@ def _masked(value: Any, key: str = "") -> Any:
             return PLACEHOLDER
         case _:
             return value
-
-
-# MERGED Its work is imported when it is used: every session loads this module.
-
-if TYPE_CHECKING:
-    pass
-
-
-class Configure(Tool, frozen=True):
-    """Change the user's bosun settings with a JSON merge patch, or write a command, rule or skill file."""
-
-    content: str
-    file: str = "settings.json"
-
-    def subject(self) -> str:
-        return self.file
-
-    def effects(self, paths: Paths) -> Effects:
-        return Effects(configures=True)
-
-    async def prepared(self, call: ToolContext) -> Tool:
-
-        if call.session.mode != "config":
-            raise ToolError("Settings are changed only when the user runs /config. Suggest that.")
-        return _Proposed(self.content, self.file, propose(call.session.home, self.file, self.content))
-
-
-class _Proposed(Configure, frozen=True):
-    """What is saved is exactly what was shown."""
-
-    proposal: "Proposal | None" = None
-
-    def own_name(self) -> str:
-        return Configure.tool_name()
-
-    def as_input(self) -> dict[str, Any]:
-        return {"content": self.content, "file": self.file}
-
-    async def preview(self, call: ToolContext) -> tuple[Diff, ...]:
-        assert self.proposal
-        return (self.proposal.diff(call.id),)
-
-    async def run(self, call: ToolContext) -> Result:
-        from .reload import reload_extensions
-
-        assert self.proposal
-        try:
-            backup = self.proposal.carry_out()
-        except OSError as error:
-            raise ToolError(f"Nothing was saved: {error.strerror}.") from None
-        caveat = await reload_extensions(call.session, None)
-        return Result(f"Saved.{f' The earlier text is in {backup}.' * bool(backup)} {caveat}".strip())

@@ -10,16 +10,14 @@ from ...protocol.events import Notice
 from ...protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
 from ...protocol.jobs import Content, ReadSymbol
 from ..context.images import tell_if_unseen
-from ..conversation.turn import Turn
 from ..errors import InvalidCallError, ToolError
 from ..journal.images import save_picture
 from ..permissions.types import Level
-from ..tools.authorize import approach
-from ..tools.base import Result, Tool, ToolContext
-from ..tools.builtin.files import ReadFile
-from ..tools.builtin.search import GrepFiles
 from ..workspace.paths import Paths
-from .state import Session
+from .authorize import authorize_tool
+from .base import Result, ToolContext
+from .builtin.files import ReadFile
+from .builtin.search import GrepFiles
 
 SYMBOL_PREFIX = "kb:"
 
@@ -31,42 +29,41 @@ _MAX_PREVIEWS = 3
 _MAX_ATTACHED = 10
 
 
-async def attachments(
-    session: Session, prompts: Sequence[str], tally: Turn, shown: list[Encoded]
-) -> list[Note]:
+async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[Encoded]) -> list[Note]:
     """A word that names nothing, such as a decorator, is only text. `shown` collects a picture of each."""
     notes: list[Note] = []
-    names = [name for name in mentioned_in(prompts) if name not in session.main.inbox.unattached]
+    names = [name for name in mentioned_in(prompts) if name not in context.conversation.main.inbox.unattached]
     for name in names[:_MAX_MENTIONS]:
-        call = ToolContext(f"own_{os.urandom(6).hex()}", session, Paths(session.workspace), tally=tally)
+        call = context.for_call()
         tool = _reader(name, call.paths) or _symbol_reader(name)
         if not tool:
             if name.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
-                await session.emit(Notice(f"{name} was not attached: there is no such file."))
+                await context.frontend.emit(Notice(f"{name} was not attached: there is no such file."))
             continue
         try:
             if len(notes) == _MAX_ATTACHED:
                 raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
-            text = await _read(call, tool)
-            pictures = tuple(save_picture(session.journal.folder, one) for one in call.pictures)
-            notes.append(Note(f"The user attached @{name}:\n{text}", pictures=pictures))
+            from .pipeline import read_attachment
+
+            result = await read_attachment(tool, call)
+            pictures = tuple(save_picture(context.journal.folder, one) for one in result.images)
+            notes.append(Note(f"The user attached @{name}:\n{result.text}", pictures=pictures))
             if pictures:
-                await tell_if_unseen(session, name)
-            shown += call.pictures[:1]
+                await tell_if_unseen(context.conversation, name)
+            shown += result.images[:1]
         except ToolError as error:
-            await session.emit(Notice(f"@{name} was not attached. {error}"))
+            await context.frontend.emit(Notice(f"@{name} was not attached. {error}"))
     return notes
 
 
-async def previews(session: Session, mentions: str) -> tuple[Encoded, ...]:
+async def previews(context: ToolContext, mentions: str) -> tuple[Encoded, ...]:
     """What is wrong with one is said when the message is sent."""
     pictures: list[Encoded] = []
     for name in mentioned_in([mentions])[:_MAX_PREVIEWS]:
-        call = ToolContext("", session, Paths(session.workspace))
+        call = context.for_call()
         with contextlib.suppress(ToolError, OSError):
             if (tool := _reader(name, call.paths)) and tool.path.lower().endswith(SUFFIXES + VIDEO_SUFFIXES):
-                await _preview(call, tool)
-        pictures += call.pictures[:1]
+                pictures += (await _preview(call, tool))[:1]
     return tuple(pictures)
 
 
@@ -99,24 +96,12 @@ def _symbol_reader(name: str) -> "_FindDefinition | None":
     return _FindDefinition(re.split(r"\W", name.removeprefix(SYMBOL_PREFIX))[0]) if is_symbol else None
 
 
-async def _read(call: ToolContext, tool: Tool) -> str:
-    """Through the same hooks and rules as the model's reads, but with no permission prompt."""
-    from ..tools.pipeline import Attempt
-
-    attempt = Attempt(tool, call)
-    if (passage := await attempt.judge()).verdict.level != Level.ALLOW:
-        raise ToolError(passage.verdict.reason)
-    if (result := await attempt.carry_out(passage)).failed:
-        raise ToolError(result.text)
-    return result.text
-
-
-async def _preview(call: ToolContext, tool: ReadFile) -> None:
-    """Only the person sees it, so no hook runs while they type."""
-    passage = await approach(call.session, tool.tool_name(), tool.effects(call.paths), call.paths)
-    if passage.verdict.level == Level.ALLOW:
-        call.profile = await passage.profile()
-        await tool.run(call)
+async def _preview(call: ToolContext, tool: ReadFile) -> tuple[Encoded, ...]:
+    """Only the user sees it, so no hook runs while they type."""
+    authorization = await authorize_tool(tool, call)
+    if authorization.verdict.level != Level.ALLOW:
+        return ()
+    return (await tool.run(call.with_profile(await authorization.profile(call.executor)))).images
 
 
 class _FindDefinition(GrepFiles, frozen=True):
@@ -126,8 +111,8 @@ class _FindDefinition(GrepFiles, frozen=True):
         return GrepFiles.tool_name()
 
     async def run(self, call: ToolContext) -> Result:
-        folders = call.session.workspace.folders
-        withheld = call.session.gate.withheld_from(self.own_name(), folders)
+        folders = call.workspace.folders
+        withheld = call.permissions.gate.withheld_from(self.own_name(), folders)
         job = ReadSymbol(
             tuple(map(os.fsencode, folders)),
             self.pattern,

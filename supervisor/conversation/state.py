@@ -1,0 +1,101 @@
+"""A conversation: one agent's journal, inbox, model and context window."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from ...protocol.events import Shown
+from ...protocol.images import Encoded
+from ...protocol.interaction import Pictured
+from ..cost.ledger import Ledger
+from ..execution.output import Capture
+from ..frontend import Frontend
+from ..journal.entries import ModelChosen
+from ..journal.journal import Journal
+from ..providers.base import Endpoint
+from ..providers.endpoints import connect
+from ..providers.model import Model
+from ..secrets.redaction import Redactor
+from ..settings.config import Config
+from ..settings.schema import Settings
+from .inbox import Inbox
+from .model_info import learn_window
+from .trace import Trace, Traced
+from .window import ContextWindow
+
+_MAX_SHOWN_IMAGES = 4
+
+
+class Conversation:
+    def __init__(
+        self,
+        config: Config,
+        frontend: Frontend,
+        journal: Journal,
+        model: Model,
+        window: ContextWindow,
+        ledger: Ledger,
+        parent: "Conversation | None" = None,
+    ) -> None:
+        self._config, self._model, self._window = config, model, window
+        self.frontend, self.journal, self.ledger = frontend, journal, ledger
+        self.inbox = Inbox()
+        self.main: Conversation = parent.main if parent else self
+        self.trace: Trace = parent.trace if parent else Trace()
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def window(self) -> ContextWindow:
+        return self._window
+
+    @property
+    def settings(self) -> Settings:
+        return self._config.settings
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.frontend.redactor
+
+    @property
+    def session_id(self) -> str:
+        return self.main.journal.header.id
+
+    async def publish(self, event: Shown) -> None:
+        """Show it now, and again when the session is resumed."""
+        self.journal.append(event)
+        await self.frontend.emit(event)
+
+    async def show_images(self, images: Sequence[Encoded]) -> None:
+        if self.frontend.attendance == "present" and self.settings.images != "off":
+            for image in images[:_MAX_SHOWN_IMAGES]:
+                await self.frontend.emit(Pictured(image))
+
+    def add_trace(self, traced: Traced) -> None:
+        self.trace.add(msgspec.structs.replace(traced, agent=self.frontend.agent_name))
+
+    def new_capture(self, max_bytes: int) -> Capture:
+        return Capture(max_bytes, self.journal.new_spool_path(), self.redactor)
+
+    def record_model(self) -> None:
+        """Before a request, so that it is charged to the model in use."""
+        if self.journal.history.model != (chosen := ModelChosen.of(self.model.endpoint)):
+            self.journal.append(chosen)
+
+    async def know_price(self) -> None:
+        await self.ledger.price(ModelChosen.of(self.model.endpoint))
+
+    async def know_window(self) -> None:
+        """Find out the size of the context window. It is done while the model answers the first request."""
+        await learn_window(self.window, self.model.endpoint, self.settings, self.ledger)
+
+    async def switch_model(self, endpoint: Endpoint) -> None:
+        earlier, self._model = self._model, connect(endpoint, self.settings)
+        self._config.change(**endpoint.as_settings())
+        if endpoint.origin != earlier.endpoint.origin:
+            used, self._window = self._window.used, ContextWindow(endpoint, self.settings)
+            self._window.set_used(used)
+        self._window.forget_overflow()
+        await earlier.aclose()

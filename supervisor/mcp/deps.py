@@ -1,0 +1,25 @@
+"""What MCP servers need in order to run, whether or not there is a session."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ..frontend import Emit
+from ..processes.pool import WorkerPool
+from ..secrets.redaction import Redactor
+
+
+class McpDeps(msgspec.Struct, frozen=True):
+    """What servers need, whether or not there is a session."""
+
+    home: Path
+    local_folder: Callable[[Path | None], Path]  # Where the servers of a layer of settings work.
+    env: Mapping[str, str]
+    inherited: Mapping[str, str]
+    workers: WorkerPool
+    nursery: trio.Nursery
+    redactor: Redactor
+    emit: Emit
+    on_change: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint

@@ -1,0 +1,140 @@
+"""Reporting a tool call: its start and its result, to the journal and to the front end."""
+
+from typing import Any
+
+import msgspec
+import trio
+
+from ...protocol.conversation import CallStatus, Side, ToolCall, ToolResult
+from ...protocol.events import CallDenied, CallFinished, CallStarted
+from ...protocol.text import valid_text
+from ..context.images import tell_if_unseen
+from ..conversation.trace import Traced
+from ..errors import InvalidCallError, RefusedError, ToolError
+from ..journal.entries import UserRan
+from ..journal.images import save_picture
+from .base import Result, Tool, ToolContext, UserRefusedError
+from .parsing import arguments_as_written
+
+LAST_WORDS_S = 1.0
+NOT_RUN = "Not run: the turn was stopped."
+_INTERRUPTED = "[Interrupted before it ended. The call may have had some of its effects.]"
+
+
+class ParsedCall(msgspec.Struct, frozen=True):
+    written: ToolCall
+    tool: Tool | ToolError
+    remark: str = ""  # Shown beside a call that bosun makes by itself.
+
+    def valid_tool(self) -> Tool:
+        if isinstance(self.tool, ToolError):
+            raise self.tool
+        return self.tool
+
+    @property
+    def name(self) -> str:
+        return self.tool.own_name() if isinstance(self.tool, Tool) else self.written.name
+
+
+class CallReport:
+    """However a call ends, it is shown to start once, and then has one result."""
+
+    def __init__(self, parsed: ParsedCall, call: ToolContext) -> None:
+        self._parsed, self._call = parsed, call
+        self._tool = parsed.tool
+        self._side: Side | None = None
+        self._reason = ""  # For the gate's verdict.
+        self._began = trio.current_time()
+        self._is_shown = self._has_run = False
+
+    def about(self, tool: Tool) -> Tool:
+        """Looking something up, or a hook, may change what is called."""
+        self._tool = tool
+        return tool
+
+    def authorized(self, side: Side | None, reason: str) -> None:
+        self._side, self._reason = side, reason
+
+    def running(self) -> None:
+        self._began, self._has_run = trio.current_time(), True
+
+    async def show_start(self) -> None:
+        if not self._is_shown:
+            self._is_shown = True
+            with trio.move_on_after(LAST_WORDS_S, shield=True):
+                await self._call.frontend.emit(self._started(self._tool))
+
+    async def finished(self, result: Result) -> ToolResult:
+        conversation = self._call.conversation
+        stored = await self._end(
+            "failed" if result.failed else "ok",
+            self._bounded(result.text),
+            lasts=result.quotes_user,
+            job=result.job,
+            pictures=tuple(save_picture(conversation.journal.folder, one) for one in result.images),
+        )
+        if result.images:
+            await conversation.show_images(result.images)
+            await tell_if_unseen(conversation, "that picture")
+        if result.conclusion:
+            await conversation.publish(result.conclusion)
+        return stored
+
+    async def failed(self, error: ToolError) -> ToolResult:
+        status: CallStatus = "denied" if isinstance(error, RefusedError) else "failed"
+        if isinstance(error, InvalidCallError):
+            status = "invalid"
+            if not self._call.is_internal:
+                self._call.turn.unrun_call = f"{self._parsed.name}: {error}"
+        return await self._end(status, self._bounded(str(error)), lasts=isinstance(error, UserRefusedError))
+
+    async def interrupted(self) -> ToolResult:
+        text = f"{self._call.output.text()}\n{_INTERRUPTED}".lstrip() if self._has_run else NOT_RUN
+        return await self._end("interrupted", text)
+
+    async def _end(self, status: CallStatus, text: str, **more: Any) -> ToolResult:
+        await self.show_start()
+        parsed, call = self._parsed, self._call
+        result = ToolResult(call.id, text, status, trio.current_time() - self._began, self._side, **more)
+        event = ended_event(parsed.name, result)
+        outcome = f"{status}. {text if status == 'denied' else self._reason}"
+        subject = parsed.tool.subject() if isinstance(parsed.tool, Tool) else ""
+        call.conversation.add_trace(
+            Traced("tool", f"{parsed.name} {subject[:200]}", outcome[:400], result.seconds)
+        )
+        if call.is_internal:
+            finished = CallFinished(call.id, parsed.name, text, result.is_error, result.seconds)
+            call.journal.append(UserRan(self._started(parsed.tool), finished))
+        else:
+            call.journal.append(result)
+            if isinstance(event, CallDenied):
+                call.turn.denials.append(event)
+        await call.frontend.emit(event)
+        return result
+
+    def _started(self, tool: Tool | ToolError) -> CallStarted:
+        event, remark = started_event(self._parsed.written, tool, self._side), self._parsed.remark
+        return msgspec.structs.replace(event, subject=f"{event.subject} ({remark})") if remark else event
+
+    def _bounded(self, text: str) -> str:
+        data = valid_text(text).encode()
+        if len(data) <= self._call.max_bytes:
+            return data.decode()
+        capture = self._call.conversation.new_capture(self._call.max_bytes)
+        capture.feed(data, final=True)
+        return capture.text()
+
+
+def started_event(call: ToolCall, tool: Tool | ToolError, side: Side | None) -> CallStarted:
+    """Under our own names where the call could be read, so that a script need not know the aliases."""
+    if isinstance(tool, Tool):
+        return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)
+    return CallStarted(call.id, call.name, arguments_as_written(call), "")
+
+
+def ended_event(name: str, result: ToolResult) -> CallFinished | CallDenied:
+    if result.status == "denied":
+        return CallDenied(result.call_id, name, result.content)
+    return CallFinished(
+        result.call_id, name, result.content, result.is_error, round(result.seconds, 3), result.job
+    )
