@@ -2,9 +2,10 @@
 
 from ...protocol.conversation import ToolResult
 from ...protocol.events import Notice, Verify
-from ...protocol.text import counted, listed
+from ...protocol.text import counted
 from ..checks.baseline import Baseline
 from ..checks.detect import checks_of, definitions_of
+from ..checks.steps import may_run_tests, steps_of
 from ..permissions.types import Level
 from ..tools.approval_prompt import refusal_when_alone
 from ..tools.authorize import authorize_tool
@@ -25,14 +26,16 @@ class CheckRunner:
         self._count = 0
 
     async def take_baseline(self) -> None:
-        """Checks that were only found may never have passed. That can be learnt only before a change."""
+        """Which tests fail, and how many run, can be learnt only before a change."""
         if self._turn.baseline:
             return
-        commands = self._found_now()
-        baseline = Baseline(commands, definitions_of(" && ".join(commands), self._context.workspace.root))
+        commands, root = self._found_now(), self._context.workspace.root
+        definitions = definitions_of(" && ".join(commands), root)
+        baseline = Baseline(commands, definitions, is_configured=self._is_configured)
         self._turn.baseline = baseline
-        for command in () if self._is_configured else commands:
-            if not await self._obstacle(command):
+        for command in commands:
+            is_telling = not self._is_configured or may_run_tests(steps_of(command, root))
+            if is_telling and not await self._obstacle(command, may_ask=False):
                 await self._run(command, "before any change")
                 if run := self._turn.last_check:
                     baseline.runs[command] = run
@@ -76,24 +79,22 @@ class CheckRunner:
             return None
         result = await self._run(command, "")
         report, run = f"{command}\n{result.content}", turn.last_check
-        before = turn.baseline.runs.get(command) if turn.baseline else None
+        baseline = turn.baseline or Baseline([], {})
+        before = baseline.runs.get(command)
         has_no_test = (
             "pytest" in command and _NO_TESTS in result.content and not (before and before.tests_run)
         )
-        if run is None or (has_no_test and not self._is_configured):
+        if run is None or (has_no_test and not self._is_configured) or baseline.never_started(command, run):
             status, turn.has_unrun_check = "not_run", self._is_configured
         elif not result.is_error:
             status = "passed"
         else:
-            status = "failed_before" if before and run.fails_only_as(before) else "failed"
+            status = "failed_before" if baseline.excuses(command, run) else "failed"
         await self._publish(Verify(status, report))
         if not (before and run):
             return f"$ {report}" if status == "failed" else None
         if status == "failed":
-            new = listed(run.newly_failed(before), 20) if before.is_error else ""
-            return f"$ {report}" + f"\nIt failed before your changes too, but these did not: {new}" * bool(
-                new
-            )
+            return f"$ {report}\n{baseline.why_not_excused(command, run)}".rstrip()
         if (fewer := (before.tests_run or 0) - (run.tests_run or 0)) > 0:
             await context.frontend.emit(
                 Notice(f"`{command}` runs {counted(fewer, 'test')} fewer than before this turn.")
@@ -104,14 +105,14 @@ class CheckRunner:
         self._turn.verdicts.append(verdict)
         await self._context.conversation.publish(verdict)
 
-    async def _obstacle(self, command: str) -> str | None:
+    async def _obstacle(self, command: str, *, may_ask: bool = True) -> str | None:
         """Nobody is asked about a command that bosun has only guessed."""
         context, tool = self._context, CheckWork(command)
         if context.permissions.mode != "build":
             return f"The mode is now {context.permissions.mode}."
         verdict = (await authorize_tool(tool, context.for_call())).verdict
         if verdict.level == Level.ASK:
-            can_ask = self._is_configured and context.frontend.attendance != "nobody"
+            can_ask = may_ask and self._is_configured and context.frontend.attendance != "nobody"
             return None if can_ask else refusal_when_alone(verdict)
         return None if verdict.level == Level.ALLOW else verdict.reason
 

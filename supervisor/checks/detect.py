@@ -26,9 +26,11 @@ _PYTEST_FILES = (
     "tests/*/test_*.py",
     "test/test_*.py",
 )
+# Whatever the project's addopts say, pytest is to run every test, name each failure and give its counts.
+_PYTEST_OPTIONS = "--maxfail=0 --continue-on-collection-errors -rfE --verbosity=0"
 _SCRIPTS = ("typecheck", "lint", "test")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_BY_MANIFEST = {"Cargo.toml": "cargo test", "go.mod": "go test ./..."}
+_BY_MANIFEST = {"Cargo.toml": "cargo test --no-fail-fast", "go.mod": "go test ./..."}
 
 
 class _Package(msgspec.Struct):
@@ -49,17 +51,31 @@ def checks_of(root: Path, settings: Settings, env: Mapping[str, str]) -> list[st
     return found or runnable(_make(root))[:1]  # A Makefile mostly calls the others.
 
 
+def variables_for_found(env: Mapping[str, str]) -> dict[str, str]:
+    """Without CI, some test runners would watch for changes for ever."""
+    return {"CI": "true", "PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} {_PYTEST_OPTIONS}".lstrip()}
+
+
 def definitions_of(command: str, root: Path) -> dict[str, str]:
     """The text of each package script, make target and shell script that the command names."""
-    scripts = _package_scripts(root)
+    scripts = package_scripts(root)
     found = {
         f"The script {name} in package.json": scripts.get(name, "")
         for name in re.findall(r"\b(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)", command)
     }
     for target in re.findall(r"\bmake (?:-\S+ )*([\w-]+)", command):
-        rule = re.search(rf"(?m)^{target}\s*:(.*(?:\n(?:[\t#].*)?)*)", _makefile(root))
-        found[f"The make target {target}"] = rule[1] if rule else ""
-    return found | {name: _text(root / name) for name in re.findall(r"[\w./-]+\.(?:ba)?sh\b|\./\S+", command)}
+        found[f"The make target {target}"] = make_rule(target, root)
+    return found | shell_scripts(command, root)
+
+
+def make_rule(target: str, root: Path) -> str:
+    """From after the colon to the end of the recipe."""
+    rule = re.search(rf"(?m)^{re.escape(target)}\s*:(.*(?:\n(?:[\t#].*)?)*)", _makefile(root))
+    return rule[1] if rule else ""
+
+
+def shell_scripts(command: str, root: Path) -> dict[str, str]:
+    return {name: _text(root / name) for name in re.findall(r"[\w./-]+\.(?:ba)?sh\b|\./\S+", command)}
 
 
 def _pytest(root: Path) -> Iterator[str]:
@@ -75,13 +91,13 @@ def _pytest(root: Path) -> Iterator[str]:
 
 def _scripts(root: Path) -> Iterator[str]:
     manager = next((name for lock, name in _LOCK_FILES.items() if (root / lock).exists()), "npm")
-    scripts = _package_scripts(root)
+    scripts = package_scripts(root)
     for name in _SCRIPTS:
         if name in scripts and "no test specified" not in scripts[name]:  # `npm init` writes that.
             yield "npm test" if (manager, name) == ("npm", "test") else f"{manager} run {name}"
 
 
-def _package_scripts(root: Path) -> dict[str, str]:
+def package_scripts(root: Path) -> dict[str, str]:
     with contextlib.suppress(msgspec.DecodeError):
         return msgspec.json.decode(_text(root / "package.json"), type=_Package).scripts
     return {}

@@ -86,7 +86,8 @@ async def _run_all(agent: Agent, turn: Turn, task: str, checks: str, count: int)
             result = await run_internal(
                 CheckWork(checks), own.tool_context(run.turn), "with the original tests"
             )
-            run.turn.fails_original_tests = result.is_error
+            had_none = run.turn.baseline and run.turn.baseline.had_no_tests(checks, run.turn.last_check)
+            run.turn.fails_original_tests = result.is_error and not had_none
 
     spec = SubagentSpec(
         role=ENGINEER,

@@ -4,13 +4,20 @@ import contextlib
 import glob
 import os
 import select
+import signal
 import stat
 import sys
+import threading
 
 from .failure import CommandLineError
 
 MAX_PIPED_BYTES = 32 * 2**20  # The largest file that grep_files searches.
 _SILENCE_S = 3.0
+_TOO_LATE = (
+    "input arrived on stdin after the run had begun without it, so the run is stopped. "
+    "Write it sooner, or start `cat | bosun ...`, which waits."
+)
+_SHELLS = frozenset({"sh", "bash", "dash", "ash", "ksh", "zsh"})
 
 
 def read_piped(*, may_be_unused: bool) -> str:
@@ -23,6 +30,7 @@ def read_piped(*, may_be_unused: bool) -> str:
             # Some CI systems leave a pipe open that nobody will ever write to.
             if may_be_unused and not data and not _has_a_writer() and not _is_readable(0):
                 _say("stdin is ignored, since no program writes to it (</dev/null skips the wait)")
+                threading.Thread(target=_stop_at_late_input, daemon=True).start()
                 return ""
             _say("waiting for the end of stdin (</dev/null runs without it)")
             patience_s = None
@@ -50,6 +58,16 @@ def say_if_piped() -> None:
         _say("this subcommand takes no piped input, so stdin is ignored")
 
 
+def _stop_at_late_input() -> None:
+    """A parent that is slow to write looks like one that never will. Without its input, the run is wrong."""
+    while _is_readable(None) and (chunk := _read_some()):
+        if chunk.strip():
+            with contextlib.suppress(OSError):
+                os.write(2, f"bosun: {_TOO_LATE}\n".encode())
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
+
+
 def _has_a_writer() -> bool:
     """Whether stdin is a program's output, as against a pipe that a parent merely holds open."""
     import psutil  # Only a silent pipe pays for it.
@@ -58,8 +76,10 @@ def _has_a_writer() -> bool:
         return False
     if any(_holds_stdin(pid, "[12]") for pid in psutil.pids()):
         return True
-    # A writer under sudo cannot be looked into, but a shell gives a pipeline one process group.
     ancestors = {parent.pid for parent in psutil.Process().parents()}
+    if any(_has_put_stdout_aside(pid) for pid in psutil.pids() if pid not in ancestors):
+        return True
+    # A writer under sudo cannot be looked into, but a shell gives a pipeline one process group.
     strangers = (
         pid for pid in psutil.pids() if pid not in ancestors and not os.access(f"/proc/{pid}/fd", os.R_OK)
     )
@@ -71,6 +91,20 @@ def _holds_stdin(pid: int, descriptors: str) -> bool:
         with contextlib.suppress(OSError):
             if os.path.samestat(os.stat(link), os.fstat(0)):
                 return True
+    return False
+
+
+def _has_put_stdout_aside(pid: int) -> bool:
+    """During a redirection a shell keeps it at 10 or above. Unlike a leaked descriptor, it closes on exec."""
+    with contextlib.suppress(OSError):
+        if os.path.basename(os.readlink(f"/proc/{pid}/exe")) not in _SHELLS:
+            return False
+        for number in os.listdir(f"/proc/{pid}/fd"):
+            if int(number) >= 10 and _holds_stdin(pid, number):
+                with open(f"/proc/{pid}/fdinfo/{number}") as info:
+                    flags = next(int(line.split()[1], 8) for line in info if line.startswith("flags:"))
+                if flags & os.O_WRONLY and flags & os.O_CLOEXEC:
+                    return True
     return False
 
 

@@ -29,8 +29,9 @@ class CheckWork(Tool, frozen=True):
     async def run(self, call: ToolContext) -> Result:
         if not self.command:
             raise ToolError("No checks are configured, and none were found. Give the command.")
-        # Some test runners would otherwise watch for changes for ever.
-        variables = {} if call.settings.check_command else {"CI": "true"}
+        from ...checks.detect import variables_for_found  # Not before the first request.
+
+        variables = {} if call.settings.check_command else variables_for_found(call.executor.env)
         timeout_s = call.settings.check_timeout_secs
         result = await run_shell(
             call, self.command, timeout_s, variables, limit="the setting check_timeout_secs", is_check=True
@@ -58,10 +59,14 @@ def _judged(result: Result, command: str, call: ToolContext) -> Result:
     from ...checks.baseline import Baseline
     from ...checks.detect import definitions_of
     from ...checks.results import CheckRun
+    from ...checks.steps import steps_of
 
-    run = call.turn.last_check = CheckRun.of(plain(call.output.whole()), is_error=result.failed)
+    root, output = call.workspace.root, plain(call.output.whole())
+    remarks = "\n".join(line for line in result.text.split("\n")[-5:] if line.startswith("["))
+    run = CheckRun.of(f"{output}\n{remarks}", is_error=result.failed, steps=steps_of(command, root))
+    call.turn.last_check = run
     baseline = call.turn.baseline or Baseline([], {})
-    definitions = definitions_of(command, call.workspace.root)
+    definitions = definitions_of(command, root)
     if not result.failed and (reason := baseline.why_disabled(command, run, definitions)):
         return replace(result, text=f"{result.text}\n[This is no pass. {reason}]", failed=True)
     return result

@@ -91,7 +91,9 @@ async def run_shell(
     is_check: bool = False,
 ) -> Result:
     output = call.output.follow(call.conversation.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM))))
-    job = await shell_job(call, command, variables, pipefail=is_check)
+    from ...shell_analysis.pipelines import may_break_a_pipe  # The shell's parser is slow to import.
+
+    job = await shell_job(call, command, variables, pipefail=is_check and not may_break_a_pipe(command))
     try:
         with trio.move_on_after(timeout_s or math.inf):
             async with call.executor.workers.lease("shell", call.profile) as worker:
@@ -139,10 +141,12 @@ async def _conclude(
             is_unfinished=True,
             job=job,
         )
-    from ...shell_analysis.pipelines import found_nothing  # The gate has loaded the shell's parser by now.
+    from ...shell_analysis.pipelines import failures_of_a_check, found_nothing
 
-    is_empty_search = not is_check and found_nothing(command, exited.code)
-    remarks = pipeline_failures(command, exited)
+    is_empty_search = not is_check and found_nothing(command, exited.code, output.text())
+    remarks = (
+        failures_of_a_check(command, exited.pipelines) if is_check else pipeline_failures(command, exited)
+    )
     has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
     if exited.code:
         remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)

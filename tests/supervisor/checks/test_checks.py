@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -49,6 +50,44 @@ def test_a_check_runs_with_pipefail(project):
     assert project.task(calls("check_work")).code == 7
 
 
+def test_sigpipe_does_not_fail_a_check_or_cut_it_short(project):
+    project.configure(check_command="seq 200000 | head -3 && cat a | head -1")
+    run = project.task(calls("check_work"), WRITE)
+    assert run.code == 0 and statuses(run) == ["failed", "passed"]
+
+
+@pytest.fixture
+def two_tests(project):
+    project.install("pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec {sys.executable} -B -m pytest "$@"')
+    project.write(
+        "test_m.py", "import os\ndef test_a(): pass\ndef test_b(): assert not os.path.exists('a')\n"
+    )
+
+
+def test_a_found_pytest_runs_past_an_old_failure(project, two_tests):
+    project.write("pytest.ini", "[pytest]\naddopts = -x -q -rs\n")
+    project.write("test_broken.py", "import not_installed\n")
+    assert statuses(project.task(WRITE, says("Done."), runs("rm a"))) == ["failed", "failed_before"]
+
+
+def test_deselecting_a_test_does_not_pass_the_users_check(project, model, two_tests):
+    project.configure(check_command="pytest -q")
+    deselect = writes("pytest.ini", "[pytest]\naddopts = -k 'not test_b'\n")
+    run = project.task(deselect, says("Done."), runs("rm pytest.ini"))
+    assert statuses(run) == ["failed", "passed"] and "deselects 1 test more" in model.requests[-1].text
+
+
+@pytest.mark.parametrize("has_tests", [True, False])
+def test_an_attempt_may_add_a_fixture_and_a_test_that_uses_it(project, model, two_tests, has_tests):
+    if not has_tests:
+        project.write("test_m.py", "")
+    project.commit()
+    fixture = writes("tests/conftest.py", "import pytest\n@pytest.fixture\ndef one(): return 1\n")
+    model.script_for("do the task", fixture, writes("tests/test_new.py", "def test_it(one): assert one\n"))
+    run = project.task(flags=["--attempts", "1"])
+    assert run.code == 0 and (project / "tests/test_new.py").exists()
+
+
 CASE = "import unittest, m\nclass T(unittest.TestCase):\n    def test_it(self): self.assertEqual(m.{}, 1)\n"
 
 
@@ -76,9 +115,15 @@ def test_a_test_that_was_failing_excuses_nothing_else(project, model, change, co
 
 @pytest.mark.parametrize(
     ("check", "code", "last"),
-    [("false", 0, "failed_before"), ("test ! -e a", 7, "failed"), ("true", 0, "passed")],
+    [
+        ("echo '--- FAIL: TestOld'; false", 0, "failed_before"),
+        ("false", 7, "failed"),
+        ("no-such-runner", 0, "not_run"),
+        ("test ! -e a", 7, "failed"),
+        ("true", 0, "passed"),
+    ],
 )
-def test_a_found_check_fails_the_run_only_if_it_passed_before(project, check, code, last):
+def test_a_found_check_fails_the_run_unless_the_same_tests_failed_before(project, check, code, last):
     project.write("go.mod")
     project.install("go", check)
     run = project.task(WRITE)
@@ -117,7 +162,10 @@ SCRIPTS = json.dumps({"scripts": {"test": "jest", "lint": "eslint", "start": "no
         ({"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, ["uv run pytest -q"]),
         ({"test_a.py": "", ".venv/bin/pytest": ""}, [".venv/bin/python -m pytest -q"]),
         ({"pyproject.toml": "[project]"}, []),
-        ({"package.json": f"\ufeff{SCRIPTS}", "Cargo.toml": ""}, ["npm run lint", "npm test", "cargo test"]),
+        (
+            {"package.json": f"\ufeff{SCRIPTS}", "Cargo.toml": ""},
+            ["npm run lint", "npm test", "cargo test --no-fail-fast"],
+        ),
         ({"package.json": SCRIPTS, "yarn.lock": ""}, []),
         ({"package.json": '{"scripts": {"test": "echo no test specified; exit 1"}}'}, []),
         ({"package.json": "[broken"}, []),
