@@ -11,6 +11,7 @@ from ...protocol.events import Error, TurnEnded, TurnStarted
 from ...protocol.interaction import Queued, Returned
 from ...protocol.text import valid_text
 from ..conversation.inbox import Inbox
+from ..conversation.state import Conversation
 from ..conversation.turn import Ending, Turn
 from ..cost.ledger import usage_of
 from ..errors import UserError, describe
@@ -86,7 +87,7 @@ class TurnRunner:
             await agent.executor.checkpoints.settle()
         await agent.frontend.publish_status()
         if ending != "done":
-            await return_prompts(agent)  # Starting the next turn at once would not be stopping.
+            await return_prompts(agent.conversation)  # Starting the next turn at once would not be stopping.
         if complaint:
             await agent.frontend.emit(Error(complaint))
         charges = agent.conversation.ledger.charges[charged:]
@@ -127,7 +128,7 @@ async def _work(agent: Agent, turn: Turn) -> Ending:
     return await run_turn(AgentHost(agent, turn), agent.settings.max_steps)
 
 
-async def return_prompts(agent: Agent) -> None:
-    if prompts := agent.conversation.inbox.withdraw_prompts():
-        await agent.frontend.emit(Queued(()))
-        await agent.frontend.emit(Returned("\n".join(prompts)))
+async def return_prompts(conversation: Conversation) -> None:
+    if prompts := conversation.inbox.withdraw_prompts():
+        await conversation.frontend.emit(Queued(()))
+        await conversation.frontend.emit(Returned("\n".join(prompts)))

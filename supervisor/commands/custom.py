@@ -11,6 +11,7 @@ from ...protocol.text import headline, valid_text
 from ..agent.state import Agent
 from ..conversation.inbox import TurnRequest
 from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, UserError
+from ..settings.config import Config
 from ..skills.types import CustomCommand, SkillOrRule
 from ..tools.builtin.shell import RunCommand
 from .base import Command
@@ -43,9 +44,9 @@ def custom_commands(agent: Agent) -> list[Command]:
     return found
 
 
-def refuse_if_untrusted(name: str, agent: Agent) -> None:
-    project = agent.config.files.project
-    if not project.is_covered_by(agent.config.files.trust):
+def refuse_if_untrusted(name: str, config: Config) -> None:
+    project = config.files.project
+    if not project.is_covered_by(config.files.trust):
         for path, source in project.sources.items():
             if source.shelf.kind in ("command", "skill") and source.name == name.rpartition(":")[2]:
                 raise UsageError(

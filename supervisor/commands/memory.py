@@ -5,6 +5,7 @@ from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, valid_text
 from ..agent.state import Agent
 from ..errors import UsageError
+from ..frontend import Frontend
 from ..skills.memory import Memory
 from .base import one_of
 
@@ -23,25 +24,25 @@ async def memory(agent: Agent, argument: str) -> None:
         case "edit":
             number, _, text = rest.strip().partition(" ")
             old = _numbered(store, number)
-            new = text or await _edited(agent, old)
+            new = text or await _edited(agent.frontend, old)
             store.change(lambda notes: [new if note == old else note for note in notes])
         case "remove":
             old = _numbered(store, rest.strip())
             store.change(lambda notes: [note for note in notes if note != old])
         case "clear":
-            await _show(agent, store, "Deleted")  # So that a slip loses nothing.
+            await _show(agent.frontend, store, "Deleted")  # So that a slip loses nothing.
             store.change(lambda _: [])
             return
-    await _show(agent, store, "Memory:")
+    await _show(agent.frontend, store, "Memory:")
     if not action:
         await agent.frontend.emit(
             Info(valid_text(f"/memory add, edit, remove and clear change {store.path}"))
         )
 
 
-async def _show(agent: Agent, store: Memory, title: str) -> None:
+async def _show(frontend: Frontend, store: Memory, title: str) -> None:
     rows = tuple((str(number), note) for number, note in enumerate(store.notes(), 1))
-    await agent.frontend.emit(
+    await frontend.emit(
         Table(f"{title} {counted(len(rows), 'note')}", rows) if rows else Info("No notes are saved.")
     )
 
@@ -53,9 +54,7 @@ def _numbered(store: Memory, number: str) -> str:
     return notes[number]
 
 
-async def _edited(agent: Agent, note: str) -> str:
-    if agent.frontend.attendance == "nobody":
+async def _edited(frontend: Frontend, note: str) -> str:
+    if frontend.attendance == "nobody":
         raise UsageError("Give the new text after the number.")
-    return (
-        await agent.frontend.ask(Question("line", "The note", (), default=note, prefill=note))
-    ).text or note
+    return (await frontend.ask(Question("line", "The note", (), default=note, prefill=note))).text or note

@@ -176,6 +176,6 @@ def find_command(name: str, agent: Agent | None = None) -> Command:
     if name.startswith(MCP):  # Its server may not have connected yet.
         return Command(name, functools.partial(use_prompt, name), "[arguments]")
     if agent:
-        refuse_if_untrusted(name, agent)
+        refuse_if_untrusted(name, agent.config)
     hint = did_you_mean(f"/{name}", (f"/{known}" for known in commands))
     raise UsageError(f"There is no command /{name}.{hint or ' /help lists them.'}")

@@ -9,7 +9,9 @@ from ..agent.state import Agent
 from ..checkpoints.coverage import shown
 from ..checkpoints.restore import DeclinedError, Undoer, UndoOperation
 from ..checkpoints.undo import PRUNED, of_session, tell_of
+from ..conversation.state import Conversation
 from ..errors import UsageError
+from ..frontend import Frontend
 from ..journal.branches import Asked, abandoned_lines, prompts_in
 from ..journal.entries import Noted, Rewound
 from ..tools.replay import replay
@@ -17,7 +19,7 @@ from ..tools.replay import replay
 
 async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     try:
-        point, is_return = await _pick_point(agent)
+        point, is_return = await _pick_point(agent.conversation)
         listing = await undoer.checkpoints.browse(undoer)
         ours = of_session(listing.checkpoints, undoer.session_id, undoer.turns)
         # All that has happened since, undos included, adds up to the difference from then.
@@ -25,7 +27,7 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
         operation = UndoOperation(undoer, taken, "undo", f"the changes since “{headline(point.text, 50)}”")
         if taken:
             await operation.look()
-        part = await _pick_part(agent, operation)
+        part = await _pick_part(agent.frontend, operation)
         if part == "some":
             await operation.choose_files()
         if part != "conversation":
@@ -54,10 +56,10 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     operation.raise_faults()
 
 
-async def _pick_point(agent: Agent) -> tuple[Asked, bool]:
-    if agent.frontend.attendance != "present":
+async def _pick_point(conversation: Conversation) -> tuple[Asked, bool]:
+    if conversation.frontend.attendance != "present":
         raise UsageError("/rewind needs a person to choose. From a script, use `bosun undo`.")
-    prompts, tips = prompts_in(agent.journal.line), abandoned_lines(agent.journal.entries)
+    prompts, tips = prompts_in(conversation.journal.line), abandoned_lines(conversation.journal.entries)
     if not (prompts or tips):
         raise UsageError("There is no earlier prompt to go back to.")
     now = time.time()
@@ -73,13 +75,13 @@ async def _pick_point(agent: Agent) -> tuple[Asked, bool]:
         )
         for tip in reversed(tips)
     ]
-    if not (key := await agent.frontend.pick("Rewind to", options, options[0].key)):
+    if not (key := await conversation.frontend.pick("Rewind to", options, options[0].key)):
         raise DeclinedError
     point = next(one for one in (*prompts, *tips) if repr(one.at) == key)
     return point, point in tips
 
 
-async def _pick_part(agent: Agent, operation: UndoOperation) -> str:
+async def _pick_part(frontend: Frontend, operation: UndoOperation) -> str:
     files = counted(len(operation.steps), "file") if operation.steps else "no file has changed"
     options = [
         Option("both", "code and conversation", files),
@@ -90,7 +92,7 @@ async def _pick_part(agent: Agent, operation: UndoOperation) -> str:
         options.append(Option("code", "code only", files))
     if operation.may_hold_saves:
         options.append(Option("some", "both, but keep some files", "if you saved any while a command ran"))
-    if not (key := await agent.frontend.pick("Restore", options, "both")):
+    if not (key := await frontend.pick("Restore", options, "both")):
         raise DeclinedError
     return key
 

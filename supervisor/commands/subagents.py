@@ -7,6 +7,7 @@ from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, headline, valid_text
 from ..agent.state import Agent
 from ..conversation.inbox import TurnRequest
+from ..conversation.state import Conversation
 from ..conversation.turn import Turn
 from ..errors import UsageError, UserError, did_you_mean
 from ..journal.entries import Noted
@@ -23,7 +24,9 @@ _MAX_SHOWN_EVENTS = 500
 async def agents(agent: Agent, _: str) -> None:
     """List the roles that a helper can have."""
     roles = agent.permissions.known_roles.by_name.values()
-    rows = tuple((role.name, headline(role.description, 100), _terms(role, agent)) for role in roles)
+    rows = tuple(
+        (role.name, headline(role.description, 100), _terms(role, agent.conversation)) for role in roles
+    )
     await agent.frontend.emit(Table("Roles", rows))
     own = agent.config.home / "agents"
     folders = f"{own}, ~/.claude/agents and, once trusted, .bosun/agents and .claude/agents"
@@ -146,10 +149,10 @@ def _states(agent: Agent) -> dict[str, str]:
     }
 
 
-def _terms(role: Role, agent: Agent) -> str:
+def _terms(role: Role, conversation: Conversation) -> str:
     from ..subagents.spawn import FAMILIES
 
-    is_unmet = role.model in FAMILIES and agent.conversation.model.endpoint.provider != "anthropic"
+    is_unmet = role.model in FAMILIES and conversation.model.endpoint.provider != "anthropic"
     terms = [
         {"readonly": "read-only", "auto": ""}.get(role.at_most, f"at most {role.at_most}"),
         "" if role.commands is None else f"runs only: {', '.join(role.commands) or 'nothing'}",

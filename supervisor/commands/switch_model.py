@@ -6,6 +6,7 @@ from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ..agent.prewarm import study_model
 from ..agent.state import Agent
+from ..conversation.state import Conversation
 from ..errors import UsageError, did_you_mean
 from ..journal.entries import ModelChosen
 from ..providers.base import Endpoint
@@ -20,8 +21,9 @@ from ..providers.endpoints import (
 )
 from ..providers.errors import LACKS_A_LIST, ModelError
 from ..providers.presets import PRESETS
+from ..settings.config import Config
 from ..settings.layers import address_from_environment, merge, user_layers
-from ..settings.schema import provider_at
+from ..settings.schema import Settings, provider_at
 from ..setup.dialog import Dialog, DismissedError
 from ..setup.save import remember
 from ..setup.wizard import Chooser, log_in
@@ -32,7 +34,7 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
     """`place` is a provider or an address. What is left out is asked for, or else stays as it is."""
     is_attended = agent.frontend.attendance == "present"
     if not (place or name or is_attended):
-        await agent.frontend.emit(Info(_in_use(agent)))
+        await agent.frontend.emit(Info(_in_use(agent.conversation)))
         return
     chooser = _chooser(agent)
     try:
@@ -45,18 +47,18 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
             endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
             endpoint = await with_model(endpoint, agent.settings, agent.frontend.emit)
     except DismissedError:
-        await agent.frontend.emit(Info(_in_use(agent)))
+        await agent.frontend.emit(Info(_in_use(agent.conversation)))
         return
-    caveat = await _doubt_about(endpoint, agent) if endpoint.model == name else None
+    caveat = await _doubt_about(endpoint, agent.settings) if endpoint.model == name else None
     await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
     earlier = agent.conversation.model.endpoint
     endpoints = agent.settings.endpoints | {earlier.provider: earlier.base_url}
-    if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, agent):
+    if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, agent.config):
         caveat = f"The choice is not saved, since {endpoint.server} was named for this run only."
     caveat = caveat or remember(endpoint, agent.config.files, agent.session.keys)
     agent.config.change(endpoints=endpoints)
     await _use(agent, endpoint)
-    await agent.frontend.emit(Info(_in_use(agent)))
+    await agent.frontend.emit(Info(_in_use(agent.conversation)))
     if caveat:
         await agent.frontend.emit(Notice(caveat))
 
@@ -85,10 +87,10 @@ def _named(agent: Agent, place: str, name: str) -> Endpoint:
     return endpoint_at(provider_at(place), checked_url(place), name, agent.session.keys)
 
 
-async def _doubt_about(endpoint: Endpoint, agent: Agent) -> str | None:
+async def _doubt_about(endpoint: Endpoint, settings: Settings) -> str | None:
     """A list need not be whole, so a name that it lacks is tried. But a slip must not outlive the session."""
     try:
-        names = await models_at(endpoint, agent.settings)
+        names = await models_at(endpoint, settings)
     except ModelError as error:
         if error.kind not in LACKS_A_LIST:
             raise
@@ -99,9 +101,9 @@ async def _doubt_about(endpoint: Endpoint, agent: Agent) -> str | None:
     return f"{endpoint.server} does not list {endpoint.model}, so it is used for this session only.{hint}"
 
 
-def _is_for_one_run(endpoint: Endpoint, agent: Agent) -> bool:
-    saved = address_of(endpoint.provider, merge(user_layers(agent.config.home, [])))
-    inherited = address_from_environment(endpoint.provider, agent.config.files.layers)
+def _is_for_one_run(endpoint: Endpoint, config: Config) -> bool:
+    saved = address_of(endpoint.provider, merge(user_layers(config.home, [])))
+    inherited = address_from_environment(endpoint.provider, config.files.layers)
     return endpoint.base_url not in (saved, inherited)
 
 
@@ -114,6 +116,6 @@ async def _use(agent: Agent, endpoint: Endpoint) -> None:
         agent.executor.nursery.start_soon(study_model, agent.conversation)
 
 
-def _in_use(agent: Agent) -> str:
-    endpoint = agent.conversation.model.endpoint
+def _in_use(conversation: Conversation) -> str:
+    endpoint = conversation.model.endpoint
     return f"The model is {endpoint.model} at {endpoint.server}."

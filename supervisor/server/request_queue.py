@@ -140,7 +140,7 @@ class RequestQueue:
                 await next_mode(agent, to)
             case Withdraw():
                 await self._give_back(agent)
-                await return_prompts(agent)
+                await return_prompts(agent.conversation)
             case Interrupt():
                 turns.interrupt()
                 await self._give_back(agent)

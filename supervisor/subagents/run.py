@@ -102,7 +102,7 @@ class SubagentRun:
     async def _converse(self, agent: Agent) -> None:
         agent.conversation.inbox.add_prompt(self.subagent.spec.prompt, self.subagent.spec.hidden_context)
         async with loop_worker(agent) as worker:
-            ending = await take_turn(worker, agent, AgentHost(agent, self.turn))
+            ending = await take_turn(worker, agent.settings, AgentHost(agent, self.turn))
         await announce_ending(agent, self.turn, ending, self.turn.complaint(ending))
         await agent.conversation.know_price()
         if ending == "done" and (afterwards := self.subagent.spec.afterwards):

@@ -50,7 +50,7 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         )
         env = without_git_location(gate.git.env)
         gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
-    endpoint = await _endpoint_for(spec.role.model, parent)
+    endpoint = await _endpoint_for(spec.role.model, parent.conversation)
     await parent.conversation.ledger.require_price(ModelChosen.of(endpoint))
     is_same_model = endpoint == parent.conversation.model.endpoint
     config = parent.config.with_overrides(**endpoint.as_settings(), **spec.settings)
@@ -126,9 +126,9 @@ async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
         await trio.sleep_forever()
 
 
-async def _endpoint_for(model: str | None, parent: Agent) -> Endpoint:
-    endpoint = parent.conversation.model.endpoint
+async def _endpoint_for(model: str | None, conversation: Conversation) -> Endpoint:
+    endpoint = conversation.model.endpoint
     if model in FAMILIES:
-        names = await models_at(endpoint, parent.settings) if endpoint.provider == "anthropic" else []
+        names = await models_at(endpoint, conversation.settings) if endpoint.provider == "anthropic" else []
         model = next((name for name in names if model in name), None)  # The newest comes first.
     return replace(endpoint, model=model) if model else endpoint

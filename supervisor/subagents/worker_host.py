@@ -13,6 +13,7 @@ from ..agent.state import Agent
 from ..errors import plain_nursery
 from ..processes.profile import Access
 from ..processes.worker import Worker, WorkerError
+from ..settings.schema import Settings
 
 _ANSWER_S = 60  # It has nothing to do but start, so this is long even with dozens starting at once.
 
@@ -32,8 +33,8 @@ async def loop_worker(agent: Agent) -> AsyncIterator[Worker]:
         agent.executor.nursery.start_soon(worker.end)
 
 
-async def take_turn(worker: Worker, agent: Agent, host: Host) -> Stop:
-    await worker.send(RunTurn(agent.settings.max_steps))
+async def take_turn(worker: Worker, settings: Settings, host: Host) -> Stop:
+    await worker.send(RunTurn(settings.max_steps))
     server = _HostServer(host)
     while isinstance(report := await _next_report(worker), HostAsked):
         await worker.send(await server.answer(report))

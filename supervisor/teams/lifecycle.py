@@ -15,6 +15,7 @@ from ..agent.state import Agent
 from ..errors import ToolError, UserError, did_you_mean
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, Member, TeamBegan, TeamStep
 from ..permissions.roles import OTHER_NAMES, Role, role_name
+from ..permissions.state import Permissions
 from ..subagents.limiter import parallel_limit
 from ..subagents.registry import subagents_of
 from ..subagents.spawn import journals_folder
@@ -71,8 +72,10 @@ async def resume(agent: Agent) -> Team:
         return team
     record = agent.journal.history.team
     assert record
-    lost = tuple(replace(one, state="failed") for one in record.active if not _role_called(one.role, agent))
-    back = [one.name for one in record.active if _role_called(one.role, agent)]
+    lost = tuple(
+        replace(one, state="failed") for one in record.active if not _role_called(one.role, agent.permissions)
+    )
+    back = [one.name for one in record.active if _role_called(one.role, agent.permissions)]
     claimed, driver = record.tasks_that_are("claimed"), record.driver if record.driver in back else ""
     absences = [f"{one.name} is not back: its role {one.role} is gone." for one in lost]
     words = [f"The team was interrupted, and has been resumed half finished ({record.progress})."]
@@ -229,7 +232,7 @@ def _bring_up(agent: Agent, limiter: int) -> Team:
 
 
 def _launch(team: Team, member: Member) -> None:
-    role = _role_called(member.role, team.agent)
+    role = _role_called(member.role, team.agent.permissions)
     assert role, "checked by the caller"
     team.mates[member.name] = mate = Teammate(team, member, role)
     team.agent.executor.nursery.start_soon(mate.live)
@@ -237,7 +240,7 @@ def _launch(team: Team, member: Member) -> None:
 
 
 async def _check(agent: Agent, member: Member) -> None:
-    if not _role_called(member.role, agent):
+    if not _role_called(member.role, agent.permissions):
         roles = agent.permissions.known_roles.by_name
         raise ToolError(
             f"No role is called {member.role!r}.{did_you_mean(member.role, roles)} Roles: {', '.join(roles)}."
@@ -256,8 +259,8 @@ async def _check(agent: Agent, member: Member) -> None:
         raise ToolError(f"The name {member.name} is taken. Give another.")
 
 
-def _role_called(name: str, agent: Agent) -> Role | None:
-    return agent.permissions.known_roles.by_name.get(name) or OTHER_NAMES.get(name)
+def _role_called(name: str, permissions: Permissions) -> Role | None:
+    return permissions.known_roles.by_name.get(name) or OTHER_NAMES.get(name)
 
 
 def _free_name(role: str, taken: Iterable[str]) -> str:

@@ -134,7 +134,7 @@ class Teammate(SubagentRun):
         team, done_before = self._team, self._tasks_done
         self._current = turn = Turn(began_at=time.time(), task=f"teammate {self.name}")
         try:
-            ending = await take_turn(worker, agent, _Host(agent, turn, self, team.limiter))
+            ending = await take_turn(worker, agent.settings, _Host(agent, turn, self, team.limiter))
         finally:
             self._take_stock(turn)
         await agent.executor.checkpoints.settle()
