@@ -22,8 +22,8 @@ from harbor.models.agent.context import AgentContext
 from ..protocol import __version__
 from ..supervisor.admin.atif import as_atif
 from ..supervisor.journal.reader import JOURNAL_NAME, read_saved
-from ..supervisor.providers.base import Effort
-from ..supervisor.providers.presets import PRESETS
+from ..supervisor.settings.presets import PRESETS
+from ..supervisor.settings.schema import Effort
 
 _PLACE = "/installed-agent/bosun"
 _INSTALL = f"""

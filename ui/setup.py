@@ -10,9 +10,9 @@ from ..protocol.text import printable, valid_text
 from ..supervisor.admin.doctor import Check, examine, examine_files, examine_servers
 from ..supervisor.admin.init import set_up
 from ..supervisor.errors import UserError
-from ..supervisor.providers.base import without_password
 from ..supervisor.providers.endpoints import configured_provider
-from ..supervisor.providers.presets import PRESETS
+from ..supervisor.settings.hosts import without_password
+from ..supervisor.settings.presets import PRESETS
 from ..supervisor.setup.discovery import look_around
 from ..supervisor.setup.wizard import MAX_KEY_CHARS, log_in, log_in_with
 from .cli.context import CliContext

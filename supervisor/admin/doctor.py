@@ -22,10 +22,10 @@ from ..providers.base import Endpoint
 from ..providers.endpoints import choose_endpoint, is_listed, models_at, no_models, require_key
 from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
 from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from ..skills.types import Extensions
 from .dry_run import probe_sandbox, try_a_command

@@ -23,6 +23,7 @@ from ..processes.profile import Access
 from ..processes.table import ProcessTable
 from ..settings.hosts import host_of
 from ..settings.loader import Configuration, load_configuration
+from ..shell_analysis.executed_files import files_run_by
 from ..workspace.paths import Workspace
 
 _TRIAL_S = 30
@@ -86,7 +87,7 @@ class Explanation(msgspec.Struct, frozen=True):
 
 async def explain(text: str, request: Open, inherited: Mapping[str, str]) -> Explanation:
     warnings: list[str] = []
-    configuration = await load_configuration(request, inherited, None, warnings)
+    configuration = await load_configuration(request, inherited, None, warnings, files_run_by)
     settings = configuration.settings
     env = command_environment(inherited, configuration.folder, settings.shell_env_passthrough)
     host = host_of(text) if re.fullmatch(r"https?://\S+", text) else None

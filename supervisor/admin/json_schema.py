@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from ..providers.presets import PRESETS
 from ..settings.hooks import EVENTS, Handler
 from ..settings.mcp import Definition
+from ..settings.presets import PRESETS
 from ..settings.schema import CLAUDE_PERMISSIONS, Settings
 
 MEANINGS = {

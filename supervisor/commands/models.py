@@ -11,9 +11,9 @@ from ...protocol.interaction import Info, Table
 from ...protocol.text import valid_text
 from ..agent.state import Session
 from ..errors import UsageError
-from ..providers.base import Effort
-from ..providers.presets import PRESETS
 from ..settings.files import save_setting
+from ..settings.presets import PRESETS
+from ..settings.schema import Effort
 from .base import change, one_of, pick
 
 _DEFAULT = "default"

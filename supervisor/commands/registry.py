@@ -10,7 +10,7 @@ from ...protocol.teams import TEAM_WORDS
 from ..agent.state import Session
 from ..errors import UsageError, did_you_mean
 from ..permissions.roles import AGENTS
-from ..providers.presets import PRESETS
+from ..settings.presets import PRESETS
 from ..settings.schema import Permission, SandboxMode
 from ..tool_names.mcp import MCP
 from . import (

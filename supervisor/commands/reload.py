@@ -17,6 +17,7 @@ from ..settings.loader import Configuration
 from ..settings.project import read_project
 from ..settings.schema import Settings
 from ..settings.trust import settle_trust
+from ..shell_analysis.executed_files import files_run_by
 from ..workspace.paths import Mirror
 from .base import change
 from .custom import publish_commands
@@ -60,7 +61,7 @@ async def _read_again(earlier: Configuration, ask: Ask | None, warnings: list[st
     """Where nobody is asked, the project stays as it was trusted."""
     users, project, trust = user_layers(earlier.home, warnings), earlier.project, earlier.trust
     if ask:
-        project = read_project(earlier.folder, earlier.home, merge(users), warnings)
+        project = read_project(earlier.folder, earlier.home, merge(users), warnings, files_run_by)
         if not project.is_covered_by(trust):
             trust = await settle_trust(
                 project, earlier.home, Open(os.fsencode(earlier.folder)), {}, ask, warnings

@@ -21,8 +21,8 @@ from ..providers.endpoints import (
     with_model,
 )
 from ..providers.errors import LACKS_A_LIST, ModelError
-from ..providers.presets import PRESETS
 from ..settings.layers import address_from_environment, merge, user_layers
+from ..settings.presets import PRESETS
 from ..settings.schema import provider_at
 from ..setup.dialog import Dialog, DismissedError
 from ..setup.save import remember

@@ -8,7 +8,7 @@ import trio
 
 from ..providers.base import Endpoint
 from ..providers.endpoints import VENDORS
-from ..providers.presets import PRESETS
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 
 _FIRST_GUESS = 3.5

@@ -18,6 +18,7 @@ from ..journal.reader import JOURNAL_NAME
 from ..processes.pool import WorkerPool
 from ..settings.hook_events import HookEvent
 from ..settings.hooks import Hook
+from ..shell_analysis.executed_files import files_run_by
 from ..skills.types import Traced
 from .output import Answer, HookDecision, Run, joined, read_answer, without_answer
 from .process import run_hook
@@ -195,7 +196,9 @@ async def _is_as_trusted(hook: Hook, project: Path, session: Session) -> bool:
     from ..settings.pins import changed_files
 
     pins = session.extensions.pins
-    changed = changed_files(hook.handler.command_line, session.local_folder(project), project, pins)
+    changed = changed_files(
+        hook.handler.command_line, session.local_folder(project), project, pins, files_run_by
+    )
     if not changed:
         return True
     what = f"{', '.join(changed)} changed since you trusted it"

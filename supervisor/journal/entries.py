@@ -8,7 +8,8 @@ from ...protocol.conversation import Moment, ToolSchema, Usage, User, Utterance
 from ...protocol.events import CallFinished, CallStarted, Shown
 from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
-from ..providers.base import Endpoint, without_password
+from ..providers.base import Endpoint
+from ..settings.hosts import without_password
 from .team_entries import TeamEntry
 
 FORMAT_VERSION = 1

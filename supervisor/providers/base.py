@@ -8,6 +8,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Usage, Utterance
 from ...protocol.events import Delta
+from ..settings.schema import Effort
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -41,9 +42,6 @@ class Endpoint(msgspec.Struct, frozen=True):
     def origin(self) -> str:
         """Opaque data from one origin is never sent to another."""
         return f"{self.provider}:{self.server}:{self.model}"
-
-
-Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
 
 
 class ModelInfo(msgspec.Struct, frozen=True):
@@ -102,11 +100,6 @@ class StreamDecoder(Protocol):
     def finish(self) -> Assistant:
         """The whole reply. Raises `ProviderError` if the stream stopped short of one."""
         ...
-
-
-def without_password(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def bearer(key: str | None) -> dict[str, str]:

@@ -9,12 +9,12 @@ import msgspec
 
 from ...protocol.system.network import is_loopback
 from ..errors import UsageError, UserError, did_you_mean
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from .base import Endpoint
 from .http import can_carry_key
 from .keys import KeyStore
 from .model import Model, OnRetry, open_model
-from .presets import PRESETS
 
 VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and name != "custom"]
 

@@ -15,8 +15,8 @@ from ...protocol.text import valid_text
 from ..errors import UserError
 from ..secrets.redaction import Redactor
 from ..settings.files import editing, locked, write_private
+from ..settings.presets import PRESETS
 from ..settings.validation import parse_object, read_small_file
-from .presets import PRESETS
 
 if TYPE_CHECKING:
     from dotenv.parser import Binding

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, Usage, pictures_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
+from ..settings.presets import PRESETS, WireName
 from . import fallbacks, http
 from .base import Endpoint, ModelRequest, StreamDecoder, Wire
 from .errors import ModelError, ProviderError
 from .http import can_carry_key, make_client
 from .images import newest_pictures, refusal_of_pictures, with_each_picture
 from .normalize import portable, seals
-from .presets import PRESETS, WireName
 from .quirks import quirks_of
 from .retries import Retries, asked_wait_s
 

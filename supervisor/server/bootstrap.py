@@ -35,10 +35,11 @@ from ..processes.pool import WorkerPool
 from ..processes.table import ProcessTable
 from ..providers.endpoints import connect
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
 from ..secrets.store import SecretStore
 from ..settings.loader import load_configuration
+from ..settings.presets import PRESETS
 from ..setup.startup import settle_model, with_model_of
+from ..shell_analysis.executed_files import files_run_by
 from ..tools.replay import replay
 from .worktree import rescued_work, worktree_for
 
@@ -50,7 +51,7 @@ async def open_session(
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
     ask = asker_at_start(request, link)
-    configuration = await load_configuration(request, inherited, ask, warnings)
+    configuration = await load_configuration(request, inherited, ask, warnings, files_run_by)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
     secrets.teach(link.redactor)

@@ -59,3 +59,8 @@ def plain_url(url: str) -> str | None:
     user = quote(unquote(parts.netloc.rpartition("@")[0]), safe=":")
     netloc = (f"{user}@" if user else "") + (f"[{host}]" if host.count(":") > 1 and "[" not in host else host)
     return parts._replace(netloc=netloc).geturl() if parts.scheme in ("http", "https") else None
+
+
+def without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

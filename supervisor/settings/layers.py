@@ -10,7 +10,7 @@ from typing import Any, get_args
 import msgspec
 
 from ..errors import UsageError, did_you_mean
-from ..providers.presets import PRESETS
+from .presets import PRESETS
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
 from .validation import checked, parse_object, place_of, read_settings_file
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -12,6 +13,9 @@ from .layers import Layer, home_folder, merge, run_layers, user_layers
 from .project import Project, Scope, Trusted, read_project
 from .schema import Settings
 from .trust import settle_trust
+
+if TYPE_CHECKING:
+    from .pins import FilesRunBy
 
 
 class Configuration(msgspec.Struct, frozen=True):
@@ -29,11 +33,11 @@ class Configuration(msgspec.Struct, frozen=True):
 
 
 async def load_configuration(
-    request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
+    request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str], files_run_by: "FilesRunBy"
 ) -> Configuration:
     home, folder = home_folder(env), Path(os.fsdecode(request.folder)).resolve(strict=True)
     users, for_this_run = user_layers(home, warnings), run_layers(env, request.overrides, warnings)
-    project = read_project(folder, home, merge(users), warnings)
+    project = read_project(folder, home, merge(users), warnings, files_run_by)
     trust = await settle_trust(project, home, request, env, ask, warnings)
     layers = [*users, *project.layers(trust), *for_this_run]
     return Configuration(home, folder, layers, merge(layers), tuple(warnings), project, trust)

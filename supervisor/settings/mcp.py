@@ -16,8 +16,7 @@ from msgspec import Meta
 from ...protocol.mcp import Address, OAuth, Program
 from ...protocol.text import valid_text
 from ..errors import UserError, did_you_mean
-from ..providers.base import without_password
-from .hosts import plain_url
+from .hosts import plain_url, without_password
 from .layers import Layer
 
 DEFAULT_TIMEOUT_S = 30

@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -20,6 +20,9 @@ from .project_scope import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
 from .sources import Source, shelves, sources_on
 from .validation import read_settings_file
+
+if TYPE_CHECKING:
+    from .pins import FilesRunBy
 
 T = TypeVar("T")
 
@@ -172,24 +175,28 @@ def digest_of(files: dict[str, str]) -> str:
     return hashlib.sha256(msgspec.json.encode(files, order="sorted")).hexdigest()
 
 
-def read_project(workspace: Path, home: Path, users: Settings, warnings: list[str]) -> Project:
+def read_project(
+    workspace: Path, home: Path, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> Project:
     found = _folders_with_settings(_folders_up_from(workspace, home))
     nearest = found[0] if found else workspace
     folders = sorted({nearest, *(folder for folder in found if folder != Path.home().resolve())})
-    scopes = [_read_scope(folder, home, users, warnings) for folder in folders]
+    scopes = [_read_scope(folder, home, users, warnings, files_run_by) for folder in folders]
     if any(scope.claims.get(_SERVERS_FILE) for scope in scopes):
         _disable_servers(scopes)
     return Project(nearest, scopes)
 
 
-def _read_scope(folder: Path, home: Path, users: Settings, warnings: list[str]) -> Scope:
+def _read_scope(
+    folder: Path, home: Path, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> Scope:
     scope = Scope(folder)
     if (folder / PROJECT_FOLDER).resolve() == home:
         return scope  # These are the user's own, and have been read as such.
     is_home = folder == Path.home().resolve()
     skill_dirs = [name for name in users.skill_dirs if not os.path.isabs(os.path.expanduser(name))]
     for name in (*(() if is_home else _CLAUDES_FILES), *_OWN_FILES):
-        skill_dirs += _read_settings(scope, name, users, warnings).get("skill_dirs", ())
+        skill_dirs += _read_settings(scope, name, users, warnings, files_run_by).get("skill_dirs", ())
     more = [folder / os.path.expanduser(name) for name in skill_dirs]
     if not is_home:
         for source in sources_on(shelves(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder):
@@ -198,7 +205,9 @@ def _read_scope(folder: Path, home: Path, users: Settings, warnings: list[str]) 
     return scope
 
 
-def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]) -> dict[str, Any]:
+def _read_settings(
+    scope: Scope, name: str, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> dict[str, Any]:
     path = scope.folder / name
     try:
         if (content := read_settings_file(path)) is None:
@@ -220,9 +229,9 @@ def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]
     if keys := [claim.key for claim in scope.claims[name] if claim.need == "impossible"]:
         warnings.append(f"{path}: ignored {', '.join(keys)}, which only your own settings can set.")
     if values.get("hooks") or values.get("mcp_servers"):
-        from .pins import pins_of_settings  # The shell's parser is slow to import.
+        from .pins import pins_of_settings  # Deferred: it imports the schemas of hooks and MCP servers.
 
-        scope.files.update(pins := pins_of_settings(values, scope.folder))
+        scope.files.update(pins := pins_of_settings(values, scope.folder, files_run_by))
         scope.pins[name] = list(pins)
     return values
 

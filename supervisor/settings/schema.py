@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Meta
 
 from ...protocol.interaction import Images, Notify, Theme
-from ..providers.base import Effort
 
 MAX_HELPERS = 64
 RULE = re.compile(r"([\w.*?|-]+)(?:\((.+)\))?", re.DOTALL)  # A tool, and perhaps a pattern.
@@ -16,6 +15,7 @@ GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning th
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
+Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
 Seconds = Annotated[float, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 

@@ -10,11 +10,11 @@ import trio
 
 from ...protocol.text import counted
 from ..errors import UserError
-from ..providers.base import without_password
 from ..providers.endpoints import VENDORS, address_of, configured_provider, endpoint_at, models_at
 from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
+from ..settings.hosts import without_password
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 
 _PROBE_S = 1.5

@@ -2,10 +2,10 @@
 
 from ..providers.base import Endpoint
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
 from ..settings.files import editing
 from ..settings.layers import address_from_environment
 from ..settings.loader import Configuration
+from ..settings.presets import PRESETS
 from ..settings.schema import provider_at
 
 _DERIVED = ("the saved session", "set-up")  # These layers repeat an address from elsewhere.

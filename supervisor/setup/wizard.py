@@ -23,7 +23,7 @@ from ..providers.endpoints import (
 from ..providers.errors import LACKS_A_LIST, ModelError
 from ..providers.http import can_carry_key
 from ..providers.keys import KeyStore, masked
-from ..providers.presets import PRESETS
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from .dialog import Dialog, DismissedError
 from .discovery import DiscoveredServer, look_around

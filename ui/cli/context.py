@@ -21,6 +21,7 @@ from ...supervisor.settings.layers import home_folder
 from ...supervisor.settings.loader import Configuration, load_configuration
 from ...supervisor.settings.schema import provider_at
 from ...supervisor.setup.dialog import Dialog
+from ...supervisor.shell_analysis.executed_files import files_run_by
 from ..console.keyboard import Keyboard
 from ..console.progress import Progress
 from ..console.questions import ask_by_line
@@ -53,7 +54,7 @@ class CliContext:
             given["provider"] = provider_at(given["base_url"])
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
-        configuration = await load_configuration(self.opening, self.inherited, None, [])
+        configuration = await load_configuration(self.opening, self.inherited, None, [], files_run_by)
         for warning in configuration.warnings if warns else ():
             await self.dialog.emit(Notice(valid_text(warning)))
         return configuration

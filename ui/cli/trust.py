@@ -28,11 +28,12 @@ def trust(
     from ...supervisor.settings import trust as trusting
     from ...supervisor.settings.layers import home_folder, merge, user_layers
     from ...supervisor.settings.project import read_project
+    from ...supervisor.shell_analysis.executed_files import files_run_by
     from ..console.keyboard import Keyboard
 
     home, warnings = home_folder(os.environ), list[str]()
     folder = Path(os.fsdecode(context.obj.opening()["folder"]))
-    project = read_project(folder, home, merge(user_layers(home, warnings)), warnings)
+    project = read_project(folder, home, merge(user_layers(home, warnings)), warnings, files_run_by)
     for warning in warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
     name = printable(trusting.folders_of(project))

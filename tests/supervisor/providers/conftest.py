@@ -9,8 +9,8 @@ from bosun.protocol.conversation import Text, ToolSchema, User
 from bosun.supervisor.providers.base import Endpoint, ModelRequest, Tuning
 from bosun.supervisor.providers.model import Listener, open_model, wire_named
 from bosun.supervisor.providers.normalize import portable
-from bosun.supervisor.providers.presets import PRESETS
 from bosun.supervisor.providers.quirks import quirks_of
+from bosun.supervisor.settings.presets import PRESETS
 
 _TOOL = ToolSchema("look", "Look at it.", {"type": "object", "properties": {"at": {"type": "string"}}})
 

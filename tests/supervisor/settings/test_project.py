@@ -11,6 +11,7 @@ from bosun.supervisor.errors import UsageError
 from bosun.supervisor.settings.loader import load_configuration
 from bosun.supervisor.settings.project import digest_of
 from bosun.supervisor.settings.trust import flags_that_trust
+from bosun.supervisor.shell_analysis.executed_files import files_run_by
 from bosun.supervisor.skills.frontmatter import FrontmatterError, split
 from support.hooks import hook
 from support.model import calls, writes
@@ -45,7 +46,7 @@ async def load(project, folder, digest=None, asked=None):
         return Answer(question.id, "y")
 
     request = Open(bytes(project / folder), trust_digest=digest)
-    return await load_configuration(request, {}, None if asked is None else agree, [])
+    return await load_configuration(request, {}, None if asked is None else agree, [], files_run_by)
 
 
 @pytest.mark.parametrize("name", FILES)

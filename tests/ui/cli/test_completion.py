@@ -5,9 +5,8 @@ from typing import get_args
 import pytest
 import typer.main
 
-from bosun.supervisor.providers.base import Effort
-from bosun.supervisor.providers.presets import PRESETS
-from bosun.supervisor.settings.schema import Permission, SandboxMode
+from bosun.supervisor.settings.presets import PRESETS
+from bosun.supervisor.settings.schema import Effort, Permission, SandboxMode
 from bosun.ui.cli.app import build_app
 from bosun.ui.cli.completion import candidates
 from bosun.ui.cli.options import OPTIONS
