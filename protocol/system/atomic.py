@@ -1,9 +1,13 @@
 """Replacing a file so that a reader, or a crash, sees either all of the old or all of the new."""
 
 import contextlib
+import fcntl
 import os
 import stat
 import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, BinaryIO
 
 _DRAFT_PREFIX, _DRAFT_SUFFIX = ".bosun-", ".tmp"
 
@@ -16,7 +20,7 @@ def replace_file(
     Syncing guards against a power cut, and takes far longer than the rest.
     """
     target = os.path.realpath(os.fsdecode(path))
-    draft = draft_beside(target)
+    draft = _draft_beside(target)
     nameless = _open_nameless(os.path.dirname(target), new_mode)
     try:
         with open(nameless or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
@@ -35,10 +39,46 @@ def replace_file(
         raise
 
 
-def draft_beside(path: str | bytes) -> str:
-    """A fresh name for what is about to be renamed to that path."""
-    name = f"{_DRAFT_PREFIX}{os.urandom(6).hex()}{_DRAFT_SUFFIX}"
-    return os.path.join(os.path.dirname(os.fsdecode(path)), name)
+def replace_symlink(path: bytes, target: bytes) -> None:
+    draft = _draft_beside(path)
+    os.symlink(target, draft)
+    os.replace(draft, path)
+
+
+def create_locked(path: str | os.PathLike[str], data: bytes = b"") -> BinaryIO:
+    """A new file that is locked until it is closed, or its owner dies.
+
+    The lock is taken before the file gets its name, so nobody can mistake it for an abandoned one.
+    """
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(open(draft := _draft_beside(os.fspath(path)), "wb"))
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.write(data)
+        file.flush()
+        os.rename(draft, path)
+        stack.pop_all()
+    return file
+
+
+def try_lock(file: int | IO[Any]) -> bool:
+    """Take an exclusive lock without waiting. False if another process has one."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Lock a private directory, since replacing a file would leave its lock on the old one."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def remove_drafts(folder: str | os.PathLike[str]) -> None:
@@ -47,6 +87,12 @@ def remove_drafts(folder: str | os.PathLike[str]) -> None:
         for name in os.listdir(folder):
             if name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX):
                 os.unlink(os.path.join(folder, name))
+
+
+def _draft_beside(path: str | bytes) -> str:
+    """A fresh name for what is about to be renamed to that path."""
+    name = f"{_DRAFT_PREFIX}{os.urandom(6).hex()}{_DRAFT_SUFFIX}"
+    return os.path.join(os.path.dirname(os.fsdecode(path)), name)
 
 
 def _open_nameless(folder: str, mode: int) -> int | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...protocol import events
 from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
 from ...protocol.interaction import Cleared, Info, Table
-from ...protocol.text import fence_for, one_line
+from ...protocol.text import escape_markdown, fence_for, one_line
 from .branches import line_of
 from .entries import Entry, UserRan
 from .reader import Saved
@@ -86,4 +86,4 @@ def _fenced(text: str, language: str = "") -> str:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>&]|\b_|_\b", r"\\\g<0>", one_line(text))
+    return escape_markdown(one_line(text))

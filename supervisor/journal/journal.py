@@ -1,7 +1,6 @@
 """A session on disk: JSON Lines that are only ever appended to, by the one process that holds the lock."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from ...protocol.interaction import Cleared
-from ...protocol.system.atomic import remove_drafts
+from ...protocol.system.atomic import remove_drafts, try_lock
 from ..errors import UserError
 from ..secrets.redaction import Redactor
 from .branches import line_of
@@ -118,11 +117,9 @@ def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
 def exclusively(folder: Path) -> Iterator[None]:
     """The kernel drops the lock when its holder dies, so it is never stale."""
     with (folder / "lock").open("a+") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(lock):
             lock.seek(0)
-            raise SessionInUseError(folder, lock.read().strip()) from None
+            raise SessionInUseError(folder, lock.read().strip())
         with contextlib.suppress(OSError):  # On a full disk, a session can still be removed.
             lock.truncate(0)
             os.write(lock.fileno(), f"{os.getpid()}\n".encode())

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import httpx
 import msgspec
 
+from ...protocol.system.atomic import locked
 from ...protocol.system.keys import is_key_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
 from ..secrets.redaction import Redactor
-from ..settings.files import editing, locked, write_private
+from ..settings.files import editing, write_private
 from ..settings.presets import PRESETS
 from ..settings.validation import parse_object, read_small_file
 

@@ -1,14 +1,12 @@
 """Changing one of bosun's JSON files, which several sessions may do at once."""
 
-import fcntl
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ...protocol.system.atomic import replace_file
+from ...protocol.system.atomic import locked, replace_file
 from .validation import parse_object, read_small_file
 
 
@@ -32,18 +30,6 @@ def make_private(path: Path) -> None:
     with suppress(FileNotFoundError):
         if (mode := path.stat().st_mode) & 0o077:
             path.chmod(mode & 0o700)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """On the folder, because replacing a file leaves its lock on the old one."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def save_setting(home: Path, key: str, value: Any) -> None:

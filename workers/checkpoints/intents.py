@@ -1,7 +1,6 @@
 """Calls and undos that are under way. The owner holds a lock on each, which the kernel drops when it dies."""
 
 import contextlib
-import fcntl
 import os
 import threading
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from ...protocol.system.atomic import draft_beside
+from ...protocol.system.atomic import create_locked, try_lock
 from ..runtime import uninterrupted
 from .formats import Intent
 from .store import Store, read
@@ -23,13 +22,7 @@ class PendingIntent:
     def __init__(self, store: Store, intent: Intent) -> None:
         self.intent = intent
         self._path = store.path("intents", os.urandom(8).hex())
-        with contextlib.ExitStack() as stack:
-            file = stack.enter_context(open(draft := draft_beside(self._path), "wb"))
-            fcntl.flock(file, fcntl.LOCK_EX)
-            file.write(msgspec.msgpack.encode(intent))
-            file.flush()
-            os.rename(draft, self._path)
-            stack.pop_all()
+        file = create_locked(self._path, msgspec.msgpack.encode(intent))
         self._is_over = threading.Event()
         self._heart = threading.Thread(target=self._beat, args=(file,), daemon=True)
         with uninterrupted():  # The thread inherits the mask, which leaves signals to the main thread.
@@ -65,8 +58,9 @@ def all_intents(store: Store) -> list[Intent]:
 def abandoned(store: Store) -> Iterator[tuple[Intent, float]]:
     """Each with its owner's last sign of life. It is removed when the next one is asked for."""
     for path in _paths(store):
-        with contextlib.suppress(FileNotFoundError, BlockingIOError), open(path, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+            if not try_lock(file):
+                continue
             if intent := read(path, Intent):
                 yield intent, os.fstat(file.fileno()).st_mtime
             os.unlink(path)

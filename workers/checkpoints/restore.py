@@ -7,7 +7,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Sequence
 
-from ...protocol.system.atomic import draft_beside, replace_file
+from ...protocol.system.atomic import replace_file, replace_symlink
 from ..runtime import means_a_full_disk, uninterrupted
 from .coverage import CACHES
 from .formats import Change, is_folder
@@ -87,9 +87,7 @@ def _make(change: Change, store: Store) -> None:
     if wanted.kind == "folder":
         os.makedirs(path, exist_ok=True)
     elif wanted.kind == "link":
-        draft = draft_beside(path)
-        os.symlink(wanted.content, draft)
-        os.replace(draft, path)
+        replace_symlink(path, wanted.content)
     else:
         if os.path.islink(path):
             raise OSError(errno.ELOOP, "")

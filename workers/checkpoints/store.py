@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ...protocol.system.atomic import remove_drafts, replace_file
+from ...protocol.system.atomic import remove_drafts, replace_file, try_lock
 from ..runtime import JobError
 from .formats import FORMAT_VERSION, Change, Listing, Node, Record
 from .packs import Packs
@@ -53,11 +53,7 @@ class Store:
 
     def take_for_oneself(self) -> bool:
         """Until it is closed. A try that fails may give up the shared lock, so nothing must follow it."""
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+        return try_lock(self._lock)
 
     def path(self, *names: str) -> str:
         return "/".join((self.folder, *names))

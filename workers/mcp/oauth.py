@@ -1,7 +1,6 @@
 """OAuth. The SDK does the flow; this keeps its tokens in one owner-only file for each server."""
 
 import contextlib
-import fcntl
 import json
 import os
 import time
@@ -14,7 +13,7 @@ import trio
 from mcp.client import oauth
 
 from ...protocol.mcp import Address, Signed, SignInAt, TokenInUse
-from ...protocol.system.atomic import replace_file
+from ...protocol.system.atomic import locked, replace_file
 from ...protocol.text import valid_text
 from ..runtime import JobError, Pipe
 from .http import http_client, root_cause
@@ -38,7 +37,8 @@ class _Store:
     async def compare_and_set(
         self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
-        with self._locked():
+        # Two sessions may refresh at once, and a refresh token works only once.
+        with locked(self._path.parent):
             if self.read(str(key)) != expected:
                 return False
             self._write(str(key), self._announced(key, value), ttl)
@@ -48,7 +48,7 @@ class _Store:
         return self._entries().get(key, {}).get("value")
 
     def save(self, key: str, value: str) -> None:
-        with self._locked():
+        with locked(self._path.parent):
             self._write(key, value, None)
 
     def _write(self, key: str, value: str | None, ttl: int | None) -> None:
@@ -73,17 +73,6 @@ class _Store:
             for token in filter(None, (tokens.access_token, tokens.refresh_token)):
                 self._pipe.send(TokenInUse(token))
         return value
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Two sessions may refresh at once, and a refresh token works only once."""
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
 
 def auth_for(target: Address, pipe: Pipe) -> oauth.UserAuth:
