@@ -1,4 +1,4 @@
-"""What bosun's processes say to each other. This file imports nothing, so `bosun --version` stays quick."""
+"""The messages between bosun's processes. This file imports nothing, so `bosun --version` stays quick."""
 
 __version__ = "0.1.0"
 

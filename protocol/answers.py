@@ -1,4 +1,4 @@
-"""Reading a typed line as the answer to a question, in the same way in every front end."""
+"""Parsing a typed line as the answer to a question, in the same way in every front end."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Typed messages over a socket, for trio. Not imported by workers, which have no event loop."""
+"""A trio channel of typed messages over a socket. Workers have no event loop, and do not import it."""
 
 import socket
 from typing import Any, Generic, TypeVar

@@ -1,4 +1,4 @@
-"""What the supervisor asks of the checkpoint worker, and what that reports back."""
+"""Messages of the checkpoint worker: the supervisor's jobs, and the worker's reports."""
 
 from typing import Literal
 
@@ -114,7 +114,7 @@ class Step(msgspec.Struct, frozen=True):
 
 
 class Reversal(Message, frozen=True):
-    steps: tuple[Step, ...]  # Those that need a person's attention come first.
+    steps: tuple[Step, ...]  # Those that need the user's attention come first.
     unlisted: int
     uncovered: tuple[Uncovered, ...]
     gone: tuple[Uncovered, ...]  # Those of them that a call deleted.

@@ -1,4 +1,7 @@
-"""A conversation in no provider's format. These records are stored, so fields are added and never changed."""
+"""Provider-neutral conversation messages: user, assistant, tool call and tool result.
+
+These records are stored, so fields are added and never changed.
+"""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""What Ctrl+C means, in the same way in every front end."""
+"""Ctrl+C handling, which is the same in every front end."""
 
 import time
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What the supervisor tells a front end. Fields may be added, never removed or retyped."""
+"""Events that the supervisor sends to a front end. Fields may be added, never removed or retyped."""
 
 from typing import Any, Literal
 
@@ -23,7 +23,7 @@ class SessionStarted(Message, frozen=True, tag="session"):
     cwd: str
     server: str
     branch: str | None = None  # Set if it works in a worktree of bosun's.
-    provider_name: str = ""  # For people. A custom server has none.
+    provider_name: str = ""  # For users. A custom server has none.
 
     @property
     def place(self) -> str:
@@ -52,7 +52,7 @@ class TurnStarted(Message, frozen=True):
 
 
 class Said(Message, frozen=True):
-    """The person's message has entered the conversation."""
+    """The user's message has entered the conversation."""
 
     text: str
 
@@ -150,7 +150,7 @@ class Question(Message, frozen=True):
     diffs: tuple[Diff, ...] = ()
     id: int = 0
     prefill: str = ""  # Text to edit, where a front end can offer that.
-    agent: str = ""  # The helper whose call it is about.
+    agent: str = ""  # The subagent whose call it is about.
 
 
 class Settled(Message, frozen=True):
@@ -173,7 +173,7 @@ class Plan(Message, frozen=True):
 
 
 class Verify(Message, frozen=True):
-    """What the project's checks have shown, or the helper that judges a turn's changes."""
+    """What the project's checks have shown, or the subagent that judges a turn's changes."""
 
     status: Literal["passed", "failed", "failed_before", "not_run"]
     report: str  # The command, and below it the output, or why it was not run. Or the verdict.
@@ -282,7 +282,7 @@ class Past(Message, frozen=True):
 
 
 class Excerpt(Message, frozen=True):
-    """Part of another conversation, which the person has asked to see."""
+    """Part of another conversation, which the user has asked to see."""
 
     title: str
     events: tuple[Happening, ...]
@@ -292,7 +292,7 @@ Relayable = Happening | ModelAsked | Retrying | Activity | CallOutput | Notice
 
 
 class Relayed(Message, frozen=True):
-    """What has happened in a helper's conversation. Its replies come whole."""
+    """What has happened in a subagent's conversation. Its replies come whole."""
 
     agent: str
     event: Relayable

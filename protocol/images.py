@@ -1,4 +1,4 @@
-"""Pictures: as a worker has made them, and as a conversation refers to them."""
+"""Image records: as a worker encodes them, and as a conversation refers to them."""
 
 from typing import Annotated, Literal
 

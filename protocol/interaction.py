@@ -1,5 +1,4 @@
-"""The events that only a front end with a person at it needs: its surroundings, and slash commands'
-output."""
+"""Events for interactive front ends: status, completions, queued messages and slash command output."""
 
 from typing import Literal
 
@@ -71,7 +70,7 @@ class Pictured(Message, frozen=True):
 
 
 class Previewed(Message, frozen=True):
-    """For a `Preview`: the pictures that the draft would attach."""
+    """For a `Preview`: the images that the draft would attach."""
 
     mentions: str
     pictures: tuple[Encoded, ...]
@@ -126,7 +125,7 @@ class Cleared(Message, frozen=True):
 
 
 class Quit(Message, frozen=True):
-    """The person has asked to leave. The front end closes the session."""
+    """The user has asked to leave. The front end closes the session."""
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.

@@ -1,4 +1,4 @@
-"""What the supervisor asks of workers, and what they report back.
+"""Worker messages: the jobs of the shell and file workers, and the union of all jobs and reports.
 
 Paths are absolute bytes whose links the supervisor has resolved, since that is the form the gate judged.
 A worker handles one job at a time, and ends with everything it started when its pipe closes.

@@ -1,4 +1,4 @@
-"""What the supervisor asks of an MCP worker, which holds the connection to one server.
+"""Messages of the MCP worker, which holds the connection to one server.
 
 Schemas and arguments travel as JSON text, since msgpack cannot hold every number.
 """

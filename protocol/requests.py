@@ -1,4 +1,7 @@
-"""What a front end asks of the supervisor. `Open` comes first; the end of the stream closes the session."""
+"""Requests that a front end sends to the supervisor.
+
+`Open` comes first; the end of the stream closes the session.
+"""
 
 from typing import Any, Literal
 
@@ -7,7 +10,7 @@ import msgspec
 from .interaction import Mode, Status
 from .wire import Message
 
-# With "approvals", a person can answer those but is not part of a conversation: a headless run on a terminal.
+# With "approvals", a user can answer those but is not part of a conversation: a headless run on a terminal.
 Attendance = Literal["nobody", "approvals", "present"]
 
 
@@ -85,7 +88,7 @@ class Complete(Message, frozen=True):
 
 
 class Preview(Message, frozen=True):
-    """Asks for the pictures that these `@` mentions name."""
+    """Asks for the images that these `@` mentions name."""
 
     mentions: str
 

@@ -1,4 +1,4 @@
-"""The agent loop's host, as a subagent worker reaches it over its pipe."""
+"""Messages of the subagent worker, whose agent loop calls its host over the pipe."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A team, as front ends see it."""
+"""Team events and status records for front ends."""
 
 from typing import Literal
 

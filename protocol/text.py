@@ -1,4 +1,4 @@
-"""Making outside text safe to store and to show."""
+"""Text helpers: sanitising untrusted text, escaping Markdown, and formatting counts, ages and prices."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What the supervisor asks of the web and browser workers. Both answer with `Content`, or as stated."""
+"""Messages of the web and browser workers. Both answer with `Content`, unless stated otherwise."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Frames between processes: a four-byte length, then one msgpack value. Nothing here does I/O."""
+"""Message framing between processes: a four-byte length, then one msgpack value. No I/O."""
 
 from typing import Any, Generic, TypeVar
 

@@ -1,4 +1,4 @@
-"""Errors whose message is meant to be read. Each names the thing, the fault and the way out."""
+"""Exceptions whose message is for the user or the model. Each names the thing, the fault and the way out."""
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
 
 class UserError(Exception):
-    """Ends the turn or the start, and is shown to the person."""
+    """Ends the turn or the start, and is shown to the user."""
 
 
 class UsageError(UserError):
-    """The person asked for something that cannot be meant. Nothing was sent."""
+    """The user asked for something that cannot be meant. Nothing was sent."""
 
 
 class ToolError(Exception):

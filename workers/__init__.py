@@ -1,1 +1,1 @@
-"""Disposable processes that act for the supervisor. Plain blocking Python, with few imports."""
+"""Workers: disposable processes that act for the supervisor. Plain blocking Python, with few imports."""

@@ -1,4 +1,4 @@
-"""Enter a Landlock domain, then become the program that follows `--`. Before that come the rules."""
+"""The Landlock launcher: applies the rules in its arguments, then executes the program after `--`."""
 
 import os
 import sys

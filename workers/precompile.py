@@ -1,4 +1,4 @@
-"""Import what workers import, from outside the sandbox.
+"""Compiling the workers' bytecode, from outside the sandbox.
 
 Installers such as uv leave bytecode to the first import, and a confined worker cannot save any.
 """

@@ -1,4 +1,4 @@
-"""What every worker does: take jobs from its pipe, and leave nothing running when the pipe closes.
+"""The worker runtime: takes jobs from the pipe, and leaves nothing running when the pipe closes.
 
 Esc, a timeout and the supervisor's death all reach a worker as that one event, so they share one path.
 """

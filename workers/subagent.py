@@ -1,4 +1,4 @@
-"""A helper's process. It runs the one loop, with its pipe as the host, and so needs no key and no rights."""
+"""The subagent worker. It runs the agent loop with its pipe as the host, so it needs no API key."""
 
 from collections.abc import Sequence
 

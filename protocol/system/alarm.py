@@ -1,4 +1,4 @@
-"""A time limit for a library that has none of its own. Only for the main thread, and for code that blocks."""
+"""A SIGALRM timeout for a library that has none. Only for blocking code on the main thread."""
 
 import contextlib
 import signal

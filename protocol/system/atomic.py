@@ -1,4 +1,7 @@
-"""Replacing a file so that a reader, or a crash, sees either all of the old or all of the new."""
+"""Atomic file writes and file locks.
+
+A file is written as a draft and then renamed, so a reader, or a crash, sees all of the old or all of the new.
+"""
 
 import contextlib
 import fcntl

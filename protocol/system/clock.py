@@ -1,4 +1,4 @@
-"""A clock for trio that stands still while the process does.
+"""A trio clock that stands still while the process is suspended.
 
 After Ctrl+Z, or on a machine that has slept, every deadline would pass before the answers that came in
 meanwhile were read.

@@ -1,4 +1,4 @@
-"""Finding and ending the processes below this one.
+"""Finding and killing this process's descendants.
 
 A process group is not enough, since `setsid` leaves it. The caller has called `prctl.adopt_orphans`,
 so whatever a dying process leaves behind turns up as our child and is caught by the next round.

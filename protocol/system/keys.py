@@ -1,4 +1,4 @@
-"""Keeping provider keys out of sight in a process that inherited them."""
+"""Scrubbing inherited API keys from the process's environment."""
 
 import ctypes
 import os

@@ -1,4 +1,4 @@
-"""Files for a program's input and output, which no kill can leave behind."""
+"""Anonymous files for a program's input and output, which no kill can leave behind."""
 
 import contextlib
 from typing import IO

@@ -1,4 +1,4 @@
-"""Proxies and certificates, which behave alike for every HTTP client."""
+"""Proxy and TLS settings, shared by every HTTP client."""
 
 import contextlib
 import ipaddress

@@ -1,4 +1,4 @@
-"""Linux's per-process switches. On other systems these do nothing."""
+"""Linux prctl settings: subreaper, dumpability and privileges. Elsewhere they do nothing."""
 
 import ctypes
 import struct

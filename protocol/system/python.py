@@ -1,4 +1,4 @@
-"""Starting one of bosun's modules in a Python process of its own."""
+"""The command line that runs one of bosun's modules in a Python process of its own."""
 
 import sys
 

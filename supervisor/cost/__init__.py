@@ -1,1 +1,1 @@
-"""What requests cost, and the budgets that stop them."""
+"""Cost tracking: model prices, and budgets in tokens and dollars."""

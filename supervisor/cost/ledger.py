@@ -1,4 +1,4 @@
-"""Pricing a session's requests, and holding it to its budgets."""
+"""The cost ledger: prices a session's requests, and enforces its budgets."""
 
 import contextlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Looks one model up in genai-prices, and prints its `Listing`.
+"""Price lookup: finds one model in genai-prices, and prints its `Listing`.
 
 A program of its own: loading that package takes a third of a second, in which Esc would go unheard.
 """

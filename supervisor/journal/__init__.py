@@ -1,1 +1,1 @@
-"""What is stored of a session, and how it is found again."""
+"""Session storage: the journal, and listing, resuming and exporting saved sessions."""

@@ -1,4 +1,4 @@
-"""A journal is a tree: each rewind starts a branch. A line is the way from its start to one tip."""
+"""Branches of a journal. It is a tree: each rewind starts a branch, which runs from the start to one tip."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What a compaction makes of the messages. The journal keeps them whole."""
+"""Applying a compaction entry to the messages. The journal keeps the originals."""
 
 import itertools
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The lines of a journal. Users keep these for years: add fields and kinds, and change none."""
+"""The journal's entry types. Users keep these for years: add fields and kinds, and change none."""
 
 from typing import Literal
 
@@ -99,7 +99,7 @@ class Spent(Message, frozen=True):
     """A request whose reply is no part of the conversation."""
 
     usage: Usage
-    model: ModelChosen | None = None  # A helper's. Otherwise it is the one in use.
+    model: ModelChosen | None = None  # A subagent's. Otherwise it is the one in use.
 
 
 class Rewound(Message, frozen=True):

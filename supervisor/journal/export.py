@@ -1,4 +1,4 @@
-"""A conversation as Markdown."""
+"""Exporting a conversation as Markdown."""
 
 import re
 import time

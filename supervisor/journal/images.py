@@ -1,4 +1,4 @@
-"""A conversation's pictures. Each is a file beside the journal, named by its hash."""
+"""Image storage. Each of a conversation's images is a file beside the journal, named by its hash."""
 
 import base64
 import hashlib

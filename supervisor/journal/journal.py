@@ -1,4 +1,4 @@
-"""A session on disk: JSON Lines that are only ever appended to, by the one process that holds the lock."""
+"""The journal: a session on disk, as append-only JSON Lines. Only the lock's holder writes to it."""
 
 import contextlib
 import os
@@ -83,7 +83,7 @@ class Journal:
                 self._payer.append(Spent(charge.usage, charge.model))
 
     def belong_to(self, parent: "Journal") -> None:
-        """For a helper's: its parent pays for its requests, and can read what it has spooled."""
+        """For a subagent's: its parent pays for its requests, and can read what it has spooled."""
         self._payer, self.spool = parent, parent.spool
 
     def since_clearing(self) -> list[Entry]:

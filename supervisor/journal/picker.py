@@ -1,4 +1,4 @@
-"""Which saved session is to be opened, and in which folder."""
+"""Choosing the saved session to resume, and the directory to resume it in."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The content of a journal. Reading takes no lock and changes nothing."""
+"""Parsing a journal. Reading takes no lock and changes nothing."""
 
 import codecs
 from pathlib import Path

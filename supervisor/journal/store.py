@@ -1,4 +1,4 @@
-"""The folder of all sessions."""
+"""The session store: creates, forks, finds, lists and removes saved sessions."""
 
 import contextlib
 import os

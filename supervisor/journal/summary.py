@@ -1,4 +1,4 @@
-"""What a list of sessions says of each. It is kept beside the journal, and made again when out of date."""
+"""A session's summary for listings. It is cached beside the journal, and rebuilt when out of date."""
 
 import contextlib
 import os

@@ -1,6 +1,6 @@
-"""A team in its session's journal. Each step is one line, so a kill leaves all of it or none.
+"""A team's journal entries, and its state as a fold over them.
 
-Users keep these: add fields, and change none.
+Each step is one line, so a kill leaves all of it or none. Users keep these: add fields, and change none.
 """
 
 from typing import Literal

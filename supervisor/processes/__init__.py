@@ -1,1 +1,1 @@
-"""Starting processes, and making sure that each ends with its owner."""
+"""Child processes: starting workers, and making sure that each ends with its owner."""

@@ -1,4 +1,4 @@
-"""What commands find in their environment: the user's own, less keys and whatever waits for a person."""
+"""Environment variables for commands: the user's own, without API keys, pagers or editors."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Finding a browser that speaks the DevTools protocol."""
+"""Finding a Chromium to drive over DevTools, and the command that opens the user's own browser."""
 
 import glob
 import os

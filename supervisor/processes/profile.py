@@ -1,4 +1,4 @@
-"""What a worker may touch, and what a back end makes of that."""
+"""Sandbox profiles: what a worker may touch, and how a back end launches it within that."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -33,11 +33,11 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     writes: bool = False
     writes_git: bool = False
     reads: tuple[Path, ...] = ()
-    approved_reads: tuple[Path, ...] = ()  # A person has allowed these, so no mask or guard may stop them.
+    approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
     masked: tuple[Path, ...] = ()
     store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
-    is_sealed: bool = False  # For a helper's own process: no network, and nothing writable.
+    is_sealed: bool = False  # For a subagent's own process: no network, and nothing writable.
     needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
 
 

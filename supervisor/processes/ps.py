@@ -1,4 +1,4 @@
-"""The supervisor's processes as the kernel has them, for a person to look at and to end."""
+"""The process tree for /ps: listing, measuring and killing the supervisor's descendants."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ class ProcessInfo(msgspec.Struct):
 
 
 def tree_of(table: ProcessTable) -> list[ProcessInfo]:
-    """Each process is followed by those below it. A helper's workers stand below its loop."""
+    """Each process is followed by those below it. A subagent's workers stand below its loop."""
     own, unlabelled = psutil.Process(), Label(MAIN, "", is_sandboxed=False)
     children = [(child, table.labels.get(child.pid, unlabelled)) for child in own.children()]
     children.sort(key=lambda pair: (pair[1].owner != MAIN, pair[1].owner, not pair[1].is_loop))

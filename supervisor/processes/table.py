@@ -1,4 +1,4 @@
-"""The supervisor's children. Every child is started here: any other is an orphan, and is killed."""
+"""The process table. Every child of the supervisor starts here: any other is an orphan, and is killed."""
 
 import logging
 import math
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class Label(msgspec.Struct):
-    """What people are told of a child."""
+    """What users are told of a child."""
 
     owner: str
     purpose: str

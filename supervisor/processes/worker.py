@@ -1,4 +1,4 @@
-"""One worker process, as the supervisor sees it. Nothing that a worker sends is trusted."""
+"""The supervisor's handle on one worker process. Nothing that a worker sends is trusted."""
 
 import socket
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from .table import Label, ProcessTable, wait_for_exit
 WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser", "mcp"]
 R = TypeVar("R", bound=Report)
 
-MAIN = "main"  # The owner of what no helper owns.
+MAIN = "main"  # The owner of what no subagent owns.
 
 # Time for a worker to finish a write and end its own tree, before that is done for it.
 _GRACE_S = 1.0

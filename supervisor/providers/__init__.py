@@ -1,4 +1,4 @@
-"""Talking to models: one module per wire protocol, and the client that they share."""
+"""Model providers: one module for each wire protocol, and the HTTP client that they share."""
 
 import sys
 

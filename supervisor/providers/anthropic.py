@@ -1,4 +1,4 @@
-"""Anthropic's Messages."""
+"""Anthropic's Messages API: the request body and the stream decoder."""
 
 import json
 from collections.abc import Sequence

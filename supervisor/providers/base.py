@@ -1,4 +1,4 @@
-"""What a wire protocol must provide. Wires translate and do no I/O."""
+"""Provider types: endpoint, request, quirks, and the interface of a wire protocol. Wires do no I/O."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol

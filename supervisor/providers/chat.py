@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, as OpenAI-compatible servers really speak it."""
+"""OpenAI's Chat Completions API, as OpenAI-compatible servers really speak it."""
 
 import json
 from typing import Any, assert_never

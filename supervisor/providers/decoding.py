@@ -1,4 +1,4 @@
-"""What the decoders of all wires share."""
+"""Helpers for every stream decoder: JSON parsing, token counts and stop reasons."""
 
 import json
 from collections.abc import Container

@@ -28,7 +28,7 @@ No model is set up. `bosun init` sets one up. Or, for one run:
 
 
 class NotSetUpError(UserError):
-    """A person who is there can be asked for what is missing."""
+    """A user who is present can be asked for what is missing."""
 
 
 def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:

@@ -1,4 +1,4 @@
-"""Learning from a refusal. Only what a request can do without is given up, and only if it was sent."""
+"""Fallbacks for a request that the server rejects. Only optional fields that were sent are dropped."""
 
 import re
 from collections.abc import Iterable

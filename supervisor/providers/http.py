@@ -1,4 +1,4 @@
-"""The one way to make an HTTP client, so that proxies and certificates behave alike everywhere."""
+"""The HTTP client for providers: streaming a response within bounds, and classifying connection errors."""
 
 import ssl
 from collections.abc import AsyncGenerator, Set
@@ -46,8 +46,6 @@ def make_client(base_url: str) -> httpx.AsyncClient:
 def can_carry_key(url: str) -> bool:
     return urlsplit(url).scheme == "https" or is_loopback(url)
 
-
-# MERGED One HTTP response, read within bounds, and what it means when the connection fails.
 
 MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 64 * 2**10

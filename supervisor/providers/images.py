@@ -1,4 +1,4 @@
-"""Pictures in a request."""
+"""Images in a model request: placing them, replacing them, and detecting that a server rejects them."""
 
 import itertools
 import re
@@ -18,7 +18,7 @@ _NOT_AT_ALL = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mm
 
 
 def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture | str]) -> Utterance:
-    """Text in a picture's place says why it is not there."""
+    """Text in an image's place says why it is not there."""
 
     def outcome(text: str, pictures: tuple[Picture, ...]) -> tuple[str, tuple[Picture, ...]]:
         results = list(map(changed, pictures))

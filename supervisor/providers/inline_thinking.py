@@ -1,4 +1,4 @@
-"""Parting thinking from the answer, where a server leaves both in one text."""
+"""Splitting `<think>` tags from the answer, where a server leaves both in one text."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Provider keys: where each comes from, and the one endpoint that it may go to."""
+"""API keys: where each comes from, and the one endpoint that it may be sent to."""
 
 import contextlib
 import hashlib
@@ -29,7 +29,7 @@ _MIN_REDACTED_CHARS = 12
 
 class Key(msgspec.Struct, frozen=True):
     value: str
-    source: str  # A variable or a file, as people are told of it.
+    source: str  # A variable or a file, as users are told of it.
     is_inherited: bool = False
 
     def __repr__(self) -> str:

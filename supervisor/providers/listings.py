@@ -1,4 +1,4 @@
-"""Reading what servers say of their models. No two agree on a field, and any may be absent or odd."""
+"""Parsing servers' model lists. No two agree on a field, and any may be absent or odd."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""Asking a server which models it has, and what one of them can take."""
+"""Model discovery: asking a server for its models, and for one model's context window and vision."""
 
 import contextlib
 import json

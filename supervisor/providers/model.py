@@ -1,4 +1,4 @@
-"""One model behind one pooled connection: sends a request until it has a whole reply or a reason to stop."""
+"""The model client: streams a request over a pooled connection, with retries and fallbacks."""
 
 import importlib
 import json

@@ -1,4 +1,4 @@
-"""Making a history that any server produced acceptable to any other.
+"""Normalising a history that any provider produced, so that any other accepts it.
 
 What is made of a message depends only on it and the messages before it, so a cached prefix stays the same.
 """

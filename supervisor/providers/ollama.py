@@ -1,4 +1,4 @@
-"""Ollama's own chat API. Unlike its /v1, it can be told the window, and not to drop what does not fit."""
+"""Ollama's native chat API. Unlike its /v1, it can be told the context window, and not to truncate."""
 
 import json
 from collections.abc import Iterator, Sequence

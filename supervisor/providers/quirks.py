@@ -1,4 +1,7 @@
-"""Which model accepts what. A row need only be a good first guess, since a refusal corrects it."""
+"""Model quirks: which parameters each model accepts.
+
+A row need only be a good first guess, since a rejected request corrects it.
+"""
 
 import re
 

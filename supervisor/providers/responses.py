@@ -1,4 +1,4 @@
-"""OpenAI's Responses, with nothing stored at the server: reasoning comes back to it encrypted.
+"""OpenAI's Responses API, with nothing stored at the server: reasoning is sent back encrypted.
 
 The server checks that a reasoning item and the items after it come together, and knows them by their ids.
 So a reply is sent back with all its ids or with none. A `Text` has no room for an id or a phase, and these

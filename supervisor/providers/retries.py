@@ -1,4 +1,4 @@
-"""Whether to send a failed request again, and after how long."""
+"""Retries and backoff: whether to send a failed request again, and after how long."""
 
 import math
 import random
@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from .errors import ProviderError
 
 _BACKOFF_S = (0.5, 2.0, 8.0, 30.0)
-_MAX_WAIT_S = 120.0  # A longer wait is the person's to choose.
+_MAX_WAIT_S = 120.0  # A longer wait is the user's to choose.
 _LOADING_S, _LOADING_STEP_S = 120.0, 5.0
 _JITTER = 0.25  # So that agents that failed together do not come back together.
 _IN_WORDS = re.compile(

@@ -1,1 +1,1 @@
-"""Limits that the kernel holds. A profile says what they are, and a back end starts a worker within them."""
+"""The sandbox. A profile says what a worker may touch, and a back end has the kernel enforce it."""

@@ -1,4 +1,4 @@
-"""The bubblewrap back end: a view of the file system, and processes, of the worker's own."""
+"""The bubblewrap back end: mount, process and network namespaces for a worker."""
 
 import os
 import subprocess
@@ -67,7 +67,7 @@ def _mount(place: Mount, empty_file: str) -> list[str]:
     if place.right == "none":
         # Not /dev/null: that cannot be opened here, and tools would stop where they now find no credentials.
         return ["--tmpfs", place.path] if place.is_folder else ["--ro-bind", empty_file, place.path]
-    # A place may have gone since it was planned, as a helper's worktree does when that helper ends.
+    # A place may have gone since it was planned, as a subagent's worktree does when that subagent ends.
     writable = "--dev-bind-try" if place.path.startswith("/dev/") else "--bind-try"
     return [writable if place.right == "write" else "--ro-bind-try", place.path, place.path]
 

@@ -1,4 +1,4 @@
-"""The folders that bosun keeps for a sandbox: a session's /tmp, and a project's package caches."""
+"""The sandbox's own directories: a session's /tmp, and a project's package caches."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""Telling the model when the sandbox is the likely reason why a command failed, and what to do about it."""
+"""Sandbox hints: telling the model when the sandbox probably made a command fail, and what to do."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""From the settings, the disk as it is now, and what a call needs, to a profile. Creates nothing."""
+"""Planning a sandbox profile from the settings, the disk and what a call needs. It creates nothing."""
 
 import contextlib
 import glob
@@ -67,7 +67,7 @@ class Planner:
         rights[self._own.spool] = "read"
         _show(rights, map(str, self._credentials.shown))
         if workspace.hidden:
-            _show(rights, [str(r.top) for r in repositories[:1]])  # A helper's worktree is in bosun's home.
+            _show(rights, [str(r.top) for r in repositories[:1]])  # A subagent's worktree is in bosun's home.
         if access.store:
             rights[str(access.store)] = "write"
         if access.writes:
@@ -95,7 +95,7 @@ class Planner:
         return [folder for folder in beside if any(folder.startswith(f"{tree}/") for tree in trees)]
 
     def _reads_the_machines_tmp(self, access: Access, workspace: Workspace) -> bool:
-        """People say "look at /tmp/error.log", and mean their own."""
+        """Users say "look at /tmp/error.log", and mean their own."""
         if workspace.holds(Path("/tmp")):
             return True
         paths = [p for p in access.reads if str(p).startswith("/tmp/") and not workspace.holds(p)]

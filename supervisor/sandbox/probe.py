@@ -1,4 +1,4 @@
-"""Finding the best back end that works here, by starting a program in it with the session's real profile."""
+"""Probing for the best back end that works here, by starting a program in the session's real profile."""
 
 import subprocess
 import sys
@@ -20,7 +20,7 @@ _PROBE_S = 10
 
 class Choice(msgspec.Struct, frozen=True):
     backend: Backend | None
-    shortfall: str = ""  # What the person must be told, if it is not bubblewrap.
+    shortfall: str = ""  # What the user must be told, if it is not bubblewrap.
 
 
 async def choose_backend(

@@ -1,4 +1,4 @@
-"""Replacing known secrets in text, also when one is split between two chunks of a stream."""
+"""Redacting known secrets from text, also when one is split between two chunks of a stream."""
 
 import functools
 import re

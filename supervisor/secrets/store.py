@@ -1,4 +1,4 @@
-"""Values that commands can use and the model never sees: one owner-only file for each."""
+"""The secret store: values that commands can use and the model never sees, one owner-only file each."""
 
 import contextlib
 import os

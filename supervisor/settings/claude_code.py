@@ -1,4 +1,4 @@
-"""Claude Code's settings, as bosun's."""
+"""Translating Claude Code's settings files into bosun's settings."""
 
 import glob
 import re

@@ -1,4 +1,4 @@
-"""Changing one of bosun's JSON files, which several sessions may do at once."""
+"""Writing bosun's private JSON files, which several sessions may change at once."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The points in a session's life at which hooks run."""
+"""The names of the events at which hooks run."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Hooks as settings and folders define them. One that makes no sense is named, and the others still run."""
+"""Hook definitions, from settings and hook directories. An invalid one is reported, and the others run."""
 
 import fnmatch
 import os

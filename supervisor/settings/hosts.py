@@ -1,4 +1,4 @@
-"""The host that an address really reaches, however it is spelt. Names are not looked up."""
+"""Normalising URLs and host names, however they are spelt. Names are not looked up."""
 
 import contextlib
 import ipaddress

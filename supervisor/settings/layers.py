@@ -1,4 +1,7 @@
-"""Where settings come from. A later layer replaces values and adds to lists, so none can drop a rule."""
+"""Settings layers: user files, environment and flags, and how they merge.
+
+A later layer replaces values and adds to lists, so none can drop a rule.
+"""
 
 import contextlib
 import os
@@ -22,7 +25,7 @@ _LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 class Layer(msgspec.Struct, frozen=True):
-    source: str  # As people are told of it.
+    source: str  # As users are told of it.
     values: dict[str, Any]
     project: Path | None = None  # Set if a repository may have supplied it.
 

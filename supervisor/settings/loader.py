@@ -1,4 +1,4 @@
-"""All layers in their order: user, project, local, environment, flags."""
+"""Loading the configuration, with its layers in order: user, project, local, environment, flags."""
 
 import os
 from collections.abc import Mapping

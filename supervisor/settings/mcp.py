@@ -1,4 +1,4 @@
-"""A server as settings define it."""
+"""MCP server definitions, as settings give them."""
 
 import contextlib
 import json
@@ -137,7 +137,7 @@ def definition_of(written: Any) -> Definition:
 
 
 def described(written: Any) -> str:
-    """All that decides what runs, or what is sent where, for a person who is asked to trust it."""
+    """All that decides what runs, or what is sent where, for a user who is asked to trust it."""
     try:
         one = definition_of(written)
     except ValueError as error:

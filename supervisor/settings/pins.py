@@ -1,4 +1,4 @@
-"""The project's files that a hook or a server runs. Trust is in their content too."""
+"""Digests of the project files that a hook or an MCP server runs. Trust covers their content too."""
 
 import contextlib
 import hashlib

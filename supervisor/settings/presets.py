@@ -1,4 +1,4 @@
-"""The providers that bosun knows."""
+"""Provider presets: each one's address, wire protocol, API key variable and default model."""
 
 from typing import Literal
 

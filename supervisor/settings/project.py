@@ -1,4 +1,4 @@
-"""What a project supplies. It is read once, so what is used is exactly what was shown and digested.
+"""Project settings and extension files. They are read once, so what is used is what the user trusted.
 
 Every folder with settings, from the repository's top down to the working folder, is a scope. Trust is kept
 for each scope, so what was trusted at the top holds in every package below it.
@@ -36,7 +36,7 @@ _CLAUDES_FILES = (_SERVERS_FILE, ".claude/settings.json", ".claude/settings.loca
 
 
 class Trust(msgspec.Struct, frozen=True):
-    files: dict[str, str]  # The digest of each file, as it was when the person agreed.
+    files: dict[str, str]  # The digest of each file, as it was when the user agreed.
     named_keys: tuple[str, ...] = ()
 
 

@@ -1,4 +1,4 @@
-"""How far a project's settings reach. A key that is in none of these tables needs the person's trust."""
+"""Which settings a project may set. A key that is in none of these tables needs the user's trust."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from .schema import Permission, SandboxMode, Settings
 
 Need = Literal["nothing", "trust", "impossible"]
 
-# Trusting a project covers these only if the person says so of them in particular.
+# Trusting a project covers these only if the user says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
 _HARMLESS = frozenset({

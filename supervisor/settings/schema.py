@@ -1,4 +1,4 @@
-"""Every setting, with its type and default."""
+"""The settings schema: every setting, with its type and default."""
 
 import re
 from typing import Annotated, Any, Literal, get_args

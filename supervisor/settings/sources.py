@@ -1,4 +1,7 @@
-"""Finding the files that extend bosun. One that cannot be read is named and skipped, unless it is a guard."""
+"""Finding extension files: agents, commands, skills, rules, hooks, teams and the system prompt.
+
+One that cannot be read is reported and skipped, unless it is a PreToolUse hook.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -31,7 +34,7 @@ _LEFTOVERS = ("~", ".bak", ".orig", ".pyc", ".sample", ".disabled")
 class SourceDir(msgspec.Struct, frozen=True):
     kind: Kind
     folder: Path
-    origin: str  # As people are told of it.
+    origin: str  # As users are told of it.
 
 
 class Source(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Whether a project's settings are trusted: by an earlier answer, by a digest, or by asking now."""
+"""Project trust: by an earlier answer, by a digest, or by asking the user now."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -110,7 +110,7 @@ def _stored(scope: Scope, home: Path) -> Trust | None:
     try:
         return msgspec.convert(parse_object(read_small_file(path), path).get(str(scope.folder)), Trust | None)
     except msgspec.ValidationError:
-        return None  # The person is asked again, and the entry is written anew.
+        return None  # The user is asked again, and the entry is written anew.
 
 
 def _changes(project: Project, home: Path) -> str:

@@ -1,4 +1,4 @@
-"""Checking what a person wrote against the schema. A message names the place, the key and the fix."""
+"""Reading and validating settings files. An error names the place, the key and the fix."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""What a shell command would do, as far as its text shows."""
+"""Static analysis of shell commands: what one would do, as far as its text shows."""

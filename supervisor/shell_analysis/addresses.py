@@ -1,10 +1,10 @@
-"""The addresses that fetching programs are given."""
+"""The URLs that curl, wget, git and package managers are given."""
 
 import re
 
 from .arguments import UNKNOWN, shown
 from .call import Call
-from .hazards import SSH_KEYS
+from .needs import SSH_KEYS
 from .options import Forms, parse_options
 
 # Programs that take `host/path` for an address, with their options that take a value.

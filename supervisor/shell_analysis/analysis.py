@@ -1,4 +1,4 @@
-"""The names in a text, wherever they stand. Rules fall back on these when a command cannot be resolved."""
+"""The entry point of shell analysis: from the text of a command to what it would do."""
 
 import functools
 import re
@@ -9,25 +9,6 @@ from .flow import Flow
 from .limits import MAX_CHARACTERS, TOO_DEEP
 from .readers import READERS
 from .script import Script
-
-_RUN = re.compile(r"[\w./+@-]+")
-_NAME = re.compile(r"[\w.+-]+")
-_WORD = re.compile(r"\w+")
-_NO_QUOTES = str.maketrans("", "", "'\"\\^")
-
-
-def mentions_in(texts: Iterable[str]) -> frozenset[str]:
-    """`/usr/lib/git-core` yields itself, `git-core` and `git`; so do `g"i"t` and `\\ngit`."""
-    text = " ".join(dict.fromkeys(texts))
-    if text.replace(" ", "").isalnum():
-        return frozenset(text.split())
-    unescaped = text.replace("\\\n", "").replace("\\n", " ").replace("\\t", " ")
-    runs = set(_RUN.findall(f"{text} {text.translate(_NO_QUOTES)} {unescaped.translate(_NO_QUOTES)}"))
-    joined = " ".join(runs)
-    return frozenset(runs.union(_NAME.findall(joined), _WORD.findall(joined)))
-
-
-# MERGED The way in: from the text of a command to what it would do.
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -60,3 +41,23 @@ def _fault_in(command: str) -> str | None:
     if len(command) > MAX_CHARACTERS:
         return f"it is longer than {MAX_CHARACTERS:,} characters"
     return "it has a NUL or a broken character in it" if _NOT_TEXT.search(command) else None
+
+
+_RUN = re.compile(r"[\w./+@-]+")
+_NAME = re.compile(r"[\w.+-]+")
+_WORD = re.compile(r"\w+")
+_NO_QUOTES = str.maketrans("", "", "'\"\\^")
+
+
+def mentions_in(texts: Iterable[str]) -> frozenset[str]:
+    """Every name in the texts. Permission rules fall back on these when a command cannot be resolved.
+
+    `/usr/lib/git-core` yields itself, `git-core` and `git`; so do `g"i"t` and `\\ngit`.
+    """
+    text = " ".join(dict.fromkeys(texts))
+    if text.replace(" ", "").isalnum():
+        return frozenset(text.split())
+    unescaped = text.replace("\\\n", "").replace("\\n", " ").replace("\\t", " ")
+    runs = set(_RUN.findall(f"{text} {text.translate(_NO_QUOTES)} {unescaped.translate(_NO_QUOTES)}"))
+    joined = " ".join(runs)
+    return frozenset(runs.union(_NAME.findall(joined), _WORD.findall(joined)))

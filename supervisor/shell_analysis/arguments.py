@@ -1,4 +1,4 @@
-"""A command's arguments after expansion: strings, with a mark where the text does not show the value."""
+"""Expanded arguments: strings, with a mark where the text does not show the value."""
 
 from collections.abc import Iterable
 from typing import Literal, Self

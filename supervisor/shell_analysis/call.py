@@ -1,4 +1,4 @@
-"""One run of one program, and the ways in which its arguments become paths."""
+"""One invocation of a program, and the ways in which its arguments become paths."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

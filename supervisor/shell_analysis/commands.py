@@ -1,4 +1,4 @@
-"""Inspects a simple command: expands its words and redirections, and files the findings under its part."""
+"""Inspecting a simple command: expanding its words and redirections, and recording the findings."""
 
 import itertools
 import string

@@ -1,4 +1,4 @@
-"""Every look at the disk. Nothing here opens a file, and nothing raises."""
+"""File system queries for the analysis: links and globs. Nothing here opens a file, and nothing raises."""
 
 import fnmatch
 import os

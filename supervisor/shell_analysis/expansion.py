@@ -1,4 +1,8 @@
-"""A command's arguments after expansion: strings, with a mark where the text does not show the value."""
+"""Word expansion, as bash would do it, without running anything.
+
+Quoting has to outlast braces, tildes, splitting and patterns. So a quoted special character is masked:
+it becomes a lone surrogate, which no accepted text has, until the last step.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,10 +14,6 @@ from .limits import MAX_CHARACTERS, MAX_PATH, Budget
 from .nodes import Piece, Substitution, Text, Variable, Word
 from .options import listed
 from .state import State
-
-# MERGED Turns words into arguments as bash would, without running anything.
-# MERGED Quoting has to outlast braces, tildes, splitting and patterns. So a quoted special character is masked:
-# MERGED it becomes a lone surrogate, which no accepted text has, until the last step.
 
 PIPE_PATH = "/dev/fd/63"  # What a process substitution stands for.
 # The environment's variables that hold no secret. The values of others stay out of the results, paths aside.

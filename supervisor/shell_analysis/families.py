@@ -1,4 +1,4 @@
-"""What "always allow" may remember of a command. This module must not import the parser."""
+"""Command families: what "always allow" may remember of a command. This must not import the parser."""
 
 from collections.abc import Sequence
 

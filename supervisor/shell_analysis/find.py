@@ -1,4 +1,4 @@
-"""find, whose expression can delete, write and run commands."""
+"""Analysis of find, whose expression can delete, write and run commands."""
 
 import itertools
 import os

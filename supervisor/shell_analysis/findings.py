@@ -1,4 +1,4 @@
-"""A part in the making. A command is looked at once for each state it may run in, and the findings add up."""
+"""The findings for one part of a command. It is inspected once for each shell state, and they add up."""
 
 from collections.abc import Sequence
 from pathlib import Path

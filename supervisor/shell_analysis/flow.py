@@ -1,4 +1,4 @@
-"""Follows the statements in the order in which bash would, carrying every state that the shell may be in.
+"""Control flow: follows statements in bash's order, carrying every state that the shell may be in.
 
 Each statement is inspected, even one that no run gets to. What such a one leaves behind is thrown away.
 """

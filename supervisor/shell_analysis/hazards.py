@@ -1,8 +1,7 @@
-"""Commands that do harm outside the workspace or beyond undo, whatever their paths are."""
+"""Dangerous commands, which do harm outside the workspace or beyond undo, whatever their paths are."""
 
 from .call import Call
 from .options import Forms, only_asks_for_help, parse_options
-from .script import Need
 
 AS_ANOTHER_USER = "sudo|sudoedit|su|doas|run0|pkexec|runuser"
 PUBLISHING = (
@@ -115,48 +114,3 @@ def _by_operand(call: Call) -> str | None:
         if any(len(refspec) > 1 and refspec.startswith(("+", ":")) for refspec in refspecs):
             return _REWRITES_A_REMOTE
     return None
-
-
-# MERGED Commands that are known to fail inside the sandbox, and what they lack there.
-
-SSH_KEYS = Need("the user's SSH keys", (".ssh",))
-GIT_CONFIG = Need("to change git's configuration")
-_RIGHTS = Need("another user's rights")
-
-_NEEDS = Forms(
-    {
-        Need("the user's credentials for a git remote"): ["git push"],
-        GIT_CONFIG: [
-            "git remote add|set-url|set-branches|remove|rm|rename",
-            "git branch -u --set-upstream-to --unset-upstream -m -M --move",
-            "git worktree remove|prune|move",
-        ],
-        SSH_KEYS: ["ssh|scp|sftp|ssh-add|ssh-copy-id|mosh"],
-        _RIGHTS: [AS_ANOTHER_USER],
-        Need("the user's GitHub login", (".config/gh",)): ["gh"],
-        Need("the user's GitLab login", (".config/glab-cli",)): ["glab"],
-        Need("the Docker socket", ("docker.sock",)): ["docker|docker-compose"],
-        Need("Podman's socket or storage", ("podman.sock",)): ["podman|podman-compose"],
-        Need("the user's cluster credentials", (".kube",)): [
-            "kubectl|oc|k9s",
-            "helm install|upgrade|uninstall|delete|rollback|list|ls|status|history|get|test",
-        ],
-        Need("the user's AWS credentials", (".aws",)): ["aws"],
-        Need("the user's Google Cloud credentials", (".config/gcloud",)): ["gcloud|gsutil|bq"],
-        Need("the user's Azure credentials", (".azure",)): ["az"],
-        Need("the system's service manager"): ["systemctl|loginctl|launchctl|service|systemd-run|crontab"],
-    }
-)
-_PUBLISHING = Forms({Need("the user's credentials for a package registry"): PUBLISHING})
-_WORKS_OFFLINE = Forms(
-    {True: ["kubectl kustomize", "kubectl version --client", "docker compose config|version"]}
-)
-
-
-def note_need(call: Call) -> None:
-    if need := _NEEDS.lookup(call.program, call.args):
-        asks_for_help = is_rehearsal(call) if need is _RIGHTS else only_asks_for_help(call.args)
-        if not asks_for_help and not _WORKS_OFFLINE.lookup(call.program, call.args):
-            call.found.needs(need)
-    elif (need := _PUBLISHING.lookup(call.program, call.args)) and not is_rehearsal(call):
-        call.found.needs(need)

@@ -1,4 +1,4 @@
-"""Shells and interpreters: where the code that they run comes from."""
+"""Analysis of shells and interpreters: where the code that they run comes from."""
 
 import re
 from collections.abc import Sequence

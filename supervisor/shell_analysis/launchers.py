@@ -1,4 +1,4 @@
-"""The many ways of starting one development tool, so that allowing it once covers them all.
+"""Launchers, such as `uv run` and `npx`: allowing a development tool once covers every way to start it.
 
 It never approves leaving the sandbox, where a variable or a project's own copy of a program is a way out.
 """

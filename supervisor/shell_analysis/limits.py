@@ -1,4 +1,4 @@
-"""How much work one command may cause. Past a limit, the analysis says that it does not know."""
+"""Limits on the work that one command may cause. Past a limit, the analysis says that it does not know."""
 
 MAX_CHARACTERS = 500_000
 MAX_DEPTH = 40  # Of each of: substitutions, compound statements, and commands inside commands.

@@ -1,4 +1,4 @@
-"""A parsed command: statements, made of words, made of pieces."""
+"""The syntax tree of a command: statements, made of words, made of pieces."""
 
 from __future__ import annotations
 

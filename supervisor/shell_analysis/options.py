@@ -1,4 +1,4 @@
-"""Splits arguments into options and operands. Tables list options in one string: "-o --output"."""
+"""Option parsing, and tables keyed by forms of command. Options are listed in one string: "-o --output"."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -106,15 +106,16 @@ def has_subcommand(args: Sequence[str], patterns: Sequence[str]) -> bool:
     return not wanted
 
 
-# MERGED Tables keyed by a form of command.
-# MERGED A form is a program, its subcommands, and options of which one must be given: `git stash drop|clear`,
-# MERGED `crontab -r`. Programs and subcommands may have alternatives, and subcommands wildcards.
-
-
 Value = TypeVar("Value")
 
 
 class Forms(Generic[Value]):
+    """A table keyed by forms of command, such as `git stash drop|clear` or `crontab -r`.
+
+    A form is a program, its subcommands, and options of which one must be given. Programs and subcommands
+    may have alternatives, and subcommands wildcards.
+    """
+
     def __init__(self, table: Mapping[Value, Iterable[str]]) -> None:
         self._rows: dict[str, list[tuple[list[str], str, Value]]] = {}
         for value, forms in table.items():

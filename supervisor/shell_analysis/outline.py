@@ -1,48 +1,13 @@
-"""Reads the body of a here-document."""
+"""The tokeniser: reduces a text to its keywords and operators, with a `w` for each simple command.
+
+tree-sitter-bash has the grammar of statements right, but splits valid text into the wrong words without
+reporting an error. It takes `a | b | c`, a line break and `d > f` for three commands, overlooks backquotes
+in a here-document, and fails on `python <<EOF 2>&1 | tail`. So it gets an outline, with no words to split.
+"""
 
 from .limits import MAX_TOKENS, UnreadableError
 from .nodes import Command, Redirect, Text, Word
 from .words import WordReader
-
-
-def read_body(reader: WordReader, redirect: Redirect, in_substitution: bool) -> Word:
-    written, delimiter = redirect.target.source, redirect.target.literal
-    if delimiter is None or "\n" in written or written.startswith(("-", "$")):
-        raise UnreadableError("a here-document has an unusual delimiter")
-    is_quoted = written != delimiter
-    lines: list[str] = []
-    while reader.peek():
-        line = _line(reader, joins=not is_quoted)
-        if redirect.operator == "<<-":
-            line = line.lstrip("\t")
-        if in_substitution and line.startswith(delimiter) and ")" in line[len(delimiter) :]:
-            if not line.startswith(delimiter + ")"):  # Versions of bash differ on whether the body goes on.
-                raise UnreadableError("it is unclear where a here-document ends")
-            reader.at -= len(line) - len(delimiter)
-            break
-        reader.accept("\n")
-        if line == delimiter:
-            break
-        lines.append(line + "\n")
-    body = "".join(lines)
-    return Word(written, (Text(body, quoted=True),) if is_quoted else reader.document(body))
-
-
-def _line(reader: WordReader, joins: bool) -> str:
-    stretches = [reader.take_line()]
-    while joins and _ends_in_an_escape(stretches[-1]) and reader.accept("\n"):
-        stretches[-1:] = stretches[-1][:-1], reader.take_line()
-    return "".join(stretches)
-
-
-def _ends_in_an_escape(line: str) -> bool:
-    return (len(line) - len(line.rstrip("\\"))) % 2 == 1
-
-
-# MERGED Reduces a text to its keywords and operators, with a `w` for each simple command.
-# MERGED tree-sitter-bash has the grammar of statements right, but splits valid text into the wrong words without
-# MERGED reporting an error. It takes `a | b | c`, a line break and `d > f` for three commands, overlooks backquotes in
-# MERGED a here-document, and fails on `python <<EOF 2>&1 | tail`. So it gets an outline, with no words to split.
 
 _OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", "<>", "<&", ">>", ">|", ">&", "&>", "<", ">")
@@ -224,3 +189,38 @@ def _is_test(command: Command) -> bool:
     """A keyword can follow `[[ ]]` and `(( ))` without a `;`."""
     first = command.words[0].source if command.words and not command.redirects else ""
     return first == "[[" or first.startswith("((")
+
+
+def read_body(reader: WordReader, redirect: Redirect, in_substitution: bool) -> Word:
+    """The body of a here-document."""
+    written, delimiter = redirect.target.source, redirect.target.literal
+    if delimiter is None or "\n" in written or written.startswith(("-", "$")):
+        raise UnreadableError("a here-document has an unusual delimiter")
+    is_quoted = written != delimiter
+    lines: list[str] = []
+    while reader.peek():
+        line = _line(reader, joins=not is_quoted)
+        if redirect.operator == "<<-":
+            line = line.lstrip("\t")
+        if in_substitution and line.startswith(delimiter) and ")" in line[len(delimiter) :]:
+            if not line.startswith(delimiter + ")"):  # Versions of bash differ on whether the body goes on.
+                raise UnreadableError("it is unclear where a here-document ends")
+            reader.at -= len(line) - len(delimiter)
+            break
+        reader.accept("\n")
+        if line == delimiter:
+            break
+        lines.append(line + "\n")
+    body = "".join(lines)
+    return Word(written, (Text(body, quoted=True),) if is_quoted else reader.document(body))
+
+
+def _line(reader: WordReader, joins: bool) -> str:
+    stretches = [reader.take_line()]
+    while joins and _ends_in_an_escape(stretches[-1]) and reader.accept("\n"):
+        stretches[-1:] = stretches[-1][:-1], reader.take_line()
+    return "".join(stretches)
+
+
+def _ends_in_an_escape(line: str) -> bool:
+    return (len(line) - len(line.rstrip("\\"))) % 2 == 1

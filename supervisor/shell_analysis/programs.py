@@ -1,4 +1,4 @@
-"""Inspects one command whose words are expanded, by handing it to whichever module knows its program."""
+"""Dispatch by program: hands an expanded command to the module that knows its program."""
 
 import itertools
 import os
@@ -9,8 +9,9 @@ from .addresses import note_addresses
 from .arguments import UNKNOWN, is_computed
 from .call import Call
 from .families import HAS_SUBCOMMANDS, family_of, program_name
-from .hazards import note_hazard, note_need
+from .hazards import note_hazard
 from .interpreters import interpret
+from .needs import note_need
 from .options import is_option, listed
 from .readers import READERS, only_tells, read
 from .variables import is_assignment, note_environment

@@ -1,8 +1,4 @@
-"""The forms in which a program that can do much only tells its version or lists what is installed.
-
-Not of those, such as cargo, go, npm and yarn, for which a repository can choose the program that answers,
-or a server to ask.
-"""
+"""Read-only programs, and the arguments with which they do more than read."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,27 +9,6 @@ from .arguments import UNKNOWN, any_unknown
 from .call import Call
 from .interpreters import unversioned
 from .options import Options, find_option, listed, other_options, parse_options
-
-_VERSION_FLAGS = {
-    **dict.fromkeys(listed("bash cc clang cmake gcc make"), "--version"),
-    **dict.fromkeys(listed("node perl ruby"), "--version -v"),
-    **dict.fromkeys(listed("pip python uv"), "--version -V"),
-    "java": "--version -version",
-}
-_LISTINGS = {"pip": r"freeze|list( --format[= ]\w+| -e| --editable)*|show( -f| --files)?( \w[\w.-]*)*"}
-_MAX_WORDS = 20
-
-
-def only_tells(program: str, args: Sequence[str]) -> bool:
-    name = unversioned(program)
-    if len(args) == 1 and args[0] in listed(_VERSION_FLAGS.get(name, "")):
-        return True
-    return (
-        name in _LISTINGS and len(args) <= _MAX_WORDS and bool(re.fullmatch(_LISTINGS[name], " ".join(args)))
-    )
-
-
-# MERGED Programs that only read, and the arguments with which they do more.
 
 
 class Reader(NamedTuple):
@@ -183,3 +158,26 @@ def read(call: Call) -> bool:
         call.opens(operand[1:] for operand in options.operands if operand.startswith("@"))
         call.may_open(other_options(call.args, reader.valued))
     return True
+
+
+_VERSION_FLAGS = {
+    **dict.fromkeys(listed("bash cc clang cmake gcc make"), "--version"),
+    **dict.fromkeys(listed("node perl ruby"), "--version -v"),
+    **dict.fromkeys(listed("pip python uv"), "--version -V"),
+    "java": "--version -version",
+}
+_LISTINGS = {"pip": r"freeze|list( --format[= ]\w+| -e| --editable)*|show( -f| --files)?( \w[\w.-]*)*"}
+_MAX_WORDS = 20
+
+
+def only_tells(program: str, args: Sequence[str]) -> bool:
+    """Whether the call only prints a version, or lists what is installed.
+
+    Not for cargo, go, npm or yarn: a repository can choose the program that answers, or the server to ask.
+    """
+    name = unversioned(program)
+    if len(args) == 1 and args[0] in listed(_VERSION_FLAGS.get(name, "")):
+        return True
+    return (
+        name in _LISTINGS and len(args) <= _MAX_WORDS and bool(re.fullmatch(_LISTINGS[name], " ".join(args)))
+    )

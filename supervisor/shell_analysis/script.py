@@ -1,4 +1,4 @@
-"""What is known about a command before it runs. Plain data, so that the gate needs no parser."""
+"""The result of the analysis. Plain data, so that the permission gate needs no parser."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""grep, rg and diff: which files they open, and when they print whole folders."""
+"""Analysis of grep, rg and diff: which files they open, and when they print whole directories."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""sed, whose scripts can write files and run commands."""
+"""Analysis of sed, whose scripts can write files and run commands."""
 
 import re
 

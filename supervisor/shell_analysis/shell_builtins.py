@@ -1,4 +1,4 @@
-"""The commands that change the shell itself: its folder and its variables."""
+"""Shell builtins that change the shell itself: its working directory and its variables."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""What the shell remembers from one command to the next. After a branch there are several such states."""
+"""The shell's state between commands: directory and variables. After a branch there are several."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -50,6 +50,3 @@ def blurred(states: States) -> States:
     if len(folders) > MAX_STATES:
         folders = list(dict.fromkeys([*folders[: MAX_STATES - 1], None]))
     return tuple(State(folder, agreed | disputed) for folder in folders)
-
-
-# MERGED What setting or using a variable can do.

@@ -1,4 +1,4 @@
-"""Parses bash into statements, with tree-sitter."""
+"""The bash parser, built on tree-sitter."""
 
 import string
 from collections.abc import Callable, Sequence

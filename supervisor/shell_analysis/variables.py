@@ -1,4 +1,4 @@
-"""What setting or using a variable can do."""
+"""Shell variables: what setting or using one can do."""
 
 from collections.abc import Mapping, Sequence
 

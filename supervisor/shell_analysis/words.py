@@ -1,4 +1,4 @@
-"""A position in a text."""
+"""The word reader: quotes, backslash escapes and expansions."""
 
 import re
 import string
@@ -9,6 +9,8 @@ from .nodes import Computed, Piece, Statement, Substitution, Text, Variable, Wor
 
 
 class Cursor:
+    """A position in a text."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
@@ -60,8 +62,7 @@ class Cursor:
             self.take_while(" \t")
 
 
-# MERGED The backslash escapes of `$'...'` and of backquotes.
-
+# The backslash escapes of `$'...'`.
 _LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8})|(.))", re.S)
 
@@ -84,8 +85,6 @@ def decode_backquoted(body: str, in_double_quotes: bool) -> str:
     escapable = '$`\\"' if in_double_quotes else "$`\\"
     return re.sub(r"\\(.)", lambda escape: escape[1] if escape[1] in escapable else escape[0], body)
 
-
-# MERGED Reads one word: its quotes, escapes and expansions.
 
 BREAKS = frozenset(" \t\n;&|()<>")
 _SPECIAL = BREAKS | frozenset("\\'\"`$[]}")

@@ -1,4 +1,4 @@
-"""Programs that run a command which their arguments give."""
+"""Wrapper programs, such as env, sudo and xargs, which run a command that their arguments give."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Programs that delete, overwrite or alter the files that their arguments name."""
+"""Destructive programs, which delete, overwrite or alter the files that their arguments name."""
 
 import os
 from collections.abc import Sequence

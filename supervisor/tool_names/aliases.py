@@ -1,4 +1,4 @@
-"""Other agents' names for our tools and their arguments. Models have been trained on them."""
+"""Tool aliases: other agents' names for our tools and their arguments, which models are trained on."""
 
 import fnmatch
 import shlex

@@ -1,4 +1,4 @@
-"""Our names for the tools of MCP servers, which every provider has to take."""
+"""Names for MCP tools, in a form that every provider accepts."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ def name_for(server: str, own: str, taken: Collection[str] = ()) -> str:
 
 
 def patterns_for(written: str) -> tuple[str, ...]:
-    """People write a server's name, or a tool's, as the server has it. It may hold wildcards."""
+    """Users write a server's name, or a tool's, as the server has it. It may hold wildcards."""
     server, _, tool = written.removeprefix(MCP).partition("__")
     if re.search(r"[*?]", server + tool) or not tool:
         prefix = f"{MCP}{server}__" if re.search(r"[*?]", server) else prefix_of(server)

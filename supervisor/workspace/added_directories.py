@@ -1,4 +1,4 @@
-"""Folders to work in besides the one that a session started in."""
+"""Adding a working directory besides the one that the session started in."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where people keep credentials.
+"""Credential paths: where users keep keys and tokens.
 
 The gate asks about these paths, searches skip them, the sandbox hides them.
 """

@@ -1,4 +1,4 @@
-"""The folders that a session works in, and how the model's paths are read."""
+"""The workspace's directories, and resolving the paths in a tool call."""
 
 import os
 from pathlib import Path
@@ -28,14 +28,14 @@ class Mirror(msgspec.Struct, frozen=True):
 class Workspace(msgspec.Struct, frozen=True):
     root: Path
     added: tuple[Path, ...] = ()
-    isolations: tuple[Mirror, ...] = ()  # For an isolated helper: the outermost first.
+    isolations: tuple[Mirror, ...] = ()  # For an isolated subagent: the outermost first.
 
     @property
     def hidden(self) -> tuple[Path, ...]:
         return tuple(mirror.original for mirror in self.isolations)
 
     def redirection(self, path: Path) -> str | None:
-        """What an isolated helper is told of a path in a tree that it is kept out of."""
+        """What an isolated subagent is told of a path in a tree that it is kept out of."""
         own = path
         for mirror in () if self.holds(path) else self.isolations:
             own = mirror.forth(own)

@@ -1,4 +1,4 @@
-"""Clicking, typing and the rest, with real input events."""
+"""Browser actions: click, type, press, scroll and wait, with real input events."""
 
 import math
 import time

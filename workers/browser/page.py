@@ -1,13 +1,13 @@
-"""One page, and what goes wrong on it."""
+"""One browser page: loading it, and collecting its console errors and failed requests."""
 
 import json
+import re
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .console import logged, thrown
 from .devtools import CommandError, DevTools, Fields
 from .proxy import Proxy
 
@@ -152,3 +152,30 @@ class Page:
 def _is_news(entry: Fields) -> bool:
     """A request that fails is reported by itself."""
     return entry["level"] == "error" and "networkRequestId" not in entry
+
+
+def logged(call: Fields) -> str:
+    first, *rest = [_shown(one) for one in call["args"]] or [""]
+
+    def filled(slot: re.Match[str]) -> str:
+        value = rest.pop(0) if rest else slot[0]
+        return "" if slot[0] == "%c" else value
+
+    return " ".join([re.sub("%[sdifoOc]", filled, first), *rest])
+
+
+def thrown(details: Fields) -> str:
+    """A syntax error has no stack to say where it is."""
+    words = _shown(details["exception"]) if "exception" in details else details["text"]
+    if (url := details.get("url")) and url not in words:
+        return f"{words} ({url}:{details['lineNumber'] + 1})"
+    return words
+
+
+def _shown(value: Fields) -> str:
+    if "preview" in value and value.get("subtype") in (None, "array"):
+        members = (
+            f"{one['name']}: {one.get('value', one['type'])}" for one in value["preview"]["properties"]
+        )
+        return f"{{{', '.join(members)}}}"
+    return str(value.get("value", value.get("description", value["type"])))

@@ -1,4 +1,7 @@
-"""A visit: a new context, so that no cookie or connection outlasts what was approved for it."""
+"""A browser visit: opens a URL, performs actions, and returns text or screenshots.
+
+Each has a new context, so that no cookie or connection outlasts what was approved for it.
+"""
 
 import base64
 import contextlib
@@ -105,7 +108,7 @@ def _look_at(page: Page, job: Visit) -> Content:
 
 
 def _capture(page: Page, width: int, height: int, top: int | None) -> Encoded:
-    """A long page comes in tiles, since shrunk to one picture it could not be read."""
+    """A long page comes in tiles, since shrunk to one image it could not be read."""
     clip = {"x": 0, "y": top, "width": width, "height": height, "scale": 1}
     area = {} if top is None else {"clip": clip, "captureBeyondViewport": True}
     data = base64.b64decode(page.call("Page.captureScreenshot", optimizeForSpeed=True, **area)["data"])

@@ -1,1 +1,1 @@
-"""The worker that saves files before a call changes them, and puts them back."""
+"""The checkpoint worker: saves files before a call changes them, and restores them on undo."""

@@ -1,4 +1,4 @@
-"""The diffs of what checkpoints changed."""
+"""Diffs of what checkpoints changed."""
 
 from ...protocol.checkpoints import Compare
 from ...protocol.jobs import Changed

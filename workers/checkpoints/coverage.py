@@ -1,4 +1,4 @@
-"""What is worth saving, and how much."""
+"""Checkpoint coverage: the quotas, and the ignore rules that decide what is saved."""
 
 import contextlib
 import os

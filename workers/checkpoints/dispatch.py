@@ -1,4 +1,4 @@
-"""Hands each job to its code."""
+"""Dispatching the checkpoint worker's jobs."""
 
 import os
 from typing import assert_never

@@ -1,4 +1,4 @@
-"""What the store holds, as msgpack. Users keep it across releases: add fields at the end, and change none."""
+"""The checkpoint store's msgpack records. Users keep them: add fields at the end, and change none."""
 
 from typing import Literal, cast
 

@@ -1,4 +1,7 @@
-"""Calls and undos that are under way. The owner holds a lock on each, which the kernel drops when it dies."""
+"""Write-ahead intents for calls and undos that are under way.
+
+The owner holds a lock on each, which the kernel drops when it dies.
+"""
 
 import contextlib
 import os

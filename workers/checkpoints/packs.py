@@ -1,4 +1,4 @@
-"""Small files' contents, many to a file: making a file costs several times as much as filling it.
+"""Pack files, which hold many small files' contents: making a file costs more than filling it.
 
 A pack has one writer, who only appends, so a kill can tear nothing but its end. Nothing is taken from one
 before its digest has been checked.

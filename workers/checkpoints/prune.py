@@ -1,4 +1,4 @@
-"""Keeping the store bounded: the oldest checkpoints go, and then whatever nothing refers to."""
+"""Pruning the store: the oldest checkpoints go, and then whatever nothing refers to."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Scanning before and after a call, and keeping the difference."""
+"""Recording a checkpoint: scanning before and after a call, and keeping the difference."""
 
 import contextlib
 import os
@@ -8,12 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
 from ..runtime import JobError, uninterrupted
+from .changes import moves_in
 from .formats import Change, Intent, Roots
 from .intents import PendingIntent
-from .moves import moves_in
 from .prune import prune_if_due
-from .repositories import repository_above
-from .scan import Memory, Scan
+from .scan import Memory, Scan, repository_above
 from .settle import changes_between, record, without_others_edits
 from .store import Store, write
 

@@ -1,4 +1,4 @@
-"""The only code in this worker that changes the user's files. It never writes through a link."""
+"""Restoring files: the only code in this worker that changes them. It never writes through a link."""
 
 import contextlib
 import errno

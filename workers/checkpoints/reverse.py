@@ -1,5 +1,7 @@
-"""Taking checkpoints back. Nothing is overwritten or removed unless it is saved, so each reversal can be
-reversed in turn."""
+"""Undo and redo: planning the reversal of checkpoints, and carrying it out.
+
+Nothing is overwritten or removed unless it is saved, so each reversal can be reversed in turn.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,12 +9,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
-from .changes import net_changes
-from .disk_state import DiskState
+from .changes import Move, moves_in, net_changes
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .intents import PendingIntent
-from .moves import Move, moves_in
 from .restore import LASTING_FAULTS, restore
+from .scan import DiskState
 from .settle import carried_out, record
 from .store import Store
 

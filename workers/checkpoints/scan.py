@@ -1,4 +1,4 @@
-"""Saving what is at a path. The tree is only read, and a `.git` is not entered.
+"""Scanning a tree into the store. The tree is only read, and a `.git` is not entered.
 
 A node whose times, size and inode are as they were is taken over unread, so a scan of an unchanged tree costs
 one `lstat` for each entry and writes nothing.
@@ -14,7 +14,7 @@ from collections.abc import Collection
 import msgspec
 
 from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES, Gap, Uncovered
-from ..files.disk import read_regular
+from ..files.disk import read_if_possible, read_regular
 from .coverage import (
     CACHES,
     MAX_DEPTH,
@@ -25,7 +25,6 @@ from .coverage import (
     is_bulky,
 )
 from .formats import Kind, Listing, Node, is_folder
-from .repositories import repository_at
 from .store import LostError, Store
 
 _SPARE_DISK_BYTES = 64 * 2**20
@@ -239,3 +238,53 @@ def _is_as(status: os.stat_result, node: Node) -> bool:
 def _has_times_of(status: os.stat_result, node: Node | None) -> bool:
     stamp = status.st_ctime_ns, status.st_mtime_ns, status.st_ino
     return node is not None and stamp == (node.ctime, node.mtime, node.inode)
+
+
+# The log grows with every commit, checkout and reset. Not the index, which `git status` rewrites.
+_TELLING = (b"logs/HEAD", b"refs/heads", b"refs/tags", b"packed-refs")
+
+
+def repository_at(path: bytes) -> Node:
+    """A fingerprint that shows when a repository has changed, without saving any of it."""
+    pointer = (read_if_possible(os.fsdecode(path), 4096) or b"").removeprefix(b"gitdir:").strip()
+    size = mtime = 0
+    for name in _TELLING:
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(os.path.join(os.path.dirname(path), pointer or b".git", name))
+            size, mtime = size + status.st_size, max(mtime, status.st_mtime_ns)
+    return Node("unsaved", b"repository", size=size, mtime=mtime % 2**63)
+
+
+def repository_above(folder: bytes) -> bytes | None:
+    """So that a commit is noticed when the work is in a part of a repository."""
+    top = folder
+    while not os.path.lexists(path := os.path.join(top, b".git")):
+        if top == (top := os.path.dirname(top)):
+            return None
+    return path if top != folder else None
+
+
+class DiskState:
+    """What is at single paths now. Looking at a file saves it. Make a new one after changing the disk."""
+
+    def __init__(self, store: Store, skipped: Collection[bytes]) -> None:
+        self._scan = Scan(store, skipped)
+        self._names: dict[bytes, frozenset[bytes] | None] = {}
+
+    def at(self, path: bytes, expected: Node | None) -> Node | None:
+        """`lstat` alone would follow a link on the way, and on some disks find `a` under the name `A`."""
+        folder, name = os.path.split(path)
+        if folder not in self._names:
+            self._names[folder] = _names_in(folder)
+        names = self._names[folder]
+        return self._scan.alone(path, expected) if names is None or name in names else None
+
+
+def _names_in(folder: bytes) -> frozenset[bytes] | None:
+    try:
+        is_real = os.path.realpath(folder) == folder and stat.S_ISDIR(os.lstat(folder).st_mode)
+        return frozenset(os.listdir(folder) if is_real else ())
+    except PermissionError:
+        return None
+    except OSError:
+        return frozenset()

@@ -1,4 +1,4 @@
-"""Turning an intent into a record: when its work is over, or when its owner is found dead."""
+"""Turning an intent into a checkpoint record: when its work is over, or its owner is found dead."""
 
 import contextlib
 import os
@@ -9,10 +9,9 @@ import msgspec
 
 from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Uncovered
 from .changes import differences, net_changes
-from .disk_state import DiskState
 from .formats import Change, Intent, Record, Roots, is_folder, is_same
 from .intents import HEARTBEAT_S, abandoned
-from .scan import Memory, Scan
+from .scan import DiskState, Memory, Scan
 from .store import LostError, Store
 
 _FIRST_PATHS = 3

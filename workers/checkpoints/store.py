@@ -1,4 +1,4 @@
-"""One project's checkpoints on disk. Several sessions may use it at once; only pruning needs it alone."""
+"""The checkpoint store of one project. Sessions share it; only pruning needs it alone."""
 
 import contextlib
 import fcntl

@@ -1,4 +1,4 @@
-"""Hands each job to its code, which is imported on first use so that the worker starts quickly."""
+"""Dispatching the file worker's jobs. Each handler is imported on first use, for a quick start."""
 
 from typing import assert_never
 

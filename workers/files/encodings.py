@@ -1,4 +1,4 @@
-"""Text in an encoding that the model has named. None is ever guessed."""
+"""Converting text in an encoding that the model has named. None is ever guessed."""
 
 import codecs
 

@@ -1,4 +1,4 @@
-"""The operating system's errors, in words that tell the model what to do next."""
+"""Messages for the operating system's errors, which tell the model what to do next."""
 
 import errno
 import os

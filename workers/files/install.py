@@ -1,4 +1,4 @@
-"""Putting a merge in place. Not `git apply`, which deletes every file before it writes the first."""
+"""Writing a merge's result to the work tree. `git apply` would delete every file before writing one."""
 
 import contextlib
 import os

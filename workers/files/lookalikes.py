@@ -1,4 +1,4 @@
-"""File names that differ, and yet look the same."""
+"""Lookalike file names, which differ only in Unicode form or invisible characters."""
 
 import os
 import unicodedata

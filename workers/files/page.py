@@ -1,4 +1,4 @@
-"""Fitting an answer into a number of bytes."""
+"""Pagination: fitting rows of output into a number of bytes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

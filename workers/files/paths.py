@@ -1,4 +1,4 @@
-"""Paths as they arrive, and as reports name them."""
+"""Decoding a job's paths, and showing them relative to the workspace."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A file's numbered lines, or a folder's listing, a page at a time."""
+"""Reading a file as numbered lines, or listing a directory, a page at a time."""
 
 import codecs
 import io

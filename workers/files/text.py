@@ -1,4 +1,4 @@
-"""What counts as text and as a line.
+"""Text files: binary detection, lossless decoding, and line ends.
 
 Only a line feed ends a line. `str.splitlines` also splits at form feeds and more, and its line
 numbers would disagree with those of git, grep and compilers.

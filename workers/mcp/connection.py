@@ -1,4 +1,4 @@
-"""Keeping one server connected, and passing requests to it."""
+"""The connection to one MCP server: keeps it open, and relays requests to it."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""The SDK's HTTP client, with the proxy and the certificates that bosun uses everywhere."""
+"""The MCP SDK's HTTP client, with the proxy and the certificates that bosun uses everywhere."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""OAuth. The SDK does the flow; this keeps its tokens in one owner-only file for each server."""
+"""OAuth for MCP servers. The SDK runs the flow; tokens are kept in one owner-only file per server."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""The SDK refuses a whole list for one faulty item. This middleware mends or replaces that item."""
+"""Middleware that repairs a faulty tool or content block. For one, the SDK would refuse the whole list."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Requests to a server, and its answers as text and pictures."""
+"""Requests to an MCP server, and its answers as text and images."""
 
 import base64
 import contextlib

@@ -1,4 +1,4 @@
-"""Reaching a server, and saying why it was lost."""
+"""MCP transports (stdio, HTTP and SSE), and explaining why a connection was lost."""
 
 import contextlib
 import os

@@ -1,1 +1,1 @@
-"""Decoding pictures, PDFs and videos. They come from anywhere, so only workers do it."""
+"""Decoding images, PDFs and videos. They come from anywhere, so only workers do it."""

@@ -1,4 +1,4 @@
-"""A picture in a form that every provider takes: upright, small enough, and without its metadata."""
+"""Encoding an image for any provider: upright, small enough, and without its metadata."""
 
 import contextlib
 import io
@@ -66,7 +66,7 @@ def _encoded(original: Image.Image) -> Encoded:
     if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
         image = image.convert(mode)  # Each copy at its full size can take 400 MB.
     image.thumbnail((MAX_SIDE, MAX_SIDE))
-    with contextlib.suppress(Exception):  # Damaged metadata is no reason to refuse the picture.
+    with contextlib.suppress(Exception):  # Damaged metadata is no reason to refuse the image.
         image = image.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
     image.info.clear()
     if original.format not in ("JPEG", "MPO") and len(data := _saved(image, "PNG")) <= _MAX_PNG_BYTES:

@@ -1,4 +1,4 @@
-"""Telling these from other files, by their first bytes. Nothing slow is imported here."""
+"""Detecting images, PDFs and videos by their first bytes. Nothing slow is imported here."""
 
 import re
 from typing import Literal

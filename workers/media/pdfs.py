@@ -1,4 +1,4 @@
-"""A PDF's text, page by page."""
+"""Extracting a PDF's text, page by page."""
 
 import logging
 from collections.abc import Iterator

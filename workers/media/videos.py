@@ -1,4 +1,4 @@
-"""A video as a few of its frames, through ffmpeg."""
+"""Extracting a few frames from a video, with ffmpeg."""
 
 import io
 import json

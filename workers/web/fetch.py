@@ -1,4 +1,4 @@
-"""Requests, bounded in bytes and in time."""
+"""HTTP requests for fetch_url, web_search and wait_for_url, bounded in bytes and in time."""
 
 import contextlib
 import io
@@ -16,7 +16,7 @@ from ..runtime import JobError, time_limit
 from .results import as_results, is_challenge
 
 _MAX_TEXT_BYTES = 2 * 2**20
-_MAX_FILE_BYTES = 20 * 2**20  # A PDF or a picture is of no use in part.
+_MAX_FILE_BYTES = 20 * 2**20  # A PDF or an image is of no use in part.
 _MAX_PDF_TEXT_BYTES = 400_000
 _RETRY_S = 0.1
 _HEADERS = {

@@ -1,4 +1,4 @@
-"""HTML as Markdown."""
+"""Converting HTML to Markdown."""
 
 import contextlib
 import re

@@ -1,4 +1,4 @@
-"""What a search engine answers: JSON in the form that SearXNG and others share, or a page."""
+"""Parsing web search results: JSON in the form that SearXNG and others share, or a page."""
 
 import re
 from urllib.parse import unquote_plus, urlsplit

@@ -1,1 +1,1 @@
-"""Changing files. Matching is tolerant; what is written is exact, and nothing outside a span changes."""
+"""File editing. Matching is tolerant; what is written is exact, and nothing outside a span changes."""

@@ -1,4 +1,4 @@
-"""Which lines differ between two texts, in close to linear time.
+"""The line diff algorithm, in close to linear time.
 
 difflib is quadratic or worse, so it sees only small regions. Large ones are first split at lines that
 clearly correspond, as in patience diff. The result is always correct, but not always the shortest.

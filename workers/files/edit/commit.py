@@ -1,4 +1,4 @@
-"""Carrying out a plan: the only code in this worker that changes the disk."""
+"""Applying an edit plan to the disk. All other editing code only reads."""
 
 import errno
 import os

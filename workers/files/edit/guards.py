@@ -1,4 +1,4 @@
-"""Refusing a change that would lose a file's content or damage it."""
+"""Edit guards: refusing a change that would lose a file's content or damage it."""
 
 import codecs
 import json

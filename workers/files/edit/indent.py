@@ -1,4 +1,4 @@
-"""Carrying new lines from the indentation that a model assumed to the one that the file has."""
+"""Reindenting new lines, from the indentation that the model assumed to the file's own."""
 
 import itertools
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Plan, describe, and only then commit."""
+"""The edit job: plan the changes, make their diffs, and only then commit."""
 
 import os
 

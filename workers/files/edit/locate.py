@@ -1,4 +1,4 @@
-"""Finding the lines that a model quoted, or the nearest thing to them."""
+"""Fuzzy matching: finding the lines that the model quoted, or the nearest thing to them."""
 
 import difflib
 import heapq

@@ -1,4 +1,4 @@
-"""The file system as it will be once the changes planned so far are made. This only reads the disk."""
+"""An in-memory overlay of the planned changes on the file system. It only reads the disk."""
 
 import errno
 import os

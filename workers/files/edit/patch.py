@@ -1,4 +1,4 @@
-"""Applying hunks. All are located in the original text, which is what their line numbers refer to."""
+"""Applying patch hunks. All are located in the original text, which their line numbers refer to."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Working changes out in memory, so that one that cannot be made stops them all."""
+"""The edit plan: changes are worked out in memory, so one that cannot be made stops them all."""
 
 import contextlib
 import errno

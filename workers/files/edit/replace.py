@@ -1,4 +1,4 @@
-"""Replacing quoted text."""
+"""String replacement for edit_file."""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""The glob that narrows a search."""
+"""Compiling the glob that narrows a search."""
 
 import itertools
 import os

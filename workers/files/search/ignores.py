@@ -1,4 +1,4 @@
-"""Finding the ignore files that apply in a folder."""
+"""Finding the ignore files, such as .gitignore, that apply in a directory."""
 
 import contextlib
 import os

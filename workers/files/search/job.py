@@ -1,4 +1,4 @@
-"""Turning the files found into a bounded answer."""
+"""The search job: turns the files and lines that were found into a bounded answer."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""What a search left out, so that its answer does not pass for more than it is."""
+"""The files that a search skipped, so that its answer does not pass for more than it is."""
 
 import os
 import stat

@@ -1,4 +1,4 @@
-"""Completing a name as it is typed.
+"""Autocompletion of file and symbol names.
 
 The index is built a slice at a time, so no key waits for a large tree.
 """
@@ -16,7 +16,7 @@ from .skipped import Skipped
 from .symbols import definitions, files_of, source_texts
 
 _SLICE_S = 0.04
-_STALE_AFTER_S = 3.0  # Of not being asked: the person is typing a new name, and files may have changed.
+_STALE_AFTER_S = 3.0  # Of not being asked: the user is typing a new name, and files may have changed.
 _MAX_ENTRIES = 1_000_000
 _MAX_CANDIDATES = 300
 _MAX_ITEMS = 50

@@ -1,4 +1,4 @@
-"""Functions and classes, found by the words that introduce them in common languages."""
+"""Symbol search: functions and classes, found by their keywords in common languages."""
 
 import itertools
 import re

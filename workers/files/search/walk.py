@@ -1,4 +1,4 @@
-"""The files that a search covers. They come lazily and in order, so a search can stop when it has enough."""
+"""The directory walk of a search. Files come lazily and in order, so a search can stop early."""
 
 import os
 import stat
