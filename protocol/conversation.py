@@ -13,7 +13,7 @@ from .wire import Message
 MAX_REPLY_CHARS = 4 * 2**20  # Far more than any model writes, and it fits a frame in any script.
 
 # Bounded, so that a damaged journal gives a damaged line and no time that a clock refuses.
-Moment = Annotated[float, msgspec.Meta(ge=0, lt=2**35)]
+Timestamp = Annotated[float, msgspec.Meta(ge=0, lt=2**35)]
 
 
 class Text(Message, frozen=True):
@@ -56,7 +56,7 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class User(Message, frozen=True):
     parts: tuple[Text | Note, ...]
-    at: Moment = 0
+    at: Timestamp = 0
 
 
 class Assistant(Message, frozen=True):
@@ -64,7 +64,7 @@ class Assistant(Message, frozen=True):
     stop: Literal["end", "length", "refusal", "interrupted"] = "end"
     usage: Usage = Usage()
     origin: str = ""
-    at: Moment = 0
+    at: Timestamp = 0
 
     @property
     def text(self) -> str:

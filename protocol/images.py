@@ -11,14 +11,14 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".webm", ".mkv", ".avi")
 
 MediaType = Literal["image/png", "image/jpeg"]
-Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
+_Pixels = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
 
 
 class Encoded(msgspec.Struct, frozen=True):
     data: Annotated[bytes, Meta(max_length=MAX_BYTES)]
     media_type: MediaType
-    width: Side
-    height: Side
+    width: _Pixels
+    height: _Pixels
 
 
 class Picture(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -72,7 +72,7 @@ class Pipe:
             unsent = unsent[os.write(self._descriptor, unsent) :]
 
 
-def means_a_full_disk(error: OSError) -> bool:
+def is_disk_full_error(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -85,7 +85,7 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     pipe = Pipe(descriptor, job_type)
     prctl.adopt_orphans()
     for number in _STOP_SIGNALS:
-        signal.signal(number, _leave)
+        signal.signal(number, _exit_worker)
     with uninterrupted():  # The thread inherits the mask, which leaves these signals to the main thread.
         _thread.start_new_thread(_stop_on_hangup, (pipe, _thread.get_ident()))
     try:
@@ -95,7 +95,7 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
                 break
             pipe.send(_attempt(handle, job, pipe))
     finally:
-        _leave()
+        _exit_worker()
 
 
 @contextlib.contextmanager
@@ -109,12 +109,12 @@ def uninterrupted() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def time_limit(seconds: float, complaint: str) -> Iterator[None]:
+def time_limit(seconds: float, message: str) -> Iterator[None]:
     try:
         with alarm_after(seconds):
             yield
     except TimeIsUp:
-        raise JobError(complaint) from None
+        raise JobError(message) from None
 
 
 def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Report:
@@ -123,7 +123,7 @@ def _attempt(handle: Callable[[Any, Pipe], Report], job: Any, pipe: Pipe) -> Rep
     except JobError as error:
         return Failed(str(error), error.is_disk_full)
     except OSError as error:
-        return Failed(f"{error.strerror or error}.", means_a_full_disk(error))
+        return Failed(f"{error.strerror or error}.", is_disk_full_error(error))
     except Exception as error:  # The process boundary: the model hears of a bug, and the session goes on.
         return Failed(f"Internal error in bosun's worker: {error!r}. Try another way.")
 
@@ -140,7 +140,7 @@ def _is_hung_up(pipe: Pipe, timeout_ms: int | None) -> bool:
     return bool(poller.poll(timeout_ms))
 
 
-def _leave(*_: object) -> NoReturn:
+def _exit_worker(*_: object) -> NoReturn:
     with uninterrupted():
         if os.getpid() == 1:  # The first process of a sandbox: one call reaches all the others in it.
             with contextlib.suppress(ProcessLookupError):

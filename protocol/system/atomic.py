@@ -23,8 +23,8 @@ def replace_file(
     Syncing guards against a power cut, and takes far longer than the rest.
     """
     target = os.path.realpath(os.fsdecode(path))
-    draft = _draft_beside(target)
-    nameless = _open_nameless(os.path.dirname(target), new_mode)
+    draft = draft_beside(target)
+    nameless = _open_anonymous(os.path.dirname(target), new_mode)
     try:
         with open(nameless or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
             _copy_attributes(target, file.fileno())
@@ -43,7 +43,7 @@ def replace_file(
 
 
 def replace_symlink(path: bytes, target: bytes) -> None:
-    draft = _draft_beside(path)
+    draft = draft_beside(path)
     os.symlink(target, draft)
     os.replace(draft, path)
 
@@ -54,7 +54,7 @@ def create_locked(path: str | os.PathLike[str], data: bytes = b"") -> BinaryIO:
     The lock is taken before the file gets its name, so nobody can mistake it for an abandoned one.
     """
     with contextlib.ExitStack() as stack:
-        file = stack.enter_context(open(draft := _draft_beside(os.fspath(path)), "wb"))
+        file = stack.enter_context(open(draft := draft_beside(os.fspath(path)), "wb"))
         fcntl.flock(file, fcntl.LOCK_EX)
         file.write(data)
         file.flush()
@@ -92,13 +92,13 @@ def remove_drafts(folder: str | os.PathLike[str]) -> None:
                 os.unlink(os.path.join(folder, name))
 
 
-def _draft_beside(path: str | bytes) -> str:
+def draft_beside(path: str | bytes) -> str:
     """A fresh name for what is about to be renamed to that path."""
     name = f"{_DRAFT_PREFIX}{os.urandom(6).hex()}{_DRAFT_SUFFIX}"
     return os.path.join(os.path.dirname(os.fsdecode(path)), name)
 
 
-def _open_nameless(folder: str, mode: int) -> int | None:
+def _open_anonymous(folder: str, mode: int) -> int | None:
     """A file that a kill in mid-write does not leave behind. Not every file system has them."""
     with contextlib.suppress(OSError, AttributeError):
         return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)

@@ -15,7 +15,7 @@ from ..journal.history import Charge
 from ..processes.table import ProcessTable
 from ..providers.endpoints import VENDORS, is_local
 from ..settings.schema import Settings
-from .prices import FREE, Listing, Price
+from .prices import FREE, Price, PriceListing
 
 _LOOKUP_S = 20
 _MAX_LISTING_BYTES = 2**16
@@ -26,16 +26,16 @@ class Ledger:
         self.charges = charges  # The journal's own list, which grows.
         self._settings, self._processes = settings, processes
         self._opened_at = len(charges)  # Budgets start afresh, or `continue` could never go on.
-        self._listings: dict[ModelChosen, Listing] = {}
+        self._listings: dict[ModelChosen, PriceListing] = {}
         self._looking = trio.Lock()
 
     @property
     def since_opening(self) -> Sequence[Charge]:
         return self.charges[self._opened_at :]
 
-    async def listing(self, model: ModelChosen) -> Listing:
+    async def listing(self, model: ModelChosen) -> PriceListing:
         if is_local(model.provider, model.base_url, model.model):
-            return Listing(FREE)
+            return PriceListing(FREE)
         async with self._looking:
             if model not in self._listings:
                 self._listings[model] = await self._look_up(model)
@@ -47,7 +47,7 @@ class Ledger:
             return Price("settings", ((0, rates),))
         if is_local(model.provider, model.base_url, model.model):
             return FREE
-        return self._listings.get(model, Listing()).price
+        return self._listings.get(model, PriceListing()).price
 
     async def price(self, model: ModelChosen) -> Price | None:
         return self.known_price(model) or (await self.listing(model)).price
@@ -78,13 +78,13 @@ class Ledger:
             return f"Stopped: {dollars(spent)} is spent, and the budget is {dollars(cap)} (--max-budget-usd)."
         return None
 
-    async def _look_up(self, model: ModelChosen) -> Listing:
+    async def _look_up(self, model: ModelChosen) -> PriceListing:
         vendor = model.provider if model.provider in VENDORS else ""
         argv = [*python_module(f"{__package__}.table"), model.model, model.base_url, vendor]
         with trio.move_on_after(_LOOKUP_S), contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
             output = await self._processes.read_output(argv, _MAX_LISTING_BYTES, env={}, cwd="/")
-            return msgspec.json.decode(output or b"", type=Listing)
-        return Listing()
+            return msgspec.json.decode(output or b"", type=PriceListing)
+        return PriceListing()
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:

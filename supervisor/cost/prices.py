@@ -24,7 +24,7 @@ class Price(msgspec.Struct, frozen=True):
         ) / 1e6
 
 
-class Listing(msgspec.Struct, frozen=True):
+class PriceListing(msgspec.Struct, frozen=True):
     """What the built-in table says of a model."""
 
     price: Price | None = None

@@ -1,4 +1,4 @@
-"""Price lookup: finds one model in genai-prices, and prints its `Listing`.
+"""Price lookup: finds one model in genai-prices, and prints its `PriceListing`.
 
 A program of its own: loading that package takes a third of a second, in which Esc would go unheard.
 """
@@ -13,17 +13,19 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from ..settings.schema import Rates
-from .prices import Listing, Price
+from .prices import Price, PriceListing
 
 _RELEASE = re.compile(r"-(\d{4}-?\d\d-?\d\d|latest)$")
 
 
-def look_up(model: str, base_url: str, vendor: str | None) -> Listing:
+def look_up(model: str, base_url: str, vendor: str | None) -> PriceListing:
     """Behind a gateway, only the window is taken: the gateway sets its own prices."""
     if found := _find(model, vendor, None if vendor else base_url):
-        return Listing(_price(found.get_prices(datetime.datetime.now(datetime.UTC))), found.context_window)
+        return PriceListing(
+            _price(found.get_prices(datetime.datetime.now(datetime.UTC))), found.context_window
+        )
     found = _find(model.rpartition("/")[2], None, None)
-    return Listing(window=found.context_window if found else None)
+    return PriceListing(window=found.context_window if found else None)
 
 
 def _find(model: str, vendor: str | None, base_url: str | None) -> ModelInfo | None:

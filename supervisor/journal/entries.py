@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ...protocol.conversation import Moment, ToolSchema, Usage, User, Utterance
+from ...protocol.conversation import Timestamp, ToolSchema, Usage, User, Utterance
 from ...protocol.events import CallFinished, CallStarted, Shown
 from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
@@ -19,7 +19,7 @@ class Header(Message, frozen=True):
     version: int
     id: str
     cwd: str
-    at: Moment
+    at: Timestamp
 
 
 class Prefix(Message, frozen=True):

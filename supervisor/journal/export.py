@@ -18,8 +18,8 @@ def as_markdown(saved: Saved) -> str:
     summary, line = summarise(saved), line_of(saved.entries)
     began = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved.header.at))
     parts = [
-        f"# {_plain(summary.title or saved.header.id)}",
-        f"Session {saved.header.id}, begun {began} in {_plain(summary.cwd)}",
+        f"# {_escaped(summary.title or saved.header.id)}",
+        f"Session {saved.header.id}, begun {began} in {_escaped(summary.cwd)}",
     ]
     calls = {call.id: call for entry in line if isinstance(entry, Assistant) for call in entry.calls}
     diffs: dict[str, list[events.Diff]] = {}
@@ -39,37 +39,37 @@ def as_markdown(saved: Saved) -> str:
 def _paragraphs(entry: Entry) -> Iterator[str]:
     match entry:
         case User(parts=parts):
-            yield from (_closed(part.text.strip()) for part in parts if isinstance(part, Text))
+            yield from (_with_fence_closed(part.text.strip()) for part in parts if isinstance(part, Text))
         case Assistant():
-            yield _closed(entry.text.strip())
+            yield _with_fence_closed(entry.text.strip())
         case UserRan(started=started, finished=finished):
             mark = "$" if started.name in ("shell", "check_work") else started.name
             yield _fenced(f"{mark} {started.subject}\n{finished.content}")
         case events.Plan(steps=steps):
-            yield "\n".join(f"{number}. {_plain(step)}" for number, step in enumerate(steps, 1))
+            yield "\n".join(f"{number}. {_escaped(step)}" for number, step in enumerate(steps, 1))
         case events.Finding():
-            yield f"- **{entry.severity}** {_plain(entry.path)}:{entry.line}: {_plain(entry.message)}"
+            yield f"- **{entry.severity}** {_escaped(entry.path)}:{entry.line}: {_escaped(entry.message)}"
         case events.HelperEnded(call_id=None):
-            yield f"**{_plain(entry.name)}** ({entry.status}): {_plain(entry.task)}"
+            yield f"**{_escaped(entry.name)}** ({entry.status}): {_escaped(entry.task)}"
             yield _fenced(entry.summary)
         case Table(title=title, rows=rows):
             yield _fenced("\n".join([title, *map("  ".join, rows)]))
         case events.Error(message=message) | Info(text=message):
-            yield f"> {_plain(message)}"
+            yield f"> {_escaped(message)}"
         case Cleared():
             yield "---"
 
 
 def _call(call: ToolCall | None, result: ToolResult, diffs: list[events.Diff]) -> Iterator[str]:
     status = f" ({result.status})" if result.is_error else ""
-    yield f"**{_plain(call.name if call else 'A call')}**{status}"
+    yield f"**{_escaped(call.name if call else 'A call')}**{status}"
     if diffs:
         yield from (_fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.hunks}", "diff") for diff in diffs)
     else:
         yield _fenced(f"{call.arguments if call else ''}\n\n{result.content}")
 
 
-def _closed(text: str) -> str:
+def _with_fence_closed(text: str) -> str:
     """A fence that is left open would swallow the rest of the document."""
     opened = ""
     for fence, rest in re.findall(r"(?m)^(`{3,}(?!.*`)|~{3,})(.*)", text):
@@ -85,5 +85,5 @@ def _fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     return escape_markdown(one_line(text))

@@ -66,7 +66,7 @@ class History(msgspec.Struct):
         self._converse(entry)
 
     def account(self, entry: Entry) -> None:
-        """What holds for the whole session, whichever line it happened on."""
+        """What holds for the whole session, whichever branch it happened on."""
         match entry:
             case Assistant():
                 self.call_ids.update(call.id for call in entry.calls)
@@ -87,10 +87,10 @@ class History(msgspec.Struct):
             case TeamStep() if self.team:
                 self.team.apply(entry)
 
-    def follow(self, line: Iterable[Entry]) -> None:
-        """Take this line for the conversation."""
+    def follow(self, branch: Iterable[Entry]) -> None:
+        """Take this branch for the conversation."""
         self._start_over()
-        for entry in line:
+        for entry in branch:
             self._converse(entry)
 
     def _converse(self, entry: Entry) -> None:

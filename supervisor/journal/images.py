@@ -23,12 +23,12 @@ def save_picture(session_folder: Path, encoded: Encoded) -> Picture:
     return Picture(digest, encoded.media_type, encoded.width, encoded.height, len(encoded.data))
 
 
-def loaded(session_folder: Path, picture: Picture) -> Picture | str:
+def loaded(session_folder: Path, image: Picture) -> Picture | str:
     """Or why it cannot be."""
     try:
-        data = (session_folder / FOLDER_NAME / Path(picture.digest).name).read_bytes()
+        data = (session_folder / FOLDER_NAME / Path(image.digest).name).read_bytes()
     except OSError:
         data = b""
-    if len(data) != picture.size:
+    if len(data) != image.size:
         return "The picture is no longer stored."
-    return replace(picture, base64=base64.b64encode(data).decode())
+    return replace(image, base64=base64.b64encode(data).decode())

@@ -17,9 +17,9 @@ class Mount(msgspec.Struct, frozen=True):
 
 
 class Profile(msgspec.Struct, frozen=True, cache_hash=True):
-    """All can be read and nothing written, except as the deepest place that holds a path says."""
+    """All can be read and nothing written, except as the deepest mount that holds a path says."""
 
-    places: tuple[Mount, ...]  # Each comes after those that hold it.
+    mounts: tuple[Mount, ...]  # Each comes after those that hold it.
     tmp: str | None  # The folder that serves as /tmp. None shows the machine's own, read-only.
     has_network: bool = True
     links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.

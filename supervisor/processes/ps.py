@@ -32,19 +32,19 @@ def tree_of(table: ProcessTable) -> list[ProcessInfo]:
     children.sort(key=lambda pair: (pair[1].owner != MAIN, pair[1].owner, not pair[1].is_loop))
     found = [ProcessInfo(own, 0, "supervisor", unlabelled)]
     for child, label in children:
-        found += _branch(child, 1 if label.owner == MAIN or label.is_loop else 2, label, label.purpose)
+        found += _subtree(child, 1 if label.owner == MAIN or label.is_loop else 2, label, label.purpose)
     return found
 
 
 async def measured(tree: list[ProcessInfo]) -> list[ProcessInfo]:
-    for seen in tree:
+    for info in tree:
         with contextlib.suppress(psutil.Error):
-            seen.process.cpu_percent()
+            info.process.cpu_percent()
     await trio.sleep(_SAMPLE_S)
-    for seen in tree:
+    for info in tree:
         with contextlib.suppress(psutil.Error):
-            seen.cpu_percent, seen.memory_bytes = seen.process.cpu_percent(), seen.process.memory_info().rss
-    return [seen for seen in tree if seen.process.is_running()]
+            info.cpu_percent, info.memory_bytes = info.process.cpu_percent(), info.process.memory_info().rss
+    return [info for info in tree if info.process.is_running()]
 
 
 def end_branch(top: psutil.Process) -> None:
@@ -62,13 +62,13 @@ def end_branch(top: psutil.Process) -> None:
             process.kill()
 
 
-def _branch(process: psutil.Process, depth: int, label: Label, name: str) -> Iterator[ProcessInfo]:
+def _subtree(process: psutil.Process, depth: int, label: Label, name: str) -> Iterator[ProcessInfo]:
     with contextlib.suppress(psutil.Error):
         children = process.children()
         if name and process.name() in _LAUNCHERS and len(children) == 1:
-            yield from _branch(children[0], depth, label, name)
+            yield from _subtree(children[0], depth, label, name)
         elif process.status() != psutil.STATUS_ZOMBIE:
             command = valid_text(" ".join(process.cmdline()) or process.name())
             yield ProcessInfo(process, depth, name or command, label)
             for child in children:
-                yield from _branch(child, depth + 1, label, "")
+                yield from _subtree(child, depth + 1, label, "")

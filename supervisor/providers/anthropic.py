@@ -19,10 +19,10 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
 from .decoding import ENDED_EARLY, Count, parse, stop_for
 from .errors import ProviderError, from_stream
-from .quirks import ResolvedParams, settle
+from .quirks import ResolvedParams, resolve_params
 
 _DEFAULT_OUTPUT = 64_000  # The field is required.
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
@@ -32,12 +32,12 @@ _EVENTS |= {"content_block_start", "content_block_delta"}
 
 
 def _headers(key: str | None) -> dict[str, str]:
-    return present(**{"anthropic-version": "2023-06-01", "x-api-key": key})
+    return without_empty(**{"anthropic-version": "2023-06-01", "x-api-key": key})
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
-    settled = settle(request.tuning, quirks)
-    max_tokens = settled.max_tokens or min(quirks.max_output or _DEFAULT_OUTPUT, _DEFAULT_OUTPUT)
+    params = resolve_params(request.tuning, quirks)
+    max_tokens = params.max_tokens or min(quirks.max_output or _DEFAULT_OUTPUT, _DEFAULT_OUTPUT)
     system = [{"type": "text", "text": request.system}] if request.system.strip() else []
     tools = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
@@ -48,13 +48,13 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     ends = [message["content"][-1] for message in messages if message["role"] == "user"][-2:]
     for block in [*(system or tools)[-1:], *(ends if request.tuning.cache_key else ())]:
         block["cache_control"] = {"type": "ephemeral"}
-    return present(
+    return without_empty(
         model=endpoint.model,
         stream=True,
         max_tokens=max_tokens,
-        temperature=settled.temperature and min(settled.temperature, 1),  # Others go up to 2.
-        thinking=_thinking(request, quirks, settled, max_tokens),
-        output_config=present(effort=settled.effort if settled.thinks else None),
+        temperature=params.temperature and min(params.temperature, 1),  # Others go up to 2.
+        thinking=_thinking(request, quirks, params, max_tokens),
+        output_config=without_empty(effort=params.effort if params.thinks else None),
         tools=tools,
         system=system,
         messages=messages,
@@ -62,14 +62,14 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
 
 
 def _thinking(
-    request: ModelRequest, quirks: Quirks, settled: ResolvedParams, max_tokens: int
+    request: ModelRequest, quirks: Quirks, params: ResolvedParams, max_tokens: int
 ) -> dict[str, Any]:
-    if settled.effort == "none":
+    if params.effort == "none":
         return {"type": "disabled"}
-    if not settled.thinks:
+    if not params.thinks:
         return {}
     if quirks.thinking == "adaptive":
-        return present(type="adaptive", display="summarized" if quirks.hides_thinking else None)
+        return without_empty(type="adaptive", display="summarized" if quirks.hides_thinking else None)
     budget = min(_BUDGETS[request.tuning.effort or "low"], max_tokens // 2)  # The rest is for the answer.
     if budget < _MIN_BUDGET or _began_without_thinking(request.messages):
         return {}
@@ -100,7 +100,7 @@ def _messages(utterances: Sequence[Utterance]) -> list[dict[str, Any]]:
 def _blocks(message: Utterance) -> list[dict[str, Any]]:
     match message:
         case User(parts=parts):
-            return [*_images(message), *({"type": "text", "text": spoken(part)} for part in parts)]
+            return [*_images(message), *({"type": "text", "text": user_text(part)} for part in parts)]
         case ToolResult(call_id=call_id, content=text, is_error=is_error):
             content = [{"type": "text", "text": text}, *_images(message)] if message.pictures else text
             return [{"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": is_error}]
@@ -236,7 +236,7 @@ class AnthropicDecoder:
 
     def _count(self, usage: _Usage, *, is_first: bool) -> None:
         # Each is a running total, and one that is left out still holds.
-        self._counts |= present(**msgspec.structs.asdict(usage))
+        self._counts |= without_empty(**msgspec.structs.asdict(usage))
         fresh, output, read, written = (self._counts.get(name, 0) for name in _Usage.__struct_fields__)
         # The first count of the output is made before there is any.
         self.usage = Usage(fresh + read + written, 0 if is_first else output, read, written)
@@ -258,7 +258,7 @@ def _part(pieces: list[_Piece]) -> Text | Thinking | ToolCall | None:
         case _Piece(type="thinking"):
             signature = joined("signature")
             return Thinking(
-                joined("thinking"), present(signature=signature) or None, is_bound=bool(signature)
+                joined("thinking"), without_empty(signature=signature) or None, is_bound=bool(signature)
             )
         case _Piece(type="redacted_thinking"):
             return Thinking("", {"data": joined("data")}, is_bound=True)

@@ -54,7 +54,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
 
 
 class Tuning(msgspec.Struct, frozen=True, kw_only=True):
-    """Wishes. A wire sends each in its own form, and only to a model that accepts it."""
+    """Requested parameters. A wire sends each in its own form, and only to a model that accepts it."""
 
     effort: Effort | None = None  # None leaves the model's own default.
     temperature: float | None = None
@@ -114,13 +114,13 @@ class Wire(msgspec.Struct, frozen=True):
     framing: Literal["events", "lines"] = "events"
 
 
-def spoken(part: Text | Note) -> str:
+def user_text(part: Text | Note) -> str:
     """Notes travel in user messages, since many templates refuse a second system message."""
     if not isinstance(part, Note):
         return part.text
     return f"<bosun>{part.text.replace('</bosun>', '&lt;/bosun>')}</bosun>"  # It may quote anyone.
 
 
-def present(**fields: Any) -> dict[str, Any]:
+def without_empty(**fields: Any) -> dict[str, Any]:
     """Servers differ on null, and agree on a field that is left out."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

@@ -18,31 +18,31 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
 from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse, stop_for
 from .errors import ProviderError, from_stream
-from .images import with_pictures_after_results
+from .images import with_images_after_results
 from .inline_thinking import ThinkTagSplitter
-from .quirks import settle
+from .quirks import resolve_params
 
 # Gemini's documented stand-in, for a call that another model made.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
-    settled, cache_key = settle(request.tuning, quirks), request.tuning.cache_key
+    params, cache_key = resolve_params(request.tuning, quirks), request.tuning.cache_key
     messages = [{"role": "system", "content": request.system}] if request.system else []
-    messages += [_message(message, quirks) for message in with_pictures_after_results(request.messages)]
+    messages += [_message(message, quirks) for message in with_images_after_results(request.messages)]
     if quirks.caching == "marked":
         _mark_for_cache([*messages[:1], *messages[1:][-1:]] if cache_key else messages[:1])
-    return present(
+    return without_empty(
         model=endpoint.model,
         stream=True,
         stream_options={"include_usage": True},
-        temperature=settled.temperature,
-        **{quirks.limit_field: settled.max_tokens},
-        reasoning=present(effort=settled.effort) if quirks.nests_effort else None,
-        reasoning_effort=None if quirks.nests_effort else settled.effort,
+        temperature=params.temperature,
+        **{quirks.limit_field: params.max_tokens},
+        reasoning=without_empty(effort=params.effort) if quirks.nests_effort else None,
+        reasoning_effort=None if quirks.nests_effort else params.effort,
         prompt_cache_key=cache_key if quirks.caching == "keyed" else None,
         tools=[{"type": "function", "function": tool} for tool in request.tools],
         messages=messages,
@@ -59,7 +59,7 @@ def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
 def _message(message: Utterance, quirks: Quirks) -> dict[str, Any]:
     match message:
         case User(parts=parts):
-            text = "\n\n".join(map(spoken, parts))
+            text = "\n\n".join(map(user_text, parts))
             images = [{"type": "image_url", "image_url": {"url": one.url}} for one in pictures_in(message)]
             return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}
         case ToolResult(call_id=call_id, content=content):
@@ -75,7 +75,7 @@ def _reply(reply: Assistant, quirks: Quirks) -> dict[str, Any]:
     for part in reply.parts:
         if isinstance(part, ToolCall):
             function = {"name": part.name, "arguments": part.arguments}
-            extra = present(extra_content=part.opaque.get("extra_content")) if part.opaque else {}
+            extra = without_empty(extra_content=part.opaque.get("extra_content")) if part.opaque else {}
             call = {"id": part.id, "type": "function", "function": function, **extra}
             encoded.setdefault("tool_calls", []).append(call)
         elif isinstance(part, Thinking) and part.opaque:
@@ -149,7 +149,7 @@ class _Call(msgspec.Struct):
 
 class ChatDecoder:
     def __init__(self) -> None:
-        self._prose = ThinkTagSplitter()
+        self._splitter = ThinkTagSplitter()
         self._replay: dict[str, Any] = {}  # Fields to send back; None stands for the thinking text.
         self._calls: list[_Call] = []
         self._call_at: dict[int | None, _Call] = {}
@@ -176,7 +176,7 @@ class ChatDecoder:
         stop = stop_for(self._finish_reason or "stop")  # Some servers say only [DONE].
         is_cut = stop == "length"
         parts: list[Text | Thinking | ToolCall] = []
-        thinking, text = self._prose.finish()
+        thinking, text = self._splitter.finish()
         if thinking or self._replay:
             parts.append(Thinking(thinking, encodable(self._replay) or None))
         if text:
@@ -192,7 +192,9 @@ class ChatDecoder:
         for detail in delta.reasoning_details or ():
             self._merge_detail(detail)
         self._refused |= bool(delta.refusal)
-        shown = self._prose.take(delta.reasoning_content or delta.reasoning, delta.content or delta.refusal)
+        shown = self._splitter.take(
+            delta.reasoning_content or delta.reasoning, delta.content or delta.refusal
+        )
         for piece in delta.tool_calls or ():
             self._extend_call(piece)
         return shown

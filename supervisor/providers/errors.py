@@ -10,7 +10,7 @@ from ...protocol.text import printable, valid_text
 from ..errors import UserError
 from .base import Endpoint
 
-Kind = Literal[
+ErrorKind = Literal[
     "unreachable",
     "proxy",
     "certificate",
@@ -30,11 +30,11 @@ Kind = Literal[
     "refused",
 ]
 
-LACKS_A_LIST: tuple[Kind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
+LACKS_A_LIST: tuple[ErrorKind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
 
 _MAX_READ_CHARS = 4000
 _MAX_SHOWN_CHARS = 600
-_ADVICE: dict[Kind, str] = {
+_ADVICE: dict[ErrorKind, str] = {
     "unreachable": "Nothing is answering at {server}. Start the server, or check base_url and the network.",
     "proxy": "The proxy did not connect to {server}. Check HTTPS_PROXY, or add the host to NO_PROXY.",
     "certificate": "No trusted connection to {server} could be made. If your company has a certificate of "
@@ -60,7 +60,7 @@ _NOT_PULLED = "Ollama at {server} does not have the model {model}. Get it with `
 _NO_LIST = "{server} has no list of models at this address. Check base_url{path_hint}."
 
 # Words decide before the status, since servers send one fault under many statuses. The first match holds.
-_WORDINGS: tuple[tuple[Kind, str], ...] = (
+_WORDINGS: tuple[tuple[ErrorKind, str], ...] = (
     (
         "quota",
         r"insufficient[_ ](quota|credits|balance)|credit balance is too low|billing_(error|hard_limit)",
@@ -80,9 +80,11 @@ _WORDINGS: tuple[tuple[Kind, str], ...] = (
 class ModelError(UserError):
     """`window` and `size`, in tokens, are what the server said of an overflow."""
 
-    def __init__(self, kind: Kind, text: str, window: int | None = None, size: int | None = None) -> None:
+    def __init__(
+        self, kind: ErrorKind, text: str, window: int | None = None, size: int | None = None
+    ) -> None:
         super().__init__(text)
-        self.kind: Kind = kind
+        self.kind: ErrorKind = kind
         self.window, self.size = window, size
 
     @property
@@ -94,9 +96,9 @@ class ModelError(UserError):
 class ProviderError(Exception):
     """One attempt failed. It stays within this package: what cannot be mended leaves as a `ModelError`."""
 
-    def __init__(self, kind: Kind, detail: str = "", *, may_retry: bool | None = None) -> None:
+    def __init__(self, kind: ErrorKind, detail: str = "", *, may_retry: bool | None = None) -> None:
         super().__init__(kind, detail)
-        self.kind: Kind = kind
+        self.kind: ErrorKind = kind
         self.detail = " ".join(valid_text(detail[:_MAX_READ_CHARS]).split())
         self.may_retry = kind in ("cut", "busy", "loading") if may_retry is None else may_retry
         self.headers: Mapping[str, str] = {}
@@ -192,7 +194,7 @@ def _message_of(fields: dict[str, Any]) -> str:
             return message
 
 
-def _kind_of(status: int | None, words: str) -> Kind:
+def _kind_of(status: int | None, words: str) -> ErrorKind:
     if status and status < 300:
         return "malformed"
     if status == 413 or (status != 429 and is_overflow(words)):
@@ -200,7 +202,7 @@ def _kind_of(status: int | None, words: str) -> Kind:
     for kind, pattern in _WORDINGS:
         if re.search(pattern, words):
             return kind
-    by_status: dict[int | None, Kind] = {
+    by_status: dict[int | None, ErrorKind] = {
         None: "cut",
         401: "key",
         402: "quota",

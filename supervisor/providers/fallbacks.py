@@ -35,15 +35,15 @@ _SUM_ONLY = r"(?i)limit \d+, requested"  # Groq counts the output limit as reque
 _MIN_USEFUL_OUTPUT = 1024
 
 
-def without(body: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
+def without_fields(body: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
     for path in paths:
         outer, _, inner = path.partition(".")
-        rest = without(body.get(outer, {}), [inner]) if inner else None
+        rest = without_fields(body.get(outer, {}), [inner]) if inner else None
         body = body | {outer: rest} if rest else {key: value for key, value in body.items() if key != outer}
     return body
 
 
-def adapted(quirks: Quirks, body: dict[str, Any], error: ProviderError) -> Quirks | None:
+def adapt_quirks(quirks: Quirks, body: dict[str, Any], error: ProviderError) -> Quirks | None:
     """The quirks under which this refusal would not have come, if there are any."""
     if error.kind != "refused":
         return None

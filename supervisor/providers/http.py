@@ -49,14 +49,14 @@ def can_carry_key(url: str) -> bool:
 
 MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 64 * 2**10
-FAULTS = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError)
+TRANSPORT_ERRORS = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError)
 
 
 async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, None]:
     """The data of each event, or each line."""
     content_type = response.headers.get("content-type", "")
     if not response.is_success or "html" in content_type:
-        raise await refusal(response)
+        raise await error_from_response(response)
     if wire.framing == "lines":
         # Not httpx's lines, which also end at the U+2028 inside a JSON string.
         line = bytearray()
@@ -77,14 +77,14 @@ async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, 
                 async for event in events:
                     yield event.data
     else:
-        yield (await whole(response, MAX_REPLY_BYTES)).decode(errors="replace")
+        yield (await read_body(response, MAX_REPLY_BYTES)).decode(errors="replace")
 
 
-async def whole(response: httpx.Response, max_bytes: int) -> bytes:
+async def read_body(response: httpx.Response, max_bytes: int) -> bytes:
     return b"".join([data async for data in _chunks(response, max_bytes)])
 
 
-async def refusal(response: httpx.Response) -> ProviderError:
+async def error_from_response(response: httpx.Response) -> ProviderError:
     body = b""
     try:
         async for data in _chunks(response, _MAX_ERROR_BYTES):
@@ -94,7 +94,7 @@ async def refusal(response: httpx.Response) -> ProviderError:
     return errors.from_response(response.status_code, response.headers, body)
 
 
-def was_stale(steps: Set[str]) -> bool:
+def was_stale_connection(steps: Set[str]) -> bool:
     """Whether a request that failed after these traced steps had gone down a kept connection, unanswered.
 
     llama.cpp closes one after each stream without saying so. That is no failure to show or to count, and
@@ -104,7 +104,7 @@ def was_stale(steps: Set[str]) -> bool:
     return "http11.send_request_headers.started" in steps and steps.isdisjoint((is_new, is_answered))
 
 
-def broken(error: Exception, url: str, *, has_answered: bool) -> ProviderError:
+def connection_error(error: Exception, url: str, *, has_answered: bool) -> ProviderError:
     """A server that has answered before is probably restarting; one that never has is probably not there."""
     cause: BaseException = error
     while not isinstance(cause, ssl.SSLError) and (deeper := _cause_of(cause)):

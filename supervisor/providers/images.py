@@ -11,10 +11,10 @@ from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Ut
 from ...protocol.images import Picture
 from .errors import ProviderError
 
-_ABOUT_PICTURES = (
+_ABOUT_IMAGES = (
     r"(?i)\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|mmproj|content.{0,40}must be a string"
 )
-_NOT_AT_ALL = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mmproj|must be a string"
+_NO_VISION = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mmproj|must be a string"
 
 
 def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture | str]) -> Utterance:
@@ -39,7 +39,7 @@ def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture |
     return replace(message, content=content, pictures=pictures)
 
 
-def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utterance]:
+def with_images_after_results(messages: Sequence[Utterance]) -> Iterator[Utterance]:
     """For a wire whose results are text only. Nothing may come between the results of one reply."""
     if not any(map(pictures_in, messages)):
         yield from messages
@@ -55,14 +55,14 @@ def with_pictures_after_results(messages: Sequence[Utterance]) -> Iterator[Utter
             yield User((Note("The pictures from those results, in their order:", pictures=pictures),))
 
 
-def refusal_of_pictures(error: ProviderError, model: str) -> Literal["these", "all"] | None:
+def rejected_images(error: ProviderError, model: str) -> Literal["these", "all"] | None:
     """llama.cpp refuses them with status 500, and OpenRouter with 404. A model's name may say "vision"."""
     if error.detail.startswith("HTTP 413"):
         return "these"
     words = error.detail.replace(model, "")
-    if not re.search(_ABOUT_PICTURES, words) or error.kind not in ("refused", "not_found", "busy"):
+    if not re.search(_ABOUT_IMAGES, words) or error.kind not in ("refused", "not_found", "busy"):
         return None
-    return "all" if re.search(_NOT_AT_ALL, words) else "these" if error.kind == "refused" else None
+    return "all" if re.search(_NO_VISION, words) else "these" if error.kind == "refused" else None
 
 
 def newest_pictures(messages: Sequence[Utterance]) -> list[Picture]:

@@ -27,7 +27,7 @@ CUSTOM_VARIABLE = PRESETS["custom"].key_variable
 _MIN_REDACTED_CHARS = 12
 
 
-class Key(msgspec.Struct, frozen=True):
+class ApiKey(msgspec.Struct, frozen=True):
     value: str
     source: str  # A variable or a file, as users are told of it.
     is_inherited: bool = False
@@ -43,7 +43,7 @@ class KeyStore:
         self.path, self._checks = home / ".env.keys", home / "key-checks.json"
         self._redactor = redactor
         self._inherited = {
-            name: Key(value, name, is_inherited=True)
+            name: ApiKey(value, name, is_inherited=True)
             for name in filter(is_key_variable, env)
             if (value := valid_text(env[name]).strip())
         }
@@ -53,17 +53,17 @@ class KeyStore:
 
     def start_on(self, provider: str, base_url: str) -> None:
         if provider == "custom" and not self._has_started and (key := self._inherited.get(CUSTOM_VARIABLE)):
-            self._inherited[name_of(provider, base_url)] = key
+            self._inherited[key_name(provider, base_url)] = key
         self._has_started = True
 
-    def find(self, provider: str, base_url: str) -> Key | None:
-        name = name_of(provider, base_url)
+    def find(self, provider: str, base_url: str) -> ApiKey | None:
+        name = key_name(provider, base_url)
         stored = self._stored().get(name)
-        return self._inherited.get(name) or (Key(stored, str(self.path)) if stored else None)
+        return self._inherited.get(name) or (ApiKey(stored, str(self.path)) if stored else None)
 
     def save(self, provider: str, base_url: str, value: str) -> str | None:
         """Gives the variable, if any, that will win over this key in the next run."""
-        name = name_of(provider, base_url)
+        name = key_name(provider, base_url)
         quoted = value.replace("\\", "\\\\").replace("'", "\\'")
         with locked(self.path.parent):
             others = "".join(line.original.string for line in self._lines() if line.key != name).strip()
@@ -76,7 +76,7 @@ class KeyStore:
     def would_misdirect(self, provider: str, base_url: str) -> bool:
         """Whether a run that started here would get a CUSTOM_API_KEY that this run gave another server."""
         variable = self._inherited.get(CUSTOM_VARIABLE)
-        is_anothers = self._inherited.get(name_of(provider, base_url)) is not variable
+        is_anothers = self._inherited.get(key_name(provider, base_url)) is not variable
         return provider == "custom" and variable is not None and self._has_started and is_anothers
 
     def hide(self, value: str) -> None:
@@ -114,7 +114,7 @@ class KeyStore:
                 raise UserError(f"{self.path} is not UTF-8 text. Save it again as that.") from None
 
 
-def name_of(provider: str, base_url: str) -> str:
+def key_name(provider: str, base_url: str) -> str:
     """A vendor's key is filed under its variable, and any other under the host that requests reach."""
     if (variable := PRESETS[provider].key_variable) not in ("", CUSTOM_VARIABLE):
         return variable

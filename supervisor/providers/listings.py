@@ -25,17 +25,17 @@ def at(value: Any, path: str) -> Any:
     return value
 
 
-def listed(page: Any) -> list[ModelInfo]:
+def parse_model_list(page: Any) -> list[ModelInfo]:
     match page:
         case {"data": list(entries)} | {"models": list(entries)} | list(entries):
-            return [info for info in map(entry, entries) if info]
+            return [info for info in map(parse_model, entries) if info]
         case {"data": None} | {"models": None}:  # Ollama, with nothing pulled.
             return []
         case _:
             raise ProviderError("malformed", f"This is no list of models: {json.dumps(page)}")
 
 
-def entry(fields: Any) -> ModelInfo | None:
+def parse_model(fields: Any) -> ModelInfo | None:
     name = at(fields, "id") or at(fields, "name")
     if not isinstance(name, str) or name != one_line(valid_text(name)):
         return None
@@ -47,7 +47,7 @@ def entry(fields: Any) -> ModelInfo | None:
     return ModelInfo(name, window, _takes_images(fields))
 
 
-def pick(models: list[ModelInfo], name: str) -> ModelInfo | None:
+def find_model(models: list[ModelInfo], name: str) -> ModelInfo | None:
     """Ollama adds a tag to a bare name, and routers take a suffix that they do not list."""
     by_name = {info.name: info for info in models}
     spellings = (name, f"{name}:latest", f"models/{name}", name.rpartition(":")[0])

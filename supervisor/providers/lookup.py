@@ -68,28 +68,28 @@ async def describe_model(model: Model) -> ModelInfo:
 async def _listed(model: Model) -> list[ModelInfo]:
     endpoint = model.endpoint
     if endpoint.provider == "ollama":
-        return listings.listed(await _fetch(model, endpoint.root_url("/api/tags")))
+        return listings.parse_model_list(await _fetch(model, endpoint.root_url("/api/tags")))
     if endpoint.provider != "anthropic":
-        return listings.listed(await _fetch(model, endpoint.url("/models")))
+        return listings.parse_model_list(await _fetch(model, endpoint.url("/models")))
     found: list[ModelInfo] = []
     for _ in range(_MAX_PAGES):
         after = {"after_id": found[-1].name} if found else {}
         page = await _fetch(model, endpoint.root_url("/v1/models"), query={"limit": "1000", **after})
-        found += listings.listed(page)
+        found += listings.parse_model_list(page)
         if not listings.at(page, "has_more"):
             break
     return found
 
 
 async def _from_list(model: Model) -> ModelInfo | None:
-    return listings.pick(await _listed(model), model.endpoint.model)
+    return listings.find_model(await _listed(model), model.endpoint.model)
 
 
 async def _from_anthropic(model: Model) -> ModelInfo | None:
     """The list has dated names only, and this resolves an alias."""
     url = model.endpoint.root_url(f"/v1/models/{quote(model.endpoint.model, safe='')}")
     try:
-        return listings.entry(await _fetch(model, url))
+        return listings.parse_model(await _fetch(model, url))
     except ProviderError:
         return await _from_list(model)
 
@@ -101,7 +101,7 @@ async def _from_llamacpp(model: Model) -> ModelInfo | None:
 
 async def _from_lmstudio(model: Model) -> ModelInfo | None:
     page = await _fetch(model, model.endpoint.root_url("/api/v0/models"))
-    return listings.pick(listings.listed(page), model.endpoint.model)
+    return listings.find_model(listings.parse_model_list(page), model.endpoint.model)
 
 
 async def _from_ollama(model: Model) -> ModelInfo | None:
@@ -111,8 +111,8 @@ async def _from_ollama(model: Model) -> ModelInfo | None:
 
 async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
     """The trained window would mislead, since /v1 cannot ask for it. A loaded model shows the real one."""
-    loaded = listings.listed(await _fetch(model, model.endpoint.root_url("/api/ps")))
-    running, shown = listings.pick(loaded, model.endpoint.model), await _from_ollama(model)
+    loaded = listings.parse_model_list(await _fetch(model, model.endpoint.root_url("/api/ps")))
+    running, shown = listings.find_model(loaded, model.endpoint.model), await _from_ollama(model)
     return ModelInfo("", running and running.window, shown and shown.takes_images)
 
 
@@ -134,10 +134,10 @@ async def _fetch(
         address = httpx.URL(url).copy_merge_params(query) if query else url
         async with model.client.stream(method, address, headers=headers, json=body) as response:
             if not response.is_success:
-                raise await http.refusal(response)
-            data = await http.whole(response, _MAX_BYTES)
-    except http.FAULTS as error:
-        raise http.broken(error, url, has_answered=False) from None
+                raise await http.error_from_response(response)
+            data = await http.read_body(response, _MAX_BYTES)
+    except http.TRANSPORT_ERRORS as error:
+        raise http.connection_error(error, url, has_answered=False) from None
     try:
         return json.loads(data)
     except (ValueError, RecursionError):

@@ -21,8 +21,8 @@ from . import fallbacks, http
 from .base import Endpoint, ModelRequest, StreamDecoder, Wire
 from .errors import ModelError, ProviderError
 from .http import can_carry_key, make_client
-from .images import newest_pictures, refusal_of_pictures, with_each_picture
-from .normalize import portable, seals
+from .images import newest_pictures, rejected_images, with_each_picture
+from .normalize import normalize_messages, opaque_fingerprints
 from .quirks import quirks_of
 from .retries import Retries, asked_wait_s
 
@@ -54,7 +54,7 @@ class Listener(msgspec.Struct, frozen=True):
     cut: Callable[[Usage, int], None] = lambda usage, chars: None
 
 
-_NOBODY = Listener()
+_NO_LISTENER = Listener()
 
 
 class _Attempt(msgspec.Struct):
@@ -110,7 +110,7 @@ class Model:
     async def aclose(self) -> None:
         await self.client.aclose()
 
-    async def ask(self, request: ModelRequest, listener: Listener = _NOBODY) -> Assistant:
+    async def ask(self, request: ModelRequest, listener: Listener = _NO_LISTENER) -> Assistant:
         """Raises `ModelError`."""
         retries, adaptations = Retries(self.max_retries), 0
         while True:
@@ -127,8 +127,8 @@ class Model:
                 return self._stamped(replace(_rejected_call(error), usage=attempt.decoder.usage))
             if attempt.is_billed(error):
                 listener.cut(attempt.decoder.usage, attempt.chars)
-            if adaptations < _MAX_ADAPTATIONS and (mended := self._mend(request, body, error)):
-                request, adaptations = mended, adaptations + 1
+            if adaptations < _MAX_ADAPTATIONS and (adapted := self._adapt_request(request, body, error)):
+                request, adaptations = adapted, adaptations + 1
                 if error.headers:  # Otherwise it came inside a stream, and some of that may have been shown.
                     continue
                 wait_s = 0.0
@@ -142,35 +142,37 @@ class Model:
         await trio.sleep(seconds)
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
-        messages = list(portable(request.messages, self.endpoint.origin, self._stale))
+        messages = list(normalize_messages(request.messages, self.endpoint.origin, self._stale))
         if refused := self.refused_pictures:
             messages = [
                 with_each_picture(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
             ]
         body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
-        return fallbacks.without(body, self._quirks.refused)
+        return fallbacks.without_fields(body, self._quirks.refused)
 
     def _stamped(self, reply: Assistant) -> Assistant:
         return replace(reply, origin=self.endpoint.origin, at=time.time())
 
-    def _mend(self, request: ModelRequest, body: dict[str, Any], error: ProviderError) -> ModelRequest | None:
+    def _adapt_request(
+        self, request: ModelRequest, body: dict[str, Any], error: ProviderError
+    ) -> ModelRequest | None:
         """The request to send in place of a refused one. What holds for later requests is remembered."""
         if room := fallbacks.room_for_output(body, error):
             return replace(request, tuning=replace(request.tuning, max_tokens=room))
         if fallbacks.refuses_old_thinking(error):
-            fresh = seals(request.messages) - self._stale
+            fresh = opaque_fingerprints(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
-        if self._give_up_pictures(request, error):
+        if self._drop_images(request, error):
             return request
-        if quirks := fallbacks.adapted(self._quirks, body, error):
+        if quirks := fallbacks.adapt_quirks(self._quirks, body, error):
             self._quirks = quirks
             return request
         return None
 
-    def _give_up_pictures(self, request: ModelRequest, error: ProviderError) -> bool:
+    def _drop_images(self, request: ModelRequest, error: ProviderError) -> bool:
         """The newest first, since the others were taken before."""
-        if not (which := refusal_of_pictures(error, self.endpoint.model)):
+        if not (which := rejected_images(error, self.endpoint.model)):
             return False
         everything = [one for message in request.messages for one in pictures_in(message)]
         for group in (newest_pictures(request.messages) * (which == "these"), everything):
@@ -212,11 +214,11 @@ class Model:
                         # Reading to the end keeps the connection, but is not worth a long wait.
                         limit.relative_deadline = _DRAIN_S if decoder.is_done else self._idle_s
                 return decoder.finish()
-        except http.FAULTS as error:
-            if http.was_stale(steps):
+        except http.TRANSPORT_ERRORS as error:
+            if http.was_stale_connection(steps):
                 return await self._stream(body, attempt, listener)
             if not decoder.is_done:
-                raise http.broken(error, url, has_answered=self._has_answered) from None
+                raise http.connection_error(error, url, has_answered=self._has_answered) from None
         if decoder.is_done:
             return decoder.finish()
         if attempt.has_begun:

@@ -18,10 +18,10 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _NOTHING = Text("(empty)")  # Anthropic refuses a blank text, and an absent message would break the turns.
 
 
-def portable(
+def normalize_messages(
     messages: Sequence[Utterance], origin: str, stale: Set[int] = frozenset()
 ) -> Iterator[Utterance]:
-    """A reply with no origin counts as native. `stale` holds the `seals` that this origin has refused."""
+    """A reply with no origin counts as native. `stale` has the fingerprints that this origin refused."""
     used: set[str] = set()
     renamed: dict[str, list[str]] = {}
     for message in messages:
@@ -32,7 +32,9 @@ def portable(
             content = message.content if message.content.strip() else _NOTHING.text
             yield ToolResult(call_id, content, message.status, pictures=message.pictures)
         else:
-            is_native = message.origin in ("", origin) and not (stale and stale & seals([message]))
+            is_native = message.origin in ("", origin) and not (
+                stale and stale & opaque_fingerprints([message])
+            )
             parts: list[Text | Thinking | ToolCall] = []
             renamed = {}
             for part in message.parts:
@@ -47,7 +49,7 @@ def portable(
             yield Assistant(tuple(parts) or (_NOTHING,))
 
 
-def seals(messages: Sequence[Utterance]) -> set[int]:
+def opaque_fingerprints(messages: Sequence[Utterance]) -> set[int]:
     """A fingerprint of each piece of opaque data."""
     parts = (part for message in messages if isinstance(message, Assistant) for part in message.parts)
     return {

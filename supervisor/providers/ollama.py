@@ -19,29 +19,29 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
 from .decoding import ENDED_EARLY, Count, parse, stop_for
 from .errors import ProviderError, from_stream
-from .images import with_pictures_after_results
+from .images import with_images_after_results
 from .inline_thinking import ThinkTagSplitter
-from .quirks import settle
+from .quirks import resolve_params
 
 _DEFAULT_WINDOW = 32_768  # Ollama's own is 4,096 on most machines. It lowers this to what the model has.
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
-    settled = settle(request.tuning, quirks)
+    params = resolve_params(request.tuning, quirks)
     system = [{"role": "system", "content": request.system}] if request.system else []
-    return present(
+    return without_empty(
         model=endpoint.model,
         stream=True,
         truncate=False,
         shift=False,
-        think=settled.thinks if settled.effort and quirks.thinking == "switch" else settled.effort,
-        options=present(
+        think=params.thinks if params.effort and quirks.thinking == "switch" else params.effort,
+        options=without_empty(
             num_ctx=request.tuning.window or _DEFAULT_WINDOW,
-            num_predict=settled.max_tokens,
-            temperature=settled.temperature,
+            num_predict=params.max_tokens,
+            temperature=params.temperature,
         ),
         tools=[{"type": "function", "function": tool} for tool in request.tools],
         messages=[*system, *_messages(request.messages)],
@@ -50,19 +50,19 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
 
 def _messages(messages: Sequence[Utterance]) -> Iterator[dict[str, Any]]:
     names: dict[str, str] = {}  # Templates know a result by its tool's name.
-    for message in with_pictures_after_results(messages):
+    for message in with_images_after_results(messages):
         match message:
             case User(parts=parts):
-                images = present(images=[one.base64 for one in pictures_in(message)])
-                yield {"role": "user", "content": "\n\n".join(map(spoken, parts)), **images}
+                images = without_empty(images=[one.base64 for one in pictures_in(message)])
+                yield {"role": "user", "content": "\n\n".join(map(user_text, parts)), **images}
             case ToolResult(call_id=call_id, content=content):
-                yield present(
+                yield without_empty(
                     role="tool", content=content, tool_name=names.get(call_id), tool_call_id=call_id
                 )
             case Assistant(parts=parts, calls=calls):
                 names = {call.id: call.name for call in calls}
                 thinking = "".join(part.text for part in parts if isinstance(part, Thinking))
-                rest = present(thinking=thinking, tool_calls=list(map(_call, calls)))
+                rest = without_empty(thinking=thinking, tool_calls=list(map(_call, calls)))
                 yield {"role": "assistant", "content": message.text, **rest}
             case _:
                 assert_never(message)
@@ -101,7 +101,7 @@ class OllamaDecoder:
     """A call comes whole or not at all, so none is ever cut."""
 
     def __init__(self) -> None:
-        self._prose = ThinkTagSplitter()
+        self._splitter = ThinkTagSplitter()
         self._calls: list[ToolCall] = []
         self._last = _Line()
         self.usage, self.call_chars = Usage(), 0
@@ -122,12 +122,12 @@ class OllamaDecoder:
             call_id, name, arguments = map(valid_text, (call.id or "", call.function.name, arguments))
             self._calls.append(ToolCall(call_id, name, arguments))
             self.call_chars += len(arguments)
-        return self._prose.take(message.thinking, message.content)
+        return self._splitter.take(message.thinking, message.content)
 
     def finish(self) -> Assistant:
         if not self.is_done:
             raise ProviderError("cut", ENDED_EARLY)
-        thinking, text = self._prose.finish()
+        thinking, text = self._splitter.finish()
         # It goes back only to a template that has a place for it.
         thought = [Thinking(thinking, {"thinking": None} if self._thinks_apart else None)] if thinking else []
         parts = (*thought, *([Text(text)] if text else []), *self._calls)

@@ -64,7 +64,7 @@ _TABLE: tuple[tuple[str, str, Quirks], ...] = (
 
 
 class ResolvedParams(msgspec.Struct, frozen=True):
-    """The wishes that a model can grant. None is not to be sent."""
+    """The parameters that a model accepts. None is not to be sent."""
 
     effort: str | None
     thinks: bool
@@ -80,7 +80,7 @@ def quirks_of(endpoint: Endpoint) -> Quirks:
     return Quirks()
 
 
-def settle(tuning: Tuning, quirks: Quirks) -> ResolvedParams:
+def resolve_params(tuning: Tuning, quirks: Quirks) -> ResolvedParams:
     effort = _nearest("none" if tuning.effort == "off" else tuning.effort, quirks.efforts)
     if quirks.thinking == "budget":
         thinks = tuning.effort not in (None, "off")

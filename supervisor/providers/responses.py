@@ -23,10 +23,10 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, present, spoken
+from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
 from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, is_object, parse, stop_for
 from .errors import ProviderError, from_stream
-from .quirks import settle
+from .quirks import resolve_params
 
 _MIN_OUTPUT = 16  # The server refuses a lower limit.
 _BETWEEN_THOUGHTS = "\n\n"
@@ -43,15 +43,15 @@ _EVENTS = {*_DELTAS, _NEXT_THOUGHT, _ARGUMENTS, "response.output_item.done", *_E
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
-    settled = settle(request.tuning, quirks)
-    return present(
+    params = resolve_params(request.tuning, quirks)
+    return without_empty(
         model=endpoint.model,
         stream=True,
         store=False,
         include=["reasoning.encrypted_content"] if quirks.efforts else None,
-        reasoning=present(effort=settled.effort, summary="auto" if settled.thinks else None),
-        temperature=settled.temperature,
-        max_output_tokens=settled.max_tokens and max(settled.max_tokens, _MIN_OUTPUT),
+        reasoning=without_empty(effort=params.effort, summary="auto" if params.thinks else None),
+        temperature=params.temperature,
+        max_output_tokens=params.max_tokens and max(params.max_tokens, _MIN_OUTPUT),
         prompt_cache_key=request.tuning.cache_key,
         # Left to itself, the server makes a schema strict, and with that every optional argument required.
         tools=[
@@ -69,7 +69,7 @@ def _items(message: Utterance) -> list[dict[str, Any]]:
                 {
                     "type": "message",
                     "role": "user",
-                    "content": _content("\n\n".join(map(spoken, parts)), message),
+                    "content": _content("\n\n".join(map(user_text, parts)), message),
                 }
             ]
         case ToolResult(call_id=call_id, content=content):
@@ -107,7 +107,7 @@ def _output_items(reply: Assistant) -> Iterator[dict[str, Any]]:
             case Text(text=text):
                 yield {"type": "message", "role": "assistant", **label, "content": text}
             case ToolCall():
-                ids = present(id=(part.opaque or {}).get("id"), call_id=part.id)
+                ids = without_empty(id=(part.opaque or {}).get("id"), call_id=part.id)
                 yield {"type": "function_call", **ids, "name": part.name, "arguments": part.arguments}
         label = {}
 
@@ -219,7 +219,7 @@ class ResponsesDecoder:
 
 
 def _parts(item: _Item, *, keeps_ids: bool) -> Iterator[Text | Thinking | ToolCall]:
-    ids = encodable(present(id=item.id)) if keeps_ids else {}
+    ids = encodable(without_empty(id=item.id)) if keeps_ids else {}
     if item.type == "reasoning":
         summary = [{"type": "summary_text", "text": words.text or ""} for words in item.summary or ()]
         sealed = {"reasoning": {**ids, "summary": summary, "encrypted_content": item.encrypted_content}}
@@ -228,7 +228,7 @@ def _parts(item: _Item, *, keeps_ids: bool) -> Iterator[Text | Thinking | ToolCa
             yield Thinking(valid_text(text), encodable(sealed) if ids else None)
     elif item.type == "message":
         if text := "".join(words.text or words.refusal or "" for words in item.content or ()):
-            if label := ids | encodable(present(phase=item.phase)):
+            if label := ids | encodable(without_empty(phase=item.phase)):
                 yield Thinking("", {"message": label})
             yield Text(valid_text(text))
     elif item.type == "function_call":

@@ -29,7 +29,7 @@ async def bubblewrap(
     return Backend("bubblewrap", launch, has_mounts=True)
 
 
-def how_to_get_it(env: Mapping[str, str]) -> str:
+def install_hint(env: Mapping[str, str]) -> str:
     if not find_program("bwrap", env):
         return "Install bubblewrap: `sudo apt install bubblewrap`, or the same with dnf or pacman."
     if os.path.exists(_APPARMOR_SWITCH):
@@ -50,34 +50,34 @@ def arguments(profile: Profile, empty_file: str) -> list[str]:
         words.append("--unshare-net")
     for capability in _OWNER_CAPABILITIES * profile.overrides_owners:
         words += ["--cap-add", capability]
-    places = sorted([*profile.places, *_pins(profile)], key=lambda place: place.path)
-    words += _mount(places.pop(0), empty_file) if places[0].path == "/" else ["--ro-bind", "/", "/"]
+    mounts = sorted([*profile.mounts, *_pins(profile)], key=lambda mount: mount.path)
+    words += _mount(mounts.pop(0), empty_file) if mounts[0].path == "/" else ["--ro-bind", "/", "/"]
     words += ["--dev", "/dev", "--proc", "/proc", *(["--bind", profile.tmp, "/tmp"] if profile.tmp else [])]
-    for place in places:
-        words += _mount(place, empty_file)
+    for mount in mounts:
+        words += _mount(mount, empty_file)
     for link, target in profile.links:
         words += ["--symlink", target, link]
-    for place in places:
-        if place.right == "none" and place.is_folder:
-            words += ["--remount-ro", place.path]  # Last, since what is shown inside needs its mount point.
+    for mount in mounts:
+        if mount.right == "none" and mount.is_folder:
+            words += ["--remount-ro", mount.path]  # Last, since what is shown inside needs its mount point.
     return words
 
 
-def _mount(place: Mount, empty_file: str) -> list[str]:
-    if place.right == "none":
+def _mount(mount: Mount, empty_file: str) -> list[str]:
+    if mount.right == "none":
         # Not /dev/null: that cannot be opened here, and tools would stop where they now find no credentials.
-        return ["--tmpfs", place.path] if place.is_folder else ["--ro-bind", empty_file, place.path]
-    # A place may have gone since it was planned, as a subagent's worktree does when that subagent ends.
-    writable = "--dev-bind-try" if place.path.startswith("/dev/") else "--bind-try"
-    return [writable if place.right == "write" else "--ro-bind-try", place.path, place.path]
+        return ["--tmpfs", mount.path] if mount.is_folder else ["--ro-bind", empty_file, mount.path]
+    # A path may have gone since it was planned, as a subagent's worktree does when that subagent ends.
+    writable = "--dev-bind-try" if mount.path.startswith("/dev/") else "--bind-try"
+    return [writable if mount.right == "write" else "--ro-bind-try", mount.path, mount.path]
 
 
 def _pins(profile: Profile) -> Iterator[Mount]:
     """A mount point cannot be renamed. Otherwise a guarded path could be carried off in its folder."""
-    rights: dict[str, Right] = {place.path: place.right for place in profile.places}
-    for place in profile.places:
-        folder = os.path.dirname(place.path)
-        while place.right != "write" and folder not in rights and right_at(folder, rights) == "write":
+    rights: dict[str, Right] = {mount.path: mount.right for mount in profile.mounts}
+    for mount in profile.mounts:
+        folder = os.path.dirname(mount.path)
+        while mount.right != "write" and folder not in rights and right_at(folder, rights) == "write":
             rights[folder] = "write"
             yield Mount(folder, "write", is_folder=True, inode=0)
             folder = os.path.dirname(folder)

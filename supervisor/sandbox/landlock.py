@@ -49,26 +49,26 @@ def _launch(profile: Profile) -> Launch:
 
 
 def _rules(profile: Profile) -> dict[str, int]:
-    hidden = ["/dev", *(place.path for place in profile.places if place.right == "none")]
+    hidden = ["/dev", *(mount.path for mount in profile.mounts if mount.right == "none")]
     rules = {"/": kernel.READ_DIR} | dict.fromkeys(_around("/", hidden), _READ)
     rules |= {f"/dev/{name}": _WRITE for name in _DEVICES}
-    for place in profile.places:
-        if place.right == "write":
-            rules[place.path] = _WRITE
-        elif place.right == "read":
-            rules |= dict.fromkeys(_around(place.path, hidden), _READ | kernel.RESOLVE_UNIX)
+    for mount in profile.mounts:
+        if mount.right == "write":
+            rules[mount.path] = _WRITE
+        elif mount.right == "read":
+            rules |= dict.fromkeys(_around(mount.path, hidden), _READ | kernel.RESOLVE_UNIX)
     if profile.tmp:
         rules[profile.tmp] = _WRITE
         # Many programs ignore TMPDIR. But a grant on /tmp would also open a home or a project that lies
         # there.
-        if not any(is_within(place.path, "/tmp") and place.right != "write" for place in profile.places):
+        if not any(is_within(mount.path, "/tmp") and mount.right != "write" for mount in profile.mounts):
             rules["/tmp"] = _WRITE & ~kernel.RESOLVE_UNIX
     return rules
 
 
 def _around(path: str, hidden: Collection[str]) -> Iterator[str]:
     """The fewest paths that cover all of this one but what is hidden."""
-    inside = [place for place in hidden if is_within(place, path)]
+    inside = [one for one in hidden if is_within(one, path)]
     if not inside:
         yield path
     elif path not in inside:

@@ -28,7 +28,7 @@ _GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
 _CHECKOUT_STATE = ("HEAD", "index")
 
 
-class Planner:
+class ProfilePlanner:
     def __init__(self, env: Mapping[str, str], credentials: Credentials, own: OwnFolders) -> None:
         self._credentials, self._own = credentials, own
         sockets = [
@@ -80,14 +80,14 @@ class Planner:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
         has_network = settings.sandbox_network or access.needs_network
-        return Profile(tuple(_places(rights)), tmp, has_network, self._links, overrides_owners)
+        return Profile(tuple(_mounts(rights)), tmp, has_network, self._links, overrides_owners)
 
     def _sealed(self, workspace: Workspace) -> Profile:
         closed = [*self._sockets, "/tmp", *map(str, (*workspace.folders, *workspace.hidden))]
         rights: dict[str, Right] = dict.fromkeys((path for path in closed if path != "/"), "none")
         _show(rights, self._needed)
         rights |= dict.fromkeys(self._credentials.stores, "none")
-        return Profile(tuple(_places(rights)), None, has_network=False, is_sealed=True)
+        return Profile(tuple(_mounts(rights)), None, has_network=False, is_sealed=True)
 
     def _installations_in(self, trees: Iterable[Path]) -> list[str]:
         """A program on PATH needs what is beside its folder, as in .venv/bin or node_modules/.bin."""
@@ -142,12 +142,12 @@ def _open_approved(rights: dict[str, Right], access: Access, workspace: Workspac
     _show(rights, map(str, access.approved_reads))
     for path in access.approved_writes:
         # A file is replaced through its folder, so all that guards the way to it has to go.
-        for guarded in [place for place, right in rights.items() if right != "write"]:
+        for guarded in [one for one, right in rights.items() if right != "write"]:
             if is_within(str(path), guarded) and workspace.holds(Path(guarded)):
                 del rights[guarded]
 
 
-def _places(rights: Mapping[str, Right]) -> Iterator[Mount]:
+def _mounts(rights: Mapping[str, Right]) -> Iterator[Mount]:
     for path, right in sorted(rights.items()):
         with contextlib.suppress(OSError):
             status = os.stat(path)

@@ -11,21 +11,21 @@ import trio
 from ...protocol.text import one_line
 from ..processes.profile import Backend, Profile, UnavailableError
 from ..processes.table import ProcessTable, wait_for_exit
-from .bubblewrap import bubblewrap, how_to_get_it
+from .bubblewrap import bubblewrap, install_hint
 from .landlock import landlock
 from .seatbelt import seatbelt
 
 _PROBE_S = 10
 
 
-class Choice(msgspec.Struct, frozen=True):
+class BackendChoice(msgspec.Struct, frozen=True):
     backend: Backend | None
     shortfall: str = ""  # What the user must be told, if it is not bubblewrap.
 
 
 async def choose_backend(
     profile: Profile, env: Mapping[str, str], processes: ProcessTable, empty_file: str, owner: ExitStack
-) -> Choice:
+) -> BackendChoice:
     candidates: dict[str, Callable[[], Backend | Awaitable[Backend]]] = {
         "bubblewrap": lambda: bubblewrap(env, processes, empty_file, profile.has_network, owner),
         "Landlock": lambda: landlock(profile.has_network),
@@ -39,10 +39,10 @@ async def choose_backend(
                 made = make()
                 backend = made if isinstance(made, Backend) else await made
                 await _probe(backend, profile, processes)
-            return Choice(backend, _shortfall(backend, failures, env))
+            return BackendChoice(backend, _shortfall(backend, failures, env))
         except (UnavailableError, OSError, trio.TooSlowError) as error:
             failures.append(f"{name} does not work here ({str(error) or 'it did not answer'}).")
-    return Choice(None, _shortfall(None, failures, env))
+    return BackendChoice(None, _shortfall(None, failures, env))
 
 
 async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) -> None:
@@ -54,8 +54,8 @@ async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) ->
         assert probe.stderr
         with probe.stderr:
             if await wait_for_exit(probe) != 0:
-                complaint = one_line(probe.stderr.read(300).decode(errors="replace"))
-                raise UnavailableError(complaint or "bosun's Python cannot be run in it")
+                stderr = one_line(probe.stderr.read(300).decode(errors="replace"))
+                raise UnavailableError(stderr or "bosun's Python cannot be run in it")
 
 
 def _shortfall(backend: Backend | None, failures: list[str], env: Mapping[str, str]) -> str:
@@ -64,4 +64,4 @@ def _shortfall(backend: Backend | None, failures: list[str], env: Mapping[str, s
     gaps = (
         [f"The sandbox is {backend.name}, which enforces less: {'; '.join(backend.gaps)}."] if backend else []
     )
-    return " ".join([*failures, *gaps, *([how_to_get_it(env)] if sys.platform == "linux" else [])])
+    return " ".join([*failures, *gaps, *([install_hint(env)] if sys.platform == "linux" else [])])

@@ -18,7 +18,7 @@ from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
 from .folders import OwnFolders
-from .planner import Planner
+from .planner import ProfilePlanner
 from .probe import choose_backend
 
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR", "TMUX")
@@ -69,7 +69,7 @@ class Sandbox:
             if name not in _SOCKET_VARIABLES or any(socket in value for socket in opened)
         }
         tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
-        hides_npm_settings = any(p.right == "none" and p.path.endswith("npmrc") for p in profile.places)
+        hides_npm_settings = any(p.right == "none" and p.path.endswith("npmrc") for p in profile.mounts)
         return env | self._own.variables(env, hides_npm_settings) | {"TMPDIR": tmp}
 
     def take_warning(self, settings: Settings) -> str | None:
@@ -91,8 +91,8 @@ class Sandbox:
         self._resources.close()
 
     @functools.cached_property
-    def _planner(self) -> Planner:
-        return Planner(self._env, self._credentials, self._own)
+    def _planner(self) -> ProfilePlanner:
+        return ProfilePlanner(self._env, self._credentials, self._own)
 
     async def _probe(self, settings: Settings, workspace: Workspace) -> None:
         async with self._probing:

@@ -41,7 +41,7 @@ def seatbelt() -> Backend:
 
 def launch(profile: Profile) -> Launch:
     """The last rule that matches decides. Paths travel as parameters, so none needs quoting."""
-    rights = [(place.path, place.right) for place in profile.places]
+    rights = [(mount.path, mount.right) for mount in profile.mounts]
     rights += [(profile.tmp, "write")] if profile.tmp else []
     rules = [_RULES[right].format(f'(subpath (param "P{n}"))') for n, (_, right) in enumerate(rights)]
     policy = "\n".join([_OPENING, *([] if profile.has_network else [_NO_NETWORK]), *rules])

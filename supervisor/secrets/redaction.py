@@ -64,7 +64,7 @@ class Redactor:
                 fields = msgspec.structs.asdict(value)
                 if (clean := self._within(fields)) == fields:
                     return value
-                return type(value)(**clean | {name: fields[name] for name in _own_words(type(value))})
+                return type(value)(**clean | {name: fields[name] for name in _structural_fields(type(value))})
             case _:
                 return value
 
@@ -82,7 +82,7 @@ class RedactedStream:
 
 
 @functools.cache
-def _own_words(record: type[msgspec.Struct]) -> list[str]:
+def _structural_fields(record: type[msgspec.Struct]) -> list[str]:
     """The fields that a password such as `secret` must not garble: the record would no longer be valid."""
     return [
         field.name

@@ -9,7 +9,7 @@ import msgspec
 
 from ..errors import UsageError, did_you_mean
 from .schema import CLAUDE_PERMISSIONS, GLOB_PREFIX, RULE, RuleLists
-from .validation import parse_object, place_of
+from .validation import location_of, parse_object
 
 DIALECT = "claude"
 
@@ -25,7 +25,7 @@ class _Permissions(RuleLists, frozen=True, rename="camel"):
     default_mode: str = ""
 
 
-class _Theirs(msgspec.Struct, frozen=True, rename="camel"):
+class _ClaudeSettings(msgspec.Struct, frozen=True, rename="camel"):
     permissions: _Permissions = _Permissions()
     hooks: dict[str, list[dict[str, Any]]] = msgspec.field(default_factory=dict)
     disable_all_hooks: bool = False
@@ -40,8 +40,8 @@ def as_our_settings(content: bytes, path: Path, warnings: list[str], base: str =
         for text in getattr(theirs.permissions, action):
             if action in _RESTRICTIONS and not RULE.fullmatch(text.strip()):
                 raise UsageError(
-                    f"{place_of(text, content, path)}: permissions.{action} has {text[:100]!r}, which is no "
-                    "rule. Write a tool's name, or one with a pattern, as in Bash(git push *)."
+                    f"{location_of(text, content, path)}: permissions.{action} has {text[:100]!r}, "
+                    "which is no rule. Write a tool's name, or one with a pattern, as in Bash(git push *)."
                 )
             try:
                 rules.setdefault(action, []).append(_our_rule(text, action, base))
@@ -95,15 +95,15 @@ def _anchored(pattern: str, base: str, restricts: bool) -> str:
     return f"**/{name}"
 
 
-def _read(content: bytes, path: Path, warnings: list[str]) -> _Theirs:
+def _read(content: bytes, path: Path, warnings: list[str]) -> _ClaudeSettings:
     """A fault in an entry that guards nothing costs that entry alone."""
 
     def fits(name: str, written: dict[str, Any]) -> bool:
         try:
-            msgspec.convert(written, _Theirs)
+            msgspec.convert(written, _ClaudeSettings)
         except (msgspec.ValidationError, UnicodeError) as error:
             if name in _VITAL:
-                raise UsageError(f"{place_of(name, content, path)}: {error}. Correct {name}.") from None
+                raise UsageError(f"{location_of(name, content, path)}: {error}. Correct {name}.") from None
             warnings.append(f"{path}: skipped an entry. {error}.")
             return False
         return True
@@ -115,9 +115,9 @@ def _read(content: bytes, path: Path, warnings: list[str]) -> _Theirs:
         return {name: one for name, one in written if fits(name, {key: {name: one}})}
 
     values = parse_object(content, path)
-    sections = {key: entries(key, values.get(key)) for key in _Theirs.__struct_encode_fields__}
+    sections = {key: entries(key, values.get(key)) for key in _ClaudeSettings.__struct_encode_fields__}
     usable = {key: one for key, one in sections.items() if one and fits(key, {key: one})}
     for name in usable.get("permissions", {}).keys() - _RESTRICTIONS:
         if hint := did_you_mean(name.lower(), _RESTRICTIONS, cutoff=0.75):
-            raise UsageError(f"{place_of(name, content, path)}: there is no permissions.{name}.{hint}")
-    return msgspec.convert(usable, _Theirs)
+            raise UsageError(f"{location_of(name, content, path)}: there is no permissions.{name}.{hint}")
+    return msgspec.convert(usable, _ClaudeSettings)

@@ -144,14 +144,14 @@ def hooks_of(layers: Iterable[Layer], files: Iterable[Source], warnings: list[st
     for hook in sorted(found, key=lambda hook: hook.is_projects):
         if hook not in by_event.setdefault(hook.event, []):
             by_event[hook.event].append(hook)
-            if advice := _doubt_about(hook):
+            if advice := _matcher_advice(hook):
                 warnings.append(
                     valid_text(f"The {hook.event} matcher {hook.matcher} matches nothing.{advice}")
                 )
     return by_event
 
 
-def _doubt_about(hook: Hook) -> str:
+def _matcher_advice(hook: Hook) -> str:
     if hook.event == "SessionStart" and not any(map(hook.matches, ("startup", "resume"))):
         return " A session's source is startup or resume."
     names = [*TOOL_NAMES, *ALIASES]
@@ -195,16 +195,16 @@ def _hooks_in_group(event: HookEvent, written: Any) -> Iterator[Hook]:
     except (ValueError, re.error) as error:
         fault = f'{error}. Write {{"matcher": "Bash", "hooks": [{{"command": "..."}}]}}.'
         matcher, is_claudes = _text_in(written, "matcher"), _text_in(written, "dialect") == DIALECT
-        yield Hook(event, _remains_of(written), matcher, is_claudes, fault=fault)
+        yield Hook(event, _partial_handler(written), matcher, is_claudes, fault=fault)
         return
     for handler in group.hooks:
         try:
             yield replace(bare, handler=_handler(handler, bare.is_claudes))
         except ValueError as error:
-            yield replace(bare, handler=_remains_of(handler), fault=f"{str(error).removesuffix('.')}.")
+            yield replace(bare, handler=_partial_handler(handler), fault=f"{str(error).removesuffix('.')}.")
 
 
-def _remains_of(written: Any) -> Handler:
+def _partial_handler(written: Any) -> Handler:
     """Enough of a broken handler to name it, and to know what its failure means."""
     command = _text_in(written, "command") or _text_in(written, "path") or "?"
     on_error = _text_in(written, "on_error")

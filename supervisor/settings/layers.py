@@ -15,7 +15,7 @@ import msgspec
 from ..errors import UsageError, did_you_mean
 from .presets import PRESETS
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
-from .validation import checked, parse_object, place_of, read_settings_file
+from .validation import location_of, parse_object, read_settings_file, validate
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 
@@ -87,8 +87,9 @@ def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[
         for text in texts:
             if not RULE.fullmatch(text.strip()):
                 raise UsageError(
-                    f"{place_of(text, content or b'', path)}: permissions.{action} has {text!r}, which is no "
-                    "rule. Write a tool's name, or one with a pattern, as in run_command(git push*)."
+                    f"{location_of(text, content or b'', path)}: permissions.{action} has {text!r}, "
+                    "which is no rule. Write a tool's name, or one with a pattern, as in "
+                    "run_command(git push*)."
                 )
     return values
 
@@ -113,7 +114,7 @@ def _kept_for(provider: str | None, values: dict[str, Any]) -> dict[str, Any]:
 def _checked(values: Mapping[str, Any], place: str, warnings: list[str]) -> dict[str, Any]:
     if isinstance(mode := values.get("permission"), str):
         values = {**values, "permission": CLAUDE_PERMISSIONS.get(mode, mode)}
-    return checked(values, Settings, place, warnings)
+    return validate(values, Settings, place, warnings)
 
 
 def _combined(earlier: Any, later: Any) -> Any:

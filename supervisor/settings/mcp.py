@@ -136,7 +136,7 @@ def definition_of(written: Any) -> Definition:
     return definition
 
 
-def described(written: Any) -> str:
+def describe_server(written: Any) -> str:
     """All that decides what runs, or what is sent where, for a user who is asked to trust it."""
     try:
         one = definition_of(written)

@@ -61,25 +61,25 @@ class Scope(msgspec.Struct, frozen=True):
 
     @property
     def needs_trust(self) -> bool:
-        return bool(self.wishes or self.sources)
+        return bool(self.privileged or self.sources)
 
     def is_covered_by(self, trust: Trust | None) -> bool:
         return trust is not None and trust.files == self.files
 
     @property
-    def wishes(self) -> list[Claim]:
+    def privileged(self) -> list[Claim]:
         return [claim for made in self.claims.values() for claim in made if claim.need == "trust"]
 
     @property
     def named_keys(self) -> tuple[str, ...]:
-        return tuple(key for key in NAMED_KEYS if any(wish.key == key for wish in self.wishes))
+        return tuple(key for key in NAMED_KEYS if any(claim.key == key for claim in self.privileged))
 
     def report(self, top: Path) -> list[str]:
         """What trusting it would allow, with paths that start from `top`."""
         lines: list[str] = []
         for name, made in self.claims.items():
-            if wishes := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
-                lines += [self.path_of(name, top), *wishes]
+            if privileged := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
+                lines += [self.path_of(name, top), *privileged]
             if pins := [self.path_of(pin, top) for pin in self.pins[name]]:
                 lines.append(f"  (also these files, as they are now: {', '.join(pins)})")
         if self.sources:
@@ -94,8 +94,10 @@ class Scope(msgspec.Struct, frozen=True):
 
     def refused(self, trust: Trust | None) -> list[str]:
         """What it asks for and does not get."""
-        wishes = ((name, one) for name, made in self.claims.items() for one in made if one.need == "trust")
-        keys = [claim.key for name, claim in wishes if not _is_granted(name, claim, trust)]
+        privileged = (
+            (name, one) for name, made in self.claims.items() for one in made if one.need == "trust"
+        )
+        keys = [claim.key for name, claim in privileged if not _is_granted(name, claim, trust)]
         titles = [] if self.is_covered_by(trust) else map(title_of, self.sources.values())
         return list(dict.fromkeys([*keys, *titles]))
 

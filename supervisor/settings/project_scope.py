@@ -71,9 +71,9 @@ class Claim(msgspec.Struct, frozen=True):
 
             return [f"hook {hook}" for hook in hooks_in({name: self.value}, "", [])]
         if group == "mcp_servers":
-            from .mcp import described
+            from .mcp import describe_server
 
-            return [f"MCP server {name}: {described(self.value)}"]
+            return [f"MCP server {name}: {describe_server(self.value)}"]
         return [str(self)]
 
     def __str__(self) -> str:

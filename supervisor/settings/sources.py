@@ -13,13 +13,13 @@ import msgspec
 from ..errors import UsageError, UserError, describe
 from .validation import read_settings_file
 
-Kind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
+SourceKind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
 
 MAX_FILES = 500
 SKILL_FILE = "SKILL.md"
 
 _MARKDOWN = ("*.md", "*/*.md", "*/*/*.md")  # Collections are often sorted into subfolders.
-_PATTERNS: dict[Kind, tuple[str, ...]] = {
+_PATTERNS: dict[SourceKind, tuple[str, ...]] = {
     "agent": _MARKDOWN,
     "command": (*_MARKDOWN, "*.sh", "*.bash", "*.py"),
     "skill": ("*.md", f"*/{SKILL_FILE}", f"*/*/{SKILL_FILE}"),
@@ -32,7 +32,7 @@ _LEFTOVERS = ("~", ".bak", ".orig", ".pyc", ".sample", ".disabled")
 
 
 class SourceDir(msgspec.Struct, frozen=True):
-    kind: Kind
+    kind: SourceKind
     folder: Path
     origin: str  # As users are told of it.
 
@@ -54,7 +54,7 @@ class Source(msgspec.Struct, frozen=True):
 
 def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[SourceDir]:
     """Those of a home or of a project. Of two files with one name, the later wins."""
-    shared: tuple[Kind, ...] = ("agent", "command", "skill", "rule")
+    shared: tuple[SourceKind, ...] = ("agent", "command", "skill", "rule")
     return [
         SourceDir("skill", base / ".agents/skills", "agents"),
         *(SourceDir(kind, base / f".claude/{kind}s", "claude") for kind in shared),
@@ -68,9 +68,9 @@ def sources_on(
     shelves: list[SourceDir], warnings: list[str], project: Path | None = None
 ) -> Iterator[Source]:
     for shelf in shelves:
-        for path in _paths_on(shelf, warnings):
+        for path in _paths_in(shelf, warnings):
             try:
-                if project and _leads_away(path, shelves):
+                if project and _links_outside(path, shelves):
                     raise UserError(f"{path} is a link out of its folder.")
                 if (content := read_settings_file(path)) is not None:
                     yield Source(shelf, path, content, project)
@@ -81,7 +81,7 @@ def sources_on(
                 warnings.append(f"Skipped a file. {describe(error)}")
 
 
-def _paths_on(shelf: SourceDir, warnings: list[str]) -> list[Path]:
+def _paths_in(shelf: SourceDir, warnings: list[str]) -> list[Path]:
     if not os.path.isdir(shelf.folder):
         return []
     found = (path for pattern in _PATTERNS[shelf.kind] for path in sorted(shelf.folder.glob(pattern)))
@@ -96,7 +96,7 @@ def _paths_on(shelf: SourceDir, warnings: list[str]) -> list[Path]:
     return paths[:MAX_FILES]
 
 
-def _leads_away(path: Path, shelves: list[SourceDir]) -> bool:
+def _links_outside(path: Path, shelves: list[SourceDir]) -> bool:
     """A repository could otherwise have any file of the user's sent to the model."""
     real = Path(os.path.realpath(path))
     return not any(real.is_relative_to(os.path.normpath(shelf.folder)) for shelf in shelves)

@@ -38,7 +38,7 @@ async def settle_trust(
 async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: bool = False) -> Trusted:
     """One question for all its scopes. Gives what is newly trusted."""
     named, scopes = project.named_keys, [scope for scope in project.scopes if scope.needs_trust]
-    has_others = project.sources or any(wish.key not in named for one in scopes for wish in one.wishes)
+    has_others = project.sources or any(claim.key not in named for one in scopes for claim in one.privileged)
     options = [
         Option("y", "trust all of this"),
         *([Option("e", f"all except {' and '.join(named)}")] if named and has_others else []),

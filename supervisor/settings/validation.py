@@ -61,7 +61,7 @@ def parse_object(content: bytes | None, path: Path, *, is_rewritten: bool = Fals
     return values
 
 
-def place_of(string: str, content: bytes, path: Path) -> str:
+def location_of(string: str, content: bytes, path: Path) -> str:
     """The file, and the first line of its JSON that has this key or value."""
     tokens = (one for one in _JSON_TOKEN.finditer(_decoded(content)) if one[1])
     return next((f"{path}:{_line_of(one)}" for one in tokens if json.loads(one[1]) == string), str(path))
@@ -89,7 +89,7 @@ def _line_of(token: re.Match[str]) -> int:
     return token.string.count("\n", 0, token.start()) + 1
 
 
-def checked(
+def validate(
     values: Mapping[str, Any], schema: type, place: str, warnings: list[str], at: str = ""
 ) -> dict[str, Any]:
     """The known keys. One that looks like a slip is an error, since a guard may depend on it."""
@@ -102,7 +102,7 @@ def checked(
             if not key.startswith(("$", "//")):
                 warnings.append(f"{place}: this version of bosun has no setting {at}{key}.")
         elif isinstance(value, dict) and hasattr(fields[key], "__struct_fields__"):
-            known[key] = checked(value, fields[key], place, warnings, f"{at}{key}.")
+            known[key] = validate(value, fields[key], place, warnings, f"{at}{key}.")
         elif value is not None and value != "":
             _check_value(value, fields[key], f"{place}: {at}{key}")
             known[key] = value

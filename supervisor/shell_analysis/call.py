@@ -9,17 +9,17 @@ from . import disk
 from .arguments import UNKNOWN, shown
 from .findings import Findings
 from .limits import MAX_PATH
-from .options import listed
+from .options import word_set
 from .state import State
 
 STREAMS = frozenset({"/dev/null", "/dev/stdout", "/dev/stderr"})
 _TERMINALS_AND_PIPES = ("/dev/tty", "/dev/zero", "/dev/full", "/dev/fd/", "/dev/pts/")
 _DISKS = tuple(
-    f"/dev/{name}" for name in listed("sd hd vd xvd nvme mmcblk disk rdisk mapper/ dm- md loop mem")
+    f"/dev/{name}" for name in word_set("sd hd vd xvd nvme mmcblk disk rdisk mapper/ dm- md loop mem")
 )
 
 
-class Input(NamedTuple):
+class Stdin(NamedTuple):
     """What a command gets on its standard input. By default: something that the text does not show."""
 
     text: str | None = None  # From a here-document or a here-string.
@@ -32,7 +32,7 @@ class Call(NamedTuple):
     program: str  # Without its folder.
     args: Sequence[str]
     state: State
-    input: Input
+    input: Stdin
     found: Findings
     start: str  # Stands in for an unknown folder, so that a name such as `.env` is still seen.
     is_plain: bool  # No variable is set for it, and nothing wraps it that could change what it does.
@@ -65,7 +65,7 @@ class Call(NamedTuple):
             for form in ("/" + os.path.normpath(path).lstrip("/"), disk.resolve(path)):
                 self.found.named[form] = None
                 if fnmatchcase(form, "/proc/*/environ"):
-                    self.found.is_no_read("a process's environment may hold credentials")
+                    self.found.mark_not_read_only("a process's environment may hold credentials")
 
     def may_open(self, arguments: Iterable[str]) -> None:
         """For arguments whose meaning is not known."""
@@ -79,7 +79,7 @@ class Call(NamedTuple):
                 continue
             path = disk.resolve(path) if follows_links else disk.resolve_folder_of(path)
             if path.startswith(_DISKS):
-                self.found.is_hazard("writes straight to a device")
+                self.found.mark_hazard("writes straight to a device")
             self.found.destroys[path] = None
 
     def sweeps(self, words: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import redirections
 from .addresses import DOWNLOADERS
-from .call import Call, Input
+from .call import Call, Stdin
 from .expansion import Expander
 from .findings import Findings
 from .launchers import tool_family
@@ -21,17 +21,17 @@ from .variables import assign, is_assignment, note_uses
 _NEEDS_NO_QUOTES = frozenset(string.ascii_letters + string.digits + "_-+.,/:@%=")
 
 
-class Scope(NamedTuple):
+class StatementContext(NamedTuple):
     """What surrounds a statement."""
 
-    input: Input = Input()
+    input: Stdin = Stdin()
     owner: Findings | None = None  # The part of the wrapper whose code this is. It takes all the findings.
     in_background: bool = False
     is_forked: bool = False  # It runs alongside the function around it.
     functions: tuple[str, ...] = ()  # Those whose bodies it is in.
 
 
-class Commands:
+class CommandInspector:
     def __init__(
         self, start: str, env: Mapping[str, str], budget: Budget, run_code: Callable[[Call, str, bool], None]
     ) -> None:
@@ -49,7 +49,7 @@ class Commands:
     def findings(self) -> list[Findings]:
         return [found for _, found in self._findings.values()]
 
-    def findings_of(self, node: object, text: str, scope: Scope) -> Findings:
+    def findings_of(self, node: object, text: str, scope: StatementContext) -> Findings:
         if scope.owner:
             scope.owner.spellings[text] = None
             return scope.owner
@@ -57,12 +57,12 @@ class Commands:
             self._findings[id(node)] = node, Findings(text)
         return self._findings[id(node)][1]
 
-    def call(self, found: Findings, state: State, scope: Scope) -> Call:
+    def call(self, found: Findings, state: State, scope: StatementContext) -> Call:
         return Call(
             "", (), state, scope.input, found, self._start, not scope.owner, self._run, self._run_code
         )
 
-    def inspect(self, command: Command, state: State, scope: Scope) -> Outcome:
+    def inspect(self, command: Command, state: State, scope: StatementContext) -> Outcome:
         words = self._expand(command.words, state)
         text = text_of(command.words)
         found = self.findings_of(command, text, scope) if text else Findings("")
@@ -72,14 +72,14 @@ class Commands:
         for word in command.words:
             note_uses(found, word, state)
         if scope.in_background:
-            found.is_no_read("it goes on running in the background")
+            found.mark_not_read_only("it goes on running in the background")
         return outcome
 
-    def _invoke(self, call: Call, command: Command, words: Sequence[str], scope: Scope) -> Outcome:
+    def _invoke(self, call: Call, command: Command, words: Sequence[str], scope: StatementContext) -> Outcome:
         # Only the text decides what is an assignment: neither `"a=b"` nor a variable that holds it is one.
         prefix = sum(1 for _ in itertools.takewhile(_assigns, command.words))
         if words[prefix:] and is_assignment(words[prefix]):
-            call.found.is_no_read(f"{words[prefix]} is not known to only read")
+            call.found.mark_not_read_only(f"{words[prefix]} is not known to only read")
         if outcome := self.builtins.inspect(call, words):
             return outcome
         family = self._inspect_program(call, words)
@@ -88,7 +88,7 @@ class Commands:
             call.found.tools.add(tool_family(words))
         return self.builtins.outcome(call, words)
 
-    def _redirect(self, call: Call, command: Command, scope: Scope) -> Call:
+    def _redirect(self, call: Call, command: Command, scope: StatementContext) -> Call:
         """Inspect the redirections, and return the call with the input that they leave it."""
         for redirect in command.redirects:
             expander = Expander(call.state, self._env, self._budget)

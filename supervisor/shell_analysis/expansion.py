@@ -11,13 +11,13 @@ from . import disk
 from .arguments import UNKNOWN, Argument, Origin
 from .braces import expand_braces
 from .limits import MAX_CHARACTERS, MAX_PATH, Budget
-from .nodes import Piece, Substitution, Text, Variable, Word
-from .options import listed
+from .nodes import Piece, Substitution, TextPiece, Variable, Word
+from .options import word_set
 from .state import State
 
 PIPE_PATH = "/dev/fd/63"  # What a process substitution stands for.
 # The environment's variables that hold no secret. The values of others stay out of the results, paths aside.
-PUBLIC_VARIABLES = listed(
+PUBLIC_VARIABLES = word_set(
     "HOME LANG LOGNAME OLDPWD PATH PWD SHELL TERM TMPDIR USER VIRTUAL_ENV XDG_CACHE_HOME XDG_CONFIG_HOME "
     "XDG_DATA_HOME XDG_STATE_HOME"
 )
@@ -69,7 +69,7 @@ class Expander:
         return value if name in PUBLIC_VARIABLES or value.startswith("/") else UNKNOWN
 
     def _origin(self, word: Word) -> Origin:
-        first = next(piece for piece in word.pieces if piece != Text("", quoted=True))
+        first = next(piece for piece in word.pieces if piece != TextPiece("", quoted=True))
         if not isinstance(first, Variable) or first.name == "_" or self._env.get(first.name):
             return "computed"
         return "unset" if self._state.value_of(first.name) is None else "computed"
@@ -84,7 +84,7 @@ class Expander:
 
     def _masked(self, piece: Piece) -> str:
         match piece:
-            case Text(text, quoted):
+            case TextPiece(text, quoted):
                 return _quoted(text) if quoted else text
             case Variable(name, quoted):
                 value = self.variable(name)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from .interpreters import AWKS, BASH_LIKE, INTERPRETERS, OTHER_SHELLS, SOURCING, WINDOWS_SHELLS, unversioned
-from .options import Forms, is_option, listed
+from .options import Forms, is_option, word_set
 from .wrappers import WRAPPERS
 from .writers import DESTROYERS
 
-HAS_SUBCOMMANDS = listed(
+HAS_SUBCOMMANDS = word_set(
     "apt apt-get aws az brew bundle conda direnv dnf docker docker-compose dotnet gcloud gem gh git glab go "
     "hatch helm kubectl mamba micromamba mise npm pdm pip pipenv pipx pixi pnpm podman poetry rbenv rustup "
     "systemctl terraform tofu uv yarn"
 )
-_NOUN_THEN_VERB = listed("aws gh glab")  # `gh pr view` must not approve `gh pr merge`.
+_NOUN_THEN_VERB = word_set("aws gh glab")  # `gh pr view` must not approve `gh pr merge`.
 _EXACT = frozenset(
     {
         *AWKS,
@@ -23,9 +23,11 @@ _EXACT = frozenset(
         *WINDOWS_SHELLS,
         *(name for name, wrapper in WRAPPERS.items() if not wrapper.subcommands),
         *(name for name in DESTROYERS if name not in ("curl", "wget")),
-        *listed("alias declare enable export hash let local mapfile readarray readonly shopt typeset unset"),
-        *listed("at ed emacs ex fd find gdb nvim screen sed sqlite3 ssh tmux vi vim"),
-        *listed("del erase kill killall pkill rd robocopy taskkill xcopy"),
+        *word_set(
+            "alias declare enable export hash let local mapfile readarray readonly shopt typeset unset"
+        ),
+        *word_set("at ed emacs ex fd find gdb nvim screen sed sqlite3 ssh tmux vi vim"),
+        *word_set("del erase kill killall pkill rd robocopy taskkill xcopy"),
     }
 )
 _RUNS_WHAT_IT_IS_GIVEN = Forms(

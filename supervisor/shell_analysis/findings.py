@@ -36,16 +36,16 @@ class Findings:
             self.spellings[" ".join(as_written(words))] = None
             self.spellings[expanded] = None
 
-    def is_no_read(self, reason: str) -> None:
+    def mark_not_read_only(self, reason: str) -> None:
         self.not_a_read = self.not_a_read or shown(reason)
 
-    def is_unresolved(self, reason: str) -> None:
+    def mark_unresolved(self, reason: str) -> None:
         self.unresolved = self.unresolved or shown(reason)
-        self.is_no_read(reason)
+        self.mark_not_read_only(reason)
 
-    def is_hazard(self, harm: str) -> None:
+    def mark_hazard(self, harm: str) -> None:
         self.hazard = self.hazard or harm
-        self.is_no_read(f"it {harm}")
+        self.mark_not_read_only(f"it {harm}")
 
     def needs(self, need: Need) -> None:
         self.need = self.need or need

@@ -11,10 +11,10 @@ from .arguments import any_unknown, is_computed
 from .call import Call
 from .hazards import note_hazard
 from .needs import GIT_CONFIG, note_need
-from .options import Forms, Options, find_option, listed, other_options, parse_options
+from .options import Forms, Options, find_option, other_options, parse_options, word_set
 from .script import GitUse
 
-_READING = listed(
+_READING = word_set(
     "annotate blame cat-file check-attr check-ignore cherry count-objects describe diff diff-files "
     "diff-index diff-tree for-each-ref grep log ls-files ls-tree merge-base name-rev range-diff rev-list "
     "rev-parse shortlog show show-branch show-ref status version whatchanged"
@@ -44,9 +44,11 @@ _RUNS = "--exec --upload-pack --receive-pack"
 _STRATEGY = "-s --strategy"
 # Subcommands that may have `.git` writable, each with its options that run a program or write elsewhere.
 WRITING = {
-    **dict.fromkeys(listed("add bisect branch checkout clean commit gc mv notes pack-refs prune reflog"), ""),
-    **dict.fromkeys(listed("am repack rerere reset restore rm submodule switch symbolic-ref tag"), ""),
-    **dict.fromkeys(listed("update-index update-ref worktree write-tree"), ""),
+    **dict.fromkeys(
+        word_set("add bisect branch checkout clean commit gc mv notes pack-refs prune reflog"), ""
+    ),
+    **dict.fromkeys(word_set("am repack rerere reset restore rm submodule switch symbolic-ref tag"), ""),
+    **dict.fromkeys(word_set("update-index update-ref worktree write-tree"), ""),
     "apply": "--unsafe-paths --build-fake-ancestor",
     "cherry-pick": "--strategy",
     "fetch": _RUNS,
@@ -56,7 +58,7 @@ WRITING = {
     "revert": "--strategy",
     "stash": "--output --ext-diff",
 }
-BUILT_IN_STRATEGIES = listed("ort ours recursive resolve octopus subtree")
+BUILT_IN_STRATEGIES = word_set("ort ours recursive resolve octopus subtree")
 UNSAFE_IN_A_READ = "--output --ext-diff --open-files-in-pager --filters --show-signature --help --stdin"
 
 # Subcommands that are followed by a command.
@@ -89,7 +91,7 @@ DISCARDING = Forms(
     }
 )
 # Subcommands whose harm lies in their options, so that an unknown argument could hide it from a rule.
-DECIDED_BY_ARGUMENTS = listed("push reset clean reflog gc")
+DECIDED_BY_ARGUMENTS = word_set("push reset clean reflog gc")
 
 
 def only_reads(subcommand: str, args: Sequence[str]) -> bool:
@@ -97,7 +99,7 @@ def only_reads(subcommand: str, args: Sequence[str]) -> bool:
         return True
     if subcommand in _LISTINGS:
         options = parse_options(args, "--sort --format")
-        is_listing = all(name in listed(_LISTINGS[subcommand]) for name, _ in options.given)
+        is_listing = all(name in word_set(_LISTINGS[subcommand]) for name, _ in options.given)
         return is_listing and (not options.operands or options.has_exactly(f"-l --list {_FILTERS}"))
     if subcommand == "config":
         return is_config_query(args)
@@ -120,10 +122,10 @@ def is_config_query(args: Sequence[str]) -> bool:
 
 _ELSEWHERE = "--git-dir --work-tree --bare"
 _VALUED = "-C -c --git-dir --work-tree --namespace --attr-source --shallow-file --config-env --super-prefix"
-_HARMLESS = listed(
+_HARMLESS = word_set(
     "-C -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version -v"
 )
-_OVERRIDDEN_IN_A_READ = listed("core.attributesfile core.fsmonitor core.hookspath")
+_OVERRIDDEN_IN_A_READ = word_set("core.attributesfile core.fsmonitor core.hookspath")
 _SETTINGS_THAT_RUN = ("pager", "editor", "command", "cmd", "fsmonitor", "helper", "external", "program")
 
 
@@ -135,13 +137,13 @@ def inspect(call: Call) -> str | None:
     if is_computed(subcommand) or any(
         is_computed(value) for name, value in own.given if value and name != "-C"
     ):
-        call.found.is_unresolved("what git is to do comes from a variable or a command")
+        call.found.mark_unresolved("what git is to do comes from a variable or a command")
     if any_unknown(folders) or (subcommand in DECIDED_BY_ARGUMENTS and any_unknown(args)):
-        call.found.is_unresolved("an argument of git comes from a variable or a command")
+        call.found.mark_unresolved("an argument of git comes from a variable or a command")
     for folder in folders:
         call = call.inside(folder)
     if unusual := [name for name, _ in own.given if name not in _HARMLESS]:
-        call.found.is_no_read(f"git {unusual[0]} can change what git runs")
+        call.found.mark_not_read_only(f"git {unusual[0]} can change what git runs")
         call = call._replace(is_plain=False)
         _follow_settings(call, own, subcommand, args)
     call = call._replace(args=[subcommand, *args])
@@ -163,7 +165,7 @@ def inspect(call: Call) -> str | None:
 
 def _follow_settings(call: Call, own: Options, subcommand: str, args: Sequence[str]) -> None:
     if own.has("--config-env"):
-        call.found.is_unresolved("git takes a setting from a variable")
+        call.found.mark_unresolved("git takes a setting from a variable")
     settings = own.values("-c")
     for setting in settings:
         key, _, value = setting.partition("=")
@@ -177,7 +179,7 @@ def _follow_settings(call: Call, own: Options, subcommand: str, args: Sequence[s
         elif key.startswith(("alias.", "pager.")) or key.endswith(_SETTINGS_THAT_RUN):
             call.run_code(call, value.removeprefix("!"), True)
         elif key == "help.autocorrect" or key.startswith("include"):
-            call.found.is_unresolved(f"git -c {key} can change which subcommand runs")
+            call.found.mark_unresolved(f"git -c {key} can change which subcommand runs")
 
 
 def _follow_code(call: Call, subcommand: str, args: Sequence[str]) -> bool:
@@ -196,16 +198,16 @@ def _access(call: Call, subcommand: str, args: Sequence[str]) -> Literal["reads"
     if only_reads(subcommand, args):
         unsafe = UNSAFE_IN_A_READ + (" -O" if subcommand == "grep" else "")
         if option := find_option([each for each in args if each != "--filter"], unsafe, "-e -f"):
-            call.found.is_no_read(f"git {subcommand} {option} does more than read what it names")
+            call.found.mark_not_read_only(f"git {subcommand} {option} does more than read what it names")
             call.destroys(parse_options(args, "--output").values("--output"), follows_links=True)
         if any_unknown(args):
-            call.found.is_no_read("the arguments of git are not all known")
+            call.found.mark_not_read_only("the arguments of git are not all known")
         if subcommand == "config" and not _OVERRIDDEN_IN_A_READ.isdisjoint(map(str.lower, args)):
-            call.found.is_no_read("bosun overrides that setting for commands that only read")
+            call.found.mark_not_read_only("bosun overrides that setting for commands that only read")
         if subcommand == "config" and not _is_harmless_query(args):
-            call.found.is_no_read("git's configuration may hold credentials")
+            call.found.mark_not_read_only("git's configuration may hold credentials")
         return "reads"
-    call.found.is_no_read(f"git {subcommand} is not known to only read")
+    call.found.mark_not_read_only(f"git {subcommand} is not known to only read")
     call.found.writes_repository |= subcommand in WRITING
     if subcommand == "config":
         call.found.needs(GIT_CONFIG)
@@ -227,7 +229,7 @@ def _is_plain_write(subcommand: str, args: Sequence[str]) -> bool:
     options = parse_options(args, "-m --message -s --strategy -X")
     strategies = options.values("-s --strategy")
     if strategies and BUILT_IN_STRATEGIES.issuperset(strategies):
-        unsafe = " ".join(sorted(listed(unsafe) - listed("-s --strategy")))
+        unsafe = " ".join(sorted(word_set(unsafe) - word_set("-s --strategy")))
     is_unknown = any_unknown([*options.operands, *(name for name, _ in options.given)])
     names_a_helper = any("::" in operand for operand in options.operands)
     return not (is_unknown or names_a_helper or find_option(args, unsafe, "-m -s -X"))
@@ -235,7 +237,7 @@ def _is_plain_write(subcommand: str, args: Sequence[str]) -> bool:
 
 # Subcommands that only look up their operands, with the options whose value they do open.
 _LOOK_UP_NAMES = {
-    **dict.fromkeys(listed("branch check-attr check-ignore ls-files ls-tree remote rev-parse status"), ""),
+    **dict.fromkeys(word_set("branch check-attr check-ignore ls-files ls-tree remote rev-parse status"), ""),
     "config": "-f --file",
     "tag": "-F --file",
 }

@@ -78,17 +78,17 @@ _HAZARDS = Forms(
         "drops a database": ["dropdb", "mysqladmin drop", "redis-cli flushall|flushdb|FLUSHALL|FLUSHDB"],
     }
 )
-_REHEARSALS = Forms({True: ["git push|clean|prune -n", "fdisk|sfdisk|parted -l --list"]})
+_DRY_RUNS = Forms({True: ["git push|clean|prune -n", "fdisk|sfdisk|parted -l --list"]})
 
 
 def note_hazard(call: Call) -> None:
     program = "mkfs" if call.program.startswith("mkfs.") else call.program
     harm = _HAZARDS.lookup(program, call.args) or _by_operand(call)
-    if harm and not is_rehearsal(call):
-        call.found.is_hazard(harm)
+    if harm and not is_dry_run(call):
+        call.found.mark_hazard(harm)
 
 
-def is_rehearsal(call: Call) -> bool:
+def is_dry_run(call: Call) -> bool:
     if call.program in AS_ANOTHER_USER.split("|"):  # The other arguments are those of the command inside.
         return len(call.args) == 1 and call.args[0] in ("--help", "--version", "-V")
     is_dry = any(
@@ -96,7 +96,7 @@ def is_rehearsal(call: Call) -> bool:
     )
     if "--no-dry-run" in call.args:
         return False
-    return is_dry or only_asks_for_help(call.args) or bool(_REHEARSALS.lookup(call.program, _flags_of(call)))
+    return is_dry or only_asks_for_help(call.args) or bool(_DRY_RUNS.lookup(call.program, _flags_of(call)))
 
 
 def _flags_of(call: Call) -> list[str]:

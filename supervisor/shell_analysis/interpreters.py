@@ -74,7 +74,7 @@ def interpret(call: Call) -> bool:
         _awk(call)
     else:
         return False
-    call.found.is_no_read(f"{call.program} runs what it is given")
+    call.found.mark_not_read_only(f"{call.program} runs what it is given")
     return True
 
 
@@ -102,7 +102,7 @@ def _script(call: Call, operands: Sequence[str], like_bash: bool | None) -> None
     script = operands[0] if operands else "-"
     if script != "-" and not script.startswith(("/dev/", "/proc/")):
         if is_computed(script):
-            call.found.is_unresolved(f"what {call.program} runs comes from a variable or a command")
+            call.found.mark_unresolved(f"what {call.program} runs comes from a variable or a command")
     elif script not in ("-", "/dev/stdin"):
         _hidden(call, f"{call.program} reads its code from a pipe")
     elif call.input.text is not None and like_bash is not None:
@@ -112,13 +112,13 @@ def _script(call: Call, operands: Sequence[str], like_bash: bool | None) -> None
 
 
 def _hidden(call: Call, reason: str) -> None:
-    call.found.is_unresolved(reason)
+    call.found.mark_unresolved(reason)
     if call.input.is_download:
-        call.found.is_hazard(RUNS_A_DOWNLOAD)
+        call.found.mark_hazard(RUNS_A_DOWNLOAD)
 
 
 def _windows_shell(call: Call, switches: Sequence[str]) -> None:
-    call.found.is_unresolved(f"{call.program} has a syntax of its own")
+    call.found.mark_unresolved(f"{call.program} has a syntax of its own")
     call.may_open(call.args)
     for at, argument in enumerate(call.args):
         if len(argument) > 1 and any(switch.startswith(argument.lower()) for switch in switches):
@@ -130,12 +130,12 @@ def _interpreter(call: Call, interpreter: Interpreter) -> None:
     if interpreter.module in call.args[:4] and interpreter.module:
         at = call.args.index(interpreter.module)
         if at + 1 < len(call.args) and not parse_options(call.args[:at], interpreter.valued).operands:
-            call.found.is_no_read(f"{call.program} runs what it is given")
+            call.found.mark_not_read_only(f"{call.program} runs what it is given")
             call.run(call._replace(is_plain=False), call.args[at + 1 :])
             return
     options = parse_options(call.args, f"{interpreter.code} {interpreter.valued}", leading=True)
     if options.has(interpreter.code) or not set(options.operands[:1]).isdisjoint(interpreter.code.split()):
-        call.found.is_unresolved(f"{call.program} is handed code")
+        call.found.mark_unresolved(f"{call.program} is handed code")
         call.may_open(options.operands)
         if call.program == "perl" and options.has("-i"):
             call.destroys(options.operands, follows_links=False)
@@ -147,7 +147,7 @@ def _awk(call: Call) -> None:
     options = parse_options(call.args, "-F -v -f -e -i")
     code = options.values("-e") or ([] if options.has("-f") else options.operands[:1])
     if any(is_computed(text) or "system" in text or "|" in text.replace("||", "") for text in code):
-        call.found.is_unresolved(f"{call.program} is handed code that may run a command")
+        call.found.mark_unresolved(f"{call.program} is handed code that may run a command")
     files = [operand for operand in options.operands if operand not in code]
     call.opens([*files, *options.values("-f")])
     if "inplace" in options.values("-i"):

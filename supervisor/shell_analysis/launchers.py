@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from .arguments import any_unknown
 from .families import family_of
 from .interpreters import SOURCING, unversioned
-from .options import listed
+from .options import word_set
 from .readers import READERS
 from .wrappers import WRAPPERS
 
 # A launcher is allowed only with these: other modules run any code given, and `npx pytest` is a stranger's.
-_OF_PYTHON = listed("black flake8 isort mypy pip pylint pyright pytest ruff unittest")
-_OF_NODE = listed("eslint jest mocha playwright prettier tsc vite vitest")
+_OF_PYTHON = word_set("black flake8 isort mypy pip pylint pyright pytest ruff unittest")
+_OF_NODE = word_set("eslint jest mocha playwright prettier tsc vite vitest")
 _RUNNERS = ("", "uv run", "poetry run", "pdm run", "pipenv run")
 _LAUNCHERS = [
     *((f"{runner} {form}", _OF_PYTHON) for runner in _RUNNERS for form in ("", "python -m")),

@@ -1,7 +1,7 @@
 """Commands that are known to fail inside the sandbox, and what they lack there."""
 
 from .call import Call
-from .hazards import AS_ANOTHER_USER, PUBLISHING, is_rehearsal
+from .hazards import AS_ANOTHER_USER, PUBLISHING, is_dry_run
 from .options import Forms, only_asks_for_help
 from .script import Need
 
@@ -40,8 +40,8 @@ _WORKS_OFFLINE = Forms(
 
 def note_need(call: Call) -> None:
     if need := _NEEDS.lookup(call.program, call.args):
-        asks_for_help = is_rehearsal(call) if need is _RIGHTS else only_asks_for_help(call.args)
+        asks_for_help = is_dry_run(call) if need is _RIGHTS else only_asks_for_help(call.args)
         if not asks_for_help and not _WORKS_OFFLINE.lookup(call.program, call.args):
             call.found.needs(need)
-    elif (need := _PUBLISHING.lookup(call.program, call.args)) and not is_rehearsal(call):
+    elif (need := _PUBLISHING.lookup(call.program, call.args)) and not is_dry_run(call):
         call.found.needs(need)

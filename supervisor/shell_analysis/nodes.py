@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 
-class Text(msgspec.Struct, frozen=True):
+class TextPiece(msgspec.Struct, frozen=True):
     text: str
     quoted: bool
 
@@ -29,7 +29,7 @@ class Computed(msgspec.Struct, frozen=True):
     evaluates: bool  # It treats values as arithmetic or as names, and a subscript in those can run a command.
 
 
-Piece = Text | Variable | Substitution | Computed
+Piece = TextPiece | Variable | Substitution | Computed
 
 
 class Word(msgspec.Struct, frozen=True):
@@ -39,9 +39,9 @@ class Word(msgspec.Struct, frozen=True):
     @property
     def literal(self) -> str | None:
         """The word without its quotes, if there is nothing else to it."""
-        if len(self.pieces) == 1 and isinstance(self.pieces[0], Text):
+        if len(self.pieces) == 1 and isinstance(self.pieces[0], TextPiece):
             return self.pieces[0].text
-        texts = [piece.text for piece in self.pieces if isinstance(piece, Text)]
+        texts = [piece.text for piece in self.pieces if isinstance(piece, TextPiece)]
         return "".join(texts) if len(texts) == len(self.pieces) else None
 
 

@@ -15,14 +15,14 @@ class Options(NamedTuple):
 
     def has_exactly(self, names: str) -> bool:
         """For options that make a command safer, where a wrong guess at an abbreviation would not be safe."""
-        return any(name in listed(names) for name, _ in self.given)
+        return any(name in word_set(names) for name, _ in self.given)
 
     def values(self, names: str) -> list[str]:
         return [value for name, value in self.given if value is not None and is_one_of(name, names)]
 
 
 @functools.cache
-def listed(names: str) -> frozenset[str]:
+def word_set(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
@@ -33,8 +33,8 @@ def is_option(argument: str) -> bool:
 def is_one_of(name: str, names: str) -> bool:
     """Most programs accept any abbreviation of a long option."""
     if name.startswith("--") and name != "--":
-        return any(each.startswith(name) for each in listed(names))
-    return name in listed(names)
+        return any(each.startswith(name) for each in word_set(names))
+    return name in word_set(names)
 
 
 def parse_options(
@@ -48,10 +48,10 @@ def parse_options(
             options.operands.extend(rest)
         elif not is_option(argument):
             options.operands.extend([argument, *rest] if leading else [argument])
-        elif argument in listed(pairs):
+        elif argument in word_set(pairs):
             options.given.extend((argument, next(rest, None)) for _ in range(2))
         else:
-            options.given.extend(_options_in(argument, listed(valued), rest))
+            options.given.extend(_options_in(argument, word_set(valued), rest))
     return options
 
 
@@ -75,7 +75,7 @@ def find_option(args: Sequence[str], names: str, valued: str = "") -> str | None
     A table that is wrong about which options take values must not hide an option that does harm.
     """
     for argument in filter(is_option, args if names else ()):
-        for name, _ in _options_in(argument, listed(valued), iter(())):
+        for name, _ in _options_in(argument, word_set(valued), iter(())):
             if is_one_of(name, names):
                 return name
     return None
@@ -84,7 +84,7 @@ def find_option(args: Sequence[str], names: str, valued: str = "") -> str | None
 def other_options(args: Sequence[str], names: str) -> list[str]:
     """The options that are not among these, as written and so with any value that is attached."""
     return [
-        each for each in filter(is_option, args) if listed(names).isdisjoint((each[:2], each.split("=")[0]))
+        each for each in filter(is_option, args) if word_set(names).isdisjoint((each[:2], each.split("=")[0]))
     ]
 
 

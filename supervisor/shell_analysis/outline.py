@@ -6,7 +6,7 @@ in a here-document, and fails on `python <<EOF 2>&1 | tail`. So it gets an outli
 """
 
 from .limits import MAX_TOKENS, UnreadableError
-from .nodes import Command, Redirect, Text, Word
+from .nodes import Command, Redirect, TextPiece, Word
 from .words import WordReader
 
 _OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
@@ -93,7 +93,7 @@ class Outline:
     def _end_line(self) -> None:
         self._end_command()
         for redirect in self._heredocs:
-            redirect.target = read_body(self._reader, redirect, self._in_substitution)
+            redirect.target = read_heredoc(self._reader, redirect, self._in_substitution)
         self._heredocs.clear()
 
     def _operator(self, operator: str) -> None:
@@ -177,7 +177,7 @@ class Outline:
             if reader.at_word():
                 words.append(reader.word())
             elif operator := (reader.take_while("&|") or reader.take()).strip():
-                words.append(Word(operator, (Text(operator, quoted=True),)))
+                words.append(Word(operator, (TextPiece(operator, quoted=True),)))
         return words
 
 
@@ -191,7 +191,7 @@ def _is_test(command: Command) -> bool:
     return first == "[[" or first.startswith("((")
 
 
-def read_body(reader: WordReader, redirect: Redirect, in_substitution: bool) -> Word:
+def read_heredoc(reader: WordReader, redirect: Redirect, in_substitution: bool) -> Word:
     """The body of a here-document."""
     written, delimiter = redirect.target.source, redirect.target.literal
     if delimiter is None or "\n" in written or written.startswith(("-", "$")):
@@ -212,7 +212,7 @@ def read_body(reader: WordReader, redirect: Redirect, in_substitution: bool) -> 
             break
         lines.append(line + "\n")
     body = "".join(lines)
-    return Word(written, (Text(body, quoted=True),) if is_quoted else reader.document(body))
+    return Word(written, (TextPiece(body, quoted=True),) if is_quoted else reader.document(body))
 
 
 def _line(reader: WordReader, joins: bool) -> str:

@@ -12,18 +12,18 @@ from .families import HAS_SUBCOMMANDS, family_of, program_name
 from .hazards import note_hazard
 from .interpreters import interpret
 from .needs import note_need
-from .options import is_option, listed
-from .readers import READERS, only_tells, read
+from .options import is_option, word_set
+from .readers import READERS, is_info_query, read
 from .variables import is_assignment, note_environment
 from .wrappers import unwrap
 from .writers import note_destruction
 
-_SYSTEM_FOLDERS = listed("/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin")
-_OPEN_NO_FILE = listed(
+_SYSTEM_FOLDERS = word_set("/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin")
+_OPEN_NO_FILE = word_set(
     "mkdir touch kill pkill wait export unset local declare typeset readonly read return shift"
 )
-_TEXT_OPTIONS = listed("--exclude --exclude-dir --ignore --message --title --body")
-_NO_ARGUMENT_DECIDES = _OPEN_NO_FILE | listed(
+_TEXT_OPTIONS = word_set("--exclude --exclude-dir --ignore --message --title --body")
+_NO_ARGUMENT_DECIDES = _OPEN_NO_FILE | word_set(
     "[ [[ test echo printf : true false exit sleep basename dirname"
 )
 
@@ -39,13 +39,13 @@ def inspect_program(call: Call, words: Sequence[str]) -> str | None:
         return None
     path, *args = words
     if is_computed(path):
-        call.found.is_unresolved("its program comes from a variable or a command")
+        call.found.mark_unresolved("its program comes from a variable or a command")
     name = program_name(path)
     is_usual = path == name or (os.path.dirname(path) in _SYSTEM_FOLDERS and os.path.basename(path) == name)
     if path != name:
         call.found.spell([name, *args])
     if not is_usual:
-        call.found.is_no_read(f"{path} is not known to only read")
+        call.found.mark_not_read_only(f"{path} is not known to only read")
         call.opens([path] if "/" in path else [])
     call = call._replace(program=name, args=args, is_plain=call.is_plain and is_usual)
     family = _dispatch(call, name if is_usual else path)
@@ -59,20 +59,20 @@ def _dispatch(call: Call, program: str) -> str | None:
         return subcommand and f"{program} {subcommand}"
     if call.program.startswith("git-"):
         call.run(call._replace(is_plain=False), ["git", call.program.removeprefix("git-"), *call.args])
-        call.found.is_no_read(f"{call.program} is not known to only read")
+        call.found.mark_not_read_only(f"{call.program} is not known to only read")
         return None
     if call.program not in READERS:
         note_hazard(call)
         note_need(call)
-    if only_tells(program, call.args):
+    if is_info_query(program, call.args):
         return None
     if unwrap(call) or interpret(call):
         return None
     if call.program not in _NO_ARGUMENT_DECIDES and _is_undecided(call):
-        call.found.is_unresolved(f"an argument of {call.program} comes from a variable or a command")
+        call.found.mark_unresolved(f"an argument of {call.program} comes from a variable or a command")
     if read(call):
         return None if call.found.not_a_read else family_of(program, call.args)
-    call.found.is_no_read(f"{call.program} is not known to only read")
+    call.found.mark_not_read_only(f"{call.program} is not known to only read")
     note_destruction(call)
     note_addresses(call)
     if call.program not in _OPEN_NO_FILE:

@@ -8,7 +8,7 @@ from . import find, searches, sed
 from .arguments import UNKNOWN, any_unknown
 from .call import Call
 from .interpreters import unversioned
-from .options import Options, find_option, listed, other_options, parse_options
+from .options import Options, find_option, other_options, parse_options, word_set
 
 
 class Reader(NamedTuple):
@@ -23,24 +23,24 @@ class Reader(NamedTuple):
 
 def _second_operand_is_written(call: Call, options: Options) -> None:
     if options.operands[1:] not in ([], ["-"]):
-        call.found.is_no_read(f"{call.program} writes to its second file")
+        call.found.mark_not_read_only(f"{call.program} writes to its second file")
         call.destroys(options.operands[1:], follows_links=True)
 
 
 def _date(call: Call, options: Options) -> None:
     if not all(operand.startswith("+") for operand in options.operands):
-        call.found.is_no_read("date with an operand sets the clock")
+        call.found.mark_not_read_only("date with an operand sets the clock")
 
 
 def _no_operands(call: Call, options: Options) -> None:
     if options.operands:
-        call.found.is_no_read(f"{call.program} with an operand changes a setting")
+        call.found.mark_not_read_only(f"{call.program} with an operand changes a setting")
 
 
 def _printf(call: Call, _: Options) -> None:
     template = next((argument for argument in call.args if argument != "--"), "")
     if template.startswith("-v") or UNKNOWN in template or re.search(r"%[^a-zA-Z%]*[hjlLtz]*n", template):
-        call.found.is_no_read("printf may set a variable")
+        call.found.mark_not_read_only("printf may set a variable")
 
 
 def _test(call: Call, _: Options) -> None:
@@ -48,23 +48,23 @@ def _test(call: Call, _: Options) -> None:
     numbers = [
         side
         for at, argument in enumerate(call.args)
-        if call.program == "[[" and argument in listed("-eq -ne -lt -le -gt -ge")
+        if call.program == "[[" and argument in word_set("-eq -ne -lt -le -gt -ge")
         for side in call.args[max(at - 1, 0) : at + 2 : 2]
     ]
     if "-v" in call.args or "-R" in call.args or not all(number.isdigit() for number in numbers):
-        call.found.is_no_read(f"{call.program} evaluates an operand, which can run a command")
+        call.found.mark_not_read_only(f"{call.program} evaluates an operand, which can run a command")
 
 
 def _set(call: Call, options: Options) -> None:
-    harmless = all(name in listed("-e -u -x -o") for name, _ in options.given) and not options.operands
+    harmless = all(name in word_set("-e -u -x -o") for name, _ in options.given) and not options.operands
     modes = options.values("-o")
-    if not call.args or not harmless or not listed("pipefail errexit nounset xtrace").issuperset(modes):
-        call.found.is_no_read("set prints variables or changes how later commands are read")
+    if not call.args or not harmless or not word_set("pipefail errexit nounset xtrace").issuperset(modes):
+        call.found.mark_not_read_only("set prints variables or changes how later commands are read")
 
 
 def _ps(call: Call, options: Options) -> None:
     if options.has("-E") or any("e" in operand for operand in options.operands):
-        call.found.is_no_read("ps may print environments, which hold credentials")
+        call.found.mark_not_read_only("ps may print environments, which hold credentials")
 
 
 def _jq(call: Call, _: Options) -> None:
@@ -73,7 +73,7 @@ def _jq(call: Call, _: Options) -> None:
     if any(
         re.search(r"(?<![.\w])(env|import|include)\b|\bENV\b", operand) for operand in options.operands[:1]
     ):
-        call.found.is_no_read("jq may print the environment, which holds credentials")
+        call.found.mark_not_read_only("jq may print the environment, which holds credentials")
 
 
 _FILES, _NAMES, _TEXT = Reader(), Reader("names"), Reader("text")
@@ -83,16 +83,16 @@ _HEAD = Reader(valued="-n --lines -c --bytes")
 _TEST = Reader("names", check=_test)
 
 READERS = {
-    **dict.fromkeys(listed("cat cmp column comm expand fmt fold hexdump join nl od paste rev"), _FILES),
-    **dict.fromkeys(listed("cksum strings tac unexpand zcat"), _FILES),
+    **dict.fromkeys(word_set("cat cmp column comm expand fmt fold hexdump join nl od paste rev"), _FILES),
+    **dict.fromkeys(word_set("cksum strings tac unexpand zcat"), _FILES),
     **dict.fromkeys(
-        listed("arch basename df dirname expr free getconf groups id locale ls nproc pgrep"), _NAMES
+        word_set("arch basename df dirname expr free getconf groups id locale ls nproc pgrep"), _NAMES
     ),
     **dict.fromkeys(
-        listed("pwd readlink realpath seq sleep stat tr tty type uname uptime which whoami"), _NAMES
+        word_set("pwd readlink realpath seq sleep stat tr tty type uname uptime which whoami"), _NAMES
     ),
-    **dict.fromkeys(listed(": echo exit false true"), _TEXT),
-    **dict.fromkeys(listed("b2sum md5sum sha1sum sha256sum sha512sum shasum"), _CHECKSUM),
+    **dict.fromkeys(word_set(": echo exit false true"), _TEXT),
+    **dict.fromkeys(word_set("b2sum md5sum sha1sum sha256sum sha512sum shasum"), _CHECKSUM),
     **dict.fromkeys(("egrep", "fgrep", "grep"), _GREP),
     **dict.fromkeys(("[", "[[", "test"), _TEST),
     "base64": Reader(valued="-w --wrap", writes="-o --output"),
@@ -144,14 +144,14 @@ def read(call: Call) -> bool:
     # tree takes values from the next arguments, so its bundles go on after an option that has one.
     bundled = "" if call.program == "tree" else valued
     if option := find_option(call.args, reader.writes, bundled):
-        call.found.is_no_read(f"{call.program} {option} writes a file")
+        call.found.mark_not_read_only(f"{call.program} {option} writes a file")
         call.destroys(options.values(reader.writes), follows_links=True)
     if option := find_option(call.args, reader.unsafe, bundled):
-        call.found.is_no_read(f"{call.program} {option} does more than read what it names")
+        call.found.mark_not_read_only(f"{call.program} {option} does more than read what it names")
     if reader.check:
         reader.check(call, options)
     if reader.operands != "text" and any_unknown(call.args):
-        call.found.is_no_read(f"the arguments of {call.program} are not all known")
+        call.found.mark_not_read_only(f"the arguments of {call.program} are not all known")
     call.opens(options.values(f"{reader.reads} {reader.writes}"))
     if reader.operands == "files":
         call.opens(options.operands)
@@ -161,22 +161,22 @@ def read(call: Call) -> bool:
 
 
 _VERSION_FLAGS = {
-    **dict.fromkeys(listed("bash cc clang cmake gcc make"), "--version"),
-    **dict.fromkeys(listed("node perl ruby"), "--version -v"),
-    **dict.fromkeys(listed("pip python uv"), "--version -V"),
+    **dict.fromkeys(word_set("bash cc clang cmake gcc make"), "--version"),
+    **dict.fromkeys(word_set("node perl ruby"), "--version -v"),
+    **dict.fromkeys(word_set("pip python uv"), "--version -V"),
     "java": "--version -version",
 }
 _LISTINGS = {"pip": r"freeze|list( --format[= ]\w+| -e| --editable)*|show( -f| --files)?( \w[\w.-]*)*"}
 _MAX_WORDS = 20
 
 
-def only_tells(program: str, args: Sequence[str]) -> bool:
+def is_info_query(program: str, args: Sequence[str]) -> bool:
     """Whether the call only prints a version, or lists what is installed.
 
     Not for cargo, go, npm or yarn: a repository can choose the program that answers, or the server to ask.
     """
     name = unversioned(program)
-    if len(args) == 1 and args[0] in listed(_VERSION_FLAGS.get(name, "")):
+    if len(args) == 1 and args[0] in word_set(_VERSION_FLAGS.get(name, "")):
         return True
     return (
         name in _LISTINGS and len(args) <= _MAX_WORDS and bool(re.fullmatch(_LISTINGS[name], " ".join(args)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .arguments import UNKNOWN, any_unknown
-from .call import STREAMS, Call, Input
+from .call import STREAMS, Call, Stdin
 from .expansion import PIPE_PATH
 from .nodes import Redirect
 
@@ -26,26 +26,26 @@ def note_write(call: Call, redirect: Redirect, targets: Sequence[str]) -> None:
     if any(target.startswith(_SOCKETS) for target in targets):
         _note_sockets(call, targets)
         return
-    call.found.is_no_read("it writes a file")
+    call.found.mark_not_read_only("it writes a file")
     call.opens(targets)
     call.destroys(targets, follows_links=True)
 
 
-def note_other(call: Call, redirect: Redirect, targets: Sequence[str]) -> Input:
+def note_other(call: Call, redirect: Redirect, targets: Sequence[str]) -> Stdin:
     """Inspect a redirection that writes no file, and return the command's input after it."""
     reads = redirect.operator.startswith("<")
     is_input = reads and redirect.descriptor in ("", "0")
     # With a file on descriptor 1, even a read-only one, a write to /dev/stdout would open that file.
     is_usual = is_input if reads else not _duplicates(redirect, targets) or targets[0] in ("1", "2", "-")
     if not is_usual or redirect.descriptor.startswith("{"):
-        call.found.is_no_read("it rearranges file descriptors")
+        call.found.mark_not_read_only("it rearranges file descriptors")
     if redirect.operator in DOCUMENTS:
         return call.input._replace(text=targets[0], is_file=False) if is_input else call.input
     if redirect.operator == "<":
         call.opens(targets)
         _note_sockets(call, targets)
         if any_unknown(targets):
-            call.found.is_no_read("the file that it reads is not known")
+            call.found.mark_not_read_only("the file that it reads is not known")
     if not is_input:
         return call.input
     is_file = redirect.operator == "<" and not any(
@@ -62,7 +62,7 @@ def _duplicates(redirect: Redirect, targets: Sequence[str]) -> bool:
 def _note_sockets(call: Call, targets: Sequence[str]) -> None:
     for target in targets:
         if target.startswith(_SOCKETS):
-            call.found.is_no_read("it opens a network connection")
+            call.found.mark_not_read_only("it opens a network connection")
             protocol, _, address = target.removeprefix("/dev/").partition("/")
             if UNKNOWN not in address:
                 call.found.urls[f"{protocol}://{address.replace('/', ':')}"] = None

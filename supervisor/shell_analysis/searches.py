@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .braces import expand_braces
 from .call import Call
-from .options import Options, listed
+from .options import Options, word_set
 
 _SHARED = "-e --regexp -A --after-context -B --before-context -C --context -m --max-count"
 GREP_VALUED = f"{_SHARED} -d --directories -D --devices --include --exclude --exclude-dir --exclude-from"
@@ -16,11 +16,11 @@ DIFF_VALUED = "-x --exclude -I --ignore-matching-lines -L --label -U -C -W -F"
 
 _NAMES_ONLY = "-l --files-with-matches --files-without-match -c --count -q --quiet"
 # Endings of files with code or prose. JSON, YAML and the like are left out: credentials are kept in those.
-_SOURCE = listed(
+_SOURCE = word_set(
     "c cc cjs cpp cs css dart ex exs go h hpp hs html java js jsx kt lua md mjs php proto py pyi rb rs rst "
     "scala scss sql svelte swift ts tsx vue zig"
 )
-_SOURCE_TYPES = _SOURCE | listed("csharp elixir haskell kotlin markdown python ruby rust typescript")
+_SOURCE_TYPES = _SOURCE | word_set("csharp elixir haskell kotlin markdown python ruby rust typescript")
 
 
 def searched(options: Options) -> Sequence[str]:

@@ -26,18 +26,18 @@ def inspect(call: Call, options: Options) -> None:
     scripts = options.values("-e --expression") if has_script else options.operands[:1]
     files = options.operands if has_script else options.operands[1:]
     if option := find_option(call.args, "-i -I --in-place", VALUED):
-        call.found.is_no_read(f"sed {option} changes files")
+        call.found.mark_not_read_only(f"sed {option} changes files")
         if scripts == [""]:  # BSD's `-i ''`.
             scripts, files = files[:1], files[1:]
         call.destroys(files, follows_links=options.has("--follow-symlinks"))
     call.opens(files)
     if not scripts or not all(map(_only_prints, scripts)):
-        call.found.is_no_read("the sed script may write a file or run a command")
+        call.found.mark_not_read_only("the sed script may write a file or run a command")
         call.may_open(script.split()[-1] for script in scripts if script.split())
         if any(
             re.search(r"(?<![a-zA-Z])[gpiI]*e[gpiI]*(?![a-zA-Z])", script[:MAX_PATH]) for script in scripts
         ):
-            call.found.is_unresolved("the sed script may run a command")
+            call.found.mark_unresolved("the sed script may run a command")
 
 
 def _only_prints(script: str) -> bool:

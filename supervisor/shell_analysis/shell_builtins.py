@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from . import disk
 from .arguments import UNKNOWN
 from .call import Call
-from .options import is_option, listed, parse_options
+from .options import is_option, parse_options, word_set
 from .state import Outcome, State, regardless
 from .variables import assign, is_assignment, name_in, note_setting, note_value
 
-DECLARING = listed("declare export local readonly typeset")
-_MOVING = listed("cd pushd popd")
-_SETTING = listed("getopts let mapfile printf read readarray unset")
-_REDEFINING = listed("alias enable hash")
-_PREFIXES = listed("builtin command time")
+DECLARING = word_set("declare export local readonly typeset")
+_MOVING = word_set("cd pushd popd")
+_SETTING = word_set("getopts let mapfile printf read readarray unset")
+_REDEFINING = word_set("alias enable hash")
+_PREFIXES = word_set("builtin command time")
 
 
 class Builtins:
@@ -57,7 +57,7 @@ class Builtins:
         if program == "exit":
             return Outcome((), ())
         if program in _REDEFINING and args:
-            call.found.is_unresolved(f"{program} can change what a name runs")
+            call.found.mark_unresolved(f"{program} can change what a name runs")
         if program in DECLARING or program in _SETTING or program in ("test", "[", "[["):
             for argument in args if program != "printf" or "-v" in args else ():
                 note_value(call.found, argument)
@@ -78,7 +78,7 @@ class Builtins:
             folder = self._destination(call, program, args)
             pushed = (*state.pushed, state.folder) if program == "pushd" else state.pushed
         if folder is None:
-            call.found.is_no_read(f"it is not known where {program} goes")
+            call.found.mark_not_read_only(f"it is not known where {program} goes")
         else:
             self.visited[folder] = None
         moved = State(folder, state.variables, state.folder, pushed)

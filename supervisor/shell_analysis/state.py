@@ -39,10 +39,10 @@ def regardless(states: States) -> Outcome:
 
 def union(*groups: Iterable[State]) -> States:
     states = tuple(dict.fromkeys(state for group in groups for state in group))
-    return states if len(states) <= MAX_STATES else blurred(states)
+    return states if len(states) <= MAX_STATES else widen(states)
 
 
-def blurred(states: States) -> States:
+def widen(states: States) -> States:
     """Few states that cover all of these: what they disagree on becomes unknown."""
     agreed = frozenset.intersection(*(state.variables for state in states))
     disputed = {(name, UNKNOWN) for state in states for name, _ in state.variables - agreed}

@@ -21,7 +21,7 @@ from .nodes import (
     Redirected,
     Statement,
     Subshell,
-    Text,
+    TextPiece,
     While,
     Word,
 )
@@ -45,7 +45,7 @@ def parse(code: str, budget: Budget) -> tuple[Statement, str | None]:
         and (names := code.split())
         and names[0] not in KEYWORDS
     ):
-        return Command([Word(name, (Text(name, quoted=False),)) for name in names], []), None
+        return Command([Word(name, (TextPiece(name, quoted=False),)) for name in names], []), None
     outline = Outline(WordReader(code, _read_statements, budget), in_substitution=False)
     try:
         return _statements(outline), None

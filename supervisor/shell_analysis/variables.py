@@ -7,11 +7,11 @@ from .call import Call
 from .expansion import PUBLIC_VARIABLES
 from .findings import Findings
 from .nodes import Computed, Variable, Word, flatten
-from .options import listed
+from .options import word_set
 from .state import State
 
 # Variables that only change how a program words or lays out its output.
-_COSMETIC = listed(
+_COSMETIC = word_set(
     "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ NO_COLOR COLUMNS"
 )
 _HOLD_A_COMMAND = ("PAGER", "EDITOR", "VISUAL", "_COMMAND", "_EXTERNAL_DIFF")
@@ -40,16 +40,16 @@ def note_setting(found: Findings, target: str, env: Mapping[str, str]) -> None:
     if not (target.isidentifier() and (target.islower() or target == "_")) or (
         target in env and target != "_"
     ):
-        found.is_no_read(f"setting {target} can change what later commands do")
+        found.mark_not_read_only(f"setting {target} can change what later commands do")
 
 
 def note_value(found: Findings, assignment: str) -> None:
     if "$(" in assignment or "`" in assignment:
-        found.is_unresolved("it holds a substitution as text, which bash may evaluate later")
+        found.mark_unresolved("it holds a substitution as text, which bash may evaluate later")
     if assignment.startswith(
         ("GIT_CONFIG_KEY", "GIT_CONFIG_PARAMETERS", "BASH_ENV=", "BASH_ALIASES", "BASH_CMDS")
     ):
-        found.is_unresolved(f"{name_in(assignment)} can change what a command means")
+        found.mark_unresolved(f"{name_in(assignment)} can change what a command means")
 
 
 def note_environment(call: Call, assignments: Sequence[str]) -> Call:
@@ -60,7 +60,7 @@ def note_environment(call: Call, assignments: Sequence[str]) -> Call:
         note_value(call.found, assignment)
         if name in _COSMETIC and not value.startswith(("/", ".", ":")) and UNKNOWN not in value:
             continue
-        call.found.is_no_read(f"setting {name} can change what a program does")
+        call.found.mark_not_read_only(f"setting {name} can change what a program does")
         call.may_open([value] if "PATH" not in name else [])
         if name.endswith(_HOLD_A_COMMAND):
             call.run_code(call, value, True)
@@ -70,9 +70,9 @@ def note_environment(call: Call, assignments: Sequence[str]) -> Call:
 def note_uses(found: Findings, word: Word, state: State) -> None:
     for piece in flatten(word.pieces):
         if isinstance(piece, Computed) and piece.evaluates:
-            found.is_no_read("it evaluates variables, which can run a command")
+            found.mark_not_read_only("it evaluates variables, which can run a command")
         elif isinstance(piece, Variable) and piece.name and not _is_harmless(piece.name, state):
-            found.is_no_read(f"${piece.name} may hold a credential")
+            found.mark_not_read_only(f"${piece.name} may hold a credential")
 
 
 def _is_harmless(name: str, state: State) -> bool:

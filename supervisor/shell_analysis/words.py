@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Container
 
 from .limits import MAX_DEPTH, TOO_DEEP, Budget, UnreadableError
-from .nodes import Computed, Piece, Statement, Substitution, Text, Variable, Word
+from .nodes import Computed, Piece, Statement, Substitution, TextPiece, Variable, Word
 
 
 class Cursor:
@@ -137,27 +137,27 @@ class WordReader(Cursor):
     def _unquoted(self) -> list[Piece]:
         self.budget.spend()
         if text := self.take_until(_SPECIAL):
-            return [Text(text, quoted=False)]
+            return [TextPiece(text, quoted=False)]
         if self.accept("\\\n"):
             return []
         if self.accept("\\"):
-            return [Text(self.take() or "\\", quoted=True)]
+            return [TextPiece(self.take() or "\\", quoted=True)]
         if self.accept("'"):
-            return [Text(self.take_quoted("'"), quoted=True)]
+            return [TextPiece(self.take_quoted("'"), quoted=True)]
         if self.accept('"') or self.accept('$"'):
             return self._interpolated(closer='"')
         if self.accept("$'"):
             decoded = decode_ansi_c(self.take_quoted("'", escapes=True))
-            return [Computed((), evaluates=False) if decoded is None else Text(decoded, quoted=True)]
+            return [Computed((), evaluates=False) if decoded is None else TextPiece(decoded, quoted=True)]
         if self.peek() in "$`" or self.peek(2) in ("<(", ">("):
             return [self._expansion(quoted=False)]
-        return [Text(self.take(), quoted=False)]
+        return [TextPiece(self.take(), quoted=False)]
 
     def _interpolated(self, closer: str) -> list[Piece]:
         pieces: list[Piece] = []
         while True:
             self.budget.spend()
-            pieces.append(Text(self.take_until("\\$`" + closer), quoted=True))
+            pieces.append(TextPiece(self.take_until("\\$`" + closer), quoted=True))
             if self.peek() == closer:
                 self.take()
                 return pieces
@@ -166,7 +166,7 @@ class WordReader(Cursor):
             if not self.accept("\\"):
                 pieces.append(self._expansion(quoted=True, in_double_quotes=bool(closer)))
             elif not self.accept("\n"):
-                pieces.append(Text(self.take() if self.peek() in "\\$`" + closer else "\\", quoted=True))
+                pieces.append(TextPiece(self.take() if self.peek() in "\\$`" + closer else "\\", quoted=True))
 
     def _enclosed(self, closer: str) -> tuple[Piece, ...]:
         self._descend()
@@ -182,7 +182,7 @@ class WordReader(Cursor):
             elif self.accept("'"):
                 pieces += self.document(self.take_quoted("'"))  # Here single quotes do not always protect.
             else:
-                pieces += [Text(self.take(), quoted=False)] if self.peek() in " \t" else self._unquoted()
+                pieces += [TextPiece(self.take(), quoted=False)] if self.peek() in " \t" else self._unquoted()
         self._depth -= 1
         return tuple(pieces)
 
@@ -218,7 +218,7 @@ class WordReader(Cursor):
             return self._braced(quoted)
         name = self.take() if self.peek() in _PARAMETERS else self.take_while(_NAME)
         if not name:
-            return Text("$", quoted)
+            return TextPiece("$", quoted)
         if self.peek(2) == "\\\n" or (self.peek() == "{" and not quoted):  # The name may go on.
             return Computed((), evaluates=True)
         return Variable(name, quoted)

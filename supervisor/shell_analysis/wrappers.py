@@ -132,11 +132,11 @@ def unwrap(call: Call) -> bool:
     command, code = options.operands, options.values(wrapper.code)
     own = call.args[: len(call.args) - len(command)]
     if any(map(is_computed, own)):
-        call.found.is_unresolved(f"an argument of {call.program} comes from a variable or a command")
+        call.found.mark_unresolved(f"an argument of {call.program} comes from a variable or a command")
     if wrapper.keeps == "nothing" or not command or options.has(wrapper.writes):
-        call.found.is_no_read(f"{call.program} is not known to only read")
+        call.found.mark_not_read_only(f"{call.program} is not known to only read")
     if not command and not code and (call.input.is_piped or call.input.text):
-        call.found.is_unresolved(f"{call.program} may run its input")
+        call.found.mark_unresolved(f"{call.program} may run its input")
     if wrapper.keeps == "nothing":
         call.may_open(value for _, value in options.given if value)
     call.destroys(options.values(wrapper.writes), follows_links=True)
@@ -179,7 +179,7 @@ def _fed(command: Sequence[str], options: Options) -> list[str]:
 def _run(call: Call, wrapper: Wrapper, command: Sequence[str], code: Sequence[str]) -> None:
     is_code = wrapper.operands in ("code", "first")
     if (code or is_code) and any(map(is_computed, [*code, *command])):
-        call.found.is_unresolved(f"the code that {call.program} runs comes from a variable or a command")
+        call.found.mark_unresolved(f"the code that {call.program} runs comes from a variable or a command")
     if code:  # `env -S` puts the operands after its string.
         call.run_code(call, " ".join([*code, *map(shlex.quote, command)]), True)
     elif is_code:

@@ -56,7 +56,7 @@ def note_destruction(call: Call) -> None:
         targets += [operand.removeprefix("of=") for operand in options.operands if operand.startswith("of=")]
     call.destroys(targets, follows_links=destroyer.follows_links)
     if any(map(_may_reach_the_root, targets)):
-        call.found.is_hazard("acts on everything under / if a variable is empty")
+        call.found.mark_hazard("acts on everything under / if a variable is empty")
 
 
 def _targets(call: Call, destroyer: Destroyer, options: Options) -> list[str]:

@@ -39,7 +39,7 @@ class Chromium:
         self._nowhere.bind(("127.0.0.1", 0))
         # Its own sandbox does not work for root, nor always inside ours, where it can be done without.
         choices = [False] if os.geteuid() == 0 else [True, False] if job.is_confined else [True]
-        complaint = ""
+        message = ""
         for is_sandboxed in choices:
             folder = tempfile.mkdtemp(dir=os.fsdecode(job.folder))
             self.devtools = self._spawn(os.fsdecode(job.program), folder, is_sandboxed)
@@ -50,11 +50,9 @@ class Chromium:
                 self.devtools.close()
                 kill_descendants()
                 with open(f"{folder}/log", errors="replace") as log:
-                    complaint = log.read(2**16)[-600:].strip()
+                    message = log.read(2**16)[-600:].strip()
         self._nowhere.close()
-        raise JobError(
-            f"{os.fsdecode(job.program)} did not start. BOSUN_CHROME can name another.\n{complaint}"
-        )
+        raise JobError(f"{os.fsdecode(job.program)} did not start. BOSUN_CHROME can name another.\n{message}")
 
     def end(self) -> None:
         self.devtools.close()

@@ -30,7 +30,7 @@ class Page:
         self._requests: dict[str, str] = {}  # Those that are under way, with their addresses.
         self._awaited: set[str] = set()
         self._is_loading = False
-        self.troubles = Counter[str]()
+        self.problems = Counter[str]()
         devtools.on_event = self._notice
 
     @property
@@ -59,7 +59,7 @@ class Page:
                 self.pause(_QUIET_S)
                 continue
             if details := answer.get("exceptionDetails"):
-                raise PageError(thrown(details).partition("\n")[0].removeprefix("Error: "))
+                raise PageError(_exception_message(details).partition("\n")[0].removeprefix("Error: "))
             return answer["result"].get("value")
 
     def open(self, url: str) -> None:
@@ -107,12 +107,12 @@ class Page:
                 )
             case "Page.windowOpen":
                 self._note(f"It opens {fields['url']} in a new tab, which is not shown.")
-            case "Log.entryAdded" if _is_news(entry := fields["entry"]):
+            case "Log.entryAdded" if _is_reportable(entry := fields["entry"]):
                 self._note(f"Browser {entry['level']}: {entry['text']}")
             case "Runtime.consoleAPICalled" if fields["type"] in ("error", "warning", "assert"):
-                self._note(f"Console {fields['type']}: {logged(fields)}")
+                self._note(f"Console {fields['type']}: {_console_message(fields)}")
             case "Runtime.exceptionThrown":
-                self._note(f"Uncaught {thrown(fields['exceptionDetails'])}")
+                self._note(f"Uncaught {_exception_message(fields['exceptionDetails'])}")
             case "Inspector.targetCrashed":
                 raise PageError("The page has crashed. It may have used up the memory.")
             case _:
@@ -144,17 +144,17 @@ class Page:
 
     def _note(self, text: str) -> None:
         text = text[:_MAX_CHARS]
-        self.troubles[
-            text if text in self.troubles or len(self.troubles) < _MAX_KINDS else "And others."
+        self.problems[
+            text if text in self.problems or len(self.problems) < _MAX_KINDS else "And others."
         ] += 1
 
 
-def _is_news(entry: Fields) -> bool:
+def _is_reportable(entry: Fields) -> bool:
     """A request that fails is reported by itself."""
     return entry["level"] == "error" and "networkRequestId" not in entry
 
 
-def logged(call: Fields) -> str:
+def _console_message(call: Fields) -> str:
     first, *rest = [_shown(one) for one in call["args"]] or [""]
 
     def filled(slot: re.Match[str]) -> str:
@@ -164,7 +164,7 @@ def logged(call: Fields) -> str:
     return " ".join([re.sub("%[sdifoOc]", filled, first), *rest])
 
 
-def thrown(details: Fields) -> str:
+def _exception_message(details: Fields) -> str:
     """A syntax error has no stack to say where it is."""
     words = _shown(details["exception"]) if "exception" in details else details["text"]
     if (url := details.get("url")) and url not in words:

@@ -34,14 +34,14 @@ class Visitor:
             with proxy.serving(), _new_page(browser.devtools, proxy, job) as page:
                 return _look_at(page, job)
         except (PageError, CommandError) as error:
-            complaint = str(error)
+            message = str(error)
         except TimeoutError:
-            complaint = (
+            message = (
                 f"{job.url} did not answer in {job.seconds:g} s. Its server may hang, or a script may loop."
             )
         except BrowserLostError:
-            complaint = "The browser has died. The next call starts another."
-        raise JobError("\n".join([complaint, *(_troubles(page) if page else ())]))
+            message = "The browser has died. The next call starts another."
+        raise JobError("\n".join([message, *(_problems(page) if page else ())]))
 
     def _running(self) -> Chromium | None:
         if self._browser:
@@ -90,20 +90,20 @@ def _look_at(page: Page, job: Visit) -> Content:
     heading = f"{str(url)[:500]}{f' · {str(title)[:200]}' * bool(title)}"
     if job.wants == "text":
         text = str(page.ask("text", _MAX_TEXT_CHARS)).strip() or "(no text)"
-        return Content("\n".join([heading, *remarks, *_troubles(page), "", text]))
+        return Content("\n".join([heading, *remarks, *_problems(page), "", text]))
     if job.wants == "view":
-        pictures = [_capture(page, job.width, job.height, None)]
+        images = [_capture(page, job.width, job.height, None)]
     else:
         tops = range(0, min(height := max(int(height), job.height), MAX_SIDE * _MAX_TILES), MAX_SIDE)
-        pictures = [_capture(page, job.width, min(height - top, MAX_SIDE), top) for top in tops]
+        images = [_capture(page, job.width, min(height - top, MAX_SIDE), top) for top in tops]
         if height > MAX_SIDE * _MAX_TILES:
             remarks.append(f"Only the top of {height} pixels is shown.")
         if scrolls_inside:
             remarks.append("More is in an element that scrolls: use the scroll action.")
-    sizes = ", then ".join(f"{one.width}x{one.height}" for one in pictures)
-    troubles = _troubles(page) or ["No console errors or failed requests."]
+    sizes = ", then ".join(f"{one.width}x{one.height}" for one in images)
+    problems = _problems(page) or ["No console errors or failed requests."]
     return Content(
-        "\n".join([f"screenshot of {heading} ({sizes})", *remarks, *troubles]), pictures=tuple(pictures)
+        "\n".join([f"screenshot of {heading} ({sizes})", *remarks, *problems]), pictures=tuple(images)
     )
 
 
@@ -118,5 +118,5 @@ def _capture(page: Page, width: int, height: int, top: int | None) -> Encoded:
     return Encoded(data, "image/jpeg", width, height)
 
 
-def _troubles(page: Page) -> list[str]:
-    return [text + (f" ({count} times)" if count > 1 else "") for text, count in page.troubles.items()]
+def _problems(page: Page) -> list[str]:
+    return [text + (f" ({count} times)" if count > 1 else "") for text, count in page.problems.items()]

@@ -46,7 +46,7 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
     return changed, by_commands
 
 
-class Move(NamedTuple):
+class DetectedMove(NamedTuple):
     """What is too large to save can still be moved back, if a call has only moved it."""
 
     gone: Change  # Where it vanished.
@@ -55,7 +55,7 @@ class Move(NamedTuple):
     is_rewritten: bool  # It is a file, and was written to after the move.
 
 
-def moves_in(changes: Sequence[Change]) -> Iterator[Move]:
+def moves_in(changes: Sequence[Change]) -> Iterator[DetectedMove]:
     appeared = {one.after.inode: one for one in changes if one.after and not one.before}
     for gone in changes:
         if not (gone.before and not gone.after and (new := appeared.get(gone.before.inode)) and new.after):
@@ -68,7 +68,7 @@ def moves_in(changes: Sequence[Change]) -> Iterator[Move]:
             and not _status(gone.path)
         ):
             is_folder = stat.S_ISDIR(now.st_mode)
-            yield Move(gone, new, is_folder, not is_folder and now.st_mtime_ns != gone.before.mtime)
+            yield DetectedMove(gone, new, is_folder, not is_folder and now.st_mtime_ns != gone.before.mtime)
 
 
 def _status(path: bytes) -> os.stat_result | None:

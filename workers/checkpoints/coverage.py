@@ -20,7 +20,7 @@ _IGNORED_BY_NAME = frozenset({b"node_modules", b".venv", b"venv", b".tox", b".ca
 _RULE_FILES = (".git", ".gitignore")
 
 
-class Ignoring:
+class IgnoreCache:
     """A verdict stands once it is given, so a command cannot hide its changes by adding a rule."""
 
     def __init__(self) -> None:

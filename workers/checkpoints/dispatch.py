@@ -16,9 +16,9 @@ from ...protocol.checkpoints import (
     Unseen,
 )
 from ...protocol.jobs import Report
-from ..runtime import JobError, means_a_full_disk
+from ..runtime import JobError, is_disk_full_error
 from .record import Recorder
-from .settle import settle_abandoned
+from .settle import recover_abandoned
 from .store import Store, read
 
 
@@ -33,10 +33,10 @@ class Dispatcher:
         try:
             with Store(job.store).opened(tidies=self._is_fresh) as store:
                 self._is_fresh = False
-                settle_abandoned(store, job)
+                recover_abandoned(store, job)
                 return self._handle(job, store)
         except OSError as error:
-            raise JobError(error.strerror or str(error), is_disk_full=means_a_full_disk(error)) from error
+            raise JobError(error.strerror or str(error), is_disk_full=is_disk_full_error(error)) from error
 
     def _handle(self, job: CheckpointsJob, store: Store) -> Report:
         match job:

@@ -27,9 +27,9 @@ class PendingIntent:
         self._path = store.path("intents", os.urandom(8).hex())
         file = create_locked(self._path, msgspec.msgpack.encode(intent))
         self._is_over = threading.Event()
-        self._heart = threading.Thread(target=self._beat, args=(file,), daemon=True)
+        self._heartbeat = threading.Thread(target=self._beat, args=(file,), daemon=True)
         with uninterrupted():  # The thread inherits the mask, which leaves signals to the main thread.
-            self._heart.start()
+            self._heartbeat.start()
 
     @contextlib.contextmanager
     def finishing(self) -> Iterator[None]:
@@ -45,7 +45,7 @@ class PendingIntent:
     def abandon(self) -> None:
         """The next job records what can still be told of it."""
         self._is_over.set()
-        self._heart.join()
+        self._heartbeat.join()
 
     def _beat(self, file: BinaryIO) -> None:
         with file:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from .formats import Change, Node, Record, is_folder
 from .intents import all_intents
-from .store import LostError, Store, write
+from .store import MissingObjectError, Store, write
 
 KEPT_CHECKPOINTS = 500
 MAX_HISTORY_BYTES = 2 * 2**30
@@ -21,7 +21,7 @@ def prune_if_due(store: Store, folders: Iterable[bytes]) -> None:
     is_due = store.growth > _EXTRA_BYTES or (
         len(ids) > KEPT_CHECKPOINTS and ids[-1] % _EXTRA_CHECKPOINTS == 0
     )
-    if is_due and store.take_for_oneself():
+    if is_due and store.try_lock_exclusive():
         prune(store, folders)
 
 
@@ -57,7 +57,7 @@ class _Needed:
         if node is None or node.kind not in ("file", "folder") or node.content in self.digests:
             return
         self.digests.add(node.content)
-        with contextlib.suppress(LostError):
+        with contextlib.suppress(MissingObjectError):
             for inner in self._store.listing(node).values() if is_folder(node) else ():
                 self.add_tree(inner)
 
@@ -72,7 +72,7 @@ class _Needed:
     def of_record(self, record: Record) -> dict[bytes, int]:
         try:
             return self.missing_for(self._store.changes(record)) | {record.changes: 0}
-        except LostError:
+        except MissingObjectError:
             return {}
 
 

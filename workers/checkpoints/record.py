@@ -12,7 +12,7 @@ from .changes import moves_in
 from .formats import Change, Intent, Roots
 from .intents import PendingIntent
 from .prune import prune_if_due
-from .scan import Memory, Scan, repository_above
+from .scan import Scan, ScanCache, repository_above
 from .settle import changes_between, record, without_others_edits
 from .store import Store, write
 
@@ -21,9 +21,9 @@ _MAX_NAMED = 50
 
 class Recorder:
     def __init__(self) -> None:
-        self._memory = Memory()
+        self._cache = ScanCache()
         self._filling: threading.Thread | None = None
-        self._underway: PendingIntent | None = None
+        self._pending: PendingIntent | None = None
         self._gaps: list[Uncovered] = []
         self._scanned = self._disturbed = 0.0  # When the last whole scan began; when files were last changed.
         self._scan_ended = 0.0
@@ -31,16 +31,16 @@ class Recorder:
 
     def fill(self, job: Fill) -> Noted:
         """In a thread, since an edit must not wait for the whole tree."""
-        if not (self._underway or (self._filling and self._filling.is_alive())):
+        if not (self._pending or (self._filling and self._filling.is_alive())):
             self._filling = threading.Thread(target=self._fill, args=(job,), daemon=True)
             with uninterrupted():
                 self._filling.start()
         return Noted()
 
     def begin(self, job: Begin, store: Store) -> Noted:
-        if self._underway:
-            self._underway.abandon()
-        self._memory.may_scan.set()
+        if self._pending:
+            self._pending.abandon()
+        self._cache.may_scan.set()
         if job.paths:
             scan = Scan(store, job.skipped)
             roots: Roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
@@ -51,24 +51,24 @@ class Recorder:
         if is_disk_full:
             raise JobError("the disk is nearly full", is_disk_full=True)
         self._require_the_workspace(job)
-        self._underway = PendingIntent(
+        self._pending = PendingIntent(
             store, Intent(job.origin, roots, is_whole=not job.paths, last_id=max(store.ids, default=0))
         )
         if job.paths:
-            self._memory.may_scan.clear()
+            self._cache.may_scan.clear()
             return Noted()
         gaps = [one for one in self._gaps if one.gap in ("large", "quota", "disk")]
         return Noted(uncovered=tuple(gaps[:_MAX_NAMED]))
 
     def end(self, job: End, store: Store) -> Noted:
-        underway, self._underway = self._underway, None
-        if underway is None:  # Another worker began it, and it has just been settled. It may have changes.
+        pending, self._pending = self._pending, None
+        if pending is None:  # Another worker began it, and it has just been settled. It may have changes.
             return Noted(changes=1)
         self._disturbed = time.time()
-        origin, before = underway.intent.origin, underway.intent.roots
-        with underway.finishing(), contextlib.ExitStack() as stack:
-            stack.callback(self._memory.may_scan.set)
-            if underway.intent.is_whole:
+        origin, before = pending.intent.origin, pending.intent.roots
+        with pending.finishing(), contextlib.ExitStack() as stack:
+            stack.callback(self._cache.may_scan.set)
+            if pending.intent.is_whole:
                 after = self._scan_whole(job, store, before)
                 blind_spots = [one for one in self._gaps if one.path.endswith(b"/")]
             else:
@@ -76,7 +76,7 @@ class Recorder:
                 after = {path: scan.tree(path, node) for path, node in before.items()}
             self._require_the_workspace(job)
             changes = changes_between(store, before, after, job.ended_at)
-            changes = without_others_edits(store, changes, underway.intent.last_id)
+            changes = without_others_edits(store, changes, pending.intent.last_id)
             if changes or job.left_running:
                 record(store, origin, changes, blind_spots, left_running=job.left_running)
             elif blind_spots:
@@ -106,14 +106,14 @@ class Recorder:
         return heads if is_fresh and all(heads.values()) else self._scan_whole(job, store, heads)
 
     def _scan_whole(self, job: CheckpointJob, store: Store, previous: Roots) -> Roots:
-        began, memory = time.time(), self._memory
-        memory.ignoring.reread_rules()
-        scan = Scan(store, job.skipped, memory)
+        began, cache = time.time(), self._cache
+        cache.ignores.reread_rules()
+        scan = Scan(store, job.skipped, cache)
         roots = {path: scan.tree(path, node) for path, node in previous.items()}
         for path, node in roots.items():
             if node != store.head(path):
                 write(store.head_path(path), node)
-        memory.listings, memory.is_new = scan.listings, False
+        cache.listings, cache.is_new = scan.listings, False
         self._gaps, self._scanned, self._scan_ended = scan.gaps, began, time.time()
         self._is_disk_full = scan.is_disk_full
         return roots

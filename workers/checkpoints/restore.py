@@ -8,10 +8,10 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 
 from ...protocol.system.atomic import replace_file, replace_symlink
-from ..runtime import means_a_full_disk, uninterrupted
+from ..runtime import is_disk_full_error, uninterrupted
 from .coverage import CACHES
 from .formats import Change, is_folder
-from .store import LostError, Store
+from .store import MissingObjectError, Store
 
 _NOT_EMPTY, _NO_FOLDER, _NO_COPY = (
     "it holds other files",
@@ -32,12 +32,12 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
             if not (change.path + b"/").startswith(inside):
                 faults[change.path] = _NO_FOLDER
             elif change.path not in faults:
-                with uninterrupted(), _way_open(change.path):
+                with uninterrupted(), _writable_parent(change.path):
                     action(change, store)
-        except LostError:
+        except MissingObjectError:
             faults[change.path] = _NO_COPY
         except OSError as error:
-            if means_a_full_disk(error):
+            if is_disk_full_error(error):
                 raise
             faults[change.path] = _FAULTS.get(error.errno or 0) or (error.strerror or str(error)).lower()
 
@@ -64,7 +64,7 @@ def _is_in_the_way(change: Change) -> bool:
 
 def _move(change: Change, _: Store) -> None:
     os.makedirs(os.path.dirname(change.path), exist_ok=True)
-    with _way_open(change.source):
+    with _writable_parent(change.source):
         os.rename(change.source, change.path)
 
 
@@ -103,7 +103,7 @@ def _set_mode(change: Change, _: Store) -> None:
 
 
 @contextlib.contextmanager
-def _way_open(path: bytes) -> Iterator[None]:
+def _writable_parent(path: bytes) -> Iterator[None]:
     """A command may have made the folder read-only."""
     folder = os.path.dirname(path)
     if os.path.realpath(folder) != folder:

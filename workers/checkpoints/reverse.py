@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
-from .changes import Move, moves_in, net_changes
+from .changes import DetectedMove, moves_in, net_changes
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .intents import PendingIntent
 from .restore import LASTING_FAULTS, restore
 from .scan import DiskState
-from .settle import carried_out, record
+from .settle import applied_changes, record
 from .store import Store
 
 _MAX_LISTED = 20_000
@@ -31,7 +31,7 @@ class _Plan:
         self.gone: list[Uncovered] = []
         self._dealt_with: tuple[bytes, ...] = ()  # With all that is in them.
 
-    def add_move(self, move: Move, *, is_redo: bool) -> None:
+    def add_move(self, move: DetectedMove, *, is_redo: bool) -> None:
         gone, new, is_folder, has_changed = move
         gap = gone.before and gone.before.gap
         if not gap and (has_changed or (is_folder and not is_redo)):
@@ -48,11 +48,11 @@ class _Plan:
                 Change(gone.path, None, gone.before, source=new.path),
             ]
 
-    def add(self, change: Change, present: DiskState) -> None:
+    def add(self, change: Change, disk: DiskState) -> None:
         path = change.path
         if (path + b"/").startswith(self._dealt_with):
             return
-        now = present.at(path, change.after)
+        now = disk.at(path, change.after)
         if gap := _gap_in(change, now):
             self.uncovered.append(Uncovered(path, gap))
             if change.after is None and now is None and gap != "special":
@@ -77,15 +77,15 @@ class _Plan:
 def reverse(job: Reverse, store: Store) -> Reversal:
     records = store.records(job.origin.reverses)
     changes, by_commands = net_changes(store, records)
-    plan, present = _Plan(job, by_commands), DiskState(store, job.skipped)
+    plan, disk = _Plan(job, by_commands), DiskState(store, job.skipped)
     is_redo = all(one.checkpoint.origin.reverses for one in records)
     for move in moves_in(changes):
         plan.add_move(move, is_redo=is_redo)
     for change in changes:
-        plan.add(change, present)
+        plan.add(change, disk)
     faults = {} if job.dry_run else _carry_out(job, store, plan.changes)
     steps = (msgspec.structs.replace(step, fault=faults.get(step.path, "")) for step in plan.steps)
-    shown = sorted(_telling(list(steps)), key=lambda step: not (step.fault or step.is_kept))
+    shown = sorted(_worth_listing(list(steps)), key=lambda step: not (step.fault or step.is_kept))
     named = {one.path + b"/" for one in (*plan.uncovered, *plan.changes)}
     blind_spots = (spot for one in records for spot in one.blind_spots if spot.path not in named)
     return Reversal(
@@ -112,12 +112,12 @@ def _is_as_left(left: Node | None, now: Node | None) -> bool:
 def _carry_out(job: Reverse, store: Store, planned: list[Change]) -> dict[bytes, str]:
     with PendingIntent(store, Intent(job.origin, planned=planned)).finishing():
         faults = restore(planned, store, job.folders)
-        done = carried_out(planned, DiskState(store, job.skipped))
+        done = applied_changes(planned, DiskState(store, job.skipped))
         record(store, job.origin, done, was_cut=not LASTING_FAULTS.issuperset(faults.values()))
     return faults
 
 
-def _telling(steps: Sequence[Step]) -> Iterator[Step]:
+def _worth_listing(steps: Sequence[Step]) -> Iterator[Step]:
     """A folder that comes or goes with its files is not worth a line."""
     parents = {os.path.dirname(step.path) for step in steps}
     for step in steps:

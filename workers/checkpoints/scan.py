@@ -21,11 +21,11 @@ from .coverage import (
     MAX_IGNORED_BYTES,
     MAX_TREE_BYTES,
     MAX_TREE_ENTRIES,
-    Ignoring,
+    IgnoreCache,
     is_bulky,
 )
 from .formats import Kind, Listing, Node, is_folder
-from .store import LostError, Store
+from .store import MissingObjectError, Store
 
 _SPARE_DISK_BYTES = 64 * 2**20
 _SMALL_BYTES = 2**20  # Such a file may use most of what is spare.
@@ -35,11 +35,11 @@ _HEADROOM = 1.25
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
-class Memory:
+class ScanCache:
     """What one scan of the workspace leaves for the next."""
 
     def __init__(self) -> None:
-        self.ignoring = Ignoring()
+        self.ignores = IgnoreCache()
         self.listings: dict[bytes, Listing] = {}
         self.is_new = True
         self.may_scan = threading.Event()  # Cleared to give way to an edit.
@@ -47,10 +47,10 @@ class Memory:
 
 
 class Scan:
-    def __init__(self, store: Store, skipped: Collection[bytes], memory: Memory | None = None) -> None:
-        """With a memory, it passes over what is ignored and bulky. Without one, it takes all it is given."""
-        self._store, self._skipped, self._memory = store, frozenset(skipped), memory
-        self._retries = memory is None or memory.is_new
+    def __init__(self, store: Store, skipped: Collection[bytes], cache: ScanCache | None = None) -> None:
+        """With a cache, it passes over what is ignored and bulky. Without one, it takes all it is given."""
+        self._store, self._skipped, self._cache = store, frozenset(skipped), cache
+        self._retries = cache is None or cache.is_new
         self._began_ns = time.time_ns()
         disk = os.statvfs(store.folder)
         self._disk_room = disk.f_bavail * disk.f_frsize
@@ -75,8 +75,8 @@ class Scan:
         return self._entry(path, previous, 0)
 
     def _entry(self, path: bytes, previous: Node | None, depth: int) -> Node | None:
-        if self._memory and not self._memory.may_scan.is_set():
-            self._memory.may_scan.wait()
+        if self._cache and not self._cache.may_scan.is_set():
+            self._cache.may_scan.wait()
         if path in self._skipped:
             return None
         try:
@@ -158,7 +158,7 @@ class Scan:
         listing: Listing = {}
         # Files before folders, and dot folders last: when a quota runs out, what matters most is in.
         others = (name for name in names if name not in unchanged)
-        for name in sorted(others, key=lambda name: _urgency(prefix, name, earlier.get(name))):
+        for name in sorted(others, key=lambda name: _scan_order(prefix, name, earlier.get(name))):
             if node := self._entry(prefix + name, earlier.get(name), depth + 1):
                 listing[name] = node
         return unchanged | listing
@@ -181,17 +181,17 @@ class Scan:
     def _listing(self, folder: Node | None) -> Listing:
         if folder is None:
             return {}
-        if self._memory and (known := self._memory.listings.get(folder.content)) is not None:
+        if self._cache and (known := self._cache.listings.get(folder.content)) is not None:
             return known
         try:
             return self._store.listing(folder)
-        except LostError:
+        except MissingObjectError:
             return {}
 
     def _is_ignored(self, path: bytes, *, is_folder: bool) -> bool:
-        if self._memory is None or path == self._root:
+        if self._cache is None or path == self._root:
             return False
-        return self._memory.ignoring.is_ignored(path, self._root, is_folder=is_folder)
+        return self._cache.ignores.is_ignored(path, self._root, is_folder=is_folder)
 
     def _unsaved(self, gap: Gap, status: os.stat_result) -> Node:
         return self._node("unsaved", gap.encode(), status)
@@ -226,7 +226,7 @@ def _unchanged_files(folder: bytes, earlier: Listing) -> Listing:
     return unchanged
 
 
-def _urgency(prefix: bytes, name: bytes, earlier: Node | None) -> int:
+def _scan_order(prefix: bytes, name: bytes, earlier: Node | None) -> int:
     is_a_folder = is_folder(earlier) if earlier and not earlier.gap else os.path.isdir(prefix + name)
     return is_a_folder * (1 + name.startswith(b"."))
 
@@ -241,14 +241,14 @@ def _has_times_of(status: os.stat_result, node: Node | None) -> bool:
 
 
 # The log grows with every commit, checkout and reset. Not the index, which `git status` rewrites.
-_TELLING = (b"logs/HEAD", b"refs/heads", b"refs/tags", b"packed-refs")
+_CHANGE_MARKERS = (b"logs/HEAD", b"refs/heads", b"refs/tags", b"packed-refs")
 
 
 def repository_at(path: bytes) -> Node:
     """A fingerprint that shows when a repository has changed, without saving any of it."""
     pointer = (read_if_possible(os.fsdecode(path), 4096) or b"").removeprefix(b"gitdir:").strip()
     size = mtime = 0
-    for name in _TELLING:
+    for name in _CHANGE_MARKERS:
         with contextlib.suppress(OSError, ValueError):
             status = os.stat(os.path.join(os.path.dirname(path), pointer or b".git", name))
             size, mtime = size + status.st_size, max(mtime, status.st_mtime_ns)

@@ -11,21 +11,21 @@ from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Unco
 from .changes import differences, net_changes
 from .formats import Change, Intent, Record, Roots, is_folder, is_same
 from .intents import HEARTBEAT_S, abandoned
-from .scan import DiskState, Memory, Scan
-from .store import LostError, Store
+from .scan import DiskState, Scan, ScanCache
+from .store import MissingObjectError, Store
 
 _FIRST_PATHS = 3
 _MAX_BLIND_SPOTS = 50
 _CLOCK_SLACK_S = 0.02
 
 
-def settle_abandoned(store: Store, job: CheckpointJob) -> None:
+def recover_abandoned(store: Store, job: CheckpointJob) -> None:
     """One that an `End` finds is its own call's, which has outlived the worker that began it."""
     for intent, last_beat in abandoned(store):
         last_alive = job.ended_at if isinstance(job, End) else last_beat + 2 * HEARTBEAT_S
-        with contextlib.suppress(LostError):
+        with contextlib.suppress(MissingObjectError):
             if intent.origin.reverses:
-                changes = carried_out(intent.planned, DiskState(store, job.skipped))
+                changes = applied_changes(intent.planned, DiskState(store, job.skipped))
             else:
                 changes = _after_a_kill(store, job, intent, last_alive)
             if changes:
@@ -58,8 +58,8 @@ def without_others_edits(store: Store, changes: list[Change], last_id: int) -> l
     ]
 
 
-def carried_out(planned: Sequence[Change], present: DiskState) -> list[Change]:
-    return [change for change in planned if not is_same(present.at(change.path, change.after), change.before)]
+def applied_changes(planned: Sequence[Change], disk: DiskState) -> list[Change]:
+    return [change for change in planned if not is_same(disk.at(change.path, change.after), change.before)]
 
 
 def record(
@@ -81,7 +81,7 @@ def record(
 
 
 def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: float) -> list[Change]:
-    scan = Scan(store, job.skipped, Memory() if intent.is_whole else None)
+    scan = Scan(store, job.skipped, ScanCache() if intent.is_whole else None)
     # This worker's sandbox may not show a folder that the other session had added.
     theirs = (folder for folder in intent.origin.folders if folder != job.folders[0])
     unseen = tuple(folder + b"/" for folder in theirs if not os.path.isdir(folder))

@@ -22,7 +22,7 @@ _MAX_PACKED_BYTES = 64 * 2**10
 _FILES_BEFORE_PACKING = 64  # Or every edit would leave a pack of its own.
 
 
-class LostError(JobError):
+class MissingObjectError(JobError):
     def __init__(self) -> None:
         super().__init__("part of the store is missing or damaged")
 
@@ -39,7 +39,7 @@ class Store:
     def opened(self, *, tidies: bool = False) -> Iterator["Store"]:
         with open(self.path("lock"), "ab") as lock, contextlib.closing(self.packs):
             self._lock = lock.fileno()
-            if tidies and self.take_for_oneself():
+            if tidies and self.try_lock_exclusive():
                 for name in (".", "heads", "intents", "records"):
                     remove_drafts(self.path(name))
             fcntl.flock(lock, fcntl.LOCK_SH)
@@ -51,7 +51,7 @@ class Store:
                     with contextlib.suppress(OSError):
                         self.growth = self.growth
 
-    def take_for_oneself(self) -> bool:
+    def try_lock_exclusive(self) -> bool:
         """Until it is closed. A try that fails may give up the shared lock, so nothing must follow it."""
         return try_lock(self._lock)
 
@@ -92,7 +92,7 @@ class Store:
                 return data
             os.unlink(path)  # Or `put` would take it for good.
         if (data := self.packs.get(digest)) is None:
-            raise LostError
+            raise MissingObjectError
         return data
 
     def object_path(self, digest: bytes) -> str:

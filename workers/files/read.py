@@ -76,11 +76,11 @@ def _media(kind: Kind, file: BinaryIO, name: str, job: ReadPath) -> Content:
         raise JobError(
             f"{name} is over {_MAX_MEDIA_BYTES // 2**20} MiB, and is not opened. Use a smaller one."
         )
-    if kind == "picture":
-        from ..media.images import read_picture
+    if kind == "image":
+        from ..media.images import read_image
 
-        text, picture = read_picture(file, name)
-        return Content(text, pictures=(picture,))
+        text, image = read_image(file, name)
+        return Content(text, pictures=(image,))
     from ..media.pdfs import pdf_text
 
     text = pdf_text(file, name, min_lines=job.start_line - 1, min_bytes=job.max_bytes)

@@ -7,12 +7,12 @@ def handle(job: McpJob, pipe: Pipe) -> Report:
     """The SDK is imported only here, where the end of the pipe can cut that short."""
     import trio
 
-    from .connection import host
+    from .connection import serve_connection
     from .oauth import sign_in, sign_out
 
     match job:
         case Connect():
-            return trio.run(host, job, pipe)
+            return trio.run(serve_connection, job, pipe)
         case SignIn():
             return trio.run(sign_in, job.target, pipe)
         case SignOut():

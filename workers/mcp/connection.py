@@ -17,28 +17,28 @@ from ...protocol import __version__
 from ...protocol.mcp import AskServer, Connect, Connecting, Lost, ServerAnswered, Withdrawn
 from ...protocol.wire import FrameError
 from ..runtime import Pipe
-from .repair import mend
-from .requests import ENDS_THE_CONNECTION, answer, offer_of
-from .transports import Mode, Transport, is_refusal, loss_from
+from .repair import repair_result
+from .requests import ENDS_THE_CONNECTION, answer, list_capabilities
+from .transports import Mode, Transport, describe_loss, is_refusal
 
-_FAREWELL_S = 0.5
+_SHUTDOWN_S = 0.5
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
 
 
-async def host(job: Connect, pipe: Pipe) -> Lost:
+async def serve_connection(job: Connect, pipe: Pipe) -> Lost:
     pipe.send(Connecting())
     transport = Transport(job.target, pipe)
     try:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(transport.read_complaints)
-            await _Host(job, pipe, transport).serve()
+            nursery.start_soon(transport.read_stderr)
+            await _Connection(job, pipe, transport).serve()
             nursery.cancel_scope.cancel()
     except Exception as error:  # The process boundary. The SDK raises whatever its transport does.
-        return loss_from(error, transport)
+        return describe_loss(error, transport)
     return Lost("it was closed")
 
 
-class _Host:
+class _Connection:
     def __init__(self, job: Connect, pipe: Pipe, transport: Transport) -> None:
         self._job, self._pipe, self._transport = job, pipe, transport
         self._is_ready = False
@@ -70,7 +70,7 @@ class _Host:
 
     async def _serve(self, mode: Mode) -> None:
         async with self._connected(mode) as client, trio.open_nursery() as nursery:
-            self._pipe.send(await offer_of(client))
+            self._pipe.send(await list_capabilities(client))
             self._is_ready = True
             nursery.start_soon(self._take_requests, client, nursery)
             nursery.start_soon(self._follow_changes, client)
@@ -79,7 +79,7 @@ class _Host:
             with trio.open_signal_receiver(signal.SIGTERM) as signals:
                 await anext(signals)
             # A server may save its state when its input closes. The second signal ends what is left.
-            threading.Timer(_FAREWELL_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
+            threading.Timer(_SHUTDOWN_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
             nursery.cancel_scope.cancel()
 
     @contextlib.asynccontextmanager
@@ -100,7 +100,7 @@ class _Host:
             validate_tool_results=False,  # By then the call has had its effects.
             cache=None,
             mode=mode,
-            middleware=[mend],
+            middleware=[repair_result],
         ) as client:
             yield client
 
@@ -143,7 +143,7 @@ class _Host:
                 # If that fails, the earlier lists stay, and the call that waits for it is still answered.
                 with trio.move_on_after(self._job.seconds / 3) as patience:
                     try:
-                        self._pipe.send(await offer_of(client))
+                        self._pipe.send(await list_capabilities(client))
                     except trio.Cancelled:
                         if not patience.cancel_called:
                             self._note_a_change()

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 _BLOCK: TypeAdapter[Any] = TypeAdapter(types.ContentBlock)
 
 
-async def mend(message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+async def repair_result(message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
     match message.method, result := await call_next(message):
         case "tools/list", {"tools": list(tools)}:
             named = (one for one in tools if isinstance(one, dict) and isinstance(one.get("name"), str))

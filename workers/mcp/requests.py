@@ -16,11 +16,11 @@ from ...protocol.mcp import AskServer, Offered, ServerAnswered, ServerPrompt, Se
 from ...protocol.text import headline, valid_text
 from ..runtime import JobError
 
-_MAX_PAGES, _MAX_PICTURES = 200, 6
+_MAX_PAGES, _MAX_IMAGES = 200, 6
 ENDS_THE_CONNECTION = (mcp.ConnectionClosedError, mcp.SessionNotFoundError)
 
 
-async def offer_of(client: mcp.Client) -> Offered:
+async def list_capabilities(client: mcp.Client) -> Offered:
     able = client.server_capabilities
     tools: list[types.Tool] = await _all_pages(client.list_tools, "tools") if able.tools else []
     prompts: list[types.Prompt] = await _optional(client.list_prompts, "prompts") if able.prompts else []
@@ -56,9 +56,9 @@ async def answer(job: AskServer, client: mcp.Client) -> ServerAnswered:
         return ServerAnswered(
             job.id, f"The server's answer cannot be read: {headline(str(error), 500)}", True
         )
-    pictures: list[Encoded] = []
-    text = "\n".join(_text_of(block, pictures) for block in blocks)
-    return ServerAnswered(job.id, valid_text(text), is_error, tuple(pictures))
+    images: list[Encoded] = []
+    text = "\n".join(_text_of(block, images) for block in blocks)
+    return ServerAnswered(job.id, valid_text(text), is_error, tuple(images))
 
 
 async def _ask(job: AskServer, client: mcp.Client) -> tuple[Iterable[object], bool]:
@@ -88,19 +88,19 @@ def _structured(result: types.CallToolResult) -> list[str]:
     return [json.dumps(value, ensure_ascii=False)]
 
 
-def _text_of(block: object, pictures: list[Encoded]) -> str:
+def _text_of(block: object, images: list[Encoded]) -> str:
     match block:
         case str():
             return block
         case types.TextContent(text=text) | types.TextResourceContents(text=text):
             return text
         case types.EmbeddedResource(resource=resource):
-            return f"[{resource.uri}]\n{_text_of(resource, pictures)}"
+            return f"[{resource.uri}]\n{_text_of(resource, images)}"
         case types.ImageContent(data=data):
-            return _picture(data, pictures)
+            return _image(data, images)
         case types.BlobResourceContents(blob=data, mime_type=kind):
-            is_picture = (kind or "").startswith("image/")
-            return _picture(data, pictures) if is_picture else _decoded(data, kind)
+            is_image = (kind or "").startswith("image/")
+            return _image(data, images) if is_image else _decoded(data, kind)
         case types.Resource(uri=uri) | types.ResourceTemplate(uri_template=uri):
             return f"{uri} ({block.name}) {headline(block.description or '', 200)}".rstrip()
         case _:
@@ -114,16 +114,16 @@ def _decoded(data: str, kind: str | None) -> str:
     return f"[{len(data) * 3 // 4:,} bytes of {kind or 'binary data'}, which cannot be shown]"
 
 
-def _picture(data: str, pictures: list[Encoded]) -> str:
-    from ..media.images import read_picture
+def _image(data: str, images: list[Encoded]) -> str:
+    from ..media.images import read_image
 
-    if len(pictures) == _MAX_PICTURES:
+    if len(images) == _MAX_IMAGES:
         return "[A further picture is not shown]"
     try:
-        description, picture = read_picture(io.BytesIO(base64.b64decode(data)), "from the server")
+        description, image = read_image(io.BytesIO(base64.b64decode(data)), "from the server")
     except (JobError, ValueError):
         return "[A picture that cannot be read]"
-    pictures.append(picture)
+    images.append(image)
     return f"[{description}]"
 
 

@@ -23,7 +23,7 @@ from .oauth import auth_for
 
 Mode = Literal["auto", "legacy"]
 
-_MAX_COMPLAINT_BYTES = 600
+_MAX_STDERR_BYTES = 600
 _WATCH_S = 1.0
 _MAX_MEMORY_BYTES = 400 * 2**20
 
@@ -33,7 +33,7 @@ class Transport:
         self._target, self._pipe = target, pipe
         self._reader, self._writer = os.pipe()
         os.set_blocking(self._reader, False)
-        self._complaints = b""
+        self._stderr = b""
         self.status: int | None = None  # Of the latest refusal over HTTP.
         self.is_forgotten = False  # The server no longer knows our session.
 
@@ -46,18 +46,18 @@ class Transport:
 
     def lost(self, reason: str) -> Lost:
         """With the end of what the server has written to stderr."""
-        self._read_complaints()
-        words = self._complaints.decode(errors="replace").strip()
+        self._drain_stderr()
+        words = self._stderr.decode(errors="replace").strip()
         return Lost(valid_text(reason.removesuffix(".") + (f". Its last words: {words}" if words else "")))
 
-    def _read_complaints(self) -> None:
+    def _drain_stderr(self) -> None:
         with contextlib.suppress(BlockingIOError):
-            self._complaints = (self._complaints + os.read(self._reader, 2**16))[-_MAX_COMPLAINT_BYTES:]
+            self._stderr = (self._stderr + os.read(self._reader, 2**16))[-_MAX_STDERR_BYTES:]
 
-    async def read_complaints(self) -> None:
+    async def read_stderr(self) -> None:
         while True:
             await trio.lowlevel.wait_readable(self._reader)
-            self._read_complaints()
+            self._drain_stderr()
 
     async def watch(self) -> None:
         """The SDK would notice an exit only at the next request."""
@@ -119,7 +119,7 @@ def is_refusal(error: BaseException) -> bool:
     return isinstance(cause, mcp.MCPError) and not isinstance(cause, mcp.ConnectionClosedError)
 
 
-def loss_from(error: BaseException, transport: Transport) -> Lost:
+def describe_loss(error: BaseException, transport: Transport) -> Lost:
     match cause := root_cause(error):
         case AuthorizationRequiredError():
             return Lost("it asks you to sign in", needs_login=True)

@@ -27,7 +27,7 @@ _UPRIGHT = {
 PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20  # Editors leave megabytes of history there.
 
 
-def read_picture(file: BinaryIO, name: str) -> tuple[str, Encoded]:
+def read_image(file: BinaryIO, name: str) -> tuple[str, Encoded]:
     """Its description, and itself."""
     try:
         with warnings.catch_warnings(action="ignore"), _opened(file) as image:

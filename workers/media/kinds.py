@@ -3,10 +3,10 @@
 import re
 from typing import Literal
 
-Kind = Literal["picture", "pdf", "video"]
+Kind = Literal["image", "pdf", "video"]
 
 _SIGNS: dict[Kind, bytes] = {
-    "picture": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,9}[\0-\x08\x80-\xff]|RIFF....WEBP",
+    "image": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,9}[\0-\x08\x80-\xff]|RIFF....WEBP",
     "pdf": rb"(\xef\xbb\xbf)?\s*%PDF-\d\.\d *[\r\n%]",
     "video": rb"\0\0..ftyp(?!hei|mif1|avif|M4A)|\x1a\x45\xdf\xa3|RIFF....AVI ",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...protocol.images import Encoded
 from ..runtime import JobError, time_limit
-from .images import MAX_PIXELS, read_picture
+from .images import MAX_PIXELS, read_image
 
 _FRAMES = 6
 _LIMIT_S = 30
@@ -39,7 +39,7 @@ def read_video(path: Path, name: str) -> tuple[str, tuple[Encoded, ...]]:
     text = (
         f"video {name} ({stream.get('width')}x{stream.get('height')}, {seconds:.1f} s), frames at {times} s"
     )
-    return text, tuple(read_picture(io.BytesIO(data), name)[1] for data in frames.values())
+    return text, tuple(read_image(io.BytesIO(data), name)[1] for data in frames.values())
 
 
 def _last_moment(source: tuple[str, ...]) -> float:

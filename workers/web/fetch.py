@@ -96,11 +96,11 @@ def _content_of(body: bytes, response: httpx.Response, job: Fetch, *, is_cut: bo
         from ..media.pdfs import pdf_text
 
         return Content(pdf_text(io.BytesIO(body), job.url, min_bytes=_MAX_PDF_TEXT_BYTES))
-    if kind == "picture":
-        from ..media.images import read_picture
+    if kind == "image":
+        from ..media.images import read_image
 
-        text, picture = read_picture(io.BytesIO(body), job.url)
-        return Content(text, pictures=(picture,))
+        text, image = read_image(io.BytesIO(body), job.url)
+        return Content(text, pictures=(image,))
     if "html" in media_type or (not media_type and body.lstrip()[:1] == b"<"):
         from .markdown import as_markdown
 

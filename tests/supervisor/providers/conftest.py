@@ -8,7 +8,7 @@ import pytest
 from bosun.protocol.conversation import Text, ToolSchema, User
 from bosun.supervisor.providers.base import Endpoint, ModelRequest, Tuning
 from bosun.supervisor.providers.model import Listener, open_model, wire_named
-from bosun.supervisor.providers.normalize import portable
+from bosun.supervisor.providers.normalize import normalize_messages
 from bosun.supervisor.providers.quirks import quirks_of
 from bosun.supervisor.settings.presets import PRESETS
 
@@ -35,7 +35,7 @@ def body(asking):
 
     def encode(provider, name, *messages, **tuning):
         endpoint = Endpoint(provider, name, PRESETS[provider].base_url, "")
-        request = asking(*portable(messages, endpoint.origin), **tuning)
+        request = asking(*normalize_messages(messages, endpoint.origin), **tuning)
         fields = wire_named(PRESETS[provider].wire).body(endpoint, request, quirks_of(endpoint))
         return json.loads(msgspec.json.encode(fields))
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bosun.supervisor.errors import UserError
 from bosun.supervisor.providers.endpoints import NotSetUpError, choose_endpoint, endpoint_at, require_key
-from bosun.supervisor.providers.keys import KeyStore, name_of
+from bosun.supervisor.providers.keys import KeyStore, key_name
 from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.layers import Layer, merge
 from bosun.supervisor.settings.schema import Settings
@@ -28,7 +28,7 @@ def store(home, **env):
     ],
 )
 def test_a_custom_key_is_filed_under_the_host_that_requests_reach(url, origin):
-    assert name_of("custom", url) == f"CUSTOM_API_KEY@{origin}"
+    assert key_name("custom", url) == f"CUSTOM_API_KEY@{origin}"
 
 
 @given(st.text(st.characters(min_codepoint=33, max_codepoint=126), min_size=1))

@@ -13,13 +13,13 @@ from ..paths import Workspace
 
 
 @dataclass(frozen=True)
-class Step:
+class EditStep:
     description: str
     path: Path
     run: Callable[[], None]
 
 
-def commit(steps: Sequence[Step], workspace: Workspace) -> None:
+def commit(steps: Sequence[EditStep], workspace: Workspace) -> None:
     with uninterrupted():
         for index, step in enumerate(steps):
             try:
@@ -45,5 +45,5 @@ def move_entry(path: Path, to: Path) -> None:
         shutil.move(path, to)
 
 
-def _listed(steps: Sequence[Step]) -> str:
+def _listed(steps: Sequence[EditStep]) -> str:
     return "; ".join(step.description for step in steps) or "nothing"

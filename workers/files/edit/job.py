@@ -8,7 +8,7 @@ from ..errors import explain
 from ..paths import Workspace
 from .commit import commit
 from .diff import file_diff
-from .plan import Plan
+from .plan import EditPlan
 
 _MAX_DIFF_BYTES = 200_000
 _MAX_ALL_DIFFS_BYTES = 8 * 2**20  # The report has to fit in one frame.
@@ -27,8 +27,8 @@ def change_files(job: ChangeFiles, workspace: Workspace) -> Changed:
     return Changed(" ".join(sentences) or "Nothing changed.", diffs)
 
 
-def _plan(job: ChangeFiles, workspace: Workspace) -> Plan:
-    plan = Plan(workspace)
+def _plan(job: ChangeFiles, workspace: Workspace) -> EditPlan:
+    plan = EditPlan(workspace)
     try:
         for change in job.changes:
             plan.add(change)

@@ -18,7 +18,7 @@ from ..errors import os_error
 from ..lookalikes import difference, lookalike_of
 from ..paths import Workspace, to_path
 from ..text import BOM, decode, encode, in_style_of, require_text
-from .commit import Step, move_entry
+from .commit import EditStep, move_entry
 from .guards import require_one_encoding, require_seen, require_valid_notebook
 from .locate import MismatchError
 from .overlay import Draft, NewFolder, Overlay, is_folder
@@ -26,9 +26,9 @@ from .patch import apply_hunks
 from .replace import Edited, apply_replacements
 
 
-class Plan:
+class EditPlan:
     def __init__(self, workspace: Workspace) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[EditStep] = []
         self.remarks: list[str] = []  # What the diffs will not show.
         self.codecs: dict[Path, str | None] = {}
         self._workspace = workspace
@@ -127,7 +127,7 @@ class Plan:
         self._prepare_folder_of(path)
         self._originals.setdefault(path, before)
         self._files.put(path, Draft(after))
-        self.steps.append(Step(f"write {name}", path, partial(replace_file, path, after)))
+        self.steps.append(EditStep(f"write {name}", path, partial(replace_file, path, after)))
 
     def _move(self, path: Path, to: Path) -> None:
         if self._files.get(path) is None:
@@ -143,13 +143,13 @@ class Plan:
             self._originals.setdefault(to / file.relative_to(path), self._originals.pop(file))
         self._files.move(path, to)
         route = f"{self._show(path)} to {self._show(to)}"
-        self.steps.append(Step(f"move {route}", to, partial(move_entry, path, to)))
+        self.steps.append(EditStep(f"move {route}", to, partial(move_entry, path, to)))
         self.remarks.append(f"Moved {route}.")
 
     def _set_mode(self, path: Path, mode: int) -> None:
         name = self._show(path)
         self._files.require_file(path)
-        self.steps.append(Step(f"set the mode of {name}", path, partial(_change_mode, path, mode)))
+        self.steps.append(EditStep(f"set the mode of {name}", path, partial(_change_mode, path, mode)))
         outcome = {0o755: "is executable", 0o644: "is not executable"}.get(mode, f"has mode {mode:o}")
         self.remarks.append(f"{name} {outcome} now.")
 
@@ -173,10 +173,10 @@ class Plan:
             raise os_error(errno.ENOENT, path)
         self._files.require_writable(path.parent)
         if is_folder(entry):
-            self.steps.append(Step(f"remove {name}/, file by file", path, partial(_remove_tree, path)))
+            self.steps.append(EditStep(f"remove {name}/, file by file", path, partial(_remove_tree, path)))
             self.remarks.append(f"Removed {name}/ and everything in it.")
         else:
-            self.steps.append(Step(f"remove {name}", path, path.unlink))
+            self.steps.append(EditStep(f"remove {name}", path, path.unlink))
             if (before := self._files.peek(path)) is None:
                 self.remarks.append(f"Removed {name}.")
             else:
@@ -197,7 +197,9 @@ class Plan:
             self._prepare_folder_of(path)
             self._require_no_lookalike(path)
             self._files.put(path, NewFolder())
-            self.steps.append(Step(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True)))
+            self.steps.append(
+                EditStep(f"create {self._show(path)}/", path, partial(path.mkdir, exist_ok=True))
+            )
         elif not is_folder(entry):
             raise JobError(f"{self._show(path)} exists and is not a folder. Choose another name.")
 
