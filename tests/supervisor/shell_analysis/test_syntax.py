@@ -222,5 +222,5 @@ def test_words_expand_as_in_bash(bench, words):
 
 
 def test_the_record_and_the_families_load_no_parser():
-    imports = "import sys, bosun.supervisor.gate.shell.script, bosun.supervisor.gate.shell.families"
+    imports = "import sys, bosun.supervisor.shell_analysis.script, bosun.supervisor.shell_analysis.families"
     subprocess.run([sys.executable, "-c", f"{imports}; assert 'tree_sitter' not in sys.modules"], check=True)
