@@ -1,4 +1,4 @@
-"""Making outside text safe to store and to show."""
+"""Text helpers: sanitising untrusted text, escaping Markdown, and formatting counts, ages and prices."""
 
 import re
 from collections.abc import Sequence
@@ -28,6 +28,11 @@ def one_line(text: str) -> str:
 def fence_for(text: str) -> str:
     """A Markdown fence that nothing in the text can close."""
     return "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def escape_markdown(text: str, also: str = "") -> str:
+    """Escape what would be inline markup, and the characters in `also`."""
+    return re.sub(rf"[\\`*\[\]<>&{re.escape(also)}]|\b_|_\b", r"\\\g<0>", text)
 
 
 def counted(number: int, noun: str) -> str:

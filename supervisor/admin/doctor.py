@@ -21,10 +21,10 @@ from ..providers.base import Endpoint
 from ..providers.endpoints import choose_endpoint, is_listed, models_at, no_models, require_key
 from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
 from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from ..skills.sources import load_roles, sources_of
 from ..skills.state import SkillRegistry

@@ -11,8 +11,6 @@ from ...protocol.interaction import Info, Table
 from ...protocol.text import valid_text
 from ..agent.state import Agent
 from ..errors import UsageError
-from ..providers.base import Effort
-from ..providers.presets import PRESETS
 from ..settings.files import save_setting
 from .base import one_of
 

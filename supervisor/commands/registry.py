@@ -12,7 +12,7 @@ from ...protocol.teams import TEAM_WORDS
 from ..agent.state import Agent
 from ..errors import UsageError, did_you_mean
 from ..permissions.roles import AGENTS
-from ..providers.presets import PRESETS
+from ..settings.presets import PRESETS
 from ..settings.schema import Permission, SandboxMode
 from ..tool_names.mcp import MCP
 from . import (

@@ -1,14 +1,15 @@
-"""The lines of a journal. Users keep these for years: add fields and kinds, and change none."""
+"""The journal's entry types. Users keep these for years: add fields and kinds, and change none."""
 
 from typing import Literal
 
 import msgspec
 
-from ...protocol.conversation import Moment, ToolSchema, Usage, User, Utterance
+from ...protocol.conversation import Timestamp, ToolSchema, Usage, User, Utterance
 from ...protocol.events import CallFinished, CallStarted, Shown
 from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
-from ..providers.base import Endpoint, without_password
+from ..providers.base import Endpoint
+from ..settings.hosts import without_password
 from .team_entries import TeamEntry
 
 FORMAT_VERSION = 1
@@ -18,7 +19,7 @@ class Header(Message, frozen=True):
     version: int
     id: str
     cwd: str
-    at: Moment
+    at: Timestamp
 
 
 class Prefix(Message, frozen=True):
@@ -98,7 +99,7 @@ class Spent(Message, frozen=True):
     """A request whose reply is no part of the conversation."""
 
     usage: Usage
-    model: ModelChosen | None = None  # A helper's. Otherwise it is the one in use.
+    model: ModelChosen | None = None  # A subagent's. Otherwise it is the one in use.
 
 
 class Rewound(Message, frozen=True):

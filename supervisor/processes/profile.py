@@ -1,4 +1,4 @@
-"""What a worker may touch, and what a back end makes of that."""
+"""Sandbox profiles: what a worker may touch, and how a back end launches it within that."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,9 +17,9 @@ class Mount(msgspec.Struct, frozen=True):
 
 
 class Profile(msgspec.Struct, frozen=True, cache_hash=True):
-    """All can be read and nothing written, except as the deepest place that holds a path says."""
+    """All can be read and nothing written, except as the deepest mount that holds a path says."""
 
-    places: tuple[Mount, ...]  # Each comes after those that hold it.
+    mounts: tuple[Mount, ...]  # Each comes after those that hold it.
     tmp: str | None  # The folder that serves as /tmp. None shows the machine's own, read-only.
     has_network: bool = True
     links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
@@ -33,11 +33,11 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     writes: bool = False
     writes_git: bool = False
     reads: tuple[Path, ...] = ()
-    approved_reads: tuple[Path, ...] = ()  # A person has allowed these, so no mask or guard may stop them.
+    approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
     masked: tuple[Path, ...] = ()
     store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
-    is_sealed: bool = False  # For a helper's own process: no network, and nothing writable.
+    is_sealed: bool = False  # For a subagent's own process: no network, and nothing writable.
     needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
 
 

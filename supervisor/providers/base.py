@@ -1,4 +1,4 @@
-"""What a wire protocol must provide. Wires translate and do no I/O."""
+"""Provider types: endpoint, request, quirks, and the interface of a wire protocol. Wires do no I/O."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
@@ -8,6 +8,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Usage, Utterance
 from ...protocol.events import Delta
+from ..settings.schema import Effort
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -43,9 +44,6 @@ class Endpoint(msgspec.Struct, frozen=True):
         return f"{self.provider}:{self.server}:{self.model}"
 
 
-Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
-
-
 class ModelInfo(msgspec.Struct, frozen=True):
     """What a server says of one of its models. None is what it did not say."""
 
@@ -56,7 +54,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
 
 
 class Tuning(msgspec.Struct, frozen=True, kw_only=True):
-    """Wishes. A wire sends each in its own form, and only to a model that accepts it."""
+    """Requested parameters. A wire sends each in its own form, and only to a model that accepts it."""
 
     effort: Effort | None = None  # None leaves the model's own default.
     temperature: float | None = None
@@ -104,11 +102,6 @@ class StreamDecoder(Protocol):
         ...
 
 
-def without_password(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-
-
 def bearer(key: str | None) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
@@ -121,13 +114,13 @@ class Wire(msgspec.Struct, frozen=True):
     framing: Literal["events", "lines"] = "events"
 
 
-def spoken(part: Text | Note) -> str:
+def user_text(part: Text | Note) -> str:
     """Notes travel in user messages, since many templates refuse a second system message."""
     if not isinstance(part, Note):
         return part.text
     return f"<bosun>{part.text.replace('</bosun>', '&lt;/bosun>')}</bosun>"  # It may quote anyone.
 
 
-def present(**fields: Any) -> dict[str, Any]:
+def without_empty(**fields: Any) -> dict[str, Any]:
     """Servers differ on null, and agree on a field that is left out."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

@@ -1,4 +1,4 @@
-"""The many ways in which servers say that a prompt does not fit."""
+"""Provider errors: classifying them, detecting a context window overflow, and advising the user."""
 
 import json
 import math
@@ -10,56 +10,7 @@ from ...protocol.text import printable, valid_text
 from ..errors import UserError
 from .base import Endpoint
 
-_OVERFLOW = (
-    r"(prompt|input) (is )?too long|context_length_exceeded|exceed_context_size|request_too_large"
-    r"|(exceeds?|exceeded|longer than|greater than) (the |this |model's |available |max |maximum )*"
-    r"(context|model length)|maximum (context|prompt) length|reduce the length of the messages"
-    r"|input token count .* exceeds|context (size has been exceeded|length of only)|context the overflows"
-    r"|`max_new_tokens` must be"
-)
-_NUMBER = r"(\d[\d,]{0,14})"
-# In each list the more exact wording comes first.
-_WINDOW = (
-    r"> # maximum",
-    r"context limit: \d+ \+ \d+ > #",
-    r"(?:context|prompt|model) (?:length|size|window) (?:is |of |of only |\()#",
-    r"n_ctx: #",
-    r"tokens allowed \(#",
-    r"must be <= #",
-    r"\blimit #, requested",
-)
-_SIZE = (
-    r"# in the messages",
-    r"has # input tokens",
-    r"too long: # tokens",
-    r"context limit: # \+",
-    r"(?:resulted in|requested|requested about|contains|keep the first|given:) #",
-    r"(?:request|input|input token count) \(#",
-    r"n_keep: #",
-)
-
-
-def is_overflow(words: str) -> bool:
-    return bool(re.search(_OVERFLOW, words.lower()))
-
-
-def sizes_in(words: str) -> tuple[int | None, int | None]:
-    """The window and the prompt, in tokens, where the server names them."""
-    size = _first(_SIZE, words)
-    output = _first([r"# in the output"], words) or 0  # OpenRouter gives only the sum and its terms.
-    return _first(_WINDOW, words), size - output if size and size > output else size
-
-
-def _first(patterns: tuple[str, ...] | list[str], words: str) -> int | None:
-    for pattern in patterns:
-        if found := re.search(pattern.replace("#", _NUMBER), words, re.IGNORECASE):
-            return int(found[1].replace(",", "")) or None
-    return None
-
-
-# MERGED What a provider's error means, and what to tell the person.
-
-Kind = Literal[
+ErrorKind = Literal[
     "unreachable",
     "proxy",
     "certificate",
@@ -79,11 +30,11 @@ Kind = Literal[
     "refused",
 ]
 
-LACKS_A_LIST: tuple[Kind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
+LACKS_A_LIST: tuple[ErrorKind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
 
 _MAX_READ_CHARS = 4000
 _MAX_SHOWN_CHARS = 600
-_ADVICE: dict[Kind, str] = {
+_ADVICE: dict[ErrorKind, str] = {
     "unreachable": "Nothing is answering at {server}. Start the server, or check base_url and the network.",
     "proxy": "The proxy did not connect to {server}. Check HTTPS_PROXY, or add the host to NO_PROXY.",
     "certificate": "No trusted connection to {server} could be made. If your company has a certificate of "
@@ -109,7 +60,7 @@ _NOT_PULLED = "Ollama at {server} does not have the model {model}. Get it with `
 _NO_LIST = "{server} has no list of models at this address. Check base_url{path_hint}."
 
 # Words decide before the status, since servers send one fault under many statuses. The first match holds.
-_WORDINGS: tuple[tuple[Kind, str], ...] = (
+_WORDINGS: tuple[tuple[ErrorKind, str], ...] = (
     (
         "quota",
         r"insufficient[_ ](quota|credits|balance)|credit balance is too low|billing_(error|hard_limit)",
@@ -129,9 +80,11 @@ _WORDINGS: tuple[tuple[Kind, str], ...] = (
 class ModelError(UserError):
     """`window` and `size`, in tokens, are what the server said of an overflow."""
 
-    def __init__(self, kind: Kind, text: str, window: int | None = None, size: int | None = None) -> None:
+    def __init__(
+        self, kind: ErrorKind, text: str, window: int | None = None, size: int | None = None
+    ) -> None:
         super().__init__(text)
-        self.kind: Kind = kind
+        self.kind: ErrorKind = kind
         self.window, self.size = window, size
 
     @property
@@ -143,9 +96,9 @@ class ModelError(UserError):
 class ProviderError(Exception):
     """One attempt failed. It stays within this package: what cannot be mended leaves as a `ModelError`."""
 
-    def __init__(self, kind: Kind, detail: str = "", *, may_retry: bool | None = None) -> None:
+    def __init__(self, kind: ErrorKind, detail: str = "", *, may_retry: bool | None = None) -> None:
         super().__init__(kind, detail)
-        self.kind: Kind = kind
+        self.kind: ErrorKind = kind
         self.detail = " ".join(valid_text(detail[:_MAX_READ_CHARS]).split())
         self.may_retry = kind in ("cut", "busy", "loading") if may_retry is None else may_retry
         self.headers: Mapping[str, str] = {}
@@ -241,7 +194,7 @@ def _message_of(fields: dict[str, Any]) -> str:
             return message
 
 
-def _kind_of(status: int | None, words: str) -> Kind:
+def _kind_of(status: int | None, words: str) -> ErrorKind:
     if status and status < 300:
         return "malformed"
     if status == 413 or (status != 429 and is_overflow(words)):
@@ -249,7 +202,7 @@ def _kind_of(status: int | None, words: str) -> Kind:
     for kind, pattern in _WORDINGS:
         if re.search(pattern, words):
             return kind
-    by_status: dict[int | None, Kind] = {
+    by_status: dict[int | None, ErrorKind] = {
         None: "cut",
         401: "key",
         402: "quota",
@@ -261,3 +214,51 @@ def _kind_of(status: int | None, words: str) -> Kind:
         429: "busy",
     }
     return by_status.get(status, "busy" if (status or 0) >= 500 else "refused")
+
+
+# The many ways in which servers say that a prompt does not fit the context window.
+_OVERFLOW = (
+    r"(prompt|input) (is )?too long|context_length_exceeded|exceed_context_size|request_too_large"
+    r"|(exceeds?|exceeded|longer than|greater than) (the |this |model's |available |max |maximum )*"
+    r"(context|model length)|maximum (context|prompt) length|reduce the length of the messages"
+    r"|input token count .* exceeds|context (size has been exceeded|length of only)|context the overflows"
+    r"|`max_new_tokens` must be"
+)
+_NUMBER = r"(\d[\d,]{0,14})"
+# In each list the more exact wording comes first.
+_WINDOW = (
+    r"> # maximum",
+    r"context limit: \d+ \+ \d+ > #",
+    r"(?:context|prompt|model) (?:length|size|window) (?:is |of |of only |\()#",
+    r"n_ctx: #",
+    r"tokens allowed \(#",
+    r"must be <= #",
+    r"\blimit #, requested",
+)
+_SIZE = (
+    r"# in the messages",
+    r"has # input tokens",
+    r"too long: # tokens",
+    r"context limit: # \+",
+    r"(?:resulted in|requested|requested about|contains|keep the first|given:) #",
+    r"(?:request|input|input token count) \(#",
+    r"n_keep: #",
+)
+
+
+def is_overflow(words: str) -> bool:
+    return bool(re.search(_OVERFLOW, words.lower()))
+
+
+def sizes_in(words: str) -> tuple[int | None, int | None]:
+    """The window and the prompt, in tokens, where the server names them."""
+    size = _first(_SIZE, words)
+    output = _first([r"# in the output"], words) or 0  # OpenRouter gives only the sum and its terms.
+    return _first(_WINDOW, words), size - output if size and size > output else size
+
+
+def _first(patterns: tuple[str, ...] | list[str], words: str) -> int | None:
+    for pattern in patterns:
+        if found := re.search(pattern.replace("#", _NUMBER), words, re.IGNORECASE):
+            return int(found[1].replace(",", "")) or None
+    return None

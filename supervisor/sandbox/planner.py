@@ -1,4 +1,4 @@
-"""From the settings, the disk as it is now, and what a call needs, to a profile. Creates nothing."""
+"""Planning a sandbox profile from the settings, the disk and what a call needs. It creates nothing."""
 
 import contextlib
 import glob
@@ -28,7 +28,7 @@ _GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
 _CHECKOUT_STATE = ("HEAD", "index")
 
 
-class Planner:
+class ProfilePlanner:
     def __init__(self, env: Mapping[str, str], credentials: Credentials, own: OwnFolders) -> None:
         self._credentials, self._own = credentials, own
         sockets = [
@@ -67,7 +67,7 @@ class Planner:
         rights[self._own.spool] = "read"
         _show(rights, map(str, self._credentials.shown))
         if workspace.hidden:
-            _show(rights, [str(r.top) for r in repositories[:1]])  # A helper's worktree is in bosun's home.
+            _show(rights, [str(r.top) for r in repositories[:1]])  # A subagent's worktree is in bosun's home.
         if access.store:
             rights[str(access.store)] = "write"
         if access.writes:
@@ -80,14 +80,14 @@ class Planner:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
         has_network = settings.sandbox_network or access.needs_network
-        return Profile(tuple(_places(rights)), tmp, has_network, self._links, overrides_owners)
+        return Profile(tuple(_mounts(rights)), tmp, has_network, self._links, overrides_owners)
 
     def _sealed(self, workspace: Workspace) -> Profile:
         closed = [*self._sockets, "/tmp", *map(str, (*workspace.folders, *workspace.hidden))]
         rights: dict[str, Right] = dict.fromkeys((path for path in closed if path != "/"), "none")
         _show(rights, self._needed)
         rights |= dict.fromkeys(self._credentials.stores, "none")
-        return Profile(tuple(_places(rights)), None, has_network=False, is_sealed=True)
+        return Profile(tuple(_mounts(rights)), None, has_network=False, is_sealed=True)
 
     def _installations_in(self, trees: Iterable[Path]) -> list[str]:
         """A program on PATH needs what is beside its folder, as in .venv/bin or node_modules/.bin."""
@@ -95,7 +95,7 @@ class Planner:
         return [folder for folder in beside if any(folder.startswith(f"{tree}/") for tree in trees)]
 
     def _reads_the_machines_tmp(self, access: Access, workspace: Workspace) -> bool:
-        """People say "look at /tmp/error.log", and mean their own."""
+        """Users say "look at /tmp/error.log", and mean their own."""
         if workspace.holds(Path("/tmp")):
             return True
         paths = [p for p in access.reads if str(p).startswith("/tmp/") and not workspace.holds(p)]
@@ -142,12 +142,12 @@ def _open_approved(rights: dict[str, Right], access: Access, workspace: Workspac
     _show(rights, map(str, access.approved_reads))
     for path in access.approved_writes:
         # A file is replaced through its folder, so all that guards the way to it has to go.
-        for guarded in [place for place, right in rights.items() if right != "write"]:
+        for guarded in [one for one, right in rights.items() if right != "write"]:
             if is_within(str(path), guarded) and workspace.holds(Path(guarded)):
                 del rights[guarded]
 
 
-def _places(rights: Mapping[str, Right]) -> Iterator[Mount]:
+def _mounts(rights: Mapping[str, Right]) -> Iterator[Mount]:
     for path, right in sorted(rights.items()):
         with contextlib.suppress(OSError):
             status = os.stat(path)

@@ -43,10 +43,10 @@ from ..processes.pool import WorkerPool
 from ..processes.table import ProcessTable
 from ..providers.endpoints import connect
 from ..providers.keys import KeyStore
-from ..providers.presets import PRESETS
 from ..secrets.store import SecretStore
 from ..settings.config import Config
 from ..settings.loader import load_configuration
+from ..settings.presets import PRESETS
 from ..setup.startup import settle_model, with_model_of
 from ..skills.agents_md import InstructionRegistry, Instructions
 from ..skills.sources import load_roles

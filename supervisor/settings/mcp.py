@@ -1,4 +1,4 @@
-"""A server as settings define it."""
+"""MCP server definitions, as settings give them."""
 
 import contextlib
 import json
@@ -16,8 +16,7 @@ from msgspec import Meta
 from ...protocol.mcp import Address, OAuth, Program
 from ...protocol.text import valid_text
 from ..errors import UserError, did_you_mean
-from ..providers.base import without_password
-from .hosts import plain_url
+from .hosts import plain_url, without_password
 from .layers import Layer
 
 DEFAULT_TIMEOUT_S = 30
@@ -137,8 +136,8 @@ def definition_of(written: Any) -> Definition:
     return definition
 
 
-def described(written: Any) -> str:
-    """All that decides what runs, or what is sent where, for a person who is asked to trust it."""
+def describe_server(written: Any) -> str:
+    """All that decides what runs, or what is sent where, for a user who is asked to trust it."""
     try:
         one = definition_of(written)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What a project supplies. It is read once, so what is used is exactly what was shown and digested.
+"""Project settings and extension files. They are read once, so what is used is what the user trusted.
 
 Every folder with settings, from the repository's top down to the working folder, is a scope. Trust is kept
 for each scope, so what was trusted at the top holds in every package below it.
@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -20,6 +20,9 @@ from .project_scope import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
 from .sources import Source, shelves, sources_on
 from .validation import read_settings_file
+
+if TYPE_CHECKING:
+    from .pins import FilesRunBy
 
 T = TypeVar("T")
 
@@ -33,7 +36,7 @@ _CLAUDES_FILES = (_SERVERS_FILE, ".claude/settings.json", ".claude/settings.loca
 
 
 class Trust(msgspec.Struct, frozen=True):
-    files: dict[str, str]  # The digest of each file, as it was when the person agreed.
+    files: dict[str, str]  # The digest of each file, as it was when the user agreed.
     named_keys: tuple[str, ...] = ()
 
 
@@ -58,25 +61,25 @@ class Scope(msgspec.Struct, frozen=True):
 
     @property
     def needs_trust(self) -> bool:
-        return bool(self.wishes or self.sources)
+        return bool(self.privileged or self.sources)
 
     def is_covered_by(self, trust: Trust | None) -> bool:
         return trust is not None and trust.files == self.files
 
     @property
-    def wishes(self) -> list[Claim]:
+    def privileged(self) -> list[Claim]:
         return [claim for made in self.claims.values() for claim in made if claim.need == "trust"]
 
     @property
     def named_keys(self) -> tuple[str, ...]:
-        return tuple(key for key in NAMED_KEYS if any(wish.key == key for wish in self.wishes))
+        return tuple(key for key in NAMED_KEYS if any(claim.key == key for claim in self.privileged))
 
     def report(self, top: Path) -> list[str]:
         """What trusting it would allow, with paths that start from `top`."""
         lines: list[str] = []
         for name, made in self.claims.items():
-            if wishes := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
-                lines += [self.path_of(name, top), *wishes]
+            if privileged := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
+                lines += [self.path_of(name, top), *privileged]
             if pins := [self.path_of(pin, top) for pin in self.pins[name]]:
                 lines.append(f"  (also these files, as they are now: {', '.join(pins)})")
         if self.sources:
@@ -91,8 +94,10 @@ class Scope(msgspec.Struct, frozen=True):
 
     def refused(self, trust: Trust | None) -> list[str]:
         """What it asks for and does not get."""
-        wishes = ((name, one) for name, made in self.claims.items() for one in made if one.need == "trust")
-        keys = [claim.key for name, claim in wishes if not _is_granted(name, claim, trust)]
+        privileged = (
+            (name, one) for name, made in self.claims.items() for one in made if one.need == "trust"
+        )
+        keys = [claim.key for name, claim in privileged if not _is_granted(name, claim, trust)]
         titles = [] if self.is_covered_by(trust) else map(title_of, self.sources.values())
         return list(dict.fromkeys([*keys, *titles]))
 
@@ -172,24 +177,28 @@ def digest_of(files: dict[str, str]) -> str:
     return hashlib.sha256(msgspec.json.encode(files, order="sorted")).hexdigest()
 
 
-def read_project(workspace: Path, home: Path, users: Settings, warnings: list[str]) -> Project:
+def read_project(
+    workspace: Path, home: Path, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> Project:
     found = _folders_with_settings(_folders_up_from(workspace, home))
     nearest = found[0] if found else workspace
     folders = sorted({nearest, *(folder for folder in found if folder != Path.home().resolve())})
-    scopes = [_read_scope(folder, home, users, warnings) for folder in folders]
+    scopes = [_read_scope(folder, home, users, warnings, files_run_by) for folder in folders]
     if any(scope.claims.get(_SERVERS_FILE) for scope in scopes):
         _disable_servers(scopes)
     return Project(nearest, scopes)
 
 
-def _read_scope(folder: Path, home: Path, users: Settings, warnings: list[str]) -> Scope:
+def _read_scope(
+    folder: Path, home: Path, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> Scope:
     scope = Scope(folder)
     if (folder / PROJECT_FOLDER).resolve() == home:
         return scope  # These are the user's own, and have been read as such.
     is_home = folder == Path.home().resolve()
     skill_dirs = [name for name in users.skill_dirs if not os.path.isabs(os.path.expanduser(name))]
     for name in (*(() if is_home else _CLAUDES_FILES), *_OWN_FILES):
-        skill_dirs += _read_settings(scope, name, users, warnings).get("skill_dirs", ())
+        skill_dirs += _read_settings(scope, name, users, warnings, files_run_by).get("skill_dirs", ())
     more = [folder / os.path.expanduser(name) for name in skill_dirs]
     if not is_home:
         for source in sources_on(shelves(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder):
@@ -198,7 +207,9 @@ def _read_scope(folder: Path, home: Path, users: Settings, warnings: list[str]) 
     return scope
 
 
-def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]) -> dict[str, Any]:
+def _read_settings(
+    scope: Scope, name: str, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
+) -> dict[str, Any]:
     path = scope.folder / name
     try:
         if (content := read_settings_file(path)) is None:
@@ -220,9 +231,9 @@ def _read_settings(scope: Scope, name: str, users: Settings, warnings: list[str]
     if keys := [claim.key for claim in scope.claims[name] if claim.need == "impossible"]:
         warnings.append(f"{path}: ignored {', '.join(keys)}, which only your own settings can set.")
     if values.get("hooks") or values.get("mcp_servers"):
-        from .pins import pins_of_settings  # The shell's parser is slow to import.
+        from .pins import pins_of_settings  # Deferred: it imports the schemas of hooks and MCP servers.
 
-        scope.files.update(pins := pins_of_settings(values, scope.folder))
+        scope.files.update(pins := pins_of_settings(values, scope.folder, files_run_by))
         scope.pins[name] = list(pins)
     return values
 

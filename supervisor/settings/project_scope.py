@@ -1,4 +1,4 @@
-"""How far a project's settings reach. A key that is in none of these tables needs the person's trust."""
+"""Which settings a project may set. A key that is in none of these tables needs the user's trust."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from .schema import Permission, SandboxMode, Settings
 
 Need = Literal["nothing", "trust", "impossible"]
 
-# Trusting a project covers these only if the person says so of them in particular.
+# Trusting a project covers these only if the user says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
 _HARMLESS = frozenset({
@@ -71,9 +71,9 @@ class Claim(msgspec.Struct, frozen=True):
 
             return [f"hook {hook}" for hook in hooks_in({name: self.value}, "", [])]
         if group == "mcp_servers":
-            from .mcp import described
+            from .mcp import describe_server
 
-            return [f"MCP server {name}: {described(self.value)}"]
+            return [f"MCP server {name}: {describe_server(self.value)}"]
         return [str(self)]
 
     def __str__(self) -> str:

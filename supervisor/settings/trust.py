@@ -1,4 +1,4 @@
-"""Whether a project's settings are trusted: by an earlier answer, by a digest, or by asking now."""
+"""Project trust: by an earlier answer, by a digest, or by asking the user now."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,7 +38,7 @@ async def settle_trust(
 async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: bool = False) -> Trusted:
     """One question for all its scopes. Gives what is newly trusted."""
     named, scopes = project.named_keys, [scope for scope in project.scopes if scope.needs_trust]
-    has_others = project.sources or any(wish.key not in named for one in scopes for wish in one.wishes)
+    has_others = project.sources or any(claim.key not in named for one in scopes for claim in one.privileged)
     options = [
         Option("y", "trust all of this"),
         *([Option("e", f"all except {' and '.join(named)}")] if named and has_others else []),
@@ -110,7 +110,7 @@ def _stored(scope: Scope, home: Path) -> Trust | None:
     try:
         return msgspec.convert(parse_object(read_small_file(path), path).get(str(scope.folder)), Trust | None)
     except msgspec.ValidationError:
-        return None  # The person is asked again, and the entry is written anew.
+        return None  # The user is asked again, and the entry is written anew.
 
 
 def _changes(project: Project, home: Path) -> str:

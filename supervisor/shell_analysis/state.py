@@ -1,4 +1,4 @@
-"""What the shell remembers from one command to the next. After a branch there are several such states."""
+"""The shell's state between commands: directory and variables. After a branch there are several."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -39,10 +39,10 @@ def regardless(states: States) -> Outcome:
 
 def union(*groups: Iterable[State]) -> States:
     states = tuple(dict.fromkeys(state for group in groups for state in group))
-    return states if len(states) <= MAX_STATES else blurred(states)
+    return states if len(states) <= MAX_STATES else widen(states)
 
 
-def blurred(states: States) -> States:
+def widen(states: States) -> States:
     """Few states that cover all of these: what they disagree on becomes unknown."""
     agreed = frozenset.intersection(*(state.variables for state in states))
     disputed = {(name, UNKNOWN) for state in states for name, _ in state.variables - agreed}
@@ -50,6 +50,3 @@ def blurred(states: States) -> States:
     if len(folders) > MAX_STATES:
         folders = list(dict.fromkeys([*folders[: MAX_STATES - 1], None]))
     return tuple(State(folder, agreed | disputed) for folder in folders)
-
-
-# MERGED What setting or using a variable can do.

@@ -1,4 +1,4 @@
-"""Saving what is at a path. The tree is only read, and a `.git` is not entered.
+"""Scanning a tree into the store. The tree is only read, and a `.git` is not entered.
 
 A node whose times, size and inode are as they were is taken over unread, so a scan of an unchanged tree costs
 one `lstat` for each entry and writes nothing.
@@ -14,19 +14,18 @@ from collections.abc import Collection
 import msgspec
 
 from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES, Gap, Uncovered
-from ..files.disk import read_regular
+from ..files.disk import read_if_possible, read_regular
 from .coverage import (
     CACHES,
     MAX_DEPTH,
     MAX_IGNORED_BYTES,
     MAX_TREE_BYTES,
     MAX_TREE_ENTRIES,
-    Ignoring,
+    IgnoreCache,
     is_bulky,
 )
 from .formats import Kind, Listing, Node, is_folder
-from .repositories import repository_at
-from .store import LostError, Store
+from .store import MissingObjectError, Store
 
 _SPARE_DISK_BYTES = 64 * 2**20
 _SMALL_BYTES = 2**20  # Such a file may use most of what is spare.
@@ -36,11 +35,11 @@ _HEADROOM = 1.25
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
-class Memory:
+class ScanCache:
     """What one scan of the workspace leaves for the next."""
 
     def __init__(self) -> None:
-        self.ignoring = Ignoring()
+        self.ignores = IgnoreCache()
         self.listings: dict[bytes, Listing] = {}
         self.is_new = True
         self.may_scan = threading.Event()  # Cleared to give way to an edit.
@@ -48,10 +47,10 @@ class Memory:
 
 
 class Scan:
-    def __init__(self, store: Store, skipped: Collection[bytes], memory: Memory | None = None) -> None:
-        """With a memory, it passes over what is ignored and bulky. Without one, it takes all it is given."""
-        self._store, self._skipped, self._memory = store, frozenset(skipped), memory
-        self._retries = memory is None or memory.is_new
+    def __init__(self, store: Store, skipped: Collection[bytes], cache: ScanCache | None = None) -> None:
+        """With a cache, it passes over what is ignored and bulky. Without one, it takes all it is given."""
+        self._store, self._skipped, self._cache = store, frozenset(skipped), cache
+        self._retries = cache is None or cache.is_new
         self._began_ns = time.time_ns()
         disk = os.statvfs(store.folder)
         self._disk_room = disk.f_bavail * disk.f_frsize
@@ -76,8 +75,8 @@ class Scan:
         return self._entry(path, previous, 0)
 
     def _entry(self, path: bytes, previous: Node | None, depth: int) -> Node | None:
-        if self._memory and not self._memory.may_scan.is_set():
-            self._memory.may_scan.wait()
+        if self._cache and not self._cache.may_scan.is_set():
+            self._cache.may_scan.wait()
         if path in self._skipped:
             return None
         try:
@@ -159,7 +158,7 @@ class Scan:
         listing: Listing = {}
         # Files before folders, and dot folders last: when a quota runs out, what matters most is in.
         others = (name for name in names if name not in unchanged)
-        for name in sorted(others, key=lambda name: _urgency(prefix, name, earlier.get(name))):
+        for name in sorted(others, key=lambda name: _scan_order(prefix, name, earlier.get(name))):
             if node := self._entry(prefix + name, earlier.get(name), depth + 1):
                 listing[name] = node
         return unchanged | listing
@@ -182,17 +181,17 @@ class Scan:
     def _listing(self, folder: Node | None) -> Listing:
         if folder is None:
             return {}
-        if self._memory and (known := self._memory.listings.get(folder.content)) is not None:
+        if self._cache and (known := self._cache.listings.get(folder.content)) is not None:
             return known
         try:
             return self._store.listing(folder)
-        except LostError:
+        except MissingObjectError:
             return {}
 
     def _is_ignored(self, path: bytes, *, is_folder: bool) -> bool:
-        if self._memory is None or path == self._root:
+        if self._cache is None or path == self._root:
             return False
-        return self._memory.ignoring.is_ignored(path, self._root, is_folder=is_folder)
+        return self._cache.ignores.is_ignored(path, self._root, is_folder=is_folder)
 
     def _unsaved(self, gap: Gap, status: os.stat_result) -> Node:
         return self._node("unsaved", gap.encode(), status)
@@ -227,7 +226,7 @@ def _unchanged_files(folder: bytes, earlier: Listing) -> Listing:
     return unchanged
 
 
-def _urgency(prefix: bytes, name: bytes, earlier: Node | None) -> int:
+def _scan_order(prefix: bytes, name: bytes, earlier: Node | None) -> int:
     is_a_folder = is_folder(earlier) if earlier and not earlier.gap else os.path.isdir(prefix + name)
     return is_a_folder * (1 + name.startswith(b"."))
 
@@ -239,3 +238,53 @@ def _is_as(status: os.stat_result, node: Node) -> bool:
 def _has_times_of(status: os.stat_result, node: Node | None) -> bool:
     stamp = status.st_ctime_ns, status.st_mtime_ns, status.st_ino
     return node is not None and stamp == (node.ctime, node.mtime, node.inode)
+
+
+# The log grows with every commit, checkout and reset. Not the index, which `git status` rewrites.
+_CHANGE_MARKERS = (b"logs/HEAD", b"refs/heads", b"refs/tags", b"packed-refs")
+
+
+def repository_at(path: bytes) -> Node:
+    """A fingerprint that shows when a repository has changed, without saving any of it."""
+    pointer = (read_if_possible(os.fsdecode(path), 4096) or b"").removeprefix(b"gitdir:").strip()
+    size = mtime = 0
+    for name in _CHANGE_MARKERS:
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(os.path.join(os.path.dirname(path), pointer or b".git", name))
+            size, mtime = size + status.st_size, max(mtime, status.st_mtime_ns)
+    return Node("unsaved", b"repository", size=size, mtime=mtime % 2**63)
+
+
+def repository_above(folder: bytes) -> bytes | None:
+    """So that a commit is noticed when the work is in a part of a repository."""
+    top = folder
+    while not os.path.lexists(path := os.path.join(top, b".git")):
+        if top == (top := os.path.dirname(top)):
+            return None
+    return path if top != folder else None
+
+
+class DiskState:
+    """What is at single paths now. Looking at a file saves it. Make a new one after changing the disk."""
+
+    def __init__(self, store: Store, skipped: Collection[bytes]) -> None:
+        self._scan = Scan(store, skipped)
+        self._names: dict[bytes, frozenset[bytes] | None] = {}
+
+    def at(self, path: bytes, expected: Node | None) -> Node | None:
+        """`lstat` alone would follow a link on the way, and on some disks find `a` under the name `A`."""
+        folder, name = os.path.split(path)
+        if folder not in self._names:
+            self._names[folder] = _names_in(folder)
+        names = self._names[folder]
+        return self._scan.alone(path, expected) if names is None or name in names else None
+
+
+def _names_in(folder: bytes) -> frozenset[bytes] | None:
+    try:
+        is_real = os.path.realpath(folder) == folder and stat.S_ISDIR(os.lstat(folder).st_mode)
+        return frozenset(os.listdir(folder) if is_real else ())
+    except PermissionError:
+        return None
+    except OSError:
+        return frozenset()

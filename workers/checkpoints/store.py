@@ -1,4 +1,4 @@
-"""One project's checkpoints on disk. Several sessions may use it at once; only pruning needs it alone."""
+"""The checkpoint store of one project. Sessions share it; only pruning needs it alone."""
 
 import contextlib
 import fcntl
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ...protocol.system.atomic import remove_drafts, replace_file
+from ...protocol.system.atomic import remove_drafts, replace_file, try_lock
 from ..runtime import JobError
 from .formats import FORMAT_VERSION, Change, Listing, Node, Record
 from .packs import Packs
@@ -22,7 +22,7 @@ _MAX_PACKED_BYTES = 64 * 2**10
 _FILES_BEFORE_PACKING = 64  # Or every edit would leave a pack of its own.
 
 
-class LostError(JobError):
+class MissingObjectError(JobError):
     def __init__(self) -> None:
         super().__init__("part of the store is missing or damaged")
 
@@ -39,7 +39,7 @@ class Store:
     def opened(self, *, tidies: bool = False) -> Iterator["Store"]:
         with open(self.path("lock"), "ab") as lock, contextlib.closing(self.packs):
             self._lock = lock.fileno()
-            if tidies and self.take_for_oneself():
+            if tidies and self.try_lock_exclusive():
                 for name in (".", "heads", "intents", "records"):
                     remove_drafts(self.path(name))
             fcntl.flock(lock, fcntl.LOCK_SH)
@@ -51,13 +51,9 @@ class Store:
                     with contextlib.suppress(OSError):
                         self.growth = self.growth
 
-    def take_for_oneself(self) -> bool:
+    def try_lock_exclusive(self) -> bool:
         """Until it is closed. A try that fails may give up the shared lock, so nothing must follow it."""
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+        return try_lock(self._lock)
 
     def path(self, *names: str) -> str:
         return "/".join((self.folder, *names))
@@ -96,7 +92,7 @@ class Store:
                 return data
             os.unlink(path)  # Or `put` would take it for good.
         if (data := self.packs.get(digest)) is None:
-            raise LostError
+            raise MissingObjectError
         return data
 
     def object_path(self, digest: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Requests, bounded in bytes and in time."""
+"""HTTP requests for fetch_url, web_search and wait_for_url, bounded in bytes and in time."""
 
 import contextlib
 import io
@@ -16,7 +16,7 @@ from ..runtime import JobError, time_limit
 from .results import as_results, is_challenge
 
 _MAX_TEXT_BYTES = 2 * 2**20
-_MAX_FILE_BYTES = 20 * 2**20  # A PDF or a picture is of no use in part.
+_MAX_FILE_BYTES = 20 * 2**20  # A PDF or an image is of no use in part.
 _MAX_PDF_TEXT_BYTES = 400_000
 _RETRY_S = 0.1
 _HEADERS = {
@@ -96,11 +96,11 @@ def _content_of(body: bytes, response: httpx.Response, job: Fetch, *, is_cut: bo
         from ..media.pdfs import pdf_text
 
         return Content(pdf_text(io.BytesIO(body), job.url, min_bytes=_MAX_PDF_TEXT_BYTES))
-    if kind == "picture":
-        from ..media.images import read_picture
+    if kind == "image":
+        from ..media.images import read_image
 
-        text, picture = read_picture(io.BytesIO(body), job.url)
-        return Content(text, pictures=(picture,))
+        text, image = read_image(io.BytesIO(body), job.url)
+        return Content(text, pictures=(image,))
     if "html" in media_type or (not media_type and body.lstrip()[:1] == b"<"):
         from .markdown import as_markdown
 

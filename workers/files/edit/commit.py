@@ -1,4 +1,4 @@
-"""Carrying out a plan: the only code in this worker that changes the disk."""
+"""Applying an edit plan to the disk. All other editing code only reads."""
 
 import errno
 import os
@@ -13,13 +13,13 @@ from ..paths import Workspace
 
 
 @dataclass(frozen=True)
-class Step:
+class EditStep:
     description: str
     path: Path
     run: Callable[[], None]
 
 
-def commit(steps: Sequence[Step], workspace: Workspace) -> None:
+def commit(steps: Sequence[EditStep], workspace: Workspace) -> None:
     with uninterrupted():
         for index, step in enumerate(steps):
             try:
@@ -45,5 +45,5 @@ def move_entry(path: Path, to: Path) -> None:
         shutil.move(path, to)
 
 
-def _listed(steps: Sequence[Step]) -> str:
+def _listed(steps: Sequence[EditStep]) -> str:
     return "; ".join(step.description for step in steps) or "nothing"
