@@ -14,9 +14,8 @@ import typer.main
 
 from bosun.supervisor.commands.registry import COMMANDS, is_built_in
 from bosun.supervisor.permissions.roles import AGENTS
-from bosun.supervisor.providers.base import Effort
-from bosun.supervisor.providers.presets import PRESETS
-from bosun.supervisor.settings.schema import Permission, SandboxMode, Settings
+from bosun.supervisor.settings.presets import PRESETS
+from bosun.supervisor.settings.schema import Effort, Permission, SandboxMode, Settings
 from bosun.ui.cli.app import build_app
 from bosun.ui.cli.options import OPTIONS, take_options
 from bosun.ui.headless.exit_codes import EXIT_CODES

@@ -1,1 +1,1 @@
-"""The turn loop, and what it sends to the model."""
+"""The agent: its state, the loop, the system prompt and the requests to the model."""

@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from ...protocol.events import Diff
+from ...protocol.system.atomic import locked
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
 from ..secrets.redaction import PLACEHOLDER
-from ..settings.files import locked, write_private
+from ..settings.files import write_private
 from ..settings.hooks import EVENTS, hooks_in
 from ..settings.layers import FILE_NAMES, Layer, file_values
 from ..settings.mcp import definitions_in

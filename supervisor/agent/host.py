@@ -60,7 +60,7 @@ class AgentHost:
                 for text in prompts:
                     self._turn.count_prompt(agent.conversation.redactor.text(text), message.at)
         except BaseException:
-            agent.conversation.inbox.put_back(waiting)  # The turn's end gives them back to the person.
+            agent.conversation.inbox.put_back(waiting)  # The turn's end gives them back to the user.
             raise
         for delivery in deliveries:
             delivery.confirm(has_user_spoken=bool(prompts))

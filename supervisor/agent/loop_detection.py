@@ -1,4 +1,4 @@
-"""Noticing a model that goes round in circles."""
+"""Loop detection: noticing a model that repeats its calls or its words."""
 
 import re
 from collections import deque

@@ -63,7 +63,7 @@ async def warm_up(agent: Agent) -> None:
     may_write = not agent.permissions.is_read_only
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
     if agent.parent:
-        del wanted[0]  # There may be dozens of helpers, and each worker takes memory.
+        del wanted[0]  # There may be dozens of subagents, and each worker takes memory.
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
         for kind, writes in wanted:
             profile = await agent.executor.profile(Access(writes=writes))

@@ -1,4 +1,4 @@
-"""A first look at the project, which saves the model its first few calls. Bounded in time and in size."""
+"""The project overview in the system prompt, which saves the model its first few calls."""
 
 import itertools
 import os

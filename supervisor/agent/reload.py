@@ -14,6 +14,7 @@ from ..settings.loader import Configuration
 from ..settings.project import read_project
 from ..settings.schema import Settings
 from ..settings.trust import settle_trust
+from ..shell_analysis.executed_files import files_run_by
 from ..skills.sources import load_roles
 from ..workspace.paths import Mirror
 from .extensions import activate_extensions, define_extensions
@@ -29,7 +30,7 @@ _APPLY_AT_ONCE = frozenset({
 
 
 async def reload_extensions(agent: Agent, ask: Ask | None) -> str:
-    """Gives what the person should know of the settings that have to wait."""
+    """Gives what the user should know of the settings that have to wait."""
     earlier, warnings = agent.config.files, list[str]()
     later = await _read_again(earlier, ask, warnings)
     rules = read_rules(later.layers, later.folder)

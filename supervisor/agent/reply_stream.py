@@ -1,4 +1,4 @@
-"""A reply on its way in: shown while it streams, then put into the form that is stored."""
+"""Streaming a reply to the front end, and tidying it into the form that is stored."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Requests that are no part of the conversation. They count towards its cost."""
+"""Side requests, such as /ask and drafts. They cost, but are no part of the conversation."""
 
 import msgspec
 import trio
@@ -6,7 +6,7 @@ import trio
 from ...protocol.conversation import Assistant, Note, Text, User
 from ...protocol.events import Activity, ModelAsked, Reply
 from ..context.budget import check_message, fitted_request
-from ..context.images import weight_of, with_images
+from ..context.images import image_weight, with_images
 from ..context.request import build_request
 from ..conversation.metering import one_off_request, side_request
 from ..conversation.state import Conversation
@@ -31,7 +31,7 @@ async def answer_side_question(agent: Agent, question: str) -> None:
     ).request.tuning
     news = pending_notes(agent)
     request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
-    size = size_of(request) + weight_of(agent.conversation, request.messages)
+    size = size_of(request) + image_weight(agent.conversation, request.messages)
     request = with_images(agent.conversation, request)
     await agent.frontend.emit(ModelAsked())
     live = LiveReply(agent.frontend, agent.executor.nursery)

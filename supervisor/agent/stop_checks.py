@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class _Missing(NamedTuple):
     reminder: str  # For the model.
-    complaint: str  # For the person.
+    complaint: str  # For the user.
 
 
 _PLAN = _Missing(

@@ -1,4 +1,7 @@
-"""A final answer that has to fit a JSON Schema. jsonschema is slow to load, so only such a turn does."""
+"""Structured output: a final answer that has to fit a JSON Schema.
+
+jsonschema is slow to load, so only such a turn does.
+"""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""Calls that a model wrote as text, because its server has no parser for them or that parser failed."""
+"""Tool calls that a model wrote as text, because its server has no parser for them or that one failed."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""A session's turns, one after another. Each runs in a scope that an interrupt cancels."""
+"""The turn runner: a session's turns, one after another, each in a scope that an interrupt cancels."""
 
 import contextlib
 import math

@@ -1,4 +1,4 @@
-"""Naming what undo does not cover."""
+"""Checkpoint coverage: naming what undo does not cover."""
 
 import os
 from collections.abc import Iterable, Sequence

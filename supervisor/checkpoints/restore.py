@@ -29,7 +29,7 @@ _GO_ON = "\0"  # No path has this name.
 
 
 class DeclinedError(Exception):
-    """The person has backed out, and nothing was changed."""
+    """The user has backed out, and nothing was changed."""
 
 
 class Undoer(msgspec.Struct, frozen=True):
@@ -103,7 +103,7 @@ class UndoOperation:
         result = None
         with trio.CancelScope(
             shield=True
-        ):  # Esc does not stop the worker, so the person must hear how it went.
+        ):  # Esc does not stop the worker, so the user must hear how it went.
             result = await undoer.checkpoints.reverse(
                 undoer, origin, dry_run=False, keeps=tuple(self._keeps), overwrites=tuple(self._overwrites)
             )

@@ -128,7 +128,7 @@ async def redo(undoer: Undoer, tell: Tell) -> None:
 async def _reverse(
     undoer: Undoer, operation: UndoOperation, verb: _Verb, subject: str, needs_confirming: Callable[[], bool]
 ) -> list[str] | None:
-    """The names of the files that have changed, or None if the person backs out."""
+    """The names of the files that have changed, or None if the user backs out."""
     try:
         if undoer.ask:
             await operation.look()

@@ -15,7 +15,7 @@ _TEST_SETTINGS = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|(?:GNUm|[Mm])akefile|[Jj]ustfile"
     r"|(?:jest|vitest|playwright)\.config\.\w+|\.mocharc\.\w+|\.rspec|phpunit\.xml)$"
 )
-# Tests proper, as against the data and the Python helpers beside them, which an original test may need.
+# Tests proper, as against the data and the Python subagents beside them, which an original test may need.
 _TEST_CODE = re.compile(
     r"(?:^|/)(?:test_[^/]*|tests?|[^/]*(?:[._-](?:test|spec)|Tests?))\.(?:py|go|rb|php|java|kt|cs|exs)$"
     r"|\.(?:[cm]?[jt]sx?|rs|sh|bats)$"

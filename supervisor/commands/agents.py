@@ -7,7 +7,7 @@ from ...protocol.text import headline
 from ..agent.state import Agent
 from ..agent.switch import available_agents, find_agent, switch_agent
 from ..permissions.roles import AGENT_ALIASES, AGENTS
-from .base import Command
+from .base import SlashCommand
 from .team import end_team
 
 
@@ -38,7 +38,7 @@ async def _switch_to(name: str, agent: Agent, _: str) -> None:
 
 
 SHORTCUTS = [
-    Command(
+    SlashCommand(
         name,
         functools.partial(_switch_to, name),
         needs_rest=True,

@@ -1,4 +1,4 @@
-"""What a slash command is. Its function's docstring is its line in /help."""
+"""The type of a slash command. Its function's docstring is its line in /help."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
@@ -25,7 +25,7 @@ class Reopen(msgspec.Struct, frozen=True):
 CommandResult = Reopen | TurnRequest | None
 
 
-class Command(msgspec.Struct, frozen=True):
+class SlashCommand(msgspec.Struct, frozen=True):
     name: str
     run: Callable[[Agent, str], Awaitable[CommandResult]]
     usage: str = ""  # Without one, it takes no argument.

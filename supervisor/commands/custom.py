@@ -14,7 +14,7 @@ from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, User
 from ..settings.config import Config
 from ..skills.types import CustomCommand, SkillOrRule
 from ..tools.builtin.shell import RunCommand
-from .base import Command
+from .base import SlashCommand
 
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d)\]|\$ARGUMENTS|\$([1-9])(?!\d)")
 _INLINE = re.compile(r"(?<![\w`])!`([^`\n]+)`")
@@ -22,22 +22,24 @@ _QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 _INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
 
 
-def custom_commands(agent: Agent) -> list[Command]:
-    found: list[Command] = []
+def custom_commands(agent: Agent) -> list[SlashCommand]:
+    found: list[SlashCommand] = []
     servers = agent.session.mcp.loaded
     for skill in (one for one in agent.skills.all if one.kind == "skill"):
         run = functools.partial(_use_skill, skill)
-        found.append(Command(skill.name, run, "[task]", summary=headline(skill.description, 100)))
+        found.append(SlashCommand(skill.name, run, "[task]", summary=headline(skill.description, 100)))
     for name, one in agent.skills.registry.commands.items():
         run = functools.partial(_run_script if one.is_script else _expand, one)
         runs = one.is_script or bool(_INLINE.search(one.body))
-        found.append(Command(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description))
+        found.append(
+            SlashCommand(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description)
+        )
     for name, prompt in servers.prompts if servers else ():
         usage = " ".join(
             f"<{key}>" if is_needed else f"[{key}]" for key, is_needed in prompt.arguments.items()
         )
         found.append(
-            Command(
+            SlashCommand(
                 name, functools.partial(use_prompt, name), usage, summary=headline(prompt.description, 100)
             )
         )

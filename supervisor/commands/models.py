@@ -12,6 +12,8 @@ from ...protocol.text import valid_text
 from ..agent.state import Agent
 from ..errors import UsageError
 from ..settings.files import save_setting
+from ..settings.presets import PRESETS
+from ..settings.schema import Effort
 from .base import one_of
 
 _DEFAULT = "default"

@@ -12,7 +12,7 @@ _LIKE_A_COMMAND = re.compile(r"[A-Za-z][\w:-]*")
 
 
 def as_command(text: str, is_typed: bool, is_known: Callable[[str], bool]) -> str | None:
-    """None for a message. Only a person's typing can run a shell command or loosen the mode in passing."""
+    """None for a message. Only a user's typing can run a shell command or loosen the mode in passing."""
     line = text.strip()
     if match := SLASH.fullmatch(line):
         name = match[1]

@@ -33,7 +33,7 @@ from . import (
     usage,
     workflows,
 )
-from .base import Command
+from .base import SlashCommand
 from .custom import custom_commands, refuse_if_untrusted, use_prompt
 
 SHADOWED = "custom:"  # Before the name of a custom command that a built-in one has.
@@ -79,8 +79,8 @@ async def help_(agent: Agent, _: str) -> None:
 
 
 _TABLE = (
-    Command("help", help_),
-    Command(
+    SlashCommand("help", help_),
+    SlashCommand(
         "undo",
         undo.undo,
         "[latest|all|git|<id>]",
@@ -88,69 +88,69 @@ _TABLE = (
         needs_rest=True,
         changes_files=True,
     ),
-    Command("redo", undo.redo, needs_rest=True, changes_files=True),
-    Command("rewind", undo.rewind, needs_rest=True, changes_files=True),
-    Command("checkpoints", undo.checkpoints),
-    Command("diff", undo.diff, "[turn|<file>]", ("turn",)),
-    Command("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),
-    Command("plan", modes.plan, "[task]"),
-    Command("build", modes.build, "[task]"),
-    Command("brainstorm", modes.brainstorm, "[question]"),
-    Command(
+    SlashCommand("redo", undo.redo, needs_rest=True, changes_files=True),
+    SlashCommand("rewind", undo.rewind, needs_rest=True, changes_files=True),
+    SlashCommand("checkpoints", undo.checkpoints),
+    SlashCommand("diff", undo.diff, "[turn|<file>]", ("turn",)),
+    SlashCommand("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),
+    SlashCommand("plan", modes.plan, "[task]"),
+    SlashCommand("build", modes.build, "[task]"),
+    SlashCommand("brainstorm", modes.brainstorm, "[question]"),
+    SlashCommand(
         "review",
         repository.review,
         "[--base <ref>|--staged] [focus]",
         ("--base", "--staged"),
         needs_rest=True,
     ),
-    Command("commit", repository.commit, "[what to say]", needs_rest=True),
-    Command("pr", repository.pr, "[base]", needs_rest=True),
-    Command("init", repository.init, "[agents-md]", ("agents-md",), needs_rest=True),
-    Command("agent", agents.agent_, "[name]", tuple(AGENTS), needs_rest=True),
+    SlashCommand("commit", repository.commit, "[what to say]", needs_rest=True),
+    SlashCommand("pr", repository.pr, "[base]", needs_rest=True),
+    SlashCommand("init", repository.init, "[agents-md]", ("agents-md",), needs_rest=True),
+    SlashCommand("agent", agents.agent_, "[name]", tuple(AGENTS), needs_rest=True),
     *agents.SHORTCUTS,
-    Command("team", team.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
-    Command("agents", subagents.agents),
-    Command("helpers", subagents.helpers, "[<name>|stop <name>]", ("stop",)),
-    Command("attempts", subagents.attempts, "<n> <task>", needs_rest=True),
-    Command("apply", subagents.apply, "[branch]", needs_rest=True),
-    Command("schedule", workflows.schedule, "<delay> <task>"),
-    Command("loop", workflows.loop, "<interval> <task>"),
-    Command("workflows", workflows.workflows, "[i<id>|c<id>]"),
-    Command("ps", processes.ps, "[kill [pid]]", ("kill",)),
-    Command("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
-    Command("effort", models.effort, "[level]", models.EFFORTS),
-    Command("login", models.login, needs_rest=True),
-    Command("local", models.local),
-    Command("cost", usage.cost),
-    Command("context", usage.context),
-    Command("compact", usage.compact, "[what to keep]", needs_rest=True),
-    Command(
+    SlashCommand("team", team.team, "[<recipe> [task]|pause|resume|stop|tell <name> <text>]", TEAM_WORDS),
+    SlashCommand("agents", subagents.agents),
+    SlashCommand("helpers", subagents.helpers, "[<name>|stop <name>]", ("stop",)),
+    SlashCommand("attempts", subagents.attempts, "<n> <task>", needs_rest=True),
+    SlashCommand("apply", subagents.apply, "[branch]", needs_rest=True),
+    SlashCommand("schedule", workflows.schedule, "<delay> <task>"),
+    SlashCommand("loop", workflows.loop, "<interval> <task>"),
+    SlashCommand("workflows", workflows.workflows, "[i<id>|c<id>]"),
+    SlashCommand("ps", processes.ps, "[kill [pid]]", ("kill",)),
+    SlashCommand("model", models.model, "[provider|address] [model]", tuple(PRESETS), needs_rest=True),
+    SlashCommand("effort", models.effort, "[level]", models.EFFORTS),
+    SlashCommand("login", models.login, needs_rest=True),
+    SlashCommand("local", models.local),
+    SlashCommand("cost", usage.cost),
+    SlashCommand("context", usage.context),
+    SlashCommand("compact", usage.compact, "[what to keep]", needs_rest=True),
+    SlashCommand(
         "permissions",
         permissions.permissions,
         "[mode|default <mode>|list|remove <entry>|reset]",
         (*get_args(Permission), *permissions.ACTIONS),
     ),
-    Command("sandbox", sandbox.sandbox, "[auto|require|off|status]", (*get_args(SandboxMode), "status")),
-    Command("add-dir", sandbox.add_dir, "[path]"),
-    Command("btw", conversation.btw, "<note>"),
-    Command("ask", conversation.ask, "<question>", needs_rest=True),
-    Command("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
-    Command("skills", extensions.skills),
-    Command("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
-    Command("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", MCP_ACTIONS),
-    Command("config", extensions.config, "<what to change>", needs_rest=True),
-    Command("reload", extensions.reload, needs_rest=True),
-    Command("trace", extensions.trace),
-    Command("copy", conversation.copy),
-    Command("clear", conversation.clear, needs_rest=True),
-    Command("new", conversation.new, needs_rest=True, closes_session=True),
-    Command("resume", sessions.resume, "[id|name]", needs_rest=True, closes_session=True),
-    Command("fork", sessions.fork, "[name]", needs_rest=True, closes_session=True),
-    Command("rename", sessions.rename, "<name>"),
-    Command("export", sessions.export, "[file]"),
-    Command("theme", conversation.theme, "[auto|dark|light|ansi]", get_args(Theme)),
-    Command("doctor", models.doctor),
-    Command("quit", conversation.quit_, closes_session=True),
+    SlashCommand("sandbox", sandbox.sandbox, "[auto|require|off|status]", (*get_args(SandboxMode), "status")),
+    SlashCommand("add-dir", sandbox.add_dir, "[path]"),
+    SlashCommand("btw", conversation.btw, "<note>"),
+    SlashCommand("ask", conversation.ask, "<question>", needs_rest=True),
+    SlashCommand("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
+    SlashCommand("skills", extensions.skills),
+    SlashCommand("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
+    SlashCommand("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", MCP_ACTIONS),
+    SlashCommand("config", extensions.config, "<what to change>", needs_rest=True),
+    SlashCommand("reload", extensions.reload, needs_rest=True),
+    SlashCommand("trace", extensions.trace),
+    SlashCommand("copy", conversation.copy),
+    SlashCommand("clear", conversation.clear, needs_rest=True),
+    SlashCommand("new", conversation.new, needs_rest=True, closes_session=True),
+    SlashCommand("resume", sessions.resume, "[id|name]", needs_rest=True, closes_session=True),
+    SlashCommand("fork", sessions.fork, "[name]", needs_rest=True, closes_session=True),
+    SlashCommand("rename", sessions.rename, "<name>"),
+    SlashCommand("export", sessions.export, "[file]"),
+    SlashCommand("theme", conversation.theme, "[auto|dark|light|ansi]", get_args(Theme)),
+    SlashCommand("doctor", models.doctor),
+    SlashCommand("quit", conversation.quit_, closes_session=True),
 )
 COMMANDS = {command.name: command for command in _TABLE}
 _OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}
@@ -160,7 +160,7 @@ def is_built_in(name: str) -> bool:
     return name in COMMANDS or name in _OTHER_NAMES
 
 
-def _custom(agent: Agent) -> dict[str, Command]:
+def _custom(agent: Agent) -> dict[str, SlashCommand]:
     named = {SHADOWED * is_built_in(one.name) + one.name: one for one in custom_commands(agent)}
     return {name: replace(one, name=name) for name, one in named.items()}
 
@@ -169,12 +169,12 @@ async def publish_commands(agent: Agent) -> None:
     await agent.frontend.emit(Commands(tuple(one.info for one in (COMMANDS | _custom(agent)).values())))
 
 
-def find_command(name: str, agent: Agent | None = None) -> Command:
+def find_command(name: str, agent: Agent | None = None) -> SlashCommand:
     commands = COMMANDS | (_custom(agent) if agent else {})
     if command := commands.get(_OTHER_NAMES.get(name, name)):
         return command
     if name.startswith(MCP):  # Its server may not have connected yet.
-        return Command(name, functools.partial(use_prompt, name), "[arguments]")
+        return SlashCommand(name, functools.partial(use_prompt, name), "[arguments]")
     if agent:
         refuse_if_untrusted(name, agent.config)
     hint = did_you_mean(f"/{name}", (f"/{known}" for known in commands))

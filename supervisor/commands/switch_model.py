@@ -20,9 +20,9 @@ from ..providers.endpoints import (
     with_model,
 )
 from ..providers.errors import LACKS_A_LIST, ModelError
-from ..providers.presets import PRESETS
 from ..settings.config import Config
 from ..settings.layers import address_from_environment, merge, user_layers
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from ..setup.dialog import Dialog, DismissedError
 from ..setup.save import remember

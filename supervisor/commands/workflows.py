@@ -50,7 +50,7 @@ async def workflows(agent: Agent, argument: str) -> None:
 
 
 async def may_close(agent: Agent) -> bool:
-    """Workflows end with their session, so the person is asked first."""
+    """Workflows end with their session, so the user is asked first."""
     if not (pending := subagents_of(agent).pending_workflows):
         return True
     title = f"{counted(len(pending), 'workflow')} would be cancelled. Leave this session?"

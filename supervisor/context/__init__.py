@@ -1,1 +1,1 @@
-"""Keeping a conversation inside its model's window."""
+"""Keeping a conversation inside the context window: budget, compaction and images."""

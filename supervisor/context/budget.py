@@ -13,7 +13,7 @@ from ..hooks.runner import HookRunner
 from ..journal.entries import Prefix
 from ..providers.base import ModelRequest, Tuning
 from ..providers.images import newest_pictures
-from .images import thin_out, weight_of, with_images
+from .images import drop_old_images, image_weight, with_images
 from .request import build_request
 from .usage import breakdown
 
@@ -43,8 +43,8 @@ async def fitted_request(
     """`refusal` is what the server said of the try before."""
     window, history = conversation.window, conversation.journal.history
     unseen = len(newest_pictures(history.messages))
-    await thin_out(conversation)
-    size = size_of(request := build_request(prefix, history.messages)) + weight_of(
+    await drop_old_images(conversation)
+    size = size_of(request := build_request(prefix, history.messages)) + image_weight(
         conversation, request.messages
     )
     if window.ordered or window.estimator.tokens(size) > window.limit:
@@ -54,7 +54,7 @@ async def fitted_request(
 
         await make_room(conversation, jobs, hooks)
         request = build_request(prefix, history.messages)
-        size = size_of(request) + weight_of(conversation, request.messages)
+        size = size_of(request) + image_weight(conversation, request.messages)
         window.set_used(used := window.estimator.tokens(size))
         if used < before:
             change = f"from about {before:,} tokens to {used:,}"

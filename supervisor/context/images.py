@@ -35,14 +35,14 @@ async def know_vision(conversation: Conversation) -> None:
         window.set_vision((await describe_model(conversation.model)).takes_images)
 
 
-def weight_of(conversation: Conversation, messages: Sequence[Utterance]) -> int:
+def image_weight(conversation: Conversation, messages: Sequence[Utterance]) -> int:
     """As much as text of so many bytes."""
     pictures = _all_in(messages) if sees_images(conversation) else []
     tokens = (min(one.width * one.height // _PIXELS_PER_TOKEN, _MAX_TOKENS) for one in pictures)
     return sum(tokens) * _BYTES_PER_TOKEN
 
 
-async def thin_out(conversation: Conversation) -> None:
+async def drop_old_images(conversation: Conversation) -> None:
     """Down to half the limits, so that the next ones do not each cost the cache again."""
     messages = conversation.journal.history.messages
     if not (pictures := _all_in(messages)):
@@ -55,7 +55,7 @@ async def thin_out(conversation: Conversation) -> None:
         conversation.journal.append(OutputsCut(kept=0, max_chars=2**31, pictures=spared))
 
 
-async def tell_if_unseen(conversation: Conversation, name: str) -> None:
+async def warn_if_text_only(conversation: Conversation, name: str) -> None:
     await know_vision(conversation)
     if not sees_images(conversation):
         model = conversation.model.endpoint.model

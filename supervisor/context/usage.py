@@ -8,7 +8,7 @@ from ..conversation.state import Conversation
 from ..conversation.window import size_of
 from ..journal.entries import Prefix
 from ..tool_names.mcp import MCP
-from .images import weight_of
+from .images import image_weight
 from .request import build_request
 
 
@@ -17,7 +17,9 @@ def tokens_of(conversation: Conversation, messages: Sequence[Utterance] | None =
     history = conversation.journal.history
     assert history.prefix, "the prefix is recorded before anything is measured"
     request = build_request(history.prefix, history.messages if messages is None else messages)
-    return conversation.window.estimator.tokens(size_of(request) + weight_of(conversation, request.messages))
+    return conversation.window.estimator.tokens(
+        size_of(request) + image_weight(conversation, request.messages)
+    )
 
 
 def breakdown(conversation: Conversation, prefix: Prefix) -> dict[str, int]:
@@ -38,7 +40,7 @@ def breakdown(conversation: Conversation, prefix: Prefix) -> dict[str, int]:
                 sizes["replies and calls"] += size_of(message)
             case ToolResult():
                 sizes["tool output"] += size_of(message)
-    if weight := weight_of(conversation, request.messages):
+    if weight := image_weight(conversation, request.messages):
         sizes["pictures"] = weight
     scale = conversation.window.estimator.tokens(size_of(request) + weight) / sizes.total()
     return {kind: round(size * scale) for kind, size in sizes.items()}

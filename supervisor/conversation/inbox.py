@@ -74,7 +74,7 @@ class Inbox:
         self._is_called = False
 
     def call_up(self) -> None:
-        """Starts a turn that no message of the person's has."""
+        """Starts a turn that no message of the user's has."""
         self._is_called = True
         self._arrival.unpark_all()
 

@@ -1,4 +1,4 @@
-"""Sending a request so that every attempt at it is counted, and none is made past a budget."""
+"""Metering model requests: every attempt is counted, and none is made past a budget."""
 
 from msgspec.structs import replace
 

@@ -45,7 +45,7 @@ class TokenEstimator:
         return int(tokens * min(self.bytes_per_token, _FIRST_GUESS))
 
 
-Source = Literal["assumed", "table", "server", "settings", "overflow"]
+WindowSource = Literal["assumed", "table", "server", "settings", "overflow"]
 
 _ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
 _SMALLEST, _MOST_BYTES_PER_TOKEN = 2000, 8
@@ -57,7 +57,7 @@ class ContextWindow:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
         assumed = _ASSUMED_LARGE if endpoint.provider in VENDORS else _ASSUMED_SMALL
         self.tokens = settings.context_tokens or assumed
-        self.source: Source = "settings" if settings.context_tokens else "assumed"
+        self.source: WindowSource = "settings" if settings.context_tokens else "assumed"
         # For a server that is told its window. Another figure would make it load the model again.
         self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
         self.estimator = TokenEstimator()
@@ -66,7 +66,7 @@ class ContextWindow:
         self.has_looked_since = False
         self.takes_images: bool | None = None  # As its server says.
         self.has_asked_about_images = False
-        self._before_overflow: tuple[int, Source] | None = None
+        self._before_overflow: tuple[int, WindowSource] | None = None
         self._has_doubted = False
         self.looking = trio.Lock()
         self._max_tokens = settings.max_tokens
@@ -92,7 +92,7 @@ class ContextWindow:
         other.estimator, other.used = copy.copy(self.estimator), None
         return other
 
-    def settle(self, tokens: int | None, source: Source, *, is_final: bool = False) -> None:
+    def settle(self, tokens: int | None, source: WindowSource, *, is_final: bool = False) -> None:
         self.has_looked_since = is_final
         if tokens and not self.is_known:
             self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
@@ -141,7 +141,7 @@ class ContextWindow:
         return f"{self.tokens:,} tokens ({_SOURCES[self.source]})"
 
 
-_SOURCES: dict[Source, str] = {
+_SOURCES: dict[WindowSource, str] = {
     "assumed": "assumed, as the server does not say; context_tokens sets it",
     "table": "from the built-in table",
     "server": "from the server",

@@ -57,7 +57,7 @@ class BackgroundJobs:
         self._stopped: set[str] = set()
         self._waits = InterruptScopes()
         self.changed = trio.lowlevel.ParkingLot()
-        self.news: list[str] = []  # For the person, of jobs that have ended by themselves.
+        self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
             tell_model(f"Background job {name} ended when bosun last closed.")
             journal.append(JobChanged(name, is_running=False))
@@ -111,7 +111,7 @@ class BackgroundJobs:
                 await job.ended.wait()
 
     async def release(self) -> str:
-        """Leaves those outside the sandbox running for good. Gives what the person should know."""
+        """Leaves those outside the sandbox running for good. Gives what the user should know."""
         jobs = [job for job in self.running if not job.worker.label.is_sandboxed]
         for job in jobs:
             self._stopped.add(job.name)

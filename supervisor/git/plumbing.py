@@ -36,7 +36,7 @@ class GitError(UserError):
 
 
 class Plumbing(msgspec.Struct, frozen=True):
-    """Bound to one work tree by variables, since a helper may have replaced its `.git` file."""
+    """Bound to one work tree by variables, since a subagent may have replaced its `.git` file."""
 
     git: Git
     repository: Repository

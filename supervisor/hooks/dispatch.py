@@ -16,6 +16,7 @@ from ..journal.reader import JOURNAL_NAME
 from ..permissions.hook_decision import HookDecision, joined
 from ..settings.hook_events import HookEvent
 from ..settings.hooks import Hook
+from ..shell_analysis.executed_files import files_run_by
 from .output import HookAnswer, HookOutput, read_answer, without_answer
 from .process import run_hook
 from .registry import HookContext
@@ -31,7 +32,7 @@ async def fire(
 
 
 async def notify(context: HookContext, kind: str, message: str) -> None:
-    """A person who is there is not kept waiting for it. Otherwise, the process may be about to exit."""
+    """A user who is there is not kept waiting for it. Otherwise, the process may be about to exit."""
 
     async def deliver() -> None:
         with context.registry.unawaited.enter():
@@ -141,7 +142,9 @@ async def _is_as_trusted(hook: Hook, project: Path, context: HookContext) -> boo
     from ..settings.pins import changed_files
 
     pins = context.registry.pins
-    changed = changed_files(hook.handler.command_line, context.executor.local_folder(project), project, pins)
+    changed = changed_files(
+        hook.handler.command_line, context.executor.local_folder(project), project, pins, files_run_by
+    )
     if not changed:
         return True
     what = f"{', '.join(changed)} changed since you trusted it"

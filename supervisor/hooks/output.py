@@ -37,7 +37,7 @@ class HookOutput(msgspec.Struct, frozen=True):
 class HookAnswer(msgspec.Struct, frozen=True):
     decision: HookDecision
     failure: str = ""  # Completes a sentence that begins with the hook.
-    message: str = ""  # For the person.
+    message: str = ""  # For the user.
 
 
 class _Behaviour(msgspec.Struct, frozen=True, rename="camel"):

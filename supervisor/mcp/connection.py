@@ -1,4 +1,4 @@
-"""One server, for as long as its worker lives. It fails alone, and is reported once."""
+"""The connection to one MCP server, for as long as its worker lives. It fails alone, and is reported once."""
 
 import contextlib
 import itertools

@@ -1,4 +1,4 @@
-"""`mcp add` and `mcp remove`, which only edit the user's settings."""
+"""Managing MCP servers, for `/mcp` and `bosun mcp`: adding, removing, listing and signing in."""
 
 import contextlib
 import os
@@ -51,7 +51,7 @@ def add_server(home: Path, words: list[str]) -> str:
 
 
 def remove_server(home: Path, name: str) -> str:
-    """Gives what to tell the person."""
+    """Gives what to tell the user."""
     with editing(path := home / FILE_NAMES[0]) as values:
         if name not in (servers := values.get("mcp_servers") or {}):
             hint = did_you_mean(name, servers) or " A project's server is removed in the project's file."
@@ -107,8 +107,6 @@ def _set(entry: dict[str, Any], flag: str, value: str) -> None:
         case _:
             entry["url" if flag == "--url" else "type"] = value
 
-
-# MERGED What `/mcp` and `bosun mcp` share.
 
 NONE_YET = "There are no MCP servers. Add one with: mcp add <name> <command> [args...]"
 

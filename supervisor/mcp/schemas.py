@@ -1,4 +1,4 @@
-"""A server's tools in the form that every provider takes. One refused schema would fail the whole request."""
+"""MCP tool schemas in the form that every provider takes. One that is refused would fail the request."""
 
 import contextlib
 import re

@@ -1,1 +1,1 @@
-"""Whether a call may run."""
+"""Permissions: whether a tool call may run. Nothing here asks the user."""

@@ -1,4 +1,4 @@
-"""The gate's verdict on what is typed at a running program. That may be a shell, so it can do anything."""
+"""The gate's verdict on a shell command, part by part, and on what is typed at a running program."""
 
 from pathlib import Path
 
@@ -7,10 +7,10 @@ from ..shell_analysis.script import Part, Script
 from .files import READ_ONLY, control_folder, sensitive
 from .restrictions import restricting, restricting_host, restricting_path, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule
-from .types import Facts, Finding, Level, Policy, Verdict
+from .types import Facts, GateFinding, Level, Policy, Verdict
 
 
-def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> Finding:
+def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> GateFinding:
     parts = facts.typed.parts if facts.typed else ()
     lines = [
         *map(str.strip, text.splitlines()),
@@ -21,23 +21,21 @@ def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> Finding:
         as_commands = rule.is_for("run_command") and any(map(rule.matches_command, lines))
         return as_commands or (rule.is_for(facts.tool) and rule.matches_command(name))
 
-    refusal = Finding(name, Level.DENY, READ_ONLY) if policy.mode == "readonly" else None
-    outside = Finding(name, Level.ASK, f"{name} runs outside the sandbox, which asks in every mode.")
+    refusal = GateFinding(name, Level.DENY, READ_ONLY) if policy.mode == "readonly" else None
+    outside = GateFinding(name, Level.ASK, f"{name} runs outside the sandbox, which asks in every mode.")
     obstacles = [restricting(name, policy, restricts), refusal, *[outside] * facts.effects.outside_sandbox]
     if obstacle := strictest(obstacles):
         return obstacle
     for rule in policy.with_action("allow"):
         if rule.is_for(facts.tool) and rule.matches_command(name):
-            return Finding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
+            return GateFinding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
     if policy.mode == "auto":
-        return Finding(name, Level.ALLOW, "The mode is auto.")
+        return GateFinding(name, Level.ALLOW, "The mode is auto.")
     if (grant := f"{facts.tool}({name})") in policy.grants:
-        return Finding(name, Level.ALLOW, f"You have allowed {grant}.")
+        return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
     remedy = f"pass --permission-mode auto, or allow {grant}"
-    return Finding(name, Level.ASK, f"{name} may do anything with what is typed.", grant, remedy)
+    return GateFinding(name, Level.ASK, f"{name} may do anything with what is typed.", grant, remedy)
 
-
-# MERGED The gate's verdict on a shell command, part by part.
 
 _SHELL = "run_command"
 _ON_ITS_OWN = (
@@ -60,7 +58,7 @@ class _Judge:
         findings = [*map(self._judge_part, self._script.parts), *self._judge_whole()]
         return Verdict(tuple(filter(None, findings)), leaves_sandbox=bool(self._why_outside))
 
-    def _judge_whole(self) -> list[Finding | None]:
+    def _judge_whole(self) -> list[GateFinding | None]:
         script, policy, confinement = self._script, self._policy, self._policy.confinement
         command = script.command.strip()
         findings = [
@@ -70,15 +68,15 @@ class _Judge:
             findings.append(restricting(command, policy, self._may_be_built, _ON_ITS_OWN))
         if confinement.is_required and not confinement.is_on:
             reason = "The setting sandbox is require, and no sandbox works on this machine."
-            findings.append(Finding(command, Level.DENY, reason))
+            findings.append(GateFinding(command, Level.DENY, reason))
         if script.unparsed:
             level = Level.DENY if policy.mode == "readonly" else Level.ASK
             reason = f"The command cannot be parsed ({script.unparsed}). Simplify it, or put it in a script."
-            findings.append(Finding(command, level, reason))
+            findings.append(GateFinding(command, level, reason))
         misplaced_git = next(filter(None, map(self._judge_git, script.parts)), None)
         return [*findings, self._judge_sweep(command), misplaced_git]
 
-    def _judge_sweep(self, command: str) -> Finding | None:
+    def _judge_sweep(self, command: str) -> GateFinding | None:
         # To any other git command, a masked file would look changed, and its diff would show the content.
         has_other_git = any(part.git and not part.sweeps for part in self._script.parts)
         can_mask = self._policy.confinement.can_mask and self._facts.only_reads and not self._why_outside
@@ -86,9 +84,9 @@ class _Judge:
             return None
         names = ", ".join(map(self._policy.workspace.show, self._facts.swept[:3]))
         reason = f"It reads a whole folder, and would print {names}. Use grep_files, or leave that out."
-        return Finding(command, Level.REWRITE, reason)
+        return GateFinding(command, Level.REWRITE, reason)
 
-    def _judge_git(self, part: Part) -> Finding | None:
+    def _judge_git(self, part: Part) -> GateFinding | None:
         """It would fail half-way, after the parts before it had run."""
         is_guarded = part.writes_repository and part.git and part.git.folder in self._facts.guarded_git
         if not is_guarded or self._why_outside or self._script.is_plain_git:
@@ -102,12 +100,12 @@ class _Judge:
         reason = (
             f"In the sandbox, .git is writable only to plain git commands and programs that only read. {way}"
         )
-        return Finding(part.text, Level.REWRITE, reason)
+        return GateFinding(part.text, Level.REWRITE, reason)
 
     def _may_be_built(self, rule: Rule) -> bool:
         return rule.is_for(*self._tools) and rule.program in self._script.mentions
 
-    def _judge_part(self, part: Part) -> Finding:
+    def _judge_part(self, part: Part) -> GateFinding:
         policy = self._policy
         is_change = part.not_a_read or self._facts.effects.handles_secrets or self._why_outside
         obstacles = [
@@ -119,56 +117,58 @@ class _Judge:
             *(sensitive(path, policy) for path in part.named),
         ]
         if obstacle := strictest(obstacles):
-            return Finding(part.text, obstacle.level, obstacle.reason, is_ruled=obstacle.is_ruled)
+            return GateFinding(part.text, obstacle.level, obstacle.reason, is_ruled=obstacle.is_ruled)
         if self._why_outside:
             return self._judge_outside(part, self._why_outside)
         if danger := self._danger(part):
-            return self._granted(part, self._exactly) or Finding(
+            return self._granted(part, self._exactly) or GateFinding(
                 part.text, Level.ASK, f"It {danger}, which asks in every mode.", self._exactly
             )
-        return self._judge_change(part) if is_change else Finding(part.text, Level.ALLOW, "It only reads.")
+        return (
+            self._judge_change(part) if is_change else GateFinding(part.text, Level.ALLOW, "It only reads.")
+        )
 
     def _restricts(self, rule: Rule, part: Part) -> bool:
         return rule.is_for(*self._tools) and any(map(rule.matches_command, (part.text, *part.spellings)))
 
-    def _refusal(self, part: Part) -> Finding | None:
+    def _refusal(self, part: Part) -> GateFinding | None:
         if self._policy.mode == "readonly":
             why = f" It may change something: {part.not_a_read}." if part.not_a_read else ""
-            return Finding(part.text, Level.DENY, READ_ONLY + why)
+            return GateFinding(part.text, Level.DENY, READ_ONLY + why)
         if self._why_outside and self._policy.confinement.is_required:
             reason = f"{self._why_outside} The setting sandbox is require, so nothing runs outside it."
-            return Finding(part.text, Level.DENY, reason)
+            return GateFinding(part.text, Level.DENY, reason)
         return None
 
-    def _judge_change(self, part: Part) -> Finding:
+    def _judge_change(self, part: Part) -> GateFinding:
         tool, policy = self._facts.tool, self._policy
         # Allowing a program is not the same as handing it secrets.
         tools = (tool,) if self._facts.effects.handles_secrets else (tool, _SHELL)
         for rule in policy.with_action("allow"):
             if rule.is_for(*tools) and rule.matches_command(part.text):
-                return Finding(part.text, Level.ALLOW, sentence(f"allowed by {rule}"))
+                return GateFinding(part.text, Level.ALLOW, sentence(f"allowed by {rule}"))
         if policy.mode == "auto":
-            return Finding(part.text, Level.ALLOW, "The mode is auto.")
+            return GateFinding(part.text, Level.ALLOW, "The mode is auto.")
         wide, family = (part.tool, part.family) if _SHELL in tools else (None, None)
         grants = filter(None, (wide, family, family and family.partition(" ")[0]))
         reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
         pattern = f"{family} *" if family and part.text.startswith(family) else part.text
         remedy = f"pass --permission-mode auto, or allow {tool}({pattern})"
-        return self._granted(part, self._exactly, *grants) or Finding(
+        return self._granted(part, self._exactly, *grants) or GateFinding(
             part.text, Level.ASK, reason, wide or family or self._exactly, remedy
         )
 
-    def _judge_outside(self, part: Part, why: str) -> Finding:
+    def _judge_outside(self, part: Part, why: str) -> GateFinding:
         if not part.not_a_read and not self._script.only_reads:
-            return Finding(part.text, Level.ALLOW, "It only reads.")
+            return GateFinding(part.text, Level.ALLOW, "It only reads.")
         if part.git and self._facts.has_own_hooks:
-            return Finding(
+            return GateFinding(
                 part.text, Level.ASK, f"{why} So would this repository's hooks, which can be edited."
             )
         danger = self._danger(part)
         for rule in self._policy.with_action("allow"):
             if rule.is_users and OUTSIDE in rule.tools and rule.matches_command(part.text) and not danger:
-                return Finding(part.text, Level.ALLOW, sentence(f"allowed outside the sandbox by {rule}"))
+                return GateFinding(part.text, Level.ALLOW, sentence(f"allowed outside the sandbox by {rule}"))
         exactly = f"{OUTSIDE}({self._exactly})"
         # Approving `make && git push` must not give make a lasting way out.
         is_the_cause = part.need or sum(bool(one.not_a_read) for one in self._script.parts) <= 1
@@ -176,11 +176,11 @@ class _Judge:
         grant = f"{OUTSIDE}({part.family})" if has_family else exactly
         reason = f"It {danger}, and would run outside the sandbox." if danger else why
         remedy = "" if danger else f"allow {OUTSIDE}({f'{part.family} *' if has_family else part.text})"
-        return self._granted(part, grant, exactly) or Finding(part.text, Level.ASK, reason, grant, remedy)
+        return self._granted(part, grant, exactly) or GateFinding(part.text, Level.ASK, reason, grant, remedy)
 
-    def _granted(self, part: Part, *grants: str) -> Finding | None:
+    def _granted(self, part: Part, *grants: str) -> GateFinding | None:
         given = next((grant for grant in grants if grant in self._policy.grants), None)
-        return Finding(part.text, Level.ALLOW, f"You have allowed {given}.") if given else None
+        return GateFinding(part.text, Level.ALLOW, f"You have allowed {given}.") if given else None
 
     @property
     def _exactly(self) -> str:

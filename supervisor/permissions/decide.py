@@ -14,7 +14,7 @@ from .hook_decision import HookDecision
 from .restrictions import restricting, restricting_tool, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, Rule
 from .subagents import against_isolation, judge_role
-from .types import Facts, Finding, Level, Policy, Verdict
+from .types import Facts, GateFinding, Level, Policy, Verdict
 
 
 def access_for(facts: Facts, policy: Policy) -> Access:
@@ -40,11 +40,11 @@ def access_for(facts: Facts, policy: Policy) -> Access:
     )
 
 
-def judge_skill(name: str, tool: str, policy: Policy) -> Finding | None:
+def judge_skill(name: str, tool: str, policy: Policy) -> GateFinding | None:
     return restricting(name, policy, lambda rule: rule.is_for(tool) and rule.matches_command(name))
 
 
-def judge_external(facts: Facts, policy: Policy) -> Finding:
+def judge_external(facts: Facts, policy: Policy) -> GateFinding:
     tool, server = facts.tool, facts.effects.server
     name = name_for(server, "resources") if server else tool
 
@@ -56,47 +56,47 @@ def judge_external(facts: Facts, policy: Policy) -> Finding:
     return strictest([restriction, unruled := _judge_unruled(facts, policy)]) or unruled
 
 
-def _judge_unruled(facts: Facts, policy: Policy) -> Finding:
+def _judge_unruled(facts: Facts, policy: Policy) -> GateFinding:
     tool = facts.tool
     if facts.effects.external == "reads":
-        return Finding(tool, Level.ALLOW, "It only reads.")
+        return GateFinding(tool, Level.ALLOW, "It only reads.")
     if policy.mode == "readonly":
-        return Finding(tool, Level.DENY, READ_ONLY)
+        return GateFinding(tool, Level.DENY, READ_ONLY)
     for rule in policy.with_action("allow"):
         if rule.is_for(tool) and rule.pattern in (None, "*"):
-            return Finding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
+            return GateFinding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
     remedy = f"add {tool} to permissions.allow"
     if facts.effects.is_local and policy.workspace.isolations:
         reason = "Its server works in your own folder, not in this helper's worktree."
-        return Finding(tool, Level.ASK, reason, remedy=remedy)
+        return GateFinding(tool, Level.ASK, reason, remedy=remedy)
     if policy.mode == "auto":
-        return Finding(tool, Level.ALLOW, "The mode is auto.")
+        return GateFinding(tool, Level.ALLOW, "The mode is auto.")
     if tool in policy.grants:
-        return Finding(tool, Level.ALLOW, f"You have allowed {tool}.")
+        return GateFinding(tool, Level.ALLOW, f"You have allowed {tool}.")
     reason = "It runs in an MCP server, outside the sandbox. Undo covers only the workspace."
-    return Finding(tool, Level.ASK, reason, tool, remedy)
+    return GateFinding(tool, Level.ASK, reason, tool, remedy)
 
 
-def judge_configuring(tool: str) -> Finding:
-    return Finding(tool, Level.ASK, "It changes bosun's own settings, which asks in every mode.")
+def judge_configuring(tool: str) -> GateFinding:
+    return GateFinding(tool, Level.ASK, "It changes bosun's own settings, which asks in every mode.")
 
 
 def overruled(verdict: Verdict, facts: Facts, decision: HookDecision) -> Verdict:
     """A hook can spare a question. It cannot lift a refusal, open the sandbox or change settings."""
     if decision.action == "ask":
-        asked = Finding(facts.tool, Level.ASK, decision.sentence("Approval is required"))
+        asked = GateFinding(facts.tool, Level.ASK, decision.sentence("Approval is required"))
         return replace(verdict, findings=(asked, *verdict.findings))
     needs_the_user = verdict.leaves_sandbox or facts.effects.configures
     is_held = decision.is_claudes and any(finding.is_ruled for finding in verdict.findings)
     if decision.action != "allow" or verdict.level != Level.ASK or needs_the_user or is_held:
         return verdict
-    return replace(verdict, findings=(Finding(facts.tool, Level.ALLOW, decision.sentence("Allowed")),))
+    return replace(verdict, findings=(GateFinding(facts.tool, Level.ALLOW, decision.sentence("Allowed")),))
 
 
 def decide(facts: Facts, policy: Policy) -> Verdict:
     effects = facts.effects
     if objection := against_isolation(facts, policy):
-        return Verdict((Finding(facts.tool, Level.REWRITE, objection),))
+        return Verdict((GateFinding(facts.tool, Level.REWRITE, objection),))
     if facts.script:
         return judge_script(facts, facts.script, policy)
     findings = [
@@ -113,7 +113,7 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
     return Verdict(tuple(filter(None, findings)))
 
 
-def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -> Finding:
+def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -> GateFinding:
     def applies(rule: Rule) -> bool:
         if query is not None and rule.is_for(tool):
             return rule.matches_command(query)
@@ -123,10 +123,10 @@ def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -
         return restriction
     for rule in policy.with_action("allow"):
         if applies(rule):
-            return Finding(host, Level.ALLOW, sentence(f"allowed by {rule}"))
+            return GateFinding(host, Level.ALLOW, sentence(f"allowed by {rule}"))
     if policy.grants & {f"fetch {host}", "fetch *"}:
-        return Finding(host, Level.ALLOW, "You have allowed this host.")
+        return GateFinding(host, Level.ALLOW, "You have allowed this host.")
     if policy.mode == "auto":
-        return Finding(host, Level.ALLOW, "The mode is auto.")
+        return GateFinding(host, Level.ALLOW, "The mode is auto.")
     remedy = f"add {host} to network.allow"
-    return Finding(host, Level.ASK, f"It sends a request to {host}.", f"fetch {host}", remedy)
+    return GateFinding(host, Level.ASK, f"It sends a request to {host}.", f"fetch {host}", remedy)

@@ -5,41 +5,41 @@ from pathlib import Path
 from ..settings.project import SETTINGS_FOLDERS
 from ..workspace.paths import Workspace
 from .restrictions import restricting_path, sentence, strictest
-from .types import Facts, Finding, Level, Policy
+from .types import Facts, GateFinding, Level, Policy
 
 EDITS = "file edits"
 READ_ONLY = "This session is read-only."
 
 
-def judge_read(path: Path, tool: str, policy: Policy) -> Finding | None:
+def judge_read(path: Path, tool: str, policy: Policy) -> GateFinding | None:
     return strictest([restricting_path(path, "read", (tool,), policy), sensitive(path, policy)])
 
 
-def judge_change(path: Path, facts: Facts, policy: Policy) -> Finding:
+def judge_change(path: Path, facts: Facts, policy: Policy) -> GateFinding:
     name, is_removal = policy.workspace.show(path), path in facts.effects.removes
     use = "remove" if is_removal else "write"
     spellings = [path, *(other for other in facts.names if other not in facts.effects.changed_paths)]
     restriction = strictest(restricting_path(one, use, (facts.tool,), policy) for one in spellings)
-    refusal = Finding(name, Level.DENY, READ_ONLY) if policy.mode == "readonly" else None
+    refusal = GateFinding(name, Level.DENY, READ_ONLY) if policy.mode == "readonly" else None
     if finding := strictest([restriction, refusal, sensitive(path, policy), _controlling(path, policy)]):
         return finding
     for rule in policy.with_action("allow"):
         if rule.is_for(facts.tool) and rule.matches_path(path):
-            return Finding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
+            return GateFinding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
     grant = f"remove_path({name})" if is_removal else EDITS
     if policy.mode == "auto" or (policy.mode == "accept-edits" and not is_removal):
-        return Finding(name, Level.ALLOW, f"The mode is {policy.mode}.")
+        return GateFinding(name, Level.ALLOW, f"The mode is {policy.mode}.")
     if grant in policy.grants:
-        return Finding(name, Level.ALLOW, f"You have allowed {grant}.")
+        return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
     remedy = f"pass --permission-mode {'auto' if is_removal else 'accept-edits'}"
-    return Finding(name, Level.ASK, f"It {'removes' if is_removal else 'changes'} {name}.", grant, remedy)
+    return GateFinding(name, Level.ASK, f"It {'removes' if is_removal else 'changes'} {name}.", grant, remedy)
 
 
-def sensitive(path: Path, policy: Policy) -> Finding | None:
+def sensitive(path: Path, policy: Policy) -> GateFinding | None:
     if not policy.credentials.is_sensitive(path):
         return None
     name = policy.workspace.show(path)
-    return Finding(name, Level.ASK, f"{name} may hold credentials, which asks in every mode.")
+    return GateFinding(name, Level.ASK, f"{name} may hold credentials, which asks in every mode.")
 
 
 def control_folder(path: Path, workspace: Workspace) -> str | None:
@@ -51,10 +51,14 @@ def control_folder(path: Path, workspace: Workspace) -> str | None:
     return next((name for name in names if name in (".git", *SETTINGS_FOLDERS)), None)
 
 
-def _controlling(path: Path, policy: Policy) -> Finding | None:
+def _controlling(path: Path, policy: Policy) -> GateFinding | None:
     folder, name = control_folder(path, policy.workspace), policy.workspace.show(path)
     if folder in SETTINGS_FOLDERS:
-        return Finding(name, Level.ASK, f"{name} is part of bosun's own settings, which asks in every mode.")
+        return GateFinding(
+            name, Level.ASK, f"{name} is part of bosun's own settings, which asks in every mode."
+        )
     if folder and (policy.mode != "auto" or policy.confinement.is_on):
-        return Finding(name, Level.ASK, f"{name} is inside .git, where a change can make git run a program.")
+        return GateFinding(
+            name, Level.ASK, f"{name} is inside .git, where a change can make git run a program."
+        )
     return None

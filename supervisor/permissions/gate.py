@@ -98,7 +98,7 @@ class Gate(msgspec.Struct, frozen=True):
         )
 
     def guard(self) -> Callable[[Path], bool]:
-        """Tells whether a path's content reaches a model only with a person's approval."""
+        """Tells whether a path's content reaches a model only with a user's approval."""
         closed = unreadable(self.rules, "read_file")
         return lambda path: self.credentials.is_sensitive(path) or any(r.matches_path(path) for r in closed)
 

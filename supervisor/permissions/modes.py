@@ -8,12 +8,12 @@ import msgspec
 from ...protocol.interaction import Mode
 from ..settings.schema import Permission, Settings, tightest
 
-# A mode for one turn, which a command sets or a helper is started in.
+# A mode for one turn, which a command sets or a subagent is started in.
 TurnMode = Literal["review", "init", "research", "config"]
 
 
 class ModeSpec(msgspec.Struct, frozen=True):
-    meaning: str  # For the person.
+    meaning: str  # For the user.
     note: str  # For the model.
     at_most: Permission = "auto"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from .rules import Rule
-from .types import Finding, Level, Policy
+from .types import GateFinding, Level, Policy
 
 Use = Literal["read", "write", "remove"]
 _TOOLS_OF: dict[Use, tuple[str, ...]] = {
@@ -17,21 +17,21 @@ _TOOLS_OF: dict[Use, tuple[str, ...]] = {
 
 def restricting(
     subject: str, policy: Policy, applies: Callable[[Rule], bool], why: str = ""
-) -> Finding | None:
+) -> GateFinding | None:
     for rule in policy.with_action("deny"):
         if applies(rule):
-            return Finding(subject, Level.DENY, sentence(f"refused by {rule}") + why)
+            return GateFinding(subject, Level.DENY, sentence(f"refused by {rule}") + why)
     for rule in policy.with_action("ask"):
         if applies(rule):
-            return Finding(subject, Level.ASK, sentence(f"it matches {rule}") + why, is_ruled=True)
+            return GateFinding(subject, Level.ASK, sentence(f"it matches {rule}") + why, is_ruled=True)
     return None
 
 
-def restricting_tool(tool: str, policy: Policy) -> Finding | None:
+def restricting_tool(tool: str, policy: Policy) -> GateFinding | None:
     return restricting(tool, policy, lambda rule: rule.pattern in (None, "*") and rule.is_for(tool))
 
 
-def restricting_path(path: Path, use: Use, tools: tuple[str, ...], policy: Policy) -> Finding | None:
+def restricting_path(path: Path, use: Use, tools: tuple[str, ...], policy: Policy) -> GateFinding | None:
     def applies(rule: Rule) -> bool:
         is_for_it = rule.pattern is not None and rule.is_for(*tools, *_TOOLS_OF[use])
         return is_for_it and rule.matches_path(path, or_below=use == "remove")
@@ -39,7 +39,7 @@ def restricting_path(path: Path, use: Use, tools: tuple[str, ...], policy: Polic
     return restricting(policy.workspace.show(path), policy, applies)
 
 
-def restricting_host(host: str, tools: tuple[str, ...], policy: Policy) -> Finding | None:
+def restricting_host(host: str, tools: tuple[str, ...], policy: Policy) -> GateFinding | None:
     return restricting(host, policy, lambda rule: rule.is_for(*tools) and rule.matches_host(host))
 
 
@@ -48,7 +48,7 @@ def unreadable(rules: Iterable[Rule], tool: str) -> list[Rule]:
     return [r for r in rules if r.action != "allow" and r.pattern and r.is_for(tool, *_TOOLS_OF["read"])]
 
 
-def strictest(findings: Iterable[Finding | None]) -> Finding | None:
+def strictest(findings: Iterable[GateFinding | None]) -> GateFinding | None:
     """The first of those that are equally strict."""
     return max(filter(None, findings), key=lambda finding: finding.level, default=None)
 

@@ -8,7 +8,7 @@ from ..shell_analysis.script import Script
 from .restrictions import restricting
 from .roles import OTHER_NAMES, Role, role_name
 from .rules import Rule
-from .types import Facts, Finding, Level, Policy, Verdict
+from .types import Facts, GateFinding, Level, Policy, Verdict
 
 _SHARED = {
     "git stash": "The stash is shared with the user and with other helpers. To set changes aside, commit "
@@ -17,7 +17,7 @@ _SHARED = {
 }
 
 
-def judge_role(role: str, tool: str, policy: Policy) -> Finding | None:
+def judge_role(role: str, tool: str, policy: Policy) -> GateFinding | None:
     def applies(rule: Rule) -> bool:
         name = role_name(rule.pattern or "")
         meant = (name, OTHER_NAMES[name].name) if name in OTHER_NAMES else (name,)
@@ -38,7 +38,7 @@ def against_roles(facts: Facts, roles: Iterable[Role]) -> Verdict | None:
         )
         if stray := script.command if script.unparsed else next(strays, None):
             reason = f"The agent {role.name} may run only: {', '.join(role.commands or ()) or 'nothing'}."
-            return Verdict((Finding(stray, Level.DENY, f"{reason} `{stray[:200]}` is none of these."),))
+            return Verdict((GateFinding(stray, Level.DENY, f"{reason} `{stray[:200]}` is none of these."),))
     return None
 
 

@@ -25,7 +25,7 @@ class Effects(msgspec.Struct, frozen=True):
     host: str | None = None  # As `hosts.host_of` gives it.
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
     is_check: bool = False  # Its command tests the work, and is no part of it.
-    role: str | None = None  # Of the helper that it starts, whose own calls pass the gate one by one.
+    role: str | None = None  # Of the subagent that it starts, whose own calls pass the gate one by one.
     typed: tuple[str, str] | None = None  # A running program's name, and what is typed at it.
     query: str | None = None  # What is searched for at the host. Its tool's rules match this.
     skill: str | None = None  # The one that it loads.
@@ -94,7 +94,7 @@ class Level(enum.IntEnum):
     DENY = 3
 
 
-class Finding(msgspec.Struct, frozen=True):
+class GateFinding(msgspec.Struct, frozen=True):
     """The verdict on one part of a call."""
 
     subject: str
@@ -108,7 +108,7 @@ class Finding(msgspec.Struct, frozen=True):
 class Verdict(msgspec.Struct, frozen=True):
     """The strictest part decides."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[GateFinding, ...]
     leaves_sandbox: bool = False
 
     @property
@@ -116,7 +116,7 @@ class Verdict(msgspec.Struct, frozen=True):
         return max((finding.level for finding in self.findings), default=Level.ALLOW)
 
     @property
-    def deciding(self) -> list[Finding]:
+    def deciding(self) -> list[GateFinding]:
         level = self.level
         return [finding for finding in self.findings if finding.level == level]
 

@@ -48,6 +48,7 @@ from ..settings.config import Config
 from ..settings.loader import load_configuration
 from ..settings.presets import PRESETS
 from ..setup.startup import settle_model, with_model_of
+from ..shell_analysis.executed_files import files_run_by
 from ..skills.agents_md import InstructionRegistry, Instructions
 from ..skills.sources import load_roles
 from ..skills.state import SkillRegistry, Skills
@@ -67,7 +68,7 @@ async def open_session(
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
     ask = asker_at_start(request, frontend)
-    configuration = await load_configuration(request, inherited, ask, warnings)
+    configuration = await load_configuration(request, inherited, ask, warnings, files_run_by)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
     secrets.teach(frontend.redactor)
@@ -226,7 +227,7 @@ async def _set_up_worktree(agent: Agent, frontend: Frontend) -> None:
 
 
 def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:
-    """Gives what the person should know."""
+    """Gives what the user should know."""
     warnings: list[str] = []
     if journal.damaged_lines:
         lines = listed([str(number) for number in journal.damaged_lines], 10)

@@ -30,7 +30,7 @@ _AFTER_A_HINT = re.compile(
 
 
 def start_log(home: Path, redactor: Redactor, env: Mapping[str, str]) -> str:
-    """Gives what the person should know."""
+    """Gives what the user should know."""
     folder = home / "logs"
     for level in (home, folder):
         level.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,11 +1,12 @@
-"""What was typed in a folder before, for the up arrow and Ctrl+R."""
+"""The input history: what was typed in a folder before, for the up arrow and Ctrl+R."""
 
 import contextlib
 import json
 from pathlib import Path
 
+from ...protocol.system.atomic import locked
 from ..sandbox.folders import project_name
-from ..settings.files import locked, make_private, write_private
+from ..settings.files import make_private, write_private
 
 _KEPT = 1000
 _MAX_LINE_CHARS = 10_000

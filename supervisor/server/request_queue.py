@@ -79,7 +79,7 @@ class RequestQueue:
         self._arrival.unpark_all()
 
     async def serve(self, agent: Agent) -> Reopen | None:
-        """Until a command asks for another session, or the person leaves."""
+        """Until a command asks for another session, or the user leaves."""
         if self._last_status:
             await _restore(agent, self._last_status)
         if self._remark:
@@ -242,7 +242,7 @@ async def _take_leave(request: Leave, agent: Agent) -> None:
 
 
 async def _get_ready(agent: Agent) -> None:
-    """While the person types their first message."""
+    """While the user types their first message."""
     with contextlib.suppress(OSError):  # The first call meets the same fault, and reports it.
         await announce_sandbox(agent)
     await warm_up(agent)

@@ -1,4 +1,4 @@
-"""The supervisor as a front end sees it: requests in, events out."""
+"""The supervisor's entry point for a front end: requests in, events out."""
 
 import logging
 from collections.abc import Mapping
@@ -73,7 +73,7 @@ async def serve(
                             opening, context = _for_another_project(opening, first), None
                     is_open = False
                 nursery.cancel_scope.cancel()
-        except Exception as error:  # The process boundary: no traceback reaches a person.
+        except Exception as error:  # The process boundary: no traceback reaches a user.
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
                 message = valid_text(describe(cause))

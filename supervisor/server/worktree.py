@@ -11,10 +11,12 @@ from ..settings.schema import Settings
 from ..worktrees.location import worktree_around
 
 if TYPE_CHECKING:
-    from ..worktrees.named import Named
+    from ..worktrees.named import NamedWorktree
 
 
-async def worktree_for(request: Open, git: Git, settings: Settings, stack: AsyncExitStack) -> "Named | None":
+async def worktree_for(
+    request: Open, git: Git, settings: Settings, stack: AsyncExitStack
+) -> "NamedWorktree | None":
     """The one that was asked for, or that the folder is in. It is held until the stack closes."""
     name = request.worktree
     if name is None and (around := worktree_around(git.folder)):
@@ -29,7 +31,7 @@ async def worktree_for(request: Open, git: Git, settings: Settings, stack: Async
 
 
 async def rescued_work(home: Path, git: Git) -> list[str]:
-    """Gives what the person should know."""
+    """Gives what the user should know."""
     if not (next(home.glob("worktrees/*/*.lock"), None) and (repository := find_repository(git.folder))):
         return []
     from ..worktrees.isolation import rescue

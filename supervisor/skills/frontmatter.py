@@ -1,4 +1,4 @@
-"""Markdown with fields at its top, as people write them, which is often not quite YAML."""
+"""YAML frontmatter in Markdown, as people write it, which is often not quite YAML."""
 
 import contextlib
 import re

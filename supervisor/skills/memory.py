@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ...protocol.system.atomic import replace_file
+from ...protocol.system.atomic import locked, replace_file
 from ...protocol.text import valid_text
 from ..errors import UsageError
 from ..sandbox.folders import project_name
-from ..settings.files import locked
 
 MAX_BYTES = 8192
 

@@ -19,7 +19,7 @@ class SkillOrRule(msgspec.Struct, frozen=True, kw_only=True):
     agents: tuple[str, ...] = ()  # If there are any, it is for these alone.
     paths: tuple[str, ...] = ()  # A rule with these waits until the agent works on one.
     project: Path | None = None  # The folder that its paths start from.
-    is_listed: bool = True  # Otherwise only the person can load it.
+    is_listed: bool = True  # Otherwise only the user can load it.
 
 
 class CustomCommand(msgspec.Struct, frozen=True):

@@ -1,1 +1,1 @@
-"""Helpers: conversations of their own, whose loop runs in a subagent worker."""
+"""Subagents, which users know as helpers: agents of their own, whose loop runs in a worker."""

@@ -1,4 +1,4 @@
-"""Bringing a helper's own changes into the working tree: all of them, or none."""
+"""Applying a subagent's branch to the working tree: all of its changes, or none."""
 
 import os
 import shutil

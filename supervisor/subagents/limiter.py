@@ -1,4 +1,4 @@
-"""How many helpers work at once."""
+"""The limit on how many subagents run at once."""
 
 import trio
 

@@ -32,7 +32,7 @@ _ISOLATED = (
 
 
 class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
-    """What a helper is asked to do, and on what terms."""
+    """What a subagent is asked to do, and on what terms."""
 
     role: Role
     prompt: str
@@ -56,7 +56,7 @@ class Subagent(msgspec.Struct):
     spec: SubagentSpec
     parent: Agent
     scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # Stops this one alone.
-    # It is idle while a helper of its own works, so those take its place, one at a time.
+    # It is idle while a subagent of its own works, so those take its place, one at a time.
     limiter: trio.CapacityLimiter = msgspec.field(default_factory=lambda: trio.CapacityLimiter(1))
     isolation: "Isolation | None" = None
     opened: Agent | None = None  # Once it has been opened.
@@ -78,7 +78,7 @@ class Workflow(msgspec.Struct):
     due_at: float = 0
     runs: int = 0
     result: str = ""  # Of its latest run.
-    latest: str | None = None  # The helper of its latest run.
+    latest: str | None = None  # The subagent of its latest run.
     scope: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)
 
     @property
@@ -87,7 +87,7 @@ class Workflow(msgspec.Struct):
 
 
 class SubagentRegistry:
-    """One for a session and all its helpers."""
+    """One for a session and all its subagents."""
 
     def __init__(self) -> None:
         self.running: dict[str, Subagent] = {}

@@ -1,4 +1,4 @@
-"""What is said of a helper when it has ended."""
+"""The report on a subagent that has ended, for the user and for its parent's model."""
 
 from collections.abc import Sequence
 

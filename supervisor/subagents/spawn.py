@@ -37,7 +37,7 @@ def journals_folder(agent: Agent) -> Path:
 
 @asynccontextmanager
 async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
-    """When the block ends, every process of the helper has ended."""
+    """When the block ends, every process of the subagent has ended."""
     parent, spec = subagent.parent, subagent.spec
     workspace, gate = parent.workspace, parent.permissions.gate
     if subagent.isolation:

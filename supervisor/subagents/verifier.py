@@ -1,4 +1,4 @@
-"""The setting `verify`: before a turn ends, a fresh helper judges its changes against what was asked."""
+"""The verifier: with the setting `verify`, a fresh subagent judges a turn's changes against the request."""
 
 import os
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Teams: long-lived helpers that share a task board and mail."""
+"""Teams: long-lived subagents that share a task board and mail."""

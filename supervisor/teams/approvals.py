@@ -1,4 +1,4 @@
-"""Teammates' questions. They wait for the conversation's own, and can all be denied at once."""
+"""Teammates' permission prompts. They wait for the main agent's, and can all be denied at once."""
 
 from collections.abc import Callable
 

@@ -32,7 +32,7 @@ def recipes_of(agent: Agent) -> dict[str, Recipe]:
 
 
 def ad_hoc(roles: Sequence[str]) -> Recipe:
-    """It has no recipe that a person has vouched for, so it only reads."""
+    """It has no recipe that a user has vouched for, so it only reads."""
     members: dict[str, Member] = {}
     for role in map(role_name, roles):
         name = _free_name(role, members)

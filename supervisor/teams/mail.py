@@ -8,7 +8,7 @@ from ..conversation.turn import Turn
 from ..journal.team_entries import CONVERSATION, TeamStep
 from . import board
 from .lifecycle import finish, wind_down
-from .prompt import letter_text
+from .prompt import mail_text
 from .state import name_in_team
 from .team import MAX_IDLE_LETTERS, Team
 
@@ -21,7 +21,7 @@ class MailDelivery:
         # The last letter waits for the members to end, so that it comes with word of their branches.
         name = None if team.is_disbanding else _reader(agent)
         self._letters = team.record.mail_for(name) if name else {}
-        self._text = "\n".join(map(letter_text, self._letters.values()))
+        self._text = "\n".join(map(mail_text, self._letters.values()))
 
     @property
     def notes(self) -> list[Note]:

@@ -1,4 +1,4 @@
-"""What the models in a team are told of it."""
+"""The prompts of a team: what its members' models are told of it."""
 
 from ...protocol.text import headline
 from ..agent.state import Agent
@@ -70,7 +70,7 @@ def in_full(task: BoardTask, record: TeamRecord) -> str:
     return "\n".join(filter(None, [f"#{task.id} is yours: {task.title}", task.description, *earlier]))
 
 
-def letter_text(letter: MailMessage) -> str:
+def mail_text(letter: MailMessage) -> str:
     """Indented, so that no line of it can pass for another letter, such as one from the user."""
     return f"From {letter.sender}: " + "\n    ".join(letter.text.splitlines())
 

@@ -1,4 +1,4 @@
-"""Reading `teams/<slug>.md`."""
+"""Team recipes: reading `teams/<slug>.md`."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Teams as they are on disk, for a process that does not own their session."""
+"""Saved teams, for a process that does not own their session."""
 
 import contextlib
 from pathlib import Path

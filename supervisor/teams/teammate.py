@@ -1,4 +1,4 @@
-"""A teammate: a helper that takes a turn whenever there is mail or a free task for it."""
+"""A teammate: a subagent that takes a turn whenever there is mail or a free task for it."""
 
 import time
 from collections.abc import Callable

@@ -9,7 +9,7 @@ from ..permissions.decide import access_for, decide, overruled
 from ..permissions.hook_decision import HookDecision
 from ..permissions.rules import Rule
 from ..permissions.subagents import against_roles
-from ..permissions.types import Effects, Facts, Finding, Level, Policy, Verdict
+from ..permissions.types import Effects, Facts, GateFinding, Level, Policy, Verdict
 from ..processes.profile import Profile
 from .base import Tool, ToolContext
 
@@ -59,7 +59,7 @@ async def authorize(tool: str, effects: Effects, call: ToolContext) -> Authoriza
     verdict = against_roles(facts, permissions.roles) or decide(facts, policy)
     is_own_check = effects.is_check and effects.command == call.config.main.settings.check_command
     if is_own_check and permissions.mode == "build" and _only_lacks_approval(verdict):
-        verdict = Verdict((Finding(tool, Level.ALLOW, "It is the setting check_command."),))
+        verdict = Verdict((GateFinding(tool, Level.ALLOW, "It is the setting check_command."),))
     return Authorization(facts, policy, verdict, granted)
 
 

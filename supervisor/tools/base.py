@@ -165,7 +165,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         return ", ".join(first) if isinstance(first, list) else str(first)
 
     def in_full(self) -> str:
-        """What a person who is asked to approve the call must be able to read."""
+        """What a user who is asked to approve the call must be able to read."""
         return self.subject()
 
     def completed(self, call: ToolContext) -> "Tool":
@@ -183,7 +183,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
         return Effects()
 
     async def preview(self, call: ToolContext) -> tuple[Diff, ...]:
-        """What a person who is asked to approve the call is shown."""
+        """What a user who is asked to approve the call is shown."""
         return ()
 
     async def run(self, call: ToolContext) -> Result:

@@ -38,7 +38,7 @@ async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_se
     for _ in range(_MAX_REDIRECTS + 1):
         began = trio.current_time()
         answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search))
-        seconds -= trio.current_time() - began  # Not the time that a person takes to answer.
+        seconds -= trio.current_time() - began  # Not the time that a user takes to answer.
         if isinstance(answer, Content):
             remark = f"[Redirected to {url}]\n" if url != first else ""
             return Result(remark + answer.text, images=answer.pictures)

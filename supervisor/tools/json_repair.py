@@ -1,4 +1,4 @@
-"""Reading arguments that are not quite JSON. Nothing is guessed: what may be incomplete stays broken."""
+"""Repairing tool arguments that are not quite JSON. What may be incomplete stays broken."""
 
 import ast
 import json

@@ -1,4 +1,4 @@
-"""Attaching what a message names with `@`: a file, a folder's listing, or with `@kb:` a definition."""
+"""`@` mentions: attaching a file, a folder's listing, or with `@kb:` a definition."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ from ...protocol.conversation import Note
 from ...protocol.events import Notice
 from ...protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
 from ...protocol.jobs import Content, ReadSymbol
-from ..context.images import tell_if_unseen
+from ..context.images import warn_if_text_only
 from ..errors import InvalidCallError, ToolError
 from ..journal.images import save_picture
 from ..permissions.types import Level
@@ -30,7 +30,7 @@ _MAX_ATTACHED = 10
 
 
 async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[Encoded]) -> list[Note]:
-    """A word that names nothing, such as a decorator, is only text. `shown` collects a picture of each."""
+    """A word that names nothing, such as a decorator, is only text. `shown` collects an image of each."""
     notes: list[Note] = []
     names = [name for name in mentioned_in(prompts) if name not in context.conversation.main.inbox.unattached]
     for name in names[:_MAX_MENTIONS]:
@@ -49,7 +49,7 @@ async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[
             pictures = tuple(save_picture(context.journal.folder, one) for one in result.images)
             notes.append(Note(f"The user attached @{name}:\n{result.text}", pictures=pictures))
             if pictures:
-                await tell_if_unseen(context.conversation, name)
+                await warn_if_text_only(context.conversation, name)
             shown += result.images[:1]
         except ToolError as error:
             await context.frontend.emit(Notice(f"@{name} was not attached. {error}"))
@@ -68,7 +68,7 @@ async def previews(context: ToolContext, mentions: str) -> tuple[Encoded, ...]:
 
 
 def mentioned_in(prompts: Sequence[str]) -> list[str]:
-    """A message that starts with a picture's whole path was dropped on a terminal that does not paste."""
+    """A message that starts with an image's whole path was dropped on a terminal that does not paste."""
     dropped = (
         re.sub(r"\\(.)", r"\1", found[1] or found[2])
         for text in prompts

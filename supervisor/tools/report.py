@@ -8,7 +8,7 @@ import trio
 from ...protocol.conversation import CallStatus, Side, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ...protocol.text import valid_text
-from ..context.images import tell_if_unseen
+from ..context.images import warn_if_text_only
 from ..conversation.trace import Traced
 from ..errors import InvalidCallError, RefusedError, ToolError
 from ..journal.entries import UserRan
@@ -75,7 +75,7 @@ class CallReport:
         )
         if result.images:
             await conversation.show_images(result.images)
-            await tell_if_unseen(conversation, "that picture")
+            await warn_if_text_only(conversation, "that picture")
         if result.conclusion:
             await conversation.publish(result.conclusion)
         return stored

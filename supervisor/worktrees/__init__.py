@@ -1,1 +1,1 @@
-"""Git worktrees: a helper's, which ends as a branch, and a session's, which stays."""
+"""Git worktrees: a subagent's, which ends as a branch, and a session's, which stays."""

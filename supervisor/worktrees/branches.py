@@ -14,7 +14,7 @@ async def branches(git: Plumbing) -> dict[str, str]:
 
 
 async def start_of(git: Plumbing, branch: str) -> str:
-    """What the helper was given, which is no part of its work. The log does not travel, and expires."""
+    """What the subagent was given, which is no part of its work. The log does not travel, and expires."""
     tip = f"refs/heads/{branch}"
     for line in (await git.text("reflog", "show", "--format=%gs", tip, "--")).splitlines():
         if line.startswith(FROM) and await git.holds("merge-base", "--is-ancestor", line.split()[-1], tip):

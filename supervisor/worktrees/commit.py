@@ -22,7 +22,7 @@ async def present_tree(git: Plumbing, loose: Collection[str]) -> str:
 
 
 async def save_work(git: Plumbing, base: str, loose: Collection[str], message: str) -> str | None:
-    """The commit that holds all that a helper has done, if it has done anything. It must have ended."""
+    """The commit that holds all that a subagent has done, if it has done anything. It must have ended."""
     (git.repository.git_dir / "index.lock").unlink(missing_ok=True)
     await _unstage_strays(git, base, loose)
     await _dissolve_repositories(git, loose)

@@ -1,4 +1,4 @@
-"""A helper's worktree, which always ends as a branch, or as nothing if it is unchanged.
+"""A subagent's worktree, which always ends as a branch, or as nothing if it is unchanged.
 
 In bosun's home, beside the worktree NAME, are NAME.lock, which its owner holds from before it is made until
 it is gone, and NAME.json, which is there exactly while it may hold work. A lock that nobody holds marks one
@@ -104,7 +104,7 @@ class Isolation:
         self._record = _Record(head, base, list(map(os.fsencode, [*untracked, *ignored])), message)
 
     async def begin(self, set_up: Callable[[], Awaitable[None]] | None) -> None:
-        """What changes from here on is the helper's work. What the set-up changes is not."""
+        """What changes from here on is the subagent's work. What the set-up changes is not."""
         if set_up:
             await set_up()
             base = await self._start_at(await self.present_tree(), self._record.head)
@@ -131,7 +131,7 @@ class Isolation:
         return work
 
     async def earlier_branches(self) -> list[str]:
-        """Those of helpers with this one's name, the newest first."""
+        """Those of subagents with this one's name, the newest first."""
         pattern = f"refs/heads/{BRANCH_PREFIX}{self.mirror.copy.name.rpartition('-')[0]}-{'[0-9a-f]' * 6}*"
         order = ("--sort=-committerdate", "--count=20", "--format=%(refname:short)%00")
         return "".join(await self._git.names("for-each-ref", *order, pattern)).split()
@@ -223,7 +223,7 @@ async def isolated(source: WorktreeSource, name: str, task: str) -> AsyncIterato
 
 
 async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
-    """Save the work of helpers whose bosun has died. Gives what the person should know."""
+    """Save the work of subagents whose bosun has died. Gives what the user should know."""
     news: list[str] = []
     for folder in (lock.with_suffix("") for lock in sorted(home.glob("worktrees/*/*.lock"))):
         is_known = (repository.common_dir / "worktrees" / folder.name).is_dir()  # The project may have moved.

@@ -20,7 +20,7 @@ from ..workspace.paths import Mirror
 from .include import copy_over, included
 
 
-class Named(msgspec.Struct, frozen=True):
+class NamedWorktree(msgspec.Struct, frozen=True):
     mirror: Mirror
     branch: str
     is_new: bool
@@ -56,7 +56,7 @@ def is_there(folder: Path, repository: Repository) -> bool:
     return found is not None and found.top == folder and found.common_dir == repository.common_dir
 
 
-async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> Named:
+async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> NamedWorktree:
     plumbing = await plumbing_for(git, is_asked_for=True)
     repository = plumbing.repository
     mirror, branch = Mirror(repository.top, place_of(name, repository)), BRANCH_PREFIX + name
@@ -69,7 +69,7 @@ async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> N
     if is_new:
         await copy_over(mirror, await included(plumbing, settings.worktree_include))
     mirror.forth(git.folder).mkdir(parents=True, exist_ok=True)
-    return Named(mirror, branch, is_new)
+    return NamedWorktree(mirror, branch, is_new)
 
 
 async def _make(git: Plumbing, folder: Path, branch: str) -> None:

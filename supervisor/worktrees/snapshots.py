@@ -13,7 +13,7 @@ from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES
 from ..git.plumbing import Plumbing
 from ..workspace.credentials import Credentials
 
-# The subject by which the commit that a helper started from is known again.
+# The subject by which the commit that a subagent started from is known again.
 START = "Uncommitted files that a bosun helper started from"
 FROM = "bosun: started from "  # In a branch's log, before the name of that commit.
 GITLINK = "160000"  # The mode of an entry that only names another repository's commit.

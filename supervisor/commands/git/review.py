@@ -1,4 +1,4 @@
-"""The task of a review."""
+"""`/review`: the prompt for reviewing a diff."""
 
 import re
 

@@ -67,7 +67,7 @@ class ReadFile(Tool, frozen=True):
         return f"{self.path}:{self.start_line or 1}-{self.end_line or ''}" if is_part else self.path
 
     def effects(self, paths: Paths) -> Effects:
-        """Pictures take turns: decoding a large one takes hundreds of megabytes."""
+        """Images take turns: decoding a large one takes hundreds of megabytes."""
         is_picture = self.path.lower().endswith(SUFFIXES)
         return Effects(reads=(paths.target(self.path),), changes_session=is_picture)
 

@@ -51,7 +51,7 @@ class RunCommand(Tool, frozen=True):
 
 
 def startable(command: str) -> str:
-    """There is no point in asking a person about a command that the kernel would refuse."""
+    """There is no point in asking a user about a command that the kernel would refuse."""
     if "\0" in command:
         raise InvalidCallError("A command cannot contain a NUL character. Write it as an escape instead.")
     if len(command.encode()) >= _MAX_COMMAND_BYTES:

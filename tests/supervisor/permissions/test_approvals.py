@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bosun.protocol.events import CallDenied, Question, Settled, TurnEnded
+from bosun.protocol.interaction import Table
 from bosun.protocol.requests import Answer, Interrupt, Prompt
 from support.model import calls, runs
 
@@ -58,6 +59,14 @@ def test_this_session_is_forgotten_and_always_is_kept_for_this_project(project, 
     ).exists()
     project.root = project.write(project.base / "other/x").parent
     assert project.task(runs("mkdir d"), mode="ask").code == 3
+
+
+def test_remembered_approvals_can_be_listed(project, model, front_end):
+    model.script(runs("touch a"), runs("cp a b"))
+    ui = front_end()
+    ui.ask_and_answer("s", "a")
+    ui.send(Prompt("/permissions list"))
+    assert ui.until(Table).rows == (("touch", "this session"), ("cp a b", "this project"))
 
 
 def test_a_sensitive_path_cannot_be_remembered(project, model, front_end):
