@@ -291,11 +291,11 @@ def _prompt(text: str, schema: Schema | None) -> Prompt:
         raise ValueError("The prompt is empty.")
     if schema is None:
         return Prompt(text, is_literal=True)
-    from ..supervisor.agent.structured_output import OutputSchema
+    from ..supervisor.admin.output_schema import validate_schema
     from ..supervisor.errors import UsageError
 
     try:
-        return Prompt(text, output_schema=OutputSchema(msgspec.json.encode(schema)).text, is_literal=True)
+        return Prompt(text, output_schema=validate_schema(msgspec.json.encode(schema)), is_literal=True)
     except UsageError as error:
         raise ValueError(str(error)) from None
 

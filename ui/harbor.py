@@ -10,7 +10,7 @@ import shlex
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from harbor.agents.agent_auth_resolution import ModelConnectionSpec
 from harbor.agents.capabilities import AgentCapabilities
@@ -20,10 +20,8 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 
 from ..protocol import __version__
-from ..supervisor.admin.atif import as_atif
-from ..supervisor.journal.reader import JOURNAL_NAME, read_saved
-from ..supervisor.providers.base import Effort
-from ..supervisor.providers.presets import PRESETS
+from ..supervisor.admin.providers import key_variables
+from ..supervisor.admin.sessions import latest_trajectory
 
 _PLACE = "/installed-agent/bosun"
 _INSTALL = f"""
@@ -38,7 +36,9 @@ _FLAGS = "--json --permission-mode auto --sandbox off --keep-background --legacy
 
 
 class BosunOptions(InstalledAgentOptions):
-    reasoning_effort: Annotated[Effort | None, Cli("--effort")] = None
+    reasoning_effort: Annotated[
+        Literal["off", "low", "medium", "high", "xhigh", "max"] | None, Cli("--effort")
+    ] = None
     max_steps: Annotated[int | None, Cli("--max-steps")] = None
     max_budget_usd: Annotated[float | None, Cli("--max-budget-usd")] = None
 
@@ -97,9 +97,8 @@ class Bosun(BaseInstalledAgent):
         )
 
     def populate_context_post_run(self, context: AgentContext) -> None:
-        if not (journals := sorted(self.logs_dir.glob(f"sessions/*/{JOURNAL_NAME}"))):
+        if not (trajectory := latest_trajectory(self.logs_dir)):
             return
-        trajectory = as_atif(read_saved(journals[-1].parent))
         (self.logs_dir / "trajectory.json").write_text(trajectory, "utf-8")
         totals = json.loads(trajectory)["final_metrics"]
         context.n_input_tokens = totals["total_prompt_tokens"]
@@ -109,13 +108,13 @@ class Bosun(BaseInstalledAgent):
 
     def _model_variables(self) -> dict[str, str]:
         provider, _, model = (self.model_name or "").partition("/")
-        connection = self.model_connection
-        if not model or (provider not in PRESETS and not connection.execution_base_url):
+        connection, known = self.model_connection, key_variables()
+        if not model or (provider not in known and not connection.execution_base_url):
             raise ValueError(
-                f"--model must be provider/model. Any provider but {', '.join(PRESETS)} needs --base-url."
+                f"--model must be provider/model. Any provider but {', '.join(known)} needs --base-url."
             )
-        provider = provider if provider in PRESETS else "custom"
-        key_variable = PRESETS[provider].key_variable
+        provider = provider if provider in known else "custom"
+        key_variable = known[provider]
         variables = {
             "BOSUN_PROVIDER": provider,
             "BOSUN_MODEL": model,

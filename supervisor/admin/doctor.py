@@ -1,4 +1,7 @@
-"""Checking a set-up. No request that costs money is sent."""
+"""The checks of `bosun doctor` and /doctor.
+
+No request that costs money is sent. MCP servers are started, and hooks are not run.
+"""
 
 import sys
 from collections.abc import AsyncGenerator, Iterator, Mapping
@@ -27,8 +30,11 @@ from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
 from ..settings.schema import Settings
+from ..setup.sandbox_check import probe_sandbox
 from ..skills.types import Extensions
-from .dry_run import probe_sandbox, try_a_command
+from .context import AdminContext
+from .dry_run import try_a_command
+from .mcp import standalone_servers
 
 # Each with its package, and what it is for.
 _PROGRAMS = {
@@ -57,6 +63,17 @@ class Check(msgspec.Struct, frozen=True):
     @property
     def mark(self) -> str:
         return {"ok": "✓", "warn": "!", "fail": "✗"}[self.status]
+
+
+async def run_checks(context: AdminContext) -> list[Check]:
+    try:
+        configuration = await context.configuration(warns=False)
+    except UserError as error:
+        return [Check("settings", "fail", str(error))]
+    checks = await examine(configuration, context.keys, context.environment(configuration), context.processes)
+    async with standalone_servers(context, configuration, []) as servers:
+        checks += [*examine_files(configuration), *await examine_servers(servers)]
+    return checks
 
 
 async def examine(
@@ -164,9 +181,6 @@ def _programs(env: Mapping[str, str]) -> Iterator[Check]:
         yield Check("browser", "ok", path)
     else:
         yield Check("browser", "warn", f"Missing, and needed for screenshots. {HOW_TO_INSTALL}")
-
-
-# MERGED What `doctor` says of hooks, skills and MCP servers. Servers are started; hooks are not run.
 
 
 def examine_files(configuration: Configuration) -> list[Check]:

@@ -1,22 +1,52 @@
-"""`bosun import claude`: adding Claude Code's user settings to bosun's, and replacing none."""
+"""Import Claude Code's user settings: `bosun import claude`. None of bosun's is replaced."""
 
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
+from ...protocol.events import Option, Question
+from ...protocol.text import one_line
+from ..errors import UsageError, UserError
 from ..settings.claude_code import as_our_settings
 from ..settings.files import editing
 from ..settings.hooks import hooks_in
 from ..settings.layers import FILE_NAMES
 from ..settings.project_scope import Claim
 from ..settings.validation import parse_object, read_settings_file, read_small_file
+from .context import AdminContext
 
 _MAX_STATE_BYTES = 256 * 2**20  # That file also holds a history.
 
 
-def found_in_claude(folder: Path | None, warnings: list[str]) -> dict[str, Any]:
+async def import_claude(context: AdminContext, *, is_approved: bool, can_ask: bool) -> bool:
+    """False if the user declines."""
+    home, dialog, warnings = (await context.configuration(warns=False)).home, context.dialog, list[str]()
+    folder = Path(os.path.expanduser(name)) if (name := context.inherited.get("CLAUDE_CONFIG_DIR")) else None
+    claims = _new_to(home, _found_in_claude(folder, warnings), warnings)
+    for warning in dict.fromkeys(warnings):
+        await dialog.warn(warning)
+    if not claims:
+        await dialog.say("Claude Code's settings have no permissions, hooks or MCP servers that bosun lacks.")
+        return True
+    await dialog.say(
+        "\n".join(["From Claude Code:", *(f"  {one_line(line)}" for one in claims for line in one.lines)])
+    )
+    if not is_approved and not can_ask:
+        raise UsageError("Nothing was copied, since nobody can be asked. --yes copies all of this.")
+    question = Question(
+        "confirm", "Copy these to your settings?", (Option("y", "copy"), Option("n", "do not")), default="n"
+    )
+    if not is_approved and (await dialog.ask(question)).key != "y":
+        await dialog.say("Nothing was copied.")
+        return False
+    await dialog.say(
+        f"Copied to {copy_to(home, claims)}. Skills, commands, agents and CLAUDE.md are read where they are."
+    )
+    return True
+
+
+def _found_in_claude(folder: Path | None, warnings: list[str]) -> dict[str, Any]:
     """As bosun's settings. `folder` is that of CLAUDE_CONFIG_DIR."""
     settings, state = (
         (folder or Path.home() / ".claude") / "settings.json",
@@ -33,7 +63,7 @@ def found_in_claude(folder: Path | None, warnings: list[str]) -> dict[str, Any]:
     return values
 
 
-def new_to(home: Path, found: dict[str, Any], warnings: list[str]) -> list[Claim]:
+def _new_to(home: Path, found: dict[str, Any], warnings: list[str]) -> list[Claim]:
     path = home / FILE_NAMES[0]
     ours, claims = parse_object(read_small_file(path), path), list[Claim]()
     if "permission" in found and not ours.get("permission"):

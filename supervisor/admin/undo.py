@@ -1,11 +1,15 @@
-"""Undo without a session, and so without a model."""
+"""Undo, redo and list checkpoints without a session, and so without a model."""
 
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+import functools
+import os
 from pathlib import Path
+from typing import Literal
 
 import trio
+from msgspec.structs import replace
 
+from ..checkpoints import undo
 from ..checkpoints.recorder import Checkpoints
 from ..checkpoints.restore import Undoer
 from ..errors import UserError
@@ -14,27 +18,35 @@ from ..journal.entries import Noted
 from ..journal.journal import open_journal
 from ..journal.store import SessionStore
 from ..processes.pool import WorkerPool
-from ..processes.table import ProcessTable
 from ..secrets.redaction import Redactor
-from ..settings.loader import Configuration
+from ..setup.sandbox_check import standalone_gate
 from ..workspace.paths import Workspace
-from .dry_run import gate_alone
+from .context import AdminContext
 
 
-@contextlib.asynccontextmanager
-async def undoer_alone(
-    configuration: Configuration,
-    env: Mapping[str, str],
-    processes: ProcessTable,
-    emit: Emit,
-    ask: Ask | None,
-) -> AsyncIterator[Undoer]:
-    root = configuration.folder
-    with gate_alone(configuration, env, processes, []) as gate:
+async def run_undo(
+    context: AdminContext, action: Literal["undo", "redo", "list"], scope: str, emit: Emit, ask: Ask | None
+) -> None:
+    if name := context.request.worktree:
+        from ..worktrees.named import existing
+
+        directory = existing(name, Path(os.fsdecode(context.request.folder)))
+        context.request = replace(context.request, folder=os.fsencode(directory))
+    configuration = await context.configuration(warns=False)
+    root, env = configuration.folder, context.environment(configuration)
+    tell = functools.partial(tell_saved_session, configuration.home)
+    with standalone_gate(configuration, env, context.processes, []) as gate:
         async with trio.open_nursery() as nursery:
-            workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
+            workers = WorkerPool(nursery, context.processes, env, gate.sandbox.launch)
             checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, emit)
-            yield Undoer(checkpoints, configuration.settings, Workspace(root), gate.credentials, emit, ask)
+            undoer = Undoer(checkpoints, configuration.settings, Workspace(root), gate.credentials, emit, ask)
+            match action:
+                case "undo":
+                    await undo.undo(undoer, scope, tell)
+                case "redo":
+                    await undo.redo(undoer, tell)
+                case "list":
+                    await undo.list_checkpoints(undoer)
             nursery.cancel_scope.cancel()
 
 

@@ -48,7 +48,7 @@ async def settle_model(
             return configuration, await with_model(endpoint, settings, link.emit)
         if not may_ask:
             raise UserError("Stopped while waiting for the server.")
-    from ..admin.init import set_up
+    from .first_run import set_up
 
     dialog = Dialog(link.emit, link.asker.ask)
     while True:

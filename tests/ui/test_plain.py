@@ -11,10 +11,10 @@ from support.model import runs, says
 ASKS = """
 import trio
 from bosun.protocol.events import Option, Question
-from bosun.ui.text.asking import ask_by_line
-from bosun.ui.text.keyboard import Keyboard
-from bosun.ui.text.outlet import Outlet
-from bosun.ui.text.progress import Progress
+from bosun.ui.console.questions import ask_by_line
+from bosun.ui.console.keyboard import Keyboard
+from bosun.ui.console.writer import Outlet
+from bosun.ui.console.progress import Progress
 
 async def main():
     keyboard, show = Keyboard(), Progress(Outlet(2), Outlet(2)).print

@@ -177,19 +177,18 @@ def _literally(definition: dict[str, Any]) -> dict[str, Any]:
 
 
 def _saved(env: Mapping[str, str], cwd: str | None) -> list[schema.SessionInfo]:
-    from ...supervisor.journal.store import SessionStore
-    from ...supervisor.settings.layers import home_folder
+    from ...supervisor.admin.sessions import list_sessions
 
     wanted = cwd and str(Path(cwd).resolve())
     return [
         schema.SessionInfo(
             session_id=one.id,
-            cwd=one.summary.cwd,
-            title=one.summary.title,
+            cwd=one.cwd,
+            title=one.title,
             updated_at=datetime.fromtimestamp(one.changed_at, UTC).isoformat(),
         )
-        for one in SessionStore(home_folder(env)).newest_first()
-        if wanted in (None, one.summary.cwd)
+        for one in list_sessions(env)
+        if wanted in (None, one.cwd)
     ][:_MAX_LISTED]
 
 

@@ -1,11 +1,13 @@
 """The subcommands that look at changes, or take them back."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Literal
 
 import typer
 
 from .failure import CommandLineError
-from .tasks import headless
+from .options import Options
+from .tasks import can_ask, headless
 
 
 def review(
@@ -26,20 +28,40 @@ def undo(
     what: Annotated[str, typer.Argument(help="latest, all, or a number from `bosun checkpoints`.")] = "",
 ) -> int:
     """Put this folder's files back as they were before the last turn."""
-    from ..undo import run_undo
-
-    return run_undo("undo", what, context.obj.opening(), as_json=context.obj.has("--json"))
+    return _run_undo(context.obj, "undo", what)
 
 
 def redo(context: typer.Context) -> int:
     """Take back the last undo."""
-    from ..undo import run_undo
-
-    return run_undo("redo", "", context.obj.opening(), as_json=context.obj.has("--json"))
+    return _run_undo(context.obj, "redo", "")
 
 
 def checkpoints(context: typer.Context) -> int:
     """List what can be undone in this folder."""
-    from ..undo import run_undo
+    return _run_undo(context.obj, "list", "")
 
-    return run_undo("list", "", context.obj.opening(), as_json=context.obj.has("--json"))
+
+def _run_undo(options: Options, action: Literal["undo", "redo", "list"], scope: str) -> int:
+    if scope == "git":
+        raise CommandLineError("That is a session's command. Use `bosun run '/undo git'` on a terminal.")
+    from ...protocol.events import Event
+    from ...supervisor.admin.undo import run_undo
+    from ..headless.json_lines import JsonLines
+    from .context import CliContext, run_async
+
+    async def work(cli: CliContext) -> None:
+        async def print_json(event: Event) -> None:
+            await JsonLines(cli.stdout, cli.stdout).show(event)
+
+        ask = cli.admin.dialog.ask if can_ask() and not cli.as_json else None
+        await run_undo(cli.admin, action, scope, print_json if cli.as_json else cli.show, ask)
+
+    try:
+        return run_async(work, options)
+    except KeyboardInterrupt:
+        if action != "list":
+            print(
+                "\nStopped. If it had begun, `bosun undo` or `bosun redo` finishes it either way.",
+                file=sys.stderr,
+            )
+        raise

@@ -8,24 +8,6 @@ import typer.main
 from .app import build_app
 from .options import OPTIONS
 
-# Each gives the words so far, of which the last is unfinished, and falls back to file names.
-SCRIPTS = {
-    "bash": """_bosun() {
-    mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "${1/#[~]/$HOME}" "${COMP_WORDS[@]:1:COMP_CWORD}")
-}
-complete -o default -F _bosun bosun""",
-    "zsh": """_bosun() {
-    compadd -- ${(f)"$(_BOSUN_COMPLETE=1 bosun "${(@)words[2,CURRENT-1]}" "$PREFIX")"} || _files
-}
-compdef _bosun bosun""",
-    "fish": """function __bosun
-    set -l last (commandline -ct)
-    _BOSUN_COMPLETE=1 bosun (commandline -opc)[2..] "$last" | string match -r .+
-    or __fish_complete_path "$last"
-end
-complete -c bosun -f -a '(__bosun)'""",
-}
-
 
 def candidates(words: Sequence[str]) -> list[str]:
     *earlier, last = words or [""]

@@ -1,92 +1,63 @@
-"""Running a subcommand that needs the supervisor's parts, but no session and no screen."""
+"""The event loop and the terminal I/O of a subcommand that has no session. It is slow to import."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager
-from typing import Any
 
 import trio
 
-from ...protocol.events import Notice, Question
+from ...protocol.events import Event, Question
 from ...protocol.requests import Answer, Open
 from ...protocol.system.clock import AwakeClock
 from ...protocol.system.keys import take_environment
-from ...protocol.text import valid_text
+from ...supervisor.admin.context import AdminContext
 from ...supervisor.errors import plain_nursery
-from ...supervisor.frontend import Frontend
-from ...supervisor.mcp.registry import Servers, servers_alone
-from ...supervisor.processes.environment import command_environment
-from ...supervisor.processes.table import ProcessTable
-from ...supervisor.providers.keys import KeyStore
-from ...supervisor.settings.layers import home_folder
-from ...supervisor.settings.loader import Configuration, load_configuration
-from ...supervisor.settings.schema import provider_at
-from ...supervisor.setup.dialog import Dialog
 from ..console.keyboard import Keyboard
 from ..console.progress import Progress
 from ..console.questions import ask_by_line
 from ..console.writer import Outlet
+from ..headless.json_lines import json_line
+from .options import Options
 
 
 class CliContext:
-    """What one of these commands works with."""
+    def __init__(self, options: Options, inherited: Mapping[str, str]) -> None:
+        self.as_json = options.has("--json")
+        self.stdout, self._keyboard = Outlet(1), Keyboard()
+        self.progress = Progress(self.stdout, Outlet(2))
+        self.admin = AdminContext(Open(**options.opening()), inherited, self.progress.show, self._ask)
 
-    def __init__(self, opening: Open, inherited: Mapping[str, str], as_json: bool) -> None:
-        self.opening, self.as_json = opening, as_json
-        self.inherited, self._keyboard = inherited, Keyboard()
-        self.stdout, stderr = Outlet(1), Outlet(2)
-        self.progress = Progress(self.stdout, stderr)
-        link = Frontend.to(self.progress.show)
-        self.dialog = Dialog(link.emit, self._ask)
-        self.keys = KeyStore(home_folder(inherited), inherited, link.redactor)
-        self.processes, self.redactor = ProcessTable(), link.redactor
+    async def show(self, event: Event) -> None:
+        """With secrets redacted."""
+        await self.admin.dialog.emit(event)
 
-    async def start_log(self) -> None:
-        if self.opening.debug:
-            from ...supervisor.server.debug_log import start_log
-
-            await self.dialog.warn(start_log(home_folder(self.inherited), self.redactor, self.inherited))
-
-    def take_address_for_what_it_is(self) -> None:
-        """A new address without --provider is a new server, and must not inherit the saved provider's key."""
-        given = self.opening.overrides
-        if "base_url" in given and "provider" not in given:
-            given["provider"] = provider_at(given["base_url"])
-
-    async def configuration(self, *, warns: bool = True) -> Configuration:
-        configuration = await load_configuration(self.opening, self.inherited, None, [])
-        for warning in configuration.warnings if warns else ():
-            await self.dialog.emit(Notice(valid_text(warning)))
-        return configuration
-
-    def environment(self, configuration: Configuration) -> dict[str, str]:
-        passed = configuration.settings.shell_env_passthrough
-        return command_environment(self.inherited, configuration.folder, passed)
-
-    def servers(
-        self, configuration: Configuration, warnings: list[str]
-    ) -> AbstractAsyncContextManager[Servers]:
-        env = self.environment(configuration)
-        return servers_alone(configuration, env, self.inherited, self.processes, self.redactor, warnings)
+    async def print_json(self, fields: dict[str, object]) -> None:
+        await self.stdout.write(json_line(fields))
 
     async def _ask(self, question: Question) -> Answer:
         await self.progress.show(question)
         return await ask_by_line(question, self._keyboard, self.progress.print) or Answer(question.id)
 
 
-def run(
-    work: Callable[[CliContext], Awaitable[int]], opening: dict[str, Any], *, as_json: bool = False
-) -> int:
+def run_async(work: Callable[[CliContext], Awaitable[int | None]], options: Options) -> int:
+    """Gives the exit code, for which None stands for 0."""
+
     async def main() -> int:
-        errand, code = CliContext(Open(**opening), take_environment(), as_json), 1
+        cli, code = CliContext(options, take_environment()), 1
         async with plain_nursery() as nursery:
-            nursery.start_soon(errand.progress.animate)
+            nursery.start_soon(cli.progress.animate)
             try:
-                await errand.start_log()
-                code = await work(errand)
+                if options.has("--debug"):
+                    await _start_log(cli.admin)
+                code = await work(cli) or 0
             finally:
                 nursery.cancel_scope.cancel()
                 with trio.move_on_after(1, shield=True):
-                    await errand.progress.print([])
+                    await cli.progress.print([])
         return code
 
     return trio.run(main, clock=AwakeClock())
+
+
+async def _start_log(admin: AdminContext) -> None:
+    from ...supervisor.server.debug_log import start_log
+
+    await admin.dialog.warn(start_log(admin.home, admin.redactor, admin.inherited))

@@ -1,11 +1,11 @@
 """`bosun mcp` and `bosun import`. Their work is in `ui.extensions`, which is slow to load."""
 
-import functools
 from typing import Annotated
 
 import typer
 
 from .failure import CommandLineError
+from .tasks import can_ask
 
 
 def mcp(
@@ -25,11 +25,20 @@ def mcp(
     if {"--help", "-h"} & set((words or [])[:2]):
         typer.echo(context.get_help())
         return 0
-    from .. import extensions
-    from .context import run
+    from ...supervisor.admin.mcp import manage_servers
+    from .context import CliContext, run_async
 
-    work = functools.partial(extensions.mcp, words or [])
-    return run(work, context.obj.opening(), as_json=context.obj.has("--json"))
+    async def work(cli: CliContext) -> int:
+        if not (status := await manage_servers(cli.admin, words or [])):
+            return 0
+        if cli.as_json:
+            for fields in status.servers:
+                await cli.print_json({"type": "mcp_server", **fields})
+        else:
+            await cli.show(status.table)
+        return 0 if status.is_healthy else 1
+
+    return run_async(work, context.obj)
 
 
 def import_(
@@ -40,7 +49,14 @@ def import_(
         raise CommandLineError(
             f"only Claude Code's settings can be imported, not {source!r}. Run: bosun import claude"
         )
-    from .. import extensions
-    from .context import run
+    from ...supervisor.admin.import_claude import import_claude
+    from .context import CliContext, run_async
 
-    return run(functools.partial(extensions.import_claude, context.obj.has("--yes")), context.obj.opening())
+    async def work(cli: CliContext) -> int:
+        return (
+            0
+            if await import_claude(cli.admin, is_approved=context.obj.has("--yes"), can_ask=can_ask())
+            else 1
+        )
+
+    return run_async(work, context.obj)

@@ -9,6 +9,23 @@ import typer
 from .failure import CommandLineError
 
 UPDATE_AVAILABLE = 10
+# Each gives the words so far, of which the last is unfinished, and falls back to file names.
+_COMPLETION_SCRIPTS = {
+    "bash": """_bosun() {
+    mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "${1/#[~]/$HOME}" "${COMP_WORDS[@]:1:COMP_CWORD}")
+}
+complete -o default -F _bosun bosun""",
+    "zsh": """_bosun() {
+    compadd -- ${(f)"$(_BOSUN_COMPLETE=1 bosun "${(@)words[2,CURRENT-1]}" "$PREFIX")"} || _files
+}
+compdef _bosun bosun""",
+    "fish": """function __bosun
+    set -l last (commandline -ct)
+    _BOSUN_COMPLETE=1 bosun (commandline -opc)[2..] "$last" | string match -r .+
+    or __fish_complete_path "$last"
+end
+complete -c bosun -f -a '(__bosun)'""",
+}
 
 
 def acp(context: typer.Context) -> int:
@@ -46,9 +63,7 @@ def update(
 
 def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
     """Print a shell's completion script, as in: eval "$(bosun completion bash)"."""
-    from .completion import SCRIPTS
-
-    print(SCRIPTS[shell])
+    print(_COMPLETION_SCRIPTS[shell])
 
 
 def schema() -> None:

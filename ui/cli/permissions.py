@@ -22,28 +22,17 @@ def explain(
     from ...supervisor.admin.dry_run import explain
 
     found = trio.run(explain, " ".join(command), Open(**context.obj.opening()), dict(os.environ))
-    verdict = found.verdict
     for warning in found.warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
     if context.obj.has("--json"):
         from ..headless.json_lines import json_line
 
-        parts = [
-            {"part": f.subject, "verdict": f.level.name.lower(), "reason": f.reason} for f in verdict.findings
-        ]
-        fields = {
-            "verdict": verdict.level.name.lower(),
-            "outside_sandbox": verdict.leaves_sandbox,
-            "parts": parts,
-        }
+        fields = {"verdict": found.verdict, "outside_sandbox": found.leaves_sandbox, "parts": found.parts}
         print(json_line({"type": "verdict", **fields}), end="")
         return
-    where = "outside the sandbox" if verdict.leaves_sandbox else f"sandbox: {found.sandbox or 'off'}"
-    print(f"{verdict.level.name.lower()} (mode: {found.mode}, {where})\n")
-    for finding in verdict.findings:
-        print(
-            f"  {finding.level.name.lower():<7}  {one_line(finding.subject)}\n           "
-            f"{one_line(finding.reason)}"
-        )
-    if verdict.grants:
-        print(f'\nAnswering "always" would allow: {one_line(", ".join(verdict.grants))}')
+    where = "outside the sandbox" if found.leaves_sandbox else f"sandbox: {found.sandbox or 'off'}"
+    print(f"{found.verdict} (mode: {found.mode}, {where})\n")
+    for one in found.parts:
+        print(f"  {one.verdict:<7}  {one_line(one.part)}\n           {one_line(one.reason)}")
+    if found.grants:
+        print(f'\nAnswering "always" would allow: {one_line(", ".join(found.grants))}')

@@ -1,9 +1,11 @@
 """The subcommands that set a model up and check it. Their work is in `ui.setup`, which is slow to load."""
 
+import sys
 from typing import Annotated
 
 import typer
 
+from ...protocol.text import printable, valid_text
 from .tasks import headless
 
 
@@ -16,31 +18,71 @@ def init(
     """Choose a provider and a model, and check that it answers."""
     if agents_md:
         return headless(context.obj, "/init agents-md")
-    from .. import setup
-    from .context import run
+    from ...supervisor.admin.providers import choose_provider
+    from .context import CliContext, run_async
 
-    return run(setup.init, context.obj.opening())
+    async def work(cli: CliContext) -> None:
+        await choose_provider(cli.admin)
+        await cli.admin.dialog.say('Ready. Start with `bosun`, or `bosun run "<task>"`.')
+
+    return run_async(work, context.obj)
 
 
 def login(context: typer.Context) -> int:
     """Try a key, typed unseen or piped in, and save it. --provider and --base-url say whose it is."""
-    from .. import setup
-    from .context import run
+    from ...supervisor.admin.providers import save_api_key
+    from .context import run_async
 
-    return run(setup.login, context.obj.opening())
+    pipe = None if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer
+    return run_async(lambda cli: save_api_key(cli.admin, pipe), context.obj)
 
 
 def providers(context: typer.Context) -> int:
     """List the providers, and which of them are ready."""
-    from .. import setup
-    from .context import run
+    from ...protocol.interaction import Table
+    from ...supervisor.admin.providers import list_providers
+    from .context import CliContext, run_async
 
-    return run(setup.providers, context.obj.opening(), as_json=context.obj.has("--json"))
+    async def work(cli: CliContext) -> None:
+        found = await list_providers(cli.admin)
+        if cli.as_json:
+            for one in found:
+                fields = {
+                    "name": one.name,
+                    "base_url": one.base_url,
+                    "state": one.state,
+                    "models": one.models,
+                }
+                await cli.print_json(
+                    {"type": "provider", **fields, "ready": one.is_ready, "in_use": one.is_in_use}
+                )
+        else:
+            rows = tuple(("*" if one.is_in_use else "", one.name, one.label, one.state) for one in found)
+            await cli.show(Table("Providers (* is in use; `bosun init` chooses one)", rows))
+
+    return run_async(work, context.obj)
 
 
 def doctor(context: typer.Context) -> int:
     """Check the settings, the model, the sandbox and the programs. Exits with 1 if a check fails."""
-    from .. import setup
-    from .context import run
+    from ...supervisor.admin.doctor import run_checks
+    from ..console.lines import Line, Style
+    from ..console.progress import Progress
+    from .context import CliContext, run_async
 
-    return run(setup.doctor, context.obj.opening(), as_json=context.obj.has("--json"))
+    styles: dict[str, Style] = {"ok": "plain", "warn": "yellow", "fail": "red"}
+
+    async def work(cli: CliContext) -> int:
+        checks, report = await run_checks(cli.admin), Progress(cli.stdout, cli.stdout)
+        for check in checks:
+            message = valid_text(check.message)
+            if cli.as_json:
+                await cli.print_json(
+                    {"type": "check", "name": check.name, "status": check.status, "message": message}
+                )
+            else:
+                indented = printable(message).replace("\n", "\n" + " " * 12)
+                await report.print([Line(f"{check.mark} {check.name:<9} {indented}", styles[check.status])])
+        return int(any(check.status == "fail" for check in checks))
+
+    return run_async(work, context.obj)

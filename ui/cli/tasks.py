@@ -142,14 +142,12 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
 def _output_schema(options: Options) -> str:
     if not (names := options.values("--output-schema")):
         return ""
-    from ...supervisor.agent.structured_output import MAX_SCHEMA_BYTES, OutputSchema
+    from ...supervisor.admin.output_schema import read_schema
 
     try:
-        with open(names[-1], "rb") as file:
-            content = file.read(MAX_SCHEMA_BYTES + 1)
+        return read_schema(names[-1])
     except OSError as error:
         raise CommandLineError(f"--output-schema needs a file: {names[-1]}: {error.strerror}.") from None
-    return OutputSchema(content.removeprefix(b"\xef\xbb\xbf"), names[-1]).text
 
 
 def _has_legacy_codes(options: Options) -> bool:

@@ -1,6 +1,5 @@
 """`bosun team`. The listing is in `ui.teams`, which is slow to load."""
 
-import functools
 from typing import Annotated
 
 import typer
@@ -15,21 +14,34 @@ Name = Annotated[str, typer.Argument(show_default=False)]
 @app.command("list")
 def list_(context: typer.Context) -> int:
     """List the recipes, and this folder's unfinished teams."""
-    from .. import teams
-    from . import context as errand
+    from ...protocol.interaction import Table
+    from ...supervisor.admin.teams import list_teams
+    from .context import CliContext, run_async
 
-    return errand.run(teams.list_all, context.obj.opening(), as_json=context.obj.has("--json"))
+    async def work(cli: CliContext) -> None:
+        recipes, teams = await list_teams(cli.admin)
+        if cli.as_json:
+            for one in (*recipes, *teams):
+                await cli.print_json(one.json)
+            return
+        await cli.show(Table("Recipes", tuple(one.text for one in recipes)))
+        if teams:
+            await cli.show(Table("Teams", tuple(one.text for one in teams)))
+
+    return run_async(work, context.obj)
 
 
 @app.command()
 def describe(context: typer.Context, name: Name) -> int:
     """Show a recipe, or the roster and the board of a team."""
-    from .. import teams
-    from . import context as errand
+    from ...supervisor.admin.teams import describe_team
+    from .context import CliContext, run_async
 
-    return errand.run(
-        functools.partial(teams.describe, name), context.obj.opening(), as_json=context.obj.has("--json")
-    )
+    async def work(cli: CliContext) -> None:
+        found = await describe_team(cli.admin, name)
+        await (cli.print_json(found.json) if cli.as_json else cli.admin.dialog.say("\n".join(found.text)))
+
+    return run_async(work, context.obj)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 
 from ...protocol.text import printable
 from .failure import CommandLineError
+from .tasks import can_ask
 
 if TYPE_CHECKING:
     from ...protocol.events import Question
@@ -25,34 +26,26 @@ def trust(
     """Review what this project's settings ask for, and trust them."""
     import trio
 
-    from ...supervisor.settings import trust as trusting
-    from ...supervisor.settings.layers import home_folder, merge, user_layers
-    from ...supervisor.settings.project import read_project
-    from ..console.keyboard import Keyboard
+    from ...supervisor.admin.trust import ProjectTrust
 
-    home, warnings = home_folder(os.environ), list[str]()
-    folder = Path(os.fsdecode(context.obj.opening()["folder"]))
-    project = read_project(folder, home, merge(user_layers(home, warnings)), warnings)
-    for warning in warnings:
+    project = ProjectTrust(Path(os.fsdecode(context.obj.opening()["folder"])), os.environ)
+    for warning in project.warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
-    name = printable(trusting.folders_of(project))
+    name = printable(project.name)
     if revoke:
-        verb = "is" if len(project.scopes) == 1 else "are"
-        print(f"{name} {verb} {'no longer' if trusting.withdraw_trust(project, home) else 'not'} trusted.")
+        verb = "is" if project.is_one_directory else "are"
+        print(f"{name} {verb} {'no longer' if project.revoke() else 'not'} trusted.")
     elif only_print:
-        print(
-            f"{project.report() or f'Nothing in {name} needs trust.'}\n\n{trusting.flags_that_trust(project)}"
-        )
-    elif not project.needs_trust:
+        print(f"{project.report() or f'Nothing in {name} needs trust.'}\n\n{project.flags()}")
+    elif not project.is_needed:
         print(f"Nothing in {name} needs trust.")
-    elif not Keyboard.is_there():
+    elif not can_ask():
         raise CommandLineError(
             "trust needs a terminal. In a script, use the flags that `bosun trust --print` gives."
         )
-    elif trio.run(trusting.ask_for_trust, project, home, _ask):
+    elif trio.run(project.confirm, _ask):
         print("Trusted, until one of these files changes.")
     else:
-        trusting.withdraw_trust(project, home)
         print("Not trusted.")
         return 1
     return 0

@@ -32,9 +32,11 @@ def run_demo(*, as_json: bool, on_screen: bool = False) -> int:
         }
         settings = {**model, "permission": "auto"}
         if on_screen:
-            from ..tui.start import Tour, run_tui
+            from ..tui.start import run_tui
 
-            code = run_tui({"folder": os.fsencode(project), "overrides": settings}, Tour(remark, TASK))
+            code = run_tui(
+                {"folder": os.fsencode(project), "overrides": settings}, remark=remark, demo_task=TASK
+            )
             return code or int(server.has_given_up)
         from ...protocol.requests import Open
         from ..headless.run import run_headless

@@ -23,7 +23,6 @@ from .driver import BackgroundFound, Driver, FeaturesFound
 from .keys import AppActions, Keys
 from .overlay import Overlay
 from .scene import Scene
-from .start import Tour
 from .suspend import Suspender
 
 _FRAME_S = 1 / 60
@@ -46,13 +45,13 @@ class BosunApp(App[None], inherit_bindings=False):
     ALLOW_SELECT = ENABLE_COMMAND_PALETTE = False
 
     def __init__(
-        self, process: SupervisorProcess, opening: Open, env: Mapping[str, str], tour: Tour | None
+        self, process: SupervisorProcess, opening: Open, env: Mapping[str, str], remark: str, demo_task: str
     ) -> None:
         super().__init__(driver_class=Driver, ansi_color=True)
         self.connection = Connection(process)
         self.failure: Exception | None = None
         self.parting_words = self.words_on_worktree = ""
-        self._opening, self._env, self._tour = opening, env, tour
+        self._opening, self._env, self._demo_task = opening, env, demo_task
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
         self._suspender, self._pasteboard = Suspender(self), Clipboard()
         self._overlay = Overlay(self._scene.gallery, self._canvas, self._write)
@@ -67,7 +66,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
-        self._remark = tour.remark if tour else ""  # For when the next session has opened.
+        self._remark = remark  # For when the next session has opened.
 
     @property
     def team(self) -> TeamShown | None:
@@ -83,8 +82,8 @@ class BosunApp(App[None], inherit_bindings=False):
             )
         self._suspender.listen()
         self._connect(self._opening)
-        if self._tour:
-            self._send(Prompt(self._tour.task))
+        if self._demo_task:
+            self._send(Prompt(self._demo_task))
         self._draw()
 
     async def on_event(self, event: terminal.Event) -> None:
@@ -163,7 +162,7 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.TurnStarted():
                 self._desktop.show_progress(True)
                 self.parting_words = (
-                    "" if self._tour else "The session is saved. `bosun continue` reopens it.\n"
+                    "" if self._demo_task else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
                 importlib.import_module(

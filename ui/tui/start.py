@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...protocol.system.keys import take_environment
 from ..transport import SupervisorProcess
@@ -21,14 +21,8 @@ case $(stty -a) in *-isig*) stty sane; esac
 """
 
 
-class Tour(NamedTuple):
-    """Something to say, and a task to send, as soon as the session is open."""
-
-    remark: str
-    task: str
-
-
-def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
+def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -> int:
+    """The remark is shown, and the task sent, as soon as the session is open."""
     env = take_environment()
     with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
@@ -41,7 +35,7 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
         from ...protocol.requests import Open
         from .app import BosunApp
 
-        app = BosunApp(process, Open(**opening, attendance="present"), env, tour)
+        app = BosunApp(process, Open(**opening, attendance="present"), env, remark, demo_task)
         try:
             app.run()
             if app.team and not app.return_code:

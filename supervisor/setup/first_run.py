@@ -1,4 +1,4 @@
-"""The first start, and `bosun init`: a model that has answered, and a way to work."""
+"""First-run set-up, which `bosun init` repeats: choose a working model, then a permission mode."""
 
 from collections.abc import Mapping
 
@@ -11,13 +11,13 @@ from ..providers.keys import KeyStore
 from ..settings.files import save_setting
 from ..settings.layers import Layer
 from ..settings.loader import Configuration
-from ..setup.dialog import Dialog, DismissedError
-from ..setup.save import remember
-from ..setup.wizard import Chooser
-from .dry_run import probe_sandbox
+from .dialog import Dialog, DismissedError
+from .sandbox_check import probe_sandbox
+from .save import remember
+from .wizard import Chooser
 
 _AUTO = Option("auto", "auto", "edits and commands run without asking, inside the sandbox")
-_WAYS = (
+_OTHER_MODES = (
     Option("accept-edits", "accept-edits", "edits run; commands that change something ask"),
     Option("ask", "ask", "every edit asks, and every command that changes something"),
     Option("readonly", "readonly", "nothing is changed"),
@@ -45,7 +45,7 @@ async def set_up(
     await dialog.say(f"{endpoint.model} at {endpoint.server} has answered, and is now your model.")
     if caveat:
         await dialog.warn(caveat)
-    if mode := await _way_to_work(configuration, dialog, env, processes):
+    if mode := await _choose_permission_mode(configuration, dialog, env, processes):
         save_setting(configuration.home, "permission", mode)
         values["permission"] = mode
     return configuration.under(Layer("set-up", values)), endpoint
@@ -68,7 +68,7 @@ async def _working_endpoint(
     return await chooser.choose()
 
 
-async def _way_to_work(
+async def _choose_permission_mode(
     configuration: Configuration, dialog: Dialog, env: Mapping[str, str], processes: ProcessTable
 ) -> str | None:
     if any("permission" in layer.values for layer in configuration.layers):
@@ -77,7 +77,7 @@ async def _way_to_work(
     title = "How should bosun work?"
     try:
         if backend and not shortfall:
-            return await dialog.pick(title, (_AUTO, *_WAYS), "auto", _WHAT_STILL_ASKS)
-        return await dialog.pick(title, _WAYS, "ask", _WHY_NOT_AUTO)
+            return await dialog.pick(title, (_AUTO, *_OTHER_MODES), "auto", _WHAT_STILL_ASKS)
+        return await dialog.pick(title, _OTHER_MODES, "ask", _WHY_NOT_AUTO)
     except DismissedError:
         return None

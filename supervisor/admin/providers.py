@@ -1,0 +1,76 @@
+"""Choose a provider, save its API key, and list the providers: `bosun init`, `login` and `providers`."""
+
+from typing import BinaryIO
+
+import msgspec
+import trio
+
+from ..providers.base import without_password
+from ..providers.endpoints import configured_provider
+from ..providers.presets import PRESETS
+from ..settings.schema import provider_at
+from ..setup.discovery import look_around
+from ..setup.first_run import set_up
+from ..setup.wizard import MAX_KEY_CHARS, log_in, log_in_with
+from .context import AdminContext
+
+
+class ProviderStatus(msgspec.Struct, frozen=True):
+    name: str
+    label: str
+    base_url: str
+    state: str
+    models: tuple[str, ...]
+    is_ready: bool
+    is_in_use: bool
+
+
+async def choose_provider(context: AdminContext) -> None:
+    _infer_provider(context)
+    configuration, is_named = await context.configuration(), "provider" in context.request.overrides
+    env = context.environment(configuration)
+    await set_up(
+        configuration, context.keys, context.dialog, env, context.processes, starts_over=not is_named
+    )
+
+
+async def save_api_key(context: AdminContext, pipe: BinaryIO | None) -> None:
+    """Without a pipe to read it from, the user is asked."""
+    _infer_provider(context)
+    settings = (await context.configuration()).settings
+    if pipe is None:
+        await log_in(settings, context.keys, context.dialog)
+    else:
+        piped = await trio.to_thread.run_sync(pipe.read, 2 * MAX_KEY_CHARS, abandon_on_cancel=True)
+        await log_in_with(
+            piped.decode("utf-8-sig", "replace").strip(), settings, context.keys, context.dialog
+        )
+
+
+async def list_providers(context: AdminContext) -> list[ProviderStatus]:
+    settings = (await context.configuration()).settings
+    found, in_use = await look_around(settings, context.keys), configured_provider(settings)
+    return [
+        ProviderStatus(
+            one.provider,
+            PRESETS[one.provider].label,
+            without_password(one.base_url),
+            one.state,
+            one.models,
+            one.is_ready,
+            one.provider == in_use,
+        )
+        for one in found
+    ]
+
+
+def key_variables() -> dict[str, str]:
+    """For each provider, the environment variable that holds its API key."""
+    return {name: preset.key_variable for name, preset in PRESETS.items()}
+
+
+def _infer_provider(context: AdminContext) -> None:
+    """A new address without --provider is a new server, and must not inherit the saved provider's key."""
+    given = context.request.overrides
+    if "base_url" in given and "provider" not in given:
+        given["provider"] = provider_at(given["base_url"])
