@@ -30,6 +30,11 @@ def fence_for(text: str) -> str:
     return "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
+def escape_markdown(text: str, also: str = "") -> str:
+    """Escape inline markup, and the characters in `also`. An underscore inside a word is no markup."""
+    return re.sub(rf"[\\`*\[\]<>&{re.escape(also)}]|\b_|_\b", r"\\\g<0>", text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
