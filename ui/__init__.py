@@ -1,1 +1,1 @@
-"""Front ends. They send requests, draw events and keep no truth of their own."""
+"""Front ends. They send requests and draw events; the supervisor holds the state."""

@@ -30,7 +30,7 @@ from ..protocol.events import (
 )
 from ..protocol.interaction import CommandEnded, Info, Mode, Table
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
-from .transport import SupervisorProcess
+from .transport.process import SupervisorProcess
 
 __all__ = ["AsyncSession", "BosunError", "Result", "Session"]
 

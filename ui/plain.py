@@ -19,10 +19,10 @@ from .console.keyboard import Keyboard
 from .console.lines import Line, history_lines
 from .console.progress import Progress
 from .console.questions import near_misses, question_lines, question_prompt
-from .console.writer import Outlet
+from .console.writer import Writer
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
-from .labels import copying
-from .process import resume, stop_signals
+from .labels import clipboard_sequence
+from .process import resume_gc, stop_signals
 
 _NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error | Milestone
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
@@ -38,8 +38,8 @@ def run_plain(opening: Open, *, has_legacy_codes: bool = False) -> int:
 
 class _Conversation:
     def __init__(self, is_typed: bool, has_legacy_codes: bool) -> None:
-        self._is_typed, self._out, self._keyboard = is_typed, Outlet(1), Keyboard()
-        self._errors, self._has_legacy_codes = Outlet(2), has_legacy_codes
+        self._is_typed, self._out, self._keyboard = is_typed, Writer(1), Keyboard()
+        self._errors, self._has_legacy_codes = Writer(2), has_legacy_codes
         self._screen = Progress(self._out, self._out, is_conversation=True)
         # Unbounded, since `_send` must not wait. Only typing fills it: piped lines take turns.
         self._requests, self._their_requests = trio.open_memory_channel[Request](float("inf"))
@@ -52,7 +52,7 @@ class _Conversation:
         self._busy = 0  # Turns and commands that have started and not ended.
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
-        self._has_workflows, self._parting_words = False, ""
+        self._has_workflows, self._exit_message = False, ""
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
 
@@ -71,7 +71,7 @@ class _Conversation:
                     await self._show(event)
                     await self._track(event)
                 nursery.cancel_scope.cancel()
-        await self._screen.print([Line(printable(self._parting_words))] if self._parting_words else [])
+        await self._screen.print([Line(printable(self._exit_message))] if self._exit_message else [])
         return self._exit_code
 
     async def _read(self) -> None:
@@ -83,7 +83,7 @@ class _Conversation:
         self._leave()
 
     def _leave(self) -> None:
-        """A team gets time to end what it is doing, unless the person insists."""
+        """A team gets time to end what it is doing, unless the user insists."""
         if self._team and not self._is_leaving:
             self._is_leaving, self._is_typed = True, False
             self._send(Leave())
@@ -108,7 +108,7 @@ class _Conversation:
                 await self._offer_prompt()
 
     async def _answer(self, question: events.Question, line: str) -> None:
-        """Over a draft, the person may not have seen the question, and be typing on."""
+        """Over a draft, the user may not have seen the question, and be typing on."""
         confirmed, self._doubted = None if line else self._doubted, None
         answer = confirmed or typed_answer(question, line)
         if not answer and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
@@ -187,13 +187,13 @@ class _Conversation:
             case interaction.Cleared():
                 await self._screen.print([Line("The conversation above is set aside.", "dim")])
             case interaction.Copy(text=text) if self._out.is_terminal:
-                await self._out.write(copying(text))
+                await self._out.write(clipboard_sequence(text))
                 await self._screen.print([Line("Copied.", "dim")])
             case _:
                 await self._show_beside_the_prompt(event)
 
     async def _show_beside_the_prompt(self, event: events.Event) -> None:
-        """Helpers and workflows speak at any moment, also while a line is being typed."""
+        """Subagents and workflows speak at any moment, also while a line is being typed."""
         question = self._question
         if not (
             self._is_typed and isinstance(event, _NEWS) and (question or (not self._busy and self._is_open))
@@ -209,8 +209,8 @@ class _Conversation:
     async def _track(self, event: events.Event) -> None:
         match event:
             case events.SessionStarted():
-                resume()
-                self._parting_words = event.parting_words
+                resume_gc()
+                self._exit_message = event.parting_words
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):

@@ -1,1 +1,1 @@
-"""What the command line does without a session."""
+"""The subcommands that need no session. They give front ends plain values and protocol events."""

@@ -1,4 +1,4 @@
-"""A conversation in Harbor's Agent Trajectory Interchange Format."""
+"""Export a session in Harbor's Agent Trajectory Interchange Format (ATIF)."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -86,7 +86,7 @@ def _reply(reply: Assistant, results: dict[str, ToolResult]) -> Json:
 
 
 def _totals(entries: list[Entry]) -> Json:
-    """With helpers, summaries and rewound turns, which have no steps."""
+    """With subagents, summaries and rewound turns, which have no steps."""
     usage = sum((one.usage for one in entries if isinstance(one, Assistant | Spent)), Usage())
     turns = [one for one in entries if isinstance(one, TurnEnded)]
     costs = [one.cost_usd for one in turns if one.cost_usd is not None]

@@ -9,9 +9,10 @@ from ..providers.base import without_password
 from ..providers.endpoints import configured_provider
 from ..providers.presets import PRESETS
 from ..settings.schema import provider_at
-from ..setup.discovery import look_around
+from ..setup.discovery import discover_providers
 from ..setup.first_run import set_up
-from ..setup.wizard import MAX_KEY_CHARS, log_in, log_in_with
+from ..setup.key_prompt import MAX_KEY_CHARS
+from ..setup.wizard import log_in, log_in_with
 from .context import AdminContext
 
 
@@ -49,7 +50,7 @@ async def save_api_key(context: AdminContext, pipe: BinaryIO | None) -> None:
 
 async def list_providers(context: AdminContext) -> list[ProviderStatus]:
     settings = (await context.configuration()).settings
-    found, in_use = await look_around(settings, context.keys), configured_provider(settings)
+    found, in_use = await discover_providers(settings, context.keys), configured_provider(settings)
     return [
         ProviderStatus(
             one.provider,

@@ -52,10 +52,10 @@ async def effort(session: Session, level: str) -> None:
 
 async def local(session: Session, _: str) -> None:
     """List local servers, their models, and model files on disk."""
-    from ..setup.discovery import look_around, model_files
+    from ..setup.discovery import discover_providers, model_files
 
     rows: list[tuple[str, ...]] = []
-    for one in await look_around(session.settings, session.keys):
+    for one in await discover_providers(session.settings, session.keys):
         if one.is_server:
             rows += [(one.provider, one.state), *(("", name) for name in one.models)]
     await session.emit(Table("Servers: /model <provider> <model> switches", tuple(rows)))

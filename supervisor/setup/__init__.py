@@ -1,1 +1,1 @@
-"""Finding a model and proving that it answers: at the first start, by `init`, and by /model."""
+"""Model set-up: find a model and check that it answers, at the first start, by `init` and by /model."""

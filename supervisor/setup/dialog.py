@@ -1,4 +1,4 @@
-"""The few kinds of question that set-up asks."""
+"""The set-up dialog: messages, pickers, and prompts for a line or a secret."""
 
 from collections.abc import Iterable
 

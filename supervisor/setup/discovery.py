@@ -1,4 +1,4 @@
-"""What is within reach: servers that are running, keys that are set, and model files on disk."""
+"""Provider discovery: servers that are running, API keys that are set, and model files on disk."""
 
 import contextlib
 import itertools
@@ -43,7 +43,7 @@ class DiscoveredServer(msgspec.Struct, frozen=True):
         return self.provider not in VENDORS
 
 
-async def look_around(settings: Settings, keys: KeyStore) -> list[DiscoveredServer]:
+async def discover_providers(settings: Settings, keys: KeyStore) -> list[DiscoveredServer]:
     """One for each provider, in the table's order. A vendor is not contacted."""
     found: dict[str, DiscoveredServer] = {}
     if configured_provider(settings) == "custom":

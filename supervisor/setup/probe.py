@@ -1,4 +1,4 @@
-"""Proving that a model answers, with a request of a few dozen tokens."""
+"""Probe a model with a request of a few dozen tokens, to see that it answers."""
 
 from contextlib import aclosing
 

@@ -1,4 +1,4 @@
-"""Saving the choice of a model in the user's own settings."""
+"""Save the chosen model in the user's settings."""
 
 from ..providers.base import Endpoint
 from ..providers.keys import KeyStore
@@ -13,7 +13,7 @@ _FOR_ONE_RUN = ("the command line", *_DERIVED)
 
 
 def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -> str | None:
-    """Gives a warning if the next start will not be as the person expects."""
+    """Gives a warning if the next start will not be as the user expects."""
     naming = [
         layer
         for layer in configuration.layers
@@ -40,10 +40,10 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
             values["endpoints"] = addresses
     if keys.would_misdirect(endpoint.provider, endpoint.base_url):
         return f"Unset CUSTOM_API_KEY before the next start, or it will be sent to {endpoint.server}."
-    return _who_overrules(endpoint, configuration)
+    return _override_warning(endpoint, configuration)
 
 
-def _who_overrules(endpoint: Endpoint, configuration: Configuration) -> str | None:
+def _override_warning(endpoint: Endpoint, configuration: Configuration) -> str | None:
     for layer in configuration.layers[1:]:
         for name, value in endpoint.as_settings().items():
             if layer.source not in _FOR_ONE_RUN and layer.values.get(name, value) != value:

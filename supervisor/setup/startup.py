@@ -1,4 +1,4 @@
-"""The model that a session starts on."""
+"""Choose the model that a session starts on."""
 
 import contextlib
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ async def settle_model(
     *,
     may_ask: bool,
 ) -> tuple[Configuration, Endpoint]:
-    """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
+    """A user who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings, starts_over = configuration.settings, False
     if not may_ask or settings.provider or settings.base_url or settings.model:
         with link.stoppable(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):

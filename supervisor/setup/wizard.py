@@ -1,6 +1,4 @@
-"""The few kinds of question that set-up asks."""
-
-import re
+"""The set-up wizard: it asks for a provider, an address, an API key and a model, where each is missing."""
 
 import msgspec
 from msgspec.structs import replace
@@ -13,11 +11,9 @@ from ..providers.endpoints import (
     checked_url,
     configured_provider,
     endpoint_at,
-    is_at_vendor,
     lacks_key,
     models_at,
     no_models,
-    why_no_key,
     with_model,
 )
 from ..providers.errors import LACKS_A_LIST, ModelError
@@ -26,49 +22,9 @@ from ..providers.keys import KeyStore, masked
 from ..providers.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from .dialog import Dialog, DismissedError
-from .discovery import DiscoveredServer, look_around
+from .discovery import DiscoveredServer, discover_providers
+from .key_prompt import ask_for_key, why_not_a_key
 from .probe import try_model
-
-# MERGED The one question for a key, and the answers that are refused without being sent anywhere.
-
-MAX_KEY_CHARS = 4096
-_NAMES = {*PRESETS, *(preset.label.lower() for preset in PRESETS.values())}
-_COMMAND = re.compile(r"/[a-z-]{1,16}( .*)?")
-
-
-async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool = False) -> Endpoint:
-    if not can_carry_key(endpoint.base_url):
-        raise UserError(why_no_key(endpoint.base_url))
-    title = f"Key for {PRESETS[endpoint.provider].label if is_at_vendor(endpoint) else endpoint.server}"
-    body = "It is saved once it has been accepted."
-    if may_be_none:
-        body += " Press Enter if it needs none."
-    while True:
-        answer = await dialog.secret(title, body)
-        if _COMMAND.fullmatch(answer):
-            raise DismissedError
-        if not answer and may_be_none:
-            return msgspec.structs.replace(endpoint, key=None)
-        if not (body := why_not_a_key(answer)):
-            return msgspec.structs.replace(endpoint, key=answer)
-
-
-def why_not_a_key(answer: str) -> str:
-    """The answer is never quoted: it may be a key with a slip in it, or a password."""
-    faults = {
-        "it is empty": not answer,
-        f"it has more than {MAX_KEY_CHARS:,} characters": len(answer) > MAX_KEY_CHARS,
-        "it has spaces or line breaks": len(answer.split()) > 1,
-        "it has characters that no key has": not (answer.isascii() and answer.isprintable()),
-        "it starts with /": answer.startswith("/"),
-        "it has only digits": answer.isdecimal(),
-        "it is the name of a provider": answer.lower() in _NAMES,
-    }
-    fault = next((fault for fault, holds in faults.items() if holds), None)
-    return f"That is not a key, and was not sent: {fault}. Copy the key again." if fault else ""
-
-
-# MERGED Asking for a provider, an address, a key and a model, as far as each is missing.
 
 _ELSEWHERE = Option("address", "Another address", "vLLM, LiteLLM, a gateway, or a server on another machine")
 
@@ -84,7 +40,7 @@ class Chooser(msgspec.Struct, frozen=True):
         """After a choice that does not work, the list is shown again."""
         while True:
             try:
-                return await self.complete(await self.pick_place())
+                return await self.complete(await self.pick_provider())
             except DismissedError:
                 raise
             except UserError as error:
@@ -104,12 +60,12 @@ class Chooser(msgspec.Struct, frozen=True):
             try:
                 endpoint = replace(endpoint, model=endpoint.model or await self._pick_model(endpoint))
                 if self.must_answer or self._needs_a_check(endpoint):
-                    await self.vouch(endpoint)
+                    await self.verify(endpoint)
                 return endpoint
             except ModelError as error:
                 endpoint = await self._corrected(endpoint, error)
 
-    async def vouch(self, endpoint: Endpoint) -> None:
+    async def verify(self, endpoint: Endpoint) -> None:
         await try_model(endpoint, self.settings, self.dialog)
         self.keys.record_check(endpoint.key, accepted=True)
         if endpoint.key and (self.must_save or endpoint.key != self._known_key(endpoint)):
@@ -133,10 +89,10 @@ class Chooser(msgspec.Struct, frozen=True):
         await self.dialog.warn(str(error))
         return replace(endpoint, model="")
 
-    async def pick_place(self) -> Endpoint:
+    async def pick_provider(self) -> Endpoint:
         await self.dialog.doing("looking for servers and keys")
         current = configured_provider(self.settings)
-        seen = await look_around(self.settings, self.keys)
+        seen = await discover_providers(self.settings, self.keys)
         seen.sort(key=lambda one: (one.provider != current, not one.is_ready))
         options = [Option(one.provider, PRESETS[one.provider].label, one.state) for one in seen]
         key = await self.dialog.pick("Which provider?", [*options, _ELSEWHERE], seen[0].provider)
@@ -159,22 +115,22 @@ class Chooser(msgspec.Struct, frozen=True):
     async def _pick_model(self, endpoint: Endpoint) -> str:
         await self.dialog.doing(f"asking {endpoint.server} for its models")
         is_current = configured_provider(self.settings) in (endpoint.provider, None)
-        liked = (is_current and self.settings.model) or PRESETS[endpoint.provider].default_model
+        preferred = (is_current and self.settings.model) or PRESETS[endpoint.provider].default_model
         try:
             names = await models_at(endpoint, self.settings, self.dialog.emit)
         except ModelError as error:
             if error.kind not in LACKS_A_LIST:
                 raise
-            return await self._typed_model(liked, f"{error}\nIf the address is right, name the model.")
+            return await self._typed_model(preferred, f"{error}\nIf the address is right, name the model.")
         if not names and PRESETS[endpoint.provider].is_local:
             raise UserError(no_models(endpoint))
         if not names:
-            return await self._typed_model(liked, f"{endpoint.server} lists none.")
-        names.sort(key=lambda name: name != liked)
+            return await self._typed_model(preferred, f"{endpoint.server} lists none.")
+        names.sort(key=lambda name: name != preferred)
         return await self.dialog.pick("Which model?", (Option(name, name) for name in names), names[0])
 
-    async def _typed_model(self, liked: str, reason: str) -> str:
-        if not (name := await self.dialog.line("Name of the model", liked or None, reason)):
+    async def _typed_model(self, preferred: str, reason: str) -> str:
+        if not (name := await self.dialog.line("Name of the model", preferred or None, reason)):
             raise DismissedError
         return name
 
@@ -191,12 +147,10 @@ class Chooser(msgspec.Struct, frozen=True):
         return is_new and not endpoint.key and can_carry_key(endpoint.base_url)
 
 
-# MERGED Replacing a key. The old one stays until the model has answered to the new.
-
-
 async def log_in(settings: Settings, keys: KeyStore, dialog: Dialog) -> Endpoint:
+    """Replace a key. The old one stays until the model has answered to the new."""
     chooser = Chooser(settings, keys, dialog, must_answer=True, must_save=True)
-    endpoint = _configured(settings, keys) or await chooser.pick_place()
+    endpoint = _configured(settings, keys) or await chooser.pick_provider()
     return await chooser.prove(await ask_for_key(endpoint, dialog))
 
 
@@ -207,7 +161,7 @@ async def log_in_with(key: str, settings: Settings, keys: KeyStore, dialog: Dial
     if fault := why_not_a_key(key):
         raise UsageError(fault)
     endpoint = await with_model(replace(endpoint, key=key), settings, dialog.emit)
-    await Chooser(settings, keys, dialog, must_save=True).vouch(endpoint)
+    await Chooser(settings, keys, dialog, must_save=True).verify(endpoint)
 
 
 def _configured(settings: Settings, keys: KeyStore) -> Endpoint | None:

@@ -13,11 +13,11 @@ import trio
 from bosun.protocol.events import Option, Question
 from bosun.ui.console.questions import ask_by_line
 from bosun.ui.console.keyboard import Keyboard
-from bosun.ui.console.writer import Outlet
+from bosun.ui.console.writer import Writer
 from bosun.ui.console.progress import Progress
 
 async def main():
-    keyboard, show = Keyboard(), Progress(Outlet(2), Outlet(2)).print
+    keyboard, show = Keyboard(), Progress(Writer(2), Writer(2)).print
     models = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
     for question in (
         Question("secret", "Key?", ()),

@@ -1,4 +1,4 @@
-"""Tool calls as an editor shows them."""
+"""Tool calls as ACP updates."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""An editor's prompt as a message: files become `@` mentions, and so pass the gate as in the terminal."""
+"""ACP prompts as messages. Files become `@` mentions, so permissions apply as in the terminal."""
 
 import base64
 import mimetypes
@@ -23,7 +23,7 @@ Block = (
 
 
 class Attachments:
-    """Pictures and other bytes, kept as files until the session closes."""
+    """Images and other bytes, kept as files until the session closes."""
 
     def __init__(self) -> None:
         self._folder: tempfile.TemporaryDirectory[str] | None = None

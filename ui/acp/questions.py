@@ -1,4 +1,4 @@
-"""A question as a request for permission, which is the one way to ask that every editor has."""
+"""Questions as ACP permission requests, which are the one way to ask that every editor has."""
 
 from acp import schema
 

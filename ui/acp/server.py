@@ -1,4 +1,4 @@
-"""Speaking the protocol on stdin and stdout, until stdin ends."""
+"""The ACP server, on stdin and stdout. It runs until stdin ends."""
 
 import asyncio
 import json

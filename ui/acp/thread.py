@@ -1,4 +1,4 @@
-"""One session, between its supervisor and the editor."""
+"""One ACP session, which relays between its supervisor and the editor."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,8 @@ from ...protocol import events, wire
 from ...protocol.answers import typed_answer
 from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Mode, Status
 from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request
-from ..transport import Connection, SupervisorProcess
+from ..transport.connection import Connection
+from ..transport.process import SupervisorProcess
 from . import questions
 from .prompts import Attachments, Block
 from .updates import NOT_FOR_EDITORS, Update, Updates, literal
@@ -46,7 +47,7 @@ class Thread:
         self._asking: asyncio.Task[None] | None = None
         self._unanswered: events.Question | None = None  # The next prompt answers it.
         self._is_in_a_command = self._is_in_a_turn = False
-        self._complaint = ""
+        self._error = ""
         self._status: Status | None = None
         self._wanted_mode: Mode | None = None  # Until the supervisor has it.
 
@@ -166,15 +167,15 @@ class Thread:
         except ConnectionError:
             return  # The editor has gone, and the end of stdin follows.
         finally:
-            self._end(failure(self._complaint or "bosun has stopped. The next message resumes the session."))
+            self._end(failure(self._error or "bosun has stopped. The next message resumes the session."))
 
     async def _handle(self, event: events.Event) -> None:
         is_breakdown = isinstance(event, events.TurnEnded) and event.broke_down and not event.was_declined
-        if self._complaint and not is_breakdown and not isinstance(event, Incidental):
-            complaint, self._complaint = self._complaint, ""
-            await self._tell([self.updates.remark(literal(complaint))])
+        if self._error and not is_breakdown and not isinstance(event, Incidental):
+            error_text, self._error = self._error, ""
+            await self._tell([self.updates.remark(literal(error_text))])
         if isinstance(event, events.Error) and self._is_answering:
-            self._complaint = event.message  # If the turn ends with it, it is the prompt's error.
+            self._error = event.message  # If the turn ends with it, it is the prompt's error.
             return
         await self._tell(self.updates.of(event))
         self._follow(event)
@@ -200,9 +201,9 @@ class Thread:
             case events.TurnEnded():
                 self._is_in_a_turn = False
                 if not self._is_in_a_command:
-                    complaint, self._complaint = self._complaint, ""
+                    error_text, self._error = self._error, ""
                     reason = "refusal" if event.was_declined else _STOP_REASONS.get(event.outcome, "end_turn")
-                    self._end(failure(complaint) if complaint else reason)
+                    self._end(failure(error_text) if error_text else reason)
 
     @property
     def _is_answering(self) -> bool:

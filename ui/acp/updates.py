@@ -1,6 +1,5 @@
-"""What an editor is told of each event. Nothing here does I/O."""
+"""Events as ACP session updates. Nothing here does I/O."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
@@ -8,6 +7,7 @@ from acp import schema
 
 from ...protocol import events
 from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, Table
+from ...protocol.text import escape_markdown
 from ..console.lines import history_lines, lines_for
 from .calls import Calls, fenced
 
@@ -88,7 +88,7 @@ class Updates:
 
 def literal(text: str) -> str:
     """Text that no Markdown reader takes for markup."""
-    return re.sub(r"[\\`*\[\]<>&#|~]|\b_|_\b", r"\\\g<0>", text).replace("\n", "  \n")
+    return escape_markdown(text, also="#|~").replace("\n", "  \n")
 
 
 def _words_for(event: events.Event) -> str:

@@ -21,7 +21,7 @@ from . import (
     trust,
     worktrees,
 )
-from .failure import CommandLineError
+from .errors import CommandLineError
 from .options import OPTIONS, Options
 from .tasks import TASK_COMMANDS, can_use_the_screen
 

@@ -1,11 +1,11 @@
-"""The subcommands that look at changes, or take them back."""
+"""The subcommands `review`, `undo`, `redo` and `checkpoints`."""
 
 import sys
 from typing import Annotated, Literal
 
 import typer
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 from .options import Options
 from .tasks import can_ask, headless
 

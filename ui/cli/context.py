@@ -13,7 +13,7 @@ from ...supervisor.errors import plain_nursery
 from ..console.keyboard import Keyboard
 from ..console.progress import Progress
 from ..console.questions import ask_by_line
-from ..console.writer import Outlet
+from ..console.writer import Writer
 from ..headless.json_lines import json_line
 from .options import Options
 
@@ -21,9 +21,9 @@ from .options import Options
 class CliContext:
     def __init__(self, options: Options, inherited: Mapping[str, str]) -> None:
         self.as_json = options.has("--json")
-        self.stdout, self._keyboard = Outlet(1), Keyboard()
-        self.progress = Progress(self.stdout, Outlet(2))
-        self.admin = AdminContext(Open(**options.opening()), inherited, self.progress.show, self._ask)
+        self.stdout, self._keyboard = Writer(1), Keyboard()
+        self.progress = Progress(self.stdout, Writer(2))
+        self.admin = AdminContext(Open(**options.open_fields()), inherited, self.progress.show, self._ask)
 
     async def show(self, event: Event) -> None:
         """With secrets redacted."""

@@ -1,11 +1,11 @@
-"""The program's first lines. Every import here delays every start."""
+"""The program's entry point. Every import here delays every start."""
 
 import gc
 import os
 import sys
 
 from ...protocol import __version__
-from ..process import postpone
+from ..process import postpone_gc
 
 
 def main() -> int:
@@ -14,13 +14,13 @@ def main() -> int:
     if sys.getfilesystemencoding() != "utf-8":
         _restart_in_utf8_mode()
     _forget_pythonpath()
-    postpone()
+    postpone_gc()
     try:
         return _run(sys.argv[1:])
     except KeyboardInterrupt:
         return 130
-    except Exception as error:  # The process boundary: no traceback reaches a person.
-        from .failure import report
+    except Exception as error:  # The process boundary: no traceback reaches a user.
+        from .errors import report
 
         return report(error)
     finally:
@@ -34,7 +34,7 @@ def _run(arguments: list[str]) -> int:
         sys.stdout.writelines(f"{word}\n" for word in candidates(arguments))
         return 0
     from .options import take_options
-    from .tasks import TASK_COMMANDS, converse, plain_task
+    from .tasks import TASK_COMMANDS, plain_task, run_interactive
 
     options, words = take_options(arguments)
     if options.has("--version"):
@@ -44,7 +44,7 @@ def _run(arguments: list[str]) -> int:
     command = "".join(words[:1])
     options.check_for(command, takes_a_task=command in TASK_COMMANDS)
     if not words:
-        return converse(options)
+        return run_interactive(options)
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
     if command in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
         return TASK_COMMANDS[command](options, *task)

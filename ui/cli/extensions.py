@@ -1,10 +1,10 @@
-"""`bosun mcp` and `bosun import`. Their work is in `ui.extensions`, which is slow to load."""
+"""The subcommands `mcp` and `import`."""
 
 from typing import Annotated
 
 import typer
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 from .tasks import can_ask
 
 

@@ -1,4 +1,4 @@
-"""The subcommands for editors, shells and the installation itself."""
+"""The subcommands `acp`, `update`, `completion` and `schema`."""
 
 import os
 import stat
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 
 UPDATE_AVAILABLE = 10
 # Each gives the words so far, of which the last is unfinished, and falls back to file names.
@@ -41,7 +41,7 @@ def acp(context: typer.Context) -> int:
     env = take_environment()
     from ..acp.server import run_acp
 
-    return run_acp(Open(**context.obj.opening()), env)
+    return run_acp(Open(**context.obj.open_fields()), env)
 
 
 def update(
@@ -49,14 +49,14 @@ def update(
 ) -> int:
     """Install the newest bosun from where this one came: its git URL or its folder."""
     from ..update.install import install
-    from ..update.origin import find_origin
+    from ..update.origin import find_source
 
-    origin = find_origin()
-    offer = origin.offer()
-    print(origin.news(offer))
-    if offer and check:
+    origin = find_source()
+    release = origin.newer_version()
+    print(origin.describe(release))
+    if release and check:
         return UPDATE_AVAILABLE
-    if offer:
+    if release:
         print(install(origin))
     return 0
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 
 NEEDS_A_TASK = (
     '--attempts goes with a task, as in: bosun run --attempts 3 "fix it". In a session, use /attempts.'
 )
 
 
-class Option(NamedTuple):
+class SharedOption(NamedTuple):
     flag: str
     metavar: str | None  # None for a switch.
     help: str
@@ -36,58 +36,64 @@ def _dollars(word: str) -> float:
 
 
 OPTIONS = (
-    Option(
+    SharedOption(
         "--provider",
         "ID",
         "The provider for this run.",
         "provider",
         words="anthropic openai openrouter groq huggingface ollama llamacpp lmstudio custom",
     ),
-    Option("--model", "NAME", "The model for this run.", "model"),
-    Option("--base-url", "URL", "Where the model is served.", "base_url"),
-    Option("--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)),
-    Option(
+    SharedOption("--model", "NAME", "The model for this run.", "model"),
+    SharedOption("--base-url", "URL", "Where the model is served.", "base_url"),
+    SharedOption(
+        "--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)
+    ),
+    SharedOption(
         "--effort",
         "LEVEL",
         "off, low, medium, high, xhigh or max.",
         "reasoning_effort",
         words="off low medium high xhigh max",
     ),
-    Option("--agent", "NAME", "code, chat, pa, or the name of an agent file.", words="code chat pa"),
-    Option(
+    SharedOption("--agent", "NAME", "code, chat, pa, or the name of an agent file.", words="code chat pa"),
+    SharedOption(
         "--permission-mode",
         "MODE",
         "ask, accept-edits, auto or readonly.",
         "permission",
         words="ask accept-edits auto readonly",
     ),
-    Option("--sandbox", "MODE", "auto, require or off.", "sandbox", words="auto require off"),
-    Option("--add-dir", "PATH", "Also work in this folder. May be repeated."),
-    Option(
+    SharedOption("--sandbox", "MODE", "auto, require or off.", "sandbox", words="auto require off"),
+    SharedOption("--add-dir", "PATH", "Also work in this folder. May be repeated."),
+    SharedOption(
         "--trust-project", "DIGEST", "Trust the project's settings for this run, if they have this digest."
     ),
-    Option("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
-    Option("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
-    Option("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
-    Option("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
-    Option("--worktree", "NAME", "Work in .bosun/worktrees/NAME, on the branch bosun/NAME."),
-    Option("--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)),
-    Option("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
-    Option("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
-    Option("--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."),
-    Option("--yes", None, "For plan and import: go ahead without asking (also: -y)."),
-    Option("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
-    Option("--plain", None, "Line mode, in place of the full screen."),
-    Option("--json", None, "Print events as JSON, one per line."),
-    Option("--debug", None, "Write a log, without secrets, to ~/.bosun/logs/."),
-    Option("--version", None, "Print the version (also: -V)."),
+    SharedOption("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
+    SharedOption("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
+    SharedOption("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
+    SharedOption("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
+    SharedOption("--worktree", "NAME", "Work in .bosun/worktrees/NAME, on the branch bosun/NAME."),
+    SharedOption(
+        "--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)
+    ),
+    SharedOption("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
+    SharedOption("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
+    SharedOption(
+        "--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."
+    ),
+    SharedOption("--yes", None, "For plan and import: go ahead without asking (also: -y)."),
+    SharedOption("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
+    SharedOption("--plain", None, "Line mode, in place of the full screen."),
+    SharedOption("--json", None, "Print events as JSON, one per line."),
+    SharedOption("--debug", None, "Write a log, without secrets, to ~/.bosun/logs/."),
+    SharedOption("--version", None, "Print the version (also: -V)."),
 )
 _BY_FLAG = {option.flag: option for option in OPTIONS}
 _SHORT = {"-V": "--version", "-y": "--yes"}
 
 
 class Options:
-    def __init__(self, given: Sequence[tuple[Option, Any]] = ()) -> None:
+    def __init__(self, given: Sequence[tuple[SharedOption, Any]] = ()) -> None:
         self._given = given
 
     def values(self, flag: str) -> list[Any]:
@@ -116,7 +122,7 @@ class Options:
         if flag := next(filter(self.has, ("--output-schema", "--keep-background")), None):
             raise CommandLineError(f'{flag} goes with a task, as in: bosun run {flag} … "fix it"')
 
-    def opening(self, **fields: Any) -> dict[str, Any]:
+    def open_fields(self, **fields: Any) -> dict[str, Any]:
         """The fields of the request that opens a session."""
         overrides = {option.setting: value for option, value in self._given if option.setting}
         try:
@@ -138,7 +144,7 @@ class Options:
 
 def take_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
     """The shared options, and the other words. Whatever follows `--` is left alone."""
-    given: list[tuple[Option, Any]] = []
+    given: list[tuple[SharedOption, Any]] = []
     rest: list[str] = []
     words = iter(arguments)
     for word in words:
@@ -156,7 +162,7 @@ def take_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
     return Options(given), rest
 
 
-def _converted(option: Option, value: str) -> Any:
+def _converted(option: SharedOption, value: str) -> Any:
     if not value or value.startswith("--"):
         raise CommandLineError(f"{option.flag} needs a value: {option.flag} {option.metavar}")
     if option.setting and not value.isprintable():

@@ -1,4 +1,4 @@
-"""`bosun permissions`."""
+"""The subcommand `permissions`, which explains the verdict on a command."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ def explain(
     from ...protocol.requests import Open
     from ...supervisor.admin.dry_run import explain
 
-    found = trio.run(explain, " ".join(command), Open(**context.obj.opening()), dict(os.environ))
+    found = trio.run(explain, " ".join(command), Open(**context.obj.open_fields()), dict(os.environ))
     for warning in found.warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
     if context.obj.has("--json"):

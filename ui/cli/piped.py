@@ -7,7 +7,7 @@ import select
 import stat
 import sys
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 
 MAX_PIPED_BYTES = 32 * 2**20  # The largest file that grep_files searches.
 _SILENCE_S = 3.0

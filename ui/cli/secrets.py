@@ -1,4 +1,4 @@
-"""`bosun secrets`."""
+"""The subcommand `secrets`: list, set and rm."""
 
 import getpass
 import os

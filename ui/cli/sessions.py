@@ -1,4 +1,4 @@
-"""`bosun sessions`."""
+"""The subcommand `sessions`: list, export and rm."""
 
 import os
 import sys
@@ -27,7 +27,7 @@ def list_(context: typer.Context) -> None:
     """List them. This is the default."""
     from ...supervisor.admin.sessions import list_sessions
 
-    here = Path(os.fsdecode(context.obj.opening()["folder"]))
+    here = Path(os.fsdecode(context.obj.open_fields()["folder"]))
     saved = list_sessions(os.environ, here)
     if context.obj.has("--json"):
         sys.stdout.write("".join(map(_as_json, saved)))

@@ -1,4 +1,4 @@
-"""The subcommands that set a model up and check it. Their work is in `ui.setup`, which is slow to load."""
+"""The subcommands `init`, `login`, `providers` and `doctor`."""
 
 import sys
 from typing import Annotated

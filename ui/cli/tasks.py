@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 from .options import NEEDS_A_TASK, Options
 from .piped import read_piped, say_if_piped
 
@@ -18,7 +18,7 @@ def plan(options: Options, *words: str) -> int:
     """Study a task and propose steps, then build them once you approve (or with --yes)."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
-        return converse(options, mode="plan", approves_plans=options.has("--yes"))
+        return run_interactive(options, mode="plan", approves_plans=options.has("--yes"))
     if not options.has("--yes") and (options.has("--json") or not can_ask()):
         raise CommandLineError(
             "nobody can approve a plan here. Add --yes to build it unseen, or use a terminal."
@@ -30,7 +30,7 @@ def brainstorm(options: Options, *words: str) -> int:
     """Talk a question over. The agent can read, and changes nothing."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
-        return converse(options, mode="brainstorm")
+        return run_interactive(options, mode="brainstorm")
     return headless(options, task, 'brainstorm "where is time lost?"', mode="brainstorm")
 
 
@@ -38,7 +38,7 @@ def pa(options: Options, *words: str) -> int:
     """Talk to the personal assistant, which has notes, the web and the servers in pa_servers."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
-        return converse(options, agent="pa")
+        return run_interactive(options, agent="pa")
     return headless(options, task, 'pa "what is on today?"', agent="pa")
 
 
@@ -46,7 +46,7 @@ def continue_(options: Options, *words: str) -> int:
     """Reopen this folder's latest session, or give it one more task (also: -c)."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
-        return converse(options, resume_latest=True)
+        return run_interactive(options, resume_latest=True)
     return headless(options, task, 'continue "go on"', resume_latest=True, mode="build")
 
 
@@ -54,7 +54,7 @@ def resume(options: Options, session_id: str = "", *words: str) -> int:
     """Reopen the session ID, or give it one more task: resume [ID] [TASK]. Without an ID, pick one."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
-        return converse(options, resume_id=session_id or None, picks_session=not session_id)
+        return run_interactive(options, resume_id=session_id or None, picks_session=not session_id)
     if not session_id:
         raise CommandLineError(
             "name the session, as in: bosun resume <id> <task>. `bosun sessions` lists them."
@@ -72,13 +72,13 @@ TASK_COMMANDS: dict[str, Callable[..., int]] = {
 }
 
 
-def converse(options: Options, **fields: Any) -> int:
+def run_interactive(options: Options, **fields: Any) -> int:
     if options.has("--json"):
         raise CommandLineError('--json needs a task, as in: bosun run --json "fix the failing test"')
     if options.has("--attempts"):
         raise CommandLineError(NEEDS_A_TASK)
     options.require_none_for_a_task()
-    opening = options.opening(**fields)
+    opening = options.open_fields(**fields)
     if can_use_the_screen(options):
         from ..tui.start import run_tui
 
@@ -89,7 +89,7 @@ def converse(options: Options, **fields: Any) -> int:
 
         code = run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
     if code == 0 and os.isatty(0):
-        from ..update.routine import update_if_due
+        from ..update.auto_update import update_if_due
 
         update_if_due()
     return code
@@ -127,7 +127,7 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
     from ...protocol.requests import Open, Prompt
     from ..headless.run import run_headless
 
-    opening = Open(**options.opening(**fields))
+    opening = Open(**options.open_fields(**fields))
     if counts := options.values("--attempts"):
         task = f"/attempts {counts[-1]} {task}"
     return run_headless(

@@ -1,4 +1,4 @@
-"""`bosun team`. The listing is in `ui.teams`, which is slow to load."""
+"""The subcommand `team`: list, describe and run."""
 
 from typing import Annotated
 

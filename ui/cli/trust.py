@@ -1,4 +1,4 @@
-"""`bosun trust`."""
+"""The subcommand `trust`, which reviews a project's settings."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...protocol.text import printable
-from .failure import CommandLineError
+from .errors import CommandLineError
 from .tasks import can_ask
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def trust(
 
     from ...supervisor.admin.trust import ProjectTrust
 
-    project = ProjectTrust(Path(os.fsdecode(context.obj.opening()["folder"])), os.environ)
+    project = ProjectTrust(Path(os.fsdecode(context.obj.open_fields()["folder"])), os.environ)
     for warning in project.warnings:
         print(f"! {printable(warning)}", file=sys.stderr)
     name = printable(project.name)
@@ -56,7 +56,7 @@ async def _ask(question: "Question") -> "Answer":
     from ..console.keyboard import Keyboard
     from ..console.progress import Progress
     from ..console.questions import ask_by_line
-    from ..console.writer import Outlet
+    from ..console.writer import Writer
 
-    stderr = Outlet(2)
+    stderr = Writer(2)
     return await ask_by_line(question, Keyboard(), Progress(stderr, stderr).print) or Answer(question.id)

@@ -1,4 +1,4 @@
-"""`bosun worktrees`."""
+"""The subcommand `worktrees`: list and remove."""
 
 from typing import Annotated
 

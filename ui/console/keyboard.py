@@ -1,4 +1,4 @@
-"""Lines typed at the terminal or piped in, without blocking the event loop."""
+"""Keyboard input: lines typed at the terminal or piped in, read without blocking the event loop."""
 
 import codecs
 import contextlib
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import trio
 
 from .line_editor import PASTE_END, PASTE_START, LineEditor
-from .modes import raw_keys
-from .writer import Outlet
+from .raw_mode import raw_keys
+from .writer import Writer
 
 # How long the rest of a paste may take to follow. A secret's must never be left for the next reader.
 _QUIET_S, _SECRET_QUIET_S, _MARKED_QUIET_S = 0.015, 0.1, 2.0
@@ -23,7 +23,7 @@ class Keyboard:
     def __init__(self) -> None:
         self._is_terminal = os.isatty(0)
         self._screen = 2 if os.isatty(2) else 0
-        self._echo: Outlet | None = None
+        self._echo: Writer | None = None
         self._editor = LineEditor()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._burst = self._aside = ""
@@ -45,7 +45,7 @@ class Keyboard:
     def listening(self) -> Iterator[None]:
         """Around `read_line`, and from before the prompt is shown."""
         with raw_keys(self._screen) if self._is_terminal else contextlib.nullcontext(False) as echoes:
-            self._echo = Outlet(self._screen) if echoes else None
+            self._echo = Writer(self._screen) if echoes else None
             yield
 
     def forget_typed(self, *, next_is_secret: bool = False) -> None:

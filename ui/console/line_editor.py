@@ -1,4 +1,4 @@
-"""The line being typed, and what to echo for each key. No I/O happens here.
+"""A line editor: the line being typed, and what to echo for each key. No I/O happens here.
 
 The terminal's own editing will not do: it cuts a line at 4,095 characters, and hands over a paste as if each
 of its lines had been typed and entered.

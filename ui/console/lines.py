@@ -1,4 +1,4 @@
-"""How each event reads as plain lines. Outside text is made printable here, and styled only afterwards."""
+"""Events formatted as plain lines. Outside text is made printable here, and styled only afterwards."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple

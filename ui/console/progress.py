@@ -10,8 +10,8 @@ from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
 from ..labels import SPINNER
 from .lines import Line, closing_lines, lines_for
-from .subagents import HelperLines
-from .writer import Outlet
+from .subagents import SubagentLines
+from .writer import Writer
 
 _FRAME_S = 0.1
 _ERASE_LINE = "\r\x1b[K"
@@ -19,10 +19,10 @@ _GLIMPSE_CHARS = 60
 
 
 class Progress:
-    """Whether a reply is the answer shows only at its end. So it streams only where a person reads both
-    outlets on one screen; elsewhere the status line gives a glimpse of it until then."""
+    """Whether a reply is the answer shows only at its end. So it streams only where a user reads both
+    streams on one screen; elsewhere the status line gives a glimpse of it until then."""
 
-    def __init__(self, stdout: Outlet, stderr: Outlet, *, is_conversation: bool = False) -> None:
+    def __init__(self, stdout: Writer, stderr: Writer, *, is_conversation: bool = False) -> None:
         self._stdout, self._stderr = stdout, stderr
         is_capable = stderr.is_terminal and os.environ.get("TERM") != "dumb"
         self._has_status = is_capable and not is_conversation
@@ -30,13 +30,13 @@ class Progress:
         self._streams = is_conversation or (stdout.is_terminal and stderr.is_terminal)
         self._session_id = ""
         self._activity: tuple[str, float] | None = None
-        self._errand: tuple[str, float] | None = None  # Shown in its place, until the next event.
+        self._interim_activity: tuple[str, float] | None = None  # Shown in its place, until the next event.
         self._is_conversation = is_conversation
         self._glimpse = ""
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
         self._subjects: dict[str, str] = {}  # Of the calls that are running or were refused.
-        self._helpers = HelperLines()
+        self._subagents = SubagentLines()
 
     async def show(self, event: events.Event) -> None:
         self._track(event)
@@ -59,13 +59,13 @@ class Progress:
                 await self._stdout.write(f"{printable(text)}\n")
             case Info() | Table() | events.Finding() | events.Diff(id="") if not self._streams:
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines_for(event)))
-            case _ if lines := self._helpers.lines_for(event):
+            case _ if lines := self._subagents.lines_for(event):
                 await self.print(lines)
 
     async def animate(self) -> None:
         for frame in itertools.cycle(SPINNER if self._has_status else ""):
             await trio.sleep(_FRAME_S)
-            if (activity := self._errand or self._activity) and not self._in_mid_line:
+            if (activity := self._interim_activity or self._activity) and not self._in_mid_line:
                 doing, since = activity
                 status = f"{frame} {doing} {trio.current_time() - since:.0f} s  {one_line(self._glimpse)}"
                 self._status_is_drawn = True
@@ -103,10 +103,10 @@ class Progress:
 
     def _track(self, event: events.Event) -> None:
         if not isinstance(event, Incidental | events.Relayed):
-            self._errand = None
+            self._interim_activity = None
         match event:
             case events.Activity(text=text):
-                self._errand, self._glimpse = (one_line(text), trio.current_time()), ""
+                self._interim_activity, self._glimpse = (one_line(text), trio.current_time()), ""
             case events.Retrying():
                 self._activity, self._glimpse = ("retrying", trio.current_time()), ""
             case events.SessionStarted(session_id=session_id):

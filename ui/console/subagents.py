@@ -1,4 +1,4 @@
-"""Helpers work at once, so what each does is held back and printed as one labelled block."""
+"""Subagent output as plain lines. They run at once, so each one's is buffered and printed as a block."""
 
 from collections import defaultdict, deque
 
@@ -14,7 +14,7 @@ _MARKS: dict[str, tuple[str, Style]] = {
 }
 
 
-class HelperLines:
+class SubagentLines:
     def __init__(self) -> None:
         self._held = defaultdict[str, deque[Line]](lambda: deque(maxlen=_MAX_HELD))
         self._reported: set[str | None] = set()  # Calls whose result would say the same again.

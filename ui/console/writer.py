@@ -1,4 +1,4 @@
-"""Writing to stdout or stderr without blocking the event loop, which timeouts and Ctrl+C depend on."""
+"""A writer for stdout or stderr. It never blocks the event loop, which timeouts and Ctrl+C depend on."""
 
 import os
 import select
@@ -6,7 +6,7 @@ import select
 import trio
 
 
-class Outlet:
+class Writer:
     """The descriptor is shared with other processes, so it cannot be made non-blocking."""
 
     def __init__(self, descriptor: int) -> None:

@@ -1,3 +1,5 @@
+"""Run the demo in a temporary project and home."""
+
 import os
 import sys
 import tempfile

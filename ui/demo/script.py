@@ -1,4 +1,4 @@
-"""The demo's project, and the steps that its stand-in for a model takes."""
+"""The demo's project, and the scripted replies that stand in for a model."""
 
 import shlex
 import shutil
@@ -34,38 +34,40 @@ class WatchTest(unittest.TestCase):
 }
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
     text: str
     tool: str | None = None
     arguments: dict[str, Any] | None = None
 
 
-GIVING_UP = Step("The tests did not pass; their output is above. `bosun doctor` checks this installation.")
+GIVING_UP = ScriptStep(
+    "The tests did not pass; their output is above. `bosun doctor` checks this installation."
+)
 
 
-def next_step(messages: list[dict[str, Any]]) -> Step:
+def next_step(messages: list[dict[str, Any]]) -> ScriptStep:
     python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
     test = {"command": f"{python} -B -m unittest"}
     fix = {"path": "watches.py", "old_string": "round(hour / 4)", "new_string": "hour // 4"}
     steps = [
-        Step("I'll run the tests to see the failure.", "run_command", test),
-        Step(
+        ScriptStep("I'll run the tests to see the failure.", "run_command", test),
+        ScriptStep(
             "Eleven o'clock lands in the wrong watch. Let me read the code.",
             "read_file",
             {"path": "watches.py"},
         ),
-        Step(
+        ScriptStep(
             "`round` sends the second half of each watch to the next. It should round down.", "edit_file", fix
         ),
-        Step("Now the tests again.", "run_command", test),
+        ScriptStep("Now the tests again.", "run_command", test),
     ]
     taken = sum(message["role"] == "assistant" for message in messages)
     if messages[-1]["role"] == "user" and taken:
-        return Step("I am only the demo's script, and know one task. Set up a model to do more.")
+        return ScriptStep("I am only the demo's script, and know one task. Set up a model to do more.")
     if taken < len(steps):
         return steps[taken]
     if not messages[-1]["content"].endswith("OK"):
         return GIVING_UP
-    return Step(
+    return ScriptStep(
         "Fixed `watches.py:7`: `watch_at` rounded to the nearest watch instead of down. Both tests pass."
     )

@@ -1,4 +1,4 @@
-"""The script, served on loopback as a chat completions endpoint."""
+"""A chat completions server on loopback, which plays the demo's script."""
 
 import contextlib
 import json
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .script import GIVING_UP, Step, next_step
+from .script import GIVING_UP, ScriptStep, next_step
 
 
 class ScriptServer(ThreadingHTTPServer):
@@ -41,7 +41,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _choices(step: Step) -> Iterator[dict[str, Any]]:
+def _choices(step: ScriptStep) -> Iterator[dict[str, Any]]:
     for word in re.findall(r"\S+\s*", step.text):
         yield {"delta": {"content": word}}
     if step.tool:

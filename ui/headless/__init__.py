@@ -1,1 +1,1 @@
-"""One task, with no screen: the supervisor runs in this process, behind memory channels."""
+"""Headless mode: one task, no screen. The supervisor runs in this process, behind memory channels."""

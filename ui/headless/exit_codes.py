@@ -1,4 +1,4 @@
-"""What the shell is told of a turn or a command."""
+"""The exit code for each outcome of a turn or a slash command."""
 
 import signal
 

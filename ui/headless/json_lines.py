@@ -8,7 +8,7 @@ from ...protocol import events
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import printable
-from ..console.writer import Outlet
+from ..console.writer import Writer
 
 SCHEMA_VERSION = 1
 
@@ -41,7 +41,7 @@ def json_line(fields: dict[str, Any]) -> str:
 
 
 class JsonLines:
-    def __init__(self, stdout: Outlet, stderr: Outlet) -> None:
+    def __init__(self, stdout: Writer, stderr: Writer) -> None:
         self._stdout, self._stderr = stdout, stderr
         self._session_id = ""
 

@@ -1,4 +1,4 @@
-"""Running one task to its end."""
+"""Run one headless task to its end."""
 
 import signal
 from collections.abc import AsyncIterator, Mapping
@@ -26,8 +26,8 @@ from ...protocol.system.keys import take_environment
 from ...supervisor.server.serve import serve
 from ..console.keyboard import Keyboard
 from ..console.progress import Progress
-from ..console.writer import Outlet
-from ..process import resume, stop_signals
+from ..console.writer import Writer
+from ..process import resume_gc, stop_signals
 from .exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .json_lines import JsonLines
 
@@ -61,11 +61,11 @@ class _Run:
     def __init__(self, prompt: Prompt, as_json: bool, has_legacy_codes: bool, keeps_background: bool) -> None:
         self._prompt, self._keeps_background = prompt, keeps_background
         self._has_legacy_codes, self._last_reply = has_legacy_codes, ""
-        self._stdout, self._stderr = Outlet(1), Outlet(2)
+        self._stdout, self._stderr = Writer(1), Writer(2)
         self._printer: Printer = (JsonLines if as_json else Progress)(self._stdout, self._stderr)
         self._requests, self._their_requests = trio.open_memory_channel[Request](16)
         self._stopped_by: int | None = None
-        self._has_session, self._began, self._parting_words = False, 0.0, ""
+        self._has_session, self._began, self._exit_message = False, 0.0, ""
         self._asking = trio.CancelScope()
         self._end: TurnEnded | CommandEnded | None = None
         self._exit_code = EXIT_CODES["failed"]
@@ -90,7 +90,7 @@ class _Run:
         match event:
             case SessionStarted():
                 self._has_session, self._began = True, trio.current_time()
-                self._parting_words = event.parting_words
+                self._exit_message = event.parting_words
             case StartFailed(is_usage_error=True):
                 self._exit_code = USAGE_EXIT_CODE
             case Question():
@@ -105,10 +105,10 @@ class _Run:
                 else:
                     self._requests.close()
             case Reply(text=text):
-                resume()
+                resume_gc()
                 self._last_reply = text
             case Relayed():  # With attempts, the first reply of its own comes only at the end.
-                resume()
+                resume_gc()
         await self._printer.show(event)
         if self._stdout.failure:
             self._interrupt(signal.SIGPIPE)
@@ -131,8 +131,8 @@ class _Run:
             end = TurnEnded.of_command(end, self._last_reply, trio.current_time() - self._began)
         if self._prompt.output_schema and isinstance(self._printer, Progress):
             end = msgspec.structs.replace(end, answer=end.output or "")
-        if self._parting_words:
-            await self._printer.show(Notice(self._parting_words))
+        if self._exit_message:
+            await self._printer.show(Notice(self._exit_message))
         await self._printer.conclude(end, self._exit_code)
         if (failure := self._stdout.failure) and not isinstance(failure, BrokenPipeError):
             await Progress(self._stderr, self._stderr).show(

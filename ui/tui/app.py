@@ -1,4 +1,4 @@
-"""The application: it ties the scene to Textual, to the terminal and to the supervisor."""
+"""The Textual application, which ties the scene to the terminal and to the supervisor."""
 
 import asyncio
 import importlib
@@ -15,7 +15,8 @@ from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.teams import TeamShown
 from ...protocol.text import counted, printable
-from ..transport import Connection, SupervisorProcess
+from ..transport.connection import Connection
+from ..transport.process import SupervisorProcess
 from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
 from .desktop import Desktop
@@ -50,12 +51,12 @@ class BosunApp(App[None], inherit_bindings=False):
         super().__init__(driver_class=Driver, ansi_color=True)
         self.connection = Connection(process)
         self.failure: Exception | None = None
-        self.parting_words = self.words_on_worktree = ""
+        self.exit_message = self.worktree_message = ""
         self._opening, self._env, self._demo_task = opening, env, demo_task
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
-        self._suspender, self._pasteboard = Suspender(self), Clipboard()
-        self._overlay = Overlay(self._scene.gallery, self._canvas, self._write)
-        powers = AppActions(
+        self._suspender, self._system_clipboard = Suspender(self), Clipboard()
+        self._overlay = Overlay(self._scene.image_renderer, self._canvas, self._write)
+        actions = AppActions(
             self._send,
             self.exit,
             self._suspender.stop,
@@ -63,7 +64,7 @@ class BosunApp(App[None], inherit_bindings=False):
             self._canvas.refresh,
             lambda: self.run_worker(self._paste_clipboard()),
         )
-        self._keys, self._desktop = Keys(self._scene, powers), Desktop(self._write)
+        self._keys, self._desktop = Keys(self._scene, actions), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
         self._not_before = 0.0
         self._remark = remark  # For when the next session has opened.
@@ -110,8 +111,8 @@ class BosunApp(App[None], inherit_bindings=False):
         self._draw_soon(0)
 
     def on_features_found(self, found: FeaturesFound) -> None:
-        self._scene.gallery.has_sixel |= found.features.has_sixel
-        self._scene.gallery.is_old_kitty |= found.features.is_old_kitty
+        self._scene.image_renderer.has_sixel |= found.features.has_sixel
+        self._scene.image_renderer.is_old_kitty |= found.features.is_old_kitty
 
     def post_display_hook(self) -> None:
         self._overlay.follow_painting()
@@ -152,16 +153,16 @@ class BosunApp(App[None], inherit_bindings=False):
         notify = self._scene.footer.status.notify
         match event:
             case events.StartFailed():
-                self.parting_words = f"bosun: {printable(event.message)}\n"
+                self.exit_message = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
             case events.SessionStarted(branch=str()):
-                self.words_on_worktree = f"{printable(event.parting_words)}\n"
+                self.worktree_message = f"{printable(event.parting_words)}\n"
             case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""
             case events.TurnStarted():
                 self._desktop.show_progress(True)
-                self.parting_words = (
+                self.exit_message = (
                     "" if self._demo_task else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
@@ -194,11 +195,11 @@ class BosunApp(App[None], inherit_bindings=False):
         self._connect(self._opening.resuming(session_id, status if status.permission else None))
 
     def _edit(self) -> None:
-        from .editor import edit_elsewhere
+        from .editor import edit_externally
 
         draft = self._scene.composer.draft
         with self._suspender.away():
-            text = edit_elsewhere(draft.whole)
+            text = edit_externally(draft.whole)
         if text is None:
             self._scene.footer.flash("The editor failed, so the draft is as it was. $EDITOR names it.")
         else:
@@ -207,7 +208,7 @@ class BosunApp(App[None], inherit_bindings=False):
 
     async def _paste_clipboard(self) -> None:
         try:
-            self._keys.paste(await asyncio.to_thread(self._pasteboard.read))
+            self._keys.paste(await asyncio.to_thread(self._system_clipboard.read))
         except (ClipboardError, OSError) as error:
             self._scene.footer.flash(str(error), _LONG_FLASH_S)
         self._draw_soon(0)
@@ -259,5 +260,5 @@ class BosunApp(App[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self._overlay.close()
-        self._pasteboard.close()
+        self._system_clipboard.close()
         self._desktop.show_progress(False)

@@ -1,4 +1,4 @@
-"""The one widget. It is given the whole screen as rows, and repaints those that differ."""
+"""The canvas, the only widget. It is given the whole screen as rows, and repaints those that differ."""
 
 from rich.segment import Segment
 from rich.style import Style

@@ -1,4 +1,4 @@
-"""Reading the desktop's clipboard. A terminal passes on text only, so a picture has to be fetched."""
+"""Read the system clipboard. A terminal pastes text only, so an image has to be fetched."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ class Clipboard:
         self._folder: str | None = None
 
     def read(self) -> str:
-        """What to paste. A picture is saved until the end, and pasted as if its file had been dropped."""
+        """What to paste. An image is saved until the end, and pasted as if its file had been dropped."""
         if isinstance(content := _content(), str):
             return content
         self._folder = self._folder or tempfile.mkdtemp(prefix="bosun-")
@@ -43,8 +43,8 @@ def _content() -> bytes | str:
     if not (readers := [pair for pair in _readers() if shutil.which(pair[0][0])]):
         program = "pngpaste" if sys.platform == "darwin" else "wl-clipboard or xclip, and a desktop"
         raise ClipboardError(f"Ctrl+V needs {program}. @file attaches a picture too.")
-    for for_picture, for_text in readers:
-        if (data := _output(for_picture)).startswith(b"\x89PNG"):
+    for for_image, for_text in readers:
+        if (data := _output(for_image)).startswith(b"\x89PNG"):
             return data
         if text := _output(for_text).decode(errors="replace"):
             return text

@@ -1,11 +1,11 @@
-"""Reaching beyond the screen through the terminal: notifications, the taskbar and the clipboard."""
+"""Desktop notifications, taskbar progress and copying, through the terminal's escape sequences."""
 
 import os
 from collections.abc import Callable
 
 from ...protocol.interaction import Notify
 from ...protocol.text import one_line
-from ..labels import copying
+from ..labels import clipboard_sequence
 
 _MAX_NOTIFICATION_CHARS = 120
 
@@ -39,7 +39,7 @@ class Desktop:
 
     def copy(self, text: str) -> str | None:
         """Gives a warning, once, on a terminal that is known to ignore it."""
-        self._write(copying(text))
+        self._write(clipboard_sequence(text))
         is_ignored = (
             "apple_terminal" in self._program
             or "VTE_VERSION" in os.environ

@@ -1,4 +1,4 @@
-"""Textual's terminal driver, with another way of reading.
+"""Textual's terminal driver, with bosun's own input thread.
 
 The stock one polls ten times a second, which both wakes an idle session and delays Esc by up to a tenth of a
 second, and it spins when the terminal closes.

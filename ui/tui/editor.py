@@ -1,4 +1,4 @@
-"""Writing a message in the person's own editor."""
+"""Edit a message in the user's external editor ($VISUAL or $EDITOR)."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 
-def edit_elsewhere(text: str) -> str | None:
+def edit_externally(text: str) -> str | None:
     """None if the editor fails, which is also how vi's `:cq` cancels."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="bosun-") as folder:

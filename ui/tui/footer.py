@@ -1,4 +1,4 @@
-"""The last row: what the agent is doing, and under which settings."""
+"""The status bar in the last row: what the agent is doing, and under which settings."""
 
 import math
 import time
@@ -23,7 +23,9 @@ class Footer:
         self.turn_began: float | None = None
         self.command_began: float | None = None
         self._doing = ""
-        self._errand: tuple[events.Activity | events.Retrying, float] | None = None  # And since when.
+        self._current_activity: tuple[events.Activity | events.Retrying, float] | None = (
+            None  # And since when.
+        )
         # From when, until when, and how many characters.
         self._streamed: tuple[float, float, int] | None = None
         self._flash: tuple[str, float] = "", 0
@@ -34,10 +36,10 @@ class Footer:
 
     @property
     def has_activity(self) -> bool:
-        return self.is_busy or self._errand is not None
+        return self.is_busy or self._current_activity is not None
 
     def rest(self) -> None:
-        self.turn_began = self.command_began = self._errand = None
+        self.turn_began = self.command_began = self._current_activity = None
 
     @property
     def flash_text(self) -> str:
@@ -49,10 +51,10 @@ class Footer:
     def apply(self, event: events.Event) -> None:
         now = time.monotonic()
         if not isinstance(event, interaction.Incidental | events.Relayed):
-            self._errand = None
+            self._current_activity = None
         match event:
             case events.Activity() | events.Retrying():
-                self._errand, self._doing, self._streamed = (event, now), "waiting", None
+                self._current_activity, self._doing, self._streamed = (event, now), "waiting", None
             case interaction.Status():
                 self.status = event
             case events.TurnStarted() | events.TurnEnded():
@@ -91,14 +93,14 @@ class Footer:
         return [spinner, Segment(self._work(time.monotonic())), Segment(speed, palette.dim)]
 
     def _work(self, now: float) -> str:
-        match self._errand:
+        match self._current_activity:
             case events.Activity(text=text), since:
                 return f"{text} {duration(now - since)}"
             case events.Retrying(seconds=seconds), since if now < since + seconds:
                 return f"retrying in {math.ceil(since + seconds - now)}s"
             case _:
                 began = self.turn_began or self.command_began or now
-                doing = self._doing if self.turn_began or self._errand else "running"
+                doing = self._doing if self.turn_began or self._current_activity else "running"
                 return f"{doing} {duration(now - began)}"
 
     def _facts(self, palette: Palette) -> list[tuple[int, Segment]]:

@@ -1,4 +1,4 @@
-"""What the terminal sends that Textual's parser reads wrongly, slowly or not at all. No I/O happens here."""
+"""A parser for terminal input that Textual's reads wrongly, slowly or not at all. No I/O happens here."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Background(NamedTuple):
 
 class Features(NamedTuple):
     has_sixel: bool = False
-    is_old_kitty: bool = False  # Before 0.28, it shows a picture's placeholders as boxes.
+    is_old_kitty: bool = False  # Before 0.28, it shows an image's placeholders as boxes.
 
 
 class InputFilter:

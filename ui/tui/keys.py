@@ -1,4 +1,4 @@
-"""Who gets a key. Each is dealt with whole before the next, so a burst applies in order."""
+"""Key bindings and dispatch. Each key is handled whole before the next, so a burst applies in order."""
 
 import time
 from collections.abc import Callable
@@ -24,14 +24,14 @@ class AppActions(NamedTuple):
 
 
 class Keys:
-    def __init__(self, scene: Scene, powers: AppActions) -> None:
-        self._scene, self._powers = scene, powers
+    def __init__(self, scene: Scene, actions: AppActions) -> None:
+        self._scene, self._actions = scene, actions
         self._ctrl_c = ctrl_c.CtrlC()
         self._escaped_at = 0.0
         self._in_composer: dict[str, Callable[[], object]] = {
-            "ctrl+g": powers.edit,
+            "ctrl+g": actions.edit,
             "ctrl+r": self._search_history,
-            "ctrl+v": powers.paste_clipboard,
+            "ctrl+v": actions.paste_clipboard,
         }
         self._anywhere: dict[str, Callable[[], object]] = {
             "pageup": lambda: scene.viewport.page(-1),
@@ -42,8 +42,8 @@ class Keys:
             "ctrl+end": lambda: scene.viewport.jump(to_start=False),
             "ctrl+c": self._back_out,
             "ctrl+o": self._unfold_all,
-            "ctrl+l": powers.repaint,
-            "ctrl+z": powers.suspend,
+            "ctrl+l": actions.repaint,
+            "ctrl+z": actions.suspend,
         }
 
     def press(self, key: str, character: str | None) -> None:
@@ -53,38 +53,38 @@ class Keys:
             self._escaped_at = 0
         if action := self._anywhere.get(key):
             action()
-        elif not (asking := scene.questions.shown):
+        elif not (dialog := scene.questions.shown):
             self._for_composer(key, character)
-        elif key == "escape" or (key == "ctrl+d" and not asking.draft.text):
+        elif key == "escape" or (key == "ctrl+d" and not dialog.draft.text):
             self._back_out()
         else:
             scene.footer.flash("")  # What a key brings about must not wait behind older news.
             scene.questions.press("down" if key == "ctrl+r" else key, character)
-            if asking.question.call_id and not scene.questions.shown:
+            if dialog.question.call_id and not scene.questions.shown:
                 scene.viewport.jump(to_start=False)  # Reading all of it may have taken scrolling.
 
     def paste(self, text: str) -> None:
         scene = self._scene
-        if asking := scene.questions.shown:
-            asking.paste(text)
+        if dialog := scene.questions.shown:
+            dialog.paste(text)
         else:
             scene.composer.paste(text)
             scene.questions.note_typing()
 
     def _for_composer(self, key: str, character: str | None) -> None:
-        scene, powers, composer = self._scene, self._powers, self._scene.composer
-        if key == "escape" and composer.popup.offers:
+        scene, actions, composer = self._scene, self._actions, self._scene.composer
+        if key == "escape" and composer.popup.suggestions:
             composer.popup.close(composer.draft)
         elif key == "escape":
             self._escape()
         elif key == "ctrl+t" and scene.team and not composer.draft.text:
             scene.focus_on_next()
         elif key == "shift+tab":
-            powers.send(NextMode())
+            actions.send(NextMode())
         elif key == "ctrl+d" and not composer.draft.text:
             self._quit()
         elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
-            powers.send(Detach())
+            actions.send(Detach())
         elif action := self._in_composer.get(key):
             action()
         else:
@@ -104,11 +104,11 @@ class Keys:
         is_second = is_idle and now - self._escaped_at < _DOUBLE_ESC_S
         self._escaped_at = now if is_idle and not is_second else 0
         # Also when nothing is known to run, since a message may be on its way.
-        self._powers.send(Prompt("/rewind") if is_second else Interrupt())
+        self._actions.send(Prompt("/rewind") if is_second else Interrupt())
 
     def _back_out(self) -> None:
         scene = self._scene
-        question = asking.question if (asking := scene.questions.shown) else None
+        question = dialog.question if (dialog := scene.questions.shown) else None
         match self._ctrl_c.press(
             question, is_busy=scene.footer.is_busy, has_draft=bool(scene.composer.draft.text)
         ):
@@ -117,7 +117,7 @@ class Keys:
             case "stop":
                 if question:
                     scene.questions.withdraw(question.id)
-                self._powers.send(Interrupt())
+                self._actions.send(Interrupt())
             case "clear":
                 scene.composer.clear()
             case "warn":
@@ -128,9 +128,9 @@ class Keys:
     def _quit(self) -> None:
         footer = self._scene.footer
         if footer.status.workflows and not footer.command_began:
-            self._powers.send(Prompt("/quit"))  # It asks first.
+            self._actions.send(Prompt("/quit"))  # It asks first.
         else:
-            self._powers.quit()
+            self._actions.quit()
 
     def _unfold_all(self) -> None:
         self._scene.unfolds_all = not self._scene.unfolds_all
@@ -140,11 +140,11 @@ class Keys:
 
         def take(answer: Answer) -> None:
             if answer.key:
-                composer.recall.add(composer.draft.text)
+                composer.history.add(composer.draft.text)
                 composer.draft.set(answer.key)
                 composer.popup.close(composer.draft)
 
         options = tuple(
-            Option(line, composer.draft.labelled(line)[:300]) for line in composer.recall.newest_first()
+            Option(line, composer.draft.labelled(line)[:300]) for line in composer.history.newest_first()
         )
         self._scene.questions.ask_at_once(Question("pick", "Earlier messages", options), take)

@@ -1,4 +1,4 @@
-"""All that is on screen, and how events change it."""
+"""The scene: the state of all that is on screen, and how events change it."""
 
 import os
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from .footer import Footer
 from .input.composer import Composer
 from .input.field import Panel
 from .input.questions import Questions, Reply
-from .render.images import Gallery, way_for
+from .render.images import ImageRenderer, image_protocol
 from .render.palette import Palette, PaletteName, palette_named
 from .render.rows import Row
 from .team import team_rows
-from .transcript.blocks import Remark, RenderOptions
+from .transcript.blocks import NoticeBlock, RenderOptions
 from .transcript.history import Transcript
-from .transcript.images import PictureBlock, Previews
+from .transcript.images import ImageBlock, Previews
 from .transcript.mouse import Mouse
 from .transcript.subagents import live_rows
 from .transcript.viewport import Viewport
@@ -35,8 +35,8 @@ class Scene:
         self.footer, self.mouse = Footer(), Mouse()
         self.composer = Composer(self._send_or_tell, self.footer.flash)
         self.questions = Questions(self.composer.draft, self._keep_for_the_model)
-        self.gallery = Gallery()
-        self._previews = Previews(self.gallery, send)
+        self.image_renderer = ImageRenderer()
+        self._previews = Previews(self.image_renderer, send)
         self.unfolds_all = False
         self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
         self._folder, self._send = folder, send
@@ -47,8 +47,8 @@ class Scene:
 
     @property
     def is_animated(self) -> bool:
-        is_helped = bool(self.transcript.errand_runners) or self.team_is_working
-        is_working = (self.footer.has_activity or is_helped) and not self.questions.shown
+        has_subagents = bool(self.transcript.task_subagents) or self.team_is_working
+        is_working = (self.footer.has_activity or has_subagents) and not self.questions.shown
         return is_working or bool(self.footer.flash_text) or self.questions.is_waiting
 
     @property
@@ -56,7 +56,7 @@ class Scene:
         return bool(self.team and self.team.is_moving)
 
     def focus_on(self, name: str | None) -> None:
-        shown = self.transcript.of_helper(name)
+        shown = self.transcript.of_subagent(name)
         self.focus, self.mouse.selection = name if shown else None, None
         self.viewport = Viewport((shown or self.transcript).blocks, RenderOptions(80, self.palette))
 
@@ -87,9 +87,9 @@ class Scene:
                 composer.popup.receive(event)
                 composer.popup.follow(composer.draft)
             case interaction.Pictured() | interaction.Previewed():
-                self._show_picture(event)
+                self._show_image(event)
             case interaction.Recalled(lines=lines):
-                composer.recall.lines = [*lines, *composer.recall.lines]
+                composer.history.lines = [*lines, *composer.history.lines]
             case interaction.Queued(texts=texts):
                 composer.queued = texts
             case interaction.Held(texts=texts):
@@ -102,8 +102,8 @@ class Scene:
     def _follow_team(self, event: events.Event) -> None:
         if isinstance(event, TeamShown):
             self.team = None if event.state == "ended" else event
-        is_for_the_person = isinstance(event, events.Error | interaction.Table)
-        if self.focus and (is_for_the_person or self.focus not in self.transcript.helpers):
+        is_for_the_user = isinstance(event, events.Error | interaction.Table)
+        if self.focus and (is_for_the_user or self.focus not in self.transcript.subagents):
             self.focus_on(None)
 
     def _send_or_tell(self, request: Request) -> None:
@@ -117,12 +117,12 @@ class Scene:
         if block := self.transcript.asked_about(question):
             block.ask(question.diffs)
         elif question.body:
-            self.transcript.blocks.append(Remark(question.body, "code"))
+            self.transcript.blocks.append(NoticeBlock(question.body, "code"))
         self.questions.ask(question, reply)
 
     def lose_supervisor(self) -> None:
         self.questions.withdraw()
-        self.transcript.break_off()
+        self.transcript.interrupt()
         self.footer.rest()
         self.team = None
         self.focus_on(None)
@@ -130,47 +130,52 @@ class Scene:
 
     def frame(self, width: int, height: int) -> Panel:
         self.questions.show_next()
-        palette, asking = self.palette, self.questions.shown
-        for block in self.transcript.under_way:
+        palette, dialog = self.palette, self.questions.shown
+        for block in self.transcript.running_calls:
             if block.state == "running":
                 block.changed()  # Its spinner and its clock.
-        is_cramped = asking is not None and height < _ROOMY_HEIGHT
-        if asking:
-            dock = asking.panel(
+        is_cramped = dialog is not None and height < _ROOMY_HEIGHT
+        if dialog:
+            dock = dialog.panel(
                 width, max(height * 2 // 3, min(height - 2, 12)), palette, is_cramped=is_cramped
             )
         else:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
         gap = 0 if is_cramped else 1
         room = max(height - len(dock.rows) - 1 - gap, 0)
-        helpers = self._helper_rows(width, 0 if is_cramped else room // 2)
-        room -= len(helpers)
-        way = way_for(
-            self.footer.status.images, self.gallery.has_sixel, os.environ, self.gallery.is_old_kitty
+        subagents = self._subagent_rows(width, 0 if is_cramped else room // 2)
+        room -= len(subagents)
+        protocol = image_protocol(
+            self.footer.status.images,
+            self.image_renderer.has_sixel,
+            os.environ,
+            self.image_renderer.is_old_kitty,
         )
-        self.viewport.look = look = RenderOptions(width, palette, self._folder, self.unfolds_all, height, way)
-        previews = [] if asking else self._previews.rows(self.composer.draft.text, look, room)
+        self.viewport.options = options = RenderOptions(
+            width, palette, self._folder, self.unfolds_all, height, protocol
+        )
+        previews = [] if dialog else self._previews.rows(self.composer.draft.text, options, room)
         room -= len(previews)
         shown, selection = self.viewport.lay_out(room), self.mouse.selection
         rows = [selection.painted(place, row, palette.selected) if selection else row for place, row in shown]
-        rows += [_BLANK] * (room + gap - len(rows)) + helpers + previews
+        rows += [_BLANK] * (room + gap - len(rows)) + subagents + previews
         x, y = dock.cursor or (0, 0)
-        whole = [*rows, *dock.rows, self.footer.row(self._remark(), not asking, width, palette)]
+        whole = [*rows, *dock.rows, self.footer.row(self._remark(), not dialog, width, palette)]
         return Panel(whole[-height:], (x, max(len(rows) + y - (len(whole) - height), 0)))
 
-    def _helper_rows(self, width: int, height: int) -> list[Row]:
-        rows = live_rows(self.transcript.errand_runners, width, height, self.palette)
+    def _subagent_rows(self, width: int, height: int) -> list[Row]:
+        rows = live_rows(self.transcript.task_subagents, width, height, self.palette)
         if not self.team:
             return rows
         return rows + team_rows(
-            self.team, self.transcript.helpers, self.focus, width, height - len(rows), self.palette
+            self.team, self.transcript.subagents, self.focus, width, height - len(rows), self.palette
         )
 
-    def _show_picture(self, event: interaction.Pictured | interaction.Previewed) -> None:
+    def _show_image(self, event: interaction.Pictured | interaction.Previewed) -> None:
         if isinstance(event, interaction.Previewed):
             self._previews.receive(event)
         else:
-            self.transcript.blocks.append(PictureBlock(event.picture, self.gallery))
+            self.transcript.blocks.append(ImageBlock(event.picture, self.image_renderer))
 
     def _hint(self) -> str:
         if self.focus:
@@ -179,21 +184,21 @@ class Scene:
             return "esc stops and pauses the team · type to the coordinator"
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
-        if self.footer.is_busy and self.transcript.errand_runners:
+        if self.footer.is_busy and self.transcript.task_subagents:
             return "esc stops all · /helpers opens or stops one"
         if self.footer.is_busy:
             return "esc stops · type to steer"
         return _MODE_HINTS.get(self.footer.status.mode, "Describe a task · / commands · @ files · ! shell")
 
     def _remark(self) -> str:
-        asking = self.questions.shown
-        if asking and asking.awaits_second_enter:
+        dialog = self.questions.shown
+        if dialog and dialog.awaits_second_enter:
             return "Enter again to answer · your draft is kept"
-        if self.questions.is_waiting and not asking:
+        if self.questions.is_waiting and not dialog:
             return "a question waits for you to pause"
         if self.viewport.top:
             return "↓ more below · ctrl+end"
-        return "↑ more of it above · PgUp" if asking and self._hides_part_of(asking.question) else ""
+        return "↑ more of it above · PgUp" if dialog and self._hides_part_of(dialog.question) else ""
 
     def _hides_part_of(self, question: events.Question) -> bool:
         """A diff or a long body is only in the transcript."""
@@ -215,8 +220,8 @@ class Scene:
         self.footer.flash("That was no answer, so it waits in the composer.")
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:
-        self.gallery.free_all()
+        self.image_renderer.free_all()
         earlier, self.transcript = self.transcript, Transcript()
-        self.transcript.inherit_helpers(earlier)
+        self.transcript.inherit_subagents(earlier)
         self.transcript.banner.session = session
         self.focus_on(None)

@@ -1,4 +1,4 @@
-"""Starting the TUI. The supervisor is started before Textual is imported, so that both load at once."""
+"""Start the TUI. The supervisor is started before Textual is imported, so that both load at once."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...protocol.system.keys import take_environment
-from ..transport import SupervisorProcess
+from ..transport.process import SupervisorProcess
 
 # If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
 _GUARD = r"""
@@ -26,7 +26,7 @@ def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -
     env = take_environment()
     with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
-            # SSH drops this, and a picture is named to these terminals by an exact colour.
+            # SSH drops this, and an image is named to these terminals by an exact colour.
             os.environ.setdefault("COLORTERM", "truecolor")
         from textual import constants
 
@@ -45,7 +45,7 @@ def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -
     if app.failure:
         raise app.failure
     with contextlib.suppress(OSError):
-        print(app.words_on_worktree or app.parting_words, end="", file=sys.stderr, flush=True)
+        print(app.worktree_message or app.exit_message, end="", file=sys.stderr, flush=True)
     return app.return_code or 0
 
 

@@ -1,4 +1,4 @@
-"""Lending the terminal to the shell or to an editor, and taking it back.
+"""Suspend the TUI for the shell (Ctrl+Z) or an editor, and resume it.
 
 Textual's own Ctrl+Z stops this process alone, so a shell that started it through `uv run` never gets the
 terminal, and it stops even where no shell could continue it.

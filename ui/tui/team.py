@@ -16,7 +16,7 @@ _ORDER = ("claimed", "open", "waiting", "done")
 
 def team_rows(
     team: TeamShown,
-    doings: Mapping[str, SubagentProgress],
+    progress: Mapping[str, SubagentProgress],
     focus: str | None,
     width: int,
     height: int,
@@ -29,7 +29,7 @@ def team_rows(
     if len(members) >= height:
         members.sort(key=lambda one: (one.name != focus, not one.is_working))
     rows = [_heading(team, width, palette)]
-    rows += (_member_row(one, doings.get(one.name), one.name == focus, width, palette) for one in members)
+    rows += (_member_row(one, progress.get(one.name), one.name == focus, width, palette) for one in members)
     room = min(height - len(rows), _MAX_TASK_ROWS)
     tasks = (
         list(team.tasks)
@@ -54,18 +54,18 @@ def _heading(team: TeamShown, width: int, palette: Palette) -> Row:
 
 def _member_row(
     member: MemberShown,
-    doings: SubagentProgress | None,
+    progress: SubagentProgress | None,
     is_focused: bool,
     width: int,
     palette: Palette,
 ) -> Row:
-    is_asking, is_moving = bool(doings and doings.is_asking), member.is_moving
+    is_asking, is_moving = bool(progress and progress.is_asking), member.is_moving
     if is_asking:
         doing = "needs you"
     elif member.waits_for:
         doing = f"waiting for {member.waits_for}"
     else:
-        doing = doings.doing if doings and is_moving else "idle"
+        doing = progress.doing if progress and is_moving else "idle"
     spans = [
         Segment("› " if is_focused else "  ", palette.accent),
         Segment(

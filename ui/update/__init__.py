@@ -1,1 +1,1 @@
-"""Updating bosun from the git URL or the folder that it was installed from."""
+"""Self-update, from the git URL or the directory that bosun was installed from."""

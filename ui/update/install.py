@@ -1,4 +1,4 @@
-"""Having the installer that put bosun here replace it."""
+"""Install an update, with the installer that put bosun here."""
 
 import os
 import shutil
@@ -11,11 +11,11 @@ import psutil
 
 from ...protocol.text import listed
 from ...supervisor.errors import UserError
-from .origin import Origin
+from .origin import InstallSource
 
 
-def install(origin: Origin) -> str:
-    """Gives what the person should know."""
+def install(origin: InstallSource) -> str:
+    """Gives what the user should know."""
     if others := _other_processes():
         raise UserError(
             f"bosun is running elsewhere (pid {listed(others, 5)}), and would load half of the new version. "

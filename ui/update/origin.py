@@ -1,4 +1,4 @@
-"""Where this bosun came from, as its installer recorded it, and what is there now."""
+"""The install source, as the installer recorded it, and the newest version there."""
 
 import importlib.metadata
 import json
@@ -25,7 +25,7 @@ _GIT_S = 60
 _BY_HAND = "Install it again by its git URL or its folder, as in: uv tool install --force <that>"
 
 
-class Offer(NamedTuple):
+class SourceVersion(NamedTuple):
     version: Version
     commit: str = ""
 
@@ -37,7 +37,7 @@ class Offer(NamedTuple):
         return self.version.release[:2] == Version(__version__).release[:2]
 
 
-class Origin(NamedTuple):
+class InstallSource(NamedTuple):
     url: str
     installer: str
     commit: str = ""  # Without one, it is a folder.
@@ -54,24 +54,24 @@ class Origin(NamedTuple):
             f"git+{self.url}{f'@{self.revision}' * bool(self.revision)}" if self.commit else str(self.folder)
         )
 
-    def offer(self, seconds: float = _GIT_S) -> Offer | None:
+    def newer_version(self, seconds: float = _GIT_S) -> SourceVersion | None:
         """None if there is nothing else there, or only an older version."""
         found = self._in_the_repository(seconds) if self.commit else self._in_the_folder()
         return found if found and found.version >= Version(__version__) else None
 
-    def news(self, offer: Offer | None) -> str:
-        installed = Offer(Version(__version__), self.commit)
-        if not offer:
+    def describe(self, release: SourceVersion | None) -> str:
+        installed = SourceVersion(Version(__version__), self.commit)
+        if not release:
             return f"bosun {installed} is up to date with {self}."
-        if offer == installed:
+        if release == installed:
             return f"bosun {installed} has changed in {self}."
-        return f"bosun {offer} is available from {self}. This is {installed}."
+        return f"bosun {release} is available from {self}. This is {installed}."
 
     @property
     def folder(self) -> Path:
         return Path(unquote(urlsplit(self.url).path))
 
-    def _in_the_folder(self) -> Offer | None:
+    def _in_the_folder(self) -> SourceVersion | None:
         if not (self.folder / _VERSION_FILE).is_file():
             raise UserError(f"bosun was installed from {self}, and is no longer there. {_BY_HAND}")
         needs = importlib.metadata.requires("bosun") or ()
@@ -79,9 +79,9 @@ class Origin(NamedTuple):
         has_all_it_needs = set(map(Requirement, project["dependencies"])) <= set(map(Requirement, needs))
         if has_all_it_needs and _contents(Path(__file__).parents[2]) == _contents(self.folder):
             return None
-        return Offer(self._version_in((self.folder / _VERSION_FILE).read_text("utf-8")))
+        return SourceVersion(self._version_in((self.folder / _VERSION_FILE).read_text("utf-8")))
 
-    def _in_the_repository(self, seconds: float) -> Offer | None:
+    def _in_the_repository(self, seconds: float) -> SourceVersion | None:
         if len(self.revision) >= 7 and self.commit.startswith(self.revision):  # It is pinned.
             return None
         with tempfile.TemporaryDirectory(prefix="bosun-") as folder:
@@ -92,7 +92,7 @@ class Origin(NamedTuple):
             commit = self._git(folder, seconds, "rev-parse", "FETCH_HEAD^{commit}").strip()
             if commit == self.commit:
                 return None
-            return Offer(
+            return SourceVersion(
                 self._version_in(self._git(folder, seconds, "show", f"{commit}:{_VERSION_FILE}")), commit
             )
 
@@ -128,14 +128,16 @@ def _contents(top: Path) -> dict[Path, bytes]:
     return {path.relative_to(top): path.read_bytes() for path in paths}
 
 
-def find_origin() -> Origin:
+def find_source() -> InstallSource:
     distribution = importlib.metadata.distribution("bosun")
     record = json.loads(distribution.read_text("direct_url.json") or "{}")
     vcs = record.get("vcs_info", {})
     if "dir_info" not in record and vcs.get("vcs") != "git":
         raise UserError(f"This bosun came from a wheel or an archive, which has no newer one. {_BY_HAND}")
     installer = (distribution.read_text("INSTALLER") or "").strip()
-    origin = Origin(record["url"], installer, vcs.get("commit_id", ""), vcs.get("requested_revision", ""))
+    origin = InstallSource(
+        record["url"], installer, vcs.get("commit_id", ""), vcs.get("requested_revision", "")
+    )
     if record.get("dir_info", {}).get("editable"):
         raise UserError(f"This bosun runs straight from {origin}. Update that folder, as with git pull.")
     return origin

@@ -3,7 +3,7 @@ import pytest
 from bosun.protocol.events import Notice, Question, Retrying, SessionStarted, StartFailed
 from bosun.protocol.interaction import Status
 from bosun.protocol.requests import Interrupt
-from bosun.supervisor.setup.wizard import why_not_a_key
+from bosun.supervisor.setup.key_prompt import why_not_a_key
 from support.model import Tokens, refuses, says
 
 GOOD, BAD = "sk-made-up-good-0123456789", "sk-made-up-bad-0123456789"

@@ -18,7 +18,7 @@ from support.model import calls, runs, says, writes
 )
 def test_options_may_stand_anywhere(given, overrides, rest):
     options, words = take_options(given.split())
-    assert (options.opening()["overrides"], words) == (overrides, rest.split())
+    assert (options.open_fields()["overrides"], words) == (overrides, rest.split())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from bosun.ui.tui.render.images import way_for
+from bosun.ui.tui.render.images import image_protocol
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from bosun.ui.tui.render.images import way_for
     ],
 )
 def test_the_way_follows_the_terminal(env, has_sixel, way):
-    assert way_for("auto", has_sixel, env) == way
+    assert image_protocol("auto", has_sixel, env) == way
 
 
 @pytest.fixture

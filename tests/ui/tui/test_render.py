@@ -12,10 +12,10 @@ from bosun.ui.tui.input.field import Field
 from bosun.ui.tui.input_parser import InputFilter, Pasted
 from bosun.ui.tui.render.diffs import diff_rows
 from bosun.ui.tui.render.markdown import Markdown
-from bosun.ui.tui.render.markdown_stream import GrowingMarkdown
+from bosun.ui.tui.render.markdown_stream import MarkdownStream
 from bosun.ui.tui.render.palette import palette_named
 from bosun.ui.tui.render.rows import wrap
-from bosun.ui.tui.transcript.blocks import Answer, RenderOptions
+from bosun.ui.tui.transcript.blocks import RenderOptions, ReplyBlock
 
 PALETTE = palette_named("dark", paints_page=True)
 PIECES = [
@@ -46,7 +46,7 @@ def test_wrapping_fits_and_can_be_undone(text, width):
 
 @given(MARKDOWN, st.integers(10, 60))
 def test_any_reply_streams_and_ends_as_if_it_had_come_whole(pieces, width):
-    look, streamed, whole = RenderOptions(width, PALETTE), Answer(), Answer()
+    look, streamed, whole = RenderOptions(width, PALETTE), ReplyBlock(), ReplyBlock()
     for piece in pieces:
         streamed.extend(piece)
         assert not any(ord(letter) < 32 for row in streamed.rows(look) for letter in row.text)
@@ -68,7 +68,7 @@ def test_any_reply_streams_and_ends_as_if_it_had_come_whole(pieces, width):
     ids=lambda source: source[:6],
 )
 def test_no_depth_of_nesting_fails_or_loses_text(source):
-    answer = Answer()
+    answer = ReplyBlock()
     answer.extend(f"{source}\n")
     assert sum(row.text.count("a") for row in answer.rows(RenderOptions(60, PALETTE))) == source.count("a")
 
@@ -89,7 +89,7 @@ def test_no_depth_of_nesting_fails_or_loses_text(source):
 )
 def test_a_long_block_streams_without_being_drawn_again(start, line):
     markdown, drawn = Markdown(PALETTE, "", is_growing=True), []
-    growing = GrowingMarkdown(lambda source: drawn.append(source) or markdown.rows(source, 40))
+    growing = MarkdownStream(lambda source: drawn.append(source) or markdown.rows(source, 40))
     text = f"Before.\n\n{start}"
     for hundred in range(100, 300, 10):
         text += "".join(map(line.format, range(hundred, hundred + 10)))

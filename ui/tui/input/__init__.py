@@ -1,1 +1,1 @@
-"""What owns the keyboard: the composer, or a question."""
+"""Keyboard input: the composer, and the dialog of a question."""

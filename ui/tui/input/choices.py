@@ -1,4 +1,4 @@
-"""The options of a question as a list, which follows what is typed."""
+"""The options of a question as a list, filtered by what is typed."""
 
 from ....protocol.answers import default_option, matching_options, named_option
 from ....protocol.events import Option, Question

@@ -1,4 +1,4 @@
-"""Where messages are written."""
+"""The composer: the input box in which messages are written."""
 
 import contextlib
 import os
@@ -14,9 +14,9 @@ from ..render.palette import Palette
 from ..render.rows import Row, clipped
 from .draft import Draft
 from .field import Field, Panel, framed
+from .history import InputHistory
 from .menu import menu_rows
 from .popup import Popup, mention_of
-from .recall import Recall
 
 NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+enter", "ctrl+j")
 STEPS = {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}
@@ -27,12 +27,12 @@ _QUEUED_ROWS = 3
 
 
 class Composer:
-    def __init__(self, send: Callable[[Request], None], complain: Callable[[str], None]) -> None:
-        self.draft, self.recall = Draft(), Recall()
+    def __init__(self, send: Callable[[Request], None], warn: Callable[[str], None]) -> None:
+        self.draft, self.history = Draft(), InputHistory()
         self.popup = Popup(lambda query: send(Complete(query)))
         self.queued: tuple[str, ...] = ()
         self.held: tuple[str, ...] = ()
-        self._send, self._complain = send, complain
+        self._send, self._warn = send, warn
         self._width = 80
 
     def press(self, key: str, character: str | None) -> None:
@@ -77,14 +77,14 @@ class Composer:
     def submit(self) -> None:
         text = self.draft.whole
         if len(text) > _MAX_MESSAGE_CHARS:
-            self._complain("A message can have four million characters. Put this in a file, and name that.")
+            self._warn("A message can have four million characters. Put this in a file, and name that.")
         elif text.strip():
             self._send(Prompt(text))
             self.clear()
 
     def clear(self) -> None:
         """The up arrow brings it back."""
-        self.recall.add(self.draft.text)
+        self.history.add(self.draft.text)
         self.draft.set("")
         self.popup.follow(self.draft)
 
@@ -92,22 +92,22 @@ class Composer:
         self._width = width
         role = palette.warning if self.draft.text.startswith("!") else palette.accent
         field = Field(self.draft, width).panel(Segment("› ", role), hint, max(height // 2, 1), palette)
-        offers = [(offer.label, offer.detail) for offer in self.popup.offers]
+        suggestions = [(suggestion.label, suggestion.detail) for suggestion in self.popup.suggestions]
         room = max(min(height - len(field.rows) - 2, _MENU_ROWS), 1)
-        above = menu_rows(offers, self.popup.chosen, width, room, palette) or self._queued_rows(
+        above = menu_rows(suggestions, self.popup.chosen, width, room, palette) or self._queued_rows(
             width, palette
         )
         return framed(above, field, width, palette.rule)
 
     def _step(self, step: int) -> None:
         draft = self.draft
-        if self.popup.offers:
+        if self.popup.suggestions:
             self.popup.steer(step)
         elif Field(draft, self._width).move(step):
             pass
         elif step < 0 and (self.queued or self.held):
             self._send(Withdraw())
-        elif (line := (self.recall.older if step < 0 else self.recall.newer)(draft.text)) is not None:
+        elif (line := (self.history.older if step < 0 else self.history.newer)(draft.text)) is not None:
             draft.set(line)
             self.popup.close(draft)
 

@@ -1,4 +1,4 @@
-"""Text being edited, with readline's keys."""
+"""The draft: a text buffer with readline's keys."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A draft as rows, with its cursor."""
+"""The text field: a draft laid out as rows, with its cursor."""
 
 import bisect
 import itertools

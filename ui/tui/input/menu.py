@@ -1,4 +1,4 @@
-"""A list with one row chosen, for completions and pickers."""
+"""A menu with one row selected, for completions and pickers."""
 
 from collections.abc import Sequence
 

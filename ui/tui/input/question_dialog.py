@@ -1,6 +1,6 @@
-"""A question while it owns the keyboard. It has a line of its own, and only Enter answers.
+"""The dialog of a question or permission prompt. It has an input line of its own, and only Enter answers.
 
-Over a draft, the person may not have seen it, and be typing on. So it then takes Enter twice in a row.
+Over a draft, the user may not have seen it, and be typing on. So it then takes Enter twice in a row.
 """
 
 from collections.abc import Callable
@@ -31,7 +31,7 @@ _HINTS = {
 }
 
 
-class Asking:
+class QuestionDialog:
     def __init__(self, question: Question, keep: Callable[[str], None], *, is_over_draft: bool) -> None:
         """`keep` gets a line that was no answer, and so was probably meant for the model."""
         self.question, self.draft = without_default(question) if is_over_draft else question, Draft()

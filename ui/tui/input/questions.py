@@ -1,4 +1,4 @@
-"""Which question has the keyboard, and which wait for it."""
+"""The queue of questions: one has the keyboard, and the others wait."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from .draft import Draft
-from .question_dialog import Asking
+from .question_dialog import QuestionDialog
 
 # A question waits this long after the last key of a draft, so that no key meant for the draft answers it.
 TYPING_PAUSE_S = 1.5
@@ -16,7 +16,7 @@ Reply = Callable[[Answer], None]
 
 
 class _Shown(NamedTuple):
-    asking: Asking
+    dialog: QuestionDialog
     reply: Reply
 
 
@@ -28,8 +28,8 @@ class Questions:
         self._not_before = 0.0
 
     @property
-    def shown(self) -> Asking | None:
-        return self._shown.asking if self._shown else None
+    def shown(self) -> QuestionDialog | None:
+        return self._shown.dialog if self._shown else None
 
     @property
     def is_waiting(self) -> bool:
@@ -47,13 +47,15 @@ class Questions:
         self.show_next()
 
     def ask_at_once(self, question: Question, reply: Reply) -> None:
-        """For one that the person has called up."""
-        self._shown = _Shown(Asking(question, self._keep, is_over_draft=False), reply)
+        """For one that the user has called up."""
+        self._shown = _Shown(QuestionDialog(question, self._keep, is_over_draft=False), reply)
 
     def show_next(self) -> None:
         if self._waiting and not self._shown and time.monotonic() >= self._not_before:
             question, reply = self._waiting.pop(0)
-            self._shown = _Shown(Asking(question, self._keep, is_over_draft=bool(self._draft.text)), reply)
+            self._shown = _Shown(
+                QuestionDialog(question, self._keep, is_over_draft=bool(self._draft.text)), reply
+            )
 
     def press(self, key: str, character: str | None) -> None:
         if self.shown and (answer := self.shown.press(key, character)):

@@ -1,1 +1,1 @@
-"""From text to styled rows of a given width. Nothing here parses markup or touches the terminal."""
+"""Render text as styled rows of a given width. Nothing here parses markup or touches the terminal."""

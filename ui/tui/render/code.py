@@ -1,4 +1,4 @@
-"""Highlighted code."""
+"""Syntax highlighting of code."""
 
 import functools
 

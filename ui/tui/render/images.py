@@ -1,4 +1,4 @@
-"""Pictures as rows: by kitty's graphics protocol, as Sixel, or in half blocks."""
+"""Images as rows: by kitty's graphics protocol, as Sixel, or in half blocks."""
 
 import contextlib
 import fcntl
@@ -18,14 +18,16 @@ from ....protocol.images import Encoded
 from ....protocol.interaction import Images
 from .rows import Row, SixelPart
 
-Way = Literal["kitty", "sixel", "blocks", "off"]
+ImageProtocol = Literal["kitty", "sixel", "blocks", "off"]
 
 _INDENT = Segment("  ")
 _USUAL_CELL = (10, 20)
 _MAX_CELLS = 250  # Kitty's placeholders can number no more.
 
 
-def way_for(setting: Images, has_sixel: bool, env: Mapping[str, str], is_old_kitty: bool = False) -> Way:
+def image_protocol(
+    setting: Images, has_sixel: bool, env: Mapping[str, str], is_old_kitty: bool = False
+) -> ImageProtocol:
     if setting != "auto":
         return setting
     if env.get("NO_COLOR"):
@@ -36,7 +38,7 @@ def way_for(setting: Images, has_sixel: bool, env: Mapping[str, str], is_old_kit
     return "sixel" if has_sixel else "blocks" if env.get("COLORTERM") in ("truecolor", "24bit") else "off"
 
 
-class Gallery:
+class ImageRenderer:
     """It knows what the terminal has been given to keep."""
 
     def __init__(self) -> None:
@@ -44,26 +46,28 @@ class Gallery:
         self._unsent: list[str] = []
         self._uploads: dict[object, int] = {}
 
-    def rows(self, owner: object, picture: Encoded, way: Way, width: int, height: int) -> list[Row]:
+    def rows(
+        self, owner: object, encoded: Encoded, protocol: ImageProtocol, width: int, height: int
+    ) -> list[Row]:
         """For a window of this size."""
-        if way == "off":
+        if protocol == "off":
             return []
         cell = _cell_size()
-        room = (width - 2, height * 2 // 3) if way == "kitty" else (width // 2, height // 3)
-        scale = min(room[0] * cell[0] / picture.width, room[1] * cell[1] / picture.height, 1)
-        sides = zip((picture.width, picture.height), cell, strict=True)
+        room = (width - 2, height * 2 // 3) if protocol == "kitty" else (width // 2, height // 3)
+        scale = min(room[0] * cell[0] / encoded.width, room[1] * cell[1] / encoded.height, 1)
+        sides = zip((encoded.width, encoded.height), cell, strict=True)
         columns, lines = (min(max(round(side * scale / unit), 1), _MAX_CELLS) for side, unit in sides)
         try:
             with _apart_from_the_terminal(cell) as said:
-                image = _renderable(way)(_on_white(picture), columns, lines)
+                image = _renderable(protocol)(_on_white(encoded), columns, lines)
                 segments = list(Console(width=columns, height=lines, file=io.StringIO()).render(image))
         except (OSError, ValueError):
             return []
-        if way == "kitty":
+        if protocol == "kitty":
             self.free(owner)  # It was uploaded for another size.
             self._uploads[owner] = image.terminal_image_id
             self._unsent += re.findall(r"\x1b_G.*?\x1b\\", said.getvalue(), re.DOTALL)
-        if way == "sixel":
+        if protocol == "sixel":
             data = next(segment.text for segment in segments if segment.text.startswith("\x1bP"))
             data = re.sub(r"(#(\d+);2;\d+;\d+;\d+)", r"\1#\2", data)  # xterm does not select what it defines.
             return [Row(sixel=SixelPart(data, number, lines)) for number in range(lines)]
@@ -94,18 +98,18 @@ def sixels_in(rows: list[Row]) -> list[tuple[int, SixelPart]]:
     ]
 
 
-def _on_white(picture: Encoded) -> Any:
+def _on_white(encoded: Encoded) -> Any:
     """What is transparent would be black, as the text on it usually is."""
     from PIL import Image
 
-    image = Image.open(io.BytesIO(picture.data), formats=("PNG", "JPEG")).convert("RGBA")
+    image = Image.open(io.BytesIO(encoded.data), formats=("PNG", "JPEG")).convert("RGBA")
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
-def _renderable(way: Way) -> Any:
+def _renderable(protocol: ImageProtocol) -> Any:
     from textual_image.renderable import halfcell, sixel, tgp  # With Pillow, slow to import.
 
-    return {"kitty": tgp, "sixel": sixel, "blocks": halfcell}[way].Image
+    return {"kitty": tgp, "sixel": sixel, "blocks": halfcell}[protocol].Image
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Markdown that is still arriving, drawn so that a chunk costs the same however much came before it.
+"""Streaming Markdown, drawn so that a chunk costs the same however much came before it.
 
 Blocks that have ended are drawn once. A long block that has not ended is drawn in parts, of which only the
 last is drawn again. A part knows nothing of the others, so a table's columns can shift from one to the next
@@ -16,7 +16,7 @@ _PART_LINES = 30  # The last part has between one and two times this, so a seam 
 _OPENING_LINES = {"list_item_open": 1, "fence": 1, "table_open": 2}
 
 
-class GrowingMarkdown:
+class MarkdownStream:
     def __init__(self, draw: Callable[[str], list[Row]]) -> None:
         self._draw = draw
         self._rows: list[Row] = []  # Of all before the last part.

@@ -21,7 +21,7 @@ class Palette(NamedTuple):
     keyword: Style
     string: Style
     number: Style
-    raised: Style  # The background of the person's messages.
+    raised: Style  # The background of the user's messages.
     selected: Style
     added: Style
     added_span: Style

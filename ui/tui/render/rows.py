@@ -31,7 +31,7 @@ class Row(NamedTuple):
     joiner: str = "\n"  # What stood between the row above and this one, before wrapping.
     fill: Style | None = None  # For the whole width.
     source: str | None = None  # What a copy of the whole row gives, if not what is shown.
-    sixel: SixelPart | None = None  # The row is left blank, and a picture is drawn over it.
+    sixel: SixelPart | None = None  # The row is left blank, and an image is drawn over it.
 
     @property
     def text(self) -> str:

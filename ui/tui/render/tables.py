@@ -1,4 +1,4 @@
-"""Columns that line up, and give way to a narrow screen by wrapping."""
+"""Tables as rows. Cells wrap on a narrow screen."""
 
 import itertools
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""The conversation as data, and the window on it."""
+"""The transcript: the conversation as data, and the viewport on it."""

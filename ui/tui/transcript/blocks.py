@@ -1,4 +1,4 @@
-"""The kinds of thing in a transcript. Each is drawn once for a width, and again only when it changes."""
+"""The transcript's basic blocks. Each is drawn once for a width, and again only when it changes."""
 
 import os
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from ....protocol import __version__
 from ....protocol.events import SessionStarted, Todo
 from ....protocol.interaction import Table
 from ....protocol.text import counted, printable
-from ..render.images import Way
+from ..render.images import ImageProtocol
 from ..render.palette import Palette, Role
 from ..render.rows import BOLD, Row, clipped, indented, wrap, wrap_text
 from ..render.tables import column_widths, table_rows
@@ -28,7 +28,7 @@ class RenderOptions(NamedTuple):
     folder: str = ""
     unfolds_all: bool = False
     height: int = 24
-    images: Way = "off"
+    images: ImageProtocol = "off"
 
 
 class Block:
@@ -39,11 +39,11 @@ class Block:
         self._is_flipped = self._is_removed = False
         self._drawn: tuple[RenderOptions, list[Row]] | None = None
 
-    def rows(self, look: RenderOptions) -> list[Row]:
+    def rows(self, options: RenderOptions) -> list[Row]:
         if self._is_removed:
             return []
-        if self._drawn is None or self._drawn[0] != look:
-            self._drawn = look, self.draw(look, is_unfolded=self._is_flipped != look.unfolds_all)
+        if self._drawn is None or self._drawn[0] != options:
+            self._drawn = options, self.draw(options, is_unfolded=self._is_flipped != options.unfolds_all)
         return self._drawn[1]
 
     def changed(self) -> None:
@@ -57,51 +57,53 @@ class Block:
         self._is_flipped = not self._is_flipped
         self.changed()
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         raise NotImplementedError
 
 
-def folded_away(count: int | None, look: RenderOptions) -> Row:
+def folded_away(count: int | None, options: RenderOptions) -> Row:
     text = f"… {counted(count, 'more line') if count else 'more'} · ctrl+o"
-    return Row([Segment(text, look.palette.dim)], gutter=len(text))
+    return Row([Segment(text, options.palette.dim)], gutter=len(text))
 
 
-class Banner(Block):
+class BannerBlock(Block):
     def __init__(self, session: SessionStarted | None = None) -> None:
         super().__init__()
         self.session = session
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        palette, session = look.palette, self.session
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        palette, session = options.palette, self.session
         name = [Segment("bosun", BOLD + palette.accent), Segment(f" {__version__}", palette.dim)]
         model = [Segment(session.model), Segment(f" · {session.place}", palette.dim)] if session else []
         home = os.path.expanduser("~")
         folder = (
-            "~" + look.folder.removeprefix(home) if f"{look.folder}/".startswith(f"{home}/") else look.folder
+            "~" + options.folder.removeprefix(home)
+            if f"{options.folder}/".startswith(f"{home}/")
+            else options.folder
         )
         rows = [
-            Row(clipped(spans, look.width - 2)) for spans in (name, model, [Segment(folder, palette.dim)])
+            Row(clipped(spans, options.width - 2)) for spans in (name, model, [Segment(folder, palette.dim)])
         ]
         return indented(rows, edge := Segment("▎ ", palette.accent), edge)
 
 
-class Message(Block):
-    """The person's."""
+class UserBlock(Block):
+    """A message of the user's."""
 
     def __init__(self, text: str) -> None:
         super().__init__()
         self._text = text
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        room = _SAID_ROWS * 4 * look.width  # More than can fit, so a huge paste is not wrapped in vain.
-        rows = wrap_text(self._text if is_unfolded else self._text[:room], None, look.width - 2)
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        room = _SAID_ROWS * 4 * options.width  # More than can fit, so a huge paste is not wrapped in vain.
+        rows = wrap_text(self._text if is_unfolded else self._text[:room], None, options.width - 2)
         if not is_unfolded and len(rows) > _SAID_ROWS:
-            rows = [*rows[: _SAID_ROWS - 2], folded_away(None, look)]
-        rows = indented(rows, Segment("› ", look.palette.accent))
-        return [row._replace(fill=look.palette.raised) for row in rows]
+            rows = [*rows[: _SAID_ROWS - 2], folded_away(None, options)]
+        rows = indented(rows, Segment("› ", options.palette.accent))
+        return [row._replace(fill=options.palette.raised) for row in rows]
 
 
-class Remark(Block):
+class NoticeBlock(Block):
     """bosun's own words."""
 
     def __init__(self, text: str, role: Role = "dim", mark: str = " ") -> None:
@@ -109,12 +111,12 @@ class Remark(Block):
         self._text, self._mark = text, mark
         self._role: Role = role
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        style = look.palette.of(self._role)
-        return indented(wrap_text(self._text, style, look.width - 2), Segment(f"{self._mark} ", style))
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        style = options.palette.of(self._role)
+        return indented(wrap_text(self._text, style, options.width - 2), Segment(f"{self._mark} ", style))
 
 
-class Thought(Block):
+class ThinkingBlock(Block):
     can_fold = True
 
     def __init__(self) -> None:
@@ -130,9 +132,13 @@ class Thought(Block):
         self._is_growing = False
         self.changed()
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         self._pieces = ["".join(self._pieces)]
-        text, style, width = self._pieces[0].strip(), look.palette.dim + Style(italic=True), look.width - 2
+        text, style, width = (
+            self._pieces[0].strip(),
+            options.palette.dim + Style(italic=True),
+            options.width - 2,
+        )
         if is_unfolded:
             rows = wrap_text(text, style, width)
         elif self._is_growing:
@@ -141,10 +147,10 @@ class Thought(Block):
             rows = wrap_text(text[start:], style, width)[-_GLIMPSE_ROWS:]
         else:
             rows = [Row(clipped([Segment(text.partition("\n")[0], style)], width))]
-        return indented(rows, Segment("▾ " if is_unfolded else "▸ ", look.palette.dim))
+        return indented(rows, Segment("▾ " if is_unfolded else "▸ ", options.palette.dim))
 
 
-class Answer(Block):
+class ReplyBlock(Block):
     """The model's words."""
 
     def __init__(self) -> None:
@@ -161,29 +167,29 @@ class Answer(Block):
         self._is_growing, self._growing = False, None
         self.changed()
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         from ..render.markdown import Markdown
-        from ..render.markdown_stream import GrowingMarkdown  # Not needed for the first frame.
+        from ..render.markdown_stream import MarkdownStream  # Not needed for the first frame.
 
-        markdown = Markdown(look.palette, look.folder, self._is_growing)
+        markdown = Markdown(options.palette, options.folder, self._is_growing)
 
         def rows_of(source: str) -> list[Row]:
-            return indented(markdown.rows(source, look.width - 2), MARGIN)
+            return indented(markdown.rows(source, options.width - 2), MARGIN)
 
         if not self._is_growing:
             return rows_of(self._text)
-        if self._growing is None or self._growing[0] != look:
-            self._growing = look, GrowingMarkdown(rows_of).rows
+        if self._growing is None or self._growing[0] != options:
+            self._growing = options, MarkdownStream(rows_of).rows
         return self._growing[1](self._text)
 
 
-class Checklist(Block):
+class TodoBlock(Block):
     def __init__(self, todos: tuple[Todo, ...]) -> None:
         super().__init__()
         self._todos = todos
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        palette, rows = look.palette, list[Row]()
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        palette, rows = options.palette, list[Row]()
         looks = {
             "completed": (Segment("☑ ", palette.good), palette.dim),
             "in_progress": (Segment("▶ ", palette.accent), BOLD),
@@ -191,20 +197,20 @@ class Checklist(Block):
         }
         for todo in self._todos:
             mark, style = looks[todo.status]
-            rows += indented(wrap_text(todo.content, style, look.width - 4), mark)
+            rows += indented(wrap_text(todo.content, style, options.width - 4), mark)
         return indented(rows, MARGIN)
 
 
-class Listing(Block):
+class TableBlock(Block):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self._table = table
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         cells = [
-            [[Segment(text, None if column else look.palette.accent)] for column, text in enumerate(row)]
+            [[Segment(text, None if column else options.palette.accent)] for column, text in enumerate(row)]
             for row in self._table.rows
         ]
-        widths = column_widths(cells, look.width - 2)
+        widths = column_widths(cells, options.width - 2)
         body = (row for line in cells for row in table_rows(line, widths))
-        return indented([*wrap([Segment(self._table.title, BOLD)], look.width - 2), *body], MARGIN)
+        return indented([*wrap([Segment(self._table.title, BOLD)], options.width - 2), *body], MARGIN)

@@ -1,4 +1,4 @@
-"""A tool call: one line, with its diffs, and its output when that is running, has failed or is unfolded."""
+"""A tool call's block: one line, its diffs, and its output while it runs, has failed or is unfolded."""
 
 import itertools
 import re
@@ -85,23 +85,23 @@ class CallBlock(Block):
             self._output, self._seconds, self._job = event.content, event.seconds, event.job
         self.changed()
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        is_unfolded ^= self.started.name in _ALWAYS_UNFOLDED and not look.unfolds_all
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        is_unfolded ^= self.started.name in _ALWAYS_UNFOLDED and not options.unfolds_all
         is_whole = is_unfolded or self.state == "asking"  # Nobody can approve what they cannot see.
-        body = self._whole_subject(look) if is_whole else []
-        body += self._other_arguments(look) if is_unfolded else []
-        body += self._diff_rows(look, is_whole)
-        return [self._heading(look), *indented(body + self._output_rows(look, is_unfolded), MARGIN)]
+        body = self._whole_subject(options) if is_whole else []
+        body += self._other_arguments(options) if is_unfolded else []
+        body += self._diff_rows(options, is_whole)
+        return [self._heading(options), *indented(body + self._output_rows(options, is_unfolded), MARGIN)]
 
-    def _heading(self, look: RenderOptions) -> Row:
-        palette, started = look.palette, self.started
+    def _heading(self, options: RenderOptions) -> Row:
+        palette, started = options.palette, self.started
         mark, role = _MARKS.get(self.state, (spinner_frame(), "accent"))
         path = (
             self._diffs[0].path
             if len(self._diffs) == 1
             else started.input.get("path") or started.input.get("to")
         )
-        subject = Segment(started.subject, file_link(path, look.folder) if isinstance(path, str) else None)
+        subject = Segment(started.subject, file_link(path, options.folder) if isinstance(path, str) else None)
         left = [
             Segment(f"{mark} ", palette.of(role)),
             Segment(started.name, BOLD),
@@ -113,30 +113,30 @@ class CallBlock(Block):
         facts = [
             counted(lines, "line") if self.state == "done" and lines > 1 else "",
             f"in the background as {self._job}" if self._job else "",
-            SIDES[started.sandbox] if look.width >= 70 or started.sandbox == "outside" else "",
+            SIDES[started.sandbox] if options.width >= 70 or started.sandbox == "outside" else "",
             duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
         ]
         right = [Segment("  ".join(filter(None, facts)), palette.dim)]
         if self._diffs:
             added, removed = sum(d.added for d in self._diffs), sum(d.removed for d in self._diffs)
             right[:0] = [Segment(f"+{added} ", palette.good), Segment(f"-{removed}  ", palette.bad)]
-        return Row(spread(left, right, look.width), gutter=2)
+        return Row(spread(left, right, options.width), gutter=2)
 
-    def _whole_subject(self, look: RenderOptions) -> list[Row]:
+    def _whole_subject(self, options: RenderOptions) -> list[Row]:
         subject = self.started.subject
-        if "\n" not in subject and subject in self._heading(look).text:
+        if "\n" not in subject and subject in self._heading(options).text:
             return []
-        return wrap([Segment(subject, look.palette.code)], look.width - 2, by_word=False)
+        return wrap([Segment(subject, options.palette.code)], options.width - 2, by_word=False)
 
-    def _other_arguments(self, look: RenderOptions) -> list[Row]:
+    def _other_arguments(self, options: RenderOptions) -> list[Row]:
         """Those that neither the subject nor a diff shows."""
         if self._diffs or self.started.name in _ALWAYS_UNFOLDED:
             return []
         values = {name: str(value) for name, value in self.started.input.items() if value is not None}
         lines = (f"{name}: {text}" for name, text in values.items() if text not in self.started.subject)
-        return [Row(clipped([Segment(line, look.palette.dim)], look.width - 2)) for line in lines]
+        return [Row(clipped([Segment(line, options.palette.dim)], options.width - 2)) for line in lines]
 
-    def _diff_rows(self, look: RenderOptions, is_whole: bool) -> list[Row]:
+    def _diff_rows(self, options: RenderOptions, is_whole: bool) -> list[Row]:
         if not self._diffs:
             return []
         from ..render.diffs import diff_rows  # Not needed for the first frame.
@@ -144,34 +144,36 @@ class CallBlock(Block):
         rows: list[Row] = []
         for diff in self._diffs:
             if len(self._diffs) > 1:
-                name = Segment(diff.path, BOLD + file_link(diff.path, look.folder))
-                rows.append(Row(clipped([name], look.width - 2)))
+                name = Segment(diff.path, BOLD + file_link(diff.path, options.folder))
+                rows.append(Row(clipped([name], options.width - 2)))
             rows += itertools.islice(
-                diff_rows(diff, look.width - 2, look.palette), None if is_whole else _DIFF_ROWS + 1
+                diff_rows(diff, options.width - 2, options.palette), None if is_whole else _DIFF_ROWS + 1
             )
             if not is_whole and len(rows) > _DIFF_ROWS:
-                return [*rows[: _DIFF_ROWS - 1], folded_away(None, look)]
+                return [*rows[: _DIFF_ROWS - 1], folded_away(None, options)]
         return rows
 
-    def _output_rows(self, look: RenderOptions, is_unfolded: bool) -> list[Row]:
+    def _output_rows(self, options: RenderOptions, is_unfolded: bool) -> list[Row]:
         if self.started.name == "read_file" and re.match(
             r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
         ):
-            return wrap_text(self._output, look.palette.dim, look.width - 2)
+            return wrap_text(self._output, options.palette.dim, options.width - 2)
         if not self._output.strip() or not (is_unfolded or self.state not in ("done", "detached")):
             return []
-        style = look.palette.warning if self.state == "denied" else look.palette.dim
+        style = options.palette.warning if self.state == "denied" else options.palette.dim
         # Of a line that a progress bar has drawn over and over, only the last version counts.
         text = _HARMLESS.sub("", self._output).rstrip()
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
         if is_unfolded or self.state == "denied":
-            rows = wrap_text("\n".join(lines), style, look.width - 4)
+            rows = wrap_text("\n".join(lines), style, options.width - 4)
         else:  # A command's verdict is at its end; a tool's complaint is at its start.
             shown = lines[-_TAIL_ROWS:] if self.is_command else lines[:_TAIL_ROWS]
-            rows = [row for line in shown for row in self._line_rows(Segment(line, style), look.width - 4)]
+            rows = [row for line in shown for row in self._line_rows(Segment(line, style), options.width - 4)]
             if self.state == "failed" and len(lines) > len(shown):
-                rows.insert(0 if self.is_command else len(rows), folded_away(len(lines) - len(shown), look))
-        return indented(rows, edge := Segment("│ ", look.palette.rule), edge)
+                rows.insert(
+                    0 if self.is_command else len(rows), folded_away(len(lines) - len(shown), options)
+                )
+        return indented(rows, edge := Segment("│ ", options.palette.rule), edge)
 
     def _line_rows(self, line: Segment, width: int) -> list[Row]:
         """A live tail keeps its height, so the screen does not jump."""

@@ -3,10 +3,19 @@
 from ....protocol import events, interaction
 from ....protocol.teams import Milestone
 from ..render.palette import Role
-from .blocks import Answer, Banner, Block, Checklist, Listing, Message, Remark, Thought
+from .blocks import (
+    BannerBlock,
+    Block,
+    NoticeBlock,
+    ReplyBlock,
+    TableBlock,
+    ThinkingBlock,
+    TodoBlock,
+    UserBlock,
+)
 from .calls import CallBlock
 from .reports import DiffBlock, FindingBlock, PlanBlock
-from .subagents import ExcerptBlock, HelperBlock, SubagentProgress
+from .subagents import ExcerptBlock, SubagentBlock, SubagentProgress
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
@@ -16,16 +25,16 @@ _ENDINGS = {"interrupted": "Stopped.", "budget_stop": "Stopped at the budget."}
 
 class Transcript:
     def __init__(self) -> None:
-        self.banner = Banner()
+        self.banner = BannerBlock()
         self.blocks: list[Block] = [self.banner]
         self.running: dict[str, CallBlock] = {}
         self._calls: dict[str, CallBlock] = {}
-        self._growing: Thought | Answer | None = None
-        self._arriving: list[Thought | Answer] = []  # The parts of a reply that has not ended.
-        self._checklist: Checklist | None = None
-        self.helpers: dict[str, SubagentProgress] = {}
-        self._of_helpers: dict[str, Transcript] = {}
-        self._delegated: set[str | None] = set()  # Calls that a helper is shown in place of.
+        self._growing: ThinkingBlock | ReplyBlock | None = None
+        self._arriving: list[ThinkingBlock | ReplyBlock] = []  # The parts of a reply that has not ended.
+        self._checklist: TodoBlock | None = None
+        self.subagents: dict[str, SubagentProgress] = {}
+        self._subagent_transcripts: dict[str, Transcript] = {}
+        self._delegated: set[str | None] = set()  # Calls that a subagent is shown in place of.
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -38,66 +47,70 @@ class Transcript:
                 for part in self._arriving:
                     part.remove()
                 self._settle()
-                self.blocks.append(Remark(f"{reason} · retrying in {max(seconds, 1):.0f} s", "dim", "↻"))
+                self.blocks.append(NoticeBlock(f"{reason} · retrying in {max(seconds, 1):.0f} s", "dim", "↻"))
             case events.TextDelta() | events.ThinkingDelta() | events.Reply():
                 self._follow_reply(event)
             case events.Todos(todos=todos):
                 self._replace_checklist(todos)
             case events.TurnEnded(outcome=outcome):
                 self._settle()
-                self.blocks += [Remark(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
+                self.blocks += [NoticeBlock(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
             case events.HelperStarted() | events.Relayed() | events.HelperEnded() | events.Excerpt():
-                self._follow_helper(event)
+                self._follow_subagent(event)
             case _ if block := _block_for(event) or _report_block(event):
                 self.blocks.append(block)
             case _:
                 self._follow_call(event)
 
     @property
-    def under_way(self) -> list[CallBlock]:
-        """With the helpers' calls."""
-        return [block for one in (self, *self._of_helpers.values()) for block in one.running.values()]
+    def running_calls(self) -> list[CallBlock]:
+        """With the subagents' calls."""
+        return [
+            block for one in (self, *self._subagent_transcripts.values()) for block in one.running.values()
+        ]
 
     @property
-    def errand_runners(self) -> list[SubagentProgress]:
-        """The helpers that are no teammates."""
-        return [one for one in self.helpers.values() if not one.is_teammate]
+    def task_subagents(self) -> list[SubagentProgress]:
+        """The subagents that are no teammates."""
+        return [one for one in self.subagents.values() if not one.is_teammate]
 
-    def of_helper(self, name: str | None) -> "Transcript | None":
-        return self._of_helpers.get(name or "")
+    def of_subagent(self, name: str | None) -> "Transcript | None":
+        return self._subagent_transcripts.get(name or "")
 
-    def inherit_helpers(self, earlier: "Transcript") -> None:
+    def inherit_subagents(self, earlier: "Transcript") -> None:
         """They work on when the conversation is cleared."""
-        self.helpers, self._of_helpers = earlier.helpers, earlier._of_helpers
+        self.subagents, self._subagent_transcripts = earlier.subagents, earlier._subagent_transcripts
 
     def call(self, call_id: str | None) -> CallBlock | None:
         return self._calls.get(call_id or "")
 
     def asked_about(self, question: events.Question) -> CallBlock | None:
-        """A helper's call is brought into view, since its diff is shown nowhere else."""
-        if question.agent not in self.helpers:
+        """A subagent's call is brought into view, since its diff is shown nowhere else."""
+        if question.agent not in self.subagents:
             return self.call(question.call_id)
-        self.helpers[question.agent].is_asking = True
-        if (block := self._of_helpers[question.agent].call(question.call_id)) and block not in self.blocks:
-            self.blocks += [Remark(f"{question.agent} asks:"), block]
+        self.subagents[question.agent].is_asking = True
+        if (
+            block := self._subagent_transcripts[question.agent].call(question.call_id)
+        ) and block not in self.blocks:
+            self.blocks += [NoticeBlock(f"{question.agent} asks:"), block]
         return block
 
-    def break_off(self) -> None:
+    def interrupt(self) -> None:
         """The supervisor has died."""
         if self._arriving:
-            self.blocks.append(Remark("Cut off here.", "warning", "■"))
+            self.blocks.append(NoticeBlock("Cut off here.", "warning", "■"))
         self._settle()
         for call_id, block in self.running.items():
             block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
         self.running.clear()
-        self.helpers.clear()
-        for inner in self._of_helpers.values():
-            inner.break_off()
+        self.subagents.clear()
+        for inner in self._subagent_transcripts.values():
+            inner.interrupt()
 
     def _show_banner(self, session: events.SessionStarted) -> None:
         if self.banner.session is None and len(self.blocks) > 1:  # It follows what was said during set-up.
             self.banner.remove()
-            self.banner = Banner()
+            self.banner = BannerBlock()
             self.blocks.append(self.banner)
         self.banner.session = session
         self.banner.changed()
@@ -108,9 +121,9 @@ class Transcript:
         self._growing, self._arriving = None, []
 
     def _follow_reply(self, event: events.Delta | events.Reply) -> None:
-        kind = Thought if isinstance(event, events.ThinkingDelta) else Answer
+        kind = ThinkingBlock if isinstance(event, events.ThinkingDelta) else ReplyBlock
         is_whole = isinstance(event, events.Reply)
-        has_streamed = is_whole and any(isinstance(part, Answer) for part in self._arriving)
+        has_streamed = is_whole and any(isinstance(part, ReplyBlock) for part in self._arriving)
         if event.text.strip() and not isinstance(self._growing, kind) and not has_streamed:
             if self._growing:
                 self._growing.finish()
@@ -118,30 +131,32 @@ class Transcript:
             self.blocks.append(self._growing)
             self._arriving.append(self._growing)
         if is_whole:
-            answers = [part for part in self._arriving if isinstance(part, Answer)]
+            answers = [part for part in self._arriving if isinstance(part, ReplyBlock)]
             self._settle()
             if len(answers) == 1:
                 answers[0].finish(event.text)
         elif isinstance(self._growing, kind):
             self._growing.extend(event.text)
 
-    def _follow_helper(self, event: events.OfHelpers) -> None:
+    def _follow_subagent(self, event: events.OfHelpers) -> None:
         match event:
             case events.HelperStarted(name=name):
-                self.helpers[name], self._of_helpers[name] = SubagentProgress(event), Transcript()
-                self._of_helpers[name].banner.remove()
+                self.subagents[name], self._subagent_transcripts[name] = SubagentProgress(event), Transcript()
+                self._subagent_transcripts[name].banner.remove()
                 self._stand_in_for(event.call_id)
-            case events.Relayed(agent=name, event=inner) if name in self.helpers:
-                self.helpers[name].follow(inner)
-                self._of_helpers[name].apply(inner)
-                if isinstance(inner, events.CallDenied) and self.helpers[name].is_teammate:
+            case events.Relayed(agent=name, event=inner) if name in self.subagents:
+                self.subagents[name].follow(inner)
+                self._subagent_transcripts[name].apply(inner)
+                if isinstance(inner, events.CallDenied) and self.subagents[name].is_teammate:
                     self.apply(events.Notice(f"[{name}] {inner.name}: {inner.reason}"))
                 if isinstance(inner, events.Notice):
                     self.apply(events.Notice(f"{name}: {inner.message}"))
             case events.HelperEnded(name=name):
-                self.helpers.pop(name, None)
+                self.subagents.pop(name, None)
                 self._stand_in_for(event.call_id)
-                self.blocks.append(HelperBlock(event, self._of_helpers.pop(name, Transcript()).blocks[1:]))
+                self.blocks.append(
+                    SubagentBlock(event, self._subagent_transcripts.pop(name, Transcript()).blocks[1:])
+                )
             case events.Excerpt(title=title, events=past):
                 (excerpt := Transcript()).apply(events.Past(past))
                 self.blocks.append(ExcerptBlock(title, excerpt.blocks[1:]))
@@ -171,38 +186,38 @@ class Transcript:
                     self.blocks.append(block)
 
     def _resume(self) -> None:
-        for block in self.under_way:
+        for block in self.running_calls:
             if block.state == "asking":
                 block.resume()
-        for doings in self.helpers.values():
-            doings.is_asking = False
+        for progress in self.subagents.values():
+            progress.is_asking = False
 
     def _replace_checklist(self, todos: tuple[events.Todo, ...]) -> None:
         if self._checklist:
             self._checklist.remove()
-        self._checklist = Checklist(todos)
+        self._checklist = TodoBlock(todos)
         self.blocks.append(self._checklist)
 
 
 def _block_for(event: events.Event) -> Block | None:
     match event:
         case events.Said(text=text):
-            return Message(text)
+            return UserBlock(text)
         case interaction.CommandStarted(line=line) if line.startswith("/"):
-            return Message(line)
+            return UserBlock(line)
         case events.Finish(summary=summary):
-            (answer := Answer()).finish(summary)
+            (answer := ReplyBlock()).finish(summary)
             return answer
         case events.Notice(message=message):
-            return Remark(message, "warning", "!")
+            return NoticeBlock(message, "warning", "!")
         case events.Error(message=message):
-            return Remark(message, "bad", "✗")
+            return NoticeBlock(message, "bad", "✗")
         case interaction.Info(text=text):
-            return Remark(text)
+            return NoticeBlock(text)
         case Milestone(kind=kind, text=text):
-            return Remark(text, _MILESTONES.get(kind, "dim"), event.mark)
+            return NoticeBlock(text, _MILESTONES.get(kind, "dim"), event.mark)
         case interaction.Table():
-            return Listing(event)
+            return TableBlock(event)
         case _:
             return None
 
@@ -216,6 +231,6 @@ def _report_block(event: events.Event) -> Block | None:
         case events.Diff(id=""):
             return DiffBlock(event)
         case events.Verify(status=status):
-            return Remark(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
+            return NoticeBlock(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
         case _:
             return None

@@ -1,4 +1,4 @@
-"""A picture in the transcript, and those that the draft would attach."""
+"""Image blocks in the transcript, and previews of the images that the draft would attach."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ....protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
 from ....protocol.interaction import Previewed
 from ....protocol.requests import Preview, Request
-from ..render.images import Gallery
+from ..render.images import ImageRenderer
 from ..render.rows import Row
 from .blocks import Block, RenderOptions
 
@@ -16,30 +16,30 @@ _MENTION = re.compile(
 )
 
 
-class PictureBlock(Block):
-    def __init__(self, picture: Encoded, gallery: Gallery) -> None:
+class ImageBlock(Block):
+    def __init__(self, image: Encoded, image_renderer: ImageRenderer) -> None:
         super().__init__()
-        self._picture, self._gallery = picture, gallery
+        self._image, self._image_renderer = image, image_renderer
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        return self._gallery.rows(self, self._picture, look.images, look.width, look.height)
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        return self._image_renderer.rows(self, self._image, options.images, options.width, options.height)
 
 
 class Previews:
     """The supervisor's worker reads them, so this process decodes no file from outside."""
 
-    def __init__(self, gallery: Gallery, send: Callable[[Request], None]) -> None:
-        self._gallery, self._send = gallery, send
+    def __init__(self, image_renderer: ImageRenderer, send: Callable[[Request], None]) -> None:
+        self._image_renderer, self._send = image_renderer, send
         self._mentions = ""
-        self._blocks: list[PictureBlock] = []
+        self._blocks: list[ImageBlock] = []
 
     def receive(self, event: Previewed) -> None:
         if event.mentions == self._mentions:
-            self._replace([PictureBlock(picture, self._gallery) for picture in event.pictures])
+            self._replace([ImageBlock(image, self._image_renderer) for image in event.pictures])
 
-    def rows(self, draft: str, look: RenderOptions, room: int) -> list[Row]:
+    def rows(self, draft: str, options: RenderOptions, room: int) -> list[Row]:
         """The latest come first, as far as there is room."""
-        mentions = " ".join(_MENTION.findall(draft)) if look.images != "off" else ""
+        mentions = " ".join(_MENTION.findall(draft)) if options.images != "off" else ""
         if mentions != self._mentions:
             self._mentions = mentions
             self._replace([])
@@ -47,11 +47,11 @@ class Previews:
                 self._send(Preview(mentions))
         rows: list[Row] = []
         for block in reversed(self._blocks):
-            if len(rows) + len(more := block.rows(look)) <= room:
+            if len(rows) + len(more := block.rows(options)) <= room:
                 rows[:0] = more
         return rows
 
-    def _replace(self, blocks: list[PictureBlock]) -> None:
+    def _replace(self, blocks: list[ImageBlock]) -> None:
         for block in self._blocks:
-            self._gallery.free(block)
+            self._image_renderer.free(block)
         self._blocks = blocks

@@ -1,4 +1,4 @@
-"""What the mouse does in the transcript: a click unfolds; a drag, a double or a triple click selects."""
+"""Mouse handling in the transcript: a click unfolds; a drag, a double or a triple click selects."""
 
 import time
 

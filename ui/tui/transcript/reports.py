@@ -20,11 +20,11 @@ class PlanBlock(Block):
         super().__init__()
         self._steps = plan.steps
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         digits, rows = len(str(len(self._steps))), [Row([Segment("Plan", BOLD)])]
         for number, step in enumerate(self._steps, 1):
-            mark = Segment(f"{number:>{digits}}. ", look.palette.accent)
-            rows += indented(wrap_text(step, None, look.width - digits - 4), mark)
+            mark = Segment(f"{number:>{digits}}. ", options.palette.accent)
+            rows += indented(wrap_text(step, None, options.width - digits - 4), mark)
         return indented(rows, MARGIN)
 
 
@@ -33,11 +33,11 @@ class FindingBlock(Block):
         super().__init__()
         self._finding = finding
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        finding, width = self._finding, look.width - 2
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        finding, width = self._finding, options.width - 2
         mark, role = _SEVERITIES[finding.severity]
-        tone = look.palette.of(role)
-        place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, look.folder))
+        tone = options.palette.of(role)
+        place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, options.folder))
         heading = wrap([Segment(f"{finding.severity} ", BOLD + tone), place], width)
         return indented([*heading, *wrap_text(finding.message, None, width)], Segment(f"{mark} ", tone))
 
@@ -47,11 +47,11 @@ class DiffBlock(Block):
         super().__init__()
         self._diff = diff
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         from ..render.diffs import diff_rows  # Not needed for the first frame.
 
-        diff, palette, width = self._diff, look.palette, look.width - 2
-        name = [Segment(diff.path, BOLD + file_link(diff.path, look.folder))]
+        diff, palette, width = self._diff, options.palette, options.width - 2
+        name = [Segment(diff.path, BOLD + file_link(diff.path, options.folder))]
         counts = [Segment(f"+{diff.added} ", palette.good), Segment(f"-{diff.removed}", palette.bad)]
         rows = list(diff_rows(diff, width, palette)) or wrap_text("No lines to show.", palette.dim, width)
         return indented([Row(spread(name, counts, width)), *rows], MARGIN)

@@ -1,4 +1,4 @@
-"""Selecting with the mouse. A copy has no gutters, and no line breaks that wrapping added."""
+"""Text selection. A copy has no gutters, and no line breaks that wrapping added."""
 
 import itertools
 import re
@@ -7,14 +7,14 @@ from typing import NamedTuple
 from rich.style import Style
 
 from ..render.rows import Row, fitting, restyled
-from .viewport import Place, Viewport
+from .viewport import RowPosition, Viewport
 
 _WORD = re.compile(r"[\w./~@+-]*\w|\S")
 _LINE_END = 2**31
 
 
 class Point(NamedTuple):
-    place: Place
+    place: RowPosition
     offset: int  # In characters.
 
 
@@ -22,7 +22,7 @@ class Selection(NamedTuple):
     start: Point
     end: Point
 
-    def painted(self, place: Place, row: Row, style: Style) -> Row:
+    def painted(self, place: RowPosition, row: Row, style: Style) -> Row:
         if not self.start.place <= place <= self.end.place:
             return row
         return row._replace(spans=restyled(row.spans, *self._range(place, row), style))
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
             pieces += [row.joiner, row.source if row.source and is_whole else row.text[start:end]]
         return "".join(pieces[1:])
 
-    def _range(self, place: Place, row: Row) -> tuple[int, int]:
+    def _range(self, place: RowPosition, row: Row) -> tuple[int, int]:
         start = max(self.start.offset if place == self.start.place else 0, row.gutter)
         return start, max(self.end.offset if place == self.end.place else _LINE_END, start)
 
@@ -64,7 +64,7 @@ def word_at(viewport: Viewport, point: Point) -> Selection | None:
 
 def line_at(viewport: Viewport, point: Point) -> Selection:
     """With all the rows that it was wrapped into."""
-    rows = viewport.blocks[point.place.block].rows(viewport.look)
+    rows = viewport.blocks[point.place.block].rows(viewport.options)
     first = last = point.place.row
     while first > 0 and rows[first].joiner != "\n":
         first -= 1

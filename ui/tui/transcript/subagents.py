@@ -1,4 +1,4 @@
-"""A helper: one live line while it works, and one block when it has ended."""
+"""Subagents in the transcript: one live line while each works, and one block when it has ended."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from ....protocol import events
 from ....protocol.text import counted, dollars, headline
 from ..render.palette import Palette, Role
 from ..render.rows import BOLD, Row, clipped, indented, spread, wrap_text
-from .blocks import MARGIN, Answer, Block, RenderOptions, folded_away
+from .blocks import MARGIN, Block, RenderOptions, ReplyBlock, folded_away
 from .calls import CallBlock, duration, spinner_frame
 
 _SUMMARY_ROWS = 6
@@ -52,17 +52,21 @@ class SubagentProgress:
         return Row(spread(left, [Segment(facts, palette.dim)], width))
 
 
-def live_rows(helpers: Collection[SubagentProgress], width: int, height: int, palette: Palette) -> list[Row]:
-    shown = sorted(helpers, key=lambda one: not one.is_asking) if len(helpers) > height else list(helpers)
+def live_rows(
+    subagents: Collection[SubagentProgress], width: int, height: int, palette: Palette
+) -> list[Row]:
+    shown = (
+        sorted(subagents, key=lambda one: not one.is_asking) if len(subagents) > height else list(subagents)
+    )
     rows = [one.row(width, palette) for one in shown[:height]]
-    if len(helpers) > height > 0:
-        more = f"  … {counted(len(helpers) - height + 1, 'more helper')} · /helpers"
+    if len(subagents) > height > 0:
+        more = f"  … {counted(len(subagents) - height + 1, 'more helper')} · /helpers"
         rows[-1] = Row(clipped([Segment(more, palette.dim)], width))
     return rows
 
 
-class HelperBlock(Block):
-    """Unfolded, it shows all that the helper did."""
+class SubagentBlock(Block):
+    """Unfolded, it shows all that the subagent did."""
 
     can_fold = True
 
@@ -70,38 +74,38 @@ class HelperBlock(Block):
         super().__init__()
         self._report, self._transcript = report, transcript
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        report, palette, inner = self._report, look.palette, _inner(look)
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        report, palette, inner = self._report, options.palette, _inner(options)
         is_told = is_unfolded and self._transcript and report.status == "done"
         summary = [] if is_told else self._summary(inner)
         if not is_unfolded and len(summary) > _SUMMARY_ROWS:
-            summary[_SUMMARY_ROWS - 1 :] = [folded_away(len(summary) - _SUMMARY_ROWS + 1, look)]
+            summary[_SUMMARY_ROWS - 1 :] = [folded_away(len(summary) - _SUMMARY_ROWS + 1, options)]
         body = [*(_rows_of(self._transcript, inner) if is_unfolded else self._changes(inner)), *summary]
         if is_unfolded and not self._transcript and report.steps:
             body += wrap_text(f"/helpers {report.name} shows its transcript.", palette.dim, inner.width)
-        branch = wrap_text(report.whereabouts, palette.accent, look.width - 2)
-        return [self._heading(look), *_set_off(body, palette), *indented(branch, MARGIN)]
+        branch = wrap_text(report.whereabouts, palette.accent, options.width - 2)
+        return [self._heading(options), *_set_off(body, palette), *indented(branch, MARGIN)]
 
-    def _heading(self, look: RenderOptions) -> Row:
-        report, palette = self._report, look.palette
+    def _heading(self, options: RenderOptions) -> Row:
+        report, palette = self._report, options.palette
         mark, role = _MARKS[report.status]
         left = [Segment(f"{mark} ", palette.of(role)), Segment(report.name, BOLD), Segment(f" {report.task}")]
         facts = [counted(report.steps, "step"), duration(report.seconds)]
         facts += [dollars(report.cost_usd)] if report.cost_usd else []
-        return Row(spread(left, [Segment("  ".join(facts), palette.dim)], look.width), gutter=2)
+        return Row(spread(left, [Segment("  ".join(facts), palette.dim)], options.width), gutter=2)
 
-    def _changes(self, look: RenderOptions) -> list[Row]:
-        """What it did to the person's own files must not hide behind a fold."""
+    def _changes(self, options: RenderOptions) -> list[Row]:
+        """What it did to the user's own files must not hide behind a fold."""
         blocks = () if self._report.branch or self._report.status != "done" else self._transcript
         calls = [one for one in blocks if isinstance(one, CallBlock) and one.may_have_changed_files]
-        rows = [call.rows(look)[0] for call in calls[-_SUMMARY_ROWS:]]
-        return ([folded_away(None, look)] if len(calls) > _SUMMARY_ROWS else []) + rows
+        rows = [call.rows(options)[0] for call in calls[-_SUMMARY_ROWS:]]
+        return ([folded_away(None, options)] if len(calls) > _SUMMARY_ROWS else []) + rows
 
-    def _summary(self, look: RenderOptions) -> list[Row]:
+    def _summary(self, options: RenderOptions) -> list[Row]:
         if self._report.status != "done":
-            return wrap_text(self._report.summary, look.palette.dim, look.width)
-        (answer := Answer()).finish(self._report.summary)
-        return list(answer.rows(look))
+            return wrap_text(self._report.summary, options.palette.dim, options.width)
+        (answer := ReplyBlock()).finish(self._report.summary)
+        return list(answer.rows(options))
 
 
 class ExcerptBlock(Block):
@@ -109,17 +113,17 @@ class ExcerptBlock(Block):
         super().__init__()
         self._title, self._transcript = title, transcript
 
-    def draw(self, look: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        title = indented(wrap_text(self._title, BOLD, look.width - 2), MARGIN)
-        return [*title, *_set_off(_rows_of(self._transcript, _inner(look)), look.palette)]
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        title = indented(wrap_text(self._title, BOLD, options.width - 2), MARGIN)
+        return [*title, *_set_off(_rows_of(self._transcript, _inner(options)), options.palette)]
 
 
-def _inner(look: RenderOptions) -> RenderOptions:
-    return look._replace(width=max(look.width - 4, 8))
+def _inner(options: RenderOptions) -> RenderOptions:
+    return options._replace(width=max(options.width - 4, 8))
 
 
-def _rows_of(blocks: Sequence[Block], look: RenderOptions) -> list[Row]:
-    return [row._replace(fill=None) for block in blocks for row in block.rows(look)]
+def _rows_of(blocks: Sequence[Block], options: RenderOptions) -> list[Row]:
+    return [row._replace(fill=None) for block in blocks for row in block.rows(options)]
 
 
 def _set_off(rows: list[Row], palette: Palette) -> list[Row]:

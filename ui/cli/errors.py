@@ -1,4 +1,4 @@
-"""How the command ends when something goes wrong outside a session."""
+"""Errors outside a session: their message and exit code."""
 
 import sys
 
@@ -10,7 +10,7 @@ class CommandLineError(Exception):
 
 
 def report(error: Exception) -> int:
-    """Tell the person, and give the exit code."""
+    """Tell the user, and give the exit code."""
     from ...supervisor.errors import UsageError, describe, first_cause
 
     message = str(error) if isinstance(error, CommandLineError) else describe(error)

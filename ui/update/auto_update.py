@@ -1,4 +1,4 @@
-"""`auto_update`. It runs when a session on a terminal has ended, so it never changes one that is at work."""
+"""The automatic update. It runs after a session on a terminal, so it never changes one that is at work."""
 
 import os
 import sys
@@ -20,10 +20,10 @@ def update_if_due() -> None:
 
 def _update(policy: str) -> None:
     from .install import install
-    from .origin import find_origin
+    from .origin import find_source
 
-    origin = find_origin()
-    if offer := origin.offer(_TIMEOUT_S):
-        print(origin.news(offer), file=sys.stderr)
-        is_wanted = policy == "install-any" or (policy == "install" and offer.is_patch)
+    origin = find_source()
+    if release := origin.newer_version(_TIMEOUT_S):
+        print(origin.describe(release), file=sys.stderr)
+        is_wanted = policy == "install-any" or (policy == "install" and release.is_patch)
         print(install(origin) if is_wanted else "`bosun update` installs it.", file=sys.stderr)

@@ -1,7 +1,7 @@
-"""Going back through what was typed before."""
+"""Input history: step back through earlier messages."""
 
 
-class Recall:
+class InputHistory:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._trail: list[str] = []  # The draft, then each line that has been stepped to.

@@ -1,4 +1,4 @@
-"""Taking keys from the terminal as they come, and giving it back as it was."""
+"""The terminal's raw mode, which is undone on exit and on a signal."""
 
 import contextlib
 import os

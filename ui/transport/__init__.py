@@ -1,0 +1,1 @@
+"""The transport to a supervisor in a process of its own."""
