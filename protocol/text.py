@@ -31,7 +31,7 @@ def fence_for(text: str) -> str:
 
 
 def escape_markdown(text: str, also: str = "") -> str:
-    """Escape what would be inline markup, and the characters in `also`."""
+    """Escape inline markup, and the characters in `also`. An underscore inside a word is no markup."""
     return re.sub(rf"[\\`*\[\]<>&{re.escape(also)}]|\b_|_\b", r"\\\g<0>", text)
 
 

@@ -52,10 +52,10 @@ async def effort(agent: Agent, level: str) -> None:
 
 async def local(agent: Agent, _: str) -> None:
     """List local servers, their models, and model files on disk."""
-    from ..setup.discovery import look_around, model_files
+    from ..setup.discovery import discover_providers, model_files
 
     rows: list[tuple[str, ...]] = []
-    for one in await look_around(agent.settings, agent.session.keys):
+    for one in await discover_providers(agent.settings, agent.session.keys):
         if one.is_server:
             rows += [(one.provider, one.state), *(("", name) for name in one.models)]
     await agent.frontend.emit(Table("Servers: /model <provider> <model> switches", tuple(rows)))

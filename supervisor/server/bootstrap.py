@@ -57,8 +57,9 @@ from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
 from ..tools.registry import load_registry
 from ..tools.replay import replay
+from ..worktrees.rescue import rescued_work
 from .resume import saved_folder
-from .worktree import rescued_work, worktree_for
+from .worktree import worktree_for
 
 
 @asynccontextmanager

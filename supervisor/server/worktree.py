@@ -1,12 +1,10 @@
 """Entering a worktree when a session opens. Most sessions import nothing of `worktrees/`."""
 
 from contextlib import AsyncExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...protocol.requests import Open
-from ..errors import UserError
-from ..git.client import Git, find_repository
+from ..git.client import Git
 from ..settings.schema import Settings
 from ..worktrees.location import worktree_around
 
@@ -28,15 +26,3 @@ async def worktree_for(
     worktree = await enter(name, git, settings, may_make=not request.resume_latest)
     stack.enter_context(holding(worktree.mirror.copy))
     return worktree
-
-
-async def rescued_work(home: Path, git: Git) -> list[str]:
-    """Gives what the user should know."""
-    if not (next(home.glob("worktrees/*/*.lock"), None) and (repository := find_repository(git.folder))):
-        return []
-    from ..worktrees.isolation import rescue
-
-    try:
-        return await rescue(home, git, repository)
-    except UserError as error:
-        return [f"The work of a helper that was cut off could not be saved. {error}"]

@@ -1,4 +1,4 @@
-"""The model that a session starts on."""
+"""Choose the model that a session starts on."""
 
 import contextlib
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ async def settle_model(
     *,
     may_ask: bool,
 ) -> tuple[Configuration, Endpoint]:
-    """A person who is there is asked for what is missing, and is never given a provider by a stray key."""
+    """A user who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings, starts_over = configuration.settings, False
     if not may_ask or settings.provider or settings.base_url or settings.model:
         with link.waits.enter(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
@@ -48,7 +48,7 @@ async def settle_model(
             return configuration, await with_model(endpoint, settings, link.emit)
         if not may_ask:
             raise UserError("Stopped while waiting for the server.")
-    from ..admin.init import set_up
+    from .first_run import set_up
 
     dialog = Dialog(link.emit, link.asker.ask)
     while True:

@@ -1,4 +1,4 @@
-"""The subcommands for editors, shells and the installation itself."""
+"""The subcommands `acp`, `update`, `completion` and `schema`."""
 
 import os
 import stat
@@ -6,9 +6,26 @@ from typing import Annotated, Literal
 
 import typer
 
-from .failure import CommandLineError
+from .errors import CommandLineError
 
 UPDATE_AVAILABLE = 10
+# Each gives the words so far, of which the last is unfinished, and falls back to file names.
+_COMPLETION_SCRIPTS = {
+    "bash": """_bosun() {
+    mapfile -t COMPREPLY < <(_BOSUN_COMPLETE=1 "${1/#[~]/$HOME}" "${COMP_WORDS[@]:1:COMP_CWORD}")
+}
+complete -o default -F _bosun bosun""",
+    "zsh": """_bosun() {
+    compadd -- ${(f)"$(_BOSUN_COMPLETE=1 bosun "${(@)words[2,CURRENT-1]}" "$PREFIX")"} || _files
+}
+compdef _bosun bosun""",
+    "fish": """function __bosun
+    set -l last (commandline -ct)
+    _BOSUN_COMPLETE=1 bosun (commandline -opc)[2..] "$last" | string match -r .+
+    or __fish_complete_path "$last"
+end
+complete -c bosun -f -a '(__bosun)'""",
+}
 
 
 def acp(context: typer.Context) -> int:
@@ -24,7 +41,7 @@ def acp(context: typer.Context) -> int:
     env = take_environment()
     from ..acp.server import run_acp
 
-    return run_acp(Open(**context.obj.opening()), env)
+    return run_acp(Open(**context.obj.open_fields()), env)
 
 
 def update(
@@ -32,23 +49,21 @@ def update(
 ) -> int:
     """Install the newest bosun from where this one came: its git URL or its folder."""
     from ..update.install import install
-    from ..update.origin import find_origin
+    from ..update.origin import find_source
 
-    origin = find_origin()
-    offer = origin.offer()
-    print(origin.news(offer))
-    if offer and check:
+    origin = find_source()
+    release = origin.newer_version()
+    print(origin.describe(release))
+    if release and check:
         return UPDATE_AVAILABLE
-    if offer:
+    if release:
         print(install(origin))
     return 0
 
 
 def completion(shell: Literal["bash", "zsh", "fish"]) -> None:
     """Print a shell's completion script, as in: eval "$(bosun completion bash)"."""
-    from .completion import SCRIPTS
-
-    print(SCRIPTS[shell])
+    print(_COMPLETION_SCRIPTS[shell])
 
 
 def schema() -> None:

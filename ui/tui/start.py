@@ -1,4 +1,4 @@
-"""Starting the TUI. The supervisor is started before Textual is imported, so that both load at once."""
+"""Start the TUI. The supervisor is started before Textual is imported, so that both load at once."""
 
 import contextlib
 import os
@@ -6,10 +6,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...protocol.system.keys import take_environment
-from ..transport import SupervisorProcess
+from ..transport.process import SupervisorProcess
 
 # If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
 _GUARD = r"""
@@ -21,18 +21,12 @@ case $(stty -a) in *-isig*) stty sane; esac
 """
 
 
-class Tour(NamedTuple):
-    """Something to say, and a task to send, as soon as the session is open."""
-
-    remark: str
-    task: str
-
-
-def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
+def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -> int:
+    """The remark is shown, and the task sent, as soon as the session is open."""
     env = take_environment()
     with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
-            # SSH drops this, and a picture is named to these terminals by an exact colour.
+            # SSH drops this, and an image is named to these terminals by an exact colour.
             os.environ.setdefault("COLORTERM", "truecolor")
         from textual import constants
 
@@ -41,7 +35,7 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
         from ...protocol.requests import Open
         from .app import BosunApp
 
-        app = BosunApp(process, Open(**opening, attendance="present"), env, tour)
+        app = BosunApp(process, Open(**opening, attendance="present"), env, remark, demo_task)
         try:
             app.run()
             if app.team and not app.return_code:
@@ -51,7 +45,7 @@ def run_tui(opening: dict[str, Any], tour: Tour | None = None) -> int:
     if app.failure:
         raise app.failure
     with contextlib.suppress(OSError):
-        print(app.words_on_worktree or app.parting_words, end="", file=sys.stderr, flush=True)
+        print(app.worktree_message or app.exit_message, end="", file=sys.stderr, flush=True)
     return app.return_code or 0
 
 

@@ -66,7 +66,7 @@ def test_remembered_approvals_can_be_listed(project, model, front_end):
     ui = front_end()
     ui.ask_and_answer("s", "a")
     ui.send(Prompt("/permissions list"))
-    assert ui.until(Table).rows == (("touch", "this session"), ("cp a b", "this project"))
+    assert ui.next(Table).rows == (("touch", "this session"), ("cp a b", "this project"))
 
 
 def test_a_sensitive_path_cannot_be_remembered(project, model, front_end):
