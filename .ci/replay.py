@@ -26,9 +26,9 @@ from bosun.protocol.events import Delta, Retrying, TextDelta
 from bosun.supervisor.providers import errors
 from bosun.supervisor.providers.base import Endpoint, ModelRequest
 from bosun.supervisor.providers.errors import ModelError
-from bosun.supervisor.providers.listings import at
+from bosun.supervisor.providers.listings import value_at
 from bosun.supervisor.providers.lookup import describe_model, list_models
-from bosun.supervisor.providers.model import Listener, Model
+from bosun.supervisor.providers.model import Model, StreamListener
 
 Facts = dict[str, Any]
 
@@ -117,15 +117,15 @@ def read_plainly(path: Path, wire: str) -> Facts:
     body = path.read_text()
     events = [json.loads(line) for line in re.findall(r"^(?:data: )?(\{.*)", body, re.MULTILINE)]
     events = [event | (event.get("choices") or [{}])[0] for event in events]
-    text, thinking, fresh, output = ([at(event, where) for event in events] for where in PATHS[wire])
-    cached = [at(event, "message.usage.cache_read_input_tokens") for event in events]
+    text, thinking, fresh, output = ([value_at(event, where) for event in events] for where in PATHS[wire])
+    cached = [value_at(event, "message.usage.cache_read_input_tokens") for event in events]
     is_cut = "length-mid" in path.name or re.search(r'_reason":"(length|max_tokens)"', body)
     names = [
-        at(call, "function.name") or call.get("name")
+        value_at(call, "function.name") or call.get("name")
         for event in events
-        for call in at(event, "delta.tool_calls")
-        or at(event, "message.tool_calls")
-        or at(event, "response.output")
+        for call in value_at(event, "delta.tool_calls")
+        or value_at(event, "message.tool_calls")
+        or value_at(event, "response.output")
         or [event.get("content_block", {})]
     ]
     return {
@@ -140,7 +140,10 @@ def read_plainly(path: Path, wire: str) -> Facts:
 
 def facts_of(answer: Assistant) -> Facts:
     thoughts = [part for part in answer.parts if isinstance(part, Thinking)]
-    seals = [at(one.opaque, "signature") or at(one.opaque, "reasoning.encrypted_content") for one in thoughts]
+    seals = [
+        value_at(one.opaque, "signature") or value_at(one.opaque, "reasoning.encrypted_content")
+        for one in thoughts
+    ]
     calls = [
         (one.id, one.name, None if one.is_cut else json.loads(one.arguments or "{}")) for one in answer.calls
     ]
@@ -150,7 +153,7 @@ def facts_of(answer: Assistant) -> Facts:
         "text_head": answer.text[:40],
         "thinking_length": sum(len(thought.text) for thought in thoughts),
         "seals": [len(seal) for seal in seals if seal],
-        "phases": [phase for thought in thoughts if (phase := at(thought.opaque, "message.phase"))],
+        "phases": [phase for thought in thoughts if (phase := value_at(thought.opaque, "message.phase"))],
         "calls": calls,
         "names": [call.name for call in answer.calls],
         "cut": [call.is_cut for call in answer.calls],
@@ -186,7 +189,7 @@ async def outcome(recording: Recording, chunks: list[bytes]) -> Facts:
     async with aclosing(model_behind(PROVIDERS[recording.wire], serve)) as model:
         try:
             answer = await model.ask(
-                ModelRequest("", [], [User((Text("hi"),))]), Listener(delta=show, retrying=void)
+                ModelRequest("", [], [User((Text("hi"),))]), StreamListener(delta=show, retrying=void)
             )
         except ModelError as error:
             may_retry = errors.from_response(recording.status, {}, b"".join(chunks)).may_retry

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from .images import Picture
+from .images import StoredImage
 from .wire import Message
 
 MAX_REPLY_CHARS = 4 * 2**20  # Far more than any model writes, and it fits a frame in any script.
@@ -26,7 +26,7 @@ class Note(Message, frozen=True, omit_defaults=True):
     text: str
     topic: str | None = None
     lasts: bool = False  # It survives compaction word for word.
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[StoredImage, ...] = ()
 
 
 class Thinking(Message, frozen=True, omit_defaults=True):
@@ -77,7 +77,7 @@ class Assistant(Message, frozen=True):
 
 # "failed" ran and went wrong; "invalid" could not run at all; "denied" was refused.
 CallStatus = Literal["ok", "failed", "invalid", "denied", "interrupted"]
-Side = Literal["inside", "outside"]  # Of the sandbox, for a command, where there is one.
+SandboxSide = Literal["inside", "outside"]  # Of the sandbox, for a command, where there is one.
 
 
 class ToolResult(Message, frozen=True):
@@ -85,17 +85,17 @@ class ToolResult(Message, frozen=True):
     content: str
     status: CallStatus = "ok"
     seconds: float = 0
-    sandbox: Side | None = None
+    sandbox: SandboxSide | None = None
     lasts: bool = False  # It holds the user's words, so it survives compaction word for word.
     job: str | None = None  # The background job that the call runs on as.
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[StoredImage, ...] = ()
 
     @property
     def is_error(self) -> bool:
         return self.status != "ok"
 
 
-Utterance = User | Assistant | ToolResult
+ChatMessage = User | Assistant | ToolResult
 
 
 class ToolSchema(msgspec.Struct, frozen=True):
@@ -104,7 +104,7 @@ class ToolSchema(msgspec.Struct, frozen=True):
     parameters: dict[str, Any]
 
 
-def pictures_in(message: Utterance) -> tuple[Picture, ...]:
+def images_in(message: ChatMessage) -> tuple[StoredImage, ...]:
     if isinstance(message, User):
         return tuple(one for part in message.parts if isinstance(part, Note) for one in part.pictures)
     return message.pictures if isinstance(message, ToolResult) else ()

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from .conversation import Side, Usage
+from .conversation import SandboxSide, Usage
 from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
 from .wire import Message
@@ -91,7 +91,7 @@ class CallStarted(Message, frozen=True, tag="tool_call"):
     name: str
     input: dict[str, Any]
     subject: str  # The command, path or pattern that the call is about.
-    sandbox: Side | None = None
+    sandbox: SandboxSide | None = None
 
 
 class CallOutput(Message, frozen=True):

@@ -14,14 +14,14 @@ MediaType = Literal["image/png", "image/jpeg"]
 _Pixels = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
 
 
-class Encoded(msgspec.Struct, frozen=True):
+class EncodedImage(msgspec.Struct, frozen=True):
     data: Annotated[bytes, Meta(max_length=MAX_BYTES)]
     media_type: MediaType
     width: _Pixels
     height: _Pixels
 
 
-class Picture(msgspec.Struct, frozen=True, omit_defaults=True):
+class StoredImage(msgspec.Struct, frozen=True, omit_defaults=True):
     """Stored. Its bytes are in a file beside the journal."""
 
     digest: str

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from .conversation import Usage
-from .images import Encoded
+from .images import EncodedImage
 from .teams import TeamShown
 from .wire import Message
 
@@ -66,14 +66,14 @@ class Completions(Message, frozen=True):
 class Pictured(Message, frozen=True):
     """What the model has just been shown, or would be if it could see."""
 
-    picture: Encoded
+    picture: EncodedImage
 
 
 class Previewed(Message, frozen=True):
     """For a `Preview`: the images that the draft would attach."""
 
     mentions: str
-    pictures: tuple[Encoded, ...]
+    pictures: tuple[EncodedImage, ...]
 
 
 class Queued(Message, frozen=True):

@@ -7,7 +7,7 @@ A worker handles one job at a time, and ends with everything it started when its
 from typing import NamedTuple
 
 from .checkpoints import CheckpointsJob, CheckpointsReport
-from .images import Encoded
+from .images import EncodedImage
 from .interaction import Completion
 from .mcp import McpJob, McpReport
 from .subagent import HostAnswered, HostAsked, RunTurn, TurnStopped
@@ -123,7 +123,7 @@ class ReadSymbol(FileJob, frozen=True):
 class Content(Message, frozen=True):
     text: str
     digest: str | None = None  # Of the whole file, when one file was read.
-    pictures: tuple[Encoded, ...] = ()
+    pictures: tuple[EncodedImage, ...] = ()
     lines: tuple[int, int] = (0, 0)  # Those that are shown whole, as the bounds of a slice.
     encoding: str | None = None  # The standard name of the one that was asked for.
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from .images import Encoded
+from .images import EncodedImage
 from .wire import Message
 
 MCP_ACTIONS = ("add", "remove", "login", "logout", "reload")
@@ -97,7 +97,7 @@ class ServerAnswered(Message, frozen=True):
     id: int
     text: str
     is_error: bool = False
-    pictures: tuple[Encoded, ...] = ()
+    pictures: tuple[EncodedImage, ...] = ()
 
 
 class TokenInUse(Message, frozen=True):

@@ -8,16 +8,16 @@ import msgspec
 from ...protocol import __version__
 from ...protocol.conversation import Assistant, Text, Thinking, ToolResult, Usage, User
 from ...protocol.events import TurnEnded
-from ..journal.branches import line_of
+from ..journal.branches import current_branch
 from ..journal.entries import Entry, ModelChosen, Prefix, Spent, Summarised
-from ..journal.reader import Saved
+from ..journal.reader import SavedSession
 from ..tools.parsing import arguments_as_written
 
 Json = dict[str, Any]
 
 
-def as_atif(saved: Saved) -> str:
-    steps = _steps(line_of(saved.entries)) or [{"source": "system", "message": "Nothing was said."}]
+def as_atif(saved: SavedSession) -> str:
+    steps = _steps(current_branch(saved.entries)) or [{"source": "system", "message": "Nothing was said."}]
     models = [one.model for one in saved.entries if isinstance(one, ModelChosen)]
     tools = next((one.tools for one in reversed(saved.entries) if isinstance(one, Prefix)), ())
     trajectory = {

@@ -8,8 +8,8 @@ from typing import Any
 from ...protocol.events import Option, Question
 from ...protocol.text import one_line
 from ..errors import UsageError, UserError
-from ..settings.claude_code import as_our_settings
-from ..settings.files import editing
+from ..settings.claude_code import from_claude_settings
+from ..settings.files import edit_json
 from ..settings.hooks import hooks_in
 from ..settings.layers import FILE_NAMES
 from ..settings.project_scope import Claim
@@ -54,10 +54,12 @@ def _found_in_claude(folder: Path | None, warnings: list[str]) -> dict[str, Any]
     )
     if not (os.path.exists(settings) or os.path.exists(state)):
         raise UserError(f"There is nothing to import: neither {settings} nor {state} exists.")
-    values = as_our_settings(read_settings_file(settings) or b"", settings, warnings, f"{settings.parent}/")
+    values = from_claude_settings(
+        read_settings_file(settings) or b"", settings, warnings, f"{settings.parent}/"
+    )
     if state.is_file() and state.stat().st_size <= _MAX_STATE_BYTES:
         servers = {"mcpServers": parse_object(state.read_bytes(), state).get("mcpServers") or {}}
-        theirs = as_our_settings(json.dumps(servers).encode(), state, warnings)
+        theirs = from_claude_settings(json.dumps(servers).encode(), state, warnings)
         values["mcp_servers"] = values.get("mcp_servers", {}) | theirs.get("mcp_servers", {})
     values["hooks"] = _usable_hooks(values.get("hooks", {}), str(settings), warnings)
     return values
@@ -81,7 +83,7 @@ def _new_to(home: Path, found: dict[str, Any], warnings: list[str]) -> list[Clai
 
 
 def copy_to(home: Path, claims: list[Claim]) -> Path:
-    with editing(path := home / FILE_NAMES[0]) as values:
+    with edit_json(path := home / FILE_NAMES[0]) as values:
         for claim in claims:
             group, dot, key = claim.key.partition(".")
             if not dot:

@@ -8,7 +8,7 @@ from ...protocol.events import Event
 from ..errors import UsageError
 from ..mcp import manage
 from ..mcp.connection import Server
-from ..mcp.registry import servers_alone
+from ..mcp.registry import McpServers, servers_alone
 from ..settings.loader import Configuration
 from .context import AdminContext
 
@@ -52,7 +52,7 @@ async def manage_servers(context: AdminContext, words: list[str]) -> McpStatus |
 
 def standalone_servers(
     context: AdminContext, configuration: Configuration, warnings: list[str]
-) -> AbstractAsyncContextManager[Servers]:
+) -> AbstractAsyncContextManager[McpServers]:
     env = context.environment(configuration)
     return servers_alone(configuration, env, context.inherited, context.processes, context.redactor, warnings)
 

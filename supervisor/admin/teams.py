@@ -77,7 +77,9 @@ async def describe_team(context: AdminContext, name: str) -> TeamListing:
 async def _recipes(configuration: Configuration, dialog: Dialog) -> dict[str, Recipe]:
     sources = sources_of(configuration, warnings := list[str]())
     roles = load_roles(sources, warnings)
-    recipes = bundled_recipes() | recipes_in((one for one in sources if one.shelf.kind == "team"), warnings)
+    recipes = bundled_recipes() | recipes_in(
+        (one for one in sources if one.source_dir.kind == "team"), warnings
+    )
     warnings += (fault for recipe in recipes.values() for fault in recipe.faults(roles))
     for warning in warnings:
         await dialog.warn(warning)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ...protocol.events import Diff
-from ...protocol.system.atomic import locked
+from ...protocol.system.atomic import lock_directory
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
 from ..secrets.redaction import PLACEHOLDER
@@ -55,7 +55,7 @@ class Proposal(msgspec.Struct, frozen=True):
     def carry_out(self) -> Path | None:
         """Gives where the earlier text is kept."""
         backup = self.path.with_name(f"{self.path.name}.bak")
-        with locked(self.path.parent):
+        with lock_directory(self.path.parent):
             if _text_of(self.path) != self.before:
                 raise ToolError(
                     f"{self.path.name} has changed since the user saw the diff. Nothing was saved."

@@ -14,13 +14,13 @@ def define_extensions(agent: Agent, warnings: list[str]) -> list[Source]:
     agent.skills.registry.define(sources, files.settings, warnings)
     for plugin in agent.session.plugins:
         plugin.define(sources, warnings)
-    agent.hooks.registry.define(files, [one for one in sources if one.shelf.kind == "hook"], warnings)
+    agent.hooks.registry.define(files, [one for one in sources if one.source_dir.kind == "hook"], warnings)
     return sources
 
 
 async def activate_extensions(agent: Agent, sources: Sequence[Source], warnings: list[str]) -> None:
     await agent.instructions.load(sources)
-    own = (one for one in sources if one.shelf.kind in ("skill", "command") and not one.is_projects)
+    own = (one for one in sources if one.source_dir.kind in ("skill", "command") and not one.is_projects)
     agent.permissions.gate.credentials.open_to_reading(one.path.parent for one in own)
     files, mcp = agent.config.files, agent.session.mcp
     if files.settings.mcp_servers or mcp.loaded:

@@ -7,7 +7,7 @@ import trio
 
 from ...protocol.conversation import Assistant, Note, Text, ToolCall, ToolResult, User
 from ...protocol.events import Notice, Said
-from ...protocol.images import Encoded
+from ...protocol.images import EncodedImage
 from ...protocol.interaction import Queued
 from ...protocol.subagent import Stop
 from ..context.budget import check_message
@@ -42,13 +42,13 @@ class AgentHost:
 
     async def admit(self, nudge: Note | None) -> None:
         agent = self._agent
-        agent.session.secrets.teach(agent.conversation.redactor)
+        agent.session.secrets.update_redactor(agent.conversation.redactor)
         await prepare_extensions(agent)
         if not await self.has_something_to_say():
             return
         hidden_context, waiting = agent.conversation.inbox.hidden_context, agent.conversation.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
-        shown: list[Encoded] = []
+        shown: list[EncodedImage] = []
         try:
             await check_message(agent.conversation, [*prompts, hidden_context] if prompts else [])
             nudges = filter(None, [nudge, self._loop_detector.warning()])

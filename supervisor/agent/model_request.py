@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..journal.entries import Restored
 from ..providers.endpoints import is_at_vendor
 from ..providers.errors import ModelError
-from ..providers.model import Listener
+from ..providers.model import StreamListener
 from .prewarm import study_model, using_the_wait
 from .reply_stream import LiveReply, tidied
 from .state import Agent
@@ -54,11 +54,11 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
     live, window, refused = (
         LiveReply(agent.frontend, agent.executor.nursery),
         agent.conversation.window,
-        len(agent.conversation.model.refused_pictures),
+        len(agent.conversation.model.refused_images),
     )
     try:
         with using_the_wait(agent) as on_sent:
-            listener = Listener(sent=on_sent, delta=live.show, retrying=live.start_over)
+            listener = StreamListener(sent=on_sent, delta=live.show, retrying=live.start_over)
             reply = await agent.conversation.model.ask(
                 fitted.request, metered(agent.conversation, fitted.size, listener)
             )
@@ -84,7 +84,7 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
     finally:
         await live.break_off()
     await agent.frontend.emit(Reply(reply.text))
-    if count := len(agent.conversation.model.refused_pictures) - refused:
+    if count := len(agent.conversation.model.refused_images) - refused:
         await agent.frontend.emit(
             Notice(f"The server refused {counted(count, 'picture')}, which the model did not see.")
         )

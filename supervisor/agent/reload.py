@@ -13,7 +13,7 @@ from ..settings.layers import merge, user_layers
 from ..settings.loader import Configuration
 from ..settings.project import read_project
 from ..settings.schema import Settings
-from ..settings.trust import settle_trust
+from ..settings.trust import resolve_trust
 from ..shell_analysis.executed_files import files_run_by
 from ..skills.sources import load_roles
 from ..workspace.paths import Mirror
@@ -64,7 +64,7 @@ async def _read_again(earlier: Configuration, ask: Ask | None, warnings: list[st
     if ask:
         project = read_project(earlier.folder, earlier.home, merge(users), warnings, files_run_by)
         if not project.is_covered_by(trust):
-            trust = await settle_trust(
+            trust = await resolve_trust(
                 project, earlier.home, Open(os.fsencode(earlier.folder)), {}, ask, warnings
             )
     for_this_run = [layer for layer in earlier.layers[len(users) :] if layer.project is None]

@@ -244,7 +244,7 @@ class Checkpoints:
             return self._worker[0]
         for folder in (self._store.parent, self._store):
             folder.mkdir(mode=0o700, exist_ok=True)
-        self._gate.credentials.look()
+        self._gate.credentials.scan()
         access = msgspec.structs.replace(access or Access(), store=self._store)
         profile = await self._gate.sandbox.profile(access, site.settings, site.workspace)
         if self._worker and (self._worker[1] != profile or not self._worker[0].is_alive):

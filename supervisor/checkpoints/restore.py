@@ -16,9 +16,8 @@ from ...protocol.text import counted, listed
 from ..errors import UsageError, UserError
 from ..frontend import Ask, Emit
 from ..settings.schema import Settings
-from ..workspace.added_directories import with_folder
 from ..workspace.credentials import Credentials
-from ..workspace.paths import Workspace
+from ..workspace.paths import Workspace, with_folder
 from .coverage import described, shown
 from .recorder import Checkpoints
 

@@ -50,7 +50,7 @@ def refuse_if_untrusted(name: str, config: Config) -> None:
     project = config.files.project
     if not project.is_covered_by(config.files.trust):
         for path, source in project.sources.items():
-            if source.shelf.kind in ("command", "skill") and source.name == name.rpartition(":")[2]:
+            if source.source_dir.kind in ("command", "skill") and source.name == name.rpartition(":")[2]:
                 raise UsageError(
                     f"/{name} ({path}) is off, since this project is not trusted. Run `bosun trust` here."
                 )

@@ -13,11 +13,11 @@ _MAX_ROWS = 200
 
 async def ps(agent: Agent, argument: str) -> None:
     """Show bosun's processes, or end one with all that is below it."""
-    from ..processes.ps import end_branch, measured, tree_of  # psutil is slow to import.
+    from ..processes.ps import kill_tree, measure_usage, process_tree  # psutil is slow to import.
 
     if argument and not re.fullmatch(r"kill(\s+\d+)?", argument):
         raise UsageError("Use /ps to list the processes, and /ps kill <pid> to end one.")
-    tree = tree_of(agent.executor.processes)
+    tree = process_tree(agent.executor.processes)
     names = {seen.process.pid: headline(agent.conversation.redactor.text(seen.name), 60) for seen in tree}
     if not argument:
         rows = [
@@ -29,7 +29,7 @@ async def ps(agent: Agent, argument: str) -> None:
                 f"{seen.cpu_percent:.0f}%",
                 f"{seen.memory_bytes / 2**20:.0f} MiB",
             )
-            for seen in await measured(tree)
+            for seen in await measure_usage(tree)
         ]
         more = [("…", f"and {len(rows) - _MAX_ROWS:,} more", "", "", "", "")] if len(rows) > _MAX_ROWS else []
         heading = ("pid", "process", "owner", "sandbox", "CPU", "memory")
@@ -42,5 +42,5 @@ async def ps(agent: Agent, argument: str) -> None:
         return
     if pid not in ours:
         raise UsageError(f"{pid} is not a process that this session has started. /ps lists them.")
-    end_branch(ours[pid].process)
+    kill_tree(ours[pid].process)
     await agent.frontend.emit(Info(f"Ended {pid}, {names[int(pid)]}, and all that was below it."))

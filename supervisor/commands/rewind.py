@@ -12,7 +12,7 @@ from ..checkpoints.undo import PRUNED, of_session, tell_of
 from ..conversation.state import Conversation
 from ..errors import UsageError
 from ..frontend import Frontend
-from ..journal.branches import Asked, abandoned_lines, prompts_in
+from ..journal.branches import PastPrompt, abandoned_branches, prompts_in
 from ..journal.entries import Noted, Rewound
 from ..tools.replay import replay
 
@@ -56,10 +56,10 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     operation.raise_faults()
 
 
-async def _pick_point(conversation: Conversation) -> tuple[Asked, bool]:
+async def _pick_point(conversation: Conversation) -> tuple[PastPrompt, bool]:
     if conversation.frontend.attendance != "present":
         raise UsageError("/rewind needs a person to choose. From a script, use `bosun undo`.")
-    prompts, tips = prompts_in(conversation.journal.line), abandoned_lines(conversation.journal.entries)
+    prompts, tips = prompts_in(conversation.journal.branch), abandoned_branches(conversation.journal.entries)
     if not (prompts or tips):
         raise UsageError("There is no earlier prompt to go back to.")
     now = time.time()
@@ -97,7 +97,7 @@ async def _pick_part(frontend: Frontend, operation: UndoOperation) -> str:
     return key
 
 
-async def _move_conversation(agent: Agent, point: Asked) -> None:
+async def _move_conversation(agent: Agent, point: PastPrompt) -> None:
     agent.journal.append(Rewound(to=point.at, at=time.time()))
     agent.conversation.window.set_used(None)
     agent.conversation.window.forget_overflow()

@@ -9,7 +9,7 @@ from ...protocol.text import headline, valid_text
 from ..agent.state import Agent
 from ..errors import UsageError, UserError
 from ..journal.entries import AgentChosen, ModeChosen, Named
-from ..journal.journal import exclusively
+from ..journal.journal import lock_session
 from ..journal.picker import pick_session
 from ..journal.reader import require_known_format
 from ..journal.store import SessionStore
@@ -30,7 +30,7 @@ async def resume(agent: Agent, name: str) -> Reopen | None:
         return None
     # While this one is still open, and can go on if that one cannot be.
     require_known_format(folder)
-    with exclusively(folder):
+    with lock_session(folder):
         await agent.frontend.emit(Cleared())
     return Reopen(folder.name)
 
@@ -48,7 +48,9 @@ async def fork(agent: Agent, name: str) -> Reopen:
         AgentChosen(history.agent),
         Named(name),
     ]
-    line = [entry for entry in journal.line if not isinstance(entry, TeamEntry)]  # A team stays where it is.
+    line = [
+        entry for entry in journal.branch if not isinstance(entry, TeamEntry)
+    ]  # A team stays where it is.
     folder = SessionStore(agent.config.home).fork(journal, agent.workspace.root, [*line, *state])
     await agent.frontend.emit(Cleared())
     remark = f"This is {folder.name}, a fork of {journal.header.id}. The two share the files."

@@ -19,7 +19,7 @@ from ..providers.endpoints import (
     require_key,
     with_model,
 )
-from ..providers.errors import LACKS_A_LIST, ModelError
+from ..providers.errors import NO_MODEL_LIST, ModelError
 from ..settings.config import Config
 from ..settings.layers import address_from_environment, merge, user_layers
 from ..settings.presets import PRESETS
@@ -92,7 +92,7 @@ async def _doubt_about(endpoint: Endpoint, settings: Settings) -> str | None:
     try:
         names = await models_at(endpoint, settings)
     except ModelError as error:
-        if error.kind not in LACKS_A_LIST:
+        if error.kind not in NO_MODEL_LIST:
             raise
         return None
     if is_listed(endpoint.model, names):

@@ -1,6 +1,6 @@
 """The commands on cost and the context window: /cost, /context and /compact."""
 
-from ...protocol.conversation import pictures_in
+from ...protocol.conversation import images_in
 from ...protocol.interaction import Info, Table
 from ...protocol.text import counted, dollars
 from ..agent.state import Agent
@@ -38,7 +38,7 @@ async def context(agent: Agent, _: str) -> None:
     from ..context.usage import breakdown
 
     await agent.conversation.know_window()
-    if any(map(pictures_in, agent.journal.history.messages)):
+    if any(map(images_in, agent.journal.history.messages)):
         await know_vision(agent.conversation)
     window = agent.conversation.window
     parts = breakdown(agent.conversation, agent.journal.history.prefix or await prefix_to_be(agent))

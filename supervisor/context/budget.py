@@ -11,8 +11,8 @@ from ..errors import UserError
 from ..execution.background import BackgroundJobs
 from ..hooks.runner import HookRunner
 from ..journal.entries import Prefix
-from ..providers.base import ModelRequest, Tuning
-from ..providers.images import newest_pictures
+from ..providers.base import ModelParams, ModelRequest
+from ..providers.images import newest_images
 from .images import drop_old_images, image_weight, with_images
 from .request import build_request
 from .usage import breakdown
@@ -42,7 +42,7 @@ async def fitted_request(
 ) -> SizedRequest:
     """`refusal` is what the server said of the try before."""
     window, history = conversation.window, conversation.journal.history
-    unseen = len(newest_pictures(history.messages))
+    unseen = len(newest_images(history.messages))
     await drop_old_images(conversation)
     size = size_of(request := build_request(prefix, history.messages)) + image_weight(
         conversation, request.messages
@@ -68,7 +68,7 @@ async def fitted_request(
             complaint = _what_does_not_fit(conversation, prefix)
             window.forget_overflow()  # The next turn may ask the server again.
             raise UserError(f"{complaint}\n{refusal}".rstrip())
-    if lost := unseen - len(newest_pictures(history.messages)):
+    if lost := unseen - len(newest_images(history.messages)):
         await conversation.frontend.emit(
             Notice(f"There was no room for {lost} of the {unseen} new pictures: the first ones.")
         )
@@ -77,12 +77,12 @@ async def fitted_request(
     )
 
 
-def _tuning(conversation: Conversation, size: int) -> Tuning:
+def _tuning(conversation: Conversation, size: int) -> ModelParams:
     settings, window = conversation.settings, conversation.window
     max_tokens = settings.max_tokens
     if max_tokens and window.is_known:  # Some servers refuse a request whose reply might not fit.
         max_tokens = min(max_tokens, window.tokens - min(window.estimator.tokens(size), window.limit))
-    return Tuning(
+    return ModelParams(
         effort=settings.reasoning_effort,
         temperature=settings.temperature,
         max_tokens=max_tokens,

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolResult, User
 from ...protocol.system.atomic import replace_file
 from ..conversation.state import Conversation
 from ..conversation.window import size_of
 from ..execution.background import BackgroundJobs
-from ..journal.compaction import OPENING
+from ..journal.compaction import SUMMARY_TOPIC
 
 SUMMARY = "summary"
 _MOVED, _TODOS, _JOBS = "moved", "todos", "jobs"
@@ -32,20 +32,22 @@ def carryover_message(conversation: Conversation, jobs: BackgroundJobs, kept: in
         _JOBS: _jobs(jobs),
         "scratchpad": _scratchpad(conversation),
     }
-    notes.pop(OPENING, None)
+    notes.pop(SUMMARY_TOPIC, None)
     parts = (
-        Note("This conversation was shortened. First come the user's messages, word for word.", OPENING),
+        Note(
+            "This conversation was shortened. First come the user's messages, word for word.", SUMMARY_TOPIC
+        ),
         *fitting,
         *(Note(text, topic) for topic, text in notes.items() if text),
     )
     return User(parts, at=time.time())
 
 
-def earlier_summary(messages: Sequence[Utterance]) -> str:
+def earlier_summary(messages: Sequence[ChatMessage]) -> str:
     return _notes_by_topic(messages).get(SUMMARY, "").partition("\n")[2]
 
 
-def _users_words(messages: Sequence[Utterance]) -> Iterator[Text | Note]:
+def _users_words(messages: Sequence[ChatMessage]) -> Iterator[Text | Note]:
     calls = {call.id: call for one in messages if isinstance(one, Assistant) for call in one.calls}
     for message in messages:
         if isinstance(message, User):
@@ -74,7 +76,7 @@ def _within_reason(
 def save_what_moved(conversation: Conversation, opening: User) -> None:
     if _MOVED in _notes_by_topic([opening]):
         words = _users_words(
-            [one for one in conversation.journal.since_clearing() if isinstance(one, Utterance)]
+            [one for one in conversation.journal.since_clearing() if isinstance(one, ChatMessage)]
         )
         (path := _words_path(conversation)).parent.mkdir(exist_ok=True)
         replace_file(path, "\n\n---\n\n".join(part.text for part in words).encode())
@@ -84,7 +86,7 @@ def _words_path(conversation: Conversation) -> Path:
     return conversation.journal.spool / "messages.txt"
 
 
-def _notes_by_topic(messages: Sequence[Utterance]) -> dict[str, str]:
+def _notes_by_topic(messages: Sequence[ChatMessage]) -> dict[str, str]:
     parts = (part for message in messages if isinstance(message, User) for part in message.parts)
     return {part.topic: part.text for part in parts if isinstance(part, Note) and part.topic}
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...protocol.conversation import Assistant, ToolResult, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, ToolResult
 from ...protocol.events import Activity, Notice
 from ..conversation.state import Conversation
 from ..conversation.window import size_of
 from ..execution.background import BackgroundJobs
 from ..hooks.runner import HookRunner
-from ..journal.compaction import shortened
+from ..journal.compaction import apply_compaction
 from ..journal.entries import Compaction, OutputsCut, Summarised
 from ..providers.errors import ModelError
-from ..providers.images import newest_pictures
+from ..providers.images import newest_images
 from .carryover import carryover_message, save_what_moved
 from .summary import digest, summarise
 from .usage import tokens_of
@@ -83,7 +83,7 @@ def _take_a_last_resort(conversation: Conversation, jobs: BackgroundJobs, share:
 
 
 def _last_resorts(conversation: Conversation, jobs: BackgroundJobs) -> Iterator[Compaction]:
-    unseen = len(newest_pictures(conversation.journal.history.messages))
+    unseen = len(newest_images(conversation.journal.history.messages))
     yield from (OutputsCut(0, max_chars, unseen) for max_chars in _NEW_OUTPUT_CHARS)
     yield from (OutputsCut(0, _NEW_OUTPUT_CHARS[-2], count) for count in reversed(range(unseen)))
     yield _without_the_model(conversation, jobs, 0)
@@ -91,12 +91,12 @@ def _last_resorts(conversation: Conversation, jobs: BackgroundJobs) -> Iterator[
 
 def _share_after(conversation: Conversation, compaction: Compaction) -> float:
     return (
-        tokens_of(conversation, shortened(conversation.journal.history.messages, compaction))
+        tokens_of(conversation, apply_compaction(conversation.journal.history.messages, compaction))
         / conversation.window.limit
     )
 
 
-def _tail_length(messages: Sequence[Utterance], room: int) -> int:
+def _tail_length(messages: Sequence[ChatMessage], room: int) -> int:
     """Whole steps, and at least the last, whose results the model has yet to see."""
     kept, has_step = 0, False
     for count, message in enumerate(reversed(messages), 1):

@@ -60,7 +60,7 @@ async def _patches(
     conversation: Conversation, gate: Gate, changes: Changes, enough_chars: int
 ) -> tuple[str, list[str]]:
     """A heading, and the patch of each file that may not hold credentials."""
-    gate.credentials.look()
+    gate.credentials.scan()
     folder = changes.git.folder
     is_guarded = gate.guard()
     withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]

@@ -6,8 +6,8 @@ messages before it and on its own results, so each request extends the last one 
 
 from collections.abc import Iterator, Sequence
 
-from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolCall, ToolResult, User, Utterance
-from ..journal.compaction import is_opening
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, Thinking, ToolCall, ToolResult, User
+from ..journal.compaction import is_compaction_summary
 from ..journal.entries import Prefix
 from ..providers.base import ModelRequest
 from ..providers.normalize import portable_arguments
@@ -21,8 +21,8 @@ _FROM_HERE = Note("All of that is past. The conversation goes on:")
 _GO_ON = User((Note("Go on."),))
 
 
-def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest:
-    valid: list[Utterance] = []
+def build_request(prefix: Prefix, messages: Sequence[ChatMessage]) -> ModelRequest:
+    valid: list[ChatMessage] = []
     messages = [one for one in messages if not isinstance(one, User) or any(part.text for part in one.parts)]
     for message in _with_answered_calls(_with_joined_opening(messages), prefix.origin):
         previous = valid[-1] if valid else None
@@ -35,16 +35,16 @@ def build_request(prefix: Prefix, messages: Sequence[Utterance]) -> ModelRequest
     return ModelRequest(prefix.system, prefix.tools, valid)
 
 
-def _with_joined_opening(messages: Sequence[Utterance]) -> Sequence[Utterance]:
+def _with_joined_opening(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
     """If the only reply in sight is the stand-in for none, a small model copies it."""
     match messages:
-        case [User() as opening, User() as after, *rest] if is_opening(opening):
+        case [User() as opening, User() as after, *rest] if is_compaction_summary(opening):
             return [User((*opening.parts, _FROM_HERE, *after.parts)), *rest]
         case _:
             return messages
 
 
-def _with_answered_calls(messages: Sequence[Utterance], origin: str) -> Iterator[Utterance]:
+def _with_answered_calls(messages: Sequence[ChatMessage], origin: str) -> Iterator[ChatMessage]:
     """Results are stored as they finish, and sent in the order of their calls."""
     results = {message.call_id: message for message in messages if isinstance(message, ToolResult)}
     for message in messages:

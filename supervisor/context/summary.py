@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolResult, User
 from ...protocol.text import one_line
 from ..conversation.metering import one_off_request
 from ..conversation.state import Conversation
-from ..journal.compaction import clipped
-from ..providers.base import Tuning
+from ..journal.compaction import truncate_middle
+from ..providers.base import ModelParams
 from ..providers.errors import ModelError
 from .carryover import earlier_summary
 
@@ -24,7 +24,7 @@ _ITEM_CHARS = (8000, 3000, 1000, 300, 100)
 _STEP_CHARS = 120
 
 
-async def summarise(conversation: Conversation, messages: Sequence[Utterance], focus: str = "") -> str:
+async def summarise(conversation: Conversation, messages: Sequence[ChatMessage], focus: str = "") -> str:
     """Raises `ModelError`."""
     window, room = conversation.window, _room(conversation)
     ask = _ASK.format(words=room // 8, focus=focus and f" The user asks you to focus on: {focus}")
@@ -32,7 +32,7 @@ async def summarise(conversation: Conversation, messages: Sequence[Utterance], f
     reply_tokens = min(window.tokens - window.limit, conversation.settings.max_tokens or _MAX_REPLY_TOKENS)
     prompt = f"<record>\n{record}\n</record>\n\n{ask}"
     reply = await one_off_request(
-        conversation, _SYSTEM, prompt, Tuning(effort="off", max_tokens=reply_tokens)
+        conversation, _SYSTEM, prompt, ModelParams(effort="off", max_tokens=reply_tokens)
     )
     if reply.stop == "length":
         raise ModelError(
@@ -44,7 +44,7 @@ async def summarise(conversation: Conversation, messages: Sequence[Utterance], f
     return _within(reply.text.strip(), room)
 
 
-def digest(conversation: Conversation, messages: Sequence[Utterance]) -> str:
+def digest(conversation: Conversation, messages: Sequence[ChatMessage]) -> str:
     """Needs no model: the summary before this one, and as many of the latest steps as there is room for."""
     room = _room(conversation)
     earlier = _within(earlier_summary(messages), room // 2)
@@ -55,14 +55,14 @@ def digest(conversation: Conversation, messages: Sequence[Utterance]) -> str:
 
 
 def _within(text: str, max_bytes: int) -> str:
-    return clipped(text, len(text) * max_bytes // max(len(text.encode()), 1), _GAP)
+    return truncate_middle(text, len(text) * max_bytes // max(len(text.encode()), 1), _GAP)
 
 
 def _room(conversation: Conversation) -> int:
     return conversation.window.estimator.bytes(min(conversation.window.limit / 8, _MAX_SUMMARY_TOKENS))
 
 
-def _steps(messages: Sequence[Utterance]) -> Iterator[str]:
+def _steps(messages: Sequence[ChatMessage]) -> Iterator[str]:
     statuses = {one.call_id: one.status for one in messages if isinstance(one, ToolResult)}
     for reply in (one for one in messages if isinstance(one, Assistant)):
         if reply.text.strip():
@@ -72,20 +72,20 @@ def _steps(messages: Sequence[Utterance]) -> Iterator[str]:
             yield f"- {call.name} {one_line(call.arguments[:_STEP_CHARS])}: {status}"
 
 
-def _record(messages: Sequence[Utterance], room: int) -> str:
+def _record(messages: Sequence[ChatMessage], room: int) -> str:
     """Long items are cut first, and the middle of the whole only if that is not enough."""
     earlier = earlier_summary(messages)
     items, room = list(_items(messages)), max(room - len(earlier.encode()), 0)
     record = ""
     for max_chars in _ITEM_CHARS:
-        record = "\n".join(f"{who}: {clipped(text, max_chars, _GAP)}" for who, text in items)
+        record = "\n".join(f"{who}: {truncate_middle(text, max_chars, _GAP)}" for who, text in items)
         if len(record.encode()) <= room:
             break
     record = _within(record, room)
     return f"Summary of what came before: {earlier}\n{record}" if earlier else record
 
 
-def _items(messages: Sequence[Utterance]) -> Iterator[tuple[str, str]]:
+def _items(messages: Sequence[ChatMessage]) -> Iterator[tuple[str, str]]:
     for message in messages:
         match message:
             case User(parts=parts):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ...protocol.conversation import Assistant, Text, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Text, ToolResult, User
 from ..conversation.state import Conversation
 from ..conversation.window import size_of
 from ..journal.entries import Prefix
@@ -12,7 +12,7 @@ from .images import image_weight
 from .request import build_request
 
 
-def tokens_of(conversation: Conversation, messages: Sequence[Utterance] | None = None) -> int:
+def tokens_of(conversation: Conversation, messages: Sequence[ChatMessage] | None = None) -> int:
     """Of the request that these messages would make; by default, those of the session."""
     history = conversation.journal.history
     assert history.prefix, "the prefix is recorded before anything is measured"

@@ -6,8 +6,8 @@ from ...protocol.conversation import Assistant, Text, Usage, User
 from ...protocol.events import Retrying
 from ..errors import UsageError
 from ..journal.entries import Spent
-from ..providers.base import ModelRequest, Tuning
-from ..providers.model import Listener
+from ..providers.base import ModelParams, ModelRequest
+from ..providers.model import StreamListener
 from .state import Conversation
 from .window import size_of
 
@@ -21,7 +21,7 @@ def require_budget(conversation: Conversation) -> None:
         raise BudgetSpentError(reason)
 
 
-def metered(conversation: Conversation, size: int, listener: Listener) -> Listener:
+def metered(conversation: Conversation, size: int, listener: StreamListener) -> StreamListener:
     """For a request of this many bytes."""
 
     def cut(reported: Usage, chars: int) -> None:
@@ -39,7 +39,7 @@ def usage_for(conversation: Conversation, reply: Assistant, size: int) -> Usage:
 
 
 async def side_request(
-    conversation: Conversation, request: ModelRequest, size: int, listener: Listener
+    conversation: Conversation, request: ModelRequest, size: int, listener: StreamListener
 ) -> Assistant:
     """One whose reply is no part of the conversation."""
     require_budget(conversation)
@@ -59,10 +59,12 @@ def _completed(conversation: Conversation, reported: Usage, request_size: int, r
     )
 
 
-async def one_off_request(conversation: Conversation, system: str, prompt: str, tuning: Tuning) -> Assistant:
+async def one_off_request(
+    conversation: Conversation, system: str, prompt: str, tuning: ModelParams
+) -> Assistant:
     """A single prompt with a system prompt of its own, and no tools."""
     tuning = replace(tuning, window=conversation.window.ordered)
     request = ModelRequest(system, (), [User((Text(prompt),))], tuning)
     return await side_request(
-        conversation, request, size_of(request), Listener(retrying=conversation.frontend.emit)
+        conversation, request, size_of(request), StreamListener(retrying=conversation.frontend.emit)
     )

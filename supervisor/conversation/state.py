@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ...protocol.events import Shown
-from ...protocol.images import Encoded
+from ...protocol.images import EncodedImage
 from ...protocol.interaction import Pictured
 from ..cost.ledger import Ledger
 from ..execution.output import Capture
@@ -68,7 +68,7 @@ class Conversation:
         self.journal.append(event)
         await self.frontend.emit(event)
 
-    async def show_images(self, images: Sequence[Encoded]) -> None:
+    async def show_images(self, images: Sequence[EncodedImage]) -> None:
         if self.frontend.attendance == "present" and self.settings.images != "off":
             for image in images[:_MAX_SHOWN_IMAGES]:
                 await self.frontend.emit(Pictured(image))

@@ -16,8 +16,7 @@ from ..processes.table import ProcessTable
 from ..processes.worker import WorkerError
 from ..settings.config import Config
 from ..settings.schema import Settings
-from ..workspace.added_directories import with_folder
-from ..workspace.paths import Workspace
+from ..workspace.paths import Workspace, with_folder
 from .background import BackgroundJobs
 
 FILE_JOB_S = 60

@@ -5,7 +5,6 @@ without them a file kept in Git LFS would be checked out as its pointer.
 """
 
 import contextlib
-import fcntl
 import os
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -14,7 +13,8 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.system.nameless import nameless_file
+from ...protocol.system.anonymous_file import anonymous_file
+from ...protocol.system.atomic import try_lock
 from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError
 from ..processes.environment import find_program, without_git_location
@@ -57,7 +57,7 @@ class Plumbing(msgspec.Struct, frozen=True):
             raise UsageError("A worktree needs git, which is not installed.")
         env = self.variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
         # Files, so that no pipe can fill up.
-        with nameless_file() as given, nameless_file() as out, nameless_file() as err:
+        with anonymous_file() as given, anonymous_file() as out, anonymous_file() as err:
             given.write(stdin)
             given.seek(0)
             async with self.git.processes.open(
@@ -111,18 +111,11 @@ class Plumbing(msgspec.Struct, frozen=True):
         descriptor = os.open(self.repository.common_dir, os.O_RDONLY)
         try:
             # Waiting in threads would leave none for the holder.
-            while not _has_locked(descriptor):  # noqa: ASYNC110
+            while not try_lock(descriptor):  # noqa: ASYNC110
                 await trio.sleep(0.01)
             yield
         finally:
             os.close(descriptor)
-
-
-def _has_locked(descriptor: int) -> bool:
-    with contextlib.suppress(BlockingIOError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
 
 
 async def plumbing_for(git: Git, *, is_asked_for: bool = False) -> Plumbing:

@@ -14,8 +14,8 @@ from ..conversation.trace import Traced
 from ..errors import plain_nursery
 from ..journal.reader import JOURNAL_NAME
 from ..permissions.hook_decision import HookDecision, joined
-from ..settings.hook_events import HookEvent
 from ..settings.hooks import Hook
+from ..settings.schema import HookEvent
 from ..shell_analysis.executed_files import files_run_by
 from .output import HookAnswer, HookOutput, read_answer, without_answer
 from .process import run_hook

@@ -9,7 +9,7 @@ import trio
 from ...protocol.interaction import Queued, Returned
 from ..errors import UserError, plain_nursery
 from ..permissions.hook_decision import HookDecision
-from ..settings.hook_events import HookEvent
+from ..settings.schema import HookEvent
 from .registry import HookContext
 
 _QUITTING_S = 4  # The screen waits little longer for the supervisor.

@@ -8,12 +8,12 @@ from ...protocol.conversation import Text, User
 from .entries import Entry, Rewound
 
 
-class Asked(msgspec.Struct, frozen=True):
+class PastPrompt(msgspec.Struct, frozen=True):
     text: str
     at: float
 
 
-def line_of(entries: Sequence[Entry]) -> list[Entry]:
+def current_branch(entries: Sequence[Entry]) -> list[Entry]:
     """The branch that ends at the last entry."""
     pieces: list[Sequence[Entry]] = []
     end = len(entries)
@@ -25,19 +25,19 @@ def line_of(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for piece in (entries[:end], *reversed(pieces)) for entry in piece]
 
 
-def prompts_in(entries: Sequence[Entry]) -> list[Asked]:
+def prompts_in(entries: Sequence[Entry]) -> list[PastPrompt]:
     said = ((entry.at, _text_of(entry)) for entry in entries if isinstance(entry, User))
-    return [Asked(text, at) for at, text in said if text]
+    return [PastPrompt(text, at) for at, text in said if text]
 
 
-def abandoned_lines(entries: Sequence[Entry]) -> list[Asked]:
+def abandoned_branches(entries: Sequence[Entry]) -> list[PastPrompt]:
     """The last prompt of each branch that is no part of the current one, with the time that it was left."""
-    present = {prompt.at for prompt in prompts_in(line_of(entries))}
-    tips: dict[float, Asked] = {}
+    present = {prompt.at for prompt in prompts_in(current_branch(entries))}
+    tips: dict[float, PastPrompt] = {}
     for index, entry in enumerate(entries):
         if isinstance(entry, Rewound):
-            for last in prompts_in(line_of(entries[:index]))[-1:]:
-                tips[last.at] = Asked(last.text, entry.at)
+            for last in prompts_in(current_branch(entries[:index]))[-1:]:
+                tips[last.at] = PastPrompt(last.text, entry.at)
     return sorted((tip for at, tip in tips.items() if at not in present), key=lambda tip: tip.at)
 
 

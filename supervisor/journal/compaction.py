@@ -5,24 +5,24 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User, Utterance, pictures_in
-from ..providers.images import with_each_picture
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, Thinking, ToolResult, User, images_in
+from ..providers.images import map_images
 from .entries import Compaction, Summarised
 
-OPENING = "compacted"  # The topic of the note that an opening begins with.
+SUMMARY_TOPIC = "compacted"  # The topic of the note that an opening begins with.
 _GONE = "The picture was dropped to make room."
 _MARK = "\n[... dropped to make room; ask for it again if you need it ...]\n"
 
 
-def shortened(messages: Sequence[Utterance], compaction: Compaction) -> list[Utterance]:
+def apply_compaction(messages: Sequence[ChatMessage], compaction: Compaction) -> list[ChatMessage]:
     split = max(len(messages) - compaction.kept, 0)
     if isinstance(compaction, Summarised):
         older = [compaction.opening]
     else:
-        dropped = sum(len(pictures_in(message)) for message in messages) - compaction.pictures
+        dropped = sum(len(images_in(message)) for message in messages) - compaction.pictures
         numbers = itertools.count()
         older = [
-            with_each_picture(
+            map_images(
                 _cut(message, compaction.max_chars), lambda one: _GONE if next(numbers) < dropped else one
             )
             for message in messages[:split]
@@ -30,13 +30,13 @@ def shortened(messages: Sequence[Utterance], compaction: Compaction) -> list[Utt
     return without_bound_thinking([*older, *messages[split:]])
 
 
-def is_opening(message: Utterance) -> bool:
+def is_compaction_summary(message: ChatMessage) -> bool:
     return isinstance(message, User) and any(
-        isinstance(p, Note) and p.topic == OPENING for p in message.parts
+        isinstance(p, Note) and p.topic == SUMMARY_TOPIC for p in message.parts
     )
 
 
-def without_bound_thinking(messages: Sequence[Utterance]) -> list[Utterance]:
+def without_bound_thinking(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Its signature covers all that came before it, and is refused once any of that has changed."""
     return [
         replace(one, parts=tuple(p for p in one.parts if not (isinstance(p, Thinking) and p.is_bound)))
@@ -46,16 +46,16 @@ def without_bound_thinking(messages: Sequence[Utterance]) -> list[Utterance]:
     ]
 
 
-def clipped(text: str, max_chars: int, mark: str = _MARK) -> str:
+def truncate_middle(text: str, max_chars: int, mark: str = _MARK) -> str:
     """Both ends: a listing says most at its start, and a command at its end."""
     if len(text) <= max_chars + len(mark):
         return text
     return text[: max_chars // 2] + mark + text[len(text) - max_chars // 2 :]
 
 
-def _cut(message: Utterance, max_chars: int) -> Utterance:
+def _cut(message: ChatMessage, max_chars: int) -> ChatMessage:
     if isinstance(message, ToolResult) and not message.lasts:
-        return replace(message, content=clipped(message.content, max_chars))
+        return replace(message, content=truncate_middle(message.content, max_chars))
     if isinstance(message, User):
         return replace(message, parts=tuple(_cut_note(part, max_chars) for part in message.parts))
     return message
@@ -64,4 +64,4 @@ def _cut(message: Utterance, max_chars: int) -> Utterance:
 def _cut_note(part: Text | Note, max_chars: int) -> Text | Note:
     """Attachments and the output of `!` commands travel in notes."""
     is_output = isinstance(part, Note) and not (part.lasts or part.topic)
-    return replace(part, text=clipped(part.text, max_chars)) if is_output else part
+    return replace(part, text=truncate_middle(part.text, max_chars)) if is_output else part

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ...protocol.conversation import Timestamp, ToolSchema, Usage, User, Utterance
+from ...protocol.conversation import ChatMessage, Timestamp, ToolSchema, Usage, User
 from ...protocol.events import CallFinished, CallStarted, Shown
 from ...protocol.interaction import Cleared, Mode
 from ...protocol.wire import Message
@@ -150,7 +150,7 @@ Compaction = OutputsCut | Summarised
 Entry = (
     Prefix
     | ModelChosen
-    | Utterance
+    | ChatMessage
     | FileSeen
     | JobChanged
     | Cleared

@@ -8,14 +8,14 @@ from ...protocol import events
 from ...protocol.conversation import Assistant, Text, ToolCall, ToolResult, User
 from ...protocol.interaction import Cleared, Info, Table
 from ...protocol.text import escape_markdown, fence_for, one_line
-from .branches import line_of
+from .branches import current_branch
 from .entries import Entry, UserRan
-from .reader import Saved
+from .reader import SavedSession
 from .summary import summarise
 
 
-def as_markdown(saved: Saved) -> str:
-    summary, line = summarise(saved), line_of(saved.entries)
+def as_markdown(saved: SavedSession) -> str:
+    summary, line = summarise(saved), current_branch(saved.entries)
     began = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved.header.at))
     parts = [
         f"# {_escaped(summary.title or saved.header.id)}",

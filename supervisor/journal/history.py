@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Note, ToolResult, Usage, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Note, ToolResult, Usage, User
 from ...protocol.events import Todo, Todos
 from ...protocol.interaction import Cleared, Mode
-from .compaction import shortened, without_bound_thinking
+from .compaction import apply_compaction, without_bound_thinking
 from .entries import (
     AgentChosen,
     Compaction,
@@ -39,12 +39,12 @@ class History(msgspec.Struct):
     prefix: Prefix | None = None
     model: ModelChosen | None = None
     jobs: dict[str, bool] = msgspec.field(default_factory=dict)  # Whether each was last known to be running.
-    messages: list[Utterance] = msgspec.field(default_factory=list)
+    messages: list[ChatMessage] = msgspec.field(default_factory=list)
     todos: tuple[Todo, ...] = ()
     seen: dict[str, FileSeen] = msgspec.field(default_factory=dict)
     told: dict[str, str] = msgspec.field(default_factory=dict)  # The latest note on each topic.
     call_ids: set[str] = msgspec.field(default_factory=set)
-    restorable: list[Utterance] | None = None  # What `Restored` would bring back, until more is said.
+    restorable: list[ChatMessage] | None = None  # What `Restored` would bring back, until more is said.
     charges: list[Charge] = msgspec.field(default_factory=list)
     mode: Mode = "build"
     untold: list[str] = msgspec.field(default_factory=list)
@@ -126,9 +126,9 @@ class History(msgspec.Struct):
             return
         if isinstance(entry, Summarised) and not entry.by_model:
             self.restorable = self.restorable or self.messages
-        self.messages = shortened(self.messages, entry)
+        self.messages = apply_compaction(self.messages, entry)
 
-    def _add(self, message: Utterance) -> None:
+    def _add(self, message: ChatMessage) -> None:
         self.restorable = None
         self.messages.append(message)
         if isinstance(message, User):

@@ -6,24 +6,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...protocol.images import Encoded, Picture
+from ...protocol.images import EncodedImage, StoredImage
 from ...protocol.system.atomic import replace_file
 from ..errors import ToolError
 
 FOLDER_NAME = "pictures"
 
 
-def save_picture(session_folder: Path, encoded: Encoded) -> Picture:
+def save_image(session_folder: Path, encoded: EncodedImage) -> StoredImage:
     digest = hashlib.sha256(encoded.data).hexdigest()
     try:
         (folder := session_folder / FOLDER_NAME).mkdir(exist_ok=True)
         replace_file(folder / digest, encoded.data, syncs=False)
     except OSError as error:
         raise ToolError(f"The picture cannot be saved with the session: {error.strerror}.") from None
-    return Picture(digest, encoded.media_type, encoded.width, encoded.height, len(encoded.data))
+    return StoredImage(digest, encoded.media_type, encoded.width, encoded.height, len(encoded.data))
 
 
-def loaded(session_folder: Path, image: Picture) -> Picture | str:
+def load_image(session_folder: Path, image: StoredImage) -> StoredImage | str:
     """Or why it cannot be."""
     try:
         data = (session_folder / FOLDER_NAME / Path(image.digest).name).read_bytes()

@@ -12,10 +12,10 @@ from ...protocol.interaction import Cleared
 from ...protocol.system.atomic import remove_drafts, try_lock
 from ..errors import UserError
 from ..secrets.redaction import Redactor
-from .branches import line_of
+from .branches import current_branch
 from .entries import Entry, Rewound, Spent
 from .history import History
-from .reader import JOURNAL_NAME, Saved, parse_journal, require_known_format
+from .reader import JOURNAL_NAME, SavedSession, parse_journal, require_known_format
 from .summary import save_summary, summarise
 
 
@@ -41,7 +41,7 @@ class Journal:
         self.history = History()
         for entry in self.entries:
             self.history.account(entry)
-        self.history.follow(self.line)
+        self.history.follow(self.branch)
         if self._size < len(content):
             file.truncate(self._size)  # A torn last line: its effect had not begun.
         if not self._size:
@@ -49,13 +49,13 @@ class Journal:
             self._size = len(header)
 
     @property
-    def line(self) -> list[Entry]:
+    def branch(self) -> list[Entry]:
         """The entries, less those that were rewound."""
-        return line_of(self.entries)
+        return current_branch(self.entries)
 
     @property
-    def saved(self) -> Saved:
-        return Saved(self.header, self.entries, self.damaged_lines, self._size)
+    def saved(self) -> SavedSession:
+        return SavedSession(self.header, self.entries, self.damaged_lines, self._size)
 
     def append(self, entry: Entry) -> None:
         """Does not yield, so it works in a cancelled scope. Once it returns, `kill -9` loses nothing."""
@@ -77,7 +77,7 @@ class Journal:
         charged = len(self.history.charges)
         self.history.apply(entry)
         if isinstance(entry, Rewound):
-            self.history.follow(self.line)
+            self.history.follow(self.branch)
         if self._payer:
             for charge in self.history.charges[charged:]:
                 self._payer.append(Spent(charge.usage, charge.model))
@@ -88,7 +88,7 @@ class Journal:
 
     def since_clearing(self) -> list[Entry]:
         """The present conversation, whole, whatever has been compacted."""
-        line = self.line
+        line = self.branch
         cleared = (index for index, entry in enumerate(line, 1) if isinstance(entry, Cleared))
         return line[max(cleared, default=0) :]
 
@@ -104,7 +104,7 @@ class Journal:
 @contextlib.contextmanager
 def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
     require_known_format(folder)  # Before anything in the folder is written.
-    with exclusively(folder), (folder / JOURNAL_NAME).open("a+b", buffering=0) as file:
+    with lock_session(folder), (folder / JOURNAL_NAME).open("a+b", buffering=0) as file:
         remove_drafts(folder)
         journal = Journal(folder, file, redactor)
         try:
@@ -114,7 +114,7 @@ def open_journal(folder: Path, redactor: Redactor) -> Iterator[Journal]:
 
 
 @contextlib.contextmanager
-def exclusively(folder: Path) -> Iterator[None]:
+def lock_session(folder: Path) -> Iterator[None]:
     """The kernel drops the lock when its holder dies, so it is never stale."""
     with (folder / "lock").open("a+") as lock:
         if not try_lock(lock):

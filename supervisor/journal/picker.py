@@ -7,7 +7,7 @@ from ...protocol.events import Option, Question
 from ...protocol.text import age, counted, valid_text
 from ..errors import UsageError
 from ..frontend import Ask
-from .store import Listed, SessionStore
+from .store import ListedSession, SessionStore
 
 
 async def pick_session(store: SessionStore, root: Path, ask: Ask | None, but: str = "") -> Path | None:
@@ -20,7 +20,7 @@ async def pick_session(store: SessionStore, root: Path, ask: Ask | None, but: st
     return store.find(key) if key else None
 
 
-def _option(one: Listed, root: Path) -> Option:
+def _option(one: ListedSession, root: Path) -> Option:
     summary = one.summary
     facts = [age(time.time() - one.changed_at), counted(summary.messages, "message")]
     if summary.cwd != valid_text(str(root)):

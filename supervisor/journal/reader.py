@@ -24,7 +24,7 @@ class NewerFormatError(UsageError):
         self.cwd = cwd
 
 
-class Saved(msgspec.Struct, frozen=True):
+class SavedSession(msgspec.Struct, frozen=True):
     header: Header
     entries: list[Entry]
     damaged_lines: list[int]
@@ -38,7 +38,7 @@ class Saved(msgspec.Struct, frozen=True):
         )
 
 
-def read_saved(folder: Path) -> Saved:
+def read_saved(folder: Path) -> SavedSession:
     return parse_journal((folder / JOURNAL_NAME).read_bytes(), folder.name)
 
 
@@ -49,7 +49,7 @@ def require_known_format(folder: Path) -> None:
             read_saved(folder)
 
 
-def parse_journal(content: bytes, session_id: str) -> Saved:
+def parse_journal(content: bytes, session_id: str) -> SavedSession:
     *lines, torn = content.split(b"\n")
     header = _header_in(lines[0] if lines else torn, session_id)
     entries: list[Entry] = []
@@ -63,7 +63,9 @@ def parse_journal(content: bytes, session_id: str) -> Saved:
     if not (header or entries or is_only_begun):  # Nothing in it is in this format.
         raise NewerFormatError(session_id)
     header = header or Header(FORMAT_VERSION, session_id, cwd="", at=0)
-    return Saved(msgspec.structs.replace(header, id=session_id), entries, damaged, len(content) - len(torn))
+    return SavedSession(
+        msgspec.structs.replace(header, id=session_id), entries, damaged, len(content) - len(torn)
+    )
 
 
 def _header_in(line: bytes, session_id: str) -> Header | None:

@@ -12,7 +12,7 @@ import msgspec
 from ...protocol.text import listed, valid_text
 from ..errors import UsageError, UserError
 from .entries import FORMAT_VERSION, Entry, Header
-from .journal import Journal, exclusively
+from .journal import Journal, lock_session
 from .reader import JOURNAL_NAME
 from .summary import Summary, summary_of
 
@@ -20,7 +20,7 @@ _MIN_PART_CHARS = 4
 _FORKED_FOLDERS = ("spool", "pictures", "helpers")
 
 
-class Listed(msgspec.Struct, frozen=True):
+class ListedSession(msgspec.Struct, frozen=True):
     id: str
     changed_at: float
     summary: Summary
@@ -89,9 +89,9 @@ class SessionStore:
         ours = (one for one in self.newest_first() if one.summary.cwd == cwd)
         return next((self.folder / one.id for one in ours if one.summary.has_conversation), None)
 
-    def orphans(self) -> list[Listed]:
+    def orphans(self) -> list[ListedSession]:
         """The latest session of each folder that is gone, newest first."""
-        latest: dict[str, Listed] = {}
+        latest: dict[str, ListedSession] = {}
         for one in self.newest_first():
             if one.summary.cwd and one.summary.has_conversation:
                 latest.setdefault(one.summary.cwd, one)
@@ -102,12 +102,12 @@ class SessionStore:
         cwd = summary_of(str(folder), (folder / JOURNAL_NAME).stat().st_size).cwd
         return Path(cwd).resolve() if os.path.isdir(cwd) else None
 
-    def seen_from(self, workspace: Path) -> list[Listed]:
+    def seen_from(self, workspace: Path) -> list[ListedSession]:
         """Those of this folder first."""
         cwd = valid_text(str(workspace))
         return sorted(self.newest_first(), key=lambda one: one.summary.cwd != cwd)
 
-    def newest_first(self) -> Iterator[Listed]:
+    def newest_first(self) -> Iterator[ListedSession]:
         """Not those in which nothing was said."""
         journals: list[tuple[float, str, int]] = []
         top = str(self.folder)
@@ -120,10 +120,10 @@ class SessionStore:
         for changed_at, name, size in sorted(journals, reverse=True):
             with contextlib.suppress(OSError):
                 if (summary := summary_of(f"{top}/{name}", size)).is_used:
-                    yield Listed(name, changed_at, summary)
+                    yield ListedSession(name, changed_at, summary)
 
     def remove(self, folder: Path) -> None:
-        with exclusively(folder):
+        with lock_session(folder):
             (folder / JOURNAL_NAME).unlink()  # First, so that a kill leaves no half of a session.
             shutil.rmtree(folder)
         shutil.rmtree(self._home / "tmp" / folder.name, ignore_errors=True)

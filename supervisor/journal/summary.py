@@ -9,9 +9,9 @@ import msgspec
 from ...protocol.conversation import Assistant
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import headline
-from .branches import line_of, prompts_in
+from .branches import current_branch, prompts_in
 from .entries import Moved, Named
-from .reader import NewerFormatError, Saved, read_saved
+from .reader import NewerFormatError, SavedSession, read_saved
 
 _NAME = "summary.json"
 
@@ -37,8 +37,8 @@ class Summary(msgspec.Struct, frozen=True):
 _decoder = msgspec.json.Decoder(Summary)
 
 
-def summarise(saved: Saved) -> Summary:
-    line = line_of(saved.entries)
+def summarise(saved: SavedSession) -> Summary:
+    line = current_branch(saved.entries)
     prompts = prompts_in(line)
     return Summary(
         cwd=next((e.cwd for e in reversed(saved.entries) if isinstance(e, Moved)), saved.header.cwd),

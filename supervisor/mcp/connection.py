@@ -16,7 +16,7 @@ from ...protocol.text import counted, listed, valid_text
 from ..errors import ToolError, UserError
 from ..processes.worker import Worker, WorkerError
 from ..settings.mcp import DEFAULT_TIMEOUT_S, Definition
-from ..tool_names.mcp import name_for
+from ..tool_names.mcp import mcp_tool_name
 from .deps import McpDeps
 from .schemas import Adapted, adapted
 
@@ -136,7 +136,7 @@ class Server:
         self.offered, self.tools, unusable = self._deps.redactor.value(offered), {}, list[str]()
         # A name that needs no change keeps it.
         for tool in sorted(
-            self.offered.tools, key=lambda one: not name_for(self.name, one.name).endswith(one.name)
+            self.offered.tools, key=lambda one: not mcp_tool_name(self.name, one.name).endswith(one.name)
         ):
             try:
                 one = adapted(self.name, tool, self.tools)

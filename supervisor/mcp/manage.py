@@ -16,13 +16,13 @@ from ...protocol.mcp import MCP_ACTIONS
 from ...protocol.text import counted, headline
 from ..errors import ToolError, UsageError, UserError, did_you_mean
 from ..frontend import Emit
-from ..processes.find_browser import opening_command
+from ..processes.find_browser import open_url_command
 from ..processes.worker import Worker
-from ..settings.files import editing
+from ..settings.files import edit_json
 from ..settings.hosts import plain_url
 from ..settings.layers import FILE_NAMES
 from ..settings.mcp import definition_of, token_file
-from ..tool_names.mcp import prefix_of
+from ..tool_names.mcp import server_prefix
 from .connection import Server
 from .deps import McpDeps
 
@@ -40,11 +40,13 @@ def add_server(home: Path, words: list[str]) -> str:
         definition_of(entry)
     except ValueError as error:
         raise UsageError(f"{error} Write: {_USAGE}") from None
-    with editing(home / FILE_NAMES[0]) as values:
+    with edit_json(home / FILE_NAMES[0]) as values:
         servers = values["mcp_servers"] = values.get("mcp_servers") or {}
         if name in servers and not is_forced:
             raise UserError(f"There is an MCP server called {name} already. --force replaces it.")
-        if twin := next((one for one in servers if one != name and prefix_of(one) == prefix_of(name)), None):
+        if twin := next(
+            (one for one in servers if one != name and server_prefix(one) == server_prefix(name)), None
+        ):
             raise UserError(f"Its tools would have the same names as those of {twin}. Choose another name.")
         servers[name] = entry
     return name
@@ -52,7 +54,7 @@ def add_server(home: Path, words: list[str]) -> str:
 
 def remove_server(home: Path, name: str) -> str:
     """Gives what to tell the user."""
-    with editing(path := home / FILE_NAMES[0]) as values:
+    with edit_json(path := home / FILE_NAMES[0]) as values:
         if name not in (servers := values.get("mcp_servers") or {}):
             hint = did_you_mean(name, servers) or " A project's server is removed in the project's file."
             raise UserError(f"{path} has no MCP server called {name!r}.{hint}")
@@ -198,7 +200,7 @@ async def _worker(deps: McpDeps, failure: str) -> AsyncIterator[Worker]:
 
 async def _open_browser(url: str, deps: McpDeps) -> None:
     """The address has been printed too, so a failure needs no word. A browser that this starts stays open."""
-    if not (words := opening_command(url, deps.env)):
+    if not (words := open_url_command(url, deps.env)):
         return
     env = {os.fsencode(name): os.fsencode(value) for name, value in deps.env.items()}
     worker = deps.workers.start("shell", None)

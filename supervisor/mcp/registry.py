@@ -19,7 +19,7 @@ from ..secrets.redaction import Redactor
 from ..settings.layers import Layer
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
-from ..tool_names.mcp import MCP, name_for, prefix_of
+from ..tool_names.mcp import MCP, mcp_tool_name, server_prefix
 from .connection import Server
 from .deps import McpDeps
 from .schemas import Adapted
@@ -40,7 +40,7 @@ class McpServers:
         earlier, self.by_name = self.by_name, {}
         for name, (definition, layer) in definitions_in(layers, warnings).items():
             folder = self.deps.local_folder(layer.project)
-            if twin := next((one for one in self.by_name if prefix_of(one) == prefix_of(name)), None):
+            if twin := next((one for one in self.by_name if server_prefix(one) == server_prefix(name)), None):
                 warnings.append(
                     f"The MCP server {name} is not used: its name is too like {twin}. Rename one."
                 )
@@ -81,7 +81,7 @@ class McpServers:
     async def owner_of(self, name: str) -> Server:
         """Of a tool or a prompt, once it has connected."""
         for server in self.by_name.values():
-            if name.startswith((prefix_of(server.name), f"{MCP}{server.name}__")):
+            if name.startswith((server_prefix(server.name), f"{MCP}{server.name}__")):
                 await self.settled([server])
                 if server.state != "connected":
                     raise ToolError(f"The MCP server {server.name} {server.trouble}")
@@ -112,7 +112,7 @@ class McpServers:
     @property
     def prompts(self) -> Iterator[tuple[str, ServerPrompt]]:
         for server in self.by_name.values():
-            yield from ((name_for(server.name, one.name), one) for one in server.offered.prompts)
+            yield from ((mcp_tool_name(server.name, one.name), one) for one in server.offered.prompts)
 
     @property
     def have_resources(self) -> bool:
@@ -120,7 +120,7 @@ class McpServers:
 
     def as_it_is_now(self, schema: ToolSchema) -> ToolSchema | None:
         for server in self.by_name.values():
-            if schema.name.startswith(prefix_of(server.name)):
+            if schema.name.startswith(server_prefix(server.name)):
                 if server.state in ("not started", "connecting"):
                     return schema
                 return tool.schema if (tool := server.tools.get(schema.name)) else None
@@ -142,7 +142,7 @@ class McpServers:
             "MCP servers. For a tool that is not in your list, call load_tools with its name or a query."
         ]
         for server in connected:
-            prefix = prefix_of(server.name)
+            prefix = server_prefix(server.name)
             names = headline(
                 ", ".join(name.removeprefix(prefix) for name in server.tools if may_call(name)),
                 max(_NAMES_CHARS // len(connected), 20),

@@ -9,7 +9,7 @@ import msgspec
 
 from ...protocol.conversation import ToolSchema
 from ...protocol.mcp import ServerTool
-from ..tool_names.mcp import fitting, marked, name_for
+from ..tool_names.mcp import fit_name, mcp_tool_name, with_hash
 
 Schema = dict[str, Any]
 
@@ -43,9 +43,9 @@ def adapted(server: str, tool: ServerTool, taken: Collection[str]) -> Adapted:
     properties: Schema = {}
     renamed: dict[str, str] = {}
     for key, value in whole.get("properties", {}).items():
-        ours = fitting(re.sub(r"[^\w.-]", "_", key, flags=re.ASCII) or "_", key)
+        ours = fit_name(re.sub(r"[^\w.-]", "_", key, flags=re.ASCII) or "_", key)
         if ours != key and (ours in properties or ours in whole["properties"]):
-            ours = marked(ours, key)
+            ours = with_hash(ours, key)
         properties[ours], renamed[ours] = value, key
     needed = whole.get("required", ())
     nullable = tuple(key for key in needed if _takes_null(root, key))
@@ -53,7 +53,7 @@ def adapted(server: str, tool: ServerTool, taken: Collection[str]) -> Adapted:
     parameters = {"type": "object", "properties": properties, "required": required}
     description = tool.description.strip()[:_MAX_DESCRIPTION_CHARS] or tool.name
     return Adapted(
-        ToolSchema(name_for(server, tool.name, taken), description, parameters), tool, renamed, nullable
+        ToolSchema(mcp_tool_name(server, tool.name, taken), description, parameters), tool, renamed, nullable
     )
 
 

@@ -7,7 +7,7 @@ sensitive path; leaving the sandbox; danger; only reading; an allow rule or an e
 from msgspec.structs import replace
 
 from ..processes.profile import Access
-from ..tool_names.mcp import MCP, name_for
+from ..tool_names.mcp import MCP, mcp_tool_name
 from .commands import judge_script, judge_typing
 from .files import READ_ONLY, control_folder, judge_change, judge_read
 from .hook_decision import HookDecision
@@ -46,7 +46,7 @@ def judge_skill(name: str, tool: str, policy: Policy) -> GateFinding | None:
 
 def judge_external(facts: Facts, policy: Policy) -> GateFinding:
     tool, server = facts.tool, facts.effects.server
-    name = name_for(server, "resources") if server else tool
+    name = mcp_tool_name(server, "resources") if server else tool
 
     def restricts(rule: Rule) -> bool:
         """Arguments are not matched, so a rule with a pattern errs on the safe side."""

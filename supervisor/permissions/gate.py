@@ -10,17 +10,16 @@ import msgspec
 from ..errors import did_you_mean
 from ..git.client import Git
 from ..processes.table import ProcessTable
-from ..sandbox.folders import OwnFolders
-from ..sandbox.planner import resolved
+from ..sandbox.folders import SandboxDirs
+from ..sandbox.planner import resolve_paths
 from ..sandbox.sandbox import Sandbox
 from ..settings.loader import Configuration
 from ..settings.schema import Settings
 from ..tool_names.aliases import ALIASES
 from ..tool_names.builtin import TOOL_NAMES
 from ..tool_names.mcp import MCP
-from ..workspace.added_directories import with_folder
 from ..workspace.credentials import Credentials
-from ..workspace.paths import Mirror, Workspace
+from ..workspace.paths import Mirror, Workspace, with_folder
 from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
 from .restrictions import unreadable
@@ -51,12 +50,12 @@ class Gate(msgspec.Struct, frozen=True):
             is_on=backend is not None,
             is_required=settings.sandbox == "require",
             can_mask=bool(backend and backend.has_mounts),
-            writable=tuple(map(Path, resolved(settings.sandbox_write))),
+            writable=tuple(map(Path, resolve_paths(settings.sandbox_write))),
             opened=tuple(
-                resolved([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets])
+                resolve_paths([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets])
             ),
         )
-        self.credentials.look()
+        self.credentials.scan()
         home, *temporary = _real("~", "/tmp", self.git.env.get("TMPDIR") or "/tmp")
         grants = self.grants.in_force
         return Policy(
@@ -122,7 +121,7 @@ class Gate(msgspec.Struct, frozen=True):
 
 @functools.cache
 def _real(*names: str) -> list[Path]:
-    return [Path(path) for path in resolved(names)]
+    return [Path(path) for path in resolve_paths(names)]
 
 
 _KNOWN = {*TOOL_NAMES, *ALIASES, OUTSIDE, ANY_NETWORK_TOOL}
@@ -136,7 +135,7 @@ def make_gate(
     warnings: list[str],
 ) -> Gate:
     home, root = configuration.home, configuration.folder
-    own, credentials = OwnFolders(home, root, session_folder), Credentials(env, home)
+    own, credentials = SandboxDirs(home, root, session_folder), Credentials(env, home)
     credentials.ordinary += [
         Path(own.spool),
         Path(own.cache),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..settings.files import editing
+from ..settings.files import edit_json
 from ..settings.layers import FILE_NAMES
 from ..settings.schema import Settings
 
@@ -24,14 +24,14 @@ class Grants:
         self.for_session += grants
 
     def save(self, grants: Iterable[str]) -> None:
-        with editing(self._file) as values:
+        with edit_json(self._file) as values:
             saved = values["project_allowed"] = values.get("project_allowed") or {}
             self.for_project = saved[self._project] = [
                 *dict.fromkeys([*saved.get(self._project, ()), *grants])
             ]
 
     def forget(self, grants: list[str], *, everywhere: bool = True) -> None:
-        with editing(self._file) as values:
+        with edit_json(self._file) as values:
             saved = values.get("project_allowed") or {}
             for kept in (saved.get(self._project, []), (everywhere and values.get("allowed_commands")) or []):
                 kept[:] = [grant for grant in kept if grant not in grants]

@@ -46,7 +46,7 @@ def find_browser(env: Mapping[str, str]) -> str | None:
     return min(usable, key=lambda path: path.startswith("/snap/") or path.endswith("-browser"), default=None)
 
 
-def opening_command(url: str, env: Mapping[str, str]) -> list[str] | None:
+def open_url_command(url: str, env: Mapping[str, str]) -> list[str] | None:
     """What shows a page in the user's own browser."""
     has_display = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
     openers = ["open"] if sys.platform == "darwin" else ["wslview", *(["xdg-open"] if has_display else [])]

@@ -25,7 +25,7 @@ class ProcessInfo(msgspec.Struct):
     memory_bytes: int = 0
 
 
-def tree_of(table: ProcessTable) -> list[ProcessInfo]:
+def process_tree(table: ProcessTable) -> list[ProcessInfo]:
     """Each process is followed by those below it. A subagent's workers stand below its loop."""
     own, unlabelled = psutil.Process(), Label(MAIN, "", is_sandboxed=False)
     children = [(child, table.labels.get(child.pid, unlabelled)) for child in own.children()]
@@ -36,7 +36,7 @@ def tree_of(table: ProcessTable) -> list[ProcessInfo]:
     return found
 
 
-async def measured(tree: list[ProcessInfo]) -> list[ProcessInfo]:
+async def measure_usage(tree: list[ProcessInfo]) -> list[ProcessInfo]:
     for info in tree:
         with contextlib.suppress(psutil.Error):
             info.process.cpu_percent()
@@ -47,7 +47,7 @@ async def measured(tree: list[ProcessInfo]) -> list[ProcessInfo]:
     return [info for info in tree if info.process.is_running()]
 
 
-def end_branch(top: psutil.Process) -> None:
+def kill_tree(top: psutil.Process) -> None:
     """All are frozen first, so that none can start another, or be orphaned out of sight, meanwhile."""
     assert top.pid != os.getpid()
     frozen: list[psutil.Process] = []

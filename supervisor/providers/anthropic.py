@@ -8,14 +8,14 @@ import msgspec
 
 from ...protocol.conversation import (
     Assistant,
+    ChatMessage,
     Text,
     Thinking,
     ToolCall,
     ToolResult,
     Usage,
     User,
-    Utterance,
-    pictures_in,
+    images_in,
 )
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
@@ -76,7 +76,7 @@ def _thinking(
     return {"type": "enabled", "budget_tokens": budget}
 
 
-def _began_without_thinking(messages: Sequence[Utterance]) -> bool:
+def _began_without_thinking(messages: Sequence[ChatMessage]) -> bool:
     """A model with a budget cannot start to think within a turn, as after a compaction or a switch."""
     first = None
     for message in reversed(messages):
@@ -86,7 +86,7 @@ def _began_without_thinking(messages: Sequence[Utterance]) -> bool:
     return isinstance(first, Assistant) and not isinstance(first.parts[0], Thinking)
 
 
-def _messages(utterances: Sequence[Utterance]) -> list[dict[str, Any]]:
+def _messages(utterances: Sequence[ChatMessage]) -> list[dict[str, Any]]:
     """All the results of a reply, and what the user said after them, must share one message."""
     messages: list[dict[str, Any]] = []
     for utterance in utterances:
@@ -97,7 +97,7 @@ def _messages(utterances: Sequence[Utterance]) -> list[dict[str, Any]]:
     return messages
 
 
-def _blocks(message: Utterance) -> list[dict[str, Any]]:
+def _blocks(message: ChatMessage) -> list[dict[str, Any]]:
     match message:
         case User(parts=parts):
             return [*_images(message), *({"type": "text", "text": user_text(part)} for part in parts)]
@@ -110,10 +110,10 @@ def _blocks(message: Utterance) -> list[dict[str, Any]]:
             assert_never(message)
 
 
-def _images(message: Utterance) -> list[dict[str, Any]]:
+def _images(message: ChatMessage) -> list[dict[str, Any]]:
     return [
         {"type": "image", "source": {"type": "base64", "media_type": one.media_type, "data": one.base64}}
-        for one in pictures_in(message)
+        for one in images_in(message)
     ]
 
 

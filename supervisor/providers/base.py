@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from ...protocol.conversation import Assistant, Note, Text, ToolSchema, Usage, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolSchema, Usage
 from ...protocol.events import Delta
 from ..settings.schema import Effort
 
@@ -53,7 +53,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     slots: int | None = None  # How many requests it answers at once.
 
 
-class Tuning(msgspec.Struct, frozen=True, kw_only=True):
+class ModelParams(msgspec.Struct, frozen=True, kw_only=True):
     """Requested parameters. A wire sends each in its own form, and only to a model that accepts it."""
 
     effort: Effort | None = None  # None leaves the model's own default.
@@ -68,8 +68,8 @@ class ModelRequest(msgspec.Struct, frozen=True):
 
     system: str
     tools: Sequence[ToolSchema]
-    messages: Sequence[Utterance]
-    tuning: Tuning = Tuning()
+    messages: Sequence[ChatMessage]
+    tuning: ModelParams = ModelParams()
 
 
 class Quirks(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,14 +7,14 @@ import msgspec
 
 from ...protocol.conversation import (
     Assistant,
+    ChatMessage,
     Text,
     Thinking,
     ToolCall,
     ToolResult,
     Usage,
     User,
-    Utterance,
-    pictures_in,
+    images_in,
 )
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
@@ -56,11 +56,11 @@ def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
         message["content"] = [{**first, "cache_control": {"type": "ephemeral"}}, *rest]
 
 
-def _message(message: Utterance, quirks: Quirks) -> dict[str, Any]:
+def _message(message: ChatMessage, quirks: Quirks) -> dict[str, Any]:
     match message:
         case User(parts=parts):
             text = "\n\n".join(map(user_text, parts))
-            images = [{"type": "image_url", "image_url": {"url": one.url}} for one in pictures_in(message)]
+            images = [{"type": "image_url", "image_url": {"url": one.url}} for one in images_in(message)]
             return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}
         case ToolResult(call_id=call_id, content=content):
             return {"role": "tool", "tool_call_id": call_id, "content": content}

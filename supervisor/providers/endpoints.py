@@ -46,7 +46,7 @@ def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> End
     if key and not (key.value.isascii() and key.value.isprintable()):
         raise UserError(f"{key.source} holds characters that no key has. Copy the key again.")
     if key and not can_carry_key(base_url):
-        raise UserError(f"{why_no_key(base_url)} Or remove the key: it is in {key.source}.")
+        raise UserError(f"{insecure_url_message(base_url)} Or remove the key: it is in {key.source}.")
     return Endpoint(provider, model, base_url, PRESETS[provider].key_variable, key.value if key else None)
 
 
@@ -89,7 +89,7 @@ def is_local(provider: str, base_url: str, model: str) -> bool:
     return PRESETS[provider].is_local or is_own
 
 
-def why_no_key(base_url: str) -> str:
+def insecure_url_message(base_url: str) -> str:
     return (
         f"A key is sent only over HTTPS or to this machine, and {base_url} is neither. Use an https "
         "address, or a tunnel (ssh -L) and an address on localhost."

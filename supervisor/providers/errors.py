@@ -30,7 +30,7 @@ ErrorKind = Literal[
     "refused",
 ]
 
-LACKS_A_LIST: tuple[ErrorKind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
+NO_MODEL_LIST: tuple[ErrorKind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
 
 _MAX_READ_CHARS = 4000
 _MAX_SHOWN_CHARS = 600

@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Note, Text, ToolResult, User, Utterance, pictures_in
-from ...protocol.images import Picture
+from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolResult, User, images_in
+from ...protocol.images import StoredImage
 from .errors import ProviderError
 
 _ABOUT_IMAGES = (
@@ -17,13 +17,13 @@ _ABOUT_IMAGES = (
 _NO_VISION = r"(?i)(not|n't) support|only supported|no endpoints|not a multi|mmproj|must be a string"
 
 
-def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture | str]) -> Utterance:
+def map_images(message: ChatMessage, changed: Callable[[StoredImage], StoredImage | str]) -> ChatMessage:
     """Text in an image's place says why it is not there."""
 
-    def outcome(text: str, pictures: tuple[Picture, ...]) -> tuple[str, tuple[Picture, ...]]:
+    def outcome(text: str, pictures: tuple[StoredImage, ...]) -> tuple[str, tuple[StoredImage, ...]]:
         results = list(map(changed, pictures))
         reasons = dict.fromkeys(f"[{one}]" for one in results if isinstance(one, str))
-        return "\n".join([text, *reasons]), tuple(one for one in results if isinstance(one, Picture))
+        return "\n".join([text, *reasons]), tuple(one for one in results if isinstance(one, StoredImage))
 
     def of_part(part: Text | Note) -> Text | Note:
         if isinstance(part, Text):
@@ -31,7 +31,7 @@ def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture |
         text, pictures = outcome(part.text, part.pictures)
         return replace(part, text=text, pictures=pictures)
 
-    if isinstance(message, Assistant) or not pictures_in(message):
+    if isinstance(message, Assistant) or not images_in(message):
         return message
     if isinstance(message, User):
         return replace(message, parts=tuple(map(of_part, message.parts)))
@@ -39,9 +39,9 @@ def with_each_picture(message: Utterance, changed: Callable[[Picture], Picture |
     return replace(message, content=content, pictures=pictures)
 
 
-def with_images_after_results(messages: Sequence[Utterance]) -> Iterator[Utterance]:
+def with_images_after_results(messages: Sequence[ChatMessage]) -> Iterator[ChatMessage]:
     """For a wire whose results are text only. Nothing may come between the results of one reply."""
-    if not any(map(pictures_in, messages)):
+    if not any(map(images_in, messages)):
         yield from messages
         return
     has_just_shown = False
@@ -50,7 +50,7 @@ def with_images_after_results(messages: Sequence[Utterance]) -> Iterator[Utteran
         if has_just_shown and isinstance(neighbours[0], User):
             yield Assistant((Text("(no reply)"),))  # Many templates refuse two user messages in a row.
         yield from neighbours
-        pictures = tuple(one for message in neighbours for one in pictures_in(message)) if are_results else ()
+        pictures = tuple(one for message in neighbours for one in images_in(message)) if are_results else ()
         if has_just_shown := bool(pictures):
             yield User((Note("The pictures from those results, in their order:", pictures=pictures),))
 
@@ -65,7 +65,7 @@ def rejected_images(error: ProviderError, model: str) -> Literal["these", "all"]
     return "all" if re.search(_NO_VISION, words) else "these" if error.kind == "refused" else None
 
 
-def newest_pictures(messages: Sequence[Utterance]) -> list[Picture]:
+def newest_images(messages: Sequence[ChatMessage]) -> list[StoredImage]:
     """Those that have come since the model last replied."""
     unseen = itertools.takewhile(lambda message: not isinstance(message, Assistant), reversed(messages))
-    return [one for message in unseen for one in pictures_in(message)]
+    return [one for message in unseen for one in images_in(message)]

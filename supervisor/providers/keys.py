@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import httpx
 import msgspec
 
-from ...protocol.system.atomic import locked
+from ...protocol.system.atomic import lock_directory
 from ...protocol.system.keys import is_key_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
 from ..secrets.redaction import Redactor
-from ..settings.files import editing, write_private
+from ..settings.files import edit_json, write_private
 from ..settings.presets import PRESETS
 from ..settings.validation import parse_object, read_small_file
 
@@ -65,7 +65,7 @@ class KeyStore:
         """Gives the variable, if any, that will win over this key in the next run."""
         name = key_name(provider, base_url)
         quoted = value.replace("\\", "\\\\").replace("'", "\\'")
-        with locked(self.path.parent):
+        with lock_directory(self.path.parent):
             others = "".join(line.original.string for line in self._lines() if line.key != name).strip()
             write_private(self.path, f"{others}\n{name}='{quoted}'\n".lstrip().encode())
         overridden = self._inherited.pop(name, None)
@@ -94,7 +94,7 @@ class KeyStore:
     def record_check(self, value: str | None, *, accepted: bool) -> None:
         """Only a hint for the picker, so a file that cannot be written is no error."""
         if value and self.is_rejected(value) == accepted:
-            with contextlib.suppress(UserError, OSError), editing(self._checks) as checks:
+            with contextlib.suppress(UserError, OSError), edit_json(self._checks) as checks:
                 checks[_hash(value)] = "accepted" if accepted else "rejected"
 
     def _stored(self) -> dict[str, str]:
@@ -122,7 +122,7 @@ def key_name(provider: str, base_url: str) -> str:
     return f"{CUSTOM_VARIABLE}@{url.scheme}://{url.netloc.decode()}"
 
 
-def masked(value: str) -> str:
+def mask_key(value: str) -> str:
     return f"…{value[-4:]}" if len(value) >= 16 else "…"
 
 

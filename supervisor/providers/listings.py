@@ -19,7 +19,7 @@ _WINDOW = (
 )
 
 
-def at(value: Any, path: str) -> Any:
+def value_at(value: Any, path: str) -> Any:
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -36,11 +36,11 @@ def parse_model_list(page: Any) -> list[ModelInfo]:
 
 
 def parse_model(fields: Any) -> ModelInfo | None:
-    name = at(fields, "id") or at(fields, "name")
+    name = value_at(fields, "id") or value_at(fields, "name")
     if not isinstance(name, str) or name != one_line(valid_text(name)):
         return None
     window = _count(fields, *_WINDOW)
-    if isinstance(routes := at(fields, "providers"), list):  # Hugging Face may pick any of them.
+    if isinstance(routes := value_at(fields, "providers"), list):  # Hugging Face may pick any of them.
         window = window or min(
             filter(None, (_count(route, "context_length") for route in routes)), default=None
         )
@@ -69,7 +69,7 @@ def ollama_show(shown: Any) -> ModelInfo:
 
 
 def _count(fields: Any, *paths: str) -> int | None:
-    values = (at(fields, path) for path in paths)
+    values = (value_at(fields, path) for path in paths)
     return next((value for value in values if type(value) is int and 0 < value < 2**31), None)
 
 

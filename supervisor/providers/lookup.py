@@ -76,7 +76,7 @@ async def _listed(model: Model) -> list[ModelInfo]:
         after = {"after_id": found[-1].name} if found else {}
         page = await _fetch(model, endpoint.root_url("/v1/models"), query={"limit": "1000", **after})
         found += listings.parse_model_list(page)
-        if not listings.at(page, "has_more"):
+        if not listings.value_at(page, "has_more"):
             break
     return found
 

@@ -13,7 +13,7 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, Usage, pictures_in
+from ...protocol.conversation import MAX_REPLY_CHARS, Assistant, ToolCall, Usage, images_in
 from ...protocol.events import Delta, Retrying
 from ...protocol.text import valid_text
 from ..settings.presets import PRESETS, WireName
@@ -21,7 +21,7 @@ from . import fallbacks, http
 from .base import Endpoint, ModelRequest, StreamDecoder, Wire
 from .errors import ModelError, ProviderError
 from .http import can_carry_key, make_client
-from .images import newest_pictures, rejected_images, with_each_picture
+from .images import map_images, newest_images, rejected_images
 from .normalize import normalize_messages, opaque_fingerprints
 from .quirks import quirks_of
 from .retries import Retries, asked_wait_s
@@ -46,7 +46,7 @@ async def _ignore(_: object) -> None:
     pass
 
 
-class Listener(msgspec.Struct, frozen=True):
+class StreamListener(msgspec.Struct, frozen=True):
     sent: Callable[[], None] = lambda: None  # The time until the reply is free for other work.
     delta: Callable[[Delta], Awaitable[None]] = _ignore
     retrying: OnRetry = _ignore  # The deltas so far are void.
@@ -54,7 +54,7 @@ class Listener(msgspec.Struct, frozen=True):
     cut: Callable[[Usage, int], None] = lambda usage, chars: None
 
 
-_NO_LISTENER = Listener()
+_NO_LISTENER = StreamListener()
 
 
 class _Attempt(msgspec.Struct):
@@ -104,13 +104,13 @@ class Model:
         self._quirks = quirks_of(endpoint)
         self._stale: set[int] = set()
         self._has_answered = False
-        self.refused_pictures: set[str] = set()
-        self.takes_no_pictures = False  # As a refusal has shown.
+        self.refused_images: set[str] = set()
+        self.takes_no_images = False  # As a refusal has shown.
 
     async def aclose(self) -> None:
         await self.client.aclose()
 
-    async def ask(self, request: ModelRequest, listener: Listener = _NO_LISTENER) -> Assistant:
+    async def ask(self, request: ModelRequest, listener: StreamListener = _NO_LISTENER) -> Assistant:
         """Raises `ModelError`."""
         retries, adaptations = Retries(self.max_retries), 0
         while True:
@@ -143,9 +143,9 @@ class Model:
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         messages = list(normalize_messages(request.messages, self.endpoint.origin, self._stale))
-        if refused := self.refused_pictures:
+        if refused := self.refused_images:
             messages = [
-                with_each_picture(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
+                map_images(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
             ]
         body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
         return fallbacks.without_fields(body, self._quirks.refused)
@@ -174,15 +174,15 @@ class Model:
         """The newest first, since the others were taken before."""
         if not (which := rejected_images(error, self.endpoint.model)):
             return False
-        everything = [one for message in request.messages for one in pictures_in(message)]
-        for group in (newest_pictures(request.messages) * (which == "these"), everything):
-            if fresh := {one.digest for one in group} - self.refused_pictures:
-                self.refused_pictures |= fresh
-                self.takes_no_pictures |= which == "all"
+        everything = [one for message in request.messages for one in images_in(message)]
+        for group in (newest_images(request.messages) * (which == "these"), everything):
+            if fresh := {one.digest for one in group} - self.refused_images:
+                self.refused_images |= fresh
+                self.takes_no_images |= which == "all"
                 return True
         return False
 
-    async def _stream(self, body: dict[str, Any], attempt: _Attempt, listener: Listener) -> Assistant:
+    async def _stream(self, body: dict[str, Any], attempt: _Attempt, listener: StreamListener) -> Assistant:
         steps: set[str] = set()
 
         async def trace(step: str, _: object) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence, Set
 import msgspec
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Text, Thinking, ToolCall, ToolResult, User
 from .decoding import is_object
 
 PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -19,8 +19,8 @@ _NOTHING = Text("(empty)")  # Anthropic refuses a blank text, and an absent mess
 
 
 def normalize_messages(
-    messages: Sequence[Utterance], origin: str, stale: Set[int] = frozenset()
-) -> Iterator[Utterance]:
+    messages: Sequence[ChatMessage], origin: str, stale: Set[int] = frozenset()
+) -> Iterator[ChatMessage]:
     """A reply with no origin counts as native. `stale` has the fingerprints that this origin refused."""
     used: set[str] = set()
     renamed: dict[str, list[str]] = {}
@@ -49,7 +49,7 @@ def normalize_messages(
             yield Assistant(tuple(parts) or (_NOTHING,))
 
 
-def opaque_fingerprints(messages: Sequence[Utterance]) -> set[int]:
+def opaque_fingerprints(messages: Sequence[ChatMessage]) -> set[int]:
     """A fingerprint of each piece of opaque data."""
     parts = (part for message in messages if isinstance(message, Assistant) for part in message.parts)
     return {

@@ -8,14 +8,14 @@ import msgspec
 
 from ...protocol.conversation import (
     Assistant,
+    ChatMessage,
     Text,
     Thinking,
     ToolCall,
     ToolResult,
     Usage,
     User,
-    Utterance,
-    pictures_in,
+    images_in,
 )
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
@@ -48,12 +48,12 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     )
 
 
-def _messages(messages: Sequence[Utterance]) -> Iterator[dict[str, Any]]:
+def _messages(messages: Sequence[ChatMessage]) -> Iterator[dict[str, Any]]:
     names: dict[str, str] = {}  # Templates know a result by its tool's name.
     for message in with_images_after_results(messages):
         match message:
             case User(parts=parts):
-                images = without_empty(images=[one.base64 for one in pictures_in(message)])
+                images = without_empty(images=[one.base64 for one in images_in(message)])
                 yield {"role": "user", "content": "\n\n".join(map(user_text, parts)), **images}
             case ToolResult(call_id=call_id, content=content):
                 yield without_empty(

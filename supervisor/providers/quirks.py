@@ -8,7 +8,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from .base import Endpoint, Quirks, Tuning
+from .base import Endpoint, ModelParams, Quirks
 
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _THREE = ("low", "medium", "high")
@@ -80,7 +80,7 @@ def quirks_of(endpoint: Endpoint) -> Quirks:
     return Quirks()
 
 
-def resolve_params(tuning: Tuning, quirks: Quirks) -> ResolvedParams:
+def resolve_params(tuning: ModelParams, quirks: Quirks) -> ResolvedParams:
     effort = _nearest("none" if tuning.effort == "off" else tuning.effort, quirks.efforts)
     if quirks.thinking == "budget":
         thinks = tuning.effort not in (None, "off")

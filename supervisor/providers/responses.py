@@ -12,14 +12,14 @@ import msgspec
 
 from ...protocol.conversation import (
     Assistant,
+    ChatMessage,
     Text,
     Thinking,
     ToolCall,
     ToolResult,
     Usage,
     User,
-    Utterance,
-    pictures_in,
+    images_in,
 )
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
@@ -62,7 +62,7 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     )
 
 
-def _items(message: Utterance) -> list[dict[str, Any]]:
+def _items(message: ChatMessage) -> list[dict[str, Any]]:
     match message:
         case User(parts=parts):
             return [
@@ -82,8 +82,8 @@ def _items(message: Utterance) -> list[dict[str, Any]]:
             assert_never(message)
 
 
-def _content(text: str, message: Utterance) -> str | list[dict[str, Any]]:
-    images = [{"type": "input_image", "image_url": one.url, "detail": "auto"} for one in pictures_in(message)]
+def _content(text: str, message: ChatMessage) -> str | list[dict[str, Any]]:
+    images = [{"type": "input_image", "image_url": one.url, "detail": "auto"} for one in images_in(message)]
     return [{"type": "input_text", "text": text}, *images] if images else text
 
 

@@ -39,7 +39,7 @@ def project_name(workspace: Path) -> str:
     return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
 
 
-class OwnFolders:
+class SandboxDirs:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
         self.cache = str(home / "caches" / project_name(workspace))
         self.tmp = str(home / "tmp" / session.name)

@@ -15,7 +15,7 @@ from ..settings.project import SETTINGS_FOLDERS
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
-from .folders import OwnFolders
+from .folders import SandboxDirs
 
 # A read-only mount does not stop a connection to a socket, and most of these lead to a way out.
 _SOCKET_PLACES = (
@@ -29,18 +29,18 @@ _CHECKOUT_STATE = ("HEAD", "index")
 
 
 class ProfilePlanner:
-    def __init__(self, env: Mapping[str, str], credentials: Credentials, own: OwnFolders) -> None:
+    def __init__(self, env: Mapping[str, str], credentials: Credentials, own: SandboxDirs) -> None:
         self._credentials, self._own = credentials, own
         sockets = [
             *_SOCKET_PLACES,
             *(env[name] for name in _SOCKET_VARIABLES if os.path.isabs(env.get(name, ""))),
         ]
         self._sockets = [
-            path for path in set(resolved(sockets)) if not is_within(path, "/tmp") and path != "/"
+            path for path in set(resolve_paths(sockets)) if not is_within(path, "/tmp") and path != "/"
         ]
         programs = list(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)))
         ours = [sys.prefix, sys.base_prefix, str(Path(protocol_file).parents[1])]
-        self._needed = [path for path in resolved(["~", *ours, *programs]) if path not in ("/", "/tmp")]
+        self._needed = [path for path in resolve_paths(["~", *ours, *programs]) if path not in ("/", "/tmp")]
         self._links = tuple(
             (folder, target)
             for folder in dict.fromkeys(programs)
@@ -71,10 +71,10 @@ class ProfilePlanner:
         if access.store:
             rights[str(access.store)] = "write"
         if access.writes:
-            rights |= dict.fromkeys([self._own.cache, *resolved(settings.sandbox_write)], "write")
+            rights |= dict.fromkeys([self._own.cache, *resolve_paths(settings.sandbox_write)], "write")
         else:
-            _show(rights, [self._own.cache, *resolved(settings.sandbox_write)])
-        _show(rights, resolved([*settings.sandbox_read, *settings.sandbox_sockets]))
+            _show(rights, [self._own.cache, *resolve_paths(settings.sandbox_write)])
+        _show(rights, resolve_paths([*settings.sandbox_read, *settings.sandbox_sockets]))
         _open_approved(rights, access, workspace)
         if tmp:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
@@ -103,7 +103,7 @@ class ProfilePlanner:
         return not access.writes and not is_ours and any(map(os.path.lexists, paths))
 
 
-def resolved(names: Iterable[str]) -> list[str]:
+def resolve_paths(names: Iterable[str]) -> list[str]:
     return [os.path.realpath(os.path.expanduser(name)) for name in names]
 
 
@@ -111,7 +111,7 @@ def _writable(workspace: Workspace, repositories: list[Repository], with_git: bo
     rights: dict[str, Right] = dict.fromkeys(map(str, workspace.folders), "write")
     guarded = [".git"] if with_git else [".git", *SETTINGS_FOLDERS]  # Git must be able to check those out.
     rights |= dict.fromkeys(
-        resolved(f"{folder}/{name}" for folder in workspace.folders for name in guarded), "read"
+        resolve_paths(f"{folder}/{name}" for folder in workspace.folders for name in guarded), "read"
     )
     for repository in repositories:
         common = str(repository.common_dir)
@@ -124,11 +124,11 @@ def _writable(workspace: Workspace, repositories: list[Repository], with_git: bo
             inner = ("modules/*", "modules/*/*", "worktrees/*")
             folders = [common, *(path for one in inner for path in glob.glob(f"{glob.escape(common)}/{one}"))]
             rights |= dict.fromkeys(
-                resolved(f"{f}/{name}" for f in folders for name in _GIT_CONTROLS), "read"
+                resolve_paths(f"{f}/{name}" for f in folders for name in _GIT_CONTROLS), "read"
             )
             # Git must not move the main checkout to another commit while its files cannot follow.
             if all(one.git_dir != repository.common_dir for one in repositories):
-                rights |= dict.fromkeys(resolved(f"{common}/{name}" for name in _CHECKOUT_STATE), "read")
+                rights |= dict.fromkeys(resolve_paths(f"{common}/{name}" for name in _CHECKOUT_STATE), "read")
     return rights
 
 

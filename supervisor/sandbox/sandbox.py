@@ -17,7 +17,7 @@ from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
-from .folders import OwnFolders
+from .folders import SandboxDirs
 from .planner import ProfilePlanner
 from .probe import choose_backend
 
@@ -26,7 +26,7 @@ _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INF
 
 class Sandbox:
     def __init__(
-        self, env: Mapping[str, str], credentials: Credentials, own: OwnFolders, processes: ProcessTable
+        self, env: Mapping[str, str], credentials: Credentials, own: SandboxDirs, processes: ProcessTable
     ) -> None:
         self._env, self._credentials, self._own, self._processes = env, credentials, own, processes
         self._probing = trio.Lock()
@@ -98,7 +98,7 @@ class Sandbox:
         async with self._probing:
             if not self._is_probed:
                 self._own.create(self._env)
-                self._credentials.look()
+                self._credentials.scan()
                 self._resources.callback(self._own.tidy)
                 profile = self._planner.plan(Access(writes=True), settings, workspace)
                 choice = await choose_backend(

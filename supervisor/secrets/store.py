@@ -52,7 +52,7 @@ class SecretStore:
     def remove(self, name: str) -> None:
         self._existing(name).unlink()
 
-    def teach(self, redactor: Redactor) -> None:
+    def update_redactor(self, redactor: Redactor) -> None:
         """Cheap when nothing has changed. Another process may add a secret at any time."""
         with contextlib.suppress(FileNotFoundError, UsageError):
             if (changed_at := self._folder.stat().st_mtime_ns) != self._redacted_as_of:

@@ -72,7 +72,7 @@ async def open_session(
     configuration = await load_configuration(request, inherited, ask, warnings, files_run_by)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home)
-    secrets.teach(frontend.redactor)
+    secrets.update_redactor(frontend.redactor)
     keys.hide_stored()
 
     async with AsyncExitStack() as stack:

@@ -4,7 +4,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from ...protocol.system.atomic import locked
+from ...protocol.system.atomic import lock_directory
 from ..sandbox.folders import project_name
 from ..settings.files import make_private, write_private
 
@@ -20,7 +20,7 @@ class InputHistory:
 
     def load(self) -> tuple[str, ...]:
         texts: list[object] = []
-        with contextlib.suppress(OSError), locked(self._path.parent):
+        with contextlib.suppress(OSError), lock_directory(self._path.parent):
             lines = self._path.read_bytes().splitlines(keepends=True)
             if len(lines) > 2 * _KEPT:
                 write_private(self._path, b"".join(lines[-_KEPT:]))
@@ -31,6 +31,10 @@ class InputHistory:
 
     def add(self, text: str) -> None:
         if len(text) <= _MAX_LINE_CHARS:
-            with contextlib.suppress(OSError), locked(self._path.parent), self._path.open("a") as file:
+            with (
+                contextlib.suppress(OSError),
+                lock_directory(self._path.parent),
+                self._path.open("a") as file,
+            ):
                 make_private(self._path)  # `/mcp add` is typed with its token.
                 print(json.dumps(text), file=file)

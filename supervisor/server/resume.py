@@ -10,7 +10,7 @@ from ...protocol.text import one_line, valid_text
 from ..errors import UsageError
 from ..frontend import Ask
 from ..journal.picker import pick_session
-from ..journal.store import Listed, SessionStore
+from ..journal.store import ListedSession, SessionStore
 from ..worktrees.location import opening_in, workspace_for
 
 _MAX_SUGGESTED = 3
@@ -43,7 +43,7 @@ def saved_folder(store: SessionStore, root: Path, request: Open) -> Path | None:
 
 
 def _suggestions(store: SessionStore, root: Path) -> list[str]:
-    def is_unlike(one: Listed) -> bool:
+    def is_unlike(one: ListedSession) -> bool:
         """A renamed folder keeps its parent, and a moved one its name."""
         old = Path(one.summary.cwd)
         return old.parent != root.parent and old.name != root.name

@@ -33,7 +33,7 @@ class _ClaudeSettings(msgspec.Struct, frozen=True, rename="camel"):
     disabled_mcpjson_servers: tuple[str, ...] = ()
 
 
-def as_our_settings(content: bytes, path: Path, warnings: list[str], base: str = "") -> dict[str, Any]:
+def from_claude_settings(content: bytes, path: Path, warnings: list[str], base: str = "") -> dict[str, Any]:
     """`base` is what a rule's path with one leading slash starts from. By default, the project."""
     theirs, rules = _read(content, path, warnings), dict[str, list[str]]()
     for action in RuleLists.__struct_fields__:

@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ...protocol.system.atomic import locked, replace_file
+from ...protocol.system.atomic import lock_directory, replace_file
 from .validation import parse_object, read_small_file
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[dict[str, Any]]:
+def edit_json(path: Path) -> Iterator[dict[str, Any]]:
     """The file's values, saved when the block ends. Keys that this version does not know are kept."""
-    with locked(path.parent):
+    with lock_directory(path.parent):
         values = parse_object(read_small_file(path), path, is_rewritten=True)
         yield values
         text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
@@ -34,7 +34,7 @@ def make_private(path: Path) -> None:
 
 def save_setting(home: Path, key: str, value: Any) -> None:
     """Only this key, and only in the user's own file. None removes it."""
-    with editing(home / "settings.json") as values:
+    with edit_json(home / "settings.json") as values:
         values[key] = value
         if value is None:
             del values[key]

@@ -17,9 +17,9 @@ from ..errors import did_you_mean
 from ..tool_names.aliases import ALIASES
 from ..tool_names.builtin import TOOL_NAMES
 from .claude_code import DIALECT
-from .hook_events import HookEvent
 from .hosts import plain_url
 from .layers import Layer
+from .schema import HookEvent
 from .sources import Source
 
 EVENTS: tuple[HookEvent, ...] = get_args(HookEvent)

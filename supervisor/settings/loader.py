@@ -12,7 +12,7 @@ from ..frontend import Ask
 from .layers import Layer, home_folder, merge, run_layers, user_layers
 from .project import Project, Scope, Trusted, read_project
 from .schema import Settings
-from .trust import settle_trust
+from .trust import resolve_trust
 
 if TYPE_CHECKING:
     from .pins import FilesRunBy
@@ -38,6 +38,6 @@ async def load_configuration(
     home, folder = home_folder(env), Path(os.fsdecode(request.folder)).resolve(strict=True)
     users, for_this_run = user_layers(home, warnings), run_layers(env, request.overrides, warnings)
     project = read_project(folder, home, merge(users), warnings, files_run_by)
-    trust = await settle_trust(project, home, request, env, ask, warnings)
+    trust = await resolve_trust(project, home, request, env, ask, warnings)
     layers = [*users, *project.layers(trust), *for_this_run]
     return Configuration(home, folder, layers, merge(layers), tuple(warnings), project, trust)

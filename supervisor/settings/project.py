@@ -18,7 +18,7 @@ from ..git.client import find_repository
 from .layers import FILE_NAMES, Layer, file_values
 from .project_scope import NAMED_KEYS, Claim, as_values, claims
 from .schema import Settings
-from .sources import Source, shelves, sources_on
+from .sources import Source, find_sources, source_dirs
 from .validation import read_settings_file
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ class Project(msgspec.Struct, frozen=True):
 
 
 def title_of(source: Source) -> str:
-    kind = source.shelf.kind
+    kind = source.source_dir.kind
     return kind if kind == "system prompt" else valid_text(f"{kind} {'/' * (kind == 'command')}{source.name}")
 
 
@@ -201,7 +201,9 @@ def _read_scope(
         skill_dirs += _read_settings(scope, name, users, warnings, files_run_by).get("skill_dirs", ())
     more = [folder / os.path.expanduser(name) for name in skill_dirs]
     if not is_home:
-        for source in sources_on(shelves(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder):
+        for source in find_sources(
+            source_dirs(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder
+        ):
             name = valid_text(os.path.relpath(source.path, folder))
             scope.files[name], scope.sources[name] = hashlib.sha256(source.content).hexdigest(), source
     return scope
@@ -217,9 +219,9 @@ def _read_settings(
         if name in _OWN_FILES:
             values = file_values(content, path, warnings)
         else:
-            from .claude_code import as_our_settings, disabled_servers
+            from .claude_code import disabled_servers, from_claude_settings
 
-            values = as_our_settings(content, path, warnings)
+            values = from_claude_settings(content, path, warnings)
             scope.disabled_servers.update(disabled_servers(content, path))
     except UserError as error:
         if name != _SERVERS_FILE:
@@ -269,7 +271,7 @@ def _folders_up_from(workspace: Path, home: Path) -> list[Path]:
 
 def _folders_with_settings(folders: list[Path]) -> list[Path]:
     """Those with bosun's own files come first, then those with Claude Code's."""
-    others = [str(shelf.folder) for shelf in shelves(Path(), Path(PROJECT_FOLDER), "")[:-1]]
+    others = [str(one.folder) for one in source_dirs(Path(), Path(PROJECT_FOLDER), "")[:-1]]
     return [
         folder
         for signs in (_OWN_FILES, _CLAUDES_FILES, (*others, f"{PROJECT_FOLDER}/system.md"))

@@ -16,6 +16,10 @@ GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning th
 Permission = Literal["readonly", "ask", "accept-edits", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
 Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
+HookEvent = Literal[
+    "SessionStart", "SessionEnd", "UserPromptSubmit", "PrePrompt", "PreToolUse", "PermissionRequest",
+    "PostToolUse", "PostResponse", "OnError", "Stop", "SubagentStop", "PreCompact", "Notification",
+]  # fmt: skip
 Seconds = Annotated[float, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 

@@ -38,7 +38,7 @@ class SourceDir(msgspec.Struct, frozen=True):
 
 
 class Source(msgspec.Struct, frozen=True):
-    shelf: SourceDir
+    source_dir: SourceDir
     path: Path
     content: bytes
     project: Path | None = None  # The folder that it belongs to. None for the user's own.
@@ -52,7 +52,7 @@ class Source(msgspec.Struct, frozen=True):
         return self.path.parent.name if self.path.name == SKILL_FILE else self.path.stem
 
 
-def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[SourceDir]:
+def source_dirs(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[SourceDir]:
     """Those of a home or of a project. Of two files with one name, the later wins."""
     shared: tuple[SourceKind, ...] = ("agent", "command", "skill", "rule")
     return [
@@ -64,27 +64,29 @@ def shelves(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ())
     ]
 
 
-def sources_on(
-    shelves: list[SourceDir], warnings: list[str], project: Path | None = None
+def find_sources(
+    source_dirs: list[SourceDir], warnings: list[str], project: Path | None = None
 ) -> Iterator[Source]:
-    for shelf in shelves:
-        for path in _paths_in(shelf, warnings):
+    for source_dir in source_dirs:
+        for path in _paths_in(source_dir, warnings):
             try:
-                if project and _links_outside(path, shelves):
+                if project and _links_outside(path, source_dirs):
                     raise UserError(f"{path} is a link out of its folder.")
                 if (content := read_settings_file(path)) is not None:
-                    yield Source(shelf, path, content, project)
+                    yield Source(source_dir, path, content, project)
             except (UserError, OSError) as error:
-                if shelf.kind == "hook" and path.parent.name == "PreToolUse":
+                if source_dir.kind == "hook" and path.parent.name == "PreToolUse":
                     advice = "It guards tool calls, so mend it, or name it under hooks in settings.json."
                     raise UsageError(f"{describe(error)} {advice}") from None
                 warnings.append(f"Skipped a file. {describe(error)}")
 
 
-def _paths_in(shelf: SourceDir, warnings: list[str]) -> list[Path]:
-    if not os.path.isdir(shelf.folder):
+def _paths_in(source_dir: SourceDir, warnings: list[str]) -> list[Path]:
+    if not os.path.isdir(source_dir.folder):
         return []
-    found = (path for pattern in _PATTERNS[shelf.kind] for path in sorted(shelf.folder.glob(pattern)))
+    found = (
+        path for pattern in _PATTERNS[source_dir.kind] for path in sorted(source_dir.folder.glob(pattern))
+    )
     paths = [
         path
         for path in found
@@ -92,11 +94,11 @@ def _paths_in(shelf: SourceDir, warnings: list[str]) -> list[Path]:
         and not os.path.isdir(path)
     ]
     if len(paths) > MAX_FILES:
-        warnings.append(f"{shelf.folder} has more than {MAX_FILES} files. The rest are skipped.")
+        warnings.append(f"{source_dir.folder} has more than {MAX_FILES} files. The rest are skipped.")
     return paths[:MAX_FILES]
 
 
-def _links_outside(path: Path, shelves: list[SourceDir]) -> bool:
+def _links_outside(path: Path, source_dirs: list[SourceDir]) -> bool:
     """A repository could otherwise have any file of the user's sent to the model."""
     real = Path(os.path.realpath(path))
-    return not any(real.is_relative_to(os.path.normpath(shelf.folder)) for shelf in shelves)
+    return not any(real.is_relative_to(os.path.normpath(source_dir.folder)) for source_dir in source_dirs)

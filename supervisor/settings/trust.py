@@ -10,7 +10,7 @@ from ...protocol.requests import Open
 from ...protocol.text import listed, valid_text
 from ..errors import UsageError, did_you_mean
 from ..frontend import Ask
-from .files import editing
+from .files import edit_json
 from .project import Project, Scope, Trust, Trusted, digest_of
 from .project_scope import NAMED_KEYS
 from .validation import parse_object, read_small_file
@@ -18,7 +18,7 @@ from .validation import parse_object, read_small_file
 _STORE = "trust.json"
 
 
-async def settle_trust(
+async def resolve_trust(
     project: Project, home: Path, request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
 ) -> Trusted:
     trusted = _trust_by_digest(project, request, env) or _standing_trust(project, home)
@@ -49,13 +49,13 @@ async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: 
     if answer.key not in ("y", "e"):
         return {}
     trusted = {one.folder: Trust(one.files, one.named_keys if answer.key == "y" else ()) for one in scopes}
-    with editing(home / _STORE) as stored:
+    with edit_json(home / _STORE) as stored:
         stored.update({str(folder): msgspec.to_builtins(trust) for folder, trust in trusted.items()})
     return trusted
 
 
 def withdraw_trust(project: Project, home: Path) -> bool:
-    with editing(home / _STORE) as stored:
+    with edit_json(home / _STORE) as stored:
         earlier = [stored.pop(str(scope.folder), None) for scope in project.scopes]
     return any(earlier)
 

@@ -6,7 +6,7 @@ import msgspec
 
 from ..errors import UserError
 from ..providers.base import Endpoint
-from ..providers.endpoints import is_at_vendor, why_no_key
+from ..providers.endpoints import insecure_url_message, is_at_vendor
 from ..providers.http import can_carry_key
 from ..settings.presets import PRESETS
 from .dialog import Dialog, DismissedError
@@ -18,7 +18,7 @@ _COMMAND = re.compile(r"/[a-z-]{1,16}( .*)?")
 
 async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool = False) -> Endpoint:
     if not can_carry_key(endpoint.base_url):
-        raise UserError(why_no_key(endpoint.base_url))
+        raise UserError(insecure_url_message(endpoint.base_url))
     title = f"Key for {PRESETS[endpoint.provider].label if is_at_vendor(endpoint) else endpoint.server}"
     body = "It is saved once it has been accepted."
     if may_be_none:

@@ -4,11 +4,11 @@ from contextlib import aclosing
 
 from ...protocol.conversation import Text, ToolSchema, User
 from ..conversation.window import ContextWindow
-from ..providers.base import Endpoint, ModelRequest, Tuning
+from ..providers.base import Endpoint, ModelParams, ModelRequest
 from ..providers.endpoints import connect
 from ..providers.errors import ModelError
 from ..providers.lookup import describe_model
-from ..providers.model import Listener
+from ..providers.model import StreamListener
 from ..settings.schema import Settings
 from .dialog import Dialog
 
@@ -24,11 +24,11 @@ async def try_model(endpoint: Endpoint, settings: Settings, dialog: Dialog) -> N
     async with aclosing(connect(endpoint, settings)) as model:
         if window.ordered:  # Loaded with the window of the session, it need not be loaded again.
             window.settle((await describe_model(model)).window, "server")
-        tuning = Tuning(effort="off", max_tokens=_MAX_TOKENS, window=window.ordered)
+        tuning = ModelParams(effort="off", max_tokens=_MAX_TOKENS, window=window.ordered)
         request = ModelRequest(
             "This is a check of the connection.", [_TOOL], [User((Text("Say OK."),))], tuning
         )
-        reply = await model.ask(request, Listener(retrying=dialog.emit))
+        reply = await model.ask(request, StreamListener(retrying=dialog.emit))
     if not (reply.parts or reply.usage.output):
         raise ModelError(
             "malformed", f"{endpoint.model} gave an empty reply. Try again, or choose another model."

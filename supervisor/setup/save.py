@@ -2,7 +2,7 @@
 
 from ..providers.base import Endpoint
 from ..providers.keys import KeyStore
-from ..settings.files import editing
+from ..settings.files import edit_json
 from ..settings.layers import address_from_environment
 from ..settings.loader import Configuration
 from ..settings.presets import PRESETS
@@ -24,7 +24,7 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
     if source := next((layer.source for layer in naming if layer.project), None):
         return f"The choice is not saved, since its address comes from {source}."
     inherited = address_from_environment(endpoint.provider, configuration.layers)
-    with editing(configuration.home / "settings.json") as values:
+    with edit_json(configuration.home / "settings.json") as values:
         addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}
         if isinstance(earlier := values.pop("base_url", None), str) and earlier:
             addresses[values.get("provider") or provider_at(earlier)] = earlier

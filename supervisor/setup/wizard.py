@@ -16,9 +16,9 @@ from ..providers.endpoints import (
     no_models,
     with_model,
 )
-from ..providers.errors import LACKS_A_LIST, ModelError
+from ..providers.errors import NO_MODEL_LIST, ModelError
 from ..providers.http import can_carry_key
-from ..providers.keys import KeyStore, masked
+from ..providers.keys import KeyStore, mask_key
 from ..settings.presets import PRESETS
 from ..settings.schema import Settings, provider_at
 from .dialog import Dialog, DismissedError
@@ -70,7 +70,9 @@ class Chooser(msgspec.Struct, frozen=True):
         self.keys.record_check(endpoint.key, accepted=True)
         if endpoint.key and (self.must_save or endpoint.key != self._known_key(endpoint)):
             variable = self.keys.save(endpoint.provider, endpoint.base_url, endpoint.key)
-            await self.dialog.say(f"The key {masked(endpoint.key)} works, and is saved in {self.keys.path}.")
+            await self.dialog.say(
+                f"The key {mask_key(endpoint.key)} works, and is saved in {self.keys.path}."
+            )
             if variable:
                 await self.dialog.warn(
                     f"{variable} is set, and wins over the saved key at each start. Unset it."
@@ -119,7 +121,7 @@ class Chooser(msgspec.Struct, frozen=True):
         try:
             names = await models_at(endpoint, self.settings, self.dialog.emit)
         except ModelError as error:
-            if error.kind not in LACKS_A_LIST:
+            if error.kind not in NO_MODEL_LIST:
                 raise
             return await self._typed_model(preferred, f"{error}\nIf the address is right, name the model.")
         if not names and PRESETS[endpoint.provider].is_local:

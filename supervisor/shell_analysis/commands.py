@@ -12,7 +12,7 @@ from .expansion import Expander
 from .findings import Findings
 from .launchers import tool_family
 from .limits import MAX_DEPTH, TOO_DEEP, Budget, UnreadableError
-from .nodes import Command, Redirect, Word
+from .nodes import Redirect, SimpleCommand, Word
 from .programs import inspect_program
 from .shell_builtins import DECLARING, Builtins
 from .state import Outcome, State, regardless
@@ -62,7 +62,7 @@ class CommandInspector:
             "", (), state, scope.input, found, self._start, not scope.owner, self._run, self._run_code
         )
 
-    def inspect(self, command: Command, state: State, scope: StatementContext) -> Outcome:
+    def inspect(self, command: SimpleCommand, state: State, scope: StatementContext) -> Outcome:
         words = self._expand(command.words, state)
         text = text_of(command.words)
         found = self.findings_of(command, text, scope) if text else Findings("")
@@ -75,7 +75,9 @@ class CommandInspector:
             found.mark_not_read_only("it goes on running in the background")
         return outcome
 
-    def _invoke(self, call: Call, command: Command, words: Sequence[str], scope: StatementContext) -> Outcome:
+    def _invoke(
+        self, call: Call, command: SimpleCommand, words: Sequence[str], scope: StatementContext
+    ) -> Outcome:
         # Only the text decides what is an assignment: neither `"a=b"` nor a variable that holds it is one.
         prefix = sum(1 for _ in itertools.takewhile(_assigns, command.words))
         if words[prefix:] and is_assignment(words[prefix]):
@@ -88,7 +90,7 @@ class CommandInspector:
             call.found.tools.add(tool_family(words))
         return self.builtins.outcome(call, words)
 
-    def _redirect(self, call: Call, command: Command, scope: StatementContext) -> Call:
+    def _redirect(self, call: Call, command: SimpleCommand, scope: StatementContext) -> Call:
         """Inspect the redirections, and return the call with the input that they leave it."""
         for redirect in command.redirects:
             expander = Expander(call.state, self._env, self._budget)

@@ -64,7 +64,7 @@ class Flow:
             return _NOWHERE
         return self._FOLLOWERS[type(statement)](self, statement, states, scope)
 
-    def _command(self, command: nodes.Command, states: States, scope: StatementContext) -> Outcome:
+    def _command(self, command: nodes.SimpleCommand, states: States, scope: StatementContext) -> Outcome:
         targets = [redirect.target for redirect in command.redirects]
         scope = self._substitute(command.words + targets, states, scope)
         outcomes: list[Outcome] = []
@@ -191,7 +191,9 @@ class Flow:
         self._run(function.body, states, scope._replace(functions=(function.name,), is_forked=False))
         return regardless(states)
 
-    def _call_function(self, command: nodes.Command, states: States, scope: StatementContext) -> Outcome:
+    def _call_function(
+        self, command: nodes.SimpleCommand, states: States, scope: StatementContext
+    ) -> Outcome:
         name = command.words[0].source
         if name not in scope.functions:
             inner = scope._replace(functions=(*scope.functions, name), is_forked=False)
@@ -201,7 +203,9 @@ class Flow:
             found.mark_hazard("starts copies of itself without end")
         return regardless(states)
 
-    def _redirected(self, statement: nodes.Redirected, states: States, scope: StatementContext) -> Outcome:
+    def _redirected(
+        self, statement: nodes.RedirectedStatement, states: States, scope: StatementContext
+    ) -> Outcome:
         before = self._command(statement.redirects, states, scope)
         inner = scope._replace(input=Stdin(is_piped=True, is_download=scope.input.is_download))
         outcome = self._run(statement.body, states, inner)
@@ -212,13 +216,13 @@ class Flow:
         nodes.Block: _block,
         nodes.Case: _case,
         nodes.Chain: _chain,
-        nodes.Command: _command,
+        nodes.SimpleCommand: _command,
         nodes.For: _for,
         nodes.Function: _function,
         nodes.If: _if,
         nodes.Negated: _negated,
         nodes.Pipeline: _pipeline,
-        nodes.Redirected: _redirected,
+        nodes.RedirectedStatement: _redirected,
         nodes.Subshell: _subshell,
         nodes.While: _while,
     }

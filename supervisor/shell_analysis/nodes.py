@@ -51,7 +51,7 @@ class Redirect(msgspec.Struct):
     target: Word  # A here-document's body takes the place of its delimiter once the line has ended.
 
 
-class Command(msgspec.Struct, frozen=True):
+class SimpleCommand(msgspec.Struct, frozen=True):
     words: list[Word]
     redirects: list[Redirect]
 
@@ -103,13 +103,24 @@ class Function(msgspec.Struct, frozen=True):
     body: Statement
 
 
-class Redirected(msgspec.Struct, frozen=True):
+class RedirectedStatement(msgspec.Struct, frozen=True):
     body: Statement
-    redirects: Command
+    redirects: SimpleCommand
 
 
 Statement = (
-    Command | Block | Chain | Pipeline | Subshell | Negated | If | Case | For | While | Function | Redirected
+    SimpleCommand
+    | Block
+    | Chain
+    | Pipeline
+    | Subshell
+    | Negated
+    | If
+    | Case
+    | For
+    | While
+    | Function
+    | RedirectedStatement
 )
 
 

@@ -6,7 +6,7 @@ in a here-document, and fails on `python <<EOF 2>&1 | tail`. So it gets an outli
 """
 
 from .limits import MAX_TOKENS, UnreadableError
-from .nodes import Command, Redirect, TextPiece, Word
+from .nodes import Redirect, SimpleCommand, TextPiece, Word
 from .words import WordReader
 
 _OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
@@ -24,7 +24,7 @@ class Outline:
     def __init__(self, reader: WordReader, in_substitution: bool) -> None:
         self.text = ""
         # By the offset at which its `w` ends. At the end of a compound statement: that one's redirections.
-        self.commands: dict[int, Command] = {}
+        self.commands: dict[int, SimpleCommand] = {}
         self.negated: set[int] = set()  # Offsets of compound statements after a `!`, unknown to the grammar.
         self._reader = reader
         self._in_substitution = in_substitution
@@ -81,10 +81,10 @@ class Outline:
     def _retract(self) -> None:
         self.text = self.text.removesuffix(" " + self._tokens.pop())
 
-    def _command(self) -> Command:
+    def _command(self) -> SimpleCommand:
         if self._tokens[-1] != "w" or self._tokens[-2] == "function":
             self._emit("w")
-        return self.commands.setdefault(len(self.text), Command([], []))
+        return self.commands.setdefault(len(self.text), SimpleCommand([], []))
 
     def _end_command(self) -> None:
         if self._tokens[-1] in _ENDS_COMMAND and self._tokens[-2] not in ("case", "function"):
@@ -163,7 +163,7 @@ class Outline:
             self._heredocs.append(redirect)
         if self._tokens[-1] not in _ENDS_COMMAND:
             self._emit("w")
-        self.commands.setdefault(len(self.text), Command([], [])).redirects.append(redirect)
+        self.commands.setdefault(len(self.text), SimpleCommand([], [])).redirects.append(redirect)
 
     def _condition(self) -> list[Word]:
         """The rest of `[[ ... ]]`, where operators are only words."""
@@ -185,7 +185,7 @@ def _is_descriptor(source: str) -> bool:
     return (source.isascii() and source.isdigit()) or (source[0] + source[-1] == "{}" and "," not in source)
 
 
-def _is_test(command: Command) -> bool:
+def _is_test(command: SimpleCommand) -> bool:
     """A keyword can follow `[[ ]]` and `(( ))` without a `;`."""
     first = command.words[0].source if command.words and not command.redirects else ""
     return first == "[[" or first.startswith("((")

@@ -151,7 +151,7 @@ def _is_the_one(pipeline: nodes.Pipeline, end: PipelineEnd) -> bool:
     """bash names only simple commands, and repeats a report while it starts the next pipeline."""
     if not any(end.commands):  # After a long loop it names none, and reports only its last pipeline.
         return len(pipeline.stages) == len(end.codes)
-    simple = [_key(_text(stage)) for stage in pipeline.stages if isinstance(stage, nodes.Command)]
+    simple = [_key(_text(stage)) for stage in pipeline.stages if isinstance(stage, nodes.SimpleCommand)]
     printed = [_key(one) for one in end.commands[max(len(end.commands) - len(simple), 0) :]]
     return (
         len(pipeline.stages) == len(end.codes)
@@ -239,9 +239,9 @@ def _suspects(stage: nodes.Statement, code: int) -> list[nodes.Statement]:
             return [one for body in bodies for one in _suspects(body, code)]
         case nodes.Case():
             return [one for body in stage.bodies for one in _suspects(body, code)]
-        case nodes.Subshell() | nodes.Negated() | nodes.Redirected() | nodes.For() | nodes.While():
+        case nodes.Subshell() | nodes.Negated() | nodes.RedirectedStatement() | nodes.For() | nodes.While():
             return _suspects(stage.body, code)
-        case nodes.Command():
+        case nodes.SimpleCommand():
             program = "".join(_words(stage)[:1])
             is_infallible = program in _INFALLIBLE and not stage.redirects
             return [] if is_infallible or (code > 2 and program in {"cd", *_TESTS}) else [stage]
@@ -251,7 +251,11 @@ def _suspects(stage: nodes.Statement, code: int) -> list[nodes.Statement]:
 
 def _words(stage: object) -> list[str]:
     """From the name on of the program whose exit code it has."""
-    words = [word.literal or word.source for word in stage.words] if isinstance(stage, nodes.Command) else []
+    words = (
+        [word.literal or word.source for word in stage.words]
+        if isinstance(stage, nodes.SimpleCommand)
+        else []
+    )
     while words:
         if re.match(r"\w+=", words[0]):
             del words[0]
@@ -274,6 +278,6 @@ def _wrapped(words: list[str]) -> list[str]:
 def _text(stage: nodes.Statement) -> str:
     return (
         " ".join(word.source for word in stage.words)
-        if isinstance(stage, nodes.Command)
+        if isinstance(stage, nodes.SimpleCommand)
         else "a group of commands"
     )

@@ -12,13 +12,13 @@ from .nodes import (
     Block,
     Case,
     Chain,
-    Command,
     For,
     Function,
     If,
     Negated,
     Pipeline,
-    Redirected,
+    RedirectedStatement,
+    SimpleCommand,
     Statement,
     Subshell,
     TextPiece,
@@ -45,7 +45,7 @@ def parse(code: str, budget: Budget) -> tuple[Statement, str | None]:
         and (names := code.split())
         and names[0] not in KEYWORDS
     ):
-        return Command([Word(name, (TextPiece(name, quoted=False),)) for name in names], []), None
+        return SimpleCommand([Word(name, (TextPiece(name, quoted=False),)) for name in names], []), None
     outline = Outline(WordReader(code, _read_statements, budget), in_substitution=False)
     try:
         return _statements(outline), None
@@ -93,9 +93,9 @@ class _Builder:
         self._depth -= 1
         if node.type in _CLOSED_BY_A_TOKEN and node.start_byte in self._negated_at:
             statement = Negated(statement)
-        return Redirected(statement, redirects) if redirects else statement
+        return RedirectedStatement(statement, redirects) if redirects else statement
 
-    def _command(self, node: Node) -> Command:
+    def _command(self, node: Node) -> SimpleCommand:
         if node.text != b"w" or node.end_byte not in self._unplaced:  # A keyword out of place.
             raise UnreadableError(_INVALID)
         return self._unplaced.pop(node.end_byte)

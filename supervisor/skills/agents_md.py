@@ -14,7 +14,7 @@ from ..execution.executor import Executor
 from ..frontend import Frontend
 from ..git.client import find_repository
 from ..permissions.gate import Gate
-from ..settings.files import editing
+from ..settings.files import edit_json
 from ..settings.layers import merge
 from ..settings.project import PROJECT_FOLDER
 from ..settings.sources import Source
@@ -53,7 +53,7 @@ class Instructions(msgspec.Struct, frozen=True):
         self.registry.of_folders = {}
         start, systems = (
             self.executor.workspace.root,
-            [one for one in sources if one.shelf.kind == "system prompt"],
+            [one for one in sources if one.source_dir.kind == "system prompt"],
         )
         if self.executor.settings.project_system_prompt == "replace":
             systems = [one for one in systems if one.is_projects] or systems
@@ -105,7 +105,7 @@ class Instructions(msgspec.Struct, frozen=True):
         found: list[Instruction] = []
         for path in paths:
             name, real = self.executor.workspace.show(path), Path(os.path.realpath(path))
-            self.gate.credentials.look()
+            self.gate.credentials.scan()
             holder = path.parent if within == Path("/") else within
             if holder and (not real.is_relative_to(holder.resolve()) or self.gate.guard()(real)):
                 await self.frontend.emit(
@@ -150,7 +150,7 @@ class Instructions(msgspec.Struct, frozen=True):
         else:
             await self._say("Instructions from this repo", found)
         if self.frontend.has_live_user and known | digests != known:
-            with editing(store) as stored:
+            with edit_json(store) as stored:
                 stored[folder] = known | digests
         return True
 

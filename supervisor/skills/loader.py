@@ -70,7 +70,7 @@ def _parsed(
 
 def _skill(source: Source) -> SkillOrRule:
     fields, body = split(source.content)
-    is_folder, is_rule = source.path.name == SKILL_FILE, source.shelf.kind == "rule"
+    is_folder, is_rule = source.path.name == SKILL_FILE, source.source_dir.kind == "rule"
     description = prose_of(fields, "description") or ("" if is_folder else _first_prose_line(body))
 
     def names(*keys: str) -> tuple[str, ...]:
@@ -82,7 +82,7 @@ def _skill(source: Source) -> SkillOrRule:
         description=headline(description, _MAX_DESCRIPTION_CHARS) or ("" if is_rule else _NO_DESCRIPTION),
         body=body,
         path=source.path,
-        origin=source.shelf.origin,
+        origin=source.source_dir.origin,
         tools=tuple(name.partition("(")[0] for name in names("tools", "allowed-tools")),
         # In Claude Code's skills, `agent` says who runs a forked one.
         agents=names("agents", *(["agent"] if "context" not in fields else [])),
@@ -115,7 +115,7 @@ def _command(source: Source) -> CustomCommand:
 
 
 def _nested_name(source: Source) -> str:
-    return ":".join(source.path.relative_to(source.shelf.folder).with_suffix("").parts)
+    return ":".join(source.path.relative_to(source.source_dir.folder).with_suffix("").parts)
 
 
 def _name(written: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ...protocol.system.atomic import locked, replace_file
+from ...protocol.system.atomic import lock_directory, replace_file
 from ...protocol.text import valid_text
 from ..errors import UsageError
 from ..sandbox.folders import project_name
@@ -24,7 +24,7 @@ class Memory:
         return [line.strip().removeprefix("- ") for line in text.splitlines() if line.strip()]
 
     def change(self, changed: Callable[[list[str]], list[str]]) -> None:
-        with locked(self.path.parent):
+        with lock_directory(self.path.parent):
             earlier = self.notes(-1)  # All of them, in a file that has been edited past the limit.
             notes = dict.fromkeys(" ".join(valid_text(note).split()) for note in changed(list(earlier)))
             content = "".join(f"- {note}\n" for note in notes if note).encode()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..permissions.roles import BUILT_IN, Role
 from ..settings.loader import Configuration
-from ..settings.sources import Source, shelves, sources_on
+from ..settings.sources import Source, find_sources, source_dirs
 
 
 def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source]:
@@ -15,14 +15,14 @@ def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source
     names = (os.path.expanduser(name) for layer in users for name in layer.values.get("skill_dirs", ()))
     more = [Path(name) for name in names if os.path.isabs(name)]
     return [
-        *sources_on(shelves(Path.home(), configuration.home, "user", more), warnings),
+        *find_sources(source_dirs(Path.home(), configuration.home, "user", more), warnings),
         *configuration.project.trusted_sources(configuration.trust),
     ]
 
 
 def load_roles(sources: Iterable[Source], warnings: list[str]) -> dict[str, Role]:
     """Of two with one name, the project's wins over the user's, and bosun's folder over Claude Code's."""
-    files = [(source.path, source.content) for source in sources if source.shelf.kind == "agent"]
+    files = [(source.path, source.content) for source in sources if source.source_dir.kind == "agent"]
     if not files:
         return BUILT_IN
     from .agent_files import roles_in  # YAML is slow to import.

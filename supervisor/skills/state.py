@@ -36,8 +36,8 @@ class SkillRegistry:
         self.commands: dict[str, CustomCommand] = {}
 
     def define(self, sources: Sequence[Source], settings: Settings, warnings: list[str]) -> None:
-        skills = [one for one in sources if one.shelf.kind in ("skill", "rule")]
-        commands = [one for one in sources if one.shelf.kind == "command"]
+        skills = [one for one in sources if one.source_dir.kind in ("skill", "rule")]
+        commands = [one for one in sources if one.source_dir.kind == "command"]
         self.by_name, self.commands = {one.name: one for one in _BUNDLED}, {}
         if skills or commands:
             from .loader import commands_in, skills_in  # YAML is slow to import.

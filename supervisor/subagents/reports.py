@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, ToolResult, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, ToolResult
 from ...protocol.events import HelperEnded
 from ...protocol.text import counted, headline
 from ..conversation.turn import Ending, Turn
@@ -64,7 +64,7 @@ def for_the_model(report: HelperEnded, is_isolated: bool) -> str:
     return "\n".join(lines)
 
 
-def _what_it_did(messages: Sequence[Utterance]) -> str | None:
+def _what_it_did(messages: Sequence[ChatMessage]) -> str | None:
     statuses = {one.call_id: one.status for one in messages if isinstance(one, ToolResult)}
     steps: list[str] = []
     for reply in (one for one in messages if isinstance(one, Assistant)):

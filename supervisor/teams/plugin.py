@@ -19,7 +19,7 @@ class TeamPlugin(Plugin):
 
     def define(self, sources: Sequence[Source], warnings: list[str]) -> None:
         self._teams.recipes = {}
-        if files := [source for source in sources if source.shelf.kind == "team"]:
+        if files := [source for source in sources if source.source_dir.kind == "team"]:
             from .recipes import recipes_in
 
             self._teams.recipes = recipes_in(files, warnings)

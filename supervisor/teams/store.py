@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..journal.history import History
-from ..journal.journal import SessionInUseError, exclusively
+from ..journal.journal import SessionInUseError, lock_session
 from ..journal.reader import read_saved
 from ..journal.team_entries import TeamEntry, TeamRecord
 
@@ -24,7 +24,7 @@ def state_of(record: TeamRecord, folder: Path) -> str:
     if record.is_finished:
         return "finished"
     try:
-        with exclusively(folder):
+        with lock_session(folder):
             return "interrupted"
     except SessionInUseError as error:
         return f"owned by another process (pid {error.pid}) — its state is read-only here"

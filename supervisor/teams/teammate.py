@@ -157,7 +157,7 @@ class Teammate(SubagentRun):
             branches = ", ".join(await isolation.earlier_branches()) or "none"
             fresh = f"Your worktree is a new one. Your earlier work is not in it, but on: {branches}."
             agent.journal.append(Noted(f"{fresh}\n{self.subagent.briefing(agent.workspace)}"))
-        for past in replay(agent.journal.line, agent.session.tools) if agent.frontend.has_live_user else ():
+        for past in replay(agent.journal.branch, agent.session.tools) if agent.frontend.has_live_user else ():
             for event in past.events:
                 await agent.frontend.emit(event)
 

@@ -10,32 +10,32 @@ MAX_NAME_CHARS = 64
 _MAX_SERVER_CHARS = 30
 
 
-def prefix_of(server: str) -> str:
+def server_prefix(server: str) -> str:
     plain = re.sub(r"__+", "_", _plain(server)).strip("_") or "server"
-    return f"{MCP}{fitting(plain, server, _MAX_SERVER_CHARS)}__"
+    return f"{MCP}{fit_name(plain, server, _MAX_SERVER_CHARS)}__"
 
 
-def name_for(server: str, own: str, taken: Collection[str] = ()) -> str:
-    name = fitting(prefix_of(server) + _plain(own), own)
-    return name if name not in taken else marked(name, own)
+def mcp_tool_name(server: str, own: str, taken: Collection[str] = ()) -> str:
+    name = fit_name(server_prefix(server) + _plain(own), own)
+    return name if name not in taken else with_hash(name, own)
 
 
 def patterns_for(written: str) -> tuple[str, ...]:
     """Users write a server's name, or a tool's, as the server has it. It may hold wildcards."""
     server, _, tool = written.removeprefix(MCP).partition("__")
     if re.search(r"[*?]", server + tool) or not tool:
-        prefix = f"{MCP}{server}__" if re.search(r"[*?]", server) else prefix_of(server)
+        prefix = f"{MCP}{server}__" if re.search(r"[*?]", server) else server_prefix(server)
         ours = [prefix + re.sub(r"[^A-Za-z0-9_*?-]", "_", tool or "*")]
     else:
-        ours = [name := name_for(server, tool), *([marked(name, tool)] if name != written else [])]
+        ours = [name := mcp_tool_name(server, tool), *([with_hash(name, tool)] if name != written else [])]
     return tuple(dict.fromkeys([written, *ours]))
 
 
-def fitting(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
-    return name if len(name) <= limit else marked(name, original, limit)
+def fit_name(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
+    return name if len(name) <= limit else with_hash(name, original, limit)
 
 
-def marked(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
+def with_hash(name: str, original: str, limit: int = MAX_NAME_CHARS) -> str:
     return f"{name[: limit - 7]}_{hashlib.sha256(original.encode(errors='replace')).hexdigest()[:6]}"
 
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ...protocol.conversation import Side
+from ...protocol.conversation import SandboxSide
 from ...protocol.events import Notice
 from ..execution.executor import Executor
 from ..permissions.decide import access_for, decide, overruled
@@ -21,7 +21,7 @@ class Authorization(msgspec.Struct, frozen=True):
     granted: frozenset[str]  # All that was, when the call was judged.
 
     @property
-    def side(self) -> Side | None:
+    def side(self) -> SandboxSide | None:
         if not (self.facts.script and self.policy.confinement.is_on):
             return None
         return "outside" if self.verdict.leaves_sandbox else "inside"

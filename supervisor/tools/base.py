@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ...protocol.conversation import Side
+from ...protocol.conversation import SandboxSide
 from ...protocol.events import Diff, Shown
-from ...protocol.images import Encoded
+from ...protocol.images import EncodedImage
 from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
 from ..conversation.state import Conversation
@@ -45,7 +45,7 @@ class Result(msgspec.Struct, frozen=True):
     ends_turn: bool = False
     is_unfinished: bool = False  # The command itself runs on in the background.
     quotes_user: bool = False  # Then compaction keeps it word for word.
-    images: tuple[Encoded, ...] = ()
+    images: tuple[EncodedImage, ...] = ()
     job: str | None = None  # The background job that it has left running.
     conclusion: Shown | None = None  # Shown after it.
 
@@ -94,7 +94,7 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     output: LiveOutput = msgspec.field(default_factory=LiveOutput)
     # These three follow from the gate's verdict.
     profile: Profile | None = None
-    side: Side | None = None
+    side: SandboxSide | None = None
     only_reads: bool = False
 
     def for_call(self, call_id: str | None = None, **fields: Any) -> "ToolContext":

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from ...protocol.conversation import Note
 from ...protocol.events import Notice
-from ...protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
+from ...protocol.images import SUFFIXES, VIDEO_SUFFIXES, EncodedImage
 from ...protocol.jobs import Content, ReadSymbol
 from ..context.images import warn_if_text_only
 from ..errors import InvalidCallError, ToolError
-from ..journal.images import save_picture
+from ..journal.images import save_image
 from ..permissions.types import Level
 from ..workspace.paths import Paths
 from .authorize import authorize_tool
@@ -29,7 +29,7 @@ _MAX_PREVIEWS = 3
 _MAX_ATTACHED = 10
 
 
-async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[Encoded]) -> list[Note]:
+async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[EncodedImage]) -> list[Note]:
     """A word that names nothing, such as a decorator, is only text. `shown` collects an image of each."""
     notes: list[Note] = []
     names = [name for name in mentioned_in(prompts) if name not in context.conversation.main.inbox.unattached]
@@ -46,7 +46,7 @@ async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[
             from .pipeline import read_attachment
 
             result = await read_attachment(tool, call)
-            pictures = tuple(save_picture(context.journal.folder, one) for one in result.images)
+            pictures = tuple(save_image(context.journal.folder, one) for one in result.images)
             notes.append(Note(f"The user attached @{name}:\n{result.text}", pictures=pictures))
             if pictures:
                 await warn_if_text_only(context.conversation, name)
@@ -56,9 +56,9 @@ async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[
     return notes
 
 
-async def previews(context: ToolContext, mentions: str) -> tuple[Encoded, ...]:
+async def previews(context: ToolContext, mentions: str) -> tuple[EncodedImage, ...]:
     """What is wrong with one is said when the message is sent."""
-    pictures: list[Encoded] = []
+    pictures: list[EncodedImage] = []
     for name in mentioned_in([mentions])[:_MAX_PREVIEWS]:
         call = context.for_call()
         with contextlib.suppress(ToolError, OSError):
@@ -96,7 +96,7 @@ def _symbol_reader(name: str) -> "_FindDefinition | None":
     return _FindDefinition(re.split(r"\W", name.removeprefix(SYMBOL_PREFIX))[0]) if is_symbol else None
 
 
-async def _preview(call: ToolContext, tool: ReadFile) -> tuple[Encoded, ...]:
+async def _preview(call: ToolContext, tool: ReadFile) -> tuple[EncodedImage, ...]:
     """Only the user sees it, so no hook runs while they type."""
     authorization = await authorize_tool(tool, call)
     if authorization.verdict.level != Level.ALLOW:

@@ -75,7 +75,7 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
 
 
 async def _confined(call: ToolContext, authorization: Authorization) -> ToolContext:
-    call.secrets.teach(call.conversation.redactor)
+    call.secrets.update_redactor(call.conversation.redactor)
     profile = await authorization.profile(call.executor)
     return replace(call, profile=profile, side=authorization.side, only_reads=authorization.facts.only_reads)
 

@@ -5,14 +5,14 @@ from typing import Any
 import msgspec
 import trio
 
-from ...protocol.conversation import CallStatus, Side, ToolCall, ToolResult
+from ...protocol.conversation import CallStatus, SandboxSide, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ...protocol.text import valid_text
 from ..context.images import warn_if_text_only
 from ..conversation.trace import Traced
 from ..errors import InvalidCallError, RefusedError, ToolError
 from ..journal.entries import UserRan
-from ..journal.images import save_picture
+from ..journal.images import save_image
 from .base import Result, Tool, ToolContext, UserRefusedError
 from .parsing import arguments_as_written
 
@@ -42,7 +42,7 @@ class CallReport:
     def __init__(self, parsed: ParsedCall, call: ToolContext) -> None:
         self._parsed, self._call = parsed, call
         self._tool = parsed.tool
-        self._side: Side | None = None
+        self._side: SandboxSide | None = None
         self._reason = ""  # For the gate's verdict.
         self._began = trio.current_time()
         self._is_shown = self._has_run = False
@@ -52,7 +52,7 @@ class CallReport:
         self._tool = tool
         return tool
 
-    def authorized(self, side: Side | None, reason: str) -> None:
+    def authorized(self, side: SandboxSide | None, reason: str) -> None:
         self._side, self._reason = side, reason
 
     def running(self) -> None:
@@ -71,7 +71,7 @@ class CallReport:
             self._bounded(result.text),
             lasts=result.quotes_user,
             job=result.job,
-            pictures=tuple(save_picture(conversation.journal.folder, one) for one in result.images),
+            pictures=tuple(save_image(conversation.journal.folder, one) for one in result.images),
         )
         if result.images:
             await conversation.show_images(result.images)
@@ -125,7 +125,7 @@ class CallReport:
         return capture.text()
 
 
-def started_event(call: ToolCall, tool: Tool | ToolError, side: Side | None) -> CallStarted:
+def started_event(call: ToolCall, tool: Tool | ToolError, side: SandboxSide | None) -> CallStarted:
     """Under our own names where the call could be read, so that a script need not know the aliases."""
     if isinstance(tool, Tool):
         return CallStarted(call.id, tool.own_name(), tool.as_input(), tool.subject(), side)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, Note, ToolResult, User, Utterance
+from ...protocol.conversation import Assistant, ChatMessage, Note, ToolResult, User
 from ...protocol.jobs import Content, Difference, FileDiff, Seen
 from ...protocol.text import valid_text
-from ..journal.compaction import is_opening
+from ..journal.compaction import is_compaction_summary
 from ..journal.entries import FileSeen, LinesSeen
 from ..journal.history import History
 
@@ -63,12 +63,12 @@ def _moved(lines: LinesSeen, differences: Sequence[Difference]) -> LinesSeen:
     return replace(lines, start=start, end=min(end, sys.maxsize))
 
 
-def _whole_sources(messages: Sequence[Utterance]) -> Iterator[str]:
+def _whole_sources(messages: Sequence[ChatMessage]) -> Iterator[str]:
     """The reads that the model had before it, unshortened, when it wrote its latest reply."""
     latest = max((index for index, one in enumerate(messages) if isinstance(one, Assistant)), default=0)
     for one in messages[:latest]:
         if isinstance(one, ToolResult) and not one.is_error and _OMISSION not in one.content:
             yield one.call_id
     notes = (p for one in messages if isinstance(one, User) for p in one.parts if isinstance(p, Note))
-    if not any(map(is_opening, messages)) and not any(_OMISSION in note.text for note in notes):
+    if not any(map(is_compaction_summary, messages)) and not any(_OMISSION in note.text for note in notes):
         yield ATTACHED

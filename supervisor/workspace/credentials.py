@@ -54,7 +54,7 @@ class Credentials:
         self.ordinary: list[Path] = []  # Folders in bosun's home that the model may read.
         self.shown: list[Path] = []  # Those of them that every sandbox shows.
 
-    def look(self) -> None:
+    def scan(self) -> None:
         """Find the stores that exist now, and where their links lead."""
         self._found = [os.path.realpath(place) for place in self._places if os.access(place, os.F_OK)]
 
@@ -69,7 +69,7 @@ class Credentials:
         return [*self._found, str(self._bosun_home)]
 
     def is_sensitive(self, path: Path) -> bool:
-        """Touches no disk: it goes by the name, and by what `look` last found."""
+        """Touches no disk: it goes by the name, and by what `scan` last found."""
         if re.search(_SENSITIVE, str(path), re.IGNORECASE):
             return True
         as_folder = f"{path}/"

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.system.atomic import replace_file
+from ...protocol.system.atomic import create_locked, replace_file
 from ...protocol.text import headline, listed, one_line, valid_text
 from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
@@ -71,9 +71,7 @@ class Isolation:
     def claimed(self) -> Iterator[None]:
         """The lock is held before it gets its name, so nobody can take it for one that was left."""
         self._lock_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (draft := self._lock_file.with_suffix(".new")).open("wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            draft.rename(self._lock_file)
+        with create_locked(self._lock_file):
             self._scratch.mkdir()
             yield
 

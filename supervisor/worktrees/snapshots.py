@@ -48,7 +48,7 @@ async def take_snapshot(git: Plumbing, is_loose: Callable[[str], bool]) -> Snaps
 
 async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Snapshot:
     """What the user has not added and git should not hold stays out: keys, huge files, other repositories."""
-    credentials.look()
+    credentials.scan()
 
     def is_loose(name: str) -> bool:
         path = git.repository.top / name

@@ -13,7 +13,7 @@ from bosun.supervisor.admin.atif import as_atif
 from bosun.supervisor.agent.text_tool_calls import with_written_calls
 from bosun.supervisor.context.request import build_request
 from bosun.supervisor.errors import UserError
-from bosun.supervisor.journal.branches import line_of
+from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Prefix
 from bosun.supervisor.journal.export import as_markdown
 from bosun.supervisor.journal.history import History
@@ -102,7 +102,7 @@ def journal(data):
         saved, history = parse_journal(data, "id"), History()
         for entry in saved.entries:
             history.account(entry)
-        history.follow(line := line_of(saved.entries))
+        history.follow(line := current_branch(saved.entries))
         request = build_request(history.prefix or Prefix("", "", "", ()), history.messages)
         for name in NAMES:
             msgspec.json.encode(wire_named(name).body(ENDPOINT, request, Quirks()))

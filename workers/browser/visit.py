@@ -8,7 +8,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from ...protocol.images import MAX_BYTES, MAX_SIDE, Encoded
+from ...protocol.images import MAX_BYTES, MAX_SIDE, EncodedImage
 from ...protocol.jobs import Content
 from ...protocol.web import Visit
 from ..runtime import JobError, Pipe
@@ -107,15 +107,15 @@ def _look_at(page: Page, job: Visit) -> Content:
     )
 
 
-def _capture(page: Page, width: int, height: int, top: int | None) -> Encoded:
+def _capture(page: Page, width: int, height: int, top: int | None) -> EncodedImage:
     """A long page comes in tiles, since shrunk to one image it could not be read."""
     clip = {"x": 0, "y": top, "width": width, "height": height, "scale": 1}
     area = {} if top is None else {"clip": clip, "captureBeyondViewport": True}
     data = base64.b64decode(page.call("Page.captureScreenshot", optimizeForSpeed=True, **area)["data"])
     if len(data) <= MAX_BYTES // 3:
-        return Encoded(data, "image/png", width, height)
+        return EncodedImage(data, "image/png", width, height)
     data = base64.b64decode(page.call("Page.captureScreenshot", format="jpeg", quality=70, **area)["data"])
-    return Encoded(data, "image/jpeg", width, height)
+    return EncodedImage(data, "image/jpeg", width, height)
 
 
 def _problems(page: Page) -> list[str]:

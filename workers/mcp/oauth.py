@@ -13,7 +13,7 @@ import trio
 from mcp.client import oauth
 
 from ...protocol.mcp import Address, Signed, SignInAt, TokenInUse
-from ...protocol.system.atomic import locked, replace_file
+from ...protocol.system.atomic import lock_directory, replace_file
 from ...protocol.text import valid_text
 from ..runtime import JobError, Pipe
 from .http import http_client, root_cause
@@ -38,7 +38,7 @@ class _Store:
         self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
         # Two sessions may refresh at once, and a refresh token works only once.
-        with locked(self._path.parent):
+        with lock_directory(self._path.parent):
             if self.read(str(key)) != expected:
                 return False
             self._write(str(key), self._announced(key, value), ttl)
@@ -48,7 +48,7 @@ class _Store:
         return self._entries().get(key, {}).get("value")
 
     def save(self, key: str, value: str) -> None:
-        with locked(self._path.parent):
+        with lock_directory(self._path.parent):
             self._write(key, value, None)
 
     def _write(self, key: str, value: str | None, ttl: int | None) -> None:

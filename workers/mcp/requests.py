@@ -11,7 +11,7 @@ import mcp
 from mcp import types
 from pydantic import ValidationError
 
-from ...protocol.images import Encoded
+from ...protocol.images import EncodedImage
 from ...protocol.mcp import AskServer, Offered, ServerAnswered, ServerPrompt, ServerTool
 from ...protocol.text import headline, valid_text
 from ..runtime import JobError
@@ -56,7 +56,7 @@ async def answer(job: AskServer, client: mcp.Client) -> ServerAnswered:
         return ServerAnswered(
             job.id, f"The server's answer cannot be read: {headline(str(error), 500)}", True
         )
-    images: list[Encoded] = []
+    images: list[EncodedImage] = []
     text = "\n".join(_text_of(block, images) for block in blocks)
     return ServerAnswered(job.id, valid_text(text), is_error, tuple(images))
 
@@ -88,7 +88,7 @@ def _structured(result: types.CallToolResult) -> list[str]:
     return [json.dumps(value, ensure_ascii=False)]
 
 
-def _text_of(block: object, images: list[Encoded]) -> str:
+def _text_of(block: object, images: list[EncodedImage]) -> str:
     match block:
         case str():
             return block
@@ -114,7 +114,7 @@ def _decoded(data: str, kind: str | None) -> str:
     return f"[{len(data) * 3 // 4:,} bytes of {kind or 'binary data'}, which cannot be shown]"
 
 
-def _image(data: str, images: list[Encoded]) -> str:
+def _image(data: str, images: list[EncodedImage]) -> str:
     from ..media.images import read_image
 
     if len(images) == _MAX_IMAGES:

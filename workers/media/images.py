@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
-from ...protocol.images import MAX_BYTES, MAX_SIDE, Encoded
+from ...protocol.images import MAX_BYTES, MAX_SIDE, EncodedImage
 from ..runtime import JobError
 
 MAX_PIXELS = 100_000_000
@@ -27,7 +27,7 @@ _UPRIGHT = {
 PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20  # Editors leave megabytes of history there.
 
 
-def read_image(file: BinaryIO, name: str) -> tuple[str, Encoded]:
+def read_image(file: BinaryIO, name: str) -> tuple[str, EncodedImage]:
     """Its description, and itself."""
     try:
         with warnings.catch_warnings(action="ignore"), _opened(file) as image:
@@ -58,7 +58,7 @@ def _opened(file: BinaryIO) -> ImageFile.ImageFile:
         ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
-def _encoded(original: Image.Image) -> Encoded:
+def _encoded(original: Image.Image) -> EncodedImage:
     original.load()
     image = original
     if image.mode.startswith("I"):  # Converting would turn all but the darkest of 16 bits white.
@@ -70,11 +70,11 @@ def _encoded(original: Image.Image) -> Encoded:
         image = image.transpose(_UPRIGHT[original.getexif()[ExifTags.Base.Orientation]])
     image.info.clear()
     if original.format not in ("JPEG", "MPO") and len(data := _saved(image, "PNG")) <= _MAX_PNG_BYTES:
-        return Encoded(data, "image/png", *image.size)
+        return EncodedImage(data, "image/png", *image.size)
     if image.mode == "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     tries = (_saved(image, "JPEG", quality=quality) for quality in (88, 60, 20))
-    return Encoded(next(data for data in tries if len(data) <= MAX_BYTES), "image/jpeg", *image.size)
+    return EncodedImage(next(data for data in tries if len(data) <= MAX_BYTES), "image/jpeg", *image.size)
 
 
 def _saved(image: Image.Image, form: str, **options: int) -> bytes:

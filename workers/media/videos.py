@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ...protocol.images import Encoded
+from ...protocol.images import EncodedImage
 from ..runtime import JobError, time_limit
 from .images import MAX_PIXELS, read_image
 
@@ -18,7 +18,7 @@ _INPUT = ("-v", "error", "-format_whitelist", "mov,matroska,avi", "-protocol_whi
 _SCALE = "scale='min(1024,iw)':'min(1024,ih)':force_original_aspect_ratio=decrease"
 
 
-def read_video(path: Path, name: str) -> tuple[str, tuple[Encoded, ...]]:
+def read_video(path: Path, name: str) -> tuple[str, tuple[EncodedImage, ...]]:
     if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
         raise JobError(f"Reading {name} needs ffmpeg: `sudo apt install ffmpeg`, or `brew install ffmpeg`.")
     source = (*_INPUT, "-max_pixels", str(MAX_PIXELS), "-i", f"file:{path}")

@@ -5,7 +5,7 @@ import os
 import re
 
 from ...protocol.jobs import PipelineEnd
-from ...protocol.system.nameless import nameless_file
+from ...protocol.system.anonymous_file import anonymous_file
 
 _FIRST_DESCRIPTOR = 90  # Clear of those that scripts name, and of those that bash picks.
 _MAX_BYTES = 2**20
@@ -13,7 +13,7 @@ _MAX_BYTES = 2**20
 
 class PipelineWatch:
     def __init__(self) -> None:
-        with nameless_file() as file:
+        with anonymous_file() as file:
             self.descriptor = fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, _FIRST_DESCRIPTOR)
         fcntl.fcntl(self.descriptor, fcntl.F_SETFL, os.O_APPEND)
 

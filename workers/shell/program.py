@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 
 from ...protocol import wire
 from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
+from ...protocol.system.anonymous_file import anonymous_file
 from ...protocol.system.descendants import children, with_descendants
-from ...protocol.system.nameless import nameless_file
 from ..runtime import JobError, Pipe
 from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
@@ -137,7 +137,7 @@ def _holding(data: bytes) -> Iterator[int]:
     if not data:
         yield subprocess.DEVNULL
         return
-    with nameless_file() as file:
+    with anonymous_file() as file:
         file.write(data)
         file.seek(0)
         yield file.fileno()

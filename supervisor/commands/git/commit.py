@@ -52,7 +52,7 @@ async def _all_but_credentials(agent: Agent) -> Changes:
         await uncommitted(in_repository(agent.executor.git, at_top=True)),
         agent.permissions.gate.credentials,
     )
-    credentials.look()
+    credentials.scan()
     left_out = [
         f for f in changes.files if f.is_untracked and credentials.is_sensitive(changes.git.folder / f.path)
     ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from ....protocol.images import SUFFIXES, Encoded
+from ....protocol.images import SUFFIXES, EncodedImage
 from ....protocol.jobs import Change, Content, MakeFolder, Move, ReadPath, Remove
 from ....protocol.text import valid_text
 from ...errors import ToolError
@@ -97,7 +97,7 @@ class ReadManyFiles(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         sections: list[str] = []
-        images: tuple[Encoded, ...] = ()
+        images: tuple[EncodedImage, ...] = ()
         failures, room = 0, call.max_bytes
         for position, path in enumerate(self.paths):
             heading = f"==> {path} <==\n"

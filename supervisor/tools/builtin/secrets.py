@@ -61,6 +61,6 @@ class RunWithSecrets(Tool, frozen=True):
             if failures:
                 return Result(f"{complaints}\n[{failures[0]} Nothing was saved.]".lstrip(), failed=True)
             call.secrets.set(name, bytes(stdout))
-            call.secrets.teach(call.conversation.redactor)
+            call.secrets.update_redactor(call.conversation.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
         raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")

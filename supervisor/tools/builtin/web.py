@@ -10,7 +10,7 @@ from ....protocol.images import MAX_SIDE
 from ....protocol.web import Action
 from ...errors import InvalidCallError, ToolError
 from ...permissions.types import Effects
-from ...processes.find_browser import opening_command
+from ...processes.find_browser import open_url_command
 from ...settings.hosts import host_of, plain_url
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
@@ -160,7 +160,7 @@ class OpenBrowser(_WebTool, frozen=True):
         env, advice = call.executor.env, "Give the user the address instead."
         if call.settings.sandbox == "require":
             raise ToolError(f"The user's browser would run outside the sandbox, which is required. {advice}")
-        if not (words := opening_command(self.address, env)):
+        if not (words := open_url_command(self.address, env)):
             raise ToolError(f"There is no desktop here, and BROWSER names no program. {advice}")
         result = await run_shell(call.with_profile(None), shlex.join(words), None, foreground_s=_OPENING_S)
         if result.job:

@@ -12,7 +12,7 @@ from bosun.protocol.conversation import Text, User
 from bosun.protocol.events import Error, Excerpt, Notice, Past, Reply, SessionStarted
 from bosun.protocol.interaction import Table
 from bosun.protocol.system.atomic import draft_beside
-from bosun.supervisor.journal.branches import line_of
+from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Rewound
 from bosun.supervisor.journal.reader import parse_journal
 from bosun.supervisor.sandbox.folders import project_name
@@ -190,7 +190,7 @@ def test_a_rewind_restores_the_line_as_it_was_then(moves):
         else:
             entries.append(Rewound(to=move % now, at=now))
             line = before[move % now]
-        assert line_of(entries) == line
+        assert current_branch(entries) == line
 
 
 def test_a_resume_removes_the_draft_that_a_kill_left(project):

@@ -6,7 +6,7 @@ import pytest
 from bosun.supervisor.permissions.decide import decide
 from bosun.supervisor.permissions.rules import read_rules
 from bosun.supervisor.permissions.types import Effects, Facts, Level, Policy
-from bosun.supervisor.settings.claude_code import as_our_settings
+from bosun.supervisor.settings.claude_code import from_claude_settings
 from bosun.supervisor.settings.layers import Layer
 from bosun.supervisor.shell_analysis.analysis import inspect_command
 from bosun.supervisor.workspace.credentials import Credentials
@@ -25,7 +25,9 @@ def facts_of(tool, subject):
 
 
 def translated(action, rule, warnings):
-    return as_our_settings(json.dumps({"permissions": {action: [rule]}}).encode(), Path("theirs"), warnings)
+    return from_claude_settings(
+        json.dumps({"permissions": {action: [rule]}}).encode(), Path("theirs"), warnings
+    )
 
 
 @pytest.mark.parametrize(

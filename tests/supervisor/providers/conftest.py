@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from bosun.protocol.conversation import Text, ToolSchema, User
-from bosun.supervisor.providers.base import Endpoint, ModelRequest, Tuning
-from bosun.supervisor.providers.model import Listener, open_model, wire_named
+from bosun.supervisor.providers.base import Endpoint, ModelParams, ModelRequest
+from bosun.supervisor.providers.model import StreamListener, open_model, wire_named
 from bosun.supervisor.providers.normalize import normalize_messages
 from bosun.supervisor.providers.quirks import quirks_of
 from bosun.supervisor.settings.presets import PRESETS
@@ -24,7 +24,7 @@ def provider(request):
 @pytest.fixture(scope="session")
 def asking():
     def request(*messages, **tuning):
-        return ModelRequest("Be brief.", [_TOOL], messages or [User((Text("hi"),))], Tuning(**tuning))
+        return ModelRequest("Be brief.", [_TOOL], messages or [User((Text("hi"),))], ModelParams(**tuning))
 
     return request
 
@@ -74,7 +74,7 @@ def heard():
 class _Heard:
     def __init__(self):
         self.deltas, self.retries = [], []
-        self.listener = Listener(delta=self._delta, retrying=self._retrying)
+        self.listener = StreamListener(delta=self._delta, retrying=self._retrying)
 
     async def _delta(self, delta):
         self.deltas.append(delta)

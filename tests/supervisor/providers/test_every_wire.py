@@ -13,7 +13,7 @@ from bosun.protocol.conversation import Assistant, Text, Thinking, ToolCall, Too
 from bosun.protocol.events import TextDelta, ThinkingDelta
 from bosun.supervisor.providers.errors import ModelError, ProviderError
 from bosun.supervisor.providers.lookup import describe_model, list_models
-from bosun.supervisor.providers.model import Listener, wire_named
+from bosun.supervisor.providers.model import StreamListener, wire_named
 from support.model import Seen, Tokens, Turn, calls, history_fault, refuses, says
 from support.model_wires import WIRES
 
@@ -213,7 +213,7 @@ async def test_an_unknown_finish_reason_is_a_cut_reply_that_is_counted(
     counted = []
     async with connect(provider) as asked:
         with pytest.raises(ModelError, match=reason) as caught:
-            await asked.ask(asking(), Listener(cut=lambda usage, _: counted.append(usage)))
+            await asked.ask(asking(), StreamListener(cut=lambda usage, _: counted.append(usage)))
     assert caught.value.kind == "cut" and counted == [Usage(500, 20)]
 
 
@@ -242,6 +242,6 @@ async def test_the_text_and_calls_of_a_broken_stream_are_counted(model, connect,
         for _ in range(2):
             with pytest.raises(ModelError):
                 await asked.ask(
-                    asking(), Listener(cut=lambda usage, chars: counted.append((usage.output, chars)))
+                    asking(), StreamListener(cut=lambda usage, chars: counted.append((usage.output, chars)))
                 )
     assert counted == [(0, 1010)]

@@ -10,7 +10,7 @@ import trio
 
 from bosun.supervisor.providers.base import Endpoint
 from bosun.supervisor.providers.errors import ModelError
-from bosun.supervisor.providers.model import Listener, Model
+from bosun.supervisor.providers.model import Model, StreamListener
 from support.model import Seen, Tokens, Turn, refuses, says
 from support.model_wires import event
 
@@ -160,7 +160,9 @@ async def test_a_slow_front_end_is_not_a_silent_server(autojump_clock, server):
     async def dawdle(_):
         await trio.sleep(FIRST_BYTE_S + 1)
 
-    assert (await server.answer(WHOLE, listener=Listener(delta=dawdle), max_retries=0)).text == WHOLE.text
+    assert (
+        await server.answer(WHOLE, listener=StreamListener(delta=dawdle), max_retries=0)
+    ).text == WHOLE.text
 
 
 def test_a_wait_is_shown_and_can_be_stopped(project):

@@ -9,10 +9,10 @@ import pytest
 import typing_extensions
 
 from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User
-from bosun.protocol.images import Picture
+from bosun.protocol.images import StoredImage
 from support.model import calls, says
 
-PICTURES = (Picture("0" * 64, "image/png", 1, 1, 3, "AAAA"),)
+PICTURES = (StoredImage("0" * 64, "image/png", 1, 1, 3, "AAAA"),)
 ASK = User((Text("go"), Note("A note.", pictures=PICTURES)))
 EFFORTS = (None, "off", "low", "medium", "high", "xhigh", "max")
 hints_of = functools.cache(functools.partial(typing_extensions.get_type_hints, include_extras=True))

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from rich.console import Console
 from rich.segment import Segment
 
-from ....protocol.images import Encoded
+from ....protocol.images import EncodedImage
 from ....protocol.interaction import Images
 from .rows import Row, SixelPart
 
@@ -47,7 +47,7 @@ class ImageRenderer:
         self._uploads: dict[object, int] = {}
 
     def rows(
-        self, owner: object, encoded: Encoded, protocol: ImageProtocol, width: int, height: int
+        self, owner: object, encoded: EncodedImage, protocol: ImageProtocol, width: int, height: int
     ) -> list[Row]:
         """For a window of this size."""
         if protocol == "off":
@@ -98,7 +98,7 @@ def sixels_in(rows: list[Row]) -> list[tuple[int, SixelPart]]:
     ]
 
 
-def _on_white(encoded: Encoded) -> Any:
+def _on_white(encoded: EncodedImage) -> Any:
     """What is transparent would be black, as the text on it usually is."""
     from PIL import Image
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ....protocol.images import SUFFIXES, VIDEO_SUFFIXES, Encoded
+from ....protocol.images import SUFFIXES, VIDEO_SUFFIXES, EncodedImage
 from ....protocol.interaction import Previewed
 from ....protocol.requests import Preview, Request
 from ..render.images import ImageRenderer
@@ -17,7 +17,7 @@ _MENTION = re.compile(
 
 
 class ImageBlock(Block):
-    def __init__(self, image: Encoded, image_renderer: ImageRenderer) -> None:
+    def __init__(self, image: EncodedImage, image_renderer: ImageRenderer) -> None:
         super().__init__()
         self._image, self._image_renderer = image, image_renderer
 

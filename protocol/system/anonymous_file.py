@@ -6,7 +6,7 @@ from typing import IO
 from .linux import memfd_create
 
 
-def nameless_file() -> IO[bytes]:
+def anonymous_file() -> IO[bytes]:
     with contextlib.suppress(OSError):
         return open(memfd_create(), "w+b")
     import tempfile  # Second best, since it first tries its folder out with a named file.
