@@ -9,7 +9,7 @@ from ..journal.store import SessionStore
 from ..settings.layers import home_folder
 
 
-class SavedSession(NamedTuple):
+class StoredSession(NamedTuple):
     id: str
     cwd: str
     name: str
@@ -23,11 +23,11 @@ class Export(NamedTuple):
     damaged_lines: int
 
 
-def list_sessions(env: Mapping[str, str], here: Path | None = None) -> list[SavedSession]:
+def list_sessions(env: Mapping[str, str], here: Path | None = None) -> list[StoredSession]:
     """The newest first, with those of the directory `here` before all others."""
     store = SessionStore(home_folder(env))
     return [
-        SavedSession(
+        StoredSession(
             one.id, one.summary.cwd, one.summary.name, one.summary.title, one.summary.messages, one.changed_at
         )
         for one in (store.seen_from(here) if here else store.newest_first())

@@ -42,7 +42,7 @@ class ToolHooks:
             return tool, authorization
         return changed, await authorize_tool(changed, self._call, answer if answer.action else earlier)
 
-    async def run_and_follow_up(self, tool: Tool, effects: Effects, call: ToolContext) -> Result:
+    async def run_with_post_hooks(self, tool: Tool, effects: Effects, call: ToolContext) -> Result:
         """Runs the tool, and then the PostToolUse hooks, which hear of a failure too."""
         if not call.hooks.has("PostToolUse"):
             return await tool.run(call)

@@ -42,7 +42,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
         async with _checkpointed(tool, call, authorization.facts.effects) as recording:
             report.running()
             # Inside the checkpoint, for what a formatter then makes of the file.
-            result = await hooks.run_and_follow_up(tool, authorization.facts.effects, call)
+            result = await hooks.run_with_post_hooks(tool, authorization.facts.effects, call)
             recording.left_running = result.job is not None
         if not call.is_internal:
             await _load_path_rules(call, authorization)
@@ -67,7 +67,7 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
     if authorization.verdict.level != Level.ALLOW:
         raise ToolError(authorization.verdict.reason)
     call = await _confined(call, authorization)
-    result = await hooks.run_and_follow_up(tool, authorization.facts.effects, call)
+    result = await hooks.run_with_post_hooks(tool, authorization.facts.effects, call)
     await _load_path_rules(call, authorization)
     if (result := _with_remarks(result, hooks, authorization)).failed:
         raise ToolError(result.text)

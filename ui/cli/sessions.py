@@ -11,7 +11,7 @@ import typer
 from ...protocol.text import age, counted, one_line, printable, valid_text
 
 if TYPE_CHECKING:
-    from ...supervisor.admin.sessions import SavedSession
+    from ...supervisor.admin.sessions import StoredSession
 
 app = typer.Typer(help="List the saved sessions, this folder's first; export or delete one.")
 
@@ -62,13 +62,13 @@ def rm(sessions: list[str]) -> None:
         print(f"Deleted {deleted}.", file=sys.stderr)
 
 
-def _as_line(one: "SavedSession", now: float, cwd: str) -> str:
+def _as_line(one: "StoredSession", now: float, cwd: str) -> str:
     place = f"  ({one.cwd})" if one.cwd != cwd else ""
     facts = f"{age(now - one.changed_at):<14}  {counted(one.messages, 'message'):<13}"
     return one_line(f"{one.id}  {facts}  {one.title}{place}") + "\n"
 
 
-def _as_json(one: "SavedSession") -> str:
+def _as_json(one: "StoredSession") -> str:
     from ..headless.json_lines import json_line
 
     facts = {"cwd": one.cwd, "name": one.name, "title": one.title, "messages": one.messages}
