@@ -32,47 +32,44 @@ async def ask_model(agent: Agent) -> Assistant | None:
 
 
 async def _ask_until_it_fits(agent: Agent) -> Assistant:
+    conversation = agent.conversation
     prefix, refusal = await current_prefix(agent), ""
     while True:  # It ends: each overflow lowers the limit below its request, until nothing fits.
-        fitted = await fitted_request(
-            agent.conversation, agent.executor.background, agent.hooks, prefix, refusal
-        )
-        require_budget(agent.conversation)
+        fitted = await fitted_request(conversation, agent.executor.background, agent.hooks, prefix, refusal)
+        require_budget(conversation)
         try:
             return await _send(agent, fitted)
         except ModelError as error:
             if error.kind == "key":
-                agent.session.keys.record_check(agent.conversation.model.endpoint.key, accepted=False)
+                agent.session.keys.record_check(conversation.model.endpoint.key, accepted=False)
             if error.kind != "overflow":
                 raise
-            agent.conversation.window.overflowed(fitted.size, error.size, error.window)
+            conversation.window.overflowed(fitted.size, error.size, error.window)
             refusal = error.words
 
 
 async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
-    await agent.frontend.emit(ModelAsked())
-    live, window, refused = (
-        LiveReply(agent.frontend, agent.executor.nursery),
-        agent.conversation.window,
-        len(agent.conversation.model.refused_images),
-    )
+    frontend = agent.frontend
+    conversation = agent.conversation
+    await frontend.emit(ModelAsked())
+    live = LiveReply(frontend, agent.executor.nursery)
+    window = conversation.window
+    refused = len(conversation.model.refused_images)
     try:
         with using_the_wait(agent) as on_sent:
             listener = StreamListener(sent=on_sent, delta=live.show, retrying=live.start_over)
-            reply = await agent.conversation.model.ask(
-                fitted.request, metered(agent.conversation, fitted.size, listener)
-            )
+            reply = await conversation.model.ask(fitted.request, metered(conversation, fitted.size, listener))
     except BaseException:
         await live.break_off()
         if partial := live.so_far():
             agent.journal.append(partial)
         raise
-    endpoint, is_first = agent.conversation.model.endpoint, not window.has_answered
+    endpoint, is_first = conversation.model.endpoint, not window.has_answered
     window.accepted(fitted.size, reply.usage.input)
     if is_first:
-        agent.executor.nursery.start_soon(study_model, agent.conversation)
+        agent.executor.nursery.start_soon(study_model, conversation)
     agent.session.keys.record_check(endpoint.key, accepted=True)
-    usage = usage_for(agent.conversation, reply, fitted.size)
+    usage = usage_for(conversation, reply, fitted.size)
     window.set_used(usage.input + usage.output)
     reply = msgspec.structs.replace(reply, usage=usage)
     # Anthropic and OpenAI parse their own models' calls, so what is left in the text is only text.
@@ -83,12 +80,12 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
         await live.flush()
     finally:
         await live.break_off()
-    await agent.frontend.emit(Reply(reply.text))
-    if count := len(agent.conversation.model.refused_images) - refused:
-        await agent.frontend.emit(
+    await frontend.emit(Reply(reply.text))
+    if count := len(conversation.model.refused_images) - refused:
+        await frontend.emit(
             Notice(f"The server refused {counted(count, 'picture')}, which the model did not see.")
         )
     if doubt := window.take_doubt(fitted.size, usage.input):
-        await agent.frontend.emit(Notice(doubt))
-    await agent.frontend.publish_status()
+        await frontend.emit(Notice(doubt))
+    await frontend.publish_status()
     return reply

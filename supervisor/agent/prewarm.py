@@ -43,11 +43,12 @@ def using_the_wait(agent: Agent) -> Iterator[Callable[[], None]]:
 
 
 def _get_ready(agent: Agent) -> None:
-    if agent.executor.checkpoints.wants_filling and not agent.permissions.is_read_only:
-        agent.executor.checkpoints.fill(agent.executor.outside)
+    executor = agent.executor
+    if executor.checkpoints.wants_filling and not agent.permissions.is_read_only:
+        executor.checkpoints.fill(executor.outside)
     if not _is_warm(agent):
-        agent.executor.workers.mark_warm(_conditions(agent))
-        agent.executor.nursery.start_soon(warm_up, agent)
+        executor.workers.mark_warm(_conditions(agent))
+        executor.nursery.start_soon(warm_up, agent)
 
 
 def _is_warm(agent: Agent) -> bool:

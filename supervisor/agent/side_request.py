@@ -23,30 +23,32 @@ _ASIDE = Note("This is a side question. Answer it from what you know already, an
 
 async def answer_side_question(agent: Agent, question: str) -> None:
     """It extends the conversation's own request, so the cache serves it."""
-    await check_message(agent.conversation, [question])
+    frontend = agent.frontend
+    conversation = agent.conversation
+    await check_message(conversation, [question])
     history = agent.journal.history
     prefix = await (current_prefix(agent) if history.prefix else prefix_to_be(agent))
     tuning = (
-        await fitted_request(agent.conversation, agent.executor.background, agent.hooks, prefix)
+        await fitted_request(conversation, agent.executor.background, agent.hooks, prefix)
     ).request.tuning
     news = pending_notes(agent)
     request = build_request(prefix, [*history.messages, User((*news, _ASIDE, Text(question)))])
-    size = size_of(request) + image_weight(agent.conversation, request.messages)
-    request = with_images(agent.conversation, request)
-    await agent.frontend.emit(ModelAsked())
-    live = LiveReply(agent.frontend, agent.executor.nursery)
+    size = size_of(request) + image_weight(conversation, request.messages)
+    request = with_images(conversation, request)
+    await frontend.emit(ModelAsked())
+    live = LiveReply(frontend, agent.executor.nursery)
     listener = StreamListener(delta=live.show, retrying=live.start_over)
     try:
         request = msgspec.structs.replace(request, tuning=tuning)
-        reply = await side_request(agent.conversation, request, size, listener)
-        await _require_answer(agent.conversation, reply)
+        reply = await side_request(conversation, request, size, listener)
+        await _require_answer(conversation, reply)
     except BaseException:
         await live.break_off()
         with trio.move_on_after(1, shield=True):
-            await agent.frontend.emit(Reply(partial.text if (partial := live.so_far()) else ""))
+            await frontend.emit(Reply(partial.text if (partial := live.so_far()) else ""))
         raise
     await live.flush()
-    await agent.frontend.emit(Reply(reply.text))
+    await frontend.emit(Reply(reply.text))
     if reply.stop == "length":
         raise UserError("The answer was cut off by the output limit. Ask for a shorter one.")
 

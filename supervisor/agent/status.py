@@ -27,9 +27,10 @@ async def watch_jobs(agent: Agent) -> None:
 
 
 def status_of(agent: Agent) -> Status:
+    conversation = agent.conversation
     settings = agent.settings
     return Status(
-        model=agent.conversation.model.endpoint.model,
+        model=conversation.model.endpoint.model,
         mode=agent.permissions.mode,
         permission=settings.permission,
         agent=agent.permissions.role.name,
@@ -37,8 +38,8 @@ def status_of(agent: Agent) -> Status:
         sandbox_mode=settings.sandbox,
         added_folders=tuple(map(os.fsencode, agent.workspace.added)),
         jobs=len(agent.executor.background.running),
-        context_used=_context_used(agent.conversation),
-        context_window=agent.conversation.window.tokens if agent.conversation.window.is_known else None,
+        context_used=_context_used(conversation),
+        context_window=conversation.window.tokens if conversation.window.is_known else None,
         theme=settings.theme,
         notify=settings.notify,
         images=settings.images,

@@ -40,7 +40,7 @@ class TurnRunner:
             await self._take_turn(agent)
 
     async def _wait_for_work(self, agent: Agent) -> None:
-        """The mail that a call was for may have been read since."""
+        """What a plugin woke it for may have been dealt with since."""
         while True:
             await self._inbox.wait_for_prompt()
             if self._inbox.has_prompt or _pending_turn(agent):
@@ -57,22 +57,24 @@ class TurnRunner:
             self._scope.cancel()
 
     async def _take_turn(self, agent: Agent) -> None:
+        frontend = agent.frontend
+        conversation = agent.conversation
         request = self._inbox.request
         turn = Turn(request) if request else Turn(began_at=time.time(), task=_pending_turn(agent))
-        began, charged = trio.current_time(), len(agent.conversation.ledger.charges)
+        began, charged = trio.current_time(), len(conversation.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
         agent.executor.checkpoints.begin_turn()
-        agent.conversation.trace.begin_turn()
+        conversation.trace.begin_turn()
         try:
             with agent.permissions.in_turn_mode(turn.request.mode):
-                await agent.frontend.publish_status()
-                await agent.frontend.emit(TurnStarted())
+                await frontend.publish_status()
+                await frontend.emit(TurnStarted())
                 with self._scope:
                     ending = await _work(agent, turn)
                     for plugin in agent.session.plugins:
                         await plugin.after_turn(agent, turn)
-                    await agent.conversation.know_price()
+                    await conversation.know_price()
                     await agent.executor.checkpoints.settle()
             complaint = turn.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
@@ -85,12 +87,12 @@ class TurnRunner:
                 await agent.hooks.notify("done", turn.answer or complaint or "The turn has ended.")
         with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
             await agent.executor.checkpoints.settle()
-        await agent.frontend.publish_status()
+        await frontend.publish_status()
         if ending != "done":
-            await return_prompts(agent.conversation)  # Starting the next turn at once would not be stopping.
+            await return_prompts(conversation)  # Starting the next turn at once would not be stopping.
         if complaint:
-            await agent.frontend.emit(Error(complaint))
-        charges = agent.conversation.ledger.charges[charged:]
+            await frontend.emit(Error(complaint))
+        charges = conversation.ledger.charges[charged:]
         end = TurnEnded(
             outcome=turn.outcome(ending),
             answer=turn.answer,
@@ -98,14 +100,14 @@ class TurnRunner:
             usage=usage_of(charges),
             denials=tuple(turn.denials),
             seconds=trio.current_time() - began,
-            cost_usd=agent.conversation.ledger.cost(charges),
+            cost_usd=conversation.ledger.cost(charges),
             broke_down=turn.is_breakdown(ending),
             was_declined=ending == "refused",
             output=turn.output if ending == "done" else None,
         )
         _record_ending(agent.journal, end, complaint)
-        agent.conversation.trace.end_turn()
-        await agent.frontend.emit(end)
+        conversation.trace.end_turn()
+        await frontend.emit(end)
         await trio.to_thread.run_sync(agent.journal.sync)
 
 

@@ -109,6 +109,7 @@ async def mcp(agent: Agent, argument: str) -> None:
     from ..agent.reload import reload_servers
     from ..mcp import manage
 
+    frontend = agent.frontend
     servers = agent.session.mcp.load()
     action, *words = words_of(argument) or ["list"]
     match action:
@@ -120,27 +121,25 @@ async def mcp(agent: Agent, argument: str) -> None:
         case "remove":
             outcome = manage.remove_server(agent.config.home, manage.the_name(action, words))
             await reload_servers(agent)
-            await agent.frontend.emit(Info(outcome))
+            await frontend.emit(Info(outcome))
             return
         case "login" | "logout":
             server = servers.named(manage.the_name(action, words))
             await (manage.log_in if action == "login" else manage.log_out)(
-                server, servers.deps, agent.frontend.emit
+                server, servers.deps, frontend.emit
             )
             await servers.reset(server.name)
         case "reload":
-            await reload_servers(
-                agent, agent.frontend.ask if agent.frontend.attendance == "present" else None
-            )
+            await reload_servers(agent, frontend.ask if frontend.attendance == "present" else None)
             for name in list(servers.by_name):
                 await servers.reset(name)
         case _:
             await servers.settled([server := servers.named(action)])
-            await agent.frontend.emit(manage.details(server))
+            await frontend.emit(manage.details(server))
             return
     if waiting := [
         one.name for one in servers.by_name.values() if one.state in ("not started", "connecting")
     ]:
-        await agent.frontend.emit(Info(f"Connecting to {', '.join(waiting)}…"))
+        await frontend.emit(Info(f"Connecting to {', '.join(waiting)}…"))
     await servers.settled()
-    await agent.frontend.emit(manage.overview(servers.by_name.values()))
+    await frontend.emit(manage.overview(servers.by_name.values()))

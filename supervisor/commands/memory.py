@@ -14,6 +14,7 @@ ACTIONS = ("add", "edit", "remove", "clear")
 
 async def memory(agent: Agent, argument: str) -> None:
     """Show or change the notes that every session here starts with."""
+    frontend = agent.frontend
     store = Memory(agent.config.home, agent.config.files.folder)
     action, _, rest = agent.conversation.redactor.text(argument).partition(" ")
     match action and one_of(action, ACTIONS):
@@ -24,20 +25,18 @@ async def memory(agent: Agent, argument: str) -> None:
         case "edit":
             number, _, text = rest.strip().partition(" ")
             old = _numbered(store, number)
-            new = text or await _edited(agent.frontend, old)
+            new = text or await _edited(frontend, old)
             store.change(lambda notes: [new if note == old else note for note in notes])
         case "remove":
             old = _numbered(store, rest.strip())
             store.change(lambda notes: [note for note in notes if note != old])
         case "clear":
-            await _show(agent.frontend, store, "Deleted")  # So that a slip loses nothing.
+            await _show(frontend, store, "Deleted")  # So that a slip loses nothing.
             store.change(lambda _: [])
             return
-    await _show(agent.frontend, store, "Memory:")
+    await _show(frontend, store, "Memory:")
     if not action:
-        await agent.frontend.emit(
-            Info(valid_text(f"/memory add, edit, remove and clear change {store.path}"))
-        )
+        await frontend.emit(Info(valid_text(f"/memory add, edit, remove and clear change {store.path}")))
 
 
 async def _show(frontend: Frontend, store: Memory, title: str) -> None:

@@ -65,17 +65,16 @@ _ANSWERS = (
 
 async def help_(agent: Agent, _: str) -> None:
     """List the commands and keys."""
+    frontend = agent.frontend
     for title, commands in (
         ("Commands", COMMANDS),
         ("Skills, and commands of your own", _custom(agent)),
     ):
         infos = (command.info for command in commands.values())
-        await agent.frontend.emit(
-            Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos))
-        )
-    await agent.frontend.emit(Table("Keys", _KEYS))
-    await agent.frontend.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
-    await agent.frontend.emit(Info(PRIVACY))
+        await frontend.emit(Table(title, tuple((f"/{i.name} {i.usage}".strip(), i.summary) for i in infos)))
+    await frontend.emit(Table("Keys", _KEYS))
+    await frontend.emit(Table("Approvals: type the answer, then Enter", _ANSWERS))
+    await frontend.emit(Info(PRIVACY))
 
 
 _TABLE = (

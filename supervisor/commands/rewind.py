@@ -18,6 +18,7 @@ from ..tools.replay import replay
 
 
 async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
+    frontend = agent.frontend
     try:
         point, is_return = await _pick_point(agent.conversation)
         listing = await undoer.checkpoints.browse(undoer)
@@ -27,13 +28,13 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
         operation = UndoOperation(undoer, taken, "undo", f"the changes since “{headline(point.text, 50)}”")
         if taken:
             await operation.look()
-        part = await _pick_part(agent.frontend, operation)
+        part = await _pick_part(frontend, operation)
         if part == "some":
             await operation.choose_files()
         if part != "conversation":
             await operation.ask_about_changes()
     except DeclinedError:
-        await agent.frontend.emit(Info("Nothing was changed."))
+        await frontend.emit(Info("Nothing was changed."))
         return
     if part != "code":
         await _move_conversation(agent, point)
@@ -46,13 +47,11 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
         names = [shown(step.path, agent.workspace) for step in steps]
     tell_of(names, deed, "", lambda _, text: agent.journal.append(Noted(text)))
     if part != "conversation" and listing.pruned_until >= point.at:
-        await agent.frontend.emit(Notice(PRUNED))
+        await frontend.emit(Notice(PRUNED))
     if part != "code":
-        await agent.frontend.emit(
-            Info("The conversation is rewound. /rewind also leads back to where you were.")
-        )
+        await frontend.emit(Info("The conversation is rewound. /rewind also leads back to where you were."))
     if not is_return:
-        await agent.frontend.emit(Returned(point.text))
+        await frontend.emit(Returned(point.text))
     operation.raise_faults()
 
 

@@ -12,10 +12,11 @@ from .base import one_of
 
 async def sandbox(agent: Agent, argument: str) -> None:
     """Show what confines commands, or switch it for this session."""
+    executor = agent.executor
     if argument not in ("", "status"):
         agent.config.change(sandbox=one_of(argument, get_args(SandboxMode)))
     settings = agent.settings
-    backend = await agent.executor.backend()
+    backend = await executor.backend()
     refused = "refused" if settings.sandbox == "require" else "not confined"
     rows = [("mode", settings.sandbox), ("commands", f"confined by {backend.name}" if backend else refused)]
     if backend:
@@ -24,10 +25,10 @@ async def sandbox(agent: Agent, argument: str) -> None:
         if opened := [*settings.sandbox_read, *settings.sandbox_sockets]:
             rows.append(("opened", ", ".join(opened)))
     if settings.sandbox == "off":
-        possible = await agent.executor.sandbox.backend(replace(settings, sandbox="auto"), agent.workspace)
+        possible = await executor.sandbox.backend(replace(settings, sandbox="auto"), agent.workspace)
         rows.append(("available", possible.name if possible else "no back end"))
-    elif agent.executor.sandbox.shortfall:
-        rows.append(("limits", agent.executor.sandbox.shortfall))
+    elif executor.sandbox.shortfall:
+        rows.append(("limits", executor.sandbox.shortfall))
     await agent.frontend.emit(Table("Sandbox", tuple(rows)))
 
 

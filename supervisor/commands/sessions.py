@@ -20,18 +20,19 @@ from .base import Reopen
 
 async def resume(agent: Agent, name: str) -> Reopen | None:
     """Go to a saved session."""
+    frontend = agent.frontend
     store, current = SessionStore(agent.config.home), agent.journal.header.id
-    if agent.frontend.attendance != "present":
+    if frontend.attendance != "present":
         raise UsageError("/resume needs a conversation. From a script, use `bosun resume <id> <task>`.")
     root = agent.workspace.root
-    folder = store.find(name) if name else await pick_session(store, root, agent.frontend.ask, but=current)
+    folder = store.find(name) if name else await pick_session(store, root, frontend.ask, but=current)
     if folder is None or folder.name == current:
-        await agent.frontend.emit(Info("This session goes on."))
+        await frontend.emit(Info("This session goes on."))
         return None
     # While this one is still open, and can go on if that one cannot be.
     require_known_format(folder)
     with lock_session(folder):
-        await agent.frontend.emit(Cleared())
+        await frontend.emit(Cleared())
     return Reopen(folder.name)
 
 

@@ -35,25 +35,26 @@ async def agents(agent: Agent, _: str) -> None:
 
 async def helpers(agent: Agent, argument: str) -> None:
     """Show a helper's transcript, or stop that helper alone."""
+    frontend = agent.frontend
     running, states = subagents_of(agent).running, _states(agent)
     if not states:
-        await agent.frontend.emit(Info("No helper has worked in this session."))
+        await frontend.emit(Info("No helper has worked in this session."))
         return
-    if not argument and (agent.frontend.attendance != "present" or agent.frontend.asker.is_busy):
-        await agent.frontend.emit(Table("Helpers", tuple(states.items())))
+    if not argument and (frontend.attendance != "present" or frontend.asker.is_busy):
+        await frontend.emit(Table("Helpers", tuple(states.items())))
         return
     options = [
         *(Option(name, name, state) for name, state in states.items() if name in running),
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
         *(Option(name, name, state) for name, state in states.items() if name not in running),
     ]
-    match (argument or await agent.frontend.pick("Helpers", options) or "").split():
+    match (argument or await frontend.pick("Helpers", options) or "").split():
         case []:
             pass
         case ["stop", name] if name in running:
             running[name].scope.cancel()
         case ["stop", name] if name in states:
-            await agent.frontend.emit(Info(f"{name} has already ended."))
+            await frontend.emit(Info(f"{name} has already ended."))
         case [name] if name in states:
             await show_transcript(agent, name)
         case [*_, name]:
@@ -116,8 +117,7 @@ async def apply(agent: Agent, branch: str) -> None:
             raise UsageError("No helper has left a branch here.")
         if not (
             branch := await agent.frontend.pick(
-                "Apply which branch?",
-                (Option(one, one, headline(subject)) for one, subject in known.items()),
+                "Apply which branch?", (Option(one, one, headline(subject)) for one, subject in known.items())
             )
             or ""
         ):

@@ -32,9 +32,11 @@ from .team import end_team
 
 async def switch_model(agent: Agent, place: str, name: str) -> None:
     """`place` is a provider or an address. What is left out is asked for, or else stays as it is."""
-    is_attended = agent.frontend.attendance == "present"
+    frontend = agent.frontend
+    conversation = agent.conversation
+    is_attended = frontend.attendance == "present"
     if not (place or name or is_attended):
-        await agent.frontend.emit(Info(_in_use(agent.conversation)))
+        await frontend.emit(Info(_in_use(conversation)))
         return
     chooser = _chooser(agent)
     try:
@@ -45,22 +47,22 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
         else:
             endpoint = require_key(_named(agent, place, name))
             endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
-            endpoint = await with_model(endpoint, agent.settings, agent.frontend.emit)
+            endpoint = await with_model(endpoint, agent.settings, frontend.emit)
     except DismissedError:
-        await agent.frontend.emit(Info(_in_use(agent.conversation)))
+        await frontend.emit(Info(_in_use(conversation)))
         return
     caveat = await _doubt_about(endpoint, agent.settings) if endpoint.model == name else None
-    await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
-    earlier = agent.conversation.model.endpoint
+    await conversation.ledger.require_price(ModelChosen.of(endpoint))
+    earlier = conversation.model.endpoint
     endpoints = agent.settings.endpoints | {earlier.provider: earlier.base_url}
     if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, agent.config):
         caveat = f"The choice is not saved, since {endpoint.server} was named for this run only."
     caveat = caveat or remember(endpoint, agent.config.files, agent.session.keys)
     agent.config.change(endpoints=endpoints)
     await _use(agent, endpoint)
-    await agent.frontend.emit(Info(_in_use(agent.conversation)))
+    await frontend.emit(Info(_in_use(conversation)))
     if caveat:
-        await agent.frontend.emit(Notice(caveat))
+        await frontend.emit(Notice(caveat))
 
 
 async def replace_key(agent: Agent) -> None:
@@ -108,12 +110,13 @@ def _is_for_one_run(endpoint: Endpoint, config: Config) -> bool:
 
 
 async def _use(agent: Agent, endpoint: Endpoint) -> None:
-    if endpoint != agent.conversation.model.endpoint:
+    conversation = agent.conversation
+    if endpoint != conversation.model.endpoint:
         await end_team(agent, "the model was switched")
-    is_another = endpoint.origin != agent.conversation.model.endpoint.origin
-    await agent.conversation.switch_model(endpoint)
+    is_another = endpoint.origin != conversation.model.endpoint.origin
+    await conversation.switch_model(endpoint)
     if is_another:
-        agent.executor.nursery.start_soon(study_model, agent.conversation)
+        agent.executor.nursery.start_soon(study_model, conversation)
 
 
 def _in_use(conversation: Conversation) -> str:

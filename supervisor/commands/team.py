@@ -78,20 +78,21 @@ def _starting(agent: Agent, slug: str, task: str) -> TurnRequest:
 async def _show(agent: Agent) -> None:
     from ..teams.lifecycle import recipes_of
 
+    frontend = agent.frontend
     if not (running := running_team(agent)):
         rows = tuple((one.slug, headline(one.description, 100)) for one in recipes_of(agent).values())
-        await agent.frontend.emit(Table("Recipes: /team <name> [task] starts one", rows))
+        await frontend.emit(Table("Recipes: /team <name> [task] starts one", rows))
         if agent.journal.history.has_team:
-            await agent.frontend.emit(Info("A team was interrupted here. /team resume brings it back."))
+            await frontend.emit(Info("A team was interrupted here. /team resume brings it back."))
         return
     shown = running.shown
     members = (
         (one.name + (" [driver]" if one.is_driver else ""), one.role, "working" if one.is_working else "idle")
         for one in shown.members
     )
-    await agent.frontend.emit(Table(f"Team {shown.id}: {shown.state}", tuple(members)))
+    await frontend.emit(Table(f"Team {shown.id}: {shown.state}", tuple(members)))
     tasks = (
         (f"{TASK_MARKS[one.state]} #{one.id}", one.title, f"{one.state} {one.owner}".strip())
         for one in shown.tasks
     )
-    await agent.frontend.emit(Table(f"Board: {shown.progress}", tuple(tasks)))
+    await frontend.emit(Table(f"Board: {shown.progress}", tuple(tasks)))

@@ -15,6 +15,7 @@ from ..journal.history import Charge
 
 async def cost(agent: Agent, _: str) -> None:
     """Show the tokens that this session has used, and their price."""
+    frontend = agent.frontend
     ledger = agent.conversation.ledger
     charges = list(ledger.charges)  # A turn may be adding to them.
     models = list(dict.fromkeys(charge.model for charge in charges)) or [
@@ -22,26 +23,27 @@ async def cost(agent: Agent, _: str) -> None:
     ]
     for model in models:
         own = [charge for charge in charges if charge.model == model]
-        await agent.frontend.emit(Table(model.model, _bill(own, await ledger.price(model))))
+        await frontend.emit(Table(model.model, _bill(own, await ledger.price(model))))
     if len(models) > 1 and (total := ledger.cost(charges)) is not None:
-        await agent.frontend.emit(Info(f"In all: {dollars(total)}."))
+        await frontend.emit(Info(f"In all: {dollars(total)}."))
     if (cap := agent.settings.max_budget_usd) is not None:
-        await agent.frontend.emit(
+        await frontend.emit(
             Info(f"Budget: {dollars(ledger.cost(ledger.since_opening) or 0)} of {dollars(cap)}.")
         )
     if tokens := agent.settings.token_budget:
-        await agent.frontend.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
+        await frontend.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
 
 
 async def context(agent: Agent, _: str) -> None:
     """Show what fills the model's window."""
     from ..context.usage import breakdown
 
-    await agent.conversation.know_window()
+    conversation = agent.conversation
+    await conversation.know_window()
     if any(map(images_in, agent.journal.history.messages)):
-        await know_vision(agent.conversation)
-    window = agent.conversation.window
-    parts = breakdown(agent.conversation, agent.journal.history.prefix or await prefix_to_be(agent))
+        await know_vision(conversation)
+    window = conversation.window
+    parts = breakdown(conversation, agent.journal.history.prefix or await prefix_to_be(agent))
     parts["free until compaction"] = max(window.limit - (used := sum(parts.values())), 0)
     parts["kept for the reply"] = window.tokens - window.limit
     rows = ((kind, f"{tokens:>9,}", f"{tokens / window.tokens:>4.0%}") for kind, tokens in parts.items())
@@ -53,9 +55,10 @@ async def compact(agent: Agent, focus: str) -> None:
     from ..context import compaction
     from ..context.usage import tokens_of
 
+    conversation = agent.conversation
     if not agent.journal.history.last_reply:
         raise UsageError("There is nothing to compact yet.")
-    if reason := agent.conversation.ledger.spent_budget():
+    if reason := conversation.ledger.spent_budget():
         raise UsageError(reason)
     if (
         decision := await agent.hooks.fire(
@@ -64,10 +67,10 @@ async def compact(agent: Agent, focus: str) -> None:
     ).denies:
         raise UserError(decision.sentence("Compacting was blocked"))
     await current_prefix(agent)
-    await agent.conversation.know_window()
-    before = tokens_of(agent.conversation)
-    await compaction.compact(agent.conversation, agent.executor.background, focus=focus)
-    agent.conversation.window.set_used(after := tokens_of(agent.conversation))
+    await conversation.know_window()
+    before = tokens_of(conversation)
+    await compaction.compact(conversation, agent.executor.background, focus=focus)
+    conversation.window.set_used(after := tokens_of(conversation))
     change = f"from about {before:,} tokens to {after:,}"
     is_smaller = after < before
     await agent.frontend.emit(

@@ -97,10 +97,8 @@ def _todos(conversation: Conversation) -> str:
 
 
 def _scratchpad(conversation: Conversation) -> str:
-    text, room = (
-        conversation.journal.history.scratchpad,
-        conversation.window.estimator.bytes(conversation.window.limit * _NOTES),
-    )
+    text = conversation.journal.history.scratchpad
+    room = conversation.window.estimator.bytes(conversation.window.limit * _NOTES)
     return (
         text and f"Your scratchpad:\n{text if len(text) <= room else 'It is long. Read it with scratchpad.'}"
     )

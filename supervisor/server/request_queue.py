@@ -80,21 +80,20 @@ class RequestQueue:
 
     async def serve(self, agent: Agent) -> Reopen | None:
         """Until a command asks for another session, or the user leaves."""
+        frontend = agent.frontend
         if self._last_status:
             await _restore(agent, self._last_status)
         if self._remark:
-            await agent.frontend.emit(Info(self._remark))
-        turns, history = (
-            TurnRunner(agent.conversation.inbox),
-            InputHistory(agent.config.home, agent.workspace.root),
-        )
+            await frontend.emit(Info(self._remark))
+        turns = TurnRunner(agent.conversation.inbox)
+        history = InputHistory(agent.config.home, agent.workspace.root)
         self._open = _Open(agent, turns)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run, agent)
             if self._is_typed:
-                await agent.frontend.publish_status()
+                await frontend.publish_status()
                 await agent.session.publish_commands()
-                await agent.frontend.emit(Recalled(history.load()))
+                await frontend.emit(Recalled(history.load()))
                 for task in (self.completer.run, self.previewer.run, watch_jobs, _get_ready):
                     nursery.start_soon(task, agent)
                 nursery.start_soon(study_model, agent.conversation)
@@ -112,7 +111,7 @@ class RequestQueue:
                     request = await self._received(request, agent, history)
                 reopen = await self._apply(request, agent, turns)
             self._open, self._remark = None, reopen.remark if reopen else ""
-            self._last_status = agent.frontend.status.shown if reopen and reopen.keeps_status else None
+            self._last_status = frontend.status.shown if reopen and reopen.keeps_status else None
             nursery.cancel_scope.cancel()
         for plugin in agent.session.plugins:
             await plugin.aclose(is_leaving=reopen is None)
@@ -147,18 +146,19 @@ class RequestQueue:
         return None
 
     async def _run_command(self, line: str, prompt: Prompt, agent: Agent, turns: TurnRunner) -> Reopen | None:
-        outcome, result, charged = "interrupted", None, len(agent.conversation.ledger.charges)
+        conversation = agent.conversation
+        outcome, result, charged = "interrupted", None, len(conversation.ledger.charges)
         self._command = trio.CancelScope()
         await agent.frontend.emit(CommandStarted(line))
         async with trio.open_nursery() as nursery:
             if self._is_typed:
                 nursery.start_soon(self._show_what_waits, agent, turns)
-            with self._command, agent.conversation.inbox.holding_calls():
+            with self._command, conversation.inbox.holding_calls():
                 outcome, result = await run_command_line(agent, line, turns.is_running)
             self._command = None
             self._arrival.unpark_all()
         await agent.frontend.publish_status()
-        charges = [] if turns.is_running else agent.conversation.ledger.charges[charged:]
+        charges = [] if turns.is_running else conversation.ledger.charges[charged:]
         await agent.frontend.emit(
             CommandEnded(
                 outcome,
@@ -166,7 +166,7 @@ class RequestQueue:
                 reopens=isinstance(result, Reopen),
                 requests=len(charges),
                 usage=usage_of(charges),
-                cost_usd=agent.conversation.ledger.cost(charges),
+                cost_usd=conversation.ledger.cost(charges),
             )
         )
         if isinstance(result, TurnRequest):
@@ -220,6 +220,7 @@ async def _restore(agent: Agent, status: Status) -> None:
 
 async def _submit(request: TurnRequest, prompt: Prompt, agent: Agent, turns: TurnRunner) -> None:
     """`prompt` is what the front end sent, which may have been a command."""
+    frontend = agent.frontend
     was_running = turns.is_running
     schema = "" if was_running else prompt.output_schema
     hidden = [request.hidden_context, valid_text(prompt.context), output_instruction(schema)]
@@ -227,13 +228,11 @@ async def _submit(request: TurnRequest, prompt: Prompt, agent: Agent, turns: Tur
         replace(request, hidden_context="\n\n".join(filter(None, hidden)), output_schema=schema)
     )
     if was_running:
-        await agent.frontend.emit(Queued(agent.conversation.inbox.prompts))
-    await agent.frontend.publish_status()
+        await frontend.emit(Queued(agent.conversation.inbox.prompts))
+    await frontend.publish_status()
     mode = request.mode or agent.permissions.mode
-    if mode == "brainstorm" and agent.frontend.attendance == "present" and is_task(request.prompt):
-        await agent.frontend.emit(
-            Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this.")
-        )
+    if mode == "brainstorm" and frontend.attendance == "present" and is_task(request.prompt):
+        await frontend.emit(Info("Brainstorm changes nothing. Shift+Tab or /build lets the agent do this."))
 
 
 async def _take_leave(request: Leave, agent: Agent) -> None:

@@ -14,10 +14,8 @@ _CHOICES = (Option("y", "accept it"), Option("d", "send it back", "a reason may 
 
 
 async def complete_task(team: Team, call: ToolContext, name: str, number: int, summary: str) -> str:
-    task, subagent = (
-        own_task(team.record, number, name),
-        subagents_of(team.agent).running.get(call.frontend.agent_name),
-    )
+    task = own_task(team.record, number, name)
+    subagent = subagents_of(team.agent).running.get(call.frontend.agent_name)
     if task.requires_approval:
         await _seek_approval(call, name, task, summary)
     if subagent and subagent.isolation:

@@ -66,12 +66,16 @@ class CallReport:
 
     async def finished(self, result: Result) -> ToolResult:
         conversation = self._call.conversation
+        try:
+            images = tuple(save_image(conversation.journal.folder, one) for one in result.images)
+        except ToolError as error:
+            return await self.failed(error)
         stored = await self._end(
             "failed" if result.failed else "ok",
             self._bounded(result.text),
             lasts=result.quotes_user,
             job=result.job,
-            pictures=tuple(save_image(conversation.journal.folder, one) for one in result.images),
+            pictures=images,
         )
         if result.images:
             await conversation.show_images(result.images)

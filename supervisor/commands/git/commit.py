@@ -21,11 +21,12 @@ _CHOICES = (Option("c", "commit"), Option("e", "edit the message"), Option("n", 
 
 
 async def commit_changes(agent: Agent, hint: str) -> None:
+    frontend = agent.frontend
     changes = staged = await between(in_repository(agent.executor.git, at_top=True), "--cached")
     if not staged.files:
         changes = await _all_but_credentials(agent)
     if not changes.files:
-        await agent.frontend.emit(Info("There is nothing to commit."))
+        await frontend.emit(Info("There is nothing to commit."))
         return
     patch = await diff_excerpt(agent.conversation, agent.permissions.gate, changes)
     recent = valid_text(await changes.git.read("log", "-8", "--format=%s") or "(none)")
@@ -33,25 +34,23 @@ async def commit_changes(agent: Agent, hint: str) -> None:
     message = await draft(
         agent.conversation, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
     )
-    if agent.frontend.attendance == "nobody":
-        await agent.frontend.emit(Reply(message))
+    if frontend.attendance == "nobody":
+        await frontend.emit(Reply(message))
         return
     names = named(changes.files, 10)
     title = f"Commit {counted(len(changes.files), 'staged file' if staged.files else 'file')}: {names}?"
-    while (key := await agent.frontend.choose(title, *_CHOICES, body=message)) == "e":
+    while (key := await frontend.choose(title, *_CHOICES, body=message)) == "e":
         question = Question("ask", "The message", (), default=message, prefill=message)
-        message = (await agent.frontend.ask(question)).text.strip() or message
+        message = (await frontend.ask(question)).text.strip() or message
     if key == "c":
         await _commit(agent, message, [] if staged.files else [p for f in changes.files for p in f.paths])
     else:
-        await agent.frontend.emit(Info("Nothing was committed."))
+        await frontend.emit(Info("Nothing was committed."))
 
 
 async def _all_but_credentials(agent: Agent) -> Changes:
-    changes, credentials = (
-        await uncommitted(in_repository(agent.executor.git, at_top=True)),
-        agent.permissions.gate.credentials,
-    )
+    changes = await uncommitted(in_repository(agent.executor.git, at_top=True))
+    credentials = agent.permissions.gate.credentials
     credentials.scan()
     left_out = [
         f for f in changes.files if f.is_untracked and credentials.is_sensitive(changes.git.folder / f.path)

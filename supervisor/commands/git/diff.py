@@ -64,6 +64,7 @@ async def _browse(
     what: str,
     hunks_of: Callable[[Diff], Awaitable[str]],
 ) -> None:
+    frontend = agent.frontend
     by_name = {diff.path: diff for diff in diffs}
     if what not in ("", "turn"):
         root = agent.workspace.root
@@ -71,7 +72,7 @@ async def _browse(
         if not (chosen := [diff for diff in diffs if (root / diff.path).is_relative_to(place)][:_MAX_ROWS]):
             raise UsageError(f"{what} has not changed.{did_you_mean(what, ['turn', *by_name])}")
     elif not diffs:
-        await agent.frontend.emit(Info("Nothing has changed."))
+        await frontend.emit(Info("Nothing has changed."))
         return
     else:
         rows = [
@@ -81,13 +82,13 @@ async def _browse(
         added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
         summary = f"{title}: {counted(len(diffs), 'file')}, +{added:,} -{removed:,}"
         more = [(f"… and {len(rows) - _MAX_ROWS:,} more", "", "")] if len(rows) > _MAX_ROWS else []
-        await agent.frontend.emit(Table(summary, (*rows[:_MAX_ROWS], *more)))
+        await frontend.emit(Table(summary, (*rows[:_MAX_ROWS], *more)))
         if len(diffs) == 1 or (what == "turn" and len(diffs) <= _MAX_AT_ONCE):
             chosen = diffs
         else:
-            key = await agent.frontend.pick(
+            key = await frontend.pick(
                 "Show the diff of", (Option(name, name, size) for name, size, _ in rows)
             )
             chosen = [by_name[key]] if key else []
     for diff in chosen:
-        await agent.frontend.emit(Diff("", diff.path, diff.added, diff.removed, await hunks_of(diff)))
+        await frontend.emit(Diff("", diff.path, diff.added, diff.removed, await hunks_of(diff)))

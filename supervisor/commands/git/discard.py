@@ -16,17 +16,18 @@ from ...tools.user_command import run_user_command
 
 
 async def discard_changes(agent: Agent) -> None:
+    frontend = agent.frontend
     files = (await between(in_repository(agent.executor.git))).files
     if not files:
         raise UserError("No tracked file has unstaged changes.")
-    if agent.frontend.attendance == "nobody":
+    if frontend.attendance == "nobody":
         raise UsageError("This discards your own changes too, so it needs a terminal to confirm.")
     paths = [agent.workspace.root / path for file in files for path in file.paths]
     title = f"Discard all unstaged changes to {counted(len(files), 'tracked file')}, yours too?"
     options = Option("y", "discard them"), Option("n", "no")
     body = f"{named(files, 40)}.{warning_for(paths, agent.workspace)}"
-    if await agent.frontend.choose(title, *options, default="n", body=body) != "y":
-        await agent.frontend.emit(Info("Nothing was changed."))
+    if await frontend.choose(title, *options, default="n", body=body) != "y":
+        await frontend.emit(Info("Nothing was changed."))
         return
     origin = Origin("undo", "the unstaged changes", agent.journal.header.id, now := time.time(), now)
     (listing := agent.journal.spool / "discarded-paths").parent.mkdir(exist_ok=True)
@@ -35,4 +36,4 @@ async def discard_changes(agent: Agent) -> None:
     async with agent.executor.checkpoints.recording(agent.executor, origin, paths):
         if not await run_user_command(agent.tool_context(), command, writes_git=True, shown="git restore ."):
             raise UserError("git could not discard the changes.")
-    await agent.frontend.emit(Info("Discarded. /redo brings the changes back."))
+    await frontend.emit(Info("Discarded. /redo brings the changes back."))

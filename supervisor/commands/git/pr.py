@@ -20,6 +20,7 @@ _INSTRUCTION = (
 
 
 async def draft_pull_request(agent: Agent, base: str) -> None:
+    frontend = agent.frontend
     git = in_repository(agent.executor.git, at_top=True)
     base = base or await _usual_base(git)
     start = await fork_point(git, base)
@@ -32,15 +33,15 @@ async def draft_pull_request(agent: Agent, base: str) -> None:
             if changes.files
             else "These changes are not committed yet."
         )
-        await agent.frontend.emit(Notice(remark))
+        await frontend.emit(Notice(remark))
     patch = await diff_excerpt(
         agent.conversation, agent.permissions.gate, changes if changes.files else pending
     )
     log = valid_text(await git.read("log", "--format=- %B", f"{start}..HEAD") or "")[:_MAX_LOG_CHARS]
     text = await draft(agent.conversation, "a pull request", _INSTRUCTION, f"Commits:\n{log}\n{patch}")
-    await agent.frontend.emit(Reply(text))
-    if agent.frontend.attendance == "present":
-        await agent.frontend.emit(Copy(text))
+    await frontend.emit(Reply(text))
+    if frontend.attendance == "present":
+        await frontend.emit(Copy(text))
 
 
 async def _usual_base(git: Git) -> str:

@@ -36,6 +36,7 @@ class ExitPlan(InteractiveTool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
+        frontend = call.frontend
         steps = list(self.steps)
         if call.permissions.mode != "plan":
             raise ToolError(
@@ -43,20 +44,20 @@ class ExitPlan(InteractiveTool, frozen=True):
             )
         call.turn.has_planned = True
         await call.conversation.publish(Plan(self.steps))
-        if call.frontend.approves_plans:
+        if frontend.approves_plans:
             return await _build(call, steps)
-        if call.frontend.attendance != "nobody":
+        if frontend.attendance != "nobody":
             await call.hooks.notify("question", "Go ahead with this plan?")
-        while call.frontend.attendance != "nobody":
+        while frontend.attendance != "nobody":
             question = Question("confirm", "Go ahead with this plan?", _CHOICES, call_id=call.id)
-            match (await call.frontend.ask(question)).key:
+            match (await frontend.ask(question)).key:
                 case "y":
                     return await _build(call, steps)
                 case "e":
                     await _edit(call, steps)
                 case "r":
-                    if wish := (await call.frontend.ask(Question("line", "What should change?", ()))).text:
-                        await call.frontend.emit(Info(f"To be revised: {wish}"))
+                    if wish := (await frontend.ask(Question("line", "What should change?", ()))).text:
+                        await frontend.emit(Info(f"To be revised: {wish}"))
                         return Result(
                             f"{_numbered(steps)}\nRevise this plan, then call exit_plan again: {wish}",
                             quotes_user=True,

@@ -46,6 +46,14 @@ def test_a_picture_that_the_server_refuses_gives_way_to_a_note(project, model):
     assert run.code == 0 and len(model.requests[-1].pictures) == 1 and "refused it" in model.results[1]
 
 
+def test_an_image_that_cannot_be_saved_fails_its_call_and_not_the_turn(project, model):
+    project.write("a.png", picture())
+    project.task(says("Ready."))
+    (project.journal.parent / "pictures").touch()
+    run = project.task(reads("a.png"), command="continue")
+    assert run.code == 0 and "cannot be saved with the session" in model.results[0]
+
+
 def test_old_pictures_are_dropped_before_a_request_has_too_many(project, model):
     project.write("a.png", picture())
     project.task(*(calls("read_many_files", paths=["a.png"] * 8 + [f"x{n}"]) for n in range(9)))
