@@ -11,10 +11,10 @@ def define_extensions(agent: Agent, warnings: list[str]) -> list[Source]:
     """The part that asks the user nothing, and starts nothing."""
     files = agent.config.files
     sources = sources_of(files, warnings)
-    agent.skills.registry.define(sources, files.settings, warnings)
+    agent.session.skills.define(sources, files.settings, warnings)
     for plugin in agent.session.plugins:
         plugin.define(sources, warnings)
-    agent.hooks.registry.define(files, [one for one in sources if one.source_dir.kind == "hook"], warnings)
+    agent.session.hooks.define(files, [one for one in sources if one.source_dir.kind == "hook"], warnings)
     return sources
 
 

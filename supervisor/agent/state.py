@@ -13,6 +13,7 @@ from ..conversation.state import Conversation
 from ..conversation.turn import Ending, Turn
 from ..execution.executor import Executor
 from ..frontend import Frontend
+from ..hooks.registry import HookRegistry
 from ..hooks.runner import HookRunner
 from ..journal.journal import Journal
 from ..mcp.lazy import LazyMcpServers
@@ -22,8 +23,8 @@ from ..secrets.store import SecretStore
 from ..settings.config import Config
 from ..settings.schema import Settings
 from ..settings.sources import Source
-from ..skills.agents_md import Instructions
-from ..skills.state import Skills
+from ..skills.agents_md import InstructionRegistry, Instructions
+from ..skills.state import SkillRegistry, Skills
 from ..tools.base import Tool, ToolContext
 from ..workspace.paths import Paths, Workspace
 
@@ -35,6 +36,9 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
 
     keys: KeyStore
     secrets: SecretStore
+    hooks: HookRegistry
+    skills: SkillRegistry
+    instructions: InstructionRegistry
     mcp: LazyMcpServers
     tools: Mapping[str, type[Tool]]
     plugins: "tuple[Plugin, ...]"
@@ -68,7 +72,34 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     hooks: HookRunner
     skills: Skills
     instructions: Instructions
-    delegation: Delegation | None = None
+    delegation: Delegation | None
+
+    @classmethod
+    def of(
+        cls,
+        session: Session,
+        conversation: Conversation,
+        executor: Executor,
+        permissions: Permissions,
+        delegation: Delegation | None = None,
+    ) -> "Agent":
+        """The other parts follow from these."""
+        frontend = conversation.frontend
+        hooks = HookRunner(session.hooks, conversation, executor, permissions)
+        return cls(
+            session=session,
+            config=executor.config,
+            frontend=frontend,
+            conversation=conversation,
+            executor=executor,
+            permissions=permissions,
+            hooks=hooks,
+            skills=Skills(session.skills, conversation, executor, permissions),
+            instructions=Instructions(
+                session.instructions, frontend, executor, permissions.gate, hooks.notify
+            ),
+            delegation=delegation,
+        )
 
     @property
     def name(self) -> str:

@@ -101,14 +101,14 @@ def _sections(agent: Agent) -> dict[str, str]:
 
 
 def _from_extensions(agent: Agent) -> dict[str, str]:
-    instructions, servers = agent.instructions.registry, agent.session.mcp.loaded
+    instructions, servers = agent.session.instructions, agent.session.mcp.loaded
     has_tool = functools.partial(may_call, agent.tool_context())
     sections = {
         "instructions": instructions.text,
         **{
             valid_text(f"folder {one}"): instructions.of_folders.get(one, "") for one in agent.workspace.added
         },
-        "hooks": agent.hooks.registry.opening_context,
+        "hooks": agent.session.hooks.opening_context,
         "skills": skill_listing(agent.skills.loadable) if has_tool("load_skill") else "",
         "mcp": servers.summary(has_tool) if servers else "",
         **active_sections(agent.skills),

@@ -81,7 +81,7 @@ class TurnRunner:
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope = None
-        with agent.hooks.registry.unawaited.enter(), contextlib.suppress(UserError):
+        with agent.session.hooks.unawaited.enter(), contextlib.suppress(UserError):
             await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":
                 await agent.hooks.notify("done", turn.answer or complaint or "The turn has ended.")

@@ -28,7 +28,7 @@ def custom_commands(agent: Agent) -> list[SlashCommand]:
     for skill in (one for one in agent.skills.all if one.kind == "skill"):
         run = functools.partial(_use_skill, skill)
         found.append(SlashCommand(skill.name, run, "[task]", summary=headline(skill.description, 100)))
-    for name, one in agent.skills.registry.commands.items():
+    for name, one in agent.session.skills.commands.items():
         run = functools.partial(_run_script if one.is_script else _expand, one)
         runs = one.is_script or bool(_INLINE.search(one.body))
         found.append(

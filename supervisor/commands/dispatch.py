@@ -42,7 +42,7 @@ async def run_command_line(
             await run_user_command(agent.tool_context(), line[1:].strip())
             return "success", None
         command, argument = find_command(match[1], agent), match[2] or ""
-        if command.name in COMMANDS and agent.skills.registry.has_command(command.name):
+        if command.name in COMMANDS and agent.session.skills.has_command(command.name):
             await agent.frontend.emit(
                 Info(f"This is bosun's /{command.name}. Yours is /{SHADOWED}{command.name}.")
             )

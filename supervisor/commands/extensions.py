@@ -34,7 +34,7 @@ async def skill(agent: Agent, argument: str) -> None:
     action, _, name = argument.partition(" ")
     if not (name := name.strip().removeprefix("/")):
         raise UsageError("Write /skill load <name> or /skill unload <name>. /skills lists them.")
-    action, skills = one_of(action, SWITCHES), agent.skills.registry.by_name
+    action, skills = one_of(action, SWITCHES), agent.session.skills.by_name
     if not (skill := skills.get(name)):
         raise UsageError(
             f"No skill or rule is called {name!r}.{did_you_mean(name, skills) or ' /skills lists them.'}"
@@ -91,8 +91,8 @@ async def reload(agent: Agent, _: str) -> None:
     caveat = await reload_extensions(
         agent, agent.frontend.ask if agent.frontend.attendance == "present" else None
     )
-    skills = agent.skills.registry
-    hooks = sum(map(len, agent.hooks.registry.by_event.values()))
+    skills = agent.session.skills
+    hooks = sum(map(len, agent.session.hooks.by_event.values()))
     counts = (
         *(
             counted(sum(one.kind == kind for one in skills.by_name.values()), kind)

@@ -85,7 +85,7 @@ async def _start(agent: Agent, argument: str, usage: str, repeats: bool) -> None
         raise UsageError(f"Give a time, such as 5s, 2m or 1h30m, and then a task: {usage}")
     if (repeats and seconds < 1) or seconds > _MAX_SECONDS:
         raise UsageError("The time must be between 1s and 7d.")
-    if as_command(task[0], True, agent.skills.registry.has_command):
+    if as_command(task[0], True, agent.session.skills.has_command):
         raise UsageError("A workflow takes a task in words, not a command.")
     if agent.frontend.attendance != "present":
         raise UsageError(

@@ -27,7 +27,6 @@ from ..execution.executor import Executor
 from ..frontend import Ask, Frontend
 from ..git.client import Git
 from ..hooks.registry import HookRegistry
-from ..hooks.runner import HookRunner
 from ..journal.entries import ModeChosen, ModelChosen, Moved
 from ..journal.journal import Journal, SessionInUseError, open_journal
 from ..journal.reader import JOURNAL_NAME
@@ -49,9 +48,9 @@ from ..settings.loader import load_configuration
 from ..settings.presets import PRESETS
 from ..setup.startup import settle_model, with_model_of
 from ..shell_analysis.executed_files import files_run_by
-from ..skills.agents_md import InstructionRegistry, Instructions
+from ..skills.agents_md import InstructionRegistry
 from ..skills.sources import load_roles
-from ..skills.state import SkillRegistry, Skills
+from ..skills.state import SkillRegistry
 from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
@@ -153,25 +152,18 @@ def _main_agent(
         publish_commands,
     )
     permissions = Permissions(gate, config, conversation.journal.history, RoleRegistry())
-    hooks = HookRunner(HookRegistry(), conversation, executor, permissions)
-    agent = Agent(
-        session=Session(
-            keys=keys,
-            secrets=secrets,
-            mcp=LazyMcpServers(mcp),
-            tools=tool_registry(plugins),
-            plugins=plugins,
-            publish_commands=publish_commands,
-        ),
-        config=config,
-        frontend=frontend,
-        conversation=conversation,
-        executor=executor,
-        permissions=permissions,
-        hooks=hooks,
-        skills=Skills(SkillRegistry(), conversation, executor, permissions),
-        instructions=Instructions(InstructionRegistry(), frontend, executor, gate, hooks.notify),
+    session = Session(
+        keys=keys,
+        secrets=secrets,
+        hooks=HookRegistry(),
+        skills=SkillRegistry(),
+        instructions=InstructionRegistry(),
+        mcp=LazyMcpServers(mcp),
+        tools=tool_registry(plugins),
+        plugins=plugins,
+        publish_commands=publish_commands,
     )
+    agent = Agent.of(session, conversation, executor, permissions)
     frontend.status.follow(functools.partial(status_of, agent))
     return agent
 

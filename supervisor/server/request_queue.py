@@ -70,7 +70,7 @@ class RequestQueue:
                 self._command.cancel()
             if self._open:
                 self._open.turns.interrupt()
-                self._open.agent.hooks.registry.unawaited.cancel()
+                self._open.agent.session.hooks.unawaited.cancel()
         is_held_up = self._command or any(map(self._command_in, self._waiting))
         if self._open and is_held_up and isinstance(request, Withdraw | Interrupt):
             self._taken_back += self._waiting_prompts()
@@ -204,7 +204,7 @@ class RequestQueue:
         return as_command(valid_text(request.text), self._is_typed, self._is_command)
 
     def _is_command(self, name: str) -> bool:
-        is_custom = self._open is not None and self._open.agent.skills.registry.has_command(name)
+        is_custom = self._open is not None and self._open.agent.session.skills.has_command(name)
         return is_custom or is_built_in_command(name)
 
 

@@ -58,7 +58,7 @@ async def serve(
                                 if context is None
                                 else context
                             )
-                            agent.hooks.registry.set_opening_context(context)
+                            agent.session.hooks.set_opening_context(context)
                             reopen = await queue.serve(agent)
                         except BaseException:
                             await agent.hooks.end_session()

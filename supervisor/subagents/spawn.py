@@ -13,7 +13,6 @@ from ..conversation.state import Conversation
 from ..conversation.window import ContextWindow
 from ..execution.background import BackgroundJobs
 from ..execution.executor import Executor
-from ..hooks.runner import HookRunner
 from ..journal.entries import ModelChosen
 from ..journal.journal import open_journal
 from ..journal.reader import JOURNAL_NAME
@@ -23,8 +22,6 @@ from ..processes.environment import without_git_location
 from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
-from ..skills.agents_md import Instructions
-from ..skills.state import Skills
 from .registry import Subagent
 
 # Claude Code's agent files name a family, which means something only to Anthropic.
@@ -96,26 +93,15 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         permissions = Permissions(
             gate, config, journal.history, parent.permissions.known_roles, parent.permissions, spec.role
         )
-        hooks = HookRunner(parent.hooks.registry, conversation, executor, permissions)
-        subagent.opened = Agent(
-            session=parent.session,
-            config=config,
-            frontend=frontend,
-            conversation=conversation,
-            executor=executor,
-            permissions=permissions,
-            hooks=hooks,
-            skills=Skills(parent.skills.registry, conversation, executor, permissions),
-            instructions=Instructions(parent.instructions.registry, frontend, executor, gate, hooks.notify),
-            delegation=Delegation(
-                parent=parent,
-                prompt=spec.prompt,
-                briefing=subagent.briefing(workspace),
-                is_isolated=spec.is_isolated,
-                is_checked=spec.is_checked,
-                before_change=spec.before_change,
-            ),
+        delegation = Delegation(
+            parent=parent,
+            prompt=spec.prompt,
+            briefing=subagent.briefing(workspace),
+            is_isolated=spec.is_isolated,
+            is_checked=spec.is_checked,
+            before_change=spec.before_change,
         )
+        subagent.opened = Agent.of(parent.session, conversation, executor, permissions, delegation)
         yield subagent.opened
 
 
