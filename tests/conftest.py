@@ -13,6 +13,7 @@ from hypothesis import settings
 
 from bosun.protocol.system import landlock as kernel_landlock
 from bosun.supervisor.processes.find_browser import find_browser
+from support.agent import Agent
 from support.front_end import FrontEnd
 from support.model import Model
 from support.processes import Escapists, works_here
@@ -22,6 +23,9 @@ from support.terminal import Terminal
 
 # It is no part of the suite unless it is given a server.
 collect_ignore = [] if os.environ.get("BOSUN_TEST_BASE_URL") else ["supervisor/providers/test_live.py"]
+
+# These test the program as a whole, so each start in them is that of a new interpreter.
+WHOLE_PROGRAM = ("promises", "supervisor/sandbox", "ui")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,6 +55,13 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="Save the screens as they are now.")
+    parser.addoption(
+        "--whole-program", action="store_true", help="Start the installed command in every test."
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "whole_program: a fork of a warm process would prove less")
 
 
 def serve_a_model():
@@ -63,11 +74,26 @@ model = pytest.fixture(serve_a_model, name="model")
 other_model = pytest.fixture(serve_a_model, name="other_model")
 
 
+@pytest.fixture(scope="session")
+def agent():
+    with contextlib.closing(Agent()) as made:
+        yield made
+
+
+def needs_the_whole_program(test):
+    return (
+        test.config.getoption("--whole-program")
+        or test.get_closest_marker("whole_program")
+        or any(test.path.is_relative_to(Path(__file__).parent / name) for name in WHOLE_PROGRAM)
+    )
+
+
 @pytest.fixture
-def project(model):
+def project(model, request):
+    agent = None if needs_the_whole_program(request.node) else request.getfixturevalue("agent")
     # Not in /tmp, which the sandbox replaces: a home there would be hidden by accident.
     base = Path(tempfile.mkdtemp(prefix="bosun-test-", dir="/var/tmp")).resolve()
-    with contextlib.closing(Project(base, model)) as made:
+    with contextlib.closing(Project(base, model, agent)) as made:
         yield made
     shutil.rmtree(base, ignore_errors=True)
 

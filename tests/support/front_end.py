@@ -1,14 +1,15 @@
-"""A scripted front end: it speaks the protocol to a real supervisor process."""
+"""A scripted front end: it speaks the protocol to a supervisor process."""
 
 import os
 import socket
-import sys
 
 from bosun.protocol import wire
 from bosun.protocol.answers import typed_answer
 from bosun.protocol.events import Event, Question, SessionStarted, TurnEnded
 from bosun.protocol.interaction import CommandEnded
 from bosun.protocol.requests import Answer, Open, Prompt
+
+from .project import SUPERVISOR
 
 
 class SupervisorLeftError(AssertionError):
@@ -20,8 +21,7 @@ class FrontEnd:
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(30)
         with theirs:
-            argv = [sys.executable, "-P", "-m", "bosun.supervisor", str(theirs.fileno())]
-            self.process = project.spawn(argv, pass_fds=[theirs.fileno()])
+            self.process = project.spawn([*SUPERVISOR, str(theirs.fileno())], pass_fds=[theirs.fileno()])
         self._decoder = wire.Decoder(Event)
         self.events = []
         self.send(Open(os.fsencode(project.root), **opening))

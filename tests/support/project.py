@@ -12,6 +12,8 @@ import psutil
 
 KEY = "sk-test-only-5f0c2e9a7b314d68"
 BOSUN = str(Path(sys.executable).with_name("bosun"))
+SUPERVISOR = [sys.executable, "-P", "-m", "bosun.supervisor"]
+LANG = "C.UTF-8"
 
 
 @dataclass
@@ -32,14 +34,14 @@ class Finished:
 
 
 class Project:
-    def __init__(self, base, model):
-        self.base, self.model = base, model
+    def __init__(self, base, model, agent=None):
+        self.base, self.model, self._agent = base, model, agent
         self.root, self.home = base / "the project", base / "home"
         self.state = self.home / ".bosun"
         self.env = {
             "HOME": str(self.home),
             "PATH": os.environ["PATH"],
-            "LANG": "C.UTF-8",
+            "LANG": LANG,
             "CUSTOM_API_KEY": KEY,
         }
         self.program = [BOSUN]
@@ -91,8 +93,12 @@ class Project:
 
     def spawn(self, argv, **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        options = {"cwd": self.root, "env": self.env, "start_new_session": True, **defaults, **options}
-        self._started.append(subprocess.Popen([*map(os.fspath, argv)], **options))
+        options = {"cwd": self.root, "env": self.env, **defaults, **options}
+        argv = [*map(os.fspath, argv)]
+        if self._agent and self._agent.can_start(argv, options):
+            self._started.append(self._agent.start(argv, **options))
+        else:
+            self._started.append(subprocess.Popen(argv, **{"start_new_session": True, **options}))
         return self._started[-1]
 
     def start(self, *arguments, **options):
@@ -122,12 +128,9 @@ class Project:
 
     def close(self):
         for process in self._started:
-            if process.poll() is None:
-                for one in [
-                    psutil.Process(process.pid),
-                    *psutil.Process(process.pid).children(recursive=True),
-                ]:
-                    with contextlib.suppress(psutil.Error):
-                        one.kill()
-            with process:
-                pass
+            with process, contextlib.suppress(psutil.NoSuchProcess):
+                if process.poll() is None:
+                    top = psutil.Process(process.pid)
+                    for one in [top, *top.children(recursive=True)]:
+                        with contextlib.suppress(psutil.Error):
+                            one.kill()

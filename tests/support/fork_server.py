@@ -1,0 +1,118 @@
+"""A process that has imported bosun, and forks for each start that `support.agent` asks of it.
+
+Its argument is the descriptor of its socket. It imports nothing of the tests, and ends when the socket closes.
+"""
+
+import atexit
+import contextlib
+import fcntl
+import gc
+import importlib
+import os
+import pickle
+import pkgutil
+import runpy
+import signal
+import socket
+import sys
+
+PACKAGES = ("bosun.protocol", "bosun.supervisor", "bosun.ui")
+# Programs that run when imported, and front ends that bring large libraries or an optional one.
+LEFT_OUT = {"__main__", "docx_skill", "acp", "harbor", "tui"}
+# What libraries import on first use.
+LIBRARIES = ("anyio._backends._trio", "encodings.idna", "httpcore")
+
+exit_code = 1
+
+
+def import_all(name):
+    for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
+        if module.name not in LEFT_OUT:
+            import_all(f"{name}.{module.name}")
+
+
+def serve(control):
+    """It returns only in a fork, with the request and its descriptors."""
+    reports = {}
+
+    def reap(*_):
+        for pid in list(reports):
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                report(reports[pid], os.waitstatus_to_exitcode(status))
+                reports.pop(pid).close()
+
+    signal.signal(signal.SIGCHLD, reap)
+    while True:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        _, descriptors, *_ = socket.recv_fds(control, 1, 16)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # Until the fork is in `reports`.
+        if not descriptors:
+            os._exit(0)
+        channel = socket.socket(fileno=descriptors.pop(0))
+        with channel.makefile("rb") as stream:
+            request = pickle.load(stream)
+        if not (pid := os.fork()):
+            for one in (control, channel, *reports.values()):
+                one.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+            return request, descriptors
+        reports[pid] = channel
+        report(channel, pid)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def report(channel, number):
+    with contextlib.suppress(OSError):
+        channel.sendall(number.to_bytes(4, signed=True))
+
+
+def take_over(descriptors, numbers, cwd, env, argv):
+    """What starting a process would have done."""
+    os.setsid()
+    out_of_the_way = [fcntl.fcntl(one, fcntl.F_DUPFD, max(numbers) + 1) for one in descriptors]
+    for descriptor in descriptors:
+        os.close(descriptor)
+    for descriptor, number in zip(out_of_the_way, numbers, strict=True):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    sys.stdin = sys.__stdin__ = os.fdopen(0, errors="surrogateescape", closefd=False)
+    sys.stdout = sys.__stdout__ = os.fdopen(1, "w", errors="surrogateescape", closefd=False)
+    sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = argv
+
+
+def leave():
+    """The last step of an ordinary exit. Freeing each object after it would copy the server's memory."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(exit_code)
+
+
+atexit.register(leave)
+gc.disable()
+for name in PACKAGES:
+    import_all(name)
+for name in LIBRARIES:
+    importlib.import_module(name)
+gc.freeze()
+gc.enable()
+
+request, descriptors = serve(socket.socket(fileno=int(sys.argv[1])))
+module = request.pop("module")
+take_over(descriptors, **request)
+try:
+    if module:
+        runpy.run_module(module, run_name="__main__")
+    else:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    exit_code = 0
+except SystemExit as stop:
+    if isinstance(stop.code, str):
+        raise
+    exit_code = stop.code or 0
