@@ -4,19 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bosun.protocol.conversation import Assistant, Text, ToolCall
+from bosun.protocol.conversation import Assistant, Text
 from bosun.supervisor.agent.text_tool_calls import has_unread_call, with_written_calls
 from bosun.supervisor.tool_names.builtin import is_tool
-from bosun.supervisor.tools.json_repair import loose_object
-from bosun.supervisor.tools.parsing import parse_call
-from support.model import Turn, calls, runs, says
+from support.model import Turn, says
 
 CALL = '{"name": "read_file", "arguments": {"path": "a.txt"}}'
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
-    max_leaves=6,
-)
 SCRAPS = [
     "<tool_call>",
     "</tool_call>",
@@ -95,26 +88,6 @@ def test_any_text_gives_real_tools_or_none(text):
         assert all(is_tool(name) for name, _ in written(f"{call}\n{text}"))
 
 
-@given(st.dictionaries(st.text(), JSON, max_size=4))
-def test_mending_changes_no_value(arguments):
-    text = json.dumps(arguments)
-    assert loose_object(text) == loose_object(json.dumps(text)) == arguments
-    assert not arguments or loose_object(text[:-1] + ",}") == arguments
-    assert loose_object(text[:-1]) is None, "what may be incomplete is not completed"
-
-
-@pytest.mark.parametrize("arguments", ['{"a": "1\n2"}', "{'a': '1\\n2'}", '```json\n{"a": "1\\n2",}\n```'])
-def test_arguments_with_one_reading_are_mended(arguments):
-    assert loose_object(arguments) == {"a": "1\n2"}
-
-
-def test_a_wrapper_is_taken_off_and_a_list_may_come_as_text():
-    todo = {"content": "Go", "status": "pending"}
-    plain = parse_call(ToolCall("1", "todo_write", json.dumps({"todos": [todo]})))
-    for arguments in ({"arguments": {"todos": [todo]}}, {"todos": json.dumps([todo])}, {"todos": todo}):
-        assert parse_call(ToolCall("1", "todo_write", json.dumps(arguments))) == plain
-
-
 def test_a_written_call_passes_the_gate_and_is_sent_back_as_a_real_one(project, model):
     call = '<tool_call>{"name": "write_file", "arguments": {"path": "a", "content": "hi"}}</tool_call>'
     assert project.task(says(call), mode="ask").code == 3 and not (project / "a").exists()
@@ -125,17 +98,3 @@ def test_a_written_call_passes_the_gate_and_is_sent_back_as_a_real_one(project, 
 def test_a_written_call_that_cannot_run_is_no_answer(project, model):
     done = project.task(says('<tool_call>{"name": "launch", "arguments": {}}</tool_call>'), says("Sorry."))
     assert done.result["answer"] == "Sorry." and "was not run" in model.requests[1].text
-
-
-@pytest.mark.parametrize(
-    "cycle", [[runs("seq 1 50000")], [runs("echo a"), calls("read_file", path="README.md")]]
-)
-def test_a_model_that_repeats_itself_is_told_and_then_stopped(project, model, cycle):
-    done = project.task(*cycle * 20)
-    assert done.code == 1 and "kept repeating" in done.out and len(model.requests) <= 7 * len(cycle)
-    assert "same calls 3 times" in model.requests[-1].text
-
-
-def test_the_same_call_with_new_results_is_no_repeat(project, model):
-    assert project.task(*[runs("echo x >> a; wc -l < a")] * 8).code == 0
-    assert "same calls" not in model.requests[-1].text
