@@ -1,5 +1,6 @@
 from bosun.protocol.interaction import Commands
 from support.hooks import hook
+from support.skills import skill
 
 
 def test_prompts_take_arguments(project, model, front_end):

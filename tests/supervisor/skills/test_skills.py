@@ -3,11 +3,7 @@ import docx
 from bosun.protocol.interaction import Table
 from support.hooks import hook, trusting
 from support.model import calls, delegates, runs, says, writes
-
-
-def skill(description, body, **fields):
-    lines = (f"{key}: {value}" for key, value in {"description": description, **fields}.items())
-    return "\n".join(["---", *lines, "---", body])
+from support.skills import skill
 
 
 def test_skills_from_every_root_are_listed_and_loaded_on_demand(project, model, bubblewrap):
