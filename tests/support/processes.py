@@ -12,6 +12,8 @@ from bosun.protocol.system.python import python_module
 
 from .waiting import until
 
+_SCAN_EVERY_S = 0.04  # Each look reads about every process of the machine.
+
 
 @functools.cache
 def works_here(*argv):
@@ -54,7 +56,7 @@ def worker(pid, kind):
     def find():
         return [process for process in workers(pid, kind) if kind != "shell" or process.children()]
 
-    return until(find, f"a {kind} worker")[0]
+    return until(find, f"a {kind} worker", every=_SCAN_EVERY_S)[0]
 
 
 class Escapists:
@@ -80,7 +82,7 @@ class Escapists:
                     self._found += [process] * (process.cmdline() == self._argv)
             return len(self._found) == count
 
-        until(all_there, "the command's processes")
+        until(all_there, "the command's processes", every=_SCAN_EVERY_S)
 
     @property
     def survivors(self):

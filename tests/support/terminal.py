@@ -22,7 +22,7 @@ class Terminal:
         self._master, slave = os.openpty()
         self.screen = pyte.Screen(columns, rows)
         self._emulator = pyte.ByteStream(self.screen)
-        self.raw = b""
+        self.raw, self._shown = b"", ""
         self.resize(columns, rows)
         self.modes_before = termios.tcgetattr(self._master)
         self.process = project.start(
@@ -43,12 +43,16 @@ class Terminal:
 
     @property
     def text(self):
+        had = len(self.raw)
         with contextlib.suppress(OSError):
             while select.select([self._master], [], [], 0)[0] and (data := os.read(self._master, 2**16)):
                 self.raw += data
                 self._emulator.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
-        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
-        return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows)
+        if self.screen.dirty or len(self.raw) != had:  # Else polling costs as much as the program.
+            self.screen.dirty.clear()
+            rows, columns = [self.screen.buffer[y] for y in range(self.screen.lines)], self.screen.columns
+            self._shown = "\n".join("".join([row[x].data for x in range(columns)]).rstrip() for row in rows)
+        return self._shown
 
     def until(self, condition):
         """Goes on reading meanwhile, or the program would block on its output."""

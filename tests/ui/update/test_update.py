@@ -3,13 +3,16 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from bosun.protocol import __version__
-from support.source import commit, copy_of_the_source, run
+from support.source import SOURCE, commit, copy_of_the_source, run
 
 pytestmark = [pytest.mark.skipif(not shutil.which("uv"), reason="needs uv"), pytest.mark.timeout(600)]
+
+BUILD_REQUIRES = tomllib.loads((SOURCE / "pyproject.toml").read_text())["build-system"]["requires"]
 
 
 def install(project, folder, installer, source):
@@ -19,10 +22,13 @@ def install(project, folder, installer, source):
         places = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
         run("uv", "tool", "install", source, env=env | places)
     else:
+        # Each build would otherwise install and compile a setuptools of its own. pip reads 0 as yes here.
+        env |= {"UV_NO_BUILD_ISOLATION": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}
         run("uv", "venv", "--seed", folder, env=env)
-        run("uv", "pip", "install", "--python", folder, source, env=env)
-    if installer == "pip":
-        run(folder / "bin/python", "-m", "pip", "install", "--force-reinstall", "--no-deps", source, env=env)
+        needs = ["-r", SOURCE / "pyproject.toml", *BUILD_REQUIRES]
+        run("uv", "pip", "install", "--python", folder, *needs, env=env)
+        pip = [folder / "bin/python", "-m", "pip"] if installer == "pip" else ["uv", "pip"]
+        run(*pip, "install", "--no-deps", source, env=env | {"UV_PYTHON": str(folder)})
     project.program = [folder / "bin/bosun"]
 
 
