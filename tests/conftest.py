@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -25,7 +26,9 @@ from support.terminal import Terminal
 collect_ignore = [] if os.environ.get("BOSUN_TEST_BASE_URL") else ["supervisor/providers/test_live.py"]
 
 # These test the program as a whole, so each start in them is that of a new interpreter.
-WHOLE_PROGRAM = ("promises", "supervisor/sandbox", "ui")
+WHOLE_PROGRAM = [
+    (Path(__file__).parent / name).resolve(strict=True) for name in ("promises", "supervisor/sandbox", "ui")
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -46,6 +49,15 @@ def pytest_sessionstart(session):
     suite."""
     if not hasattr(session.config, "workerinput"):
         subprocess.run([sys.executable, "-E", "-m", "bosun.workers.precompile"], check=True)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no core is idle at the end."""
+    items.sort(key=lambda test: not test.get_closest_marker("timeout"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would otherwise walk all modules and all tests.
 
 
 def pytest_xdist_auto_num_workers():
@@ -84,7 +96,7 @@ def needs_the_whole_program(test):
     return (
         test.config.getoption("--whole-program")
         or test.get_closest_marker("whole_program")
-        or any(test.path.is_relative_to(Path(__file__).parent / name) for name in WHOLE_PROGRAM)
+        or any(map(test.path.resolve().is_relative_to, WHOLE_PROGRAM))
     )
 
 

@@ -20,7 +20,7 @@ _OPTIONS = {"cwd", "env", "stdin", "stdout", "stderr", "pass_fds"}
 
 
 class Agent:
-    """The command and the supervisor, from their entry points on. Workers and sandboxes are started as ever."""
+    """The command and the supervisor, from their entry points on. Workers and sandboxes start as usual."""
 
     def __init__(self):
         self._socket, theirs = socket.socketpair()

@@ -1,6 +1,6 @@
 """A process that has imported bosun, and forks for each start that `support.agent` asks of it.
 
-Its argument is the descriptor of its socket. It imports nothing of the tests, and ends when the socket closes.
+Its argument is the descriptor of its socket. It ends when that closes.
 """
 
 import atexit

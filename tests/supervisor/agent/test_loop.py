@@ -1,10 +1,20 @@
 import json
 import threading
 
+import psutil
+
 from bosun.protocol.events import TextDelta, TurnEnded
 from bosun.protocol.requests import Prompt
 from support.model import Turn, calls, runs, says
 from support.waiting import until
+
+
+def test_these_tests_run_in_the_agent_fixture(agent, project, front_end, pytestconfig):
+    release = threading.Event()
+    started = [project.start_task(says("Done.", hold=release)), front_end().process]
+    parent = psutil.Process() if pytestconfig.getoption("--whole-program") else agent.server
+    assert [psutil.Process(process.pid).ppid() for process in started] == [parent.pid] * 2
+    release.set()
 
 
 def test_an_empty_reply_is_no_answer(project, model):

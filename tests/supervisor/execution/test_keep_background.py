@@ -8,6 +8,8 @@ from support.model import calls, runs, says
 from support.processes import is_running
 from support.waiting import until
 
+pytestmark = pytest.mark.whole_program  # What outlives its exit is the subject.
+
 FLAGS = ["--sandbox", "off", "--keep-background"]
 # It prints more than a pipe holds between two ticks.
 TICKING = "for n in $(seq 600); do head -c 200000 /dev/zero; echo >> ticks; sleep 0.05; done"
