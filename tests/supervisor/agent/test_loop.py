@@ -79,7 +79,7 @@ def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model
 
 
 def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
-    run = project.bosun("run", "--context-tokens", "2000", "read this", piped=b"word " * 9000)
+    run = project.bosun("run", "--context-tokens", "2000", "read this" + " word" * 9000)
     assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests
 
 

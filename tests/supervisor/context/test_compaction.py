@@ -96,7 +96,7 @@ def test_what_can_never_fit_is_named_and_ends_the_turn(project, model):
 def test_a_message_larger_than_the_window_is_not_sent(project, model):
     project.configure(context_tokens=None)
     model.window = 8192
-    done = project.bosun("run", piped=b"word " * 20_000)
+    done = project.bosun("run", "word " * 20_000)
     assert done.code == 1 and "Save it to a file" in done.err and not model.requests
 
 
