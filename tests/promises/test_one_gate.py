@@ -62,5 +62,6 @@ def test_a_rule_and_a_hook_meet_every_kind_of_call_from_any_agent(project, model
     ):
         project.configure(**{"permissions": None} | guard)
         denied = project.task(reply, delegates("the errand")).events("tool_denied")
-        assert [event["name"] for event in denied] == names * 2
+        # Reads run at once, so their hooks may end in either order.
+        assert sorted(event["name"] for event in denied) == sorted(names * 2)
         assert [path.name for path in project.root.iterdir()] == ["README.md"]
