@@ -1,10 +1,20 @@
 import json
 import threading
 
+import psutil
+
 from bosun.protocol.events import TextDelta, TurnEnded
 from bosun.protocol.requests import Prompt
 from support.model import Turn, calls, runs, says
 from support.waiting import until
+
+
+def test_these_tests_run_in_the_agent_fixture(agent, project, front_end, pytestconfig):
+    release = threading.Event()
+    started = [project.start_task(says("Done.", hold=release)), front_end().process]
+    parent = psutil.Process() if pytestconfig.getoption("--whole-program") else agent.server
+    assert [psutil.Process(process.pid).ppid() for process in started] == [parent.pid] * 2
+    release.set()
 
 
 def test_an_empty_reply_is_no_answer(project, model):
@@ -69,7 +79,7 @@ def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model
 
 
 def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
-    run = project.bosun("run", "--context-tokens", "2000", "word " * 9000)
+    run = project.bosun("run", "--context-tokens", "2000", "read this" + " word" * 9000)
     assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests
 
 
