@@ -84,7 +84,7 @@ async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
         raise UserError(str(error)) from None
     if answer.is_error or not answer.text.strip():
         raise UserError(answer.text or f"The MCP server {server.name} gave an empty prompt.")
-    # As material, so that an @ in the server's words attaches none of the user's files.
+    # As hidden context, so that an @ in the server's words attaches none of the user's files.
     return TurnRequest(
         f"Do what the prompt {prompt.name} of the MCP server {server.name} says. {argument}".strip(),
         answer.text,

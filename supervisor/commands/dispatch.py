@@ -11,7 +11,7 @@ from .base import CommandResult
 from .parse import SLASH
 
 
-def is_built_in_command(name: str) -> bool:
+def is_in_table(name: str) -> bool:
     from .registry import COMMANDS  # A headless task starts sooner without them.
 
     return name in COMMANDS

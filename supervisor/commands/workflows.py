@@ -75,7 +75,7 @@ def seconds_in(word: str) -> float | None:
 
 
 async def _start(agent: Agent, argument: str, usage: str, repeats: bool) -> None:
-    from ..subagents.scheduler import start_workflow
+    from ..subagents.workflows import start_workflow
 
     if not argument:
         await agent.frontend.emit(Info(f"Usage: {usage}"))

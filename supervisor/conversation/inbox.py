@@ -27,7 +27,7 @@ class Inbox:
         self._hidden: list[Note] = []  # Each goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
         self.unattached: set[str] = set()  # What piped text has named with an @.
-        self._is_called = self._is_held = False
+        self._is_woken = self._is_held = False
         self._request = TurnRequest()
 
     @property
@@ -68,18 +68,18 @@ class Inbox:
             self._parts.append(note)
 
     async def wait_for_prompt(self) -> None:
-        """Or for a call."""
-        while not (self.has_prompt or (self._is_called and not self._is_held)):
+        """Or until it is woken."""
+        while not (self.has_prompt or (self._is_woken and not self._is_held)):
             await self._arrival.park()
-        self._is_called = False
+        self._is_woken = False
 
-    def call_up(self) -> None:
+    def wake(self) -> None:
         """Starts a turn that no message of the user's has."""
-        self._is_called = True
+        self._is_woken = True
         self._arrival.unpark_all()
 
     @contextmanager
-    def holding_calls(self) -> Iterator[None]:
+    def holding_wakeups(self) -> Iterator[None]:
         """While a command runs, which may count on there being no turn."""
         self._is_held = True
         try:
@@ -97,7 +97,7 @@ class Inbox:
         self._parts[:0] = parts
 
     def discard(self, prompt: str) -> bool:
-        """With its material. False if it has been withdrawn already."""
+        """With its hidden context. False if it has been withdrawn already."""
         if Text(prompt) not in self._parts:
             return False
         index = self._parts.index(Text(prompt))

@@ -8,6 +8,7 @@ import msgspec
 
 from ..settings.schema import Permission
 from ..tool_names.aliases import is_among
+from ..tool_names.builtin import READ_ONLY_TOOLS
 from ..tool_names.mcp import MCP
 
 
@@ -56,10 +57,8 @@ BUILT_IN = {role.name: role for role in (ENGINEER, RESEARCHER)}
 # What other agents call them.
 OTHER_NAMES = {"general-purpose": ENGINEER, "explore": RESEARCHER, "plan": RESEARCHER}
 
-_READING = frozenset({
-    "read_file", "read_many_files", "list_dir", "grep_files", "find_files", "todo_write", "load_skill",
-    "load_tools", "fetch_url", "web_search", "headless_browser", "screenshot_url", "open_browser",
-})  # fmt: skip
+# Less those that reach servers, which a role gets only by naming them.
+_READING = frozenset({*READ_ONLY_TOOLS, "load_tools"}) - {"read_server_log", "wait_for_url", "mcp_resource"}
 CODE = Role("code", "Edits files and runs commands", "")
 CHAT = Role(
     "chat",

@@ -27,7 +27,7 @@ from ..agent.status import announce_sandbox, watch_jobs
 from ..agent.structured_output import output_instruction
 from ..agent.turn_runner import TurnRunner, return_prompts
 from ..commands.base import Reopen
-from ..commands.dispatch import hide_key_in, is_built_in_command, run_command_line
+from ..commands.dispatch import hide_key_in, is_in_table, run_command_line
 from ..commands.parse import as_command
 from ..conversation.inbox import TurnRequest
 from ..cost.ledger import usage_of
@@ -129,7 +129,9 @@ class RequestQueue:
 
     async def _apply(self, request: _InOrder, agent: Agent, turns: TurnRunner) -> Reopen | None:
         if isinstance(request, Prompt) and (line := self._command_in(request)):
-            return await self._run_command(line, request, agent, turns)
+            # Until its own turn is submitted, which would lose its mode by joining a plugin's.
+            with agent.conversation.inbox.holding_wakeups():
+                return await self._run_command(line, request, agent, turns)
         match request:
             case Prompt(text=text) if text.strip():
                 await _submit(TurnRequest(valid_text(text)), request, agent, turns)
@@ -153,7 +155,7 @@ class RequestQueue:
         async with trio.open_nursery() as nursery:
             if self._is_typed:
                 nursery.start_soon(self._show_what_waits, agent, turns)
-            with self._command, conversation.inbox.holding_calls():
+            with self._command:
                 outcome, result = await run_command_line(agent, line, turns.is_running)
             self._command = None
             self._arrival.unpark_all()
@@ -205,7 +207,7 @@ class RequestQueue:
 
     def _is_command(self, name: str) -> bool:
         is_custom = self._open is not None and self._open.agent.session.skills.has_command(name)
-        return is_custom or is_built_in_command(name)
+        return is_custom or is_in_table(name)
 
 
 async def _restore(agent: Agent, status: Status) -> None:

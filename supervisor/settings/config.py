@@ -34,10 +34,10 @@ class Config:
 
     def change(self, **settings: Any) -> None:
         """For this session only, with the subagents that are at work in it."""
-        self._settings = msgspec.structs.replace(self._settings, **settings)
+        self.main._settings = msgspec.structs.replace(self.main.settings, **settings)
 
     def reload(self, files: Configuration) -> None:
-        self._files = files
+        self.main._files = files
 
     def with_overrides(self, **overrides: Any) -> "Config":
         return _SubagentConfig(self, overrides)

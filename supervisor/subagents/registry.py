@@ -50,6 +50,10 @@ class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
     before_change: Callable[[], Awaitable[None]] | None = None
     afterwards: Callable[[Agent], Awaitable[None]] | None = None  # While its workers are still there.
 
+    @property
+    def is_interactive(self) -> bool:
+        return self.asker is not None
+
 
 class Subagent(msgspec.Struct):
     name: str

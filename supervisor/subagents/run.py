@@ -44,7 +44,7 @@ class SubagentRun:
                     subagent.name,
                     headline(subagent.spec.prompt, 200),
                     subagent.spec.call_id,
-                    subagent.spec.asker is not None,
+                    subagent.spec.is_interactive,
                 )
             )
             with subagent.scope:

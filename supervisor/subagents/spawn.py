@@ -69,7 +69,7 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         frontend = parent.frontend.for_subagent(
             subagent.name,
             parent.main.frontend.emit,
-            is_alone=spec.is_background and not spec.asker,
+            is_alone=spec.is_background and not spec.is_interactive,
             asker=spec.asker,
         )
         window = (

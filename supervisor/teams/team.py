@@ -130,7 +130,7 @@ class Team:
                 and self.agent.frontend.attendance == "present"
             ):
                 self.called_for |= unread
-                self.agent.conversation.inbox.call_up()
+                self.agent.conversation.inbox.wake()
             if (now := self.shown) != shown:
                 await self.agent.frontend.emit(shown := now)
             if is_over:

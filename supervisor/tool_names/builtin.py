@@ -12,8 +12,8 @@ from .mcp import MCP
 
 class ToolRow(NamedTuple):
     name: str  # Its class has the same name, in CamelCase.
-    module: str | None  # In `tools/builtin/`. None for a tool that a plugin brings.
-    only_reads: bool = False  # An agent file that lists only such tools makes a read-only agent.
+    module: str | None  # In `tools/builtin/`. None for one that needs its agent: bootstrap brings it.
+    only_reads: bool = False  # The chat and pa agents have it, and a list of only such tools is read-only.
 
 
 _SCREENSHOT_URL = ToolRow("screenshot_url", "web", only_reads=True)

@@ -16,7 +16,7 @@ from ...protocol.jobs import FilesJob, Report
 from ...protocol.wire import snake_case
 from ..conversation.state import Conversation
 from ..conversation.turn import Turn
-from ..errors import RefusedError
+from ..errors import InvalidCallError, RefusedError
 from ..execution.executor import Executor
 from ..execution.output import Capture
 from ..frontend import Frontend
@@ -52,6 +52,14 @@ class Result(msgspec.Struct, frozen=True):
 
 class UserRefusedError(RefusedError):
     """A refusal that quotes the user's reason."""
+
+
+class UnfinishedCallError(InvalidCallError):
+    """The call has no result, since its command runs on as a background job."""
+
+    def __init__(self, message: str, job: str | None) -> None:
+        super().__init__(message)
+        self.job = job
 
 
 class LiveOutput:
@@ -97,7 +105,7 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     side: SandboxSide | None = None
     only_reads: bool = False
 
-    def for_call(self, call_id: str | None = None, **fields: Any) -> "ToolContext":
+    def for_call(self, call_id: str | None = None, *, one_of: int = 1) -> "ToolContext":
         """Without an id, the call is one of bosun's own."""
         return msgspec.structs.replace(
             self,
@@ -105,7 +113,10 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
             is_internal=call_id is None,
             paths=Paths(self.workspace),
             output=LiveOutput(),
-            **fields,
+            one_of=one_of,
+            profile=None,
+            side=None,
+            only_reads=False,
         )
 
     def with_profile(self, profile: Profile | None) -> "ToolContext":

@@ -13,7 +13,7 @@ from ..conversation.trace import Traced
 from ..errors import InvalidCallError, RefusedError, ToolError
 from ..journal.entries import UserRan
 from ..journal.images import save_image
-from .base import Result, Tool, ToolContext, UserRefusedError
+from .base import Result, Tool, ToolContext, UnfinishedCallError, UserRefusedError
 from .parsing import arguments_as_written
 
 LAST_WORDS_S = 1.0
@@ -37,7 +37,7 @@ class ParsedCall(msgspec.Struct, frozen=True):
 
 
 class CallReport:
-    """However a call ends, it is shown to start once, and then has one result."""
+    """Shows a call's start once, and then its one result, also if it is refused or interrupted."""
 
     def __init__(self, parsed: ParsedCall, call: ToolContext) -> None:
         self._parsed, self._call = parsed, call
@@ -90,7 +90,9 @@ class CallReport:
             status = "invalid"
             if not self._call.is_internal:
                 self._call.turn.unrun_call = f"{self._parsed.name}: {error}"
-        return await self._end(status, self._bounded(str(error)), lasts=isinstance(error, UserRefusedError))
+        job = error.job if isinstance(error, UnfinishedCallError) else None
+        quotes_user = isinstance(error, UserRefusedError)
+        return await self._end(status, self._bounded(str(error)), lasts=quotes_user, job=job)
 
     async def interrupted(self) -> ToolResult:
         text = f"{self._call.output.text()}\n{_INTERRUPTED}".lstrip() if self._has_run else NOT_RUN

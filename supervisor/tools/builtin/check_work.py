@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from ....protocol.events import Verify
-from ...errors import InvalidCallError, ToolError
+from ...errors import ToolError
 from ...execution.background import plain
 from ...execution.executor import Executor
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
-from ..base import Result, Tool, ToolContext
+from ..base import Result, Tool, ToolContext, UnfinishedCallError
 from .shell import run_shell, startable
 
 
@@ -37,7 +37,8 @@ class CheckWork(Tool, frozen=True):
             call, self.command, timeout_s, variables, limit="the setting check_timeout_secs", is_check=True
         )
         if result.is_unfinished:
-            raise InvalidCallError(f"{result.text}\nThe checks have not ended, so they show nothing yet.")
+            message = f"{result.text}\nThe checks have not ended, so they show nothing yet."
+            raise UnfinishedCallError(message, result.job)
         result = _judged(result, self.command, call)
         if not call.is_internal:
             conclusion = Verify("failed" if result.failed else "passed", f"{self.command}\n{result.text}")

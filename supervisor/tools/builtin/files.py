@@ -129,7 +129,7 @@ async def _read(
     content = await call.ask_file_worker(job, Content)
     if content.digest:
         journal, key = call.journal, valid_text(str(path))
-        source = ATTACHED if call.is_internal else call.id or ATTACHED
+        source = ATTACHED if call.is_internal else call.id
         journal.append(after_read(journal.history.seen.get(key), key, content, source))
     if images_so_far + len(content.pictures) > _MAX_IMAGES:
         return Result(f"{content.text}\n[Not shown: one call can show {_MAX_IMAGES} pictures.]")

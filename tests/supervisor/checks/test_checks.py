@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from bosun.protocol.events import Verify
+from bosun.protocol.events import CallFinished, CallOutput, Verify
+from bosun.protocol.requests import Detach, Prompt
 from bosun.supervisor.checks.detect import checks_of
 from bosun.supervisor.settings.schema import Settings
 from support.model import calls, runs, says, writes
@@ -202,3 +203,13 @@ def test_piped_lines_have_the_exit_codes_of_a_run(project, model):
 def test_a_check_ends_after_check_timeout_secs(project, model):
     project.configure(check_command="sleep 600", check_timeout_secs=0.2)
     assert project.task(calls("check_work")).code == 7 and "check_timeout_secs" in model.results[0]
+
+
+def test_a_check_that_is_sent_to_the_background_names_its_job(model, front_end):
+    model.script(calls("check_work", command="echo begun; sleep 60"))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("go"))
+    ui.next(CallOutput)
+    ui.send(Detach())
+    ended = ui.next(CallFinished)
+    assert ended.is_error and ended.job == "job-1"

@@ -164,7 +164,7 @@ def test_a_guard_file_that_cannot_be_read_stops_the_start(project):
     (link := project.write(project.state / "hooks/PreToolUse/guard.sh")).unlink()
     link.symlink_to("gone.sh")
     run = project.task()
-    assert run.code == 1 and "guard.sh links to gone.sh" in run.err and not project.model.requests
+    assert run.code == 2 and "guard.sh links to gone.sh" in run.err and not project.model.requests
 
 
 def test_rewriting_a_guard_does_not_get_past_it(project):

@@ -1,12 +1,14 @@
 import itertools
 import json
+import shutil
 import threading
 
 import pytest
 
-from bosun.protocol.events import TurnEnded
+from bosun.protocol.events import CallDenied, TurnEnded
+from bosun.protocol.interaction import CommandStarted
 from bosun.protocol.requests import Interrupt, Prompt
-from bosun.protocol.teams import Milestone
+from bosun.protocol.teams import Milestone, TeamShown
 from support.model import Tokens, calls, refuses, runs, says, writes
 from support.team import cast, claims, completes, diligent, recipe, requests_of, starts, writes_to
 from support.waiting import until
@@ -330,3 +332,28 @@ def test_ctrl_c_in_line_mode_stops_a_working_team(project, model, terminal, esca
     escapists.wait_until_started(screen.process.pid)
     screen.press("\x03")
     escapists.wait_until_gone()
+
+
+def test_mail_that_arrives_during_a_command_does_not_take_its_turn(project, model, front_end):
+    recipe(project, "ann")
+    project.commit()
+    project.write("README.md", "changed\n")
+    held, may_write = project.base / "held", threading.Event()
+    project.install("git", f'while [ -e {held} ]; do sleep 0.05; done; exec {shutil.which("git")} "$@"')
+    replies = iter([starts("a"), says("Started."), writes("oops", "x")])
+
+    def ann(seen):
+        may_write.wait(30)
+        return writes_to("lead")
+
+    cast(model, ann=[claims(1), ann], conversation=lambda seen: next(replies, says("Done.")))
+    ui = front_end(permission="auto")
+    ui.ask()
+    held.touch()
+    ui.send(Prompt("/review"))
+    ui.next(CommandStarted)
+    may_write.set()
+    while not (shown := ui.next(TeamShown)).members or shown.members[0].is_working:
+        pass
+    held.unlink()
+    assert "read-only" in ui.next(CallDenied).reason and not (project / "oops").exists()
