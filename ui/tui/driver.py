@@ -4,6 +4,7 @@ The stock one polls ten times a second, which both wakes an idle session and del
 second, and it spins when the terminal closes.
 """
 
+import asyncio
 import codecs
 import os
 import select
@@ -13,6 +14,7 @@ from typing import Any
 from textual import constants, events
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
+from textual.geometry import Size
 from textual.message import Message
 
 from .input_parser import Background, Features, InputFilter, Pasted
@@ -50,6 +52,8 @@ class Driver(LinuxDriver):
 
     def start_application_mode(self) -> None:
         super().start_application_mode()
+        # Textual's own signal handler can lose the second of two quick resizes.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._report_size)
         if os.environ.get("TERM") != "linux":
             self.write(_ASK_FOR_BACKGROUND + _ASK_FOR_FEATURES)
         if "kitty" in os.environ.get("TERM", ""):
@@ -87,6 +91,10 @@ class Driver(LinuxDriver):
                 # The terminal has closed, so there is nothing to restore, and the event loop may be stuck in
                 # a write. The supervisor ends everything when our socket closes.
                 os._exit(128 + signal.SIGHUP)
+
+    def _report_size(self) -> None:
+        size = Size(*self._get_terminal_size())
+        self.send_message(events.Resize(size, size))
 
     def _read(self) -> bytes:
         try:

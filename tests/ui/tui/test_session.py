@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import threading
+import time
 
 import pytest
 
@@ -225,6 +226,15 @@ def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
     screen.until(lambda: screen.clipboard == line)
     screen.click(*screen.find("run_command"))
     screen.see("│ out-2")
+
+
+def test_the_last_of_two_quick_resizes_counts(tui):
+    screen = tui()
+    for number in range(60):
+        screen.resize(3, 2)
+        time.sleep(number % 5 / 4000)  # The fault needs a gap of less than a millisecond.
+        screen.resize(70 + number % 20, 15)
+        screen.see("Describe a task")
 
 
 def test_the_view_stays_put_while_scrolled_up_and_after_a_resize(project, model, tui):
