@@ -55,7 +55,6 @@ from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
 from ..tools.registry import load_registry
-from ..tools.replay import replay
 from ..worktrees.rescue import rescued_work
 from .resume import saved_folder
 from .worktree import worktree_for
@@ -194,10 +193,11 @@ async def _announce(agent: Agent, branch: str | None) -> None:
             provider_name="" if endpoint.provider == "custom" else PRESETS[endpoint.provider].label,
         )
     )
-    for past in replay(
-        journal.since_clearing() if agent.frontend.attendance == "present" else (), agent.session.tools
-    ):
-        await agent.frontend.emit(past)
+    if agent.frontend.attendance == "present":
+        from ..tools.replay import replay  # A headless task starts sooner without it.
+
+        for past in replay(journal.since_clearing(), agent.session.tools):
+            await agent.frontend.emit(past)
 
 
 def _open_saved(folder: Path, frontend: Frontend, stack: AsyncExitStack) -> Journal:
