@@ -189,7 +189,7 @@ def examine_files(configuration: Configuration) -> list[Check]:
     sources, skills, hooks = sources_of(configuration, warnings), SkillRegistry(), HookRegistry()
     skills.define(sources, configuration.settings, warnings)
     TeamPlugin().define(sources, warnings)
-    hooks.define(configuration, [one for one in sources if one.source_dir.kind == "hook"], warnings)
+    hooks.define(configuration, sources, warnings)
     load_roles(sources, warnings)
     definitions_in(configuration.layers, warnings)
     checks = [Check("files", "warn", warning) for warning in warnings]

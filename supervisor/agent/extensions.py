@@ -14,7 +14,7 @@ def define_extensions(agent: Agent, warnings: list[str]) -> list[Source]:
     agent.session.skills.define(sources, files.settings, warnings)
     for plugin in agent.session.plugins:
         plugin.define(sources, warnings)
-    agent.session.hooks.define(files, [one for one in sources if one.source_dir.kind == "hook"], warnings)
+    agent.session.hooks.define(files, sources, warnings)
     return sources
 
 

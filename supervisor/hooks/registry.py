@@ -28,10 +28,11 @@ class HookRegistry:
 
     def define(self, files: Configuration, sources: Sequence[Source], warnings: list[str]) -> None:
         self.by_event = {}
-        if sources or files.settings.hooks:
+        scripts = [one for one in sources if one.source_dir.kind == "hook"]
+        if scripts or files.settings.hooks:
             from ..settings.hooks import hooks_of
 
-            self.by_event = hooks_of(files.layers, sources, warnings)
+            self.by_event = hooks_of(files.layers, scripts, warnings)
             self.pins = {
                 folder / name: {digest}
                 for folder, trust in files.trust.items()

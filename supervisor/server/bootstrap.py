@@ -124,7 +124,7 @@ async def open_session(
         for warning in warnings:
             await frontend.emit(Notice(valid_text(warning)))
         if worktree and worktree.is_new:
-            await _set_up_worktree(agent, frontend)
+            await _set_up_worktree(agent)
         yield agent
 
 
@@ -209,14 +209,14 @@ def _open_saved(folder: Path, frontend: Frontend, stack: AsyncExitStack) -> Jour
         raise UserError(f"{error}{ownership_notice(folder, error.pid)}") from None
 
 
-async def _set_up_worktree(agent: Agent, frontend: Frontend) -> None:
+async def _set_up_worktree(agent: Agent) -> None:
     from ..tools.user_command import run_worktree_setup
 
-    with frontend.waits.enter():
+    with agent.frontend.waits.enter():
         try:
             await run_worktree_setup(agent.tool_context())
         except UserError:  # Its output has been shown, and the model is told.
-            await frontend.emit(Notice("worktree_setup failed, and is not run again in this worktree."))
+            await agent.frontend.emit(Notice("worktree_setup failed, and is not run again in this worktree."))
 
 
 def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:

@@ -53,11 +53,7 @@ async def serve(
                         for notice in filter(None, (remark, detour)):
                             await frontend.emit(Notice(valid_text(notice)))
                         try:
-                            context = (
-                                await _opening_context(agent, opening, frontend)
-                                if context is None
-                                else context
-                            )
+                            context = await _opening_context(agent, opening) if context is None else context
                             agent.session.hooks.set_opening_context(context)
                             reopen = await queue.serve(agent)
                         except BaseException:
@@ -82,9 +78,9 @@ async def serve(
                 )
 
 
-async def _opening_context(agent: Agent, opening: Open, frontend: Frontend) -> str:
+async def _opening_context(agent: Agent, opening: Open) -> str:
     source = "resume" if opening.resume_latest or opening.resume_id else "startup"
-    with frontend.waits.enter():
+    with agent.frontend.waits.enter():
         return (
             await agent.hooks.fire(
                 "SessionStart", source, source=source, model=agent.conversation.model.endpoint.model

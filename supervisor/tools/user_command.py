@@ -8,9 +8,9 @@ from ..journal.entries import UserRan
 from ..processes.profile import Access
 from .base import Result, ToolContext
 from .builtin.shell import run_shell, startable
+from .report import LAST_WORDS_S
 
 NAME = "shell"
-_LAST_WORDS_S = 1.0
 
 
 async def run_user_command(
@@ -44,7 +44,7 @@ async def run_ungated(
         seconds = trio.current_time() - began
         finished = CallFinished(call.id, NAME, result.text, result.failed, seconds, result.job)
         call.conversation.inbox.add_note(f"The user ran `{shown or command}`, which gave:\n{result.text}")
-        with trio.move_on_after(_LAST_WORDS_S, shield=True):
+        with trio.move_on_after(LAST_WORDS_S, shield=True):
             await call.frontend.emit(finished)
         call.journal.append(UserRan(started, finished))
     return result
