@@ -1,6 +1,8 @@
 """A trio channel of typed messages over a socket. Workers have no event loop, and do not import it."""
 
+import array
 import socket
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import trio
@@ -19,14 +21,15 @@ class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
         self._sending = trio.StrictFIFOLock()
         self._unsent = bytearray()
 
-    async def send(self, value: wire.Message) -> None:
+    async def send(self, value: wire.Message, descriptors: Sequence[int] = ()) -> None:
         """Safe to cancel: the rest of a frame that was begun goes out ahead of the next one."""
         frame = wire.encode(value)
         async with self._sending:
             self._unsent += frame
             try:
                 while self._unsent:
-                    sent = await self._socket.send(self._unsent[: wire.READ_BYTES])
+                    sent = await self._socket.sendmsg([self._unsent[: wire.READ_BYTES]], rights(descriptors))
+                    descriptors = ()
                     del self._unsent[:sent]
             except (OSError, trio.ClosedResourceError) as error:
                 raise trio.BrokenResourceError from error
@@ -45,3 +48,9 @@ class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
     async def aclose(self) -> None:
         self._socket.close()
         await trio.lowlevel.checkpoint()
+
+
+def rights(descriptors: Sequence[int]) -> list[tuple[int, int, bytes]]:
+    """The ancillary data with which `sendmsg` passes descriptors."""
+    data = array.array("i", descriptors).tobytes()
+    return [(socket.SOL_SOCKET, socket.SCM_RIGHTS, data)] if data else []

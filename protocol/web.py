@@ -51,10 +51,12 @@ class Visit(Message, frozen=True):
 class MayReach(Message, frozen=True):
     name: Annotated[str, Meta(max_length=255)]
     port: int
+    alias: str = ""  # The name that has resolved to this address.
 
 
 class Reach(Message, frozen=True):
     is_allowed: bool
+    port: int | None = None  # The one to dial in its place.
 
 
 WebJob = Fetch | AwaitUrl | Visit | Reach

@@ -6,15 +6,18 @@ Esc, a timeout and the supervisor's death all reach a worker as that one event, 
 import _thread
 import contextlib
 import errno
+import functools
 import os
 import select
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from ..protocol import wire
+from ..protocol.brokers import MAX_DESCRIPTORS
 from ..protocol.jobs import Failed, Report
 from ..protocol.system import prctl
 from ..protocol.system.alarm import TimeIsUp, alarm_after
@@ -23,6 +26,9 @@ from ..protocol.system.descendants import kill_descendants
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # Taking a sandbox down costs more than killing, and would hold up other workers that are still to kill.
 _GIVE_WAY_S = 0.01
+
+
+_before_stopping: list[Callable[[], None]] = []
 
 
 class JobError(Exception):
@@ -39,15 +45,27 @@ class Pipe:
     def __init__(self, descriptor: int, job_type: Any) -> None:
         os.set_inheritable(descriptor, False)
         self._descriptor = descriptor
+        self._socket = socket.socket(fileno=descriptor)
+        self._received: list[int] = []
         self._decoder = wire.Decoder[Any](job_type)
         self.is_released = False  # Then the job goes on after the pipe has closed, and nothing is sent.
 
     def receive(self) -> Any:
         while (job := self._decoder.take()) is None:
-            if not (data := os.read(self._descriptor, wire.READ_BYTES)):
+            data, descriptors, _, _ = socket.recv_fds(self._socket, wire.READ_BYTES, MAX_DESCRIPTORS)
+            self._received += descriptors
+            if not data:
                 raise EOFError
             self._decoder.feed(data)
         return job
+
+    def take_descriptors(self) -> list[int]:
+        """Those that came with the job. The caller must close them."""
+        taken, self._received = self._received, []
+        return taken
+
+    def close(self) -> None:
+        self._socket.close()
 
     def fileno(self) -> int:
         return self._descriptor
@@ -86,8 +104,7 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     prctl.adopt_orphans()
     for number in _STOP_SIGNALS:
         signal.signal(number, _exit_worker)
-    with uninterrupted():  # The thread inherits the mask, which leaves these signals to the main thread.
-        _thread.start_new_thread(_stop_on_hangup, (pipe, _thread.get_ident()))
+    in_background(functools.partial(_stop_on_hangup, pipe, _thread.get_ident()))
     try:
         while True:
             job = pipe.receive()
@@ -106,6 +123,27 @@ def uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """In a thread that leaves signals to the main one. A failing socket or file ends only that thread."""
+
+    def run() -> None:
+        with contextlib.suppress(OSError, EOFError):
+            work()
+
+    with uninterrupted():
+        _thread.start_new_thread(run, ())
+
+
+@contextlib.contextmanager
+def before_stopping(action: Callable[[], None]) -> Iterator[None]:
+    """If the worker is stopped during the block, this is done before its descendants are killed."""
+    _before_stopping.append(action)
+    try:
+        yield
+    finally:
+        _before_stopping.remove(action)
 
 
 @contextlib.contextmanager
@@ -142,6 +180,8 @@ def _is_hung_up(pipe: Pipe, timeout_ms: int | None) -> bool:
 
 def _exit_worker(*_: object) -> NoReturn:
     with uninterrupted():
+        for action in _before_stopping:
+            action()
         if os.getpid() == 1:  # The first process of a sandbox: one call reaches all the others in it.
             with contextlib.suppress(ProcessLookupError):
                 os.kill(-1, signal.SIGKILL)

@@ -5,7 +5,7 @@ import errno
 import os
 import sys
 
-_PIDFD_OPEN = 434  # The same on every architecture.
+_PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # The same on every architecture.
 _MFD_CLOEXEC = 1
 
 
@@ -19,6 +19,15 @@ def syscall(*arguments: int | bytes | None) -> int:
 def pidfd_open(pid: int) -> int:
     """A descriptor that becomes readable when the process ends."""
     return syscall(_PIDFD_OPEN, pid, 0)
+
+
+def pidfd_getfd(process: int, descriptor: int) -> int:
+    """A copy of another process's descriptor."""
+    return syscall(_PIDFD_GETFD, process, descriptor, 0)
+
+
+def setns(namespace: int) -> None:
+    _checked(ctypes.CDLL(None, use_errno=True).setns(namespace, 0))
 
 
 def memfd_create() -> int:

@@ -21,9 +21,13 @@ def hide_memory() -> None:
     _prctl(_SET_DUMPABLE, 0)
 
 
+def forbid_new_privileges() -> None:
+    _prctl(_SET_NO_NEW_PRIVILEGES, 1)
+
+
 def drop_privileges(*, overrides_owners: bool) -> None:
     """For good: neither a setuid program nor being root brings any back."""
-    _prctl(_SET_NO_NEW_PRIVILEGES, 1)
+    forbid_new_privileges()
     kept = _OWNER_CAPABILITIES if overrides_owners else 0
     header = ctypes.create_string_buffer(struct.pack("=Ii", _CAPABILITIES_VERSION_3, 0))
     if ctypes.CDLL(None, use_errno=True).capset(header, struct.pack("=6I", kept, kept, 0, 0, 0, 0)) != 0:

@@ -1,7 +1,7 @@
 """The supervisor's handle on one worker process. Nothing that a worker sends is trusted."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NoReturn, TypeVar
 
 import trio
@@ -14,7 +14,7 @@ from ..errors import ToolError
 from .profile import Launch
 from .table import Label, ProcessTable, wait_for_exit
 
-WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser", "mcp"]
+WorkerKind = Literal["shell", "files", "checkpoints", "subagent", "web", "browser", "mcp", "network"]
 R = TypeVar("R", bound=Report)
 
 MAIN = "main"  # The owner of what no subagent owns.
@@ -93,9 +93,9 @@ class Worker:
         await self._gone.wait()
         raise WorkerError(self.kind, self._fault)
 
-    async def send(self, job: Job) -> None:
+    async def send(self, job: Job, descriptors: Sequence[int] = ()) -> None:
         try:
-            await self._channel.send(job)
+            await self._channel.send(job, descriptors)
         except FrameError as error:
             raise JobFailedError(f"The call is too large: {error}. Do it in smaller parts.") from None
         except trio.BrokenResourceError:

@@ -1,0 +1,38 @@
+"""The listening TCP sockets of a network namespace."""
+
+import contextlib
+import ipaddress
+import itertools
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+_LISTENING = "0A"
+
+
+class Listener(NamedTuple):
+    address: Address
+    port: int
+    inode: int
+
+    @property
+    def is_on_localhost(self) -> bool:
+        return self.address.is_unspecified or str(self.address) in ("127.0.0.1", "::1")
+
+
+def plain_address(address: str | bytes) -> Address:
+    """An IPv4 address is one, also when it is written as IPv6."""
+    parsed = ipaddress.ip_address(address)
+    return getattr(parsed, "ipv4_mapped", None) or parsed
+
+
+def listeners(pid: int | str = "self") -> Iterator[Listener]:
+    """In the namespace of this process."""
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/net/{table}", encoding="ascii") as file:
+            rows = map(str.split, itertools.islice(file, 1, None))
+            for row in itertools.takewhile(lambda row: row[3] == _LISTENING, rows):  # They come first.
+                address, port = row[1].split(":")
+                words = struct.unpack(f">{len(address) // 8}I", bytes.fromhex(address))
+                yield Listener(plain_address(struct.pack(f"={len(words)}I", *words)), int(port, 16), int(row[9]))
