@@ -13,6 +13,7 @@ MODES = {
     "readonly": "changes are refused",
     "ask": "edits and commands ask first",
     "accept-edits": "edits run; deletions and commands ask",
+    "sandboxed": "what stays in the sandbox runs; new hosts and leaving it ask",
     "auto": "only what is sensitive or dangerous asks",
 }
 

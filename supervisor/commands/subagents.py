@@ -101,7 +101,9 @@ async def attempts(agent: Agent, argument: str) -> TurnRequest:
         and agent.settings.permission == "ask"
         and not is_anything_allowed
     ):
-        raise UsageError("Nobody is here to approve the attempts' changes. Pass --permission-mode auto.")
+        raise UsageError(
+            "Nobody is here to approve the attempts' changes. Pass --permission-mode sandboxed or auto."
+        )
     await (await plumbing_for(agent.executor.git)).head()  # Said once, not by each of them.
     return TurnRequest(task[0], attempts=int(count))
 

@@ -49,6 +49,7 @@ HookCall = tuple[Hook, Mapping[str, Any]]
 _CLAUDES_MODES = {
     "ask": "default",
     "accept-edits": "acceptEdits",
+    "sandboxed": "acceptEdits",
     "auto": "bypassPermissions",
     "readonly": "plan",
 }

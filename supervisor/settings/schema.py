@@ -13,7 +13,7 @@ RULE = re.compile(r"([\w.*?|-]+)(?:\((.+)\))?", re.DOTALL)  # A tool, and perhap
 GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning that they have in .gitignore.
 
 # Both run from the tightest to the loosest.
-Permission = Literal["readonly", "ask", "accept-edits", "auto"]
+Permission = Literal["readonly", "ask", "accept-edits", "sandboxed", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
 Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
 HookEvent = Literal[

@@ -16,17 +16,22 @@ from .sandbox_check import probe_sandbox
 from .save import remember
 from .wizard import Chooser
 
-_AUTO = Option("auto", "auto", "edits and commands run without asking, inside the sandbox")
+_SANDBOX_MODES = (
+    Option("sandboxed", "sandboxed", "recommended: what stays in the sandbox runs without asking"),
+    Option("auto", "auto", "the same, and commands reach any host without asking"),
+)
 _OTHER_MODES = (
     Option("accept-edits", "accept-edits", "edits run; commands that change something ask"),
     Option("ask", "ask", "every edit asks, and every command that changes something"),
     Option("readonly", "readonly", "nothing is changed"),
 )
-_WHY_NOT_AUTO = "The sandbox does not work in full here, so auto is not offered. `bosun doctor` says why."
+_WHY_NOT_OFFERED = (
+    "The sandbox does not work in full here, so sandboxed and auto are not offered. `bosun doctor` says why."
+)
 _WHAT_STILL_ASKS = (
-    "The sandbox works here: commands can write only in the project. Even in auto, bosun asks before "
-    "dangerous commands (sudo, curl | sh, rm -rf outside the project), before touching credentials (.env, "
-    "~/.ssh), and before leaving the sandbox (git push, gh, docker)."
+    "The sandbox works here: commands can write only in the project. In sandboxed, bosun asks before a "
+    "command reaches a new host, before a read elsewhere in your home folder, and before leaving the sandbox "
+    "(git push, gh, docker)."
 )
 
 
@@ -77,7 +82,7 @@ async def _choose_permission_mode(
     title = "How should bosun work?"
     try:
         if backend and not shortfall:
-            return await dialog.pick(title, (_AUTO, *_OTHER_MODES), "auto", _WHAT_STILL_ASKS)
-        return await dialog.pick(title, _OTHER_MODES, "ask", _WHY_NOT_AUTO)
+            return await dialog.pick(title, (*_SANDBOX_MODES, *_OTHER_MODES), "sandboxed", _WHAT_STILL_ASKS)
+        return await dialog.pick(title, _OTHER_MODES, "ask", _WHY_NOT_OFFERED)
     except DismissedError:
         return None

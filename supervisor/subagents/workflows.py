@@ -18,7 +18,7 @@ from .registry import SubagentSpec, Workflow, subagents_of
 from .run import SubagentRun
 
 _MAX_FAILURES = 3
-_HINT = "/permissions auto lets a workflow make changes."
+_HINT = "/permissions sandboxed lets a workflow make changes."
 _MAX_LOG_BYTES = 8 * 2**20
 
 
@@ -59,7 +59,7 @@ async def _run_while_wanted(agent: Agent, workflow: Workflow) -> str | None:
         if run.turn.denials:
             workflow.state = "blocked"
             reason = one_line(run.turn.denials[0].reason.partition(REMEDY)[0])
-            return reason if agent.settings.permission == "auto" else f"{reason} {_HINT}"
+            return reason if agent.settings.permission in ("sandboxed", "auto") else f"{reason} {_HINT}"
         if failures and (not workflow.repeats or failures == _MAX_FAILURES or outcome == "budget_stop"):
             workflow.state = "failed"
             complaint = run.turn.complaint("done") if run.ending == "done" else None

@@ -59,9 +59,9 @@ OPTIONS = (
     SharedOption(
         "--permission-mode",
         "MODE",
-        "ask, accept-edits, auto or readonly.",
+        "ask, accept-edits, sandboxed, auto or readonly.",
         "permission",
-        words="ask accept-edits auto readonly",
+        words="ask accept-edits sandboxed auto readonly",
     ),
     SharedOption("--sandbox", "MODE", "auto, require or off.", "sandbox", words="auto require off"),
     SharedOption("--add-dir", "PATH", "Also work in this folder. May be repeated."),

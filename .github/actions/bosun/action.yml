@@ -9,7 +9,7 @@ inputs:
   provider: {description: "As --provider. Its key goes in the step's env.", default: ""}
   model: {description: As --model., default: ""}
   base-url: {description: As --base-url., default: ""}
-  permission-mode: {description: "readonly, ask, accept-edits or auto.", default: readonly}
+  permission-mode: {description: "readonly, ask, accept-edits, sandboxed or auto.", default: readonly}
   sandbox: {description: "auto, require or off.", default: ""}
   max-budget-usd: {description: Stop once this much is spent., default: ""}
   max-steps: {description: The most model requests., default: ""}
