@@ -4,7 +4,7 @@ Paths are absolute bytes whose links the supervisor has resolved, since that is 
 A worker handles one job at a time, and ends with everything it started when its pipe closes.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .checkpoints import CheckpointsJob, CheckpointsReport
 from .images import EncodedImage
@@ -25,6 +25,22 @@ class Failed(Message, frozen=True):
 # The shell worker
 
 
+class Limits(Message, frozen=True):
+    """For a program and all that it starts."""
+
+    memory_mb: int
+    processes: int
+    cgroup: bytes = b""  # The worker's own, if it has one. The kernel holds the limits there too.
+
+
+class OverLimit(Message, frozen=True):
+    """Why a program's tree was ended."""
+
+    resource: Literal["memory", "processes"]
+    used: int
+    limit: int
+
+
 class RunProgram(Message, frozen=True):
     """Answered by any `Output`, then `Exited`. If it names leftovers, `Output` and `Drained` follow."""
 
@@ -35,6 +51,7 @@ class RunProgram(Message, frozen=True):
     has_terminal: bool = False
     stdin: bytes = b""
     watches_pipelines: bool = False  # For bash: `Exited` is to list those in which a stage failed.
+    limits: Limits | None = None
 
 
 class Input(Message, frozen=True):
@@ -61,10 +78,13 @@ class Exited(Message, frozen=True):
     code: int  # Negative for a signal.
     leftovers: tuple[str, ...] = ()  # The command lines of processes that are still running.
     pipelines: tuple[PipelineEnd, ...] = ()
+    over_limit: OverLimit | None = None
 
 
 class Drained(Message, frozen=True):
     """The last leftover has ended."""
+
+    over_limit: OverLimit | None = None
 
 
 # The file worker

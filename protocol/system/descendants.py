@@ -8,7 +8,7 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 _PROC_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 # A process that belongs to root, or sleeps in a broken mount, cannot be killed; do not wait for ever.
@@ -17,7 +17,7 @@ _PATIENCE_S = 2.0
 
 def children(pid: int) -> list[int]:
     if not _PROC_LISTS_CHILDREN:
-        return _children_by_psutil(pid)
+        return _children_of_all().get(pid, [])
     found: list[int] = []
     with contextlib.suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
@@ -29,8 +29,9 @@ def children(pid: int) -> list[int]:
 def with_descendants(roots: list[int]) -> list[int]:
     """Parents come before their children."""
     found = list(roots)
+    table = None if _PROC_LISTS_CHILDREN else _children_of_all()
     for pid in found:
-        found += children(pid)
+        found += children(pid) if table is None else table.pop(pid, [])
     return found
 
 
@@ -50,10 +51,19 @@ def kill_descendants(spare: Container[int] = ()) -> None:
         time.sleep(0.0005)
 
 
-def _children_by_psutil(pid: int) -> list[int]:
-    import psutil  # Slow to import, and not needed on Linux.
+def _children_of_all() -> dict[int, list[int]]:
+    table: dict[int, list[int]] = {}
+    for pid, parent in _parents():
+        table.setdefault(parent, []).append(pid)
+    return table
 
-    try:
-        return [child.pid for child in psutil.Process(pid).children()]
-    except psutil.Error:
-        return []
+
+def _parents() -> Iterator[tuple[int, int]]:
+    if not os.path.exists("/proc/self/stat"):
+        import psutil  # Slow to import, and not needed on Linux.
+
+        yield from ((one.pid, one.info["ppid"]) for one in psutil.process_iter(["ppid"]))
+        return
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", buffering=0) as file:
+            yield int(name), int(file.read(512).rpartition(b")")[2].split(maxsplit=2)[1])

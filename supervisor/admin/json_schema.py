@@ -45,6 +45,8 @@ MEANINGS = {
     "sandbox_write": "More paths that sandboxed commands may write.",
     "sandbox_sockets": "Unix sockets that sandboxed commands may reach.",
     "shell_env_passthrough": "Key variables that commands may have after all.",
+    "max_command_memory_mb": "A command that uses more is ended. By default, three quarters of all memory.",
+    "max_command_processes": "A command that has more processes at once is ended.",
     "instruction_files": "The names of instruction files. In each folder, the first that exists is read.",
     "project_system_prompt": "Whether a trusted project's system.md follows yours, or replaces it.",
     "skill_dirs": "More folders with skills.",

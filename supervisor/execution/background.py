@@ -16,6 +16,7 @@ from ..frontend import InterruptScopes
 from ..journal.entries import JobChanged
 from ..journal.journal import Journal
 from ..processes.worker import Worker
+from .limits import limit_remark
 from .output import Capture
 
 MAX_RUNNING = 32
@@ -128,8 +129,10 @@ class BackgroundJobs:
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
                 facts = [f"exit code {report.code}", *pipeline_failures(job.command, report)]
                 job.ending = f"has ended ({'; '.join(facts)})"
-                if not report.leftovers:
+                if report.over_limit or not report.leftovers:
                     break
+            if report.over_limit:
+                job.ending = f"has ended. {limit_remark(report.over_limit)}"
         job.capture.feed(b"", final=True)
         await job.worker.end()
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.

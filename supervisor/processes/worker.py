@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Literal, NoReturn, TypeVar
 
 import trio
+from msgspec.structs import replace
 
 from ...protocol.channel import FrameChannel
-from ...protocol.jobs import Failed, Job, Report
+from ...protocol.jobs import Failed, Job, Report, RunProgram
 from ...protocol.system.python import python_module
 from ...protocol.wire import FrameError
 from ..errors import ToolError
+from .cgroups import new_cgroup
 from .profile import Launch
 from .table import Label, ProcessTable, wait_for_exit
 
@@ -51,6 +53,7 @@ class Worker:
         self._life = trio.CancelScope()
         self._gone = trio.Event()
         self._fault, self.pid = "died", 0
+        self._cgroup = new_cgroup() if kind == "shell" else None
 
     @property
     def is_alive(self) -> bool:
@@ -60,6 +63,8 @@ class Worker:
         """The task that owns the process. It returns once the process and all below it have ended."""
         descriptor = self._theirs.fileno()
         argv = [*launch.argv, *python_module(f"bosun.workers.{self.kind}"), str(descriptor)]
+        if self._cgroup:
+            argv = [*self._cgroup.entrance, *argv]
         self.label.is_sandboxed = bool(launch.argv)
         try:
             async with table.open(
@@ -80,6 +85,8 @@ class Worker:
         finally:
             self._life.cancel()
             self._theirs.close()
+            if self._cgroup:
+                self._cgroup.remove()
             self._gone.set()
             await trio.aclose_forcefully(self._channel)
 
@@ -94,6 +101,8 @@ class Worker:
         raise WorkerError(self.kind, self._fault)
 
     async def send(self, job: Job) -> None:
+        if self._cgroup and isinstance(job, RunProgram):
+            job = replace(job, limits=self._cgroup.apply(job.limits))
         try:
             await self._channel.send(job)
         except FrameError as error:

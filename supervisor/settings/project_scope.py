@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 import msgspec
 
+from ..processes.cgroups import default_memory_mb
 from .schema import Permission, SandboxMode, Settings
 
 Need = Literal["nothing", "trust", "impossible"]
@@ -36,6 +37,8 @@ _LOOSENESS: dict[str, Callable[[Any], float]] = {
     "sandbox": get_args(SandboxMode).index,
     "sandbox_network": int,
     "max_steps": int,
+    "max_command_memory_mb": lambda megabytes: megabytes or default_memory_mb(),
+    "max_command_processes": int,
     "max_budget_usd": lambda dollars: math.inf if dollars is None else dollars,
     "token_budget": lambda tokens: tokens or math.inf,
 }

@@ -93,6 +93,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sandbox_write: tuple[str, ...] = ()
     sandbox_sockets: tuple[str, ...] = ()
     shell_env_passthrough: tuple[str, ...] = ()
+    max_command_memory_mb: Annotated[int, Meta(ge=1, le=2**40)] | None = None
+    max_command_processes: Annotated[int, Meta(ge=1, le=2**40)] = 4096
 
     instruction_files: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
     project_system_prompt: Literal["append", "replace"] = "append"

@@ -16,11 +16,13 @@ from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.anonymous_file import anonymous_file
 from ...protocol.system.descendants import children, with_descendants
 from ..runtime import JobError, Pipe
+from .limits import LimitWatch
 from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
 
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
 _STRAGGLER_S = 0.05
+_DYING_S = 10
 _MAX_NAMED_LEFTOVERS = 5
 
 
@@ -35,6 +37,7 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
         _holding(job.stdin) as stdin,
         contextlib.closing(PipelineWatch()) if job.watches_pipelines else contextlib.nullcontext() as watch,
+        LimitWatch(job.limits) as limits,
     ):
         root = _spawn(job, (stdin, sink, error_sink if job.splits_output else sink), terminal, watch)
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
@@ -43,11 +46,13 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         assert tree.code is not None
         root.returncode = tree.code  # It has been reaped, and its pid may be another's by now.
         pipelines = watch.ends() if watch else ()
+        if over_limit := limits.check(is_gone=tree.is_gone):
+            tree.relay_until(lambda: tree.is_gone, seconds=_DYING_S)
         if tree.is_gone:
-            return Exited(tree.code, pipelines=pipelines)
-        pipe.send(Exited(tree.code, _leftovers(), pipelines))
+            return Exited(tree.code, pipelines=pipelines, over_limit=over_limit)
+        pipe.send(Exited(tree.code, _leftovers(), pipelines, over_limit))
         tree.relay_until(lambda: tree.is_gone)
-        return Drained()
+        return Drained(limits.over_limit)
 
 
 class _Tree:

@@ -14,6 +14,7 @@ from ....protocol.events import CallOutput
 from ....protocol.jobs import Exited, RunProgram
 from ...errors import InvalidCallError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
+from ...execution.limits import command_limits, limit_remark
 from ...execution.output import Capture
 from ...git.client import configured, inert
 from ...permissions.git_attributes import write_attributes
@@ -75,6 +76,7 @@ async def shell_job(
     return RunProgram(
         argv=(os.fsencode(bash or "/bin/sh"), *options, b"-c", command.encode()),
         watches_pipelines=has_pipe and not pipefail,
+        limits=command_limits(call.settings),
         cwd=call.workspace_root,
         env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
     )
@@ -141,6 +143,10 @@ async def _conclude(
             is_unfinished=True,
             job=job,
         )
+    if exited.over_limit:
+        if exited.leftovers:
+            await worker.end()
+        return _result(output, [limit_remark(exited.over_limit)], failed=True)
     from ...shell_analysis.pipelines import failures_of_a_check, found_nothing
 
     is_empty_search = not is_check and found_nothing(command, exited.code, output.text())
