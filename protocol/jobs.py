@@ -6,6 +6,7 @@ A worker handles one job at a time, and ends with everything it started when its
 
 from typing import Literal, NamedTuple
 
+from .brokers import Brokering, NetworkJob, NetworkReport
 from .checkpoints import CheckpointsJob, CheckpointsReport
 from .images import EncodedImage
 from .interaction import Completion
@@ -52,6 +53,9 @@ class RunProgram(Message, frozen=True):
     stdin: bytes = b""
     watches_pipelines: bool = False  # For bash: `Exited` is to list those in which a stage failed.
     limits: Limits | None = None
+    brokering: Brokering | None = None
+    descriptors: tuple[int, ...] = ()  # It gets the job's descriptors under these numbers.
+    umask: int = -1
 
 
 class Input(Message, frozen=True):
@@ -260,7 +264,7 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
-Job = RunProgram | Input | Release | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob
+Job = RunProgram | Input | Release | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob | NetworkJob
 Report = (
     Failed
     | Output
@@ -274,4 +278,5 @@ Report = (
     | TurnStopped
     | WebReport
     | McpReport
+    | NetworkReport
 )

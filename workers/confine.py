@@ -5,12 +5,14 @@ import sys
 
 from ..protocol.system import landlock, prctl
 
+_TCP = {"--no-connect": landlock.CONNECT_TCP, "--no-tcp": landlock.BIND_TCP | landlock.CONNECT_TCP}
+
 end = sys.argv.index("--")
 options, program = sys.argv[1:end], sys.argv[end + 1 :]
 rules = {path: int(rights) for rights, _, path in (option.partition(":") for option in options) if path}
 try:
     prctl.drop_privileges(overrides_owners="--override-owners" in options)
-    landlock.restrict(rules, allows_tcp="--no-tcp" not in options)
+    landlock.restrict(rules, closed_tcp=next((_TCP[one] for one in options if one in _TCP), 0))
     os.execv(program[0], program)
 except OSError as error:
     sys.exit(error.strerror)

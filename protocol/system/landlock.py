@@ -11,6 +11,7 @@ from .linux import syscall
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR = (1 << bit for bit in range(4))
 MAKE_CHAR, MAKE_BLOCK = 1 << 6, 1 << 11
 TRUNCATE, IOCTL_DEV, RESOLVE_UNIX = 1 << 14, 1 << 15, 1 << 16
+BIND_TCP, CONNECT_TCP = 1, 2
 EVERYTHING = (1 << 17) - 1
 
 # The version of the interface that brought each.
@@ -18,7 +19,7 @@ MOVES_SINCE, TRUNCATE_SINCE, TCP_SINCE, IOCTL_SINCE, SCOPES_SINCE, SOCKETS_SINCE
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV | RESOLVE_UNIX
-_BIND_AND_CONNECT_TCP = _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+_SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
 
 def version() -> int:
@@ -28,13 +29,13 @@ def version() -> int:
     return 0
 
 
-def restrict(rules: Mapping[str, int], *, allows_tcp: bool) -> None:
+def restrict(rules: Mapping[str, int], *, closed_tcp: int) -> None:
     """From here on, a path has only the rights of the rules on it and on the folders above it."""
     abi = version()
     known = (
         1 << 13 + sum(abi >= since for since in (MOVES_SINCE, TRUNCATE_SINCE, IOCTL_SINCE, SOCKETS_SINCE))
     ) - 1
-    network = _BIND_AND_CONNECT_TCP if abi >= TCP_SINCE and not allows_tcp else 0
+    network = closed_tcp if abi >= TCP_SINCE else 0
     attributes = struct.pack(
         "=QQQ", known, network, _SIGNALS_AND_ABSTRACT_SOCKETS if abi >= SCOPES_SINCE else 0
     )

@@ -67,7 +67,7 @@ async def warm_up(agent: Agent) -> None:
         del wanted[0]  # There may be dozens of subagents, and each worker takes memory.
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
         for kind, writes in wanted:
-            profile = await agent.executor.profile(Access(writes=writes))
+            profile = await agent.executor.profile(Access(writes=writes, is_command=kind == "shell"))
             agent.executor.workers.warm(kind, profile)
         for module in ("..tools.scheduler", "..shell_analysis.analysis"):
             importlib.import_module(module, __package__)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..settings.hosts import host_of
-from ..shell_analysis.script import Part, Script
+from ..shell_analysis.script import Need, Part, Script
 from .files import READ_ONLY, control_folder, sensitive
 from .restrictions import restricting, restricting_host, restricting_path, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule
@@ -29,8 +29,8 @@ def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> GateFind
     for rule in policy.with_action("allow"):
         if rule.is_for(facts.tool) and rule.matches_command(name):
             return GateFinding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
-    if policy.mode == "auto":
-        return GateFinding(name, Level.ALLOW, "The mode is auto.")
+    if policy.trusts_the_sandbox:
+        return GateFinding(name, Level.ALLOW, f"The mode is {policy.mode}.")
     if (grant := f"{facts.tool}({name})") in policy.grants:
         return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
     remedy = f"pass --permission-mode auto, or allow {grant}"
@@ -38,6 +38,7 @@ def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> GateFind
 
 
 _SHELL = "run_command"
+_UNJUDGED = "There are rules on hosts, and no sandbox on this machine can hold a command to them."
 _ON_ITS_OWN = (
     " The command names that program, and part of it cannot be resolved before it runs. "
     "Run that program on its own, with its arguments written out."
@@ -52,7 +53,8 @@ class _Judge:
     def __init__(self, facts: Facts, script: Script, policy: Policy) -> None:
         self._facts, self._script, self._policy = facts, script, policy
         self._why_outside = self._reason_to_leave() if policy.confinement.is_on else None
-        self._tools = (facts.tool, _SHELL, *([OUTSIDE] if self._why_outside else []))
+        leaves = self._why_outside or any(map(self._reason_to_leave_alone, script.parts))
+        self._tools = (facts.tool, _SHELL, *([OUTSIDE] if leaves else []))
 
     def verdict(self) -> Verdict:
         findings = [*map(self._judge_part, self._script.parts), *self._judge_whole()]
@@ -73,8 +75,7 @@ class _Judge:
             level = Level.DENY if policy.mode == "readonly" else Level.ASK
             reason = f"The command cannot be parsed ({script.unparsed}). Simplify it, or put it in a script."
             findings.append(GateFinding(command, level, reason))
-        misplaced_git = next(filter(None, map(self._judge_git, script.parts)), None)
-        return [*findings, self._judge_sweep(command), misplaced_git]
+        return [*findings, self._judge_sweep(command)]
 
     def _judge_sweep(self, command: str) -> GateFinding | None:
         # To any other git command, a masked file would look changed, and its diff would show the content.
@@ -85,22 +86,6 @@ class _Judge:
         names = ", ".join(map(self._policy.workspace.show, self._facts.swept[:3]))
         reason = f"It reads a whole folder, and would print {names}. Use grep_files, or leave that out."
         return GateFinding(command, Level.REWRITE, reason)
-
-    def _judge_git(self, part: Part) -> GateFinding | None:
-        """It would fail half-way, after the parts before it had run."""
-        is_guarded = part.writes_repository and part.git and part.git.folder in self._facts.guarded_git
-        if not is_guarded or self._why_outside or self._script.is_plain_git:
-            return None
-        way = (
-            f"Run `{part.text[:200]}` on its own, and the rest in another call."
-            if part.git and part.git.access == "writes"
-            else "Write its arguments out, without -c options, variables, wrappers such as xargs, or options "
-            "that run a program (editors and pagers are off already). Or set outside_sandbox."
-        )
-        reason = (
-            f"In the sandbox, .git is writable only to plain git commands and programs that only read. {way}"
-        )
-        return GateFinding(part.text, Level.REWRITE, reason)
 
     def _may_be_built(self, rule: Rule) -> bool:
         return rule.is_for(*self._tools) and rule.program in self._script.mentions
@@ -120,6 +105,10 @@ class _Judge:
             return GateFinding(part.text, obstacle.level, obstacle.reason, is_ruled=obstacle.is_ruled)
         if self._why_outside:
             return self._judge_outside(part, self._why_outside)
+        if why := self._reason_to_leave_alone(part):
+            if policy.trusts_the_sandbox and len(self._script.parts) > 1:
+                return GateFinding(part.text, Level.ALLOW, "It is judged when it runs.")
+            return self._judge_outside(part, why)
         if danger := self._danger(part):
             return self._granted(part, self._exactly) or GateFinding(
                 part.text, Level.ASK, f"It {danger}, which asks in every mode.", self._exactly
@@ -135,8 +124,8 @@ class _Judge:
         if self._policy.mode == "readonly":
             why = f" It may change something: {part.not_a_read}." if part.not_a_read else ""
             return GateFinding(part.text, Level.DENY, READ_ONLY + why)
-        if self._why_outside and self._policy.confinement.is_required:
-            reason = f"{self._why_outside} The setting sandbox is require, so nothing runs outside it."
+        if (why := self._why_outside or self._reason_to_leave_alone(part)) and self._policy.confinement.is_required:
+            reason = f"{why} The setting sandbox is require, so nothing runs outside it."
             return GateFinding(part.text, Level.DENY, reason)
         return None
 
@@ -147,13 +136,15 @@ class _Judge:
         for rule in policy.with_action("allow"):
             if rule.is_for(*tools) and rule.matches_command(part.text):
                 return GateFinding(part.text, Level.ALLOW, sentence(f"allowed by {rule}"))
-        if policy.mode == "auto":
-            return GateFinding(part.text, Level.ALLOW, "The mode is auto.")
+        if policy.trusts_the_sandbox and not policy.confinement.leaves_hosts_unjudged:
+            return GateFinding(part.text, Level.ALLOW, f"The mode is {policy.mode}.")
         wide, family = (part.tool, part.family) if _SHELL in tools else (None, None)
         grants = filter(None, (wide, family, family and family.partition(" ")[0]))
         reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
         pattern = f"{family} *" if family and part.text.startswith(family) else part.text
         remedy = f"pass --permission-mode auto, or allow {tool}({pattern})"
+        if policy.trusts_the_sandbox:
+            reason, remedy = _UNJUDGED, f"install bubblewrap, or allow {tool}({pattern})"
         return self._granted(part, self._exactly, *grants) or GateFinding(
             part.text, Level.ASK, reason, wide or family or self._exactly, remedy
         )
@@ -161,7 +152,7 @@ class _Judge:
     def _judge_outside(self, part: Part, why: str) -> GateFinding:
         if not part.not_a_read and not self._script.only_reads:
             return GateFinding(part.text, Level.ALLOW, "It only reads.")
-        if part.git and self._facts.has_own_hooks:
+        if part.git and self._why_outside and self._facts.has_own_hooks:
             return GateFinding(
                 part.text, Level.ASK, f"{why} So would this repository's hooks, which can be edited."
             )
@@ -194,12 +185,21 @@ class _Judge:
                 return "It asks to run outside the sandbox, where this helper can change your own files too."
             return "It asks to run outside the sandbox."
         for part in self._script.parts:
-            opened = self._policy.confinement.opened
-            if part.need and not any(path.endswith(part.need.met_by) for path in opened):
-                return f"It needs {part.need.what}, so it would run outside the sandbox."
+            if (need := self._unmet_need(part)) and need.program not in self._policy.confinement.brokered:
+                return f"It needs {need.what}, so it would run outside the sandbox."
             if harm := self._harm_to_paths(part):
                 return f"It {harm}, and would run outside the sandbox."
         return None
+
+    def _reason_to_leave_alone(self, part: Part) -> str | None:
+        """For a program that the broker runs, while the rest of the command stays inside."""
+        if (need := self._unmet_need(part)) and need.program in self._policy.confinement.brokered:
+            return f"It needs {need.what}, so that step would run outside the sandbox."
+        return None
+
+    def _unmet_need(self, part: Part) -> Need | None:
+        opened = self._policy.confinement.opened
+        return part.need if part.need and not any(path.endswith(part.need.met_by) for path in opened) else None
 
     def _danger(self, part: Part) -> str | None:
         return part.hazard or self._harm_to_paths(part)

@@ -10,6 +10,7 @@ from ..processes.profile import Access
 from ..tool_names.mcp import MCP, mcp_tool_name
 from .commands import judge_script, judge_typing
 from .files import READ_ONLY, control_folder, judge_change, judge_read
+from .hosts import judge_host
 from .hook_decision import HookDecision
 from .restrictions import restricting, restricting_tool, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, Rule
@@ -28,7 +29,7 @@ def access_for(facts: Facts, policy: Policy) -> Access:
     shares_a_worker = not script and policy.mode != "readonly" and not is_in_tmp
     return Access(
         writes=shares_a_worker or not facts.only_reads,
-        writes_git=bool(script and script.is_plain_git and not effects.handles_secrets),
+        is_command=script is not None,
         reads=reads,
         approved_reads=approved_reads,
         approved_writes=tuple(
@@ -104,29 +105,10 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
         restricting_tool(facts.tool, policy),
         *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
-        judge_host(effects.host, facts.tool, policy, effects.query) if effects.host else None,
+        judge_host(effects.host, facts.tool, policy, effects.query, facts.is_own_port) if effects.host else None,
         judge_typing(*effects.typed, facts, policy) if effects.typed else None,
         judge_skill(effects.skill, facts.tool, policy) if effects.skill else None,
         judge_external(facts, policy) if effects.external else None,
         judge_configuring(facts.tool) if effects.configures else None,
     ]
     return Verdict(tuple(filter(None, findings)))
-
-
-def judge_host(host: str, tool: str, policy: Policy, query: str | None = None) -> GateFinding:
-    def applies(rule: Rule) -> bool:
-        if query is not None and rule.is_for(tool):
-            return rule.matches_command(query)
-        return rule.is_for(tool, ANY_NETWORK_TOOL) and rule.matches_host(host)
-
-    if restriction := restricting(host, policy, applies):
-        return restriction
-    for rule in policy.with_action("allow"):
-        if applies(rule):
-            return GateFinding(host, Level.ALLOW, sentence(f"allowed by {rule}"))
-    if policy.grants & {f"fetch {host}", "fetch *"}:
-        return GateFinding(host, Level.ALLOW, "You have allowed this host.")
-    if policy.mode == "auto":
-        return GateFinding(host, Level.ALLOW, "The mode is auto.")
-    remedy = f"add {host} to network.allow"
-    return GateFinding(host, Level.ASK, f"It sends a request to {host}.", f"fetch {host}", remedy)

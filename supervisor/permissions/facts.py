@@ -36,17 +36,6 @@ def files_swept(script: Script, is_guarded: Callable[[Path], bool]) -> tuple[Pat
     )
 
 
-def guarded_git_folders(script: Script, workspace: Workspace) -> frozenset[Path]:
-    def store(folder: Path) -> Path | None:
-        return repository.common_dir if folder.is_dir() and (repository := find_repository(folder)) else None
-
-    folders = {
-        part.git.folder for part in script.parts if part.writes_repository and part.git and part.git.folder
-    }
-    ours = list(filter(None, map(store, workspace.folders))) if folders else []
-    return frozenset(f for f in folders if (its := store(f)) and any(map(its.is_relative_to, ours)))
-
-
 async def has_own_hooks(script: Script, git: Git) -> bool:
     """As with husky, whose hooks are files of the workspace."""
     for folder in {part.git.folder for part in script.parts if part.git and part.need}:

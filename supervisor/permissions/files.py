@@ -27,7 +27,7 @@ def judge_change(path: Path, facts: Facts, policy: Policy) -> GateFinding:
         if rule.is_for(facts.tool) and rule.matches_path(path):
             return GateFinding(name, Level.ALLOW, sentence(f"allowed by {rule}"))
     grant = f"remove_path({name})" if is_removal else EDITS
-    if policy.mode == "auto" or (policy.mode == "accept-edits" and not is_removal):
+    if policy.trusts_the_sandbox or (policy.mode == "accept-edits" and not is_removal):
         return GateFinding(name, Level.ALLOW, f"The mode is {policy.mode}.")
     if grant in policy.grants:
         return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")

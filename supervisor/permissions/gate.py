@@ -10,6 +10,8 @@ import msgspec
 from ..errors import did_you_mean
 from ..git.client import Git
 from ..processes.table import ProcessTable
+from ..sandbox.brokered import judges_hosts
+from ..settings.hosts import is_this_machine, ports_of
 from ..sandbox.folders import SandboxDirs
 from ..sandbox.planner import resolve_paths
 from ..sandbox.sandbox import Sandbox
@@ -20,7 +22,7 @@ from ..tool_names.builtin import TOOL_NAMES
 from ..tool_names.mcp import MCP
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror, Workspace, with_folder
-from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
+from .facts import files_swept, has_own_hooks, with_git_configuration
 from .grants import Grants
 from .restrictions import unreadable
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule, as_ignore_line, read_rules
@@ -46,7 +48,13 @@ class Gate(msgspec.Struct, frozen=True):
 
     async def policy(self, settings: Settings, workspace: Workspace) -> Policy:
         backend = await self.sandbox.backend(settings, workspace)
+        shims = await self.sandbox.brokers.shims(backend, workspace)
+        is_judged = not judges_hosts(settings) or bool(
+            backend and await self.sandbox.brokers.can_judge_hosts(backend)
+        )
         confinement = Confinement(
+            brokered=frozenset(shims.paths if shims else ()),
+            leaves_hosts_unjudged=not is_judged and settings.sandbox != "off",
             is_on=backend is not None,
             is_required=settings.sandbox == "require",
             can_mask=bool(backend and backend.has_mounts),
@@ -58,8 +66,9 @@ class Gate(msgspec.Struct, frozen=True):
         self.credentials.scan()
         home, *temporary = _real("~", "/tmp", self.git.env.get("TMPDIR") or "/tmp")
         grants = self.grants.in_force
+        has_no_boundary = settings.permission == "sandboxed" and not (backend and is_judged)
         return Policy(
-            settings.permission,
+            "accept-edits" if has_no_boundary else settings.permission,
             workspace,
             self.rules,
             grants,
@@ -71,7 +80,7 @@ class Gate(msgspec.Struct, frozen=True):
 
     async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
         if effects.command is None and effects.typed is None:
-            return Facts(tool, effects, names)
+            return Facts(tool, effects, names, is_own_port=await self._is_own_port(effects.host, policy))
         from ..shell_analysis.analysis import (
             inspect_command,
         )  # Slow to import, so not before the first request.
@@ -80,7 +89,7 @@ class Gate(msgspec.Struct, frozen=True):
         script = inspect_command(text, policy.workspace.root, self.git.env)
         if effects.typed:
             return Facts(tool, effects, names, typed=script)
-        if policy.mode != "auto":
+        if not policy.trusts_the_sandbox:
             script = await with_git_configuration(script, self.git)
         absent = frozenset(
             path for part in script.parts for path in part.destroys if not os.path.lexists(path)
@@ -92,9 +101,14 @@ class Gate(msgspec.Struct, frozen=True):
             script,
             files_swept(script, self.guard()),
             absent,
-            guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
             policy.confinement.is_on and await has_own_hooks(script, self.git),
         )
+
+    async def _is_own_port(self, host: str | None, policy: Policy) -> bool:
+        if not (host and policy.mode == "sandboxed" and is_this_machine(host)):
+            return False
+        ports = self.sandbox.brokers.ports
+        return not any([ports.is_the_machines(await ports.on_the_machine(port)) for port in ports_of(host)])
 
     def guard(self) -> Callable[[Path], bool]:
         """Tells whether a path's content reaches a model only with a user's approval."""

@@ -53,8 +53,8 @@ class Facts(msgspec.Struct, frozen=True):
     script: Script | None = None
     swept: tuple[Path, ...] = ()  # Credential files in the folders that the command reads whole.
     absent: frozenset[Path] = frozenset()  # The command's targets that do not exist.
-    guarded_git: frozenset[Path] = frozenset()  # Its git folders whose repository the sandbox guards.
     has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
+    is_own_port: bool = False  # Its host is `localhost`, where only a command can be listening.
     typed: Script | None = None  # What is typed, read as if a shell took it.
 
     @property
@@ -71,6 +71,8 @@ class Confinement(msgspec.Struct, frozen=True):
     can_mask: bool = False
     writable: tuple[Path, ...] = ()  # Opened by the user's settings.
     opened: tuple[str, ...] = ()
+    brokered: frozenset[str] = frozenset()  # The programs that have a shim.
+    leaves_hosts_unjudged: bool = False  # There are rules on hosts, and nothing holds commands to them.
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -82,6 +84,11 @@ class Policy(msgspec.Struct, frozen=True):
     confinement: Confinement = Confinement()
     home: Path = Path("/nonexistent")
     temporary: tuple[Path, ...] = (Path("/tmp"),)
+
+    @property
+    def trusts_the_sandbox(self) -> bool:
+        """Whether what stays inside it runs unasked."""
+        return self.mode in ("sandboxed", "auto")
 
     def with_action(self, action: Action) -> list[Rule]:
         return [rule for rule in self.rules if rule.action == action]

@@ -1,5 +1,8 @@
 """Sandbox profiles: what a worker may touch, and how a back end launches it within that."""
 
+import contextlib
+import os
+import stat
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -16,6 +19,14 @@ class Mount(msgspec.Struct, frozen=True):
     inode: int  # A mount falls off a file that is replaced, so a new inode must make a new profile.
 
 
+class Overlay(msgspec.Struct, frozen=True):
+    """A file or directory that is shown in another's place."""
+
+    source: str
+    path: str
+    is_writable: bool = False
+
+
 class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     """All can be read and nothing written, except as the deepest mount that holds a path says."""
 
@@ -24,14 +35,34 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     has_network: bool = True
     links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
     overrides_owners: bool = False  # For root, in a workspace that belongs to someone else.
+    is_brokered: bool = False  # It has no network of its own, but the broker connects it.
+    overlays: tuple[Overlay, ...] = ()
+    git_dirs: tuple[str, ...] = ()  # Those that only the git broker changes.
     is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
+
+    def right_at(self, path: str) -> Right:
+        return right_at(path, {mount.path: mount.right for mount in self.mounts})
+
+    def with_rights(self, rights: Mapping[str, Right]) -> "Profile":
+        mounts = {mount.path: mount for mount in self.mounts}
+        for path, right in rights.items():
+            with contextlib.suppress(OSError):
+                status = os.stat(path)
+                mounts[path] = Mount(path, right, stat.S_ISDIR(status.st_mode), status.st_ino)
+        return msgspec.structs.replace(self, mounts=tuple(mounts[path] for path in sorted(mounts)))
+
+    def real_path(self, path: str) -> str:
+        """Where a path of the sandbox is on the machine."""
+        is_shown = any(is_within(path, one.path) and one.path.startswith("/tmp/") for one in self.mounts)
+        is_private = self.tmp and is_within(path, "/tmp") and not is_shown
+        return f"{self.tmp}{path.removeprefix('/tmp')}" if is_private else path
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
     """What one call needs of the sandbox."""
 
     writes: bool = False
-    writes_git: bool = False
+    is_command: bool = False
     reads: tuple[Path, ...] = ()
     approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()

@@ -1,29 +1,22 @@
 """The bubblewrap back end: mount, process and network namespaces for a worker."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-
-import trio
 
 from ..processes.environment import find_program
 from ..processes.profile import Backend, Launch, Mount, Profile, Right, UnavailableError, right_at
-from ..processes.table import ProcessTable
+from .network import PrivateNetwork
 
 _OWNER_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 _APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
-async def bubblewrap(
-    env: Mapping[str, str], processes: ProcessTable, empty_file: str, has_network: bool, owner: ExitStack
-) -> Backend:
+def bubblewrap(env: Mapping[str, str], empty_file: str, network: PrivateNetwork) -> Backend:
     if not (bwrap := find_program("bwrap", env)):
         raise UnavailableError("it is not installed")
-    entrance = Launch() if has_network else await _private_network(bwrap, env, processes, owner)
 
     def launch(profile: Profile) -> Launch:
-        way = Launch() if profile.has_network else entrance
+        way = Launch() if profile.has_network or profile.is_sealed else network.entrance
         return Launch((*way.argv, bwrap, *arguments(profile, empty_file), "--"), way.descriptors)
 
     return Backend("bubblewrap", launch, has_mounts=True)
@@ -55,6 +48,8 @@ def arguments(profile: Profile, empty_file: str) -> list[str]:
     words += ["--dev", "/dev", "--proc", "/proc", *(["--bind", profile.tmp, "/tmp"] if profile.tmp else [])]
     for mount in mounts:
         words += _mount(mount, empty_file)
+    for overlay in profile.overlays:
+        words += ["--bind" if overlay.is_writable else "--ro-bind", overlay.source, overlay.path]
     for link, target in profile.links:
         words += ["--symlink", target, link]
     for mount in mounts:
@@ -81,26 +76,3 @@ def _pins(profile: Profile) -> Iterator[Mount]:
             rights[folder] = "write"
             yield Mount(folder, "write", is_folder=True, inode=0)
             folder = os.path.dirname(folder)
-
-
-async def _private_network(
-    bwrap: str, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack
-) -> Launch:
-    """One loopback for all of a session's workers. Descriptors keep it alive, so no process has to."""
-    if not (nsenter := find_program("nsenter", env)):
-        raise UnavailableError("sandbox_network: false needs nsenter, from util-linux")
-    argv = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "/bin/sh", "-c", "echo $$; read _"]
-    async with processes.open(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={}) as maker:
-        assert maker.stdin and maker.stdout
-        with maker.stdin, maker.stdout:
-            await trio.lowlevel.wait_readable(maker.stdout)
-            if not (pid := maker.stdout.readline().strip()).isdigit():
-                raise UnavailableError("it cannot make a network namespace")
-            descriptors: dict[str, int] = {}
-            for kind in ("user", "net"):
-                path = f"/proc/{int(pid)}/ns/{kind}"
-                if os.readlink(path) != os.readlink(f"/proc/self/ns/{kind}"):
-                    descriptors[kind] = os.open(path, os.O_RDONLY)
-                    owner.callback(os.close, descriptors[kind])
-    options = [f"--{kind}=/proc/self/fd/{descriptor}" for kind, descriptor in descriptors.items()]
-    return Launch((nsenter, "--preserve-credentials", *options), tuple(descriptors.values()))

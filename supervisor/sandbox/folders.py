@@ -44,6 +44,7 @@ class SandboxDirs:
         self.cache = str(home / "caches" / project_name(workspace))
         self.tmp = str(home / "tmp" / session.name)
         self.browser = f"{self.tmp}-browser"
+        self.brokers = str(session / "brokers")
         self.spool = str(session / "spool")
         self.npm_settings = f"{self.spool}/npmrc"
         self.empty_file = str(home / "tmp" / "empty")

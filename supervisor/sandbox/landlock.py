@@ -41,7 +41,7 @@ def landlock(has_network: bool) -> Backend:
 
 
 def _launch(profile: Profile) -> Launch:
-    options = [] if profile.has_network else ["--no-tcp"]
+    options = [] if profile.has_network else ["--no-connect" if profile.is_brokered else "--no-tcp"]
     if profile.overrides_owners:
         options.append("--override-owners")
     rules = [f"{rights}:{path}" for path, rights in _rules(profile).items()]

@@ -1,7 +1,6 @@
 """Planning a sandbox profile from the settings, the disk and what a call needs. It creates nothing."""
 
 import contextlib
-import glob
 import os
 import stat
 import sys
@@ -23,9 +22,6 @@ _SOCKET_PLACES = (
     "~/.docker/run", "~/.docker/desktop", "~/.colima", "~/.lima", "~/.orbstack", "~/.rd", "~/.1password",
 )  # fmt: skip
 _SOCKET_VARIABLES = ("XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "TMUX_TMPDIR")
-# Each of these can name a program that the user's own git would run later, outside any sandbox.
-_GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
-_CHECKOUT_STATE = ("HEAD", "index")
 
 
 class ProfilePlanner:
@@ -62,7 +58,7 @@ class ProfilePlanner:
             rights, [*self._needed, os.path.realpath("/etc/resolv.conf"), *work, *map(str, workspace.folders)]
         )
         if access.writes:
-            rights |= _writable(workspace, repositories, access.writes_git)
+            rights |= _writable(workspace, repositories)
         rights |= dict.fromkeys([*self._credentials.stores, *map(str, access.masked)], "none")
         rights[self._own.spool] = "read"
         _show(rights, map(str, self._credentials.shown))
@@ -107,29 +103,11 @@ def resolve_paths(names: Iterable[str]) -> list[str]:
     return [os.path.realpath(os.path.expanduser(name)) for name in names]
 
 
-def _writable(workspace: Workspace, repositories: list[Repository], with_git: bool) -> dict[str, Right]:
+def _writable(workspace: Workspace, repositories: list[Repository]) -> dict[str, Right]:
     rights: dict[str, Right] = dict.fromkeys(map(str, workspace.folders), "write")
-    guarded = [".git"] if with_git else [".git", *SETTINGS_FOLDERS]  # Git must be able to check those out.
-    rights |= dict.fromkeys(
-        resolve_paths(f"{folder}/{name}" for folder in workspace.folders for name in guarded), "read"
-    )
-    for repository in repositories:
-        common = str(repository.common_dir)
-        rights[common] = "write" if with_git else "read"
-        if with_git:
-            # A checkout that could change only part of the work tree would leave it in neither state.
-            if not Path.home().is_relative_to(repository.top):
-                rights[str(repository.top)] = "write"
-                rights.setdefault(f"{repository.top}/.git", "read")
-            inner = ("modules/*", "modules/*/*", "worktrees/*")
-            folders = [common, *(path for one in inner for path in glob.glob(f"{glob.escape(common)}/{one}"))]
-            rights |= dict.fromkeys(
-                resolve_paths(f"{f}/{name}" for f in folders for name in _GIT_CONTROLS), "read"
-            )
-            # Git must not move the main checkout to another commit while its files cannot follow.
-            if all(one.git_dir != repository.common_dir for one in repositories):
-                rights |= dict.fromkeys(resolve_paths(f"{common}/{name}" for name in _CHECKOUT_STATE), "read")
-    return rights
+    guarded = (f"{folder}/{name}" for folder in workspace.folders for name in (".git", *SETTINGS_FOLDERS))
+    rights |= dict.fromkeys(resolve_paths(guarded), "read")
+    return rights | {str(repository.common_dir): "read" for repository in repositories}
 
 
 def _show(rights: dict[str, Right], paths: Iterable[str]) -> None:

@@ -2,8 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
 
 import msgspec
 import trio
@@ -13,6 +12,7 @@ from ..processes.profile import Backend, Profile, UnavailableError
 from ..processes.table import ProcessTable, wait_for_exit
 from .bubblewrap import bubblewrap, install_hint
 from .landlock import landlock
+from .network import PrivateNetwork
 from .seatbelt import seatbelt
 
 _PROBE_S = 10
@@ -24,10 +24,10 @@ class BackendChoice(msgspec.Struct, frozen=True):
 
 
 async def choose_backend(
-    profile: Profile, env: Mapping[str, str], processes: ProcessTable, empty_file: str, owner: ExitStack
+    profile: Profile, env: Mapping[str, str], processes: ProcessTable, empty_file: str, network: PrivateNetwork
 ) -> BackendChoice:
-    candidates: dict[str, Callable[[], Backend | Awaitable[Backend]]] = {
-        "bubblewrap": lambda: bubblewrap(env, processes, empty_file, profile.has_network, owner),
+    candidates: dict[str, Callable[[], Backend]] = {
+        "bubblewrap": lambda: bubblewrap(env, empty_file, network),
         "Landlock": lambda: landlock(profile.has_network),
     }
     if sys.platform == "darwin":
@@ -36,8 +36,9 @@ async def choose_backend(
     for name, make in candidates.items():
         try:
             with trio.fail_after(_PROBE_S):
-                made = make()
-                backend = made if isinstance(made, Backend) else await made
+                backend = make()
+                if backend.has_mounts and not profile.has_network:
+                    await network.open()
                 await _probe(backend, profile, processes)
             return BackendChoice(backend, _shortfall(backend, failures, env))
         except (UnavailableError, OSError, trio.TooSlowError) as error:

@@ -12,11 +12,13 @@ from pathlib import Path
 
 import trio
 
-from ..processes.profile import Access, Backend, Launch, Profile
+from ..errors import ToolError
+from ..processes.profile import Access, Backend, Launch, Profile, UnavailableError
 from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
+from .brokered import BrokerSupport
 from .folders import SandboxDirs
 from .planner import ProfilePlanner
 from .probe import choose_backend
@@ -35,6 +37,7 @@ class Sandbox:
         self._backend: Backend | None = None
         self._has_warned = False
         self.shortfall = ""
+        self.brokers = BrokerSupport(own.brokers, env, processes, self._resources)
 
     @property
     def name(self) -> str:
@@ -50,8 +53,17 @@ class Sandbox:
         return self._backend
 
     async def profile(self, access: Access, settings: Settings, workspace: Workspace) -> Profile | None:
-        is_on = await self.backend(settings, workspace)
-        return self._planner.plan(access, settings, workspace) if is_on else None
+        if not (backend := await self.backend(settings, workspace)):
+            return None
+        profile = self._planner.plan(access, settings, workspace)
+        if backend.has_mounts and not (profile.has_network or profile.is_sealed):
+            try:
+                await self.brokers.network.open()
+            except UnavailableError as error:
+                raise ToolError(f"The sandbox cannot close the network: {error}.") from None
+        if access.is_command:
+            return await self.brokers.for_command(profile, backend, settings, workspace)
+        return profile
 
     def launch(self, profile: Profile | None) -> Launch:
         return self._backend.launch(profile) if profile and self._backend else Launch()
@@ -100,8 +112,9 @@ class Sandbox:
                 self._own.create(self._env)
                 self._credentials.scan()
                 self._resources.callback(self._own.tidy)
+                self._resources.callback(shutil.rmtree, self._own.brokers, ignore_errors=True)
                 profile = self._planner.plan(Access(writes=True), settings, workspace)
                 choice = await choose_backend(
-                    profile, self._env, self._processes, self._own.empty_file, self._resources
+                    profile, self._env, self._processes, self._own.empty_file, self.brokers.network
                 )
                 self._backend, self.shortfall, self._is_probed = choice.backend, choice.shortfall, True

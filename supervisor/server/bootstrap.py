@@ -109,6 +109,7 @@ async def open_session(
             warnings.append(news)
             conversation.inbox.add_note(news)
         workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
+        nursery.start_soon(gate.sandbox.brokers.ports.serve, workers, frontend.emit)
         checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, frontend.emit)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
         executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery)

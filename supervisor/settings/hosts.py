@@ -27,6 +27,19 @@ def without_port(host: str) -> str:
     return host.partition(":")[0] if host.count(":") == 1 else host
 
 
+def ports_of(host: str) -> tuple[int, ...]:
+    """Those that it may mean."""
+    port = host.removeprefix(f"[{without_port(host)}]").removeprefix(without_port(host))
+    return (int(port[1:]),) if port else (80, 443)
+
+
+def with_port(name: str, port: int) -> str:
+    """As `host_of` gives it."""
+    if port in _DEFAULT_PORTS.values():
+        return name
+    return f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+
+
 def plain_host(name: str) -> str:
     name = (name if name.isascii() else name.encode("idna").decode()).lower().rstrip(".")
     try:

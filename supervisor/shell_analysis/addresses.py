@@ -3,6 +3,8 @@
 import re
 
 from .arguments import UNKNOWN, shown
+from msgspec.structs import replace
+
 from .call import Call
 from .needs import SSH_KEYS
 from .options import Forms, parse_options
@@ -54,7 +56,7 @@ def note_addresses(call: Call) -> None:
         urls += [f"ssh://{match[1]}/{match[2]}" for match in matches if match][:1]
     for url in urls:
         if url.startswith("ssh://"):
-            call.found.needs(SSH_KEYS)
+            call.found.needs(replace(SSH_KEYS, program="git"))
         if not url.startswith("file:") and not url.partition("://")[2].startswith(UNKNOWN):
             call.found.urls[shown(url)] = None
 

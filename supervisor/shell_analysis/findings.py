@@ -6,7 +6,6 @@ from pathlib import Path
 from .arguments import as_written, shown
 from .script import GitUse, Need, Part
 
-_ACCESS = ("reads", "writes", "other")
 
 
 class Findings:
@@ -20,7 +19,6 @@ class Findings:
         self.sweeps: dict[str, None] = {}
         self.passes_over: list[str] = []
         self.looks_only_at: list[str] = []
-        self.writes_repository = False
         self.urls: dict[str, None] = {}
         self.families: set[str | None] = set()
         self.tools: set[str | None] = set()
@@ -53,7 +51,7 @@ class Findings:
     def uses_git(self, use: GitUse) -> None:
         earlier = self.git or use
         folder = use.folder if use.folder == earlier.folder else None
-        self.git = GitUse(folder, max(use, earlier, key=lambda each: _ACCESS.index(each.access)).access)
+        self.git = GitUse(folder)
 
     def part(self) -> Part:
         return Part(
@@ -69,7 +67,6 @@ class Findings:
             sweeps=tuple(map(Path, self.sweeps)),
             passes_over=tuple(self.passes_over),
             looks_only_at=tuple(self.looks_only_at),
-            writes_repository=self.writes_repository,
             urls=tuple(self.urls),
             git=self.git,
             need=self.need,

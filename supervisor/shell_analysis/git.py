@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from . import searches
 from .addresses import note_addresses
 from .arguments import any_unknown, is_computed
 from .call import Call
 from .hazards import note_hazard
-from .needs import GIT_CONFIG, note_need
+from .needs import note_need
 from .options import Forms, Options, find_option, other_options, parse_options, word_set
 from .script import GitUse
 
@@ -42,23 +41,17 @@ _CONFIG_CHANGES = "--add --replace-all --unset --unset-all --rename-section --re
 
 _RUNS = "--exec --upload-pack --receive-pack"
 _STRATEGY = "-s --strategy"
-# Subcommands that may have `.git` writable, each with its options that run a program or write elsewhere.
-WRITING = {
-    **dict.fromkeys(
-        word_set("add bisect branch checkout clean commit gc mv notes pack-refs prune reflog"), ""
-    ),
-    **dict.fromkeys(word_set("am repack rerere reset restore rm submodule switch symbolic-ref tag"), ""),
-    **dict.fromkeys(word_set("update-index update-ref worktree write-tree"), ""),
+# Options with which a subcommand runs a program or writes elsewhere, so that its approval does not cover them.
+_UNSAFE = {
     "apply": "--unsafe-paths --build-fake-ancestor",
     "cherry-pick": "--strategy",
-    "fetch": _RUNS,
     "merge": _STRATEGY,
-    "pull": f"{_RUNS} {_STRATEGY}",
-    "rebase": f"-x {_RUNS} {_STRATEGY}",
+    "pull": _STRATEGY,
+    "rebase": _STRATEGY,
     "revert": "--strategy",
     "stash": "--output --ext-diff",
 }
-BUILT_IN_STRATEGIES = word_set("ort ours recursive resolve octopus subtree")
+_BUILT_IN_STRATEGIES = word_set("ort ours recursive resolve octopus subtree")
 UNSAFE_IN_A_READ = "--output --ext-diff --open-files-in-pager --filters --show-signature --help --stdin"
 
 # Subcommands that are followed by a command.
@@ -154,12 +147,15 @@ def inspect(call: Call) -> str | None:
     note_addresses(call)
     note_paths(call, subcommand, args)
     runs_code = _follow_code(call, subcommand, args)
-    access = _access(call._replace(is_plain=call.is_plain and not runs_code), subcommand, args)
+    is_read = only_reads(subcommand, args)
+    if is_read:
+        _check_read(call, subcommand, args)
+    else:
+        call.found.mark_not_read_only(f"git {subcommand} is not known to only read")
     if subcommand not in ("init", "clone"):
         folder = None if own.has(_ELSEWHERE) else call.state.folder
-        call.found.uses_git(GitUse(Path(folder) if folder else None, access))
-    is_exact = unusual or runs_code or (access == "reads" and call.found.not_a_read)
-    is_exact = is_exact or (access == "other" and subcommand in WRITING)
+        call.found.uses_git(GitUse(Path(folder) if folder else None))
+    is_exact = unusual or runs_code or (call.found.not_a_read if is_read else not _is_usual(call, subcommand, args))
     return None if is_exact or DISCARDING.lookup("git", call.args) else subcommand
 
 
@@ -194,24 +190,17 @@ def _follow_code(call: Call, subcommand: str, args: Sequence[str]) -> bool:
     return bool(code)
 
 
-def _access(call: Call, subcommand: str, args: Sequence[str]) -> Literal["reads", "writes", "other"]:
-    if only_reads(subcommand, args):
-        unsafe = UNSAFE_IN_A_READ + (" -O" if subcommand == "grep" else "")
-        if option := find_option([each for each in args if each != "--filter"], unsafe, "-e -f"):
-            call.found.mark_not_read_only(f"git {subcommand} {option} does more than read what it names")
-            call.destroys(parse_options(args, "--output").values("--output"), follows_links=True)
-        if any_unknown(args):
-            call.found.mark_not_read_only("the arguments of git are not all known")
-        if subcommand == "config" and not _OVERRIDDEN_IN_A_READ.isdisjoint(map(str.lower, args)):
-            call.found.mark_not_read_only("bosun overrides that setting for commands that only read")
-        if subcommand == "config" and not _is_harmless_query(args):
-            call.found.mark_not_read_only("git's configuration may hold credentials")
-        return "reads"
-    call.found.mark_not_read_only(f"git {subcommand} is not known to only read")
-    call.found.writes_repository |= subcommand in WRITING
-    if subcommand == "config":
-        call.found.needs(GIT_CONFIG)
-    return "writes" if call.is_plain and _is_plain_write(subcommand, args) else "other"
+def _check_read(call: Call, subcommand: str, args: Sequence[str]) -> None:
+    unsafe = UNSAFE_IN_A_READ + (" -O" if subcommand == "grep" else "")
+    if option := find_option([each for each in args if each != "--filter"], unsafe, "-e -f"):
+        call.found.mark_not_read_only(f"git {subcommand} {option} does more than read what it names")
+        call.destroys(parse_options(args, "--output").values("--output"), follows_links=True)
+    if any_unknown(args):
+        call.found.mark_not_read_only("the arguments of git are not all known")
+    if subcommand == "config" and not _OVERRIDDEN_IN_A_READ.isdisjoint(map(str.lower, args)):
+        call.found.mark_not_read_only("bosun overrides that setting for commands that only read")
+    if subcommand == "config" and not _is_harmless_query(args):
+        call.found.mark_not_read_only("git's configuration may hold credentials")
 
 
 def _is_harmless_query(args: Sequence[str]) -> bool:
@@ -220,19 +209,16 @@ def _is_harmless_query(args: Sequence[str]) -> bool:
     return bool(keys) and all(key.startswith(sections) for key in keys) and "--get-regexp" not in args
 
 
-def _is_plain_write(subcommand: str, args: Sequence[str]) -> bool:
-    unsafe = WRITING.get(subcommand)
-    if unsafe is None:
-        return False
-    if not unsafe and subcommand not in ("bisect", "submodule"):
-        return True
-    options = parse_options(args, "-m --message -s --strategy -X")
-    strategies = options.values("-s --strategy")
-    if strategies and BUILT_IN_STRATEGIES.issuperset(strategies):
-        unsafe = " ".join(sorted(word_set(unsafe) - word_set("-s --strategy")))
-    is_unknown = any_unknown([*options.operands, *(name for name, _ in options.given)])
+def _is_usual(call: Call, subcommand: str, args: Sequence[str]) -> bool:
+    if subcommand not in _UNSAFE and subcommand not in CODE_OPTIONS:
+        return call.is_plain
+    unsafe, options = _UNSAFE.get(subcommand, ""), parse_options(args, "-m --message -s --strategy -X")
+    strategies = options.values(_STRATEGY)
+    if strategies and _BUILT_IN_STRATEGIES.issuperset(strategies):
+        unsafe = " ".join(sorted(word_set(unsafe) - word_set(_STRATEGY)))
+    is_unknown = subcommand != "push" and any_unknown([*options.operands, *(name for name, _ in options.given)])
     names_a_helper = any("::" in operand for operand in options.operands)
-    return not (is_unknown or names_a_helper or find_option(args, unsafe, "-m -s -X"))
+    return call.is_plain and not (is_unknown or names_a_helper or find_option(args, unsafe, "-m -s -X"))
 
 
 # Subcommands that only look up their operands, with the options whose value they do open.

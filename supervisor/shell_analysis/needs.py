@@ -6,20 +6,14 @@ from .options import Forms, only_asks_for_help
 from .script import Need
 
 SSH_KEYS = Need("the user's SSH keys", (".ssh",))
-GIT_CONFIG = Need("to change git's configuration")
 _RIGHTS = Need("another user's rights")
 _NEEDS = Forms(
     {
-        Need("the user's credentials for a git remote"): ["git push"],
-        GIT_CONFIG: [
-            "git remote add|set-url|set-branches|remove|rm|rename",
-            "git branch -u --set-upstream-to --unset-upstream -m -M --move",
-            "git worktree remove|prune|move",
-        ],
+        Need("the user's credentials for a git remote", program="git"): ["git push"],
         SSH_KEYS: ["ssh|scp|sftp|ssh-add|ssh-copy-id|mosh"],
         _RIGHTS: [AS_ANOTHER_USER],
-        Need("the user's GitHub login", (".config/gh",)): ["gh"],
-        Need("the user's GitLab login", (".config/glab-cli",)): ["glab"],
+        Need("the user's GitHub login", (".config/gh",), "gh"): ["gh"],
+        Need("the user's GitLab login", (".config/glab-cli",), "glab"): ["glab"],
         Need("the Docker socket", ("docker.sock",)): ["docker|docker-compose"],
         Need("Podman's socket or storage", ("podman.sock",)): ["podman|podman-compose"],
         Need("the user's cluster credentials", (".kube",)): [

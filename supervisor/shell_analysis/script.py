@@ -1,7 +1,6 @@
 """The result of the analysis. Plain data, so that the permission gate needs no parser."""
 
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -11,12 +10,11 @@ class Need(msgspec.Struct, frozen=True):
 
     what: str  # Completes "It needs ...".
     met_by: tuple[str, ...] = ()  # The sandbox will do if the user has opened a path that ends like this.
+    program: str = ""  # If this has a shim, it alone leaves the sandbox, when it is called.
 
 
 class GitUse(msgspec.Struct, frozen=True):
     folder: Path | None  # Where git starts, after `cd` and `-C`; None if the text does not show it.
-    # "writes" is a listed subcommand in a plain form. "other" may write too, but can run any program.
-    access: Literal["reads", "writes", "other"]
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,7 +34,6 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     looks_only_at: tuple[str, ...] = ()  # or, if there are any, keeps to.
     urls: tuple[str, ...] = ()  # Addresses that it would fetch from or send to.
     git: GitUse | None = None
-    writes_repository: bool = False  # A listed git subcommand, in whatever form.
     need: Need | None = None
 
 
@@ -50,13 +47,6 @@ class Script(msgspec.Struct, frozen=True):
     @property
     def only_reads(self) -> bool:
         return not self.unparsed and not any(part.not_a_read for part in self.parts)
-
-    @property
-    def is_plain_git(self) -> bool:
-        """It writes to a repository, and runs nothing but git and programs that only read."""
-        changing = [part for part in self.parts if part.not_a_read]
-        is_all_git = all(part.git and part.git.access == "writes" for part in changing)
-        return bool(changing) and is_all_git and not self.unparsed
 
     @property
     def is_resolved(self) -> bool:

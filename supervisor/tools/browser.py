@@ -11,7 +11,7 @@ from ...protocol.jobs import Content
 from ...protocol.text import listed
 from ...protocol.web import Action, MayReach, Reach, Visit
 from ..errors import RefusedError, ToolError
-from ..permissions.decide import judge_host
+from ..permissions.hosts import judge_host
 from ..permissions.types import Level, Policy
 from ..processes.find_browser import HOW_TO_INSTALL, find_browser
 from ..processes.worker import JobFailedError, WorkerError

@@ -14,12 +14,12 @@ NAME = "shell"
 
 
 async def run_user_command(
-    call: ToolContext, command: str, *, writes_git: bool = False, shown: str = ""
+    call: ToolContext, command: str, *, shown: str = ""
 ) -> bool:
     """True if it succeeds."""
     if not command:
         raise UsageError("Put a command after the !, as in !git status.")
-    access = Access(writes=True, writes_git=writes_git) if call.settings.sandbox == "require" else None
+    access = Access(writes=True, is_command=True) if call.settings.sandbox == "require" else None
     return not (await run_ungated(call, command, access, shown=shown)).failed
 
 
@@ -54,6 +54,6 @@ async def run_worktree_setup(call: ToolContext) -> None:
     """The command is the user's own, so nobody is asked. It runs the project's code, so it is sandboxed."""
     if command := call.settings.worktree_setup:
         timeout_s = call.settings.check_timeout_secs
-        result = await run_ungated(call, command, Access(writes=True), timeout_s=timeout_s)
+        result = await run_ungated(call, command, Access(writes=True, is_command=True), timeout_s=timeout_s)
         if result.failed:
             raise UserError(f"The setting worktree_setup failed: {command}\n{result.text[-2000:]}")

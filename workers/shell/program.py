@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import select
 import signal
@@ -15,7 +16,9 @@ from ...protocol import wire
 from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.anonymous_file import anonymous_file
 from ...protocol.system.descendants import children, with_descendants
-from ..runtime import JobError, Pipe
+from ...protocol.system.linux import pidfd_open
+from ..runtime import JobError, Pipe, before_stopping
+from .brokering import BrokerClient
 from .limits import LimitWatch
 from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
@@ -23,6 +26,7 @@ from .terminal import Terminal, open_terminal
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
 _STRAGGLER_S = 0.05
 _DYING_S = 10
+_UNLOCKING_S = 0.2
 _MAX_NAMED_LEFTOVERS = 5
 
 
@@ -38,8 +42,16 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         _holding(job.stdin) as stdin,
         contextlib.closing(PipelineWatch()) if job.watches_pipelines else contextlib.nullcontext() as watch,
         LimitWatch(job.limits) as limits,
+        contextlib.ExitStack() as stack,
     ):
-        root = _spawn(job, (stdin, sink, error_sink if job.splits_output else sink), terminal, watch)
+        given, brokers = pipe.take_descriptors(), None
+        if job.brokering:
+            brokers = stack.enter_context(contextlib.closing(BrokerClient(job.brokering, given.pop(0))))
+        own = {0: stdin, 1: sink, 2: error_sink if job.splits_output else sink}
+        with _placed(dict(zip(job.descriptors, given, strict=True))) as placed:
+            root = _spawn(job, own | placed, terminal, watch, brokers)
+        if job.brokering and job.brokering.git:
+            stack.enter_context(before_stopping(functools.partial(_let_git_unlock, root.pid)))
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
@@ -114,9 +126,20 @@ class _Tree:
 
 
 def _spawn(
-    job: RunProgram, streams: tuple[int, int, int], terminal: Terminal | None, watch: PipelineWatch | None
+    job: RunProgram,
+    descriptors: dict[int, int],
+    terminal: Terminal | None,
+    watch: PipelineWatch | None,
+    brokers: BrokerClient | None,
 ) -> subprocess.Popen[bytes]:
-    stdin, stdout, stderr = (terminal.program_end,) * 3 if terminal else streams
+    def prepare() -> None:
+        if terminal:
+            terminal.take_control()
+        if brokers:
+            brokers.intercept()
+
+    stdin, stdout, stderr = (terminal.program_end if terminal else descriptors[number] for number in range(3))
+    env = job.env | (brokers.variables if brokers else {})
     try:
         return subprocess.Popen(
             job.argv,
@@ -124,16 +147,38 @@ def _spawn(
             stdout=stdout,
             stderr=stderr,
             cwd=job.cwd,
-            env=watch.environment(job.env) if watch else job.env,
-            pass_fds=[watch.descriptor] if watch else [],
+            env=watch.environment(env) if watch else env,
+            pass_fds=[*descriptors.keys() - range(3), *([watch.descriptor] if watch else [])],
+            umask=job.umask,
             # It cannot reach the user's terminal, and `kill 0` does not reach the worker.
             start_new_session=True,
-            preexec_fn=terminal.take_control if terminal else None,
+            preexec_fn=prepare if terminal or (brokers and brokers.intercepts) else None,  # It costs a fork.
         )
     except OSError as error:
         raise JobError(
             f"Cannot start the command: {os.fsdecode(error.filename or job.argv[0])}: {error.strerror}."
         ) from None
+
+
+@contextlib.contextmanager
+def _placed(given: dict[int, int]) -> Iterator[dict[int, int]]:
+    """Beyond the standard three, a descriptor is moved to its number, or left out if that is taken."""
+    with contextlib.ExitStack() as stack:
+        placed: dict[int, int] = {}
+        for number, descriptor in given.items():
+            stack.callback(os.close, descriptor)
+            stack.callback(os.close, copy := fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, number))
+            if number < 3 or copy == number:
+                placed[number] = copy
+        yield placed
+
+
+def _let_git_unlock(pid: int) -> None:
+    """If it were killed, its lock files would stop every later git."""
+    with contextlib.suppress(OSError):
+        process = pidfd_open(pid)
+        os.killpg(pid, signal.SIGTERM)
+        select.select([process], [], [], _UNLOCKING_S)
 
 
 @contextlib.contextmanager

@@ -62,6 +62,7 @@ def delegate(argv: list[bytes]) -> int:
             _serve(descriptors, [entry for entry in env if not entry.startswith(b"GIT_")])
         for descriptor in descriptors:
             os.close(descriptor)
+        os.waitpid(-1, os.WNOHANG)  # An earlier one, or a long rebase would pile them up.
 
 
 def _serve(descriptors: list[int], env: list[bytes]) -> None:

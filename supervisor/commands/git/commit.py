@@ -73,6 +73,6 @@ async def _commit(agent: Agent, message: str, to_stage: list[str]) -> None:
         else ""
     )
     command = f"{stage}git commit -F {shlex.quote(str(message_file))}"
-    if not await run_user_command(agent.tool_context(), command, writes_git=True, shown="git commit"):
+    if not await run_user_command(agent.tool_context(), command, shown="git commit"):
         staged = " The files may be staged now." if to_stage else ""
         raise UserError(f"Nothing was committed.{staged} The message is kept in {message_file}")

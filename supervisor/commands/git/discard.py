@@ -34,6 +34,6 @@ async def discard_changes(agent: Agent) -> None:
     listing.write_bytes(b"\0".join(b":(literal)" + os.fsencode(path) for path in paths))
     command = f"git restore --pathspec-file-nul --pathspec-from-file={shlex.quote(str(listing))}"
     async with agent.executor.checkpoints.recording(agent.executor, origin, paths):
-        if not await run_user_command(agent.tool_context(), command, writes_git=True, shown="git restore ."):
+        if not await run_user_command(agent.tool_context(), command, shown="git restore ."):
             raise UserError("git could not discard the changes.")
     await frontend.emit(Info("Discarded. /redo brings the changes back."))

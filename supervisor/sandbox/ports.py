@@ -1,0 +1,97 @@
+"""The ports on which commands listen: forwarding them to the machine, and telling them from the machine's own."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator
+
+import trio
+
+from ...protocol.brokers import Accepted, Forwarded, ForwardPorts, ServeNamespace
+from ...protocol.events import Info
+from ...protocol.system.descendants import with_descendants
+from ...protocol.system.listeners import listeners
+from ..errors import ToolError
+from ..frontend import Emit
+from ..processes.pool import WorkerPool
+from ..processes.table import ProcessTable
+from ..processes.worker import Worker
+from .network import PrivateNetwork
+
+_POLL_S, _ANSWER_S = 0.25, 10
+_WORTH_SHOWING_S = 1.5  # A test's server is gone by then.
+
+
+class Ports:
+    def __init__(self, network: PrivateNetwork, processes: ProcessTable) -> None:
+        self._network, self._processes = network, processes
+        self.forwarded: dict[int, int] = {}  # From a command's port to the machine's.
+        self._show_at: dict[int, float] = {}
+        self._worker: Worker | None = None
+        self._commands = 0
+        self._wanted, self._next_update = trio.Event(), trio.Event()
+
+    async def serve(self, workers: WorkerPool, emit: Emit) -> None:
+        """For as long as the session lasts. It does nothing until a command has the private network."""
+        while True:
+            with trio.move_on_after(_POLL_S if self._commands or self.forwarded else math.inf):
+                await self._wanted.wait()
+            update, self._wanted, self._next_update = self._next_update, trio.Event(), trio.Event()
+            self.forwarded = await self._forward(workers)
+            update.set()
+            now = trio.current_time()
+            self._show_at = {port: self._show_at.get(port, now + _WORTH_SHOWING_S) for port in self.forwarded}
+            for port in [port for port, time in self._show_at.items() if time <= now]:
+                self._show_at[port] = math.inf
+                await emit(Info(f"A command listens on port {port}: http://localhost:{self.forwarded[port]}"))
+
+    @contextlib.contextmanager
+    def following_a_command(self) -> Iterator[None]:
+        self._commands += 1
+        self._wanted.set()
+        try:
+            yield
+        finally:
+            self._commands -= 1
+
+    async def prepare(self) -> None:
+        """Before a command starts, since the worker is also its resolver."""
+        if not (self._worker and self._worker.is_alive):
+            await self._update()
+
+    async def on_the_machine(self, port: int) -> int:
+        """Where `localhost` with this port leads, as a command sees it."""
+        if self._commands:
+            await self._update()
+        return self.forwarded.get(port, port)
+
+    def is_the_machines(self, port: int) -> bool:
+        """Whether a program listens there that is no sandboxed command, and no port that is forwarded."""
+        sockets = {f"socket:[{one.inode}]" for one in listeners() if one.port == port}
+        ours = [pid for pid, label in self._processes.labels.items() if label.is_sandboxed]
+        for pid in with_descendants([*ours, *([self._worker.pid] if self._worker else [])]) if sockets else ():
+            sockets -= set(_descriptors_of(pid))
+        return bool(sockets)
+
+    async def _update(self) -> None:
+        self._wanted.set()
+        await self._next_update.wait()
+
+    async def _forward(self, workers: WorkerPool) -> dict[int, int]:
+        with trio.move_on_after(_ANSWER_S), contextlib.suppress(ToolError):
+            if not (self._worker and self._worker.is_alive):
+                self._worker = workers.start("network", None)
+                await self._worker.send(ServeNamespace(), self._network.entrance.descriptors)
+                await self._worker.receive(Accepted)
+            await self._worker.send(ForwardPorts())
+            return dict((await self._worker.receive(Forwarded)).ports)
+        if self._worker:
+            await self._worker.end()
+        return {}
+
+
+def _descriptors_of(pid: int) -> Iterator[str]:
+    with contextlib.suppress(OSError):
+        for name in os.listdir(f"/proc/{pid}/fd"):
+            with contextlib.suppress(OSError):
+                yield os.readlink(f"/proc/{pid}/fd/{name}")

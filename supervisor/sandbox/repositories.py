@@ -1,0 +1,61 @@
+"""Guarding git repositories. To commands every `.git` is read-only, and only the broker's git changes one."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..git.client import Repository, find_repository
+from ..processes.profile import Profile, Right
+from ..settings.project import SETTINGS_FOLDERS
+from ..workspace.index import NameIndex
+from ..workspace.paths import Workspace
+
+_CHECKOUT_STATE = ("HEAD", "index")
+
+
+class Repositories:
+    def __init__(self) -> None:
+        self._index = NameIndex(lambda entry: entry.name == ".git")
+
+    async def markers(self, workspace: Workspace) -> list[Path]:
+        """Each `.git` in the workspace, be it a directory, a file or a link."""
+        return await self._index.find(workspace.folders)
+
+    async def guard(self, profile: Profile, workspace: Workspace) -> Profile:
+        def is_in_reach(path: Path) -> bool:
+            """A command may have written the pointer that leads here."""
+            return workspace.holds(path) and profile.right_at(str(path)) != "none"
+
+        paths = {repository.common_dir for repository in repositories_of(workspace)}
+        for marker in await self.markers(workspace):
+            named = find_repository(marker.parent)
+            paths.update(filter(is_in_reach, [marker.resolve(), *([named.git_dir, named.common_dir] if named else [])]))
+        outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
+        rights: dict[str, Right] = {path: "read" for path in outermost if profile.right_at(path) == "write"}
+        return replace(profile.with_rights(rights), git_dirs=tuple(outermost))
+
+
+def repositories_of(workspace: Workspace) -> list[Repository]:
+    """Those that its folders lie in."""
+    return list(filter(None, map(find_repository, workspace.folders)))
+
+
+def opened_to_git(profile: Profile, workspace: Workspace, *, writes: bool) -> Profile:
+    """The profile of the broker's git, from that of the command which called it."""
+    repositories = repositories_of(workspace)
+    rights: dict[str, Right] = dict.fromkeys(filter(os.path.isdir, profile.git_dirs), "write")
+    own_git_files = {f"{repository.top}/.git" for repository in repositories}
+    # Git must be able to check out settings, and to move or remove a submodule.
+    lifted = {f"{folder}/{name}" for folder in workspace.folders for name in SETTINGS_FOLDERS}
+    lifted |= set(profile.git_dirs) - own_git_files
+    for repository in repositories:
+        # A checkout that could change only part of the work tree would leave it in neither state.
+        if writes and not Path.home().is_relative_to(repository.top):
+            rights[str(repository.top)] = "write"
+            rights.setdefault(f"{repository.top}/.git", "read")
+        # Git must not move the main checkout to another commit while its files cannot follow.
+        if all(one.git_dir != repository.common_dir for one in repositories):
+            rights |= {f"{repository.common_dir}/{name}": "read" for name in _CHECKOUT_STATE}
+    kept = tuple(one for one in profile.mounts if not (writes and one.right == "read" and one.path in lifted))
+    return replace(profile, mounts=kept).with_rights(rights)
