@@ -16,7 +16,7 @@ _MB = 2**20
 # The next look comes before a tree that grows this fast can have reached a limit.
 _MB_PER_S, _FORKS_PER_S = 8000, 8000
 _MIN_PAUSE_S, _MAX_PAUSE_S = 0.01, 0.5
-_PAUSE_PER_WORK = 10  # So watching never takes more than a tenth of a core.
+_PAUSE_PER_WORK = 10  # So watching takes a tenth of a core at most, unless the tree is huge.
 
 
 class LimitWatch:
@@ -28,14 +28,13 @@ class LimitWatch:
         self._done, self._thread = threading.Event(), None
         self._earlier_ooms = _ooms_in(limits.cgroup) if limits else 0
 
-    def __enter__(self) -> "LimitWatch":
+    def start(self) -> None:
         if self._limits:
             self._thread = threading.Thread(target=self._watch, args=(self._limits,), daemon=True)
             with uninterrupted():  # The thread inherits the mask.
                 self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._done.set()
         if self._thread:
             self._thread.join()  # Or it could take the next program for this one.
@@ -50,8 +49,9 @@ class LimitWatch:
         pause_s = _pause(limits, 0, 0)
         while not self._done.wait(pause_s):
             began = time.thread_time()
-            pause_s = max(self._look(limits, _tree()), _PAUSE_PER_WORK * (time.thread_time() - began))
-            pause_s = _MIN_PAUSE_S if self.over_limit else pause_s
+            safe_s = self._look(limits, _tree())
+            rest_s = min(_PAUSE_PER_WORK * (time.thread_time() - began), _MAX_PAUSE_S)
+            pause_s = _MIN_PAUSE_S if self.over_limit else max(safe_s, rest_s)
 
     def _look(self, limits: Limits, pids: list[int]) -> float:
         """Gives how long it is safe not to."""

@@ -22,6 +22,7 @@ from .terminal import Terminal, open_terminal
 
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
 _STRAGGLER_S = 0.05
+_UNWATCHED_S = 0.01  # A program that is as quick as this does not pay for a thread.
 _DYING_S = 10
 _MAX_NAMED_LEFTOVERS = 5
 
@@ -37,10 +38,13 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
         _holding(job.stdin) as stdin,
         contextlib.closing(PipelineWatch()) if job.watches_pipelines else contextlib.nullcontext() as watch,
-        LimitWatch(job.limits) as limits,
+        contextlib.closing(LimitWatch(job.limits)) as limits,
     ):
         root = _spawn(job, (stdin, sink, error_sink if job.splits_output else sink), terminal, watch)
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
+        tree.relay_until(lambda: tree.is_gone, seconds=_UNWATCHED_S)
+        if not tree.is_gone:
+            limits.start()
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
         assert tree.code is not None
