@@ -14,6 +14,14 @@ Theme = Literal["auto", "dark", "light", "ansi"]
 Notify = Literal["auto", "always", "off"]
 Images = Literal["auto", "kitty", "sixel", "blocks", "off"]
 
+PERMISSION_MODES = {
+    "readonly": "changes are refused",
+    "ask": "edits and commands ask first",
+    "accept-edits": "edits run; deletions and commands ask",
+    "sandboxed": "what stays in the sandbox runs; new hosts and leaving it ask",
+    "auto": "only what is sensitive or dangerous asks",
+}
+
 
 class Status(Message, frozen=True, kw_only=True):
     """Sent whenever any of it changes."""

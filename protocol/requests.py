@@ -81,6 +81,12 @@ class NextMode(Message, frozen=True):
     to: Mode | None = None  # Or straight to this one.
 
 
+class SetPermission(Message, frozen=True):
+    """For this session. Unlike /permissions, it says nothing and does not count as a prompt."""
+
+    to: str  # One of PERMISSION_MODES.
+
+
 class Complete(Message, frozen=True):
     """Asks for what could follow an `@`."""
 
@@ -93,4 +99,16 @@ class Preview(Message, frozen=True):
     mentions: str
 
 
-Request = Open | Prompt | Interrupt | Answer | Withdraw | Detach | NextMode | Complete | Preview | Leave
+Request = (
+    Open
+    | Prompt
+    | Interrupt
+    | Answer
+    | Withdraw
+    | Detach
+    | NextMode
+    | SetPermission
+    | Complete
+    | Preview
+    | Leave
+)

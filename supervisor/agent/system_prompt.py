@@ -28,7 +28,7 @@ _MAX_NAMED_SECRETS = 30
 _PERMISSIONS: dict[Permission, str] = {
     "ask": "Edits, and commands that change something, need approval.",
     "accept-edits": "Edits run without approval. Deletions, and commands that change something, need it.",
-    "sandboxed": "Edits and sandboxed commands run without approval. New hosts and leaving the sandbox need it.",
+    "sandboxed": "Edits and commands run without approval. New hosts and leaving the sandbox need it.",
     "auto": "Edits and commands run without approval.",
     "readonly": "This session is read-only: changes are refused.",
 }

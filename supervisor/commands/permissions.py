@@ -1,21 +1,13 @@
 """The /permissions command."""
 
 from ...protocol.events import Option
-from ...protocol.interaction import Info, Table
+from ...protocol.interaction import PERMISSION_MODES, Info, Table
 from ...protocol.text import counted
 from ..agent.state import Agent
 from ..errors import UsageError, did_you_mean
 from ..settings.files import save_setting
 from ..settings.schema import CLAUDE_PERMISSIONS
 from .base import one_of
-
-MODES = {
-    "readonly": "changes are refused",
-    "ask": "edits and commands ask first",
-    "accept-edits": "edits run; deletions and commands ask",
-    "sandboxed": "what stays in the sandbox runs; new hosts and leaving it ask",
-    "auto": "only what is sensitive or dangerous asks",
-}
 
 
 async def permissions(agent: Agent, argument: str) -> None:
@@ -28,22 +20,22 @@ async def permissions(agent: Agent, argument: str) -> None:
     else:
         await _list(agent, "")
         current = agent.settings.permission
-        options = [Option(mode, mode, meaning) for mode, meaning in MODES.items()]
+        options = [Option(mode, mode, meaning) for mode, meaning in PERMISSION_MODES.items()]
         options.append(Option("default", "save as default", f"start every session in {current}"))
         if key := await agent.frontend.pick("Permission mode", options, current):
             await (_save_default(agent, current) if key == "default" else _switch(agent, key))
 
 
 async def _switch(agent: Agent, name: str) -> None:
-    mode = one_of(CLAUDE_PERMISSIONS.get(name, name), MODES)
+    mode = one_of(CLAUDE_PERMISSIONS.get(name, name), PERMISSION_MODES)
     agent.config.change(permission=mode)
-    await agent.frontend.emit(Info(f"Permission is {mode} for this session: {MODES[mode]}."))
+    await agent.frontend.emit(Info(f"Permission is {mode} for this session: {PERMISSION_MODES[mode]}."))
 
 
 async def _save_default(agent: Agent, name: str) -> None:
     if not name:
         raise UsageError(f"Name the mode, as in: /permissions default {agent.settings.permission}")
-    mode = one_of(CLAUDE_PERMISSIONS.get(name, name), MODES)
+    mode = one_of(CLAUDE_PERMISSIONS.get(name, name), PERMISSION_MODES)
     save_setting(agent.config.home, "permission", mode)
     agent.config.change(permission=mode)
     await agent.frontend.emit(Info(f"Permission is {mode}, now and in new sessions."))

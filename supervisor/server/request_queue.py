@@ -19,7 +19,7 @@ from ...protocol.interaction import (
     Returned,
     Status,
 )
-from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, Withdraw
+from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, SetPermission, Withdraw
 from ...protocol.text import one_line, valid_text
 from ..agent.prewarm import study_model, warm_up
 from ..agent.state import Agent
@@ -36,7 +36,7 @@ from ..permissions.modes import is_task
 from .autocomplete import Completer, Previewer
 from .input_history import InputHistory
 
-_InOrder = Prompt | Withdraw | Interrupt | NextMode | Leave
+_InOrder = Prompt | Withdraw | Interrupt | NextMode | SetPermission | Leave
 
 
 class _Open(NamedTuple):
@@ -139,6 +139,9 @@ class RequestQueue:
                 from ..commands.modes import next_mode
 
                 await next_mode(agent, to)
+            case SetPermission(to=to):
+                agent.config.change(permission=to)
+                await agent.frontend.publish_status()
             case Withdraw():
                 await self._give_back(agent)
                 await return_prompts(agent.conversation)

@@ -8,27 +8,23 @@ import signal
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import acp
 from acp import schema
 from msgspec.structs import replace
 
 from ...protocol import __version__
-from ...protocol.interaction import Mode
+from ...protocol.interaction import PERMISSION_MODES, Mode
 from ...protocol.requests import Open
 from ...protocol.text import one_line
+from .modes import MODES, config_options, mode_state
 from .prompts import Block
 from .thread import Thread, failure
 
 Server = schema.HttpMcpServer | schema.SseMcpServer | schema.McpServerStdio
 
 _MAX_LISTED = 200
-_MODES: dict[Mode, str] = {
-    "build": "Edit files and run commands",
-    "plan": "Plan first, and build once you approve",
-    "brainstorm": "Read and talk, and change nothing",
-}
 _CAPABILITIES = schema.AgentCapabilities(
     load_session=True,
     prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
@@ -81,13 +77,13 @@ class _Agent:
 
     async def new_session(self, **where: Any) -> schema.NewSessionResponse:
         thread = await self._open(replays=False, **where)
-        return schema.NewSessionResponse(session_id=thread.id, modes=_modes(thread))
+        return schema.NewSessionResponse(session_id=thread.id, **_modes(thread))
 
     async def load_session(self, **where: Any) -> schema.LoadSessionResponse:
-        return schema.LoadSessionResponse(modes=_modes(await self._open(replays=True, **where)))
+        return schema.LoadSessionResponse(**_modes(await self._open(replays=True, **where)))
 
     async def resume_session(self, **where: Any) -> schema.ResumeSessionResponse:
-        return schema.ResumeSessionResponse(modes=_modes(await self._open(replays=False, **where)))
+        return schema.ResumeSessionResponse(**_modes(await self._open(replays=False, **where)))
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
         for thread in [one for one in self.threads if one.id == session_id]:
@@ -107,10 +103,25 @@ class _Agent:
     async def set_session_mode(
         self, session_id: str, mode_id: str, **_: Any
     ) -> schema.SetSessionModeResponse:
-        if mode_id not in _MODES:
-            raise _invalid(f"No mode is called {mode_id!r}. Modes: {', '.join(get_args(Mode))}.")
-        self._thread(session_id).set_mode(mode_id)
+        if mode_id not in MODES:
+            raise _invalid(f"No mode is called {mode_id!r}. Modes: {', '.join(MODES)}.")
+        self._thread(session_id).set_mode(cast(Mode, mode_id))
         return schema.SetSessionModeResponse()
+
+    async def set_config_option(
+        self, config_id: str, session_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        thread, value = self._thread(session_id), str(value)
+        mode, permission = thread.updates.mode, thread.updates.permission
+        if config_id == "mode":
+            await self.set_session_mode(session_id, mode := value)
+        elif config_id != "permission":
+            raise _invalid(f"No option is called {config_id!r}. Options: mode, permission.")
+        elif value in PERMISSION_MODES:
+            thread.set_permission(permission := value)
+        else:
+            raise _invalid(f"No permission mode is called {value!r}. Modes: {', '.join(PERMISSION_MODES)}.")
+        return schema.SetSessionConfigOptionResponse(config_options=[*config_options(mode, permission)])
 
     async def _open(
         self,
@@ -150,9 +161,9 @@ class _Agent:
         return thread
 
 
-def _modes(thread: Thread) -> schema.SessionModeState:
-    modes = [schema.SessionMode(id=one, name=one.title(), description=what) for one, what in _MODES.items()]
-    return schema.SessionModeState(current_mode_id=thread.updates.mode, available_modes=modes)
+def _modes(thread: Thread) -> dict[str, Any]:
+    mode, permission = thread.updates.mode, thread.updates.permission
+    return {"modes": mode_state(mode), "config_options": config_options(mode, permission)}
 
 
 def _definition(server: Server) -> dict[str, Any]:

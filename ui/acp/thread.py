@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...protocol import events, wire
 from ...protocol.answers import typed_answer
 from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Mode, Status
-from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request
+from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request, SetPermission
 from ..transport.connection import Connection
 from ..transport.process import SupervisorProcess
 from . import questions
@@ -70,7 +70,8 @@ class Thread:
                 case _:
                     early.append(event)
             if isinstance(event, Status | events.Question):
-                self.updates.mode = event.mode if isinstance(event, Status) else self.updates.mode
+                if isinstance(event, Status):
+                    self.updates.mode, self.updates.permission = event.mode, event.permission
                 self._listening = asyncio.create_task(self._listen(early, stream))
                 return
         raise failure(
@@ -93,6 +94,11 @@ class Thread:
     def set_mode(self, mode: Mode) -> None:
         self._wanted_mode = mode
         self.send(NextMode(mode))
+
+    def set_permission(self, permission: str) -> None:
+        # A supervisor that has died gets it with the rest of its last status.
+        self._status = self._status and replace(self._status, permission=permission)
+        self.send(SetPermission(permission))
 
     def send(self, request: Request) -> None:
         assert self._connection, "it is open"

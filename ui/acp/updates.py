@@ -10,6 +10,7 @@ from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, 
 from ...protocol.text import escape_markdown
 from ..console.lines import history_lines, lines_for
 from .calls import Calls, fenced
+from .modes import config_options
 
 # An editor's thread is one session, and has its own ways to do these.
 NOT_FOR_EDITORS = frozenset({"new", "resume", "fork", "quit", "exit", "theme", "copy", "login"})
@@ -19,7 +20,7 @@ Update = Any  # The library has no name for the union.
 
 class Updates:
     def __init__(self, root: str) -> None:
-        self.calls, self.mode = Calls(root), "build"
+        self.calls, self.mode, self.permission = Calls(root), "build", "ask"
         self._has_streamed, self._gap = False, ""
         self._usage: tuple[int, int | None] = (0, None)
 
@@ -78,9 +79,12 @@ class Updates:
                 yield self.calls.ended(event, agent)
 
     def _of_status(self, status: Status) -> Iterator[Update]:
+        before, self.permission = (self.mode, self.permission), status.permission or self.permission
         if status.mode != self.mode and status.mode in get_args(Mode):
             self.mode = status.mode
             yield schema.CurrentModeUpdate(current_mode_id=status.mode)
+        if (self.mode, self.permission) != before:
+            yield schema.ConfigOptionUpdate(config_options=[*config_options(self.mode, self.permission)])
         if status.context_window and (usage := (status.context_used, status.context_window)) != self._usage:
             self._usage = usage
             yield schema.UsageUpdate(used=usage[0], size=usage[1])

@@ -15,7 +15,9 @@ def new_user(project, no_servers):
     project.configure(provider=None, model=None, base_url=None, context_tokens=None, permission="ask")
 
 
-def test_the_first_start_finds_a_server_and_offers_auto(project, model, no_servers, front_end, bubblewrap):
+def test_the_first_start_finds_a_server_and_recommends_sandboxed(
+    project, model, no_servers, front_end, bubblewrap
+):
     project.configure(endpoints=no_servers | {"lmstudio": model.url}, permission=None)
     project.env["GROQ_API_KEY"] = GOOD
     model.models = ["text-embedding-x", "small", "large"]
@@ -27,9 +29,9 @@ def test_the_first_start_finds_a_server_and_offers_auto(project, model, no_serve
         ("anthropic", "needs a key (ANTHROPIC_API_KEY)"),
     ]
     assert [one.key for one in models.options] == ["small", "large"] and "git push" in ways.body
-    assert ui.next(SessionStarted).model == "large" and ui.next(Status).permission == "auto"
+    assert ui.next(SessionStarted).model == "large" and ui.next(Status).permission == "sandboxed"
     assert [request.json["model"] for request in model.requests] == ["large"]
-    assert project.bosun("run", "go").code == 0 and project.saved["permission"] == "auto"
+    assert project.bosun("run", "go").code == 0 and project.saved["permission"] == "sandboxed"
     assert not any(seen.key for seen in model.requests + model.lookups)
 
 

@@ -177,3 +177,19 @@ def test_only_protocol_goes_to_stdout_whatever_comes_in(project):
         pass
     assert answer["error"]["code"] == -32602 and project.wait(process).code == 0
     assert "for an editor" in project.bosun("acp").err
+
+
+@on_asyncio
+async def test_the_permission_mode_is_an_option(project, model):
+    model.script(calls("write_file", path="a", content="x"))
+    async with editor_for(project) as editor:
+        session = await editor.new()
+        choose = editor.agent.set_config_option
+        answer = await choose(session_id=session, config_id="permission", value="sandboxed")
+        assert [one.current_value for one in answer.config_options] == ["build", "sandboxed"]
+        await choose(session_id=session, config_id="permission", value="auto")
+        assert await editor.say(session, "go") == "end_turn" and (project / "a").exists()
+        told = [one.config_options[1].current_value for one in editor.of("config_option_update")]
+        assert told == ["sandboxed", "auto"]
+        with pytest.raises(acp.RequestError, match="sandboxed, auto"):
+            await choose(session_id=session, config_id="permission", value="yes")
