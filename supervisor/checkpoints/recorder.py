@@ -19,6 +19,7 @@ import trio
 from ...protocol import checkpoints as jobs
 from ...protocol.events import Activity, Notice
 from ...protocol.jobs import Changed, Report
+from ...protocol.system.disk_reserve import disk_reserve
 from ..errors import ToolError, UserError, describe
 from ..frontend import Emit
 from ..permissions.gate import Gate
@@ -212,6 +213,7 @@ class Checkpoints:
         self, site: Site, job: Callable[..., jobs.CheckpointsJob], access: Access | None
     ) -> jobs.Noted:
         """A new worker can take over from a lost one, since all that it needs is in the store."""
+        disk_reserve.release_if_full()
         try:
             return await self._ask(site, job, jobs.Noted, access)
         except WorkerError:

@@ -10,6 +10,7 @@ import msgspec
 import trio
 
 from ...protocol.jobs import Drained, Exited, Input, Output, Release
+from ...protocol.system.disk_reserve import disk_reserve
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
 from ..frontend import InterruptScopes
@@ -135,6 +136,8 @@ class BackgroundJobs:
                 job.ending = f"has ended. {limit_remark(report.over_limit)}"
         job.capture.feed(b"", final=True)
         await job.worker.end()
+        if disk_reserve.has_run_out():
+            job.ending += ". The disk is full: remove what you do not need from $TMPDIR"
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
             self._journal.append(JobChanged(job.name, is_running=False))
         if job.name not in self._stopped and not job.is_watched:

@@ -1,5 +1,7 @@
 """A command's limits, and what the model is told when it passes one."""
 
+from pathlib import Path
+
 from ...protocol.jobs import Limits, OverLimit
 from ..processes.cgroups import default_memory_mb
 from ..settings.schema import Settings
@@ -19,3 +21,10 @@ def limit_remark(over: OverLimit) -> str:
         f"It used {used}, over the limit of {over.limit}{unit}, so all its processes were ended. "
         f"Make it use less, or ask the user to raise {setting}"
     )
+
+
+def full_disk_remark(home: Path, tmp: str | None) -> str:
+    """The sandbox's /tmp, if there is one, is on the disk of bosun's home."""
+    if tmp:
+        return f"The disk of the session's /tmp ({tmp}) is full. Remove what you do not need from $TMPDIR"
+    return f"The disk that holds {home} is full. Remove what you have written and do not need"

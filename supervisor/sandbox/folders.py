@@ -4,10 +4,10 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
-import time
 from collections.abc import Mapping
 from pathlib import Path
+
+from .session_tmp import SessionTmp
 
 # The user's own caches stay read-only: a poisoned package there would run outside the sandbox one day.
 _CACHES = {
@@ -31,7 +31,6 @@ _CACHES = {
     "pnpm_config_store_dir": "pnpm",
 }
 _NPM_CREDENTIAL = rb"(?i)auth|password|token|secret|key|://[^/]*@"
-_KEEP_TMP_S = 7 * 86_400
 
 
 def project_name(workspace: Path) -> str:
@@ -42,17 +41,15 @@ def project_name(workspace: Path) -> str:
 class SandboxDirs:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
         self.cache = str(home / "caches" / project_name(workspace))
-        self.tmp = str(home / "tmp" / session.name)
-        self.browser = f"{self.tmp}-browser"
+        self.session_tmp = tmp = SessionTmp(home, session)
+        self.tmp, self.browser, self.empty_file, self.tidy = tmp.path, tmp.browser, tmp.empty_file, tmp.tidy
         self.spool = str(session / "spool")
         self.npm_settings = f"{self.spool}/npmrc"
-        self.empty_file = str(home / "tmp" / "empty")
 
     def create(self, env: Mapping[str, str]) -> None:
-        for folder in (self.tmp, self.spool, self.cache, f"{self.cache}/cargo"):
+        for folder in (self.spool, self.cache, f"{self.cache}/cargo"):
             os.makedirs(folder, mode=0o700, exist_ok=True)
-        os.utime(self.tmp)
-        Path(self.empty_file).touch()
+        self.session_tmp.ensure()
         # Cargo keeps its settings beside its cache.
         users = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"), "config.toml")
         if users.exists():
@@ -71,16 +68,3 @@ class SandboxDirs:
             caches["npm_config_userconfig"] = self.npm_settings
         maven = f"{env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={self.cache}/maven".strip()
         return caches | ({} if " " in self.cache else {"MAVEN_OPTS": maven})
-
-    def tidy(self) -> None:
-        """A session's /tmp waits a week for a resume."""
-        with contextlib.suppress(OSError):
-            os.rmdir(self.tmp)
-        with contextlib.suppress(OSError):
-            for entry in os.scandir(os.path.dirname(self.tmp)):
-                if (
-                    entry.is_dir()
-                    and entry.path != self.tmp
-                    and entry.stat().st_mtime < time.time() - _KEEP_TMP_S
-                ):
-                    shutil.rmtree(entry.path, ignore_errors=True)

@@ -10,11 +10,12 @@ from typing import Annotated
 import trio
 from msgspec import Meta
 
-from ....protocol.events import CallOutput
+from ....protocol.events import CallOutput, Notice
 from ....protocol.jobs import Exited, RunProgram
+from ....protocol.system.disk_reserve import disk_reserve
 from ...errors import InvalidCallError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
-from ...execution.limits import command_limits, limit_remark
+from ...execution.limits import command_limits, full_disk_remark, limit_remark
 from ...execution.output import Capture
 from ...git.client import configured, inert
 from ...permissions.git_attributes import write_attributes
@@ -63,6 +64,7 @@ def startable(command: str) -> str:
 async def shell_job(
     call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
+    disk_reserve.hold(call.journal.folder)
     env = call.executor.sandbox.environment(call.executor.env, call.profile, call.settings)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
     attributes = await write_attributes(call.permissions.gate, call.journal.spool) if shows_changes else None
@@ -109,6 +111,7 @@ async def run_shell(
         )
     except WorkerError as error:
         ending = str(error)
+    disk_reserve.release_if_full()
     return _result(output, [ending], failed=True)
 
 
@@ -156,6 +159,10 @@ async def _conclude(
     has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
     if exited.code:
         remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
+    if disk_reserve.has_run_out():
+        has_failed = True
+        remarks.append(full_disk_remark(call.executor.config.home, call.profile and call.profile.tmp))
+        await call.frontend.emit(Notice(f"{remarks[-1]}."))
     remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
     if not exited.leftovers:
         return _result(output, remarks, failed=has_failed)

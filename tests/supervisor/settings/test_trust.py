@@ -138,3 +138,10 @@ def test_a_project_tunes_the_model_without_trust(project, model):
     project.write(".bosun/settings.json", '{"temperature": 0.25, "max_tokens": 99}')
     assert not project.task().events("notice")
     assert (model.requests[0].json["temperature"], model.requests[0].json["max_tokens"]) == (0.25, 99)
+
+
+def test_an_untrusted_project_cannot_loosen_to_sandboxed_or_raise_a_commands_limits(project, model):
+    project.configure(permission="accept-edits")
+    ship(project, permission="sandboxed", max_command_memory_mb=2**39, max_command_processes=100)
+    run = project.bosun("run", "--json", "go")
+    assert "not trusted: permission, max_command_memory_mb." in run.events("notice")[0]["message"]
