@@ -264,7 +264,18 @@ class Changed(Message, frozen=True):
 
 
 FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
-Job = RunProgram | Input | Release | WebJob | FilesJob | CheckpointsJob | RunTurn | HostAnswered | McpJob | NetworkJob
+Job = (
+    RunProgram
+    | Input
+    | Release
+    | WebJob
+    | FilesJob
+    | CheckpointsJob
+    | RunTurn
+    | HostAnswered
+    | McpJob
+    | NetworkJob
+)
 Report = (
     Failed
     | Output

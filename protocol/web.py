@@ -14,6 +14,7 @@ class Fetch(Message, frozen=True):
     url: str
     seconds: float
     is_search: bool = False
+    port: int | None = None  # The one to dial in place of the URL's.
 
 
 class Redirected(Message, frozen=True):
@@ -23,6 +24,7 @@ class Redirected(Message, frozen=True):
 class AwaitUrl(Message, frozen=True):
     url: str
     seconds: float
+    port: int | None = None
 
 
 class Action(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

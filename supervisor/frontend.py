@@ -76,11 +76,11 @@ class InterruptScopes:
         self._scopes: set[trio.CancelScope] = set()
 
     @contextmanager
-    def enter(self, seconds: float = math.inf) -> Iterator[None]:
+    def enter(self, seconds: float = math.inf) -> Iterator[trio.CancelScope]:
         with trio.move_on_after(seconds) as scope:
             self._scopes.add(scope)
             try:
-                yield
+                yield scope
             finally:
                 self._scopes.remove(scope)
 

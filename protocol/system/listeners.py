@@ -30,9 +30,14 @@ def plain_address(address: str | bytes) -> Address:
 def listeners(pid: int | str = "self") -> Iterator[Listener]:
     """In the namespace of this process."""
     for table in ("tcp", "tcp6"):
-        with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/net/{table}", encoding="ascii") as file:
+        with (
+            contextlib.suppress(FileNotFoundError),
+            open(f"/proc/{pid}/net/{table}", encoding="ascii") as file,
+        ):
             rows = map(str.split, itertools.islice(file, 1, None))
             for row in itertools.takewhile(lambda row: row[3] == _LISTENING, rows):  # They come first.
                 address, port = row[1].split(":")
                 words = struct.unpack(f">{len(address) // 8}I", bytes.fromhex(address))
-                yield Listener(plain_address(struct.pack(f"={len(words)}I", *words)), int(port, 16), int(row[9]))
+                yield Listener(
+                    plain_address(struct.pack(f"={len(words)}I", *words)), int(port, 16), int(row[9])
+                )

@@ -60,7 +60,9 @@ def install(program: bytes) -> int:
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(instructions))
     prctl.forbid_new_privileges()
     flags = _NEW_LISTENER | _KEEP_SPECULATION
-    with contextlib.suppress(OSError):  # Before Linux 5.19, a signal interrupts a call that is being answered.
+    with contextlib.suppress(
+        OSError
+    ):  # Before Linux 5.19, a signal interrupts a call that is being answered.
         return syscall(_NUMBER_OF["seccomp"], _SET_FILTER, flags | _WAIT_KILLABLE, header)
     return syscall(_NUMBER_OF["seccomp"], _SET_FILTER, flags, header)
 

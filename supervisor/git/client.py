@@ -71,10 +71,18 @@ class Git(msgspec.Struct, frozen=True):
             if scope in ("local", "worktree")
         ]
 
+    async def settings(self, *source: str) -> list[tuple[str, str]] | None:
+        """Each name with its value. Without a source, such as `--file`, all that git finds here."""
+        if (listing := await self._run(["config", *source, "--list", "-z"], {})) is None:
+            return None
+        return [
+            (name, value) for name, _, value in (one.partition("\n") for one in listing.split("\0")) if name
+        ]
+
     async def _run(self, arguments: list[str], config: Mapping[str, str]) -> str | None:
         if not (git := find_program("git", self.env)):
             return None
-        env = configured(self.env, config) | {"LC_ALL": "C"}
+        env = configured(self.env, config) | _QUIET | {"LC_ALL": "C"}
         try:
             output = await self.processes.read_output(
                 [git, *arguments], MAX_OUTPUT_BYTES, cwd=self.folder, env=env
@@ -86,13 +94,17 @@ class Git(msgspec.Struct, frozen=True):
 
 def inert(env: Mapping[str, str], attributes: Path | None = None) -> dict[str, str]:
     """For a command that only reads: any git in it takes no lock, runs no hook and fetches nothing."""
-    return configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {}))
+    return configured(env, _INERT | ({"core.attributesFile": str(attributes)} if attributes else {})) | _QUIET
+
+
+def without_hooks(env: Mapping[str, str]) -> dict[str, str]:
+    return configured(env, {name: _INERT[name] for name in ("core.fsmonitor", "core.hooksPath")})
 
 
 def configured(env: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:
     given = env.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
-    variables = {**env, **_QUIET, "GIT_CONFIG_COUNT": str(first + len(config))}
+    variables = {**env, "GIT_CONFIG_COUNT": str(first + len(config))}
     for number, (name, value) in enumerate(config.items(), first):
         variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return variables

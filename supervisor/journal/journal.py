@@ -10,6 +10,7 @@ import msgspec
 
 from ...protocol.interaction import Cleared
 from ...protocol.system.atomic import remove_drafts, try_lock
+from ...protocol.system.disk_reserve import disk_reserve
 from ..errors import UserError
 from ..secrets.redaction import Redactor
 from .branches import current_branch
@@ -61,6 +62,7 @@ class Journal:
         """Does not yield, so it works in a cancelled scope. Once it returns, `kill -9` loses nothing."""
         entry = self._redactor.value(entry)
         line = msgspec.json.encode(entry) + b"\n"
+        disk_reserve.release_if_full()
         try:
             written = 0
             while written < len(line):

@@ -124,7 +124,9 @@ class _Judge:
         if self._policy.mode == "readonly":
             why = f" It may change something: {part.not_a_read}." if part.not_a_read else ""
             return GateFinding(part.text, Level.DENY, READ_ONLY + why)
-        if (why := self._why_outside or self._reason_to_leave_alone(part)) and self._policy.confinement.is_required:
+        if (
+            why := self._why_outside or self._reason_to_leave_alone(part)
+        ) and self._policy.confinement.is_required:
             reason = f"{why} The setting sandbox is require, so nothing runs outside it."
             return GateFinding(part.text, Level.DENY, reason)
         return None
@@ -199,7 +201,9 @@ class _Judge:
 
     def _unmet_need(self, part: Part) -> Need | None:
         opened = self._policy.confinement.opened
-        return part.need if part.need and not any(path.endswith(part.need.met_by) for path in opened) else None
+        return (
+            part.need if part.need and not any(path.endswith(part.need.met_by) for path in opened) else None
+        )
 
     def _danger(self, part: Part) -> str | None:
         return part.hazard or self._harm_to_paths(part)

@@ -10,10 +10,10 @@ from ..processes.profile import Access
 from ..tool_names.mcp import MCP, mcp_tool_name
 from .commands import judge_script, judge_typing
 from .files import READ_ONLY, control_folder, judge_change, judge_read
-from .hosts import judge_host
 from .hook_decision import HookDecision
+from .hosts import judge_host
 from .restrictions import restricting, restricting_tool, sentence, strictest
-from .rules import ANY_NETWORK_TOOL, Rule
+from .rules import Rule
 from .subagents import against_isolation, judge_role
 from .types import Facts, GateFinding, Level, Policy, Verdict
 
@@ -105,7 +105,9 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
         restricting_tool(facts.tool, policy),
         *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
-        judge_host(effects.host, facts.tool, policy, effects.query, facts.is_own_port) if effects.host else None,
+        judge_host(effects.host, facts.tool, policy, effects.query, facts.is_own_port)
+        if effects.host
+        else None,
         judge_typing(*effects.typed, facts, policy) if effects.typed else None,
         judge_skill(effects.skill, facts.tool, policy) if effects.skill else None,
         judge_external(facts, policy) if effects.external else None,

@@ -10,9 +10,8 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ..git.client import Git, find_repository
+from ..git.client import Git
 from ..shell_analysis.script import Part, Script
-from ..workspace.paths import Workspace
 
 _MAX_SWEPT_ENTRIES = 5000
 _NOT_SWEPT = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", "target"})

@@ -11,10 +11,10 @@ from ..errors import did_you_mean
 from ..git.client import Git
 from ..processes.table import ProcessTable
 from ..sandbox.brokered import judges_hosts
-from ..settings.hosts import is_this_machine, ports_of
 from ..sandbox.folders import SandboxDirs
 from ..sandbox.planner import resolve_paths
 from ..sandbox.sandbox import Sandbox
+from ..settings.hosts import is_this_machine, ports_of
 from ..settings.loader import Configuration
 from ..settings.schema import Settings
 from ..tool_names.aliases import ALIASES

@@ -25,19 +25,17 @@ _BY_VALUE = {
     r"submodule\..*\.update": "checkout|merge|rebase|none",
     r"filter\.lfs\.(clean|smudge|process)": r"git-lfs (filter-process|(clean|smudge)( --skip)? -- %f)( --skip)?",
     r"filter\.lfs\.required": ".*",
-    r"core\.worktree": r"(\.\./)+(?!.*\.\.)(?!(.*/)?\.git(/|$)).+",  # A submodule's.
 }
 
 
-def parse_entries(listing: str) -> list[Entry]:
-    """From `git config --list -z`."""
-    return [(name, value) for name, _, value in (one.partition("\n") for one in listing.split("\0")) if name]
-
-
-def unsafe_entries(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry for entry in entries if not _is_harmless(*entry)]
+def unsafe_entries(entries: Iterable[Entry], file: str) -> list[Entry]:
+    """A submodule's own settings say where its work tree is."""
+    own = "core.worktree" if "/modules/" in file else None
+    return [(name, value) for name, value in entries if name != own and not _is_harmless(name, value)]
 
 
 def _is_harmless(name: str, value: str) -> bool:
-    by_value = (re.fullmatch(names, name) and re.fullmatch(values, value) for names, values in _BY_VALUE.items())
+    by_value = (
+        re.fullmatch(names, name) and re.fullmatch(values, value) for names, values in _BY_VALUE.items()
+    )
     return bool(_HARMLESS.fullmatch(name)) or any(by_value)

@@ -25,7 +25,9 @@ _FILES = (
     "/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf", "/etc/uv/uv.toml", "~/.config/uv/uv.toml",
     "~/.npmrc", "~/.yarnrc", "~/.yarnrc.yml", "~/.cargo/config.toml", "~/.condarc", "~/.config/go/env",
 )  # fmt: skip
-_VARIABLE = r"(?i)(pip|uv)_\w*(index|links)\w*|(\w*npm|yarn)_\w*registry\w*|cargo_registries_\w+_index|goproxy"
+_VARIABLE = (
+    r"(?i)(pip|uv)_\w*(index|links)\w*|(\w*npm|yarn)_\w*registry\w*|cargo_registries_\w+_index|goproxy"
+)
 _NO_REGISTRY = r"\s*([#;]|(https?[-_]?)?proxy)"
 
 

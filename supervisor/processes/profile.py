@@ -39,6 +39,7 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     overlays: tuple[Overlay, ...] = ()
     git_dirs: tuple[str, ...] = ()  # Those that only the git broker changes.
     is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
+    tmp_inode: int = 0  # A /tmp that was made again needs new workers.
 
     def right_at(self, path: str) -> Right:
         return right_at(path, {mount.path: mount.right for mount in self.mounts})

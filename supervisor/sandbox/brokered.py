@@ -29,7 +29,9 @@ def judges_hosts(settings: Settings) -> bool:
 
 
 class BrokerSupport:
-    def __init__(self, folder: str, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack) -> None:
+    def __init__(
+        self, folder: str, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack
+    ) -> None:
         self._folder, self._env, self._processes = folder, env, processes
         self.network = PrivateNetwork(env, processes, owner)
         self.ports = Ports(self.network, processes)
@@ -57,7 +59,9 @@ class BrokerSupport:
             return None
         async with self._installing:
             if not (self._shims and os.path.isdir(self._shims.folder)):
-                self._shims = await install_shims(f"{self._folder}/shims", self._env, workspace, self._processes)
+                self._shims = await install_shims(
+                    f"{self._folder}/shims", self._env, workspace, self._processes
+                )
         return self._shims
 
     async def for_command(

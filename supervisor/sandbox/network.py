@@ -33,7 +33,9 @@ class PrivateNetwork:
                     raise UnavailableError("a network of its own needs nsenter, from util-linux")
                 descriptors = await self._make(bwrap)
                 options = [f"--{kind}=/proc/self/fd/{one}" for kind, one in descriptors.items()]
-                self._entrance = Launch((nsenter, "--preserve-credentials", *options), (*descriptors.values(),))
+                self._entrance = Launch(
+                    (nsenter, "--preserve-credentials", *options), (*descriptors.values(),)
+                )
 
     async def _make(self, bwrap: str) -> dict[str, int]:
         argv = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "/bin/sh", "-c", "echo $$; read _"]

@@ -69,7 +69,9 @@ class Ports:
         """Whether a program listens there that is no sandboxed command, and no port that is forwarded."""
         sockets = {f"socket:[{one.inode}]" for one in listeners() if one.port == port}
         ours = [pid for pid, label in self._processes.labels.items() if label.is_sandboxed]
-        for pid in with_descendants([*ours, *([self._worker.pid] if self._worker else [])]) if sockets else ():
+        for pid in (
+            with_descendants([*ours, *([self._worker.pid] if self._worker else [])]) if sockets else ()
+        ):
             sockets -= set(_descriptors_of(pid))
         return bool(sockets)
 

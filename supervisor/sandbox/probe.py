@@ -24,7 +24,11 @@ class BackendChoice(msgspec.Struct, frozen=True):
 
 
 async def choose_backend(
-    profile: Profile, env: Mapping[str, str], processes: ProcessTable, empty_file: str, network: PrivateNetwork
+    profile: Profile,
+    env: Mapping[str, str],
+    processes: ProcessTable,
+    empty_file: str,
+    network: PrivateNetwork,
 ) -> BackendChoice:
     candidates: dict[str, Callable[[], Backend]] = {
         "bubblewrap": lambda: bubblewrap(env, empty_file, network),

@@ -30,7 +30,9 @@ class Repositories:
         paths = {repository.common_dir for repository in repositories_of(workspace)}
         for marker in await self.markers(workspace):
             named = find_repository(marker.parent)
-            paths.update(filter(is_in_reach, [marker.resolve(), *([named.git_dir, named.common_dir] if named else [])]))
+            paths.update(
+                filter(is_in_reach, [marker.resolve(), *([named.git_dir, named.common_dir] if named else [])])
+            )
         outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
         rights: dict[str, Right] = {path: "read" for path in outermost if profile.right_at(path) == "write"}
         return replace(profile.with_rights(rights), git_dirs=tuple(outermost))

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from ..errors import ToolError
 from ..processes.profile import Access, Backend, Launch, Profile, UnavailableError
@@ -55,7 +56,8 @@ class Sandbox:
     async def profile(self, access: Access, settings: Settings, workspace: Workspace) -> Profile | None:
         if not (backend := await self.backend(settings, workspace)):
             return None
-        profile = self._planner.plan(access, settings, workspace)
+        inode = self._own.session_tmp.ensure()
+        profile = replace(self._planner.plan(access, settings, workspace), tmp_inode=inode)
         if backend.has_mounts and not (profile.has_network or profile.is_sealed):
             try:
                 await self.brokers.network.open()

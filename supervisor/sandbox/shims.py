@@ -26,6 +26,7 @@ class Shims(msgspec.Struct, frozen=True):
     paths: dict[str, str]  # Of each program that has one, as it is on PATH.
     exec_path: str  # Where git keeps its own programs.
     shell: str  # The one that git starts.
+    builtins: frozenset[str]  # The subcommands that no alias can replace.
 
     def for_commands(self, profile: Profile) -> list[Overlay]:
         """A shim covers the program itself, so it is met under any PATH."""
@@ -57,7 +58,7 @@ async def install_shims(
     """None without git."""
 
     async def ask_git(*arguments: str) -> str:
-        output = await processes.read_output([paths["git"], *arguments], 4096, env={}, cwd="/")
+        output = await processes.read_output([paths["git"], *arguments], 2**16, env={}, cwd="/")
         return os.fsdecode(output or b"").strip()
 
     paths = {name: path for name in _NAMES if (path := _find(name, env, workspace))}
@@ -72,7 +73,8 @@ async def install_shims(
         Path(folder, "real", "bin", name).touch()
     for name in _BESIDE_BIN:
         os.symlink(Path(paths["git"]).resolve().parent.parent / name, f"{folder}/real/{name}")
-    return Shims(folder, paths, exec_path, await ask_git("var", "GIT_SHELL_PATH") or "/bin/sh")
+    shell, builtins = await ask_git("var", "GIT_SHELL_PATH"), await ask_git("--list-cmds=builtins")
+    return Shims(folder, paths, exec_path, shell or "/bin/sh", frozenset(builtins.split()))
 
 
 def _find(name: str, env: Mapping[str, str], workspace: Workspace) -> str | None:

@@ -38,7 +38,9 @@ class StagedHooks:
     def take_changes(self) -> dict[str, Hook | None]:
         """None for a hook that was removed. The copy is then as the real ones again."""
         before, after = self._copied or {}, read_hooks(self.copy)
-        changes = {name: after.get(name) for name in sorted({*before, *after}) if before.get(name) != after.get(name)}
+        changes = {
+            name: after.get(name) for name in sorted({*before, *after}) if before.get(name) != after.get(name)
+        }
         if changes:
             self._copied = None
             self.refresh()

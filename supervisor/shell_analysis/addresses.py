@@ -2,9 +2,9 @@
 
 import re
 
-from .arguments import UNKNOWN, shown
 from msgspec.structs import replace
 
+from .arguments import UNKNOWN, shown
 from .call import Call
 from .needs import SSH_KEYS
 from .options import Forms, parse_options

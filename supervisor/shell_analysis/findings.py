@@ -7,7 +7,6 @@ from .arguments import as_written, shown
 from .script import GitUse, Need, Part
 
 
-
 class Findings:
     """Of each kind of reason the first is kept. The dictionaries are sets that keep their order."""
 

@@ -114,7 +114,9 @@ def is_config_query(args: Sequence[str]) -> bool:
 
 
 _ELSEWHERE = "--git-dir --work-tree --bare"
-_VALUED = "-C -c --git-dir --work-tree --namespace --attr-source --shallow-file --config-env --super-prefix"
+VALUED_OPTIONS = (
+    "-C -c --git-dir --work-tree --namespace --attr-source --shallow-file --config-env --super-prefix"
+)
 _HARMLESS = word_set(
     "-C -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version -v"
 )
@@ -124,7 +126,7 @@ _SETTINGS_THAT_RUN = ("pager", "editor", "command", "cmd", "fsmonitor", "helper"
 
 def inspect(call: Call) -> str | None:
     """Inspect a call of git, and return its subcommand if an approval can be remembered by that."""
-    own = parse_options(call.args, _VALUED, leading=True)
+    own = parse_options(call.args, VALUED_OPTIONS, leading=True)
     subcommand, *args = own.operands or ["version"]
     folders = [value or "" for name, value in own.given if name == "-C"]
     if is_computed(subcommand) or any(
@@ -155,7 +157,9 @@ def inspect(call: Call) -> str | None:
     if subcommand not in ("init", "clone"):
         folder = None if own.has(_ELSEWHERE) else call.state.folder
         call.found.uses_git(GitUse(Path(folder) if folder else None))
-    is_exact = unusual or runs_code or (call.found.not_a_read if is_read else not _is_usual(call, subcommand, args))
+    is_exact = (
+        unusual or runs_code or (call.found.not_a_read if is_read else not _is_usual(call, subcommand, args))
+    )
     return None if is_exact or DISCARDING.lookup("git", call.args) else subcommand
 
 
@@ -216,7 +220,9 @@ def _is_usual(call: Call, subcommand: str, args: Sequence[str]) -> bool:
     strategies = options.values(_STRATEGY)
     if strategies and _BUILT_IN_STRATEGIES.issuperset(strategies):
         unsafe = " ".join(sorted(word_set(unsafe) - word_set(_STRATEGY)))
-    is_unknown = subcommand != "push" and any_unknown([*options.operands, *(name for name, _ in options.given)])
+    is_unknown = subcommand != "push" and any_unknown(
+        [*options.operands, *(name for name, _ in options.given)]
+    )
     names_a_helper = any("::" in operand for operand in options.operands)
     return call.is_plain and not (is_unknown or names_a_helper or find_option(args, unsafe, "-m -s -X"))
 

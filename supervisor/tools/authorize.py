@@ -30,6 +30,15 @@ class Authorization(msgspec.Struct, frozen=True):
     def may_change(self) -> bool:
         return not self.facts.only_reads and self.verdict.level <= Level.ASK
 
+    @property
+    def asked_about(self) -> frozenset[str]:
+        """The parts of its command that need approval, in each spelling."""
+        texts = {finding.subject for finding in self.verdict.findings if finding.level == Level.ASK}
+        parts = self.facts.script.parts if self.facts.script else ()
+        return frozenset(
+            form for part in parts if part.text in texts for form in (part.text, *part.spellings)
+        )
+
     async def profile(self, executor: Executor) -> Profile | None:
         if self.verdict.leaves_sandbox:
             return None

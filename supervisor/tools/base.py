@@ -29,6 +29,7 @@ from ..processes.profile import Profile
 from ..secrets.store import SecretStore
 from ..settings.config import Config
 from ..settings.schema import Settings
+from ..shell_analysis.script import Script
 from ..skills.agents_md import Instructions
 from ..skills.state import Skills
 from ..workspace.paths import Paths, Workspace
@@ -100,10 +101,12 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     one_of: int = 1  # The number of calls in its reply.
     is_internal: bool = False  # bosun makes it, not the model.
     output: LiveOutput = msgspec.field(default_factory=LiveOutput)
-    # These three follow from the gate's verdict.
+    # These follow from the gate's verdict.
     profile: Profile | None = None
     side: SandboxSide | None = None
     only_reads: bool = False
+    script: Script | None = None
+    approved: frozenset[str] = frozenset()  # The parts of that command that the user was asked about.
 
     def for_call(self, call_id: str | None = None, *, one_of: int = 1) -> "ToolContext":
         """Without an id, the call is one of bosun's own."""
@@ -117,6 +120,8 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
             profile=None,
             side=None,
             only_reads=False,
+            script=None,
+            approved=frozenset[str](),
         )
 
     def with_profile(self, profile: Profile | None) -> "ToolContext":

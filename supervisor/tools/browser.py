@@ -20,12 +20,12 @@ from .base import Result, ToolContext
 from .fetch import SPARE_S, profile_for
 
 
-def may_reach(host: str, tool: str, policy: Policy) -> bool:
+def may_reach(host: str, tool: str, policy: Policy, is_own_port: bool = False) -> bool:
     """A page chooses its hosts itself, so any but this machine must have been named."""
     if not is_this_machine(host):
         naming = [rule for rule in policy.rules if rule.pattern or rule.action != "allow"]
         policy = replace(policy, mode="ask", rules=naming)
-    return judge_host(host, tool, policy).level == Level.ALLOW
+    return judge_host(host, tool, policy, is_own_port=is_own_port).level == Level.ALLOW
 
 
 async def visit(
@@ -50,21 +50,28 @@ async def visit(
         url, seconds, os.fsencode(program), os.fsencode(folder), bool(profile), wants, *size, tuple(actions)
     )
     refused: dict[str, None] = {}
+    ports = call.executor.sandbox.brokers.ports
 
-    def verdict_on(question: MayReach) -> Reach:
+    async def verdict_on(question: MayReach) -> Reach:
         name = f"[{question.name}]" if ":" in question.name else question.name
         spellings = {host_of(f"{scheme}://{name}:{question.port}") or "" for scheme in ("http", "https")}
         host = min(spellings, key=len)
-        if not (is_allowed := own_host in spellings or (bool(host) and may_reach(host, tool, policy))):
+        port, is_own_port = question.port, False
+        if is_this_machine(host):
+            port = await ports.on_the_machine(port)
+            is_own_port = policy.mode == "sandboxed" and not ports.is_the_machines(port)
+        if not (
+            is_allowed := own_host in spellings or (bool(host) and may_reach(host, tool, policy, is_own_port))
+        ):
             refused[host or name] = None
-        return Reach(is_allowed)
+        return Reach(is_allowed, port)
 
     try:
         async with call.executor.workers.lease("browser", profile) as worker:
             with trio.move_on_after(seconds + SPARE_S):
                 await worker.send(job)
                 while isinstance(report := await worker.receive(Content, MayReach), MayReach):
-                    await worker.send(verdict_on(report))
+                    await worker.send(await verdict_on(report))
                 heading, _, rest = report.text.partition("\n")
                 return Result("\n".join([heading, *_about(list(refused)), rest]), images=report.pictures)
             raise WorkerError("browser", "gave no answer")

@@ -1,8 +1,10 @@
 """Fetching a URL through the web worker. Each redirect passes the gate as if it had been asked for."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import trio
+from msgspec.structs import replace
 
 from ...protocol.jobs import Content
 from ...protocol.web import AwaitUrl, Fetch, Redirected
@@ -81,6 +83,10 @@ async def await_url(call: ToolContext, url: str, seconds: float) -> str:
 
 
 async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected:
+    if is_this_machine(host_of(job.url) or ""):
+        url = urlsplit(job.url)
+        port = url.port or (443 if url.scheme == "https" else 80)
+        job = replace(job, port=await call.executor.sandbox.brokers.ports.on_the_machine(port))
     async with call.executor.workers.lease("web", await profile_for(job.url, call.executor)) as worker:
         with trio.move_on_after(job.seconds + SPARE_S):
             await worker.send(job)

@@ -77,7 +77,9 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
 async def _confined(call: ToolContext, authorization: Authorization) -> ToolContext:
     call.secrets.update_redactor(call.conversation.redactor)
     profile = await authorization.profile(call.executor)
-    return replace(call, profile=profile, side=authorization.side, only_reads=authorization.facts.only_reads)
+    facts = authorization.facts
+    call = replace(call, script=facts.script, approved=authorization.asked_about)
+    return replace(call, profile=profile, side=authorization.side, only_reads=facts.only_reads)
 
 
 async def _load_path_rules(call: ToolContext, authorization: Authorization) -> None:

@@ -13,9 +13,7 @@ from .report import LAST_WORDS_S
 NAME = "shell"
 
 
-async def run_user_command(
-    call: ToolContext, command: str, *, shown: str = ""
-) -> bool:
+async def run_user_command(call: ToolContext, command: str, *, shown: str = "") -> bool:
     """True if it succeeds."""
     if not command:
         raise UsageError("Put a command after the !, as in !git status.")

@@ -6,11 +6,12 @@ import socket
 import threading
 from collections.abc import Iterator
 
-from ...protocol.web import MayReach
+from ...protocol.web import MayReach, Reach
 from ..runtime import Pipe, uninterrupted
 
 _MAX_HOSTS = 200
 _CONNECT_S = 10
+_REFUSED = Reach(is_allowed=False)
 _NO_LOGIN = b"\5\0"
 _CONNECTED, _FAILED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 5))
 
@@ -20,7 +21,7 @@ class Proxy:
         self._pipe, self._asking = pipe, threading.Lock()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._ended, self._ender = socket.socketpair()
-        self._verdicts: dict[tuple[str, int], bool] = {}
+        self._verdicts: dict[tuple[str, int], Reach] = {}
         self._is_open = True
         self.address = f"socks5://127.0.0.1:{self._listener.getsockname()[1]}"
         self.faults: dict[tuple[str, int], str] = {}  # Chromium would blame the proxy for each.
@@ -52,7 +53,8 @@ class Proxy:
     def _serve(self, client: socket.socket) -> None:
         with client, contextlib.suppress(OSError, EOFError, ValueError):
             name, port = _destination(client)
-            if not (server := self._connect(name, port) if self._may_reach(name, port) else None):
+            verdict = self._verdict_on(name, port)
+            if not (server := self._connect(name, port, verdict) if verdict.is_allowed else None):
                 client.sendall(_FAILED)
                 return
             with server:
@@ -62,22 +64,22 @@ class Proxy:
                         return
                     (server if source is client else client).sendall(data)
 
-    def _connect(self, name: str, port: int) -> socket.socket | None:
+    def _connect(self, name: str, port: int, verdict: Reach) -> socket.socket | None:
         try:
             # Browsers take any name below localhost for this machine, and not every resolver does.
             return socket.create_connection(
-                ("localhost" if name.endswith(".localhost") else name, port), _CONNECT_S
+                ("localhost" if name.endswith(".localhost") else name, verdict.port or port), _CONNECT_S
             )
         except OSError as error:
             self.faults[name, port] = error.strerror or "no answer"
             return None
 
-    def _may_reach(self, name: str, port: int) -> bool:
+    def _verdict_on(self, name: str, port: int) -> Reach:
         with self._asking:
             if self._is_open and (name, port) not in self._verdicts and len(self._verdicts) < _MAX_HOSTS:
                 self._pipe.send(MayReach(name, port))
-                self._verdicts[name, port] = self._pipe.receive().is_allowed
-            return self._is_open and self._verdicts.get((name, port), False)
+                self._verdicts[name, port] = self._pipe.receive()
+            return self._verdicts.get((name, port), _REFUSED) if self._is_open else _REFUSED
 
     def _ready(self, *sockets: socket.socket) -> socket.socket | None:
         """None once the visit has ended."""

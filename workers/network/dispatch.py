@@ -26,7 +26,9 @@ class Dispatcher:
             case ServeNamespace():
                 namespace = Namespace(pipe)
                 self._forwarder = PortForwarder(namespace, self._relays)
-                in_background(functools.partial(_resolve, namespace.open_socket(socket.AF_INET, socket.SOCK_DGRAM)))
+                in_background(
+                    functools.partial(_resolve, namespace.open_socket(socket.AF_INET, socket.SOCK_DGRAM))
+                )
             case ForwardPorts():
                 return Forwarded(self._forwarder.update() if self._forwarder else ())
             case _:

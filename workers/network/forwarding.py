@@ -30,7 +30,9 @@ class PortForwarder:
             self._servers[port] = _listen(port) or _listen(0)
             for server in self._servers[port]:
                 in_background(functools.partial(self._accept, server, port))
-        return tuple((port, servers[0].getsockname()[1]) for port, servers in self._servers.items() if servers)
+        return tuple(
+            (port, servers[0].getsockname()[1]) for port, servers in self._servers.items() if servers
+        )
 
     def _accept(self, server: socket.socket, port: int) -> None:
         while True:

@@ -36,6 +36,7 @@ def carry(request: Connect, descriptors: list[int], relays: Relays) -> None:
         except OSError as error:
             answers.send(b"%d" % (error.errno if error.errno in errno.errorcode else errno.EHOSTUNREACH))
             return
+        gate.close()
         answers.send(b"0")
         inside.settimeout(_CONNECT_S)
         connection = stack.enter_context(inside.accept()[0])
@@ -54,6 +55,7 @@ def _serve_proxy_request(gate: Pipe, client: socket.socket, relays: Relays) -> N
         status = "403 Forbidden" if isinstance(error, _RefusedError) else "502 Bad Gateway"
         client.sendall(failure(status, f"{error.strerror or error}."))
     else:
+        gate.close()
         with outside:
             if request.is_tunnel:
                 client.sendall(ESTABLISHED)

@@ -33,7 +33,9 @@ _AROUND_LANDLOCK: dict[str, Condition] = {
 class Connections:
     def __init__(self, link: Link, confinement: Literal["namespace", "landlock"]) -> None:
         self._link, self._has_namespace = link, confinement == "namespace"
-        self.calls: dict[str, Condition] = {"connect": None} | ({} if self._has_namespace else _AROUND_LANDLOCK)
+        self.calls: dict[str, Condition] = {"connect": None} | (
+            {} if self._has_namespace else _AROUND_LANDLOCK
+        )
         self._ports: frozenset[int] = frozenset()
         self._ports_read_at = 0.0
 

@@ -8,8 +8,7 @@ Concern = Literal["config", "program", "history"]
 # A submodule's name may have slashes in it.
 _INNER_REPOSITORY = r"(?:modules/(?:(?!refs/|logs/)[^/]+/)+?)?(?P<worktree>worktrees/[^/]+/)?"
 _ROLES = re.compile(
-    _INNER_REPOSITORY
-    + r"(?:(?P<hook>hooks(?:/(?!.*\.sample$).*)?)"
+    _INNER_REPOSITORY + r"(?:(?P<hook>hooks(?:/(?!.*\.sample$).*)?)"
     r"|(?P<config>config(?:\.worktree)?)"
     r"|(?P<pointer>commondir|gitdir)"
     r"|(?P<object>objects/(?:[0-9a-f]{2}/[0-9a-f]+|pack/pack-.*\.(?:pack|idx)|info/alternates)|lfs/objects/.*)"
@@ -19,7 +18,17 @@ _ROLES = re.compile(
 )
 # They write nothing there but a pointer of git's own making. Others can be told where to put their output.
 _MAKE_WORKTREES = frozenset({"worktree", "submodule--helper"})
-_MAKE_GIT_FILES = _MAKE_WORKTREES | {"checkout", "clone", "init", "mv", "read-tree", "reset", "restore", "rm", "switch"}
+_MAKE_GIT_FILES = _MAKE_WORKTREES | {
+    "checkout",
+    "clone",
+    "init",
+    "mv",
+    "read-tree",
+    "reset",
+    "restore",
+    "rm",
+    "switch",
+}
 
 
 class Change(NamedTuple):

@@ -25,6 +25,7 @@ from .terminal import Terminal, open_terminal
 
 # The tail of a process substitution outlives its shell by a moment, and is no background job.
 _STRAGGLER_S = 0.05
+_UNWATCHED_S = 0.01  # A program that is as quick as this does not pay for a thread.
 _DYING_S = 10
 _UNLOCKING_S = 0.2
 _MAX_NAMED_LEFTOVERS = 5
@@ -41,7 +42,7 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         open_terminal() if job.has_terminal else contextlib.nullcontext() as terminal,
         _holding(job.stdin) as stdin,
         contextlib.closing(PipelineWatch()) if job.watches_pipelines else contextlib.nullcontext() as watch,
-        LimitWatch(job.limits) as limits,
+        contextlib.closing(LimitWatch(job.limits)) as limits,
         contextlib.ExitStack() as stack,
     ):
         given, brokers = pipe.take_descriptors(), None
@@ -53,6 +54,9 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         if job.brokering and job.brokering.git:
             stack.enter_context(before_stopping(functools.partial(_let_git_unlock, root.pid)))
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
+        tree.relay_until(lambda: tree.is_gone, seconds=_UNWATCHED_S)
+        if not tree.is_gone:
+            limits.start()
         tree.relay_until(lambda: tree.code is not None)
         tree.relay_until(lambda: tree.is_gone, seconds=_STRAGGLER_S)
         assert tree.code is not None

@@ -34,7 +34,9 @@ def main() -> int:
 
 
 def delegate(argv: list[bytes]) -> int:
-    inherited = [int(name) for name in os.listdir("/proc/self/fd") if os.path.lexists(f"/proc/self/fd/{name}")]
+    inherited = [
+        int(name) for name in os.listdir("/proc/self/fd") if os.path.lexists(f"/proc/self/fd/{name}")
+    ]
     inherited = inherited[:_MAX_INHERITED]
     env = _read("/proc/self/environ").split(b"\0")[:-1]  # Python may have added to its own.
     os.umask(umask := os.umask(0))
@@ -48,7 +50,9 @@ def delegate(argv: list[bytes]) -> int:
     sender.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, data)], 0, _SOCKET)
     theirs.close()
     while True:
-        answer, ancillary, _, _ = ours.recvmsg(4096, _socket.CMSG_SPACE(4 * _MAX_DESCRIPTORS), _socket.MSG_CMSG_CLOEXEC)
+        answer, ancillary, _, _ = ours.recvmsg(
+            4096, _socket.CMSG_SPACE(4 * _MAX_DESCRIPTORS), _socket.MSG_CMSG_CLOEXEC
+        )
         if answer == _RUN_IT_YOURSELF:
             os.execve(_REAL + argv[0], argv, _as_dict(env))
         if answer != _START:

@@ -54,7 +54,7 @@ def _fetch(job: Fetch, client: httpx.Client) -> Content | Redirected:
     with time_limit(
         job.seconds, f"{job.url} was not read in the time allowed. Raise timeout_secs if needed."
     ):
-        with _get(client, job.url) as response:
+        with _get(client, job) as response:
             if response.has_redirect_location:
                 return Redirected(str(httpx.URL(job.url).join(response.headers["location"])))
             body, is_cut = _body_of(response)
@@ -67,11 +67,12 @@ def _fetch(job: Fetch, client: httpx.Client) -> Content | Redirected:
 
 
 def _get(
-    client: httpx.Client, url: str, seconds: float | None = None
+    client: httpx.Client, job: Fetch | AwaitUrl, seconds: float | None = None
 ) -> contextlib.AbstractContextManager[httpx.Response]:
     """Browsers take any name below localhost for this machine, and not every resolver does."""
-    named = httpx.URL(url)
+    named = httpx.URL(job.url)
     reached = named.copy_with(host="localhost") if named.host.endswith(".localhost") else named
+    reached = reached.copy_with(port=job.port or named.port)
     return client.stream("GET", reached, headers={"host": named.netloc.decode()}, timeout=seconds)
 
 
@@ -124,7 +125,7 @@ def _await(job: AwaitUrl, client: httpx.Client) -> Content:
     deadline, last = time.monotonic() + job.seconds, "no answer"
     while (left_s := deadline - time.monotonic()) > 0:
         try:
-            with _get(client, job.url, left_s) as response:
+            with _get(client, job, left_s) as response:
                 last = f"{response.status_code} {response.reason_phrase}"
             if response.status_code not in (502, 503, 504):
                 return Content(f"{job.url} answers: {last}")

@@ -6,6 +6,7 @@ import trio
 from ....protocol.jobs import Exited, Output
 from ...errors import ToolError, UsageError
 from ...execution.background import pipeline_failures
+from ...execution.limits import limit_remark
 from ...permissions.types import Effects
 from ...secrets.redaction import Redactor
 from ...secrets.store import MAX_SECRET_BYTES, add_secret, check_name
@@ -58,6 +59,8 @@ class RunWithSecrets(Tool, frozen=True):
             failures = (
                 [f"Exit code {report.code}."] if report.code else pipeline_failures(self.command, report)
             )
+            if report.over_limit:
+                failures = [f"{limit_remark(report.over_limit)}."]
             if failures:
                 return Result(f"{complaints}\n[{failures[0]} Nothing was saved.]".lstrip(), failed=True)
             call.secrets.set(name, bytes(stdout))

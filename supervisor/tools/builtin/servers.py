@@ -13,7 +13,7 @@ from ...execution.background import MAX_RUNNING, BackgroundJob, plain
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
-from .shell import shell_job, startable
+from .shell import brokers_for, shell_job, startable
 
 _POLL_S, _QUIET_S = 0.05, 0.4
 _START_S, _ANSWER_S, _GRACE_S = 2.0, 5.0, 2.0
@@ -46,8 +46,9 @@ class StartServer(Tool, frozen=True):
         if len(background.running) >= MAX_RUNNING:
             raise ToolError(f"There are {MAX_RUNNING} background jobs. Use stop_server first.")
         program = replace(await shell_job(call, self.command, _PLAIN_TERMINAL), has_terminal=True)
+        brokers = brokers_for(call)
         async with call.executor.workers.lease("shell", call.profile) as worker:
-            await worker.send(program)
+            await brokers.start(worker, program)
             call.executor.workers.give_up(worker)
         job = background.adopt(
             self.command, worker, call.conversation.new_capture(call.max_bytes // 2), self.name
@@ -59,7 +60,7 @@ class StartServer(Tool, frozen=True):
             await background.stop(job)  # The call that started it was stopped.
             raise
         result = _report(job, output, failed=not job.is_running)
-        return replace(result, job=job.name if job.is_running else None)
+        return await brokers.with_refusals(replace(result, job=job.name if job.is_running else None))
 
 
 class SendInput(Tool, frozen=True):

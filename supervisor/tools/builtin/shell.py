@@ -5,16 +5,17 @@ import os
 import re
 import signal
 from collections.abc import Mapping
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import trio
 from msgspec import Meta
 
-from ....protocol.events import CallOutput
+from ....protocol.events import CallOutput, Notice
 from ....protocol.jobs import Exited, RunProgram
+from ....protocol.system.disk_reserve import disk_reserve
 from ...errors import InvalidCallError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
-from ...execution.limits import command_limits, limit_remark
+from ...execution.limits import command_limits, full_disk_remark, limit_remark
 from ...execution.output import Capture
 from ...git.client import configured, inert
 from ...permissions.git_attributes import write_attributes
@@ -24,6 +25,9 @@ from ...processes.worker import Worker, WorkerError
 from ...sandbox.hints import sandbox_hint
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
+
+if TYPE_CHECKING:
+    from ..broker.command import Brokers
 
 DEFAULT_TIMEOUT_S = 120
 _MAX_COMMAND_BYTES = 128 * 2**10
@@ -63,6 +67,7 @@ def startable(command: str) -> str:
 async def shell_job(
     call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
+    disk_reserve.hold(call.journal.folder)
     env = call.executor.sandbox.environment(call.executor.env, call.profile, call.settings)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
     attributes = await write_attributes(call.permissions.gate, call.journal.spool) if shows_changes else None
@@ -96,20 +101,33 @@ async def run_shell(
     from ...shell_analysis.pipelines import may_break_a_pipe  # The shell's parser is slow to import.
 
     job = await shell_job(call, command, variables, pipefail=is_check and not may_break_a_pipe(command))
+    brokers = brokers_for(call)
     try:
-        with trio.move_on_after(timeout_s or math.inf):
+        with trio.move_on_after(timeout_s or math.inf) as timer:
             async with call.executor.workers.lease("shell", call.profile) as worker:
-                await worker.send(job)
+                await brokers.start(worker, job)
                 exited = None
-                with call.executor.background.foreground(math.inf if timeout_s else foreground_s):
+                with call.executor.background.foreground(math.inf if timeout_s else foreground_s) as patience:
+                    brokers.prompts.timers += [timer, patience]
                     exited = await _follow(call, worker, output)
-                return await _conclude(call, command, worker, output, exited, is_check=is_check)
-        ending = (
-            f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
-        )
+                result = await _conclude(call, command, worker, output, exited, is_check=is_check)
+        if timer.cancelled_caught:
+            ending = (
+                f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
+            )
+            result = _result(output, [ending], failed=True)
     except WorkerError as error:
-        ending = str(error)
-    return _result(output, [ending], failed=True)
+        result = _result(output, [str(error)], failed=True)
+    finally:
+        disk_reserve.release_if_full()
+        await brokers.wait_if_ended()
+    return await brokers.with_refusals(result)
+
+
+def brokers_for(call: ToolContext) -> "Brokers":
+    from ..broker.command import Brokers  # Not before the first request.
+
+    return Brokers(call)
 
 
 async def _follow(call: ToolContext, worker: Worker, output: Capture) -> Exited:
@@ -156,6 +174,10 @@ async def _conclude(
     has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
     if exited.code:
         remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
+    if disk_reserve.has_run_out():
+        has_failed = True
+        remarks.append(full_disk_remark(call.executor.config.home, call.profile and call.profile.tmp))
+        await call.frontend.emit(Notice(f"{remarks[-1]}."))
     remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
     if not exited.leftovers:
         return _result(output, remarks, failed=has_failed)

@@ -1,0 +1,130 @@
+"""The git broker: it runs the real git for a command's shim, and gh and glab outside the sandbox."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from ...errors import ToolError, plain_nursery
+from ...processes.profile import Profile
+from ...sandbox.shims import Shims
+from ...shell_analysis.script import Need
+from .git_call import GitCall
+from .git_job import GitJob
+from .judging import CallGate, RefusedCallError
+from .link import Descriptors
+from .network import NetworkBroker
+from .outside import run_outside
+from .prompts import Prompts
+from .requests import Invocation, read_invocation
+
+_RUN_IT_YOURSELF = b"yourself"
+_PUSHING = Need("the user's credentials for a git remote", program="git")
+_UNWATCHED = Need("to write to .git, which this kernel cannot watch", program="git")
+_TOKENS = {"gh": {"GH_TOKEN", "GITHUB_TOKEN"}, "glab": {"GITLAB_TOKEN"}}
+_STASHING = ("push", "save", "store")
+
+
+class GitBroker:
+    """For one command."""
+
+    def __init__(
+        self, prompts: Prompts, network: NetworkBroker, profile: Profile, shims: Shims, env: Mapping[str, str]
+    ) -> None:
+        self._prompts, self._call, self._network = prompts, prompts.call, network
+        self._profile, self._shims, self._env = profile, shims, env
+        self._own_stashes = 0
+
+    async def execute(self, descriptors: Descriptors) -> None:
+        """Until the program has ended, or its shim has."""
+
+        async def watch_shim() -> None:
+            with contextlib.suppress(OSError):
+                await shim.recv(1)
+            nursery.cancel_scope.cancel()
+
+        with descriptors.take_socket() as shim:
+            invocation = read_invocation(descriptors.numbers)
+            os.close(descriptors.take())
+            async with plain_nursery() as nursery:
+                nursery.start_soon(watch_shim)
+                try:
+                    code = await self._run(invocation, descriptors, shim)
+                    answer = _RUN_IT_YOURSELF if code is None else b"%d" % code
+                except (RefusedCallError, ToolError) as error:
+                    answer = f"128 {error}".encode(errors="replace")[:4000]
+                await shim.send(answer)
+                nursery.cancel_scope.cancel()
+
+    async def _run(
+        self, invocation: Invocation, descriptors: Descriptors, shim: trio.socket.SocketType
+    ) -> int | None:
+        """None if the command's own rights will do."""
+        if (name := invocation.argv[0]) not in self._shims.paths:
+            raise RefusedCallError(f"{name[:80]} is not brokered.")
+        if name in _TOKENS:
+            return await self._run_code_host_tool(invocation, descriptors)
+        git, can_watch = GitCall.of(invocation), self._call.executor.sandbox.brokers.can_intercept
+        if self._call.only_reads and not (git.is_lfs_filter and can_watch):
+            return None
+        git = await self._without_alias(git)
+        is_guarded = git.is_guarded(self._profile)
+        gate = CallGate(self._prompts, git.as_text(), git.words, git.folder)
+        is_ours = is_guarded or self._call.workspace.holds(Path(os.path.normpath(git.folder)))
+        is_push = git.subcommand in ("push", "send-pack") and is_guarded and gate.need is not None
+        is_harmless = not is_guarded or self._drops_own_stash(git)
+        await gate.require(_PUSHING if is_push else None, hazard=None if is_harmless else gate.hazard)
+        if git.only_reads or not (is_ours or git.reaches_another_repository):
+            return None
+        if not can_watch:
+            return await self._run_unwatched(git, gate, descriptors) if is_guarded else None
+        job = GitJob(self._prompts, self._network, self._profile, self._shims, git, gate, shim, self._env)
+        return await job.run(descriptors)
+
+    async def _without_alias(self, git: GitCall) -> GitCall:
+        if git.subcommand in self._shims.builtins or git.subcommand == "lfs":
+            return git
+        folder = Path(self._profile.real_path(os.path.normpath(git.folder)))
+        alias = await replace(self._call.executor.git, folder=folder).read(
+            "config", f"alias.{git.subcommand}"
+        )
+        return git.expanding(alias) if alias and not alias.startswith("!") else git
+
+    def _drops_own_stash(self, git: GitCall) -> bool:
+        """As lint-staged does around each commit."""
+        action, *rest = [word for word in git.args if not word.startswith("-")] or ["push"]
+        if git.subcommand != "stash":
+            return False
+        if action in _STASHING:
+            self._own_stashes += 1
+        is_own = action == "drop" and self._own_stashes > 0 and rest in ([], ["0"], ["stash@{0}"])
+        self._own_stashes -= is_own or (action == "pop" and self._own_stashes > 0)
+        return is_own
+
+    async def _run_unwatched(self, git: GitCall, gate: CallGate, descriptors: Descriptors) -> int:
+        is_steered = git.is_steered(self._env)
+        await gate.require(_UNWATCHED, hazard="changes what git runs" if is_steered else gate.hazard)
+        return await self._run_outside(git.invocation, descriptors, {})
+
+    async def _run_code_host_tool(self, invocation: Invocation, descriptors: Descriptors) -> int | None:
+        gate = CallGate(self._prompts, shlex.join(invocation.argv), invocation.argv, invocation.folder)
+        need = None if _TOKENS[invocation.argv[0]] & invocation.env.keys() else await gate.unmet_need()
+        where = GitCall.of(replace(invocation, argv=("git",), env={}))
+        is_unknown = need and where.repository(self._profile) and not where.is_guarded(self._profile)
+        await gate.require(
+            need, hazard="runs git in a repository that a command made" if is_unknown else gate.hazard
+        )
+        if not need:
+            return None
+        variables = {name: value for name, value in invocation.env.items() if name == "GH_REPO"}
+        return await self._run_outside(invocation, descriptors, variables)
+
+    async def _run_outside(
+        self, invocation: Invocation, descriptors: Descriptors, variables: dict[str, str]
+    ) -> int:
+        argv = (self._shims.paths[invocation.argv[0]], *invocation.argv[1:])
+        return await run_outside(self._call, replace(invocation, argv=argv, env=variables), descriptors)

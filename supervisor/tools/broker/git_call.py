@@ -1,0 +1,117 @@
+"""One call of git, as the broker sees it: its real arguments, and the repository that it is for."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from ...git.client import find_repository
+from ...processes.profile import Profile, is_within
+from ...shell_analysis.git import VALUED_OPTIONS, only_reads
+from ...shell_analysis.options import Options, find_option, parse_options
+from .requests import Invocation
+
+FETCHING = frozenset({"clone", "fetch", "ls-remote", "pull", "remote", "submodule--helper"})
+_REACH_ANOTHER_REPOSITORY = FETCHING | {"archive", "lfs", "push", "receive-pack", "send-pack"}
+_LFS_FILTERS = ("clean", "filter-process", "smudge")
+_MAX_JUDGED_WORDS, _MAX_JUDGED_CHARS = 100, 500
+# Others could load code into git, as LD_PRELOAD and OPENSSL_CONF do. What git starts gets them back.
+_PASSED = re.compile(
+    r"GIT_\w+|LC_\w+|LANG|LANGUAGE|TZ|HOME|XDG_CONFIG_HOME|PATH|PWD|TMPDIR|USER|LOGNAME|EMAIL|TERM|COLUMNS"
+    r"|NO_COLOR|EDITOR|VISUAL|PAGER|SSH_ASKPASS|SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|(?i:\w+_proxy)"
+)
+# With these, a command could have git show a password, or send it elsewhere.
+_STEERING = re.compile(
+    r"GIT_(CONFIG|TRACE|CURL|SSL|PROXY)\w*|HOME|XDG_CONFIG_HOME|SSL_CERT_\w+|CURL_CA_BUNDLE"
+)
+# So that tidying up loses nothing, whatever the command has configured.
+_LOSSLESS = (
+    "gc.auto=0", "maintenance.auto=false", "gc.pruneExpire=never", "gc.reflogExpire=never",
+    "gc.reflogExpireUnreachable=never", "gc.worktreePruneExpire=never",
+)  # fmt: skip
+
+
+class GitCall(msgspec.Struct, frozen=True):
+    invocation: Invocation
+    words: tuple[str, ...]  # With `git lfs` for `git-lfs`, and an alias replaced.
+    options: Options  # Git's own. The operands are the subcommand and its arguments.
+
+    @classmethod
+    def of(cls, invocation: Invocation, words: tuple[str, ...] = ()) -> "GitCall":
+        name, *args = invocation.argv
+        words = words or ("git", *(["lfs"] if name == "git-lfs" else []), *args)
+        return cls(invocation, words, parse_options(words[1:], VALUED_OPTIONS, leading=True))
+
+    @property
+    def subcommand(self) -> str:
+        return next(iter(self.options.operands), "version")
+
+    @property
+    def args(self) -> list[str]:
+        return self.options.operands[1:]
+
+    @property
+    def folder(self) -> Path:
+        return self.invocation.folder.joinpath(*self.options.values("-C"))
+
+    @property
+    def only_reads(self) -> bool:
+        return only_reads(self.subcommand, self.args) and not find_option(self.args, "--output")
+
+    @property
+    def reaches_another_repository(self) -> bool:
+        return self.subcommand in _REACH_ANOTHER_REPOSITORY
+
+    @property
+    def is_lfs_filter(self) -> bool:
+        return self.invocation.argv[0] == "git-lfs" and next(iter(self.args), "") in _LFS_FILTERS
+
+    @property
+    def only_repacks(self) -> bool:
+        """It removes objects and rewrites reflogs, but keeps all that they hold."""
+        dropping = {"gc": "--prune", "repack": "-a --unpack-unreachable --cruft-expiration --filter"}
+        dropping |= dict.fromkeys(("maintenance", "multi-pack-index", "prune-packed"), "")
+        return self.subcommand in dropping and not find_option(self.args, dropping[self.subcommand])
+
+    def expanding(self, alias: str) -> "GitCall":
+        before = self.words[: len(self.words) - len(self.options.operands)]
+        return GitCall.of(self.invocation, (*before, *shlex.split(alias), *self.args))
+
+    def repository(self, profile: Profile) -> Path | None:
+        """Its git directory, on the machine."""
+        named = next(reversed(self.options.values("--git-dir")), None) or self.invocation.env.get("GIT_DIR")
+        place = Path(os.path.realpath(profile.real_path(os.path.normpath(self.folder / (named or "")))))
+        is_bare = (place / "HEAD").is_file() and (place / "objects").is_dir()
+        if named or is_bare:
+            return place
+        return repository.git_dir if (repository := find_repository(place)) else None
+
+    def is_guarded(self, profile: Profile) -> bool:
+        repository = self.repository(profile)
+        return bool(repository) and any(is_within(str(repository), folder) for folder in profile.git_dirs)
+
+    def is_steered(self, given: Mapping[str, str]) -> bool:
+        """Whether the command has changed git's configuration for this call. `given` is its environment."""
+        env = self.invocation.env
+        is_changed = any(_STEERING.fullmatch(name) and env[name] != given.get(name) for name in env)
+        return (
+            is_changed or self.options.has("-c --config-env") or bool(find_option(self.args, "-c --config"))
+        )
+
+    def as_text(self) -> str:
+        """For the gate. A long message or list of files makes no difference to it, but a push's refs do."""
+        words = self.words
+        if self.subcommand != "push":
+            words = [word[:_MAX_JUDGED_CHARS] for word in words[:_MAX_JUDGED_WORDS]]
+        return shlex.join(words)
+
+    def to_run(self, programs: Mapping[str, str], *, is_guarded: bool) -> Invocation:
+        name, *args = self.invocation.argv
+        if name == "git" and is_guarded:
+            own = len(args) - len(parse_options(args, VALUED_OPTIONS, leading=True).operands)
+            args[own:own] = [word for setting in _LOSSLESS for word in ("-c", setting)]
+        env = {key: value for key, value in self.invocation.env.items() if _PASSED.fullmatch(key)}
+        return msgspec.structs.replace(self.invocation, argv=(programs[name], *args), env=env)
