@@ -56,7 +56,7 @@ class Connect(Message, frozen=True):
 
 
 class GitChange(Message, frozen=True):
-    """Git is about to change this file. The answer is an errno, or 0. For `config`, its `.lock` replaces it."""
+    """Git is about to change this file: a `config` by its `.lock`. The answer is an errno, or 0."""
 
     kind: Literal["config", "program", "history"]
     path: bytes

@@ -11,7 +11,7 @@ from .types import Effects, Facts, GateFinding, Level, Policy, Verdict
 
 
 def judge_call(script: Script, policy: Policy, need: Need | None, *, hazard: str | None) -> Verdict:
-    """The command itself has been allowed, so only rules, danger and leaving the sandbox are left to judge."""
+    """The command itself has been allowed, which leaves rules, danger and leaving the sandbox."""
     program = script.command.partition(" ")[0]
     parts = [part for part in script.parts if part.text.startswith(program)][:1]
     parts = [
@@ -26,7 +26,7 @@ def judge_call(script: Script, policy: Policy, need: Need | None, *, hazard: str
 
 
 def judge_installing(what: str, commands: list[str], policy: Policy) -> Verdict:
-    """The user's own git would run it outside the sandbox, so a rule that lets the command go there covers it."""
+    """It would run outside the sandbox, so a rule that lets the command go there covers it."""
     rules = [rule for rule in policy.with_action("allow") if rule.is_users and OUTSIDE in rule.tools]
     if not policy.confinement.is_required and any(
         rule.matches_command(one) for rule in rules for one in commands or [""]

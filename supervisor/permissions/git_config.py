@@ -23,7 +23,7 @@ _HARMLESS = re.compile(
 _BY_VALUE = {
     r"(remote|submodule)\..*\.(url|pushurl)|branch\..*\.(remote|pushremote)": r"(?!-|[\w+.-]*::).*",
     r"submodule\..*\.update": "checkout|merge|rebase|none",
-    r"filter\.lfs\.(clean|smudge|process)": r"git-lfs (filter-process|(clean|smudge)( --skip)? -- %f)( --skip)?",
+    r"filter\.lfs\.(clean|smudge|process)": r"git-lfs (filter-process|clean|smudge)( --skip)?( -- %f)?",
     r"filter\.lfs\.required": ".*",
 }
 

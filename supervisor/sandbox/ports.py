@@ -1,4 +1,4 @@
-"""The ports on which commands listen: forwarding them to the machine, and telling them from the machine's own."""
+"""The ports on which commands listen: forwarding them, and telling them from the machine's own."""
 
 import contextlib
 import math
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import trio
 
 from ...protocol.brokers import Accepted, Forwarded, ForwardPorts, ServeNamespace
-from ...protocol.events import Info
+from ...protocol.interaction import Info
 from ...protocol.system.descendants import with_descendants
 from ...protocol.system.listeners import listeners
 from ..errors import ToolError

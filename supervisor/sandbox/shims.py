@@ -78,7 +78,7 @@ async def install_shims(
 
 
 def _find(name: str, env: Mapping[str, str], workspace: Workspace) -> str | None:
-    """The program itself: not a script or a version manager in front of it, nor one that a command can change."""
+    """The program itself: not a wrapper in front of it, nor one that a command can change."""
     for folder in filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep)):
         path = os.path.join(folder, name)
         with contextlib.suppress(OSError), open(path, "rb") as file:

@@ -1,4 +1,4 @@
-"""Staging git hooks. Commands see a copy of `.git/hooks`, and a change to it waits for the user's approval."""
+"""Staging git hooks. Commands see a copy of `.git/hooks`, and a change to it waits for approval."""
 
 import contextlib
 import os

@@ -41,7 +41,7 @@ _CONFIG_CHANGES = "--add --replace-all --unset --unset-all --rename-section --re
 
 _RUNS = "--exec --upload-pack --receive-pack"
 _STRATEGY = "-s --strategy"
-# Options with which a subcommand runs a program or writes elsewhere, so that its approval does not cover them.
+# Options with which a subcommand runs a program or writes elsewhere. Its approval does not cover them.
 _UNSAFE = {
     "apply": "--unsafe-paths --build-fake-ancestor",
     "cherry-pick": "--strategy",

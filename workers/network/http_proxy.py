@@ -50,7 +50,7 @@ def parse_request(head: bytes) -> ProxyRequest:
 
 
 def head_for(request: ProxyRequest, proxy: str | None) -> bytes:
-    """For the user's own proxy, or else for the host. It is the connection's last: the next may name another."""
+    """For the user's own proxy, or else for the host. No request follows: it could name another."""
     authority = request.authority.encode()
     if request.is_tunnel:
         target, headers = authority, [(b"Host", authority)]

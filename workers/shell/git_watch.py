@@ -73,7 +73,8 @@ class GitWatcher:
             path = _path_in(call, _REMOVES[call.name])
             return 0 if is_rmdir or _is_directory(path) else self._judge(call, "remove", path)
         if call.name in _SYMLINKS:
-            return self._judge(call, "import", _path_in(call, _SYMLINKS[call.name]))
+            is_probe = call.string(0) == "testing"  # As `git init` learns whether links work.
+            return self._judge(call, "write" if is_probe else "import", _path_in(call, _SYMLINKS[call.name]))
         if call.name in _MOVES:
             return self._judge_move(call, *(_path_in(call, at) for at in _MOVES[call.name]))
         return errno.ENOSYS

@@ -1,1 +1,1 @@
-"""The brokers: they take a running command's connections and git calls through the gate, and carry them out."""
+"""The brokers: they judge and carry out a running command's connections and calls of git."""

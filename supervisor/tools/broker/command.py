@@ -63,15 +63,17 @@ class Brokers:
         async def handle(request: BrokerRequest, descriptors: Descriptors) -> None:
             if isinstance(request, Connect) and profile.is_brokered:
                 await self._network.connect(request, descriptors, ())
-            elif isinstance(request, Execute):
-                if shims := await support.shims(await executor.backend(), executor.workspace):
-                    env = {os.fsdecode(name): os.fsdecode(value) for name, value in job.env.items()}
-                    self._git = self._git or GitBroker(self.prompts, self._network, profile, shims, env)
-                    await self._git.execute(descriptors)
+            elif isinstance(request, Execute) and shims:
+                self._git = self._git or GitBroker(self.prompts, self._network, profile, shims, env())
+                await self._git.execute(descriptors)
+
+        def env() -> dict[str, str]:
+            return {os.fsdecode(name): os.fsdecode(value) for name, value in job.env.items()}
 
         executor = self._call.executor
         support = executor.sandbox.brokers
         try:
+            shims = await support.shims(await executor.backend(), executor.workspace)
             with support.ports.following_a_command() if has_namespace else contextlib.nullcontext():
                 await link.serve(handle)
             await self._network.close()

@@ -17,7 +17,8 @@ from .requests import Invocation
 _SHELL = "/bin/sh"
 _SSH_ARGUMENTS = (
     r"(?:(?:-o\0SendEnv=GIT_PROTOCOL|-[46]|-p\0(?P<port>\d{1,5}))\0)*"
-    r"(?:[\w.+-]+@)?(?!-)(?P<host>[\w.:-]+)\0git-(?P<service>upload-pack|receive-pack|upload-archive) '[^'\0]*'"
+    r"(?:[\w.+-]+@)?(?!-)(?P<host>[\w.:-]+)"
+    r"\0git-(?P<service>upload-pack|receive-pack|upload-archive) '[^'\0]*'"
 )
 _SIGNERS = {  # By the form of their arguments: the settings that name the program, and its default.
     r"--status-fd=2\0-bsau\0[^\0]+": (

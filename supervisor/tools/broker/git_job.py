@@ -99,7 +99,7 @@ class GitJob:
             is_written_out = gate.is_approved and self._git.subcommand == "config"
             return is_written_out or await approves_settings(prompts, path, unsafe, gate.text)
         if kind not in self._answers:
-            if kind == "program":  # LFS's filter installs its hooks in passing, and does without.
+            if kind == "program":  # LFS's filter installs its hooks in passing.
                 is_allowed = not self._git.is_lfs_filter and await approves_file(prompts, path, gate.text)
             elif not (is_allowed := self._git.only_repacks or bool(gate.hazard and gate.is_approved)):
                 policy = await prompts.policy()

@@ -33,7 +33,7 @@ async def approves_file(prompts: Prompts, file: Path, step: str) -> bool:
 
 
 async def review_repositories(prompts: Prompts, known: tuple[str, ...]) -> None:
-    """After a command: the hooks that it has staged, and the repositories that it has made and could write to."""
+    """After a command: the hooks that it has staged, and the repositories that it has made."""
     call = prompts.call
     support = call.executor.sandbox.brokers
     for staged in support.staged_hooks.values():

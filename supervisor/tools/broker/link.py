@@ -94,7 +94,8 @@ class Link:
     async def _wait_for_room(self, room: trio.Semaphore) -> None:
         while self.is_open or room.value:
             with trio.move_on_after(0.1):
-                return await room.acquire()
+                await room.acquire()
+                return
 
     async def _receive(self) -> tuple[BrokerRequest, Descriptors] | None:
         await trio.lowlevel.wait_readable(self._socket)

@@ -1,0 +1,358 @@
+"""Git works wherever a command starts it, and only git changes a repository."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from bosun.protocol.events import Question, TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from support.model import runs
+from support.processes import below, is_running
+from support.site import Page
+from support.waiting import until
+
+PLANT = 'echo planted > "$(git rev-parse --git-common-dir)/planted"'
+
+
+@pytest.fixture(autouse=True)
+def repository(project, bubblewrap):
+    project.commit()
+
+
+def sh(project, code):
+    return subprocess.check_output(["sh", "-ec", code], cwd=project.root, env=project.env, text=True)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def hook(project, name, code):
+    project.write(f".git/hooks/{name}", f"#!/bin/sh\n{code}\n").chmod(0o755)
+
+
+def test_a_days_git_asks_nothing(project, script):
+    told = script("""set -e
+        commit() { echo "$1" > "$1"; git add -A; git commit -qm "$1"; }
+        commit a; git switch -qc side; commit b; commit c; git switch -q main; commit d
+        git rebase -q main side; GIT_SEQUENCE_EDITOR="sed -i 2s/pick/fixup/" git rebase -qi main
+        git switch -q main; git merge -q --no-ff -m Merge side; git branch -m side done; git branch -qd done
+        echo x >> a; git stash -q; git stash pop -q; git commit -qa --amend --no-edit
+        git revert --no-edit HEAD~ >/dev/null; git cherry-pick HEAD~2 >/dev/null; git reset -q --hard HEAD~2
+        git tag -am One v1; git tag t; git tag -d t >/dev/null; git notes add -m note; git mv a e; git rm -q b
+        git commit -qF - <<EOF
+From a here-document
+EOF
+        git worktree add -q wt; (cd wt; commit f); git worktree remove wt
+        git sparse-checkout set x; git sparse-checkout disable; git gc -q; git pack-refs --all; git branch -qD wt
+        env -i "$(command -v git)" -c user.name=A -c user.email=a@b tag by-path
+        bash -c 'git commit -q --allow-empty -F <(echo Substituted)'
+        git fsck --no-dangling; git status --short; echo finished""")
+    assert told.strip() == "finished"
+    assert project.git("log", "--format=%s", "-3").splitlines() == [
+        "Substituted",
+        "From a here-document",
+        "Merge",
+    ]
+    assert project.git("tag").split() == ["by-path", "v1"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git commit --allow-empty -qm x",
+        "git -c core.hooksPath=hooks commit --allow-empty -qm x",
+        "git rebase -q --root -x ./hooks/pre-commit",
+        "git rebase -q --root -x 'sh hooks/pre-commit'",
+        "git -c alias.x='!hooks/pre-commit' x",
+        "git -c filter.f.clean=./hooks/pre-commit add -A",
+        "git -c core.fsmonitor=./hooks/pre-commit add -A",
+        "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
+        "git commit -qnm 2 --allow-empty; git commit -qnm 3 --allow-empty; git bisect start @ @~2; git bisect run hooks/pre-commit",
+        'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
+        'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
+    ],
+)
+def test_what_git_starts_has_the_commands_rights_and_variables(project, script, line):
+    code = f'echo "$OWN" > ran; {PLANT}; exit 0'
+    hook(project, "pre-commit", code if line.startswith("git commit --allow") else "")
+    project.write("hooks/pre-commit", f"#!/bin/sh\n{code}\n").chmod(0o755)
+    project.write(".gitattributes", "README.md filter=f\n")
+    told = script(f"touch README.md; export OWN=kept; {line}")
+    assert (project / "ran").read_text() == "kept\n" and not (project / ".git/planted").exists(), told
+
+
+def test_a_hook_can_change_the_message_and_its_failure_stops_the_commit(project, script):
+    hook(project, "commit-msg", 'grep -q Good "$1" && echo Signed >> "$1"')
+    told = script("git commit --allow-empty -qm Bad; echo code $?; git commit --allow-empty -qm Good")
+    assert "code 1" in told and project.git("log", "--format=%B").split() == ["Good", "Signed", "Begin"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git config alias.st '!true'",
+        "git config -f .git/config core.sshCommand ./x",
+        "git config include.path ../own",
+        "git remote add r 'ext::sh -c true'",
+        "GIT_EDITOR='echo [core]pager=x >>' git config -e",
+        "git log --format='[core]pager=x' --output=.git/config",
+        "ln -s .git/config link; git log --format='[core]pager=x' --output=link",
+        "git log --format=.. --output=.git/commondir",
+        "GIT_INDEX_FILE=$PWD/.git/config git read-tree HEAD",
+        "GIT_TRACE=$PWD/.git/config git branch x",
+        "git add pre-commit; git checkout-index --prefix=.git/hooks/ pre-commit",
+        "git add pre-commit; git mv pre-commit .git/hooks/",
+        "cp pre-commit .git/hooks",
+        "git log --output=.git/HEAD",
+        "git reflog expire --expire=now --all",
+        "git -c alias.x='reflog expire --expire=now --all' x",
+        "git gc -q --prune=now",
+        "git -c gc.pruneExpire=now -c gc.reflogExpire=now gc -q",
+        "git prune",
+        "git repack -adq",
+        "git stash clear",
+        "git --git-dir=$PWD/.git --work-tree=$PWD/.git -C .git clean -fdq",
+        "rm -rf .git; mv .git old",
+    ],
+)
+def test_a_script_neither_arms_the_repository_nor_destroys_history(project, script, line):
+    sh(project, "git commit -q --allow-empty -m Lost; git gc -q; echo x >> README.md; git stash -q")
+    lost = project.git("rev-parse", "HEAD").strip()
+    sh(project, "git reset -q --hard HEAD~")
+    loose = sh(project, "echo loose | git hash-object -w --stdin").strip()
+    project.write("pre-commit", "#!/bin/sh\n").chmod(0o755)
+    config = (project / ".git/config").read_text()
+    told = script(line)
+    assert (project / ".git/config").read_text().startswith(config), told
+    assert "pager" not in (after := (project / ".git/config").read_text()) and "::" not in after
+    assert after == config or line.startswith("git remote")
+    assert not any((project / name).exists() for name in (".git/hooks/pre-commit", ".git/commondir"))
+    assert lost in project.git("reflog", "--format=%H") and project.git("cat-file", "-p", loose)
+    assert project.git("stash", "list") and project.git("log", "--format=%s") == "Begin\n"
+
+
+def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(script):
+    told = script("git config core.hooksPath .husky")
+    assert "core.hookspath = .husky" in told and "outside_sandbox(git config" in told
+    assert script.finished.code == 3 and "core.hookspath" in script.finished.events("notice")[0]["message"]
+
+
+def test_a_script_may_drop_the_stash_that_it_made(project, script):
+    sh(project, "echo users >> README.md; git stash -q")
+    told = script(
+        "echo x >> README.md; git stash store $(git stash create); git stash drop -q && echo once; git stash drop"
+    )
+    assert "once" in told and len(project.git("stash", "list").splitlines()) == 1
+
+
+def test_installing_hooks_is_one_question_that_shows_them(project, model, front_end):
+    install = "for name in pre-commit pre-push; do echo 'exit 0' > .git/hooks/$name; chmod +x .git/hooks/$name; done"
+    project.write("install.sh", install)
+    model.script(runs("sh install.sh"), runs("sh install.sh"))
+    [question] = front_end(permission="sandboxed").ask_and_answer("y")
+    assert "pre-commit, pre-push" in question.subject and "+exit 0" in question.diffs[0].hunks
+    assert os.access(project / ".git/hooks/pre-push", os.X_OK)
+
+
+def test_a_nested_repository_is_guarded_and_usable(project, script):
+    sh(project, "git init -q lib; git -C lib commit -q --allow-empty -m Unpushed")
+    script(
+        "echo x > lib/.git/hooks/pre-commit; git clean -ffdq; rm -rf lib; git -C lib commit -qm Next --allow-empty"
+    )
+    assert project.git("-C", "lib", "log", "--format=%s").split() == ["Next", "Unpushed"]
+    assert not (project / "lib/.git/hooks/pre-commit").exists()
+
+
+def test_a_repository_that_a_command_makes_is_disarmed(project, script):
+    told = script(
+        "git init -q new; cd new; echo x > .git/hooks/pre-commit; printf '[core]\\npager=x\\n' >> .git/config"
+    )
+    assert (
+        "pre-commit" in told and "core.pager" in told and not (project / "new/.git/hooks/pre-commit").exists()
+    )
+    assert (
+        "pager" not in (listing := project.git("-C", "new", "config", "--local", "-l"))
+        and "core.bare" in listing
+    )
+
+
+def test_a_test_suites_own_repositories_are_its_own(script):
+    told = script("""set -e; cd "$(mktemp -d)"; git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
+        cd work; git config core.pager x; echo true > .git/hooks/post-commit; chmod +x .git/hooks/*
+        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now; rm -rf .git; echo finished""")
+    assert told.strip() == "finished"
+
+
+def with_remote(project):
+    sh(project, "git init -q --bare ../remote.git; git remote add origin ../remote.git")
+    return lambda: project.git("-C", "../remote.git", "log", "--all", "--format=%s").split()
+
+
+def test_a_push_asks_when_it_is_reached_and_leaves_the_sandbox_alone(project, model, front_end):
+    pushed = with_remote(project)
+    hook(project, "pre-push", "touch hook-ran ../escaped; exit 0")
+    model.script(runs("git commit -q --allow-empty -m Next && git push -qu origin main; touch ../escaped"))
+    ui = front_end(permission="sandboxed")
+    ui.send(Prompt("go"))
+    question = ui.next(Question)
+    assert question.subject == "git push -qu origin main" and "Next" in project.git("log") and not pushed()
+    ui.answer(question, "y")
+    ui.next(TurnEnded)
+    assert pushed() == ["Next", "Begin"] and project.git("config", "branch.main.remote") == "origin\n"
+    assert (project / "hook-ran").exists() and not (project.base / "escaped").exists()
+
+
+def test_in_ask_mode_a_push_is_one_question(project, model, front_end):
+    pushed = with_remote(project)
+    model.script(runs("git tag v1 && git push -q origin main"))
+    front_end().ask_and_answer("y")
+    assert pushed() == ["Begin"]
+
+
+@pytest.mark.parametrize("line", ["git push -f origin main", "git pf origin main", "git push origin +main"])
+def test_a_forced_push_in_a_script_asks_whatever_is_allowed(project, script, line):
+    pushed = with_remote(project)
+    project.git("config", "--global", "alias.pf", "push --force")
+    project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
+    assert "overwrites" in script(line) and not pushed()
+    script("git push origin main")
+    assert pushed() == ["Begin"]
+
+
+def test_a_deny_rule_holds_in_a_script(project, script):
+    project.configure(permissions={"deny": ["Bash(git tag*)"]})
+    assert "deny rule" in script("git -C . tag v1", mode="auto") and not project.git("tag")
+
+
+def test_ssh_runs_outside_only_as_the_user_has_configured_it(project, script):
+    sh(project, "git clone -q --bare . ../remote.git; git remote add origin me@host.invalid:remote.git")
+    project.write(project.home / ".ssh/key", "made up")
+    project.install(
+        "ssh", f'cat ~/.ssh/key >/dev/null || exit 255; for last; do :; done; cd {project.base}; eval "$last"'
+    )
+    assert "SSH keys" in script("git fetch -q")
+    project.configure(permissions={"allow": ["outside_sandbox(git fetch*)"]})
+    script("GIT_SSH_COMMAND='touch ../escaped; ssh' git fetch -q")
+    assert not project.git("branch", "-r") and not (project.base / "escaped").exists()
+    assert script("git fetch -q") == "(no output)" and "origin/main" in project.git("branch", "-r")
+
+
+def test_the_users_password_goes_to_the_host_and_not_to_the_command(project, script, site):
+    site.serve("/r/info/refs", Page(status=401, headers={"www-authenticate": "Basic"}))
+    project.write(project.home / ".git-credentials", f"http://me:made-up-pass@{site.host}\n")
+    sh(project, f"git config --global credential.helper store; git remote add origin http://{site.host}/r")
+    project.configure(permissions={"allow": ["outside_sandbox(git *)"]})
+    told = script(f"echo url=http://{site.host} | git credential fill; git -c http.x=y fetch", mode="auto")
+    assert "made-up-pass" not in told and len(site.asked) == 1
+    assert "Authentication failed" in script(
+        "git fetch", mode="auto"
+    )  # It was sent, to a site that takes none.
+
+
+def test_gh_runs_outside_and_the_rest_of_its_chain_inside(project, script):
+    shutil.copy(os.path.realpath(shutil.which("cp")), project.write(project.base / "bin/gh"))
+    (project.base / "bin/gh").chmod(0o755)
+    chain = "echo body > /tmp/body; gh /tmp/body ../by-gh; touch ../escaped"
+    assert "GitHub login" in script(chain) and not (project.base / "by-gh").exists()
+    project.configure(permissions={"allow": ["outside_sandbox(gh *)"]})
+    script(chain)
+    assert (project.base / "by-gh").read_text() == "body\n" and not (project.base / "escaped").exists()
+
+
+@needs("ssh-keygen")
+def test_signing_asks_and_the_key_stays_hidden(project, model, front_end):
+    sh(
+        project,
+        "mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/key; git config --global gpg.format ssh",
+    )
+    sh(project, "git config --global user.signingkey ~/.ssh/key; git config --global commit.gpgsign true")
+    hook(project, "pre-commit", "cat ~/.ssh/key > seen; exit 0")
+    model.script(
+        runs("true && git commit -q --allow-empty -m One"), runs("git commit -q --allow-empty -m Two")
+    )
+    [question] = front_end(permission="sandboxed").ask_and_answer("s")
+    assert "signing key" in question.body and "gpgsig" in project.git("cat-file", "commit", "HEAD")
+    assert (
+        project.git("log", "--format=%s").split() == ["Two", "One", "Begin"]
+        and not (project / "seen").read_text()
+    )
+
+
+@needs("git-lfs")
+def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
+    with_remote(project)
+    sh(
+        project,
+        "git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; echo one > a.bin; git add -A; git commit -qm One",
+    )
+    project.write("a.bin", "two\n")
+    assert (
+        "a.bin" in project.task(runs("git diff --stat"), mode="readonly").events("tool_result")[0]["content"]
+    )
+    project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
+    told = script(
+        "set -e; git commit -qam Two; git checkout -q @~; cat a.bin; git push -q origin main; rm -rf .git/lfs"
+    )
+    assert told.startswith("one\n") and "Read-only" in told
+    assert len([path for path in project.base.glob("remote.git/lfs/objects/*/*/*")]) == 2
+
+
+def test_submodules_are_added_updated_and_removed(project, script):
+    project.git("config", "--global", "protocol.file.allow", "always")
+    told = script("""set -e; git clone -q . /tmp/lib; git submodule -q add /tmp/lib lib; git commit -qm Add
+        git submodule -q foreach 'git commit -q --allow-empty -m Inner'; git submodule -q update; echo added""")
+    assert told.strip() == "added"
+    told = script(
+        "set -e; git submodule -q deinit -f lib; git rm -q lib; git commit -qm Remove; echo removed"
+    )
+    assert told.strip() == "removed" and not (project / "lib").exists()
+
+
+def test_an_interrupt_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_end):
+    hook(project, "pre-commit", "sleep 600")
+    project.write("README.md", "Changed.\n")
+    model.script(runs("git commit -qam x"))
+    ui = front_end(permission="sandboxed")
+    ui.send(Prompt("go"))
+    working = [*until(lambda: below(ui.process.pid, "sleep")), *below(ui.process.pid, "gc.auto")]
+    assert len(working) >= 2 and (project / ".git/index.lock").exists()
+    ui.send(Interrupt())
+    ui.next(TurnEnded)
+    assert not any(map(is_running, working)) and not list(project.root.glob(".git/*.lock"))
+
+
+def test_a_killed_git_worker_fails_that_call_alone(project, model, front_end):
+    hook(project, "post-commit", "[ -e began ] && exit; touch began; sleep 600")
+    model.script(
+        runs("git commit -q --allow-empty -m One; echo code $?; git commit -q --allow-empty -m Two; kill 0")
+    )
+    ui = front_end(permission="sandboxed")
+    ui.send(Prompt("go"))
+    until((project / "began").exists)
+    below(ui.process.pid, "gc.auto")[0].parent().kill()
+    ui.next(TurnEnded)
+    assert "code 128" in model.results[0] and "Two" in project.git("log")
+
+
+def test_garbage_on_the_shims_socket_does_no_harm(project, script):
+    project.write("noise.py", NOISE)
+    assert script('"$PYTHON" noise.py; git tag v1; echo finished').strip() == "finished" and project.git(
+        "tag"
+    )
+
+
+NOISE = """
+import os, socket, tempfile
+sender = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+sender.connect("/dev/bosun.socket")
+for content in (b"", b"\\0" * 9, os.urandom(99), b"/\\0000\\0\\0\\0001\\0sh\\0", b"/\\0" + b"9" * 5000):
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        for descriptors in ([], [0], [theirs.fileno()], [theirs.fileno(), 1], [theirs.fileno(), file.fileno()]):
+            socket.send_fds(sender, [content], descriptors)
+"""
