@@ -12,7 +12,7 @@ from ...protocol.events import Diff
 from ...protocol.system.atomic import lock_directory
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
-from ..secrets.redaction import PLACEHOLDER
+from ..secrets.patterns import PLACEHOLDER
 from ..settings.files import write_private
 from ..settings.hooks import EVENTS, hooks_in
 from ..settings.layers import FILE_NAMES, Layer, file_values

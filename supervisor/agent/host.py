@@ -46,6 +46,9 @@ class AgentHost:
         await prepare_extensions(agent)
         if not await self.has_something_to_say():
             return
+        # Walking a large tree would delay the launch, and what the user typed needs no walk.
+        if agent.conversation.inbox.has_notes or agent.session.hooks.opening_context:
+            await agent.conversation.secret_scanner.scan(agent.workspace.folders)
         hidden_context, waiting = agent.conversation.inbox.hidden_context, agent.conversation.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
         shown: list[EncodedImage] = []
@@ -58,7 +61,7 @@ class AgentHost:
             if parts := (*news, *nudges, *attached, *waiting):
                 agent.journal.append(message := User(parts, at=time.time()))
                 for text in prompts:
-                    self._turn.count_prompt(agent.conversation.redactor.text(text), message.at)
+                    self._turn.count_prompt(agent.conversation.redactor.authored(text), message.at)
         except BaseException:
             agent.conversation.inbox.put_back(waiting)  # The turn's end gives them back to the user.
             raise

@@ -14,6 +14,8 @@ _MAX_EXCERPT_CHARS = 4000
 
 async def with_piped_input(prompt: Prompt, conversation: Conversation) -> Prompt:
     piped = valid_text(prompt.piped)
+    if prompt.text:  # Otherwise it is the task itself, in the user's own words.
+        piped = conversation.redactor.text(piped)
     if len(piped.encode()) > _room(conversation):
         await conversation.know_window()
     if len(piped.encode()) > _room(conversation):

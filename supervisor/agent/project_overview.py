@@ -32,17 +32,19 @@ async def project_overview(root: Path, processes: ProcessTable, env: Mapping[str
                 branch, *records = status.split("\0")[:-1]
                 ignored = {repository.top / record[3:] for record in records if record.startswith("!!")}
                 changes = [record.strip() for record in records if not record.startswith("!!")]
-                state = f"{branch.removeprefix('## ')[:100]}; {_within(changes, _CHANGES_BYTES) or 'clean'}"
+                state = (
+                    f"{branch.removeprefix('## ')[:100]}; {joined_within(changes, _CHANGES_BYTES) or 'clean'}"
+                )
     return f"Git at the start: {state}\nFiles at the start:\n{_map(root, ignored)}"
 
 
 def _map(root: Path, ignored: Container[Path]) -> str:
     """The top level, then a line for each of its folders while there is room."""
     top = _listing(root, ignored)
-    lines = [_within(top, _MAP_BYTES // 2) or "(none)"]
+    lines = [joined_within(top, _MAP_BYTES // 2) or "(none)"]
     for name in top:
         if name.endswith("/") and not name.startswith(".") and name[:-1] not in _BULKY:
-            line = f"{one_line(name)} {_within(_listing(root / name, ignored), _FOLDER_BYTES)}"
+            line = f"{one_line(name)} {joined_within(_listing(root / name, ignored), _FOLDER_BYTES)}"
             if len(os.fsencode("\n".join([*lines, line]))) > _MAP_BYTES:
                 break
             lines.append(line)
@@ -62,7 +64,7 @@ def _listing(folder: Path, ignored: Container[Path]) -> list[str]:
     return sorted(names, key=lambda name: (name.startswith("."), not name.endswith("/"), name))
 
 
-def _within(items: Iterable[str], max_bytes: int) -> str:
+def joined_within(items: Iterable[str], max_bytes: int) -> str:
     items = list(items)
     sizes = itertools.accumulate(len(os.fsencode(item)) + 2 for item in items)
     shown = [one_line(item) for item, size in zip(items, sizes, strict=True) if size <= max_bytes]

@@ -76,7 +76,7 @@ class LiveReply:
     def _begin(self) -> None:
         self._held_kind: type[Delta] = TextDelta
         self._held = ""
-        self._streams = {kind: self._redactor.stream() for kind in (ThinkingDelta, TextDelta)}
+        self._streams = {kind: self._redactor.authored_stream() for kind in (ThinkingDelta, TextDelta)}
         self._pieces: dict[type[Delta], list[str]] = {ThinkingDelta: [], TextDelta: []}
 
 

@@ -9,15 +9,18 @@ from pathlib import Path
 import msgspec
 
 from ...protocol.conversation import Note
+from ...protocol.system.keys import is_key_variable
 from ...protocol.text import valid_text
 from ..journal.entries import Prefix
 from ..permissions.modes import MODE_SPECS
+from ..processes.environment import withheld_variables
+from ..providers.keys import CUSTOM_VARIABLE
 from ..settings.schema import Permission, Settings
 from ..skills.memory import Memory
 from ..skills.prompt import active_sections, skill_listing, withdrawals
 from ..tools.offer import first_offer, offer_after
 from ..tools.registry import may_call
-from .project_overview import project_overview
+from .project_overview import joined_within, project_overview
 from .state import Agent
 
 _UNATTENDED = (
@@ -25,6 +28,7 @@ _UNATTENDED = (
 )
 _ATTENDED = "The user is here. Ask only when a wrong guess would waste real work."
 _MAX_NAMED_SECRETS = 30
+_WITHHELD_BYTES = 400
 _PERMISSIONS: dict[Permission, str] = {
     "ask": "Edits, and commands that change something, need approval.",
     "accept-edits": "Edits run without approval. Deletions, and commands that change something, need it.",
@@ -82,7 +86,7 @@ def _changed_sections(agent: Agent) -> list[Note]:
 def _sections(agent: Agent) -> dict[str, str]:
     secrets = agent.session.secrets.names()[:_MAX_NAMED_SECRETS]
     notes = "".join(f"\n- {note}" for note in Memory(agent.config.home, agent.config.files.folder).notes())
-    return {
+    sections = {
         "workspace": valid_text(f"Workspace: {', and also '.join(map(str, agent.workspace.folders))}"),
         "date": f"Date: {datetime.date.today()}",
         "permission": _PERMISSIONS[agent.permissions.permission],
@@ -90,14 +94,21 @@ def _sections(agent: Agent) -> dict[str, str]:
         "attendance": _ATTENDED if agent.frontend.can_ask else _UNATTENDED,
         **_from_plugins(agent, come_last=False),
         **({"secrets": f"Secrets for run_with_secrets: {', '.join(secrets)}"} if secrets else {}),
-        **(
-            {"memory": agent.conversation.redactor.text(f"Notes saved for this project:{notes}")}
-            if notes
-            else {}
-        ),
+        **({"variables": withheld} if (withheld := _withheld(agent)) else {}),
+        **({"memory": f"Notes saved for this project:{notes}"} if notes else {}),
         **_from_extensions(agent),
         **_from_plugins(agent, come_last=True),
     }
+    # As the journal will have them, or each would seem to have changed before every request.
+    return {topic: agent.conversation.redactor.text(text) for topic, text in sections.items()}
+
+
+def _withheld(agent: Agent) -> str:
+    """API keys come last, since a task seldom needs one. That of bosun's own server is left out."""
+    names = withheld_variables(agent.config.inherited, agent.executor.env)
+    names = sorted((name for name in names if name != CUSTOM_VARIABLE), key=is_key_variable)
+    shown = valid_text(joined_within(names, _WITHHELD_BYTES))
+    return shown and f"Variables withheld from commands (see shell_env_passthrough): {shown}"
 
 
 def _from_extensions(agent: Agent) -> dict[str, str]:
@@ -113,7 +124,7 @@ def _from_extensions(agent: Agent) -> dict[str, str]:
         "mcp": servers.summary(has_tool) if servers else "",
         **active_sections(agent.skills),
     }
-    return {topic: agent.conversation.redactor.text(text) for topic, text in sections.items() if text}
+    return {topic: text for topic, text in sections.items() if text}
 
 
 def _from_plugins(agent: Agent, *, come_last: bool) -> dict[str, str]:
@@ -141,4 +152,4 @@ async def _system_prompt(agent: Agent, sections: Iterable[str]) -> str:
         *sections,
         await project_overview(agent.workspace.root, agent.executor.processes, agent.executor.env),
     ]
-    return valid_text("\n".join(lines))
+    return agent.conversation.redactor.text(valid_text("\n".join(lines)))

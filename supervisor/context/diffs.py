@@ -62,6 +62,8 @@ async def _patches(
     """A heading, and the patch of each file that may not hold credentials."""
     gate.credentials.scan()
     folder = changes.git.folder
+    await conversation.secret_scanner.scan([folder])
+    conversation.secret_scanner.scan_files(str(folder / file.path) for file in changes.files)
     is_guarded = gate.guard()
     withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
     patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))

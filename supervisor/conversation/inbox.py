@@ -39,6 +39,10 @@ class Inbox:
         return bool(self.prompts)
 
     @property
+    def has_notes(self) -> bool:
+        return any(isinstance(part, Note) for part in self._parts)
+
+    @property
     def hidden_context(self) -> str:
         return "".join(part.text for part in self._parts if self._is_hidden(part))
 

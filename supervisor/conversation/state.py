@@ -16,6 +16,7 @@ from ..providers.base import Endpoint
 from ..providers.endpoints import connect
 from ..providers.model import Model
 from ..secrets.redaction import Redactor
+from ..secrets.scanner import SecretScanner
 from ..settings.config import Config
 from ..settings.schema import Settings
 from .inbox import Inbox
@@ -42,6 +43,9 @@ class Conversation:
         self.inbox = Inbox()
         self.main: Conversation = parent.main if parent else self
         self.trace: Trace = parent.trace if parent else Trace()
+        self.secret_scanner: SecretScanner = (
+            parent.secret_scanner if parent else SecretScanner(frontend.redactor)
+        )
 
     @property
     def model(self) -> Model:

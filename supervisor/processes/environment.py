@@ -1,12 +1,14 @@
-"""Environment variables for commands: the user's own, without API keys, pagers or editors."""
+"""Environment variables for commands: the user's own, without secrets, pagers or editors."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ...protocol.system.keys import is_key_variable
+from ...protocol.system.keys import is_key_variable, is_secret_variable
+from ...protocol.text import listed
 
 _UNATTENDED = {
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
@@ -25,7 +27,9 @@ def command_environment(
     inherited: Mapping[str, str], workspace: Path, passthrough: Collection[str] = ()
 ) -> dict[str, str]:
     env = {
-        name: value for name, value in inherited.items() if name in passthrough or not is_key_variable(name)
+        name: value
+        for name, value in inherited.items()
+        if name in passthrough or not is_secret_variable(name, value)
     }
     own_venv = Path(sys.prefix)
     # `uv run bosun` activates bosun's own virtual environment, where the project's packages are not.
@@ -35,6 +39,39 @@ def command_environment(
         if env.get("VIRTUAL_ENV") == sys.prefix:
             del env["VIRTUAL_ENV"]
     return env | _UNATTENDED | {"PWD": str(workspace)}
+
+
+def withheld_variables(inherited: Mapping[str, str], env: Mapping[str, str]) -> list[str]:
+    """The names of the secrets that commands, which have `env`, are not given."""
+    return sorted(
+        name
+        for name, value in inherited.items()
+        if name not in env and value and is_secret_variable(name, value)
+    )
+
+
+def users_secrets(inherited: Mapping[str, str]) -> dict[str, str]:
+    """What a command that the user typed has besides: every secret but the API keys."""
+    return {
+        name: value
+        for name, value in inherited.items()
+        if is_secret_variable(name, value) and not is_key_variable(name)
+    }
+
+
+def withheld_hint(text: str, inherited: Mapping[str, str], given: Mapping[str, str]) -> list[str]:
+    """The remark, if any, for a failure. `text` is the command and its output, and `given` its variables."""
+    names = [
+        name
+        for name in withheld_variables(inherited, given)
+        if name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
+    ]
+    if not names:
+        return []
+    return [
+        f"Withheld from commands as secret: {listed(names, 5)}. To pass a variable, the user can list it "
+        "in the setting shell_env_passthrough and start bosun again."
+    ]
 
 
 def without_git_location(env: Mapping[str, str]) -> dict[str, str]:

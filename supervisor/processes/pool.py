@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import trio
 
-from ...protocol.system.keys import is_key_variable
+from ...protocol.system.keys import is_secret_variable
 from .profile import Launch, Profile
 from .table import ProcessTable
 from .worker import MAIN, JobFailedError, Worker, WorkerKind
@@ -51,8 +51,8 @@ class WorkerPool:
     def start(self, kind: WorkerKind, profile: Profile | None) -> Worker:
         """One that is the caller's alone."""
         worker = Worker(kind, self._owner)
-        # The user may have passed keys through, but that is for commands, which get theirs with each job.
-        env = {name: value for name, value in self._env.items() if not is_key_variable(name)}
+        # The user may have passed secrets through, but that is for commands, which get theirs with each job.
+        env = {name: value for name, value in self._env.items() if not is_secret_variable(name, value)}
         self._nursery.start_soon(worker.live, self._table, env, self._launch(profile))
         return worker
 

@@ -26,6 +26,7 @@ from ..execution.background import BackgroundJobs
 from ..execution.executor import Executor
 from ..frontend import Ask, Frontend
 from ..git.client import Git
+from ..git.projects import projects_of
 from ..hooks.registry import HookRegistry
 from ..journal.entries import ModeChosen, ModelChosen, Moved
 from ..journal.journal import Journal, SessionInUseError, open_journal
@@ -69,7 +70,7 @@ async def open_session(
     ask = asker_at_start(request, frontend)
     configuration = await load_configuration(request, inherited, ask, warnings, files_run_by)
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
-    secrets = SecretStore(configuration.home)
+    secrets = SecretStore(configuration.home, projects_of(configuration.folder))
     secrets.update_redactor(frontend.redactor)
     keys.hide_stored()
 
@@ -103,6 +104,9 @@ async def open_session(
         conversation = Conversation(
             config, frontend, journal, connect(endpoint, settings), ContextWindow(endpoint, settings), ledger
         )
+        conversation.secret_scanner.scan_variables(inherited)
+        for folder in {configuration.folder, *workspace.folders}:
+            conversation.secret_scanner.scan_top(folder)
         stack.push_async_callback(lambda: conversation.model.aclose())  # By then it may be another.
         warnings += _take_up(journal, root, request)
         for news in await rescued_work(configuration.home, git):

@@ -12,7 +12,8 @@ from pathlib import Path
 from ...protocol import __version__
 from ...protocol.system.keys import is_key_variable
 from ...protocol.text import one_line
-from ..secrets.redaction import PLACEHOLDER, Redactor
+from ..secrets.patterns import PLACEHOLDER
+from ..secrets.redaction import Redactor
 
 _KEPT_LOGS = 20
 _MAX_BYTES = 16 * 2**20

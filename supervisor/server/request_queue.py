@@ -121,10 +121,11 @@ class RequestQueue:
         if prompt.piped:
             from ..agent.piped_input import with_piped_input
 
+            await agent.conversation.secret_scanner.scan(agent.workspace.folders)
             prompt = await with_piped_input(prompt, agent.conversation)
         hide_key_in(prompt.text, agent)
         if self._is_typed:
-            history.add(agent.conversation.redactor.text(valid_text(prompt.text)))
+            history.add(agent.conversation.redactor.authored(valid_text(prompt.text)))
         return prompt
 
     async def _apply(self, request: _InOrder, agent: Agent, turns: TurnRunner) -> Reopen | None:

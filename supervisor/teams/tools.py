@@ -86,8 +86,9 @@ class TeamStart(_OfEveryMember, frozen=True):
         recipe = recipes[slug] if slug else lifecycle.ad_hoc(roles)
         team = await lifecycle.start(caller_of(call), recipe)
         limit = "It can only read." if "readonly" in (recipe.permission, call.permissions.permission) else ""
+        brief = call.conversation.redactor.text(recipe.brief)
         return Result(
-            "\n".join(filter(None, [COORDINATING, roster(team.record), limit, recipe.brief])),
+            "\n".join(filter(None, [COORDINATING, roster(team.record), limit, brief])),
             quotes_user=True,
         )
 

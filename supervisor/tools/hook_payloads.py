@@ -11,7 +11,7 @@ from ..hooks.dispatch import HookCall, run_hooks
 from ..permissions.hook_decision import HookDecision, joined
 from ..permissions.rules import rule_in
 from ..permissions.types import Effects
-from ..secrets.redaction import PLACEHOLDER
+from ..secrets.patterns import PLACEHOLDER
 from ..settings.hooks import Hook
 from ..tool_names.aliases import ALIASES, ARGUMENT_ALIASES, tools_named, translate_arguments
 from ..tool_names.mcp import MCP

@@ -45,7 +45,9 @@ async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[
                 raise ToolError(f"A message can have {_MAX_ATTACHED} attachments.")
             from .pipeline import read_attachment
 
+            await (scanner := call.conversation.secret_scanner).scan(call.workspace.folders)
             result = await read_attachment(tool, call)
+            scanner.scan_named(call.workspace.root, tool.subject(), result.text)
             pictures = tuple(save_image(context.journal.folder, one) for one in result.images)
             notes.append(Note(f"The user attached @{name}:\n{result.text}", pictures=pictures))
             if pictures:

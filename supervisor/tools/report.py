@@ -66,13 +66,14 @@ class CallReport:
 
     async def finished(self, result: Result) -> ToolResult:
         conversation = self._call.conversation
+        text = await self._shown(result.text, is_authored=result.quotes_user)
         try:
             images = tuple(save_image(conversation.journal.folder, one) for one in result.images)
         except ToolError as error:
             return await self.failed(error)
         stored = await self._end(
             "failed" if result.failed else "ok",
-            self._bounded(result.text),
+            text,
             lasts=result.quotes_user,
             job=result.job,
             pictures=images,
@@ -92,10 +93,14 @@ class CallReport:
                 self._call.turn.unrun_call = f"{self._parsed.name}: {error}"
         job = error.job if isinstance(error, UnfinishedCallError) else None
         quotes_user = isinstance(error, UserRefusedError)
-        return await self._end(status, self._bounded(str(error)), lasts=quotes_user, job=job)
+        return await self._end(
+            status, await self._shown(str(error), is_authored=quotes_user), lasts=quotes_user, job=job
+        )
 
     async def interrupted(self) -> ToolResult:
         text = f"{self._call.output.text()}\n{_INTERRUPTED}".lstrip() if self._has_run else NOT_RUN
+        self._call.conversation.secret_scanner.scan_top(self._call.workspace.root)
+        self._scan_named(text)
         return await self._end("interrupted", text)
 
     async def _end(self, status: CallStatus, text: str, **more: Any) -> ToolResult:
@@ -122,8 +127,20 @@ class CallReport:
         event, remark = started_event(self._parsed.written, tool, self._side), self._parsed.remark
         return msgspec.structs.replace(event, subject=f"{event.subject} ({remark})") if remark else event
 
-    def _bounded(self, text: str) -> str:
-        data = valid_text(text).encode()
+    def _scan_named(self, output: str) -> None:
+        subject = self._tool.subject() if isinstance(self._tool, Tool) else ""
+        self._call.conversation.secret_scanner.scan_named(self._call.workspace.root, subject, output)
+
+    async def _shown(self, text: str, *, is_authored: bool) -> str:
+        """Redacted, with what the call itself has written to the project's files, and then bounded."""
+        call, text = self._call, valid_text(text)
+        if not is_authored:
+            with trio.move_on_after(LAST_WORDS_S, shield=True):  # The result must not be lost to Esc now.
+                if self._has_run:
+                    await call.conversation.secret_scanner.scan(call.workspace.folders)
+            self._scan_named(text)
+            text = call.conversation.redactor.text(text)
+        data = text.encode()
         if len(data) <= self._call.max_bytes:
             return data.decode()
         capture = self._call.conversation.new_capture(self._call.max_bytes)

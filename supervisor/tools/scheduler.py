@@ -39,6 +39,7 @@ async def run_calls(calls: Sequence[ToolCall], context: ToolContext) -> bool:
         return effects.only_reads and not effects.changes_session
 
     try:
+        await context.conversation.secret_scanner.scan_if_stale(context.workspace.folders)
         for together, group in itertools.groupby(list(waiting.values()), only_reads):
             neighbours = list(group)
             if together and len(neighbours) > 1:
@@ -59,6 +60,7 @@ async def run_calls(calls: Sequence[ToolCall], context: ToolContext) -> bool:
 async def run_internal(tool: Tool, context: ToolContext, remark: str = "") -> ToolResult:
     """It stays out of the conversation: some providers refuse a call that their model has not signed."""
     call = context.for_call()
+    await call.conversation.secret_scanner.scan_if_stale(call.workspace.folders)
     result, _ = await run_tool_call(ParsedCall(ToolCall(call.id, "", ""), tool, remark), call)
     return result
 

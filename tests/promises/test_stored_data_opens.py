@@ -143,6 +143,7 @@ def test_a_saved_key_is_sent(project, model, provider, path):
 
 
 def test_the_secret_reaches_a_command_and_not_the_model(project, model):
+    assert project.bosun("secrets", "allow").code == 0
     run = project.task(calls("run_with_secrets", command="echo $DB_PASSWORD | tee got", use=["DB_PASSWORD"]))
     assert run.code == 0 and (project / "got").read_text() == "made-up-password\n"
     assert "made-up-password" not in model.requests[-1].text

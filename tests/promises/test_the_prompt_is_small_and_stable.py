@@ -11,6 +11,7 @@ def test_the_first_request_is_small_and_describes_the_project(project, model):
     project.commit()
     for n in range(100):
         project.write(f"untracked_{n}.txt")
+        project.env[f"SERVICE_{n}_TOKEN"] = f"made-up-{n}"
     project.task()
     [request] = model.requests
     system = request.messages[0]["content"]

@@ -1,6 +1,8 @@
 """The tools that edit files: write_file, edit_file, multi_edit and apply_patch, and their base class."""
 
+import contextlib
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +28,9 @@ from ...errors import InvalidCallError, ToolError
 from ...journal.entries import FileSeen
 from ...journal.journal import Journal
 from ...permissions.types import Effects
-from ...secrets.redaction import PLACEHOLDER
+from ...secrets.patterns import PLACEHOLDER
+from ...secrets.redaction import Redactor
+from ...secrets.scanner import read_start
 from ...workspace.paths import Paths, Workspace
 from ..base import Result, Tool, ToolContext
 from ..patch_format import FilePatch, PatchError, parse_patch
@@ -89,10 +93,21 @@ async def _check_no_secret_is_lost(call: ToolContext, job: ChangeFiles) -> None:
         changed = await call.ask_file_worker(msgspec.structs.replace(job, dry_run=True), Changed)
     except ToolError as error:
         raise ToolError(f"{error}\n{advice}") from None
-    for diff in changed.diffs:
-        removed = "\n".join(line[1:] for line in diff.hunks.split("\n") if line.startswith("-"))
-        if call.conversation.redactor.text(removed) != removed:
-            raise ToolError(f"Nothing was changed: {advice}")
+    call.conversation.secret_scanner.scan_files(os.fsdecode(diff.path) for diff in changed.diffs)
+    if any(_removes_a_secret(diff, call.conversation.redactor) for diff in changed.diffs):
+        raise ToolError(f"Nothing was changed: {advice}")
+
+
+def _removes_a_secret(diff: FileDiff, redactor: Redactor) -> bool:
+    rows = diff.hunks.split("\n")
+    removed = [row[1:] for row in rows if row.startswith("-")]
+    if len(removed) < diff.removed:  # The diff is cut short, so any line may be among them.
+        with contextlib.suppress(OSError):
+            removed += read_start(os.fsdecode(diff.path)).split("\n")
+    # A line of a private key is known by the lines before it.
+    before = "\n".join([*(row[1:] for row in rows if row.startswith(("-", " "))), *removed])
+    hidden = Counter(before.split("\n")) - Counter(redactor.text(before).split("\n"))
+    return not hidden.keys().isdisjoint(removed)
 
 
 def _carry_what_was_seen(journal: Journal, move: Move) -> None:

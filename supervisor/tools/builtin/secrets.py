@@ -3,8 +3,11 @@
 import msgspec
 import trio
 
+from ....protocol.events import Option, Question
 from ....protocol.jobs import Exited, Output
-from ...errors import ToolError, UsageError
+from ....protocol.requests import Answer
+from ....protocol.text import listed
+from ...errors import RefusedError, ToolError, UsageError
 from ...execution.background import pipeline_failures
 from ...permissions.types import Effects
 from ...secrets.redaction import Redactor
@@ -30,6 +33,8 @@ class RunWithSecrets(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         store = call.secrets
+        if unscoped := [name for name in self.use if store.scope_of(name) == "unscoped"]:
+            await _require_consent(call, unscoped)
         try:
             variables = {name: store.get(name) for name in self.use}
             if not self.save_as:
@@ -64,3 +69,29 @@ class RunWithSecrets(Tool, frozen=True):
             call.secrets.update_redactor(call.conversation.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
         raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")
+
+
+async def _require_consent(call: ToolContext, names: list[str]) -> None:
+    """The user is asked once for each project, in every permission mode."""
+    store = call.secrets
+
+    def by_now() -> Answer | None:
+        return None if store.may_use_unscoped is None else Answer(0, "y" if store.may_use_unscoped else "n")
+
+    if store.may_use_unscoped is None and call.frontend.attendance != "nobody":
+        question = Question(
+            "confirm",
+            f"Let this project use the secrets {listed(store.names('unscoped'), 20)}?",
+            (Option("y", "yes"), Option("n", "no")),
+            "An earlier release stored them for no project in particular. This project is asked once.",
+        )
+        if (key := (await call.frontend.asker.ask(question, by_now)).key) in ("y", "n"):
+            try:
+                store.answer_for_unscoped(may_use=key == "y")
+            except OSError as error:
+                raise ToolError(f"The user's answer could not be saved: {error.strerror}.") from None
+    if not store.may_use_unscoped:
+        raise RefusedError(
+            f"The user has not let this project use {listed(names, 5)}, which an earlier release stored. "
+            "To allow it, the user can run `bosun secrets allow` in this project."
+        )

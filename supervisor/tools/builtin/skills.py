@@ -22,4 +22,4 @@ class LoadSkill(Tool, frozen=True):
             hint = did_you_mean(name, skills) or " Without a name, load_skill lists them."
             raise InvalidCallError(f"No skill that you can load is called {name!r}.{hint}")
         call.skills.switch_on(skill, "loaded by the model", is_read=True)
-        return Result(call.skills.text_of(skill), quotes_user=True)
+        return Result(call.conversation.redactor.text(call.skills.text_of(skill)), quotes_user=True)

@@ -5,9 +5,22 @@ from support.model import calls, runs, says
 VALUE = "made-up-7006652"
 
 
+def file_of(project, name):
+    [path] = project.state.glob(f"secrets/project-*/{name}")
+    return path
+
+
+def is_usable_in(project, folder, name="DB"):
+    folder.mkdir(parents=True, exist_ok=True)
+    (got := folder / "got").unlink(missing_ok=True)
+    project.model.script(calls("run_with_secrets", command=f'echo "${name}" > got', use=[name]))
+    project.bosun("run", "--permission-mode", "auto", "go", cwd=folder)
+    return got.exists() and got.read_text() == f"{VALUE}\n"
+
+
 def stored_elsewhere(project):
     """Besides undo's copies of the project's own files."""
-    paths = [path for path in project.state.rglob("*") if path.is_file() and path.parent.name != "secrets"]
+    paths = [path for path in project.state.rglob("*") if path.is_file() and "secrets" not in path.parts]
     copies = {path.read_bytes() for path in project.root.iterdir() if path.is_file()}
     return b"".join({path.read_bytes() for path in paths} - copies).decode(errors="replace")
 
@@ -24,7 +37,7 @@ def test_a_secret_is_made_and_used_without_being_seen(project, model):
     assert (project / "used").read_text() == f"{VALUE}\n"
     assert model.results[0].startswith("made [redacted]") and model.results[1:3] == ["[redacted]", "[]"]
     assert VALUE not in run.out + model.requests[-1].text + stored_elsewhere(project)
-    assert (project.state / "secrets/DB").stat().st_mode & 0o777 == 0o600
+    assert file_of(project, "DB").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_failed_command_saves_nothing_and_the_users_secret_is_not_replaced(project, model):
@@ -42,7 +55,7 @@ def test_a_failed_command_saves_nothing_and_the_users_secret_is_not_replaced(pro
 
 def test_set_list_and_rm(project, model):
     assert project.bosun("secrets", "set", "DB", piped=f"\ufeff{VALUE}\r\n".encode()).code == 0
-    assert (project.state / "secrets/DB").read_text() == VALUE
+    assert file_of(project, "DB").read_text() == VALUE
     run = project.task(says(f"It is {VALUE}."))
     assert "Secrets for run_with_secrets: DB" in model.requests[0].text and VALUE not in run.out
     assert project.bosun("secrets", "rm", "DB").code == 0 and project.bosun("secrets", "list").out == ""
@@ -74,3 +87,63 @@ def test_the_placeholder_is_never_written_over_the_secret(project, model):
     )
     assert all("stands for a secret" in result for result in model.results[1:3])
     assert path.read_text() == f"KEY = '{VALUE}'\nA = 1\n" and (project / "notes.md").exists()
+
+
+def test_a_secret_belongs_to_its_repository_with_its_worktrees_and_subfolders(project):
+    project.write("src/a.txt")
+    project.commit()
+    project.git("worktree", "add", "-q", str(project.base / "linked"))
+    project.write(project.base / "forged/.git", f"gitdir: {project.root}/.git/worktrees/linked\n")
+    project.bosun("secrets", "set", "DB", piped=VALUE.encode(), cwd=project / "src")
+    assert is_usable_in(project, project.root) and is_usable_in(project, project.base / "linked")
+    assert not is_usable_in(project, project.base / "other")
+    assert not is_usable_in(project, project.base / "forged")
+
+
+def test_without_git_subfolders_share_a_secret_but_the_home_shares_none(project):
+    project.bosun("secrets", "set", "DB", piped=VALUE.encode())
+    project.bosun("secrets", "set", "AT_HOME", piped=VALUE.encode(), cwd=project.home)
+    assert is_usable_in(project, project / "sub")
+    assert not is_usable_in(project, project.home / "other", "AT_HOME")
+
+
+def test_another_projects_secret_is_not_named_but_is_redacted(project, model):
+    (other := project.base / "other").mkdir()
+    project.bosun("secrets", "set", "THEIR_DB", piped=VALUE.encode(), cwd=other)
+    project.write("copy.txt", VALUE)
+    project.task(runs("cat copy.txt"))
+    assert model.results == ["[redacted]"] and "THEIR_DB" not in model.requests[-1].text
+    assert project.bosun("secrets", "list").out == "" and project.bosun("secrets", "rm", "THEIR_DB").code == 2
+
+
+def test_a_global_secret_serves_every_project_that_has_none_of_that_name(project):
+    project.bosun("secrets", "set", "--global", "DB", piped=VALUE.encode())
+    assert is_usable_in(project, project.base / "other")
+    project.bosun("secrets", "set", "DB", piped=b"the-projects-own")
+    assert not is_usable_in(project, project.root)
+    assert project.bosun("secrets", "rm", "DB").code == 0
+    assert "Global: DB" in project.bosun("secrets", "list").err
+    assert "--global" in project.bosun("secrets", "rm", "DB").err
+    assert project.bosun("secrets", "list", "--global").out == "DB\n"
+    assert project.bosun("secrets", "rm", "--global", "DB").code == 0
+    assert project.bosun("secrets", "list").out == ""
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_a_project_is_asked_once_about_unscoped_secrets(project, model, front_end, answer):
+    project.write(project.state / "secrets/DB", VALUE)
+    project.configure(permission="auto")
+    use = calls("run_with_secrets", command="touch ran", use=["DB"])
+    model.script(use, use)
+    [question] = front_end(attendance="present").ask_and_answer(answer)
+    assert "DB" in question.title and (project / "ran").exists() == (answer == "y")
+    assert is_usable_in(project, project.root) == (answer == "y")
+    assert not is_usable_in(project, project.base / "other")
+
+
+def test_with_nobody_to_ask_an_unscoped_secret_is_refused_with_the_remedy(project, model):
+    project.write(project.state / "secrets/DB", VALUE)
+    assert not is_usable_in(project, project.root) and "`bosun secrets allow`" in model.results[0]
+    assert project.bosun("secrets", "allow").code == 0 and is_usable_in(project, project.root)
+    assert project.bosun("secrets", "allow", "--revoke").code == 0 and not is_usable_in(project, project.root)
+    assert project.bosun("secrets", "rm", "DB").code == 0 and not (project.state / "secrets/DB").exists()
