@@ -68,7 +68,8 @@ async def prefix_to_be(agent: Agent) -> Prefix:
 
 
 def pending_notes(agent: Agent) -> list[Note]:
-    return [*_changed_sections(agent), *map(Note, agent.journal.history.untold)]
+    untold = map(agent.conversation.redactor.text, agent.journal.history.untold)
+    return [*_changed_sections(agent), *map(Note, untold)]
 
 
 def _changed_sections(agent: Agent) -> list[Note]:

@@ -68,6 +68,8 @@ async def _patches(
     withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
     patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
     patches, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
+    for one in patches:
+        conversation.secret_scanner.scan_patch(valid_text(one))
     for file in sorted(changes.files, key=lambda file: file.added):
         if file.is_untracked and file not in withheld and new_chars <= enough_chars:
             hunks = new_file_hunks(folder / file.path, enough_chars)

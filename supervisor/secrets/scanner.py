@@ -73,7 +73,7 @@ class SecretScanner:
         return self.scan_top(folders[0]) if walk.cancelled_caught else self.scan_files(self._known)
 
     async def scan_if_stale(self, folders: Sequence[Path]) -> None:
-        """Before a call, for its live output and its spool. Its result is given a scan of its own."""
+        """Before a call. One that may write is scanned for again when it has run."""
         if self._walked_at is None or time.monotonic() - self._walked_at > _FRESH_S:
             await self.scan(folders)
         else:
@@ -95,6 +95,12 @@ class SecretScanner:
                     is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
                     self._add_file(os.path.basename(path), read_start(path))
                     self._versions[path] = version if is_settled else None
+
+    def scan_patch(self, patch: str) -> None:
+        """One file's. What it removes from a .envrc is in no file any more."""
+        if name := re.search(r"(?m)^--- .*/([^/\t\n]+)", patch):
+            rows = (row[1:] for row in patch[name.end() :].split("\n") if row.startswith(("-", " ")))
+            self._add_file(name[1], "\n".join(rows))
 
     def _add_file(self, name: str, text: str) -> None:
         self._add_keys(text)

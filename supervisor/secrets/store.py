@@ -60,7 +60,7 @@ class SecretStore:
         self._write(self._projects[0] / _ANSWER, b"yes\n" if may_use else b"no\n")
 
     def get(self, name: str) -> str:
-        scopes = [scope for scope in self._scopes if scope != "unscoped" or self.may_use_unscoped]
+        scopes = self._open_scopes() if self.may_use_unscoped else ("project", "global")
         return self._existing(name, scopes).read_bytes().decode(errors="replace")
 
     def set(self, name: str, data: bytes, *, is_global: bool = False) -> None:

@@ -45,7 +45,7 @@ class CallReport:
         self._side: SandboxSide | None = None
         self._reason = ""  # For the gate's verdict.
         self._began = trio.current_time()
-        self._is_shown = self._has_run = False
+        self._is_shown = self._has_run = self._may_write = False
 
     def about(self, tool: Tool) -> Tool:
         """Looking something up, or a hook, may change what is called."""
@@ -55,8 +55,8 @@ class CallReport:
     def authorized(self, side: SandboxSide | None, reason: str) -> None:
         self._side, self._reason = side, reason
 
-    def running(self) -> None:
-        self._began, self._has_run = trio.current_time(), True
+    def running(self, *, only_reads: bool = False) -> None:
+        self._began, self._has_run, self._may_write = trio.current_time(), True, not only_reads
 
     async def show_start(self) -> None:
         if not self._is_shown:
@@ -136,7 +136,7 @@ class CallReport:
         call, text = self._call, valid_text(text)
         if not is_authored:
             with trio.move_on_after(LAST_WORDS_S, shield=True):  # The result must not be lost to Esc now.
-                if self._has_run:
+                if self._may_write:
                     await call.conversation.secret_scanner.scan(call.workspace.folders)
             self._scan_named(text)
             text = call.conversation.redactor.text(text)

@@ -113,7 +113,9 @@ def test_what_the_user_typed_goes_as_typed_and_what_comes_with_it_does_not(proje
 def test_diffs_and_the_users_commands_are_redacted(project, model, front_end, line):
     project.write(".gitignore", ".env\n")
     project.write("old.txt", key_file(1))
+    project.write(".envrc", "export B_TOKEN=earlier-123456\n")
     project.commit()
+    project.write(".envrc", "use nix\n")
     project.write("api/.env", f"A_TOKEN={VALUE}\n")
     project.write("copy.txt", f"{VALUE}\nx://me:hunter22@h\n{key_file()}")
     project.write("old.txt", key_file(1) + "Added.\n")
@@ -121,7 +123,7 @@ def test_diffs_and_the_users_commands_are_redacted(project, model, front_end, li
     ui.command(line, *["n"] * (line == "/commit"))
     ui.ask()
     assert was_sent(model, "x://me:[redacted]@h")
-    assert not was_sent(model, VALUE, "hunter22", *key_lines(), *key_lines(1))
+    assert not was_sent(model, VALUE, "hunter22", "earlier-123456", *key_lines(), *key_lines(1))
 
 
 @pytest.mark.parametrize(

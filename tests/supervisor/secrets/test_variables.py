@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from bosun.protocol.system.keys import is_secret_variable
@@ -54,3 +57,18 @@ def test_the_users_own_commands_and_hooks_keep_their_secrets(project, model, fro
     ui.ask()
     assert (project / "typed").read_text() == (project / "hooked").read_text() == f"{VALUE}\n"
     assert VALUE not in model.requests[-1].text
+
+
+def test_a_command_that_fails_for_want_of_a_secret_is_told_why(project, model):
+    project.env["A_TOKEN"] = VALUE
+    project.task(runs('test -n "$A_TOKEN"'), runs("echo A_TOKEN"))
+    assert "shell_env_passthrough" in model.results[0] and model.results[1] == "A_TOKEN"
+
+
+def test_a_secret_leaves_what_proc_shows_of_bosun_but_stays_for_the_users_editor():
+    script = (
+        "import os; from bosun.protocol.system.keys import take_environment as take; "
+        "shown = open('/proc/self/environ'); take(); os.system('echo $A_TOKEN'); print(shown.read())"
+    )
+    out = subprocess.check_output([sys.executable, "-c", script], env={"A_TOKEN": VALUE}, text=True)
+    assert out.startswith(VALUE) and out.count(VALUE) == 1
