@@ -62,10 +62,14 @@ async def _patches(
     """A heading, and the patch of each file that may not hold credentials."""
     gate.credentials.scan()
     folder = changes.git.folder
+    await conversation.secret_scanner.scan([folder])
+    conversation.secret_scanner.scan_files(str(folder / file.path) for file in changes.files)
     is_guarded = gate.guard()
     withheld = [f for f in changes.files if any(is_guarded(folder / path) for path in f.paths)]
     patch = await changes.patch(*(f":(exclude,literal){path}" for file in withheld for path in file.paths))
     patches, new_chars = re.split(r"(?m)^(?=diff --git )", patch), 0
+    for one in patches:
+        conversation.secret_scanner.scan_patch(valid_text(one))
     for file in sorted(changes.files, key=lambda file: file.added):
         if file.is_untracked and file not in withheld and new_chars <= enough_chars:
             hunks = new_file_hunks(folder / file.path, enough_chars)

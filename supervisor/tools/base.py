@@ -4,7 +4,7 @@ A tool's fields are its arguments, and its docstring is what the model reads abo
 """
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -49,6 +49,10 @@ class Result(msgspec.Struct, frozen=True):
     images: tuple[EncodedImage, ...] = ()
     job: str | None = None  # The background job that it has left running.
     conclusion: Shown | None = None  # Shown after it.
+
+    def with_remarks(self, remarks: Iterable[str]) -> "Result":
+        """What bosun adds is in brackets."""
+        return msgspec.structs.replace(self, text="\n".join([self.text, *(f"[{one}]" for one in remarks)]))
 
 
 class UserRefusedError(RefusedError):

@@ -40,7 +40,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
         await require_approval(authorization, tool, call)
         call = await _confined(call, authorization)
         async with _checkpointed(tool, call, authorization.facts.effects) as recording:
-            report.running()
+            report.running(only_reads=call.only_reads)
             # Inside the checkpoint, for what a formatter then makes of the file.
             result = await hooks.run_with_post_hooks(tool, authorization.facts.effects, call)
             recording.left_running = result.job is not None

@@ -4,7 +4,6 @@ import contextlib
 import os
 
 import trio
-from msgspec.structs import replace
 
 from ....protocol.brokers import BrokerRequest, Connect, Execute
 from ....protocol.events import CallDenied
@@ -57,7 +56,7 @@ class Brokers:
         prompts.is_in_background = True
         if result.failed and not call.is_internal:  # Otherwise the command has done without.
             call.turn.denials += [CallDenied(call.id, "run_command", one) for one in prompts.refusals]
-        return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in prompts.refusals)]))
+        return result.with_remarks(prompts.refusals)
 
     async def _serve(self, link: Link, profile: Profile, job: RunProgram, has_namespace: bool) -> None:
         async def handle(request: BrokerRequest, descriptors: Descriptors) -> None:

@@ -6,10 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ....protocol.jobs import Exited, Output
-from ....protocol.system.keys import is_key_variable
 from ...execution.limits import command_limits
 from ...git.client import without_hooks
-from ...processes.environment import find_program, without_git_location
+from ...processes.environment import find_program, users_secrets, without_git_location
 from ...processes.worker import Worker
 from ..base import ToolContext
 from .link import Descriptors
@@ -23,8 +22,10 @@ async def run_outside(call: ToolContext, program: Invocation, descriptors: Descr
         option, equals, value = word.rpartition("=") if word.startswith("--") else ("", "", word)
         return option + equals + (call.profile.real_path(value) if call.profile else value)
 
-    own = {name: value for name, value in call.config.inherited.items() if not is_key_variable(name)}
-    env = without_hooks(without_git_location(own | dict(call.executor.env))) | program.env
+    env = (
+        without_hooks(without_git_location({**call.executor.env, **users_secrets(call.config.inherited)}))
+        | program.env
+    )
     argv = (find_program(program.argv[0], env) or program.argv[0], *map(real, program.argv[1:]))
     job = replace(program, argv=argv, folder=Path(real(str(program.folder))), env=env).as_job()
     async with call.executor.workers.lease("shell", None) as worker:

@@ -1,10 +1,15 @@
 """The run_with_secrets tool."""
 
+from typing import TYPE_CHECKING
+
 import msgspec
 import trio
 
+from ....protocol.events import Option, Question
 from ....protocol.jobs import Exited, Output
-from ...errors import ToolError, UsageError
+from ....protocol.requests import Answer
+from ....protocol.text import listed
+from ...errors import RefusedError, ToolError, UsageError
 from ...execution.background import pipeline_failures
 from ...execution.limits import limit_remark
 from ...permissions.types import Effects
@@ -12,7 +17,10 @@ from ...secrets.redaction import Redactor
 from ...secrets.store import MAX_SECRET_BYTES, add_secret, check_name
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
-from .shell import DEFAULT_TIMEOUT_S, run_shell, shell_job, startable
+from .shell import DEFAULT_TIMEOUT_S, brokers_for, run_shell, shell_job, startable
+
+if TYPE_CHECKING:
+    from ..broker.command import Brokers
 
 
 class RunWithSecrets(Tool, frozen=True):
@@ -31,6 +39,8 @@ class RunWithSecrets(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         store = call.secrets
+        if unscoped := [name for name in self.use if store.scope_of(name) == "unscoped"]:
+            await _require_consent(call, unscoped)
         try:
             variables = {name: store.get(name) for name in self.use}
             if not self.save_as:
@@ -38,16 +48,22 @@ class RunWithSecrets(Tool, frozen=True):
             check_name(self.save_as)
             if self.save_as in set(store.names()) - store.saved_here:
                 raise ToolError(f"The user already has a secret called {self.save_as}. Choose another name.")
-            return await self._run_and_save(call, self.save_as, variables)
+            brokers = brokers_for(call)
+            return await brokers.with_refusals(
+                await self._run_and_save(call, brokers, self.save_as, variables)
+            )
         except UsageError as error:
             raise ToolError(str(error)) from None
 
-    async def _run_and_save(self, call: ToolContext, name: str, variables: dict[str, str]) -> Result:
+    async def _run_and_save(
+        self, call: ToolContext, brokers: "Brokers", name: str, variables: dict[str, str]
+    ) -> Result:
         job = msgspec.structs.replace(await shell_job(call, self.command, variables), splits_output=True)
         stdout, stderr = bytearray(), bytearray()
-        with trio.move_on_after(DEFAULT_TIMEOUT_S):
+        with trio.move_on_after(DEFAULT_TIMEOUT_S) as timer:
+            brokers.prompts.timers.append(timer)
             async with call.executor.workers.lease("shell", call.profile) as worker:
-                await worker.send(job)
+                await brokers.start(worker, job)
                 while isinstance(report := await worker.receive(Output, Exited), Output):
                     kept = stderr if report.is_stderr else stdout
                     kept += report.data[: MAX_SECRET_BYTES + 1 - len(kept)]
@@ -67,3 +83,29 @@ class RunWithSecrets(Tool, frozen=True):
             call.secrets.update_redactor(call.conversation.redactor)
             return Result(f"{complaints}\n[Saved its output as the secret {name}.]".lstrip())
         raise ToolError(f"Timed out after {DEFAULT_TIMEOUT_S} s. Nothing was saved.")
+
+
+async def _require_consent(call: ToolContext, names: list[str]) -> None:
+    """The user is asked once for each project, in every permission mode."""
+    store = call.secrets
+
+    def by_now() -> Answer | None:
+        return None if store.may_use_unscoped is None else Answer(0, "y" if store.may_use_unscoped else "n")
+
+    if store.may_use_unscoped is None and call.frontend.attendance != "nobody":
+        question = Question(
+            "confirm",
+            f"Let this project use the secrets {listed(store.names('unscoped'), 20)}?",
+            (Option("y", "yes"), Option("n", "no")),
+            "An earlier release stored them for no project in particular. This project is asked once.",
+        )
+        if (key := (await call.frontend.asker.ask(question, by_now)).key) in ("y", "n"):
+            try:
+                store.answer_for_unscoped(may_use=key == "y")
+            except OSError as error:
+                raise ToolError(f"The user's answer could not be saved: {error.strerror}.") from None
+    if not store.may_use_unscoped:
+        raise RefusedError(
+            f"The user has not let this project use {listed(names, 5)}, which an earlier release stored. "
+            "To allow it, the user can run `bosun secrets allow` in this project."
+        )

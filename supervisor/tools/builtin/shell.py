@@ -20,7 +20,7 @@ from ...execution.output import Capture
 from ...git.client import configured, inert
 from ...permissions.git_attributes import write_attributes
 from ...permissions.types import Effects
-from ...processes.environment import find_program
+from ...processes.environment import find_program, withheld_hint
 from ...processes.worker import Worker, WorkerError
 from ...sandbox.hints import sandbox_hint
 from ...workspace.paths import Paths
@@ -121,6 +121,9 @@ async def run_shell(
     finally:
         disk_reserve.release_if_full()
         await brokers.wait_if_ended()
+    if result.failed:
+        given = {**call.executor.env, **(variables or {})}
+        result = result.with_remarks(withheld_hint(f"{command}\n{result.text}", call.config.inherited, given))
     return await brokers.with_refusals(result)
 
 

@@ -70,7 +70,7 @@ EOF
         "git -c filter.f.clean=./hooks/pre-commit add -A",
         "git -c core.fsmonitor=./hooks/pre-commit add -A",
         "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
-        "git commit -qnm 2 --allow-empty; git commit -qnm 3 --allow-empty; git bisect start @ @~2; git bisect run hooks/pre-commit",
+        "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2; git bisect run hooks/*",
         'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
         'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
     ],
@@ -143,13 +143,13 @@ def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(script):
 def test_a_script_may_drop_the_stash_that_it_made(project, script):
     sh(project, "echo users >> README.md; git stash -q")
     told = script(
-        "echo x >> README.md; git stash store $(git stash create); git stash drop -q && echo once; git stash drop"
+        "date > README.md; git stash store $(git stash create); git stash drop && echo once; git stash drop"
     )
     assert "once" in told and len(project.git("stash", "list").splitlines()) == 1
 
 
 def test_installing_hooks_is_one_question_that_shows_them(project, model, front_end):
-    install = "for name in pre-commit pre-push; do echo 'exit 0' > .git/hooks/$name; chmod +x .git/hooks/$name; done"
+    install = "cd .git/hooks; for name in pre-commit pre-push; do echo 'exit 0' > $name; chmod +x $name; done"
     project.write("install.sh", install)
     model.script(runs("sh install.sh"), runs("sh install.sh"))
     [question] = front_end(permission="sandboxed").ask_and_answer("y")
@@ -160,7 +160,8 @@ def test_installing_hooks_is_one_question_that_shows_them(project, model, front_
 def test_a_nested_repository_is_guarded_and_usable(project, script):
     sh(project, "git init -q lib; git -C lib commit -q --allow-empty -m Unpushed")
     script(
-        "echo x > lib/.git/hooks/pre-commit; git clean -ffdq; rm -rf lib; git -C lib commit -qm Next --allow-empty"
+        "echo x > lib/.git/hooks/pre-commit; git clean -ffdq; rm -rf lib"
+        "; git -C lib commit -qm Next --allow-empty"
     )
     assert project.git("-C", "lib", "log", "--format=%s").split() == ["Next", "Unpushed"]
     assert not (project / "lib/.git/hooks/pre-commit").exists()
@@ -180,9 +181,11 @@ def test_a_repository_that_a_command_makes_is_disarmed(project, script):
 
 
 def test_a_test_suites_own_repositories_are_its_own(script):
-    told = script("""set -e; cd "$(mktemp -d)"; git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
+    told = script("""set -e; cd "$(mktemp -d)"
+        git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
         cd work; git config core.pager x; echo true > .git/hooks/post-commit; chmod +x .git/hooks/*
-        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now; rm -rf .git; echo finished""")
+        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now
+        rm -rf .git; echo finished""")
     assert told.strip() == "finished"
 
 
@@ -286,7 +289,8 @@ def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
     with_remote(project)
     sh(
         project,
-        "git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; echo one > a.bin; git add -A; git commit -qm One",
+        "git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; echo one > a.bin"
+        "; git add -A; git commit -qm One",
     )
     project.write("a.bin", "two\n")
     assert (
@@ -294,10 +298,10 @@ def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
     )
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
     told = script(
-        "set -e; git commit -qam Two; git checkout -q @~; cat a.bin; git push -q origin main; rm -rf .git/lfs"
+        "set -e; git commit -qam Two; git checkout -q @~; cat a.bin; git push -q origin main; rm -r .git/lfs"
     )
     assert told.startswith("one\n") and "Read-only" in told
-    assert len([path for path in project.base.glob("remote.git/lfs/objects/*/*/*")]) == 2
+    assert len(list(project.base.glob("remote.git/lfs/objects/*/*/*"))) == 2
 
 
 def test_submodules_are_added_updated_and_removed(project, script):

@@ -124,7 +124,7 @@ def test_a_screenshot_of_a_dev_server_asks_nothing(project, chromium, bubblewrap
     project.write("index.html", "<title>Own</title>")
     url = f"http://localhost:{(port := free_port())}"
     steps = calls("start_server", name="web", command=f"{SERVE} {port}"), calls("wait_for_url", url=url)
-    run = project.task(*steps, calls("screenshot_page", url=url), mode="sandboxed")
+    run = project.task(*steps, calls("screenshot_url", url=url), mode="sandboxed")
     assert run.code == 0 and "Own" in run.events("tool_result")[-1]["content"]
 
 
