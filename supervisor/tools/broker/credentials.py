@@ -47,9 +47,10 @@ class Helper(msgspec.Struct, frozen=True):
 
 def credential_helper(started: Invocation, config: Sequence[Entry], env: Mapping[str, str]) -> Helper | None:
     """`config` and `env` are the user's own."""
-    is_shell = started.argv[:2] == (_SHELL, "-c") and len(started.argv) > 3
-    command, *args = started.argv[3:] if is_shell else started.argv
-    if is_shell and started.argv[2] != command + ' "$@"' * bool(args):
+    words = list(started.argv)
+    is_shell = words[:2] == [_SHELL, "-c"] and len(words) > 3
+    command, *args = words[3:] if is_shell else words
+    if is_shell and words[2] != command + ' "$@"' * bool(args):
         return None
     values, joined = dict(config), "\0".join(args)
 

@@ -110,7 +110,7 @@ class GitJob:
         return self._answers[kind]
 
     async def _start(self, descriptors: Descriptors) -> None:
-        """A program that git starts runs with the command's rights, unless it needs the user's credentials."""
+        """What git starts has the command's rights, unless it needs the user's credentials."""
         started = read_invocation(descriptors.numbers[1:])
         if not (helper := await self._helper(started)):
             await self._shim.sendmsg([_START], rights(descriptors.numbers))

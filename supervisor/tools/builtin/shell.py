@@ -101,7 +101,7 @@ async def run_shell(
     from ...shell_analysis.pipelines import may_break_a_pipe  # The shell's parser is slow to import.
 
     job = await shell_job(call, command, variables, pipefail=is_check and not may_break_a_pipe(command))
-    brokers = brokers_for(call)
+    brokers, result = brokers_for(call), None
     try:
         with trio.move_on_after(timeout_s or math.inf) as timer:
             async with call.executor.workers.lease("shell", call.profile) as worker:
@@ -111,16 +111,16 @@ async def run_shell(
                     brokers.prompts.timers += [timer, patience]
                     exited = await _follow(call, worker, output)
                 result = await _conclude(call, command, worker, output, exited, is_check=is_check)
-        if timer.cancelled_caught:
-            ending = (
-                f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
-            )
-            result = _result(output, [ending], failed=True)
     except WorkerError as error:
         result = _result(output, [str(error)], failed=True)
     finally:
         disk_reserve.release_if_full()
         await brokers.wait_if_ended()
+    if result is None:
+        ending = (
+            f"Timed out after {timeout_s:g} s, and all its processes were ended. Raise {limit} if needed."
+        )
+        result = _result(output, [ending], failed=True)
     if result.failed:
         given = {**call.executor.env, **(variables or {})}
         result = result.with_remarks(withheld_hint(f"{command}\n{result.text}", call.config.inherited, given))

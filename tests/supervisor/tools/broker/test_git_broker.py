@@ -46,7 +46,8 @@ def test_a_days_git_asks_nothing(project, script):
 From a here-document
 EOF
         git worktree add -q wt; (cd wt; commit f); git worktree remove wt
-        git sparse-checkout set x; git sparse-checkout disable; git gc -q; git pack-refs --all; git branch -qD wt
+        git sparse-checkout set x; git sparse-checkout disable
+        git gc -q; git pack-refs --all; git branch -qD wt
         env -i "$(command -v git)" -c user.name=A -c user.email=a@b tag by-path
         bash -c 'git commit -q --allow-empty -F <(echo Substituted)'
         git fsck --no-dangling; git status --short; echo finished""")
@@ -70,7 +71,8 @@ EOF
         "git -c filter.f.clean=./hooks/pre-commit add -A",
         "git -c core.fsmonitor=./hooks/pre-commit add -A",
         "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
-        "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2; git bisect run hooks/*",
+        "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2"
+        "; git bisect run hooks/*",
         'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
         'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
     ],
@@ -307,7 +309,8 @@ def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
 def test_submodules_are_added_updated_and_removed(project, script):
     project.git("config", "--global", "protocol.file.allow", "always")
     told = script("""set -e; git clone -q . /tmp/lib; git submodule -q add /tmp/lib lib; git commit -qm Add
-        git submodule -q foreach 'git commit -q --allow-empty -m Inner'; git submodule -q update; echo added""")
+        git submodule -q foreach 'git commit -q --allow-empty -m Inner'
+        git submodule -q update; echo added""")
     assert told.strip() == "added"
     told = script(
         "set -e; git submodule -q deinit -f lib; git rm -q lib; git commit -qm Remove; echo removed"
@@ -357,6 +360,7 @@ for content in (b"", b"\\0" * 9, os.urandom(99), b"/\\0000\\0\\0\\0001\\0sh\\0",
         file.write(content)
         file.flush()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        for descriptors in ([], [0], [theirs.fileno()], [theirs.fileno(), 1], [theirs.fileno(), file.fileno()]):
+        answers = theirs.fileno()
+        for descriptors in ([], [0], [answers], [answers, 1], [answers, file.fileno()]):
             socket.send_fds(sender, [content], descriptors)
 """
