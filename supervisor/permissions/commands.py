@@ -74,17 +74,7 @@ class _Judge:
             reason = f"The command cannot be parsed ({script.unparsed}). Simplify it, or put it in a script."
             findings.append(GateFinding(command, level, reason))
         misplaced_git = next(filter(None, map(self._judge_git, script.parts)), None)
-        return [*findings, self._judge_sweep(command), misplaced_git]
-
-    def _judge_sweep(self, command: str) -> GateFinding | None:
-        # To any other git command, a masked file would look changed, and its diff would show the content.
-        has_other_git = any(part.git and not part.sweeps for part in self._script.parts)
-        can_mask = self._policy.confinement.can_mask and self._facts.only_reads and not self._why_outside
-        if not self._facts.swept or (can_mask and not has_other_git):
-            return None
-        names = ", ".join(map(self._policy.workspace.show, self._facts.swept[:3]))
-        reason = f"It reads a whole folder, and would print {names}. Use grep_files, or leave that out."
-        return GateFinding(command, Level.REWRITE, reason)
+        return [*findings, misplaced_git]
 
     def _judge_git(self, part: Part) -> GateFinding | None:
         """It would fail half-way, after the parts before it had run."""

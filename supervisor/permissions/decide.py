@@ -10,6 +10,7 @@ from ..processes.profile import Access
 from ..tool_names.mcp import MCP, mcp_tool_name
 from .commands import judge_script, judge_typing
 from .files import READ_ONLY, control_folder, judge_change, judge_read
+from .hidden import judge_denied, judge_hidden
 from .hook_decision import HookDecision
 from .restrictions import restricting, restricting_tool, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, Rule
@@ -18,11 +19,10 @@ from .types import Facts, GateFinding, Level, Policy, Verdict
 
 
 def access_for(facts: Facts, policy: Policy) -> Access:
-    """Sensitive paths always ask, so those of a call that goes ahead have been approved."""
+    """Sensitive and hidden paths always ask, so those of a call that goes ahead have been approved."""
     effects, script = facts.effects, facts.script
     reads = tuple(path for part in script.parts for path in part.named) if script else effects.reads
     is_sensitive = policy.credentials.is_sensitive
-    approved_reads = tuple(filter(is_sensitive, reads))
     # Reading shares the file worker that writes, which saves a process, unless it may need another /tmp.
     is_in_tmp = any(path.is_relative_to("/tmp") and not policy.workspace.holds(path) for path in reads)
     shares_a_worker = not script and policy.mode != "readonly" and not is_in_tmp
@@ -30,13 +30,16 @@ def access_for(facts: Facts, policy: Policy) -> Access:
         writes=shares_a_worker or not facts.only_reads,
         writes_git=bool(script and script.is_plain_git and not effects.handles_secrets),
         reads=reads,
-        approved_reads=approved_reads,
+        approved_reads=tuple(filter(is_sensitive, reads)),
         approved_writes=tuple(
             path
             for path in effects.changed_paths
             if is_sensitive(path) or control_folder(path, policy.workspace)
         ),
-        masked=tuple(path for path in facts.swept if facts.only_reads and path not in approved_reads),
+        opened=tuple(
+            sorted({*facts.opened, *(str(path) for path in facts.hidden if not is_sensitive(path))})
+        ),
+        rules=facts.rules,
     )
 
 
@@ -98,11 +101,14 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
     if objection := against_isolation(facts, policy):
         return Verdict((GateFinding(facts.tool, Level.REWRITE, objection),))
     if facts.script:
-        return judge_script(facts, facts.script, policy)
+        verdict = judge_script(facts, facts.script, policy)
+        hidden = () if verdict.leaves_sandbox else judge_hidden(facts, policy)
+        return replace(verdict, findings=(*verdict.findings, *hidden, *judge_denied(facts, policy)))
     findings = [
         judge_role(effects.role, facts.tool, policy) if effects.role else None,
         restricting_tool(facts.tool, policy),
         *(judge_read(path, facts.tool, policy) for path in dict.fromkeys((*effects.reads, *facts.names))),
+        *judge_hidden(facts, policy),
         *(judge_change(path, facts, policy) for path in effects.changed_paths),
         judge_host(effects.host, facts.tool, policy, effects.query) if effects.host else None,
         judge_typing(*effects.typed, facts, policy) if effects.typed else None,

@@ -11,7 +11,7 @@ from ..errors import did_you_mean
 from ..git.client import Git
 from ..processes.table import ProcessTable
 from ..sandbox.folders import SandboxDirs
-from ..sandbox.planner import resolve_paths
+from ..sandbox.rights import resolve_paths
 from ..sandbox.sandbox import Sandbox
 from ..settings.loader import Configuration
 from ..settings.schema import Settings
@@ -20,8 +20,9 @@ from ..tool_names.builtin import TOOL_NAMES
 from ..tool_names.mcp import MCP
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror, Workspace, with_folder
-from .facts import files_swept, guarded_git_folders, has_own_hooks, with_git_configuration
+from .facts import guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
+from .path_facts import PathFacts
 from .restrictions import unreadable
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule, as_ignore_line, read_rules
 from .types import Confinement, Effects, Facts, Policy
@@ -33,6 +34,7 @@ class Gate(msgspec.Struct, frozen=True):
     credentials: Credentials
     sandbox: Sandbox
     git: Git
+    paths: PathFacts
 
     def in_worktree(self, mirror: Mirror) -> "Gate":
         """A rule about the project's files holds for their copies too."""
@@ -50,12 +52,16 @@ class Gate(msgspec.Struct, frozen=True):
             is_on=backend is not None,
             is_required=settings.sandbox == "require",
             can_mask=bool(backend and backend.has_mounts),
+            can_guard=bool(backend and backend.can_guard),
             writable=tuple(map(Path, resolve_paths(settings.sandbox_write))),
             opened=tuple(
                 resolve_paths([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets])
             ),
         )
         self.credentials.scan()
+        visibility = self.sandbox.visibility
+        if not backend:
+            await visibility.look(workspace)
         home, *temporary = _real("~", "/tmp", self.git.env.get("TMPDIR") or "/tmp")
         grants = self.grants.in_force
         return Policy(
@@ -67,9 +73,14 @@ class Gate(msgspec.Struct, frozen=True):
             confinement,
             home,
             tuple(temporary),
+            visibility.view(workspace, settings, has_mounts=confinement.can_mask),
         )
 
     async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
+        facts = await self._facts(tool, effects, names, policy)
+        return await self.paths.add_to(facts, policy, self.sandbox.visibility, self.git)
+
+    async def _facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
         if effects.command is None and effects.typed is None:
             return Facts(tool, effects, names)
         from ..shell_analysis.analysis import (
@@ -90,7 +101,7 @@ class Gate(msgspec.Struct, frozen=True):
             effects,
             names,
             script,
-            files_swept(script, self.guard()),
+            (),
             absent,
             guarded_git_folders(script, policy.workspace) if policy.confinement.can_mask else frozenset(),
             policy.confinement.is_on and await has_own_hooks(script, self.git),
@@ -105,7 +116,9 @@ class Gate(msgspec.Struct, frozen=True):
         """What a search must skip, in the syntax of .gitignore."""
         rules = [r for r in unreadable(self.rules, tool) if not any(map(r.matches_path, roots))]
         ruled = [line for rule in rules for line in rule.ignore_lines()]
-        return (*self.credentials.ignore_lines(roots), *ruled)
+        homes = [h for h in self.sandbox.visibility.home.folders if any(r in Path(h).parents for r in roots)]
+        above = () if any(Path(h).is_relative_to(self.git.folder) for h in homes) else homes
+        return (*self.credentials.ignore_lines(roots), *ruled, *map(as_ignore_line, above))
 
     def withheld_below(self, top: Path) -> list[str]:
         """The same, with paths that start from this folder."""
@@ -150,9 +163,8 @@ def make_gate(
             f"Ignored saved approvals that would allow anything: {', '.join(grants.ignored)}. "
             "Such programs are approved one exact command at a time."
         )
-    return Gate(
-        rules, grants, credentials, Sandbox(env, credentials, own, processes), Git(processes, root, env)
-    )
+    sandbox, git = Sandbox(env, credentials, own, processes), Git(processes, root, env)
+    return Gate(rules, grants, credentials, sandbox, git, PathFacts(Path(own.spool)))
 
 
 def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credentials) -> Workspace:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...protocol.system.atomic import replace_file
 from ..git.client import find_repository
 from .gate import Gate
+from .masked_git import quoted
 
 
 async def write_attributes(gate: Gate, folder: Path) -> Path | None:
@@ -17,7 +18,7 @@ async def write_attributes(gate: Gate, folder: Path) -> Path | None:
     if (repository := find_repository(gate.git.folder)) is None:
         return None
     lines = [
-        f"{_quoted(pattern.removeprefix('!') + below)} {'!' if pattern.startswith('!') else '-'}diff"
+        f"{quoted(pattern.removeprefix('!') + below)} {'!' if pattern.startswith('!') else '-'}diff"
         for pattern in gate.withheld_below(repository.top)
         for below in ("", "/**")
     ]
@@ -33,7 +34,3 @@ async def _users_own(gate: Gate) -> bytes:
     with contextlib.suppress(OSError):
         return Path(named.removesuffix("\n") if named else f"{config}/git/attributes").read_bytes()
     return b""
-
-
-def _quoted(pattern: str) -> str:
-    return '"' + pattern.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
-from .rules import Rule
+from .rules import Action, Rule
 from .types import GateFinding, Level, Policy
 
 Use = Literal["read", "write", "remove"]
@@ -46,6 +46,10 @@ def restricting_host(host: str, tools: tuple[str, ...], policy: Policy) -> GateF
 def unreadable(rules: Iterable[Rule], tool: str) -> list[Rule]:
     """The rules whose paths a search must pass over, since it cannot ask about each file."""
     return [r for r in rules if r.action != "allow" and r.pattern and r.is_for(tool, *_TOOLS_OF["read"])]
+
+
+def path_rules(rules: Iterable[Rule], action: Action, use: Use) -> list[Rule]:
+    return [r for r in rules if r.action == action and r.pattern and r.is_for(*_TOOLS_OF[use])]
 
 
 def strictest(findings: Iterable[GateFinding | None]) -> GateFinding | None:

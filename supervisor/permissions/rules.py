@@ -5,7 +5,7 @@ import fnmatch
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -78,6 +78,23 @@ class Rule(msgspec.Struct, frozen=True):
         matches = self._matches_glob if self._glob else self._matches_wildcards
         return any(matches(one, or_below) for one in originals)
 
+    def path_matcher(self) -> Callable[[str], object]:
+        """The same test, quick enough for every name in a tree."""
+        if self._glob:
+            # Most patterns end in a name or a suffix, which rules out most paths cheaply.
+            ending = re.split(r"[*?\]\\/]", self._glob[1].removesuffix("/**"))[-1]
+            return lambda path: ending in path and self.matches_path(Path(path))
+        forms = (form for pattern in self._absolute(self.pattern or "**") for form in _forms(pattern))
+        return re.compile("|".join(fnmatch.translate(form.replace("[", "[[]")) for form in forms)).match
+
+    def starts(self) -> list[Path]:
+        """The deepest paths that hold all that it can match."""
+        if self._glob:
+            return list(map(Path, self._absolute(self._glob[0])))
+        return [
+            Path(re.sub(r"[^/]*[*?].*", "", one, flags=re.S)) for one in self._absolute(self.pattern or "**")
+        ]
+
     def ignore_lines(self) -> list[str]:
         """Its paths, in the syntax of .gitignore."""
         if not self._glob:
@@ -114,11 +131,8 @@ class Rule(msgspec.Struct, frozen=True):
 
     def _matches_wildcards(self, path: Path, or_below: bool) -> bool:
         for pattern in self._absolute(self.pattern or "**"):
-            # `a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it.
-            spellings = (pattern, pattern.replace("/**/", "/"))
-            forms = {form for one in spellings for form in (one, one.removesuffix("/**"), f"{one}/*")}
             start = re.split(r"[*?]", pattern)[0]
-            if any(_matches(str(path), form) for form in forms) or (
+            if any(_matches(str(path), form) for form in _forms(pattern)) or (
                 or_below and start.startswith(f"{path}/")
             ):
                 return True
@@ -161,6 +175,12 @@ def as_ignore_line(pattern: str) -> str:
     """In a rule, `*` also crosses folders."""
     names = pattern.replace("\\", "\\\\").replace("[", "\\[").split("/")
     return "/".join(f"**/{name}" if "*" in name and name != "**" else name for name in names)
+
+
+def _forms(pattern: str) -> set[str]:
+    """`a/**/b` also means `a/b`, `a/**` also means `a`, and a folder's name covers what is in it."""
+    spellings = (pattern, pattern.replace("/**/", "/"))
+    return {form for one in spellings for form in (one, one.removesuffix("/**"), f"{one}/*")}
 
 
 def _matches(text: str, pattern: str) -> bool:

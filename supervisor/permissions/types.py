@@ -1,11 +1,13 @@
 """The gate's values: a tool call's effects, the facts and policy that it is given, and its verdict."""
 
 import enum
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from ..processes.profile import PathRules, Right
 from ..settings.schema import Permission
 from ..shell_analysis.script import Script
 from ..workspace.credentials import Credentials
@@ -51,11 +53,16 @@ class Facts(msgspec.Struct, frozen=True):
     effects: Effects
     names: tuple[Path, ...] = ()  # Its paths as they were written, which a link can make differ.
     script: Script | None = None
-    swept: tuple[Path, ...] = ()  # Credential files in the folders that the command reads whole.
+    swept: tuple[Path, ...] = ()  # What rules protect, and no mask hides, in folders that it prints whole.
     absent: frozenset[Path] = frozenset()  # The command's targets that do not exist.
     guarded_git: frozenset[Path] = frozenset()  # Its git folders whose repository the sandbox guards.
     has_own_hooks: bool = False  # Its git would run hooks that the sandbox lets commands change.
     typed: Script | None = None  # What is typed, read as if a shell took it.
+    hidden: tuple[Path, ...] = ()  # What it names in the part of the home folder that is hidden.
+    wide: frozenset[Path] = frozenset()  # Those of them that are too much to open for good, as home itself.
+    opened: tuple[str, ...] = ()  # What the user's answers and allow rules have opened there.
+    rules: PathRules = PathRules()
+    unguarded: tuple[str, ...] = ()  # Denied paths that the sandbox cannot keep from the command.
 
     @property
     def only_reads(self) -> bool:
@@ -69,6 +76,7 @@ class Confinement(msgspec.Struct, frozen=True):
     is_on: bool = False
     is_required: bool = False
     can_mask: bool = False
+    can_guard: bool = False  # A path inside a writable folder.
     writable: tuple[Path, ...] = ()  # Opened by the user's settings.
     opened: tuple[str, ...] = ()
 
@@ -82,6 +90,7 @@ class Policy(msgspec.Struct, frozen=True):
     confinement: Confinement = Confinement()
     home: Path = Path("/nonexistent")
     temporary: tuple[Path, ...] = (Path("/tmp"),)
+    visible: Mapping[str, Right] = {}  # The homes, which are hidden, and what is shown in them.
 
     def with_action(self, action: Action) -> list[Rule]:
         return [rule for rule in self.rules if rule.action == action]
@@ -103,6 +112,7 @@ class GateFinding(msgspec.Struct, frozen=True):
     grant: str | None = None  # What "this session" or "always" would remember. None asks every time.
     remedy: str = ""  # How the user could let it run unattended.
     is_ruled: bool = False  # By an ask rule.
+    opens: bool = False  # Any yes gives its grant for the session.
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -123,6 +133,10 @@ class Verdict(msgspec.Struct, frozen=True):
     @property
     def reason(self) -> str:
         return " ".join(list(dict.fromkeys(finding.reason for finding in self.deciding))[:4])
+
+    @property
+    def openings(self) -> list[str]:
+        return [finding.grant for finding in self.deciding if finding.opens and finding.grant]
 
     @property
     def grants(self) -> tuple[str, ...]:

@@ -22,9 +22,23 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     mounts: tuple[Mount, ...]  # Each comes after those that hold it.
     tmp: str | None  # The folder that serves as /tmp. None shows the machine's own, read-only.
     has_network: bool = True
-    links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
+    links: tuple[tuple[str, str], ...] = ()  # Links that lie in a hidden folder, with their targets.
     overrides_owners: bool = False  # For root, in a workspace that belongs to someone else.
     is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
+    substitutes: tuple[tuple[str, str], ...] = ()  # With mounts: a path, and the file that is seen there.
+
+
+class PathRules(msgspec.Struct, frozen=True):
+    """The deny rules on paths, as a command's sandbox holds them."""
+
+    masked: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+    tracked: frozenset[str] = frozenset()  # The masked paths that are, or hold, files that git tracks.
+    for_any_git: tuple[tuple[str, str], ...] = ()  # Substitutes that make git pass over the masks.
+    for_reading_git: tuple[tuple[str, str], ...] = ()
+
+    def substitutes(self, writes_git: bool) -> tuple[tuple[str, str], ...]:
+        return self.for_any_git + (() if writes_git else self.for_reading_git)
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,7 +49,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     reads: tuple[Path, ...] = ()
     approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
-    masked: tuple[Path, ...] = ()
+    opened: tuple[str, ...] = ()  # In the home folder, by the user. Credentials in them stay hidden.
+    rules: PathRules = PathRules()
     store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
     is_sealed: bool = False  # For a subagent's own process: no network, and nothing writable.
     needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
@@ -51,8 +66,9 @@ class Launch(msgspec.Struct, frozen=True):
 class Backend(msgspec.Struct, frozen=True):
     name: str
     launch: Callable[[Profile], Launch]
-    has_mounts: bool  # It can give a private /tmp, and guard a path inside a writable folder.
+    has_mounts: bool  # It can give a private /tmp, and put one file in another's place.
     gaps: tuple[str, ...] = ()  # What bubblewrap would enforce and this does not.
+    can_guard: bool = True  # A path inside a writable folder.
 
 
 class UnavailableError(Exception):

@@ -55,6 +55,8 @@ def arguments(profile: Profile, empty_file: str) -> list[str]:
     words += ["--dev", "/dev", "--proc", "/proc", *(["--bind", profile.tmp, "/tmp"] if profile.tmp else [])]
     for mount in mounts:
         words += _mount(mount, empty_file)
+    for path, source in profile.substitutes:
+        words += ["--ro-bind-try", source, path]
     for link, target in profile.links:
         words += ["--symlink", target, link]
     for mount in mounts:

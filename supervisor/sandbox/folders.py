@@ -3,34 +3,10 @@
 import contextlib
 import hashlib
 import os
-import re
 import shutil
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
-# The user's own caches stay read-only: a poisoned package there would run outside the sandbox one day.
-_CACHES = {
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "CARGO_HOME": "cargo",
-    "CCACHE_DIR": "ccache",
-    "COMPOSER_CACHE_DIR": "composer",
-    "DENO_DIR": "deno",
-    "GOCACHE": "go-build",
-    "GOMODCACHE": "go-mod",
-    "GRADLE_USER_HOME": "gradle",
-    "NUGET_PACKAGES": "nuget",
-    "PDM_CACHE_DIR": "pdm",
-    "PIP_CACHE_DIR": "pip",
-    "PRE_COMMIT_HOME": "pre-commit",
-    "UV_CACHE_DIR": "uv",
-    "UV_TOOL_DIR": "uv-tools",
-    "YARN_CACHE_FOLDER": "yarn",
-    "YARN_GLOBAL_FOLDER": "yarn-global",
-    "npm_config_cache": "npm",
-    "pnpm_config_store_dir": "pnpm",
-}
-_NPM_CREDENTIAL = rb"(?i)auth|password|token|secret|key|://[^/]*@"
 _KEEP_TMP_S = 7 * 86_400
 
 
@@ -45,32 +21,14 @@ class SandboxDirs:
         self.tmp = str(home / "tmp" / session.name)
         self.browser = f"{self.tmp}-browser"
         self.spool = str(session / "spool")
-        self.npm_settings = f"{self.spool}/npmrc"
+        self.config_copies = str(home / "caches" / "config")
         self.empty_file = str(home / "tmp" / "empty")
 
-    def create(self, env: Mapping[str, str]) -> None:
+    def create(self) -> None:
         for folder in (self.tmp, self.spool, self.cache, f"{self.cache}/cargo"):
             os.makedirs(folder, mode=0o700, exist_ok=True)
         os.utime(self.tmp)
         Path(self.empty_file).touch()
-        # Cargo keeps its settings beside its cache.
-        users = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"), "config.toml")
-        if users.exists():
-            with contextlib.suppress(OSError):
-                os.symlink(users, f"{self.cache}/cargo/config.toml")
-        # Hiding npm's settings whole would send private package names to the public registry.
-        with contextlib.suppress(OSError):
-            lines = Path("~/.npmrc").expanduser().read_bytes().splitlines(keepends=True)
-            Path(self.npm_settings).write_bytes(
-                b"".join(line for line in lines if not re.search(_NPM_CREDENTIAL, line))
-            )
-
-    def variables(self, env: Mapping[str, str], hides_npm_settings: bool) -> dict[str, str]:
-        caches = {name: f"{self.cache}/{folder}" for name, folder in _CACHES.items()}
-        if hides_npm_settings and "npm_config_userconfig" not in map(str.lower, env):
-            caches["npm_config_userconfig"] = self.npm_settings
-        maven = f"{env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={self.cache}/maven".strip()
-        return caches | ({} if " " in self.cache else {"MAVEN_OPTS": maven})
 
     def tidy(self) -> None:
         """A session's /tmp waits a week for a resume."""

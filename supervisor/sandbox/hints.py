@@ -37,8 +37,7 @@ _WITH_MOUNTS = _Hint(
 )
 _WITHOUT_MOUNTS = _Hint(
     r"Permission denied|not permitted|EACCES|EPERM",
-    "only the workspace and $TMPDIR are writable, "
-    "and it hides credentials and what is new at the top of the home folder",
+    "only the workspace and $TMPDIR are writable, and it hides the home folder",
     "sandbox_write or sandbox_read",
 )
 _WITHOUT_NETWORK = _Hint(

@@ -16,7 +16,7 @@ _READ = kernel.EXECUTE | kernel.READ_FILE | kernel.READ_DIR
 _WRITE = kernel.EVERYTHING & ~(kernel.MAKE_CHAR | kernel.MAKE_BLOCK)
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
 _GAPS = (
-    ".git and .bosun are writable, and credentials inside the workspace are readable",
+    ".git and .bosun are writable, and a command that can write asks where a denied path is in its reach",
     "/tmp is the machine's own",
     "modes and times of the user's files can be changed",
     "a command survives if all of bosun's processes are killed at once",
@@ -37,7 +37,7 @@ def landlock(has_network: bool) -> Backend:
         gaps.append(
             "UDP is open, and TCP is closed on loopback too" if has_tcp_rules else "the network is open"
         )
-    return Backend("Landlock", _launch, has_mounts=False, gaps=tuple(gaps))
+    return Backend("Landlock", _launch, has_mounts=False, gaps=tuple(gaps), can_guard=False)
 
 
 def _launch(profile: Profile) -> Launch:
@@ -50,12 +50,14 @@ def _launch(profile: Profile) -> Launch:
 
 def _rules(profile: Profile) -> dict[str, int]:
     hidden = ["/dev", *(mount.path for mount in profile.mounts if mount.right == "none")]
-    rules = {"/": kernel.READ_DIR} | dict.fromkeys(_around("/", hidden), _READ)
+    # No folder above a hidden one can be listed, since that right would reach the names in it too.
+    rules = {"/dev": kernel.READ_DIR} | dict.fromkeys(_around("/", hidden), _READ)
     rules |= {f"/dev/{name}": _WRITE for name in _DEVICES}
     for mount in profile.mounts:
         if mount.right == "write":
             rules[mount.path] = _WRITE
         elif mount.right == "read":
+            rules.setdefault(mount.path, kernel.READ_DIR)
             rules |= dict.fromkeys(_around(mount.path, hidden), _READ | kernel.RESOLVE_UNIX)
     if profile.tmp:
         rules[profile.tmp] = _WRITE

@@ -3,95 +3,115 @@
 import contextlib
 import glob
 import os
-import stat
-import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ...protocol import __file__ as protocol_file
-from ..git.client import Repository, find_repository
-from ..processes.profile import Access, Mount, Profile, Right, is_within, right_at
+from ..git.client import Repository
+from ..processes.profile import Access, Profile, Right, is_within, right_at
 from ..settings.project import SETTINGS_FOLDERS
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
 from .folders import SandboxDirs
+from .monorepo import monorepos_around
+from .rights import make_read_only, mask, mounts_of, resolve_paths, show
+from .sockets import socket_places
+from .visibility import Visibility
 
-# A read-only mount does not stop a connection to a socket, and most of these lead to a way out.
-_SOCKET_PLACES = (
-    "/run", "/var/run", "/var/lib/lxd", "/var/lib/incus", "/var/snap/lxd/common", "/mnt/wslg", "/mnt/wsl",
-    "~/.docker/run", "~/.docker/desktop", "~/.colima", "~/.lima", "~/.orbstack", "~/.rd", "~/.1password",
-)  # fmt: skip
-_SOCKET_VARIABLES = ("XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "TMUX_TMPDIR")
 # Each of these can name a program that the user's own git would run later, outside any sandbox.
 _GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
 _CHECKOUT_STATE = ("HEAD", "index")
 
 
 class ProfilePlanner:
-    def __init__(self, env: Mapping[str, str], credentials: Credentials, own: SandboxDirs) -> None:
-        self._credentials, self._own = credentials, own
-        sockets = [
-            *_SOCKET_PLACES,
-            *(env[name] for name in _SOCKET_VARIABLES if os.path.isabs(env.get(name, ""))),
-        ]
-        self._sockets = [
-            path for path in set(resolve_paths(sockets)) if not is_within(path, "/tmp") and path != "/"
-        ]
-        programs = list(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)))
-        ours = [sys.prefix, sys.base_prefix, str(Path(protocol_file).parents[1])]
-        self._needed = [path for path in resolve_paths(["~", *ours, *programs]) if path not in ("/", "/tmp")]
-        self._links = tuple(
-            (folder, target)
-            for folder in dict.fromkeys(programs)
-            if folder.startswith("/run/") and (target := os.path.realpath(folder)) != folder
-        )
+    def __init__(
+        self, env: Mapping[str, str], credentials: Credentials, own: SandboxDirs, visibility: Visibility
+    ) -> None:
+        self._credentials, self._own, self._visibility = credentials, own, visibility
+        self._sockets = socket_places(env)
 
     def plan(self, access: Access, settings: Settings, workspace: Workspace) -> Profile:
         if access.is_sealed:
             return self._sealed(workspace)
+        visibility = self._visibility
         tmp = None if self._reads_the_machines_tmp(access, workspace) else self._own.tmp
-        repositories = list(filter(None, map(find_repository, workspace.folders)))
-        rights: dict[str, Right] = dict.fromkeys([*self._sockets, *(["/tmp"] if tmp else [])], "none")
+        repositories = visibility.repositories(workspace)
+        homes = visibility.hidden_homes(workspace, settings)
+        rights: dict[str, Right] = dict.fromkeys([*self._sockets, *homes, *(["/tmp"] if tmp else [])], "none")
         # Under the private /tmp it would be an empty, writable folder around the real .git.
-        _show(rights, [str(repository.main_checkout) for repository in repositories])
-        rights |= dict.fromkeys(map(str, workspace.hidden), "none")
+        show(rights, [str(r.main_checkout) for r in repositories if r.main_checkout.is_relative_to("/tmp")])
+        show(rights, visibility.shown)
+        mask(rights, map(str, workspace.hidden))
         work = [str(path) for r in repositories for path in (r.top, r.common_dir)]
         work += self._installations_in(workspace.hidden)
-        _show(
-            rights, [*self._needed, os.path.realpath("/etc/resolv.conf"), *work, *map(str, workspace.folders)]
-        )
+        needed = [*visibility.own, *visibility.programs, os.path.realpath("/etc/resolv.conf")]
+        show(rights, sorted([*needed, *work, *map(str, workspace.folders)]))
         if access.writes:
+            for monorepo in monorepos_around(workspace.root, visibility.home):
+                rights |= {p: right for p, right in monorepo.rights().items() if not workspace.holds(Path(p))}
             rights |= _writable(workspace, repositories, access.writes_git)
-        rights |= dict.fromkeys([*self._credentials.stores, *map(str, access.masked)], "none")
-        rights[self._own.spool] = "read"
-        _show(rights, map(str, self._credentials.shown))
+        rights |= dict.fromkeys(self._credentials.stores, "none")
+        rights |= {path: "none" for path in visibility.masked if not workspace.holds(Path(path))}
+        rights |= dict.fromkeys([self._own.spool, self._own.config_copies], "read")
+        show(rights, visibility.skills)
         if workspace.hidden:
-            _show(rights, [str(r.top) for r in repositories[:1]])  # A subagent's worktree is in bosun's home.
+            show(rights, [str(r.top) for r in repositories[:1]])  # A subagent's worktree is in bosun's home.
         if access.store:
             rights[str(access.store)] = "write"
         if access.writes:
             rights |= dict.fromkeys([self._own.cache, *resolve_paths(settings.sandbox_write)], "write")
         else:
-            _show(rights, [self._own.cache, *resolve_paths(settings.sandbox_write)])
-        _show(rights, resolve_paths([*settings.sandbox_read, *settings.sandbox_sockets]))
+            show(rights, [self._own.cache, *resolve_paths(settings.sandbox_write)])
+        show(rights, [*resolve_paths([*settings.sandbox_read, *settings.sandbox_sockets]), *access.opened])
         _open_approved(rights, access, workspace)
+        substitutes = self._config_copies(rights, access)
+        _apply_rules(rights, access)
+        show(rights, visibility.own)
         if tmp:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
         has_network = settings.sandbox_network or access.needs_network
-        return Profile(tuple(_mounts(rights)), tmp, has_network, self._links, overrides_owners)
+        return Profile(
+            tuple(mounts_of(rights, homes)),
+            tmp,
+            has_network,
+            self._links(rights, [path for path, _ in substitutes]),
+            overrides_owners,
+            substitutes=(*substitutes, *access.rules.substitutes(access.writes_git)),
+        )
 
     def _sealed(self, workspace: Workspace) -> Profile:
-        closed = [*self._sockets, "/tmp", *map(str, (*workspace.folders, *workspace.hidden))]
+        homes = self._visibility.home.folders
+        closed = [*self._sockets, "/tmp", *homes, *map(str, (*workspace.folders, *workspace.hidden))]
         rights: dict[str, Right] = dict.fromkeys((path for path in closed if path != "/"), "none")
-        _show(rights, self._needed)
+        show(rights, self._visibility.own)
         rights |= dict.fromkeys(self._credentials.stores, "none")
-        return Profile(tuple(_mounts(rights)), None, has_network=False, is_sealed=True)
+        return Profile(tuple(mounts_of(rights, homes)), None, False, self._links(rights, []), is_sealed=True)
+
+    def _config_copies(self, rights: dict[str, Right], access: Access) -> list[tuple[str, str]]:
+        """None stands in for a file that the user has opened, or that is being worked on."""
+        copies: list[tuple[str, str]] = []
+        for config in self._visibility.configs:
+            is_denied = any(is_within(config.real, path) for path in access.rules.masked)
+            if config.copy and right_at(config.real, rights) == "none" and not is_denied:
+                copies.append((config.real, config.copy))
+                if config.is_gits:  # Without mounts, no copy can stand in, and git needs its files.
+                    rights[config.real] = "read"
+        return copies
+
+    def _links(self, rights: Mapping[str, Right], substituted: list[str]) -> tuple[tuple[str, str], ...]:
+        """Those that a mask has taken away, and that lead to something visible."""
+        there = [*substituted, *(path for path, right in rights.items() if right != "none")]
+        return tuple(
+            (link, text)
+            for link, (text, real) in sorted(self._visibility.links.items())
+            if right_at(link, rights) == "none"
+            and (right_at(real, rights) != "none" or any(is_within(path, real) for path in there))
+        )
 
     def _installations_in(self, trees: Iterable[Path]) -> list[str]:
         """A program on PATH needs what is beside its folder, as in .venv/bin or node_modules/.bin."""
-        beside = map(os.path.dirname, self._needed)
+        beside = map(os.path.dirname, self._visibility.programs)
         return [folder for folder in beside if any(folder.startswith(f"{tree}/") for tree in trees)]
 
     def _reads_the_machines_tmp(self, access: Access, workspace: Workspace) -> bool:
@@ -101,10 +121,6 @@ class ProfilePlanner:
         paths = [p for p in access.reads if str(p).startswith("/tmp/") and not workspace.holds(p)]
         is_ours = any(os.path.lexists(self._own.tmp + str(path).removeprefix("/tmp")) for path in paths)
         return not access.writes and not is_ours and any(map(os.path.lexists, paths))
-
-
-def resolve_paths(names: Iterable[str]) -> list[str]:
-    return [os.path.realpath(os.path.expanduser(name)) for name in names]
 
 
 def _writable(workspace: Workspace, repositories: list[Repository], with_git: bool) -> dict[str, Right]:
@@ -132,28 +148,20 @@ def _writable(workspace: Workspace, repositories: list[Repository], with_git: bo
     return rights
 
 
-def _show(rights: dict[str, Right], paths: Iterable[str]) -> None:
-    for path in paths:
-        if right_at(path, rights) == "none":
-            rights[path] = "read"
+def _apply_rules(rights: dict[str, Right], access: Access) -> None:
+    """A git that writes sees the tracked ones as they are, or it would commit a mask in their place."""
+    rules = access.rules
+    mask(rights, [path for path in rules.masked if not (access.writes_git and path in rules.tracked)])
+    make_read_only(rights, rules.read_only)
 
 
 def _open_approved(rights: dict[str, Right], access: Access, workspace: Workspace) -> None:
-    _show(rights, map(str, access.approved_reads))
+    show(rights, map(str, access.approved_reads))
     for path in access.approved_writes:
         # A file is replaced through its folder, so all that guards the way to it has to go.
         for guarded in [one for one, right in rights.items() if right != "write"]:
             if is_within(str(path), guarded) and workspace.holds(Path(guarded)):
                 del rights[guarded]
-
-
-def _mounts(rights: Mapping[str, Right]) -> Iterator[Mount]:
-    for path, right in sorted(rights.items()):
-        with contextlib.suppress(OSError):
-            status = os.stat(path)
-            is_mask_in_a_mask = right == "none" and right_at(os.path.dirname(path), rights) == "none"
-            if not is_mask_in_a_mask:
-                yield Mount(path, right, stat.S_ISDIR(status.st_mode), status.st_ino)
 
 
 def _is_foreign(folder: Path) -> bool:

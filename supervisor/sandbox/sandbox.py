@@ -17,9 +17,11 @@ from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
+from .caches import cache_variables, config_variables, link_cargo_config
 from .folders import SandboxDirs
 from .planner import ProfilePlanner
 from .probe import choose_backend
+from .visibility import Visibility
 
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR", "TMUX")
 
@@ -45,6 +47,7 @@ class Sandbox:
         """None if the sandbox is off, or if nothing works here."""
         if settings.sandbox == "off":
             return None
+        await self.visibility.look(workspace)
         if not self._is_probed:
             await self._probe(settings, workspace)
         return self._backend
@@ -69,8 +72,10 @@ class Sandbox:
             if name not in _SOCKET_VARIABLES or any(socket in value for socket in opened)
         }
         tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
-        hides_npm_settings = any(p.right == "none" and p.path.endswith("npmrc") for p in profile.mounts)
-        return env | self._own.variables(env, hides_npm_settings) | {"TMPDIR": tmp}
+        if not self._backend.has_mounts:
+            copies = {copy for _, copy in profile.substitutes}
+            env |= config_variables(one for one in self.visibility.configs if one.copy in copies)
+        return env | self._cache_variables | {"TMPDIR": tmp}
 
     def take_warning(self, settings: Settings) -> str | None:
         """Once, if less is enforced than was asked for."""
@@ -91,14 +96,22 @@ class Sandbox:
         self._resources.close()
 
     @functools.cached_property
+    def visibility(self) -> Visibility:
+        return Visibility(self._env, self._credentials, self._own.config_copies)
+
+    @functools.cached_property
+    def _cache_variables(self) -> dict[str, str]:
+        return cache_variables(self._env, self._own.cache, self.visibility.home)
+
+    @functools.cached_property
     def _planner(self) -> ProfilePlanner:
-        return ProfilePlanner(self._env, self._credentials, self._own)
+        return ProfilePlanner(self._env, self._credentials, self._own, self.visibility)
 
     async def _probe(self, settings: Settings, workspace: Workspace) -> None:
         async with self._probing:
             if not self._is_probed:
-                self._own.create(self._env)
-                self._credentials.scan()
+                self._own.create()
+                link_cargo_config(self._own.cache, self.visibility.configs)
                 self._resources.callback(self._own.tidy)
                 profile = self._planner.plan(Access(writes=True), settings, workspace)
                 choice = await choose_backend(

@@ -5,15 +5,16 @@ import os
 from ..processes.profile import Backend, Launch, Profile, UnavailableError
 
 _PROGRAM = "/usr/bin/sandbox-exec"
+# mktemp ignores TMPDIR for the folder in /var/folders, and TLS needs the security server.
 _OPENING = """\
 (version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
+(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/"))
 (deny signal)
 (allow signal (target same-sandbox))
 (deny appleevent-send)
-(deny mach-lookup (global-name "com.apple.SecurityServer"))
 (deny mach-lookup (global-name "com.apple.coreservices.launchservicesd"))
 (deny network-outbound (remote unix-socket))
 (allow network-outbound (literal "/private/var/run/mDNSResponder"))"""
@@ -28,6 +29,7 @@ _RULES = {
 _GAPS = (
     "this back end has not been tested",
     "/tmp is read-only, so programs must heed TMPDIR",
+    "the user's folder for temporary files is writable, and the keychain's service answers",
     "loopback is the machine's own",
     "a command survives if its worker is killed",
 )

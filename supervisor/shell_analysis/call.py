@@ -82,6 +82,9 @@ class Call(NamedTuple):
                 self.found.mark_hazard("writes straight to a device")
             self.found.destroys[path] = None
 
+    def lists(self, words: Iterable[str]) -> None:
+        self.found.listed |= dict.fromkeys(map(os.path.normpath, filter(None, map(self.locate, words))))
+
     def sweeps(self, words: Iterable[str]) -> None:
         for path in map(self.locate, words):
             if path and disk.is_folder(path):

@@ -19,13 +19,14 @@ def inspect(call: Call, _: Options) -> None:
         itertools.dropwhile(lambda each: each in word_set("-H -L -P -E -x -s -O1 -O2 -O3 --"), call.args)
     )
     roots = list(itertools.takewhile(lambda each: not each.startswith(("-", "(", "!")), args)) or ["."]
+    call.lists(roots)
     rest = iter(args)
     for argument in rest:
         if argument in _RUNS:
             call.found.mark_not_read_only(f"find {argument} runs a program")
             command = list(itertools.takewhile(lambda each: each not in (";", "+"), rest))
             _run(call, command, roots)
-            _note_sweep(call, command, roots)
+            call.sweeps(() if _PRINT_FILES.isdisjoint(command[:1]) else roots)
         elif argument in _WRITES:
             call.found.mark_not_read_only(f"find {argument} writes a file")
             call.destroys(itertools.islice(rest, 1), follows_links=True)
@@ -41,11 +42,3 @@ def _run(call: Call, command: Sequence[str], roots: Sequence[str]) -> None:
     for root in roots if len(roots) <= _MAX_ROOTS else [UNKNOWN]:
         found = os.path.join(root, UNKNOWN)
         call.run(inner, [word.replace("{}", found) if "{}" in word else word for word in command])
-
-
-def _note_sweep(call: Call, command: Sequence[str], roots: Sequence[str]) -> None:
-    if _PRINT_FILES.isdisjoint(command[:1]) or "-l" in command:
-        return
-    call.sweeps(roots)
-    if word_set("! -not -o -or -iname").isdisjoint(call.args):
-        call.found.looks_only_at += [name for test, name in itertools.pairwise(call.args) if test == "-name"]

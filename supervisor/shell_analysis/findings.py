@@ -18,8 +18,7 @@ class Findings:
         self.named: dict[str, None] = {}
         self.destroys: dict[str, None] = {}
         self.sweeps: dict[str, None] = {}
-        self.passes_over: list[str] = []
-        self.looks_only_at: list[str] = []
+        self.listed: dict[str, None] = {}
         self.writes_repository = False
         self.urls: dict[str, None] = {}
         self.families: set[str | None] = set()
@@ -67,8 +66,7 @@ class Findings:
             named=tuple(map(Path, self.named)),
             destroys=tuple(map(Path, self.destroys)),
             sweeps=tuple(map(Path, self.sweeps)),
-            passes_over=tuple(self.passes_over),
-            looks_only_at=tuple(self.looks_only_at),
+            listed=tuple(map(Path, self.listed)),
             writes_repository=self.writes_repository,
             urls=tuple(self.urls),
             git=self.git,

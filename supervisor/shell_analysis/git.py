@@ -249,7 +249,6 @@ _TEXT = {
     "clean": "-e --exclude",
 }
 _EXCLUSIONS = (":!", ":^", ":(exclude)")
-_SUMMARIES = "--stat --numstat --shortstat --name-only --name-status --quiet"
 
 
 def note_paths(call: Call, subcommand: str, args: Sequence[str]) -> None:
@@ -263,20 +262,11 @@ def note_paths(call: Call, subcommand: str, args: Sequence[str]) -> None:
         options = parse_options(args, text)
         words = [*options.operands, *other_options(args, text)]
         call.may_open(word for word in words if not word.startswith(_EXCLUSIONS))
-        # Given two paths of which one is outside the repository, git diff acts as with --no-index.
-        leaves = len(options.operands) == 2 and any(path.startswith(("/", "..")) for path in options.operands)
-        is_summary = options.has_exactly(_SUMMARIES) and not options.has("-p -u -U --patch --unified")
-        if subcommand == "diff" and (leaves or options.has("--no-index")) and not is_summary:
-            call.sweeps(options.operands)
+        call.sweeps(options.operands if subcommand == "diff" and options.has("--no-index") else ())
 
 
 def _grep(call: Call, args: Sequence[str]) -> None:
     options = parse_options(args, "-e -f -A -B -C -m --max-depth")
     paths = [path for path in searches.searched(options) if not path.startswith(_EXCLUSIONS)]
     call.may_open([*paths, *options.values("-f")])
-    is_limited = options.has_exactly("-l -L -c -q --name-only --count") or searches.only_source(paths)
-    names_only_files = paths and all(
-        "." in path and "*" not in path and not call.is_folder(path) for path in paths
-    )
-    if not is_limited and not names_only_files:
-        call.sweeps(paths if paths and all(map(call.is_folder, paths)) else ["."])
+    call.sweeps(paths if paths and all(map(call.is_folder, paths)) else ["."])

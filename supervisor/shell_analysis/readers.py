@@ -12,8 +12,8 @@ from .options import Options, find_option, other_options, parse_options, word_se
 
 
 class Reader(NamedTuple):
-    # What its operands are: files that it opens, names that it only looks up, or text that it only prints.
-    operands: Literal["files", "names", "text"] = "files"
+    # What its operands are: files that it opens or only lists, other names, or text that it only prints.
+    operands: Literal["files", "listed", "names", "text"] = "files"
     valued: str = ""  # Options whose value is no file.
     reads: str = ""  # Options whose value is a file that it opens.
     writes: str = ""  # Options whose value is a file that it overwrites.
@@ -86,11 +86,12 @@ READERS = {
     **dict.fromkeys(word_set("cat cmp column comm expand fmt fold hexdump join nl od paste rev"), _FILES),
     **dict.fromkeys(word_set("cksum strings tac unexpand zcat"), _FILES),
     **dict.fromkeys(
-        word_set("arch basename df dirname expr free getconf groups id locale ls nproc pgrep"), _NAMES
+        word_set("arch basename df dirname expr free getconf groups id locale nproc pgrep"), _NAMES
     ),
     **dict.fromkeys(
-        word_set("pwd readlink realpath seq sleep stat tr tty type uname uptime which whoami"), _NAMES
+        word_set("pwd readlink realpath seq sleep tr tty type uname uptime which whoami"), _NAMES
     ),
+    **dict.fromkeys(("ls", "stat"), Reader("listed")),
     **dict.fromkeys(word_set(": echo exit false true"), _TEXT),
     **dict.fromkeys(word_set("b2sum md5sum sha1sum sha256sum sha512sum shasum"), _CHECKSUM),
     **dict.fromkeys(("egrep", "fgrep", "grep"), _GREP),
@@ -100,8 +101,8 @@ READERS = {
     "cut": Reader(valued="-b -c -d --delimiter -f --fields"),
     "date": Reader("names", "-d --date -r --reference -I", "-f --file", unsafe="-s --set", check=_date),
     "diff": Reader(valued=searches.DIFF_VALUED, unsafe="-l --paginate", check=searches.diff),
-    "du": Reader("names", "-d --exclude -X --exclude-from", unsafe="--files0-from"),
-    "file": Reader("names", "-e -F -P", "-m --magic-file", unsafe="-C --compile -f --files-from -z -Z -p"),
+    "du": Reader("listed", "-d --exclude -X --exclude-from", unsafe="--files0-from"),
+    "file": Reader("listed", "-e -F -P", "-m --magic-file", unsafe="-C --compile -f --files-from -z -Z -p"),
     "find": Reader("names", check=find.inspect),
     "head": _HEAD,
     "hostname": Reader("names", unsafe="-F --file -b --boot", check=_no_operands),
@@ -123,7 +124,7 @@ READERS = {
         unsafe="--compress-program --files0-from -T --temporary-directory",
     ),
     "tail": _HEAD,
-    "tree": Reader("names", "-I -P", writes="-o", unsafe="-R --fromfile --fromtabfile --hintro --houtro"),
+    "tree": Reader("listed", "-I -P", writes="-o", unsafe="-R --fromfile --fromtabfile --hintro --houtro"),
     "uniq": Reader(
         valued="-f --skip-fields -s --skip-chars -w --check-chars", check=_second_operand_is_written
     ),
@@ -153,6 +154,7 @@ def read(call: Call) -> bool:
     if reader.operands != "text" and any_unknown(call.args):
         call.found.mark_not_read_only(f"the arguments of {call.program} are not all known")
     call.opens(options.values(f"{reader.reads} {reader.writes}"))
+    call.lists(options.operands if reader.operands == "listed" else ())
     if reader.operands == "files":
         call.opens(options.operands)
         call.opens(operand[1:] for operand in options.operands if operand.startswith("@"))

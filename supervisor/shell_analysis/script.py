@@ -31,9 +31,8 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     tool: str | None = None  # The same, past launchers: `npm test` for `CI=1 npm test`.
     named: tuple[Path, ...] = ()  # Whatever its words may name, both as written and through links.
     destroys: tuple[Path, ...] = ()  # What it deletes, overwrites or changes in place.
-    sweeps: tuple[Path, ...] = ()  # Folders whose files it prints, hidden ones included.
-    passes_over: tuple[str, ...] = ()  # Patterns for names that a sweep leaves out,
-    looks_only_at: tuple[str, ...] = ()  # or, if there are any, keeps to.
+    sweeps: tuple[Path, ...] = ()  # Folders whose files it may print.
+    listed: tuple[Path, ...] = ()  # What it lists or measures without opening it.
     urls: tuple[str, ...] = ()  # Addresses that it would fetch from or send to.
     git: GitUse | None = None
     writes_repository: bool = False  # A listed git subcommand, in whatever form.

@@ -102,7 +102,7 @@ async def _ask_user(
         Question(
             "approval",
             _title(call.frontend, tool, subject, verdict),
-            _options(verdict.grants, subject),
+            _options(verdict, subject),
             verdict.reason + warning,
             call_id=call.id,
             subject=subject,
@@ -113,8 +113,8 @@ async def _ask_user(
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
         return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
-    if answer.key != "y":
-        grants.add_for_session(verdict.grants)  # Before any wait, in which the next question would be put.
+    # Before any wait, in which the next question would be put.
+    grants.add_for_session(verdict.openings if answer.key == "y" else verdict.grants)
     if agent:
         await call.frontend.emit(Activity(f"{tool} {headline(subject)}"))
     if answer.key == "a":
@@ -134,11 +134,12 @@ def _title(frontend: Frontend, tool: str, subject: str, verdict: Verdict) -> str
     return f"Allow {tool}{where}{f' for {name}' if name else ''}?"
 
 
-def _options(grants: tuple[str, ...], subject: str) -> tuple[Option, ...]:
+def _options(verdict: Verdict, subject: str) -> tuple[Option, ...]:
+    grants = verdict.grants
     what = ", ".join(_described(grant, subject.strip()) for grant in grants)
     remembering = (Option("s", "this session", what), Option("a", "always in this project", what))
     return (
-        Option("y", "yes, once"),
+        Option("y", "yes" if verdict.openings else "yes, once"),
         *(remembering if grants else ()),
         Option("d", "no", "a reason may follow"),
     )

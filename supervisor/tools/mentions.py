@@ -99,7 +99,7 @@ def _symbol_reader(name: str) -> "_FindDefinition | None":
 async def _preview(call: ToolContext, tool: ReadFile) -> tuple[EncodedImage, ...]:
     """Only the user sees it, so no hook runs while they type."""
     authorization = await authorize_tool(tool, call)
-    if authorization.verdict.level != Level.ALLOW:
+    if any(one.level != Level.ALLOW and not one.opens for one in authorization.verdict.findings):
         return ()
     return (await tool.run(call.with_profile(await authorization.profile(call.executor)))).images
 

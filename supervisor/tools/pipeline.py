@@ -12,6 +12,7 @@ from ...protocol.conversation import ToolResult
 from ...protocol.text import headline
 from ..checkpoints.recorder import Recording
 from ..errors import ToolError, UserError
+from ..permissions.hidden import remarks_on_hidden
 from ..permissions.types import Effects, Level
 from ..skills.path_rules import load_path_rules
 from .approval_prompt import require_approval
@@ -63,6 +64,11 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
     hooks = ToolHooks(call)
     tool, decision = await hooks.before("PreToolUse", tool)
     authorization = await authorize_tool(tool, call, decision)
+    verdict = authorization.verdict
+    # By naming it, the user has opened it. A subagent's prompt is the model's.
+    if verdict.openings and len(verdict.openings) == len(verdict.deciding) and not call.permissions.parent:
+        call.permissions.gate.grants.add_for_session(verdict.openings)
+        authorization = await authorize_tool(tool, call, decision)
     tool, authorization = await hooks.answer_permission_request(tool, authorization, decision)
     if authorization.verdict.level != Level.ALLOW:
         raise ToolError(authorization.verdict.reason)
@@ -86,8 +92,9 @@ async def _load_path_rules(call: ToolContext, authorization: Authorization) -> N
 
 
 def _with_remarks(result: Result, hooks: ToolHooks, authorization: Authorization) -> Result:
-    masked = ", ".join(map(authorization.policy.workspace.show, authorization.facts.swept[:5]))
-    remarks = [*hooks.remarks, *([f"Hidden from this command: {masked}."] if masked else [])]
+    remarks = [*hooks.remarks]
+    if authorization.side == "inside":
+        remarks += remarks_on_hidden(result.text, authorization.facts, authorization.policy)
     return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in remarks)]))
 
 

@@ -52,7 +52,7 @@ class Credentials:
         )
         self._found: list[str] = []
         self.ordinary: list[Path] = []  # Folders in bosun's home that the model may read.
-        self.shown: list[Path] = []  # Those of them that every sandbox shows.
+        self.skill_folders: list[Path] = []  # As they are written.
 
     def scan(self) -> None:
         """Find the stores that exist now, and where their links lead."""
@@ -60,9 +60,9 @@ class Credentials:
 
     def open_to_reading(self, folders: Iterable[Path]) -> None:
         """The user's skills and commands, which may be in bosun's home or in /tmp."""
-        real = {Path(os.path.realpath(folder)) for folder in folders}
-        self.shown = sorted(folder for folder in real if not self._bosun_home.is_relative_to(folder))
-        self.ordinary += self.shown
+        real = {folder: Path(os.path.realpath(folder)) for folder in sorted(set(folders))}
+        self.skill_folders = [one for one in real if not self._bosun_home.is_relative_to(real[one])]
+        self.ordinary += [form for one in self.skill_folders for form in (one, real[one])]
 
     @property
     def stores(self) -> list[str]:

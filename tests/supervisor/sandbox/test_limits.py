@@ -102,17 +102,6 @@ def test_an_approved_change_inside_git_is_made(project, model, front_end, bubble
     assert (project / ".git/hooks/pre-push").read_text() == "x"
 
 
-def test_a_recursive_grep_runs_with_credential_files_masked(project, model, bubblewrap):
-    project.write("web/.env", "needle=made-up\n")
-    project.write("a.txt", "needle\n")
-    project.commit()
-    assert (
-        project.task(runs("grep -r needle web a.txt"), runs("git diff; grep -r zzz ."), mode="ask").code == 0
-    )
-    assert model.results[0] == "a.txt:needle\n[Hidden from this command: web/.env.]"
-    assert model.results[1].startswith("Nothing was run.")
-
-
 def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, model, bubblewrap):
     for name in ("pkg/a", "other/b"):
         project.write(name, "old")

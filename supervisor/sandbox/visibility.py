@@ -1,0 +1,163 @@
+"""What is visible of the home folder. The sandbox shows it, and the gate asks about the rest.
+
+Whatever a command could have changed is read once, before the first tool call, and kept as it resolved then.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import trio
+
+from ...protocol import __file__ as protocol_file
+from ..git.client import Repository, find_repository
+from ..processes.profile import Right, is_within
+from ..settings.schema import Settings
+from ..workspace.credentials import Credentials
+from ..workspace.home import Home, entries_of, links_on_the_way
+from ..workspace.paths import Workspace
+from .git_config import paths_named_in
+from .monorepo import monorepos_around
+from .pointers import pointers_of
+from .rights import resolve_paths
+from .tool_config import ToolConfig, files_named_in, tool_configs
+from .toolchains import program_folders, toolchains_named_in, usual_roots
+
+_MAX_SKILL_ENTRIES = 5000
+
+
+class Visibility:
+    def __init__(self, env: Mapping[str, str], credentials: Credentials, copies: str) -> None:
+        self._env, self._credentials, self._copies = env, credentials, copies
+        self.home = Home(env)
+        self.own: list[str] = []  # What bosun's workers need in order to run.
+        self.programs: list[str] = []  # The folders on PATH, wherever they are.
+        self.shown: list[str] = []
+        self.pointed_to: list[str] = []  # Those of them that are there for the project's sake.
+        self.masked: list[str] = []  # Files with credentials at the top of a folder that is shown.
+        self.configs: list[ToolConfig] = []
+        self.skills: list[str] = []  # The folders of the user's skills and commands, even in bosun's home.
+        self.links: dict[str, tuple[str, str]] = {}  # On the way to what is shown: each one's text and end.
+        self._looking = trio.Lock()
+        self._searched: set[Path] = set()
+        self._version: object = None
+
+    async def look(self, workspace: Workspace) -> None:
+        """A subagent's worktree is not searched: the model has had its hand in that."""
+        folders = [] if workspace.isolations and self._searched else workspace.folders
+        if self._version != self._version_now() or not self._searched.issuperset(folders):
+            async with self._looking:
+                self._credentials.scan()
+                if self._version is None:
+                    self._look_once()
+                if self._version != (version := self._version_now()):
+                    self._show(usual_roots(self.home))
+                    self._show(
+                        one for one in program_folders(self._env, self.home) if _is_outside(one, workspace)
+                    )
+                    self._version = version
+                for folder in (one for one in folders if one not in self._searched):
+                    await self._search(folder)
+
+    def repositories(self, workspace: Workspace) -> list[Repository]:
+        """Not one of dotfiles around the workspace: its work tree and its history are the home's."""
+        found = filter(None, map(find_repository, workspace.folders))
+        return [one for one in found if workspace.holds(one.top) or not self._holds_a_home(one.top)]
+
+    def hidden_homes(self, workspace: Workspace, settings: Settings) -> list[str]:
+        opened = [
+            *map(str, workspace.folders),
+            *resolve_paths([*settings.sandbox_read, *settings.sandbox_write]),
+        ]
+        return [home for home in self.home.folders if not any(is_within(home, path) for path in opened)]
+
+    def view(self, workspace: Workspace, settings: Settings, *, has_mounts: bool) -> dict[str, Right]:
+        """For the gate: what can be read without a question."""
+        rights: dict[str, Right] = dict.fromkeys(self.hidden_homes(workspace, settings), "none")
+        work = [path for one in self.repositories(workspace) for path in (one.top, one.common_dir)]
+        visible = [
+            *self.own,
+            *self.shown,
+            *self.skills,
+            *(config.real for config in self.configs if has_mounts and config.copy),
+            *map(str, (*work, *workspace.folders, *workspace.hidden, *self._credentials.ordinary)),
+            *resolve_paths([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets]),
+        ]
+        return rights | dict.fromkeys(visible, "read")
+
+    def _holds_a_home(self, folder: Path) -> bool:
+        return any(is_within(home, str(folder)) for home in self.home.folders)
+
+    def note_links(self, paths: Iterable[str]) -> None:
+        """A link shows nothing by itself, so any may be put back."""
+        for path in paths:
+            self.links |= {link: (text, os.path.realpath(link)) for link, text in links_on_the_way(path)}
+
+    def _version_now(self) -> object:
+        """It changes when the user installs another toolchain."""
+        folders = (self.home.expand(name) for name in ("~", "~/.local", "~/.local/share", "~/.cache"))
+        return [os.path.isdir(folder) and os.stat(folder).st_mtime_ns for folder in folders]
+
+    def _look_once(self) -> None:
+        home, env = self.home, self._env
+        imported = [one for one in sys.path if one.endswith(("site-packages", "dist-packages"))]
+        ours = [sys.prefix, sys.base_prefix, str(Path(protocol_file).parents[1]), *imported, sys.executable]
+        self.own, self.programs = self._narrow(ours), self._narrow(program_folders(env, home))
+        self.configs = tool_configs(env, home, self._copies)
+        self.note_links([*home.names, *(config.path for config in self.configs)])
+        self._show(toolchains_named_in(env, home))
+        self._show(config.path for config in self.configs if not config.copy)
+        self._show(path for config in self.configs for path in files_named_in(config, home))
+        self._show(paths_named_in([config.path for config in self.configs if config.is_gits], home))
+        self._show_skills()
+
+    def _show_skills(self) -> None:
+        """With a dotfiles manager, the folder may be a link, or each file in it."""
+        folders, room = list(map(str, self._credentials.skill_folders)), _MAX_SKILL_ENTRIES
+        paths = [*folders]
+        for folder in folders:
+            for entry in entries_of(folder) if room > 0 else ():
+                room -= 1
+                paths += [entry.path] * entry.is_symlink()
+                folders += [entry.path] * (
+                    entry.is_dir(follow_symlinks=False) and entry.name != "node_modules"
+                )
+        self.skills = [one for one in self._narrow(paths) if not self._credentials.is_sensitive(Path(one))]
+
+    async def _search(self, folder: Path) -> None:
+        named = (self._env.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+        environments = [*filter(os.path.isabs, named), self.home.expand("~/.local")]
+        roots = [monorepo.root for monorepo in monorepos_around(folder, self.home)]
+        pointers = await pointers_of(Path(min([str(folder), *roots], key=len)), environments, self.home)
+        # A repository that someone else made can link to ~/.bashrc as well as to a library.
+        dotfiles = tuple(f"{home}/." for home in self.home.folders)
+        for path in self._narrow([*roots, *pointers]):
+            if not (os.path.dirname(path) in self.home.folders and path.startswith(dotfiles)):
+                self._show([path])
+                self.pointed_to.append(path)
+                inside = (Path(one.path) for one in entries_of(path) if one.is_file(follow_symlinks=False))
+                self.masked += (
+                    map(str, filter(self._credentials.is_sensitive, inside)) if path not in roots else ()
+                )
+        self._searched.add(folder)
+
+    def _show(self, paths: Iterable[str]) -> None:
+        for path in sorted(self._narrow(paths)):
+            is_hidden = self.home.holds(path) or is_within(path, "/tmp")
+            if is_hidden and path not in self.shown and not self._credentials.is_sensitive(Path(path)):
+                self.shown.append(path)
+        self.shown.sort()
+
+    def _narrow(self, paths: Iterable[str]) -> list[str]:
+        """Where they lead, if that exists and is not all of a home."""
+        there = [path for path in dict.fromkeys(paths) if os.path.exists(path)]
+        self.note_links(there)
+        return [path for path in map(os.path.realpath, there) if not self.home.is_too_wide(path)]
+
+
+def _is_outside(path: str, workspace: Workspace) -> bool:
+    steps = [path, *(link for link, _ in links_on_the_way(path))]
+    return not any(
+        Path(step).is_relative_to(f) for step in steps for f in (*workspace.folders, *workspace.hidden)
+    )
