@@ -1,8 +1,9 @@
 """Making git pass over masked files.
 
 To git, a mask is a file that was emptied or deleted: `git add -A` would commit that, and `git diff` would
-print the old content. So the sandbox shows git other copies of three of its files. In the index the masked
-files are marked as unchanged, info/exclude ignores them, and info/attributes makes them binary.
+print the old content. So the sandbox shows git other copies of some of its files. In the index the masked
+files are marked as unchanged, info/exclude ignores them, info/attributes makes them binary, and refs/replace
+puts a notice in the place of their blobs.
 """
 
 import contextlib
@@ -13,13 +14,17 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+import trio
 from msgspec.structs import replace
 
-from ...protocol.system.atomic import draft_beside, replace_file
+from ...protocol.system.atomic import replace_file
 from ..git.client import Git, Repository, find_repository
 from ..processes.profile import PathRules, is_within
 
 _NAMES_AT_ONCE = 500
+_KEPT = 3
+_HISTORY_S = 2
+_NOTICE = "[Hidden by a deny rule.]\n"
 
 
 class MaskedGit:
@@ -51,29 +56,32 @@ class MaskedGit:
         substitutes = (*self._extended(info / "exclude", lines), *self._extended(info / "attributes", binary))
         version = names, _version(index)
         if (known := self._known.get(repository)) is None or known[0] != version:
-            known = self._known[repository] = version, await self._with_index(index, top, names, git)
+            known = self._known[repository] = version, await self._for_tracked(repository, names, git)
         return replace(known[1], for_any_git=substitutes)
 
-    async def _with_index(self, index: Path, top: str, names: list[str], git: Git) -> PathRules:
-        if (listing := await git.read("ls-files", "-z")) is None:
+    async def _for_tracked(self, repository: Repository, names: list[str], git: Git) -> PathRules:
+        top = f"{repository.top}/"
+        if (listing := await git.read("ls-files", "--stage", "-z")) is None:
             return PathRules(tracked=frozenset(top + name for name in names))  # Nothing may be lost.
+        blobs = {file: blob for blob, file in re.findall(r"\d+ (\w+) \d\t([^\0]+)", listing)}
         starts = tuple(f"{name}/" for name in names)
-        files = [file for file in listing.split("\0") if f"{file}/".startswith(starts)]
-        tracked = frozenset(top + name for name in names if any(is_within(file, name) for file in files))
+        files = [file for file in blobs if f"{file}/".startswith(starts)]
+        holders = {str(path) for file in files for path in (Path(file), *Path(file).parents)}
+        rules = PathRules(tracked=frozenset(top + name for name in names if name in holders))
         with contextlib.suppress(OSError):
             if files:
-                # A sandbox that is still running keeps the old one, and a new name makes a new profile.
-                folder = self._folder / _digest(bytes(index))
-                shutil.rmtree(folder, ignore_errors=True)
+                # A sandbox that is still running keeps the old ones, and new names make a new profile.
+                folder = self._folder / _digest(bytes(repository.git_dir)) / os.urandom(4).hex()
+                for old in sorted(folder.parent.glob("*"), key=os.path.getmtime)[:-_KEPT]:
+                    shutil.rmtree(old, ignore_errors=True)
                 folder.mkdir(parents=True)
-                copy = shutil.copy2(index, draft_beside(str(folder / "index")))
-                on_copy = replace(git, env={**git.env, "GIT_INDEX_FILE": copy})
-                for at in range(0, len(files), _NAMES_AT_ONCE):
-                    await on_copy.read(
-                        "update-index", "--skip-worktree", "--", *files[at : at + _NAMES_AT_ONCE]
-                    )
-                return PathRules(tracked=tracked, for_reading_git=((str(index), copy),))
-        return PathRules(tracked=tracked)
+                secret = {blobs.pop(file) for file in files} | await _earlier_blobs(names, git)
+                substitutes = (
+                    await _index_without(files, repository, folder, git),
+                    await _replacements(secret - set(blobs.values()), repository, folder, git),
+                )
+                return replace(rules, for_reading_git=substitutes)
+        return rules
 
     def _extended(self, file: Path, lines: list[str]) -> list[tuple[str, str]]:
         with contextlib.suppress(OSError):
@@ -87,6 +95,32 @@ class MaskedGit:
                     replace_file(copy, content, syncs=False)
                 return [(str(file), str(copy))]
         return []
+
+
+async def _index_without(files: list[str], repository: Repository, folder: Path, git: Git) -> tuple[str, str]:
+    copy = str(shutil.copy2(index := repository.git_dir / "index", folder))
+    on_copy = replace(git, env={**git.env, "GIT_INDEX_FILE": copy})
+    for at in range(0, len(files), _NAMES_AT_ONCE):
+        await on_copy.read("update-index", "--skip-worktree", "--", *files[at : at + _NAMES_AT_ONCE])
+    return str(index), copy
+
+
+async def _earlier_blobs(names: list[str], git: Git) -> set[str]:
+    with trio.move_on_after(_HISTORY_S):
+        options = ("--all", "--format=", "--raw", "--no-abbrev", "--no-renames")
+        log = await git.read("--literal-pathspecs", "log", *options, "--", *names)
+        return set(re.findall(r"(?m)^:\d+ 10\d+ \w+ (\w+)", log or ""))
+    return set()
+
+
+async def _replacements(blobs: set[str], repository: Repository, folder: Path, git: Git) -> tuple[str, str]:
+    (refs := repository.common_dir / "refs" / "replace").mkdir(exist_ok=True)
+    copy = shutil.copytree(refs, folder / "replace", symlinks=True)
+    (folder / "notice").write_text(_NOTICE)
+    if notice := await git.read("hash-object", "-w", "--no-filters", str(folder / "notice")):
+        for blob in blobs - set(os.listdir(copy)):
+            (copy / blob).write_text(notice)
+    return str(refs), str(copy)
 
 
 def quoted(pattern: str) -> str:

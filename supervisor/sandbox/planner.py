@@ -45,7 +45,8 @@ class ProfilePlanner:
         work = [str(path) for r in repositories for path in (r.top, r.common_dir)]
         work += self._installations_in(workspace.hidden)
         needed = [*visibility.own, *visibility.programs, os.path.realpath("/etc/resolv.conf")]
-        show(rights, sorted([*needed, *work, *map(str, workspace.folders)]))
+        show(rights, sorted([*needed, *work]))
+        rights |= dict.fromkeys(map(str, workspace.folders), "read")  # Landlock can list only what is named.
         if access.writes:
             for monorepo in monorepos_around(workspace.root, visibility.home):
                 rights |= {p: right for p, right in monorepo.rights().items() if not workspace.holds(Path(p))}

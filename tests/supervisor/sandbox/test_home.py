@@ -44,7 +44,10 @@ def test_a_script_sees_neither_content_nor_names_and_is_told_why(project, model,
     )
     [result] = model.results
     assert "tool-ran" in result and SECRET not in result and "diary-name" not in result
-    assert f"and with it {project.home}/my notes/plan.txt" in result and "sandbox_read" in result
+    assert (
+        f"{project.home}/my notes/plan.txt" in result.partition("hides the home folder, and")[2]
+        and "sandbox_read" in result
+    )
     assert "The sandbox may be the cause" in result and not (project.home / "new").exists()
 
 
@@ -55,8 +58,8 @@ def test_programs_work_through_links_and_interpreters(project, model, backend):
     at_home(project, "pythons/3/bin/python", "cat ~/pythons/3/lib/os.py", runnable=True)
     link(project.home / venv / "bin/python", project.home / "pythons/3/bin/python")
     link(
-        project.home / ".local/bin/lint",
-        at_home(project, f"{venv}/bin/lint", f"~/{venv}/bin/python", runnable=True),
+        project.home / ".local/bin/tidy-up",
+        at_home(project, f"{venv}/bin/tidy-up", f"~/{venv}/bin/python", runnable=True),
     )
     link(
         project.home / ".local/bin/mine",
@@ -64,7 +67,7 @@ def test_programs_work_through_links_and_interpreters(project, model, backend):
     )
     at_home(project, "dotfiles/tokens")
     project.env["PATH"] += f":{project.home}/.local/bin"
-    project.task(script(project, "lint; mine; cat ~/dotfiles/tokens"))
+    project.task(script(project, "tidy-up; mine; cat ~/dotfiles/tokens"))
     assert model.results[0].startswith("base-library\nmine-ran\n") and SECRET not in model.results[0]
 
 
@@ -236,7 +239,8 @@ def test_rules_settings_and_mentions_open_paths(project, model, backend):
         permissions={"allow": ["Read(~/notes/**)", "Read(~/docs/*.md)"]}, sandbox_read=["~/set"]
     )
     model.script(
-        script(project, "cd ~; cat notes/a set/b named docs/*"), calls("read_file", path="~/notes/a")
+        script(project, "cd ~; cat notes/a set/b named docs/c.md docs/d.txt"),
+        calls("read_file", path="~/notes/a"),
     )
     assert project.bosun("run", "--permission-mode", "auto", "see @~/named").code == 0
     assert model.results[0].startswith("notes/a set/b named docs/c.md") and SECRET not in model.results[0]

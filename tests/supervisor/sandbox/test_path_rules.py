@@ -8,7 +8,7 @@ SECRET = "made-up-value"
 
 
 def script(project, text):
-    return runs(f"sh {project.write(f'../s{abs(hash(text))}.sh', text)}")
+    return runs(f"sh {project.write(project.base / f's{abs(hash(text))}.sh', text)}")
 
 
 @pytest.mark.parametrize("rule", ["Read(**/*.pem)", "Read(glob:**/*.pem)", "Read(//**/*.pem)"])
