@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..git.client import Git
 from ..processes.profile import PathRules, is_within
+from ..sandbox.monorepo import monorepos_around
 from ..sandbox.visibility import Visibility
 from .hidden import is_hidden, opened_by
 from .masked_git import MaskedGit
@@ -88,7 +89,8 @@ class PathFacts:
         if confinement.can_mask:
             rules = await self._git.complete(rules, git, workspace.folders)
         elif not (facts.only_reads or confinement.can_guard):
-            writable = [*map(str, (*workspace.folders, *confinement.writable))]
+            roots = [monorepo.root for monorepo in monorepos_around(workspace.root, visibility.home)]
+            writable = [*roots, *map(str, (*workspace.folders, *confinement.writable))]
             closed = (*masked, *read_only, *policy.credentials.stores)
             unguarded += [path for path in closed if any(is_within(path, folder) for folder in writable)]
         return replace(facts, rules=rules, unguarded=tuple(unguarded))

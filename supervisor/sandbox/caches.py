@@ -47,14 +47,19 @@ _CACHES = {
 _SWITCHES = {
     "CONDA_REGISTER_ENVS": "false",
     "MAMBA_REGISTER_ENVS": "false",
+    "UV_LINK_MODE": "copy",  # No link crosses a mount, and uv would warn of that each time.
     "ASTRO_TELEMETRY_DISABLED": "1",  # It stops the build when it cannot save its identifier.
 }
-# pyenv's wrapper of pip fails if the shims cannot be rewritten. Nothing in the sandbox can change them.
-_NO_REHASH = {"BASH_FUNC_pyenv-rehash%%": "() { :; }"}
+# A rehash, as after each `pip install`, fails on read-only shims. Nothing in the sandbox calls for one.
+_NO_REHASH = {
+    "BASH_FUNC_pyenv-rehash%%": "() { :; }",
+    "BASH_FUNC_pyenv%%": '() { [ "${1-}" = rehash ] || command pyenv "$@"; }',
+}
 
 
 def cache_variables(env: Mapping[str, str], cache: str, home: Home) -> dict[str, str]:
-    variables = {name: f"{cache}/{folder}" for name, folder in _CACHES.items()} | _SWITCHES
+    variables = {name: f"{cache}/{folder}" for name, folder in _CACHES.items()}
+    variables |= {name: value for name, value in _SWITCHES.items() if name not in env}
     if " " not in cache:
         variables["MAVEN_OPTS"] = f"{env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={cache}/maven".strip()
     if "CONDA_ENVS_DIRS" in env:  # Conda refuses to have both.

@@ -4,7 +4,7 @@ import functools
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ class _Tool(NamedTuple):
     locks: tuple[str, ...]  # One of these.
     folder: str
     replaces_files: bool = False  # Through a temporary file beside them.
+    fills_members: bool = False  # Each gets such a folder too.
 
 
 _TOOLS = (
@@ -29,9 +30,15 @@ _TOOLS = (
         r"(?ms)^\[tool\.uv\.workspace\].*?^\s*members\s*=\s*\[(.*?)\]",
         ("uv.lock",),
         ".venv",
+        replaces_files=True,
     ),
     _Tool(
-        "pnpm-workspace.yaml", r"(?ms)^packages:(.*?)(?:^\w|\Z)", ("pnpm-lock.yaml",), "node_modules", True
+        "pnpm-workspace.yaml",
+        r"(?ms)^packages:(.*?)(?:^\w|\Z)",
+        ("pnpm-lock.yaml",),
+        "node_modules",
+        replaces_files=True,
+        fills_members=True,
     ),
     _Tool(
         "package.json",
@@ -40,7 +47,7 @@ _TOOLS = (
         "node_modules",
     ),
 )
-_MAX_MOUNTS = 400
+_MAX_OPENED = 40
 
 
 class Monorepo(NamedTuple):
@@ -48,25 +55,27 @@ class Monorepo(NamedTuple):
     tool: _Tool
     members: tuple[str, ...]
 
-    def rights(self) -> dict[str, Right]:
-        """Only what exists can be mounted. To make the rest, the tool gets the folder, less what is in it."""
-        tool = self.tool
-        locks = [path for name in tool.locks if _is_plain(path := f"{self.root}/{name}")]
-        has_modules = tool.folder == "node_modules"
-        rights: dict[str, Right] = dict.fromkeys(locks, "write")
-        for folder in (self.root, *(self.members if has_modules else ())):
+
+def rights_at_roots(monorepos: Iterable[Monorepo]) -> dict[str, Right]:
+    """Only what exists can be mounted. To make the rest, a tool gets the folder, less what is in it."""
+    outputs: list[str] = []
+    opened: list[str] = []
+    for root, tool, members in monorepos:
+        locks = [path for name in tool.locks if _is_plain(path := f"{root}/{name}")]
+        outputs += locks
+        for folder in (root, *(members if tool.folder == "node_modules" else ())):
             if has_output := _is_plain(output := f"{folder}/{tool.folder}"):
-                rights[output] = "write"
-            if folder == self.root:
-                must_open = tool.replaces_files or not (has_output and locks)
-            else:
-                must_open = tool.replaces_files and not has_output and len(rights) < _MAX_MOUNTS
-            if must_open and os.path.realpath(folder) == folder:
-                others = [e.path for e in entries_of(folder) if not e.is_symlink()]
-                rights = dict.fromkeys(others, "read") | rights | {folder: "write"}
-                for lock in locks if tool.replaces_files and folder == self.root else ():
-                    del rights[lock]  # A mount point cannot be replaced.
-        return rights
+                outputs.append(output)
+            if folder == root:
+                opened += [root] * (tool.replaces_files or not (has_output and locks))
+            elif tool.fills_members and not has_output and len(opened) < _MAX_OPENED and _is_plain(folder):
+                opened.append(folder)
+    others = (one.path for folder in opened for one in entries_of(folder) if not one.is_symlink())
+    rights: dict[str, Right] = {path: "read" for path in others if path not in outputs}
+    # A mount point cannot be replaced, so none is made where the folder is writable already.
+    return rights | dict.fromkeys(
+        [*opened, *(p for p in outputs if os.path.dirname(p) not in opened)], "write"
+    )
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
 from .folders import SandboxDirs
-from .monorepo import monorepos_around
+from .monorepo import monorepos_around, rights_at_roots
 from .rights import make_read_only, mask, mounts_of, resolve_paths, show
 from .sockets import socket_places
 from .visibility import Visibility
@@ -48,8 +48,8 @@ class ProfilePlanner:
         show(rights, sorted([*needed, *work]))
         rights |= dict.fromkeys(map(str, workspace.folders), "read")  # Landlock can list only what is named.
         if access.writes:
-            for monorepo in monorepos_around(workspace.root, visibility.home):
-                rights |= {p: right for p, right in monorepo.rights().items() if not workspace.holds(Path(p))}
+            at_roots = rights_at_roots(monorepos_around(workspace.root, visibility.home))
+            rights |= {path: right for path, right in at_roots.items() if not workspace.holds(Path(path))}
             rights |= _writable(workspace, repositories, access.writes_git)
         rights |= dict.fromkeys(self._credentials.stores, "none")
         rights |= {path: "none" for path in visibility.masked if not workspace.holds(Path(path))}
