@@ -28,7 +28,7 @@ class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
             self._unsent += frame
             try:
                 while self._unsent:
-                    sent = await self._socket.sendmsg([self._unsent[: wire.READ_BYTES]], rights(descriptors))
+                    sent = await self._socket.sendmsg([self._unsent[: wire.READ_BYTES]], passing(descriptors))
                     descriptors = ()
                     del self._unsent[:sent]
             except (OSError, trio.ClosedResourceError) as error:
@@ -50,7 +50,7 @@ class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
         await trio.lowlevel.checkpoint()
 
 
-def rights(descriptors: Sequence[int]) -> list[tuple[int, int, bytes]]:
+def passing(descriptors: Sequence[int]) -> list[tuple[int, int, bytes]]:
     """The ancillary data with which `sendmsg` passes descriptors."""
     data = array.array("i", descriptors).tobytes()
     return [(socket.SOL_SOCKET, socket.SCM_RIGHTS, data)] if data else []

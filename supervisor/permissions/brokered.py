@@ -1,5 +1,6 @@
 """The gate's verdict on what a running command asks of the git broker."""
 
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,8 +18,9 @@ def judge_call(script: Script, policy: Policy, need: Need | None, *, hazard: str
     parts = [
         replace(part, destroys=(), urls=(), need=need, hazard=hazard, not_a_read="it runs") for part in parts
     ]
-    if program == "git":  # It stays in the sandbox, whose masks hold.
-        parts = [replace(part, named=()) for part in parts]
+    if program == "git":  # It stays in the sandbox, and what it prints is redacted.
+        is_sensitive = policy.credentials.is_sensitive
+        parts = [replace(part, named=tuple(filterfalse(is_sensitive, part.named))) for part in parts]
     facts = Facts("run_command", Effects(command=script.command))
     confinement = replace(policy.confinement, leaves_hosts_unjudged=False)
     unattended = replace(policy, mode="auto", confinement=confinement)

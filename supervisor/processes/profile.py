@@ -33,7 +33,7 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     mounts: tuple[Mount, ...]  # Each comes after those that hold it.
     tmp: str | None  # The folder that serves as /tmp. None shows the machine's own, read-only.
     has_network: bool = True
-    links: tuple[tuple[str, str], ...] = ()  # Links on PATH that lie in a hidden folder, with their targets.
+    links: tuple[tuple[str, str], ...] = ()  # Links that lie in a hidden folder, with their targets.
     overrides_owners: bool = False  # For root, in a workspace that belongs to someone else.
     is_brokered: bool = False  # It has no network of its own, but the broker connects it.
     overlays: tuple[Overlay, ...] = ()
@@ -59,6 +59,16 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
         return f"{self.tmp}{path.removeprefix('/tmp')}" if is_private else path
 
 
+class PathRules(msgspec.Struct, frozen=True):
+    """The deny rules on paths, as a command's sandbox holds them."""
+
+    masked: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+    tracked: frozenset[str] = frozenset()  # The masked paths that are, or hold, files that git tracks.
+    for_any_git: tuple[Overlay, ...] = ()  # Copies that make git pass over the masks.
+    for_reading_git: tuple[Overlay, ...] = ()
+
+
 class Access(msgspec.Struct, frozen=True, kw_only=True):
     """What one call needs of the sandbox."""
 
@@ -67,7 +77,8 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     reads: tuple[Path, ...] = ()
     approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()
-    masked: tuple[Path, ...] = ()
+    opened: tuple[str, ...] = ()  # In the home folder, by the user. Credentials in them stay hidden.
+    rules: PathRules = PathRules()
     store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
     is_sealed: bool = False  # For a subagent's own process: no network, and nothing writable.
     needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
@@ -83,8 +94,9 @@ class Launch(msgspec.Struct, frozen=True):
 class Backend(msgspec.Struct, frozen=True):
     name: str
     launch: Callable[[Profile], Launch]
-    has_mounts: bool  # It can give a private /tmp, and guard a path inside a writable folder.
+    has_mounts: bool  # It can give a private /tmp, and put one file in another's place.
     gaps: tuple[str, ...] = ()  # What bubblewrap would enforce and this does not.
+    can_guard: bool = True  # A path inside a writable folder.
 
 
 class UnavailableError(Exception):

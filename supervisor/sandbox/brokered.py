@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from ...protocol.brokers import RESOLVER
 from ...protocol.system import landlock, seccomp
+from ..git.client import Repository
 from ..processes.profile import Backend, Overlay, Profile, UnavailableError
 from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.paths import Workspace
 from .network import PrivateNetwork
 from .ports import Ports
-from .repositories import Repositories, repositories_of
+from .repositories import Repositories
 from .shims import Shims, install_shims
 from .staged_hooks import StagedHooks
 
@@ -65,20 +66,26 @@ class BrokerSupport:
         return self._shims
 
     async def for_command(
-        self, profile: Profile, backend: Backend, settings: Settings, workspace: Workspace
+        self,
+        profile: Profile,
+        backend: Backend,
+        settings: Settings,
+        workspace: Workspace,
+        around: list[Repository],
     ) -> Profile:
-        overlays: list[Overlay] = []
+        """`around` are the repositories that the workspace lies in."""
+        overlays = list(profile.overlays)
         if judges_hosts(settings) and await self.can_judge_hosts(backend):
             profile = replace(profile, has_network=False, is_brokered=True)
         if not backend.has_mounts:
             return profile
-        profile = await self.repositories.guard(profile, workspace)
+        profile = await self.repositories.guard(profile, workspace, around)
         if profile.is_brokered and os.path.isfile(settings_file := os.path.realpath("/etc/resolv.conf")):
             overlays.append(Overlay(self._resolver_settings(), settings_file))
         if shims := await self.shims(backend, workspace):
             overlays += shims.for_commands(profile)
         if profile.right_at(str(workspace.root)) == "write":
-            overlays += [Overlay(str(one.copy), str(one.real), True) for one in self._stage_hooks(workspace)]
+            overlays += [Overlay(str(one.copy), str(one.real), True) for one in self._stage_hooks(around)]
         return replace(profile, overlays=tuple(overlays))
 
     def _resolver_settings(self) -> str:
@@ -87,8 +94,8 @@ class BrokerSupport:
             Path(path).write_text(f"nameserver {RESOLVER}\n", encoding="ascii")
         return path
 
-    def _stage_hooks(self, workspace: Workspace) -> list[StagedHooks]:
-        folders = {repository.common_dir / "hooks" for repository in repositories_of(workspace)}
+    def _stage_hooks(self, repositories: list[Repository]) -> list[StagedHooks]:
+        folders = {repository.common_dir / "hooks" for repository in repositories}
         found = sorted(folder for folder in folders if folder.is_dir() and not folder.is_symlink())
         for real in found:
             copy = Path(self._folder, "hooks", hashlib.sha256(bytes(real)).hexdigest()[:16])

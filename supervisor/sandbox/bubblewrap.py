@@ -49,7 +49,7 @@ def arguments(profile: Profile, empty_file: str) -> list[str]:
     for mount in mounts:
         words += _mount(mount, empty_file)
     for overlay in profile.overlays:
-        words += ["--bind" if overlay.is_writable else "--ro-bind", overlay.source, overlay.path]
+        words += ["--bind-try" if overlay.is_writable else "--ro-bind-try", overlay.source, overlay.path]
     for link, target in profile.links:
         words += ["--symlink", target, link]
     for mount in mounts:

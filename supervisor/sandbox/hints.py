@@ -13,14 +13,9 @@ class _Hint(NamedTuple):
     setting: str | None  # With which the user could make room for it.
 
 
-_WRITES = "only the workspace and the temporary folder are writable, and .git only to plain git commands"
+_WRITES = "only the workspace and the temporary folder are writable, and .git only to git"
 _ALWAYS = (
     _Hint(r"Read-only file system|EROFS", _WRITES, "sandbox_write"),
-    _Hint(
-        r"could not (write|lock) config file|\.git/.{0,80}resource busy",
-        "git's configuration is read-only",
-        None,
-    ),
     _Hint(
         r"\(publickey|could not read Username|Host key verification|Unable to locate credentials"
         r"|E401|ENEEDAUTH|failed to sign",
@@ -37,8 +32,7 @@ _WITH_MOUNTS = _Hint(
 )
 _WITHOUT_MOUNTS = _Hint(
     r"Permission denied|not permitted|EACCES|EPERM",
-    "only the workspace and $TMPDIR are writable, "
-    "and it hides credentials and what is new at the top of the home folder",
+    "only the workspace and $TMPDIR are writable, and it hides the home folder",
     "sandbox_write or sandbox_read",
 )
 _WITHOUT_NETWORK = _Hint(
@@ -59,7 +53,7 @@ def sandbox_hint(
     hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
     hints = ([] if settings.sandbox_network else [_WITHOUT_NETWORK]) + hints
     # A refused write counts even where a later part of the command hid the exit code.
-    for hint in hints if has_failed else _ALWAYS[:2]:
+    for hint in hints if has_failed else _ALWAYS[:1]:
         if re.search(hint.sign, output):
             if is_isolated and hint in (_ALWAYS[0], _WITHOUT_MOUNTS):
                 return f"The sandbox may be the cause: {hint.cause}. {_WHEN_ISOLATED}"

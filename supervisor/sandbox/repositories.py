@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..git.client import Repository, find_repository
-from ..processes.profile import Profile, Right
+from ..processes.profile import PathRules, Profile, Right
 from ..settings.project import SETTINGS_FOLDERS
 from ..workspace.index import NameIndex
 from ..workspace.paths import Workspace
@@ -22,12 +22,12 @@ class Repositories:
         """Each `.git` in the workspace, be it a directory, a file or a link."""
         return await self._index.find(workspace.folders)
 
-    async def guard(self, profile: Profile, workspace: Workspace) -> Profile:
+    async def guard(self, profile: Profile, workspace: Workspace, around: list[Repository]) -> Profile:
         def is_in_reach(path: Path) -> bool:
             """A command may have written the pointer that leads here."""
             return workspace.holds(path) and profile.right_at(str(path)) != "none"
 
-        paths = {repository.common_dir for repository in repositories_of(workspace)}
+        paths = {repository.common_dir for repository in around}
         for marker in await self.markers(workspace):
             named = find_repository(marker.parent)
             paths.update(
@@ -38,14 +38,10 @@ class Repositories:
         return replace(profile.with_rights(rights), git_dirs=tuple(outermost))
 
 
-def repositories_of(workspace: Workspace) -> list[Repository]:
-    """Those that its folders lie in."""
-    return list(filter(None, map(find_repository, workspace.folders)))
-
-
-def opened_to_git(profile: Profile, workspace: Workspace, *, writes: bool) -> Profile:
+def opened_to_git(
+    profile: Profile, workspace: Workspace, repositories: list[Repository], *, writes: bool
+) -> Profile:
     """The profile of the broker's git, from that of the command which called it."""
-    repositories = repositories_of(workspace)
     rights: dict[str, Right] = dict.fromkeys(filter(os.path.isdir, profile.git_dirs), "write")
     own_git_files = {f"{repository.top}/.git" for repository in repositories}
     # Git must be able to check out settings, and to move or remove a submodule.
@@ -61,3 +57,13 @@ def opened_to_git(profile: Profile, workspace: Workspace, *, writes: bool) -> Pr
             rights |= {f"{repository.common_dir}/{name}": "read" for name in _CHECKOUT_STATE}
     kept = tuple(one for one in profile.mounts if not (writes and one.right == "read" and one.path in lifted))
     return replace(profile, mounts=kept).with_rights(rights)
+
+
+def with_rules_for_git(profile: Profile, rules: PathRules, *, needs_work_tree: bool) -> Profile:
+    """A git that writes has the real index. So it must see tracked files as they are, or it would commit a mask."""
+    mounts = tuple(one for one in profile.mounts if not (needs_work_tree and one.path in rules.tracked))
+    overlays = tuple(one for one in profile.overlays if one not in rules.for_reading_git)
+    profile = replace(profile, mounts=mounts, overlays=overlays)
+    return profile.with_rights(
+        {path: "read" for path in rules.read_only if profile.right_at(path) == "write"}
+    )

@@ -16,8 +16,7 @@ class Findings:
         self.named: dict[str, None] = {}
         self.destroys: dict[str, None] = {}
         self.sweeps: dict[str, None] = {}
-        self.passes_over: list[str] = []
-        self.looks_only_at: list[str] = []
+        self.listed: dict[str, None] = {}
         self.urls: dict[str, None] = {}
         self.families: set[str | None] = set()
         self.tools: set[str | None] = set()
@@ -64,8 +63,7 @@ class Findings:
             named=tuple(map(Path, self.named)),
             destroys=tuple(map(Path, self.destroys)),
             sweeps=tuple(map(Path, self.sweeps)),
-            passes_over=tuple(self.passes_over),
-            looks_only_at=tuple(self.looks_only_at),
+            listed=tuple(map(Path, self.listed)),
             urls=tuple(self.urls),
             git=self.git,
             need=self.need,

@@ -24,12 +24,11 @@ from ..hooks.runner import HookRunner
 from ..journal.journal import Journal
 from ..mcp.lazy import LazyMcpServers
 from ..permissions.state import Permissions
-from ..permissions.types import Effects
+from ..permissions.types import Effects, Facts
 from ..processes.profile import Profile
 from ..secrets.store import SecretStore
 from ..settings.config import Config
 from ..settings.schema import Settings
-from ..shell_analysis.script import Script
 from ..skills.agents_md import Instructions
 from ..skills.state import Skills
 from ..workspace.paths import Paths, Workspace
@@ -109,8 +108,8 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     profile: Profile | None = None
     side: SandboxSide | None = None
     only_reads: bool = False
-    script: Script | None = None
-    approved: frozenset[str] = frozenset()  # The parts of that command that the user was asked about.
+    facts: Facts | None = None
+    approved: frozenset[str] = frozenset()  # The parts of its command that the user was asked about.
 
     def for_call(self, call_id: str | None = None, *, one_of: int = 1) -> "ToolContext":
         """Without an id, the call is one of bosun's own."""
@@ -124,7 +123,7 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
             profile=None,
             side=None,
             only_reads=False,
-            script=None,
+            facts=None,
             approved=frozenset[str](),
         )
 

@@ -51,7 +51,12 @@ class Brokers:
         call, prompts = self._call, self.prompts
         prompts.timers.clear()
         await self.wait_if_ended()
-        if call.profile and call.profile.overlays and not call.only_reads:
+        if (
+            call.profile
+            and (backend := await call.executor.backend())
+            and backend.has_mounts
+            and not call.only_reads
+        ):
             await review_repositories(prompts, call.profile.git_dirs)
         prompts.is_in_background = True
         if result.failed and not call.is_internal:  # Otherwise the command has done without.

@@ -11,11 +11,16 @@ import msgspec
 from ...git.client import find_repository
 from ...processes.profile import Profile, is_within
 from ...shell_analysis.git import VALUED_OPTIONS, only_reads
-from ...shell_analysis.options import Options, find_option, parse_options
+from ...shell_analysis.options import Options, find_option, parse_options, word_set
 from .requests import Invocation
 
 FETCHING = frozenset({"clone", "fetch", "ls-remote", "pull", "remote", "submodule--helper"})
 _REACH_ANOTHER_REPOSITORY = FETCHING | {"archive", "lfs", "push", "receive-pack", "send-pack"}
+_EXPORTING = ("archive", "fast-export", "format-patch")
+_USING_THE_WORK_TREE = word_set(
+    "add am apply bisect bisect--helper checkout cherry-pick clean commit merge pull read-tree rebase reset "
+    "restore revert rm sparse-checkout stage stash submodule--helper switch update-index"
+)
 _LFS_FILTERS = ("clean", "filter-process", "smudge")
 _MAX_JUDGED_WORDS, _MAX_JUDGED_CHARS = 100, 500
 # Others could load code into git, as LD_PRELOAD and OPENSSL_CONF do. What git starts gets them back.
@@ -59,7 +64,14 @@ class GitCall(msgspec.Struct, frozen=True):
 
     @property
     def only_reads(self) -> bool:
+        """As far as the repository goes."""
+        if self.subcommand in _EXPORTING:
+            return not find_option(self.args, "--remote")
         return only_reads(self.subcommand, self.args) and not find_option(self.args, "--output")
+
+    @property
+    def needs_work_tree(self) -> bool:
+        return self.subcommand in _USING_THE_WORK_TREE
 
     @property
     def reaches_another_repository(self) -> bool:

@@ -10,14 +10,14 @@ import trio
 from msgspec.structs import replace
 
 from ....protocol.brokers import BrokerRequest, Connect, Execute, GitChange, GitWatch
-from ....protocol.channel import rights
+from ....protocol.channel import passing
 from ...errors import ToolError, plain_nursery
 from ...execution.limits import command_limits
 from ...permissions.brokered import judge_destroying
 from ...permissions.git_config import Entry, unsafe_entries
 from ...permissions.registries import CODE_HOSTS
-from ...processes.profile import Profile
-from ...sandbox.repositories import opened_to_git, repositories_of
+from ...processes.profile import PathRules, Profile
+from ...sandbox.repositories import opened_to_git, with_rules_for_git
 from ...sandbox.shims import Shims
 from ...shell_analysis.script import Need
 from .credentials import Helper, credential_helper, is_for_http, lfs_upload
@@ -53,9 +53,12 @@ class GitJob:
 
     async def run(self, descriptors: Descriptors) -> int:
         call, shims = self._call, self._shims
-        profile = opened_to_git(self._profile, call.workspace, writes=not call.only_reads)
+        around = call.executor.sandbox.visibility.repositories(call.workspace)
+        profile = opened_to_git(self._profile, call.workspace, around, writes=not call.only_reads)
+        rules = call.facts.rules if call.facts else PathRules()
+        profile = with_rules_for_git(profile, rules, needs_work_tree=self._git.needs_work_tree)
         profile = replace(profile, overlays=shims.for_git(profile))
-        tops = [*call.workspace.folders, *(one.top for one in repositories_of(call.workspace))]
+        tops = [*call.workspace.folders, *(one.top for one in around)]
         staged = [
             overlay.path
             for overlay in profile.overlays
@@ -113,7 +116,7 @@ class GitJob:
         """What git starts has the command's rights, unless it needs the user's credentials."""
         started = read_invocation(descriptors.numbers[1:])
         if not (helper := await self._helper(started)):
-            await self._shim.sendmsg([_START], rights(descriptors.numbers))
+            await self._shim.sendmsg([_START], passing(descriptors.numbers))
             return
         with descriptors.take_socket() as answers:
             os.close(descriptors.take())
@@ -146,11 +149,10 @@ class GitJob:
         if helper.repository is None:
             return helper
         path = os.path.realpath(self._profile.real_path(os.path.normpath(helper.repository)))
-        is_scratch = bool(self._profile.tmp) and path.startswith(f"{self._profile.tmp}/")
-        right = (
-            "write" if is_scratch or self._call.workspace.holds(Path(path)) else self._profile.right_at(path)
-        )
-        is_in_reach = right == "write" or (right == "read" and not helper.pushes)
+        places = (path, f"{path}/.git", f"{path}.git")  # Git tries each.
+        rights = {self._profile.right_at(os.path.realpath(one)) for one in places if os.path.exists(one)}
+        is_own = self._call.workspace.holds(Path(path)) or path.startswith(f"{self._profile.tmp}/")
+        is_in_reach = is_own or "write" in rights or ("read" in rights and not helper.pushes)
         return None if is_in_reach else replace(helper, argv=(*helper.argv, path))
 
     async def _users_settings(self, started: Invocation) -> list[Entry]:

@@ -90,7 +90,9 @@ async def _approves(
     policy = await prompts.policy()
     commands = [step] if step else []
     # A rule for `pre-commit *` must not cover `pre-commit run; sh plant.sh`.
-    if (script := prompts.call.script) and sum(bool(part.not_a_read) for part in script.parts) == 1:
+    if (script := prompts.call.facts and prompts.call.facts.script) and sum(
+        bool(part.not_a_read) for part in script.parts
+    ) == 1:
         commands += [part.text for part in script.parts if part.not_a_read]
     return await prompts.permits(judge_installing(subject, commands, policy), policy, what, subject, diffs)
 
