@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -22,10 +23,12 @@ from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror, Workspace, with_folder
 from .facts import guarded_git_folders, has_own_hooks, with_git_configuration
 from .grants import Grants
-from .path_facts import PathFacts
 from .restrictions import unreadable
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule, as_ignore_line, read_rules
 from .types import Confinement, Effects, Facts, Policy
+
+if TYPE_CHECKING:
+    from .path_facts import PathFacts
 
 
 class Gate(msgspec.Struct, frozen=True):
@@ -34,7 +37,7 @@ class Gate(msgspec.Struct, frozen=True):
     credentials: Credentials
     sandbox: Sandbox
     git: Git
-    paths: PathFacts
+    paths: Callable[[], "PathFacts"]
 
     def in_worktree(self, mirror: Mirror) -> "Gate":
         """A rule about the project's files holds for their copies too."""
@@ -78,7 +81,7 @@ class Gate(msgspec.Struct, frozen=True):
 
     async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
         facts = await self._facts(tool, effects, names, policy)
-        return await self.paths.add_to(facts, policy, self.sandbox.visibility, self.git)
+        return await self.paths().add_to(facts, policy, self.sandbox.visibility, self.git)
 
     async def _facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
         if effects.command is None and effects.typed is None:
@@ -163,8 +166,15 @@ def make_gate(
             f"Ignored saved approvals that would allow anything: {', '.join(grants.ignored)}. "
             "Such programs are approved one exact command at a time."
         )
+
+    @functools.cache
+    def paths() -> "PathFacts":
+        from .path_facts import PathFacts  # Not before the first request.
+
+        return PathFacts(Path(own.spool))
+
     sandbox, git = Sandbox(env, credentials, own, processes), Git(processes, root, env)
-    return Gate(rules, grants, credentials, sandbox, git, PathFacts(Path(own.spool)))
+    return Gate(rules, grants, credentials, sandbox, git, paths)
 
 
 def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credentials) -> Workspace:

@@ -11,7 +11,6 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
 import trio
@@ -32,11 +31,11 @@ class MaskedGit:
         self._folder = folder
         self._known: dict[Repository, tuple[object, PathRules]] = {}
 
-    async def complete(self, rules: PathRules, git: Git, folders: Iterable[Path]) -> PathRules:
-        """For the repositories that hold a masked path and have to do with these folders."""
+    async def complete(self, rules: PathRules, git: Git, folders: list[Path]) -> PathRules:
+        """For the repositories that hold a masked path and lie in these folders."""
         parents = dict.fromkeys(Path(path).parent for path in rules.masked)
         for repository in dict.fromkeys(filter(None, map(find_repository, parents))):
-            if any(f.is_relative_to(repository.top) or repository.top.is_relative_to(f) for f in folders):
+            if any(map(repository.top.is_relative_to, folders)):
                 its = await self._for(repository, rules.masked, replace(git, folder=repository.top))
                 rules = replace(
                     rules,

@@ -38,7 +38,7 @@ class PathFacts:
             for rule in path_rules(policy.rules, "allow", "read")
             if not any(workspace.holds(start) for start in rule.starts())
         ]
-        allowed = await self._ruled.find(allowing, list(map(Path, home.folders)), home)
+        allowed = [path for path in await self._ruled.find(allowing, [], home) if not workspace.holds(path)]
         written = [*facts.effects.reads, *facts.names, *_named_by_command(facts)]
         outside = [str(path) for path in dict.fromkeys([*written, *allowed]) if home.may_hold(str(path))]
         visibility.note_links(outside if not facts.script else [p for p in outside if os.path.exists(p)])
@@ -87,7 +87,7 @@ class PathFacts:
         rules = PathRules(masked[:_MAX_MOUNTS], read_only[:_MAX_MOUNTS])
         unguarded = [*masked[_MAX_MOUNTS:], *(() if facts.only_reads else read_only[_MAX_MOUNTS:])]
         if confinement.can_mask:
-            rules = await self._git.complete(rules, git, workspace.folders)
+            rules = await self._git.complete(rules, git, [*workspace.folders, *tops])
         elif not (facts.only_reads or confinement.can_guard):
             roots = [monorepo.root for monorepo in monorepos_around(workspace.root, visibility.home)]
             writable = [*roots, *map(str, (*workspace.folders, *confinement.writable))]

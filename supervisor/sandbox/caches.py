@@ -46,7 +46,6 @@ _CACHES = {
 }
 _SWITCHES = {
     "CONDA_REGISTER_ENVS": "false",
-    "MAMBA_REGISTER_ENVS": "false",
     "UV_LINK_MODE": "copy",  # No link crosses a mount, and uv would warn of that each time.
     "ASTRO_TELEMETRY_DISABLED": "1",  # It stops the build when it cannot save its identifier.
 }

@@ -1,6 +1,6 @@
 """A session's sandbox.
 
-Nothing is probed or created until a worker needs it, which is after the first request.
+Nothing is probed, created or imported until a worker needs it, which is after the first request.
 """
 
 import functools
@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -17,11 +18,12 @@ from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
-from .caches import cache_variables, config_variables, link_cargo_config
 from .folders import SandboxDirs
-from .planner import ProfilePlanner
 from .probe import choose_backend
-from .visibility import Visibility
+
+if TYPE_CHECKING:
+    from .planner import ProfilePlanner
+    from .visibility import Visibility
 
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR", "TMUX")
 
@@ -73,6 +75,8 @@ class Sandbox:
         }
         tmp = "/tmp" if self._backend.has_mounts else profile.tmp or "/tmp"
         if not self._backend.has_mounts:
+            from .caches import config_variables
+
             copies = {copy for _, copy in profile.substitutes}
             env |= config_variables(one for one in self.visibility.configs if one.copy in copies)
         return env | self._cache_variables | {"TMPDIR": tmp}
@@ -96,18 +100,26 @@ class Sandbox:
         self._resources.close()
 
     @functools.cached_property
-    def visibility(self) -> Visibility:
+    def visibility(self) -> "Visibility":
+        from .visibility import Visibility
+
         return Visibility(self._env, self._credentials, self._own.config_copies)
 
     @functools.cached_property
     def _cache_variables(self) -> dict[str, str]:
+        from .caches import cache_variables
+
         return cache_variables(self._env, self._own.cache, self.visibility.home)
 
     @functools.cached_property
-    def _planner(self) -> ProfilePlanner:
+    def _planner(self) -> "ProfilePlanner":
+        from .planner import ProfilePlanner
+
         return ProfilePlanner(self._env, self._credentials, self._own, self.visibility)
 
     async def _probe(self, settings: Settings, workspace: Workspace) -> None:
+        from .caches import link_cargo_config
+
         async with self._probing:
             if not self._is_probed:
                 self._own.create()

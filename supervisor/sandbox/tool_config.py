@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...protocol.system.atomic import replace_file
+from ..processes.environment import find_program
 from ..workspace.home import Home, text_of
 from .git_config import users_config_files
 
@@ -74,11 +75,17 @@ def tool_configs(env: Mapping[str, str], home: Home, copies: str) -> list[ToolCo
         if variable in _FILES.values() and os.path.isabs(value):
             files[f"{value}/config.toml" if variable == CARGO else value] = variable
     gits = users_config_files(env, home)
-    return [
+    configs = [
         ToolConfig(path, os.path.realpath(path), variable, _copy_of(path, copies), path in gits)
         for path, variable in (files | dict.fromkeys(gits)).items()
         if os.path.isfile(path)
     ]
+    # Mamba fails if it can neither read nor make its list of environments.
+    if not os.path.exists(listing := home.expand("~/.conda/environments.txt")) and any(
+        find_program(name, env) for name in ("micromamba", "mamba")
+    ):
+        configs.append(ToolConfig(listing, os.path.realpath(listing), None, _stored(listing, "", copies)))
+    return configs
 
 
 def files_named_in(config: ToolConfig, home: Home) -> Iterator[str]:
@@ -97,7 +104,11 @@ def _copy_of(path: str, copies: str) -> str | None:
     clean = without_credentials(text := text_of(path))
     if clean == text and not path.endswith("npmrc"):  # That one is hidden by its name.
         return None
-    content = clean.encode(errors="surrogateescape")
+    return _stored(path, clean, copies)
+
+
+def _stored(path: str, text: str, copies: str) -> str:
+    content = text.encode(errors="surrogateescape")
     folder = f"{copies}/{hashlib.sha256(content).hexdigest()[:16]}"
     if not os.path.exists(copy := f"{folder}/{os.path.basename(path)}"):
         try:

@@ -14,7 +14,7 @@ _ROOTS = {
     "pipx": (".local/pipx/venvs", ".local/pipx/shared",
              ".local/share/pipx/venvs", ".local/share/pipx/shared"),
     "conda": ("miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda/envs",
-              ".local/share/mamba", ".pixi/envs"),
+              ".conda/environments.txt", ".local/share/mamba", ".pixi/envs"),
     "nvm": (".nvm", ".config/nvm", ".nvmrc", ".node-version"),
     "fnm": (".fnm", ".local/share/fnm", "Library/Application Support/fnm"),
     "volta": (".volta",),

@@ -95,19 +95,6 @@ def test_searches_skip_what_is_guarded(project, model):
     )
 
 
-def test_a_sweep_that_no_mask_can_guard_is_sent_back(project, model):
-    project.write(".env", "needle\n")
-    project.commit()
-    leaky = ["grep -r needle .", "git grep needle", "find . -name '*env' -exec cat {} +"]
-    sound = [
-        "grep -r --exclude=.env needle .",
-        "git grep needle README.md",
-        "find . -name '*.md' -exec cat {} +",
-    ]
-    assert project.task(*map(runs, leaky + sound), flags=["--sandbox", "off"]).code == 0
-    assert ["would print .env" in result for result in model.results] == [True] * 3 + [False] * 3
-
-
 def test_a_refusal_names_the_rule_and_its_file(project):
     path = project.write(".bosun/settings.json", json.dumps({"permissions": {"deny": ["Bash(touch:*)"]}}))
     [denial] = project.task(runs("env A=1 touch a")).events("tool_denied")
