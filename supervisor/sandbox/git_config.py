@@ -58,7 +58,7 @@ def local_repositories(repository: Repository, home: Home) -> Iterator[str]:
     has_remote = any(url for file in configs for url in _values(file, _URLS[:1]))
     for url in _values(f"{top}/.gitmodules", _URLS):
         if url.startswith(("./", "../")):  # From the remote of this repository, or else from itself.
-            paths += [os.path.normpath(f"{base}/{url}") for base in (remotes if has_remote else [top])]
+            paths += [_relative_to(base, url) for base in (remotes if has_remote else [top])]
         else:
             paths.append(_local(url, top, home))
     yield from _alternates(f"{common}/objects")
@@ -66,6 +66,14 @@ def local_repositories(repository: Repository, home: Home) -> Iterator[str]:
         forms = (f"{path}/.git", path, f"{path}.git/.git", f"{path}.git")
         if found := next(filter(_is_repository, forms), None):
             yield from _git_folders(found)
+
+
+def _relative_to(remote: str, url: str) -> str:
+    """As git does it, by the text: the `.` that `git clone .` leaves at a remote's end counts as a name."""
+    while url.startswith(("./", "../")):
+        step, _, url = url.partition("/")
+        remote = remote.rpartition("/")[0] if step == ".." else remote
+    return os.path.normpath(f"{remote}/{url}")
 
 
 def _is_repository(path: str) -> bool:

@@ -60,7 +60,7 @@ def opened_to_git(
 
 
 def with_rules_for_git(profile: Profile, rules: PathRules, *, needs_work_tree: bool) -> Profile:
-    """A git that writes has the real index. So it must see tracked files as they are, or it would commit a mask."""
+    """A git that writes has the real index, and would commit the mask of a tracked file."""
     mounts = tuple(one for one in profile.mounts if not (needs_work_tree and one.path in rules.tracked))
     overlays = tuple(one for one in profile.overlays if one not in rules.for_reading_git)
     profile = replace(profile, mounts=mounts, overlays=overlays)

@@ -67,7 +67,7 @@ class Visibility:
         return [one for one in found if workspace.holds(one.top) or not self._holds_a_home(one.top)]
 
     def _repository_of(self, folder: Path) -> Repository | None:
-        """A `.git` that a command has made can point anywhere, so only the first that is seen may lead out."""
+        """A `.git` that a command has made can point anywhere, so only the first may lead out."""
         now = find_repository(folder)
         first = self._repositories.setdefault(folder, now)
         is_inside = now and now.git_dir.is_relative_to(folder) and now.common_dir.is_relative_to(folder)
