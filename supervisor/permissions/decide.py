@@ -30,7 +30,7 @@ def access_for(facts: Facts, policy: Policy) -> Access:
         writes=shares_a_worker or not facts.only_reads,
         writes_git=bool(script and script.is_plain_git and not effects.handles_secrets),
         reads=reads,
-        approved_reads=tuple(filter(is_sensitive, reads)),
+        approved_reads=tuple(filter(is_sensitive, dict.fromkeys((*reads, *facts.hidden)))),
         approved_writes=tuple(
             path
             for path in effects.changed_paths

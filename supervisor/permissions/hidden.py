@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..processes.profile import is_within, right_at
+from .files import sensitive
 from .restrictions import path_rules, restricting_path
 from .types import Facts, GateFinding, Level, Policy
 
@@ -31,7 +32,9 @@ def is_hidden(path: Path, policy: Policy) -> bool:
 def judge_hidden(facts: Facts, policy: Policy) -> Iterator[GateFinding]:
     for path in facts.hidden:
         rules = path_rules(policy.rules, "allow", "read")
-        if policy.credentials.is_sensitive(path) or any(rule.matches_path(path) for rule in rules):
+        if finding := sensitive(path, policy):
+            yield finding
+        if finding or any(rule.matches_path(path) for rule in rules):
             continue
         name = policy.workspace.show(path)
         reason = f"{name} is in the home folder, outside the workspace, which asks in every mode."

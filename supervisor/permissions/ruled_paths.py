@@ -34,7 +34,7 @@ class RuledPaths:
     def _index(self, rule: Rule) -> NameIndex:
         if rule not in self._indexes:
             matches = rule.path_matcher()
-            self._indexes[rule] = NameIndex(lambda entry: matches(entry.path))
+            self._indexes[rule] = NameIndex(lambda entry: bool(matches(entry.path)))
         return self._indexes[rule]
 
 

@@ -21,6 +21,7 @@ class SandboxDirs:
         self.tmp = str(home / "tmp" / session.name)
         self.browser = f"{self.tmp}-browser"
         self.spool = str(session / "spool")
+        self.pointers = str(session / "pointers")
         self.config_copies = str(home / "caches" / "config")
         self.empty_file = str(home / "tmp" / "empty")
 

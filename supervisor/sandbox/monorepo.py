@@ -73,9 +73,8 @@ def rights_at_roots(monorepos: Iterable[Monorepo]) -> dict[str, Right]:
     others = (one.path for folder in opened for one in entries_of(folder) if not one.is_symlink())
     rights: dict[str, Right] = {path: "read" for path in others if path not in outputs}
     # A mount point cannot be replaced, so none is made where the folder is writable already.
-    return rights | dict.fromkeys(
-        [*opened, *(p for p in outputs if os.path.dirname(p) not in opened)], "write"
-    )
+    rights |= dict.fromkeys([*opened, *(p for p in outputs if os.path.dirname(p) not in opened)], "write")
+    return rights
 
 
 @functools.cache

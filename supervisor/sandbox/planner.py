@@ -50,7 +50,9 @@ class ProfilePlanner:
         if access.writes:
             at_roots = rights_at_roots(monorepos_around(workspace.root, visibility.home))
             rights |= {path: right for path, right in at_roots.items() if not workspace.holds(Path(path))}
-            rights |= _writable(workspace, repositories, access.writes_git)
+            wanted = _writable(workspace, repositories, access.writes_git)
+            # A guard on a link, which a command can make, must not show what the link leads to.
+            rights |= {p: right for p, right in wanted.items() if right_at(p, rights) != "none"}
         rights |= dict.fromkeys(self._credentials.stores, "none")
         rights |= {path: "none" for path in visibility.masked if not workspace.holds(Path(path))}
         rights |= dict.fromkeys([self._own.spool, self._own.config_copies], "read")

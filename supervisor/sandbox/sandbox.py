@@ -103,7 +103,7 @@ class Sandbox:
     def visibility(self) -> "Visibility":
         from .visibility import Visibility
 
-        return Visibility(self._env, self._credentials, self._own.config_copies)
+        return Visibility(self._env, self._credentials, self._own)
 
     @functools.cached_property
     def _cache_variables(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 Whatever a command could have changed is read once, before the first tool call, and kept as it resolved then.
 """
 
+import contextlib
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -11,12 +12,14 @@ from pathlib import Path
 import trio
 
 from ...protocol import __file__ as protocol_file
+from ...protocol.system.atomic import replace_file
 from ..git.client import Repository, find_repository
 from ..processes.profile import Right, is_within
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.home import Home, entries_of, links_on_the_way
 from ..workspace.paths import Workspace
+from .folders import SandboxDirs, project_name
 from .git_config import paths_named_in
 from .monorepo import monorepos_around
 from .pointers import pointers_of
@@ -28,8 +31,8 @@ _MAX_SKILL_ENTRIES = 5000
 
 
 class Visibility:
-    def __init__(self, env: Mapping[str, str], credentials: Credentials, copies: str) -> None:
-        self._env, self._credentials, self._copies = env, credentials, copies
+    def __init__(self, env: Mapping[str, str], credentials: Credentials, own: SandboxDirs) -> None:
+        self._env, self._credentials, self._own = env, credentials, own
         self.home = Home(env)
         self.own: list[str] = []  # What bosun's workers need in order to run.
         self.programs: list[str] = []  # The folders on PATH, wherever they are.
@@ -41,6 +44,7 @@ class Visibility:
         self.links: dict[str, tuple[str, str]] = {}  # On the way to what is shown: each one's text and end.
         self._looking = trio.Lock()
         self._searched: set[Path] = set()
+        self._first_repositories: dict[Path, Repository | None] = {}
         self._version: object = None
 
     async def look(self, workspace: Workspace) -> None:
@@ -61,9 +65,19 @@ class Visibility:
                     await self._search(folder)
 
     def repositories(self, workspace: Workspace) -> list[Repository]:
-        """Not one of dotfiles around the workspace: its work tree and its history are the home's."""
-        found = filter(None, map(find_repository, workspace.folders))
-        return [one for one in found if workspace.holds(one.top) or not self._holds_a_home(one.top)]
+        """Those of the workspace's folders, if showing them shows no more of the home folder."""
+        repositories: list[Repository] = []
+        for folder in workspace.folders:
+            found = find_repository(folder)
+            first = self._first_repositories.setdefault(folder, found)
+            if not found or self.home.is_too_wide(str(found.common_dir)):
+                continue
+            # A command can make a .git that leads anywhere.
+            is_new_pointer = found != first and not found.common_dir.is_relative_to(found.top)
+            is_of_dotfiles = self._holds_a_home(found.top) and not workspace.holds(found.top)
+            if not (is_new_pointer or is_of_dotfiles):
+                repositories.append(found)
+        return repositories
 
     def hidden_homes(self, workspace: Workspace, settings: Settings) -> list[str]:
         opened = [
@@ -84,7 +98,8 @@ class Visibility:
             *map(str, (*work, *workspace.folders, *workspace.hidden, *self._credentials.ordinary)),
             *resolve_paths([*settings.sandbox_read, *settings.sandbox_write, *settings.sandbox_sockets]),
         ]
-        return rights | dict.fromkeys(visible, "read")
+        rights |= dict.fromkeys(visible, "read")
+        return rights
 
     def _holds_a_home(self, folder: Path) -> bool:
         return any(is_within(home, str(folder)) for home in self.home.folders)
@@ -104,7 +119,7 @@ class Visibility:
         imported = [one for one in sys.path if one.endswith(("site-packages", "dist-packages"))]
         ours = [sys.prefix, sys.base_prefix, str(Path(protocol_file).parents[1]), *imported, sys.executable]
         self.own, self.programs = self._narrow(ours), self._narrow(program_folders(env, home))
-        self.configs = tool_configs(env, home, self._copies)
+        self.configs = tool_configs(env, home, self._own.config_copies)
         self.note_links([*home.names, *(config.path for config in self.configs)])
         self._show(toolchains_named_in(env, home))
         self._show(config.path for config in self.configs if not config.copy)
@@ -132,7 +147,7 @@ class Visibility:
         pointers = await pointers_of(Path(min([str(folder), *roots], key=len)), environments, self.home)
         # A repository that someone else made can link to ~/.bashrc as well as to a library.
         dotfiles = tuple(f"{home}/." for home in self.home.folders)
-        for path in self._narrow([*roots, *pointers]):
+        for path in self._as_at_the_start(folder, self._narrow([*roots, *pointers])):
             if not (os.path.dirname(path) in self.home.folders and path.startswith(dotfiles)):
                 self._show([path])
                 self.pointed_to.append(path)
@@ -141,6 +156,16 @@ class Visibility:
                     map(str, filter(self._credentials.is_sensitive, inside)) if path not in roots else ()
                 )
         self._searched.add(folder)
+
+    def _as_at_the_start(self, folder: Path, pointers: list[str]) -> list[str]:
+        """A session that is resumed does not gain by what its commands have made."""
+        record = Path(self._own.pointers, project_name(folder))
+        with contextlib.suppress(OSError):
+            if record.exists():
+                return [one for one in pointers if os.fsencode(one) in record.read_bytes().split(b"\0")]
+            record.parent.mkdir(exist_ok=True)
+            replace_file(record, b"\0".join(map(os.fsencode, pointers)), syncs=False)
+        return pointers
 
     def _show(self, paths: Iterable[str]) -> None:
         for path in sorted(self._narrow(paths)):

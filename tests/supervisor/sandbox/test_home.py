@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 
 import pytest
 
@@ -274,3 +275,48 @@ def test_a_member_of_a_workspace_installs_at_its_root(project, model, backend):
     assert not any(one["is_error"] for one in run.events("tool_result")[:2]), model.results
     assert (top / "node_modules/a").exists() and (top / "package-lock.json").exists()
     assert (top / "README.md").read_text() == "Hello.\n" and not (top / "planted").exists()
+
+
+def test_an_answer_of_always_opens_a_path_in_later_sessions(project, model, front_end):
+    at_home(project, "notes/python", "opened")
+    model.script(calls("read_file", path="~/notes/python"))
+    front_end(permission="auto").ask_and_answer("a")
+    run = project.task(script(project, "cat ~/notes/python"))
+    assert model.results == ["opened"] and not run.events("notice")
+
+
+def test_a_remote_in_the_machines_tmp_can_be_read(project, model, backend):
+    project.commit()
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        project.git("clone", "-q", "--bare", ".", f"{folder}/a.git")
+        project.git("remote", "add", "origin", f"file://{folder}/a.git")
+        project.task(script(project, "git ls-remote origin main"))
+    assert "refs/heads/main" in model.results[0]
+
+
+def test_a_workspace_that_holds_the_home_works(project, model, bubblewrap):
+    project.root = project.base
+    at_home(project, ".aws/credentials")
+    project.task(
+        script(project, "cat ~/.aws/* ~/.gitconfig; touch ~/made"), calls("read_file", path="~/made")
+    )
+    assert (
+        "Tester" in model.results[0] and SECRET not in model.results[0] and (project.home / "made").exists()
+    )
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        "ln -s ~/other .bosun",
+        "mkdir .git; touch .git/HEAD; echo ~/other > .git/commondir",
+        "ln -s ~/other new",
+    ],
+)
+def test_what_a_command_has_made_shows_nothing_also_after_a_resume(project, model, bubblewrap, plant):
+    at_home(project, "other/f")
+    peek = script(project, "cat ~/other/f")
+    project.task(script(project, plant), peek)
+    if "commondir" not in plant:
+        project.task(peek, command="continue")
+    assert "No such file" in model.results[-1] and SECRET not in model.requests[-1].text

@@ -58,7 +58,7 @@ def test_an_edit_goes_through_a_link_and_a_removal_does_not(project):
 
 
 def test_a_link_made_by_an_earlier_call_of_the_same_reply_is_seen(project, model):
-    project.task(runs("ln -s ~ late") + calls("write_file", path="late/new.txt", content="x"))
+    project.task(runs("ln -s /usr late") + calls("write_file", path="late/new.txt", content="x"))
     assert "outside the workspace" in model.results[1]
 
 
