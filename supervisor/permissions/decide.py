@@ -30,8 +30,11 @@ def access_for(facts: Facts, policy: Policy) -> Access:
     return Access(
         writes=shares_a_worker or not facts.only_reads,
         is_command=script is not None,
+        is_all_git=bool(
+            script and script.is_resolved and all(one.git or not one.not_a_read for one in script.parts)
+        ),
         reads=reads,
-        approved_reads=tuple(filter(is_sensitive, reads)),
+        approved_reads=tuple(filter(is_sensitive, dict.fromkeys((*reads, *facts.hidden)))),
         approved_writes=tuple(
             path
             for path in effects.changed_paths

@@ -74,6 +74,7 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
 
     writes: bool = False
     is_command: bool = False
+    is_all_git: bool = False  # Whatever in it does more than read is git.
     reads: tuple[Path, ...] = ()
     approved_reads: tuple[Path, ...] = ()  # The user has allowed these, so no mask or guard may stop them.
     approved_writes: tuple[Path, ...] = ()

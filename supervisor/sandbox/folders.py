@@ -19,6 +19,7 @@ class SandboxDirs:
         self.session_tmp = tmp = SessionTmp(home, session)
         self.tmp, self.browser, self.empty_file, self.tidy = tmp.path, tmp.browser, tmp.empty_file, tmp.tidy
         self.spool = str(session / "spool")
+        self.pointers = str(session / "pointers")
         self.config_copies = str(home / "caches" / "config")
 
     def create(self) -> None:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import trio
 from msgspec.structs import replace
 
 from ..git.client import Repository, find_repository
@@ -12,15 +13,26 @@ from ..workspace.index import NameIndex
 from ..workspace.paths import Workspace
 
 _CHECKOUT_STATE = ("HEAD", "index")
+_CONTROLS = ("config", "hooks")  # Seatbelt can guard these in a writable directory. Landlock cannot.
+_FRESH_S = 1.0
 
 
 class Repositories:
     def __init__(self) -> None:
         self._index = NameIndex(lambda entry: entry.name == ".git")
+        self._last: tuple[tuple[Path, ...], float, list[Path]] = (), 0, []
 
     async def markers(self, workspace: Workspace) -> list[Path]:
         """Each `.git` in the workspace, be it a directory, a file or a link."""
-        return await self._index.find(workspace.folders)
+        markers = await self._index.find(workspace.folders)
+        self._last = workspace.folders, trio.current_time() + _FRESH_S, markers
+        return markers
+
+    async def _recent_markers(self, workspace: Workspace) -> list[Path]:
+        """Those that were found after one command will do for the next."""
+        folders, stale_at, markers = self._last
+        is_fresh = folders == workspace.folders and trio.current_time() < stale_at
+        return markers if is_fresh else await self.markers(workspace)
 
     async def guard(self, profile: Profile, workspace: Workspace, around: list[Repository]) -> Profile:
         def is_in_reach(path: Path) -> bool:
@@ -28,7 +40,7 @@ class Repositories:
             return workspace.holds(path) and profile.right_at(str(path)) != "none"
 
         paths = {repository.common_dir for repository in around}
-        for marker in await self.markers(workspace):
+        for marker in await self._recent_markers(workspace):
             named = find_repository(marker.parent)
             paths.update(
                 filter(is_in_reach, [marker.resolve(), *([named.git_dir, named.common_dir] if named else [])])
@@ -57,6 +69,18 @@ def opened_to_git(
             rights |= {f"{repository.common_dir}/{name}": "read" for name in _CHECKOUT_STATE}
     kept = tuple(one for one in profile.mounts if not (writes and one.right == "read" and one.path in lifted))
     return replace(profile, mounts=kept).with_rights(rights)
+
+
+def without_a_broker(
+    profile: Profile, workspace: Workspace, repositories: list[Repository], *, is_all_git: bool
+) -> Profile:
+    """Where no shim can be mounted, git has the command's own rights, so those must include `.git`."""
+    profile = replace(profile, git_dirs=tuple(str(one.common_dir) for one in repositories))
+    if is_all_git:
+        profile = opened_to_git(profile, workspace, repositories, writes=True)
+    rights: dict[str, Right] = dict.fromkeys(profile.git_dirs, "write")
+    rights |= {f"{folder}/{name}": "read" for folder in profile.git_dirs for name in _CONTROLS}
+    return profile.with_rights(rights)
 
 
 def with_rules_for_git(profile: Profile, rules: PathRules, *, needs_work_tree: bool) -> Profile:

@@ -23,6 +23,7 @@ from ..workspace.paths import Workspace
 from .brokered import BrokerSupport
 from .folders import SandboxDirs
 from .probe import choose_backend
+from .repositories import without_a_broker
 
 if TYPE_CHECKING:
     from .planner import ProfilePlanner
@@ -70,6 +71,8 @@ class Sandbox:
                 raise ToolError(f"The sandbox cannot close the network: {error}.") from None
         if access.is_command:
             around = self.visibility.repositories(workspace)
+            if access.writes and not backend.has_mounts:
+                profile = without_a_broker(profile, workspace, around, is_all_git=access.is_all_git)
             return await self.brokers.for_command(profile, backend, settings, workspace, around)
         return profile
 
@@ -92,7 +95,7 @@ class Sandbox:
         if not self._backend.has_mounts:
             from .caches import config_variables
 
-            copies = {copy for _, copy in profile.substitutes}
+            copies = {overlay.source for overlay in profile.overlays}
             env |= config_variables(one for one in self.visibility.configs if one.copy in copies)
         return env | self._cache_variables | {"TMPDIR": tmp}
 
@@ -118,7 +121,7 @@ class Sandbox:
     def visibility(self) -> "Visibility":
         from .visibility import Visibility
 
-        return Visibility(self._env, self._credentials, self._own.config_copies)
+        return Visibility(self._env, self._credentials, self._own)
 
     @functools.cached_property
     def _cache_variables(self) -> dict[str, str]:
