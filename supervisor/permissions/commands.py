@@ -96,7 +96,7 @@ class _Judge:
         if self._why_outside:
             return self._judge_outside(part, self._why_outside)
         if why := self._reason_to_leave_alone(part):
-            if policy.trusts_the_sandbox and len(self._script.parts) > 1:
+            if policy.trusts_the_sandbox and len(self._script.parts) > 1 and not part.hazard:
                 return GateFinding(part.text, Level.ALLOW, "It is judged when it runs.")
             return self._judge_outside(part, why)
         if danger := self._danger(part):

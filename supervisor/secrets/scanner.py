@@ -24,10 +24,17 @@ _KEY_FILE = (
     r"(?i:.*\.(pem|key|p8|pk8|asc|priv)|id_[^.]*|[^.]*(key|rsa|ed25519|ecdsa)"
     r"|.*(key|credential|service.?account|secret|adminsdk).*\.(json|ya?ml|txt))"
 )
-_EITHER_FILE = f"{_ENV_FILE}|{_KEY_FILE}"
+_LOGIN_FILE = (
+    r"[._](npmrc|yarnrc(\.yml)?|pypirc|netrc|git-credentials|pgpass|my\.cnf|vault-token)|credentials(\.toml)?"
+)
+_LOGIN = (
+    r"""(?im)(?:token|password|secret\w*|_auth|key)\b[ \t]*[=:]?[ \t]*["']?([^\s"']+)"""
+    r"|^(?:[^:\n]*:){4}(\S+)|://[^\s/:]*:([^\s/]+)@|\A(\S+)\s*\Z"
+)
+_EITHER_FILE = f"{_ENV_FILE}|{_KEY_FILE}|{_LOGIN_FILE}"
 # One of these is in each such name, and they are far quicker to look for.
 _TELLING_WORDS = re.compile(
-    r"env|vars|key|pem|8$|asc|priv|id_|rsa|ed25519|ecdsa|credential|account|secret|sdk"
+    r"env|vars|key|pem|8$|asc|priv|id_|rsa|ed25519|ecdsa|credential|account|secret|sdk|rc$|yarnrc|pgpass|cnf|token"
 )
 _NAMES_NO_SECRET = r"(?i)PUBLIC|PUBLISHABLE|(^|_)(ID|SHA\d*|HASH|COMMIT|REVISION|VERSION|TAG|DIGEST|IMAGE)$"
 _KEY_LINE_IN_A_SEARCH = r"(?m)^([^\s:]+?)(?::|-\d+-).{0,40}[A-Za-z0-9+/]{60}"
@@ -104,6 +111,10 @@ class SecretScanner:
 
     def _add_file(self, name: str, text: str) -> None:
         self._add_keys(text)
+        if re.fullmatch(_LOGIN_FILE, name):
+            for value in map("".join, re.findall(_LOGIN, text)):
+                if _is_distinctive(value) and not _is_reference(value) and "=" not in value.rstrip("="):
+                    self._redactor.add_found(value)
         if not re.fullmatch(_ENV_FILE, name) or re.search(_EXAMPLE_FILE, name):
             return
         from dotenv.parser import parse_stream

@@ -75,7 +75,7 @@ def test_a_sensitive_path_cannot_be_remembered(project, model, front_end):
     ui = front_end()
     questions = ui.ask_and_answer("y", "a")
     assert [option.key for option in questions[0].options] == ["y", "d"]
-    assert "made-up" in model.results[0] and len(ui.seen(CallDenied)) == 1
+    assert "TOKEN=" in model.results[0] and len(ui.seen(CallDenied)) == 1
 
 
 def test_a_link_is_judged_by_both_its_names(project, model):

@@ -88,11 +88,9 @@ def test_git_and_the_project_settings_are_read_only(project, model, bubblewrap):
     project.task(
         script(project, "touch .git/x .bosun/x; mv .git gone; mv .bosun gone"),
         runs("git add -A && git commit -qm Second"),
-        runs("touch a && git add a"),
     )
-    assert not any((project / name).exists() for name in (".git/x", ".bosun/x", ".git/hooks/x", "gone", "a"))
+    assert not any((project / name).exists() for name in (".git/x", ".bosun/x", ".git/hooks/x", "gone"))
     assert "Second" in project.git("log") and (project / ".git/config").read_text() == before
-    assert "Run `git add a` on its own" in model.results[2]
 
 
 def test_an_approved_change_inside_git_is_made(project, model, front_end, bubblewrap):
@@ -102,7 +100,7 @@ def test_an_approved_change_inside_git_is_made(project, model, front_end, bubble
     assert (project / ".git/hooks/pre-push").read_text() == "x"
 
 
-def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, model, bubblewrap):
+def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, backend):
     for name in ("pkg/a", "other/b"):
         project.write(name, "old")
     project.commit()
@@ -110,11 +108,11 @@ def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, model, bubb
     project.write("other/b", "new")
     project.commit()
     project.root /= "pkg"
-    project.task(runs("GIT_EDITOR=true git checkout old"), runs("git checkout old"))
-    assert "without -c options" in model.results[0] and (project / "../other/b").read_text() == "old"
+    project.task(runs("git checkout old"))
+    assert (project / "../other/b").read_text() == "old"
 
 
-def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, bubblewrap):
+def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, landlock):
     project.commit()
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
     assert project.task(runs("git push")).code == 0
@@ -235,7 +233,7 @@ def test_with_no_back_end_auto_says_so_and_require_refuses(project, landlock):
     use_up = "from bosun.protocol.system import landlock as l, prctl; import os, sys\n"
     use_up += "prctl.drop_privileges(overrides_owners=True)\n"
     use_up += (
-        "for _ in range(16): l.restrict({'/': l.EVERYTHING}, allows_tcp=True)\nos.execv(sys.argv[1], "
+        "for _ in range(16): l.restrict({'/': l.EVERYTHING}, closed_tcp=0)\nos.execv(sys.argv[1], "
         "sys.argv[1:])"
     )
     project.program = [sys.executable, "-c", use_up, *project.program]

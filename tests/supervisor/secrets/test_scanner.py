@@ -85,6 +85,17 @@ def test_env_values_reach_commands_and_not_the_model(project, model):
     assert VALUE not in spool.read_text() + project.journal.read_text()
 
 
+def test_a_projects_login_files_are_redacted(project, model):
+    project.write(
+        ".npmrc", "registry=https://npm.test/\r\n//npm.test/:_authToken=made-up-11\r\nsave-exact=true"
+    )
+    project.write("ci/.netrc", "machine h login me password made-up-22\n")
+    project.write(".pypirc", "[pypi]\npassword = made-up-33\n")
+    project.write(".pgpass", "h:5432:db:me:made-up-44\n")
+    project.task(runs("find . -type f | xargs cat"))
+    assert "made-up" not in model.results[0] and "save-exact=true" in model.results[0]
+
+
 def test_parts_of_a_key_file_of_any_name_are_redacted(project, model):
     for seed, name in enumerate(["certs/server.pem", "deploy", "conf.yaml", "other.txt"]):
         project.write(name, key_file(seed))

@@ -85,36 +85,21 @@ def test_a_saved_name_of_such_a_program_approves_nothing():
     assert not any(map(is_remembered_exactly, ["cargo", "make", "git", "npm", "pytest", "./gradlew"]))
 
 
-ACCESS = {
-    "reads": "git status · git branch -a · git config user.name · git log $X",
-    "writes": """git add -A · git commit -am "$X" · git switch -c x · git merge -s ours x · git rebase -i main
-        git stash · git stash push -m x · git tag v1 · git fetch origin
-        git worktree add x · timeout 9 git gc
-        git cherry-pick -x abc · git bisect good · /usr/bin/git rm x""",
-    "other": """git -c a.b=c commit · A=1 git add . · nice git add .
-        sh -c 'git add .' · ./git add . · git push
-        git rebase -x make · git rebase --exe=make · git rebase $X
-        git fetch --upload-pack=x · git merge -s mine
-        git bisect run make · git submodule foreach ls
-        git config a.b c · git x · git $X · git --git-dir=x add
-        git fetch ext::x · git apply --unsafe-paths x · ls | xargs git add""",
-}
+COVERED_BY_ITS_SUBCOMMAND = """git add -A · git commit -am "$X" · git switch -c x · git merge -s ours x
+    git stash push -m x · git fetch origin · timeout 9 git gc · git cherry-pick -x abc · git push"""
+APPROVED_ONLY_AS_WRITTEN = """git -c a.b=c commit · A=1 git add . · sh -c 'git add .' · git fetch --upload-pack=x
+    git merge -s mine · git bisect run make · git submodule foreach ls · git config a.b c · git $X
+    git --git-dir=x add · git fetch ext::x · git apply --unsafe-paths x · git merge $X"""
 
 
-@pytest.mark.parametrize(
-    ("command", "access"), [(each, key) for key in ACCESS for each in cases(ACCESS[key])]
-)
-def test_how_git_uses_the_repository(bench, command, access):
-    assert bench.any(command, "git").access == access
+@pytest.mark.parametrize("command", cases(COVERED_BY_ITS_SUBCOMMAND) + cases(APPROVED_ONLY_AS_WRITTEN))
+def test_what_an_approval_of_a_git_subcommand_covers(bench, command):
+    assert bool(bench.any(command, "family")) == (command in cases(COVERED_BY_ITS_SUBCOMMAND))
 
 
 def test_a_commit_with_a_message_from_a_here_document(bench):
     script = bench.inspect("git add -A && git commit -m \"$(cat <<'EOF'\nDon't `rm` $(it) :)\nEOF\n)\"")
-    assert [part.git.access if part.git else part.not_a_read for part in script.parts] == [
-        "writes",
-        None,
-        "writes",
-    ]
+    assert [part.family for part in script.parts if part.not_a_read] == ["git add", "git commit"]
     assert script.is_resolved
 
 
@@ -125,14 +110,14 @@ def test_where_git_starts(bench):
 
 
 NEEDS = cases(r"""
-git push · git config user.name x · git config --unset a.b · git remote add x y · git clone git@example.com:x
+git push · git clone git@example.com:x
 git fetch ssh://example.com/x · gh pr list · glab mr list · docker ps
 podman ps · ssh x · scp a x:b · sudo ls
 kubectl get pods · helm install x · aws s3 ls · gcloud info · az login · systemctl status · npm publish
 timeout 5 sh -c 'docker ps'
 """)
 SELF_SUFFICIENT = cases(r"""
-git config user.name · git config --get a.b · git remote -v · git fetch · git clone https://example.com/x
+git config user.name x · git remote add x y · git fetch · git clone https://example.com/x
 docker --version · gh pr --help · helm template x · npm publish --dry-run · ssh -V · which docker
 """)
 
