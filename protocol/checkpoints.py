@@ -6,10 +6,8 @@ import msgspec
 
 from .wire import Message
 
-MAX_SAVED_FILE_BYTES = 64 * 2**20
-
-# Why something is beyond undo.
-Gap = Literal["large", "ignored", "quota", "disk", "unreadable", "special", "repository"]
+# Why something is beyond undo. "ignored" is what a build makes again, and only old records have "large".
+Gap = Literal["large", "ignored", "quota", "disk", "unreadable", "special", "repository", "failed"]
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -33,7 +31,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
     count: int
     first_paths: tuple[bytes, ...]
     was_cut: bool = False  # By a kill, or for an undo by a fault that may pass.
-    left_running: bool = False  # What its background job went on to change is not in it.
+    left_running: bool = False  # Before format 3, what its background job went on to change was not recorded.
 
 
 class Uncovered(msgspec.Struct, frozen=True):
@@ -48,10 +46,19 @@ class Unseen(msgspec.Struct, frozen=True):
     blind_spots: tuple[Uncovered, ...]
 
 
+class GitDirs(msgspec.Struct, frozen=True):
+    """Of a repository that a folder of the workspace lies in."""
+
+    common: bytes
+    own: bytes  # Differs in a linked worktree.
+    is_guarded: bool  # Commands cannot destroy its objects, so no copy of them is needed.
+
+
 class CheckpointJob(Message, frozen=True, kw_only=True):
     store: bytes
     folders: tuple[bytes, ...]  # Nothing outside them is changed.
     skipped: tuple[bytes, ...]  # Credentials, of which no copy is made.
+    repositories: tuple[GitDirs, ...] = ()
 
 
 class Fill(CheckpointJob, frozen=True):
@@ -59,18 +66,26 @@ class Fill(CheckpointJob, frozen=True):
 
 
 class Begin(CheckpointJob, frozen=True):
-    """Before a call. Answered by `Noted`, with what is past the quotas."""
+    """Before a call. Answered by `Noted`, with what could not be saved."""
 
     origin: Origin
     paths: tuple[bytes, ...]  # None of them means all that is in the folders.
     asked_at: float
+    named: tuple[bytes, ...] = ()  # What the command's text shows that it changes.
 
 
 class End(CheckpointJob, frozen=True):
     """After the call. Answered by `Noted`, with what the call changed beyond undo."""
 
     ended_at: float
-    left_running: bool
+
+
+class CatchUp(CheckpointJob, frozen=True):
+    """Records what background jobs have changed since the last scan. Answered by `Noted`."""
+
+    origin: Origin
+    have_written: bool  # Otherwise they can only have removed files, and any other change is the user's.
+    is_doubtful: bool  # No turn was running, so the user is as likely to have made it.
 
 
 class Noted(Message, frozen=True):
@@ -111,6 +126,7 @@ class Step(msgspec.Struct, frozen=True):
     is_folder: bool
     is_kept: bool = False
     fault: str = ""
+    held: str = ""  # Why it is left alone whatever the user would answer.
 
 
 class Reversal(Message, frozen=True):
@@ -118,7 +134,8 @@ class Reversal(Message, frozen=True):
     unlisted: int
     uncovered: tuple[Uncovered, ...]
     gone: tuple[Uncovered, ...]  # Those of them that a call deleted.
+    blind_spots: tuple[Uncovered, ...] = ()  # Folders in which a change would not have been seen.
 
 
-CheckpointsJob = Fill | Begin | End | Browse | Compare | Reverse
+CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | Reverse
 CheckpointsReport = Noted | CheckpointList | Reversal

@@ -8,7 +8,7 @@ import fcntl
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -16,7 +16,11 @@ _DRAFT_PREFIX, _DRAFT_SUFFIX = ".bosun-", ".tmp"
 
 
 def replace_file(
-    path: str | bytes | os.PathLike[str], data: bytes, *, new_mode: int = 0o666, syncs: bool = True
+    path: str | bytes | os.PathLike[str],
+    data: bytes | Iterable[bytes],
+    *,
+    new_mode: int = 0o666,
+    syncs: bool = True,
 ) -> None:
     """An existing file keeps its mode, owner and extended attributes; a link keeps pointing at it.
 
@@ -28,7 +32,7 @@ def replace_file(
     try:
         with open(nameless or os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
             _copy_attributes(target, file.fileno())
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes | bytearray) else data)
             file.flush()
             if syncs:
                 os.fsync(file.fileno())

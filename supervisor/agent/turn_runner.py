@@ -85,6 +85,7 @@ class TurnRunner:
             await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":
                 await agent.hooks.notify("done", turn.answer or complaint or "The turn has ended.")
+        agent.executor.checkpoints.end_turn()
         with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
             await agent.executor.checkpoints.settle()
         await frontend.publish_status()

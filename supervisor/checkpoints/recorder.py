@@ -75,7 +75,7 @@ async def _run(earlier: _Pending[Any] | None, work: Callable[[], Awaitable[T]], 
 R = TypeVar("R", bound=Report)
 
 _JOB_S = 600
-_UNNOTICED_S = 0.5
+_UNNOTICED_S, _CLOSING_S = 0.5, 2
 _KEEP_UNUSED_S = 90 * 86_400
 
 
@@ -87,10 +87,16 @@ class Site(Protocol):
     def workspace(self) -> Workspace: ...
 
 
+class BackgroundWork(Protocol):
+    def activity(self) -> object:
+        """It changes when a job writes to a file or ends, and is false when none is running."""
+        ...
+
+
 class Recording(msgspec.Struct):
     """One call's checkpoint."""
 
-    left_running: bool = False
+    unsaved: tuple[jobs.Uncovered, ...] = ()  # What undo could not bring back.
     changes: int | None = None  # Known once the jobs have settled, unless one failed.
 
 
@@ -102,12 +108,32 @@ class Checkpoints:
         self._gate, self._workers, self._queue, self._emit = gate, workers, _SerialQueue(nursery), emit
         self._worker: tuple[Worker, Profile | None] | None = None
         self._last_end: _Pending[None] | None = None
-        self._named: set[jobs.Uncovered] = set()
+        self._followed: dict[
+            BackgroundWork, tuple[str, object]
+        ] = {}  # With a job's subject and the activity.
+        self._latest: tuple[Site, jobs.Origin] | None = None
+        self._is_idle = False
+        self.contested: set[Path] = set()  # Unsaved paths that a command has failed to change.
         self.wants_filling = False
 
     def begin_turn(self) -> None:
         """Files may have changed since the last, so the store is worth filling while the model thinks."""
-        self.wants_filling = True
+        self._catch_up()
+        self.wants_filling, self._is_idle = True, False
+
+    def end_turn(self) -> None:
+        self._catch_up()
+        self._is_idle = True
+
+    def follow(self, background: BackgroundWork, subject: str) -> None:
+        """What its jobs change between calls is recorded too."""
+        self._followed[background] = subject, background.activity()
+
+    async def close(self) -> None:
+        if self._followed:
+            self._catch_up()
+            with trio.move_on_after(_CLOSING_S, shield=True):
+                await self.settle()
 
     def fill(self, site: Site) -> None:
         async def work() -> None:
@@ -115,24 +141,30 @@ class Checkpoints:
             await trio.to_thread.run_sync(_remove_unused, self._store, abandon_on_cancel=True)
 
         self.wants_filling = False
+        self._catch_up()
         self._queue.add(work)
 
     @contextlib.asynccontextmanager
     async def recording(
-        self, site: Site, origin: jobs.Origin, paths: Sequence[Path]
+        self, site: Site, origin: jobs.Origin, paths: Sequence[Path], named: Sequence[Path] = ()
     ) -> AsyncIterator[Recording]:
         """Of these paths, or without any, of the whole workspace."""
         recording = Recording()
         origin = msgspec.structs.replace(origin, folders=tuple(map(os.fsencode, site.workspace.folders)))
-        job = functools.partial(jobs.Begin, origin, tuple(map(os.fsencode, paths)), time.time())
+        job = functools.partial(
+            jobs.Begin, origin, tuple(map(os.fsencode, paths)), time.time(), tuple(map(os.fsencode, named))
+        )
+        self._catch_up()
+        self._latest = site, origin
         begun = self._queue.add(lambda: self._note(site, job, Access()))
         has_run = False
         try:
-            await self._wait_for_start(site, begun)
+            recording.unsaved = await self._wait_for_start(site, begun)
             has_run = True
             yield recording
         finally:
             ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time()))
+            self._followed = {one: (subject, one.activity()) for one, (subject, _) in self._followed.items()}
             if has_run:
                 self._last_end = ended
 
@@ -151,6 +183,7 @@ class Checkpoints:
     async def browse(self, site: Site) -> jobs.CheckpointList:
         if not self._store.is_dir():
             return jobs.CheckpointList((), 0)
+        self._catch_up()
         return await self._for_the_user(site, jobs.Browse, jobs.CheckpointList, None)
 
     async def compare(self, site: Site, ids: Sequence[int]) -> Changed:
@@ -158,18 +191,18 @@ class Checkpoints:
 
     async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
         """Not while a call is being recorded."""
-        settings_folders = tuple(one / name for one in site.workspace.folders for name in SETTINGS_FOLDERS)
-        access = Access(writes=True, approved_writes=settings_folders)
+        guarded = tuple(one / name for one in site.workspace.folders for name in (*SETTINGS_FOLDERS, ".git"))
+        access = Access(writes=True, approved_writes=guarded)
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
         return await self._for_the_user(site, job, jobs.Reversal, access)
 
-    async def _wait_for_start(self, site: Site, begun: _Pending[jobs.Noted]) -> None:
+    async def _wait_for_start(self, site: Site, begun: _Pending[jobs.Noted]) -> tuple[jobs.Uncovered, ...]:
         with trio.move_on_after(_UNNOTICED_S):
             await begun.settled.wait()
         if not begun.settled.is_set():
             await self._emit(Activity("saving a checkpoint"))
         try:
-            gaps = [gap for gap in (await begun.result()).uncovered if gap not in self._named]
+            return (await begun.result()).uncovered
         except DiskFullError as error:
             raise UserError(
                 f"The call was not run: its checkpoint cannot be saved in {self._store}: {error}. "
@@ -177,10 +210,26 @@ class Checkpoints:
             ) from None
         except (ToolError, OSError) as error:
             await self._emit(Notice(self._cannot_be_undone(error)))
+            return (jobs.Uncovered(bytes(site.workspace.root), "failed"),)
+
+    def _catch_up(self) -> None:
+        """The record joins the latest turn that has one."""
+
+        async def work() -> None:
+            with contextlib.suppress(
+                ToolError, OSError
+            ):  # The next call meets the same fault, and reports it.
+                await self._note(site, job, Access())
+
+        if not (self._followed and self._latest):
             return
-        if gaps:
-            self._named.update(gaps)
-            await self._emit(Notice(f"Undo does not cover {described(gaps, site.workspace)}."))
+        (site, latest), earlier = self._latest, self._followed
+        now = {one: (subject, one.activity()) for one, (subject, _) in earlier.items()}
+        self._followed = {one: its for one, its in now.items() if its[1]}
+        subject = f"in the background: {[*now.values()][-1][0]}"
+        origin = msgspec.structs.replace(latest, kind="command", subject=subject, at=time.time())
+        job = functools.partial(jobs.CatchUp, origin, now != earlier, self._is_idle)
+        self._last_end = self._queue.add(work)
 
     async def _end(
         self, site: Site, begun: _Pending[jobs.Noted], recording: Recording, ended_at: float
@@ -188,7 +237,7 @@ class Checkpoints:
         try:
             if isinstance(begun.outcome, Exception):
                 return
-            job = functools.partial(jobs.End, ended_at, recording.left_running)
+            job = functools.partial(jobs.End, ended_at)
             noted = await self._note(site, job, None)
             recording.changes = noted.changes
             if noted.uncovered:
@@ -224,13 +273,20 @@ class Checkpoints:
     ) -> R:
         """Without an access, the worker that is there is kept: it may be in the middle of a recording."""
         worker = await self._worker_for(site, access)
-        folders = site.workspace.folders
+        folders, backend = (
+            site.workspace.folders,
+            await self._gate.sandbox.backend(site.settings, site.workspace),
+        )
         # Other sessions work in those worktrees, and an undo here must not take back what they did.
         skipped = [*self._gate.credentials.stores, *(folder / WORKTREES_FOLDER for folder in folders)]
         whole = job(
             store=os.fsencode(self._store),
             folders=tuple(map(os.fsencode, folders)),
             skipped=tuple(map(os.fsencode, skipped)),
+            repositories=tuple(
+                jobs.GitDirs(bytes(one.common_dir), bytes(one.git_dir), bool(backend and backend.has_mounts))
+                for one in self._gate.sandbox.visibility.repositories(site.workspace)
+            ),
         )
         try:
             with trio.move_on_after(_JOB_S):
@@ -247,8 +303,14 @@ class Checkpoints:
         for folder in (self._store.parent, self._store):
             folder.mkdir(mode=0o700, exist_ok=True)
         self._gate.credentials.scan()
-        access = msgspec.structs.replace(access or Access(), store=self._store)
+        # The other stores say what other sessions have done meanwhile.
+        access = msgspec.structs.replace(
+            access or Access(), store=self._store, opened=(str(self._store.parent),)
+        )
         profile = await self._gate.sandbox.profile(access, site.settings, site.workspace)
+        if profile and access.writes:
+            repositories = self._gate.sandbox.visibility.repositories(site.workspace)
+            profile = profile.with_rights({str(one.common_dir): "write" for one in repositories})
         if self._worker and (self._worker[1] != profile or not self._worker[0].is_alive):
             await self._worker[0].end()
             self._worker = None

@@ -55,6 +55,7 @@ class UndoOperation:
         self._keeps: set[bytes] = set()
         self._overwrites: set[bytes] = set()
         self._was_shown, self._loss = False, ""
+        self._uncovered: list[str] = []
         self.steps: Sequence[Step] = ()
 
     @property
@@ -84,7 +85,7 @@ class UndoOperation:
             await self.choose_files()
 
     async def choose_files(self) -> None:
-        steps = {str(number): step for number, step in enumerate(self.steps) if not step.has_changed_since}
+        steps = {str(number): step for number, step in enumerate(self.steps) if not step.is_kept}
         while True:
             options = [Option(_GO_ON, "go on", f"keeping {counted(len(self._keeps), 'file')}")] + [
                 Option(key, self._name(step), "KEEP" if step.path in self._keeps else step.action)
@@ -119,12 +120,25 @@ class UndoOperation:
             for warning in self._warnings(result):
                 await undoer.emit(Notice(warning))
         self.steps = result.steps
+        self._uncovered = [
+            shown(one.path, undoer.workspace) for one in result.uncovered if one.gap != "special"
+        ]
         return list(map(self._name, done))
 
     def raise_faults(self) -> None:
         if faults := [f"{self._name(step)} ({step.fault})" for step in self.steps if step.fault]:
             raise UserError(
                 f"Could not restore {listed(faults, _MAX_NAMED)}. Once that is mended, try again."
+            )
+
+    def raise_if_incomplete(self) -> None:
+        """What the user has chosen to keep is not missing."""
+        self.raise_faults()
+        kept = [step for step in self.steps if step.is_kept and step.path not in self._keeps]
+        left_out = [self._name(step) for step in kept if step.held or not self._undoer.ask] + self._uncovered
+        if left_out:
+            raise UserError(
+                f"The {self._origin.kind} is not complete. It left out {listed(left_out, _MAX_NAMED)}."
             )
 
     async def ask_about_changes(self) -> None:
@@ -148,14 +162,20 @@ class UndoOperation:
 
     def _warnings(self, result: Reversal) -> list[str]:
         warnings: list[str] = []
-        if kept := [self._name(s) for s in result.steps if s.is_kept and s.path not in self._keeps]:
+        if kept := [
+            self._name(s) for s in result.steps if s.is_kept and not s.held and s.path not in self._keeps
+        ]:
             calls = [str(one.id) for one in self._taken if not one.origin.reverses]
             again = f" On a terminal, `undo <number>` asks again ({listed(calls, 8)})." if calls else ""
             warnings.append(
                 f"Kept, since they have changed in the meantime: {listed(kept, _MAX_NAMED)}.{again}"
             )
-        if result.uncovered:
-            warnings.append(f"Not covered: {described(result.uncovered, self._undoer.workspace)}.")
+        held = [step for step in result.steps if step.held and step.path not in self._keeps]
+        for reason in dict.fromkeys(step.held for step in held):
+            names = [self._name(step) for step in held if step.held == reason]
+            warnings.append(f"Left alone ({reason}): {listed(names, _MAX_NAMED)}.")
+        if uncovered := (*result.uncovered, *result.blind_spots):
+            warnings.append(f"Not covered: {described(uncovered, self._undoer.workspace)}.")
         if jobs := [one.origin.subject for one in self._taken if one.left_running]:
             warnings.append(f"Not covered: what went on in the background after {listed(jobs, 3)}.")
         return [*warnings, *filter(None, [self._warning_of_loss(result)])]
@@ -182,6 +202,8 @@ def _with_their_folders(undoer: Undoer, taken: Sequence[Checkpoint]) -> Undoer:
 
 
 def _remark(step: Step) -> str:
+    if step.held:
+        return f"left alone: {step.held}"
     return "has changed since" if step.has_changed_since else "changed during a command" * step.by_command
 
 

@@ -106,7 +106,7 @@ async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
         tell_of(names, "undid changes to", session, tell)
     if scope in ("", "all") and listing.pruned_until >= taken[0].origin.turn:
         await undoer.emit(Notice(PRUNED))
-    operation.raise_faults()
+    operation.raise_if_incomplete()
 
 
 async def redo(undoer: Undoer, tell: Tell) -> None:
@@ -122,7 +122,7 @@ async def redo(undoer: Undoer, tell: Tell) -> None:
         return
     for session in {one.origin.session for one in everything if one.id in taken[0].origin.reverses}:
         tell_of(names, "took back their undo of", session, tell)
-    operation.raise_faults()
+    operation.raise_if_incomplete()
 
 
 async def _reverse(

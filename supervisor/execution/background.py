@@ -4,12 +4,15 @@ import contextlib
 import functools
 import itertools
 import re
+import time
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 import trio
 
 from ...protocol.jobs import Drained, Exited, Input, Output, Release
+from ...protocol.system.descendants import with_descendants
 from ...protocol.system.disk_reserve import disk_reserve
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
@@ -73,6 +76,10 @@ class BackgroundJobs:
         """Those that nobody stopped."""
         servers = (job for job in self._jobs.values() if job.has_terminal)
         return [job for job in servers if not job.is_running and job.name not in self._stopped]
+
+    def activity(self) -> object:
+        """It changes when a job writes to a file or ends, and is false when none is running."""
+        return {job.name: _bytes_written(job.worker.pid) for job in self.running}
 
     def foreground(self, seconds: float) -> contextlib.AbstractContextManager[trio.CancelScope]:
         """Waiting for a command, until the time is up or `detach` is called."""
@@ -148,6 +155,17 @@ class BackgroundJobs:
             self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
         job.ended.set()
         self.changed.unpark_all()
+
+
+def _bytes_written(pid: int) -> float:
+    """To files, by a tree of processes. Where the kernel does not say, it is a number that always grows."""
+    total = 0
+    for one in with_descendants([pid]):
+        try:
+            total += int(Path(f"/proc/{one}/io").read_text().partition("\nwrite_bytes:")[2].split()[0])
+        except (OSError, IndexError):
+            return time.monotonic()
+    return total
 
 
 def pipeline_failures(command: str, exited: Exited) -> list[str]:

@@ -115,6 +115,7 @@ async def open_session(
         workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
         nursery.start_soon(gate.sandbox.brokers.ports.serve, workers, frontend.emit)
         checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, frontend.emit)
+        stack.push_async_callback(checkpoints.close)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
         executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery)
         agent = _main_agent(conversation, executor, gate, keys, secrets)

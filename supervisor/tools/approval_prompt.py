@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import headline, one_line
-from ..checkpoints.coverage import warning_for
 from ..errors import RefusedError, ToolError, UserError, describe
 from ..frontend import Frontend
 from ..permissions.files import READ_ONLY
@@ -47,7 +46,7 @@ async def request_approval(
     preview: Callable[[], Awaitable[tuple[Diff, ...]]] | None = None,
 ) -> str | None:
     """Gives why the call may not run, after asking the user if the verdict is to ask."""
-    facts, verdict = authorization.facts, authorization.verdict
+    verdict = authorization.verdict
     if verdict.level == Level.DENY:
         return verdict.reason.replace(READ_ONLY, _why_read_only(call.permissions, call.settings))
     if verdict.level == Level.REWRITE:
@@ -65,9 +64,7 @@ async def request_approval(
         if verdict.grants:
             raise
         diffs = ()
-    destroyed = [path for part in facts.script.parts for path in part.destroys] if facts.script else []
-    warning = warning_for([*facts.effects.changed_paths, *destroyed], call.workspace)
-    return await _ask_user(authorization, call, subject, diffs, warning)
+    return await _ask_user(authorization, call, subject, diffs)
 
 
 def _why_read_only(permissions: Permissions, settings: Settings) -> str:
@@ -82,7 +79,7 @@ def _why_read_only(permissions: Permissions, settings: Settings) -> str:
 
 
 async def _ask_user(
-    authorization: Authorization, call: ToolContext, subject: str, diffs: tuple[Diff, ...], warning: str
+    authorization: Authorization, call: ToolContext, subject: str, diffs: tuple[Diff, ...]
 ) -> str | None:
     """A grant that another subagent's question has won since this call was judged answers it too."""
     tool, verdict, judged_with = authorization.facts.tool, authorization.verdict, authorization.granted
@@ -103,7 +100,7 @@ async def _ask_user(
             "approval",
             _title(call.frontend, tool, subject, verdict),
             _options(verdict, subject),
-            verdict.reason + warning,
+            verdict.reason,
             call_id=call.id,
             subject=subject,
             diffs=diffs,

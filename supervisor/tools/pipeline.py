@@ -1,23 +1,17 @@
 """The one path of every tool call: hooks, gate, approval, checkpoint, run, hooks again, journal and event."""
 
-import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 import trio
 from msgspec.structs import replace
 
-from ...protocol.checkpoints import Origin
 from ...protocol.conversation import ToolResult
-from ...protocol.text import headline
-from ..checkpoints.recorder import Recording
-from ..errors import ToolError, UserError
+from ..errors import ToolError
 from ..permissions.hidden import remarks_on_hidden
-from ..permissions.types import Effects, Level
+from ..permissions.types import Level
 from ..skills.path_rules import load_path_rules
 from .approval_prompt import require_approval
 from .authorize import Authorization, authorize_tool
 from .base import Result, Tool, ToolContext
+from .checkpointing import checkpointed
 from .hooks import ToolHooks
 from .report import LAST_WORDS_S, CallReport, ParsedCall
 
@@ -40,11 +34,13 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
         await report.show_start()
         await require_approval(authorization, tool, call)
         call = await _confined(call, authorization)
-        async with _checkpointed(tool, call, authorization.facts.effects) as recording:
+        async with checkpointed(tool, call, authorization) as checkpoint:
             report.running(only_reads=call.only_reads)
             # Inside the checkpoint, for what a formatter then makes of the file.
-            result = await hooks.run_with_post_hooks(tool, authorization.facts.effects, call)
-            recording.left_running = result.job is not None
+            result = await hooks.run_with_post_hooks(
+                tool, authorization.facts.effects, checkpoint.confine(call)
+            )
+            result = checkpoint.conclude(call, result)
         if not call.is_internal:
             await _load_path_rules(call, authorization)
     except ToolError as error:
@@ -98,34 +94,3 @@ def _with_remarks(result: Result, hooks: ToolHooks, authorization: Authorization
     if authorization.side == "inside":
         remarks += remarks_on_hidden(result.text, authorization.facts, authorization.policy)
     return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in remarks)]))
-
-
-@asynccontextmanager
-async def _checkpointed(tool: Tool, call: ToolContext, effects: Effects) -> AsyncIterator[Recording]:
-    executor, turn, site = call.executor, call.turn, call.executor.outside
-    if not call.workspace.root.is_dir():  # A write would make an empty one in its place.
-        raise UserError(
-            f"The folder {call.workspace.root} is gone. Put it back, or take the session to its new "
-            f"place with: bosun resume {call.conversation.session_id}"
-        )
-    if call.only_reads or effects.configures:
-        yield Recording()
-        return
-    paths = [path for path in effects.changed_paths if site.workspace.holds(path)]
-    if site is not executor and not (paths if effects.changed_paths else call.workspace.added):
-        turn.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
-        yield Recording()
-        return
-    subject = call.conversation.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
-    origin = Origin(
-        "edit" if effects.changed_paths else "command",
-        headline(subject, 60),
-        call.conversation.session_id,
-        time.time(),
-        turn.began_at,
-        turn.task,
-    )
-    async with executor.checkpoints.recording(site, origin, paths) as recording:
-        if not call.is_internal:
-            turn.unchecked.append(recording if site is executor else Recording())
-        yield recording

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .formats import Change, Node, Record, is_folder, is_same, is_same_inode
+from .git_changes import control_files, ref_changes
 from .store import Store
 
 
@@ -21,8 +22,17 @@ def differences(store: Store, path: bytes, before: Node | None, after: Node | No
         after = Node("folder", after.known)
     if (before and before.gap) or (after and after.gap):
         return  # What was not looked at has neither come nor gone.
-    if before and after and before.content == after.content:
+    if before and after and (before.content, before.git) == (after.content, after.git):
         return
+    if after and after.git and (before is None or before.git):
+        refs = None
+        with contextlib.suppress(OSError):
+            refs = ref_changes(store, path, before, after)
+        yield from refs or ()
+        if before and refs is not None:
+            for one in control_files(store, path, before, after):
+                yield from differences(store, one.path, one.before, one.after)
+            return
     earlier, later = (store.listing(node) if node and is_folder(node) else {} for node in (before, after))
     for name in sorted(earlier.keys() | later.keys()):
         if (old := earlier.get(name)) != (new := later.get(name)):

@@ -5,7 +5,7 @@ from ...protocol.jobs import Changed
 from ..files.edit.diff import file_diff
 from ..files.paths import to_path
 from .changes import net_changes
-from .formats import Node
+from .formats import Node, is_of_git
 from .store import Store
 
 _MAX_FILES = 500
@@ -15,6 +15,7 @@ _MAX_TEXT_BYTES = 2 * 2**20
 
 def compare(job: Compare, store: Store) -> Changed:
     changes, _ = net_changes(store, store.records(job.ids))
+    changes = [change for change in changes if not is_of_git(change.path)]
     files = [
         c for c in changes if any(node and node.kind in ("file", "link") for node in (c.before, c.after))
     ]

@@ -1,27 +1,38 @@
-"""Checkpoint coverage: the quotas, and the ignore rules that decide what is saved."""
+"""Checkpoint coverage: the quotas, and what may go unsaved."""
 
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from ..files.search.ignores import Ignores
 
-MAX_TREE_BYTES = 2**30
-MAX_TREE_ENTRIES = 200_000
-MAX_IGNORED_BYTES = 10 * 2**20
-MAX_IGNORED_ENTRIES = 500
+
+class Quota(NamedTuple):
+    size: int
+    entries: int
+    spare_disk: int
+
+
+# Data stops at a lower total, so that it cannot crowd out the source.
+SOURCE, DATA = Quota(8 * 2**30, 1_000_000, 64 * 2**20), Quota(4 * 2**30, 300_000, 2**30)
+BULKY_BYTES, BULKY_ENTRIES = 10 * 2**20, 500
 MAX_DEPTH = 100
 
 # Every test run rewrites these, and they are made again when missing. Undo would list little else.
 CACHES = frozenset({b"__pycache__", b".pytest_cache", b".ruff_cache", b".mypy_cache"})
-_IGNORED_BY_NAME = frozenset({b"node_modules", b".venv", b"venv", b".tox", b".cache"})
+_BUILT_BY_NAME = frozenset({
+    b"node_modules", b".venv", b".tox", b".nox", b".next", b".nuxt", b".svelte-kit", b".angular", b".turbo",
+    b".parcel-cache", b".gradle", b".dart_tool", b".zig-cache", b".pixi", b".stack-work",
+})  # fmt: skip
+_BUILT_IF_IGNORED = (b"venv", b"target", b"_build")
+_BUILD_MARKERS = (b"pyvenv.cfg", b"conda-meta", b"CACHEDIR.TAG", b"CMakeCache.txt", b"meson-info")
 _RULE_FILES = (".git", ".gitignore")
 
 
 class IgnoreCache:
-    """A verdict stands once it is given, so a command cannot hide its changes by adding a rule."""
+    """Git's verdicts on folders. One stands once it is given."""
 
     def __init__(self) -> None:
         self._verdicts: dict[bytes, bool] = {}
@@ -30,12 +41,11 @@ class IgnoreCache:
     def reread_rules(self) -> None:
         self._rules = {}
 
-    def is_ignored(self, path: bytes, root: bytes, *, is_folder: bool) -> bool:
+    def is_ignored(self, path: bytes, root: bytes) -> bool:
         if (verdict := self._verdicts.get(path)) is None:
             name = os.fsdecode(path)
             rules = self._rules_in(os.path.dirname(name), os.fsdecode(root))
-            verdict = os.path.basename(path) in _IGNORED_BY_NAME or rules.exclude(name, is_folder)
-            self._verdicts[path] = verdict
+            verdict = self._verdicts[path] = rules.exclude(name, True)
         return verdict
 
     def _rules_in(self, folder: str, root: str) -> "Ignores":
@@ -52,6 +62,18 @@ class IgnoreCache:
         return self._rules[folder]
 
 
+def is_built(folder: bytes, *, is_ignored: bool) -> bool:
+    """Whether a lock file or a build can make it again. Only such a folder may go unsaved."""
+    name = os.path.basename(folder)
+    if name in _BUILT_BY_NAME or (is_ignored and name in _BUILT_IF_IGNORED):
+        return True
+    # Tools often put the ignore rule into the folder itself.
+    markers = (
+        _BUILD_MARKERS if is_ignored or os.access(folder + b"/.gitignore", os.F_OK) else _BUILD_MARKERS[:1]
+    )
+    return any(os.access(folder + b"/" + marker, os.F_OK) for marker in markers)
+
+
 def is_bulky(folder: bytes) -> bool:
     """Judged by no more entries than it takes to tell."""
     waiting, entries, size = [folder], 0, 0
@@ -59,7 +81,7 @@ def is_bulky(folder: bytes) -> bool:
         with contextlib.suppress(OSError), os.scandir(waiting.pop()) as listing:
             for entry in listing:
                 entries, size = entries + 1, size + entry.stat(follow_symlinks=False).st_size
-                if entries > MAX_IGNORED_ENTRIES or size > MAX_IGNORED_BYTES:
+                if entries > BULKY_ENTRIES or size > BULKY_BYTES:
                     return True
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)

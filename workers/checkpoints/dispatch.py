@@ -6,6 +6,7 @@ from typing import assert_never
 from ...protocol.checkpoints import (
     Begin,
     Browse,
+    CatchUp,
     CheckpointList,
     CheckpointsJob,
     Compare,
@@ -46,6 +47,8 @@ class Dispatcher:
                 return self._recorder.begin(job, store)
             case End():
                 return self._recorder.end(job, store)
+            case CatchUp():
+                return self._recorder.catch_up(job, store)
             case Browse():
                 return CheckpointList(
                     tuple(record.checkpoint for record in store.records()),

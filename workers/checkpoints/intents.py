@@ -6,6 +6,7 @@ The owner holds a lock on each, which the kernel drops when it dies.
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -17,6 +18,7 @@ from .formats import Intent
 from .store import Store, read
 
 HEARTBEAT_S = 0.1
+_SILENT_S = 5
 
 
 class PendingIntent:
@@ -56,6 +58,14 @@ class PendingIntent:
 
 def all_intents(store: Store) -> list[Intent]:
     return [intent for path in _paths(store) if (intent := read(path, Intent))]
+
+
+def live_intents(store: Store) -> Iterator[Intent]:
+    """By their heartbeat: trying the lock could keep its owner from taking it."""
+    for path in _paths(store):
+        with contextlib.suppress(FileNotFoundError):
+            if os.stat(path).st_mtime > time.time() - _SILENT_S and (intent := read(path, Intent)):
+                yield intent
 
 
 def abandoned(store: Store) -> Iterator[tuple[Intent, float]]:

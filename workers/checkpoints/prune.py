@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from .formats import Change, Node, Record, is_folder
 from .intents import all_intents
-from .store import MissingObjectError, Store, write
+from .store import CHUNK_BYTES, MissingObjectError, Store, write
 
 KEPT_CHECKPOINTS = 500
-MAX_HISTORY_BYTES = 2 * 2**30
+MAX_HISTORY_BYTES = 8 * 2**30
 # A sweep reads the whole store, so it waits until there is something to gain.
 _EXTRA_CHECKPOINTS = 50
 _EXTRA_BYTES = 256 * 2**20
@@ -54,10 +54,12 @@ class _Needed:
         self.digests: set[bytes] = set()
 
     def add_tree(self, node: Node | None) -> None:
+        self.digests.update([node.git.refs] if node and node.git else ())
         if node is None or node.kind not in ("file", "folder") or node.content in self.digests:
             return
         self.digests.add(node.content)
         with contextlib.suppress(MissingObjectError):
+            self.digests.update(self._store.chunks(node))
             for inner in self._store.listing(node).values() if is_folder(node) else ():
                 self.add_tree(inner)
 
@@ -67,7 +69,13 @@ class _Needed:
     def missing_for(self, changes: Iterable[Change]) -> dict[bytes, int]:
         """The contents that are not needed already, with their sizes."""
         nodes = (node for change in changes for node in (change.before, change.after) if node)
-        return {n.content: n.size for n in nodes if n.kind == "file" and n.content not in self.digests}
+        sizes: dict[bytes, int] = {}
+        for node in (one for one in nodes if one.kind == "file" and one.content not in self.digests):
+            sizes[node.content] = 0 if node.is_chunked else node.size
+            with contextlib.suppress(MissingObjectError):
+                chunks = self._store.chunks(node) if node.is_chunked else ()
+                sizes |= {chunk: CHUNK_BYTES for chunk in chunks if chunk not in self.digests}
+        return sizes
 
     def of_record(self, record: Record) -> dict[bytes, int]:
         try:
@@ -77,14 +85,14 @@ class _Needed:
 
 
 def _worth_keeping(records: list[Record], needed: _Needed) -> list[Record]:
-    """The latest turn may go past the count, so that it can be undone whole."""
+    """The latest turn may go past the limits, so that it can be undone whole."""
     kept: list[Record] = []
     size = 0
     for record in reversed(records):
         contents = needed.of_record(record)
         size += sum(contents.values())
         is_in_latest_turn = record.checkpoint.origin.turn == records[-1].checkpoint.origin.turn
-        if kept and (size > MAX_HISTORY_BYTES or (len(kept) >= KEPT_CHECKPOINTS and not is_in_latest_turn)):
+        if not is_in_latest_turn and (size > MAX_HISTORY_BYTES or len(kept) >= KEPT_CHECKPOINTS):
             break
         kept.append(record)
         needed.digests.update(contents)

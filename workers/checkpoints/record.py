@@ -6,17 +6,23 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 
-from ...protocol.checkpoints import Begin, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
+from msgspec.structs import replace
+
+from ...protocol.checkpoints import Begin, CatchUp, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
 from ..runtime import JobError, uninterrupted
+from .attribution import own_changes
 from .changes import moves_in
-from .formats import Change, Intent, Roots
+from .formats import Change, Intent, Roots, is_of_git
 from .intents import PendingIntent
 from .prune import prune_if_due
-from .scan import Scan, ScanCache, repository_above
-from .settle import changes_between, record, without_others_edits
+from .scan import Scan, ScanCache
+from .settle import changes_between, record
 from .store import Store, write
+from .watcher import Watcher
 
-_MAX_NAMED = 50
+_MAX_NAMED, _MAX_GUARDED = 50, 500
+_SLOW_SCAN_S = 0.1
+_QUICK_BYTES, _QUICK_ENTRIES = 32 * 2**20, 1000
 
 
 class Recorder:
@@ -25,8 +31,8 @@ class Recorder:
         self._filling: threading.Thread | None = None
         self._pending: PendingIntent | None = None
         self._gaps: list[Uncovered] = []
-        self._scanned = self._disturbed = 0.0  # When the last whole scan began; when files were last changed.
-        self._scan_ended = 0.0
+        self._last_roots: Roots = {}
+        self._scanned = 0.0  # When the last whole scan began.
         self._is_disk_full = False
 
     def fill(self, job: Fill) -> Noted:
@@ -42,29 +48,29 @@ class Recorder:
             self._pending.abandon()
         self._cache.may_scan.set()
         if job.paths:
-            scan = Scan(store, job.skipped)
+            scanned_at, scan = time.time(), Scan(store, job)
             roots: Roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
+            gaps = [gap for path, node in roots.items() for gap in scan.gaps(path, node)]
             is_disk_full = scan.is_disk_full
         else:
             roots = {path: node for path, node in self._before_a_command(job, store).items() if node}
-            is_disk_full = self._is_disk_full
+            scanned_at, gaps, is_disk_full = self._scanned, self._gaps, self._is_disk_full
         if is_disk_full:
             raise JobError("the disk is nearly full", is_disk_full=True)
         self._require_the_workspace(job)
-        self._pending = PendingIntent(
-            store, Intent(job.origin, roots, is_whole=not job.paths, last_id=max(store.ids, default=0))
-        )
+        intent = Intent(job.origin, roots, is_whole=not job.paths, named=job.named, scanned_at=scanned_at)
+        self._pending = PendingIntent(store, intent)
         if job.paths:
             self._cache.may_scan.clear()
-            return Noted()
-        gaps = [one for one in self._gaps if one.gap in ("large", "quota", "disk")]
-        return Noted(uncovered=tuple(gaps[:_MAX_NAMED]))
+        unsaved = tuple(one for one in gaps if one.gap != "ignored")
+        return Noted(
+            uncovered=unsaved if len(unsaved) <= _MAX_GUARDED else (Uncovered(job.folders[0], "quota"),)
+        )
 
     def end(self, job: End, store: Store) -> Noted:
         pending, self._pending = self._pending, None
         if pending is None:  # Another worker began it, and it has just been settled. It may have changes.
             return Noted(changes=1)
-        self._disturbed = time.time()
         origin, before = pending.intent.origin, pending.intent.roots
         with pending.finishing(), contextlib.ExitStack() as stack:
             stack.callback(self._cache.may_scan.set)
@@ -72,56 +78,95 @@ class Recorder:
                 after = self._scan_whole(job, store, before)
                 blind_spots = [one for one in self._gaps if one.path.endswith(b"/")]
             else:
-                scan, blind_spots = Scan(store, job.skipped), []
+                scan, blind_spots = Scan(store, job), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
             self._require_the_workspace(job)
-            changes = changes_between(store, before, after, job.ended_at)
-            changes = without_others_edits(store, changes, pending.intent.last_id)
-            if changes or job.left_running:
-                record(store, origin, changes, blind_spots, left_running=job.left_running)
+            changes = own_changes(store, changes_between(store, before, after, job.ended_at), pending.intent)
+            if changes:
+                record(store, origin, changes, blind_spots)
             elif blind_spots:
                 write(store.path("unseen"), Unseen(origin, tuple(blind_spots[:_MAX_NAMED])))
-        prune_if_due(store, job.folders)
-        count = sum(not change.path.endswith(b"/.git") for change in changes)
-        return Noted(count, tuple(_destroyed(changes))[:_MAX_NAMED])
+        prune_if_due(store, _roots_of(job))
+        return Noted(sum(not is_of_git(one.path) for one in changes), tuple(_destroyed(changes))[:_MAX_NAMED])
+
+    def catch_up(self, job: CatchUp, store: Store) -> Noted:
+        if self._pending:  # That call's own record has it.
+            return Noted()
+        if self._filling:
+            self._filling.join()
+        before = {path: node for path in _roots_of(job) if (node := store.head(path))}
+        intent = Intent(job.origin, is_whole=True, scanned_at=min(map(store.scanned_at, before), default=0))
+        after = self._scan_whole(job, store, dict(before))
+        self._require_the_workspace(job)
+        changes = [
+            replace(change, is_doubtful=True) if job.is_doubtful else change
+            for change in own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
+            if job.have_written or not (change.after or is_of_git(change.path))
+        ]
+        if changes:
+            record(store, job.origin, changes)
+        return Noted(len(changes))
 
     def _require_the_workspace(self, job: CheckpointJob) -> None:
         """It may only have been moved or unmounted. What the call did is settled once that can be told."""
         if not os.path.isdir(job.folders[0]):
-            self._disturbed = time.time()
             raise JobError("the project's folder is gone")
 
     def _fill(self, job: Fill) -> None:
         # The next command meets the same fault, and reports it.
         with contextlib.suppress(OSError, JobError), Store(job.store).opened() as store:
-            self._scan_whole(job, store, _heads(job, store))
-            prune_if_due(store, job.folders)
+            self._scan_whole(job, store, self._heads(job, store))
+            prune_if_due(store, _roots_of(job))
 
     def _before_a_command(self, job: Begin, store: Store) -> Roots:
-        """A scan that the command had to wait for is as fresh as another would be."""
         if self._filling:
             self._filling.join()
-        heads = _heads(job, store)
-        is_fresh = self._disturbed <= self._scanned and job.asked_at <= self._scan_ended
-        return heads if is_fresh and all(heads.values()) else self._scan_whole(job, store, heads)
+        roots = self._heads(job, store)
+        if job.asked_at > self._scanned or not all(roots.values()):
+            roots = self._scan_whole(job, store, roots)
+        if (
+            time.time() - self._scanned > _SLOW_SCAN_S
+        ):  # What the user has saved meanwhile is not the command's.
+            roots = self._scan_whole(job, store, roots)
+        return roots
+
+    def _heads(self, job: CheckpointJob, store: Store) -> Roots:
+        """Where it is quick, a session's first scan reads all again, which mends any copy that is damaged."""
+        heads = {path: store.head(path) for path in _roots_of(job)}
+        is_small = all(
+            not one or (one.size < _QUICK_BYTES and one.count < _QUICK_ENTRIES) for one in heads.values()
+        )
+        return dict.fromkeys(heads) if self._cache.is_new and is_small else heads
 
     def _scan_whole(self, job: CheckpointJob, store: Store, previous: Roots) -> Roots:
         began, cache = time.time(), self._cache
         cache.ignores.reread_rules()
-        scan = Scan(store, job.skipped, cache)
-        roots = {path: scan.tree(path, node) for path, node in previous.items()}
+        cache.watcher = cache.watcher or Watcher()
+        scan = Scan(store, job, cache)
+        # The events tell what has changed since this worker's last scan, and only if that was completed.
+        events, last, self._last_roots = cache.watcher.take_events(), self._last_roots, {}
+        events = events if last == previous else None
+        roots = {path: scan.tree(path, node, events) for path, node in previous.items()}
+        if events and scan.has_met_a_new_link:
+            roots = {path: scan.tree(path, node) for path, node in roots.items()}
         for path, node in roots.items():
             if node != store.head(path):
                 write(store.head_path(path), node)
-        cache.listings, cache.is_new = scan.listings, False
-        self._gaps, self._scanned, self._scan_ended = scan.gaps, began, time.time()
-        self._is_disk_full = scan.is_disk_full
+        cache.is_new, self._last_roots = False, roots
+        if scan.listings:
+            cache.listings = scan.listings
+        self._gaps = [gap for path, node in roots.items() for gap in scan.gaps(path, node)]
+        self._scanned, self._is_disk_full = began, scan.is_disk_full
         return roots
 
 
-def _heads(job: CheckpointJob, store: Store) -> Roots:
-    repositories = filter(None, map(repository_above, job.folders))
-    return {path: store.head(path) for path in (*job.folders, *repositories)}
+def _roots_of(job: CheckpointJob) -> list[bytes]:
+    """With the repositories around the workspace, so that a commit is noticed there too."""
+    inside = tuple(folder + b"/" for folder in job.folders)
+    return [
+        *job.folders,
+        *dict.fromkeys(one.common for one in job.repositories if not one.common.startswith(inside)),
+    ]
 
 
 def _first_missing(path: bytes) -> bytes:
@@ -135,5 +180,9 @@ def _destroyed(changes: Sequence[Change]) -> Iterable[Uncovered]:
     moved = {move.gone.path for move in moves_in(changes)}
     for change in changes:
         gap = change.path not in moved and change.before and change.before.gap
-        if gap and gap != "special" and (change.after is None or gap in ("large", "disk")):
+        if (
+            gap
+            and gap not in ("special", "repository")
+            and (change.after is None or gap in ("quota", "disk"))
+        ):
             yield Uncovered(change.path, gap)

@@ -11,6 +11,7 @@ from ...protocol.system.atomic import replace_file, replace_symlink
 from ..runtime import is_disk_full_error, uninterrupted
 from .coverage import CACHES
 from .formats import Change, is_folder
+from .git_undo import change_through_git, unpack
 from .store import MissingObjectError, Store
 
 _NOT_EMPTY, _NO_FOLDER, _NO_COPY = (
@@ -22,7 +23,9 @@ LASTING_FAULTS = frozenset({_NOT_EMPTY, _NO_FOLDER, _NO_COPY})  # Another try wo
 _FAULTS = {errno.ENOTEMPTY: _NOT_EMPTY, errno.ELOOP: "a link is now on its way"}
 
 
-def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -> dict[bytes, str]:
+def restore(
+    changes: Sequence[Change], packs: Sequence[Change], store: Store, folders: Sequence[bytes]
+) -> dict[bytes, str]:
     """Why each path that is not restored could not be. A full disk ends it."""
     faults: dict[bytes, str] = {}
     inside = tuple(folder.rstrip(b"/") + b"/" for folder in folders)
@@ -32,7 +35,7 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
             if not (change.path + b"/").startswith(inside):
                 faults[change.path] = _NO_FOLDER
             elif change.path not in faults:
-                with uninterrupted(), _writable_parent(change.path):
+                with uninterrupted(), _writable_parent(change.path.partition(b"//")[0]):
                     action(change, store)
         except MissingObjectError:
             faults[change.path] = _NO_COPY
@@ -41,6 +44,8 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
                 raise
             faults[change.path] = _FAULTS.get(error.errno or 0) or (error.strerror or str(error)).lower()
 
+    through_git = [change for change in changes if b"//" in change.path]
+    changes = [change for change in changes if b"//" not in change.path]
     moves = [change for change in changes if change.source]
     for change in moves:
         attempt(_move, change)
@@ -54,6 +59,10 @@ def restore(changes: Sequence[Change], store: Store, folders: Sequence[bytes]) -
         attempt(_make, change)
     for change in (change for change in reversed(ordered) if is_folder(change.after)):
         attempt(_set_mode, change)  # Last, since it may close the folder.
+    with contextlib.suppress(MissingObjectError):  # Git says so if it lacks an object.
+        unpack(store, packs)
+    for change in sorted(through_git, key=lambda change: bool(change.after)):  # A name may be needed again.
+        attempt(change_through_git, change)
     return faults
 
 
@@ -70,7 +79,8 @@ def _move(change: Change, _: Store) -> None:
 
 def _remove(change: Change, store: Store) -> None:
     if change.after and change.after.kind == "file":
-        store.get(change.after.content)  # Nothing goes before its replacement is known to be there.
+        for _ in store.content(change.after):  # Nothing goes before its replacement is known to be there.
+            pass
     if not is_folder(change.before):
         os.unlink(change.path)
         return
@@ -92,7 +102,7 @@ def _make(change: Change, store: Store) -> None:
         if os.path.islink(path):
             raise OSError(errno.ELOOP, "")
         if not (now and now.kind == "file" and now.content == wanted.content):
-            replace_file(path, store.get(wanted.content), new_mode=wanted.mode, syncs=False)
+            replace_file(path, store.content(wanted), new_mode=wanted.mode, syncs=False)
         _set_mode(change, store)
 
 

@@ -3,17 +3,23 @@
 Nothing is overwritten or removed unless it is saved, so each reversal can be reversed in turn.
 """
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
-from .changes import DetectedMove, moves_in, net_changes
+from .changes import DetectedMove, differences, moves_in, net_changes
+from .databases import held_databases
+from .disk_state import DiskState
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
+from .git import INDEX, Git, GitError
+from .git_changes import OBJECTS, by_repository, packs_for
+from .git_undo import held_in_git, index_to_restore, require_unlocked
 from .intents import PendingIntent
 from .restore import LASTING_FAULTS, restore
-from .scan import DiskState
+from .scan import Scan
 from .settle import applied_changes, record
 from .store import Store
 
@@ -48,7 +54,13 @@ class _Plan:
                 Change(gone.path, None, gone.before, source=new.path),
             ]
 
-    def add(self, change: Change, disk: DiskState) -> None:
+    def stays(self, change: Change, disk: DiskState) -> bool:
+        """Whether it would be left otherwise than it was, for a reason of its own."""
+        now = disk.at(change.path, change.after)
+        is_kept = self._is_kept(change.path, _has_changed(change, now)) and not is_same(now, change.before)
+        return is_kept or bool(_gap_in(change, now))
+
+    def add(self, change: Change, disk: DiskState, held: str) -> None:
         path = change.path
         if (path + b"/").startswith(self._dealt_with):
             return
@@ -61,11 +73,13 @@ class _Plan:
                 self._dealt_with += (path + b"/",)
         elif not is_same(now, change.before):
             action = "remove" if change.before is None else "recreate" if now is None else "restore"
-            has_changed = change.is_doubtful or not _is_as_left(change.after, now)
-            is_kept = self._is_kept(path, has_changed)
+            has_changed = not held and _has_changed(change, now)
+            is_kept = bool(held) or self._is_kept(path, has_changed)
             by_command = path in self._by_commands
             self.steps.append(
-                Step(path, action, has_changed, by_command, is_folder(change.before or now), is_kept)
+                Step(
+                    path, action, has_changed, by_command, is_folder(change.before or now), is_kept, held=held
+                )
             )
             if not is_kept:
                 self.changes.append(Change(path, now, change.before))
@@ -77,13 +91,19 @@ class _Plan:
 def reverse(job: Reverse, store: Store) -> Reversal:
     records = store.records(job.origin.reverses)
     changes, by_commands = net_changes(store, records)
-    plan, disk = _Plan(job, by_commands), DiskState(store, job.skipped)
+    packs = [change for change in changes if b"//" + OBJECTS in change.path]
+    plan, disk = _Plan(job, by_commands), DiskState(store, job)
+    changes = [_with_the_index_as_it_is(store, one, disk) for one in changes if one not in packs]
+    changes, held = _with_new_repositories_whole(store, job, changes)
+    held |= held_in_git(changes, job.folders, frozenset(job.keeps))
+    began_at = min((one.checkpoint.origin.at for one in records), default=0)
+    held |= held_databases(changes, lambda change: change.path in held or plan.stays(change, disk), began_at)
     is_redo = all(one.checkpoint.origin.reverses for one in records)
-    for move in moves_in(changes):
+    for move in moves_in([change for change in changes if change.path not in held]):
         plan.add_move(move, is_redo=is_redo)
     for change in changes:
-        plan.add(change, disk)
-    faults = {} if job.dry_run else _carry_out(job, store, plan.changes)
+        plan.add(change, disk, held.get(change.path, ""))
+    faults = {} if job.dry_run else _carry_out(job, store, plan.changes, packs)
     steps = (msgspec.structs.replace(step, fault=faults.get(step.path, "")) for step in plan.steps)
     shown = sorted(_worth_listing(list(steps)), key=lambda step: not (step.fault or step.is_kept))
     named = {one.path + b"/" for one in (*plan.uncovered, *plan.changes)}
@@ -91,9 +111,44 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     return Reversal(
         tuple(shown[:_MAX_LISTED]),
         max(len(shown) - _MAX_LISTED, 0),
-        tuple(dict.fromkeys([*plan.uncovered, *blind_spots]))[:_MAX_UNCOVERED],
+        tuple(dict.fromkeys(plan.uncovered))[:_MAX_UNCOVERED],
         tuple(plan.gone[:_MAX_UNCOVERED]),
+        tuple(dict.fromkeys(blind_spots))[:_MAX_UNCOVERED],
     )
+
+
+def _with_the_index_as_it_is(store: Store, change: Change, disk: DiskState) -> Change:
+    if not change.path.endswith(b"//" + INDEX):
+        return change
+    return index_to_restore(store, change, disk.at(change.path, change.after))
+
+
+def _with_new_repositories_whole(
+    store: Store, job: Reverse, changes: list[Change]
+) -> tuple[list[Change], dict[bytes, str]]:
+    """One that the calls made goes with all that is in it by now, or stays whole. Gives those that stay too."""
+    held: dict[bytes, str] = {}
+    refs = by_repository(changes)
+    for made in [one.path for one in changes if not one.before and one.after and one.after.git]:
+        if not (inside := [one for one in changes if (one.path + b"/").startswith(made + b"/")]):
+            continue
+        left = {
+            name: one.after.content for name, one in refs.get(made, {}).items() if one.after and name != INDEX
+        }
+        now = {name: one.content for name, one in (Git(made).refs() or {}).items() if not one.is_elsewhere}
+        if os.path.lexists(made) and (
+            now != left or any(one.is_doubtful for one in inside if one.path == made)
+        ):
+            held |= {one.path: "its repository has been used since" for one in inside}
+            continue
+        tree = Scan(store, msgspec.structs.replace(job, repositories=())).tree(made, None)
+        changes = [one for one in changes if not (one.path + b"/").startswith(made + b"/")]
+        changes += (Change(one.path, None, one.before) for one in differences(store, made, tree, None))
+    return changes, held
+
+
+def _has_changed(change: Change, now: Node | None) -> bool:
+    return change.is_doubtful or not _is_as_left(change.after, now)
 
 
 def _gap_in(change: Change, now: Node | None) -> Gap | None:
@@ -109,18 +164,29 @@ def _is_as_left(left: Node | None, now: Node | None) -> bool:
     return is_same(left, now)
 
 
-def _carry_out(job: Reverse, store: Store, planned: list[Change]) -> dict[bytes, str]:
+def _carry_out(job: Reverse, store: Store, planned: list[Change], packs: list[Change]) -> dict[bytes, str]:
+    require_unlocked(planned)
     with PendingIntent(store, Intent(job.origin, planned=planned)).finishing():
-        faults = restore(planned, store, job.folders)
-        done = applied_changes(planned, DiskState(store, job.skipped))
+        faults = restore(planned, packs, store, [*job.folders, *(one.common for one in job.repositories)])
+        done = applied_changes(planned, DiskState(store, job))
+        with contextlib.suppress(GitError):
+            done += list(packs_for(store, done))
         record(store, job.origin, done, was_cut=not LASTING_FAULTS.issuperset(faults.values()))
     return faults
 
 
 def _worth_listing(steps: Sequence[Step]) -> Iterator[Step]:
-    """A folder that comes or goes with its files is not worth a line."""
+    """A folder that comes or goes with its files is not worth a line, nor are the files of a whole repository."""
     parents = {os.path.dirname(step.path) for step in steps}
+    whole = tuple(step.path + b"/" for step in steps if step.is_folder and step.path.endswith(b"/.git"))
     for step in steps:
-        is_implied = step.is_folder and step.action != "restore" and step.path in parents
+        if step.path.startswith(whole) and not step.fault:
+            continue
+        is_implied = (
+            step.is_folder
+            and step.path + b"/" not in whole
+            and step.action != "restore"
+            and step.path in parents
+        )
         if not is_implied or (step.fault and step.action != "remove"):
             yield step

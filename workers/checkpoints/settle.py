@@ -2,18 +2,22 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Sequence
 
 import msgspec
 
 from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Uncovered
-from .changes import differences, net_changes
-from .formats import Change, Intent, Record, Roots, is_folder, is_same
+from .attribution import own_changes
+from .changes import differences
+from .disk_state import DiskState
+from .formats import Change, Intent, Record, Roots, is_folder, is_of_git, is_same
 from .intents import HEARTBEAT_S, abandoned
-from .scan import DiskState, Scan, ScanCache
+from .scan import Scan, ScanCache
 from .store import MissingObjectError, Store
 
+_GIT_DIR = re.compile(rb"(?<=/\.git)/.*|//.*", re.DOTALL)
 _FIRST_PATHS = 3
 _MAX_BLIND_SPOTS = 50
 _CLOCK_SLACK_S = 0.02
@@ -25,9 +29,9 @@ def recover_abandoned(store: Store, job: CheckpointJob) -> None:
         last_alive = job.ended_at if isinstance(job, End) else last_beat + 2 * HEARTBEAT_S
         with contextlib.suppress(MissingObjectError):
             if intent.origin.reverses:
-                changes = applied_changes(intent.planned, DiskState(store, job.skipped))
+                changes = applied_changes(intent.planned, DiskState(store, job))
             else:
-                changes = _after_a_kill(store, job, intent, last_alive)
+                changes = own_changes(store, _after_a_kill(store, job, intent, last_alive), intent)
             if changes:
                 record(store, intent.origin, changes, was_cut=True)
 
@@ -38,23 +42,6 @@ def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) 
     return [
         msgspec.structs.replace(change, is_doubtful=True) if _is_later(change, ended_at) else change
         for change in {change.path: change for change in found}.values()
-    ]
-
-
-def without_others_edits(store: Store, changes: list[Change], last_id: int) -> list[Change]:
-    """What another session edited or undid while the call ran is on record as that session's."""
-    since = store.records(tuple(number for number in store.ids if number > last_id)) if changes else []
-    theirs = {
-        c.path: c for c in net_changes(store, (r for r in since if r.checkpoint.origin.kind != "command"))[0]
-    }
-    return [
-        msgspec.structs.replace(change, is_doubtful=True) if other else change
-        for change in changes
-        if not (
-            (other := theirs.get(change.path))
-            and is_same(other.before, change.before)
-            and is_same(other.after, change.after)
-        )
     ]
 
 
@@ -69,19 +56,18 @@ def record(
     blind_spots: Sequence[Uncovered] = (),
     *,
     was_cut: bool = False,
-    left_running: bool = False,
 ) -> None:
     parents = {os.path.dirname(change.path) for change in changes}
-    paths = [change.path for change in changes if change.path not in parents]
+    # All that is git's counts as one.
+    shown = (_GIT_DIR.sub(b"", change.path) for change in changes if change.path not in parents)
+    paths = sorted(dict.fromkeys(shown), key=is_of_git)
     digest = store.put(msgspec.msgpack.encode(changes))
-    checkpoint = Checkpoint(
-        store.claim_id(), origin, len(paths), tuple(paths[:_FIRST_PATHS]), was_cut, left_running
-    )
+    checkpoint = Checkpoint(store.claim_id(), origin, len(paths), tuple(paths[:_FIRST_PATHS]), was_cut)
     store.add(Record(checkpoint, digest, tuple(blind_spots[:_MAX_BLIND_SPOTS])))
 
 
 def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: float) -> list[Change]:
-    scan = Scan(store, job.skipped, ScanCache() if intent.is_whole else None)
+    scan = Scan(store, job, ScanCache() if intent.is_whole else None)
     # This worker's sandbox may not show a folder that the other session had added.
     theirs = (folder for folder in intent.origin.folders if folder != job.folders[0])
     unseen = tuple(folder + b"/" for folder in theirs if not os.path.isdir(folder))
@@ -94,6 +80,6 @@ def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: flo
 def _is_later(change: Change, moment: float) -> bool:
     """A time in the future comes from a file server's own clock, and proves nothing."""
     with contextlib.suppress(OSError):
-        if change.after and not (is_folder(change.after) and change.before):
+        if change.after and not (is_folder(change.after) and change.before) and not is_of_git(change.path):
             return moment + _CLOCK_SLACK_S < os.lstat(change.path).st_ctime <= time.time()
     return False

@@ -3,10 +3,12 @@
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import os
+import shutil
 import time
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -17,7 +19,8 @@ from .packs import Packs
 
 T = TypeVar("T")
 
-_BLOCK_BYTES = 4096
+MAX_WHOLE_BYTES, CHUNK_BYTES = 64 * 2**20, 4 * 2**20
+_BLOCK_BYTES, _DIGEST_BYTES = 4096, 32
 _MAX_PACKED_BYTES = 64 * 2**10
 _FILES_BEFORE_PACKING = 64  # Or every edit would leave a pack of its own.
 
@@ -84,6 +87,27 @@ class Store:
             self._written_bytes += len(data)
         return digest
 
+    def put_large(self, file: BinaryIO, earlier: Node | None) -> bytes:
+        """In chunks, so that a change to a database or a log costs only the chunks that it touches."""
+        saved: set[bytes] = set()
+        with contextlib.suppress(MissingObjectError):
+            saved.update(self.chunks(earlier) if earlier and earlier.is_chunked else ())
+        digests: list[bytes] = []
+        while chunk := file.read(CHUNK_BYTES):
+            digests.append(digest := hashlib.sha256(chunk).digest())
+            if digest not in saved:
+                saved.add(self.put(chunk))
+        return self.put(b"".join(digests))
+
+    def chunks(self, file: Node) -> list[bytes]:
+        if not file.is_chunked:
+            return [file.content]
+        digests = self.get(file.content)
+        return [digests[start : start + _DIGEST_BYTES] for start in range(0, len(digests), _DIGEST_BYTES)]
+
+    def content(self, file: Node) -> Iterator[bytes]:
+        return map(self.get, self.chunks(file))
+
     def get(self, digest: bytes) -> bytes:
         with contextlib.suppress(FileNotFoundError):
             with open(path := self.object_path(digest), "rb") as file:
@@ -114,6 +138,15 @@ class Store:
         paths = (self.path("records", str(number)) for number in sorted(self.ids if ids is None else ids))
         return [record for path in paths if (record := read(path, Record))]
 
+    def records_since(self, moment: float) -> list[Record]:
+        """Those that were written since then."""
+
+        def is_recent(number: int) -> bool:
+            return _written_at(self.path("records", str(number))) >= moment
+
+        is_changed = _written_at(self.path("records")) >= moment
+        return self.records(tuple(itertools.takewhile(is_recent, self.ids[::-1]))) if is_changed else []
+
     def claim_id(self) -> int:
         number = max(self.ids, default=0) + 1
         while True:
@@ -138,6 +171,10 @@ class Store:
                 return read(path, Node)
         return None
 
+    def scanned_at(self, root: bytes) -> float:
+        """When its latest scan was written."""
+        return _written_at(self.head_path(root))
+
     def head_path(self, root: bytes) -> str:
         return self.path("heads", hashlib.sha256(root).hexdigest()[:16])
 
@@ -157,12 +194,19 @@ class Store:
 
     def _check_format(self) -> None:
         version = read(self.path("format"), int)
-        if version is None or version < FORMAT_VERSION:  # Version 2 only adds packs.
+        if version is None or version < FORMAT_VERSION:  # Later versions only add to the earlier.
+            shutil.rmtree(self.path("heads"), ignore_errors=True)  # They do not count their gaps.
             for name in ("heads", "intents", "objects", "records"):
                 os.makedirs(self.path(name), exist_ok=True)
             write(self.path("format"), FORMAT_VERSION)
         elif version > FORMAT_VERSION:
             raise JobError("the checkpoints were saved by a newer bosun. Update bosun to use them")
+
+
+def _written_at(path: str) -> float:
+    with contextlib.suppress(OSError):
+        return os.stat(path).st_mtime
+    return 0
 
 
 def read(path: str, kind: type[T]) -> T | None:

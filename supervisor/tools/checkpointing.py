@@ -1,0 +1,111 @@
+"""The checkpoint around a tool call. What it cannot save is read-only to the call, unless the user agrees."""
+
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from ...protocol.checkpoints import Origin, Uncovered
+from ...protocol.text import headline, listed
+from ..checkpoints.coverage import REASONS
+from ..checkpoints.recorder import Recording
+from ..errors import RefusedError, UserError
+from ..permissions.types import GateFinding, Level, Verdict
+from ..permissions.unsaved import judge_unsaved
+from .approval_prompt import request_approval
+from .authorize import Authorization
+from .base import Result, Tool, ToolContext
+
+_REFUSED_WRITE = r"(?i)read-?only (file system|database)|EROFS|resource busy|EBUSY"
+
+
+class CallCheckpoint(msgspec.Struct, frozen=True):
+    subject: str = ""  # Empty if the call has none.
+    guarded: tuple[Path, ...] = ()
+
+    def confine(self, call: ToolContext) -> ToolContext:
+        if not (self.guarded and (profile := call.profile)):
+            return call
+        writable = (path for path in map(str, self.guarded) if profile.right_at(path) == "write")
+        return call.with_profile(profile.with_rights(dict.fromkeys(writable, "read")))
+
+    def conclude(self, call: ToolContext, result: Result) -> Result:
+        checkpoints = call.executor.checkpoints
+        if self.subject and result.job:
+            checkpoints.follow(call.executor.background, self.subject)
+        if not (self.guarded and re.search(_REFUSED_WRITE, result.text)):
+            return result
+        met = [path for path in self.guarded if path.name in result.text] or self.guarded
+        checkpoints.contested.update(met)
+        names = listed([call.workspace.show(path) for path in met], 5)
+        return result.with_remarks(
+            [f"Undo cannot save {names}, so that is read-only. Run it again to ask the user."]
+        )
+
+
+@asynccontextmanager
+async def checkpointed(
+    tool: Tool, call: ToolContext, authorization: Authorization
+) -> AsyncIterator[CallCheckpoint]:
+    executor, turn, site, facts = call.executor, call.turn, call.executor.outside, authorization.facts
+    if not call.workspace.root.is_dir():  # A write would make an empty one in its place.
+        raise UserError(
+            f"The folder {call.workspace.root} is gone. Put it back, or take the session to its new "
+            f"place with: bosun resume {call.conversation.session_id}"
+        )
+    effects = facts.effects
+    if call.only_reads or effects.configures:
+        yield CallCheckpoint()
+        return
+    paths = [path for path in effects.changed_paths if site.workspace.holds(path)]
+    if site is not executor and not (paths if effects.changed_paths else call.workspace.added):
+        turn.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
+        yield CallCheckpoint()
+        return
+    subject = call.conversation.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
+    kind, subject = "edit" if effects.changed_paths else "command", headline(subject, 60)
+    named = [path for part in facts.script.parts for path in part.destroys] if facts.script else []
+    approved: set[Path] = set()
+    while True:
+        origin = Origin(kind, subject, call.conversation.session_id, time.time(), turn.began_at, turn.task)
+        async with executor.checkpoints.recording(site, origin, paths, named) as recording:
+            unsaved = {
+                path: one
+                for one in recording.unsaved
+                if (path := Path(os.fsdecode(one.path))) not in approved
+            }
+            findings = _judge(call, authorization, unsaved) if unsaved else {}
+            if (verdict := Verdict(tuple(findings.values()))).level == Level.ALLOW:
+                if not call.is_internal:
+                    turn.unchecked.append(recording if site is executor else Recording())
+                guarded = (
+                    path for path, one in unsaved.items() if path not in findings and one.gap != "unreadable"
+                )
+                yield CallCheckpoint(subject, tuple(guarded))
+                return
+        # Outside the checkpoint, or what the user saves meanwhile would count as the call's.
+        if reason := await request_approval(replace(authorization, verdict=verdict), call, tool.in_full()):
+            raise RefusedError(reason)
+        approved.update(findings)
+
+
+def _judge(
+    call: ToolContext, authorization: Authorization, unsaved: dict[Path, Uncovered]
+) -> dict[Path, GateFinding]:
+    """With the sandbox switched off or left, only the command's text is there to go by."""
+    facts, policy, contested = authorization.facts, authorization.policy, call.executor.checkpoints.contested
+    at_risk = {path for path, one in unsaved.items() if one.gap == "failed" or path in call.workspace.folders}
+    if facts.script:
+        is_unwatched = call.settings.sandbox == "off" or authorization.verdict.leaves_sandbox
+        if not (policy.confinement.can_guard or is_unwatched):
+            at_risk.update(path for path, one in unsaved.items() if one.gap != "unreadable")
+        at_risk |= contested
+        contested.clear()
+    return judge_unsaved(
+        facts, {path: REASONS[one.gap] for path, one in unsaved.items()}, policy, at_risk=at_risk
+    )
