@@ -23,6 +23,7 @@ class GitWatch(Message, frozen=True):
     guarded: tuple[bytes, ...]  # The git directories that commands cannot change.
     workspace: tuple[bytes, ...]  # Any other `.git` in these is watched too.
     staged: tuple[bytes, ...]  # Directories of hooks that are copies.
+    settings: tuple[bytes, ...]  # bosun's own directories, which only a checkout may change unasked.
 
 
 class Brokering(Message, frozen=True):
@@ -58,7 +59,7 @@ class Connect(Message, frozen=True):
 class GitChange(Message, frozen=True):
     """Git is about to change this file: a `config` by its `.lock`. The answer is an errno, or 0."""
 
-    kind: Literal["config", "program", "history"]
+    kind: Literal["config", "program", "history", "worktree"]
     path: bytes
 
 

@@ -33,6 +33,7 @@ _NUMBER_AT, _ARCH_AT, _ARGUMENTS_AT, _X32_BIT = 0, 4, 16, 0x40000000
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000 | errno.ENOSYS
 _SET_FILTER, _KEEP_SPECULATION, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
+_SET_FLAGS, _SAME_CPU = 0x40082104, 1
 _NOTIFICATION = struct.Struct("=QIIiIQ6q")
 _PATH_BYTES = 4096
 
@@ -65,6 +66,12 @@ def install(program: bytes) -> int:
     ):  # Before Linux 5.19, a signal interrupts a call that is being answered.
         return syscall(_NUMBER_OF["seccomp"], _SET_FILTER, flags | _WAIT_KILLABLE, header)
     return syscall(_NUMBER_OF["seccomp"], _SET_FILTER, flags, header)
+
+
+def prefer_quick_wakeups(listener: int) -> None:
+    """From Linux 6.6. Until a call has been received, a signal can still interrupt it."""
+    with contextlib.suppress(OSError):
+        fcntl.ioctl(listener, _SET_FLAGS, _SAME_CPU)
 
 
 def is_available() -> bool:

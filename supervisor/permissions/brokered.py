@@ -34,7 +34,7 @@ def judge_installing(what: str, commands: list[str], policy: Policy) -> Verdict:
         rule.matches_command(one) for rule in rules for one in commands or [""]
     ):
         return Verdict(())
-    reason = "Your own git would later run what it names, outside the sandbox."
+    reason = "It may make a program run later, outside the sandbox."
     remedy = "do it themselves" + "".join(f", or allow {OUTSIDE}({one[:200]})" for one in commands[:1])
     return Verdict((GateFinding(what, Level.ASK, reason, remedy=remedy),))
 

@@ -8,7 +8,7 @@ _HARMLESS = re.compile(
     r"(user|author|committer|index|color|advice|status|rerere|sparse)\..*"
     r"|core\.(repositoryformatversion|filemode|bare|logallrefupdates|symlinks|ignorecase|precomposeunicode"
     r"|autocrlf|eol|safecrlf|sparsecheckout(cone)?|quotepath|longpaths|abbrev|whitespace|commentchar"
-    r"|untrackedcache|preloadindex|compression|sharedrepository)"
+    r"|excludesfile|untrackedcache|preloadindex|compression|sharedrepository)"
     r"|remote\.(pushdefault|.*\.(fetch|push|tagopt|prune|prunetags|mirror|promisor|partialclonefilter"
     r"|skipdefaultupdate|followremotehead|gh-resolved))"
     r"|branch\.(autosetupmerge|autosetuprebase|sort|.*\.(merge|rebase|description|vscode-merge-base))"
@@ -16,7 +16,8 @@ _HARMLESS = re.compile(
     r"|extensions\.(worktreeconfig|objectformat|refstorage|partialclone|relativeworktrees)"
     r"|init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote|followtags)|fetch\.prune(tags)?"
     r"|merge\.(ff|conflictstyle)|rebase\.(autosquash|autostash|updaterefs)|commit\.(gpgsign|verbose|cleanup)"
-    r"|tag\.(gpgsign|sort)|diff\.(algorithm|renames|colormoved)|log\.(date|decorate)|blame\.ignorerevsfile"
+    r"|tag\.(gpgsign|sort)|diff\.(algorithm|renames|renamelimit|colormoved)|log\.(date|decorate)|blame\.ignorerevsfile"
+    r"|http\.(postbuffer|version|lowspeed\w+)|(pack|feature)\..*|merge\.renamelimit"
     r"|gc\.auto|maintenance\.auto|lfs\.(repositoryformatversion|(.*\.)?(access|locksverify))"
 )
 # With the values that are harmless for each.

@@ -1,5 +1,6 @@
 """What the brokers need of a command's sandbox, and how much of that this machine can give."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -96,6 +97,9 @@ class BrokerSupport:
 
     def _stage_hooks(self, repositories: list[Repository]) -> list[StagedHooks]:
         folders = {repository.common_dir / "hooks" for repository in repositories}
+        for folder in folders:
+            with contextlib.suppress(OSError):  # A mount needs something to lie on.
+                folder.mkdir()
         found = sorted(folder for folder in folders if folder.is_dir() and not folder.is_symlink())
         for real in found:
             copy = Path(self._folder, "hooks", hashlib.sha256(bytes(real)).hexdigest()[:16])

@@ -28,6 +28,7 @@ class Ports:
         self.forwarded: dict[int, int] = {}  # From a command's port to the machine's.
         self._show_at: dict[int, float] = {}
         self._worker: Worker | None = None
+        self._is_ours: dict[int, bool] = {}  # By a listening socket's inode.
         self._commands = 0
         self._wanted, self._next_update = trio.Event(), trio.Event()
 
@@ -67,13 +68,13 @@ class Ports:
 
     def is_the_machines(self, port: int) -> bool:
         """Whether a program listens there that is no sandboxed command, and no port that is forwarded."""
-        sockets = {f"socket:[{one.inode}]" for one in listeners() if one.port == port}
-        ours = [pid for pid, label in self._processes.labels.items() if label.is_sandboxed]
-        for pid in (
-            with_descendants([*ours, *([self._worker.pid] if self._worker else [])]) if sockets else ()
-        ):
-            sockets -= set(_descriptors_of(pid))
-        return bool(sockets)
+        inodes = {one.inode for one in listeners() if one.port == port}
+        if unknown := inodes - self._is_ours.keys():
+            roots = [pid for pid, label in self._processes.labels.items() if label.is_sandboxed]
+            pids = with_descendants([*roots, *([self._worker.pid] if self._worker else [])])
+            ours = {descriptor for pid in pids for descriptor in _descriptors_of(pid)}
+            self._is_ours |= {inode: f"socket:[{inode}]" in ours for inode in unknown}
+        return not all(self._is_ours[inode] for inode in inodes)
 
     async def _update(self) -> None:
         self._wanted.set()

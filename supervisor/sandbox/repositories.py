@@ -20,6 +20,8 @@ _FRESH_S = 1.0
 class Repositories:
     def __init__(self) -> None:
         self._index = NameIndex(lambda entry: entry.name == ".git")
+        # Clones that commands have made, with no commit, hook or setting of their own. They may remove those.
+        self.disposable: set[Path] = set()
         self._last: tuple[tuple[Path, ...], float, list[Path]] = (), 0, []
 
     async def markers(self, workspace: Workspace) -> list[Path]:
@@ -40,7 +42,7 @@ class Repositories:
             return workspace.holds(path) and profile.right_at(str(path)) != "none"
 
         paths = {repository.common_dir for repository in around}
-        for marker in await self._recent_markers(workspace):
+        for marker in set(await self._recent_markers(workspace)) - self.disposable:
             named = find_repository(marker.parent)
             paths.update(
                 filter(is_in_reach, [marker.resolve(), *([named.git_dir, named.common_dir] if named else [])])
@@ -63,7 +65,7 @@ def opened_to_git(
         # A checkout that could change only part of the work tree would leave it in neither state.
         if writes and not Path.home().is_relative_to(repository.top):
             rights[str(repository.top)] = "write"
-            rights.setdefault(f"{repository.top}/.git", "read")
+            rights |= {path: "read" for path in [f"{repository.top}/.git"] if os.path.isfile(path)}
         # Git must not move the main checkout to another commit while its files cannot follow.
         if all(one.git_dir != repository.common_dir for one in repositories):
             rights |= {f"{repository.common_dir}/{name}": "read" for name in _CHECKOUT_STATE}

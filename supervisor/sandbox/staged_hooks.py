@@ -63,10 +63,10 @@ def read_hooks(folder: Path) -> Hooks:
 
 
 def write_hooks(folder: Path, hooks: dict[str, Hook | None]) -> None:
-    for name, hook in hooks.items():
+    for name, hook in sorted(hooks.items(), key=lambda item: item[1] is not None):  # Removals come first.
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         if hook and hook.is_link:
             path.symlink_to(os.fsdecode(hook.content))
         elif hook:

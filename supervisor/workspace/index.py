@@ -9,7 +9,7 @@ from typing import NamedTuple
 import trio
 
 # Large, and made by tools that replace them whole.
-_NOT_ENTERED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", ".nox", "target"})
+_NOT_ENTERED = frozenset({".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", ".nox"})
 # A file system's clock is coarse, so a directory may change again without its time changing.
 _SETTLED_NS = 50_000_000
 _PAUSE_EVERY = 500
@@ -60,5 +60,7 @@ class NameIndex:
                     listing.found.append(Path(entry.path))
                 elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED:
                     listing.entered.append(entry.path)
+        if os.path.basename(folder) == "target" and os.path.exists(f"{folder}/CACHEDIR.TAG"):  # Cargo's.
+            listing = _Listing(listing.version, [], [])
         self._listings[folder] = listing
         return listing

@@ -88,6 +88,7 @@ class BrokerClient:
         self._is_open = bool(data)
         for listener in descriptors:
             self._resources.callback(os.close, listener)
+            seccomp.prefer_quick_wakeups(listener)
             self._readers[listener] = functools.partial(self._take_call, listener)
 
     def _take_call(self, listener: int) -> None:

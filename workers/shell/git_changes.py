@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-Concern = Literal["config", "program", "history"]
+Concern = Literal["config", "program", "history", "worktree"]
 
 # A submodule's name may have slashes in it.
 _INNER_REPOSITORY = r"(?:modules/(?:(?!refs/|logs/)[^/]+/)+?)?(?P<worktree>worktrees/[^/]+/)?"
@@ -44,6 +44,15 @@ def concern_of(change: Change) -> Concern | None:
     action, is_old = change.action, change.is_old
     if action == "import":
         return "program"
+    if (
+        action == "remove"
+        and is_old
+        and change.name.startswith("worktrees/")
+        and change.subcommand == "worktree"
+    ):
+        return "worktree"
+    if action == "remove" and is_old and change.name and change.subcommand in ("clean", "rm"):
+        return "history"  # Of a nested repository, before the first of its files has gone.
     if action == "remove" and change.is_directory:
         return "history" if is_old and not change.name.startswith(("refs/", "logs/", "rebase-")) else None
     if not change.name:

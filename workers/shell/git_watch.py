@@ -30,6 +30,10 @@ _MOVES: dict[str, tuple[_At, _At]] = {
     **dict.fromkeys(("rename", "link"), ((None, 0), (None, 1))),
     **dict.fromkeys(("renameat", "renameat2", "linkat"), ((0, 1), (2, 3))),
 }
+_CHECKING_OUT = frozenset({
+    "am", "bisect", "bisect--helper", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore",
+    "revert", "sparse-checkout", "stash", "switch",
+})  # fmt: skip
 _UNUSED = ("execveat", "openat2", "io_uring_setup")
 _VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--super-prefix", "--config-env")
 
@@ -37,9 +41,9 @@ _VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--sup
 class GitWatcher:
     def __init__(self, link: Link, watch: GitWatch) -> None:
         self._link = link
-        self._programs, self._guarded, self._workspace, self._staged = (
+        self._programs, self._guarded, self._workspace, self._staged, self._settings = (
             [os.fsdecode(path) for path in paths]
-            for paths in (watch.programs, watch.guarded, watch.workspace, watch.staged)
+            for paths in (watch.programs, watch.guarded, watch.workspace, watch.staged, watch.settings)
         )
         self._made: set[str] = set()
         self.calls: dict[str, Condition] = {
@@ -97,6 +101,9 @@ class GitWatcher:
         source: str | None = None,
     ) -> int:
         if (name := self._name_in_git(path)) is None:
+            is_setting = any(f"{path}/".startswith(f"{folder}/") for folder in self._settings)
+            if is_setting and _subcommand_of(call.thread) not in _CHECKING_OUT:
+                return self._link.ask(GitChange("program", os.fsencode(path)))
             return 0
         exists, lock = os.path.lexists(path), f"{path}.lock"
         is_locked = source == lock if source else os.path.lexists(lock)

@@ -113,6 +113,11 @@ def _copy_of(original: bytes) -> bytes:
     os.mkdir(folder, 0o700)
     with open(copy := os.path.join(folder, os.path.basename(original)), "xb") as file:
         file.write(_read(original))
+    beside = os.path.dirname(os.path.abspath(original))
+    for name in set(os.listdir(beside)) - {
+        os.path.basename(original)
+    }:  # A hook may look for MERGE_HEAD there.
+        os.symlink(os.path.join(beside, name), os.path.join(folder, name))
     return copy
 
 

@@ -8,6 +8,7 @@ import trio
 from ....protocol.brokers import BrokerRequest, Connect, Execute
 from ....protocol.events import CallDenied
 from ....protocol.jobs import RunProgram
+from ...errors import ToolError, describe
 from ...processes.profile import Profile
 from ...processes.worker import Worker
 from ..base import Result, ToolContext
@@ -57,7 +58,10 @@ class Brokers:
             and backend.has_mounts
             and not call.only_reads
         ):
-            await review_repositories(prompts, call.profile.git_dirs)
+            try:
+                await review_repositories(prompts, call.profile.git_dirs)
+            except OSError as error:
+                await prompts.report(f"Git hooks could not be reviewed or installed. {describe(error)}")
         prompts.is_in_background = True
         if result.failed and not call.is_internal:  # Otherwise the command has done without.
             call.turn.denials += [CallDenied(call.id, "run_command", one) for one in prompts.refusals]
@@ -81,5 +85,7 @@ class Brokers:
             with support.ports.following_a_command() if has_namespace else contextlib.nullcontext():
                 await link.serve(handle)
             await self._network.close()
+        except (OSError, ToolError):  # With its link closed, the command is refused all that it asks for.
+            link.close()
         finally:
             self._have_ended.set()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +11,8 @@ import trio
 from msgspec.structs import replace
 
 from ...errors import ToolError, plain_nursery
-from ...processes.profile import Profile
+from ...git.client import Git
+from ...processes.profile import Profile, is_within
 from ...sandbox.shims import Shims
 from ...shell_analysis.script import Need
 from .git_call import GitCall
@@ -26,7 +28,7 @@ _RUN_IT_YOURSELF = b"yourself"
 _PUSHING = Need("the user's credentials for a git remote", program="git")
 _UNWATCHED = Need("to write to .git, which this kernel cannot watch", program="git")
 _TOKENS = {"gh": {"GH_TOKEN", "GITHUB_TOKEN"}, "glab": {"GITLAB_TOKEN"}}
-_STASHING = ("push", "save", "store")
+_FORCING = r"(?s)remote\..*\.(mirror (?!false$).*|push [+:].+)"
 
 
 class GitBroker:
@@ -37,7 +39,7 @@ class GitBroker:
     ) -> None:
         self._prompts, self._call, self._network = prompts, prompts.call, network
         self._profile, self._shims, self._env = profile, shims, env
-        self._own_stashes = 0
+        self._earlier_stashes: dict[Path | None, set[str]] = {}
 
     async def execute(self, descriptors: Descriptors) -> None:
         """Until the program has ended, or its shim has."""
@@ -76,8 +78,9 @@ class GitBroker:
         gate = CallGate(self._prompts, git.as_text(), git.words, git.folder)
         is_ours = is_guarded or self._call.workspace.holds(Path(os.path.normpath(git.folder)))
         is_push = git.subcommand in ("push", "send-pack") and is_guarded and gate.need is not None
-        is_harmless = not is_guarded or self._drops_own_stash(git)
-        await gate.require(_PUSHING if is_push else None, hazard=None if is_harmless else gate.hazard)
+        is_harmless = not is_guarded or await self._drops_own_stash(git)
+        hazard = None if is_harmless else gate.hazard or await self._unwritten_hazard(git)
+        await gate.require(_PUSHING if is_push else None, hazard=hazard)
         if git.only_reads or not (is_ours or git.reaches_another_repository):
             return None
         if not can_watch:
@@ -88,22 +91,39 @@ class GitBroker:
     async def _without_alias(self, git: GitCall) -> GitCall:
         if git.subcommand in self._shims.builtins or git.subcommand == "lfs":
             return git
-        folder = Path(self._profile.real_path(os.path.normpath(git.folder)))
-        alias = await replace(self._call.executor.git, folder=folder).read(
-            "config", f"alias.{git.subcommand}"
-        )
+        alias = await self._reader(git).read("config", f"alias.{git.subcommand}")
         return git.expanding(alias) if alias and not alias.startswith("!") else git
 
-    def _drops_own_stash(self, git: GitCall) -> bool:
+    async def _drops_own_stash(self, git: GitCall) -> bool:
         """As lint-staged does around each commit."""
-        action, *rest = [word for word in git.args if not word.startswith("-")] or ["push"]
         if git.subcommand != "stash":
             return False
-        if action in _STASHING:
-            self._own_stashes += 1
-        is_own = action == "drop" and self._own_stashes > 0 and rest in ([], ["0"], ["stash@{0}"])
-        self._own_stashes -= is_own or (action == "pop" and self._own_stashes > 0)
-        return is_own
+        stashes = (await self._reader(git).read("log", "-g", "--format=%H", "refs/stash", "--") or "").split()
+        earlier = self._earlier_stashes.setdefault(git.repository(self._profile), set(stashes))
+        action, *rest = [word for word in git.args if not word.startswith("-")] or [""]
+        is_newest = rest in ([], ["0"], ["stash@{0}"])
+        return action == "drop" and is_newest and not earlier.intersection(stashes[:1])
+
+    async def _unwritten_hazard(self, git: GitCall) -> str | None:
+        """One that the arguments do not show."""
+        if git.subcommand == "push":
+            settings = await self._reader(git).settings() or []
+            if git.is_steered(self._env) or any(re.fullmatch(_FORCING, " ".join(one)) for one in settings):
+                return "has settings that may overwrite or delete history on a remote"
+        denied = self._call.facts.rules.tracked if self._call.facts else ()
+        if denied and (pathspecs := git.stored_paths) is not None:
+            top = (await self._reader(git).read("rev-parse", "--show-toplevel") or "").removesuffix("\n")
+            changed = await self._reader(git).read(
+                "diff", "--name-only", "--no-relative", "-z", "--", *pathspecs
+            )
+            for name in filter(None, (changed or "").split("\0")):
+                if any(is_within(f"{top}/{name}", path) for path in denied):
+                    return f"stores changes to {name}, which a rule denies, where commands can read them"
+        return None
+
+    def _reader(self, git: GitCall) -> Git:
+        folder = Path(self._profile.real_path(os.path.normpath(git.folder)))
+        return replace(self._call.executor.git, folder=folder)
 
     async def _run_unwatched(self, git: GitCall, gate: CallGate, descriptors: Descriptors) -> int:
         is_steered = git.is_steered(self._env)

@@ -74,6 +74,20 @@ class GitCall(msgspec.Struct, frozen=True):
         return self.subcommand in _USING_THE_WORK_TREE
 
     @property
+    def stored_paths(self) -> list[str] | None:
+        """The pathspecs whose changes it would store. None of them means all, and None means no file."""
+        options = parse_options(self.args, "-m --message -F --file -C -c --author --date --fixup --squash")
+        if self.subcommand in ("add", "stage") or (self.subcommand == "commit" and options.operands):
+            return options.operands
+        is_stashing = self.subcommand == "stash" and options.operands[:1] in (
+            [],
+            ["push"],
+            ["save"],
+            ["create"],
+        )
+        return [] if is_stashing or (self.subcommand == "commit" and options.has("-a --all")) else None
+
+    @property
     def reaches_another_repository(self) -> bool:
         return self.subcommand in _REACH_ANOTHER_REPOSITORY
 

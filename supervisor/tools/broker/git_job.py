@@ -19,6 +19,7 @@ from ...permissions.registries import CODE_HOSTS
 from ...processes.profile import PathRules, Profile
 from ...sandbox.repositories import opened_to_git, with_rules_for_git
 from ...sandbox.shims import Shims
+from ...settings.project import SETTINGS_FOLDERS
 from ...shell_analysis.script import Need
 from .credentials import Helper, credential_helper, is_for_http, lfs_upload
 from .git_call import FETCHING, GitCall
@@ -64,8 +65,12 @@ class GitJob:
             for overlay in profile.overlays
             if overlay.is_writable and overlay.path.endswith("/hooks")
         ]
+        settings = [folder / name for folder in call.workspace.folders for name in SETTINGS_FOLDERS]
         watch = GitWatch(
-            *(tuple(map(os.fsencode, paths)) for paths in (shims.trusted, profile.git_dirs, tops, staged))
+            *(
+                tuple(map(os.fsencode, paths))
+                for paths in (shims.trusted, profile.git_dirs, tops, staged, settings)
+            )
         )
         brokering = replace(await brokering_for(call, profile), git=watch)
         job = self._git.to_run(shims.paths, is_guarded=self._is_guarded).as_job()
@@ -101,6 +106,10 @@ class GitJob:
                 return new is not None
             is_written_out = gate.is_approved and self._git.subcommand == "config"
             return is_written_out or await approves_settings(prompts, path, unsafe, gate.text)
+        if kind == "worktree":
+            if not self._has_a_checkout(path):
+                return True
+            kind = "history"
         if kind not in self._answers:
             if kind == "program":  # LFS's filter installs its hooks in passing.
                 is_allowed = not self._git.is_lfs_filter and await approves_file(prompts, path, gate.text)
@@ -111,6 +120,14 @@ class GitJob:
                 )
             self._answers[kind] = is_allowed
         return self._answers[kind]
+
+    def _has_a_checkout(self, file: Path) -> bool:
+        """To git, a worktree that the sandbox hides is gone."""
+        for folder in (one for one in file.parents if one.parent.name == "worktrees"):
+            with contextlib.suppress(OSError):
+                named = os.path.join(folder, os.fsdecode((folder / "gitdir").read_bytes()).strip())
+                return any(map(os.path.exists, (named, self._profile.real_path(named))))
+        return False
 
     async def _start(self, descriptors: Descriptors) -> None:
         """What git starts has the command's rights, unless it needs the user's credentials."""

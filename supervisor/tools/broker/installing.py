@@ -3,9 +3,11 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ....protocol.events import Diff
 from ....protocol.text import one_line, valid_text
-from ...git.client import find_repository
+from ...git.client import Repository, find_repository
 from ...permissions.brokered import judge_installing
 from ...permissions.git_config import Entry, unsafe_entries
 from ...processes.environment import find_program
@@ -47,6 +49,22 @@ async def review_repositories(prompts: Prompts, known: tuple[str, ...]) -> None:
             for folder in {repository.git_dir, repository.common_dir}:
                 if call.workspace.holds(folder) and not any(map(folder.is_relative_to, known)):
                     await _review_new(prompts, folder)
+            is_disposable = repository.git_dir == marker and await _is_only_a_clone(prompts, repository)
+            (
+                support.repositories.disposable.add
+                if is_disposable
+                else support.repositories.disposable.discard
+            )(marker)
+
+
+async def _is_only_a_clone(prompts: Prompts, repository: Repository) -> bool:
+    git = replace(prompts.call.executor.git, folder=repository.top)
+    has_approvals = (
+        read_hooks(repository.git_dir / "hooks") or str(repository.git_dir / "config") in prompts.installed
+    )
+    return (
+        not has_approvals and await git.read("rev-list", "-1", "--all", "--not", "--remotes", "--tags") == ""
+    )
 
 
 async def _review_new(prompts: Prompts, git_dir: Path) -> None:

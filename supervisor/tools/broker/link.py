@@ -67,6 +67,9 @@ class Link:
         poller.register(self._socket, select.POLLHUP)
         return not poller.poll(0)
 
+    def close(self) -> None:
+        self._socket.close()
+
     async def serve(self, handle: Handler) -> None:
         """Until the command has ended. What is still being done for it then is cancelled."""
 

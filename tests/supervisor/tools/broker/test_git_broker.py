@@ -150,6 +150,41 @@ def test_a_script_may_drop_the_stash_that_it_made(project, script):
     assert "once" in told and len(project.git("stash", "list").splitlines()) == 1
 
 
+def test_a_stash_that_stashed_nothing_does_not_excuse_a_drop(project, script):
+    sh(project, "echo users >> README.md; git stash -q")
+    assert "asks in every mode" in script("git stash; git stash drop") and project.git("stash", "list")
+
+
+def test_a_worktree_that_is_only_hidden_is_not_pruned(project, script):
+    sh(project, "git worktree add -q --detach ~/feature; git worktree add -q --detach ../gone; rm -r ../gone")
+    script("git worktree prune")
+    assert len(project.git("worktree", "list").splitlines()) == 2 and not sh(
+        project, "git -C ~/feature status -s"
+    )
+
+
+def test_a_new_project_is_begun_in_one_command(project, script):
+    shutil.rmtree(project / ".git")
+    assert script("git init -q && git add -A && git commit -qm First") == "(no output)" and project.git("log")
+
+
+def test_a_clone_can_be_removed_until_it_has_a_commit_of_its_own(project):
+    clone = "git clone -q . build/a; git clone -q . build/b; git -C build/b commit -q --allow-empty -m Own"
+    project.task(runs(clone), runs("rm -rf build"), mode="sandboxed")
+    assert not (project / "build/a").exists() and "Own" in project.git("-C", "build/b", "log")
+
+
+def test_git_neither_moves_a_file_into_bosuns_settings_nor_stores_a_denied_one(project, script):
+    project.write(".bosun/settings.json", "{}")
+    project.write("private.txt", "old")
+    project.commit()
+    project.write("private.txt", "made-up")
+    project.configure(permissions={"deny": ["Read(private.txt)"]})
+    told = script("git mv -f README.md .bosun/settings.json; git add -A; git stash; git diff --cached --text")
+    assert "made-up" not in told and "stores changes to private.txt" in told
+    assert (project / ".bosun/settings.json").read_text() == "{}"
+
+
 def test_installing_hooks_is_one_question_that_shows_them(project, model, front_end):
     install = "cd .git/hooks; for name in pre-commit pre-push; do echo 'exit 0' > $name; chmod +x $name; done"
     project.write("install.sh", install)
@@ -217,12 +252,20 @@ def test_in_ask_mode_a_push_is_one_question(project, model, front_end):
     assert pushed() == ["Begin"]
 
 
-@pytest.mark.parametrize("line", ["git push -f origin main", "git pf origin main", "git push origin +main"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git push -f origin main",
+        "git pf origin main",
+        "git push origin +main",
+        "git config remote.origin.mirror true; git push; git config remote.origin.mirror false",
+    ],
+)
 def test_a_forced_push_in_a_script_asks_whatever_is_allowed(project, script, line):
     pushed = with_remote(project)
     project.git("config", "--global", "alias.pf", "push --force")
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
-    assert "overwrites" in script(line) and not pushed()
+    assert "overwrite" in script(line) and not pushed()
     script("git push origin main")
     assert pushed() == ["Begin"]
 
