@@ -62,7 +62,7 @@ def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, f
     trees = [tree(project.root)]
     for turn in range(8):
         scripts = [
-            project.write(project.home / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
+            project.write(project.base / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
         ]
         model.script(*(runs(f"bash {script}") for script in scripts))
         ui.ask()
@@ -85,11 +85,11 @@ def test_every_kind_of_change_is_covered_under_each_sandbox(project, backend):
     project.write("vendor/lib/code.c", "int x;\r\n")
     project.git("init", "-q", "vendor/lib")
     before = tree(project.root), tree(added)
-    project.write(project.home / "s.sh", f"echo > .env; rm -r .idea vendor/lib/code.c {added}/notes")
+    project.write(project.base / "s.sh", f"echo > .env; rm -r .idea vendor/lib/code.c {added}/notes")
     project.task(
         calls("write_file", path="deep/er/new.txt", content="x"),
         calls("move_path", **{"from": "README.md", "to": "deep/README"}),
-        runs(f"sh {project.home}/s.sh; mkdir deep/__pycache__; touch deep/__pycache__/x.pyc"),
+        runs(f"sh {project.base}/s.sh; mkdir deep/__pycache__; touch deep/__pycache__/x.pyc"),
         flags=["--add-dir", added],
     )
     assert not (added / "notes").exists()

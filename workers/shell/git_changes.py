@@ -41,40 +41,38 @@ class Change(NamedTuple):
 
 
 def concern_of(change: Change) -> Concern | None:
-    action, is_old = change.action, change.is_old
-    if action == "import":
+    if change.action == "import":
         return "program"
-    if (
-        action == "remove"
-        and is_old
-        and change.name.startswith("worktrees/")
-        and change.subcommand == "worktree"
-    ):
-        return "worktree"
-    if action == "remove" and is_old and change.name and change.subcommand in ("clean", "rm"):
-        return "history"  # Of a nested repository, before the first of its files has gone.
-    if action == "remove" and change.is_directory:
-        return "history" if is_old and not change.name.startswith(("refs/", "logs/", "rebase-")) else None
-    if not change.name:
-        is_usual = action in ("write", "remove") and change.subcommand in _MAKE_GIT_FILES
+    if not (change.name or change.is_directory):
+        is_usual = change.action in ("write", "remove") and change.subcommand in _MAKE_GIT_FILES
         return None if is_usual else "program"
+    if change.action == "remove":
+        return _concern_of_removal(change) if change.is_old else None
     if not (role := _ROLES.fullmatch(change.name)):
-        return None
-    if action == "remove" and (not is_old or role["worktree"]):
         return None
     if role["hook"]:
         return "program"
     if role["pointer"]:
-        return None if action != "append" and change.subcommand in _MAKE_WORKTREES else "program"
+        return None if change.action != "append" and change.subcommand in _MAKE_WORKTREES else "program"
     if role["config"]:
-        if action == "remove":
-            return "history" if role["config"] == "config" else None
-        return "config" if action == "replace" and change.is_locked else "program"
-    if role["object"]:
-        is_usual = action == "replace" and not change.is_locked  # With the same content.
-    elif role["ref"]:
-        is_usual = action == "replace" or (action == "remove" and change.is_locked)
-    else:
-        is_usual = action == "append" or (action == "remove" and not change.name.endswith("HEAD"))
-        is_usual = is_usual or change.name.startswith("logs/refs/remotes/")
-    return "history" if is_old and not is_usual else None
+        return "config" if change.action == "replace" and change.is_locked else "program"
+    if role["reflog"]:
+        is_usual = change.action == "append" or change.name.startswith("logs/refs/remotes/")
+    else:  # An object is replaced only by the same content, and never through a lock.
+        is_usual = change.action == "replace" and not (role["object"] and change.is_locked)
+    return "history" if change.is_old and not is_usual else None
+
+
+def _concern_of_removal(change: Change) -> Concern | None:
+    if change.name.startswith("worktrees/") and change.subcommand == "worktree":
+        return "worktree"
+    if change.subcommand in ("clean", "rm"):  # A nested repository, before the first of its files has gone.
+        return "history"
+    if change.is_directory:
+        return None if change.name.startswith(("refs/", "logs/", "rebase-")) else "history"
+    if not (role := _ROLES.fullmatch(change.name)) or role["worktree"]:
+        return None
+    if role["hook"] or role["pointer"]:
+        return "program"
+    is_usual = (role["ref"] and change.is_locked) or (role["reflog"] and not change.name.endswith("HEAD"))
+    return None if is_usual or role["config"] == "config.worktree" else "history"

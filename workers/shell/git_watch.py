@@ -31,8 +31,8 @@ _MOVES: dict[str, tuple[_At, _At]] = {
     **dict.fromkeys(("renameat", "renameat2", "linkat"), ((0, 1), (2, 3))),
 }
 _CHECKING_OUT = frozenset({
-    "am", "bisect", "bisect--helper", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore",
-    "revert", "sparse-checkout", "stash", "switch",
+    "am", "bisect", "bisect--helper", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset",
+    "restore", "revert", "sparse-checkout", "stash", "switch",
 })  # fmt: skip
 _UNUSED = ("execveat", "openat2", "io_uring_setup")
 _VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--super-prefix", "--config-env")

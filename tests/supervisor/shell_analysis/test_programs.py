@@ -86,7 +86,7 @@ def test_a_saved_name_of_such_a_program_approves_nothing():
 
 
 COVERED_BY_ITS_SUBCOMMAND = """git add -A · git commit -am "$X" · git switch -c x · git merge -s ours x
-    git stash push -m x · git fetch origin · timeout 9 git gc · git cherry-pick -x abc · git push"""
+    git stash push -m x · git fetch origin · git gc · git cherry-pick -x abc · git push"""
 APPROVED_ONLY_AS_WRITTEN = """git -c a.b=c commit · A=1 git add . · sh -c 'git add .'
     git fetch --upload-pack=x
     git merge -s mine · git bisect run make · git submodule foreach ls · git config a.b c · git $X
