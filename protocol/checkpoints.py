@@ -127,6 +127,7 @@ class Step(msgspec.Struct, frozen=True):
     is_kept: bool = False
     fault: str = ""
     held: str = ""  # Why it is left alone whatever the user would answer.
+    is_later: bool = False  # No call is known to have changed it.
 
 
 class Reversal(Message, frozen=True):

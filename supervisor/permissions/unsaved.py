@@ -9,7 +9,7 @@ from .types import Facts, GateFinding, Level, Policy
 def judge_unsaved(
     facts: Facts, unsaved: Mapping[Path, str], policy: Policy, *, at_risk: Collection[Path]
 ) -> dict[Path, GateFinding]:
-    """On those that the call may change. `unsaved` has the reasons, and `at_risk` are known to be within reach."""
+    """On those that the call may change. `unsaved` has the reasons, and `at_risk` are within its reach."""
     parts = facts.script.parts if facts.script else ()
     changed = [*facts.effects.changed_paths, *(path for part in parts for path in part.destroys)]
     findings: dict[Path, GateFinding] = {}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from ...protocol.checkpoints import MAX_SAVED_FILE_BYTES
 from ..git.plumbing import Plumbing
 from ..workspace.credentials import Credentials
 
@@ -19,6 +18,7 @@ FROM = "bosun: started from "  # In a branch's log, before the name of that comm
 GITLINK = "160000"  # The mode of an entry that only names another repository's commit.
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", "node_modules", ".venv"})
+_MAX_FILE_BYTES = 64 * 2**20
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -56,7 +56,7 @@ async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Sna
             return (
                 name.endswith("/")
                 or credentials.is_sensitive(path)
-                or path.lstat().st_size > MAX_SAVED_FILE_BYTES
+                or path.lstat().st_size > _MAX_FILE_BYTES
             )
         return True
 

@@ -113,7 +113,7 @@ def test_other_peoples_changes_are_spared(project, model):
     project.commit()
     head = project.git("rev-parse", "HEAD")
     run = project.bosun("undo")
-    assert run.code == 0 and "both.txt, later.txt" in run.err
+    assert run.code == 1 and "both.txt, later.txt" in run.err
     assert sorted(tree(project.root)) == [
         "README.md",
         "both.txt",
@@ -139,61 +139,42 @@ def test_nothing_is_written_through_a_link_that_has_taken_a_folders_place(projec
 
 
 def test_what_is_not_covered_is_named_and_never_removed(project):
-    project.write(".gitignore", "build/\n")
-    project.commit()
-    for number in range(501):
-        project.write(f"build/{number}.o")
-    os.truncate(project.write("huge.img"), 10 * 2**30)
-    run = project.task(
-        runs("rm huge.img build/1*.o; truncate -s 1G new.img; echo x > small; sleep 60 &"),
-        runs("git add small && git commit -qm Small"),
-    )
-    first, second, _ = (notice["message"] for notice in run.events("notice"))
-    assert "does not cover huge.img (over 64 MiB)" in first and "cannot bring back huge.img" in second
+    os.truncate(project.write("huge.img"), 20 * 2**30)
+    project.configure(allowed_commands=["changes to huge.img without undo"])
+    run = project.task(runs("rm huge.img; truncate -s 20G new.img; echo x > small"))
+    assert "cannot bring back huge.img" in run.events("notice")[0]["message"]
     undone = project.bosun("undo")
-    for words in (
-        "huge.img, new.img (over 64 MiB)",
-        "build",
-        "(commits",
-        "in the background",
-        "No copy was saved of huge.img",
-    ):
-        assert words in undone.err
-    assert (
-        not (project / "small").exists()
-        and (project / "new.img").exists()
-        and (project / "build/2.o").exists()
-    )
-    assert sum(path.stat().st_size for path in project.state.rglob("*")) < 2**21
+    assert undone.code == 1 and "huge.img, new.img (past the quota)" in undone.err
+    assert "No copy was saved of huge.img" in undone.err
+    assert not (project / "small").exists() and (project / "new.img").exists()
 
 
 def test_what_is_not_covered_but_was_only_moved_is_moved_back(project):
-    project.write(".gitignore", "data/\n*.db\n")
     for number in range(501):
-        project.write(f"data/{number}")
-    os.truncate(project.write("app.db"), 11 * 2**20)
+        project.write(f"node_modules/{number}")
     before = tree(project.root)
-    assert not project.task(runs("mkdir new; mv data new/set; mv app.db app.bak")).events("notice")
+    assert not project.task(runs("mkdir new; mv node_modules new/")).events("notice")
     after = tree(project.root)
-    run = project.bosun("undo")
-    assert run.code == 0 and tree(project.root) == before and "Not covered: data/" in run.err
-    assert project.bosun("redo").code == 0 and tree(project.root) == after
+    assert "Not covered: node_modules/" in project.bosun("undo").err and tree(project.root) == before
+    project.bosun("redo")
+    assert tree(project.root) == after
 
 
 def test_what_was_moved_out_of_cover_and_changed_there_comes_back_from_its_copy(project):
-    project.write(".gitignore", "build/\n*.bak\n")
+    project.write(".gitignore", "target/\n*.bak\n")
     for number in range(510):
         project.write(f"src/{number}", "saved")
     os.truncate(project.write("a.csv"), 11 * 2**20)
     before = tree(project / "src")
-    project.task(runs("mv src build; mv a.csv a.bak"), runs("rm build/1; echo bad > build/2"))
+    project.task(runs("mv src target; mv a.csv a.bak"), runs("rm target/1; echo bad > target/2"))
     project.write("a.bak", "mine")
-    assert project.bosun("undo").code == 0 and tree(project / "src") == before
+    assert "a.bak" in project.bosun("undo").err and tree(project / "src") == before
     assert (project / "a.csv").stat().st_size == 11 * 2**20 and (project / "a.bak").read_text() == "mine"
 
 
 def test_a_moved_file_with_no_copy_stays_if_it_has_changed_since(project):
-    os.truncate(project.write("big"), 65 * 2**20)
+    os.truncate(project.write("big"), 20 * 2**30)
+    project.configure(allowed_commands=["changes to big without undo"])
     project.task(runs("mv big moved"))
     project.write("moved", "mine")
     project.bosun("undo")
@@ -205,8 +186,6 @@ def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undo
         project.write(f"node_modules/x/{number}")
     project.task(runs("touch first"))
     project.task(runs("rm node_modules/x/1"))
-    project.task(runs("sleep 60 &"))
-    assert "in the background" in project.bosun("undo").err and (project / "first").exists()
     assert "changed nothing that undo covers. Not covered: node_modules/" in project.bosun("undo").err
 
 
@@ -265,11 +244,10 @@ def test_a_kill_in_the_middle_of_an_undo_loses_neither_side(project, then):
     assert project.bosun("redo").code == 0 and tree(project.root) == after
 
 
-def test_a_checkpoint_that_fails_is_reported_at_once(project):
+def test_a_call_whose_checkpoint_fails_asks(project):
     project.write(project.state / "checkpoints", "a file is in the way")
     run = project.task(runs("touch made"))
-    kinds = [event["type"] for event in run.events("notice", "tool_result")]
-    assert kinds == ["notice", "tool_result"] and "Undo may not cover" in run.events("notice")[0]["message"]
+    assert run.code == 3 and "has failed" in run.events("notice")[0]["message"] and not (project / "made").exists()
 
 
 def test_a_damaged_copy_is_never_restored(project):

@@ -1,4 +1,4 @@
-"""Telling a call's changes from those that other sessions made while it ran, here or in a folder above or below."""
+"""Telling a call's changes from those that other sessions made while it ran."""
 
 import contextlib
 import os

@@ -53,6 +53,7 @@ class Change(msgspec.Struct, frozen=True, array_like=True, gc=False):
     after: Node | None
     is_doubtful: bool = False  # Someone else has had a hand in it.
     source: bytes = b""  # In an undo: it is moved here from there.
+    is_later: bool = False  # It is doubtful since it was written after the call, so it is likely the user's.
 
 
 class Record(msgspec.Struct, frozen=True):

@@ -22,7 +22,7 @@ _SUBMODULE_MODE = b"160000"
 
 
 def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> list[Change] | None:
-    """With the index's, and a pack of what they have let go. None if objects were lost, which only files tell."""
+    """With the index's, and a pack of what they let go. None if objects were lost: then only files help."""
     assert after.git
     git = Git(os.path.join(path, after.git.own).rstrip(b"/"))
     earlier, later = _refs(store, before), _refs(store, after)

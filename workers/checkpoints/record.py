@@ -99,7 +99,7 @@ class Recorder:
         after = self._scan_whole(job, store, dict(before))
         self._require_the_workspace(job)
         changes = [
-            replace(change, is_doubtful=True) if job.is_doubtful else change
+            replace(change, is_doubtful=True, is_later=True) if job.is_doubtful else change
             for change in own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
             if job.have_written or not (change.after or is_of_git(change.path))
         ]

@@ -126,7 +126,7 @@ def _with_the_index_as_it_is(store: Store, change: Change, disk: DiskState) -> C
 def _with_new_repositories_whole(
     store: Store, job: Reverse, changes: list[Change]
 ) -> tuple[list[Change], dict[bytes, str]]:
-    """One that the calls made goes with all that is in it by now, or stays whole. Gives those that stay too."""
+    """One that the calls made goes with all that is in it by now, or is held whole."""
     held: dict[bytes, str] = {}
     refs = by_repository(changes)
     for made in [one.path for one in changes if not one.before and one.after and one.after.git]:
@@ -176,7 +176,7 @@ def _carry_out(job: Reverse, store: Store, planned: list[Change], packs: list[Ch
 
 
 def _worth_listing(steps: Sequence[Step]) -> Iterator[Step]:
-    """A folder that comes or goes with its files is not worth a line, nor are the files of a whole repository."""
+    """A folder that comes or goes with its files is not worth a line, nor are a whole repository's files."""
     parents = {os.path.dirname(step.path) for step in steps}
     whole = tuple(step.path + b"/" for step in steps if step.is_folder and step.path.endswith(b"/.git"))
     for step in steps:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import weakref
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Watcher:
             try:
                 self._remote_devices = _remote_devices()
                 self._inotify = inotify_simple.INotify()
+                weakref.finalize(self, self._inotify.close)
             except OSError:  # The user has too many.
                 return
 
@@ -39,13 +41,13 @@ class Watcher:
         """Before it is listed."""
         try:
             if self._inotify and device in self._remote_devices:
-                self._give_up()
+                self.close()
             elif self._inotify:
                 self._folders[self._inotify.add_watch(folder, self._mask)] = folder
         except (FileNotFoundError, PermissionError):  # Its parent has the event when that changes.
             pass
         except OSError:  # Out of watches. They are given back, since the user's editor needs them too.
-            self._give_up()
+            self.close()
 
     def take_events(self) -> Events | None:
         """None if anything may have changed."""
@@ -67,7 +69,7 @@ class Watcher:
                 names[path := split[0]].add(split[1])
         return Events(dict(names), replaced) if is_complete else None
 
-    def _give_up(self) -> None:
+    def close(self) -> None:
         if self._inotify:
             self._inotify.close()
         self._inotify = None

@@ -96,13 +96,6 @@ def test_undo_git_discards_unstaged_changes_and_redo_brings_them_back(project, u
     assert (project / "README.md").read_text() == "mine"
 
 
-def test_an_approval_warns_of_a_file_that_is_too_large_to_save(project, model, front_end):
-    os.truncate(project.write("huge"), 2**30)
-    model.script(runs("rm huge"))
-    [question] = front_end().ask_and_answer("d")
-    assert "Undo cannot bring back huge (over 64 MiB)" in question.body
-
-
 def test_diff_shows_gits_view_or_the_last_turns(project, model, ui):
     model.script(runs("echo more >> README.md"), says("."), writes("new", "1\n2\n"))
     ui.ask()

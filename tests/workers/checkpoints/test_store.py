@@ -32,7 +32,7 @@ class Worker:
     def command(self, action, turn=None):
         begun = self.ask(Begin, Origin("command", "", "", time.time(), turn or time.time()), (), time.time())
         action()
-        self.ask(End, time.time(), False)
+        self.ask(End, time.time())
         return begun
 
     def undo(self, *ids):
@@ -63,7 +63,7 @@ def test_the_oldest_checkpoints_go_with_the_content_that_only_they_need(worker, 
     assert (worker.root / "file").read_text() == "version 3"
 
 
-def test_the_latest_turn_is_kept_whole_unless_it_is_too_large(worker, monkeypatch):
+def test_the_latest_turn_is_kept_whole(worker, monkeypatch):
     monkeypatch.setattr(prune, "KEPT_CHECKPOINTS", 2)
     monkeypatch.setattr(prune, "_EXTRA_BYTES", 0)
     for number in range(5):
@@ -71,12 +71,13 @@ def test_the_latest_turn_is_kept_whole_unless_it_is_too_large(worker, monkeypatc
     assert len(worker.ids) == 5
     monkeypatch.setattr(prune, "MAX_HISTORY_BYTES", 250)
     worker.command((worker.root / "file").unlink, turn=1)
-    assert worker.ids == [5, 6]
+    assert len(worker.ids) == 6
+    worker.command((worker.root / "file").touch, turn=2)
+    assert worker.ids == [5, 6, 7]
 
 
 def test_past_the_quota_the_nearest_files_and_new_ones_are_saved_and_the_rest_is_named(worker, monkeypatch):
-    monkeypatch.setattr(scan, "MAX_TREE_BYTES", 1000)
-    monkeypatch.setattr(scan, "MAX_TREE_ENTRIES", 20)
+    monkeypatch.setattr(scan, "SOURCE", scan.SOURCE._replace(size=1000, entries=20))
     for name in ("top", "deep/near", ".local/far", ".ssh/key", *(f"many/{n}" for n in range(30))):
         (worker.root / name).parent.mkdir(exist_ok=True)
         (worker.root / name).write_text(name.ljust(450))
@@ -98,17 +99,17 @@ def test_a_store_from_a_newer_release_is_refused(worker):
         worker.ask(Browse)
 
 
-def test_what_was_saved_of_a_folder_is_restored_when_it_turns_bulky(worker):
-    (worker.root / ".gitignore").write_text("data\n*.bin\n")
-    (notes := worker.root / "data/sub/notes").parent.mkdir(parents=True)
+def test_what_was_saved_of_a_folder_is_restored_when_a_build_fills_it(worker):
+    (worker.root / ".gitignore").write_text("target\n*.bin\n")
+    (notes := worker.root / "target/sub/notes").parent.mkdir(parents=True)
     notes.write_text("notes")
     large = b"x" * 11 * 2**20
     worker.command(
-        lambda: [notes.unlink(), *((worker.root / n).write_bytes(large) for n in ("data/a", "b.bin"))]
+        lambda: [notes.unlink(), *((worker.root / n).write_bytes(large) for n in ("target/a", "b.bin"))]
     )
     result = worker.undo(1)
     assert notes.read_text() == "notes" and not (worker.root / "b.bin").exists()
-    assert [one.path for one in result.uncovered] == [bytes(worker.root / "data")]
+    assert [one.path for one in result.uncovered] == [bytes(worker.root / "target")]
 
 
 def test_a_new_folder_that_has_turned_bulky_is_not_half_removed(worker):
@@ -120,7 +121,6 @@ def test_a_new_folder_that_has_turned_bulky_is_not_half_removed(worker):
 
 @pytest.mark.parametrize("torn", [b"", bytes(len("content"))])
 def test_a_copy_that_a_power_cut_tore_is_made_again_after_the_restart(worker, torn):
-    (worker.root.parent / ".git").mkdir()  # A repository above the workspace has a head of its own.
     (file := worker.root / "file").write_text("content")
     until(lambda: time.time() > file.stat().st_ctime + 0.05)
     worker.command(lambda: None)

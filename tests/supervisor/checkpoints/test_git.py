@@ -1,0 +1,156 @@
+"""Git's state is part of a step."""
+
+import os
+import random
+import subprocess
+
+import pytest
+
+from support.model import runs
+from support.trees import tree
+
+OPERATIONS = [
+    "echo {1} > {0}", "echo {1} >> {0}; git add {0}", "git rm -qf {0}", "git mv {0} {0}x", "echo {1} > n; git add -N n",
+    "git add -A; git commit -qm {1}", "echo {1} > {0}; git add -A; git commit -qm {1}", "git commit -q --amend -m {1}",
+    "git checkout -qb {2}", "git checkout -q {2}", "git checkout -q main", "git checkout -q --detach",
+    "git reset -q --hard @~", "git reset -q --soft @~", "git branch -qD {2}", "git tag -f t{2}", "git stash -qu",
+    "git stash pop -q", "git merge -q {2}", "git rebase -q {2}", "git cherry-pick {2}", "git rebase --abort",
+    "git merge --abort", "git gc -q", "git pack-refs --all", "git config user.name {1}",
+]  # fmt: skip
+STATE = (
+    "git status; git for-each-ref; git stash list --format='%H %gs'; git ls-files -s; git config --local -l"
+)
+
+
+@pytest.fixture(autouse=True)
+def repository(project):
+    project.commit()
+
+
+def sh(project, code):
+    return subprocess.check_output(["sh", "-ec", code], cwd=project.root, env=project.env, text=True)
+
+
+def state(project):
+    return tree(project.root), sh(project, STATE)
+
+
+def script(project, code):
+    project.write(path := project.base / f"{os.urandom(4).hex()}.sh", f"{code}\ntrue\n")
+    return runs(f"sh {path}")
+
+
+@pytest.mark.parametrize(("seed", "refs"), [(1, "files"), (2, "files"), (3, "reftable")])
+def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, model, front_end, seed, refs):
+    migration = ["git", "refs", "migrate", "--ref-format=reftable"]
+    if (
+        refs == "reftable"
+        and subprocess.run(migration, cwd=project.root, env=project.env, capture_output=True).returncode
+    ):
+        pytest.skip("needs git 2.48 or newer")
+    chance = random.Random(seed + int(os.environ.get("BOSUN_TEST_SEED", "0")))
+
+    def step():
+        words = (chance.choice("ab"), chance.random(), chance.choice("xy"))
+        return chance.choice(OPERATIONS).format(*words)
+
+    ui, states = front_end(attendance="nobody", permission="auto", sandbox="off"), [state(project)]
+    for turn in range(7):
+        codes = [
+            f"echo {turn} > {chance.choice('ab')}\n" + "\n".join(step() for _ in range(4)) for _ in range(2)
+        ]
+        model.script(*(script(project, code) for code in codes), runs(f"echo {turn} > turn"))
+        ui.ask()
+        states.append(state(project))
+    for command, expected in [
+        *(("/undo", one) for one in states[-2::-1]),
+        *(("/redo", one) for one in states[1:]),
+    ]:
+        sh(
+            project,
+            "git reflog expire --expire=now $(git for-each-ref refs/heads --format='%(refname)') HEAD; git prune",
+        )
+        assert (ui.command(command), state(project)) == ("success", expected), ui.events[-4:]
+
+
+def test_a_ref_that_has_moved_since_is_left_alone_and_named(project):
+    project.task(runs("git commit -q --allow-empty -m Agents && git tag v1"))
+    project.git("commit", "-q", "--allow-empty", "-m", "Mine")
+    run = project.bosun("undo")
+    assert run.code == 1 and "(it has moved since): .git/refs/heads/main" in run.err
+    assert "Mine" in project.git("log") and not project.git("tag")
+
+
+def test_a_pushed_commit_stays_and_a_pulled_one_goes(project):
+    sh(project, "git clone -q --bare . ../remote.git; git remote add origin ../remote.git; git fetch -q")
+    project.task(runs("echo x > a && git add a && git commit -qm Pushed"))
+    project.git("push", "-q", "origin", "main")
+    run = project.bosun("undo")
+    assert run.code == 1 and "pushed" in run.err and "Pushed" in project.git("log")
+    sh(
+        project,
+        "git reset -q --hard; git clone -q ../remote.git ../other; cd ../other; git commit -qm Theirs --allow-empty; git push -q",
+    )
+    project.task(runs("git pull -q origin main"))
+    assert (
+        "Theirs" in project.git("log")
+        and project.bosun("undo").code == 0
+        and "Theirs" not in project.git("log")
+    )
+
+
+def test_a_checkout_is_not_undone_by_half(project):
+    sh(
+        project,
+        "git checkout -qb side; echo s > side.txt; git add -A; git commit -qm Side; git checkout -q main",
+    )
+    project.task(runs("git checkout -q side"))
+    sh(project, "echo m > mine.txt; git add -A; git commit -qm Mine")
+    before = state(project)
+    assert project.bosun("undo").code == 1 and state(project) == before
+
+
+def test_what_the_user_has_staged_since_stays_staged(project):
+    project.task(runs("echo x > agents.txt && git add agents.txt"))
+    sh(project, "echo m > mine.txt; git add mine.txt")
+    assert project.bosun("undo").code == 0 and project.git("status", "--short") == "A  mine.txt\n"
+
+
+def test_a_commit_is_undone_in_a_nested_repository_a_submodule_and_a_linked_worktree(project, backend):
+    sh(
+        project,
+        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub; git commit -qm Sub",
+    )
+    sh(project, "git clone -q . nested; git worktree add -q -b side ../linked")
+    for root, folder in [(project.root, "nested"), (project.root, "sub"), (project.base / "linked", ".")]:
+        project.root, before = root, sh(project, f"cd '{root}/{folder}'; {STATE}")
+        project.task(runs(f"cd {folder} && echo x > a && git add a && git commit -qm Inner"))
+        assert "Inner" in project.git("-C", folder, "log") and project.bosun("undo").code == 0
+        assert sh(project, f"cd {folder}; {STATE}") == before
+
+
+def test_a_new_repository_goes_whole_and_comes_back(project):
+    project.task(runs("git init -q new"), runs("cd new && echo x > a && git add a && git commit -qm First"))
+    assert project.bosun("undo").code == 0 and not (project / "new").exists()
+    assert project.bosun("redo").code == 0 and "First" in project.git("-C", "new", "log")
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["rm -rf .git", "rm -rf .git; git init -q", "rm -rf .git/objects/*", "echo x > .git/hooks/pre-commit"],
+)
+def test_where_git_cannot_be_guarded_it_comes_back(project, landlock, code):
+    before = state(project)
+    project.task(script(project, code))
+    assert project.bosun("undo").code == 0 and state(project) == before and project.git("fsck") == ""
+    assert not (project / ".git/hooks/pre-commit").exists()
+
+
+def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
+    sh(
+        project,
+        "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old; echo 2 | tee pkg/a b; git commit -qam Two",
+    )
+    project.root /= "pkg"
+    project.task(runs("git checkout -q old"))
+    assert project.bosun("undo").code == 1 and not project.git("status", "--short")
