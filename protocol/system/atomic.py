@@ -88,8 +88,12 @@ def remove_drafts(folder: str | os.PathLike[str]) -> None:
     """Those that a kill just before the rename has left. Nobody else may be writing in the folder."""
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
-            if name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX):
+            if is_draft(name):
                 os.unlink(os.path.join(folder, name))
+
+
+def is_draft(name: str) -> bool:
+    return name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX)
 
 
 def draft_beside(path: str | bytes) -> str:

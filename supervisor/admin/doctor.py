@@ -9,6 +9,7 @@ from contextlib import aclosing
 from typing import Literal
 
 import msgspec
+import trio
 
 from ...protocol.text import counted
 from ..conversation.model_info import learn_window
@@ -34,6 +35,7 @@ from ..skills.sources import load_roles, sources_of
 from ..skills.state import SkillRegistry
 from ..teams.plugin import TeamPlugin
 from .context import AdminContext
+from .disk_usage import disk_usage
 from .dry_run import try_a_command
 from .mcp import standalone_servers
 
@@ -88,7 +90,10 @@ async def examine(
     async with aclosing(_model_checks(configuration.settings, keys, processes)) as model_checks:
         checks += [check async for check in model_checks]
     checks += [await _sandbox(configuration, env, processes), await _command(configuration, env, processes)]
-    return [*checks, *_programs(env)]
+    usage = await trio.to_thread.run_sync(
+        disk_usage, configuration.home, configuration.settings.max_storage_mb, abandon_on_cancel=True
+    )
+    return [*checks, *_programs(env), Check("storage", "ok", usage)]
 
 
 async def _model_checks(settings: Settings, keys: KeyStore, processes: ProcessTable) -> AsyncGenerator[Check]:

@@ -59,6 +59,7 @@ MEANINGS = {
     "idle_notify_secs": "How long bosun waits for you before it tells the Notification hooks. 0 is never.",
     "images": "How the terminal shows pictures.",
     "auto_update": "Look for an update once a day. install takes patch releases, and install-any all.",
+    "max_storage_mb": "The disk space for all checkpoints, package caches, temporary files and logs.",
     "search_url": "Where web_search goes, with {query} for the words.",
 }
 

@@ -7,7 +7,6 @@ goes on while the model thinks.
 import contextlib
 import functools
 import os
-import shutil
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
@@ -76,7 +75,6 @@ R = TypeVar("R", bound=Report)
 
 _JOB_S = 600
 _UNNOTICED_S = 0.5
-_KEEP_UNUSED_S = 90 * 86_400
 
 
 class Site(Protocol):
@@ -112,7 +110,6 @@ class Checkpoints:
     def fill(self, site: Site) -> None:
         async def work() -> None:
             await self._ask(site, jobs.Fill, jobs.Noted, Access())
-            await trio.to_thread.run_sync(_remove_unused, self._store, abandon_on_cancel=True)
 
         self.wants_filling = False
         self._queue.add(work)
@@ -260,11 +257,3 @@ def _reason(error: Exception) -> str:
     if isinstance(error, WorkerError):
         return "its worker was lost"
     return (describe(error) if isinstance(error, OSError) else str(error)).removesuffix(".")
-
-
-def _remove_unused(store: Path) -> None:
-    """Those of projects that were deleted or moved would otherwise stay for ever."""
-    os.utime(store)
-    for other in store.parent.iterdir():
-        if other.stat().st_mtime < time.time() - _KEEP_UNUSED_S:
-            shutil.rmtree(other, ignore_errors=True)

@@ -2,14 +2,22 @@
 
 import hashlib
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ..storage.locks import hold
 from .session_tmp import SessionTmp
 
 
 def project_name(workspace: Path) -> str:
     """For what bosun keeps of a project in its home."""
     return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+
+
+def hold_project(home: Path, workspace: Path) -> AbstractContextManager[None]:
+    """Keep its checkpoints and package caches from being pruned."""
+    name = project_name(workspace)
+    return hold(home, name, (home / "checkpoints" / name, home / "caches" / name), workspace)
 
 
 class SandboxDirs:

@@ -7,10 +7,12 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from ...protocol.system.atomic import replace_file
 from ..processes.environment import find_program
+from ..storage.locks import hold_until_exit
 from ..workspace.home import Home, text_of
 from .git_config import users_config_files
 
@@ -110,6 +112,7 @@ def _copy_of(path: str, copies: str) -> str | None:
 def _stored(path: str, text: str, copies: str) -> str:
     content = text.encode(errors="surrogateescape")
     folder = f"{copies}/{hashlib.sha256(content).hexdigest()[:16]}"
+    hold_until_exit(Path(copies).parents[1], os.path.basename(folder), Path(folder))
     if not os.path.exists(copy := f"{folder}/{os.path.basename(path)}"):
         try:
             os.makedirs(folder, mode=0o700, exist_ok=True)

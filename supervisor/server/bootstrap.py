@@ -43,6 +43,7 @@ from ..processes.pool import WorkerPool
 from ..processes.table import ProcessTable
 from ..providers.endpoints import connect
 from ..providers.keys import KeyStore
+from ..sandbox.folders import hold_project
 from ..secrets.store import SecretStore
 from ..settings.config import Config
 from ..settings.loader import load_configuration
@@ -52,6 +53,8 @@ from ..shell_analysis.executed_files import files_run_by
 from ..skills.agents_md import InstructionRegistry
 from ..skills.sources import load_roles
 from ..skills.state import SkillRegistry
+from ..storage.locks import hold
+from ..storage.schedule import prune_in_background
 from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
@@ -94,6 +97,9 @@ async def open_session(
         settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
         ledger = Ledger(journal.history.charges, settings, processes)
         await ledger.require_price(ModelChosen.of(endpoint))
+        stack.enter_context(hold(configuration.home, journal.folder.name))
+        for folder in {configuration.folder, root}:
+            stack.enter_context(hold_project(configuration.home, folder))
         gate = make_gate(configuration, journal.folder, env, processes, warnings)
         gate = gate.in_worktree(worktree.mirror) if worktree else gate
         stack.callback(gate.sandbox.close)
@@ -130,6 +136,7 @@ async def open_session(
             await frontend.emit(Notice(valid_text(warning)))
         if worktree and worktree.is_new:
             await _set_up_worktree(agent)
+        nursery.start_soon(prune_in_background, configuration.home, settings.max_storage_mb)
         yield agent
 
 

@@ -14,6 +14,7 @@ from ...protocol.system.keys import is_key_variable
 from ...protocol.text import one_line
 from ..secrets.patterns import PLACEHOLDER
 from ..secrets.redaction import Redactor
+from ..storage.locks import hold_until_exit, is_held
 
 _KEPT_LOGS = 20
 _MAX_BYTES = 16 * 2**20
@@ -36,8 +37,10 @@ def start_log(home: Path, redactor: Redactor, env: Mapping[str, str]) -> str:
     for level in (home, folder):
         level.mkdir(mode=0o700, parents=True, exist_ok=True)
     for old in sorted(folder.glob("*.log*"), reverse=True)[_KEPT_LOGS - 1 :]:
-        old.unlink(missing_ok=True)
+        if not is_held(home, old.name.removesuffix(".1")):
+            old.unlink(missing_ok=True)
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    hold_until_exit(home, path.name)
     path.touch(0o600)
     handler = logging.handlers.RotatingFileHandler(
         path, maxBytes=_MAX_BYTES, backupCount=1, encoding="utf-8", errors="replace"

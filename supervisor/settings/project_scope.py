@@ -23,6 +23,7 @@ _USER_ONLY = frozenset(
         "allowed_commands",
         "auto_update",
         "endpoints",
+        "max_storage_mb",
         "project_allowed",
         "sandbox_read",
         "sandbox_write",

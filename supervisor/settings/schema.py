@@ -112,6 +112,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     images: Images = "auto"
 
     auto_update: Literal["off", "check", "install", "install-any"] = "off"
+    max_storage_mb: Annotated[int, Meta(ge=1, le=2**40)] = 20_480
 
     search_url: str = "https://lite.duckduckgo.com/lite/?q={query}"
 

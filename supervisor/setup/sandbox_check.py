@@ -7,7 +7,9 @@ from tempfile import TemporaryDirectory
 
 from ..permissions.gate import Gate, make_gate
 from ..processes.table import ProcessTable
+from ..sandbox.folders import hold_project
 from ..settings.loader import Configuration
+from ..storage.locks import hold
 from ..workspace.paths import Workspace
 
 
@@ -16,7 +18,11 @@ def standalone_gate(
     configuration: Configuration, env: Mapping[str, str], processes: ProcessTable, warnings: list[str]
 ) -> Iterator[Gate]:
     configuration.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="dry-run-", dir=configuration.home) as session_directory:
+    with (
+        TemporaryDirectory(prefix="dry-run-", dir=configuration.home) as session_directory,
+        hold(configuration.home, Path(session_directory).name),
+        hold_project(configuration.home, configuration.folder),
+    ):
         gate = make_gate(configuration, Path(session_directory), env, processes, warnings)
         with contextlib.closing(gate.sandbox):
             yield gate

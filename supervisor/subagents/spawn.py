@@ -22,6 +22,7 @@ from ..processes.environment import without_git_location
 from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
+from ..sandbox.folders import hold_project
 from .registry import Subagent
 
 # Claude Code's agent files name a family, which means something only to Anthropic.
@@ -60,6 +61,7 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         model = parent.conversation.model
         if spec.is_background or not is_same_model:  # /model closes the session's connection.
             model = await stack.enter_async_context(aclosing(connect(endpoint, config.settings)))
+        stack.enter_context(hold_project(config.home, workspace.root))
         outer = await stack.enter_async_context(trio.open_nursery())
         nursery = await outer.start(_lend_a_nursery)
         assert isinstance(nursery, trio.Nursery)
