@@ -17,6 +17,7 @@ from .git_call import GitCall
 from .git_job import GitJob
 from .judging import CallGate, RefusedCallError
 from .link import Descriptors
+from .merge_state import merge_kept
 from .network import NetworkBroker
 from .outside import run_outside
 from .prompts import Prompts
@@ -83,6 +84,9 @@ class GitBroker:
         if not can_watch:
             return await self._run_unwatched(git, gate, descriptors) if is_guarded else None
         job = GitJob(self._prompts, self._network, self._profile, self._shims, git, gate, shim, self._env)
+        if is_guarded and git.may_conclude_a_merge and (git_dir := git.repository(self._profile)):
+            async with merge_kept(self._call, git_dir):
+                return await job.run(descriptors)
         return await job.run(descriptors)
 
     async def _without_alias(self, git: GitCall) -> GitCall:

@@ -78,6 +78,10 @@ class GitCall(msgspec.Struct, frozen=True):
         return self.subcommand in _REACH_ANOTHER_REPOSITORY
 
     @property
+    def may_conclude_a_merge(self) -> bool:
+        return self.subcommand == "commit" or (self.subcommand == "merge" and "--continue" in self.args)
+
+    @property
     def is_lfs_filter(self) -> bool:
         return self.invocation.argv[0] == "git-lfs" and next(iter(self.args), "") in _LFS_FILTERS
 

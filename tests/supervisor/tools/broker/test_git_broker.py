@@ -364,3 +364,13 @@ for content in (b"", b"\\0" * 9, os.urandom(99), b"/\\0000\\0\\0\\0001\\0sh\\0",
         for descriptors in ([], [0], [answers], [answers, 1], [answers, file.fileno()]):
             socket.send_fds(sender, [content], descriptors)
 """
+
+
+@pytest.mark.parametrize("conclude", ["commit --no-edit", "merge --continue"])
+def test_a_hook_that_resets_and_fails_leaves_a_merge_in_progress(project, script, conclude):
+    sh(project, "git switch -qc side; git commit -qm Side --allow-empty; git switch -q main")
+    sh(project, "git merge -q --no-ff --no-commit side")
+    hook(project, "pre-commit", "git reset -q --hard; exit 1")
+    script(f"GIT_EDITOR=true git {conclude}; git commit -q --no-edit --no-verify")
+    assert len(project.git("log", "-1", "--format=%p").split()) == 2
+    assert not (project / ".git/MERGE_HEAD").exists()
