@@ -18,7 +18,7 @@ _ALWAYS = (
     _Hint(r"Read-only file system|EROFS", _WRITES, "sandbox_write"),
     _Hint(
         r"\(publickey|could not read Username|Host key verification|Unable to locate credentials"
-        r"|E401|ENEEDAUTH|failed to sign",
+        r"|E401|ENEEDAUTH",
         "it hides credentials",
         "sandbox_read",
     ),
@@ -41,6 +41,25 @@ _WITHOUT_NETWORK = _Hint(
     "it has no network",
     "sandbox_network",
 )
+# These have a better way than leaving the sandbox, or than the setting that their error suggests.
+_PARTICULAR = {
+    r"EROFS[^\n]*lint-staged_unstaged\.patch|Merge state could not be restored": (
+        "The sandbox kept lint-staged from tidying up in .git, after it had restored the files. So do not "
+        "apply its backup stash: fix what the check found, and commit again."
+    ),
+    r"ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)": (
+        "The sandbox may be the cause: it has a pnpm store of its own. To install from that, run "
+        "`pnpm install --config.confirmModulesPurge=false`."
+    ),
+    r"(?i)(\.s\.PGSQL\.\d+|mysqld?\.sock|redis[\w-]*\.sock)[^\n]{0,40}(No such file|denied|\(2\)|\(13\))"
+    r"|ENOENT \S*\.s\.PGSQL\.": (
+        "The sandbox may be the cause: it hides sockets. Connect to the database by TCP (host localhost), "
+        "or ask the user to add the socket to sandbox_sockets in their settings."
+    ),
+}
+_GNUPG = _Hint(r"gpg: [^\n]*\.gnupg", "it hides the user's keyring", None)
+# With mounts, the git broker has asked the user already.
+_SIGNING = _Hint(r"failed to sign", "it hides the user's signing key", None)
 _WHEN_ISOLATED = (
     "You can write only in your own worktree. For packages, make a virtual environment there: installing "
     "into the user's would break it once your worktree is gone."
@@ -50,7 +69,10 @@ _WHEN_ISOLATED = (
 def sandbox_hint(
     output: str, has_failed: bool, backend: Backend, settings: Settings, *, is_isolated: bool = False
 ) -> str | None:
-    hints = [*_ALWAYS, _WITH_MOUNTS if backend.has_mounts else _WITHOUT_MOUNTS]
+    for sign, advice in _PARTICULAR.items():
+        if re.search(sign, output):
+            return advice
+    hints = [_GNUPG, *_ALWAYS, *([_WITH_MOUNTS] if backend.has_mounts else [_SIGNING, _WITHOUT_MOUNTS])]
     hints = ([] if settings.sandbox_network else [_WITHOUT_NETWORK]) + hints
     # A refused write counts even where a later part of the command hid the exit code.
     for hint in hints if has_failed else _ALWAYS[:1]:
