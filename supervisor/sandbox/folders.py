@@ -15,6 +15,7 @@ def project_name(workspace: Path) -> str:
 class SandboxDirs:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
         self.cache = str(home / "caches" / project_name(workspace))
+        self.pnpm_store = f"{self.cache}-pnpm"  # In the cache, a command could swap it for a link.
         self.brokers = str(session / "brokers")
         self.session_tmp = tmp = SessionTmp(home, session)
         self.tmp, self.browser, self.empty_file, self.tidy = tmp.path, tmp.browser, tmp.empty_file, tmp.tidy

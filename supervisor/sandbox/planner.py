@@ -61,6 +61,8 @@ class ProfilePlanner:
         show(rights, [*resolve_paths([*settings.sandbox_read, *settings.sandbox_sockets]), *access.opened])
         _open_approved(rights, access, workspace)
         copies = self._config_copies(rights, access)
+        if access.is_command and visibility.pnpm_store:
+            copies += visibility.pnpm_store.overlays(rights, writes=access.writes)
         mask(rights, access.rules.masked)
         make_read_only(rights, access.rules.read_only)
         show(rights, visibility.own)

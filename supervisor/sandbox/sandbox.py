@@ -97,7 +97,10 @@ class Sandbox:
 
             copies = {overlay.source for overlay in profile.overlays}
             env |= config_variables(one for one in self.visibility.configs if one.copy in copies)
-        return env | self._cache_variables | {"TMPDIR": tmp}
+        env |= self._cache_variables
+        if self._backend.has_mounts and (store := self.visibility.pnpm_store):
+            env |= store.variables(profile)
+        return env | {"TMPDIR": tmp}
 
     def take_warning(self, settings: Settings) -> str | None:
         """Once, if less is enforced than was asked for."""

@@ -84,7 +84,7 @@ def tool_configs(env: Mapping[str, str], home: Home, copies: str) -> list[ToolCo
     if not os.path.exists(listing := home.expand("~/.conda/environments.txt")) and any(
         find_program(name, env) for name in ("micromamba", "mamba")
     ):
-        configs.append(ToolConfig(listing, os.path.realpath(listing), None, _stored(listing, "", copies)))
+        configs.append(ToolConfig(listing, os.path.realpath(listing), None, stored_copy(listing, "", copies)))
     return configs
 
 
@@ -104,10 +104,10 @@ def _copy_of(path: str, copies: str) -> str | None:
     clean = without_credentials(text := text_of(path))
     if clean == text and not path.endswith("npmrc"):  # That one is hidden by its name.
         return None
-    return _stored(path, clean, copies)
+    return stored_copy(path, clean, copies)
 
 
-def _stored(path: str, text: str, copies: str) -> str:
+def stored_copy(path: str, text: str, copies: str) -> str:
     content = text.encode(errors="surrogateescape")
     folder = f"{copies}/{hashlib.sha256(content).hexdigest()[:16]}"
     if not os.path.exists(copy := f"{folder}/{os.path.basename(path)}"):

@@ -14,6 +14,7 @@ import trio
 from ...protocol import __file__ as protocol_file
 from ...protocol.system.atomic import replace_file
 from ..git.client import Repository, find_repository
+from ..processes.environment import find_program
 from ..processes.profile import Right, is_within
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
@@ -22,6 +23,7 @@ from ..workspace.paths import Workspace
 from .folders import SandboxDirs, project_name
 from .git_config import paths_named_in
 from .monorepo import monorepos_around
+from .pnpm_store import PnpmStore
 from .pointers import pointers_of
 from .rights import resolve_paths
 from .tool_config import ToolConfig, files_named_in, tool_configs
@@ -40,6 +42,7 @@ class Visibility:
         self.pointed_to: list[str] = []  # Those of them that are there for the project's sake.
         self.masked: list[str] = []  # Files with credentials at the top of a folder that is shown.
         self.configs: list[ToolConfig] = []
+        self.pnpm_store: PnpmStore | None = None
         self.skills: list[str] = []  # The folders of the user's skills and commands, even in bosun's home.
         self.links: dict[str, tuple[str, str]] = {}  # On the way to what is shown: each one's text and end.
         self._looking = trio.Lock()
@@ -121,6 +124,10 @@ class Visibility:
         self.own, self.programs = self._narrow(ours), self._narrow(program_folders(env, home))
         self.configs = tool_configs(env, home, self._own.config_copies)
         self.note_links([*home.names, *(config.path for config in self.configs)])
+        if sys.platform == "linux" and home.names and find_program("pnpm", env):
+            with contextlib.suppress(OSError):
+                self.pnpm_store = PnpmStore(env, home, self._own)
+                self.note_links(self.pnpm_store.paths)
         self._show(toolchains_named_in(env, home))
         self._show(config.path for config in self.configs if not config.copy)
         self._show(path for config in self.configs for path in files_named_in(config, home))
