@@ -45,8 +45,8 @@ def judge_connection(
         return finding
     if not asks:
         return GateFinding(hosts[0], Level.ALLOW, "The command was allowed.")
-    where = ", on this machine" if is_this_machine(name) else ""
-    return _question(hosts[0], f"The command connects to {hosts[0]}{where}.")
+    where = "a port on this machine" if is_this_machine(name) else "a host that nothing allows"
+    return _question(hosts[0], f"The command connects to {where}.")
 
 
 def denied_names(policy: Policy) -> set[str]:
