@@ -134,7 +134,9 @@ class UndoOperation:
     def raise_if_incomplete(self) -> None:
         """What the user has chosen to keep is not missing."""
         self.raise_faults()
-        kept = [step for step in self.steps if step.is_kept and not (step.is_later or step.path in self._keeps)]
+        kept = [
+            step for step in self.steps if step.is_kept and not (step.is_later or step.path in self._keeps)
+        ]
         left_out = [self._name(step) for step in kept if step.held or not self._undoer.ask] + self._uncovered
         if left_out:
             raise UserError(

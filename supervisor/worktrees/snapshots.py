@@ -54,9 +54,7 @@ async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Sna
         path = git.repository.top / name
         with contextlib.suppress(OSError):
             return (
-                name.endswith("/")
-                or credentials.is_sensitive(path)
-                or path.lstat().st_size > _MAX_FILE_BYTES
+                name.endswith("/") or credentials.is_sensitive(path) or path.lstat().st_size > _MAX_FILE_BYTES
             )
         return True
 

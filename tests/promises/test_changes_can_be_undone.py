@@ -247,7 +247,11 @@ def test_a_kill_in_the_middle_of_an_undo_loses_neither_side(project, then):
 def test_a_call_whose_checkpoint_fails_asks(project):
     project.write(project.state / "checkpoints", "a file is in the way")
     run = project.task(runs("touch made"))
-    assert run.code == 3 and "has failed" in run.events("notice")[0]["message"] and not (project / "made").exists()
+    assert (
+        run.code == 3
+        and "has failed" in run.events("notice")[0]["message"]
+        and not (project / "made").exists()
+    )
 
 
 def test_a_damaged_copy_is_never_restored(project):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .formats import Change, Node, Record, is_folder, is_same, is_same_inode
+from .git import OBJECT_STORES
 from .git_changes import control_files, ref_changes
 from .store import Store
 
@@ -32,11 +33,25 @@ def differences(store: Store, path: bytes, before: Node | None, after: Node | No
         if before and refs is not None:
             for one in control_files(store, path, before, after):
                 yield from differences(store, one.path, one.before, one.after)
+            yield from _lost_objects(store, path, before, after)
             return
     earlier, later = (store.listing(node) if node and is_folder(node) else {} for node in (before, after))
     for name in sorted(earlier.keys() | later.keys()):
         if (old := earlier.get(name)) != (new := later.get(name)):
             yield from differences(store, path.rstrip(b"/") + b"/" + name, old, new)
+
+
+def _lost_objects(store: Store, git_dir: bytes, before: Node, after: Node) -> list[Change]:
+    """Where they are saved. Those that were only repacked are not lost."""
+    earlier, later = store.listing(before), store.listing(after)
+    stores = (name for name in OBJECT_STORES if is_folder(earlier.get(name)))
+    changes = [
+        change
+        for name in stores
+        for change in differences(store, os.path.join(git_dir, name), earlier[name], later.get(name))
+    ]
+    is_repacked = any(not one.before and one.path.endswith(b".pack") for one in changes)
+    return [] if is_repacked else [one for one in changes if one.before and not one.after]
 
 
 def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], set[bytes]]:

@@ -11,6 +11,7 @@ from .formats import Listing, Node
 from .store import Store
 
 HEAD, STASH, INDEX, SYMBOLIC = b"HEAD", b"refs/stash", b"index", b"ref: "
+OBJECT_STORES = (b"objects", b"lfs")
 # Under reftable these are no files.
 _OF_AN_OPERATION = (b"CHERRY_PICK_HEAD", b"REVERT_HEAD", b"REBASE_HEAD")
 _OF_A_REMOTE = (b"refs/remotes/", b"refs/prefetch/")  # They say what a remote has, which undo cannot change.
@@ -85,6 +86,8 @@ class Git:
                     refs[name] = Node("ref", value, is_elsewhere=bool(worktree) and mark != b"*")
             if STASH in refs:
                 refs[STASH] = Node("ref", self.run("log", "-g", "--format=%H %gs", STASH, "--"))
+            if branch and not commit:  # Its objects are gone.
+                return None
             branch = branch if commit else self.run("symbolic-ref", "HEAD").strip()
         except (OSError, ValueError):
             return None

@@ -45,9 +45,12 @@ def held_in_git(
         if HEAD not in refs and branch in refs and not refs[branch].before and len(now) > 2:
             reasons.setdefault(branch, "it is checked out")
         # Half of a checkout would leave one branch's files on another.
-        inside = (git_dir + b"/", *([top + b"/"] if top and HEAD in reasons else []))
-        if HEAD in reasons or branch in reasons:
+        if HEAD in reasons:
+            inside = (git_dir + b"/", *([top + b"/"] if top else []))
             held |= {one.path: _WITH_HEAD for one in changes if one.path.startswith(inside)}
+        elif branch in reasons:  # The index and a merge's files go with the commit, and other refs do not.
+            own = (one.path for one in changes if one.path.startswith(git_dir + b"/"))
+            held |= {path: _WITH_HEAD for path in own if b"//refs/" not in path}
         held |= {items[name].path: why for name, why in reasons.items() if name in items}
     return held
 
@@ -179,7 +182,9 @@ def change_through_git(change: Change, store: Store) -> None:
         git.run("symbolic-ref", "-m", _MESSAGE, name, branch)
     elif wanted:
         expected = [] if name == HEAD else [now.content if now else b""]
-        git.run("update-ref", "--no-deref", "-m", _MESSAGE, name, wanted.content, *expected)
+        # `git status` finds in such an entry where a detached HEAD began.
+        message = b"checkout: moving from undo to " + wanted.content if name == HEAD else _MESSAGE
+        git.run("update-ref", "--no-deref", "-m", message, name, wanted.content, *expected)
     else:
         git.run("update-ref", "--no-deref", "-d", name, *commits_of(now))
 

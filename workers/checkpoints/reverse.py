@@ -78,7 +78,14 @@ class _Plan:
             by_command = path in self._by_commands
             self.steps.append(
                 Step(
-                    path, action, has_changed, by_command, is_folder(change.before or now), is_kept, held=held
+                    path,
+                    action,
+                    has_changed,
+                    by_command,
+                    is_folder(change.before or now),
+                    is_kept,
+                    held=held,
+                    is_later=change.is_later,
                 )
             )
             if not is_kept:

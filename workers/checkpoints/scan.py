@@ -30,7 +30,7 @@ from .coverage import (
     is_bulky,
 )
 from .formats import GitState, Kind, Listing, Node, is_folder
-from .git import Git
+from .git import OBJECT_STORES, Git
 from .store import MAX_WHOLE_BYTES, MissingObjectError, Store
 from .watcher import Events, Watcher
 
@@ -39,7 +39,6 @@ _SMALL_BYTES = 2**20  # Such a file may use most of the disk that is spare.
 _HEADROOM = 1.25
 # A file can change again within one tick of the file system's clock, and keep its times.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
-_OBJECT_STORES = (b"objects", b"lfs")
 _HOLD_NO_REF = (b"objects", b"lfs", b"index", b"modules", b"hooks", b"config", b"COMMIT_EDITMSG")
 _MAX_GAPS_IN_A_FOLDER = 20
 
@@ -58,8 +57,8 @@ class ScanCache:
 class _Place(NamedTuple):
     """What an entry inherits from the folders above it."""
 
-    depth: int = 0
-    quota: Quota = SOURCE
+    depth: int
+    quota: Quota
     events: Events | None = None  # If they tell all that has changed here.
     git_dir: bytes = b""  # The nearest.
 
@@ -82,14 +81,14 @@ class Scan:
     def tree(self, path: bytes, previous: Node | None, events: Events | None = None) -> Node | None:
         self._root = path
         self._size, self._count = (previous.size, previous.count) if previous and not previous.gap else (0, 0)
-        return self._entry(path, previous, _Place(events=events))
+        return self._entry(path, previous, _Place(0, SOURCE, events))
 
     def alone(self, path: bytes, previous: Node | None) -> Node | None:
         """Of a folder, only its mode."""
         with contextlib.suppress(OSError):
             if stat.S_ISDIR(mode := os.lstat(path).st_mode):
                 return Node("folder", b"", stat.S_IMODE(mode))
-        return self._entry(path, previous, _Place())
+        return self._entry(path, previous, _Place(0, SOURCE))
 
     def gaps(self, path: bytes, node: Node | None) -> Iterator[Uncovered]:
         """What is not saved below a node. A folder with many such entries is named in their place."""
@@ -172,7 +171,7 @@ class Scan:
     def _folder(self, path: bytes, status: os.stat_result, previous: Node | None, place: _Place) -> Node:
         if (
             place.git_dir
-            and os.path.basename(path) in _OBJECT_STORES
+            and os.path.basename(path) in OBJECT_STORES
             and os.path.dirname(path) == place.git_dir
         ):
             if any(

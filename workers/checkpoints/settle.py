@@ -40,7 +40,9 @@ def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) 
     """A file that was written after the call's end holds someone else's work."""
     found = (one for path, node in after.items() for one in differences(store, path, before[path], node))
     return [
-        msgspec.structs.replace(change, is_doubtful=True, is_later=True) if _is_later(change, ended_at) else change
+        msgspec.structs.replace(change, is_doubtful=True, is_later=True)
+        if _is_later(change, ended_at)
+        else change
         for change in {change.path: change for change in found}.values()
     ]
 

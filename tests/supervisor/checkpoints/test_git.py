@@ -9,17 +9,16 @@ import pytest
 from support.model import runs
 from support.trees import tree
 
-OPERATIONS = [
-    "echo {1} > {0}", "echo {1} >> {0}; git add {0}", "git rm -qf {0}", "git mv {0} {0}x", "echo {1} > n; git add -N n",
-    "git add -A; git commit -qm {1}", "echo {1} > {0}; git add -A; git commit -qm {1}", "git commit -q --amend -m {1}",
-    "git checkout -qb {2}", "git checkout -q {2}", "git checkout -q main", "git checkout -q --detach",
-    "git reset -q --hard @~", "git reset -q --soft @~", "git branch -qD {2}", "git tag -f t{2}", "git stash -qu",
-    "git stash pop -q", "git merge -q {2}", "git rebase -q {2}", "git cherry-pick {2}", "git rebase --abort",
-    "git merge --abort", "git gc -q", "git pack-refs --all", "git config user.name {1}",
-]  # fmt: skip
-STATE = (
-    "git status; git for-each-ref; git stash list --format='%H %gs'; git ls-files -s; git config --local -l"
-)
+OPERATIONS = """echo {1} > {0} · echo {1} >> {0}; git add {0} · git rm -qf {0} · git mv {0} {0}x
+echo {1} > n; git add -N n · git add -A; git commit -qm {1} · echo {1} > {0}; git add -A; git commit -qm {1}
+git commit -q --amend -m {1} · git checkout -qb {2} · git checkout -q {2} · git checkout -q main
+git checkout -q --detach · git reset -q --hard @~ · git reset -q --soft @~ · git branch -qD {2}
+git tag -f t{2} · git stash -qu · git stash pop -q · git merge -q {2} · git rebase -q {2}
+git cherry-pick {2} · git rebase --abort · git merge --abort · git gc -q · git pack-refs --all
+git config user.name {1}""".replace("\n", " · ").split(" · ")
+STATE = """git status --porcelain=v2 --branch; git status | grep -i "merg\\|rebas\\|pick" || true
+git for-each-ref; git stash list --format='%H %gs'; git ls-files -s; git config --local -l"""
+FORGET = "git reflog expire --expire=now $(git for-each-ref refs/heads --format='%(refname)') HEAD; git prune"
 
 
 @pytest.fixture(autouse=True)
@@ -66,10 +65,7 @@ def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, m
         *(("/undo", one) for one in states[-2::-1]),
         *(("/redo", one) for one in states[1:]),
     ]:
-        sh(
-            project,
-            "git reflog expire --expire=now $(git for-each-ref refs/heads --format='%(refname)') HEAD; git prune",
-        )
+        sh(project, FORGET)
         assert (ui.command(command), state(project)) == ("success", expected), ui.events[-4:]
 
 
@@ -89,7 +85,8 @@ def test_a_pushed_commit_stays_and_a_pulled_one_goes(project):
     assert run.code == 1 and "pushed" in run.err and "Pushed" in project.git("log")
     sh(
         project,
-        "git reset -q --hard; git clone -q ../remote.git ../other; cd ../other; git commit -qm Theirs --allow-empty; git push -q",
+        "git reset -q --hard; git clone -q ../remote.git ../other"
+        "; cd ../other; git commit -qm Theirs --allow-empty; git push -q",
     )
     project.task(runs("git pull -q origin main"))
     assert (
@@ -119,7 +116,8 @@ def test_what_the_user_has_staged_since_stays_staged(project):
 def test_a_commit_is_undone_in_a_nested_repository_a_submodule_and_a_linked_worktree(project, backend):
     sh(
         project,
-        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub; git commit -qm Sub",
+        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub"
+        "; git commit -qm Sub",
     )
     sh(project, "git clone -q . nested; git worktree add -q -b side ../linked")
     for root, folder in [(project.root, "nested"), (project.root, "sub"), (project.base / "linked", ".")]:
@@ -137,7 +135,13 @@ def test_a_new_repository_goes_whole_and_comes_back(project):
 
 @pytest.mark.parametrize(
     "code",
-    ["rm -rf .git", "rm -rf .git; git init -q", "rm -rf .git/objects/*", "echo x > .git/hooks/pre-commit"],
+    [
+        "rm -rf .git",
+        "rm -rf .git; git init -q",
+        "rm -rf .git/objects/*",
+        "rm -rf .git/objects/$(git rev-parse @: | cut -c-2)",
+        "echo x > .git/hooks/pre-commit",
+    ],
 )
 def test_where_git_cannot_be_guarded_it_comes_back(project, landlock, code):
     before = state(project)
@@ -149,7 +153,8 @@ def test_where_git_cannot_be_guarded_it_comes_back(project, landlock, code):
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
     sh(
         project,
-        "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old; echo 2 | tee pkg/a b; git commit -qam Two",
+        "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old"
+        "; echo 2 | tee pkg/a b; git commit -qam Two",
     )
     project.root /= "pkg"
     project.task(runs("git checkout -q old"))

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from bosun.protocol.checkpoints import Checkpoint, Origin

@@ -73,7 +73,7 @@ def test_the_latest_turn_is_kept_whole(worker, monkeypatch):
     worker.command((worker.root / "file").unlink, turn=1)
     assert len(worker.ids) == 6
     worker.command((worker.root / "file").touch, turn=2)
-    assert worker.ids == [5, 6, 7]
+    assert worker.ids == [6, 7]
 
 
 def test_past_the_quota_the_nearest_files_and_new_ones_are_saved_and_the_rest_is_named(worker, monkeypatch):
