@@ -176,6 +176,8 @@ def change_through_git(change: Change, store: Store) -> None:
     git, now, wanted = Git(git_dir), change.before, change.after
     if name == INDEX:
         _write_index(git_dir + b"/index", store.content(wanted) if wanted else None)
+        with contextlib.suppress(GitError):  # The index names trees, which `git gc` may have taken since.
+            git.run("write-tree")
     elif name == STASH:
         _write_stash(git, wanted)
     elif wanted and (branch := _branch_of(wanted)):

@@ -41,12 +41,12 @@ def script(project, code):
 
 @pytest.mark.parametrize(("seed", "refs"), [(1, "files"), (2, "files"), (3, "reftable")])
 def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, model, front_end, seed, refs):
-    migration = ["git", "refs", "migrate", "--ref-format=reftable"]
-    if (
-        refs == "reftable"
-        and subprocess.run(migration, cwd=project.root, env=project.env, capture_output=True).returncode
-    ):
-        pytest.skip("needs git 2.48 or newer")
+    if refs == "reftable":
+        project.env["PATH"] = os.pathsep.join(
+            filter(None, [os.environ.get("BOSUN_TEST_NEWER_GIT"), project.env["PATH"]])
+        )
+        if sh(project, "git refs migrate --ref-format=reftable 2>/dev/null || echo unknown"):
+            pytest.skip("needs git 2.48 or newer, on PATH or in the folder BOSUN_TEST_NEWER_GIT")
     chance = random.Random(seed + int(os.environ.get("BOSUN_TEST_SEED", "0")))
 
     def step():
