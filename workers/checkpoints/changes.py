@@ -54,6 +54,13 @@ def _lost_objects(store: Store, git_dir: bytes, before: Node, after: Node) -> li
     return [] if is_repacked else [one for one in changes if one.before and not one.after]
 
 
+def last_refs(store: Store, records: Iterable[Record]) -> dict[bytes, Node | None]:
+    """How the records left each ref that they touched, even one that is back where it began."""
+    return {
+        one.path: one.after for record in records for one in store.changes(record) if b"//refs/" in one.path
+    }
+
+
 def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], set[bytes]]:
     """From each path's first state to its last; and the paths that a command had a hand in."""
     net: dict[bytes, Change] = {}

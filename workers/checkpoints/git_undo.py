@@ -19,7 +19,10 @@ _MESSAGE = "bosun: undo or redo"
 
 
 def held_in_git(
-    changes: Sequence[Change], folders: Sequence[bytes], keeps: frozenset[bytes]
+    changes: Sequence[Change],
+    left: dict[bytes, Node | None],
+    folders: Sequence[bytes],
+    keeps: frozenset[bytes],
 ) -> dict[bytes, str]:
     """The paths that must be left alone, each with the reason."""
     held: dict[bytes, str] = {}
@@ -35,7 +38,7 @@ def held_in_git(
         )
         wanted = now | {name: one.before for name, one in refs.items() if name not in reasons}
         top = work_tree_of(git)
-        if HEAD in refs and HEAD not in reasons and _has_a_branch_moved(refs[HEAD], items, now, reasons):
+        if HEAD in refs and HEAD not in reasons and _has_a_branch_moved(refs[HEAD], left, now, reasons):
             reasons[HEAD] = "one of its branches has moved since"
         elif _changes_files_outside(git, top, folders, now[HEAD].commit, _commit_of_head(wanted)):
             reasons[HEAD if HEAD in refs else _branch_of(now[HEAD])] = (
@@ -84,15 +87,16 @@ def _pushed(git: Git, refs: dict[bytes, Change], now: Listing) -> Iterator[bytes
 
 
 def _has_a_branch_moved(
-    head: Change, items: dict[bytes, Change], now: Listing, held: dict[bytes, str]
+    head: Change, left: dict[bytes, Node | None], now: Listing, held: dict[bytes, str]
 ) -> bool:
     """Then the files that are there, or those that would come back, are not that branch's."""
+    if _branch_of(head.before) in held:
+        return True
     for node in filter(None, (head.before, head.after)):
-        if (branch := _branch_of(node)) in items:
-            if held.get(branch) == _MOVED or (branch in held and node is head.before):
+        if branch := _branch_of(node):
+            expected = left.get(head.path.removesuffix(HEAD) + branch, Node("ref", node.commit))
+            if commits_of(now.get(branch)) != commits_of(expected):
                 return True
-        elif branch and (now[branch].content if branch in now else b"") != node.commit:
-            return True
     return False
 
 

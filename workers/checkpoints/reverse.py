@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
-from .changes import DetectedMove, differences, moves_in, net_changes
+from .changes import DetectedMove, differences, last_refs, moves_in, net_changes
 from .databases import held_databases
 from .disk_state import DiskState
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
@@ -102,7 +102,7 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     plan, disk = _Plan(job, by_commands), DiskState(store, job)
     changes = [_with_the_index_as_it_is(store, one, disk) for one in changes if one not in packs]
     changes, held = _with_new_repositories_whole(store, job, changes)
-    held |= held_in_git(changes, job.folders, frozenset(job.keeps))
+    held |= held_in_git(changes, last_refs(store, records), job.folders, frozenset(job.keeps))
     began_at = min((one.checkpoint.origin.at for one in records), default=0)
     held |= held_databases(changes, lambda change: change.path in held or plan.stays(change, disk), began_at)
     is_redo = all(one.checkpoint.origin.reverses for one in records)
