@@ -84,7 +84,7 @@ class CatchUp(CheckpointJob, frozen=True):
     """Records what background jobs have changed since the last scan. Answered by `Noted`."""
 
     origin: Origin
-    have_written: bool  # Otherwise they can only have removed files, and any other change is the user's.
+    have_written: bool  # Otherwise they can only have removed, moved or emptied files.
     is_doubtful: bool  # No turn was running, so the user is as likely to have made it.
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...protocol.checkpoints import Gap, Uncovered
-from ...protocol.text import listed, one_line
+from ...protocol.text import listed, one_line, valid_text
 from ..workspace.paths import Workspace
 
 _MAX_NAMED = 8
+_REF_KINDS = {"heads": "branch", "tags": "tag"}
 REASONS: dict[Gap, str] = {
     "large": "over 64 MiB",
     "ignored": "left to its build or lock file",
@@ -29,4 +30,11 @@ def described(uncovered: Iterable[Uncovered], workspace: Workspace) -> str:
 
 
 def shown(path: bytes, workspace: Workspace) -> str:
+    git_dir, is_gits, name = os.fsdecode(path).partition("//")
+    if is_gits:
+        top = Path(git_dir).parent
+        is_nested = git_dir.endswith("/.git") and workspace.holds(top) and top != workspace.root
+        kind, _, short = name.removeprefix("refs/").partition("/")
+        what = f"{_REF_KINDS[kind]} {short}" if kind in _REF_KINDS else f"git's {name.removeprefix('refs/')}"
+        return one_line(valid_text(what) + f" in {workspace.show(top)}" * is_nested)
     return one_line(workspace.show(Path(os.fsdecode(path)))) + "/" * path.endswith(b"/")

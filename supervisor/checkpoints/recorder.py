@@ -172,7 +172,11 @@ class Checkpoints:
         parents = (
             folder for folder in self._root.parents if self._store.with_name(project_name(folder)).is_dir()
         )
-        return next((f" Work that was started in {folder} is undone from there." for folder in parents), "")
+        has_worktrees = (self._root / WORKTREES_FOLDER).is_dir()
+        otherwise = " For a worktree session's work, add --worktree NAME." * has_worktrees
+        return next(
+            (f" Work that was started in {folder} is undone from there." for folder in parents), otherwise
+        )
 
     async def browse(self, site: Site) -> jobs.CheckpointList:
         if not self._store.is_dir():

@@ -120,12 +120,14 @@ class UndoOperation:
             for warning in self._warnings(result):
                 await undoer.emit(Notice(warning))
         self.steps = result.steps
-        self._uncovered = [
-            shown(one.path, undoer.workspace) for one in result.uncovered if one.gap != "special"
-        ]
+        # What a build has only added or changed, it can do again.
+        lost = (
+            one for one in result.uncovered if one.gap not in ("special", "ignored") or one in result.gone
+        )
+        self._uncovered = [shown(one.path, undoer.workspace) for one in lost]
         return list(map(self._name, done))
 
-    def raise_faults(self) -> None:
+    def _raise_faults(self) -> None:
         if faults := [f"{self._name(step)} ({step.fault})" for step in self.steps if step.fault]:
             raise UserError(
                 f"Could not restore {listed(faults, _MAX_NAMED)}. Once that is mended, try again."
@@ -133,7 +135,7 @@ class UndoOperation:
 
     def raise_if_incomplete(self) -> None:
         """What the user has chosen to keep is not missing."""
-        self.raise_faults()
+        self._raise_faults()
         kept = [
             step for step in self.steps if step.is_kept and not (step.is_later or step.path in self._keeps)
         ]

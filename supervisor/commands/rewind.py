@@ -52,7 +52,7 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
         await frontend.emit(Info("The conversation is rewound. /rewind also leads back to where you were."))
     if not is_return:
         await frontend.emit(Returned(point.text))
-    operation.raise_faults()
+    operation.raise_if_incomplete()
 
 
 async def _pick_point(conversation: Conversation) -> tuple[PastPrompt, bool]:

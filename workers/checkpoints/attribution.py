@@ -1,4 +1,4 @@
-"""Telling a call's changes from those that other sessions made while it ran."""
+"""Telling a call's changes from those of other sessions, and a background job's from the user's."""
 
 import contextlib
 import os
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from .formats import Change, Intent, is_same
+from ...protocol.checkpoints import CatchUp
+from .coverage import is_log
+from .formats import Change, Intent, Node, is_of_git, is_same
 from .intents import live_intents
 from .store import MissingObjectError, Store
 
@@ -39,6 +41,31 @@ def own_changes(store: Store, changes: list[Change], intent: Intent) -> list[Cha
                 change = replace(change, before=other.after)
         own.append(replace(change, is_doubtful=True) if is_contested and not is_named else change)
     return own
+
+
+def changes_of_jobs(changes: list[Change], job: CatchUp) -> list[Change]:
+    """Of those between two calls, the ones that a background job may have made."""
+
+    def needs_no_write(change: Change) -> bool:
+        is_emptied = change.after is None or (change.after.kind == "file" and not change.after.size)
+        return not is_of_git(change.path) and (is_emptied or _inode(change.after) in moved)
+
+    moved = {_inode(one.before) for one in changes if not one.after} & {
+        _inode(one.after) for one in changes
+    } - {0}
+    # A log accounts for what the jobs have written, and a change in git shows that the user is at work.
+    is_doubtful = job.is_doubtful or any(is_log(one.path) or is_of_git(one.path) for one in changes)
+    return [
+        replace(change, is_doubtful=True, is_later=True)
+        if is_doubtful or (moved and not job.have_written)
+        else change
+        for change in changes
+        if not is_log(change.path) and (job.have_written or needs_no_write(change))
+    ]
+
+
+def _inode(node: Node | None) -> int:
+    return node.inode if node else 0
 
 
 def _stores_beside(store: Store) -> Iterator[Store]:

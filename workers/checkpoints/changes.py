@@ -56,9 +56,7 @@ def _lost_objects(store: Store, git_dir: bytes, before: Node, after: Node) -> li
 
 def last_refs(store: Store, records: Iterable[Record]) -> dict[bytes, Node | None]:
     """How the records left each ref that they touched, even one that is back where it began."""
-    return {
-        one.path: one.after for record in records for one in store.changes(record) if b"//refs/" in one.path
-    }
+    return {one.path: one.after for record in records for one in store.changes(record) if b"//" in one.path}
 
 
 def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], set[bytes]]:

@@ -27,7 +27,10 @@ _BUILT_BY_NAME = frozenset({
     b".parcel-cache", b".gradle", b".dart_tool", b".zig-cache", b".pixi", b".stack-work",
 })  # fmt: skip
 _BUILT_IF_IGNORED = (b"venv", b"target", b"_build")
-_BUILD_MARKERS = (b"pyvenv.cfg", b"conda-meta", b"CACHEDIR.TAG", b"CMakeCache.txt", b"meson-info")
+_OF_A_VENV = frozenset(
+    b"pyvenv.cfg bin lib lib64 include share etc Lib Scripts Include .gitignore .lock CACHEDIR.TAG".split()
+)
+_BUILD_MARKERS = (b"conda-meta", b"CACHEDIR.TAG", b"CMakeCache.txt", b"meson-info")
 _RULE_FILES = (".git", ".gitignore")
 
 
@@ -67,11 +70,17 @@ def is_built(folder: bytes, *, is_ignored: bool) -> bool:
     name = os.path.basename(folder)
     if name in _BUILT_BY_NAME or (is_ignored and name in _BUILT_IF_IGNORED):
         return True
+    if name in (b"lib", b"Lib") and os.access(os.path.dirname(folder) + b"/pyvenv.cfg", os.F_OK):
+        return True
+    if os.access(folder + b"/pyvenv.cfg", os.F_OK):  # It may have been made in a folder with source.
+        return _OF_A_VENV.issuperset(os.listdir(folder))
     # Tools often put the ignore rule into the folder itself.
-    markers = (
-        _BUILD_MARKERS if is_ignored or os.access(folder + b"/.gitignore", os.F_OK) else _BUILD_MARKERS[:1]
-    )
-    return any(os.access(folder + b"/" + marker, os.F_OK) for marker in markers)
+    is_ignored = is_ignored or os.access(folder + b"/.gitignore", os.F_OK)
+    return is_ignored and any(os.access(folder + b"/" + marker, os.F_OK) for marker in _BUILD_MARKERS)
+
+
+def is_log(path: bytes) -> bool:
+    return path.endswith((b".log", b"/nohup.out"))
 
 
 def is_bulky(folder: bytes) -> bool:

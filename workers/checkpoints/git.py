@@ -103,6 +103,17 @@ class Git:
         return entries
 
 
+def files_of_ref(git_dir: bytes, name: bytes) -> list[bytes]:
+    """Those whose time says when it was last changed."""
+    places = [git_dir, *([git_dir + b"/../.."] if os.path.exists(git_dir + b"/commondir") else [])]
+
+    def existing(*names: bytes) -> list[bytes]:
+        return [path for place in places for one in names if os.path.exists(path := os.path.join(place, one))]
+
+    tables = [] if name == INDEX else existing(b"reftable")
+    return tables or existing(name) or existing(b"packed-refs", os.path.dirname(name))
+
+
 def commits_of(ref: Node | None) -> list[bytes]:
     """None for a symbolic one, and several for the stash."""
     is_direct = ref and not ref.content.startswith(SYMBOLIC)

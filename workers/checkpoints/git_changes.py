@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 
-from .formats import Change, Listing, Node, git_path, is_folder
+from .formats import Change, Listing, Node, git_path, is_folder, is_same
 from .git import HEAD, INDEX, SYMBOLIC, Git, commits_of
 from .store import Store
 
@@ -32,7 +32,7 @@ def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> 
         for name in sorted(earlier.keys() | later.keys())
         if _value(old := earlier.get(name)) != _value(new := later.get(name))
         if name in own
-        or not (name.startswith(_SUBAGENTS) or any(one and one.is_elsewhere for one in (old, new)))
+        or not (name.startswith(_SUBAGENTS) or (old and any(one and one.is_elsewhere for one in (old, new))))
     ]
     if not before:
         return changes
@@ -42,6 +42,8 @@ def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> 
     # `git status` rewrites the file, and changes no entry.
     if _value(old) != _value(new) and git.entries(store, old) != git.entries(store, new):
         changes.append(Change(git_path(git.git_dir, INDEX), old, new))
+    if changes and is_same(earlier[HEAD], later[HEAD]):  # An undo checks that the user is still there.
+        changes.append(Change(git_path(git.git_dir, HEAD), later[HEAD], later[HEAD]))
     return [*changes, *packs_for(store, changes)]
 
 

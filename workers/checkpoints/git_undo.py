@@ -2,19 +2,23 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from ..files.disk import read_if_possible
 from ..runtime import JobError
-from .formats import Change, Listing, Node, is_same
+from .formats import Change, Listing, Node, git_path, is_same
 from .git import HEAD, INDEX, STASH, SYMBOLIC, Git, GitError, commits_of, copy_of
 from .git_changes import OBJECTS, by_repository
 from .store import Store
 
 _MOVED, _PUSHED = "it has moved since", "its commit has been pushed"
-_WITH_HEAD = "it belongs with HEAD, which stays"
+_WITH_HEAD = "it belongs with a ref that stays"
+_ONLY_MOVES = re.compile(
+    rb"\w+ ((checkout|reset|clone|bosun|.*\((start|finish|abort)\)):.*|.*: [Ff]ast-forward.*|initial pull|)"
+)
 _MESSAGE = "bosun: undo or redo"
 
 
@@ -38,6 +42,8 @@ def held_in_git(
         )
         wanted = now | {name: one.before for name, one in refs.items() if name not in reasons}
         top = work_tree_of(git)
+        if not is_same(now[HEAD], left.get(git_path(git_dir, HEAD), now[HEAD])) and HEAD not in items:
+            reasons |= dict.fromkeys((HEAD, *refs), "another branch is checked out now")
         if HEAD in refs and HEAD not in reasons and _has_a_branch_moved(refs[HEAD], left, now, reasons):
             reasons[HEAD] = "one of its branches has moved since"
         elif _changes_files_outside(git, top, folders, now[HEAD].commit, _commit_of_head(wanted)):
@@ -48,7 +54,7 @@ def held_in_git(
         if HEAD not in refs and branch in refs and not refs[branch].before and len(now) > 2:
             reasons.setdefault(branch, "it is checked out")
         # Half of a checkout would leave one branch's files on another.
-        if HEAD in reasons:
+        if HEAD in reasons or STASH in reasons:  # What came out of the stash would be in neither place.
             inside = (git_dir + b"/", *([top + b"/"] if top else []))
             held |= {one.path: _WITH_HEAD for one in changes if one.path.startswith(inside)}
         elif branch in reasons:  # The index and a merge's files go with the commit, and other refs do not.
@@ -67,22 +73,21 @@ def _fault(name: bytes, change: Change, now: Listing, keeps: frozenset[bytes]) -
 
 
 def _pushed(git: Git, refs: dict[bytes, Change], now: Listing) -> Iterator[bytes]:
-    """Those that would drop a commit which was pushed from here. One that was only pulled may go."""
+    """Those that would drop a commit which was made here and is on a remote. One that was pulled may go."""
     log = b""
     with contextlib.suppress(GitError):
-        log = git.run("log", "-g", "--remotes", "--format=%H %gs") if refs else b""
-    pushes = {line.split()[0] for line in log.splitlines() if line.endswith(b"update by push")}
-    for name, change in refs.items() if pushes else ():
+        log = git.run("log", "-g", "--format=%H %gs", HEAD, "--") if refs else b""
+    made_here = {line.split()[0] for line in log.splitlines() if not _ONLY_MOVES.fullmatch(line)}
+    for name, change in refs.items():
         if (tips := commits_of(change.after)) and (name == HEAD or name.startswith(b"refs/heads/")):
             # A branch that is to be deleted drops only what HEAD does not have.
             start = change.before or (refs[HEAD].before if HEAD in refs else now[HEAD])
             kept = git.objects(commits_of(start) or ([start.commit] if start and start.commit else []))
-            dropped = b"\n^".join([tips[0], *filter(None, kept)])
-            counts = (
-                git.run("rev-list", "--count", "--stdin", stdin=revisions + b"\n")
-                for revisions in (dropped, b"\n^".join([dropped, *pushes]))
+            revisions = [tips[0], "--not", *filter(None, kept)]
+            dropped, unpushed = (
+                set(git.run("rev-list", *revisions, *more).split()) for more in ((), ("--remotes",))
             )
-            if len(set(counts)) > 1:
+            if (dropped - unpushed) & made_here:
                 yield name
 
 

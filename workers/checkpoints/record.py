@@ -6,11 +6,9 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
 from ...protocol.checkpoints import Begin, CatchUp, CheckpointJob, End, Fill, Noted, Uncovered, Unseen
 from ..runtime import JobError, uninterrupted
-from .attribution import own_changes
+from .attribution import changes_of_jobs, own_changes
 from .changes import moves_in
 from .formats import Change, Intent, Roots, is_of_git
 from .intents import PendingIntent
@@ -98,11 +96,8 @@ class Recorder:
         intent = Intent(job.origin, is_whole=True, scanned_at=min(map(store.scanned_at, before), default=0))
         after = self._scan_whole(job, store, dict(before))
         self._require_the_workspace(job)
-        changes = [
-            replace(change, is_doubtful=True, is_later=True) if job.is_doubtful else change
-            for change in own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
-            if job.have_written or not (change.after or is_of_git(change.path))
-        ]
+        found = own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
+        changes = changes_of_jobs(found, job)
         if changes:
             record(store, job.origin, changes)
         return Noted(len(changes))

@@ -11,6 +11,7 @@ import msgspec
 
 from ...protocol.checkpoints import Gap, Reversal, Reverse, Step, Uncovered
 from .changes import DetectedMove, differences, last_refs, moves_in, net_changes
+from .coverage import is_log
 from .databases import held_databases
 from .disk_state import DiskState
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
@@ -65,6 +66,8 @@ class _Plan:
         if (path + b"/").startswith(self._dealt_with):
             return
         now = disk.at(path, change.after)
+        if is_log(path) and change.after and _has_changed(change, now):  # A server is still writing to it.
+            return
         if gap := _gap_in(change, now):
             self.uncovered.append(Uncovered(path, gap))
             if change.after is None and now is None and gap != "special":
@@ -114,7 +117,16 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     steps = (msgspec.structs.replace(step, fault=faults.get(step.path, "")) for step in plan.steps)
     shown = sorted(_worth_listing(list(steps)), key=lambda step: not (step.fault or step.is_kept))
     named = {one.path + b"/" for one in (*plan.uncovered, *plan.changes)}
-    blind_spots = (spot for one in records for spot in one.blind_spots if spot.path not in named)
+    blind_spots = (
+        spot
+        for one in records
+        for spot in one.blind_spots
+        if spot.path not in named
+        and (
+            spot.gap != "ignored"
+            or os.fsdecode(os.path.basename(spot.path[:-1])) in one.checkpoint.origin.subject
+        )
+    )
     return Reversal(
         tuple(shown[:_MAX_LISTED]),
         max(len(shown) - _MAX_LISTED, 0),
@@ -127,6 +139,8 @@ def reverse(job: Reverse, store: Store) -> Reversal:
 def _with_the_index_as_it_is(store: Store, change: Change, disk: DiskState) -> Change:
     if not change.path.endswith(b"//" + INDEX):
         return change
+    if change.is_later:  # It may be all the user's.
+        return Change(change.path, now := disk.at(change.path, change.after), now)
     return index_to_restore(store, change, disk.at(change.path, change.after))
 
 

@@ -97,7 +97,7 @@ class Scan:
                 yield Uncovered(path + b"/" * os.path.isdir(path), node.gap)
         elif node and node.gaps:
             listing = {name: one for name, one in self._listing(node).items() if one.gap or one.gaps}
-            lacking = [one.gap for one in listing.values() if one.gap in ("quota", "disk")]
+            lacking: list[Gap] = [one.gap for one in listing.values() if one.gap in ("quota", "disk")]
             if len(lacking) > _MAX_GAPS_IN_A_FOLDER:
                 yield Uncovered(path + b"/", lacking[0])
             else:

@@ -12,7 +12,9 @@ from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Unco
 from .attribution import own_changes
 from .changes import differences
 from .disk_state import DiskState
-from .formats import Change, Intent, Record, Roots, is_folder, is_of_git, is_same
+from .formats import Change, Intent, Record, Roots, git_path, is_folder, is_of_git, is_same
+from .git import HEAD, files_of_ref
+from .git_changes import by_repository
 from .intents import HEARTBEAT_S, abandoned
 from .scan import Scan, ScanCache
 from .store import MissingObjectError, Store
@@ -48,7 +50,13 @@ def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) 
 
 
 def applied_changes(planned: Sequence[Change], disk: DiskState) -> list[Change]:
-    return [change for change in planned if not is_same(disk.at(change.path, change.after), change.before)]
+    """With each repository's HEAD as it is now, which a redo checks."""
+    done = [change for change in planned if not is_same(disk.at(change.path, change.after), change.before)]
+    by_path = {change.path: change for change in done}
+    for head in (git_path(git_dir, HEAD) for git_dir in by_repository(done)):
+        now = disk.at(head, None)
+        by_path[head] = Change(head, by_path[head].before if head in by_path else now, now)
+    return list(by_path.values())
 
 
 def record(
@@ -81,7 +89,11 @@ def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: flo
 
 def _is_later(change: Change, moment: float) -> bool:
     """A time in the future comes from a file server's own clock, and proves nothing."""
+    git_dir, is_gits, name = change.path.partition(b"//")
+    if is_gits:
+        files = files_of_ref(git_dir, name)
+    else:
+        files = [change.path] if change.after and not (is_folder(change.after) and change.before) else []
     with contextlib.suppress(OSError):
-        if change.after and not (is_folder(change.after) and change.before) and not is_of_git(change.path):
-            return moment + _CLOCK_SLACK_S < os.lstat(change.path).st_ctime <= time.time()
+        return any(moment + _CLOCK_SLACK_S < os.lstat(file).st_ctime <= time.time() for file in files)
     return False

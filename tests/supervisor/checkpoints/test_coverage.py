@@ -67,6 +67,28 @@ def test_a_job_that_only_runs_does_not_claim_the_users_saves(project, model, fro
     assert (project / "README.md").read_text() == "saved after the turn"
 
 
+def test_a_server_that_writes_its_log_claims_neither_a_save_nor_a_commit(project, model):
+    def think(_):
+        size = until(lambda: (project / "dev.log").stat().st_size)
+        project.write("README.md", "mine")
+        project.git("commit", "-qam", "Mine")
+        until(lambda: (project / "dev.log").stat().st_size > size + 8192)
+        return says("Done.")
+
+    project.commit()
+    project.task(runs("touch made dev.log; while sleep .02; do seq 999 >> dev.log; done &"), think)
+    assert project.bosun("undo").code == 0 and not (project / "made").exists()
+    assert "Mine" in project.git("log") and project.git("status", "--short") == "?? dev.log\n"
+
+
+def test_source_beside_a_virtual_environment_is_saved(project):
+    for name in ("pyvenv.cfg", "app.py", *(f"lib/{number}.py" for number in range(600))):
+        project.write(f"backend/{name}", "good")
+    project.task(runs("echo bad > backend/app.py"))
+    run = project.bosun("undo")
+    assert (run.code, run.err) == (0, "") and (project / "backend/app.py").read_text() == "good"
+
+
 def test_what_a_job_overwrites_later_comes_back(project):
     def think(_):
         project.write(project.base / "release")

@@ -3,11 +3,13 @@
 import os
 import random
 import subprocess
+import time
 
 import pytest
 
 from support.model import runs
 from support.trees import tree
+from support.waiting import until
 
 OPERATIONS = """echo {1} > {0} · echo {1} >> {0}; git add {0} · git rm -qf {0} · git mv {0} {0}x
 echo {1} > n; git add -N n · git add -A; git commit -qm {1} · echo {1} > {0}; git add -A; git commit -qm {1}
@@ -73,7 +75,7 @@ def test_a_ref_that_has_moved_since_is_left_alone_and_named(project):
     project.task(runs("git commit -q --allow-empty -m Agents && git tag v1"))
     project.git("commit", "-q", "--allow-empty", "-m", "Mine")
     run = project.bosun("undo")
-    assert run.code == 1 and "(it has moved since): .git/refs/heads/main" in run.err
+    assert run.code == 1 and "(it has moved since): branch main" in run.err
     assert "Mine" in project.git("log") and not project.git("tag")
 
 
@@ -105,6 +107,34 @@ def test_a_checkout_is_not_undone_by_half(project):
     sh(project, "echo m > mine.txt; git add -A; git commit -qm Mine")
     before = state(project)
     assert project.bosun("undo").code == 1 and state(project) == before
+
+
+@pytest.mark.parametrize(
+    ("before", "command", "since"),
+    [
+        ("true", "echo x > a && git add a && git commit -qm A", "git checkout -qb mine"),
+        ("echo x > README.md; git stash -q", "git stash pop -q", "echo m > m; git stash -qu -- m"),
+    ],
+)
+def test_a_step_stays_whole_when_the_user_has_gone_on_in_git(project, before, command, since):
+    sh(project, before)
+    project.task(runs(command))
+    sh(project, since)
+    expected = state(project)
+    assert project.bosun("undo").code == 1 and state(project) == expected
+
+
+def test_what_the_user_does_in_git_after_a_kill_stays(project):
+    process = project.start_task(runs("touch began; sleep 600"))
+    until((project / "began").exists)
+    process.kill()
+    process.wait()
+    died = time.time()
+    until(lambda: time.time() > died + 0.5)
+    sh(project, "echo m > README.md; git stash -q; git commit -q --allow-empty -m Mine; git tag v1")
+    refs = project.git("for-each-ref")
+    project.bosun("undo")
+    assert project.git("for-each-ref") == refs and not (project / "began").exists()
 
 
 def test_what_the_user_has_staged_since_stays_staged(project):
