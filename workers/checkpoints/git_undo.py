@@ -54,7 +54,8 @@ def held_in_git(
         if HEAD not in refs and branch in refs and not refs[branch].before and len(now) > 2:
             reasons.setdefault(branch, "it is checked out")
         # Half of a checkout would leave one branch's files on another.
-        if HEAD in reasons or STASH in reasons:  # What came out of the stash would be in neither place.
+        # And what came out of a stash that stays would be in neither place.
+        if HEAD in reasons or (STASH in reasons and not refs[STASH].is_later):
             inside = (git_dir + b"/", *([top + b"/"] if top else []))
             held |= {one.path: _WITH_HEAD for one in changes if one.path.startswith(inside)}
         elif branch in reasons:  # The index and a merge's files go with the commit, and other refs do not.
