@@ -1,5 +1,6 @@
 """bosun's own use of git. A repository's configuration can name programs, and none of them is run."""
 
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,19 +33,28 @@ class Repository(msgspec.Struct, frozen=True):
 
 
 def find_repository(folder: Path) -> Repository | None:
-    for top in (folder, *folder.parents):
-        git_dir = top / ".git"
+    top, above = "", str(folder)
+    while above != top:
+        top, above = above, os.path.dirname(above)
         try:
-            if git_dir.is_file():
-                git_dir = top / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-            if not (git_dir / "HEAD").is_file():
-                continue
-            pointer = git_dir / "commondir"
-            common_dir = git_dir / os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else git_dir
-            return Repository(top, git_dir.resolve(), common_dir.resolve())
+            status = os.stat(f"{top}/.git")
+            repository = _repository_at(top, status.st_ino, status.st_ctime_ns)
+            if os.path.isfile(f"{repository.git_dir}/HEAD"):
+                return repository
         except (OSError, ValueError):
             continue
     return None
+
+
+@functools.lru_cache(maxsize=64)
+def _repository_at(top: str, *_version: int) -> Repository:
+    """It is asked for several times in each step."""
+    git_dir = Path(top, ".git")
+    if git_dir.is_file():
+        git_dir = Path(top, os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip())
+    pointer = git_dir / "commondir"
+    common_dir = git_dir / os.fsdecode(pointer.read_bytes()).strip() if pointer.is_file() else git_dir
+    return Repository(Path(top), git_dir.resolve(), common_dir.resolve())
 
 
 class Git(msgspec.Struct, frozen=True):

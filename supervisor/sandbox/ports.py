@@ -29,13 +29,13 @@ class Ports:
         self._show_at: dict[int, float] = {}
         self._worker: Worker | None = None
         self._is_ours: dict[int, bool] = {}  # By a listening socket's inode.
-        self._commands = 0
+        self._commands, self._pause = 0, trio.CancelScope()
         self._wanted, self._next_update = trio.Event(), trio.Event()
 
     async def serve(self, workers: WorkerPool, emit: Emit) -> None:
         """For as long as the session lasts. It does nothing until a command has the private network."""
         while True:
-            with trio.move_on_after(_POLL_S if self._commands or self.forwarded else math.inf):
+            with trio.move_on_after(_POLL_S if self._commands or self.forwarded else math.inf) as self._pause:
                 await self._wanted.wait()
             update, self._wanted, self._next_update = self._next_update, trio.Event(), trio.Event()
             self.forwarded = await self._forward(workers)
@@ -49,7 +49,7 @@ class Ports:
     @contextlib.contextmanager
     def following_a_command(self) -> Iterator[None]:
         self._commands += 1
-        self._wanted.set()
+        self._pause.deadline = min(self._pause.deadline, trio.current_time() + _POLL_S)
         try:
             yield
         finally:
