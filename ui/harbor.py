@@ -32,7 +32,7 @@ mkdir -p home && chmod -R a+rX . && chmod a+rwx home
 """
 _BOSUN = f'"$(command -v {_PLACE}/venv/bin/bosun || echo bosun)"'  # With skip_install, the image's own.
 # The environment is the sandbox, and a task is judged by its tests, also when bosun has stopped short.
-_FLAGS = "--json --permission-mode auto --sandbox off --keep-background --legacy-exit-codes"
+_FLAGS = "--json --disposable --legacy-exit-codes"
 
 
 class BosunOptions(InstalledAgentOptions):

@@ -39,6 +39,7 @@ MEANINGS = {
     "network": "Hosts that commands and the web tools reach without asking, or never.",
     "allowed_commands": "Saved approvals for every folder.",
     "project_allowed": "Saved approvals, by folder.",
+    "disposable": "The machine will be thrown away. Only the flag or the variable can set it.",
     "sandbox": "Whether commands are confined. With require, none runs unconfined.",
     "sandbox_network": "Whether sandboxed commands have a network.",
     "sandbox_read": "Hidden paths that sandboxed commands may read after all.",

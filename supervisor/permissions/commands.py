@@ -196,6 +196,8 @@ class _Judge:
         )
 
     def _danger(self, part: Part) -> str | None:
+        if self._policy.is_disposable:
+            return part.hazard if part.reaches_beyond else None
         return part.hazard or self._harm_to_paths(part)
 
     def _harm_to_paths(self, part: Part) -> str | None:

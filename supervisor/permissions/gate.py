@@ -86,6 +86,7 @@ class Gate(msgspec.Struct, frozen=True):
             home,
             tuple(temporary),
             visibility.view(workspace, settings, has_mounts=confinement.can_mask),
+            is_disposable=settings.disposable,
         )
 
     async def facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:

@@ -30,7 +30,7 @@ def is_hidden(path: Path, policy: Policy) -> bool:
 
 
 def judge_hidden(facts: Facts, policy: Policy) -> Iterator[GateFinding]:
-    for path in facts.hidden:
+    for path in () if policy.is_disposable else facts.hidden:
         rules = path_rules(policy.rules, "allow", "read")
         if finding := sensitive(path, policy):
             yield finding

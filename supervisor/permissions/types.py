@@ -93,6 +93,7 @@ class Policy(msgspec.Struct, frozen=True):
     home: Path = Path("/nonexistent")
     temporary: tuple[Path, ...] = (Path("/tmp"),)
     visible: Mapping[str, Right] = {}  # The homes, which are hidden, and what is shown in them.
+    is_disposable: bool = False  # Nothing on the machine is worth a question.
 
     @property
     def trusts_the_sandbox(self) -> bool:

@@ -15,7 +15,7 @@ def judge_unsaved(
     findings: dict[Path, GateFinding] = {}
     for path, why in unsaved.items():
         name = policy.workspace.show(path)
-        if (grant := f"changes to {name} without undo") in policy.grants:
+        if (grant := f"changes to {name} without undo") in policy.grants or policy.is_disposable:
             findings[path] = GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
         elif path in at_risk or any(one.is_relative_to(path) or path.is_relative_to(one) for one in changed):
             reason = f"It may change {name}, which undo cannot bring back ({why}). That asks in every mode."

@@ -104,6 +104,7 @@ async def open_session(
         gate = gate.in_worktree(worktree.mirror) if worktree else gate
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
+        workspace = msgspec.structs.replace(workspace, is_unfenced=settings.disposable)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
         config = Config(configuration, settings, inherited)

@@ -49,7 +49,10 @@ def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[
             with contextlib.suppress(msgspec.ValidationError, UnicodeError):  # Reported by the check below.
                 value = msgspec.convert(value, field.type, strict=False)
             layers.append(Layer(variable, _checked({field.name: value}, variable, warnings)))
-    return [*layers, Layer("the command line", _checked(flags, "the command line", warnings))]
+    layers.append(Layer("the command line", _checked(flags, "the command line", warnings)))
+    if any(layer.values.get("disposable") for layer in layers):  # First, so that a flag can say otherwise.
+        layers.insert(0, Layer("--disposable", {"permission": "auto", "sandbox": "off"}))
+    return layers
 
 
 def address_from_environment(provider: str, layers: Iterable[Layer]) -> str | None:
@@ -82,6 +85,8 @@ def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[
     if isinstance(mode := values.get("permission"), str) and mode and mode not in names:
         warnings.append(f"{path}: no permission is called {mode!r}, so it is ask.{did_you_mean(mode, names)}")
         values["permission"] = "ask"
+    if values.pop("disposable", None):
+        warnings.append(f"{path}: disposable is ignored. Only --disposable or BOSUN_DISPOSABLE can set it.")
     values = _checked(values, str(path), warnings)
     for action, texts in values.get("permissions", {}).items():
         for text in texts:

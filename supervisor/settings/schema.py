@@ -87,6 +87,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     allowed_commands: tuple[str, ...] = ()
     project_allowed: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
+    disposable: bool = False
     sandbox: SandboxMode = "auto"
     sandbox_network: bool = True
     sandbox_read: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ class Findings:
         self.not_a_read: str | None = None
         self.unresolved: str | None = None
         self.hazard: str | None = None
+        self.reaches_beyond = False
         self.need: Need | None = None
         self.git: GitUse | None = None
 
@@ -39,8 +40,9 @@ class Findings:
         self.unresolved = self.unresolved or shown(reason)
         self.mark_not_read_only(reason)
 
-    def mark_hazard(self, harm: str) -> None:
-        self.hazard = self.hazard or harm
+    def mark_hazard(self, harm: str, *, reaches_beyond: bool = False) -> None:
+        if not self.hazard or reaches_beyond > self.reaches_beyond:
+            self.hazard, self.reaches_beyond = harm, reaches_beyond
         self.mark_not_read_only(f"it {harm}")
 
     def needs(self, need: Need) -> None:
@@ -58,6 +60,7 @@ class Findings:
             not_a_read=self.not_a_read,
             unresolved=self.unresolved,
             hazard=self.hazard,
+            reaches_beyond=self.reaches_beyond,
             family=self._the_one(self.families),
             tool=self._the_one(self.tools),
             named=tuple(map(Path, self.named)),

@@ -17,6 +17,10 @@ PUBLISHING = (
 )
 
 _REWRITES_A_REMOTE = "overwrites or deletes history on a remote"
+_PUBLISHES = "publishes or withdraws a package"
+_CHANGES_INFRASTRUCTURE = "changes or destroys infrastructure"
+_DELETES_ON_A_HOST = "deletes something on a code host"
+_BEYOND_THIS_MACHINE = (_REWRITES_A_REMOTE, _PUBLISHES, _CHANGES_INFRASTRUCTURE, _DELETES_ON_A_HOST)
 _KILLS_EVERYTHING = "signals every process of the user"
 _HAZARDS = Forms(
     {
@@ -53,8 +57,8 @@ _HAZARDS = Forms(
             "git stash drop|clear",
         ],
         "deletes ignored files, which undo cannot bring back": ["git clean -x -X"],
-        "publishes or withdraws a package": PUBLISHING,
-        "changes or destroys infrastructure": [
+        _PUBLISHES: PUBLISHING,
+        _CHANGES_INFRASTRUCTURE: [
             "terraform|tofu|terragrunt|pulumi|cdk destroy",
             "terraform|tofu|terragrunt apply",
             "pulumi up",
@@ -74,7 +78,7 @@ _HAZARDS = Forms(
             "docker|podman compose down -v --volumes",
             "docker-compose down -v --volumes",
         ],
-        "deletes something on a code host": ["gh|glab repo|release|issue|secret|gist delete"],
+        _DELETES_ON_A_HOST: ["gh|glab repo|release|issue|secret|gist delete"],
         "drops a database": ["dropdb", "mysqladmin drop", "redis-cli flushall|flushdb|FLUSHALL|FLUSHDB"],
     }
 )
@@ -85,7 +89,7 @@ def note_hazard(call: Call) -> None:
     program = "mkfs" if call.program.startswith("mkfs.") else call.program
     harm = _HAZARDS.lookup(program, call.args) or _by_operand(call)
     if harm and not is_dry_run(call):
-        call.found.mark_hazard(harm)
+        call.found.mark_hazard(harm, reaches_beyond=harm in _BEYOND_THIS_MACHINE)
 
 
 def is_dry_run(call: Call) -> bool:

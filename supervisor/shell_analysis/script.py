@@ -25,6 +25,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     not_a_read: str | None = None  # Why it needs approval; None if it only reads.
     unresolved: str | None = None  # Why the spellings may miss a program that it runs.
     hazard: str | None = None  # The harm that it can do whatever its paths are.
+    reaches_beyond: bool = False  # That harm is not confined to this machine.
     family: str | None = None  # What "always" allows, such as `cargo` or `git add`; None: only this command.
     tool: str | None = None  # The same, past launchers: `npm test` for `CI=1 npm test`.
     named: tuple[Path, ...] = ()  # Whatever its words may name, both as written and through links.

@@ -63,6 +63,9 @@ async def checkpointed(
         yield CallCheckpoint()
         return
     paths = [path for path in effects.changed_paths if site.workspace.holds(path)]
+    if site is executor and effects.changed_paths and not paths:  # All of it is outside the workspace.
+        yield CallCheckpoint()
+        return
     if site is not executor and not (paths if effects.changed_paths else call.workspace.added):
         turn.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
         yield CallCheckpoint()

@@ -30,6 +30,7 @@ class Workspace(msgspec.Struct, frozen=True):
     root: Path
     added: tuple[Path, ...] = ()
     isolations: tuple[Mirror, ...] = ()  # For an isolated subagent: the outermost first.
+    is_unfenced: bool = False  # On a disposable machine, file tools may change what is outside it too.
 
     @property
     def hidden(self) -> tuple[Path, ...]:

@@ -64,6 +64,12 @@ OPTIONS = (
         words="ask accept-edits sandboxed auto readonly",
     ),
     SharedOption("--sandbox", "MODE", "auto, require or off.", "sandbox", words="auto require off"),
+    SharedOption(
+        "--disposable",
+        None,
+        "For a container that will be thrown away: no sandbox, and hardly a question.",
+        "disposable",
+    ),
     SharedOption("--add-dir", "PATH", "Also work in this folder. May be repeated."),
     SharedOption(
         "--trust-project", "DIGEST", "Trust the project's settings for this run, if they have this digest."
@@ -115,7 +121,11 @@ class Options:
             raise CommandLineError(
                 "--output-schema cannot go with --attempts, which gives a table and no answer."
             )
-        if self.has("--keep-background") and self.values("--sandbox")[-1:] != ["off"]:
+        if (
+            self.has("--keep-background")
+            and self.values("--sandbox")[-1:] != ["off"]
+            and not self.has("--disposable")
+        ):
             raise CommandLineError("--keep-background needs --sandbox off: a sandbox ends with bosun.")
 
     def require_none_for_a_task(self) -> None:

@@ -134,8 +134,8 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
         opening,
         Prompt(task, piped=piped, output_schema=_output_schema(options)),
         as_json=options.has("--json"),
-        has_legacy_codes=_has_legacy_codes(options),
-        keeps_background=options.has("--keep-background"),
+        has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"),
+        keeps_background=options.has("--keep-background") or _is_switched_on(options, "--disposable"),
     )
 
 
@@ -150,8 +150,9 @@ def _output_schema(options: Options) -> str:
         raise CommandLineError(f"--output-schema needs a file: {names[-1]}: {error.strerror}.") from None
 
 
-def _has_legacy_codes(options: Options) -> bool:
-    return options.has("--legacy-exit-codes") or os.environ.get("BOSUN_LEGACY_EXIT_CODES") == "1"
+def _is_switched_on(options: Options, flag: str) -> bool:
+    variable = "BOSUN" + flag[1:].replace("-", "_").upper()
+    return options.has(flag) or os.environ.get(variable, "").lower() in ("1", "true")
 
 
 def _wants_a_conversation(options: Options, task: str) -> bool:

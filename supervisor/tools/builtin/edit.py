@@ -120,7 +120,7 @@ def _carry_what_was_seen(journal: Journal, move: Move) -> None:
 
 def check_fence(effects: Effects, workspace: Workspace) -> None:
     for path in effects.changed_paths:
-        if not workspace.holds(path):
+        if not (workspace.holds(path) or (workspace.is_unfenced and not workspace.redirection(path))):
             raise InvalidCallError(
                 workspace.redirection(path)
                 or f"{workspace.show(path)} is outside the workspace, {workspace.root}. "

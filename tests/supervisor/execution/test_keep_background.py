@@ -1,10 +1,11 @@
+import os
 import re
 import signal
 
 import psutil
 import pytest
 
-from support.model import calls, runs, says
+from support.model import calls, runs, says, writes
 from support.processes import is_running
 from support.waiting import until
 
@@ -40,3 +41,17 @@ def test_an_interrupted_run_keeps_nothing(project, model, escapists):
 def test_it_needs_a_task_and_no_sandbox(project, arguments):
     run = project.bosun(*arguments)
     assert run.code == 2 and "--keep-background" in run.err
+
+
+def test_on_a_disposable_machine_only_harm_elsewhere_asks(project, model):
+    os.truncate(huge := project.write("huge"), 20 * 2**30)
+    notes = project.home / "notes"
+    model.script(writes(str(notes), "x"), runs("cat ~/notes; rm ~/notes huge"), runs("git push -f"))
+    run = project.bosun("run", "--json", "--disposable", "go")
+    assert model.results[1] == "x" and not notes.exists() and not huge.exists() and run.result["denied"] == 1
+
+
+def test_no_file_makes_a_machine_disposable(project):
+    project.configure(disposable=True)
+    run = project.task(runs("touch a"), mode="ask")
+    assert run.code == 3 and "disposable is ignored" in run.out
