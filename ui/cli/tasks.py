@@ -87,7 +87,7 @@ def run_interactive(options: Options, **fields: Any) -> int:
         from ...protocol.requests import Open
         from ..plain import run_plain
 
-        code = run_plain(Open(**opening), has_legacy_codes=_has_legacy_codes(options))
+        code = run_plain(Open(**opening), has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"))
     if code == 0 and os.isatty(0):
         from ..update.auto_update import update_if_due
 
