@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..workspace.home import Home
-from ..workspace.index import NameIndex
+from ..workspace.index import Search, name_index
 from .rules import Rule
 
 
@@ -13,7 +13,7 @@ class RuledPaths:
     """Asked again for each command, so that files made since the last are found."""
 
     def __init__(self) -> None:
-        self._indexes: dict[Rule, NameIndex] = {}
+        self._searches: dict[Rule, Search] = {}
 
     async def find(self, rules: Iterable[Rule], visible: list[Path], home: Home) -> list[Path]:
         """As they are named. A pattern that starts from all of a home is tried in the visible folders."""
@@ -28,14 +28,14 @@ class RuledPaths:
                     found += [folder for folder in folders if rule.matches_path(folder)]
                 else:
                     folders.append(start)
-            found += await self._index(rule).find(folders)
+            found += await name_index.find(self._search(rule), folders)
         return [path for path in dict.fromkeys(found) if os.path.exists(path)]
 
-    def _index(self, rule: Rule) -> NameIndex:
-        if rule not in self._indexes:
+    def _search(self, rule: Rule) -> Search:
+        if rule not in self._searches:
             matches = rule.path_matcher()
-            self._indexes[rule] = NameIndex(lambda entry: bool(matches(entry.path)))
-        return self._indexes[rule]
+            self._searches[rule] = Search(lambda entry: bool(matches(entry.path)))
+        return self._searches[rule]
 
 
 def outermost(paths: Iterable[Path]) -> tuple[str, ...]:

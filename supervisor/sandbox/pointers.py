@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-import trio
-
 from ..git.client import find_repository
 from ..workspace.home import Home, entries_of, text_of
-from ..workspace.index import NameIndex
+from ..workspace.index import Search, name_index
 from .git_config import local_repositories, paths_named_in, with_includes
 from .toolchains import base_python, installation_of
 
@@ -31,6 +29,16 @@ _MANIFESTS = {
 }
 _MANIFEST = re.compile("|".join(_MANIFESTS))
 _ENVIRONMENTS = (".venv", "venv", "node_modules")
+_NAMED_SO = re.compile(
+    rf"/(?:{'|'.join([*_MANIFESTS, *map(re.escape, _ENVIRONMENTS)])}|pyvenv\.cfg)/", re.DOTALL
+)
+_POINTING = Search(
+    lambda entry: (
+        entry.name in _ENVIRONMENTS or (not entry.is_folder and _NAMED_SO.fullmatch(f"/{entry.name}/"))
+    ),
+    _NAMED_SO.search,
+    picks_links=True,
+)
 _SEARCH_S = 3
 _MAX_POINTERS = 200
 
@@ -44,14 +52,9 @@ async def pointers_of(folder: Path, environments: list[str], home: Home) -> list
         found += [one.path for one in entries_of(f"{repository.common_dir}/hooks") if one.is_symlink()]
     for prefix in environments:
         found += _of_environment(prefix, home)
-
-    def note(entry: os.DirEntry[str]) -> bool:
-        found.extend(_of_entry(entry, home))
-        return False
-
     if not home.is_too_wide(str(folder)):
-        with trio.move_on_after(_SEARCH_S):
-            await NameIndex(note).find([folder])
+        for path in await name_index.find(_POINTING, [folder], limit_s=_SEARCH_S):
+            found += _of_entry(path, home)
     return _with_theirs(found, str(folder), home)
 
 
@@ -77,15 +80,15 @@ def _with_theirs(found: list[str], folder: str, home: Home) -> list[str]:
     return pointers
 
 
-def _of_entry(entry: os.DirEntry[str], home: Home) -> Iterator[str]:
-    if entry.is_symlink():
-        yield entry.path
-    if entry.name in _ENVIRONMENTS:
-        yield from _of_environment(entry.path, home)
-    elif entry.name == "pyvenv.cfg":
-        yield from _of_environment(os.path.dirname(entry.path), home)
-    elif _MANIFEST.fullmatch(entry.name):
-        yield from _of_manifest(entry.path, home)
+def _of_entry(path: Path, home: Home) -> Iterator[str]:
+    if os.path.islink(path):
+        yield str(path)
+    if path.name in _ENVIRONMENTS:
+        yield from _of_environment(str(path), home)
+    elif path.name == "pyvenv.cfg":
+        yield from _of_environment(str(path.parent), home)
+    elif _MANIFEST.fullmatch(path.name):
+        yield from _of_manifest(str(path), home)
 
 
 def _of_manifest(path: str, home: Home) -> Iterator[str]:

@@ -9,32 +9,32 @@ from msgspec.structs import replace
 from ..git.client import Repository, find_repository
 from ..processes.profile import PathRules, Profile, Right
 from ..settings.project import SETTINGS_FOLDERS
-from ..workspace.index import NameIndex
+from ..workspace.index import Search, name_index
 from ..workspace.paths import Workspace
 
 _CHECKOUT_STATE = ("HEAD", "index")
 _CONTROLS = ("config", "hooks")  # Seatbelt can guard these in a writable directory. Landlock cannot.
 _FRESH_S = 1.0
+_MARKERS = Search(lambda entry: entry.name == ".git", lambda names: ".git/" in names)
 
 
 class Repositories:
     def __init__(self) -> None:
-        self._index = NameIndex(lambda entry: entry.name == ".git")
         # Clones that commands have made, with no commit, hook or setting of their own. They may remove those.
         self.disposable: set[Path] = set()
         self._last: tuple[tuple[Path, ...], float, list[Path]] = (), 0, []
 
     async def markers(self, workspace: Workspace) -> list[Path]:
         """Each `.git` in the workspace, be it a directory, a file or a link."""
-        markers = await self._index.find(workspace.folders)
+        markers = await name_index.find(_MARKERS, workspace.folders)
         self._last = workspace.folders, trio.current_time() + _FRESH_S, markers
         return markers
 
     async def _recent_markers(self, workspace: Workspace) -> list[Path]:
-        """Those that were found after one command will do for the next."""
+        """Where a search costs a walk, those that were found after one command will do for the next."""
         folders, stale_at, markers = self._last
         is_fresh = folders == workspace.folders and trio.current_time() < stale_at
-        return markers if is_fresh else await self.markers(workspace)
+        return markers if is_fresh and not name_index.is_watching else await self.markers(workspace)
 
     async def guard(self, profile: Profile, workspace: Workspace, around: list[Repository]) -> Profile:
         def is_in_reach(path: Path) -> bool:

@@ -10,11 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-import trio
-
 from ...protocol.system.keys import is_secret_variable
 from ...protocol.text import valid_text
-from ..workspace.index import NameIndex
+from ..workspace.index import Entry, Search, name_index
 from .patterns import is_template, is_token, private_key_lines, url_credentials
 from .redaction import Redactor
 
@@ -33,9 +31,10 @@ _LOGIN = (
 )
 _EITHER_FILE = f"{_ENV_FILE}|{_KEY_FILE}|{_LOGIN_FILE}"
 # One of these is in each such name, and they are far quicker to look for.
-_TELLING_WORDS = re.compile(
-    r"env|vars|key|pem|8$|asc|priv|id_|rsa|ed25519|ecdsa|credential|account|secret|sdk|rc$|yarnrc|pgpass|cnf|token"
-)
+_TELLING_WORDS = (
+    "env", "vars", "key", "pem", "p8/", "pk8/", "asc", "priv", "id_", "rsa", "ed25519", "ecdsa", "credential",
+    "account", "secret", "sdk", "rc/", "yarnrc", "pgpass", "cnf", "token",
+)  # fmt: skip
 _NAMES_NO_SECRET = r"(?i)PUBLIC|PUBLISHABLE|(^|_)(ID|SHA\d*|HASH|COMMIT|REVISION|VERSION|TAG|DIGEST|IMAGE)$"
 _KEY_LINE_IN_A_SEARCH = r"(?m)^([^\s:]+?)(?::|-\d+-).{0,40}[A-Za-z0-9+/]{60}"
 _MAX_FILE_BYTES = 2**20
@@ -50,7 +49,6 @@ class SecretScanner:
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self._index = NameIndex(_may_hold_secrets)
         self._versions: dict[str, tuple[int, int, int] | None] = {}
         self._known: set[str] = set()  # The files to look at again, whatever a walk finds.
         self._walked_at: float | None = None
@@ -64,24 +62,24 @@ class SecretScanner:
         """The folder itself, and the files above it that dotenv and direnv would load. It is quick."""
         self._known.update(str(above / name) for above in folder.parents for name in (".env", ".envrc"))
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            self._known.update(entry.path for entry in entries if _may_hold_secrets(entry))
+            named = (Entry(one.name, one.path, one.is_dir(follow_symlinks=False)) for one in entries)
+            self._known.update(entry.path for entry in named if _may_hold_secrets(entry))
         self.scan_files(self._known)
 
     async def scan(self, folders: Sequence[Path]) -> None:
-        """A tree that is slow to walk, such as a whole home, is walked only now and then."""
-        if (began := time.monotonic()) < self._next_walk:
+        """A tree that is slow to walk and cannot be watched is walked only now and then."""
+        if (began := time.monotonic()) < self._next_walk and not name_index.is_watching:
             return self.scan_top(folders[0])
-        with trio.move_on_after(_MAX_WALK_S) as walk:
-            self._known.update(map(str, await self._index.find(folders)))
+        self._known.update(map(str, await name_index.find(_SECRET_FILES, folders, limit_s=_MAX_WALK_S)))
         # The first walk lists every directory, and says little about the next.
         is_first, self._walked_at = self._walked_at is None, time.monotonic()
         if (seconds := time.monotonic() - began) > _SLOW_WALK_S and not is_first:
             self._next_walk = time.monotonic() + 10 * seconds
-        return self.scan_top(folders[0]) if walk.cancelled_caught else self.scan_files(self._known)
+        return self.scan_top(folders[0]) if seconds >= _MAX_WALK_S else self.scan_files(self._known)
 
     async def scan_if_stale(self, folders: Sequence[Path]) -> None:
         """Before a call. One that may write is scanned for again when it has run."""
-        if self._walked_at is None or time.monotonic() - self._walked_at > _FRESH_S:
+        if name_index.is_watching or self._walked_at is None or time.monotonic() - self._walked_at > _FRESH_S:
             await self.scan(folders)
         else:
             self.scan_files(self._known)
@@ -177,10 +175,17 @@ def read_start(path: str) -> str:
         return (file.read(_MAX_FILE_BYTES) or b"").decode("utf-8-sig", "replace")
 
 
-def _may_hold_secrets(entry: os.DirEntry[str]) -> bool:
+def _has_a_telling_word(names: str) -> bool:
+    return any(map(names.lower().__contains__, _TELLING_WORDS))
+
+
+def _may_hold_secrets(entry: Entry) -> bool:
     """A directory called .env is a virtual environment. Picking it keeps the walk out of it."""
-    is_named_so = _TELLING_WORDS.search(name := entry.name.lower()) and re.fullmatch(_EITHER_FILE, name)
-    return bool(is_named_so) and (entry.name == ".env" or not entry.is_dir(follow_symlinks=False))
+    is_named_so = _has_a_telling_word(f"{entry.name}/") and re.fullmatch(_EITHER_FILE, entry.name.lower())
+    return bool(is_named_so) and (entry.name == ".env" or not entry.is_folder)
+
+
+_SECRET_FILES = Search(_may_hold_secrets, _has_a_telling_word)
 
 
 def _is_reference(value: str) -> bool:
