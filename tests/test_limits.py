@@ -55,6 +55,7 @@ def test_a_long_rule_a_swelling_edit_and_a_bottomless_folder(project, model):
     project.write(project.state / "rules/a.md", "word " * 200_000)
     path = project.write("lines", "a\n" * 200_000)
     subprocess.run(["mkdir", "-p", "d/" * 1200], cwd=project.root, check=True)
+    project.configure(allowed_commands=[f"changes to {'d/' * depth}d without undo" for depth in (100, 101)])
     run = project.task(
         calls("edit_file", path="lines", old_string="a", new_string="b" * 1000, replace_all=True),
         calls("remove_path", path="d"),

@@ -65,7 +65,7 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.see("First answer\n>")
     screen.send("/permissions")
     screen.see("or Enter for ask")
-    screen.send("4")
+    screen.send("5")
     screen.see("Permission is auto")
     screen.send("again")
     escapists.wait_until_started(screen.process.pid)
