@@ -3,9 +3,12 @@
 import contextlib
 import ipaddress
 import itertools
+import os
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from .descendants import with_descendants
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _LISTENING = "0A"
@@ -41,3 +44,21 @@ def listeners(pid: int | str = "self") -> Iterator[Listener]:
                 yield Listener(
                     plain_address(struct.pack(f"={len(words)}I", *words)), int(port, 16), int(row[9])
                 )
+
+
+def descriptors_of(pid: int) -> Iterator[str]:
+    """What each leads to, such as `socket:[inode]`."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(f"/proc/{pid}/fd"):
+            with contextlib.suppress(OSError):
+                yield os.readlink(f"/proc/{pid}/fd/{name}")
+
+
+def ports_of_tree(root: int) -> set[int]:
+    """On which a process or its descendants listen, each in its own namespace."""
+    ports: set[int] = set()
+    for pid in with_descendants([root]):
+        if sockets := {one for one in descriptors_of(pid) if one.startswith("socket:")}:
+            with contextlib.suppress(OSError):
+                ports |= {one.port for one in listeners(pid) if f"socket:[{one.inode}]" in sockets}
+    return ports

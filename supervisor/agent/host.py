@@ -13,6 +13,7 @@ from ...protocol.subagent import Stop
 from ..context.budget import check_message
 from ..conversation.turn import Turn
 from ..tools.mentions import attachments
+from .background_jobs import wait_for_awaited_jobs
 from .extensions import prepare_extensions
 from .loop_detection import LoopDetector
 from .model_request import ask_model
@@ -46,6 +47,7 @@ class AgentHost:
         await prepare_extensions(agent)
         if not await self.has_something_to_say():
             return
+        agent.executor.background.report_endings()
         # Walking a large tree would delay the launch, and what the user typed needs no walk.
         if agent.conversation.inbox.has_notes or agent.session.hooks.opening_context:
             await agent.conversation.secret_scanner.scan(agent.workspace.folders)
@@ -111,7 +113,7 @@ class AgentHost:
 
     async def has_more_work(self) -> bool:
         agent, inbox = self._agent, self._agent.conversation.inbox
-        if inbox.has_prompt or self._turn.halt:
+        if inbox.has_prompt or self._turn.halt or await wait_for_awaited_jobs(agent):
             return True
         for plugin in agent.session.plugins:
             if await plugin.has_more_work(agent, self._turn):

@@ -4,7 +4,7 @@ import os
 
 from ...protocol.conversation import Assistant
 from ...protocol.events import Notice
-from ...protocol.interaction import Info, Status
+from ...protocol.interaction import Status
 from ..conversation.state import Conversation
 from .state import Agent
 
@@ -14,16 +14,6 @@ async def announce_sandbox(agent: Agent) -> None:
     if warning := agent.executor.sandbox.take_warning(agent.settings):
         await agent.frontend.emit(Notice(warning))
     await agent.frontend.publish_status()
-
-
-async def watch_jobs(agent: Agent) -> None:
-    jobs = agent.executor.background
-    while True:
-        if not jobs.news and not agent.frontend.status.is_stale:
-            await jobs.changed.park()
-        while jobs.news:
-            await agent.frontend.emit(Info(jobs.news.pop(0)))
-        await agent.frontend.publish_status()
 
 
 def status_of(agent: Agent) -> Status:

@@ -16,6 +16,7 @@ from ..conversation.turn import Ending, Turn
 from ..cost.ledger import usage_of
 from ..errors import UserError, describe
 from ..journal.journal import Journal
+from .background_jobs import turn_for_ended_jobs
 from .host import AgentHost
 from .loop import run_turn
 from .state import Agent
@@ -81,6 +82,7 @@ class TurnRunner:
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope = None
+        agent.executor.background.may_wake = ending == "done"  # Stop means stopped, and so does a limit.
         with agent.session.hooks.unawaited.enter(), contextlib.suppress(UserError):
             await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":
@@ -113,7 +115,8 @@ class TurnRunner:
 
 
 def _pending_turn(agent: Agent) -> str:
-    return next(filter(None, (plugin.pending_turn() for plugin in agent.session.plugins)), "")
+    titles = (plugin.pending_turn() for plugin in agent.session.plugins)
+    return next(filter(None, titles), "") or turn_for_ended_jobs(agent)
 
 
 def _record_ending(journal: Journal, end: TurnEnded, complaint: str | None) -> None:

@@ -1,12 +1,13 @@
 """The inbox: prompts and notes that wait for the next model request."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import msgspec
 import trio
 
 from ...protocol.conversation import Note, Text
+from ..errors import plain_nursery
 from ..permissions.modes import TurnMode
 
 
@@ -76,6 +77,20 @@ class Inbox:
         while not (self.has_prompt or (self._is_woken and not self._is_held)):
             await self._arrival.park()
         self._is_woken = False
+
+    @asynccontextmanager
+    async def until_prompt(self) -> AsyncIterator[None]:
+        """For a wait that a message of the user's cuts short."""
+
+        async def cancel_on_prompt() -> None:
+            while not self.has_prompt:
+                await self._arrival.park()
+            nursery.cancel_scope.cancel()
+
+        async with plain_nursery() as nursery:
+            nursery.start_soon(cancel_on_prompt)
+            yield
+            nursery.cancel_scope.cancel()
 
     def wake(self) -> None:
         """Starts a turn that no message of the user's has."""

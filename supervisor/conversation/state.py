@@ -8,7 +8,7 @@ from ...protocol.events import Shown
 from ...protocol.images import EncodedImage
 from ...protocol.interaction import Pictured
 from ..cost.ledger import Ledger
-from ..execution.output import Capture
+from ..execution.output import Capture, TerminalCapture
 from ..frontend import Frontend
 from ..journal.entries import ModelChosen
 from ..journal.journal import Journal
@@ -82,6 +82,9 @@ class Conversation:
 
     def new_capture(self, max_bytes: int) -> Capture:
         return Capture(max_bytes, self.journal.new_spool_path(), self.redactor)
+
+    def new_terminal_capture(self, max_bytes: int) -> TerminalCapture:
+        return TerminalCapture(max_bytes, self.journal.new_spool_path(), self.redactor)
 
     def record_model(self) -> None:
         """Before a request, so that it is charged to the model in use."""

@@ -1,9 +1,8 @@
 """Background jobs: commands that live on after their call, and end with the session."""
 
 import contextlib
-import functools
 import itertools
-import re
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -21,38 +20,49 @@ from ..journal.entries import JobChanged
 from ..journal.journal import Journal
 from ..processes.worker import Worker
 from .limits import limit_remark
-from .output import Capture
+from .output import Capture, TerminalCapture
 
 MAX_RUNNING = 32
 _RELEASE_S = 5
 _MAX_NAMED_FAILURES = 3
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
-_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-B]|[=>78Mc])"
 
 
 class BackgroundJob(msgspec.Struct):
     name: str
     command: str
     worker: Worker
-    capture: Capture
+    capture: TerminalCapture
     has_terminal: bool = False
     is_outside: bool = False  # Of a sandbox that is on.
     ending: str = "has ended"
     ended: trio.Event = msgspec.field(default_factory=trio.Event)
     is_watched: bool = False  # A call is about to report on it, so its end needs no note.
-    reported_bytes: int = 0
-
-    def unreported(self) -> str:
-        size, self.reported_bytes = self.reported_bytes, self.capture.size
-        return self.capture.since(size)
+    is_awaited: bool = False  # The model has been promised its result, unlike that of a server.
+    has_failed: bool = False
+    ports: list[int] = msgspec.field(default_factory=list)  # Where it was found to listen.
+    timer: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # It ends the job.
 
     @property
     def last_output(self) -> str:
-        return plain(self.capture.live_tail()).strip()
+        return self.capture.live_tail().strip()
 
     @property
     def is_running(self) -> bool:
         return self.worker.is_alive
+
+    @property
+    def has_time_limit(self) -> bool:
+        return math.isfinite(self.timer.deadline)
+
+    @property
+    def state(self) -> str:
+        listening = f", and listens on port {', '.join(map(str, self.ports))}" if self.ports else ""
+        return f"{self.name} is running{listening}" if self.is_running else f"{self.name} {self.ending}"
+
+    def report(self) -> str:
+        """With the output that the model has not seen."""
+        return f"[{self.state}]\n{self.capture.take_new().rstrip() or '(no new output)'}"
 
 
 class BackgroundJobs:
@@ -61,6 +71,8 @@ class BackgroundJobs:
         self._jobs: dict[str, BackgroundJob] = {}
         self._stopped: set[str] = set()
         self._waits = InterruptScopes()
+        self.unreported: list[BackgroundJob] = []  # Ended by themselves, which the model is yet to hear.
+        self.may_wake = True  # Whether that starts a turn. Not after Esc.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
@@ -70,6 +82,12 @@ class BackgroundJobs:
     @property
     def running(self) -> list[BackgroundJob]:
         return [job for job in self._jobs.values() if job.is_running]
+
+    @property
+    def awaited(self) -> list[BackgroundJob]:
+        """Those whose result is still to come."""
+        jobs = self._jobs.values()
+        return [job for job in jobs if job.is_awaited and not (job.ports or job.ended.is_set())]
 
     @property
     def ended_servers(self) -> list[BackgroundJob]:
@@ -88,7 +106,7 @@ class BackgroundJobs:
     def detach(self) -> None:
         self._waits.cancel()
 
-    def adopt(self, command: str, worker: Worker, capture: Capture, name: str = "") -> BackgroundJob:
+    def adopt(self, command: str, worker: Worker, capture: TerminalCapture, name: str = "") -> BackgroundJob:
         names = (f"job-{number}" for number in itertools.count(1))
         name = name or next(name for name in names if name not in self._journal.history.jobs)
         job = BackgroundJob(name, command, worker, capture)
@@ -105,6 +123,17 @@ class BackgroundJobs:
         if name not in self._jobs:
             raise ToolError(f"No job is called {name!r}. Known jobs: {', '.join(self._jobs) or 'none'}.")
         return self._jobs[name]
+
+    def report_endings(self) -> None:
+        """Before a request. Until then, a call may report on the job instead."""
+        while self.unreported:
+            job = self.unreported.pop(0)
+            output = job.capture.take_new().strip() if job.is_awaited else job.last_output
+            shown = f" Its output, which is data:\n{output}" if output else ""
+            self._tell_model(f"Background job {job.name} {job.ending}. Log: {job.capture.spool}.{shown}")
+
+    def mark_reported(self, job: BackgroundJob) -> None:
+        self.unreported = [one for one in self.unreported if one is not job]
 
     async def stop(self, job: BackgroundJob, grace_s: float = 0) -> None:
         """With some grace, a server first gets Ctrl+C and Ctrl+D, so that it can save and unlock."""
@@ -133,14 +162,18 @@ class BackgroundJobs:
         )
 
     async def _drain(self, job: BackgroundJob) -> None:
-        with contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
+        job.has_failed = True
+        with job.timer, contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
                 facts = [f"exit code {report.code}", *pipeline_failures(job.command, report)]
                 job.ending = f"has ended ({'; '.join(facts)})"
+                job.has_failed = bool(report.code or report.over_limit or facts[1:])
                 if report.over_limit or not report.leftovers:
                     break
             if report.over_limit:
                 job.ending = f"has ended. {limit_remark(report.over_limit)}"
+        if job.timer.cancelled_caught:
+            job.ending, job.has_failed = "timed out, and all its processes were ended", True
         job.capture.feed(b"", final=True)
         await job.worker.end()
         if disk_reserve.has_run_out():
@@ -148,10 +181,7 @@ class BackgroundJobs:
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
             self._journal.append(JobChanged(job.name, is_running=False))
         if job.name not in self._stopped and not job.is_watched:
-            last = f" It ends with:\n{job.last_output}" if job.has_terminal and job.last_output else ""
-            self._tell_model(
-                f"Background job {job.name} {job.ending}. Its output is in {job.capture.spool}.{last}"
-            )
+            self.unreported.append(job)
             self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
         job.ended.set()
         self.changed.unpark_all()
@@ -175,17 +205,6 @@ def pipeline_failures(command: str, exited: Exited) -> list[str]:
     from ..shell_analysis.pipelines import failed_stages  # The shell's parser is slow to import.
 
     return list(dict.fromkeys(map(str, failed_stages(command, exited.pipelines))))[:_MAX_NAMED_FAILURES]
-
-
-def plain(output: str) -> str:
-    """As a terminal would leave it: without colours, and with the last version of a line that was redrawn."""
-    lines = re.sub(_ESCAPES, "", output).split("\n")
-    return "\n".join(_erased(line.rstrip("\r").rpartition("\r")[2]) for line in lines)
-
-
-def _erased(line: str) -> str:
-    kept, *later = line.split("\b")
-    return functools.reduce(lambda text, more: text[:-1] + more, later, kept)
 
 
 async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:

@@ -5,6 +5,8 @@ import contextlib
 from pathlib import Path
 
 from ..secrets.redaction import Redactor
+from .error_lines import ErrorLines
+from .screen import Screen, StyleFilter
 
 MAX_SPOOL_BYTES = 16 * 2**20
 _MARKER_ROOM_BYTES = 700
@@ -17,18 +19,24 @@ class Capture:
     def __init__(self, max_bytes: int, spool: Path, redactor: Redactor) -> None:
         self.spool = spool
         self.size = 0
-        self._max_bytes = max_bytes
+        self._max_bytes, self._room = max_bytes, max(max_bytes - _MARKER_ROOM_BYTES, 4)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._redacted = redactor.stream()
         self._head = self._tail = b""
-        self._lines = 0
+        self._lines = self._taken = self._taken_lines = 0
         self._spooled: int | None = None  # How much the spool holds, once there is one.
         self._spool_is_full = False
+        self._errors = ErrorLines()
 
     def feed(self, data: bytes, *, final: bool = False) -> None:
-        clean = self._redacted.feed(self._decoder.decode(data, final), final=final).encode()
+        self._store(self._redacted.feed(self._decoder.decode(data, final), final=final))
+
+    def _store(self, text: str) -> None:
+        clean = text.encode()
         if self.size + len(clean) > self._max_bytes:
             self.start_spool()
+        if self.size < MAX_SPOOL_BYTES:
+            self._errors.scan(clean, self._lines + 1)
         if self._spooled is not None:
             self._append_to_spool(clean)
         self._head += clean[: self._max_bytes - len(self._head)]
@@ -44,30 +52,43 @@ class Capture:
     def live_tail(self) -> str:
         return self._tail[-_LIVE_TAIL_BYTES:].decode(errors="ignore")
 
-    def since(self, size: int) -> str:
-        """What has come since it had this size."""
-        count = self.size - size
+    def take_new(self) -> str:
+        """What has come since the last call."""
+        count, first = self.size - self._taken, self._taken_lines + 1
+        self._taken, self._taken_lines = self.size, self._lines
+        if count == self.size:
+            return self.text()
         if count <= self._max_bytes:
             return self._tail[len(self._tail) - count :].decode(errors="ignore")
-        cut = f"[... {count - self._max_bytes // 2:,} bytes cut. They are in {self.spool} ...]"
-        return f"{cut}\n{self._tail[-self._max_bytes // 2 :].decode(errors='ignore')}"
+        _, tail, _, last = self._ends(self._room // 2)
+        return f"{self._marker(count - len(tail), first, last)}\n{tail.decode(errors='ignore')}"
 
     def text(self) -> str:
         if self.size <= self._max_bytes:
             return self._head.decode()
-        half = max(self._max_bytes - _MARKER_ROOM_BYTES, 2) // 2
-        head, tail = self._head[:half], self._tail[-half:]
-        # Cut between lines, unless they are so long that little would be left.
-        if (end := head.rfind(b"\n")) > half // 2:
-            head = head[: end + 1]
-        if 0 <= (start := tail.find(b"\n")) < half // 2:
-            tail = tail[start + 1 :]
-        first, last = head.count(b"\n") + 1, self._lines - tail.count(b"\n")
-        cut = f"{self.size - len(head) - len(tail):,} bytes cut, lines {first} to {max(first, last)}"
-        marker = f"[... {cut}. {self._how_to_read_on(first)} ...]"
+        head, tail, first, last = self._ends(self._room * 3 // 8)
+        if not self._errors.between(first, last, self._room // 4):
+            head, tail, first, last = self._ends(self._room // 2)
+        marker = self._marker(self.size - len(head) - len(tail), first, last)
         return "\n".join(
             [head.decode(errors="ignore").removesuffix("\n"), marker, tail.decode(errors="ignore")]
         )
+
+    def _marker(self, size: int, first: int, last: int) -> str:
+        errors = self._errors.between(first, last, self._room // 4)
+        found = f". Errors among them, by line:\n{errors}\n" if errors else " "
+        cut = f"{size:,} bytes cut, lines {first} to {max(first, last)}"
+        return f"[... {cut}. {self._how_to_read_on(first)}{found}...]"
+
+    def _ends(self, size: int) -> tuple[bytes, bytes, int, int]:
+        """The head and the tail, and the numbers of the first and last lines between them."""
+        head, tail = self._head[:size], self._tail[-size:]
+        # Cut between lines, unless they are so long that little would be left.
+        if (end := head.rfind(b"\n")) > size // 2:
+            head = head[: end + 1]
+        if 0 <= (start := tail.find(b"\n")) < size // 2:
+            tail = tail[start + 1 :]
+        return head, tail, head.count(b"\n") + 1, self._lines - tail.count(b"\n")
 
     def whole(self) -> str:
         """As far as it has been kept."""
@@ -95,3 +116,38 @@ class Capture:
                 file.write(kept)
             self._spooled += len(kept)
             self._spool_is_full = len(kept) < len(data)
+
+
+class TerminalCapture(Capture):
+    """A command's output, as a person would have seen it."""
+
+    def __init__(self, max_bytes: int, spool: Path, redactor: Redactor) -> None:
+        super().__init__(max_bytes, spool, redactor)
+        self.received = 0  # Unlike the size, it grows with each frame of a progress bar.
+        self._styles, self._screen = StyleFilter(), Screen()
+
+    def feed(self, data: bytes, *, final: bool = False) -> None:
+        self.received += len(data)
+        text = self._styles.feed(self._decoder.decode(data, final), final=final)
+        scrolled = self._screen.feed(self._redacted.feed(text, final=final))
+        self._store(scrolled + self._screen.flush() if final else scrolled)
+
+    def live_tail(self) -> str:
+        return (super().live_tail() + self._screen.held)[-_LIVE_TAIL_BYTES:]
+
+    def peek_new(self) -> str:
+        """The end of what `take_new` would give."""
+        count = min(self.size - self._taken, len(self._tail))
+        return self._tail[len(self._tail) - count :].decode(errors="ignore") + self._screen.held
+
+    def take_new(self) -> str:
+        self._store(self._screen.flush())
+        return super().take_new()
+
+    def text(self) -> str:
+        self._store(self._screen.flush())
+        return super().text()
+
+    def whole(self) -> str:
+        self._store(self._screen.flush())
+        return super().whole()

@@ -86,7 +86,7 @@ async def _keep_leftovers(hook: Hook, worker: Worker, context: HookContext) -> N
         await worker.end()
         return
     context.executor.workers.give_up(worker)
-    capture = context.conversation.new_capture(_MAX_LEFTOVER_BYTES)
+    capture = context.conversation.new_terminal_capture(_MAX_LEFTOVER_BYTES)
     context.executor.background.adopt(f"hook {hook}", worker, capture).is_watched = True
 
 

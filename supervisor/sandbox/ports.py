@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 from collections.abc import Iterator
 
 import trio
@@ -10,7 +9,7 @@ import trio
 from ...protocol.brokers import Accepted, Forwarded, ForwardPorts, ServeNamespace
 from ...protocol.interaction import Info
 from ...protocol.system.descendants import with_descendants
-from ...protocol.system.listeners import listeners
+from ...protocol.system.listeners import descriptors_of, listeners
 from ..errors import ToolError
 from ..frontend import Emit
 from ..processes.pool import WorkerPool
@@ -72,7 +71,7 @@ class Ports:
         if unknown := inodes - self._is_ours.keys():
             roots = [pid for pid, label in self._processes.labels.items() if label.is_sandboxed]
             pids = with_descendants([*roots, *([self._worker.pid] if self._worker else [])])
-            ours = {descriptor for pid in pids for descriptor in _descriptors_of(pid)}
+            ours = {descriptor for pid in pids for descriptor in descriptors_of(pid)}
             self._is_ours |= {inode: f"socket:[{inode}]" in ours for inode in unknown}
         return not all(self._is_ours[inode] for inode in inodes)
 
@@ -91,10 +90,3 @@ class Ports:
         if self._worker:
             await self._worker.end()
         return {}
-
-
-def _descriptors_of(pid: int) -> Iterator[str]:
-    with contextlib.suppress(OSError):
-        for name in os.listdir(f"/proc/{pid}/fd"):
-            with contextlib.suppress(OSError):
-                yield os.readlink(f"/proc/{pid}/fd/{name}")

@@ -21,9 +21,10 @@ from ...protocol.interaction import (
 )
 from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, SetPermission, Withdraw
 from ...protocol.text import one_line, valid_text
+from ..agent.background_jobs import watch_jobs
 from ..agent.prewarm import study_model, warm_up
 from ..agent.state import Agent
-from ..agent.status import announce_sandbox, watch_jobs
+from ..agent.status import announce_sandbox
 from ..agent.structured_output import output_instruction
 from ..agent.turn_runner import TurnRunner, return_prompts
 from ..commands.base import Reopen

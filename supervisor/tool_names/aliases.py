@@ -29,6 +29,36 @@ def _python_tool(arguments: Arguments) -> tuple[str, Arguments]:
     return "run_command", {**rest, "command": shlex.join(["python3", *map(str, words)])}
 
 
+def _command(arguments: Arguments) -> tuple[str, Arguments]:
+    """Codex gives a program's arguments as a list, and has words of its own for leaving the sandbox."""
+    rest = {name: value for name, value in arguments.items() if name not in _COMMAND_DISPLAY}
+    match rest.get("command"):
+        case ["bash" | "sh" | "zsh", "-c" | "-lc", str(script)]:
+            rest["command"] = script
+        case list(words):
+            rest["command"] = shlex.join(map(str, words))
+    if isinstance(milliseconds := rest.pop("timeout_ms", None), int | float):
+        rest["timeout_secs"] = milliseconds / 1000
+    if rest.pop("sandbox_permissions", None) == "require_escalated":
+        rest["outside_sandbox"] = True
+    return "run_command", rest
+
+
+def _job_output(arguments: Arguments) -> tuple[str, Arguments]:
+    rest = dict(arguments)
+    if rest.pop("block", True) is False:
+        return "read_server_log", {name: value for name, value in rest.items() if name != "timeout"}
+    return "wait", {"names" if name == "task_id" else name: value for name, value in rest.items()}
+
+
+def _todos(arguments: Arguments) -> tuple[str, Arguments]:
+    match arguments.get("plan"):
+        case list(steps) if all(isinstance(step, dict) for step in steps):
+            todos = [{"content": step.get("step"), "status": step.get("status")} for step in steps]
+            return "todo_write", {"todos": todos}
+    return "todo_write", arguments
+
+
 def _editor(arguments: Arguments) -> tuple[str, Arguments]:
     rest = dict(arguments)
     match rest.pop("command", None), rest.pop("view_range", None):
@@ -77,11 +107,16 @@ _SEVERITIES = {
     "warning": ("medium", "moderate", "warn"),
     "note": ("info", "low", "minor", "nit", "suggestion"),
 }
+_COMMAND_DISPLAY = ("justification", "login", "max_output_tokens", "prefix_rule", "yield_time_ms")
 _CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir", "apply_branch")
 
 ALIASES = {
     "Bash": Alias("run_command"),
     "bash": Alias("run_command"),
+    "run_command": Alias("run_command", translate=_command),
+    "shell": Alias("run_command", translate=_command),
+    "shell_command": Alias("run_command", translate=_command),
+    "exec_command": Alias("run_command", translate=_command),
     "python_tool": Alias("run_command", translate=_python_tool),
     "Read": Alias("read_file", ("read_many_files",)),
     "Write": Alias("write_file", _CHANGING),
@@ -107,7 +142,11 @@ ALIASES = {
     "ListMcpResourcesTool": Alias("mcp_resource"),
     "ReadMcpResourceTool": Alias("mcp_resource"),
     "KillShell": Alias("stop_server"),
+    "TaskStop": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
+    "TaskOutput": Alias("wait", translate=_job_output),
+    "update_plan": Alias("todo_write", translate=_todos),
+    "view_image": Alias("read_file"),
 }
 
 # Each applies to any tool that has the argument on the right and not the one on the left.
@@ -123,6 +162,12 @@ ARGUMENT_ALIASES = {
     "input": "patch",
     "source": "from",
     "destination": "to",
+    "run_in_background": "background",
+    "is_background": "background",
+    "cwd": "workdir",
+    "working_directory": "workdir",
+    "name": "names",
+    "task_id": "name",
     "shell_id": "name",
     "bash_id": "name",
     "skill": "name",

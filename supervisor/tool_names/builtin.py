@@ -17,6 +17,7 @@ class ToolRow(NamedTuple):
 
 
 _SCREENSHOT_URL = ToolRow("screenshot_url", "web", only_reads=True)
+_WAIT = ToolRow("wait", "wait", only_reads=True)
 
 FROM_THE_START = (
     ToolRow("read_file", "files", only_reads=True),
@@ -39,6 +40,7 @@ ON_DEMAND = (
     ToolRow("create_dir", "files"),
     ToolRow("list_dir", "files", only_reads=True),
     ToolRow("read_many_files", "files", only_reads=True),
+    _WAIT,
     ToolRow("start_server", "servers"),
     ToolRow("read_server_log", "servers", only_reads=True),
     ToolRow("send_input", "servers"),
@@ -61,6 +63,7 @@ WHEN_NEEDED = (
     ToolRow("question", "question"),
     ToolRow("exit_plan", "exit_plan"),
     _SCREENSHOT_URL,
+    _WAIT,
     ToolRow("report_finding", "findings"),
     ToolRow("report_verdict", "findings"),
     ToolRow("configure", None),

@@ -37,6 +37,7 @@ MAX_RESULT_BYTES = 40_000
 _MIN_RESULT_BYTES = 1200
 
 R = TypeVar("R", bound=Report)
+C = TypeVar("C", bound=Capture)
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -72,7 +73,7 @@ class LiveOutput:
     def __init__(self) -> None:
         self._capture: Capture | None = None
 
-    def follow(self, capture: Capture) -> Capture:
+    def follow(self, capture: C) -> C:
         self._capture = capture
         return capture
 

@@ -21,7 +21,11 @@ from .registry import find_tool
 
 _SHELL = "run_command"
 _MUST_BE_NAMED = ("finish", "exit_plan")  # A guard that refused these would leave a turn no way to end.
-_CLAUDES_FIELDS = {"role": "subagent_type", "outside_sandbox": "dangerouslyDisableSandbox"}
+_CLAUDES_FIELDS = {
+    "role": "subagent_type",
+    "outside_sandbox": "dangerouslyDisableSandbox",
+    "background": "run_in_background",
+}
 
 
 class PreToolResult(NamedTuple):

@@ -33,7 +33,7 @@ def parse_arguments(name: str, arguments: dict[str, Any], tools: Mapping[str, ty
     given = {key: value for key, value in _unwrapped(arguments, known).items() if value is not None}
     arguments = _with_lists(translate_arguments(given, known), tool)
     try:
-        # Not ignored: `rm *` with a `cwd` that was dropped would run in the wrong folder.
+        # Not ignored: `rm *` with a `host` that was dropped would run on the wrong machine.
         if unknown := [key for key in arguments if key not in known]:
             raise msgspec.ValidationError(
                 f"There is no argument `{unknown[0]}`.{did_you_mean(unknown[0], known)}"

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from ....protocol.events import Verify
 from ...errors import ToolError
-from ...execution.background import plain
 from ...execution.executor import Executor
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
@@ -62,7 +61,7 @@ def _judged(result: Result, command: str, call: ToolContext) -> Result:
     from ...checks.results import CheckRun
     from ...checks.steps import steps_of
 
-    root, output = call.workspace.root, plain(call.output.whole())
+    root, output = call.workspace.root, call.output.whole()
     remarks = "\n".join(line for line in result.text.split("\n")[-5:] if line.startswith("["))
     run = CheckRun.of(f"{output}\n{remarks}", is_error=result.failed, steps=steps_of(command, root))
     call.turn.last_check = run

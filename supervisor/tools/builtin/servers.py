@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ....protocol.jobs import Input
 from ...errors import InvalidCallError, ToolError
-from ...execution.background import MAX_RUNNING, BackgroundJob, plain
+from ...execution.background import MAX_RUNNING, BackgroundJob
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
@@ -51,15 +51,15 @@ class StartServer(Tool, frozen=True):
             await brokers.start(worker, program)
             call.executor.workers.give_up(worker)
         job = background.adopt(
-            self.command, worker, call.conversation.new_capture(call.max_bytes // 2), self.name
+            self.command, worker, call.conversation.new_terminal_capture(call.max_bytes // 2), self.name
         )
         job.has_terminal, job.is_outside = True, call.side == "outside"
         try:
-            output = await _answer_of(job, 0, _START_S)
+            await _wait_for_answer(job, _START_S)
         except trio.Cancelled:
             await background.stop(job)  # The call that started it was stopped.
             raise
-        result = _report(job, output, failed=not job.is_running)
+        result = Result(job.report(), failed=not job.is_running)
         return await brokers.with_refusals(replace(result, job=job.name if job.is_running else None))
 
 
@@ -91,9 +91,11 @@ class SendInput(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         job = call.executor.background.find(self.name)
-        size, is_ended = job.capture.size, "\0" <= self.text[-1:] < " " and not self.text.endswith("\t")
+        is_ended = "\0" <= self.text[-1:] < " " and not self.text.endswith("\t")
+        unread = job.capture.peek_new()
         await job.worker.send(Input((self.text + ("" if is_ended else "\n")).replace("\n", "\r").encode()))
-        return _report(job, await _answer_of(job, size, _ANSWER_S, echo=self.text))
+        await _wait_for_answer(job, _ANSWER_S, echo=unread + self.text)
+        return Result(job.report())
 
 
 class _SendOutside(SendInput, frozen=True):
@@ -111,8 +113,9 @@ class ReadServerLog(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         job = call.executor.background.find(self.name)
-        job.reported_bytes = job.capture.size
-        return _report(job, job.capture.text())
+        call.executor.background.mark_reported(job)
+        job.capture.take_new()
+        return Result(f"[{job.state}]\n{job.capture.text() or '(no output)'}")
 
 
 class StopServer(Tool, frozen=True):
@@ -138,25 +141,17 @@ def watching(job: BackgroundJob) -> Iterator[None]:
         job.is_watched = False
 
 
-async def _answer_of(job: BackgroundJob, size: int, seconds: float, echo: str = "") -> str:
+async def _wait_for_answer(job: BackgroundJob, seconds: float, echo: str = "") -> None:
     """Until it has printed something and fallen quiet, or has ended."""
-    seen, changed_at = size, trio.current_time()
+    seen, changed_at = job.capture.received, trio.current_time()
     with watching(job):
         with trio.move_on_after(seconds):
             while job.is_running:
                 await trio.sleep(_POLL_S)
-                if job.capture.size != seen:
-                    seen, changed_at = job.capture.size, trio.current_time()
-                has_answered = plain(job.capture.since(size)).strip() not in ("", echo.strip())
+                if job.capture.received != seen:
+                    seen, changed_at = job.capture.received, trio.current_time()
+                has_answered = job.capture.peek_new().strip() not in echo
                 if has_answered and trio.current_time() - changed_at > _QUIET_S:
                     break
         if not job.is_running:
             await job.ended.wait()
-    return job.unreported()
-
-
-def _report(job: BackgroundJob, output: str, *, failed: bool = False) -> Result:
-    state = "is running" if job.is_running else job.ending
-    return Result(
-        f"[{job.name} {state}]\n{(plain(output) if job.has_terminal else output) or '(no output)'}", failed
-    )

@@ -3,20 +3,22 @@
 import math
 import os
 import re
+import shlex
 import signal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import trio
 from msgspec import Meta
+from msgspec.structs import replace
 
 from ....protocol.events import CallOutput, Notice
 from ....protocol.jobs import Exited, RunProgram
 from ....protocol.system.disk_reserve import disk_reserve
-from ...errors import InvalidCallError, plain_nursery
+from ...errors import InvalidCallError, ToolError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
 from ...execution.limits import command_limits, full_disk_remark, limit_remark
-from ...execution.output import Capture
+from ...execution.output import TerminalCapture
 from ...git.client import configured, inert
 from ...permissions.git_attributes import write_attributes
 from ...permissions.types import Effects
@@ -39,20 +41,39 @@ Timeout = Annotated[float, Meta(gt=0, le=86_400)]
 
 
 class RunCommand(Tool, frozen=True):
-    """Run a bash command and get its output. Each starts afresh in the workspace: cd and export do not
-    carry over. There is no input or terminal. After 120 s it becomes a background job; with
-    timeout_secs it is killed at that limit instead. End it with & to leave a server running.
-    outside_sandbox asks the user: set it only if the sandbox is in the way."""
+    """Run a bash command and get its output. Each starts afresh in the workspace or workdir: cd and
+    export do not carry over. There is no input or terminal. With background, or after 120 s, it becomes a
+    job and you are told when it ends: never sleep or poll. timeout_secs kills it at that limit instead.
+    End it with & to leave a server running. outside_sandbox asks the user: set it only if the sandbox is
+    in the way."""
 
     command: str
+    workdir: str = ""
     timeout_secs: Timeout | None = None
+    background: bool = False
     outside_sandbox: bool = False
+
+    def completed(self, call: ToolContext) -> "RunCommand":
+        """The folder becomes a `cd`, so that rules, hooks and the user all see where the command runs."""
+        folder = os.path.expanduser(self.workdir)
+        if call.workspace.root / folder == call.workspace.root:
+            return replace(self, workdir="")
+        joint = "|| exit;" if re.search(r"[;\n]|\|\||(?<![&>])&(?![&>])", self.command) else "&&"
+        quoted = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+        return replace(self, command=f"cd {quoted} {joint} {self.command}", workdir="")
 
     def effects(self, paths: Paths) -> Effects:
         return Effects(command=startable(self.command), outside_sandbox=self.outside_sandbox)
 
     async def run(self, call: ToolContext) -> Result:
-        return await run_shell(call, self.command, self.timeout_secs)
+        if not self.background:
+            return await run_shell(call, self.command, self.timeout_secs)
+        if len(call.executor.background.running) >= MAX_RUNNING:
+            raise ToolError(f"There are {MAX_RUNNING} background jobs. Use wait or stop_server first.")
+        result = await run_shell(call, self.command, None, foreground_s=0)
+        if result.job and self.timeout_secs:
+            call.executor.background.find(result.job).timer.deadline = trio.current_time() + self.timeout_secs
+        return result
 
 
 def startable(command: str) -> str:
@@ -97,7 +118,9 @@ async def run_shell(
     foreground_s: float = DEFAULT_TIMEOUT_S,
     is_check: bool = False,
 ) -> Result:
-    output = call.output.follow(call.conversation.new_capture(int(call.max_bytes * (1 - _REMARK_ROOM))))
+    output = call.output.follow(
+        call.conversation.new_terminal_capture(int(call.max_bytes * (1 - _REMARK_ROOM)))
+    )
     from ...shell_analysis.pipelines import may_break_a_pipe  # The shell's parser is slow to import.
 
     job = await shell_job(call, command, variables, pipefail=is_check and not may_break_a_pipe(command))
@@ -133,7 +156,7 @@ def brokers_for(call: ToolContext) -> "Brokers":
     return Brokers(call)
 
 
-async def _follow(call: ToolContext, worker: Worker, output: Capture) -> Exited:
+async def _follow(call: ToolContext, worker: Worker, output: TerminalCapture) -> Exited:
     # A front end that is suspended, or slow to read, must not keep a command from ending in time.
     async with plain_nursery() as nursery:
         nursery.start_soon(_show_output, call, output)
@@ -144,22 +167,31 @@ async def _follow(call: ToolContext, worker: Worker, output: Capture) -> Exited:
     return report
 
 
-async def _show_output(call: ToolContext, output: Capture) -> None:
+async def _show_output(call: ToolContext, output: TerminalCapture) -> None:
     shown = 0
     while True:
         await trio.sleep(_TAIL_EVERY_S)
-        if output.size > shown:
-            shown = output.size
+        if output.received > shown:
+            shown = output.received
             await call.frontend.emit(CallOutput(call.id, output.live_tail()))
 
 
 async def _conclude(
-    call: ToolContext, command: str, worker: Worker, output: Capture, exited: Exited | None, *, is_check: bool
+    call: ToolContext,
+    command: str,
+    worker: Worker,
+    output: TerminalCapture,
+    exited: Exited | None,
+    *,
+    is_check: bool,
 ) -> Result:
     if exited is None:
-        remark, job = await _keep_running(call, command, worker, output, "You will be told when it ends")
+        detail = "You will be told when it ends, or use wait"
+        remark, job = await _keep_running(call, command, worker, output, detail)
+        if job:
+            call.executor.background.find(job).is_awaited = not call.is_internal
         return Result(
-            f"{output.text().rstrip()}\n[{remark}]".lstrip(),
+            f"{output.take_new().rstrip()}\n[{remark}]".lstrip(),
             failed=not worker.is_alive,
             is_unfinished=True,
             job=job,
@@ -189,7 +221,7 @@ async def _conclude(
 
 
 async def _keep_running(
-    call: ToolContext, command: str, worker: Worker, output: Capture, detail: str
+    call: ToolContext, command: str, worker: Worker, output: TerminalCapture, detail: str
 ) -> tuple[str, str | None]:
     """Gives a remark for the model, and the name of the job."""
     if len(call.executor.background.running) >= MAX_RUNNING:
@@ -206,7 +238,7 @@ async def _keep_running(
     ), job.name
 
 
-async def _sandbox_remarks(call: ToolContext, output: Capture, *, has_failed: bool) -> list[str]:
+async def _sandbox_remarks(call: ToolContext, output: TerminalCapture, *, has_failed: bool) -> list[str]:
     settings = call.settings
     backend = call.profile and await call.executor.backend()
     if not backend or (call.only_reads and not has_failed):
@@ -220,7 +252,7 @@ def _how_it_ended(code: int) -> str:
     return f"Exit code {code}" if code > 0 else f"Killed by signal {-code} ({signal.strsignal(-code)})"
 
 
-def _result(output: Capture, remarks: list[str], *, failed: bool, job: str | None = None) -> Result:
+def _result(output: TerminalCapture, remarks: list[str], *, failed: bool, job: str | None = None) -> Result:
     output.feed(b"", final=True)
-    lines = [output.text().rstrip("\n"), *(f"[{remark}]" for remark in remarks)]
+    lines = [output.take_new().rstrip("\n"), *(f"[{remark}]" for remark in remarks)]
     return Result("\n".join(filter(None, lines)) or "(no output)", failed, job=job)

@@ -164,5 +164,6 @@ class OpenBrowser(_WebTool, frozen=True):
             raise ToolError(f"There is no desktop here, and BROWSER names no program. {advice}")
         result = await run_shell(call.with_profile(None), shlex.join(words), None, foreground_s=_OPENING_S)
         if result.job:
-            call.executor.background.find(result.job).is_watched = True  # Its end is no news.
+            job = call.executor.background.find(result.job)
+            job.is_watched, job.is_awaited = True, False  # Its end is no news.
         return result if result.failed else Result(f"Opened {self.address} for the user.", job=result.job)

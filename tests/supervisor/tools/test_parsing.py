@@ -13,6 +13,7 @@ from bosun.supervisor.tools.builtin.edit import EditFile, WriteFile
 from bosun.supervisor.tools.builtin.files import ListDir, ReadFile
 from bosun.supervisor.tools.builtin.search import FindFiles, GrepFiles
 from bosun.supervisor.tools.builtin.shell import RunCommand
+from bosun.supervisor.tools.builtin.wait import Wait
 from bosun.supervisor.tools.parsing import parse_call
 from bosun.supervisor.tools.schema import schema_of
 from support.tools import TOOLS
@@ -28,8 +29,12 @@ def parse(name, arguments, **fields):
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [
-        ("Bash", {"command": "ls", "timeout": 5000, "description": "List"}, RunCommand("ls", 5)),
-        ("bash", {"cmd": "ls", "timeout": 30}, RunCommand("ls", 30)),
+        ("Bash", {"command": "ls", "timeout": 5000, "description": "List"}, RunCommand("ls", timeout_secs=5)),
+        ("Bash", {"command": "ls", "run_in_background": True}, RunCommand("ls", background=True)),
+        ("shell", {"command": ["bash", "-lc", "ls | wc"], "timeout_ms": 500}, RunCommand("ls | wc", "", 0.5)),
+        ("exec_command", {"cmd": "ls", "workdir": "src", "yield_time_ms": 9}, RunCommand("ls", "src")),
+        ("TaskOutput", {"task_id": "job-1", "block": True, "timeout": 9000}, Wait(("job-1",), 9)),
+        ("bash", {"cmd": "ls", "timeout": 30}, RunCommand("ls", timeout_secs=30)),
         ("Read", {"file_path": "a", "offset": 10, "limit": 5}, ReadFile("a", 10, 14)),
         ("Grep", {"pattern": "x", "-i": True, "include": "*.py"}, GrepFiles("(?i)x", glob="*.py")),
         ("find_paths", {"pattern": "*.py"}, FindFiles("*.py")),
@@ -57,7 +62,7 @@ def test_other_agents_names_and_loose_types_are_understood(name, arguments, expe
         ("read_file", {"path": 3}, "Expected `str`, got `int`"),
         ("read_file", '{"path": "a', "not a JSON object"),
         ("read_file", "[]", "not a JSON object"),
-        ("run_command", {"command": "rm *", "cwd": "build"}, "no argument `cwd`"),
+        ("run_command", {"command": "rm *", "host": "build"}, "no argument `host`"),
         ("todo_write", {"todos": [{"content": "x", "status": "doing"}]}, "'doing'"),
     ],
 )

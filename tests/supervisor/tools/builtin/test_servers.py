@@ -41,7 +41,7 @@ def test_an_early_exit_is_reported_with_its_last_output(project, model, nowhere)
     )
     at_once, _, _, waited = model.results
     assert (
-        at_once == "[web has ended (exit code 1)]\nport in use\n" and run.events("tool_result")[0]["is_error"]
+        at_once == "[web has ended (exit code 1)]\nport in use" and run.events("tool_result")[0]["is_error"]
     )
     assert "has ended (exit code 0) before" in waited and waited.endswith("crashed")
 

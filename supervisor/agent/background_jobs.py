@@ -1,0 +1,54 @@
+"""The end of a background job wakes an idle agent, and a headless one waits for it."""
+
+import trio
+
+from ...protocol.events import Notice
+from ...protocol.interaction import Info
+from ...protocol.text import listed
+from .state import Agent
+
+_MAX_HOLD_S = 30 * 60
+
+
+async def watch_jobs(agent: Agent) -> None:
+    jobs = agent.executor.background
+    while True:
+        if not jobs.news and not agent.frontend.status.is_stale:
+            await jobs.changed.park()
+        while jobs.news:
+            await agent.frontend.emit(Info(jobs.news.pop(0)))
+            agent.conversation.inbox.wake()
+        await agent.frontend.publish_status()
+
+
+def turn_for_ended_jobs(agent: Agent) -> str:
+    """The title of the turn that they call for, if any."""
+    jobs = agent.executor.background
+    is_due = jobs.unreported and jobs.may_wake and agent.frontend.attendance == "present"
+    return f"after {jobs.unreported[0].name}" if is_due else ""
+
+
+async def wait_for_awaited_jobs(agent: Agent) -> bool:
+    """At the end of a turn that no other will follow. True if the model has something to see."""
+    jobs, inbox = agent.executor.background, agent.conversation.inbox
+    if agent.frontend.attendance == "present":
+        return False
+
+    def has_news() -> bool:
+        return inbox.has_prompt or any(job.is_awaited for job in jobs.unreported)
+
+    while not has_news() and (awaited := jobs.awaited):
+        from ..execution.waiting import first_to_settle
+
+        names = listed([job.name for job in awaited], 5)
+        await agent.frontend.emit(Notice(f"Waiting for {names} to end."))
+        has_limit = all(job.has_time_limit for job in awaited)
+        with trio.move_on_after(_MAX_HOLD_S) as patience:
+            async with inbox.until_prompt():
+                await first_to_settle(awaited, or_listen=True)
+        if patience.cancelled_caught and not has_limit:
+            for job in awaited:
+                job.is_awaited = job.has_time_limit
+            inbox.add_note(f"Still running after 30 minutes: {names}. Use wait, or it ends with your turn.")
+            return True
+    return has_news()

@@ -1,0 +1,55 @@
+"""The wait tool."""
+
+import trio
+
+from ...execution.background import BackgroundJob
+from ...execution.waiting import first_to_settle
+from ...permissions.types import Effects
+from ...workspace.paths import Paths
+from ..base import Result, Tool, ToolContext
+from .shell import Timeout
+
+_DEFAULT_S = 600
+
+
+class Wait(Tool, frozen=True):
+    """Wait for background jobs to end, and get their exit codes and new output. Use it, never sleep.
+    It returns when all that are named have ended or one has failed; without names, when the first ends.
+    Unless timeout_secs is given, it also returns after 600 s, or when the jobs turn out to be servers."""
+
+    names: tuple[str, ...] = ()
+    timeout_secs: Timeout | None = None
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        return any(job.is_awaited for job in call.executor.background.running)
+
+    def subject(self) -> str:
+        return ", ".join(self.names) or "any job"
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)  # The calls after it count on the job's being done.
+
+    async def run(self, call: ToolContext) -> Result:
+        background = call.executor.background
+        named = [background.find(name) for name in dict.fromkeys(self.names)]
+        jobs = named or [*background.unreported] or [job for job in background.running if not job.is_watched]
+        if not jobs:
+            return Result("No background job is running.")
+        with background.foreground(self.timeout_secs or _DEFAULT_S) as patience:
+            async with call.conversation.inbox.until_prompt():
+                await self._settle(jobs)
+        ended = [job for job in jobs if job.ended.is_set()]
+        for job in ended:
+            background.mark_reported(job)
+        reported = named or ended or jobs
+        result = Result("\n".join(job.report() for job in reported), any(job.has_failed for job in ended))
+        is_late = patience.cancelled_caught and patience.deadline <= trio.current_time()
+        return result.with_remarks(["The time is up. Nothing was stopped."] * is_late)
+
+    async def _settle(self, jobs: list[BackgroundJob]) -> None:
+        while jobs:
+            job = await first_to_settle(jobs, or_listen=not self.timeout_secs)
+            if job.ended.is_set() and (job.has_failed or not self.names):
+                return
+            jobs = [one for one in jobs if one is not job]

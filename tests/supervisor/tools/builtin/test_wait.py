@@ -1,0 +1,70 @@
+import sys
+
+from bosun.protocol.events import TurnEnded
+from bosun.protocol.interaction import Info
+from bosun.protocol.requests import Interrupt, Prompt
+from support.model import calls, runs, says
+from support.waiting import until
+
+BUILD = "until [ -e go ]; do sleep .05; done; echo built-$((6 * 7))"
+
+
+def test_wait_gives_the_exit_code_and_the_output_once(project, model):
+    project.task(
+        runs(f"{BUILD}; exit 3", background=True),
+        calls("wait", timeout_secs=0.1),
+        calls("write_file", path="go", content="") + calls("wait", names=["job-1"]),
+        calls("wait"),
+    )
+    _, early, _, waited, late = model.results
+    assert "job-1 is running" in early and "The time is up" in early
+    assert waited == "[job-1 has ended (exit code 3)]\nbuilt-42"
+    assert late == "No background job is running." and str(model.requests[-1]).count("built-42") == 1
+
+
+def test_a_headless_run_waits_for_a_background_command_until_its_time_is_up(project, model):
+    run = project.task(
+        runs("sleep 2; echo tested-$((6 * 7))", background=True),
+        says("Waiting."),
+        runs("sleep 99", background=True, timeout_secs=2),
+        says("Waiting."),
+        says("Done."),
+    )
+    assert run.code == 0 and "tested-42" in str(model.requests[2])
+    assert "job-2 timed out" in str(model.requests[-1])
+
+
+def test_a_headless_run_waits_for_no_server(project, model):
+    server = f"{sys.executable} -m http.server --bind 127.0.0.1 0"
+    run = project.task(runs(server, background=True) + runs("sleep 999 &"), says("It is up."))
+    assert run.code == 0 and len(model.requests) == 2
+
+
+def test_the_end_of_a_job_wakes_an_idle_agent(project, model, front_end):
+    model.script(runs(BUILD, background=True), says("Waiting."), says("It is built."))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("do the task"))
+    assert ui.next(TurnEnded).answer == "Waiting."
+    (project / "go").touch()
+    assert ui.next(TurnEnded).answer == "It is built." and "built-42" in str(model.requests[-1])
+
+
+def test_after_esc_it_only_comes_with_the_next_message(project, model, front_end):
+    model.script(runs(BUILD, background=True), calls("wait"), says("Yes."))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("do the task"))
+    until(lambda: len(model.requests) == 2)
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).outcome == "interrupted"
+    (project / "go").touch()
+    assert "job-1 has ended" in ui.next(Info).text
+    ui.send(Prompt("is it built?"))
+    ui.next(TurnEnded)
+    assert "is it built?" in str(model.requests[2]) and "built-42" in str(model.requests[2])
+
+
+def test_a_command_runs_in_its_workdir_or_not_at_all(project, model):
+    (project / "my docs").mkdir()
+    project.task(runs("true; touch made", workdir="my docs"), runs("true; touch made", workdir="missing"))
+    assert (project / "my docs/made").exists() and not (project / "made").exists()
+    assert "missing: No such file" in model.results[1]
