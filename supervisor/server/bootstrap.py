@@ -33,6 +33,7 @@ from ..journal.journal import Journal, SessionInUseError, open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import SessionStore
 from ..journal.summary import summarise
+from ..landing.plugin import LandingPlugin
 from ..mcp.deps import McpDeps
 from ..mcp.lazy import LazyMcpServers
 from ..permissions.gate import Gate, make_gate, make_workspace
@@ -79,7 +80,7 @@ async def open_session(
 
     async with AsyncExitStack() as stack:
         git = Git(processes, configuration.folder, env)
-        worktree = await worktree_for(request, git, configuration.settings, stack)
+        worktree = await worktree_for(request, git, configuration.settings, configuration.home, stack)
         root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
         if root != configuration.folder:
             env = without_git_location(env)
@@ -183,7 +184,7 @@ def _main_agent(
 
 def make_plugins() -> tuple[Plugin, ...]:
     """In the order in which they are called."""
-    return SubagentPlugin(), TeamPlugin()
+    return SubagentPlugin(), TeamPlugin(), LandingPlugin()
 
 
 def tool_registry(plugins: Iterable[Plugin]) -> dict[str, type[Tool]]:

@@ -1,6 +1,7 @@
 """Entering a worktree when a session opens. Most sessions import nothing of `worktrees/`."""
 
 from contextlib import AsyncExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...protocol.requests import Open
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 async def worktree_for(
-    request: Open, git: Git, settings: Settings, stack: AsyncExitStack
+    request: Open, git: Git, settings: Settings, home: Path, stack: AsyncExitStack
 ) -> "NamedWorktree | None":
     """The one that was asked for, or that the folder is in. It is held until the stack closes."""
     name = request.worktree
@@ -25,4 +26,19 @@ async def worktree_for(
 
     worktree = await enter(name, git, settings, may_make=not request.resume_latest)
     stack.enter_context(holding(worktree.mirror.copy))
+    if worktree.is_new:
+        await _begin_record(name, git, home)
     return worktree
+
+
+async def _begin_record(name: str, git: Git, home: Path) -> None:
+    """A branch with earlier work on it keeps the one that it has."""
+    from ..git.plumbing import BRANCH_PREFIX, plumbing_for
+    from ..worktrees.records import Records, current_branch
+
+    parent = await plumbing_for(git, is_asked_for=True)
+    records = Records(home, parent.repository)
+    if await parent.find(f"refs/heads/{BRANCH_PREFIX}{name}") == await parent.find("HEAD"):
+        records.begin(name, await current_branch(parent))
+    else:
+        records.change(name, removing=None)

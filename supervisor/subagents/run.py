@@ -63,6 +63,7 @@ class SubagentRun:
             subagent.parent.conversation.add_trace(
                 Traced("helper", subagent.name, self.report.status, seconds)
             )
+            self._record_branch()
             with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
                 main.journal.append(self.report)
             with (
@@ -71,6 +72,18 @@ class SubagentRun:
             ):
                 await main.frontend.emit(self.report)
         return self.report
+
+    def _record_branch(self) -> None:
+        parent, isolation = self.subagent.parent, self.subagent.isolation
+        if isolation and isolation.work:
+            from ..worktrees.records import Records, check_result
+
+            with contextlib.suppress(OSError):  # A branch can do without one.
+                Records(parent.config.home, isolation.git.repository).change(
+                    isolation.mirror.copy.name,
+                    task=valid_text(parent.conversation.redactor.text(self.subagent.spec.prompt)),
+                    check=check_result(self.turn.verdicts),
+                )
 
     async def _work(self) -> None:
         subagent, spec = self.subagent, self.subagent.spec

@@ -25,6 +25,7 @@ from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
 from .commit import is_among, present_tree, remove_worktree, save_work
 from .include import copy_over, included, match_bytes
+from .records import Records, current_branch
 from .snapshots import FROM, START, is_cache, outside_git, snapshot_of_users_tree, submodules
 
 
@@ -35,6 +36,7 @@ class _Record(msgspec.Struct, frozen=True):
     base: str  # That, or one on top of it with the files that were not committed.
     loose: list[bytes]  # What was only copied in.
     message: str
+    branch: str | None = None  # Its parent's, on which its own lands.
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -100,6 +102,7 @@ class Isolation:
         self.mirror.forth(source.git.folder).mkdir(parents=True, exist_ok=True)
         untracked, ignored = await outside_git(self._git) if loose else ([], [])
         self._record = _Record(head, base, list(map(os.fsencode, [*untracked, *ignored])), message)
+        self._record = msgspec.structs.replace(self._record, branch=await current_branch(parents))
 
     async def begin(self, set_up: Callable[[], Awaitable[None]] | None) -> None:
         """What changes from here on is the subagent's work. What the set-up changes is not."""
@@ -177,6 +180,8 @@ class Isolation:
     async def _as_branch(self, tip: str, name: str) -> Work:
         git, record, branch = self._git, self._record, BRANCH_PREFIX + name
         await git.run("update-ref", "--create-reflog", "-m", FROM + record.base, f"refs/heads/{branch}", tip)
+        with contextlib.suppress(OSError):  # A branch can do without one.
+            Records(self.mirror.copy.parents[2], git.repository).begin(name, record.branch, record.message)
         sizes = await git.names("diff-tree", "-r", "-z", "--numstat", record.base, tip)
         added, removed = (sum(int(size.split("\t")[n].strip("-") or 0) for size in sizes) for n in (0, 1))
         # A merge would bring the uncommitted files along, and be refused where they still are.
