@@ -93,6 +93,8 @@ class Drained(Message, frozen=True):
 
 # The file worker
 
+MAX_RESULTS = 200  # Of a search that names no limit.
+
 
 class FileJob(Message, frozen=True, kw_only=True):
     workspace: bytes  # Reports give paths inside it relative to it.
@@ -119,6 +121,12 @@ class Search(FileJob, frozen=True):
     # a root that match are never opened or listed; a root that is itself a file was already judged.
     withheld: tuple[str, ...] = ()
     is_named: bool = False  # The roots were asked for by name, so their ignored files are searched too.
+    file_type: str | None = None  # As ripgrep names them, or an extension.
+    is_multiline: bool = False
+    output: Literal["lines", "files", "count"] = "lines"
+    context: tuple[int, int] = (0, 0)  # Lines before a match, and after it.
+    offset: int = 0  # Results to pass over. A result is a matching line, or else a file.
+    limit: int | None = MAX_RESULTS
 
 
 class Suggest(FileJob, frozen=True):

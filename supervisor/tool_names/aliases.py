@@ -158,6 +158,12 @@ ARGUMENT_ALIASES = {
     "cmd": "command",
     "dangerouslyDisableSandbox": "outside_sandbox",
     "include": "glob",
+    "-C": "context",
+    "-B": "before",
+    "-A": "after",
+    "output_mode": "output",
+    "head_limit": "limit",
+    "max_results": "limit",
     "offset": "start_line",
     "input": "patch",
     "source": "from",
@@ -174,8 +180,9 @@ ARGUMENT_ALIASES = {
     "subagent_type": "role",
     "task": "prompt",
 }
+_OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
 # These describe a call or its display, and change nothing about what it does.
-IGNORED_ARGUMENTS = frozenset({"description", "explanation", "output_mode", "-n", "head_limit", "prompt"})
+IGNORED_ARGUMENTS = frozenset({"description", "explanation", "-n", "prompt"})
 
 
 def canonical_name(name: str) -> str:
@@ -212,6 +219,8 @@ def translate_arguments(arguments: Arguments, known: tuple[str, ...]) -> Argumen
             ours[ARGUMENT_ALIASES[name]] = value
         elif name in known or name not in IGNORED_ARGUMENTS:
             ours[name] = value
+    if isinstance(mode := ours.get("output"), str):
+        ours["output"] = _OUTPUT_MODES.get(mode, mode)
     match ours:
         case {"limit": int(count)} if "end_line" in known and isinstance(ours.get("start_line", 1), int):
             ours["end_line"] = max(ours.get("start_line", 1), 1) + count - 1
@@ -222,7 +231,6 @@ def translate_arguments(arguments: Arguments, known: tuple[str, ...]) -> Argumen
             del ours["timeout"]
         case {"isolation": "worktree"} if "isolate" in known:
             ours["isolate"] = bool(ours.pop("isolation"))
-        case {"-i": bool(ignore_case), "pattern": str(pattern)}:
-            ours["pattern"] = "(?i)" * ignore_case + pattern
-            del ours["-i"]
+        case {"-i": True | False | "true" | "false", "pattern": str(pattern)}:
+            ours["pattern"] = "(?i)" * (ours.pop("-i") in (True, "true")) + pattern
     return ours

@@ -5,7 +5,7 @@ A tool's fields are its arguments, and its docstring is what the model reads abo
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
@@ -158,6 +158,9 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Tool(msgspec.Struct, frozen=True, omit_defaults=True):
+    # Arguments that models bring from other agents, or that a result names. The schema is smaller without.
+    unlisted: ClassVar[tuple[str, ...]] = ()
+
     @classmethod
     def tool_name(cls) -> str:
         return snake_case(cls.__name__)

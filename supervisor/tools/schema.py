@@ -18,9 +18,10 @@ _SCALARS = {
 
 @functools.cache
 def schema_of(tool: type[Tool]) -> ToolSchema:
-    return ToolSchema(
-        tool.tool_name(), " ".join((tool.__doc__ or "").split()), _schema(inspect.type_info(tool))
-    )
+    parameters = _schema(inspect.type_info(tool))
+    for name in tool.unlisted:
+        del parameters["properties"][name]
+    return ToolSchema(tool.tool_name(), " ".join((tool.__doc__ or "").split()), parameters)
 
 
 def _schema(info: inspect.Type) -> dict[str, Any]:

@@ -8,7 +8,19 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-GROUPS = ["start", "step", "brokers", "undo", "sessions", "helpers", "browser", "tui", "memory", "sizes"]
+GROUPS = [
+    "start",
+    "step",
+    "brokers",
+    "undo",
+    "sessions",
+    "helpers",
+    "browser",
+    "tui",
+    "memory",
+    "search",
+    "sizes",
+]
 
 print(
     f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from unittest import mock
 
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bosun.workers.files.search import job, lines
+from bosun.workers.files.search import job, lines, ripgrep
 from bosun.workers.runtime import JobError
 
 needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
@@ -187,6 +188,42 @@ def test_answers_are_bounded_and_say_how_to_narrow_them(folder):
 
 
 @pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            {"context": (1, 1)},
+            "a.py-1-1 a.py:2:x a.py:3:x a.py-4-4 -- a.py-6-6 a.py:7:x -- b.rs:1:x b.rs-2-2",
+        ),
+        ({"context": (0, 3), "glob": "a*"}, "a.py:2:x a.py:3:x a.py-4-4 a.py-5-5 a.py-6-6 a.py:7:x"),
+        ({"output": "files"}, "a.py b.rs"),
+        ({"output": "count"}, "a.py:3 b.rs:1"),
+        ({"output": "count", "offset": 1, "limit": 1}, "b.rs:1"),
+        ({"offset": 1, "limit": 2}, "a.py:3:x a.py:7:x [Cut after 2 results; * offset=3.]"),
+        ({"offset": 4}, "No matches after the first 4."),
+        ({"file_type": "rust"}, "b.rs:1:x"),
+        ({"file_type": "py", "glob": "b*"}, "No matches. No file is of the type py and fits the glob."),
+        ({"pattern": r"x\n4.5", "is_multiline": True}, "a.py:3:x a.py:4:4 a.py:5:5"),
+    ],
+)
+def test_results_come_in_the_form_that_was_asked_for(folder, options, expected):
+    folder.put("a.py", "1\r\nx\r\nx\r\n4\r\n5\r\n6\r\nx")
+    folder.put("b.rs", "x\n2\n")
+    answer = folder.search(**{"pattern": "x", **options}).replace("\n", " ")
+    assert re.fullmatch(re.escape(expected).replace(r"\*", ".*"), answer), answer
+
+
+def test_batches_of_folders_lose_and_repeat_nothing(folder, monkeypatch):
+    monkeypatch.setattr(ripgrep, "_MAX_ARGUMENTS", 2)
+    names = ["a", "b/a", "b/b/a", "b/c", "c", "d/a", "e/a", "f"]
+    for name in names:
+        folder.put(name, "hit")
+        folder.put(f"{name}-other", "miss")
+    folder.put("d/ID.KEY", "hit")
+    found = listed(folder, pattern="hit", output="files", withheld=("*.key",))
+    assert found == [*names, "[Skipped 1 protected path.]"]
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"pattern": "f("}, "not a valid regular expression"),
@@ -205,6 +242,8 @@ def test_a_search_that_cannot_be_done_says_why(folder, monkeypatch, options, mes
 
 PIECES = [b"a", b"b", b"A", b" ", b"-", b"<", b"\n", b"\r\n", b"\r", b"\xe9", b"\xc3\xa9", b"\xef\xbb\xbf"]
 ATOMS = ["a", "b+", ".", "^", "$", r"\b", r"\w", r"\s", r"\<", "[^a]", "[a&&b]", "(?<!a)", "(a|b)", "-", "é"]
+PIECES += ["\u212a".encode(), b"\x1c"]
+ATOMS += ["k", r"\W", r"\S{2}", r"\-", "|", "[a-z]"]
 
 
 @needs_ripgrep

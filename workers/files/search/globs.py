@@ -16,12 +16,45 @@ _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.CASE
 _BRACKETS = re.compile(r"((?<!\\)\[+[^\]/]*\]+)")
 _MAX_BRACKETS = 6
 _NO_PLAIN_NAME = re.compile(r"^\.*$|^!|[*?]")
+# ripgrep's names for the types of file that are more than an extension of the same name.
+_TYPES = {
+    name: extensions
+    for names, extensions in {
+        "c": "c h",
+        "cpp": "cpp cc cxx h hh hpp hxx inl",
+        "csharp": "cs",
+        "css": "css scss",
+        "elixir": "ex exs eex heex",
+        "haskell": "hs lhs",
+        "html": "html htm ejs",
+        "js javascript": "js jsx mjs cjs vue",
+        "kotlin": "kt kts",
+        "md markdown": "md markdown mdx",
+        "perl": "pl pm t",
+        "protobuf": "proto",
+        "py python": "py pyi",
+        "ruby": "rb rake gemspec",
+        "rust": "rs",
+        "sh shell": "sh bash zsh ksh",
+        "tf terraform": "tf tfvars",
+        "ts typescript": "ts tsx mts cts",
+        "yaml": "yaml yml",
+    }.items()
+    for name in names.split()
+}
 
 
-def compile_glob(pattern: str | None, root: Path) -> Callable[[str], bool]:
-    """A test for absolute paths below `root`. A leading "!" inverts it."""
-    if not pattern:
-        return lambda _: True
+def selection(pattern: str | None, file_type: str | None, root: Path) -> Callable[[str], bool] | None:
+    """A test for absolute paths below `root`, or None if all pass."""
+    matches = _compile_glob(pattern, root) if pattern else None
+    if not file_type:
+        return matches
+    suffixes = tuple(f".{one}" for one in _TYPES.get(file_type, file_type.removeprefix(".")).split())
+    return lambda path: path.endswith(suffixes) and (matches is None or matches(path))
+
+
+def _compile_glob(pattern: str, root: Path) -> Callable[[str], bool]:
+    """A leading "!" inverts it."""
     prefix = f"{str(root).rstrip('/')}/"
     inverted = pattern.startswith("!")
     written = pattern.removeprefix("!")

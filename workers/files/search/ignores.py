@@ -26,6 +26,9 @@ class Ignores:
                 return verdict
         return False
 
+    def may_match(self, folder: str, names: str) -> bool:
+        return any(rules.may_match(folder, names) for rules in self.layers)
+
     def entering(self, folder: str, names: Container[str]) -> "Ignores":
         """The rules inside `folder`, which holds `names`. A repository starts afresh, as it does for git."""
         own = [Path(folder, name) for name in _IGNORE_FILES if name in names]

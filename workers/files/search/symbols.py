@@ -30,7 +30,8 @@ def files_of(
     job: Suggest | ReadSymbol, workspace: Workspace, skipped: Skipped, glob: str | None = None
 ) -> Iterator[str]:
     search = Search(job.roots, 0, glob, withheld=job.withheld, workspace=job.workspace)
-    return (found.path for found in find_files(search, workspace, skipped) if not found.withheld)
+    permitted = (found for found in find_files(search, workspace, skipped) if not found.withheld)
+    return (path for found in permitted for path in found.paths)
 
 
 def source_texts(

@@ -123,3 +123,22 @@ def test_a_patchs_modes_are_applied_and_undone(project):
     assert executables() == {"only.sh", "new.sh"} and (project / "moved.sh").read_text() == "b\n"
     assert project.bosun("undo").code == 0
     assert executables() == {"old.sh"}
+
+
+def test_a_search_takes_other_agents_arguments(project, model):
+    project.write("a.py", "one\nHit\nthree\nhit\n")
+    project.write("b.txt", "hit\n")
+    project.task(
+        calls(
+            "Grep",
+            pattern="hit",
+            type="py",
+            output_mode="content",
+            **{"-i": True, "-C": 1, "-A": 0, "-n": True},
+        ),
+        calls(
+            "grep_files", pattern="hit", include="*.{py,txt}", output_mode="files_with_matches", head_limit=1
+        ),
+    )
+    assert model.results[0] == "a.py-1-one\na.py:2:Hit\na.py-3-three\na.py:4:hit"
+    assert model.results[1].startswith("a.py\n[Cut after 1 result;")
