@@ -173,14 +173,17 @@ class Plan(Message, frozen=True):
 
 
 class Verify(Message, frozen=True):
-    """What the project's checks have shown, or the subagent that judges a turn's changes."""
+    """What the project's checks have shown, or the subagent that judges a turn's changes or its goal."""
 
     status: Literal["passed", "failed", "failed_before", "not_run"]
     report: str  # The command, and below it the output, or why it was not run. Or the verdict.
     by: Literal["checks", "verifier"] = "checks"
+    goal: str = ""  # The condition, if the verdict is on a goal.
 
     @property
     def sentence(self) -> str:
+        if self.goal and self.status != "not_run":
+            return f"The verifier finds the goal {'not ' * (self.status == 'failed')}met.\n{self.report}"
         if self.by == "verifier":
             return {
                 "passed": "The verifier passes the changes.",
@@ -193,6 +196,24 @@ class Verify(Message, frozen=True):
             "failed": f"Checks fail: {command}",
             "failed_before": f"Checks fail, as they did before this turn: {command}",
             "not_run": f"The checks were not run: {command}. {rest}",
+        }[self.status]
+
+
+class Goal(Message, frozen=True):
+    """The session's goal has been set, or has changed its status."""
+
+    condition: str
+    status: Literal["active", "paused", "met", "cleared"]
+    since: float  # When it was set.
+
+    @property
+    def sentence(self) -> str:
+        """Nothing for one that is met, since the verdict has said so."""
+        return {
+            "active": f"Working until a verifier finds this true: {self.condition}",
+            "paused": "The goal is paused. /goal resume goes on, and /goal clear drops it.",
+            "met": "",
+            "cleared": "The goal is dropped.",
         }[self.status]
 
 
@@ -271,7 +292,9 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
 
 Delta = TextDelta | ThinkingDelta
 # These are journalled as they are.
-Shown = Diff | Todos | Plan | Verify | Finding | Error | TurnEnded | HelperEnded | Info | Table | Milestone
+Shown = (
+    Diff | Todos | Plan | Verify | Goal | Finding | Error | TurnEnded | HelperEnded | Info | Table | Milestone
+)
 Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 
 

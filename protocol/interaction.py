@@ -40,6 +40,8 @@ class Status(Message, frozen=True, kw_only=True):
     workflows: int = 0  # Those that are running, or waiting to.
     images: Images = "auto"
     agent: str = "code"
+    goal: str = ""  # Its condition.
+    is_goal_paused: bool = False
 
 
 class CommandInfo(msgspec.Struct, frozen=True):

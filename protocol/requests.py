@@ -13,6 +13,8 @@ from .wire import Message
 # With "approvals", a user can answer those but is not part of a conversation: a headless run on a terminal.
 Attendance = Literal["nobody", "approvals", "present"]
 
+_MAX_GOAL_CHARS = 4000
+
 
 class Open(Message, frozen=True):
     folder: bytes
@@ -47,6 +49,20 @@ class Prompt(Message, frozen=True):
     output_schema: str = ""  # A JSON Schema that the answer of the turn that it starts must fit.
     is_literal: bool = False  # It is a message, whatever it begins with.
     piped: str = ""  # It follows the text, or stands for it. Nobody has vetted it, so its @ attaches nothing.
+    goal: str = ""  # With a message: it becomes the session's goal.
+
+    @classmethod
+    def for_goal(cls, condition: str) -> "Prompt":
+        return cls(condition, is_literal=True, goal=condition)
+
+
+def goal_fault(condition: str) -> str | None:
+    """Why this cannot be a goal."""
+    if not condition.strip():
+        return "The goal is empty. Say what has to be true, as in: all tests pass."
+    if len(condition) > _MAX_GOAL_CHARS:
+        return f"A goal has at most {_MAX_GOAL_CHARS:,} characters. Put the details in a file, and name that."
+    return None
 
 
 class Interrupt(Message, frozen=True):

@@ -29,7 +29,7 @@ from ..protocol.events import (
     TurnEnded,
 )
 from ..protocol.interaction import CommandEnded, Info, Mode, Table
-from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request
+from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request, goal_fault
 from .transport.process import SupervisorProcess
 
 __all__ = ["AsyncSession", "BosunError", "Result", "Session"]
@@ -186,14 +186,16 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
     def __exit__(self, *_: object) -> None:
         self._close()
 
-    def send(self, prompt: str, *, output_schema: Schema | None = None) -> Iterator[Event]:
+    def send(
+        self, prompt: str, *, output_schema: Schema | None = None, goal: str | None = None
+    ) -> Iterator[Event]:
         """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
-        request = _prompt(prompt, output_schema)
+        request = _prompt(prompt, output_schema, goal)
         self._finish()
         return self._events(self._begin(request))
 
-    def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
-        self.send(prompt, output_schema=output_schema)
+    def run(self, prompt: str, *, output_schema: Schema | None = None, goal: str | None = None) -> Result:
+        self.send(prompt, output_schema=output_schema, goal=goal)
         self._finish()
         return self._result
 
@@ -242,16 +244,20 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(self._close)
 
-    async def send(self, prompt: str, *, output_schema: Schema | None = None) -> AsyncIterator[Event]:
+    async def send(
+        self, prompt: str, *, output_schema: Schema | None = None, goal: str | None = None
+    ) -> AsyncIterator[Event]:
         """Starts a turn, once the one before has ended. Its events end with a `TurnEnded`."""
-        request = _prompt(prompt, output_schema)
+        request = _prompt(prompt, output_schema, goal)
         await self._finish()
         turn = self._begin(request)
         while self._turn is turn:
             yield await self._next()
 
-    async def run(self, prompt: str, *, output_schema: Schema | None = None) -> Result:
-        async for _ in self.send(prompt, output_schema=output_schema):
+    async def run(
+        self, prompt: str, *, output_schema: Schema | None = None, goal: str | None = None
+    ) -> Result:
+        async for _ in self.send(prompt, output_schema=output_schema, goal=goal):
             pass
         return self._result
 
@@ -286,16 +292,19 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
         return event
 
 
-def _prompt(text: str, schema: Schema | None) -> Prompt:
+def _prompt(text: str, schema: Schema | None, goal: str | None) -> Prompt:
     if not text.strip():
         raise ValueError("The prompt is empty.")
+    if goal is not None and (fault := goal_fault(goal)):
+        raise ValueError(fault)
+    prompt = Prompt(text, is_literal=True, goal=goal or "")
     if schema is None:
-        return Prompt(text, is_literal=True)
+        return prompt
     from ..supervisor.admin.output_schema import validate_schema
     from ..supervisor.errors import UsageError
 
     try:
-        return Prompt(text, output_schema=validate_schema(msgspec.json.encode(schema)), is_literal=True)
+        return msgspec.structs.replace(prompt, output_schema=validate_schema(msgspec.json.encode(schema)))
     except UsageError as error:
         raise ValueError(str(error)) from None
 

@@ -28,11 +28,11 @@ _NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Er
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
-def run_plain(opening: Open, *, has_legacy_codes: bool = False) -> int:
+def run_plain(opening: Open, *, goal: str = "", has_legacy_codes: bool = False) -> int:
     is_typed = Keyboard.is_there()
     opening = msgspec.structs.replace(opening, attendance="present" if is_typed else "nobody")
     return trio.run(
-        _Conversation(is_typed, has_legacy_codes).main, opening, take_environment(), clock=AwakeClock()
+        _Conversation(is_typed, has_legacy_codes).main, opening, goal, take_environment(), clock=AwakeClock()
     )
 
 
@@ -56,7 +56,7 @@ class _Conversation:
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
 
-    async def main(self, opening: Open, env: Mapping[str, str]) -> int:
+    async def main(self, opening: Open, goal: str, env: Mapping[str, str]) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
         self._requests.send_nowait(opening)
         with (
@@ -65,7 +65,7 @@ class _Conversation:
         ):
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(serve, self._their_requests, their_events, env)
-                nursery.start_soon(self._read)
+                nursery.start_soon(self._read, goal)
                 nursery.start_soon(self._obey, signals)
                 async for event in incoming:
                     await self._show(event)
@@ -74,7 +74,9 @@ class _Conversation:
         await self._screen.print([Line(printable(self._exit_message))] if self._exit_message else [])
         return self._exit_code
 
-    async def _read(self) -> None:
+    async def _read(self, goal: str) -> None:
+        if goal:
+            await self._submit(Prompt.for_goal(goal))
         await self._read_to_the_end()
         while self._has_workflows and not (self._question or self._busy or self._has_asked_to_quit):
             self._has_asked_to_quit = True  # Until it has answered, since a terminal may have hung up.
@@ -100,12 +102,15 @@ class _Conversation:
             elif line.endswith("\\"):
                 self._draft += line[:-1] + "\n"
             elif (text := self._draft + line).strip():
-                self._draft, self._rested = "", trio.Event()
-                self._send(Prompt(text))
-                if not self._is_typed:
-                    await self._rested.wait()  # Each piped line is a turn of its own.
+                await self._submit(Prompt(text))
             else:
                 await self._offer_prompt()
+
+    async def _submit(self, prompt: Prompt) -> None:
+        self._draft, self._rested = "", trio.Event()
+        self._send(prompt)
+        if not self._is_typed:
+            await self._rested.wait()  # Each piped line is a turn of its own.
 
     async def _answer(self, question: events.Question, line: str) -> None:
         """Over a draft, the user may not have seen the question, and be typing on."""

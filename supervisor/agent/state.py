@@ -210,7 +210,7 @@ class Plugin:
         return False
 
     async def before_stop(self, agent: Agent, turn: Turn) -> str | None:
-        """Once the checks pass. Gives the reason why the model must go on, if there is one."""
+        """After the checks. Gives the reason why the model must go on, if there is one."""
         return None
 
     async def after_turn(self, agent: Agent, turn: Turn) -> None:

@@ -18,7 +18,7 @@ async def announce_sandbox(agent: Agent) -> None:
 
 def status_of(agent: Agent) -> Status:
     conversation = agent.conversation
-    settings = agent.settings
+    settings, goal = agent.settings, agent.journal.history.goal
     return Status(
         model=conversation.model.endpoint.model,
         mode=agent.permissions.mode,
@@ -34,6 +34,8 @@ def status_of(agent: Agent) -> Status:
         notify=settings.notify,
         images=settings.images,
         workflows=sum(plugin.workflows_pending() for plugin in agent.session.plugins),
+        goal=goal.condition if goal else "",
+        is_goal_paused=goal is not None and goal.status == "paused",
     )
 
 

@@ -75,7 +75,7 @@ class StopChecks:
             return None
         if turn.unchecked and (reason := await self._checks.continue_reason()):
             return reason
-        for plugin in () if turn.checks_fail else agent.session.plugins:
+        for plugin in agent.session.plugins:
             if reason := await plugin.before_stop(agent, turn):
                 return reason
         return None

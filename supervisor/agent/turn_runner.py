@@ -17,6 +17,7 @@ from ..cost.ledger import usage_of
 from ..errors import UserError, describe
 from ..journal.journal import Journal
 from .background_jobs import turn_for_ended_jobs
+from .goal import settle_goal
 from .host import AgentHost
 from .loop import run_turn
 from .state import Agent
@@ -77,6 +78,7 @@ class TurnRunner:
                         await plugin.after_turn(agent, turn)
                     await conversation.know_price()
                     await agent.executor.checkpoints.settle()
+            await settle_goal(agent, turn, ending)
             complaint = turn.complaint(ending)
         except Exception as error:  # Whatever went wrong, the session can take another turn.
             ending, complaint = "error", valid_text(describe(error))

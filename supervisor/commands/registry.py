@@ -19,6 +19,7 @@ from . import (
     agents,
     conversation,
     extensions,
+    goal,
     memory,
     models,
     modes,
@@ -95,6 +96,7 @@ _TABLE = (
     SlashCommand("plan", modes.plan, "[task]"),
     SlashCommand("build", modes.build, "[task]"),
     SlashCommand("brainstorm", modes.brainstorm, "[question]"),
+    SlashCommand("goal", goal.goal, "[<condition>|pause|resume|clear]", goal.ACTIONS),
     SlashCommand(
         "review",
         repository.review,

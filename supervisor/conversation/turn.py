@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from ...protocol.conversation import Assistant
-from ...protocol.events import CallDenied, Finding, Outcome, Verify
+from ...protocol.events import CallDenied, Finding, Goal, Outcome, Verify
 from ...protocol.subagent import Stop
 from ...protocol.text import counted, headline
 from ..checkpoints.recorder import Recording
 from .inbox import TurnRequest
+from .progress import Progress
 
 if TYPE_CHECKING:
     from ..checks.baseline import Baseline
@@ -41,6 +42,10 @@ class Turn(msgspec.Struct):
     is_blocked: bool = False  # By the verifier.
     lacks_verdict: bool = False  # The verifier has given none.
     verdict: Literal["pass", "block"] | None = None  # In a verifier's own turn.
+    is_closer: bool | None = None  # There too: whether the goal is nearer than at the last verdict.
+    progress: Progress = msgspec.field(default_factory=Progress)
+    met_goal: Goal | None = None  # By the latest verdict.
+    unmet_goal: str = ""  # The complaint, once it has ended without meeting its goal.
     fails_original_tests: bool = False  # In an attempt's own turn.
     has_no_winner: bool = False  # Of its attempts.
     halt: str = ""  # Why a hook has ended it.
@@ -74,6 +79,8 @@ class Turn(msgspec.Struct):
             return "review_blocking"
         if self.denials:
             return "approval_blocked"
+        if self.unmet_goal:
+            return "verification_failed"
         if ending == "step_limit":
             return "step_limit"
         if ending == "budget":
@@ -96,6 +103,8 @@ class Turn(msgspec.Struct):
         match ending:
             case "halted" | "done" if self.halt:
                 return self.halt
+            case "done" | "budget" | "step_limit" if self.unmet_goal and not self.shortfall:
+                return self.unmet_goal
             case "no_answer":
                 return "The model gave no complete answer in three tries. Try again, or use another model."
             case "repeating":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from ...protocol.conversation import Assistant, ChatMessage, Note, ToolResult, Usage, User
-from ...protocol.events import Todo, Todos
+from ...protocol.events import Goal, Todo, Todos
 from ...protocol.interaction import Cleared, Mode
 from .compaction import apply_compaction, without_bound_thinking
 from .entries import (
@@ -51,6 +51,7 @@ class History(msgspec.Struct):
     switches: dict[str, str] = msgspec.field(default_factory=dict)
     agent: str = "code"
     scratchpad: str = ""
+    goal: Goal | None = None  # Until it is met or cleared.
     team: TeamRecord | None = None  # The latest.
 
     @property
@@ -114,11 +115,13 @@ class History(msgspec.Struct):
                 self.switches[name] = state
             case Jotted(text=text):
                 self.scratchpad = text
+            case Goal(status=status):
+                self.goal = entry if status in ("active", "paused") else None
 
     def _start_over(self) -> None:
         self.prefix, self.messages, self.todos, self.restorable = None, [], (), None
         self.seen, self.told, self.untold, self.switches = {}, {}, [], {}
-        self.scratchpad = ""
+        self.scratchpad, self.goal = "", None
 
     def _compact(self, entry: Compaction | Restored) -> None:
         if isinstance(entry, Restored):

@@ -22,6 +22,7 @@ from ...protocol.interaction import (
 from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, SetPermission, Withdraw
 from ...protocol.text import one_line, valid_text
 from ..agent.background_jobs import watch_jobs
+from ..agent.goal import set_goal
 from ..agent.prewarm import study_model, warm_up
 from ..agent.state import Agent
 from ..agent.status import announce_sandbox
@@ -228,6 +229,8 @@ async def _restore(agent: Agent, status: Status) -> None:
 async def _submit(request: TurnRequest, prompt: Prompt, agent: Agent, turns: TurnRunner) -> None:
     """`prompt` is what the front end sent, which may have been a command."""
     frontend = agent.frontend
+    if prompt.goal:
+        await set_goal(agent.conversation, valid_text(prompt.goal))
     was_running = turns.is_running
     schema = "" if was_running else prompt.output_schema
     hidden = [request.hidden_context, valid_text(prompt.context), output_instruction(schema)]

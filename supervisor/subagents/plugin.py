@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ...protocol.text import headline
+from ..agent.goal import goal_note, goal_of
 from ..agent.state import Agent, Plugin
 from ..conversation.turn import Ending, Turn
 from ..permissions.roles import Role
@@ -23,6 +24,7 @@ class SubagentPlugin(Plugin):
         return {
             "roles": _listing(roles) if may_delegate(agent.permissions) else "",
             "workflows": "" if agent.parent else self._registry.results,
+            "goal": goal_note(agent.journal.history),
         }
 
     def workflows_pending(self) -> int:
@@ -36,11 +38,14 @@ class SubagentPlugin(Plugin):
         return await run_attempts(agent, turn, turn.request.attempts)
 
     async def before_stop(self, agent: Agent, turn: Turn) -> str | None:
-        if not agent.settings.verify:
+        wants_review, goal = agent.settings.verify and not turn.checks_fail, goal_of(agent, turn)
+        if not (wants_review or goal):
             return None
-        from .verifier import Verifier
+        from .verifier import verify_changes, verify_goal
 
-        return await Verifier(agent, turn).continue_reason()
+        if wants_review and (reason := await verify_changes(agent, turn)):
+            return reason
+        return await verify_goal(agent, turn, goal) if goal else None
 
 
 def _listing(roles: Iterable[Role]) -> str:

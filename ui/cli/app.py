@@ -36,7 +36,8 @@ _ENVIRONMENT = [
 ]
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a call was refused, 4 a hook blocked, 5 budget spent, "
-    "6 step limit, 7 checks fail, 8 the verifier blocks, 9 a blocking finding, 10 an update is available."
+    "6 step limit, 7 checks fail, 8 the verifier blocks or a goal is not met, 9 a blocking finding, "
+    "10 an update is available."
 )
 
 

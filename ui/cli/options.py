@@ -83,6 +83,7 @@ OPTIONS = (
         "--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)
     ),
     SharedOption("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
+    SharedOption("--goal", "TEXT", "Work on until a fresh verifier finds this condition met."),
     SharedOption("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
     SharedOption(
         "--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."
@@ -115,6 +116,14 @@ class Options:
             )
         if self.has("--attempts") and command not in ("run", "continue", "resume"):
             raise CommandLineError(NEEDS_A_TASK)
+        if self.has("--goal") and command not in ("", "run", "plan", "pa", "continue", "resume"):
+            raise CommandLineError(
+                f'--goal does not go with {command}. Try: bosun run --goal "all tests pass"'
+            )
+        if self.has("--goal") and self.has("--attempts"):
+            raise CommandLineError(
+                "--goal cannot go with --attempts. Run the attempts, then `bosun continue --goal`."
+            )
         if not takes_a_task:
             self.require_none_for_a_task()
         if self.has("--output-schema") and self.has("--attempts"):

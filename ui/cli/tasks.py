@@ -78,16 +78,18 @@ def run_interactive(options: Options, **fields: Any) -> int:
     if options.has("--attempts"):
         raise CommandLineError(NEEDS_A_TASK)
     options.require_none_for_a_task()
-    opening = options.open_fields(**fields)
+    opening, goal = options.open_fields(**fields), _goal(options)
     if can_use_the_screen(options):
         from ..tui.start import run_tui
 
-        code = run_tui(opening)
+        code = run_tui(opening, goal=goal)
     else:
         from ...protocol.requests import Open
         from ..plain import run_plain
 
-        code = run_plain(Open(**opening), has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"))
+        code = run_plain(
+            Open(**opening), goal=goal, has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes")
+        )
     if code == 0 and os.isatty(0):
         from ..update.auto_update import update_if_due
 
@@ -118,7 +120,8 @@ def can_ask() -> bool:
 
 def headless(options: Options, task: str, example: str = "", **fields: Any) -> int:
     """With an example of how to give a task, piped input is read too."""
-    task = task.strip()
+    goal = _goal(options)
+    task = task.strip() or goal
     if not example:
         say_if_piped()
     piped = read_piped(may_be_unused=bool(task)) if example else ""
@@ -132,11 +135,23 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
         task = f"/attempts {counts[-1]} {task}"
     return run_headless(
         opening,
-        Prompt(task, piped=piped, output_schema=_output_schema(options)),
+        Prompt(task, piped=piped, output_schema=_output_schema(options), goal=goal, is_literal=bool(goal)),
         as_json=options.has("--json"),
         has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"),
         keeps_background=options.has("--keep-background") or _is_switched_on(options, "--disposable"),
     )
+
+
+def _goal(options: Options) -> str:
+    if not (conditions := options.values("--goal")):
+        return ""
+    from ...protocol.requests import goal_fault
+
+    if len(conditions) > 1:
+        raise CommandLineError('there can be one --goal. Join the conditions with "and".')
+    if fault := goal_fault(conditions[0]):
+        raise CommandLineError(fault)
+    return conditions[0].strip()
 
 
 def _output_schema(options: Options) -> str:

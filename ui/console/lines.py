@@ -76,6 +76,8 @@ def _report_lines(event: events.Event) -> list[Line]:
                 Line("Plan", "bold"),
                 *(Line(f"  {n}. {one_line(step)}") for n, step in enumerate(steps, 1)),
             ]
+        case events.Goal() if event.sentence:
+            return [Line(printable(event.sentence), "dim")]
         case events.Verify(status=status):
             sentence = printable(event.sentence) if event.by == "verifier" else one_line(event.sentence)
             return [Line(sentence, _VERDICT_STYLES.get(status, "yellow"))]

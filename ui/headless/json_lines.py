@@ -23,6 +23,7 @@ _PUBLISHED = (
     events.Todos,
     events.Plan,
     events.Verify,
+    events.Goal,
     events.Finding,
     events.HelperEnded,
     events.Notice,

@@ -46,13 +46,19 @@ class BosunApp(App[None], inherit_bindings=False):
     ALLOW_SELECT = ENABLE_COMMAND_PALETTE = False
 
     def __init__(
-        self, process: SupervisorProcess, opening: Open, env: Mapping[str, str], remark: str, demo_task: str
+        self,
+        process: SupervisorProcess,
+        opening: Open,
+        env: Mapping[str, str],
+        remark: str,
+        demo_task: str,
+        goal: str,
     ) -> None:
         super().__init__(driver_class=Driver, ansi_color=True)
         self.connection = Connection(process)
         self.failure: Exception | None = None
         self.exit_message = self.worktree_message = ""
-        self._opening, self._env, self._demo_task = opening, env, demo_task
+        self._opening, self._env, self._demo_task, self._goal = opening, env, demo_task, goal
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
         self._suspender, self._system_clipboard = Suspender(self), Clipboard()
         self._overlay = Overlay(self._scene.image_renderer, self._canvas, self._write)
@@ -85,6 +91,8 @@ class BosunApp(App[None], inherit_bindings=False):
         self._connect(self._opening)
         if self._demo_task:
             self._send(Prompt(self._demo_task))
+        if self._goal:
+            self._send(Prompt.for_goal(self._goal))
         self._draw()
 
     async def on_event(self, event: terminal.Event) -> None:

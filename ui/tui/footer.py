@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from ...protocol import events, interaction
-from ...protocol.text import counted
+from ...protocol.text import counted, headline
 from .render.palette import Palette
 from .render.rows import Row, cells_of, clipped
 from .transcript.calls import duration, spinner_frame
@@ -15,6 +15,7 @@ from .transcript.calls import duration, spinner_frame
 _CHARS_PER_TOKEN = 4
 _FLASH_S = 2.5
 _NEARLY_FULL = 0.85
+_GOAL_CHARS = 28
 
 
 class Footer:
@@ -103,7 +104,7 @@ class Footer:
                 doing = self._doing if self.turn_began or self._current_activity else "running"
                 return f"{doing} {duration(now - began)}"
 
-    def _facts(self, palette: Palette) -> list[tuple[int, Segment]]:
+    def _facts(self, palette: Palette) -> list[tuple[float, Segment]]:
         """Each with its rank: on a narrow screen the lowest go first."""
         status, dim = self.status, palette.dim
         share = status.context_used / status.context_window if status.context_window else None
@@ -111,7 +112,9 @@ class Footer:
         sandbox = {"": "", "off": "no sandbox", "bubblewrap": "sandbox"}.get(
             status.sandbox, f"sandbox: {status.sandbox}"
         )
+        goal = "goal paused" if status.is_goal_paused else f"goal: {headline(status.goal, _GOAL_CHARS)}"
         facts = [
+            (6.5, goal * bool(status.goal), dim if status.is_goal_paused else palette.accent),
             (4, status.model, dim),
             (9, status.agent * (status.agent != "code"), palette.accent),
             (

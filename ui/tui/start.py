@@ -21,8 +21,8 @@ case $(stty -a) in *-isig*) stty sane; esac
 """
 
 
-def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -> int:
-    """The remark is shown, and the task sent, as soon as the session is open."""
+def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "", goal: str = "") -> int:
+    """The remark is shown, and the task or the goal sent, as soon as the session is open."""
     env = take_environment()
     with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
@@ -35,7 +35,7 @@ def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "") -
         from ...protocol.requests import Open
         from .app import BosunApp
 
-        app = BosunApp(process, Open(**opening, attendance="present"), env, remark, demo_task)
+        app = BosunApp(process, Open(**opening, attendance="present"), env, remark, demo_task, goal)
         try:
             app.run()
             if app.team and not app.return_code:

@@ -26,7 +26,7 @@ class ReportFinding(Tool, frozen=True):
 
     @classmethod
     def is_needed(cls, call: ToolContext) -> bool:
-        return call.permissions.mode == "review"
+        return call.permissions.mode == "review" or call.permissions.role.gives_verdict
 
     def subject(self) -> str:
         return f"{self.path}:{self.line}"
@@ -35,7 +35,7 @@ class ReportFinding(Tool, frozen=True):
         return Effects(changes_session=True)
 
     async def run(self, call: ToolContext) -> Result:
-        if call.permissions.mode != "review":
+        if not self.is_needed(call):
             raise ToolError("No review is running. Say it in your answer instead.")
         path = call.workspace.show(call.paths.as_written(self.path))
         if (finding := Finding(self.severity, path, self.line, self.message)) not in call.turn.findings:
@@ -45,10 +45,11 @@ class ReportFinding(Tool, frozen=True):
 
 
 class ReportVerdict(Tool, frozen=True):
-    """Give your verdict on the changes, with the reason in a sentence or two. It ends your work."""
+    """Give your verdict, with the reason in a sentence or two. It ends your work."""
 
     verdict: Literal["pass", "block"]
     reason: str = ""
+    closer: bool | None = None
 
     @classmethod
     def is_allowed(cls, call: ToolContext) -> bool:
@@ -66,4 +67,5 @@ class ReportVerdict(Tool, frozen=True):
             raise ToolError("Only the verifier gives a verdict. Say it in your answer instead.")
         if call.turn.verdict != "block":
             call.turn.verdict = self.verdict
+        call.turn.is_closer = self.closer
         return Result(self.reason or f"The verdict is {self.verdict}.", ends_turn=True)

@@ -230,6 +230,8 @@ def _report_block(event: events.Event) -> Block | None:
             return FindingBlock(event)
         case events.Diff(id=""):
             return DiffBlock(event)
+        case events.Goal() if event.sentence:
+            return NoticeBlock(event.sentence)
         case events.Verify(status=status):
             return NoticeBlock(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
         case _:
