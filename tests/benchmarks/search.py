@@ -1,15 +1,13 @@
 """A search that must read every file, against ripgrep by itself. Both find the tree in the kernel's cache."""
 
-import itertools
 import shutil
-import statistics
 import subprocess
 
 from support.model import calls
 
 from .measuring import Row, medians, small_repository, timed
 
-FILES, SEARCHES = 500_000, 3
+FILES = 500_000
 PATTERNS = {"a word": "needle", "a regular expression": r"def \w+_needle\("}
 
 
@@ -25,17 +23,17 @@ def fill(root):
 
 def compared(project, pattern):
     def ours():
-        project.model.requests.clear()
-        project.task(*[calls("grep_files", pattern=pattern)] * SEARCHES, mode="readonly")
+        starting = calls("grep_files", pattern=pattern, path=".gitignore")  # It starts the worker.
+        project.task(starting, calls("grep_files", pattern=pattern), mode="readonly")
         assert project.model.results[-1].count("a_needle") == FILES // 50_000
-        pairs = itertools.pairwise(project.model.requests)
-        return statistics.median(later.arrived - earlier.answered for earlier, later in pairs)
+        earlier, later = project.model.requests[-2:]
+        return later.arrived - earlier.answered
 
     def bare():
         command = ["rg", "--no-config", "--line-number", pattern, "."]
         return timed(lambda: subprocess.run(command, cwd=project.root, capture_output=True, check=True))
 
-    return medians(ours, bare, rounds=3)
+    return medians(ours, bare, rounds=5)
 
 
 def measure():

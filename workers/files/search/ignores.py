@@ -26,8 +26,8 @@ class Ignores:
                 return verdict
         return False
 
-    def may_match(self, folder: str, names: str) -> bool:
-        return any(rules.may_match(folder, names) for rules in self.layers)
+    def may_match(self, folder: str, files: list[str]) -> bool:
+        return any(rules.may_match(folder, files) for rules in self.layers)
 
     def entering(self, folder: str, names: Container[str]) -> "Ignores":
         """The rules inside `folder`, which holds `names`. A repository starts afresh, as it does for git."""

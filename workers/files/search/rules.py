@@ -7,6 +7,7 @@ bring back a `src/debug.log` that an outer file ignores. That is why wcmatch tra
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,7 +24,8 @@ class _Rule:
     anchored: bool  # Judges the path from the rules' folder, and otherwise only the name.
     folders_only: bool
     name_regex: str | None  # What the entry's own name must match; None if any name could.
-    hint: tuple[str, bool]  # Text that is in every match, and whether in the name or else in its folder.
+    folder_hint: str  # Text, in lower case, that is in the folder of every match,
+    name_hint: str  # and in its name.
 
 
 class Rules:
@@ -35,17 +37,20 @@ class Rules:
         # A name is far quicker to rule out than a path that `**` has to be tried along.
         self._any_name = self._union(rule.name_regex for rule in self._rules if rule.name_regex)
         self._any_path = self._union(rule.regex for rule in self._rules if not rule.name_regex)
-        hints = {rule.hint for rule in self._rules}
-        self._in_names = [text for text, is_in_name in hints if is_in_name]
-        self._in_folder = [text for text, is_in_name in hints if not is_in_name]
+        self._by_name_hint = defaultdict[str, list[_Rule]](list)
+        for rule in self._rules:
+            self._by_name_hint[rule.name_hint].append(rule)
 
-    def may_match(self, folder: str, names: str) -> bool:
-        """False only if no rule matches an entry of `folder`. `names` has them all, joined by slashes."""
-        folder = folder[self._prefix_length :]
+    def may_match(self, folder: str, files: list[str]) -> bool:
+        """False only if no rule matches a file of these names in `folder`."""
+        names, folder = "/".join(files), folder[self._prefix_length :]
         if self._flags and not (names.isascii() and folder.isascii()):
             return True  # `lower` and the regular expressions differ on some letters.
-        return any(map(names.lower().__contains__, self._in_names)) or any(
-            map(folder.lower().__contains__, self._in_folder)
+        return any(
+            not rule.name_regex or any(map(re.compile(rule.name_regex, self._flags).fullmatch, files))
+            for hint in filter(names.lower().__contains__, self._by_name_hint)
+            for rule in self._by_name_hint[hint]
+            if not rule.folders_only and rule.folder_hint in folder.lower()
         )
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
@@ -74,17 +79,19 @@ def _parse(line: str) -> _Rule | None:
     is_anchored, name = "/" in pattern, pattern.rpartition("/")[2]
     is_telling = not is_anchored or (name.strip("*") and not {"[", "]", "\\"} & set(pattern))
     regex, name_regex = _translated(pattern.removeprefix("/")), _translated(name) if is_telling else None
-    return _Rule(regex, not line.startswith("!"), is_anchored, line.endswith("/"), name_regex, _hint(pattern))
+    return _Rule(
+        regex, not line.startswith("!"), is_anchored, line.endswith("/"), name_regex, *_hints(pattern)
+    )
 
 
-def _hint(pattern: str) -> tuple[str, bool]:
+def _hints(pattern: str) -> tuple[str, str]:
     def longest_text(part: str) -> str:
         return max(filter(str.isascii, _WILDCARDS.split(part)), key=len, default="").lower()
 
     if re.search(r"\[.*/.*\]|\\/", pattern):  # Such a slash may not end a folder's name.
-        return "", True
+        return "", ""
     folder, _, name = pattern.rpartition("/")
-    return (text, True) if (text := longest_text(name)) else (longest_text(folder), False)
+    return longest_text(folder), longest_text(name)
 
 
 def _translated(pattern: str) -> str:

@@ -139,7 +139,7 @@ class _Walk:
         """True of most folders, and many times quicker to see than each file's verdict."""
         if self._selects or scope.is_ignored or ".git" in entries:
             return False
-        names = "/".join(entries)
+        names = [name for name, entry in entries.items() if entry.is_file(follow_symlinks=False)]
         return not (
             any(map(os.DirEntry.is_symlink, entries.values()))
             or scope.ignores.may_match(folder, names)
