@@ -117,7 +117,7 @@ class ProfilePlanner:
         """Users say "look at /tmp/error.log", and mean their own."""
         if workspace.holds(Path("/tmp")):
             return True
-        paths = [p for p in access.reads if str(p).startswith("/tmp/") and not workspace.holds(p)]
+        paths = [p for p in access.reads if p.is_relative_to("/tmp") and not workspace.holds(p)]
         is_ours = any(os.path.lexists(self._own.tmp + str(path).removeprefix("/tmp")) for path in paths)
         return not access.writes and not is_ours and any(map(os.path.lexists, paths))
 

@@ -20,6 +20,7 @@ from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
+from ..workspace.scratch import TMP, Scratch
 from .brokered import BrokerSupport
 from .folders import SandboxDirs
 from .probe import choose_backend
@@ -75,6 +76,18 @@ class Sandbox:
                 profile = without_a_broker(profile, workspace, around, is_all_git=access.is_all_git)
             return await self.brokers.for_command(profile, backend, settings, workspace, around)
         return profile
+
+    async def scratch(self, settings: Settings, workspace: Workspace) -> Scratch | None:
+        """None if commands have no /tmp but the machine's."""
+        if workspace.holds(TMP) or not (backend := await self.backend(settings, workspace)):
+            return None
+
+        @functools.cache  # Few calls name /tmp.
+        def mounted() -> list[Path]:
+            profile = self._planner.plan(Access(writes=True), settings, workspace)
+            return [Path(mount.path) for mount in profile.mounts]
+
+        return Scratch(Path(os.path.realpath(self._own.tmp)), backend.has_mounts, mounted)
 
     def launch(self, profile: Profile | None) -> Launch:
         return self._backend.launch(profile) if profile and self._backend else Launch()

@@ -45,7 +45,7 @@ class ResolvedApplyBranch(Tool, frozen=True):
             writes=tuple(path for path in touched if path not in gone),
             removes=tuple(path for path in touched if path in gone),
         )
-        check_fence(effects, paths.workspace)
+        check_fence(effects, paths)
         return effects
 
     async def preview(self, call: ToolContext) -> tuple[Diff, ...]:

@@ -153,6 +153,10 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     def workspace_root(self) -> bytes:
         return os.fsencode(self.workspace.root)
 
+    async def find_scratch(self) -> None:
+        """Before any of the call's paths is resolved."""
+        self.paths.scratch = await self.executor.sandbox.scratch(self.settings, self.workspace)
+
     async def ask_file_worker(self, job: FilesJob, expected: type[R]) -> R:
         return await self.executor.ask_file_worker(job, expected, self.profile)
 

@@ -1,6 +1,7 @@
 """The workspace's directories, and resolving the paths in a tool call."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,7 @@ import msgspec
 from ...protocol.text import valid_text
 from ..errors import InvalidCallError, UsageError
 from .credentials import Credentials
+from .scratch import TMP_VARIABLES, Scratch
 
 MAX_PATH_CHARS = 4096
 
@@ -64,6 +66,8 @@ class Paths:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.scratch: Scratch | None = None  # Known once the sandbox has been probed.
+        self.in_scratch: set[Path] = set()  # The paths so far that were named as scratch files, and are.
         self._resolved: dict[Path, Path] = {}
         self._links: dict[Path, None] = {}
 
@@ -74,20 +78,50 @@ class Paths:
 
     def target(self, name: str) -> Path:
         """Where the name leads, through all links."""
-        written = self.as_written(name)
-        return self._noting(written, self._resolve(written))
+        return self._located(name, self._resolve)
 
     def entry(self, name: str) -> Path:
         """The name itself, for moving or removing a link and not what it points at."""
-        path = self.as_written(name)
-        return self._noting(
-            path, self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
-        )
+        return self._located(name, self._resolve_folder)
+
+    def source(self, name: str) -> Path:
+        """The target, for reading. Users say "look at /tmp/error.log", and mean their own."""
+        written, place = self.as_written(name), self._scratch_place(name)
+        is_missing = self.scratch and place and not self.scratch.has(place)
+        if is_missing and not name.startswith(TMP_VARIABLES) and os.path.lexists(written):
+            return self._noting(written, self._resolve(written))
+        return self.target(name)
 
     def as_written(self, name: str) -> Path:
         if "\0" in name or len(name) > MAX_PATH_CHARS:
             raise InvalidCallError(f"{name[:80]!r} is not a possible path.")
+        first, slash, rest = name.partition("/")
+        if self.scratch and first in TMP_VARIABLES:
+            name = f"{self.scratch.top}{slash}{rest}"
         return self.workspace.root / os.path.expanduser(name)
+
+    def _located(self, name: str, resolve: Callable[[Path], Path]) -> Path:
+        written = self.as_written(name)
+        if not (self.scratch and (place := self._scratch_place(name))):
+            return self._noting(written, resolve(written))
+        # In a mounted one, links lead elsewhere than they would from here. The worker refuses them.
+        path = place if self.scratch.is_mounted else resolve(place)
+        if self.scratch.top in path.parents:
+            self.in_scratch.add(path)
+        return self._noting(written, path)
+
+    def _scratch_place(self, name: str) -> Path | None:
+        """Only an absolute name is one: `../a` means the project's neighbour, wherever that is."""
+        if not (self.scratch and name.startswith(("/", *TMP_VARIABLES))):
+            return None
+        written = self.as_written(name)
+        if self.workspace.holds(self._resolve(written)):
+            return None
+        plain = Path(os.path.normpath(written))
+        return None if self.workspace.holds(plain) else self.scratch.place_of(plain)
+
+    def _resolve_folder(self, path: Path) -> Path:
+        return self._resolve(path) if path.name == ".." else self._resolve(path.parent) / path.name
 
     def _noting(self, written: Path, resolved: Path) -> Path:
         if (plain := Path(os.path.normpath(written))) != resolved:

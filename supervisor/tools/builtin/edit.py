@@ -31,7 +31,7 @@ from ...permissions.types import Effects
 from ...secrets.patterns import PLACEHOLDER
 from ...secrets.redaction import Redactor
 from ...secrets.scanner import read_start
-from ...workspace.paths import Paths, Workspace
+from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
 from ..patch_format import FilePatch, PatchError, parse_patch
 from ..seen import after_change, seen_of
@@ -50,7 +50,7 @@ class ChangingTool(Tool, frozen=True):
         removes = [change.path for change in changes if isinstance(change, Move | Remove)]
         writes = [c.to if isinstance(c, Move) else c.path for c in changes if not isinstance(c, Remove)]
         effects = Effects(writes=tuple(map(_path, writes)), removes=tuple(map(_path, removes)))
-        check_fence(effects, paths.workspace)
+        check_fence(effects, paths)
         return effects
 
     async def preview(self, call: ToolContext) -> tuple[Diff, ...]:
@@ -61,7 +61,13 @@ class ChangingTool(Tool, frozen=True):
         job = self._job(call, dry_run=False)
         if any(map(_writes_placeholder, job.changes)):
             await _check_no_secret_is_lost(call, job)
-        changed = await call.ask_file_worker(job, Changed)
+        remarks = _where_commands_find_scratch(call.paths)
+        try:
+            changed = await call.ask_file_worker(job, Changed)
+        except ToolError as error:
+            if remarks:  # The file may be missing because a command put it in the other one.
+                raise ToolError(Result(str(error)).with_remarks(remarks).text) from error
+            raise
         journal = call.journal
         for move in (change for change in job.changes if isinstance(change, Move)):
             _carry_what_was_seen(journal, move)  # First, since a diff names the file where it ends up.
@@ -73,10 +79,17 @@ class ChangingTool(Tool, frozen=True):
             ):
                 journal.append(seen)
             await call.conversation.publish(_as_event(diff, call))
-        return Result(changed.summary)
+        return Result(changed.summary).with_remarks(remarks)
 
     def _job(self, call: ToolContext, *, dry_run: bool) -> ChangeFiles:
         return ChangeFiles(tuple(self.guarded(call)), dry_run, workspace=call.workspace_root)
+
+
+def _where_commands_find_scratch(paths: Paths) -> list[str]:
+    if not (paths.scratch and paths.in_scratch) or paths.scratch.is_mounted:
+        return []
+    name = valid_text(str(min(paths.in_scratch).relative_to(paths.scratch.folder)))
+    return [f"In commands, write $TMPDIR/{name}: this sandbox cannot put the session's folder at /tmp."]
 
 
 def _writes_placeholder(change: Change) -> bool:
@@ -118,9 +131,11 @@ def _carry_what_was_seen(journal: Journal, move: Move) -> None:
             journal.append(FileSeen(name, None))
 
 
-def check_fence(effects: Effects, workspace: Workspace) -> None:
+def check_fence(effects: Effects, paths: Paths) -> None:
+    workspace = paths.workspace
     for path in effects.changed_paths:
-        if not (workspace.holds(path) or (workspace.is_unfenced and not workspace.redirection(path))):
+        is_inside = workspace.holds(path) or path in paths.in_scratch
+        if not (is_inside or (workspace.is_unfenced and not workspace.redirection(path))):
             raise InvalidCallError(
                 workspace.redirection(path)
                 or f"{workspace.show(path)} is outside the workspace, {workspace.root}. "

@@ -69,7 +69,7 @@ class ReadFile(Tool, frozen=True):
     def effects(self, paths: Paths) -> Effects:
         """Images take turns: decoding a large one takes hundreds of megabytes."""
         is_picture = self.path.lower().endswith(SUFFIXES)
-        return Effects(reads=(paths.target(self.path),), changes_session=is_picture)
+        return Effects(reads=(paths.source(self.path),), changes_session=is_picture)
 
     async def run(self, call: ToolContext) -> Result:
         return await _read(call, self.path, call.max_bytes, self.start_line, self.end_line, self.encoding)
@@ -81,7 +81,7 @@ class ListDir(Tool, frozen=True):
     path: str = "."
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(reads=(paths.target(self.path),))
+        return Effects(reads=(paths.source(self.path),))
 
     async def run(self, call: ToolContext) -> Result:
         return await _read(call, self.path, call.max_bytes)
@@ -93,7 +93,7 @@ class ReadManyFiles(Tool, frozen=True):
     paths: Annotated[list[str], Meta(min_length=1, max_length=30)]
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(reads=tuple(map(paths.target, self.paths)))
+        return Effects(reads=tuple(map(paths.source, self.paths)))
 
     async def run(self, call: ToolContext) -> Result:
         sections: list[str] = []
@@ -122,7 +122,7 @@ async def _read(
     encoding: str | None = None,
     images_so_far: int = 0,
 ) -> Result:
-    path = call.paths.target(name)
+    path = call.paths.source(name)
     job = ReadPath(
         os.fsencode(path), max_bytes, start or 1, end or None, encoding or None, workspace=call.workspace_root
     )

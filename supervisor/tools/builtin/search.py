@@ -42,7 +42,7 @@ class _SearchTool(Tool, frozen=True):
         )
 
     def _roots(self, paths: Paths) -> tuple[Path, ...]:
-        return (paths.target(self.path),) if self.path else paths.workspace.folders
+        return (paths.source(self.path),) if self.path else paths.workspace.folders
 
 
 class GrepFiles(_SearchTool, frozen=True):

@@ -1,11 +1,15 @@
 import os
+import re
 import shlex
 import shutil
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from support.model import runs
+from support.model import calls, runs
 from support.processes import works_here
 
 FILL = "head -c 40000000 /dev/zero > $TMPDIR/big"
@@ -61,3 +65,34 @@ def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, backend
         ui.ask()
         assert model.results[-1] == "made"
         shutil.rmtree(project.state / "tmp")
+
+
+@pytest.mark.parametrize("is_project_in_tmp", [False, True])
+def test_file_tools_and_commands_share_it(project, model, backend, is_project_in_tmp):
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as base,
+        tempfile.NamedTemporaryFile("w", dir="/tmp") as theirs,
+    ):
+        if is_project_in_tmp:
+            project.root = Path(base, "project")
+            project.write("a", "x")
+        print("walrus of the user", file=theirs, flush=True)
+        name, outside = os.path.basename(theirs.name), project.write(project.base / "outside", "kept")
+        Image.new("RGB", (3, 2)).save(project.root / "p.png")
+        run = project.task(
+            calls("write_file", path=theirs.name, content="walrus 1\n"),
+            runs(f"cp p.png $TMPDIR; cd $TMPDIR; cat {name}; echo walrus 2 > b; ln -s {outside} link"),
+            calls("edit_file", path="$TMPDIR/b", old_string="2", new_string="3"),
+            calls("grep_files", pattern="walrus", path="/tmp"),
+            calls("read_file", path="/tmp/p.png"),
+            calls("edit_file", path="/tmp/link", old_string="kept", new_string="lost"),
+            calls("write_file", path="../beside", content=""),
+            calls("write_file", path=str(project.root.parent / "beside"), content=""),
+            calls("remove_path", path="/tmp"),
+        )
+        assert Path(theirs.name).read_text() == "walrus of the user\n" and outside.read_text() == "kept"
+    failed = [one["is_error"] for one in run.events("tool_result")]
+    assert failed == [False] * 5 + [True] * 4, model.results
+    written, printed, _, found, picture = model.results[:5]
+    assert (f"$TMPDIR/{name}" in written) == (backend == "landlock") and printed == "walrus 1"
+    assert re.findall("walrus.*", found) == ["walrus 3", "walrus 1"] and "3x2" in picture
