@@ -12,6 +12,10 @@ def to_path(raw: bytes) -> Path:
     return Path(os.fsdecode(raw))
 
 
+def is_notebook(path: str | Path) -> bool:
+    return str(path).lower().endswith(".ipynb")
+
+
 def name_as_text(name: str | Path) -> str:
     """A file name as valid Unicode on one line."""
     return os.fsencode(name).decode(errors="replace").replace("\n", "\\n")

@@ -19,7 +19,7 @@ from ..runtime import JobError
 from .disk import MAX_EDIT_BYTES, digest, open_regular, require_regular
 from .encodings import ADVICE, codec_for, is_utf8, to_utf8
 from .page import REMARK_BYTES, fill_page, render
-from .paths import Workspace, name_as_text, to_path
+from .paths import Workspace, is_notebook, name_as_text, to_path
 from .text import SNIFF_BYTES, clip, require_text, without_end
 
 _CHUNK_BYTES = 2**16
@@ -44,6 +44,9 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
         file.seek(0)
         if kind:
             return _media(kind, file, name, job)
+        may_be_cells = is_notebook(path) and not job.encoding and status.st_size <= _MAX_MEDIA_BYTES
+        if may_be_cells and (cells := _cells(file, name, job)):
+            return cells
         if status.st_size > MAX_EDIT_BYTES:
             return _huge(file, name, job)
         data = file.read()  # Once, so that the digest is of the very bytes that are shown.
@@ -51,6 +54,16 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
     text = to_utf8(data, codec, name)
     content = _numbered_lines(io.BytesIO(text), name, job, [] if is_utf8(text) else [_NOT_UTF8])
     return replace(content, digest=digest(data), encoding=codec)
+
+
+def _cells(file: BinaryIO, name: str, job: ReadPath) -> Content | None:
+    from .notebooks.cells import parse
+    from .notebooks.read import read_notebook
+
+    data = file.read()
+    file.seek(0)
+    notebook = parse(data.removeprefix(codecs.BOM_UTF8))
+    return notebook and replace(read_notebook(notebook, name, job), digest=digest(data))
 
 
 def _huge(file: BinaryIO, name: str, job: ReadPath) -> Content:

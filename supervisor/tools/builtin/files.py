@@ -54,7 +54,7 @@ _MAX_IMAGES = 8
 
 
 class ReadFile(Tool, frozen=True):
-    """Read a text file or a PDF as numbered lines, see a picture, or list a folder. A long file
+    """Read a text file, notebook or PDF as numbered lines, see a picture, or list a folder. A long file
     comes in parts. encoding is for text that is not UTF-8."""
 
     path: str

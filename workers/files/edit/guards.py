@@ -9,6 +9,7 @@ from ....protocol.text import listed
 from ...runtime import JobError
 from ..disk import digest
 from ..encodings import ADVICE, is_utf8, to_utf8
+from ..paths import is_notebook
 from ..text import BOM, decode, is_binary, require_text, split_lines, wide_encoding
 
 _MAX_RANGES_NAMED = 10
@@ -30,11 +31,12 @@ def require_seen(data: bytes, seen: Seen | None, name: str) -> None:
     lines = split_lines(decode(data).removeprefix(BOM))
     if gaps := list(_gaps(seen.lines if seen else (), len(lines))):
         ranges = [f"start_line={start + 1} end_line={end}" for start, end in gaps]
+        as_json = 'encoding="utf-8" and ' * is_notebook(name)  # Its cells are not all of it.
         has_long_line = any(len(line) > _LONG_LINE_CHARS for start, end in gaps for line in lines[start:end])
         raise JobError(
             f"{name} was not replaced: it has lines that you have not seen, or that are no longer in your "
-            f"context. Call read_file with {listed(ranges, _MAX_RANGES_NAMED)}, and write once you have the "
-            "result. Or change a part with edit_file."
+            f"context. Call read_file with {as_json}{listed(ranges, _MAX_RANGES_NAMED)}, and write once you "
+            "have the result. Or change a part with edit_file."
             + f" A line that read_file cuts stays unseen. {_TO_DISCARD}"
             * has_long_line
         )

@@ -26,6 +26,10 @@ class MismatchError(Exception):
     """An edit does not fit the text. The message says why, but does not know the file's name."""
 
 
+class AmbiguityError(MismatchError):
+    """It fits in several places."""
+
+
 class Lines:
     """A text's lines, indexed on demand so that many hunks cost little more than one."""
 

@@ -16,7 +16,7 @@ from ..disk import digest
 from ..encodings import ADVICE, codec_for, from_utf8, is_utf8, to_utf8
 from ..errors import os_error
 from ..lookalikes import difference, lookalike_of
-from ..paths import Workspace, to_path
+from ..paths import Workspace, is_notebook, to_path
 from ..text import BOM, decode, encode, in_style_of, require_text
 from .commit import EditStep, move_entry
 from .guards import require_one_encoding, require_seen, require_valid_notebook
@@ -101,7 +101,13 @@ class EditPlan:
         text = decode(data)
         bom = BOM if text.startswith(BOM) else ""
         try:
-            edited = apply(text.removeprefix(bom))
+            if is_notebook(path) and not codec:
+                from ..notebooks.edit import edit_notebook
+
+                edited, remarks = edit_notebook(text.removeprefix(bom), apply)
+                self.remarks += remarks
+            else:
+                edited = apply(text.removeprefix(bom))
         except MismatchError as error:
             remark = "" if is_utf8(data) or ADVICE in str(error) else f"\nThe file is not UTF-8. {ADVICE}"
             raise JobError(f"{name}: {error}{remark}") from error
@@ -118,7 +124,7 @@ class EditPlan:
             return
         if codec and before:
             require_one_encoding(before, after, name)
-        if path.suffix.lower() == ".ipynb":
+        if is_notebook(path):
             require_valid_notebook(before, after, name)
         if before is None:
             self._require_no_lookalike(path)

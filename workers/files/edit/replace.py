@@ -10,7 +10,7 @@ from ..disk import MAX_EDIT_BYTES
 from ..encodings import ADVICE
 from ..text import line_end_at
 from .indent import reindent
-from .locate import INDENTATION, Lines, MismatchError
+from .locate import INDENTATION, AmbiguityError, Lines, MismatchError
 
 _ANY_LINE_END = r"(?:\r\n|(?<!\r)\n)"
 # In Shift JIS, GBK and Big5, the second byte of a character can be a letter or a backslash.
@@ -39,7 +39,7 @@ def apply_replacements(text: str, replacements: Sequence[Replacement]) -> Edited
         except MismatchError as error:
             if len(replacements) == 1:
                 raise
-            raise MismatchError(f"replacement {number} of {len(replacements)}: {error}") from error
+            raise type(error)(f"replacement {number} of {len(replacements)}: {error}") from error
         text, loosely = edited.text, loosely or edited.loosely
     return Edited(text, loosely)
 
@@ -57,7 +57,7 @@ def _replace(text: str, replacement: Replacement) -> Edited:
         found = matches(text, old, new)
         if first := list(itertools.islice(found, _MAX_PLACES_NAMED + 1)):
             if len(first) > 1 and not replacement.everywhere:
-                raise MismatchError(_ambiguity(text, first))
+                raise AmbiguityError(_ambiguity(text, first))
             return Edited(_splice(text, itertools.chain(first, found)), loosely)
     if text.count("\n") > _MAX_LINES_COMPARED:
         raise MismatchError("old_string was not found. Look for it with grep_files, and copy it from there.")

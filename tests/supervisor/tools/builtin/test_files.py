@@ -142,3 +142,15 @@ def test_a_search_takes_other_agents_arguments(project, model):
     )
     assert model.results[0] == "a.py-1-one\na.py:2:Hit\na.py-3-three\na.py:4:hit"
     assert model.results[1].startswith("a.py\n[Cut after 1 result;")
+
+
+def test_the_worker_loads_grammars_and_nbformat_inside_the_sandbox(project, model, backend):
+    project.write("a.rs", "fn f() {}\n")
+    project.write("n.ipynb", '{"cells": [{"cell_type": "raw", "source": "a = 1"}]}')
+    project.task(
+        calls("edit_file", path="a.rs", old_string="()", new_string="("),
+        calls("edit_file", path="n.ipynb", old_string="1", new_string="2\n--- new cell: code ---\nb"),
+        calls("read_file", path="n.ipynb"),
+    )
+    assert "syntax error at line 1" in model.results[0]
+    assert "2\ta = 2\n3\t--- cell 2: code ---\n4\tb\n" in model.results[2]

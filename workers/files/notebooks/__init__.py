@@ -1,0 +1,1 @@
+"""Jupyter notebooks, as the text of their cells."""
