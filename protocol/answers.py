@@ -6,7 +6,8 @@ from .events import Option, Question
 from .requests import Answer
 
 ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
-COMMANDS_AT_A_QUESTION = ("/helpers", "/ps", "/team", "/clear")  # They bear on one, so they work at one.
+# They bear on a question, so they work at one.
+COMMANDS_AT_A_QUESTION = ("/helpers", "/ps", "/team", "/clear", "/diff")
 _WORDS = {"yes": "y", "no": "n", "always": "a", "session": "s", "deny": "d"}
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from .diffs import Patches
 from .wire import Message
 
 # Why something is beyond undo. "ignored" is what a build makes again, and only old records have "large".
@@ -21,6 +22,7 @@ class Origin(msgspec.Struct, frozen=True):
     task: str = ""
     folders: tuple[bytes, ...] = ()
     reverses: tuple[int, ...] = ()
+    is_revert: bool = False  # The user has reverted a hunk of a diff.
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
@@ -109,6 +111,14 @@ class Compare(CheckpointJob, frozen=True):
     ids: tuple[int, ...]
 
 
+class ReadPatches(CheckpointJob, frozen=True):
+    """As `Compare`, but whole and byte for byte. Answered by `Patches`."""
+
+    ids: tuple[int, ...]
+    later_ids: tuple[int, ...]  # These count only for files that the others changed.
+    below: bytes  # A file or a folder. Empty for all.
+
+
 class Reverse(CheckpointJob, frozen=True):
     """Takes back what `origin.reverses` changed. Answered by `Reversal`."""
 
@@ -138,5 +148,5 @@ class Reversal(Message, frozen=True):
     blind_spots: tuple[Uncovered, ...] = ()  # Folders in which a change would not have been seen.
 
 
-CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | Reverse
-CheckpointsReport = Noted | CheckpointList | Reversal
+CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | ReadPatches | Reverse
+CheckpointsReport = Noted | CheckpointList | Patches | Reversal

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from .conversation import SandboxSide, Usage
+from .diffs import Changeset, DiffUpdated
 from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
 from .wire import Message
@@ -119,7 +120,7 @@ class CallDenied(Message, frozen=True, tag="tool_denied"):
 
 
 class Diff(Message, frozen=True):
-    id: str  # Of the call that made the change. Empty in the answer to a command.
+    id: str  # Of the call that made the change. Empty where no call did.
     path: str
     added: int
     removed: int
@@ -338,5 +339,7 @@ Event = (
     | Excerpt
     | HelperStarted
     | Relayed
+    | Changeset
+    | DiffUpdated
     | Interaction
 )

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from .brokers import Brokering, NetworkJob, NetworkReport
 from .checkpoints import CheckpointsJob, CheckpointsReport
+from .diffs import FilePatch
 from .images import EncodedImage
 from .interaction import Completion
 from .mcp import McpJob, McpReport
@@ -247,6 +248,12 @@ class Install(FileJob, frozen=True):
     names: tuple[bytes, ...]
 
 
+class Revert(FileJob, frozen=True):
+    """Takes the patch's one hunk out of its file. Answered by `Changed`."""
+
+    patch: FilePatch
+
+
 class Difference(NamedTuple):
     """Of two lists of lines, `old[old_start:old_end]` became `new[new_start:new_end]`."""
 
@@ -271,7 +278,7 @@ class Changed(Message, frozen=True):
     diffs: tuple[FileDiff, ...] = ()
 
 
-FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install
+FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install | Revert
 Job = (
     RunProgram
     | Input

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from .diffs import DiffRequest
 from .interaction import Mode, Status
 from .wire import Message
 
@@ -126,5 +127,6 @@ Request = (
     | SetPermission
     | Complete
     | Preview
+    | DiffRequest
     | Leave
 )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import msgspec
 import trio
 
+from ..protocol.diffs import Changeset, DiffUpdated
 from ..protocol.events import CallOutput, Delta, Event, Option, Past, Question, Relayable, Relayed, Settled
 from ..protocol.interaction import Commands, Completions, Pictured, Previewed, Recalled, Status
 from ..protocol.requests import Answer, Attendance, Open
@@ -20,7 +21,19 @@ Emit = Callable[[Event], Awaitable[None]]
 _WITHDRAWAL_S = 1.0
 _log = logging.getLogger(__name__)
 # Bulk, and what may hold a secret that the redactor has yet to learn: a question's default can be a key.
-_UNLOGGED = Delta | CallOutput | Past | Commands | Completions | Pictured | Previewed | Recalled | Question
+_UNLOGGED = (
+    Changeset
+    | DiffUpdated
+    | Delta
+    | CallOutput
+    | Past
+    | Commands
+    | Completions
+    | Pictured
+    | Previewed
+    | Recalled
+    | Question
+)
 
 
 class QuestionQueue:

@@ -17,6 +17,7 @@ import anyio.to_thread
 import msgspec
 
 from ..protocol import wire
+from ..protocol.diffs import Changeset
 from ..protocol.events import (
     CallDenied,
     Error,
@@ -30,6 +31,7 @@ from ..protocol.events import (
 )
 from ..protocol.interaction import CommandEnded, Info, Mode, Table
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request, goal_fault
+from .console.lines import parts_of
 from .transport.process import SupervisorProcess
 
 __all__ = ["AsyncSession", "BosunError", "Result", "Session"]
@@ -95,6 +97,7 @@ class _Conversation(Generic[Approver]):
         )
         self._process: SupervisorProcess | None = None
         self._decoder, self._sending = wire.Decoder[Event](Event), threading.Lock()
+        self._parts: list[Event] = []  # Of a changeset, still to be given out.
         self._result: Result
         self._turn: object | None = None  # While one runs.
         self._answer, self._error, self._began = "", "", 0.0
@@ -144,7 +147,10 @@ class _Conversation(Generic[Approver]):
         return BosunError(self._error or f"bosun has stopped. resume={self.id!r} goes on from there.")
 
     def _take(self) -> Event | None:
-        match event := self._decoder.take():
+        match event := self._parts.pop(0) if self._parts else self._decoder.take():
+            case Changeset():
+                self._parts += parts_of(event)
+                return self._take()
             case StartFailed(message=message):
                 raise BosunError(message)
             case SessionStarted():

@@ -16,6 +16,7 @@ import msgspec
 import trio
 
 from ...protocol import checkpoints as jobs
+from ...protocol.diffs import FilePatch, Patches
 from ...protocol.events import Activity, Notice
 from ...protocol.jobs import Changed, Report
 from ...protocol.system.disk_reserve import disk_reserve
@@ -186,6 +187,12 @@ class Checkpoints:
 
     async def compare(self, site: Site, ids: Sequence[int]) -> Changed:
         return await self._for_the_user(site, functools.partial(jobs.Compare, tuple(ids)), Changed, None)
+
+    async def patches(
+        self, site: Site, ids: tuple[int, ...], later_ids: tuple[int, ...], below: Path | None
+    ) -> tuple[FilePatch, ...]:
+        job = functools.partial(jobs.ReadPatches, ids, later_ids, os.fsencode(below or ""))
+        return (await self._for_the_user(site, job, Patches, None)).patches
 
     async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
         """Not while a call is being recorded."""

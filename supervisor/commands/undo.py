@@ -19,14 +19,14 @@ async def undo(agent: Agent, scope: str) -> None:
     if scope == "git":
         await discard_changes(agent)
     else:
-        await history.undo(undoer_of(agent), scope, _teller(agent))
+        await history.undo(undoer_of(agent), scope, teller_of(agent))
 
 
 async def redo(agent: Agent, _: str) -> None:
     """Take back the last undo."""
     from ..checkpoints import undo as history
 
-    await history.redo(undoer_of(agent), _teller(agent))
+    await history.redo(undoer_of(agent), teller_of(agent))
 
 
 async def checkpoints(agent: Agent, _: str) -> None:
@@ -44,10 +44,10 @@ async def rewind(agent: Agent, _: str) -> None:
 
 
 async def diff(agent: Agent, what: str) -> None:
-    """Show the uncommitted changes, or the last turn's."""
-    from .git.diff import show_changes
+    """Review the changes: uncommitted, of the last turn, or of a branch."""
+    from .diff.show import show_diff
 
-    await show_changes(agent, undoer_of(agent), what)
+    await show_diff(agent, what)
 
 
 def undoer_of(agent: Agent) -> "Undoer":
@@ -65,7 +65,7 @@ def undoer_of(agent: Agent) -> "Undoer":
     )
 
 
-def _teller(agent: Agent) -> "Tell":
+def teller_of(agent: Agent) -> "Tell":
     from ..admin.undo import tell_saved_session
 
     def tell(owner: str, text: str) -> None:

@@ -12,7 +12,7 @@ from ..errors import UsageError, UserError
 from .client import MAX_OUTPUT_BYTES, Git, find_repository
 
 # A repository can name programs that make diffs, and a user's settings can change their form.
-_DIFF = (
+DIFF = (
     "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short",
     "--relative",
 )  # fmt: skip
@@ -38,7 +38,7 @@ class Changes(msgspec.Struct, frozen=True):
     files: list[FileChange]
 
     async def patch(self, *pathspecs: str) -> str:
-        return await _read(self.git, *_DIFF, "--find-renames", *self.span, "--", *pathspecs)
+        return await _read(self.git, *DIFF, "--find-renames", *self.span, "--", *pathspecs)
 
     async def hunks(self, file: FileChange) -> str:
         if file.is_untracked:
@@ -55,8 +55,8 @@ def in_repository(git: Git, *, at_top: bool = False) -> Git:
 
 async def uncommitted(git: Git, base: str | None = None) -> Changes:
     """With a base, the commits since the branch left it too."""
-    span = (await fork_point(git, base) if base else await _head(git),)
-    untracked = await _listing(git, "ls-files", "--others", "--exclude-standard", "-z")
+    span = (await fork_point(git, base) if base else await head_or_nothing(git),)
+    untracked = await untracked_names(git)
     new = [
         FileChange(path, _lines_in(git.folder / path) if n < _MAX_NEW_FILES_READ else 0, 0, is_untracked=True)
         for n, path in enumerate(untracked)
@@ -64,8 +64,12 @@ async def uncommitted(git: Git, base: str | None = None) -> Changes:
     return Changes(git, span, (await between(git, *span)).files + new)
 
 
+async def untracked_names(git: Git, *pathspecs: str) -> list[str]:
+    return await _listing(git, "ls-files", "--others", "--exclude-standard", "-z", "--", *pathspecs)
+
+
 async def between(git: Git, *span: str) -> Changes:
-    fields = iter(await _listing(git, *_DIFF, "--find-renames", "--numstat", "-z", *span, "--"))
+    fields = iter(await _listing(git, *DIFF, "--find-renames", "--numstat", "-z", *span, "--"))
     files: dict[str, FileChange] = {}
     for field in fields:
         added, removed, path = field.split("\t", 2)
@@ -88,7 +92,7 @@ def named(files: Sequence[FileChange], limit: int) -> str:
     return valid_text(listed([one_line(file.path) for file in files], limit))
 
 
-async def _head(git: Git) -> str:
+async def head_or_nothing(git: Git) -> str:
     """Before the first commit, the empty tree."""
     head = await git.read("rev-parse", "--verify", "HEAD")
     return (head or await _read(git, "hash-object", "-t", "tree", os.devnull)).strip()

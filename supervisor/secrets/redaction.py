@@ -13,10 +13,11 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 
 from ...protocol.conversation import Note, ToolCall, ToolResult, ToolSchema
+from ...protocol.diffs import ChangedFile
 from ...protocol.events import CallFinished, CallOutput, Diff, Question
 from .patterns import PLACEHOLDER, Filter, pattern_filters
 
-_OUTPUT = (Note, ToolResult, CallFinished, CallOutput, Diff)
+_OUTPUT = (Note, ToolResult, CallFinished, CallOutput, Diff, ChangedFile)
 _FEW_SECRETS = 4
 
 T = TypeVar("T")

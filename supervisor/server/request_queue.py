@@ -8,6 +8,7 @@ from typing import NamedTuple
 import trio
 from msgspec.structs import replace
 
+from ...protocol.diffs import DiffRequest
 from ...protocol.events import Notice
 from ...protocol.interaction import (
     CommandEnded,
@@ -38,7 +39,7 @@ from ..permissions.modes import is_task
 from .autocomplete import Completer, Previewer
 from .input_history import InputHistory
 
-_InOrder = Prompt | Withdraw | Interrupt | NextMode | SetPermission | Leave
+_InOrder = Prompt | Withdraw | Interrupt | NextMode | SetPermission | DiffRequest | Leave
 
 
 class _Open(NamedTuple):
@@ -135,6 +136,11 @@ class RequestQueue:
             # Until its own turn is submitted, which would lose its mode by joining a plugin's.
             with agent.conversation.inbox.holding_wakeups():
                 return await self._run_command(line, request, agent, turns)
+        if isinstance(request, DiffRequest):
+            from ..commands.diff.show import update_diff
+
+            with agent.conversation.inbox.holding_wakeups():
+                await update_diff(agent, request, is_busy=turns.is_running or self._command is not None)
         match request:
             case Prompt(text=text) if text.strip():
                 await _submit(TurnRequest(valid_text(text)), request, agent, turns)

@@ -138,6 +138,7 @@ async def _choose(agent: Agent, attempts: list[Attempt]) -> Attempt | None:
         return winner
     options = [Option(name, name, f"{one.result} · {one.size}") for name, one in choices.items()]
     options.append(Option("none", "none", "all stay on their branches"))
+    await agent.frontend.emit(Info(f"To read one first, type /diff {next(iter(choices))}"))
     await agent.hooks.notify("question", title := "Apply which attempt?")
     key = await agent.frontend.pick(title, options, winner.report.name if winner else "none")
     return choices.get(key or "")

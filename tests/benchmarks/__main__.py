@@ -17,6 +17,7 @@ GROUPS = [
     "helpers",
     "browser",
     "tui",
+    "diff",
     "memory",
     "search",
     "sizes",

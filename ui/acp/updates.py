@@ -6,9 +6,10 @@ from typing import Any, get_args
 from acp import schema
 
 from ...protocol import events
+from ...protocol.diffs import Changeset
 from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, Table
 from ...protocol.text import escape_markdown
-from ..console.lines import history_lines, lines_for
+from ..console.lines import history_lines, lines_for, parts_of
 from .calls import Calls, fenced
 from .modes import config_options
 
@@ -97,6 +98,8 @@ def literal(text: str) -> str:
 
 def _words_for(event: events.Event) -> str:
     match event:
+        case Changeset():
+            return "\n\n".join(map(_words_for, parts_of(event)))
         case events.Diff(id=""):
             return fenced(f"--- {event.path}\n+++ {event.path}\n{event.hunks}", "diff")
         case events.Notice(message=text) | events.Error(message=text) | Info(text=text):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from ...protocol import events
+from ...protocol.diffs import Changeset
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, headline, listed, one_line, printable
@@ -45,6 +46,8 @@ def lines_for(event: events.Event) -> list[Line]:
             return [Line(f"  ✗ {one_line(reason)}", "yellow")]
         case events.Diff():
             return diff_lines(event, _DIFF_LINES if event.id else None)
+        case Changeset():
+            return [line for part in parts_of(event) for line in lines_for(part)]
         case events.Todos(todos=todos):
             return [Line(f"  {_TODO_MARKS[todo.status]} {one_line(todo.content)}") for todo in todos]
         case events.Notice(message=message):
@@ -98,6 +101,18 @@ def _report_lines(event: events.Event) -> list[Line]:
             return [Line(one_line(title), "bold"), *(Line(f"  {row}") for row in aligned)]
         case _:
             return []
+
+
+def parts_of(changeset: Changeset) -> list[Table | events.Diff]:
+    """For a front end without a screen for it: the list of its files, then each one's hunks."""
+    files = changeset.files
+    rows = tuple((one.path, f"+{one.added:,} -{one.removed:,}", one.remarks) for one in files)
+    diffs = (
+        events.Diff("", one.path, one.added, one.removed, one.hunks.replace("\r\n", "\n"))
+        for one in files
+        if one.hunks
+    )
+    return [Table(f"{changeset.title}: {changeset.totals}", rows), *diffs]
 
 
 def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:

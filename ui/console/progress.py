@@ -6,6 +6,7 @@ import os
 import trio
 
 from ...protocol import events
+from ...protocol.diffs import Changeset
 from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
 from ..labels import SPINNER
@@ -57,7 +58,7 @@ class Progress:
                 await self.print([Line(printable(remark.strip())), *lines_for(event)])
             case Copy(text=text):
                 await self._stdout.write(f"{printable(text)}\n")
-            case Info() | Table() | events.Finding() | events.Diff(id="") if not self._streams:
+            case Info() | Table() | events.Finding() | Changeset() if not self._streams:
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines_for(event)))
             case _ if lines := self._subagents.lines_for(event):
                 await self.print(lines)

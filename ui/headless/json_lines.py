@@ -5,9 +5,11 @@ from typing import Any
 import msgspec
 
 from ...protocol import events
+from ...protocol.diffs import Changeset
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import printable
+from ..console.lines import parts_of
 from ..console.writer import Writer
 
 SCHEMA_VERSION = 1
@@ -53,6 +55,9 @@ class JsonLines:
         elif isinstance(event, events.Excerpt):
             for one in event.events:
                 await self.show(events.Relayed(event.title, one))
+        elif isinstance(event, Changeset):
+            for part in parts_of(event):
+                await self.show(part)
         elif isinstance(event, events.SessionStarted):
             self._session_id = event.session_id
         elif isinstance(event, events.StartFailed):

@@ -59,7 +59,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self.failure: Exception | None = None
         self.exit_message = self.worktree_message = ""
         self._opening, self._env, self._demo_task, self._goal = opening, env, demo_task, goal
-        self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send), Canvas()
+        self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send, self._edit_file), Canvas()
         self._suspender, self._system_clipboard = Suspender(self), Clipboard()
         self._overlay = Overlay(self._scene.image_renderer, self._canvas, self._write)
         actions = AppActions(
@@ -127,9 +127,13 @@ class BosunApp(App[None], inherit_bindings=False):
 
     def _point(self, event: terminal.MouseEvent) -> bool:
         mouse, viewport, x = self._scene.mouse, self._scene.viewport, event.x - MARGIN
+        diff = self._scene.diff
         match event:
             case terminal.MouseScrollUp() | terminal.MouseScrollDown():
-                viewport.scroll(_WHEEL_ROWS * (1 if isinstance(event, terminal.MouseScrollDown) else -1))
+                direction = 1 if isinstance(event, terminal.MouseScrollDown) else -1
+                (diff or viewport).scroll(_WHEEL_ROWS * direction)
+            case terminal.MouseDown(button=1) if diff:
+                diff.click(x, event.y)
             case terminal.MouseDown(button=1):
                 mouse.press(viewport, x, event.y)
             case terminal.MouseMove(button=1):
@@ -213,6 +217,12 @@ class BosunApp(App[None], inherit_bindings=False):
         else:
             draft.set("")
             self._scene.composer.take_back(text)
+
+    def _edit_file(self, path: bytes, line: int) -> bool:
+        from .editor import edit_file
+
+        with self._suspender.away():
+            return edit_file(os.fsdecode(path), line)
 
     async def _paste_clipboard(self) -> None:
         try:

@@ -51,7 +51,9 @@ class Keys:
         scene.mouse.selection = None
         if key != "escape":
             self._escaped_at = 0
-        if action := self._anywhere.get(key):
+        if scene.diff and key not in ("ctrl+l", "ctrl+z"):
+            scene.diff.press(key, character)
+        elif action := self._anywhere.get(key):
             action()
         elif not (dialog := scene.questions.shown):
             self._for_composer(key, character)
@@ -65,7 +67,7 @@ class Keys:
 
     def paste(self, text: str) -> None:
         scene = self._scene
-        if dialog := scene.questions.shown:
+        if dialog := scene.diff or scene.questions.shown:
             dialog.paste(text)
         else:
             scene.composer.paste(text)

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ...protocol import events, interaction
 from ...protocol.answers import COMMANDS_AT_A_QUESTION
+from ...protocol.diffs import Changeset, DiffUpdated
 from ...protocol.requests import Prompt, Request
 from ...protocol.teams import TeamShown
 from .footer import Footer
@@ -22,6 +24,9 @@ from .transcript.mouse import Mouse
 from .transcript.subagents import live_rows
 from .transcript.viewport import Viewport
 
+if TYPE_CHECKING:
+    from .diff.screen import DiffScreen
+
 _BLANK = Row()
 _ROOMY_HEIGHT = 24
 _MODE_HINTS = {
@@ -31,7 +36,12 @@ _MODE_HINTS = {
 
 
 class Scene:
-    def __init__(self, folder: str, send: Callable[[Request], None]) -> None:
+    def __init__(
+        self,
+        folder: str,
+        send: Callable[[Request], None],
+        edit: Callable[[bytes, int], bool] = lambda *_: False,
+    ) -> None:
         self.footer, self.mouse = Footer(), Mouse()
         self.composer = Composer(self._send_or_tell, self.footer.flash)
         self.questions = Questions(self.composer.draft, self._keep_for_the_model)
@@ -39,7 +49,8 @@ class Scene:
         self._previews = Previews(self.image_renderer, send)
         self.unfolds_all = False
         self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
-        self._folder, self._send = folder, send
+        self._folder, self._send, self._edit = folder, send, edit
+        self.diff: DiffScreen | None = None  # While it is open, it has the whole screen and all input.
         self.team: TeamShown | None = None
         self.focus: str | None = None  # The teammate that is shown, and written to.
         self.transcript = Transcript()
@@ -47,6 +58,8 @@ class Scene:
 
     @property
     def is_animated(self) -> bool:
+        if self.diff:
+            return False
         has_subagents = bool(self.transcript.task_subagents) or self.team_is_working
         is_working = (self.footer.has_activity or has_subagents) and not self.questions.shown
         return is_working or bool(self.footer.flash_text) or self.questions.is_waiting
@@ -96,8 +109,30 @@ class Scene:
                 composer.held = texts
             case interaction.Returned(text=text):
                 composer.take_back(text)
+            case Changeset() | DiffUpdated():
+                self._show_diff(event)
             case _:
                 self._follow_team(event)
+
+    def _show_diff(self, event: Changeset | DiffUpdated) -> None:
+        from .diff.screen import DiffActions, DiffScreen  # Not needed for the first frame.
+
+        if isinstance(event, Changeset):
+            self._put_diff_away()
+            self.diff = DiffScreen(event, DiffActions(self._send, self._edit, self._close_diff), self.palette)
+        elif self.diff:
+            self.diff.update(event)
+        elif event.has_failed:
+            self.transcript.apply(events.Error(event.remark))
+
+    def _close_diff(self) -> None:
+        self.diff = None
+        self.viewport.jump(to_start=False)
+
+    def _put_diff_away(self) -> None:
+        if self.diff and self.diff.unsent:
+            self.composer.take_back(self.diff.unsent)
+        self.diff = None
 
     def _follow_team(self, event: events.Event) -> None:
         if isinstance(event, TeamShown):
@@ -121,6 +156,7 @@ class Scene:
         self.questions.ask(question, reply)
 
     def lose_supervisor(self) -> None:
+        self._put_diff_away()
         self.questions.withdraw()
         self.transcript.interrupt()
         self.footer.rest()
@@ -129,6 +165,10 @@ class Scene:
         self.composer.take_all_back()
 
     def frame(self, width: int, height: int) -> Panel:
+        if self.diff:
+            is_asked = self.questions.shown or self.questions.is_waiting
+            news = "a question waits" if is_asked else "the agent is working" * bool(self.footer.turn_began)
+            return self.diff.frame(width, height, self.palette, news)
         self.questions.show_next()
         palette, dialog = self.palette, self.questions.shown
         for block in self.transcript.running_calls:

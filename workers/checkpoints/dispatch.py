@@ -13,6 +13,7 @@ from ...protocol.checkpoints import (
     End,
     Fill,
     Noted,
+    ReadPatches,
     Reverse,
     Unseen,
 )
@@ -59,6 +60,10 @@ class Dispatcher:
                 from .compare import compare
 
                 return compare(job, store)
+            case ReadPatches():
+                from .patches import read_patches
+
+                return read_patches(job, store)
             case Reverse():
                 from .reverse import reverse
 

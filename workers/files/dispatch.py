@@ -10,6 +10,7 @@ from ...protocol.jobs import (
     Install,
     ReadPath,
     ReadSymbol,
+    Revert,
     Search,
     Suggest,
     Suggestions,
@@ -47,6 +48,10 @@ def handle(job: FilesJob) -> Content | Suggestions | Changed:
                 from .install import install
 
                 return install(job, workspace)
+            case Revert():
+                from .revert import revert
+
+                return revert(job, workspace)
             case _:
                 assert_never(job)
     except OSError as error:

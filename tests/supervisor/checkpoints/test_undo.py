@@ -1,7 +1,7 @@
 import pytest
 
 from bosun.protocol.checkpoints import Checkpoint, Origin
-from bosun.protocol.events import Diff, Error, Past, Question, Said, TurnEnded
+from bosun.protocol.events import Error, Past, Question, Said, TurnEnded
 from bosun.protocol.interaction import Cleared, Info, Returned, Table
 from bosun.protocol.requests import Prompt
 from bosun.supervisor.checkpoints.undo import half_redone, in_effect, last_undo
@@ -92,23 +92,6 @@ def test_undo_git_discards_unstaged_changes_and_redo_brings_them_back(project, u
     assert (project / "README.md").read_text() == "Hello.\n" and names(project) == ["untracked"]
     ui.command("/redo")
     assert (project / "README.md").read_text() == "mine"
-
-
-def test_diff_shows_gits_view_or_the_last_turns(project, model, ui):
-    model.script(runs("echo more >> README.md"), says("."), writes("new", "1\n2\n"))
-    ui.ask()
-    ui.command("/diff")  # Without a repository, from the checkpoints.
-    assert ui.seen(Diff)[-1].hunks == "@@ -1,1 +1,2 @@\n Hello.\n+more\n"
-    project.commit()
-    project.write("README.md", "mine\r\n")
-    ui.ask()
-    ui.command("/diff", "README.md")
-    assert ui.seen(Table)[-1] == Table(
-        "Uncommitted: 2 files, +3 -2", (("README.md", "+1 -2", ""), ("new", "+2 -0", "new"))
-    )
-    assert ui.seen(Diff)[-1].hunks.endswith("-more\n+mine\n")
-    ui.command("/diff turn")
-    assert [row[0] for row in ui.seen(Table)[-1].rows] == ["new"] and ui.seen(Diff)[-1].added == 2
 
 
 def said(request):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rich.segment import Segment
 from rich.style import Style
 
-from ....protocol.answers import default_hint, typed_answer, without_default
+from ....protocol.answers import COMMANDS_AT_A_QUESTION, default_hint, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
@@ -105,6 +105,11 @@ class QuestionDialog:
 
     def _enter(self) -> Answer | None:
         question, line = self.question, self.draft.whole
+        if self._choices and question.kind == "pick" and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
+            self.draft.set("")
+            self._choices.follow("")
+            self._keep(line)
+            return None
         if self._choices and (self._choices.answer or question.kind == "pick"):
             return self._choices.answer  # Only a row that is shown can be picked.
         if not (answer := typed_answer(question, line)):

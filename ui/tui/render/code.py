@@ -1,9 +1,10 @@
 """Syntax highlighting of code."""
 
 import functools
+import os
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import Token
 from pygments.util import ClassNotFound
 from rich.segment import Segment
@@ -54,6 +55,20 @@ def highlighted(code: str, language: str, palette: Palette) -> Spans:
     ]
     is_faithful = "".join(span.text for span in spans) == f"{code}\n"
     return list(Segment.simplify(sliced(spans, 0, len(code)))) if is_faithful else [Segment(code)]
+
+
+def language_of(path: str) -> str:
+    """By its name. Pygments' own search by name loads every plugin, which takes long."""
+    name, languages = os.path.basename(path), _languages()
+    return languages.get(name) or languages.get(f"*{os.path.splitext(name)[1]}", "")
+
+
+@functools.cache
+def _languages() -> dict[str, str]:
+    """By file name or pattern. Where several claim an extension, it goes to the one that is called so."""
+    lexers = [(aliases, patterns) for _, aliases, patterns, _ in get_all_lexers(plugins=False) if aliases]
+    claimed = {pattern: aliases[0] for aliases, patterns in reversed(lexers) for pattern in patterns}
+    return claimed | {f"*.{alias}": aliases[0] for aliases, _ in lexers for alias in aliases}
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """The transcript: a list of blocks, built from events alone."""
 
 from ....protocol import events, interaction
+from ....protocol.diffs import Changeset
 from ....protocol.teams import Milestone
 from ..render.palette import Role
 from .blocks import (
@@ -14,7 +15,7 @@ from .blocks import (
     UserBlock,
 )
 from .calls import CallBlock
-from .reports import DiffBlock, FindingBlock, PlanBlock
+from .reports import FindingBlock, PlanBlock
 from .subagents import ExcerptBlock, SubagentBlock, SubagentProgress
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
@@ -228,8 +229,8 @@ def _report_block(event: events.Event) -> Block | None:
             return PlanBlock(event)
         case events.Finding():
             return FindingBlock(event)
-        case events.Diff(id=""):
-            return DiffBlock(event)
+        case Changeset():
+            return NoticeBlock(f"{event.title}: {event.totals}")
         case events.Goal() if event.sentence:
             return NoticeBlock(event.sentence)
         case events.Verify(status=status):

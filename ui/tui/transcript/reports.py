@@ -1,11 +1,11 @@
-"""Blocks for what a turn or a command delivers: a plan, a finding, a file's diff."""
+"""Blocks for what a turn or a command delivers: a plan or a finding."""
 
 from rich.segment import Segment
 
 from ....protocol import events
 from ..render.links import file_link
 from ..render.palette import Role
-from ..render.rows import BOLD, Row, indented, spread, wrap, wrap_text
+from ..render.rows import BOLD, Row, indented, wrap, wrap_text
 from .blocks import MARGIN, Block, RenderOptions
 
 _SEVERITIES: dict[events.Severity, tuple[str, Role]] = {
@@ -40,18 +40,3 @@ class FindingBlock(Block):
         place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, options.folder))
         heading = wrap([Segment(f"{finding.severity} ", BOLD + tone), place], width)
         return indented([*heading, *wrap_text(finding.message, None, width)], Segment(f"{mark} ", tone))
-
-
-class DiffBlock(Block):
-    def __init__(self, diff: events.Diff) -> None:
-        super().__init__()
-        self._diff = diff
-
-    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
-        from ..render.diffs import diff_rows  # Not needed for the first frame.
-
-        diff, palette, width = self._diff, options.palette, options.width - 2
-        name = [Segment(diff.path, BOLD + file_link(diff.path, options.folder))]
-        counts = [Segment(f"+{diff.added} ", palette.good), Segment(f"-{diff.removed}", palette.bad)]
-        rows = list(diff_rows(diff, width, palette)) or wrap_text("No lines to show.", palette.dim, width)
-        return indented([Row(spread(name, counts, width)), *rows], MARGIN)

@@ -21,7 +21,7 @@ def file_diff(
 ) -> FileDiff:
     old, new = (_lines(data and to_utf8(data, codec, path.name)) for data in (before, after))
     found = differences(old, new)
-    rows = (clip(row, max_bytes) for group in _groups(found) for row in _hunk(old, new, group))
+    rows = (clip(without_end(row), max_bytes) for group in _groups(found) for row in _hunk(old, new, group))
     page = fill_page(rows, max_bytes)
     return FileDiff(
         path=os.fsencode(path),
@@ -32,6 +32,13 @@ def file_diff(
         digest_after=None if after is None else digest(after),
         differences=tuple(found) if len(found) <= _MAX_DIFFERENCES else (_spanning(found),),
     )
+
+
+def exact_hunks(before: bytes, after: bytes) -> bytes:
+    """Whole, and with every byte as it is in the files."""
+    old, new = (split_lines(data.decode("latin-1")) for data in (before, after))
+    rows = (row for group in _groups(differences(old, new)) for row in _hunk(old, new, group))
+    return "".join(row.removesuffix("\n") + "\n" for row in rows).encode("latin-1")
 
 
 def _spanning(found: list[Difference]) -> Difference:
@@ -77,6 +84,6 @@ def _range(start: int, end: int) -> str:
 
 def _marked(mark: str, lines: list[str]) -> Iterator[str]:
     for line in lines:
-        yield mark + without_end(line)
+        yield mark + line
         if not line.endswith("\n"):
             yield "\\ No newline at end of file"
