@@ -32,7 +32,10 @@ class Watcher:
         changed, replaced = set(self.unwatchable), set[bytes]()
         for event in events:
             if event.ends_watch:
-                self._folders.pop(event.watch, None)
+                # A root has no parent to tell of this, and the next folder there may get the same inode.
+                if folder := self._folders.pop(event.watch, None):
+                    changed.add(folder)
+                    replaced.add(folder)
             elif folder := self._folders.get(event.watch):
                 changed.add(path := os.path.join(folder, os.fsencode(event.name)) if event.name else folder)
                 if event.changes_names:

@@ -1,6 +1,7 @@
 """A scan that follows the watcher's events finds what a full scan finds."""
 
 import contextlib
+import errno
 import mmap
 import os
 import random
@@ -47,8 +48,12 @@ OPERATIONS = [
 ]
 
 
+def no_more_watches(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 @pytest.mark.parametrize("seed", range(12))
-def test_the_watcher_misses_nothing(tmp_path, seed):
+def test_the_watcher_misses_nothing(tmp_path, monkeypatch, seed):
     def path():
         top = chance.choice([root] * 9 + [outside])
         return b"/".join([top, *chance.choices([b"a", b"b"], k=chance.randint(1, 3))])
@@ -70,5 +75,11 @@ def test_the_watcher_misses_nothing(tmp_path, seed):
                 write(root + b"/flooded", None)
                 flood(root + b"/flooded", None)
                 write(root + b"/after", None)
+            if step == 30 and seed in (1, 2):
+                monkeypatch.setattr("inotify_simple.INotify.add_watch", no_more_watches)
+            if step % 10 == 5 and seed in (3, 4):  # On ext4 the new folder gets the inode of the old.
+                shutil.rmtree(root)
+                os.mkdir(root)
+                write(root + b"/new", None)
             roots = recorder._scan_whole(job, store, roots)
             assert not list(differences(store, root, roots[root], Scan(store, job).tree(root, None))), step
