@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import re
 import stat
@@ -67,15 +68,17 @@ class SecretScanner:
         self.scan_files(self._known)
 
     async def scan(self, folders: Sequence[Path]) -> None:
-        """A tree that is slow to walk and cannot be watched is walked only now and then."""
-        if (began := time.monotonic()) < self._next_walk and not name_index.is_watching:
+        """A project is searched whole, however long that takes. A whole home is searched for a while."""
+        is_a_home = any(map(Path.home().is_relative_to, folders))
+        if (began := time.monotonic()) < self._next_walk and is_a_home and not name_index.is_watching:
             return self.scan_top(folders[0])
-        self._known.update(map(str, await name_index.find(_SECRET_FILES, folders, limit_s=_MAX_WALK_S)))
+        limit_s = _MAX_WALK_S if is_a_home else math.inf
+        self._known.update(map(str, await name_index.find(_SECRET_FILES, folders, limit_s=limit_s)))
         # The first walk lists every directory, and says little about the next.
         is_first, self._walked_at = self._walked_at is None, time.monotonic()
         if (seconds := time.monotonic() - began) > _SLOW_WALK_S and not is_first:
             self._next_walk = time.monotonic() + 10 * seconds
-        return self.scan_top(folders[0]) if seconds >= _MAX_WALK_S else self.scan_files(self._known)
+        return self.scan_top(folders[0]) if seconds >= limit_s else self.scan_files(self._known)
 
     async def scan_if_stale(self, folders: Sequence[Path]) -> None:
         """Before a call. One that may write is scanned for again when it has run."""

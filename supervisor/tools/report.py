@@ -127,6 +127,16 @@ class CallReport:
         event, remark = started_event(self._parsed.written, tool, self._side), self._parsed.remark
         return msgspec.structs.replace(event, subject=f"{event.subject} ({remark})") if remark else event
 
+    async def _scan_workspace(self) -> None:
+        """Only Esc cuts it short. The result must not be lost to that, so it takes effect after this."""
+        scanner, workspace = self._call.conversation.secret_scanner, self._call.workspace
+        with trio.move_on_after(LAST_WORDS_S, shield=True):
+            return await scanner.scan(workspace.folders)
+        try:
+            await scanner.scan(workspace.folders)
+        except trio.Cancelled:
+            scanner.scan_top(workspace.root)
+
     def _scan_named(self, output: str) -> None:
         subject = self._tool.subject() if isinstance(self._tool, Tool) else ""
         self._call.conversation.secret_scanner.scan_named(self._call.workspace.root, subject, output)
@@ -135,9 +145,8 @@ class CallReport:
         """Redacted, with what the call itself has written to the project's files, and then bounded."""
         call, text = self._call, valid_text(text)
         if not is_authored:
-            with trio.move_on_after(LAST_WORDS_S, shield=True):  # The result must not be lost to Esc now.
-                if self._may_write:
-                    await call.conversation.secret_scanner.scan(call.workspace.folders)
+            if self._may_write:
+                await self._scan_workspace()
             self._scan_named(text)
             text = call.conversation.redactor.text(text)
         data = text.encode()

@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from bosun.supervisor.secrets import scanner
 from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.secrets.scanner import SecretScanner
+from bosun.supervisor.workspace.index import NameIndex
 from support.hooks import hook
 from support.model import calls, runs, says, writes
 from support.private_keys import FOOTER, HEADER, key_file, key_lines
@@ -153,3 +155,25 @@ def test_a_file_with_a_secret_can_be_edited_but_not_given_the_placeholder(projec
         calls("edit_file", path="conf.txt", old_string="a = 1", new_string="a = '[redacted]'"),
     )
     assert "stands for a secret" in model.results[1] and path.read_text() == f"{secret}a = '[redacted]'\n"
+
+
+async def test_a_project_that_is_slow_to_walk_and_not_watched_is_still_searched_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(scanner, "name_index", NameIndex(worth_watching=10**9))
+    monkeypatch.setattr(scanner, "_SLOW_WALK_S", 0)
+    monkeypatch.setattr(scanner, "_MAX_WALK_S", 0)
+    secrets = SecretScanner(redactor := Redactor())
+    for number in range(4):
+        (folder := tmp_path / f"apps/{number}").mkdir(parents=True)
+        (folder / ".env").write_text(f"A_TOKEN={number}{VALUE}")
+        await secrets.scan([tmp_path])
+        assert VALUE not in redactor.text(f"{number}{VALUE}")
+
+
+def test_a_secret_is_found_after_lost_events_and_a_rename(project, model):
+    for number in range(120):
+        project.write(f"many/{number}/file")
+    flood = "yes many/0/file many/1/file | head -9000 | xargs chmod 600"
+    hide = f"printf 'A_TOKEN=%s%s' {VALUE[:6]} {VALUE[6:]} > moved/7/.env"
+    project.write("setup.sh", f"{flood}; mv many moved; {hide}; cut -c9- moved/7/.env")
+    project.task(runs("true > first"), runs("sh setup.sh"))
+    assert "[redacted]" in model.results[-1] and not was_sent(model)
