@@ -95,6 +95,12 @@ class Noted(Message, frozen=True):
     uncovered: tuple[Uncovered, ...] = ()
 
 
+class Saving(Message, frozen=True):
+    """Sent now and then before the answer to a `Begin` that has many files to read."""
+
+    files: int  # So far.
+
+
 class Browse(CheckpointJob, frozen=True):
     """Answered by `CheckpointList`."""
 
@@ -149,4 +155,4 @@ class Reversal(Message, frozen=True):
 
 
 CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | ReadPatches | Reverse
-CheckpointsReport = Noted | CheckpointList | Patches | Reversal
+CheckpointsReport = Saving | Noted | CheckpointList | Patches | Reversal

@@ -112,6 +112,7 @@ class Checkpoints:
         ] = {}  # With a job's subject and the activity.
         self._latest: tuple[Site, jobs.Origin] | None = None
         self._is_idle = False
+        self._waiting_calls = 0  # After Esc the saving goes on, but unseen.
         self.contested: set[Path] = set()  # Unsaved paths that a command has failed to change.
         self.wants_filling = False
 
@@ -206,6 +207,7 @@ class Checkpoints:
             await begun.settled.wait()
         if not begun.settled.is_set():
             await self._emit(Activity("saving a checkpoint"))
+        self._waiting_calls += 1
         try:
             return (await begun.result()).uncovered
         except DiskFullError as error:
@@ -216,6 +218,8 @@ class Checkpoints:
         except (ToolError, OSError) as error:
             await self._emit(Notice(self._cannot_be_undone(error)))
             return (jobs.Uncovered(bytes(site.workspace.root), "failed"),)
+        finally:
+            self._waiting_calls -= 1
 
     def _catch_up(self) -> None:
         """The record joins the latest turn that has one."""
@@ -294,9 +298,13 @@ class Checkpoints:
             ),
         )
         try:
-            with trio.move_on_after(_JOB_S):
+            with trio.move_on_after(_JOB_S) as limit:
                 await worker.send(whole)
-                return await worker.receive(expected)
+                while isinstance(report := await worker.receive(expected, jobs.Saving), jobs.Saving):
+                    limit.deadline = trio.current_time() + _JOB_S
+                    if self._waiting_calls:
+                        await self._emit(Activity(f"saving a checkpoint: {report.files:,} files"))
+                return report
             raise WorkerError("checkpoints", f"gave no answer in {_JOB_S} s")
         except WorkerError:
             await worker.end()

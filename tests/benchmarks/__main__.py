@@ -13,6 +13,7 @@ GROUPS = [
     "step",
     "brokers",
     "undo",
+    "trees",
     "sessions",
     "helpers",
     "browser",

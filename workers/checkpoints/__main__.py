@@ -3,4 +3,4 @@ from .. import runtime
 from .dispatch import Dispatcher
 
 dispatcher = Dispatcher()
-runtime.serve(CheckpointsJob, lambda job, _pipe: dispatcher.handle(job))
+runtime.serve(CheckpointsJob, lambda job, pipe: dispatcher.handle(job, pipe.send))

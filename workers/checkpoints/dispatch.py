@@ -1,6 +1,9 @@
 """Dispatching the checkpoint worker's jobs."""
 
+import contextlib
 import os
+import threading
+from collections.abc import Callable, Iterator
 from typing import assert_never
 
 from ...protocol.checkpoints import (
@@ -15,13 +18,16 @@ from ...protocol.checkpoints import (
     Noted,
     ReadPatches,
     Reverse,
+    Saving,
     Unseen,
 )
 from ...protocol.jobs import Report
-from ..runtime import JobError, is_disk_full_error
+from ..runtime import JobError, is_disk_full_error, uninterrupted
 from .record import Recorder
 from .settle import recover_abandoned
 from .store import Store, read
+
+_PROGRESS_S = 1.0
 
 
 class Dispatcher:
@@ -29,16 +35,36 @@ class Dispatcher:
         self._recorder = Recorder()
         self._is_fresh = True  # The worker before this one may have been killed.
 
-    def handle(self, job: CheckpointsJob) -> Report:
+    def handle(self, job: CheckpointsJob, send: Callable[[Saving], object] = lambda _: None) -> Report:
         if isinstance(job, Fill) and not os.path.isdir(job.folders[0]):
             return Noted()
         try:
             with Store(job.store).opened(tidies=self._is_fresh) as store:
                 self._is_fresh = False
                 recover_abandoned(store, job)
-                return self._handle(job, store)
+                is_slow = isinstance(job, Begin) and not job.paths and self._recorder.may_be_slow
+                with self._reporting_progress(send) if is_slow else contextlib.nullcontext():
+                    return self._handle(job, store)
         except OSError as error:
             raise JobError(error.strerror or str(error), is_disk_full=is_disk_full_error(error)) from error
+
+    @contextlib.contextmanager
+    def _reporting_progress(self, send: Callable[[Saving], object]) -> Iterator[None]:
+        def report() -> None:
+            reported = 0
+            with contextlib.suppress(OSError):  # The supervisor has gone.
+                while not is_over.wait(_PROGRESS_S):
+                    if (files := self._recorder.files_read) > reported:
+                        send(Saving(reported := files))
+
+        is_over, thread = threading.Event(), threading.Thread(target=report, daemon=True)
+        with uninterrupted():
+            thread.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            thread.join()  # Its frames must not mix with the answer.
 
     def _handle(self, job: CheckpointsJob, store: Store) -> Report:
         match job:

@@ -6,14 +6,16 @@ before its digest has been checked.
 
 import contextlib
 import hashlib
+import math
 import os
 import struct
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import BinaryIO, NamedTuple
 
 _HEADER = struct.Struct(">32sI")  # The content's digest and size.
+_QUICK_TO_INDEX_BYTES, _SHARE_WORTH_INDEXING = 2**20, 16
 
 
 class _Entry(NamedTuple):
@@ -33,24 +35,38 @@ class Packs:
         self._index: defaultdict[bytes, list[tuple[str, _Entry]]] = defaultdict(list)
         self._indexed_up_to: dict[str, int] = {}
         self._added: set[bytes] = set()
+        self._bytes_before_indexing: float | None = None
 
-    def put(self, digest: bytes, data: bytes) -> bool:
-        """False if it was there, as it is for a scan that was cut off, or one after a restart."""
-        if not self._added:
+    def put(self, contents: Mapping[bytes, bytes]) -> int:
+        """By their digests. Gives the bytes of those that were not there.
+
+        Most are there for a scan that was cut off, or one after a restart. But indexing a large tree's packs
+        takes seconds, so a job that adds little to them risks a second copy instead.
+        """
+        if self._bytes_before_indexing is None:
+            size = sum(map(os.path.getsize, self._paths()))
+            self._bytes_before_indexing = (size - _QUICK_TO_INDEX_BYTES) // _SHARE_WORTH_INDEXING
+        self._bytes_before_indexing -= sum(map(len, contents.values()))
+        if self._bytes_before_indexing < 0:
             self._extend_index()
-        is_new = digest not in self._added and (digest not in self._index or self.get(digest) is None)
-        if is_new:
-            self._append(digest, data)
-        self._added.add(digest)
-        return is_new
+            self._bytes_before_indexing = math.inf
+        new = {
+            digest: data
+            for digest, data in contents.items()
+            if digest not in self._added and (digest not in self._index or self.get(digest) is None)
+        }
+        if new:
+            self._append(new)
+        self._added.update(contents)
+        return sum(map(len, new.values()))
 
-    def _append(self, digest: bytes, data: bytes) -> None:
+    def _append(self, contents: Mapping[bytes, bytes]) -> None:
         if self._own is None:
             os.makedirs(self._folder, exist_ok=True)
             path = f"{self._folder}/{time.time_ns()}-{os.urandom(4).hex()}"
             self._own = open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")  # noqa: SIM115
         try:
-            self._own.write(_HEADER.pack(digest, len(data)) + data)
+            self._own.writelines([_HEADER.pack(one, len(data)) + data for one, data in contents.items()])
             self._own.flush()
         except OSError:
             self.close()  # Whatever followed a torn entry could not be found.
@@ -87,7 +103,7 @@ class Packs:
                     os.fsync(file.fileno())  # An older copy may be about to go.
                     continue
                 for entry in wanted.values():
-                    self._append(entry.digest, os.pread(file.fileno(), entry.size, entry.offset))
+                    self._append({entry.digest: os.pread(file.fileno(), entry.size, entry.offset)})
             if wanted and self._own:
                 self._sync(self._own)  # Or a power cut could cost old checkpoints too.
             os.unlink(path)

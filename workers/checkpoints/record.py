@@ -33,6 +33,15 @@ class Recorder:
         self._scanned = 0.0  # When the last whole scan began.
         self._is_disk_full = False
 
+    @property
+    def may_be_slow(self) -> bool:
+        """Until the first scan is over."""
+        return self._cache.is_new
+
+    @property
+    def files_read(self) -> int:
+        return self._cache.files_read
+
     def fill(self, job: Fill) -> Noted:
         """In a thread, since an edit must not wait for the whole tree."""
         if not (self._pending or (self._filling and self._filling.is_alive())):
@@ -137,7 +146,7 @@ class Recorder:
         began, cache = time.time(), self._cache
         cache.ignores.reread_rules()
         cache.watcher = cache.watcher or Watcher()
-        scan = Scan(store, job, cache)
+        scan, is_first_copy = Scan(store, job, cache), not store.growth and not store.ids
         # The events tell what has changed since this worker's last scan, and only if that was completed.
         events, last, self._last_roots = cache.watcher.take_events(), self._last_roots, {}
         events = events if last == previous else None
@@ -147,6 +156,8 @@ class Recorder:
         for path, node in roots.items():
             if node != store.head(path):
                 write(store.head_path(path), node)
+        if is_first_copy:  # All of it is needed, so a sweep would read it for nothing.
+            store.growth = 1
         cache.is_new, self._last_roots = False, roots
         if scan.listings:
             cache.listings = scan.listings

@@ -9,7 +9,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
 import msgspec
@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from ...protocol.checkpoints import CheckpointJob, Gap, Uncovered
 from ..files.disk import read_regular
+from .batches import BATCH_FILES, MAX_FILE_BYTES, read_batch
 from .coverage import (
     BULKY_BYTES,
     BULKY_ENTRIES,
@@ -50,6 +51,7 @@ class ScanCache:
         self.ignores, self.watcher = IgnoreCache(), watcher
         self.listings: dict[bytes, Listing] = {}
         self.is_new = True
+        self.files_read = 0
         self.may_scan = threading.Event()  # Cleared to give way to an edit.
         self.may_scan.set()
 
@@ -67,6 +69,7 @@ class Scan:
     def __init__(self, store: Store, job: CheckpointJob, cache: ScanCache | None = None) -> None:
         """With a cache, it passes over what a build can make again. Without one, it takes all it is given."""
         self._store, self._skipped, self._cache = store, frozenset(job.skipped), cache
+        self._folders_with_skipped = frozenset(map(os.path.dirname, job.skipped))
         self._repositories = {one.common: one for one in job.repositories}
         self._watcher = cache.watcher if cache else None
         self._retries = cache is None or cache.is_new
@@ -105,8 +108,7 @@ class Scan:
                     yield from self.gaps(os.path.join(path, name), inner)
 
     def _entry(self, path: bytes, previous: Node | None, place: _Place) -> Node | None:
-        if self._cache and not self._cache.may_scan.is_set():
-            self._cache.may_scan.wait()
+        self._give_way()
         if path in self._skipped:
             return None
         try:
@@ -135,6 +137,30 @@ class Scan:
             self._watcher.unwatchable.add(path)
         return node
 
+    def _give_way(self) -> None:
+        if self._cache and not self._cache.may_scan.is_set():
+            self._cache.may_scan.wait()
+
+    def _new_files(self, folder: bytes, names: list[bytes], quota: Quota) -> Listing:
+        """The usual ones, far quicker than one by one. `_entry` has the rest, and all near a limit."""
+        listing: Listing = {}
+        for start in range(0, len(names) * (folder not in self._folders_with_skipped), BATCH_FILES):
+            self._give_way()
+            room = min(self._allowance(quota.size) - self._size, self._disk_room - quota.spare_disk)
+            if room < BATCH_FILES * MAX_FILE_BYTES:
+                break
+            batch = read_batch(folder, names[start : start + BATCH_FILES])
+            self._count_read(len(batch.names), size := sum(map(len, batch.contents)), size)
+            digests = self._store.put_files(batch.contents)
+            for name, digest, status in zip(batch.names, digests, batch.statuses, strict=True):
+                listing[name] = self._node("file", digest, status)
+        return listing
+
+    def _count_read(self, files: int, size: int, growth: int) -> None:
+        self._size, self._disk_room = self._size + growth, self._disk_room - size
+        if self._cache:
+            self._cache.files_read += files
+
     def _link(self, path: bytes, status: os.stat_result) -> Node:
         try:
             return Node("link", os.readlink(path))
@@ -160,9 +186,9 @@ class Scan:
                 node = self._node("file", previous.content, status)  # `chmod` has closed it.
                 return replace(node, is_chunked=previous.is_chunked)
             return self._unsaved("unreadable", status)
-        self._size, self._disk_room = self._size + growth, self._disk_room - size
+        self._count_read(1, size, growth)
         if isinstance(source, bytes):
-            return self._node("file", self._store.put_file(source), status)
+            return self._node("file", self._store.put_files([source])[0], status)
         with source:
             return replace(
                 self._node("file", self._store.put_large(source, previous), status), is_chunked=True
@@ -199,6 +225,7 @@ class Scan:
             return previous
         earlier = self._listing(previous)
         has_same_names = bool(previous and earlier) and _has_times_of(status, previous)
+        new_files: list[bytes] = []
         try:
             if events and earlier and previous and stat.S_IMODE(status.st_mode) == previous.mode:
                 changed = events.names.get(path, set()) - CACHES
@@ -207,8 +234,8 @@ class Scan:
                     unchanged.pop(name, None)
             else:
                 place = place._replace(events=None)
-                names = earlier.keys() if has_same_names else set(os.listdir(path)) - CACHES
-                unchanged = _unchanged_files(path, earlier)
+                names, new_files = (earlier.keys(), []) if has_same_names else _names_in(path, earlier)
+                unchanged = _unchanged_files(path, earlier) if earlier else {}
         except OSError:
             return self._unsaved("unreadable", status)
         added = len(names) - len(earlier)
@@ -219,7 +246,8 @@ class Scan:
         self._count += added
         listing = earlier
         if len(unchanged) < len(names) or len(names) != len(earlier):
-            listing = unchanged | self._entries(path, names - unchanged.keys(), earlier, place)
+            listing = unchanged | self._new_files(path, new_files, place.quota)
+            listing |= self._entries(path, names - listing.keys(), earlier, place)
         node = previous if previous and earlier and listing == earlier else self._saved(listing)
         self.listings[node.content] = listing
         if has_same_names and node is previous:
@@ -272,9 +300,13 @@ class Scan:
         return self._saved(listing)
 
     def _saved(self, listing: Listing) -> Node:
-        size = sum(node.size for node in listing.values() if node.kind != "unsaved")
-        count = len(listing) + sum(node.count for node in listing.values())
-        gaps = sum(node.gaps + (node.kind == "unsaved") for node in listing.values())
+        size, count, gaps = 0, len(listing), 0
+        for node in listing.values():
+            count, gaps = count + node.count, gaps + node.gaps
+            if node.kind == "unsaved":
+                gaps += 1
+            else:
+                size += node.size
         return Node(
             "folder", self._store.put(msgspec.msgpack.encode(listing)), size=size, count=count, gaps=gaps
         )
@@ -295,8 +327,16 @@ class Scan:
     def _node(self, kind: Kind, content: bytes, status: os.stat_result) -> Node:
         ctime = status.st_ctime_ns
         is_settled = ctime < self._began_ns - (_TICK_NS if ctime % 10**7 else _COARSE_TICK_NS)
-        times = (ctime * is_settled % 2**63, status.st_mtime_ns % 2**63)
-        return Node(kind, content, stat.S_IMODE(status.st_mode), status.st_size, *times, status.st_ino)
+        ctime, mtime = ctime * is_settled % 2**63, status.st_mtime_ns % 2**63
+        return Node(kind, content, stat.S_IMODE(status.st_mode), status.st_size, ctime, mtime, status.st_ino)
+
+
+def _names_in(folder: bytes, earlier: Listing) -> tuple[Set[bytes], list[bytes]]:
+    """All of them, and those of the regular files that are new."""
+    with os.scandir(folder) as entries:
+        is_file = {one.name: one.is_file(follow_symlinks=False) for one in entries}
+    names = is_file.keys() - CACHES
+    return names, sorted(name for name in names if is_file[name] and name not in earlier)
 
 
 def _unchanged_files(folder: bytes, earlier: Listing) -> Listing:

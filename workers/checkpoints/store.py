@@ -7,7 +7,7 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import BinaryIO, TypeVar
 
 import msgspec
@@ -36,6 +36,7 @@ class Store:
         self._written_bytes = 0
         self._lock = -1
         self._files_put = 0
+        self._loose: dict[int, set[str]] = {}
         self.packs = Packs(self.path("packs"))
 
     @contextlib.contextmanager
@@ -70,22 +71,35 @@ class Store:
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        with open(descriptor, "wb") as file:
+        with open(descriptor, "wb", buffering=_BLOCK_BYTES) as file:
             if os.pread(descriptor, len(data), 0) != data:  # A power cut can leave zeros of the right size.
                 file.write(data)
                 self._written_bytes += max(len(data), _BLOCK_BYTES)
         return digest
 
-    def put_file(self, data: bytes) -> bytes:
+    def put_files(self, contents: Iterable[bytes]) -> list[bytes]:
         """For the content of the user's files, which unlike a listing is seldom read again."""
-        self._files_put += 1
-        if self._files_put <= _FILES_BEFORE_PACKING or len(data) > _MAX_PACKED_BYTES:
-            return self.put(data)
-        if os.access(self.object_path(digest := hashlib.sha256(data).digest()), os.F_OK):
-            return self.put(data)
-        if self.packs.put(digest, data):
-            self._written_bytes += len(data)
-        return digest
+        digests: list[bytes] = []
+        packed: dict[bytes, bytes] = {}
+        for data in contents:
+            self._files_put += 1
+            if self._files_put <= _FILES_BEFORE_PACKING or len(data) > _MAX_PACKED_BYTES:
+                digest = self.put(data)
+            elif (digest := hashlib.sha256(data).digest())[1:].hex() in self._loose_names(digest[0]):
+                self.put(data)
+            else:
+                packed[digest] = data
+            digests.append(digest)
+        if packed:
+            self._written_bytes += self.packs.put(packed)
+        return digests
+
+    def _loose_names(self, first_byte: int) -> Set[str]:
+        """It may be out of date, which costs only a second copy."""
+        if (names := self._loose.get(first_byte)) is None:
+            folder = self.path("objects", f"{first_byte:02x}")
+            names = self._loose[first_byte] = set(os.listdir(folder) if os.path.isdir(folder) else ())
+        return names
 
     def put_large(self, file: BinaryIO, earlier: Node | None) -> bytes:
         """In chunks, so that a change to a database or a log costs only the chunks that it touches."""

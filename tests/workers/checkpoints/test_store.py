@@ -1,6 +1,7 @@
 """Quotas and prune, in this process, so that the limits can be made small."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
 from bosun.protocol.system.atomic import draft_beside
-from bosun.workers.checkpoints import prune, scan
+from bosun.workers.checkpoints import dispatch, packs, prune, scan
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.store import Store
 from bosun.workers.runtime import JobError
@@ -21,12 +22,13 @@ class Worker:
         self.root, self.store = base / "root", base / "store"
         self.root.mkdir()
         self.store.mkdir()
-        self._handle = Dispatcher().handle
+        self._handle, self.progress = Dispatcher().handle, []
 
     def ask(self, job, *arguments):
         skipped = (bytes(self.root / ".ssh"),)
         return self._handle(
-            job(*arguments, store=bytes(self.store), folders=(bytes(self.root),), skipped=skipped)
+            job(*arguments, store=bytes(self.store), folders=(bytes(self.root),), skipped=skipped),
+            self.progress.append,
         )
 
     def command(self, action, turn=None):
@@ -220,3 +222,44 @@ def test_a_new_worker_removes_the_drafts_of_a_killed_one_unless_the_store_is_in_
     assert all(draft.exists() for draft in drafts)
     assert len(Dispatcher().handle(browse).checkpoints) == 1
     assert not any(draft.exists() for draft in drafts)
+
+
+def test_a_first_copy_reports_progress_and_all_of_it_comes_back(worker, monkeypatch):
+    def read_batch(folder, names, read=scan.read_batch):
+        if names[0] != b"0":
+            until(lambda: worker.progress)
+        return read(folder, names)
+
+    (folder := worker.root / "many").mkdir()
+    for number in range(300):
+        (folder / str(number)).write_bytes(b"%d\r\n" % number * number)
+        (folder / str(number)).chmod(0o600 + number % 64)
+    (folder / "large").write_bytes(os.urandom(2**19))
+    (folder / "link").symlink_to("1")
+    os.link(folder / "2", folder / "twin")
+    (worker.root / ".ssh").write_text("made-up key")
+    before = tree(worker.root)
+    monkeypatch.setattr(scan, "read_batch", read_batch)
+    monkeypatch.setattr(dispatch, "_PROGRESS_S", 0.01)
+    monkeypatch.setattr(prune, "_EXTRA_BYTES", 100_000)
+    monkeypatch.setattr(prune, "prune", lambda *_: pytest.fail("there is nothing to prune"))
+    worker.command(lambda: shutil.rmtree(folder))
+    assert 100 < worker.progress[0].files < 300
+    assert not worker.holds(b"made-up key") and b"made-up key" not in packed_bytes(worker)
+    worker.undo(1)
+    assert tree(worker.root) == before
+
+
+def test_a_step_that_adds_little_to_large_packs_does_not_index_them(worker, monkeypatch):
+    def rewrite(text):
+        for number in range(100):
+            (worker.root / str(number)).write_text(f"{number} {text}")
+
+    rewrite("long" * 15_000)
+    worker.command(lambda: None)
+    with monkeypatch.context() as patch:
+        patch.setattr(packs, "_entries", lambda *_: pytest.fail("a pack was indexed"))
+        worker.command(lambda: rewrite("short"))
+    worker.command(lambda: rewrite("last"))
+    worker.undo(2)
+    assert (worker.root / "99").read_text() == "99 short"
