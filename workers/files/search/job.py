@@ -31,7 +31,7 @@ class _Progress:
     """What a search has met so far."""
 
     def __init__(self) -> None:
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self.deadline = time.monotonic() + MAX_SECONDS
         self.is_late = False
         self.has_files = False
         self.withheld = 0
@@ -39,7 +39,7 @@ class _Progress:
     def in_time(self, items: Iterable[T]) -> Iterator[T]:
         """In a huge tree, a part of the answer is worth more than a worker that is ended for its silence."""
         for item in items:
-            if time.monotonic() > self._deadline:
+            if time.monotonic() > self.deadline:
                 self.is_late = True
                 return
             self.has_files = True
@@ -80,7 +80,7 @@ def _results(job: Search, workspace: Workspace, skipped: Skipped, progress: _Pro
     if job.pattern is None:
         return map(workspace.show, itertools.islice(progress.permitted(files), job.offset, None))
     pattern = LinePattern(job.pattern, is_multiline=job.is_multiline)
-    paths = progress.permitted(files if job.is_multiline else narrow(files, job.pattern))
+    paths = progress.permitted(files if job.is_multiline else narrow(files, job.pattern, progress.deadline))
     return results(((path, _hits(path, pattern, workspace, skipped)) for path in paths), job, workspace)
 
 

@@ -9,6 +9,7 @@ import re
 import shutil
 import stat
 import subprocess
+import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +20,6 @@ _FIRST_BATCH_FILES = 2000  # A search with many matches ends within it.
 _MAX_BATCH_FILES = 16_000
 _MAX_ARGUMENTS = 2000
 _RUNNING = 2  # One has work while the other starts or ends.
-_TIMEOUT_S = 10
 _OPTIONS = (
     *("--files-with-matches", "--null", "--no-config", "--text", "--encoding=none", "--no-unicode"),
     *("--max-depth=1", "--no-ignore", "--hidden"),
@@ -41,7 +41,7 @@ _FOLDED_FROM_BEYOND_ASCII = frozenset("iksIKS")  # As the Kelvin sign is to k.
 _ANCHORS = {"^": r"^(?:\xef\xbb\xbf)?", "$": r"\r?$", r"\b": "(?:)"}
 
 
-def narrow(files: Iterator[Found], pattern: str) -> Iterator[Found]:
+def narrow(files: Iterator[Found], pattern: str, deadline: float) -> Iterator[Found]:
     """`files` in the same order, less some in which `pattern` matches no line."""
     if not ((program := shutil.which("rg")) and (widened := _widened(pattern))):
         yield from files
@@ -50,7 +50,7 @@ def narrow(files: Iterator[Found], pattern: str) -> Iterator[Found]:
     running = deque[Future[list[Found]]]()
     with ThreadPoolExecutor(_RUNNING) as pool:  # The walk goes on meanwhile.
         for number, batch in enumerate(_batches(files)):
-            running.append(pool.submit(_candidates, command, batch))
+            running.append(pool.submit(_candidates, command, batch, deadline))
             if number == 0 or len(running) > _RUNNING:
                 yield from running.popleft().result()
         for future in running:
@@ -86,11 +86,11 @@ def _batches(files: Iterator[Found]) -> Iterator[list[Found]]:
     yield batch
 
 
-def _candidates(command: list[str], batch: list[Found]) -> list[Found]:
+def _candidates(command: list[str], batch: list[Found], deadline: float) -> list[Found]:
     folders = {found.whole_folder for found in batch if found.whole_folder}
     loose = (path for found in batch if not (found.whole_folder or found.withheld) for path in found.paths)
     files = set(filter(_is_regular, loose))
-    if (matching := _with_matches(command, [*folders, *files])) is None:
+    if (matching := _with_matches(command, [*folders, *files], deadline)) is None:
         return batch
     ruled_out = files - matching
     return [
@@ -108,13 +108,16 @@ def _is_regular(path: str) -> bool:
         return False
 
 
-def _with_matches(command: list[str], paths: list[str]) -> set[str] | None:
+def _with_matches(command: list[str], paths: list[str], deadline: float) -> set[str] | None:
     """None if it refused the pattern, or did not finish."""
     if not paths:  # It would search the current folder.
         return set()
     try:
         answer = subprocess.run(
-            [*command, *paths], stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S
+            [*command, *paths],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=deadline - time.monotonic(),
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
