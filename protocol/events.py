@@ -290,6 +290,12 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
             f"or with: {self.git_command}"
         )
 
+    @property
+    def whereabouts_for_a_shell(self) -> str:
+        return f"+{self.added} -{self.removed} on a branch. Take it with: {self.git_command}" * bool(
+            self.branch
+        )
+
 
 Delta = TextDelta | ThinkingDelta
 # These are journalled as they are.

@@ -10,9 +10,22 @@ import msgspec
 import trio
 
 from ..protocol.diffs import Changeset, DiffUpdated
-from ..protocol.events import CallOutput, Delta, Event, Option, Past, Question, Relayable, Relayed, Settled
+from ..protocol.events import (
+    CallOutput,
+    Delta,
+    Error,
+    Event,
+    Notice,
+    Option,
+    Past,
+    Question,
+    Relayable,
+    Relayed,
+    Settled,
+)
 from ..protocol.interaction import Commands, Completions, Pictured, Previewed, Recalled, Status
 from ..protocol.requests import Answer, Attendance, Open
+from .remedies import Audience
 from .secrets.redaction import Redactor
 
 Ask = Callable[[Question], Awaitable[Answer]]
@@ -149,13 +162,20 @@ class Frontend(msgspec.Struct, frozen=True):
         return cls(emit, redactor, QuestionQueue(emit))
 
     def for_session(self, request: Open) -> "Frontend":
-        return msgspec.structs.replace(
+        async def emit(event: Event) -> None:
+            if isinstance(event, Error | Notice):
+                event = type(event)(session.audience.worded(event.message))
+            await self.emit(event)
+
+        session = msgspec.structs.replace(
             self,
+            emit=emit,
             attendance=request.attendance,
             approves_plans=request.approves_plans,
             has_live_user=request.attendance == "present",
             status=StatusLine(),
         )
+        return session
 
     def for_subagent(
         self, name: str, emit: Emit, *, is_alone: bool, asker: QuestionQueue | None
@@ -181,6 +201,10 @@ class Frontend(msgspec.Struct, frozen=True):
     def can_ask(self) -> bool:
         """Whether the model may put questions of its own to the user."""
         return self.has_live_user and self.is_interactive
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(can_type=self.has_live_user, can_approve=self.attendance != "nobody")
 
     async def ask(self, question: Question) -> Answer:
         return await self.asker.ask(question)

@@ -113,7 +113,7 @@ class CheckRunner:
         verdict = (await authorize_tool(tool, context.for_call())).verdict
         if verdict.level == Level.ASK:
             can_ask = may_ask and self._is_configured and context.frontend.attendance != "nobody"
-            return None if can_ask else refusal_when_alone(verdict)
+            return None if can_ask else refusal_when_alone(verdict, context)
         return None if verdict.level == Level.ALLOW else verdict.reason
 
     async def _run(self, command: str, remark: str) -> ToolResult:

@@ -33,7 +33,7 @@ class Configure(InteractiveTool, frozen=True):
         from .config_proposal import propose
 
         if call.permissions.mode != "config":
-            raise ToolError("Settings are changed only when the user runs /config. Suggest that.")
+            raise ToolError("Only the user changes settings (in a session: /config). Say what to change.")
         return _Proposed(self.content, self.file, propose(call.config.home, self.file, self.content))
 
 

@@ -6,6 +6,7 @@ from ..errors import UsageError, did_you_mean
 from ..journal.entries import AgentChosen, Noted
 from ..journal.journal import Journal
 from ..permissions.roles import AGENT_ALIASES, AGENTS, CHAT, Role, RoleRegistry, role_name
+from ..remedies import CHOOSE_AGENT
 from .state import Agent
 
 
@@ -35,6 +36,5 @@ def select_at_start(agent: Agent, wanted: str | None, warnings: list[str]) -> No
     if wanted is not None:
         switch_agent(find_agent(wanted, agent.permissions.known_roles), agent.journal)
     elif (name := agent.journal.history.agent) != agent.permissions.role.name:
-        warnings.append(
-            f"The agent {name} is gone, so this is {CHAT.name}, which changes nothing. /agent switches."
-        )
+        advice = agent.frontend.audience.advise(CHOOSE_AGENT)
+        warnings.append(f"The agent {name} is gone, so this is {CHAT.name}, which changes nothing. {advice}")

@@ -189,5 +189,5 @@ def _chosen(undoer: Undoer, listing: CheckpointList, scope: str) -> tuple[list[C
     for one in of_calls(listing.checkpoints):
         if str(one.id) == scope.removeprefix("#"):
             return [one], f"“{one.origin.subject}”"
-    hint = did_you_mean(scope, SCOPES) or f" Give {', '.join(SCOPES)} or a number from /checkpoints."
+    hint = did_you_mean(scope, SCOPES) or f" Give {', '.join(SCOPES)} or a listed checkpoint's number."
     raise UsageError(f"No checkpoint is called {scope!r}.{hint}")

@@ -13,6 +13,7 @@ from ..hooks.runner import HookRunner
 from ..journal.entries import Prefix
 from ..providers.base import ModelParams, ModelRequest
 from ..providers.images import newest_images
+from ..remedies import SEE_CONTEXT, START_OVER
 from .images import drop_old_images, image_weight, with_images
 from .request import build_request
 from .usage import breakdown
@@ -59,7 +60,8 @@ async def fitted_request(
         if used < before:
             change = f"from about {before:,} tokens to {used:,}"
             is_cramped = window.limit * _CRAMPED < used <= window.limit
-            advice = " Little room is left to work in; /context shows what takes it." if is_cramped else ""
+            remedy = conversation.frontend.audience.advise(SEE_CONTEXT)
+            advice = f" Little room is left to work in; {remedy}" if is_cramped else ""
             await conversation.frontend.emit(
                 Notice(f"Compacted {change}, for a window of {window.described()}.{advice}")
             )
@@ -95,7 +97,8 @@ def _what_does_not_fit(conversation: Conversation, prefix: Prefix) -> str:
 
     window = conversation.window
     parts = ", ".join(f"{kind} {tokens:,}" for kind, tokens in breakdown(conversation, prefix).items())
+    start_over = conversation.frontend.audience.advise(START_OVER)
     return (
         f"Even compacted, the request leaves no room to reply in a window of {window.described()}. "
-        f"In tokens: {parts}. Send a shorter message, start over with /clear, or use a larger window."
+        f"In tokens: {parts}. Send a shorter message, {start_over}, or use a larger window."
     )

@@ -12,6 +12,7 @@ from ..journal.entries import OutputsCut
 from ..journal.images import load_image
 from ..providers.base import ModelRequest
 from ..providers.images import map_images, newest_images
+from ..remedies import SWITCH_MODEL
 
 BLIND = "You are not shown the picture: the model in use takes text only."
 
@@ -58,9 +59,9 @@ async def drop_old_images(conversation: Conversation) -> None:
 async def warn_if_text_only(conversation: Conversation, name: str) -> None:
     await know_vision(conversation)
     if not sees_images(conversation):
-        model = conversation.model.endpoint.model
+        model, advice = conversation.model.endpoint.model, conversation.frontend.audience.advise(SWITCH_MODEL)
         await conversation.frontend.emit(
-            Notice(f"{model} is not multimodal, so it cannot see {name}. /model chooses another.")
+            Notice(f"{model} is not multimodal, so it cannot see {name}. {advice}")
         )
 
 

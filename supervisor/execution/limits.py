@@ -19,7 +19,7 @@ def limit_remark(over: OverLimit) -> str:
     )
     return (
         f"It used {used}, over the limit of {over.limit}{unit}, so all its processes were ended. "
-        f"Make it use less, or ask the user to raise {setting}"
+        f"Make it use less, or the user can raise {setting}"
     )
 
 

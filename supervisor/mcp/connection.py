@@ -44,9 +44,10 @@ class Server:
     @property
     def trouble(self) -> str:
         if self.state == "needs login":
-            return f"needs login. Run `bosun mcp login {self.name}`, or /mcp login {self.name}."
+            return f"needs login. Run `bosun mcp login {self.name}` (in a session: /mcp login {self.name})."
         if self.state == "failed":
-            return f"failed: {self.fault.removesuffix('.')}. /mcp reload tries again."
+            fault = self.fault.removesuffix(".")
+            return f"failed: {fault}. The next start tries again (in a session: /mcp reload)."
         return f"is {self.state}."
 
     def target(self) -> mcp.Program | mcp.Address:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..shell_analysis.script import Need, Script
 from .commands import judge_script
+from .restrictions import allowing
 from .rules import OUTSIDE
 from .types import Effects, Facts, GateFinding, Level, Policy, Verdict
 
@@ -35,7 +36,9 @@ def judge_installing(what: str, commands: list[str], policy: Policy) -> Verdict:
     ):
         return Verdict(())
     reason = "It may make a program run later, outside the sandbox."
-    remedy = "do it themselves" + "".join(f", or allow {OUTSIDE}({one[:200]})" for one in commands[:1])
+    remedy = "do it themselves" + "".join(
+        ", or " + allowing(f"{OUTSIDE}({one[:200]})") for one in commands[:1]
+    )
     return Verdict((GateFinding(what, Level.ASK, reason, remedy=remedy),))
 
 

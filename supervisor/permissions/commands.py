@@ -1,11 +1,12 @@
 """The gate's verdict on a shell command, part by part, and on what is typed at a running program."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..settings.hosts import host_of
 from ..shell_analysis.script import Need, Part, Script
 from .files import READ_ONLY, control_folder, sensitive
-from .restrictions import restricting, restricting_host, restricting_path, sentence, strictest
+from .restrictions import allowing, restricting, restricting_host, restricting_path, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule
 from .types import Facts, GateFinding, Level, Policy, Verdict
 
@@ -33,8 +34,15 @@ def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> GateFind
         return GateFinding(name, Level.ALLOW, f"The mode is {policy.mode}.")
     if (grant := f"{facts.tool}({name})") in policy.grants:
         return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
-    remedy = f"pass --permission-mode auto, or allow {grant}"
-    return GateFinding(name, Level.ASK, f"{name} may do anything with what is typed.", grant, remedy)
+    reason = f"{name} may do anything with what is typed."
+    return GateFinding(name, Level.ASK, reason, grant, allowing(grant), allowed_in="auto")
+
+
+def is_allowed_outside(facts: Facts, rules: Iterable[Rule]) -> bool:
+    """Whether the user's rules cover all of the command that does more than read."""
+    opening = [rule for rule in rules if rule.action == "allow" and rule.is_users and OUTSIDE in rule.tools]
+    changes = [part.text for part in facts.script.parts if part.not_a_read] if facts.script else []
+    return bool(changes) and all(any(rule.matches_command(text) for rule in opening) for text in changes)
 
 
 _SHELL = "run_command"
@@ -134,11 +142,11 @@ class _Judge:
         grants = filter(None, (wide, family, family and family.partition(" ")[0]))
         reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
         pattern = f"{family} *" if family and part.text.startswith(family) else part.text
-        remedy = f"pass --permission-mode auto, or allow {tool}({pattern})"
+        remedy, mode = allowing(f"{tool}({pattern})"), "auto"
         if policy.trusts_the_sandbox:
-            reason, remedy = _UNJUDGED, f"install bubblewrap, or allow {tool}({pattern})"
+            reason, remedy, mode = _UNJUDGED, f"install bubblewrap, or {remedy}", None
         return self._granted(part, self._exactly, *grants) or GateFinding(
-            part.text, Level.ASK, reason, wide or family or self._exactly, remedy
+            part.text, Level.ASK, reason, wide or family or self._exactly, remedy, allowed_in=mode
         )
 
     def _judge_outside(self, part: Part, why: str) -> GateFinding:
@@ -158,7 +166,7 @@ class _Judge:
         has_family = part.family and is_the_cause and not danger and not self._facts.effects.handles_secrets
         grant = f"{OUTSIDE}({part.family})" if has_family else exactly
         reason = f"It {danger}, and would run outside the sandbox." if danger else why
-        remedy = "" if danger else f"allow {OUTSIDE}({f'{part.family} *' if has_family else part.text})"
+        remedy = "" if danger else allowing(f"{OUTSIDE}({f'{part.family} *' if has_family else part.text})")
         return self._granted(part, grant, exactly) or GateFinding(part.text, Level.ASK, reason, grant, remedy)
 
     def _granted(self, part: Part, *grants: str) -> GateFinding | None:

@@ -13,7 +13,7 @@ from .files import READ_ONLY, control_folder, judge_change, judge_read
 from .hidden import judge_denied, judge_hidden
 from .hook_decision import HookDecision
 from .hosts import judge_host
-from .restrictions import restricting, restricting_tool, sentence, strictest
+from .restrictions import allowing, restricting, restricting_tool, sentence, strictest
 from .rules import Rule
 from .subagents import against_isolation, judge_role
 from .types import Facts, GateFinding, Level, Policy, Verdict
@@ -72,7 +72,7 @@ def _judge_unruled(facts: Facts, policy: Policy) -> GateFinding:
     for rule in policy.with_action("allow"):
         if rule.is_for(tool) and rule.pattern in (None, "*"):
             return GateFinding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
-    remedy = f"add {tool} to permissions.allow"
+    remedy = allowing(tool)
     if facts.effects.is_local and policy.workspace.isolations:
         reason = "Its server works in your own folder, not in this helper's worktree."
         return GateFinding(tool, Level.ASK, reason, remedy=remedy)
@@ -81,7 +81,7 @@ def _judge_unruled(facts: Facts, policy: Policy) -> GateFinding:
     if tool in policy.grants:
         return GateFinding(tool, Level.ALLOW, f"You have allowed {tool}.")
     reason = "It runs in an MCP server, outside the sandbox. Undo covers only the workspace."
-    return GateFinding(tool, Level.ASK, reason, tool, remedy)
+    return GateFinding(tool, Level.ASK, reason, tool, remedy, allowed_in="auto")
 
 
 def judge_configuring(tool: str) -> GateFinding:

@@ -31,8 +31,8 @@ def judge_change(path: Path, facts: Facts, policy: Policy) -> GateFinding:
         return GateFinding(name, Level.ALLOW, f"The mode is {policy.mode}.")
     if grant in policy.grants:
         return GateFinding(name, Level.ALLOW, f"You have allowed {grant}.")
-    remedy = f"pass --permission-mode {'auto' if is_removal else 'accept-edits'}"
-    return GateFinding(name, Level.ASK, f"It {'removes' if is_removal else 'changes'} {name}.", grant, remedy)
+    reason = f"It {'removes' if is_removal else 'changes'} {name}."
+    return GateFinding(name, Level.ASK, reason, grant, allowed_in="auto" if is_removal else "accept-edits")
 
 
 def sensitive(path: Path, policy: Policy) -> GateFinding | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..processes.profile import is_within, right_at
+from ..remedies import OPEN_HIDDEN, Audience
 from .files import sensitive
 from .restrictions import path_rules, restricting_path
 from .types import Facts, GateFinding, Level, Policy
@@ -40,10 +41,11 @@ def judge_hidden(facts: Facts, policy: Policy) -> Iterator[GateFinding]:
         reason = f"{name} is in the home folder, outside the workspace, which asks in every mode."
         remedy = f"add {name} to sandbox_read"
         if path in facts.wide:
-            yield GateFinding(name, Level.ASK, f"{reason} Yes opens all of it for this call.", remedy=remedy)
+            on_yes = "Yes opens all of it for this call."
+            yield GateFinding(name, Level.ASK, reason, remedy=remedy, on_yes=on_yes)
         else:
-            reason += " Yes opens it for this session."
-            yield GateFinding(name, Level.ASK, reason, f"Read({path})", remedy, opens=True)
+            on_yes = "Yes opens it for this session."
+            yield GateFinding(name, Level.ASK, reason, f"Read({path})", remedy, on_yes=on_yes, opens=True)
 
 
 def judge_denied(facts: Facts, policy: Policy) -> Iterator[GateFinding]:
@@ -63,7 +65,7 @@ def judge_denied(facts: Facts, policy: Policy) -> Iterator[GateFinding]:
         yield GateFinding(command, Level.ASK, reason, _UNGUARDED, remedy)
 
 
-def remarks_on_hidden(output: str, facts: Facts, policy: Policy) -> Iterator[str]:
+def remarks_on_hidden(output: str, facts: Facts, policy: Policy, audience: Audience) -> Iterator[str]:
     """To a command, a hidden path is only missing, and a masked one only empty."""
     show, masked = policy.workspace.show, facts.rules.masked
     failed_on = list(dict.fromkeys(_paths_in_failures(output[-20_000:], policy)))
@@ -81,9 +83,8 @@ def remarks_on_hidden(output: str, facts: Facts, policy: Policy) -> Iterator[str
         if is_hidden(path, policy) and path not in facts.hidden and os.path.exists(path)
     ]:
         yield (
-            f"The sandbox hides the home folder, and with it {', '.join(hidden[:3])}. If the task needs "
-            "that, read or list it with read_file, which asks the user and opens it for commands too. "
-            "The user can also add it to sandbox_read."
+            f"The sandbox hides the home folder, and with it {', '.join(hidden[:3])}. "
+            + audience.advise(OPEN_HIDDEN)
         )
 
 

@@ -35,7 +35,7 @@ MODE_SPECS: dict[Mode | TurnMode, ModeSpec] = {
     "brainstorm": ModeSpec(
         "it reads and talks, and changes nothing",
         "Mode: brainstorm. Discuss and explain. You can read, but edits, and commands that do more than "
-        "read, are refused. If the user asks for a change, say how to make it, and that /build lets you.",
+        "read, are refused. If the user asks for a change, say how to make it, and that build mode lets you.",
         "readonly",
     ),
     "review": ModeSpec(

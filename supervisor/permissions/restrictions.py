@@ -57,5 +57,10 @@ def strictest(findings: Iterable[GateFinding | None]) -> GateFinding | None:
     return max(filter(None, findings), key=lambda finding: finding.level, default=None)
 
 
+def allowing(rule: str) -> str:
+    """A remedy."""
+    return f"add {rule} to permissions.allow in their own settings"
+
+
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."

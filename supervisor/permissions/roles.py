@@ -63,7 +63,7 @@ CODE = Role("code", "Edits files and runs commands", "")
 CHAT = Role(
     "chat",
     "Reads and answers, and changes nothing",
-    "You read, and answer. If the user wants a change, say how to make it, and that /code lets you.",
+    "You read, and answer. If the user wants a change, say how to make it, and that the agent code can.",
     is_read_only=True,
     tools=_READING | {"run_command", "read_server_log", "stop_server", "team_start"},
 )

@@ -118,7 +118,9 @@ class GateFinding(msgspec.Struct, frozen=True):
     level: Level
     reason: str
     grant: str | None = None  # What "this session" or "always" would remember. None asks every time.
-    remedy: str = ""  # How the user could let it run unattended.
+    remedy: str = ""  # How the user could let it run unattended, other than by a mode.
+    allowed_in: Permission | None = None  # A mode in which it would not ask.
+    on_yes: str = ""  # What a yes does besides, for whoever is asked.
     is_ruled: bool = False  # By an ask rule.
     opens: bool = False  # Any yes gives its grant for the session.
 
@@ -141,6 +143,10 @@ class Verdict(msgspec.Struct, frozen=True):
     @property
     def reason(self) -> str:
         return " ".join(list(dict.fromkeys(finding.reason for finding in self.deciding))[:4])
+
+    @property
+    def on_yes(self) -> str:
+        return " ".join(dict.fromkeys(finding.on_yes for finding in self.deciding if finding.on_yes))
 
     @property
     def openings(self) -> list[str]:

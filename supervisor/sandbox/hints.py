@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..processes.profile import Backend
+from ..remedies import LEAVE_SANDBOX, Audience
 from ..settings.schema import Settings
 
 
@@ -54,7 +55,7 @@ _PARTICULAR = {
     r"(?i)(\.s\.PGSQL\.\d+|mysqld?\.sock|redis[\w-]*\.sock)[^\n]{0,40}(No such file|denied|\(2\)|\(13\))"
     r"|ENOENT \S*\.s\.PGSQL\.": (
         "The sandbox may be the cause: it hides sockets. Connect to the database by TCP (host localhost), "
-        "or ask the user to add the socket to sandbox_sockets in their settings."
+        "or the user can add the socket to sandbox_sockets in their settings."
     ),
 }
 _GNUPG = _Hint(r"gpg: [^\n]*\.gnupg", "it hides the user's keyring", None)
@@ -67,7 +68,13 @@ _WHEN_ISOLATED = (
 
 
 def sandbox_hint(
-    output: str, has_failed: bool, backend: Backend, settings: Settings, *, is_isolated: bool = False
+    output: str,
+    has_failed: bool,
+    backend: Backend,
+    settings: Settings,
+    audience: Audience,
+    *,
+    is_isolated: bool = False,
 ) -> str | None:
     for sign, advice in _PARTICULAR.items():
         if re.search(sign, output):
@@ -79,10 +86,10 @@ def sandbox_hint(
         if re.search(hint.sign, output):
             if is_isolated and hint in (_ALWAYS[0], _WITHOUT_MOUNTS):
                 return f"The sandbox may be the cause: {hint.cause}. {_WHEN_ISOLATED}"
-            may_leave = settings.sandbox != "require"
-            ways = ["run it again with outside_sandbox: true, which asks the user"] if may_leave else []
+            leaving = "" if settings.sandbox == "require" else audience.advise(LEAVE_SANDBOX)
+            ways = [leaving] if leaving else []
             if hint.setting:
-                ways.append(f"ask the user to change {hint.setting} in their settings")
+                ways.append(f"the user can change {hint.setting} in their settings")
             advice = f" If the task needs this, {', or '.join(ways)}." if ways else ""
             return f"The sandbox may be the cause: {hint.cause}.{advice}"
     return None

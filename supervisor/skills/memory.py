@@ -31,6 +31,6 @@ class Memory:
             if len(content) > MAX_BYTES and len(notes) >= len(earlier):
                 raise UsageError(
                     f"The memory holds {MAX_BYTES:,} bytes, and this does not fit. Shorten the note, "
-                    "or make room with /memory remove."
+                    f"or make room in {self.path}."
                 )
             replace_file(self.path, content, new_mode=0o600)

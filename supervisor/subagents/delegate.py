@@ -34,8 +34,8 @@ async def delegate(
         report = await run.run(limiter)
     except trio.Cancelled:
         output = call.output.follow(call.conversation.new_capture(call.max_bytes))
-        output.feed(for_the_model(run.report, is_isolated).encode(), final=True)
+        output.feed(for_the_model(run.report, call.frontend.audience, is_isolated).encode(), final=True)
         raise
     if not is_read_only or parent.permissions.is_read_only:
         call.turn.denials += turn.denials  # Otherwise it was only held to its own terms.
-    return Result(for_the_model(report, is_isolated), failed=report.status != "done")
+    return Result(for_the_model(report, call.frontend.audience, is_isolated), failed=report.status != "done")

@@ -8,6 +8,7 @@ from ...protocol.conversation import Assistant, ChatMessage, ToolResult
 from ...protocol.events import HelperEnded
 from ...protocol.text import counted, headline
 from ..conversation.turn import Ending, Turn
+from ..remedies import TAKE_BRANCH, Audience
 from .registry import Subagent
 
 STEPS_HEADING = "What it had done:"
@@ -28,7 +29,11 @@ def report_of(
     if ending == "done":
         summary = [turn.complaint(ending) if falls_short else None, turn.answer]
     else:
-        reason = fault or _SHORT_OF.get(ending) or turn.complaint(ending)
+        reason = (
+            subagent.parent.frontend.audience.worded(fault or "")
+            or _SHORT_OF.get(ending)
+            or turn.complaint(ending)
+        )
         summary = [reason, _what_it_did(agent.journal.history.messages) if agent else None]
     report = HelperEnded(
         subagent.name,
@@ -51,13 +56,14 @@ def report_of(
     return report
 
 
-def for_the_model(report: HelperEnded, is_isolated: bool) -> str:
+def for_the_model(report: HelperEnded, audience: Audience, is_isolated: bool) -> str:
     lines = [report.summary if report.status == "done" else f"{report.name} did not finish. {report.summary}"]
     if report.branch:
+        taking = audience.advise(TAKE_BRANCH, branch=report.branch, git_command=report.git_command or "")
         lines.append(
             f"[Its work (+{report.added} -{report.removed}) is on the branch {report.branch}, not in your "
             f'files. To bring it in, call apply_branch(branch="{report.branch}"). The user can do so with '
-            f"/apply {report.branch}, or with: {report.git_command}]"
+            f"{taking}]"
         )
     elif is_isolated and report.status == "done":
         lines.append("[It changed nothing in its worktree, so there is no branch.]")

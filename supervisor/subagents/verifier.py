@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ...protocol.events import Goal, Verify
+from ...protocol.events import Activity, Goal, Verify
 from ...protocol.text import listed, valid_text
 from ..agent.state import Agent
 from ..conversation.inbox import TurnRequest
@@ -129,6 +129,7 @@ async def _consult(
     context = "\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in sections.items() if text)
     # Under the same name, so that what its commands change is undone with the turn.
     its_turn = Turn(TurnRequest(later_parts=tuple(later_parts)), began_at=turn.began_at, task=turn.task)
+    await agent.frontend.emit(Activity("verifying"))
     run = SubagentRun(agent, replace(spec, hidden_context=context), its_turn)
     await run.run(await limiter_for(agent))
     return run

@@ -41,7 +41,10 @@ async def complete_task(team: Team, call: ToolContext, name: str, number: int, s
 
 async def _seek_approval(call: ToolContext, name: str, task: BoardTask, summary: str) -> None:
     if call.frontend.attendance == "nobody":
-        raise RefusedError(f"Task #{task.id} needs the user's approval, and nobody is here to give it.")
+        raise RefusedError(
+            f"Task #{task.id} needs the user's approval, and nobody is here to give it. The user can resume "
+            "the team in a terminal."
+        )
     title = f"[{name}] has finished task #{task.id}: {headline(task.title)}. Accept it?"
     await call.hooks.notify("permission_prompt", title)
     question = Question(

@@ -11,6 +11,7 @@ from ..agent.state import Agent
 from ..conversation.turn import Ending
 from ..errors import ToolError
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, TeamRecord, TeamStep
+from ..remedies import RESUME_TEAM
 from .approvals import TeamQuestions
 
 MAX_IDLE_LETTERS = 60  # Since a task was last completed, or the user last spoke.
@@ -91,7 +92,8 @@ class Team:
     def tell(self, to: str, text: str, sender: str = BOSUN) -> None:
         self.commit(TeamStep(letters=(MailMessage(sender, to, text),)))
 
-    async def set_paused(self, is_paused: bool, why: str = "/team resume goes on") -> None:
+    async def set_paused(self, is_paused: bool, why: str = "") -> None:
+        why = why or self.agent.frontend.audience.advise(RESUME_TEAM)
         if self.is_paused != is_paused:
             self.is_paused, self.called_for = is_paused, set()
             self.note_change()

@@ -210,7 +210,9 @@ class Teammate(SubagentRun):
     def _leave_the_roster(self, report: HelperEnded) -> None:
         team, record = self._team, self._team.record
         if record.is_finished and report.branch:
-            team.agent.conversation.inbox.add_note(for_the_model(report, is_isolated=False))
+            team.agent.conversation.inbox.add_note(
+                for_the_model(report, team.agent.frontend.audience, is_isolated=False)
+            )
         if not team.is_live or team.is_leaving:
             return
         has_failed = self.ending != "done" and report.status == "failed"
@@ -221,7 +223,7 @@ class Teammate(SubagentRun):
         if record.driver == self.name:
             words.append("The conversation coordinates again.")
         if has_failed or report.branch:
-            words.append(for_the_model(report, is_isolated=False))
+            words.append(for_the_model(report, team.agent.frontend.audience, is_isolated=False))
         for other in team.mates.values():
             other.passed -= {task.id for task in freed}
         team.commit(

@@ -9,8 +9,9 @@ from ..errors import RefusedError, ToolError, UserError, describe
 from ..frontend import Frontend
 from ..permissions.files import READ_ONLY
 from ..permissions.state import Permissions
-from ..permissions.types import Level, Verdict
-from ..settings.schema import Settings
+from ..permissions.types import GateFinding, Level, Verdict
+from ..remedies import SET_PERMISSION
+from ..settings.schema import Settings, tightest
 from .authorize import Authorization
 from .base import Tool, ToolContext, UserRefusedError
 
@@ -19,11 +20,27 @@ REMEDY = " To let it run, the user can "
 _MAX_GRANT_CHARS = 60
 
 
-def refusal_when_alone(verdict: Verdict) -> str:
-    remedies = dict.fromkeys(finding.remedy for finding in verdict.deciding)
+def refusal_when_alone(verdict: Verdict, call: ToolContext) -> str:
+    remedies = dict.fromkeys(_remedy_for(finding, call) for finding in verdict.deciding)
     others = ", and likewise for its other parts" if len(remedies) > 1 else ""
-    how = f"{REMEDY}{next(iter(remedies))}{others}." if all(remedies) else ""
-    return f"{verdict.reason} It needs approval, and nobody is here to give it.{how}"
+    how = (
+        f"{next(iter(remedies))}{others}"
+        if all(remedies)
+        else "run the task in a terminal, and approve it there"
+    )
+    return f"{verdict.reason} It needs approval, and nobody is here to give it.{REMEDY}{how}."
+
+
+def _remedy_for(finding: GateFinding, call: ToolContext) -> str:
+    if finding.is_ruled:
+        return "remove that ask rule"
+    mode, ways = finding.allowed_in, [finding.remedy]
+    # An agent file's limit holds in whatever mode is chosen.
+    if mode and all(tightest(mode, role.at_most) == mode for role in call.permissions.roles):
+        ways.insert(0, call.frontend.audience.advise(SET_PERMISSION, mode=mode))
+    if finding.grant and not any(ways):
+        return f'add "{finding.grant}" to allowed_commands'
+    return ", or ".join(filter(None, ways))
 
 
 async def require_approval(authorization: Authorization, tool: Tool, call: ToolContext) -> None:
@@ -55,7 +72,7 @@ async def request_approval(
         return None
     if call.frontend.attendance == "nobody":
         is_init = call.permissions.turn_mode == "init"
-        return "Only AGENTS.md may be changed." if is_init else refusal_when_alone(verdict)
+        return "Only AGENTS.md may be changed." if is_init else refusal_when_alone(verdict, call)
     try:
         diffs = await preview() if preview else ()
     except ToolError:
@@ -100,7 +117,7 @@ async def _ask_user(
             "approval",
             _title(call.frontend, tool, subject, verdict),
             _options(verdict, subject),
-            verdict.reason,
+            f"{verdict.reason} {verdict.on_yes}".rstrip(),
             call_id=call.id,
             subject=subject,
             diffs=diffs,

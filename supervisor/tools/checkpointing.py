@@ -17,6 +17,7 @@ from ..checkpoints.recorder import Recording
 from ..errors import RefusedError, UserError
 from ..permissions.types import GateFinding, Level, Verdict
 from ..permissions.unsaved import judge_unsaved
+from ..remedies import CHANGE_UNSAVED
 from .approval_prompt import request_approval
 from .authorize import Authorization
 from .base import Result, Tool, ToolContext
@@ -42,10 +43,9 @@ class CallCheckpoint(msgspec.Struct, frozen=True):
             return result
         met = [path for path in self.guarded if path.name in result.text] or self.guarded
         checkpoints.contested.update(met)
+        advice = call.frontend.audience.advise(CHANGE_UNSAVED)
         names = listed([call.workspace.show(path) for path in met], 5)
-        return result.with_remarks(
-            [f"Undo cannot save {names}, so that is read-only. Run it again to ask the user."]
-        )
+        return result.with_remarks([f"Undo cannot save {names}, so that is read-only. {advice}"])
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from ...protocol.conversation import ToolResult
 from ..errors import ToolError
 from ..permissions.hidden import remarks_on_hidden
 from ..permissions.types import Level
+from ..remedies import Audience
 from ..skills.path_rules import load_path_rules
 from .approval_prompt import require_approval
 from .authorize import Authorization, authorize_tool
@@ -50,7 +51,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
         with trio.move_on_after(LAST_WORDS_S, shield=True):
             await report.interrupted()
         raise
-    result = _with_remarks(result, hooks, authorization)
+    result = _with_remarks(result, hooks, authorization, call.frontend.audience)
     if result.ends_turn:
         call.turn.answer = result.text
     return await report.finished(result), result.ends_turn
@@ -73,7 +74,7 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
     call = await _confined(call, authorization)
     result = await hooks.run_with_post_hooks(tool, authorization.facts.effects, call)
     await _load_path_rules(call, authorization)
-    if (result := _with_remarks(result, hooks, authorization)).failed:
+    if (result := _with_remarks(result, hooks, authorization, call.frontend.audience)).failed:
         raise ToolError(result.text)
     return result
 
@@ -91,8 +92,10 @@ async def _load_path_rules(call: ToolContext, authorization: Authorization) -> N
     await load_path_rules(call.skills, call.instructions, facts.effects, facts.script)
 
 
-def _with_remarks(result: Result, hooks: ToolHooks, authorization: Authorization) -> Result:
+def _with_remarks(
+    result: Result, hooks: ToolHooks, authorization: Authorization, audience: Audience
+) -> Result:
     remarks = [*hooks.remarks]
     if authorization.side == "inside":
-        remarks += remarks_on_hidden(result.text, authorization.facts, authorization.policy)
+        remarks += remarks_on_hidden(result.text, authorization.facts, authorization.policy, audience)
     return replace(result, text="\n".join([result.text, *(f"[{one}]" for one in remarks)]))

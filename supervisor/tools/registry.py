@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Iterable, Mapping
 
 from ..errors import InvalidCallError, RefusedError, did_you_mean
+from ..remedies import SWITCH_AGENT
 from ..tool_names.aliases import canonical_name
 from ..tool_names.builtin import TOOL_ROWS, ToolRow
 from .base import Tool, ToolContext
@@ -38,6 +39,5 @@ def require_permitted(call: ToolContext, name: str) -> None:
         return
     if call.permissions.parent:
         raise InvalidCallError(f"As this helper, you do not have {name}. Use the tools in your list.")
-    raise RefusedError(
-        f"The agent {call.permissions.role.name} does not have {name}. The user can switch with /agent."
-    )
+    advice = call.frontend.audience.advise(SWITCH_AGENT)
+    raise RefusedError(f"The agent {call.permissions.role.name} does not have {name}. {advice}")

@@ -93,8 +93,9 @@ class CallReport:
                 self._call.turn.unrun_call = f"{self._parsed.name}: {error}"
         job = error.job if isinstance(error, UnfinishedCallError) else None
         quotes_user = isinstance(error, UserRefusedError)
+        text = self._call.frontend.audience.worded(str(error))
         return await self._end(
-            status, await self._shown(str(error), is_authored=quotes_user), lasts=quotes_user, job=job
+            status, await self._shown(text, is_authored=quotes_user), lasts=quotes_user, job=job
         )
 
     async def interrupted(self) -> ToolResult:

@@ -236,7 +236,7 @@ async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
                 await isolation.finish_if_left()
             words = list(filter(None, [isolation.mishap, *isolation.remarks]))
             if work := isolation.work:
-                words.append(f"Take its work with /apply {work.branch}, or: {work.git_command}")
+                words.append(f"Take its work (in a session: /apply {work.branch}) with: {work.git_command}")
             if words:
                 news.append(" ".join(["A helper was cut off when bosun last stopped.", *words]))
     return news

@@ -37,7 +37,7 @@ class Progress:
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
         self._subjects: dict[str, str] = {}  # Of the calls that are running or were refused.
-        self._subagents = SubagentLines()
+        self._subagents = SubagentLines(is_conversation=is_conversation)
 
     async def show(self, event: events.Event) -> None:
         self._track(event)

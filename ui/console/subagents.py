@@ -15,7 +15,8 @@ _MARKS: dict[str, tuple[str, Style]] = {
 
 
 class SubagentLines:
-    def __init__(self) -> None:
+    def __init__(self, *, is_conversation: bool) -> None:
+        self._is_conversation = is_conversation
         self._held = defaultdict[str, deque[Line]](lambda: deque(maxlen=_MAX_HELD))
         self._reported: set[str | None] = set()  # Calls whose result would say the same again.
         self._teammates: set[str] = set()
@@ -36,7 +37,7 @@ class SubagentLines:
                 self._held[event.agent] += (Line(line.text, "dim") for line in lines_for(event.event))
             case events.HelperEnded():
                 self._reported.add(event.call_id)
-                return _report(event, list(self._held.pop(event.name, ())))
+                return _report(event, list(self._held.pop(event.name, ())), self._is_conversation)
             case events.Excerpt(title=title, events=past):
                 return [
                     Line(one_line(title), "bold"),
@@ -47,15 +48,16 @@ class SubagentLines:
         return []
 
 
-def _report(report: events.HelperEnded, held: list[Line]) -> list[Line]:
+def _report(report: events.HelperEnded, held: list[Line], is_conversation: bool) -> list[Line]:
     mark, style = _MARKS[report.status]
     facts = [report.name, counted(report.steps, "step"), f"{report.seconds:.1f} s"]
     facts += [dollars(report.cost_usd)] if report.cost_usd else []
     calls = ([Line("…", "dim")] if len(held) == _MAX_HELD else []) + held if report.status == "done" else []
+    whereabouts = report.whereabouts if is_conversation else report.whereabouts_for_a_shell
     return [
         Line(one_line(f"{mark} {' · '.join(facts)}"), style),
         *_set_off([*calls, Line(printable(report.summary))]),
-        *(Line(f"  {row}") for row in printable(report.whereabouts).splitlines()),
+        *(Line(f"  {row}") for row in printable(whereabouts).splitlines()),
     ]
 
 

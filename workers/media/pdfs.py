@@ -39,7 +39,7 @@ def _pages(file: BinaryIO, name: str) -> Iterator[tuple[str, str]]:
     try:
         reader = pypdf.PdfReader(file)
         if reader.is_encrypted and not reader.decrypt(""):
-            raise JobError(f"{name} is locked with a password. Ask the user for an unlocked copy.")
+            raise JobError(f"{name} is locked with a password. Only an unlocked copy can be read.")
         for number, page in enumerate(reader.pages, 1):
             yield f"--- page {number} of {len(reader.pages)} ---", _text_of(page)
     except JobError:

@@ -140,7 +140,7 @@ def check_fence(effects: Effects, paths: Paths) -> None:
                 workspace.redirection(path)
                 or f"{workspace.show(path)} is outside the workspace, {workspace.root}. "
                 "The file tools change nothing there: use a path inside it, "
-                "or ask the user to add that folder."
+                "or the user can add that folder with --add-dir."
             )
     for path in effects.removes:
         if any(folder.is_relative_to(path) for folder in workspace.folders):

@@ -8,6 +8,7 @@ from ....protocol.text import headline
 from ...errors import ToolError, UsageError
 from ...journal.entries import Jotted
 from ...permissions.types import Effects
+from ...remedies import ADD_NOTE
 from ...skills.memory import Memory
 from ...workspace.paths import Paths
 from ..base import InteractiveTool, Result, Tool, ToolContext
@@ -24,7 +25,8 @@ class SaveMemory(Tool, frozen=True):
     async def run(self, call: ToolContext) -> Result:
         # Such runs are given text that nobody has vetted, and must leave nothing behind.
         if call.permissions.is_read_only:
-            raise ToolError("Nothing is saved while changes are refused. The user can type /memory add.")
+            advice = call.frontend.audience.advise(ADD_NOTE)
+            raise ToolError(f"Nothing is saved while changes are refused. {advice}")
         if not self.note.strip():
             raise ToolError("The note is empty.")
         try:

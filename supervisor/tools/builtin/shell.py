@@ -20,6 +20,7 @@ from ...execution.background import MAX_RUNNING, collect, pipeline_failures
 from ...execution.limits import command_limits, full_disk_remark, limit_remark
 from ...execution.output import TerminalCapture
 from ...git.client import configured, inert
+from ...permissions.commands import is_allowed_outside
 from ...permissions.git_attributes import write_attributes
 from ...permissions.types import Effects
 from ...processes.environment import find_program, withheld_hint
@@ -44,8 +45,8 @@ class RunCommand(Tool, frozen=True):
     """Run a bash command and get its output. Each starts afresh in the workspace or workdir: cd and
     export do not carry over. There is no input or terminal. With background, or after 120 s, it becomes a
     job and you are told when it ends: never sleep or poll. timeout_secs kills it at that limit instead.
-    End it with & to leave a server running. outside_sandbox asks the user: set it only if the sandbox is
-    in the way."""
+    End it with & to leave a server running. outside_sandbox needs approval: set it only if the sandbox is
+    at fault."""
 
     command: str
     workdir: str = ""
@@ -244,7 +245,10 @@ async def _sandbox_remarks(call: ToolContext, output: TerminalCapture, *, has_fa
     if not backend or (call.only_reads and not has_failed):
         return []
     is_isolated = bool(call.workspace.isolations)
-    hint = sandbox_hint(output.text(), has_failed, backend, settings, is_isolated=is_isolated)
+    audience = call.frontend.audience
+    if call.facts and is_allowed_outside(call.facts, call.permissions.gate.rules):
+        audience = audience._replace(can_approve=True)  # The rule answers for the user.
+    hint = sandbox_hint(output.text(), has_failed, backend, settings, audience, is_isolated=is_isolated)
     return [hint] if hint else []
 
 

@@ -34,7 +34,7 @@ def test_only_the_workspace_and_the_temporary_folder_are_writable(project, model
         and not (project.home / "outside").exists()
         and "kept" in model.results[1].split()  # Beside any folder of PATH that is in /tmp.
     )
-    assert "The sandbox may be the cause" in model.results[0] and "outside_sandbox: true" in model.results[0]
+    assert "The sandbox may be the cause" in model.results[0] and "sandbox_write" in model.results[0]
     assert run.events("tool_call")[0]["sandbox"] == "inside"
 
 
