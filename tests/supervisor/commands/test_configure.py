@@ -26,10 +26,7 @@ def test_a_change_of_settings_is_approved_as_a_diff_and_applies_at_once(project,
     assert project.saved == before | {"permissions": {"deny": ["Bash(touch *)"]}}
     assert json.loads((project.state / "settings.json.bak").read_text()) == before
     ui.ask()
-    assert (
-        "Did you mean permission?" in model.results[0]
-        and "only when the user runs /config" in model.results[-1]
-    )
+    assert "Did you mean permission?" in model.results[0] and "(in a session: /config)" in model.results[-1]
     assert [one.name for one in project.root.iterdir()] == [
         "README.md"
     ] and "made-up-id" not in model.requests[0].text
