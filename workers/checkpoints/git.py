@@ -94,12 +94,16 @@ class Git:
         refs[HEAD] = Node("ref", SYMBOLIC + branch if branch else commit or b"", commit=commit or b"")
         return refs
 
+    def rows(self, store: Store, index: Node | None) -> list[bytes]:
+        """An index's entries unparsed, which is far quicker to compare."""
+        with copy_of(store, index) as path:
+            return self.run("ls-files", "--stage", "--full-name", "-z", index=path).split(b"\0")[:-1]
+
     def entries(self, store: Store, index: Node | None) -> Entries:
         entries: Entries = {}
-        with copy_of(store, index) as path:
-            for row in self.run("ls-files", "--stage", "--full-name", "-z", index=path).split(b"\0")[:-1]:
-                entry, _, name = row.partition(b"\t")
-                entries.setdefault(name, []).append(entry)
+        for row in self.rows(store, index):
+            entry, _, name = row.partition(b"\t")
+            entries.setdefault(name, []).append(entry)
         return entries
 
 

@@ -40,7 +40,7 @@ def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> 
         return None
     old, new = (_own_listing(store, node).get(INDEX) for node in (before, after))
     # `git status` rewrites the file, and changes no entry.
-    if _value(old) != _value(new) and git.entries(store, old) != git.entries(store, new):
+    if _value(old) != _value(new) and git.rows(store, old) != git.rows(store, new):
         changes.append(Change(git_path(git.git_dir, INDEX), old, new))
     if changes and is_same(earlier[HEAD], later[HEAD]):  # An undo checks that the user is still there.
         changes.append(Change(git_path(git.git_dir, HEAD), later[HEAD], later[HEAD]))
@@ -64,8 +64,8 @@ def packs_for(store: Store, changes: Iterable[Change]) -> Iterator[Change]:
         git, wanted = Git(git_dir), list[bytes]()
         for name, change in items.items():
             if name == INDEX:
-                old, new = (_blobs(git, store, node) for node in (change.before, change.after))
-                wanted += old - new
+                old, new = (set(git.rows(store, node)) for node in (change.before, change.after))
+                wanted += _blobs(old - new) - _blobs(new - old)
             elif not name.startswith(OBJECTS):
                 wanted += commits_of(change.before)
         if not (wanted := list(filter(None, git.objects(wanted))) if wanted else []):
@@ -102,8 +102,8 @@ def _own_listing(store: Store, git_dir: Node) -> Listing:
     return listing
 
 
-def _blobs(git: Git, store: Store, index: Node | None) -> set[bytes]:
-    entries = (entry.split() for stages in git.entries(store, index).values() for entry in stages)
+def _blobs(rows: Iterable[bytes]) -> set[bytes]:
+    entries = (row.split(b" ", 2) for row in rows)
     return {blob for mode, blob, _ in entries if mode != _SUBMODULE_MODE}
 
 
