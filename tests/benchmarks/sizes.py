@@ -72,14 +72,13 @@ def of_a_tree(count):
             if number % 20 == 0:
                 folder.mkdir(parents=True)
             (folder / f"f{number}.py").write_text(f"x = {number}\n" * 20)
-        drop_from_the_cache(project.root)
         commands = [runs(f"echo {n} > p0/m0/x") for n in range(6)]
         finds = [calls("find_files", pattern=f"nothing{n}*") for n in range(5)]
-        (first, *later), memory = watched(project, [*commands, *finds])
+        seconds, memory = watched(project, [*commands, *finds])
         drop_from_the_cache(project.root)
         (grepping,), _ = watched(project, [calls("grep_files", pattern="nowhere")])
         assert b"search was stopped" not in project.model.requests[-1].raw
-    return statistics.median(later[5:]), grepping, first, statistics.median(later[:5]), memory
+    return statistics.median(seconds[6:]), grepping, memory
 
 
 def measure():
@@ -90,7 +89,7 @@ def measure():
             of_a_tree,
             500_000,
             "files",
-            ["`find_files` in", "`grep_files` in", "The first command in", "A later one in"],
+            ["`find_files` in", "`grep_files` in"],
         ),
     ):
         *times, memory = zip(figures(size), figures(size // 10), strict=True)

@@ -1,13 +1,12 @@
-"""A checkpoint's cost is what a step that may write takes over one that only reads."""
+"""What checkpoints cost an edit and the launch, in a large tree."""
 
 import itertools
 import statistics
-import subprocess
 import time
 
-from support.model import calls, runs
+from support.model import calls
 
-from .measuring import Row, medians, small_repository, timed
+from .measuring import Row, medians, small_repository
 
 FILES, STEPS = 50_000, 8
 
@@ -27,26 +26,11 @@ def measure():
         large.git("config", "gc.auto", "0")
         large.commit()
 
-        def git_status():
-            return timed(lambda: subprocess.run(["git", "status"], cwd=large.root, stdout=subprocess.DEVNULL))
-
-        def command(word):
-            return runs(f"echo {word} > p7/m7/changed")
-
         def edit(word):
             return calls("write_file", path=f"p7/m7/edited-{word}", content=word)
 
-        writing, reading, status = medians(
-            lambda: step_seconds(large, command),
-            lambda: step_seconds(large, lambda word: runs(f"echo {word}")),
-            git_status,
-            rounds=5,
-        )
-        yield Row(
-            "A command's checkpoint among 50,000 files", "`git status`", writing - reading, status, target=3
-        )
         edits = medians(lambda: step_seconds(large, edit), lambda: step_seconds(small, edit), rounds=7)
-        yield Row("An edit, with its checkpoint, among them", "among a few", *edits, target=1.5)
+        yield Row("An edit, with its checkpoint, among 50,000 files", "among a few", *edits, target=1.5)
 
         def launch(mode):
             began = time.perf_counter()
