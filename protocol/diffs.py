@@ -25,7 +25,7 @@ class FilePatch(msgspec.Struct, frozen=True):
     old_path: bytes = b""
     old_mode: int = 0  # As git has them, and zero where there is no file, or they do not matter.
     new_mode: int = 0
-    note: str = ""  # Why it has no hunks.
+    note: str = ""  # Such as why it has no hunks.
     digest: str = ""  # Of the new side, where that is a saved copy of the file.
 
 

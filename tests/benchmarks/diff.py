@@ -25,7 +25,7 @@ def changed(project, lines, files):
 
 def opening(probe):
     probe.press("/diff ")
-    seconds = probe.seconds_until("\r", "q close")
+    seconds = probe.seconds_until("\r", "keys")
     probe.seconds_until("q", "Describe")
     return seconds
 

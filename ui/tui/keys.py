@@ -53,6 +53,7 @@ class Keys:
             self._escaped_at = 0
         if scene.diff and key not in ("ctrl+l", "ctrl+z"):
             scene.diff.press(key, character)
+            scene.questions.note_typing()
         elif action := self._anywhere.get(key):
             action()
         elif not (dialog := scene.questions.shown):

@@ -12,8 +12,9 @@ from ...protocol.diffs import (
     FilePatch,
     Patches,
 )
-from ..files.disk import digest
+from ..files.disk import digest, read_if_possible
 from ..files.edit.diff import exact_hunks
+from ..files.paths import to_path
 from ..files.text import is_binary
 from .changes import net_changes
 from .formats import Change, Node, is_of_git
@@ -48,6 +49,8 @@ def _patch(change: Change, store: Store, room: int) -> FilePatch:
         elif room <= 0 or len(hunks := exact_hunks(old, new)) > room:
             hunks, note = b"", LEFT_OUT
         new_digest = digest(new)
+        if stat.S_ISREG(new_mode) and read_if_possible(to_path(change.path), MAX_FILE_BYTES) != new:
+            note = note or "has changed since"
     status = "added" if not old_mode else "deleted" if not new_mode else "modified"
     return FilePatch(change.path, status, hunks, b"", old_mode, new_mode, note, new_digest)
 

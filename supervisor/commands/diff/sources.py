@@ -89,8 +89,7 @@ async def _of_folder(git: Git, home: Path, place: Path | None) -> Source:
         title, start = f"{worktree.copy.name} against {base}", await fork_point(git, f"refs/heads/{base}")
     else:
         title, start = "Uncommitted", await head_or_nothing(git)
-    below = _below(git, place)
-    return Source(title, await patches_since(git, start, below) if below else (), git.folder)
+    return Source(title, await patches_since(git, start, _below(git, place)), git.folder)
 
 
 async def _base_of(git: Git, home: Path, name: str) -> str | None:
@@ -104,8 +103,7 @@ async def _for_refs(git: Git) -> Plumbing:
 
 async def _of_ref(git: Git, home: Path, name: str, place: Path | None) -> Source | None:
     """None if git knows no such name."""
-    if not (below := _below(git, place)):
-        return None
+    below = _below(git, place)
     if ends := re.fullmatch(r"(.*?)(\.\.\.?)(.*)", name):
         old, new = [await _commit(git, end or "HEAD") for end in (ends[1], ends[3])]
         if not (old and new):
@@ -145,7 +143,7 @@ async def _commit(git: Git, name: str) -> str:
     return (await git.read("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}") or "").strip()
 
 
-def _below(git: Git, place: Path | None) -> str | None:
-    """None for a place outside the folder."""
-    place = place or git.folder
-    return str(place.relative_to(git.folder)) if place.is_relative_to(git.folder) else None
+def _below(git: Git, place: Path | None) -> str:
+    if not (place := place or git.folder).is_relative_to(git.folder):
+        raise UsageError(f"{place} is outside this folder. `/diff turn` covers added folders too.")
+    return str(place.relative_to(git.folder))

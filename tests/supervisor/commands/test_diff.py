@@ -112,7 +112,8 @@ def test_only_that_hunk_goes_and_only_from_the_file_that_was_shown(project, mode
     ui.ask()
     without_git = diff(ui)
     path.write_text(EDITED + "mine\n")
-    assert "has changed since" in revert(ui, without_git, "long").remark
+    refusal = revert(ui, without_git, "long")
+    assert refusal.has_failed and listing(refusal.changeset) == {"long": (1, 2, "has changed since")}
     path.write_text(LINES)
     project.commit()
     path.write_text(EDITED)

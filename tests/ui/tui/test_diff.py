@@ -84,6 +84,14 @@ def test_code_is_coloured_changed_words_stand_out_and_controls_are_text():
     assert "odd.txt" in screen.type("G").split("\n")[1]  # Its heading stays.
 
 
+@pytest.mark.parametrize("above", [' ends here.\n """', ' def f():\n """\n All of it.\n """'])
+def test_a_hunk_that_begins_in_a_docstring_is_not_all_string(above):
+    rows = Screen((changed("a.py", f"@@ -9,2 +9,3 @@\n{above}\n+import re\n"),)).rows
+    assert [span.style.color for row in rows for span in row.spans if span.text == "import"] == [
+        PALETTE.keyword.color
+    ]
+
+
 def test_any_keys_at_any_size_give_a_whole_frame_with_the_cursor_in_it():
     screen, chance = Screen(), random.Random(1)
     for _ in range(600):
@@ -105,7 +113,7 @@ def test_only_what_is_in_sight_is_highlighted(monkeypatch):
 
 def test_comments_follow_their_lines_and_go_as_one_message():
     screen = Screen()
-    assert "┃ why cost?" in screen.type("]jjcunused\r]jcwas right\rjcwhy cost?\r")
+    assert "┃ why cost?" in screen.type("]cunused\r]jcwas right\rjcwhy cost?\r")
     screen.type("ggjjxxe")
     assert screen.sent == [RevertHunk("", "a.py", 0), (b"/work/a.py", 1)]
     screen.become(changed("a.py", SECOND.replace("+41", "+40")))

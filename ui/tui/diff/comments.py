@@ -7,6 +7,7 @@ from ....protocol.text import fence_for
 from .lines import HEADING, FileLines
 
 _MAX_QUOTED_CHARS = 500
+_MAX_DRIFT_LINES = 3  # Further away in the old file, a line with the same text is another line.
 
 
 class Comment(NamedTuple):
@@ -40,12 +41,18 @@ class Comments:
         self._all = []
         for one in earlier:
             lines = by_path.get(one.path)
-            free = [n for n, raw in enumerate(lines.raw if lines else ()) if raw == one.raw_line]
-            free = [n for n in free if not self.at(one.path, n)]
-            if lines and (found := min(((_distance(lines, n, one), n) for n in free), default=None)):
-                self._all.append(one._replace(line=found[1], position=lines.position(found[1])))
+            if lines and (index := self._line_of(one, lines)) is not None:
+                self._all.append(one._replace(line=index, position=lines.position(index)))
             else:
                 self._all.append(one._replace(line=None))
+
+    def _line_of(self, comment: Comment, lines: FileLines) -> int | None:
+        same = (index for index, raw in enumerate(lines.raw) if raw == comment.raw_line)
+        free = (
+            (_distance(lines, index, comment), index) for index in same if not self.at(comment.path, index)
+        )
+        nearest = min(free, default=None)
+        return nearest[1] if nearest and nearest[0][0] <= _MAX_DRIFT_LINES else None
 
     def message(self, title: str) -> tuple[str, str]:
         """What the user says, and for the model alone the lines that it is about."""

@@ -12,6 +12,7 @@ HEADING, HUNK_START, REMARK, GAP = "F", "@", "\\", "."
 
 _BOM = "\ufeff"
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2028\u2029\u2060\ufeff\U000e0000-\U000e007f]")
+_CHANGE = re.compile("[-+]")
 _RUN = re.compile(r"(-+)\\?(\++)")
 _MAX_LINE_CHARS = 20_000
 
@@ -64,6 +65,10 @@ class FileLines:
 
     def hunk_end(self, index: int) -> int:
         return end if (end := self.signs.find(HUNK_START, index + 1)) >= 0 else len(self.signs) - 1
+
+    def next_change(self, index: int) -> int:
+        """The first added or removed line from here on, if there is one."""
+        return found.start() if (found := _CHANGE.search(self.signs, index)) else index
 
     def changed_words(self, index: int) -> Ranges:
         signs = self.signs

@@ -1,7 +1,7 @@
 """The diff screen: its keys, and its frame. It changes no file itself, but asks the supervisor to."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -32,6 +32,11 @@ _HELP = (
     ("e r", "open the editor at this line; read the changes again"),
     ("q esc", "close"),
 )
+_HINTS = {
+    "]": "hunk", "}": "file", "f": "list", "/": "find", "c": "comment", "x": "revert", "e": "edit",
+    "q": "close", "?": "keys",
+}  # fmt: skip
+_FIRST_TO_GO = "ex/f}]c"
 
 
 class DiffActions(NamedTuple):
@@ -146,7 +151,7 @@ class DiffScreen:
 
     def _title(self, width: int, palette: Palette) -> Row:
         changeset = self._changeset
-        place = f"{self._view.cursor.file + 1:,} of {changeset.totals}" if changeset.files else ""
+        place = f"{changeset.totals} · at file {self._view.cursor.file + 1:,}" if changeset.files else ""
         return Row(
             spread([Segment(changeset.title, BOLD + palette.accent)], [Segment(place, palette.dim)], width)
         )
@@ -163,21 +168,11 @@ class DiffScreen:
             return Panel(wrap_text(self._remark[0], palette.of(self._remark[1]), width)[:3])
         sending = f"s sends {counted(len(self._comments), 'comment')}" if self._comments else ""
         right = [Segment(" · ".join(filter(None, [sending, news])), palette.warning)]
-        hints = [
-            "? keys",
-            "q close",
-            "c comment",
-            "] hunk",
-            "} file",
-            "x revert",
-            "e edit",
-            "/ search",
-            "f files",
-        ]
-        hints = [hint for hint in hints if hint != "x revert" or self._changeset.can_revert]
-        while hints and len(" · ".join(hints)) + cells_of(right) + 2 > width:
-            hints.pop()
-        return Panel([Row(spread([Segment(" · ".join(hints), palette.dim)], right, width))])
+        hints = {key: word for key, word in _HINTS.items() if key != "x" or self._changeset.can_revert}
+        for key in _FIRST_TO_GO:
+            if cells_of(_hint_spans(hints, palette)) + cells_of(right) + 2 * bool(sending or news) > width:
+                hints.pop(key, None)
+        return Panel([Row(spread(_hint_spans(hints, palette), right if sending or news else [], width))])
 
     @property
     def _lines(self) -> FileLines:
@@ -222,7 +217,10 @@ class DiffScreen:
             self._say("Search with / first.")
 
     def _comment(self) -> None:
-        view, lines, place = self._view, self._lines, self._view.cursor
+        view, lines = self._view, self._lines
+        if view.document.sign(view.cursor) == HUNK_START:
+            view.cursor = Place(view.cursor.file, lines.next_change(view.cursor.line))
+        place = view.cursor
 
         def keep(text: str) -> None:
             self._comments.put(lines, place.line, text.strip())
@@ -268,8 +266,8 @@ class DiffScreen:
             self._actions.send(request)
 
     def _edit(self) -> None:
-        lines = self._lines
-        _, number = lines.position(max(self._view.cursor.line, 1))
+        lines, index = self._lines, self._view.cursor.line
+        _, number = lines.position(index if lines.signs[index] in " +-" else lines.next_change(index))
         if not lines.file.location:
             self._say(
                 "That file is deleted." if lines.file.status == "deleted" else "That file is only in git."
@@ -278,6 +276,13 @@ class DiffScreen:
             self._ask(ReloadDiff(self._changeset.subject))
         else:
             self._say("The editor failed. $EDITOR names it.")
+
+
+def _hint_spans(hints: Mapping[str, str], palette: Palette) -> list[Segment]:
+    pairs = (
+        (Segment("  "), Segment(key, BOLD), Segment(f" {word}", palette.dim)) for key, word in hints.items()
+    )
+    return [span for pair in pairs for span in pair][1:]
 
 
 def _filled(row: Row, width: int) -> Row:
