@@ -4,6 +4,7 @@ import pytest
 
 from bosun.protocol import events, interaction
 from bosun.protocol.answers import ENTERED
+from bosun.protocol.diffs import ChangedFile, Changeset
 from bosun.protocol.events import Option, Question
 from bosun.protocol.requests import Answer, Prompt
 from bosun.ui.tui.input import questions
@@ -55,6 +56,18 @@ def test_a_secret_is_dots_leaves_no_trace_and_gives_the_draft_back(screen):
     screen.press("enter enter ctrl+y up")
     assert screen.sent == [Answer(1, ENTERED, "top secret")] and "› draft " in screen.text
     assert "killed" not in screen.text and "secret" not in screen.text
+
+
+def test_a_diff_opens_over_a_question_and_its_comments_outlive_the_supervisor(screen):
+    screen.get(Question("pick", "Apply which attempt?", MODELS[:2], id=1))
+    screen.type("/diff m0")
+    screen.press("enter")
+    screen.get(Changeset("m0", "The branch", (ChangedFile("a", "added", 0, 0, ""),)))
+    screen.type("cwhy?")
+    screen.press("enter")
+    assert screen.sent == [Prompt("/diff m0")] and "a question waits" in screen.text
+    screen.scene.lose_supervisor()
+    assert screen.scene.composer.draft.whole.endswith("a: why?") and not screen.scene.diff
 
 
 def test_an_unmarked_paste_of_a_secret_is_taken_whole():

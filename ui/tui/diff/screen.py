@@ -53,7 +53,8 @@ class DiffScreen:
         self._entry: Entry | None = None
         self._search: re.Pattern[str] | None = None
         self._remark: tuple[str, Role] = "", "dim"
-        self._shows_help = self._is_closing = self._awaits_update = False
+        self._shows_help = self._is_closing = False
+        self._unanswered: DiffRequest | None = None
         self._anytime: dict[str, Callable[[], object]] = {
             **dict.fromkeys(("q", "escape", "ctrl+c"), self._close),
             "s": self._send_comments,
@@ -126,8 +127,11 @@ class DiffScreen:
             view.cursor = view.shown[row]
 
     def update(self, event: DiffUpdated) -> None:
-        self._awaits_update = False
-        self._say(event.remark, "bad" if event.has_failed else "good")
+        has_reverted = isinstance(self._unanswered, RevertHunk) and not event.has_failed
+        self._unanswered = None
+        self._say(
+            event.remark + " u brings the hunk back." * has_reverted, "bad" if event.has_failed else "good"
+        )
         if event.changeset and event.changeset.subject == self._changeset.subject:
             earlier, self._changeset = self._changeset, event.changeset
             if earlier.files != event.changeset.files:
@@ -229,7 +233,7 @@ class DiffScreen:
 
         hint = "on this line" if place.line else "on this file"
         earlier = self._comments.at(lines.file.path, place.line)
-        self._enter(Entry("comment", f"{hint} · Enter keeps it · esc cancels", keep, earlier))
+        self._enter(Entry("comment ›", f"{hint} · Enter keeps it · esc cancels", keep, earlier))
 
     def _send_comments(self) -> None:
         if not self._comments:
@@ -257,12 +261,12 @@ class DiffScreen:
         if self._changeset.can_revert:
             self._ask(request)
         else:
-            self._say("These changes are not in this session's folder, so they cannot be reverted here.")
+            self._say("Only changes in this session's own files can be reverted.")
 
     def _ask(self, request: DiffRequest) -> None:
         """One at a time: a key that is held down must not act on what has not been seen."""
-        if not self._awaits_update:
-            self._awaits_update = True
+        if self._unanswered is None:
+            self._unanswered = request
             self._actions.send(request)
 
     def _edit(self) -> None:
