@@ -82,6 +82,8 @@ class Flush(Message, frozen=True):
 class ServeNamespace(Message, frozen=True):
     """With the namespace's descriptors. Answered by `Accepted`, once names can be looked up in it."""
 
+    project: str
+
 
 class ForwardPorts(Message, frozen=True):
     """Forward those on which commands listen now, and no others. Answered by `Forwarded`."""

@@ -7,6 +7,7 @@ import sys
 
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # The same on every architecture.
 _MFD_CLOEXEC = 1
+_CLONE_NEWNS, _MS_REC, _MS_SLAVE = 0x20000, 0x4000, 0x80000
 
 
 def syscall(*arguments: int | bytes | None) -> int:
@@ -28,6 +29,18 @@ def pidfd_getfd(process: int, descriptor: int) -> int:
 
 def setns(namespace: int) -> None:
     _checked(ctypes.CDLL(None, use_errno=True).setns(namespace, 0))
+
+
+def unshare_mounts() -> None:
+    """What is mounted from here on stays out of the machine's own namespace."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    _checked(libc.unshare(_CLONE_NEWNS))
+    _checked(libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC | _MS_SLAVE), None))
+
+
+def mount(kind: str, target: str, options: str) -> None:
+    words = (kind.encode(), os.fsencode(target), kind.encode(), ctypes.c_ulong(0), os.fsencode(options))
+    _checked(ctypes.CDLL(None, use_errno=True).mount(*words))
 
 
 def memfd_create() -> int:

@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import itertools
 import os
+import socket
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -62,3 +63,19 @@ def ports_of_tree(root: int) -> set[int]:
             with contextlib.suppress(OSError):
                 ports |= {one.port for one in listeners(pid) if f"socket:[{one.inode}]" in sockets}
     return ports
+
+
+def forwarding_mark(project: str, port: int) -> socket.socket:
+    """While it is open, other processes can tell that the port leads into a sandbox of this project."""
+    mark = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    mark.bind(_mark_name(project, port))
+    return mark
+
+
+def is_forwarded(project: str, port: int) -> bool:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(_mark_name(project, port)) == 0
+
+
+def _mark_name(project: str, port: int) -> str:
+    return f"\0bosun-{project}-forwards-{port}"

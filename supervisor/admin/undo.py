@@ -21,6 +21,7 @@ from ..processes.pool import WorkerPool
 from ..secrets.redaction import Redactor
 from ..setup.sandbox_check import standalone_gate
 from ..workspace.paths import Workspace
+from ..worktrees.location import worktree_around
 from .context import AdminContext
 
 
@@ -39,7 +40,8 @@ async def run_undo(
         async with trio.open_nursery() as nursery:
             workers = WorkerPool(nursery, context.processes, env, gate.sandbox.launch)
             checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, emit)
-            undoer = Undoer(checkpoints, configuration.settings, Workspace(root), gate.credentials, emit, ask)
+            workspace = Workspace(root, worktree=worktree_around(root))
+            undoer = Undoer(checkpoints, configuration.settings, workspace, gate.credentials, emit, ask)
             match action:
                 case "undo":
                     await undo.undo(undoer, scope, tell)

@@ -14,6 +14,7 @@ from ..processes.pool import WorkerPool
 from ..processes.profile import Access, Backend, Profile
 from ..processes.table import ProcessTable
 from ..processes.worker import WorkerError
+from ..sandbox.ports import Ports
 from ..settings.config import Config
 from ..settings.schema import Settings
 from ..workspace.paths import Workspace, with_folder
@@ -57,6 +58,10 @@ class Executor:
     @property
     def processes(self) -> ProcessTable:
         return self.git.processes
+
+    @property
+    def ports(self) -> Ports:
+        return self.sandbox.brokers.ports_for(self.workspace)
 
     @property
     def outside(self) -> "Executor":

@@ -42,6 +42,7 @@ class Plumbing(msgspec.Struct, frozen=True):
     repository: Repository
     overrides: dict[str, str]
     scratch: Path | None = None  # For temporary indexes, where someone tidies up after a kill.
+    protocols: str = "none"  # By which it may fetch.
 
     def at(self, top: Path, git_dir: Path) -> "Plumbing":
         return msgspec.structs.replace(self, repository=Repository(top, git_dir, self.repository.common_dir))
@@ -50,7 +51,11 @@ class Plumbing(msgspec.Struct, frozen=True):
     def variables(self) -> dict[str, str]:
         env = without_git_location(self.git.env)
         place = {"GIT_DIR": str(self.repository.git_dir), "GIT_WORK_TREE": str(self.repository.top)}
-        return configured(inert(env), self.overrides) | place | {"LC_ALL": "C"}
+        return (
+            configured(inert(env), self.overrides)
+            | place
+            | {"LC_ALL": "C", "GIT_ALLOW_PROTOCOL": self.protocols}
+        )
 
     async def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         if not (program := find_program("git", self.git.env)):

@@ -122,7 +122,7 @@ class Gate(msgspec.Struct, frozen=True):
     async def _is_own_port(self, host: str | None, policy: Policy) -> bool:
         if not (host and policy.mode == "sandboxed" and is_this_machine(host)):
             return False
-        ports = self.sandbox.brokers.ports
+        ports = self.sandbox.brokers.ports_for(policy.workspace)
         return not any([ports.is_the_machines(await ports.on_the_machine(port)) for port in ports_of(host)])
 
     def guard(self) -> Callable[[Path], bool]:

@@ -44,10 +44,10 @@ def against_roles(facts: Facts, roles: Iterable[Role]) -> Verdict | None:
 
 def against_isolation(facts: Facts, policy: Policy) -> str | None:
     """Of a path in the parent's tree, the sandbox would only say that there is no such file."""
-    if not policy.workspace.isolations:
+    if not policy.workspace.mirrors:
         return None
     paths = list(facts.effects.reads)
-    if script := facts.script:
+    if policy.workspace.isolations and (script := facts.script):
         if shared := _shared_state_in(script):
             return shared
         paths += [*script.visits, *(path for part in script.parts for path in (*part.named, *part.destroys))]

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from ...protocol.system.keys import is_key_variable, is_secret_variable
 from ...protocol.text import listed
+from ..workspace.paths import Mirror
 
 _UNATTENDED = {
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
     **dict.fromkeys(("PAGER", "GIT_PAGER"), "cat"),
     "GIT_TERMINAL_PROMPT": "0",
 }
+_WITH_FOLDERS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
 # Git sets these for its hooks. They tie every git command to one checkout, whatever folder it runs in.
 _GIT_LOCATION = frozenset({
     "GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
@@ -77,6 +79,19 @@ def withheld_hint(text: str, inherited: Mapping[str, str], given: Mapping[str, s
 def without_git_location(env: Mapping[str, str]) -> dict[str, str]:
     """For work in any checkout but the one that bosun was started in."""
     return {name: value for name, value in env.items() if name not in _GIT_LOCATION}
+
+
+def with_own_environment(env: Mapping[str, str], mirror: Mirror) -> Mapping[str, str]:
+    """For a worktree: a virtual environment that is active in its parent would run the parent's code."""
+    moved = {
+        name: os.pathsep.join(
+            str(mirror.forth(Path(one))) if one.startswith(str(mirror.original)) else one
+            for one in env[name].split(os.pathsep)
+        )
+        for name in _WITH_FOLDERS
+        if name in env
+    }
+    return {**env, **moved}
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:

@@ -27,6 +27,13 @@ class Overlay(msgspec.Struct, frozen=True):
     is_writable: bool = False
 
 
+class Launch(msgspec.Struct, frozen=True):
+    """What goes in front of a worker's command line."""
+
+    argv: tuple[str, ...] = ()
+    descriptors: tuple[int, ...] = ()
+
+
 class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     """All can be read and nothing written, except as the deepest mount that holds a path says."""
 
@@ -40,6 +47,8 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     git_dirs: tuple[str, ...] = ()  # Those that only the git broker changes.
     is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
     tmp_inode: int = 0  # A /tmp that was made again needs new workers.
+    entrance: Launch = Launch()  # Into the private network, or a worktree's mounts.
+    variables: tuple[tuple[str, str], ...] = ()  # That its mounts call for.
 
     def right_at(self, path: str) -> Right:
         return right_at(path, {mount.path: mount.right for mount in self.mounts})
@@ -83,13 +92,6 @@ class Access(msgspec.Struct, frozen=True, kw_only=True):
     store: Path | None = None  # For a worker that keeps files: a folder in bosun's home that it may write to.
     is_sealed: bool = False  # For a subagent's own process: no network, and nothing writable.
     needs_network: bool = False  # For a host that the gate has passed, even where commands have none.
-
-
-class Launch(msgspec.Struct, frozen=True):
-    """What goes in front of a worker's command line."""
-
-    argv: tuple[str, ...] = ()
-    descriptors: tuple[int, ...] = ()
 
 
 class Backend(msgspec.Struct, frozen=True):

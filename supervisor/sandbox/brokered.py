@@ -17,7 +17,8 @@ from ..git.client import Repository
 from ..processes.profile import Backend, Overlay, Profile, UnavailableError
 from ..processes.table import ProcessTable
 from ..settings.schema import Settings
-from ..workspace.paths import Workspace
+from ..workspace.paths import Mirror, Workspace
+from .folders import SandboxDirs
 from .network import PrivateNetwork
 from .ports import Ports
 from .repositories import Repositories
@@ -32,15 +33,25 @@ def judges_hosts(settings: Settings) -> bool:
 
 class BrokerSupport:
     def __init__(
-        self, folder: str, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack
+        self, own: SandboxDirs, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack
     ) -> None:
-        self._folder, self._env, self._processes = folder, env, processes
+        self._folder, self._project, self._env, self._processes = own.brokers, own.project, env, processes
         self.network = PrivateNetwork(env, processes, owner)
-        self.ports = Ports(self.network, processes)
+        self._ports: dict[tuple[Mirror, ...], Ports] = {(): Ports(self.network, processes, own.project)}
         self.repositories = Repositories()
         self.staged_hooks: dict[Path, StagedHooks] = {}
         self._installing = trio.Lock()
         self._shims: Shims | None = None
+
+    def ports_for(self, workspace: Workspace) -> Ports:
+        return self._ports.get(workspace.isolations, self._ports[()])
+
+    def add_network(self, workspace: Workspace, owner: ExitStack) -> Ports:
+        """An isolated subagent has a loopback of its own, until `owner` is closed."""
+        ports = Ports(PrivateNetwork(self._env, self._processes, owner), self._processes, self._project)
+        self._ports[workspace.isolations] = ports
+        owner.callback(self._ports.pop, workspace.isolations)
+        return ports
 
     @functools.cached_property
     def can_intercept(self) -> bool:
@@ -76,7 +87,10 @@ class BrokerSupport:
     ) -> Profile:
         """`around` are the repositories that the workspace lies in."""
         overlays = list(profile.overlays)
-        if judges_hosts(settings) and await self.can_judge_hosts(backend):
+        has_own_ports = bool(workspace.mirrors) and backend.has_mounts and self.can_intercept
+        if (judges_hosts(settings) or (has_own_ports and profile.has_network)) and await self.can_judge_hosts(
+            backend
+        ):
             profile = replace(profile, has_network=False, is_brokered=True)
         if not backend.has_mounts:
             return profile

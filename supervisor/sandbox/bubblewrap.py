@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping
 
 from ..processes.environment import find_program
 from ..processes.profile import Backend, Launch, Mount, Profile, Right, UnavailableError, right_at
-from .network import PrivateNetwork
 
 _OWNER_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 _APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
-def bubblewrap(env: Mapping[str, str], empty_file: str, network: PrivateNetwork) -> Backend:
+def bubblewrap(env: Mapping[str, str], empty_file: str) -> Backend:
     if not (bwrap := find_program("bwrap", env)):
         raise UnavailableError("it is not installed")
 
     def launch(profile: Profile) -> Launch:
-        way = Launch() if profile.has_network or profile.is_sealed else network.entrance
+        way = profile.entrance
         return Launch((*way.argv, bwrap, *arguments(profile, empty_file), "--"), way.descriptors)
 
     return Backend("bubblewrap", launch, has_mounts=True)

@@ -22,7 +22,8 @@ def hold_project(home: Path, workspace: Path) -> AbstractContextManager[None]:
 
 class SandboxDirs:
     def __init__(self, home: Path, workspace: Path, session: Path) -> None:
-        self.cache = str(home / "caches" / project_name(workspace))
+        self.project = project_name(workspace)
+        self.cache = str(home / "caches" / self.project)
         self.pnpm_store = f"{self.cache}-pnpm"  # In the cache, a command could swap it for a link.
         self.brokers = str(session / "brokers")
         self.session_tmp = tmp = SessionTmp(home, session)

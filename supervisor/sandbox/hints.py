@@ -44,6 +44,10 @@ _WITHOUT_NETWORK = _Hint(
 )
 # These have a better way than leaving the sandbox, or than the setting that their error suggests.
 _PARTICULAR = {
+    r"(node_modules|venv|vendor|target)\b[^\n]{0,40}(Device or resource busy)|EBUSY[^\n]*node_modules": (
+        "In a worktree, a folder of dependencies is a mount point. It has been emptied, but cannot itself be "
+        "removed or renamed: go on with the empty folder."
+    ),
     r"EROFS[^\n]*lint-staged_unstaged\.patch|Merge state could not be restored": (
         "The sandbox kept lint-staged from tidying up in .git, after it had restored the files. So do not "
         "apply its backup stash: fix what the check found, and commit again."
@@ -62,8 +66,8 @@ _GNUPG = _Hint(r"gpg: [^\n]*\.gnupg", "it hides the user's keyring", None)
 # With mounts, the git broker has asked the user already.
 _SIGNING = _Hint(r"failed to sign", "it hides the user's signing key", None)
 _WHEN_ISOLATED = (
-    "You can write only in your own worktree. For packages, make a virtual environment there: installing "
-    "into the user's would break it once your worktree is gone."
+    "You can write only in your own worktree. Install packages in a virtual environment there: installing "
+    "into one of the user's would break it once your worktree is gone."
 )
 
 

@@ -1,4 +1,4 @@
-"""A session's own network: a loopback that its commands share, with no way out but the broker."""
+"""A session's or a worktree's own network: a loopback for its commands, with no way out but the broker."""
 
 import os
 import subprocess
@@ -18,24 +18,23 @@ class PrivateNetwork:
     def __init__(self, env: Mapping[str, str], processes: ProcessTable, owner: ExitStack) -> None:
         self._env, self._processes, self._owner = env, processes, owner
         self._opening = trio.Lock()
-        self._entrance: Launch | None = None
+        self._nsenter = ""
+        self.namespaces: dict[str, int] = {}  # By nsenter's names for them. Root needs no user namespace.
 
-    @property
-    def entrance(self) -> Launch:
-        assert self._entrance, "a profile without the machine's network comes after `open`"
-        return self._entrance
+    def entrance(self, *, with_network: bool = True, mounts: int | None = None) -> Launch:
+        """After `open`. `mounts` is a mount namespace that was made in this user namespace."""
+        entered = {kind: one for kind, one in self.namespaces.items() if with_network or kind != "net"}
+        entered |= {} if mounts is None else {"mount": mounts}
+        options = [f"--{kind}=/proc/self/fd/{one}" for kind, one in entered.items()]
+        return Launch((self._nsenter, "--preserve-credentials", *options), (*entered.values(),))
 
     async def open(self) -> None:
         async with self._opening:
-            if not self._entrance:
+            if not self.namespaces:
                 bwrap, nsenter = (find_program(name, self._env) for name in ("bwrap", "nsenter"))
                 if not (bwrap and nsenter):
                     raise UnavailableError("a network of its own needs nsenter, from util-linux")
-                descriptors = await self._make(bwrap)
-                options = [f"--{kind}=/proc/self/fd/{one}" for kind, one in descriptors.items()]
-                self._entrance = Launch(
-                    (nsenter, "--preserve-credentials", *options), (*descriptors.values(),)
-                )
+                self._nsenter, self.namespaces = nsenter, await self._make(bwrap)
 
     async def _make(self, bwrap: str) -> dict[str, int]:
         argv = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "/bin/sh", "-c", "echo $$; read _"]

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..git.client import Repository
 from ..processes.profile import Access, Overlay, Profile, Right, is_within, right_at
@@ -13,9 +14,13 @@ from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
 from .folders import SandboxDirs
 from .monorepo import monorepos_around, rights_at_roots
+from .parents_path import lead_to_worktree
 from .rights import make_read_only, mask, mounts_of, resolve_paths, show
 from .sockets import socket_places
 from .visibility import Visibility
+
+if TYPE_CHECKING:
+    from .layers import Layers
 
 
 class ProfilePlanner:
@@ -25,7 +30,9 @@ class ProfilePlanner:
         self._credentials, self._own, self._visibility = credentials, own, visibility
         self._sockets = socket_places(env)
 
-    def plan(self, access: Access, settings: Settings, workspace: Workspace) -> Profile:
+    def plan(
+        self, access: Access, settings: Settings, workspace: Workspace, layers: "Layers | None" = None
+    ) -> Profile:
         if access.is_sealed:
             return self._sealed(workspace)
         visibility = self._visibility
@@ -69,14 +76,22 @@ class ProfilePlanner:
         if tmp:
             rights.pop("/tmp", None)  # It stood in for the folder that a back end puts there.
         overrides_owners = os.geteuid() == 0 and any(_is_foreign(folder) for folder in workspace.folders)
+        links, substituted = [], [copy.path for copy in copies]
+        if layers and access.is_command:
+            rights |= {path: right_at(path, rights) for path in work}
+            links = lead_to_worktree(rights, workspace, [*visibility.own, *substituted], layers.ignored)
+        taken = tuple(f"{link}/" for link, _ in links)
+        links += (one for one in self._links(rights, substituted) if not f"{one[0]}/".startswith(taken))
+        mounts = [*mounts_of(rights, homes), *(layers.ruled(access.rules) if layers else ())]
         has_network = settings.sandbox_network or access.needs_network
         return Profile(
-            tuple(mounts_of(rights, homes)),
+            tuple(sorted(mounts, key=lambda mount: mount.path)),
             tmp,
             has_network,
-            self._links(rights, [copy.path for copy in copies]),
+            tuple(links),
             overrides_owners,
             overlays=(*copies, *access.rules.for_any_git, *access.rules.for_reading_git),
+            variables=tuple(layers.variables.items()) if layers else (),
         )
 
     def _sealed(self, workspace: Workspace) -> Profile:

@@ -28,13 +28,13 @@ _MANIFESTS = {
     r"Gemfile|pubspec\.yaml": (r"""\bpath:\s*["']?([^\s"',]+)""",),
 }
 _MANIFEST = re.compile("|".join(_MANIFESTS))
-_ENVIRONMENTS = (".venv", "venv", "node_modules")
+ENVIRONMENTS = (".venv", "venv", "node_modules")
 _NAMED_SO = re.compile(
-    rf"/(?:{'|'.join([*_MANIFESTS, *map(re.escape, _ENVIRONMENTS)])}|pyvenv\.cfg)/", re.DOTALL
+    rf"/(?:{'|'.join([*_MANIFESTS, *map(re.escape, ENVIRONMENTS)])}|pyvenv\.cfg)/", re.DOTALL
 )
 _POINTING = Search(
     lambda entry: (
-        entry.name in _ENVIRONMENTS or (not entry.is_folder and _NAMED_SO.fullmatch(f"/{entry.name}/"))
+        entry.name in ENVIRONMENTS or (not entry.is_folder and _NAMED_SO.fullmatch(f"/{entry.name}/"))
     ),
     _NAMED_SO.search,
     picks_links=True,
@@ -83,7 +83,7 @@ def _with_theirs(found: list[str], folder: str, home: Home) -> list[str]:
 def _of_entry(path: Path, home: Home) -> Iterator[str]:
     if os.path.islink(path):
         yield str(path)
-    if path.name in _ENVIRONMENTS:
+    if path.name in ENVIRONMENTS:
         yield from _of_environment(str(path), home)
     elif path.name == "pyvenv.cfg":
         yield from _of_environment(str(path.parent), home)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import trio
 
 from ...protocol.brokers import Accepted, Forwarded, ForwardPorts, ServeNamespace
-from ...protocol.interaction import Info
+from ...protocol.events import Notice
 from ...protocol.system.descendants import with_descendants
-from ...protocol.system.listeners import descriptors_of, listeners
+from ...protocol.system.listeners import descriptors_of, is_forwarded, listeners
 from ..errors import ToolError
 from ..frontend import Emit
 from ..processes.pool import WorkerPool
@@ -22,8 +22,10 @@ _WORTH_SHOWING_S = 1.5  # A test's server is gone by then.
 
 
 class Ports:
-    def __init__(self, network: PrivateNetwork, processes: ProcessTable) -> None:
-        self._network, self._processes = network, processes
+    """Those of one private network."""
+
+    def __init__(self, network: PrivateNetwork, processes: ProcessTable, project: str) -> None:
+        self.network, self._processes, self._project = network, processes, project
         self.forwarded: dict[int, int] = {}  # From a command's port to the machine's.
         self._show_at: dict[int, float] = {}
         self._worker: Worker | None = None
@@ -32,7 +34,7 @@ class Ports:
         self._wanted, self._next_update = trio.Event(), trio.Event()
 
     async def serve(self, workers: WorkerPool, emit: Emit) -> None:
-        """For as long as the session lasts. It does nothing until a command has the private network."""
+        """Until it is cancelled. It does nothing until a command has the private network."""
         while True:
             with trio.move_on_after(_POLL_S if self._commands or self.forwarded else math.inf) as self._pause:
                 await self._wanted.wait()
@@ -43,7 +45,9 @@ class Ports:
             self._show_at = {port: self._show_at.get(port, now + _WORTH_SHOWING_S) for port in self.forwarded}
             for port in [port for port, time in self._show_at.items() if time <= now]:
                 self._show_at[port] = math.inf
-                await emit(Info(f"A command listens on port {port}: http://localhost:{self.forwarded[port]}"))
+                await emit(
+                    Notice(f"A command listens on port {port}: http://localhost:{self.forwarded[port]}")
+                )
 
     @contextlib.contextmanager
     def following_a_command(self) -> Iterator[None]:
@@ -75,6 +79,10 @@ class Ports:
             self._is_ours |= {inode: f"socket:[{inode}]" in ours for inode in unknown}
         return not all(self._is_ours[inode] for inode in inodes)
 
+    def is_forwarded_for_the_project(self, port: int) -> bool:
+        """By this session, or by any other in the project or in a worktree of it."""
+        return is_forwarded(self._project, port)
+
     async def _update(self) -> None:
         self._wanted.set()
         await self._next_update.wait()
@@ -83,7 +91,7 @@ class Ports:
         with trio.move_on_after(_ANSWER_S), contextlib.suppress(ToolError):
             if not (self._worker and self._worker.is_alive):
                 self._worker = workers.start("network", None)
-                await self._worker.send(ServeNamespace(), self._network.entrance.descriptors)
+                await self._worker.send(ServeNamespace(self._project), self.network.entrance().descriptors)
                 await self._worker.receive(Accepted)
             await self._worker.send(ForwardPorts())
             return dict((await self._worker.receive(Forwarded)).ports)

@@ -31,7 +31,7 @@ async def choose_backend(
     network: PrivateNetwork,
 ) -> BackendChoice:
     candidates: dict[str, Callable[[], Backend]] = {
-        "bubblewrap": lambda: bubblewrap(env, empty_file, network),
+        "bubblewrap": lambda: bubblewrap(env, empty_file),
         "Landlock": lambda: landlock(profile.has_network),
     }
     if sys.platform == "darwin":
@@ -43,6 +43,7 @@ async def choose_backend(
                 backend = make()
                 if backend.has_mounts and not profile.has_network:
                     await network.open()
+                    profile = msgspec.structs.replace(profile, entrance=network.entrance())
                 await _probe(backend, profile, processes)
             return BackendChoice(backend, _shortfall(backend, failures, env))
         except (UnavailableError, OSError, trio.TooSlowError) as error:

@@ -6,8 +6,8 @@ Nothing is probed, created or imported until a worker needs it, which is after t
 import functools
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,18 +15,23 @@ import trio
 from msgspec.structs import replace
 
 from ..errors import ToolError
+from ..git.client import Git
+from ..processes.environment import without_git_location
 from ..processes.profile import Access, Backend, Launch, Profile, UnavailableError
 from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
-from ..workspace.paths import Workspace
+from ..workspace.paths import Mirror, Workspace
 from ..workspace.scratch import TMP, Scratch
 from .brokered import BrokerSupport
 from .folders import SandboxDirs
+from .network import PrivateNetwork
+from .ports import Ports
 from .probe import choose_backend
 from .repositories import without_a_broker
 
 if TYPE_CHECKING:
+    from .layers import Layers
     from .planner import ProfilePlanner
     from .visibility import Visibility
 
@@ -43,8 +48,10 @@ class Sandbox:
         self._is_probed = False
         self._backend: Backend | None = None
         self._has_warned = False
+        self._layers: dict[tuple[Mirror, ...], Layers] = {}
+        self._worktrees: dict[tuple[Mirror, ...], ExitStack] = {(): self._resources}
         self.shortfall = ""
-        self.brokers = BrokerSupport(own.brokers, env, processes, self._resources)
+        self.brokers = BrokerSupport(own, env, processes, self._resources)
 
     @property
     def name(self) -> str:
@@ -61,21 +68,51 @@ class Sandbox:
         return self._backend
 
     async def profile(self, access: Access, settings: Settings, workspace: Workspace) -> Profile | None:
-        if not (backend := await self.backend(settings, workspace)):
+        backend, network = await self.backend(settings, workspace), self.brokers.ports_for(workspace).network
+        layers = None if access.is_sealed else await self._dependencies(workspace, backend, network)
+        if not backend:
             return None
         inode = self._own.session_tmp.ensure()
-        profile = replace(self._planner.plan(access, settings, workspace), tmp_inode=inode)
-        if backend.has_mounts and not (profile.has_network or profile.is_sealed):
-            try:
-                await self.brokers.network.open()
-            except UnavailableError as error:
-                raise ToolError(f"The sandbox cannot close the network: {error}.") from None
+        profile = replace(self._planner.plan(access, settings, workspace, layers), tmp_inode=inode)
         if access.is_command:
             around = self.visibility.repositories(workspace)
             if access.writes and not backend.has_mounts:
                 profile = without_a_broker(profile, workspace, around, is_all_git=access.is_all_git)
-            return await self.brokers.for_command(profile, backend, settings, workspace, around)
-        return profile
+            profile = await self.brokers.for_command(profile, backend, settings, workspace, around)
+        mounts = layers.namespace if layers else None
+        if not backend.has_mounts or profile.is_sealed or (profile.has_network and mounts is None):
+            return profile
+        try:
+            await network.open()
+        except UnavailableError as error:
+            raise ToolError(f"The sandbox cannot close the network: {error}.") from None
+        return replace(
+            profile, entrance=network.entrance(with_network=not profile.has_network, mounts=mounts)
+        )
+
+    @contextmanager
+    def isolating(self, workspace: Workspace) -> Iterator[Ports]:
+        """For as long as an isolated subagent has workers. Someone must serve its ports."""
+        with ExitStack() as owner:
+            self._worktrees[workspace.isolations] = owner
+            owner.callback(self._worktrees.pop, workspace.isolations)
+            owner.callback(self._layers.pop, workspace.isolations, None)
+            yield self.brokers.add_network(workspace, owner)
+
+    async def _dependencies(
+        self, workspace: Workspace, backend: Backend | None, network: PrivateNetwork
+    ) -> "Layers | None":
+        """Gives a worktree its parent's. Without mounts they are copied, and there is nothing to plan."""
+        if not (workspace.mirrors and workspace.isolations in self._worktrees):
+            return None
+        from .layers import Layers
+
+        if (key := workspace.isolations) not in self._layers:
+            git = Git(self._processes, workspace.root, without_git_location(self._env))
+            self._layers[key] = Layers(workspace.mirrors, git, self._worktrees[key])
+        has_mounts = bool(backend and backend.has_mounts)
+        await self._layers[key].update(network if has_mounts else None)
+        return self._layers[key] if has_mounts else None
 
     async def scratch(self, settings: Settings, workspace: Workspace) -> Scratch | None:
         """None if commands have no /tmp but the machine's."""
@@ -113,7 +150,7 @@ class Sandbox:
         env |= self._cache_variables
         if self._backend.has_mounts and (store := self.visibility.pnpm_store):
             env |= store.variables(profile)
-        return env | {"TMPDIR": tmp}
+        return dict(profile.variables) | env | {"TMPDIR": tmp}
 
     def take_warning(self, settings: Settings) -> str | None:
         """Once, if less is enforced than was asked for."""

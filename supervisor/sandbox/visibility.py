@@ -19,12 +19,12 @@ from ..processes.profile import Right, is_within
 from ..settings.schema import Settings
 from ..workspace.credentials import Credentials
 from ..workspace.home import Home, entries_of, links_on_the_way
-from ..workspace.paths import Workspace
+from ..workspace.paths import Mirror, Workspace
 from .folders import SandboxDirs, project_name
 from .git_config import paths_named_in
 from .monorepo import monorepos_around
 from .pnpm_store import PnpmStore
-from .pointers import pointers_of
+from .pointers import ENVIRONMENTS, pointers_of
 from .rights import resolve_paths
 from .tool_config import ToolConfig, files_named_in, tool_configs
 from .toolchains import program_folders, toolchains_named_in, usual_roots
@@ -65,7 +65,7 @@ class Visibility:
                     )
                     self._version = version
                 for folder in (one for one in folders if one not in self._searched):
-                    await self._search(folder)
+                    await self._search(folder, workspace.worktree)
 
     def repositories(self, workspace: Workspace) -> list[Repository]:
         """Those of the workspace's folders, if showing them shows no more of the home folder."""
@@ -147,9 +147,11 @@ class Visibility:
                 )
         self.skills = [one for one in self._narrow(paths) if not self._credentials.is_sensitive(Path(one))]
 
-    async def _search(self, folder: Path) -> None:
+    async def _search(self, folder: Path, worktree: Mirror | None) -> None:
         named = (self._env.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
         environments = [*filter(os.path.isabs, named), self.home.expand("~/.local")]
+        for place in {worktree.original, worktree.back(folder)} if worktree else ():
+            environments += (f"{place}/{name}" for name in ENVIRONMENTS)  # The worktree's are made of these.
         roots = [monorepo.root for monorepo in monorepos_around(folder, self.home)]
         pointers = await pointers_of(Path(min([str(folder), *roots], key=len)), environments, self.home)
         # A repository that someone else made can link to ~/.bashrc as well as to a library.

@@ -60,6 +60,7 @@ from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
 from ..tools.registry import load_registry
+from ..worktrees.location import worktree_around
 from ..worktrees.rescue import rescued_work
 from .resume import saved_folder
 from .worktree import worktree_for
@@ -105,7 +106,9 @@ async def open_session(
         gate = gate.in_worktree(worktree.mirror) if worktree else gate
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
-        workspace = msgspec.structs.replace(workspace, is_unfenced=settings.disposable)
+        workspace = msgspec.structs.replace(
+            workspace, worktree=worktree and worktree_around(root), is_unfenced=settings.disposable
+        )
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
         config = Config(configuration, settings, inherited)
@@ -121,7 +124,7 @@ async def open_session(
             warnings.append(news)
             conversation.inbox.add_note(news)
         workers = WorkerPool(nursery, processes, env, gate.sandbox.launch)
-        nursery.start_soon(gate.sandbox.brokers.ports.serve, workers, frontend.emit)
+        nursery.start_soon(gate.sandbox.brokers.ports_for(workspace).serve, workers, frontend.emit)
         checkpoints = Checkpoints(configuration.home, root, gate, workers, nursery, frontend.emit)
         stack.push_async_callback(checkpoints.close)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
@@ -137,8 +140,9 @@ async def open_session(
         select_at_start(agent, request.agent, warnings)
         for warning in warnings:
             await frontend.emit(Notice(valid_text(warning)))
-        if worktree and worktree.is_new:
+        if worktree and worktree.awaits_setup.exists():
             await _set_up_worktree(agent)
+            worktree.awaits_setup.unlink(missing_ok=True)
         nursery.start_soon(prune_in_background, configuration.home, settings.max_storage_mb)
         yield agent
 

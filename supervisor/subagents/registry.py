@@ -25,9 +25,8 @@ _BRIEFING = (
 _ISOLATED = (
     "You work in a git worktree of your own, a copy of {original} with its uncommitted files. That folder is "
     "out of your reach: read a path in it as the same path in {copy}. Your changes are put on a branch when "
-    "you finish, so you need not commit. Ignored files are not kept, and those such as .venv and "
-    "node_modules may be missing: install your own there. An active virtual environment is the user's, and "
-    "imports the user's code: never install into it."
+    "you finish, so you need not commit. You have your own copy of its dependencies, such as .venv and "
+    "node_modules, which is not kept. Never install into a virtual environment outside your worktree."
 )
 
 

@@ -62,6 +62,8 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         if spec.is_background or not is_same_model:  # /model closes the session's connection.
             model = await stack.enter_async_context(aclosing(connect(endpoint, config.settings)))
         stack.enter_context(hold_project(config.home, workspace.root))
+        sandbox = parent.executor.sandbox
+        ports = stack.enter_context(sandbox.isolating(workspace)) if subagent.isolation else None
         outer = await stack.enter_async_context(trio.open_nursery())
         nursery = await outer.start(_lend_a_nursery)
         assert isinstance(nursery, trio.Nursery)
@@ -82,9 +84,9 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         conversation = Conversation(
             config, frontend, journal, model, window, parent.conversation.ledger, parent.conversation
         )
-        workers = WorkerPool(
-            nursery, parent.executor.processes, gate.git.env, parent.executor.sandbox.launch, subagent.name
-        )
+        workers = WorkerPool(nursery, parent.executor.processes, gate.git.env, sandbox.launch, subagent.name)
+        if ports:
+            nursery.start_soon(ports.serve, workers, frontend.emit)
         checkpoints = parent.executor.checkpoints
         if spec.is_background:  # A worker records one call at a time.
             checkpoints = Checkpoints(config.home, workspace.root, gate, workers, nursery, frontend.emit)

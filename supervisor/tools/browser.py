@@ -50,7 +50,7 @@ async def visit(
         url, seconds, os.fsencode(program), os.fsencode(folder), bool(profile), wants, *size, tuple(actions)
     )
     refused: dict[str, None] = {}
-    ports = call.executor.sandbox.brokers.ports
+    ports = call.executor.ports
 
     async def verdict_on(question: MayReach) -> Reach:
         name = f"[{question.name}]" if ":" in question.name else question.name

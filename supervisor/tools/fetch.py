@@ -86,7 +86,7 @@ async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected
     if is_this_machine(host_of(job.url) or ""):
         url = urlsplit(job.url)
         port = url.port or (443 if url.scheme == "https" else 80)
-        job = replace(job, port=await call.executor.sandbox.brokers.ports.on_the_machine(port))
+        job = replace(job, port=await call.executor.ports.on_the_machine(port))
     async with call.executor.workers.lease("web", await profile_for(job.url, call.executor)) as worker:
         with trio.move_on_after(job.seconds + SPARE_S):
             await worker.send(job)

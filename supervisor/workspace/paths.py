@@ -32,20 +32,30 @@ class Workspace(msgspec.Struct, frozen=True):
     root: Path
     added: tuple[Path, ...] = ()
     isolations: tuple[Mirror, ...] = ()  # For an isolated subagent: the outermost first.
+    worktree: Mirror | None = None  # The session's own.
     is_unfenced: bool = False  # On a disposable machine, file tools may change what is outside it too.
+
+    @property
+    def mirrors(self) -> tuple[Mirror, ...]:
+        """From the user's checkout to the worktree that this is in."""
+        return (self.worktree, *self.isolations) if self.worktree else self.isolations
 
     @property
     def hidden(self) -> tuple[Path, ...]:
         return tuple(mirror.original for mirror in self.isolations)
 
     def redirection(self, path: Path) -> str | None:
-        """What an isolated subagent is told of a path in a tree that it is kept out of."""
+        """What an agent in a worktree is told of a path in the tree that the worktree stands in for."""
         own = path
-        for mirror in () if self.holds(path) else self.isolations:
+        for mirror in () if self.holds(path) else self.mirrors:
             own = mirror.forth(own)
         if own == path:
             return None
-        caveat = "" if os.path.lexists(own) else " It is not there yet: ignored files are not copied."
+        if self.worktree and not any(map(path.is_relative_to, self.hidden)):
+            is_setting = str(path).startswith(f"{self.worktree.original}/.")  # Skills are used from there.
+            is_twin = own.is_file() and not is_setting
+            return valid_text(f"{path} is the main checkout's. Your own copy is {own}.") if is_twin else None
+        caveat = "" if os.path.lexists(own) else " It is not there yet: most ignored files are not copied."
         return valid_text(
             f"{path} is in the tree that you are isolated from. Your own copy is {own}.{caveat}"
         )

@@ -1,7 +1,9 @@
 """Copying into a new worktree what git does not check out, such as the files of `worktree_include`."""
 
 import contextlib
+import itertools
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
@@ -11,11 +13,44 @@ import trio
 
 from ..errors import UserError
 from ..git.plumbing import Plumbing
+from ..sandbox.dependencies import ignored_in
 from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
 from ..workspace.paths import Mirror
 
+# Small things that git ignores and the code needs. Tools delete them freely, so they cannot be mounted.
+_NEEDED = re.compile(
+    r"\.env(\.[\w.-]+)?|_?version\.py|.*\.so|.*\.egg-info/|\.pnp\.(cjs|loader\.mjs)|uv\.lock|Cargo\.lock"
+)
+_BUILT_FOR_NODE = ("dist/", "build/", "lib/")
+_MAX_BYTES, _MAX_FILES = 64 * 2**20, 5000
+
 
 async def included(git: Plumbing, patterns: Sequence[str]) -> list[str]:
+    """What a project needs to run but for its dependencies, and what matches the user's patterns."""
+    top = git.repository.top
+    ignored = await ignored_in(git.git, top)
+    found = await trio.to_thread.run_sync(_needed, top, ignored)
+    return list(dict.fromkeys([*found, *await _matching(git, patterns)]))
+
+
+def _needed(top: Path, ignored: Iterable[str]) -> list[str]:
+    found: list[str] = []
+    size = files = 0
+    for name in ignored:
+        path = top / name
+        last = path.name + "/" * name.endswith("/")
+        is_built = last in _BUILT_FOR_NODE and (path.parent / "package.json").exists()
+        if (_NEEDED.fullmatch(last) or is_built) and not name.startswith(f"{PROJECT_FOLDER}/"):
+            with contextlib.suppress(OSError):
+                inside = itertools.islice(path.rglob("*"), _MAX_FILES) if last.endswith("/") else [path]
+                sizes = [one.lstat().st_size for one in inside]
+                if files + len(sizes) < _MAX_FILES and size + sum(sizes) < _MAX_BYTES:
+                    size, files = size + sum(sizes), files + len(sizes)
+                    found.append(name)
+    return found
+
+
+async def _matching(git: Plumbing, patterns: Sequence[str]) -> list[str]:
     if not patterns:
         return []
     matching = (f"--exclude={pattern.removeprefix('./')}" for pattern in patterns)

@@ -16,17 +16,20 @@ import msgspec
 import trio
 
 from ...protocol.system.atomic import create_locked, replace_file
-from ...protocol.text import headline, listed, one_line, valid_text
+from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ..sandbox.dependencies import is_filled
 from ..sandbox.folders import project_name
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
-from .commit import is_among, present_tree, remove_worktree, save_work
+from .commit import present_tree, remove_worktree, save_work
 from .include import copy_over, included, match_bytes
+from .leftovers import keep, made_here
 from .records import Records, current_branch
-from .snapshots import FROM, START, is_cache, outside_git, snapshot_of_users_tree, submodules
+from .snapshots import FROM, START, outside_git, snapshot_of_users_tree, submodules
+from .submodules import check_out_submodules, is_cloned, save_submodules
 
 
 class _Record(msgspec.Struct, frozen=True):
@@ -37,6 +40,7 @@ class _Record(msgspec.Struct, frozen=True):
     loose: list[bytes]  # What was only copied in.
     message: str
     branch: str | None = None  # Its parent's, on which its own lands.
+    set_up: list[bytes] = []  # The ignored files that `worktree_setup` made.
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -95,6 +99,7 @@ class Isolation:
                 )
         await self._git.run("read-tree", "--reset", "-u", base)
         await match_bytes(self._git, self.mirror)
+        await check_out_submodules(self._git, self.mirror.original)
         loose = [*snapshot.loose, *await included(parents, source.include)]
         if source.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
             loose = [name for name in loose if not (self.mirror.original / name).is_relative_to(source.home)]
@@ -110,8 +115,9 @@ class Isolation:
             await set_up()
             base = await self._start_at(await self.present_tree(), self._record.head)
             await self._git.run("reset", "--quiet", base)
-            loose = [*self._record.loose, *map(os.fsencode, (await outside_git(self._git))[1])]
-            self._record = msgspec.structs.replace(self._record, base=base, loose=loose)
+            ignored = list(map(os.fsencode, (await outside_git(self._git))[1]))
+            loose, made = [*self._record.loose, *ignored], sorted({*ignored} - {*self._record.loose})
+            self._record = msgspec.structs.replace(self._record, base=base, loose=loose, set_up=made)
         replace_file(self._record_file, msgspec.json.encode(self._record), syncs=False)
 
     @property
@@ -190,15 +196,13 @@ class Isolation:
 
     async def _account_for_the_rest(self) -> None:
         """What no commit of this repository can hold."""
-        top, loose = self.mirror.copy, self._loose
-        for name in await submodules(self._git):
-            if (top / name).is_dir() and os.listdir(top / name):
-                (kept := top.parents[2] / "kept" / top.name / name).parent.mkdir(parents=True, exist_ok=True)
-                (top / name).rename(kept)
-                self.remarks.append(valid_text(f"What it wrote in the submodule {name} is kept in {kept}."))
-        _, ignored = await outside_git(self._git)
-        if made := [one_line(name) for name in ignored if not (is_cache(name) or is_among(name, loose))]:
-            self.remarks.append(valid_text(f"Ignored files that it made were not kept: {listed(made, 10)}."))
+        git, top = self._git, self.mirror.copy
+        self.remarks += await save_submodules(git, self.mirror.original, BRANCH_PREFIX + top.name)
+        made = [name for name in await submodules(git) if is_filled(top / name) and not is_cloned(git, name)]
+        set_up = set(map(os.fsdecode, self._record.set_up))
+        made += (name for name in await made_here(git, self.mirror.original) if name not in set_up)
+        if made:
+            self.remarks.append(await keep(self.mirror, made))
 
 
 def subagents_folder(home: Path, repository: Repository) -> Path:

@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,16 +14,24 @@ from ...protocol.text import valid_text
 from ..errors import UsageError
 from ..git.client import Git, Repository, find_repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ..sandbox.dependencies import ignored_in
 from ..settings.project import WORKTREES_FOLDER
 from ..settings.schema import Settings
 from ..workspace.paths import Mirror
+from .commit import remove_folder
+from .guide import write_guide
 from .include import copy_over, included
+from .submodules import check_out_submodules
+
+_BEING_MADE = "bosun has not finished making this worktree"
+_AWAITS_SETUP = "bosun-awaits-setup"
 
 
 class NamedWorktree(msgspec.Struct, frozen=True):
     mirror: Mirror
     branch: str
     is_new: bool
+    awaits_setup: Path  # It exists until `worktree_setup` has run to its end.
 
 
 def worktrees_folder(repository: Repository) -> Path:
@@ -53,7 +61,8 @@ def existing(name: str, folder: Path) -> Path:
 
 def is_there(folder: Path, repository: Repository) -> bool:
     found = find_repository(folder)
-    return found is not None and found.top == folder and found.common_dir == repository.common_dir
+    is_ours = found is not None and found.top == folder and found.common_dir == repository.common_dir
+    return bool(found and is_ours and not _is_half_made(found.git_dir))
 
 
 async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> NamedWorktree:
@@ -61,19 +70,53 @@ async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> N
     repository = plumbing.repository
     mirror, branch = Mirror(repository.top, place_of(name, repository)), BRANCH_PREFIX + name
     async with plumbing.exclusively():
+        await _remove_if_half_made(plumbing, mirror.copy)
         if is_new := not is_there(mirror.copy, repository):
             if not may_make:
                 raise UsageError(f"There is no worktree {name} to go on in. `bosun worktrees` lists them.")
-            with trio.CancelScope(shield=True):  # One that is half made would be taken for whole.
-                await _make(plumbing, mirror.copy, branch)
-    if is_new:
-        await copy_over(mirror, await included(plumbing, settings.worktree_include))
+            had_branch = await plumbing.find(f"refs/heads/{branch}")
+            try:
+                await _make(plumbing, mirror, branch, settings.worktree_include)
+            except BaseException:
+                with trio.CancelScope(shield=True):
+                    await _remove_if_half_made(plumbing, mirror.copy)
+                    if not had_branch:
+                        await plumbing.holds("branch", "-D", branch)
+                raise
     mirror.forth(git.folder).mkdir(parents=True, exist_ok=True)
-    return NamedWorktree(mirror, branch, is_new)
+    return NamedWorktree(
+        mirror, branch, is_new, _inside(plumbing, mirror.copy).repository.git_dir / _AWAITS_SETUP
+    )
 
 
-async def _make(git: Plumbing, folder: Path, branch: str) -> None:
-    head = await git.head()
+def _inside(git: Plumbing, folder: Path) -> Plumbing:
+    repository = find_repository(folder)
+    assert repository
+    return git.at(folder, repository.git_dir)
+
+
+def _is_half_made(git_dir: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return (git_dir / "locked").read_bytes().strip() == _BEING_MADE.encode()
+    return False
+
+
+async def _remove_if_half_made(git: Plumbing, folder: Path) -> None:
+    """The caller has the repository to itself, so whoever was making it has given up or died."""
+    found = find_repository(folder)
+    git_dir = (
+        found.git_dir
+        if found and found.top == folder
+        else git.repository.common_dir / "worktrees" / folder.name
+    )
+    if git_dir.is_relative_to(git.repository.common_dir) and _is_half_made(git_dir):
+        await remove_folder(folder)
+        await remove_folder(git_dir)
+
+
+async def _make(git: Plumbing, mirror: Mirror, branch: str, include: Sequence[str]) -> None:
+    """It is locked from its first file on, and unlocked when it is whole."""
+    folder, head = mirror.copy, await git.head()
     if os.path.lexists(folder):
         raise UsageError(
             valid_text(f"{folder} is in the way, and is no worktree of this repository. Move it.")
@@ -85,7 +128,13 @@ async def _make(git: Plumbing, folder: Path, branch: str) -> None:
     start = (
         [str(folder), branch] if await git.find(f"refs/heads/{branch}") else ["-b", branch, str(folder), head]
     )
-    await git.run("worktree", "add", "--quiet", *start)
+    await git.run("worktree", "add", "--quiet", "--lock", "--reason", _BEING_MADE, *start)
+    own = _inside(git, folder)
+    await check_out_submodules(own, mirror.original)
+    await copy_over(mirror, await included(git, include))
+    write_guide(mirror, git.repository, await ignored_in(git.git, mirror.original))
+    (own.repository.git_dir / _AWAITS_SETUP).touch()
+    (own.repository.git_dir / "locked").unlink()
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ GROUPS = [
     "trees",
     "sessions",
     "helpers",
+    "worktrees",
     "browser",
     "tui",
     "diff",

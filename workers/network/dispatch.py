@@ -23,9 +23,9 @@ class Dispatcher:
                 in_background(functools.partial(carry, request, pipe.take_descriptors(), self._relays))
             case Flush():
                 self._relays.flush()
-            case ServeNamespace():
+            case ServeNamespace(project):
                 namespace = Namespace(pipe)
-                self._forwarder = PortForwarder(namespace, self._relays)
+                self._forwarder = PortForwarder(namespace, self._relays, project)
                 in_background(
                     functools.partial(_resolve, namespace.open_socket(socket.AF_INET, socket.SOCK_DGRAM))
                 )

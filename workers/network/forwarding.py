@@ -5,7 +5,7 @@ import errno
 import functools
 import socket
 
-from ...protocol.system.listeners import Listener, listeners
+from ...protocol.system.listeners import Listener, forwarding_mark, listeners
 from ..runtime import in_background
 from .namespace import Namespace
 from .relay import Relays
@@ -15,19 +15,25 @@ _LOOPBACKS = {4: (socket.AF_INET, "127.0.0.1"), 6: (socket.AF_INET6, "::1")}
 
 
 class PortForwarder:
-    def __init__(self, namespace: Namespace, relays: Relays) -> None:
-        self._namespace, self._relays = namespace, relays
+    def __init__(self, namespace: Namespace, relays: Relays, project: str) -> None:
+        self._namespace, self._relays, self._project = namespace, relays, project
         self._inside: dict[int, Listener] = {}
         self._servers: dict[int, list[socket.socket]] = {}
+        self._marks: dict[int, socket.socket] = {}
 
     def update(self) -> tuple[tuple[int, int], ...]:
         self._inside = {one.port: one for one in listeners(self._namespace.pid) if one.is_on_localhost}
         for port in self._servers.keys() - self._inside:
+            if mark := self._marks.pop(port, None):
+                mark.close()
             for server in self._servers.pop(port):
                 with server:
                     server.shutdown(socket.SHUT_RDWR)  # Closing alone would not wake its thread.
         for port in sorted(self._inside.keys() - self._servers)[: _MAX_PORTS - len(self._servers)]:
             self._servers[port] = _listen(port) or _listen(0)
+            for server in self._servers[port][:1]:
+                with contextlib.suppress(OSError):
+                    self._marks[port] = forwarding_mark(self._project, server.getsockname()[1])
             for server in self._servers[port]:
                 in_background(functools.partial(self._accept, server, port))
         return tuple(

@@ -37,7 +37,7 @@ class Brokers:
             await worker.send(job)
             return
         if has_namespace := brokering.confinement == "namespace":
-            await call.executor.sandbox.brokers.ports.prepare()
+            await call.executor.ports.prepare()
         self._link = await Link.start(worker, job, brokering)
         call.executor.nursery.start_soon(self._serve, self._link, profile, job, has_namespace)
 
@@ -82,7 +82,7 @@ class Brokers:
         support = executor.sandbox.brokers
         try:
             shims = await support.shims(await executor.backend(), executor.workspace)
-            with support.ports.following_a_command() if has_namespace else contextlib.nullcontext():
+            with executor.ports.following_a_command() if has_namespace else contextlib.nullcontext():
                 await link.serve(handle)
             await self._network.close()
         except (OSError, ToolError):  # With its link closed, the command is refused all that it asks for.

@@ -29,7 +29,7 @@ class HostGate:
     """One command's verdicts. An answer holds for all its connections to that host."""
 
     def __init__(self, prompts: Prompts) -> None:
-        self._prompts, self._ports = prompts, prompts.call.executor.sandbox.brokers.ports
+        self._prompts, self._ports = prompts, prompts.call.executor.ports
         self._began_sandboxed = prompts.call.permissions.settings_in_force.permission == "sandboxed"
         self._verdicts: dict[tuple[str, int, bool], bool] = {}
         self._locks: dict[tuple[str, int], trio.Lock] = {}
@@ -39,6 +39,9 @@ class HostGate:
         name, port, alias = plain_host(question.name), question.port, plain_host(question.alias)
         if name == alias or (alias and is_this_machine(alias) and is_this_machine(name)):
             return True  # It has just been judged.
+        is_in_worktree = bool(self._prompts.call.workspace.mirrors)
+        if is_this_machine(name) and is_in_worktree and self._ports.is_forwarded_for_the_project(port):
+            return False  # Another tree's server, which must not answer while this one's is starting.
         if is_this_machine(name) and not alias and not self._ports.is_the_machines(port):
             # Under Landlock it may be a command's own server. Otherwise it is a forwarded port, or closed.
             return is_direct

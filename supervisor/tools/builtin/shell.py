@@ -23,7 +23,7 @@ from ...git.client import configured, inert
 from ...permissions.commands import is_allowed_outside
 from ...permissions.git_attributes import write_attributes
 from ...permissions.types import Effects
-from ...processes.environment import find_program, withheld_hint
+from ...processes.environment import find_program, with_own_environment, withheld_hint
 from ...processes.worker import Worker, WorkerError
 from ...sandbox.hints import sandbox_hint
 from ...workspace.paths import Paths
@@ -91,6 +91,8 @@ async def shell_job(
 ) -> RunProgram:
     disk_reserve.hold(call.journal.folder)
     env = call.executor.sandbox.environment(call.executor.env, call.profile, call.settings)
+    for mirror in call.workspace.mirrors:
+        env = with_own_environment(env, mirror)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
     attributes = await write_attributes(call.permissions.gate, call.journal.spool) if shows_changes else None
     if call.only_reads:

@@ -78,7 +78,9 @@ def test_a_conflict_or_a_rule_leaves_everything_as_it_was(project, model):
 
 def test_the_kernel_keeps_it_out_of_its_parents_tree_and_rules_follow_it(project, model, backend):
     project.write("private/plan.txt", "the plan")
-    project.write("sneak.sh", f"cd {shlex.quote(str(project.root))}; cat README.md; echo x > escaped")
+    project.write(".gitignore", "ignored\n")
+    project.write("ignored", "Hello")
+    project.write("sneak.sh", f"cd {shlex.quote(str(project.root))}; cat ignored; echo x > escaped")
     project.commit()
     project.configure(permissions={"deny": ["Read(private/**)"]})
     theirs = str(project / "README.md")
@@ -163,7 +165,7 @@ def test_what_git_would_drop_or_convert_is_kept_and_what_must_stay_out_does(proj
     model.script_for("rework", runs(work), runs(f"sh -c '{scaffold}'"), staging, runs("git stash"))
     project.task(delegates("rework", isolate=True), applies)
     assert "stash is shared" in model.asked("rework")[-1].results[-1]
-    assert "not kept: out.log" in model.results[0] and list(project.state.glob("kept/*/vendored/new.py"))
+    assert "out.log" in model.results[0] and list(project.root.glob(".bosun/kept/*/vendored/new.py"))
     assert ".env" not in project.git("log", "--name-only", project.branches[0])
     assert (project / "dos.txt").read_bytes() == b"x\r\nb\r\n", model.results
     assert (project / "unwatched.txt").read_text() == "mine\nmore\n"

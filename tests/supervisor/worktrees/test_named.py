@@ -67,6 +67,6 @@ def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubbl
         main = shlex.quote(str(project.root))
         work = runs("git rm -q README.md && git commit -qm Removed")
         project.task(work, runs(f"cat {main}/README.md"), runs(f"cd {main} && git {command}"), flags=SIDE)
-        assert "Removed" in project.git("log", "-1", "bosun/side") and "Hello." in model.results[1]
+        assert "Removed" in project.git("log", "-1", "bosun/side") and "No such file" in model.results[1]
         assert project.git("status", "--porcelain", "--branch") == "## main\n"
         assert project.git("rev-parse", "main") == before

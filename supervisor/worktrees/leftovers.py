@@ -1,0 +1,69 @@
+"""The ignored files that were made in a worktree. No commit holds them, so they are kept apart."""
+
+import contextlib
+import filecmp
+import itertools
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import trio
+
+from ...protocol.text import listed, one_line, valid_text
+from ..errors import UserError
+from ..git.plumbing import Plumbing
+from ..sandbox.dependencies import is_dependency_folder
+from ..settings.project import PROJECT_FOLDER
+from ..workspace.paths import Mirror
+from .guide import GUIDE
+from .snapshots import is_cache, outside_git
+
+
+async def made_here(git: Plumbing, original: Path) -> list[str]:
+    """Without caches, dependencies, and copies of what the original tree has."""
+
+    def pick(names: list[str]) -> list[str]:
+        return [
+            name
+            for name in names
+            if not (name == GUIDE or is_cache(name) or is_dependency_folder(top / name))
+            and not _is_a_copy(top / name, original / name)
+        ]
+
+    top = git.repository.top
+    return await trio.to_thread.run_sync(pick, (await outside_git(git))[1])
+
+
+async def keep(mirror: Mirror, names: Sequence[str]) -> str:
+    """Move them into the original tree, where its user and its agent can read them. Gives where they are."""
+
+    def move() -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.path.lexists(ignore_file := folder / ".gitignore"):
+            ignore_file.write_text("*\n")
+        for name in names:
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(mirror.copy / name, kept / name)
+
+    if (folder := mirror.original / PROJECT_FOLDER / "kept").resolve() != folder:
+        raise UserError(valid_text(f"{folder} is a link, or lies behind one. Remove that link."))
+    places = (folder / (mirror.copy.name + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    kept = next(place for place in places if not os.path.lexists(place))
+    await trio.to_thread.run_sync(move)
+    return valid_text(
+        f"Its files that git does not track are kept in {kept}: {listed(list(map(one_line, names)), 10)}."
+    )
+
+
+def _is_a_copy(path: Path, original: Path) -> bool:
+    """An empty folder counts as one."""
+    with contextlib.suppress(OSError):
+        if path.is_symlink():
+            return os.readlink(path) == os.readlink(original)
+        if path.is_dir():
+            return all(
+                is_cache(name) or _is_a_copy(path / name, original / name) for name in os.listdir(path)
+            )
+        return filecmp.cmp(path, original)
+    return False

@@ -1,0 +1,140 @@
+import re
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+import urllib.request
+
+import pytest
+
+from support.model import calls, delegates, runs, says
+from support.waiting import until
+
+SIDE = ["--worktree", "side"]
+CHANGE = (
+    "echo 'WHO = \"the worktree\"' > src/keel.py; echo new > node_modules/added; rm node_modules/pad/index.js"
+)
+
+
+@pytest.fixture
+def installed(project):
+    """With an editable install, and its virtual environment active."""
+    project.write(".gitignore", ".venv/\nnode_modules/\n.env\nout/\n__pycache__/\n")
+    project.write("src/keel.py", "WHO = 'the parent'\n")
+    project.write("uv.lock")
+    project.commit()
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    project.write(next(project.root.glob(".venv/lib/*/site-packages")) / "keel.pth", f"{project.root}/src\n")
+    python = shlex.quote(f"{project.root}/.venv/bin/python")
+    project.write(".venv/bin/who", f"#!/bin/sh\nexec {python} -Bc 'import keel; print(keel.WHO)'\n").chmod(
+        0o755
+    )
+    project.write("node_modules/pad/index.js", "pad\n")
+    project.write("node_modules/pad/private.js", "walrus\n")
+    project.write(".env", "PORT=3000\n")
+    project.env["PATH"] = f"{project.root}/.venv/bin:{project.env['PATH']}"
+    return project
+
+
+@pytest.mark.parametrize("machine", ["bubblewrap", "landlock", "off"])
+def test_a_worktree_runs_its_own_code_with_its_parents_dependencies(installed, model, machine, request):
+    project = installed
+    project.configure(sandbox="off") if machine == "off" else request.getfixturevalue(machine)
+    look = runs("who; ls node_modules node_modules/pad .env")
+    model.script_for("rework", look, runs("echo x > node_modules/helpers; mkdir out; echo 42 > out/report"))
+    project.task(runs(CHANGE), calls("read_file", path="node_modules/added"), flags=SIDE)
+    assert "new" in model.results[1]
+    project.task(delegates("rework", isolate=True), look, command="continue", flags=SIDE)
+    for seen in (model.asked("rework")[-1].results[0], model.results[-1]):
+        assert seen.split() == [
+            "the",
+            "worktree",
+            ".env",
+            "node_modules:",
+            "added",
+            "pad",
+            "node_modules/pad:",
+            "private.js",
+        ]
+    assert sorted(path.name for path in project.root.glob("node_modules/**/*")) == [
+        "index.js",
+        "pad",
+        "private.js",
+    ]
+    side = project / ".bosun/worktrees/side"
+    assert [path.read_text() for path in side.glob(".bosun/kept/*/out/report")] == ["42\n"]
+    assert "uv sync" in (side / "WORKTREE-README.txt").read_text()
+    assert project.git("-C", side, "status", "--porcelain") == " M src/keel.py\n"
+
+
+def test_the_mounts_follow_the_parent_and_its_rules(installed, model, bubblewrap):
+    project = installed
+    project.configure(permissions={"deny": ["Read(node_modules/pad/private.js)"]})
+
+    def reinstall(_):
+        (project / "node_modules").rename(project.base / "old")
+        project.write("node_modules/later", "later\n")
+        return runs("cat node_modules/later")
+
+    parents = calls("read_file", path=str(project / "src/keel.py"))
+    project.task(runs("find node_modules -type f | xargs cat"), reinstall, parents, flags=SIDE)
+    assert model.results[:2] == ["pad", "later"] and "Your own copy is" in model.results[2]
+    assert not list((project / ".bosun/worktrees/side/node_modules").iterdir())
+
+
+def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):
+    project.commit()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    python, hold = shlex.quote(sys.executable), threading.Event()
+    serve = f'basename "$PWD" > index.html; {python} -m http.server -b 127.0.0.1 {port}'
+    model.script_for("serve", calls("start_server", name="web", command=serve), says("Done.", hold=hold))
+    first = project.start("run", "--permission-mode", "auto", *SIDE, "serve")
+    url = until(lambda: re.search(rb"http://localhost:\d+", first.stderr.readline()))[0].decode()
+    assert urllib.request.urlopen(url).read() == b"side\n"
+    get = f"{python} -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:{port}\").read())'"
+    again = runs(f"({serve}) >/dev/null 2>&1 & until {get} 2>/dev/null; do :; done; kill $!")
+    project.task(runs(get), again, flags=["--worktree", "other"])
+    hold.set()
+    results = model.asked("do the task")[-1].results
+    assert "URLError" in results[0] and "other" in results[1] and project.wait(first).code == 0
+
+
+def test_submodules_are_there_and_work_in_them_is_kept(project, model):
+    project.commit()
+    project.git("clone", "-q", ".", project.base / "lib")
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.base / "lib", "lib")
+    project.commit()
+    (project.base / "lib").rename(project.base / "out of reach")
+    model.script_for("read", runs("cat lib/README.md; git status --short"))
+    model.script_for("change", runs("cd lib; echo 1 > one; git add one; git commit -qm One; echo 2 > two"))
+    project.task(delegates("read", isolate=True), delegates("change", isolate=True))
+    assert model.asked("read")[-1].results == ["Hello."] and "submodule" not in model.results[0]
+    [branch] = project.branches
+    assert f"on its branch {branch}" in model.results[1]
+    assert project.git("-C", "lib", "ls-tree", "--name-only", branch).split() == ["README.md", "one", "two"]
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_one_that_was_cut_off_does_not_pass_for_whole(project, model):
+    project.write(".gitattributes", "README.md filter=fragile\n")
+    project.commit()
+    side, setting = project / ".bosun/worktrees/side", ("config", "filter.fragile.smudge")
+    project.git("config", "filter.fragile.required", "true")
+    project.git("config", "filter.fragile.clean", "cat")
+    project.git(*setting, "false")
+    assert project.task(flags=SIDE).code == 1 and not side.exists() and not project.branches
+    project.git(*setting, "cat")
+    project.configure(worktree_setup="echo x >> begun; test -e go || sleep 600")
+    process = project.start_task(flags=SIDE)
+    until((side / "begun").exists)
+    process.kill()
+    project.wait(process)
+    project.write(side / "go")
+    for _ in range(2):
+        assert project.task(flags=SIDE).code == 0 and (side / "begun").read_text() == "x\nx\n"
+    (side / "README.md").unlink()
+    project.git("worktree", "lock", "--reason", "bosun has not finished making this worktree", side)
+    project.configure(worktree_setup=None)
+    assert project.task(flags=SIDE).code == 0 and (side / "README.md").exists()
