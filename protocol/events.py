@@ -34,10 +34,10 @@ class SessionStarted(Message, frozen=True, tag="session"):
     def parting_words(self) -> str:
         if not self.branch:
             return ""
+        name = self.branch.partition("/")[2]
         return (
-            f"The work is in {self.cwd}, on the branch {self.branch}. "
-            f"Once it is committed there, take it with: git merge {self.branch}\n"
-            f"`bosun --worktree {self.branch.partition('/')[2]} continue` reopens the session."
+            f"The work is in {self.cwd}, on the branch {self.branch}. `bosun land {name}` lands it.\n"
+            f"`bosun --worktree {name} continue` reopens the session."
         )
 
 
@@ -287,6 +287,7 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
             return ""
         return (
             f"+{self.added} -{self.removed} on a branch. Take it with /apply {self.branch}\n"
+            f"or /land {self.branch.partition('/')[2]}\n"
             f"or with: {self.git_command}"
         )
 

@@ -109,7 +109,7 @@ class CommandStarted(Message, frozen=True):
 
 
 class CommandEnded(Message, frozen=True):
-    outcome: Literal["success", "failed", "misused", "interrupted", "approval_blocked"]
+    outcome: Literal["success", "failed", "misused", "interrupted", "approval_blocked", "check_work_failed"]
     starts_turn: bool = False
     reopens: bool = False  # Another session is about to start.
     requests: int = 0  # Its own, apart from any turn's.
@@ -136,6 +136,8 @@ class Cleared(Message, frozen=True):
 
 class Quit(Message, frozen=True):
     """The user has asked to leave. The front end closes the session."""
+
+    words: str = ""  # What has become of its worktree, in place of the session's parting words.
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.

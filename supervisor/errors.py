@@ -16,6 +16,10 @@ class UsageError(UserError):
     """The user asked for something that cannot be meant. Nothing was sent."""
 
 
+class ChecksFailError(UserError):
+    """A command was held up by the project's checks."""
+
+
 class ToolError(Exception):
     """A call went wrong. The model is told, and the turn goes on."""
 

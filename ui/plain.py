@@ -52,7 +52,7 @@ class _Conversation:
         self._busy = 0  # Turns and commands that have started and not ended.
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
-        self._has_workflows, self._exit_message = False, ""
+        self._has_workflows, self._is_in_worktree, self._exit_message = False, False, ""
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
 
@@ -78,11 +78,16 @@ class _Conversation:
         if goal:
             await self._submit(Prompt.for_goal(goal))
         await self._read_to_the_end()
-        while self._has_workflows and not (self._question or self._busy or self._has_asked_to_quit):
+        while self._has_to_ask and not (self._question or self._busy or self._has_asked_to_quit):
             self._has_asked_to_quit = True  # Until it has answered, since a terminal may have hung up.
             self._send(Prompt("/quit"))
             await self._read_to_the_end()
         self._leave()
+
+    @property
+    def _has_to_ask(self) -> bool:
+        """Before leaving, which /quit does."""
+        return self._has_workflows or (self._is_in_worktree and self._is_typed)
 
     def _leave(self) -> None:
         """A team gets time to end what it is doing, unless the user insists."""
@@ -161,7 +166,7 @@ class _Conversation:
                 await self._screen.print([Line("")], self._prompt)
             case "warn":
                 await self._screen.print([Line(f"\n{ctrl_c.WARNING}", "dim")], self._prompt)
-            case "quit" if self._has_workflows:
+            case "quit" if self._has_to_ask:
                 self._send(Prompt("/quit"))
             case "quit":
                 self._leave()
@@ -215,7 +220,7 @@ class _Conversation:
         match event:
             case events.SessionStarted():
                 resume_gc()
-                self._exit_message = event.parting_words
+                self._exit_message, self._is_in_worktree = event.parting_words, bool(event.branch)
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):
@@ -235,8 +240,8 @@ class _Conversation:
                 await self._offer_prompt()
             case events.StartFailed(is_usage_error=is_usage_error):
                 self._exit_code = USAGE_EXIT_CODE if is_usage_error else EXIT_CODES["failed"]
-            case interaction.Quit():
-                self._is_typed = False
+            case interaction.Quit(words=words):
+                self._is_typed, self._exit_message = False, words or self._exit_message
                 self._leave()
             case TeamShown(state=state):
                 self._team = None if state == "ended" else event

@@ -9,11 +9,13 @@ from typing import Literal
 import trio
 from msgspec.structs import replace
 
+from ...protocol.interaction import Info
 from ..checkpoints import undo
 from ..checkpoints.recorder import Checkpoints
 from ..checkpoints.restore import Undoer
 from ..errors import UserError
 from ..frontend import Ask, Emit
+from ..git.client import Git
 from ..journal.entries import Noted
 from ..journal.journal import open_journal
 from ..journal.store import SessionStore
@@ -44,12 +46,24 @@ async def run_undo(
             undoer = Undoer(checkpoints, configuration.settings, workspace, gate.credentials, emit, ask)
             match action:
                 case "undo":
-                    await undo.undo(undoer, scope, tell)
+                    try:
+                        await undo.undo(undoer, scope, tell)
+                    finally:
+                        await restore_branches(gate.git, configuration.home, emit)
                 case "redo":
                     await undo.redo(undoer, tell)
                 case "list":
                     await undo.list_checkpoints(undoer)
             nursery.cancel_scope.cancel()
+
+
+async def restore_branches(git: Git, home: Path, emit: Emit) -> None:
+    """A landing deletes its branch, which no checkpoint records."""
+    if (home / "branches").is_dir():
+        from ..worktrees.branches import restore_undone
+
+        for news in await restore_undone(git, home):
+            await emit(Info(news))
 
 
 def tell_saved_session(home: Path, session_id: str, text: str) -> None:

@@ -12,7 +12,7 @@ from ...protocol.conversation import Note
 from ..conversation.state import Conversation
 from ..conversation.turn import Ending, Turn
 from ..execution.executor import Executor
-from ..frontend import Frontend
+from ..frontend import Emit, Frontend
 from ..hooks.registry import HookRegistry
 from ..hooks.runner import HookRunner
 from ..journal.journal import Journal
@@ -221,3 +221,6 @@ class Plugin:
 
     async def aclose(self, *, is_leaving: bool) -> None:
         """The user either leaves, or goes to another session."""
+
+    async def after_close(self, emit: Emit) -> None:
+        """Once every process of the session has ended, however it was closed."""

@@ -20,6 +20,8 @@ class Reopen(msgspec.Struct, frozen=True):
     session_id: str | None = None
     keeps_status: bool = False  # The permission, the sandbox and the added folders.
     remark: str = ""  # For when it has opened.
+    leaves_worktree: bool = False  # The next one works in the main checkout.
+    quits: bool = False  # There is no next one.
 
 
 CommandResult = Reopen | TurnRequest | None
@@ -33,6 +35,7 @@ class SlashCommand(msgspec.Struct, frozen=True):
     needs_rest: bool = False  # It is refused while a turn is running.
     closes_session: bool = False
     changes_files: bool = False  # It is refused while a workflow is running, too.
+    at_rest: Callable[[Agent, str], Awaitable[CommandResult]] | None = None  # Runs instead between turns.
     summary: str = ""  # For one that has no docstring.
 
     @property

@@ -6,7 +6,7 @@ from ...protocol.events import Error
 from ...protocol.interaction import Info
 from ...protocol.text import valid_text
 from ..agent.state import Agent
-from ..errors import RefusedError, UsageError, describe, first_cause
+from ..errors import ChecksFailError, RefusedError, UsageError, describe, first_cause
 from .base import CommandResult
 from .parse import SLASH
 
@@ -32,7 +32,7 @@ def hide_key_in(text: str, agent: Agent) -> None:
 
 async def run_command_line(
     agent: Agent, line: str, turn_is_running: bool
-) -> tuple[Literal["success", "failed", "misused", "approval_blocked"], CommandResult]:
+) -> tuple[Literal["success", "failed", "misused", "approval_blocked", "check_work_failed"], CommandResult]:
     from ..tools.user_command import run_user_command
     from .registry import COMMANDS, SHADOWED, find_command
     from .workflows import may_close, require_none_running
@@ -54,7 +54,11 @@ async def run_command_line(
             require_none_running(agent, command.name)
         if command.closes_session and not await may_close(agent):
             return "success", None
-        return "success", await command.run(agent, argument)
+        run = command.run if turn_is_running else command.at_rest or command.run
+        return "success", await run(agent, argument)
+    except ChecksFailError as error:
+        await agent.frontend.emit(Error(str(error)))
+        return "check_work_failed", None
     except RefusedError as error:
         await agent.frontend.emit(Error(str(error)))
         return "approval_blocked", None

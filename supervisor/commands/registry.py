@@ -20,6 +20,7 @@ from . import (
     conversation,
     extensions,
     goal,
+    landing,
     memory,
     models,
     modes,
@@ -114,6 +115,7 @@ _TABLE = (
     SlashCommand("helpers", subagents.helpers, "[<name>|stop <name>]", ("stop",)),
     SlashCommand("attempts", subagents.attempts, "<n> <task>", needs_rest=True),
     SlashCommand("apply", subagents.apply, "[branch]", needs_rest=True),
+    SlashCommand("land", landing.land, "[<name>|--all]", ("--all",), needs_rest=True, changes_files=True),
     SlashCommand("schedule", workflows.schedule, "<delay> <task>"),
     SlashCommand("loop", workflows.loop, "<interval> <task>"),
     SlashCommand("workflows", workflows.workflows, "[i<id>|c<id>]"),
@@ -151,7 +153,7 @@ _TABLE = (
     SlashCommand("export", sessions.export, "[file]"),
     SlashCommand("theme", conversation.theme, "[auto|dark|light|ansi]", get_args(Theme)),
     SlashCommand("doctor", models.doctor),
-    SlashCommand("quit", conversation.quit_, closes_session=True),
+    SlashCommand("quit", conversation.quit_, closes_session=True, at_rest=landing.quit_),
 )
 COMMANDS = {command.name: command for command in _TABLE}
 _OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}

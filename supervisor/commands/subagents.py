@@ -15,7 +15,6 @@ from ..journal.reader import JOURNAL_NAME, read_saved
 from ..permissions.roles import Role
 from ..settings.schema import MAX_HELPERS
 from ..subagents.registry import subagents_of
-from ..subagents.tools import ApplyBranch
 from ..tools.replay import replay
 
 _MAX_SHOWN_EVENTS = 500
@@ -111,7 +110,7 @@ async def attempts(agent: Agent, argument: str) -> TurnRequest:
 async def apply(agent: Agent, branch: str) -> None:
     """Bring a helper's work from its branch into your files, as a step that can be undone."""
     from ..git.plumbing import plumbing_for
-    from ..tools.scheduler import run_internal
+    from ..subagents.resolving import apply_resolving
     from ..worktrees.branches import branches
 
     if not branch:
@@ -129,7 +128,10 @@ async def apply(agent: Agent, branch: str) -> None:
             return
     turn = Turn()
     turn.count_prompt(f"/apply {branch}", time.time())
-    result = await run_internal(ApplyBranch(branch), agent.tool_context(turn))
+    try:
+        result = await apply_resolving(agent, turn, branch)
+    except UserError as error:
+        raise UserError(valid_text(f"{branch} was not applied. {error}")) from None
     await agent.executor.checkpoints.settle()
     if result.is_error:
         raise UserError(f"{branch} was not applied.")

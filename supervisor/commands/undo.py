@@ -13,13 +13,17 @@ if TYPE_CHECKING:
 
 async def undo(agent: Agent, scope: str) -> None:
     """Put files back as they were before the last turn."""
+    from ..admin.undo import restore_branches
     from ..checkpoints import undo as history
     from .git.discard import discard_changes
 
     if scope == "git":
         await discard_changes(agent)
-    else:
+        return
+    try:
         await history.undo(undoer_of(agent), scope, teller_of(agent))
+    finally:
+        await restore_branches(agent.executor.git, agent.config.home, agent.frontend.emit)
 
 
 async def redo(agent: Agent, _: str) -> None:

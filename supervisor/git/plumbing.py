@@ -78,9 +78,9 @@ class Plumbing(msgspec.Struct, frozen=True):
     async def text(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
         return os.fsdecode(await self.run(*arguments, stdin=stdin, index=index)).strip()
 
-    async def names(self, *arguments: str) -> list[str]:
+    async def names(self, *arguments: str, index: Path | None = None) -> list[str]:
         """For a command that is given -z."""
-        return os.fsdecode(await self.run(*arguments)).split("\0")[:-1]
+        return os.fsdecode(await self.run(*arguments, index=index)).split("\0")[:-1]
 
     async def feed(self, names: Iterable[str], *arguments: str, index: Path | None = None) -> None:
         """For a command that takes paths on its input."""
@@ -97,6 +97,9 @@ class Plumbing(msgspec.Struct, frozen=True):
         with contextlib.suppress(GitError):
             return await self.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         return None
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        return await self.holds("merge-base", "--is-ancestor", commit, tip)
 
     async def head(self) -> str:
         """For a new worktree to start from."""
@@ -123,8 +126,11 @@ class Plumbing(msgspec.Struct, frozen=True):
             os.close(descriptor)
 
 
-async def plumbing_for(git: Git, *, is_asked_for: bool = False) -> Plumbing:
-    """If the user has asked for the worktree, the repository's filters run, as they would for their git."""
+async def plumbing_for(git: Git, *, is_asked_for: bool = False, skips_required: bool = False) -> Plumbing:
+    """If the user has asked for the worktree, the repository's filters run, as they would for their git.
+
+    Whoever skips a required filter must leave alone the files that it applies to.
+    """
     if (repository := find_repository(git.folder)) is None:
         raise UsageError(
             valid_text(
@@ -144,7 +150,9 @@ async def plumbing_for(git: Git, *, is_asked_for: bool = False) -> Plumbing:
     overrides["core.safecrlf"] = "false"  # Work must be saved whatever its line ends are.
     for name, value in own.items():
         if (found := _FILTER.fullmatch(name)) and not _LFS.fullmatch(value):
-            if values.get(f"filter.{found[1]}.required") == "true":
+            if skips_required:
+                overrides[f"filter.{found[1]}.required"] = "false"
+            elif values.get(f"filter.{found[1]}.required") == "true":
                 raise UsageError(
                     valid_text(
                         f"This repository's own configuration requires the filter {found[1]}, a program "

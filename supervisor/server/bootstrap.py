@@ -80,6 +80,8 @@ async def open_session(
     keys.hide_stored()
 
     async with AsyncExitStack() as stack:
+        for plugin in (plugins := make_plugins()):
+            stack.push_async_callback(plugin.after_close, frontend.emit)
         git = Git(processes, configuration.folder, env)
         worktree = await worktree_for(request, git, configuration.settings, configuration.home, stack)
         root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
@@ -129,7 +131,7 @@ async def open_session(
         stack.push_async_callback(checkpoints.close)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
         executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery)
-        agent = _main_agent(conversation, executor, gate, keys, secrets)
+        agent = _main_agent(conversation, executor, gate, keys, secrets, plugins)
         sources, skipped = define_extensions(agent, warnings), list[str]()
         agent.permissions.known_roles.define(load_roles(sources, skipped))
         warnings += skipped
@@ -148,7 +150,12 @@ async def open_session(
 
 
 def _main_agent(
-    conversation: Conversation, executor: Executor, gate: Gate, keys: KeyStore, secrets: SecretStore
+    conversation: Conversation,
+    executor: Executor,
+    gate: Gate,
+    keys: KeyStore,
+    secrets: SecretStore,
+    plugins: tuple[Plugin, ...],
 ) -> Agent:
     async def publish_commands() -> None:
         if frontend.attendance == "present":
@@ -157,7 +164,6 @@ def _main_agent(
             await registry.publish_commands(agent)
 
     config, frontend = executor.config, conversation.frontend
-    plugins = make_plugins()
     mcp = McpDeps(
         config.home,
         executor.local_folder,

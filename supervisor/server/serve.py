@@ -17,6 +17,7 @@ from ..processes.environment import without_git_location
 from ..processes.table import ProcessTable
 from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
+from ..worktrees.location import in_main_checkout
 from .bootstrap import asker_at_start, open_session
 from .request_queue import RequestQueue
 from .resume import resolve_resume
@@ -59,11 +60,15 @@ async def serve(
                         except BaseException:
                             await agent.hooks.end_session()
                             raise
-                        if reopen is None:
+                        if reopen is None or reopen.quits:
                             await agent.hooks.end_session()
                             break
                         following = _next_opening(opening, agent, reopen.session_id)
-                        opening, detour = await resolve_resume(store, following, None)
+                        if reopen.leaves_worktree:
+                            following = in_main_checkout(agent.workspace.root, following)
+                            opening, detour = following, ""
+                        else:
+                            opening, detour = await resolve_resume(store, following, None)
                         if opening.folder != following.folder:
                             await agent.hooks.end_session()  # The other project has its own hooks.
                             opening, context = _for_another_project(opening, first), None

@@ -26,7 +26,7 @@ async def worktree_for(
 
     worktree = await enter(name, git, settings, may_make=not request.resume_latest)
     stack.enter_context(holding(worktree.mirror.copy))
-    if worktree.is_new:
+    if worktree.awaits_setup.exists():
         await _begin_record(name, git, home)
     return worktree
 

@@ -1,25 +1,26 @@
 """Applying a subagent's branch to the working tree: all of its changes, or none."""
 
-import os
 import shutil
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from ...protocol.events import Diff
-from ...protocol.jobs import Changed, Install
-from ...protocol.text import counted, listed, one_line, valid_text
+from ...protocol.jobs import Changed
+from ...protocol.text import counted, listed
 from ..errors import InvalidCallError, ToolError, UserError, did_you_mean
 from ..git.changes import Changes, between, named
 from ..git.client import Git
-from ..git.plumbing import BRANCH_PREFIX, GitError, Plumbing, plumbing_for
+from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..permissions.types import Effects
 from ..tools.base import Result, Tool, ToolContext
 from ..tools.builtin.edit import check_fence
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Paths
 from ..worktrees.branches import branches, start_of
-from ..worktrees.snapshots import START, snapshot_of_users_tree
+from ..worktrees.checkout import some, stage_files
+from ..worktrees.merging import Merge, Side, differing, merge
+from ..worktrees.snapshots import snapshot_of_users_tree
 
 _MAX_SHOWN = 40
 
@@ -31,6 +32,7 @@ class ResolvedApplyBranch(Tool, frozen=True):
     git: Plumbing
     changes: Changes
     removed: list[str]
+    marks_conflicts: bool
 
     def own_name(self) -> str:
         return "apply_branch"
@@ -60,11 +62,13 @@ class ResolvedApplyBranch(Tool, frozen=True):
         stage = call.journal.new_spool_path().with_suffix("")
         try:
             diffs = await self.preview(call)
-            if not (names := await self._stage(stage, call.permissions.gate.credentials)):
+            ours, merged, obstacles = await self.merged(call.permissions.gate.credentials)
+            if obstacles:
+                raise self._conflict(obstacles, merged)
+            if not (names := await differing(self.git, ours, merged.tree)) and not merged.conflicts:
                 return Result(f"The changes of {self.branch} are already in these files.")
-            top, old, new = map(os.fsencode, (self._top, stage / "old", stage / "new"))
-            job = Install(top, old, new, tuple(map(os.fsencode, names)), workspace=call.workspace_root)
-            await call.ask_file_worker(job, Changed)
+            job = await stage_files(self.git, ours, merged.tree, names, stage)
+            await call.ask_file_worker(replace(job, workspace=call.workspace_root), Changed)
         except UserError as error:
             raise ToolError(f"Nothing was changed. {error}") from None
         finally:
@@ -72,7 +76,13 @@ class ResolvedApplyBranch(Tool, frozen=True):
         for diff in diffs:
             await call.conversation.publish(diff)
         files = self.changes.files
-        return Result(f"Applied {self.branch} to {counted(len(files), 'file')}: {named(files, _MAX_SHOWN)}.")
+        words = f"Applied {self.branch} to {counted(len(files), 'file')}: {named(files, _MAX_SHOWN)}."
+        if merged.conflicts:
+            words += (
+                f" Now resolve the conflicts in {some(merged.conflicts)}. A text file that both sides "
+                "changed has conflict markers."
+            )
+        return Result(words)
 
     @classmethod
     def tool_name(cls) -> str:
@@ -86,45 +96,28 @@ class ResolvedApplyBranch(Tool, frozen=True):
     def _names(self) -> list[str]:
         return [path for file in self.changes.files for path in file.paths]
 
-    async def _stage(self, stage: Path, credentials: Credentials) -> list[str]:
-        """Check out the files that are to change, as they are now and as merged. Gives their names."""
+    async def merged(self, credentials: Credentials) -> tuple[str, Merge, list[str]]:
+        """The present files, their merge with the branch, and the names that stand in its way."""
         git, (base, tip) = self.git, self.changes.span
         ours = (await snapshot_of_users_tree(git, credentials)).tree
-        merged = tip if ours == await git.find(f"{base}^{{tree}}") else await self._merged(ours)
-        fields = await git.names("diff-tree", "-r", "-z", "--name-status", ours, merged)
-        statuses = dict(zip(fields[1::2], fields[::2], strict=True))
-        if moved := statuses.keys() - set(self._names):
-            raise self._conflict(sorted(moved))  # The gate has not seen these names.
-        stage.mkdir(parents=True)
-        for side, tree, absent in (("old", ours, "A"), ("new", merged, "D")):
-            await git.run("read-tree", tree, index=(index := stage / f"{side}.index"))
-            present = (name for name, status in statuses.items() if status != absent)
-            await git.feed(present, "checkout-index", f"--prefix={stage / side}/", index=index)
-        return list(statuses)
+        if ours == await git.find(f"{base}^{{tree}}"):
+            return ours, Merge(tip), []
+        merged = await merge(git, [base], Side(ours, "your files"), Side(tip, self.branch))
+        # After a rename here, it would change names that the gate has not seen.
+        unseen = await differing(git, ours, merged.tree) - set(self._names)
+        return ours, merged, sorted(unseen.union(() if self.marks_conflicts else merged.conflicts))
 
-    async def _merged(self, ours: str) -> str:
-        base, tip = self.changes.span
-        commit = await self.git.commit(ours, base, START)
-        try:
-            return (await self.git.names("merge-tree", "--write-tree", "-z", "--name-only", commit, tip))[0]
-        except GitError as error:
-            if error.code == 1:
-                raise self._conflict(os.fsdecode(error.output).partition("\0\0")[0].split("\0")[1:]) from None
-            raise ToolError(
-                f"Nothing was changed. Merging with files that have changed since needs git 2.38. {error}"
-            ) from None
-
-    def _conflict(self, names: list[str]) -> ToolError:
+    def _conflict(self, names: list[str], merged: Merge) -> ToolError:
+        can_mark = not self.marks_conflicts and set(names) <= set(merged.conflicts)
         return ToolError(
-            valid_text(
-                f"Nothing was changed: {self.branch} conflicts with changes made here since, in "
-                f"{listed(list(map(one_line, names)), 20)}. "
-                f"`git diff {self.changes.span[0][:12]} {self.branch}` shows its side."
-            )
+            f"Nothing was changed: {self.branch} conflicts with changes made here since, in {some(names)}. "
+            f"`git diff {self.changes.span[0][:12]} {self.branch}` shows its side."
+            + " To resolve that yourself, call again with mark_conflicts."
+            * can_mark
         )
 
 
-async def resolve_branch(name: str, client: Git) -> ResolvedApplyBranch:
+async def resolve_branch(name: str, client: Git, *, marks_conflicts: bool = False) -> ResolvedApplyBranch:
     branch = BRANCH_PREFIX + name.strip().removeprefix(BRANCH_PREFIX)
     try:
         git = await plumbing_for(client)
@@ -133,8 +126,8 @@ async def resolve_branch(name: str, client: Git) -> ResolvedApplyBranch:
             raise InvalidCallError(f"No helper has left a branch called {name}.{hint}")
         tip = await git.text("rev-parse", f"refs/heads/{branch}")
         base = await start_of(git, branch)
-        reader = msgspec.structs.replace(git.git, folder=git.repository.top)
+        reader = replace(git.git, folder=git.repository.top)
         removed = await git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", base, tip)
-        return ResolvedApplyBranch(branch, git, await between(reader, base, tip), removed)
+        return ResolvedApplyBranch(branch, git, await between(reader, base, tip), removed, marks_conflicts)
     except UserError as error:
         raise ToolError(str(error)) from None

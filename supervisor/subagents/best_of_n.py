@@ -13,14 +13,15 @@ from ..agent.state import Agent
 from ..checks.detect import checks_of
 from ..checks.originals import restore_tests
 from ..conversation.turn import Ending, Turn
+from ..errors import UserError
 from ..journal.entries import Noted
 from ..permissions.roles import ENGINEER
 from ..tools.builtin.check_work import CheckWork
 from ..tools.scheduler import run_internal
 from .limiter import limiter_for
 from .registry import SubagentSpec
+from .resolving import apply_resolving
 from .run import SubagentRun
-from .tools import ApplyBranch
 
 
 class Attempt(msgspec.Struct, frozen=True):
@@ -147,9 +148,14 @@ async def _choose(agent: Agent, attempts: list[Attempt]) -> Attempt | None:
 async def _apply(agent: Agent, turn: Turn, chosen: Attempt) -> None:
     report = chosen.report
     assert report.branch
-    result = await run_internal(ApplyBranch(report.branch), agent.tool_context(turn))
-    if result.is_error:
-        turn.shortfall = f"{report.name} could not be applied. Its work is on the branch {report.branch}."
+    try:
+        has_failed, reason = (await apply_resolving(agent, turn, report.branch)).is_error, ""
+    except UserError as error:
+        has_failed, reason = True, f" {error}"
+    if has_failed:
+        turn.shortfall = (
+            f"{report.name} could not be applied.{reason} Its work is on the branch {report.branch}."
+        )
         return
     agent.journal.append(Noted(f"The work of {report.name} was applied. It said:\n{report.summary}"))
     await agent.conversation.publish(

@@ -12,7 +12,7 @@ from ..agent.state import Agent
 from ..frontend import QuestionQueue
 from ..permissions.modes import TurnMode
 from ..permissions.roles import Role
-from ..workspace.paths import Workspace
+from ..workspace.paths import Mirror, Workspace
 
 if TYPE_CHECKING:
     from ..worktrees.isolation import Isolation
@@ -41,6 +41,7 @@ class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
     turn_mode: TurnMode | None = None
     settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # In place of its parent's.
     is_isolated: bool = False
+    worktree: Mirror | None = None  # One that exists, and stays. It works there, on the whole of it.
     has_added_folders: bool = True
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
     is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
@@ -66,6 +67,7 @@ class Subagent(msgspec.Struct):
 
     def briefing(self, workspace: Workspace) -> str:
         isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]
+        isolated = [] if self.spec.worktree else isolated
         return "\n".join([self.spec.briefing, *isolated, self.spec.role.instructions, ""])
 
 

@@ -59,7 +59,7 @@ class SubagentRun:
         finally:
             del subagents_of(main).running[subagent.name]
             seconds = trio.current_time() - self._began if self._began else 0
-            self.report = report_of(subagent, self.turn, self.ending, fault, seconds)
+            self.report = self._reported(fault, seconds)
             subagent.parent.conversation.add_trace(
                 Traced("helper", subagent.name, self.report.status, seconds)
             )
@@ -72,6 +72,9 @@ class SubagentRun:
             ):
                 await main.frontend.emit(self.report)
         return self.report
+
+    def _reported(self, fault: str | None, seconds: float) -> HelperEnded:
+        return report_of(self.subagent, self.turn, self.ending, fault, seconds)
 
     def _record_branch(self) -> None:
         parent, isolation = self.subagent.parent, self.subagent.isolation

@@ -23,6 +23,8 @@ from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
 from ..sandbox.folders import hold_project
+from ..workspace.paths import Mirror, Workspace
+from ..worktrees.location import worktree_around
 from .registry import Subagent
 
 # Claude Code's agent files name a family, which means something only to Anthropic.
@@ -38,14 +40,18 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
     """When the block ends, every process of the subagent has ended."""
     parent, spec = subagent.parent, subagent.spec
     workspace, gate = parent.workspace, parent.permissions.gate
-    if subagent.isolation:
-        mirror = subagent.isolation.mirror
+    mirror = subagent.isolation.mirror if subagent.isolation else spec.worktree
+    is_visiting = False  # It works in a worktree that is neither its own nor its parent's.
+    if mirror and spec.worktree:
+        is_visiting, workspace = mirror.copy != mirror.original, _all_of(mirror, workspace)
+    elif mirror:
         workspace = replace(
             workspace,
             root=mirror.forth(workspace.root),
             added=workspace.added if spec.has_added_folders else (),
             isolations=(*workspace.isolations, mirror),
         )
+    if mirror:
         env = without_git_location(gate.git.env)
         gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
     endpoint = await _endpoint_for(spec.role.model, parent.conversation)
@@ -63,7 +69,11 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
             model = await stack.enter_async_context(aclosing(connect(endpoint, config.settings)))
         stack.enter_context(hold_project(config.home, workspace.root))
         sandbox = parent.executor.sandbox
-        ports = stack.enter_context(sandbox.isolating(workspace)) if subagent.isolation else None
+        ports = (
+            stack.enter_context(sandbox.isolating(workspace))
+            if workspace.isolations != parent.workspace.isolations
+            else None
+        )
         outer = await stack.enter_async_context(trio.open_nursery())
         nursery = await outer.start(_lend_a_nursery)
         assert isinstance(nursery, trio.Nursery)
@@ -88,12 +98,11 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         if ports:
             nursery.start_soon(ports.serve, workers, frontend.emit)
         checkpoints = parent.executor.checkpoints
-        if spec.is_background:  # A worker records one call at a time.
+        if spec.is_background or is_visiting:  # A worker records one call at a time, of one folder.
             checkpoints = Checkpoints(config.home, workspace.root, gate, workers, nursery, frontend.emit)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
-        executor = Executor(
-            config, workspace, gate, workers, checkpoints, background, nursery, parent.executor
-        )
+        above = None if is_visiting else parent.executor
+        executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery, above)
         permissions = Permissions(
             gate, config, journal.history, parent.permissions.known_roles, parent.permissions, spec.role
         )
@@ -107,6 +116,15 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         )
         subagent.opened = Agent.of(parent.session, conversation, executor, permissions, delegation)
         yield subagent.opened
+
+
+def _all_of(worktree: Mirror, parents: Workspace) -> Workspace:
+    """A conflict may lie outside the folder that the session was started in."""
+    root = worktree.forth(parents.root)
+    added = parents.added if root == worktree.copy else (*parents.added, worktree.copy)
+    if root == parents.root or not (from_main := worktree_around(worktree.copy)):
+        return replace(parents, added=added)
+    return replace(parents, root=root, added=added, worktree=None, isolations=(from_main,))
 
 
 async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:

@@ -63,9 +63,10 @@ class Task(Tool, frozen=True):
 
 class ApplyBranch(Tool, frozen=True):
     """Bring the changes that an isolated helper left on its branch into your files. If they conflict with
-    yours, nothing is changed."""
+    yours, nothing is changed, unless you set mark_conflicts."""
 
     branch: str
+    mark_conflicts: bool = False
 
     def effects(self, paths: Paths) -> Effects:
         return Effects(changes_session=True)
@@ -73,4 +74,4 @@ class ApplyBranch(Tool, frozen=True):
     async def prepared(self, call: ToolContext) -> Tool:
         from .apply_branch import resolve_branch
 
-        return await resolve_branch(self.branch, call.executor.git)
+        return await resolve_branch(self.branch, call.executor.git, marks_conflicts=self.mark_conflicts)

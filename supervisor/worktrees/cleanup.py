@@ -1,142 +1,209 @@
-"""`bosun worktrees`: listing them, and removing one without losing anything."""
+"""Removing worktrees and branches without losing anything.
+
+A worktree that is half removed would look like one whose files were deleted, and that could land. So its
+`.git` file goes first, after which it is no worktree, and its record says that the rest is to go too.
+"""
 
 import contextlib
-import filecmp
 import os
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from ...protocol.text import counted, listed, one_line, valid_text
-from ..errors import UsageError, UserError, did_you_mean
-from ..git.client import find_repository
-from ..git.plumbing import BRANCH_PREFIX, Plumbing
+from ...protocol.text import valid_text
+from ..errors import UsageError, UserError, describe, did_you_mean
+from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ..processes.environment import without_git_location
+from ..sandbox.dependencies import is_filled
 from ..workspace.credentials import Credentials
-from .branches import branches
+from ..workspace.paths import Mirror
+from . import records as branch_records
+from .branches import branches, has_landed, is_a_helpers
+from .checkout import require_plain_files, some
 from .commit import remove_worktree
-from .isolation import subagents_folder
-from .named import holding, is_there, place_of, worktrees_folder
-from .snapshots import is_cache, outside_git, snapshot_of_users_tree, submodules
+from .leftovers import is_a_copy, keep, made_here
+from .listing import worktrees
+from .merging import differing
+from .named import holding, is_there, place_of
+from .records import Records, current_branch
+from .snapshots import is_cache, outside_git, snapshot_of_users_tree, submodules, take_snapshot
+from .submodules import is_cloned, save_submodules
 
 
-class Entry(msgspec.Struct, frozen=True):
-    name: str
-    path: str | None  # None for a branch alone.
-    branch: str | None
-    state: str
+async def plumbing_in(git: Plumbing, folder: Path) -> Plumbing:
+    """For another checkout, whose own configuration may name other programs that must not run."""
+    client = replace(git.git, folder=folder, env=without_git_location(git.git.env))
+    return replace(await plumbing_for(client, skips_required=True), scratch=git.scratch)
 
 
-async def entries(git: Plumbing, home: Path) -> list[Entry]:
-    found: list[Entry] = []
-    for folder in _folders(git):
-        own = _inside(git, folder)
-        branch = await _branch_of(own)
-        changed = await own.names("status", "--porcelain", "-z", "--no-renames", "-uall")
-        facts = [
-            "in use" if _is_in_use(folder) else "",
-            _if_any(len(changed), "uncommitted file"),
-            _if_any(await _unmerged(git, await own.text("rev-parse", "HEAD")), "unmerged commit"),
-        ]
-        state = ", ".join(filter(None, facts)) or "nothing new"
-        found.append(Entry(folder.name, valid_text(str(folder)), branch, state))
-    folders = (one for one in sorted(subagents_folder(home, git.repository).glob("*")) if not one.suffix)
-    found += (Entry(one.name, valid_text(str(one)), None, "a helper's") for one in folders)
-    for branch, subject in (await branches(git)).items():
-        if all(entry.branch != branch for entry in found):
-            found.append(Entry(branch.removeprefix(BRANCH_PREFIX), None, branch, f"branch only: {subject}"))
-    return found
+async def require_removable(git: Plumbing) -> str:
+    """Gives its branch."""
+    name = git.repository.top.name
+    if not (branch := await current_branch(git)):
+        raise UserError(f"{name} is on no branch, so its commits would be lost. Switch it to one first.")
+    if (git.repository.git_dir / "locked").exists():
+        raise UserError(f"{name} is locked. `git worktree unlock` lets it be removed.")
+    return branch
 
 
 async def remove(
-    name: str, git: Plumbing, credentials: Credentials, *, saves: bool, drops_ignored: bool
+    name: str, git: Plumbing, records: Records, credentials: Credentials, *, saves: bool, drops_ignored: bool
 ) -> str:
-    """Gives what was done."""
+    """Refuses what would have to be kept elsewhere. Gives what was done."""
     name = name.removeprefix(BRANCH_PREFIX)
     if not is_there(folder := place_of(name, git.repository), git.repository):
-        if (branch := BRANCH_PREFIX + name) in await branches(git):
-            raise UsageError(f"{name} is only a branch. `git branch -D {branch}` deletes it, with its work.")
-        hint = did_you_mean(name, (one.name for one in _folders(git))) or " `bosun worktrees` lists them."
-        raise UsageError(f"There is no worktree {name}.{hint}")
-    own, main = _inside(git, folder), worktrees_folder(git.repository).parents[1]
+        if await finish_removal(name, git, records):
+            return f"Removed what was left of {name}."
+        await _require_branch(name, git)
+        raise UsageError(f"{name} is only a branch. Add --discard to delete it, with its work.")
+    own, main = await plumbing_in(git, folder), git.repository.main_checkout
     with holding(folder, alone=True):
-        if not (branch := await _branch_of(own)):
-            raise UserError(f"{name} is on no branch, so its commits would be lost. Switch it to one first.")
-        if (own.repository.git_dir / "locked").exists():
-            raise UserError(f"{name} is locked. `git worktree unlock` lets it be removed.")
-        snapshot = await snapshot_of_users_tree(own, credentials)
-        unsaved = await _unsaved(own, snapshot.tree)
-        nested = [one for one in await submodules(own) if os.path.lexists(folder / one / ".git")]
-        if misfits := nested + [one for one in snapshot.loose if not _is_a_copy(one, own, main)]:
+        branch = await require_removable(own)
+        snapshot = await snapshot_of_users_tree(own, credentials, is_cache)
+        unsaved = await differing(own, "HEAD", snapshot.tree)
+        if misfits := await _foreign_submodules(own) + _only_here(snapshot.loose, own):
             raise UserError(
                 f"{name} holds credentials, huge files or other repositories, which no commit should: "
-                f"{_some(misfits)}. Move or delete them first."
+                f"{some(misfits)}. Move or delete them first."
             )
-        if not drops_ignored and (ignored := await _ignored_only_here(own, main)):
+        if not drops_ignored and (ignored := await made_here(own, main)):
             raise UserError(
-                f"{name} has ignored files that no commit would keep: {_some(ignored)}. "
+                f"{name} has ignored files that no commit would keep: {some(ignored)}. "
                 "Move them, or add --drop-ignored."
             )
         if unsaved and not saves:
             raise UserError(
-                f"{name} has uncommitted changes: {_some(unsaved)}. Commit them, or add --save to have them "
+                f"{name} has uncommitted changes: {some(unsaved)}. Commit them, or add --save to have them "
                 f"committed on {branch}."
             )
         if unsaved:
-            commit = await own.commit(snapshot.tree, "HEAD", f"Unfinished work in {name}")
-            await own.run("update-ref", "HEAD", commit)
-        await remove_worktree(own)
-    rest = git.at(main, git.repository.common_dir) if git.repository.top == folder else git
-    is_ours = branch == BRANCH_PREFIX + name
-    if is_ours and not await _unmerged(rest, branch) and await rest.holds("branch", "--delete", branch):
-        return f"Removed {name}, and its branch, which had nothing new."
-    return f"Removed {name}. Its work stays on the branch {branch}: git merge {branch}"
+            await _commit(own, snapshot.tree)
+        remarks = await save_submodules(own, main, branch)
+        await _take_away(own, records)
+    rest, is_ours = _in_main_checkout(git), branch == BRANCH_PREFIX + name
+    if is_ours and await rest.contains("HEAD", branch) and await rest.holds("branch", "--delete", branch):
+        return " ".join([f"Removed {name}, and its branch, which had nothing new.", *remarks])
+    way = f"bosun land {name}" if is_ours else f"git merge {branch}"
+    return " ".join([f"Removed {name}. Its work stays on the branch {branch}: {way}", *remarks])
 
 
-def _folders(git: Plumbing) -> list[Path]:
-    return [
-        one for one in sorted(worktrees_folder(git.repository).glob("*")) if is_there(one, git.repository)
-    ]
+async def retire(git: Plumbing, records: Records) -> str:
+    """Remove a worktree that has landed, and its branch. Gives what was done, or why it was not."""
+    name, rest = git.repository.top.name, _in_main_checkout(git)
+    try:
+        branch, base = await require_removable(git), records.get(name).base
+        if not (base and await has_landed(git, branch, base)):
+            return f"{name} stays, since it has new commits."
+        if edited := await differing(git, "HEAD", (await take_snapshot(git, lambda _: True)).tree):
+            return f"{name} stays, since these have changed after they were checked: {some(edited)}."
+        remarks = await _keep_the_rest(git, branch)
+        await _take_away(git, records)
+        if is_ours := branch == BRANCH_PREFIX + name:
+            await rest.run("branch", "-D", branch)
+    except (UserError, OSError) as error:
+        return valid_text(
+            f"It could not be removed, which `bosun land {name}` tries again. {describe(error)}"
+        )
+    return " ".join([f"Removed its worktree{' and its branch' * is_ours}.", *remarks])
 
 
-def _inside(git: Plumbing, folder: Path) -> Plumbing:
-    repository = find_repository(folder)
-    assert repository
-    return git.at(folder, repository.git_dir)
+async def discard(git: Plumbing, records: Records, credentials: Credentials) -> str:
+    """Remove a worktree and its branch, whatever they hold. Gives the way back."""
+    name, branch = git.repository.top.name, await require_removable(git)
+    tree = (await snapshot_of_users_tree(git, credentials, is_cache)).tree
+    if await differing(git, "HEAD", tree):
+        await _commit(git, tree)
+    remarks = await _keep_the_rest(git, branch)
+    await _take_away(git, records)
+    if branch != BRANCH_PREFIX + name:
+        return " ".join([f"Removed {name}. Its work stays on your branch {branch}.", *remarks])
+    return " ".join([await _discard_branch(name, _in_main_checkout(git), records), *remarks])
 
 
-def _is_in_use(folder: Path) -> bool:
-    with contextlib.suppress(UsageError), holding(folder, alone=True):
+async def discard_by_name(name: str, git: Plumbing, records: Records, credentials: Credentials) -> str:
+    name = name.removeprefix(BRANCH_PREFIX)
+    if is_there(folder := place_of(name, git.repository), git.repository):
+        with holding(folder, alone=True):
+            return await discard(await plumbing_in(git, folder), records, credentials)
+    await finish_removal(name, git, records)
+    await _require_branch(name, git)
+    return await _discard_branch(name, git, records)
+
+
+async def finish_removal(name: str, git: Plumbing, records: Records) -> bool:
+    """Of a folder that is no worktree any more. True if one had been cut short."""
+    if (removing := records.get(name).removing) is None:
         return False
-    return True
+    folder, git_dir = place_of(name, git.repository), Path(os.fsdecode(removing))
+    with contextlib.suppress(OSError):  # Git may have given its name to another worktree since.
+        if (git_dir / os.fsdecode((git_dir / "gitdir").read_bytes()).strip()).exists():
+            git_dir = folder / ".git"
+    if is_cut_short := not os.path.lexists(folder / ".git"):
+        await remove_worktree(git.at(folder, git_dir))
+    records.change(name, removing=None)
+    return is_cut_short
 
 
-async def _branch_of(git: Plumbing) -> str | None:
-    return valid_text(await git.text("branch", "--show-current")) or None
+async def delete_landed_branches(git: Plumbing, home: Path) -> list[str]:
+    """Those of helpers, whose changes are all in their base. Gives their names."""
+    deleted: list[str] = []
+    for branch in filter(is_a_helpers, known := await branches(git)):
+        base = (await branch_records.describe(branch, git, home)).base
+        with contextlib.suppress(UserError):  # Git refuses one that is checked out.
+            if base and await has_landed(git, branch, base):
+                await git.run("branch", "-D", branch)
+                deleted.append(branch)
+    names = [*(one.removeprefix(BRANCH_PREFIX) for one in known), *(one.name for one in worktrees(git))]
+    Records(home, git.repository).prune(keeps=names)
+    return deleted
 
 
-async def _unsaved(git: Plumbing, tree: str) -> list[str]:
-    return await git.names("diff-tree", "-r", "-z", "--name-only", "HEAD", tree)
+async def _require_branch(name: str, git: Plumbing) -> None:
+    if BRANCH_PREFIX + name not in (known := await branches(git)):
+        hint = did_you_mean(name, (one.removeprefix(BRANCH_PREFIX) for one in known))
+        raise UsageError(f"There is no worktree {name}.{hint or ' `bosun worktrees` lists them.'}")
 
 
-async def _unmerged(git: Plumbing, tip: str) -> int:
-    return int(await git.text("rev-list", "--count", f"HEAD..{tip}", "--"))
+async def _discard_branch(name: str, git: Plumbing, records: Records) -> str:
+    tip = await git.text("rev-parse", "--short=12", f"refs/heads/{(branch := BRANCH_PREFIX + name)}")
+    await git.run("branch", "-D", branch)
+    records.forget(name)
+    return f"Discarded {name}. Until git prunes it, `git branch {branch} {tip}` brings its work back."
 
 
-async def _ignored_only_here(git: Plumbing, main: Path) -> list[str]:
-    return [
-        name for name in (await outside_git(git))[1] if not (is_cache(name) or _is_a_copy(name, git, main))
-    ]
+async def _commit(git: Plumbing, tree: str) -> None:
+    await require_plain_files(git, await differing(git, "HEAD", tree))
+    commit = await git.commit(tree, "HEAD", f"Unfinished work in {git.repository.top.name}")
+    await git.run("update-ref", "HEAD", commit)
+    await git.run("read-tree", "--reset", commit)
 
 
-def _is_a_copy(name: str, git: Plumbing, main: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return filecmp.cmp(git.repository.top / name, main / name)
-    return False
+async def _keep_the_rest(git: Plumbing, branch: str) -> list[str]:
+    """What no commit holds. Gives what the user should know."""
+    mirror = Mirror(git.repository.main_checkout, git.repository.top)
+    remarks = await save_submodules(git, mirror.original, branch)
+    untracked = _only_here((await outside_git(git))[0], git)
+    names = [*await made_here(git, mirror.original), *untracked, *await _foreign_submodules(git)]
+    return [*remarks, await keep(mirror, names)] if names else remarks
 
 
-def _some(names: list[str]) -> str:
-    return valid_text(listed(list(map(one_line, names)), 5))
+async def _foreign_submodules(git: Plumbing) -> list[str]:
+    top = git.repository.top
+    return [name for name in await submodules(git) if is_filled(top / name) and not is_cloned(git, name)]
 
 
-def _if_any(number: int, noun: str) -> str:
-    return counted(number, noun) * bool(number)
+def _only_here(names: list[str], git: Plumbing) -> list[str]:
+    top, main = git.repository.top, git.repository.main_checkout
+    return [name for name in names if not (is_cache(name) or is_a_copy(top / name, main / name))]
+
+
+async def _take_away(git: Plumbing, records: Records) -> None:
+    top = git.repository.top
+    records.change(top.name, removing=bytes(git.repository.git_dir))
+    (top / ".git").unlink()
+    await remove_worktree(git)
+    records.change(top.name, removing=None, made_by_checks=())
+
+
+def _in_main_checkout(git: Plumbing) -> Plumbing:
+    return git.at(git.repository.main_checkout, git.repository.common_dir)

@@ -28,7 +28,7 @@ async def made_here(git: Plumbing, original: Path) -> list[str]:
             name
             for name in names
             if not (name == GUIDE or is_cache(name) or is_dependency_folder(top / name))
-            and not _is_a_copy(top / name, original / name)
+            and not is_a_copy(top / name, original / name)
         ]
 
     top = git.repository.top
@@ -56,14 +56,12 @@ async def keep(mirror: Mirror, names: Sequence[str]) -> str:
     )
 
 
-def _is_a_copy(path: Path, original: Path) -> bool:
+def is_a_copy(path: Path, original: Path) -> bool:
     """An empty folder counts as one."""
     with contextlib.suppress(OSError):
         if path.is_symlink():
             return os.readlink(path) == os.readlink(original)
         if path.is_dir():
-            return all(
-                is_cache(name) or _is_a_copy(path / name, original / name) for name in os.listdir(path)
-            )
+            return all(is_cache(name) or is_a_copy(path / name, original / name) for name in os.listdir(path))
         return filecmp.cmp(path, original)
     return False

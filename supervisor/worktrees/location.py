@@ -28,6 +28,14 @@ def opening_in(workspace: Path, request: Open) -> Open:
     return replace(request, folder=os.fsencode(workspace), worktree=None)
 
 
+def in_main_checkout(workspace: Path, request: Open) -> Open:
+    """For a session whose worktree is about to be removed."""
+    around = worktree_around(workspace)
+    assert around
+    folder = around.back(workspace)
+    return replace(request, folder=os.fsencode(folder if folder.is_dir() else around.original), worktree=None)
+
+
 def worktree_around(folder: Path) -> Mirror | None:
     repository = find_repository(folder) if f"/{WORKTREES_FOLDER}/" in str(folder) else None
     if repository and repository.top.parent == repository.main_checkout / WORKTREES_FOLDER:

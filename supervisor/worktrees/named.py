@@ -65,8 +65,10 @@ def is_there(folder: Path, repository: Repository) -> bool:
     return bool(found and is_ours and not _is_half_made(found.git_dir))
 
 
-async def enter(name: str, git: Git, settings: Settings, *, may_make: bool) -> NamedWorktree:
-    plumbing = await plumbing_for(git, is_asked_for=True)
+async def enter(
+    name: str, git: Git, settings: Settings, *, may_make: bool, plumbing: Plumbing | None = None
+) -> NamedWorktree:
+    plumbing = plumbing or await plumbing_for(git, is_asked_for=True)
     repository = plumbing.repository
     mirror, branch = Mirror(repository.top, place_of(name, repository)), BRANCH_PREFIX + name
     async with plumbing.exclusively():

@@ -48,7 +48,7 @@ class Records:
     """Those of one repository, by the branch's name without `bosun/`."""
 
     def __init__(self, home: Path, repository: Repository) -> None:
-        self.home, self.folder = home, home / "branches" / project_name(repository.common_dir)
+        self.folder = home / "branches" / project_name(repository.common_dir)
 
     def get(self, name: str) -> Record:
         with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):

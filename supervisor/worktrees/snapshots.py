@@ -46,7 +46,9 @@ async def take_snapshot(git: Plumbing, is_loose: Callable[[str], bool]) -> Snaps
     return Snapshot(tree, [name for name, loose in untracked.items() if loose])
 
 
-async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Snapshot:
+async def snapshot_of_users_tree(
+    git: Plumbing, credentials: Credentials, leaves_out: Callable[[str], bool] = lambda _: False
+) -> Snapshot:
     """What the user has not added and git should not hold stays out: keys, huge files, other repositories."""
     credentials.scan()
 
@@ -58,7 +60,7 @@ async def snapshot_of_users_tree(git: Plumbing, credentials: Credentials) -> Sna
             )
         return True
 
-    return await take_snapshot(git, is_loose)
+    return await take_snapshot(git, lambda name: leaves_out(name) or is_loose(name))
 
 
 def is_cache(name: str) -> bool:
@@ -68,7 +70,9 @@ def is_cache(name: str) -> bool:
 
 async def outside_git(git: Plumbing) -> tuple[list[str], list[str]]:
     """The untracked files, and the ignored ones. A folder stands for its files only if a rule names it."""
-    lines = await git.names("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
+    # In a submodule, git would go by that repository's configuration, and run its filters.
+    options = ("--no-renames", "-uall", "--ignored=matching", "--ignore-submodules=all")
+    lines = await git.names("status", "--porcelain", "-z", *options)
     return [one[3:] for one in lines if one[:2] == "??"], [one[3:] for one in lines if one[:2] == "!!"]
 
 

@@ -88,7 +88,7 @@ def build_app() -> typer.Typer:
     )
     for name, start in TASK_COMMANDS.items():
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
-    for command in (changes.review, changes.undo, changes.redo, changes.checkpoints):
+    for command in (changes.review, changes.undo, changes.redo, changes.checkpoints, worktrees.land):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
     app.add_typer(teams.app, name="team")

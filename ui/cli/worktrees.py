@@ -1,10 +1,24 @@
-"""The subcommand `worktrees`: list and remove."""
+"""The subcommands `land` and `worktrees`."""
 
 from typing import Annotated
 
 import typer
 
+from .errors import CommandLineError
+from .tasks import headless
+
 app = typer.Typer(help="List this repository's worktrees and helpers' branches; remove a worktree.")
+
+
+def land(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="A worktree, or a helper's branch.")] = "",
+    every: Annotated[bool, typer.Option("--all", help="Land each in turn.")] = False,
+) -> int:
+    """Bring a worktree's or a helper's work onto its base branch, once the checks pass on the merge."""
+    if context.obj.has("--worktree") or (name and every):
+        raise CommandLineError("say what is to land in one way, as in: bosun land NAME, or bosun land --all")
+    return headless(context.obj, f"/land {'--all' if every else name}")
 
 
 @app.callback(invoke_without_command=True)
@@ -15,17 +29,22 @@ def worktrees(context: typer.Context) -> int | None:
 @app.command("list")
 def list_(context: typer.Context) -> int:
     """List them. This is the default."""
+    from msgspec.structs import asdict
+
     from ...protocol.interaction import Info, Table
+    from ...protocol.text import headline
     from ...supervisor.admin.worktrees import list_worktrees
     from .context import CliContext, run_async
 
     async def work(cli: CliContext) -> None:
         found = await list_worktrees(cli.admin)
         if cli.as_json:
-            for fields in found:
-                await cli.print_json({"type": "worktree", **fields})
+            for one in found:
+                await cli.print_json({"type": "worktree", **asdict(one)})
         else:
-            rows = tuple((one["name"], one["branch"] or "", one["state"]) for one in found)
+            rows = tuple(
+                (one.name, headline(one.task, 40), *one.facts, one.state.partition(":")[0]) for one in found
+            )
             await cli.show(Table("Worktrees", rows) if rows else Info("There are no worktrees of bosun's."))
 
     return run_async(work, context.obj)
@@ -40,6 +59,7 @@ def remove(
     drop_ignored: Annotated[
         bool, typer.Option("--drop-ignored", help="Delete ignored files that are only there.")
     ] = False,
+    discard: Annotated[bool, typer.Option("--discard", help="Delete its branch too, with its work.")] = False,
 ) -> int:
     """Remove a worktree, unless work would be lost. Its branch stays if it has anything new."""
     from ...protocol.interaction import Info
@@ -47,6 +67,9 @@ def remove(
     from .context import CliContext, run_async
 
     async def work(cli: CliContext) -> None:
-        await cli.show(Info(await remove_worktree(cli.admin, name, saves=save, drops_ignored=drop_ignored)))
+        words = await remove_worktree(
+            cli.admin, name, saves=save, drops_ignored=drop_ignored, discards=discard
+        )
+        await cli.show(Info(words))
 
     return run_async(work, context.obj)

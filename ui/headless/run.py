@@ -19,7 +19,7 @@ from ...protocol.events import (
     StartFailed,
     TurnEnded,
 )
-from ...protocol.interaction import CommandEnded
+from ...protocol.interaction import CommandEnded, Info, Quit
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.clock import AwakeClock
 from ...protocol.system.keys import take_environment
@@ -96,6 +96,8 @@ class _Run:
             case Question():
                 self._asking = trio.CancelScope()
                 nursery.start_soon(self._ask, event, self._asking)
+            case Quit(words=words) if words:
+                event, self._exit_message = Info(words), ""
             case Settled():
                 self._asking.cancel()
             case TurnEnded() | CommandEnded(starts_turn=False):

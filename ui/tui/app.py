@@ -167,8 +167,8 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.StartFailed():
                 self.exit_message = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
-            case events.SessionStarted(branch=str()):
-                self.worktree_message = f"{printable(event.parting_words)}\n"
+            case events.SessionStarted():
+                self.worktree_message = f"{printable(event.parting_words)}\n" if event.branch else ""
             case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""
@@ -192,7 +192,8 @@ class BosunApp(App[None], inherit_bindings=False):
                 self._desktop.show_progress(bool(self._scene.footer.turn_began))
             case interaction.Copy():
                 self._copy(event.text)
-            case interaction.Quit():
+            case interaction.Quit(words=words):
+                self.worktree_message = f"{printable(words)}\n" if words else self.worktree_message
                 self.exit()
 
     def _resume(self, answer: Answer) -> None:

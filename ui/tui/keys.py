@@ -129,8 +129,8 @@ class Keys:
                 self._quit()
 
     def _quit(self) -> None:
-        footer = self._scene.footer
-        if footer.status.workflows and not footer.command_began:
+        footer, session = self._scene.footer, self._scene.transcript.banner.session
+        if (footer.status.workflows or (session and session.branch)) and not footer.command_began:
             self._actions.send(Prompt("/quit"))  # It asks first.
         else:
             self._actions.quit()

@@ -5,18 +5,13 @@ import shlex
 
 from ....protocol.events import Option, Question, Reply
 from ....protocol.interaction import Info
-from ....protocol.text import counted, valid_text
-from ...agent.side_request import draft
+from ....protocol.text import counted
+from ...agent.drafts import commit_message
 from ...agent.state import Agent
-from ...context.diffs import diff_excerpt
 from ...errors import UserError
 from ...git.changes import Changes, between, in_repository, named, uncommitted
 from ...tools.user_command import run_user_command
 
-_INSTRUCTION = (
-    "Write the message for this commit, in the style of the recent subjects: a subject of at most 72 "
-    "characters, and, only if the reason is not plain from it, a blank line and a short body."
-)
 _CHOICES = (Option("c", "commit"), Option("e", "edit the message"), Option("n", "no"))
 
 
@@ -28,12 +23,8 @@ async def commit_changes(agent: Agent, hint: str) -> None:
     if not changes.files:
         await frontend.emit(Info("There is nothing to commit."))
         return
-    patch = await diff_excerpt(agent.conversation, agent.permissions.gate, changes)
-    recent = valid_text(await changes.git.read("log", "-8", "--format=%s") or "(none)")
-    wish = f" The user says: {hint}" if hint else ""
-    message = await draft(
-        agent.conversation, "a commit message", _INSTRUCTION + wish, f"Recent subjects:\n{recent}\n{patch}"
-    )
+    wish = f"The user says: {hint}" if hint else ""
+    message = await commit_message(agent.conversation, agent.permissions.gate, changes, wish)
     if frontend.attendance == "nobody":
         await frontend.emit(Reply(message))
         return

@@ -30,7 +30,7 @@ class CheckWork(Tool, frozen=True):
             raise ToolError("No checks are configured, and none were found. Give the command.")
         from ...checks.detect import variables_for_found  # Not before the first request.
 
-        variables = {} if call.settings.check_command else variables_for_found(call.executor.env)
+        variables = {} if call.config.main.settings.check_command else variables_for_found(call.executor.env)
         timeout_s = call.settings.check_timeout_secs
         result = await run_shell(
             call, self.command, timeout_s, variables, limit="the setting check_timeout_secs", is_check=True

@@ -19,7 +19,7 @@ def test_a_session_in_a_worktree_keeps_the_checkouts_rules_and_goes_on_there(pro
     project.configure(worktree_setup="echo x >> built")
     side = project / ".bosun/worktrees/side"
     run = project.task(writes("a.txt", "1") + writes("README.md", "x"), flags=SIDE)
-    assert run.code == 3 and "git merge bosun/side" in run.events("notice")[-1]["message"]
+    assert run.code == 3 and "bosun land side" in run.events("notice")[-1]["message"]
     project.task(writes("a.txt", "2"), command="continue", flags=SIDE)
     assert len(model.results) == 3 and (side / "built").read_text() == "x\n"
     assert project.bosun("undo", *SIDE).code == 0 and (side / "a.txt").read_text() == "1"

@@ -1,0 +1,10 @@
+import os
+
+import pytest
+
+_OLDER = os.environ.get("BOSUN_TEST_OLDER_GIT")
+
+
+@pytest.fixture(params=["", *filter(None, [_OLDER])], ids=lambda folder: "older" if folder else "installed")
+def any_git(request, project):
+    project.env["PATH"] = os.pathsep.join(filter(None, [request.param, project.env["PATH"]]))

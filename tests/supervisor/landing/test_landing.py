@@ -1,0 +1,229 @@
+import shutil
+import threading
+
+import pytest
+
+from bosun.protocol.events import SessionStarted
+from bosun.protocol.interaction import Info
+from support.front_end import FrontEnd
+from support.landing import helper_branch, land, side, worktrees
+from support.model import calls, delegates, refuses, runs, says, writes
+from support.trees import tree
+from support.waiting import until
+
+
+def own_files(project):
+    return {name: entry for name, entry in tree(project.root).items() if not name.startswith(".bosun")}
+
+
+def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(project, model):
+    project.write(".gitignore", "out/\n")
+    project.write("gone.txt", "x\n")
+    project.commit()
+    work = side(project, "side", "echo a > a.txt; rm gone.txt; mkdir out; echo report > out/report.md")
+    (work / ".env").write_text("TOKEN=made-up\n")
+    project.write("b.txt", "b\n")
+    project.commit()
+    project.git("switch", "-qc", "other")
+    project.git("switch", "-q", "main")
+    project.write("README.md", "Staged.\n")
+    project.git("add", "README.md")
+    project.write("README.md", "Mine.\n")
+    project.configure(check_command="test -e a.txt && test -e b.txt && touch coverage.txt")
+    [listed] = project.bosun("worktrees", "--json").events()
+    facts = {"task": "do the task", "base": "main", "removed": 1, "ahead": 0, "behind": 1, "check": None}
+    assert facts.items() <= listed.items()
+    before, head = own_files(project), project.git("rev-parse", "main")
+
+    model.script(says("Add a"))
+    run = land(project, "side")
+    assert run.code == 0 and run.events("verify")[-1]["status"] == "passed", run
+    assert project.git("log", "--format=%s", "--first-parent") == "Merge bosun/side into main\nBegin\nBegin\n"
+    assert project.git("log", "-1", "--format=%s", "main^2") == "Add a\n"
+    assert project.git("ls-files").split() == [".gitignore", "README.md", "a.txt", "b.txt"]
+    assert project.git("status", "--porcelain") == "MM README.md\n" and not worktrees(project)
+    [kept] = project.root.glob(".bosun/kept/side")
+    assert {"out/report.md", ".env", "coverage.txt"} <= tree(kept).keys() and str(kept) in run.out
+
+    assert project.bosun("undo").code == 0 and project.git("rev-parse", "main") == head
+    assert own_files(project) == before
+    assert project.git("status", "--porcelain") == "MM README.md\n" and project.branches == ["bosun/side"]
+    project.git("switch", "-q", "other")
+    assert land(project, "side").code == 0 and project.git("show", "main:a.txt") == "a\n"
+    assert not (project / "a.txt").exists() and not worktrees(project)
+
+
+@pytest.mark.usefixtures("any_git")
+def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_does_not_land(project, model):
+    project.write("old.txt", "old\n")
+    project.commit()
+    model.script(runs("echo One. > README.md; rm old.txt"))
+    project.bosun("run", "--permission-mode", "auto", "--worktree", "one", "greet the walrus")
+    side(project, "two", "echo Two. > README.md; echo new > old.txt")
+    model.script(refuses(400, "no"))
+    assert land(project, "one").code == 0
+    assert project.git("log", "-1", "--format=%s") == "greet the walrus\n"
+    head = project.git("rev-parse", "main")
+
+    model.script_for("merge conflicts", runs("git add README.md"))
+    run = land(project, "two")
+    assert run.code == 1 and "Conflicts remain in README.md, old.txt" in run.out
+    assert "greet the walrus" in model.requests[-1].text and "do the task" in model.requests[-1].text
+    model.script_for("merge conflicts", runs("git commit -qam 'With markers'"))
+    assert "Conflicts remain in README.md." in land(project, "two").out
+    assert project.git("rev-parse", "main") == head and not project.git("status", "--porcelain")
+
+    model.script_for("merge conflicts", runs("echo One and two. > README.md"))
+    assert land(project, "two").code == 0 and (project / "README.md").read_text() == "One and two.\n"
+    assert (project / "old.txt").read_text() == "new\n" and not worktrees(project)
+
+
+def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model):
+    project.commit()
+    for name in ("one", "two", "three"):
+        side(project, name, f"touch {name}.txt")
+    project.git("branch", "bosun/attempt-1-abc123")
+    project.configure(check_command="test $(ls *.txt | wc -l) = 1")
+    model.script_for("checks pass", lambda seen: runs("test ! -e three.txt && mv two.txt two.md"))
+    run = land(project, "--all")
+    assert run.code == 7 and "1 of 3 did not land: three" in run.out, run
+    assert project.git("ls-files").split() == ["README.md", "one.txt", "two.md"]
+    assert "round 3 of 3" in "".join(seen.text for seen in model.requests)
+    listing = project.bosun("worktrees")
+    assert "checks fail" in listing.out and project.branches == ["bosun/three"]
+    assert "git branch bosun/three" in project.bosun("worktrees", "remove", "three", "--discard").out
+    assert not worktrees(project) and land(project, "three").code == 1
+
+
+@pytest.mark.usefixtures("any_git")
+def test_a_helpers_branch_lands_without_the_uncommitted_files_that_it_started_from(project, model):
+    project.commit()
+    project.write("draft.txt", "mine\n")
+    branch = helper_branch(project, "echo Theirs. > README.md")
+    project.write("README.md", "Ours.\n")
+    project.git("commit", "-qam", "Ours")
+    model.script_for("merge conflicts", runs("echo Both. > README.md && git commit -qam Resolved"))
+    assert land(project, branch).code == 0 and (project / "README.md").read_text() == "Both.\n"
+    assert project.git("log", "--format=%s") == "rework\nOurs\nBegin\n"
+    assert project.git("status", "--porcelain") == "?? draft.txt\n" and not worktrees(project)
+
+
+@pytest.mark.usefixtures("any_git")
+def test_a_conflict_is_no_dead_end_for_apply(project, model):
+    project.commit()
+    branch = helper_branch(project, "echo Theirs. > README.md; touch new.txt")
+    project.write("README.md", "Ours.\n")
+    before, apply = tree(project.root), ("run", "--permission-mode", "auto", f"/apply {branch}")
+    assert "Conflicts remain" in project.bosun(*apply).err and tree(project.root) == before
+    model.script_for("merge conflicts", runs("echo Both. > README.md"))
+    assert project.bosun(*apply).code == 0 and (project / "README.md").read_text() == "Both.\n"
+    assert (project / "new.txt").exists() and project.branches == [branch]
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
+
+    project.task(calls("apply_branch", branch=branch, mark_conflicts=True))
+    assert "Ours.\n=======\nTheirs.\n" in (project / "README.md").read_text()
+    project.write("README.md", "Theirs.\n")
+    assert branch[6:] in project.bosun("worktrees").out and project.branches
+    project.commit()
+    assert project.bosun("worktrees").code == 0 and not project.branches
+
+
+def test_an_attempt_that_conflicts_with_what_the_user_did_meanwhile_is_applied(project, model):
+    def attempt(_):
+        project.write("README.md", "Ours.\n")
+        return runs("echo Theirs. > README.md")
+
+    project.commit()
+    model.script_for("merge conflicts", runs("echo Both. > README.md"))
+    assert project.task(attempt, flags=["--attempts", "1"]).code == 0
+    assert (project / "README.md").read_text() == "Both.\n" and len(project.branches) == 1
+
+
+def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project, model):
+    project.write("lib/x.txt", "x\n")
+    project.commit()
+    project.write("local.cfg", "mine\n")
+    project.configure(worktree_include=["local.cfg"])
+    model.script_for("rework", runs("touch helped.txt"))
+    project.task(delegates("rework", isolate=True), flags=["--worktree", "side"])
+    [helper] = set(project.branches) - {"bosun/side"}
+    assert "on bosun/side" in land(project, helper).out and not (project / "helped.txt").exists()
+    shutil.rmtree(project.state / "branches")
+    [listed] = project.bosun("worktrees", "--json").events()
+    assert (listed["task"], listed["base"], listed["ahead"]) == ("do the task", "main", 1)
+    project.configure(check_command="test -e x.txt")
+    assert project.bosun("land", "side", cwd=project / "lib").code == 0 and not worktrees(project)
+    assert (project / "helped.txt").exists() and project.git("status", "--porcelain") == "?? local.cfg\n"
+
+
+def test_the_users_files_in_the_way_stop_it_and_no_program_of_the_repository_runs(project, model):
+    project.write(".gitignore", "*.local\n")
+    project.commit()
+    work = side(project, "side", "echo Theirs. > README.md; echo theirs > x.local; git add -f x.local")
+    ran = f"touch '{project.base}/ran'"
+    for name in ("pre-commit", "post-merge", "post-checkout", "reference-transaction", "post-index-change"):
+        project.write(f".git/hooks/{name}", f"#!/bin/sh\n{ran}").chmod(0o755)
+    with (project / ".git/config").open("a") as config:
+        config.write(f'[filter "x"]\nclean = {ran}\nsmudge = {ran}\nrequired = true\n')
+    (work / ".gitattributes").write_text("*.secret filter=x\n")
+    (work / "a.secret").write_text("plain\n")
+    assert project.bosun("worktrees").code == 0 and "filter" in land(project, "side").out
+    (work / "a.secret").unlink()
+    for name in ("README.md", "x.local"):
+        mine = project.write(name, "mine\n")
+        run = land(project, "side")
+        assert run.code == 1 and name in run.out and "in the way" in run.out and mine.read_text() == "mine\n"
+        project.write("README.md", "Hello.\n")
+    mine.unlink()
+    assert land(project, "side").code == 0 and not (project.base / "ran").exists()
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_landings_take_turns_and_a_base_that_moves_is_checked_again(project, model):
+    project.commit()
+    for name in ("one", "two"):
+        side(project, name, f"touch {name}.txt")
+    project.configure(check_command="ls *.txt; test ! -e one.txt -o -e fixed.txt")
+    hold = threading.Event()
+    model.script_for("checks pass", writes("fixed.txt", "x"), says("Done.", hold=hold))
+    first = project.start("land", "one", "--json", "--permission-mode", "auto")
+    until(lambda: len(model.asked("checks pass")) == 2)
+    second = project.start("land", "two", "--json", "--permission-mode", "auto")
+    while b"Waiting for another landing" not in (line := second.stdout.readline()):
+        assert line
+    project.write("users.txt", "x")
+    project.commit()
+    hold.set()
+    one, two = (project.wait(process).events("verify")[-1]["report"] for process in (first, second))
+    assert "users.txt" in one and "one.txt" in two and (first.returncode, second.returncode) == (0, 0)
+    assert project.git("ls-files").split() == ["README.md", "fixed.txt", "one.txt", "two.txt", "users.txt"]
+
+
+def test_a_session_that_lands_its_own_worktree_goes_on_in_the_checkout(project, model, closing):
+    project.commit()
+    project.configure(check_command="test -e a.txt", permission="auto")
+    ui = closing(FrontEnd(project, worktree="side", attendance="present")).started()
+    model.script(writes("a.txt", "x"))
+    ui.ask()
+    assert "in use" in land(project, "side").out and "checks pass" in project.bosun("worktrees").out
+    assert ui.command("/land") == "success" and ui.next(SessionStarted).cwd == str(project.root)
+    assert "Landed side on main" in ui.seen(Info)[-1].text and not worktrees(project)
+    assert ui.command("/undo", "y") == "success" and not (project / "a.txt").exists()
+    assert project.branches == ["bosun/side"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "words"),
+    [([], "l", "Landed side"), (["--plain"], "d", "Discarded"), ([], "k", "land side")],
+)
+def test_leaving_offers_to_land_keep_or_discard(project, model, terminal, flags, key, words):
+    project.commit()
+    side(project, "side", "touch a.txt")
+    screen = terminal("--worktree", "side", *flags)
+    screen.see("/help") if flags else screen.ready()
+    screen.press("\x04")
+    screen.see("What becomes of the worktree side?")
+    screen.send(key)
+    screen.see(words)
+    assert screen.wait_for_exit() == 0
+    assert (project / "a.txt").exists() == (key == "l") and bool(worktrees(project)) == (key == "k")
