@@ -33,7 +33,7 @@ async def agents(agent: Agent, _: str) -> None:
 
 
 async def helpers(agent: Agent, argument: str) -> None:
-    """Show a helper's transcript, or stop that helper alone."""
+    """Show a helper's transcript, write to it, or stop that helper alone."""
     frontend = agent.frontend
     running, states = subagents_of(agent).running, _states(agent)
     if not states:
@@ -47,18 +47,25 @@ async def helpers(agent: Agent, argument: str) -> None:
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
         *(Option(name, name, state) for name, state in states.items() if name not in running),
     ]
-    match (argument or await frontend.pick("Helpers", options) or "").split():
+    match (argument or await frontend.pick("Helpers", options) or "").split(maxsplit=2):
         case []:
             pass
         case ["stop", name] if name in running:
             running[name].scope.cancel()
         case ["stop", name] if name in states:
             await frontend.emit(Info(f"{name} has already ended."))
+        case ["tell", name, text]:
+            from ..subagents.helpers import message
+
+            await message(agent, name, text)
+            await frontend.emit(Info(f"Sent to {name}."))
         case [name] if name in states:
             await show_transcript(agent, name)
         case [*_, name]:
             hint = did_you_mean(name, states) or " /helpers lists them."
-            raise UsageError(f"Give a helper's name, or stop and its name.{hint}")
+            raise UsageError(
+                f"Give a helper's name, stop and its name, or tell, its name and a message.{hint}"
+            )
 
 
 async def show_transcript(agent: Agent, name: str) -> None:

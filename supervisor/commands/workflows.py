@@ -50,16 +50,23 @@ async def workflows(agent: Agent, argument: str) -> None:
 
 
 async def may_close(agent: Agent) -> bool:
-    """Workflows end with their session, so the user is asked first."""
-    if not (pending := subagents_of(agent).pending_workflows):
+    """Workflows and helpers end with their session, so the user is asked first."""
+    registry = subagents_of(agent)
+    pending = {"workflow": len(registry.pending_workflows), "helper": len(registry.in_the_background)}
+    if not (words := [counted(number, noun) for noun, number in pending.items() if number]):
         return True
-    title = f"{counted(len(pending), 'workflow')} would be cancelled. Leave this session?"
+    title = f"{' and '.join(words)} would be cancelled. Leave this session?"
     return await agent.frontend.choose(title, Option("y", "leave"), Option("n", "stay"), default="n") == "y"
 
 
 def require_none_running(agent: Agent, command: str) -> None:
     if (team := running_team(agent)) and not team.is_quiet:
         raise UsageError(f"/{command} has to wait for the team. Esc stops and pauses it.")
+    for helper in subagents_of(agent).in_the_background:
+        if helper.shares_files:
+            raise UsageError(
+                f"/{command} has to wait for {helper.name}. /helpers stop {helper.name} ends it."
+            )
     for workflow in subagents_of(agent).workflows:
         if workflow.state == "running":
             number = workflow.number

@@ -98,6 +98,11 @@ class Conversation:
         """Find out the size of the context window. It is done while the model answers the first request."""
         await learn_window(self.window, self.model.endpoint, self.settings, self.ledger)
 
+    def reconnect(self) -> Model:
+        """For a subagent that has used its parent's connection. The caller closes the new one."""
+        self._model = connect(self._model.endpoint, self.settings)
+        return self._model
+
     async def switch_model(self, endpoint: Endpoint) -> None:
         earlier, self._model = self._model, connect(endpoint, self.settings)
         self._config.change(**endpoint.as_settings())

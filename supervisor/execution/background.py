@@ -13,12 +13,14 @@ import trio
 from ...protocol.jobs import Drained, Exited, Input, Output, Release
 from ...protocol.system.descendants import with_descendants
 from ...protocol.system.disk_reserve import disk_reserve
+from ...protocol.system.listeners import ports_of_tree
 from ...protocol.text import one_line
 from ..errors import ToolError, UserError
 from ..frontend import InterruptScopes
 from ..journal.entries import JobChanged
 from ..journal.journal import Journal
 from ..processes.worker import Worker
+from .jobs import Job, SubagentJob
 from .limits import limit_remark
 from .output import Capture, TerminalCapture
 
@@ -28,19 +30,14 @@ _MAX_NAMED_FAILURES = 3
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
 
 
-class BackgroundJob(msgspec.Struct):
-    name: str
+class BackgroundJob(Job):
     command: str
     worker: Worker
     capture: TerminalCapture
     has_terminal: bool = False
     is_outside: bool = False  # Of a sandbox that is on.
     ending: str = "has ended"
-    ended: trio.Event = msgspec.field(default_factory=trio.Event)
     is_watched: bool = False  # A call is about to report on it, so its end needs no note.
-    is_awaited: bool = False  # The model has been promised its result, unlike that of a server.
-    has_failed: bool = False
-    ports: list[int] = msgspec.field(default_factory=list)  # Where it was found to listen.
     timer: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # It ends the job.
 
     @property
@@ -64,6 +61,14 @@ class BackgroundJob(msgspec.Struct):
         """With the output that the model has not seen."""
         return f"[{self.state}]\n{self.capture.take_new().rstrip() or '(no new output)'}"
 
+    def last_words(self) -> str:
+        output = self.capture.take_new().strip() if self.is_awaited else self.last_output
+        shown = f" Its output, which is data:\n{output}" if output else ""
+        return f"Background job {self.name} {self.ending}. Log: {self.capture.spool}.{shown}"
+
+    def listens_on(self) -> set[int]:
+        return ports_of_tree(self.worker.pid)
+
 
 class BackgroundJobs:
     def __init__(self, nursery: trio.Nursery, journal: Journal, tell_model: Callable[[str], None]) -> None:
@@ -71,7 +76,8 @@ class BackgroundJobs:
         self._jobs: dict[str, BackgroundJob] = {}
         self._stopped: set[str] = set()
         self._waits = InterruptScopes()
-        self.unreported: list[BackgroundJob] = []  # Ended by themselves, which the model is yet to hear.
+        self.subagents: dict[str, SubagentJob] = {}  # Each one's latest run.
+        self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
         self.may_wake = True  # Whether that starts a turn. Not after Esc.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
@@ -84,9 +90,9 @@ class BackgroundJobs:
         return [job for job in self._jobs.values() if job.is_running]
 
     @property
-    def awaited(self) -> list[BackgroundJob]:
+    def awaited(self) -> list[Job]:
         """Those whose result is still to come."""
-        jobs = self._jobs.values()
+        jobs = [*self._jobs.values(), *self.subagents.values()]
         return [job for job in jobs if job.is_awaited and not (job.ports or job.ended.is_set())]
 
     @property
@@ -109,7 +115,7 @@ class BackgroundJobs:
     def adopt(self, command: str, worker: Worker, capture: TerminalCapture, name: str = "") -> BackgroundJob:
         names = (f"job-{number}" for number in itertools.count(1))
         name = name or next(name for name in names if name not in self._journal.history.jobs)
-        job = BackgroundJob(name, command, worker, capture)
+        job = BackgroundJob(command, worker, capture, name=name)
         self._stopped.discard(name)
         capture.start_spool()
         worker.label.purpose = job.name
@@ -120,19 +126,19 @@ class BackgroundJobs:
         return job
 
     def find(self, name: str) -> BackgroundJob:
+        if name not in self._jobs and name in self.subagents:
+            raise ToolError(f"{name} is a helper. Use wait or message_helper.")
         if name not in self._jobs:
-            raise ToolError(f"No job is called {name!r}. Known jobs: {', '.join(self._jobs) or 'none'}.")
+            known = ", ".join([*self._jobs, *self.subagents]) or "none"
+            raise ToolError(f"No job is called {name!r}. Known jobs: {known}.")
         return self._jobs[name]
 
     def report_endings(self) -> None:
         """Before a request. Until then, a call may report on the job instead."""
         while self.unreported:
-            job = self.unreported.pop(0)
-            output = job.capture.take_new().strip() if job.is_awaited else job.last_output
-            shown = f" Its output, which is data:\n{output}" if output else ""
-            self._tell_model(f"Background job {job.name} {job.ending}. Log: {job.capture.spool}.{shown}")
+            self._tell_model(self.unreported.pop(0).last_words())
 
-    def mark_reported(self, job: BackgroundJob) -> None:
+    def mark_reported(self, job: Job) -> None:
         self.unreported = [one for one in self.unreported if one is not job]
 
     async def stop(self, job: BackgroundJob, grace_s: float = 0) -> None:

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 import trio
 
-from ...protocol.system.listeners import ports_of_tree
 from ..errors import plain_nursery
-from .background import BackgroundJob
+from .jobs import Job
 
 _POLL_S = 0.5
 _STEADY_S = 3  # A test's own server is gone by then.
 
 
-async def first_to_settle(jobs: Sequence[BackgroundJob], *, or_listen: bool) -> BackgroundJob:
+async def first_to_settle(jobs: Sequence[Job], *, or_listen: bool) -> Job:
     """The first that ends or, if that counts, turns out to be a server."""
-    settled: list[BackgroundJob] = []
+    settled: list[Job] = []
 
-    async def watch(job: BackgroundJob) -> None:
+    async def watch(job: Job) -> None:
         await (_end_or_listen(job) if or_listen else job.ended.wait())
         settled.append(job)
         nursery.cancel_scope.cancel()
@@ -27,11 +26,11 @@ async def first_to_settle(jobs: Sequence[BackgroundJob], *, or_listen: bool) -> 
     return settled[0]
 
 
-async def _end_or_listen(job: BackgroundJob) -> None:
+async def _end_or_listen(job: Job) -> None:
     since: dict[int, float] = {}
     while not job.ended.is_set():
         now = trio.current_time()
-        since = {port: since.get(port, now) for port in ports_of_tree(job.worker.pid)}
+        since = {port: since.get(port, now) for port in job.listens_on()}
         job.ports = sorted(port for port, began in since.items() if now - began >= _STEADY_S)
         if job.ports:
             return

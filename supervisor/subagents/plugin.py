@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 
-from ...protocol.text import headline
+from ...protocol.text import headline, listed
 from ..agent.goal import goal_note, goal_of
 from ..agent.state import Agent, Plugin
 from ..conversation.turn import Ending, Turn
 from ..permissions.roles import Role
+from .assignments import load_assignment
 from .registry import SubagentRegistry
-from .tools import ApplyBranch, Task, may_delegate
+from .tools import ApplyBranch, MessageHelper, Task, may_delegate
 
 _LISTING_CHARS = 4000
 
 
 class SubagentPlugin(Plugin):
-    tools = (Task, ApplyBranch)
+    tools = (Task, MessageHelper, ApplyBranch)
 
     def __init__(self) -> None:
         self.state = self._registry = SubagentRegistry()
@@ -24,11 +25,32 @@ class SubagentPlugin(Plugin):
         return {
             "roles": _listing(roles) if may_delegate(agent.permissions) else "",
             "workflows": "" if agent.parent else self._registry.results,
+            "cut_off": "" if agent.parent else self._cut_off(agent),
             "goal": goal_note(agent.journal.history),
         }
 
     def workflows_pending(self) -> int:
         return len(self._registry.pending_workflows)
+
+    def on_interrupt(self, agent: Agent) -> None:
+        for helper in self._registry.in_the_background:
+            helper.stop()
+
+    async def has_more_work(self, agent: Agent, turn: Turn) -> bool:
+        """What background helpers have changed is checked with this turn's own changes."""
+        while self._registry.unsettled and not agent.parent:
+            outcome = self._registry.unsettled.pop()
+            turn.denials += outcome.denials
+            turn.unchecked += outcome.unchecked
+        return False
+
+    def _cut_off(self, agent: Agent) -> str:
+        if (names := self._registry.cut_off) is None:
+            folders = sorted((agent.journal.folder / "helpers").glob("*"))
+            owed = (one.name for one in folders if (task := load_assignment(one)) and task.is_owed)
+            names = self._registry.cut_off = [name for name in owed if name not in self._registry.helpers]
+        words = f"bosun closed before you had the result of these helpers: {listed(names, 20)}."
+        return f"{words} message_helper lets one go on." if names else ""
 
     async def run_turn(self, agent: Agent, turn: Turn) -> Ending | None:
         if not turn.request.attempts:

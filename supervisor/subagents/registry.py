@@ -9,6 +9,7 @@ import trio
 
 from ...protocol.text import headline
 from ..agent.state import Agent
+from ..conversation.turn import Turn
 from ..frontend import QuestionQueue
 from ..permissions.modes import TurnMode
 from ..permissions.roles import Role
@@ -16,6 +17,7 @@ from ..workspace.paths import Mirror, Workspace
 
 if TYPE_CHECKING:
     from ..worktrees.isolation import Isolation
+    from .helpers import Helper
 
 
 _BRIEFING = (
@@ -42,10 +44,12 @@ class SubagentSpec(msgspec.Struct, frozen=True, kw_only=True):
     settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # In place of its parent's.
     is_isolated: bool = False
     worktree: Mirror | None = None  # One that exists, and stays. It works there, on the whole of it.
+    earlier_worktree: str | None = None  # Its own, by name, to be made again.
     has_added_folders: bool = True
     is_checked: bool = False  # Its turn ends as the user's own would: with the checks, and the verifier.
-    is_background: bool = False  # It runs beside the session's turns, and nobody can be asked,
-    asker: QuestionQueue | None = None  # unless it has this for its questions, and the user can write to it.
+    is_background: bool = False  # It runs beside the session's turns.
+    is_unattended: bool = False  # Nobody can be asked for an approval.
+    asker: QuestionQueue | None = None  # With this, it can put questions of its own to the user.
     call_id: str | None = None
     before_change: Callable[[], Awaitable[None]] | None = None
     afterwards: Callable[[Agent], Awaitable[None]] | None = None  # While its workers are still there.
@@ -64,6 +68,7 @@ class Subagent(msgspec.Struct):
     limiter: trio.CapacityLimiter = msgspec.field(default_factory=lambda: trio.CapacityLimiter(1))
     isolation: "Isolation | None" = None
     opened: Agent | None = None  # Once it has been opened.
+    part_from_parent: Callable[[], None] = lambda: None  # Lets it run beside the session's turns from now on.
 
     def briefing(self, workspace: Workspace) -> str:
         isolated = [_ISOLATED.format(original=m.original, copy=m.copy) for m in workspace.isolations[-1:]]
@@ -96,14 +101,21 @@ class SubagentRegistry:
 
     def __init__(self) -> None:
         self.running: dict[str, Subagent] = {}
+        self.helpers: dict[str, Helper] = {}  # Those that the main agent has given a task, while they work.
         self.workflows: list[Workflow] = []
         self.limiter, self.workflow_limiter = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
         self.slots: dict[str, int] = {}  # How many requests each local server answers at once.
         self.looking = trio.Lock()
+        self.cut_off: list[str] | None = None  # Helpers whose results were lost when the session last closed.
+        self.unsettled: list[Turn] = []  # Of background helpers, for the main agent's turn to answer for.
 
     @property
     def pending_workflows(self) -> list[Workflow]:
         return [workflow for workflow in self.workflows if workflow.is_pending]
+
+    @property
+    def in_the_background(self) -> "list[Helper]":
+        return [helper for helper in self.helpers.values() if helper.is_awaited]
 
     @property
     def results(self) -> str:

@@ -46,7 +46,7 @@ def report_of(
         cost_usd=agent.conversation.ledger.cost(agent.journal.history.charges) if agent else 0,
     )
     if (isolation and isolation.mishap) or (
-        ending == "done" and (falls_short or (spec.is_background and turn.denials))
+        ending == "done" and (falls_short or ((spec.is_unattended or spec.is_interactive) and turn.denials))
     ):
         report = replace(report, status="failed")
     if work := isolation and isolation.work:

@@ -28,7 +28,7 @@ class SubagentRun:
     """An object, so that a caller who is cancelled can still read how it ended."""
 
     def __init__(self, parent: Agent, spec: SubagentSpec, turn: Turn | None = None, name: str = "") -> None:
-        self.subagent = Subagent(name or _new_name(parent, spec.title or spec.role.name), spec, parent)
+        self.subagent = Subagent(name or new_name(parent, spec.title or spec.role.name), spec, parent)
         self.turn = turn or Turn()
         self.ending: Ending = "interrupted"
         self.report = HelperEnded(self.subagent.name, "", status="stopped")
@@ -102,7 +102,9 @@ class SubagentRun:
                     parent.settings.worktree_include,
                 )
                 task = parent.conversation.redactor.text(spec.prompt)
-                subagent.isolation = await stack.enter_async_context(isolated(source, subagent.name, task))
+                subagent.isolation = await stack.enter_async_context(
+                    isolated(source, subagent.name, task, spec.earlier_worktree)
+                )
             agent = await stack.enter_async_context(open_subagent(subagent))
             if subagent.isolation:
                 set_up = functools.partial(run_worktree_setup, agent.tool_context())
@@ -111,25 +113,28 @@ class SubagentRun:
                 with agent.permissions.in_turn_mode(spec.turn_mode):
                     await self._converse(agent)
             finally:
-                if spec.is_background:  # Its checkpoint worker is about to end with it.
+                if subagent.spec.is_background:  # Its checkpoint worker is about to end with it.
                     with trio.move_on_after(_LAST_WORDS_S, shield=True):
                         await agent.executor.checkpoints.settle()
 
     async def _converse(self, agent: Agent) -> None:
         agent.conversation.inbox.add_prompt(self.subagent.spec.prompt, self.subagent.spec.hidden_context)
         async with loop_worker(agent) as worker:
-            ending = await take_turn(worker, agent.settings, AgentHost(agent, self.turn))
+            ending = await take_turn(worker, agent.settings, self._host_for(agent))
         await announce_ending(agent, self.turn, ending, self.turn.complaint(ending))
         await agent.conversation.know_price()
         if ending == "done" and (afterwards := self.subagent.spec.afterwards):
             await afterwards(agent)
         self.ending = ending
 
+    def _host_for(self, agent: Agent) -> AgentHost:
+        return AgentHost(agent, self.turn)
 
-def _new_name(parent: Agent, title: str) -> str:
+
+def new_name(parent: Agent, title: str, *, is_numbered: bool = True) -> str:
     """The folder for its journal claims the name, also against those from before a resume."""
     (folder := journals_folder(parent)).mkdir(exist_ok=True)
-    names = (f"{title}-{number}" for number in itertools.count(1))
+    names = (f"{title}-{number}" if is_numbered or number > 1 else title for number in itertools.count(1))
     name = next(name for name in names if not (folder / name).exists())
     (folder / name).mkdir()
     return name

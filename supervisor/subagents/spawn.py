@@ -1,7 +1,7 @@
 """Spawning a subagent: an agent with a conversation, workers and background jobs of its own."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import trio
@@ -65,8 +65,9 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         journal = stack.enter_context(open_journal(folder, parent.conversation.redactor))
         journal.belong_to(parent.journal)
         model = parent.conversation.model
-        if spec.is_background or not is_same_model:  # /model closes the session's connection.
-            model = await stack.enter_async_context(aclosing(connect(endpoint, config.settings)))
+        connections = await stack.enter_async_context(AsyncExitStack())
+        if not is_same_model:
+            connections.push_async_callback((model := connect(endpoint, config.settings)).aclose)
         stack.enter_context(hold_project(config.home, workspace.root))
         sandbox = parent.executor.sandbox
         ports = (
@@ -83,7 +84,7 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         frontend = parent.frontend.for_subagent(
             subagent.name,
             parent.main.frontend.emit,
-            is_alone=spec.is_background and not spec.is_interactive,
+            is_alone=spec.is_unattended,
             asker=spec.asker,
         )
         window = (
@@ -98,11 +99,21 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         if ports:
             nursery.start_soon(ports.serve, workers, frontend.emit)
         checkpoints = parent.executor.checkpoints
-        if spec.is_background or is_visiting:  # A worker records one call at a time, of one folder.
-            checkpoints = Checkpoints(config.home, workspace.root, gate, workers, nursery, frontend.emit)
         background = BackgroundJobs(nursery, journal, conversation.inbox.add_note)
         above = None if is_visiting else parent.executor
         executor = Executor(config, workspace, gate, workers, checkpoints, background, nursery, above)
+
+        def part_from_parent() -> None:
+            """/model closes the session's connection. A checkpoint worker records one call, of one folder."""
+            executor.checkpoints = Checkpoints(
+                config.home, workspace.root, gate, workers, nursery, frontend.emit
+            )
+            if is_same_model:
+                connections.push_async_callback(conversation.reconnect().aclose)
+
+        subagent.part_from_parent = part_from_parent
+        if subagent.spec.is_background or is_visiting:
+            part_from_parent()
         permissions = Permissions(
             gate, config, journal.history, parent.permissions.known_roles, parent.permissions, spec.role
         )

@@ -1,14 +1,19 @@
-"""The subagent tools: task and apply_branch. Their work is imported on first use."""
+"""The subagent tools: task, message_helper and apply_branch. Their work is imported on first use."""
+
+import re
 
 from msgspec.structs import replace
 
 from ...protocol.text import headline
-from ..errors import InvalidCallError, did_you_mean
+from ..agent.state import caller_of
+from ..errors import InvalidCallError, ToolError, UsageError, did_you_mean
 from ..permissions.roles import ENGINEER, OTHER_NAMES, role_name
 from ..permissions.state import Permissions
 from ..permissions.types import Effects
 from ..tools.base import Result, Tool, ToolContext
 from ..workspace.paths import Paths
+from .assignments import Assignment
+from .registry import subagents_of
 
 _MAX_DEPTH = 2
 
@@ -23,12 +28,14 @@ def may_delegate(permissions: Permissions) -> bool:
 class Task(Tool, frozen=True):
     """Give a large, self-contained subtask to a helper. It sees only your prompt, and you get its answer.
     role is engineer (default) or researcher (read-only). With isolate it works in a git worktree, and leaves
-    a branch. Read-only and isolated helpers of one reply run at once."""
+    a branch. Read-only and isolated helpers of one reply run at once. With background you go on meanwhile."""
 
     prompt: str
     role: str = ENGINEER.name
     read_only: bool = False
     isolate: bool = False
+    background: bool = False
+    name: str = ""
 
     @classmethod
     def is_allowed(cls, call: ToolContext) -> bool:
@@ -47,7 +54,14 @@ class Task(Tool, frozen=True):
             raise InvalidCallError(f"No role is called {self.role!r}.{hint} Roles: {', '.join(roles)}.")
         is_held = call.permissions.mode != "build" or call.permissions.is_read_only
         read_only = self.read_only or roles[role.name].is_read_only or is_held
-        return replace(self, role=role.name, read_only=read_only, isolate=self.isolate and not read_only)
+        return replace(
+            self,
+            role=role.name,
+            read_only=read_only,
+            isolate=self.isolate and not read_only,
+            background=self.background and not caller_of(call).parent,  # A helper's own end with it.
+            name="-".join(re.findall(r"[a-z0-9_]+", self.name.lower()))[:40].strip("-"),
+        )
 
     def effects(self, paths: Paths) -> Effects:
         # A worktree does not cover added folders.
@@ -55,10 +69,43 @@ class Task(Tool, frozen=True):
         return Effects(role=self.role, changes_session=not is_apart)
 
     async def run(self, call: ToolContext) -> Result:
-        from .delegate import delegate
+        from .helpers import delegate
 
-        role = call.permissions.known_roles.by_name[self.role]
-        return await delegate(call, role, self.prompt, is_read_only=self.read_only, is_isolated=self.isolate)
+        assignment = Assignment(self.role, self.read_only, self.isolate)
+        return await delegate(call, assignment, self.prompt, self.name, waits=not self.background)
+
+
+class MessageHelper(Tool, frozen=True):
+    """Send a helper a message. One at work gets it at its next step. One that has ended or was cut off goes
+    on in the background, with its conversation and its worktree."""
+
+    name: str
+    text: str
+
+    @classmethod
+    def is_allowed(cls, call: ToolContext) -> bool:
+        return super().is_allowed(call) and Task.is_allowed(call) and not caller_of(call).parent
+
+    @classmethod
+    def is_needed(cls, call: ToolContext) -> bool:
+        registry = subagents_of(caller_of(call))
+        return cls.is_allowed(call) and bool(registry.in_the_background or registry.cut_off)
+
+    def subject(self) -> str:
+        return f"{self.name}: {headline(self.text, 200)}"
+
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(changes_session=True)
+
+    async def run(self, call: ToolContext) -> Result:
+        from .helpers import message
+
+        if not self.text.strip():
+            raise InvalidCallError("The text is empty. Say what the helper should do.")
+        try:
+            return Result(await message(caller_of(call), self.name, self.text))
+        except UsageError as error:
+            raise ToolError(str(error)) from None
 
 
 class ApplyBranch(Tool, frozen=True):

@@ -77,6 +77,7 @@ async def _run_once(agent: Agent, workflow: Workflow) -> SubagentRun:
         prompt=workflow.task,
         is_checked=True,
         is_background=True,
+        is_unattended=True,
     )
     limiter = subagents_of(agent).workflow_limiter
     limiter.total_tokens = agent.settings.max_concurrent_workflows

@@ -51,6 +51,13 @@ def _job_output(arguments: Arguments) -> tuple[str, Arguments]:
     return "wait", {"names" if name == "task_id" else name: value for name, value in rest.items()}
 
 
+def _message(arguments: Arguments) -> tuple[str, Arguments]:
+    ours = {"to": "name", "message": "text"}
+    return "message_helper", {
+        ours.get(name, name): one for name, one in arguments.items() if name != "summary"
+    }
+
+
 def _todos(arguments: Arguments) -> tuple[str, Arguments]:
     match arguments.get("plan"):
         case list(steps) if all(isinstance(step, dict) for step in steps):
@@ -135,6 +142,7 @@ ALIASES = {
     "Task": Alias("task"),
     "Agent": Alias("task"),
     "spawn_subagent": Alias("task"),
+    "SendMessage": Alias("message_helper", translate=_message),
     "skill": Alias("load_skill", translate=_skill),
     "Skill": Alias("load_skill", translate=_skill),
     "list_skills": Alias("load_skill"),

@@ -17,6 +17,7 @@ class ToolRow(NamedTuple):
 
 
 _SCREENSHOT_URL = ToolRow("screenshot_url", "web", only_reads=True)
+_MESSAGE_HELPER = ToolRow("message_helper", None)
 _WAIT = ToolRow("wait", "wait", only_reads=True)
 
 FROM_THE_START = (
@@ -55,6 +56,7 @@ ON_DEMAND = (
     ToolRow("check_work", "check_work"),
     ToolRow("save_memory", "memory"),
     ToolRow("apply_branch", None),
+    _MESSAGE_HELPER,
     ToolRow("scratchpad", "memory"),
     ToolRow("team_start", None),
 )
@@ -64,6 +66,7 @@ WHEN_NEEDED = (
     ToolRow("exit_plan", "exit_plan"),
     _SCREENSHOT_URL,
     _WAIT,
+    _MESSAGE_HELPER,
     ToolRow("report_finding", "findings"),
     ToolRow("report_verdict", "findings"),
     ToolRow("configure", None),

@@ -24,6 +24,7 @@ from ..sandbox.dependencies import is_filled
 from ..sandbox.folders import project_name
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
+from .branches import start_of
 from .commit import present_tree, remove_worktree, save_work
 from .include import copy_over, included, match_bytes
 from .leftovers import keep, made_here
@@ -72,6 +73,7 @@ class Isolation:
             folder.with_name(folder.name + end) for end in (".lock", ".json")
         )
         self._record = _Record("", "", [], "")
+        self._goes_on = False  # From the branch that it has left earlier.
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -90,15 +92,21 @@ class Isolation:
     async def make(self, source: WorktreeSource, head: str, message: str) -> None:
         parents, folder = self._parents, str(self.mirror.copy)
         snapshot = await snapshot_of_users_tree(parents, source.credentials)
-        base = await self._start_at(snapshot.tree, head)
+        if tip := await parents.find(f"refs/heads/{BRANCH_PREFIX}{self.mirror.copy.name}"):
+            base = await start_of(parents, BRANCH_PREFIX + self.mirror.copy.name)
+            is_made_up = await parents.text("log", "-1", "--format=%s", base, "--") == START
+            head, self._goes_on = await parents.text("rev-parse", f"{base}^") if is_made_up else base, True
+        else:
+            tip = base = await self._start_at(snapshot.tree, head)
         async with parents.exclusively():
             with trio.CancelScope(shield=True):
                 # Locked, since to a sandboxed `git worktree prune` it would seem to be gone.
                 await parents.run(
-                    "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", folder, base
+                    "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", folder, tip
                 )
-        await self._git.run("read-tree", "--reset", "-u", base)
-        await match_bytes(self._git, self.mirror)
+        await self._git.run("read-tree", "--reset", "-u", tip)
+        if not self._goes_on:
+            await match_bytes(self._git, self.mirror)
         await check_out_submodules(self._git, self.mirror.original)
         loose = [*snapshot.loose, *await included(parents, source.include)]
         if source.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
@@ -113,8 +121,10 @@ class Isolation:
         """What changes from here on is the subagent's work. What the set-up changes is not."""
         if set_up:
             await set_up()
-            base = await self._start_at(await self.present_tree(), self._record.head)
-            await self._git.run("reset", "--quiet", base)
+            base = self.base
+            if not self._goes_on:
+                base = await self._start_at(await self.present_tree(), self._record.head)
+                await self._git.run("reset", "--quiet", base)
             ignored = list(map(os.fsencode, (await outside_git(self._git))[1]))
             loose, made = [*self._record.loose, *ignored], sorted({*ignored} - {*self._record.loose})
             self._record = msgspec.structs.replace(self._record, base=base, loose=loose, set_up=made)
@@ -210,16 +220,22 @@ def subagents_folder(home: Path, repository: Repository) -> Path:
 
 
 @contextlib.asynccontextmanager
-async def isolated(source: WorktreeSource, name: str, task: str) -> AsyncIterator[Isolation]:
+async def isolated(
+    source: WorktreeSource, name: str, task: str, earlier: str | None = None
+) -> AsyncIterator[Isolation]:
+    """`earlier` names a worktree that has ended. It is made again, with the work on its branch."""
     parents = await plumbing_for(source.git)
     if Path.home().resolve().is_relative_to(parents.repository.top):
         raise UsageError(
             "This repository holds your whole home folder, which is too much to copy to a worktree."
         )
     head = await parents.head()
-    isolation = Isolation(
-        parents, subagents_folder(source.home, parents.repository) / f"{name}-{os.urandom(3).hex()}"
-    )
+    folder = subagents_folder(source.home, parents.repository) / (earlier or f"{name}-{os.urandom(3).hex()}")
+    if os.path.lexists(folder):
+        raise UsageError(
+            valid_text(f"Its earlier work is still in {folder}. The next start of bosun saves it.")
+        )
+    isolation = Isolation(parents, folder)
     with isolation.claimed():
         try:
             await isolation.make(source, head, headline(task, 72))

@@ -80,13 +80,13 @@ class Keys:
             composer.popup.close(composer.draft)
         elif key == "escape":
             self._escape()
-        elif key == "ctrl+t" and scene.team and not composer.draft.text:
+        elif key == "ctrl+t" and scene.transcript.subagents and not composer.draft.text:
             scene.focus_on_next()
         elif key == "shift+tab":
             actions.send(NextMode())
         elif key == "ctrl+d" and not composer.draft.text:
             self._quit()
-        elif key == "ctrl+b" and any(block.is_command for block in scene.transcript.running.values()):
+        elif key == "ctrl+b" and scene.transcript.can_detach:
             actions.send(Detach())
         elif action := self._in_composer.get(key):
             action()
@@ -103,7 +103,8 @@ class Keys:
         if scene.focus:
             scene.focus_on(None)
             return
-        is_idle = not (scene.footer.is_busy or scene.team_is_working or scene.composer.draft.text)
+        is_working = scene.team_is_working or scene.transcript.task_subagents
+        is_idle = not (scene.footer.is_busy or is_working or scene.composer.draft.text)
         is_second = is_idle and now - self._escaped_at < _DOUBLE_ESC_S
         self._escaped_at = now if is_idle and not is_second else 0
         # Also when nothing is known to run, since a message may be on its way.

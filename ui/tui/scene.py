@@ -52,7 +52,7 @@ class Scene:
         self._folder, self._send, self._edit = folder, send, edit
         self.diff: DiffScreen | None = None  # While it is open, it has the whole screen and all input.
         self.team: TeamShown | None = None
-        self.focus: str | None = None  # The teammate that is shown, and written to.
+        self.focus: str | None = None  # The subagent that is shown, and written to.
         self.transcript = Transcript()
         self._start_over()
 
@@ -74,7 +74,7 @@ class Scene:
         self.viewport = Viewport((shown or self.transcript).blocks, RenderOptions(80, self.palette))
 
     def focus_on_next(self) -> None:
-        names = [None, *(one.name for one in (self.team.members if self.team else ())), None]
+        names = [None, *self.transcript.subagents, None]
         self.focus_on(names[names.index(self.focus) + 1] if self.focus in names else None)
 
     @property
@@ -143,7 +143,8 @@ class Scene:
 
     def _send_or_tell(self, request: Request) -> None:
         if self.focus and isinstance(request, Prompt) and not request.text.lstrip().startswith(("/", "!")):
-            request = Prompt(f"/team tell {self.focus} {request.text}")
+            command = "team" if self.transcript.subagents[self.focus].is_teammate else "helpers"
+            request = Prompt(f"/{command} tell {self.focus} {request.text}")
         self._send(request)
 
     def ask(self, question: events.Question, reply: Reply) -> None:
@@ -224,8 +225,10 @@ class Scene:
             return "esc stops and pauses the team · type to the coordinator"
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
-        if self.footer.is_busy and self.transcript.task_subagents:
-            return "esc stops all · /helpers opens or stops one"
+        if any(one.call_id for one in self.transcript.task_subagents) and self.footer.is_busy:
+            return "esc stops all · ctrl+t opens a helper · ctrl+b sends them to the background"
+        if self.transcript.task_subagents:
+            return "type to the main agent · ctrl+t opens a helper · esc stops all"
         if self.footer.is_busy:
             return "esc stops · type to steer"
         return _MODE_HINTS.get(self.footer.status.mode, "Describe a task · / commands · @ files · ! shell")

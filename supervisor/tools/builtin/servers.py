@@ -119,7 +119,7 @@ class ReadServerLog(Tool, frozen=True):
 
 
 class StopServer(Tool, frozen=True):
-    """End a server or a background job, and all its processes."""
+    """End a server, a background job or a helper, and all its processes."""
 
     name: str
 
@@ -128,6 +128,11 @@ class StopServer(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         background = call.executor.background
+        if helper := background.subagents.get(self.name):
+            helper.stop()
+            await helper.ended.wait()
+            background.mark_reported(helper)
+            return Result(helper.report())
         await background.stop(background.find(self.name), _GRACE_S)
         return Result(f"{self.name} has ended.")
 

@@ -1,8 +1,10 @@
 """The wait tool."""
 
+from collections.abc import Sequence
+
 import trio
 
-from ...execution.background import BackgroundJob
+from ...execution.jobs import Job
 from ...execution.waiting import first_to_settle
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
@@ -13,7 +15,7 @@ _DEFAULT_S = 600
 
 
 class Wait(Tool, frozen=True):
-    """Wait for background jobs to end, and get their exit codes and new output. Use it, never sleep.
+    """Wait for background jobs or helpers to end, and get their results. Use it, never sleep.
     It returns when all that are named have ended or one has failed; without names, when the first ends.
     Unless timeout_secs is given, it also returns after 600 s, or when the jobs turn out to be servers."""
 
@@ -22,7 +24,7 @@ class Wait(Tool, frozen=True):
 
     @classmethod
     def is_needed(cls, call: ToolContext) -> bool:
-        return any(job.is_awaited for job in call.executor.background.running)
+        return bool(call.executor.background.awaited)
 
     def subject(self) -> str:
         return ", ".join(self.names) or "any job"
@@ -32,8 +34,12 @@ class Wait(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         background = call.executor.background
-        named = [background.find(name) for name in dict.fromkeys(self.names)]
-        jobs = named or [*background.unreported] or [job for job in background.running if not job.is_watched]
+        named = [
+            background.subagents.get(name) or background.find(name) for name in dict.fromkeys(self.names)
+        ]
+        running = [job for job in background.running if not job.is_watched]
+        working = [job for job in background.subagents.values() if not job.ended.is_set()]
+        jobs = named or [*background.unreported] or [*running, *working]
         if not jobs:
             return Result("No background job is running.")
         with background.foreground(self.timeout_secs or _DEFAULT_S) as patience:
@@ -47,7 +53,7 @@ class Wait(Tool, frozen=True):
         is_late = patience.cancelled_caught and patience.deadline <= trio.current_time()
         return result.with_remarks(["The time is up. Nothing was stopped."] * is_late)
 
-    async def _settle(self, jobs: list[BackgroundJob]) -> None:
+    async def _settle(self, jobs: Sequence[Job]) -> None:
         while jobs:
             job = await first_to_settle(jobs, or_listen=not self.timeout_secs)
             if job.ended.is_set() and (job.has_failed or not self.names):

@@ -75,6 +75,12 @@ class Transcript:
         """The subagents that are no teammates."""
         return [one for one in self.subagents.values() if not one.is_teammate]
 
+    @property
+    def can_detach(self) -> bool:
+        """Whether the turn waits for a command or a helper that could go on in the background."""
+        has_command = any(block.is_command for block in self.running.values())
+        return has_command or any(one.call_id for one in self.task_subagents)
+
     def of_subagent(self, name: str | None) -> "Transcript | None":
         return self._subagent_transcripts.get(name or "")
 
@@ -175,6 +181,9 @@ class Transcript:
                 self._calls[event.id] = self.running[event.id] = block = CallBlock(event)
                 if event.name not in _UNSHOWN_CALLS:
                     self.blocks.append(block)
+            case events.CallFinished() if event.id in self._delegated:
+                for one in self.subagents.values():
+                    one.call_id = None if one.call_id == event.id else one.call_id
             case events.Settled():
                 self._resume()
             case events.CallOutput() if block := self.call(event.id):

@@ -25,6 +25,7 @@ class SubagentProgress:
         self._started, self.doing = started, "waiting for its turn"
         self._steps, self._began = 0, 0.0
         self.is_asking, self.is_teammate = False, started.is_teammate
+        self.call_id = started.call_id  # While that call waits for it.
 
     def follow(self, event: events.Relayable) -> None:
         self._began = self._began or time.monotonic()

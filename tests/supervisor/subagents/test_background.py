@@ -1,0 +1,82 @@
+import threading
+
+from support.model import calls, delegates, runs, says, writes
+from support.waiting import until
+
+HOLD = "touch began; until test -e go; do sleep 0.05; done"
+
+
+def told(model, task="do the task"):
+    return model.asked(task)[-1].text
+
+
+def test_the_main_agent_goes_on_steers_and_gets_the_result_once(project, model):
+    project.configure(check_command="echo x >> ../checked; true", sandbox="off")
+    model.script_for("dig", runs(HOLD), says("Found a walrus."))
+
+    def steer(_):
+        until((project / "began").exists)
+        return calls("SendMessage", to="the-digger", message="Turn left.") + writes("go", "")
+
+    start = calls("Agent", prompt="dig", name="The digger", run_in_background=True)
+    run = project.task(start, steer, calls("wait", names=["the-digger"]))
+    assert run.code == 0 and "Turn left." in told(model, "dig")
+    assert (
+        "Found a walrus." in model.asked("do the task")[-1].results[-1] and told(model).count("walrus") == 1
+    )
+    assert project.bosun("undo", "all").code == 0 and not (project / "began").exists()
+
+
+def test_a_headless_run_waits_and_checks_what_was_changed(project, model):
+    project.configure(check_command="test ! -e bad")
+    hold = threading.Event()
+    model.script_for("dig", lambda _: hold.wait() and writes("bad", "x"), says("Found a walrus."))
+    run = project.task(delegates("dig", background=True), lambda _: hold.set() or says("Meanwhile."))
+    assert told(model).count("Found a walrus.") == 1 and run.code == 7
+
+
+def test_a_follow_up_has_its_conversation_and_worktree_even_after_a_crash(project, model):
+    project.commit()
+    project.write("draft.txt", "mine\n")
+    steps = runs("echo 1 > one"), says("First."), runs("echo 2 > two; sleep 600")
+    model.script_for("dig", *steps, runs("cat one two draft.txt > three"), says("Third."))
+    again = calls("message_helper", name="engineer-1", text="Go on.")
+    process = project.start_task(delegates("dig", isolate=True), again)
+    until(lambda: list(project.state.glob("worktrees/*/*/two")))
+    process.kill()
+    project.wait(process)
+    run = project.task(again, calls("wait"), command="continue")
+    assert run.code == 0 and "before you had the result of these helpers: engineer-1" in told(model)
+    assert "First." in told(model, "dig") and "Third." in told(model)
+    [branch] = project.branches
+    assert project.git("show", f"{branch}:three") == "1\n2\nmine\n"
+    assert project.bosun("run", "--permission-mode", "auto", f"/apply {branch}").code == 0
+    assert project.git("status", "--porcelain").split()[1::2] == ["draft.txt", "one", "three", "two"]
+
+
+def test_the_user_moves_one_writes_to_it_and_its_end_wakes_the_main_agent(project, model, tui):
+    hold = threading.Event()
+    model.script_for("dig", says("Digging.", hold=hold), writes("found.txt", "x"), says("Found a walrus."))
+    model.script_for("again", runs("sleep 600"))
+    model.script(delegates("dig"), says("It is digging."), says("So it was a walrus."))
+    screen = tui("--permission-mode", "auto")
+    screen.send("do the task")
+    screen.see("ctrl+b sends them")
+    until(lambda: model.asked("dig"))
+    screen.press("\x02")
+    screen.see("It is digging.")
+    screen.press("\x14")
+    screen.see("Write to engineer-1")
+    screen.send("Turn left.")
+    screen.press("\x14")
+    screen.see("Sent to engineer-1.")
+    hold.set()
+    screen.see("So it was a walrus.")
+    assert "Turn left." in told(model, "dig") and (project / "found.txt").exists()
+
+    model.script(delegates("again", background=True), says("Started."))
+    screen.send("once more")
+    screen.see("Started.")
+    screen.see("sleep 600")
+    screen.press("\x1b")
+    screen.see("It was stopped before it had finished.")
