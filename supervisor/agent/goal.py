@@ -38,8 +38,9 @@ def goal_of(agent: Agent, turn: Turn) -> Goal | None:
     """The goal that this turn has to meet."""
     history = agent.journal.history
     is_for_something_else = turn.request.mode or turn.request.attempts
-    # In a conversation, a later turn takes it up: once the mode is build, or when the team reports.
-    can_wait = agent.frontend.has_live_user and (history.mode != "build" or history.has_team)
+    # In a conversation, a later turn takes it up: once the mode is build, or when other agents report.
+    is_under_way = any(plugin.has_work_under_way(agent) for plugin in agent.session.plugins)
+    can_wait = agent.frontend.has_live_user and (history.mode != "build" or is_under_way)
     goal = None if is_for_something_else or can_wait else history.goal
     return goal if goal and goal.status == "active" else None
 

@@ -194,6 +194,10 @@ class Plugin:
     async def on_start(self, agent: Agent) -> None:
         """When a session has opened with the user present."""
 
+    def has_work_under_way(self, agent: Agent) -> bool:
+        """Whether other agents are at work, and will report in a later turn."""
+        return False
+
     def pending_turn(self) -> str | None:
         """The title of a turn that it wants, although no prompt is waiting."""
         return None

@@ -84,7 +84,7 @@ class TurnRunner:
             ending, complaint = "error", valid_text(describe(error))
         finally:
             self._scope = None
-        agent.executor.background.may_wake = ending == "done"  # Stop means stopped, and so does a limit.
+        agent.executor.background.end_turn(is_done=ending == "done")
         with agent.session.hooks.unawaited.enter(), contextlib.suppress(UserError):
             await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":

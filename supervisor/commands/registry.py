@@ -92,7 +92,7 @@ _TABLE = (
     SlashCommand("redo", undo.redo, needs_rest=True, changes_files=True),
     SlashCommand("rewind", undo.rewind, needs_rest=True, changes_files=True),
     SlashCommand("checkpoints", undo.checkpoints),
-    SlashCommand("diff", undo.diff, "[turn|<ref>] [path]", ("turn",)),
+    SlashCommand("diff", repository.diff, "[turn|<ref>] [path]", ("turn",)),
     SlashCommand("mode", modes.mode, "[build|plan|brainstorm]", modes.MODES),
     SlashCommand("plan", modes.plan, "[task]"),
     SlashCommand("build", modes.build, "[task]"),

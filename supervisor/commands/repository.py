@@ -1,4 +1,4 @@
-"""The commands on a repository: /review, /commit, /pr and /init. Their work is imported on first use."""
+"""The commands on a repository: /diff, /review, /commit, /pr and /init. Their work is imported when used."""
 
 from ...protocol.events import Option
 from ..agent.state import Agent
@@ -46,3 +46,10 @@ async def init(agent: Agent, what: str) -> TurnRequest | None:
         if await agent.frontend.choose(title, Option("y", "yes"), Option("n", "no"), default="y") != "y":
             return None
     return TurnRequest("Write an AGENTS.md for this project.", _AGENTS_MD, "init")
+
+
+async def diff(agent: Agent, what: str) -> None:
+    """Review the changes: uncommitted, of the last turn, or of a branch."""
+    from .diff.show import show_diff
+
+    await show_diff(agent, what)

@@ -1,4 +1,4 @@
-"""The commands on checkpoints: /undo, /redo, /rewind, /checkpoints and /diff."""
+"""The commands on checkpoints: /undo, /redo, /rewind and /checkpoints."""
 
 from typing import TYPE_CHECKING
 
@@ -45,13 +45,6 @@ async def rewind(agent: Agent, _: str) -> None:
     from .rewind import rewind_to_prompt
 
     await rewind_to_prompt(agent, undoer_of(agent))
-
-
-async def diff(agent: Agent, what: str) -> None:
-    """Review the changes: uncommitted, of the last turn, or of a branch."""
-    from .diff.show import show_diff
-
-    await show_diff(agent, what)
 
 
 def undoer_of(agent: Agent) -> "Undoer":

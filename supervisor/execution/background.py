@@ -78,7 +78,7 @@ class BackgroundJobs:
         self._waits = InterruptScopes()
         self.subagents: dict[str, SubagentJob] = {}  # Each one's latest run.
         self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
-        self.may_wake = True  # Whether that starts a turn. Not after Esc.
+        self.may_wake = True  # Whether that starts a turn.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
@@ -137,6 +137,9 @@ class BackgroundJobs:
         """Before a request. Until then, a call may report on the job instead."""
         while self.unreported:
             self._tell_model(self.unreported.pop(0).last_words())
+
+    def end_turn(self, *, is_done: bool) -> None:
+        self.may_wake = is_done  # Stop means stopped, and so does a limit.
 
     def mark_reported(self, job: Job) -> None:
         self.unreported = [one for one in self.unreported if one is not job]

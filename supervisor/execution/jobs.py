@@ -28,5 +28,13 @@ class Job(msgspec.Struct, kw_only=True):
 
 
 class SubagentJob(Job):
+    @property
+    def shares_files(self) -> bool:
+        """Whether it may write in its parent's folder."""
+        raise NotImplementedError
+
+    def tell(self, text: str) -> None:
+        raise NotImplementedError
+
     def stop(self) -> None:
         raise NotImplementedError

@@ -103,14 +103,14 @@ class Helper(SubagentJob):
 async def delegate(
     call: ToolContext, assignment: Assignment, prompt: str, name: str, *, waits: bool
 ) -> Result:
-    parent = caller_of(call)
+    limiter = await limiter_for(parent := caller_of(call))
     name = new_name(parent, name or assignment.role, is_numbered=not name)
     if not waits:
         if call.before_change and not (assignment.is_read_only or assignment.is_isolated):
             await call.before_change()
-        await _start(parent, name, assignment, prompt)
+        _start(parent, limiter, name, assignment, prompt)
         return Result(_IN_THE_BACKGROUND.format(name=name))
-    helper = await _start(parent, name, assignment, prompt, call)
+    helper = _start(parent, limiter, name, assignment, prompt, call)
     try:
         with call.executor.background.foreground(math.inf):
             await helper.ended.wait()
@@ -134,6 +134,7 @@ async def delegate(
 
 async def message(parent: Agent, name: str, text: str) -> str:
     """Steers one that works, and gives one that has ended a follow-up. Gives what has happened."""
+    limiter = await limiter_for(parent)
     if helper := subagents_of(parent).helpers.get(name):
         helper.tell(text)
         return f"{name} gets it at its next step."
@@ -144,18 +145,19 @@ async def message(parent: Agent, name: str, text: str) -> str:
         raise UsageError(f"No helper called {name!r} takes messages.{hint}")
     if assignment.role not in parent.permissions.known_roles.by_name:
         raise UsageError(f"{name} cannot go on, since its role {assignment.role} is gone.")
-    await _start(parent, name, assignment, text)
+    _start(parent, limiter, name, assignment, text)
     return _IN_THE_BACKGROUND.format(name=name)
 
 
-async def _start(
-    parent: Agent, name: str, assignment: Assignment, prompt: str, call: ToolContext | None = None
+def _start(
+    parent: Agent,
+    limiter: trio.CapacityLimiter,
+    name: str,
+    assignment: Assignment,
+    prompt: str,
+    call: ToolContext | None = None,
 ) -> Helper:
     """With a call, that waits for it."""
-    limiter = await limiter_for(parent)
-    if earlier := subagents_of(parent).helpers.get(name):  # Another message has just woken it.
-        earlier.tell(prompt)
-        return earlier
     helper = Helper(_new_run(parent, name, assignment, prompt, call), name=name, is_awaited=call is None)
     if not parent.parent:
         subagents_of(parent).helpers[name] = parent.executor.background.subagents[name] = helper

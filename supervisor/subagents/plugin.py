@@ -32,6 +32,9 @@ class SubagentPlugin(Plugin):
     def workflows_pending(self) -> int:
         return len(self._registry.pending_workflows)
 
+    def has_work_under_way(self, agent: Agent) -> bool:
+        return bool(self._registry.in_the_background)
+
     def on_interrupt(self, agent: Agent) -> None:
         for helper in self._registry.in_the_background:
             helper.stop()

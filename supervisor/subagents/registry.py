@@ -10,6 +10,7 @@ import trio
 from ...protocol.text import headline
 from ..agent.state import Agent
 from ..conversation.turn import Turn
+from ..execution.jobs import SubagentJob
 from ..frontend import QuestionQueue
 from ..permissions.modes import TurnMode
 from ..permissions.roles import Role
@@ -17,7 +18,6 @@ from ..workspace.paths import Mirror, Workspace
 
 if TYPE_CHECKING:
     from ..worktrees.isolation import Isolation
-    from .helpers import Helper
 
 
 _BRIEFING = (
@@ -101,7 +101,9 @@ class SubagentRegistry:
 
     def __init__(self) -> None:
         self.running: dict[str, Subagent] = {}
-        self.helpers: dict[str, Helper] = {}  # Those that the main agent has given a task, while they work.
+        self.helpers: dict[
+            str, SubagentJob
+        ] = {}  # Those that the main agent has given a task, while they work.
         self.workflows: list[Workflow] = []
         self.limiter, self.workflow_limiter = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
         self.slots: dict[str, int] = {}  # How many requests each local server answers at once.
@@ -114,7 +116,7 @@ class SubagentRegistry:
         return [workflow for workflow in self.workflows if workflow.is_pending]
 
     @property
-    def in_the_background(self) -> "list[Helper]":
+    def in_the_background(self) -> list[SubagentJob]:
         return [helper for helper in self.helpers.values() if helper.is_awaited]
 
     @property

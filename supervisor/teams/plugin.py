@@ -40,6 +40,9 @@ class TeamPlugin(Plugin):
 
             await offer_to_resume(agent)
 
+    def has_work_under_way(self, agent: Agent) -> bool:
+        return agent.journal.history.has_team
+
     def pending_turn(self) -> str | None:
         team = self._teams.latest
         return "team update" if team and team.has_news and not team.is_paused else None

@@ -35,7 +35,7 @@ _LOCAL_TRANSPORT = r"git-(?P<service>upload-pack|receive-pack) (?P<path>'[^']*'(
 _HTTP_CLIENTS = ("git-remote-http", "git-remote-https", "git-lfs")
 
 
-class Helper(msgspec.Struct, frozen=True):
+class CredentialHelper(msgspec.Struct, frozen=True):
     argv: tuple[str, ...]
     needs: str  # Completes "It needs ...".
     pushes: bool = False
@@ -45,7 +45,9 @@ class Helper(msgspec.Struct, frozen=True):
     is_follow_up: bool = False  # It is worth no question of its own.
 
 
-def credential_helper(started: Invocation, config: Sequence[Entry], env: Mapping[str, str]) -> Helper | None:
+def credential_helper(
+    started: Invocation, config: Sequence[Entry], env: Mapping[str, str]
+) -> CredentialHelper | None:
     """`config` and `env` are the user's own."""
     words = list(started.argv)
     is_shell = words[:2] == [_SHELL, "-c"] and len(words) > 3
@@ -66,20 +68,24 @@ def credential_helper(started: Invocation, config: Sequence[Entry], env: Mapping
         if is_named(line) and not any(word.startswith("-") for word in args[-2:]):
             host = found["host"], int(found["port"] or 22)
             argv = (_SHELL, "-c", f'{line} "$@"', line, *args)
-            return Helper(argv, "the user's SSH keys", found["service"] == "receive-pack", host)
+            return CredentialHelper(argv, "the user's SSH keys", found["service"] == "receive-pack", host)
     for form, (settings, defaults) in _SIGNERS.items():
         programs = [*(values[name] for name in settings if name in values), *defaults]
         if re.fullmatch(form, joined) and (program := next(filter(is_named, programs), None)):
-            return Helper((program, *args), "the user's signing key")
+            return CredentialHelper((program, *args), "the user's signing key")
     if is_shell and not args:
         if found := re.fullmatch(_LOCAL_TRANSPORT, command):
             path = os.path.join(started.folder, shlex.split(found["path"])[0])
             argv, pushes = ("git", found["service"]), found["service"] == "receive-pack"
-            return Helper(argv, f"the repository at {os.path.normpath(path)}", pushes, repository=path)
+            return CredentialHelper(
+                argv, f"the repository at {os.path.normpath(path)}", pushes, repository=path
+            )
         line, _, action = command.rpartition(" ")
         if action in ("get", "store", "erase") and line in _password_helpers(config):
             argv, is_get = (_SHELL, "-c", command), action == "get"
-            return Helper(argv, "the user's git credentials", gives_password=is_get, is_follow_up=not is_get)
+            return CredentialHelper(
+                argv, "the user's git credentials", gives_password=is_get, is_follow_up=not is_get
+            )
     return None
 
 
@@ -87,7 +93,7 @@ def is_for_http(started: Invocation) -> bool:
     return any(program in _HTTP_CLIENTS for program in started.ancestors)
 
 
-def lfs_upload(started: Invocation, script: bytes) -> Helper | None:
+def lfs_upload(started: Invocation, script: bytes) -> CredentialHelper | None:
     """For the pre-push hook that `git lfs install` writes. It needs what the push itself needs."""
     lines, args = script.splitlines(), started.argv[1:]
     is_stock = (
@@ -97,7 +103,9 @@ def lfs_upload(started: Invocation, script: bytes) -> Helper | None:
     )
     if not is_stock or any(word.startswith("-") for word in args):
         return None
-    return Helper(("git", "lfs", "pre-push", *args), "the user's credentials for Git LFS", pushes=True)
+    return CredentialHelper(
+        ("git", "lfs", "pre-push", *args), "the user's credentials for Git LFS", pushes=True
+    )
 
 
 def _password_helpers(config: Sequence[Entry]) -> Iterator[str]:

@@ -21,7 +21,7 @@ from ...sandbox.repositories import opened_to_git, with_rules_for_git
 from ...sandbox.shims import Shims
 from ...settings.project import SETTINGS_FOLDERS
 from ...shell_analysis.script import Need
-from .credentials import Helper, credential_helper, is_for_http, lfs_upload
+from .credentials import CredentialHelper, credential_helper, is_for_http, lfs_upload
 from .git_call import FETCHING, GitCall
 from .installing import approves_file, approves_settings
 from .judging import CallGate, RefusedCallError
@@ -153,7 +153,7 @@ class GitJob:
         is_known = GitCall.of(Invocation(("git",), folder, {})).is_guarded(self._profile)
         return folder if is_known else Path("/")
 
-    async def _helper(self, started: Invocation) -> Helper | None:
+    async def _helper(self, started: Invocation) -> CredentialHelper | None:
         if os.path.basename(started.argv[0]) == "pre-push" and self._is_guarded:
             with contextlib.suppress(OSError):
                 hook = started.folder / started.argv[0]
@@ -175,7 +175,7 @@ class GitJob:
     async def _users_settings(self, started: Invocation) -> list[Entry]:
         return await replace(self._call.executor.git, folder=self._trusted(started.folder)).settings() or []
 
-    async def _permit(self, helper: Helper, started: Invocation) -> None:
+    async def _permit(self, helper: CredentialHelper, started: Invocation) -> None:
         hazard = self._gate.hazard
         if helper.pushes and self._git.subcommand not in ("push", "send-pack"):
             hazard = "pushes"
