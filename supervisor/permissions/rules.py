@@ -13,9 +13,11 @@ import msgspec
 
 from ..settings.hosts import host_of, plain_host, without_port
 from ..settings.layers import Layer
+from ..settings.project import PROJECT_FOLDER
 from ..settings.schema import GLOB_PREFIX, RULE
 from ..tool_names.aliases import tools_in_rule
 from ..workspace.paths import Mirror
+from .copies import copies_of, original_of
 
 Action = Literal["allow", "ask", "deny"]
 
@@ -76,7 +78,8 @@ class Rule(msgspec.Struct, frozen=True):
             reversed(self.mirrors), lambda p, mirror: mirror.back(p), initial=path
         )
         matches = self._matches_glob if self._glob else self._matches_wildcards
-        return any(matches(one, or_below) for one in originals)
+        copied = [] if self.action == "allow" else [Path(original_of(str(path)))]
+        return any(matches(one, or_below) for one in dict.fromkeys([*originals, *copied]))
 
     def path_matcher(self) -> Callable[[str], object]:
         """The same test, quick enough for every name in a tree."""
@@ -85,22 +88,26 @@ class Rule(msgspec.Struct, frozen=True):
             ending = re.split(r"[*?\]\\/]", self._glob[1].removesuffix("/**"))[-1]
             return lambda path: ending in path and self.matches_path(Path(path))
         forms = (form for pattern in self._absolute(self.pattern or "**") for form in _forms(pattern))
-        return re.compile("|".join(fnmatch.translate(form.replace("[", "[[]")) for form in forms)).match
+        match = re.compile("|".join(fnmatch.translate(form.replace("[", "[[]")) for form in forms)).match
+        if self.action == "allow":
+            return match
+        return lambda path: match(path) or (PROJECT_FOLDER in path and match(original_of(path)))
 
     def starts(self) -> list[Path]:
         """The deepest paths that hold all that it can match."""
         if self._glob:
-            return list(map(Path, self._absolute(self._glob[0])))
+            return list(map(Path, self._with_copies(self._glob[0])))
         return [
-            Path(re.sub(r"[^/]*[*?].*", "", one, flags=re.S)) for one in self._absolute(self.pattern or "**")
+            Path(re.sub(r"[^/]*[*?].*", "", one, flags=re.S))
+            for one in self._with_copies(self.pattern or "**")
         ]
 
     def ignore_lines(self) -> list[str]:
         """Its paths, in the syntax of .gitignore."""
         if not self._glob:
-            return [as_ignore_line(pattern) for pattern in self._absolute(self.pattern or "**")]
+            return [as_ignore_line(pattern) for pattern in self._with_copies(self.pattern or "**")]
         folder, rest = self._glob
-        starts = (_GLOB_SIGN.sub(r"\\\g<0>", start) for start in self._absolute(folder))
+        starts = (_GLOB_SIGN.sub(r"\\\g<0>", start) for start in self._with_copies(folder))
         return [str(Path(start, rest)) for start in starts]
 
     @property
@@ -137,6 +144,11 @@ class Rule(msgspec.Struct, frozen=True):
             ):
                 return True
         return False
+
+    def _with_copies(self, pattern: str) -> list[str]:
+        written = self._absolute(pattern)
+        copies = () if self.action == "allow" else (copy for one in written for copy in copies_of(one))
+        return list(dict.fromkeys([*written, *copies]))
 
     def _absolute(self, pattern: str) -> list[str]:
         pattern = os.path.expanduser(pattern)

@@ -7,8 +7,8 @@ links into the worktree, so the worktree's guards and masks hold there too, and 
 import os
 from collections.abc import Collection, Sequence
 
-from ..processes.profile import Right, is_within
-from ..settings.project import SETTINGS_FOLDERS
+from ..processes.profile import Right, is_within, right_at
+from ..settings.project import KEPT_FOLDER, SETTINGS_FOLDERS, WORKTREES_FOLDER
 from ..workspace.home import entries_of
 from ..workspace.paths import Workspace
 
@@ -28,11 +28,8 @@ def lead_to_worktree(
         original = str(mirror.original)
         if original in kept or workspace.holds(mirror.original):
             continue
-        if mirror.original not in workspace.hidden:  # A session can still read data that only it has.
-            plain = [name.rstrip("/") for name in ignored if "/" not in name.rstrip("/")][:_MAX_LINKS]
-            for path in (f"{original}/{name}" for name in (*SETTINGS_FOLDERS, *plain)):
-                if not os.path.islink(path):
-                    rights.setdefault(path, "read")
+        if mirror.original not in workspace.hidden:
+            rights |= _still_shown(original, rights, ignored) | rights
         rights[original] = "none"
         free = (name for name in names if not any(is_within(path, f"{original}/{name}") for path in kept))
         links += ((f"{original}/{name}", f"{top}/{name}") for name in free)
@@ -40,3 +37,13 @@ def lead_to_worktree(
     for path in [path for path in rights if f"{path}/".startswith(places)]:
         del rights[path]
     return links
+
+
+def _still_shown(original: str, rights: dict[str, Right], ignored: Collection[str]) -> dict[str, Right]:
+    """To a session: its skills, and data that only the main checkout has, unless that is in a hidden home."""
+    is_hidden = right_at(original, rights) == "none"
+    plain = [] if is_hidden else [name.rstrip("/") for name in ignored if "/" not in name.rstrip("/")]
+    shown: dict[str, Right] = dict.fromkeys([*SETTINGS_FOLDERS, *plain[:_MAX_LINKS]], "read")
+    shown |= dict.fromkeys([WORKTREES_FOLDER, KEPT_FOLDER] * is_hidden, "none")
+    paths: dict[str, Right] = {f"{original}/{name}": right for name, right in shown.items()}
+    return {path: right for path, right in paths.items() if os.path.realpath(path) == path}

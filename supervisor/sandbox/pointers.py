@@ -48,7 +48,9 @@ async def pointers_of(folder: Path, environments: list[str], home: Home) -> list
     found: list[str] = []
     if repository := find_repository(folder):
         configs = with_includes([f"{repository.common_dir}/config"], home)
-        found += [*configs, *paths_named_in(configs, home), *local_repositories(repository, home)]
+        # Its own is shown with the git directory. As a mount of its own, git could not replace it.
+        found += (one for one in configs if not Path(one).is_relative_to(repository.common_dir))
+        found += [*paths_named_in(configs, home), *local_repositories(repository, home)]
         found += [one.path for one in entries_of(f"{repository.common_dir}/hooks") if one.is_symlink()]
     for prefix in environments:
         found += _of_environment(prefix, home)

@@ -29,6 +29,7 @@ T = TypeVar("T")
 PROJECT_FOLDER = ".bosun"
 SETTINGS_FOLDERS = (PROJECT_FOLDER, ".claude")
 WORKTREES_FOLDER = f"{PROJECT_FOLDER}/worktrees"
+KEPT_FOLDER = f"{PROJECT_FOLDER}/kept"  # For the files of removed worktrees that no commit holds.
 
 _OWN_FILES = tuple(f"{PROJECT_FOLDER}/{name}" for name in FILE_NAMES)
 _SERVERS_FILE = ".mcp.json"

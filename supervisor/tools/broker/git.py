@@ -11,7 +11,7 @@ import trio
 from msgspec.structs import replace
 
 from ...errors import ToolError, plain_nursery
-from ...git.client import Git
+from ...git.client import Git, find_repository
 from ...processes.profile import Profile, is_within
 from ...sandbox.shims import Shims
 from ...shell_analysis.script import Need
@@ -72,6 +72,7 @@ class GitBroker:
         if name in _TOKENS:
             return await self._run_code_host_tool(invocation, descriptors)
         git, can_watch = GitCall.of(invocation), self._call.executor.sandbox.brokers.can_intercept
+        self._require_own_checkout(git)
         if self._call.only_reads and not (git.is_lfs_filter and can_watch):
             return None
         git = await self._without_alias(git)
@@ -91,6 +92,17 @@ class GitBroker:
             async with merge_kept(self._call, git_dir):
                 return await job.run(descriptors)
         return await job.run(descriptors)
+
+    def _require_own_checkout(self, git: GitCall) -> None:
+        """At the parent's path git finds links in place of files, and would commit those on its branch."""
+        workspace = self._call.workspace
+        if not workspace.mirrors or (git.only_reads and git.subcommand not in ("status", "diff")):
+            return
+        parents = (find_repository(m.original) for m in workspace.mirrors if not workspace.holds(m.original))
+        if git.repository(self._profile) in [one.git_dir for one in parents if one]:
+            raise RefusedCallError(
+                f"That is the checkout that your worktree was made from. Run git in {workspace.root}."
+            )
 
     async def _without_alias(self, git: GitCall) -> GitCall:
         if git.subcommand in self._shims.builtins or git.subcommand == "lfs":
