@@ -62,7 +62,8 @@ class CheckRunner:
     def _found_now(self) -> list[str]:
         context = self._context
         is_wanted = self._is_configured or not context.frontend.has_live_user
-        return checks_of(context.workspace.root, context.settings, context.executor.env) if is_wanted else []
+        root, mirrors = context.workspace.root, context.workspace.mirrors
+        return checks_of(root, context.settings, context.executor.env, mirrors) if is_wanted else []
 
     def _commands(self) -> list[str]:
         """Those from before the turn too, so that removing a check does not pass it."""

@@ -3,13 +3,16 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from ..processes.environment import find_program
+from ..sandbox.layer_stack import stored_at
 from ..settings.schema import Settings
+from ..workspace.paths import Mirror
 
 _MAX_FILE_BYTES = 2**20
 _PYTEST_SECTIONS = {
@@ -37,7 +40,8 @@ class _Package(msgspec.Struct):
     scripts: dict[str, str] = {}
 
 
-def checks_of(root: Path, settings: Settings, env: Mapping[str, str]) -> list[str]:
+def checks_of(root: Path, settings: Settings, env: Mapping[str, str], mirrors: Sequence[Mirror]) -> list[str]:
+    """`mirrors` lead to the worktree that the folder is in, if any."""
     if settings.check_command:
         return [settings.check_command]
     if not settings.find_checks:
@@ -47,8 +51,12 @@ def checks_of(root: Path, settings: Settings, env: Mapping[str, str]) -> list[st
         return [one for one in commands if "/" in (program := one.split()[0]) or find_program(program, env)]
 
     by_manifest = (command for name, command in _BY_MANIFEST.items() if os.path.isfile(root / name))
-    found = runnable(_pytest(root))[:1] + runnable(_scripts(root)) + runnable(by_manifest)
+    found = runnable(_pytest(root, mirrors))[:1] + runnable(_scripts(root)) + runnable(by_manifest)
     return found or runnable(_make(root))[:1]  # A Makefile mostly calls the others.
+
+
+def in_folder(folder: str, command: str) -> str:
+    return command if folder == "." else f"( cd {shlex.quote(os.path.join('.', folder))} && {command} )"
 
 
 def variables_for_found(env: Mapping[str, str]) -> dict[str, str]:
@@ -78,13 +86,13 @@ def shell_scripts(command: str, root: Path) -> dict[str, str]:
     return {name: _text(root / name) for name in re.findall(r"[\w./-]+\.(?:ba)?sh\b|\./\S+", command)}
 
 
-def _pytest(root: Path) -> Iterator[str]:
+def _pytest(root: Path, mirrors: Sequence[Mirror]) -> Iterator[str]:
     """The likeliest way first."""
     is_configured = any(section in _text(root / name) for name, section in _PYTEST_SECTIONS.items())
     if is_configured or any(next(root.glob(pattern), None) for pattern in _PYTEST_FILES):
-        yield from (
-            f"{v}/bin/python -m pytest -q" for v in (".venv", "venv") if (root / v / "bin/pytest").exists()
-        )
+        for venv in (".venv", "venv"):
+            if stored_at(root / venv / "bin/pytest", mirrors).exists():
+                yield f"{venv}/bin/python -m pytest -q"
         yield from (f"{tool} run pytest -q" for tool in ("uv", "poetry") if (root / f"{tool}.lock").exists())
         yield "pytest -q"
 

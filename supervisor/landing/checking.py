@@ -1,24 +1,24 @@
 """Making a merged worktree fit to land: its conflicts resolved, and the project's checks passing on it."""
 
+import functools
+import itertools
 import os
-import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...protocol.text import valid_text
-from ..agent.check_runner import CheckRunner
 from ..agent.state import Agent
-from ..checkpoints.recorder import Recording
-from ..checks.baseline import Baseline
-from ..checks.detect import checks_of, definitions_of
+from ..checks.detect import checks_of, in_folder
 from ..conversation.turn import Turn
-from ..errors import ChecksFailError, UserError
 from ..permissions.roles import ENGINEER
 from ..subagents.merge_helper import MergeHelper
 from ..subagents.registry import SubagentSpec
 from ..tools.user_command import run_worktree_setup
 from ..workspace.paths import Mirror
+from ..worktrees.location import worktree_around
 from ..worktrees.named import NamedWorktree
 from ..worktrees.records import check_result
+from .installing import install_merged_dependencies
 from .work import Work
 
 _BRIEFING = (
@@ -26,18 +26,26 @@ _BRIEFING = (
     "you change is committed for you. Keep both sides' work, and change no more than is asked."
 )
 _MAX_TASKS, _MAX_SUBJECTS = 10, 30
-_REPORT_CHARS = 3000
 
 
-def checks_for(agent: Agent, mirror: Mirror, base_top: Path | None) -> str:
-    """The base's come first, so that no branch lands by removing one. In a subfolder, so do its own."""
-    below = agent.workspace.root.relative_to(mirror.original)
-    for folder in dict.fromkeys([below, Path()]):
+def checks_for(agent: Agent, mirror: Mirror, base_top: Path | None, changed: Iterable[str]) -> str:
+    """Those of the session's folder, or else of the top, and for other changes those of their own project."""
+
+    @functools.cache
+    def found_in(folder: Path) -> list[str]:
+        """The base's come first, so that no branch lands by removing one."""
         for top in filter(None, [base_top, mirror.copy]):
-            if found := checks_of(top / folder, agent.settings, agent.executor.env):
-                way = [] if folder == below else [f"cd {shlex.quote(os.path.relpath(folder, below))}"]
-                return " && ".join([*way, *found])
-    return ""
+            mirrors = list(filter(None, [worktree_around(top)]))
+            if found := checks_of(top / folder, agent.settings, agent.executor.env, mirrors):
+                return found
+        return []
+
+    below = agent.workspace.root.relative_to(mirror.original)
+    folders = list(filter(found_in, [below, Path()]))[:1]
+    for name in () if agent.settings.check_command else sorted(changed):
+        if not any(map(Path(name).is_relative_to, folders)):
+            folders += itertools.islice(filter(found_in, reversed(Path(name).parents)), 1)
+    return " && ".join(in_folder(os.path.relpath(one, below), " && ".join(found_in(one))) for one in folders)
 
 
 class Checking:
@@ -68,6 +76,7 @@ class Checking:
         if self._worktree.awaits_setup.exists():
             await run_worktree_setup(agent.tool_context(helper.turn))
             self._worktree.awaits_setup.unlink()
+        await install_merged_dependencies(agent, self._work.git)
         await self._pass_checks(helper, agent)
         return f"The checks pass on top of {self._work.base}."
 
@@ -77,34 +86,20 @@ class Checking:
 
     async def _pass_checks(self, helper: MergeHelper, agent: Agent) -> None:
         """They always run on a commit. One that they rewrite, as a formatter does, is checked once more."""
-        work, checks = self._work, self._checks
-        baseline = Baseline([checks], definitions_of(checks, agent.workspace.root), is_configured=True)
-        turn = Turn(began_at=helper.turn.began_at, task=helper.turn.task, baseline=baseline)
-        runner, may_repeat = CheckRunner(agent.tool_context(turn)), True
-        while True:
-            turn.unchecked.append(Recording())
-            failure = await runner.continue_reason()
+
+        async def after_checking(turn: Turn) -> None:
             await work.note_what_checks_made()
             work.records.change(work.name, check=check_result(turn.verdicts))
-            if turn.last_check:  # From here on, a test that is switched off shows.
-                baseline.runs.setdefault(checks, turn.last_check)
-            if failure:
-                try:
-                    await helper.ask(agent, f"Make the checks pass on top of {work.base}.", failure)
-                except UserError as error:
-                    raise ChecksFailError(f"The checks fail, and could not be fixed. {error}") from None
-                await self._settle(helper, agent, f"Make the checks pass on top of {work.base}")
-            elif turn.checks_fail:
-                report = turn.verdicts[-1].report
-                command, _, output = report.partition("\n")
-                raise ChecksFailError(f"The checks fail: {command}\n{output[-_REPORT_CHARS:]}".strip())
-            elif turn.has_unrun_check:
-                raise UserError(turn.verdicts[-1].sentence)
-            elif may_repeat and await work.present_tree() != await work.git.find(f"{self._fit}^{{tree}}"):
-                may_repeat = False
-                await self._settle(helper, agent, "Keep what the checks have rewritten")
-            else:
-                return
+
+        async def after_fixing() -> None:
+            await self._settle(helper, agent, aim)
+
+        work = self._work
+        aim = f"Make the checks pass on top of {work.base}"
+        await helper.pass_checks(agent, f"{aim}.", after_fixing, after_checking)
+        if await work.present_tree() != await work.git.find(f"{self._fit}^{{tree}}"):
+            await self._settle(helper, agent, "Keep what the checks have rewritten")
+            await helper.pass_checks(agent, f"{aim}.", after_fixing, after_checking)
 
     async def _both_sides(self) -> str:
         work, git = self._work, self._work.git

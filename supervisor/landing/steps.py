@@ -35,6 +35,7 @@ from ..worktrees.snapshots import submodules
 from ..worktrees.submodules import save_submodules
 from .base import Base
 from .checking import Checking, checks_for
+from .installing import advice_on_dependencies
 from .work import Work
 
 _MAX_BASE_MOVES = 5
@@ -135,7 +136,8 @@ async def _bring_onto(base: Base, work: Work, worktree: NamedWorktree, agent: Ag
                 return f"{work.name} has nothing that {base.branch} lacks."
             await base.require_room(onto, tip)  # Before the checks take their time.
         checkout = await base.checkout()
-        checks = checks_for(agent, worktree.mirror, checkout.repository.top if checkout else None)
+        changed = await differing(work.git, await work.git.text("merge-base", onto, tip), tip)
+        checks = checks_for(agent, worktree.mirror, checkout.repository.top if checkout else None, changed)
         if conflicts or checks:
             tip = await Checking(work, worktree, onto, checks).fit_commit(agent)
         if await base.tip() == onto:
@@ -172,4 +174,5 @@ async def _advance(base: Base, work: Work, step: Landed, agent: Agent, *, is_che
             agent.journal.append(Noted(f"The user ran /land. {words}"))
     unchecked = "" if is_checked else " No checks were found, so none ran; check_command sets them."
     where = "" if top == agent.workspace.root else f" in {valid_text(str(top))}"
-    return f"{words}{unchecked} `bosun undo`{where} takes it back."
+    advice = advice_on_dependencies((file.path for file in files), top) if await base.checkout() else ""
+    return f"{words}{unchecked} `bosun undo`{where} takes it back.{advice}"

@@ -60,6 +60,14 @@ def version_of(folder: Path) -> tuple[int, ...]:
     with contextlib.suppress(OSError):
         if os.path.exists(folder / ".rustc_info.json"):  # A build adds only what has a name of its own.
             return (folder.stat().st_ino,)
-        records = (folder / one for pattern in _RECORDS for one in glob.glob(pattern, root_dir=folder))
-        return (folder.stat().st_ino, *(record.stat().st_mtime_ns for record in records))
+        return (folder.stat().st_ino, *(record.stat().st_mtime_ns for record in _records(folder)))
     return ()
+
+
+def installed_at(folder: Path) -> float:
+    """Tools make caches in the folder itself, so its own time is the last resort."""
+    return max(record.stat().st_mtime for record in _records(folder)[1:] or [folder])
+
+
+def _records(folder: Path) -> list[Path]:
+    return [folder / one for pattern in _RECORDS for one in glob.glob(pattern, root_dir=folder)]

@@ -17,15 +17,14 @@ import trio
 
 from ...protocol.system.atomic import try_lock
 from ...protocol.system.python import python_module
-from ..git.client import Git, find_repository
+from ..git.client import Git
 from ..processes.profile import Mount, PathRules, Right, UnavailableError
 from ..workspace.paths import Mirror
 from .dependencies import dependency_folders, ignored_in, is_vacant, source_of, version_of
 from .dependency_copies import copy_dependencies
 from .folders import project_name
+from .layer_stack import layers_folder, stack_of
 from .network import PrivateNetwork
-
-_FOLDER = "bosun-layers"
 
 
 class Layers:
@@ -71,7 +70,7 @@ class Layers:
         With a wrapper, even one that does nothing, it builds those under other names.
         """
         has_cargo = any(os.path.exists(source / ".rustc_info.json") for source in self.sources.values())
-        return {"RUSTC_WORKSPACE_WRAPPER": str(_layers_of(self._top) / "env")} if has_cargo else {}
+        return {"RUSTC_WORKSPACE_WRAPPER": str(layers_folder(self._top) / "env")} if has_cargo else {}
 
     def ruled(self, rules: PathRules) -> Iterator[Mount]:
         """Outside the namespace a mount point is empty, so deny rules have found only the parent's files."""
@@ -111,9 +110,7 @@ class Layers:
             upper, work = own / project_name(name), scratch / project_name(name)
             for folder in (upper, work):
                 folder.mkdir(parents=True, exist_ok=True)
-            above = [m.copy for m in reversed(self._mirrors) if source != m.copy / name]
-            changes = [_layers_of(top) / project_name(name) for top in above if is_vacant(top / name)]
-            lowers = [*(one for one in changes if one != upper and one.is_dir()), source]
+            lowers = [one for one in stack_of(name, source, self._mirrors) if one != upper]
             overlays.append(list(map(str, (target, upper, work, *lowers))))
         entered = () if user_namespace is None else (user_namespace,)
         argv = [*python_module("bosun.workers.mount_overlays"), *map(str, entered)]
@@ -138,7 +135,7 @@ class Layers:
 
     def _claim(self) -> Path:
         """An upper layer takes one writer. A second bosun in the worktree gets a temporary one on top."""
-        (folder := _layers_of(self._top)).mkdir(exist_ok=True)
+        (folder := layers_folder(self._top)).mkdir(exist_ok=True)
         with contextlib.suppress(FileExistsError):
             (folder / "env").symlink_to("/usr/bin/env")
         lock = os.open(folder, os.O_RDONLY)
@@ -147,12 +144,6 @@ class Layers:
             return folder
         self._owner.callback(_remove, temporary := folder / f"temporary-{os.urandom(4).hex()}")
         return temporary
-
-
-def _layers_of(worktree: Path) -> Path:
-    if not (repository := find_repository(worktree)) or repository.top != worktree:
-        raise UnavailableError("it is no worktree")
-    return repository.git_dir / _FOLDER
 
 
 def _remove(folder: Path) -> None:

@@ -13,7 +13,7 @@ from ..agent.state import Agent
 from ..checks.detect import checks_of
 from ..checks.originals import restore_tests
 from ..conversation.turn import Ending, Turn
-from ..errors import UserError
+from ..errors import ChecksFailError, UserError
 from ..journal.entries import Noted
 from ..permissions.roles import ENGINEER
 from ..tools.builtin.check_work import CheckWork
@@ -48,7 +48,8 @@ async def run_attempts(agent: Agent, turn: Turn, count: int) -> Ending:
         return "halted"
     agent.journal.append(Noted("That message went to competing helpers, not to you."))
     # Fixed here, so that no attempt can pass by removing a check.
-    checks = " && ".join(checks_of(agent.workspace.root, agent.settings, agent.executor.env))
+    workspace = agent.workspace
+    checks = " && ".join(checks_of(workspace.root, agent.settings, agent.executor.env, workspace.mirrors))
     if not checks:
         await agent.frontend.emit(
             Notice("No checks were found, so only the diffs' sizes decide. check_command sets them.")
@@ -60,7 +61,7 @@ async def run_attempts(agent: Agent, turn: Turn, count: int) -> Ending:
         Noted("\n".join(", ".join([*one.row, one.report.branch or "no branch"]) for one in attempts))
     )
     if chosen := await _choose(agent, attempts):
-        await _apply(agent, turn, chosen)
+        await _apply(agent, turn, chosen, checks if chosen.passes else "")
     elif any(attempt.passes for attempt in attempts):
         await agent.frontend.emit(Info("Nothing was applied. /apply <branch> takes an attempt later."))
     elif any(one.ending == "budget" for one in runs):
@@ -145,13 +146,13 @@ async def _choose(agent: Agent, attempts: list[Attempt]) -> Attempt | None:
     return choices.get(key or "")
 
 
-async def _apply(agent: Agent, turn: Turn, chosen: Attempt) -> None:
+async def _apply(agent: Agent, turn: Turn, chosen: Attempt, checks: str) -> None:
     report = chosen.report
     assert report.branch
     try:
-        has_failed, reason = (await apply_resolving(agent, turn, report.branch)).is_error, ""
+        has_failed, reason = (await apply_resolving(agent, turn, report.branch, checks)).is_error, ""
     except UserError as error:
-        has_failed, reason = True, f" {error}"
+        has_failed, reason, turn.checks_fail = True, f" {error}", isinstance(error, ChecksFailError)
     if has_failed:
         turn.shortfall = (
             f"{report.name} could not be applied.{reason} Its work is on the branch {report.branch}."

@@ -8,15 +8,21 @@ from msgspec.structs import replace
 
 from ...protocol.events import HelperEnded
 from ...protocol.text import counted
+from ..agent.check_runner import CheckRunner
 from ..agent.host import AgentHost
 from ..agent.state import Agent
-from ..errors import UserError
+from ..checkpoints.recorder import Recording
+from ..checks.baseline import Baseline
+from ..checks.detect import definitions_of
+from ..conversation.turn import Turn
+from ..errors import ChecksFailError, UserError
 from ..worktrees.checkout import some
 from .registry import SubagentSpec
 from .run import SubagentRun
 from .worker_host import loop_worker, take_turn
 
 _CONFLICT_ROUNDS = 2
+_REPORT_CHARS = 3000
 _ADVICE = (
     "Edit each file so that it serves both sides' purposes and has no conflict marker left. Where a conflict "
     "has no markers, as when one side deleted the file, settle it with `git add` or `git rm`. Do not commit, "
@@ -56,6 +62,38 @@ class MergeHelper(SubagentRun):
             )
         if names := await conflicts():
             raise UserError(f"Conflicts remain in {some(names)}.")
+
+    async def pass_checks(
+        self,
+        agent: Agent,
+        prompt: str,
+        after_fixing: Callable[[], Awaitable[None]],
+        after_checking: Callable[[Turn], Awaitable[None]] | None = None,
+    ) -> None:
+        """Those that its spec sets. While they fail, the model gets the prompt and a round to fix them."""
+        checks = agent.settings.check_command or ""
+        baseline = Baseline([checks], definitions_of(checks, agent.workspace.root), is_configured=True)
+        turn = Turn(began_at=self.turn.began_at, task=self.turn.task, baseline=baseline)
+        runner = CheckRunner(agent.tool_context(turn))
+        while True:
+            turn.unchecked.append(Recording())
+            failure = await runner.continue_reason()
+            if after_checking:
+                await after_checking(turn)
+            if turn.last_check:  # From here on, a test that is switched off shows.
+                baseline.runs.setdefault(checks, turn.last_check)
+            if not failure:
+                break
+            try:
+                await self.ask(agent, prompt, failure)
+            except UserError as error:
+                raise ChecksFailError(f"The checks fail, and could not be fixed. {error}") from None
+            await after_fixing()
+        if turn.checks_fail:
+            command, _, output = turn.verdicts[-1].report.partition("\n")
+            raise ChecksFailError(f"The checks fail: {command}\n{output[-_REPORT_CHARS:]}".strip())
+        if turn.has_unrun_check:
+            raise UserError(turn.verdicts[-1].sentence)
 
     async def ask(self, agent: Agent, prompt: str, details: str) -> None:
         context, self._context = self._context, ""

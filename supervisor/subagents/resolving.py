@@ -27,8 +27,8 @@ _BRIEFING = (
 )
 
 
-async def apply_resolving(agent: Agent, turn: Turn, branch: str) -> ToolResult:
-    """Raises `UserError` if a conflict remains, and then nothing has changed."""
+async def apply_resolving(agent: Agent, turn: Turn, branch: str, checks: str = "") -> ToolResult:
+    """Raises `UserError`, with nothing changed, if a conflict remains or its resolution fails `checks`."""
     try:
         wanted = await resolve_branch(branch, agent.executor.git)
         *_, obstacles = await wanted.merged(agent.permissions.gate.credentials)
@@ -43,6 +43,7 @@ async def apply_resolving(agent: Agent, turn: Turn, branch: str) -> ToolResult:
         prompt=f"Merge {wanted.branch}",
         hidden_context=await _both_sides(agent, wanted),
         briefing=_BRIEFING,
+        settings={"check_command": checks or None, "find_checks": False},
         is_isolated=True,
         has_added_folders=False,
     )
@@ -74,7 +75,11 @@ async def _merge(wanted: ResolvedApplyBranch, helper: MergeHelper, agent: Agent)
         return await unresolved(git, await isolation.present_tree(), isolation.base)
 
     await helper.resolve(agent, conflicts)
-    return "No conflict is left. No check has run on the result."
+    if not agent.settings.check_command:
+        return "No conflict is left. No check has run on the result."
+    resolve = functools.partial(helper.resolve, agent, conflicts)
+    await helper.pass_checks(agent, "Make the checks pass on the merge.", resolve)
+    return "No conflict is left, and the checks pass."
 
 
 async def _both_sides(agent: Agent, wanted: ResolvedApplyBranch) -> str:

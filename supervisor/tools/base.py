@@ -3,6 +3,7 @@
 A tool's fields are its arguments, and its docstring is what the model reads about it.
 """
 
+import functools
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
@@ -153,9 +154,13 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
     def workspace_root(self) -> bytes:
         return os.fsencode(self.workspace.root)
 
-    async def find_scratch(self) -> None:
+    async def prepare_paths(self) -> None:
         """Before any of the call's paths is resolved."""
         self.paths.scratch = await self.executor.sandbox.scratch(self.settings, self.workspace)
+        if mirrors := self.workspace.mirrors:
+            from ..sandbox.layer_stack import real_path
+
+            self.paths.real_path = functools.partial(real_path, mirrors=mirrors)
 
     async def ask_file_worker(self, job: FilesJob, expected: type[R]) -> R:
         return await self.executor.ask_file_worker(job, expected, self.profile)

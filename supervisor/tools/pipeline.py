@@ -23,7 +23,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
     if call.turn.halt:
         return await report.interrupted(), False
     try:
-        await call.find_scratch()
+        await call.prepare_paths()
         # Worked out only now: an earlier call may have made or moved a link.
         tool = report.about(await parsed.valid_tool().prepared(call))
         tool, decision = await hooks.before("PreToolUse", tool)
@@ -60,7 +60,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
 async def read_attachment(tool: Tool, call: ToolContext) -> Result:
     """Through the same hooks and rules as the model's reads, but with no permission prompt and no record."""
     hooks = ToolHooks(call)
-    await call.find_scratch()
+    await call.prepare_paths()
     tool, decision = await hooks.before("PreToolUse", tool)
     authorization = await authorize_tool(tool, call, decision)
     verdict = authorization.verdict

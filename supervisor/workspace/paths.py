@@ -77,6 +77,7 @@ class Paths:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.scratch: Scratch | None = None  # Known once the sandbox has been probed.
+        self.real_path: Callable[[Path], Path | str] = os.path.realpath  # A worktree has links of its own.
         self.in_scratch: set[Path] = set()  # The paths so far that were named as scratch files, and are.
         self._resolved: dict[Path, Path] = {}
         self._links: dict[Path, None] = {}
@@ -140,7 +141,7 @@ class Paths:
 
     def _resolve(self, path: Path) -> Path:
         if path not in self._resolved:
-            self._resolved[path] = Path(os.path.realpath(path))
+            self._resolved[path] = Path(self.real_path(path))
         return self._resolved[path]
 
 

@@ -6,22 +6,10 @@ import os
 from ..git.client import Repository
 from ..sandbox.dependencies import dependency_folders
 from ..workspace.paths import Mirror
+from .installers import INSTALLERS
 
 GUIDE = "WORKTREE-README.txt"
 
-_INSTALLERS = {
-    "uv.lock": "uv sync",
-    "poetry.lock": "poetry install",
-    "Pipfile.lock": "pipenv sync",
-    "requirements.txt": "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
-    "pixi.lock": "pixi install",
-    "pnpm-lock.yaml": "pnpm install",
-    "package-lock.json": "npm ci",
-    "yarn.lock": "yarn install",
-    "bun.lock": "bun install",
-    "composer.lock": "composer install",
-    "Gemfile.lock": "bundle install",
-}
 _TEXT = """\
 This is a git worktree that bosun made from {original}.
 
@@ -40,7 +28,9 @@ bosun then uses what you installed. Git ignores this file, and you can delete it
 def write_guide(mirror: Mirror, repository: Repository, ignored: list[str]) -> None:
     if not (folders := dependency_folders(mirror.original, ignored)):
         return
-    commands = "".join(f"\n    {one}" for name, one in _INSTALLERS.items() if (mirror.copy / name).exists())
+    commands = "".join(
+        f"\n    {one.fresh}" for name, one in INSTALLERS.items() if (mirror.copy / name).exists()
+    )
     text = _TEXT.format(
         original=mirror.original, folders=", ".join(folders[:10]), how=f":\n{commands}" if commands else "."
     )

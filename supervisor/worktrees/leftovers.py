@@ -14,10 +14,11 @@ from ...protocol.text import listed, one_line, valid_text
 from ..errors import UserError
 from ..git.plumbing import Plumbing
 from ..sandbox.dependencies import is_dependency_folder
-from ..settings.project import PROJECT_FOLDER
+from ..settings.project import KEPT_FOLDER
 from ..workspace.paths import Mirror
 from .guide import GUIDE
 from .snapshots import is_cache, outside_git
+from .submodules import clones, take_history_along
 
 
 async def made_here(git: Plumbing, original: Path) -> list[str]:
@@ -32,7 +33,11 @@ async def made_here(git: Plumbing, original: Path) -> list[str]:
         ]
 
     top = git.repository.top
-    return await trio.to_thread.run_sync(pick, (await outside_git(git))[1])
+    made = await trio.to_thread.run_sync(pick, (await outside_git(git))[1])
+    for name, submodule in (await clones(git)).items():
+        nested = [one for one in (await outside_git(submodule))[0] if one.endswith("/")]
+        made += (f"{name}/{one}" for one in (*await made_here(submodule, original / name), *nested))
+    return made
 
 
 async def keep(mirror: Mirror, names: Sequence[str]) -> str:
@@ -44,9 +49,10 @@ async def keep(mirror: Mirror, names: Sequence[str]) -> str:
             ignore_file.write_text("*\n")
         for name in names:
             (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            take_history_along(mirror.copy / name, mirror.copy)
             shutil.move(mirror.copy / name, kept / name)
 
-    if (folder := mirror.original / PROJECT_FOLDER / "kept").resolve() != folder:
+    if (folder := mirror.original / KEPT_FOLDER).resolve() != folder:
         raise UserError(valid_text(f"{folder} is a link, or lies behind one. Remove that link."))
     places = (folder / (mirror.copy.name + f"-{number}" * (number > 1)) for number in itertools.count(1))
     kept = next(place for place in places if not os.path.lexists(place))

@@ -1,6 +1,8 @@
 """A worktree's submodules. They are cloned from the parent's, and give their work back to those."""
 
 import os
+import re
+import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -9,7 +11,8 @@ from msgspec.structs import replace
 from ...protocol.text import valid_text
 from ..git.client import Repository, find_repository
 from ..git.plumbing import Plumbing, plumbing_for
-from .snapshots import GITLINK, is_cache, take_snapshot
+from ..sandbox.dependencies import is_filled
+from .snapshots import GITLINK, is_cache, submodules, take_snapshot
 
 
 async def check_out_submodules(git: Plumbing, original: Path) -> None:
@@ -52,6 +55,25 @@ async def save_submodules(git: Plumbing, original: Path, branch: str) -> list[st
                 valid_text(f"Work in the submodule {parents.repository.top} is on its branch {saved}.")
             )
     return remarks
+
+
+async def clones(git: Plumbing) -> dict[str, Plumbing]:
+    names = await submodules(git) if (git.repository.git_dir / "modules").exists() else []
+    return {
+        name: _own(git, name)
+        for name in names
+        if is_cloned(git, name) and is_filled(_own(git, name).repository.top)
+    }
+
+
+def take_history_along(submodule: Path, worktree: Path) -> None:
+    """Git stores that of one which was added in a worktree in the worktree's git directory, which goes."""
+    inner, outer = find_repository(submodule), find_repository(worktree)
+    if inner and outer and inner.top == submodule and inner.git_dir.is_relative_to(outer.git_dir / "modules"):
+        (submodule / ".git").unlink()
+        shutil.move(inner.git_dir, submodule / ".git")
+        config = submodule / ".git" / "config"
+        config.write_bytes(re.sub(rb"(?m)^\tworktree = .*\n", b"", config.read_bytes()))
 
 
 def is_cloned(git: Plumbing, name: str) -> bool:

@@ -80,4 +80,5 @@ def _covers_all(command: str, call: ToolContext) -> bool:
 def _all_checks(executor: Executor) -> str:
     from ...checks.detect import checks_of  # Not before the first request.
 
-    return " && ".join(checks_of(executor.workspace.root, executor.settings, executor.env))
+    workspace = executor.workspace
+    return " && ".join(checks_of(workspace.root, executor.settings, executor.env, workspace.mirrors))

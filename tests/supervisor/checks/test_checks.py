@@ -178,7 +178,7 @@ def test_the_checks_that_are_found(project, files, expected):
         project.write(name, content)
     for program in ("pytest", "uv", "npm", "cargo", "make"):
         project.install(program, "")
-    assert checks_of(project.root, Settings(), {"PATH": str(project.base / "bin")}) == expected
+    assert checks_of(project.root, Settings(), {"PATH": str(project.base / "bin")}, ()) == expected
 
 
 def test_the_models_own_failing_run_fails_a_turn_that_changed_nothing(project):

@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 
@@ -134,9 +135,29 @@ def test_an_attempt_that_conflicts_with_what_the_user_did_meanwhile_is_applied(p
         return runs("echo Theirs. > README.md")
 
     project.commit()
-    model.script_for("merge conflicts", runs("echo Both. > README.md"))
+    project.configure(check_command="! grep Broken README.md")
+    resolution = runs("echo Broken. > README.md"), says("Resolved.")
+    model.script_for("merge conflicts", *resolution, runs("echo Both. > README.md"))
     assert project.task(attempt, flags=["--attempts", "1"]).code == 0
     assert (project / "README.md").read_text() == "Both.\n" and len(project.branches) == 1
+
+
+def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_names(project, model):
+    project.write(".gitignore", ".venv/\n")
+    project.write("api/requirements.txt", "1\n")
+    project.write("api/Makefile", "test:\n\tcmp requirements.txt .venv/lib/installed\n")
+    project.write("web/Makefile", "test:\n\tfalse\n")
+    project.commit()
+    project.write("api/.venv/pyvenv.cfg")
+    installed = project.write("api/.venv/lib/installed", "1\n")
+    project.write("api/.venv/bin/pip", '#!/bin/sh\ncat "$3" > .venv/lib/installed\n').chmod(0o755)
+    os.utime(project / "api/.venv", (0, 0))
+    side(project, "upgrade", "echo 2 > api/requirements.txt")
+    side(project, "later", "touch api/later.txt")
+    project.configure(find_checks=True)
+    upgrade, later = land(project, "upgrade"), land(project, "later")
+    assert [one["status"] for run in (upgrade, later) for one in run.events("verify")] == ["passed"] * 2
+    assert "updates your packages" in upgrade.out and installed.read_text() == "1\n"
 
 
 def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project, model):

@@ -12,6 +12,7 @@ from support.model import calls, delegates, runs, says
 from support.waiting import until
 
 SIDE = ["--worktree", "side"]
+TO_THE_PARENT = 'cd "$(git rev-parse --git-common-dir)/.."'
 CHANGE = (
     "echo 'WHO = \"the worktree\"' > src/keel.py; echo new > node_modules/added; rm node_modules/pad/index.js"
 )
@@ -83,6 +84,56 @@ def test_the_mounts_follow_the_parent_and_its_rules(installed, model, bubblewrap
     assert not list((project / ".bosun/worktrees/side/node_modules").iterdir())
 
 
+def test_checks_and_file_tools_see_what_commands_see(installed, model, bubblewrap):
+    project = installed
+    project.write("test_keel.py")
+    project.write(".venv/bin/pytest")
+    for name, target in {"old": "pad", "kept": "pad", "secret": "../.env"}.items():
+        (project / "node_modules" / name).symlink_to(target)
+    relink = "cd node_modules; rm old; mkdir old; echo own > old/index.js; ln -s kept new"
+    project.commit()
+    project.configure(find_checks=True, permissions={"deny": ["Read(.env)"]})
+    reads = (
+        calls("read_file", path=f"node_modules/{name}") for name in ("new/index.js", "old/index.js", "secret")
+    )
+    project.task(runs(relink), *reads, calls("check_work"), flags=SIDE)
+    new, old, secret, checked = model.results[1:5]
+    assert (new, old) == ("1\tpad", "1\town") and "deny rule" in secret
+    assert ".venv/bin/python: No module named pytest" in checked
+
+
+def test_rules_hold_for_copies_and_the_parents_path_opens_nothing(project, model, bubblewrap):
+    project.write(".gitignore", ".env\nnotes\n")
+    project.write("conf/live.yml", "walrus\n")
+    project.commit()
+    project.write(".env", "NAME=walrus\n")
+    project.write(".bosun/kept/gone/conf/live.yml", "walrus\n")
+    project.configure(permissions={"deny": ["Read(.env)", "Read(conf/*.yml)"]})
+    head = project.git("rev-parse", "main")
+    project.task(flags=["--worktree", "other"])
+    search = runs(f'{TO_THE_PARENT}; grep -Rs "wal*rus" .; git commit -qam Links')
+    project.task(search, flags=SIDE)
+    assert "walrus" not in model.results[0] and "Run git in" in model.results[0]
+    assert project.git("rev-parse", "main") == head
+    project.task(
+        runs("grep -r 'wal*rus' ."),
+        calls("read_file", path=".bosun/worktrees/other/conf/live.yml"),
+        calls("grep_files", pattern="wal*rus", path=".bosun/worktrees/other"),
+    )
+    assert len(model.results) == 3 and "walrus" not in "".join(model.results)
+
+
+def test_in_a_hidden_home_the_parents_own_files_stay_hidden(project, model, bubblewrap):
+    project.write(".gitignore", "notes\n")
+    project.commit()
+    project.git("clone", "-q", ".", root := project.home / "work")
+    for name in ("notes", ".bosun/kept/gone/notes"):
+        project.write(root / name, "walrus\n")
+    model.script(runs(f'git remote add other /x; {TO_THE_PARENT}; cat README.md; grep -Rs "wal*rus" .; true'))
+    project.bosun("run", "--permission-mode", "auto", *SIDE, "look", cwd=root)
+    assert model.results == ["Hello."]
+
+
 def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):
     project.commit()
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -108,13 +159,23 @@ def test_submodules_are_there_and_work_in_them_is_kept(project, model):
     project.commit()
     (project.base / "lib").rename(project.base / "out of reach")
     model.script_for("read", runs("cat lib/README.md; git status --short"))
-    model.script_for("change", runs("cd lib; echo 1 > one; git add one; git commit -qm One; echo 2 > two"))
+    change = "cd lib; touch one; git add one; git commit -qm One; touch two out; echo out > .gitignore"
+    model.script_for("change", runs(change))
     project.task(delegates("read", isolate=True), delegates("change", isolate=True))
     assert model.asked("read")[-1].results == ["Hello."] and "submodule" not in model.results[0]
     [branch] = project.branches
-    assert f"on its branch {branch}" in model.results[1]
-    assert project.git("-C", "lib", "ls-tree", "--name-only", branch).split() == ["README.md", "one", "two"]
+    assert f"on its branch {branch}" in model.results[1] and next(project.root.glob(".bosun/kept/*/lib/out"))
+    assert project.git("-C", "lib", "ls-tree", "--name-only", branch).split()[-2:] == ["one", "two"]
     assert project.git("status", "--porcelain") == ""
+
+    project.task(flags=SIDE)
+    side = project / ".bosun/worktrees/side"
+    project.git(
+        "-C", side, "-c", "protocol.file.allow=always", "submodule", "-q", "add", project / "lib", "new"
+    )
+    project.git("-C", side / "new", "commit", "-qm", "Mine", "--allow-empty")
+    assert project.bosun("land", "side").code == 0
+    assert project.git("-C", ".bosun/kept/side/new", "log", "-1", "--format=%s") == "Mine\n"
 
 
 def test_one_that_was_cut_off_does_not_pass_for_whole(project, model):
