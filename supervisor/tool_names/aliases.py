@@ -3,14 +3,12 @@
 import fnmatch
 import shlex
 from collections.abc import Callable, Collection
-from typing import Any
 
 import msgspec
 
 from ..errors import InvalidCallError
+from .command_aliases import Arguments, command_call, input_call
 from .mcp import MCP, patterns_for
-
-Arguments = dict[str, Any]
 
 
 class Alias(msgspec.Struct, frozen=True):
@@ -27,21 +25,6 @@ def _python_tool(arguments: Arguments) -> tuple[str, Arguments]:
     extra = rest.pop("args", [])
     words += extra if isinstance(extra, list) else [extra]
     return "run_command", {**rest, "command": shlex.join(["python3", *map(str, words)])}
-
-
-def _command(arguments: Arguments) -> tuple[str, Arguments]:
-    """Codex gives a program's arguments as a list, and has words of its own for leaving the sandbox."""
-    rest = {name: value for name, value in arguments.items() if name not in _COMMAND_DISPLAY}
-    match rest.get("command"):
-        case ["bash" | "sh" | "zsh", "-c" | "-lc", str(script)]:
-            rest["command"] = script
-        case list(words):
-            rest["command"] = shlex.join(map(str, words))
-    if isinstance(milliseconds := rest.pop("timeout_ms", None), int | float):
-        rest["timeout_secs"] = milliseconds / 1000
-    if rest.pop("sandbox_permissions", None) == "require_escalated":
-        rest["outside_sandbox"] = True
-    return "run_command", rest
 
 
 def _job_output(arguments: Arguments) -> tuple[str, Arguments]:
@@ -89,6 +72,26 @@ def _plan(arguments: Arguments) -> tuple[str, Arguments]:
     return "exit_plan", {"steps": [line.strip() for line in plan.splitlines() if line.strip()]}
 
 
+def _task(arguments: Arguments) -> tuple[str, Arguments]:
+    """A helper's model is the user's to choose."""
+    return "task", {name: value for name, value in arguments.items() if name != "model"}
+
+
+def _question(arguments: Arguments) -> tuple[str, Arguments]:
+    match arguments.get("questions"):
+        case [{"question": question, "options": list(options)}]:
+            labels = [one.get("label") if isinstance(one, dict) else one for one in options]
+            return "question", {"question": question, "options": labels}
+    return "question", arguments
+
+
+def _tool_search(arguments: Arguments) -> tuple[str, Arguments]:
+    query = str(arguments.get("query", ""))
+    if query.startswith("select:"):
+        return "load_tools", {"names": [name.strip() for name in query.removeprefix("select:").split(",")]}
+    return "load_tools", {"query": query}
+
+
 def _skill(arguments: Arguments) -> tuple[str, Arguments]:
     """Its `args` are the task, which the model knows already."""
     return "load_skill", {name: value for name, value in arguments.items() if name != "args"}
@@ -114,22 +117,23 @@ _SEVERITIES = {
     "warning": ("medium", "moderate", "warn"),
     "note": ("info", "low", "minor", "nit", "suggestion"),
 }
-_COMMAND_DISPLAY = ("justification", "login", "max_output_tokens", "prefix_rule", "yield_time_ms")
 _CHANGING = ("multi_edit", "apply_patch", "move_path", "remove_path", "create_dir", "apply_branch")
 
 ALIASES = {
-    "Bash": Alias("run_command"),
-    "bash": Alias("run_command"),
-    "run_command": Alias("run_command", translate=_command),
-    "shell": Alias("run_command", translate=_command),
-    "shell_command": Alias("run_command", translate=_command),
-    "exec_command": Alias("run_command", translate=_command),
+    "Bash": Alias("run_command", translate=command_call),
+    "bash": Alias("run_command", translate=command_call),
+    "run_command": Alias("run_command", translate=command_call),
+    "shell": Alias("run_command", translate=command_call),
+    "shell_command": Alias("run_command", translate=command_call),
+    "exec_command": Alias("run_command", translate=command_call),
+    "write_stdin": Alias("send_input", translate=input_call),
     "python_tool": Alias("run_command", translate=_python_tool),
     "Read": Alias("read_file", ("read_many_files",)),
     "Write": Alias("write_file", _CHANGING),
     "Edit": Alias("edit_file", _CHANGING),
     "MultiEdit": Alias("multi_edit"),
     "str_replace_editor": Alias("edit_file", translate=_editor),
+    "str_replace_based_edit_tool": Alias("edit_file", translate=_editor),
     "WebFetch": Alias("fetch_url", ("headless_browser", "screenshot_url", "wait_for_url", "open_browser")),
     "WebSearch": Alias("web_search"),
     "Grep": Alias("grep_files"),
@@ -139,8 +143,10 @@ ALIASES = {
     "TodoWrite": Alias("todo_write"),
     "ExitPlanMode": Alias("exit_plan", translate=_plan),
     "report_finding": Alias("report_finding", translate=_finding),
-    "Task": Alias("task"),
-    "Agent": Alias("task"),
+    "AskUserQuestion": Alias("question", translate=_question),
+    "ToolSearch": Alias("load_tools", translate=_tool_search),
+    "Task": Alias("task", translate=_task),
+    "Agent": Alias("task", translate=_task),
     "spawn_subagent": Alias("task"),
     "SendMessage": Alias("message_helper", translate=_message),
     "skill": Alias("load_skill", translate=_skill),
@@ -150,6 +156,7 @@ ALIASES = {
     "ListMcpResourcesTool": Alias("mcp_resource"),
     "ReadMcpResourceTool": Alias("mcp_resource"),
     "KillShell": Alias("stop_server"),
+    "KillBash": Alias("stop_server"),
     "TaskStop": Alias("stop_server"),
     "BashOutput": Alias("read_server_log"),
     "TaskOutput": Alias("wait", translate=_job_output),
@@ -160,6 +167,7 @@ ALIASES = {
 # Each applies to any tool that has the argument on the right and not the one on the left.
 ARGUMENT_ALIASES = {
     "file_path": "path",
+    "dir_path": "path",
     "file_text": "content",
     "old_str": "old_string",
     "new_str": "new_string",
@@ -190,7 +198,7 @@ ARGUMENT_ALIASES = {
 }
 _OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
 # These describe a call or its display, and change nothing about what it does.
-IGNORED_ARGUMENTS = frozenset({"description", "explanation", "-n", "prompt"})
+IGNORED_ARGUMENTS = frozenset({"description", "detail", "explanation", "-n", "prompt", "run_in_background"})
 
 
 def canonical_name(name: str) -> str:
@@ -237,6 +245,9 @@ def translate_arguments(arguments: Arguments, known: tuple[str, ...]) -> Argumen
             # Claude Code counts milliseconds, other agents seconds, and nobody means less than a second.
             ours["timeout_secs"] = amount / 1000 if amount >= 1000 else amount
             del ours["timeout"]
+        case {"timeout_ms": int(amount) | float(amount)} if "timeout_secs" in known:
+            ours["timeout_secs"] = amount / 1000
+            del ours["timeout_ms"]
         case {"isolation": "worktree"} if "isolate" in known:
             ours["isolate"] = bool(ours.pop("isolation"))
         case {"-i": True | False | "true" | "false", "pattern": str(pattern)}:

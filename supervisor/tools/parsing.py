@@ -43,7 +43,8 @@ def parse_arguments(name: str, arguments: dict[str, Any], tools: Mapping[str, ty
         usage = ", ".join(
             field.encode_name + ("" if field.required else "?") for field in msgspec.structs.fields(tool)
         )
-        raise InvalidCallError(f"{str(error).removesuffix('.')}. Call it as {name}({usage}).") from None
+        fault = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise InvalidCallError(f"{fault} Call it as {name}({usage}).") from None
 
 
 def _unwrapped(arguments: dict[str, Any], known: tuple[str, ...]) -> dict[str, Any]:

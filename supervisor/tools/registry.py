@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..errors import InvalidCallError, RefusedError, did_you_mean
 from ..remedies import SWITCH_AGENT
 from ..tool_names.aliases import canonical_name
-from ..tool_names.builtin import TOOL_ROWS, ToolRow
+from ..tool_names.builtin import FROM_THE_START, LOADER, ON_DEMAND, TOOL_ROWS, ToolRow
 from .base import Tool, ToolContext
 
 
@@ -25,8 +25,12 @@ def find_tool(tools: Mapping[str, type[Tool]], name: str) -> type[Tool]:
     """Any tool can be called, offered or not."""
     if tool := tools.get(canonical_name(name)):
         return tool
-    hint = did_you_mean(name, tools)
-    raise InvalidCallError(f"No tool is called {name!r}.{hint} Tools: {', '.join(tools)}.")
+    if name == "NotebookEdit":  # No alias: it counts cells from 0, so a guess could overwrite the wrong one.
+        raise InvalidCallError(
+            "Edit a notebook with edit_file, by the text of its cells as read_file shows it."
+        )
+    usual = ", ".join(row.name for row in (*FROM_THE_START, LOADER, *ON_DEMAND))
+    raise InvalidCallError(f"No tool is called {name!r}.{did_you_mean(name, tools)} Tools: {usual}.")
 
 
 def may_call(call: ToolContext, name: str) -> bool:

@@ -13,10 +13,10 @@ from ...execution.background import MAX_RUNNING, BackgroundJob
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
-from .shell import brokers_for, shell_job, startable
+from .shell import brokers_for, in_folder, shell_job, startable
 
 _POLL_S, _QUIET_S = 0.05, 0.4
-_START_S, _ANSWER_S, _GRACE_S = 2.0, 5.0, 2.0
+_START_S, _ANSWER_S, _PROMPT_S, _GRACE_S = 2.0, 5.0, 15.0, 2.0
 _MAX_LINE_BYTES = 4095  # A terminal drops the rest of a longer line.
 _MAX_INPUT_BYTES = 2**16
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1"}
@@ -26,14 +26,18 @@ class StartServer(Tool, frozen=True):
     """Start a dev server, a REPL or another program that keeps running, under a terminal, and name it.
     It ends with the session. Next use wait_for_url, read_server_log, send_input or stop_server."""
 
-    name: str
+    name: str  # If it is empty, the job gets a number.
     command: str
+    workdir: str = ""
 
     def subject(self) -> str:
         return self.command
 
+    def completed(self, call: ToolContext) -> "StartServer":
+        return replace(self, command=in_folder(self.command, self.workdir, call.workspace.root), workdir="")
+
     def effects(self, paths: Paths) -> Effects:
-        if not re.fullmatch(r"\w[\w.-]{0,39}", self.name):
+        if self.name and not re.fullmatch(r"\w[\w.-]{0,39}", self.name):
             raise InvalidCallError("The name must be one short word, such as web or api-1.")
         if re.search(r"(?<![&\\])&\s*$", self.command):
             raise InvalidCallError("Leave out the final &: start_server keeps it running.")
@@ -92,9 +96,10 @@ class SendInput(Tool, frozen=True):
     async def run(self, call: ToolContext) -> Result:
         job = call.executor.background.find(self.name)
         is_ended = "\0" <= self.text[-1:] < " " and not self.text.endswith("\t")
-        unread = job.capture.peek_new()
+        unread, had_prompt = job.capture.peek_new(), _shows_prompt(job)
         await job.worker.send(Input((self.text + ("" if is_ended else "\n")).replace("\n", "\r").encode()))
-        await _wait_for_answer(job, _ANSWER_S, echo=unread + self.text)
+        seconds = _PROMPT_S if had_prompt else _ANSWER_S
+        await _wait_for_answer(job, seconds, echo=unread + self.text, until_prompt=had_prompt)
         return Result(job.report())
 
 
@@ -146,8 +151,14 @@ def watching(job: BackgroundJob) -> Iterator[None]:
         job.is_watched = False
 
 
-async def _wait_for_answer(job: BackgroundJob, seconds: float, echo: str = "") -> None:
-    """Until it has printed something and fallen quiet, or has ended."""
+def _shows_prompt(job: BackgroundJob) -> bool:
+    return bool(job.capture.live_tail().rpartition("\n")[2].strip())
+
+
+async def _wait_for_answer(
+    job: BackgroundJob, seconds: float, echo: str = "", *, until_prompt: bool = False
+) -> None:
+    """Until it has printed something and fallen quiet, or has ended. A REPL is not done before its prompt."""
     seen, changed_at = job.capture.received, trio.current_time()
     with watching(job):
         with trio.move_on_after(seconds):
@@ -156,7 +167,8 @@ async def _wait_for_answer(job: BackgroundJob, seconds: float, echo: str = "") -
                 if job.capture.received != seen:
                     seen, changed_at = job.capture.received, trio.current_time()
                 has_answered = job.capture.peek_new().strip() not in echo
-                if has_answered and trio.current_time() - changed_at > _QUIET_S:
+                is_busy = until_prompt and not _shows_prompt(job)
+                if has_answered and not is_busy and trio.current_time() - changed_at > _QUIET_S:
                     break
         if not job.is_running:
             await job.ended.wait()

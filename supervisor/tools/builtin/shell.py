@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import trio
@@ -55,13 +56,7 @@ class RunCommand(Tool, frozen=True):
     outside_sandbox: bool = False
 
     def completed(self, call: ToolContext) -> "RunCommand":
-        """The folder becomes a `cd`, so that rules, hooks and the user all see where the command runs."""
-        folder = os.path.expanduser(self.workdir)
-        if call.workspace.root / folder == call.workspace.root:
-            return replace(self, workdir="")
-        joint = "|| exit;" if re.search(r"[;\n]|\|\||(?<![&>])&(?![&>])", self.command) else "&&"
-        quoted = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
-        return replace(self, command=f"cd {quoted} {joint} {self.command}", workdir="")
+        return replace(self, command=in_folder(self.command, self.workdir, call.workspace.root), workdir="")
 
     def effects(self, paths: Paths) -> Effects:
         return Effects(command=startable(self.command), outside_sandbox=self.outside_sandbox)
@@ -75,6 +70,16 @@ class RunCommand(Tool, frozen=True):
         if result.job and self.timeout_secs:
             call.executor.background.find(result.job).timer.deadline = trio.current_time() + self.timeout_secs
         return result
+
+
+def in_folder(command: str, workdir: str, root: Path) -> str:
+    """The folder becomes a `cd`, so that rules, hooks and the user all see where the command runs."""
+    folder = os.path.expanduser(workdir)
+    if root / folder == root:
+        return command
+    joint = "|| exit;" if re.search(r"[;\n]|\|\||(?<![&>])&(?![&>])", command) else "&&"
+    quoted = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+    return f"cd {quoted} {joint} {command}"
 
 
 def startable(command: str) -> str:

@@ -8,15 +8,22 @@ from hypothesis import strategies as st
 
 from bosun.protocol.conversation import ToolCall
 from bosun.supervisor.errors import InvalidCallError
+from bosun.supervisor.subagents.tools import Task
 from bosun.supervisor.tool_names.aliases import ALIASES, ARGUMENT_ALIASES
-from bosun.supervisor.tools.builtin.edit import EditFile, WriteFile
+from bosun.supervisor.tools.builtin.edit import ApplyPatch, EditFile, WriteFile
 from bosun.supervisor.tools.builtin.files import ListDir, ReadFile
+from bosun.supervisor.tools.builtin.load_tools import LoadTools
+from bosun.supervisor.tools.builtin.question import Question
 from bosun.supervisor.tools.builtin.search import FindFiles, GrepFiles
+from bosun.supervisor.tools.builtin.servers import SendInput, StartServer
 from bosun.supervisor.tools.builtin.shell import RunCommand
 from bosun.supervisor.tools.builtin.wait import Wait
 from bosun.supervisor.tools.parsing import parse_call
 from bosun.supervisor.tools.schema import schema_of
 from support.tools import TOOLS
+
+PATCH = "*** Begin Patch\n*** Delete File: {}\n*** End Patch"
+PATCH_COMMAND = f"apply_patch <<'EOF'\n{PATCH.format('a')}\nEOF\n"
 
 
 def parse(name, arguments, **fields):
@@ -33,6 +40,21 @@ def parse(name, arguments, **fields):
         ("Bash", {"command": "ls", "run_in_background": True}, RunCommand("ls", background=True)),
         ("shell", {"command": ["bash", "-lc", "ls | wc"], "timeout_ms": 500}, RunCommand("ls | wc", "", 0.5)),
         ("exec_command", {"cmd": "ls", "workdir": "src", "yield_time_ms": 9}, RunCommand("ls", "src")),
+        ("exec_command", {"cmd": "ls", "tty": False, "shell": "/bin/bash"}, RunCommand("ls")),
+        ("exec_command", {"cmd": "ls *", "shell": "zsh"}, RunCommand("zsh -c 'ls *'")),
+        ("exec_command", {"cmd": "node", "tty": True, "workdir": "ui"}, StartServer("", "node", "ui")),
+        ("write_stdin", {"session_id": 1, "chars": "1\n", "yield_time_ms": 9}, SendInput("job-1", "1\n")),
+        ("write_stdin", {"session_id": "job-1", "chars": "", "yield_time_ms": 9000}, Wait(("job-1",), 9)),
+        ("shell", {"command": ["apply_patch", PATCH.format("a")]}, ApplyPatch(PATCH.format("a"))),
+        ("shell", {"command": f"cd b && {PATCH_COMMAND}", "workdir": "c"}, ApplyPatch(PATCH.format("c/b/a"))),
+        ("Bash", {"command": f"{PATCH_COMMAND}make"}, RunCommand(f"{PATCH_COMMAND}make")),
+        ("Agent", {"prompt": "Look.", "model": "haiku", "run_in_background": False}, Task("Look.")),
+        ("ToolSearch", {"query": "select:wait,list_dir", "max_results": 5}, LoadTools(("wait", "list_dir"))),
+        (
+            "AskUserQuestion",
+            {"questions": [{"question": "Which?", "header": "Kind", "options": [{"label": "This"}]}]},
+            Question("Which?", ("This",)),
+        ),
         ("TaskOutput", {"task_id": "job-1", "block": True, "timeout": 9000}, Wait(("job-1",), 9)),
         ("bash", {"cmd": "ls", "timeout": 30}, RunCommand("ls", timeout_secs=30)),
         ("Read", {"file_path": "a", "offset": 10, "limit": 5}, ReadFile("a", 10, 14)),
@@ -58,6 +80,8 @@ def test_other_agents_names_and_loose_types_are_understood(name, arguments, expe
     ("name", "arguments", "advice"),
     [
         ("read_files", {}, "Did you mean read_file?"),
+        ("NotebookEdit", {}, "with edit_file"),
+        ("list_dir", {"paths": "a"}, "Did you mean path? Call it"),
         ("read_file", {}, "`path`. Call it as read_file(path, start_line?, end_line?, encoding?)."),
         ("read_file", {"path": 3}, "Expected `str`, got `int`"),
         ("read_file", '{"path": "a', "not a JSON object"),

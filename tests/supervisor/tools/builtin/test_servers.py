@@ -16,14 +16,17 @@ def types(text, name="py"):
 def test_a_repl_is_driven_through_a_terminal(project, model, backend):
     project.task(
         calls("start_server", name="py", command=PYTHON),
-        types("import os, time; print('\\x1b[1m', os.isatty(0), 6 * 7); open('made', 'w'); time.sleep(99)"),
+        types(
+            "import os, time; print('\\x1b[1m', os.isatty(0), 6 * 7); open('made', 'w'); time.sleep(1); 9 * 9"
+        ),
+        types("print('> ', end='', flush=True); time.sleep(99)"),
         types("\x03"),
         calls("start_server", name="py", command="true"),
         types("raise SystemExit(3)"),
         types("1"),
     )
-    started, answered, interrupted, twice, ended, late = model.results
-    assert started.startswith("[py is running]") and "\n True 42" in answered
+    started, answered, _, interrupted, twice, ended, late = model.results
+    assert started.startswith("[py is running]") and "\n True 42" in answered and "\n81\n" in answered
     assert "KeyboardInterrupt" in interrupted and "running already" in twice
     assert ended.startswith("[py has ended (exit code 3)]") and "has ended" in late
     assert project.bosun("undo").code == 0 and not (project / "made").exists()
