@@ -33,6 +33,7 @@ class Open(Message, frozen=True):
     worktree: str | None = None  # Work in the worktree of this name, which is made if need be.
     agent: str | None = None  # Without one, a saved session goes on with its own.
     asks_at_start: bool = True  # Otherwise nothing is asked before `SessionStarted`.
+    shows_own_turns: bool = True  # Whether a turn that no message has started can be seen and stopped.
     debug: bool = False
 
     def resuming(self, session_id: str | None, status: Status | None) -> "Open":

@@ -145,6 +145,7 @@ class Frontend(msgspec.Struct, frozen=True):
     agent_name: str = ""  # Empty for the main agent.
     is_interactive: bool = True  # Whether the user can write to this agent.
     has_live_user: bool = False  # Whether the session, whichever agent this is, is a conversation.
+    shows_own_turns: bool = False  # Whether a user would see, and could stop, a turn that they did not start.
     status: StatusLine = msgspec.field(default_factory=StatusLine)
     waits: InterruptScopes = msgspec.field(default_factory=InterruptScopes)  # Those of no turn or command.
 
@@ -173,6 +174,7 @@ class Frontend(msgspec.Struct, frozen=True):
             attendance=request.attendance,
             approves_plans=request.approves_plans,
             has_live_user=request.attendance == "present",
+            shows_own_turns=request.attendance == "present" and request.shows_own_turns,
             status=StatusLine(),
         )
         return session

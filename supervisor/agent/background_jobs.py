@@ -1,10 +1,13 @@
-"""The end of a background job wakes an idle agent, and a headless one waits for it."""
+"""The end of a background job wakes an idle agent. Where it cannot, the turn waits for it."""
 
 import trio
 
 from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ...protocol.text import listed
+from ..conversation.turn import Turn
+from ..execution.jobs import Job
+from .goal import goal_of
 from .state import Agent
 
 _MAX_HOLD_S = 30 * 60
@@ -24,20 +27,21 @@ async def watch_jobs(agent: Agent) -> None:
 def turn_for_ended_jobs(agent: Agent) -> str:
     """The title of the turn that they call for, if any."""
     jobs = agent.executor.background
-    is_due = jobs.unreported and jobs.may_wake and agent.frontend.attendance == "present"
-    return f"after {jobs.unreported[0].name}" if is_due else ""
+    return next((f"after {job.name}" for job in jobs.unreported if job.wakes and jobs.may_wake), "")
 
 
-async def wait_for_awaited_jobs(agent: Agent) -> bool:
-    """At the end of a turn that no other will follow. True if the model has something to see."""
+async def wait_for_awaited_jobs(agent: Agent, turn: Turn) -> bool:
+    """At the end of a turn, for those that will start no other. True if the model has something to see."""
     jobs, inbox = agent.executor.background, agent.conversation.inbox
-    if agent.frontend.attendance == "present":
-        return False
+    has_goal = goal_of(agent, turn) is not None  # Its verifier would judge work that is not finished.
+
+    def holds_the_turn(job: Job) -> bool:
+        return job.is_awaited and (has_goal or not job.wakes)
 
     def has_news() -> bool:
-        return inbox.has_prompt or any(job.is_awaited for job in jobs.unreported)
+        return inbox.has_prompt or any(map(holds_the_turn, jobs.unreported))
 
-    while not has_news() and (awaited := jobs.awaited):
+    while not has_news() and (awaited := list(filter(holds_the_turn, jobs.awaited))):
         from ..execution.waiting import first_to_settle
 
         names = listed([job.name for job in awaited], 5)
@@ -49,6 +53,8 @@ async def wait_for_awaited_jobs(agent: Agent) -> bool:
         if patience.cancelled_caught and not has_limit:
             for job in awaited:
                 job.is_awaited = job.has_time_limit
-            inbox.add_note(f"Still running after 30 minutes: {names}. Use wait, or it ends with your turn.")
+            inbox.add_note(
+                f"Still running after 30 minutes: {names}. Use wait, or it may end with your turn."
+            )
             return True
     return has_news()

@@ -113,7 +113,7 @@ class AgentHost:
 
     async def has_more_work(self) -> bool:
         agent, inbox = self._agent, self._agent.conversation.inbox
-        if inbox.has_prompt or self._turn.halt or await wait_for_awaited_jobs(agent):
+        if inbox.has_prompt or self._turn.halt or await wait_for_awaited_jobs(agent, self._turn):
             return True
         for plugin in agent.session.plugins:
             if await plugin.has_more_work(agent, self._turn):

@@ -43,6 +43,7 @@ async def clear(agent: Agent, _: str) -> None:
     if agent.journal.saved.is_used:
         agent.journal.append(Cleared())
     agent.conversation.inbox.take_all()
+    agent.executor.background.cancel_wakeups()
     if team := running_team(agent):
         team.asker.deny_all()
     agent.conversation.window.set_used(0)

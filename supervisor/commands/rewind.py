@@ -36,6 +36,7 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     except DeclinedError:
         await frontend.emit(Info("Nothing was changed."))
         return
+    agent.executor.background.cancel_wakeups()
     if part != "code":
         await _move_conversation(agent, point)
     names = await operation.carry_out("Rewound the code") if taken and part != "conversation" else []

@@ -20,6 +20,7 @@ async def undo(agent: Agent, scope: str) -> None:
     if scope == "git":
         await discard_changes(agent)
         return
+    agent.executor.background.cancel_wakeups()
     try:
         await history.undo(undoer_of(agent), scope, teller_of(agent))
     finally:

@@ -109,6 +109,11 @@ class BackgroundJobs:
         """Waiting for a command, until the time is up or `detach` is called."""
         return self._waits.enter(seconds)
 
+    def cancel_wakeups(self) -> None:
+        """For commands, when the work that started them has been set aside or taken back."""
+        for job in self._jobs.values():
+            job.wakes = job.is_awaited = False
+
     def detach(self) -> None:
         self._waits.cancel()
 

@@ -8,6 +8,7 @@ class Job(msgspec.Struct, kw_only=True):
     name: str
     ended: trio.Event = msgspec.field(default_factory=trio.Event)
     is_awaited: bool = False  # The model has been promised its result, unlike that of a server.
+    wakes: bool = False  # Its end starts a turn, if the agent is idle.
     has_failed: bool = False
     ports: list[int] = msgspec.field(default_factory=list)  # Where it was found to listen.
 

@@ -159,6 +159,7 @@ def _start(
 ) -> Helper:
     """With a call, that waits for it."""
     helper = Helper(_new_run(parent, name, assignment, prompt, call), name=name, is_awaited=call is None)
+    helper.wakes = parent.frontend.shows_own_turns and not parent.permissions.turn_mode
     if not parent.parent:
         subagents_of(parent).helpers[name] = parent.executor.background.subagents[name] = helper
     parent.executor.nursery.start_soon(_live, helper, limiter)

@@ -151,6 +151,11 @@ class ToolContext(msgspec.Struct, frozen=True, kw_only=True):
         return min(MAX_RESULT_BYTES, window, max(3 * window // (2 * self.one_of), _MIN_RESULT_BYTES))
 
     @property
+    def job_may_wake(self) -> bool:
+        """Not the user's own, nor that of a review or a plan: the next turn would be free to edit."""
+        return self.frontend.shows_own_turns and not self.is_internal and not self.permissions.turn_mode
+
+    @property
     def workspace_root(self) -> bytes:
         return os.fsencode(self.workspace.root)
 

@@ -61,7 +61,8 @@ class _Agent:
     """The library calls these by name, and answers for those that are missing."""
 
     def __init__(self, opening: Open, env: Mapping[str, str]) -> None:
-        self._opening, self._env = replace(opening, attendance="present", asks_at_start=False), env
+        self._opening = replace(opening, attendance="present", asks_at_start=False, shows_own_turns=False)
+        self._env = env
         self.threads: set[Thread] = set()
 
     def on_connect(self, editor: acp.Client) -> None:

@@ -57,7 +57,7 @@ class StartServer(Tool, frozen=True):
         job = background.adopt(
             self.command, worker, call.conversation.new_terminal_capture(call.max_bytes // 2), self.name
         )
-        job.has_terminal, job.is_outside = True, call.side == "outside"
+        job.has_terminal, job.is_outside, job.wakes = True, call.side == "outside", call.job_may_wake
         try:
             await _wait_for_answer(job, _START_S)
         except trio.Cancelled:

@@ -240,6 +240,7 @@ async def _keep_running(
         )
     call.executor.workers.give_up(worker)
     job = call.executor.background.adopt(command, worker, output)
+    job.wakes = call.job_may_wake
     return (
         f"Still running as background job {job.name}, until the session ends. {detail}. "
         "read_server_log and stop_server take that name."

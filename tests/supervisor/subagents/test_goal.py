@@ -1,6 +1,6 @@
 import pytest
 
-from bosun.protocol.events import CallStarted, Goal, Relayed, TurnEnded
+from bosun.protocol.events import CallStarted, Goal, Notice, Relayed, TurnEnded, Verify
 from bosun.protocol.interaction import Status
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.conversation.progress import Progress
@@ -86,6 +86,16 @@ def test_esc_pauses_the_goal_until_it_is_resumed(project, model, front_end):
     project.write("a.txt", "blue\n")
     assert user.ask("/goal resume").outcome == "success" and not user.seen(Status)[-1].goal
     assert [goal.status for goal in user.seen(Goal)] == ["active", "paused", "active", "met"]
+
+
+def test_the_verifier_waits_for_a_background_command(project, model, front_end):
+    model.script(runs("until [ -e go ]; do sleep .05; done; echo blue > a.txt", background=True))
+    user = front_end(permission="auto")
+    user.send(Prompt("/goal a.txt says blue"))
+    while "Waiting for job-1" not in user.next(Notice).message:
+        pass
+    (project / "go").touch()
+    assert user.next(TurnEnded).outcome == "success" and len(user.seen(Verify)) == 1
 
 
 def test_line_mode_and_the_python_client_take_a_goal(project):

@@ -1,8 +1,10 @@
+import asyncio
 import sys
 
 from bosun.protocol.events import TurnEnded
 from bosun.protocol.interaction import Info
 from bosun.protocol.requests import Interrupt, Prompt
+from support.editor import editor_for, on_asyncio
 from support.model import calls, runs, says
 from support.waiting import until
 
@@ -61,6 +63,29 @@ def test_after_esc_it_only_comes_with_the_next_message(project, model, front_end
     ui.send(Prompt("is it built?"))
     ui.next(TurnEnded)
     assert "is it built?" in str(model.requests[2]) and "built-42" in str(model.requests[2])
+
+
+def test_the_users_own_job_wakes_nobody_nor_does_one_from_before_clear(project, model, front_end):
+    model.script(runs(BUILD, background=True), says("Waiting."))
+    ui = front_end(permission="auto")
+    ui.ask()
+    ui.command("/clear")
+    ui.command(f"!({BUILD}) &")
+    (project / "go").touch()
+    while sum("has ended" in one.text for one in ui.seen(Info)) < 2:
+        ui.next(Info)
+    ui.ask("what now?")
+    assert len(model.requests) == 3 and "what now?" in model.requests[2].text
+
+
+@on_asyncio
+async def test_an_editors_turn_stays_open_for_a_job_so_that_it_can_be_stopped(project, model):
+    model.script(runs(BUILD, background=True), says("Waiting."), says("It is built."))
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        turn = asyncio.create_task(editor.say(await editor.new(), "build"))
+        await asyncio.to_thread(until, lambda: "Waiting for job" in editor.text())
+        (project / "go").touch()
+        assert await turn == "end_turn" and editor.text().endswith("It is built.")
 
 
 def test_a_command_runs_in_its_workdir_or_not_at_all(project, model):
