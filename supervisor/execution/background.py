@@ -38,6 +38,7 @@ class BackgroundJob(Job):
     is_outside: bool = False  # Of a sandbox that is on.
     ending: str = "has ended"
     is_watched: bool = False  # A call is about to report on it, so its end needs no note.
+    began_at: float = msgspec.field(default_factory=trio.current_time)
     timer: trio.CancelScope = msgspec.field(default_factory=trio.CancelScope)  # It ends the job.
 
     @property

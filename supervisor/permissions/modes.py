@@ -47,7 +47,7 @@ MODE_SPECS: dict[Mode | TurnMode, ModeSpec] = {
     "research": ModeSpec(
         "it reads, and reports",
         "Mode: research. You can read and search, but edits, and commands that do more than read (tests "
-        "too), are refused.",
+        "too), are refused. So are xargs, find -exec and $(...) as an argument.",
         "readonly",
     ),
     "config": ModeSpec(

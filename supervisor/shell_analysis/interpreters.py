@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .arguments import is_computed
+from .arguments import any_unknown, is_computed
 from .call import Call
 from .options import parse_options
 
@@ -14,6 +14,8 @@ SOURCING = frozenset({"source", "."})
 AWKS = frozenset({"awk", "gawk", "mawk", "nawk"})
 WINDOWS_SHELLS = {"cmd": ("/c", "/k", "/r"), "pwsh": ("-command",), "powershell": ("-command",)}
 RUNS_A_DOWNLOAD = "runs code straight from a download"
+# What lets an awk program write, run something, open a file that goes unnamed, or print the environment.
+_AWK_EFFECTS = r"system|getline|ARGV|ENVIRON|SYMTAB|@|\\\r?\n|(?<!\|)\|(?!\|)|\|\|\|"
 
 
 class Interpreter(NamedTuple):
@@ -72,6 +74,8 @@ def interpret(call: Call) -> bool:
         _interpreter(call, INTERPRETERS[name])
     elif name in AWKS:
         _awk(call)
+        if _awk_only_prints(call.args):
+            return True
     else:
         return False
     call.found.mark_not_read_only(f"{call.program} runs what it is given")
@@ -152,3 +156,16 @@ def _awk(call: Call) -> None:
     call.opens([*files, *options.values("-f")])
     if "inplace" in options.values("-i"):
         call.destroys(files, follows_links=False)
+
+
+def _awk_only_prints(args: Sequence[str]) -> bool:
+    """`>` compares until there has been a print to redirect. To gawk, a file in /inet is a connection."""
+    given, operands = parse_options(args, "-F -v", leading=True)
+    if any_unknown(args) or not operands or any(name not in ("-F", "-v") for name, _ in given):
+        return False
+    program, *files = operands
+    return not (
+        re.search(_AWK_EFFECTS, program)
+        or ">" in program.partition("print")[2]
+        or any(file.startswith(("-", "/inet")) for file in files)
+    )

@@ -1,5 +1,6 @@
 """Fetching a URL through the web worker. Each redirect passes the gate as if it had been asked for."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -33,6 +34,29 @@ async def profile_for(url: str, executor: Executor, store: Path | None = None) -
 
 _MAX_REDIRECTS = 10
 _LAST_CHANCE_S = 3  # A server that has exited may have started a container.
+_STARTING_S, _POLL_S = 15, 0.2
+
+
+async def with_patience(call: ToolContext, url: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """Tries again if the server is a job that had only just been started, and was not yet listening."""
+
+    def is_served() -> bool:
+        return any(_port_of(url) in job.listens_on() for job in background.running)
+
+    def is_starting() -> bool:
+        return any(trio.current_time() < job.began_at + _STARTING_S for job in background.running)
+
+    background = call.executor.background
+    if not (is_this_machine(host_of(url) or "") and is_starting()) or is_served():
+        return await attempt()
+    try:
+        return await attempt()
+    except ToolError:
+        while not is_served():
+            if not is_starting():
+                raise
+            await trio.sleep(_POLL_S)
+    return await attempt()
 
 
 async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_search: bool = False) -> Result:
@@ -82,11 +106,14 @@ async def await_url(call: ToolContext, url: str, seconds: float) -> str:
     )
 
 
+def _port_of(url: str) -> int:
+    parts = urlsplit(url)
+    return parts.port or (443 if parts.scheme == "https" else 80)
+
+
 async def _ask(call: ToolContext, job: Fetch | AwaitUrl) -> Content | Redirected:
     if is_this_machine(host_of(job.url) or ""):
-        url = urlsplit(job.url)
-        port = url.port or (443 if url.scheme == "https" else 80)
-        job = replace(job, port=await call.executor.ports.on_the_machine(port))
+        job = replace(job, port=await call.executor.ports.on_the_machine(_port_of(job.url)))
     async with call.executor.workers.lease("web", await profile_for(job.url, call.executor)) as worker:
         with trio.move_on_after(job.seconds + SPARE_S):
             await worker.send(job)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from ....protocol.events import CallOutput, Notice
 from ....protocol.jobs import Exited, RunProgram
 from ....protocol.system.disk_reserve import disk_reserve
+from ....protocol.text import listed
 from ...errors import InvalidCallError, ToolError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
 from ...execution.limits import command_limits, full_disk_remark, limit_remark
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT_S = 120
 _MAX_COMMAND_BYTES = 128 * 2**10
 _SHOWS_CHANGES = r"\bgit (--no-pager )?(diff|show|log)\b"
+_FINDS_PROCESSES = r"(?m)(?:^|[;&|(]) *(?:ps|pgrep|pidof|pkill|killall|lsof|fuser|jobs)(?![\w.=/-])"
 _TAIL_EVERY_S = 0.1
 _REMARK_ROOM = 0.05  # The share of a result that is kept free for what bosun adds to the output.
 
@@ -221,7 +223,9 @@ async def _conclude(
         has_failed = True
         remarks.append(full_disk_remark(call.executor.config.home, call.profile and call.profile.tmp))
         await call.frontend.emit(Notice(f"{remarks[-1]}."))
-    remarks += await _sandbox_remarks(call, output, has_failed=has_failed)
+    remarks += await _sandbox_remarks(call, output, has_failed=has_failed) or await _unseen_jobs(
+        call, command
+    )
     if not exited.leftovers:
         return _result(output, remarks, failed=has_failed)
     remark, job = await _keep_running(call, command, worker, output, "; ".join(exited.leftovers))
@@ -258,6 +262,19 @@ async def _sandbox_remarks(call: ToolContext, output: TerminalCapture, *, has_fa
         audience = audience._replace(can_approve=True)  # The rule answers for the user.
     hint = sandbox_hint(output.text(), has_failed, backend, settings, audience, is_isolated=is_isolated)
     return [hint] if hint else []
+
+
+async def _unseen_jobs(call: ToolContext, command: str) -> list[str]:
+    """A search for their processes finds nothing, and the model would take them for ended."""
+    names = [job.name for job in call.executor.background.running]
+    backend = (
+        names and re.search(_FINDS_PROCESSES, command) and call.profile and await call.executor.backend()
+    )
+    if not (backend and backend.has_mounts):
+        return []
+    return [
+        f"A command sees only its own processes. Still running: {listed(names, 5)}. Use stop_server or wait."
+    ]
 
 
 def _how_it_ended(code: int) -> str:

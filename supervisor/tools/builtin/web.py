@@ -1,7 +1,8 @@
 """The web tools: fetch, search and browser. Their work is imported on first use."""
 
 import shlex
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 from urllib.parse import quote_plus
 
 from msgspec import Meta, json
@@ -57,9 +58,10 @@ class FetchUrl(_WebTool, frozen=True):
         return Effects(host=host_of(self.address))
 
     async def run(self, call: ToolContext) -> Result:
-        from ..fetch import fetch
+        from ..fetch import fetch, with_patience
 
-        return await fetch(call, self.tool_name(), self.address, self.timeout_secs)
+        attempt = partial(fetch, call, self.tool_name(), self.address, self.timeout_secs)
+        return await with_patience(call, self.address, attempt)
 
 
 class WebSearch(Tool, frozen=True):
@@ -119,6 +121,17 @@ class _PageTool(_WebTool, frozen=True):
     def in_full(self) -> str:
         return "\n".join([self.url, *(json.encode(one).decode() for one in self.actions)])
 
+    async def _visit(
+        self, call: ToolContext, wants: Literal["text", "view", "page"], size: tuple[int, int]
+    ) -> Result:
+        from ..browser import visit
+        from ..fetch import with_patience
+
+        attempt = partial(
+            visit, call, self.tool_name(), self.address, wants, size, self.actions, self.timeout_secs
+        )
+        return await with_patience(call, self.address, attempt)
+
 
 class HeadlessBrowser(_PageTool, frozen=True):
     """Open a page in a browser, and get its text after its scripts have run, with its errors. actions are
@@ -126,11 +139,7 @@ class HeadlessBrowser(_PageTool, frozen=True):
     wait (selector or seconds). A selector is CSS, or text=Label. Each call starts without cookies."""
 
     async def run(self, call: ToolContext) -> Result:
-        from ..browser import visit
-
-        return await visit(
-            call, self.tool_name(), self.address, "text", _VIEW, self.actions, self.timeout_secs
-        )
+        return await self._visit(call, "text", _VIEW)
 
 
 class ScreenshotUrl(_PageTool, frozen=True):
@@ -147,10 +156,7 @@ class ScreenshotUrl(_PageTool, frozen=True):
         return bool(call.settings.vision) and cls.is_allowed(call)
 
     async def run(self, call: ToolContext) -> Result:
-        from ..browser import visit
-
-        wants, size = "page" if self.full_page else "view", (self.width, self.height)
-        return await visit(call, self.tool_name(), self.address, wants, size, self.actions, self.timeout_secs)
+        return await self._visit(call, "page" if self.full_page else "view", (self.width, self.height))
 
 
 class OpenBrowser(_WebTool, frozen=True):

@@ -17,6 +17,7 @@ cd sub && cat c.txt; cd ..; cd -
 true; false; test -f a.py; [ -d sub ]; [[ a == b ]]
 date +%F; date -d yesterday; date -Iseconds; sleep 1; seq 3; ps aux
 sed -n '1,20p' a.py
+cat a.py | awk -F: -v n=2 'NR > n || /^def/ {print $1}'
 sed -E -e 's/[a-z]+\/w/e/g; /^w/d' -e '$!{N;q}' a.py
 sed -n '/^def /,/^$/p;10q' a.py
 git status --short; git diff --stat HEAD~1; git log -p -3 --format=%H; git show HEAD:a.py; git blame a.py
@@ -56,6 +57,18 @@ find . -fprint out
 rg --pre x y
 sed -i s/a/b/ a.py
 sed -ni p a.py
+awk '{print "}" > "out"}' a.py
+awk '{print | "sh"}' a.py
+awk 'BEGIN {system("ls")}'
+awk 'BEGIN {getline x < ".env"; print x}'
+awk 'BEGIN {ARGV[1] = ".env"; ARGC = 2} 1'
+awk 'BEGIN {print ENVIRON["KEY"]}'
+awk '@load "filefuncs"'
+awk -f script a.py
+awk -i inplace 1 a.py
+awk -W exec script
+awk 1 /inet/tcp/0/localhost/80
+awk "$x" a.py
 sed 'w out' a.py
 sed 's/a/b/w out' a.py
 sed 's/a/b/e' a.py

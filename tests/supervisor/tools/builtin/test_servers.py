@@ -1,4 +1,5 @@
 import shlex
+import socket
 import sys
 
 from bosun.protocol.events import Question
@@ -99,3 +100,14 @@ def test_rules_for_typing_hold_for_a_program_outside_the_sandbox(project, model,
     run = project.task(calls("start_server", name="db", command="docker run db"), types("drop", "db"))
     assert run.events("tool_call")[0]["sandbox"] == "outside"
     assert "send_input" in run.events("tool_denied")[0]["reason"]
+
+
+def test_a_server_that_is_starting_is_waited_for_and_hidden_from_other_commands(project, model, bubblewrap):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = f"(sleep 2; {PYTHON} -m http.server --bind 127.0.0.1 {port}) &"
+    project.task(
+        calls("run_command", command=server) + calls("fetch_url", url=f"http://127.0.0.1:{port}/README.md"),
+        calls("run_command", command="ps -e | wc -l"),
+    )
+    assert "Hello" in model.results[1] and "Still running: job-1" in model.results[2]
