@@ -267,9 +267,9 @@ async def _sandbox_remarks(call: ToolContext, output: TerminalCapture, *, has_fa
 async def _unseen_jobs(call: ToolContext, command: str) -> list[str]:
     """A search for their processes finds nothing, and the model would take them for ended."""
     names = [job.name for job in call.executor.background.running]
-    backend = (
-        names and re.search(_FINDS_PROCESSES, command) and call.profile and await call.executor.backend()
-    )
+    if not (names and call.profile and re.search(_FINDS_PROCESSES, command)):
+        return []
+    backend = await call.executor.backend()
     if not (backend and backend.has_mounts):
         return []
     return [
