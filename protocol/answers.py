@@ -3,11 +3,11 @@
 import msgspec
 
 from .events import Option, Question
-from .requests import Answer
+from .requests import DETACH, Answer
 
 ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
 # They bear on a question, so they work at one.
-COMMANDS_AT_A_QUESTION = ("/helpers", "/ps", "/team", "/clear", "/diff")
+COMMANDS_AT_A_QUESTION = ("/helpers", "/ps", "/team", "/clear", "/diff", DETACH)
 _WORDS = {"yes": "y", "no": "n", "always": "a", "session": "s", "deny": "d"}
 
 

@@ -10,6 +10,7 @@ import trio
 from . import wire
 
 Incoming = TypeVar("Incoming")
+First = TypeVar("First")
 
 
 class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
@@ -36,14 +37,23 @@ class FrameChannel(trio.abc.Channel[Any], Generic[Incoming]):
 
     async def receive(self) -> Incoming:
         while (message := self._decoder.take()) is None:
-            try:
-                data = await self._socket.recv(wire.READ_BYTES)
-            except (OSError, trio.ClosedResourceError):
-                raise trio.EndOfChannel from None
-            if not data:
-                raise trio.EndOfChannel
-            self._decoder.feed(data)
+            await self._read()
         return message
+
+    async def receive_first(self, expected: type[First], max_bytes: int) -> First:
+        """For a handshake, whose type is its own."""
+        while (message := self._decoder.take_as(expected, max_bytes)) is None:
+            await self._read()
+        return message
+
+    async def _read(self) -> None:
+        try:
+            data = await self._socket.recv(wire.READ_BYTES)
+        except (OSError, trio.ClosedResourceError):
+            raise trio.EndOfChannel from None
+        if not data:
+            raise trio.EndOfChannel
+        self._decoder.feed(data)
 
     async def aclose(self) -> None:
         self._socket.close()

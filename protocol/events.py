@@ -40,6 +40,11 @@ class SessionStarted(Message, frozen=True, tag="session"):
             f"`bosun --worktree {name} continue` reopens the session."
         )
 
+    @property
+    def words_on_detaching(self) -> str:
+        name = self.session_id.rpartition("-")[2]
+        return f"The session runs on. `bosun attach {name}` returns to it, and `bosun stop {name}` ends it."
+
 
 class StartFailed(Message, frozen=True):
     """No session could be opened. Nothing follows."""

@@ -140,6 +140,19 @@ class Quit(Message, frozen=True):
     words: str = ""  # What has become of its worktree, in place of the session's parting words.
 
 
+class Received(Message, frozen=True):
+    """For a `Prompt` that wants a receipt, and only to its sender."""
+
+    was_busy: bool  # So the next turn or command to end may be another's.
+
+
+class Disconnected(Message, frozen=True):
+    """The last that a front end gets. Unless the reason is "ended", the session goes on without it."""
+
+    reason: Literal["detached", "ended", "refused"]
+    message: str
+
+
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
 Incidental = Status | Completions | Queued | Held | Previewed | TeamShown
 
@@ -160,5 +173,7 @@ Interaction = (
     | Copy
     | Cleared
     | Quit
+    | Received
+    | Disconnected
     | TeamShown
 )

@@ -1,6 +1,7 @@
 """Requests that a front end sends to the supervisor.
 
-`Open` comes first; the end of the stream closes the session.
+`Open` comes first, from the front end that starts the session. The end of that one's stream closes the
+session, unless it is detached.
 """
 
 from typing import Any, Literal
@@ -13,6 +14,9 @@ from .wire import Message
 
 # With "approvals", a user can answer those but is not part of a conversation: a headless run on a terminal.
 Attendance = Literal["nobody", "approvals", "present"]
+
+DETACH = "/detach"  # It concerns one connection, so it waits behind no other command.
+CANNOT_DETACH = "This session cannot run without its terminal"
 
 _MAX_GOAL_CHARS = 4000
 
@@ -35,6 +39,7 @@ class Open(Message, frozen=True):
     asks_at_start: bool = True  # Otherwise nothing is asked before `SessionStarted`.
     shows_own_turns: bool = True  # Whether a turn that no message has started can be seen and stopped.
     debug: bool = False
+    can_detach: bool = False  # The front end is a terminal's, and the supervisor a process of its own.
 
     def resuming(self, session_id: str | None, status: Status | None) -> "Open":
         """After a crash. The session knows its mode and its agent better than the command line does."""
@@ -52,6 +57,7 @@ class Prompt(Message, frozen=True):
     is_literal: bool = False  # It is a message, whatever it begins with.
     piped: str = ""  # It follows the text, or stands for it. Nobody has vetted it, so its @ attaches nothing.
     goal: str = ""  # With a message: it becomes the session's goal.
+    wants_receipt: bool = False  # It is answered by `Received`, even if it is empty.
 
     @classmethod
     def for_goal(cls, condition: str) -> "Prompt":
@@ -93,6 +99,10 @@ class Leave(Message, frozen=True):
     keeps_background: bool = False  # Background jobs outside the sandbox are left running.
 
 
+class Stop(Message, frozen=True):
+    """Ends the session at once, with all that it started."""
+
+
 class NextMode(Message, frozen=True):
     """From build to plan to brainstorm, and round again."""
 
@@ -130,4 +140,5 @@ Request = (
     | Preview
     | DiffRequest
     | Leave
+    | Stop
 )

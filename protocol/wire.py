@@ -43,19 +43,28 @@ class Decoder(Generic[T]):
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
+    @property
+    def missing_bytes(self) -> int:
+        """Of the header, or else of the frame, that has not all arrived."""
+        size = int.from_bytes(self._buffer[:HEADER_BYTES]) if len(self._buffer) >= HEADER_BYTES else 0
+        return HEADER_BYTES + size - len(self._buffer)
+
     def take(self) -> T | None:
         """The next message, or None until all of it has arrived."""
+        return self.take_as(self._expected, MAX_FRAME_BYTES)
+
+    def take_as(self, expected: Any, max_bytes: int) -> Any:
         if len(self._buffer) < HEADER_BYTES:
             return None
         size = int.from_bytes(self._buffer[:HEADER_BYTES])
-        _check_size(size)
+        _check_size(size, max_bytes)
         end = HEADER_BYTES + size
         if len(self._buffer) < end:
             return None
         payload = self._buffer[HEADER_BYTES:end]
         del self._buffer[:end]
         try:
-            return msgspec.convert(msgpack.unpackb(payload), self._expected, builtin_types=[bytes])
+            return msgspec.convert(msgpack.unpackb(payload), expected, builtin_types=[bytes])
         except (ValueError, msgpack.UnpackException, msgspec.ValidationError) as error:
             raise FrameError(f"invalid frame: {error}") from error
 
@@ -65,6 +74,6 @@ def _clamped(number: int) -> int:
     return max(-(2**63), min(number, 2**63 - 1))
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_FRAME_BYTES:
-        raise FrameError(f"a frame of {size:,} bytes is over the limit of {MAX_FRAME_BYTES:,}")
+def _check_size(size: int, max_bytes: int = MAX_FRAME_BYTES) -> None:
+    if size > max_bytes:
+        raise FrameError(f"a frame of {size:,} bytes is over the limit of {max_bytes:,}")

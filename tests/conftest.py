@@ -16,6 +16,7 @@ from bosun.protocol.system import landlock as kernel_landlock
 from bosun.supervisor.processes.find_browser import find_browser
 from support.agent import Agent
 from support.front_end import FrontEnd
+from support.live import Live
 from support.model import Model
 from support.processes import Escapists, works_here
 from support.project import Project
@@ -185,6 +186,11 @@ def front_end(project, closing):
         return ui.started() if waits else ui
 
     return connect
+
+
+@pytest.fixture
+def live(project, closing):
+    return closing(Live(project))
 
 
 @pytest.fixture

@@ -146,6 +146,11 @@ def test_every_example_that_needs_no_other_server_runs(project, model):
         "--attempts",
         "--goal",
         "land",
+        "--background",
+        "attach",
+        "send",
+        "wait",
+        "stop",
     }
     examples = [one for one in command_lines() if one not in ([], ["continue"], ["resume"])]
     for example in (one for one in examples if left_out.isdisjoint(one)):

@@ -1,6 +1,7 @@
 """bosun from Python: `Session` blocks, and `AsyncSession` works under trio and asyncio.
 
 Each has a supervisor process of its own, which ends with all that it started when the `with` block does.
+Or it attaches to a session that is running, which goes on afterwards.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import socket
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import anyio
 import anyio.to_thread
@@ -25,13 +26,24 @@ from ..protocol.events import (
     Outcome,
     Question,
     Reply,
+    Said,
     SessionStarted,
     StartFailed,
     TurnEnded,
 )
-from ..protocol.interaction import CommandEnded, Info, Mode, Table
+from ..protocol.interaction import (
+    CommandEnded,
+    CommandStarted,
+    Disconnected,
+    Info,
+    Mode,
+    Received,
+    Returned,
+    Table,
+)
 from ..protocol.requests import Answer, Interrupt, Open, Prompt, Request, goal_fault
 from .console.lines import parts_of
+from .transport.link import Link
 from .transport.process import SupervisorProcess
 
 __all__ = ["AsyncSession", "BosunError", "Result", "Session"]
@@ -65,6 +77,7 @@ class _Conversation(Generic[Approver]):
         folder: StrPath = ".",
         *,
         resume: str | bool = False,
+        attach: str | None = None,
         approve: Approver | None = None,
         settings: Mapping[str, Any] | None = None,
         mode: Mode = "build",
@@ -74,10 +87,15 @@ class _Conversation(Generic[Approver]):
         env: Mapping[str, str] | None = None,
     ) -> None:
         """`resume` is a session's id, or True for the folder's latest. Without `approve`, a call that needs
-        approval is refused. `settings` outrank the files, as flags do."""
+        approval is refused. `settings` outrank the files, as flags do. `attach` names a running session,
+        which keeps its settings, and whose questions wait for others if there is no `approve`."""
+        if attach is not None and (
+            resume or settings or agent or added_folders or trust_project or mode != "build"
+        ):
+            raise ValueError("A running session has its settings, so only approve and env go with attach.")
         if resume == "" or isinstance(added_folders, str):
             raise ValueError("resume must be an id or True, and added_folders a list.")
-        self.id = ""
+        self.id, self._attach = "", attach
         self._approve, self._env = approve, dict(os.environ if env is None else env)
         opening = Open(
             os.fsencode(os.path.abspath(folder)),
@@ -95,10 +113,13 @@ class _Conversation(Generic[Approver]):
             Open,
             builtin_types=[bytes],
         )
-        self._process: SupervisorProcess | None = None
+        self._link: Link | None = None
         self._decoder, self._sending = wire.Decoder[Event](Event), threading.Lock()
         self._parts: list[Event] = []  # Of a changeset, still to be given out.
-        self._result: Result
+        self._result: Result | None = None
+        # Other front ends can start turns too. Ours is not the next to end until these have come.
+        self._awaited: Literal["receipt", "echo", None] = None
+        self._is_watching = False  # It waits for whichever turn is running.
         self._turn: object | None = None  # While one runs.
         self._answer, self._error, self._began = "", "", 0.0
 
@@ -108,20 +129,52 @@ class _Conversation(Generic[Approver]):
             self._post(Interrupt())
 
     def _start(self) -> None:
-        if self._process:
+        if self._link:
             raise BosunError("A session can be entered once. Make another, with resume=session.id.")
-        self._process = SupervisorProcess(self._env)
+        if self._attach is None:
+            self._link = SupervisorProcess(self._env)
+        else:
+            self._link = self._attached(self._attach)
+
+    def _attached(self, name: str) -> Link:
+        from ..supervisor.admin.live import LiveSessions
+        from ..supervisor.errors import UserError
+        from .background import attach_to
+        from .transport.attachment import AttachError
+
+        sessions = LiveSessions(self._env)
+        try:
+            attachment, status = attach_to(sessions.id_of(name), "events", self._env)
+        except (AttachError, UserError) as error:
+            raise BosunError(str(error)) from None
+        attachment.socket.settimeout(None)
+        with contextlib.suppress(UserError):
+            end, error = (
+                (status.result, status.error) if status.result else sessions.last_result(status.session_id)
+            )
+            self._result = _result_of(end, error)
+        return attachment
+
+    def _open(self) -> None:
+        if self._attach is None:
+            self._post(self._opening)
+
+    @property
+    def _last_result(self) -> Result:
+        if self._result is None:
+            raise BosunError("No turn of this session has ended yet.")
+        return self._result
 
     def _close(self) -> None:
         self._turn = None
-        if self._process:
-            self._process.close()
+        if self._link:
+            self._link.close()
 
     @property
     def _socket(self) -> socket.socket:
-        if not self._process or self._process.socket.fileno() < 0:
+        if not self._link or self._link.socket.fileno() < 0:
             raise BosunError("The session is not open. Use it inside its `with` block.")
-        return self._process.socket
+        return self._link.socket
 
     def _post(self, request: Request) -> None:
         try:
@@ -133,7 +186,8 @@ class _Conversation(Generic[Approver]):
             raise self._lost() from None
 
     def _begin(self, prompt: Prompt) -> object:
-        self._post(prompt)
+        self._post(msgspec.structs.replace(prompt, wants_receipt=True))
+        self._awaited, self._is_watching = "receipt", not prompt.text
         self._answer, self._error, self._began, self._turn = "", "", time.monotonic(), object()
         return self._turn
 
@@ -157,7 +211,14 @@ class _Conversation(Generic[Approver]):
                 was_open, self.id = bool(self.id), event.session_id
                 if was_open:  # The end of a command such as /new.
                     event = TurnEnded("success")
-            case Error(message=message):
+            case Received(was_busy=was_busy):
+                self._awaited = "echo" if was_busy and not self._is_watching else None
+                self._turn = None if self._is_watching and not was_busy else self._turn
+                self._answer = self._error = ""
+                return event if self._is_watching else self._take()
+            case Said() | Returned() | CommandStarted() if self._awaited == "echo":
+                self._awaited = None
+            case Error(message=message) | Disconnected(message=message):
                 self._error = message
             case Reply(text=text) | Info(text=text):
                 self._answer = text
@@ -165,9 +226,18 @@ class _Conversation(Generic[Approver]):
                 self._answer += "\n".join([title, *map("  ".join, rows), ""])
             case CommandEnded(starts_turn=False, reopens=False):
                 event = TurnEnded.of_command(event, self._answer, time.monotonic() - self._began)
-        if isinstance(event, TurnEnded):
-            self._turn, self._result = None, _result_of(event, self._error)
-        return event
+        return self._ended(event) if isinstance(event, TurnEnded) else event
+
+    def _ended(self, end: TurnEnded) -> Event | None:
+        self._result = _result_of(end, self._error)
+        if self._awaited:
+            return self._take()
+        self._turn = None
+        return end
+
+    def _is_for_approve(self, question: Question) -> bool:
+        """A session with a user in it also asks for text and choices, which a verdict cannot give."""
+        return self._attach is None or question.kind in ("approval", "confirm")
 
     def _reply(self, question: Question, verdict: object) -> None:
         """Only True allows, so that no slip in a callback does."""
@@ -181,7 +251,7 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
             raise TypeError("An async `approve` needs an AsyncSession.")
         self._start()
         try:
-            self._post(self._opening)
+            self._open()
             while not self.id:
                 self._next()
         except BaseException:
@@ -203,14 +273,21 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
     def run(self, prompt: str, *, output_schema: Schema | None = None, goal: str | None = None) -> Result:
         self.send(prompt, output_schema=output_schema, goal=goal)
         self._finish()
-        return self._result
+        return self._last_result
 
     def command(self, line: str) -> Result:
         """A slash command. A prompt never is one, since it may be anyone's text."""
         self._finish()
         self._begin(_command(line))
         self._finish()
-        return self._result
+        return self._last_result
+
+    def wait(self) -> Result:
+        """For the turn that is running, whoever started it. If none is, it gives the last one's result."""
+        self._finish()
+        self._begin(Prompt(""))
+        self._finish()
+        return self._last_result
 
     def _finish(self) -> None:
         while self._turn:
@@ -223,7 +300,7 @@ class Session(_Conversation[Callable[[Question], Verdict]]):
     def _next(self) -> Event:
         while (event := self._take()) is None:
             self._read()
-        if isinstance(event, Question) and self._approve:
+        if isinstance(event, Question) and self._approve and self._is_for_approve(event):
             verdict = None
             try:
                 verdict = self._approve(event)
@@ -236,9 +313,12 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
     _approving: anyio.CancelScope | None = None
 
     async def __aenter__(self) -> Self:
-        self._start()
+        if self._attach is None:
+            self._start()
+        else:  # It may have to reopen the session.
+            await anyio.to_thread.run_sync(self._start)
         try:
-            self._post(self._opening)
+            self._open()
             while not self.id:
                 await self._next()
         except BaseException:
@@ -265,14 +345,21 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
     ) -> Result:
         async for _ in self.send(prompt, output_schema=output_schema, goal=goal):
             pass
-        return self._result
+        return self._last_result
 
     async def command(self, line: str) -> Result:
         """A slash command. A prompt never is one, since it may be anyone's text."""
         await self._finish()
         self._begin(_command(line))
         await self._finish()
-        return self._result
+        return self._last_result
+
+    async def wait(self) -> Result:
+        """For the turn that is running, whoever started it. If none is, it gives the last one's result."""
+        await self._finish()
+        self._begin(Prompt(""))
+        await self._finish()
+        return self._last_result
 
     def cancel(self) -> None:
         """It also cancels an `approve` that is waiting, so call it on the session's own loop."""
@@ -288,7 +375,7 @@ class AsyncSession(_Conversation[Callable[[Question], Verdict | Awaitable[Verdic
         while (event := self._take()) is None:
             await anyio.wait_readable(self._socket)
             self._read()
-        if isinstance(event, Question) and self._approve:
+        if isinstance(event, Question) and self._approve and self._is_for_approve(event):
             verdict = None
             try:
                 with anyio.CancelScope() as self._approving:

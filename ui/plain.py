@@ -1,20 +1,20 @@
 """Line mode: a conversation with no alternate screen, cursor addressing or animation."""
 
 import contextlib
+import functools
 import signal
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import msgspec
 import trio
 
 from ..protocol import ctrl_c, events, interaction
 from ..protocol.answers import COMMANDS_AT_A_QUESTION, typed_answer, without_default
-from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request
+from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request, Stop
 from ..protocol.system.clock import AwakeClock
 from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
-from ..supervisor.server.serve import serve
 from .console.keyboard import Keyboard
 from .console.lines import Line, history_lines
 from .console.progress import Progress
@@ -23,21 +23,42 @@ from .console.writer import Writer
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .labels import clipboard_sequence
 from .process import resume_gc, stop_signals
+from .transport.link import Link
+from .transport.process import SupervisorProcess
+from .transport.relay import relay
 
 _NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error | Milestone
+_DIED = "bosun's supervisor has died, and all that it ran has ended. `bosun continue` reopens the session."
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 
-def run_plain(opening: Open, *, goal: str = "", has_legacy_codes: bool = False) -> int:
-    is_typed = Keyboard.is_there()
-    opening = msgspec.structs.replace(opening, attendance="present" if is_typed else "nobody")
-    return trio.run(
-        _Conversation(is_typed, has_legacy_codes).main, opening, goal, take_environment(), clock=AwakeClock()
-    )
+_Serve = Callable[[trio.abc.ReceiveChannel[Request], trio.abc.SendChannel[events.Event]], Awaitable[None]]
+
+
+def run_plain(
+    opening: Open, *, goal: str = "", attachment: Link | None = None, has_legacy_codes: bool = False
+) -> int:
+    """At a terminal the supervisor is a process of its own, so that it can be left running."""
+    env, is_typed = take_environment(), Keyboard.is_there()
+    conversation = _Conversation(is_typed, has_legacy_codes, is_guest=attachment is not None)
+    if not is_typed:
+        from ..supervisor.server.serve import serve
+
+        return trio.run(
+            conversation.main, opening, goal, functools.partial(serve, env=env), clock=AwakeClock()
+        )
+    opening = msgspec.structs.replace(opening, attendance="present", can_detach=True)
+    with contextlib.closing(attachment or SupervisorProcess(env)) as link:
+        code = trio.run(conversation.main, opening, goal, functools.partial(relay, link), clock=AwakeClock())
+        if conversation.is_detached:
+            link.hang_up()
+    return code
 
 
 class _Conversation:
-    def __init__(self, is_typed: bool, has_legacy_codes: bool) -> None:
+    def __init__(self, is_typed: bool, has_legacy_codes: bool, *, is_guest: bool) -> None:
+        self.is_detached, self._is_guest = False, is_guest
+        self._expects_the_end = not is_typed
         self._is_typed, self._out, self._keyboard = is_typed, Writer(1), Keyboard()
         self._errors, self._has_legacy_codes = Writer(2), has_legacy_codes
         self._screen = Progress(self._out, self._out, is_conversation=True)
@@ -56,21 +77,24 @@ class _Conversation:
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
 
-    async def main(self, opening: Open, goal: str, env: Mapping[str, str]) -> int:
+    async def main(self, opening: Open, goal: str, serve: _Serve) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
-        self._requests.send_nowait(opening)
+        if not self._is_guest:
+            self._requests.send_nowait(opening)
         with (
             trio.open_signal_receiver(*stop_signals()) as signals,
             self._keyboard.listening(),
         ):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(serve, self._their_requests, their_events, env)
+                nursery.start_soon(serve, self._their_requests, their_events)
                 nursery.start_soon(self._read, goal)
                 nursery.start_soon(self._obey, signals)
                 async for event in incoming:
                     await self._show(event)
                     await self._track(event)
                 nursery.cancel_scope.cancel()
+        if not self._expects_the_end:
+            self._exit_code, self._exit_message = EXIT_CODES["failed"], _DIED
         await self._screen.print([Line(printable(self._exit_message))] if self._exit_message else [])
         return self._exit_code
 
@@ -78,6 +102,9 @@ class _Conversation:
         if goal:
             await self._submit(Prompt.for_goal(goal))
         await self._read_to_the_end()
+        if self._is_typed and not Keyboard.is_there():
+            self._hang_up()
+            return
         while self._has_to_ask and not (self._question or self._busy or self._has_asked_to_quit):
             self._has_asked_to_quit = True  # Until it has answered, since a terminal may have hung up.
             self._send(Prompt("/quit"))
@@ -87,15 +114,25 @@ class _Conversation:
     @property
     def _has_to_ask(self) -> bool:
         """Before leaving, which /quit does."""
-        return self._has_workflows or (self._is_in_worktree and self._is_typed)
+        return not self._is_guest and (self._has_workflows or (self._is_in_worktree and self._is_typed))
 
     def _leave(self) -> None:
         """A team gets time to end what it is doing, unless the user insists."""
-        if self._team and not self._is_leaving:
-            self._is_leaving, self._is_typed = True, False
+        if self._team and not (self._is_leaving or self._is_guest):
+            self._is_leaving, self._is_typed, self._expects_the_end = True, False, True
             self._send(Leave())
         else:
-            self._requests.close()
+            self._close()
+
+    def _close(self) -> None:
+        """A session of our own ends, and another's goes on."""
+        if not self._is_guest:
+            self._send(Stop())
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        self._expects_the_end = True
+        self._requests.close()
 
     async def _read_to_the_end(self) -> None:
         while (line := await self._keyboard.read_line()) is not None:
@@ -150,7 +187,10 @@ class _Conversation:
                 await self._back_out()
             else:
                 self._exit_code = 128 + number
-                self._requests.close()
+                if number == signal.SIGHUP:
+                    self._hang_up()
+                else:
+                    self._close()
 
     async def _back_out(self) -> None:
         question = self._question
@@ -221,6 +261,7 @@ class _Conversation:
             case events.SessionStarted():
                 resume_gc()
                 self._exit_message, self._is_in_worktree = event.parting_words, bool(event.branch)
+                self._exit_message = event.words_on_detaching if self._is_guest else self._exit_message
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):
@@ -238,13 +279,22 @@ class _Conversation:
                 self._is_open = True
                 await self._screen.print([Line("/help lists the commands. Ctrl+C stops a turn.", "dim")])
                 await self._offer_prompt()
-            case events.StartFailed(is_usage_error=is_usage_error):
-                self._exit_code = USAGE_EXIT_CODE if is_usage_error else EXIT_CODES["failed"]
-            case interaction.Quit(words=words):
-                self._is_typed, self._exit_message = False, words or self._exit_message
-                self._leave()
             case TeamShown(state=state):
                 self._team = None if state == "ended" else event
+            case _:
+                self._track_the_end(event)
+
+    def _track_the_end(self, event: events.Event) -> None:
+        match event:
+            case events.StartFailed(is_usage_error=is_usage_error):
+                self._exit_code = USAGE_EXIT_CODE if is_usage_error else EXIT_CODES["failed"]
+                self._expects_the_end = True
+            case interaction.Quit(words=words) if not self._is_guest:  # A guest stays until the end.
+                self._is_typed, self._exit_message = False, words or self._exit_message
+                self._leave()
+            case interaction.Disconnected(reason=reason, message=message):
+                self.is_detached, self._expects_the_end = reason == "detached", True
+                self._exit_message = message
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:

@@ -57,6 +57,8 @@ MEANINGS = {
     "pa_servers": "The MCP servers that the agent pa has.",
     "theme": "The colours of the terminal interface.",
     "notify": "When to raise a desktop notification.",
+    "on_hangup": "Whether a session ends when its terminal closes, or runs on detached.",
+    "detached_idle_secs": "How long a detached session may be idle before its process exits.",
     "idle_notify_secs": "How long bosun waits for you before it tells the Notification hooks. 0 is never.",
     "images": "How the terminal shows pictures.",
     "auto_update": "Look for an update once a day. install takes patch releases, and install-any all.",

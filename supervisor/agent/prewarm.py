@@ -31,6 +31,7 @@ def using_the_wait(agent: Agent) -> Iterator[Callable[[], None]]:
             _get_ready(agent)
 
     def on_sent() -> None:
+        agent.session.first_request_sent.set()
         if not agent.conversation.window.has_answered:
             agent.executor.nursery.start_soon(study_model, agent.conversation)
         if agent.executor.checkpoints.wants_filling or not _is_warm(agent):

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import msgspec
+import trio
 
 from ...protocol.conversation import Note
 from ..conversation.state import Conversation
@@ -43,6 +44,7 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
     tools: Mapping[str, type[Tool]]
     plugins: "tuple[Plugin, ...]"
     publish_commands: Callable[[], Awaitable[None]]  # For when the slash commands have changed.
+    first_request_sent: trio.Event = msgspec.field(default_factory=trio.Event)
 
     def state_of(self, kind: type[T]) -> T:
         """A plugin's, for its own tools and commands."""

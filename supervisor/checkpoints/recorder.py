@@ -129,6 +129,15 @@ class Checkpoints:
         """What its jobs change between calls is recorded too."""
         self._followed[background] = subject, background.activity()
 
+    def end_worker(self) -> None:
+        """For a long pause. The next one takes over from the store."""
+
+        async def end() -> None:
+            if self._worker and self._is_idle:
+                await self._worker[0].end()
+
+        self._queue.add(end)
+
     async def close(self) -> None:
         if self._followed:
             self._catch_up()

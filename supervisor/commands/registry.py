@@ -153,6 +153,7 @@ _TABLE = (
     SlashCommand("export", sessions.export, "[file]"),
     SlashCommand("theme", conversation.theme, "[auto|dark|light|ansi]", get_args(Theme)),
     SlashCommand("doctor", models.doctor),
+    SlashCommand("detach", sessions.detach),
     SlashCommand("quit", conversation.quit_, closes_session=True, at_rest=landing.quit_),
 )
 COMMANDS = {command.name: command for command in _TABLE}

@@ -1,4 +1,4 @@
-"""The commands on saved sessions: /resume, /fork, /rename and /export."""
+"""The commands on saved sessions: /resume, /fork, /rename, /export and /detach."""
 
 import os
 
@@ -64,6 +64,12 @@ async def rename(agent: Agent, name: str) -> None:
         raise UsageError("Give the name, as in: /rename login bug")
     agent.journal.append(Named(headline(name)))
     await agent.frontend.emit(Info(f"This session is now called {headline(name)}."))
+
+
+async def detach(agent: Agent, _: str) -> None:
+    """Leave, and let the session run on."""
+    # A front end that can leave it running is answered by `server/control.py`, and never gets here.
+    raise UsageError('/detach needs a terminal. From a script, use `bosun run --background "<task>"`.')
 
 
 async def export(agent: Agent, name: str) -> None:

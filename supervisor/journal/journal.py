@@ -24,7 +24,7 @@ class SessionInUseError(UserError):
     def __init__(self, folder: Path, pid: str) -> None:
         super().__init__(
             f"Session {folder.name} is open in another bosun (pid {pid}). "
-            "Close that one, or start a new session."
+            f"`bosun attach {folder.name}` joins it there. Or close that one, or start a new session."
         )
         self.pid = pid
 

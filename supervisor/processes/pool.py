@@ -79,6 +79,12 @@ class WorkerPool:
                 self._warmed_for = None
             self._freed.unpark_all()
 
+    def end_idle(self) -> None:
+        """For a long pause. They are started again while the model thinks."""
+        idle, self._idle, self._warmed_for = self._idle, {}, None
+        for worker in idle:
+            self._nursery.start_soon(worker.end)
+
     def give_up(self, worker: Worker) -> None:
         """The caller keeps a leased worker, and must end it."""
         del self._busy[worker]

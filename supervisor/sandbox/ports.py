@@ -63,6 +63,11 @@ class Ports:
         if not (self._worker and self._worker.is_alive):
             await self._update()
 
+    async def end_worker(self) -> None:
+        """For a long pause. `prepare` starts another."""
+        if self._worker and not (self._commands or self.forwarded):
+            await self._worker.end()
+
     async def on_the_machine(self, port: int) -> int:
         """Where `localhost` with this port leads, as a command sees it."""
         if self._commands:

@@ -59,6 +59,15 @@ class RequestQueue:
         self._taken_back: list[Prompt] = []
         self._command: trio.CancelScope | None = None
         self._open: _Open | None = None
+        self._is_admitting = False  # A prompt has left the queue, and is not yet a command or in the inbox.
+
+    @property
+    def has_work(self) -> bool:
+        is_running = self._command is not None or (self._open is not None and self._open.turns.is_running)
+        return is_running or self._is_admitting or bool(self._waiting_prompts())
+
+    def is_command(self, prompt: Prompt) -> bool:
+        return self._command_in(prompt) is not None
 
     def take(self, request: _InOrder | Detach) -> None:
         if isinstance(request, Detach):
@@ -111,8 +120,10 @@ class RequestQueue:
                     await _take_leave(request, agent)
                     break
                 if isinstance(request, Prompt):
+                    self._is_admitting = True
                     request = await self._received(request, agent, history)
                 reopen = await self._apply(request, agent, turns)
+                self._is_admitting = False
             self._open, self._remark = None, reopen.remark if reopen else ""
             self._last_status = frontend.status.shown if reopen and reopen.keeps_status else None
             nursery.cancel_scope.cancel()
@@ -162,7 +173,7 @@ class RequestQueue:
     async def _run_command(self, line: str, prompt: Prompt, agent: Agent, turns: TurnRunner) -> Reopen | None:
         conversation = agent.conversation
         outcome, result, charged = "interrupted", None, len(conversation.ledger.charges)
-        self._command = trio.CancelScope()
+        self._command, self._is_admitting = trio.CancelScope(), False
         await agent.frontend.emit(CommandStarted(line))
         async with trio.open_nursery() as nursery:
             if self._is_typed:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ...protocol.requests import Open
 from ...protocol.text import one_line, valid_text
+from ..agent.state import Agent
 from ..errors import UsageError
 from ..frontend import Ask
 from ..journal.picker import pick_session
@@ -28,6 +29,21 @@ async def resolve_resume(store: SessionStore, request: Open, ask: Ask | None) ->
     added = (os.fsencode(here / os.path.expanduser(os.fsdecode(name))) for name in request.added_folders)
     notice = valid_text(f"This session belongs to {own}, so it works there and not in {here}.")
     return replace(opening_in(own, request), added_folders=tuple(added)), notice
+
+
+def next_opening(opening: Open, agent: Agent, session_id: str | None) -> Open:
+    """It keeps the model, which may no longer be the one that the command line named."""
+    kept = ("provider", "model", "base_url", "reasoning_effort")
+    in_use = {name: getattr(agent.settings, name) for name in kept}
+    return replace(
+        opening,
+        overrides=opening.overrides | in_use,
+        resume_latest=False,
+        resume_id=session_id,
+        mode=None,
+        agent=None if session_id else agent.permissions.role.name,
+        approves_plans=False,
+    )
 
 
 def saved_folder(store: SessionStore, root: Path, request: Open) -> Path | None:

@@ -1,14 +1,14 @@
 """The supervisor's entry point for a front end: requests in, events out."""
 
-import logging
 from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 import trio
 
 from ...protocol.events import Error, Event, Notice, StartFailed
-from ...protocol.requests import Answer, Complete, Interrupt, Open, Preview, Request
-from ...protocol.text import valid_text
+from ...protocol.requests import Open, Request
+from ...protocol.text import counted, valid_text
 from ..agent.state import Agent
 from ..errors import UsageError, describe, first_cause
 from ..frontend import Frontend
@@ -17,70 +17,116 @@ from ..processes.environment import without_git_location
 from ..processes.table import ProcessTable
 from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
+from ..storage.live import count_detached
 from ..worktrees.location import in_main_checkout
 from .bootstrap import asker_at_start, open_session
-from .request_queue import RequestQueue
-from .resume import resolve_resume
+from .control import SessionControl
+from .hub import Hub, Peer
+from .resume import next_opening, resolve_resume
 
-_log = logging.getLogger(__name__)
+_LAST_WORDS_S = 0.5
+_LISTEN_BY_S = 1.0  # A run may send no request for long, as when it lands a branch.
+_FIRST_REPLY_S = 0.1  # A run whose reply comes sooner may well be over before anyone could attach.
 
 
 async def serve(
     requests: trio.abc.ReceiveChannel[Request], events: trio.abc.SendChannel[Event], env: Mapping[str, str]
 ) -> None:
-    """Run sessions until the requests end. It takes over the process: unknown children are killed."""
-    frontend, processes, is_open, remark = Frontend.to(events.send), ProcessTable(), False, ""
-    async with events:
+    """Run sessions until they are ended. It takes over the process: unknown children are killed."""
+    hub = Hub(owner := Peer(events))
+    frontend, processes, control = Frontend.to(hub.emit), ProcessTable(), None
+
+    async def write_to_owner() -> None:
+        await owner.write()
+        if control and control.is_detached:
+            await events.aclose()
+
+    async with events, trio.open_nursery() as connections:
+        connections.start_soon(write_to_owner)
         try:
             opening = await requests.receive()
             if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
-            if opening.debug:
-                from .debug_log import start_log
-
-                remark = start_log(home_folder(env), frontend.redactor, env)
-            queue = RequestQueue(opening)
-            keys = KeyStore(home_folder(env), env, frontend.redactor)
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(_route, requests, frontend, queue, nursery.cancel_scope)
-                store, first, context = SessionStore(home_folder(env)), opening, None
-                opening, detour = await resolve_resume(store, opening, asker_at_start(opening, frontend))
-                while True:
-                    env = without_git_location(env) if detour else env
-                    async with open_session(
-                        opening, env, processes, frontend.for_session(opening), keys
-                    ) as agent:
-                        is_open = True
-                        for notice in filter(None, (remark, detour)):
-                            await frontend.emit(Notice(valid_text(notice)))
-                        try:
-                            context = await _opening_context(agent, opening) if context is None else context
-                            agent.session.hooks.set_opening_context(context)
-                            reopen = await queue.serve(agent)
-                        except BaseException:
-                            await agent.hooks.end_session()
-                            raise
-                        if reopen is None or reopen.quits:
-                            await agent.hooks.end_session()
-                            break
-                        following = _next_opening(opening, agent, reopen.session_id)
-                        if reopen.leaves_worktree:
-                            following = in_main_checkout(agent.workspace.root, following)
-                            opening, detour = following, ""
-                        else:
-                            opening, detour = await resolve_resume(store, following, None)
-                        if opening.folder != following.folder:
-                            await agent.hooks.end_session()  # The other project has its own hooks.
-                            opening, context = _for_another_project(opening, first), None
-                    is_open = False
-                nursery.cancel_scope.cancel()
+            control = SessionControl(hub, frontend, opening)
+            connections.start_soon(_listen, control, home_folder(env))
+            with control.scope:
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(control.follow_owner, requests)
+                    await _run_sessions(control, env, processes)
+                    nursery.cancel_scope.cancel()
         except Exception as error:  # The process boundary: no traceback reaches a user.
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
-                message = valid_text(describe(cause))
+                message, is_open = valid_text(describe(cause)), control and control.agent
                 await frontend.emit(
                     Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
                 )
+        finally:
+            owner.close()
+            if control:
+                with trio.move_on_after(_LAST_WORDS_S, shield=True):
+                    await control.see_guests_off()
+        await owner.flushed.wait()
+        connections.cancel_scope.cancel()
+
+
+async def _run_sessions(control: SessionControl, env: Mapping[str, str], processes: ProcessTable) -> None:
+    frontend, first, home = control.frontend, control.opening, home_folder(env)
+    remarks = [_count_of_detached(home)]
+    if first.debug:
+        from .debug_log import start_log
+
+        remarks.append(start_log(home, frontend.redactor, env))
+    keys, store, context = KeyStore(home, env, frontend.redactor), SessionStore(home), None
+    opening, detour = await resolve_resume(store, first, asker_at_start(first, frontend))
+    while True:
+        env = without_git_location(env) if detour else env
+        async with open_session(opening, env, processes, frontend.for_session(opening), keys) as agent:
+            control.take_up(agent, opening)
+            for notice in filter(None, (*remarks, detour)):
+                await frontend.emit(Notice(valid_text(notice)))
+            try:
+                context = await _opening_context(agent, opening) if context is None else context
+                agent.session.hooks.set_opening_context(context)
+                reopen = await control.queue.serve(agent)
+            except BaseException:
+                await agent.hooks.end_session()
+                raise
+            if reopen is None or reopen.quits:
+                control.is_ending = True
+                await agent.hooks.end_session()
+                return
+            following = next_opening(opening, agent, reopen.session_id)
+            if reopen.leaves_worktree:
+                following = in_main_checkout(agent.workspace.root, following)
+                opening, detour = following, ""
+            else:
+                opening, detour = await resolve_resume(store, following, None)
+            if opening.folder != following.folder:
+                await agent.hooks.end_session()  # The other project has its own hooks.
+                opening, context = _for_another_project(opening, first), None
+        control.agent, remarks[0] = None, ""
+
+
+async def _listen(control: SessionControl, home: Path) -> None:
+    """A task from the command line gets its first request out before any of this is loaded."""
+    await control.hub.until(lambda: control.hub.backlog.session)
+    if control.opening.attendance != "present":
+        with trio.move_on_after(_LISTEN_BY_S):
+            await control.hub.until(lambda: control.agent)
+            if control.agent:
+                await control.agent.session.first_request_sent.wait()
+            await trio.sleep(_FIRST_REPLY_S)
+    from .listener import listen
+
+    await listen(control, home)
+
+
+def _count_of_detached(home: Path) -> str:
+    if not (count := count_detached(home)):
+        return ""
+    verb, them = ("is", "it") if count == 1 else ("are", "them")
+    return f"{counted(count, 'session')} {verb} running detached. `bosun ps` lists {them}."
 
 
 async def _opening_context(agent: Agent, opening: Open) -> str:
@@ -94,46 +140,6 @@ async def _opening_context(agent: Agent, opening: Open) -> str:
     return ""
 
 
-def _next_opening(opening: Open, agent: Agent, session_id: str | None) -> Open:
-    """It keeps the model, which may no longer be the one that the command line named."""
-    kept = ("provider", "model", "base_url", "reasoning_effort")
-    in_use = {name: getattr(agent.settings, name) for name in kept}
-    return msgspec.structs.replace(
-        opening,
-        overrides=opening.overrides | in_use,
-        resume_latest=False,
-        resume_id=session_id,
-        mode=None,
-        agent=None if session_id else agent.permissions.role.name,
-        approves_plans=False,
-    )
-
-
 def _for_another_project(opening: Open, first: Open) -> Open:
     """The command line's settings still hold, but not the last project's model or its trust."""
     return msgspec.structs.replace(opening, overrides=first.overrides, trust_digest=None, trust_keys=())
-
-
-async def _route(
-    requests: trio.abc.ReceiveChannel[Request],
-    frontend: Frontend,
-    queue: RequestQueue,
-    everything: trio.CancelScope,
-) -> None:
-    async for request in requests:
-        _log.debug("%s", type(request).__name__)  # No more: a key may have been typed.
-        match request:
-            case Answer():
-                frontend.asker.deliver(request)
-            case Complete(query=query):
-                queue.completer.ask(query)
-            case Preview(mentions=mentions):
-                queue.previewer.ask(mentions)
-            case Open():
-                await frontend.emit(Error("A session is already open."))
-            case Interrupt():
-                frontend.waits.cancel()
-                queue.take(request)
-            case _:
-                queue.take(request)
-    everything.cancel()

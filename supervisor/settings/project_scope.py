@@ -22,8 +22,10 @@ _USER_ONLY = frozenset(
     {
         "allowed_commands",
         "auto_update",
+        "detached_idle_secs",
         "endpoints",
         "max_storage_mb",
+        "on_hangup",
         "project_allowed",
         "sandbox_read",
         "sandbox_write",

@@ -112,6 +112,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     idle_notify_secs: Annotated[float, Meta(ge=0)] = 60
     images: Images = "auto"
 
+    on_hangup: Literal["stop", "detach"] = "stop"
+    detached_idle_secs: Annotated[float, Meta(gt=0, le=1e9)] = 3600
+
     auto_update: Literal["off", "check", "install", "install-any"] = "off"
     max_storage_mb: Annotated[int, Meta(ge=1, le=2**40)] = 20_480
 

@@ -1,6 +1,6 @@
 """Replaying a journal as the events that rebuild a session's screen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -37,10 +37,10 @@ _BATCH, _BATCH_BYTES = 50, 2**20  # Few frames, and still none near the size lim
 def replay(
     entries: Sequence[Entry], tools: Mapping[str, type[Tool]], *, is_running: bool = False
 ) -> Iterator[Past]:
-    return _batched(list(_events(entries, tools, is_running)))
+    return batched(list(_events(entries, tools, is_running)))
 
 
-def _batched(events: list[Happening]) -> Iterator[Past]:
+def batched(events: Iterable[Happening]) -> Iterator[Past]:
     batch: list[Happening] = []
     size = 0
     for event in events:

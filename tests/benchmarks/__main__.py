@@ -15,6 +15,7 @@ GROUPS = [
     "undo",
     "trees",
     "sessions",
+    "live",
     "helpers",
     "worktrees",
     "browser",

@@ -44,6 +44,15 @@ def memory_of(process):
     return total
 
 
+def cpu_seconds_of(process):
+    total = 0
+    for one in [psutil.Process(process.pid), *below(process.pid)]:
+        for thread in one.threads():
+            with open(f"/proc/{one.pid}/task/{thread.id}/schedstat") as file:
+                total += int(file.read().split()[0]) / 1e9
+    return total
+
+
 def timed(action):
     began = time.perf_counter()
     action()

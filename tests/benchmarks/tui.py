@@ -9,17 +9,16 @@ import sys
 import time
 
 import msgspec
-import psutil
 
 from bosun.protocol.conversation import Assistant, Text, User
 from bosun.protocol.system import prctl
 from bosun.protocol.system.descendants import children, kill_descendants
 from bosun.protocol.system.linux import pidfd_open
 from support.model import runs, says
-from support.processes import Escapists, below
+from support.processes import Escapists
 from support.terminal import Terminal
 
-from .measuring import Row, medians, small_repository, timed
+from .measuring import Row, cpu_seconds_of, medians, small_repository, timed
 
 EMPTY_APP = """
 from textual.app import App
@@ -52,12 +51,7 @@ class Probe(Terminal):
         return seconds
 
     def cpu_seconds(self):
-        total = 0
-        for process in [psutil.Process(self.process.pid), *below(self.process.pid)]:
-            for thread in process.threads():
-                with open(f"/proc/{process.pid}/task/{thread.id}/schedstat") as file:
-                    total += int(file.read().split()[0]) / 1e9
-        return total
+        return cpu_seconds_of(self.process)
 
     def close(self):
         super().close()
@@ -72,7 +66,7 @@ def session(project, *arguments):
         yield probe
 
 
-def with_messages(project, count):
+def add_messages(project, count):
     project.task()
     reply = (
         "Here is **the change**, in `a.py`:\n\n```python\ndef f(x):\n    return x + 1\n```\n\n- one\n- two"
@@ -80,6 +74,10 @@ def with_messages(project, count):
     pair = [User((Text("Change it again."),)), Assistant((Text(reply),))]
     with project.journal.open("ab") as journal:
         journal.write(msgspec.json.Encoder().encode_lines(pair * (count // 2 - 1)))
+
+
+def with_messages(project, count):
+    add_messages(project, count)
     return session(project, "continue")
 
 

@@ -33,7 +33,7 @@ SETS_UP = """
 from bosun.protocol import events, requests
 from bosun.ui import plain
 
-async def serve(asked, told, env):
+async def relay(link, asked, told):
     async with told:
         await asked.receive()
         await told.send(events.Question("secret", "Key?", (), id=1))
@@ -48,7 +48,7 @@ async def serve(asked, told, env):
         ):
             await told.send(event)
 
-plain.serve = serve
+plain.relay = relay
 plain.run_plain(requests.Open(b"."))
 """
 

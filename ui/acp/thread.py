@@ -83,7 +83,7 @@ class Thread:
             task.cancel()
         self._end("cancelled")
         if self._connection:
-            await asyncio.to_thread(self._connection.process.close)
+            await asyncio.to_thread(self._connection.link.close)
         self._attachments.close()
 
     @property

@@ -12,6 +12,7 @@ from ...protocol import PRIVACY
 from . import (
     changes,
     extensions,
+    live,
     maintenance,
     permissions,
     secrets,
@@ -89,6 +90,8 @@ def build_app() -> typer.Typer:
     for name, start in TASK_COMMANDS.items():
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
     for command in (changes.review, changes.undo, changes.redo, changes.checkpoints, worktrees.land):
+        app.command()(command)
+    for command in (live.ps, live.attach, live.send, live.wait, live.stop):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
     app.add_typer(teams.app, name="team")

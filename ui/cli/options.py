@@ -84,6 +84,7 @@ OPTIONS = (
     ),
     SharedOption("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
     SharedOption("--goal", "TEXT", "Work on until a fresh verifier finds this condition met."),
+    SharedOption("--background", None, "Start the task in a detached session, and print that one's id."),
     SharedOption("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
     SharedOption(
         "--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."
@@ -130,6 +131,10 @@ class Options:
             raise CommandLineError(
                 "--output-schema cannot go with --attempts, which gives a table and no answer."
             )
+        if self.has("--background") and self.has("--keep-background"):
+            raise CommandLineError(
+                "--keep-background cannot go with --background, whose servers run until `bosun stop`."
+            )
         if (
             self.has("--keep-background")
             and self.values("--sandbox")[-1:] != ["off"]
@@ -138,7 +143,7 @@ class Options:
             raise CommandLineError("--keep-background needs --sandbox off: a sandbox ends with bosun.")
 
     def require_none_for_a_task(self) -> None:
-        if flag := next(filter(self.has, ("--output-schema", "--keep-background")), None):
+        if flag := next(filter(self.has, ("--output-schema", "--keep-background", "--background")), None):
             raise CommandLineError(f'{flag} goes with a task, as in: bosun run {flag} … "fix it"')
 
     def open_fields(self, **fields: Any) -> dict[str, Any]:

@@ -1,12 +1,17 @@
 """The subcommands that give the agent a task. Their docstrings are their help."""
 
 import os
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import CommandLineError
 from .options import NEEDS_A_TASK, Options
 from .piped import read_piped, say_if_piped
+
+if TYPE_CHECKING:
+    from ...protocol.requests import Open, Prompt
+    from ..transport.link import Link
 
 
 def run(options: Options, *words: str) -> int:
@@ -19,7 +24,8 @@ def plan(options: Options, *words: str) -> int:
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return run_interactive(options, mode="plan", approves_plans=options.has("--yes"))
-    if not options.has("--yes") and (options.has("--json") or not can_ask()):
+    can_wait = options.has("--yes") or options.has("--background")
+    if not can_wait and (options.has("--json") or not can_ask()):
         raise CommandLineError(
             "nobody can approve a plan here. Add --yes to build it unseen, or use a terminal."
         )
@@ -78,17 +84,26 @@ def run_interactive(options: Options, **fields: Any) -> int:
     if options.has("--attempts"):
         raise CommandLineError(NEEDS_A_TASK)
     options.require_none_for_a_task()
-    opening, goal = options.open_fields(**fields), _goal(options)
+    return converse(options, options.open_fields(**fields), goal=_goal(options))
+
+
+def converse(
+    options: Options, opening: dict[str, Any], *, goal: str = "", attachment: "Link | None" = None
+) -> int:
+    """In a session of its own, or in the one that it is attached to."""
     if can_use_the_screen(options):
         from ..tui.start import run_tui
 
-        code = run_tui(opening, goal=goal)
+        code = run_tui(opening, goal=goal, attachment=attachment)
     else:
         from ...protocol.requests import Open
         from ..plain import run_plain
 
         code = run_plain(
-            Open(**opening), goal=goal, has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes")
+            Open(**opening),
+            goal=goal,
+            attachment=attachment,
+            has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"),
         )
     if code == 0 and os.isatty(0):
         from ..update.auto_update import update_if_due
@@ -128,18 +143,47 @@ def headless(options: Options, task: str, example: str = "", **fields: Any) -> i
     if not task and not piped:
         raise CommandLineError(f"there is no task. Give one, as in: bosun {example}")
     from ...protocol.requests import Open, Prompt
-    from ..headless.run import run_headless
 
     opening = Open(**options.open_fields(**fields))
     if counts := options.values("--attempts"):
         task = f"/attempts {counts[-1]} {task}"
+    prompt = Prompt(
+        task, piped=piped, output_schema=_output_schema(options), goal=goal, is_literal=bool(goal)
+    )
+    if options.has("--background"):
+        return _in_the_background(opening, prompt, as_json=options.has("--json"))
+    from ..headless.run import run_headless
+
     return run_headless(
         opening,
-        Prompt(task, piped=piped, output_schema=_output_schema(options), goal=goal, is_literal=bool(goal)),
+        prompt,
         as_json=options.has("--json"),
         has_legacy_codes=_is_switched_on(options, "--legacy-exit-codes"),
         keeps_background=options.has("--keep-background") or _is_switched_on(options, "--disposable"),
     )
+
+
+def _in_the_background(opening: "Open", prompt: "Prompt", *, as_json: bool) -> int:
+    import msgspec
+
+    from ...protocol.system.keys import take_environment
+    from ...protocol.text import printable
+    from ..background import start_detached
+
+    def warn(message: str) -> None:
+        print(f"! {printable(message)}", file=sys.stderr)
+
+    if not prompt.text.startswith("/"):  # As in any task from a script, a leading ! runs nothing.
+        prompt = msgspec.structs.replace(prompt, is_literal=True)
+    session = start_detached(opening, prompt, take_environment(), warn)
+    if as_json:
+        from ..headless.json_lines import json_line
+
+        print(json_line(msgspec.to_builtins(session)), end="", flush=True)
+    else:
+        print(session.session_id, flush=True)
+        print(session.words_on_detaching, file=sys.stderr)
+    return 0
 
 
 def _goal(options: Options) -> str:

@@ -1,6 +1,6 @@
 """`--json`: one object per line on stdout. Scripts depend on these, so fields are only ever added."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -10,7 +10,9 @@ from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import printable
 from ..console.lines import parts_of
-from ..console.writer import Writer
+
+if TYPE_CHECKING:
+    from ..console.writer import Writer  # It loads trio, which a listing does without.
 
 SCHEMA_VERSION = 1
 
@@ -43,8 +45,26 @@ def json_line(fields: dict[str, Any]) -> str:
     return (line if line.isascii() else line.translate(_ESCAPES)) + "\n"
 
 
+def result_line(end: events.TurnEnded, exit_code: int, session_id: str) -> str:
+    result = {
+        "type": "result",
+        "outcome": end.outcome,
+        "exit_code": exit_code,
+        "session_id": session_id,
+        "answer": end.answer,
+        "output": end.output and msgspec.Raw(end.output),
+        "turns": end.requests,
+        "tokens_in": end.usage.input,
+        "tokens_out": end.usage.output,
+        "cost_usd": end.cost_usd,
+        "denied": len(end.denials),
+        "denials": [msgspec.structs.asdict(denial) for denial in end.denials],
+    }
+    return json_line(result)
+
+
 class JsonLines:
-    def __init__(self, stdout: Writer, stderr: Writer) -> None:
+    def __init__(self, stdout: "Writer", stderr: "Writer") -> None:
         self._stdout, self._stderr = stdout, stderr
         self._session_id = ""
 
@@ -70,18 +90,4 @@ class JsonLines:
         pass
 
     async def conclude(self, end: events.TurnEnded, exit_code: int) -> None:
-        result = {
-            "type": "result",
-            "outcome": end.outcome,
-            "exit_code": exit_code,
-            "session_id": self._session_id,
-            "answer": end.answer,
-            "output": end.output and msgspec.Raw(end.output),
-            "turns": end.requests,
-            "tokens_in": end.usage.input,
-            "tokens_out": end.usage.output,
-            "cost_usd": end.cost_usd,
-            "denied": len(end.denials),
-            "denials": [msgspec.structs.asdict(denial) for denial in end.denials],
-        }
-        await self._stdout.write(json_line(result))
+        await self._stdout.write(result_line(end, exit_code, self._session_id))

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from ...protocol import wire
 from ...protocol.events import Event
 from ...protocol.requests import Request
-from .process import SupervisorProcess
+from .link import Link
 
 
 class Connection:
-    def __init__(self, process: SupervisorProcess) -> None:
-        self.process = process
+    def __init__(self, link: Link) -> None:
+        self.link = link
         self._writer: asyncio.StreamWriter | None = None
         self._early: list[bytes] = []
 
@@ -24,7 +24,7 @@ class Connection:
 
     async def events(self) -> AsyncIterator[Event]:
         """They end when the supervisor has gone."""
-        reader, writer = await asyncio.open_unix_connection(sock=self.process.socket.dup())
+        reader, writer = await asyncio.open_unix_connection(sock=self.link.socket.dup())
         self._writer, decoder = writer, wire.Decoder[Event](Event)
         writer.writelines(self._early or [b""])
         with contextlib.closing(writer), contextlib.suppress(OSError, wire.FrameError):

@@ -1,4 +1,5 @@
-"""The supervisor's process. It ends with everything it started as soon as its socket closes.
+"""The supervisor's process. It ends with everything it started as soon as its socket closes,
+unless it is detached.
 
 Keep its imports light: the TUI starts the process first, so that both load at once.
 """
@@ -9,12 +10,16 @@ import subprocess
 from collections.abc import Mapping
 
 from ...protocol.system.python import python_module
+from .link import drain
 
 _EXIT_TIMEOUT_S = 5
 
 
 class SupervisorProcess:
+    is_guest = False
+
     def __init__(self, env: Mapping[str, str]) -> None:
+        self._is_ours = True
         self.socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -29,6 +34,8 @@ class SupervisorProcess:
 
     def close(self) -> None:
         """Returns when it is gone, so the shell's prompt means that nothing is running."""
+        if not self._is_ours:
+            return
         with contextlib.suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
         self.socket.close()
@@ -37,3 +44,11 @@ class SupervisorProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+    def hang_up(self) -> None:
+        """Returns when it has detached the session, or has ended all that it ran."""
+        self._is_ours = False
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_WR)
+        drain(self.socket)
+        self.socket.close()

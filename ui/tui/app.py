@@ -16,6 +16,7 @@ from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.teams import TeamShown
 from ...protocol.text import counted, printable
 from ..transport.connection import Connection
+from ..transport.link import Link
 from ..transport.process import SupervisorProcess
 from .canvas import MARGIN, Canvas
 from .clipboard import Clipboard, ClipboardError
@@ -47,7 +48,7 @@ class BosunApp(App[None], inherit_bindings=False):
 
     def __init__(
         self,
-        process: SupervisorProcess,
+        link: Link,
         opening: Open,
         env: Mapping[str, str],
         remark: str,
@@ -55,9 +56,11 @@ class BosunApp(App[None], inherit_bindings=False):
         goal: str,
     ) -> None:
         super().__init__(driver_class=Driver, ansi_color=True)
-        self.connection = Connection(process)
+        self.connection = Connection(link)
         self.failure: Exception | None = None
-        self.exit_message = self.worktree_message = ""
+        self.is_detached = self._has_lost_supervisor = False
+        self._exit_message = self._worktree_message = ""
+        self._farewell: str | None = None  # The supervisor's, when it has closed the connection on purpose.
         self._opening, self._env, self._demo_task, self._goal = opening, env, demo_task, goal
         self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send, self._edit_file), Canvas()
         self._suspender, self._system_clipboard = Suspender(self), Clipboard()
@@ -69,6 +72,7 @@ class BosunApp(App[None], inherit_bindings=False):
             self._edit,
             self._canvas.refresh,
             lambda: self.run_worker(self._paste_clipboard()),
+            lambda: self.connection.link.is_guest,
         )
         self._keys, self._desktop = Keys(self._scene, actions), Desktop(self._write)
         self._next_frame: asyncio.TimerHandle | None = None
@@ -78,6 +82,16 @@ class BosunApp(App[None], inherit_bindings=False):
     @property
     def team(self) -> TeamShown | None:
         return self._scene.team
+
+    @property
+    def last_words(self) -> str:
+        """For the shell that the user comes back to."""
+        session = self._scene.transcript.banner.session
+        if self._farewell is not None:
+            return f"{printable(self._farewell)}\n"
+        if self.connection.link.is_guest and session and not self._has_lost_supervisor:
+            return f"{printable(session.words_on_detaching)}\n"
+        return self._worktree_message or self._exit_message
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -145,7 +159,8 @@ class BosunApp(App[None], inherit_bindings=False):
         return True
 
     def _connect(self, opening: Open) -> None:
-        self._send(opening)
+        if not self.connection.link.is_guest:
+            self._send(opening)
         self.run_worker(self._listen())
 
     async def _listen(self) -> None:
@@ -155,6 +170,7 @@ class BosunApp(App[None], inherit_bindings=False):
             is_stream = isinstance(event, events.Delta | events.CallOutput | events.Relayed)
             self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
         if not self._exit:
+            self._has_lost_supervisor = True
             self._desktop.show_progress(False)
             self._remark = _CUT_SHORT if self._scene.footer.turn_began else self._remark
             self._scene.lose_supervisor()
@@ -165,16 +181,16 @@ class BosunApp(App[None], inherit_bindings=False):
         notify = self._scene.footer.status.notify
         match event:
             case events.StartFailed():
-                self.exit_message = f"bosun: {printable(event.message)}\n"
+                self._exit_message = f"bosun: {printable(event.message)}\n"
                 self.exit(return_code=2 if event.is_usage_error else 1)
             case events.SessionStarted():
-                self.worktree_message = f"{printable(event.parting_words)}\n" if event.branch else ""
+                self._worktree_message = f"{printable(event.parting_words)}\n" if event.branch else ""
             case interaction.Recalled() if self._remark:  # The last of what a new session sends.
                 self._scene.apply(events.Notice(self._remark))
                 self._remark = ""
             case events.TurnStarted():
                 self._desktop.show_progress(True)
-                self.exit_message = (
+                self._exit_message = (
                     "" if self._demo_task else "The session is saved. `bosun continue` reopens it.\n"
                 )
             case events.ModelAsked():
@@ -192,16 +208,27 @@ class BosunApp(App[None], inherit_bindings=False):
                 self._desktop.show_progress(bool(self._scene.footer.turn_began))
             case interaction.Copy():
                 self._copy(event.text)
+            case interaction.Quit() | interaction.Disconnected():
+                self._leave(event)
+
+    def _leave(self, event: interaction.Quit | interaction.Disconnected) -> None:
+        match event:
             case interaction.Quit(words=words):
-                self.worktree_message = f"{printable(words)}\n" if words else self.worktree_message
-                self.exit()
+                self._worktree_message = f"{printable(words)}\n" if words else self._worktree_message
+                if not self.connection.link.is_guest:  # A guest stays until the session has ended.
+                    self.exit()
+            case interaction.Disconnected(reason=reason, message=message):
+                self.is_detached = reason == "detached"
+                left = self._worktree_message if reason == "ended" else ""
+                self._farewell = f"{message}\n{left}".strip()
+                self.exit(return_code=int(reason == "refused"))
 
     def _resume(self, answer: Answer) -> None:
         if answer.key != "y":
             self.exit(return_code=1)
             return
         session, status = self._scene.transcript.banner.session, self._scene.footer.status
-        self.connection.process.close()
+        self.connection.link.close()
         self.connection = Connection(SupervisorProcess(self._env))
         self._scene.apply(interaction.Cleared())
         session_id = session.session_id if session else None

@@ -21,6 +21,7 @@ class AppActions(NamedTuple):
     edit: Callable[[], None]
     repaint: Callable[[], object]
     paste_clipboard: Callable[[], object] = lambda: None
+    is_guest: Callable[[], bool] = lambda: False  # Then quitting only leaves the session.
 
 
 class Keys:
@@ -131,7 +132,8 @@ class Keys:
 
     def _quit(self) -> None:
         footer, session = self._scene.footer, self._scene.transcript.banner.session
-        if (footer.status.workflows or (session and session.branch)) and not footer.command_began:
+        has_to_ask = footer.status.workflows or (session and session.branch)
+        if has_to_ask and not (footer.command_began or self._actions.is_guest()):
             self._actions.send(Prompt("/quit"))  # It asks first.
         else:
             self._actions.quit()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...protocol.system.keys import take_environment
+from ..transport.link import Link, drain, send_last
 from ..transport.process import SupervisorProcess
 
 # If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
@@ -21,10 +22,17 @@ case $(stty -a) in *-isig*) stty sane; esac
 """
 
 
-def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "", goal: str = "") -> int:
+def run_tui(
+    opening: dict[str, Any],
+    *,
+    remark: str = "",
+    demo_task: str = "",
+    goal: str = "",
+    attachment: Link | None = None,
+) -> int:
     """The remark is shown, and the task or the goal sent, as soon as the session is open."""
     env = take_environment()
-    with contextlib.closing(SupervisorProcess(env)) as process, _guarding_the_terminal():
+    with contextlib.closing(attachment or SupervisorProcess(env)) as link, _guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
             # SSH drops this, and an image is named to these terminals by an exact colour.
             os.environ.setdefault("COLORTERM", "truecolor")
@@ -32,37 +40,40 @@ def run_tui(opening: dict[str, Any], *, remark: str = "", demo_task: str = "", g
 
         # Frames are already paced before they reach Textual, whose own pacing would only add to their delay.
         constants.MAX_FPS = 500
-        from ...protocol.requests import Open
+        from ...protocol.requests import Open, Stop
         from .app import BosunApp
 
-        app = BosunApp(process, Open(**opening, attendance="present"), env, remark, demo_task, goal)
+        request = Open(**opening, attendance="present", can_detach=not demo_task)
+        app = BosunApp(link, request, env, remark, demo_task, goal)
         try:
             app.run()
-            if app.team and not app.return_code:
-                _let_the_team_finish(app.connection.process, *app.team.words_on_leaving)
+            link = app.connection.link  # After a crash it is another.
+            if link.is_guest or app.is_detached or app.return_code == 128 + signal.SIGHUP:
+                link.hang_up()
+            elif app.team and not app.return_code:
+                _let_the_team_finish(link, *app.team.words_on_leaving)
         finally:
-            app.connection.process.close()
+            if not app.connection.link.is_guest:
+                send_last(app.connection.link.socket, Stop())  # Or it could take this for a hangup.
+            app.connection.link.close()
     if app.failure:
         raise app.failure
     with contextlib.suppress(OSError):
-        print(app.worktree_message or app.exit_message, end="", file=sys.stderr, flush=True)
+        print(app.last_words, end="", file=sys.stderr, flush=True)
     return app.return_code or 0
 
 
-def _let_the_team_finish(process: SupervisorProcess, before: str, after: str) -> None:
+def _let_the_team_finish(link: Link, before: str, after: str) -> None:
     """The terminal has been released. Ctrl+C skips the wait."""
-    from ...protocol import wire
     from ...protocol.requests import Leave
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with contextlib.suppress(OSError):
         with contextlib.suppress(KeyboardInterrupt):
             print(before, file=sys.stderr, flush=True)
-            process.socket.setblocking(True)
-            process.socket.sendall(wire.encode(Leave()))
-            while process.socket.recv(wire.READ_BYTES):
-                pass
-        process.close()
+            send_last(link.socket, Leave())
+            drain(link.socket, None)
+        link.close()
         print(after, file=sys.stderr, flush=True)
 
 

@@ -1,0 +1,77 @@
+"""Finding live sessions, and what is known of one that is not: for `bosun ps`, `attach`, `wait` and so on."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant, ToolResult, User
+from ...protocol.events import Error, TurnEnded
+from ...protocol.live import Address
+from ...protocol.requests import Open
+from ..errors import UserError
+from ..journal.branches import current_branch
+from ..journal.dormant import dormant_opening, forget_dormant
+from ..journal.reader import read_saved
+from ..journal.store import SessionStore
+from ..settings.layers import home_folder
+from ..storage.live import SOCKET, live_entries
+
+
+class LiveSessions:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._home = home_folder(env)
+        self._store = SessionStore(self._home)
+
+    def addresses(self) -> list[Address]:
+        """The oldest first."""
+        found: list[Address] = []
+        for stem, key in live_entries(self._home, SOCKET):
+            session_id, _, pid = os.path.basename(stem).rpartition(".")
+            if pid.isdecimal():
+                found.append(Address(session_id, int(pid), stem + SOCKET, key))
+        return found
+
+    def address_of(self, session_id: str) -> Address | None:
+        return next((one for one in self.addresses() if one.session_id == session_id), None)
+
+    def id_of(self, name: str) -> str:
+        """Of a session that is live or saved. The store does not list one in which nothing was said yet."""
+        live = [one.session_id for one in self.addresses() if name == one.session_id.rpartition("-")[2]]
+        return live[0] if len(live) == 1 else self._store.find(name).name
+
+    def latest_dormant(self, folder: Path) -> str | None:
+        """The id of the folder's latest session, if that has exited for being idle."""
+        latest = self._store.latest_in(folder)
+        return latest.name if latest and dormant_opening(latest) else None
+
+    def reopening(self, session_id: str) -> Open | None:
+        """For one that has exited for being idle."""
+        return dormant_opening(self._store.folder / session_id)
+
+    def keep_closed(self, session_id: str) -> None:
+        forget_dormant(self._store.folder / session_id)
+
+    def last_result(self, session_id: str) -> tuple[TurnEnded, str]:
+        """From the journal: how the last turn ended, and what went wrong in it."""
+        result, answer, error, finishing = None, "", "", set[str]()
+        for entry in current_branch(read_saved(self._store.folder / session_id).entries):
+            match entry:
+                case User():
+                    result, answer, error = None, "", ""
+                case Assistant(text=text, calls=calls):
+                    answer = "" if calls else text
+                    finishing = {call.id for call in calls if call.name == "finish"}
+                case ToolResult(call_id=call_id, content=content) if call_id in finishing:
+                    answer = content
+                case Error(message=message) if not result:
+                    error = message
+                case TurnEnded():
+                    result = replace(entry, answer=answer)
+        if not result:
+            raise UserError(
+                f"Session {session_id} has no turn that came to an end: its process was stopped or killed "
+                f"first, or none began. `bosun resume {session_id}` goes on with it."
+            )
+        return result, error

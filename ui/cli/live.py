@@ -1,0 +1,58 @@
+"""The subcommands on live sessions: ps, attach, send, wait and stop."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .errors import CommandLineError
+
+
+def ps(context: typer.Context) -> int:
+    """List the sessions that are running."""
+    from ..live.listing import list_live
+
+    return list_live(as_json=context.obj.has("--json"))
+
+
+def attach(context: typer.Context, session: Annotated[str, typer.Argument(metavar="[ID]")] = "") -> int:
+    """Join a running session. Without an ID, this folder's latest."""
+    from ..live.attaching import find_to_attach
+    from .tasks import can_ask, can_use_the_screen, converse, run_interactive
+
+    if context.obj.has("--json") or not (can_use_the_screen(context.obj) or can_ask()):
+        raise CommandLineError("attach needs a terminal. From a script, use `bosun send` and `bosun wait`.")
+    fields = context.obj.open_fields()
+    session_id, attachment = find_to_attach(session, fields["folder"])
+    if attachment is None:
+        print(f"Session {session_id} is not running, so it is resumed here.", file=sys.stderr)
+        return run_interactive(context.obj, resume_id=session_id)
+    return converse(context.obj, fields, attachment=attachment)
+
+
+def send(session: Annotated[str, typer.Argument(metavar="ID")], text: list[str]) -> None:
+    """Give a running session a message, which joins its turn or starts one."""
+    from ..live.sending import send_message
+
+    if not (message := " ".join(text).strip()):
+        raise CommandLineError(f'there is no message. Give one, as in: bosun send {session} "add a test"')
+    send_message(session, message)
+
+
+def wait(context: typer.Context, session: Annotated[str, typer.Argument(metavar="ID")]) -> int:
+    """Wait for a session's turn to end, print its answer, and exit with its code."""
+    from ..live.waiting import wait_for
+
+    return wait_for(session, as_json=context.obj.has("--json"))
+
+
+def stop(
+    sessions: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    all_: Annotated[bool, typer.Option("--all", help="Every one, also those in a terminal.")] = False,
+) -> int:
+    """End running sessions, with all that they started. They stay saved."""
+    from ..live.stopping import stop_sessions
+
+    if bool(sessions) == all_:
+        raise CommandLineError("name the sessions to stop, or give --all. `bosun ps` lists them.")
+    return stop_sessions(sessions)
