@@ -16,7 +16,7 @@ from support.project import BOSUN
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("se", "secrets sessions"),
+        ("se", "secrets send sessions"),
         ("--model team sessions e", "export"),
         ("sessions export x --format ", "atif markdown"),
         ("run --sandbox = o", "off"),
