@@ -62,7 +62,7 @@ def _awaited(control: SessionControl) -> list[str]:
     resting = {one.name for one in backlog.team.members if not one.is_moving} if backlog.team else ()
     names = [name for name in backlog.helpers if name not in resting]
     if agent and (jobs := agent.executor.background).may_wake:
-        names += (job.name for job in jobs.running if job.is_awaited and not job.listens_on())
+        names += (job.name for job in jobs.running if job.is_awaited and job.wakes and not job.listens_on())
         names += filter(None, [turn_for_ended_jobs(agent)])
     return names
 

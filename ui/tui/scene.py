@@ -74,7 +74,9 @@ class Scene:
         self.viewport = Viewport((shown or self.transcript).blocks, RenderOptions(80, self.palette))
 
     def focus_on_next(self) -> None:
-        names = [None, *self.transcript.subagents, None]
+        members = [one.name for one in self.team.members] if self.team else []  # In the panel's order.
+        started = self.transcript.subagents
+        names = [None, *(name for name in dict.fromkeys([*members, *started]) if name in started), None]
         self.focus_on(names[names.index(self.focus) + 1] if self.focus in names else None)
 
     @property
