@@ -197,11 +197,12 @@ class Verify(Message, frozen=True):
                 "not_run": f"The verifier gave no verdict. {self.report}",
             }[self.status]
         command, _, rest = self.report.partition("\n")
+        why = " ".join(rest.strip().splitlines()[-2:])  # Of an output, its complaint and its exit code.
         return {
             "passed": f"Checks pass: {command}",
             "failed": f"Checks fail: {command}",
             "failed_before": f"Checks fail, as they did before this turn: {command}",
-            "not_run": f"The checks were not run: {command}. {rest}",
+            "not_run": f"The checks were not run: {command}. {why}",
         }[self.status]
 
 
