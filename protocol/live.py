@@ -11,9 +11,10 @@ from .wire import Message
 
 PROTOCOL_VERSION = 1  # Raise it with any change to a request or an event that an older bosun cannot read.
 
-# "events": the replay, and then each event. "status": a `LiveStatus` after each change. With either, requests
-# can be sent. "stop" ends the session, and is granted whatever the version.
-Purpose = Literal["events", "status", "stop"]
+# "events": the replay, and then each event. "status": a `LiveStatus` after each change. "overview": the same,
+# with changed lines, for which it runs git. With each, requests can be sent.
+# "stop" ends the session, and is granted whatever the version.
+Purpose = Literal["events", "status", "overview", "stop"]
 State = Literal["working", "needs_input", "idle"]
 
 
@@ -51,3 +52,7 @@ class LiveStatus(Message, frozen=True, kw_only=True):
     check: Verify | None  # The latest.
     result: TurnEnded | None  # Of the latest turn, or of a command if there has been no turn.
     error: str  # What went wrong in that.
+    last_turn: TurnEnded | None = None  # Also from before the session was reopened.
+    command_error: str = ""  # Why the latest command failed, unless a turn has begun since.
+    worktree: str | None = None  # Its name, if it works in one of bosun's.
+    changed_lines: tuple[int, int] | None = None  # Added and removed, as they were last counted.

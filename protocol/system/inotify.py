@@ -48,6 +48,11 @@ class Inotify:
     def is_open(self) -> bool:
         return self._inotify is not None
 
+    def fileno(self) -> int:
+        """It is readable while there are events to take."""
+        assert self._inotify
+        return self._inotify.fileno()
+
     def is_remote(self, device: int) -> bool:
         return self.is_open and device in self._remote_devices
 

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from ...protocol.conversation import Assistant, ToolResult, User
 from ...protocol.events import Error, TurnEnded
-from ...protocol.live import Address
+from ...protocol.live import Address, LiveStatus
 from ...protocol.requests import Open
 from ..errors import UserError
 from ..journal.branches import current_branch
-from ..journal.dormant import dormant_opening, forget_dormant
+from ..journal.dormant import dormant_opening, dormant_statuses, forget_dormant
 from ..journal.reader import read_saved
 from ..journal.store import SessionStore
 from ..settings.layers import home_folder
-from ..storage.live import SOCKET, live_entries
+from ..storage.live import LIVE, SOCKET, live_entries
 
 
 class LiveSessions:
@@ -33,12 +33,27 @@ class LiveSessions:
                 found.append(Address(session_id, int(pid), stem + SOCKET, key))
         return found
 
+    def make_folder(self) -> str:
+        """The one in which sessions appear, for whoever is to watch it."""
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder := self._home / LIVE).mkdir(mode=0o700, exist_ok=True)
+        return str(folder)
+
+    def dormant_work(self) -> list[LiveStatus]:
+        """Those that have exited for being idle, and whose worktree has yet to land."""
+        found = dormant_statuses(self._store.folder)
+        return [replace(one, ports=()) for one in found if one.worktree and os.path.isdir(one.cwd)]
+
     def address_of(self, session_id: str) -> Address | None:
         return next((one for one in self.addresses() if one.session_id == session_id), None)
 
     def id_of(self, name: str) -> str:
         """Of a session that is live or saved. The store does not list one in which nothing was said yet."""
-        live = [one.session_id for one in self.addresses() if name == one.session_id.rpartition("-")[2]]
+        live = [
+            one.session_id
+            for one in self.addresses()
+            if name in (one.session_id, one.session_id.rpartition("-")[2])
+        ]
         return live[0] if len(live) == 1 else self._store.find(name).name
 
     def latest_dormant(self, folder: Path) -> str | None:

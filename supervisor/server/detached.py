@@ -19,7 +19,7 @@ from ..execution.executor import Executor
 from ..journal.dormant import mark_dormant
 from ..processes.environment import find_program
 from .control import SessionControl
-from .live_status import state_of
+from .live_status import live_status, state_of
 from .resume import next_opening
 
 _NOTIFY_S = 5
@@ -91,10 +91,15 @@ async def _exit_later(control: SessionControl) -> None:
         await _sleep_soundly(min(_SETTLE_S, seconds))
         await _free_memory(agent.executor)
         await _sleep_soundly(max(seconds - _SETTLE_S, 0))
+    from .changed_lines import count_lines
+
+    await count_lines(control)
     if agent := _idle_agent(control):
         opening = next_opening(control.opening, agent, agent.journal.header.id)
         with contextlib.suppress(OSError):  # Then it stays, since it could not come back as it is.
-            mark_dormant(agent.journal.folder, replace(opening, last_status=status_of(agent)))
+            mark_dormant(
+                agent.journal.folder, replace(opening, last_status=status_of(agent)), live_status(control)
+            )
             control.end("The session was idle, so its process has exited. `bosun attach` reopens it.")
 
 

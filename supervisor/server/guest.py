@@ -74,7 +74,11 @@ async def _converse(channel: FrameChannel[Request], hello: Hello, control: Sessi
         await channel.send(status)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_read, channel, peer, control)
-            nursery.start_soon(_report, channel, peer, control, status if hello.purpose == "status" else None)
+            nursery.start_soon(_report, channel, peer, control, None if hello.purpose == "events" else status)
+            if hello.purpose == "overview":
+                from .changed_lines import keep_counting
+
+                nursery.start_soon(keep_counting, control)
             with contextlib.suppress(trio.BrokenResourceError):
                 for event in replay:
                     await channel.send(control.frontend.redactor.value(event))  # It may know more by now.

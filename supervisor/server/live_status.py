@@ -45,6 +45,10 @@ def live_status(control: SessionControl) -> LiveStatus:
         check=progress.check,
         result=progress.result,
         error=progress.error,
+        last_turn=progress.last_turn,
+        command_error=progress.command_error,
+        worktree=backlog.session.branch and backlog.session.branch.partition("/")[2],
+        changed_lines=progress.changed_lines,
     )
     return control.frontend.redactor.value(status)
 

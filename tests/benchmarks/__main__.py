@@ -21,6 +21,7 @@ GROUPS = [
     "browser",
     "tui",
     "diff",
+    "dash",
     "memory",
     "search",
     "sizes",

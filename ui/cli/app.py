@@ -91,7 +91,7 @@ def build_app() -> typer.Typer:
         app.command(name, cls=_Task, help=start.__doc__)(_taking_words(start))
     for command in (changes.review, changes.undo, changes.redo, changes.checkpoints, worktrees.land):
         app.command()(command)
-    for command in (live.ps, live.attach, live.send, live.wait, live.stop):
+    for command in (live.ps, live.dash, live.attach, live.send, live.wait, live.stop):
         app.command()(command)
     app.add_typer(sessions.app, name="sessions")
     app.add_typer(teams.app, name="team")

@@ -1,5 +1,6 @@
-"""The subcommands on live sessions: ps, attach, send, wait and stop."""
+"""The subcommands on live sessions: ps, dash, attach, send, wait and stop."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -13,6 +14,19 @@ def ps(context: typer.Context) -> int:
     from ..live.listing import list_live
 
     return list_live(as_json=context.obj.has("--json"))
+
+
+def dash(context: typer.Context) -> int:
+    """See all running sessions on one screen, and answer, start, review and land them there."""
+    from .tasks import can_use_the_screen
+
+    if not can_use_the_screen(context.obj):
+        return ps(context)
+    if context.obj.has("--worktree"):
+        raise CommandLineError("--worktree does not go with dash, which gives each task a fresh one.")
+    from ..dash.start import run_dash
+
+    return run_dash(context.obj.open_fields())
 
 
 def attach(context: typer.Context, session: Annotated[str, typer.Argument(metavar="[ID]")] = "") -> int:
@@ -36,7 +50,7 @@ def send(session: Annotated[str, typer.Argument(metavar="ID")], text: list[str])
 
     if not (message := " ".join(text).strip()):
         raise CommandLineError(f'there is no message. Give one, as in: bosun send {session} "add a test"')
-    send_message(session, message)
+    send_message(session, message, os.environ)
 
 
 def wait(context: typer.Context, session: Annotated[str, typer.Argument(metavar="ID")]) -> int:

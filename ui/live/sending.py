@@ -1,8 +1,8 @@
 """`bosun send`."""
 
 import contextlib
-import os
 import sys
+from collections.abc import Mapping
 
 from ...protocol.interaction import Disconnected, Received
 from ...protocol.requests import Prompt
@@ -13,13 +13,14 @@ from ..background import attach_to
 from ..transport.attachment import SessionGoneError
 
 
-def send_message(name: str, text: str) -> None:
+def send_message(name: str, text: str, env: Mapping[str, str]) -> None:
     """It is never taken for a command, since it may be anyone's text."""
-    sessions, prompt = LiveSessions(os.environ), Prompt(text, is_literal=True, wants_receipt=True)
+    sessions, prompt = LiveSessions(env), Prompt(text, is_literal=True, wants_receipt=True)
     session_id = sessions.id_of(name)
     # It may exit for being idle just as the message comes.
     if not (
-        _deliver(session_id, prompt) or (sessions.reopening(session_id) and _deliver(session_id, prompt))
+        _deliver(session_id, prompt, env)
+        or (sessions.reopening(session_id) and _deliver(session_id, prompt, env))
     ):
         raise UserError(
             f"Session {session_id} is not running, so nothing was sent. "
@@ -27,9 +28,9 @@ def send_message(name: str, text: str) -> None:
         )
 
 
-def _deliver(session_id: str, prompt: Prompt) -> bool:
+def _deliver(session_id: str, prompt: Prompt, env: Mapping[str, str]) -> bool:
     with contextlib.suppress(SessionGoneError):
-        attachment, status = attach_to(session_id, "status", os.environ)
+        attachment, status = attach_to(session_id, "status", env)
         with contextlib.closing(attachment):
             attachment.send(prompt)
             while not isinstance(answer := attachment.receive(None), Received | Disconnected):

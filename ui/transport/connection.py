@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from ...protocol import wire
 from ...protocol.events import Event
@@ -22,7 +22,7 @@ class Connection:
         elif not self._writer.is_closing():
             self._writer.write(wire.encode(request))
 
-    async def events(self) -> AsyncIterator[Event]:
+    async def events(self) -> AsyncGenerator[Event, None]:
         """They end when the supervisor has gone."""
         reader, writer = await asyncio.open_unix_connection(sock=self.link.socket.dup())
         self._writer, decoder = writer, wire.Decoder[Event](Event)

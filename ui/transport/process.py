@@ -7,6 +7,7 @@ Keep its imports light: the TUI starts the process first, so that both load at o
 import contextlib
 import socket
 import subprocess
+import threading
 from collections.abc import Mapping
 
 from ...protocol.system.python import python_module
@@ -52,3 +53,4 @@ class SupervisorProcess:
             self.socket.shutdown(socket.SHUT_WR)
         drain(self.socket)
         self.socket.close()
+        threading.Thread(target=self._process.wait, daemon=True).start()  # We may outlive it: no zombie.

@@ -3,35 +3,27 @@
 import asyncio
 import importlib
 import os
-import signal
-import time
 from collections.abc import Mapping
 
 from textual import events as terminal
-from textual.app import App, ComposeResult
-from textual.geometry import Offset
 
 from ...protocol import events, interaction
 from ...protocol.requests import Answer, Open, Prompt, Request
 from ...protocol.teams import TeamShown
-from ...protocol.text import counted, printable
+from ...protocol.text import printable
 from ..transport.connection import Connection
 from ..transport.link import Link
 from ..transport.process import SupervisorProcess
-from .canvas import MARGIN, Canvas
+from .canvas_app import CanvasApp
 from .clipboard import Clipboard, ClipboardError
-from .desktop import Desktop
-from .driver import BackgroundFound, Driver, FeaturesFound
+from .driver import BackgroundFound, FeaturesFound
+from .input.field import Panel
 from .keys import AppActions, Keys
 from .overlay import Overlay
 from .scene import Scene
-from .suspend import Suspender
 
-_FRAME_S = 1 / 60
-_ANIMATION_S = 0.1
 _LONG_TURN_S = 8
 _LONG_FLASH_S = 5
-_WHEEL_ROWS = 3
 _RESUME = events.Question(
     "confirm",
     "bosun's supervisor has died, and all that it ran has ended. The session is saved. Resume it?",
@@ -43,9 +35,7 @@ _CUT_SHORT = (
 )
 
 
-class BosunApp(App[None], inherit_bindings=False):
-    ALLOW_SELECT = ENABLE_COMMAND_PALETTE = False
-
+class BosunApp(CanvasApp):
     def __init__(
         self,
         link: Link,
@@ -55,15 +45,14 @@ class BosunApp(App[None], inherit_bindings=False):
         demo_task: str,
         goal: str,
     ) -> None:
-        super().__init__(driver_class=Driver, ansi_color=True)
+        super().__init__()
         self.connection = Connection(link)
-        self.failure: Exception | None = None
         self.is_detached = self._has_lost_supervisor = False
         self._exit_message = self._worktree_message = ""
         self._farewell: str | None = None  # The supervisor's, when it has closed the connection on purpose.
         self._opening, self._env, self._demo_task, self._goal = opening, env, demo_task, goal
-        self._scene, self._canvas = Scene(os.fsdecode(opening.folder), self._send, self._edit_file), Canvas()
-        self._suspender, self._system_clipboard = Suspender(self), Clipboard()
+        self._scene = Scene(os.fsdecode(opening.folder), self._send, self._edit_file)
+        self._system_clipboard = Clipboard()
         self._overlay = Overlay(self._scene.image_renderer, self._canvas, self._write)
         actions = AppActions(
             self._send,
@@ -74,9 +63,7 @@ class BosunApp(App[None], inherit_bindings=False):
             lambda: self.run_worker(self._paste_clipboard()),
             lambda: self.connection.link.is_guest,
         )
-        self._keys, self._desktop = Keys(self._scene, actions), Desktop(self._write)
-        self._next_frame: asyncio.TimerHandle | None = None
-        self._not_before = 0.0
+        self._keys = Keys(self._scene, actions)
         self._remark = remark  # For when the next session has opened.
 
     @property
@@ -93,40 +80,22 @@ class BosunApp(App[None], inherit_bindings=False):
             return f"{printable(session.words_on_detaching)}\n"
         return self._worktree_message or self._exit_message
 
-    def compose(self) -> ComposeResult:
-        yield self._canvas
+    @property
+    def _shown_scene(self) -> Scene:
+        return self._scene
 
-    def on_mount(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda n=number: self.exit(return_code=128 + n)
-            )
-        self._suspender.listen()
+    def _begin(self) -> None:
         self._connect(self._opening)
         if self._demo_task:
             self._send(Prompt(self._demo_task))
         if self._goal:
             self._send(Prompt.for_goal(self._goal))
-        self._draw()
 
-    async def on_event(self, event: terminal.Event) -> None:
-        """Input does not go through Textual's queues of widgets, where a later key can overtake."""
-        match event:
-            case terminal.Key():
-                self._desktop.is_focused = True
-                self._keys.press(event.key, event.character)
-            case terminal.Paste():
-                self._keys.paste(event.text)
-            case terminal.MouseEvent():
-                if not self._point(event):
-                    return
-            case terminal.AppFocus() | terminal.AppBlur():
-                self._desktop.is_focused = isinstance(event, terminal.AppFocus)
-            case _:
-                await super().on_event(event)
-                if not isinstance(event, terminal.Resize):
-                    return
-        self._draw_soon(0)
+    def _press(self, key: str, character: str | None) -> None:
+        self._keys.press(key, character)
+
+    def _paste(self, text: str) -> None:
+        self._keys.paste(text)
 
     def on_background_found(self, found: BackgroundFound) -> None:
         self._scene.has_light_background = found.is_light
@@ -140,23 +109,7 @@ class BosunApp(App[None], inherit_bindings=False):
         self._overlay.follow_painting()
 
     def _point(self, event: terminal.MouseEvent) -> bool:
-        mouse, viewport, x = self._scene.mouse, self._scene.viewport, event.x - MARGIN
-        diff = self._scene.diff
-        match event:
-            case terminal.MouseScrollUp() | terminal.MouseScrollDown():
-                direction = 1 if isinstance(event, terminal.MouseScrollDown) else -1
-                (diff or viewport).scroll(_WHEEL_ROWS * direction)
-            case terminal.MouseDown(button=1) if diff:
-                diff.click(x, event.y)
-            case terminal.MouseDown(button=1):
-                mouse.press(viewport, x, event.y)
-            case terminal.MouseMove(button=1):
-                mouse.drag(viewport, x, event.y)
-            case terminal.MouseUp():
-                self._copy(mouse.release(viewport, x))
-            case _:
-                return False
-        return True
+        return self._point_in(self._scene, event)
 
     def _connect(self, opening: Open) -> None:
         if not self.connection.link.is_guest:
@@ -167,8 +120,10 @@ class BosunApp(App[None], inherit_bindings=False):
         async for event in self.connection.events():
             self._scene.apply(event)
             self._react(event)
-            is_stream = isinstance(event, events.Delta | events.CallOutput | events.Relayed)
-            self._draw_soon(max(self._not_before - time.monotonic(), 0) if is_stream else 0)
+            if isinstance(event, events.Delta | events.CallOutput | events.Relayed):
+                self._draw_after_a_rest()
+            else:
+                self._draw_soon(0)
         if not self._exit:
             self._has_lost_supervisor = True
             self._desktop.show_progress(False)
@@ -207,7 +162,7 @@ class BosunApp(App[None], inherit_bindings=False):
             case events.Settled():
                 self._desktop.show_progress(bool(self._scene.footer.turn_began))
             case interaction.Copy():
-                self._copy(event.text)
+                self._copy(self._scene, event.text)
             case interaction.Quit() | interaction.Disconnected():
                 self._leave(event)
 
@@ -246,12 +201,6 @@ class BosunApp(App[None], inherit_bindings=False):
             draft.set("")
             self._scene.composer.take_back(text)
 
-    def _edit_file(self, path: bytes, line: int) -> bool:
-        from .editor import edit_file
-
-        with self._suspender.away():
-            return edit_file(os.fsdecode(path), line)
-
     async def _paste_clipboard(self) -> None:
         try:
             self._keys.paste(await asyncio.to_thread(self._system_clipboard.read))
@@ -259,50 +208,14 @@ class BosunApp(App[None], inherit_bindings=False):
             self._scene.footer.flash(str(error), _LONG_FLASH_S)
         self._draw_soon(0)
 
-    def _copy(self, text: str) -> None:
-        if text:
-            self._scene.footer.flash(f"Copied {counted(len(text), 'character')}.")
-            if warning := self._desktop.copy(text):
-                self._scene.apply(events.Notice(warning))
-
-    def _draw_soon(self, delay_s: float) -> None:
-        loop = asyncio.get_running_loop()
-        if self._next_frame and self._next_frame.when() <= loop.time() + delay_s:
-            return
-        if self._next_frame:
-            self._next_frame.cancel()
-        self._next_frame = loop.call_later(delay_s, self._draw)
-
-    def _draw(self) -> None:
-        self._next_frame, began = None, time.monotonic()
-        width, height = self.size
-        try:
-            frame = self._scene.frame(max(width - 2 * MARGIN, 8), max(height, 1))
-            self._canvas.show(frame.rows, width, self._scene.palette.page)
-            self._overlay.show(frame.rows)
-        except Exception as error:  # A timer's callback has no one else to report to.
-            self._handle_exception(error)
-            return
-        if isinstance(self._driver, Driver):
-            self._driver.expects_secret = self._scene.questions.is_secret
-        x, y = frame.cursor or (0, 0)
-        self.cursor_position = Offset(x + MARGIN, y)
-        # A stream never gets more than a third of the time, however hard it is to draw.
-        self._not_before = began + max(_FRAME_S, 3 * (time.monotonic() - began))
-        if self._scene.is_animated:
-            self._draw_soon(_ANIMATION_S)
+    def _paint(self, width: int, height: int) -> Panel:
+        frame = self._scene.frame(width, height)
+        self._canvas.show(frame.rows, self.size.width, self._scene.palette.page)
+        self._overlay.show(frame.rows)
+        return frame
 
     def _send(self, request: Request) -> None:
         self.connection.send(request)
-
-    def _write(self, sequence: str) -> None:
-        if self._driver:
-            self._driver.write(sequence)
-
-    def _handle_exception(self, error: Exception) -> None:
-        """In place of Textual's traceback, which would show local variables too."""
-        self.failure = self.failure or getattr(error, "error", error)
-        self.exit(return_code=1)
 
     def on_unmount(self) -> None:
         self._overlay.close()

@@ -14,7 +14,7 @@ from .input.composer import Composer
 from .input.field import Panel
 from .input.questions import Questions, Reply
 from .render.images import ImageRenderer, image_protocol
-from .render.palette import Palette, PaletteName, palette_named
+from .render.palette import Palette, has_light_background, palette_for
 from .render.rows import Row
 from .team import team_rows
 from .transcript.blocks import NoticeBlock, RenderOptions
@@ -48,7 +48,8 @@ class Scene:
         self.image_renderer = ImageRenderer()
         self._previews = Previews(self.image_renderer, send)
         self.unfolds_all = False
-        self.has_light_background = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+        self.has_light_background = has_light_background()
+        self.is_peek = False  # In the dashboard, where Esc only goes back, and nothing paints over the rows.
         self._folder, self._send, self._edit = folder, send, edit
         self.diff: DiffScreen | None = None  # While it is open, it has the whole screen and all input.
         self.team: TeamShown | None = None
@@ -81,9 +82,7 @@ class Scene:
 
     @property
     def palette(self) -> Palette:
-        theme = self.footer.status.theme
-        name: PaletteName = theme if theme != "auto" else "light" if self.has_light_background else "dark"
-        return palette_named("none" if os.environ.get("NO_COLOR") else name, paints_page=theme != "auto")
+        return palette_for(self.footer.status.theme, self.has_light_background)
 
     def apply(self, event: events.Event) -> None:
         self.transcript.apply(event)
@@ -180,7 +179,11 @@ class Scene:
         is_cramped = dialog is not None and height < _ROOMY_HEIGHT
         if dialog:
             dock = dialog.panel(
-                width, max(height * 2 // 3, min(height - 2, 12)), palette, is_cramped=is_cramped
+                width,
+                max(height * 2 // 3, min(height - 2, 12)),
+                palette,
+                is_cramped=is_cramped,
+                escape="goes back" * self.is_peek,
             )
         else:
             dock = self.composer.panel(self._hint(), width, height * 2 // 3, palette)
@@ -194,6 +197,7 @@ class Scene:
             os.environ,
             self.image_renderer.is_old_kitty,
         )
+        protocol = "blocks" if self.is_peek and protocol != "off" else protocol
         self.viewport.options = options = RenderOptions(
             width, palette, self._folder, self.unfolds_all, height, protocol
         )
@@ -223,6 +227,8 @@ class Scene:
     def _hint(self) -> str:
         if self.focus:
             return f"Write to {self.focus} · ctrl+t shows the next · esc goes back"
+        if self.is_peek:
+            return "Write to it · esc goes back" + " · ctrl+c stops the turn" * self.footer.is_busy
         if self.team_is_working and not self.footer.is_busy:
             return "esc stops and pauses the team · type to the coordinator"
         if any(block.is_command for block in self.transcript.running.values()):

@@ -32,7 +32,7 @@ def run_tui(
 ) -> int:
     """The remark is shown, and the task or the goal sent, as soon as the session is open."""
     env = take_environment()
-    with contextlib.closing(attachment or SupervisorProcess(env)) as link, _guarding_the_terminal():
+    with contextlib.closing(attachment or SupervisorProcess(env)) as link, guarding_the_terminal():
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
             # SSH drops this, and an image is named to these terminals by an exact colour.
             os.environ.setdefault("COLORTERM", "truecolor")
@@ -78,7 +78,7 @@ def _let_the_team_finish(link: Link, before: str, after: str) -> None:
 
 
 @contextlib.contextmanager
-def _guarding_the_terminal() -> Iterator[None]:
+def guarding_the_terminal() -> Iterator[None]:
     """No process can clean up after its own `kill -9`."""
     guard = subprocess.Popen(
         ["/bin/sh", "-c", _GUARD],

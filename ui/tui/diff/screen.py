@@ -1,7 +1,7 @@
 """The diff screen: its keys, and its frame. It changes no file itself, but asks the supervisor to."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -10,6 +10,7 @@ from ....protocol.diffs import Changeset, DiffRequest, DiffUpdated, ReloadDiff, 
 from ....protocol.requests import Prompt
 from ....protocol.text import counted
 from ..input.field import Panel, stacked
+from ..render.hints import hint_spans
 from ..render.palette import Palette, Role
 from ..render.rows import BOLD, Row, cells_of, clipped, spread, wrap_text
 from .comments import Comments
@@ -174,9 +175,9 @@ class DiffScreen:
         right = [Segment(" · ".join(filter(None, [sending, news])), palette.warning)]
         hints = {key: word for key, word in _HINTS.items() if key != "x" or self._changeset.can_revert}
         for key in _FIRST_TO_GO:
-            if cells_of(_hint_spans(hints, palette)) + cells_of(right) + 2 * bool(sending or news) > width:
+            if cells_of(hint_spans(hints, palette)) + cells_of(right) + 2 * bool(sending or news) > width:
                 hints.pop(key, None)
-        return Panel([Row(spread(_hint_spans(hints, palette), right if sending or news else [], width))])
+        return Panel([Row(spread(hint_spans(hints, palette), right if sending or news else [], width))])
 
     @property
     def _lines(self) -> FileLines:
@@ -280,13 +281,6 @@ class DiffScreen:
             self._ask(ReloadDiff(self._changeset.subject))
         else:
             self._say("The editor failed. $EDITOR names it.")
-
-
-def _hint_spans(hints: Mapping[str, str], palette: Palette) -> list[Segment]:
-    pairs = (
-        (Segment("  "), Segment(key, BOLD), Segment(f" {word}", palette.dim)) for key, word in hints.items()
-    )
-    return [span for pair in pairs for span in pair][1:]
 
 
 def _filled(row: Row, width: int) -> Row:

@@ -66,13 +66,18 @@ class QuestionDialog:
         if self._choices:
             self._choices.follow(self.draft.whole)
 
-    def panel(self, width: int, height: int, palette: Palette, *, is_cramped: bool) -> Panel:
-        """A cramped one does without a frame, to leave the rows to what is asked about."""
+    def panel(
+        self, width: int, height: int, palette: Palette, *, is_cramped: bool, escape: str = ""
+    ) -> Panel:
+        """A cramped one does without a frame, to leave the rows to what is asked about.
+
+        `escape` says what Esc does, if not the usual.
+        """
         question = self.question
         tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
         draft = self.draft.as_dots() if question.kind == "secret" else self.draft
         field = Field(draft, width).panel(
-            Segment("› ", tone), self._hint(), max(height // 2, 2) if question.prefill else 2, palette
+            Segment("› ", tone), self._hint(escape), max(height // 2, 2) if question.prefill else 2, palette
         )
         room = max(height - len(field.rows) - (1 if is_cramped else 3), 2)
         if self._choices:
@@ -119,12 +124,12 @@ class QuestionDialog:
                 self._keep(line)
         return answer
 
-    def _hint(self) -> str:
+    def _hint(self, escape: str) -> str:
         question = self.question
         hint = _HINTS["line" if question.kind == "ask" and not question.options else question.kind]
         if question.kind in ("line", "secret", "ask") and (default := default_hint(question)):
             hint = f"Enter for {default} · or type"
-        escape = "stops the turn" if question.call_id else "cancels"
+        escape = escape or ("stops the turn" if question.call_id else "cancels")
         return hint if question.kind == "confirm" else f"{hint} · esc {escape}"
 
     def _keys(self, width: int, palette: Palette) -> list[Row]:

@@ -1,9 +1,12 @@
 """The colours of each theme."""
 
 import functools
+import os
 from typing import Literal, NamedTuple
 
 from rich.style import Style
+
+from ....protocol.interaction import Theme
 
 PaletteName = Literal["dark", "light", "ansi", "none"]
 Role = Literal["dim", "accent", "good", "warning", "bad", "code", "keyword", "string", "number"]
@@ -52,6 +55,16 @@ _STYLES: dict[PaletteName, tuple[str, ...]] = {
         "bold", "reverse", "", "underline", "", "underline",
     ),
 }  # fmt: skip
+
+
+def has_light_background() -> bool:
+    """A guess, until the terminal has said."""
+    return os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+
+
+def palette_for(theme: Theme, is_light: bool) -> Palette:
+    name: PaletteName = theme if theme != "auto" else "light" if is_light else "dark"
+    return palette_named("none" if os.environ.get("NO_COLOR") else name, paints_page=theme != "auto")
 
 
 @functools.cache
