@@ -27,9 +27,16 @@ class Repository(msgspec.Struct, frozen=True):
 
     @property
     def main_checkout(self) -> Path:
-        """A bare repository has none, and then it is this worktree."""
-        is_linked = self.common_dir != self.git_dir and self.common_dir.name == ".git"
-        return self.common_dir.parent if is_linked else self.top
+        """The git directory of a bare repository or a submodule lies in none.
+
+        Then it is this worktree, or for one of bosun's, the one that holds it.
+        """
+        if self.common_dir == self.git_dir:
+            return self.top
+        if self.common_dir.name == ".git":
+            return self.common_dir.parent
+        outer = find_repository(self.top.parent) if self.top.parent.name == "worktrees" else None
+        return outer.top if outer and outer.common_dir == self.common_dir else self.top
 
 
 def find_repository(folder: Path) -> Repository | None:

@@ -22,9 +22,9 @@ _SAME_INSTALL_S = 1  # An installer may write the lock file last.
 
 async def install_merged_dependencies(agent: Agent, git: Plumbing) -> None:
     """Otherwise an upgrade would be checked with the old version. Only the worktree's copy changes."""
-    top, main = git.repository.top, git.repository.main_checkout
-    for lock in _in_use(await git.names("ls-files", "-z"), main):
-        if is_a_copy(top / lock, main / lock) and not _is_newer_than_installed(main / lock):
+    top, parent = git.repository.top, agent.workspace.mirrors[0].original
+    for lock in _in_use(await git.names("ls-files", "-z"), parent):
+        if is_a_copy(top / lock, parent / lock) and not _is_newer_than_installed(parent / lock):
             continue
         command = in_folder(
             os.path.relpath(top / lock.parent, agent.workspace.root), INSTALLERS[lock.name].update

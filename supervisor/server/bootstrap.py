@@ -60,7 +60,7 @@ from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool
 from ..tools.registry import load_registry
-from ..worktrees.location import worktree_around
+from ..worktrees.location import from_users_checkout
 from ..worktrees.rescue import rescued_work
 from .resume import saved_folder
 from .worktree import worktree_for
@@ -109,7 +109,9 @@ async def open_session(
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
         workspace = msgspec.structs.replace(
-            workspace, worktree=worktree and worktree_around(root), is_unfenced=settings.disposable
+            workspace,
+            worktree=worktree and from_users_checkout(worktree.mirror),
+            is_unfenced=settings.disposable,
         )
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)

@@ -24,7 +24,7 @@ from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
 from ..sandbox.folders import hold_project
 from ..workspace.paths import Mirror, Workspace
-from ..worktrees.location import worktree_around
+from ..worktrees.location import from_users_checkout
 from .registry import Subagent
 
 # Claude Code's agent files name a family, which means something only to Anthropic.
@@ -133,9 +133,9 @@ def _all_of(worktree: Mirror, parents: Workspace) -> Workspace:
     """A conflict may lie outside the folder that the session was started in."""
     root = worktree.forth(parents.root)
     added = parents.added if root == worktree.copy else (*parents.added, worktree.copy)
-    if root == parents.root or not (from_main := worktree_around(worktree.copy)):
+    if root == parents.root or not (mirror := from_users_checkout(worktree)):
         return replace(parents, added=added)
-    return replace(parents, root=root, added=added, worktree=None, isolations=(from_main,))
+    return replace(parents, root=root, added=added, worktree=None, isolations=(mirror,))
 
 
 async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:

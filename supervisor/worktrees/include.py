@@ -20,8 +20,10 @@ from ..workspace.paths import Mirror
 # Small things that git ignores and the code needs. Tools delete them freely, so they cannot be mounted.
 _NEEDED = re.compile(
     r"\.env(\.[\w.-]+)?|_?version\.py|.*\.so|.*\.egg-info/|\.pnp\.(cjs|loader\.mjs)|uv\.lock|Cargo\.lock"
+    r"|\.npmrc"
 )
 _BUILT_FOR_NODE = ("dist/", "build/", "lib/")
+_HUSKY = ".husky/_/"  # Without it, git would run none of the project's hooks, and not say so.
 _MAX_BYTES, _MAX_FILES = 64 * 2**20, 5000
 
 
@@ -40,7 +42,9 @@ def _needed(top: Path, ignored: Iterable[str]) -> list[str]:
         path = top / name
         last = path.name + "/" * name.endswith("/")
         is_built = last in _BUILT_FOR_NODE and (path.parent / "package.json").exists()
-        if (_NEEDED.fullmatch(last) or is_built) and not name.startswith(f"{PROJECT_FOLDER}/"):
+        if (_NEEDED.fullmatch(last) or is_built or _HUSKY in name) and not name.startswith(
+            f"{PROJECT_FOLDER}/"
+        ):
             with contextlib.suppress(OSError):
                 inside = itertools.islice(path.rglob("*"), _MAX_FILES) if last.endswith("/") else [path]
                 sizes = [one.lstat().st_size for one in inside]

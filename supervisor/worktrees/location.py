@@ -36,6 +36,11 @@ def in_main_checkout(workspace: Path, request: Open) -> Open:
     return replace(request, folder=os.fsencode(folder if folder.is_dir() else around.original), worktree=None)
 
 
+def from_users_checkout(entered: Mirror) -> Mirror | None:
+    """The checkout that it was entered from need not be the main one. Bosun's own worktrees do not count."""
+    return worktree_around(entered.copy) if worktree_around(entered.original) else entered
+
+
 def worktree_around(folder: Path) -> Mirror | None:
     repository = find_repository(folder) if f"/{WORKTREES_FOLDER}/" in str(folder) else None
     if repository and repository.top.parent == repository.main_checkout / WORKTREES_FOLDER:

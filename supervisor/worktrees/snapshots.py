@@ -18,6 +18,7 @@ FROM = "bosun: started from "  # In a branch's log, before the name of that comm
 GITLINK = "160000"  # The mode of an entry that only names another repository's commit.
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", "node_modules", ".venv"})
+_TEST_DATA = frozenset({"fixture", "fixtures", "__fixtures__", "testdata"})
 _MAX_FILE_BYTES = 64 * 2**20
 
 
@@ -65,7 +66,11 @@ async def snapshot_of_users_tree(
 
 def is_cache(name: str) -> bool:
     """Running the project makes these, ignored or not, and they are nobody's work."""
-    return not _CACHES.isdisjoint(name.split("/"))
+    parts = name.split("/")
+    # Among a test's data, `node_modules` is written by hand. A package may have such data of its own.
+    if not _TEST_DATA.isdisjoint(name.partition("node_modules/")[0].split("/")):
+        parts = [part for part in parts if part != "node_modules"]
+    return not _CACHES.isdisjoint(parts)
 
 
 async def outside_git(git: Plumbing) -> tuple[list[str], list[str]]:

@@ -134,6 +134,23 @@ def test_in_a_hidden_home_the_parents_own_files_stay_hidden(project, model, bubb
     assert model.results == ["Hello."]
 
 
+@pytest.mark.parametrize("kind", [["--bare"], []])
+def test_it_starts_from_and_lands_in_the_users_own_linked_worktree(project, model, kind):
+    project.write(".gitignore", "/node_modules/\nout/\n")
+    project.commit()
+    project.git("clone", "-q", *kind, ".", store := project.base / "store")
+    project.git("-C", store, "worktree", "add", "-qb", "mine", root := project.base / "mine")
+    project.write(root / "node_modules/pad", "pad\n")
+    project.write(root / ".husky/_/.gitignore", "*\n")
+    project.write(root / ".husky/_/h", "hook\n")
+    work = "mkdir -p out fixtures/node_modules; touch out/report fixtures/node_modules/x"
+    model.script(runs(f"{work}; cat node_modules/pad .husky/_/h"))
+    project.bosun("run", "--permission-mode", "auto", *SIDE, "work", cwd=root)
+    assert model.results == ["pad\nhook"] and project.bosun("land", "side", cwd=root).code == 0
+    assert project.git("-C", root, "ls-files", "fixtures") == "fixtures/node_modules/x\n"
+    assert len(list(project.base.glob("*/.bosun/kept/side/out/report"))) == 1
+
+
 def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):
     project.commit()
     with socket.create_server(("127.0.0.1", 0)) as free:
