@@ -57,6 +57,7 @@ class Changeset(Message, frozen=True):
     title: str
     files: tuple[ChangedFile, ...]
     can_revert: bool = False
+    whereabouts: str = ""  # For the model, with comments on changes that are not in its own files.
 
     @property
     def totals(self) -> str:

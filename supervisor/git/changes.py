@@ -81,7 +81,9 @@ async def between(git: Git, *span: str) -> Changes:
 async def fork_point(git: Git, base: str) -> str:
     if not (commit := await git.read("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")):
         raise UsageError(f"{base} is no branch, tag or commit here. It may have to be fetched first.")
-    if not (point := await git.read("merge-base", commit.strip(), "HEAD")):
+    # While the base is being merged in, its changes are in the files but are no work of this side.
+    merging = await git.read("rev-parse", "--verify", "--quiet", "MERGE_HEAD") or ""
+    if not (point := await git.read("merge-base", commit.strip(), "HEAD", *merging.split())):
         raise UsageError(
             f"HEAD shares no history with {base}. In a shallow clone, run `git fetch --unshallow`."
         )

@@ -139,6 +139,7 @@ async def _bring_onto(base: Base, work: Work, worktree: NamedWorktree, agent: Ag
         changed = await differing(work.git, await work.git.text("merge-base", onto, tip), tip)
         checks = checks_for(agent, worktree.mirror, checkout.repository.top if checkout else None, changed)
         if conflicts or checks:
+            work.records.change(work.name, check=None)  # That result is not the merge's.
             tip = await Checking(work, worktree, onto, checks).fit_commit(agent)
         if await base.tip() == onto:
             return await _advance(base, work, Landed(onto, tip), agent, is_checked=bool(checks))

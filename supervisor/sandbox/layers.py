@@ -47,6 +47,7 @@ class Layers:
         """Without namespaces to mount them in, they are copied."""
         async with self._updating:
             await self._list()
+            self._remove_links_to_parents()
             sources = {
                 self._top / name: source
                 for name in self._names
@@ -89,6 +90,14 @@ class Layers:
                 name for top, its in zip(tops, ignored, strict=True) for name in dependency_folders(top, its)
             }
             self._names, self.ignored, self._listed_at = sorted(names), ignored[0], now
+
+    def _remove_links_to_parents(self) -> None:
+        """A set-up command may have borrowed a folder so. The link would now lead to itself."""
+        for name in self._names:
+            if os.path.realpath(self._top / name) == str(source_of(name, self._mirrors)):
+                with contextlib.suppress(OSError):
+                    if (self._top / name).parent.resolve().is_relative_to(self._top):
+                        (self._top / name).unlink()
 
     async def _mount_if_changed(self, sources: dict[Path, Path], network: PrivateNetwork) -> None:
         """An overlay goes on showing what its lower layer once held."""

@@ -32,11 +32,17 @@ def lead_to_worktree(
             rights |= _still_shown(original, rights, ignored) | rights
         rights[original] = "none"
         free = (name for name in names if not any(is_within(path, f"{original}/{name}") for path in kept))
-        links += ((f"{original}/{name}", f"{top}/{name}") for name in free)
+        pairs = ((f"{original}/{name}", f"{top}/{name}") for name in free)
+        # The worktree may link to the parent's data, and a link back would make a loop.
+        links += (pair for pair in pairs if not _leads_into(pair[1], pair[0]))
     places = tuple(f"{link}/" for link, _ in links)
     for path in [path for path in rights if f"{path}/".startswith(places)]:
         del rights[path]
     return links
+
+
+def _leads_into(path: str, folder: str) -> bool:
+    return os.path.islink(path) and is_within(os.path.realpath(path), folder)
 
 
 def _still_shown(original: str, rights: dict[str, Right], ignored: Collection[str]) -> dict[str, Right]:

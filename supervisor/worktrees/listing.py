@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ...protocol.text import counted, headline, valid_text
 from ..errors import UsageError, UserError
-from ..git.changes import FileChange, between, uncommitted
+from ..git.changes import FileChange, between, fork_point, uncommitted
 from ..git.client import find_repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing
 from .branches import branches, is_an_attempt, start_of
@@ -69,9 +69,10 @@ async def entry_of(name: str, git: Plumbing, home: Path) -> Entry:
     branch = valid_text(await current_branch(own) or "") or None
     entry = await _described(Entry(name, valid_text(str(folder)), branch, ""), own, home)
     changed = _own_work((await uncommitted(own.git)).files)
+    is_merging = await own.find("MERGE_HEAD")
     facts = [
         "in use" if _is_in_use(folder) else "",
-        _if_any(len(changed), "uncommitted file"),
+        "a merge to finish" if is_merging else _if_any(len(changed), "uncommitted file"),
         _if_any(entry.ahead, "unmerged commit"),
     ]
     return replace(entry, state=", ".join(filter(None, facts)) or "nothing new")
@@ -113,8 +114,9 @@ async def _described(entry: Entry, git: Plumbing, home: Path) -> Entry:
             start_of(git, entry.branch, base) if entry.branch else git.text("merge-base", base, tip)
         )
         reader = replace(git.git, folder=git.repository.top)
+        since = await fork_point(reader, base) if entry.path and await git.find("MERGE_HEAD") else start
         files = _own_work(
-            (await (uncommitted(reader, start) if entry.path else between(reader, start, tip))).files
+            (await (uncommitted(reader, since) if entry.path else between(reader, since, tip))).files
         )
         return replace(
             entry,

@@ -30,7 +30,9 @@ def changeset_of(subject: str, source: Source, *, can_revert: bool) -> Changeset
         size = len(file.hunks) if file.hunks.isascii() else len(file.hunks.encode())
         files.append(file if size <= room else replace(file, hunks="", note=LEFT_OUT))
         room -= size if size <= room else 0
-    return Changeset(subject, valid_text(source.title), tuple(files), can_revert)
+    return Changeset(
+        subject, valid_text(source.title), tuple(files), can_revert, valid_text(source.whereabouts)
+    )
 
 
 def version_of(patch: FilePatch) -> str:

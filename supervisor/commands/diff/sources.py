@@ -29,6 +29,7 @@ class Source(NamedTuple):
     root: Path  # Paths are shown relative to it.
     is_on_disk: bool = True  # Otherwise its new side is a commit.
     if_empty: str = "Nothing has changed."
+    whereabouts: str = ""
 
 
 async def read_source(subject: str, git: Git, home: Path, undoer: Undoer) -> Source:
@@ -132,11 +133,17 @@ async def _of_bosuns_branch(git: Git, home: Path, branch: str, below: str) -> So
     inside = git.folder.relative_to(repository.top)
     if is_there(folder := worktrees_folder(repository) / branch.removeprefix(BRANCH_PREFIX), repository):
         there = replace(git, folder=folder)
-        return await _of_folder(there, home, folder / inside / below if below != "." else None)
+        source = await _of_folder(there, home, folder / inside / below if below != "." else None)
+        way = f"The user can continue that work with `bosun --worktree {folder.name} continue`."
+        where = (
+            f"These changes are in the worktree {folder}. Do not edit your own files in their place. {way}"
+        )
+        return source if folder == repository.top else source._replace(whereabouts=where)
     at_top = replace(git, folder=repository.top)
     span = await start_of(plumbing, branch), f"refs/heads/{branch}"
     patches = await patches_between(at_top, span, str(inside / below) if below != "." else below)
-    return Source(f"The branch {branch}", patches, repository.top, is_on_disk=False)
+    where = f"These changes are on the branch {branch}, and not in your files unless it has been applied."
+    return Source(f"The branch {branch}", patches, repository.top, is_on_disk=False, whereabouts=where)
 
 
 async def _commit(git: Git, name: str) -> str:

@@ -145,6 +145,7 @@ def test_a_worktree_is_shown_against_its_base_also_from_outside(project, ui):
     assert [event["hunks"][-3:] for event in run.events("diff")] == ["+1\n", "+2\n"]
     outside = diff(ui, "side")
     assert list(listing(outside)) == ["committed", "loose"] and not outside.can_revert
+    assert "Do not edit your own files" in outside.whereabouts
     assert revert(ui, outside, "loose").has_failed and os.path.exists(outside.files[1].location)
     assert list(listing(diff(ui, "...bosun/side"))) == ["committed"]
     assert list(listing(diff(ui, "HEAD~ later"))) == ["later"]

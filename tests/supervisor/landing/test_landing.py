@@ -58,7 +58,7 @@ def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(proje
 def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_does_not_land(project, model):
     project.write("old.txt", "old\n")
     project.commit()
-    model.script(runs("echo One. > README.md; rm old.txt"))
+    model.script(runs("echo One. > README.md; rm old.txt; touch one.txt"))
     project.bosun("run", "--permission-mode", "auto", "--worktree", "one", "greet the walrus")
     side(project, "two", "echo Two. > README.md; echo new > old.txt")
     model.script(refuses(400, "no"))
@@ -70,6 +70,8 @@ def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_
     run = land(project, "two")
     assert run.code == 1 and "Conflicts remain in README.md, old.txt" in run.out
     assert "greet the walrus" in model.requests[-1].text and "do the task" in model.requests[-1].text
+    [listed] = project.bosun("worktrees", "--json").events()
+    assert listed["state"].startswith("a merge to finish") and listed["files"] == 2
     model.script_for("merge conflicts", runs("git commit -qam 'With markers'"))
     assert "Conflicts remain in README.md." in land(project, "two").out
     assert project.git("rev-parse", "main") == head and not project.git("status", "--porcelain")

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -149,6 +150,17 @@ def test_it_starts_from_and_lands_in_the_users_own_linked_worktree(project, mode
     assert model.results == ["pad\nhook"] and project.bosun("land", "side", cwd=root).code == 0
     assert project.git("-C", root, "ls-files", "fixtures") == "fixtures/node_modules/x\n"
     assert len(list(project.base.glob("*/.bosun/kept/side/out/report"))) == 1
+
+
+def test_links_to_the_parents_folders_go_on_working(installed, model, bubblewrap):
+    project, side = installed, installed / ".bosun/worktrees/side"
+    project.write("out/data", "data\n")
+    project.task(flags=SIDE)
+    for name in (".venv", "out"):
+        shutil.rmtree(side / name, ignore_errors=True)
+        (side / name).symlink_to(project / name)
+    project.task(runs(f"{CHANGE}; who; cat out/data"), flags=SIDE)
+    assert model.results == ["the worktree\ndata"]
 
 
 def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):

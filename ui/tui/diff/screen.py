@@ -240,7 +240,8 @@ class DiffScreen:
         if not self._comments:
             self._say("There is no comment to send. c writes one.")
             return
-        text, context = self._comments.message(self._changeset.title)
+        text, quoted = self._comments.message(self._changeset.title)
+        context = f"{self._changeset.whereabouts}\n\n{quoted}".strip()
         self._actions.send(Prompt(text, context, is_literal=True))
         self._actions.close()
 
