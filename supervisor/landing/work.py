@@ -85,7 +85,7 @@ class Work(msgspec.Struct, frozen=True):
         git, tip = self.git, await self.tip()
         if not await git.holds("merge-base", onto, tip):
             raise UserError(f"It shares no history with {self.base}.")
-        start = await start_of(git, self.branch, onto)
+        start = await self._start(tip, onto)
         if is_apart := not await git.contains(onto, start):
             bases = [await latest_called(git, _STAND_IN, tip, onto) or start]
         elif await git.contains(tip, onto) or await git.contains(onto, tip):
@@ -96,6 +96,8 @@ class Work(msgspec.Struct, frozen=True):
         if merged.conflicts:
             other = await git.commit(f"{onto}^{{tree}}", bases[0], _STAND_IN) if is_apart else onto
             await begin_merge(git, tip, other, merged, self.install)
+            if not is_apart:
+                self.records.change(self.name, merged=onto)
             return merged.conflicts
         if is_apart:
             commit = await git.commit(merged.tree, onto, self.plain_message)
@@ -103,7 +105,15 @@ class Work(msgspec.Struct, frozen=True):
             commit = await git.commit(merged.tree, onto, self._merge_message, also=tip)
         async with checking_out(git, tip, Merge(commit), self.install):
             await git.run("update-ref", "-m", f"merge {self.base}: for a landing", "HEAD", commit, tip)
+        self.records.change(self.name, merged=onto)
         return []
+
+    async def _start(self, tip: str, onto: str) -> str:
+        """What it has merged and the base has dropped since, as by undoing a landing, must not come back."""
+        git, merged = self.git, self.records.get(self.name).merged
+        if merged and await git.contains(tip, merged) and not await git.contains(onto, merged):
+            return merged
+        return await start_of(git, self.branch, onto)
 
     @property
     def plain_message(self) -> str:

@@ -42,6 +42,7 @@ class Record(msgspec.Struct, frozen=True):
     made_by_checks: tuple[bytes, ...] = ()  # Untracked files that are no part of the work.
     landed: Landed | None = None
     removing: bytes | None = None  # The git directory of a worktree whose removal has begun.
+    merged: str | None = None  # The base's commit that a landing has last merged into it.
 
 
 class Records:

@@ -81,6 +81,17 @@ def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_
     assert (project / "old.txt").read_text() == "new\n" and not worktrees(project)
 
 
+def test_a_landing_that_was_undone_does_not_come_back_with_the_next(project, model):
+    project.commit()
+    for name in ("one", "two"):
+        side(project, name, f"touch {name}.txt")
+    assert land(project, "--all").code == 0
+    assert project.bosun("undo").code == project.bosun("undo").code == 0
+    [last] = (name for name in ("one", "two") if project.git("log", "--merges", f"bosun/{name}"))
+    assert land(project, last).code == 0 and project.git("ls-files").split() == ["README.md", f"{last}.txt"]
+    assert land(project, "--all").code == 0 and len(project.git("ls-files").split()) == 3
+
+
 def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model):
     project.commit()
     for name in ("one", "two", "three"):
