@@ -10,7 +10,7 @@ from .measuring import Row, cpu_seconds_of, medians, memory_of, small_repository
 from .tui import Probe, add_messages
 
 SESSIONS, IDLE_S = 30, 3
-SETTLED_S = 7  # By then an idle session has let its workers go.
+SETTLED_S = 17  # By then an idle session has let its workers go, and its spare threads.
 
 
 def until_shown(project, *arguments):

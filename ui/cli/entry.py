@@ -48,6 +48,10 @@ def _run(arguments: list[str]) -> int:
     # typer and the pydantic under it take as long to load as all the rest, and a plain task needs neither.
     if command in TASK_COMMANDS and (task := plain_task(words[1:])) is not None:
         return TASK_COMMANDS[command](options, *task)
+    if command == "attach" and (names := plain_task(words[1:])) is not None and len(names) <= 1:
+        from .attach import attach_by_name
+
+        return attach_by_name(options, *names)
     from .app import run_subcommand
 
     return run_subcommand(options, words)

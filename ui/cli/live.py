@@ -1,7 +1,6 @@
 """The subcommands on live sessions: ps, dash, attach, send, wait and stop."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
@@ -31,17 +30,9 @@ def dash(context: typer.Context) -> int:
 
 def attach(context: typer.Context, session: Annotated[str, typer.Argument(metavar="[ID]")] = "") -> int:
     """Join a running session. Without an ID, this folder's latest."""
-    from ..live.attaching import find_to_attach
-    from .tasks import can_ask, can_use_the_screen, converse, run_interactive
+    from .attach import attach_by_name
 
-    if context.obj.has("--json") or not (can_use_the_screen(context.obj) or can_ask()):
-        raise CommandLineError("attach needs a terminal. From a script, use `bosun send` and `bosun wait`.")
-    fields = context.obj.open_fields()
-    session_id, attachment = find_to_attach(session, fields["folder"])
-    if attachment is None:
-        print(f"Session {session_id} is not running, so it is resumed here.", file=sys.stderr)
-        return run_interactive(context.obj, resume_id=session_id)
-    return converse(context.obj, fields, attachment=attachment)
+    return attach_by_name(context.obj, session)
 
 
 def send(session: Annotated[str, typer.Argument(metavar="ID")], text: list[str]) -> None:
