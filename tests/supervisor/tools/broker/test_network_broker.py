@@ -8,8 +8,7 @@ import urllib.request
 
 import pytest
 
-from bosun.protocol.events import Question, TurnEnded
-from bosun.protocol.interaction import Info
+from bosun.protocol.events import Notice, Question, TurnEnded
 from bosun.protocol.requests import Prompt
 from support.model import calls, runs
 from support.processes import workers
@@ -115,7 +114,7 @@ def test_a_dev_server_is_forwarded_and_the_web_tools_find_it(
     model.script(calls("start_server", name="web", command=f"{SERVE} {port}"), calls("fetch_url", url=url))
     ui = front_end(permission="sandboxed")
     ui.ask_and_answer()
-    shown = (ui.seen(Info) or [ui.next(Info)])[0].text.split()[-1]
+    shown = (ui.seen(Notice) or [ui.next(Notice)])[0].message.split()[-1]
     assert model.results[1] == "own" and (shown == f"http://localhost:{port}") != is_taken
     assert urllib.request.urlopen(f"{shown}/page").read() == b"own" and not site.connections
 
