@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ...protocol.checkpoints import CatchUp
 from .coverage import is_log
 from .formats import Change, Intent, Node, is_of_git, is_same
+from .git import HEAD, INDEX, SYMBOLIC, Git
 from .intents import live_intents
 from .store import MissingObjectError, Store
 
@@ -18,18 +19,18 @@ def own_changes(store: Store, changes: list[Change], intent: Intent) -> list[Cha
     if not changes:
         return changes
     theirs: dict[bytes, Change] = {}
-    busy: list[bytes] = []
+    others: list[Intent] = []
     for other in _stores_beside(store):
         with contextlib.suppress(OSError, MissingObjectError):
             for record in other.records_since(intent.scanned_at):
                 theirs |= {change.path: change for change in other.changes(record)}
-            for pending in (one for one in live_intents(other) if one.origin != intent.origin):
-                busy += (path + b"/" for path in (*pending.roots, *(one.path for one in pending.planned)))
+            others += (one for one in live_intents(other) if one.origin != intent.origin)
+    busy = [path + b"/" for one in others for path in (*one.roots, *(change.path for change in one.planned))]
     named = tuple(path + b"/" for path in intent.named)
     own: list[Change] = []
     for change in changes:
         is_named = not intent.is_whole or (change.path + b"/").startswith(named)
-        is_contested = (change.path + b"/").startswith(tuple(busy))
+        is_contested = (change.path + b"/").startswith(tuple(busy)) and not _is_out_of_reach(change, others)
         if (other := theirs.get(change.path)) and not is_same(other.after, change.before):
             if other.is_doubtful:
                 is_contested = True
@@ -41,6 +42,25 @@ def own_changes(store: Store, changes: list[Change], intent: Intent) -> list[Cha
                 change = replace(change, before=other.after)
         own.append(replace(change, is_doubtful=True) if is_contested and not is_named else change)
     return own
+
+
+def _is_out_of_reach(change: Change, others: Iterable[Intent]) -> bool:
+    """Worktrees share a repository, but only its own commands move a checkout's index, HEAD and branch."""
+    git_dir, is_gits, name = change.path.partition(b"//")
+    if not is_gits or any(one.planned or _works_in(one, git_dir) for one in others):
+        return False
+    head = (Git(git_dir).refs() or {}).get(HEAD)
+    return name in (HEAD, INDEX) or bool(head and head.content == SYMBOLIC + name)
+
+
+def _works_in(intent: Intent, git_dir: bytes) -> bool:
+    for path, node in intent.roots.items():
+        if node and node.git:
+            if os.path.normpath(os.path.join(path, node.git.own)) == git_dir:
+                return True
+        elif git_dir.startswith(path + b"/") and b"/.git/worktrees/" not in git_dir[len(path) :]:
+            return True
+    return False
 
 
 def changes_of_jobs(changes: list[Change], job: CatchUp) -> list[Change]:

@@ -1,5 +1,6 @@
 import shlex
 import shutil
+import signal
 import tempfile
 import threading
 from pathlib import Path
@@ -70,3 +71,16 @@ def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubbl
         assert "Removed" in project.git("log", "-1", "bosun/side") and "No such file" in model.results[1]
         assert project.git("status", "--porcelain", "--branch") == "## main\n"
         assert project.git("rev-parse", "main") == before
+
+
+@pytest.mark.parametrize(("busy", "ours"), [(SIDE, []), ([], SIDE), (["--worktree", "other"], SIDE)])
+def test_a_commit_is_undone_although_another_checkout_was_busy(project, model, busy, ours):
+    project.commit()
+    model.script_for("linger", runs("touch began; sleep 600"))
+    other = project.start("run", "--permission-mode", "auto", *busy, "linger")
+    until(lambda: list(project.root.glob("**/began")))
+    project.task(runs("echo x > a.txt; git add a.txt; git commit -qm Ours"), flags=ours)
+    other.send_signal(signal.SIGINT)
+    project.wait(other)
+    undone = project.bosun("undo", *ours)
+    assert undone.code == 0 and "Ours" not in project.git("log", "--all", "--format=%s"), undone
