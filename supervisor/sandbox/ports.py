@@ -29,6 +29,7 @@ class Ports:
         self.forwarded: dict[int, int] = {}  # From a command's port to the machine's.
         self._show_at: dict[int, float] = {}
         self._worker: Worker | None = None
+        self._is_serving = False
         self._is_ours: dict[int, bool] = {}  # By a listening socket's inode.
         self._commands, self._pause = 0, trio.CancelScope()
         self._wanted, self._next_update = trio.Event(), trio.Event()
@@ -60,7 +61,7 @@ class Ports:
 
     async def prepare(self) -> None:
         """Before a command starts, since the worker is also its resolver."""
-        if not (self._worker and self._worker.is_alive):
+        if not (self._worker and self._worker.is_alive and self._is_serving):
             await self._update()
 
     async def end_worker(self) -> None:
@@ -95,9 +96,10 @@ class Ports:
     async def _forward(self, workers: WorkerPool) -> dict[int, int]:
         with trio.move_on_after(_ANSWER_S), contextlib.suppress(ToolError):
             if not (self._worker and self._worker.is_alive):
-                self._worker = workers.start("network", None)
+                self._worker, self._is_serving = workers.start("network", None), False
                 await self._worker.send(ServeNamespace(self._project), self.network.entrance().descriptors)
                 await self._worker.receive(Accepted)
+                self._is_serving = True
             await self._worker.send(ForwardPorts())
             return dict((await self._worker.receive(Forwarded)).ports)
         if self._worker:

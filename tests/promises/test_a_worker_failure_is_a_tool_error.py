@@ -95,8 +95,9 @@ def test_workers_are_reused_also_after_trio_has_retired_its_threads(front_end, m
     model.script(runs("true"))
     ui = front_end(permission="readonly")
     ui.ask()
-    [shell] = workers(ui.process.pid, "shell")
+    used = set(workers(ui.process.pid, "shell"))
     time.sleep(12)  # Time passing is the subject: trio ends an idle thread after ten seconds.
+    idle = set(workers(ui.process.pid, "shell"))  # One may have been started ahead meanwhile.
     model.script(runs("echo still"))
     ui.ask()
-    assert model.results[-1] == "still" and workers(ui.process.pid, "shell") == [shell]
+    assert model.results[-1] == "still" and used and used <= idle == set(workers(ui.process.pid, "shell"))

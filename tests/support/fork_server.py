@@ -36,11 +36,11 @@ def serve(control):
     reports = {}
 
     def reap(*_):
-        for pid in list(reports):
-            ended, status = os.waitpid(pid, os.WNOHANG)
-            if ended:
-                report(reports[pid], os.waitstatus_to_exitcode(status))
-                reports.pop(pid).close()
+        """The next signal can run it again at any point."""
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                with reports.pop(ended[0]) as channel:
+                    report(channel, os.waitstatus_to_exitcode(ended[1]))
 
     signal.signal(signal.SIGCHLD, reap)
     while True:

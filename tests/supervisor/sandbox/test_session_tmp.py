@@ -11,6 +11,7 @@ from PIL import Image
 
 from support.model import calls, runs
 from support.processes import works_here
+from support.waiting import until
 
 FILL = "head -c 40000000 /dev/zero > $TMPDIR/big"
 
@@ -54,8 +55,8 @@ def test_an_old_tmp_is_removed_only_once_its_session_has_closed(project, model, 
     ui.close()
     ui.process.wait()
     os.utime(kept.parent, last_week)
-    project.task(runs("touch b"))
-    assert os.listdir(project.state / "tmp") == ["empty"]
+    front_end()
+    until(lambda: not kept.parent.exists())
 
 
 def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, backend):
