@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from ...protocol.text import counted, headline, valid_text
 from ..errors import UsageError, UserError
 from ..git.changes import FileChange, between, fork_point, uncommitted
-from ..git.client import find_repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing
 from .branches import branches, is_an_attempt, start_of
 from .isolation import subagents_folder
-from .named import holding, is_there, worktrees_folder
+from .named import holding, inside, is_there, worktrees_folder
 from .records import CheckResult, Records, current_branch, describe
 from .snapshots import is_cache
 
@@ -65,7 +64,7 @@ async def entries(git: Plumbing, home: Path) -> list[Entry]:
 
 async def entry_of(name: str, git: Plumbing, home: Path) -> Entry:
     """Of a worktree."""
-    own = _inside(git, folder := worktrees_folder(git.repository) / name)
+    own = inside(git, folder := worktrees_folder(git.repository) / name)
     branch = valid_text(await current_branch(own) or "") or None
     entry = await _described(Entry(name, valid_text(str(folder)), branch, ""), own, home)
     changed = _own_work((await uncommitted(own.git)).files)
@@ -94,12 +93,6 @@ def worktrees(git: Plumbing) -> list[Path]:
     return [
         one for one in sorted(worktrees_folder(git.repository).glob("*")) if is_there(one, git.repository)
     ]
-
-
-def _inside(git: Plumbing, folder: Path) -> Plumbing:
-    repository = find_repository(folder)
-    assert repository
-    return replace(git.at(folder, repository.git_dir), git=replace(git.git, folder=folder))
 
 
 async def _described(entry: Entry, git: Plumbing, home: Path) -> Entry:

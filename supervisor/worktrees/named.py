@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from ...protocol.text import valid_text
 from ..errors import UsageError
@@ -87,14 +88,14 @@ async def enter(
                 raise
     mirror.forth(git.folder).mkdir(parents=True, exist_ok=True)
     return NamedWorktree(
-        mirror, branch, is_new, _inside(plumbing, mirror.copy).repository.git_dir / _AWAITS_SETUP
+        mirror, branch, is_new, inside(plumbing, mirror.copy).repository.git_dir / _AWAITS_SETUP
     )
 
 
-def _inside(git: Plumbing, folder: Path) -> Plumbing:
+def inside(git: Plumbing, folder: Path) -> Plumbing:
     repository = find_repository(folder)
     assert repository
-    return git.at(folder, repository.git_dir)
+    return replace(git.at(folder, repository.git_dir), git=replace(git.git, folder=folder))
 
 
 def _is_half_made(git_dir: Path) -> bool:
@@ -131,7 +132,7 @@ async def _make(git: Plumbing, mirror: Mirror, branch: str, include: Sequence[st
         [str(folder), branch] if await git.find(f"refs/heads/{branch}") else ["-b", branch, str(folder), head]
     )
     await git.run("worktree", "add", "--quiet", "--lock", "--reason", _BEING_MADE, *start)
-    own = _inside(git, folder)
+    own = inside(git, folder)
     await check_out_submodules(own, mirror.original)
     await copy_over(mirror, await included(git, include))
     write_guide(mirror, git.repository, await ignored_in(git.git, mirror.original))
