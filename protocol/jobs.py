@@ -43,6 +43,9 @@ class OverLimit(Message, frozen=True):
     limit: int
 
 
+BURST_TAIL_BYTES = 256 * 2**10
+
+
 class RunProgram(Message, frozen=True):
     """Answered by any `Output`, then `Exited`. If it names leftovers, `Output` and `Drained` follow."""
 
@@ -57,6 +60,7 @@ class RunProgram(Message, frozen=True):
     brokering: Brokering | None = None
     descriptors: tuple[int, ...] = ()  # It gets the job's descriptors under these numbers.
     umask: int = -1
+    may_skip_after: int | None = None  # Past so many bytes of output, a burst may be cut to its end.
 
 
 class Input(Message, frozen=True):
@@ -72,6 +76,7 @@ class Release(Message, frozen=True):
 class Output(Message, frozen=True):
     data: bytes
     is_stderr: bool = False
+    skipped: int = 0  # Bytes that were dropped just before it. Then it is at least BURST_TAIL_BYTES long.
 
 
 class PipelineEnd(Message, frozen=True):

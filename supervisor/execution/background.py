@@ -22,7 +22,7 @@ from ..journal.journal import Journal
 from ..processes.worker import Worker
 from .jobs import Job, SubagentJob
 from .limits import limit_remark
-from .output import Capture, TerminalCapture
+from .output import TerminalCapture
 
 MAX_RUNNING = 32
 _RELEASE_S = 5
@@ -222,10 +222,12 @@ def pipeline_failures(command: str, exited: Exited) -> list[str]:
     return list(dict.fromkeys(map(str, failed_stages(command, exited.pipelines))))[:_MAX_NAMED_FAILURES]
 
 
-async def collect(worker: Worker, capture: Capture, bytes_per_s: int | None = None) -> Exited | Drained:
+async def collect(
+    worker: Worker, capture: TerminalCapture, bytes_per_s: int | None = None
+) -> Exited | Drained:
     """Capture output until something else happens. Safe to cancel and call again."""
     while isinstance(report := await worker.receive(Output, Exited, Drained), Output):
-        capture.feed(report.data)
+        capture.feed(report.data, skipped=report.skipped)
         if bytes_per_s:
-            await trio.sleep(len(report.data) / bytes_per_s)
+            await trio.sleep((len(report.data) + report.skipped) / bytes_per_s)
     return report

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 from pathlib import Path
 
+from ...protocol.jobs import BURST_TAIL_BYTES
 from ..secrets.redaction import Redactor
 from .error_lines import ErrorLines
 from .screen import Screen, StyleFilter
@@ -11,6 +12,7 @@ from .screen import Screen, StyleFilter
 MAX_SPOOL_BYTES = 16 * 2**20
 _MARKER_ROOM_BYTES = 700
 _LIVE_TAIL_BYTES = 2000
+_UNSURE_BYTES = BURST_TAIL_BYTES // 4  # After a gap, these may be the rest of a secret that began in it.
 
 
 class Capture:
@@ -25,7 +27,7 @@ class Capture:
         self._head = self._tail = b""
         self._lines = self._taken = self._taken_lines = 0
         self._spooled: int | None = None  # How much the spool holds, once there is one.
-        self._spool_is_full = False
+        self._spool_is_full = self._has_gap = False
         self._errors = ErrorLines()
 
     def feed(self, data: bytes, *, final: bool = False) -> None:
@@ -35,14 +37,22 @@ class Capture:
         clean = text.encode()
         if self.size + len(clean) > self._max_bytes:
             self.start_spool()
-        if self.size < MAX_SPOOL_BYTES:
+        if not self._has_gap:
+            self._head += clean[: self._max_bytes - len(self._head)]
+        if not self._has_gap and self.size < MAX_SPOOL_BYTES:
             self._errors.scan(clean, self._lines + 1)
         if self._spooled is not None:
             self._append_to_spool(clean)
-        self._head += clean[: self._max_bytes - len(self._head)]
         self._tail = (self._tail + clean)[-self._max_bytes :]
         self._lines += clean.count(b"\n")
         self.size += len(clean)
+
+    def _skip(self, size: int) -> None:
+        """The head, the spool and the line numbers all end here."""
+        self.start_spool()
+        self._has_gap = self._spool_is_full = True
+        self._tail = b""
+        self.size += size
 
     def start_spool(self) -> None:
         if self._spooled is None:
@@ -58,13 +68,13 @@ class Capture:
         self._taken, self._taken_lines = self.size, self._lines
         if count == self.size:
             return self.text()
-        if count <= self._max_bytes:
+        if count <= len(self._tail):
             return self._tail[len(self._tail) - count :].decode(errors="ignore")
         _, tail, _, last = self._ends(self._room // 2)
         return f"{self._marker(count - len(tail), first, last)}\n{tail.decode(errors='ignore')}"
 
     def text(self) -> str:
-        if self.size <= self._max_bytes:
+        if self.size == len(self._head):
             return self._head.decode()
         head, tail, first, last = self._ends(self._room * 3 // 8)
         if not self._errors.between(first, last, self._room // 4):
@@ -77,7 +87,7 @@ class Capture:
     def _marker(self, size: int, first: int, last: int) -> str:
         errors = self._errors.between(first, last, self._room // 4)
         found = f". Errors among them, by line:\n{errors}\n" if errors else " "
-        cut = f"{size:,} bytes cut, lines {first} to {max(first, last)}"
+        cut = f"{size:,} bytes cut" + ("" if self._has_gap else f", lines {first} to {max(first, last)}")
         return f"[... {cut}. {self._how_to_read_on(first)}{found}...]"
 
     def _ends(self, size: int) -> tuple[bytes, bytes, int, int]:
@@ -86,7 +96,7 @@ class Capture:
         # Cut between lines, unless they are so long that little would be left.
         if (end := head.rfind(b"\n")) > size // 2:
             head = head[: end + 1]
-        if 0 <= (start := tail.find(b"\n")) < size // 2:
+        if 0 <= (start := tail.find(b"\n")) < len(tail) // 2:
             tail = tail[start + 1 :]
         return head, tail, head.count(b"\n") + 1, self._lines - tail.count(b"\n")
 
@@ -126,11 +136,20 @@ class TerminalCapture(Capture):
         self.received = 0  # Unlike the size, it grows with each frame of a progress bar.
         self._styles, self._screen = StyleFilter(), Screen()
 
-    def feed(self, data: bytes, *, final: bool = False) -> None:
-        self.received += len(data)
-        text = self._styles.feed(self._decoder.decode(data, final), final=final)
-        scrolled = self._screen.feed(self._redacted.feed(text, final=final))
+    def feed(self, data: bytes, *, final: bool = False, skipped: int = 0) -> None:
+        """So many bytes were skipped just before these."""
+        self.received += skipped + len(data)
+        if skipped:
+            self._store(self._screen.flush())
+            unsure, data = data[:_UNSURE_BYTES], data[_UNSURE_BYTES:]
+            self._cleaned(unsure, final=False)
+            self._skip(skipped + len(unsure))
+        scrolled = self._screen.feed(self._cleaned(data, final=final))
         self._store(scrolled + self._screen.flush() if final else scrolled)
+
+    def _cleaned(self, data: bytes, *, final: bool) -> str:
+        text = self._styles.feed(self._decoder.decode(data, final), final=final)
+        return self._redacted.feed(text, final=final)
 
     def live_tail(self) -> str:
         return (super().live_tail() + self._screen.held)[-_LIVE_TAIL_BYTES:]

@@ -10,6 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 GROUPS = [
     "start",
+    "release",
     "step",
     "brokers",
     "undo",

@@ -94,11 +94,11 @@ def first_frame(project, *program):
 
 
 def chunk_cpu(project, probe, chunks=CHUNKS, pause=0.004):
-    first, last = (os.urandom(3).hex() for _ in range(2))
+    last = os.urandom(3).hex()
     text = "word and more.\n\n" * (chunks * 9 // 16)
-    project.model.script(says(f"{first} {text}{last}", pause=pause))
+    project.model.script(says(f"{text}{last}", pause=pause))
     probe.press("go\r")
-    probe.wait_for(first)
+    probe.wait_for("word")
     before = probe.cpu_seconds()
     probe.wait_for(last)
     return (probe.cpu_seconds() - before) / chunks

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import functools
+import math
 import os
 import select
 import signal
@@ -19,6 +20,7 @@ from ...protocol.system.descendants import children, with_descendants
 from ...protocol.system.linux import pidfd_open
 from ..runtime import JobError, Pipe, before_stopping
 from .brokering import BrokerClient
+from .flood import read_burst
 from .limits import LimitWatch
 from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
@@ -53,7 +55,7 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
             root = _spawn(job, own | placed, terminal, watch, brokers)
         if job.brokering and job.brokering.git:
             stack.enter_context(before_stopping(functools.partial(_let_git_unlock, root.pid)))
-        tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal)
+        tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal, job.may_skip_after)
         tree.relay_until(lambda: tree.is_gone, seconds=_UNWATCHED_S)
         if not tree.is_gone:
             limits.start()
@@ -73,9 +75,17 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
 
 class _Tree:
     def __init__(
-        self, root: int, stdout: int, stderr: int, exits: int, pipe: Pipe, terminal: Terminal | None
+        self,
+        root: int,
+        stdout: int,
+        stderr: int,
+        exits: int,
+        pipe: Pipe,
+        terminal: Terminal | None,
+        may_skip_after: int | None,
     ) -> None:
         self._terminal = terminal
+        self._whole_bytes_left = math.inf if may_skip_after is None else may_skip_after
         self._root, self._stdout, self._stderr, self._exits, self._pipe = root, stdout, stderr, exits, pipe
         self.code: int | None = None
         self.is_gone = False
@@ -124,9 +134,13 @@ class _Tree:
         # Only what is there now: a background writer could keep the pipe full for ever.
         waiting = int.from_bytes(fcntl.ioctl(output, termios.FIONREAD, bytes(4)), sys.byteorder)
         while waiting > 0:
-            data = os.read(output, min(waiting, wire.READ_BYTES))
-            waiting -= len(data)
-            self._pipe.send(Output(data, is_stderr=output == self._stderr))
+            if self._whole_bytes_left <= 0 and output == self._stdout:
+                report = read_burst(output)
+            else:
+                report = Output(os.read(output, min(waiting, wire.READ_BYTES)), output == self._stderr)
+            waiting -= len(report.data) + report.skipped
+            self._whole_bytes_left -= len(report.data)
+            self._pipe.send(report)
 
 
 def _spawn(

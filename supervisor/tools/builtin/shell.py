@@ -20,7 +20,7 @@ from ....protocol.text import listed
 from ...errors import InvalidCallError, ToolError, plain_nursery
 from ...execution.background import MAX_RUNNING, collect, pipeline_failures
 from ...execution.limits import command_limits, full_disk_remark, limit_remark
-from ...execution.output import TerminalCapture
+from ...execution.output import MAX_SPOOL_BYTES, TerminalCapture
 from ...git.client import configured, inert
 from ...permissions.commands import is_allowed_outside
 from ...permissions.git_attributes import write_attributes
@@ -113,6 +113,7 @@ async def shell_job(
         argv=(os.fsencode(bash or "/bin/sh"), *options, b"-c", command.encode()),
         watches_pipelines=has_pipe and not pipefail,
         limits=command_limits(call.settings),
+        may_skip_after=MAX_SPOOL_BYTES,
         cwd=call.workspace_root,
         env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
     )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bosun.supervisor.execution.output import Capture, TerminalCapture
 from bosun.supervisor.secrets.redaction import Redactor
+from support.model import runs
 
 pieces = st.sampled_from(
     [b"line\n" * 90, "é😀".encode() * 200, b"\xf0\x9f", b"\x98\x80", b"\xff" * 300, b"\n"]
@@ -71,3 +72,23 @@ def test_long_output_keeps_its_errors(tmp_path):
     text = seen([noise, b"error[E0308]: mismatched types\n --> src/main.rs:4:5\n", noise], tmp_path)
     assert "1001: error[E0308]: mismatched types\n1002:  --> src/main.rs:4:5" in text
     assert str(tmp_path / "spool") in text and len(text) <= 4000
+
+
+def test_a_secret_that_a_gap_cuts_in_two_shows_on_neither_side(tmp_path):
+    (redactor := Redactor()).add("made-up-first-half/second-half")
+    capture = TerminalCapture(4000, tmp_path / "spool", redactor)
+    capture.feed(b"start\nmade-up-first-half/")
+    capture.feed(b"cond-half\n" + b"\x1b[0m" * 70_000 + b"end\n", skipped=10**6)
+    capture.feed(b"", final=True)
+    assert re.fullmatch(
+        r"start\n\[\.\.\. 1,0\d\d,\d+ bytes cut\. The first 6 bytes .*\]\n.{0,3}end\n", capture.text()
+    )
+    assert capture.spool.read_text() == "start\n"
+
+
+def test_a_flood_keeps_its_start_its_end_and_its_size(project):
+    project.task(runs("seq 9000000"))
+    [result] = project.model.results
+    head, cut, tail = re.fullmatch(r"(?s)(.*\n)\[\.\.\. ([\d,]+) bytes cut[^\n]*\n(.*)", result).groups()
+    assert head.startswith("1\n2\n") and len(head) + int(cut.replace(",", "")) + len(tail) + 1 == 70_888_896
+    assert [*map(int, tail.split())] == [*range(9_000_001 - len(tail.split()), 9_000_001)]

@@ -1,0 +1,89 @@
+"""Against an earlier commit of bosun, which is installed from this repository's history."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from support.model import runs
+
+from .measuring import Row, medians, memory_of, small_repository
+from .memory import MIB, settled_memory, turn
+from .step import step_seconds
+from .tui import Probe, chunk_cpu, session
+
+COMMIT = "4581531"
+FLOOD = "yes 'a line of a build log, of about the usual length' | head -c 1000000000"
+
+
+@contextlib.contextmanager
+def installed():
+    if given := os.environ.get("BOSUN_BASELINE"):
+        yield given
+        return
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        source = f"bosun @ git+{Path(__file__).parents[2].as_uri()}@{COMMIT}"
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+        subprocess.run(["uv", "pip", "install", "-q", "--compile", "--python", folder, source], check=True)
+        yield f"{folder}/bin/bosun"
+
+
+def first_request(project):
+    began = time.perf_counter()
+    project.task()
+    return project.model.requests[-1].arrived - began
+
+
+def first_key(project):
+    """The key is typed once the terminal's own echo is off, so only bosun can have drawn it."""
+    began = time.perf_counter()
+    with contextlib.closing(Probe(project)) as probe:
+        probe.wait_for("Describe")
+        probe.press("§")
+        probe.wait_for("§")
+        seconds = time.perf_counter() - began
+        probe.wait_for("sandbox")
+    time.sleep(0.3)  # The supervisor is still leaving, and would weigh on the next start.
+    return seconds
+
+
+def flood(project, probe):
+    """Its time, and the growth in memory."""
+    before = memory_of(probe.process)
+    most = turn(project, probe, runs(FLOOD))
+    asked, told = project.model.requests[-2:]
+    return told.arrived - asked.answered, most - before
+
+
+def measure():
+    with installed() as earlier, small_repository() as new, small_repository() as old:
+        old.program = [earlier]
+
+        def compared(name, how, target, rounds, unit="ms"):
+            amounts = medians(lambda: how(new), lambda: how(old), rounds=rounds)
+            return Row(name, f"`{COMMIT}`", *amounts, target, unit)
+
+        yield compared("Launch to first request", first_request, 0.58, 20)
+        yield compared("Launch until a typed key is drawn", first_key, 0.45, 9)
+        yield compared("One step with `true`", step_seconds, 1.1, 7)
+        with session(new) as ours, session(old) as theirs:
+            probes = {new: ours, old: theirs}
+            yield compared(
+                "Idle memory of all processes", lambda one: settled_memory(probes[one]), 1.1, 1, "MiB"
+            )
+            yield compared(
+                "CPU for a streamed chunk", lambda one: chunk_cpu(one, probes[one], 2500, 0.002), 0.4, 2
+            )
+            growths = {new: [], old: []}
+
+            def flooded(project):
+                turn(project, probes[project], runs("true"))
+                seconds, growth = flood(project, probes[project])
+                growths[project].append(growth)
+                return seconds
+
+            yield compared("A command that prints 1 GB", flooded, 0.35, 3)
+            yield Row("The growth in memory meanwhile", "the aim", max(growths[new]), 20 * MIB, 1, "MiB")
