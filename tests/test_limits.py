@@ -9,7 +9,7 @@ import pytest
 from bosun.protocol.conversation import MAX_REPLY_CHARS, Assistant, Text
 from bosun.protocol.wire import encode
 from bosun.supervisor.agent.structured_output import OutputSchema
-from bosun.supervisor.skills.frontmatter import FrontmatterError, split
+from bosun.supervisor.settings.frontmatter import FrontmatterError, split
 from bosun.supervisor.tools.replay import replay
 from support.model import Turn, calls, runs
 from support.tools import TOOLS

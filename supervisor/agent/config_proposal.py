@@ -14,12 +14,12 @@ from ...protocol.text import valid_text
 from ..errors import InvalidCallError, ToolError, UserError
 from ..secrets.patterns import PLACEHOLDER
 from ..settings.files import write_private
+from ..settings.frontmatter import FrontmatterError, split
 from ..settings.hooks import EVENTS, hooks_in
 from ..settings.layers import FILE_NAMES, Layer, file_values
 from ..settings.mcp import definitions_in
 from ..settings.schema import Settings
 from ..settings.validation import parse_object, read_small_file
-from ..skills.frontmatter import FrontmatterError, split
 
 SETTINGS = FILE_NAMES[0]
 _NAME = r"\w[\w.-]*"

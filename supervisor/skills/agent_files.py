@@ -8,10 +8,10 @@ from typing import Any, cast, get_args
 from ...protocol.text import valid_text
 from ..errors import did_you_mean
 from ..permissions.roles import AGENT_ALIASES, AGENTS, Role, role_name
+from ..settings.frontmatter import FrontmatterError, flag_of, names_in, split, text_of
 from ..settings.schema import CLAUDE_PERMISSIONS, Permission
 from ..tool_names.aliases import ALIASES, canonical_name, tools_named
 from ..tool_names.builtin import READ_ONLY_TOOLS, TOOL_NAMES, is_tool
-from .frontmatter import FrontmatterError, flag_of, names_in, split, text_of
 
 _LIMITED_SHELL = re.compile(r"(?:Bash|run_command)\((.+)\)")
 _RUN_COMMANDS = {"check_work", "run_with_secrets", "start_server", "send_input"}

@@ -8,8 +8,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ...protocol.text import headline, listed, valid_text
+from ..settings.frontmatter import FrontmatterError, flag_of, names_in, prose_of, split
 from ..settings.sources import SKILL_FILE, Source
-from .frontmatter import FrontmatterError, flag_of, names_in, prose_of, split
 from .types import CustomCommand, SkillOrRule
 
 T = TypeVar("T")

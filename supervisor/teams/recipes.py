@@ -11,10 +11,10 @@ from ...protocol.text import valid_text
 from ..errors import did_you_mean
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, Member
 from ..permissions.roles import OTHER_NAMES, role_name
+from ..settings.frontmatter import FrontmatterError, flag_of, prose_of, split, text_of
 from ..settings.schema import Permission
 from ..settings.sources import Source
 from ..skills.agent_files import permission_in
-from ..skills.frontmatter import FrontmatterError, flag_of, prose_of, split, text_of
 
 MAX_MEMBERS = 16
 RESERVED_NAMES = (LEAD, CONVERSATION, BOSUN, "coordinator", "user", "all", "main")

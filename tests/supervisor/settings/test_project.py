@@ -7,11 +7,11 @@ import pytest
 
 from bosun.protocol.requests import Answer, Open
 from bosun.supervisor.errors import UsageError
+from bosun.supervisor.settings.frontmatter import FrontmatterError, split
 from bosun.supervisor.settings.loader import load_configuration
 from bosun.supervisor.settings.project import digest_of
 from bosun.supervisor.settings.trust import flags_that_trust
 from bosun.supervisor.shell_analysis.executed_files import files_run_by
-from bosun.supervisor.skills.frontmatter import FrontmatterError, split
 from bosun.supervisor.skills.sources import sources_of
 from support.hooks import hook
 from support.model import calls, writes

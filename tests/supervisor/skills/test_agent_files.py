@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bosun.supervisor.settings.frontmatter import FrontmatterError
 from bosun.supervisor.skills.agent_files import parse_role
-from bosun.supervisor.skills.frontmatter import FrontmatterError
 
 
 def role(fields):
