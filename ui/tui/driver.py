@@ -17,6 +17,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from textual.geometry import Size
 from textual.message import Message
 
+from .early_input import ALTERNATE_SCREEN, EarlyInput
 from .input_parser import Background, Features, InputFilter, Pasted
 
 _ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
@@ -41,17 +42,22 @@ class BackgroundFound(Message):
 
 
 class Driver(LinuxDriver):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(self, *arguments: Any, early_input: EarlyInput | None = None, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self._early_input, self._typed_early = early_input, list[bytes]()
         self._woken, self._waker = os.pipe()
         self.expects_secret = False
         constants.ESCAPE_DELAY = 0
 
     def write(self, data: str) -> None:
-        super().write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
+        if not (self._early_input and data == ALTERNATE_SCREEN):  # That would wipe the box.
+            super().write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
 
     def start_application_mode(self) -> None:
+        self._typed_early = self._early_input.hand_over() if self._early_input else []
         super().start_application_mode()
+        if self._early_input:
+            self.attrs_before, self._early_input = self._early_input.modes_before, None
         # Textual's own signal handler can lose the second of two quick resizes.
         asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._report_size)
         if os.environ.get("TERM") != "linux":
@@ -75,7 +81,10 @@ class Driver(LinuxDriver):
             InputFilter(),
             codecs.getincrementaldecoder("utf-8")("replace"),
         )
-        is_fresh = False
+        is_fresh = bool(self._typed_early)
+        for data in self._typed_early:
+            for item in sieve.feed(decoder.decode(data)):
+                self._pass_on(item, parser)
         while not self.exit_event.is_set():
             ready, _, _ = select.select([self.fileno, self._woken], [], [], _ESCAPE_S if is_fresh else None)
             if self._woken in ready:

@@ -9,6 +9,7 @@ from ...protocol.answers import COMMANDS_AT_A_QUESTION
 from ...protocol.diffs import Changeset, DiffUpdated
 from ...protocol.requests import Prompt, Request
 from ...protocol.teams import TeamShown
+from .early_input import FIRST_HINT
 from .footer import Footer
 from .input.composer import Composer
 from .input.field import Panel
@@ -239,7 +240,7 @@ class Scene:
             return "type to the main agent · ctrl+t opens a helper · esc stops all"
         if self.footer.is_busy:
             return "esc stops · type to steer"
-        return _MODE_HINTS.get(self.footer.status.mode, "Describe a task · / commands · @ files · ! shell")
+        return _MODE_HINTS.get(self.footer.status.mode, FIRST_HINT)
 
     def _remark(self) -> str:
         dialog = self.questions.shown

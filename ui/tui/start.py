@@ -1,6 +1,7 @@
 """Start the TUI. The supervisor is started before Textual is imported, so that both load at once."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from typing import Any
 from ...protocol.system.keys import take_environment
 from ..transport.link import Link, drain, send_last
 from ..transport.process import SupervisorProcess
+from .early_input import EarlyInput
 
 # If its input ends without a line, the TUI was killed. A shell that has reset the modes since is left alone.
 _GUARD = r"""
@@ -32,7 +34,12 @@ def run_tui(
 ) -> int:
     """The remark is shown, and the task or the goal sent, as soon as the session is open."""
     env = take_environment()
-    with contextlib.closing(attachment or SupervisorProcess(env)) as link, guarding_the_terminal():
+    with (
+        guarding_the_terminal(),
+        contextlib.closing(EarlyInput()) as early_input,
+        contextlib.closing(attachment or SupervisorProcess(env)) as link,
+    ):
+        early_input.start()
         if env.get("TERM") in ("xterm-kitty", "xterm-ghostty"):
             # SSH drops this, and an image is named to these terminals by an exact colour.
             os.environ.setdefault("COLORTERM", "truecolor")
@@ -42,9 +49,11 @@ def run_tui(
         constants.MAX_FPS = 500
         from ...protocol.requests import Open, Stop
         from .app import BosunApp
+        from .driver import Driver
 
         request = Open(**opening, attendance="present", can_detach=not demo_task)
         app = BosunApp(link, request, env, remark, demo_task, goal)
+        app.driver_class = functools.partial(Driver, early_input=early_input)  # pyright: ignore[reportAttributeAccessIssue]
         try:
             app.run()
             link = app.connection.link  # After a crash it is another.
