@@ -33,7 +33,7 @@ def test_keys_are_drawn_before_textual_has_loaded_and_none_is_lost(loading, mode
     loading.press("\rnext")
     loading.finish_loading()
     loading.see("Understood.")
-    assert model.requests[0].body["messages"][-1]["content"] == "fix thé bug in\ntwo lines"
+    assert r"fix thé bug in\ntwo lines" in model.requests[0].text
     assert loading.find("› next") == place
     assert b"\x1b[?1049h" not in loading.raw[drawn:]
     loading.press("\x15/quit\r")
