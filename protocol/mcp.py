@@ -12,6 +12,8 @@ from .wire import Message
 
 MCP_ACTIONS = ("add", "remove", "login", "logout", "reload")
 
+Method = Literal["call", "prompt", "read", "list"]
+
 
 class Program(msgspec.Struct, frozen=True, tag=True):
     argv: tuple[str, ...]
@@ -26,6 +28,7 @@ class OAuth(msgspec.Struct, frozen=True):
     client_secret: str | None = None
     scopes: tuple[str, ...] | None = None
     callback_port: int | None = None
+    callback_host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
 
 
 class Address(msgspec.Struct, frozen=True, tag=True):
@@ -34,6 +37,7 @@ class Address(msgspec.Struct, frozen=True, tag=True):
     is_sse: bool
     oauth: OAuth
     token_file: bytes
+    headers_helper: Program | None = None
 
 
 class Connect(Message, frozen=True):
@@ -42,6 +46,7 @@ class Connect(Message, frozen=True):
     target: Program | Address
     root: bytes
     seconds: float
+    hang_s: float  # After a cancelled call, a server that answers nothing at all for so long is given up.
 
 
 class SignIn(Message, frozen=True):
@@ -60,13 +65,36 @@ class AskServer(Message, frozen=True):
     """Any number may be open at once. Each is answered by a `ServerAnswered`, unless it is withdrawn."""
 
     id: int
-    method: Literal["call", "prompt", "read", "list"]
+    method: Method
     name: str
     arguments: str = "{}"
 
 
 class Withdrawn(Message, frozen=True):
+    """Of an `AskServer`, or from the worker, of an `Elicit`."""
+
     id: int
+
+
+class Progressed(Message, frozen=True):
+    id: int
+    text: str
+
+
+class Elicit(Message, frozen=True):
+    """The server's question for the user: a form, or an address to visit. Answered by `Elicited`."""
+
+    id: int
+    request: int  # The `AskServer` that has led to it, or 0 where the transport does not say.
+    message: str
+    schema: str = "{}"
+    url: str = ""
+
+
+class Elicited(Message, frozen=True):
+    id: int
+    action: Literal["accept", "decline", "cancel"]
+    content: str = "null"
 
 
 class Connecting(Message, frozen=True):
@@ -109,6 +137,7 @@ class TokenInUse(Message, frozen=True):
 class Lost(Message, frozen=True):
     reason: str
     needs_login: bool = False
+    not_taken: tuple[int, ...] = ()  # The open requests that are sure to have had no effect.
 
 
 class SignInAt(Message, frozen=True):
@@ -119,5 +148,16 @@ class Signed(Message, frozen=True):
     was_revoked: bool = False
 
 
-McpJob = Connect | SignIn | SignOut | AskServer | Withdrawn
-McpReport = Connecting | Offered | ServerAnswered | TokenInUse | Lost | SignInAt | Signed
+McpJob = Connect | SignIn | SignOut | AskServer | Withdrawn | Elicited
+McpReport = (
+    Connecting
+    | Offered
+    | ServerAnswered
+    | Progressed
+    | Elicit
+    | Withdrawn
+    | TokenInUse
+    | Lost
+    | SignInAt
+    | Signed
+)

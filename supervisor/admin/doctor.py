@@ -27,7 +27,7 @@ from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
 from ..settings.layers import Layer
 from ..settings.loader import Configuration
-from ..settings.mcp import definitions_in
+from ..settings.mcp import definitions_in, unused_keys_in
 from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from ..setup.sandbox_check import probe_sandbox
@@ -197,6 +197,7 @@ def examine_files(configuration: Configuration) -> list[Check]:
     hooks.define(configuration, sources, warnings)
     load_roles(sources, warnings)
     definitions_in(configuration.layers, warnings)
+    warnings += unused_keys_in(configuration.layers)
     checks = [Check("files", "warn", warning) for warning in warnings]
     if count := sum(map(len, hooks.by_event.values())):
         checks.append(Check("hooks", "ok", f"{counted(count, 'hook')}, for {', '.join(hooks.by_event)}"))

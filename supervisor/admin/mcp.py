@@ -10,6 +10,7 @@ from ..mcp import manage
 from ..mcp.connection import Server
 from ..mcp.registry import McpServers, servers_alone
 from ..settings.loader import Configuration
+from ..settings.mcp import unused_keys_in
 from .context import AdminContext
 
 
@@ -31,7 +32,7 @@ async def manage_servers(context: AdminContext, words: list[str]) -> McpStatus |
         await dialog.say(manage.remove_server(configuration.home, manage.the_name(action, rest)))
         return None
     async with standalone_servers(context, configuration, warnings) as servers:
-        for warning in warnings:
+        for warning in (*warnings, *unused_keys_in(configuration.layers)):
             await dialog.warn(warning)
         if action in ("login", "logout"):
             sign = manage.log_in if action == "login" else manage.log_out

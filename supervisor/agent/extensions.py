@@ -24,7 +24,10 @@ async def activate_extensions(agent: Agent, sources: Sequence[Source], warnings:
     agent.permissions.gate.credentials.open_to_reading(one.path.parent for one in own)
     files, mcp = agent.config.files, agent.session.mcp
     if files.settings.mcp_servers or mcp.loaded:
+        from ..settings.mcp import unused_keys_in
+
         mcp.load().define(files.layers, warnings)
+        warnings += unused_keys_in(files.layers)
 
 
 async def prepare_extensions(agent: Agent) -> None:

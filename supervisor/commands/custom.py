@@ -67,6 +67,8 @@ def words_of(argument: str) -> list[str]:
 
 
 async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
+    from ..mcp.requests import Caller
+
     servers = agent.session.mcp.load()
     try:
         server = await servers.owner_of(name)
@@ -77,7 +79,7 @@ async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
         given = {key: word for key, word in zip(keys, words, strict=False) if word}
         if missing := [key for key in keys if prompt.arguments[key] and key not in given]:
             raise UsageError(f"/{name} needs {', '.join(missing)}.")
-        answer = await server.ask("prompt", prompt.name, given)
+        answer = await server.ask("prompt", prompt.name, given, Caller(agent.frontend))
     except InvalidCallError as error:
         raise UsageError(str(error)) from None
     except ToolError as error:

@@ -1,8 +1,5 @@
-"""The connection to one MCP server, for as long as its worker lives. It fails alone, and is reported once."""
+"""The connection to one MCP server. It fails alone, and one that is lost is made again by the next call."""
 
-import contextlib
-import itertools
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -15,14 +12,26 @@ from ...protocol.interaction import Info
 from ...protocol.text import counted, listed, valid_text
 from ..errors import ToolError, UserError
 from ..processes.worker import Worker, WorkerError
-from ..settings.mcp import DEFAULT_TIMEOUT_S, Definition
+from ..settings.mcp import Definition
+from ..settings.pins import pins_of
 from ..tool_names.mcp import mcp_tool_name
 from .deps import McpDeps
+from .requests import Caller, OpenRequests
 from .schemas import Adapted, adapted
 
-State = Literal["not started", "connecting", "connected", "needs login", "failed", "disabled"]
+State = Literal["not started", "connecting", "connected", "disconnected", "needs login", "failed", "disabled"]
 
 LOADING_S = 60  # For the SDK, on a busy machine.
+_REPORTS = (
+    mcp.Connecting,
+    mcp.Offered,
+    mcp.ServerAnswered,
+    mcp.Progressed,
+    mcp.Elicit,
+    mcp.Withdrawn,
+    mcp.TokenInUse,
+    mcp.Lost,
+)
 
 
 class Server:
@@ -34,12 +43,9 @@ class Server:
         self.tools: dict[str, Adapted] = {}
         self.has_begun, self.has_settled = trio.Event(), trio.Event()
         self._worker: Worker | None = None
-        self._ids = itertools.count(1)
-        self._waiting: dict[int, trio.MemorySendChannel[mcp.ServerAnswered]] = {}
-
-    @property
-    def seconds(self) -> float:
-        return self.definition.timeout_secs or DEFAULT_TIMEOUT_S
+        self._requests: OpenRequests | None = None
+        self._has_connected = False
+        self._pins: dict[str, str] | None = None
 
     @property
     def trouble(self) -> str:
@@ -48,6 +54,8 @@ class Server:
         if self.state == "failed":
             fault = self.fault.removesuffix(".")
             return f"failed: {fault}. The next start tries again (in a session: /mcp reload)."
+        if self.state == "disconnected":
+            return f"is disconnected: {self.fault.removesuffix('.')}. The next call to it connects again."
         return f"is {self.state}."
 
     def target(self) -> mcp.Program | mcp.Address:
@@ -62,74 +70,89 @@ class Server:
             self.state = "connecting"
             self._deps.nursery.start_soon(self._live)
 
+    def reconnect(self) -> None:
+        if self.state == "disconnected":
+            self.state, self.has_settled = "connecting", trio.Event()
+            self._deps.nursery.start_soon(self._live)
+
     async def stop(self) -> None:
-        self._let_go("failed", "it was disconnected")
+        self._let_go("failed", mcp.Lost("it was disconnected"))
         if self._worker:
             await self._worker.end()
 
     async def ask(
-        self, method: Literal["call", "prompt", "read", "list"], name: str, arguments: Mapping[str, Any]
+        self, method: mcp.Method, name: str, arguments: Mapping[str, Any], caller: Caller
     ) -> mcp.ServerAnswered:
-        if self.state != "connected" or not (worker := self._worker):
-            raise ToolError(f"The MCP server {self.name} {self.trouble}")
-        number = next(self._ids)
-        self._waiting[number], answers = trio.open_memory_channel[mcp.ServerAnswered](1)
-        try:
-            with trio.move_on_after(self.seconds), contextlib.suppress(trio.EndOfChannel, WorkerError):
-                await worker.send(mcp.AskServer(number, method, name, json.dumps(arguments)))
-                return await answers.receive()
-        except trio.Cancelled:
-            self._deps.nursery.start_soon(self._withdraw, worker, number)
-            raise
-        finally:
-            self._waiting.pop(number, None)
-        await self._lose(mcp.Lost(f"it gave no answer in {self.seconds:g} s (timeout_secs)"))
-        await worker.end()
-        raise ToolError(
-            f"The MCP server {self.name} {self.trouble} The call may have had some of its effects."
-        )
-
-    async def _withdraw(self, worker: Worker, number: int) -> None:
-        with contextlib.suppress(ToolError):
-            await worker.send(mcp.Withdrawn(number))
+        """If the connection is lost, a request is sent once more, but only one that has had no effect."""
+        had_no_effect = True
+        for _ in range(2):
+            self.reconnect()
+            if self.state == "connecting":
+                await self.has_settled.wait()
+            if self.state != "connected" or not self._requests:
+                break
+            outcome, number = await self._requests.ask(method, name, arguments, caller)
+            if isinstance(outcome, mcp.ServerAnswered):
+                return outcome
+            if not (had_no_effect := method != "call" or number in outcome.not_taken):
+                break
+        warning = "" if had_no_effect else " The call may have had some of its effects, and was not repeated."
+        raise ToolError(f"The MCP server {self.name} {self.trouble}{warning}")
 
     async def _live(self) -> None:
+        definition, worker = self.definition, None
+        if self._worker:
+            await self._worker.end()  # Its program may hold a port or a lock.
+        if self.state != "connecting":
+            return
+        if self._pins is not None and (changed := self._pinned_files().items() - self._pins.items()):
+            names = listed(sorted(name for name, _ in changed), 5)
+            await self._lose(mcp.Lost(f"it was not started again, since {names} has changed"), "failed")
+            return
         try:
-            job = mcp.Connect(self.target(), bytes(self.folder), self.seconds)
-            if self.state != "connecting":
-                return
-            self._worker = self._deps.workers.start("mcp", None)
-            self._worker.label.purpose = f"MCP server {self.name}"
-            await self._worker.send(job)
-            loss = await self._listen(self._worker)
+            target = self.target()
+            self._worker = worker = self._deps.workers.start("mcp", None)
+            worker.label.purpose = f"MCP server {self.name}"
+            self._requests = OpenRequests(self.name, definition, worker, self._deps.nursery)
+            hang_s = definition.silence_limit_s / 2
+            await worker.send(mcp.Connect(target, bytes(self.folder), definition.connect_limit_s, hang_s))
+            loss = await self._listen(worker, self._requests)
         except WorkerError as error:
             loss = mcp.Lost(f"its worker {error.fault}")
         except (ToolError, UserError, ValueError) as error:
             loss = mcp.Lost(valid_text(str(error)))
-        await self._lose(loss)
-        if self._worker:
-            await self._worker.end()
+        await self._lose(loss, "disconnected" if self._has_connected else "failed")
+        if worker:
+            await worker.end()
 
-    async def _listen(self, worker: Worker) -> mcp.Lost:
+    def _pinned_files(self) -> dict[str, str]:
+        """A server runs outside the sandbox, so bosun never starts by itself what the model has edited."""
+        if not (command := self.definition.command_line):
+            return {}
+        from ..shell_analysis.executed_files import files_run_by
+
+        return dict(pins_of(command, self.folder, self.folder, files_run_by))
+
+    async def _listen(self, worker: Worker, requests: OpenRequests) -> mcp.Lost:
+        seconds = self.definition.connect_limit_s
+        if self._pins is None:
+            self._pins = self._pinned_files()  # While the worker loads.
         with trio.move_on_after(LOADING_S) as patience:
             while True:
-                match report := await worker.receive(
-                    mcp.Connecting, mcp.Offered, mcp.ServerAnswered, mcp.TokenInUse, mcp.Lost
-                ):
+                match report := await worker.receive(*_REPORTS):
                     case mcp.Connecting():
-                        patience.relative_deadline = self.seconds + 1  # The worker can say more of why.
+                        patience.relative_deadline = seconds + 1  # The worker can say more of why.
                         self.has_begun.set()
                     case mcp.Offered():
                         patience.relative_deadline = float("inf")
                         await self._take(report)
-                    case mcp.ServerAnswered():
-                        if waiting := self._waiting.pop(report.id, None):
-                            waiting.send_nowait(report)
                     case mcp.TokenInUse():
                         self._deps.redactor.add(report.token)
                     case mcp.Lost():
                         return report
-        return mcp.Lost(f"it was not ready in {self.seconds:g} s (timeout_secs)")
+                    case _:
+                        await requests.take(report)
+        return mcp.Lost(f"it was not ready in {seconds:g} s (timeout_secs)")
 
     async def _take(self, offered: mcp.Offered) -> None:
         if self.state not in ("connecting", "connected"):
@@ -145,6 +168,7 @@ class Server:
             except (ValueError, RecursionError):
                 unusable.append(tool.name)
         is_first, self.state = self.state == "connecting", "connected"
+        self._has_connected, self.fault = True, ""
         if is_first:
             await self._deps.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
         if is_first and unusable:
@@ -154,15 +178,21 @@ class Server:
         self.has_settled.set()
         await self._deps.on_change()
 
-    async def _lose(self, loss: mcp.Lost) -> None:
-        if self.state in ("connecting", "connected"):
-            self._let_go("needs login" if loss.needs_login else "failed", loss.reason)
+    async def _lose(self, loss: mcp.Lost, state: State) -> None:
+        if self.state not in ("connecting", "connected"):
+            return
+        is_news = self.state == "connected" or state != "disconnected" or loss.needs_login
+        self._let_go("needs login" if loss.needs_login else state, loss)
+        if is_news:
             await self._deps.emit(Notice(f"mcp: {self.name} {self.trouble}"))
-            await self._deps.on_change()
+        await self._deps.on_change()
 
-    def _let_go(self, state: State, fault: str) -> None:
-        self.state, self.fault, self.offered, self.tools = state, fault, mcp.Offered(), {}
-        for waiting in self._waiting.values():
-            waiting.close()
+    def _let_go(self, state: State, loss: mcp.Lost) -> None:
+        """The tools of a server that may come back stay on offer, and so the prompt stays cached."""
+        self.state, self.fault = state, loss.reason
+        if state != "disconnected":
+            self.offered, self.tools = mcp.Offered(), {}
+        if self._requests:
+            self._requests.end_all(loss)
         self.has_begun.set()
         self.has_settled.set()

@@ -74,7 +74,10 @@ class McpServers:
         self._has_waited = True
 
     async def settled(self, servers: Iterable[Server] | None = None) -> None:
-        for server in self._start(self.by_name.values() if servers is None else servers):
+        """Those that have lost their connection get another."""
+        for server in (servers := list(self.by_name.values() if servers is None else servers)):
+            server.reconnect()
+        for server in self._start(servers):
             await self.deps.emit(Activity(f"connecting to {server.name}"))
             await server.has_settled.wait()
 

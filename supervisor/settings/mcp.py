@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -19,15 +19,24 @@ from ..errors import UserError, did_you_mean
 from .hosts import plain_url, without_password
 from .layers import Layer
 
-DEFAULT_TIMEOUT_S = 30
+_CONNECT_S, _SILENCE_S, _CALL_S = 30, 600, 4 * 3600
+_MIN_TIMEOUT_MS = 1000  # As in Claude Code. A lower one was most likely meant as seconds.
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 _SECRET = re.compile(
     r"""(?:auth|authorization|key|token|secret|passw(?:or)?d|cookie|[_-]pat)(?:=|: *| +)["']?(?:\w+ )??"""
     r"""(?![-/~.$]|http)([^\s&"']{10,})|://[^\s/:@]*:([^\s/@]{10,})@""",
     re.IGNORECASE,
 )
-_OTHER_KEYS = {"clientId": "client_id", "clientSecret": "client_secret", "callbackPort": "callback_port"}
+_OTHER_KEYS = {
+    "clientId": "client_id",
+    "clientSecret": "client_secret",
+    "callbackPort": "callback_port",
+    "headersHelper": "headers_helper",
+}
+_COMMENT_KEYS = re.compile(r"description|name|title|comment|[_$/].*")
+_KEYS_OF = {"stdio": ("command", "args"), "http": ("url", "headers", "headers_helper", "oauth")}
 
 
 class Definition(msgspec.Struct, frozen=True):
@@ -38,14 +47,37 @@ class Definition(msgspec.Struct, frozen=True):
     cwd: str = ""
     url: str = ""
     headers: dict[str, str] = msgspec.field(default_factory=dict)
+    headers_helper: str = ""
     oauth: OAuth = OAuth()
     timeout_secs: Annotated[float, Meta(gt=0)] | None = None
+    timeout: float = 0  # Claude Code's key: milliseconds for a whole call.
     enabled: bool = True
     trust_read_only_hints: bool = False
 
     @property
     def transport(self) -> str:
         return (self.type or ("http" if self.url else "stdio")).removeprefix("streamable-")
+
+    @property
+    def connect_limit_s(self) -> float:
+        return self.timeout_secs or _CONNECT_S
+
+    @property
+    def silence_limit_s(self) -> float:
+        """How long a request may go without an answer or progress."""
+        return self.timeout_secs or max(_SILENCE_S, self.timeout / 1000)
+
+    @property
+    def call_limit_s(self) -> float:
+        """Progress does not extend it."""
+        return self.timeout / 1000 if self.timeout >= _MIN_TIMEOUT_MS else max(_CALL_S, self.silence_limit_s)
+
+    @property
+    def command_line(self) -> str:
+        """What runs on this machine, as a shell would read it."""
+        words = (f'"{word}"' if "$" in word else shlex.quote(word) for word in (self.command, *self.args))
+        line = " ".join(words) if self.transport == "stdio" else self.headers_helper
+        return f"cd {shlex.quote(self.cwd)} && {line}" if line and self.cwd else line
 
     def __str__(self) -> str:
         """Without what may be a secret."""
@@ -63,30 +95,42 @@ class Definition(msgspec.Struct, frozen=True):
             parts = text.split("$${")
             return "${".join(_VARIABLE.sub(lambda found: _value_of(found, values), part) for part in parts)
 
-        if self.transport == "stdio":
+        def program(argv: Iterable[str], more: Mapping[str, str]) -> Program:
             own = {
                 key: filled(one) if isinstance(one, str) else json.dumps(one) for key, one in self.env.items()
             }
             cwd = folder / os.path.expanduser(filled(self.cwd))
+            given = {**env, "PWD": str(cwd), **more, **own}
             return Program(
-                tuple(os.path.expanduser(filled(word)) for word in (self.command, *self.args)),
+                tuple(argv),
                 os.fsencode(cwd),
-                {os.fsencode(key): os.fsencode(one) for key, one in {**env, "PWD": str(cwd), **own}.items()},
+                {os.fsencode(key): os.fsencode(one) for key, one in given.items()},
             )
+
+        if self.transport == "stdio":
+            return program((os.path.expanduser(filled(word)) for word in (self.command, *self.args)), {})
         if "://" not in (url := filled(self.url)) or not plain_url(url):
             raise UserError("its url must begin with http:// or https://")
-        secret = self.oauth.client_secret
+        secret, helper = self.oauth.client_secret, None
+        if self.headers_helper:
+            named = {
+                key: values[key] for key in _SHELL_VARIABLE.findall(self.headers_helper) if key in values
+            }
+            about = {"CLAUDE_CODE_MCP_SERVER_NAME": name, "CLAUDE_CODE_MCP_SERVER_URL": url}
+            helper = program(("/bin/sh", "-c", self.headers_helper), named | about)
         return Address(
             url,
             {key: filled(value) for key, value in self.headers.items()},
             self.transport == "sse",
             msgspec.structs.replace(self.oauth, client_secret=secret and filled(secret)),
             os.fsencode(token_file(home, name)),
+            helper,
         )
 
     def secrets_in(self, target: Program | Address, inherited: Mapping[str, str]) -> list[str]:
         named = _VARIABLE.findall(msgspec.json.encode(self).decode())
-        given = {name: inherited.get(name, "") for name, _ in named}
+        names = [*(name for name, _ in named), *_SHELL_VARIABLE.findall(self.headers_helper)]
+        given = {name: inherited.get(name, "") for name in names}
         if isinstance(target, Program):
             given |= {name: os.fsdecode(target.env[os.fsencode(name)]) for name in self.env}
             line = " ".join(target.argv)
@@ -117,10 +161,39 @@ def definitions_in(layers: Iterable[Layer], warnings: list[str]) -> dict[str, tu
     return found
 
 
+def unused_keys_in(layers: Iterable[Layer]) -> Iterator[str]:
+    """A warning for each server that is used, but not with all that its definition says."""
+    for layer in layers:
+        for name, written in layer.values.get("mcp_servers", {}).items():
+            with contextlib.suppress(ValueError):
+                if keys := ", ".join(_unused_keys(written)):
+                    yield valid_text(f"{layer.source}: the MCP server {name} is used without {keys}.")
+
+
+def _unused_keys(written: Any) -> Iterator[str]:
+    definition = definition_of(written)
+    if not definition.enabled:
+        return
+    is_local = definition.transport == "stdio"
+    unused = {*_KEYS_OF["http" if is_local else "stdio"]}
+    unused |= set() if is_local or definition.headers_helper else {"env", "cwd"}
+    known = {*Definition.__struct_fields__, "disabled"} - unused
+    for key, value in written.items():
+        if value and _OTHER_KEYS.get(key, key) not in known and not _COMMENT_KEYS.fullmatch(key):
+            yield key
+    for key in written.get("oauth", ()):
+        if _OTHER_KEYS.get(key, key) not in OAuth.__struct_fields__:
+            yield f"oauth.{key}"
+    if definition.timeout and definition.timeout < _MIN_TIMEOUT_MS:
+        yield f"timeout (it is in milliseconds, from {_MIN_TIMEOUT_MS}; timeout_secs takes seconds)"
+
+
 def definition_of(written: Any) -> Definition:
-    fields = msgspec.convert(written, dict[str, Any])
+    fields = {_OTHER_KEYS.get(key, key): one for key, one in msgspec.convert(written, dict[str, Any]).items()}
     if isinstance(oauth := fields.get("oauth"), dict):
-        oauth = {_OTHER_KEYS.get(key, key): value for key, value in oauth.items()}
+        # A redirect URI must match to the letter, and a client for Claude Code is registered with this name.
+        host = {"callback_host": "localhost"} if "callbackPort" in oauth else {}
+        oauth = host | {_OTHER_KEYS.get(key, key): value for key, value in oauth.items()}
         if isinstance(oauth.get("scopes"), str):
             oauth["scopes"] = oauth["scopes"].split()
         fields = fields | {"oauth": oauth}
@@ -146,6 +219,7 @@ def describe_server(written: Any) -> str:
         "in": [one.cwd] if one.cwd else [],
         "with": [f"{name}={value}" for name, value in one.env.items()],
         "headers": list(one.headers),
+        "runs for its headers:": [one.headers_helper] if one.headers_helper else [],
         "given your": list(dict.fromkeys(f"${name}" for name, _ in _VARIABLE.findall(json.dumps(written)))),
         "never asks": ["for tools that claim to only read"] * one.trust_read_only_hints,
     }
@@ -155,9 +229,7 @@ def describe_server(written: Any) -> str:
 
 def command_line_of(written: Any) -> str:
     with contextlib.suppress(ValueError):
-        if (one := definition_of(written)).transport == "stdio":
-            words = (f'"{word}"' if "$" in word else shlex.quote(word) for word in (one.command, *one.args))
-            return (f"cd {shlex.quote(one.cwd)} && " if one.cwd else "") + " ".join(words)
+        return definition_of(written).command_line
     return ""
 
 

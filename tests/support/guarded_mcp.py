@@ -54,6 +54,10 @@ class _Handler(BaseHTTPRequestHandler):
         if given != f"Bearer {self.server.token}":
             metadata = f"{self.server.base}/.well-known/oauth-protected-resource/mcp"
             self._send(401, {}, **{"www-authenticate": f'Bearer resource_metadata="{metadata}"'})
+        elif self.headers.get("mcp-session-id", self.server.session) != self.server.session:
+            self._send(self.server.forgotten_status, {"error": "No valid session ID"})
+        elif message.get("method") == "initialize":
+            self._send(200, answer(message), **{"mcp-session-id": self.server.session})
         elif "id" not in message:
             self._send(202, {})
         elif message.get("params", {}).get("name") == "env":
@@ -77,6 +81,7 @@ class GuardedMcp(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.base = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.base}/mcp"
+        self.session, self.forgotten_status = "first", 404
         self.token, self.registers, self.asked, self.grants, self.revoked = (
             "made-up-token-0",
             True,

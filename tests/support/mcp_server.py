@@ -19,6 +19,7 @@ TOOLS = [
     tool("add", {"a": {"type": "integer"}, "b": {"type": "integer"}}, annotations={"readOnlyHint": True}),
     tool("tides.look up", {"port[name]": {"type": "string"}}),
     *map(tool, ("crash", "hang", "grow", "chart", "facts", "env", "pid")),
+    *[tool("freeze"), tool("plod"), tool("add")] * bool(os.environ.get("SLOW")),
     *[{"name": "odd", "inputSchema": {"required": True}}, {"no": "name"}] * bool(os.environ.get("ODD")),
     *(
         tool(f"extra_{n}")
@@ -52,6 +53,8 @@ def call(name, arguments):
             return {"content": [], "structuredContent": {"depth": 12}}
         case "env":
             return text(json.dumps({name: os.environ.get(name) for name in arguments["names"]}))
+        case "freeze":
+            return time.sleep(100)
         case "pid":
             return text(str(os.getpid()))
         case _:
@@ -75,6 +78,17 @@ def answer(message):
                 **({"nextCursor": str(end)} if end < len(TOOLS) else {}),
             }
         case "tools/call":
+            for step in range(params["arguments"]["steps"] if params["name"] == "plod" else 0):
+                time.sleep(0.1)
+                told = {
+                    "progressToken": params["_meta"]["progressToken"],
+                    "progress": step,
+                    "message": "rowing",
+                }
+                print(
+                    json.dumps({"jsonrpc": "2.0", "method": "notifications/progress", "params": told}),
+                    flush=True,
+                )
             result = call(params["name"], params.get("arguments"))
         case "prompts/list":
             result = {"prompts": [{"name": "log", "arguments": [{"name": "day", "required": True}]}]}

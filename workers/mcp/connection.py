@@ -1,6 +1,7 @@
 """The connection to one MCP server: keeps it open, and relays requests to it."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -14,12 +15,22 @@ from mcp import types
 from pydantic import FileUrl, ValidationError
 
 from ...protocol import __version__
-from ...protocol.mcp import AskServer, Connect, Connecting, Lost, ServerAnswered, Withdrawn
+from ...protocol.mcp import (
+    AskServer,
+    Connect,
+    Connecting,
+    Elicited,
+    Lost,
+    Progressed,
+    ServerAnswered,
+    Withdrawn,
+)
 from ...protocol.wire import FrameError
 from ..runtime import Pipe
+from .elicitation import Elicitations
 from .repair import repair_result
-from .requests import ENDS_THE_CONNECTION, answer, list_capabilities
-from .transports import Mode, Transport, describe_loss, is_refusal
+from .requests import ENDS_THE_CONNECTION, answer, list_capabilities, progress_text
+from .transports import Mode, Transport, current_request, describe_loss, is_refusal
 
 _SHUTDOWN_S = 0.5
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
@@ -46,6 +57,8 @@ class _Connection:
         self._is_stale = False
         self._listing = trio.Lock()
         self._changed = trio.Event()
+        self._elicitations = Elicitations(pipe)
+        self._probed_at = math.inf  # While the server owes a sign of life.
 
     async def serve(self) -> None:
         *first, last = self._transport.modes
@@ -96,6 +109,7 @@ class _Connection:
             self._transport.streams(),
             client_info=types.Implementation(name="bosun", version=__version__),
             list_roots_callback=roots,
+            elicitation_callback=self._elicitations.ask,
             message_handler=on_message,
             validate_tool_results=False,  # By then the call has had its effects.
             cache=None,
@@ -112,12 +126,34 @@ class _Connection:
                     nursery.start_soon(self._answer, job, client)
                 elif isinstance(job, Withdrawn) and job.id in self._open:
                     self._open[job.id].cancel()
+                    nursery.start_soon(self._probe, client)
+                elif isinstance(job, Elicited):
+                    self._elicitations.deliver(job)
             await trio.lowlevel.wait_readable(self._pipe.fileno())
 
+    async def _probe(self, client: mcp.Client) -> None:
+        """Tells a slow call from a server that hangs. Any answer will do, and ping has left the protocol."""
+        if self._probed_at == math.inf:
+            self._probed_at = trio.current_time()
+            with contextlib.suppress(mcp.MCPError, ValidationError, RuntimeError):
+                await client.list_tools()
+            self._probed_at = math.inf
+
     async def _answer(self, job: AskServer, client: mcp.Client) -> None:
+        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+            self._probed_at = math.inf
+            self._pipe.send(Progressed(job.id, progress_text(progress, total, message)))
+
+        if self._transport.has_exited or trio.current_time() - self._probed_at > self._job.hang_s:
+            self._transport.turned_away[job.id] = True  # It is never sent, so it can go to a new connection.
+            self._pipe.send(self._transport.lost("it has exited, or stopped answering"))
+            return
         with self._open[job.id]:
-            answered = await answer(job, client)
-            if answered.is_error and self._transport.is_forgotten:
+            token = current_request.set(job.id)
+            answered = await answer(job, client, on_progress)
+            current_request.reset(token)
+            self._probed_at = math.inf
+            if answered.is_error and self._transport.turned_away.get(job.id):
                 raise mcp.ConnectionClosedError(0, "")
             await self._refresh(client)  # The model's next request has the tools that this call has added.
             try:
@@ -125,6 +161,7 @@ class _Connection:
             except FrameError as error:
                 self._pipe.send(ServerAnswered(job.id, f"The answer is too large: {error}.", is_error=True))
         del self._open[job.id]
+        self._transport.turned_away.pop(job.id, None)
 
     def _note_a_change(self) -> None:
         self._is_stale = True

@@ -87,7 +87,9 @@ def auth_for(target: Address, pipe: Pipe) -> oauth.UserAuth:
     settings = oauth.ServerSettings(
         client=client,
         scopes=given.scopes,
-        redirect_uri=f"http://127.0.0.1:{given.callback_port or 0}/callback" if is_fixed else None,
+        redirect_uri=f"http://{given.callback_host}:{given.callback_port or 0}/callback"
+        if is_fixed
+        else None,
         allow_fixed_redirect_uri=is_fixed,
     )
     app = oauth.OAuthApp(

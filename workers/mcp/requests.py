@@ -9,6 +9,7 @@ from typing import Any
 
 import mcp
 from mcp import types
+from mcp.shared.dispatcher import ProgressFnT
 from pydantic import ValidationError
 
 from ...protocol.images import EncodedImage
@@ -17,6 +18,7 @@ from ...protocol.text import headline, valid_text
 from ..runtime import JobError
 
 _MAX_PAGES, _MAX_IMAGES = 200, 6
+_MAX_PROGRESS_CHARS = 4000
 ENDS_THE_CONNECTION = (mcp.ConnectionClosedError, mcp.SessionNotFoundError)
 
 
@@ -45,13 +47,13 @@ async def list_capabilities(client: mcp.Client) -> Offered:
     )
 
 
-async def answer(job: AskServer, client: mcp.Client) -> ServerAnswered:
+async def answer(job: AskServer, client: mcp.Client, on_progress: ProgressFnT) -> ServerAnswered:
     try:
-        blocks, is_error = await _ask(job, client)
+        blocks, is_error = await _ask(job, client, on_progress)
     except ENDS_THE_CONNECTION:
         raise
     except mcp.MCPError as error:
-        return ServerAnswered(job.id, valid_text(f"The server refused: {error.message}"), is_error=True)
+        return ServerAnswered(job.id, valid_text(_refusal(error)), is_error=True)
     except (ValidationError, RuntimeError) as error:
         return ServerAnswered(
             job.id, f"The server's answer cannot be read: {headline(str(error), 500)}", True
@@ -61,10 +63,24 @@ async def answer(job: AskServer, client: mcp.Client) -> ServerAnswered:
     return ServerAnswered(job.id, valid_text(text), is_error, tuple(images))
 
 
-async def _ask(job: AskServer, client: mcp.Client) -> tuple[Iterable[object], bool]:
+def progress_text(done: float, total: float | None, message: str | None) -> str:
+    share = f"{done / total:.0%}" if total else f"{done:g}"
+    return valid_text(f"{share} {message or ''}"[:_MAX_PROGRESS_CHARS].strip())
+
+
+def _refusal(error: mcp.MCPError) -> str:
+    words = f"The server refused: {error.message}"
+    if error.code == types.URL_ELICITATION_REQUIRED:
+        return f"{words}\nAsk the user to open this first: {json.dumps(error.data, ensure_ascii=False)}"
+    return words
+
+
+async def _ask(job: AskServer, client: mcp.Client, on_progress: ProgressFnT) -> tuple[Iterable[object], bool]:
     match job.method:
         case "call":
-            result = await client.call_tool(job.name, json.loads(job.arguments))
+            result = await client.call_tool(
+                job.name, json.loads(job.arguments), progress_callback=on_progress
+            )
             return [*result.content, *_structured(result)], result.is_error
         case "prompt":
             prompt = await client.get_prompt(job.name, json.loads(job.arguments))
@@ -128,14 +144,16 @@ def _image(data: str, images: list[EncodedImage]) -> str:
 
 
 async def _all_pages(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-    items, cursors = list[Any](), list[str | None]([None])
+    """Of two with one name, the first counts: some servers ignore the cursor, and send a page again."""
+    items, cursors = dict[str, Any](), list[str | None]([None])
     while len(cursors) <= _MAX_PAGES:
         page = await fetch(cursor=cursors[-1])
-        items += getattr(page, field)
+        for item in getattr(page, field):
+            items.setdefault(str(getattr(item, "uri", "") or getattr(item, "uri_template", item.name)), item)
         if not page.next_cursor or page.next_cursor in cursors:
             break
         cursors.append(page.next_cursor)
-    return items
+    return list(items.values())
 
 
 async def _optional(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 from collections.abc import AsyncIterator
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import httpx2
@@ -18,11 +20,16 @@ from ...protocol.system.descendants import children
 from ...protocol.text import valid_text
 from ...protocol.wire import MAX_FRAME_BYTES
 from ..runtime import Pipe
+from .headers import headers_for
 from .http import http_client, root_cause
 from .oauth import auth_for
 
 Mode = Literal["auto", "legacy"]
 
+# The id of the `AskServer` that a task works for. The SDK sends each HTTP request in its sender's context.
+current_request = ContextVar("current_request", default=0)
+
+_UNKNOWN_SESSION = re.compile(rb"session|not initialized", re.IGNORECASE)
 _MAX_STDERR_BYTES = 600
 _WATCH_S = 1.0
 _MAX_MEMORY_BYTES = 400 * 2**20
@@ -36,6 +43,8 @@ class Transport:
         self._stderr = b""
         self.status: int | None = None  # Of the latest refusal over HTTP.
         self.is_forgotten = False  # The server no longer knows our session.
+        # For each open request: whether the server has turned it away in a way that a new connection cures.
+        self.turned_away: dict[int, bool] = {}
 
     @property
     def modes(self) -> tuple[Mode, ...]:
@@ -48,7 +57,14 @@ class Transport:
         """With the end of what the server has written to stderr."""
         self._drain_stderr()
         words = self._stderr.decode(errors="replace").strip()
-        return Lost(valid_text(reason.removesuffix(".") + (f". Its last words: {words}" if words else "")))
+        return Lost(
+            valid_text(reason.removesuffix(".") + (f". Its last words: {words}" if words else "")),
+            not_taken=tuple(number for number, was in self.turned_away.items() if was),
+        )
+
+    @property
+    def has_exited(self) -> bool:
+        return isinstance(self._target, Program) and not children(os.getpid())
 
     def _drain_stderr(self) -> None:
         with contextlib.suppress(BlockingIOError):
@@ -63,7 +79,7 @@ class Transport:
         """The SDK would notice an exit only at the next request."""
         while isinstance(self._target, Program):
             await trio.sleep(_WATCH_S)
-            if not children(os.getpid()):
+            if self.has_exited:
                 raise mcp.ConnectionClosedError(0, "")
 
     async def watch_memory(self) -> None:
@@ -90,10 +106,9 @@ class Transport:
                     mcp.stdio_client(program, stack.enter_context(os.fdopen(os.dup(self._writer), "w")))
                 )
                 return
-            is_given = any(name.lower() == "authorization" for name in target.headers)
-            client = http_client(
-                target.url, target.headers, None if is_given else auth_for(target, self._pipe)
-            )
+            headers = await headers_for(target, self._pipe, self._writer)
+            is_given = any(name.lower() == "authorization" for name in headers)
+            client = http_client(target.url, headers, None if is_given else auth_for(target, self._pipe))
             client.event_hooks["response"].append(self._note_status)
             if target.is_sse:
                 streams = sse_client(
@@ -109,9 +124,19 @@ class Transport:
             yield await stack.enter_async_context(streams)
 
     async def _note_status(self, response: httpx2.Response) -> None:
-        if response.request.method == "POST":
-            self.status = None if response.is_success else response.status_code
-            self.is_forgotten = self.status in (400, 404) and "mcp-session-id" in response.request.headers
+        if response.request.method != "POST":
+            return
+        self.status = None if response.is_success else response.status_code
+        # The protocol says 404. Servers after the TypeScript SDK's example answer 400.
+        self.is_forgotten = "mcp-session-id" in response.request.headers and (
+            self.status == 404
+            or (self.status == 400 and bool(_UNKNOWN_SESSION.search(await response.aread())))
+        )
+        has_helper = isinstance(self._target, Address) and self._target.headers_helper is not None
+        is_curable = self.is_forgotten or (has_helper and self.status in (401, 403))
+        if number := current_request.get():
+            # A call can take several rounds, and none of them may have been accepted.
+            self.turned_away[number] = is_curable and self.turned_away.get(number, True)
 
 
 def is_refusal(error: BaseException) -> bool:

@@ -1,15 +1,18 @@
 """The tools of MCP servers, and mcp_resource."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ....protocol.mcp import ServerAnswered
+from ....protocol.mcp import Method
 from ....protocol.text import headline, valid_text
 from ...errors import InvalidCallError, RefusedError, UsageError
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
 from ..registry import require_permitted
+
+if TYPE_CHECKING:
+    from ...mcp.connection import Server
 
 
 class McpCall(Tool, frozen=True):
@@ -52,9 +55,7 @@ class McpCall(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         server, tool = await call.mcp.load().find(self.name)
-        return _result(
-            await server.ask("call", tool.original.name, tool.arguments_for_server(self.arguments))
-        )
+        return await _ask(call, server, "call", tool.original.name, tool.arguments_for_server(self.arguments))
 
 
 class McpResource(Tool, frozen=True):
@@ -84,8 +85,13 @@ class McpResource(Tool, frozen=True):
                 f"The agent {call.permissions.role.name} does not have the server {server.name}."
             )
         await servers.settled([server])
-        return _result(await server.ask("read" if self.uri else "list", self.uri, {}))
+        return await _ask(call, server, "read" if self.uri else "list", self.uri, {})
 
 
-def _result(answer: ServerAnswered) -> Result:
+async def _ask(
+    call: ToolContext, server: "Server", method: Method, name: str, arguments: dict[str, Any]
+) -> Result:
+    from ...mcp.requests import Caller
+
+    answer = await server.ask(method, name, arguments, Caller(call.frontend, call.id))
     return Result(answer.text or "(no output)", failed=answer.is_error, images=answer.pictures)

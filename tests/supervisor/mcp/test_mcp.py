@@ -1,16 +1,18 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bosun.protocol.events import Notice, TurnEnded
+from bosun.protocol.answers import typed_answer
+from bosun.protocol.events import CallOutput, Notice, Question, TurnEnded
 from bosun.protocol.interaction import Commands, Table
 from bosun.protocol.mcp import ServerTool
-from bosun.protocol.requests import Interrupt, Prompt
+from bosun.protocol.requests import Answer, Interrupt, Prompt
 from bosun.supervisor.mcp.schemas import adapted
 from bosun.supervisor.settings.mcp import likely_secrets
 from support.hooks import trusting
@@ -110,22 +112,42 @@ def test_many_tools_are_searched_for(project, model):
 def test_servers_fail_alone_and_are_reported_once(project, model):
     servers = {
         "sea": definition(),
-        "slow": definition(3),
         "mute": definition(0.2, MUTE="1"),
         "gone": {"command": "no-such-program"},
         "odd": {"comand": "x"},
         "off": {"command": "x", "enabled": False},
     }
     project.configure(mcp_servers=servers)
-    run = project.task(calls("mcp__slow__hang"), calls("mcp__sea__add", a=7), *[calls("mcp__sea__crash")] * 2)
+    run = project.task(calls("mcp__sea__add", a=7))
     notices = " ".join(one["message"] for one in run.events("notice"))
-    assert [notices.count(f" {name} ") for name in servers] == [1, 1, 1, 1, 1, 0]
-    assert (
-        "no answer in 3 s" in model.results[0]
-        and model.results[1] == "7"
-        and "the mast has broken" in model.results[2]
-    )
-    assert not [one for one in model.requests[-1].tools if one.startswith("mcp__")]
+    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 1, 0] and model.results == ["7"]
+
+
+def test_a_slow_call_is_cancelled_alone_and_only_a_server_that_hangs_is_replaced(project, model, front_end):
+    log = project.base / "log"
+    sea = definition(2, SLOW="1", LOG=str(log)) | {"timeout": 4000}
+    project.configure(permission="auto", mcp_servers={"sea": sea})
+    pid, plod = calls("mcp__sea__pid"), lambda steps: calls("mcp__sea__plod", steps=steps)
+    model.script(pid, plod(41), pid, calls("mcp__sea__freeze"), pid, pid)
+    (ui := front_end()).ask()
+    first, plodded, same, frozen, _, another = model.results
+    assert "did not finish in 4 s (timeout)" in plodded and "no answer in 2 s (timeout_secs)" in frozen
+    assert first == same != another and another.isdecimal() and "notifications/cancelled" in log.read_text()
+    assert ui.seen(CallOutput)[-1].tail.endswith(" rowing")
+    assert len([one for one in model.requests[-1].tools if one.startswith("mcp__sea__add")]) == 1
+
+
+def test_a_server_that_dies_is_started_again_unless_its_script_was_edited(project, model):
+    log, sea = project.base / "log", definition()
+    project.write("server.py", Path(sea["args"][0]).read_text())
+    project.configure(mcp_servers={"sea": sea | {"args": ["server.py"], "env": {"LOG": str(log)}}})
+    crash, add = calls("mcp__sea__crash"), calls("mcp__sea__add", a=7)
+    edit = calls("edit_file", path="server.py", old_string="PAGE = 100", new_string="PAGE = 99")
+    project.task(crash, add, edit, crash, add)
+    assert "the mast has broken" in model.results[0] and "was not repeated" in model.results[0]
+    assert model.results[1] == "7" and log.read_text().count('"crash"') == 2
+    assert model.requests[0].tools == model.requests[4].tools
+    assert "server.py has changed" in model.results[4]
 
 
 def test_one_server_serves_all_agents_survives_esc_and_ends_with_the_supervisor(
@@ -200,10 +222,50 @@ def test_a_projects_servers_need_trust_and_replace_none(project, model):
     assert [(one["name"], one["status"]) for one in found] == [("mine", "disabled"), ("sea", "connected")]
 
 
-@pytest.mark.skipif(
+needs_official_servers = pytest.mark.skipif(
     not (shutil.which("mcp-server-everything") and shutil.which("mcp-server-filesystem")),
     reason="needs @modelcontextprotocol/server-everything and server-filesystem on PATH",
 )
+
+
+@needs_official_servers
+def test_the_official_servers_questions_reach_the_user(project, model, front_end):
+    project.configure(
+        permission="auto", mcp_servers={"all": {"command": "mcp-server-everything", "timeout_secs": 60}}
+    )
+    form = calls("mcp__all__trigger-elicitation-request")
+    model.script(
+        form, form, form, calls("mcp__all__trigger-url-elicitation", url="https://example.invalid/a"), form
+    )
+    (ui := front_end()).send(Prompt("go"))
+    typed = "y|Ada|yes||nonsense|ada@example.invalid|-|2030-02-30|2030-02-28|101|7||"
+    typed += "Joey|bass, Drums|3|Salmon|Dogs|y"
+    for line in (*typed.split("|"), "n", None, "y"):
+        question = ui.next(Question)
+        assert question.title.startswith("The MCP server all ")
+        ui.send(typed_answer(question, line) if line is not None else Answer(question.id))
+    ui.next(Question)
+    ui.send(Interrupt())
+    assert ui.next(TurnEnded).outcome == "interrupted"
+    filled, declined, dismissed, visited = model.results
+    assert json.loads(filled.partition("Raw result: ")[2])["content"] == {
+        "name": "Ada",
+        "check": True,
+        "firstLine": "It was a dark and stormy night.",
+        "email": "ada@example.invalid",
+        "birthdate": "2030-02-28",
+        "integer": 7,
+        "number": 3.14,
+        "untitledSingleSelectEnum": "Joey",
+        "untitledMultipleSelectEnum": ["Bass", "Drums"],
+        "titledSingleSelectEnum": "hero-3",
+        "titledMultipleSelectEnum": ["fish-2"],
+        "legacyTitledEnum": "pet-2",
+    }
+    assert '"decline"' in declined and '"cancel"' in dismissed and '"accept"' in visited
+
+
+@needs_official_servers
 def test_the_official_servers(project, model):
     servers = {
         "all": {"command": "mcp-server-everything"},
@@ -216,8 +278,12 @@ def test_the_official_servers(project, model):
         calls("mcp__all__echo", message="ahoy"),
         calls("mcp__fs__write_file", path=str(project / "a.txt"), content="written"),
         calls("mcp_resource", server="all"),
+        calls("mcp__all__trigger-elicitation-request"),
+        calls("mcp__all__trigger-long-running-operation", duration=0.2, steps=2),
         calls("mcp__all__get-tiny-image"),
     )
+    assert '"cancel"' in model.results[3] and "nobody can answer" in model.results[3]
+    assert "completed" in model.results[4]
     assert run.code == 0 and "ahoy" in model.results[0] and "://" in model.results[2]
     assert (project / "a.txt").read_text() == "written" and len(model.requests[-1].pictures) == 1
 
