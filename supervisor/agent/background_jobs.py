@@ -16,18 +16,17 @@ _MAX_HOLD_S = 30 * 60
 async def watch_jobs(agent: Agent) -> None:
     jobs = agent.executor.background
     while True:
-        if not jobs.news and not agent.frontend.status.is_stale:
-            await jobs.changed.park()
         while jobs.news:
             await agent.frontend.emit(Info(jobs.news.pop(0)))
+        if turn_for_ended_jobs(agent):
             agent.conversation.inbox.wake()
-        await agent.frontend.publish_status()
+        await (agent.frontend.publish_status() if agent.frontend.status.is_stale else jobs.changed.park())
 
 
 def turn_for_ended_jobs(agent: Agent) -> str:
     """The title of the turn that they call for, if any."""
     jobs = agent.executor.background
-    return next((f"after {job.name}" for job in jobs.unreported if job.wakes and jobs.may_wake), "")
+    return next((f"after {job.name}" for job in jobs.unreported if job.will_wake), "")
 
 
 async def wait_for_awaited_jobs(agent: Agent, turn: Turn) -> bool:
@@ -45,7 +44,7 @@ async def wait_for_awaited_jobs(agent: Agent, turn: Turn) -> bool:
         from ..execution.waiting import first_to_settle
 
         names = listed([job.name for job in awaited], 5)
-        await agent.frontend.emit(Notice(f"Waiting for {names} to end."))
+        await agent.frontend.emit(Notice(f"Waiting for {names}."))
         has_limit = all(job.has_time_limit for job in awaited)
         with trio.move_on_after(_MAX_HOLD_S) as patience:
             async with inbox.until_prompt():

@@ -200,10 +200,6 @@ class Plugin:
         """Whether other agents are at work, and will report in a later turn."""
         return False
 
-    def pending_turn(self) -> str | None:
-        """The title of a turn that it wants, although no prompt is waiting."""
-        return None
-
     async def run_turn(self, agent: Agent, turn: Turn) -> Ending | None:
         """It may take the place of the loop. None if it does not."""
         return None

@@ -42,10 +42,10 @@ class TurnRunner:
             await self._take_turn(agent)
 
     async def _wait_for_work(self, agent: Agent) -> None:
-        """What a plugin woke it for may have been dealt with since."""
+        """What it was woken for may have been dealt with since."""
         while True:
             await self._inbox.wait_for_prompt()
-            if self._inbox.has_prompt or _pending_turn(agent):
+            if self._inbox.has_prompt or turn_for_ended_jobs(agent):
                 return
 
     @property
@@ -62,7 +62,7 @@ class TurnRunner:
         frontend = agent.frontend
         conversation = agent.conversation
         request = self._inbox.request
-        turn = Turn(request) if request else Turn(began_at=time.time(), task=_pending_turn(agent))
+        turn = Turn(request) if request else Turn(began_at=time.time(), task=turn_for_ended_jobs(agent))
         began, charged = trio.current_time(), len(conversation.ledger.charges)
         ending: Ending = "interrupted"
         self._scope = self._scope or trio.CancelScope()
@@ -114,11 +114,6 @@ class TurnRunner:
         conversation.trace.end_turn()
         await frontend.emit(end)
         await trio.to_thread.run_sync(agent.journal.sync)
-
-
-def _pending_turn(agent: Agent) -> str:
-    titles = (plugin.pending_turn() for plugin in agent.session.plugins)
-    return next(filter(None, titles), "") or turn_for_ended_jobs(agent)
 
 
 def _record_ending(journal: Journal, end: TurnEnded, complaint: str | None) -> None:

@@ -55,10 +55,7 @@ async def helpers(agent: Agent, argument: str) -> None:
         case ["stop", name] if name in states:
             await frontend.emit(Info(f"{name} has already ended."))
         case ["tell", name, text]:
-            from ..subagents.helpers import message
-
-            await message(agent, name, text)
-            await frontend.emit(Info(f"Sent to {name}."))
+            await tell(agent, name, text)
         case [name] if name in states:
             await show_transcript(agent, name)
         case [*_, name]:
@@ -66,6 +63,14 @@ async def helpers(agent: Agent, argument: str) -> None:
             raise UsageError(
                 f"Give a helper's name, stop and its name, or tell, its name and a message.{hint}"
             )
+
+
+async def tell(agent: Agent, name: str, text: str) -> None:
+    """To a helper or a teammate."""
+    from ..subagents.helpers import message
+
+    await agent.hooks.require_accepted(text)
+    await agent.frontend.emit(Info(await message(agent, name, text, is_from_user=True)))
 
 
 async def show_transcript(agent: Agent, name: str) -> None:

@@ -1,6 +1,5 @@
 """The /team command. Its work is imported on first use."""
 
-from ...protocol.events import Notice
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import TASK_MARKS, TEAM_WORDS
 from ...protocol.text import headline
@@ -11,6 +10,7 @@ from ..journal.team_entries import CONVERSATION, TeamStep
 from ..permissions.roles import role_name
 from ..teams.state import running_team
 from ..tools.registry import may_call
+from .subagents import tell
 
 
 async def end_team(agent: Agent, why: str) -> None:
@@ -29,7 +29,7 @@ async def team(agent: Agent, argument: str) -> TurnRequest | None:
     match word:
         case "":
             await _show(agent)
-        case "resume" if is_unfinished and agent.frontend.attendance != "present":
+        case "resume" if is_unfinished and not agent.frontend.shows_own_turns:
             return TurnRequest("Resume the team and coordinate it to completion.")
         case "resume" if is_unfinished:
             await (running.set_paused(False) if running else lifecycle.resume(agent))
@@ -44,11 +44,7 @@ async def team(agent: Agent, argument: str) -> TurnRequest | None:
             name, _, text = rest.strip().partition(" ")
             if name not in running.mates or not text.strip():
                 raise UsageError(f"Write /team tell <name> <message>. Teammates: {', '.join(running.mates)}.")
-            await agent.hooks.require_accepted(text)
-            running.idle_letters = 0
-            running.tell(name, text.strip(), "the user")
-            if running.is_paused:
-                await agent.frontend.emit(Notice(f"{name} reads that after /team resume."))
+            await tell(agent, name, text.strip())
         case _ if word in TEAM_WORDS:
             raise UsageError("No team is running. /team lists the recipes.")
         case _:

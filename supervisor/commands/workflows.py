@@ -51,8 +51,8 @@ async def workflows(agent: Agent, argument: str) -> None:
 
 async def may_close(agent: Agent) -> bool:
     """Workflows and helpers end with their session, so the user is asked first."""
-    registry = subagents_of(agent)
-    pending = {"workflow": len(registry.pending_workflows), "helper": len(registry.in_the_background)}
+    helpers = agent.executor.background.helpers
+    pending = {"workflow": len(subagents_of(agent).pending_workflows), "helper": len(helpers)}
     if not (words := [counted(number, noun) for noun, number in pending.items() if number]):
         return True
     title = f"{' and '.join(words)} would be cancelled. Leave this session?"
@@ -62,7 +62,7 @@ async def may_close(agent: Agent) -> bool:
 def require_none_running(agent: Agent, command: str) -> None:
     if (team := running_team(agent)) and not team.is_quiet:
         raise UsageError(f"/{command} has to wait for the team. Esc stops and pauses it.")
-    for helper in subagents_of(agent).in_the_background:
+    for helper in agent.executor.background.helpers:
         if helper.shares_files:
             raise UsageError(
                 f"/{command} has to wait for {helper.name}. /helpers stop {helper.name} ends it."

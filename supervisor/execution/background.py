@@ -78,8 +78,8 @@ class BackgroundJobs:
         self._stopped: set[str] = set()
         self._waits = InterruptScopes()
         self.subagents: dict[str, SubagentJob] = {}  # Each one's latest run.
+        self.team: Job | None = None  # It ends when the team has mail for the agent, or comes to rest.
         self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
-        self.may_wake = True  # Whether that starts a turn.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
         for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
@@ -93,8 +93,16 @@ class BackgroundJobs:
     @property
     def awaited(self) -> list[Job]:
         """Those whose result is still to come."""
-        jobs = [*self._jobs.values(), *self.subagents.values()]
-        return [job for job in jobs if job.is_awaited and not (job.ports or job.ended.is_set())]
+        return [job for job in self._latest if job.is_awaited and not (job.ports or job.ended.is_set())]
+
+    @property
+    def helpers(self) -> list[SubagentJob]:
+        """Those at work in the background."""
+        return [job for job in self.subagents.values() if job.owes_result and not job.ended.is_set()]
+
+    @property
+    def _latest(self) -> list[Job]:
+        return [*self._jobs.values(), *self.subagents.values(), *filter(None, [self.team])]
 
     @property
     def ended_servers(self) -> list[BackgroundJob]:
@@ -111,9 +119,10 @@ class BackgroundJobs:
         return self._waits.enter(seconds)
 
     def cancel_wakeups(self) -> None:
-        """For commands, when the work that started them has been set aside or taken back."""
-        for job in self._jobs.values():
-            job.wakes = job.is_awaited = False
+        """When the work that started them has been set aside or taken back. A team goes on."""
+        for job in (*self._latest, *self.unreported):
+            if job is not self.team:
+                job.wakes = job.is_awaited = False
 
     def detach(self) -> None:
         self._waits.cancel()
@@ -142,10 +151,19 @@ class BackgroundJobs:
     def report_endings(self) -> None:
         """Before a request. Until then, a call may report on the job instead."""
         while self.unreported:
-            self._tell_model(self.unreported.pop(0).last_words())
+            if words := self.unreported.pop(0).last_words():
+                self._tell_model(words)
+
+    def end(self, job: Job, *, is_news: bool) -> None:
+        if is_news:
+            self.unreported.append(job)
+        job.ended.set()
+        self.changed.unpark_all()
 
     def end_turn(self, *, is_done: bool) -> None:
-        self.may_wake = is_done  # Stop means stopped, and so does a limit.
+        for job in (*self._latest, *self.unreported):
+            job.is_silenced = not is_done  # Stop means stopped, and so does a limit.
+        self.changed.unpark_all()
 
     def mark_reported(self, job: Job) -> None:
         self.unreported = [one for one in self.unreported if one is not job]
@@ -195,11 +213,9 @@ class BackgroundJobs:
             job.ending += ". The disk is full: remove what you do not need from $TMPDIR"
         with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
             self._journal.append(JobChanged(job.name, is_running=False))
-        if job.name not in self._stopped and not job.is_watched:
-            self.unreported.append(job)
+        if is_news := job.name not in self._stopped and not job.is_watched:
             self.news.append(f"Background job {job.name} {job.ending}: {one_line(job.command)[:200]}")
-        job.ended.set()
-        self.changed.unpark_all()
+        self.end(job, is_news=is_news)
 
 
 def _bytes_written(pid: int) -> float:

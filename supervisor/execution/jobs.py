@@ -1,16 +1,21 @@
-"""What an agent can wait for: a command in the background, or a subagent there."""
+"""What an agent can wait for: a command in the background, a subagent there, or a team."""
 
 import msgspec
 import trio
 
 
-class Job(msgspec.Struct, kw_only=True):
+class Job(msgspec.Struct, kw_only=True, eq=False):
     name: str
     ended: trio.Event = msgspec.field(default_factory=trio.Event)
     is_awaited: bool = False  # The model has been promised its result, unlike that of a server.
     wakes: bool = False  # Its end starts a turn, if the agent is idle.
+    is_silenced: bool = False  # The last turn was cut short, so for now it wakes nobody.
     has_failed: bool = False
     ports: list[int] = msgspec.field(default_factory=list)  # Where it was found to listen.
+
+    @property
+    def will_wake(self) -> bool:
+        return self.wakes and not self.is_silenced
 
     @property
     def has_time_limit(self) -> bool:
@@ -24,17 +29,20 @@ class Job(msgspec.Struct, kw_only=True):
         raise NotImplementedError
 
     def last_words(self) -> str:
-        """For a note, once it has ended."""
+        """For a note, once it has ended. Without any, there is no note."""
         raise NotImplementedError
 
 
-class SubagentJob(Job):
+class SubagentJob(Job, kw_only=True):
+    owes_result: bool = False  # No call waits for it, and unlike a teammate it ends by itself.
+
     @property
     def shares_files(self) -> bool:
         """Whether it may write in its parent's folder."""
         raise NotImplementedError
 
-    def tell(self, text: str) -> None:
+    def tell(self, text: str, *, is_from_user: bool) -> str:
+        """Gives what the sender should know."""
         raise NotImplementedError
 
     def stop(self) -> None:

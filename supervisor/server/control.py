@@ -26,6 +26,7 @@ from ...protocol.requests import (
     Stop,
 )
 from ..agent.state import Agent
+from ..execution.background import BackgroundJobs
 from ..frontend import Frontend
 from ..journal.dormant import forget_dormant
 from ..journal.entries import Entry
@@ -58,6 +59,7 @@ class SessionControl:
         self.agent, self.opening = agent, opening
         self.unreplayed = [] if opening.attendance == "present" else agent.journal.since_clearing()
         forget_dormant(agent.journal.folder)
+        agent.executor.nursery.start_soon(self._follow_jobs, agent.executor.background)
         self.hub.note_change()
 
     async def follow_owner(self, requests: trio.abc.ReceiveChannel[Request]) -> None:
@@ -117,6 +119,12 @@ class SessionControl:
         self.is_ending = self.has_ended = True
         self.hub.note_change()
         await self.hub.until(lambda: not self.is_listening)
+
+    async def _follow_jobs(self, jobs: BackgroundJobs) -> None:
+        """The end of one can leave the session idle with no event to say so."""
+        while True:
+            await jobs.changed.park()
+            self.hub.note_change()
 
     def _interrupt(self) -> None:
         self.frontend.waits.cancel()

@@ -65,8 +65,9 @@ def _awaited(control: SessionControl) -> list[str]:
     backlog, agent = control.hub.backlog, control.agent
     resting = {one.name for one in backlog.team.members if not one.is_moving} if backlog.team else ()
     names = [name for name in backlog.helpers if name not in resting]
-    if agent and (jobs := agent.executor.background).may_wake:
-        names += (job.name for job in jobs.running if job.is_awaited and job.wakes and not job.listens_on())
+    if agent:
+        jobs = (job for job in agent.executor.background.awaited if job.will_wake)
+        names += (job.name for job in jobs if job.name not in names and not job.listens_on())
         names += filter(None, [turn_for_ended_jobs(agent)])
     return names
 

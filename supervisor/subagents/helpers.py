@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
+import msgspec
 import trio
 from msgspec.structs import replace
 
@@ -13,12 +14,11 @@ from ..agent.host import AgentHost
 from ..agent.state import Agent, caller_of
 from ..conversation.turn import Turn
 from ..errors import UsageError, did_you_mean
-from ..execution.jobs import SubagentJob
 from ..tools.base import Result, ToolContext
 from .assignments import Assignment, load_assignment, save_assignment
+from .background import BackgroundSubagent
 from .limiter import limiter_for
 from .registry import SubagentSpec, subagents_of
-from .reports import for_the_model
 from .run import SubagentRun, new_name
 from .spawn import journals_folder
 
@@ -60,44 +60,47 @@ class _Host(AgentHost):
             return await super().run_calls(calls)
 
 
-class Helper(SubagentJob):
-    """One run of a helper. It is awaited if it works in the background."""
+class Helper(BackgroundSubagent[_Run], kw_only=True):
+    """A helper from its task, or a follow-up, to its result."""
 
-    run: _Run
-
-    @property
-    def has_time_limit(self) -> bool:
-        return True  # Its steps are limited.
+    earlier_answers: list[str] = msgspec.field(default_factory=list)  # Before messages that came late.
 
     @property
     def shares_files(self) -> bool:
         return not (self.run.assignment.is_read_only or self.run.assignment.is_isolated)
 
     def result(self) -> str:
-        run = self.run
-        if run.assignment.is_owed:
-            run.note(is_owed=False)
-        return for_the_model(run.report, run.subagent.parent.frontend.audience, run.assignment.is_isolated)
+        if self.run.assignment.is_owed:
+            self.run.note(is_owed=False)
+        unread = _unread(self.run)
+        remark = unread and f"[It ended before it read this message: {headline(unread, 200)}]"
+        return "\n\n".join(filter(None, [*self.earlier_answers, super().result(), remark]))
 
-    def report(self) -> str:
-        return (
-            f"[{self.name} has ended]\n{self.result()}"
-            if self.ended.is_set()
-            else f"[{self.name} is at work]"
-        )
-
-    def last_words(self) -> str:
-        return f"The helper {self.name} has ended. Its report:\n{self.result()}"
-
-    def tell(self, text: str) -> None:
+    def tell(self, text: str, *, is_from_user: bool) -> str:
         agent = self.run.subagent.opened
         if agent and (agent.journal.history.messages or agent.conversation.inbox.has_prompt):
             agent.conversation.inbox.add_prompt(text)
         else:
             self.run.early_messages.append(text)
+        if self.owes_result and not self.is_awaited:  # It was set aside, and is wanted again.
+            self.promise_result()
+        return f"Sent to {self.name}." if is_from_user else f"{self.name} gets it at its next step."
 
-    def stop(self) -> None:
-        self.run.subagent.scope.cancel()
+    def promise_result(self) -> None:
+        parent = self.run.subagent.parent
+        self.owes_result = self.is_awaited = True
+        self.wakes = parent.frontend.shows_own_turns and not parent.permissions.turn_mode
+
+    async def work(self, limiter: trio.CapacityLimiter) -> None:
+        parent = self.run.subagent.parent
+        while (await (run := self.run).run(limiter)).status == "done":
+            if run.subagent.scope.cancel_called or not (late := _unread(run)):
+                break
+            self.earlier_answers.append(run.report.summary)
+            self.run = _new_run(parent, self.name, run.assignment, late, None)
+            self.run.turn.unchecked, self.run.turn.denials = run.turn.unchecked, run.turn.denials
+        if self.owes_result:
+            subagents_of(parent).unsettled.append(_outcome_of(self))
 
 
 async def delegate(
@@ -126,18 +129,17 @@ async def delegate(
         output = call.output.follow(call.conversation.new_capture(call.max_bytes))
         output.feed(helper.result().encode(), final=True)
         raise
-    if helper.is_awaited:
+    if helper.owes_result:
         return Result(f"The user has moved it. {_IN_THE_BACKGROUND.format(name=name)}")
     call.turn.denials += _outcome_of(helper).denials
     return Result(helper.result(), failed=helper.has_failed)
 
 
-async def message(parent: Agent, name: str, text: str) -> str:
+async def message(parent: Agent, name: str, text: str, *, is_from_user: bool) -> str:
     """Steers one that works, and gives one that has ended a follow-up. Gives what has happened."""
     limiter = await limiter_for(parent)
-    if helper := subagents_of(parent).helpers.get(name):
-        helper.tell(text)
-        return f"{name} gets it at its next step."
+    if (job := parent.executor.background.subagents.get(name)) and not job.ended.is_set():
+        return job.tell(text, is_from_user=is_from_user)
     folders = {one.name: one for one in journals_folder(parent).glob("*")}
     if not (assignment := load_assignment(folders[name]) if name in folders else None):
         known = [one for one, folder in folders.items() if load_assignment(folder)]
@@ -146,7 +148,7 @@ async def message(parent: Agent, name: str, text: str) -> str:
     if assignment.role not in parent.permissions.known_roles.by_name:
         raise UsageError(f"{name} cannot go on, since its role {assignment.role} is gone.")
     _start(parent, limiter, name, assignment, text)
-    return _IN_THE_BACKGROUND.format(name=name)
+    return f"Sent to {name}." if is_from_user else _IN_THE_BACKGROUND.format(name=name)
 
 
 def _start(
@@ -158,11 +160,10 @@ def _start(
     call: ToolContext | None = None,
 ) -> Helper:
     """With a call, that waits for it."""
-    helper = Helper(_new_run(parent, name, assignment, prompt, call), name=name, is_awaited=call is None)
-    helper.wakes = parent.frontend.shows_own_turns and not parent.permissions.turn_mode
-    if not parent.parent:
-        subagents_of(parent).helpers[name] = parent.executor.background.subagents[name] = helper
-    parent.executor.nursery.start_soon(_live, helper, limiter)
+    helper = Helper(_new_run(parent, name, assignment, prompt, call), name=name)
+    if not call:
+        helper.promise_result()
+    helper.start(limiter)
     return helper
 
 
@@ -188,24 +189,6 @@ def _new_run(parent: Agent, name: str, assignment: Assignment, prompt: str, call
     return run
 
 
-async def _live(helper: Helper, limiter: trio.CapacityLimiter) -> None:
-    parent = helper.run.subagent.parent
-    registry = subagents_of(parent)
-    try:
-        while (await (run := helper.run).run(limiter)).status == "done" and (late := _unread(run)):
-            helper.run = _new_run(parent, helper.name, run.assignment, late, None)
-            helper.run.turn.unchecked, helper.run.turn.denials = run.turn.unchecked, run.turn.denials
-    finally:
-        registry.helpers.pop(helper.name, None)
-        helper.has_failed = helper.run.report.status != "done"
-        if helper.is_awaited:
-            registry.unsettled.append(_outcome_of(helper))
-            parent.executor.background.unreported.append(helper)
-            if helper.run.report.status != "stopped":
-                parent.conversation.inbox.wake()
-        helper.ended.set()
-
-
 def _unread(run: _Run) -> str:
     """What came after its last step."""
     agent = run.subagent.opened
@@ -215,7 +198,7 @@ def _unread(run: _Run) -> str:
 def _send_to_background(helper: Helper) -> None:
     if not (helper.ended.is_set() or helper.run.subagent.parent.parent):
         subagent, turn = helper.run.subagent, helper.run.turn
-        helper.is_awaited = True
+        helper.promise_result()
         subagent.spec = replace(subagent.spec, is_background=True, call_id=None, before_change=None)
         turn.began_at, turn.task, turn.unchecked = time.time(), f"helper {helper.name}", []
         subagent.part_from_parent()

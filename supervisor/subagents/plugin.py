@@ -33,25 +33,23 @@ class SubagentPlugin(Plugin):
         return len(self._registry.pending_workflows)
 
     def has_work_under_way(self, agent: Agent) -> bool:
-        return bool(self._registry.in_the_background)
+        return bool(agent.main.executor.background.helpers)
 
     def on_interrupt(self, agent: Agent) -> None:
-        for helper in self._registry.in_the_background:
+        for helper in agent.executor.background.helpers:
             helper.stop()
 
     async def has_more_work(self, agent: Agent, turn: Turn) -> bool:
-        """What background helpers have changed is checked with this turn's own changes."""
-        while self._registry.unsettled and not agent.parent:
-            outcome = self._registry.unsettled.pop()
-            turn.denials += outcome.denials
-            turn.unchecked += outcome.unchecked
+        if not agent.parent:
+            self._registry.settle(turn)
         return False
 
     def _cut_off(self, agent: Agent) -> str:
         if (names := self._registry.cut_off) is None:
             folders = sorted((agent.journal.folder / "helpers").glob("*"))
             owed = (one.name for one in folders if (task := load_assignment(one)) and task.is_owed)
-            names = self._registry.cut_off = [name for name in owed if name not in self._registry.helpers]
+            started = agent.executor.background.subagents
+            names = self._registry.cut_off = [name for name in owed if name not in started]
         words = f"bosun closed before you had the result of these helpers: {listed(names, 20)}."
         return f"{words} message_helper lets one go on." if names else ""
 

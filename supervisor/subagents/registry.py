@@ -10,7 +10,6 @@ import trio
 from ...protocol.text import headline
 from ..agent.state import Agent
 from ..conversation.turn import Turn
-from ..execution.jobs import SubagentJob
 from ..frontend import QuestionQueue
 from ..permissions.modes import TurnMode
 from ..permissions.roles import Role
@@ -101,23 +100,23 @@ class SubagentRegistry:
 
     def __init__(self) -> None:
         self.running: dict[str, Subagent] = {}
-        self.helpers: dict[
-            str, SubagentJob
-        ] = {}  # Those that the main agent has given a task, while they work.
         self.workflows: list[Workflow] = []
         self.limiter, self.workflow_limiter = trio.CapacityLimiter(1), trio.CapacityLimiter(1)
         self.slots: dict[str, int] = {}  # How many requests each local server answers at once.
         self.looking = trio.Lock()
         self.cut_off: list[str] | None = None  # Helpers whose results were lost when the session last closed.
-        self.unsettled: list[Turn] = []  # Of background helpers, for the main agent's turn to answer for.
+        self.unsettled: list[Turn] = []  # Of background subagents, for the main agent's turn to answer for.
 
     @property
     def pending_workflows(self) -> list[Workflow]:
         return [workflow for workflow in self.workflows if workflow.is_pending]
 
-    @property
-    def in_the_background(self) -> list[SubagentJob]:
-        return [helper for helper in self.helpers.values() if helper.is_awaited]
+    def settle(self, turn: Turn) -> None:
+        """What they have changed is checked with this turn's own changes, and their denials count as its."""
+        while self.unsettled:
+            outcome = self.unsettled.pop(0)
+            turn.denials += outcome.denials
+            turn.unchecked += outcome.unchecked
 
     @property
     def results(self) -> str:

@@ -88,8 +88,8 @@ class MessageHelper(Tool, frozen=True):
 
     @classmethod
     def is_needed(cls, call: ToolContext) -> bool:
-        registry = subagents_of(caller_of(call))
-        return cls.is_allowed(call) and bool(registry.in_the_background or registry.cut_off)
+        is_any_there = call.executor.background.helpers or subagents_of(caller_of(call)).cut_off
+        return cls.is_allowed(call) and bool(is_any_there)
 
     def subject(self) -> str:
         return f"{self.name}: {headline(self.text, 200)}"
@@ -103,7 +103,7 @@ class MessageHelper(Tool, frozen=True):
         if not self.text.strip():
             raise InvalidCallError("The text is empty. Say what the helper should do.")
         try:
-            return Result(await message(caller_of(call), self.name, self.text))
+            return Result(await message(caller_of(call), self.name, self.text, is_from_user=False))
         except UsageError as error:
             raise ToolError(str(error)) from None
 

@@ -142,8 +142,8 @@ def member_called(team: Team, name: str, caller: str) -> Member:
 
 async def stop(team: Team, name: str) -> None:
     if mate := team.mates.get(name):
-        mate.dismiss()
-        await mate.has_ended.wait()
+        mate.job.stop()
+        await mate.job.ended.wait()
 
 
 async def replace_member(team: Team, member: Member, role: str) -> Member:
@@ -216,9 +216,9 @@ async def _disband(team: Team) -> None:
     team.asker.deny_all()
     team.note_change()
     for mate in mates:
-        mate.dismiss()
+        mate.job.stop()
     for mate in mates:
-        await mate.has_ended.wait()
+        await mate.job.ended.wait()
 
 
 def _bring_up(agent: Agent, limiter: int) -> Team:
@@ -227,7 +227,8 @@ def _bring_up(agent: Agent, limiter: int) -> Team:
     teams_of(agent).latest = team = Team(agent, record, limiter)
     for member in record.active:
         _launch(team, member)
-    agent.executor.nursery.start_soon(team.watch)
+    agent.executor.nursery.start_soon(team.keep_shown)
+    team.note_change()
     return team
 
 
@@ -235,7 +236,7 @@ def _launch(team: Team, member: Member) -> None:
     role = _role_called(member.role, team.agent.permissions)
     assert role, "checked by the caller"
     team.mates[member.name] = mate = Teammate(team, member, role)
-    team.agent.executor.nursery.start_soon(mate.live)
+    mate.job.start(trio.CapacityLimiter(1))
     team.note_change()
 
 

@@ -6,6 +6,7 @@ from ...protocol.teams import Milestone
 from ..agent.state import Agent
 from ..conversation.turn import Turn
 from ..journal.team_entries import CONVERSATION, TeamStep
+from ..subagents.registry import subagents_of
 from . import board
 from .lifecycle import finish, wind_down
 from .prompt import mail_text
@@ -40,17 +41,10 @@ class MailDelivery:
             await self._team.announce(Milestone("update", "team update → coordinator"))
 
 
-async def wait_for_mail(team: Team, agent: Agent, turn: Turn) -> bool:
-    """With no conversation to wake, the turn itself waits for the team."""
-    name = _reader(agent)
-    if name != CONVERSATION or agent.frontend.attendance == "present":
+async def has_more_mail(team: Team, agent: Agent, turn: Turn) -> bool:
+    """The conversation's turn has waited for the team by now, unless the team can wake it."""
+    if (name := _reader(agent)) != CONVERSATION or agent.frontend.has_live_user:
         return bool(name and name != CONVERSATION and not team.is_leaving and team.record.mail_for(name))
-    while team.is_disbanding or (team.is_live and not team.is_quiet and not team.has_news):
-        await team.wait_for_change()
-    team.tell_if_quiet()
-    if team.is_live and not (team.is_quiet or team.has_news):  # Its driver has just been told.
-        return await wait_for_mail(team, agent, turn)
-    _count_denials(team, turn)
     if team.has_news or (team.is_live and agent.conversation.ledger.spent_budget()):
         return True
     if team.is_live:
@@ -61,10 +55,6 @@ async def wait_for_mail(team: Team, agent: Agent, turn: Turn) -> bool:
 def _reader(agent: Agent) -> str | None:
     """Whose mail its turn reads. One that a command has started reads none."""
     return None if agent.permissions.turn_mode else name_in_team(agent.frontend)
-
-
-def _count_denials(team: Team, turn: Turn) -> None:
-    turn.denials, team.denials = [*turn.denials, *team.denials], []
 
 
 async def _give_up(team: Team, turn: Turn) -> None:
@@ -89,11 +79,11 @@ async def _give_up(team: Team, turn: Turn) -> None:
 
 
 async def end_turn(team: Team, turn: Turn) -> None:
-    if team.agent.frontend.attendance == "present":
-        if team.agent.permissions.turn_mode:  # Such a turn reads no mail, which has to call up the next.
-            team.called_for.clear()
-            team.note_change()
-        return
-    if team.is_live:
-        await wind_down(team)
-    _count_denials(team, turn)
+    agent = team.agent
+    if not agent.frontend.has_live_user:
+        if team.is_live:
+            await wind_down(team)
+        subagents_of(agent).settle(turn)
+    elif agent.permissions.turn_mode:  # Such a turn reads no mail, which has to call up the next.
+        team.called_for.clear()
+        team.note_change()

@@ -43,10 +43,6 @@ class TeamPlugin(Plugin):
     def has_work_under_way(self, agent: Agent) -> bool:
         return agent.journal.history.has_team
 
-    def pending_turn(self) -> str | None:
-        team = self._teams.latest
-        return "team update" if team and team.has_news and not team.is_paused else None
-
     def before_request(self, agent: Agent) -> Delivery | None:
         if not (team := self._teams.latest):
             return None
@@ -57,9 +53,9 @@ class TeamPlugin(Plugin):
     async def has_more_work(self, agent: Agent, turn: Turn) -> bool:
         if not (team := self._teams.latest):
             return False
-        from .mail import wait_for_mail
+        from .mail import has_more_mail
 
-        return await wait_for_mail(team, agent, turn)
+        return await has_more_mail(team, agent, turn)
 
     async def after_turn(self, agent: Agent, turn: Turn) -> None:
         if team := self._teams.latest:

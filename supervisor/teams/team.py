@@ -1,58 +1,50 @@
 """A team that is running: its record, and all about it that need not outlive the process."""
 
-from typing import Protocol
+import contextlib
+from typing import TYPE_CHECKING
 
 import trio
 
-from ...protocol.events import CallDenied
 from ...protocol.teams import MemberShown, Milestone, TaskShown, TeamShown
 from ...protocol.text import headline
 from ..agent.state import Agent
-from ..conversation.turn import Ending
-from ..errors import ToolError
+from ..errors import ToolError, UserError
+from ..execution.jobs import Job
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, TeamRecord, TeamStep
 from ..remedies import RESUME_TEAM
 from .approvals import TeamQuestions
+
+if TYPE_CHECKING:
+    from .teammate import Teammate
 
 MAX_IDLE_LETTERS = 60  # Since a task was last completed, or the user last spoke.
 
 _BATCH_S = 0.1
 
 
-class RunningMember(Protocol):
-    """What the team needs of a teammate."""
+class _TeamJob(Job):
+    """The team's work up to its next mail for the conversation, which is woken or waits as for any job."""
 
-    name: str
-    role_name: str
-    is_working: bool
-    waits_for: str
-    passed: set[int]
-    has_ended: trio.Event
-    ending: Ending
+    agent: Agent
 
     @property
-    def is_wanted(self) -> bool: ...
+    def has_time_limit(self) -> bool:
+        return True
 
-    @property
-    def is_held(self) -> bool: ...
+    def report(self) -> str:
+        return "[Any mail from the team follows]" if self.ended.is_set() else "[The team is at work]"
 
-    def take_last_words(self) -> str | None: ...
-
-    def interrupt(self) -> None: ...
-
-    def dismiss(self) -> None: ...
-
-    def give_way(self) -> None: ...
+    def last_words(self) -> str:
+        return "The team has mail, which you get after this turn." if self.agent.permissions.turn_mode else ""
 
 
 class Team:
     def __init__(self, agent: Agent, record: TeamRecord, limiter: int) -> None:
         self.agent, self.record = agent, record
-        self.mates: dict[str, RunningMember] = {}
+        self.mates: dict[str, Teammate] = {}
         self.asker = TeamQuestions(agent.frontend.asker)
         self.limiter = trio.CapacityLimiter(limiter)  # For requests.
         self.writer: str | None = None  # Whose turn it is in the shared folder.
-        self.denials: list[CallDenied] = []
         self.is_live, self.is_paused, self.is_leaving = True, False, False
         self.idle_letters = 0  # Those that keep it talking: the members' own, and the word that all are idle.
         self.called_for: set[int] = set()  # Letters that have had a turn, which may have left them unread.
@@ -66,6 +58,8 @@ class Team:
     def note_change(self) -> None:
         self._changed.set()
         self._changed = trio.Event()
+        self._tell_if_quiet()
+        self._update_job()
 
     async def wait_for_change(self) -> None:
         await self._changed.wait()
@@ -118,21 +112,10 @@ class Team:
         """For the conversation."""
         return not (self.is_leaving or self.is_disbanding) and bool(self.record.mail_for(CONVERSATION))
 
-    async def watch(self) -> None:
-        """Keeps the screen true, and calls the coordinator when it is needed."""
+    async def keep_shown(self) -> None:
         shown = None
         while True:
             changed, is_over = self._changed, not (self.is_live or self.mates)
-            self.tell_if_quiet()
-            unread = self.record.mail_for(CONVERSATION).keys() - self.called_for
-            if (
-                unread
-                and self.has_news
-                and not self.is_paused
-                and self.agent.frontend.attendance == "present"
-            ):
-                self.called_for |= unread
-                self.agent.conversation.inbox.wake()
             if (now := self.shown) != shown:
                 await self.agent.frontend.emit(shown := now)
             if is_over:
@@ -140,8 +123,23 @@ class Team:
             await changed.wait()
             await trio.sleep(_BATCH_S)
 
-    def tell_if_quiet(self) -> None:
-        if not (self.owes_a_word and self.is_live and self.is_quiet) or self.is_paused or self.is_leaving:
+    def _update_job(self) -> None:
+        jobs, wakes = self.agent.executor.background, self.agent.frontend.shows_own_turns
+        is_due = self.has_news and not (wakes and self.is_paused)
+        news = self.record.mail_for(CONVERSATION).keys() - self.called_for if is_due else set[int]()
+        is_busy = self.is_disbanding or (self.is_live and not self.is_quiet)
+        if (job := jobs.team) and (news or not is_due):
+            jobs.mark_reported(job)
+        if (not job or job.ended.is_set()) and (news or (is_busy and job not in jobs.unreported)):
+            job = jobs.team = _TeamJob(self.agent, name="the team", is_awaited=True, wakes=wakes)
+        if job and not job.ended.is_set() and (news or not is_busy):
+            self.called_for |= news
+            job.is_silenced = False  # Only a pause keeps new mail from calling the coordinator.
+            jobs.end(job, is_news=bool(news))
+
+    def _tell_if_quiet(self) -> None:
+        is_running = self.is_live and not (self.is_paused or self.is_leaving or self.record.is_finished)
+        if not (self.owes_a_word and is_running and self.is_quiet):
             return
         self.owes_a_word = False
         # Once more at the limit, so that the coordinator hears of it.
@@ -152,10 +150,11 @@ class Team:
             # A driver that has just had its own say would only say it again.
             is_drivers_rest = [name for name, text in said if text is not None] == [self.record.driver]
             advice = "Give them more to do, or call team_finish."
-            self.tell(
-                CONVERSATION if is_drivers_rest else LEAD,
-                f"Every teammate is idle ({self.record.progress}). {advice}{words}",
-            )
+            with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
+                self.tell(
+                    CONVERSATION if is_drivers_rest else LEAD,
+                    f"Every teammate is idle ({self.record.progress}). {advice}{words}",
+                )
 
     async def announce(self, milestone: Milestone) -> None:
         await self.agent.conversation.publish(milestone)

@@ -17,12 +17,12 @@ from ..agent.stop_checks import announce_ending
 from ..conversation.turn import Ending, Turn
 from ..errors import UserError
 from ..journal.entries import Noted
-from ..journal.team_entries import BOSUN, LEAD, MailMessage, Member, TeamStep
+from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, Member, TeamStep
 from ..permissions.roles import Role
 from ..processes.worker import Worker
 from ..settings.schema import tightest
-from ..subagents.registry import SubagentSpec
-from ..subagents.reports import for_the_model
+from ..subagents.background import BackgroundSubagent
+from ..subagents.registry import SubagentSpec, subagents_of
 from ..subagents.run import SubagentRun
 from ..subagents.worker_host import loop_worker, take_turn
 from ..tools.replay import replay
@@ -51,34 +51,19 @@ class Teammate(SubagentRun):
             before_change=None if is_isolated else self._take_turn_to_write,
         )
         super().__init__(team.agent, spec, name=member.name)
-        self.name, self.role_name, self._team = member.name, role.name, team
+        self.name, self.role_name, self.team = member.name, role.name, team
         self.ending: Ending
         self.is_working = True  # Until it has started.
         self.waits_for = ""
         self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
-        self.has_ended = trio.Event()
+        self.job = _Job(self, name=member.name)
         self._last_words: str | None = None
         self._turn, self._current = trio.CancelScope(), Turn()
-
-    async def live(self) -> None:
-        try:
-            report = await self.run(trio.CapacityLimiter(1))
-            self._leave_the_roster(report)
-            if report.status == "failed" and self.ending != "done":
-                await self._team.announce(
-                    Milestone("failed", f"[{self.name}] {headline(report.summary, 200)}")
-                )
-        except UserError:  # The turn that next needs the disk reports that it is full.
-            pass
-        finally:
-            self._team.mates.pop(self.name, None)
-            self.rest()
-            self.has_ended.set()
 
     @property
     def is_wanted(self) -> bool:
         """Free tasks wake no more teammates than there are tasks."""
-        team, record = self._team, self._team.record
+        team, record = self.team, self.team.record
         if team.is_paused or team.is_leaving:
             return False
         if record.mail_for(self.name):
@@ -91,22 +76,19 @@ class Teammate(SubagentRun):
 
     @property
     def is_held(self) -> bool:
-        return bool(self.waits_for) and self._team.is_paused
+        return bool(self.waits_for) and self.team.is_paused
 
     async def wait_while_paused(self) -> None:
-        await self._wait_for(lambda: _RESUMING * self._team.is_paused)
+        await self._wait_for(lambda: _RESUMING * self.team.is_paused)
 
     def interrupt(self) -> None:
         self._turn.cancel()
 
-    def dismiss(self) -> None:
-        self.subagent.scope.cancel()
-
     def give_way(self) -> None:
         """In the shared folder."""
-        if self._team.writer == self.name:
-            self._team.writer = None
-        self._team.note_change()
+        if self.team.writer == self.name:
+            self.team.writer = None
+        self.team.note_change()
 
     def rest(self) -> None:
         self.is_working = False
@@ -127,11 +109,11 @@ class Teammate(SubagentRun):
                         await self._wait_until_wanted(agent)
                         if not await self._take_a_turn(worker, agent):
                             return
-            self._team.tell(self.name, "You were interrupted. Check how far your last call got, then go on.")
+            self.team.tell(self.name, "You were interrupted. Check how far your last call got, then go on.")
 
     async def _take_a_turn(self, worker: Worker, agent: Agent) -> bool:
         """False if it has failed."""
-        team, done_before = self._team, self._tasks_done
+        team, done_before = self.team, self._tasks_done
         self._current = turn = Turn(began_at=time.time(), task=f"teammate {self.name}")
         try:
             ending = await take_turn(worker, agent.settings, _Host(agent, turn, self, team.limiter))
@@ -150,7 +132,7 @@ class Teammate(SubagentRun):
 
     @property
     def _tasks_done(self) -> int:
-        return sum(task.owner == self.name for task in self._team.record.tasks_that_are("done"))
+        return sum(task.owner == self.name for task in self.team.record.tasks_that_are("done"))
 
     async def _recall(self, agent: Agent) -> None:
         if isolation := self.subagent.isolation:
@@ -162,7 +144,7 @@ class Teammate(SubagentRun):
                 await agent.frontend.emit(event)
 
     async def _wait_until_wanted(self, agent: Agent) -> None:
-        team = self._team
+        team = self.team
         self.rest()
         self.ending = "done"  # Should it be dismissed now.
         while True:
@@ -181,12 +163,13 @@ class Teammate(SubagentRun):
 
     def _take_stock(self, turn: Turn) -> None:
         self.turn.requests, self.turn.answer = self.turn.requests + turn.requests, turn.answer
-        self._last_words, self._team.owes_a_word = turn.answer, True
-        self._team.denials += turn.denials
+        self._last_words, self.team.owes_a_word = turn.answer, True
+        if not self.team.agent.frontend.has_live_user:  # The run's exit code answers for them.
+            subagents_of(self.team.agent).unsettled.append(Turn(denials=turn.denials))
 
     async def _take_turn_to_write(self) -> None:
         """It keeps the turn until it completes a task or falls idle."""
-        team = self._team
+        team = self.team
         if team.writer == self.name:
             return
         await self._wait_for(lambda: team.writer or _RESUMING * team.is_paused)
@@ -200,19 +183,17 @@ class Teammate(SubagentRun):
             while now := hindrance():
                 if now != self.waits_for:
                     self.waits_for = now
-                    self._team.note_change()
-                await self._team.wait_for_change()
+                    self.team.note_change()
+                await self.team.wait_for_change()
         finally:
             if self.waits_for:
                 self.waits_for = ""
-                self._team.note_change()
+                self.team.note_change()
 
-    def _leave_the_roster(self, report: HelperEnded) -> None:
-        team, record = self._team, self._team.record
+    def leave_the_roster(self, report: HelperEnded) -> None:
+        team, record = self.team, self.team.record
         if record.is_finished and report.branch:
-            team.agent.conversation.inbox.add_note(
-                for_the_model(report, team.agent.frontend.audience, is_isolated=False)
-            )
+            team.agent.conversation.inbox.add_note(self.job.result())
         if not team.is_live or team.is_leaving:
             return
         has_failed = self.ending != "done" and report.status == "failed"
@@ -223,7 +204,7 @@ class Teammate(SubagentRun):
         if record.driver == self.name:
             words.append("The conversation coordinates again.")
         if has_failed or report.branch:
-            words.append(for_the_model(report, team.agent.frontend.audience, is_isolated=False))
+            words.append(self.job.result())
         for other in team.mates.values():
             other.passed -= {task.id for task in freed}
         team.commit(
@@ -234,6 +215,31 @@ class Teammate(SubagentRun):
                 driver="" if record.driver == self.name else None,
             )
         )
+
+
+class _Job(BackgroundSubagent[Teammate]):
+    def tell(self, text: str, *, is_from_user: bool) -> str:
+        team = self.run.team
+        if is_from_user:
+            team.idle_letters = 0
+            team.tell(self.name, text, "the user")
+        else:
+            team.send(CONVERSATION, self.name, text)
+        return f"{self.name} reads that after {_RESUMING}." if team.is_paused else f"Sent to {self.name}."
+
+    async def work(self, limiter: trio.CapacityLimiter) -> None:
+        mate = self.run
+        try:
+            mate.leave_the_roster(report := await mate.run(limiter))
+            if report.status == "failed" and mate.ending != "done":
+                await mate.team.announce(
+                    Milestone("failed", f"[{self.name}] {headline(report.summary, 200)}")
+                )
+        except UserError:  # The turn that next needs the disk reports that it is full.
+            pass
+        finally:
+            mate.team.mates.pop(self.name, None)
+            mate.rest()
 
 
 class _Host(AgentHost):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import trio
 
-from ...execution.jobs import Job
+from ...execution.jobs import Job, SubagentJob
 from ...execution.waiting import first_to_settle
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
@@ -38,8 +38,10 @@ class Wait(Tool, frozen=True):
             background.subagents.get(name) or background.find(name) for name in dict.fromkeys(self.names)
         ]
         running = [job for job in background.running if not job.is_watched]
-        working = [job for job in background.subagents.values() if not job.ended.is_set()]
-        jobs = named or [*background.unreported] or [*running, *working]
+        team = [job for job in background.awaited if job is background.team]
+        # A teammate does not end with its task. What it has to say comes as the team's mail.
+        named = [job for job in named if not _is_teammate(job)] + team * any(map(_is_teammate, named))
+        jobs = named or [*background.unreported] or [*running, *background.helpers, *team]
         if not jobs:
             return Result("No background job is running.")
         with background.foreground(self.timeout_secs or _DEFAULT_S) as patience:
@@ -59,3 +61,7 @@ class Wait(Tool, frozen=True):
             if job.ended.is_set() and (job.has_failed or not self.names):
                 return
             jobs = [one for one in jobs if one is not job]
+
+
+def _is_teammate(job: Job) -> bool:
+    return isinstance(job, SubagentJob) and not (job.owes_result or job.ended.is_set())

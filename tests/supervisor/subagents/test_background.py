@@ -1,6 +1,8 @@
 import threading
 
-from support.model import calls, delegates, runs, says, writes
+from bosun.protocol.events import HelperEnded, TurnEnded
+from bosun.protocol.requests import Interrupt
+from support.model import calls, delegates, refuses, runs, says, writes
 from support.waiting import until
 
 HOLD = "touch began; until test -e go; do sleep 0.05; done"
@@ -52,6 +54,57 @@ def test_a_follow_up_has_its_conversation_and_worktree_even_after_a_crash(projec
     assert project.git("show", f"{branch}:three") == "1\n2\nmine\n"
     assert project.bosun("run", "--permission-mode", "auto", f"/apply {branch}").code == 0
     assert project.git("status", "--porcelain").split()[1::2] == ["draft.txt", "one", "three", "two"]
+
+
+def test_one_that_is_set_aside_or_stopped_wakes_nobody_but_a_follow_up_does(project, model, front_end, live):
+    hold = threading.Event()
+    model.script_for("dig", says("Found a walrus.", hold=hold), says("And a seal."))
+    for task in ("drill", "bore"):
+        model.script_for(task, runs("sleep 600"))
+    model.script(delegates("dig", background=True) + delegates("drill", background=True), says("Started."))
+    ui = front_end(permission="auto", max_parallel_helpers=2)
+    ui.ask()
+    [session] = until(lambda: live.addresses)
+    ui.command("/clear")
+    hold.set()
+    ui.next(HelperEnded)
+    ui.send(Interrupt())  # It still reaches the other.
+    assert ui.next(HelperEnded).status == "stopped" and live.until(session, "idle")
+    assert len(model.asked("do the task")) == 2
+
+    model.script(delegates("bore", background=True, name="borer"), refuses(400, "No."))
+    assert ui.ask("what now?").outcome == "failed" and told(model, "what now?").count("a walrus") == 1
+    ui.command("/helpers tell engineer-1 look again")
+    assert ui.next(TurnEnded).outcome == "success" and "And a seal." in told(model, "what now?")
+    ui.command("/helpers stop borer")
+    assert live.until(session, "idle")
+
+
+def test_a_message_that_comes_late_costs_no_answer_and_one_left_unread_is_named(project, model, front_end):
+    hook = "touch stopping; until test -e go; do sleep 0.05; done"
+    refusal = {"hooks": [{"type": "command", "command": "! grep -q forbidden || exit 2"}]}
+    project.configure(
+        hooks={
+            "SubagentStop": [{"hooks": [{"type": "command", "command": hook}]}],
+            "UserPromptSubmit": [refusal],
+        }
+    )
+    asked, hold = threading.Event(), threading.Event()
+    model.script_for(
+        "dig", says("Found a walrus."), lambda _: asked.set() or (hold.wait() and refuses(400, "No."))
+    )
+    model.script(delegates("dig", background=True), says("Started."))
+    ui = front_end(permission="auto")
+    ui.ask()
+    until((project / "stopping").exists)
+    assert ui.command("/helpers tell engineer-1 the forbidden word") == "failed"
+    ui.command("/helpers tell engineer-1 Turn left.")
+    project.write("go")
+    assert asked.wait(30) and "Turn left." in told(model, "dig") and "forbidden" not in told(model, "dig")
+    ui.command("/helpers tell engineer-1 Turn right.")
+    hold.set()
+    ui.next(TurnEnded)
+    assert "Found a walrus." in told(model) and "before it read this message: Turn right." in told(model)
 
 
 def test_the_user_moves_one_writes_to_it_and_its_end_wakes_the_main_agent(project, model, tui):

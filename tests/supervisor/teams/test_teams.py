@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import json
 import shutil
@@ -9,6 +10,7 @@ from bosun.protocol.events import CallDenied, TurnEnded
 from bosun.protocol.interaction import CommandStarted
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.protocol.teams import Milestone, TeamShown
+from support.editor import editor_for, on_asyncio
 from support.model import Tokens, calls, refuses, runs, says, writes
 from support.team import cast, claims, completes, diligent, recipe, requests_of, starts, writes_to
 from support.waiting import until
@@ -82,6 +84,28 @@ def test_an_idle_teammate_costs_nothing_until_it_has_mail(project, model, front_
     assert ui.command("/team tell bob well done") == "success"
     until(lambda: requests_of(model, "bob"))
     assert "From the user: well done" in requests_of(model, "bob")[0].text
+
+
+def test_a_teammate_is_written_to_and_waited_for_as_a_helper_is(project, model):
+    recipe(project, "ann")
+    ahoy = starts() + calls("message_helper", name="ann", text="ahoy") + calls("wait", names=["ann"])
+    cast(model, conversation=[ahoy], ann=[says("Aye.")])
+    assert project.task().code == 0 and "From conversation: ahoy" in requests_of(model, "ann")[0].text
+    assert "ann last said: Aye." in requests_of(model, "conversation")[1].text
+
+
+@on_asyncio
+async def test_an_editors_turn_stays_open_while_the_team_works(project, model):
+    recipe(project, "ann")
+    work = runs("until test -e go; do sleep 0.05; done")
+    cast(model, ann=[claims(1), work, completes(1)], conversation=[starts("a")])
+    async with editor_for(project, "--permission-mode", "auto") as editor:
+        turn = asyncio.create_task(editor.say(await editor.new(), "go"))
+        await asyncio.to_thread(until, lambda: "Waiting for the team" in editor.text())
+        assert not turn.done()
+        project.write("go")
+        assert await turn == "end_turn"
+        assert "Every teammate is idle (1/1" in requests_of(model, "conversation")[-1].text
 
 
 def test_a_team_given_ad_hoc_only_reads(project, model):
