@@ -6,14 +6,17 @@ gap and no repeat, whichever of an entry and its event comes first.
 
 import itertools
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterable, Iterator
+
+import msgspec
 
 from ...protocol import events, interaction
 from ...protocol.events import Event
 from ...protocol.teams import TeamShown
 
 _MAX_DELTA_CHARS = 2**16
+_MAX_DETAIL_BYTES = 4 * 2**20  # Of pictures, and of the steps of helpers that have ended.
 # Of each of these, only the latest counts. Front ends take `Recalled` for the last of a session's opening.
 _STATE = (
     interaction.Status,
@@ -24,6 +27,7 @@ _STATE = (
     interaction.Recalled,
 )
 _LASTING = events.Happening | events.Past | events.Notice
+_DETAIL = events.HelperStarted | events.Relayed | interaction.Pictured
 _Start = events.TurnStarted | interaction.CommandStarted
 
 
@@ -65,6 +69,7 @@ class Backlog:
         self.question: events.Question | None = None
         self.is_in_turn = self.is_in_command = self.has_quit = False
         self.since = time.time()
+        self._details = deque[tuple[list[Event], int]]()  # Each with its size, the oldest first.
         self._state: dict[type, Event] = {interaction.Recalled: interaction.Recalled(())}
 
     @property
@@ -96,11 +101,31 @@ class Backlog:
             case interaction.Cleared():
                 self.settled = []
                 self.running = EventQueue(self._unended())
+            case interaction.Pictured():
+                self._add_details([event])
+            case events.HelperEnded(name=name):
+                self._add_details([one for one in self.helpers.pop(name, ()) if _is_lasting_step(one)])
+                self._append(event)
             case _ if isinstance(event, _LASTING | events.Relayable | _Start | interaction.CommandEnded):
-                self.running.add(event)
-                if not self.is_busy:
-                    self.settled += _lasting(self.running)
-                    self.running = EventQueue()
+                self._append(event)
+
+    def _add_details(self, details: list[Event]) -> None:
+        self._details.append((details, len(msgspec.msgpack.encode(details))))
+        for event in details:
+            self.running.add(event)
+
+    def _append(self, event: Event) -> None:
+        self.running.add(event)
+        if not self.is_busy:
+            self.settled += _lasting(self.running)
+            self.running = EventQueue()
+            self._drop_old_details()
+
+    def _drop_old_details(self) -> None:
+        """A workflow can run for days, and an idle session has to stay small."""
+        while sum(size for _, size in self._details) > _MAX_DETAIL_BYTES:
+            dropped = set(map(id, self._details.popleft()[0]))
+            self.settled = [event for event in self.settled if id(event) not in dropped]
 
     def _unended(self) -> Iterable[Event]:
         """The starts of the turn and of the command that are running."""
@@ -120,10 +145,12 @@ class Backlog:
                 self.question, self.since = event, time.time()
             case events.Settled(id=number) if self.question and self.question.id == number:
                 self.question, self.since = None, time.time()
-            case events.HelperEnded(name=name):
-                self.helpers.pop(name, None)
             case interaction.Quit():
                 self.has_quit = True
+
+
+def _is_lasting_step(event: Event) -> bool:
+    return not isinstance(event, events.Relayed) or isinstance(event.event, _LASTING)
 
 
 def _lasting(ended: Iterable[Event]) -> Iterator[Event]:
@@ -137,5 +164,5 @@ def _lasting(ended: Iterable[Event]) -> Iterator[Event]:
             yield events.Reply(unfinished)
         if isinstance(event, events.Error | events.TurnEnded | events.Reply | events.Retrying):
             unfinished = ""
-        if isinstance(event, _LASTING):
+        if isinstance(event, _LASTING | _DETAIL):
             yield event

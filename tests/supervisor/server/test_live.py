@@ -7,15 +7,32 @@ import socket
 import sys
 import threading
 
+import psutil
 import pytest
 
 from bosun.protocol import wire
-from bosun.protocol.events import CallFinished, Question, Reply, Said, Settled, TextDelta, TurnEnded
-from bosun.protocol.interaction import Disconnected, Recalled
+from bosun.protocol.events import (
+    Activity,
+    CallFinished,
+    HelperEnded,
+    HelperStarted,
+    Question,
+    Relayed,
+    Reply,
+    Said,
+    Settled,
+    TextDelta,
+    TurnEnded,
+    TurnStarted,
+)
+from bosun.protocol.images import EncodedImage
+from bosun.protocol.interaction import Disconnected, Pictured, Recalled
 from bosun.protocol.live import PROTOCOL_VERSION, Hello, LiveStatus
 from bosun.protocol.requests import Answer, Prompt
 from bosun.protocol.system.unix_socket import short_path
+from bosun.supervisor.server.backlog import Backlog
 from bosun.ui.client import BosunError, Session
+from bosun.ui.live import stopping
 from bosun.ui.transport.attachment import Attachment, read_one
 from support.live import Guest
 from support.model import runs, says, writes
@@ -112,6 +129,35 @@ def test_front_ends_that_do_not_read_hold_nothing_up_and_lose_nothing(model, liv
         assert "".join(delta.text for delta in one.seen(TextDelta)) == "".join(replies) + "The end."
     owner.close()
     assert "ended with the terminal" in guest.next(Disconnected).message
+
+
+def test_the_replay_has_the_latest_pictures_and_steps_of_helpers():
+    backlog, step = Backlog(), Relayed("digger", Reply("Digging."))
+    old, new = (Pictured(EncodedImage(bytes([n]) * 3_000_000, "image/png", 1, 1)) for n in range(2))
+    start, end, last = HelperStarted("digger", "dig"), HelperEnded("digger", "Dug."), TurnEnded("success")
+    for event in (TurnStarted(), old, new, start, step, Relayed("digger", Activity("thinking")), end):
+        backlog.add(event)
+    assert backlog.present[1:6] == [old, new, start, step, end]
+    backlog.add(last)
+    assert backlog.settled == [new, start, step, end, last]
+
+
+def test_a_session_that_does_not_end_is_killed_with_all_that_it_started(
+    project, model, live, escapists, monkeypatch
+):
+    model.script(runs(escapists.command))
+    session = live.start()
+    escapists.wait_until_started((supervisor := live.process(session)).pid)
+    supervisor.suspend()
+    until(lambda: supervisor.status() == psutil.STATUS_STOPPED)
+    monkeypatch.setenv("BOSUN_HOME", str(project.state))
+    monkeypatch.setattr(stopping, "_PATIENCE_S", 0.1)
+    monkeypatch.setattr(signal, "SIGCONT", 0)  # So it stays deaf, as one that hangs does.
+    said = []
+    assert stopping.stop_sessions([session], said.append) == 0 and said[0].startswith(f"Killed {session}")
+    until(lambda: not is_running(supervisor))
+    escapists.wait_until_gone()
+    assert not live.addresses
 
 
 def connected(address, closing):
