@@ -40,6 +40,7 @@ class Open(Message, frozen=True):
     shows_own_turns: bool = True  # Whether a turn that no message has started can be seen and stopped.
     debug: bool = False
     can_detach: bool = False  # The front end is a terminal's, and the supervisor a process of its own.
+    outlives_owner: bool = False  # If the front end goes, even while the session opens, it is detached.
 
     def resuming(self, session_id: str | None, status: Status | None) -> "Open":
         """After a crash. The session knows its mode and its agent better than the command line does."""

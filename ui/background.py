@@ -20,10 +20,17 @@ _HANDOVER_S, _RETRY_S = 10, 0.1
 
 
 def start_detached(
-    opening: Open, prompt: Prompt | None, env: Mapping[str, str], warn: Callable[[str], None]
+    opening: Open,
+    prompt: Prompt | None,
+    env: Mapping[str, str],
+    warn: Callable[[str], None],
+    *,
+    outlives_us: bool = False,
 ) -> SessionStarted:
-    """Until it returns, the session is ours, so an interrupt or a failure leaves nothing running."""
-    opening = replace(opening, attendance="present", asks_at_start=False, can_detach=True)
+    """If we go before it returns, nothing is left running, unless the session is to outlive us even then."""
+    opening = replace(
+        opening, attendance="present", asks_at_start=False, can_detach=True, outlives_owner=outlives_us
+    )
     process, session, has_asked = SupervisorProcess(env), None, False
     with contextlib.closing(process), contextlib.suppress(EOFError, ConnectionError):
         try:

@@ -1,7 +1,8 @@
 """Takes the requests of all front ends, and decides when the session ends.
 
 A session belongs to the front end that started it, its owner, and ends when that goes. Only /detach, or a
-hangup under `on_hangup: "detach"`, frees it. Any other front end is a guest, whose going changes nothing.
+hangup under `on_hangup: "detach"` or of a dashboard, frees it. Any other front end is a guest, whose going
+changes nothing.
 """
 
 import logging
@@ -66,7 +67,9 @@ class SessionControl:
         async for request in requests:
             await self.take(request, self._owner)
         wants_to_stay = self.opening.can_detach and self.agent and self.agent.settings.on_hangup == "detach"
-        if wants_to_stay and not (self.is_ending or self.is_detached or self.hub.backlog.has_quit):
+        is_settled = self.is_ending or self.is_detached or self.hub.backlog.has_quit
+        if (wants_to_stay or self.opening.outlives_owner) and not is_settled:
+            await self.hub.until(lambda: self.hub.backlog.session)
             await self._detach(self._owner)
         if not self.is_detached:
             self.end("The session has ended with the terminal or the program that started it.")

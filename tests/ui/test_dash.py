@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import threading
 
@@ -147,6 +148,20 @@ def test_work_whose_session_has_exited_is_still_listed_and_a_failed_landing_says
     terminal.press("ly\r")
     see_row(terminal, "failed", "add a file", "side did not land")
     assert (project / "new.txt").read_text() == "mine"
+
+
+def test_a_task_that_is_still_starting_outlives_the_terminal(project, dash, live):
+    asked, go = project.base / "asked", project.base / "go"
+    hold = f'case "$*" in *"worktree add"*) touch "{asked}"; until [ -e "{go}" ]; do sleep 0.05; done;; esac'
+    project.install("git", f'{hold}; exec {shutil.which("git")} "$@"')
+    terminal = dash()
+    terminal.press("ngrow plums\r")
+    until(asked.exists)
+    terminal.close()
+    terminal.process.wait()
+    go.touch()
+    [session] = until(lambda: live.addresses)
+    assert project.bosun("wait", session).out == "Done.\n" and live.status(session).is_detached
 
 
 def test_a_task_that_cannot_start_is_not_lost(project, dash):

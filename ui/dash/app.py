@@ -226,10 +226,10 @@ class DashApp(CanvasApp):
         self._roster.look_again()
 
     def _quit(self) -> None:
-        """Until a session has been detached, it would end with us."""
+        """A task that fails to start could be told of nowhere else."""
         if self._starting and not self._is_quitting:
             self._is_quitting = True
-            self._board.say("The dashboard closes once every task has started. q again gives those up.")
+            self._board.say("The dashboard closes once every task has started. q again closes it now.")
         else:
             self.exit()
 

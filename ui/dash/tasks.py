@@ -28,6 +28,5 @@ def start_task(task: str, worktree: str, project: str | None, opening: Open, env
     """Gives the session's id. Its warnings are in its transcript."""
     folder = os.fsencode(project) if project else opening.folder
     prompt = Prompt(task, is_literal=not task.startswith("/"))
-    return start_detached(
-        replace(opening, folder=folder, worktree=worktree), prompt, env, lambda _: None
-    ).session_id
+    opening = replace(opening, folder=folder, worktree=worktree)
+    return start_detached(opening, prompt, env, lambda _: None, outlives_us=True).session_id
