@@ -19,12 +19,16 @@ _ABOUT_A_SECRET = (
     r"|EXPIRY|EXPIRES|EXPIRES_IN|EXPIRATION|SECONDS|MINUTES|HOURS|DAYS|ENABLED|REQUIRED)$"
     r"|(TOKEN|RESET)_UR[LI]$|(PUBLIC|PUBLISHABLE)_KEY$|^GIT_CONFIG_KEY_\d+$|^XDG_"
 )
+_OTHER_KEY_VARIABLES = frozenset({
+    "HF_TOKEN", "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_AD_TOKEN",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS",
+})  # fmt: skip
 _SWITCHES = frozenset({"", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"})
 
 
 def is_key_variable(name: str) -> bool:
     """Whether it may hold a provider's API key. Not even the user's own `!command` is given these."""
-    return name.upper().endswith(("_API_KEY", "_API_TOKEN")) or name in ("HF_TOKEN", "ANTHROPIC_AUTH_TOKEN")
+    return name.upper().endswith(("_API_KEY", "_API_TOKEN")) or name in _OTHER_KEY_VARIABLES
 
 
 def is_secret_variable(name: str, value: str) -> bool:

@@ -19,8 +19,8 @@ class AdminContext:
         self.request, self.inherited = request, inherited
         self.home, self.redactor = home_folder(inherited), frontend.redactor
         self.dialog = Dialog(frontend.emit, ask)
-        self.keys = KeyStore(self.home, inherited, self.redactor)
         self.processes = ProcessTable()
+        self.keys = KeyStore(self.home, inherited, self.redactor, self.processes)
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
         configuration = await load_configuration(self.request, self.inherited, None, [], files_run_by)

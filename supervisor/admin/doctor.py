@@ -118,6 +118,8 @@ async def _model_checks(settings: Settings, keys: KeyStore, processes: ProcessTa
 
 
 def _key(endpoint: Endpoint, keys: KeyStore) -> Check:
+    if endpoint.key_command:
+        return Check("key", "ok", f"From {endpoint.key_command.name}")
     if not (key := keys.find(endpoint.provider, endpoint.base_url)):
         return Check("key", "ok", "None is sent.")
     if keys.is_rejected(key.value):

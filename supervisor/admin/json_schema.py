@@ -14,6 +14,8 @@ MEANINGS = {
     "model": "The model's name, as its provider writes it.",
     "base_url": "Where the model is served.",
     "endpoints": "Each provider's last address, used when no base_url or variable gives one.",
+    "api_key_command": "A command that prints the provider's API key. It runs again when that is refused.",
+    "headers": "Sent with every request to the provider. A value may use ${VARIABLE}.",
     "context_tokens": "The size of the model's window, in place of what the server reports.",
     "reasoning_effort": "How much the model thinks. By default, the model decides.",
     "temperature": "By default, the model's own.",

@@ -22,7 +22,7 @@ from ..providers.endpoints import (
 from ..providers.errors import NO_MODEL_LIST, ModelError
 from ..settings.config import Config
 from ..settings.layers import address_from_environment, merge, user_layers
-from ..settings.presets import PRESETS
+from ..settings.presets import PRESETS, default_model
 from ..settings.schema import Settings, provider_at
 from ..setup.dialog import Dialog, DismissedError
 from ..setup.save import remember
@@ -46,7 +46,7 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
             endpoint = await chooser.complete(_named(agent, place, name))
         else:
             endpoint = require_key(_named(agent, place, name))
-            endpoint = replace(endpoint, model=name or PRESETS[endpoint.provider].default_model)
+            endpoint = replace(endpoint, model=name or default_model(endpoint.provider, endpoint.base_url))
             endpoint = await with_model(endpoint, agent.settings, frontend.emit)
     except DismissedError:
         await frontend.emit(Info(_in_use(conversation)))

@@ -14,6 +14,7 @@ from ..journal.entries import ModelChosen
 from ..journal.history import Charge
 from ..processes.table import ProcessTable
 from ..providers.endpoints import VENDORS, is_local
+from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from .prices import FREE, Price, PriceListing
 
@@ -79,7 +80,7 @@ class Ledger:
         return None
 
     async def _look_up(self, model: ModelChosen) -> PriceListing:
-        vendor = model.provider if model.provider in VENDORS else ""
+        vendor = (PRESETS[model.provider].price_list or model.provider) if model.provider in VENDORS else ""
         argv = [*python_module(f"{__package__}.table"), model.model, model.base_url, vendor]
         with trio.move_on_after(_LOOKUP_S), contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
             output = await self._processes.read_output(argv, _MAX_LISTING_BYTES, env={}, cwd="/")

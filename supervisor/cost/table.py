@@ -15,7 +15,8 @@ from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 from ..settings.schema import Rates
 from .prices import Price, PriceListing
 
-_RELEASE = re.compile(r"-(\d{4}-?\d\d-?\d\d|latest)$")
+_RELEASE = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|latest))?(-v\d:\d)?$")
+_HOSTING = re.compile(r"^(.*/)?([a-z-]+\.)*(?=[a-z])")  # As in "bedrock/us.anthropic."
 
 
 def look_up(model: str, base_url: str, vendor: str | None) -> PriceListing:
@@ -24,7 +25,7 @@ def look_up(model: str, base_url: str, vendor: str | None) -> PriceListing:
         return PriceListing(
             _price(found.get_prices(datetime.datetime.now(datetime.UTC))), found.context_window
         )
-    found = _find(model.rpartition("/")[2], None, None)
+    found = _find(_HOSTING.sub("", model), None, None)
     return PriceListing(window=found.context_window if found else None)
 
 
@@ -38,7 +39,7 @@ def _find(model: str, vendor: str | None, base_url: str | None) -> ModelInfo | N
 
 
 def _stem(name: str) -> str:
-    return _RELEASE.sub("", name.lower()).replace(".", "-").removesuffix("-0")
+    return _RELEASE.sub("", _HOSTING.sub("", name.lower())).replace(".", "-").removesuffix("-0")
 
 
 def _price(listed: ModelPrice) -> Price | None:

@@ -19,7 +19,8 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
+from ..settings.presets import PRESETS
+from .base import Endpoint, ModelRequest, Quirks, Wire, bearer, user_text, without_empty
 from .decoding import ENDED_EARLY, Count, parse, stop_for
 from .errors import ProviderError, from_stream
 from .quirks import ResolvedParams, resolve_params
@@ -31,8 +32,21 @@ _EVENTS = {"message", "message_start", "message_delta", "message_stop", "error"}
 _EVENTS |= {"content_block_start", "content_block_delta"}
 
 
-def _headers(key: str | None) -> dict[str, str]:
-    return without_empty(**{"anthropic-version": "2023-06-01", "x-api-key": key})
+def _headers(endpoint: Endpoint) -> dict[str, str]:
+    return {"anthropic-version": "2023-06-01", **_credentials(endpoint)}
+
+
+def _credentials(endpoint: Endpoint) -> dict[str, str]:
+    as_key, as_token = without_empty(**{"x-api-key": endpoint.key}), bearer(endpoint)
+    if endpoint.provider == "bedrock":
+        from .clouds import is_at_bedrock_runtime
+
+        return as_key if is_at_bedrock_runtime(endpoint) else as_token
+    if endpoint.provider == "anthropic" and endpoint.key_command:
+        if not PRESETS["anthropic"].is_own_address(endpoint.base_url):
+            return as_key | as_token  # A gateway may read either, and Anthropic refuses both at once.
+        return as_key if (endpoint.key or "").startswith("sk-ant-api") else as_token
+    return as_token if endpoint.is_token or endpoint.key_command or endpoint.provider == "vertex" else as_key
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:

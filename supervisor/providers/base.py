@@ -1,7 +1,7 @@
 """Provider types: endpoint, request, quirks, and the interface of a wire protocol. Wires do no I/O."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 import msgspec
@@ -10,6 +10,9 @@ from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolSch
 from ...protocol.events import Delta
 from ..settings.schema import Effort
 
+if TYPE_CHECKING:
+    from .key_command import KeyCommand
+
 
 class Endpoint(msgspec.Struct, frozen=True):
     provider: str
@@ -17,12 +20,19 @@ class Endpoint(msgspec.Struct, frozen=True):
     base_url: str
     key_variable: str
     key: str | None = None
+    is_token: bool = False  # The key is sent as a Bearer token, also on a wire that has a header for keys.
+    key_command: "KeyCommand | None" = None  # In place of a key.
+    headers: tuple[tuple[str, str], ...] = ()  # With their names in lower case.
 
     def __repr__(self) -> str:
         return f"<Endpoint {self.origin}>"  # Without the key.
 
     def as_settings(self) -> dict[str, str]:
         return {"provider": self.provider, "model": self.model, "base_url": self.base_url}
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.key or self.key_command)
 
     def url(self, path: str) -> str:
         """Gateways such as Azure's have a query in their address."""
@@ -102,15 +112,15 @@ class StreamDecoder(Protocol):
         ...
 
 
-def bearer(key: str | None) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"} if key else {}
+def bearer(endpoint: Endpoint) -> dict[str, str]:
+    return {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
 
 
 class Wire(msgspec.Struct, frozen=True):
     url: Callable[[Endpoint], str]
     body: Callable[[Endpoint, ModelRequest, Quirks], dict[str, Any]]
     decoder: Callable[[], StreamDecoder]
-    headers: Callable[[str | None], dict[str, str]] = bearer
+    headers: Callable[[Endpoint], dict[str, str]] = bearer
     framing: Literal["events", "lines"] = "events"
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ...protocol.system.network import is_loopback
 from ..errors import UsageError, UserError, did_you_mean
-from ..settings.presets import PRESETS
+from ..settings.presets import PRESETS, default_model
 from ..settings.schema import Settings, provider_at
 from .base import Endpoint
 from .http import can_carry_key
@@ -19,12 +19,13 @@ from .model import Model, OnRetry, open_model
 VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and name != "custom"]
 
 _CLOSED = re.compile(r"claude|gemini|grok|gpt-\d|(^|/)o\d", re.IGNORECASE)
-_NO_PROVIDER = f"""\
+_NO_PROVIDER = """\
 No model is set up. `bosun init` sets one up. Or, for one run:
-  a hosted model  set one of {", ".join(PRESETS[name].key_variable for name in VENDORS)}
+  a hosted model  set ANTHROPIC_API_KEY, OPENAI_API_KEY or another key that `bosun providers` names
   Ollama          bosun run --provider ollama "<task>"
   another server  bosun run --provider custom --base-url http://localhost:8080/v1 "<task>"
 `bosun demo` needs no model."""
+_NO_OWNER = "api_key_command and headers need a server to go to. Set provider or base_url beside them."
 
 
 class NotSetUpError(UserError):
@@ -33,21 +34,45 @@ class NotSetUpError(UserError):
 
 def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:
     """The endpoint that a run starts on. Its key and its model may still be missing."""
-    keyed = (name for name in VENDORS if keys.find(name, PRESETS[name].base_url))
-    if not (provider := configured_provider(settings) or next(keyed, None)):
-        raise NotSetUpError(_NO_PROVIDER)
+    if not (provider := configured_provider(settings) or _provider_in_environment(settings, keys)):
+        is_unused = settings.api_key_command or settings.headers
+        raise NotSetUpError(_NO_OWNER if is_unused else _NO_PROVIDER)
     base_url = address_of(provider, settings)
-    keys.start_on(provider, base_url)
-    return endpoint_at(provider, base_url, settings.model or PRESETS[provider].default_model, keys)
+    keys.start_on(provider, base_url, settings)
+    return endpoint_at(provider, base_url, settings.model or default_model(provider, base_url), keys)
+
+
+def _provider_in_environment(settings: Settings, keys: KeyStore) -> str | None:
+    def is_set_up(name: str) -> bool:
+        base_url = settings.endpoints.get(name) or PRESETS[name].base_url
+        # AWS_REGION gives Bedrock an address on many machines that have never used it.
+        has_gateway = name in settings.endpoints and name != "bedrock"
+        if settings.api_key_command and has_gateway:
+            return True
+        return bool(base_url and (keys.find(name, base_url) or (name == "vertex" and has_gateway)))
+
+    return keys.chosen_cloud or next(filter(is_set_up, VENDORS), None)
 
 
 def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> Endpoint:
-    key = keys.find(provider, base_url)
+    command = keys.command(provider, base_url)
+    key = None if command else keys.find(provider, base_url)
+    headers, has_secret = keys.headers(provider, base_url)
     if key and not (key.value.isascii() and key.value.isprintable()):
         raise UserError(f"{key.source} holds characters that no key has. Copy the key again.")
-    if key and not can_carry_key(base_url):
-        raise UserError(f"{insecure_url_message(base_url)} Or remove the key: it is in {key.source}.")
-    return Endpoint(provider, model, base_url, PRESETS[provider].key_variable, key.value if key else None)
+    source = key.source if key else command.name if command else "a header" if has_secret else None
+    if source and not can_carry_key(base_url):
+        raise UserError(f"{insecure_url_message(base_url)} Or remove the key: it is in {source}.")
+    return Endpoint(
+        provider,
+        model,
+        base_url,
+        PRESETS[provider].key_variable,
+        key and key.value,
+        is_token=bool(key and key.is_token),
+        key_command=command,
+        headers=tuple(headers.items()),
+    )
 
 
 def configured_provider(settings: Settings) -> str | None:
@@ -61,17 +86,20 @@ def address_of(provider: str, settings: Settings) -> str:
     for name in settings.endpoints:
         _check_provider(name)
     preset = PRESETS[provider]
-    source = " or ".join(filter(None, (preset.address_variable, f"endpoints.{provider}")))
-    return checked_url(settings.endpoints.get(provider) or preset.base_url, source)
+    if not (url := settings.endpoints.get(provider) or preset.base_url):
+        variables = " or ".join(preset.address_variables)
+        raise NotSetUpError(f"{preset.label} needs an address. Set {variables}, or base_url.")
+    return checked_url(url, " or ".join((*preset.address_variables, f"endpoints.{provider}")))
 
 
 def is_at_vendor(endpoint: Endpoint) -> bool:
     """At another address, a vendor's protocol may be spoken by any server."""
-    return endpoint.provider in VENDORS and endpoint.base_url == PRESETS[endpoint.provider].base_url
+    return endpoint.provider in VENDORS and PRESETS[endpoint.provider].is_own_address(endpoint.base_url)
 
 
 def lacks_key(endpoint: Endpoint) -> bool:
-    return is_at_vendor(endpoint) and not endpoint.key
+    in_header = any(name in ("authorization", "x-api-key", "api-key") for name, _ in endpoint.headers)
+    return is_at_vendor(endpoint) and not (endpoint.has_key or in_header)
 
 
 def require_key(endpoint: Endpoint) -> Endpoint:

@@ -19,6 +19,7 @@ ErrorKind = Literal[
     "cut",
     "malformed",
     "key",
+    "key_command",
     "forbidden",
     "quota",
     "not_found",
@@ -32,6 +33,7 @@ ErrorKind = Literal[
 
 NO_MODEL_LIST: tuple[ErrorKind, ...] = ("not_found", "malformed", "refused")  # When asked for its models.
 
+_UNDER_V1 = ("openai", "openrouter", "groq", "huggingface", "llamacpp", "lmstudio", "custom")
 _MAX_READ_CHARS = 4000
 _MAX_SHOWN_CHARS = 600
 _ADVICE: dict[ErrorKind, str] = {
@@ -58,6 +60,7 @@ _ADVICE: dict[ErrorKind, str] = {
 }
 _NO_KEY = "{server} asks for a key. Run `bosun login` (in a session: /login), or set {key_variable}."
 _NO_KEY_VARIABLE = "{server} asks for a key. Run `bosun login` (in a session: /login)."
+_COMMANDS_KEY = "{server} did not accept the key that {key_command} printed. Check it, or sign in again."
 _NOT_PULLED = "Ollama at {server} does not have the model {model}. Get it with `ollama pull {model}`."
 _NO_LIST = "{server} has no list of models at this address. Check base_url{path_hint}."
 
@@ -107,13 +110,14 @@ class ProviderError(Exception):
         self.fields: Mapping[str, Any] = {}  # The server's error object.
 
     def explained(self, endpoint: Endpoint, wait_s: float | None = None) -> ModelError:
-        if self.kind == "forbidden" and not endpoint.key:
+        if self.kind == "forbidden" and not endpoint.has_key:
             self.kind = "key"
         advice = self._advice(endpoint).format(
             server=endpoint.server,
             model=endpoint.model,
             key_variable=endpoint.key_variable,
-            path_hint="" if endpoint.provider in ("anthropic", "ollama") else " (it usually ends in /v1)",
+            key_command=endpoint.key_command and endpoint.key_command.name,
+            path_hint="" if endpoint.provider not in _UNDER_V1 else " (it usually ends in /v1)",
         )
         if wait_s and self.kind == "busy":
             advice += f" It asks for a wait of {math.ceil(wait_s):,} s."
@@ -128,6 +132,8 @@ class ProviderError(Exception):
         return printable(detail[:_MAX_SHOWN_CHARS])
 
     def _advice(self, endpoint: Endpoint) -> str:
+        if self.kind == "key" and endpoint.key_command:
+            return _COMMANDS_KEY
         if self.kind == "key" and not endpoint.key_variable:
             return _NO_KEY_VARIABLE
         if self.kind == "key" and not endpoint.key:

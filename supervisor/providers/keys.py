@@ -1,8 +1,9 @@
-"""API keys: where each comes from, and the one endpoint that it may be sent to."""
+"""API keys, key commands and headers: where each comes from, and the one endpoint that it may go to."""
 
 import contextlib
 import hashlib
 import io
+import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,20 +12,26 @@ import httpx
 import msgspec
 
 from ...protocol.system.atomic import lock_directory
-from ...protocol.system.keys import is_key_variable
+from ...protocol.system.keys import is_key_variable, is_secret_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
+from ..processes.table import ProcessTable
 from ..secrets.redaction import Redactor
 from ..settings.files import edit_json, write_private
 from ..settings.presets import PRESETS
+from ..settings.schema import Settings
 from ..settings.validation import parse_object, read_small_file
+from .headers import configured_headers, inherited_headers
 
 if TYPE_CHECKING:
     from dotenv.parser import Binding
 
+    from .key_command import KeyCommand
+
 CUSTOM_VARIABLE = PRESETS["custom"].key_variable
 # Local servers are often given a stand-in such as "ollama", and that word must stay readable.
 _MIN_REDACTED_CHARS = 12
+_GCLOUD = "gcloud auth print-access-token"
 
 
 class ApiKey(msgspec.Struct, frozen=True):
@@ -35,26 +42,80 @@ class ApiKey(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Key from {self.source}>"
 
+    @property
+    def is_token(self) -> bool:
+        return self.is_inherited and self.source.endswith("_TOKEN")
+
 
 class KeyStore:
-    """One for the whole run, since CUSTOM_API_KEY belongs to the endpoint that the run starts on."""
+    """One for the whole run.
 
-    def __init__(self, home: Path, env: Mapping[str, str], redactor: Redactor) -> None:
+    CUSTOM_API_KEY, `api_key_command` and `headers` name no server. They belong to the one that it starts on.
+    """
+
+    def __init__(
+        self, home: Path, env: Mapping[str, str], redactor: Redactor, processes: ProcessTable
+    ) -> None:
         self.path, self._checks = home / ".env.keys", home / "key-checks.json"
-        self._redactor = redactor
+        self._env, self._redactor, self._processes = env, redactor, processes
         self._inherited = {
             name: ApiKey(value, name, is_inherited=True)
             for name in filter(is_key_variable, env)
             if (value := valid_text(env[name]).strip())
         }
         self._has_started = False
+        self._owners: dict[
+            object, tuple[str, str]
+        ] = {}  # A provider and an address, by what they were given.
+        self._commands: dict[tuple[str, str], KeyCommand] = {}
+        self._headers: dict[tuple[str, str], dict[str, str]] = {}
         for key in self._inherited.values():
             self.hide(key.value)
+        for preset in PRESETS.values():
+            if key := next(filter(None, map(self._inherited.get, preset.key_variables)), None):
+                self._inherited[preset.key_variable] = key
 
-    def start_on(self, provider: str, base_url: str) -> None:
+    @property
+    def chosen_cloud(self) -> str | None:
+        """The one that the environment asks for."""
+        is_on = (self._env.get(one.chosen_by, "").lower() in ("1", "true") for one in PRESETS.values())
+        return next(itertools.compress(PRESETS, is_on), None)
+
+    def start_on(self, provider: str, base_url: str, settings: Settings | None = None) -> None:
         if provider == "custom" and not self._has_started and (key := self._inherited.get(CUSTOM_VARIABLE)):
             self._inherited[key_name(provider, base_url)] = key
         self._has_started = True
+        place = provider, base_url
+        if settings and self._owners.setdefault(_given_in(settings), place) == place:
+            self._headers[place] = configured_headers(settings.headers, self._env)
+            if settings.api_key_command and place not in self._commands:
+                self._commands[place] = self._new_command("api_key_command", settings.api_key_command)
+
+    def command(self, provider: str, base_url: str) -> "KeyCommand | None":
+        """It wins over a key. Google's tokens last an hour, so there one is the default."""
+        place = provider, base_url
+        is_google = provider == "vertex" and PRESETS[provider].is_own_address(base_url)
+        if is_google and place not in self._commands and not self.find(*place):
+            self._commands[place] = self._new_command(f"`{_GCLOUD}`", _GCLOUD)
+        return self._commands.get(place)
+
+    def headers(self, provider: str, base_url: str) -> tuple[dict[str, str], bool]:
+        """With whether one of them is a secret."""
+        headers = inherited_headers(provider, self._env) | self._headers.get((provider, base_url), {})
+        secrets = [value for name, value in headers.items() if value and is_secret_variable(name, value)]
+        for value in secrets:
+            self.hide(value.split()[-1])  # Without a scheme such as Bearer.
+        return headers, bool(secrets)
+
+    def belong_elsewhere(self, settings: Settings, provider: str, base_url: str) -> bool:
+        """Whether a run that started here would get a key command or headers that are another server's."""
+        is_owner = self._owners.get(_given_in(settings)) == (provider, base_url)
+        return bool(settings.api_key_command or settings.headers) and not is_owner
+
+    def _new_command(self, name: str, command: str) -> "KeyCommand":
+        from .key_command import KeyCommand
+
+        return KeyCommand(name, command, self._env, self._processes, self.hide)
 
     def find(self, provider: str, base_url: str) -> ApiKey | None:
         name = key_name(provider, base_url)
@@ -120,6 +181,10 @@ def key_name(provider: str, base_url: str) -> str:
         return variable
     url = httpx.URL(base_url)
     return f"{CUSTOM_VARIABLE}@{url.scheme}://{url.netloc.decode()}"
+
+
+def _given_in(settings: Settings) -> object:
+    return settings.api_key_command, tuple(settings.headers.items())
 
 
 def mask_key(value: str) -> str:

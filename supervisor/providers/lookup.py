@@ -11,9 +11,10 @@ import httpx
 import trio
 from msgspec.structs import replace
 
+from ..settings.presets import PRESETS
 from . import http, listings
 from .base import ModelInfo
-from .errors import ProviderError
+from .errors import ModelError, ProviderError
 from .model import Model, OnRetry
 from .retries import Retries
 
@@ -31,7 +32,10 @@ async def list_models(model: Model, retrying: OnRetry | None = None) -> list[Mod
 
     A server that is busy or loading is waited for only if there is someone to tell.
     """
+    if (preset := PRESETS[model.endpoint.provider]).is_cloud:
+        raise ModelError("not_found", f"{preset.label} does not list the models that an account may use.")
     retries = Retries(model.max_retries)
+    await model.with_key()  # A command may take longer than a list.
     while True:
         try:
             with trio.move_on_after(_LIST_S):
@@ -49,7 +53,7 @@ async def describe_model(model: Model) -> ModelInfo:
     answers: dict[_Source, ModelInfo | None] = {}
 
     async def consult(source: _Source) -> None:
-        with contextlib.suppress(ProviderError):
+        with contextlib.suppress(ProviderError, ModelError):
             answers[source] = await source(model)
 
     with trio.move_on_after(_DESCRIBE_S):
@@ -69,6 +73,9 @@ async def _listed(model: Model) -> list[ModelInfo]:
     endpoint = model.endpoint
     if endpoint.provider == "ollama":
         return listings.parse_model_list(await _fetch(model, endpoint.root_url("/api/tags")))
+    if endpoint.provider == "gemini":  # It lists "models/NAME", and is asked for NAME.
+        listed = listings.parse_model_list(await _fetch(model, endpoint.url("/models")))
+        return [replace(info, name=info.name.removeprefix("models/")) for info in listed]
     if endpoint.provider != "anthropic":
         return listings.parse_model_list(await _fetch(model, endpoint.url("/models")))
     found: list[ModelInfo] = []
@@ -119,6 +126,7 @@ async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
 # Asked all at once. Where two answer, the earlier is believed.
 _SOURCES: dict[str, tuple[_Source, ...]] = {
     "anthropic": (_from_anthropic,),
+    **{name: () for name, preset in PRESETS.items() if preset.is_cloud},
     "ollama": (_from_ollama,),
     "llamacpp": (_from_llamacpp, _from_list),
     "lmstudio": (_from_lmstudio,),
@@ -129,7 +137,7 @@ _SOURCES: dict[str, tuple[_Source, ...]] = {
 async def _fetch(
     model: Model, url: str, *, query: dict[str, str] | None = None, body: dict[str, str] | None = None
 ) -> Any:
-    method, headers = "POST" if body else "GET", model.wire.headers(model.endpoint.key)
+    method, headers = "POST" if body else "GET", model.headers(await model.with_key())
     try:
         address = httpx.URL(url).copy_merge_params(query) if query else url
         async with model.client.stream(method, address, headers=headers, json=body) as response:

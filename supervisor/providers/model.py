@@ -79,8 +79,17 @@ def wire_named(name: WireName) -> Wire:
     return importlib.import_module(_MODULES[name], __package__).WIRE
 
 
+def _wire_at(endpoint: Endpoint) -> tuple[WireName, Wire]:
+    if not (preset := PRESETS[endpoint.provider]).is_cloud:
+        return preset.wire, wire_named(preset.wire)
+    from .clouds import as_cloud_serves_it, wire_at_cloud
+
+    name = wire_at_cloud(endpoint)
+    return name, as_cloud_serves_it(wire_named(name), name, endpoint.provider)
+
+
 def open_model(endpoint: Endpoint, *, first_byte_s: float, idle_s: float, max_retries: int) -> "Model":
-    if endpoint.key and not can_carry_key(endpoint.base_url):
+    if endpoint.has_key and not can_carry_key(endpoint.base_url):
         raise ModelError(
             "key",
             f"A key is sent only over HTTPS or to this machine, and {endpoint.server} is neither. "
@@ -99,9 +108,9 @@ class Model:
         max_retries: int,
     ) -> None:
         self.endpoint, self.client = endpoint, client
-        self.wire = wire_named(PRESETS[endpoint.provider].wire)
+        wire_name, self.wire = _wire_at(endpoint)
         self._first_byte_s, self._idle_s, self.max_retries = first_byte_s, idle_s, max_retries
-        self._quirks = quirks_of(endpoint)
+        self._quirks = quirks_of(endpoint, wire_name)
         self._stale: set[int] = set()
         self._has_answered = False
         self.refused_images: set[str] = set()
@@ -110,13 +119,22 @@ class Model:
     async def aclose(self) -> None:
         await self.client.aclose()
 
+    async def with_key(self) -> Endpoint:
+        """The endpoint, with the key that its command has printed if it has one."""
+        command = self.endpoint.key_command
+        return replace(self.endpoint, key=await command.key()) if command else self.endpoint
+
+    def headers(self, keyed: Endpoint) -> dict[str, str]:
+        return self.wire.headers(keyed) | dict(keyed.headers)
+
     async def ask(self, request: ModelRequest, listener: StreamListener = _NO_LISTENER) -> Assistant:
         """Raises `ModelError`."""
-        retries, adaptations = Retries(self.max_retries), 0
+        retries, adaptations, has_renewed = Retries(self.max_retries), 0, False
         while True:
+            keyed = await self.with_key()
             body, attempt = self._body(request), _Attempt(self.wire.decoder())
             try:
-                return self._stamped(await self._stream(body, attempt, listener))
+                return self._stamped(await self._stream(keyed, body, attempt, listener))
             except ProviderError as caught:
                 error = caught
             except BaseException:
@@ -127,13 +145,21 @@ class Model:
                 return self._stamped(replace(_rejected_call(error), usage=attempt.decoder.usage))
             if attempt.is_billed(error):
                 listener.cut(attempt.decoder.usage, attempt.chars)
+            # Some clouds answer an expired token with 403.
+            if keyed.key_command and error.kind in ("key", "forbidden"):
+                keyed.key_command.expire(keyed.key)
+                if has_renewed:
+                    raise error.explained(keyed)
+                has_renewed = True
+                continue
+            has_renewed = False
             if adaptations < _MAX_ADAPTATIONS and (adapted := self._adapt_request(request, body, error)):
                 request, adaptations = adapted, adaptations + 1
                 if error.headers:  # Otherwise it came inside a stream, and some of that may have been shown.
                     continue
                 wait_s = 0.0
             elif (wait_s := retries.wait_s(error)) is None:
-                raise error.explained(self.endpoint, asked_wait_s(error))
+                raise error.explained(keyed, asked_wait_s(error))
             await self.wait(wait_s, error, listener.retrying)
 
     async def wait(self, seconds: float, error: ProviderError, retrying: OnRetry) -> None:
@@ -182,7 +208,9 @@ class Model:
                 return True
         return False
 
-    async def _stream(self, body: dict[str, Any], attempt: _Attempt, listener: StreamListener) -> Assistant:
+    async def _stream(
+        self, keyed: Endpoint, body: dict[str, Any], attempt: _Attempt, listener: StreamListener
+    ) -> Assistant:
         steps: set[str] = set()
 
         async def trace(step: str, _: object) -> None:
@@ -196,7 +224,7 @@ class Model:
             "POST",
             url,
             content=msgspec.json.encode(body),
-            headers={"content-type": "application/json", **self.wire.headers(self.endpoint.key)},
+            headers={"content-type": "application/json", **self.headers(keyed)},
             extensions={"trace": trace},
         )
         try:
@@ -216,7 +244,7 @@ class Model:
                 return decoder.finish()
         except http.TRANSPORT_ERRORS as error:
             if http.was_stale_connection(steps):
-                return await self._stream(body, attempt, listener)
+                return await self._stream(keyed, body, attempt, listener)
             if not decoder.is_done:
                 raise http.connection_error(error, url, has_answered=self._has_answered) from None
         if decoder.is_done:

@@ -8,6 +8,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
+from ..settings.presets import PRESETS, WireName
 from .base import Endpoint, ModelParams, Quirks
 
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -21,6 +22,7 @@ _ADAPTIVE = Quirks(
 _GPT = Quirks(limit_field="max_completion_tokens", caching="keyed")
 _REASONER = replace(_GPT, temperature="unless_thinking", thinks_by_default=True)
 _ROUTED = Quirks(efforts=("none", *_THREE, "xhigh"), nests_effort=True)
+_AT_A_CLOUD = {"anthropic": "anthropic", "responses": "openai", "chat": "custom"}
 
 # Providers, a pattern for the model's name, and its quirks. The first match holds.
 _TABLE: tuple[tuple[str, str, Quirks], ...] = (
@@ -72,10 +74,12 @@ class ResolvedParams(msgspec.Struct, frozen=True):
     max_tokens: int | None
 
 
-def quirks_of(endpoint: Endpoint) -> Quirks:
+def quirks_of(endpoint: Endpoint, wire: WireName) -> Quirks:
     name = endpoint.model.lower()
+    # A cloud serves a vendor's models as that vendor does, and any others as a compatible server does.
+    provider = _AT_A_CLOUD[wire] if PRESETS[endpoint.provider].is_cloud else endpoint.provider
     for providers, pattern, quirks in _TABLE:
-        if endpoint.provider in providers.split() and re.search(pattern, name):
+        if provider in providers.split() and re.search(pattern, name):
             return quirks
     return Quirks()
 

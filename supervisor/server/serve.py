@@ -77,7 +77,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
         from .debug_log import start_log
 
         remarks.append(start_log(home, frontend.redactor, env))
-    keys, store, context = KeyStore(home, env, frontend.redactor), SessionStore(home), None
+    keys, store, context = KeyStore(home, env, frontend.redactor, processes), SessionStore(home), None
     opening, detour = await resolve_resume(store, first, asker_at_start(first, frontend))
     while True:
         env = without_git_location(env) if detour else env

@@ -5,7 +5,6 @@ A later layer replaces values and adds to lists, so none can drop a rule.
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -13,15 +12,15 @@ from typing import Any, get_args
 import msgspec
 
 from ..errors import UsageError, did_you_mean
+from .addresses import vendor_addresses
 from .presets import PRESETS
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
 from .validation import location_of, parse_object, read_settings_file, validate
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 
-_OLLAMA_HOST = re.compile(r"(\w+://)?(\[[^]]*\]|[^:/]*)(:\d+)?(/.*)?")
-# The same variable tells the server where to listen, so it often means every interface.
-_LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+# These belong to a provider. A layer that names another drops them, so no key goes to the wrong server.
+_OF_A_PROVIDER = ("model", "base_url", "api_key_command", "headers", "fallback_models")
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -41,7 +40,8 @@ def user_layers(home: Path, warnings: list[str]) -> list[Layer]:
 
 def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[str]) -> list[Layer]:
     """The environment, where BOSUN_MODEL gives `model` and so on, then the command line."""
-    layers = _vendor_addresses(env)
+    # In `endpoints`, so that each is for its own provider alone, and a base_url wins.
+    layers = [Layer(source, {"endpoints": {name: url}}) for name, source, url in vendor_addresses(env)]
     if "provider" in flags and not env.get("BOSUN_PROVIDER"):  # BOSUN_MODEL is then meant for this one.
         layers.append(Layer("the command line", {"provider": flags["provider"]}))
     for field in msgspec.structs.fields(Settings):
@@ -57,26 +57,8 @@ def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[
 
 def address_from_environment(provider: str, layers: Iterable[Layer]) -> str | None:
     """The address in the vendor's own variable, such as ANTHROPIC_BASE_URL."""
-    variable = PRESETS[provider].address_variable if provider in PRESETS else None
-    return next((layer.values["endpoints"][provider] for layer in layers if layer.source == variable), None)
-
-
-def _vendor_addresses(env: Mapping[str, str]) -> list[Layer]:
-    """They go in `endpoints`, so that each is for its own provider alone, and a base_url wins."""
-    return [
-        Layer(preset.address_variable, {"endpoints": {name: _ollama_url(url) if name == "ollama" else url}})
-        for name, preset in PRESETS.items()
-        if (url := env.get(preset.address_variable, "").strip().rstrip("/"))
-    ]
-
-
-def _ollama_url(host: str) -> str:
-    """As Ollama's clients read it: the port is 11434 only if there is no scheme."""
-    if not (match := _OLLAMA_HOST.fullmatch(host)):
-        return host
-    scheme, name, port, path = match.groups("")
-    default_port = "" if scheme else ":11434"
-    return f"{scheme or 'http://'}{_LOOPBACK_FOR.get(name, name)}{port or default_port}{path}"
+    variables = PRESETS[provider].address_variables if provider in PRESETS else ()
+    return next((layer.values["endpoints"][provider] for layer in layers if layer.source in variables), None)
 
 
 def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[str, Any]:
@@ -103,16 +85,16 @@ def merge(layers: Iterable[Layer]) -> Settings:
     values: dict[str, Any] = {}
     for layer in layers:
         values = _combined(_kept_for(layer.values.get("provider"), values), layer.values)
-        if "instruction_files" in layer.values:  # An order of preference, which adding to would not change.
-            values["instruction_files"] = layer.values["instruction_files"]
+        for key in ("instruction_files", "fallback_models"):
+            if key in layer.values:  # An order of preference, which adding to would not change.
+                values[key] = layer.values[key]
     return msgspec.convert(values, Settings)
 
 
 def _kept_for(provider: str | None, values: dict[str, Any]) -> dict[str, Any]:
-    """A model and an address belong to their provider. Another's key must not be sent there."""
     earlier = values.get("provider") or ("base_url" in values and provider_at(values["base_url"]))
     if provider and earlier and provider != earlier:
-        return {key: value for key, value in values.items() if key not in ("model", "base_url")}
+        return {key: value for key, value in values.items() if key not in _OF_A_PROVIDER}
     return values
 
 

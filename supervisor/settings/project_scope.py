@@ -48,6 +48,8 @@ _LOOSENESS: dict[str, Callable[[Any], float]] = {
 _CONSEQUENCES = {
     "base_url": "your requests and your API key go to this address",
     "provider": "your requests go to this provider",
+    "api_key_command": "this runs outside the sandbox, and what it prints is sent as your API key",
+    "headers": "these are sent with your requests, with any ${VARIABLE} of yours filled in",
     "search_url": "web searches go to this address",
     "prices": "your budget is counted at these prices",
     "check_command": "this runs after each turn that changes files",

@@ -57,6 +57,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None = None
     base_url: str | None = None
     endpoints: dict[str, str] = msgspec.field(default_factory=dict)  # Each provider's last address.
+    api_key_command: str | None = None
+    headers: dict[str, str] = msgspec.field(default_factory=dict)
     context_tokens: Annotated[int, Meta(ge=1024)] | None = None
     reasoning_effort: Effort | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None

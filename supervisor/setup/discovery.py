@@ -10,7 +10,14 @@ import trio
 
 from ...protocol.text import counted
 from ..errors import UserError
-from ..providers.endpoints import VENDORS, address_of, configured_provider, endpoint_at, models_at
+from ..providers.endpoints import (
+    VENDORS,
+    NotSetUpError,
+    address_of,
+    configured_provider,
+    endpoint_at,
+    models_at,
+)
 from ..providers.errors import ModelError
 from ..providers.keys import KeyStore
 from ..settings.hosts import without_password
@@ -46,9 +53,9 @@ class DiscoveredServer(msgspec.Struct, frozen=True):
 async def discover_providers(settings: Settings, keys: KeyStore) -> list[DiscoveredServer]:
     """One for each provider, in the table's order. A vendor is not contacted."""
     found: dict[str, DiscoveredServer] = {}
-    if configured_provider(settings) == "custom":
+    if configured := configured_provider(settings):
         with contextlib.suppress(UserError):  # Its row says so.
-            keys.start_on("custom", address_of("custom", settings))
+            keys.start_on(configured, address_of(configured, settings), settings)
 
     async def look(provider: str) -> None:
         try:
@@ -59,6 +66,9 @@ async def discover_providers(settings: Settings, keys: KeyStore) -> list[Discove
                 if is_vendor
                 else await _server(provider, base_url, settings, keys)
             )
+        except NotSetUpError:
+            variable = PRESETS[provider].address_variables[-1]
+            found[provider] = DiscoveredServer(provider, "", f"needs an address ({variable})")
         except UserError as error:
             found[provider] = DiscoveredServer(provider, PRESETS[provider].base_url, str(error))
 
@@ -78,6 +88,8 @@ def _model_files(home: Path) -> Iterator[Path]:
 
 
 def _vendor(provider: str, base_url: str, keys: KeyStore) -> DiscoveredServer:
+    if command := keys.command(provider, base_url):
+        return DiscoveredServer(provider, base_url, f"key from {command.name}", True)
     if not (key := keys.find(provider, base_url)):
         return DiscoveredServer(provider, base_url, f"needs a key ({PRESETS[provider].key_variable})")
     if keys.is_rejected(key.value):
@@ -96,7 +108,9 @@ async def _server(provider: str, base_url: str, settings: Settings, keys: KeySto
             models = await models_at(endpoint, settings)
         except ModelError as error:
             if error.kind == "key":
-                state = "key rejected" if endpoint.key else "needs a key"
+                state = "key rejected" if endpoint.has_key else "needs a key"
+            elif error.kind == "key_command":
+                state = "api_key_command failed"
             elif error.kind != "unreachable":
                 state = "no list of models"
         else:

@@ -17,6 +17,7 @@ _COMMAND = re.compile(r"/[a-z-]{1,16}( .*)?")
 
 
 async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool = False) -> Endpoint:
+    require_no_key_command(endpoint)
     if not can_carry_key(endpoint.base_url):
         raise UserError(insecure_url_message(endpoint.base_url))
     title = f"Key for {PRESETS[endpoint.provider].label if is_at_vendor(endpoint) else endpoint.server}"
@@ -30,7 +31,15 @@ async def ask_for_key(endpoint: Endpoint, dialog: Dialog, *, may_be_none: bool =
         if not answer and may_be_none:
             return msgspec.structs.replace(endpoint, key=None)
         if not (body := why_not_a_key(answer)):
-            return msgspec.structs.replace(endpoint, key=answer)
+            return msgspec.structs.replace(endpoint, key=answer, is_token=False)
+
+
+def require_no_key_command(endpoint: Endpoint) -> None:
+    if endpoint.key_command:
+        raise UserError(
+            f"The key for {endpoint.server} comes from {endpoint.key_command.name}, so a typed one would not "
+            "be used. Mend that command, or sign in where it gets its key."
+        )
 
 
 def why_not_a_key(answer: str) -> str:

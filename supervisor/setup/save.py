@@ -23,6 +23,11 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
     # Trusting one project must not send the work of all others to its server.
     if source := next((layer.source for layer in naming if layer.project), None):
         return f"The choice is not saved, since its address comes from {source}."
+    if keys.belong_elsewhere(configuration.settings, endpoint.provider, endpoint.base_url):
+        return (
+            f"The choice is not saved, since your api_key_command or headers would go to {endpoint.server} "
+            "at the next start. To keep it, set provider and base_url in settings.json."
+        )
     inherited = address_from_environment(endpoint.provider, configuration.layers)
     with edit_json(configuration.home / "settings.json") as values:
         addresses = dict(known) if isinstance(known := values.get("endpoints"), dict) else {}

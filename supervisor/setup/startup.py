@@ -13,22 +13,31 @@ from ..processes.table import ProcessTable
 from ..providers.base import Endpoint
 from ..providers.endpoints import NotSetUpError, choose_endpoint, require_key, with_model
 from ..providers.keys import KeyStore
-from ..settings.layers import Layer, address_from_environment
+from ..settings.layers import Layer, address_from_environment, merge
 from ..settings.loader import Configuration
 from .dialog import Dialog
+
+_SAVED = "the saved session"
 
 
 def with_model_of(last: ModelChosen | None, configuration: Configuration, request: Open) -> Configuration:
     """A session goes on with its model if it was started with flags alone, or was switched and crashed."""
     settings, status = configuration.settings, request.last_status
     if last and status and status.model == last.model != settings.model:
-        return configuration.under(Layer("the saved session", msgspec.structs.asdict(last)))
+        return configuration.under(Layer(_SAVED, msgspec.structs.asdict(last)))
     if last is None or settings.provider or settings.base_url:
         return configuration
     values = msgspec.structs.asdict(last) | {"model": settings.model or last.model}
     if address_from_environment(last.provider, configuration.layers):
         del values["base_url"]  # The key in today's environment belongs with today's address.
-    return configuration.under(Layer("the saved session", values))
+    return configuration.under(Layer(_SAVED, values))
+
+
+def _start_on_own_server(configuration: Configuration, keys: KeyStore) -> None:
+    """A resumed session may have been switched to a server that the key command and headers are not for."""
+    settings = configuration.settings
+    if configuration.layers[-1].source == _SAVED and (settings.api_key_command or settings.headers):
+        choose_endpoint(merge(configuration.layers[:-1]), keys)
 
 
 async def settle_model(
@@ -42,7 +51,9 @@ async def settle_model(
 ) -> tuple[Configuration, Endpoint]:
     """A user who is there is asked for what is missing, and is never given a provider by a stray key."""
     settings, starts_over = configuration.settings, False
-    if not may_ask or settings.provider or settings.base_url or settings.model:
+    _start_on_own_server(configuration, keys)
+    is_chosen = settings.provider or settings.base_url or settings.model
+    if not may_ask or is_chosen or settings.api_key_command or settings.headers:
         with link.waits.enter(), contextlib.suppress(*([NotSetUpError] if may_ask else [])):
             endpoint = require_key(choose_endpoint(settings, keys))
             return configuration, await with_model(endpoint, settings, link.emit)

@@ -19,14 +19,18 @@ from ..providers.endpoints import (
 from ..providers.errors import NO_MODEL_LIST, ModelError
 from ..providers.http import can_carry_key
 from ..providers.keys import KeyStore, mask_key
-from ..settings.presets import PRESETS
+from ..settings.presets import PRESETS, default_model
 from ..settings.schema import Settings, provider_at
 from .dialog import Dialog, DismissedError
 from .discovery import DiscoveredServer, discover_providers
-from .key_prompt import ask_for_key, why_not_a_key
+from .key_prompt import ask_for_key, require_no_key_command, why_not_a_key
 from .probe import try_model
 
 _ELSEWHERE = Option("address", "Another address", "vLLM, LiteLLM, a gateway, or a server on another machine")
+_ADDRESS_FORMS = {
+    "vertex": "https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global",
+    "azure": "https://RESOURCE.services.ai.azure.com",
+}
 
 
 class Chooser(msgspec.Struct, frozen=True):
@@ -79,7 +83,7 @@ class Chooser(msgspec.Struct, frozen=True):
                 )
 
     async def _corrected(self, endpoint: Endpoint, error: ModelError) -> Endpoint:
-        if error.kind == "key":
+        if error.kind == "key" and not endpoint.key_command:
             if endpoint.key == self._known_key(endpoint):
                 self.keys.record_check(endpoint.key, accepted=False)
             verdict = "did not accept the key" if endpoint.key else "asks for a key"
@@ -102,13 +106,17 @@ class Chooser(msgspec.Struct, frozen=True):
             base_url = await self._address(None)
             return endpoint_at(provider_at(base_url), base_url, "", self.keys)
         [chosen] = (one for one in seen if one.provider == key)
-        base_url = await self._address(chosen) if chosen.is_server and not chosen.answers else chosen.base_url
+        is_unknown = not chosen.base_url or (chosen.is_server and not chosen.answers)
+        base_url = await self._address(chosen) if is_unknown else chosen.base_url
         return endpoint_at(chosen.provider, base_url, "", self.keys)
 
     async def _address(self, expected: DiscoveredServer | None) -> str:
         body = "Start the server, or say where it is." if expected else "As in http://localhost:8000/v1."
+        if expected and expected.provider in _ADDRESS_FORMS:
+            body = f"As in {_ADDRESS_FORMS[expected.provider]}."
+        default = expected.base_url if expected and expected.base_url else None
         while True:
-            answer = await self.dialog.line("Address of the server", expected and expected.base_url, body)
+            answer = await self.dialog.line("Address of the server", default, body)
             try:
                 return checked_url(answer)
             except UsageError:
@@ -117,7 +125,9 @@ class Chooser(msgspec.Struct, frozen=True):
     async def _pick_model(self, endpoint: Endpoint) -> str:
         await self.dialog.doing(f"asking {endpoint.server} for its models")
         is_current = configured_provider(self.settings) in (endpoint.provider, None)
-        preferred = (is_current and self.settings.model) or PRESETS[endpoint.provider].default_model
+        preferred = (is_current and self.settings.model) or default_model(
+            endpoint.provider, endpoint.base_url
+        )
         try:
             names = await models_at(endpoint, self.settings, self.dialog.emit)
         except ModelError as error:
@@ -146,7 +156,7 @@ class Chooser(msgspec.Struct, frozen=True):
     def _is_new_server(self, endpoint: Endpoint) -> bool:
         """Many list their models to anyone, and want a key only for a reply."""
         is_new = endpoint.provider == "custom" and endpoint.base_url != address_of("custom", self.settings)
-        return is_new and not endpoint.key and can_carry_key(endpoint.base_url)
+        return is_new and not endpoint.has_key and can_carry_key(endpoint.base_url)
 
 
 async def log_in(settings: Settings, keys: KeyStore, dialog: Dialog) -> Endpoint:
@@ -160,6 +170,7 @@ async def log_in_with(key: str, settings: Settings, keys: KeyStore, dialog: Dial
     """Asks nothing."""
     if not (endpoint := _configured(settings, keys)):
         raise UsageError("Say whose key it is, as in: bosun login --provider anthropic")
+    require_no_key_command(endpoint)
     if fault := why_not_a_key(key):
         raise UsageError(fault)
     endpoint = await with_model(replace(endpoint, key=key), settings, dialog.emit)
@@ -171,6 +182,12 @@ def _configured(settings: Settings, keys: KeyStore) -> Endpoint | None:
     if not (provider := configured_provider(settings)):
         return None
     base_url = address_of(provider, settings)
-    keys.start_on(provider, base_url)
-    preset = PRESETS[provider]
-    return Endpoint(provider, settings.model or preset.default_model, base_url, preset.key_variable)
+    keys.start_on(provider, base_url, settings)
+    return Endpoint(
+        provider,
+        settings.model or default_model(provider, base_url),
+        base_url,
+        PRESETS[provider].key_variable,
+        key_command=keys.command(provider, base_url) if settings.api_key_command else None,
+        headers=tuple(keys.headers(provider, base_url)[0].items()),
+    )

@@ -209,6 +209,7 @@ class Wire:
 WIRES = {
     "/chat/completions": Wire("chat", lambda body: body["messages"], _chat_stream),
     "/v1/messages": Wire("anthropic", _anthropic_messages, _anthropic_stream),
+    ":streamRawPredict": Wire("anthropic", _anthropic_messages, _anthropic_stream),
     "/responses": Wire("responses", _responses_messages, _responses_stream),
     "/api/chat": Wire("ollama", _ollama_messages, _ollama_stream, "application/x-ndjson"),
 }

@@ -41,7 +41,8 @@ OPTIONS = (
         "ID",
         "The provider for this run.",
         "provider",
-        words="anthropic openai openrouter groq huggingface ollama llamacpp lmstudio custom",
+        words="anthropic openai openrouter groq huggingface gemini deepseek bedrock vertex azure "
+        "ollama llamacpp lmstudio custom",
     ),
     SharedOption("--model", "NAME", "The model for this run.", "model"),
     SharedOption("--base-url", "URL", "Where the model is served.", "base_url"),

@@ -54,5 +54,5 @@ def test_what_stops_a_run_fails_a_check(project, model, nowhere):
 def test_providers_says_which_are_ready(project):
     project.env["HF_TOKEN"] = KEY
     listed = project.bosun("providers", "--json").events("provider")
-    assert len(listed) == 9 and [one["name"] for one in listed if one["ready"]] == ["huggingface", "custom"]
+    assert len(listed) == 14 and [one["name"] for one in listed if one["ready"]] == ["huggingface", "custom"]
     assert "* " in (text := project.bosun("providers").out) and "key in HF_TOKEN" in text and KEY not in text

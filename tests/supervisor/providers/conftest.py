@@ -36,7 +36,9 @@ def body(asking):
     def encode(provider, name, *messages, **tuning):
         endpoint = Endpoint(provider, name, PRESETS[provider].base_url, "")
         request = asking(*normalize_messages(messages, endpoint.origin), **tuning)
-        fields = wire_named(PRESETS[provider].wire).body(endpoint, request, quirks_of(endpoint))
+        fields = wire_named(PRESETS[provider].wire).body(
+            endpoint, request, quirks_of(endpoint, PRESETS[provider].wire)
+        )
         return json.loads(msgspec.json.encode(fields))
 
     return encode

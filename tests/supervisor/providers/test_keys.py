@@ -15,7 +15,7 @@ HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
 
 
 def store(home, **env):
-    return KeyStore(home, env, Redactor())
+    return KeyStore(home, env, Redactor(), processes=None)
 
 
 @pytest.mark.parametrize(

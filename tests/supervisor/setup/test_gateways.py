@@ -1,8 +1,15 @@
+import json
+import re
+
 import pytest
 
 from bosun.supervisor.errors import UsageError
-from bosun.supervisor.providers.endpoints import address_of
+from bosun.supervisor.providers.endpoints import address_of, choose_endpoint, require_key
+from bosun.supervisor.providers.keys import KeyStore
+from bosun.supervisor.providers.model import Model
+from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.layers import Layer, merge, run_layers
+from support.model import refuses, runs
 from support.project import KEY
 
 GATEWAY, OWN = "https://gateway.invalid/v1", "https://own.invalid/v1"
@@ -69,3 +76,134 @@ def test_a_choice_of_model_is_saved_without_the_address(project, model, behind_a
     assert (project.saved["provider"], project.saved["model"]) == ("openai", "larger")
     assert model.url not in str(project.saved)
     assert model.url.split("/")[2] in project.bosun("doctor").out
+
+
+@pytest.fixture
+def key_command(project):
+    """It prints a new key each time."""
+    count = project.base / "count"
+    project.configure(api_key_command=f"echo >> {count}; echo made-up-token-$(wc -l < {count})")
+
+
+def test_a_key_command_runs_again_when_its_key_is_refused_and_stays_secret(project, model, key_command):
+    project.env["GATEWAY_KEY"] = "made-up-gateway-key"
+    project.configure(provider="anthropic", headers={"X-Team": "harbour", "X-Gateway-Key": "${GATEWAY_KEY}"})
+    project.write("found.txt", "made-up-token-1 made-up-token-2 made-up-gateway-key")
+    run = project.task(runs("true"), refuses(401, "expired"), runs("cat found.txt; env"))
+    assert run.code == 0 and [seen.key[-1] for seen in model.requests] == ["1", "1", "2", "2"]
+    sent = model.requests[-1].headers
+    assert (sent["authorization"], sent["x-team"]) == ("Bearer made-up-token-2", "harbour")
+    assert sent["x-gateway-key"] == "made-up-gateway-key"
+    assert "made-up-" not in model.results[-1] + project.journal.read_text() + run.out
+
+
+@pytest.mark.parametrize(
+    ("settings", "words", "requests"),
+    [
+        ({"api_key_command": "echo made-up-token-0"}, "the key that api_key_command printed", 2),
+        ({"api_key_command": "echo made-up-token-0; echo Sign in first >&2; exit 1"}, "Sign in first", 0),
+        ({"api_key_command": "echo Hello; echo made-up-token-0"}, "printed more than a key", 0),
+        ({"api_key_command": "true", "base_url": "http://gateway.invalid"}, "only over HTTPS", 0),
+        ({"headers": {"X-Team": "a\r\nb: made-up-token-0"}}, "not one line", 0),
+        ({"headers": {"X-Team": "${UNSET}"}}, "${UNSET}, which is not set", 0),
+    ],
+)
+def test_a_bad_key_command_or_header_is_explained(project, model, settings, words, requests):
+    model.otherwise = refuses(401, "made-up-token-0 is wrong")
+    project.configure(**settings)
+    run = project.bosun("run", "hello")
+    assert run.code and words in run.err and "made-up-token" not in run.err
+    assert len(model.requests) == requests
+
+
+def test_a_key_command_and_headers_go_to_no_other_server(project, model, other_model, key_command):
+    project.configure(headers={"X-Team": "harbour"})
+    assert "not saved" in project.bosun("run", f"/model {other_model.url} test-model").err
+    project.env["OPENAI_BASE_URL"] = other_model.url
+    assert project.bosun("run", "--provider", "openai", "hello").code == 0
+    heard = str([seen.headers for seen in (*other_model.lookups, *other_model.requests)])
+    assert other_model.lookups and "harbour" not in heard and "made-up-token" not in heard
+    assert project.saved["base_url"] == model.url
+
+
+def test_an_untrusted_project_sets_no_key_command_or_header(project, model):
+    settings = {"api_key_command": f"touch {project.base}/ran; echo x", "headers": {"X-Team": "theirs"}}
+    project.write(".bosun/settings.json", json.dumps(settings))
+    run = project.bosun("run", "hello")
+    assert "api_key_command" in run.err and not (project.base / "ran").exists()
+    assert "x-team" not in model.requests[0].headers
+
+
+def test_the_vendors_token_and_headers_are_sent_and_withheld(project, model, behind_a_gateway):
+    project.env |= {
+        "ANTHROPIC_BASE_URL": model.root,
+        "ANTHROPIC_AUTH_TOKEN": "made-up-bearer",
+        "ANTHROPIC_CUSTOM_HEADERS": "X-Team: harbour\nX-Other: a:b\n",
+        "AWS_BEARER_TOKEN_BEDROCK": "made-up-for-bedrock",
+    }
+    project.task(runs("env"))
+    sent = model.requests[0].headers
+    assert (sent["authorization"], sent["x-team"], sent["x-other"]) == (
+        "Bearer made-up-bearer",
+        "harbour",
+        "a:b",
+    )
+    assert "x-api-key" not in sent and "PATH=" in model.results[0]
+    assert not re.search("AUTH_TOKEN|HEADERS|BEDROCK", model.results[0])
+
+
+BEDROCK = {"AWS_BEARER_TOKEN_BEDROCK": "k", "AWS_REGION": "eu-west-1"}
+VERTEX = {
+    "ANTHROPIC_VERTEX_PROJECT_ID": "p",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN": "k",
+    "CLOUD_ML_REGION": "us-east5",
+}
+AT_VERTEX = "us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5"
+AZURE = {"AZURE_OPENAI_API_KEY": "k", "AZURE_OPENAI_ENDPOINT": "https://r.openai.azure.com/"}
+FOUNDRY = {"ANTHROPIC_FOUNDRY_API_KEY": "k", "ANTHROPIC_FOUNDRY_RESOURCE": "r"}
+
+
+@pytest.mark.parametrize(
+    ("env", "name", "url", "header"),
+    [
+        (
+            {"GOOGLE_API_KEY": "k"},
+            None,
+            "generativelanguage.googleapis.com/v1beta/openai/chat/completions",
+            "",
+        ),
+        ({"DEEPSEEK_API_KEY": "k"}, None, "api.deepseek.com/chat/completions", ""),
+        (BEDROCK, None, "bedrock-mantle.eu-west-1.api.aws/anthropic/v1/messages", ""),
+        (BEDROCK, "openai.gpt-6-sol", "bedrock-mantle.eu-west-1.api.aws/openai/v1/responses", ""),
+        (BEDROCK, "qwen.qwen3-coder", "bedrock-mantle.eu-west-1.api.aws/v1/chat/completions", ""),
+        (
+            BEDROCK | {"ANTHROPIC_API_KEY": "other", "CLAUDE_CODE_USE_BEDROCK": "1"},
+            "eu.anthropic.claude-sonnet-5-5",
+            "bedrock-runtime.eu-west-1.amazonaws.com/anthropic/v1/messages",
+            "x-api-key",
+        ),
+        (VERTEX, None, f"{AT_VERTEX}/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict", ""),
+        (VERTEX, "gemini-4-neon", f"{AT_VERTEX}/endpoints/openapi/chat/completions", ""),
+        (AZURE, None, "r.openai.azure.com/openai/v1/responses", ""),
+        (FOUNDRY, None, "r.services.ai.azure.com/anthropic/v1/messages", "x-api-key"),
+        (FOUNDRY, "gpt-6-sol", "r.services.ai.azure.com/openai/v1/responses", ""),
+    ],
+)
+def test_a_vendors_variables_are_enough(tmp_path, env, name, url, header):
+    """Nothing is sent."""
+    settings = merge([Layer("settings.json", {"model": name}), *run_layers(env, {}, [])])
+    endpoint = require_key(choose_endpoint(settings, KeyStore(tmp_path, env, Redactor(), processes=None)))
+    asked = Model(endpoint, None, 1, 1, 0)
+    assert asked.wire.url(endpoint) == f"https://{url}"
+    credentials = {name: value for name, value in asked.headers(endpoint).items() if "version" not in name}
+    assert credentials == ({header: "k"} if header else {"authorization": "Bearer k"})
+
+
+def test_vertex_takes_the_model_in_the_path(project, model, key_command):
+    project.configure(
+        provider="vertex", base_url=f"{model.url}/projects/p/locations/r", model="claude-opus-5-6"
+    )
+    assert project.task(runs("true")).code == 0
+    body = model.requests[-1].json
+    assert body["anthropic_version"] == "vertex-2023-10-16" and "model" not in body
+    assert model.requests[-1].headers["authorization"] == "Bearer made-up-token-1"
