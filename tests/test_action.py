@@ -57,10 +57,10 @@ def github():
 def use(project, github, tmp_path):
     """Gives the exit code, the workflow commands that the runner would obey, and the outputs."""
 
-    def run(env=None, **given):
+    def run(env=None, python=sys.executable, **given):
         known = {f"inputs.{name}": one["default"] for name, one in ACTION["inputs"].items()}
         known |= {f"inputs.{k.replace('_', '-')}": v for k, v in {"github_token": TOKEN, **given}.items()}
-        known["steps.python.outputs.python-path"] = sys.executable
+        known["steps.python.outputs.python-path"] = str(python)
         code, log, outputs = 0, "", tmp_path / "outputs"
         env = (env or project.env | {"BOSUN_BIN": BOSUN}) | {
             "GITHUB_ACTION_PATH": str(FOLDER),
@@ -161,3 +161,10 @@ def test_actionlint_passes_the_workflows_and_the_example(project):
     project.commit()
     done = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_python_that_needs_a_library_path_gets_one(project, model, use, tmp_path):
+    moved = f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = "{tmp_path}/moved/lib" ] && exec "{sys.executable}" "$@"\n'
+    (python := project.write(tmp_path / "moved/bin/python", moved)).chmod(0o755)
+    code, _, outputs = use(python=python, prompt="go")
+    assert (code, outputs["outcome"]) == (0, "success")

@@ -19,11 +19,11 @@ jobs:
     env:
       UV_PYTHON: ${{ matrix.python }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: astral-sh/setup-uv@v6
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: astral-sh/setup-uv@v7
+      - uses: mamba-org/setup-micromamba@v3
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import trio
 
-from ...protocol.system.python import python_module
+from ...protocol.system.python import python_environment, python_module
 from ..conversation.state import Conversation
 from ..errors import UserError
 from ..processes.profile import Access
@@ -74,7 +74,7 @@ async def warm_up(agent: Agent) -> None:
             importlib.import_module(module, __package__)
         if _workers_lack_bytecode():
             argv = python_module("bosun.workers.precompile")
-            await agent.executor.processes.read_output(argv, 1, env={}, cwd="/")
+            await agent.executor.processes.read_output(argv, 1, env=python_environment(), cwd="/")
 
 
 async def study_model(conversation: Conversation) -> None:

@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from ...protocol.conversation import Usage
-from ...protocol.system.python import python_module
+from ...protocol.system.python import python_environment, python_module
 from ...protocol.text import dollars
 from ..errors import UsageError
 from ..journal.entries import ModelChosen
@@ -83,7 +83,9 @@ class Ledger:
         vendor = (PRESETS[model.provider].price_list or model.provider) if model.provider in VENDORS else ""
         argv = [*python_module(f"{__package__}.table"), model.model, model.base_url, vendor]
         with trio.move_on_after(_LOOKUP_S), contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-            output = await self._processes.read_output(argv, _MAX_LISTING_BYTES, env={}, cwd="/")
+            output = await self._processes.read_output(
+                argv, _MAX_LISTING_BYTES, env=python_environment(), cwd="/"
+            )
             return msgspec.json.decode(output or b"", type=PriceListing)
         return PriceListing()
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import trio
 
 from ...protocol.system.atomic import try_lock
-from ...protocol.system.python import python_module
+from ...protocol.system.python import python_environment, python_module
 from ..git.client import Git
 from ..processes.profile import Mount, PathRules, Right, UnavailableError
 from ..workspace.paths import Mirror
@@ -129,7 +129,7 @@ class Layers:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             pass_fds=entered,
-            env={},
+            env=python_environment(),
         ) as mounter:
             assert mounter.stdin and mounter.stdout
             with mounter.stdin, mounter.stdout:

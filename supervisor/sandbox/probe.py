@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 import trio
 
+from ...protocol.system.python import python_environment
 from ...protocol.text import one_line
 from ..processes.profile import Backend, Profile, UnavailableError
 from ..processes.table import ProcessTable, wait_for_exit
@@ -55,7 +56,12 @@ async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) ->
     launch = backend.launch(profile)
     argv = [*launch.argv, "/bin/sh", "-c", 'test -x "$0"', sys.executable]
     async with processes.open(
-        argv, stderr=subprocess.PIPE, bufsize=0, pass_fds=launch.descriptors, env={}, cwd="/"
+        argv,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        pass_fds=launch.descriptors,
+        env=python_environment(),
+        cwd="/",
     ) as probe:
         assert probe.stderr
         with probe.stderr:

@@ -36,12 +36,12 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with: {python-version: "3.12", update-environment: false}
 
     - id: install
       shell: bash
-      run: '"$PYTHON" -E -s "$GITHUB_ACTION_PATH/install.py"'
+      run: 'bash "$GITHUB_ACTION_PATH/python.sh" install.py'
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_INSTALL: ${{ inputs.install }}
@@ -49,7 +49,7 @@ runs:
 
     - id: run
       shell: bash
-      run: '"$PYTHON" -E -s "$GITHUB_ACTION_PATH/run.py"'
+      run: 'bash "$GITHUB_ACTION_PATH/python.sh" run.py'
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_PROGRAM: ${{ steps.install.outputs.program }}
@@ -68,7 +68,7 @@ runs:
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
 
     - if: ${{ !cancelled() && steps.run.outputs.events != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.name }}-events
         path: ${{ steps.run.outputs.events }}
@@ -77,7 +77,7 @@ runs:
     - if: ${{ !cancelled() && steps.run.outputs.report != '' && inputs.comment == 'true' }}
       id: comment
       shell: bash
-      run: '"$PYTHON" -E -s "$GITHUB_ACTION_PATH/comment.py"'
+      run: 'bash "$GITHUB_ACTION_PATH/python.sh" comment.py'
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_REPORT: ${{ steps.run.outputs.report }}
