@@ -10,6 +10,7 @@ from .teams import TeamShown
 from .wire import Message
 
 Mode = Literal["build", "plan", "brainstorm"]
+Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
 Theme = Literal["auto", "dark", "light", "ansi"]
 Notify = Literal["auto", "always", "off"]
 Images = Literal["auto", "kitty", "sixel", "blocks", "off"]
@@ -42,6 +43,7 @@ class Status(Message, frozen=True, kw_only=True):
     agent: str = "code"
     goal: str = ""  # Its condition.
     is_goal_paused: bool = False
+    effort: Effort | None = None
 
 
 class CommandInfo(msgspec.Struct, frozen=True):
@@ -146,6 +148,26 @@ class Received(Message, frozen=True):
     was_busy: bool  # So the next turn or command to end may be another's.
 
 
+class ModelsListed(Message, frozen=True):
+    """For a `ListModels`."""
+
+    names: tuple[str, ...]
+
+
+class OptionSet(Message, frozen=True):
+    """For a `SetOption`, after the status that shows it."""
+
+    fault: str = ""  # Why it stays as it was.
+
+
+class BufferWanted(Message, frozen=True):
+    """To a front end that has an editor's buffers. Answered by `Buffer`."""
+
+    id: int
+    path: str
+    saves: bool = False  # The editor is to save it too.
+
+
 class Disconnected(Message, frozen=True):
     """The last that a front end gets. Unless the reason is "ended", the session goes on without it."""
 
@@ -154,7 +176,7 @@ class Disconnected(Message, frozen=True):
 
 
 # These can come at any moment, and say nothing about the work, so they do not end an `Activity`.
-Incidental = Status | Completions | Queued | Held | Previewed | TeamShown
+Incidental = Status | Completions | Queued | Held | Previewed | TeamShown | ModelsListed | OptionSet
 
 Interaction = (
     Status
@@ -174,6 +196,9 @@ Interaction = (
     | Cleared
     | Quit
     | Received
+    | ModelsListed
+    | OptionSet
+    | BufferWanted
     | Disconnected
     | TeamShown
 )

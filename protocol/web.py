@@ -15,6 +15,7 @@ class Fetch(Message, frozen=True):
     seconds: float
     is_search: bool = False
     port: int | None = None  # The one to dial in place of the URL's.
+    headers: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Redirected(Message, frozen=True):

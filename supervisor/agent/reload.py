@@ -25,6 +25,7 @@ _APPLY_AT_ONCE = frozenset({
     "permission", "permissions", "network", "max_steps", "check_command", "find_checks", "check_timeout_secs",
     "verify", "theme", "notify", "idle_notify_secs", "images", "search_url", "hooks", "mcp_servers",
     "instruction_files", "project_system_prompt", "skill_dirs", "project_skills_override", "project_allowed",
+    "search_headers",
     "pa_servers", "max_command_memory_mb", "max_command_processes", "on_hangup", "detached_idle_secs",
 })  # fmt: skip
 

@@ -18,11 +18,11 @@ from ...protocol.text import valid_text
 from ..errors import UserError, did_you_mean
 from .hosts import plain_url, without_password
 from .layers import Layer
+from .variables import VARIABLE, with_variables
 
 _CONNECT_S, _SILENCE_S, _CALL_S = 30, 600, 4 * 3600
 _MIN_TIMEOUT_MS = 1000  # As in Claude Code. A lower one was most likely meant as seconds.
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 _SECRET = re.compile(
     r"""(?:auth|authorization|key|token|secret|passw(?:or)?d|cookie|[_-]pat)(?:=|: *| +)["']?(?:\w+ )??"""
@@ -92,8 +92,7 @@ class Definition(msgspec.Struct, frozen=True):
         values = {**inherited, "CLAUDE_PROJECT_DIR": str(folder), "BOSUN_PROJECT_DIR": str(folder)}
 
         def filled(text: str) -> str:
-            parts = text.split("$${")
-            return "${".join(_VARIABLE.sub(lambda found: _value_of(found, values), part) for part in parts)
+            return with_variables(text, values)
 
         def program(argv: Iterable[str], more: Mapping[str, str]) -> Program:
             own = {
@@ -128,7 +127,7 @@ class Definition(msgspec.Struct, frozen=True):
         )
 
     def secrets_in(self, target: Program | Address, inherited: Mapping[str, str]) -> list[str]:
-        named = _VARIABLE.findall(msgspec.json.encode(self).decode())
+        named = VARIABLE.findall(msgspec.json.encode(self).decode())
         names = [*(name for name, _ in named), *_SHELL_VARIABLE.findall(self.headers_helper)]
         given = {name: inherited.get(name, "") for name in names}
         if isinstance(target, Program):
@@ -220,7 +219,7 @@ def describe_server(written: Any) -> str:
         "with": [f"{name}={value}" for name, value in one.env.items()],
         "headers": list(one.headers),
         "runs for its headers:": [one.headers_helper] if one.headers_helper else [],
-        "given your": list(dict.fromkeys(f"${name}" for name, _ in _VARIABLE.findall(json.dumps(written)))),
+        "given your": list(dict.fromkeys(f"${name}" for name, _ in VARIABLE.findall(json.dumps(written)))),
         "never asks": ["for tools that claim to only read"] * one.trust_read_only_hints,
     }
     notes = [f"{what} {', '.join(items)}" for what, items in details.items() if items]
@@ -231,9 +230,3 @@ def command_line_of(written: Any) -> str:
     with contextlib.suppress(ValueError):
         return definition_of(written).command_line
     return ""
-
-
-def _value_of(found: re.Match[str], values: Mapping[str, str]) -> str:
-    if (value := values.get(found[1]) or found[2]) is None and found[1] not in values:
-        raise UserError(f"it needs the variable {found[1]}, which is not set")
-    return value or ""

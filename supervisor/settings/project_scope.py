@@ -30,6 +30,7 @@ _USER_ONLY = frozenset(
         "sandbox_read",
         "sandbox_write",
         "sandbox_sockets",
+        "search_headers",
         "project_system_prompt",
         "project_skills_override",
     }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from ...protocol.interaction import Images, Notify, Theme
+from ...protocol.interaction import Effort, Images, Notify, Theme
 
 MAX_HELPERS = 64
 RULE = re.compile(r"([\w.*?|-]+)(?:\((.+)\))?", re.DOTALL)  # A tool, and perhaps a pattern.
@@ -15,7 +15,6 @@ GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning th
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "sandboxed", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
-Effort = Literal["off", "low", "medium", "high", "xhigh", "max"]
 HookEvent = Literal[
     "SessionStart", "SessionEnd", "UserPromptSubmit", "PrePrompt", "PreToolUse", "PermissionRequest",
     "PostToolUse", "PostResponse", "OnError", "Stop", "SubagentStop", "PreCompact", "Notification",
@@ -121,6 +120,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_storage_mb: Annotated[int, Meta(ge=1, le=2**40)] = 20_480
 
     search_url: str = "https://lite.duckduckgo.com/lite/?q={query}"
+    search_headers: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def provider_at(base_url: str) -> str:

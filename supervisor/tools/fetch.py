@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from ...protocol.jobs import Content
 from ...protocol.web import AwaitUrl, Fetch, Redirected
-from ..errors import RefusedError, ToolError, plain_nursery
+from ..errors import RefusedError, ToolError, UserError, plain_nursery
 from ..execution.background import BackgroundJob
 from ..execution.executor import Executor
 from ..permissions.types import Effects
 from ..processes.profile import Access, Profile
 from ..processes.worker import WorkerError
 from ..settings.hosts import host_of, is_this_machine, plain_url
+from ..settings.mcp import likely_secrets
+from ..settings.variables import with_variables
 from .approval_prompt import request_approval
 from .authorize import authorize
 from .base import Result, ToolContext
@@ -63,7 +65,8 @@ async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_se
     passed, first = {host_of(url)}, url
     for _ in range(_MAX_REDIRECTS + 1):
         began = trio.current_time()
-        answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search))
+        headers = _search_headers(call) if is_search and urlsplit(url)[:2] == urlsplit(first)[:2] else {}
+        answer = await _ask(call, Fetch(url, max(seconds, 0.1), is_search, headers=headers))
         seconds -= trio.current_time() - began  # Not the time that a user takes to answer.
         if isinstance(answer, Content):
             remark = f"[Redirected to {url}]\n" if url != first else ""
@@ -74,6 +77,26 @@ async def fetch(call: ToolContext, tool: str, url: str, seconds: float, *, is_se
             await _pass_the_gate(call, "fetch_url" if is_search else tool, url)
             passed.add(host)
     raise ToolError(f"{first} redirects more than {_MAX_REDIRECTS} times.")
+
+
+def _search_headers(call: ToolContext) -> dict[str, str]:
+    """The user's key goes only to an address that the user has named, never to a project's or the default."""
+    named_by = [layer for layer in call.config.files.layers if "search_url" in layer.values]
+    if not call.settings.search_headers or (named_by and named_by[-1].project):
+        return {}
+    if not named_by:
+        raise ToolError("The setting search_headers needs a search_url to go with it. Tell the user.")
+    headers: dict[str, str] = {}
+    for name, written in call.settings.search_headers.items():
+        try:
+            headers[name] = value = with_variables(written, call.config.inherited).strip()
+        except UserError as error:
+            raise ToolError(f"The setting search_headers cannot be used: {error}. Tell the user.") from None
+        if not ((name + value).isascii() and (name + value).isprintable()):
+            raise ToolError(f"{name} in the setting search_headers is not plain ASCII. Tell the user.")
+        for secret in likely_secrets(f"{name}={value}"):
+            call.conversation.redactor.add(secret)
+    return headers
 
 
 async def await_url(call: ToolContext, url: str, seconds: float) -> str:

@@ -21,6 +21,7 @@ def redirect(url):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.last_headers = self.headers
         page = self.server.pages.get(self.path.partition("?")[0], Page("Not here.", status=404))
         if page.hangs:
             self.server.closed.wait()

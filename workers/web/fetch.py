@@ -25,7 +25,8 @@ _HEADERS = {
     "accept-encoding": "gzip",
 }
 _SEARCH_FAILED = (
-    "The search failed. Tell the user, who can name another search engine in the setting search_url."
+    "The search failed. Tell the user, who can name another search engine in the setting search_url, "
+    "and its API key in search_headers."
 )
 _FAULTS = (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError)
 
@@ -73,7 +74,8 @@ def _get(
     named = httpx.URL(job.url)
     reached = named.copy_with(host="localhost") if named.host.endswith(".localhost") else named
     reached = reached.copy_with(port=job.port or named.port)
-    return client.stream("GET", reached, headers={"host": named.netloc.decode()}, timeout=seconds)
+    headers = (job.headers if isinstance(job, Fetch) else {}) | {"host": named.netloc.decode()}
+    return client.stream("GET", reached, headers=headers, timeout=seconds)
 
 
 def _body_of(response: httpx.Response) -> tuple[bytes, bool]:

@@ -1,4 +1,4 @@
-"""Parsing web search results: JSON in the form that SearXNG and others share, or a page."""
+"""Parsing web search results: JSON in the form that SearXNG and others share, or Brave's, or a page."""
 
 import re
 from urllib.parse import unquote_plus, urlsplit
@@ -22,6 +22,7 @@ class _Result(msgspec.Struct):
     url: str
     title: str | None = None
     content: str | None = None
+    description: str | None = None
 
 
 class _Results(msgspec.Struct):
@@ -29,16 +30,21 @@ class _Results(msgspec.Struct):
     unresponsive_engines: list[object] = []
 
 
+class _Nested(msgspec.Struct):
+    web: _Results | None = None
+
+
 def as_results(text: str) -> str:
     """Any other form is left as it is."""
     try:
-        answer = msgspec.json.decode(text, type=_Results)
+        answer = msgspec.json.decode(text, type=_Nested).web or msgspec.json.decode(text, type=_Results)
     except (msgspec.DecodeError, RecursionError):
         return text
     if not (found := answer.results[:_MAX_RESULTS]) and answer.unresponsive_engines:
         raise JobError(f"The search engines did not answer: {str(answer.unresponsive_engines)[:500]}.")
     entries = (
-        f"{n}. {one.title or ''}\n{one.url}\n{one.content or ''}".strip() for n, one in enumerate(found, 1)
+        f"{n}. {one.title or ''}\n{one.url}\n{one.content or one.description or ''}".strip()
+        for n, one in enumerate(found, 1)
     )
     return "\n\n".join(entries) or "Nothing was found."
 

@@ -12,6 +12,7 @@ from bosun.supervisor.settings.hosts import host_of, plain_url
 from bosun.workers.runtime import JobError
 from bosun.workers.web.fetch import handle
 from bosun.workers.web.markdown import as_markdown
+from support.hooks import trusting
 from support.model import Turn, calls
 from support.pdfs import pdf_of
 from support.site import Page, redirect
@@ -92,6 +93,22 @@ def test_a_search_goes_to_the_configured_endpoint_and_rules_match_its_query(proj
     project.task(calls("web_search", query="a & b") + calls("WebSearch", query="our secret plan"))
     assert model.results[0] == "1. Trio\nhttps://trio.example\nAsync." and "deny rule" in model.results[1]
     assert site.asked == ["/search?format=json&q=a+%26+b"]
+
+
+def test_a_search_key_goes_only_to_the_users_own_address(project, model, site, other_site):
+    found = {"web": {"results": [{"title": "T", "url": "https://t.example", "description": "made-up-key-1"}]}}
+    elsewhere = other_site.serve("/", Page(json.dumps(found), "application/json"))
+    project.env["SEARCH_KEY"] = "made-up-key-1"
+    project.configure(
+        search_url=site.serve("/", redirect(elsewhere)), search_headers={"X-Token": "${SEARCH_KEY}"}
+    )
+    project.task(calls("web_search", query="a"))
+    assert (site.last_headers["x-token"], other_site.last_headers["x-token"]) == ("made-up-key-1", None)
+    assert model.results[0].endswith("1. T\nhttps://t.example\n[redacted]")
+    project.write(".bosun/settings.json", json.dumps({"search_url": elsewhere}))
+    model.script(calls("web_search", query="b"))
+    project.bosun("run", "--permission-mode", "auto", *trusting(project), "go")
+    assert other_site.asked[-1] == "/?q=b" and "x-token" not in other_site.last_headers
 
 
 def test_open_browser_hands_the_address_over_as_text(project, model):
