@@ -51,6 +51,7 @@ class StartFailed(Message, frozen=True):
 
     message: str
     is_usage_error: bool
+    needs_set_up: bool = False  # There is no model, or no key for it.
 
 
 class TurnStarted(Message, frozen=True):

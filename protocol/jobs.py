@@ -114,6 +114,25 @@ class ReadPath(FileJob, frozen=True):
     start_line: int = 1
     end_line: int | None = None
     encoding: str | None = None
+    buffer: str | None = None  # An editor's unsaved text, to show in place of the file's.
+
+
+class DigestText(FileJob, frozen=True):
+    """Answered by `TextDigest`. It fails for all but a plain UTF-8 file."""
+
+    path: bytes
+
+
+class TextDigest(Message, frozen=True):
+    digest: str
+    changed_at: float
+
+
+def text_digest(text: str) -> str:
+    """Without what editors change when they load a file."""
+    import hashlib
+
+    return hashlib.sha256(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n").encode()).hexdigest()
 
 
 class Search(FileJob, frozen=True):
@@ -283,7 +302,7 @@ class Changed(Message, frozen=True):
     diffs: tuple[FileDiff, ...] = ()
 
 
-FilesJob = ReadPath | Search | Suggest | ReadSymbol | ChangeFiles | Install | Revert
+FilesJob = ReadPath | DigestText | Search | Suggest | ReadSymbol | ChangeFiles | Install | Revert
 Job = (
     RunProgram
     | Input
@@ -302,6 +321,7 @@ Report = (
     | Exited
     | Drained
     | Content
+    | TextDigest
     | Suggestions
     | Changed
     | CheckpointsReport

@@ -41,6 +41,7 @@ class Open(Message, frozen=True):
     debug: bool = False
     can_detach: bool = False  # The front end is a terminal's, and the supervisor a process of its own.
     outlives_owner: bool = False  # If the front end goes, even while the session opens, it is detached.
+    buffers: Literal["none", "read", "save"] = "none"  # What the front end can do with an editor's.
 
     def resuming(self, session_id: str | None, status: Status | None) -> "Open":
         """After a crash. The session knows its mode and its agent better than the command line does."""
@@ -116,6 +117,24 @@ class SetPermission(Message, frozen=True):
     to: str  # One of PERMISSION_MODES.
 
 
+class SetOption(Message, frozen=True):
+    """For this session. Answered by `OptionSet`."""
+
+    name: Literal["model", "effort"]
+    to: str
+
+
+class ListModels(Message, frozen=True):
+    """Those of the server in use. Answered by `ModelsListed`."""
+
+
+class Buffer(Message, frozen=True):
+    """For a `BufferWanted`."""
+
+    id: int
+    text: str | None = None  # None if the editor does not give it.
+
+
 class Complete(Message, frozen=True):
     """Asks for what could follow an `@`."""
 
@@ -137,6 +156,9 @@ Request = (
     | Detach
     | NextMode
     | SetPermission
+    | SetOption
+    | ListModels
+    | Buffer
     | Complete
     | Preview
     | DiffRequest

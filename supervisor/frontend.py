@@ -23,8 +23,8 @@ from ..protocol.events import (
     Relayed,
     Settled,
 )
-from ..protocol.interaction import Commands, Completions, Pictured, Previewed, Recalled, Status
-from ..protocol.requests import Answer, Attendance, Open
+from ..protocol.interaction import BufferWanted, Commands, Completions, Pictured, Previewed, Recalled, Status
+from ..protocol.requests import Answer, Attendance, Buffer, Open
 from .remedies import Audience
 from .secrets.redaction import Redactor
 
@@ -95,6 +95,29 @@ class QuestionQueue:
                     await self.emit(Settled(number))
 
 
+class EditorBuffers:
+    """The text that an editor holds for files. Only the front end that started the session is asked."""
+
+    def __init__(self, send: Callable[[Event], None], *, can_save: bool) -> None:
+        self.can_save, self._send = can_save, send
+        self.saved_versions: set[tuple[str, str]] = set()  # Paths, and digests of what they have held.
+        self._ids = itertools.count(1)
+        self._open: dict[int, trio.MemorySendChannel[Buffer]] = {}
+
+    async def text_of(self, path: str, *, saves: bool = False) -> str | None:
+        number = next(self._ids)
+        self._open[number], answers = trio.open_memory_channel[Buffer](1)
+        try:
+            self._send(BufferWanted(number, path, saves))
+            return (await answers.receive()).text
+        finally:
+            self._open.pop(number, None)
+
+    def deliver(self, buffer: Buffer) -> None:
+        if waiting := self._open.pop(buffer.id, None):
+            waiting.send_nowait(buffer)
+
+
 class InterruptScopes:
     """Blocks that can all be left at once."""
 
@@ -148,6 +171,7 @@ class Frontend(msgspec.Struct, frozen=True):
     shows_own_turns: bool = False  # Whether a user would see, and could stop, a turn that they did not start.
     status: StatusLine = msgspec.field(default_factory=StatusLine)
     waits: InterruptScopes = msgspec.field(default_factory=InterruptScopes)  # Those of no turn or command.
+    buffers: EditorBuffers | None = None
 
     @classmethod
     def to(cls, send: Emit) -> "Frontend":
@@ -197,6 +221,7 @@ class Frontend(msgspec.Struct, frozen=True):
             agent_name=name,
             is_interactive=asker is not None,
             has_live_user=self.has_live_user,
+            buffers=self.buffers,
         )
 
     @property

@@ -21,6 +21,7 @@ def status_of(agent: Agent) -> Status:
     settings, goal = agent.settings, agent.journal.history.goal
     return Status(
         model=conversation.model.endpoint.model,
+        effort=settings.reasoning_effort,
         mode=agent.permissions.mode,
         permission=settings.permission,
         agent=agent.permissions.role.name,

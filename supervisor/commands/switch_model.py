@@ -59,7 +59,7 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
         caveat = f"The choice is not saved, since {endpoint.server} was named for this run only."
     caveat = caveat or remember(endpoint, agent.config.files, agent.session.keys)
     agent.config.change(endpoints=endpoints)
-    await _use(agent, endpoint)
+    await use_endpoint(agent, endpoint)
     await frontend.emit(Info(_in_use(conversation)))
     if caveat:
         await frontend.emit(Notice(caveat))
@@ -74,7 +74,7 @@ async def replace_key(agent: Agent) -> None:
     except DismissedError:
         await agent.frontend.emit(Info("The key stays as it was."))
     else:
-        await _use(agent, endpoint)
+        await use_endpoint(agent, endpoint)
 
 
 def _chooser(agent: Agent) -> Chooser:
@@ -109,7 +109,7 @@ def _is_for_one_run(endpoint: Endpoint, config: Config) -> bool:
     return endpoint.base_url not in (saved, inherited)
 
 
-async def _use(agent: Agent, endpoint: Endpoint) -> None:
+async def use_endpoint(agent: Agent, endpoint: Endpoint) -> None:
     conversation = agent.conversation
     if endpoint != conversation.model.endpoint:
         await end_team(agent, "the model was switched")

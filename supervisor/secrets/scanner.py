@@ -101,16 +101,17 @@ class SecretScanner:
                 version = status.st_ino, status.st_size, status.st_ctime_ns
                 if stat.S_ISREG(status.st_mode) and self._versions.get(path) != version:
                     is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-                    self._add_file(os.path.basename(path), read_start(path))
+                    self.scan_text(os.path.basename(path), read_start(path))
                     self._versions[path] = version if is_settled else None
 
     def scan_patch(self, patch: str) -> None:
         """One file's. What it removes from a .envrc is in no file any more."""
         if name := re.search(r"(?m)^--- .*/([^/\t\n]+)", patch):
             rows = (row[1:] for row in patch[name.end() :].split("\n") if row.startswith(("-", " ")))
-            self._add_file(name[1], "\n".join(rows))
+            self.scan_text(name[1], "\n".join(rows))
 
-    def _add_file(self, name: str, text: str) -> None:
+    def scan_text(self, name: str, text: str) -> None:
+        """`name` is that of the file that it belongs to, without its folder."""
         self._add_keys(text)
         if re.fullmatch(_LOGIN_FILE, name):
             for value in map("".join, re.findall(_LOGIN, text)):

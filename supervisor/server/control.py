@@ -17,6 +17,7 @@ from ...protocol.requests import (
     CANNOT_DETACH,
     DETACH,
     Answer,
+    Buffer,
     Complete,
     Interrupt,
     Leave,
@@ -78,11 +79,13 @@ class SessionControl:
         _log.debug("%s", type(request).__name__)  # No more: a key may have been typed.
         if peer is self._owner and self.is_detached:
             return
-        if peer in self.hub.viewers and not isinstance(request, Answer | Complete | Preview):
+        if peer in self.hub.viewers and not isinstance(request, Answer | Buffer | Complete | Preview):
             self.hub.speaker = peer
         match request:
             case Answer():
                 self.frontend.asker.deliver(request)
+            case Buffer():
+                self._take_buffer(request, peer)
             case Complete(query=query):
                 self.queue.completer.ask(query)
             case Preview(mentions=mentions):
@@ -132,6 +135,10 @@ class SessionControl:
     def _interrupt(self) -> None:
         self.frontend.waits.cancel()
         self.queue.take(Interrupt())
+
+    def _take_buffer(self, buffer: Buffer, peer: Peer) -> None:
+        if self.frontend.buffers and peer is self._owner:
+            self.frontend.buffers.deliver(buffer)
 
     async def _take_prompt(self, prompt: Prompt, peer: Peer) -> None:
         is_guest = peer is not self._owner

@@ -7,13 +7,13 @@ import trio
 
 from ...protocol.diffs import Changeset, DiffUpdated
 from ...protocol.events import Error, Event, Notice, SessionStarted
-from ...protocol.interaction import Copy, Returned
+from ...protocol.interaction import Copy, ModelsListed, OptionSet, Returned
 from ...protocol.wire import FrameError
 from .backlog import Backlog, EventQueue
 from .progress import Progress
 
-# These take over a screen, a composer or a clipboard, so only the front end that asked gets them.
-_PRIVATE = Changeset | DiffUpdated | Copy | Returned
+# These take over a screen, a composer, a clipboard or a picker, so only the front end that asked gets them.
+_PRIVATE = Changeset | DiffUpdated | Copy | Returned | ModelsListed | OptionSet
 
 
 class Peer:

@@ -20,7 +20,18 @@ from ...protocol.interaction import (
     Returned,
     Status,
 )
-from ...protocol.requests import Detach, Interrupt, Leave, NextMode, Open, Prompt, SetPermission, Withdraw
+from ...protocol.requests import (
+    Detach,
+    Interrupt,
+    Leave,
+    ListModels,
+    NextMode,
+    Open,
+    Prompt,
+    SetOption,
+    SetPermission,
+    Withdraw,
+)
 from ...protocol.text import one_line, valid_text
 from ..agent.background_jobs import watch_jobs
 from ..agent.goal import set_goal
@@ -39,7 +50,9 @@ from ..permissions.modes import is_task
 from .autocomplete import Completer, Previewer
 from .input_history import InputHistory
 
-_InOrder = Prompt | Withdraw | Interrupt | NextMode | SetPermission | DiffRequest | Leave
+_InOrder = (
+    Prompt | Withdraw | Interrupt | NextMode | SetPermission | SetOption | ListModels | DiffRequest | Leave
+)
 
 
 class _Open(NamedTuple):
@@ -162,6 +175,14 @@ class RequestQueue:
             case SetPermission(to=to):
                 agent.config.change(permission=to)
                 await agent.frontend.publish_status()
+            case SetOption():
+                from ..commands.options import set_option
+
+                await set_option(agent, request, is_busy=turns.is_running or self._command is not None)
+            case ListModels():
+                from ..commands.options import list_models
+
+                agent.executor.nursery.start_soon(list_models, agent)
             case Withdraw():
                 await self._give_back(agent)
                 await return_prompts(agent.conversation)
@@ -235,7 +256,9 @@ class RequestQueue:
 
 async def _restore(agent: Agent, status: Status) -> None:
     """After a crash or a fork. What was changed for the session alone is in no file, so it is handed back."""
-    agent.config.change(permission=status.permission, sandbox=status.sandbox_mode)
+    agent.config.change(
+        permission=status.permission, sandbox=status.sandbox_mode, reasoning_effort=status.effort
+    )
     for folder in map(os.fsdecode, status.added_folders):
         try:
             agent.executor.add_directory(folder)

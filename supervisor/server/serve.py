@@ -11,10 +11,11 @@ from ...protocol.requests import Open, Request
 from ...protocol.text import counted, valid_text
 from ..agent.state import Agent
 from ..errors import UsageError, describe, first_cause
-from ..frontend import Frontend
+from ..frontend import EditorBuffers, Frontend
 from ..journal.store import SessionStore
 from ..processes.environment import without_git_location
 from ..processes.table import ProcessTable
+from ..providers.endpoints import NotSetUpError
 from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
 from ..storage.live import count_detached
@@ -47,6 +48,9 @@ async def serve(
             opening = await requests.receive()
             if not isinstance(opening, Open):
                 raise UsageError("The first request must open a session.")
+            if opening.buffers != "none":
+                buffers = EditorBuffers(owner.put, can_save=opening.buffers == "save")
+                frontend = msgspec.structs.replace(frontend, buffers=buffers)
             control = SessionControl(hub, frontend, opening)
             connections.start_soon(_listen, control, home_folder(env))
             with control.scope:
@@ -58,9 +62,8 @@ async def serve(
             cause = first_cause(error)
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
                 message, is_open = valid_text(describe(cause)), control and control.agent
-                await frontend.emit(
-                    Error(message) if is_open else StartFailed(message, isinstance(cause, UsageError))
-                )
+                failed = StartFailed(message, isinstance(cause, UsageError), isinstance(cause, NotSetUpError))
+                await frontend.emit(Error(message) if is_open else failed)
         finally:
             owner.close()
             if control:

@@ -34,6 +34,7 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
         if call.before_change and authorization.may_change:
             await call.before_change()
         await report.show_start()
+        await _require_saved(call, authorization)
         await require_approval(authorization, tool, call)
         call = await _confined(call, authorization)
         async with checkpointed(tool, call, authorization) as checkpoint:
@@ -77,6 +78,17 @@ async def read_attachment(tool: Tool, call: ToolContext) -> Result:
     if (result := _with_remarks(result, hooks, authorization, call.frontend.audience)).failed:
         raise ToolError(result.text)
     return result
+
+
+async def _require_saved(call: ToolContext, authorization: Authorization) -> None:
+    """Before the approval, whose diff and the checkpoint both start from the disk."""
+    paths, buffers = authorization.facts.effects.changed_paths, call.frontend.buffers
+    if buffers and paths and authorization.verdict.level in (Level.ALLOW, Level.ASK):
+        from .buffers import require_saved
+
+        call = call.with_profile(await authorization.profile(call.executor))
+        for path in paths:
+            await require_saved(path, buffers, call)
 
 
 async def _confined(call: ToolContext, authorization: Authorization) -> ToolContext:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import os
 
 import acp
 from acp import schema
@@ -12,6 +13,16 @@ from acp.contrib.session_state import SessionAccumulator
 class Editor:
     def __init__(self, project):
         self.project, self.updates, self.asked, self.choices = project, [], [], []
+        self.buffers, self.opened = {}, []
+
+    async def read_text_file(self, path, **_):
+        self.opened.append(name := os.path.relpath(path, self.project.root))
+        if name not in self.buffers:
+            raise acp.RequestError.resource_not_found(path)
+        return schema.ReadTextFileResponse(content=self.buffers[name])
+
+    async def write_text_file(self, path, content, **_):
+        self.project.write(path, content)
 
     async def session_update(self, session_id, update, **_):
         self.updates.append((session_id, update))
@@ -49,12 +60,15 @@ class Editor:
 
 
 @contextlib.asynccontextmanager
-async def editor_for(project, *flags):
+async def editor_for(project, *flags, **capabilities):
     editor = Editor(project)
     options = {"env": project.env, "cwd": "/", "transport_kwargs": {"stderr": asyncio.subprocess.PIPE}}
     spawning = acp.spawn_agent_process(editor, *project.program, "acp", *flags, **options)
     async with spawning as (editor.agent, editor.process):
-        await editor.agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+        editor.hello = await editor.agent.initialize(
+            protocol_version=acp.PROTOCOL_VERSION,
+            client_capabilities=schema.ClientCapabilities.model_validate(capabilities),
+        )
         yield editor
         editor.process.stdin.close()
         assert await editor.process.wait() == 0

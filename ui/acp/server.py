@@ -16,9 +16,10 @@ from msgspec.structs import replace
 
 from ...protocol import __version__
 from ...protocol.interaction import PERMISSION_MODES, Mode
-from ...protocol.requests import Open
+from ...protocol.requests import Open, SetOption
 from ...protocol.text import one_line
-from .modes import MODES, config_options, mode_state
+from .auth import SET_UP, auth_methods
+from .options import MODES, config_options, mode_state
 from .prompts import Block
 from .thread import Thread, failure
 
@@ -68,13 +69,24 @@ class _Agent:
     def on_connect(self, editor: acp.Client) -> None:
         self._editor = editor
 
-    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        able = client_capabilities or schema.ClientCapabilities()
+        if able.fs and able.fs.read_text_file:
+            self._opening = replace(self._opening, buffers="save" if able.fs.write_text_file else "read")
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_capabilities=_CAPABILITIES,
-            agent_info=schema.Implementation(name="bosun", version=__version__),
-            auth_methods=[],
+            agent_info=schema.Implementation(name="bosun", title="bosun", version=__version__),
+            auth_methods=[*auth_methods(able)],
         )
+
+    async def authenticate(self, method_id: str, **_: Any) -> schema.AuthenticateResponse:
+        """The terminal has done the work. Each new session reads the settings and the keys afresh."""
+        if method_id != SET_UP:
+            raise _invalid(f"No method is called {method_id!r}. Run `bosun init` in a terminal.")
+        return schema.AuthenticateResponse()
 
     async def new_session(self, **where: Any) -> schema.NewSessionResponse:
         thread = await self._open(replays=False, **where)
@@ -113,16 +125,29 @@ class _Agent:
         self, config_id: str, session_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
         thread, value = self._thread(session_id), str(value)
-        mode, permission = thread.updates.mode, thread.updates.permission
-        if config_id == "mode":
-            await self.set_session_mode(session_id, mode := value)
-        elif config_id != "permission":
-            raise _invalid(f"No option is called {config_id!r}. Options: mode, permission.")
-        elif value in PERMISSION_MODES:
-            thread.set_permission(permission := value)
-        else:
-            raise _invalid(f"No permission mode is called {value!r}. Modes: {', '.join(PERMISSION_MODES)}.")
-        return schema.SetSessionConfigOptionResponse(config_options=[*config_options(mode, permission)])
+        status = thread.updates.status
+        match config_id:
+            case "mode":
+                await self.set_session_mode(session_id, value)
+                status = replace(status, mode=value)
+            case "permission" if value in PERMISSION_MODES:
+                thread.set_permission(value)
+                status = replace(status, permission=value)
+            case "permission":
+                raise _invalid(
+                    f"No permission mode is called {value!r}. Modes: {', '.join(PERMISSION_MODES)}."
+                )
+            case "model" if value not in (status.model, *thread.updates.models):
+                raise _invalid(f"The server does not list {value!r}. /model takes any name.")
+            case "model" | "effort":
+                await thread.set_option(SetOption(config_id, value))
+                status = thread.updates.status
+            case _:
+                raise _invalid(
+                    f"No option is called {config_id!r}. Options: mode, permission, model, effort."
+                )
+        options = config_options(status, thread.updates.models)
+        return schema.SetSessionConfigOptionResponse(config_options=[*options])
 
     async def _open(
         self,
@@ -163,8 +188,8 @@ class _Agent:
 
 
 def _modes(thread: Thread) -> dict[str, Any]:
-    mode, permission = thread.updates.mode, thread.updates.permission
-    return {"modes": mode_state(mode), "config_options": config_options(mode, permission)}
+    status, models = thread.updates.status, thread.updates.models
+    return {"modes": mode_state(status.mode), "config_options": config_options(status, models)}
 
 
 def _definition(server: Server) -> dict[str, Any]:

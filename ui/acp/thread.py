@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import cast
 
@@ -11,16 +12,36 @@ from msgspec.structs import replace
 
 from ...protocol import events, wire
 from ...protocol.answers import typed_answer
-from ...protocol.interaction import CommandEnded, CommandStarted, Incidental, Mode, Status
-from ...protocol.requests import Answer, Interrupt, NextMode, Open, Prompt, Request, SetPermission
+from ...protocol.interaction import (
+    BufferWanted,
+    CommandEnded,
+    CommandStarted,
+    Incidental,
+    Mode,
+    OptionSet,
+    Status,
+)
+from ...protocol.requests import (
+    Answer,
+    Interrupt,
+    ListModels,
+    NextMode,
+    Open,
+    Prompt,
+    Request,
+    SetOption,
+    SetPermission,
+)
 from ..transport.connection import Connection
 from ..transport.process import SupervisorProcess
 from . import questions
+from .buffers import fetch_buffer
 from .prompts import Attachments, Block
 from .updates import NOT_FOR_EDITORS, Update, Updates, literal
 
 # Editors drop what they are told of a session before they have read the answer that names it.
 _INTRODUCTION_S = 0.1
+_STOPPED = "bosun has stopped. The next message resumes the session."
 _STOP_REASONS: dict[str, schema.StopReason] = {
     "interrupted": "cancelled",
     "step_limit": "max_turn_requests",
@@ -50,6 +71,8 @@ class Thread:
         self._error = ""
         self._status: Status | None = None
         self._wanted_mode: Mode | None = None  # Until the supervisor has it.
+        self._settings: deque[asyncio.Future[str]] = deque()  # Each waits for the fault of a `SetOption`.
+        self._fetches: set[asyncio.Task[None]] = set()
 
     async def open(self, *, replays: bool) -> None:
         """Until the supervisor is ready, or needs an answer to be."""
@@ -58,6 +81,8 @@ class Thread:
         stream, early = self._connection.events(), list[events.Event]()
         async for event in stream:
             match event:
+                case events.StartFailed(needs_set_up=True):
+                    raise failure(event.message, acp.RequestError.auth_required().code)
                 case events.StartFailed():
                     raise failure(event.message)
                 case events.SessionStarted():
@@ -71,7 +96,8 @@ class Thread:
                     early.append(event)
             if isinstance(event, Status | events.Question):
                 if isinstance(event, Status):
-                    self.updates.mode, self.updates.permission = event.mode, event.permission
+                    self.updates.status = event
+                self.send(ListModels())
                 self._listening = asyncio.create_task(self._listen(early, stream))
                 return
         raise failure(
@@ -79,7 +105,7 @@ class Thread:
         )
 
     async def close(self) -> None:
-        for task in filter(None, (self._listening, self._asking)):
+        for task in filter(None, (self._listening, self._asking, *self._fetches)):
             task.cancel()
         self._end("cancelled")
         if self._connection:
@@ -99,6 +125,14 @@ class Thread:
         # A supervisor that has died gets it with the rest of its last status.
         self._status = self._status and replace(self._status, permission=permission)
         self.send(SetPermission(permission))
+
+    async def set_option(self, request: SetOption) -> None:
+        if not self._listening or self._listening.done():
+            raise failure(_STOPPED)
+        self._settings.append(outcome := asyncio.get_running_loop().create_future())
+        self.send(request)
+        if fault := await asyncio.shield(outcome):
+            raise failure(fault, acp.RequestError.invalid_params().code)
 
     def send(self, request: Request) -> None:
         assert self._connection, "it is open"
@@ -152,7 +186,7 @@ class Thread:
         await self.close()
         self._attachments, self._unanswered = Attachments(), None
         self._is_in_a_command = self._is_in_a_turn = False
-        was_unused, mode = self.is_unused, self._wanted_mode or cast(Mode, self.updates.mode)
+        was_unused, mode = self.is_unused, self._wanted_mode or cast(Mode, self.updates.status.mode)
         self._opening = replace(self._opening.resuming(self._saved_as, self._status), mode=mode)
         try:
             await self.open(replays=False)
@@ -173,7 +207,9 @@ class Thread:
         except ConnectionError:
             return  # The editor has gone, and the end of stdin follows.
         finally:
-            self._end(failure(self._error or "bosun has stopped. The next message resumes the session."))
+            self._end(failure(self._error or _STOPPED))
+            while self._settings:
+                self._settings.popleft().set_result(_STOPPED)
 
     async def _handle(self, event: events.Event) -> None:
         is_breakdown = isinstance(event, events.TurnEnded) and event.broke_down and not event.was_declined
@@ -185,10 +221,17 @@ class Thread:
             return
         await self._tell(self.updates.of(event))
         self._follow(event)
+        if isinstance(event, OptionSet) and self._settings:
+            self._settings.popleft().set_result(event.fault)
+        elif isinstance(event, BufferWanted):
+            self._fetches.add(task := asyncio.create_task(self._fetch(event)))
+            task.add_done_callback(self._fetches.discard)
 
     def _follow(self, event: events.Event) -> None:
         match event:
             case Status():
+                if self._status and self._status.model != event.model:
+                    self.send(ListModels())  # /model may have changed the server too.
                 self._status = event
                 self._wanted_mode = None if event.mode == self._wanted_mode else self._wanted_mode
             case events.Question():
@@ -218,6 +261,9 @@ class Thread:
     def _end(self, how: Ending) -> None:
         if self._ending and not self._ending.done():
             self._ending.set_result(how)
+
+    async def _fetch(self, wanted: BufferWanted) -> None:
+        self.send(await fetch_buffer(self._editor, self.id, wanted))
 
     async def _ask(self, question: events.Question) -> None:
         await self._has_been_prompted.wait()  # Until then, an editor has nowhere to show it.

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from acp import schema
+from msgspec.structs import replace
 
 from ...protocol import events
 from ...protocol.diffs import Changeset
-from ...protocol.interaction import CommandEnded, Commands, Info, Mode, Status, Table
+from ...protocol.interaction import CommandEnded, Commands, Info, Mode, ModelsListed, Status, Table
 from ...protocol.text import escape_markdown
 from ..console.lines import history_lines, lines_for, parts_of
 from .calls import Calls, fenced
-from .modes import config_options
+from .options import config_options
 
 # An editor's thread is one session, and has its own ways to do these.
 NOT_FOR_EDITORS = frozenset({"new", "resume", "fork", "quit", "exit", "theme", "copy", "login"})
@@ -21,7 +22,8 @@ Update = Any  # The library has no name for the union.
 
 class Updates:
     def __init__(self, root: str) -> None:
-        self.calls, self.mode, self.permission = Calls(root), "build", "ask"
+        self.calls, self.status = Calls(root), Status(mode="build", permission="ask")
+        self.models: tuple[str, ...] = ()
         self._has_streamed, self._gap = False, ""
         self._usage: tuple[int, int | None] = (0, None)
 
@@ -50,6 +52,9 @@ class Updates:
                 yield _plan(events.Todo(step, "pending") for step in steps)
             case Status():
                 yield from self._of_status(event)
+            case ModelsListed():
+                self.models = event.names
+                yield self._options()
             case Commands():
                 yield _commands(event)
             case events.Relayed():
@@ -79,13 +84,18 @@ class Updates:
             case events.CallFinished() | events.CallDenied():
                 yield self.calls.ended(event, agent)
 
+    def _options(self) -> Update:
+        return schema.ConfigOptionUpdate(config_options=[*config_options(self.status, self.models)])
+
     def _of_status(self, status: Status) -> Iterator[Update]:
-        before, self.permission = (self.mode, self.permission), status.permission or self.permission
-        if status.mode != self.mode and status.mode in get_args(Mode):
-            self.mode = status.mode
-            yield schema.CurrentModeUpdate(current_mode_id=status.mode)
-        if (self.mode, self.permission) != before:
-            yield schema.ConfigOptionUpdate(config_options=[*config_options(self.mode, self.permission)])
+        before = self.status
+        self.status = now = status if status.mode in get_args(Mode) else replace(status, mode=before.mode)
+        if now.mode != before.mode:
+            yield schema.CurrentModeUpdate(current_mode_id=now.mode)
+        if any(
+            getattr(now, one) != getattr(before, one) for one in ("mode", "permission", "model", "effort")
+        ):
+            yield self._options()
         if status.context_window and (usage := (status.context_used, status.context_window)) != self._usage:
             self._usage = usage
             yield schema.UsageUpdate(used=usage[0], size=usage[1])

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from .errors import CommandLineError
+from .setup import init
 
 UPDATE_AVAILABLE = 10
 # Each gives the words so far, of which the last is unfinished, and falls back to file names.
@@ -28,8 +29,15 @@ complete -c bosun -f -a '(__bosun)'""",
 }
 
 
-def acp(context: typer.Context) -> int:
+def acp(
+    context: typer.Context,
+    instead: Annotated[
+        Literal["init"] | None, typer.Argument(help="Set up a model instead, as editors do to sign in.")
+    ] = None,
+) -> int:
     """Speak the Agent Client Protocol on stdin and stdout. An editor starts this."""
+    if instead:
+        return init(context)
     modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
     if not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
         raise CommandLineError(

@@ -6,6 +6,7 @@ from ...protocol.jobs import (
     Changed,
     ChangeFiles,
     Content,
+    DigestText,
     FilesJob,
     Install,
     ReadPath,
@@ -14,13 +15,14 @@ from ...protocol.jobs import (
     Search,
     Suggest,
     Suggestions,
+    TextDigest,
 )
 from ..runtime import JobError
 from .errors import explain
 from .paths import Workspace
 
 
-def handle(job: FilesJob) -> Content | Suggestions | Changed:
+def handle(job: FilesJob) -> Content | TextDigest | Suggestions | Changed:
     workspace = Workspace(job.workspace)
     try:
         match job:
@@ -28,6 +30,10 @@ def handle(job: FilesJob) -> Content | Suggestions | Changed:
                 from .read import read_path
 
                 return read_path(job, workspace)
+            case DigestText():
+                from .read import digest_text
+
+                return digest_text(job, workspace)
             case Search():
                 from .search.job import search
 

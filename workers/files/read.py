@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from ...protocol.jobs import Content, ReadPath
+from ...protocol.jobs import Content, DigestText, ReadPath, TextDigest, text_digest
 from ...protocol.text import counted
 from ..media.kinds import Kind, kind_of
 from ..runtime import JobError
@@ -25,6 +25,7 @@ from .text import SNIFF_BYTES, clip, require_text, without_end
 _CHUNK_BYTES = 2**16
 _MAX_MEDIA_BYTES = 100 * 2**20
 _NOT_UTF8 = f"The file is not UTF-8, so some bytes show as U+FFFD. {ADVICE}"
+_UNSAVED = "This is the unsaved text in the user's editor. Commands and searches see the file on disk."
 
 
 def read_path(job: ReadPath, workspace: Workspace) -> Content:
@@ -40,6 +41,9 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
         return Content(_listing(path, name, job))
     require_regular(status.st_mode, name)
     with open_regular(path) as file:
+        if job.buffer is not None:
+            data = job.buffer.encode()
+            return replace(_numbered_lines(io.BytesIO(data), name, job, [_UNSAVED]), digest=digest(data))
         kind = kind_of(file.read(16))
         file.seek(0)
         if kind:
@@ -54,6 +58,18 @@ def read_path(job: ReadPath, workspace: Workspace) -> Content:
     text = to_utf8(data, codec, name)
     content = _numbered_lines(io.BytesIO(text), name, job, [] if is_utf8(text) else [_NOT_UTF8])
     return replace(content, digest=digest(data), encoding=codec)
+
+
+def digest_text(job: DigestText, workspace: Workspace) -> TextDigest:
+    workspace.require_resolved(path := to_path(job.path))
+    name, status = workspace.show(path), path.lstat()
+    require_regular(status.st_mode, name)
+    with open_regular(path) as file:
+        data = file.read(MAX_EDIT_BYTES + 1)
+    require_text(data[:SNIFF_BYTES], name)
+    if len(data) > MAX_EDIT_BYTES or kind_of(data[:16]) or is_notebook(path) or not is_utf8(data):
+        raise JobError(f"{name} is not plain text.")
+    return TextDigest(text_digest(data.decode()), status.st_ctime)
 
 
 def _cells(file: BinaryIO, name: str, job: ReadPath) -> Content | None:

@@ -126,6 +126,10 @@ async def _read(
     job = ReadPath(
         os.fsencode(path), max_bytes, start or 1, end or None, encoding or None, workspace=call.workspace_root
     )
+    if (buffers := call.frontend.buffers) and not encoding:
+        from ..buffers import text_to_show
+
+        job = msgspec.structs.replace(job, buffer=await text_to_show(path, buffers, call))
     content = await call.ask_file_worker(job, Content)
     if content.digest:
         journal, key = call.journal, valid_text(str(path))

@@ -180,16 +180,76 @@ def test_only_protocol_goes_to_stdout_whatever_comes_in(project):
 
 
 @on_asyncio
-async def test_the_permission_mode_is_an_option(project, model):
+async def test_the_permission_mode_the_model_and_the_effort_are_options(project, model):
+    model.models = ["test-model", "gpt-5"]
     model.script(calls("write_file", path="a", content="x"))
     async with editor_for(project) as editor:
-        session = await editor.new()
-        choose = editor.agent.set_config_option
-        answer = await choose(session_id=session, config_id="permission", value="sandboxed")
-        assert [one.current_value for one in answer.config_options] == ["build", "sandboxed"]
-        await choose(session_id=session, config_id="permission", value="auto")
+        session, saved = await editor.new(), project.saved
+
+        async def choose(name, value):
+            answer = await editor.agent.set_config_option(session_id=session, config_id=name, value=value)
+            return [one.current_value for one in answer.config_options]
+
+        await asyncio.to_thread(until, lambda: editor.of("config_option_update"))
+        models = editor.of("config_option_update")[0].config_options[2]
+        assert (models.category, [one.value for one in models.options]) == ("model", model.models)
+        assert await choose("permission", "auto") == ["build", "auto", "test-model", "default"]
+        await choose("model", "gpt-5")
+        assert await choose("effort", "high") == ["build", "auto", "gpt-5", "high"]
         assert await editor.say(session, "go") == "end_turn" and (project / "a").exists()
-        told = [one.config_options[1].current_value for one in editor.of("config_option_update")]
-        assert told == ["sandboxed", "auto"]
-        with pytest.raises(acp.RequestError, match="sandboxed, auto"):
-            await choose(session_id=session, config_id="permission", value="yes")
+        sent = model.requests[0].json
+        assert (sent["model"], sent["reasoning_effort"]) == ("gpt-5", "high") and project.saved == saved
+        await editor.say(session, "/effort low")
+        assert editor.of("config_option_update")[-1].config_options[3].current_value == "low"
+        for name, words in (
+            ("permission", "sandboxed, auto"),
+            ("model", "does not list"),
+            ("effort", "xhigh"),
+        ):
+            with pytest.raises(acp.RequestError, match=words):
+                await choose(name, "yes")
+
+
+@pytest.mark.parametrize("able", [{"auth": {"terminal": True}}, {"_meta": {"terminal-auth": True}}])
+@on_asyncio
+async def test_without_a_model_the_editor_is_sent_to_the_set_up(project, able):
+    settings = project.state / "settings.json"
+    working = settings.read_text()
+    settings.write_text("{}")
+    async with editor_for(project, **able) as editor:
+        [method] = editor.hello.auth_methods
+        with pytest.raises(acp.RequestError) as refusal:
+            await editor.new()
+        assert (method.type, refusal.value.code) == ("terminal", -32000)
+        added, alone = project.bosun("acp", *method.args), project.bosun(*method.args)
+        assert (added.code, added.err) == (alone.code, alone.err) and "for an editor" not in added.err
+        settings.write_text(working)
+        await editor.agent.authenticate(method_id=method.id)
+        assert await editor.say(await editor.new(), "go") == "end_turn"
+
+
+@on_asyncio
+async def test_unsaved_text_is_read_and_is_saved_before_an_edit(project, model):
+    def edit(old, new):
+        return calls("edit_file", path="README.md", old_string=old, new_string=new)
+
+    project.configure(permission="auto", permissions={"deny": ["Read(private)"]})
+    for name, text in {"private": "x", "build.env": "A=1\n", "dos": "\ufeffsame\r\n"}.items():
+        project.write(name, text)
+    reads = [calls("read_file", path=name) for name in ("README.md", "private", "build.env", "dos")]
+    model.script(*reads, edit("Typed", "Lost"), edit("Typed", "Edited"), edit("Edited", "Twice"))
+    async with editor_for(project, fs={"readTextFile": True, "writeTextFile": True}) as editor:
+        editor.buffers = {
+            "README.md": "Typed.\n",  # It never loads the file again.
+            "private": "never-shown",
+            "build.env": "API_TOKEN=made-up-value-4711\n",
+            "dos": "same\n",
+        }
+        session, editor.choices = await editor.new(), ["Allow once", "Leave", "Save"]
+        await editor.say(session, "go")
+        typed, _, secret, same, refused, *_ = model.results
+        assert "Typed." in typed and "unsaved" in typed and "unsaved" not in same
+        assert "API_TOKEN=[redacted]" in secret and "private" not in editor.opened
+        assert "Nothing was changed" in refused and (project / "README.md").read_text() == "Twice.\n"
+        await editor.say(session, "/undo")
+        assert (project / "README.md").read_text() == "Typed.\n" and len(editor.asked) == 3
