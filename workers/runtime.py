@@ -14,7 +14,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from ..protocol import wire
 from ..protocol.brokers import MAX_DESCRIPTORS
@@ -27,6 +27,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # Taking a sandbox down costs more than killing, and would hold up other workers that are still to kill.
 _GIVE_WAY_S = 0.01
 
+T = TypeVar("T")
 
 _before_stopping: list[Callable[[], None]] = []
 
@@ -134,6 +135,29 @@ def in_background(work: Callable[[], object]) -> None:
 
     with uninterrupted():
         _thread.start_new_thread(run, ())
+
+
+def on_own_thread(work: Callable[[], T]) -> T:
+    """For work that changes its thread for good. A request to stop waits until it is done."""
+    results, errors = list[T](), list[BaseException]()
+    mask, running = signal.pthread_sigmask(signal.SIG_BLOCK, ()), _thread.allocate_lock()
+
+    def run() -> None:
+        try:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)  # A process that it starts inherits this.
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            running.release()
+
+    with uninterrupted():
+        running.acquire()
+        _thread.start_new_thread(run, ())
+        running.acquire()
+    if errors:
+        raise errors[0]
+    return results[0]
 
 
 @contextlib.contextmanager

@@ -189,6 +189,11 @@ class _KeyFilter:
         return piece
 
 
+def may_have_patterns(text: str) -> bool:
+    """Far quicker than the filters."""
+    return "PRIVATE KEY" in text or any(all(mark in text for mark in part.marks) for part in _URL_PARTS)
+
+
 def pattern_filters() -> list[Filter]:
     return [_KeyFilter(), *map(_UrlFilter, _URL_PARTS)]
 

@@ -15,7 +15,7 @@ import msgspec
 from ...protocol.conversation import Note, ToolCall, ToolResult, ToolSchema
 from ...protocol.diffs import ChangedFile
 from ...protocol.events import CallFinished, CallOutput, Diff, Question
-from .patterns import PLACEHOLDER, Filter, pattern_filters
+from .patterns import PLACEHOLDER, Filter, may_have_patterns, pattern_filters
 
 _OUTPUT = (Note, ToolResult, CallFinished, CallOutput, Diff, ChangedFile)
 _FEW_SECRETS = 4
@@ -37,7 +37,7 @@ class Redactor:
         self._all.add(secret, after)
 
     def text(self, text: str) -> str:
-        return self.stream().feed(text, final=True)
+        return self.stream().feed(text, final=True) if may_have_patterns(text) else self._all.replace(text)
 
     def authored(self, text: str) -> str:
         """For what the user or the model wrote."""

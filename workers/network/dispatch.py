@@ -8,7 +8,6 @@ from ...protocol.brokers import Accepted, Carry, Flush, Forwarded, ForwardPorts,
 from ..runtime import Pipe, in_background
 from .forwarding import PortForwarder
 from .namespace import Namespace
-from .outbound import carry
 from .relay import Relays
 
 
@@ -20,6 +19,8 @@ class Dispatcher:
     def handle(self, job: NetworkJob, pipe: Pipe) -> Accepted | Forwarded:
         match job:
             case Carry(request):
+                from .outbound import carry  # Slow to import, and most sessions never connect.
+
                 in_background(functools.partial(carry, request, pipe.take_descriptors(), self._relays))
             case Flush():
                 self._relays.flush()

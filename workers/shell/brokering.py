@@ -56,7 +56,7 @@ class BrokerClient:
         return self._filter is not None
 
     def intercept(self) -> None:
-        """In the command's process, just before it starts."""
+        """In the thread or the process that starts the command, just before it does."""
         if self._filter:
             listener = seccomp.install(self._filter)
             socket.send_fds(self._sender, [b"."], [listener])

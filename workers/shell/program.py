@@ -18,7 +18,7 @@ from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.anonymous_file import anonymous_file
 from ...protocol.system.descendants import children, with_descendants
 from ...protocol.system.linux import pidfd_open
-from ..runtime import JobError, Pipe, before_stopping
+from ..runtime import JobError, Pipe, before_stopping, on_own_thread
 from .brokering import BrokerClient
 from .flood import read_burst
 from .limits import LimitWatch
@@ -156,22 +156,29 @@ def _spawn(
         if brokers:
             brokers.intercept()
 
+    def start_prepared() -> subprocess.Popen[bytes]:
+        prepare()
+        return start()
+
     stdin, stdout, stderr = (terminal.program_end if terminal else descriptors[number] for number in range(3))
     env = job.env | (brokers.variables if brokers else {})
+    start = functools.partial(
+        subprocess.Popen,
+        job.argv,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        cwd=job.cwd,
+        env=watch.environment(env) if watch else env,
+        pass_fds=[*descriptors.keys() - range(3), *([watch.descriptor] if watch else [])],
+        umask=job.umask,
+        start_new_session=True,  # It cannot reach the user's terminal, and `kill 0` does not reach us.
+    )
     try:
-        return subprocess.Popen(
-            job.argv,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            cwd=job.cwd,
-            env=watch.environment(env) if watch else env,
-            pass_fds=[*descriptors.keys() - range(3), *([watch.descriptor] if watch else [])],
-            umask=job.umask,
-            # It cannot reach the user's terminal, and `kill 0` does not reach the worker.
-            start_new_session=True,
-            preexec_fn=prepare if terminal or (brokers and brokers.intercepts) else None,  # It costs a fork.
-        )
+        # Only a fork can take a terminal, or wait for us to allow its `execve`. A thread is far quicker.
+        if terminal or (job.brokering and job.brokering.git):
+            return start(preexec_fn=prepare)
+        return on_own_thread(start_prepared) if brokers and brokers.intercepts else start()
     except OSError as error:
         raise JobError(
             f"Cannot start the command: {os.fsdecode(error.filename or job.argv[0])}: {error.strerror}."
