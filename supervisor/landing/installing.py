@@ -9,6 +9,7 @@ from ...protocol.text import valid_text
 from ..agent.state import Agent
 from ..checks.detect import in_folder
 from ..conversation.turn import Turn
+from ..errors import UserError
 from ..git.plumbing import Plumbing
 from ..sandbox.dependencies import installed_at, is_filled
 from ..tools.builtin.check_work import CheckWork
@@ -24,18 +25,23 @@ async def install_merged_dependencies(agent: Agent, git: Plumbing) -> None:
     """Otherwise an upgrade would be checked with the old version. Only the worktree's copy changes."""
     top, parent = git.repository.top, agent.workspace.mirrors[0].original
     for lock in _in_use(await git.names("ls-files", "-z"), parent):
-        if is_a_copy(top / lock, parent / lock) and not _is_newer_than_installed(parent / lock):
+        is_changed = not is_a_copy(top / lock, parent / lock)
+        if not (is_changed or _is_newer_than_installed(parent / lock)):
             continue
         command = in_folder(
             os.path.relpath(top / lock.parent, agent.workspace.root), INSTALLERS[lock.name].update
         )
         # As a check, it has their time limit and cannot go on in the background.
         context = agent.tool_context(Turn())
-        if (await run_internal(CheckWork(command), context, "for the merged dependencies")).is_error:
-            warning = (
-                f"`{command}` did not succeed, so the checks may run with other packages than {lock} names."
+        if not (await run_internal(CheckWork(command), context, "for the merged dependencies")).is_error:
+            continue
+        if is_changed:
+            raise UserError(
+                f"The work changes {lock}, and `{command}` did not succeed, so the checks would run with the "
+                "old packages. Mend that, or allow the command, and land again."
             )
-            await agent.frontend.emit(Notice(valid_text(warning)))
+        warning = f"`{command}` did not succeed, and your packages are older than {lock}."
+        await agent.frontend.emit(Notice(valid_text(warning)))
 
 
 def advice_on_dependencies(landed: Iterable[str], checkout: Path) -> str:

@@ -163,11 +163,18 @@ def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_na
     project.commit()
     project.write("api/.venv/pyvenv.cfg")
     installed = project.write("api/.venv/lib/installed", "1\n")
-    project.write("api/.venv/bin/pip", '#!/bin/sh\ncat "$3" > .venv/lib/installed\n').chmod(0o755)
+    project.write("api/.venv/bin/pip", '#!/bin/sh\ngrep [0-9] "$3" > .venv/lib/installed\n').chmod(0o755)
     os.utime(project / "api/.venv", (0, 0))
     side(project, "upgrade", "echo 2 > api/requirements.txt")
     side(project, "later", "touch api/later.txt")
+    side(project, "typo", "echo two > api/requirements.txt")
     project.configure(find_checks=True)
+    typo = land(project, "typo")
+    assert (
+        typo.code == 1
+        and "old packages" in typo.out
+        and (project / "api/requirements.txt").read_text() == "1\n"
+    )
     upgrade, later = land(project, "upgrade"), land(project, "later")
     assert [one["status"] for run in (upgrade, later) for one in run.events("verify")] == ["passed"] * 2
     assert "updates your packages" in upgrade.out and installed.read_text() == "1\n"
