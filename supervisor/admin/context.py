@@ -7,7 +7,7 @@ from ..frontend import Ask, Emit, Frontend
 from ..processes.environment import command_environment
 from ..processes.table import ProcessTable
 from ..providers.keys import KeyStore
-from ..settings.layers import home_folder
+from ..settings.layers import home_folder, variables_in
 from ..settings.loader import Configuration, load_configuration
 from ..setup.dialog import Dialog
 from ..shell_analysis.executed_files import files_run_by
@@ -31,4 +31,5 @@ class AdminContext:
     def environment(self, configuration: Configuration) -> dict[str, str]:
         """For the commands and workers that it starts."""
         passed = configuration.settings.shell_env_passthrough
-        return command_environment(self.inherited, configuration.folder, passed)
+        own = {**self.inherited, **variables_in(configuration.layers, of_projects=False)}
+        return command_environment(own, configuration.folder, passed)

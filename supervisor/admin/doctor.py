@@ -38,6 +38,7 @@ from .context import AdminContext
 from .disk_usage import disk_usage
 from .dry_run import try_a_command
 from .mcp import standalone_servers
+from .survey import SourceRow, survey
 
 # Each with its package, and what it is for.
 _PROGRAMS = {
@@ -56,6 +57,7 @@ _INSTALLERS = {
     "brew": "brew install",
 }
 _SMALL_WINDOW = 8192
+SOURCE_COLUMNS = ("Source", "Found", "In force", "Not in force, and why")
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -68,15 +70,17 @@ class Check(msgspec.Struct, frozen=True):
         return {"ok": "✓", "warn": "!", "fail": "✗"}[self.status]
 
 
-async def run_checks(context: AdminContext) -> list[Check]:
+async def run_checks(context: AdminContext) -> tuple[list[Check], list[SourceRow]]:
     try:
         configuration = await context.configuration(warns=False)
     except UserError as error:
-        return [Check("settings", "fail", str(error))]
-    checks = await examine(configuration, context.keys, context.environment(configuration), context.processes)
+        return [Check("settings", "fail", str(error))], []
+    env = context.environment(configuration)
+    checks = await examine(configuration, context.keys, env, context.processes)
+    of_files, rows = examine_files(configuration, env)
     async with standalone_servers(context, configuration, []) as servers:
-        checks += [*examine_files(configuration), *await examine_servers(servers)]
-    return checks
+        checks += [*of_files, *await examine_servers(servers)]
+    return checks, rows
 
 
 async def examine(
@@ -191,19 +195,21 @@ def _programs(env: Mapping[str, str]) -> Iterator[Check]:
         yield Check("browser", "warn", f"Missing, and needed for screenshots. {HOW_TO_INSTALL}")
 
 
-def examine_files(configuration: Configuration) -> list[Check]:
+def examine_files(
+    configuration: Configuration, env: Mapping[str, str]
+) -> tuple[list[Check], list[SourceRow]]:
     warnings: list[str] = []
     sources, skills, hooks = sources_of(configuration, warnings), SkillRegistry(), HookRegistry()
     skills.define(sources, configuration.settings, warnings)
     TeamPlugin().define(sources, warnings)
-    hooks.define(configuration, sources, warnings)
-    load_roles(sources, warnings)
+    hooks.define(configuration, sources, skills.layers, warnings)
+    roles = load_roles(sources, warnings)
     definitions_in(configuration.layers, warnings)
     warnings += unused_keys_in(configuration.layers)
     checks = [Check("files", "warn", warning) for warning in warnings]
     if count := sum(map(len, hooks.by_event.values())):
         checks.append(Check("hooks", "ok", f"{counted(count, 'hook')}, for {', '.join(hooks.by_event)}"))
-    return checks
+    return checks, survey(configuration, sources, skills, roles, env, warnings)
 
 
 async def examine_servers(servers: McpServers) -> list[Check]:

@@ -9,6 +9,7 @@ from ..errors import UsageError
 from ..mcp import manage
 from ..mcp.connection import Server
 from ..mcp.registry import McpServers, servers_alone
+from ..settings.layers import variables_in
 from ..settings.loader import Configuration
 from ..settings.mcp import unused_keys_in
 from .context import AdminContext
@@ -29,7 +30,9 @@ async def manage_servers(context: AdminContext, words: list[str]) -> McpStatus |
         await dialog.say(f"Added {name}. `bosun mcp {name}` tries it.")
         return None
     if action == "remove":
-        await dialog.say(manage.remove_server(configuration.home, manage.the_name(action, rest)))
+        await dialog.say(
+            manage.remove_server(configuration.home, configuration.folder, manage.the_name(action, rest))
+        )
         return None
     async with standalone_servers(context, configuration, warnings) as servers:
         for warning in (*warnings, *unused_keys_in(configuration.layers)):
@@ -55,7 +58,8 @@ def standalone_servers(
     context: AdminContext, configuration: Configuration, warnings: list[str]
 ) -> AbstractAsyncContextManager[McpServers]:
     env = context.environment(configuration)
-    return servers_alone(configuration, env, context.inherited, context.processes, context.redactor, warnings)
+    inherited = {**context.inherited, **variables_in(configuration.layers, of_projects=False)}
+    return servers_alone(configuration, env, inherited, context.processes, context.redactor, warnings)
 
 
 def _fields(server: Server) -> dict[str, object]:

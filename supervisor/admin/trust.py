@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..frontend import Ask
+from ..permissions.rules import caveat_of
 from ..settings.layers import home_folder, merge, user_layers
 from ..settings.project import read_project
 from ..settings.trust import ask_for_trust, flags_that_trust, folders_of, withdraw_trust
@@ -22,7 +23,7 @@ class ProjectTrust:
 
     def report(self) -> str:
         """What the settings ask for."""
-        return self._project.report()
+        return self._project.report(caveat_of)
 
     def flags(self) -> str:
         """The options that trust the project for one run."""
@@ -30,7 +31,7 @@ class ProjectTrust:
 
     async def confirm(self, ask: Ask) -> bool:
         """A no also revokes an earlier yes."""
-        if await ask_for_trust(self._project, self._home, ask):
+        if await ask_for_trust(self._project, self._home, ask, caveat_of):
             return True
         self.revoke()
         return False

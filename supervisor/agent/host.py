@@ -49,10 +49,11 @@ class AgentHost:
             return
         agent.executor.background.report_endings()
         # Walking a large tree would delay the launch, and what the user typed needs no walk.
-        if agent.conversation.inbox.has_notes or agent.session.hooks.opening_context:
+        if agent.conversation.inbox.has_notes or agent.session.hooks.opening.context:
             await agent.conversation.secret_scanner.scan(agent.workspace.folders)
         hidden_context, waiting = agent.conversation.inbox.hidden_context, agent.conversation.inbox.take_all()
         prompts = [part.text for part in waiting if isinstance(part, Text)]
+        agent.permissions.add_turn_rules(agent.conversation.inbox.take_rules(prompts))
         shown: list[EncodedImage] = []
         try:
             await check_message(agent.conversation, [*prompts, hidden_context] if prompts else [])

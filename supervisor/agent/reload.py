@@ -8,16 +8,16 @@ from ...protocol.events import Notice
 from ...protocol.requests import Open
 from ...protocol.text import valid_text
 from ..frontend import Ask
-from ..permissions.rules import read_rules
+from ..permissions.rules import caveat_of, read_rules
 from ..settings.layers import merge, user_layers
-from ..settings.loader import Configuration
+from ..settings.loader import Configuration, stack_layers
 from ..settings.project import read_project
 from ..settings.schema import Settings
 from ..settings.trust import resolve_trust
 from ..shell_analysis.executed_files import files_run_by
 from ..skills.sources import load_roles
 from ..workspace.paths import Mirror
-from .extensions import activate_extensions, define_extensions
+from .extensions import activate_extensions, define_extensions, server_layers, tell_unused
 from .state import Agent
 
 # These are looked up each time that they are needed. The others have gone into making the session.
@@ -27,6 +27,7 @@ _APPLY_AT_ONCE = frozenset({
     "instruction_files", "project_system_prompt", "skill_dirs", "project_skills_override", "project_allowed",
     "search_headers",
     "pa_servers", "max_command_memory_mb", "max_command_processes", "on_hangup", "detached_idle_secs",
+    "other_agents_files", "plugins", "project_mcp_servers",
 })  # fmt: skip
 
 
@@ -49,13 +50,15 @@ async def reload_extensions(agent: Agent, ask: Ask | None) -> str:
     agent.permissions.known_roles.define(load_roles(sources, warnings))
     await activate_extensions(agent, sources, warnings)
     await _tell(agent, warnings)
+    await tell_unused(agent, sources)
     waiting = [key for key in changed if key not in _APPLY_AT_ONCE]
     return f"From the next start: {', '.join(waiting)}." if waiting else ""
 
 
 async def reload_servers(agent: Agent, ask: Ask | None = None) -> None:
     warnings: list[str] = []
-    agent.session.mcp.load().define((await _read_again(agent.config.files, ask, [])).layers, warnings)
+    layers = (await _read_again(agent.config.files, ask, [])).layers
+    agent.session.mcp.load().define([*server_layers(agent), *layers], warnings)
     await _tell(agent, warnings)
 
 
@@ -66,11 +69,10 @@ async def _read_again(earlier: Configuration, ask: Ask | None, warnings: list[st
         project = read_project(earlier.folder, earlier.home, merge(users), warnings, files_run_by)
         if not project.is_covered_by(trust):
             trust = await resolve_trust(
-                project, earlier.home, Open(os.fsencode(earlier.folder)), {}, ask, warnings
+                project, earlier.home, Open(os.fsencode(earlier.folder)), {}, ask, warnings, caveat_of
             )
-    for_this_run = [layer for layer in earlier.layers[len(users) :] if layer.project is None]
-    layers = [*users, *project.layers(trust), *for_this_run]
-    return replace(earlier, layers=layers, settings=merge(layers), project=project, trust=trust)
+    later = stack_layers(earlier.home, earlier.folder, users, project, trust, earlier.for_this_run, warnings)
+    return replace(later, warnings=earlier.warnings)
 
 
 async def _tell(agent: Agent, warnings: list[str]) -> None:

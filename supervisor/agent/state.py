@@ -98,7 +98,12 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
             hooks=hooks,
             skills=Skills(session.skills, conversation, executor, permissions),
             instructions=Instructions(
-                session.instructions, frontend, executor, permissions.gate, hooks.notify
+                session.instructions,
+                frontend,
+                executor,
+                permissions.gate,
+                hooks.notify,
+                conversation.secret_scanner.scan_files,
             ),
             delegation=delegation,
         )

@@ -107,7 +107,7 @@ def _sections(agent: Agent) -> dict[str, str]:
 
 def _withheld(agent: Agent) -> str:
     """API keys come last, since a task seldom needs one. That of bosun's own server is left out."""
-    names = withheld_variables(agent.config.inherited, agent.executor.env)
+    names = withheld_variables(agent.config.inherited, agent.executor.command_env)
     names = sorted((name for name in names if name != CUSTOM_VARIABLE), key=is_key_variable)
     shown = valid_text(joined_within(names, _WITHHELD_BYTES))
     return shown and f"Variables withheld from commands (see shell_env_passthrough): {shown}"
@@ -121,7 +121,7 @@ def _from_extensions(agent: Agent) -> dict[str, str]:
         **{
             valid_text(f"folder {one}"): instructions.of_folders.get(one, "") for one in agent.workspace.added
         },
-        "hooks": agent.session.hooks.opening_context,
+        "hooks": agent.session.hooks.opening.context,
         "skills": skill_listing(agent.skills.loadable) if has_tool("load_skill") else "",
         "mcp": servers.summary(has_tool) if servers else "",
         **active_sections(agent.skills),

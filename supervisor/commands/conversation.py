@@ -49,6 +49,8 @@ async def clear(agent: Agent, _: str) -> None:
     agent.conversation.window.set_used(0)
     agent.conversation.window.forget_overflow()
     await agent.frontend.emit(Cleared())
+    if context := await agent.hooks.restart_session("clear"):
+        agent.conversation.inbox.add_note(context)
 
 
 async def new(agent: Agent, _: str) -> Reopen:

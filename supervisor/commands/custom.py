@@ -2,9 +2,8 @@
 
 import functools
 import hashlib
-import re
 import shlex
-from collections.abc import Callable
+from typing import NamedTuple
 
 from ...protocol.conversation import ToolResult
 from ...protocol.text import headline, valid_text
@@ -12,25 +11,25 @@ from ..agent.state import Agent
 from ..conversation.inbox import TurnRequest
 from ..errors import InvalidCallError, RefusedError, ToolError, UsageError, UserError
 from ..settings.config import Config
-from ..skills.types import CustomCommand, SkillOrRule
+from ..skills.types import INLINE_COMMAND, CustomCommand, SkillOrRule, with_variables
 from ..tools.builtin.shell import RunCommand
+from .arguments import Arguments, words_of
 from .base import SlashCommand
 
-_PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d)\]|\$ARGUMENTS|\$([1-9])(?!\d)")
-_INLINE = re.compile(r"(?<![\w`])!`([^`\n]+)`")
-_QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 _INTERPRETERS = {".sh": "bash", ".bash": "bash", ".py": "python3"}
 
 
 def custom_commands(agent: Agent) -> list[SlashCommand]:
     found: list[SlashCommand] = []
     servers = agent.session.mcp.loaded
-    for skill in (one for one in agent.skills.all if one.kind == "skill"):
-        run = functools.partial(_use_skill, skill)
-        found.append(SlashCommand(skill.name, run, "[task]", summary=headline(skill.description, 100)))
+    for name, skill in agent.session.skills.by_any_name.items():
+        if skill.kind == "skill" and skill.is_command:
+            run, runs = functools.partial(_use_skill, skill), bool(INLINE_COMMAND.search(skill.body))
+            summary = headline(skill.description, 100)
+            found.append(SlashCommand(name, run, skill.usage or "[task]", needs_rest=runs, summary=summary))
     for name, one in agent.session.skills.commands.items():
         run = functools.partial(_run_script if one.is_script else _expand, one)
-        runs = one.is_script or bool(_INLINE.search(one.body))
+        runs = one.is_script or bool(INLINE_COMMAND.search(one.body))
         found.append(
             SlashCommand(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description)
         )
@@ -54,16 +53,6 @@ def refuse_if_untrusted(name: str, config: Config) -> None:
                 raise UsageError(
                     f"/{name} ({path}) is off, since this project is not trusted. Run `bosun trust` here."
                 )
-
-
-def words_of(argument: str) -> list[str]:
-    """Quotes group words. A backslash, or a lone apostrophe, is only that."""
-    lexer = shlex.shlex(argument, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-    try:
-        return list(lexer)
-    except ValueError:
-        return argument.split()
 
 
 async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
@@ -94,48 +83,48 @@ async def use_prompt(name: str, agent: Agent, argument: str) -> TurnRequest:
 
 
 async def _use_skill(skill: SkillOrRule, agent: Agent, argument: str) -> TurnRequest:
-    is_template = "$ARGUMENTS" in skill.body
+    arguments = Arguments.for_template(
+        skill.body, argument, skill.argument_names, positions=skill.takes_positions
+    )
+    text, outputs, is_used = await _rendered(skill, arguments, agent)
+    is_template = is_used or bool(outputs)
     agent.skills.switch_on(skill, "loaded by you", is_read=is_template)
-    hidden_context = agent.skills.text_of(skill).replace("$ARGUMENTS", argument) if is_template else ""
-    return TurnRequest(f"Use the skill {skill.name}" + (f": {argument}" if argument else "."), hidden_context)
+    return TurnRequest(
+        f"Use the skill {skill.name}" + (f": {argument}" if argument else "."),
+        f"{agent.skills.heading_of(skill)}\n{text}\n\n{outputs}".strip() if is_template else "",
+        rules=agent.skills.rules_of(skill.layer),
+    )
 
 
 async def _expand(command: CustomCommand, agent: Agent, argument: str) -> TurnRequest:
-    """What was typed is never read as a placeholder or a command. An @ in an output attaches nothing."""
-    written, pieces, outputs = _INLINE.split(command.body), list[str](), list[str]()
-    is_used = False
-    for index, piece in enumerate(written):
-        filled = _filled_for_a_shell(piece, argument) if index % 2 else _filled(piece, argument)
-        is_used |= filled != piece
-        pieces.append(f"`{filled}`" if index % 2 else filled)
-        if index % 2 and (result := await _run(agent, filled, command)).status != "denied":
+    """An @ in an output attaches nothing."""
+    arguments = Arguments.for_template(
+        command.body, argument, command.argument_names, positions=True, keywords=command.takes_keywords
+    )
+    text, outputs, is_used = await _rendered(command, arguments, agent)
+    prompt = f"{text}\n\n{'' if is_used else argument}".strip()
+    return TurnRequest(prompt or f"/{command.name}", outputs, rules=agent.skills.rules_of(command.layer))
+
+
+class _Rendered(NamedTuple):
+    text: str
+    outputs: str  # Of its inline commands.
+    is_used: bool  # Whether a placeholder was filled.
+
+
+async def _rendered(template: SkillOrRule | CustomCommand, arguments: Arguments, agent: Agent) -> _Rendered:
+    """What was typed is never read as a placeholder or a command."""
+    body = with_variables(template.body, agent.skills.variables_for(template.path, template.layer))
+    pieces, outputs, is_used = list[str](), list[str](), False
+    for index, piece in enumerate(INLINE_COMMAND.split(body)):
+        if piece is None:  # Of a command's two forms, the other.
+            continue
+        filled = arguments.fill_for_a_shell(piece) if index % 3 else arguments.fill(piece)
+        is_used |= filled.replace("\\$", "$") != piece.replace("\\$", "$")
+        pieces.append(f"`{filled}`" if index % 3 else filled)
+        if index % 3 and (result := await _run(agent, filled, template)).status != "denied":
             outputs.append(f"`{filled}` gave:\n{result.content}")
-    prompt = f"{''.join(pieces)}\n\n{'' if is_used else argument}".strip()
-    return TurnRequest(prompt or f"/{command.name}", "\n\n".join(outputs))
-
-
-def _filled_for_a_shell(line: str, argument: str) -> str:
-    """Within single quotes, $1 is awk's or the like."""
-
-    def filled(piece: str) -> str:
-        if piece.startswith('"'):
-            return _filled(piece, argument, lambda words: f'"{shlex.quote(" ".join(words))}"')
-        return piece if piece.startswith("'") else _filled(piece, argument, shlex.join)
-
-    return "".join(map(filled, _QUOTED.split(line)))
-
-
-def _filled(text: str, argument: str, quoted: Callable[[list[str]], str] | None = None) -> str:
-    """A number for which there is no word stays: it may be a price."""
-    words = words_of(argument)
-
-    def value(found: re.Match[str]) -> str:
-        if not (found[1] or found[2]):
-            return quoted(words) if quoted else argument
-        index = int(found[1]) if found[1] else int(found[2]) - 1
-        return (quoted or "".join)([words[index]]) if index < len(words) else found[0]
-
-    return _PLACEHOLDER.sub(value, text)
+    return _Rendered("".join(pieces), "\n\n".join(outputs), is_used)
 
 
 async def _run_script(command: CustomCommand, agent: Agent, argument: str) -> None:
@@ -154,7 +143,8 @@ async def _run_script(command: CustomCommand, agent: Agent, argument: str) -> No
         raise UserError(f"/{command.name} has failed.")
 
 
-async def _run(agent: Agent, line: str, command: CustomCommand) -> ToolResult:
+async def _run(agent: Agent, line: str, command: SkillOrRule | CustomCommand) -> ToolResult:
     from ..tools.scheduler import run_internal
 
-    return await run_internal(RunCommand(line), agent.tool_context(), f"/{command.name}")
+    with agent.permissions.under_rules(agent.skills.rules_of(command.layer)):
+        return await run_internal(RunCommand(line), agent.tool_context(), f"/{command.name}")

@@ -7,8 +7,8 @@ from ..conversation.inbox import TurnRequest
 from ..errors import UsageError, did_you_mean
 from ..journal.entries import Switched
 from ..skills.types import SkillOrRule
+from .arguments import words_of
 from .base import one_of
-from .custom import words_of
 
 SWITCHES = ("load", "unload")
 
@@ -34,7 +34,7 @@ async def skill(agent: Agent, argument: str) -> None:
     action, _, name = argument.partition(" ")
     if not (name := name.strip().removeprefix("/")):
         raise UsageError("Write /skill load <name> or /skill unload <name>. /skills lists them.")
-    action, skills = one_of(action, SWITCHES), agent.session.skills.by_name
+    action, skills = one_of(action, SWITCHES), agent.session.skills.by_any_name
     if not (skill := skills.get(name)):
         raise UsageError(
             f"No skill or rule is called {name!r}.{did_you_mean(name, skills) or ' /skills lists them.'}"
@@ -42,7 +42,7 @@ async def skill(agent: Agent, argument: str) -> None:
     if action == "load":
         agent.skills.switch_on(skill, "loaded by you")
     else:
-        agent.journal.append(Switched(name, "off"))
+        agent.journal.append(Switched(skill.name, "off"))
     await agent.frontend.emit(Info(f"The {skill.kind} {name} is {action}ed from the next request."))
 
 
@@ -98,7 +98,7 @@ async def reload(agent: Agent, _: str) -> None:
             counted(sum(one.kind == kind for one in skills.by_name.values()), kind)
             for kind in ("skill", "rule")
         ),
-        counted(len(set(skills.commands.values())), "command"),
+        counted(len({one.name for one in skills.commands.values()}), "command"),
         counted(hooks, "hook"),
     )
     await agent.frontend.emit(Info(f"Reloaded: {', '.join(counts)}. {caveat}".strip()))
@@ -119,7 +119,9 @@ async def mcp(agent: Agent, argument: str) -> None:
             manage.add_server(agent.config.home, words)
             await reload_servers(agent)
         case "remove":
-            outcome = manage.remove_server(agent.config.home, manage.the_name(action, words))
+            outcome = manage.remove_server(
+                agent.config.home, agent.config.files.folder, manage.the_name(action, words)
+            )
             await reload_servers(agent)
             await frontend.emit(Info(outcome))
             return

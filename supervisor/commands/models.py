@@ -68,11 +68,13 @@ async def local(agent: Agent, _: str) -> None:
 
 async def doctor(agent: Agent, _: str) -> None:
     """Check the settings, the model, the sandbox and the programs."""
-    from ..admin.doctor import examine, examine_files, examine_servers
+    from ..admin.doctor import SOURCE_COLUMNS, examine, examine_files, examine_servers
 
     configuration = replace(agent.config.files, settings=agent.settings)
     checks = await examine(configuration, agent.session.keys, agent.executor.env, agent.executor.processes)
-    checks += examine_files(configuration)
+    of_files, sources = examine_files(configuration, agent.executor.env)
+    checks += of_files
     checks += await examine_servers(servers) if (servers := agent.session.mcp.loaded) else []
     rows = ((f"{check.mark} {check.name}", valid_text(" ".join(check.message.split()))) for check in checks)
     await agent.frontend.emit(Table("Checks", tuple(rows)))
+    await agent.frontend.emit(Table("Your set-up", (SOURCE_COLUMNS, *(row.cells for row in sources))))

@@ -69,7 +69,7 @@ async def compact(agent: Agent, focus: str) -> None:
     await current_prefix(agent)
     await conversation.know_window()
     before = tokens_of(conversation)
-    await compaction.compact(conversation, agent.executor.background, focus=focus)
+    await compaction.compact(conversation, agent.executor.background, agent.hooks, focus=focus)
     conversation.window.set_used(after := tokens_of(conversation))
     change = f"from about {before:,} tokens to {after:,}"
     is_smaller = after < before

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...protocol.conversation import Assistant, ChatMessage, ToolResult
+from msgspec.structs import replace
+
+from ...protocol.conversation import Assistant, ChatMessage, Note, ToolResult
 from ...protocol.events import Activity, Notice
 from ..conversation.state import Conversation
 from ..conversation.window import size_of
@@ -35,11 +37,21 @@ async def make_room(conversation: Conversation, jobs: BackgroundJobs, hooks: Hoo
         _take_a_last_resort(conversation, jobs, share)
 
 
-async def compact(conversation: Conversation, jobs: BackgroundJobs, kept: int = 0, focus: str = "") -> None:
+async def compact(
+    conversation: Conversation, jobs: BackgroundJobs, hooks: HookRunner, kept: int = 0, focus: str = ""
+) -> None:
     messages = conversation.journal.history.messages
     await conversation.frontend.emit(Activity("compacting"))
     summary = await summarise(conversation, messages[: len(messages) - kept], focus)
-    _commit(conversation, Summarised(kept, carryover_message(conversation, jobs, kept, summary)))
+    summarised = Summarised(kept, carryover_message(conversation, jobs, kept, summary))
+    _commit(conversation, await _with_hooks_context(summarised, hooks))
+
+
+async def _with_hooks_context(summarised: Summarised, hooks: HookRunner) -> Summarised:
+    if not (context := await hooks.restart_session("compact")):
+        return summarised
+    opening = summarised.opening
+    return replace(summarised, opening=replace(opening, parts=(*opening.parts, Note(context))))
 
 
 async def _summarise_somehow(
@@ -47,12 +59,12 @@ async def _summarise_somehow(
 ) -> None:
     try:
         await hooks.fire("PreCompact", "auto", trigger="auto", custom_instructions="")  # It cannot wait.
-        await compact(conversation, jobs, kept)
+        await compact(conversation, jobs, hooks, kept)
     except ModelError:
         await conversation.frontend.emit(
             Notice("The model gave no summary, so a list of its last steps stands in for one.")
         )
-        _commit(conversation, _without_the_model(conversation, jobs, kept))
+        _commit(conversation, await _with_hooks_context(_without_the_model(conversation, jobs, kept), hooks))
 
 
 def _without_the_model(conversation: Conversation, jobs: BackgroundJobs, kept: int) -> Summarised:

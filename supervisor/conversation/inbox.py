@@ -9,6 +9,7 @@ import trio
 from ...protocol.conversation import Note, Text
 from ..errors import plain_nursery
 from ..permissions.modes import TurnMode
+from ..permissions.rules import Rule
 
 
 class TurnRequest(msgspec.Struct, frozen=True):
@@ -20,6 +21,7 @@ class TurnRequest(msgspec.Struct, frozen=True):
     attempts: int = 0  # If set, the turn is so many competing ones.
     later_parts: tuple[str, ...] = ()  # Each is sent when the model has dealt with the one before.
     output_schema: str = ""
+    rules: tuple[Rule, ...] = ()  # Those of its skill or command.
 
 
 class Inbox:
@@ -30,6 +32,7 @@ class Inbox:
         self.unattached: set[str] = set()  # What piped text has named with an @.
         self._is_woken = self._is_held = False
         self._request = TurnRequest()
+        self._rules: dict[str, tuple[Rule, ...]] = {}  # By prompt, since one may join a turn or be withdrawn.
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -55,7 +58,11 @@ class Inbox:
     def submit(self, request: TurnRequest) -> None:
         if not self.has_prompt:
             self._request = request
+        self._rules[request.prompt] = request.rules
         self.add_prompt(request.prompt, request.hidden_context)
+
+    def take_rules(self, prompts: Iterable[str]) -> list[Rule]:
+        return [rule for prompt in prompts for rule in self._rules.pop(prompt, ())]
 
     def never_attach(self, names: Iterable[str]) -> None:
         self.unattached.update(names)

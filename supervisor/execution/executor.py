@@ -39,6 +39,7 @@ class Executor:
     ) -> None:
         self.config, self._workspace, self._parent = config, workspace, parent
         self.sandbox, self.git, self._credentials = gate.sandbox, gate.git, gate.credentials
+        self._variables = gate.variables
         self.workers, self.checkpoints, self.background = workers, checkpoints, background
         self.nursery = nursery  # For work that lasts as long as the agent.
 
@@ -52,8 +53,12 @@ class Executor:
 
     @property
     def env(self) -> Mapping[str, str]:
-        """For commands: without API keys."""
+        """For the programs that bosun runs: without API keys."""
         return self.git.env
+
+    @property
+    def command_env(self) -> Mapping[str, str]:
+        return {**self.env, **self._variables}
 
     @property
     def processes(self) -> ProcessTable:

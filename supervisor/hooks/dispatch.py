@@ -25,9 +25,7 @@ from .registry import HookContext
 async def fire(
     context: HookContext, event: HookEvent, subject: str | None = None, /, **fields: Any
 ) -> HookDecision:
-    hooks = [
-        one for one in context.registry.by_event.get(event, ()) if subject is None or one.matches(subject)
-    ]
+    hooks = [one for one in context.hooks_for(event) if subject is None or one.matches(subject)]
     return joined(await run_hooks([(hook, fields) for hook in hooks], context))
 
 
@@ -103,6 +101,8 @@ async def _decision_of(hook: Hook, fields: Mapping[str, Any], context: HookConte
     finally:
         context.conversation.add_trace(Traced("hook", str(hook), outcome, trio.current_time() - began))
     decision = answer.decision
+    if hook.handler.once and not (answer.failure or decision.denies):
+        context.registry.spent.append(hook)
     for text in filter(
         None, [answer.failure and f"The {hook.event} hook `{decision.by}` {answer.failure}", answer.message]
     ):

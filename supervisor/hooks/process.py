@@ -15,6 +15,7 @@ from ..processes.environment import find_program, without_git_location
 from ..processes.worker import JobFailedError, Worker
 from ..settings.hooks import Handler, Hook, project_variables
 from ..settings.hosts import host_of, plain_url
+from ..settings.layers import variables_in
 from .output import HookOutput
 from .registry import HookContext
 
@@ -38,9 +39,17 @@ async def run_hook(hook: Hook, payload: bytes, context: HookContext) -> HookOutp
 
 def _environment(hook: Hook, context: HookContext) -> dict[str, str]:
     """Only the user's own hooks are given keys."""
-    own = {} if hook.is_projects else without_git_location(context.executor.config.inherited)
-    folder = context.executor.local_folder(hook.project)
-    return {**own, **context.executor.env, **project_variables(folder), "PWD": str(folder)}
+    config, folder = context.executor.config, context.executor.local_folder(hook.project)
+    is_users = not (hook.is_projects or hook.plugin_variables)
+    return {
+        **(without_git_location(config.inherited) if is_users else {}),
+        **context.executor.env,
+        **(variables_in(config.files.layers, of_projects=True) if hook.is_projects else {}),
+        **project_variables(folder),
+        **hook.plugin_variables,
+        **({"CLAUDE_ENV_FILE": str(context.env_file)} if context.env_file else {}),
+        "PWD": str(folder),
+    }
 
 
 async def _run_program(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:

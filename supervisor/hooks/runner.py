@@ -10,14 +10,14 @@ from ...protocol.interaction import Queued, Returned
 from ..errors import UserError, plain_nursery
 from ..permissions.hook_decision import HookDecision
 from ..settings.schema import HookEvent
-from .registry import HookContext
+from .registry import HookContext, Opening
 
 _QUITTING_S = 4  # The screen waits little longer for the supervisor.
 
 
 class HookRunner(HookContext, frozen=True):
     def has(self, event: HookEvent) -> bool:
-        return event in self.registry.by_event
+        return bool(self.hooks_for(event))
 
     async def fire(self, event: HookEvent, subject: str | None = None, /, **fields: Any) -> HookDecision:
         """Matchers are matched against the subject. Without one, they are ignored."""
@@ -26,6 +26,21 @@ class HookRunner(HookContext, frozen=True):
         from .dispatch import fire
 
         return await fire(self, event, subject, **fields)
+
+    async def start_session(self, source: str) -> Opening:
+        if not self.has("SessionStart"):
+            return Opening()
+        from .session_start import start_session
+
+        return await start_session(self, source)
+
+    async def restart_session(self, source: str) -> str:
+        """After a /clear or a compaction. Gives what the model should be told."""
+        if self.frontend.agent_name or not self.has("SessionStart"):
+            return ""
+        from .session_start import restart_session
+
+        return await restart_session(self, source)
 
     async def notify(self, kind: str, message: str) -> None:
         if self.has("Notification"):

@@ -36,7 +36,7 @@ _REPORTS = (
 
 class Server:
     def __init__(self, name: str, definition: Definition, folder: Path, deps: McpDeps) -> None:
-        self.name, self.definition, self.folder, self._deps = name, definition, folder, deps
+        self.name, self.definition, self.folder, self.deps = name, definition, folder, deps
         self.state: State = "not started" if definition.enabled else "disabled"
         self.fault = ""
         self.offered = mcp.Offered()
@@ -59,7 +59,7 @@ class Server:
         return f"is {self.state}."
 
     def target(self) -> mcp.Program | mcp.Address:
-        deps = self._deps
+        deps = self.deps
         target = self.definition.target(self.name, self.folder, deps.home, deps.env, deps.inherited)
         for secret in self.definition.secrets_in(target, deps.inherited):
             deps.redactor.add(secret)
@@ -68,12 +68,12 @@ class Server:
     def start(self) -> None:
         if self.state == "not started":
             self.state = "connecting"
-            self._deps.nursery.start_soon(self._live)
+            self.deps.nursery.start_soon(self._live)
 
     def reconnect(self) -> None:
         if self.state == "disconnected":
             self.state, self.has_settled = "connecting", trio.Event()
-            self._deps.nursery.start_soon(self._live)
+            self.deps.nursery.start_soon(self._live)
 
     async def stop(self) -> None:
         self._let_go("failed", mcp.Lost("it was disconnected"))
@@ -111,9 +111,9 @@ class Server:
             return
         try:
             target = self.target()
-            self._worker = worker = self._deps.workers.start("mcp", None)
+            self._worker = worker = self.deps.workers.start("mcp", None)
             worker.label.purpose = f"MCP server {self.name}"
-            self._requests = OpenRequests(self.name, definition, worker, self._deps.nursery)
+            self._requests = OpenRequests(self.name, definition, worker, self.deps.nursery)
             hang_s = definition.silence_limit_s / 2
             await worker.send(mcp.Connect(target, bytes(self.folder), definition.connect_limit_s, hang_s))
             loss = await self._listen(worker, self._requests)
@@ -147,7 +147,7 @@ class Server:
                         patience.relative_deadline = float("inf")
                         await self._take(report)
                     case mcp.TokenInUse():
-                        self._deps.redactor.add(report.token)
+                        self.deps.redactor.add(report.token)
                     case mcp.Lost():
                         return report
                     case _:
@@ -157,7 +157,7 @@ class Server:
     async def _take(self, offered: mcp.Offered) -> None:
         if self.state not in ("connecting", "connected"):
             return
-        self.offered, self.tools, unusable = self._deps.redactor.value(offered), {}, list[str]()
+        self.offered, self.tools, unusable = self.deps.redactor.value(offered), {}, list[str]()
         # A name that needs no change keeps it.
         for tool in sorted(
             self.offered.tools, key=lambda one: not mcp_tool_name(self.name, one.name).endswith(one.name)
@@ -170,13 +170,13 @@ class Server:
         is_first, self.state = self.state == "connecting", "connected"
         self._has_connected, self.fault = True, ""
         if is_first:
-            await self._deps.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
+            await self.deps.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
         if is_first and unusable:
-            await self._deps.emit(
+            await self.deps.emit(
                 Notice(f"mcp: {self.name}: set aside for their schemas: {listed(unusable, 10)}.")
             )
         self.has_settled.set()
-        await self._deps.on_change()
+        await self.deps.on_change()
 
     async def _lose(self, loss: mcp.Lost, state: State) -> None:
         if self.state not in ("connecting", "connected"):
@@ -184,8 +184,8 @@ class Server:
         is_news = self.state == "connected" or state != "disconnected" or loss.needs_login
         self._let_go("needs login" if loss.needs_login else state, loss)
         if is_news:
-            await self._deps.emit(Notice(f"mcp: {self.name} {self.trouble}"))
-        await self._deps.on_change()
+            await self.deps.emit(Notice(f"mcp: {self.name} {self.trouble}"))
+        await self.deps.on_change()
 
     def _let_go(self, state: State, loss: mcp.Lost) -> None:
         """The tools of a server that may come back stay on offer, and so the prompt stays cached."""

@@ -52,10 +52,14 @@ def add_server(home: Path, words: list[str]) -> str:
     return name
 
 
-def remove_server(home: Path, name: str) -> str:
+def remove_server(home: Path, folder: Path, name: str) -> str:
     """Gives what to tell the user."""
     with edit_json(path := home / FILE_NAMES[0]) as values:
-        if name not in (servers := values.get("mcp_servers") or {}):
+        by_folder = sorted((values.get("project_mcp_servers") or {}).items(), reverse=True)
+        local = (
+            one for place, one in by_folder if name in one and folder.is_relative_to(Path(place).resolve())
+        )
+        if name not in (servers := next(local, values.get("mcp_servers") or {})):
             hint = did_you_mean(name, servers) or " A project's server is removed in the project's file."
             raise UserError(f"{path} has no MCP server called {name!r}.{hint}")
         del servers[name]

@@ -1,6 +1,6 @@
 """The MCP servers of a session, which all its agents share."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ..processes.pool import WorkerPool
 from ..processes.profile import Launch
 from ..processes.table import ProcessTable
 from ..secrets.redaction import Redactor
-from ..settings.layers import Layer
+from ..settings.layers import Layer, variables_in
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
 from ..tool_names.mcp import MCP, mcp_tool_name, server_prefix
@@ -35,8 +35,12 @@ class McpServers:
         self.by_name: dict[str, Server] = {}
         self._has_waited = False
 
-    def define(self, layers: Iterable[Layer], warnings: list[str]) -> None:
+    def define(self, layers: Sequence[Layer], warnings: list[str]) -> None:
         """Those whose definitions are as they were stay connected."""
+        own = variables_in(layers, of_projects=True)
+        for_projects = msgspec.structs.replace(
+            self.deps, env={**self.deps.env, **own}, inherited={**self.deps.inherited, **own}
+        )
         earlier, self.by_name = self.by_name, {}
         for name, (definition, layer) in definitions_in(layers, warnings).items():
             folder = self.deps.local_folder(layer.project)
@@ -47,13 +51,15 @@ class McpServers:
             elif name in earlier and (earlier[name].definition, earlier[name].folder) == (definition, folder):
                 self.by_name[name] = earlier.pop(name)
             else:
-                self.by_name[name] = Server(name, definition, folder, self.deps)
+                self.by_name[name] = Server(
+                    name, definition, folder, for_projects if layer.project else self.deps
+                )
         for server in earlier.values():
             self.deps.nursery.start_soon(server.stop)
 
     async def reset(self, name: str) -> None:
         await (earlier := self.named(name)).stop()
-        self.by_name[name] = Server(name, earlier.definition, earlier.folder, self.deps)
+        self.by_name[name] = Server(name, earlier.definition, earlier.folder, earlier.deps)
 
     def named(self, name: str) -> Server:
         if name not in self.by_name:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..errors import did_you_mean
+from ..errors import UsageError, did_you_mean
 from ..git.client import Git
 from ..processes.table import ProcessTable
 from ..sandbox.brokered import judges_hosts
@@ -16,8 +16,10 @@ from ..sandbox.folders import SandboxDirs
 from ..sandbox.rights import resolve_paths
 from ..sandbox.sandbox import Sandbox
 from ..settings.hosts import is_this_machine, ports_of
+from ..settings.layers import variables_in
 from ..settings.loader import Configuration
 from ..settings.schema import Settings
+from ..settings.validation import Unused
 from ..tool_names.aliases import ALIASES
 from ..tool_names.builtin import TOOL_NAMES
 from ..tool_names.mcp import MCP
@@ -40,6 +42,8 @@ class Gate(msgspec.Struct, frozen=True):
     sandbox: Sandbox
     git: Git
     paths: Callable[[], "PathFacts"]
+    # From a project's `env` and from hooks. Only commands get them, and none of bosun's own programs.
+    variables: dict[str, str] = msgspec.field(default_factory=dict)
 
     def in_worktree(self, mirror: Mirror) -> "Gate":
         """A rule about the project's files holds for their copies too."""
@@ -101,7 +105,7 @@ class Gate(msgspec.Struct, frozen=True):
         )  # Slow to import, so not before the first request.
 
         text = effects.typed[1].replace("\r", "\n") if effects.typed else effects.command or ""
-        script = inspect_command(text, policy.workspace.root, self.git.env)
+        script = inspect_command(text, policy.workspace.root, {**self.git.env, **self.variables})
         if effects.typed:
             return Facts(tool, effects, names, typed=script)
         if not policy.trusts_the_sandbox:
@@ -189,7 +193,9 @@ def make_gate(
         return PathFacts(Path(own.spool))
 
     sandbox, git = Sandbox(env, credentials, own, processes), Git(processes, root, env)
-    return Gate(rules, grants, credentials, sandbox, git, paths)
+    return Gate(
+        rules, grants, credentials, sandbox, git, paths, variables_in(configuration.layers, of_projects=True)
+    )
 
 
 def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credentials) -> Workspace:
@@ -197,6 +203,35 @@ def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credential
     for name in added:
         workspace = with_folder(workspace, os.fsdecode(name), credentials)
     return workspace
+
+
+def with_additional_directories(
+    workspace: Workspace, configuration: Configuration, credentials: Credentials
+) -> tuple[Workspace, list[Unused]]:
+    """With those that cannot be added. A shared file often names a checkout that only some people have."""
+    unused: list[Unused] = []
+    for layer in configuration.layers:
+        for name in layer.values.get("additional_directories", ()):
+            path = os.path.normpath((layer.project or configuration.folder) / os.path.expanduser(name))
+            try:
+                if layer.project and (fault := _why_not_a_projects(path)):
+                    raise UsageError(f"Cannot add {name}: {fault}. Pass it with --add-dir.")
+                if not Path(path).is_relative_to(configuration.folder):
+                    workspace = with_folder(workspace, path, credentials)
+            except UsageError as error:
+                is_claudes = Path(layer.source).parent.name == ".claude"
+                key = "permissions.additionalDirectories" if is_claudes else "additional_directories"
+                unused.append(Unused(layer.source, key, str(error)))
+    return workspace, unused
+
+
+def _why_not_a_projects(path: str) -> str:
+    real, home = os.path.realpath(path), os.path.expanduser("~")
+    real_home = os.path.realpath(home)
+    if real.startswith(f"{real_home}/."):
+        return "it is one of your hidden folders"
+    is_as_shown = real in (path, real_home + path.removeprefix(home))
+    return "" if is_as_shown else f"it leads to {real}, which the trust screen does not show"
 
 
 def _fault_of(rule: Rule) -> str | None:

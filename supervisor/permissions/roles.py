@@ -3,13 +3,19 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from ..settings.schema import Permission
+from ..settings.layers import Layer
+from ..settings.schema import Effort, Permission, Settings
+from ..settings.validation import Unused
 from ..tool_names.aliases import is_among
 from ..tool_names.builtin import READ_ONLY_TOOLS
 from ..tool_names.mcp import MCP
+
+# Claude Code's agent files name a family of models, which means something only to Anthropic.
+MODEL_FAMILIES = ("sonnet", "opus", "haiku", "fable")
 
 
 class Role(msgspec.Struct, frozen=True):
@@ -26,6 +32,22 @@ class Role(msgspec.Struct, frozen=True):
     commands: tuple[str, ...] | None = None  # All that its shell may run.
     servers: tuple[str, ...] | None = None  # The MCP servers that it has, besides those in `tools`.
     gives_verdict: bool = False  # Its turn must end with report_verdict.
+    max_steps: int | None = None
+    effort: Effort | None = None
+    skills: tuple[str, ...] = ()  # They are in force from its start.
+    is_isolated: bool = False  # Whatever the call that starts it says, and so is the next.
+    is_background: bool = False
+    layer: Layer | None = None  # The hooks and servers of its file.
+    unused: tuple[Unused, ...] = ()
+
+    @property
+    def own_servers(self) -> tuple[str, ...]:
+        return tuple(self.layer.values.get("mcp_servers", ())) if self.layer else ()
+
+    def overrides(self, parents: Settings) -> dict[str, Any]:
+        """The settings in which a subagent differs from its parent. Its limit is no higher."""
+        steps = self.max_steps and min(self.max_steps, parents.max_steps)
+        return {key: one for key, one in (("max_steps", steps), ("reasoning_effort", self.effort)) if one}
 
     def allows(self, tool: str) -> bool:
         if is_among(tool, self.withheld):

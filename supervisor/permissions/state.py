@@ -1,6 +1,6 @@
 """One agent's permissions: the gate, with the roles and modes that limit this agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -9,10 +9,13 @@ from ...protocol.interaction import Mode
 from ..journal.history import History
 from ..settings.config import Config
 from ..settings.schema import Permission, Settings, tightest
+from ..tool_names.aliases import is_among
+from ..tool_names.mcp import MCP
 from ..workspace.paths import Workspace
 from .gate import Gate
 from .modes import TurnMode, under_mode
 from .roles import AGENTS, CHAT, PA, Role, RoleRegistry
+from .rules import Rule
 from .types import Policy
 
 
@@ -30,6 +33,7 @@ class Permissions:
         self.gate, self.known_roles, self.parent = gate, known_roles, parent
         self._config, self._history, self._role = config, history, role
         self._turn_mode: TurnMode | None = None
+        self._turn_rules: list[Rule] = []
 
     @property
     def turn_mode(self) -> TurnMode | None:
@@ -42,7 +46,24 @@ class Permissions:
         try:
             yield
         finally:
-            self._turn_mode = None
+            self._turn_mode, self._turn_rules = None, []
+
+    @property
+    def turn_rules(self) -> list[Rule]:
+        """Those of the skills and commands that this turn uses, and the turns above it."""
+        return [*self._turn_rules, *(self.parent.turn_rules if self.parent else ())]
+
+    def add_turn_rules(self, rules: Iterable[Rule]) -> None:
+        self._turn_rules += rules
+
+    @contextmanager
+    def under_rules(self, rules: Iterable[Rule]) -> Iterator[None]:
+        """For a command's own calls, which come before its turn."""
+        earlier, self._turn_rules = self._turn_rules, [*self._turn_rules, *rules]
+        try:
+            yield
+        finally:
+            self._turn_rules = earlier
 
     @property
     def mode(self) -> Mode | TurnMode:
@@ -85,7 +106,20 @@ class Permissions:
         return self.parent.main if self.parent else self
 
     def allows_tool(self, name: str) -> bool:
+        if name.startswith(MCP) and is_among(name, [MCP + server for server in self._others_servers()]):
+            return False
         return all(role.allows(name) for role in self.roles)
 
+    def has_server(self, name: str) -> bool:
+        return name not in self._others_servers() and all(role.has_server(name) for role in self.roles)
+
+    def _others_servers(self) -> set[str]:
+        """A server that only an agent file defines is for that agent alone."""
+        defined = {name for role in self.known_roles.by_name.values() for name in role.own_servers}
+        own = (name for role in self.roles for name in role.own_servers)
+        return defined and defined.difference(own, self._config.settings.mcp_servers)
+
     async def policy(self, workspace: Workspace) -> Policy:
-        return await self.gate.policy(self.settings_in_force, workspace)
+        policy = await self.gate.policy(self.settings_in_force, workspace)
+        rules = [msgspec.structs.replace(rule, mirrors=workspace.mirrors) for rule in self.turn_rules]
+        return msgspec.structs.replace(policy, rules=[*policy.rules, *rules]) if rules else policy

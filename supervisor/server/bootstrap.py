@@ -13,7 +13,7 @@ from ...protocol.events import Notice, SessionStarted
 from ...protocol.requests import Open
 from ...protocol.text import listed, valid_text
 from ..agent.configure import Configure
-from ..agent.extensions import activate_extensions, define_extensions
+from ..agent.extensions import activate_extensions, define_extensions, tell_unused
 from ..agent.state import Agent, Plugin, Session
 from ..agent.status import status_of
 from ..agent.switch import find_agent, select_at_start
@@ -36,8 +36,9 @@ from ..journal.summary import summarise
 from ..landing.plugin import LandingPlugin
 from ..mcp.deps import McpDeps
 from ..mcp.lazy import LazyMcpServers
-from ..permissions.gate import Gate, make_gate, make_workspace
+from ..permissions.gate import Gate, make_gate, make_workspace, with_additional_directories
 from ..permissions.roles import RoleRegistry
+from ..permissions.rules import caveat_of
 from ..permissions.state import Permissions
 from ..processes.environment import command_environment, without_git_location
 from ..processes.pool import WorkerPool
@@ -47,6 +48,7 @@ from ..providers.keys import KeyStore
 from ..sandbox.folders import hold_project
 from ..secrets.store import SecretStore
 from ..settings.config import Config
+from ..settings.layers import variables_in
 from ..settings.loader import load_configuration
 from ..settings.presets import PRESETS
 from ..setup.startup import settle_model, with_model_of
@@ -73,7 +75,8 @@ async def open_session(
     """When the block ends, every process of the session has ended."""
     warnings: list[str] = []
     ask = asker_at_start(request, frontend)
-    configuration = await load_configuration(request, inherited, ask, warnings, files_run_by)
+    configuration = await load_configuration(request, inherited, ask, warnings, files_run_by, caveat_of)
+    inherited = {**inherited, **variables_in(configuration.layers, of_projects=False)}
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     secrets = SecretStore(configuration.home, projects_of(configuration.folder))
     secrets.update_redactor(frontend.redactor)
@@ -108,6 +111,7 @@ async def open_session(
         gate = gate.in_worktree(worktree.mirror) if worktree else gate
         stack.callback(gate.sandbox.close)
         workspace = make_workspace(root, request.added_folders, gate.credentials)
+        workspace, unused = with_additional_directories(workspace, configuration, gate.credentials)
         workspace = msgspec.structs.replace(
             workspace,
             worktree=worktree and from_users_checkout(worktree.mirror),
@@ -120,6 +124,7 @@ async def open_session(
             config, frontend, journal, connect(endpoint, settings), ContextWindow(endpoint, settings), ledger
         )
         conversation.secret_scanner.scan_variables(inherited)
+        conversation.secret_scanner.scan_variables(gate.variables)
         for folder in {configuration.folder, *workspace.folders}:
             conversation.secret_scanner.scan_top(folder)
         stack.push_async_callback(lambda: conversation.model.aclose())  # By then it may be another.
@@ -144,6 +149,7 @@ async def open_session(
         select_at_start(agent, request.agent, warnings)
         for warning in warnings:
             await frontend.emit(Notice(valid_text(warning)))
+        await tell_unused(agent, sources, unused)
         if worktree and worktree.awaits_setup.exists():
             await _set_up_worktree(agent)
             worktree.awaits_setup.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from ...protocol.text import counted, valid_text
 from ..agent.state import Agent
 from ..errors import UsageError, describe, first_cause
 from ..frontend import EditorBuffers, Frontend
+from ..hooks.registry import Opening
 from ..journal.store import SessionStore
 from ..processes.environment import without_git_location
 from ..processes.table import ProcessTable
@@ -89,8 +90,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
             for notice in filter(None, (*remarks, detour)):
                 await frontend.emit(Notice(valid_text(notice)))
             try:
-                context = await _opening_context(agent, opening) if context is None else context
-                agent.session.hooks.set_opening_context(context)
+                context = await _start_with_hooks(agent, opening, context)
                 reopen = await control.queue.serve(agent)
             except BaseException:
                 await agent.hooks.end_session()
@@ -132,15 +132,18 @@ def _count_of_detached(home: Path) -> str:
     return f"{counted(count, 'session')} {verb} running detached. `bosun ps` lists {them}."
 
 
-async def _opening_context(agent: Agent, opening: Open) -> str:
-    source = "resume" if opening.resume_latest or opening.resume_id else "startup"
+async def _start_with_hooks(agent: Agent, opening: Open, earlier: Opening | None) -> Opening:
+    """`earlier` is what they gave an earlier session of this process."""
+    is_resumed, given = bool(opening.resume_latest or opening.resume_id), earlier or Opening()
     with agent.frontend.waits.enter():
-        return (
-            await agent.hooks.fire(
-                "SessionStart", source, source=source, model=agent.conversation.model.endpoint.model
-            )
-        ).context
-    return ""
+        given = earlier or await agent.hooks.start_session("resume" if is_resumed else "startup")
+    agent.session.hooks.opening = given
+    agent.permissions.gate.variables.update(given.variables)
+    agent.conversation.secret_scanner.scan_variables(given.variables)
+    with agent.frontend.waits.enter():
+        if earlier and not is_resumed and (note := await agent.hooks.restart_session("clear")):
+            agent.conversation.inbox.add_note(note)
+    return given
 
 
 def _for_another_project(opening: Open, first: Open) -> Open:

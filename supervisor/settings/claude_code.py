@@ -1,15 +1,17 @@
 """Translating Claude Code's settings files into bosun's settings."""
 
 import glob
+import json
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ..errors import UsageError, did_you_mean
-from .schema import CLAUDE_PERMISSIONS, GLOB_PREFIX, RULE, RuleLists
-from .validation import location_of, parse_object
+from .schema import CLAUDE_PERMISSIONS, GLOB_PREFIX, RULE, Permission, RuleLists, Settings, VariableName
+from .validation import Unused, location_of, parse_object
 
 DIALECT = "claude"
 
@@ -19,10 +21,30 @@ _RESTRICTIONS = ("ask", "deny")
 # A fault in one of these could cost a rule or a guard.
 _VITAL = ("permissions", *_RESTRICTIONS, "hooks", "PreToolUse", "disabledMcpjsonServers")
 _SAME_IN_BOTH = re.compile(r"(\*\*/)?[^*?[\\]*(/\*\*)?")
+# Its auto has a classifier approve what is safe. Here the sandbox does that job.
+_MODES: dict[str, Permission] = {**CLAUDE_PERMISSIONS, "auto": "sandboxed"}
+_ADDRESS, _HEADERS = "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_ITS_OWN_VARIABLE = re.compile(
+    r"(ANTHROPIC|CLAUDE_CODE|CLAUDE_BASH|CLAUDE_AUTOCOMPACT|BASH_DEFAULT|BASH_MAX|MAX_THINKING|MAX_MCP)_\w+"
+    r"|MCP_(TOOL_)?TIMEOUT|API_TIMEOUT_MS|ENABLE_TOOL_SEARCH|USE_BUILTIN_RIPGREP"
+    r"|DISABLE_(AUTOUPDATER|AUTO_COMPACT|COST_WARNINGS|ERROR_REPORTING|PROMPT_CACHING\w*|NON_ESSENTIAL\w*)"
+)
+# Trusting a project starts its servers, and a plugin is found where Claude Code has installed it.
+_MET_ANYWAY = ("enableAllProjectMcpServers", "enabledMcpjsonServers", "extraKnownMarketplaces")
+_OWN_SETTINGS = {
+    "model": "model",
+    "effortLevel": "reasoning_effort",
+    "alwaysThinkingEnabled": "reasoning_effort",
+    "sandbox": "sandbox",
+    "cleanupPeriodDays": "max_storage_mb",
+}
+NO_SUCH_SETTING = "bosun has no such setting."
 
 
 class _Permissions(RuleLists, frozen=True, rename="camel"):
     default_mode: str = ""
+    additional_directories: tuple[str, ...] = ()
 
 
 class _ClaudeSettings(msgspec.Struct, frozen=True, rename="camel"):
@@ -31,9 +53,14 @@ class _ClaudeSettings(msgspec.Struct, frozen=True, rename="camel"):
     disable_all_hooks: bool = False
     mcp_servers: dict[str, Any] = msgspec.field(default_factory=dict)
     disabled_mcpjson_servers: tuple[str, ...] = ()
+    env: dict[VariableName, str | int | float | bool] = msgspec.field(default_factory=dict)
+    enabled_plugins: dict[str, bool] = msgspec.field(default_factory=dict)
+    api_key_helper: str = ""
 
 
-def from_claude_settings(content: bytes, path: Path, warnings: list[str], base: str = "") -> dict[str, Any]:
+def from_claude_settings(
+    content: bytes, path: Path, warnings: list[str], unused: list[Unused], ours: Settings, base: str = ""
+) -> dict[str, Any]:
     """`base` is what a rule's path with one leading slash starts from. By default, the project."""
     theirs, rules = _read(content, path, warnings), dict[str, list[str]]()
     for action in RuleLists.__struct_fields__:
@@ -44,20 +71,74 @@ def from_claude_settings(content: bytes, path: Path, warnings: list[str], base: 
                     "which is no rule. Write a tool's name, or one with a pattern, as in Bash(git push *)."
                 )
             try:
-                rules.setdefault(action, []).append(_our_rule(text, action, base))
+                rules.setdefault(action, []).append(our_rule(text, action, base))
             except ValueError as error:
                 warnings.append(f"{path}: skipped the {action} rule {text[:100]!r}. {error}")
+    env = {name: one if isinstance(one, str) else json.dumps(one) for name, one in theirs.env.items()}
     values = {
-        "permission": CLAUDE_PERMISSIONS.get(theirs.permissions.default_mode),
-        "permissions": {action: ours for action, ours in rules.items() if ours},
-        "hooks": {
-            event: [group | {"dialect": DIALECT} for group in groups]
-            for event, groups in theirs.hooks.items()
-            if not theirs.disable_all_hooks
-        },
+        "permission": _MODES.get(theirs.permissions.default_mode),
+        "permissions": {action: texts for action, texts in rules.items() if texts},
+        "additional_directories": list(theirs.permissions.additional_directories),
+        "hooks": {} if theirs.disable_all_hooks else in_claudes_dialect(theirs.hooks),
         "mcp_servers": theirs.mcp_servers,
+        "env": {name: value for name, value in env.items() if not _ITS_OWN_VARIABLE.fullmatch(name)},
+        "plugins": theirs.enabled_plugins,
+        **(_gateway(theirs.api_key_helper, env) if _may_use_anthropic(ours) else {}),
     }
+    reasons = [*_unused_keys(parse_object(content, path)), *_unused_values(theirs, ours)]
+    unused += (Unused(str(path), key, reason) for key, reason in reasons)
     return {key: value for key, value in values.items() if value}
+
+
+def in_claudes_dialect(hooks: Mapping[str, list[dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
+    return {event: [group | {"dialect": DIALECT} for group in groups] for event, groups in hooks.items()}
+
+
+def enabled_plugins(content: bytes, path: Path) -> dict[str, bool]:
+    written = parse_object(content, path).get("enabledPlugins")
+    return {name: bool(one) for name, one in written.items()} if isinstance(written, dict) else {}
+
+
+def _may_use_anthropic(ours: Settings) -> bool:
+    return ours.provider == "anthropic" or not (ours.provider or ours.base_url)
+
+
+def _gateway(key_command: str, env: Mapping[str, str]) -> dict[str, Any]:
+    """It names the provider too, so that the key goes to no other."""
+    lines = (line.partition(":") for line in env.get(_HEADERS, "").splitlines())
+    values = {
+        "base_url": env.get(_ADDRESS),
+        "api_key_command": key_command,
+        "headers": {name.strip(): value.strip() for name, colon, value in lines if colon},
+    }
+    return {"provider": "anthropic", **values} if any(values.values()) else {}
+
+
+def _unused_keys(written: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    inner = written.get("permissions")
+    keys = [key for key in written if key not in (*_ClaudeSettings.__struct_encode_fields__, *_MET_ANYWAY)]
+    if isinstance(inner, dict):
+        keys += (f"permissions.{key}" for key in inner if key not in _Permissions.__struct_encode_fields__)
+    for key in (key for key in keys if not key.removeprefix("permissions.").startswith(("$", "_", "/"))):
+        yield key, f"Use bosun's setting {_OWN_SETTINGS[key]}." if key in _OWN_SETTINGS else NO_SUCH_SETTING
+
+
+def _unused_values(theirs: _ClaudeSettings, ours: Settings) -> Iterator[tuple[str, str]]:
+    if (mode := theirs.permissions.default_mode) == "dontAsk":
+        yield "permissions.defaultMode", "dontAsk counts as ask: only a headless run refuses without asking."
+    elif mode and mode not in _MODES:
+        yield "permissions.defaultMode", "bosun has no such mode."
+    if theirs.disable_all_hooks:
+        yield "disableAllHooks", "It turns off the hooks of its own file, and no others."
+    for name in filter(_ITS_OWN_VARIABLE.fullmatch, theirs.env):
+        if name in _KEYS:
+            yield f"env.{name}", "API keys are not read from settings. Export it, or run `bosun login`."
+        elif name not in (_ADDRESS, _HEADERS):
+            yield f"env.{name}", "Only Claude Code reads such a variable."
+    if not _may_use_anthropic(ours):
+        keys = [f"env.{name}" for name in (_ADDRESS, _HEADERS) if name in theirs.env]
+        for key in [*keys, *["apiKeyHelper"] * bool(theirs.api_key_helper)]:
+            yield key, "That is for the provider anthropic, and you use another."
 
 
 def disabled_servers(content: bytes, path: Path) -> tuple[str, ...]:
@@ -65,7 +146,7 @@ def disabled_servers(content: bytes, path: Path) -> tuple[str, ...]:
     return _read(content, path, []).disabled_mcpjson_servers
 
 
-def _our_rule(text: str, action: str, base: str) -> str:
+def our_rule(text: str, action: str, base: str) -> str:
     """The rule that means in bosun what this one means in Claude Code. ValueError if there is none."""
     if not (match := RULE.fullmatch(text.strip())):
         raise ValueError("Write a tool's name, or one with a pattern.")

@@ -1,6 +1,7 @@
 """YAML frontmatter in Markdown, as people write it, which is often not quite YAML."""
 
 import contextlib
+import functools
 import re
 import textwrap
 from typing import Any
@@ -16,11 +17,15 @@ _FIELD = re.compile(
 # YAML would take the end of "Fixes issue #12" for a comment.
 _WITH_A_NUMBER_SIGN = re.compile(r"^(description): +([^'\"|>\n].* #\S.*)$", re.MULTILINE)
 _ITEM = re.compile(r"(?:[^,\s({]|\([^)]*\)|\{[^}]*\})+")
-_FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_FLAGS: dict[str, bool] = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0", ""), False),
+}
 # Other names do recur, in the example dialogues of a description that is not indented.
 _LIMITING_FIELDS = frozenset({
     "tools", "allowed-tools", "disallowedTools", "commands", "permission", "permissionMode", "read_only",
     "mcp_servers", "hooks", "agents", "paths", "globs", "disable-model-invocation", "members",
+    "disallowed-tools", "maxTurns",
 })  # fmt: skip
 _MAX_FIELD_CHARS = 50_000
 _MAX_EXPANDED_CHARS = 1_000_000  # A few dozen aliases can stand for gigabytes.
@@ -48,6 +53,7 @@ class _Loader(yaml.BaseLoader):
         return node
 
 
+@functools.lru_cache(maxsize=1024)  # Some files are read for the trust screen first.
 def split(content: bytes) -> tuple[dict[str, Any], str]:
     """The fields, whose values are text or collections of it, and the body."""
     try:
@@ -78,7 +84,9 @@ def prose_of(fields: dict[str, Any], name: str) -> str:
     return " ".join(valid_text(words).split()) if isinstance(words, str) else ""
 
 
-def flag_of(fields: dict[str, Any], name: str) -> bool:
+def flag_of(fields: dict[str, Any], name: str, *, default: bool = False) -> bool:
+    if name not in fields:
+        return default
     if (flag := _FLAGS.get(text_of(fields, name).lower())) is None:
         raise FrontmatterError(f"must give {name} as true or false")
     return flag

@@ -21,6 +21,7 @@ from .hosts import plain_url
 from .layers import Layer
 from .schema import HookEvent
 from .sources import Source
+from .validation import Unused
 
 EVENTS: tuple[HookEvent, ...] = get_args(HookEvent)
 
@@ -51,6 +52,7 @@ class Handler(msgspec.Struct, frozen=True):
     on_error: Literal["allow", "warn", "deny"] = "warn"  # For a guard, `warn` also asks about the call.
     condition: str = msgspec.field(name="if", default="")  # A rule, such as Bash(git *).
     is_unawaited: bool = msgspec.field(name="async", default=False)
+    once: bool = False  # In a session.
 
     @property
     def file(self) -> str:
@@ -97,6 +99,7 @@ class Hook(msgspec.Struct, frozen=True):
     is_claudes: bool = False
     project: Path | None = None  # The folder whose settings have it. None for the user's own.
     fault: str = ""  # Set for a guard that cannot run as it is defined.
+    plugin_variables: Mapping[str, str] = msgspec.field(default_factory=dict)
 
     @property
     def is_projects(self) -> bool:
@@ -130,7 +133,7 @@ def project_variables(project: Path) -> dict[str, str]:
 def hooks_of(layers: Iterable[Layer], files: Iterable[Source], warnings: list[str]) -> dict[str, list[Hook]]:
     """By event. The user's come before the project's, and one that is given twice runs once."""
     found = [
-        replace(hook, project=layer.project)
+        replace(hook, project=layer.project, plugin_variables=layer.plugin_variables)
         for layer in layers
         for hook in hooks_in(layer.values.get("hooks", {}), layer.source, warnings)
     ]
@@ -152,8 +155,8 @@ def hooks_of(layers: Iterable[Layer], files: Iterable[Source], warnings: list[st
 
 
 def _matcher_advice(hook: Hook) -> str:
-    if hook.event == "SessionStart" and not any(map(hook.matches, ("startup", "resume"))):
-        return " A session's source is startup or resume."
+    if hook.event == "SessionStart" and not any(map(hook.matches, ("startup", "resume", "clear", "compact"))):
+        return " A session's source is startup, resume, clear or compact."
     names = [*TOOL_NAMES, *ALIASES]
     if hook.event not in ("PreToolUse", "PermissionRequest", "PostToolUse") or any(map(hook.matches, names)):
         return ""
@@ -177,6 +180,23 @@ def hooks_in(values: Mapping[str, Any], source: str, warnings: list[str]) -> Ite
                     yield hook
                 elif is_guard and not hook.is_claudes:
                     yield replace(hook, fault=valid_text(f"is broken in {source}. {hook.fault}"))
+
+
+def usable_hooks(hooks: dict[str, list[dict[str, Any]]], source: str, unused: list[Unused]) -> dict[str, Any]:
+    """Without those that can never run, which would be complained of at every start."""
+    usable: dict[str, list[dict[str, Any]]] = {}
+    for event, groups in hooks.items():
+        for group in groups:
+            handlers, kept = group["hooks"] if isinstance(group.get("hooks"), list) else [None], list[Any]()
+            for handler in handlers:
+                faults: list[str] = []
+                if any(hooks_in({event: [group | {"hooks": [handler]}]}, source, faults)):
+                    kept.append(handler)
+                reasons = (re.sub("^a ", "A ", one.removeprefix(f"{source}: ")) for one in faults)
+                unused += (Unused(source, f"hooks.{event}", reason) for reason in reasons)
+            if kept:
+                usable.setdefault(event, []).append(group | {"hooks": kept})
+    return usable
 
 
 def _event_called(name: str, source: str, warnings: list[str]) -> HookEvent | None:

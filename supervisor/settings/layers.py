@@ -27,6 +27,18 @@ class Layer(msgspec.Struct, frozen=True):
     source: str  # As users are told of it.
     values: dict[str, Any]
     project: Path | None = None  # Set if a repository may have supplied it.
+    # For a plugin's hooks. Only a plugin's layer has any.
+    plugin_variables: Mapping[str, str] = msgspec.field(default_factory=dict)
+
+
+def claude_folder() -> Path:
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def variables_in(layers: Iterable[Layer], *, of_projects: bool) -> dict[str, str]:
+    """The setting `env`. The user's own is kept apart, since only that reaches bosun's own programs."""
+    chosen = (layer for layer in layers if bool(layer.project) == of_projects)
+    return {name: value for layer in chosen for name, value in layer.values.get("env", {}).items()}
 
 
 def home_folder(env: Mapping[str, str]) -> Path:

@@ -6,7 +6,7 @@ for each scope, so what was trusted at the top holds in every package below it.
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,11 +15,12 @@ import msgspec
 from ...protocol.text import one_line, valid_text
 from ..errors import UserError, describe
 from ..git.client import find_repository
-from .layers import FILE_NAMES, Layer, file_values
-from .project_scope import NAMED_KEYS, Claim, as_values, claims
+from .layers import FILE_NAMES, Layer, claude_folder, file_values
+from .other_agents import CODEX_CONFIG, PROJECT_CONFIGS, other_source_dirs, unread_in
+from .project_scope import NAMED_KEYS, CaveatOf, Claim, as_values, claims
 from .schema import Settings
 from .sources import Source, find_sources, source_dirs
-from .validation import read_settings_file
+from .validation import Unused, read_settings_file
 
 if TYPE_CHECKING:
     from .pins import FilesRunBy
@@ -34,6 +35,8 @@ KEPT_FOLDER = f"{PROJECT_FOLDER}/kept"  # For the files of removed worktrees tha
 _OWN_FILES = tuple(f"{PROJECT_FOLDER}/{name}" for name in FILE_NAMES)
 _SERVERS_FILE = ".mcp.json"
 _CLAUDES_FILES = (_SERVERS_FILE, ".claude/settings.json", ".claude/settings.local.json")
+# Earlier releases ignored these, so a user who trusted a file then was never shown them.
+_ADDED_KEYS = ("env", "additional_directories", "plugins", "api_key_command", "headers")
 
 
 class Trust(msgspec.Struct, frozen=True):
@@ -53,11 +56,23 @@ class Scope(msgspec.Struct, frozen=True):
     sources: dict[str, Source] = msgspec.field(default_factory=dict)
     pins: dict[str, list[str]] = msgspec.field(default_factory=dict)  # What each settings file runs.
     disabled_servers: set[str] = msgspec.field(default_factory=set)  # Names in any .mcp.json.
+    additions: set[str] = msgspec.field(default_factory=set)  # Those of `files` that earlier releases lack.
+    unused: list[Unused] = msgspec.field(default_factory=list)
+
+    def add(self, files: Mapping[str, str]) -> None:
+        self.additions.update(files.keys() - self.files.keys())
+        self.files.update(files)
+
+    @property
+    def without_additions(self) -> dict[str, str]:
+        """Trust from an earlier release still holds for what it was given to, and for no more."""
+        return {name: digest for name, digest in self.files.items() if name not in self.additions}
 
     @property
     def settings_files(self) -> dict[str, str]:
         """Trust in bosun's own settings still holds when other files are added, but does not cover those."""
         names = [one for name in _OWN_FILES if name in self.claims for one in (name, *self.pins[name])]
+        names += (_addition(name, claim) for name in _OWN_FILES for claim in self.claims.get(name, ()))
         return {name: self.files[name] for name in names}
 
     @property
@@ -75,32 +90,50 @@ class Scope(msgspec.Struct, frozen=True):
     def named_keys(self) -> tuple[str, ...]:
         return tuple(key for key in NAMED_KEYS if any(claim.key == key for claim in self.privileged))
 
-    def report(self, top: Path) -> list[str]:
+    def report(self, top: Path, caveat_of: CaveatOf) -> list[str]:
         """What trusting it would allow, with paths that start from `top`."""
         lines: list[str] = []
         for name, made in self.claims.items():
-            if privileged := [f"  {line}" for claim in made if claim.need == "trust" for line in claim.lines]:
-                lines += [self.path_of(name, top), *privileged]
+            if privileged := _lines_of(made, caveat_of):
+                lines += [self.path_of(name, top), *(f"  {line}" for line in privileged)]
             if pins := [self.path_of(pin, top) for pin in self.pins[name]]:
                 lines.append(f"  (also these files, as they are now: {', '.join(pins)})")
         if self.sources:
             lines += ["Files that instruct the model, or that run"]
-            lines += [
-                f"  {title_of(source)} ({self.path_of(name, top)})" for name, source in self.sources.items()
-            ]
+        for name, source in self.sources.items():
+            lines.append(f"  {title_of(source)} ({self.path_of(name, top)})")
+            carried = _lines_of(claims(dict(source.settings), Settings()), caveat_of)
+            lines += (f"    while it is in use, {line}" for line in carried)
+            if pins := [self.path_of(pin, top) for pin in self.pins.get(name, ())]:
+                lines.append(f"    (also these files, as they are now: {', '.join(pins)})")
         return lines
+
+    def trusted_sources(self, trust: Trust | None) -> dict[str, Source]:
+        if self.is_covered_by(trust):
+            return self.sources
+        if not trust or trust.files != self.without_additions:
+            return {}
+        earlier = {name: source for name, source in self.sources.items() if name in trust.files}
+        return {name: msgspec.structs.replace(source, settings={}) for name, source in earlier.items()}
 
     def path_of(self, name: str, top: Path) -> str:
         return valid_text(str(self.folder.relative_to(top) / name))
 
     def refused(self, trust: Trust | None) -> list[str]:
         """What it asks for and does not get."""
-        privileged = (
-            (name, one) for name, made in self.claims.items() for one in made if one.need == "trust"
-        )
-        keys = [claim.key for name, claim in privileged if not _is_granted(name, claim, trust)]
-        titles = [] if self.is_covered_by(trust) else map(title_of, self.sources.values())
+        keys = [key for name in self.claims for key in self.refused_in(name, trust)]
+        trusted = self.trusted_sources(trust)
+        titles = [
+            f"the {' and '.join(source.settings)} of " * (name in trusted) + title_of(source)
+            for name, source in self.sources.items()
+            if trusted.get(name) != source
+        ]
         return list(dict.fromkeys([*keys, *titles]))
+
+    def refused_in(self, name: str, trust: Trust | None) -> list[str]:
+        return [
+            one.key for one in self.claims[name] if one.need == "trust" and not _is_granted(name, one, trust)
+        ]
 
     def layers(self, trust: Trust | None) -> list[Layer]:
         return [
@@ -151,9 +184,9 @@ class Project(msgspec.Struct, frozen=True):
     def is_covered_by(self, trusted: Trusted) -> bool:
         return self.untrusted(trusted) is None
 
-    def report(self) -> str:
+    def report(self, caveat_of: CaveatOf) -> str:
         """What trusting it would allow."""
-        return "\n".join(one_line(line) for scope in self.scopes for line in scope.report(self.top))
+        return "\n".join(one_line(line) for one in self.scopes for line in one.report(self.top, caveat_of))
 
     def refused(self, trusted: Trusted) -> list[str]:
         """What it asks for and does not get."""
@@ -164,8 +197,7 @@ class Project(msgspec.Struct, frozen=True):
 
     def trusted_sources(self, trusted: Trusted) -> Iterator[Source]:
         for scope in self.scopes:
-            if scope.is_covered_by(trusted.get(scope.folder)):
-                yield from scope.sources.values()
+            yield from scope.trusted_sources(trusted.get(scope.folder)).values()
 
 
 def title_of(source: Source) -> str:
@@ -181,8 +213,9 @@ def digest_of(files: dict[str, str]) -> str:
 def read_project(
     workspace: Path, home: Path, users: Settings, warnings: list[str], files_run_by: "FilesRunBy"
 ) -> Project:
-    found = _folders_with_settings(_folders_up_from(workspace, home))
+    found = _folders_with_settings(above := _folders_up_from(workspace, home))
     nearest = found[0] if found else workspace
+    found += filter(_has_other_agents_files, above) if users.other_agents_files else ()
     folders = sorted({nearest, *(folder for folder in found if folder != Path.home().resolve())})
     scopes = [_read_scope(folder, home, users, warnings, files_run_by) for folder in folders]
     if any(scope.claims.get(_SERVERS_FILE) for scope in scopes):
@@ -198,16 +231,75 @@ def _read_scope(
         return scope  # These are the user's own, and have been read as such.
     is_home = folder == Path.home().resolve()
     skill_dirs = [name for name in users.skill_dirs if not os.path.isabs(os.path.expanduser(name))]
+    has_others = users.other_agents_files
     for name in (*(() if is_home else _CLAUDES_FILES), *_OWN_FILES):
-        skill_dirs += _read_settings(scope, name, users, warnings, files_run_by).get("skill_dirs", ())
+        values = _read_settings(scope, name, users, warnings, files_run_by)
+        skill_dirs += values.get("skill_dirs", ())
+        has_others = values.get("other_agents_files", has_others)
     more = [folder / os.path.expanduser(name) for name in skill_dirs]
-    if not is_home:
-        for source in find_sources(
-            source_dirs(folder, folder / PROJECT_FOLDER, "project", more), warnings, folder
-        ):
-            name = valid_text(os.path.relpath(source.path, folder))
-            scope.files[name], scope.sources[name] = hashlib.sha256(source.content).hexdigest(), source
+    if is_home:
+        return scope
+    folders, sources = source_dirs(folder, folder / PROJECT_FOLDER, "project", more), list[Source]()
+    if has_others:
+        folders[:0] = other_source_dirs(folder)
+        sources += (one for name in PROJECT_CONFIGS for one in _read_other(scope, name, users, files_run_by))
+        scope.unused.extend(unread_in(folder))
+    for source in (*sources, *find_sources(folders, warnings, folder)):
+        _add_source(scope, source, files_run_by)
     return scope
+
+
+def _add_source(scope: Scope, source: Source, files_run_by: "FilesRunBy") -> None:
+    name = valid_text(os.path.relpath(source.path, scope.folder) + f": {source.key}" * bool(source.key))
+    digest, scope.sources[name] = hashlib.sha256(source.content).hexdigest(), source
+    if source.source_dir.is_other_agents:
+        scope.add({name: digest})
+    else:
+        scope.files[name] = digest
+        scope.additions.discard(name)
+    if source.settings:
+        scope.add({f"{name} (frontmatter)": digest})
+        scope.add(_pin(scope, name, source.settings, files_run_by))
+
+
+def _read_other(scope: Scope, name: str, users: Settings, files_run_by: "FilesRunBy") -> list[Source]:
+    """Codex's or opencode's. Only one with servers or commands has a part in the trust."""
+    path, commands = scope.folder / name, list[Source]()
+    try:
+        if (content := read_settings_file(path)) is None:
+            return []
+        if path.name == CODEX_CONFIG:
+            from .codex import from_codex_config
+
+            values = from_codex_config(content, path, scope.unused)
+        else:
+            from .opencode import commands_of, from_opencode_config
+
+            values = from_opencode_config(content, path, scope.unused)
+            commands += commands_of(content, path, scope.folder)
+    except (UserError, OSError) as error:
+        scope.unused.append(Unused(str(path), "", describe(error)))
+        return []
+    taken = {claim.key for made in scope.claims.values() for claim in made}
+    made = list(claims(values, users))
+    twins = [one for one in made if one.need == "impossible" or (one.need == "trust" and one.key in taken)]
+    scope.unused.extend(
+        Unused(str(path), one.key, "Another file has a server of that name.") for one in twins
+    )
+    if made := [claim for claim in made if claim not in twins]:
+        scope.claims[name] = made
+        scope.add({name: hashlib.sha256(content).hexdigest(), **_pin(scope, name, values, files_run_by)})
+    return commands
+
+
+def _pin(scope: Scope, name: str, values: Mapping[str, Any], files_run_by: "FilesRunBy") -> dict[str, str]:
+    pins: dict[str, str] = {}
+    if values.get("hooks") or values.get("mcp_servers"):
+        from .pins import pins_of_settings  # Deferred: it imports the schemas of hooks and MCP servers.
+
+        pins = pins_of_settings(values, scope.folder, files_run_by)
+    scope.pins[name] = list(pins)
+    return pins
 
 
 def _read_settings(
@@ -222,7 +314,7 @@ def _read_settings(
         else:
             from .claude_code import disabled_servers, from_claude_settings
 
-            values = from_claude_settings(content, path, warnings)
+            values = from_claude_settings(content, path, warnings, scope.unused, users)
             scope.disabled_servers.update(disabled_servers(content, path))
     except UserError as error:
         if name != _SERVERS_FILE:
@@ -230,22 +322,35 @@ def _read_settings(
         warnings.append(f"Skipped a file. {describe(error)}")  # No rule or guard is lost with it.
         return {}
     scope.files[name] = hashlib.sha256(content).hexdigest()
-    scope.claims[name], scope.pins[name] = list(claims(values, users)), []
+    scope.claims[name] = list(claims(values, users))
+    scope.add({_addition(name, claim): scope.files[name] for claim in scope.claims[name]})
     if keys := [claim.key for claim in scope.claims[name] if claim.need == "impossible"]:
         warnings.append(f"{path}: ignored {', '.join(keys)}, which only your own settings can set.")
-    if values.get("hooks") or values.get("mcp_servers"):
-        from .pins import pins_of_settings  # Deferred: it imports the schemas of hooks and MCP servers.
+    scope.files.update(_pin(scope, name, values, files_run_by))
+    if command := values.get("api_key_command"):
+        from .pins import pins_of
 
-        scope.files.update(pins := pins_of_settings(values, scope.folder, files_run_by))
-        scope.pins[name] = list(pins)
+        scope.add(pins := dict(pins_of(command, scope.folder, scope.folder, files_run_by)))
+        scope.pins[name] += pins
     return values
+
+
+def _addition(name: str, claim: Claim) -> str:
+    """The entry in a scope's files that stands for this claim: by default, that of its file."""
+    group = claim.key.partition(".")[0]
+    is_added = group in _ADDED_KEYS or (name in _CLAUDES_FILES and group in ("provider", "base_url"))
+    return f"{name} ({group})" if is_added else name
+
+
+def _lines_of(made: Iterable[Claim], caveat_of: CaveatOf) -> list[str]:
+    return [line for claim in made if claim.need == "trust" for line in claim.lines(caveat_of)]
 
 
 def _disable_servers(scopes: list[Scope]) -> None:
     """Any of Claude Code's settings files can reject a server of .mcp.json, the user's own too."""
     from .claude_code import disabled_servers
 
-    users = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "settings.json")
+    users = claude_folder() / "settings.json"
     names = [name for scope in scopes for name in scope.disabled_servers]
     names += disabled_servers(read_settings_file(users) or b"", users)
     keys = {f"mcp_servers.{name}" for name in names}
@@ -258,7 +363,7 @@ def _disable_servers(scopes: list[Scope]) -> None:
 def _is_granted(name: str, claim: Claim, trust: Trust | None) -> bool:
     if claim.need != "trust":
         return claim.need == "nothing"
-    is_trusted = trust is not None and name in trust.files
+    is_trusted = trust is not None and _addition(name, claim) in trust.files
     return is_trusted and (claim.key not in NAMED_KEYS or bool(trust and claim.key in trust.named_keys))
 
 
@@ -268,6 +373,10 @@ def _folders_up_from(workspace: Path, home: Path) -> list[Path]:
     return [
         f for f in (workspace, *workspace.parents) if f.is_relative_to(top) and f / PROJECT_FOLDER != home
     ]
+
+
+def _has_other_agents_files(folder: Path) -> bool:
+    return any(os.path.lexists(f"{folder}/{name}") for name in (*PROJECT_CONFIGS, ".opencode", ".codex"))
 
 
 def _folders_with_settings(folders: list[Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """Which settings a project may set. A key that is in none of these tables needs the user's trust."""
 
+import json
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, get_args
@@ -10,13 +11,16 @@ from ..processes.cgroups import default_memory_mb
 from .schema import Permission, SandboxMode, Settings
 
 Need = Literal["nothing", "trust", "impossible"]
+# Takes an allow rule, and gives why it will not spare the question, if so. A higher layer supplies it.
+CaveatOf = Callable[[str], str]
 
 # Trusting a project covers these only if the user says so of them in particular.
 NAMED_KEYS = ("base_url", "permission")
 
+_GROUPS = ("hooks", "mcp_servers", "env", "plugins")
 _HARMLESS = frozenset({
     "permissions.ask", "permissions.deny", "network.deny", "notify", "idle_notify_secs", "instruction_files",
-    "reasoning_effort", "temperature", "max_tokens", "images",
+    "reasoning_effort", "temperature", "max_tokens", "images", "other_agents_files",
 })  # fmt: skip
 _USER_ONLY = frozenset(
     {
@@ -27,6 +31,7 @@ _USER_ONLY = frozenset(
         "max_storage_mb",
         "on_hangup",
         "project_allowed",
+        "project_mcp_servers",
         "sandbox_read",
         "sandbox_write",
         "sandbox_sockets",
@@ -57,7 +62,10 @@ _CONSEQUENCES = {
     "worktree_setup": "this runs, without asking you, in each new worktree",
     "worktree_include": "these ignored files are copied to each new worktree",
     "permission": "fewer changes ask you first",
-    "permissions.allow": "these run without asking you",
+    "permissions.allow": "these run without asking you, unless dangerous or outside the sandbox",
+    "additional_directories": "the model can read and change these folders too",
+    "env": "commands, hooks and servers get this variable",
+    "plugins": "if you have installed this plugin, its hooks and servers run or do not",
     "network.allow": "these hosts are reached without asking you",
     "sandbox": "commands are less confined",
     "sandbox_network": "commands can use the network",
@@ -68,12 +76,11 @@ _CONSEQUENCES = {
 class Claim(msgspec.Struct, frozen=True):
     """One thing that a project's settings file sets."""
 
-    key: str  # With a dot for what is inside `permissions`, `network`, `hooks` or `mcp_servers`.
+    key: str  # With a dot for what is inside `permissions`, `hooks`, `env` and the like.
     value: Any
     need: Need
 
-    @property
-    def lines(self) -> list[str]:
+    def lines(self, caveat_of: CaveatOf) -> list[str]:
         group, _, name = self.key.partition(".")
         if group == "hooks":
             from .hooks import hooks_in
@@ -83,16 +90,39 @@ class Claim(msgspec.Struct, frozen=True):
             from .mcp import describe_server
 
             return [f"MCP server {name}: {describe_server(self.value)}"]
+        if group == "project_mcp_servers":
+            claims = (Claim(f"mcp_servers.{key}", one, self.need) for key, one in self.value.items())
+            return [f"in {name}, {line}" for claim in claims for line in claim.lines(caveat_of)]
+        if self.key == "permissions.allow":
+            by_caveat: dict[str, list[str]] = {}
+            for rule in self.value:
+                by_caveat.setdefault(caveat_of(rule), []).append(rule)
+            return [
+                _described(self.key, rules, caveat or _CONSEQUENCES[self.key])
+                for caveat, rules in sorted(by_caveat.items())
+            ]
         return [str(self)]
 
     def __str__(self) -> str:
-        setting = f"{self.key}: {msgspec.json.encode(self.value).decode()}"
-        return f"{setting} ({_CONSEQUENCES[self.key]})" if self.key in _CONSEQUENCES else setting
+        consequence = _CONSEQUENCES.get(self.key) or _CONSEQUENCES.get(self.key.partition(".")[0], "")
+        return _described(self.key, self.value, consequence)
+
+
+def no_caveat(rule: str) -> str:
+    """For where nobody is shown the rule."""
+    return ""
+
+
+def _described(key: str, value: Any, consequence: str) -> str:
+    return (
+        f"{key}: {json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
+        + f" ({consequence})" * bool(consequence)
+    )
 
 
 def claims(values: dict[str, Any], users: Settings) -> Iterator[Claim]:
     for key, value in values.items():
-        is_group = isinstance(getattr(users, key), msgspec.Struct) or key in ("hooks", "mcp_servers")
+        is_group = isinstance(getattr(users, key), msgspec.Struct) or key in _GROUPS
         for name, one in ({f"{key}.{k}": v for k, v in value.items()} if is_group else {key: value}).items():
             if one not in ([], {}) or name == "instruction_files":
                 yield Claim(name, one, _need(name, one, users))

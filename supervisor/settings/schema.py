@@ -20,13 +20,15 @@ HookEvent = Literal[
     "PostToolUse", "PostResponse", "OnError", "Stop", "SubagentStop", "PreCompact", "Notification",
 ]  # fmt: skip
 Seconds = Annotated[float, Meta(gt=0)]
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
 CLAUDE_PERMISSIONS: dict[str, Permission] = {
     "default": "ask",
+    "manual": "ask",
     "acceptEdits": "accept-edits",
     "plan": "readonly",
-    "dontAsk": "readonly",
+    "dontAsk": "ask",
     "bypassPermissions": "auto",
 }
 
@@ -86,6 +88,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     permissions: RuleLists = RuleLists()
     network: HostLists = HostLists()
     allowed_commands: tuple[str, ...] = ()
+    additional_directories: tuple[str, ...] = ()
     project_allowed: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
     disposable: bool = False
@@ -95,6 +98,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sandbox_write: tuple[str, ...] = ()
     sandbox_sockets: tuple[str, ...] = ()
     shell_env_passthrough: tuple[str, ...] = ()
+    env: dict[VariableName, str] = msgspec.field(default_factory=dict)
     max_command_memory_mb: Annotated[int, Meta(ge=1, le=2**40)] | None = None
     max_command_processes: Annotated[int, Meta(ge=1, le=2**40)] = 4096
 
@@ -102,9 +106,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     project_system_prompt: Literal["append", "replace"] = "append"
     skill_dirs: tuple[str, ...] = ()
     project_skills_override: bool = False
+    other_agents_files: bool = True
+    plugins: dict[str, bool] = msgspec.field(default_factory=dict)
     # Their entries are checked one by one, so that a broken one fails alone.
     hooks: dict[str, Any] = msgspec.field(default_factory=dict)
     mcp_servers: dict[str, Any] = msgspec.field(default_factory=dict)
+    project_mcp_servers: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)  # By folder.
 
     pa_servers: tuple[str, ...] = ()
 

@@ -4,13 +4,14 @@ One that cannot be read is reported and skipped, unless it is a PreToolUse hook.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from ..errors import UsageError, UserError, describe
+from .layers import Layer, claude_folder
 from .validation import read_settings_file
 
 SourceKind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
@@ -28,6 +29,7 @@ _PATTERNS: dict[SourceKind, tuple[str, ...]] = {
     "hook": ("[A-Z]*/*",),
     "system prompt": ("system.md",),
 }
+_WITH_SETTINGS = (b"hooks", b"allowed-tools", b"mcpServers")  # Other files need no parsing yet.
 _LEFTOVERS = ("~", ".bak", ".orig", ".pyc", ".sample", ".disabled")
 
 
@@ -35,6 +37,17 @@ class SourceDir(msgspec.Struct, frozen=True):
     kind: SourceKind
     folder: Path
     origin: str  # As users are told of it.
+    plugin: str = ""  # The name that goes before those of its files.
+    plugin_variables: Mapping[str, str] = msgspec.field(default_factory=dict)
+    pattern: str = ""  # In place of those of its kind.
+
+    @property
+    def is_claudes(self) -> bool:
+        return self.origin == "claude" or bool(self.plugin)
+
+    @property
+    def is_other_agents(self) -> bool:
+        return self.origin in ("codex", "opencode")
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -42,6 +55,13 @@ class Source(msgspec.Struct, frozen=True):
     path: Path
     content: bytes
     project: Path | None = None  # The folder that it belongs to. None for the user's own.
+    settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # Those of its frontmatter.
+    is_limited: bool = False  # Some of those wait for the user's yes, and have been left out.
+    key: str = ""  # Set if it is one entry of the file, and not all of it.
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(str(self.path), dict(self.settings), self.project, self.source_dir.plugin_variables)
 
     @property
     def is_projects(self) -> bool:
@@ -49,15 +69,16 @@ class Source(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return self.path.parent.name if self.path.name == SKILL_FILE else self.path.stem
+        return self.key or (self.path.parent.name if self.path.name == SKILL_FILE else self.path.stem)
 
 
 def source_dirs(base: Path, own: Path, origin: str, skill_dirs: Iterable[Path] = ()) -> list[SourceDir]:
     """Those of a home or of a project. Of two files with one name, the later wins."""
     shared: tuple[SourceKind, ...] = ("agent", "command", "skill", "rule")
+    claudes = claude_folder() if origin == "user" else base / ".claude"
     return [
         SourceDir("skill", base / ".agents/skills", "agents"),
-        *(SourceDir(kind, base / f".claude/{kind}s", "claude") for kind in shared),
+        *(SourceDir(kind, claudes / f"{kind}s", "claude") for kind in shared),
         *(SourceDir("skill", folder, origin) for folder in skill_dirs),
         *(SourceDir(kind, own / f"{kind}s", origin) for kind in (*shared, "hook", "team")),
         SourceDir("system prompt", own, origin),
@@ -73,7 +94,7 @@ def find_sources(
                 if project and _links_outside(path, source_dirs):
                     raise UserError(f"{path} is a link out of its folder.")
                 if (content := read_settings_file(path)) is not None:
-                    yield Source(source_dir, path, content, project)
+                    yield _with_settings(Source(source_dir, path, content, project), warnings)
             except (UserError, OSError) as error:
                 if source_dir.kind == "hook" and path.parent.name == "PreToolUse":
                     advice = "It guards tool calls, so mend it, or name it under hooks in settings.json."
@@ -81,12 +102,20 @@ def find_sources(
                 warnings.append(f"Skipped a file. {describe(error)}")
 
 
+def _with_settings(source: Source, warnings: list[str]) -> Source:
+    may_have_any = source.source_dir.kind in ("agent", "command", "skill") and source.path.suffix == ".md"
+    if not (may_have_any and any(field in source.content for field in _WITH_SETTINGS)):
+        return source
+    from .frontmatter_settings import settings_of  # YAML is slow to import.
+
+    return msgspec.structs.replace(source, settings=settings_of(source, warnings))
+
+
 def _paths_in(source_dir: SourceDir, warnings: list[str]) -> list[Path]:
     if not os.path.isdir(source_dir.folder):
         return []
-    found = (
-        path for pattern in _PATTERNS[source_dir.kind] for path in sorted(source_dir.folder.glob(pattern))
-    )
+    patterns = [source_dir.pattern] if source_dir.pattern else _PATTERNS[source_dir.kind]
+    found = (path for pattern in patterns for path in sorted(source_dir.folder.glob(pattern)))
     paths = [
         path
         for path in found

@@ -12,19 +12,25 @@ from ..errors import UsageError, did_you_mean
 from ..frontend import Ask
 from .files import edit_json
 from .project import Project, Scope, Trust, Trusted, digest_of
-from .project_scope import NAMED_KEYS
+from .project_scope import NAMED_KEYS, CaveatOf
 from .validation import parse_object, read_small_file
 
 _STORE = "trust.json"
 
 
 async def resolve_trust(
-    project: Project, home: Path, request: Open, env: Mapping[str, str], ask: Ask | None, warnings: list[str]
+    project: Project,
+    home: Path,
+    request: Open,
+    env: Mapping[str, str],
+    ask: Ask | None,
+    warnings: list[str],
+    caveat_of: CaveatOf,
 ) -> Trusted:
     trusted = _trust_by_digest(project, request, env) or _standing_trust(project, home)
     if ask and (untrusted := project.untrusted(trusted)):
         has_earlier = any(scope.folder in trusted for scope in untrusted.scopes)
-        trusted = {**trusted, **await ask_for_trust(untrusted, home, ask, has_earlier=has_earlier)}
+        trusted = {**trusted, **await ask_for_trust(untrusted, home, ask, caveat_of, has_earlier=has_earlier)}
         if untrusted.sources and not project.is_covered_by(trusted):
             warnings.append(f"Off until you run `bosun trust` here: {listed(project.refused(trusted), 12)}.")
     if not ask and (refused := project.refused(trusted)):
@@ -35,7 +41,9 @@ async def resolve_trust(
     return trusted
 
 
-async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: bool = False) -> Trusted:
+async def ask_for_trust(
+    project: Project, home: Path, ask: Ask, caveat_of: CaveatOf, *, has_earlier: bool = False
+) -> Trusted:
     """One question for all its scopes. Gives what is newly trusted."""
     named, scopes = project.named_keys, [scope for scope in project.scopes if scope.needs_trust]
     has_others = project.sources or any(claim.key not in named for one in scopes for claim in one.privileged)
@@ -45,7 +53,7 @@ async def ask_for_trust(project: Project, home: Path, ask: Ask, *, has_earlier: 
         Option("n", "only what was trusted before" if has_earlier else "none of it"),
     ]
     title = valid_text(f"Trust the settings in {folders_of(project)}?{_changes(project, home)}")
-    answer = await ask(Question("confirm", title, tuple(options), project.report(), default="n"))
+    answer = await ask(Question("confirm", title, tuple(options), project.report(caveat_of), default="n"))
     if answer.key not in ("y", "e"):
         return {}
     trusted = {one.folder: Trust(one.files, one.named_keys if answer.key == "y" else ()) for one in scopes}
@@ -75,7 +83,7 @@ def _standing_trust(project: Project, home: Path) -> Trusted:
         for scope in project.scopes
         if scope.needs_trust
         and (stored := _stored(scope, home))
-        and stored.files in (scope.files, scope.settings_files)
+        and stored.files in (scope.files, scope.settings_files, scope.without_additions)
     }
 
 
@@ -96,6 +104,8 @@ def _trust_by_digest(project: Project, request: Open, env: Mapping[str, str]) ->
     for part in (project, needy):
         if digest.strip() == digest_of(part.files):
             return {scope.folder: Trust(scope.files, keys) for scope in part.scopes}
+        if digest.strip() == digest_of(part.gathered(lambda scope: scope.without_additions)):
+            return {scope.folder: Trust(scope.without_additions, keys) for scope in part.scopes}
     if digest.strip() == digest_of(needy.gathered(lambda scope: scope.settings_files)):
         return {scope.folder: Trust(scope.settings_files, keys) for scope in needy.scopes}
     raise UsageError(

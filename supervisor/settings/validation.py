@@ -17,6 +17,14 @@ _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _COMMENT_KEYS = ("//", "$comment", "_comment")
 
 
+class Unused(msgspec.Struct, frozen=True):
+    """A part of a file that is valid where it comes from, and has no effect here. The user is told once."""
+
+    path: str
+    key: str  # Empty for the whole file.
+    reason: str  # Whole sentences, which serve for several keys too.
+
+
 def read_small_file(path: Path) -> bytes | None:
     """None if it is not there. A repository may have made it a link to a device, or huge."""
     if not path.exists():

@@ -1,13 +1,13 @@
 """Instructions and rules that come in once the agent works where they apply."""
 
+import functools
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..permissions.types import Effects
 from ..shell_analysis.script import Script
-from .agents_md import Instructions
+from .agents_md import Instructions, rendered
 from .state import Skills
-from .types import SkillOrRule
 
 _MAX_PATHS = 50
 
@@ -26,11 +26,15 @@ async def load_path_rules(
         topic = f"folder {workspace.show(folder)}"
         if (text := await instructions.of_folder(folder)) and topic not in history.told:
             conversation.inbox.add_note(text, topic=topic)
+    for one in instructions.registry.waiting:
+        top = functools.reduce(lambda path, mirror: mirror.forth(path), workspace.isolations, one.top)
+        if (topic := f"file {one.name}") not in history.told and _first_match(one.patterns, paths, top):
+            conversation.inbox.add_note(f"For {', '.join(one.patterns)}:\n{rendered([one])}", topic=topic)
     for rule in skills.all:
         if not rule.paths or rule.name in conversation.main.journal.history.switches | history.switches:
             continue
         top = skills.executor.local_folder(rule.project)
-        if skills.applies(rule) and (path := _first_match(rule, paths, top)):
+        if skills.applies(rule) and (path := _first_match(rule.paths, paths, top)):
             skills.switch_on(rule, f"loaded for {workspace.show(path)}")
 
 
@@ -41,14 +45,15 @@ def _folders_of(paths: list[Path], root: Path) -> Iterable[Path]:
     return dict.fromkeys(one for one in folders if foreign.isdisjoint(one.relative_to(root).parts))
 
 
-def _first_match(rule: SkillOrRule, paths: list[Path], top: Path) -> Path | None:
+def _first_match(written: Iterable[str], paths: list[Path], top: Path) -> Path | None:
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
-    patterns = [one.removeprefix("./").removeprefix("/") + "**" * one.endswith("/") for one in rule.paths]
+    patterns = [one.removeprefix("./").removeprefix("/") + "**" * one.endswith("/") for one in written]
     try:
+        below = (one for one in paths if one.is_relative_to(top))
         return next(
-            (one for one in paths if glob.globmatch(one.relative_to(top), patterns, flags=flags)), None
+            (one for one in below if glob.globmatch(one.relative_to(top), patterns, flags=flags)), None
         )
     except Exception:  # The library has no public name for its complaint about too many braces.
         return None

@@ -1,28 +1,56 @@
 """Gathering the files that extend a session, and the roles that its agent files define."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from ..errors import UserError, describe
 from ..permissions.roles import BUILT_IN, Role
 from ..settings.loader import Configuration
+from ..settings.other_agents import other_source_dirs, users_configs
 from ..settings.sources import Source, find_sources, source_dirs
+from ..settings.validation import read_small_file
 
 
 def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source]:
-    """The user's, then the project's if they are trusted."""
+    """Those of plugins and other agents, the user's, then the project's if they are trusted."""
     users = (layer for layer in configuration.layers if layer.project is None)
     names = (os.path.expanduser(name) for layer in users for name in layer.values.get("skill_dirs", ()))
     more = [Path(name) for name in names if os.path.isabs(name)]
     return [
+        *(
+            source if plugin.may_act else _without_permissions(source)
+            for plugin in configuration.plugins
+            for source in find_sources(plugin.source_dirs, warnings)
+        ),
+        *(_of_other_agents(warnings) if configuration.users_settings.other_agents_files else ()),
         *find_sources(source_dirs(Path.home(), configuration.home, "user", more), warnings),
         *configuration.project.trusted_sources(configuration.trust),
     ]
 
 
+def _without_permissions(source: Source) -> Source:
+    denied = source.settings.get("permissions", {}).get("deny")
+    kept = {"permissions": {"deny": denied}} if denied else {}
+    return replace(source, settings=kept, is_limited=kept != source.settings)
+
+
+def _of_other_agents(warnings: list[str]) -> Iterator[Source]:
+    for path in filter(os.path.isfile, users_configs()["opencode"]):
+        from ..settings.opencode import commands_of
+
+        try:
+            yield from commands_of(read_small_file(path) or b"", path, None)
+        except (UserError, OSError) as error:
+            warnings.append(f"Skipped a file. {describe(error)}")
+    yield from find_sources(other_source_dirs(None), warnings)
+
+
 def load_roles(sources: Iterable[Source], warnings: list[str]) -> dict[str, Role]:
     """Of two with one name, the project's wins over the user's, and bosun's folder over Claude Code's."""
-    files = [(source.path, source.content) for source in sources if source.source_dir.kind == "agent"]
+    files = [source for source in sources if source.source_dir.kind == "agent"]
     if not files:
         return BUILT_IN
     from .agent_files import roles_in  # YAML is slow to import.

@@ -1,22 +1,25 @@
 """Spawning a subagent: an agent with a conversation, workers and background jobs of its own."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
+from ...protocol.events import Notice
 from ..agent.state import Agent, Delegation
 from ..checkpoints.recorder import Checkpoints
 from ..conversation.state import Conversation
 from ..conversation.window import ContextWindow
+from ..errors import UserError
 from ..execution.background import BackgroundJobs
 from ..execution.executor import Executor
 from ..journal.entries import ModelChosen
 from ..journal.journal import open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import begin_journal
+from ..permissions.roles import MODEL_FAMILIES
 from ..permissions.state import Permissions
 from ..processes.environment import without_git_location
 from ..processes.pool import WorkerPool
@@ -26,9 +29,6 @@ from ..sandbox.folders import hold_project
 from ..workspace.paths import Mirror, Workspace
 from ..worktrees.location import from_users_checkout
 from .registry import Subagent
-
-# Claude Code's agent files name a family, which means something only to Anthropic.
-FAMILIES = ("sonnet", "opus", "haiku")
 
 
 def journals_folder(agent: Agent) -> Path:
@@ -54,10 +54,11 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
     if mirror:
         env = without_git_location(gate.git.env)
         gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
-    endpoint = await _endpoint_for(spec.role.model, parent.conversation)
+    endpoint = await _endpoint_for(spec.role.model, parent)
     await parent.conversation.ledger.require_price(ModelChosen.of(endpoint))
     is_same_model = endpoint == parent.conversation.model.endpoint
-    config = parent.config.with_overrides(**endpoint.as_settings(), **spec.settings)
+    overrides = {**spec.role.overrides(parent.settings), **spec.settings}
+    config = parent.config.with_overrides(**endpoint.as_settings(), **overrides)
     async with AsyncExitStack() as stack:
         (folder := journals_folder(parent) / subagent.name).mkdir(parents=True, exist_ok=True)
         if not (folder / JOURNAL_NAME).exists():  # One that is resumed has one.
@@ -145,9 +146,21 @@ async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
         await trio.sleep_forever()
 
 
-async def _endpoint_for(model: str | None, conversation: Conversation) -> Endpoint:
-    endpoint = conversation.model.endpoint
-    if model in FAMILIES:
-        names = await models_at(endpoint, conversation.settings) if endpoint.provider == "anthropic" else []
-        model = next((name for name in names if model in name), None)  # The newest comes first.
+async def _endpoint_for(model: str | None, parent: Agent) -> Endpoint:
+    endpoint = parent.conversation.model.endpoint
+    if model and model in MODEL_FAMILIES:
+        model = await _newest_of(model, parent) if endpoint.provider == "anthropic" else None
     return replace(endpoint, model=model) if model else endpoint
+
+
+async def _newest_of(family: str, parent: Agent) -> str | None:
+    endpoint, names = parent.conversation.model.endpoint, list[str]()
+    if pinned := parent.config.inherited.get(f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL"):
+        return pinned
+    with suppress(UserError):  # Many gateways list no models.
+        names = await models_at(endpoint, parent.settings)
+    newest = next((name for name in (*names, endpoint.model) if family in name), None)
+    if not newest:
+        words = f"{endpoint.server} lists no {family} model, so the helper uses {endpoint.model}."
+        await parent.frontend.emit(Notice(words))
+    return newest

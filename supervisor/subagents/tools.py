@@ -53,13 +53,15 @@ class Task(Tool, frozen=True):
             hint = did_you_mean(name, roles)
             raise InvalidCallError(f"No role is called {self.role!r}.{hint} Roles: {', '.join(roles)}.")
         is_held = call.permissions.mode != "build" or call.permissions.is_read_only
-        read_only = self.read_only or roles[role.name].is_read_only or is_held
+        role = roles[role.name]
+        read_only = self.read_only or role.is_read_only or is_held
         return replace(
             self,
             role=role.name,
             read_only=read_only,
-            isolate=self.isolate and not read_only,
-            background=self.background and not caller_of(call).parent,  # A helper's own end with it.
+            isolate=(self.isolate or role.is_isolated) and not read_only,
+            # A helper's own end with it.
+            background=(self.background or role.is_background) and not caller_of(call).parent,
             name="-".join(re.findall(r"[a-z0-9_]+", self.name.lower()))[:40].strip("-"),
         )
 

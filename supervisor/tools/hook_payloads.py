@@ -37,7 +37,7 @@ async def before(
     event: Literal["PreToolUse", "PermissionRequest"], tool: Tool, call: ToolContext
 ) -> PreToolResult:
     """Where a hook changes the input, the others judge the call again as it has become."""
-    hooks, files = call.hooks.registry.by_event[event], _files_of(tool.effects(call.paths))
+    hooks, files = call.hooks.hooks_for(event), _files_of(tool.effects(call.paths))
     hook_calls = list(_hook_calls(hooks, tool, call, files))
     decisions = await run_hooks(hook_calls, call.hooks)
     decision = _about_all_files(hook_calls, decisions, len(files))
@@ -46,7 +46,7 @@ async def before(
         return PreToolResult(tool, decision)
     (hook, fields), change = hook_calls[changer], decisions[changer]
     tool = await _updated(tool, fields["tool_input"], change, call.tools).completed(call).prepared(call)
-    guards = [one for one in call.hooks.registry.by_event.get("PreToolUse", ()) if one is not hook]
+    guards = [one for one in call.hooks.hooks_for("PreToolUse") if one is not hook]
     files = _files_of(tool.effects(call.paths))
     hook_calls = list(_hook_calls(guards, tool, call, files))
     again = _about_all_files(hook_calls, await run_hooks(hook_calls, call.hooks), len(files))
@@ -57,7 +57,7 @@ async def after(tool: Tool, effects: Effects, result: Result, call: ToolContext)
     """Claude Code's expect a call that has succeeded, and a file that is there."""
     files = list(effects.writes) or _files_of(effects)
     is_expected = not result.failed and (not effects.changed_paths or any(map(Path.is_file, files)))
-    hooks = [one for one in call.hooks.registry.by_event["PostToolUse"] if is_expected or not one.is_claudes]
+    hooks = [one for one in call.hooks.hooks_for("PostToolUse") if is_expected or not one.is_claudes]
     response: dict[str, Any] = {
         "content": result.text,
         "is_error": result.failed,
@@ -137,7 +137,7 @@ def _meets_condition(
         return file is None or rule.matches_path(file) or rule.matches_command(file.name)
     from ..shell_analysis.analysis import inspect_command
 
-    parts = inspect_command(command, call.workspace.root, call.executor.env).parts
+    parts = inspect_command(command, call.workspace.root, call.executor.command_env).parts
     forms = [command, *(form for part in parts for form in (part.text, *part.spellings))]
     return not parts or any(map(rule.matches_command, forms))
 

@@ -39,6 +39,10 @@ _SENSITIVE = (
 )
 
 
+def is_named_like_a_secret(path: Path) -> bool:
+    return bool(re.search(_SENSITIVE, str(path), re.IGNORECASE))
+
+
 class Credentials:
     def __init__(self, env: Mapping[str, str], bosun_home: Path) -> None:
         home, config = env.get("HOME") or os.path.expanduser("~"), env.get("XDG_CONFIG_HOME")
@@ -70,7 +74,7 @@ class Credentials:
 
     def is_sensitive(self, path: Path) -> bool:
         """Touches no disk: it goes by the name, and by what `scan` last found."""
-        if re.search(_SENSITIVE, str(path), re.IGNORECASE):
+        if is_named_like_a_secret(path):
             return True
         as_folder = f"{path}/"
         is_in_a_store = any(as_folder.startswith(f"{store}/") for store in self.stores)

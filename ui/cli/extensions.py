@@ -42,21 +42,20 @@ def mcp(
 
 
 def import_(
-    context: typer.Context, source: Annotated[str, typer.Argument(metavar="claude", show_default=False)]
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(metavar="claude|codex|opencode", show_default=False)],
 ) -> int:
-    """Show the permissions, hooks and MCP servers in Claude Code's settings, and copy them on a yes."""
-    if source != "claude":
-        raise CommandLineError(
-            f"only Claude Code's settings can be imported, not {source!r}. Run: bosun import claude"
-        )
-    from ...supervisor.admin.import_claude import import_claude
+    """Show the permissions, hooks and MCP servers in another agent's settings, and copy them on a yes."""
+    from ...supervisor.admin.import_settings import AGENTS, import_settings
     from .context import CliContext, run_async
 
+    if source not in AGENTS:
+        raise CommandLineError(f"{source!r} is not one of {', '.join(AGENTS)}. Run, say: bosun import claude")
+
     async def work(cli: CliContext) -> int:
+        is_approved = context.obj.has("--yes")
         return (
-            0
-            if await import_claude(cli.admin, is_approved=context.obj.has("--yes"), can_ask=can_ask())
-            else 1
+            0 if await import_settings(cli.admin, source, is_approved=is_approved, can_ask=can_ask()) else 1
         )
 
     return run_async(work, context.obj)

@@ -1,6 +1,8 @@
 """The subcommands `init`, `login`, `providers` and `doctor`."""
 
+import shutil
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -63,9 +65,26 @@ def providers(context: typer.Context) -> int:
     return run_async(work, context.obj)
 
 
+def _wrapped_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """A cell wraps within its column. In a pipe each row is one line, for grep."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 100_000
+    with (console := Console(width=width, color_system=None)).capture() as capture:
+        console.print(table)
+    return ["", *(line.rstrip() for line in capture.get().splitlines())]
+
+
 def doctor(context: typer.Context) -> int:
     """Check the settings, the model, the sandbox and the programs. Exits with 1 if a check fails."""
-    from ...supervisor.admin.doctor import run_checks
+    import msgspec
+
+    from ...supervisor.admin.doctor import SOURCE_COLUMNS, run_checks
     from ..console.lines import Line, Style
     from ..console.progress import Progress
     from .context import CliContext, run_async
@@ -73,7 +92,7 @@ def doctor(context: typer.Context) -> int:
     styles: dict[str, Style] = {"ok": "plain", "warn": "yellow", "fail": "red"}
 
     async def work(cli: CliContext) -> int:
-        checks, report = await run_checks(cli.admin), Progress(cli.stdout, cli.stdout)
+        (checks, sources), report = await run_checks(cli.admin), Progress(cli.stdout, cli.stdout)
         for check in checks:
             message = valid_text(check.message)
             if cli.as_json:
@@ -83,6 +102,14 @@ def doctor(context: typer.Context) -> int:
             else:
                 indented = printable(message).replace("\n", "\n" + " " * 12)
                 await report.print([Line(f"{check.mark} {check.name:<9} {indented}", styles[check.status])])
+        for row in sources if cli.as_json else ():
+            status, message = "warn" if row.not_in_force else "ok", " · ".join(filter(None, row.cells))
+            fields = {"type": "check", "name": "source", "status": status, "message": message}
+            await cli.print_json(fields | msgspec.to_builtins(row))
+        if sources and not cli.as_json:
+            await report.print(
+                [Line(line) for line in _wrapped_table(SOURCE_COLUMNS, [row.cells for row in sources])]
+            )
         return int(any(check.status == "fail" for check in checks))
 
     return run_async(work, context.obj)

@@ -80,7 +80,7 @@ class McpResource(Tool, frozen=True):
             server = servers.named(self.server)
         except UsageError as error:
             raise InvalidCallError(str(error)) from None
-        if not all(role.has_server(server.name) for role in call.permissions.roles):
+        if not call.permissions.has_server(server.name):
             raise RefusedError(
                 f"The agent {call.permissions.role.name} does not have the server {server.name}."
             )

@@ -97,7 +97,7 @@ async def shell_job(
     call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
     disk_reserve.hold(call.journal.folder)
-    env = call.executor.sandbox.environment(call.executor.env, call.profile, call.settings)
+    env = call.executor.sandbox.environment(call.executor.command_env, call.profile, call.settings)
     for mirror in call.workspace.mirrors:
         env = with_own_environment(env, mirror)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
@@ -156,7 +156,7 @@ async def run_shell(
         )
         result = _result(output, [ending], failed=True)
     if result.failed:
-        given = {**call.executor.env, **(variables or {})}
+        given = {**call.executor.command_env, **(variables or {})}
         result = result.with_remarks(withheld_hint(f"{command}\n{result.text}", call.config.inherited, given))
     return await brokers.with_refusals(result)
 

@@ -8,6 +8,7 @@ from bosun.supervisor.permissions.rules import read_rules
 from bosun.supervisor.permissions.types import Effects, Facts, Level, Policy
 from bosun.supervisor.settings.claude_code import from_claude_settings
 from bosun.supervisor.settings.layers import Layer
+from bosun.supervisor.settings.schema import Settings
 from bosun.supervisor.shell_analysis.analysis import inspect_command
 from bosun.supervisor.workspace.credentials import Credentials
 from bosun.supervisor.workspace.paths import Workspace
@@ -26,7 +27,7 @@ def facts_of(tool, subject):
 
 def translated(action, rule, warnings):
     return from_claude_settings(
-        json.dumps({"permissions": {action: [rule]}}).encode(), Path("theirs"), warnings
+        json.dumps({"permissions": {action: [rule]}}).encode(), Path("theirs"), warnings, [], Settings()
     )
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bosun.supervisor.admin.import_claude import copy_to
+from bosun.supervisor.admin.import_settings import copy_to
 from bosun.supervisor.agent.config_proposal import propose
 from bosun.supervisor.errors import InvalidCallError, UsageError
 from bosun.supervisor.mcp.manage import add_server

@@ -6,11 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.supervisor.settings.frontmatter import FrontmatterError
+from bosun.supervisor.settings.sources import Source, SourceDir
 from bosun.supervisor.skills.agent_files import parse_role
 
 
 def role(fields):
-    return parse_role(Path("/agents/My Helper.md"), f"---\n{fields}\n---\nThe body.".encode())
+    return parse_role(
+        Source(
+            SourceDir("agent", Path("/agents"), "user"),
+            Path("/agents/My Helper.md"),
+            f"---\n{fields}\n---\nThe body.".encode(),
+        )
+    )
 
 
 @pytest.mark.parametrize(

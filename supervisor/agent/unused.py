@@ -1,0 +1,91 @@
+"""Settings that have no effect: gathering them, and telling the user of each once."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ...protocol.system.keys import is_secret_variable
+from ...protocol.text import listed, valid_text
+from ..errors import UserError
+from ..permissions.roles import MODEL_FAMILIES, Role
+from ..settings.files import edit_json
+from ..settings.loader import Configuration
+from ..settings.other_agents import users_configs
+from ..settings.sources import Source
+from ..settings.validation import Unused, parse_object, read_small_file
+from ..skills.state import SkillRegistry
+
+_STORE = "told.json"
+_MAX_TOLD = 10_000
+_MAX_FILES, _MAX_KEYS = 4, 8
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ssl_cert_file")
+
+
+def unused_in(
+    files: Configuration, sources: Sequence[Source], skills: SkillRegistry, roles: Mapping[str, Role]
+) -> Iterator[Unused]:
+    yield from files.unused
+    for one in (*skills.by_name.values(), *skills.commands.values(), *roles.values()):
+        yield from one.unused
+    for source in (one for one in sources if one.is_limited):
+        from ..settings.plugins import NOT_IMPORTED
+
+        yield Unused(str(source.path), "allowed-tools or hooks", NOT_IMPORTED)
+    for role in roles.values():
+        if role.model in MODEL_FAMILIES and files.settings.provider != "anthropic":
+            yield Unused(str(role.path), "model", "That name is Anthropic's, so the helper uses your model.")
+        for name in role.skills:
+            if not ((skill := skills.by_any_name.get(name)) and skill.is_listed):
+                yield Unused(str(role.path), f"skills: {name}", "The model can load no skill of that name.")
+    for layer in files.layers:
+        for name, value in layer.values.get("env", {}).items():
+            is_withheld = is_secret_variable(name, value) and name not in files.settings.shell_env_passthrough
+            if name.startswith("BOSUN_") or name.lower() in _PROXIES:
+                yield Unused(layer.source, f"env.{name}", "bosun's own requests need that exported first.")
+            elif is_withheld and not layer.project:
+                yield Unused(
+                    layer.source, f"env.{name}", "Commands get a secret only by shell_env_passthrough."
+                )
+
+
+def notices_of_new(home: Path, unused: Iterable[Unused], agents: Iterable[str]) -> list[str]:
+    """They then count as told. The settings of `agents` are looked into only when they have changed."""
+    store, told, found = home / _STORE, set[str](), list(unused)
+    with contextlib.suppress(UserError, OSError, TypeError):  # At worst, the user is told again.
+        told = set(parse_object(read_small_file(store), store).get("digests", ()))
+    versions = {_digest(_version_of(agent)): agent for agent in agents}
+    for agent in (agent for version, agent in versions.items() if version not in told):
+        from ..settings.importable import not_imported
+
+        found += not_imported(agent, home)
+    new = {digest: one for one in found if (digest := _digest(one)) not in told}
+    if new or not told.issuperset(versions):
+        with contextlib.suppress(UserError, OSError, TypeError), edit_json(store) as stored:
+            stored["digests"] = [*dict.fromkeys([*stored.get("digests", ()), *versions, *new])][-_MAX_TOLD:]
+    return notices_of(new.values())
+
+
+def notices_of(unused: Iterable[Unused]) -> list[str]:
+    """One for each reason."""
+    by_reason: dict[str, dict[str, list[str]]] = {}
+    for one in dict.fromkeys(unused):
+        by_reason.setdefault(one.reason, {}).setdefault(one.path, []).extend(filter(None, [one.key]))
+    notices: list[str] = []
+    for reason, files in by_reason.items():
+        places = [f"{path} ({listed(keys, _MAX_KEYS)})" if keys else path for path, keys in files.items()]
+        is_cut = len(places) > _MAX_FILES or any(len(keys) > _MAX_KEYS for keys in files.values())
+        rest = " `bosun doctor` lists them all." * is_cut
+        notices.append(valid_text(f"Not in force: {listed(places, _MAX_FILES)}. {reason}{rest}"))
+    return notices
+
+
+def _version_of(agent: str) -> list[tuple[Path, int]]:
+    """Claude Code rewrites .claude.json all the time, and it can be huge."""
+    paths = filter(os.path.exists, users_configs()[agent])
+    return [(path, 0 if path.name == ".claude.json" else path.stat().st_mtime_ns) for path in paths]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
