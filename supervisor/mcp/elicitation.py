@@ -7,7 +7,7 @@ from ...protocol.events import Option, Question
 from ...protocol.mcp import Elicit, Elicited
 from ...protocol.text import headline
 from ..frontend import Frontend
-from ..settings.hosts import host_of
+from ..settings.hosts import host_of, plain_url
 from .forms import Field, fields_of
 
 _SKIP = "-"  # An editor cannot send an empty line.
@@ -26,7 +26,7 @@ async def elicit(server: str, question: Elicit, frontend: Frontend) -> Elicited:
     """Only the user accepts or declines. Whatever else ends a question cancels it."""
     if not frontend.has_live_user or frontend.attendance == "nobody":
         raise UnanswerableError("nobody can answer in this run")
-    if question.url and not question.url.lower().startswith(("http://", "https://")):
+    if question.url and not ("://" in question.url and plain_url(question.url)):
         raise UnanswerableError("its address is no web address")
     try:
         fields = fields_of(question.schema)
@@ -50,7 +50,7 @@ class _Dialog:
         self._who = f"[{frontend.agent_name}] " * bool(frontend.agent_name) + f"The MCP server {server}"
 
     async def visit(self, question: Elicit) -> dict[str, Any] | None:
-        title = f"{self._who} asks you to open a page at {host_of(question.url)}"
+        title = f"{self._who} asks you to open a page at {host_of(plain_url(question.url) or '')}"
         body = f"{question.message}\n{question.url}"
         return {} if await self._choose(title, body, Option("y", "I have opened it")) == "y" else None
 

@@ -183,7 +183,7 @@ def _unused_keys(written: Any) -> Iterator[str]:
     for key in written.get("oauth", ()):
         if _OTHER_KEYS.get(key, key) not in OAuth.__struct_fields__:
             yield f"oauth.{key}"
-    if definition.timeout and definition.timeout < _MIN_TIMEOUT_MS:
+    if written.get("timeout") and definition.timeout < _MIN_TIMEOUT_MS:
         yield f"timeout (it is in milliseconds, from {_MIN_TIMEOUT_MS}; timeout_secs takes seconds)"
 
 
@@ -196,6 +196,8 @@ def definition_of(written: Any) -> Definition:
         if isinstance(oauth.get("scopes"), str):
             oauth["scopes"] = oauth["scopes"].split()
         fields = fields | {"oauth": oauth}
+    if not isinstance(fields.get("timeout", 0), int | float):
+        del fields["timeout"]  # Other agents write "30s" and the like. It is named as unused.
     if fields.get("disabled") is True:
         fields = fields | {"enabled": False}
     for key in fields.keys() - Definition.__struct_fields__:

@@ -80,7 +80,9 @@ def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_aw
         "headersHelper": helper,
         "timeout_secs": 60,
     }
-    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": sea | {"alwaysLoad": True, "timeout": 60}}}))
+    project.write(
+        ".mcp.json", json.dumps({"mcpServers": {"sea": sea | {"alwaysLoad": True, "timeout": "1m"}}})
+    )
     project.configure(mcp_servers={})
     assert "runs for its headers: printf" in project.bosun("trust", "--print").out
     model.script(
