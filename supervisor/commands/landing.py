@@ -25,7 +25,7 @@ async def land(agent: Agent, argument: str) -> Reopen | None:
 
 async def quit_(agent: Agent, _: str) -> Reopen | None:
     if (name := _own(agent)) and agent.frontend.attendance == "present" and _is_quiet(agent):
-        from ..landing.leaving import ask_what_becomes_of_it, remove_on_closing
+        from ..subagents.landing.leaving import ask_what_becomes_of_it, remove_on_closing
 
         match await ask_what_becomes_of_it(agent, name):
             case "l":
@@ -39,8 +39,8 @@ async def quit_(agent: Agent, _: str) -> Reopen | None:
 
 async def _land_each(agent: Agent, names: list[str], *, quits: bool) -> Reopen | None:
     """One that fails does not hold up the rest. The session's own goes last, and only goes if all landed."""
-    from ..landing import steps
-    from ..landing.leaving import remove_on_closing
+    from ..subagents.landing import steps
+    from ..subagents.landing.leaving import remove_on_closing
 
     if names and agent.permissions.is_read_only:
         raise UserError(
@@ -70,7 +70,7 @@ async def _land_each(agent: Agent, names: list[str], *, quits: bool) -> Reopen |
 
 
 async def _all(agent: Agent) -> list[str]:
-    from ..landing.steps import session_git
+    from ..subagents.landing.steps import session_git
     from ..worktrees.listing import waiting_to_land
 
     if not (names := await waiting_to_land(await session_git(agent), agent.config.home)):
@@ -79,7 +79,7 @@ async def _all(agent: Agent) -> list[str]:
 
 
 async def _pick(agent: Agent) -> str:
-    from ..landing.steps import session_git
+    from ..subagents.landing.steps import session_git
     from ..worktrees.listing import entries
 
     if agent.frontend.attendance != "present":

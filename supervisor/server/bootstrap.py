@@ -33,7 +33,6 @@ from ..journal.journal import Journal, SessionInUseError, open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import SessionStore
 from ..journal.summary import summarise
-from ..landing.plugin import LandingPlugin
 from ..mcp.deps import McpDeps
 from ..mcp.lazy import LazyMcpServers
 from ..permissions.gate import Gate, make_gate, make_workspace, with_additional_directories
@@ -58,6 +57,7 @@ from ..skills.sources import load_roles
 from ..skills.state import SkillRegistry
 from ..storage.locks import hold
 from ..storage.schedule import prune_in_background
+from ..subagents.landing.plugin import LandingPlugin
 from ..subagents.plugin import SubagentPlugin
 from ..teams.plugin import TeamPlugin
 from ..tools.base import Tool

@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...protocol.events import Notice
-from ...protocol.text import valid_text
-from ..agent.state import Agent
-from ..checks.detect import in_folder
-from ..conversation.turn import Turn
-from ..errors import UserError
-from ..git.plumbing import Plumbing
-from ..sandbox.dependencies import installed_at, is_filled
-from ..tools.builtin.check_work import CheckWork
-from ..tools.scheduler import run_internal
-from ..worktrees.checkout import some
-from ..worktrees.installers import INSTALLERS
-from ..worktrees.leftovers import is_a_copy
+from ....protocol.events import Notice
+from ....protocol.text import valid_text
+from ...agent.state import Agent
+from ...checks.detect import in_folder
+from ...conversation.turn import Turn
+from ...errors import UserError
+from ...git.plumbing import Plumbing
+from ...sandbox.dependencies import installed_at, is_filled
+from ...tools.builtin.check_work import CheckWork
+from ...tools.scheduler import run_internal
+from ...worktrees.checkout import some
+from ...worktrees.installers import INSTALLERS
+from ...worktrees.leftovers import is_a_copy
 
 _SAME_INSTALL_S = 1  # An installer may write the lock file last.
 

@@ -6,18 +6,18 @@ from collections.abc import Collection
 import msgspec
 import trio
 
-from ...protocol.text import headline
-from ..errors import UserError
-from ..git.plumbing import Plumbing
-from ..workspace.credentials import Credentials
-from ..worktrees.branches import latest_called, start_of
-from ..worktrees.checkout import Installer, checking_out, require_plain_files
-from ..worktrees.commit import is_among
-from ..worktrees.conflicts import begin_merge, end_merge, unresolved
-from ..worktrees.merging import Merge, Side, differing, merge
-from ..worktrees.records import Records, current_branch
-from ..worktrees.snapshots import is_cache, snapshot_of_users_tree
-from ..worktrees.submodules import check_out_submodules
+from ....protocol.text import headline
+from ...errors import UserError
+from ...git.plumbing import Plumbing
+from ...workspace.credentials import Credentials
+from ...worktrees.branches import latest_called, start_of
+from ...worktrees.checkout import Installer, checking_out, require_plain_files
+from ...worktrees.commit import is_among
+from ...worktrees.conflicts import begin_merge, end_merge, unresolved
+from ...worktrees.merging import Merge, Side, differing, merge
+from ...worktrees.records import Records, current_branch
+from ...worktrees.snapshots import is_cache, snapshot_of_users_tree
+from ...worktrees.submodules import check_out_submodules
 
 # Stands for the base in a merge from a start that is not in the base's history. It never lands.
 _STAND_IN = "The base's files, for a merge by bosun"

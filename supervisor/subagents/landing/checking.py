@@ -6,18 +6,18 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...protocol.text import valid_text
-from ..agent.state import Agent
-from ..checks.detect import checks_of, in_folder
-from ..conversation.turn import Turn
-from ..permissions.roles import ENGINEER
-from ..subagents.merge_helper import MergeHelper
-from ..subagents.registry import SubagentSpec
-from ..tools.user_command import run_worktree_setup
-from ..workspace.paths import Mirror
-from ..worktrees.location import worktree_around
-from ..worktrees.named import NamedWorktree
-from ..worktrees.records import check_result
+from ....protocol.text import valid_text
+from ...agent.state import Agent
+from ...checks.detect import checks_of, in_folder
+from ...conversation.turn import Turn
+from ...permissions.roles import ENGINEER
+from ...tools.user_command import run_worktree_setup
+from ...workspace.paths import Mirror
+from ...worktrees.location import worktree_around
+from ...worktrees.named import NamedWorktree
+from ...worktrees.records import check_result
+from ..merge_helper import MergeHelper
+from ..registry import SubagentSpec
 from .installing import install_merged_dependencies
 from .work import Work
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.interaction import Info, Quit
-from ...protocol.text import valid_text
-from ..agent.state import Agent, Plugin
-from ..conversation.turn import Turn
-from ..errors import UserError, describe
-from ..frontend import Emit
-from ..git.client import find_repository
-from ..journal.branches import prompts_in
-from ..worktrees.location import worktree_around
+from ....protocol.interaction import Info, Quit
+from ....protocol.text import valid_text
+from ...agent.state import Agent, Plugin
+from ...conversation.turn import Turn
+from ...errors import UserError, describe
+from ...frontend import Emit
+from ...git.client import find_repository
+from ...journal.branches import prompts_in
+from ...worktrees.location import worktree_around
 
 _LAST_WORDS_S = 2
 
@@ -38,7 +38,7 @@ class LandingPlugin(Plugin):
     async def after_close(self, emit: Emit) -> None:
         if not (removal := self._departure.removal):
             return
-        from ..worktrees.named import holding
+        from ...worktrees.named import holding
 
         outcome = ""
         with trio.CancelScope(shield=True):
@@ -55,7 +55,7 @@ class LandingPlugin(Plugin):
         root = agent.workspace.root
         if not ((worktree := worktree_around(root)) and (repository := find_repository(root))):
             return
-        from ..worktrees.records import Records, check_result
+        from ...worktrees.records import Records, check_result
 
         await agent.executor.checkpoints.settle()
         records, name = Records(agent.config.home, repository), worktree.copy.name

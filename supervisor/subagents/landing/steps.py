@@ -11,28 +11,28 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from ...protocol.events import Activity, Notice
-from ...protocol.interaction import Info
-from ...protocol.jobs import Changed
-from ...protocol.text import counted, valid_text
-from ..agent.drafts import commit_message
-from ..agent.state import Agent
-from ..errors import ChecksFailError, UserError, did_you_mean
-from ..errors import describe as error_words
-from ..git.changes import between, uncommitted
-from ..git.client import find_repository
-from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
-from ..journal.entries import Noted
-from ..sandbox.dependencies import is_filled
-from ..worktrees.branches import branches, has_landed
-from ..worktrees.checkout import Installer, recover, some
-from ..worktrees.cleanup import finish_removal, plumbing_in, require_removable, retire
-from ..worktrees.include import included
-from ..worktrees.merging import differing
-from ..worktrees.named import NamedWorktree, enter, holding, is_there, place_of, worktrees_folder
-from ..worktrees.records import Landed, Records, describe
-from ..worktrees.snapshots import submodules
-from ..worktrees.submodules import save_submodules
+from ....protocol.events import Activity, Notice
+from ....protocol.interaction import Info
+from ....protocol.jobs import Changed
+from ....protocol.text import counted, valid_text
+from ...agent.drafts import commit_message
+from ...agent.state import Agent
+from ...errors import ChecksFailError, UserError, did_you_mean
+from ...errors import describe as error_words
+from ...git.changes import between, uncommitted
+from ...git.client import find_repository
+from ...git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
+from ...journal.entries import Noted
+from ...sandbox.dependencies import is_filled
+from ...worktrees.branches import branches, has_landed
+from ...worktrees.checkout import Installer, recover, some
+from ...worktrees.cleanup import finish_removal, plumbing_in, require_removable, retire
+from ...worktrees.include import included
+from ...worktrees.merging import differing
+from ...worktrees.named import NamedWorktree, enter, holding, is_there, place_of, worktrees_folder
+from ...worktrees.records import Landed, Records, describe
+from ...worktrees.snapshots import submodules
+from ...worktrees.submodules import save_submodules
 from .base import Base
 from .checking import Checking, checks_for
 from .installing import advice_on_dependencies

@@ -8,23 +8,23 @@ from pathlib import Path
 import msgspec
 import trio
 
-from ...protocol.checkpoints import Origin
-from ...protocol.interaction import Info
-from ...protocol.system.atomic import try_lock
-from ...protocol.text import valid_text
-from ..agent.state import Agent
-from ..checkpoints.recorder import Checkpoints, Site
-from ..errors import UserError, plain_nursery
-from ..frontend import Emit
-from ..git.client import find_repository
-from ..git.plumbing import Plumbing
-from ..processes.pool import WorkerPool
-from ..sandbox.folders import hold_project, project_name
-from ..settings.schema import Settings
-from ..workspace.paths import Workspace
-from ..worktrees.checkout import Installer, checking_out, files_to_change, recover
-from ..worktrees.cleanup import plumbing_in
-from ..worktrees.merging import Merge
+from ....protocol.checkpoints import Origin
+from ....protocol.interaction import Info
+from ....protocol.system.atomic import try_lock
+from ....protocol.text import valid_text
+from ...agent.state import Agent
+from ...checkpoints.recorder import Checkpoints, Site
+from ...errors import UserError, plain_nursery
+from ...frontend import Emit
+from ...git.client import find_repository
+from ...git.plumbing import Plumbing
+from ...processes.pool import WorkerPool
+from ...sandbox.folders import hold_project, project_name
+from ...settings.schema import Settings
+from ...workspace.paths import Workspace
+from ...worktrees.checkout import Installer, checking_out, files_to_change, recover
+from ...worktrees.cleanup import plumbing_in
+from ...worktrees.merging import Merge
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _REBASING = ("rebase-*/head-name", "worktrees/*/rebase-*/head-name")

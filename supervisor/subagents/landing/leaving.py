@@ -4,11 +4,11 @@ import functools
 
 from msgspec.structs import replace
 
-from ...protocol.events import Option
-from ..agent.state import Agent
-from ..worktrees.cleanup import discard, retire
-from ..worktrees.listing import entry_of
-from ..worktrees.records import Records
+from ....protocol.events import Option
+from ...agent.state import Agent
+from ...worktrees.cleanup import discard, retire
+from ...worktrees.listing import entry_of
+from ...worktrees.records import Records
 from .plugin import Departure, Removal
 from .steps import session_git
 
