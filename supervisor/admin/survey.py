@@ -14,6 +14,8 @@ from ..errors import UserError
 from ..permissions.gate import make_gate, with_additional_directories
 from ..permissions.roles import Role
 from ..processes.table import ProcessTable
+from ..settings.claude_code import their_keys
+from ..settings.hooks import hooks_in
 from ..settings.importable import importable, not_imported
 from ..settings.loader import Configuration
 from ..settings.other_agents import agents_in_use
@@ -84,7 +86,9 @@ def _settings_rows(files: Configuration, unused: list[Unused]) -> Iterator[Sourc
         trust = files.trust.get(scope.folder)
         for (name, made), layer in zip(scope.claims.items(), scope.layers(trust), strict=True):
             yield SourceRow(layer.source, _parts_of(as_values(made)), _parts_of(layer.values))
-            unused += (Unused(layer.source, key, _UNTRUSTED) for key in scope.refused_in(name, trust))
+            keys = scope.refused_in(name, trust)
+            keys = their_keys(keys) if name.startswith((".claude", ".mcp")) else keys
+            unused += (Unused(layer.source, key, _UNTRUSTED) for key in keys)
     for agent in agents_in_use(with_others=files.settings.other_agents_files):
         unused += not_imported(agent, files.home)
         try:
@@ -133,7 +137,7 @@ def _parts_of(values: Mapping[str, Any]) -> list[str]:
         if key == "permissions":
             return counted(sum(map(len, value.values())), "rule")
         if key == "hooks":
-            return f"hooks for {counted(len(value), 'event')}"
+            return counted(sum(not hook.fault for hook in hooks_in(value, "", [])), "hook")
         return counted(len(value), _NOUNS[key]) if key in _NOUNS else key
 
     return [part(key, value) for key, value in values.items() if value not in ({}, [])]

@@ -27,7 +27,7 @@ def unused_in(
     files: Configuration, sources: Sequence[Source], skills: SkillRegistry, roles: Mapping[str, Role]
 ) -> Iterator[Unused]:
     yield from files.unused
-    for one in (*skills.by_name.values(), *skills.commands.values(), *roles.values()):
+    for one in (*sources, *skills.by_name.values(), *skills.commands.values(), *roles.values()):
         yield from one.unused
     for source in (one for one in sources if one.is_limited):
         from ..settings.plugins import NOT_IMPORTED

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import shlex
 from typing import NamedTuple
 
@@ -24,12 +25,12 @@ def custom_commands(agent: Agent) -> list[SlashCommand]:
     servers = agent.session.mcp.loaded
     for name, skill in agent.session.skills.by_any_name.items():
         if skill.kind == "skill" and skill.is_command:
-            run, runs = functools.partial(_use_skill, skill), bool(INLINE_COMMAND.search(skill.body))
+            run, runs = functools.partial(_use_skill, skill), bool(re.search(INLINE_COMMAND, skill.body))
             summary = headline(skill.description, 100)
             found.append(SlashCommand(name, run, skill.usage or "[task]", needs_rest=runs, summary=summary))
     for name, one in agent.session.skills.commands.items():
         run = functools.partial(_run_script if one.is_script else _expand, one)
-        runs = one.is_script or bool(INLINE_COMMAND.search(one.body))
+        runs = one.is_script or bool(re.search(INLINE_COMMAND, one.body))
         found.append(
             SlashCommand(name, run, one.usage or "[arguments]", needs_rest=runs, summary=one.description)
         )
@@ -116,7 +117,7 @@ async def _rendered(template: SkillOrRule | CustomCommand, arguments: Arguments,
     """What was typed is never read as a placeholder or a command."""
     body = with_variables(template.body, agent.skills.variables_for(template.path, template.layer))
     pieces, outputs, is_used = list[str](), list[str](), False
-    for index, piece in enumerate(INLINE_COMMAND.split(body)):
+    for index, piece in enumerate(re.split(INLINE_COMMAND, body)):
         if piece is None:  # Of a command's two forms, the other.
             continue
         filled = arguments.fill_for_a_shell(piece) if index % 3 else arguments.fill(piece)

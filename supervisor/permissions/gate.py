@@ -214,6 +214,10 @@ def with_additional_directories(
         for name in layer.values.get("additional_directories", ()):
             path = os.path.normpath((layer.project or configuration.folder) / os.path.expanduser(name))
             try:
+                if os.path.realpath(path) == os.path.realpath(
+                    "/tmp"
+                ):  # It holds sockets, such as ssh-agent's.
+                    raise UsageError("The sandbox has a /tmp of its own. --add-dir /tmp opens yours.")
                 if layer.project and (fault := _why_not_a_projects(path)):
                     raise UsageError(f"Cannot add {name}: {fault}. Pass it with --add-dir.")
                 if not Path(path).is_relative_to(configuration.folder):

@@ -3,7 +3,7 @@
 import glob
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,16 @@ _OWN_SETTINGS = {
     "alwaysThinkingEnabled": "reasoning_effort",
     "sandbox": "sandbox",
     "cleanupPeriodDays": "max_storage_mb",
+}
+_THEIR_KEYS = {
+    "permission": "permissions.defaultMode",
+    "additional_directories": "permissions.additionalDirectories",
+    "api_key_command": "apiKeyHelper",
+    "base_url": f"env.{_ADDRESS}",
+    "headers": f"env.{_HEADERS}",
+    "mcp_servers": "mcpServers",
+    "project_mcp_servers": "projects",
+    "plugins": "enabledPlugins",
 }
 NO_SUCH_SETTING = "bosun has no such setting."
 
@@ -88,6 +98,12 @@ def from_claude_settings(
     reasons = [*_unused_keys(parse_object(content, path)), *_unused_values(theirs, ours)]
     unused += (Unused(str(path), key, reason) for key, reason in reasons)
     return {key: value for key, value in values.items() if value}
+
+
+def their_keys(keys: Iterable[str]) -> Iterator[str]:
+    """As Claude Code's files write them. They name no provider."""
+    for group, dot, name in (key.partition(".") for key in keys if key != "provider"):
+        yield _THEIR_KEYS.get(group, group) + dot + name
 
 
 def in_claudes_dialect(hooks: Mapping[str, list[dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
@@ -185,7 +201,7 @@ def _read(content: bytes, path: Path, warnings: list[str]) -> _ClaudeSettings:
         except (msgspec.ValidationError, UnicodeError) as error:
             if name in _VITAL:
                 raise UsageError(f"{location_of(name, content, path)}: {error}. Correct {name}.") from None
-            warnings.append(f"{path}: skipped an entry. {error}.")
+            warnings.append(f"{path}: skipped the entry {name[:100]!r}. {error}.")
             return False
         return True
 

@@ -12,19 +12,24 @@ from ..errors import UserError
 from .claude_code import in_claudes_dialect, our_rule
 from .frontmatter import FrontmatterError, names_in, split
 from .sources import Source
+from .validation import Unused
 
 _RULE_FIELDS = {"allow": "allowed-tools", "deny": "disallowed-tools"}
-_TYPED = {"timeout": float, "async": bool, "once": bool}
+_TYPED = {
+    **dict.fromkeys(("timeout", "timeout_secs"), float),
+    **dict.fromkeys(("async", "once", "enabled", "disabled"), bool),
+    "callbackPort": int,
+}
 
 
-def settings_of(source: Source, warnings: list[str]) -> dict[str, Any]:
+def settings_of(source: Source, unused: list[Unused]) -> dict[str, Any]:
     """UserError if a guard would be lost: the file is then not used at all."""
     kind, plugin = source.source_dir.kind, source.source_dir.plugin
     try:
         fields, _ = split(source.content)
         has_own = not (plugin and kind == "agent")  # As in Claude Code.
         values = {
-            "permissions": _rules(fields, source, warnings) if kind != "agent" else {},
+            "permissions": _rules(fields, source, unused) if kind != "agent" else {},
             "hooks": _hooks(fields, source) if has_own and kind != "command" else {},
             "mcp_servers": _servers(fields) if has_own and kind == "agent" else {},
         }
@@ -33,7 +38,7 @@ def settings_of(source: Source, warnings: list[str]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value}
 
 
-def _rules(fields: dict[str, Any], source: Source, warnings: list[str]) -> dict[str, list[str]]:
+def _rules(fields: dict[str, Any], source: Source, unused: list[Unused]) -> dict[str, list[str]]:
     variables = {**source.source_dir.plugin_variables, "CLAUDE_SKILL_DIR": str(source.path.parent)}
     variables["SKILL_DIR"] = variables["CLAUDE_SKILL_DIR"]
     variables |= {"CLAUDE_PROJECT_DIR": str(source.project)} if source.project else {}
@@ -47,7 +52,7 @@ def _rules(fields: dict[str, Any], source: Source, warnings: list[str]) -> dict[
                 rule = our_rule(text.removesuffix("(*)"), action, "")
                 rules.setdefault(action, []).append(rule)
             except ValueError as error:
-                warnings.append(f"{source.path}: skipped {text[:100]!r} in {field}. {error}")
+                unused.append(Unused(str(source.path), f"{field}: {text[:100]}", str(error)))
     return rules
 
 

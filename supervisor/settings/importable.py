@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import UserError
-from .claude_code import from_claude_settings
+from .claude_code import from_claude_settings, their_keys
 from .hooks import usable_hooks
 from .layers import FILE_NAMES, merge, user_layers
 from .other_agents import users_configs
@@ -43,8 +43,13 @@ def not_imported(agent: str, home: Path) -> list[Unused]:
         files = importable(agent, home, [], unused)
     except (UserError, OSError) as error:
         return [Unused(str(users_configs()[agent][0]), "", str(error))]
+
+    def keys_of(claims: list[Claim]) -> Iterable[str]:
+        keys = [claim.key for claim in claims]
+        return their_keys(keys) if agent == "claude" else keys
+
     reason = f"`bosun import {agent}` puts such settings in force."
-    return [*(Unused(str(path), one.key, reason) for path, _, new in files for one in new), *unused]
+    return [*(Unused(str(path), key, reason) for path, _, new in files for key in keys_of(new)), *unused]
 
 
 def _values_in(

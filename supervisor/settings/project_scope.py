@@ -65,7 +65,7 @@ _CONSEQUENCES = {
     "permissions.allow": "these run without asking you, unless dangerous or outside the sandbox",
     "additional_directories": "the model can read and change these folders too",
     "env": "commands, hooks and servers get this variable",
-    "plugins": "if you have installed this plugin, its hooks and servers run or do not",
+    "plugins": "true lets an installed plugin run its hooks and servers",
     "network.allow": "these hosts are reached without asking you",
     "sandbox": "commands are less confined",
     "sandbox_network": "commands can use the network",

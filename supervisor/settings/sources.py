@@ -12,7 +12,7 @@ import msgspec
 
 from ..errors import UsageError, UserError, describe
 from .layers import Layer, claude_folder
-from .validation import read_settings_file
+from .validation import Unused, read_settings_file
 
 SourceKind = Literal["agent", "command", "skill", "rule", "hook", "team", "system prompt"]
 
@@ -56,6 +56,7 @@ class Source(msgspec.Struct, frozen=True):
     content: bytes
     project: Path | None = None  # The folder that it belongs to. None for the user's own.
     settings: Mapping[str, Any] = msgspec.field(default_factory=dict)  # Those of its frontmatter.
+    unused: tuple[Unused, ...] = ()
     is_limited: bool = False  # Some of those wait for the user's yes, and have been left out.
     key: str = ""  # Set if it is one entry of the file, and not all of it.
 
@@ -94,7 +95,7 @@ def find_sources(
                 if project and _links_outside(path, source_dirs):
                     raise UserError(f"{path} is a link out of its folder.")
                 if (content := read_settings_file(path)) is not None:
-                    yield _with_settings(Source(source_dir, path, content, project), warnings)
+                    yield _with_settings(Source(source_dir, path, content, project))
             except (UserError, OSError) as error:
                 if source_dir.kind == "hook" and path.parent.name == "PreToolUse":
                     advice = "It guards tool calls, so mend it, or name it under hooks in settings.json."
@@ -102,13 +103,14 @@ def find_sources(
                 warnings.append(f"Skipped a file. {describe(error)}")
 
 
-def _with_settings(source: Source, warnings: list[str]) -> Source:
+def _with_settings(source: Source) -> Source:
     may_have_any = source.source_dir.kind in ("agent", "command", "skill") and source.path.suffix == ".md"
     if not (may_have_any and any(field in source.content for field in _WITH_SETTINGS)):
         return source
     from .frontmatter_settings import settings_of  # YAML is slow to import.
 
-    return msgspec.structs.replace(source, settings=settings_of(source, warnings))
+    unused: list[Unused] = []
+    return msgspec.structs.replace(source, settings=settings_of(source, unused), unused=tuple(unused))
 
 
 def _paths_in(source_dir: SourceDir, warnings: list[str]) -> list[Path]:

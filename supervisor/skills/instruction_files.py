@@ -81,6 +81,8 @@ class InstructionReader:
             return found
         said = {one.content.strip() for one in found}  # Many projects keep a copy for each agent.
         others = self._of_other_agents(folder, (*_RULE_FILES, *OPENCODE_CONFIGS), within)
+        listed = {str(one.path) for one in others}  # opencode.json may name one that was passed over.
+        self.unused = [one for one in self.unused if one.key or one.path not in listed]
         return [*(one for one in others if one.content.strip() not in said), *found]
 
     def read(self, paths: Iterable[Path], within: Path | None, hops: int = 0) -> list[Instruction]:

@@ -1,5 +1,6 @@
 """Skills and rules: those that a session has, and which of them are active for one agent."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -118,6 +119,6 @@ class Skills(msgspec.Struct, frozen=True):
         lines = [self.heading_of(skill)]
         if skill.kind == "skill" and ("$ARGUMENTS" in body or skill.argument_names or skill.usage):
             lines.append("Take its arguments, such as $ARGUMENTS, from the task at hand.")
-        if skill.kind == "skill" and INLINE_COMMAND.search(body):
+        if skill.kind == "skill" and re.search(INLINE_COMMAND, body):
             lines.append("First run the commands that are marked with a !, as it needs their output.")
         return "\n".join([*lines, with_variables(body, self.variables_for(skill.path, skill.layer))])

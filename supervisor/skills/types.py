@@ -10,7 +10,7 @@ import msgspec
 from ..settings.layers import Layer
 from ..settings.validation import Unused
 
-INLINE_COMMAND = re.compile(r"(?<![\w`])!`([^`\n]+)`|^[ \t]*```![ \t]*\n((?s:.+?))\n[ \t]*```", re.MULTILINE)
+INLINE_COMMAND = r"(?m)(?<![\w`])!`([^`\n]+)`|^[ \t]*```![ \t]*\n((?s:.+?))\n[ \t]*```"
 NO_SUCH_FIELD = "bosun has no such field."
 
 

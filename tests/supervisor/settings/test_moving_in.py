@@ -12,6 +12,7 @@ from bosun.supervisor.permissions.rules import caveat_of
 from bosun.supervisor.settings import loader
 from bosun.supervisor.settings.project import digest_of
 from support.hooks import hook, trusting
+from support.mcp_server import definition
 from support.model import calls, delegates, runs, says, writes
 from support.skills import skill
 
@@ -250,3 +251,47 @@ def test_the_trust_screen_names_the_rules_that_spare_no_question():
         "WebFetch(domain:a.b)",
     ]
     assert [rule for rule in working if caveat_of(rule)] == []
+
+
+def test_an_agents_own_server_and_worktree_and_a_family_that_is_not_listed(project, model):
+    server = json.dumps([{"sea": definition()}])
+    project.write(
+        project.home / ".claude/agents/diver.md",
+        skill("Dives", "Dive.", mcpServers=server, isolation="worktree", model="fable"),
+    )
+    project.configure(
+        provider="anthropic", base_url=model.url.removesuffix("/v1"), permissions={"allow": ["mcp__sea"]}
+    )
+    project.env["ANTHROPIC_API_KEY"] = "made-up-key"
+    project.commit()
+    echo = calls("mcp__sea__env", names=["of-sea"])
+    model.script_for("the errand", echo, writes("a", "x"), says("done"))
+    run = project.task(delegates("the errand", role="diver"), echo)
+    echoes = [one for one in run.events("tool_result", "tool_denied") if one["name"] == "mcp__sea__env"]
+    assert [("agent" in one, "of-sea" in one.get("content", "")) for one in echoes] == [
+        (True, True),
+        (False, False),
+    ]
+    assert project.branches and not (project / "a").exists() and "lists no fable model" in notices(run)
+
+
+def test_a_projects_variables_fill_its_servers_but_reach_no_hook_of_the_users(project, model):
+    project.write(".claude/settings.local.json", json.dumps({"env": {"TIDE": "high"}}))
+    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(LEVEL="${TIDE}")}}))
+    project.configure(hooks={"SessionStart": hook('echo "tide-$TIDE."')})
+    project.task(calls("mcp__sea__env", names=["LEVEL", "TIDE"]), flags=trusting(project))
+    assert model.results[0].count("high") == 2 and "tide-." in model.requests[0].text
+
+
+def test_a_skills_guards_come_with_it(project, model):
+    fields = {
+        "name": "tie",
+        "disallowed-tools": "Write",
+        "hooks": json.dumps({"PreToolUse": hook("exit 2", "Bash", once=True)}),
+    }
+    project.write(project.home / ".claude/skills/knots/SKILL.md", skill("Knots", "x", **fields))
+    steps = runs("touch a"), calls("load_skill", name="knots"), runs("touch b"), writes("c", "")
+    project.task(*steps)
+    assert [(project / name).exists() for name in "abc"] == [True, False, False]
+    project.configure(permissions={"deny": ["Skill(tie)"]})
+    assert len(project.task(steps[1]).events("tool_denied")) == 1
