@@ -210,6 +210,13 @@ def test_those_that_need_the_user_come_first_and_a_key_stays_with_its_session_wh
     assert acts == [("stop", done), ("peek", working)]
 
 
+def test_each_landing_moves_the_choice_on_and_none_is_begun_twice():
+    board, acts = board_with(*(done := [listed(n, result=TurnEnded("success")) for n in range(3)]))
+    press(board, *("l", "y", "enter") * 3, "l")
+    assert acts == [("land", one) for one in done]
+    assert "landing already" in board.frame(80, 24, palette_for("dark", False), has_looked=True).rows[-2].text
+
+
 @pytest.mark.parametrize("width", [8, 38, 78, 140, 198])
 def test_every_fact_is_in_its_row_and_outside_text_stays_text(width):
     facts = {

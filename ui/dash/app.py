@@ -214,9 +214,13 @@ class DashApp(CanvasApp):
             self.exit()
 
     async def _land(self, session: Listed) -> None:
-        assert session.status and session.status.worktree
-        async with self._connected(session) as connection:
-            outcome = await land(connection, session.status.worktree, then_ends=session.status.is_detached)
+        status = session.status
+        assert status and status.worktree
+        try:
+            async with self._connected(session) as connection:
+                outcome = await land(connection, status.worktree, then_ends=status.is_detached)
+        finally:
+            self._board.landing.discard(session.session_id)
         self._board.say(outcome.words, "good" if outcome.has_landed else "bad")
 
     async def _stop(self, session: Listed) -> None:

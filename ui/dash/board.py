@@ -58,6 +58,7 @@ class Board:
         self._actions, self._folder_name = actions, folder_name
         self.sessions: list[Listed] = []
         self.unsent: dict[str, str] = {}  # By session, and under "" a task. It is offered again.
+        self.landing: set[str] = set()  # The sessions whose landing from here has yet to end.
         self._chosen_id: str | None = None  # Until the user acts, the first row is chosen.
         self._index = self._top = 0
         self._page = 1
@@ -220,11 +221,20 @@ class Board:
     def _land(self, session: Listed) -> None:
         if not (status := session.status) or not status.worktree:
             self.say("That session has no worktree to land. Its changes are in its own folder already.")
+        elif session.session_id in self.landing:
+            self.say("It is landing already.")
         elif status.question or status.activity:  # A quick command, such as a review's, is no obstacle.
             self.say("It can land once it has finished. Enter shows what it is doing.")
         else:
             title = f"Land {status.worktree}, “{session.name}”?"
-            self._ask(title, _LANDING, lambda: self._actions.land(session))
+            self._ask(title, _LANDING, lambda: self._begin_landing(session))
+
+    def _begin_landing(self, session: Listed) -> None:
+        """The choice moves on, or it would follow this row down among those at work."""
+        if session.session_id == self._chosen_id:
+            self.step(1 if self._index + 1 < len(self.sessions) else -1)
+        self.landing.add(session.session_id)
+        self._actions.land(session)
 
     def _stop(self, session: Listed) -> None:
         status = session.status
