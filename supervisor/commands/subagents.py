@@ -32,16 +32,16 @@ async def agents(agent: Agent, _: str) -> None:
     await agent.frontend.emit(Info(valid_text(f"Agent files are read from {folders}.")))
 
 
-async def helpers(agent: Agent, argument: str) -> None:
+async def helpers(agent: Agent, argument: str) -> TurnRequest | None:
     """Show a helper's transcript, write to it, or stop that helper alone."""
     frontend = agent.frontend
     running, states = subagents_of(agent).running, _states(agent)
     if not states:
         await frontend.emit(Info("No helper has worked in this session."))
-        return
+        return None
     if not argument and (frontend.attendance != "present" or frontend.asker.is_busy):
         await frontend.emit(Table("Helpers", tuple(states.items())))
-        return
+        return None
     options = [
         *(Option(name, name, state) for name, state in states.items() if name in running),
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
@@ -55,7 +55,7 @@ async def helpers(agent: Agent, argument: str) -> None:
         case ["stop", name] if name in states:
             await frontend.emit(Info(f"{name} has already ended."))
         case ["tell", name, text]:
-            await tell(agent, name, text)
+            return await tell(agent, name, text)
         case [name] if name in states:
             await show_transcript(agent, name)
         case [*_, name]:
@@ -63,14 +63,18 @@ async def helpers(agent: Agent, argument: str) -> None:
             raise UsageError(
                 f"Give a helper's name, stop and its name, or tell, its name and a message.{hint}"
             )
+    return None
 
 
-async def tell(agent: Agent, name: str, text: str) -> None:
-    """To a helper or a teammate."""
+async def tell(agent: Agent, name: str, text: str) -> TurnRequest | None:
+    """To a helper or a teammate. Where its result could start no turn, one has to wait for it."""
     from ..subagents.helpers import message
 
     await agent.hooks.require_accepted(text)
     await agent.frontend.emit(Info(await message(agent, name, text, is_from_user=True)))
+    if agent.frontend.shows_own_turns:
+        return None
+    return TurnRequest(f"I have just written to {name}. Wait for it, and tell me what comes of that.")
 
 
 async def show_transcript(agent: Agent, name: str) -> None:

@@ -44,7 +44,7 @@ async def team(agent: Agent, argument: str) -> TurnRequest | None:
             name, _, text = rest.strip().partition(" ")
             if name not in running.mates or not text.strip():
                 raise UsageError(f"Write /team tell <name> <message>. Teammates: {', '.join(running.mates)}.")
-            await tell(agent, name, text.strip())
+            return await tell(agent, name, text.strip())
         case _ if word in TEAM_WORDS:
             raise UsageError("No team is running. /team lists the recipes.")
         case _:

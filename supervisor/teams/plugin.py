@@ -35,7 +35,7 @@ class TeamPlugin(Plugin):
         return notes
 
     async def on_start(self, agent: Agent) -> None:
-        if agent.journal.history.has_team:
+        if agent.journal.history.has_team and agent.frontend.shows_own_turns:  # Or it would work unseen.
             from .lifecycle import offer_to_resume
 
             await offer_to_resume(agent)

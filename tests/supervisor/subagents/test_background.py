@@ -56,6 +56,13 @@ def test_a_follow_up_has_its_conversation_and_worktree_even_after_a_crash(projec
     assert project.git("status", "--porcelain").split()[1::2] == ["draft.txt", "one", "three", "two"]
 
 
+def test_a_script_that_gives_a_follow_up_waits_for_it(project, model):
+    model.script_for("dig", says("First."), runs("touch deeper"), says("Found a walrus."))
+    project.task(delegates("dig"))
+    run = project.bosun("continue", "--permission-mode", "auto", "/helpers tell engineer-1 go deeper")
+    assert run.code == 0 and (project / "deeper").exists() and "Found a walrus." in told(model)
+
+
 def test_one_that_is_set_aside_or_stopped_wakes_nobody_but_a_follow_up_does(project, model, front_end, live):
     hold = threading.Event()
     model.script_for("dig", says("Found a walrus.", hold=hold), says("And a seal."))
