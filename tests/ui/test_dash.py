@@ -115,7 +115,7 @@ def test_a_session_is_written_to_attached_to_and_stopped_and_one_that_dies_is_to
     terminal.see("no worktree to land")
 
     terminal.press("a")
-    terminal.see("Describe a task")
+    terminal.ready()
     terminal.press("\x04")
     see_row(terminal, "done", "go slowly")
     terminal.press("x\rn\rx")
@@ -208,6 +208,17 @@ def test_those_that_need_the_user_come_first_and_a_key_stays_with_its_session_wh
     board.show([idle, working, failed, asking])
     press(board, "y", "enter", "l", "y", "enter")  # One that is working cannot land.
     assert acts == [("stop", done), ("peek", working)]
+
+
+def test_the_total_cost_has_room_at_80_columns():
+    kinds = [
+        {"state": "needs_input"},
+        {"state": "working"},
+        {"result": TurnEnded("success")},
+        {"result": TurnEnded("failed")},
+    ]
+    board, _ = board_with(*(listed(n, cost_usd=2, **kinds[n % 4]) for n in range(30)))
+    assert board.frame(78, 24, palette_for("dark", False), has_looked=True).rows[0].text.endswith("$60.00")
 
 
 def test_each_landing_moves_the_choice_on_and_none_is_begun_twice():

@@ -13,7 +13,7 @@ from ..tui.input.field import Panel, stacked
 from ..tui.input.question_dialog import QuestionDialog
 from ..tui.render.hints import hint_spans
 from ..tui.render.palette import Palette, Role
-from ..tui.render.rows import BOLD, Row, cells_of, clipped, spread, wrap_text
+from ..tui.render.rows import BOLD, Row, cells_of, clipped, wrap_text
 from .listed import Listed
 from .table import Table, summary
 
@@ -138,7 +138,8 @@ class Board:
 
     def frame(self, width: int, height: int, palette: Palette, *, has_looked: bool) -> Panel:
         table, dock = Table(self.sessions, width, palette), self._dock(width, height, palette)
-        title = spread([Segment("bosun dash", BOLD + palette.accent)], summary(self.sessions, palette), width)
+        name, totals = Segment("bosun dash ", BOLD + palette.accent), summary(self.sessions, palette)
+        title = clipped([name, Segment(" " * (width - cells_of([name, *totals]))), *totals], width)
         rows, room = [Row(title), Row(), *table.heading], max(height - len(dock.rows), 0)
         rows += self._list(table, len(rows), room - len(rows), width, palette)
         if chosen := self.chosen:
