@@ -1,1 +1,1 @@
-"""Sessions that each meet one fault at a random moment, and are then held to the six promises."""
+"""Sessions that meet faults at random moments, and are held to the seven promises after each."""

@@ -1,10 +1,13 @@
-"""python tests/soak [--faults N] [--seed FIRST] [--jobs N]
+"""python tests/soak [--faults N] [--seed FIRST] [--scenario NAME]
 
-A seed fixes the work and the fault, but not the timing.
+It plays rounds, with one seed after another, until that many faults have struck.
+A seed fixes the work and the faults, but not the timing.
 """
 
 import argparse
 import collections
+import contextlib
+import itertools
 import os
 import subprocess
 import sys
@@ -17,54 +20,49 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 DISK_BYTES = 48 * 2**20
 
 
-def work(disk, seeds):
+def soak(disk, faults, first_seed, names):
     from bosun.protocol.system import prctl
     from soak.rounds import Round
+    from soak.scenarios import SCENARIOS
+    from support.agent import Agent
 
+    scenarios = [SCENARIOS[name] for name in names or SCENARIOS]
     prctl.adopt_orphans()  # So a survivor stays below this process, where it can be found.
-    for seed in seeds:
-        with Round(seed, disk) as round_:
-            try:
-                round_.play()
-                print(f"ok {round_.fault.__name__}" if round_.has_struck else "none", flush=True)
-            except Exception:
-                print(f"{round_}\n{traceback.format_exc(-2)[-2500:]}", file=sys.stderr, flush=True)
-                print(f"FAILED {round_.fault.__name__}", flush=True)
+    struck, failed, seeds = collections.Counter(), [], itertools.count(first_seed)
+    with contextlib.closing(Agent()) as agent:
+        while struck.total() + len(failed) * (not struck) < faults:
+            seed = next(seeds)
+            with Round(seed, scenarios[seed % len(scenarios)], disk, agent) as round_:
+                try:
+                    round_.scenario.play(round_)
+                    print(f"ok {round_}", flush=True)
+                except Exception:
+                    failed.append(seed)
+                    print(
+                        f"FAILED {round_}\n{round_.last_events}\n{traceback.format_exc(-2)[-2500:]}",
+                        flush=True,
+                    )
+            struck.update(strike.fault.__name__ for strike in round_.strikes)
+    print(*(f"{count:5} {name}" for name, count in sorted(struck.items())), sep="\n")
+    print(f"{struck.total():5} faults. Seeds that failed: {failed or 'none'}")
+    return bool(failed)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--scenario", action="append")
     parser.add_argument("--disk", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()
-    end = given.seed + given.faults
     if given.disk:
-        return work(given.disk, range(given.seed, end, given.jobs))
+        return soak(given.disk, given.faults, given.seed, given.scenario)
     with tempfile.TemporaryDirectory(prefix="bosun-soak-", dir="/var/tmp") as disk:
-        # Each job has a small disk of its own there, which it can fill.
-        mounting = [
-            "bwrap",
-            "--dev-bind",
-            "/",
-            "/",
-            "--size",
-            str(DISK_BYTES),
-            "--tmpfs",
-            disk,
-            "--die-with-parent",
-        ]
-        argv = [*mounting, sys.executable, __file__, f"--disk={disk}", f"--jobs={given.jobs}"]
-        jobs = [
-            subprocess.Popen(
-                [*argv, f"--seed={seed}", f"--faults={end - seed}"], stdout=subprocess.PIPE, text=True
-            )
-            for seed in range(given.seed, given.seed + given.jobs)
-        ]
-        counts = collections.Counter(line for job in jobs for line in job.communicate()[0].splitlines())
-    print(*(f"{count:5} {line}" for line, count in sorted(counts.items())), sep="\n")
-    return counts.total() != given.faults or any(line.startswith("FAILED") for line in counts)
+        # It gets a small disk of its own there, which it can fill.
+        mounting = ["--dev-bind", "/", "/", "--size", str(DISK_BYTES), "--tmpfs", disk, "--die-with-parent"]
+        again = [sys.executable, __file__, *sys.argv[1:], f"--disk={disk}"]
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        return subprocess.run(["bwrap", *mounting, *again], env=env).returncode
 
 
 sys.exit(main())

@@ -1,15 +1,18 @@
-"""Each fault touches only its round's own processes and files, and is False if it found no target."""
+"""Each fault touches only its round's own processes and files. It gives False if it found no target, and
+may give words that name the one that it found."""
 
 import contextlib
 import ctypes
 import os
 import signal
+import socket
 import threading
 import time
 
 import psutil
 
-from bosun.protocol.requests import Interrupt
+from bosun.protocol.system.unix_socket import short_path
+from support.live import Guest
 from support.model import says
 from support.processes import is_running, module_of
 
@@ -17,73 +20,114 @@ _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 
 
 def _victim(round_):
-    supervisor = psutil.Process(round_.ui.process.pid)
-    victim = round_.chance.choice([supervisor, *filter(is_running, supervisor.children(recursive=True))])
-    round_.detail = " ".join(victim.cmdline())[-80:]
-    return victim
+    """Half of the time one of the youngest, which are those that do the step's work."""
+    supervisor = round_.driver.supervisor
+    tree = sorted(
+        [supervisor, *filter(is_running, supervisor.children(recursive=True))], key=lambda one: one.pid
+    )
+    return round_.chance.choice(tree[-3:] if round_.chance.random() < 0.5 else tree)
+
+
+def _named(process):
+    return " ".join(process.cmdline())[-70:] or "?"
+
+
+def _garbage(chance):
+    noise = chance.randbytes(chance.randint(5, 200))
+    return chance.choice([b"\xff" + noise, len(noise).to_bytes(4) + noise])
 
 
 def kill_a_process(round_):
-    _victim(round_).send_signal(round_.chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
-    return True
+    name, number = _named(victim := _victim(round_)), round_.chance.choice([9, 9, signal.SIGTERM])
+    victim.send_signal(number)
+    if victim == round_.driver.supervisor:
+        round_.has_ended_the_session = True
+    return f"-{number} {name}"
 
 
 def kill_the_supervisor(round_):
-    round_.ui.process.kill()
+    round_.driver.supervisor.kill()
+    round_.has_ended_the_session = True
     return True
 
 
 def stop_a_process(round_):
-    """It goes on after a moment, or never does and the person presses Esc."""
-    (victim := _victim(round_)).suspend()
+    """It goes on after a moment, or not until the person has pressed Esc and the turn has ended."""
+    name = _named(victim := _victim(round_))
+    victim.suspend()
+    round_.repairs.callback(_resume, victim)
     time.sleep(round_.chance.uniform(0, 0.3))
     # A child that has yet to exec looks like its parent, and holds that up.
-    if "bosun.supervisor" in round_.detail or round_.chance.random() < 0.3:
-        victim.resume()
-    else:
-        round_.is_stuck = True
-        round_.ui.send(Interrupt())
-    return True
+    if name == _named(round_.driver.supervisor) or round_.chance.random() < 0.3:
+        _resume(victim)
+        return name
+    round_.driver.interrupt()
+    return f"for good: {name}"
+
+
+def _resume(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.resume()
 
 
 def press_esc(round_):
-    round_.ui.send(Interrupt())
+    round_.driver.interrupt()
     return True
 
 
 def garbage_on_a_pipe(round_):
-    below = psutil.Process(round_.ui.process.pid).children(recursive=True)
+    below = round_.driver.supervisor.children(recursive=True)
     if not (workers := [one for one in below if module_of(one).startswith("bosun.workers.")]):
         return False
     worker, syscall = round_.chance.choice(workers), ctypes.CDLL(None).syscall
-    *_, round_.detail, descriptor = worker.cmdline()
-    if (process := syscall(_PIDFD_OPEN, worker.pid, 0)) < 0:
+    name, descriptor = module_of(worker), "".join(worker.cmdline()[-1:])
+    if not descriptor.isdigit() or (process := syscall(_PIDFD_OPEN, worker.pid, 0)) < 0:
         return False
     pipe = syscall(_PIDFD_GETFD, process, int(descriptor), 0)
     os.close(process)
     if pipe < 0:
         return False
-    noise = round_.chance.randbytes(round_.chance.randint(5, 200))
     with open(pipe, "wb", buffering=0) as file, contextlib.suppress(OSError):
-        file.write(round_.chance.choice([b"\xff" + noise, len(noise).to_bytes(4) + noise]))
-    return True
+        file.write(_garbage(round_.chance))
+    return name
+
+
+def garbage_on_the_socket(round_):
+    """From a stranger, or from a front end that has attached. Neither reads what it is sent."""
+    for address in round_.live.addresses.values():
+        if round_.chance.random() < 0.5:
+            connection = round_.repairs.enter_context(contextlib.closing(Guest(address))).socket
+        else:
+            connection = round_.repairs.enter_context(socket.socket(socket.AF_UNIX))
+            with short_path(address.socket) as path:
+                connection.connect(path)
+        connection.sendall(_garbage(round_.chance))
+        return True
+    return False
 
 
 def cut_the_stream(round_):
-    round_.mishaps += [round_.chance.choice([says("Half a", breaks_off=True), says("", hangs_up=True)])]
-    return True
+    mishap = round_.chance.choice([says("Half a", breaks_off=True), says("", hangs_up=True)])
+    return _in_place_of_a_reply(round_, mishap)
 
 
 def silence_the_stream(round_):
-    round_.mishaps.append(says("Half a", hold=(over := threading.Event())))
-    round_.repairs.callback(over.set)
-    return True
+    round_.repairs.callback((over := threading.Event()).set)
+    return _in_place_of_a_reply(round_, says("Half a", hold=over))
+
+
+def _in_place_of_a_reply(round_, mishap):
+    (mishaps := round_.script.mishaps).append(mishap)
+    round_.run_is_over.wait()
+    was_met = not mishaps
+    mishaps.clear()
+    return was_met
 
 
 def fill_the_disk(round_):
     # Emptied, since a Landlock rule can hold on to a file that is only deleted.
     round_.repairs.callback(os.truncate, ballast := round_.disk / "ballast", 0)
-    with ballast.open("wb", buffering=0) as file:
+    with ballast.open("wb", buffering=0) as file, contextlib.suppress(OSError):
         while file.write(bytes(2**20)) == 2**20 and os.statvfs(ballast).f_bavail:
             pass
     return True
@@ -99,11 +143,12 @@ def take_the_workspace_away(round_):
 
 
 FAULTS = [
-    *[kill_a_process] * 3,
-    kill_the_supervisor,
+    *[kill_a_process] * 4,
+    *[kill_the_supervisor] * 2,
     stop_a_process,
     press_esc,
     garbage_on_a_pipe,
+    garbage_on_the_socket,
     cut_the_stream,
     silence_the_stream,
     fill_the_disk,

@@ -53,6 +53,7 @@ class Guest(FrontEnd):
     def __init__(self, address):
         attachment = Attachment(address, "events")
         self.status, self._socket = attachment.greeting(), attachment.socket
+        self.socket = self._socket
         self._socket.settimeout(30)
         self._decoder, self.events = wire.Decoder(Event), []
 
