@@ -14,7 +14,7 @@ from .formats import Change, Intent, Roots, is_of_git
 from .intents import PendingIntent
 from .prune import prune_if_due
 from .scan import Scan, ScanCache
-from .settle import changes_between, record
+from .settle import changes_between, record, require_the_workspace
 from .store import Store, write
 from .watcher import Watcher
 
@@ -64,7 +64,7 @@ class Recorder:
             scanned_at, gaps, is_disk_full = self._scanned, self._gaps, self._is_disk_full
         if is_disk_full:
             raise JobError("the disk is nearly full", is_disk_full=True)
-        self._require_the_workspace(job)
+        require_the_workspace(job)
         intent = Intent(job.origin, roots, is_whole=not job.paths, named=job.named, scanned_at=scanned_at)
         self._pending = PendingIntent(store, intent)
         if job.paths:
@@ -87,7 +87,7 @@ class Recorder:
             else:
                 scan, blind_spots = Scan(store, job), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
-            self._require_the_workspace(job)
+            require_the_workspace(job)
             changes = own_changes(store, changes_between(store, before, after, job.ended_at), pending.intent)
             if changes:
                 record(store, origin, changes, blind_spots)
@@ -104,17 +104,12 @@ class Recorder:
         before = {path: node for path in _roots_of(job) if (node := store.head(path))}
         intent = Intent(job.origin, is_whole=True, scanned_at=min(map(store.scanned_at, before), default=0))
         after = self._scan_whole(job, store, dict(before))
-        self._require_the_workspace(job)
+        require_the_workspace(job)
         found = own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
         changes = changes_of_jobs(found, job)
         if changes:
             record(store, job.origin, changes)
         return Noted(len(changes))
-
-    def _require_the_workspace(self, job: CheckpointJob) -> None:
-        """It may only have been moved or unmounted. What the call did is settled once that can be told."""
-        if not os.path.isdir(job.folders[0]):
-            raise JobError("the project's folder is gone")
 
     def _fill(self, job: Fill) -> None:
         # The next command meets the same fault, and reports it.

@@ -204,13 +204,14 @@ class Scan:
                 one.is_guarded and path.startswith(one.common + b"/") for one in self._repositories.values()
             ):
                 return self._unsaved("repository", status)
-            place = place._replace(quota=DATA)
+            if _was_bulky(previous) or is_bulky(path):
+                place = place._replace(quota=DATA)
         elif self._is_git_dir(path, place):
             place = place._replace(git_dir=path)
         elif self._cache and path != self._root and not place.git_dir:
             is_ignored = place.quota is DATA or self._cache.ignores.is_ignored(path, self._root)
             # A command cannot hide what it does to saved data by calling that a build's.
-            was_bulky = bool(previous and (previous.size > BULKY_BYTES or previous.count > BULKY_ENTRIES))
+            was_bulky = _was_bulky(previous)
             if not was_bulky and is_built(path, is_ignored=is_ignored) and is_bulky(path):
                 known = self._known_part(path, previous).content if previous else b""
                 return replace(self._unsaved("ignored", status), known=known)
@@ -371,6 +372,10 @@ def _without_waiting(path: str, flags: int) -> int:
 def _scan_order(prefix: bytes, name: bytes, earlier: Node | None) -> int:
     is_a_folder = is_folder(earlier) if earlier and not earlier.gap else os.path.isdir(prefix + name)
     return is_a_folder * (1 + name.startswith(b"."))
+
+
+def _was_bulky(folder: Node | None) -> bool:
+    return bool(folder and (folder.size > BULKY_BYTES or folder.count > BULKY_ENTRIES))
 
 
 def _is_as(status: os.stat_result, node: Node) -> bool:

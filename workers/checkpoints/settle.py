@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ...protocol.checkpoints import Checkpoint, CheckpointJob, End, Origin, Uncovered
+from ...protocol.checkpoints import Begin, CatchUp, Checkpoint, CheckpointJob, End, Fill, Origin, Uncovered
+from ..runtime import JobError
 from .attribution import own_changes
 from .changes import differences
 from .disk_state import DiskState
@@ -34,8 +35,16 @@ def recover_abandoned(store: Store, job: CheckpointJob) -> None:
                 changes = applied_changes(intent.planned, DiskState(store, job))
             else:
                 changes = own_changes(store, _after_a_kill(store, job, intent, last_alive), intent)
+            if isinstance(job, Begin | End | CatchUp | Fill):  # Only the user can say that it is lost.
+                require_the_workspace(job)
             if changes:
                 record(store, intent.origin, changes, was_cut=True)
+
+
+def require_the_workspace(job: CheckpointJob) -> None:
+    """It may only have been moved or unmounted. What the call did is settled once that can be told."""
+    if not os.path.isdir(job.folders[0]):
+        raise JobError("the project's folder is gone")
 
 
 def changes_between(store: Store, before: Roots, after: Roots, ended_at: float) -> list[Change]:

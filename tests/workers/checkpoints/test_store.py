@@ -263,3 +263,22 @@ def test_a_step_that_adds_little_to_large_packs_does_not_index_them(worker, monk
     worker.command(lambda: rewrite("last"))
     worker.undo(2)
     assert (worker.root / "99").read_text() == "99 short"
+
+
+def test_a_small_repository_is_saved_on_a_disk_with_no_room_for_data(worker, monkeypatch):
+    monkeypatch.setattr(scan, "DATA", scan.DATA._replace(spare_disk=2**60))
+    (objects := worker.root / ".git/objects/ab").mkdir(parents=True)
+    (objects / "cdef").write_text("a commit")
+    assert not worker.command(lambda: None).uncovered and worker.holds(b"a commit")
+
+
+def test_a_call_is_not_settled_while_the_workspace_is_away(worker):
+    away = worker.root.with_name("away")
+    (worker.root / "old").write_text("old")
+    with pytest.raises(JobError, match="gone"):
+        worker.command(lambda: [(worker.root / "new").touch(), worker.root.rename(away)])
+    with pytest.raises(JobError, match="gone"):
+        worker.command(lambda: None)
+    away.rename(worker.root)
+    worker.undo(*worker.ids)
+    assert os.listdir(worker.root) == ["old"]
