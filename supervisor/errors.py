@@ -28,6 +28,10 @@ class InvalidCallError(ToolError):
     """A call could not run at all."""
 
 
+class BreakdownError(ToolError):
+    """A call was cut short by a fault that is none of its own, such as a lost worker or a full disk."""
+
+
 class RefusedError(ToolError):
     """The gate has refused something that a call met on its way, such as a redirect."""
 

@@ -47,7 +47,9 @@ class AgentHost:
         await prepare_extensions(agent)
         if not await self.has_something_to_say():
             return
-        agent.executor.background.report_endings()
+        breakdown = agent.executor.background.report_endings()
+        if breakdown and not agent.conversation.inbox.has_prompt:  # A new task does not answer for it.
+            self._turn.unrun_call = breakdown
         # Walking a large tree would delay the launch, and what the user typed needs no walk.
         if agent.conversation.inbox.has_notes or agent.session.hooks.opening.context:
             await agent.conversation.secret_scanner.scan(agent.workspace.folders)

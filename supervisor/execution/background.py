@@ -148,11 +148,13 @@ class BackgroundJobs:
             raise ToolError(f"No job is called {name!r}. Known jobs: {known}.")
         return self._jobs[name]
 
-    def report_endings(self) -> None:
-        """Before a request. Until then, a call may report on the job instead."""
+    def report_endings(self) -> str:
+        """Before a request. Until then, a call may report on the job instead. Gives any breakdown."""
+        breakdown = next((job.breakdown for job in self.unreported if job.breakdown), "")
         while self.unreported:
             if words := self.unreported.pop(0).last_words():
                 self._tell_model(words)
+        return breakdown
 
     def end(self, job: Job, *, is_news: bool) -> None:
         if is_news:

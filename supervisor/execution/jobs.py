@@ -11,6 +11,7 @@ class Job(msgspec.Struct, kw_only=True, eq=False):
     wakes: bool = False  # Its end starts a turn, if the agent is idle.
     is_silenced: bool = False  # The last turn was cut short, so for now it wakes nobody.
     has_failed: bool = False
+    breakdown: str = ""  # The fault that cut it short, if that was none of its own.
     ports: list[int] = msgspec.field(default_factory=list)  # Where it was found to listen.
 
     @property

@@ -11,7 +11,7 @@ from ...protocol.channel import FrameChannel
 from ...protocol.jobs import Failed, Job, Report, RunProgram
 from ...protocol.system.python import python_module
 from ...protocol.wire import FrameError
-from ..errors import ToolError
+from ..errors import BreakdownError, ToolError
 from .cgroups import new_cgroup
 from .profile import Launch
 from .table import Label, ProcessTable, wait_for_exit
@@ -25,7 +25,7 @@ MAIN = "main"  # The owner of what no subagent owns.
 _GRACE_S = 1.0
 
 
-class WorkerError(ToolError):
+class WorkerError(BreakdownError):
     def __init__(self, kind: WorkerKind, fault: str) -> None:
         super().__init__(
             f"The {kind} worker {fault}, and its processes were ended. The call may have had some of its "
@@ -38,7 +38,7 @@ class JobFailedError(ToolError):
     """The worker refused or failed the job in good order, and can take another."""
 
 
-class DiskFullError(JobFailedError):
+class DiskFullError(JobFailedError, BreakdownError):
     pass
 
 

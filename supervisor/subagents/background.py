@@ -4,6 +4,7 @@ from typing import Generic, TypeVar
 
 import trio
 
+from ...protocol.text import headline
 from ..execution.jobs import SubagentJob
 from .reports import for_the_model
 from .run import SubagentRun
@@ -47,5 +48,7 @@ class BackgroundSubagent(SubagentJob, Generic[Run]):
             await self.work(limiter)
         finally:
             self.has_failed = self.run.report.status != "done"
+            if self.run.ending == "error":
+                self.breakdown = f"{self.name} did not finish. {headline(self.run.report.summary, 200)}"
             self.wakes &= not self.run.subagent.scope.cancel_called  # Stop means stopped.
             self.run.subagent.parent.executor.background.end(self, is_news=self.owes_result)

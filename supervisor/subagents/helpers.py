@@ -132,7 +132,7 @@ async def delegate(
     if helper.owes_result:
         return Result(f"The user has moved it. {_IN_THE_BACKGROUND.format(name=name)}")
     call.turn.denials += _outcome_of(helper).denials
-    return Result(helper.result(), failed=helper.has_failed)
+    return Result(helper.result(), failed=helper.has_failed, breakdown=helper.breakdown)
 
 
 async def message(parent: Agent, name: str, text: str, *, is_from_user: bool) -> str:

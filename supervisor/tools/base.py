@@ -44,6 +44,7 @@ C = TypeVar("C", bound=Capture)
 class Result(msgspec.Struct, frozen=True):
     text: str
     failed: bool = False
+    breakdown: str = ""  # The fault that cut it short, as with a `BreakdownError`.
     ends_turn: bool = False
     is_unfinished: bool = False  # The command itself runs on in the background.
     quotes_user: bool = False  # Then compaction keeps it word for word.

@@ -10,7 +10,7 @@ from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ...protocol.text import valid_text
 from ..context.images import warn_if_text_only
 from ..conversation.trace import Traced
-from ..errors import InvalidCallError, RefusedError, ToolError
+from ..errors import BreakdownError, InvalidCallError, RefusedError, ToolError
 from ..journal.entries import UserRan
 from ..journal.images import save_image
 from .base import Result, Tool, ToolContext, UnfinishedCallError, UserRefusedError
@@ -66,6 +66,8 @@ class CallReport:
 
     async def finished(self, result: Result) -> ToolResult:
         conversation = self._call.conversation
+        if result.breakdown:
+            self._note_as_unrun(result.breakdown)
         text = await self._shown(result.text, is_authored=result.quotes_user)
         try:
             images = tuple(save_image(conversation.journal.folder, one) for one in result.images)
@@ -89,8 +91,8 @@ class CallReport:
         status: CallStatus = "denied" if isinstance(error, RefusedError) else "failed"
         if isinstance(error, InvalidCallError):
             status = "invalid"
-            if not self._call.is_internal:
-                self._call.turn.unrun_call = f"{self._parsed.name}: {error}"
+        if isinstance(error, InvalidCallError | BreakdownError):
+            self._note_as_unrun(str(error))
         job = error.job if isinstance(error, UnfinishedCallError) else None
         quotes_user = isinstance(error, UserRefusedError)
         text = self._call.frontend.audience.worded(str(error))
@@ -103,6 +105,10 @@ class CallReport:
         self._call.conversation.secret_scanner.scan_top(self._call.workspace.root)
         self._scan_named(text)
         return await self._end("interrupted", text)
+
+    def _note_as_unrun(self, reason: str) -> None:
+        if not self._call.is_internal:
+            self._call.turn.unrun_call = f"{self._parsed.name}: {reason}"
 
     async def _end(self, status: CallStatus, text: str, **more: Any) -> ToolResult:
         await self.show_start()

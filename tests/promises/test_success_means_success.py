@@ -1,11 +1,16 @@
 import signal
 import time
 
+import pytest
+
 from bosun.protocol.events import CallOutput
 from bosun.protocol.requests import Prompt
 from bosun.protocol.system.clock import AwakeClock
-from support.model import runs
+from support.model import delegates, runs
+from support.processes import worker
 from support.waiting import until
+
+HOLD = "touch began; sleep 60"
 
 
 def test_a_command_that_ends_while_bosun_is_suspended_has_not_timed_out(project, model):
@@ -39,6 +44,19 @@ def test_a_front_end_that_dies_is_not_taken_for_the_user(project, model, front_e
     ui.process.wait(30)
     project.task(command="continue")
     assert "Interrupted" in model.results[0] and "user" not in model.results[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "call"),
+    [("shell", runs(HOLD)), ("subagent", delegates("dig")), ("subagent", delegates("dig", background=True))],
+)
+def test_a_run_that_ends_right_after_losing_a_worker_has_failed(project, model, kind, call):
+    model.script_for("dig", runs(HOLD))
+    process = project.start_task(call)
+    until((project / "began").exists)
+    worker(process.pid, kind).kill()
+    run = project.wait(process)
+    assert run.code == 1 and "died" in run.events("error")[-1]["message"]
 
 
 def test_doctor_fails_where_a_command_would(project):

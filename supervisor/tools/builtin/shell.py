@@ -146,7 +146,7 @@ async def run_shell(
                     exited = await _follow(call, worker, output)
                 result = await _conclude(call, command, worker, output, exited, is_check=is_check)
     except WorkerError as error:
-        result = _result(output, [str(error)], failed=True)
+        result = replace(_result(output, [str(error)], failed=True), breakdown=f"Its worker {error.fault}.")
     finally:
         disk_reserve.release_if_full()
         await brokers.wait_if_ended()

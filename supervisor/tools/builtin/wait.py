@@ -51,7 +51,11 @@ class Wait(Tool, frozen=True):
         for job in ended:
             background.mark_reported(job)
         reported = named or ended or jobs
-        result = Result("\n".join(job.report() for job in reported), any(job.has_failed for job in ended))
+        result = Result(
+            "\n".join(job.report() for job in reported),
+            failed=any(job.has_failed for job in ended),
+            breakdown=next((job.breakdown for job in ended if job.breakdown), ""),
+        )
         is_late = patience.cancelled_caught and patience.deadline <= trio.current_time()
         return result.with_remarks(["The time is up. Nothing was stopped."] * is_late)
 

@@ -114,7 +114,7 @@ def test_a_helper_that_is_killed_or_fails_reports_what_it_did_and_the_others_go_
     assert ui.command("/ps kill 1") == "misused" and ui.command(f"/ps kill {pid}") == "success"
     escapists.wait_until_gone()
     hold.set()
-    assert ui.next(TurnEnded).outcome == "success"
+    assert ui.next(TurnEnded).outcome == "failed"  # The model went on as if they had finished.
     killed, failed, steady = model.results
     assert "Its process died" in killed and "write_file" in killed and "half.txt" in killed
     assert project.git("show", f"{project.branches[0]}:half.txt") == "x" and project.branches[0] in killed
