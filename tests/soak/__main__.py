@@ -38,6 +38,7 @@ def soak(disk, faults, first_seed, names):
                     print(f"ok {round_}", flush=True)
                 except Exception:
                     failed.append(seed)
+                    print(f"Its files are kept in {round_.keep()}.")
                     print(
                         f"FAILED {round_}\n{round_.last_events}\n{traceback.format_exc(-2)[-2500:]}",
                         flush=True,

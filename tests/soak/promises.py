@@ -1,6 +1,7 @@
 """What has to hold after a fault."""
 
 import contextlib
+import itertools
 import re
 
 import psutil
@@ -44,7 +45,7 @@ def no_file_is_half_written(round_):
 
 def the_history_only_grows(round_):
     histories = [seen.messages[1:] for seen in round_.model.asked("do the task") if seen.tools]
-    for earlier, later in zip(histories, histories[1:], strict=False):
+    for earlier, later in itertools.pairwise(histories):
         # A prompt that got no reply is joined by the next.
         assert later[: len(earlier) - 1] == earlier[:-1], "the history has changed"
         assert later[len(earlier) - 1]["content"].startswith(earlier[-1]["content"]), (earlier[-1], later[-1])

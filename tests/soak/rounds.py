@@ -6,10 +6,12 @@ import os
 import random
 import shutil
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -26,7 +28,6 @@ from .faults import FAULTS, silence_the_stream
 from .scripted_model import ScriptedModel
 from .steps import VERSIONS
 
-FAULTS_IN_A_ROUND = 4
 _FILES = {
     ".gitignore": "node_modules/\nout/\n",
     "big": VERSIONS[0],
@@ -51,7 +52,7 @@ class Round(contextlib.ExitStack):
         super().__init__()
         self.seed, self.scenario, self.disk, self._agent = seed, scenario, disk, agent
         self.chance = random.Random(seed)
-        self.faults = self.chance.choices(FAULTS, k=FAULTS_IN_A_ROUND)
+        self.faults = self.chance.choices(FAULTS, k=scenario.faults)
         self.sandbox = self.chance.choice(scenario.sandboxes)
         self.strikes, self.shown, self.forbidden_sites = [], [], []
         self.run_is_over, self.has_ended_the_session = threading.Event(), False
@@ -81,6 +82,13 @@ class Round(contextlib.ExitStack):
     def survivors(self):
         below = psutil.Process().children(recursive=True)
         return [one for one in below if one.pid != self._agent.server.pid and is_running(one)]
+
+    def keep(self):
+        """A copy of its files, with all that bosun has shown."""
+        folder = Path(tempfile.mkdtemp(prefix=f"bosun-soak-seed-{self.seed}-"))
+        subprocess.run(["cp", "-a", self.project.base, folder], capture_output=True)
+        (folder / "shown.txt").write_text("\n".join(map(str, self.shown)))
+        return folder
 
     def succeeds(self, command):
         argv = ["sh", "-c", f'cd "$0" && {command}', self.workspace]
@@ -118,11 +126,12 @@ class Round(contextlib.ExitStack):
         while len(self.model.requests) < due and not self.run_is_over.wait(0.005):
             pass
         if self.run_is_over.wait(self.chance.uniform(0, 0.7 * _paces[self.scenario.name])):
-            return None
+            return
         while self.driver.is_live and not self.run_is_over.is_set():
             with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, *GONE):
                 if target := fault(self):
-                    return self.strikes.append(Strike(fault, target))
+                    self.strikes.append(Strike(fault, target))
+                    return
             self.run_is_over.wait(0.03)
 
     def _furnish(self):
@@ -141,6 +150,8 @@ class Round(contextlib.ExitStack):
             idle_timeout_secs=1 if silence_the_stream in self.faults else None,
             max_parallel_helpers=2,
             notify="off",
+            # Looking a price up takes longer than a step.
+            prices=None if self.chance.random() < 0.1 else {"test-model": {"input": 1, "output": 1}},
             hooks={"PostToolUse": hooks.hook("cat >/dev/null"), "Stop": hooks.hook("true")}
             if self.chance.random() < 0.3
             else None,

@@ -19,7 +19,8 @@ class Scenario:
     name: str
     driver: type[Driver]
     prepare: Callable | None  # Furnishes the round's project, and gives the steps.
-    requests: int = 2  # A fault comes after at most so many.
+    faults: int = 8  # In a round.
+    requests: int = 1  # That a step takes. Its fault comes after any of them, or before the first.
     sandboxes: tuple[str, ...] = ("bubblewrap", "bubblewrap", "landlock", "off")
     worktree: str | None = None
     play: Callable = tasks.play
@@ -68,12 +69,12 @@ SCENARIOS = {
         Scenario("files", Conversation, _files),
         Scenario("git", Headless, _git),
         Scenario("network", Conversation, _network, sandboxes=_CONFINED),
-        Scenario("landing", Headless, None, requests=0, play=landing.play),
+        Scenario("landing", Headless, None, faults=6, requests=0, play=landing.play),
         Scenario("detached", Detached, _files),
         Scenario("overlays", Conversation, _overlays, worktree="side"),
-        Scenario("helpers", Headless, lambda _: steps.HELPERS, requests=4),
+        Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4),
         Scenario("headless", Headless, _files),
         Scenario("git-in-a-conversation", Conversation, _git),
-        Scenario("detached-helpers", Detached, lambda _: steps.HELPERS, requests=4),
+        Scenario("detached-helpers", Detached, lambda _: steps.HELPERS, faults=4, requests=4),
     )
 }
