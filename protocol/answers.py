@@ -6,6 +6,7 @@ from .events import Option, Question
 from .requests import DETACH, Answer
 
 ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
+REFUSAL = "d"  # The key of an approval's "no", which a reason may follow.
 # They bear on a question, so they work at one.
 COMMANDS_AT_A_QUESTION = ("/helpers", "/ps", "/team", "/clear", "/diff", DETACH)
 _WORDS = {"yes": "y", "no": "n", "always": "a", "session": "s", "deny": "d"}
@@ -62,7 +63,7 @@ def _by_key(question: Question, line: str) -> Answer | None:
     """Only `d` may have more words, so a sentence that was meant for the model answers nothing."""
     first, _, rest = line.partition(" ")
     key = _WORDS.get(first.lower(), first.lower()) or question.default
-    if question.kind == "approval" and (key == "d" or (key == "n" and not rest)):
-        return Answer(question.id, "d", rest.strip())
+    if question.kind == "approval" and (key == REFUSAL or (key == "n" and not rest)):
+        return Answer(question.id, REFUSAL, rest.strip())
     is_offered = any(option.key == key for option in question.options)
     return Answer(question.id, key) if is_offered and not rest else None

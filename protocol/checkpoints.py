@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from .diffs import Patches
+from .diffs import FileStatus, Lines, Patches
 from .wire import Message
 
 # Why something is beyond undo. "ignored" is what a build makes again, and only old records have "large".
@@ -93,6 +93,7 @@ class CatchUp(CheckpointJob, frozen=True):
 class Noted(Message, frozen=True):
     changes: int = 0
     uncovered: tuple[Uncovered, ...] = ()
+    id: int | None = None  # Of the checkpoint that was recorded.
 
 
 class Saving(Message, frozen=True):
@@ -115,6 +116,25 @@ class Compare(CheckpointJob, frozen=True):
     """What these checkpoints changed, taken together. Answered by `Changed`."""
 
     ids: tuple[int, ...]
+
+
+class Count(CheckpointJob, frozen=True):
+    """As `Compare`, but only names and numbers. Answered by `Counted`."""
+
+    ids: tuple[int, ...]
+
+
+class CountedFile(msgspec.Struct, frozen=True):
+    path: bytes
+    status: FileStatus
+    lines: Lines | None
+    old_path: bytes = b""
+
+
+class Counted(Message, frozen=True):
+    files: int
+    lines: Lines | None  # None if there was too much to compare.
+    first: tuple[CountedFile, ...]
 
 
 class ReadPatches(CheckpointJob, frozen=True):
@@ -154,5 +174,5 @@ class Reversal(Message, frozen=True):
     blind_spots: tuple[Uncovered, ...] = ()  # Folders in which a change would not have been seen.
 
 
-CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | ReadPatches | Reverse
-CheckpointsReport = Saving | Noted | CheckpointList | Patches | Reversal
+CheckpointsJob = Fill | Begin | End | CatchUp | Browse | Compare | Count | ReadPatches | Reverse
+CheckpointsReport = Saving | Noted | CheckpointList | Counted | Patches | Reversal

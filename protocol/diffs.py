@@ -8,6 +8,7 @@ from .text import counted
 from .wire import Message
 
 FileStatus = Literal["modified", "added", "deleted", "renamed"]
+Lines = tuple[int, int]  # Added, and removed.
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_CHANGESET_BYTES = 16 * 2**20  # It has to fit in one frame.

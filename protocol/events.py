@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from .conversation import SandboxSide, Usage
-from .diffs import Changeset, DiffUpdated
+from .diffs import Changeset, DiffUpdated, FileStatus, Lines
 from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
 from .wire import Message
@@ -15,6 +15,7 @@ Outcome = Literal[
     "verification_failed", "review_blocking", "interrupted", "hook_blocked",
 ]  # fmt: skip
 Severity = Literal["blocking", "warning", "note"]
+CheckStatus = Literal["passed", "failed", "failed_before", "not_run"]
 
 
 class SessionStarted(Message, frozen=True, tag="session"):
@@ -39,6 +40,10 @@ class SessionStarted(Message, frozen=True, tag="session"):
             f"The work is in {self.cwd}, on the branch {self.branch}. `bosun land {name}` lands it.\n"
             f"`bosun --worktree {name} continue` reopens the session."
         )
+
+    @property
+    def words_on_saving(self) -> str:
+        return f"The session is saved. To reopen it: bosun resume {self.session_id}"
 
     @property
     def words_on_detaching(self) -> str:
@@ -133,6 +138,25 @@ class Diff(Message, frozen=True):
     hunks: str
 
 
+class FileChanged(msgspec.Struct, frozen=True):
+    path: str
+    status: FileStatus
+    lines: Lines | None  # None if they were not counted.
+    old_path: str = ""
+
+    @property
+    def names(self) -> str:
+        return f"{self.old_path} → {self.path}" if self.old_path else self.path
+
+
+class FilesChanged(Message, frozen=True):
+    """What a command has changed. It is found out meanwhile, so it may come before or after the result."""
+
+    id: str
+    total: int
+    first: tuple[FileChanged, ...]
+
+
 class Option(msgspec.Struct, frozen=True):
     key: str
     label: str
@@ -182,7 +206,7 @@ class Plan(Message, frozen=True):
 class Verify(Message, frozen=True):
     """What the project's checks have shown, or the subagent that judges a turn's changes or its goal."""
 
-    status: Literal["passed", "failed", "failed_before", "not_run"]
+    status: CheckStatus
     report: str  # The command, and below it the output, or why it was not run. Or the verdict.
     by: Literal["checks", "verifier"] = "checks"
     goal: str = ""  # The condition, if the verdict is on a goal.
@@ -257,6 +281,9 @@ class TurnEnded(Message, frozen=True):
     broke_down: bool = False  # As against stopping short in good order.
     output: str | None = None  # The answer as JSON, if it fits the schema that was given.
     was_declined: bool = False  # By the model.
+    files_changed: int = 0
+    lines_changed: Lines | None = None  # None if they were not counted.
+    checks: CheckStatus | None = None  # None if no check has judged the files as the turn left them.
 
     @classmethod
     def of_command(cls, end: CommandEnded, answer: str, seconds: float) -> "TurnEnded":
@@ -308,7 +335,19 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
 Delta = TextDelta | ThinkingDelta
 # These are journalled as they are.
 Shown = (
-    Diff | Todos | Plan | Verify | Goal | Finding | Error | TurnEnded | HelperEnded | Info | Table | Milestone
+    Diff
+    | FilesChanged
+    | Todos
+    | Plan
+    | Verify
+    | Goal
+    | Finding
+    | Error
+    | TurnEnded
+    | HelperEnded
+    | Info
+    | Table
+    | Milestone
 )
 Happening = Said | Delta | Reply | CallStarted | CallFinished | CallDenied | Finish | Shown
 

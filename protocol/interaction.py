@@ -44,6 +44,7 @@ class Status(Message, frozen=True, kw_only=True):
     goal: str = ""  # Its condition.
     is_goal_paused: bool = False
     effort: Effort | None = None
+    branch: str = ""  # Or the start of the commit's id, if HEAD is detached.
 
 
 class CommandInfo(msgspec.Struct, frozen=True):

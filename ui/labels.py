@@ -2,9 +2,27 @@
 
 import base64
 
+from ..protocol.events import Option, Question
+
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 SIDES = {None: "", "inside": "[sandboxed]", "outside": "[outside the sandbox]"}
 COMMAND_TOOLS = ("run_command", "run_with_secrets", "check_work", "shell")
+FILE_VERBS = {"added": "created", "modified": "changed", "deleted": "deleted", "renamed": "renamed"}
+_RULE_LEADS = {"s": "allows: ", "a": "saves the rule: "}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f}ms"
+    if seconds < 60:
+        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+    return f"{int(seconds // 60)}m {int(seconds % 60):02}s"
+
+
+def option_detail(question: Question, option: Option) -> str:
+    """In an approval, the detail of a yes is the rule that it adds."""
+    lead = _RULE_LEADS.get(option.key, "") if question.kind == "approval" and option.detail else ""
+    return lead + option.detail
 
 
 def clipboard_sequence(text: str) -> str:

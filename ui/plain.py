@@ -16,7 +16,7 @@ from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
 from .console.keyboard import Keyboard
-from .console.lines import Line, history_lines
+from .console.lines import Line, history_lines, turn_end_line
 from .console.progress import Progress
 from .console.questions import near_misses, question_lines, question_prompt
 from .console.writer import Writer
@@ -76,6 +76,7 @@ class _Conversation:
         self._has_workflows, self._is_in_worktree, self._exit_message = False, False, ""
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
+        self._session: events.SessionStarted | None = None
 
     async def main(self, opening: Open, goal: str, serve: _Serve) -> int:
         their_events, incoming = trio.open_memory_channel[events.Event](64)
@@ -225,10 +226,9 @@ class _Conversation:
             case events.Retrying():
                 await self._screen.print([])
                 await Progress(self._errors, self._errors).show(event)
-            case events.TurnEnded(outcome="budget_stop"):
-                await self._screen.print([Line("Stopped at the budget.", "yellow")])
-            case events.TurnEnded(outcome="interrupted"):
-                await self._screen.print([Line("Stopped.", "yellow")])
+            case events.TurnEnded() if self._is_typed or event.outcome in ("budget_stop", "interrupted"):
+                await self._screen.show(event)
+                await self._screen.print([turn_end_line(event)])
             case interaction.Returned(text=text):
                 await self._screen.print([Line(f"Not sent: {printable(text)}", "yellow")])
             case interaction.Status(mode=mode, workflows=workflows):
@@ -260,8 +260,11 @@ class _Conversation:
         match event:
             case events.SessionStarted():
                 resume_gc()
+                self._session = event
                 self._exit_message, self._is_in_worktree = event.parting_words, bool(event.branch)
                 self._exit_message = event.words_on_detaching if self._is_guest else self._exit_message
+            case events.Said() | events.Past() if self._is_typed and self._session:
+                self._exit_message = self._exit_message or self._session.words_on_saving
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):

@@ -6,6 +6,7 @@ from ...protocol.conversation import Assistant
 from ...protocol.events import Notice
 from ...protocol.interaction import Status
 from ..conversation.state import Conversation
+from ..git.client import find_repository
 from .state import Agent
 
 
@@ -19,6 +20,7 @@ async def announce_sandbox(agent: Agent) -> None:
 def status_of(agent: Agent) -> Status:
     conversation = agent.conversation
     settings, goal = agent.settings, agent.journal.history.goal
+    repository = find_repository(agent.workspace.root)
     return Status(
         model=conversation.model.endpoint.model,
         effort=settings.reasoning_effort,
@@ -37,6 +39,7 @@ def status_of(agent: Agent) -> Status:
         workflows=sum(plugin.workflows_pending() for plugin in agent.session.plugins),
         goal=goal.condition if goal else "",
         is_goal_paused=goal is not None and goal.status == "paused",
+        branch=repository.describe_head() if repository else "",
     )
 
 

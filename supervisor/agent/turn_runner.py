@@ -90,8 +90,9 @@ class TurnRunner:
             if ending != "interrupted":
                 await agent.hooks.notify("done", turn.answer or complaint or "The turn has ended.")
         agent.executor.checkpoints.end_turn()
-        with trio.move_on_after(_LAST_SCAN_S):  # A headless run is about to exit.
-            await agent.executor.checkpoints.settle()
+        changed = None
+        with trio.move_on_after(_LAST_SCAN_S):  # It waits for the scans: a headless run is about to exit.
+            changed = await agent.executor.checkpoints.count_turn(agent.executor)
         await frontend.publish_status()
         if ending != "done":
             await return_prompts(conversation)  # Starting the next turn at once would not be stopping.
@@ -109,6 +110,9 @@ class TurnRunner:
             broke_down=turn.is_breakdown(ending),
             was_declined=ending == "refused",
             output=turn.output if ending == "done" else None,
+            files_changed=changed.files if changed else 0,
+            lines_changed=changed.lines if changed else None,
+            checks=turn.check_status,
         )
         _record_ending(agent.journal, end, complaint)
         conversation.trace.end_turn()

@@ -73,6 +73,7 @@ async def _run(earlier: _Pending[Any] | None, work: Callable[[], Awaitable[T]], 
 
 
 R = TypeVar("R", bound=Report)
+_ReportChanges = Callable[[jobs.Counted], Awaitable[None]]
 
 _JOB_S = 600
 _UNNOTICED_S, _CLOSING_S = 0.5, 2
@@ -112,6 +113,7 @@ class Checkpoints:
         ] = {}  # With a job's subject and the activity.
         self._latest: tuple[Site, jobs.Origin] | None = None
         self._is_idle = False
+        self._of_this_turn: list[int] = []
         self._waiting_calls = 0  # After Esc the saving goes on, but unseen.
         self.contested: set[Path] = set()  # Unsaved paths that a command has failed to change.
         self.wants_filling = False
@@ -119,7 +121,7 @@ class Checkpoints:
     def begin_turn(self) -> None:
         """Files may have changed since the last, so the store is worth filling while the model thinks."""
         self._catch_up()
-        self.wants_filling, self._is_idle = True, False
+        self.wants_filling, self._is_idle, self._of_this_turn = True, False, []
 
     def end_turn(self) -> None:
         self._catch_up()
@@ -151,9 +153,14 @@ class Checkpoints:
 
     @contextlib.asynccontextmanager
     async def recording(
-        self, site: Site, origin: jobs.Origin, paths: Sequence[Path], named: Sequence[Path] = ()
+        self,
+        site: Site,
+        origin: jobs.Origin,
+        paths: Sequence[Path],
+        named: Sequence[Path] = (),
+        report: _ReportChanges | None = None,
     ) -> AsyncIterator[Recording]:
-        """Of these paths, or without any, of the whole workspace."""
+        """Of these paths, or without any, of the whole workspace. `report` is told later what has changed."""
         recording = Recording()
         origin = msgspec.structs.replace(origin, folders=tuple(map(os.fsencode, site.workspace.folders)))
         job = functools.partial(
@@ -168,7 +175,7 @@ class Checkpoints:
             has_run = True
             yield recording
         finally:
-            ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time()))
+            ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time(), report))
             self._followed = {one: (subject, one.activity()) for one, (subject, _) in self._followed.items()}
             if has_run:
                 self._last_end = ended
@@ -177,6 +184,13 @@ class Checkpoints:
         """Wait until every call that has run is recorded."""
         if self._last_end:
             await self._last_end.settled.wait()
+
+    async def count_turn(self, site: Site) -> jobs.Counted | None:
+        """What the turn has changed, with its helpers and jobs. None if nothing, or if that is not known."""
+        await self.settle()
+        if not (ids := self._of_this_turn):
+            return None
+        return await self._queue.add(lambda: self._count(site, ids)).result()
 
     def hint_of_a_parent(self) -> str:
         """A sentence with a leading space, or nothing."""
@@ -211,6 +225,13 @@ class Checkpoints:
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
         return await self._for_the_user(site, job, jobs.Reversal, access)
 
+    async def _count(self, site: Site, ids: Sequence[int]) -> jobs.Counted | None:
+        try:
+            counted = await self._ask(site, functools.partial(jobs.Count, tuple(ids)), jobs.Counted, None)
+        except (ToolError, OSError):  # It is only for show, and the next call reports the fault.
+            return None
+        return counted if counted.files else None
+
     async def _wait_for_start(self, site: Site, begun: _Pending[jobs.Noted]) -> tuple[jobs.Uncovered, ...]:
         with trio.move_on_after(_UNNOTICED_S):
             await begun.settled.wait()
@@ -237,11 +258,12 @@ class Checkpoints:
             with contextlib.suppress(
                 ToolError, OSError
             ):  # The next call meets the same fault, and reports it.
-                await self._note(site, job, Access())
+                noted = await self._note(site, job, Access())
+                of_its_turn.extend(filter(None, [noted.id]))
 
         if not (self._followed and self._latest):
             return
-        (site, latest), earlier = self._latest, self._followed
+        (site, latest), earlier, of_its_turn = self._latest, self._followed, self._of_this_turn
         now = {one: (subject, one.activity()) for one, (subject, _) in earlier.items()}
         self._followed = {one: its for one, its in now.items() if its[1]}
         subject = f"in the background: {[*now.values()][-1][0]}"
@@ -250,7 +272,12 @@ class Checkpoints:
         self._last_end = self._queue.add(work)
 
     async def _end(
-        self, site: Site, begun: _Pending[jobs.Noted], recording: Recording, ended_at: float
+        self,
+        site: Site,
+        begun: _Pending[jobs.Noted],
+        recording: Recording,
+        ended_at: float,
+        report: _ReportChanges | None,
     ) -> None:
         try:
             if isinstance(begun.outcome, Exception):
@@ -258,10 +285,13 @@ class Checkpoints:
             job = functools.partial(jobs.End, ended_at)
             noted = await self._note(site, job, None)
             recording.changes = noted.changes
+            self._of_this_turn.extend(filter(None, [noted.id]))
             if noted.uncovered:
                 await self._emit(
                     Notice(f"Undo cannot bring back {described(noted.uncovered, site.workspace)}.")
                 )
+            if report and noted.changes and noted.id and (counted := await self._count(site, [noted.id])):
+                await report(counted)
         except (ToolError, OSError) as error:
             await self._emit(Notice(self._cannot_be_undone(error)))
 

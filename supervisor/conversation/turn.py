@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from ...protocol.conversation import Assistant
-from ...protocol.events import CallDenied, Finding, Goal, Outcome, Verify
+from ...protocol.events import CallDenied, CheckStatus, Finding, Goal, Outcome, Verify
 from ...protocol.subagent import Stop
 from ...protocol.text import counted, headline
 from ..checkpoints.recorder import Recording
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ..checks.results import CheckRun
 
 Ending = Stop | Literal["error", "interrupted"]
+
+_WORST_FIRST: tuple[CheckStatus, ...] = ("failed", "not_run", "failed_before", "passed")
 
 
 class Turn(msgspec.Struct):
@@ -98,6 +100,16 @@ class Turn(msgspec.Struct):
     def falls_short(self) -> bool:
         """Whether its work has failed, or missed, a check or the verifier."""
         return self.checks_fail or self.has_unrun_check or self.is_blocked or self.lacks_verdict
+
+    @property
+    def check_status(self) -> CheckStatus | None:
+        """The worst of the latest verdicts. A pass no longer counts once a file has changed."""
+        found = {verdict.status for verdict in self.verdicts}
+        if self.checks_fail:
+            found.add("failed")
+        if any(recording.changes != 0 for recording in self.unchecked):
+            found.discard("passed")
+        return next((status for status in _WORST_FIRST if status in found), None)
 
     def complaint(self, ending: Ending) -> str | None:
         match ending:

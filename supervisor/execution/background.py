@@ -82,7 +82,8 @@ class BackgroundJobs:
         self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
-        for name in [name for name, was_running in journal.history.jobs.items() if was_running]:
+        self.lost = [name for name, was_running in journal.history.jobs.items() if was_running]
+        for name in self.lost:
             tell_model(f"Background job {name} ended when bosun last closed.")
             journal.append(JobChanged(name, is_running=False))
 

@@ -1,5 +1,6 @@
 """bosun's own use of git. A repository's configuration can name programs, and none of them is run."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping
@@ -11,6 +12,9 @@ from ..processes.environment import find_program
 from ..processes.table import ProcessTable
 
 MAX_OUTPUT_BYTES = 32 * 2**20
+_MAX_HEAD_BYTES = 1024
+_ON_A_BRANCH = "ref: refs/heads/"
+_IN_A_REFTABLE = f"{_ON_A_BRANCH}.invalid"
 _INERT = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -37,6 +41,23 @@ class Repository(msgspec.Struct, frozen=True):
             return self.common_dir.parent
         outer = find_repository(self.top.parent) if self.top.parent.name == "worktrees" else None
         return outer.top if outer and outer.common_dir == self.common_dir else self.top
+
+    def read_branch(self) -> str | None:
+        head = self._read_head()
+        return head.removeprefix(_ON_A_BRANCH) if head.startswith(_ON_A_BRANCH) else None
+
+    def describe_head(self) -> str:
+        """The branch, or the start of a detached commit's id."""
+        head = self._read_head()
+        return head[:7] if head.isalnum() else head.removeprefix(_ON_A_BRANCH)
+
+    def _read_head(self) -> str:
+        """Without blocking, since a command may have put a pipe there."""
+        with contextlib.suppress(OSError):
+            with open(os.open(self.git_dir / "HEAD", os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                head = (file.read(_MAX_HEAD_BYTES) or b"").decode(errors="replace").strip()
+            return "" if head == _IN_A_REFTABLE else head
+        return ""
 
 
 def find_repository(folder: Path) -> Repository | None:

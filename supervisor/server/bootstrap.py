@@ -226,11 +226,14 @@ async def _announce(agent: Agent, branch: str | None) -> None:
             provider_name="" if endpoint.provider == "custom" else PRESETS[endpoint.provider].label,
         )
     )
-    if agent.frontend.attendance == "present":
-        from ..tools.replay import replay  # A headless task starts sooner without it.
+    if agent.frontend.attendance == "present" and journal.saved.is_used:
+        from ..tools.replay import replay  # A new or a headless session starts sooner without these.
+        from .unfinished import unfinished_work
 
         for past in replay(journal.since_clearing(), agent.session.tools):
             await agent.frontend.emit(past)
+        if words := unfinished_work(journal, agent.executor.background.lost, agent.session.tools):
+            await agent.frontend.emit(Notice(words))
 
 
 def _open_saved(folder: Path, frontend: Frontend, stack: AsyncExitStack) -> Journal:

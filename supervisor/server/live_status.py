@@ -1,6 +1,5 @@
 """A live session's status, for `bosun ps` and whoever else follows it."""
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -11,12 +10,9 @@ from ...protocol.live import LiveStatus, State
 from ...protocol.text import headline, valid_text
 from ..agent.background_jobs import turn_for_ended_jobs
 from ..agent.state import Agent
-from ..git.client import Repository, find_repository
+from ..git.client import find_repository
 from ..journal.summary import summarise
 from .control import SessionControl
-
-_MAX_HEAD_BYTES = 1024
-_ON_A_BRANCH = "ref: refs/heads/"
 
 
 def live_status(control: SessionControl) -> LiveStatus:
@@ -31,7 +27,7 @@ def live_status(control: SessionControl) -> LiveStatus:
         name=_name(agent) if agent else "",
         cwd=cwd,
         project=valid_text(str(repository.main_checkout)) if repository else cwd,
-        branch=_branch(repository) if repository else None,
+        branch=repository.read_branch() if repository else None,
         pid=os.getpid(),
         started_at=control.started_at,
         state=state,
@@ -74,15 +70,6 @@ def _awaited(control: SessionControl) -> list[str]:
 
 def _name(agent: Agent) -> str:
     return summarise(agent.journal.saved).title or headline("".join(agent.conversation.inbox.prompts[:1]))
-
-
-def _branch(repository: Repository) -> str | None:
-    """Without blocking, since a command may have put a pipe there."""
-    with contextlib.suppress(OSError):
-        with open(os.open(repository.git_dir / "HEAD", os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            head = (file.read(_MAX_HEAD_BYTES) or b"").decode(errors="replace").strip()
-        return head.removeprefix(_ON_A_BRANCH) if head.startswith(_ON_A_BRANCH) else None
-    return None
 
 
 def _in_short(question: Question) -> Question:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ...protocol import events, interaction
 from ...protocol.text import headline
+from ...protocol.tool_labels import tool_label
 
 # A reverted hunk is told of by an `Info`.
 _MAY_CHANGE_FILES = events.CallFinished | events.TurnEnded | interaction.CommandEnded | interaction.Info
@@ -80,7 +81,7 @@ class Progress:
             case events.Retrying():
                 self._doing = "retrying"
             case events.CallStarted():
-                self._calls[event.id] = headline(f"{event.name} {event.subject}")
+                self._calls[event.id] = headline(f"{tool_label(event.name)} {event.subject}")
             case events.CallFinished() | events.CallDenied():
                 self._calls.pop(event.id, None)
             case events.TurnEnded():

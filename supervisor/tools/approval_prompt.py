@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import headline, one_line
+from ...protocol.tool_labels import call_in_words, tool_label
 from ..errors import RefusedError, ToolError, UserError, describe
 from ..frontend import Frontend
 from ..permissions.files import READ_ONLY
@@ -130,7 +131,7 @@ async def _ask_user(
     # Before any wait, in which the next question would be put.
     grants.add_for_session(verdict.openings if answer.key == "y" else verdict.grants)
     if agent:
-        await call.frontend.emit(Activity(f"{tool} {headline(subject)}"))
+        await call.frontend.emit(Activity(f"{tool_label(tool)} {headline(subject)}"))
     if answer.key == "a":
         try:
             grants.save(verdict.grants)
@@ -144,18 +145,22 @@ async def _ask_user(
 def _title(frontend: Frontend, tool: str, subject: str, verdict: Verdict) -> str:
     name, where = frontend.agent_name, " outside the sandbox" * verdict.leaves_sandbox
     if name and frontend.is_interactive:
-        return f"[{name}] wants to run{where}: {f'{tool} ' * (tool != 'run_command')}{headline(subject)}"
-    return f"Allow {tool}{where}{f' for {name}' if name else ''}?"
+        label = "" if tool == "run_command" else f"{tool_label(tool)} "
+        return f"[{name}] wants to run{where}: {label}{headline(subject)}"
+    return f"Allow {call_in_words(tool)}{where}{f' for {name}' if name else ''}?"
 
 
 def _options(verdict: Verdict, subject: str) -> tuple[Option, ...]:
     grants = verdict.grants
     what = ", ".join(_described(grant, subject.strip()) for grant in grants)
-    remembering = (Option("s", "this session", what), Option("a", "always in this project", what))
+    remembering = (
+        Option("s", "yes, this session", what),
+        Option("a", "yes, always in this project", what),
+    )
     return (
         Option("y", "yes" if verdict.openings else "yes, once"),
         *(remembering if grants else ()),
-        Option("d", "no", "a reason may follow"),
+        Option("d", "no", "you can type a reason"),
     )
 
 

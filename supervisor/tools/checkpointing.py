@@ -1,5 +1,6 @@
 """The checkpoint around a tool call. What it cannot save is read-only to the call, unless the user agrees."""
 
+import functools
 import os
 import re
 import time
@@ -10,7 +11,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ...protocol.checkpoints import Origin, Uncovered
+from ...protocol.checkpoints import Counted, Origin, Uncovered
+from ...protocol.events import FileChanged, FilesChanged
 from ...protocol.text import headline, listed
 from ..checkpoints.coverage import REASONS
 from ..checkpoints.recorder import Recording
@@ -76,7 +78,8 @@ async def checkpointed(
     approved: set[Path] = set()
     while True:
         origin = Origin(kind, subject, call.conversation.session_id, time.time(), turn.began_at, turn.task)
-        async with executor.checkpoints.recording(site, origin, paths, named) as recording:
+        report = functools.partial(_show_changes, call) if kind == "command" else None  # An edit has a diff.
+        async with executor.checkpoints.recording(site, origin, paths, named, report) as recording:
             unsaved = {
                 path: one
                 for one in recording.unsaved
@@ -95,6 +98,16 @@ async def checkpointed(
         if reason := await request_approval(replace(authorization, verdict=verdict), call, tool.in_full()):
             raise RefusedError(reason)
         approved.update(findings)
+
+
+async def _show_changes(call: ToolContext, counted: Counted) -> None:
+    def shown(path: bytes) -> str:
+        return call.workspace.show(Path(os.fsdecode(path))) if path else ""
+
+    files = (
+        FileChanged(shown(one.path), one.status, one.lines, shown(one.old_path)) for one in counted.first
+    )
+    await call.conversation.publish(FilesChanged(call.id, counted.files, tuple(files)))
 
 
 def _judge(

@@ -16,6 +16,7 @@ from ...protocol.conversation import (
 from ...protocol.events import (
     CallStarted,
     Diff,
+    FilesChanged,
     Finish,
     Happening,
     Past,
@@ -64,12 +65,12 @@ def _events(
     def start_up_to(call_id: str) -> Iterator[CallStarted]:
         while call_id in waiting:
             call = waiting.pop(next(iter(waiting)))
-            yield (started := _started(call, results.get(call.id), tools))
+            yield (started := replayed_start(call, results.get(call.id), tools))
             names[call.id] = started.name
 
     for entry in entries:
-        if isinstance(entry, Diff | ToolResult):
-            yield from start_up_to(entry.id if isinstance(entry, Diff) else entry.call_id)
+        if isinstance(entry, Diff | FilesChanged | ToolResult):
+            yield from start_up_to(entry.call_id if isinstance(entry, ToolResult) else entry.id)
         if isinstance(entry, ToolResult):
             yield from _ended(names.pop(entry.call_id, ""), entry)
             continue
@@ -79,7 +80,7 @@ def _events(
         if isinstance(entry, Assistant):
             waiting |= {call.id: call for call in entry.calls if call.id in results}
             for call in (call for call in entry.calls if call.id not in results):
-                yield (started := _started(call, None, tools))
+                yield (started := replayed_start(call, None, tools))
                 cut = ToolResult(call.id, "bosun stopped before its result.", "interrupted")
                 yield from () if is_running else _ended(started.name, cut)
 
@@ -97,7 +98,7 @@ def _shown(entry: Entry) -> Iterator[Happening]:
         yield entry
 
 
-def _started(call: ToolCall, result: ToolResult | None, tools: Mapping[str, type[Tool]]) -> CallStarted:
+def replayed_start(call: ToolCall, result: ToolResult | None, tools: Mapping[str, type[Tool]]) -> CallStarted:
     try:
         started = started_event(call, parse_call(call, tools), result.sandbox if result else None)
     except InvalidCallError as error:

@@ -59,7 +59,7 @@ def seconds_to_stop(project, probe, count):
             for one in group:
                 assert select.select([exits[one]], [], [], 10)[0], one.cmdline()
             times.append(time.perf_counter() - began)
-    probe.wait_for("Stopped.")
+    probe.wait_for("■ Stopped")
     probe.press("/clear\r")
     probe.rest(0.5)
     return times

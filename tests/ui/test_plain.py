@@ -70,7 +70,7 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.send("again")
     escapists.wait_until_started(screen.process.pid)
     screen.press("\x03")
-    screen.see("Stopped.")
+    screen.see("■ Stopped")
     screen.press("\x04")
     assert screen.wait_for_exit() == 0 and not escapists.survivors
     assert (project / "a").exists() and b"\x1b" not in screen.raw

@@ -8,7 +8,9 @@ from ...protocol.diffs import Changeset
 from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, headline, listed, one_line, printable
-from ..labels import COMMAND_TOOLS, SIDES
+from ...protocol.tool_labels import tool_label
+from ..labels import COMMAND_TOOLS, FILE_VERBS, SIDES
+from ..turn_summary import Tone, files_changed, turn_summary
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
 
@@ -16,11 +18,13 @@ _SGR: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow":
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 _VERDICT_STYLES: dict[str, Style] = {"passed": "green", "failed": "red", "blocking": "red", "note": "plain"}
 _MILESTONE_STYLES: dict[str, Style] = {"done": "green", "finished": "green", "failed": "red"}
+_TONE_STYLES: dict[Tone, Style] = {"good": "green", "warning": "yellow", "bad": "red", "dim": "dim"}
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
 _MAX_COLUMNS = 160
 _MAX_CELL_COLUMNS = 32
-_OUTPUT_LINES = 4
+_OUTPUT_LINES, _FAILURE_LINES = 4, 12
+_MAX_FILES = 6
 _DIFF_LINES = 24
 _MAX_DENIALS = 8
 
@@ -38,7 +42,7 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.SessionStarted(model=model, place=place):
             return [Line(one_line(f"bosun · {model} · {place}"), "dim")]
         case events.CallStarted(name=name, subject=subject, sandbox=side):
-            call = _clipped(one_line(f"▸ {name} {subject}".rstrip()))
+            call = _clipped(one_line(f"▸ {tool_label(name)} {subject}".rstrip()))
             return [Line(f"{call} {SIDES[side]}".rstrip(), "bold")]
         case events.CallFinished():
             return _result_lines(event)
@@ -46,6 +50,8 @@ def lines_for(event: events.Event) -> list[Line]:
             return [Line(f"  ✗ {one_line(reason)}", "yellow")]
         case events.Diff():
             return diff_lines(event, _DIFF_LINES if event.id else None)
+        case events.FilesChanged():
+            return _file_lines(event)
         case Changeset():
             return [line for part in parts_of(event) for line in lines_for(part)]
         case events.Todos(todos=todos):
@@ -66,6 +72,8 @@ def history_lines(event: events.Happening) -> list[Line]:
             return [Line(f"> {printable(text)}", "bold")]
         case events.Reply(text=text) | events.Finish(summary=text):
             return [Line(printable(text))] if text else []
+        case events.TurnEnded():
+            return [turn_end_line(event)]
         case events.HelperEnded(name=name, status=status, summary=summary):
             return [Line(one_line(f"{name}: {status}"), "bold"), Line(printable(summary), "dim")]
         case _:
@@ -126,13 +134,19 @@ def diff_lines(diff: events.Diff, limit: int | None = None) -> list[Line]:
     return lines
 
 
+def turn_end_line(end: events.TurnEnded) -> Line:
+    phrases = turn_summary(end)
+    return Line(" · ".join(phrase.text for phrase in phrases), _TONE_STYLES[phrases[0].tone])
+
+
 def closing_lines(
     end: events.TurnEnded, session_id: str, subjects: Mapping[str, str] | None = None
 ) -> list[Line]:
     """`subjects` has those of the refused calls, by id."""
     tokens = f" · {end.usage.input:,} tokens in, {end.usage.output:,} out" if end.usage.input else ""
     cost = f" · {dollars(end.cost_usd)}" if end.cost_usd else ""
-    summary = Line(f"{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
+    files = f"{files_changed(end)} · " if end.files_changed else ""
+    summary = Line(f"{files}{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
     lines = [summary] if end.requests else []
     if end.denials:
         calls = (headline(f"{one.name} {(subjects or {}).get(one.id, '')}", 60) for one in end.denials)
@@ -150,7 +164,8 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
     is_command = result.name in COMMAND_TOOLS
     if is_command or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
-        shown = rows[-_OUTPUT_LINES:] if is_command else rows[:_OUTPUT_LINES]
+        most = _FAILURE_LINES if result.is_error else _OUTPUT_LINES
+        shown = rows[-most:] if is_command else rows[:most]
         lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
         mark, style = ("✗", "red") if result.is_error else ("✓", "green")
         if result.job and not result.is_error:
@@ -158,6 +173,16 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
         hidden = f" · {counted(len(rows), 'line')}" if len(rows) > len(shown) else ""
         return [*lines, Line(f"  {mark} {result.seconds:.1f} s{hidden}", style)]
     return []
+
+
+def _file_lines(files: events.FilesChanged) -> list[Line]:
+    lines: list[Line] = []
+    for file in files.first[:_MAX_FILES]:
+        added, removed = file.lines or (0, 0)
+        counts = f" +{added:,}" * bool(added) + f" -{removed:,}" * bool(removed)
+        lines.append(Line(f"  {FILE_VERBS[file.status]} {one_line(file.names)}{counts}"))
+    rest = files.total - len(lines)
+    return lines + [Line(f"  … {counted(rest, 'more file')}", "dim")] * (rest > 0)
 
 
 def _clipped(text: str) -> str:

@@ -9,7 +9,9 @@ from ...protocol import events
 from ...protocol.diffs import Changeset
 from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
+from ...protocol.tool_labels import tool_label
 from ..labels import SPINNER
+from .changed_files import ChangedFiles
 from .lines import Line, closing_lines, lines_for
 from .subagents import SubagentLines
 from .writer import Writer
@@ -37,9 +39,16 @@ class Progress:
         self._status_is_drawn = self._in_mid_line = False
         self._held_reply = ""
         self._subjects: dict[str, str] = {}  # Of the calls that are running or were refused.
+        self._changes = ChangedFiles()
         self._subagents = SubagentLines(is_conversation=is_conversation)
 
     async def show(self, event: events.Event) -> None:
+        if not isinstance(event, events.FilesChanged):
+            await self._show(event)
+        if lines := self._changes.lines_after(event):
+            await self.print(lines)
+
+    async def _show(self, event: events.Event) -> None:
         self._track(event)
         self._remember_subject(event)
         match event:
@@ -119,7 +128,7 @@ class Progress:
             case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
                 self._glimpse = (self._glimpse + text.replace("\n", " "))[-_GLIMPSE_CHARS:]
             case events.Relayed(agent=agent, event=events.CallStarted(name=name, subject=subject)):
-                self._glimpse = f"{agent}: {name} {subject}"[:_GLIMPSE_CHARS]
+                self._glimpse = f"{agent}: {tool_label(name)} {subject}"[:_GLIMPSE_CHARS]
             case events.CallOutput(tail=tail):
                 self._glimpse = "".join(tail.strip().splitlines()[-1:])[:_GLIMPSE_CHARS]
             case events.TurnEnded() | events.Question():

@@ -6,6 +6,7 @@ from ...protocol.answers import default_hint, matching_options, typed_answer
 from ...protocol.events import Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import one_line, printable
+from ..labels import option_detail
 from .keyboard import Keyboard
 from .lines import Line, diff_lines
 
@@ -68,12 +69,12 @@ def near_misses(question: Question, line: str) -> list[Line]:
 def _option_lines(question: Question, options: Sequence[Option]) -> list[Line]:
     is_numbered = question.kind in ("pick", "ask")
     keys = {one: number if is_numbered else one.key for number, one in enumerate(question.options, 1)}
-    texts = [f"{keys[option]}  {_described(option)}" for option in options[:_MAX_OPTIONS]]
+    texts = [f"{keys[option]}  {_described(question, option)}" for option in options[:_MAX_OPTIONS]]
     if len(options) > _MAX_OPTIONS:
         search = ", or a part of one to search" if question.kind == "pick" else ""
         texts.append(f"… and {len(options) - _MAX_OPTIONS:,} more. You can type any name{search}.")
     return [Line(one_line(f"  {text}"), "dim") for text in texts]
 
 
-def _described(option: Option) -> str:
-    return f"{option.label}: {option.detail}" if option.detail else option.label
+def _described(question: Question, option: Option) -> str:
+    return " · ".join(filter(None, [option.label, option_detail(question, option)]))

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 
 from ...protocol import events
 from ...protocol.text import counted, dollars, one_line, printable
+from ...protocol.tool_labels import tool_label
 from .lines import Line, Style, history_lines, lines_for
 
 _MAX_HELD = 30
@@ -28,12 +29,14 @@ class SubagentLines:
             case events.HelperStarted(is_teammate=True):
                 self._teammates.add(event.name)
             case events.Relayed(agent=name, event=events.CallDenied() as denied) if name in self._teammates:
-                return [Line(one_line(f"✗ [{name}] {denied.name}: {denied.reason}"), "yellow")]
+                return [Line(one_line(f"✗ [{name}] {tool_label(denied.name)}: {denied.reason}"), "yellow")]
             case events.HelperStarted(name=name, call_id=None):
                 return [Line(f"▸ {one_line(name)}", "bold")]
             case events.Relayed(agent=name, event=events.Notice(message=message)):
                 return lines_for(events.Notice(f"{name}: {message}"))
-            case events.Relayed(event=events.CallStarted() | events.CallDenied() | events.Verify()):
+            case events.Relayed(
+                event=events.CallStarted() | events.CallDenied() | events.FilesChanged() | events.Verify()
+            ):
                 self._held[event.agent] += (Line(line.text, "dim") for line in lines_for(event.event))
             case events.HelperEnded():
                 self._reported.add(event.call_id)

@@ -16,7 +16,7 @@ from ..transport.link import Link
 from ..transport.process import SupervisorProcess
 from .canvas_app import CanvasApp
 from .clipboard import Clipboard, ClipboardError
-from .driver import BackgroundFound, FeaturesFound
+from .driver import BackgroundFound, Driver, FeaturesFound
 from .input.field import Panel
 from .keys import AppActions, Keys
 from .overlay import Overlay
@@ -29,9 +29,6 @@ _RESUME = events.Question(
     "bosun's supervisor has died, and all that it ran has ended. The session is saved. Resume it?",
     (events.Option("y", "resume"), events.Option("n", "quit")),
     default="y",
-)
-_CUT_SHORT = (
-    "The last turn was cut off, and an answer that was still arriving is lost. Send a message to go on."
 )
 
 
@@ -72,13 +69,24 @@ class BosunApp(CanvasApp):
 
     @property
     def last_words(self) -> str:
-        """For the shell that the user comes back to."""
+        """For the shell that the user comes back to: the conversation, and how to return to it."""
+        from .scrollback import conversation_text
+
+        is_left_running = self.is_detached or self.connection.link.is_guest
+        if not is_left_running:
+            self._scene.transcript.interrupt()
+        return (conversation_text(self._scene) if os.isatty(2) else "") + self._advice
+
+    @property
+    def _advice(self) -> str:
         session = self._scene.transcript.banner.session
         if self._farewell is not None:
             return f"{printable(self._farewell)}\n"
         if self.connection.link.is_guest and session and not self._has_lost_supervisor:
             return f"{printable(session.words_on_detaching)}\n"
-        return self._worktree_message or self._exit_message
+        is_saved = self._scene.transcript.has_conversation and not self._demo_task
+        saved = f"{session.words_on_saving}\n" if session and is_saved else ""
+        return self._worktree_message or self._exit_message or saved
 
     @property
     def _shown_scene(self) -> Scene:
@@ -127,7 +135,6 @@ class BosunApp(CanvasApp):
         if not self._exit:
             self._has_lost_supervisor = True
             self._desktop.show_progress(False)
-            self._remark = _CUT_SHORT if self._scene.footer.turn_began else self._remark
             self._scene.lose_supervisor()
             self._scene.ask(_RESUME, self._resume)
             self._draw_soon(0)
@@ -145,9 +152,6 @@ class BosunApp(CanvasApp):
                 self._remark = ""
             case events.TurnStarted():
                 self._desktop.show_progress(True)
-                self._exit_message = (
-                    "" if self._demo_task else "The session is saved. `bosun continue` reopens it.\n"
-                )
             case events.ModelAsked():
                 importlib.import_module(
                     ".render.markdown_stream", __package__
@@ -212,6 +216,8 @@ class BosunApp(CanvasApp):
         frame = self._scene.frame(width, height)
         self._canvas.show(frame.rows, self.size.width, self._scene.palette.page)
         self._overlay.show(frame.rows)
+        if isinstance(self._driver, Driver):
+            self._driver.show_title(self._scene.title)
         return frame
 
     def _send(self, request: Request) -> None:

@@ -8,14 +8,15 @@ from rich.segment import Segment
 
 from ...protocol import events, interaction
 from ...protocol.text import counted, headline
+from ..labels import duration
 from .render.palette import Palette
 from .render.rows import Row, cells_of, clipped
-from .transcript.calls import duration, spinner_frame
+from .transcript.calls import spinner_frame
 
 _CHARS_PER_TOKEN = 4
 _FLASH_S = 2.5
 _NEARLY_FULL = 0.85
-_GOAL_CHARS = 28
+_GOAL_CHARS = _BRANCH_CHARS = 28
 
 
 class Footer:
@@ -51,7 +52,7 @@ class Footer:
 
     def apply(self, event: events.Event) -> None:
         now = time.monotonic()
-        if not isinstance(event, interaction.Incidental | events.Relayed):
+        if not isinstance(event, interaction.Incidental | events.Relayed | events.FilesChanged):
             self._current_activity = None
         match event:
             case events.Activity() | events.Retrying():
@@ -115,6 +116,7 @@ class Footer:
         goal = "goal paused" if status.is_goal_paused else f"goal: {headline(status.goal, _GOAL_CHARS)}"
         facts = [
             (6.5, goal * bool(status.goal), dim if status.is_goal_paused else palette.accent),
+            (5.5, headline(status.branch, _BRANCH_CHARS), palette.code),
             (4, status.model, dim),
             (9, status.agent * (status.agent != "code"), palette.accent),
             (

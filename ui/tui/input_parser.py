@@ -13,7 +13,6 @@ _SPECIAL = re.compile(
     r"|\x1b\[27;(?P<modifiers>\d+);(?P<code>\d+)~"
     r"|\x1b(?P<alt>[\r\x7f])"
 )
-_TEXT_AFTER_BREAK = re.compile(r"[\r\n][^\0-\x1f\x7f]")
 _UNFINISHED = re.compile(
     r"\x1b(?:\[[\d;]{0,12}|\[\?[\d;]{0,80}|P>[^\x1b]{0,61}\x1b?|\][\w;:/]{0,40}\x1b?)?\Z"
 )
@@ -48,10 +47,7 @@ class InputFilter:
         held, self._held = self._held, ""
         return held
 
-    def feed(self, data: str, *, is_secret: bool = False) -> Iterator[str | Pasted | Background | Features]:
-        if is_secret and self._paste is None and "\x1b" not in data and _TEXT_AFTER_BREAK.search(data):
-            # A paste that the terminal has not marked. Its later lines must not reach the composer.
-            data = _PASTE_START + data + _PASTE_END + ("\r" if data[-1] in "\r\n" else "")
+    def feed(self, data: str) -> Iterator[str | Pasted | Background | Features]:
         text = self.flush() + data
         while text:
             if self._paste is not None:

@@ -70,6 +70,13 @@ class Scene:
     def team_is_working(self) -> bool:
         return bool(self.team and self.team.is_moving)
 
+    @property
+    def title(self) -> str:
+        """For the terminal's window or tab, where its start is often all that shows."""
+        mark = "? " if self.questions.shown else "● " if self.footer.is_busy else ""
+        names = (os.path.basename(self._folder), self.footer.status.branch, "bosun")
+        return mark + " · ".join(filter(None, names))
+
     def focus_on(self, name: str | None) -> None:
         shown = self.transcript.of_subagent(name)
         self.focus, self.mouse.selection = name if shown else None, None

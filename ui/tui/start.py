@@ -18,7 +18,7 @@ from .early_input import EarlyInput
 _GUARD = r"""
 read _ && exit
 printf '\033[?1000l\033[?1003l\033[?1015l\033[?1006l\033[?1016l\033[?1004l\033[?2004l\033[?2026l\033[?2048l'
-printf '\033[<u\033[>4m\033[0m\033[?1049l\033[?7h\033[?25h'
+printf '\033[<u\033[>4m\033[0m\033[?1049l\033[?7h\033[?25h\033[23;2t'
 exec 0<&1
 case $(stty -a) in *-isig*) stty sane; esac
 """

@@ -13,6 +13,7 @@ from ...protocol.checkpoints import (
     CheckpointList,
     CheckpointsJob,
     Compare,
+    Count,
     End,
     Fill,
     Noted,
@@ -86,6 +87,10 @@ class Dispatcher:
                 from .compare import compare
 
                 return compare(job, store)
+            case Count():
+                from .count import count
+
+                return count(job, store)
             case ReadPatches():
                 from .patches import read_patches
 

@@ -89,12 +89,12 @@ class Recorder:
                 after = {path: scan.tree(path, node) for path, node in before.items()}
             require_the_workspace(job)
             changes = own_changes(store, changes_between(store, before, after, job.ended_at), pending.intent)
-            if changes:
-                record(store, origin, changes, blind_spots)
-            elif blind_spots:
+            number = record(store, origin, changes, blind_spots) if changes else None
+            if blind_spots and not changes:
                 write(store.path("unseen"), Unseen(origin, tuple(blind_spots[:_MAX_NAMED])))
         prune_if_due(store, _roots_of(job))
-        return Noted(sum(not is_of_git(one.path) for one in changes), tuple(_destroyed(changes))[:_MAX_NAMED])
+        destroyed = tuple(_destroyed(changes))[:_MAX_NAMED]
+        return Noted(sum(not is_of_git(one.path) for one in changes), destroyed, number)
 
     def catch_up(self, job: CatchUp, store: Store) -> Noted:
         if self._pending:  # That call's own record has it.
@@ -107,9 +107,7 @@ class Recorder:
         require_the_workspace(job)
         found = own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
         changes = changes_of_jobs(found, job)
-        if changes:
-            record(store, job.origin, changes)
-        return Noted(len(changes))
+        return Noted(len(changes), id=record(store, job.origin, changes) if changes else None)
 
     def _fill(self, job: Fill) -> None:
         # The next command meets the same fault, and reports it.

@@ -75,7 +75,8 @@ def record(
     blind_spots: Sequence[Uncovered] = (),
     *,
     was_cut: bool = False,
-) -> None:
+) -> int:
+    """Gives the checkpoint's id."""
     parents = {os.path.dirname(change.path) for change in changes}
     # All that is git's counts as one.
     shown = (_GIT_DIR.sub(b"", change.path) for change in changes if change.path not in parents)
@@ -83,6 +84,7 @@ def record(
     digest = store.put(msgspec.msgpack.encode(changes))
     checkpoint = Checkpoint(store.claim_id(), origin, len(paths), tuple(paths[:_FIRST_PATHS]), was_cut)
     store.add(Record(checkpoint, digest, tuple(blind_spots[:_MAX_BLIND_SPOTS])))
+    return checkpoint.id
 
 
 def _after_a_kill(store: Store, job: CheckpointJob, intent: Intent, died_at: float) -> list[Change]:

@@ -126,7 +126,9 @@ def test_a_headless_run_on_a_terminal_asks(project, model, terminal):
     screen.send("yes please")
     screen.until(lambda: screen.text.count("[y/s/a/d]") == 2)
     screen.send("y")
-    screen.until(lambda: screen.text.count("Allow run_command?") == 2 and screen.text.rstrip().endswith("d]"))
+    screen.until(
+        lambda: screen.text.count("Allow this command?") == 2 and screen.text.rstrip().endswith("d]")
+    )
     screen.press("\x03")
     assert screen.wait_for_exit() == 130 and (project / "b").exists() and not (project / "c").exists()
 

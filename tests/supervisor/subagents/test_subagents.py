@@ -135,7 +135,7 @@ def test_approvals_form_one_queue_and_say_who_asks(project, model, front_end):
     while len(asking()) < 3 or not ui.seen(Question):
         ui.next((Relayed, Question))
     [first] = ui.seen(Question)
-    assert first.title == f"Allow write_file for {first.agent}?" and first.diffs[0].path == "a.txt"
+    assert first.title == f"Allow this write for {first.agent}?" and first.diffs[0].path == "a.txt"
     ui.send(Answer(first.id, "d", "not you"))
     second = ui.next(Question)
     ui.send(Answer(second.id, "s"))  # It answers the third too.

@@ -35,7 +35,7 @@ def test_stdout_is_only_the_answer(project, model):
     model.script(says("Looking.") + runs("printf 'seen\\033[2J'"), says("The answer."))
     run = project.bosun("run", "--permission-mode", "auto", "go")
     assert run.out == "The answer.\n" and "The answer" not in run.err
-    assert "Looking.\n▸ run_command" in run.err and "│ seen\n" in run.err and "\x1b" not in run.err
+    assert "Looking.\n▸ Run" in run.err and "│ seen\n" in run.err and "\x1b" not in run.err
 
 
 def test_refused_calls_are_answered_counted_and_exit_3(project, model):

@@ -8,9 +8,10 @@ from bosun.protocol.diffs import ChangedFile, Changeset
 from bosun.protocol.events import Option, Question
 from bosun.protocol.requests import Answer, Prompt
 from bosun.ui.tui.input import questions
-from bosun.ui.tui.input_parser import InputFilter, Pasted
+from bosun.ui.tui.input_parser import Pasted
 from bosun.ui.tui.keys import AppActions, Keys
 from bosun.ui.tui.scene import Scene
+from bosun.ui.tui.unmarked_paste import UnmarkedPaste
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
 APPROVAL = Question("approval", "Allow it?", (Option("y", "yes"), Option("d", "no")), call_id="c", id=1)
@@ -70,8 +71,44 @@ def test_a_diff_opens_over_a_question_and_its_comments_outlive_the_supervisor(sc
     assert screen.scene.composer.draft.whole.endswith("a: why?") and not screen.scene.diff
 
 
-def test_an_unmarked_paste_of_a_secret_is_taken_whole():
-    assert [item for item in InputFilter().feed("a\rb\r", is_secret=True) if item] == [Pasted("a\rb\r"), "\r"]
+@pytest.mark.parametrize(
+    ("reads", "is_secret", "expected"),
+    [
+        (["a\r\tb\r"], False, [Pasted("a\r\tb\r")]),
+        (["a\r", "b\r", "\r"], False, [Pasted("a\rb\r\r")]),
+        (["a", "\n", "b"], False, ["a", Pasted("\nb")]),
+        (["\x1b[Ia\r\nb\x1b[A"], False, ["\x1b[I", Pasted("a\r\nb"), "\x1b[A"]),
+        (["a\rb\r"], True, [Pasted("a\rb\r"), "\r"]),
+        (["y\r\r\x04"], False, ["y\r\r", "\x04"]),
+        (["\r", "a"], False, ["\r", "a"]),
+    ],
+)
+def test_lines_that_arrive_in_a_rush_are_a_paste(reads, is_secret, expected):
+    paste = UnmarkedPaste()
+    given = [item for keys in reads for item in paste.feed(keys)]
+    assert [*given, *paste.flush(is_secret=is_secret)] == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "answers"),
+    [
+        ("enter enter", []),
+        ("down", []),
+        ("y", []),
+        ("down enter", [Answer(1, "y")]),
+        ("up enter", [Answer(1, "d")]),
+        ("y down enter", [Answer(1, "d")]),
+        ("down d enter", [Answer(1, "d")]),
+        ("down x enter enter", []),
+        ("up y e t enter", [Answer(1, "d", "yet")]),
+    ],
+)
+def test_an_approval_is_a_list_that_only_a_choice_and_enter_answer(screen, steps, answers):
+    screen.get(APPROVAL)
+    assert "▸" not in screen.text
+    for step in steps.split():
+        (screen.type if len(step) == 1 else screen.press)(step)
+    assert screen.sent == answers and ("▸ y  yes" in screen.text) == (steps in ("down", "y"))
 
 
 @pytest.mark.parametrize(
@@ -237,8 +274,8 @@ def test_all_of_an_approval_can_be_read_on_a_small_screen(screen, lines, is_edit
     words = [f"word-{number}-{'x' * 40}" for number in range(lines)]
     subject = "a.txt" if is_edit else " ".join(words)
     diffs = (events.Diff("c", "a.txt", lines, 0, "@@ -0,0 +1 @@\n+" + "\n+".join(words)),) * is_edit
-    options = [Option(key, "always in this project", "file edits") for key in "sa"]
-    options = (Option("y", "yes, once"), *options, Option("d", "no", "a reason may follow"))
+    options = [Option(key, "yes, always in this project", "file edits") for key in "sa"]
+    options = (Option("y", "yes, once"), *options, Option("d", "no", "you can type a reason"))
     screen.size = 58, 15
     screen.get(
         events.CallStarted("c", "tool", {}, subject.replace(" ", "\n")),

@@ -35,6 +35,8 @@ EDIT = calls("edit_file", path="cache.py", old_string="CACHE[key]", new_string="
 def open_screen(project, terminal):
     project.root = project.home / "shop"
     project.write("cache.py", "def get(key):\n    return CACHE[key]\n")
+    project.write("old.txt", "one\ntwo\n")
+    project.git("init", "-qb", "main")
     project.configure(sandbox="off", context_tokens=32_000)
     return lambda *arguments, columns=80, rows=30: terminal(*arguments, columns=columns, rows=rows).ready()
 
@@ -45,7 +47,9 @@ def matches(request):
 
     def check(screen, name, after):
         def steady():
-            text = re.sub(r" +[\d.]+m?s$|(?<=127.0.0.1):\d+|(?<=bosun) [\d.]+", "", screen.text, flags=re.M)
+            text = re.sub(
+                r"( ·)? +[\d.]+m?s$|(?<=127.0.0.1):\d+|(?<=bosun) [\d.]+", "", screen.text, flags=re.M
+            )
             return re.sub(r"(?<=\S) {6,}(?=[+\d])", "  ", text) + "\n"
 
         path = Path(__file__).with_name("snapshots") / f"{name}.txt"
@@ -74,15 +78,25 @@ def test_markdown(open_screen, model, matches):
 
 
 def test_an_approval_the_work_and_the_same_screen_after_continue(open_screen, model, matches):
-    model.script(calls("todo_write", todos=TODOS) + EDIT, runs("cat cache.py; exit 3"), says("Changed."))
-    screen = open_screen()
+    command = runs("seq 20 | tee made.txt; mv old.txt new.txt")
+    model.script(
+        calls("todo_write", todos=TODOS) + EDIT, runs("cat cache.py; exit 3"), command, says("Changed.")
+    )
+    screen = open_screen(rows=40)
     screen.send("fix it")
-    matches(screen, "approval", after="then Enter")
+    screen.see("then Enter")
+    screen.press("\x1b[B")
+    matches(screen, "approval", after="▸ y")
+    assert screen.screen.title == "? shop · main · bosun"
+    screen.press("\r")
+    screen.see("Allow this command?")
     screen.send("y")
-    matches(screen, "work", after="Changed.")
+    matches(screen, "work", after="Done")
     screen.press("\x04")
     assert screen.wait_for_exit() == 0
-    matches(open_screen("continue"), "work", after="Changed.")
+    left = screen.raw.rpartition(b"\x1b[?1049l")[2].decode()
+    assert all(words in left for words in ("fix it", "new.txt", "Changed.", "bosun resume 2"))
+    matches(open_screen("continue", rows=40), "resumed", after="Done")
 
 
 def test_an_approval_on_a_small_screen(open_screen, model, matches):

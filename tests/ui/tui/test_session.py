@@ -38,7 +38,7 @@ def test_esc_ends_the_tree_spares_background_jobs_and_gives_back_what_was_waitin
     screen.send("never mind")
     screen.see("takes it back")
     screen.press(ESC)
-    screen.see("Stopped.")
+    screen.see("■ Stopped")
     assert (
         not escapists.survivors and below(screen.process.pid, "sleep 77") and "Half an answer" in screen.text
     )
@@ -93,7 +93,7 @@ def test_no_key_of_a_draft_answers_an_approval(project, model, tui):
     held.set()
     screen.until(lambda: screen.press("y\x7f") or "a question waits" in screen.text)
     screen.send("y")
-    screen.see("Allow run_command?")
+    screen.see("Allow this command?")
     screen.send("yes do it")
     screen.see("That was no answer")
     assert not (project / "a").exists()
@@ -111,7 +111,7 @@ def test_the_question_tool_takes_a_number_or_words_and_esc_stops_the_turn(model,
     for shown, keys in (("a", "2\r"), ("b", "2 of them\r"), ("c", ESC)):
         screen.until(lambda shown=shown: screen.text.count(f"Which {shown}?") == 2)
         screen.press(keys)
-    screen.see("Stopped.")
+    screen.see("■ Stopped")
     assert model.results == ["Postgres", "2 of them"] and "question" in model.requests[0].tools
 
 
@@ -275,10 +275,10 @@ def test_a_question_raises_a_notification_only_when_the_window_is_not_in_front(m
     model.script(runs("touch a"), runs("mkdir b"))
     screen = tui()
     screen.send("go")
-    screen.see("Allow run_command?")
+    screen.see("Allow this command?")
     assert b"777;notify" not in screen.raw
     screen.press("y\r\x1b[O")
-    screen.until(lambda: b"777;notify;bosun;Allow run_command?" in screen.raw)
+    screen.until(lambda: b"777;notify;bosun;Allow this command?" in screen.raw)
 
 
 def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapists):

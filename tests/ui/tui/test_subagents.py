@@ -13,7 +13,7 @@ def test_each_helper_has_a_live_line_asks_by_name_and_ends_as_a_block(project, m
     model.script(delegates("Edit the notes", "Think hard", isolate=True))
     screen = tui()
     screen.send("go")
-    for text in ("Allow write_file for engineer-1?", "a new line", "engineer-2 Think hard · thinking"):
+    for text in ("Allow this write for engineer-1?", "a new line", "engineer-2 Think hard · thinking"):
         screen.see(text)
     screen.send("y")
     screen.see("Take it with /apply bosun/engineer-1")

@@ -8,22 +8,23 @@ from collections.abc import Callable
 from rich.segment import Segment
 from rich.style import Style
 
-from ....protocol.answers import COMMANDS_AT_A_QUESTION, default_hint, typed_answer, without_default
+from ....protocol.answers import COMMANDS_AT_A_QUESTION, REFUSAL, default_hint, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
 from ..render.palette import Palette
-from ..render.rows import BOLD, Row, cells_of, clipped, indented, wrap, wrap_text
+from ..render.rows import BOLD, Row, clipped, indented, wrap_text
 from .choices import Choices
 from .composer import STEPS
 from .draft import Draft
 from .field import Field, Panel, framed, stacked
+from .lettered_choices import LetteredChoices
 
 _CRAMPED_TEXT_ROWS = 3
 _MAX_SLIP_CHARS = 5  # A mistyped answer, such as "yess".
 _HINTS = {
-    "approval": "type a letter, then Enter",
-    "confirm": "type a letter, then Enter",
+    "approval": "↑↓ or a letter, then Enter",
+    "confirm": "↑↓ or a letter, then Enter",
     "pick": "type to filter · ↑↓ and Enter",
     "ask": "type an answer, or pick one",
     "line": "type an answer",
@@ -40,6 +41,7 @@ class QuestionDialog:
         self._choices = (
             Choices(self.question, starts_on_a_row=is_expected) if question.kind in ("pick", "ask") else None
         )
+        self._lettered = LetteredChoices(self.question) if question.kind in ("approval", "confirm") else None
         self.awaits_second_enter = False
         self.draft.set(question.prefill)
 
@@ -52,11 +54,14 @@ class QuestionDialog:
             self.awaits_second_enter = answer is not None
         elif choices and key in STEPS:
             choices.step(STEPS[key])
+        elif self._lettered and key in STEPS:
+            self._step(self._lettered, STEPS[key])
         elif key != "tab" and not (choices and not self.draft.text and choices.jump(character or "")):
             before = self.draft.text
             self.draft.press(key, character)
             if choices and self.draft.text != before:
                 choices.follow(self.draft.whole)
+            self._leave_the_row()
         return None
 
     def paste(self, text: str) -> None:
@@ -65,6 +70,26 @@ class QuestionDialog:
         self.draft.paste(" ".join(text.splitlines()) if is_one_line else text)
         if self._choices:
             self._choices.follow(self.draft.whole)
+        self._leave_the_row()
+
+    def _step(self, lettered: LetteredChoices, step: int) -> None:
+        line = self.draft.whole
+        is_an_answer = lettered.chosen(line) is not None
+        lettered.step(step, line)
+        self._put_aside("" if is_an_answer else line)
+
+    def _leave_the_row(self) -> None:
+        """What is typed counts in place of the arrow keys. On an approval's "no", it is the reason."""
+        if self._lettered and self.draft.text:
+            if self.question.kind == "approval" and self._lettered.stepped_to == REFUSAL:
+                self.draft.set(f"{REFUSAL} {self.draft.text}")
+            self._lettered.stepped_to = None
+
+    def _put_aside(self, line: str) -> None:
+        self.draft.set("")
+        is_a_slip = len(line) <= _MAX_SLIP_CHARS and len(line.split()) < 2 and not line.startswith("/")
+        if line.strip() and (self._is_over_draft or not is_a_slip):
+            self._keep(line)
 
     def panel(
         self, width: int, height: int, palette: Palette, *, is_cramped: bool, escape: str = ""
@@ -82,8 +107,10 @@ class QuestionDialog:
         room = max(height - len(field.rows) - (1 if is_cramped else 3), 2)
         if self._choices:
             choices = self._choices.rows(width, room - 2, palette)
+        elif self._lettered:
+            choices = self._lettered.rows(self.draft.whole, width, palette, is_cramped=is_cramped)
         else:
-            choices = _packed(self._keys(width, palette), width) if is_cramped else self._keys(width, palette)
+            choices = []
         text = self._text(tone, width, max(room - len(choices), 2), palette, is_cramped)
         above = [Row([Segment("─" * width, tone)]), *text, *choices]
         return stacked(above, field) if is_cramped else framed(above, field, width, palette.rule)
@@ -117,11 +144,9 @@ class QuestionDialog:
             return None
         if self._choices and (self._choices.answer or question.kind == "pick"):
             return self._choices.answer  # Only a row that is shown can be picked.
-        if not (answer := typed_answer(question, line)):
-            self.draft.set("")
-            is_a_slip = len(line) <= _MAX_SLIP_CHARS and len(line.split()) < 2 and not line.startswith("/")
-            if line.strip() and (self._is_over_draft or not is_a_slip):
-                self._keep(line)
+        stepped_to = self._lettered and self._lettered.stepped_to
+        if not (answer := typed_answer(question, stepped_to or line)):
+            self._put_aside(line)
         return answer
 
     def _hint(self, escape: str) -> str:
@@ -131,26 +156,3 @@ class QuestionDialog:
             hint = f"Enter for {default} · or type"
         escape = escape or ("stops the turn" if question.call_id else "cancels")
         return hint if question.kind == "confirm" else f"{hint} · esc {escape}"
-
-    def _keys(self, width: int, palette: Palette) -> list[Row]:
-        rows: list[Row] = []
-        for option in self.question.options:
-            detail = option.detail or ("Enter alone" if option.key == self.question.default else "")
-            spans = [Segment(option.label), Segment(f" · {detail}" if detail else "", palette.dim)]
-            rows += indented(wrap(spans, width - 5)[:2], Segment(f"  {option.key}  ", BOLD + palette.accent))
-        return rows
-
-
-def _packed(rows: list[Row], width: int) -> list[Row]:
-    """Side by side, where they fit."""
-    packed: list[Row] = []
-    for row in rows:
-        if (
-            packed
-            and row.joiner == "\n"
-            and cells_of(spans := [*packed[-1].spans, Segment(" "), *row.spans]) <= width
-        ):
-            packed[-1] = Row(spans)
-        else:
-            packed.append(row)
-    return packed

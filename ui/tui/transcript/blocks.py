@@ -90,9 +90,9 @@ class BannerBlock(Block):
 class UserBlock(Block):
     """A message of the user's."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_command: bool = False) -> None:
         super().__init__()
-        self._text = text
+        self._text, self.is_command = text, is_command
 
     def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         room = _SAID_ROWS * 4 * options.width  # More than can fit, so a huge paste is not wrapped in vain.

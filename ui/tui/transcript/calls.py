@@ -1,4 +1,4 @@
-"""A tool call's block: one line, its diffs, and its output while it runs, has failed or is unfolded."""
+"""A tool call's block: one line, its diffs, the end of a command's output, and the files that it changed."""
 
 import itertools
 import re
@@ -7,17 +7,19 @@ from typing import Literal
 
 from rich.segment import Segment
 
-from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff
+from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff, FileChanged, FilesChanged
 from ....protocol.text import counted
-from ...labels import COMMAND_TOOLS, SIDES, SPINNER
+from ....protocol.tool_labels import tool_label
+from ...labels import COMMAND_TOOLS, FILE_VERBS, SIDES, SPINNER, duration
 from ..render.links import file_link
 from ..render.palette import Role
-from ..render.rows import BOLD, Row, clipped, indented, spread, wrap, wrap_text
+from ..render.rows import BOLD, Row, cells_of, clipped, indented, spread, wrap, wrap_text
 from .blocks import MARGIN, Block, RenderOptions, folded_away
 
 State = Literal["running", "asking", "done", "detached", "failed", "denied"]
 
-_TAIL_ROWS = 5
+_SHOWN_LINES: dict[State, int] = {"running": 5, "done": 4, "detached": 4, "failed": 12}
+_SHOWN_FILES = 6
 _DIFF_ROWS = 40
 _MARKS: dict[State, tuple[str, Role]] = {
     "asking": ("?", "warning"),
@@ -26,20 +28,14 @@ _MARKS: dict[State, tuple[str, Role]] = {
     "failed": ("✗", "bad"),
     "denied": ("⊘", "warning"),
 }
+_FILE_ROLES: dict[str, Role] = {"added": "good", "deleted": "bad"}
+_NO_OUTPUT = "(no output)"
 _ALWAYS_UNFOLDED = ("shell", "question")
 _HARMLESS = re.compile(r"\x1b\[(?:[\d;]*[mK]|\?25[hl])")  # Any other sequence is shown for what it is.
 
 
 def spinner_frame() -> str:
     return SPINNER[int(time.monotonic() * 10) % len(SPINNER)]
-
-
-def duration(seconds: float) -> str:
-    if seconds < 0.1:
-        return f"{seconds * 1000:.0f}ms"
-    if seconds < 60:
-        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
-    return f"{int(seconds // 60)}m {int(seconds % 60):02}s"
 
 
 class CallBlock(Block):
@@ -51,6 +47,7 @@ class CallBlock(Block):
         self.state: State = "running"
         self._output, self._seconds, self._began = "", 0.0, time.monotonic()
         self._diffs: list[Diff] = []
+        self._files: FilesChanged | None = None
         self._job: str | None = None
 
     @property
@@ -73,6 +70,10 @@ class CallBlock(Block):
         self._diffs.append(diff)
         self.changed()
 
+    def show_files(self, files: FilesChanged) -> None:
+        self._files = files
+        self.changed()
+
     def show_tail(self, tail: str) -> None:
         self._output = tail
         self.changed()
@@ -91,7 +92,8 @@ class CallBlock(Block):
         body = self._whole_subject(options) if is_whole else []
         body += self._other_arguments(options) if is_unfolded else []
         body += self._diff_rows(options, is_whole)
-        return [self._heading(options), *indented(body + self._output_rows(options, is_unfolded), MARGIN)]
+        body += self._output_rows(options, is_unfolded) + self._file_rows(options, is_unfolded)
+        return [self._heading(options), *indented(body, MARGIN)]
 
     def _heading(self, options: RenderOptions) -> Row:
         palette, started = options.palette, self.started
@@ -104,14 +106,14 @@ class CallBlock(Block):
         subject = Segment(started.subject, file_link(path, options.folder) if isinstance(path, str) else None)
         left = [
             Segment(f"{mark} ", palette.of(role)),
-            Segment(started.name, BOLD),
+            Segment(tool_label(started.name), BOLD),
             Segment(" "),
             subject,
         ]
         seconds = time.monotonic() - self._began if self.state == "running" else self._seconds
         lines = self._output.count("\n") + 1
         facts = [
-            counted(lines, "line") if self.state == "done" and lines > 1 else "",
+            counted(lines, "line") if self.state == "done" and lines > 1 and not self.is_command else "",
             f"in the background as {self._job}" if self._job else "",
             SIDES[started.sandbox] if options.width >= 70 or started.sandbox == "outside" else "",
             duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
@@ -158,7 +160,9 @@ class CallBlock(Block):
             r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
         ):
             return wrap_text(self._output, options.palette.dim, options.width - 2)
-        if not self._output.strip() or not (is_unfolded or self.state not in ("done", "detached")):
+        has_printed = self.is_command and self._output != _NO_OUTPUT
+        is_worth_showing = is_unfolded or has_printed or self.state not in ("done", "detached")
+        if not (is_worth_showing and self._output.strip()):
             return []
         style = options.palette.warning if self.state == "denied" else options.palette.dim
         # Of a line that a progress bar has drawn over and over, only the last version counts.
@@ -167,16 +171,39 @@ class CallBlock(Block):
         if is_unfolded or self.state == "denied":
             rows = wrap_text("\n".join(lines), style, options.width - 4)
         else:  # A command's verdict is at its end; a tool's complaint is at its start.
-            shown = lines[-_TAIL_ROWS:] if self.is_command else lines[:_TAIL_ROWS]
+            most = _SHOWN_LINES.get(self.state, 0)
+            most += self.state != "running" and len(lines) == most + 1  # It takes no more room than a fold.
+            shown = lines[len(lines) - min(most, len(lines)) :] if self.is_command else lines[:most]
             rows = [row for line in shown for row in self._line_rows(Segment(line, style), options.width - 4)]
-            if self.state == "failed" and len(lines) > len(shown):
+            if self.state != "running" and len(lines) > len(shown):
                 rows.insert(
                     0 if self.is_command else len(rows), folded_away(len(lines) - len(shown), options)
                 )
         return indented(rows, edge := Segment("│ ", options.palette.rule), edge)
 
     def _line_rows(self, line: Segment, width: int) -> list[Row]:
-        """A live tail keeps its height, so the screen does not jump."""
-        if self.state == "running" or len(line.text) > 4 * width:
+        """Only a failure is worth the room to wrap, and a live tail must keep its height."""
+        if self.state != "failed" or len(line.text) > 4 * width:
             return [Row(clipped([line], width))]
         return wrap([line], width) or [Row()]
+
+    def _file_rows(self, options: RenderOptions, is_unfolded: bool) -> list[Row]:
+        if not (files := self._files):
+            return []
+        shown = files.first if is_unfolded or files.total <= _SHOWN_FILES else files.first[: _SHOWN_FILES - 1]
+        rows = [_file_row(one, options) for one in shown]
+        if rest := files.total - len(shown):
+            text = f"… {counted(rest, 'more file')} · {'/diff turn' if is_unfolded else 'ctrl+o'}"
+            rows.append(Row(clipped([Segment(text, options.palette.dim)], options.width - 2)))
+        return rows
+
+
+def _file_row(file: FileChanged, options: RenderOptions) -> Row:
+    palette, (added, removed) = options.palette, file.lines or (0, 0)
+    verb = Segment(f"{FILE_VERBS[file.status]} ", palette.of(_FILE_ROLES.get(file.status, "accent")))
+    name = Segment(file.names, None if file.status == "deleted" else file_link(file.path, options.folder))
+    counts = [
+        Segment(f" +{added:,}" * bool(added), palette.good),
+        Segment(f" -{removed:,}" * bool(removed), palette.bad),
+    ]
+    return Row([*clipped([verb, name], options.width - 2 - cells_of(counts)), *counts])

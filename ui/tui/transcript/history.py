@@ -3,6 +3,7 @@
 from ....protocol import events, interaction
 from ....protocol.diffs import Changeset
 from ....protocol.teams import Milestone
+from ....protocol.tool_labels import tool_label
 from ..render.palette import Role
 from .blocks import (
     BannerBlock,
@@ -15,13 +16,12 @@ from .blocks import (
     UserBlock,
 )
 from .calls import CallBlock
-from .reports import FindingBlock, PlanBlock
+from .reports import FindingBlock, PlanBlock, TurnEndBlock
 from .subagents import ExcerptBlock, SubagentBlock, SubagentProgress
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
 _MILESTONES: dict[str, Role] = {"done": "good", "finished": "good", "failed": "bad", "paused": "warning"}
-_ENDINGS = {"interrupted": "Stopped.", "budget_stop": "Stopped at the budget."}
 
 
 class Transcript:
@@ -53,15 +53,20 @@ class Transcript:
                 self._follow_reply(event)
             case events.Todos(todos=todos):
                 self._replace_checklist(todos)
-            case events.TurnEnded(outcome=outcome):
+            case events.TurnEnded():
                 self._settle()
-                self.blocks += [NoticeBlock(_ENDINGS[outcome], "warning", "■")] if outcome in _ENDINGS else []
+                self.blocks.append(TurnEndBlock(event))
             case events.HelperStarted() | events.Relayed() | events.HelperEnded() | events.Excerpt():
                 self._follow_subagent(event)
             case _ if block := _block_for(event) or _report_block(event):
                 self.blocks.append(block)
             case _:
                 self._follow_call(event)
+
+    @property
+    def has_conversation(self) -> bool:
+        """Whether the user has said more than slash commands."""
+        return any(isinstance(block, UserBlock) and not block.is_command for block in self.blocks)
 
     @property
     def running_calls(self) -> list[CallBlock]:
@@ -103,7 +108,7 @@ class Transcript:
         return block
 
     def interrupt(self) -> None:
-        """The supervisor has died."""
+        """The supervisor has died, or has been told to end."""
         if self._arriving:
             self.blocks.append(NoticeBlock("Cut off here.", "warning", "■"))
         self._settle()
@@ -155,7 +160,7 @@ class Transcript:
                 self.subagents[name].follow(inner)
                 self._subagent_transcripts[name].apply(inner)
                 if isinstance(inner, events.CallDenied) and self.subagents[name].is_teammate:
-                    self.apply(events.Notice(f"[{name}] {inner.name}: {inner.reason}"))
+                    self.apply(events.Notice(f"[{name}] {tool_label(inner.name)}: {inner.reason}"))
                 if isinstance(inner, events.Notice):
                     self.apply(events.Notice(f"{name}: {inner.message}"))
             case events.HelperEnded(name=name):
@@ -190,6 +195,8 @@ class Transcript:
                 block.show_tail(event.tail)
             case events.Diff() if block := self.call(event.id):
                 block.add_diff(event)
+            case events.FilesChanged() if block := self.call(event.id):
+                block.show_files(event)
             case events.CallFinished() | events.CallDenied() if block := self.running.pop(event.id, None):
                 block.end(event)
                 if event.name in _UNSHOWN_CALLS and block.state != "done":
@@ -214,7 +221,7 @@ def _block_for(event: events.Event) -> Block | None:
         case events.Said(text=text):
             return UserBlock(text)
         case interaction.CommandStarted(line=line) if line.startswith("/"):
-            return UserBlock(line)
+            return UserBlock(line, is_command=True)
         case events.Finish(summary=summary):
             (answer := ReplyBlock()).finish(summary)
             return answer

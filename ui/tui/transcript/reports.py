@@ -1,8 +1,9 @@
-"""Blocks for what a turn or a command delivers: a plan or a finding."""
+"""Blocks for what a turn or a command delivers: a plan, a finding, or the line that ends a turn."""
 
 from rich.segment import Segment
 
 from ....protocol import events
+from ...turn_summary import turn_summary
 from ..render.links import file_link
 from ..render.palette import Role
 from ..render.rows import BOLD, Row, indented, wrap, wrap_text
@@ -40,3 +41,16 @@ class FindingBlock(Block):
         place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, options.folder))
         heading = wrap([Segment(f"{finding.severity} ", BOLD + tone), place], width)
         return indented([*heading, *wrap_text(finding.message, None, width)], Segment(f"{mark} ", tone))
+
+
+class TurnEndBlock(Block):
+    def __init__(self, end: events.TurnEnded) -> None:
+        super().__init__()
+        self._end = end
+
+    def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
+        palette = options.palette
+        phrases = (Segment(text, palette.of(tone)) for text, tone in turn_summary(self._end))
+        return wrap(
+            [span for one in phrases for span in (Segment(" · ", palette.dim), one)][1:], options.width
+        )

@@ -7,10 +7,12 @@ from rich.segment import Segment
 
 from ....protocol import events
 from ....protocol.text import counted, dollars, headline
+from ....protocol.tool_labels import tool_label
+from ...labels import duration
 from ..render.palette import Palette, Role
 from ..render.rows import BOLD, Row, clipped, indented, spread, wrap_text
 from .blocks import MARGIN, Block, RenderOptions, ReplyBlock, folded_away
-from .calls import CallBlock, duration, spinner_frame
+from .calls import CallBlock, spinner_frame
 
 _SUMMARY_ROWS = 6
 _MARKS: dict[str, tuple[str, Role]] = {
@@ -33,7 +35,7 @@ class SubagentProgress:
             case events.ModelAsked():
                 self._steps, self.doing = self._steps + 1, "thinking"
             case events.CallStarted(name=name, subject=subject):
-                self.doing = f"{name} {headline(subject)}"
+                self.doing = f"{tool_label(name)} {headline(subject)}"
             case events.Activity(text=text):
                 self.doing = text
             case events.Retrying():

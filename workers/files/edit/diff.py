@@ -34,6 +34,14 @@ def file_diff(
     )
 
 
+def line_counts(before: bytes | None, after: bytes | None) -> tuple[int, int]:
+    """Those added, and those removed."""
+    found = differences(_lines(before), _lines(after))
+    return sum(one.new_end - one.new_start for one in found), sum(
+        one.old_end - one.old_start for one in found
+    )
+
+
 def exact_hunks(before: bytes, after: bytes) -> bytes:
     """Whole, and with every byte as it is in the files."""
     old, new = (split_lines(data.decode("latin-1")) for data in (before, after))

@@ -62,7 +62,7 @@ def test_typing_passes_the_gate_and_a_server_is_listed_and_ends_with_the_session
     ui = front_end()
     ui.send(Prompt("do the task"))
     question = ui.next(Question)
-    assert question.title == "Allow send_input?" and "git push*" in model.results[1]
+    assert question.title == "Allow “Send input”?" and "git push*" in model.results[1]
     ui.send(Answer(question.id, "y"))
     escapists.wait_until_started(ui.process.pid)
     ui.command("/ps")
