@@ -13,7 +13,7 @@ from ..tools.base import Tool
 from ..tools.replay import replayed_start
 
 _MAX_NAMED = 5
-_CUT_OFF = "The last turn did not finish: bosun was closed or killed while it ran. Send a message to go on."
+_CUT_OFF = "The last turn was cut off: bosun was closed or killed while it ran. Send a message to go on."
 
 
 def unfinished_work(journal: Journal, lost_jobs: Sequence[str], tools: Mapping[str, type[Tool]]) -> str:

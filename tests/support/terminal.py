@@ -15,6 +15,7 @@ from .waiting import until
 
 # pyte mistakes the kitty keyboard protocol's sequences for others.
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[>[\d;]*m|\x1b\[\?\d+\$p")
+_DEVICE_ATTRIBUTES = "\x1b[?1;2c"
 
 
 class Terminal:
@@ -64,7 +65,17 @@ class Terminal:
         self.until(lambda: text in self.text)
 
     def press(self, keys):
+        """As typed. The TUI takes lines that come in a rush for a paste, so a no-op follows each Enter."""
+        if "\r" in keys and "\x1b[200~" not in keys and self._is_full_screen:
+            keys = keys.replace("\r", f"\r{_DEVICE_ATTRIBUTES}")
+        self.write(keys)
+
+    def write(self, keys):
         os.write(self._master, keys.encode())
+
+    @property
+    def _is_full_screen(self):
+        return self.raw.rfind(b"\x1b[?1049h") > self.raw.rfind(b"\x1b[?1049l")
 
     def send(self, line):
         self.press(f"{line}\r")

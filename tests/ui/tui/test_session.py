@@ -77,7 +77,7 @@ def test_ctrl_b_makes_a_background_job_whose_end_is_told(project, model, tui):
     screen.press(CTRL_B)
     screen.see("1 job")
     screen.see("Done.")
-    assert "→ run_command" in screen.text and "background as job-1" in screen.text and "✓" not in screen.text
+    assert "→ Run" in screen.text and "background as job-1" in screen.text and "✓ Run" not in screen.text
     project.write("go")
     screen.see("job-1 has ended (exit code 0)")
     screen.send("and?")
@@ -208,9 +208,18 @@ def test_the_editor_and_a_long_paste(project, model, tui):
     assert last_said(model) == "a edited " + paste.replace("\r", "\n") + "!"
 
 
+def test_a_paste_that_the_terminal_does_not_mark_is_one_message(model, tui):
+    screen = tui()
+    screen.write("first\r\tsecond\r/quit\r")
+    screen.see("/quit↵")
+    screen.press("\r")
+    screen.see("Done.")
+    assert len(model.requests) == 1 and last_said(model).strip() == "first\n\tsecond\n/quit"
+
+
 def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
     line = "x = " + " + ".join(["long_name"] * 12)
-    model.script(runs("echo out-$((1+1))"), says(f"```python\n{line}\n\treturn\n```"))
+    model.script(runs("echo out-$((1+1)); seq 9"), says(f"```python\n{line}\n\treturn\n```"))
     screen = tui()
     screen.send("go")
     _, last = screen.find("return")
@@ -224,7 +233,7 @@ def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
     screen.until(lambda: screen.clipboard == "long_name")
     screen.click(*screen.find("x = "), times=3)
     screen.until(lambda: screen.clipboard == line)
-    screen.click(*screen.find("run_command"))
+    screen.click(*screen.find("Run echo"))
     screen.see("│ out-2")
 
 
@@ -292,6 +301,7 @@ def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapis
     screen.press("\rgo on\r")
     screen.see("Done.")
     assert "first task" in screen.text and "effects are unknown" in model.results[0]
+    assert "was cut off" in screen.text and "some of their effects: Run setsid" in screen.text
 
 
 def test_a_resume_keeps_the_modes_and_folders_and_marks_the_answer_that_was_cut(project, model, tui):

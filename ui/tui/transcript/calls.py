@@ -116,7 +116,7 @@ class CallBlock(Block):
             counted(lines, "line") if self.state == "done" and lines > 1 and not self.is_command else "",
             f"in the background as {self._job}" if self._job else "",
             SIDES[started.sandbox] if options.width >= 70 or started.sandbox == "outside" else "",
-            duration(seconds) if self.state not in ("asking", "denied", "detached") else "",
+            duration(seconds) if seconds and self.state not in ("asking", "denied", "detached") else "",
         ]
         right = [Segment("  ".join(filter(None, facts)), palette.dim)]
         if self._diffs:
