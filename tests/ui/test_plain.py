@@ -62,7 +62,8 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.send("go")
     screen.see("[y/s/a/d]")
     screen.send("y")
-    screen.see("First answer\n>")
+    screen.until(lambda: "✓ Done · 1 file changed" in screen.text and screen.text.rstrip().endswith(">"))
+    assert "First answer" in screen.text and "  created a" in screen.text
     screen.send("/permissions")
     screen.see("or Enter for ask")
     screen.send("5")
@@ -88,7 +89,8 @@ def test_the_end_of_a_draft_approves_nothing_and_ctrl_c_clears_all_its_lines(pro
     for shown, line in (("[y/s/a/d]", "y"), ("Enter again", "d"), ("answer: d\nYou were", "")):
         screen.see(shown)
         screen.send(line)
-    screen.see("Done.\n> are you read")
+    screen.see("s\n> are you read")
+    assert "Done.\n! Ended · 1 call refused" in screen.text
     screen.send("\\")
     screen.see("> are you read\\")
     screen.press("\x03")
@@ -168,7 +170,7 @@ def test_set_up_comes_before_the_banner_and_a_retry_starts_a_fresh_line(project,
         "bosun · the-model · server",
         "half",
         "↻ Overloaded · retrying in 2 s",
-        "Stopped at the budget.",
+        "■ Stopped at the budget",
     ]
 
 

@@ -25,7 +25,7 @@ def test_keys_in_one_burst_apply_in_order_from_the_first_frame(project, model, t
     model.script(runs("touch a"))
     screen = terminal()
     screen.see("Describe a task")
-    screen.press("/permissions auto\rwrong\x17b\x01a \x05\x1b[13;2uc\x1b[27;2;13~d\ne\\\r漢字\r")
+    screen.press("/permissions auto\rwrong\x17b\x01a \x05\x1b[13;2uc\x1b[27;2;13~d\n\x05e\\\r漢字\r")
     screen.see("Done.")
     assert model.requests[0].messages[-1]["content"] == "a b\nc\nd\ne\n漢字" and (project / "a").exists()
 
