@@ -61,7 +61,7 @@ def survey(
     workspace, refused = with_additional_directories(Workspace(files.folder), files, gate.credentials)
     reader = reader_for(files, workspace, gate)
     rows = [*_settings_rows(files, unused), *_folder_rows(files, sources, used, unused)]
-    for one in (*reader.of_user(), *from_the_top(files.folder, reader)):
+    for one in (*reader.of_user(), *from_the_top(files.folder, reader), *reader.imported_by(sources)):
         what = f"instructions for {', '.join(one.patterns)}" if one.patterns else "instructions"
         rows.append(SourceRow(str(one.path), [what], [what]))
     by_source: dict[str, SourceRow] = {}

@@ -62,7 +62,9 @@ class Instructions(msgspec.Struct, frozen=True):
         own += await self._read(InstructionReader.of_user, is_asked_for=False)
         await self._say("Instructions", own)
         root = self.executor.workspace.root
-        self.registry.text = rendered([*own, *await self._read(lambda reader: from_the_top(root, reader))])
+        projects = await self._read(lambda reader: from_the_top(root, reader))
+        of_rules = await self._read(lambda reader: reader.imported_by(sources), is_asked_for=False)
+        self.registry.text = rendered([*own, *of_rules, *projects])
 
     async def of_folder(self, folder: Path) -> str:
         """Of a subfolder, or of one that was added. Each is read once."""

@@ -1,5 +1,6 @@
 """Finding and reading instruction files, with what they import. It asks nobody."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,7 @@ from ..settings.layers import claude_folder
 from ..settings.loader import MANAGED_FOLDER, Configuration
 from ..settings.other_agents import OPENCODE_CONFIGS, codex_folder, opencode_folder
 from ..settings.project import PROJECT_FOLDER
+from ..settings.sources import Source
 from ..settings.validation import Unused
 
 MAX_FILE_BYTES = 32 * 2**10
@@ -84,6 +86,21 @@ class InstructionReader:
         listed = {str(one.path) for one in others}  # opencode.json may name one that was passed over.
         self.unused = [one for one in self.unused if one.key or one.path not in listed]
         return [*(one for one in others if one.content.strip() not in said), *found]
+
+    def imported_by(self, sources: Iterable[Source]) -> list[Instruction]:
+        """What Claude Code's rules import. It waits for the same paths as its rule."""
+        found: list[Instruction] = []
+        for one in sources:
+            if one.source_dir.kind != "rule" or not one.source_dir.is_claudes or b"@" not in one.content:
+                continue
+            from ..settings.frontmatter import FrontmatterError, names_in, split
+
+            with contextlib.suppress(FrontmatterError):  # It is reported where the rule is loaded.
+                patterns = tuple(names_in(split(one.content)[0], "paths") or ())
+                top = one.project or self._configuration.project.folder
+                imported = self.read(self._imports_of(one.path, one.content, one.project, 0), one.project, 1)
+                found += (msgspec.structs.replace(file, patterns=patterns, top=top) for file in imported)
+        return found
 
     def read(self, paths: Iterable[Path], within: Path | None, hops: int = 0) -> list[Instruction]:
         """Each file, then what it imports. `within` is None for the user's own."""

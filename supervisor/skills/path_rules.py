@@ -27,7 +27,7 @@ async def load_path_rules(
         if (text := await instructions.of_folder(folder)) and topic not in history.told:
             conversation.inbox.add_note(text, topic=topic)
     for one in instructions.registry.waiting:
-        top = functools.reduce(lambda path, mirror: mirror.forth(path), workspace.isolations, one.top)
+        top = functools.reduce(lambda path, mirror: mirror.forth(path), workspace.mirrors, one.top)
         if (topic := f"file {one.name}") not in history.told and _first_match(one.patterns, paths, top):
             conversation.inbox.add_note(f"For {', '.join(one.patterns)}:\n{rendered([one])}", topic=topic)
     for rule in skills.all:

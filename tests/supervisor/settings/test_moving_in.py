@@ -38,11 +38,13 @@ def test_imports_load_but_reach_no_secret_and_leave_the_project_only_on_a_yes(pr
     )
     project.write("docs/a.md", "of-a @b.md @../CLAUDE.md @types/node\n```\n@no.md\n```\n@link.md")
     project.write("docs/b.md", "of-b")
+    project.write(project.home / ".claude/rules/knots.md", "@../knots.md")
+    project.write(project.home / ".claude/knots.md", "of-rule")
     project.write("docs/no.md", "made-up-quotation")
     (project / "docs/link.md").symlink_to(project.home / ".netrc")
     told, text = notices(project.task()), model.requests[0].text
     assert [text.count(f"of-{word}") for word in ("mine", "agents", "claude", "b", "team")] == [1, 1, 1, 1, 0]
-    assert "made-up" not in text and "@types" not in told
+    assert "of-rule" in text and "made-up" not in text and "@types" not in told
     assert all(key in told for key in ("@~/.netrc", "@.env", "@link.md", "@~/notes/team.md", "@gone.md"))
     for answers in (["y", "y"], []):
         ui = front_end()
