@@ -48,9 +48,11 @@ class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0  # The part of `cache_write` that is kept for an hour.
+    cost: float | None = None  # What the server says that one request cost. A sum has none.
 
     def __add__(self, other: "Usage") -> "Usage":
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        pairs = zip(msgspec.structs.astuple(self)[:-1], msgspec.structs.astuple(other)[:-1], strict=True)
         return Usage(*(mine + theirs for mine, theirs in pairs))
 
 

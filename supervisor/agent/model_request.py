@@ -3,7 +3,7 @@
 import msgspec
 
 from ...protocol.conversation import Assistant
-from ...protocol.events import ModelAsked, Notice, Reply
+from ...protocol.events import ModelAsked, Notice, Reply, Retrying
 from ...protocol.text import counted
 from ..context.budget import SizedRequest, fitted_request
 from ..conversation.metering import BudgetSpentError, metered, require_budget, usage_for
@@ -38,7 +38,9 @@ async def _ask_until_it_fits(agent: Agent) -> Assistant:
         fitted = await fitted_request(conversation, agent.executor.background, agent.hooks, prefix, refusal)
         require_budget(conversation)
         try:
-            return await _send(agent, fitted)
+            if reply := await _send(agent, fitted):
+                return reply
+            prefix, refusal = await current_prefix(agent), ""
         except ModelError as error:
             if error.kind == "key":
                 agent.session.keys.record_check(conversation.model.endpoint.key, accepted=False)
@@ -48,7 +50,8 @@ async def _ask_until_it_fits(agent: Agent) -> Assistant:
             refusal = error.words
 
 
-async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
+async def _send(agent: Agent, fitted: SizedRequest) -> Assistant | None:
+    """None if the model has failed, and a fallback model has taken its place."""
     frontend = agent.frontend
     conversation = agent.conversation
     await frontend.emit(ModelAsked())
@@ -59,8 +62,15 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant:
         with using_the_wait(agent) as on_sent:
             listener = StreamListener(sent=on_sent, delta=live.show, retrying=live.start_over)
             reply = await conversation.model.ask(fitted.request, metered(conversation, fitted.size, listener))
-    except BaseException:
+    except BaseException as error:
         await live.break_off()
+        if isinstance(error, ModelError) and agent.settings.fallback_models:
+            from .model_fallback import fall_back
+
+            if await fall_back(agent, error):
+                if live.so_far():
+                    await live.start_over(Retrying("the reply broke off", 0))
+                return None
         if partial := live.so_far():
             agent.journal.append(partial)
         raise

@@ -18,7 +18,7 @@ from ..providers.keys import CUSTOM_VARIABLE
 from ..settings.schema import Permission, Settings
 from ..skills.memory import Memory
 from ..skills.prompt import active_sections, skill_listing, withdrawals
-from ..tools.offer import first_offer, offer_after
+from ..tools.offer import first_offer, offer_after, with_tools
 from ..tools.registry import may_call
 from .project_overview import joined_within, project_overview
 from .state import Agent
@@ -48,9 +48,9 @@ async def current_prefix(agent: Agent) -> Prefix:
     elif not agent.parent and stored.agent != agent.permissions.role.name:
         journal.append(msgspec.structs.replace(await prefix_to_be(agent), reason="agent"))
     elif (tools := offer_after(stored.tools, agent.tool_context())) != stored.tools:
-        journal.append(msgspec.structs.replace(stored, reason="tools", origin=origin, tools=tools))
+        journal.append(with_tools(stored, tools, agent.conversation))
     elif stored.origin != origin:
-        journal.append(msgspec.structs.replace(stored, reason="model", origin=origin))
+        journal.append(msgspec.structs.replace(stored, reason="model", origin=origin, added={}))
     assert journal.history.prefix
     return journal.history.prefix
 

@@ -85,6 +85,8 @@ class TurnRunner:
         finally:
             self._scope = None
         agent.executor.background.end_turn(is_done=ending == "done")
+        with contextlib.suppress(UserError):  # A full disk has been reported already.
+            await conversation.end_fallback()
         with agent.session.hooks.unawaited.enter(), contextlib.suppress(UserError):
             await announce_ending(agent, turn, ending, complaint)
             if ending != "interrupted":

@@ -6,7 +6,7 @@ from ...protocol.text import counted, dollars
 from ..agent.state import Agent
 from ..agent.system_prompt import current_prefix, prefix_to_be
 from ..context.images import know_vision
-from ..cost.ledger import tokens_in, usage_of
+from ..cost.ledger import Ledger, tokens_in, usage_of
 from ..cost.prices import Price
 from ..errors import UsageError, UserError
 from ..journal.entries import ModelChosen
@@ -23,13 +23,11 @@ async def cost(agent: Agent, _: str) -> None:
     ]
     for model in models:
         own = [charge for charge in charges if charge.model == model]
-        await frontend.emit(Table(model.model, _bill(own, await ledger.price(model))))
+        await frontend.emit(Table(model.model, _bill(own, await ledger.price(model), ledger)))
     if len(models) > 1 and (total := ledger.cost(charges)) is not None:
         await frontend.emit(Info(f"In all: {dollars(total)}."))
     if (cap := agent.settings.max_budget_usd) is not None:
-        await frontend.emit(
-            Info(f"Budget: {dollars(ledger.cost(ledger.since_opening) or 0)} of {dollars(cap)}.")
-        )
+        await frontend.emit(Info(f"Budget: {dollars(ledger.spent())} of {dollars(cap)}."))
     if tokens := agent.settings.token_budget:
         await frontend.emit(Info(f"Budget: {tokens_in(ledger.since_opening):,} of {tokens:,} tokens."))
 
@@ -78,12 +76,14 @@ async def compact(agent: Agent, focus: str) -> None:
     )
 
 
-def _bill(charges: list[Charge], price: Price | None) -> tuple[tuple[str, str], ...]:
+def _bill(charges: list[Charge], price: Price | None, ledger: Ledger) -> tuple[tuple[str, str], ...]:
     usage = usage_of(charges)
-    if price is None:
+    if (cost := ledger.cost(charges)) is None or not (price or charges):
         amount = 'not known; "prices" in settings.json can give it'
     else:
-        amount = f"{dollars(sum(price.of(charge.usage) for charge in charges))} ({_SOURCES[price.source]})"
+        is_reported = any(map(ledger.is_reported, charges))
+        source = _SOURCES[price.source] if price and not is_reported else "as the server reports"
+        amount = f"{dollars(cost)} ({source})"
     return (
         ("requests", f"{len(charges):,}"),
         ("input", counted(usage.input, "token")),

@@ -10,7 +10,7 @@ from ..conversation.window import size_of
 from ..errors import UserError
 from ..execution.background import BackgroundJobs
 from ..hooks.runner import HookRunner
-from ..journal.entries import Prefix
+from ..journal.entries import ModelChosen, Prefix
 from ..providers.base import ModelParams, ModelRequest
 from ..providers.images import newest_images
 from ..remedies import SEE_CONTEXT, START_OVER
@@ -50,21 +50,24 @@ async def fitted_request(
     )
     if window.ordered or window.estimator.tokens(size) > window.limit:
         await conversation.know_window()
-    if (before := window.estimator.tokens(size)) > window.limit:
+    window.set_price_step(conversation.ledger.price_step(ModelChosen.of(conversation.model.endpoint)))
+    if (before := window.estimator.tokens(size)) > window.compact_at:
         from .compaction import make_room
 
         await make_room(conversation, jobs, hooks)
         request = build_request(prefix, history.messages)
         size = size_of(request) + image_weight(conversation, request.messages)
         window.set_used(used := window.estimator.tokens(size))
+        purpose = f"for a window of {window.described()}"
+        if before <= window.limit:
+            purpose = f"since input costs more above {window.compact_at:,} (context_tokens lifts that)"
+        window.compacted()
         if used < before:
             change = f"from about {before:,} tokens to {used:,}"
             is_cramped = window.limit * _CRAMPED < used <= window.limit
             remedy = conversation.frontend.audience.advise(SEE_CONTEXT)
             advice = f" Little room is left to work in; {remedy}" if is_cramped else ""
-            await conversation.frontend.emit(
-                Notice(f"Compacted {change}, for a window of {window.described()}.{advice}")
-            )
+            await conversation.frontend.emit(Notice(f"Compacted {change}, {purpose}.{advice}"))
         # On a guess alone, the server is left to judge.
         if used > window.limit and window.is_known and window.estimator.is_calibrated:
             complaint = _what_does_not_fit(conversation, prefix)
@@ -90,6 +93,7 @@ def _tuning(conversation: Conversation, size: int) -> ModelParams:
         max_tokens=max_tokens,
         window=window.ordered,
         cache_key=conversation.session_id,
+        cache_ttl=settings.prompt_cache_ttl,
     )
 
 

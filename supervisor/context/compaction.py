@@ -27,8 +27,9 @@ _NEW_OUTPUT_CHARS = (16_000, 8000, 4000, 2000, 1000, 500)
 async def make_room(conversation: Conversation, jobs: BackgroundJobs, hooks: HookRunner) -> None:
     """As far as it can be made. The caller checks whether that was enough."""
     messages, window = conversation.journal.history.messages, conversation.window
-    kept = _tail_length(messages, window.estimator.bytes(window.limit * _TAIL))
-    if _share_after(conversation, cut := OutputsCut(kept, _OLD_OUTPUT_CHARS)) <= _GOAL:
+    kept = _tail_length(messages, window.estimator.bytes(window.compact_at * _TAIL))
+    goal = _GOAL * window.compact_at / window.limit
+    if _share_after(conversation, cut := OutputsCut(kept, _OLD_OUTPUT_CHARS)) <= goal:
         conversation.journal.append(cut)
         return
     if any(isinstance(one, Assistant) for one in messages[: len(messages) - kept]):

@@ -20,6 +20,7 @@ async def learn_window(window: ContextWindow, endpoint: Endpoint, settings: Sett
             has_answered = window.has_answered
             # A connection of its own, since the session's closes when the model is switched.
             async with aclosing(connect(endpoint, settings)) as model:
-                reported = (await describe_model(model)).window
-            listed = reported or (await ledger.listing(ModelChosen.of(endpoint))).window
-            window.settle(listed, "server" if reported else "table", is_final=has_answered)
+                info = await describe_model(model)
+            listed = info.window or (await ledger.listing(ModelChosen.of(endpoint))).window
+            source = "server" if info.window else "table"
+            window.settle(listed, source, is_final=has_answered, configured=info.configured_window)

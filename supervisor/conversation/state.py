@@ -40,6 +40,8 @@ class Conversation:
     ) -> None:
         self._config, self._model, self._window = config, model, window
         self.frontend, self.journal, self.ledger = frontend, journal, ledger
+        self._own: tuple[Model, ContextWindow] | None = None  # While a fallback model stands in for it.
+        self._fallbacks_taken = 0
         self.inbox = Inbox()
         self.main: Conversation = parent.main if parent else self
         self.trace: Trace = parent.trace if parent else Trace()
@@ -50,6 +52,10 @@ class Conversation:
     @property
     def model(self) -> Model:
         return self._model
+
+    @property
+    def own_model(self) -> Model:
+        return self._own[0] if self._own else self._model
 
     @property
     def window(self) -> ContextWindow:
@@ -102,6 +108,29 @@ class Conversation:
         """For a subagent that has used its parent's connection. The caller closes the new one."""
         self._model = connect(self._model.endpoint, self.settings)
         return self._model
+
+    def take_fallback(self) -> str | None:
+        """The next of `fallback_models`."""
+        self._fallbacks_taken += 1
+        return next(iter(self.settings.fallback_models[self._fallbacks_taken - 1 :]), None)
+
+    def fall_back_to(self, endpoint: Endpoint) -> Model:
+        """Until `end_fallback`. If that never comes, the caller closes the connection."""
+        rest = self.settings.fallback_models[self._fallbacks_taken :]
+        self._own, used = self._own or (self._model, self._window), self._window.used
+        self._model = connect(endpoint, msgspec.structs.replace(self.settings, fallback_models=rest))
+        self._window = ContextWindow(endpoint, self.settings)
+        self._window.set_used(used)
+        return self._model
+
+    async def end_fallback(self) -> None:
+        self._fallbacks_taken = 0
+        if self._own:
+            spare, used = self._model, self._window.used
+            (self._model, self._window), self._own = self._own, None
+            self._window.set_used(used)
+            await spare.aclose()
+            self.record_model()  # A resumed session starts on it.
 
     async def switch_model(self, endpoint: Endpoint) -> None:
         earlier, self._model = self._model, connect(endpoint, self.settings)

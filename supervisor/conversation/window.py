@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from ..providers.base import Endpoint
-from ..providers.endpoints import VENDORS
+from ..providers.endpoints import is_local
 from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 
@@ -45,21 +45,32 @@ class TokenEstimator:
         return int(tokens * min(self.bytes_per_token, _FIRST_GUESS))
 
 
-WindowSource = Literal["assumed", "table", "server", "settings", "overflow"]
+WindowSource = Literal["assumed", "table", "server", "capped", "settings", "overflow"]
 
 _ASSUMED_SMALL, _ASSUMED_LARGE = 8192, 128_000
 _SMALLEST, _MOST_BYTES_PER_TOKEN = 2000, 8
 _MAX_RESERVE = 64_000
+_WORTH_COMPACTING = 0.8
 _MAX_ORDERED = 32_768  # Ollama allocates all of it at once, and a full window can fill a graphics card.
+
+
+def _is_in_ollamas_cloud(endpoint: Endpoint) -> bool:
+    is_there = endpoint.model.endswith((":cloud", "-cloud")) or endpoint.server == "ollama.com"
+    return endpoint.provider == "ollama" and is_there
 
 
 class ContextWindow:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
-        assumed = _ASSUMED_LARGE if endpoint.provider in VENDORS else _ASSUMED_SMALL
+        is_hosted = _is_in_ollamas_cloud(endpoint)
+        is_hosted = is_hosted or not is_local(endpoint.provider, endpoint.base_url, endpoint.model)
+        assumed = _ASSUMED_LARGE if is_hosted else _ASSUMED_SMALL
         self.tokens = settings.context_tokens or assumed
         self.source: WindowSource = "settings" if settings.context_tokens else "assumed"
         # For a server that is told its window. Another figure would make it load the model again.
         self.ordered = self.tokens if PRESETS[endpoint.provider].wire == "ollama" else None
+        self._most_ordered = _MAX_ORDERED if self.ordered and not is_hosted else None
+        self._price_step: int | None = None
+        self._minds_price = not settings.context_tokens
         self.estimator = TokenEstimator()
         self.used: int | None = None
         self.has_answered = False
@@ -86,16 +97,32 @@ class ContextWindow:
         reserve = max(self._max_tokens or 0, min(self.tokens // 5, _MAX_RESERVE))
         return self.tokens - min(reserve, self.tokens // 2)
 
+    @property
+    def compact_at(self) -> int:
+        """Below the limit, if a larger prompt costs more for each token."""
+        return min(self.limit, self._price_step or self.limit) if self._minds_price else self.limit
+
+    def set_price_step(self, tokens: int | None) -> None:
+        self._price_step = tokens
+
+    def compacted(self) -> None:
+        """Compacting at every step would cost more than the higher price."""
+        self._minds_price &= (self.used or 0) <= self.compact_at * _WORTH_COMPACTING
+
     def for_another_conversation(self) -> "ContextWindow":
         """With the same model, so all that has been learnt of it holds."""
         other = copy.copy(self)
         other.estimator, other.used = copy.copy(self.estimator), None
         return other
 
-    def settle(self, tokens: int | None, source: WindowSource, *, is_final: bool = False) -> None:
+    def settle(
+        self, tokens: int | None, source: WindowSource, *, is_final: bool = False, configured: int = 0
+    ) -> None:
+        """`configured` is what the owner of the server has it allocate."""
         self.has_looked_since = is_final
         if tokens and not self.is_known:
-            self.tokens, self.source = min(tokens, _MAX_ORDERED) if self.ordered else tokens, source
+            self.tokens = min(tokens, max(self._most_ordered or tokens, configured))
+            self.source = "capped" if configured < self.tokens < tokens else source
             self.ordered = self.ordered and self.tokens
 
     def set_used(self, tokens: int | None) -> None:
@@ -145,6 +172,7 @@ _SOURCES: dict[WindowSource, str] = {
     "assumed": "assumed, as the server does not say; context_tokens sets it",
     "table": "from the built-in table",
     "server": "from the server",
+    "capped": "less than the model has, to spare memory; context_tokens raises it",
     "settings": "context_tokens",
     "overflow": "learnt when the server refused more",
 }

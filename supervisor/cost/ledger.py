@@ -1,7 +1,7 @@
 """The cost ledger: prices a session's requests, and enforces its budgets."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import trio
@@ -53,17 +53,35 @@ class Ledger:
     async def price(self, model: ModelChosen) -> Price | None:
         return self.known_price(model) or (await self.listing(model)).price
 
+    def price_step(self, model: ModelChosen) -> int | None:
+        """The size of a prompt above which all of it costs more."""
+        price = self.known_price(model)
+        return price.tiers[1][0] if price and len(price.tiers) > 1 else None
+
     def cost(self, charges: Sequence[Charge]) -> float | None:
         """None unless every price is known."""
-        total = 0.0
-        for model in {charge.model for charge in charges}:
-            if not (price := self.known_price(model)):
-                return None
-            total += sum(price.of(charge.usage) for charge in charges if charge.model == model)
-        return round(total, 8)
+        costs = list(self._costs(charges))
+        return None if None in costs else round(sum(filter(None, costs), 0.0), 8)
+
+    def spent(self) -> float:
+        """As far as is known, since the session was opened."""
+        return round(sum(filter(None, self._costs(self.since_opening)), 0.0), 8)
+
+    def is_reported(self, charge: Charge) -> bool:
+        """Whether its cost is the server's own figure."""
+        is_given = charge.usage.cost is not None and charge.model.model not in self._settings.prices
+        return is_given and _reports_costs(charge.model)
+
+    def _costs(self, charges: Sequence[Charge]) -> Iterator[float | None]:
+        prices = {model: self.known_price(model) for model in {charge.model for charge in charges}}
+        for charge in charges:
+            price = prices[charge.model]
+            yield charge.usage.cost if self.is_reported(charge) else price and price.of(charge.usage)
 
     async def require_price(self, model: ModelChosen) -> None:
-        if self._settings.max_budget_usd is not None and not await self.price(model):
+        if self._settings.max_budget_usd is not None and not (
+            await self.price(model) or _reports_costs(model)
+        ):
             entry = msgspec.json.encode({model.model: {"input": 3, "output": 15}}).decode()
             raise UsageError(
                 f"The price of {model.model} is not known, so max_budget_usd cannot be kept. Give it in "
@@ -75,7 +93,7 @@ class Ledger:
         tokens, cap = self._settings.token_budget, self._settings.max_budget_usd
         if tokens and (used := tokens_in(self.since_opening)) >= tokens:
             return f"Stopped: {used:,} tokens are used, and the budget is {tokens:,} (--token-budget)."
-        if cap is not None and (spent := self.cost(self.since_opening) or 0) > cap:
+        if cap is not None and (spent := self.spent()) > cap:
             return f"Stopped: {dollars(spent)} is spent, and the budget is {dollars(cap)} (--max-budget-usd)."
         return None
 
@@ -88,6 +106,11 @@ class Ledger:
             )
             return msgspec.json.decode(output or b"", type=PriceListing)
         return PriceListing()
+
+
+def _reports_costs(model: ModelChosen) -> bool:
+    """Another server's figure may be in any unit."""
+    return model.provider == "openrouter"
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:

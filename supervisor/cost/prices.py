@@ -7,6 +7,8 @@ import msgspec
 from ...protocol.conversation import Usage
 from ..settings.schema import Rates
 
+_HOUR_FACTOR = 2  # Of the price of input, for what Anthropic keeps in its cache for an hour.
+
 
 class Price(msgspec.Struct, frozen=True):
     source: Literal["settings", "table", "local"]
@@ -16,10 +18,13 @@ class Price(msgspec.Struct, frozen=True):
     def of(self, usage: Usage) -> float:
         exceeded = (rates for threshold, rates in reversed(self.tiers) if usage.input > threshold)
         rates = next(exceeded, self.tiers[0][1])
+        for_an_hour = min(usage.cache_write_1h, usage.cache_write)
         return (
             max(usage.input - usage.cache_read - usage.cache_write, 0) * rates.input
             + usage.cache_read * (rates.input if rates.cache_read is None else rates.cache_read)
-            + usage.cache_write * (rates.input if rates.cache_write is None else rates.cache_write)
+            + (usage.cache_write - for_an_hour)
+            * (rates.input if rates.cache_write is None else rates.cache_write)
+            + for_an_hour * rates.input * _HOUR_FACTOR
             + usage.output * rates.output
         ) / 1e6
 

@@ -22,6 +22,9 @@ class Header(Message, frozen=True):
     at: Timestamp
 
 
+TOOLS_ADDED = "tools added"  # The reason of a `Prefix` under which all that was sent stays as it was.
+
+
 class Prefix(Message, frozen=True):
     """How every request begins from here on. Stored whole, so a resume or an upgrade keeps the cache."""
 
@@ -32,6 +35,8 @@ class Prefix(Message, frozen=True):
     # What the system prompt says on the topics of notes.
     told: dict[str, str] = msgspec.field(default_factory=dict)
     agent: str = "code"
+    # Those of `tools` that join within the conversation, each before the first reply after this time.
+    added: dict[str, float] = msgspec.field(default_factory=dict)
 
 
 class LinesSeen(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ from ...protocol.events import Goal, Todo, Todos
 from ...protocol.interaction import Cleared, Mode
 from .compaction import apply_compaction, without_bound_thinking
 from .entries import (
+    TOOLS_ADDED,
     AgentChosen,
     Compaction,
     Entry,
@@ -98,6 +99,8 @@ class History(msgspec.Struct):
         match entry:
             case User() | Assistant() | ToolResult():
                 self._add(entry)
+            case Prefix() if entry.reason == TOOLS_ADDED:
+                self.prefix = entry
             case Prefix():
                 self.prefix, self.messages = entry, without_bound_thinking(self.messages)
                 self.told = entry.told | self.told

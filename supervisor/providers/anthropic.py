@@ -13,6 +13,7 @@ from ...protocol.conversation import (
     Thinking,
     ToolCall,
     ToolResult,
+    ToolSchema,
     Usage,
     User,
     images_in,
@@ -20,14 +21,15 @@ from ...protocol.conversation import (
 from ...protocol.events import Delta, TextDelta, ThinkingDelta
 from ...protocol.text import valid_text
 from ..settings.presets import PRESETS
-from .base import Endpoint, ModelRequest, Quirks, Wire, bearer, user_text, without_empty
-from .decoding import ENDED_EARLY, Count, parse, stop_for
+from .base import Endpoint, ModelRequest, Quirks, Wire, bearer, cache_mark, user_text, without_empty
+from .decoding import ENDED_EARLY, CacheWrites, Count, for_an_hour, parse, stop_for
 from .errors import ProviderError, from_stream
 from .quirks import ResolvedParams, resolve_params
 
 _DEFAULT_OUTPUT = 64_000  # The field is required.
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
 _MIN_BUDGET = 1024
+_INLINE_TOOLS = "inline-tools-2026-09-15"
 _EVENTS = {"message", "message_start", "message_delta", "message_stop", "error"}
 _EVENTS |= {"content_block_start", "content_block_delta"}
 
@@ -53,15 +55,12 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     params = resolve_params(request.tuning, quirks)
     max_tokens = params.max_tokens or min(quirks.max_output or _DEFAULT_OUTPUT, _DEFAULT_OUTPUT)
     system = [{"type": "text", "text": request.system}] if request.system.strip() else []
-    tools = [
-        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-        for tool in request.tools
-    ]
-    messages = _messages(request.messages)
+    tools = [_tool(tool, quirks) for tool in request.opening_tools]
+    messages = _messages(request, quirks)
     # The server looks only 20 blocks back from a mark, so the end of the previous request is marked too.
     ends = [message["content"][-1] for message in messages if message["role"] == "user"][-2:]
     for block in [*(system or tools)[-1:], *(ends if request.tuning.cache_key else ())]:
-        block["cache_control"] = {"type": "ephemeral"}
+        block["cache_control"] = cache_mark(request.tuning)
     return without_empty(
         model=endpoint.model,
         stream=True,
@@ -100,15 +99,28 @@ def _began_without_thinking(messages: Sequence[ChatMessage]) -> bool:
     return isinstance(first, Assistant) and not isinstance(first.parts[0], Thinking)
 
 
-def _messages(utterances: Sequence[ChatMessage]) -> list[dict[str, Any]]:
+def _tool(tool: ToolSchema, quirks: Quirks) -> dict[str, Any]:
+    eager = {"eager_input_streaming": True} if quirks.buffers_arguments else {}
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters, **eager}
+
+
+def _messages(request: ModelRequest, quirks: Quirks) -> list[dict[str, Any]]:
     """All the results of a reply, and what the user said after them, must share one message."""
     messages: list[dict[str, Any]] = []
-    for utterance in utterances:
-        role = "assistant" if isinstance(utterance, Assistant) else "user"
+    for one in request.transcript():
+        if isinstance(one, list):
+            definitions = ({"type": "tool_definition", "definition": _tool(tool, quirks)} for tool in one)
+            role, blocks = "system", [{"type": "tool_addition", "tool": tool} for tool in definitions]
+        else:
+            role, blocks = "assistant" if isinstance(one, Assistant) else "user", _blocks(one)
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
-        messages[-1]["content"] += _blocks(utterance)
+        messages[-1]["content"] += blocks
     return messages
+
+
+def _betas(body: dict[str, Any]) -> list[str]:
+    return [_INLINE_TOOLS] if any(message["role"] == "system" for message in body["messages"]) else []
 
 
 def _blocks(message: ChatMessage) -> list[dict[str, Any]]:
@@ -155,6 +167,7 @@ class _Usage(msgspec.Struct):
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
+    cache_creation: CacheWrites | None = None
 
 
 class _Piece(msgspec.Struct):
@@ -199,7 +212,7 @@ class _Event(msgspec.Struct):
 class AnthropicDecoder:
     def __init__(self) -> None:
         self._blocks: dict[int, list[_Piece]] = {}
-        self._counts: dict[str, int] = {}
+        self._counts: dict[str, Any] = {}
         self._stop_reason: str | None = None
         self._explanation = ""
         self.usage, self.call_chars, self.is_done = Usage(), 0, False
@@ -251,9 +264,13 @@ class AnthropicDecoder:
     def _count(self, usage: _Usage, *, is_first: bool) -> None:
         # Each is a running total, and one that is left out still holds.
         self._counts |= without_empty(**msgspec.structs.asdict(usage))
-        fresh, output, read, written = (self._counts.get(name, 0) for name in _Usage.__struct_fields__)
+        fresh, output, read, written, by_ttl = (
+            self._counts.get(name, 0) for name in _Usage.__struct_fields__
+        )
         # The first count of the output is made before there is any.
-        self.usage = Usage(fresh + read + written, 0 if is_first else output, read, written)
+        self.usage = Usage(
+            fresh + read + written, 0 if is_first else output, read, written, for_an_hour(by_ttl)
+        )
 
 
 def _shown(piece: _Piece) -> list[Delta]:
@@ -283,4 +300,4 @@ def _part(pieces: list[_Piece]) -> Text | Thinking | ToolCall | None:
             return None
 
 
-WIRE = Wire(lambda endpoint: endpoint.root_url("/v1/messages"), _body, AnthropicDecoder, _headers)
+WIRE = Wire(lambda endpoint: endpoint.root_url("/v1/messages"), _body, AnthropicDecoder, _headers, _betas)

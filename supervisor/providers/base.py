@@ -1,6 +1,6 @@
 """Provider types: endpoint, request, quirks, and the interface of a wire protocol. Wires do no I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 from urllib.parse import urlsplit
 
@@ -8,7 +8,7 @@ import msgspec
 
 from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolSchema, Usage
 from ...protocol.events import Delta
-from ..settings.schema import Effort
+from ..settings.schema import CacheTtl, Effort
 
 if TYPE_CHECKING:
     from .key_command import KeyCommand
@@ -61,6 +61,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     window: int | None = None
     takes_images: bool | None = None
     slots: int | None = None  # How many requests it answers at once.
+    configured_window: int = 0  # Ollama's: what its owner has it allocate.
 
 
 class ModelParams(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,15 +72,33 @@ class ModelParams(msgspec.Struct, frozen=True, kw_only=True):
     max_tokens: int | None = None
     window: int | None = None  # For a server that has to be told.
     cache_key: str = ""  # The same for all requests of a conversation; empty for one that stands alone.
+    cache_ttl: CacheTtl = "5m"
 
 
-class ModelRequest(msgspec.Struct, frozen=True):
+class ModelRequest(msgspec.Struct, frozen=True, omit_defaults=True):
     """Always valid: it begins with the user, and each call is followed by its result."""
 
     system: str
     tools: Sequence[ToolSchema]
     messages: Sequence[ChatMessage]
     tuning: ModelParams = ModelParams()
+    # Those of `tools` that join within the conversation, with the number of messages that come before each.
+    added: Mapping[str, int] = msgspec.field(default_factory=dict)
+
+    @property
+    def opening_tools(self) -> list[ToolSchema]:
+        return [tool for tool in self.tools if tool.name not in self.added]
+
+    def transcript(self) -> Iterator[ChatMessage | list[ToolSchema]]:
+        """The messages, with added tools in their places: each group is before a reply, or last."""
+        groups: dict[int, list[ToolSchema]] = {}
+        for tool in self.tools:
+            if tool.name in self.added:
+                groups.setdefault(self.added[tool.name], []).append(tool)
+        for index, message in enumerate(self.messages, 1):
+            yield message
+            if index in groups:
+                yield groups[index]
 
 
 class Quirks(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,10 +110,13 @@ class Quirks(msgspec.Struct, frozen=True, kw_only=True):
     hides_thinking: bool = False  # Unless asked for a summary.
     temperature: Literal["always", "unless_thinking", "never"] = "always"
     max_output: int | None = None
+    default_output: int | None = None  # For a server whose own default is too low.
     limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     nests_effort: bool = False  # As reasoning.effort, not reasoning_effort.
     caching: Literal["automatic", "keyed", "marked"] = "automatic"
     call_proof: Literal["none", "reasoning", "signature"] = "none"  # What each earlier call must come with.
+    adds_tools: bool = False  # Within a conversation, so that the cache holds.
+    buffers_arguments: bool = False  # Unless asked not to, it is silent until a call is whole.
     refused: frozenset[str] = frozenset()  # Dotted paths into a request's body.
 
 
@@ -121,6 +143,7 @@ class Wire(msgspec.Struct, frozen=True):
     body: Callable[[Endpoint, ModelRequest, Quirks], dict[str, Any]]
     decoder: Callable[[], StreamDecoder]
     headers: Callable[[Endpoint], dict[str, str]] = bearer
+    betas: Callable[[dict[str, Any]], list[str]] = lambda body: []  # Those that a body needs.
     framing: Literal["events", "lines"] = "events"
 
 
@@ -129,6 +152,10 @@ def user_text(part: Text | Note) -> str:
     if not isinstance(part, Note):
         return part.text
     return f"<bosun>{part.text.replace('</bosun>', '&lt;/bosun>')}</bosun>"  # It may quote anyone.
+
+
+def cache_mark(tuning: ModelParams) -> dict[str, str]:
+    return without_empty(type="ephemeral", ttl=None if tuning.cache_ttl == "5m" else tuning.cache_ttl)
 
 
 def without_empty(**fields: Any) -> dict[str, Any]:

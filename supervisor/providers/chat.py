@@ -18,8 +18,8 @@ from ...protocol.conversation import (
 )
 from ...protocol.events import Delta
 from ...protocol.text import valid_text
-from .base import Endpoint, ModelRequest, Quirks, Wire, user_text, without_empty
-from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, parse, stop_for
+from .base import Endpoint, ModelParams, ModelRequest, Quirks, Wire, cache_mark, user_text, without_empty
+from .decoding import ENDED_EARLY, CacheUsage, Count, encodable, for_an_hour, parse, stop_for
 from .errors import ProviderError, from_stream
 from .images import with_images_after_results
 from .inline_thinking import ThinkTagSplitter
@@ -27,6 +27,7 @@ from .quirks import resolve_params
 
 # Gemini's documented stand-in, for a call that another model made.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_REPLAYED = ("reasoning_content", "reasoning_details", "thinking_blocks")
 
 
 def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str, Any]:
@@ -34,7 +35,8 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
     messages = [{"role": "system", "content": request.system}] if request.system else []
     messages += [_message(message, quirks) for message in with_images_after_results(request.messages)]
     if quirks.caching == "marked":
-        _mark_for_cache([*messages[:1], *messages[1:][-1:]] if cache_key else messages[:1])
+        _mark_for_cache(messages, request.tuning)
+    is_switched_off = quirks.thinking == "switch" and params.effort == "none"
     return without_empty(
         model=endpoint.model,
         stream=True,
@@ -42,18 +44,25 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
         temperature=params.temperature,
         **{quirks.limit_field: params.max_tokens},
         reasoning=without_empty(effort=params.effort) if quirks.nests_effort else None,
-        reasoning_effort=None if quirks.nests_effort else params.effort,
+        reasoning_effort=None if quirks.nests_effort or is_switched_off else params.effort,
+        thinking={"type": "disabled"} if is_switched_off else None,
         prompt_cache_key=cache_key if quirks.caching == "keyed" else None,
         tools=[{"type": "function", "function": tool} for tool in request.tools],
         messages=messages,
     )
 
 
-def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
-    for message in messages:
-        content = message["content"]
-        first, *rest = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        message["content"] = [{**first, "cache_control": {"type": "ephemeral"}}, *rest]
+def _mark_for_cache(messages: list[dict[str, Any]], tuning: ModelParams) -> None:
+    """The system prompt, and the ends of this request and the last, since a server looks only so far back."""
+    ends: list[dict[str, Any]] = []
+    for message, following in zip(messages, [*messages[1:], {"role": "assistant"}], strict=True):
+        if message["role"] != "assistant":
+            if isinstance(message["content"], str):  # All of them, or each would change when its mark goes.
+                message["content"] = [{"type": "text", "text": message["content"]}]
+            if following["role"] == "assistant":
+                ends.append(message)
+    for message in [messages[0], *(ends[-2:] if tuning.cache_key else ())]:
+        message["content"][0]["cache_control"] = cache_mark(tuning)
 
 
 def _message(message: ChatMessage, quirks: Quirks) -> dict[str, Any]:
@@ -79,9 +88,9 @@ def _reply(reply: Assistant, quirks: Quirks) -> dict[str, Any]:
             call = {"id": part.id, "type": "function", "function": function, **extra}
             encoded.setdefault("tool_calls", []).append(call)
         elif isinstance(part, Thinking) and part.opaque:
-            fields = [name for name in ("reasoning_content", "reasoning_details") if name in part.opaque]
+            fields = [name for name in _REPLAYED if name in part.opaque]
             encoded |= {name: part.opaque[name] or part.text for name in fields}
-    if quirks.call_proof == "reasoning" and reply.calls:
+    if quirks.call_proof == "reasoning":
         encoded.setdefault("reasoning_content", "")
     elif quirks.call_proof == "signature" and reply.calls:
         encoded["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
@@ -100,12 +109,24 @@ class _CallDelta(msgspec.Struct):
     extra_content: Any = None
 
 
+class _Piece(msgspec.Struct):
+    """Mistral's reasoning models send content as a list of these."""
+
+    text: str | None = None
+    thinking: "list[_Piece] | str | None" = None
+
+
+def _text_of(content: list[_Piece] | str | None) -> str:
+    return "".join(piece.text or "" for piece in content) if isinstance(content, list) else content or ""
+
+
 class _Delta(msgspec.Struct):
-    content: str | None = None
+    content: str | list[_Piece] | None = None
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
     reasoning_details: list[dict[str, Any]] | None = None
+    thinking_blocks: list[dict[str, Any]] | None = None  # Claude's, through LiteLLM.
     tool_calls: list[_CallDelta] | None = None
 
 
@@ -121,12 +142,25 @@ class _Usage(msgspec.Struct):
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
     prompt_tokens_details: CacheUsage | None = None
+    cost: Any = None  # These three are OpenRouter's. Others use the names in other ways.
+    is_byok: Any = None
+    cost_details: Any = None
 
     def neutral(self) -> Usage:
         prompt, cache = self.prompt_tokens or 0, self.prompt_tokens_details or CacheUsage()
         # Gemini counts thinking in the total alone.
         output = max(self.completion_tokens or 0, (self.total_tokens or 0) - prompt)
-        return Usage(prompt, output, cache.cached_tokens or 0, cache.cache_write_tokens or 0)
+        written = cache.cache_write_tokens or cache.cache_creation_tokens or 0
+        by_ttl = cache.cache_creation_token_details
+        return Usage(prompt, output, cache.cached_tokens or 0, written, for_an_hour(by_ttl), self._charged())
+
+    def _charged(self) -> float | None:
+        """With the user's own key behind it, `cost` is only the router's fee."""
+        details = self.cost_details if isinstance(self.cost_details, dict) else {}
+        terms: list[Any] = [self.cost, *([details.get("upstream_inference_cost")] if self.is_byok else [])]
+        return (
+            float(sum(terms)) if all(type(one) in (int, float) and 0 <= one < 1e9 for one in terms) else None
+        )
 
 
 class _Groq(msgspec.Struct):
@@ -178,7 +212,7 @@ class ChatDecoder:
         parts: list[Text | Thinking | ToolCall] = []
         thinking, text = self._splitter.finish()
         if thinking or self._replay:
-            parts.append(Thinking(thinking, encodable(self._replay) or None))
+            parts.append(Thinking(thinking, encodable(self._replay) or None, self._is_signed_by_claude()))
         if text:
             parts.append(Text(text))
         for call in self._calls:
@@ -192,9 +226,11 @@ class ChatDecoder:
         for detail in delta.reasoning_details or ():
             self._merge_detail(detail)
         self._refused |= bool(delta.refusal)
-        shown = self._splitter.take(
-            delta.reasoning_content or delta.reasoning, delta.content or delta.refusal
-        )
+        for block in delta.thinking_blocks or ():
+            self._merge_block(block)
+        pieces = delta.content if isinstance(delta.content, list) else ()
+        thought = delta.reasoning_content or delta.reasoning or "".join(_text_of(p.thinking) for p in pieces)
+        shown = self._splitter.take(thought, _text_of(delta.content) or delta.refusal)
         for piece in delta.tool_calls or ():
             self._extend_call(piece)
         return shown
@@ -213,6 +249,23 @@ class ChatDecoder:
             self.call_chars += len(call.arguments[-1])
         if piece.extra_content:
             call.opaque = encodable({"extra_content": piece.extra_content})
+
+    def _is_signed_by_claude(self) -> bool:
+        formats = (str(detail.get("format")) for detail in self._replay.get("reasoning_details", ()))
+        return "thinking_blocks" in self._replay or any(one.startswith("anthropic") for one in formats)
+
+    def _merge_block(self, piece: dict[str, Any]) -> None:
+        """A signature ends a block. Some versions repeat the whole text with it."""
+        blocks: list[dict[str, Any]] = self._replay.setdefault("thinking_blocks", [])
+        if piece.get("type") != "thinking":
+            blocks.append({"type": piece.get("type"), "data": piece.get("data")})
+            return
+        if not blocks or blocks[-1].get("signature") != "":
+            blocks.append({"type": "thinking", "thinking": "", "signature": ""})
+        block, text = blocks[-1], str(piece.get("thinking") or "")
+        block["signature"] = piece.get("signature") or ""
+        if not (block["signature"] and text == block["thinking"]):
+            block["thinking"] += text
 
     def _merge_detail(self, detail: dict[str, Any]) -> None:
         details: list[dict[str, Any]] = self._replay.setdefault("reasoning_details", [])

@@ -25,11 +25,21 @@ _STOPS: dict[str, Stop] = {
 }
 
 
+class CacheWrites(msgspec.Struct):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+def for_an_hour(writes: CacheWrites | None) -> int:
+    return (writes and writes.ephemeral_1h_input_tokens) or 0
+
+
 class CacheUsage(msgspec.Struct):
     """As both of OpenAI's wires give it."""
 
     cached_tokens: Count | None = None
     cache_write_tokens: Count | None = None
+    cache_creation_tokens: Count | None = None  # These two are LiteLLM's.
+    cache_creation_token_details: CacheWrites | None = None
 
 
 def stop_for(finish_reason: str) -> Stop:

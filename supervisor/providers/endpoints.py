@@ -15,6 +15,7 @@ from .base import Endpoint
 from .http import can_carry_key
 from .keys import KeyStore
 from .model import Model, OnRetry, open_model
+from .retries import FEW_RETRIES
 
 VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and name != "custom"]
 
@@ -125,11 +126,12 @@ def insecure_url_message(base_url: str) -> str:
 
 
 def connect(endpoint: Endpoint, settings: Settings) -> Model:
+    has_another = settings.max_retries is None and settings.fallback_models
     return open_model(
         endpoint,
         first_byte_s=settings.first_byte_timeout_secs,
         idle_s=settings.idle_timeout_secs,
-        max_retries=settings.max_retries,
+        max_retries=FEW_RETRIES if has_another else settings.max_retries,
     )
 
 

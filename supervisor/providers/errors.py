@@ -106,6 +106,7 @@ class ProviderError(Exception):
         self.kind: ErrorKind = kind
         self.detail = " ".join(valid_text(detail[:_MAX_READ_CHARS]).split())
         self.may_retry = kind in ("cut", "busy", "loading") if may_retry is None else may_retry
+        self.status: int | None = None
         self.headers: Mapping[str, str] = {}
         self.fields: Mapping[str, Any] = {}  # The server's error object.
 
@@ -177,7 +178,7 @@ def _classified(body: Any, status: int | None, prefix: str = "") -> ProviderErro
     message = _message_of(fields)[:_MAX_READ_CHARS]
     labels = " ".join(str(fields.get(name) or "")[:100] for name in ("type", "code"))
     error = ProviderError(_kind_of(status, f"{labels} {message}".lower()), prefix + message)
-    error.fields = fields
+    error.fields, error.status = fields, status
     return error
 
 
@@ -205,7 +206,8 @@ def _message_of(fields: dict[str, Any]) -> str:
 def _kind_of(status: int | None, words: str) -> ErrorKind:
     if status and status < 300:
         return "malformed"
-    if status == 413 or (status != 429 and is_overflow(words)):
+    is_over_allowance = "request too large for" in words  # That of a whole minute, so no wait helps.
+    if status == 413 or is_over_allowance or (status != 429 and is_overflow(words)):
         return "overflow"
     for kind, pattern in _WORDINGS:
         if re.search(pattern, words):

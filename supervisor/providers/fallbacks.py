@@ -1,12 +1,14 @@
 """Fallbacks for a request that the server rejects. Only optional fields that were sent are dropped."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
-from .base import Quirks
+from ..settings.presets import PRESETS
+from .base import Endpoint, Quirks
 from .errors import ProviderError, sizes_in
 from .quirks import LEVELS
 
@@ -28,7 +30,7 @@ _OPTIONAL: tuple[tuple[str, tuple[str, ...]], ...] = (
 _STALE_THINKING = (
     r"bound to a different conversation|invalid.{0,3}signature|signature.{0,20}(invalid|not valid)"
     r"|blocks.{0,60}cannot be modified|encrypted.content.{0,300}(verified|decrypted)|without its required"
-    r"|reasoning_(content|details).{0,20}(unsupported|not permitted)"
+    r"|(reasoning_content|reasoning_details|thinking_blocks).{0,20}(unsupported|not permitted)"
 )
 _MAX_OUTPUT = r"(?:> |at most |less than or equal to `?|range of max_tokens is \[1, |<= )(\d{3,9})"
 _SUM_ONLY = r"(?i)limit \d+, requested"  # Groq counts the output limit as requested.
@@ -48,7 +50,11 @@ def adapt_quirks(quirks: Quirks, body: dict[str, Any], error: ProviderError) -> 
     if error.kind != "refused":
         return None
     words = f"{error.fields.get('param') or ''} {error.detail}".lower()
-    better = _other_limit(quirks, body, words) or _other_thinking(quirks, body, words)
+    better = (
+        _without_extension(quirks, words)
+        or _other_limit(quirks, body, words)
+        or _other_thinking(quirks, body, words)
+    )
     if better and better != quirks:
         return better
     for pattern, paths in _OPTIONAL:
@@ -57,17 +63,46 @@ def adapt_quirks(quirks: Quirks, body: dict[str, Any], error: ProviderError) -> 
     return None
 
 
+def asks_for_responses(error: ProviderError) -> bool:
+    """OpenAI's newer models cannot both think and call tools over chat completions."""
+    return error.kind == "refused" and "use /v1/responses" in error.detail
+
+
+def may_refuse_added_tools(endpoint: Endpoint, error: ProviderError, other_cure: Quirks | None) -> bool:
+    """A server that does not know them refuses them in any words, and a gateway may crash on them."""
+    if error.status == 500:
+        return not PRESETS[endpoint.provider].is_own_address(endpoint.base_url)
+    is_named = re.search(r"tool_addition|additional_tools|inline-tools|\brole\b", error.detail)
+    return error.kind == "refused" and bool(is_named or not other_cure)
+
+
 def refuses_old_thinking(error: ProviderError) -> bool:
     return error.kind == "refused" and bool(re.search(_STALE_THINKING, error.detail.lower()))
 
 
 def room_for_output(body: dict[str, Any], error: ProviderError) -> int | None:
     """A smaller output limit, where the prompt fits and only the two together do not."""
+    if afforded := re.search(r"can only afford (\d{1,9})", error.detail):  # OpenRouter holds credit for it.
+        room = int(afforded[1])
+        return room if _MIN_USEFUL_OUTPUT <= room < (_limit_in(body) or math.inf) else None
     window, size = sizes_in(error.detail)
     if size and size > _limit_in(body) and re.search(_SUM_ONLY, error.detail):
         size -= _limit_in(body)
     room = window - size if window and size and error.kind in ("overflow", "refused") else 0
     return room if _MIN_USEFUL_OUTPUT <= room < _limit_in(body) else None
+
+
+def _without_extension(quirks: Quirks, words: str) -> Quirks | None:
+    """Or with one, for a model whose name did not show that it needs it."""
+    if quirks.buffers_arguments and "eager_input_streaming" in words:
+        return replace(quirks, buffers_arguments=False)
+    if quirks.caching == "marked" and re.search(r"cache_control|content.{0,40}(be a|valid) string", words):
+        return replace(quirks, caching="automatic")
+    if quirks.call_proof == "none" and re.search(r"reasoning_content.{0,60}(passed back|missing)", words):
+        return replace(quirks, call_proof="reasoning")
+    if quirks.call_proof == "none" and re.search(r"missing a .?thought_signature", words):
+        return replace(quirks, call_proof="signature")
+    return None
 
 
 def _other_limit(quirks: Quirks, body: dict[str, Any], words: str) -> Quirks | None:

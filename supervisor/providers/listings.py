@@ -1,6 +1,7 @@
 """Parsing servers' model lists. No two agree on a field, and any may be absent or odd."""
 
 import json
+import re
 from typing import Any
 
 from ...protocol.text import one_line, valid_text
@@ -65,7 +66,10 @@ def ollama_show(shown: Any) -> ModelInfo:
             window = _count({"window": facts.get(f"{family}.context_length")}, "window")
         case _:
             window = None
-    return ModelInfo("", window, _takes_images(shown))
+    in_modelfile = re.search(r"(?m)^num_ctx\s+(\d{1,9})$", str(value_at(shown, "parameters")))
+    return ModelInfo(
+        "", window, _takes_images(shown), configured_window=int(in_modelfile[1]) if in_modelfile else 0
+    )
 
 
 def _count(fields: Any, *paths: str) -> int | None:

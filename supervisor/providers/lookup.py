@@ -34,7 +34,7 @@ async def list_models(model: Model, retrying: OnRetry | None = None) -> list[Mod
     """
     if (preset := PRESETS[model.endpoint.provider]).is_cloud:
         raise ModelError("not_found", f"{preset.label} does not list the models that an account may use.")
-    retries = Retries(model.max_retries)
+    retries = Retries(model.max_retries, model.endpoint.base_url)
     await model.with_key()  # A command may take longer than a list.
     while True:
         try:
@@ -66,6 +66,7 @@ async def describe_model(model: Model) -> ModelInfo:
         next((info.window for info in known if info.window), None),
         next((info.takes_images for info in known if info.takes_images is not None), None),
         next((info.slots for info in known if info.slots), None),
+        max((info.configured_window for info in known), default=0),
     )
 
 
@@ -116,18 +117,24 @@ async def _from_ollama(model: Model) -> ModelInfo | None:
     return listings.ollama_show(shown)
 
 
-async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
-    """The trained window would mislead, since /v1 cannot ask for it. A loaded model shows the real one."""
+async def _from_ollamas_memory(model: Model) -> ModelInfo:
+    """A loaded model shows the window that the server is set to."""
     loaded = listings.parse_model_list(await _fetch(model, model.endpoint.root_url("/api/ps")))
-    running, shown = listings.find_model(loaded, model.endpoint.model), await _from_ollama(model)
-    return ModelInfo("", running and running.window, shown and shown.takes_images)
+    running = listings.find_model(loaded, model.endpoint.model)
+    return ModelInfo("", configured_window=(running and running.window) or 0)
+
+
+async def _from_ollama_behind_v1(model: Model) -> ModelInfo | None:
+    """The trained window would mislead, since /v1 cannot ask for it."""
+    running, shown = await _from_ollamas_memory(model), await _from_ollama(model)
+    return ModelInfo("", running.configured_window or None, shown and shown.takes_images)
 
 
 # Asked all at once. Where two answer, the earlier is believed.
 _SOURCES: dict[str, tuple[_Source, ...]] = {
     "anthropic": (_from_anthropic,),
     **{name: () for name, preset in PRESETS.items() if preset.is_cloud},
-    "ollama": (_from_ollama,),
+    "ollama": (_from_ollama, _from_ollamas_memory),
     "llamacpp": (_from_llamacpp, _from_list),
     "lmstudio": (_from_lmstudio,),
     "custom": (_from_llamacpp, _from_lmstudio, _from_ollama_behind_v1, _from_list),

@@ -4,7 +4,7 @@ import importlib
 import json
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -88,7 +88,7 @@ def _wire_at(endpoint: Endpoint) -> tuple[WireName, Wire]:
     return name, as_cloud_serves_it(wire_named(name), name, endpoint.provider)
 
 
-def open_model(endpoint: Endpoint, *, first_byte_s: float, idle_s: float, max_retries: int) -> "Model":
+def open_model(endpoint: Endpoint, *, first_byte_s: float, idle_s: float, max_retries: int | None) -> "Model":
     if endpoint.has_key and not can_carry_key(endpoint.base_url):
         raise ModelError(
             "key",
@@ -105,12 +105,12 @@ class Model:
         client: httpx.AsyncClient,
         first_byte_s: float,
         idle_s: float,
-        max_retries: int,
+        max_retries: int | None,
     ) -> None:
         self.endpoint, self.client = endpoint, client
-        wire_name, self.wire = _wire_at(endpoint)
+        self._wire_name, self.wire = _wire_at(endpoint)
         self._first_byte_s, self._idle_s, self.max_retries = first_byte_s, idle_s, max_retries
-        self._quirks = quirks_of(endpoint, wire_name)
+        self._quirks = quirks_of(endpoint, self._wire_name)
         self._stale: set[int] = set()
         self._has_answered = False
         self.refused_images: set[str] = set()
@@ -124,17 +124,29 @@ class Model:
         command = self.endpoint.key_command
         return replace(self.endpoint, key=await command.key()) if command else self.endpoint
 
-    def headers(self, keyed: Endpoint) -> dict[str, str]:
-        return self.wire.headers(keyed) | dict(keyed.headers)
+    def headers(self, keyed: Endpoint, betas: Sequence[str] = ()) -> dict[str, str]:
+        headers = self.wire.headers(keyed) | dict(keyed.headers)
+        if betas:
+            headers["anthropic-beta"] = ",".join(filter(None, (headers.get("anthropic-beta"), *betas)))
+        return headers
+
+    @property
+    def adds_tools(self) -> bool:
+        """Whether a tool can join within the conversation, which keeps the cache."""
+        return self._quirks.adds_tools
 
     async def ask(self, request: ModelRequest, listener: StreamListener = _NO_LISTENER) -> Assistant:
         """Raises `ModelError`."""
-        retries, adaptations, has_renewed = Retries(self.max_retries), 0, False
+        retries, adaptations = Retries(self.max_retries, self.endpoint.base_url), 0
+        first, was_renewed = request, False
         while True:
             keyed = await self.with_key()
             body, attempt = self._body(request), _Attempt(self.wire.decoder())
             try:
-                return self._stamped(await self._stream(keyed, body, attempt, listener))
+                reply = await self._stream(keyed, body, attempt, listener)
+                if first.added != request.added:  # So they were what the server refused.
+                    self._quirks = replace(self._quirks, adds_tools=False)
+                return self._stamped(reply)
             except ProviderError as caught:
                 error = caught
             except BaseException:
@@ -145,22 +157,16 @@ class Model:
                 return self._stamped(replace(_rejected_call(error), usage=attempt.decoder.usage))
             if attempt.is_billed(error):
                 listener.cut(attempt.decoder.usage, attempt.chars)
-            # Some clouds answer an expired token with 403.
-            if keyed.key_command and error.kind in ("key", "forbidden"):
-                keyed.key_command.expire(keyed.key)
-                if has_renewed:
-                    raise error.explained(keyed)
-                has_renewed = True
+            if was_renewed := _expire_key(keyed, error) and not was_renewed:
                 continue
-            has_renewed = False
             if adaptations < _MAX_ADAPTATIONS and (adapted := self._adapt_request(request, body, error)):
                 request, adaptations = adapted, adaptations + 1
-                if error.headers:  # Otherwise it came inside a stream, and some of that may have been shown.
-                    continue
-                wait_s = 0.0
+                if not error.headers:  # It came inside a stream, and some of that may have been shown.
+                    await self.wait(0.0, error, listener.retrying)
             elif (wait_s := retries.wait_s(error)) is None:
                 raise error.explained(keyed, asked_wait_s(error))
-            await self.wait(wait_s, error, listener.retrying)
+            else:
+                await self.wait(wait_s, error, listener.retrying)
 
     async def wait(self, seconds: float, error: ProviderError, retrying: OnRetry) -> None:
         reason = f"{self.endpoint.server} {_REASONS.get(error.kind, 'did not answer')}"
@@ -173,7 +179,8 @@ class Model:
             messages = [
                 map_images(m, lambda one: _REFUSED if one.digest in refused else one) for m in messages
             ]
-        body = self.wire.body(self.endpoint, replace(request, messages=messages), self._quirks)
+        request = replace(request, messages=messages, added=request.added if self.adds_tools else {})
+        body = self.wire.body(self.endpoint, request, self._quirks)
         return fallbacks.without_fields(body, self._quirks.refused)
 
     def _stamped(self, reply: Assistant) -> Assistant:
@@ -189,12 +196,20 @@ class Model:
             fresh = opaque_fingerprints(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
+        if self._wire_name == "chat" and fallbacks.asks_for_responses(error):
+            self._wire_name, self.wire = "responses", wire_named("responses")
+            return request
         if self._drop_images(request, error):
             return request
-        if quirks := fallbacks.adapt_quirks(self._quirks, body, error):
-            self._quirks = quirks
-            return request
-        return None
+        quirks = fallbacks.adapt_quirks(self._quirks, body, error)
+        if (
+            request.added
+            and self.adds_tools
+            and fallbacks.may_refuse_added_tools(self.endpoint, error, quirks)
+        ):
+            return replace(request, added={})
+        self._quirks = quirks or self._quirks
+        return request if quirks else None
 
     def _drop_images(self, request: ModelRequest, error: ProviderError) -> bool:
         """The newest first, since the others were taken before."""
@@ -224,7 +239,7 @@ class Model:
             "POST",
             url,
             content=msgspec.json.encode(body),
-            headers={"content-type": "application/json", **self.headers(keyed)},
+            headers={"content-type": "application/json", **self.headers(keyed, self.wire.betas(body))},
             extensions={"trace": trace},
         )
         try:
@@ -255,6 +270,14 @@ class Model:
             overdue = f"No reply began within {self._first_byte_s:g} s (first_byte_timeout_secs)."
         # A server that is too slow for the prompt will be as slow the next time.
         raise ProviderError("silent", overdue, may_retry=attempt.has_begun)
+
+
+def _expire_key(keyed: Endpoint, error: ProviderError) -> bool:
+    """Whether a command can give another. Some clouds answer an expired token with 403."""
+    if not keyed.key_command or error.kind not in ("key", "forbidden"):
+        return False
+    keyed.key_command.expire(keyed.key)
+    return True
 
 
 def _rejected_call(error: ProviderError) -> Assistant:

@@ -21,7 +21,11 @@ _ADAPTIVE = Quirks(
 )
 _GPT = Quirks(limit_field="max_completion_tokens", caching="keyed")
 _REASONER = replace(_GPT, temperature="unless_thinking", thinks_by_default=True)
-_ROUTED = Quirks(efforts=("none", *_THREE, "xhigh"), nests_effort=True)
+_ROUTED = Quirks(efforts=("none", *_FIVE), nests_effort=True)
+_GROQ = Quirks(limit_field="max_completion_tokens", default_output=32_768)
+_CLAUDE = r"claude|(^|/)(sonnet|opus|haiku|fable)\b"
+# What gateways and clouds put before a vendor's own name, as in "azure/" and "us.openai."
+_HOSTING = r"^(.*/)?([a-z-]+\.)*(?=[a-z])"
 _AT_A_CLOUD = {"anthropic": "anthropic", "responses": "openai", "chat": "custom"}
 
 # Providers, a pattern for the model's name, and its quirks. The first match holds.
@@ -30,7 +34,7 @@ _TABLE: tuple[tuple[str, str, Quirks], ...] = (
     ("anthropic", r"claude-3-[a-z]", Quirks(max_output=4096)),
     ("anthropic", r"opus-4-5", replace(_BUDGET, efforts=_THREE)),
     ("anthropic", r"claude-3-7|-4-5", _BUDGET),
-    ("anthropic", r"claude-\w+-4(-[01]\b|-\d{8}|$)", replace(_BUDGET, max_output=32_000)),
+    ("anthropic", r"claude-\w+-4(-[01]\b|[-@]\d{8}|$)", replace(_BUDGET, max_output=32_000)),
     (
         "anthropic",
         r"-4-6",
@@ -38,7 +42,13 @@ _TABLE: tuple[tuple[str, str, Quirks], ...] = (
             _ADAPTIVE, efforts=("none", *_THREE, "max"), temperature="unless_thinking", hides_thinking=False
         ),
     ),
-    ("anthropic", r"(opus|sonnet)-(4-[78]|5(-\d{8})?$)", replace(_ADAPTIVE, efforts=("none", *_FIVE))),
+    ("anthropic", r"(opus|sonnet)-4-[78]", replace(_ADAPTIVE, efforts=("none", *_FIVE))),
+    (
+        "anthropic",
+        r"(opus|sonnet)-5([-@]\d{8}|-v\d|$)",
+        replace(_ADAPTIVE, efforts=("none", *_FIVE), thinks_by_default=True),
+    ),
+    ("anthropic", r"claude-[a-z]+-[5-9]", replace(_ADAPTIVE, thinks_by_default=True, adds_tools=True)),
     ("anthropic", r"claude", _ADAPTIVE),
     ("anthropic", r"", replace(_BUDGET, max_output=32_000)),
     ("openai custom", r"^(gpt-[34]|chatgpt)|^gpt-.*-chat", _GPT),
@@ -51,17 +61,23 @@ _TABLE: tuple[tuple[str, str, Quirks], ...] = (
         replace(_REASONER, efforts=("none", *_THREE, "xhigh"), thinks_by_default=False),
     ),
     ("openai custom", r"^gpt-5\.5\b", replace(_REASONER, efforts=("none", *_THREE, "xhigh"))),
-    ("openai custom", r"^gpt-\d", replace(_REASONER, efforts=("none", *_FIVE))),
+    ("openai custom", r"^gpt-\d", replace(_REASONER, efforts=("none", *_FIVE), adds_tools=True)),
     ("openai", r"", Quirks(efforts=_THREE, caching="keyed")),
-    ("openrouter", r"anthropic/", replace(_ROUTED, caching="marked")),
+    ("openrouter", r"claude", replace(_ROUTED, caching="marked")),
     ("openrouter", r"", _ROUTED),
-    ("groq", r"gpt-oss", Quirks(efforts=_THREE, limit_field="max_completion_tokens")),
-    ("groq", r"qwen3", Quirks(efforts=("none",), limit_field="max_completion_tokens")),
-    ("groq", r"", Quirks(limit_field="max_completion_tokens")),
-    ("huggingface ollama", r"gpt-oss", Quirks(efforts=_THREE)),
+    ("groq", r"gpt-oss", replace(_GROQ, efforts=_THREE)),
+    ("groq", r"qwen3", replace(_GROQ, efforts=("none",))),
+    ("groq", r"", _GROQ),
+    ("huggingface ollama llamacpp lmstudio custom", r"gpt-oss", Quirks(efforts=_THREE)),
     ("ollama", r"", Quirks(thinking="switch", efforts=("none", "high"))),
-    ("custom", r"^(models/)?gemini-[3-9]", Quirks(efforts=_THREE, call_proof="signature")),
-    ("custom", r"^deepseek-(v[4-9]|reasoner)", Quirks(call_proof="reasoning")),
+    ("gemini custom", r"^gemini-([3-9]|[\w-]+-latest)", Quirks(efforts=_THREE, call_proof="signature")),
+    ("gemini custom", r"^gemini-2\.5", Quirks(efforts=_THREE)),
+    (
+        "deepseek custom",
+        r"^deepseek-(v[4-9]|reasoner|flash|pro)",
+        Quirks(thinking="switch", efforts=("none", "low", "high", "max"), call_proof="reasoning"),
+    ),
+    ("custom", _CLAUDE, Quirks(efforts=_FIVE, caching="marked")),
 )
 
 
@@ -75,13 +91,18 @@ class ResolvedParams(msgspec.Struct, frozen=True):
 
 
 def quirks_of(endpoint: Endpoint, wire: WireName) -> Quirks:
-    name = endpoint.model.lower()
+    preset, name = PRESETS[endpoint.provider], endpoint.model.lower()
+    if "/" in name or "." in name.partition("-")[0] or preset.is_cloud:  # Spares most starts the pattern.
+        name = re.sub(_HOSTING, "", name)
     # A cloud serves a vendor's models as that vendor does, and any others as a compatible server does.
-    provider = _AT_A_CLOUD[wire] if PRESETS[endpoint.provider].is_cloud else endpoint.provider
-    for providers, pattern, quirks in _TABLE:
-        if provider in providers.split() and re.search(pattern, name):
-            return quirks
-    return Quirks()
+    provider = _AT_A_CLOUD[wire] if preset.is_cloud else endpoint.provider
+    rows = (row for names, pattern, row in _TABLE if provider in names.split() and re.search(pattern, name))
+    quirks = next(rows, Quirks())
+    return replace(
+        quirks,
+        adds_tools=quirks.adds_tools and wire != "chat",
+        buffers_arguments=wire == "anthropic" and preset.is_own_address(endpoint.base_url),
+    )
 
 
 def resolve_params(tuning: ModelParams, quirks: Quirks) -> ResolvedParams:
@@ -92,7 +113,8 @@ def resolve_params(tuning: ModelParams, quirks: Quirks) -> ResolvedParams:
     else:
         thinks = effort != "none" if effort else quirks.thinks_by_default
     takes_temperature = quirks.temperature == "always" or (quirks.temperature != "never" and not thinks)
-    limit = tuning.max_tokens and min(tuning.max_tokens, quirks.max_output or tuning.max_tokens)
+    limit = tuning.max_tokens or quirks.default_output
+    limit = limit and min(limit, quirks.max_output or limit)
     return ResolvedParams(effort, thinks, tuning.temperature if takes_temperature else None, limit)
 
 

@@ -17,6 +17,7 @@ from ...protocol.conversation import (
     Thinking,
     ToolCall,
     ToolResult,
+    ToolSchema,
     Usage,
     User,
     images_in,
@@ -53,17 +54,21 @@ def _body(endpoint: Endpoint, request: ModelRequest, quirks: Quirks) -> dict[str
         temperature=params.temperature,
         max_output_tokens=params.max_tokens and max(params.max_tokens, _MIN_OUTPUT),
         prompt_cache_key=request.tuning.cache_key,
-        # Left to itself, the server makes a schema strict, and with that every optional argument required.
-        tools=[
-            {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
-        ],
+        tools=list(map(_tool, request.opening_tools)),
         instructions=request.system,
-        input=[item for message in request.messages for item in _items(message)],
+        input=[item for one in request.transcript() for item in _items(one)],
     )
 
 
-def _items(message: ChatMessage) -> list[dict[str, Any]]:
+def _tool(tool: ToolSchema) -> dict[str, Any]:
+    """Left to itself, the server makes a schema strict, and with that every optional argument required."""
+    return {"type": "function", **msgspec.structs.asdict(tool), "strict": False}
+
+
+def _items(message: ChatMessage | list[ToolSchema]) -> list[dict[str, Any]]:
     match message:
+        case list():
+            return [{"type": "additional_tools", "role": "developer", "tools": list(map(_tool, message))}]
         case User(parts=parts):
             return [
                 {

@@ -6,8 +6,11 @@ import re
 import time
 from email.utils import parsedate_to_datetime
 
+from ...protocol.system.network import is_loopback
 from .errors import ProviderError
 
+FEW_RETRIES = 3
+_MANY_RETRIES = 20  # About eight minutes.
 _BACKOFF_S = (0.5, 2.0, 8.0, 30.0)
 _MAX_WAIT_S = 120.0  # A longer wait is the user's to choose.
 _LOADING_S, _LOADING_STEP_S = 120.0, 5.0
@@ -18,28 +21,42 @@ _IN_WORDS = re.compile(
 
 
 class Retries:
-    """The allowance of one request."""
+    """The allowance of one request. Without a limit, it depends on the fault."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._used = 0
+    def __init__(self, limit: int | None, base_url: str) -> None:
+        self._limit, self._base_url = limit, base_url
+        self._used = self._used_on_outage = 0
         self._loading_s = 0.0
 
     def wait_s(self, error: ProviderError) -> float | None:
         """None is to give up."""
-        if not (error.may_retry and self._limit):
+        if not error.may_retry or self._limit == 0:
             return None
         if error.kind == "loading":
             wait_s = min(max(self._loading_s, _BACKOFF_S[0]), _LOADING_STEP_S)
             self._loading_s += wait_s
             return wait_s if self._loading_s <= _LOADING_S else None
         asked_s = asked_wait_s(error)
-        if self._used >= self._limit or (asked_s or 0) > _MAX_WAIT_S:
+        if self._is_spent(error) or (asked_s or 0) > _MAX_WAIT_S:
             return None
         backoff_s = _BACKOFF_S[min(self._used, len(_BACKOFF_S) - 1)]
         self._used += 1
+        self._used_on_outage += self._is_outage(error)
         jitter = random.uniform(0, _JITTER)
         return backoff_s * (1 - jitter) if asked_s is None else asked_s + min(asked_s, 4) * jitter
+
+    def _is_spent(self, error: ProviderError) -> bool:
+        if self._limit is not None:
+            return self._used >= self._limit
+        if self._is_outage(error):
+            return self._used_on_outage >= _MANY_RETRIES
+        return self._used - self._used_on_outage >= FEW_RETRIES
+
+    def _is_outage(self, error: ProviderError) -> bool:
+        """It passes, and is not billed. But a local server that crashes on a request does so again."""
+        if error.kind == "busy" and error.status != 500:
+            return True
+        return error.kind in ("busy", "unreachable", "proxy") and not is_loopback(self._base_url)
 
 
 def asked_wait_s(error: ProviderError) -> float | None:

@@ -56,6 +56,7 @@ _CONSEQUENCES = {
     "provider": "your requests go to this provider",
     "api_key_command": "this runs outside the sandbox, and what it prints is sent as your API key",
     "headers": "these are sent with your requests, with any ${VARIABLE} of yours filled in",
+    "fallback_models": "your requests go to these models when yours is not available",
     "search_url": "web searches go to this address",
     "prices": "your budget is counted at these prices",
     "check_command": "this runs after each turn that changes files",

@@ -15,6 +15,7 @@ GLOB_PREFIX = "glob:"  # Before a rule's path, it gives wildcards the meaning th
 # Both run from the tightest to the loosest.
 Permission = Literal["readonly", "ask", "accept-edits", "sandboxed", "auto"]
 SandboxMode = Literal["require", "auto", "off"]
+CacheTtl = Literal["5m", "1h"]
 HookEvent = Literal[
     "SessionStart", "SessionEnd", "UserPromptSubmit", "PrePrompt", "PreToolUse", "PermissionRequest",
     "PostToolUse", "PostResponse", "OnError", "Stop", "SubagentStop", "PreCompact", "Notification",
@@ -65,7 +66,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
     vision: bool | None = None
-    max_retries: Annotated[int, Meta(ge=0, le=20)] = 3
+    prompt_cache_ttl: CacheTtl = "5m"
+    fallback_models: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+    max_retries: Annotated[int, Meta(ge=0, le=10_000)] | None = None
     first_byte_timeout_secs: Seconds = 900
     idle_timeout_secs: Seconds = 300
 

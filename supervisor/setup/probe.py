@@ -23,7 +23,8 @@ async def try_model(endpoint: Endpoint, settings: Settings, dialog: Dialog) -> N
     window = ContextWindow(endpoint, settings)
     async with aclosing(connect(endpoint, settings)) as model:
         if window.ordered:  # Loaded with the window of the session, it need not be loaded again.
-            window.settle((await describe_model(model)).window, "server")
+            info = await describe_model(model)
+            window.settle(info.window, "server", configured=info.configured_window)
         tuning = ModelParams(effort="off", max_tokens=_MAX_TOKENS, window=window.ordered)
         request = ModelRequest(
             "This is a check of the connection.", [_TOOL], [User((Text("Say OK."),))], tuning

@@ -1,6 +1,7 @@
-"""The tool list that the model is offered. Each change costs the provider's cache, so it seldom changes."""
+"""The tool list that the model is offered. A change may cost the provider's cache, so it seldom changes."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -8,7 +9,9 @@ from msgspec.structs import replace
 from ...protocol.conversation import ToolSchema
 from ...protocol.text import headline
 from ..context.images import know_vision, sees_images
+from ..conversation.state import Conversation
 from ..errors import InvalidCallError
+from ..journal.entries import TOOLS_ADDED, Prefix
 from ..tool_names.aliases import canonical_name, is_among
 from ..tool_names.builtin import FROM_THE_START, LOADER, ON_DEMAND, WHEN_NEEDED, ToolRow
 from ..tool_names.mcp import MCP
@@ -49,6 +52,16 @@ def offer_after(
     return tuple(one for name, one in tools.items() if name not in oldest)
 
 
+def with_tools(prefix: Prefix, tools: tuple[ToolSchema, ...], conversation: Conversation) -> Prefix:
+    """The list heads every request. Where the model allows, more tools join at the end of one instead."""
+    model, known = conversation.model, len(prefix.tools)
+    is_cached = conversation.journal.history.last_reply and prefix.origin == model.endpoint.origin
+    if is_cached and model.adds_tools and tools[:known] == prefix.tools:
+        added = prefix.added | dict.fromkeys((one.name for one in tools[known:]), time.time())
+        return replace(prefix, reason=TOOLS_ADDED, tools=tools, added=added)
+    return replace(prefix, reason="tools", origin=model.endpoint.origin, tools=tools, added={})
+
+
 def _is_denied(name: str, call: ToolContext) -> bool:
     rules = call.permissions.gate.rules if name.startswith(MCP) else ()
     return any(rule.action == "deny" and rule.pattern is None and rule.is_for(name) for rule in rules)
@@ -63,7 +76,7 @@ async def load(call: ToolContext, names: Sequence[str], query: str) -> str:
     prefix = call.journal.history.prefix
     assert prefix, "a call follows a request"
     if (tools := offer_after(prefix.tools, call, wanted)) != prefix.tools:
-        call.journal.append(replace(prefix, reason="tools", tools=tools))
+        call.journal.append(with_tools(prefix, tools, call.conversation))
     if not wanted:
         return "No tool matches. Try other words."
     others = [f"\n- {one.name}: {headline(one.description, 100)}" for one in found[_MAX_LOADED:][:_MAX_NAMED]]

@@ -1,6 +1,12 @@
 import itertools
+import re
+import sys
 
-from support.model import Turn, calls, runs, says
+import pytest
+
+from support import mcp_server
+from support.model import Turn, calls, refuses, runs, says
+from support.model_wires import ENCRYPTED, SIGNATURE
 
 
 def test_the_first_request_is_small_and_describes_the_project(project, model):
@@ -40,6 +46,46 @@ def test_loaded_tools_are_added_at_the_end_and_stay(project, model):
     first, second, resumed = (request.tools for request in model.requests)
     assert second == resumed == [*first, "apply_patch", "multi_edit"]
     assert b'"reason":"tools"' in project.journal.read_bytes()
+
+
+def as_cached(request):
+    """Without the marks, which move and are no part of a prompt."""
+    return re.sub(rb',"cache_control":{[^}]*}', b"", request.raw)
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "thought"),
+    [("anthropic", "claude-sonnet-5-6", SIGNATURE), ("openai", "gpt-6.1-terra", ENCRYPTED)],
+)
+def test_a_hundred_steps_that_load_tools_keep_the_cache(project, model, provider, name, thought):
+    server = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"EXTRA_TOOLS": 300}}
+    project.configure(provider=provider, model=name, mcp_servers={"sea": server})
+    loaded = {10: "multi_edit", 30: "mcp__sea__add", 50: "fetch_url", 70: "mcp__sea__extra_7", 90: "list_dir"}
+    steps = [
+        calls("load_tools", names=[loaded[n]]) if n in loaded else calls("read_file", path=f"{n}.txt")
+        for n in range(98)
+    ]
+    for n in range(98):
+        project.write(f"{n}.txt", f"Line of file {n}.\n" * 20)
+    steps = [says("", thinking="Next.") + step for step in steps]
+    assert project.task(*steps[:60]).code == project.task(*steps[60:], command="continue").code == 0
+    prompts = list(map(as_cached, model.requests))
+    heads = [prompt.removesuffix(b"]}") for prompt in prompts[:-1]]
+    assert all(map(bytes.startswith, prompts[1:], heads))
+    assert len(prompts) == 100 and sum(map(len, heads)) / sum(map(len, prompts)) >= 0.95
+    last = model.requests[-1]
+    assert (
+        all(f'"name": "{tool}"' in last.text for tool in loaded.values()) and last.text.count(thought) == 98
+    )
+    assert ("inline-tools" in last.headers.get("anthropic-beta", "")) == (provider == "anthropic")
+
+
+def test_a_server_that_refuses_added_tools_gets_them_in_the_list(project, model):
+    project.configure(provider="anthropic", model="claude-sonnet-5-6")
+    first, second = (calls("load_tools", names=[name]) for name in ("multi_edit", "list_dir"))
+    assert project.task(first, refuses(400, "Bad request"), second).code == 0
+    assert ["tool_addition" in seen.text for seen in model.requests] == [False, True, False, False]
+    assert model.requests[-1].tools[-2:] == ["multi_edit", "list_dir"]
 
 
 def test_all_steps_share_one_connection(project, model):

@@ -76,6 +76,9 @@ def _anthropic_messages(body):
                 _require(not texts, "a result after text")
                 result = {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block["content"]}
                 messages.append(result)
+            elif block["type"] == "tool_addition":
+                is_in_place = message["role"] == "system" and messages[-1]["role"] in ("user", "tool")
+                _require(is_in_place and not texts, "a tool added in the wrong place")
             elif block["type"] != "image":
                 _require(block.get("signature", block.get("data")) == SIGNATURE, "a foreign thinking block")
         if texts or calls:
@@ -126,6 +129,8 @@ def _responses_messages(body):
             _require("id" in following, "a reasoning item without the item that followed it")
         elif item["type"] == "function_call_output":
             messages.append({"role": "tool", "tool_call_id": item["call_id"], "content": item["output"]})
+        elif item["type"] == "additional_tools":
+            _require(messages[-1]["role"] in ("user", "tool"), "a tool added in the wrong place")
         elif item.get("role") == "user":
             messages.append({"role": "user", "content": item["content"]})
         else:

@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -8,8 +9,10 @@ from bosun.protocol.interaction import Info, Table
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.cost.prices import Price
 from bosun.supervisor.cost.table import look_up
+from bosun.supervisor.providers.anthropic import AnthropicDecoder
+from bosun.supervisor.settings.presets import PRESETS
 from bosun.supervisor.settings.schema import Rates
-from support.model import Tokens, runs, says
+from support.model import Tokens, Turn, calls, runs, says
 
 STEPS = [runs(f"echo {n}") for n in range(9)]
 
@@ -30,6 +33,47 @@ def test_the_table_prices_only_the_model_that_it_lists_and_only_at_its_vendor():
     assert look_up("claude-sonnet-4-5-20250929", *vendor).price.tiers[0][1] == Rates(3, 15, 0.3, 3.75)
     assert look_up("claude-sonnet-4-5-of-tomorrow", *vendor).price is None
     assert look_up("claude-sonnet-4-5", "https://gateway.invalid/v1", None).price is None
+
+
+@pytest.mark.parametrize(
+    "provider", ["anthropic", "openai", "openrouter", "gemini", "deepseek", "bedrock", "vertex", "azure"]
+)
+def test_each_default_model_has_a_price_and_a_window(provider):
+    preset = PRESETS[provider]
+    listing = look_up(preset.default_model, preset.base_url, preset.price_list or provider)
+    assert listing.price and listing.window >= 1_000_000
+
+
+def test_a_gateways_name_for_a_model_gives_its_window():
+    assert (
+        look_up("bedrock/us.anthropic.claude-sonnet-5-5", "https://gateway.invalid", None).window == 1_000_000
+    )
+
+
+def test_a_cache_write_for_an_hour_costs_twice_the_input():
+    usage = {"cache_creation_input_tokens": 3000, "cache_creation": {"ephemeral_1h_input_tokens": 1000}}
+    decoder = AnthropicDecoder()
+    decoder.feed(json.dumps({"type": "message_start", "message": {"usage": usage}}))
+    assert Price("table", ((0, Rates(2, 10, 0.1, 2.5)),)).of(decoder.usage) == pytest.approx(0.009)
+
+
+def test_openrouters_own_figure_is_the_cost_and_keeps_the_budget(project, model):
+    project.configure(provider="openrouter", model="unheard/of", max_budget_usd=2)
+    chunk = {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "length"}], "usage": {"cost": 1.25}}
+    model.otherwise = Turn(body=f"data: {json.dumps(chunk)}\n\n".encode())
+    run = project.task()
+    assert (run.code, run.result["cost_usd"]) == (5, 2.5)
+    assert "$2.50 (as the server reports)" in project.bosun("continue", "/cost").out
+
+
+def test_a_conversation_is_compacted_before_it_reaches_a_higher_price(project, model):
+    project.configure(provider="anthropic", model="claude-haiku-5-5", context_tokens=None, max_budget_usd=99)
+    model.limit = 1_000_000
+    for n in range(12):
+        project.write(f"{n}.txt", f"{n} {'word ' * 20}\n" * 400)
+    run = project.task(*(calls("read_file", path=f"{n}.txt") for n in range(12)))
+    assert run.code == 0 and 80_000 < max(seen.tokens for seen in model.requests) <= 100_000
+    assert "costs more above 100,000" in run.out
 
 
 def test_cost_counts_cache_reads_and_writes_for_each_model(project, model, front_end):

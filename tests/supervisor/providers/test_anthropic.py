@@ -134,7 +134,8 @@ def test_the_prefix_and_the_ends_of_this_request_and_the_last_are_marked(body, c
         ("claude-sonnet-4-6", "xhigh", {"type": "adaptive"}, "high", None),
         ("claude-opus-4-8", "max", SUMMARISED, "max", None),
         ("claude-fable-5", "off", SUMMARISED, "low", None),
-        ("claude-sonnet-5-5", None, None, None, None),
+        ("claude-sonnet-5-5", None, {"type": "adaptive", "display": "summarized"}, None, None),
+        ("claude-opus-4-8", None, None, None, None),
     ],
 )
 def test_each_generation_is_asked_to_think_in_its_own_way(body, name, effort, thinking, level, temperature):

@@ -78,6 +78,15 @@ async def test_waits_grow_with_jitter_until_the_retries_are_spent(autojump_clock
 
 
 @pytest.mark.parametrize(
+    ("turn", "tries"),
+    [(refuses(529, "overloaded"), 21), (refuses(500, "oops"), 4), (says("Ha", breaks_off=True), 4)],
+)
+async def test_by_default_only_an_outage_is_waited_out(autojump_clock, server, turn, tries):
+    await server.failure(turn, max_retries=None)
+    assert len(server.arrivals) == tries and (server.arrivals[-1] > 360) == (tries > 4)
+
+
+@pytest.mark.parametrize(
     ("words", "headers", "seconds"),
     [
         ("busy", {"retry-after": "17.5"}, 17.5),

@@ -8,13 +8,17 @@ import typing
 import pytest
 import typing_extensions
 
-from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, User
+from bosun.protocol.conversation import Assistant, Note, Text, Thinking, ToolResult, ToolSchema, User
 from bosun.protocol.images import StoredImage
+from bosun.supervisor.providers.base import ModelParams, ModelRequest
+from bosun.supervisor.settings.presets import PRESETS
 from support.model import calls, says
 
 PICTURES = (StoredImage("0" * 64, "image/png", 1, 1, 3, "AAAA"),)
 ASK = User((Text("go"), Note("A note.", pictures=PICTURES)))
 EFFORTS = (None, "off", "low", "medium", "high", "xhigh", "max")
+CHAT_MODELS = [("custom", "gpt-5.5"), ("custom", "local")]
+CHAT_MODELS += [(name, PRESETS[name].default_model) for name in ("gemini", "deepseek", "groq")]
 hints_of = functools.cache(functools.partial(typing_extensions.get_type_hints, include_extras=True))
 
 
@@ -42,6 +46,7 @@ async def bodies(model, connect, asking):
     """Requests at every effort, whose history has a reply of the model's own and one from elsewhere."""
 
     async def sent(provider, name, *more):
+        model.requests.clear()
         model.script(says("Looking.", thinking="Hm.") + calls("look", at="a"))
         async with connect(provider, name) as asked:
             reply = await asked.ask(asking())
@@ -78,11 +83,33 @@ async def test_responses(bodies):
     assert not fits(body | {"input": [{"type": "function_call"}]}, ResponseCreateParamsStreaming)
 
 
+async def test_added_tools(model, connect):
+    from anthropic.types.beta import message_create_params
+    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+
+    tools = [ToolSchema(name, "Does it.", {"type": "object"}) for name in ("first", "added")]
+    request = ModelRequest(
+        "Be brief.", tools, [ASK], ModelParams(cache_key="one", cache_ttl="1h"), {"added": 1}
+    )
+    shapes = {
+        "anthropic": message_create_params.MessageCreateParamsStreaming,
+        "openai": ResponseCreateParamsStreaming,
+    }
+    for provider, shape in shapes.items():
+        async with connect(provider, PRESETS[provider].default_model) as asked:
+            await asked.ask(request)
+        assert model.requests[-1].tools == ["first"] and fits(model.requests[-1].json, shape)
+    assert model.requests[0].json["system"][0]["cache_control"]["ttl"] == "1h"
+
+
 async def test_chat_completions(bodies):
     from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-    for name in ("gpt-5.5", "local"):
-        for body in await bodies("custom", name):
+    for provider, name in CHAT_MODELS:
+        for body in await bodies(provider, name):
+            body.pop("thinking", None)  # DeepSeek's and Gemini's own, as their guides have them.
+            for call in (call for message in body["messages"] for call in message.get("tool_calls", ())):
+                call.pop("extra_content", None)
             for message in body["messages"]:
                 message.pop("reasoning_content", None)  # It goes only to a server that sent it.
             assert fits(body, CompletionCreateParamsStreaming), body

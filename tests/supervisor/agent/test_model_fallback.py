@@ -1,0 +1,36 @@
+from support.model import calls, refuses, runs, says
+
+OVERLOADED = refuses(529, "overloaded")
+
+
+def asked_of(model):
+    return [seen.json["model"] for seen in model.requests]
+
+
+def test_the_turn_goes_on_down_the_list_and_the_next_starts_over(project, model, other_model, front_end):
+    project.env["OPENAI_BASE_URL"] = other_model.url
+    project.configure(max_retries=0, fallback_models=["test-model", "spare", "groq x", "openai last"])
+    model.script(says("Half of a", breaks_off=True), OVERLOADED)
+    other_model.script(calls("read_file", path="README.md"), says("From the last."))
+    ui = front_end()
+    assert ui.ask().answer == "From the last."
+    assert ui.ask().answer == "Done."
+    assert (asked_of(model), asked_of(other_model)) == (
+        ["test-model", "spare", "test-model"],
+        ["last", "last"],
+    )
+    assert "Half of a" not in model.requests[-1].text and other_model.requests[0].key == ""
+
+
+def test_each_step_is_told_and_a_helper_falls_back_alone(project, model):
+    project.configure(max_retries=0, fallback_models=["groq x", "spare"])
+    model.script(calls("task", prompt="help"), OVERLOADED, runs("true"), says("Helped."))
+    run = project.bosun("run", "--json", "hello")
+    assert run.code == 0 and asked_of(model) == ["test-model", "test-model", "spare", "spare", "test-model"]
+    skipped, taken = (event["message"] for event in run.events("notice"))
+    assert "GROQ_API_KEY" in skipped and "goes on with spare" in taken and "overloaded" in taken
+
+
+def test_a_refused_request_is_no_reason_to_fall_back(project, model):
+    project.configure(fallback_models=["spare"])
+    assert project.task(refuses(400, "no")).code == 1 and asked_of(model) == ["test-model"]
