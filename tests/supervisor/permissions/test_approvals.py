@@ -122,7 +122,7 @@ def test_a_headless_run_on_a_terminal_asks(project, model, terminal):
     model.script(runs("touch a\ntouch b"), runs("touch c"))
     screen = terminal("run", "go")
     screen.see("[y/s/a/d]")
-    assert "touch a ⏎ touch b" in screen.text and "this session: touch" in screen.text
+    assert "touch a ⏎ touch b" in screen.text and "saves the rule: touch" in screen.text
     screen.send("yes please")
     screen.until(lambda: screen.text.count("[y/s/a/d]") == 2)
     screen.send("y")
