@@ -20,7 +20,7 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 
 from ..protocol import __version__
-from ..supervisor.admin.providers import key_variables
+from ..supervisor.admin.providers import provider_for, provider_variables
 from ..supervisor.admin.sessions import latest_trajectory
 
 _PLACE = "/installed-agent/bosun"
@@ -33,6 +33,13 @@ mkdir -p home && chmod -R a+rX . && chmod a+rwx home
 _BOSUN = f'"$(command -v {_PLACE}/venv/bin/bosun || echo bosun)"'  # With skip_install, the image's own.
 # The environment is the sandbox, and a task is judged by its tests, also when bosun has stopped short.
 _FLAGS = "--json --disposable --legacy-exit-codes"
+# Harbor has LiteLLM's names.
+_OTHER_NAMES = {"google": "gemini", "amazon-bedrock": "bedrock", "vertex_ai": "vertex", "azure_ai": "azure"}
+_OTHER_VARIABLES = {
+    "ANTHROPIC_VERTEX_PROJECT_ID": ("VERTEXAI_PROJECT",),
+    "CLOUD_ML_REGION": ("VERTEXAI_LOCATION",),
+    "AWS_REGION": ("AWS_REGION_NAME",),
+}
 
 
 class BosunOptions(InstalledAgentOptions):
@@ -107,20 +114,22 @@ class Bosun(BaseInstalledAgent):
         context.cost_usd = totals["total_cost_usd"]
 
     def _model_variables(self) -> dict[str, str]:
-        provider, _, model = (self.model_name or "").partition("/")
-        connection, known = self.model_connection, key_variables()
-        if not model or (provider not in known and not connection.execution_base_url):
-            raise ValueError(
-                f"--model must be provider/model. Any provider but {', '.join(known)} needs --base-url."
-            )
-        provider = provider if provider in known else "custom"
-        key_variable = known[provider]
+        named, _, model = (self.model_name or "").partition("/")
+        connection, provider = self.model_connection, _OTHER_NAMES.get(named, named)
+        if not model or not (served_by := provider_for(provider, connection.execution_base_url)):
+            raise ValueError("--model must be provider/model. A provider that bosun lacks needs --base-url.")
+        key_variable, others = provider_variables(served_by)
         variables = {
-            "BOSUN_PROVIDER": provider,
+            **{name: self._get_env(name, *_OTHER_VARIABLES.get(name, ())) for name in others},
+            "BOSUN_PROVIDER": served_by,
             "BOSUN_MODEL": model,
             "BOSUN_BASE_URL": connection.execution_base_url,
-            key_variable: connection.api_key or self._get_env(key_variable),
         }
+        if connection.api_key and served_by != "vertex":  # There Harbor gives the project for a key.
+            variables = {
+                name: value for name, value in variables.items() if not name.endswith(("_KEY", "_TOKEN"))
+            }
+            variables[key_variable] = connection.api_key
         return {name: value for name, value in variables.items() if name and value}
 
     def _settings(self) -> dict[str, Any]:

@@ -65,9 +65,21 @@ async def list_providers(context: AdminContext) -> list[ProviderStatus]:
     ]
 
 
-def key_variables() -> dict[str, str]:
-    """For each provider, the environment variable that holds its API key."""
-    return {name: preset.key_variable for name, preset in PRESETS.items()}
+def provider_for(name: str, base_url: str | None) -> str | None:
+    """For a name from another program. A gateway in front of a cloud is taken to be OpenAI-compatible."""
+    preset = PRESETS.get(name)
+    if preset and not (preset.is_cloud and base_url and not preset.is_own_address(base_url)):
+        return name
+    return "custom" if base_url else None
+
+
+def provider_variables(provider: str) -> tuple[str, tuple[str, ...]]:
+    """The environment variable for its API key, and all those that say how to reach it."""
+    preset = PRESETS[provider]
+    with_project = ("CLOUD_ML_REGION", "ANTHROPIC_VERTEX_BASE_URL") if provider == "vertex" else ()
+    addresses = (*preset.address_variables, *with_project) if preset.is_cloud else ()
+    names = (preset.key_variable, *preset.key_variables, preset.headers_variable, *addresses)
+    return preset.key_variable, tuple(filter(None, names))
 
 
 def _infer_provider(context: AdminContext) -> None:

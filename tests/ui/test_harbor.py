@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,34 @@ def test_a_trial_installs_bosun_runs_it_and_keeps_its_server(project, model, bub
     assert result["agent_result"]["n_output_tokens"] == 14 and model.requests[0].task == instruction
     steps = validated((project / "trials/one/agent/trajectory.json").read_text())["steps"]
     assert steps[-2]["tool_calls"][0]["arguments"] == {"command": SERVER}
+
+
+VARIABLES = """
+import json, pathlib, sys
+from bosun.ui.harbor import Bosun
+print(json.dumps([Bosun(pathlib.Path(), model_name=name)._model_variables() for name in sys.argv[1:]]))
+"""
+
+
+def test_a_clouds_model_needs_only_the_hosts_variables(project):
+    host = {"GOOGLE_API_KEY": "g", "AWS_BEARER_TOKEN_BEDROCK": "b", "AWS_REGION": "eu-west-1"}
+    host |= {
+        "VERTEXAI_PROJECT": "p",
+        "CLOUDSDK_AUTH_ACCESS_TOKEN": "v",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+    python, env = Path(HARBOR).resolve().with_name("python"), host | {"HOME": str(project.home)}
+    printed = subprocess.check_output(
+        [python, "-c", VARIABLES, "gemini/m", "bedrock/m", "vertex_ai/m"], env=env
+    )
+    assert json.loads(printed) == [
+        {"BOSUN_MODEL": "m", "BOSUN_PROVIDER": provider, **variables}
+        for provider, variables in [
+            ("gemini", {"GEMINI_API_KEY": "g"}),
+            ("bedrock", {"AWS_BEARER_TOKEN_BEDROCK": "b", "AWS_REGION": "eu-west-1"}),
+            ("vertex", {"CLOUDSDK_AUTH_ACCESS_TOKEN": "v", "ANTHROPIC_VERTEX_PROJECT_ID": "p"}),
+        ]
+    ]
 
 
 def test_an_export_is_a_valid_trajectory_whatever_happened(project):
