@@ -78,7 +78,7 @@ class BackgroundJobs:
         self._stopped: set[str] = set()
         self._waits = InterruptScopes()
         self.subagents: dict[str, SubagentJob] = {}  # Each one's latest run.
-        self.team: Job | None = None  # It ends when the team has mail for the agent, or comes to rest.
+        self.groups: dict[str, Job] = {}  # For subagents that report together. Each one's latest.
         self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
         self.changed = trio.lowlevel.ParkingLot()
         self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
@@ -103,7 +103,7 @@ class BackgroundJobs:
 
     @property
     def _latest(self) -> list[Job]:
-        return [*self._jobs.values(), *self.subagents.values(), *filter(None, [self.team])]
+        return [*self._jobs.values(), *self.subagents.values(), *self.groups.values()]
 
     @property
     def ended_servers(self) -> list[BackgroundJob]:
@@ -120,9 +120,9 @@ class BackgroundJobs:
         return self._waits.enter(seconds)
 
     def cancel_wakeups(self) -> None:
-        """When the work that started them has been set aside or taken back. A team goes on."""
+        """When the work that started them has been set aside or taken back. A group goes on."""
         for job in (*self._latest, *self.unreported):
-            if job is not self.team:
+            if job not in self.groups.values():
                 job.wakes = job.is_awaited = False
 
     def detach(self) -> None:

@@ -1,4 +1,4 @@
-"""What an agent can wait for: a command in the background, a subagent there, or a team."""
+"""What an agent can wait for: a command in the background, a subagent there, or a group of those."""
 
 import msgspec
 import trio
@@ -36,6 +36,7 @@ class Job(msgspec.Struct, kw_only=True, eq=False):
 
 class SubagentJob(Job, kw_only=True):
     owes_result: bool = False  # No call waits for it, and unlike a teammate it ends by itself.
+    group: str = ""  # The job that reports for it while it runs.
 
     @property
     def shares_files(self) -> bool:

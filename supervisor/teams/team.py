@@ -1,25 +1,50 @@
 """A team that is running: its record, and all about it that need not outlive the process."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import trio
 
 from ...protocol.teams import MemberShown, Milestone, TaskShown, TeamShown
 from ...protocol.text import headline
 from ..agent.state import Agent
+from ..conversation.turn import Ending
 from ..errors import ToolError, UserError
-from ..execution.jobs import Job
+from ..execution.jobs import Job, SubagentJob
 from ..journal.team_entries import BOSUN, CONVERSATION, LEAD, MailMessage, TeamRecord, TeamStep
 from ..remedies import RESUME_TEAM
 from .approvals import TeamQuestions
 
-if TYPE_CHECKING:
-    from .teammate import Teammate
-
+JOB_NAME = "the team"
 MAX_IDLE_LETTERS = 60  # Since a task was last completed, or the user last spoke.
 
 _BATCH_S = 0.1
+
+
+class RunningMember(Protocol):
+    """What the team needs of a teammate."""
+
+    name: str
+    role_name: str
+    is_working: bool
+    waits_for: str
+    passed: set[int]
+    ending: Ending
+
+    @property
+    def job(self) -> SubagentJob: ...
+
+    @property
+    def is_wanted(self) -> bool: ...
+
+    @property
+    def is_held(self) -> bool: ...
+
+    def take_last_words(self) -> str | None: ...
+
+    def interrupt(self) -> None: ...
+
+    def give_way(self) -> None: ...
 
 
 class _TeamJob(Job):
@@ -41,7 +66,7 @@ class _TeamJob(Job):
 class Team:
     def __init__(self, agent: Agent, record: TeamRecord, limiter: int) -> None:
         self.agent, self.record = agent, record
-        self.mates: dict[str, Teammate] = {}
+        self.mates: dict[str, RunningMember] = {}
         self.asker = TeamQuestions(agent.frontend.asker)
         self.limiter = trio.CapacityLimiter(limiter)  # For requests.
         self.writer: str | None = None  # Whose turn it is in the shared folder.
@@ -128,10 +153,10 @@ class Team:
         is_due = self.has_news and not (wakes and self.is_paused)
         news = self.record.mail_for(CONVERSATION).keys() - self.called_for if is_due else set[int]()
         is_busy = self.is_disbanding or (self.is_live and not self.is_quiet)
-        if (job := jobs.team) and (news or not is_due):
+        if (job := jobs.groups.get(JOB_NAME)) and (news or not is_due):
             jobs.mark_reported(job)
         if (not job or job.ended.is_set()) and (news or (is_busy and job not in jobs.unreported)):
-            job = jobs.team = _TeamJob(self.agent, name="the team", is_awaited=True, wakes=wakes)
+            job = jobs.groups[JOB_NAME] = _TeamJob(self.agent, name=JOB_NAME, is_awaited=True, wakes=wakes)
         if job and not job.ended.is_set() and (news or not is_busy):
             self.called_for |= news
             job.is_silenced = False  # Only a pause keeps new mail from calling the coordinator.

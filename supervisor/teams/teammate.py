@@ -28,7 +28,7 @@ from ..subagents.worker_host import loop_worker, take_turn
 from ..tools.replay import replay
 from . import board
 from .prompt import briefing_for
-from .team import Team
+from .team import JOB_NAME, Team
 
 _SETTLING_S = 0.05  # For the rest of the reply whose first call has woken it.
 _RESUMING = "/team resume"
@@ -56,7 +56,7 @@ class Teammate(SubagentRun):
         self.is_working = True  # Until it has started.
         self.waits_for = ""
         self.passed: set[int] = set()  # Free tasks that it has been woken for, and has left.
-        self.job = _Job(self, name=member.name)
+        self.job = _Job(self, name=member.name, group=JOB_NAME)
         self._last_words: str | None = None
         self._turn, self._current = trio.CancelScope(), Turn()
 

@@ -38,10 +38,10 @@ class Wait(Tool, frozen=True):
             background.subagents.get(name) or background.find(name) for name in dict.fromkeys(self.names)
         ]
         running = [job for job in background.running if not job.is_watched]
-        team = [job for job in background.awaited if job is background.team]
-        # A teammate does not end with its task. What it has to say comes as the team's mail.
-        named = [job for job in named if not _is_teammate(job)] + team * any(map(_is_teammate, named))
-        jobs = named or [*background.unreported] or [*running, *background.helpers, *team]
+        groups = [job for job in background.groups.values() if job in background.awaited]
+        of_named = [group for group in groups if group.name in map(_group_of, named)]
+        named = [job for job in named if not _group_of(job)] + of_named
+        jobs = named or [*background.unreported] or [*running, *background.helpers, *groups]
         if not jobs:
             return Result("No background job is running.")
         with background.foreground(self.timeout_secs or _DEFAULT_S) as patience:
@@ -67,5 +67,6 @@ class Wait(Tool, frozen=True):
             jobs = [one for one in jobs if one is not job]
 
 
-def _is_teammate(job: Job) -> bool:
-    return isinstance(job, SubagentJob) and not (job.owes_result or job.ended.is_set())
+def _group_of(job: Job) -> str:
+    """A member of one does not end with its task, so there is only the group to wait for."""
+    return job.group if isinstance(job, SubagentJob) and not job.ended.is_set() else ""
