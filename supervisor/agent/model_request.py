@@ -82,8 +82,8 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant | None:
     usage = usage_for(conversation, reply, fitted.size)
     window.set_used(usage.input + usage.output)
     reply = msgspec.structs.replace(reply, usage=usage)
-    # Anthropic and OpenAI parse their own models' calls, so what is left in the text is only text.
-    is_parsed = is_at_vendor(endpoint) and endpoint.provider in ("anthropic", "openai")
+    # Anthropic and OpenAI parse their models' calls, at a cloud too, so what is left is only text.
+    is_parsed = is_at_vendor(endpoint) and conversation.model.wire_name != "chat"
     reply = tidied(reply, agent.journal.history.call_ids, may_be_written=not is_parsed)
     try:
         agent.journal.append(reply)

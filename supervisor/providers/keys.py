@@ -38,13 +38,10 @@ class ApiKey(msgspec.Struct, frozen=True):
     value: str
     source: str  # A variable or a file, as users are told of it.
     is_inherited: bool = False
+    is_token: bool = False  # Its variable is for a Bearer token.
 
     def __repr__(self) -> str:
         return f"<Key from {self.source}>"
-
-    @property
-    def is_token(self) -> bool:
-        return self.is_inherited and self.source.endswith("_TOKEN")
 
 
 class KeyStore:
@@ -59,7 +56,7 @@ class KeyStore:
         self.path, self._checks = home / ".env.keys", home / "key-checks.json"
         self._env, self._redactor, self._processes = env, redactor, processes
         self._inherited = {
-            name: ApiKey(value, name, is_inherited=True)
+            name: ApiKey(value, name, is_inherited=True, is_token=name.endswith("_TOKEN"))
             for name in filter(is_key_variable, env)
             if (value := valid_text(env[name]).strip())
         }
@@ -119,8 +116,10 @@ class KeyStore:
 
     def find(self, provider: str, base_url: str) -> ApiKey | None:
         name = key_name(provider, base_url)
-        stored = self._stored().get(name)
-        return self._inherited.get(name) or (ApiKey(stored, str(self.path)) if stored else None)
+        stored = self._stored()
+        names = (one for one in (name, *PRESETS[provider].key_variables) if stored.get(one))
+        saved = (ApiKey(stored[one], str(self.path), is_token=one.endswith("_TOKEN")) for one in names)
+        return self._inherited.get(name) or next(saved, None)
 
     def save(self, provider: str, base_url: str, value: str) -> str | None:
         """Gives the variable, if any, that will win over this key in the next run."""

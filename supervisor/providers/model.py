@@ -108,9 +108,9 @@ class Model:
         max_retries: int | None,
     ) -> None:
         self.endpoint, self.client = endpoint, client
-        self._wire_name, self.wire = _wire_at(endpoint)
+        self.wire_name, self.wire = _wire_at(endpoint)
         self._first_byte_s, self._idle_s, self.max_retries = first_byte_s, idle_s, max_retries
-        self._quirks = quirks_of(endpoint, self._wire_name)
+        self._quirks = quirks_of(endpoint, self.wire_name)
         self._stale: set[int] = set()
         self._has_answered = False
         self.refused_images: set[str] = set()
@@ -196,8 +196,8 @@ class Model:
             fresh = opaque_fingerprints(request.messages) - self._stale
             self._stale |= fresh
             return request if fresh else None
-        if self._wire_name == "chat" and fallbacks.asks_for_responses(error):
-            self._wire_name, self.wire = "responses", wire_named("responses")
+        if self.wire_name == "chat" and fallbacks.asks_for_responses(error):
+            self.wire_name, self.wire = "responses", wire_named("responses")
             return request
         if self._drop_images(request, error):
             return request

@@ -19,8 +19,9 @@ from .validation import location_of, parse_object, read_settings_file, validate
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 
-# These belong to a provider. A layer that names another drops them, so no key goes to the wrong server.
-_OF_A_PROVIDER = ("model", "base_url", "api_key_command", "headers", "fallback_models")
+# A layer that names another host or provider drops these, so that no key goes to the wrong server.
+_OF_A_HOST = ("api_key_command", "headers")
+_OF_A_PROVIDER = ("model", "base_url", "fallback_models", *_OF_A_HOST)
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -96,17 +97,23 @@ def file_values(content: bytes | None, path: Path, warnings: list[str]) -> dict[
 def merge(layers: Iterable[Layer]) -> Settings:
     values: dict[str, Any] = {}
     for layer in layers:
-        values = _combined(_kept_for(layer.values.get("provider"), values), layer.values)
+        values = _combined(_kept_for(layer.values, values), layer.values)
         for key in ("instruction_files", "fallback_models"):
             if key in layer.values:  # An order of preference, which adding to would not change.
                 values[key] = layer.values[key]
     return msgspec.convert(values, Settings)
 
 
-def _kept_for(provider: str | None, values: dict[str, Any]) -> dict[str, Any]:
+def _kept_for(later: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    provider, addresses = later.get("provider"), (values.get("base_url"), later.get("base_url"))
     earlier = values.get("provider") or ("base_url" in values and provider_at(values["base_url"]))
     if provider and earlier and provider != earlier:
         return {key: value for key, value in values.items() if key not in _OF_A_PROVIDER}
+    if (
+        all(addresses)
+        and len({str(url).strip().partition("//")[2].partition("/")[0] for url in addresses}) > 1
+    ):
+        return {key: value for key, value in values.items() if key not in _OF_A_HOST}
     return values
 
 

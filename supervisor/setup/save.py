@@ -3,7 +3,7 @@
 from ..providers.base import Endpoint
 from ..providers.keys import KeyStore
 from ..settings.files import edit_json
-from ..settings.layers import address_from_environment
+from ..settings.layers import address_from_environment, merge, user_layers
 from ..settings.loader import Configuration
 from ..settings.presets import PRESETS
 from ..settings.schema import provider_at
@@ -23,10 +23,12 @@ def remember(endpoint: Endpoint, configuration: Configuration, keys: KeyStore) -
     # Trusting one project must not send the work of all others to its server.
     if source := next((layer.source for layer in naming if layer.project), None):
         return f"The choice is not saved, since its address comes from {source}."
-    if keys.belong_elsewhere(configuration.settings, endpoint.provider, endpoint.base_url):
+    if keys.belong_elsewhere(
+        merge(user_layers(configuration.home, [])), endpoint.provider, endpoint.base_url
+    ):
         return (
             f"The choice is not saved, since your api_key_command or headers would go to {endpoint.server} "
-            "at the next start. To keep it, set provider and base_url in settings.json."
+            "at the next start. Remove them from settings.json, or set provider and base_url there."
         )
     inherited = address_from_environment(endpoint.provider, configuration.layers)
     with edit_json(configuration.home / "settings.json") as values:

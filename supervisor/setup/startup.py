@@ -35,9 +35,10 @@ def with_model_of(last: ModelChosen | None, configuration: Configuration, reques
 
 def _start_on_own_server(configuration: Configuration, keys: KeyStore) -> None:
     """A resumed session may have been switched to a server that the key command and headers are not for."""
-    settings = configuration.settings
-    if configuration.layers[-1].source == _SAVED and (settings.api_key_command or settings.headers):
-        choose_endpoint(merge(configuration.layers[:-1]), keys)
+    if configuration.layers[-1].source == _SAVED:
+        own = merge(configuration.layers[:-1])
+        if own.api_key_command or own.headers:
+            choose_endpoint(own, keys)
 
 
 async def settle_model(

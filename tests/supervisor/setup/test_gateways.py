@@ -119,6 +119,8 @@ def test_a_bad_key_command_or_header_is_explained(project, model, settings, word
 def test_a_key_command_and_headers_go_to_no_other_server(project, model, other_model, key_command):
     project.configure(headers={"X-Team": "harbour"})
     assert "not saved" in project.bosun("run", f"/model {other_model.url} test-model").err
+    project.configure(permission="ask")
+    assert project.bosun("init", "--base-url", other_model.url, "--model", "test-model").code == 0
     project.env["OPENAI_BASE_URL"] = other_model.url
     assert project.bosun("run", "--provider", "openai", "hello").code == 0
     heard = str([seen.headers for seen in (*other_model.lookups, *other_model.requests)])
