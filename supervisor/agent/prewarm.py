@@ -43,13 +43,20 @@ def using_the_wait(agent: Agent) -> Iterator[Callable[[], None]]:
         is_waiting = False
 
 
+async def use_the_typing(agent: Agent) -> None:
+    """A first message that comes at once leaves no time, and its request has a wait of its own to use."""
+    await trio.sleep(_WORTH_USING_S)
+    if not agent.session.first_request_sent.is_set():
+        await _warm_up(agent)
+
+
 def _get_ready(agent: Agent) -> None:
     executor = agent.executor
     if executor.checkpoints.wants_filling and not agent.permissions.is_read_only:
         executor.checkpoints.fill(executor.outside)
     if not _is_warm(agent):
         executor.workers.mark_warm(_conditions(agent))
-        executor.nursery.start_soon(warm_up, agent)
+        executor.nursery.start_soon(_warm_up, agent)
 
 
 def _is_warm(agent: Agent) -> bool:
@@ -61,7 +68,7 @@ def _conditions(agent: Agent) -> object:
     return agent.permissions.settings_in_force, agent.workspace
 
 
-async def warm_up(agent: Agent) -> None:
+async def _warm_up(agent: Agent) -> None:
     may_write = not agent.permissions.is_read_only
     wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
     if agent.parent:

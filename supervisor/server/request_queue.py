@@ -35,7 +35,7 @@ from ...protocol.requests import (
 from ...protocol.text import one_line, valid_text
 from ..agent.background_jobs import watch_jobs
 from ..agent.goal import set_goal
-from ..agent.prewarm import study_model, warm_up
+from ..agent.prewarm import study_model, use_the_typing
 from ..agent.state import Agent
 from ..agent.status import announce_sandbox
 from ..agent.structured_output import output_instruction
@@ -294,4 +294,4 @@ async def _get_ready(agent: Agent) -> None:
     """While the user types their first message."""
     with contextlib.suppress(OSError):  # The first call meets the same fault, and reports it.
         await announce_sandbox(agent)
-    await warm_up(agent)
+    await use_the_typing(agent)

@@ -38,6 +38,7 @@ class Dispatcher:
 
 
 def _resolve(server: socket.socket) -> None:
+    server.recv(1, socket.MSG_PEEK)  # Most sessions look no name up.
     from .resolver import serve_names  # Slow to import. Queries wait in the socket meanwhile.
 
     serve_names(server)
