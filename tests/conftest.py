@@ -26,11 +26,6 @@ from support.terminal import Terminal
 # It is no part of the suite unless it is given a server.
 collect_ignore = [] if os.environ.get("BOSUN_TEST_BASE_URL") else ["supervisor/providers/test_live.py"]
 
-# These test the program as a whole, so each start in them is that of a new interpreter.
-WHOLE_PROGRAM = [
-    (Path(__file__).parent / name).resolve(strict=True) for name in ("promises", "supervisor/sandbox", "ui")
-]
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -43,6 +38,7 @@ if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
 
 # Container images often set it, and then each start of a fresh install compiles every library again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_sessionstart(session):
@@ -94,11 +90,7 @@ def agent():
 
 
 def needs_the_whole_program(test):
-    return (
-        test.config.getoption("--whole-program")
-        or test.get_closest_marker("whole_program")
-        or any(map(test.path.resolve().is_relative_to, WHOLE_PROGRAM))
-    )
+    return test.config.getoption("--whole-program") or test.get_closest_marker("whole_program")
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ async def test_whatever_a_worker_sends_is_checked(sent, fault):
     await trio.aclose_forcefully(impostor._channel)
 
 
+@pytest.mark.whole_program
 def test_no_process_grows_while_a_command_prints_400_mb(project, model):
     process = project.start_task(
         runs("echo first; head -c 400000000 /dev/zero | tr '\\0' x; echo; echo last")
@@ -83,7 +84,9 @@ def test_no_process_grows_while_a_command_prints_400_mb(project, model):
     assert os.path.getsize(spool) == 16 * 2**20
 
 
-def test_workers_start_while_the_model_thinks(project):
+def test_workers_start_while_the_user_types_and_while_the_model_thinks(project, front_end):
+    ui = front_end()
+    until(lambda: all(workers(ui.process.pid, kind) for kind in ("shell", "files")))
     thought = threading.Event()
     run = project.start_task(says("Done.", hold=thought))
     until(lambda: all(workers(run.pid, kind) for kind in ("shell", "files", "checkpoints")))

@@ -1,12 +1,15 @@
 import contextlib
 from pathlib import Path
 
+import pytest
+
 from support.hooks import hook
 from support.model import Turn, calls, delegates, runs, says
 from support.processes import below
 from support.project import KEY
 
 
+@pytest.mark.whole_program
 def test_the_key_goes_to_the_server_and_to_no_command(project, model):
     project.env |= {"OTHER_API_TOKEN": "made-up-token-value", "HF_TOKEN": "made-up-too", "ORDINARY": "kept"}
     project.task(runs("env"))
@@ -15,6 +18,7 @@ def test_the_key_goes_to_the_server_and_to_no_command(project, model):
     assert "ORDINARY" in names and not names & {"CUSTOM_API_KEY", "OTHER_API_TOKEN", "HF_TOKEN"}
 
 
+@pytest.mark.whole_program
 def test_no_bosun_process_shows_the_key_in_proc(front_end, model):
     model.script(runs("true"))
     ui = front_end(permission="auto")

@@ -12,6 +12,8 @@ from support.model import calls, runs, says
 from support.processes import below, is_running, worker
 from support.waiting import until
 
+pytestmark = pytest.mark.whole_program  # Signals and the exit are part of what is tested.
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_every_process_before_bosun_exits(project, escapists, number):

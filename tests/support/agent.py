@@ -6,11 +6,13 @@ The supervisor cannot share pytest's process: it adopts orphans, kills unknown c
 import contextlib
 import os
 import pickle
+import re
 import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -24,9 +26,11 @@ class Agent:
 
     def __init__(self):
         self._socket, theirs = socket.socketpair()
+        self._scratch = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        program = Path(__file__).with_name("fork_server.py")
         with theirs:
             self.server = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("fork_server.py"), str(theirs.fileno())],
+                [sys.executable, "-P", program, str(theirs.fileno()), self._scratch.name],
                 env={"LANG": LANG, "PATH": os.environ["PATH"]},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -40,7 +44,7 @@ class Agent:
             (argv[0] == BOSUN or argv[: len(SUPERVISOR)] == SUPERVISOR)
             and options.keys() <= _OPTIONS
             and env.get("LANG") == LANG
-            and not any(name.startswith(("PYTHON", "LC_", "TZ")) for name in env)
+            and not any(re.match("PYTHON.|LC_|TZ", name) for name in env)
         )
 
     def start(self, argv, cwd, env, stdin, stdout, stderr, pass_fds=()):
@@ -62,6 +66,7 @@ class Agent:
     def close(self):
         self._socket.close()
         self.server.wait()
+        self._scratch.close()
 
 
 def _ends(stream, mode, sent):

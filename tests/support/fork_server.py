@@ -1,9 +1,11 @@
 """A process that has imported bosun, and forks for each start that `support.agent` asks of it.
 
-Its argument is the descriptor of its socket. It ends when that closes.
+Its arguments are the descriptor of its socket and a scratch file. It ends when the socket closes.
 """
 
+import ast
 import atexit
+import collections
 import contextlib
 import fcntl
 import gc
@@ -11,10 +13,16 @@ import importlib
 import os
 import pickle
 import pkgutil
+import re
 import runpy
 import signal
 import socket
 import sys
+
+import msgspec
+
+from bosun.supervisor.tools.base import Tool
+from bosun.supervisor.tools.schema import schema_of
 
 PACKAGES = ("bosun.protocol", "bosun.supervisor", "bosun.ui")
 # Programs that run when imported, and front ends that bring large libraries or an optional one.
@@ -29,6 +37,43 @@ def import_all(name):
     for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
         if module.name not in LEFT_OUT:
             import_all(f"{name}.{module.name}")
+
+
+def subclasses(base):
+    return [one for child in base.__subclasses__() for one in (child, *subclasses(child))]
+
+
+def study_types():
+    """Each session would otherwise work out again what only depends on a class."""
+    for record in subclasses(msgspec.Struct):
+        with contextlib.suppress(TypeError, NameError):  # Not all of them are ever decoded.
+            msgspec.msgpack.Decoder(record)
+    for tool in subclasses(Tool):
+        with contextlib.suppress(KeyError, NameError, ValueError):  # Nor is each offered to a model.
+            schema_of(tool)
+
+
+class Patterns:
+    """The regular expressions that forks compile on first use. Later forks inherit the common ones."""
+
+    def __init__(self, path):
+        self._path, self._offset, self._uses = path, 0, collections.Counter()
+        self._inherited = set()
+
+    def learn(self):
+        with open(self._path, "rb") as file:
+            file.seek(self._offset)
+            for line in filter(lambda line: line.endswith(b"\n"), file):
+                self._offset += len(line)
+                self._uses[line] += 1
+                if self._uses[line] == 2:  # One test's own would only crowd the cache.
+                    re.compile(*ast.literal_eval(line.decode()))
+        self._inherited = set(re._cache)
+
+    def report(self):
+        with contextlib.suppress(OSError), open(self._path, "ab", buffering=0) as file:
+            for _, pattern, flags in re._cache.keys() - self._inherited:
+                file.write(f"{(pattern, int(flags))!a}\n".encode())
 
 
 def serve(control):
@@ -52,6 +97,7 @@ def serve(control):
         channel = socket.socket(fileno=descriptors.pop(0))
         with channel.makefile("rb") as stream:
             request = pickle.load(stream)
+        patterns.learn()
         if not (pid := os.fork()):
             for one in (control, channel, *reports.values()):
                 one.close()
@@ -91,15 +137,18 @@ def leave():
     """The last step of an ordinary exit. Freeing each object after it would copy the server's memory."""
     sys.stdout.flush()
     sys.stderr.flush()
+    patterns.report()
     os._exit(exit_code)
 
 
+patterns = Patterns(sys.argv[2])
 atexit.register(leave)
 gc.disable()
 for name in PACKAGES:
     import_all(name)
 for name in LIBRARIES:
     importlib.import_module(name)
+study_types()
 gc.freeze()
 gc.enable()
 

@@ -38,6 +38,7 @@ def test_only_the_workspace_and_the_temporary_folder_are_writable(project, model
     assert run.events("tool_call")[0]["sandbox"] == "inside"
 
 
+@pytest.mark.whole_program
 def test_credentials_and_bosuns_home_are_hidden(project, model, backend):
     for name in (".aws/credentials", ".netrc", "dotfiles/ssh/id", ".bosun/secrets/X"):
         project.write(project.home / name, "made-up-value")

@@ -43,11 +43,13 @@ def test_a_usage_error_says_what_to_do_and_sends_nothing(project, model, argumen
     assert (run.code, run.out) == (2, "") and advice in run.err and not model.requests
 
 
+@pytest.mark.whole_program
 def test_version_and_help(project):
     assert project.bosun("--version").out == project.bosun("run", "-V").out == f"bosun {__version__}\n"
     assert "--permission-mode" in project.bosun("run", "--help").out
 
 
+@pytest.mark.whole_program
 def test_with_nothing_set_up_the_ways_to_a_model_are_named_and_nothing_is_written(project):
     project.env = {"PATH": project.env["PATH"], "HOME": str(project.base / "new-home")}
     run = project.bosun("run", "go")

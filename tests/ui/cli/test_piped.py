@@ -1,6 +1,10 @@
 import subprocess
 
+import pytest
+
 from support.model import runs
+
+pytestmark = pytest.mark.whole_program  # They depend on when the program first looks at stdin.
 
 
 def test_a_shell_whose_stdout_is_redirected_for_a_while_is_waited_for(project, model):

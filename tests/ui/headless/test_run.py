@@ -1,7 +1,11 @@
 import subprocess
 import threading
 
+import pytest
+
 from support.model import TOKENS_IN, TOKENS_OUT, calls, runs, says
+
+pytestmark = pytest.mark.whole_program  # With the streams that a new interpreter sets up.
 
 
 def test_json_events_tell_the_whole_run(project):
