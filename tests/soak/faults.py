@@ -11,6 +11,7 @@ import time
 
 import psutil
 
+from bosun.protocol.system.descendants import with_descendants
 from bosun.protocol.system.unix_socket import short_path
 from support.live import Guest
 from support.model import says
@@ -22,14 +23,15 @@ _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 def _victim(round_):
     """Half of the time one of the youngest, which are those that do the step's work."""
     supervisor = round_.driver.supervisor
-    tree = sorted(
-        [supervisor, *filter(is_running, supervisor.children(recursive=True))], key=lambda one: one.pid
-    )
-    return round_.chance.choice(tree[-3:] if round_.chance.random() < 0.5 else tree)
+    tree = sorted(with_descendants([supervisor.pid]))
+    victim = psutil.Process(round_.chance.choice(tree[-2:] if round_.chance.random() < 0.5 else tree))
+    if not is_running(victim):
+        raise psutil.NoSuchProcess(victim.pid)
+    return victim
 
 
 def _named(process):
-    return " ".join(process.cmdline())[-70:] or "?"
+    return " ".join(map(os.path.basename, process.cmdline()))[-50:] or "?"
 
 
 def _garbage(chance):

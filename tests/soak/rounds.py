@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import psutil
 
+from bosun.protocol.system.descendants import with_descendants
 from support import hooks
 from support.live import Live
 from support.model import Model
@@ -125,14 +126,25 @@ class Round(contextlib.ExitStack):
     def _strike(self, fault, due):
         while len(self.model.requests) < due and not self.run_is_over.wait(0.005):
             pass
-        if self.run_is_over.wait(self.chance.uniform(0, 0.7 * _paces[self.scenario.name])):
-            return
+        if self.scenario.program and self.chance.random() < 0.6:
+            self._wait_for_a_run_of(*self.scenario.program)
+        else:
+            self.run_is_over.wait(self.chance.uniform(0, 0.7 * _paces[self.scenario.name]))
         while self.driver.is_live and not self.run_is_over.is_set():
             with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, *GONE):
                 if target := fault(self):
                     self.strikes.append(Strike(fault, target))
                     return
             self.run_is_over.wait(0.03)
+
+    def _wait_for_a_run_of(self, program, at_most):
+        """One is over too soon for chance alone to meet it."""
+        wanted, seen = self.chance.randint(1, at_most), set()
+        while len(seen) < wanted and not self.run_is_over.wait(0.003):
+            for pid in with_descendants([self.driver.supervisor.pid]):
+                with contextlib.suppress(OSError):
+                    if os.readlink(f"/proc/{pid}/exe").endswith(f"/{program}"):
+                        seen.add(pid)
 
     def _furnish(self):
         project = self.project

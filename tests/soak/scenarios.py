@@ -21,6 +21,7 @@ class Scenario:
     prepare: Callable | None  # Furnishes the round's project, and gives the steps.
     faults: int = 8  # In a round.
     requests: int = 1  # That a step takes. Its fault comes after any of them, or before the first.
+    program: tuple[str, int] | None = None  # Many faults come during one of its first so many runs.
     sandboxes: tuple[str, ...] = ("bubblewrap", "bubblewrap", "landlock", "off")
     worktree: str | None = None
     play: Callable = tasks.play
@@ -67,14 +68,14 @@ SCENARIOS = {
     scenario.name: scenario
     for scenario in (
         Scenario("files", Conversation, _files),
-        Scenario("git", Headless, _git),
-        Scenario("network", Conversation, _network, sandboxes=_CONFINED),
-        Scenario("landing", Headless, None, faults=6, requests=0, play=landing.play),
+        Scenario("git", Headless, _git, program=("git", 3)),
+        Scenario("network", Conversation, _network, program=("curl", 1), sandboxes=_CONFINED),
+        Scenario("landing", Headless, None, faults=6, requests=0, program=("git", 30), play=landing.play),
         Scenario("detached", Detached, _files),
         Scenario("overlays", Conversation, _overlays, worktree="side"),
-        Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4),
+        Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4, program=("git", 6)),
         Scenario("headless", Headless, _files),
-        Scenario("git-in-a-conversation", Conversation, _git),
+        Scenario("git-in-a-conversation", Conversation, _git, program=("git", 3)),
         Scenario("detached-helpers", Detached, lambda _: steps.HELPERS, faults=4, requests=4),
     )
 }
