@@ -113,6 +113,8 @@ class CallReport:
     async def _end(self, status: CallStatus, text: str, **more: Any) -> ToolResult:
         await self.show_start()
         parsed, call = self._parsed, self._call
+        if status == "failed" and not call.workspace.root.is_dir():
+            self._note_as_unrun(f"The folder {call.workspace.root} is gone.")
         result = ToolResult(call.id, text, status, trio.current_time() - self._began, self._side, **more)
         event = ended_event(parsed.name, result)
         outcome = f"{status}. {text if status == 'denied' else self._reason}"

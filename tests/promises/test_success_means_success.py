@@ -59,6 +59,14 @@ def test_a_run_that_ends_right_after_losing_a_worker_has_failed(project, model, 
     assert run.code == 1 and "died" in run.events("error")[-1]["message"]
 
 
+def test_a_run_whose_last_call_fails_with_the_workspace_gone_has_failed(project):
+    process = project.start_task(runs("touch began; until [ -e go ]; do sleep 0.01; done; false"))
+    until((project / "began").exists)
+    (project.root.rename(project.base / "away") / "go").touch()
+    run = project.wait(process)
+    assert run.code == 1 and "is gone" in run.events("error")[-1]["message"]
+
+
 def test_doctor_fails_where_a_command_would(project):
     project.install("bash", "exit 1")
     run = project.bosun("doctor", "--json")
