@@ -126,6 +126,7 @@ class Detached(Driver):
     def close(self):
         if self.is_live:
             assert (stopped := self._project.bosun("stop", self._address.session_id)).code == 0, stopped
+            until(lambda: not self.is_live, "the supervisor's end")
 
     def _look_in(self):
         with contextlib.suppress(*GONE), contextlib.closing(Guest(self._address)) as guest:

@@ -144,6 +144,7 @@ def take_the_workspace_away(round_):
     return True
 
 
+LASTING = (fill_the_disk, take_the_workspace_away)  # Until the run is over.
 FAULTS = [
     *[kill_a_process] * 4,
     *[kill_the_supervisor] * 2,

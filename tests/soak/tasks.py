@@ -1,6 +1,7 @@
 """A task in several parts, each of which meets a fault. Then the session must finish it, and undo it."""
 
 from . import promises
+from .faults import LASTING
 
 
 def play(round_):
@@ -22,6 +23,9 @@ def play(round_):
             promises.success_means_success(round_)
         promises.no_file_is_half_written(round_)
     _finish(round_, steps)
+    if any(strike.fault in LASTING for strike in round_.strikes) and _has_helpers_worktrees(round_):
+        driver.close()  # What could not be saved then is kept until the next start.
+        _finish(round_, steps)
     promises.no_descriptor_leaks(driver.supervisor)
     driver.close()
     round_.wait_until_all_has_ended()
@@ -39,3 +43,7 @@ def _finish(round_, steps):
             assert not round_.script.gave_up_on, round_.script.gave_up_on
             return promises.success_means_success(round_)
     raise AssertionError("the session does not go on")
+
+
+def _has_helpers_worktrees(round_):
+    return any(round_.project.state.glob("worktrees/*/*"))
