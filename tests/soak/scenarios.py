@@ -40,7 +40,9 @@ def _files(round_):
 
 
 def _git(round_):
-    round_.project.write(".git/hooks/pre-commit", "#!/bin/sh\ngit diff --cached --stat\n").chmod(0o755)
+    """The hook takes a while, during which git holds the index's lock."""
+    hook = "#!/bin/sh\ngit diff --cached --stat && sleep 0.2\n"
+    round_.project.write(".git/hooks/pre-commit", hook).chmod(0o755)
     return steps.GIT
 
 
@@ -73,7 +75,7 @@ SCENARIOS = {
         Scenario("landing", Headless, None, faults=6, requests=0, program=("git", 30), play=landing.play),
         Scenario("detached", Detached, _files),
         Scenario("overlays", Conversation, _overlays, worktree="side"),
-        Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4, program=("git", 6)),
+        Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4),
         Scenario("headless", Headless, _files),
         Scenario("git-in-a-conversation", Conversation, _git, program=("git", 3)),
         Scenario("detached-helpers", Detached, lambda _: steps.HELPERS, faults=4, requests=4),

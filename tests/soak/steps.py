@@ -22,7 +22,7 @@ def _command(name, command, proof=""):
 
 
 def _committing(name):
-    return f"echo {name} > {name} && git add {name} && git commit -q --allow-empty -m {name}"
+    return f"echo {name} > {name} && git add {name} && git commit -qa --allow-empty -m {name}"
 
 
 def _on_a_branch(name):
