@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 _PLACEHOLDER = re.compile(r"(\\?)\$(?:ARGUMENTS\[(\d{1,2})\]|(ARGUMENTS)|(\d)(?!\d|[.,]\d)|([A-Za-z_]\w*))")
-_QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
+_QUOTED = re.compile(r"""(\\.|'[^']*'|"(?:[^"\\]|\\.)*")""", re.DOTALL)
 # In awk's '{print $0}' and a script's dirname "$0", it is no argument.
 _SCRIPTS_OWN = re.compile(r"""'[^'\n]*\{[^'\n]*'|(?:dirname|basename) "?\$0""")
 _ZERO = re.compile(r"(?<!\\)\$0(?!\d|[.,]\d)")

@@ -19,12 +19,12 @@ with atheris.instrument_imports(include=["bosun", "fuzz"]):
 
 def mutate(data, max_size, seed):
     with contextlib.suppress(ValueError, RecursionError):
-        if seed % 4 and target in (targets.streams, targets.journal):
+        if seed % 4 and target in targets.OF_JSON:
             return targets.with_an_odd_value(data, random.Random(seed))[:max_size]
     return atheris.Mutate(data, max_size)
 
 
-target = getattr(targets, sys.argv[1])
+target = {one.__name__: one for one in targets.SEEDS}[sys.argv[1]]
 corpus = Path(tempfile.gettempdir(), f"bosun-fuzz-{sys.argv[1]}")
 corpus.mkdir(exist_ok=True)
 for number, seed in enumerate(targets.SEEDS[target]):

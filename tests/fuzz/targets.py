@@ -2,15 +2,19 @@
 
 import contextlib
 import json
+import tempfile
+import time
 from pathlib import Path
 
 import msgspec
 
 from bosun.protocol import wire
+from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
 from bosun.protocol.events import Event, Notice, Question, TurnEnded
 from bosun.protocol.jobs import Exited, Output, Report
 from bosun.supervisor.admin.atif import as_atif
 from bosun.supervisor.agent.text_tool_calls import with_written_calls
+from bosun.supervisor.checks.results import CheckRun
 from bosun.supervisor.context.request import build_request
 from bosun.supervisor.errors import UserError
 from bosun.supervisor.journal.branches import current_branch
@@ -25,11 +29,16 @@ from bosun.supervisor.providers.model import wire_named
 from bosun.supervisor.shell_analysis.analysis import inspect_command
 from bosun.supervisor.tools.patch_format import PatchError, parse_patch
 from bosun.supervisor.tools.replay import replay
+from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.files.edit.locate import MismatchError
 from bosun.workers.files.edit.patch import apply_hunks
+from bosun.workers.runtime import JobError
 from support.model import Tokens, runs, says
 from support.model_wires import WIRES
 from support.tools import TOOLS
+
+from . import broker_targets, set_up_targets
+from .broker_targets import NO_PATHS, NOWHERE
 
 _ODD = [
     None,
@@ -51,7 +60,6 @@ _ODD = [
 ]
 NAMES = ["chat", "anthropic", "responses", "ollama"]
 ENDPOINT = Endpoint("custom", "http://x", "m", "")
-NOWHERE = Path("/nonexistent")
 JOURNALS = Path(__file__).parents[1] / "supervisor/journal/format_1"
 
 
@@ -93,8 +101,8 @@ def rules(data):
 
 
 def commands(data):
-    """They are parsed, and never run. Without a slash or a dot, no pattern in one lists a real folder."""
-    inspect_command(data.decode(errors="replace").translate(str.maketrans("/.~", "_,^")), NOWHERE, {})
+    """They are parsed, and never run."""
+    inspect_command(data.decode(errors="replace").translate(NO_PATHS), NOWHERE, {})
 
 
 def journal(data):
@@ -107,6 +115,34 @@ def journal(data):
         for name in NAMES:
             msgspec.json.encode(wire_named(name).body(ENDPOINT, request, Quirks()))
         list(map(wire.encode, replay(line, TOOLS))), as_markdown(saved), as_atif(saved)
+
+
+def checkpoints(data):
+    """A store in which one file has been damaged. The first two bytes choose the file, and the place."""
+    with tempfile.TemporaryDirectory() as name, contextlib.suppress(JobError):
+        (root := Path(name, "root")).mkdir()
+        (store := Path(name, "store")).mkdir()
+        where = {"store": bytes(store), "folders": (bytes(root),), "skipped": ()}
+        for number in range(70):  # Enough for a pack.
+            (root / str(number)).write_text(str(number))
+        origin, handle = Origin("command", "", "", 1, 1), Dispatcher().handle
+        handle(Begin(origin, (), 1, **where))
+        for path in root.iterdir():
+            path.unlink()
+        handle(End(time.time(), **where))
+        files = [one for one in store.rglob("*") if one.is_file() and one.stat().st_size not in (0, 2)]
+        files.sort(key=lambda one: (one.relative_to(store).parts[0] == "objects", one))
+        which, at = (data + bytes(2))[:2]
+        content = (victim := files[which % 8 % len(files)]).read_bytes()
+        victim.write_bytes(content[:at] + data[2:] + content[at + len(data[2:]) :] * (which < 128))
+        handle = Dispatcher().handle
+        wire.encode(handle(Browse(**where)))
+        wire.encode(handle(Reverse(Origin("undo", "", "", 2, 2, reverses=(1,)), False, **where)))
+        assert all(path.read_text() == path.name for path in root.iterdir()), "undo has written garbage"
+
+
+def check_output(data):
+    CheckRun.of(data.decode(errors="replace"), is_error=True, steps=["pytest -x"])
 
 
 def with_an_odd_value(data, chance):
@@ -166,4 +202,9 @@ SEEDS = {
         b"for f in *; do case $f in a) sed -i s,a,b, $'\\x41';; esac; done; f() { find -exec cat {} +; }",
     ],
     journal: list(_journal_seeds()),
+    checkpoints: [bytes([which, 1, 0]) for which in range(0, 8, 3)],
+    check_output: [b"FAILED a.py::b - x\n1 failed, 2 passed, 3 skipped in 1s\nRan 4 tests\nOK\n"],
+    **broker_targets.SEEDS,
+    **set_up_targets.SEEDS,
 }
+OF_JSON = (streams, journal, set_up_targets.opencode, set_up_targets.claude_code)

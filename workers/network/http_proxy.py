@@ -9,7 +9,7 @@ import h11
 HEAD_END = b"\r\n\r\n"
 MAX_HEAD_BYTES = 2**16
 ESTABLISHED = b"HTTP/1.1 200 Connection established" + HEAD_END
-_OF_THIS_HOP = (b"connection", b"keep-alive", b"proxy-authorization", b"proxy-connection")
+_OF_THIS_HOP = (b"connection", b"host", b"keep-alive", b"proxy-authorization", b"proxy-connection")
 
 
 class ProxyRequest(NamedTuple):
@@ -56,7 +56,8 @@ def head_for(request: ProxyRequest, proxy: str | None) -> bytes:
         target, headers = authority, [(b"Host", authority)]
     else:
         target = b"http://" + authority.removesuffix(b":80") + request.path if proxy else request.path
-        headers = [*request.headers, (b"Connection", b"close")]
+        # The command's own Host may be missing, or name another site than the one that was judged.
+        headers = [(b"Host", authority.removesuffix(b":80")), *request.headers, (b"Connection", b"close")]
     if proxy and (url := urlsplit(proxy)).username:
         login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode())
         headers.append((b"Proxy-Authorization", b"Basic " + login))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from ...errors import ToolError
 from ...git.client import find_repository
 from ...processes.profile import Profile, is_within
 from ...shell_analysis.git import VALUED_OPTIONS, only_reads
@@ -108,7 +109,13 @@ class GitCall(msgspec.Struct, frozen=True):
 
     def expanding(self, alias: str) -> "GitCall":
         before = self.words[: len(self.words) - len(self.options.operands)]
-        return GitCall.of(self.invocation, (*before, *shlex.split(alias), *self.args))
+        try:
+            words = shlex.split(alias)
+        except ValueError as error:
+            raise ToolError(
+                f"Correct the git alias {self.subcommand}, which cannot be read: {error}."
+            ) from None
+        return GitCall.of(self.invocation, (*before, *words, *self.args))
 
     def repository(self, profile: Profile) -> Path | None:
         """Its git directory, on the machine."""
