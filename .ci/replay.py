@@ -158,7 +158,7 @@ def facts_of(answer: Assistant) -> Facts:
         "names": [call.name for call in answer.calls],
         "cut": [call.is_cut for call in answer.calls],
         "stop": answer.stop,
-        "usage": msgspec.structs.astuple(answer.usage),
+        "usage": msgspec.structs.astuple(answer.usage)[:4],
         "tokens": (answer.usage.input, answer.usage.output),
     }
 

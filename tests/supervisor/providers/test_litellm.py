@@ -45,6 +45,7 @@ def proxy(model, tmp_path, nowhere):
         try:
             url = f"http://127.0.0.1:{port}"
             until(lambda: process.poll() is not None or is_up(url), seconds=240, every=0.2)
+            assert process.poll() is None, "the proxy did not start: it needs litellm[proxy]"
             yield url
         finally:
             process.kill()
