@@ -12,11 +12,16 @@ from support.model import runs
 
 from .measuring import Row, medians, memory_of, small_repository
 from .memory import MIB, settled_memory, turn
+from .start import first_request, python_seconds
 from .step import step_seconds
 from .tui import Probe, chunk_cpu, session
 
 COMMIT = "4581531"
 FLOOD = "yes 'a line of a build log, of about the usual length' | head -c 1000000000"
+FLOORS = {
+    "Only importing trio, msgspec and msgpack": "trio, msgspec, msgpack",
+    "The same, with httpx": "trio, msgspec, msgpack, httpx, httpcore",
+}
 
 
 @contextlib.contextmanager
@@ -29,12 +34,6 @@ def installed():
         subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
         subprocess.run(["uv", "pip", "install", "-q", "--compile", "--python", folder, source], check=True)
         yield f"{folder}/bin/bosun"
-
-
-def first_request(project):
-    began = time.perf_counter()
-    project.task()
-    return project.model.requests[-1].arrived - began
 
 
 def first_key(project):
@@ -67,6 +66,10 @@ def measure():
             return Row(name, f"`{COMMIT}`", *amounts, target, unit)
 
         yield compared("Launch to first request", first_request, 0.58, 20)
+        for name, modules in FLOORS.items():
+            code = f"import os, sys; sys.modules['httpx._main'] = None; import {modules}; os._exit(0)"
+            floor = medians(lambda code=code: python_seconds(new, code), lambda: first_request(old), rounds=9)
+            yield Row(name, "its launch", *floor, None)
         yield compared("Launch until a typed key is drawn", first_key, 0.45, 9)
         yield compared("One step with `true`", step_seconds, 1.1, 7)
         with session(new) as ours, session(old) as theirs:
