@@ -1,6 +1,7 @@
 """Reading a repository's state with git, which runs no program that the repository names."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import tempfile
@@ -48,7 +49,8 @@ class Git:
             **_VARIABLES,
             **({"GIT_INDEX_FILE": index} if index else {}),
         }
-        done = subprocess.run(
+        run = functools.partial(
+            subprocess.run,
             ["git", *options, b"--git-dir=" + self.git_dir, *arguments],
             input=None if "source" in streams else stdin,
             stdin=streams.get("source"),
@@ -58,6 +60,8 @@ class Git:
             cwd="/",
             check=False,
         )
+        if (done := run()).returncode < 0 and not streams:  # Being killed says nothing of the repository.
+            done = run()
         if done.returncode:
             raise GitError(
                 0, done.stderr.decode(errors="replace").strip().partition("\n")[0][:200] or "git failed"

@@ -2,11 +2,14 @@
 
 import os
 import random
+import shlex
+import shutil
 import subprocess
 import time
 
 import pytest
 
+from bosun.workers.checkpoints.git import Git
 from support.model import runs
 from support.trees import tree
 from support.waiting import until
@@ -189,3 +192,10 @@ def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(proje
     project.root /= "pkg"
     project.task(runs("git checkout -q old"))
     assert project.bosun("undo").code == 1 and not project.git("status", "--short")
+
+
+def test_a_git_that_is_killed_while_it_reads_refs_is_asked_again(project, monkeypatch):
+    once = shlex.quote(str(project.base / "once"))
+    project.install("git", f'mkdir {once} 2>&- && kill -9 $$; exec {shutil.which("git")} "$@"')
+    monkeypatch.setenv("PATH", project.env["PATH"])
+    assert b"refs/heads/main" in Git(bytes(project / ".git")).refs()
