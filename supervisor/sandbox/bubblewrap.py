@@ -37,7 +37,9 @@ def install_hint(env: Mapping[str, str]) -> str:
 
 def arguments(profile: Profile, empty_file: str) -> list[str]:
     # Only as the first process of its own namespace does a worker take its whole tree with it when it dies.
-    words = ["--unshare-pid", "--as-pid-1", "--die-with-parent", "--unshare-ipc", "--cap-drop", "ALL"]
+    words = ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--cap-drop", "ALL"]
+    if not profile.winds_down:
+        words.append("--die-with-parent")
     if profile.is_sealed:
         words.append("--unshare-net")
     for capability in _OWNER_CAPABILITIES * profile.overrides_owners:

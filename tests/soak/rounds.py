@@ -25,7 +25,7 @@ from support.project import KEY, Project
 from support.waiting import until
 
 from .drivers import GONE
-from .faults import FAULTS, silence_the_stream
+from .faults import FAULTS, KEEP_GIT_FROM_UNLOCKING, silence_the_stream
 from .scripted_model import ScriptedModel
 from .steps import VERSIONS
 
@@ -113,6 +113,9 @@ class Round(contextlib.ExitStack):
                 until(lambda: not self.driver.is_live, "the supervisor's end")
             if not self.driver.is_live:
                 self.wait_until_all_has_ended()
+        if fault in KEEP_GIT_FROM_UNLOCKING:  # Its next run says which file to remove.
+            for lock in self.project.root.glob(".git/**/*.lock") if self.scenario.has_own_git else ():
+                lock.unlink(missing_ok=True)
         if succeeded and fault is not silence_the_stream:
             pace = (time.monotonic() - began) / (self.scenario.requests + 1)
             _paces[self.scenario.name] += (pace - _paces[self.scenario.name]) / 3

@@ -23,6 +23,7 @@ class Scenario:
     requests: int = 1  # That a step takes. Its fault comes after any of them, or before the first.
     program: tuple[str, int] | None = None  # Many faults come during one of its first so many runs.
     sandboxes: tuple[str, ...] = ("bubblewrap", "bubblewrap", "landlock", "off")
+    has_own_git: bool = False  # Its commands run git, and not only bosun does.
     worktree: str | None = None
     play: Callable = tasks.play
 
@@ -70,14 +71,14 @@ SCENARIOS = {
     scenario.name: scenario
     for scenario in (
         Scenario("files", Conversation, _files),
-        Scenario("git", Headless, _git, program=("git", 3)),
+        Scenario("git", Headless, _git, program=("git", 3), has_own_git=True),
         Scenario("network", Conversation, _network, program=("curl", 1), sandboxes=_CONFINED),
         Scenario("landing", Headless, None, faults=6, requests=0, program=("git", 30), play=landing.play),
         Scenario("detached", Detached, _files),
-        Scenario("overlays", Conversation, _overlays, worktree="side"),
+        Scenario("overlays", Conversation, _overlays, worktree="side", has_own_git=True),
         Scenario("helpers", Headless, lambda _: steps.HELPERS, faults=4, requests=4),
         Scenario("headless", Headless, _files),
-        Scenario("git-in-a-conversation", Conversation, _git, program=("git", 3)),
+        Scenario("git-in-a-conversation", Conversation, _git, program=("git", 3), has_own_git=True),
         Scenario("detached-helpers", Detached, lambda _: steps.HELPERS, faults=4, requests=4),
     )
 }

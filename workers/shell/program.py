@@ -53,8 +53,7 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         own = {0: stdin, 1: sink, 2: error_sink if job.splits_output else sink}
         with _placed(dict(zip(job.descriptors, given, strict=True))) as placed:
             root = _spawn(job, own | placed, terminal, watch, brokers)
-        if job.brokering and job.brokering.git:
-            stack.enter_context(before_stopping(functools.partial(_let_git_unlock, root.pid)))
+        stack.enter_context(before_stopping(_let_git_unlock))
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal, job.may_skip_after)
         tree.relay_until(lambda: tree.is_gone, seconds=_UNWATCHED_S)
         if not tree.is_gone:
@@ -198,12 +197,18 @@ def _placed(given: dict[int, int]) -> Iterator[dict[int, int]]:
         yield placed
 
 
-def _let_git_unlock(pid: int) -> None:
+def _let_git_unlock() -> None:
     """If it were killed, its lock files would stop every later git."""
-    with contextlib.suppress(OSError):
-        process = pidfd_open(pid)
-        os.killpg(pid, signal.SIGTERM)
-        select.select([process], [], [], _UNLOCKING_S)
+    ending: list[int] = []
+    for pid in with_descendants(children(os.getpid())):
+        with contextlib.suppress(OSError):
+            if os.path.basename(os.readlink(f"/proc/{pid}/exe")) == "git":
+                ending.append(pidfd_open(pid))
+                os.kill(pid, signal.SIGTERM)
+                os.kill(pid, signal.SIGCONT)
+    deadline = time.monotonic() + _UNLOCKING_S
+    for process in ending:
+        select.select([process], [], [], max(deadline - time.monotonic(), 0))
 
 
 @contextlib.contextmanager

@@ -58,7 +58,7 @@ class GitJob:
         profile = opened_to_git(self._profile, call.workspace, around, writes=not call.only_reads)
         rules = call.facts.rules if call.facts else PathRules()
         profile = with_rules_for_git(profile, rules, needs_work_tree=self._git.needs_work_tree)
-        profile = replace(profile, overlays=shims.for_git(profile))
+        profile = replace(profile, overlays=shims.for_git(profile), winds_down=True)  # To remove its locks.
         tops = [*call.workspace.folders, *(one.top for one in around)]
         staged = [
             overlay.path

@@ -361,16 +361,22 @@ def test_submodules_are_added_updated_and_removed(project, script):
     assert told.strip() == "removed" and not (project / "lib").exists()
 
 
-def test_an_interrupt_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_end):
+@pytest.mark.parametrize(("sandbox", "is_killed"), [("require", False), ("require", True), ("off", False)])
+def test_a_stop_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_end, sandbox, is_killed):
+    project.configure(sandbox=sandbox, permissions={"allow": ["run_command"]})
     hook(project, "pre-commit", "sleep 600")
     project.write("README.md", "Changed.\n")
     model.script(runs("git commit -qam x"))
-    ui = front_end(permission="sandboxed")
+    ui = front_end(permission="auto")
     ui.send(Prompt("go"))
-    working = [*until(lambda: below(ui.process.pid, "sleep")), *below(ui.process.pid, "gc.auto")]
+    working = [*until(lambda: below(ui.process.pid, "sleep")), *below(ui.process.pid, "-qam")]
     assert len(working) >= 2 and (project / ".git/index.lock").exists()
-    ui.send(Interrupt())
-    ui.next(TurnEnded)
+    if is_killed:
+        ui.process.kill()
+        until(lambda: not any(map(is_running, working)))
+    else:
+        ui.send(Interrupt())
+        ui.next(TurnEnded)
     assert not any(map(is_running, working)) and not list(project.root.glob(".git/*.lock"))
 
 
