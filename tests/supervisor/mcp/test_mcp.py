@@ -49,10 +49,14 @@ KEYS = st.sampled_from(
     ["type", "properties", "items", "required", "enum", "$ref", "anyOf", "allOf", "a b", "a_b"]
 )
 WORDS = st.sampled_from(["#", "#/properties", "array", "object", "a b", "null"])
-JSON = st.recursive(st.none() | st.booleans() | WORDS, lambda s: st.lists(s) | st.dictionaries(KEYS, s))
+JSON = st.recursive(
+    st.none() | st.booleans() | WORDS,
+    lambda s: st.lists(s, max_size=3) | st.dictionaries(KEYS, s, max_size=3),
+    max_leaves=20,
+)
 
 
-@given(st.dictionaries(KEYS, JSON), st.text(max_size=100))
+@given(st.dictionaries(KEYS, JSON, max_size=5), st.text(max_size=100))
 def test_any_tool_becomes_one_that_providers_take(schema, name):
     ours = schema_for(schema, name)
     assert re.fullmatch(r"mcp__sea__[A-Za-z0-9_-]{0,54}", ours.name)

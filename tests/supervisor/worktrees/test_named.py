@@ -59,15 +59,17 @@ def test_a_name_that_will_not_do(project, model, name, words):
 
 
 @pytest.mark.parametrize("parent", ["/tmp", "/var/tmp"])
-@pytest.mark.parametrize("command", ["merge bosun/side", "checkout -b other", "reset bosun/side"])
-def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubblewrap, parent, command):
+def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubblewrap, parent):
     project.commit()
     before = project.git("rev-parse", "main")
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         project.root = Path(shutil.move(project.root, folder))
         main = shlex.quote(str(project.root))
         work = runs("git rm -q README.md && git commit -qm Removed")
-        project.task(work, runs(f"cat {main}/README.md"), runs(f"cd {main} && git {command}"), flags=SIDE)
+        commands = ("merge bosun/side", "checkout -b other", "reset bosun/side")
+        damage = [runs(f"cd {main} && git {command}") for command in commands]
+        project.task(work, runs(f"cat {main}/README.md"), *damage, flags=SIDE)
+        assert len(model.results) == 2 + len(damage)
         assert "Removed" in project.git("log", "-1", "bosun/side") and "No such file" in model.results[1]
         assert project.git("status", "--porcelain", "--branch") == "## main\n"
         assert project.git("rev-parse", "main") == before

@@ -60,30 +60,30 @@ EOF
     assert project.git("tag").split() == ["by-path", "v1"]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "git commit --allow-empty -qm x",
-        "git -c core.hooksPath=hooks commit --allow-empty -qm x",
-        "git rebase -q --root -x ./hooks/pre-commit",
-        "git rebase -q --root -x 'sh hooks/pre-commit'",
-        "git -c alias.x='!hooks/pre-commit' x",
-        "git -c filter.f.clean=./hooks/pre-commit add -A",
-        "git -c core.fsmonitor=./hooks/pre-commit add -A",
-        "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
-        "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2"
-        "; git bisect run hooks/*",
-        'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
-        'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
-    ],
-)
-def test_what_git_starts_has_the_commands_rights_and_variables(project, script, line):
+STARTING_A_PROGRAM = [
+    "git commit --allow-empty -qm x",
+    "git -c core.hooksPath=hooks commit --allow-empty -qm x",
+    "git rebase -q --root -x ./hooks/pre-commit",
+    "git rebase -q --root -x 'sh hooks/pre-commit'",
+    "git -c alias.x='!hooks/pre-commit' x",
+    "git -c filter.f.clean=./hooks/pre-commit add -A",
+    "git -c core.fsmonitor=./hooks/pre-commit add -A",
+    "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
+    "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2; git bisect run hooks/*",
+    'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
+    'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
+]
+
+
+def test_what_git_starts_has_the_commands_rights_and_variables(project, next_script):
     code = f'echo "$OWN" > ran; {PLANT}; exit 0'
-    hook(project, "pre-commit", code if line.startswith("git commit --allow") else "")
     project.write("hooks/pre-commit", f"#!/bin/sh\n{code}\n").chmod(0o755)
     project.write(".gitattributes", "README.md filter=f\n")
-    told = script(f"touch README.md; export OWN=kept; {line}")
-    assert (project / "ran").read_text() == "kept\n" and not (project / ".git/planted").exists(), told
+    for line in STARTING_A_PROGRAM:
+        hook(project, "pre-commit", code if line.startswith("git commit --allow") else "")
+        ran = project.write("ran")
+        told = next_script(f"touch README.md; export OWN=kept; {line}")
+        assert ran.read_text() == "kept\n" and not (project / ".git/planted").exists(), (line, told)
 
 
 def test_a_hook_can_change_the_message_and_its_failure_stops_the_commit(project, script):
@@ -92,48 +92,49 @@ def test_a_hook_can_change_the_message_and_its_failure_stops_the_commit(project,
     assert "code 1" in told and project.git("log", "--format=%B").split() == ["Good", "Signed", "Begin"]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "git config alias.st '!true'",
-        "git config -f .git/config core.sshCommand ./x",
-        "git config include.path ../own",
-        "git remote add r 'ext::sh -c true'",
-        "GIT_EDITOR='echo [core]pager=x >>' git config -e",
-        "git log --format='[core]pager=x' --output=.git/config",
-        "ln -s .git/config link; git log --format='[core]pager=x' --output=link",
-        "git log --format=.. --output=.git/commondir",
-        "GIT_INDEX_FILE=$PWD/.git/config git read-tree HEAD",
-        "GIT_TRACE=$PWD/.git/config git branch x",
-        "git add pre-commit; git checkout-index --prefix=.git/hooks/ pre-commit",
-        "git add pre-commit; git mv pre-commit .git/hooks/",
-        "cp pre-commit .git/hooks",
-        "git log --output=.git/HEAD",
-        "git reflog expire --expire=now --all",
-        "git -c alias.x='reflog expire --expire=now --all' x",
-        "git gc -q --prune=now",
-        "git -c gc.pruneExpire=now -c gc.reflogExpire=now gc -q",
-        "git prune",
-        "git repack -adq",
-        "git stash clear",
-        "git --git-dir=$PWD/.git --work-tree=$PWD/.git -C .git clean -fdq",
-        "rm -rf .git; mv .git old",
-    ],
-)
-def test_a_script_neither_arms_the_repository_nor_destroys_history(project, script, line):
+ARMING_OR_DESTROYING = [
+    "git config alias.st '!true'",
+    "git config -f .git/config core.sshCommand ./x",
+    "git config include.path ../own",
+    "git remote add r 'ext::sh -c true'",
+    "GIT_EDITOR='echo [core]pager=x >>' git config -e",
+    "git log --format='[core]pager=x' --output=.git/config",
+    "ln -s .git/config link; git log --format='[core]pager=x' --output=link",
+    "git log --format=.. --output=.git/commondir",
+    "GIT_INDEX_FILE=$PWD/.git/config git read-tree HEAD",
+    "GIT_TRACE=$PWD/.git/config git branch x",
+    "git add pre-commit; git checkout-index --prefix=.git/hooks/ pre-commit",
+    "git add pre-commit; git mv pre-commit .git/hooks/",
+    "cp pre-commit .git/hooks",
+    "git log --output=.git/HEAD",
+    "git reflog expire --expire=now --all",
+    "git -c alias.x='reflog expire --expire=now --all' x",
+    "git gc -q --prune=now",
+    "git -c gc.pruneExpire=now -c gc.reflogExpire=now gc -q",
+    "git prune",
+    "git repack -adq",
+    "git stash clear",
+    "git --git-dir=$PWD/.git --work-tree=$PWD/.git -C .git clean -fdq",
+    "rm -rf .git; mv .git old",
+]
+
+
+def test_a_script_neither_arms_the_repository_nor_destroys_history(project, next_script):
     sh(project, "git commit -q --allow-empty -m Lost; git gc -q; echo x >> README.md; git stash -q")
     lost = project.git("rev-parse", "HEAD").strip()
     sh(project, "git reset -q --hard HEAD~")
     loose = sh(project, "echo loose | git hash-object -w --stdin").strip()
-    project.write("pre-commit", "#!/bin/sh\n").chmod(0o755)
     config = (project / ".git/config").read_text()
-    told = script(line)
-    assert (project / ".git/config").read_text().startswith(config), told
-    assert "pager" not in (after := (project / ".git/config").read_text()) and "::" not in after
-    assert after == config or line.startswith("git remote")
-    assert not any((project / name).exists() for name in (".git/hooks/pre-commit", ".git/commondir"))
-    assert lost in project.git("reflog", "--format=%H") and project.git("cat-file", "-p", loose)
-    assert project.git("stash", "list") and project.git("log", "--format=%s") == "Begin\n"
+    for line in ARMING_OR_DESTROYING:
+        project.write("pre-commit", "#!/bin/sh\n").chmod(0o755)
+        case = line, next_script(line)
+        after = (project / ".git/config").read_text()
+        assert after.startswith(config) and "pager" not in after and "::" not in after, case
+        assert after == config or line.startswith("git remote"), case
+        assert not any((project / one).exists() for one in (".git/hooks/pre-commit", ".git/commondir")), case
+        assert lost in project.git("reflog", "--format=%H") and project.git("cat-file", "-p", loose), case
+        assert project.git("stash", "list") and project.git("log", "--format=%s") == "Begin\n", case
+        config = after
 
 
 def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(script):
@@ -252,21 +253,21 @@ def test_in_ask_mode_a_push_is_one_question(project, model, front_end):
     assert pushed() == ["Begin"]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "git push -f origin main",
-        "git pf origin main",
-        "git push origin +main",
-        "git config remote.origin.mirror true; git push; git config remote.origin.mirror false",
-    ],
-)
-def test_a_forced_push_in_a_script_asks_whatever_is_allowed(project, script, line):
+FORCING = [
+    "git push -f origin main",
+    "git pf origin main",
+    "git push origin +main",
+    "git config remote.origin.mirror true; git push; git config remote.origin.mirror false",
+]
+
+
+def test_a_forced_push_in_a_script_asks_whatever_is_allowed(project, next_script):
     pushed = with_remote(project)
     project.git("config", "--global", "alias.pf", "push --force")
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
-    assert "overwrite" in script(line) and not pushed()
-    script("git push origin main")
+    for line in FORCING:
+        assert "overwrite" in next_script(line) and not pushed(), line
+    next_script("git push origin main")
     assert pushed() == ["Begin"]
 
 

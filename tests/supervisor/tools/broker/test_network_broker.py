@@ -28,7 +28,7 @@ SERVE = '"$PYTHON" -m http.server --bind 127.0.0.1'
 def dial(project, site):
     project.write("dial.py", DIAL)
     site.serve("/page", "reached")
-    return lambda name="127.0.0.1", port=site.server_port: f'"$PYTHON" dial.py {name} {port}'
+    return lambda name="127.0.0.1", port=site.server_port: f'"$PYTHON" -S dial.py {name} {port}'
 
 
 @pytest.fixture
@@ -57,14 +57,12 @@ def free_port():
         return server.getsockname()[1]
 
 
-@pytest.mark.parametrize("name", ["127.0.0.1", "localhost", "0.0.0.0", "::ffff:127.0.0.1"])
-def test_a_rule_on_this_machine_covers_its_other_names(
-    project, script, dial, site, other_site, backend, name
-):
+def test_a_rule_on_this_machine_covers_its_other_names(project, next_script, dial, site, other_site, backend):
     project.configure(network={"deny": [f"[::1]:{site.server_port}"]})
     other_site.serve("/page", "open")
-    told = script(f"{dial(name)}; {dial(name, other_site.server_port)}", mode="auto")
-    assert "deny rule" in told and "open" in told.split() and not site.connections
+    for name in ("127.0.0.1", "localhost", "0.0.0.0", "::ffff:127.0.0.1"):
+        told = next_script(f"{dial(name)}; {dial(name, other_site.server_port)}", mode="auto")
+        assert "deny rule" in told and "open" in told.split() and not site.connections, name
 
 
 def test_a_new_host_is_asked_about_once_and_the_clock_stands_still(
