@@ -12,6 +12,7 @@ from ..protocol import ctrl_c, events, interaction
 from ..protocol.answers import COMMANDS_AT_A_QUESTION, typed_answer, without_default
 from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request, Stop
 from ..protocol.system.clock import AwakeClock
+from ..protocol.system.garbage import resume_gc
 from ..protocol.system.keys import take_environment
 from ..protocol.teams import Milestone, TeamShown
 from ..protocol.text import printable
@@ -22,7 +23,7 @@ from .console.questions import near_misses, question_lines, question_prompt
 from .console.writer import Writer
 from .headless.exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .labels import clipboard_sequence
-from .process import resume_gc, stop_signals
+from .process import stop_signals
 from .transport.link import Link
 from .transport.process import SupervisorProcess
 from .transport.relay import relay

@@ -1,25 +1,9 @@
-"""The front end's own process: when it collects garbage, and which signals stop it."""
+"""The front end's own process: which signals stop it."""
 
-import gc
-
-_USUAL = gc.get_threshold()
-
-
-def postpone_gc() -> None:
-    """Imports make many objects and no garbage. The usual threshold would scan them over and over."""
-    gc.set_threshold(100_000)
-
-
-def resume_gc() -> None:
-    """Each request to the model is left in a cycle with its whole body, so garbage must not wait for long."""
-    if gc.get_threshold() != _USUAL:
-        gc.freeze()
-        gc.set_threshold(*_USUAL)
+import signal
 
 
 def stop_signals() -> list[int]:
     """A hangup that was ignored on purpose, as by nohup, stays ignored."""
-    import signal  # It loads enum, which --version does without.
-
     hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
     return [signal.SIGINT, signal.SIGTERM, *hangup]

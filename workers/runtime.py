@@ -22,6 +22,7 @@ from ..protocol.jobs import Failed, Report
 from ..protocol.system import prctl
 from ..protocol.system.alarm import TimeIsUp, alarm_after
 from ..protocol.system.descendants import kill_descendants
+from ..protocol.system.garbage import resume_gc
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # Taking a sandbox down costs more than killing, and would hold up other workers that are still to kill.
@@ -103,6 +104,7 @@ def serve(job_type: Any, handle: Callable[[Any, Pipe], Report]) -> NoReturn:
     os.closerange(descriptor + 1, os.sysconf("SC_OPEN_MAX"))
     pipe = Pipe(descriptor, job_type)
     prctl.adopt_orphans()
+    resume_gc()
     for number in _STOP_SIGNALS:
         signal.signal(number, _exit_worker)
     in_background(functools.partial(_stop_on_hangup, pipe, _thread.get_ident()))

@@ -26,7 +26,7 @@ from bosun.supervisor.tools.schema import schema_of
 
 PACKAGES = ("bosun.protocol", "bosun.supervisor", "bosun.ui")
 # Programs that run when imported, and front ends that bring large libraries or an optional one.
-LEFT_OUT = {"__main__", "docx_skill", "acp", "harbor", "tui"}
+LEFT_OUT = {"__main__", "docx_skill", "acp", "dash", "harbor", "tui"}
 # What libraries import on first use.
 LIBRARIES = ("anyio._backends._trio", "encodings.idna", "httpcore")
 

@@ -5,7 +5,7 @@ import os
 import sys
 
 from ...protocol import __version__
-from ..process import postpone_gc
+from ...protocol.system.garbage import postpone_gc
 
 
 def main() -> int:

@@ -5,11 +5,11 @@ import sys
 from typing import Any
 
 from ...protocol.requests import Open
+from ...protocol.system.garbage import resume_gc
 from ...protocol.system.keys import take_environment
 from ...protocol.text import counted
 from ...supervisor.admin.live import LiveSessions
 from ...supervisor.admin.looks import looks
-from ..process import resume_gc
 from ..tui.start import guarding_the_terminal
 
 

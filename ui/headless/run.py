@@ -22,12 +22,13 @@ from ...protocol.events import (
 from ...protocol.interaction import CommandEnded, Info, Quit
 from ...protocol.requests import Interrupt, Leave, Open, Prompt, Request
 from ...protocol.system.clock import AwakeClock
+from ...protocol.system.garbage import resume_gc
 from ...protocol.system.keys import take_environment
 from ...supervisor.server.serve import serve
 from ..console.keyboard import Keyboard
 from ..console.progress import Progress
 from ..console.writer import Writer
-from ..process import resume_gc, stop_signals
+from ..process import stop_signals
 from .exit_codes import EXIT_CODES, USAGE_EXIT_CODE, exit_code
 from .json_lines import JsonLines
 

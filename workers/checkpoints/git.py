@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
@@ -131,6 +130,8 @@ def commits_of(ref: Node | None) -> list[bytes]:
 @contextlib.contextmanager
 def copy_of(store: Store, saved: Node | None) -> Iterator[str]:
     """The path of a temporary file with its content. For None, no file is there."""
+    import tempfile  # Few sessions get here.
+
     with tempfile.TemporaryDirectory(prefix="git-", dir=store.folder) as folder:
         if saved:
             with open(f"{folder}/copy", "wb") as file:

@@ -5,7 +5,6 @@ So an undo still works after git has repacked, and leaves alone the refs that ot
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 
 from .formats import Change, Listing, Node, git_path, is_folder, is_same
@@ -71,6 +70,8 @@ def packs_for(store: Store, changes: Iterable[Change]) -> Iterator[Change]:
         if not (wanted := list(filter(None, git.objects(wanted))) if wanted else []):
             continue
         reachable = git.run("for-each-ref", "--format=^%(objectname)")
+        import tempfile  # Most calls change no ref.
+
         with tempfile.TemporaryFile(dir=store.folder) as pack:
             revisions = b"".join(one + b"\n" for one in wanted) + reachable
             git.run("pack-objects", "--revs", "--stdout", "--window=0", "-q", stdin=revisions, sink=pack)

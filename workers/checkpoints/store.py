@@ -5,7 +5,6 @@ import fcntl
 import hashlib
 import itertools
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Set
 from typing import BinaryIO, TypeVar
@@ -209,7 +208,10 @@ class Store:
     def _check_format(self) -> None:
         version = read(self.path("format"), int)
         if version is None or version < FORMAT_VERSION:  # Later versions only add to the earlier.
-            shutil.rmtree(self.path("heads"), ignore_errors=True)  # They do not count their gaps.
+            if os.path.exists(heads := self.path("heads")):
+                import shutil  # Few sessions get here.
+
+                shutil.rmtree(heads, ignore_errors=True)  # They do not count their gaps.
             for name in ("heads", "intents", "objects", "records"):
                 os.makedirs(self.path(name), exist_ok=True)
             write(self.path("format"), FORMAT_VERSION)
