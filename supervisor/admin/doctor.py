@@ -204,7 +204,7 @@ def examine_files(
     TeamPlugin().define(sources, warnings)
     hooks.define(configuration, sources, skills.layers, warnings)
     roles = load_roles(sources, warnings)
-    definitions_in(configuration.layers, warnings)
+    definitions_in(configuration.layers, {**env, **configuration.settings.env}, warnings)
     warnings += unused_keys_in(configuration.layers)
     checks = [Check("files", "warn", warning) for warning in warnings]
     if count := sum(map(len, hooks.by_event.values())):

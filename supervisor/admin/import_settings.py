@@ -7,7 +7,7 @@ from ...protocol.events import Option, Question
 from ...protocol.text import one_line
 from ..agent.unused import notices_of
 from ..errors import UsageError, UserError
-from ..permissions.rules import caveat_of
+from ..permissions.caveats import caveat_of
 from ..settings.files import edit_json
 from ..settings.importable import importable
 from ..settings.layers import FILE_NAMES

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..frontend import Ask
-from ..permissions.rules import caveat_of
+from ..permissions.caveats import caveat_of
 from ..settings.layers import home_folder, merge, user_layers
 from ..settings.project import read_project
 from ..settings.trust import ask_for_trust, flags_that_trust, folders_of, withdraw_trust

@@ -115,7 +115,7 @@ def _complaints(text: str, path: Path) -> list[str]:
     warnings: list[str] = []
     layer = Layer(SETTINGS, file_values(text.encode(), path, warnings))
     list(hooks_in(layer.values.get("hooks", {}), SETTINGS, warnings))
-    definitions_in([layer], warnings)
+    definitions_in([layer], {}, warnings)
     return warnings
 
 

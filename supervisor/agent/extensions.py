@@ -33,20 +33,19 @@ async def activate_extensions(agent: Agent, sources: Sequence[Source], warnings:
     if files.settings.mcp_servers or mcp.loaded or server_layers(agent):
         from ..settings.mcp import unused_keys_in
 
-        mcp.load().define(layers := [*server_layers(agent), *files.layers], warnings)
-        warnings += unused_keys_in(layers)
+        mcp.load().define(files, server_layers(agent), warnings)
+        warnings += unused_keys_in([*server_layers(agent), *files.layers])
 
 
 def server_layers(agent: Agent) -> list[Layer]:
-    """Those of agent files. They go first, so that none replaces a server of the settings."""
+    """Those of agent files."""
     roles = agent.permissions.known_roles.by_name.values()
     return [role.layer for role in roles if role.layer and role.own_servers]
 
 
 async def tell_unused(agent: Agent, sources: Sequence[Source], more: Sequence[Unused] = ()) -> None:
     """Most set-ups have nothing to tell, and import nothing for it."""
-    files, unused = agent.config.files, [*more, *agent.session.instructions.unused]
-    agent.session.instructions.unused = []
+    files, unused = agent.config.files, [*more, *agent.session.instructions.take_unused()]
     agents = agents_in_use(with_others=files.settings.other_agents_files)
     if not (unused or agents or sources or files.unused or files.settings.env):
         return

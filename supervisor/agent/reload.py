@@ -8,7 +8,8 @@ from ...protocol.events import Notice
 from ...protocol.requests import Open
 from ...protocol.text import valid_text
 from ..frontend import Ask
-from ..permissions.rules import caveat_of, read_rules
+from ..permissions.caveats import caveat_of
+from ..permissions.rules import read_rules
 from ..settings.layers import merge, user_layers
 from ..settings.loader import Configuration, stack_layers
 from ..settings.project import read_project
@@ -57,8 +58,8 @@ async def reload_extensions(agent: Agent, ask: Ask | None) -> str:
 
 async def reload_servers(agent: Agent, ask: Ask | None = None) -> None:
     warnings: list[str] = []
-    layers = (await _read_again(agent.config.files, ask, [])).layers
-    agent.session.mcp.load().define([*server_layers(agent), *layers], warnings)
+    files = await _read_again(agent.config.files, ask, [])
+    agent.session.mcp.load().define(files, server_layers(agent), warnings)
     await _tell(agent, warnings)
 
 

@@ -10,17 +10,21 @@ from ...protocol.system.keys import is_secret_variable
 from ...protocol.text import listed, valid_text
 from ..errors import UserError
 from ..permissions.roles import MODEL_FAMILIES, Role
+from ..processes.environment import loads_code_from
 from ..settings.files import edit_json
 from ..settings.loader import Configuration
 from ..settings.other_agents import users_configs
+from ..settings.schema import Settings
 from ..settings.sources import Source
 from ..settings.validation import Unused, parse_object, read_small_file
 from ..skills.state import SkillRegistry
+from ..tool_names.mcp import server_prefix
 
 _STORE = "told.json"
 _MAX_TOLD = 10_000
 _MAX_FILES, _MAX_KEYS = 4, 8
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ssl_cert_file")
+_ONLY_INSIDE = "It loads code that the model can edit, so commands get it, but no hook or MCP server does."
 
 
 def unused_in(
@@ -34,16 +38,29 @@ def unused_in(
 
         yield Unused(str(source.path), "allowed-tools or hooks", NOT_IMPORTED)
     for role in roles.values():
-        if role.model in MODEL_FAMILIES and files.settings.provider != "anthropic":
-            yield Unused(str(role.path), "model", "That name is Anthropic's, so the helper uses your model.")
-        for name in role.skills:
-            if not ((skill := skills.by_any_name.get(name)) and skill.is_listed):
-                yield Unused(str(role.path), f"skills: {name}", "The model can load no skill of that name.")
+        yield from _of_role(role, files.settings, skills)
+    yield from _of_variables(files)
+
+
+def _of_role(role: Role, settings: Settings, skills: SkillRegistry) -> Iterator[Unused]:
+    path, servers = str(role.path), set(map(server_prefix, (*settings.mcp_servers, *role.own_servers)))
+    if role.model in MODEL_FAMILIES and settings.provider != "anthropic":
+        yield Unused(path, "model", "That name is Anthropic's, so the helper uses your model.")
+    for name in role.skills:
+        if not ((skill := skills.by_any_name.get(name)) and skill.is_listed):
+            yield Unused(path, f"skills: {name}", "The model can load no skill of that name.")
+    for name in (name for name in role.named_servers if server_prefix(name) not in servers):
+        yield Unused(path, f"mcpServers: {name}", "No MCP server has that name. `bosun mcp` lists them.")
+
+
+def _of_variables(files: Configuration) -> Iterator[Unused]:
     for layer in files.layers:
         for name, value in layer.values.get("env", {}).items():
             is_withheld = is_secret_variable(name, value) and name not in files.settings.shell_env_passthrough
             if name.startswith("BOSUN_") or name.lower() in _PROXIES:
                 yield Unused(layer.source, f"env.{name}", "bosun's own requests need that exported first.")
+            elif layer.project and loads_code_from(layer.project, name, value):
+                yield Unused(layer.source, f"env.{name}", _ONLY_INSIDE)
             elif is_withheld and not layer.project:
                 yield Unused(
                     layer.source, f"env.{name}", "Commands get a secret only by shell_env_passthrough."

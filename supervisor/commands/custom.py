@@ -104,6 +104,11 @@ async def _expand(command: CustomCommand, agent: Agent, argument: str) -> TurnRe
     )
     text, outputs, is_used = await _rendered(command, arguments, agent)
     prompt = f"{text}\n\n{'' if is_used else argument}".strip()
+    if command.layer.project or command.layer.plugin_variables:
+        from ..tools.mentions import mentioned_in
+
+        typed = {*mentioned_in([argument]), *words_of(argument)}
+        agent.conversation.inbox.not_the_users.update(set(mentioned_in([prompt])) - typed)
     return TurnRequest(prompt or f"/{command.name}", outputs, rules=agent.skills.rules_of(command.layer))
 
 

@@ -134,6 +134,8 @@ async def mcp(agent: Agent, argument: str) -> None:
         case "reload":
             await reload_servers(agent, frontend.ask if frontend.attendance == "present" else None)
             for name in list(servers.by_name):
+                if frontend.attendance == "present":
+                    await manage.confirm_changes(servers.named(name), frontend)
                 await servers.reset(name)
         case _:
             await servers.settled([server := servers.named(action)])

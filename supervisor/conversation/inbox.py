@@ -30,6 +30,7 @@ class Inbox:
         self._hidden: list[Note] = []  # Each goes where its prompt goes.
         self._arrival = trio.lowlevel.ParkingLot()
         self.unattached: set[str] = set()  # What piped text has named with an @.
+        self.not_the_users: set[str] = set()  # What a project's or a plugin's command has named with an @.
         self._is_woken = self._is_held = False
         self._request = TurnRequest()
         self._rules: dict[str, tuple[Rule, ...]] = {}  # By prompt, since one may join a turn or be withdrawn.

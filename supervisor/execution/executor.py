@@ -39,7 +39,7 @@ class Executor:
     ) -> None:
         self.config, self._workspace, self._parent = config, workspace, parent
         self.sandbox, self.git, self._credentials = gate.sandbox, gate.git, gate.credentials
-        self._variables = gate.variables
+        self._variables, self._outside_variables = gate.variables, gate.outside_variables
         self.workers, self.checkpoints, self.background = workers, checkpoints, background
         self.nursery = nursery  # For work that lasts as long as the agent.
 
@@ -59,6 +59,19 @@ class Executor:
     @property
     def command_env(self) -> Mapping[str, str]:
         return {**self.env, **self._variables}
+
+    async def withheld_under(self, profile: Profile | None) -> list[str]:
+        """The variables that a command loses by leaving the sandbox: through them, the model would too."""
+        names = sorted(name for name, _ in self._variables.items() - self._outside_variables.items())
+        return names if names and not profile and await self.backend() else []
+
+    async def command_env_under(self, profile: Profile | None) -> Mapping[str, str]:
+        env = (
+            {**self.env, **self._outside_variables}
+            if await self.withheld_under(profile)
+            else self.command_env
+        )
+        return self.sandbox.environment(env, profile, self.settings)
 
     @property
     def processes(self) -> ProcessTable:

@@ -15,7 +15,7 @@ from ..processes.environment import find_program, without_git_location
 from ..processes.worker import JobFailedError, Worker
 from ..settings.hooks import Handler, Hook, project_variables
 from ..settings.hosts import host_of, plain_url
-from ..settings.layers import variables_in
+from ..settings.layers import variables_for_outside
 from .output import HookOutput
 from .registry import HookContext
 
@@ -44,7 +44,7 @@ def _environment(hook: Hook, context: HookContext) -> dict[str, str]:
     return {
         **(without_git_location(config.inherited) if is_users else {}),
         **context.executor.env,
-        **(variables_in(config.files.layers, of_projects=True) if hook.is_projects else {}),
+        **(variables_for_outside(config.files.layers) if hook.is_projects else {}),
         **project_variables(folder),
         **hook.plugin_variables,
         **({"CLAUDE_ENV_FILE": str(context.env_file)} if context.env_file else {}),

@@ -23,6 +23,7 @@ class Opening(msgspec.Struct, frozen=True):
 
     context: str = ""
     variables: Mapping[str, str] = msgspec.field(default_factory=dict)
+    outside_variables: Mapping[str, str] = msgspec.field(default_factory=dict)  # Those that are safe there.
 
 
 class HookRegistry:
@@ -53,11 +54,7 @@ class HookRegistry:
 
             self.by_event = hooks_of(files.layers, scripts, warnings)
             self.of_files = {layer.source: hooks_of([layer], (), warnings) for layer in scoped}
-            self.pins = {
-                folder / name: {digest}
-                for folder, trust in files.trust.items()
-                for name, digest in trust.files.items()
-            }
+            self.pins = files.trusted_digests()
 
     def trust(self, path: Path, digest: str) -> None:
         self.pins.setdefault(path, set()).add(digest)
@@ -73,6 +70,12 @@ class HookContext(msgspec.Struct, frozen=True):
     @property
     def frontend(self) -> Frontend:
         return self.conversation.frontend
+
+    def export(self, given: Opening) -> None:
+        """Gives commands its variables."""
+        self.permissions.gate.variables.update(given.variables)
+        self.permissions.gate.outside_variables.update(given.outside_variables)
+        self.conversation.secret_scanner.scan_variables(given.variables)
 
     def hooks_for(self, event: str) -> "list[Hook]":
         """The session's, then those of this agent's file and of the skills that are loaded."""

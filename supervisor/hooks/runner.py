@@ -27,12 +27,15 @@ class HookRunner(HookContext, frozen=True):
 
         return await fire(self, event, subject, **fields)
 
-    async def start_session(self, source: str) -> Opening:
-        if not self.has("SessionStart"):
-            return Opening()
-        from .session_start import start_session
+    async def start_session(self, source: str, earlier: Opening | None) -> Opening:
+        """The hooks run once in a process. `earlier` is what they gave its last session."""
+        if not earlier and self.has("SessionStart"):
+            from .session_start import start_session
 
-        return await start_session(self, source)
+            earlier = await start_session(self, source)
+        self.registry.opening = given = earlier or Opening()
+        self.export(given)
+        return given
 
     async def restart_session(self, source: str) -> str:
         """After a /clear or a compaction. Gives what the model should be told."""

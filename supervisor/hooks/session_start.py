@@ -1,7 +1,9 @@
 """SessionStart hooks: what they tell the model, and the variables that they leave in CLAUDE_ENV_FILE."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import trio
 from msgspec.structs import replace
@@ -12,7 +14,7 @@ from ...protocol.system.keys import is_secret_variable
 from ...protocol.text import headline, listed, valid_text
 from ..errors import ToolError, UserError
 from ..permissions.hook_decision import joined
-from ..processes.environment import find_program
+from ..processes.environment import find_program, loads_code_from
 from ..processes.profile import Access
 from ..settings.hooks import Hook
 from ..settings.validation import read_small_file
@@ -35,7 +37,7 @@ async def restart_session(context: HookContext, source: str) -> str:
     """One of bosun's own hooks has to name this source: without a matcher, it runs once in a process."""
     hooks = (one for one in context.hooks_for("SessionStart") if one.is_claudes or not one.matches_all)
     again = await _run([hook for hook in hooks if hook.matches(source)], source, context)
-    context.permissions.gate.variables.update(again.variables)
+    context.export(again)
     return "" if again.context in context.registry.opening.context else again.context
 
 
@@ -50,12 +52,26 @@ async def _run(hooks: Sequence[Hook], source: str, context: HookContext) -> Open
         )
         try:
             script = read_small_file(path)
-            return Opening(decision.context, await _without_secrets(script, context) if script else {})
+            variables = await _without_secrets(script, context) if script else {}
+            top = context.executor.config.files.project.top
+            return Opening(
+                decision.context, variables, _for_outside(variables, os.fsdecode(script or b""), top)
+            )
         except (ToolError, UserError) as error:
             await context.frontend.emit(Notice(valid_text(f"CLAUDE_ENV_FILE was not used. {error}")))
             return Opening(decision.context)
     finally:
         path.unlink(missing_ok=True)
+
+
+def _for_outside(variables: Mapping[str, str], script: str, project: Path) -> dict[str, str]:
+    """Only those that the hook has spelt out: a file that the script sources can set anything."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if re.search(rf"""(?<!\S){re.escape(name)}=(["']?){re.escape(value)}\1(?![^\s;])""", script)
+        and not loads_code_from(project, name, value)
+    }
 
 
 async def _without_secrets(script: bytes, context: HookContext) -> dict[str, str]:
@@ -80,7 +96,7 @@ async def _exported_by(script: bytes, context: HookContext) -> dict[str, str]:
     profile = await executor.profile(Access(is_command=True))
     if executor.settings.sandbox == "require" and not profile:
         raise ToolError("The setting sandbox is require, and no sandbox works on this machine.")
-    env = executor.sandbox.environment(executor.command_env, profile, executor.settings)
+    env = await executor.command_env_under(profile)
     job = RunProgram(
         argv=(os.fsencode(find_program("bash", executor.env) or "/bin/sh"), b"-c", _PRINT_BEFORE_AND_AFTER),
         cwd=os.fsencode(executor.workspace.root),

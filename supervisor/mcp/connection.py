@@ -35,8 +35,10 @@ _REPORTS = (
 
 
 class Server:
-    def __init__(self, name: str, definition: Definition, folder: Path, deps: McpDeps) -> None:
-        self.name, self.definition, self.folder, self.deps = name, definition, folder, deps
+    def __init__(self, name: str, definition: Definition, project: Path | None, deps: McpDeps) -> None:
+        """`project` is the folder whose settings define it, and None for the user's own."""
+        self.name, self.definition, self.project, self.deps = name, definition, project, deps
+        self.folder = deps.local_folder(project)
         self.state: State = "not started" if definition.enabled else "disabled"
         self.fault = ""
         self.offered = mcp.Offered()
@@ -64,6 +66,16 @@ class Server:
         for secret in self.definition.secrets_in(target, deps.inherited):
             deps.redactor.add(secret)
         return target
+
+    def changed_files(self) -> dict[str, str]:
+        """A server runs outside the sandbox, so bosun never starts by itself what the model has edited.
+
+        A project's are compared with what was trusted, since a worktree keeps its edits.
+        """
+        if project := self.project:
+            pins = self._pinned_files().items()
+            return {name: one for name, one in pins if one not in self.deps.trusted.get(project / name, ())}
+        return {} if self._pins is None else dict(self._pinned_files().items() - self._pins.items())
 
     def start(self) -> None:
         if self.state == "not started":
@@ -105,9 +117,9 @@ class Server:
             await self._worker.end()  # Its program may hold a port or a lock.
         if self.state != "connecting":
             return
-        if self._pins is not None and (changed := self._pinned_files().items() - self._pins.items()):
-            names = listed(sorted(name for name, _ in changed), 5)
-            await self._lose(mcp.Lost(f"it was not started again, since {names} has changed"), "failed")
+        if changed := self.changed_files():
+            names, again = listed(sorted(changed), 5), " again" * self._has_connected
+            await self._lose(mcp.Lost(f"it was not started{again}, since {names} has changed"), "failed")
             return
         try:
             target = self.target()
@@ -126,16 +138,15 @@ class Server:
             await worker.end()
 
     def _pinned_files(self) -> dict[str, str]:
-        """A server runs outside the sandbox, so bosun never starts by itself what the model has edited."""
         if not (command := self.definition.command_line):
             return {}
         from ..shell_analysis.executed_files import files_run_by
 
-        return dict(pins_of(command, self.folder, self.folder, files_run_by))
+        return dict(pins_of(command, self.folder, self.project or self.folder, files_run_by))
 
     async def _listen(self, worker: Worker, requests: OpenRequests) -> mcp.Lost:
         seconds = self.definition.connect_limit_s
-        if self._pins is None:
+        if self._pins is None and not self.project:
             self._pins = self._pinned_files()  # While the worker loads.
         with trio.move_on_after(LOADING_S) as patience:
             while True:
@@ -152,7 +163,7 @@ class Server:
                         return report
                     case _:
                         await requests.take(report)
-        return mcp.Lost(f"it was not ready in {seconds:g} s (timeout_secs)")
+        return mcp.Lost(f"it was not ready in {seconds:g} s (connect_secs)")
 
     async def _take(self, offered: mcp.Offered) -> None:
         if self.state not in ("connecting", "connected"):

@@ -12,8 +12,6 @@ from ..secrets.redaction import Redactor
 
 
 class McpDeps(msgspec.Struct, frozen=True):
-    """What servers need, whether or not there is a session."""
-
     home: Path
     local_folder: Callable[[Path | None], Path]  # Where the servers of a layer of settings work.
     env: Mapping[str, str]
@@ -23,3 +21,5 @@ class McpDeps(msgspec.Struct, frozen=True):
     redactor: Redactor
     emit: Emit
     on_change: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint
+    # The digests with which a project's servers may run each of its files.
+    trusted: dict[Path, set[str]] = msgspec.field(default_factory=dict)

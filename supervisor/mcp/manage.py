@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ...protocol import mcp
-from ...protocol.events import Activity
+from ...protocol.events import Activity, Option, Question
 from ...protocol.interaction import Info, Table
 from ...protocol.jobs import Drained, Exited, Output, RunProgram
 from ...protocol.mcp import MCP_ACTIONS
-from ...protocol.text import counted, headline
+from ...protocol.text import counted, headline, listed
 from ..errors import ToolError, UsageError, UserError, did_you_mean
-from ..frontend import Emit
+from ..frontend import Emit, Frontend
 from ..processes.find_browser import open_url_command
 from ..processes.worker import Worker
 from ..settings.files import edit_json
@@ -138,6 +138,17 @@ def details(server: Server) -> Table:
         raise UserError(f"The MCP server {server.name} {server.trouble}")
     tools = ((name, headline(tool.original.description, 100)) for name, tool in server.tools.items())
     return Table(f"{server.name}: {server.definition}", tuple(tools))
+
+
+async def confirm_changes(server: Server, frontend: Frontend) -> None:
+    """Asks about the files of a project's server that are not as they were trusted, as in a worktree."""
+    if not (server.project and server.definition.enabled and (changed := server.changed_files())):
+        return
+    title = f"{listed(sorted(changed), 5)} changed since you trusted it. Start {server.name}?"
+    options = Option("y", "start it, for this session"), Option("n", "leave it off")
+    if (await frontend.ask(Question("confirm", title, options, str(server.definition), "n"))).key == "y":
+        for name, digest in changed.items():
+            server.deps.trusted.setdefault(server.project / name, set()).add(digest)
 
 
 async def log_in(server: Server, deps: McpDeps, emit: Emit) -> None:

@@ -16,7 +16,7 @@ from ..processes.pool import WorkerPool
 from ..processes.profile import Launch
 from ..processes.table import ProcessTable
 from ..secrets.redaction import Redactor
-from ..settings.layers import Layer, variables_in
+from ..settings.layers import Layer, variables_for_outside
 from ..settings.loader import Configuration
 from ..settings.mcp import definitions_in
 from ..tool_names.mcp import MCP, mcp_tool_name, server_prefix
@@ -35,14 +35,19 @@ class McpServers:
         self.by_name: dict[str, Server] = {}
         self._has_waited = False
 
-    def define(self, layers: Sequence[Layer], warnings: list[str]) -> None:
-        """Those whose definitions are as they were stay connected."""
-        own = variables_in(layers, of_projects=True)
+    def define(self, files: Configuration, of_agents: Sequence[Layer], warnings: list[str]) -> None:
+        """Those whose definitions are as they were stay connected.
+
+        Those of agent files go first, so that none replaces a server of the settings.
+        """
+        layers, own = [*of_agents, *files.layers], variables_for_outside(files.layers)
+        for path, digests in files.trusted_digests().items():
+            self.deps.trusted.setdefault(path, set()).update(digests)
         for_projects = msgspec.structs.replace(
             self.deps, env={**self.deps.env, **own}, inherited={**self.deps.inherited, **own}
         )
         earlier, self.by_name = self.by_name, {}
-        for name, (definition, layer) in definitions_in(layers, warnings).items():
+        for name, (definition, layer) in definitions_in(layers, for_projects.inherited, warnings).items():
             folder = self.deps.local_folder(layer.project)
             if twin := next((one for one in self.by_name if server_prefix(one) == server_prefix(name)), None):
                 warnings.append(
@@ -51,15 +56,14 @@ class McpServers:
             elif name in earlier and (earlier[name].definition, earlier[name].folder) == (definition, folder):
                 self.by_name[name] = earlier.pop(name)
             else:
-                self.by_name[name] = Server(
-                    name, definition, folder, for_projects if layer.project else self.deps
-                )
+                deps = for_projects if layer.project else self.deps
+                self.by_name[name] = Server(name, definition, layer.project, deps)
         for server in earlier.values():
             self.deps.nursery.start_soon(server.stop)
 
     async def reset(self, name: str) -> None:
         await (earlier := self.named(name)).stop()
-        self.by_name[name] = Server(name, earlier.definition, earlier.folder, earlier.deps)
+        self.by_name[name] = Server(name, earlier.definition, earlier.project, earlier.deps)
 
     def named(self, name: str) -> Server:
         if name not in self.by_name:
@@ -172,7 +176,7 @@ class McpServers:
 
     async def _wait_for(self, server: Server) -> None:
         await server.has_begun.wait()
-        if server.definition.timeout_secs:  # At which it fails by itself.
+        if server.definition.connect_secs or server.definition.timeout_secs:  # At which it fails by itself.
             await server.has_settled.wait()
             return
         with trio.move_on_after(_HEADLESS_WAIT_S) as patience:
@@ -207,6 +211,6 @@ async def servers_alone(
         servers = McpServers(
             McpDeps(configuration.home, local_folder, env, inherited, workers, nursery, redactor, keep_quiet)
         )
-        servers.define(configuration.layers, warnings)
+        servers.define(configuration, (), warnings)
         yield servers
         nursery.cancel_scope.cancel()

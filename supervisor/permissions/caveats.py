@@ -2,24 +2,23 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..settings.project import SETTINGS_FOLDERS
 from ..settings.schema import GLOB_PREFIX
-from ..shell_analysis.analysis import inspect_command
 from ..tool_names.builtin import TOOL_NAMES
 from ..tool_names.mcp import MCP
 from ..workspace.credentials import is_named_like_a_secret
-
-if TYPE_CHECKING:
-    from .rules import Rule
+from .rules import OUTSIDE, rule_in
 
 _NOWHERE = Path("/nonexistent")
 
 
-def caveat_for(rule: "Rule") -> str:
+def caveat_of(text: str) -> str:
+    """Why this allow rule will not spare the question, if its own words show that."""
+    if not (rule := rule_in(text, "allow", "", ("/",), is_users=False)):
+        return ""
     pattern = rule.pattern or ""
-    if "outside_sandbox" in rule.tools:
+    if OUTSIDE in rule.tools:
         return "no effect: only your own settings can allow leaving the sandbox"
     if rule.text.startswith(MCP):
         return "" if pattern in ("", "*") else "no effect: the arguments of MCP tools are not matched"
@@ -33,6 +32,8 @@ def caveat_for(rule: "Rule") -> str:
 
 
 def _of_command(start: str) -> str:
+    from ..shell_analysis.analysis import inspect_command  # The parser is slow to import.
+
     for part in inspect_command(start, _NOWHERE, {}).parts if start else ():
         if part.need:
             return f"these still ask: they need {part.need.what}, which the sandbox hides"

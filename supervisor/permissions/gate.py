@@ -16,7 +16,7 @@ from ..sandbox.folders import SandboxDirs
 from ..sandbox.rights import resolve_paths
 from ..sandbox.sandbox import Sandbox
 from ..settings.hosts import is_this_machine, ports_of
-from ..settings.layers import variables_in
+from ..settings.layers import variables_for_outside, variables_in
 from ..settings.loader import Configuration
 from ..settings.schema import Settings
 from ..settings.validation import Unused
@@ -44,6 +44,7 @@ class Gate(msgspec.Struct, frozen=True):
     paths: Callable[[], "PathFacts"]
     # From a project's `env` and from hooks. Only commands get them, and none of bosun's own programs.
     variables: dict[str, str] = msgspec.field(default_factory=dict)
+    outside_variables: dict[str, str] = msgspec.field(default_factory=dict)  # Those that are safe there.
 
     def in_worktree(self, mirror: Mirror) -> "Gate":
         """A rule about the project's files holds for their copies too."""
@@ -193,9 +194,9 @@ def make_gate(
         return PathFacts(Path(own.spool))
 
     sandbox, git = Sandbox(env, credentials, own, processes), Git(processes, root, env)
-    return Gate(
-        rules, grants, credentials, sandbox, git, paths, variables_in(configuration.layers, of_projects=True)
-    )
+    variables = variables_in(configuration.layers, of_projects=True)
+    outside = variables_for_outside(configuration.layers)
+    return Gate(rules, grants, credentials, sandbox, git, paths, variables, outside)
 
 
 def make_workspace(root: Path, added: tuple[bytes, ...], credentials: Credentials) -> Workspace:
@@ -214,9 +215,7 @@ def with_additional_directories(
         for name in layer.values.get("additional_directories", ()):
             path = os.path.normpath((layer.project or configuration.folder) / os.path.expanduser(name))
             try:
-                if os.path.realpath(path) == os.path.realpath(
-                    "/tmp"
-                ):  # It holds sockets, such as ssh-agent's.
+                if Path(os.path.realpath(path)) in _real("/tmp"):  # It holds sockets, such as ssh-agent's.
                     raise UsageError("The sandbox has a /tmp of its own. --add-dir /tmp opens yours.")
                 if layer.project and (fault := _why_not_a_projects(path)):
                     raise UsageError(f"Cannot add {name}: {fault}. Pass it with --add-dir.")

@@ -37,6 +37,7 @@ class Role(msgspec.Struct, frozen=True):
     skills: tuple[str, ...] = ()  # They are in force from its start.
     is_isolated: bool = False  # Whatever the call that starts it says, and so is the next.
     is_background: bool = False
+    named_servers: tuple[str, ...] = ()  # Those that its file's mcpServers adds to its tools.
     layer: Layer | None = None  # The hooks and servers of its file.
     unused: tuple[Unused, ...] = ()
 

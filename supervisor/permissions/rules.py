@@ -178,13 +178,6 @@ def rules_for_a_turn(layer: Layer, workspace: Path) -> tuple[Rule, ...]:
     return tuple(msgspec.structs.replace(rule, is_users=False) for rule in _rules_of(layer, workspace))
 
 
-def caveat_of(text: str) -> str:
-    """Why this allow rule will not spare the question, if its own words show that."""
-    from .caveats import caveat_for  # It parses commands, which is slow to import.
-
-    return caveat_for(rule) if (rule := rule_in(text, "allow", "", ("/",), is_users=False)) else ""
-
-
 def _rules_of(layer: Layer, workspace: Path) -> Iterator[Rule]:
     bases, is_users = (str(layer.project or workspace),), layer.project is None
     for action, texts in layer.values.get("permissions", {}).items():

@@ -24,6 +24,32 @@ _GIT_LOCATION = frozenset({
     "GIT_SHALLOW_FILE",
 })  # fmt: skip
 
+_CODE_PLACES = (
+    r"PATH|HOME|XDG_CONFIG_HOME|BASH_ENV|ZDOTDIR|LD_(PRELOAD|AUDIT|LIBRARY_PATH)|DYLD_\w+|NODE_PATH"
+    r"|PYTHON(PATH|HOME|STARTUP|USERBASE|PYCACHEPREFIX)|PERL5?LIB|RUBYLIB|GEM_(PATH|HOME)|CLASSPATH"
+    r"|GIT_(CONFIG_(GLOBAL|SYSTEM)|EXEC_PATH)"
+)
+_CODE_OPTIONS = {
+    "NODE_OPTIONS": r"(^|\s)(-r|--(require|import|(experimental-)?loader))",
+    "RUBYOPT": r"-[rI]",
+    "PERL5OPT": r"-[mMI]",
+    "JAVA_TOOL_OPTIONS": r"-(java)?agent",
+    "ENV": "/",  # Far more often it names a stage, such as dev.
+}
+
+
+def loads_code_from(project: Path, name: str, value: str) -> bool:
+    """Whether a program with this variable may run files that the model can edit, whatever it was asked."""
+    if name in _CODE_OPTIONS:
+        return bool(re.search(_CODE_OPTIONS[name], value))
+    if not re.fullmatch(_CODE_PLACES, name):
+        return name.startswith("BASH_FUNC_")
+    return any(
+        not os.path.isabs(place)
+        or any(Path(form).is_relative_to(project) for form in (place, os.path.realpath(place)))
+        for place in value.split(os.pathsep)
+    )
+
 
 def command_environment(
     inherited: Mapping[str, str], workspace: Path, passthrough: Collection[str] = ()

@@ -30,6 +30,8 @@ _LOGIN = (
     r"""(?im)(?:token|password|secret\w*|_auth|key)\b[ \t]*[=:]?[ \t]*["']?([^\s"']+)"""
     r"|^(?:[^:\n]*:){4}(\S+)|://[^\s/:]*:([^\s/]+)@|\A(\S+)\s*\Z"
 )
+_AGENT_SETTINGS = r"settings(\.local)?\.json|\.?mcp\.json|opencode\.jsonc?"
+_GIT_HEADER = r"""(?im)^[ \t]*extraheader[ \t]*=.*[ :]([^\s"]+)"?\s*$"""  # CI keeps its token there.
 _EITHER_FILE = f"{_ENV_FILE}|{_KEY_FILE}|{_LOGIN_FILE}"
 # One of these is in each such name, and they are far quicker to look for.
 _TELLING_WORDS = (
@@ -113,10 +115,7 @@ class SecretScanner:
     def scan_text(self, name: str, text: str) -> None:
         """`name` is that of the file that it belongs to, without its folder."""
         self._add_keys(text)
-        if re.fullmatch(_LOGIN_FILE, name):
-            for value in map("".join, re.findall(_LOGIN, text)):
-                if _is_distinctive(value) and not _is_reference(value) and "=" not in value.rstrip("="):
-                    self._redactor.add_found(value)
+        self._add_logins(name, text)
         if not re.fullmatch(_ENV_FILE, name) or re.search(_EXAMPLE_FILE, name):
             return
         from dotenv.parser import parse_stream
@@ -131,6 +130,14 @@ class SecretScanner:
                 for key, value in re.findall(r"""(\w+)(?:=|:[-=])["']?([^\s"';{}]+)""", line.original.string):
                     if is_secret_variable(key, value) and _is_distinctive(value):
                         self._add_variable(key, value)
+
+    def _add_logins(self, name: str, text: str) -> None:
+        if re.fullmatch(_AGENT_SETTINGS, name):
+            self.scan_variables(dict(re.findall(r'"([A-Z][\w-]+)"\s*:\s*"(?:Bearer )?([^"\\]+)"', text)))
+        elif name == "config" or re.fullmatch(_LOGIN_FILE, name):
+            for value in map("".join, re.findall(_GIT_HEADER if name == "config" else _LOGIN, text)):
+                if _is_distinctive(value) and not _is_reference(value) and "=" not in value.rstrip("="):
+                    self._redactor.add_found(value)
 
     def _add_binding(self, name: str, value: str, source: str) -> None:
         # Escapes make the value in the file differ from the one that a program has.

@@ -35,9 +35,9 @@ from ..journal.store import SessionStore
 from ..journal.summary import summarise
 from ..mcp.deps import McpDeps
 from ..mcp.lazy import LazyMcpServers
+from ..permissions.caveats import caveat_of
 from ..permissions.gate import Gate, make_gate, make_workspace, with_additional_directories
 from ..permissions.roles import RoleRegistry
-from ..permissions.rules import caveat_of
 from ..permissions.state import Permissions
 from ..processes.environment import command_environment, without_git_location
 from ..processes.pool import WorkerPool

@@ -134,13 +134,9 @@ def _count_of_detached(home: Path) -> str:
 
 async def _start_with_hooks(agent: Agent, opening: Open, earlier: Opening | None) -> Opening:
     """`earlier` is what they gave an earlier session of this process."""
-    is_resumed, given = bool(opening.resume_latest or opening.resume_id), earlier or Opening()
+    is_resumed = bool(opening.resume_latest or opening.resume_id)
     with agent.frontend.waits.enter():
-        given = earlier or await agent.hooks.start_session("resume" if is_resumed else "startup")
-    agent.session.hooks.opening = given
-    agent.permissions.gate.variables.update(given.variables)
-    agent.conversation.secret_scanner.scan_variables(given.variables)
-    with agent.frontend.waits.enter():
+        given = await agent.hooks.start_session("resume" if is_resumed else "startup", earlier)
         if earlier and not is_resumed and (note := await agent.hooks.restart_session("clear")):
             agent.conversation.inbox.add_note(note)
     return given

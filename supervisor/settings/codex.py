@@ -19,6 +19,7 @@ class _Server(msgspec.Struct, frozen=True):
     http_headers: dict[str, str] = msgspec.field(default_factory=dict)
     env_http_headers: dict[str, str] = msgspec.field(default_factory=dict)
     bearer_token_env_var: str = ""
+    startup_timeout_sec: float | None = None
     tool_timeout_sec: float | None = None
     disabled_tools: tuple[str, ...] = ()
     enabled_tools: tuple[str, ...] | None = None
@@ -59,6 +60,7 @@ def _translated(server: _Server) -> dict[str, Any]:
         "headers": server.http_headers
         | {header: f"${{{name}}}" for header, name in server.env_http_headers.items()}
         | ({"Authorization": f"Bearer ${{{token}}}"} if token else {}),
+        "connect_secs": server.startup_timeout_sec,
         "timeout_secs": server.tool_timeout_sec,
     }
     return {key: value for key, value in fields.items() if value}

@@ -4,14 +4,14 @@ They are read here and nowhere else, so what takes effect is what the trust scre
 """
 
 import contextlib
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ..errors import UserError
 from .claude_code import in_claudes_dialect, our_rule
-from .frontmatter import FrontmatterError, names_in, split
-from .sources import Source
+from .frontmatter import FrontmatterError, names_in
 from .validation import Unused
 
 _RULE_FIELDS = {"allow": "allowed-tools", "deny": "disallowed-tools"}
@@ -22,26 +22,9 @@ _TYPED = {
 }
 
 
-def settings_of(source: Source, unused: list[Unused]) -> dict[str, Any]:
-    """UserError if a guard would be lost: the file is then not used at all."""
-    kind, plugin = source.source_dir.kind, source.source_dir.plugin
-    try:
-        fields, _ = split(source.content)
-        has_own = not (plugin and kind == "agent")  # As in Claude Code.
-        values = {
-            "permissions": _rules(fields, source, unused) if kind != "agent" else {},
-            "hooks": _hooks(fields, source) if has_own and kind != "command" else {},
-            "mcp_servers": _servers(fields) if has_own and kind == "agent" else {},
-        }
-    except FrontmatterError as error:
-        raise UserError(f"{source.path} {error}.") from None
-    return {key: value for key, value in values.items() if value}
-
-
-def _rules(fields: dict[str, Any], source: Source, unused: list[Unused]) -> dict[str, list[str]]:
-    variables = {**source.source_dir.plugin_variables, "CLAUDE_SKILL_DIR": str(source.path.parent)}
-    variables["SKILL_DIR"] = variables["CLAUDE_SKILL_DIR"]
-    variables |= {"CLAUDE_PROJECT_DIR": str(source.project)} if source.project else {}
+def rules_in(
+    fields: dict[str, Any], path: Path, variables: Mapping[str, str], unused: list[Unused]
+) -> dict[str, list[str]]:
     rules: dict[str, list[str]] = {}
     for action, field in _RULE_FIELDS.items():
         for text in names_in(fields, field) or ():
@@ -52,19 +35,19 @@ def _rules(fields: dict[str, Any], source: Source, unused: list[Unused]) -> dict
                 rule = our_rule(text.removesuffix("(*)"), action, "")
                 rules.setdefault(action, []).append(rule)
             except ValueError as error:
-                unused.append(Unused(str(source.path), f"{field}: {text[:100]}", str(error)))
+                unused.append(Unused(str(path), f"{field}: {text[:100]}", str(error)))
     return rules
 
 
-def _hooks(fields: dict[str, Any], source: Source) -> dict[str, list[dict[str, Any]]]:
+def hooks_in(fields: dict[str, Any], *, is_claudes: bool) -> dict[str, list[dict[str, Any]]]:
     try:
         hooks = msgspec.convert(_typed(fields.get("hooks") or {}), dict[str, list[dict[str, Any]]])
     except (msgspec.ValidationError, RecursionError):
         raise FrontmatterError("must give hooks as settings do: a list for each event") from None
-    return in_claudes_dialect(hooks) if source.source_dir.is_claudes else hooks
+    return in_claudes_dialect(hooks) if is_claudes else hooks
 
 
-def _servers(fields: dict[str, Any]) -> dict[str, Any]:
+def servers_in(fields: dict[str, Any]) -> dict[str, Any]:
     """Those that it defines. An entry that is only a name means one of the session's."""
     written = fields.get("mcpServers")
     entries = written if isinstance(written, list) else [written]

@@ -12,6 +12,7 @@ from typing import Any, get_args
 import msgspec
 
 from ..errors import UsageError, did_you_mean
+from ..processes.environment import loads_code_from
 from .addresses import vendor_addresses
 from .presets import PRESETS
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
@@ -40,6 +41,16 @@ def variables_in(layers: Iterable[Layer], *, of_projects: bool) -> dict[str, str
     """The setting `env`. The user's own is kept apart, since only that reaches bosun's own programs."""
     chosen = (layer for layer in layers if bool(layer.project) == of_projects)
     return {name: value for layer in chosen for name, value in layer.values.get("env", {}).items()}
+
+
+def variables_for_outside(layers: Iterable[Layer]) -> dict[str, str]:
+    """What of the project's `env` may reach a program outside the sandbox, such as a hook."""
+    return {
+        name: value
+        for layer in layers
+        for name, value in layer.values.get("env", {}).items()
+        if layer.project and not loads_code_from(layer.project, name, value)
+    }
 
 
 def home_folder(env: Mapping[str, str]) -> Path:

@@ -43,6 +43,13 @@ class Configuration(msgspec.Struct, frozen=True):
         """Without what a project sets."""
         return merge(layer for layer in self.layers if layer.project is None)
 
+    def trusted_digests(self) -> dict[Path, set[str]]:
+        return {
+            folder / name: {digest}
+            for folder, trust in self.trust.items()
+            for name, digest in trust.files.items()
+        }
+
     def under(self, layer: Layer) -> "Configuration":
         layers = [*self.layers, layer]
         return msgspec.structs.replace(

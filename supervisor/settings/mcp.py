@@ -50,6 +50,7 @@ class Definition(msgspec.Struct, frozen=True):
     headers_helper: str = ""
     oauth: OAuth = OAuth()
     timeout_secs: Annotated[float, Meta(gt=0)] | None = None
+    connect_secs: Annotated[float, Meta(gt=0)] | None = None
     timeout: float = 0  # Claude Code's key: milliseconds for a whole call.
     enabled: bool = True
     trust_read_only_hints: bool = False
@@ -60,7 +61,7 @@ class Definition(msgspec.Struct, frozen=True):
 
     @property
     def connect_limit_s(self) -> float:
-        return self.timeout_secs or _CONNECT_S
+        return self.connect_secs or self.timeout_secs or _CONNECT_S
 
     @property
     def silence_limit_s(self) -> float:
@@ -78,6 +79,16 @@ class Definition(msgspec.Struct, frozen=True):
         words = (f'"{word}"' if "$" in word else shlex.quote(word) for word in (self.command, *self.args))
         line = " ".join(words) if self.transport == "stdio" else self.headers_helper
         return f"cd {shlex.quote(self.cwd)} && {line}" if line and self.cwd else line
+
+    def with_defaults(self, connect_ms: int, call_ms: int) -> "Definition":
+        """Those of Claude Code's variables. A server's own limits win."""
+        if self.timeout_secs:
+            return self
+        return msgspec.structs.replace(
+            self,
+            connect_secs=self.connect_secs or connect_ms / 1000 or None,
+            timeout=self.timeout if self.timeout >= _MIN_TIMEOUT_MS else call_ms,
+        )
 
     def __str__(self) -> str:
         """Without what may be a secret."""
@@ -148,16 +159,28 @@ def token_file(home: Path, name: str) -> Path:
     return home / "mcp-auth" / f"{quote(name, safe='')}.json"
 
 
-def definitions_in(layers: Iterable[Layer], warnings: list[str]) -> dict[str, tuple[Definition, Layer]]:
+def definitions_in(
+    layers: Iterable[Layer], env: Mapping[str, str], warnings: list[str]
+) -> dict[str, tuple[Definition, Layer]]:
     """A later one replaces an earlier one whole, so that no header goes to another's address."""
     found: dict[str, tuple[Definition, Layer]] = {}
+    connect_ms, call_ms = (_milliseconds(name, env, warnings) for name in ("MCP_TIMEOUT", "MCP_TOOL_TIMEOUT"))
     for layer in layers:
         for name, written in layer.values.get("mcp_servers", {}).items():
             try:
-                found[valid_text(name)] = definition_of(written), layer
+                found[valid_text(name)] = definition_of(written).with_defaults(connect_ms, call_ms), layer
             except ValueError as error:
                 warnings.append(f"{layer.source}: the MCP server {name} is not used. {error}")
     return found
+
+
+def _milliseconds(name: str, env: Mapping[str, str], warnings: list[str]) -> int:
+    """0 if it is not set."""
+    if re.fullmatch(r"[0-9]{1,15}", text := env.get(name, "").strip()) and int(text) >= _MIN_TIMEOUT_MS:
+        return int(text)
+    if text:
+        warnings.append(f"{name} is not used. It must be a number of milliseconds, from {_MIN_TIMEOUT_MS}.")
+    return 0
 
 
 def unused_keys_in(layers: Iterable[Layer]) -> Iterator[str]:

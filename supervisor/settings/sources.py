@@ -92,7 +92,7 @@ def find_sources(
     for source_dir in source_dirs:
         for path in _paths_in(source_dir, warnings):
             try:
-                if project and _links_outside(path, source_dirs):
+                if project and _links_outside(path, source_dir.kind, source_dirs, project):
                     raise UserError(f"{path} is a link out of its folder.")
                 if (content := read_settings_file(path)) is not None:
                     yield _with_settings(Source(source_dir, path, content, project))
@@ -104,13 +104,31 @@ def find_sources(
 
 
 def _with_settings(source: Source) -> Source:
-    may_have_any = source.source_dir.kind in ("agent", "command", "skill") and source.path.suffix == ".md"
+    """UserError if a guard would be lost: the file is then not used at all."""
+    source_dir, kind = source.source_dir, source.source_dir.kind
+    may_have_any = kind in ("agent", "command", "skill") and source.path.suffix == ".md"
     if not (may_have_any and any(field in source.content for field in _WITH_SETTINGS)):
         return source
-    from .frontmatter_settings import settings_of  # YAML is slow to import.
+    from .frontmatter import FrontmatterError, split  # YAML is slow to import.
+    from .frontmatter_settings import hooks_in, rules_in, servers_in
 
-    unused: list[Unused] = []
-    return msgspec.structs.replace(source, settings=settings_of(source, unused), unused=tuple(unused))
+    variables = {
+        **source_dir.plugin_variables,
+        **dict.fromkeys(("CLAUDE_SKILL_DIR", "SKILL_DIR"), str(source.path.parent)),
+        **({"CLAUDE_PROJECT_DIR": str(source.project)} if source.project else {}),
+    }
+    has_own, unused = not (source_dir.plugin and kind == "agent"), list[Unused]()  # As in Claude Code.
+    try:
+        fields, _ = split(source.content)
+        values = {
+            "permissions": kind != "agent" and rules_in(fields, source.path, variables, unused),
+            "hooks": has_own and kind != "command" and hooks_in(fields, is_claudes=source_dir.is_claudes),
+            "mcp_servers": has_own and kind == "agent" and servers_in(fields),
+        }
+    except FrontmatterError as error:
+        raise UserError(f"{source.path} {error}.") from None
+    settings = {key: value for key, value in values.items() if value}
+    return msgspec.structs.replace(source, settings=settings, unused=tuple(unused))
 
 
 def _paths_in(source_dir: SourceDir, warnings: list[str]) -> list[Path]:
@@ -129,7 +147,16 @@ def _paths_in(source_dir: SourceDir, warnings: list[str]) -> list[Path]:
     return paths[:MAX_FILES]
 
 
-def _links_outside(path: Path, source_dirs: list[SourceDir]) -> bool:
-    """A repository could otherwise have any file of the user's sent to the model."""
+def _links_outside(path: Path, kind: SourceKind, source_dirs: list[SourceDir], project: Path) -> bool:
+    """A repository could otherwise have any file of the user's sent to the model.
+
+    Many keep one folder, such as skills/, for all agents, and link each agent's to it.
+    """
     real = Path(os.path.realpath(path))
+    if (
+        real.suffix == ".md"
+        and real.is_relative_to(project)
+        and f"{kind}s" in real.relative_to(project).parts
+    ):
+        return False
     return not any(real.is_relative_to(os.path.normpath(source_dir.folder)) for source_dir in source_dirs)

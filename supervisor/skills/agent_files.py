@@ -49,7 +49,8 @@ def parse_role(source: Source) -> Role:
     # Another name with a pattern never gives the whole tool, but does withhold it.
     plain = [one for one in listed or () if not _LIMITED_SHELL.fullmatch(one)]
     given = [*map(canonical_name, plain), *(["run_command"] if commands else [])]
-    given += (MCP + server for server in _servers_in(fields, source))
+    named_servers = tuple(_servers_in(fields, source))
+    given += (MCP + server for server in named_servers)
     tools = None if listed is None or listed == ["*"] else _known(given)
     withheld = _known(tool for name in barred for tool in tools_named(name.partition("(")[0]))
     servers = names_in(fields, "mcp_servers")
@@ -73,6 +74,7 @@ def parse_role(source: Source) -> Role:
         skills=tuple(names_in(fields, "skills") or ()),
         is_isolated=fields.get("isolation") == "worktree",
         is_background=flag_of(fields, "background"),
+        named_servers=named_servers,
         layer=source.layer,
         unused=tuple(Unused(str(path), key, reason) for key, reason in _unused_fields(fields, bool(plugin))),
     )

@@ -1,6 +1,7 @@
 """Instruction files: AGENTS.md and CLAUDE.md. The user is asked before a repository's own are used."""
 
 import hashlib
+import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 
@@ -40,6 +41,10 @@ class InstructionRegistry(msgspec.Struct):
     unused: list[Unused] = msgspec.field(default_factory=list)
     is_declined: bool = False  # The user does not want the project's.
 
+    def take_unused(self) -> list[Unused]:
+        taken, self.unused = self.unused, []
+        return taken
+
 
 class Instructions(msgspec.Struct, frozen=True):
     """Reads instruction files for one agent."""
@@ -69,6 +74,8 @@ class Instructions(msgspec.Struct, frozen=True):
     async def of_folder(self, folder: Path) -> str:
         """Of a subfolder, or of one that was added. Each is read once."""
         seen, workspace = self.registry.of_folders, self.executor.workspace
+        if not workspace.holds(Path(os.path.realpath(folder))):
+            return ""
         if folder not in seen:
             seen[folder], is_added = "", folder in workspace.added
             top = folder if is_added else _top_of(workspace.root)
@@ -170,8 +177,10 @@ def _names_of(found: list[Instruction]) -> str:
 
 def reader_for(files: Configuration, workspace: Workspace, gate: Gate) -> InstructionReader:
     def is_guarded(path: Path) -> bool:
+        """What is in .git, and in local settings, is the user's and did not come with the repository."""
         gate.credentials.scan()
-        return gate.guard()(path)
+        is_gits = ".git" in Path(os.path.relpath(path, workspace.root)).parts
+        return is_gits or path.name == "settings.local.json" or gate.guard()(path)
 
     def is_open(path: Path) -> bool:
         return (

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import msgspec
 
+from ..errors import UserError, describe
 from ..settings.layers import claude_folder
 from ..settings.loader import MANAGED_FOLDER, Configuration
 from ..settings.other_agents import OPENCODE_CONFIGS, codex_folder, opencode_folder
 from ..settings.project import PROJECT_FOLDER
 from ..settings.sources import Source
-from ..settings.validation import Unused
+from ..settings.validation import Unused, read_small_file
 
 MAX_FILE_BYTES = 32 * 2**10
 
@@ -22,6 +23,8 @@ _CODE = r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`|<!--.*?(?:-->|\
 _IMPORT = r"(?<![^\s(*])@((?:\\ |[^\s\0]){1,1024})"
 _RULE_FILES = (".cursorrules", ".cursor/rules", ".github/copilot-instructions.md", ".github/instructions")
 _GUARDED = "It may hold credentials, or a rule guards it."
+_MISSING = "There is no such file."
+_TOO_MANY = f"Imports end after {_MAX_HOPS} hops, or {_MAX_IMPORTS} files."
 
 
 class Instruction(msgspec.Struct, frozen=True):
@@ -43,7 +46,7 @@ class InstructionReader:
         is_open: Callable[[Path], bool],
     ) -> None:
         """`is_open` tells whether the user has let the model read a path outside the project."""
-        self._configuration, self.show = configuration, show
+        self._configuration, self._show = configuration, show
         self._is_guarded, self._is_open = is_guarded, is_open
         self.seen: set[Path] = set()
         self.warnings: list[str] = []
@@ -61,7 +64,7 @@ class InstructionReader:
             claude_folder() / "CLAUDE.md",
             *(one / "AGENTS.md" for one in others),
         ]
-        found = self.read(filter(os.path.isfile, [MANAGED_FOLDER / "CLAUDE.md"]), None)
+        found = self._read(filter(os.path.isfile, [MANAGED_FOLDER / "CLAUDE.md"]), None)
         found += self._first_of(choices, None)
         return found + (self._of_other_agents(others[1], OPENCODE_CONFIGS, None) if others else [])
 
@@ -78,7 +81,7 @@ class InstructionReader:
         more = [folder / "CLAUDE.local.md"] * is_claudes_too
         if has_settings and folder / PROJECT_FOLDER != self._configuration.home:
             more.append(folder / PROJECT_FOLDER / "AGENTS.md")
-        found += self.read(filter(os.path.isfile, more), within)
+        found += self._read(filter(os.path.isfile, more), within)
         if not has_others:
             return found
         said = {one.content.strip() for one in found}  # Many projects keep a copy for each agent.
@@ -98,22 +101,22 @@ class InstructionReader:
             with contextlib.suppress(FrontmatterError):  # It is reported where the rule is loaded.
                 patterns = tuple(names_in(split(one.content)[0], "paths") or ())
                 top = one.project or self._configuration.project.folder
-                imported = self.read(self._imports_of(one.path, one.content, one.project, 0), one.project, 1)
+                imported = self._read(self._imports_of(one.path, one.content, one.project, 0), one.project, 1)
                 found += (msgspec.structs.replace(file, patterns=patterns, top=top) for file in imported)
         return found
 
-    def read(self, paths: Iterable[Path], within: Path | None, hops: int = 0) -> list[Instruction]:
+    def _read(self, paths: Iterable[Path], within: Path | None, hops: int = 0) -> list[Instruction]:
         """Each file, then what it imports. `within` is None for the user's own."""
         found: list[Instruction] = []
         for path in paths:
-            if (content := self.content_of(path, within, is_checked=hops > 0)) and content.strip():
-                found.append(Instruction(self.show(path), content, path))
-                found += self.read(self._imports_of(path, content, within, hops), within, hops + 1)
+            if (content := self._content_of(path, within, is_checked=hops > 0)) and content.strip():
+                found.append(Instruction(self._show(path), content, path))
+                found += self._read(self._imports_of(path, content, within, hops), within, hops + 1)
         return found
 
-    def content_of(self, path: Path, within: Path | None, *, is_checked: bool = False) -> bytes | None:
+    def _content_of(self, path: Path, within: Path | None, *, is_checked: bool = False) -> bytes | None:
         """A link, or a name in a project's settings, must not bring a secret into the prompt."""
-        name, real = self.show(path), Path(os.path.realpath(path))
+        name, real = self._show(path), Path(os.path.realpath(path))
         if real in self.seen:
             return None
         self.seen.add(real)
@@ -135,7 +138,7 @@ class InstructionReader:
             return None
         return content
 
-    def allows(self, path: Path, within: Path | None, importer: Path, key: str) -> bool:
+    def _allows(self, path: Path, within: Path | None, importer: Path, key: str) -> bool:
         """Whether that file may bring in this one. If not, the user is told why."""
         real = Path(os.path.realpath(path))
         is_own_note = not within and real.suffix == ".md" and real.is_relative_to(self._configuration.home)
@@ -152,15 +155,15 @@ class InstructionReader:
         """Also a later one that builds on it, as a CLAUDE.md that imports AGENTS.md does."""
         if not (paths := list(filter(os.path.isfile, choices))):
             return []
-        found, first = self.read(paths[:1], within), os.path.realpath(paths[0])
+        found, first = self._read(paths[:1], within), os.path.realpath(paths[0])
         for path in paths[1:]:
-            reader = InstructionReader(self._configuration, self.show, self._is_guarded, self._is_open)
-            theirs = reader.read([path], within)
+            reader = InstructionReader(self._configuration, self._show, self._is_guarded, self._is_open)
+            theirs = reader._read([path], within)
             is_beside = path.name == paths[0].name == "CLAUDE.md"  # Claude Code reads both of its own.
             if is_beside or Path(first) in reader.seen:
-                found += self.read([path], within)
+                found += self._read([path], within)
             elif theirs and theirs[0].content.strip() not in (one.content.strip() for one in found):
-                reason = f"{self.show(paths[0])} is read in its place, unless one imports the other with @."
+                reason = f"{self._show(paths[0])} is read in its place, unless one imports the other with @."
                 self.unused.append(Unused(str(path), "", reason))
         return found
 
@@ -174,19 +177,60 @@ class InstructionReader:
             key = f"@{names[1]}"
             if not (target := next(filter(os.path.isfile, places), None)):
                 if names[1].endswith(".md"):
-                    self.unused.append(Unused(str(path), key, "There is no such file."))
+                    self.unused.append(Unused(str(path), key, _MISSING))
             elif (real := Path(os.path.realpath(target))) in self.seen:
                 continue
             elif hops == _MAX_HOPS or self._imports == _MAX_IMPORTS:
-                reason = f"Imports end after {_MAX_HOPS} hops, or {_MAX_IMPORTS} files."
-                self.unused.append(Unused(str(path), key, reason))
-            elif self.allows(target, within, path, key):
+                self.unused.append(Unused(str(path), key, _TOO_MANY))
+            elif self._allows(target, within, path, key):
                 self._imports += 1
                 yield real
 
     def _of_other_agents(self, folder: Path, names: Iterable[str], within: Path | None) -> list[Instruction]:
         if not (paths := [folder / name for name in names if os.path.exists(f"{folder}/{name}")]):
             return []
-        from .other_instructions import instructions_in
+        from .other_instructions import rule_files
 
-        return [one for path in paths for one in instructions_in(path, folder, within, self)]
+        found: list[Instruction] = []
+        for path in paths:
+            if path.name in OPENCODE_CONFIGS:
+                found += self._listed_in(path, within)
+            elif os.path.isfile(path):
+                found += self._read([path], within)
+            else:
+                found += filter(None, (self._rule(one, folder, within) for one in rule_files(path)))
+        return found
+
+    def _rule(self, path: Path, folder: Path, within: Path | None) -> Instruction | None:
+        from .other_instructions import parse_rule
+
+        if not (content := self._content_of(path, within)):
+            return None
+        try:
+            text, patterns = parse_rule(content)
+        except UserError as error:
+            self.unused.append(Unused(str(path), "", str(error)))
+            return None
+        cut = f"\n[Cut here. The rest is in {self._show(path)}.]" * (len(content) > MAX_FILE_BYTES)
+        return Instruction(self._show(path), f"{text}{cut}".encode(), path, patterns, folder)
+
+    def _listed_in(self, config: Path, within: Path | None) -> Iterator[Instruction]:
+        from ..settings.opencode import instructions_of
+        from .other_instructions import files_matching
+
+        try:
+            entries = instructions_of(read_small_file(config) or b"", config)
+        except (UserError, OSError) as error:
+            self.unused.append(Unused(str(config), "", describe(error)))
+            return
+        for index, entry in enumerate(entries):
+            key = f"instructions: {entry}"
+            if "://" in entry:
+                self.unused.append(Unused(str(config), key, "bosun fetches no instructions."))
+            elif index >= _MAX_IMPORTS:
+                self.unused.append(Unused(str(config), key, _TOO_MANY))
+            elif paths := files_matching(entry, config.parent):
+                allowed = (path for path in paths if self._allows(path, within, config, key))
+                yield from self._read(allowed, within, hops=1)
+            else:
+                self.unused.append(Unused(str(config), key, _MISSING))

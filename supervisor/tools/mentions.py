@@ -32,7 +32,11 @@ _MAX_ATTACHED = 10
 async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[EncodedImage]) -> list[Note]:
     """A word that names nothing, such as a decorator, is only text. `shown` collects an image of each."""
     notes: list[Note] = []
-    names = [name for name in mentioned_in(prompts) if name not in context.conversation.main.inbox.unattached]
+    inbox = context.conversation.main.inbox
+    names = [name for name in mentioned_in(prompts) if name not in inbox.unattached]
+    # A subagent's prompt is the model's.
+    users = set[str]() if context.permissions.parent else set(names) - inbox.not_the_users
+    context.conversation.inbox.not_the_users.difference_update(names)
     for name in names[:_MAX_MENTIONS]:
         call = context.for_call()
         tool = _reader(name, call.paths) or _symbol_reader(name)
@@ -46,7 +50,7 @@ async def attachments(context: ToolContext, prompts: Sequence[str], shown: list[
             from .pipeline import read_attachment
 
             await (scanner := call.conversation.secret_scanner).scan(call.workspace.folders)
-            result = await read_attachment(tool, call)
+            result = await read_attachment(tool, call, is_users=name in users)
             scanner.scan_named(call.workspace.root, tool.subject(), result.text)
             pictures = tuple(save_image(context.journal.folder, one) for one in result.images)
             notes.append(Note(f"The user attached @{name}:\n{result.text}", pictures=pictures))

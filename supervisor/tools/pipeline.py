@@ -58,15 +58,15 @@ async def run_tool_call(parsed: ParsedCall, call: ToolContext) -> tuple[ToolResu
     return await report.finished(result), result.ends_turn
 
 
-async def read_attachment(tool: Tool, call: ToolContext) -> Result:
+async def read_attachment(tool: Tool, call: ToolContext, *, is_users: bool) -> Result:
     """Through the same hooks and rules as the model's reads, but with no permission prompt and no record."""
     hooks = ToolHooks(call)
     await call.prepare_paths()
     tool, decision = await hooks.before("PreToolUse", tool)
     authorization = await authorize_tool(tool, call, decision)
     verdict = authorization.verdict
-    # By naming it, the user has opened it. A subagent's prompt is the model's.
-    if verdict.openings and len(verdict.openings) == len(verdict.deciding) and not call.permissions.parent:
+    # By naming it, the user has opened it.
+    if verdict.openings and len(verdict.openings) == len(verdict.deciding) and is_users:
         call.permissions.gate.grants.add_for_session(verdict.openings)
         authorization = await authorize_tool(tool, call, decision)
     tool, authorization = await hooks.answer_permission_request(tool, authorization, decision)

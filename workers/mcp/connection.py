@@ -78,7 +78,7 @@ class _Connection:
         await trio.sleep(self._job.seconds)
         if not self._is_ready:
             self._pipe.send(
-                self._transport.lost(f"it was not ready in {self._job.seconds:g} s (timeout_secs)")
+                self._transport.lost(f"it was not ready in {self._job.seconds:g} s (connect_secs)")
             )
 
     async def _serve(self, mode: Mode) -> None:

@@ -97,7 +97,7 @@ async def shell_job(
     call: ToolContext, command: str, variables: Mapping[str, str] | None = None, *, pipefail: bool = False
 ) -> RunProgram:
     disk_reserve.hold(call.journal.folder)
-    env = call.executor.sandbox.environment(call.executor.command_env, call.profile, call.settings)
+    env = await call.executor.command_env_under(call.profile)
     for mirror in call.workspace.mirrors:
         env = with_own_environment(env, mirror)
     shows_changes = "git" in command and (call.only_reads or re.search(_SHOWS_CHANGES, command))
@@ -158,6 +158,9 @@ async def run_shell(
     if result.failed:
         given = {**call.executor.command_env, **(variables or {})}
         result = result.with_remarks(withheld_hint(f"{command}\n{result.text}", call.config.inherited, given))
+    if names := await call.executor.withheld_under(call.profile):
+        remark = f"Outside the sandbox, the project's env and CLAUDE_ENV_FILE do not set {listed(names, 5)}."
+        result = result.with_remarks([remark])
     return await brokers.with_refusals(result)
 
 

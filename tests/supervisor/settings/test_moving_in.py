@@ -8,7 +8,7 @@ import pytest
 from bosun.protocol.events import Question
 from bosun.protocol.requests import Open
 from bosun.supervisor.commands.arguments import Arguments
-from bosun.supervisor.permissions.rules import caveat_of
+from bosun.supervisor.permissions.caveats import caveat_of
 from bosun.supervisor.settings import loader
 from bosun.supervisor.settings.project import digest_of
 from support.hooks import hook, trusting
