@@ -104,7 +104,6 @@ class Recorder:
         before = {path: node for path in _roots_of(job) if (node := store.head(path))}
         intent = Intent(job.origin, is_whole=True, scanned_at=min(map(store.scanned_at, before), default=0))
         after = self._scan_whole(job, store, dict(before))
-        require_the_workspace(job)
         found = own_changes(store, changes_between(store, dict(before), after, time.time()), intent)
         changes = changes_of_jobs(found, job)
         return Noted(len(changes), id=record(store, job.origin, changes) if changes else None)
@@ -146,6 +145,7 @@ class Recorder:
         roots = {path: scan.tree(path, node, events) for path, node in previous.items()}
         if events and scan.has_met_a_new_link:
             roots = {path: scan.tree(path, node) for path, node in roots.items()}
+        require_the_workspace(job)  # Or the next scan would take all that this one missed for new.
         for path, node in roots.items():
             if node != store.head(path):
                 write(store.head_path(path), node)

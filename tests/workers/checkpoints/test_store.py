@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bosun.protocol.checkpoints import Begin, Browse, End, Origin, Reverse
+from bosun.protocol.checkpoints import Begin, Browse, CatchUp, End, Origin, Reverse
 from bosun.protocol.system.atomic import draft_beside
 from bosun.workers.checkpoints import dispatch, packs, prune, scan
 from bosun.workers.checkpoints.dispatch import Dispatcher
@@ -282,3 +282,22 @@ def test_a_call_is_not_settled_while_the_workspace_is_away(worker):
     away.rename(worker.root)
     worker.undo(*worker.ids)
     assert os.listdir(worker.root) == ["old"]
+
+
+def test_a_scan_during_which_the_workspace_goes_away_is_not_kept(worker, monkeypatch):
+    def leave(*_):
+        worker.root.rename(away)
+        return {}
+
+    away, origin = worker.root.with_name("away"), Origin("command", "", "", time.time(), time.time())
+    (worker.root / "old").write_text("old")
+    worker.command(lambda: None)
+    worker._handle = Dispatcher().handle
+    with monkeypatch.context() as patch:
+        patch.setattr(scan, "_unchanged_files", leave)
+        with pytest.raises(JobError, match="gone"):
+            worker.ask(CatchUp, origin, True, False)
+    away.rename(worker.root)
+    worker.command((worker.root / "old").unlink)
+    worker.undo(*worker.ids)
+    assert (worker.root / "old").read_text() == "old"
