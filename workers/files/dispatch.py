@@ -17,7 +17,7 @@ from ...protocol.jobs import (
     Suggestions,
     TextDigest,
 )
-from ..runtime import JobError
+from ..runtime import JobError, is_disk_full_error
 from .errors import explain
 from .paths import Workspace
 
@@ -61,4 +61,4 @@ def handle(job: FilesJob) -> Content | TextDigest | Suggestions | Changed:
             case _:
                 assert_never(job)
     except OSError as error:
-        raise JobError(explain(error, workspace)) from error
+        raise JobError(explain(error, workspace), is_disk_full=is_disk_full_error(error)) from error

@@ -116,6 +116,7 @@ def test_a_failure_midway_says_what_was_applied(folder, monkeypatch):
     monkeypatch.setattr(os, "fsync", fill_up)
     with pytest.raises(JobError, match="disk is full, so b") as failure:
         folder.change(*(Write(folder.raw(name), "x") for name in "abc"))
+    assert failure.value.is_disk_full
     assert str(failure.value).endswith("Applied: write a.\nFailed: write b.\nNot attempted: write c.")
     assert folder.files() == {"a": b"x"}
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...runtime import JobError, uninterrupted
+from ...runtime import JobError, is_disk_full_error, uninterrupted
 from ..errors import explain, os_error
 from ..paths import Workspace
 
@@ -29,7 +29,8 @@ def commit(steps: Sequence[EditStep], workspace: Workspace) -> None:
                     f"{explain(error, workspace, step.path)}\n"
                     f"Applied: {_listed(steps[:index])}.\n"
                     f"Failed: {step.description}.\n"
-                    f"Not attempted: {_listed(steps[index + 1 :])}."
+                    f"Not attempted: {_listed(steps[index + 1 :])}.",
+                    is_disk_full=is_disk_full_error(error),
                 ) from error
 
 
