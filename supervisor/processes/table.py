@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import signal
 import subprocess
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -67,6 +68,12 @@ class ProcessTable:
 
     async def read_output(self, argv: Sequence[str], max_bytes: int, **options: Any) -> bytes | None:
         """What a short-lived program prints, cut at the limit; None if it fails."""
+        code, output = await self._read(argv, max_bytes, options)
+        if code in (-signal.SIGKILL, -signal.SIGTERM):  # Callers would take that for its answer of no.
+            code, output = await self._read(argv, max_bytes, options)
+        return None if code else output
+
+    async def _read(self, argv: Sequence[str], max_bytes: int, options: dict[str, Any]) -> tuple[int, bytes]:
         reader, writer = os.pipe()
         async with trio.lowlevel.FdStream(reader) as stream:
             with open(writer, "wb", buffering=0) as sink:  # noqa: ASYNC230
@@ -76,8 +83,8 @@ class ProcessTable:
                     async for data in stream:
                         output += data
                         if len(output) >= max_bytes:
-                            return bytes(output[:max_bytes])
-                    return bytes(output) if await wait_for_exit(process) == 0 else None
+                            return 0, bytes(output[:max_bytes])
+                    return await wait_for_exit(process), bytes(output)
 
 
 async def wait_for_exit(process: subprocess.Popen[Any]) -> int:

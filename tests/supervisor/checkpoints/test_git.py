@@ -194,8 +194,10 @@ def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(proje
     assert project.bosun("undo").code == 1 and not project.git("status", "--short")
 
 
-def test_a_git_that_is_killed_while_it_reads_refs_is_asked_again(project, monkeypatch):
-    once = shlex.quote(str(project.base / "once"))
-    project.install("git", f'mkdir {once} 2>&- && kill -9 $$; exec {shutil.which("git")} "$@"')
+def test_a_git_that_is_killed_while_it_reads_is_asked_again(project, monkeypatch):
+    once = f'mkdir {shlex.quote(str(project.base))}/"$(echo "$*" | cksum)" 2>&-'
+    project.install("git", f'{once} && kill -9 $$; exec {shutil.which("git")} "$@"')
+    project.write("README.md", "Changed.\n")
+    assert "README.md" in project.bosun("run", "/diff").out
     monkeypatch.setenv("PATH", project.env["PATH"])
     assert b"refs/heads/main" in Git(bytes(project / ".git")).refs()
