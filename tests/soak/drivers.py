@@ -6,7 +6,7 @@ import signal
 
 import psutil
 
-from bosun.protocol.events import Question, StartFailed, TurnEnded
+from bosun.protocol.events import Question, Said, StartFailed, TurnEnded
 from bosun.protocol.interaction import Disconnected
 from bosun.protocol.requests import DETACH, Answer, Interrupt, Prompt
 from bosun.ui.transport.attachment import AttachError
@@ -78,11 +78,14 @@ class Conversation(Driver):
         self._ui.send(Interrupt())
 
     def finish(self):
+        was_heard = False  # The end of a job can start a turn of its own before that.
         with contextlib.suppress(*GONE):
-            while isinstance(event := self._ui.next((Question, TurnEnded, StartFailed)), Question):
-                self._ui.send(Answer(event.id))  # With the workspace gone, its paths lead outside it.
-            if isinstance(event, TurnEnded):
-                return event.outcome == "success"
+            while not isinstance(event := self._ui.next(object), StartFailed):
+                was_heard |= isinstance(event, Said)
+                if isinstance(event, Question):  # With the workspace gone, its paths lead outside it.
+                    self._ui.send(Answer(event.id))
+                elif isinstance(event, TurnEnded) and (was_heard or event.outcome != "success"):
+                    return event.outcome == "success"
         self.close()
         return False
 
