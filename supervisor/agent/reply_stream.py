@@ -11,16 +11,16 @@ from ...protocol.events import Delta, Retrying, TextDelta, ThinkingDelta
 from ..frontend import Frontend
 from ..providers.decoding import is_object
 from ..providers.normalize import PORTABLE_ID, portable_name
+from ..providers.pacing import BATCH_S
 from ..tool_names.builtin import is_tool
 from ..tools.json_repair import loose_object
 
-_BATCH_S = 1 / 25  # Waking a front end costs far more than the few letters of a delta.
 _MAX_BATCH_CHARS = 2**16
 _LAST_WORDS_S = 0.2
 
 
 class LiveReply:
-    """Passes deltas on in batches, and keeps them in case the reply never ends."""
+    """Passes deltas on in batches, as waking a front end is dear. Keeps them in case the reply never ends."""
 
     def __init__(self, frontend: Frontend, nursery: trio.Nursery) -> None:
         self._emit, self._redactor, self._nursery = frontend.emit, frontend.redactor, nursery
@@ -33,7 +33,7 @@ class LiveReply:
         if kind is not self._held_kind:
             await self._send_held()
         was_empty = not self._held
-        self._held_kind, self._held = kind, self._held + self._streams[kind].feed(delta.text)
+        self._held_kind, self._held = kind, self._held + delta.text
         if trio.current_time() >= self._not_before or len(self._held) > _MAX_BATCH_CHARS:
             await self._send_held()
         elif was_empty and self._held:
@@ -69,8 +69,9 @@ class LiveReply:
         if not self._held and not self._sending.locked():
             return
         async with self._sending:
-            if text := self._held:
-                self._held, self._not_before = "", trio.current_time() + _BATCH_S
+            held, self._held = self._held, ""
+            if held and (text := self._streams[self._held_kind].feed(held)):
+                self._not_before = trio.current_time() + BATCH_S
                 await self._emit(self._held_kind(text))
 
     def _begin(self) -> None:

@@ -15,6 +15,7 @@ from . import errors
 from .base import Wire
 from .decoding import is_object
 from .errors import ProviderError
+from .pacing import paced
 
 _CONNECT_S = 15.0
 _KEEP_ALIVE_S = 90.0  # Long enough to outlast most commands, so that the next step needs no handshake.
@@ -60,7 +61,7 @@ async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, 
     if wire.framing == "lines":
         # Not httpx's lines, which also end at the U+2028 inside a JSON string.
         line = bytearray()
-        async with aclosing(_chunks(response, MAX_REPLY_BYTES)) as chunks:
+        async with aclosing(paced(_chunks(response, MAX_REPLY_BYTES))) as chunks:
             async for data in chunks:
                 *endings, rest = data.split(b"\n")
                 for ending in endings:
@@ -71,7 +72,7 @@ async def payloads(response: httpx.Response, wire: Wire) -> AsyncGenerator[str, 
             yield last
     elif "text/event-stream" in content_type:
         # The event parser buffers a line until it ends, which a broken server's never does.
-        async with aclosing(_chunks(response, MAX_REPLY_BYTES)) as chunks:
+        async with aclosing(paced(_chunks(response, MAX_REPLY_BYTES))) as chunks:
             bounded = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=chunks)
             async with aclosing(httpx_sse.EventSource(bounded).aiter_sse()) as events:
                 async for event in events:

@@ -1,7 +1,13 @@
-"""The canvas, the only widget. It is given the whole screen as rows, and repaints those that differ."""
+"""The canvas, the only widget. It is given the whole screen as rows, and repaints those that differ.
 
+It sends them to the terminal itself. With one widget, Textual's compositor has nothing to compose, and going
+through it would double the cost of a frame. Textual asks for the rows only to repaint all, as after a resize.
+"""
+
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
+from textual._compositor import CompositorUpdate
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -9,6 +15,14 @@ from textual.widget import Widget
 from .render.rows import Row
 
 MARGIN = 1
+
+
+class RowsUpdate(CompositorUpdate):
+    def __init__(self, strips: dict[int, Strip]) -> None:
+        self._strips = strips
+
+    def render_segments(self, console: Console) -> str:
+        return "".join(f"\x1b[{y + 1};1H{strip.render(console)}" for y, strip in self._strips.items())
 
 
 class Canvas(Widget):
@@ -19,17 +33,28 @@ class Canvas(Widget):
         self._rows: list[Row] = []
         self._strips: list[Strip] = []
         self._page: tuple[int, Style] = 0, Style()
+        self._unsent: dict[int, Strip] = {}
         self.painted: set[int] = set()  # Rows, since whoever follows the painting last took them.
 
     def show(self, rows: list[Row], width: int, page: Style) -> None:
-        known = (
-            dict(zip(map(id, self._rows), self._strips, strict=True)) if self._page == (width, page) else {}
-        )
-        strips = [known.get(id(row)) or _strip(row, width, page) for row in rows]
-        changed = [y for y, strip in enumerate(strips) if y >= len(self._strips) or strip != self._strips[y]]
-        self._rows, self._strips, self._page = rows, strips, (width, page)
-        if changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+        old = self._rows if self._page == (width, page) else []
+        known = dict(zip(map(id, old), self._strips, strict=False))
+        changed = {
+            y: known.get(id(row)) or _strip(row, width, page)
+            for y, row in enumerate(rows)
+            if y >= len(old) or row != old[y]
+        }
+        self._strips = [changed[y] if y in changed else self._strips[y] for y in range(len(rows))]
+        self._rows, self._page = rows, (width, page)
+        self._unsent |= changed
+
+    def send(self) -> None:
+        changed, self._unsent = self._unsent, {}
+        if changed and self.app._batch_count:  # Textual is laying out, and drops what is displayed meanwhile.
+            self.refresh()
+        elif changed:
+            self.painted.update(changed)
+            self.app._display(self.screen, RowsUpdate(changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._styles_cache.clear()

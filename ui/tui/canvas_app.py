@@ -142,6 +142,7 @@ class CanvasApp(App[None], inherit_bindings=False):
             self._driver.expects_secret = scene is not None and scene.questions.is_secret
         x, y = frame.cursor or (0, 0)
         self.cursor_position = Offset(x + MARGIN, y)
+        self._canvas.send()
         self._not_before = began + max(_FRAME_S, 3 * (time.monotonic() - began))
         if scene and scene.is_animated:
             self._draw_soon(_ANIMATION_S)

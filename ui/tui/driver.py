@@ -6,6 +6,7 @@ second, and it spins when the terminal closes.
 
 import asyncio
 import codecs
+import contextlib
 import os
 import select
 import signal
@@ -56,8 +57,12 @@ class Driver(LinuxDriver):
         constants.ESCAPE_DELAY = 0
 
     def write(self, data: str) -> None:
-        if not (self._early_input and data == ALTERNATE_SCREEN):  # That would wipe the box.
-            super().write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
+        """At once: waking Textual's thread for output costs more than the write."""
+        if self._early_input and data == ALTERNATE_SCREEN:  # That would wipe the box.
+            return
+        with contextlib.suppress(OSError):  # The terminal has closed, which the input thread acts on.
+            self._file.write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
+            self._file.flush()
 
     def show_title(self, title: str) -> None:
         if title != self._title and os.environ.get("TERM") != "linux":

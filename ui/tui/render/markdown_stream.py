@@ -51,7 +51,7 @@ class MarkdownStream:
             self._rows.append(Row())
 
     def _drawn_after_lead(self, source: str) -> list[Row]:
-        return self._draw(source)[len(self._draw(self._lead)) :]
+        return self._draw(source)[len(self._draw(self._lead)) if self._lead else 0 :]
 
 
 def _last_block_line(tokens: list[Token]) -> int:

@@ -114,7 +114,7 @@ def indented(rows: Iterable[Row], first: Segment, rest: Segment | None = None) -
     """Behind a gutter. Without `rest`, the rows after the first get blanks."""
     rest = rest or Segment(" " * first.cell_length)
     marks = ((rest if number else first, row) for number, row in enumerate(rows))
-    return [row._replace(spans=[mark, *row.spans], gutter=row.gutter + len(mark.text)) for mark, row in marks]
+    return [Row([mark, *row.spans], row.gutter + len(mark.text), *row[2:]) for mark, row in marks]
 
 
 def _on_one_row(text: str) -> str:
