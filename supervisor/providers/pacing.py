@@ -1,4 +1,4 @@
-"""Reading a fast stream in batches, since waking up for a chunk costs several times as much as decoding it."""
+"""Reading a fast stream in batches, since waking up for a chunk costs more than decoding it."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing

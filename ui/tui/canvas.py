@@ -1,6 +1,6 @@
 """The canvas, the only widget. It is given the whole screen as rows, and repaints those that differ.
 
-It sends them to the terminal itself. With one widget, Textual's compositor has nothing to compose, and going
+They go straight to the terminal. With one widget, Textual's compositor has nothing to compose, and going
 through it would double the cost of a frame. Textual asks for the rows only to repaint all, as after a resize.
 """
 
@@ -48,13 +48,10 @@ class Canvas(Widget):
         self._rows, self._page = rows, (width, page)
         self._unsent |= changed
 
-    def send(self) -> None:
+    def take_update(self) -> RowsUpdate | None:
         changed, self._unsent = self._unsent, {}
-        if changed and self.app._batch_count:  # Textual is laying out, and drops what is displayed meanwhile.
-            self.refresh()
-        elif changed:
-            self.painted.update(changed)
-            self.app._display(self.screen, RowsUpdate(changed))
+        self.painted.update(changed)
+        return RowsUpdate(changed) if changed else None
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._styles_cache.clear()

@@ -142,7 +142,10 @@ class CanvasApp(App[None], inherit_bindings=False):
             self._driver.expects_secret = scene is not None and scene.questions.is_secret
         x, y = frame.cursor or (0, 0)
         self.cursor_position = Offset(x + MARGIN, y)
-        self._canvas.send()
+        if (update := self._canvas.take_update()) and not self._batch_count:
+            self._display(self.screen, update)  # pyright: ignore[reportArgumentType]
+        elif update:  # Textual is laying out, and drops what is displayed meanwhile.
+            self._canvas.refresh()
         self._not_before = began + max(_FRAME_S, 3 * (time.monotonic() - began))
         if scene and scene.is_animated:
             self._draw_soon(_ANIMATION_S)

@@ -61,8 +61,7 @@ class Driver(LinuxDriver):
         if self._early_input and data == ALTERNATE_SCREEN:  # That would wipe the box.
             return
         with contextlib.suppress(OSError):  # The terminal has closed, which the input thread acts on.
-            self._file.write(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data)
-            self._file.flush()
+            print(_AMBIGUOUS_KEYS if data == _ALL_KEYS else data, end="", file=self._file, flush=True)
 
     def show_title(self, title: str) -> None:
         if title != self._title and os.environ.get("TERM") != "linux":

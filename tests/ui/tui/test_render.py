@@ -14,7 +14,7 @@ from bosun.ui.tui.render.diffs import diff_rows
 from bosun.ui.tui.render.markdown import Markdown
 from bosun.ui.tui.render.markdown_stream import MarkdownStream
 from bosun.ui.tui.render.palette import palette_named
-from bosun.ui.tui.render.rows import wrap
+from bosun.ui.tui.render.rows import Row, wrap
 from bosun.ui.tui.transcript.blocks import RenderOptions, ReplyBlock
 
 PALETTE = palette_named("dark", paints_page=True)
@@ -89,7 +89,12 @@ def test_no_depth_of_nesting_fails_or_loses_text(source):
 )
 def test_a_long_block_streams_without_being_drawn_again(start, line):
     markdown, drawn = Markdown(PALETTE, "", is_growing=True), []
-    growing = MarkdownStream(lambda source: drawn.append(source) or markdown.rows(source, 40))
+
+    def draw(source):
+        drawn.append(source)
+        return markdown.rows(source, 40)
+
+    growing = MarkdownStream(draw, draw, Row())
     text = f"Before.\n\n{start}"
     for hundred in range(100, 300, 10):
         text += "".join(map(line.format, range(hundred, hundred + 10)))

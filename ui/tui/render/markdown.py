@@ -51,7 +51,8 @@ class Markdown(NamedTuple):
     def _blocks(self, nodes: Sequence[Node], width: int, *, is_spaced: bool) -> list[Row]:
         rows: list[Row] = []
         for node in nodes:
-            rows += ([Row()] if is_spaced and rows else []) + self._block(node, max(width, 4))
+            if own := self._block(node, max(width, 4)):
+                rows += ([Row()] if is_spaced and rows else []) + own
         return rows
 
     def _block(self, node: Node, width: int) -> list[Row]:

@@ -5,6 +5,7 @@ last is drawn again. A part knows nothing of the others, so a table's columns ca
 until the block ends and is drawn whole.
 """
 
+import re
 from collections.abc import Callable
 
 from markdown_it.token import Token
@@ -14,11 +15,15 @@ from .rows import Row
 
 _PART_LINES = 30  # The last part has between one and two times this, so a seam is seldom on screen.
 _OPENING_LINES = {"list_item_open": 1, "fence": 1, "table_open": 2}
+_LINK_DEFINITION = re.compile(r"^[-\d \t>*+.)]*\[[^\]]{1,999}\]:", re.MULTILINE)
 
 
 class MarkdownStream:
-    def __init__(self, draw: Callable[[str], list[Row]]) -> None:
-        self._draw = draw
+    def __init__(
+        self, draw: Callable[[str], list[Row]], draw_ended: Callable[[str], list[Row]], gap: Row
+    ) -> None:
+        """`gap` stands between two blocks."""
+        self._draw, self._draw_ended, self._gap = draw, draw_ended, gap
         self._rows: list[Row] = []  # Of all before the last part.
         self._block_start = self._block_row = self._part_start = 0
         self._lead = ""  # The lines that opened whatever the last part begins inside of.
@@ -34,10 +39,18 @@ class MarkdownStream:
             self._settle_part(lines, tokens)
         return self._rows + self._drawn_after_lead(self._lead + text[self._part_start :])
 
+    def last_rows(self, text: str) -> list[Row]:
+        """When no more will come. A link's definition bears on other blocks, so then all is drawn again."""
+        if _LINK_DEFINITION.search(text):
+            return self._draw_ended(text)
+        settled, last = self._rows[: self._block_row], self._draw_ended(text[self._block_start :])
+        return settled + last if last else settled[:-1]
+
     def _settle_blocks(self, source: str) -> None:
         ended = _joined(source.split("\n")[: _last_block_line(outline(source))])
         if ended:
-            self._rows[self._block_row :] = [*self._draw(ended), Row()]
+            rows = self._draw_ended(ended)
+            self._rows[self._block_row :] = [*rows, self._gap] if rows else []
             self._block_start = self._part_start = self._block_start + len(ended)
             self._block_row, self._lead = len(self._rows), ""
 
@@ -48,7 +61,7 @@ class MarkdownStream:
         self._part_start += len(part) - len(self._lead)
         self._lead = _joined([lines[number] for number in _opening_lines(tokens, cut)])
         if not self._lead and not (lines[cut - 1].strip() and lines[cut].strip()):
-            self._rows.append(Row())
+            self._rows.append(self._gap)
 
     def _drawn_after_lead(self, source: str) -> list[Row]:
         return self._draw(source)[len(self._draw(self._lead)) if self._lead else 0 :]

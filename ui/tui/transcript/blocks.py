@@ -1,8 +1,8 @@
 """The transcript's basic blocks. Each is drawn once for a width, and again only when it changes."""
 
+import functools
 import os
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -15,6 +15,9 @@ from ..render.images import ImageProtocol
 from ..render.palette import Palette, Role
 from ..render.rows import BOLD, Row, clipped, indented, wrap, wrap_text
 from ..render.tables import column_widths, table_rows
+
+if TYPE_CHECKING:
+    from ..render.markdown_stream import MarkdownStream
 
 MARGIN = Segment("  ")
 
@@ -156,31 +159,31 @@ class ReplyBlock(Block):
     def __init__(self) -> None:
         super().__init__()
         self._text, self._is_growing = "", True
-        self._growing: tuple[RenderOptions, Callable[[str], list[Row]]] | None = None
+        self._stream: tuple[RenderOptions, MarkdownStream] | None = None
 
     def extend(self, text: str) -> None:
         self._text += printable(text.replace("\r", ""))
         self.changed()
 
     def finish(self, whole: str | None = None) -> None:
-        self._text = self._text if whole is None else printable(whole)
-        self._is_growing, self._growing = False, None
+        if whole is not None and (text := printable(whole)) != self._text:
+            self._text, self._stream = text, None
+        self._is_growing = False
         self.changed()
 
     def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
         from ..render.markdown import Markdown
         from ..render.markdown_stream import MarkdownStream  # Not needed for the first frame.
 
-        markdown = Markdown(options.palette, options.folder, self._is_growing)
-
-        def rows_of(source: str) -> list[Row]:
+        def rows_of(source: str, *, is_growing: bool = False) -> list[Row]:
+            markdown = Markdown(options.palette, options.folder, is_growing)
             return indented(markdown.rows(source, options.width - 2), MARGIN)
 
-        if not self._is_growing:
-            return rows_of(self._text)
-        if self._growing is None or self._growing[0] != options:
-            self._growing = options, MarkdownStream(rows_of).rows
-        return self._growing[1](self._text)
+        if self._stream is None or self._stream[0] != options:
+            [gap] = indented([Row()], MARGIN)
+            self._stream = options, MarkdownStream(functools.partial(rows_of, is_growing=True), rows_of, gap)
+        stream = self._stream[1]
+        return stream.rows(self._text) if self._is_growing else stream.last_rows(self._text)
 
 
 class TodoBlock(Block):
