@@ -131,6 +131,8 @@ class CanvasApp(App[None], inherit_bindings=False):
 
     def _draw(self) -> None:
         self._next_frame, began = None, time.monotonic()
+        if self._exit:  # The terminal may be the shell's again.
+            return
         width, height = self.size
         try:
             frame = self._paint(max(width - 2 * MARGIN, 8), max(height, 1))

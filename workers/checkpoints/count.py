@@ -10,6 +10,7 @@ from .formats import Change
 from .store import Store
 
 _MAX_NAMED = 100
+_MOST_NOTABLE_FIRST = ("deleted", "modified", "renamed", "added")
 # The next call waits for this, so a bulk change is told by its files alone.
 _MAX_COMPARED_FILES, _MAX_COMPARED_BYTES = 500, 2 * 2**20
 
@@ -23,6 +24,7 @@ def count(job: Count, store: Store) -> Counted:
     is_compared = len(changes) <= _MAX_COMPARED_FILES and size <= _MAX_COMPARED_BYTES
     files = [_counted(one, _lines(store, one) if is_compared else None) for one in changes]
     files += (CountedFile(new, "renamed", None, old) for new, old in old_paths.items())
+    files.sort(key=lambda one: _MOST_NOTABLE_FIRST.index(one.status))
     lines = [one.lines for one in files if one.lines]
     total = sum(added for added, _ in lines), sum(removed for _, removed in lines)
     return Counted(len(files), total if is_compared else None, tuple(files[:_MAX_NAMED]))

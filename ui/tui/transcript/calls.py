@@ -18,7 +18,7 @@ from .blocks import MARGIN, Block, RenderOptions, folded_away
 
 State = Literal["running", "asking", "done", "detached", "failed", "denied"]
 
-_SHOWN_LINES: dict[State, int] = {"running": 5, "done": 4, "detached": 4, "failed": 12}
+_SHOWN_LINES: dict[State, int] = {"running": 5, "done": 4, "failed": 12}
 _SHOWN_FILES = 6
 _DIFF_ROWS = 40
 _MARKS: dict[State, tuple[str, Role]] = {
@@ -84,6 +84,11 @@ class CallBlock(Block):
         else:
             self.state = "failed" if event.is_error else "detached" if event.job else "done"
             self._output, self._seconds, self._job = event.content, event.seconds, event.job
+        self.changed()
+
+    def cut_off(self) -> None:
+        """No result will come. What it had printed stays."""
+        self.state = "failed"
         self.changed()
 
     def draw(self, options: RenderOptions, *, is_unfolded: bool) -> list[Row]:
@@ -160,7 +165,7 @@ class CallBlock(Block):
             r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
         ):
             return wrap_text(self._output, options.palette.dim, options.width - 2)
-        has_printed = self.is_command and self._output != _NO_OUTPUT
+        has_printed = self.is_command and self.state == "done" and self._output != _NO_OUTPUT
         is_worth_showing = is_unfolded or has_printed or self.state not in ("done", "detached")
         if not (is_worth_showing and self._output.strip()):
             return []

@@ -112,8 +112,8 @@ class Transcript:
         if self._arriving:
             self.blocks.append(NoticeBlock("Cut off here.", "warning", "■"))
         self._settle()
-        for call_id, block in self.running.items():
-            block.end(events.CallFinished(call_id, block.started.name, "", is_error=True, seconds=0))
+        for block in self.running.values():
+            block.cut_off()
         self.running.clear()
         self.subagents.clear()
         for inner in self._subagent_transcripts.values():
@@ -249,6 +249,8 @@ def _report_block(event: events.Event) -> Block | None:
             return NoticeBlock(f"{event.title}: {event.totals}")
         case events.Goal() if event.sentence:
             return NoticeBlock(event.sentence)
+        case events.Verify(status="passed", by="checks"):
+            return None  # Its call shows that, and so does the line that ends the turn.
         case events.Verify(status=status):
             return NoticeBlock(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
         case _:
