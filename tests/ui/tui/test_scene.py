@@ -274,7 +274,7 @@ def test_all_of_an_approval_can_be_read_on_a_small_screen(screen, lines, is_edit
     words = [f"word-{number}-{'x' * 40}" for number in range(lines)]
     subject = "a.txt" if is_edit else " ".join(words)
     diffs = (events.Diff("c", "a.txt", lines, 0, "@@ -0,0 +1 @@\n+" + "\n+".join(words)),) * is_edit
-    options = [Option(key, "yes, always in this project", "file edits") for key in "sa"]
+    options = [Option("s", "yes, this session", "make"), Option("a", "yes, always in this project", "make")]
     options = (Option("y", "yes, once"), *options, Option("d", "no", "you can type a reason"))
     screen.size = 58, 15
     screen.get(
