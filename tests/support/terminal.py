@@ -15,6 +15,7 @@ from .waiting import until
 
 # pyte mistakes the kitty keyboard protocol's sequences for others.
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[>[\d;]*m|\x1b\[\?\d+\$p")
+_ALTERNATE_SCREEN = b"\x1b[?1049h"  # pyte has none. In a terminal it starts empty.
 _DEVICE_ATTRIBUTES = "\x1b[?1;2c"
 
 
@@ -48,7 +49,7 @@ class Terminal:
         with contextlib.suppress(OSError):
             while select.select([self._master], [], [], 0)[0] and (data := os.read(self._master, 2**16)):
                 self.raw += data
-                self._emulator.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
+                self._emulator.feed(_UNKNOWN_TO_PYTE.sub(b"", data).replace(_ALTERNATE_SCREEN, b"\x1b[2J"))
         if self.screen.dirty or len(self.raw) != had:  # Else polling costs as much as the program.
             self.screen.dirty.clear()
             rows, columns = [self.screen.buffer[y] for y in range(self.screen.lines)], self.screen.columns
@@ -75,7 +76,7 @@ class Terminal:
 
     @property
     def _is_full_screen(self):
-        return self.raw.rfind(b"\x1b[?1049h") > self.raw.rfind(b"\x1b[?1049l")
+        return self.raw.rfind(_ALTERNATE_SCREEN) > self.raw.rfind(b"\x1b[?1049l")
 
     def send(self, line):
         self.press(f"{line}\r")
