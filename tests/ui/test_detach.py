@@ -34,7 +34,7 @@ def test_detaching_keeps_the_same_command_running_until_the_user_quits(
     supervisor = live.process(session)
 
     killed = terminal("attach", *flags)
-    killed.see("run_command" if flags else "setsid")
+    killed.see("Run setsid")
     assert killed.text.count("Earlier answer.") == 1
     leaving, staying = terminal("attach", session, *flags), terminal("attach", session, *flags)
     killed.process.kill()
