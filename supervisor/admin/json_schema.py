@@ -72,8 +72,8 @@ MEANINGS = {
     "detached_idle_secs": "How long a detached session may be idle before its process exits.",
     "auto_update": "Look for an update once a day. install takes patch releases, and install-any all.",
     "max_storage_mb": "The disk space for all checkpoints, package caches, temporary files and logs.",
-    "search_headers": "Headers for search_url, such as an API key. ${NAME} stands for a variable.",
     "search_url": "Where web_search goes, with {query} for the words.",
+    "search_headers": "Headers for search_url, such as an API key. ${NAME} stands for a variable.",
 }
 
 

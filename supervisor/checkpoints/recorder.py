@@ -203,11 +203,13 @@ class Checkpoints:
             (f" Work that was started in {folder} is undone from there." for folder in parents), otherwise
         )
 
-    async def browse(self, site: Site) -> jobs.CheckpointList:
+    async def browse(self, site: Site, *, before_reversing: bool = False) -> jobs.CheckpointList:
+        """Before reversing, a worker that has to be started is one that can do that too."""
         if not self._store.is_dir():
             return jobs.CheckpointList((), 0)
         self._catch_up()
-        return await self._for_the_user(site, jobs.Browse, jobs.CheckpointList, None)
+        access = _for_reversing(site) if before_reversing and not self._worker else None
+        return await self._for_the_user(site, jobs.Browse, jobs.CheckpointList, access)
 
     async def compare(self, site: Site, ids: Sequence[int]) -> Changed:
         return await self._for_the_user(site, functools.partial(jobs.Compare, tuple(ids)), Changed, None)
@@ -220,10 +222,8 @@ class Checkpoints:
 
     async def reverse(self, site: Site, origin: jobs.Origin, dry_run: bool, **choices: Any) -> jobs.Reversal:
         """Not while a call is being recorded."""
-        guarded = tuple(one / name for one in site.workspace.folders for name in (*SETTINGS_FOLDERS, ".git"))
-        access = Access(writes=True, approved_writes=guarded)
         job = functools.partial(jobs.Reverse, origin, dry_run, **choices)
-        return await self._for_the_user(site, job, jobs.Reversal, access)
+        return await self._for_the_user(site, job, jobs.Reversal, _for_reversing(site))
 
     async def _count(self, site: Site, ids: Sequence[int]) -> jobs.Counted | None:
         try:
@@ -368,6 +368,11 @@ class Checkpoints:
             self._worker = None
         self._worker = self._worker or (self._workers.start("checkpoints", profile), profile)
         return self._worker[0]
+
+
+def _for_reversing(site: Site) -> Access:
+    guarded = tuple(one / name for one in site.workspace.folders for name in (*SETTINGS_FOLDERS, ".git"))
+    return Access(writes=True, approved_writes=guarded)
 
 
 def _reason(error: Exception) -> str:

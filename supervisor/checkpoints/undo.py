@@ -78,7 +78,7 @@ _UNDO, _REDO = _Verb("Undo", "Undoing", "Undid"), _Verb("Redo", "Redoing", "Redi
 
 
 async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
-    listing = await undoer.checkpoints.browse(undoer)
+    listing = await undoer.checkpoints.browse(undoer, before_reversing=True)
     taken, subject = _chosen(undoer, listing, scope)
     if (
         not scope
@@ -110,7 +110,7 @@ async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
 
 
 async def redo(undoer: Undoer, tell: Tell) -> None:
-    everything = (await undoer.checkpoints.browse(undoer)).checkpoints
+    everything = (await undoer.checkpoints.browse(undoer, before_reversing=True)).checkpoints
     standing, own = in_effect(everything), of_session(everything, undoer.session_id, undoer.turns)
     if not (taken := last_undo([one for one in standing if one in own or not own])):
         raise UserError("There is no undo to take back here.")
