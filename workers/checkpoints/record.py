@@ -142,8 +142,12 @@ class Recorder:
         # The events tell what has changed since this worker's last scan, and only if that was completed.
         events, last, self._last_roots = cache.watcher.take_events(), self._last_roots, {}
         events = events if last == previous else None
+        moved_at = _moved_at(job.folders[0])
         roots = {path: scan.tree(path, node, events) for path, node in previous.items()}
-        if events and scan.has_met_a_new_link:
+        if _moved_at(job.folders[0]) != moved_at:  # It may have been away for a moment.
+            scan = Scan(store, job, cache)
+            roots = {path: scan.tree(path, node) for path, node in previous.items()}
+        elif events and scan.has_met_a_new_link:
             roots = {path: scan.tree(path, node) for path, node in roots.items()}
         require_the_workspace(job)  # Or the next scan would take all that this one missed for new.
         for path, node in roots.items():
@@ -166,6 +170,15 @@ def _roots_of(job: CheckpointJob) -> list[bytes]:
         *job.folders,
         *dict.fromkeys(one.common for one in job.repositories if not one.common.startswith(inside)),
     ]
+
+
+def _moved_at(folder: bytes) -> int | None:
+    """When it was last moved, but not when it got or lost an entry, which sets both of its times."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_ctime_ns * (status.st_ctime_ns != status.st_mtime_ns)
 
 
 def _first_missing(path: bytes) -> bytes:

@@ -301,3 +301,18 @@ def test_a_scan_during_which_the_workspace_goes_away_is_not_kept(worker, monkeyp
     worker.command((worker.root / "old").unlink)
     worker.undo(*worker.ids)
     assert (worker.root / "old").read_text() == "old"
+
+
+def test_a_scan_is_done_again_if_the_workspace_was_away_for_a_moment(worker, monkeypatch):
+    def missed(*arguments):
+        monkeypatch.undo()
+        away = worker.root.rename(worker.root.with_name("away"))
+        found = scan.Scan._entries(*arguments)
+        until(lambda: away.chmod(0o755) or away.stat().st_ctime_ns > away.stat().st_mtime_ns)
+        away.rename(worker.root)
+        return found
+
+    (notes := worker.root / "notes").write_text("one")
+    worker.command(lambda: [notes.write_text("three"), monkeypatch.setattr(scan.Scan, "_entries", missed)])
+    worker.undo(*worker.ids)
+    assert notes.read_text() == "one"
