@@ -223,7 +223,7 @@ async def _conclude(
     has_failed = bool(remarks) or (exited.code != 0 and not is_empty_search)
     if exited.code:
         remarks.append(_how_it_ended(exited.code) + ": the search found nothing" * is_empty_search)
-    if disk_reserve.has_run_out():
+    if breakdown := "The disk is full." * disk_reserve.has_run_out():
         has_failed = True
         remarks.append(full_disk_remark(call.executor.config.home, call.profile and call.profile.tmp))
         await call.frontend.emit(Notice(f"{remarks[-1]}."))
@@ -231,7 +231,7 @@ async def _conclude(
         call, command
     )
     if not exited.leftovers:
-        return _result(output, remarks, failed=has_failed)
+        return replace(_result(output, remarks, failed=has_failed), breakdown=breakdown)
     remark, job = await _keep_running(call, command, worker, output, "; ".join(exited.leftovers))
     return _result(output, [*remarks, remark], failed=has_failed, job=job)
 
