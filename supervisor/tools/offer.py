@@ -28,12 +28,11 @@ def first_offer(call: ToolContext) -> tuple[ToolSchema, ...]:
     def permitted(rows: Iterable[ToolRow]) -> tuple[ToolSchema, ...]:
         return tuple(schema_of(call.tools[row.name]) for row in rows if may_call(call, row.name))
 
-    if not permitted([LOADER]):
+    if not may_call(call, LOADER.name):
         return offer_after(permitted((*FROM_THE_START, *ON_DEMAND)), call)
     loader = schema_of(call.tools[LOADER.name])
-    names = [
-        one.name for one in permitted(ON_DEMAND) if one.name != _SCREENSHOT or sees_images(call.conversation)
-    ]
+    names = (row.name for row in ON_DEMAND if may_call(call, row.name))
+    names = [name for name in names if name != _SCREENSHOT or sees_images(call.conversation)]
     loader = replace(loader, description=f"{loader.description} {', '.join(names)}.")
     return offer_after((*permitted(FROM_THE_START), loader), call)
 
