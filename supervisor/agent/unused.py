@@ -14,6 +14,7 @@ from ..processes.environment import loads_code_from
 from ..settings.files import edit_json
 from ..settings.loader import Configuration
 from ..settings.other_agents import users_configs
+from ..settings.presets import PRESETS, serves_claude
 from ..settings.schema import Settings
 from ..settings.sources import Source
 from ..settings.validation import Unused, parse_object, read_small_file
@@ -44,7 +45,7 @@ def unused_in(
 
 def _of_role(role: Role, settings: Settings, skills: SkillRegistry) -> Iterator[Unused]:
     path, servers = str(role.path), set(map(server_prefix, (*settings.mcp_servers, *role.own_servers)))
-    if role.model in MODEL_FAMILIES and settings.provider != "anthropic":
+    if role.model in MODEL_FAMILIES and not serves_claude(settings.provider):
         yield Unused(path, "model", "That name is Anthropic's, so the helper uses your model.")
     for name in role.skills:
         if not ((skill := skills.by_any_name.get(name)) and skill.is_listed):
@@ -54,10 +55,12 @@ def _of_role(role: Role, settings: Settings, skills: SkillRegistry) -> Iterator[
 
 
 def _of_variables(files: Configuration) -> Iterator[Unused]:
+    preset = PRESETS.get(files.settings.provider or "")
+    addresses = [name for name in preset.address_variables if name.endswith("_URL")] if preset else []
     for layer in files.layers:
         for name, value in layer.values.get("env", {}).items():
             is_withheld = is_secret_variable(name, value) and name not in files.settings.shell_env_passthrough
-            if name.startswith("BOSUN_") or name.lower() in _PROXIES:
+            if name.startswith("BOSUN_") or name.lower() in _PROXIES or name in addresses:
                 yield Unused(layer.source, f"env.{name}", "bosun's own requests need that exported first.")
             elif layer.project and loads_code_from(layer.project, name, value):
                 yield Unused(layer.source, f"env.{name}", _ONLY_INSIDE)

@@ -13,6 +13,7 @@ from ..errors import UsageError, UserError, did_you_mean
 from ..journal.entries import Noted
 from ..journal.reader import JOURNAL_NAME, read_saved
 from ..permissions.roles import MODEL_FAMILIES, Role
+from ..settings.presets import serves_claude
 from ..settings.schema import MAX_HELPERS
 from ..subagents.registry import subagents_of
 from ..tools.replay import replay
@@ -170,7 +171,7 @@ def _states(agent: Agent) -> dict[str, str]:
 
 
 def _terms(role: Role, conversation: Conversation) -> str:
-    is_unmet = role.model in MODEL_FAMILIES and conversation.model.endpoint.provider != "anthropic"
+    is_unmet = role.model in MODEL_FAMILIES and not serves_claude(conversation.model.endpoint.provider)
     terms = [
         {"readonly": "read-only", "auto": ""}.get(role.at_most, f"at most {role.at_most}"),
         "" if role.commands is None else f"runs only: {', '.join(role.commands) or 'nothing'}",

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from ..settings.presets import PRESETS, WireName
+from ..settings.presets import NEWEST_CLAUDE, PRESETS, WireName
 from .base import Endpoint, ModelRequest, Quirks, Wire
 
 _PATHS: dict[WireName, str] = {"anthropic": "/anthropic", "responses": "/openai/v1", "chat": "/v1"}
@@ -26,6 +26,14 @@ def wire_at_cloud(endpoint: Endpoint) -> WireName:
     if endpoint.provider == "bedrock":
         return "chat"
     return "anthropic" if endpoint.base_url.endswith(_PATHS["anthropic"]) else "responses"
+
+
+def claude_beside(endpoint: Endpoint, family: str) -> str | None:
+    """The family's newest model, with the prefix (`eu.anthropic.`) of the Claude in use, if one is."""
+    if family in endpoint.model:
+        return endpoint.model
+    prefix = re.match(r"([a-z-]+\.)*(?=claude)", endpoint.model)
+    return prefix[0] + NEWEST_CLAUDE[family] if prefix else None
 
 
 def as_cloud_serves_it(wire: Wire, name: WireName, provider: str) -> Wire:

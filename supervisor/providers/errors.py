@@ -77,7 +77,10 @@ _WORDINGS: tuple[tuple[ErrorKind, str], ...] = (
     ("loading", r"loading model|model is (\w+ )?loading|is currently loading"),
     ("key", r"invalid_api_key|api key not valid|authentication_error"),
     ("not_found", r"model_not_found|not_found_error|not a valid model|model not exist|invalid model"),
-    ("not_found", r"\bmodel \S+ (not found|does not exist)|supported api model names"),
+    (
+        "not_found",
+        r"\bmodel \S+ (not found|does not exist)|supported api model names|model identifier is invalid",
+    ),
     ("busy", r"overloaded|rate_limit|server_error|\bapi_error"),
 )
 

@@ -35,6 +35,13 @@ class Preset(msgspec.Struct, frozen=True):
 
 
 _CLAUDE = "claude-sonnet-5-6"
+# For the clouds, which list no models.
+NEWEST_CLAUDE = {
+    "sonnet": _CLAUDE,
+    "opus": "claude-opus-5-6",
+    "haiku": "claude-haiku-5-5",
+    "fable": "claude-fable-5-2",
+}
 _GPT = "gpt-6.1-terra"
 
 PRESETS = {
@@ -129,6 +136,11 @@ PRESETS = {
     "lmstudio": Preset("LM Studio", "chat", "http://localhost:1234/v1"),
     "custom": Preset("Custom", "chat", "http://localhost:8000/v1", "CUSTOM_API_KEY"),
 }
+
+
+def serves_claude(provider: str | None) -> bool:
+    """Under Anthropic's own names, so that `sonnet` and the like have a meaning."""
+    return provider == "anthropic" or (provider in PRESETS and PRESETS[provider].is_cloud)
 
 
 def default_model(provider: str, base_url: str) -> str:

@@ -26,6 +26,7 @@ from ..processes.pool import WorkerPool
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect, models_at
 from ..sandbox.folders import hold_project
+from ..settings.presets import PRESETS, serves_claude
 from ..workspace.paths import Mirror, Workspace
 from ..worktrees.location import from_users_checkout
 from .registry import Subagent
@@ -58,6 +59,12 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
     await parent.conversation.ledger.require_price(ModelChosen.of(endpoint))
     is_same_model = endpoint == parent.conversation.model.endpoint
     overrides = {**spec.role.overrides(parent.settings), **spec.settings}
+    if spec.role.model in MODEL_FAMILIES and PRESETS[endpoint.provider].is_cloud and not is_same_model:
+        # The account may not have that model, and a cloud does not say so beforehand.
+        overrides["fallback_models"] = (
+            parent.conversation.model.endpoint.model,
+            *parent.settings.fallback_models,
+        )
     config = parent.config.with_overrides(**endpoint.as_settings(), **overrides)
     async with AsyncExitStack() as stack:
         (folder := journals_folder(parent) / subagent.name).mkdir(parents=True, exist_ok=True)
@@ -149,7 +156,7 @@ async def _lend_a_nursery(task_status: trio.TaskStatus[trio.Nursery]) -> None:
 async def _endpoint_for(model: str | None, parent: Agent) -> Endpoint:
     endpoint = parent.conversation.model.endpoint
     if model and model in MODEL_FAMILIES:
-        model = await _newest_of(model, parent) if endpoint.provider == "anthropic" else None
+        model = await _newest_of(model, parent) if serves_claude(endpoint.provider) else None
     return replace(endpoint, model=model) if model else endpoint
 
 
@@ -157,9 +164,14 @@ async def _newest_of(family: str, parent: Agent) -> str | None:
     endpoint, names = parent.conversation.model.endpoint, list[str]()
     if pinned := parent.config.inherited.get(f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL"):
         return pinned
-    with suppress(UserError):  # Many gateways list no models.
-        names = await models_at(endpoint, parent.settings)
-    newest = next((name for name in (*names, endpoint.model) if family in name), None)
+    if PRESETS[endpoint.provider].is_cloud:
+        from ..providers.clouds import claude_beside
+
+        newest = claude_beside(endpoint, family)
+    else:
+        with suppress(UserError):  # Many gateways list no models.
+            names = await models_at(endpoint, parent.settings)
+        newest = next((name for name in (*names, endpoint.model) if family in name), None)
     if not newest:
         words = f"{endpoint.server} lists no {family} model, so the helper uses {endpoint.model}."
         await parent.frontend.emit(Notice(words))
