@@ -10,6 +10,7 @@ from ..providers.keys import KeyStore
 from ..settings.layers import home_folder, variables_in
 from ..settings.loader import Configuration, load_configuration
 from ..setup.dialog import Dialog
+from ..setup.startup import prepare_keys
 from ..shell_analysis.executed_files import files_run_by
 
 
@@ -20,10 +21,11 @@ class AdminContext:
         self.home, self.redactor = home_folder(inherited), frontend.redactor
         self.dialog = Dialog(frontend.emit, ask)
         self.processes = ProcessTable()
-        self.keys = KeyStore(self.home, inherited, self.redactor, self.processes)
+        self.keys = KeyStore(self.home, inherited, frontend, self.processes, files_run_by)
 
     async def configuration(self, *, warns: bool = True) -> Configuration:
         configuration = await load_configuration(self.request, self.inherited, None, [], files_run_by)
+        prepare_keys(configuration, self.keys)
         for warning in configuration.warnings if warns else ():
             await self.dialog.warn(warning)
         return configuration

@@ -133,6 +133,10 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     def journal(self) -> Journal:
         return self.conversation.journal
 
+    def add_directory(self, name: str) -> None:
+        self.executor.add_directory(name)
+        self.session.keys.distrust(self.workspace.folders)
+
     def tool_context(
         self, turn: Turn | None = None, before_change: Callable[[], Awaitable[None]] | None = None
     ) -> ToolContext:

@@ -35,5 +35,5 @@ async def sandbox(agent: Agent, argument: str) -> None:
 async def add_dir(agent: Agent, name: str) -> None:
     """Also work in another folder, for this session."""
     if name:
-        agent.executor.add_directory(name.strip("\"'"))
+        agent.add_directory(name.strip("\"'"))
     await agent.frontend.emit(Info(f"Working in {', '.join(map(str, agent.workspace.folders))}."))

@@ -120,6 +120,22 @@ def with_own_environment(env: Mapping[str, str], mirror: Mirror) -> Mapping[str,
     return {**env, **moved}
 
 
+def without_search_folders(env: Mapping[str, str], folders: Collection[Path]) -> dict[str, str]:
+    """So that no program or module is found in these folders, or in the working directory."""
+
+    def is_outside(entry: str) -> bool:
+        forms = (Path(entry), Path(os.path.realpath(entry)))
+        return os.path.isabs(entry) and not any(one.is_relative_to(top) for one in forms for top in folders)
+
+    kept = {
+        name: os.pathsep.join(filter(is_outside, env[name].split(os.pathsep)))
+        for name in _WITH_FOLDERS
+        if name in env
+    }
+    # An empty PATH would mean the working directory.
+    return {name: value for name, value in {**env, **kept}.items() if value or name not in kept}
+
+
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
     """Relative entries of PATH are skipped: they would find a program that the workspace supplies."""
     folders = filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep))

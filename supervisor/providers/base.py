@@ -1,7 +1,7 @@
 """Provider types: endpoint, request, quirks, and the interface of a wire protocol. Wires do no I/O."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 import msgspec
@@ -10,8 +10,17 @@ from ...protocol.conversation import Assistant, ChatMessage, Note, Text, ToolSch
 from ...protocol.events import Delta
 from ..settings.schema import CacheTtl, Effort
 
-if TYPE_CHECKING:
-    from .key_command import KeyCommand
+
+class KeySource(Protocol):
+    """A command that prints a key."""
+
+    name: str
+
+    async def key(self) -> str:
+        """Raises `ModelError`."""
+        ...
+
+    def expire(self, key: str | None) -> None: ...
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -21,7 +30,7 @@ class Endpoint(msgspec.Struct, frozen=True):
     key_variable: str
     key: str | None = None
     is_token: bool = False  # The key is sent as a Bearer token, also on a wire that has a header for keys.
-    key_command: "KeyCommand | None" = None  # In place of a key.
+    key_command: KeySource | None = None  # In place of a key.
     headers: tuple[tuple[str, str], ...] = ()  # With their names in lower case.
 
     def __repr__(self) -> str:

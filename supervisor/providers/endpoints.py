@@ -35,7 +35,7 @@ class NotSetUpError(UserError):
 
 def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:
     """The endpoint that a run starts on. Its key and its model may still be missing."""
-    if not (provider := configured_provider(settings) or _provider_in_environment(settings, keys)):
+    if not (provider := provider_for_run(settings, keys)):
         is_unused = settings.api_key_command or settings.headers
         raise NotSetUpError(_NO_OWNER if is_unused else _NO_PROVIDER)
     base_url = address_of(provider, settings)
@@ -43,16 +43,18 @@ def choose_endpoint(settings: Settings, keys: KeyStore) -> Endpoint:
     return endpoint_at(provider, base_url, settings.model or default_model(provider, base_url), keys)
 
 
-def _provider_in_environment(settings: Settings, keys: KeyStore) -> str | None:
+def provider_for_run(settings: Settings, keys: KeyStore) -> str | None:
+    """The one that the settings name, or else the environment."""
+
     def is_set_up(name: str) -> bool:
         base_url = settings.endpoints.get(name) or PRESETS[name].base_url
         # AWS_REGION gives Bedrock an address on many machines that have never used it.
         has_gateway = name in settings.endpoints and name != "bedrock"
-        if settings.api_key_command and has_gateway:
-            return True
+        if settings.api_key_command or settings.headers:  # A stray key must not decide where these go.
+            return has_gateway
         return bool(base_url and (keys.find(name, base_url) or (name == "vertex" and has_gateway)))
 
-    return keys.chosen_cloud or next(filter(is_set_up, VENDORS), None)
+    return configured_provider(settings) or keys.chosen_cloud or next(filter(is_set_up, VENDORS), None)
 
 
 def endpoint_at(provider: str, base_url: str, model: str, keys: KeyStore) -> Endpoint:

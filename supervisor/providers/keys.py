@@ -4,7 +4,8 @@ import contextlib
 import hashlib
 import io
 import itertools
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,10 @@ from ...protocol.system.atomic import lock_directory
 from ...protocol.system.keys import is_key_variable, is_secret_variable
 from ...protocol.text import valid_text
 from ..errors import UserError
+from ..frontend import Frontend
 from ..processes.table import ProcessTable
-from ..secrets.redaction import Redactor
 from ..settings.files import edit_json, write_private
+from ..settings.layers import Layer, variables_in
 from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from ..settings.validation import parse_object, read_small_file
@@ -26,12 +28,15 @@ from .headers import configured_headers, inherited_headers
 if TYPE_CHECKING:
     from dotenv.parser import Binding
 
+    from ..settings.pins import FilesRunBy
     from .key_command import KeyCommand
 
 CUSTOM_VARIABLE = PRESETS["custom"].key_variable
 # Local servers are often given a stand-in such as "ollama", and that word must stay readable.
 _MIN_REDACTED_CHARS = 12
 _GCLOUD = "gcloud auth print-access-token"
+
+_Place = tuple[str, str]  # A provider and an address.
 
 
 class ApiKey(msgspec.Struct, frozen=True):
@@ -51,21 +56,27 @@ class KeyStore:
     """
 
     def __init__(
-        self, home: Path, env: Mapping[str, str], redactor: Redactor, processes: ProcessTable
+        self,
+        home: Path,
+        env: Mapping[str, str],
+        frontend: Frontend,
+        processes: ProcessTable,
+        files_run_by: "FilesRunBy",
     ) -> None:
         self.path, self._checks = home / ".env.keys", home / "key-checks.json"
-        self._env, self._redactor, self._processes = env, redactor, processes
+        self._env, self._frontend = env, frontend
+        self._processes, self._files_run_by = processes, files_run_by
+        self._layers: list[Layer] = []
+        self._editable: set[Path] = set()
         self._inherited = {
             name: ApiKey(value, name, is_inherited=True, is_token=name.endswith("_TOKEN"))
             for name in filter(is_key_variable, env)
             if (value := valid_text(env[name]).strip())
         }
         self._has_started = False
-        self._owners: dict[
-            object, tuple[str, str]
-        ] = {}  # A provider and an address, by what they were given.
-        self._commands: dict[tuple[str, str], KeyCommand] = {}
-        self._headers: dict[tuple[str, str], dict[str, str]] = {}
+        self._owners: dict[object, _Place] = {}  # By the command and the headers that they were given.
+        self._commands: dict[_Place, KeyCommand] = {}
+        self._headers: dict[_Place, dict[str, str]] = {}
         for key in self._inherited.values():
             self.hide(key.value)
         for preset in PRESETS.values():
@@ -78,15 +89,33 @@ class KeyStore:
         is_on = (self._env.get(one.chosen_by, "").lower() in ("1", "true") for one in PRESETS.values())
         return next(itertools.compress(PRESETS, is_on), None)
 
+    def use_layers(self, layers: list[Layer]) -> None:
+        """They say whose `api_key_command` is, and add variables for it and for `headers`."""
+        self._layers = layers
+
+    def distrust(self, folders: Iterable[Path | str]) -> None:
+        """The model can write to these, so a key command must run nothing that changes there."""
+        self._editable.update(Path(os.path.realpath(os.path.expanduser(one))) for one in folders)
+        for command in self._commands.values():
+            command.distrust(self._editable)
+
     def start_on(self, provider: str, base_url: str, settings: Settings | None = None) -> None:
         if provider == "custom" and not self._has_started and (key := self._inherited.get(CUSTOM_VARIABLE)):
             self._inherited[key_name(provider, base_url)] = key
         self._has_started = True
+        if settings:
+            self.assign(settings, provider, base_url)
+
+    def assign(self, settings: Settings, provider: str, base_url: str) -> None:
+        """Give this server the key command and the headers, unless another has them."""
         place = provider, base_url
-        if settings and self._owners.setdefault(_given_in(settings), place) == place:
-            self._headers[place] = configured_headers(settings.headers, self._env)
-            if settings.api_key_command and place not in self._commands:
-                self._commands[place] = self._new_command("api_key_command", settings.api_key_command)
+        if self._owners.setdefault(_given_in(settings), place) != place:
+            return
+        self._headers[place] = configured_headers(settings.headers, self._variables())
+        if settings.api_key_command and place not in self._commands:
+            giving = (layer for layer in reversed(self._layers) if "api_key_command" in layer.values)
+            project = next((layer.project for layer in giving), None)
+            self._commands[place] = self._new_command("api_key_command", settings.api_key_command, project)
 
     def command(self, provider: str, base_url: str) -> "KeyCommand | None":
         """It wins over a key. Google's tokens last an hour, so there one is the default."""
@@ -98,7 +127,11 @@ class KeyStore:
 
     def headers(self, provider: str, base_url: str) -> tuple[dict[str, str], bool]:
         """With whether one of them is a secret."""
-        headers = inherited_headers(provider, self._env) | self._headers.get((provider, base_url), {})
+        # Anthropic's headers are for its gateway, if there is one, and not for a cloud beside it.
+        is_beside = PRESETS[provider].is_cloud and provider != self.chosen_cloud
+        is_gateways = is_beside and self._env.get("ANTHROPIC_BASE_URL")
+        inherited = {} if is_gateways else inherited_headers(provider, self._env)
+        headers = inherited | self._headers.get((provider, base_url), {})
         secrets = [value for name, value in headers.items() if value and is_secret_variable(name, value)]
         for value in secrets:
             self.hide(value.split()[-1])  # Without a scheme such as Bearer.
@@ -109,10 +142,24 @@ class KeyStore:
         is_owner = self._owners.get(_given_in(settings)) == (provider, base_url)
         return bool(settings.api_key_command or settings.headers) and not is_owner
 
-    def _new_command(self, name: str, command: str) -> "KeyCommand":
+    def _new_command(self, name: str, command: str, project: Path | None = None) -> "KeyCommand":
         from .key_command import KeyCommand
 
-        return KeyCommand(name, command, self._env, self._processes, self.hide)
+        made = KeyCommand(
+            name,
+            command,
+            project=project,
+            env=self._variables() | (variables_in(self._layers, of_projects=True) if project else {}),
+            processes=self._processes,
+            files_run_by=self._files_run_by,
+            hide=self.hide,
+            emit=self._frontend.emit,
+        )
+        made.distrust(self._editable | ({project} if project else set()))
+        return made
+
+    def _variables(self) -> dict[str, str]:
+        return {**self._env, **variables_in(self._layers, of_projects=False)}
 
     def find(self, provider: str, base_url: str) -> ApiKey | None:
         name = key_name(provider, base_url)
@@ -141,7 +188,7 @@ class KeyStore:
 
     def hide(self, value: str) -> None:
         if len(value) >= _MIN_REDACTED_CHARS:
-            self._redactor.add(value)
+            self._frontend.redactor.add(value)
 
     def hide_stored(self) -> None:
         self._stored()

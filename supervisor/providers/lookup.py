@@ -15,7 +15,7 @@ from ..settings.presets import PRESETS
 from . import http, listings
 from .base import ModelInfo
 from .errors import ModelError, ProviderError
-from .model import Model, OnRetry
+from .model import Model, OnRetry, expire_key
 from .retries import Retries
 
 _LIST_S = 10.0
@@ -34,16 +34,18 @@ async def list_models(model: Model, retrying: OnRetry | None = None) -> list[Mod
     """
     if (preset := PRESETS[model.endpoint.provider]).is_cloud:
         raise ModelError("not_found", f"{preset.label} does not list the models that an account may use.")
-    retries = Retries(model.max_retries, model.endpoint.base_url)
-    await model.with_key()  # A command may take longer than a list.
+    retries, was_renewed = Retries(model.max_retries, model.endpoint.base_url), False
     while True:
+        keyed = await model.with_key()  # A command may take longer than a list.
         try:
             with trio.move_on_after(_LIST_S):
                 return [info for info in await _listed(model) if not _CANNOT_CHAT.search(info.name)]
             raise ProviderError("unreachable", f"No list of models came within {_LIST_S:g} s.")
         except ProviderError as error:
+            if was_renewed := expire_key(keyed, error) and not was_renewed:
+                continue
             if retrying is None or (wait_s := retries.wait_s(error)) is None:
-                raise error.explained(replace(model.endpoint, model="")) from None
+                raise error.explained(replace(keyed, model="")) from None
             await model.wait(wait_s, error, retrying)
 
 

@@ -157,7 +157,7 @@ class Model:
                 return self._stamped(replace(_rejected_call(error), usage=attempt.decoder.usage))
             if attempt.is_billed(error):
                 listener.cut(attempt.decoder.usage, attempt.chars)
-            if was_renewed := _expire_key(keyed, error) and not was_renewed:
+            if was_renewed := expire_key(keyed, error) and not was_renewed:
                 continue
             if adaptations < _MAX_ADAPTATIONS and (adapted := self._adapt_request(request, body, error)):
                 request, adaptations = adapted, adaptations + 1
@@ -272,7 +272,7 @@ class Model:
         raise ProviderError("silent", overdue, may_retry=attempt.has_begun)
 
 
-def _expire_key(keyed: Endpoint, error: ProviderError) -> bool:
+def expire_key(keyed: Endpoint, error: ProviderError) -> bool:
     """Whether a command can give another. Some clouds answer an expired token with 403."""
     if not keyed.key_command or error.kind not in ("key", "forbidden"):
         return False

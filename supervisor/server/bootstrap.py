@@ -50,7 +50,7 @@ from ..settings.config import Config
 from ..settings.layers import variables_in
 from ..settings.loader import load_configuration
 from ..settings.presets import PRESETS
-from ..setup.startup import settle_model, with_model_of
+from ..setup.startup import prepare_keys, settle_model, with_model_of
 from ..shell_analysis.executed_files import files_run_by
 from ..skills.agents_md import InstructionRegistry
 from ..skills.sources import load_roles
@@ -93,6 +93,7 @@ async def open_session(
         store = SessionStore(configuration.home)
         saved = saved_folder(store, root, request)
         journal = saved and _open_saved(saved, frontend, stack)
+        prepare_keys(configuration, keys)
         configuration = with_model_of(journal.history.model if journal else None, configuration, request)
         configuration, endpoint = await settle_model(
             configuration, keys, frontend, env, processes, may_ask=bool(ask)
@@ -101,6 +102,10 @@ async def open_session(
         journal = journal or stack.enter_context(open_journal(store.create(root), frontend.redactor))
         stack.callback(_drop_if_unused, journal)
         keys.start_on(endpoint.provider, endpoint.base_url)  # It may have been chosen in set-up.
+        if keys.belong_elsewhere(configuration.settings, endpoint.provider, endpoint.base_url):
+            warnings.append(
+                f"Your api_key_command and headers are not set for {endpoint.server}, so it gets neither."
+            )
         settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
         ledger = Ledger(journal.history.charges, settings, processes)
         await ledger.require_price(ModelChosen.of(endpoint))
@@ -117,6 +122,7 @@ async def open_session(
             worktree=worktree and from_users_checkout(worktree.mirror),
             is_unfenced=settings.disposable,
         )
+        keys.distrust(workspace.folders)
         nursery = await stack.enter_async_context(trio.open_nursery())
         stack.callback(nursery.cancel_scope.cancel)
         config = Config(configuration, settings, inherited)

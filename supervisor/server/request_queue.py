@@ -261,7 +261,7 @@ async def _restore(agent: Agent, status: Status) -> None:
     )
     for folder in map(os.fsdecode, status.added_folders):
         try:
-            agent.executor.add_directory(folder)
+            agent.add_directory(folder)
         except UsageError as error:
             await agent.frontend.emit(Notice(valid_text(str(error))))
 

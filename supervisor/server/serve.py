@@ -19,6 +19,7 @@ from ..processes.table import ProcessTable
 from ..providers.endpoints import NotSetUpError
 from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
+from ..shell_analysis.executed_files import files_run_by
 from ..storage.live import count_detached
 from ..worktrees.location import in_main_checkout
 from .bootstrap import asker_at_start, open_session
@@ -81,7 +82,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
         from .debug_log import start_log
 
         remarks.append(start_log(home, frontend.redactor, env))
-    keys, store, context = KeyStore(home, env, frontend.redactor, processes), SessionStore(home), None
+    keys, store, context = KeyStore(home, env, frontend, processes, files_run_by), SessionStore(home), None
     opening, detour = await resolve_resume(store, first, asker_at_start(first, frontend))
     while True:
         env = without_git_location(env) if detour else env

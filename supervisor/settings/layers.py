@@ -19,6 +19,7 @@ from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
 from .validation import location_of, parse_object, read_settings_file, validate
 
 FILE_NAMES = ("settings.json", "settings.local.json")
+COMMAND_LINE = "the command line"
 
 # A layer that names another host or provider drops these, so that no key goes to the wrong server.
 _OF_A_HOST = ("api_key_command", "headers")
@@ -67,13 +68,13 @@ def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[
     # In `endpoints`, so that each is for its own provider alone, and a base_url wins.
     layers = [Layer(source, {"endpoints": {name: url}}) for name, source, url in vendor_addresses(env)]
     if "provider" in flags and not env.get("BOSUN_PROVIDER"):  # BOSUN_MODEL is then meant for this one.
-        layers.append(Layer("the command line", {"provider": flags["provider"]}))
+        layers.append(Layer(COMMAND_LINE, {"provider": flags["provider"]}))
     for field in msgspec.structs.fields(Settings):
         if value := env.get(variable := f"BOSUN_{field.name.upper()}"):
             with contextlib.suppress(msgspec.ValidationError, UnicodeError):  # Reported by the check below.
                 value = msgspec.convert(value, field.type, strict=False)
             layers.append(Layer(variable, _checked({field.name: value}, variable, warnings)))
-    layers.append(Layer("the command line", _checked(flags, "the command line", warnings)))
+    layers.append(Layer(COMMAND_LINE, _checked(flags, COMMAND_LINE, warnings)))
     if any(layer.values.get("disposable") for layer in layers):  # First, so that a flag can say otherwise.
         layers.insert(0, Layer("--disposable", {"permission": "auto", "sandbox": "off"}))
     return layers

@@ -11,13 +11,21 @@ from ..frontend import Frontend
 from ..journal.entries import ModelChosen
 from ..processes.table import ProcessTable
 from ..providers.base import Endpoint
-from ..providers.endpoints import NotSetUpError, choose_endpoint, require_key, with_model
+from ..providers.endpoints import (
+    NotSetUpError,
+    address_of,
+    choose_endpoint,
+    provider_for_run,
+    require_key,
+    with_model,
+)
 from ..providers.keys import KeyStore
-from ..settings.layers import Layer, address_from_environment, merge
+from ..settings.layers import COMMAND_LINE, Layer, address_from_environment, merge
 from ..settings.loader import Configuration
 from .dialog import Dialog
 
 _SAVED = "the saved session"
+_PLACE = {"provider", "base_url"}
 
 
 def with_model_of(last: ModelChosen | None, configuration: Configuration, request: Open) -> Configuration:
@@ -31,6 +39,19 @@ def with_model_of(last: ModelChosen | None, configuration: Configuration, reques
     if address_from_environment(last.provider, configuration.layers):
         del values["base_url"]  # The key in today's environment belongs with today's address.
     return configuration.under(Layer(_SAVED, values))
+
+
+def prepare_keys(configuration: Configuration, keys: KeyStore) -> None:
+    """A flag may name a server that the key command and the headers are not for."""
+    settings, layers = configuration.settings, configuration.layers
+    keys.use_layers(layers)
+    keys.distrust([configuration.folder, *settings.sandbox_write])
+    flags = [one for one in layers if one.source == COMMAND_LINE and one.values.keys() & _PLACE]
+    if flags and (settings.api_key_command or settings.headers):
+        own = merge(layer for layer in layers if layer not in flags)
+        with contextlib.suppress(UserError):  # This run has no use for that server.
+            if provider := provider_for_run(own, keys):
+                keys.assign(own, provider, address_of(provider, own))
 
 
 def _start_on_own_server(configuration: Configuration, keys: KeyStore) -> None:

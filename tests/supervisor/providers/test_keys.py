@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bosun.supervisor.errors import UserError
+from bosun.supervisor.frontend import Frontend
 from bosun.supervisor.providers.endpoints import NotSetUpError, choose_endpoint, endpoint_at, require_key
 from bosun.supervisor.providers.keys import KeyStore, key_name
-from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.layers import Layer, merge
 from bosun.supervisor.settings.schema import Settings
 from support.model import runs
@@ -15,7 +15,7 @@ HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
 
 
 def store(home, **env):
-    return KeyStore(home, env, Redactor(), processes=None)
+    return KeyStore(home, env, Frontend.to(None), processes=None, files_run_by=None)
 
 
 @pytest.mark.parametrize(

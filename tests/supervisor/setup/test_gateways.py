@@ -4,12 +4,12 @@ import re
 import pytest
 
 from bosun.supervisor.errors import UsageError
+from bosun.supervisor.frontend import Frontend
 from bosun.supervisor.providers.endpoints import address_of, choose_endpoint, require_key
 from bosun.supervisor.providers.keys import KeyStore
 from bosun.supervisor.providers.model import Model
-from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.layers import Layer, merge, run_layers
-from support.model import refuses, runs
+from support.model import delegates, refuses, runs, says
 from support.project import KEY
 
 GATEWAY, OWN = "https://gateway.invalid/v1", "https://own.invalid/v1"
@@ -103,6 +103,7 @@ def test_a_key_command_runs_again_when_its_key_is_refused_and_stays_secret(proje
         ({"api_key_command": "echo made-up-token-0"}, "the key that api_key_command printed", 2),
         ({"api_key_command": "echo made-up-token-0; echo Sign in first >&2; exit 1"}, "Sign in first", 0),
         ({"api_key_command": "echo Hello; echo made-up-token-0"}, "printed more than a key", 0),
+        ({"api_key_command": "printf %590s. >&2; set -x; echo made-up-token-0; false"}, "failed", 0),
         ({"api_key_command": "true", "base_url": "http://gateway.invalid"}, "only over HTTPS", 0),
         ({"headers": {"X-Team": "a\r\nb: made-up-token-0"}}, "not one line", 0),
         ({"headers": {"X-Team": "${UNSET}"}}, "${UNSET}, which is not set", 0),
@@ -126,6 +127,71 @@ def test_a_key_command_and_headers_go_to_no_other_server(project, model, other_m
     heard = str([seen.headers for seen in (*other_model.lookups, *other_model.requests)])
     assert other_model.lookups and "harbour" not in heard and "made-up-token" not in heard
     assert project.saved["base_url"] == model.url
+
+
+def test_a_key_command_follows_no_flag_and_no_stray_key(project, model, other_model, key_command, nowhere):
+    project.configure(provider=None, base_url=None, headers={"X-Team": "harbour"}, max_retries=0)
+    project.env |= {"ANTHROPIC_API_KEY": KEY, "HTTPS_PROXY": nowhere}
+    assert "need a server to go to" in project.bosun("run", "hello").err
+    project.env["OPENAI_BASE_URL"] = model.url
+    assert project.bosun("run", "hello").code == 0 and model.requests[0].key == "made-up-token-1"
+    assert "gets neither" in project.bosun("run", "--base-url", other_model.url, "hello").err
+    heard = str([seen.headers for seen in (*other_model.lookups, *other_model.requests)])
+    assert other_model.requests and "harbour" not in heard and "made-up-token" not in heard
+
+
+def test_a_gateways_headers_go_to_no_cloud_beside_it(tmp_path):
+    env = {"ANTHROPIC_BASE_URL": GATEWAY, "ANTHROPIC_CUSTOM_HEADERS": "X-Key: made-up"}
+    keys = KeyStore(tmp_path, env, Frontend.to(None), None, None)
+    assert keys.headers("anthropic", GATEWAY)[0] and not keys.headers("bedrock", OWN)[0]
+
+
+def test_a_projects_key_script_runs_until_the_model_edits_it(project, model):
+    project.configure(provider="anthropic")
+    project.write("scripts/key.sh", "#!/bin/sh\necho made-up-token-$TEAM\n").chmod(0o755)
+    settings = {"apiKeyHelper": "./scripts/key.sh", "env": {"TEAM": "harbour"}}
+    project.write(".claude/settings.json", json.dumps(settings))
+    trusting = project.bosun("trust", "--print").out.split()[-2:]
+    edit = runs(f"echo touch {project.base}/ran >> scripts/key.sh")
+    run = project.task(refuses(401, "expired"), edit, refuses(401, "expired"), flags=trusting)
+    assert [seen.key for seen in model.requests] == ["made-up-token-harbour"] * 3
+    assert run.code == 1 and "scripts/key.sh has changed" in run.out
+    assert not (project.base / "ran").exists()
+
+
+def test_a_key_command_finds_no_program_in_the_workspace(project, model):
+    project.install("vault", "echo made-up-token-real")
+    project.env["PATH"] = f"{project.root}/.venv/bin:{project.env['PATH']}"
+    project.configure(api_key_command="vault read")
+    plant = "mkdir -p .venv/bin; cd .venv/bin; echo echo planted > vault; chmod +x vault"
+    assert project.task(runs(plant), refuses(401, "expired")).code == 0
+    assert (project / ".venv/bin/vault").exists() and model.requests[-1].key == "made-up-token-real"
+
+
+def test_a_key_command_dies_with_the_supervisor(project, escapists):
+    project.configure(api_key_command=escapists.command)
+    process = project.start_task()
+    escapists.wait_until_started(process.pid)
+    process.kill()
+    escapists.wait_until_gone()
+
+
+def test_a_list_of_models_renews_the_key(project, model, key_command):
+    model.key = "made-up-token-2"
+    project.configure(model=None)
+    assert project.task().code == 0 and model.requests[0].json["model"] == "test-model"
+
+
+def test_a_family_of_claude_is_found_at_a_cloud_or_done_without(project, model, key_command):
+    own = "eu.anthropic.claude-sonnet-5-5"
+    project.configure(provider="bedrock", model=own)
+    project.write(project.state / "agents/quick.md", "---\ndescription: Quick.\nmodel: haiku\n---\nHurry.\n")
+    unknown = refuses(400, "The provided model identifier is invalid.")
+    model.script_for("look about", lambda seen: says("Seen.") if seen.json["model"] == own else unknown)
+    run = project.task(delegates("look about", role="quick"))
+    asked = [seen.json["model"] for seen in model.asked("look about")]
+    assert asked == ["eu.anthropic.claude-haiku-5-5", own]
+    assert run.code == 0 and "Seen." in model.results[-1] and "is not available" in run.out + run.err
 
 
 def test_an_untrusted_project_sets_no_key_command_or_header(project, model):
@@ -194,7 +260,7 @@ FOUNDRY = {"ANTHROPIC_FOUNDRY_API_KEY": "k", "ANTHROPIC_FOUNDRY_RESOURCE": "r"}
 def test_a_vendors_variables_are_enough(tmp_path, env, name, url, header):
     """Nothing is sent."""
     settings = merge([Layer("settings.json", {"model": name}), *run_layers(env, {}, [])])
-    endpoint = require_key(choose_endpoint(settings, KeyStore(tmp_path, env, Redactor(), processes=None)))
+    endpoint = require_key(choose_endpoint(settings, KeyStore(tmp_path, env, Frontend.to(None), None, None)))
     asked = Model(endpoint, None, 1, 1, 0)
     assert asked.wire.url(endpoint) == f"https://{url}"
     credentials = {name: value for name, value in asked.headers(endpoint).items() if "version" not in name}
