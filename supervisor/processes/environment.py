@@ -123,14 +123,13 @@ def with_own_environment(env: Mapping[str, str], mirror: Mirror) -> Mapping[str,
 def without_search_folders(env: Mapping[str, str], folders: Collection[Path]) -> dict[str, str]:
     """So that no program or module is found in these folders, or in the working directory."""
 
-    def is_outside(entry: str) -> bool:
-        forms = (Path(entry), Path(os.path.realpath(entry)))
-        return os.path.isabs(entry) and not any(one.is_relative_to(top) for one in forms for top in folders)
+    def is_outside(name: str, place: str) -> bool:
+        return not any(loads_code_from(folder, name, place) for folder in folders)
 
     kept = {
-        name: os.pathsep.join(filter(is_outside, env[name].split(os.pathsep)))
-        for name in _WITH_FOLDERS
-        if name in env
+        name: os.pathsep.join(place for place in value.split(os.pathsep) if is_outside(name, place))
+        for name, value in env.items()
+        if re.fullmatch(_CODE_PLACES, name) and name not in ("HOME", "XDG_CONFIG_HOME")  # A sign-in is there.
     }
     # An empty PATH would mean the working directory.
     return {name: value for name, value in {**env, **kept}.items() if value or name not in kept}
