@@ -35,7 +35,7 @@ def test_a_full_tmp_is_the_commands_error_and_can_be_emptied(project, model, sma
 
 
 def test_a_run_that_ends_on_a_full_disk_has_failed(project, small_disk):
-    assert project.task(runs("cat /dev/zero > /tmp/big")).code == 1
+    assert project.task(runs(FILL)).code == 1
 
 
 def test_a_background_job_that_fills_it_is_survived(project, model, small_disk):
