@@ -29,25 +29,36 @@ _UNAVAILABLE: tuple[ErrorKind, ...] = (
 
 async def fall_back(agent: Agent, error: ModelError) -> bool:
     """Whether the conversation has another model now."""
+    if error.kind not in _UNAVAILABLE:
+        return False
     conversation = agent.conversation
     failed = conversation.model.endpoint
-    while error.kind in _UNAVAILABLE and (entry := conversation.take_fallback()):
+    if error.kind == "busy":
+        was_hurried = conversation.model.max_retries != agent.settings.max_retries
+        conversation.left_early = (conversation.left_early or failed) if was_hurried else None
+    if endpoint := await _next_usable(agent, failed):
+        news = f"{failed.model} is not available, so this turn goes on with {endpoint.model}."
+    elif endpoint := conversation.left_early:  # A useless list must not make a run give up sooner.
+        conversation.left_early = None
+        news = f"No fallback model is available, so this turn waits for {endpoint.model}."
+    else:
+        return False
+    agent.executor.nursery.start_soon(_close_in_the_end, conversation.fall_back_to(endpoint))
+    await agent.frontend.emit(Notice(f"{news} {error.words.strip()[:160] or error}"))
+    return True
+
+
+async def _next_usable(agent: Agent, failed: Endpoint) -> Endpoint | None:
+    while entry := agent.conversation.take_fallback():
         try:
             endpoint = _endpoint_of(entry, agent)
-            await conversation.ledger.require_price(ModelChosen.of(endpoint))
+            await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
         except UserError as fault:
             await agent.frontend.emit(Notice(f"Skipped {entry} in fallback_models. {fault}"))
             continue
         if endpoint.origin != failed.origin:
-            agent.executor.nursery.start_soon(_close_in_the_end, conversation.fall_back_to(endpoint))
-            reason = error.words.strip()[:160] or str(error)
-            await agent.frontend.emit(
-                Notice(
-                    f"{failed.model} is not available, so this turn goes on with {endpoint.model}. {reason}"
-                )
-            )
-            return True
-    return False
+            return endpoint
+    return None
 
 
 def _endpoint_of(entry: str, agent: Agent) -> Endpoint:

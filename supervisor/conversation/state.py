@@ -42,6 +42,7 @@ class Conversation:
         self.frontend, self.journal, self.ledger = frontend, journal, ledger
         self._own: tuple[Model, ContextWindow] | None = None  # While a fallback model stands in for it.
         self._fallbacks_taken = 0
+        self.left_early: Endpoint | None = None  # A busy model, after only a few retries.
         self.inbox = Inbox()
         self.main: Conversation = parent.main if parent else self
         self.trace: Trace = parent.trace if parent else Trace()
@@ -124,7 +125,7 @@ class Conversation:
         return self._model
 
     async def end_fallback(self) -> None:
-        self._fallbacks_taken = 0
+        self._fallbacks_taken, self.left_early = 0, None
         if self._own:
             spare, used = self._model, self._window.used
             (self._model, self._window), self._own = self._own, None

@@ -34,3 +34,11 @@ def test_each_step_is_told_and_a_helper_falls_back_alone(project, model):
 def test_a_refused_request_is_no_reason_to_fall_back(project, model):
     project.configure(fallback_models=["spare"])
     assert project.task(refuses(400, "no")).code == 1 and asked_of(model) == ["test-model"]
+
+
+def test_fallbacks_that_are_of_no_use_do_not_cost_the_retries(project, model):
+    project.configure(fallback_models=["groq x", "misspelt"])
+    busy = refuses(529, "Overloaded", **{"retry-after": "0"})
+    run = project.task(*[busy] * 4, refuses(404, "No such model"), *[busy] * 5)
+    assert run.code == 0 and "waits for test-model" in run.out + run.err
+    assert [seen.json["model"] for seen in model.requests[3:6]] == ["test-model", "misspelt", "test-model"]

@@ -168,9 +168,10 @@ def test_a_key_command_finds_no_program_in_the_workspace(project, model):
     assert (project / ".venv/bin/vault").exists() and model.requests[-1].key == "made-up-token-real"
 
 
-def test_a_key_command_dies_with_the_supervisor(project, escapists):
+def test_a_slow_key_command_is_named_and_dies_with_the_supervisor(project, escapists):
     project.configure(api_key_command=escapists.command)
-    process = project.start_task()
+    process = project.start("run", "hello")
+    assert any(b"Waiting for api_key_command" in line for line in process.stderr)
     escapists.wait_until_started(process.pid)
     process.kill()
     escapists.wait_until_gone()
