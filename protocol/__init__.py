@@ -4,5 +4,5 @@ __version__ = "0.1.0"
 
 PRIVACY = (
     "What leaves your machine: the conversation goes to the model's server, and bosun has no telemetry. "
-    "docs/privacy.md in its source lists every request."
+    "docs/safety.md in its source lists every request."
 )

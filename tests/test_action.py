@@ -154,7 +154,7 @@ def test_no_script_holds_an_expression_and_only_the_comment_has_the_token():
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_actionlint_passes_the_workflows_and_the_example(project):
     shutil.copytree(SOURCE / ".github", project / ".github")
-    [example] = re.findall(r"(?s)```yaml\n(.*?)```", (SOURCE / "docs/ci.md").read_text())
+    [example] = re.findall(r"(?s)```yaml\n(.*?)```", (SOURCE / "docs/automation.md").read_text())
     project.write(
         ".github/workflows/example.yml", re.sub(r"\S+(/\.github/actions/bosun)@\S+", r".\1", example)
     )

@@ -31,6 +31,10 @@ def page(name):
     return PAGES[ROOT / "docs" / name]
 
 
+def section(heading):
+    return page("commands.md").partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
 def blocks(*languages):
     return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
 
@@ -47,25 +51,24 @@ def test_every_subcommand_and_flag_is_in_the_reference():
     for words, command in subcommands():
         names += [" ".join(["bosun", *words])]
         names += [flag for one in command.params for flag in one.opts if flag.startswith("--")]
-    assert [name for name in names if not re.search(rf"{name}(?![\w-])", page("command-line.md"))] == []
+    assert [name for name in names if not re.search(rf"{name}(?![\w-])", section("Command line"))] == []
 
 
 def test_the_reference_has_no_flag_that_bosun_lacks():
     known = {flag for _, command in subcommands() for one in command.params for flag in one.opts}
     known |= {"--help", "--continue", *(option.flag for option in OPTIONS)}
-    assert set(re.findall(r"--[a-z][\w-]+", page("command-line.md"))) - known == set()
+    assert set(re.findall(r"--[a-z][\w-]+", section("Command line"))) - known == set()
 
 
 def test_the_slash_commands_are_those_in_the_reference():
-    table = page("terminal.md").partition("## Commands")[2].partition("\n## ")[0]
-    listed = set(re.findall(r"`/([\w-]+)", table))
+    listed = set(re.findall(r"`/([\w-]+)", section("Slash commands")))
     assert set(COMMANDS) - listed == set() and all(map(is_built_in, listed))
 
 
 def test_every_tool_and_exit_code_is_described():
     assert [name for name in TOOLS if f"`{name}`" not in MANUAL] == []
     for outcome, code in EXIT_CODES.items():
-        assert outcome == "interrupted" or f"| {code} | `{outcome}` |" in page("headless.md")
+        assert outcome == "interrupted" or f"| {code} | `{outcome}` |" in page("automation.md")
 
 
 def test_a_shell_completes_the_values_that_settings_take():
@@ -136,6 +139,7 @@ def test_every_example_that_needs_no_other_server_runs(project, model):
     # These reach other servers, wait for a person, or have tests of their own.
     left_out = {
         "mcp",
+        "import",
         "init",
         "doctor",
         "demo",
@@ -164,7 +168,7 @@ def test_the_examples_of_adding_to_bosun_work(project, model):
     copy = project.base / "copy/bosun"
     for package in ("protocol", "supervisor", "ui", "workers"):
         shutil.copytree(ROOT / package, copy / package)
-    for name, kind, text in re.findall(r"`(\S+)`:\n\n```(\w+)\n(.*?)```", page("extending.md"), re.DOTALL):
+    for name, kind, text in re.findall(r"`(\S+)`:\n\n```(\w+)\n(.*?)```", page("development.md"), re.DOTALL):
         if kind == "python":
             (copy / name).write_text(text)
         for kept, added in re.findall(r"^ (.*\n)\+(.*\n)", text * (kind == "diff"), re.MULTILINE):

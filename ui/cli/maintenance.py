@@ -41,7 +41,7 @@ def acp(
     modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
     if not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
         raise CommandLineError(
-            "acp is for an editor to start, with pipes for stdin and stdout. See docs/editors.md."
+            "acp is for an editor to start, with pipes for stdin and stdout. See docs/integrations.md."
         )
     from ...protocol.requests import Open
     from ...protocol.system.keys import take_environment
