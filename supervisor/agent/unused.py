@@ -46,7 +46,7 @@ def unused_in(
 def _of_role(role: Role, settings: Settings, skills: SkillRegistry) -> Iterator[Unused]:
     path, servers = str(role.path), set(map(server_prefix, (*settings.mcp_servers, *role.own_servers)))
     if role.model in MODEL_FAMILIES and not serves_claude(settings.provider):
-        yield Unused(path, "model", "That name is Anthropic's, so the helper uses your model.")
+        yield Unused(path, "model", "That name is Anthropic's, so the subagent uses your model.")
     for name in role.skills:
         if not ((skill := skills.by_any_name.get(name)) and skill.is_listed):
             yield Unused(path, f"skills: {name}", "The model can load no skill of that name.")

@@ -12,7 +12,7 @@ from .team import end_team
 
 
 async def agent_(agent: Agent, name: str) -> None:
-    """List the agents, or give this conversation to another."""
+    """List the agents, or switch to another one."""
     if not name:
         roles = available_agents(agent.permissions.known_roles).values()
         rows = (
@@ -27,7 +27,7 @@ async def agent_(agent: Agent, name: str) -> None:
     if (role := find_agent(name, agent.permissions.known_roles)).name != agent.permissions.role.name:
         await end_team(agent, "the agent was switched")
     switch_agent(role, agent.journal)
-    caveat = f" Its model, {role.model}, is for helpers; /model changes yours." if role.model else ""
+    caveat = f" Its model, {role.model}, is for subagents; /model changes yours." if role.model else ""
     await agent.frontend.emit(
         Info(f"The agent is {role.name}: {headline(role.description, 100).removesuffix('.')}.{caveat}")
     )

@@ -30,7 +30,7 @@ async def skills(agent: Agent, _: str) -> None:
 
 
 async def skill(agent: Agent, argument: str) -> None:
-    """Put a skill or a rule in force, or take it out."""
+    """Load or unload a skill or a rule."""
     action, _, name = argument.partition(" ")
     if not (name := name.strip().removeprefix("/")):
         raise UsageError("Write /skill load <name> or /skill unload <name>. /skills lists them.")
@@ -47,7 +47,7 @@ async def skill(agent: Agent, argument: str) -> None:
 
 
 async def trace(agent: Agent, _: str) -> None:
-    """Show the hooks, rules, tools, skills and helpers of the last turn."""
+    """Show the hooks, rules, tools, skills and subagents of the last turn."""
     skills = agent.skills.all
     traced = list(agent.conversation.trace.entries)
     named = {one.name for one in traced if one.kind in ("rule", "skill")}

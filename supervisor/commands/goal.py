@@ -15,7 +15,7 @@ _NONE = "There is no goal. Set one, as in: /goal all tests pass"
 
 
 async def goal(agent: Agent, argument: str) -> TurnRequest | None:
-    """Work on until a fresh verifier finds a condition met."""
+    """Keep working until a verifier confirms a condition."""
     current = agent.journal.history.goal
     match _OTHER_WORDS.get(argument.lower(), argument.lower()):
         case "":

@@ -11,7 +11,7 @@ from .workflows import require_none_running
 
 
 async def land(agent: Agent, argument: str) -> Reopen | None:
-    """Bring a worktree's or a helper's work onto its base branch, once the checks pass on the merge."""
+    """Merge a worktree or a subagent's branch into its base branch, if the checks pass."""
     from ..git.plumbing import BRANCH_PREFIX
 
     if len(argument.split()) > 1 or (argument.startswith("-") and argument != "--all"):
@@ -86,7 +86,7 @@ async def _pick(agent: Agent) -> str:
         raise UsageError("Name what is to land, or give --all. `bosun worktrees` lists them.")
     found = [one for one in await entries(await session_git(agent), agent.config.home) if one.branch]
     if not found:
-        raise UserError("There is no worktree or helper's branch to land.")
+        raise UserError("There is no worktree or subagent's branch to land.")
     return await agent.frontend.pick("Land which?", (Option(e.name, e.name, e.summary) for e in found)) or ""
 
 

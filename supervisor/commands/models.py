@@ -33,7 +33,7 @@ async def model(agent: Agent, argument: str) -> None:
 
 
 async def login(agent: Agent, _: str) -> None:
-    """Replace the key. It is tried before it is saved."""
+    """Replace the API key. It is tested before it is saved."""
     from .switch_model import replace_key
 
     await replace_key(agent)

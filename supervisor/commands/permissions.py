@@ -11,7 +11,7 @@ from .base import one_of
 
 
 async def permissions(agent: Agent, argument: str) -> None:
-    """Show or change what runs without asking."""
+    """Show or change the permission mode and saved approvals."""
     first, _, rest = argument.partition(" ")
     if first in ACTIONS:
         await ACTIONS[first](agent, rest.strip())

@@ -12,7 +12,7 @@ _MAX_ROWS = 200
 
 
 async def ps(agent: Agent, argument: str) -> None:
-    """Show bosun's processes, or end one with all that is below it."""
+    """Show bosun's processes, or kill one and its children."""
     from ..processes.ps import kill_tree, measure_usage, process_tree  # psutil is slow to import.
 
     if argument and not re.fullmatch(r"kill(\s+\d+)?", argument):

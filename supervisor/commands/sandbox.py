@@ -11,7 +11,7 @@ from .base import one_of
 
 
 async def sandbox(agent: Agent, argument: str) -> None:
-    """Show what confines commands, or switch it for this session."""
+    """Show the sandbox's status, or switch it for this session."""
     executor = agent.executor
     if argument not in ("", "status"):
         agent.config.change(sandbox=one_of(argument, get_args(SandboxMode)))

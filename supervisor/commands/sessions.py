@@ -37,7 +37,7 @@ async def resume(agent: Agent, name: str) -> Reopen | None:
 
 
 async def fork(agent: Agent, name: str) -> Reopen:
-    """Go on in a copy of this session, and leave this one as it is."""
+    """Continue in a copy of this session, and leave this one as it is."""
     journal = agent.journal
     if not journal.history.messages:
         raise UsageError("There is nothing to fork yet.")
@@ -67,7 +67,7 @@ async def rename(agent: Agent, name: str) -> None:
 
 
 async def detach(agent: Agent, _: str) -> None:
-    """Leave, and let the session run on."""
+    """Leave, and keep the session running in the background."""
     # A front end that can leave it running is answered by `server/control.py`, and never gets here.
     raise UsageError('/detach needs a terminal. From a script, use `bosun run --background "<task>"`.')
 

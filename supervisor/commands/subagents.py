@@ -22,7 +22,7 @@ _MAX_SHOWN_EVENTS = 500
 
 
 async def agents(agent: Agent, _: str) -> None:
-    """List the roles that a helper can have."""
+    """List the roles that a subagent can have."""
     roles = agent.permissions.known_roles.by_name.values()
     rows = tuple(
         (role.name, headline(role.description, 100), _terms(role, agent.conversation)) for role in roles
@@ -34,21 +34,21 @@ async def agents(agent: Agent, _: str) -> None:
 
 
 async def helpers(agent: Agent, argument: str) -> TurnRequest | None:
-    """Show a helper's transcript, write to it, or stop that helper alone."""
+    """Show a subagent's transcript, send it a message, or stop it."""
     frontend = agent.frontend
     running, states = subagents_of(agent).running, _states(agent)
     if not states:
-        await frontend.emit(Info("No helper has worked in this session."))
+        await frontend.emit(Info("No subagent has run in this session."))
         return None
     if not argument and (frontend.attendance != "present" or frontend.asker.is_busy):
-        await frontend.emit(Table("Helpers", tuple(states.items())))
+        await frontend.emit(Table("Subagents", tuple(states.items())))
         return None
     options = [
         *(Option(name, name, state) for name, state in states.items() if name in running),
         *(Option(f"stop {name}", f"stop {name}", "the others go on") for name in running),
         *(Option(name, name, state) for name, state in states.items() if name not in running),
     ]
-    match (argument or await frontend.pick("Helpers", options) or "").split(maxsplit=2):
+    match (argument or await frontend.pick("Subagents", options) or "").split(maxsplit=2):
         case []:
             pass
         case ["stop", name] if name in running:
@@ -62,7 +62,7 @@ async def helpers(agent: Agent, argument: str) -> TurnRequest | None:
         case [*_, name]:
             hint = did_you_mean(name, states) or " /helpers lists them."
             raise UsageError(
-                f"Give a helper's name, stop and its name, or tell, its name and a message.{hint}"
+                f"Use /helpers <name>, /helpers stop <name> or /helpers tell <name> <text>.{hint}"
             )
     return None
 
@@ -99,7 +99,7 @@ async def show_transcript(agent: Agent, name: str) -> None:
 
 
 async def attempts(agent: Agent, argument: str) -> TurnRequest:
-    """Give a task to several isolated helpers at once, and apply the best result."""
+    """Have several subagents try a task at once, and apply the best result."""
     from ..git.plumbing import plumbing_for
 
     count, *task = argument.split(maxsplit=1) or [""]
@@ -125,14 +125,14 @@ async def attempts(agent: Agent, argument: str) -> TurnRequest:
 
 
 async def apply(agent: Agent, branch: str) -> None:
-    """Bring a helper's work from its branch into your files, as a step that can be undone."""
+    """Merge a subagent's branch into your files, as a step that can be undone."""
     from ..git.plumbing import plumbing_for
     from ..subagents.resolving import apply_resolving
     from ..worktrees.branches import branches
 
     if not branch:
         if not (known := await branches(await plumbing_for(agent.executor.git))):
-            raise UsageError("No helper has left a branch here.")
+            raise UsageError("No subagent has left a branch here.")
         if not (
             branch := await agent.frontend.pick(
                 "Apply which branch?", (Option(one, one, headline(subject)) for one, subject in known.items())

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 async def undo(agent: Agent, scope: str) -> None:
-    """Put files back as they were before the last turn."""
+    """Restore the files to how they were before the last turn."""
     from ..admin.undo import restore_branches
     from ..checkpoints import undo as history
     from .git.discard import discard_changes
@@ -28,14 +28,14 @@ async def undo(agent: Agent, scope: str) -> None:
 
 
 async def redo(agent: Agent, _: str) -> None:
-    """Take back the last undo."""
+    """Bring back the changes that the last undo removed."""
     from ..checkpoints import undo as history
 
     await history.redo(undoer_of(agent), teller_of(agent))
 
 
 async def checkpoints(agent: Agent, _: str) -> None:
-    """List what can be undone."""
+    """List the checkpoints that can be undone."""
     from ..checkpoints import undo as history
 
     await history.list_checkpoints(undoer_of(agent))

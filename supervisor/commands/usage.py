@@ -33,7 +33,7 @@ async def cost(agent: Agent, _: str) -> None:
 
 
 async def context(agent: Agent, _: str) -> None:
-    """Show what fills the model's window."""
+    """Show what fills the context window."""
     from ..context.usage import breakdown
 
     conversation = agent.conversation
@@ -49,7 +49,7 @@ async def context(agent: Agent, _: str) -> None:
 
 
 async def compact(agent: Agent, focus: str) -> None:
-    """Summarise the conversation, to make room. Your own words stay."""
+    """Summarise the conversation to free up the context window."""
     from ..context import compaction
     from ..context.usage import tokens_of
 

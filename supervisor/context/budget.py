@@ -33,7 +33,7 @@ async def check_message(conversation: Conversation, texts: Sequence[str]) -> Non
         await conversation.know_window()
     if size > window.tokens * _MAX_BYTES_PER_TOKEN and window.is_known:
         raise UserError(
-            f"The message has {size:,} bytes, too many for a window of {window.tokens:,} tokens, and "
+            f"The message has {size:,} bytes, too many for a context window of {window.tokens:,} tokens, and "
             "was not sent. Save it to a file and name that file instead."
         )
 
@@ -58,7 +58,7 @@ async def fitted_request(
         request = build_request(prefix, history.messages)
         size = size_of(request) + image_weight(conversation, request.messages)
         window.set_used(used := window.estimator.tokens(size))
-        purpose = f"for a window of {window.described()}"
+        purpose = f"for a context window of {window.described()}"
         if before <= window.limit:
             purpose = f"since input costs more above {window.compact_at:,} (context_tokens lifts that)"
         window.compacted()
@@ -103,6 +103,6 @@ def _what_does_not_fit(conversation: Conversation, prefix: Prefix) -> str:
     parts = ", ".join(f"{kind} {tokens:,}" for kind, tokens in breakdown(conversation, prefix).items())
     start_over = conversation.frontend.audience.advise(START_OVER)
     return (
-        f"Even compacted, the request leaves no room to reply in a window of {window.described()}. "
-        f"In tokens: {parts}. Send a shorter message, {start_over}, or use a larger window."
+        f"The context window is full, even after compaction. It holds {window.described()}. "
+        f"Tokens used: {parts}. Send a shorter message, {start_over}, or use a larger context window."
     )

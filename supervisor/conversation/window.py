@@ -174,5 +174,5 @@ _SOURCES: dict[WindowSource, str] = {
     "server": "from the server",
     "capped": "less than the model has, to spare memory; context_tokens raises it",
     "settings": "context_tokens",
-    "overflow": "learnt when the server refused more",
+    "overflow": "the server's limit, from a rejected request",
 }

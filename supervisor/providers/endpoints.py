@@ -21,8 +21,8 @@ VENDORS = [name for name, preset in PRESETS.items() if not preset.is_local and n
 
 _CLOSED = re.compile(r"claude|gemini|grok|gpt-\d|(^|/)o\d", re.IGNORECASE)
 _NO_PROVIDER = """\
-No model is set up. `bosun init` sets one up. Or, for one run:
-  a hosted model  set ANTHROPIC_API_KEY, OPENAI_API_KEY or another key that `bosun providers` names
+No model is set up. Run `bosun init` to choose one. Or, for a single run:
+  a hosted model  set ANTHROPIC_API_KEY, OPENAI_API_KEY or another API key that `bosun providers` lists
   Ollama          bosun run --provider ollama "<task>"
   another server  bosun run --provider custom --base-url http://localhost:8080/v1 "<task>"
 `bosun demo` needs no model."""
@@ -108,7 +108,7 @@ def lacks_key(endpoint: Endpoint) -> bool:
 def require_key(endpoint: Endpoint) -> Endpoint:
     if lacks_key(endpoint):
         raise NotSetUpError(
-            f"{PRESETS[endpoint.provider].label} needs a key. Set {endpoint.key_variable}, or run "
+            f"{PRESETS[endpoint.provider].label} needs an API key. Set {endpoint.key_variable}, or run "
             f"`bosun login --provider {endpoint.provider}`."
         )
     return endpoint

@@ -45,22 +45,22 @@ _ADVICE: dict[ErrorKind, str] = {
     "silent": "{server} stopped answering. Try again, or raise the limit named below in settings.json.",
     "cut": "The reply from {server} broke off. Try again.",
     "malformed": "{server} did not answer as a model server does. Check base_url{path_hint}.",
-    "key": "{server} did not accept the key. Run `bosun login` (in a session: /login), or set "
+    "key": "{server} did not accept the API key. Run `bosun login` (in a session: /login), or set "
     "{key_variable}.",
-    "forbidden": "{server} refused access. The key may lack rights to the model; the reason is below.",
+    "forbidden": "{server} refused access. The API key may not have access to this model; see below.",
     "quota": "The account at {server} has no credit or quota left. Add some, or choose another provider.",
     "not_found": "{server} does not know the model {model}. Check its name, and base_url{path_hint}.",
     "no_tools": "{model} cannot call tools at {server}. Choose another model, or turn them on there.",
-    "overflow": "The conversation is too long for {model}. Use a model with a larger window, or "
+    "overflow": "The context window of {model} is full. Use a model with a larger one, or "
     "`bosun continue /compact` (in a session: /compact).",
     "bad_call": "{model} wrote a call that {server} could not read. Try again.",
     "loading": "{server} is still loading the model. Try again when it is ready.",
     "busy": "{server} is busy or failing. Try again in a while.",
     "refused": "{server} refused the request. Its reason is below; another model may accept it.",
 }
-_NO_KEY = "{server} asks for a key. Run `bosun login` (in a session: /login), or set {key_variable}."
-_NO_KEY_VARIABLE = "{server} asks for a key. Run `bosun login` (in a session: /login)."
-_COMMANDS_KEY = "{server} did not accept the key that {key_command} printed. Check it, or sign in again."
+_NO_KEY = "{server} needs an API key. Run `bosun login` (in a session: /login), or set {key_variable}."
+_NO_KEY_VARIABLE = "{server} needs an API key. Run `bosun login` (in a session: /login)."
+_COMMANDS_KEY = "{server} did not accept the API key that {key_command} printed. Check it, or sign in again."
 _NOT_PULLED = "Ollama at {server} does not have the model {model}. Get it with `ollama pull {model}`."
 _NO_LIST = "{server} has no list of models at this address. Check base_url{path_hint}."
 

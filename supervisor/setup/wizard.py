@@ -86,7 +86,7 @@ class Chooser(msgspec.Struct, frozen=True):
         if error.kind == "key" and not endpoint.key_command:
             if endpoint.key == self._known_key(endpoint):
                 self.keys.record_check(endpoint.key, accepted=False)
-            verdict = "did not accept the key" if endpoint.key else "asks for a key"
+            verdict = "did not accept the API key" if endpoint.key else "needs an API key"
             # Without the error's advice, which is to come here.
             await self.dialog.warn(f"{endpoint.server} {verdict}.\n{error.words}".rstrip())
             return await ask_for_key(endpoint, self.dialog)

@@ -123,7 +123,7 @@ async def resolve_branch(name: str, client: Git, *, marks_conflicts: bool = Fals
         git = await plumbing_for(client)
         if branch not in (known := await branches(git)):
             hint = did_you_mean(branch, known) or (f" There are: {listed(list(known), 10)}." if known else "")
-            raise InvalidCallError(f"No helper has left a branch called {name}.{hint}")
+            raise InvalidCallError(f"No subagent has left a branch called {name}.{hint}")
         tip = await git.text("rev-parse", f"refs/heads/{branch}")
         base = await start_of(git, branch)
         reader = replace(git.git, folder=git.repository.top)

@@ -173,6 +173,6 @@ async def _newest_of(family: str, parent: Agent) -> str | None:
             names = await models_at(endpoint, parent.settings)
         newest = next((name for name in (*names, endpoint.model) if family in name), None)
     if not newest:
-        words = f"{endpoint.server} lists no {family} model, so the helper uses {endpoint.model}."
+        words = f"{endpoint.server} lists no {family} model, so the subagent uses {endpoint.model}."
         await parent.frontend.emit(Notice(words))
     return newest

@@ -29,7 +29,7 @@ def refusal_when_alone(verdict: Verdict, call: ToolContext) -> str:
         if all(remedies)
         else "run the task in a terminal, and approve it there"
     )
-    return f"{verdict.reason} It needs approval, and nobody is here to give it.{REMEDY}{how}."
+    return f"{verdict.reason} It needs approval, but this run cannot ask for it.{REMEDY}{how}."
 
 
 def _remedy_for(finding: GateFinding, call: ToolContext) -> str:

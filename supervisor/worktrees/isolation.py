@@ -258,5 +258,5 @@ async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
             if work := isolation.work:
                 words.append(f"Take its work (in a session: /apply {work.branch}) with: {work.git_command}")
             if words:
-                news.append(" ".join(["A helper was cut off when bosun last stopped.", *words]))
+                news.append(" ".join(["A subagent was cut off when bosun last stopped.", *words]))
     return news

@@ -15,4 +15,4 @@ async def rescued_work(home: Path, git: Git) -> list[str]:
     try:
         return await rescue(home, git, repository)
     except UserError as error:
-        return [f"The work of a helper that was cut off could not be saved. {error}"]
+        return [f"The work of a subagent that was cut off could not be saved. {error}"]

@@ -31,19 +31,19 @@ _ABOUT = """A terminal coding agent. With no command, it opens a session in this
 Options may come before or after the command; all after -- is task text. In a session, /help lists the slash
 commands and the keys."""
 _ENVIRONMENT = [
-    ("BOSUN_HOME", "In place of ~/.bosun."),
+    ("BOSUN_HOME", "The folder for settings and sessions. By default, ~/.bosun."),
     ("BOSUN_<SETTING>", "A setting, as in BOSUN_MODEL. `bosun schema` describes them all."),
-    ("<PROVIDER>_API_KEY", "A key, as in ANTHROPIC_API_KEY. Hugging Face's is HF_TOKEN."),
+    ("<PROVIDER>_API_KEY", "An API key, such as ANTHROPIC_API_KEY. Hugging Face's is HF_TOKEN."),
 ]
 _EXIT_CODES = (
-    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a call was refused, 4 a hook blocked, 5 budget spent, "
-    "6 step limit, 7 checks fail, 8 the verifier blocks or a goal is not met, 9 a blocking finding, "
+    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 permission refused, 4 a hook blocked, 5 budget spent, "
+    "6 step limit, 7 checks fail, 8 verification or a goal failed, 9 a review has a blocking finding, "
     "10 an update is available."
 )
 
 
 def demo(context: typer.Context) -> int:
-    """Watch bosun fix a failing test. Needs no model and no key."""
+    """Watch bosun fix a failing test. Needs no model and no API key."""
     from ..demo.run import run_demo
 
     return run_demo(as_json=context.obj.has("--json"), on_screen=can_use_the_screen(context.obj))

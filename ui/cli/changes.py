@@ -13,7 +13,9 @@ from .tasks import can_ask, headless
 def review(
     context: typer.Context,
     focus: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
-    base: Annotated[str | None, typer.Option(metavar="REF", help="Also the commits since this.")] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Include the commits since this ref.")
+    ] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Only what is staged.")] = False,
 ) -> int:
     """Review the uncommitted changes, read-only: review [FOCUS]. Exits with 9 on a blocking finding."""
@@ -27,17 +29,17 @@ def undo(
     context: typer.Context,
     what: Annotated[str, typer.Argument(help="latest, all, or a number from `bosun checkpoints`.")] = "",
 ) -> int:
-    """Put this folder's files back as they were before the last turn."""
+    """Restore this folder's files to how they were before the last turn."""
     return _run_undo(context.obj, "undo", what)
 
 
 def redo(context: typer.Context) -> int:
-    """Take back the last undo."""
+    """Bring back the changes that the last undo removed."""
     return _run_undo(context.obj, "redo", "")
 
 
 def checkpoints(context: typer.Context) -> int:
-    """List what can be undone in this folder."""
+    """List the checkpoints that can be undone in this folder."""
     return _run_undo(context.obj, "list", "")
 
 

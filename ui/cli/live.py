@@ -16,7 +16,7 @@ def ps(context: typer.Context) -> int:
 
 
 def dash(context: typer.Context) -> int:
-    """See all running sessions on one screen, and answer, start, review and land them there."""
+    """Open the dashboard, to watch, answer, start, review and merge running sessions."""
     from .tasks import can_use_the_screen
 
     if not can_use_the_screen(context.obj):
@@ -36,7 +36,7 @@ def attach(context: typer.Context, session: Annotated[str, typer.Argument(metava
 
 
 def send(session: Annotated[str, typer.Argument(metavar="ID")], text: list[str]) -> None:
-    """Give a running session a message, which joins its turn or starts one."""
+    """Send a message to a running session."""
     from ..live.sending import send_message
 
     if not (message := " ".join(text).strip()):
@@ -53,9 +53,9 @@ def wait(context: typer.Context, session: Annotated[str, typer.Argument(metavar=
 
 def stop(
     sessions: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
-    all_: Annotated[bool, typer.Option("--all", help="Every one, also those in a terminal.")] = False,
+    all_: Annotated[bool, typer.Option("--all", help="Stop all sessions, even those in a terminal.")] = False,
 ) -> int:
-    """End running sessions, with all that they started. They stay saved."""
+    """Stop running sessions and all their processes. You can resume them later."""
     from ..live.stopping import stop_sessions
 
     if bool(sessions) == all_:

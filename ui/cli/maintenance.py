@@ -35,7 +35,7 @@ def acp(
         Literal["init"] | None, typer.Argument(help="Set up a model instead, as editors do to sign in.")
     ] = None,
 ) -> int:
-    """Speak the Agent Client Protocol on stdin and stdout. An editor starts this."""
+    """Serve an editor over the Agent Client Protocol (ACP). The editor starts this."""
     if instead:
         return init(context)
     modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
@@ -53,9 +53,11 @@ def acp(
 
 
 def update(
-    check: Annotated[bool, typer.Option("--check", help="Only look. Exits with 10 if there is one.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check. Exits with 10 if there is an update.")
+    ] = False,
 ) -> int:
-    """Install the newest bosun from where this one came: its git URL or its folder."""
+    """Update bosun from the git URL or folder that it was installed from."""
     from ..update.install import install
     from ..update.origin import find_source
 

@@ -45,14 +45,14 @@ OPTIONS = (
         "ollama llamacpp lmstudio custom",
     ),
     SharedOption("--model", "NAME", "The model for this run.", "model"),
-    SharedOption("--base-url", "URL", "Where the model is served.", "base_url"),
+    SharedOption("--base-url", "URL", "The address of the model's API.", "base_url"),
     SharedOption(
-        "--context-tokens", "N", "The size of the model's window.", "context_tokens", _at_least(1024)
+        "--context-tokens", "N", "The size of the context window.", "context_tokens", _at_least(1024)
     ),
     SharedOption(
         "--effort",
         "LEVEL",
-        "off, low, medium, high, xhigh or max.",
+        "Reasoning effort: off, low, medium, high, xhigh or max.",
         "reasoning_effort",
         words="off low medium high xhigh max",
     ),
@@ -68,14 +68,14 @@ OPTIONS = (
     SharedOption(
         "--disposable",
         None,
-        "For a container that will be thrown away: no sandbox, and hardly a question.",
+        "For a throwaway container: no sandbox, and almost no permission prompts.",
         "disposable",
     ),
     SharedOption("--add-dir", "PATH", "Also work in this folder. May be repeated."),
     SharedOption(
         "--trust-project", "DIGEST", "Trust the project's settings for this run, if they have this digest."
     ),
-    SharedOption("--trust-project-allow", "KEYS", "Let that cover base_url or permission too."),
+    SharedOption("--trust-project-allow", "KEYS", "Also trust its base_url or permission setting."),
     SharedOption("--max-steps", "N", "The most model requests in one turn.", "max_steps", _at_least(1)),
     SharedOption("--max-budget-usd", "N", "Stop once this much is spent.", "max_budget_usd", _dollars),
     SharedOption("--token-budget", "N", "Stop once this many tokens are used.", "token_budget", _at_least(0)),
@@ -83,16 +83,16 @@ OPTIONS = (
     SharedOption(
         "--attempts", "N", "Try the task N times at once, and apply the best.", convert=_at_least(1)
     ),
-    SharedOption("--verify", None, "Have a fresh helper judge the changes before a turn ends.", "verify"),
-    SharedOption("--goal", "TEXT", "Work on until a fresh verifier finds this condition met."),
-    SharedOption("--background", None, "Start the task in a detached session, and print that one's id."),
+    SharedOption("--verify", None, "Have a subagent verify the changes before a turn ends.", "verify"),
+    SharedOption("--goal", "TEXT", "Keep working until a verifier confirms this condition."),
+    SharedOption("--background", None, "Run the task in a background session, and print its id."),
     SharedOption("--output-schema", "FILE", "The answer must be JSON that fits this JSON Schema."),
     SharedOption(
         "--keep-background", None, "With --sandbox off: leave the task's servers running after the exit."
     ),
     SharedOption("--yes", None, "For plan and import: go ahead without asking (also: -y)."),
-    SharedOption("--legacy-exit-codes", None, "Exit with 0 when a run stops short without failing."),
-    SharedOption("--plain", None, "Line mode, in place of the full screen."),
+    SharedOption("--legacy-exit-codes", None, "Exit with 0 when a refusal, limit or check stops the run."),
+    SharedOption("--plain", None, "Use a line-by-line interface, as for a screen reader."),
     SharedOption("--json", None, "Print events as JSON, one per line."),
     SharedOption("--debug", None, "Write a log, without secrets, to ~/.bosun/logs/."),
     SharedOption("--version", None, "Print the version (also: -V)."),

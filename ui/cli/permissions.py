@@ -8,14 +8,14 @@ import typer
 
 from ...protocol.text import one_line, printable
 
-app = typer.Typer(help="See what the rules and the mode allow.", no_args_is_help=True)
+app = typer.Typer(help="Check what your permission rules and mode allow.", no_args_is_help=True)
 
 
 @app.command()
 def explain(
     context: typer.Context, command: Annotated[list[str], typer.Argument(show_default=False)]
 ) -> None:
-    """Print the verdict on a command or a URL, and the reason for each part. Nothing is run."""
+    """Show whether a command or URL would be allowed, and why. Nothing is run."""
     import trio
 
     from ...protocol.requests import Open

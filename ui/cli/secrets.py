@@ -13,9 +13,9 @@ from ...protocol.text import printable
 if TYPE_CHECKING:
     from ...supervisor.admin.secrets import ProjectSecrets
 
-app = typer.Typer(help="Keep values that commands can use and the model never sees.", no_args_is_help=True)
+app = typer.Typer(help="Store secrets that commands can use and the model never sees.", no_args_is_help=True)
 
-Global = Annotated[bool, typer.Option("--global", help="For all projects, not this one alone.")]
+Global = Annotated[bool, typer.Option("--global", help="For all projects, not only this one.")]
 
 
 @app.command("list")
@@ -34,7 +34,7 @@ def list_(context: typer.Context, is_global: Global = False) -> None:
 
 @app.command("set")
 def set_(context: typer.Context, name: str, is_global: Global = False) -> None:
-    """Store a secret. Its value is typed unseen or piped in, and so stays out of the shell's history."""
+    """Store a secret. Type or pipe in its value, which keeps it out of the shell's history."""
 
     def read(limit: int) -> bytes:
         if sys.stdin.isatty():
@@ -59,9 +59,9 @@ def rm(context: typer.Context, name: str, is_global: Global = False) -> None:
 @app.command()
 def allow(
     context: typer.Context,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take that back.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw that permission.")] = False,
 ) -> None:
-    """Let this project use the secrets that an earlier release stored for no project."""
+    """Let this project use the secrets that an earlier release of bosun stored."""
     if names := _secrets(context).answer_for_unscoped(may_use=not revoke):
         print(f"This project {'cannot' if revoke else 'can'} use {', '.join(names)}.", file=sys.stderr)
     else:

@@ -31,7 +31,7 @@ def init(
 
 
 def login(context: typer.Context) -> int:
-    """Try a key, typed unseen or piped in, and save it. --provider and --base-url say whose it is."""
+    """Test and save an API key, typed or piped in. --provider and --base-url choose the server."""
     from ...supervisor.admin.providers import save_api_key
     from .context import run_async
 

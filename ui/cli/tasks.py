@@ -20,7 +20,7 @@ def run(options: Options, *words: str) -> int:
 
 
 def plan(options: Options, *words: str) -> int:
-    """Study a task and propose steps, then build them once you approve (or with --yes)."""
+    """Propose a plan for a task, and carry it out once you approve (or with --yes)."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return run_interactive(options, mode="plan", approves_plans=options.has("--yes"))
@@ -33,7 +33,7 @@ def plan(options: Options, *words: str) -> int:
 
 
 def brainstorm(options: Options, *words: str) -> int:
-    """Talk a question over. The agent can read, and changes nothing."""
+    """Discuss a question. The agent can read files, but changes nothing."""
     task = " ".join(words)
     if _wants_a_conversation(options, task):
         return run_interactive(options, mode="brainstorm")

@@ -33,7 +33,7 @@ def list_(context: typer.Context) -> int:
 
 @app.command()
 def describe(context: typer.Context, name: Name) -> int:
-    """Show a recipe, or the roster and the board of a team."""
+    """Show a recipe, or a team's members and task board."""
     from ...supervisor.admin.teams import describe_team
     from .context import CliContext, run_async
 
@@ -50,5 +50,5 @@ def run(
     recipe: Name,
     task: Annotated[list[str] | None, typer.Argument(show_default=False)] = None,
 ) -> int:
-    """Run a recipe until its team has finished, or nobody can go on. Piped input is added to the task."""
+    """Run a team from a recipe until it finishes or is stuck. Piped input is added to the task."""
     return headless(context.obj, " ".join(["/team", recipe, *(task or ())]), f'team {recipe} "add a cache"')

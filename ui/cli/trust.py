@@ -21,7 +21,7 @@ def trust(
     only_print: Annotated[
         bool, typer.Option("--print", help="Show the flags that trust it for one run.")
     ] = False,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take back an earlier yes.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting this project.")] = False,
 ) -> int:
     """Review what this project's settings ask for, and trust them."""
     import trio

@@ -7,15 +7,15 @@ import typer
 from .errors import CommandLineError
 from .tasks import headless
 
-app = typer.Typer(help="List this repository's worktrees and helpers' branches; remove a worktree.")
+app = typer.Typer(help="List or remove this repository's worktrees and subagents' branches.")
 
 
 def land(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(help="A worktree, or a helper's branch.")] = "",
-    every: Annotated[bool, typer.Option("--all", help="Land each in turn.")] = False,
+    name: Annotated[str, typer.Argument(help="A worktree, or a subagent's branch.")] = "",
+    every: Annotated[bool, typer.Option("--all", help="Land all of them, one after another.")] = False,
 ) -> int:
-    """Bring a worktree's or a helper's work onto its base branch, once the checks pass on the merge."""
+    """Merge a worktree or a subagent's branch into its base branch, if the checks pass."""
     if context.obj.has("--worktree") or (name and every):
         raise CommandLineError("say what is to land in one way, as in: bosun land NAME, or bosun land --all")
     return headless(context.obj, f"/land {'--all' if every else name}")
@@ -55,9 +55,9 @@ def list_(context: typer.Context) -> int:
 def remove(
     context: typer.Context,
     name: str,
-    save: Annotated[bool, typer.Option("--save", help="Commit what is uncommitted on its branch.")] = False,
+    save: Annotated[bool, typer.Option("--save", help="First commit its uncommitted changes.")] = False,
     drop_ignored: Annotated[
-        bool, typer.Option("--drop-ignored", help="Delete ignored files that are only there.")
+        bool, typer.Option("--drop-ignored", help="Delete ignored files that only it has.")
     ] = False,
     discard: Annotated[bool, typer.Option("--discard", help="Delete its branch too, with its work.")] = False,
 ) -> int:

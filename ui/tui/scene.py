@@ -242,9 +242,9 @@ class Scene:
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
         if any(one.call_id for one in self.transcript.task_subagents) and self.footer.is_busy:
-            return "esc stops all · ctrl+t opens a helper · ctrl+b sends them to the background"
+            return "esc stops all · ctrl+t opens a subagent · ctrl+b sends them to the background"
         if self.transcript.task_subagents:
-            return "type to the main agent · ctrl+t opens a helper · esc stops all"
+            return "type to the main agent · ctrl+t opens a subagent · esc stops all"
         if self.footer.is_busy:
             return "esc stops · type to steer"
         return _MODE_HINTS.get(self.footer.status.mode, FIRST_HINT)

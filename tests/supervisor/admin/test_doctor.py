@@ -42,7 +42,7 @@ def test_what_stops_a_run_fails_a_check(project, model, nowhere):
         return f"{name}: {message}"
 
     model.key = "another"
-    assert "did not accept the key" in failure()
+    assert "did not accept the API key" in failure()
     project.configure(base_url=nowhere)
     assert f"server: Nothing is answering at {nowhere.removeprefix('http://')}" in failure()
     project.configure(provider="groq", base_url=None)

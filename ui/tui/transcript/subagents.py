@@ -63,7 +63,7 @@ def live_rows(
     )
     rows = [one.row(width, palette) for one in shown[:height]]
     if len(subagents) > height > 0:
-        more = f"  … {counted(len(subagents) - height + 1, 'more helper')} · /helpers"
+        more = f"  … {counted(len(subagents) - height + 1, 'more subagent')} · /helpers"
         rows[-1] = Row(clipped([Segment(more, palette.dim)], width))
     return rows
 
