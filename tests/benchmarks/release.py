@@ -8,13 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.model import runs
+from support.model import runs, says
 
 from .measuring import Row, medians, memory_of, small_repository
 from .memory import MIB, settled_memory, turn
 from .start import first_request, python_seconds
 from .step import step_seconds
-from .tui import Probe, chunk_cpu, session
+from .tui import Probe, session
 
 COMMIT = "4581531"
 FLOOD = "yes 'a line of a build log, of about the usual length' | head -c 1000000000"
@@ -22,6 +22,22 @@ FLOORS = {
     "Only importing trio, msgspec and msgpack": "trio, msgspec, msgpack",
     "The same, with httpx": "trio, msgspec, msgpack, httpx, httpcore",
 }
+CHUNKS, CHUNK_CHARS = 5000, 9
+SECTION = """## Step {n}: the cache
+
+The **cache** in `cache.py` never expires, so a price that changed an hour ago is still served. This \
+paragraph is long enough to wrap on a wide terminal, as most do, and says *why* it matters.
+
+- Read `get` and its {n} callers
+- Add a time to live, and test it
+
+```python
+def get(key, ttl={n}):
+    value, at = CACHE[key]
+    return value if time.time() - at < ttl else None
+```
+
+"""
 
 
 @contextlib.contextmanager
@@ -49,6 +65,21 @@ def first_key(project):
     return seconds
 
 
+def chunk_cpu(project):
+    """Of Markdown at about 500 chunks a second."""
+    text = "".join(SECTION.format(n=n) for n in range(400))[: CHUNKS * CHUNK_CHARS]
+    project.model.script(says(f"FIRST {text}\n```\n\nLAST", pause=0.00185))
+    with contextlib.closing(Probe(project, columns=120, rows=40, env={"COLORTERM": "truecolor"})) as probe:
+        probe.wait_for("sandbox")
+        probe.rest(1.5)
+        probe.press("go\r")
+        probe.wait_for("FIRST")
+        before = probe.cpu_seconds()
+        probe.wait_for("LAST")
+        probe.rest(0.5)
+        return (probe.cpu_seconds() - before) / CHUNKS
+
+
 def flood(project, probe):
     """Its time, and the growth in memory."""
     before = memory_of(probe.process)
@@ -72,13 +103,11 @@ def measure():
             yield Row(name, "its launch", *floor, None)
         yield compared("Launch until a typed key is drawn", first_key, 0.45, 9)
         yield compared("One step with `true`", step_seconds, 1.1, 7)
+        yield compared("CPU for a streamed chunk", chunk_cpu, 0.4, 2)
         with session(new) as ours, session(old) as theirs:
             probes = {new: ours, old: theirs}
             yield compared(
                 "Idle memory of all processes", lambda one: settled_memory(probes[one]), 1.1, 1, "MiB"
-            )
-            yield compared(
-                "CPU for a streamed chunk", lambda one: chunk_cpu(one, probes[one], 2500, 0.002), 0.4, 2
             )
             growths = {new: [], old: []}
 
