@@ -24,7 +24,7 @@ EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
 class Empty(App):
-    def compose(self): yield Static("Describe")
+    def compose(self): yield Static("▎")
 Empty().run()
 """
 CHUNKS = 300
@@ -85,7 +85,7 @@ def first_frame(project, *program):
     project.program, usual = list(program) or project.program, project.program
     began = time.perf_counter()
     probe = Probe(project)
-    probe.wait_for("Describe")
+    probe.wait_for("▎")  # Of the banner. The input box comes before Textual has loaded.
     seconds, project.program = time.perf_counter() - began, usual
     probe.process.send_signal(signal.SIGKILL)
     probe.close()
