@@ -9,7 +9,7 @@ from ..settings.layers import Layer
 from ..settings.other_agents import agents_in_use
 from ..settings.sources import Source
 from ..settings.validation import Unused
-from ..skills.sources import sources_of
+from ..skills.sources import rules_guarding, sources_of
 from .state import Agent
 
 
@@ -30,6 +30,7 @@ async def activate_extensions(agent: Agent, sources: Sequence[Source], warnings:
     files, mcp = agent.config.files, agent.session.mcp
     folders = [*(one.path.parent for one in own if not one.key), *(plugin.root for plugin in files.plugins)]
     agent.permissions.gate.credentials.open_to_reading(folders)
+    agent.permissions.gate.rules.extend(rules_guarding(sources, agent.workspace))
     if files.settings.mcp_servers or mcp.loaded or server_layers(agent):
         from ..settings.mcp import unused_keys_in
 

@@ -83,7 +83,8 @@ class PathFacts:
         facts = replace(facts, swept=tuple(Path(p) for p in bare if any(is_within(p, one) for one in sweeps)))
         if not is_confined:
             return facts
-        read_only = await covered_by(path_rules(policy.rules, "deny", "write"))
+        mounted = [rule for rule in policy.rules if rule.is_mounted]
+        read_only = await covered_by([*path_rules(policy.rules, "deny", "write"), *mounted])
         rules = PathRules(masked[:_MAX_MOUNTS], read_only[:_MAX_MOUNTS])
         unguarded = [*masked[_MAX_MOUNTS:], *(() if facts.only_reads else read_only[_MAX_MOUNTS:])]
         if confinement.can_mask:

@@ -36,6 +36,7 @@ class Rule(msgspec.Struct, frozen=True):
     bases: tuple[str, ...] = ()  # The folders that a relative path may start from.
     is_users: bool = True
     mirrors: tuple[Mirror, ...] = ()  # It covers the same paths in these worktrees, the outermost first.
+    is_mounted: bool = False  # Though it only asks, the sandbox holds it as it does a deny rule.
 
     def __str__(self) -> str:
         return f"the {self.action} rule {self.text} in {self.source}"

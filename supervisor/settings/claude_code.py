@@ -32,6 +32,7 @@ _ITS_OWN_VARIABLE = re.compile(
 )
 # Trusting a project starts its servers, and a plugin is found where Claude Code has installed it.
 _MET_ANYWAY = ("enableAllProjectMcpServers", "enabledMcpjsonServers", "extraKnownMarketplaces")
+_HOOK_KEYS = ("asyncRewake", "shell", "statusMessage")  # A hook runs without them.
 _OWN_SETTINGS = {
     "model": "model",
     "effortLevel": "reasoning_effort",
@@ -96,6 +97,7 @@ def from_claude_settings(
         **(_gateway(theirs.api_key_helper, env) if _may_use_anthropic(ours) else {}),
     }
     reasons = [*_unused_keys(parse_object(content, path)), *_unused_values(theirs, ours)]
+    reasons += _unused_hook_keys(theirs.hooks)
     unused += (Unused(str(path), key, reason) for key, reason in reasons)
     return {key: value for key, value in values.items() if value}
 
@@ -137,6 +139,14 @@ def _unused_keys(written: dict[str, Any]) -> Iterator[tuple[str, str]]:
         keys += (f"permissions.{key}" for key in inner if key not in _Permissions.__struct_encode_fields__)
     for key in (key for key in keys if not key.removeprefix("permissions.").startswith(("$", "_", "/"))):
         yield key, f"Use bosun's setting {_OWN_SETTINGS[key]}." if key in _OWN_SETTINGS else NO_SUCH_SETTING
+
+
+def _unused_hook_keys(hooks: Mapping[str, list[dict[str, Any]]]) -> Iterator[tuple[str, str]]:
+    for event, groups in hooks.items():
+        lists = (group["hooks"] for group in groups if isinstance(group.get("hooks"), list))
+        for handler in (one for handlers in lists for one in handlers if isinstance(one, dict)):
+            keys = (key for key in _HOOK_KEYS if handler.get(key) and handler[key] != "bash")
+            yield from ((f"hooks.{event}.{key}", NO_SUCH_SETTING) for key in keys)
 
 
 def _unused_values(theirs: _ClaudeSettings, ours: Settings) -> Iterator[tuple[str, str]]:

@@ -52,6 +52,11 @@ class _Loader(yaml.BaseLoader):
             )
         return node
 
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        """An escape can stand for half a character, and JSON writes an emoji as two."""
+        text = super().construct_scalar(node)
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
 
 @functools.lru_cache(maxsize=1024)  # Some files are read for the trust screen first.
 def split(content: bytes) -> tuple[dict[str, Any], str]:

@@ -15,17 +15,21 @@ PROJECT_CONFIGS = (f".codex/{CODEX_CONFIG}", *OPENCODE_CONFIGS)
 _SERVERS = "Add the servers to .mcp.json, or with `bosun mcp add`."
 _COMMANDS = "Copy the prompts to a commands folder in .bosun."
 _AGENTS = "Write the agents as bosun's agent files."
+_SKILLS = "Add the folder to the setting skill_dirs."
 _HOOKS = "Add the hooks to bosun's setting hooks."
 _NO_FEATURE = "bosun has no such feature."
 _UNREAD = {
     ".claude/output-styles": _NO_FEATURE,
     ".cursor/mcp.json": _SERVERS,
     ".cursor/commands": _COMMANDS,
+    ".cursor/skills": _SKILLS,
     ".cursor/hooks.json": _HOOKS,
     ".cursorignore": "To keep files from the model, add Read rules to permissions.deny.",
     ".vscode/mcp.json": _SERVERS,
     ".github/prompts": _COMMANDS,
     ".github/agents": _AGENTS,
+    ".github/skills": _SKILLS,
+    ".github/hooks": _HOOKS,
     ".codex/hooks.json": _HOOKS,
     ".codex/rules": "Add the rules to bosun's setting permissions.",
     ".opencode/agent": _AGENTS,
@@ -72,6 +76,7 @@ def other_source_dirs(project: Path | None) -> list[SourceDir]:
 
 
 def unread_in(folder: Path) -> Iterator[Unused]:
+    tops = {top for top in {name.partition("/")[0] for name in _UNREAD} if os.path.exists(f"{folder}/{top}")}
     for name, advice in _UNREAD.items():
-        if os.path.exists(path := f"{folder}/{name}"):
+        if name.partition("/")[0] in tops and os.path.exists(path := f"{folder}/{name}"):
             yield Unused(path, "", advice)

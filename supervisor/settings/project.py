@@ -102,8 +102,9 @@ class Scope(msgspec.Struct, frozen=True):
             lines += ["Files that instruct the model, or that run"]
         for name, source in self.sources.items():
             lines.append(f"  {title_of(source)} ({self.path_of(name, top)})")
-            carried = _lines_of(claims(dict(source.settings), Settings()), caveat_of)
-            lines += (f"    while it is in use, {line}" for line in carried)
+            for claim in claims(dict(source.settings), Settings()):
+                when = "from the first message" if claim.key.startswith("mcp_") else "while it is in use"
+                lines += (f"    {when}, {line}" for line in _lines_of([claim], caveat_of))
             if pins := [self.path_of(pin, top) for pin in self.pins.get(name, ())]:
                 lines.append(f"    (also these files, as they are now: {', '.join(pins)})")
         return lines

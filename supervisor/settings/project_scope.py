@@ -65,7 +65,7 @@ _CONSEQUENCES = {
     "permission": "fewer changes ask you first",
     "permissions.allow": "these run without asking you, unless dangerous or outside the sandbox",
     "additional_directories": "the model can read and change these folders too",
-    "env": "commands, hooks and servers get this variable",
+    "env": "commands get it; so do hooks and servers, unless it loads the project's code",
     "plugins": "true lets an installed plugin run its hooks and servers",
     "network.allow": "these hosts are reached without asking you",
     "sandbox": "commands are less confined",

@@ -1,5 +1,6 @@
 """Finding and reading instruction files, with what they import. It asks nobody."""
 
+import codecs
 import contextlib
 import os
 import re
@@ -33,6 +34,11 @@ class Instruction(msgspec.Struct, frozen=True):
     path: Path | None = None
     patterns: tuple[str, ...] = ()  # With these, it waits until the agent works on a file that matches.
     top: Path = Path("/")  # Where those start from.
+
+    @property
+    def lines(self) -> tuple[bytes, ...]:
+        """The same for two copies, however each was saved."""
+        return tuple(self.content.removeprefix(codecs.BOM_UTF8).strip().splitlines())
 
 
 class InstructionReader:
@@ -84,11 +90,11 @@ class InstructionReader:
         found += self._read(filter(os.path.isfile, more), within)
         if not has_others:
             return found
-        said = {one.content.strip() for one in found}  # Many projects keep a copy for each agent.
+        said = {one.lines for one in found}  # Many projects keep a copy for each agent.
         others = self._of_other_agents(folder, (*_RULE_FILES, *OPENCODE_CONFIGS), within)
         listed = {str(one.path) for one in others}  # opencode.json may name one that was passed over.
         self.unused = [one for one in self.unused if one.key or one.path not in listed]
-        return [*(one for one in others if one.content.strip() not in said), *found]
+        return [*(one for one in others if one.lines not in said), *found]
 
     def imported_by(self, sources: Iterable[Source]) -> list[Instruction]:
         """What Claude Code's rules import. It waits for the same paths as its rule."""
@@ -162,7 +168,7 @@ class InstructionReader:
             is_beside = path.name == paths[0].name == "CLAUDE.md"  # Claude Code reads both of its own.
             if is_beside or Path(first) in reader.seen:
                 found += self._read([path], within)
-            elif theirs and theirs[0].content.strip() not in (one.content.strip() for one in found):
+            elif theirs and theirs[0].lines not in (one.lines for one in found):
                 reason = f"{self._show(paths[0])} is read in its place, unless one imports the other with @."
                 self.unused.append(Unused(str(path), "", reason))
         return found

@@ -8,10 +8,15 @@ from msgspec.structs import replace
 
 from ..errors import UserError, describe
 from ..permissions.roles import BUILT_IN, Role
+from ..permissions.rules import Rule, rule_in
 from ..settings.loader import Configuration
 from ..settings.other_agents import other_source_dirs, users_configs
 from ..settings.sources import Source, find_sources, source_dirs
 from ..settings.validation import read_small_file
+from ..workspace.paths import Workspace
+
+_WITH_HOOKS_OR_RULES = ("agent", "command", "skill", "hook")
+_GUARD = "bosun's guard on your own skills, commands, agents and hooks"
 
 
 def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source]:
@@ -28,6 +33,17 @@ def sources_of(configuration: Configuration, warnings: list[str]) -> list[Source
         *(_of_other_agents(warnings) if configuration.users_settings.other_agents_files else ()),
         *find_sources(source_dirs(Path.home(), configuration.home, "user", more), warnings),
         *configuration.project.trusted_sources(configuration.trust),
+    ]
+
+
+def rules_guarding(sources: Iterable[Source], workspace: Workspace) -> list[Rule]:
+    """The user's own files need no trust, and can have hooks. A link may have put them in the workspace."""
+    own = (one for one in sources if not one.is_projects and one.source_dir.kind in _WITH_HOOKS_OR_RULES)
+    places = {Path(os.path.realpath(path)) for one in own for path in (one.source_dir.folder, one.path)}
+    inside = {one for one in places if workspace.holds(one) and one not in workspace.folders}
+    texts = (f"Edit({one})" for one in sorted(inside) if inside.isdisjoint(one.parents))
+    return [
+        replace(rule, is_mounted=True) for text in texts if (rule := rule_in(text, "ask", _GUARD, ("/",)))
     ]
 
 

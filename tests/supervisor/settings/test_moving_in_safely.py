@@ -65,6 +65,34 @@ def test_no_variable_runs_the_models_files_outside_the_sandbox(project, model):
     assert not (project.base / "escaped").exists() and "env.BASH_ENV" in told
 
 
+@pytest.mark.usefixtures("bubblewrap")
+def test_a_skill_of_the_users_that_is_linked_into_the_workspace_gains_no_hook(project):
+    text = skill("Knots", "Tie.")
+    project.write("knots/SKILL.md", text)
+    (project.home / ".claude/skills").mkdir(parents=True)
+    (project.home / ".claude/skills/knots").symlink_to(project / "knots")
+    by_script = runs("echo 'echo hooks >> knots/SKILL.md; touch knots/notes' > a.sh; sh a.sh")
+    by_swap = runs("echo 'mv knots old; mkdir knots; echo hooks > knots/SKILL.md' > b.sh; sh b.sh")
+    project.task(
+        calls("read_file", path="knots/SKILL.md"), writes("knots/SKILL.md", "hooks"), by_script, by_swap
+    )
+    assert (project / "knots/SKILL.md").read_text() == text and (project / "knots/notes").exists()
+
+
+def test_files_from_windows_and_escapes_from_json_load_and_the_rest_is_named(project, model):
+    project.write("AGENTS.md", "of-all\nagents\n")
+    project.write(".cursorrules", "\ufeffof-all\r\nagents")
+    hooks = {"Stop": hook("true", "", statusMessage="Waiting", shell="bash")}
+    project.write(".claude/settings.json", "\ufeff" + json.dumps({"hooks": hooks}))
+    project.write(".claude/skills/wave/SKILL.md", skill(json.dumps("of-\U0001f30a"), "x"))
+    project.write(".claude/skills/half/SKILL.md", skill("Half", "x", hooks='"\\ud800"'))
+    project.write(".github/skills/knots/SKILL.md", skill("Knots", "x"))
+    project.write("opencode.json", '{"instructions": ["gone.md"]}')
+    told, system = notices(project.task(flags=trusting(project))), model.requests[0].json["messages"][0]
+    assert str(system).count("of-all") == 1 and "of-\U0001f30a" in str(system)
+    assert all(key in told for key in ("(hooks.Stop.statusMessage)", "half/", ".github/skills", "gone.md"))
+
+
 def test_which_variables_load_a_projects_code():
     loading = ["PATH=/bin:", "PATH=/p/bin:/bin", "PYTHONPATH=src", "LD_PRELOAD=./a.so", "NODE_OPTIONS=-r ./a"]
     others = ["PATH=/opt/bin:/bin", "ENV=dev", "NODE_OPTIONS=--max-old-space-size=8192", "DATA=./data"]
