@@ -198,6 +198,12 @@ class BackgroundJobs:
         )
 
     async def _drain(self, job: BackgroundJob) -> None:
+        try:
+            await self._follow_to_its_end(job)
+        finally:
+            job.ended.set()  # Also when the session ends, since `stop` waits for it whatever happens.
+
+    async def _follow_to_its_end(self, job: BackgroundJob) -> None:
         job.has_failed = True
         with job.timer, contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):

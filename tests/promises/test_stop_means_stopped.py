@@ -163,3 +163,13 @@ def test_under_nohup_a_hangup_stops_nothing(project, model):
     process.send_signal(signal.SIGHUP)
     held.set()
     assert project.wait(process).code == 0
+
+
+def test_a_signal_ends_the_session_while_a_server_is_starting(model, front_end):
+    model.script(calls("start_server", name="quiet", command="sleep 600"))
+    ui = front_end(permission="auto")
+    ui.send(Prompt("go"))
+    [server, *_] = until(lambda: below(ui.process.pid, "sleep 600"))
+    ui.process.terminate()
+    ui.process.wait(30)
+    assert not is_running(server)
