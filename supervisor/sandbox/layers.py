@@ -54,11 +54,12 @@ class Layers:
                 if is_vacant(self._top / name) and (source := source_of(name, self._mirrors))
             }
             if network and self._can_mount:
-                try:
-                    await self._mount_if_changed(sources, network)
-                    return
-                except (UnavailableError, OSError):
-                    self._can_mount, self.namespace, self.sources = False, None, {}
+                # Twice, since the mounter may only have been killed, and copies hide what was installed here.
+                for _ in range(2):
+                    with contextlib.suppress(UnavailableError, OSError):
+                        await self._mount_if_changed(sources, network)
+                        return
+                self._can_mount, self.namespace, self.sources = False, None, {}
             for target, source in sources.items():
                 if str(target) not in self._copied:  # One that is deleted later stays so.
                     await copy_dependencies(source, target, self._mirrors, self._git.processes)

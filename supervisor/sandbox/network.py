@@ -34,7 +34,11 @@ class PrivateNetwork:
                 bwrap, nsenter = (find_program(name, self._env) for name in ("bwrap", "nsenter"))
                 if not (bwrap and nsenter):
                     raise UnavailableError("a network of its own needs nsenter, from util-linux")
-                self._nsenter, self.namespaces = nsenter, await self._make(bwrap)
+                try:
+                    made = await self._make(bwrap)
+                except (UnavailableError, OSError):  # It may only have been killed.
+                    made = await self._make(bwrap)
+                self._nsenter, self.namespaces = nsenter, made
 
     async def _make(self, bwrap: str) -> dict[str, int]:
         argv = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "/bin/sh", "-c", "echo $$; read _"]

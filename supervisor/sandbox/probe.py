@@ -53,6 +53,14 @@ async def choose_backend(
 
 
 async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) -> None:
+    code, stderr = await _launch(backend, profile, processes)
+    if code < 0 or code > 128:  # A signal says nothing of the sandbox, and the answer holds for the session.
+        code, stderr = await _launch(backend, profile, processes)
+    if code:
+        raise UnavailableError(stderr or "bosun's Python cannot be run in it")
+
+
+async def _launch(backend: Backend, profile: Profile, processes: ProcessTable) -> tuple[int, str]:
     launch = backend.launch(profile)
     argv = [*launch.argv, "/bin/sh", "-c", 'test -x "$0"', sys.executable]
     async with processes.open(
@@ -65,9 +73,8 @@ async def _probe(backend: Backend, profile: Profile, processes: ProcessTable) ->
     ) as probe:
         assert probe.stderr
         with probe.stderr:
-            if await wait_for_exit(probe) != 0:
-                stderr = one_line(probe.stderr.read(300).decode(errors="replace"))
-                raise UnavailableError(stderr or "bosun's Python cannot be run in it")
+            code = await wait_for_exit(probe)
+            return code, one_line(probe.stderr.read(300).decode(errors="replace")) if code else ""
 
 
 def _shortfall(backend: Backend | None, failures: list[str], env: Mapping[str, str]) -> str:

@@ -1,3 +1,4 @@
+import contextlib
 import re
 import shlex
 import shutil
@@ -7,9 +8,11 @@ import sys
 import threading
 import urllib.request
 
+import psutil
 import pytest
 
 from support.model import calls, delegates, runs, says
+from support.processes import below
 from support.waiting import until
 
 SIDE = ["--worktree", "side"]
@@ -228,3 +231,18 @@ def test_one_that_was_cut_off_does_not_pass_for_whole(project, model):
     project.git("worktree", "lock", "--reason", "bosun has not finished making this worktree", side)
     project.configure(worktree_setup=None)
     assert project.task(flags=SIDE).code == 0 and (side / "README.md").exists()
+
+
+def test_a_probe_or_a_mounter_that_is_killed_costs_neither_sandbox_nor_overlays(installed, model, bubblewrap):
+    project = installed
+    project.task(runs("echo new > node_modules/added"), flags=SIDE)
+    kinds = '*"test -x"*) kind=probe;; *"read _"*) kind=network;; *) kind=.;;'
+    once = f"mkdir {shlex.quote(str(project.base))}/$kind 2>&- && kill -9 $$"
+    project.install("bwrap", f'case "$*" in {kinds} esac; {once}; exec {shutil.which("bwrap")} "$@"')
+    process = project.start_task(runs("cat node_modules/added"), flags=SIDE)
+    while process.poll() is None and not (mounters := below(process.pid, "mount_overlays")):
+        pass
+    for mounter in mounters:  # It may have been over before it was seen.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            mounter.kill()
+    assert project.wait(process).code == 0 and model.results == ["new"]
