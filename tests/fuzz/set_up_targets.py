@@ -11,7 +11,8 @@ from bosun.supervisor.commands.arguments import Arguments
 from bosun.supervisor.errors import UserError
 from bosun.supervisor.settings.claude_code import from_claude_settings
 from bosun.supervisor.settings.codex import from_codex_config
-from bosun.supervisor.settings.frontmatter_settings import settings_of
+from bosun.supervisor.settings.frontmatter import FrontmatterError, split
+from bosun.supervisor.settings.frontmatter_settings import hooks_in, rules_in, servers_in
 from bosun.supervisor.settings.hooks import usable_hooks
 from bosun.supervisor.settings.layers import Layer
 from bosun.supervisor.settings.mcp import definitions_in, unused_keys_in
@@ -23,7 +24,7 @@ from bosun.supervisor.skills.agent_files import roles_in
 from bosun.supervisor.skills.agents_md import rendered
 from bosun.supervisor.skills.instruction_files import InstructionReader
 from bosun.supervisor.skills.loader import commands_in, skills_in
-from bosun.supervisor.skills.other_instructions import instructions_in
+from bosun.supervisor.skills.other_instructions import parse_rule
 
 from .broker_targets import NOWHERE
 
@@ -34,12 +35,13 @@ _TYPED = '"a b;$(c)"'
 def instructions(data):
     """As a file with imports, and as a rule of Cursor's. No path in it leaves its folder."""
     with tempfile.TemporaryDirectory() as name:
-        (rules := (folder := Path(name)) / "rules").mkdir()
-        for path in (folder / "a.md", folder / "b c.md", rules / "d.mdc"):
+        folder = Path(name)
+        for path in (folder / "a.md", folder / "b c.md"):
             path.write_bytes(data.translate(bytes.maketrans(b"/~", b"_^")))
         reader = InstructionReader(None, str, lambda _: False, lambda _: False)
-        found = [*reader.read([folder / "a.md"], folder), *instructions_in(rules, folder, folder, reader)]
-        rendered(found).encode()
+        rendered(reader._read([folder / "a.md"], folder)).encode()
+    with contextlib.suppress(UserError):
+        parse_rule(data)[0].encode()
 
 
 def skill_arguments(data):
@@ -58,10 +60,12 @@ def skill_arguments(data):
 
 
 def frontmatter(data):
+    with contextlib.suppress(FrontmatterError):
+        fields, _ = split(data)
+        rules, hooks = rules_in(fields, _FILE, {}, []), hooks_in(fields, is_claudes=True)
+        _use({"permissions": rules, "hooks": hooks, "mcp_servers": servers_in(fields)})
     for kind, origin in (("skill", "claude"), ("rule", "bosun"), ("command", "codex"), ("agent", "claude")):
         source = Source(SourceDir(kind, NOWHERE, origin), _FILE, data, NOWHERE)
-        with contextlib.suppress(UserError):
-            _use(settings_of(source, []))
         if kind == "agent":
             found = roles_in([source], [])
         elif kind == "command":
@@ -90,7 +94,7 @@ def claude_code(data):
 def _use(values):
     """As a session does with a project's settings."""
     layers = [Layer("a file", values)]
-    definitions_in(layers, []), list(unused_keys_in(layers)), list(claims(values, Settings()))
+    definitions_in(layers, {}, []), list(unused_keys_in(layers)), list(claims(values, Settings()))
     usable_hooks(values.get("hooks", {}), "a file", [])
 
 
