@@ -100,7 +100,7 @@ def test_a_key_command_runs_again_when_its_key_is_refused_and_stays_secret(proje
 @pytest.mark.parametrize(
     ("settings", "words", "requests"),
     [
-        ({"api_key_command": "echo made-up-token-0"}, "the key that api_key_command printed", 2),
+        ({"api_key_command": "echo made-up-token-0"}, "key that api_key_command printed", 2),
         ({"api_key_command": "echo made-up-token-0; echo Sign in first >&2; exit 1"}, "Sign in first", 0),
         ({"api_key_command": "echo Hello; echo made-up-token-0"}, "printed more than a key", 0),
         ({"api_key_command": "printf %590s. >&2; set -x; echo made-up-token-0; false"}, "failed", 0),
