@@ -66,7 +66,7 @@ def test_killing_the_worker_ends_its_command(project, model, escapists, every_sa
     )
     escapists.wait_until_started(process.pid)
     worker(process.pid, "shell").kill()
-    assert project.wait(process).code == 0
+    assert project.wait(process).code == 1  # The model gives up right after the loss.
     assert survivors == [[]]
 
 
