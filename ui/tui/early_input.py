@@ -17,6 +17,7 @@ ALTERNATE_SCREEN = "\x1b[?1049h"
 _ENTER = f"{ALTERNATE_SCREEN}\x1b[?25l\x1b[?7l\x1b[?2004h"  # No cursor, no wrapping, and pastes are marked.
 _LEAVE = "\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 _BACKSPACE, _CTRL_C = "\x7f", b"\x03"
+_READ_BYTES = 2**16
 
 
 class EarlyInput:
@@ -33,6 +34,9 @@ class EarlyInput:
         modes[tty.IFLAG] &= ~(termios.IXON | termios.ICRNL)
         modes[tty.CC][termios.VMIN] = 1
         termios.tcsetattr(0, termios.TCSANOW, modes)
+        if self.modes_before[tty.IFLAG] & termios.ICRNL and select.select([0], [], [], 0)[0]:
+            # Until now the terminal has turned each Enter into Ctrl+J, which would not send the message.
+            self._reads.append(os.read(0, _READ_BYTES).replace(b"\n", b"\r"))
         self._reader.start()
 
     def hand_over(self) -> list[bytes]:
@@ -54,14 +58,14 @@ class EarlyInput:
 
     def _read(self) -> None:
         with contextlib.suppress(OSError):
-            os.write(2, (_ENTER + _box("")).encode())
+            os.write(2, (_ENTER + _box(self._reads)).encode())
             while self._woken not in select.select([0, self._woken], [], [])[0]:
-                if not (data := os.read(0, 2**16)):
+                if not (data := os.read(0, _READ_BYTES)):
                     return
                 self._reads.append(data)
                 if data == _CTRL_C:
                     os.kill(os.getpid(), signal.SIGINT)
-                os.write(2, _box(_draft(b"".join(self._reads))).encode())
+                os.write(2, _box(self._reads).encode())
 
 
 def _draft(typed: bytes) -> str:
@@ -72,8 +76,9 @@ def _draft(typed: bytes) -> str:
     return "".join(filter(str.isprintable, draft))
 
 
-def _box(draft: str) -> str:
+def _box(reads: list[bytes]) -> str:
     """In the place where the first frame has it."""
+    draft = _draft(b"".join(reads))
     columns, rows = os.get_terminal_size(2)
     rule = f"\x1b[2m{'─' * (columns - 2)}"
     cursor = "\x1b[7m \x1b[27m"

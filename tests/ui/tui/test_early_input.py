@@ -40,6 +40,17 @@ def test_keys_are_drawn_before_textual_has_loaded_and_none_is_lost(loading, mode
     assert loading.wait_for_exit() == 0 and loading.modes == loading.modes_before
 
 
+def test_a_message_typed_before_anything_is_drawn_is_sent(project, terminal, model):
+    os.mkfifo(gate := project.base / "gate")
+    project.program = [sys.executable, "-c", f"open({str(gate)!r}).close(){HELD_BEFORE_TEXTUAL}"]
+    screen = terminal(os.devnull)
+    screen.send("hello")
+    screen.see("hello")  # The terminal's own echo.
+    gate.write_text("")
+    screen.see("✓ Done")
+    assert model.requests[0].task.endswith("hello")
+
+
 def test_ctrl_c_meanwhile_gives_the_terminal_back(loading):
     loading.press("\x03")
     assert loading.wait_for_exit() == 130 and loading.modes == loading.modes_before
