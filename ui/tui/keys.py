@@ -63,7 +63,8 @@ class Keys:
             self._back_out()
         else:
             scene.footer.flash("")  # What a key brings about must not wait behind older news.
-            scene.questions.press("down" if key == "ctrl+r" else key, character)
+            is_searching_on = key == "ctrl+r" and dialog.question.kind == "pick"
+            scene.questions.press("down" if is_searching_on else key, character)
             if dialog.question.call_id and not scene.questions.shown:
                 scene.viewport.jump(to_start=False)  # Reading all of it may have taken scrolling.
 

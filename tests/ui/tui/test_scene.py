@@ -100,6 +100,8 @@ def test_lines_that_arrive_in_a_rush_are_a_paste(reads, is_secret, expected):
         ("y down enter", [Answer(1, "d")]),
         ("down d enter", [Answer(1, "d")]),
         ("down x enter enter", []),
+        ("ctrl+r enter", []),
+        ("up w h y up up enter", [Answer(1, "d", "why")]),
         ("up y e t enter", [Answer(1, "d", "yet")]),
     ],
 )

@@ -74,9 +74,10 @@ class QuestionDialog:
 
     def _step(self, lettered: LetteredChoices, step: int) -> None:
         line = self.draft.whole
-        is_an_answer = lettered.chosen(line) is not None
-        lettered.step(step, line)
-        self._put_aside("" if is_an_answer else line)
+        answer = typed_answer(self.question, line)
+        if not (answer and answer.text):  # An arrow key must not wipe out a reason.
+            lettered.step(step, line)
+            self._put_aside("" if answer else line)
 
     def _leave_the_row(self) -> None:
         """What is typed counts in place of the arrow keys. On an approval's "no", it is the reason."""
