@@ -115,7 +115,9 @@ class CallReport:
         parsed, call = self._parsed, self._call
         if status == "failed" and not call.workspace.root.is_dir():
             self._note_as_unrun(f"The folder {call.workspace.root} is gone.")
-        result = ToolResult(call.id, text, status, trio.current_time() - self._began, self._side, **more)
+        has_only_waited = status == "interrupted" and not self._has_run
+        seconds = 0.0 if has_only_waited else trio.current_time() - self._began
+        result = ToolResult(call.id, text, status, seconds, self._side, **more)
         event = ended_event(parsed.name, result)
         outcome = f"{status}. {text if status == 'denied' else self._reason}"
         subject = parsed.tool.subject() if isinstance(parsed.tool, Tool) else ""
