@@ -8,6 +8,7 @@ from rich.segment import Segment, Segments
 from .render.palette import palette_for
 from .render.rows import Row
 from .scene import Scene
+from .transcript.blocks import UserBlock
 from .transcript.viewport import Viewport
 
 _MAX_ROWS = 2000  # What tmux keeps by default. It bounds the time to quit, too.
@@ -21,8 +22,10 @@ def conversation_text(scene: Scene) -> str:
     palette = palette_for(
         "ansi" if scene.footer.status.theme == "ansi" else "auto", scene.has_light_background
     )
-    options = scene.viewport.options._replace(palette=palette, images="off")
-    shown = Viewport(scene.transcript.blocks, options).lay_out(_MAX_ROWS)
+    options = scene.viewport.options._replace(palette=palette, images="off", is_live=False)
+    *earlier, last = blocks = scene.transcript.blocks
+    ends_in_quit = isinstance(last, UserBlock) and last.is_command
+    shown = Viewport(earlier if ends_in_quit else blocks, options).lay_out(_MAX_ROWS)
     rows = [row for _, row in shown]
     if len(rows) == _MAX_ROWS:
         rows[0] = Row([Segment("… the start of the conversation is left out", palette.dim)])

@@ -71,6 +71,12 @@ def test_a_diff_opens_over_a_question_and_its_comments_outlive_the_supervisor(sc
     assert screen.scene.composer.draft.whole.endswith("a: why?") and not screen.scene.diff
 
 
+def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
+    screen.get(events.CallStarted("c", "run_command", {}, "make"))
+    screen.scene.transcript.interrupt()
+    assert "✗ Run make" in screen.text and "Cut off here." in screen.text
+
+
 @pytest.mark.parametrize(
     ("reads", "is_secret", "expected"),
     [

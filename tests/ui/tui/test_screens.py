@@ -92,10 +92,11 @@ def test_an_approval_the_work_and_the_same_screen_after_continue(open_screen, mo
     screen.see("Allow this command?")
     screen.send("y")
     matches(screen, "work", after="Done")
-    screen.press("\x04")
+    screen.send("/quit")
     assert screen.wait_for_exit() == 0
     left = screen.raw.rpartition(b"\x1b[?1049l")[2].decode()
     assert all(words in left for words in ("fix it", "new.txt", "Changed.", "bosun resume 2"))
+    assert "16 more lines" in left and "ctrl+o" not in left and "/quit" not in left
     matches(open_screen("continue", rows=40), "resumed", after="Done")
 
 
@@ -104,3 +105,6 @@ def test_an_approval_on_a_small_screen(open_screen, model, matches):
     screen = open_screen(columns=60, rows=15)
     screen.send("build")
     matches(screen, "small", after="then Enter")
+    screen.press("\x1b")
+    screen.see("Not run")
+    assert not re.search(r"✗ Run .*\d(ms|s)$", screen.text, re.MULTILINE)  # Waiting is not running.

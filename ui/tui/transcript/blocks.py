@@ -32,6 +32,10 @@ class RenderOptions(NamedTuple):
     unfolds_all: bool = False
     height: int = 24
     images: ImageProtocol = "off"
+    is_live: bool = True  # In the scrollback no key unfolds anything.
+
+    def hint(self, keys: str) -> str:
+        return f" · {keys}" if self.is_live else ""
 
 
 class Block:
@@ -65,7 +69,7 @@ class Block:
 
 
 def folded_away(count: int | None, options: RenderOptions) -> Row:
-    text = f"… {counted(count, 'more line') if count else 'more'} · ctrl+o"
+    text = f"… {counted(count, 'more line') if count else 'more'}{options.hint('ctrl+o')}"
     return Row([Segment(text, options.palette.dim)], gutter=len(text))
 
 

@@ -198,7 +198,7 @@ class CallBlock(Block):
         shown = files.first if is_unfolded or files.total <= _SHOWN_FILES else files.first[: _SHOWN_FILES - 1]
         rows = [_file_row(one, options) for one in shown]
         if rest := files.total - len(shown):
-            text = f"… {counted(rest, 'more file')} · {'/diff turn' if is_unfolded else 'ctrl+o'}"
+            text = f"… {counted(rest, 'more file')}{options.hint('/diff turn' if is_unfolded else 'ctrl+o')}"
             rows.append(Row(clipped([Segment(text, options.palette.dim)], options.width - 2)))
         return rows
 

@@ -109,7 +109,7 @@ class Transcript:
 
     def interrupt(self) -> None:
         """The supervisor has died, or has been told to end."""
-        if self._arriving:
+        if self._arriving or self.running:
             self.blocks.append(NoticeBlock("Cut off here.", "warning", "■"))
         self._settle()
         for block in self.running.values():
