@@ -39,6 +39,7 @@ class Dispatcher:
     def handle(self, job: CheckpointsJob, send: Callable[[Saving], object] = lambda _: None) -> Report:
         if isinstance(job, Fill) and not os.path.isdir(job.folders[0]):
             return Noted()
+        _leave_if_shut_out(job.folders[0])
         try:
             with Store(job.store).opened(tidies=self._is_fresh) as store:
                 self._is_fresh = False
@@ -101,3 +102,13 @@ class Dispatcher:
                 return reverse(job, store)
             case _:
                 assert_never(job)
+
+
+def _leave_if_shut_out(workspace: bytes) -> None:
+    """Landlock keeps a worker for good from a folder that was away when it started. The next one gets in."""
+    with contextlib.suppress(OSError):
+        try:
+            os.close(os.open(workspace, os.O_RDONLY | os.O_DIRECTORY))
+        except PermissionError:
+            if os.access(workspace, os.R_OK):  # It goes by the mode alone.
+                raise SystemExit from None

@@ -316,3 +316,13 @@ def test_a_scan_is_done_again_if_the_workspace_was_away_for_a_moment(worker, mon
     worker.command(lambda: [notes.write_text("three"), monkeypatch.setattr(scan.Scan, "_entries", missed)])
     worker.undo(*worker.ids)
     assert notes.read_text() == "one"
+
+
+def test_a_worker_whose_sandbox_lacks_the_workspace_makes_way_for_another(worker, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", refuse)
+        with pytest.raises(SystemExit):
+            worker.ask(Browse)
