@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -19,7 +19,7 @@ from ..errors import ToolError, UserError
 from ..frontend import InterruptScopes
 from ..journal.entries import JobChanged
 from ..journal.journal import Journal
-from ..processes.worker import Worker
+from ..processes.worker import Worker, WorkerError
 from .jobs import Job, SubagentJob
 from .limits import limit_remark
 from .output import TerminalCapture
@@ -151,7 +151,7 @@ class BackgroundJobs:
 
     def report_endings(self) -> str:
         """Before a request. Until then, a call may report on the job instead. Gives any breakdown."""
-        breakdown = next((job.breakdown for job in self.unreported if job.breakdown), "")
+        breakdown = next((job.breakdown for job in self.unreported if job.breakdown and job.is_awaited), "")
         while self.unreported:
             if words := self.unreported.pop(0).last_words():
                 self._tell_model(words)
@@ -203,9 +203,18 @@ class BackgroundJobs:
         finally:
             job.ended.set()  # Also when the session ends, since `stop` waits for it whatever happens.
 
+    @contextlib.contextmanager
+    def _noting_a_lost_worker(self, job: BackgroundJob) -> Iterator[None]:
+        try:
+            yield
+        except WorkerError as error:
+            if job.name not in self._stopped:
+                job.ending = f"has ended, since its worker {error.fault}"
+                job.breakdown = f"{job.name} {job.ending}."
+
     async def _follow_to_its_end(self, job: BackgroundJob) -> None:
         job.has_failed = True
-        with job.timer, contextlib.suppress(ToolError):  # A worker that dies has ended its job too.
+        with job.timer, contextlib.suppress(ToolError), self._noting_a_lost_worker(job):
             while isinstance(report := await collect(job.worker, job.capture, _BYTES_PER_S), Exited):
                 facts = [f"exit code {report.code}", *pipeline_failures(job.command, report)]
                 job.ending = f"has ended ({'; '.join(facts)})"

@@ -6,7 +6,7 @@ import pytest
 from bosun.protocol.events import CallOutput
 from bosun.protocol.requests import Prompt
 from bosun.protocol.system.clock import AwakeClock
-from support.model import delegates, runs
+from support.model import calls, delegates, runs
 from support.processes import worker
 from support.waiting import until
 
@@ -48,7 +48,12 @@ def test_a_front_end_that_dies_is_not_taken_for_the_user(project, model, front_e
 
 @pytest.mark.parametrize(
     ("kind", "call"),
-    [("shell", runs(HOLD)), ("subagent", delegates("dig")), ("subagent", delegates("dig", background=True))],
+    [
+        ("shell", runs(HOLD)),
+        ("shell", calls("start_server", name="a", command=HOLD) + calls("wait", names=["a"])),
+        ("subagent", delegates("dig")),
+        ("subagent", delegates("dig", background=True)),
+    ],
 )
 def test_a_run_that_ends_right_after_losing_a_worker_has_failed(project, model, kind, call):
     model.script_for("dig", runs(HOLD))

@@ -63,7 +63,7 @@ class StartServer(Tool, frozen=True):
         except trio.Cancelled:
             await background.stop(job)  # The call that started it was stopped.
             raise
-        result = Result(job.report(), failed=not job.is_running)
+        result = Result(job.report(), failed=not job.is_running, breakdown=job.breakdown)
         return await brokers.with_refusals(replace(result, job=job.name if job.is_running else None))
 
 
