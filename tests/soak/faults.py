@@ -145,7 +145,7 @@ def take_the_workspace_away(round_):
 
 
 LASTING = (fill_the_disk, take_the_workspace_away)  # Until the run is over.
-KEEP_GIT_FROM_UNLOCKING = (kill_a_process, take_the_workspace_away)
+KEEP_GIT_FROM_UNLOCKING = (kill_a_process, stop_a_process, take_the_workspace_away)
 FAULTS = [
     *[kill_a_process] * 4,
     *[kill_the_supervisor] * 2,
