@@ -26,7 +26,7 @@ class Elicitations:
         is_visit = isinstance(params, types.ElicitRequestURLParams)
         url, schema = (params.url, "{}") if is_visit else ("", json.dumps(params.requested_schema))
         if len(self._open) == _MAX_OPEN or len(url + schema) > _MAX_FORM_CHARS:
-            return types.ErrorData(code=types.INVALID_REQUEST, message="That is too much to ask the user.")
+            return types.ErrorData(code=types.INVALID_REQUEST, message="The question is too large.")
         number, message = next(self._ids), valid_text(params.message[:_MAX_MESSAGE_CHARS])
         self._open[number], answers = trio.open_memory_channel[Elicited](1)
         self._pipe.send(Elicit(number, current_request.get(), message, schema, valid_text(url)))
