@@ -71,6 +71,13 @@ def test_a_diff_opens_over_a_question_and_its_comments_outlive_the_supervisor(sc
     assert screen.scene.composer.draft.whole.endswith("a: why?") and not screen.scene.diff
 
 
+@pytest.mark.parametrize("rules", [1, 30])
+def test_a_rule_that_does_not_fit_says_that_there_is_more(screen, rules):
+    always = Option("a", "always", ", ".join(["make install"] * rules))
+    screen.get(Question("approval", "Allow it?", (always,), call_id="c", id=1))
+    assert "saves the rule: make install" in screen.text and ("… and more" in screen.text) == (rules > 1)
+
+
 def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
     screen.get(events.CallStarted("c", "run_command", {}, "make"))
     screen.scene.transcript.interrupt()

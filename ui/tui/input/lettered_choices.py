@@ -6,7 +6,7 @@ from ....protocol.answers import typed_answer
 from ....protocol.events import Option, Question
 from ...labels import option_detail
 from ..render.palette import Palette
-from ..render.rows import BOLD, Row, cells_of, indented, wrap
+from ..render.rows import BOLD, Row, cells_of, clipped, indented, wrap
 
 _RULE_ROWS = 3
 
@@ -35,7 +35,7 @@ class LetteredChoices:
             if beside and len(own) == 1 and cells_of(beside) <= width:
                 rows[-1] = Row(beside)
             else:
-                rows += own[: 2 if is_cramped else _RULE_ROWS]
+                rows += _shortened(own, 2 if is_cramped else _RULE_ROWS, width, palette)
         return rows
 
     def _option_rows(
@@ -47,3 +47,11 @@ class LetteredChoices:
         return indented(
             wrap(spans, width - 5), Segment(f"{'▸' if is_chosen else ' '} {option.key}  ", accent)
         )
+
+
+def _shortened(rows: list[Row], most: int, width: int, palette: Palette) -> list[Row]:
+    """The start of a rule must not pass for all of it."""
+    if len(rows) <= most:
+        return rows
+    mark = Segment(" … and more", palette.warning)
+    return [*rows[: most - 1], Row([*clipped(rows[most - 1].spans, width - mark.cell_length), mark])]
