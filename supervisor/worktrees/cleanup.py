@@ -21,7 +21,7 @@ from . import records as branch_records
 from .branches import branches, has_landed, is_a_helpers
 from .checkout import require_plain_files, some
 from .commit import remove_worktree
-from .leftovers import is_a_copy, keep, made_here
+from .leftovers import keep, made_here, only_here
 from .listing import worktrees
 from .merging import differing
 from .named import holding, is_there, place_of
@@ -61,7 +61,9 @@ async def remove(
         branch = await require_removable(own)
         snapshot = await snapshot_of_users_tree(own, credentials, is_cache)
         unsaved = await differing(own, "HEAD", snapshot.tree)
-        if misfits := await _foreign_submodules(own) + _only_here(snapshot.loose, own):
+        if misfits := await _foreign_submodules(own) + only_here(
+            snapshot.loose, Mirror(main, own.repository.top)
+        ):
             raise UserError(
                 f"{name} holds credentials, huge files or other repositories, which no commit should: "
                 f"{some(misfits)}. Move or delete them first."
@@ -182,7 +184,7 @@ async def _keep_the_rest(git: Plumbing, branch: str) -> list[str]:
     """What no commit holds. Gives what the user should know."""
     mirror = Mirror(git.repository.main_checkout, git.repository.top)
     remarks = await save_submodules(git, mirror.original, branch)
-    untracked = _only_here((await outside_git(git))[0], git)
+    untracked = only_here((await outside_git(git))[0], mirror)
     names = [*await made_here(git, mirror.original), *untracked, *await _foreign_submodules(git)]
     return [*remarks, await keep(mirror, names)] if names else remarks
 
@@ -190,11 +192,6 @@ async def _keep_the_rest(git: Plumbing, branch: str) -> list[str]:
 async def _foreign_submodules(git: Plumbing) -> list[str]:
     top = git.repository.top
     return [name for name in await submodules(git) if is_filled(top / name) and not is_cloned(git, name)]
-
-
-def _only_here(names: list[str], git: Plumbing) -> list[str]:
-    top, main = git.repository.top, git.repository.main_checkout
-    return [name for name in names if not (is_cache(name) or is_a_copy(top / name, main / name))]
 
 
 async def _take_away(git: Plumbing, records: Records) -> None:

@@ -27,7 +27,7 @@ from ..workspace.paths import Mirror
 from .branches import start_of
 from .commit import present_tree, remove_worktree, save_work
 from .include import copy_over, included, match_bytes
-from .leftovers import keep, made_here
+from .leftovers import keep, made_here, only_here
 from .records import Records, current_branch
 from .snapshots import FROM, START, outside_git, snapshot_of_users_tree, submodules
 from .submodules import check_out_submodules, is_cloned, save_submodules
@@ -211,6 +211,9 @@ class Isolation:
         made = [name for name in await submodules(git) if is_filled(top / name) and not is_cloned(git, name)]
         set_up = set(map(os.fsdecode, self._record.set_up))
         made += (name for name in await made_here(git, self.mirror.original) if name not in set_up)
+        if self._loose:  # Those that git ignores are counted above.
+            copied_in = self._loose.intersection((await outside_git(git))[0])
+            made += await trio.to_thread.run_sync(only_here, sorted(copied_in - {*made}), self.mirror)
         if made:
             self.remarks.append(await keep(self.mirror, made))
 

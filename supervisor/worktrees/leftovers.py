@@ -5,7 +5,7 @@ import filecmp
 import itertools
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import trio
@@ -38,6 +38,14 @@ async def made_here(git: Plumbing, original: Path) -> list[str]:
         nested = [one for one in (await outside_git(submodule))[0] if one.endswith("/")]
         made += (f"{name}/{one}" for one in (*await made_here(submodule, original / name), *nested))
     return made
+
+
+def only_here(names: Iterable[str], mirror: Mirror) -> list[str]:
+    return [
+        name
+        for name in names
+        if not (is_cache(name) or is_a_copy(mirror.copy / name, mirror.original / name))
+    ]
 
 
 async def keep(mirror: Mirror, names: Sequence[str]) -> str:

@@ -71,7 +71,7 @@ def progress_text(done: float, total: float | None, message: str | None) -> str:
 def _refusal(error: mcp.MCPError) -> str:
     words = f"The server refused: {error.message}"
     if error.code == types.URL_ELICITATION_REQUIRED:
-        return f"{words}\nIt needs this to be opened in a browser first: {json.dumps(error.data, ensure_ascii=False)}"
+        return f"{words}\nA person must open this first: {json.dumps(error.data, ensure_ascii=False)}"
     return words
 
 

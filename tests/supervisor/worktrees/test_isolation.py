@@ -214,3 +214,15 @@ def test_nothing_that_a_kill_could_leave_is_ever_made_in_the_temporary_folder(pr
     project.task(delegates("rework", isolate=True))
     assert project.branches and "PostToolUse" in (project / "heard").read_text()
     assert temporary.stat().st_mtime == 0
+
+
+def test_a_change_in_an_untracked_repository_is_kept(project, model):
+    project.commit()
+    for name in ("changed", "untouched"):
+        project.write(f"{name}/lib.py", "old\n")
+        project.git("init", "-q", name)
+    model.script_for("rework", runs("echo new > changed/lib.py"))
+    project.task(delegates("rework", isolate=True))
+    [kept] = project.root.glob(".bosun/kept/*/*/lib.py")
+    assert (kept.parent.name, kept.read_text()) == ("changed", "new\n") and "changed/" in model.results[0]
+    assert (project / "changed/lib.py").read_text() == "old\n"
