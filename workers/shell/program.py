@@ -29,7 +29,7 @@ from .terminal import Terminal, open_terminal
 _STRAGGLER_S = 0.05
 _UNWATCHED_S = 0.01  # A program that is as quick as this does not pay for a thread.
 _DYING_S = 10
-_UNLOCKING_S = 0.2
+_UNLOCKING_S = 0.6  # Within the second that the supervisor gives a worker to end.
 _MAX_NAMED_LEFTOVERS = 5
 
 
