@@ -233,7 +233,7 @@ async def _conclude(
     if not exited.leftovers:
         return replace(_result(output, remarks, failed=has_failed), breakdown=breakdown)
     remark, job = await _keep_running(call, command, worker, output, "; ".join(exited.leftovers))
-    return _result(output, [*remarks, remark], failed=has_failed, job=job)
+    return replace(_result(output, [*remarks, remark], failed=has_failed, job=job), breakdown=breakdown)
 
 
 async def _keep_running(

@@ -34,8 +34,9 @@ def test_a_full_tmp_is_the_commands_error_and_can_be_emptied(project, model, sma
     assert [one["is_error"] for one in run.events("tool_result")] == [True, False, True, True, False, False]
 
 
-def test_a_run_that_ends_on_a_full_disk_has_failed(project, small_disk):
-    assert project.task(runs(FILL)).code == 1
+@pytest.mark.parametrize("job", ["", "sleep 60 &"])
+def test_a_run_that_ends_on_a_full_disk_has_failed(project, small_disk, job):
+    assert project.task(runs(f"{job} {FILL}")).code == 1
 
 
 def test_a_background_job_that_fills_it_is_survived(project, model, small_disk):
