@@ -61,7 +61,7 @@ def _is_in_ollamas_cloud(endpoint: Endpoint) -> bool:
 
 class ContextWindow:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
-        is_hosted = _is_in_ollamas_cloud(endpoint)
+        is_hosted = _is_in_ollamas_cloud(endpoint) or bool(endpoint.key_command)
         is_hosted = is_hosted or not is_local(endpoint.provider, endpoint.base_url, endpoint.model)
         assumed = _ASSUMED_LARGE if is_hosted else _ASSUMED_SMALL
         self.tokens = settings.context_tokens or assumed

@@ -35,7 +35,7 @@ class Ledger:
         return self.charges[self._opened_at :]
 
     async def listing(self, model: ModelChosen) -> PriceListing:
-        if is_local(model.provider, model.base_url, model.model):
+        if self._is_free(model):
             return PriceListing(FREE)
         async with self._looking:
             if model not in self._listings:
@@ -46,9 +46,14 @@ class Ledger:
         """Without waiting for the table."""
         if rates := self._settings.prices.get(model.model):
             return Price("settings", ((0, rates),))
-        if is_local(model.provider, model.base_url, model.model):
+        if self._is_free(model):
             return FREE
         return self._listings.get(model, PriceListing()).price
+
+    def _is_free(self, model: ModelChosen) -> bool:
+        """A server that needs a key command or headers is a gateway, even at the end of a tunnel."""
+        is_gateway = model.provider == "custom" and (self._settings.api_key_command or self._settings.headers)
+        return not is_gateway and is_local(model.provider, model.base_url, model.model)
 
     async def price(self, model: ModelChosen) -> Price | None:
         return self.known_price(model) or (await self.listing(model)).price

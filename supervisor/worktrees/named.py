@@ -149,7 +149,8 @@ def holding(folder: Path, *, alone: bool = False) -> Iterator[None]:
             fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UsageError(
-                f"The worktree {folder.name} is in use by another bosun. Close that first."
+                f"The worktree {folder.name} is in use by another bosun. Close that first. "
+                "If it runs in the background, `bosun ps` shows its id for `bosun stop`."
             ) from None
         yield
     finally:

@@ -139,6 +139,8 @@ def test_a_cap_must_be_an_amount(project, amount):
 def test_a_closed_model_behind_a_tunnel_is_not_free(project, model):
     assert project.task(flags=["--model", "claude-opus-4-1"]).result["cost_usd"] is None
     assert project.bosun("run", "--model", "gpt-4o", "--max-budget-usd", "1", "go").code == 2
+    project.configure(api_key_command="echo made-up-token")
+    assert project.bosun("run", "--max-budget-usd", "1", "go").code == 2
 
 
 def test_a_summary_that_spends_the_budget_is_the_last_request(project, model):
