@@ -48,7 +48,8 @@ class BackgroundSubagent(SubagentJob, Generic[Run]):
             await self.work(limiter)
         finally:
             self.has_failed = self.run.report.status != "done"
-            if self.run.ending == "error":
+            isolation = self.run.subagent.isolation
+            if self.run.ending == "error" or (isolation and isolation.mishap):
                 self.breakdown = f"{self.name} did not finish. {headline(self.run.report.summary, 200)}"
             self.wakes &= not self.run.subagent.scope.cancel_called  # Stop means stopped.
             self.run.subagent.parent.executor.background.end(self, is_news=self.owes_result)

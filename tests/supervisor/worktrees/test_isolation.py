@@ -1,6 +1,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 
@@ -226,3 +227,12 @@ def test_a_change_in_an_untracked_repository_is_kept(project, model):
     [kept] = project.root.glob(".bosun/kept/*/*/lib.py")
     assert (kept.parent.name, kept.read_text()) == ("changed", "new\n") and "changed/" in model.results[0]
     assert (project / "changed/lib.py").read_text() == "old\n"
+
+
+def test_a_run_that_ends_with_a_helpers_work_unsaved_has_failed(project, model):
+    project.commit()
+    failing = f'case "$*" in *commit-tree*) test -e "{project.base}/full" && exit 128;; esac'
+    project.install("git", f'{failing}; exec {shutil.which("git")} "$@"')
+    model.script_for("rework", writes("new", "x"), lambda _: project.write("../full") and says("Done."))
+    run = project.task(delegates("rework", isolate=True))
+    assert run.code == 1 and "could not be put on a branch" in model.results[0]
