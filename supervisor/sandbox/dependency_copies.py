@@ -1,6 +1,7 @@
 """Copying dependencies into a worktree, for a machine that cannot mount them copy-on-write."""
 
 import contextlib
+import math
 import os
 import re
 import shutil
@@ -29,10 +30,10 @@ _WITH_PATHS = ("bin/*", ".bin/*", *(f"lib/python*/site-packages/{one}" for one i
 
 async def copy_dependencies(
     source: Path, target: Path, mirrors: Sequence[Mirror], processes: ProcessTable
-) -> None:
-    """The copy gets its name only when it is whole. If it fails, the worktree goes without."""
+) -> float:
+    """The copy gets its name only when it is whole. Gives the free space at which to try again."""
     if any(os.path.exists(source / marker) for marker in _NOT_COPIED):
-        return
+        return math.inf
     worktree = mirrors[-1].copy
     draft = worktree.with_name(f".{worktree.name}.copy")
     await trio.to_thread.run_sync(shutil.rmtree, draft, True)
@@ -41,12 +42,22 @@ async def copy_dependencies(
             async with processes.open(
                 [*_COPY, str(source), str(draft)], stderr=subprocess.DEVNULL, env={}
             ) as cp:
-                is_whole = await wait_for_exit(cp) == 0
-            if is_whole:
+                code = await wait_for_exit(cp)
+            if code < 0:  # It was killed.
+                return 0
+            if code == 0:
                 await trio.to_thread.run_sync(_relocate, draft, mirrors)
                 draft.rename(target)
+                return math.inf  # One that is deleted later stays so.
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+    return 2 * free_bytes(worktree) + 1  # Not before each call, since a copy is slow and may fill the disk.
+
+
+def free_bytes(folder: Path) -> int:
+    with contextlib.suppress(OSError):
+        return shutil.disk_usage(folder).free
+    return 0
 
 
 def _relocate(folder: Path, mirrors: Sequence[Mirror]) -> None:

@@ -21,7 +21,7 @@ from ..git.client import Git
 from ..processes.profile import Mount, PathRules, Right, UnavailableError
 from ..workspace.paths import Mirror
 from .dependencies import dependency_folders, ignored_in, is_vacant, source_of, version_of
-from .dependency_copies import copy_dependencies
+from .dependency_copies import copy_dependencies, free_bytes
 from .folders import project_name
 from .layer_stack import layers_folder, stack_of
 from .network import PrivateNetwork
@@ -36,7 +36,7 @@ class Layers:
         self._names: list[str] = []
         self._listed_at: object = None
         self._mounted: object = None
-        self._copied: set[str] = set()
+        self._space_to_copy: dict[Path, float] = {}
         self._can_mount = True
         self._own: Path | None = None
         self.namespace: int | None = None
@@ -61,9 +61,10 @@ class Layers:
                         return
                 self._can_mount, self.namespace, self.sources = False, None, {}
             for target, source in sources.items():
-                if str(target) not in self._copied:  # One that is deleted later stays so.
-                    await copy_dependencies(source, target, self._mirrors, self._git.processes)
-                    self._copied.add(str(target))
+                if free_bytes(self._top) >= self._space_to_copy.get(target, 0):
+                    self._space_to_copy[target] = await copy_dependencies(
+                        source, target, self._mirrors, self._git.processes
+                    )
 
     @property
     def variables(self) -> Mapping[str, str]:
