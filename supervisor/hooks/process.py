@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import trio
 
-from ...protocol.jobs import Exited, Output, RunProgram
+from ...protocol.jobs import RunProgram
 from ..errors import ToolError, UserError
 from ..execution.background import MAX_RUNNING
 from ..permissions.rules import ANY_NETWORK_TOOL
@@ -64,9 +64,7 @@ async def _run_program(hook: Hook, payload: bytes, context: HookContext) -> Hook
     stdout, stderr = bytearray(), bytearray()
     async with context.executor.workers.lease("shell", None) as worker:
         await worker.send(job)
-        while isinstance(report := await worker.receive(Output, Exited), Output):
-            kept = stderr if report.is_stderr else stdout
-            kept += report.data[: _MAX_OUTPUT_BYTES - len(kept)]
+        report = await worker.read_until_exit(stdout, stderr, _MAX_OUTPUT_BYTES)
         if report.leftovers:
             await _keep_leftovers(hook, worker, context)
     return HookOutput(report.code, stdout.decode("utf-8-sig", "replace"), stderr.decode(errors="replace"))

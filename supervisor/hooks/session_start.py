@@ -9,7 +9,7 @@ import trio
 from msgspec.structs import replace
 
 from ...protocol.events import Notice
-from ...protocol.jobs import Exited, Output, RunProgram
+from ...protocol.jobs import RunProgram
 from ...protocol.system.keys import is_secret_variable
 from ...protocol.text import headline, listed, valid_text
 from ..errors import ToolError, UserError
@@ -107,9 +107,7 @@ async def _exported_by(script: bytes, context: HookContext) -> dict[str, str]:
     with trio.move_on_after(_TIMEOUT_S):
         async with executor.workers.lease("shell", profile) as worker:
             await worker.send(job)
-            while isinstance(report := await worker.receive(Output, Exited), Output):
-                kept = stderr if report.is_stderr else stdout
-                kept += report.data[: _MAX_OUTPUT_BYTES - len(kept)]
+            report = await worker.read_until_exit(stdout, stderr, _MAX_OUTPUT_BYTES)
             if report.leftovers:
                 await worker.end()
     before, _, after = os.fsdecode(bytes(stdout)).partition("\0\0")

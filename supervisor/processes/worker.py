@@ -8,7 +8,7 @@ import trio
 from msgspec.structs import replace
 
 from ...protocol.channel import FrameChannel
-from ...protocol.jobs import Failed, Job, Report, RunProgram
+from ...protocol.jobs import Exited, Failed, Job, Output, Report, RunProgram
 from ...protocol.system.python import python_module
 from ...protocol.wire import FrameError
 from ..errors import BreakdownError, ToolError
@@ -121,4 +121,11 @@ class Worker:
             raise (DiskFullError if report.is_disk_full else JobFailedError)(report.message)
         if not isinstance(report, expected):
             raise WorkerError(self.kind, "answered out of turn")
+        return report
+
+    async def read_until_exit(self, stdout: bytearray, stderr: bytearray, max_bytes: int) -> Exited:
+        """Keeps the start of each stream of a program. The caller has that even after a timeout."""
+        while isinstance(report := await self.receive(Output, Exited), Output):
+            kept = stderr if report.is_stderr else stdout
+            kept += report.data[: max_bytes - len(kept)]
         return report

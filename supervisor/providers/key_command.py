@@ -11,7 +11,7 @@ import msgspec
 import trio
 
 from ...protocol.events import Notice
-from ...protocol.jobs import Exited, Output, RunProgram
+from ...protocol.jobs import RunProgram
 from ...protocol.text import listed, printable
 from ..errors import ToolError
 from ..frontend import Emit
@@ -110,9 +110,7 @@ class KeyCommand:
             worker.label.purpose = self.name
             try:
                 await worker.send(job)
-                while isinstance(report := await worker.receive(Output, Exited), Output):
-                    kept = printed.stderr if report.is_stderr else printed.stdout
-                    kept += report.data[: _MAX_OUTPUT_BYTES - len(kept)]
+                report = await worker.read_until_exit(printed.stdout, printed.stderr, _MAX_OUTPUT_BYTES)
                 printed.fault = _fault_of(report.code, env.get("PATH") != self._env.get("PATH"))
             except ToolError:
                 printed.fault = "could not be run"

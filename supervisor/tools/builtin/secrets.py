@@ -6,7 +6,6 @@ import msgspec
 import trio
 
 from ....protocol.events import Option, Question
-from ....protocol.jobs import Exited, Output
 from ....protocol.requests import Answer
 from ....protocol.text import listed
 from ...errors import RefusedError, ToolError, UsageError
@@ -64,9 +63,7 @@ class RunWithSecrets(Tool, frozen=True):
             brokers.prompts.timers.append(timer)
             async with call.executor.workers.lease("shell", call.profile) as worker:
                 await brokers.start(worker, job)
-                while isinstance(report := await worker.receive(Output, Exited), Output):
-                    kept = stderr if report.is_stderr else stdout
-                    kept += report.data[: MAX_SECRET_BYTES + 1 - len(kept)]
+                report = await worker.read_until_exit(stdout, stderr, MAX_SECRET_BYTES + 1)
                 if report.leftovers:
                     await worker.end()
             # The value may be on stderr too, so that is held back until it can be redacted.
