@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support.model import runs, says
 
-from .measuring import Row, medians, memory_of, small_repository
+from .measuring import Row, medians, small_repository
 from .memory import MIB, settled_memory, turn
 from .start import first_request, python_seconds
 from .step import step_seconds
@@ -81,11 +81,14 @@ def chunk_cpu(project):
 
 
 def flood(project, probe):
-    """Its time, and the growth in memory."""
-    before = memory_of(probe.process)
-    most = turn(project, probe, runs(FLOOD))
+    """Memory is not sampled meanwhile, since that takes much of a core."""
+    last = os.urandom(3).hex()
+    project.model.script(runs(FLOOD), says(last))
+    probe.press("go\r")
+    probe.wait_for(last)
+    probe.rest(0.5)
     asked, told = project.model.requests[-2:]
-    return told.arrived - asked.answered, most - before
+    return told.arrived - asked.answered
 
 
 def measure():
@@ -109,13 +112,8 @@ def measure():
             yield compared(
                 "Idle memory of all processes", lambda one: settled_memory(probes[one]), 1.1, 1, "MiB"
             )
-            growths = {new: [], old: []}
-
-            def flooded(project):
-                turn(project, probes[project], runs("true"))
-                seconds, growth = flood(project, probes[project])
-                growths[project].append(growth)
-                return seconds
-
-            yield compared("A command that prints 1 GB", flooded, 0.35, 3)
-            yield Row("The growth in memory meanwhile", "the aim", max(growths[new]), 20 * MIB, 1, "MiB")
+            turn(new, ours, runs("true"))
+            before = settled_memory(ours)
+            growth = turn(new, ours, runs(FLOOD)) - before
+            yield compared("A command that prints 1 GB", lambda one: flood(one, probes[one]), 0.35, 3)
+            yield Row("The growth in memory meanwhile", "the aim", growth, 20 * MIB, 1, "MiB")

@@ -69,7 +69,8 @@ def test_a_job_that_only_runs_does_not_claim_the_users_saves(project, model, fro
 
 def test_a_server_that_writes_its_log_claims_neither_a_save_nor_a_commit(project, model):
     def think(_):
-        size = until(lambda: (project / "dev.log").stat().st_size)
+        begun = (project / "dev.log").stat().st_size  # File times are too coarse for a save in this instant.
+        size = until(lambda: (now := (project / "dev.log").stat().st_size) > begun + 8192 and now)
         project.write("README.md", "mine")
         project.git("commit", "-qam", "Mine")
         until(lambda: (project / "dev.log").stat().st_size > size + 8192)

@@ -71,7 +71,7 @@ def test_one_that_is_set_aside_or_stopped_wakes_nobody_but_a_follow_up_does(proj
     model.script(delegates("dig", background=True) + delegates("drill", background=True), says("Started."))
     ui = front_end(permission="auto", max_parallel_helpers=2)
     ui.ask()
-    [session] = until(lambda: live.addresses)
+    [session] = until(lambda: model.asked("drill") and live.addresses)
     ui.command("/clear")
     hold.set()
     ui.next(HelperEnded)
