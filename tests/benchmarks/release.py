@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support.model import runs, says
 
-from .measuring import Row, medians, small_repository
+from .measuring import Row, medians, small_repository, timed
 from .memory import MIB, settled_memory, turn
 from .start import first_request, python_seconds
 from .step import step_seconds
@@ -116,4 +116,10 @@ def measure():
             before = settled_memory(ours)
             growth = turn(new, ours, runs(FLOOD)) - before
             yield compared("A command that prints 1 GB", lambda one: flood(one, probes[one]), 0.35, 3)
+            bare = medians(
+                lambda: timed(lambda: subprocess.run(FLOOD + " | cat >/dev/null", shell=True, check=True)),
+                lambda: flood(old, theirs),
+                rounds=2,
+            )
+            yield Row("That command outside bosun, piped to `cat`", f"`{COMMIT}`", *bare, None)
             yield Row("The growth in memory meanwhile", "the aim", growth, 20 * MIB, 1, "MiB")
