@@ -74,7 +74,7 @@ def stopping(project):
             [*seconds_to_stop(project, probe, 8), *seconds_to_stop(project, probe, 1)] for _ in range(9)
         ]
     commands_of_8, all_of_8, commands_of_1, all_of_1 = map(statistics.median, zip(*rounds, strict=True))
-    yield Row("Esc until eight helpers' commands are gone", "one's", commands_of_8, commands_of_1, target=2)
+    yield Row("Esc until eight subagents' commands are gone", "one's", commands_of_8, commands_of_1, target=2)
     yield Row("Esc until their workers are gone too", "one's", all_of_8, all_of_1, target=None)
 
 
@@ -94,15 +94,17 @@ def measure():
     with small_repository() as project:
         project.configure(max_parallel_helpers=32)
         for name, reply_s, terms, target in (
-            ("Eight helpers, five steps of 2 s", 2, {"read_only": True}, 1.25),
+            ("Eight subagents, five steps of 2 s", 2, {"read_only": True}, 1.25),
             ("The same, isolated", 2, {"isolate": True}, None),
-            ("Eight helpers, an instant model", 0, {"read_only": True}, None),
+            ("Eight subagents, an instant model", 0, {"read_only": True}, None),
         ):
             pair = (lambda n=n, s=reply_s, t=terms: seconds_for(project, n, s, **t) for n in (8, 1))
             yield Row(name, "one", *medians(*pair, rounds=3), target=target)
         many, one = (seconds_for(project, count, 2, read_only=True) for count in (32, 1))
-        yield Row("32 helpers, five steps of 2 s", "one", many, one, target=None)
+        yield Row("32 subagents, five steps of 2 s", "one", many, one, target=None)
         yield from stopping(project)
         for name, terms in (("read-only", {"read_only": True}), ("isolated", {"isolate": True})):
             each = (bytes_with(project, 9, **terms) - bytes_with(project, 1, **terms)) / 8
-            yield Row(f"Memory of one more {name} helper", "the aim", each, 40 * 2**20, target=1, unit="MiB")
+            yield Row(
+                f"Memory of one more {name} subagent", "the aim", each, 40 * 2**20, target=1, unit="MiB"
+            )

@@ -63,4 +63,4 @@ def measure():
             assert [one["is_error"] for one in results] == [False] * count, run
 
         pair = medians(lambda: timed(lambda: helpers(8)), lambda: timed(lambda: helpers(1)), rounds=1)
-        yield Row("Eight isolated helpers that each run that test", "one", *pair, None)
+        yield Row("Eight isolated subagents that each run that test", "one", *pair, None)
