@@ -52,7 +52,7 @@ async def workflows(agent: Agent, argument: str) -> None:
 async def may_close(agent: Agent) -> bool:
     """Workflows and helpers end with their session, so the user is asked first."""
     helpers = agent.executor.background.helpers
-    pending = {"workflow": len(subagents_of(agent).pending_workflows), "helper": len(helpers)}
+    pending = {"workflow": len(subagents_of(agent).pending_workflows), "subagent": len(helpers)}
     if not (words := [counted(number, noun) for noun, number in pending.items() if number]):
         return True
     title = f"{' and '.join(words)} would be cancelled. Leave this session?"

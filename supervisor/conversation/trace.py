@@ -9,7 +9,7 @@ _MAX_TRACED = 500
 
 
 class Traced(msgspec.Struct, frozen=True):
-    kind: Literal["hook", "rule", "tool", "skill", "helper"]
+    kind: Literal["hook", "rule", "tool", "skill", "subagent"]
     name: str
     outcome: str
     seconds: float | None = None

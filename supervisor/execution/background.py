@@ -143,7 +143,7 @@ class BackgroundJobs:
 
     def find(self, name: str) -> BackgroundJob:
         if name not in self._jobs and name in self.subagents:
-            raise ToolError(f"{name} is a helper. Use wait or message_helper.")
+            raise ToolError(f"{name} is a subagent. Use wait or message_helper.")
         if name not in self._jobs:
             known = ", ".join([*self._jobs, *self.subagents]) or "none"
             raise ToolError(f"No job is called {name!r}. Known jobs: {known}.")

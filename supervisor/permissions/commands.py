@@ -182,7 +182,7 @@ class _Judge:
     def _reason_to_leave(self) -> str | None:
         if self._facts.effects.outside_sandbox:
             if self._policy.workspace.isolations:
-                return "It asks to run outside the sandbox, where this helper can change your own files too."
+                return "It asks to run outside the sandbox, where this subagent can also change your files."
             return "It asks to run outside the sandbox."
         for part in self._script.parts:
             if (need := self._unmet_need(part)) and need.program not in self._policy.confinement.brokered:

@@ -74,7 +74,7 @@ def _judge_unruled(facts: Facts, policy: Policy) -> GateFinding:
             return GateFinding(tool, Level.ALLOW, sentence(f"allowed by {rule}"))
     remedy = allowing(tool)
     if facts.effects.is_local and policy.workspace.isolations:
-        reason = "Its server works in your own folder, not in this helper's worktree."
+        reason = "Its server works in your own folder, not in this subagent's worktree."
         return GateFinding(tool, Level.ASK, reason, remedy=remedy)
     if policy.mode == "auto":
         return GateFinding(tool, Level.ALLOW, "The mode is auto.")

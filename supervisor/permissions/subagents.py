@@ -11,7 +11,7 @@ from .rules import Rule
 from .types import Facts, GateFinding, Level, Policy, Verdict
 
 _SHARED = {
-    "git stash": "The stash is shared with the user and with other helpers. To set changes aside, commit "
+    "git stash": "The stash is shared with the user and with other subagents. To set changes aside, commit "
     "them, or save them with `git diff > file` and take them back with `git apply -R file`.",
     "git worktree": "The list of worktrees is the user's. Work in the one that you have.",
 }

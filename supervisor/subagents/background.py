@@ -38,7 +38,7 @@ class BackgroundSubagent(SubagentJob, Generic[Run]):
         return f"[{self.name} has ended]\n{self.result()}"
 
     def last_words(self) -> str:
-        return f"The helper {self.name} has ended. Its report:\n{self.result()}"
+        return f"The subagent {self.name} has ended. Its report:\n{self.result()}"
 
     async def work(self, limiter: trio.CapacityLimiter) -> None:
         raise NotImplementedError

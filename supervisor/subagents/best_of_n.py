@@ -46,7 +46,7 @@ async def run_attempts(agent: Agent, turn: Turn, count: int) -> Ending:
     await AgentHost(agent, turn).admit(None)
     if turn.halt:
         return "halted"
-    agent.journal.append(Noted("That message went to competing helpers, not to you."))
+    agent.journal.append(Noted("That message went to competing subagents, not to you."))
     # Fixed here, so that no attempt can pass by removing a check.
     workspace = agent.workspace
     checks = " && ".join(checks_of(workspace.root, agent.settings, agent.executor.env, workspace.mirrors))

@@ -143,8 +143,8 @@ async def message(parent: Agent, name: str, text: str, *, is_from_user: bool) ->
     folders = {one.name: one for one in journals_folder(parent).glob("*")}
     if not (assignment := load_assignment(folders[name]) if name in folders else None):
         known = [one for one, folder in folders.items() if load_assignment(folder)]
-        hint = did_you_mean(name, known) or f" Helpers: {', '.join(known[-20:]) or 'none'}."
-        raise UsageError(f"No helper called {name!r} takes messages.{hint}")
+        hint = did_you_mean(name, known) or f" Subagents: {', '.join(known[-20:]) or 'none'}."
+        raise UsageError(f"No subagent called {name!r} takes messages.{hint}")
     if assignment.role not in parent.permissions.known_roles.by_name:
         raise UsageError(f"{name} cannot go on, since its role {assignment.role} is gone.")
     _start(parent, limiter, name, assignment, text)
@@ -180,7 +180,7 @@ def _new_run(parent: Agent, name: str, assignment: Assignment, prompt: str, call
         call_id=call.id if call and not parent.parent else None,
         before_change=call.before_change if call and shares_files else None,
     )
-    turn = Turn(began_at=time.time(), task=headline(f"helper {name}: {prompt}", 60))
+    turn = Turn(began_at=time.time(), task=headline(f"subagent {name}: {prompt}", 60))
     if call:  # What it changes in its parent's files is part of that turn, for undo and for the checks.
         turn = Turn(began_at=call.turn.began_at, task=call.turn.task)
         turn.unchecked = call.turn.unchecked if shares_files else []
@@ -200,7 +200,7 @@ def _send_to_background(helper: Helper) -> None:
         subagent, turn = helper.run.subagent, helper.run.turn
         helper.promise_result()
         subagent.spec = replace(subagent.spec, is_background=True, call_id=None, before_change=None)
-        turn.began_at, turn.task, turn.unchecked = time.time(), f"helper {helper.name}", []
+        turn.began_at, turn.task, turn.unchecked = time.time(), f"subagent {helper.name}", []
         subagent.part_from_parent()
 
 

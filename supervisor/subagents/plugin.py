@@ -50,7 +50,7 @@ class SubagentPlugin(Plugin):
             owed = (one.name for one in folders if (task := load_assignment(one)) and task.is_owed)
             started = agent.executor.background.subagents
             names = self._registry.cut_off = [name for name in owed if name not in started]
-        words = f"bosun closed before you had the result of these helpers: {listed(names, 20)}."
+        words = f"bosun closed before you had the result of these subagents: {listed(names, 20)}."
         return f"{words} message_helper lets one go on." if names else ""
 
     async def run_turn(self, agent: Agent, turn: Turn) -> Ending | None:

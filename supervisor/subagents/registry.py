@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 _BRIEFING = (
-    "You are a helper with one task. Whoever set it sees only your last reply, so make that complete: what "
+    "You are a subagent with one task. Whoever set it sees only your last reply, so make that complete: what "
     "you found or changed, with paths, and what is left. What you leave running ends when you do."
 )
 _ISOLATED = (

@@ -61,7 +61,7 @@ class SubagentRun:
             seconds = trio.current_time() - self._began if self._began else 0
             self.report = self._reported(fault, seconds)
             subagent.parent.conversation.add_trace(
-                Traced("helper", subagent.name, self.report.status, seconds)
+                Traced("subagent", subagent.name, self.report.status, seconds)
             )
             self._record_branch()
             with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.

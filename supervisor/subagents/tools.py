@@ -26,9 +26,9 @@ def may_delegate(permissions: Permissions) -> bool:
 
 
 class Task(Tool, frozen=True):
-    """Give a large, self-contained subtask to a helper. It sees only your prompt, and you get its answer.
+    """Give a large, self-contained subtask to a subagent. It sees only your prompt, and you get its answer.
     role is engineer (default) or researcher (read-only). With isolate it works in a git worktree, and leaves
-    a branch. Read-only and isolated helpers of one reply run at once. With background you go on meanwhile."""
+    a branch. Read-only and isolated ones of one reply run at once. With background you go on meanwhile."""
 
     prompt: str
     role: str = ENGINEER.name
@@ -47,7 +47,7 @@ class Task(Tool, frozen=True):
     def completed(self, call: ToolContext) -> "Task":
         roles = call.permissions.known_roles.by_name
         if not self.prompt.strip():
-            raise InvalidCallError("The prompt is empty. Say all that the helper needs to know.")
+            raise InvalidCallError("The prompt is empty. Say all that the subagent needs to know.")
         name = role_name(self.role) or ENGINEER.name
         if not (role := roles.get(name) or OTHER_NAMES.get(name)):
             hint = did_you_mean(name, roles)
@@ -78,7 +78,7 @@ class Task(Tool, frozen=True):
 
 
 class MessageHelper(Tool, frozen=True):
-    """Send a helper a message. One at work gets it at its next step. One that has ended or was cut off goes
+    """Send a subagent a message. One at work gets it at its next step. One that has ended or was cut off goes
     on in the background, with its conversation and its worktree."""
 
     name: str
@@ -103,7 +103,7 @@ class MessageHelper(Tool, frozen=True):
         from .helpers import message
 
         if not self.text.strip():
-            raise InvalidCallError("The text is empty. Say what the helper should do.")
+            raise InvalidCallError("The text is empty. Say what the subagent should do.")
         try:
             return Result(await message(caller_of(call), self.name, self.text, is_from_user=False))
         except UsageError as error:
@@ -111,7 +111,7 @@ class MessageHelper(Tool, frozen=True):
 
 
 class ApplyBranch(Tool, frozen=True):
-    """Bring the changes that an isolated helper left on its branch into your files. If they conflict with
+    """Bring the changes that an isolated subagent left on its branch into your files. If they conflict with
     yours, nothing is changed, unless you set mark_conflicts."""
 
     branch: str

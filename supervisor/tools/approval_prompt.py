@@ -92,7 +92,7 @@ def _why_read_only(permissions: Permissions, settings: Settings) -> str:
     if role and not permissions.turn_mode:
         return f"The agent {role.name} is read-only here."
     if permissions.turn_mode == "research":
-        return "This helper is read-only."
+        return "This subagent is read-only."
     return f"The {permissions.turn_mode or permissions.main.mode} mode is read-only."
 
 

@@ -42,6 +42,6 @@ def require_permitted(call: ToolContext, name: str) -> None:
     if may_call(call, name):
         return
     if call.permissions.parent:
-        raise InvalidCallError(f"As this helper, you do not have {name}. Use the tools in your list.")
+        raise InvalidCallError(f"As this subagent, you do not have {name}. Use the tools in your list.")
     advice = call.frontend.audience.advise(SWITCH_AGENT)
     raise RefusedError(f"The agent {call.permissions.role.name} does not have {name}. {advice}")

@@ -54,7 +54,7 @@ class Entry(msgspec.Struct, frozen=True):
 async def entries(git: Plumbing, home: Path) -> list[Entry]:
     found = [await entry_of(folder.name, git, home) for folder in worktrees(git)]
     folders = (one for one in sorted(subagents_folder(home, git.repository).glob("*")) if not one.suffix)
-    found += (Entry(one.name, valid_text(str(one)), None, "a helper's") for one in folders)
+    found += (Entry(one.name, valid_text(str(one)), None, "a subagent's") for one in folders)
     for branch, subject in (await branches(git)).items():
         if all(entry.branch != branch for entry in found):
             entry = Entry(branch.removeprefix(BRANCH_PREFIX), None, branch, f"branch only: {subject}")

@@ -124,7 +124,7 @@ class ReadServerLog(Tool, frozen=True):
 
 
 class StopServer(Tool, frozen=True):
-    """End a server, a background job or a helper, and all its processes."""
+    """End a server, a background job or a subagent, and all its processes."""
 
     name: str
 

@@ -15,7 +15,7 @@ _DEFAULT_S = 600
 
 
 class Wait(Tool, frozen=True):
-    """Wait for background jobs or helpers to end, and get their results. Use it, never sleep.
+    """Wait for background jobs or subagents to end, and get their results. Use it, never sleep.
     It returns when all that are named have ended or one has failed; without names, when the first ends.
     Unless timeout_secs is given, it also returns after 600 s, or when the jobs turn out to be servers."""
 

@@ -289,7 +289,7 @@ def test_hooks_guard_helpers_and_the_trace_shows_it(project, model, front_end):
     assert not (project / "a").exists() and log.of("tool_input")[0]["prompt"] == "the errand"
     ui.command("/trace")
     rows = ui.seen(Table)[-1].rows
-    assert [row[0] for row in rows] == ["hook", "tool", "hook", "helper", "tool"]
+    assert [row[0] for row in rows] == ["hook", "tool", "hook", "subagent", "tool"]
     assert rows[0][1:3] == ("engineer-1: PreToolUse Bash: exit 2", "deny") and rows[0][3].endswith(" ms")
 
 

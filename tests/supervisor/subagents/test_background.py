@@ -48,7 +48,7 @@ def test_a_follow_up_has_its_conversation_and_worktree_even_after_a_crash(projec
     process.kill()
     project.wait(process)
     run = project.task(again, calls("wait"), command="continue")
-    assert run.code == 0 and "before you had the result of these helpers: engineer-1" in told(model)
+    assert run.code == 0 and "before you had the result of these subagents: engineer-1" in told(model)
     assert "First." in told(model, "dig") and "Third." in told(model)
     [branch] = project.branches
     assert project.git("show", f"{branch}:three") == "1\n2\nmine\n"

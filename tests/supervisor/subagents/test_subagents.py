@@ -67,7 +67,7 @@ def test_depth_is_limited_and_read_only_is_inherited(project, model):
     run = project.task(delegates("outer", read_only=True))
     inner = model.asked("inner")[-1]
     assert "task" in model.asked("outer")[0].tools and "task" not in inner.tools and not model.asked("deeper")
-    assert "This helper is read-only" in inner.results[0] and "do not have task" in inner.results[1]
+    assert "This subagent is read-only" in inner.results[0] and "do not have task" in inner.results[1]
     assert not (project / "a").exists() and not (project / "b").exists()
     assert run.code == 0 and run.result["tokens_in"] == 6 * TOKENS_IN
 

@@ -117,7 +117,7 @@ def test_work_reaches_a_branch_after_an_interrupt_or_a_crash(project, model, esc
     )
     process = project.start_task(delegates("dig", "dig", isolate=True))
     escapists.wait_until_started(process.pid, 2 * escapists.COUNT)
-    assert project.bosun("worktrees").out.count("a helper's") == 2 and not project.branches
+    assert project.bosun("worktrees").out.count("a subagent's") == 2 and not project.branches
     process.send_signal(number)
     project.wait(process)
     escapists.wait_until_gone()
