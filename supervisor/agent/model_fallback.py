@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ...protocol.events import Notice
 from ..errors import UserError
-from ..journal.entries import ModelChosen
 from ..providers.base import Endpoint
 from ..providers.endpoints import address_of, endpoint_at, require_key
 from ..providers.errors import ErrorKind, ModelError
@@ -52,7 +51,7 @@ async def _next_usable(agent: Agent, failed: Endpoint) -> Endpoint | None:
     while entry := agent.conversation.take_fallback():
         try:
             endpoint = _endpoint_of(entry, agent)
-            await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
+            await agent.conversation.ledger.require_price(endpoint)
         except UserError as fault:
             await agent.frontend.emit(Notice(f"Skipped {entry} in fallback_models. {fault}"))
             continue

@@ -7,7 +7,6 @@ from ...protocol.requests import SetOption
 from ...protocol.text import valid_text
 from ..agent.state import Agent
 from ..errors import UsageError, UserError
-from ..journal.entries import ModelChosen
 from ..providers.endpoints import models_at
 from .base import one_of
 from .models import EFFORTS
@@ -23,7 +22,7 @@ async def set_option(agent: Agent, request: SetOption, *, is_busy: bool) -> None
             raise UsageError("The model can be switched once the turn has ended.")
         else:
             endpoint = replace(agent.conversation.model.endpoint, model=request.to)
-            await agent.conversation.ledger.require_price(ModelChosen.of(endpoint))
+            await agent.conversation.ledger.require_price(endpoint)
             await use_endpoint(agent, endpoint)
     except UserError as error:
         await agent.frontend.emit(OptionSet(valid_text(str(error))))

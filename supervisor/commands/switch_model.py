@@ -8,7 +8,6 @@ from ..agent.prewarm import study_model
 from ..agent.state import Agent
 from ..conversation.state import Conversation
 from ..errors import UsageError, did_you_mean
-from ..journal.entries import ModelChosen
 from ..providers.base import Endpoint
 from ..providers.endpoints import (
     address_of,
@@ -52,7 +51,7 @@ async def switch_model(agent: Agent, place: str, name: str) -> None:
         await frontend.emit(Info(_in_use(conversation)))
         return
     caveat = await _doubt_about(endpoint, agent.settings) if endpoint.model == name else None
-    await conversation.ledger.require_price(ModelChosen.of(endpoint))
+    await conversation.ledger.require_price(endpoint)
     earlier = conversation.model.endpoint
     endpoints = agent.settings.endpoints | {earlier.provider: earlier.base_url}
     if not caveat and endpoint.base_url == earlier.base_url and _is_for_one_run(endpoint, agent.config):

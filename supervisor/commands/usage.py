@@ -18,12 +18,13 @@ async def cost(agent: Agent, _: str) -> None:
     frontend = agent.frontend
     ledger = agent.conversation.ledger
     charges = list(ledger.charges)  # A turn may be adding to them.
+    await agent.conversation.know_price()
     models = list(dict.fromkeys(charge.model for charge in charges)) or [
         ModelChosen.of(agent.conversation.model.endpoint)
     ]
     for model in models:
         own = [charge for charge in charges if charge.model == model]
-        await frontend.emit(Table(model.model, _bill(own, await ledger.price(model), ledger)))
+        await frontend.emit(Table(model.model, _bill(own, await ledger.price(model.without_key()), ledger)))
     if len(models) > 1 and (total := ledger.cost(charges)) is not None:
         await frontend.emit(Info(f"In all: {dollars(total)}."))
     if (cap := agent.settings.max_budget_usd) is not None:

@@ -3,7 +3,6 @@
 from contextlib import aclosing
 
 from ..cost.ledger import Ledger
-from ..journal.entries import ModelChosen
 from ..providers.base import Endpoint
 from ..providers.endpoints import connect
 from ..settings.schema import Settings
@@ -21,6 +20,6 @@ async def learn_window(window: ContextWindow, endpoint: Endpoint, settings: Sett
             # A connection of its own, since the session's closes when the model is switched.
             async with aclosing(connect(endpoint, settings)) as model:
                 info = await describe_model(model)
-            listed = info.window or (await ledger.listing(ModelChosen.of(endpoint))).window
+            listed = info.window or (await ledger.listing(endpoint)).window
             source = "server" if info.window else "table"
             window.settle(listed, source, is_final=has_answered, configured=info.configured_window)

@@ -99,7 +99,7 @@ class Conversation:
             self.journal.append(chosen)
 
     async def know_price(self) -> None:
-        await self.ledger.price(ModelChosen.of(self.model.endpoint))
+        await self.ledger.price(self.model.endpoint)
 
     async def know_window(self) -> None:
         """Find out the size of the context window. It is done while the model answers the first request."""

@@ -54,15 +54,9 @@ _WORTH_COMPACTING = 0.8
 _MAX_ORDERED = 32_768  # Ollama allocates all of it at once, and a full window can fill a graphics card.
 
 
-def _is_in_ollamas_cloud(endpoint: Endpoint) -> bool:
-    is_there = endpoint.model.endswith((":cloud", "-cloud")) or endpoint.server == "ollama.com"
-    return endpoint.provider == "ollama" and is_there
-
-
 class ContextWindow:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
-        is_hosted = _is_in_ollamas_cloud(endpoint) or bool(endpoint.key_command)
-        is_hosted = is_hosted or not is_local(endpoint.provider, endpoint.base_url, endpoint.model)
+        is_hosted = not is_local(endpoint)
         assumed = _ASSUMED_LARGE if is_hosted else _ASSUMED_SMALL
         self.tokens = settings.context_tokens or assumed
         self.source: WindowSource = "settings" if settings.context_tokens else "assumed"

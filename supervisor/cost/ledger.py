@@ -1,7 +1,7 @@
 """The cost ledger: prices a session's requests, and enforces its budgets."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import trio
@@ -13,7 +13,8 @@ from ..errors import UsageError
 from ..journal.entries import ModelChosen
 from ..journal.history import Charge
 from ..processes.table import ProcessTable
-from ..providers.endpoints import VENDORS, is_local
+from ..providers.base import Endpoint
+from ..providers.endpoints import VENDORS, connect, is_local
 from ..settings.presets import PRESETS
 from ..settings.schema import Settings
 from .prices import FREE, Price, PriceListing
@@ -34,29 +35,25 @@ class Ledger:
     def since_opening(self) -> Sequence[Charge]:
         return self.charges[self._opened_at :]
 
-    async def listing(self, model: ModelChosen) -> PriceListing:
-        if self._is_free(model):
-            return PriceListing(FREE)
+    async def listing(self, endpoint: Endpoint) -> PriceListing:
+        model = ModelChosen.of(endpoint)
         async with self._looking:
             if model not in self._listings:
-                self._listings[model] = await self._look_up(model)
-        return self._listings[model]
+                found = await (self._ask_server(endpoint) if is_local(endpoint) else self._look_up(model))
+                if found:
+                    self._listings[model] = found
+        return self._listings.get(model, PriceListing())
 
     def known_price(self, model: ModelChosen) -> Price | None:
         """Without waiting for the table."""
         if rates := self._settings.prices.get(model.model):
             return Price("settings", ((0, rates),))
-        if self._is_free(model):
+        if model.provider != "custom" and is_local(model.without_key()):
             return FREE
         return self._listings.get(model, PriceListing()).price
 
-    def _is_free(self, model: ModelChosen) -> bool:
-        """A server that needs a key command or headers is a gateway, even at the end of a tunnel."""
-        is_gateway = model.provider == "custom" and (self._settings.api_key_command or self._settings.headers)
-        return not is_gateway and is_local(model.provider, model.base_url, model.model)
-
-    async def price(self, model: ModelChosen) -> Price | None:
-        return self.known_price(model) or (await self.listing(model)).price
+    async def price(self, endpoint: Endpoint) -> Price | None:
+        return self.known_price(ModelChosen.of(endpoint)) or (await self.listing(endpoint)).price
 
     def price_step(self, model: ModelChosen) -> int | None:
         """The size of a prompt above which all of it costs more."""
@@ -66,11 +63,11 @@ class Ledger:
     def cost(self, charges: Sequence[Charge]) -> float | None:
         """None unless every price is known."""
         costs = list(self._costs(charges))
-        return None if None in costs else round(sum(filter(None, costs), 0.0), 8)
+        return None if None in costs else _total(costs)
 
     def spent(self) -> float:
         """As far as is known, since the session was opened."""
-        return round(sum(filter(None, self._costs(self.since_opening)), 0.0), 8)
+        return _total(self._costs(self.since_opening))
 
     def is_reported(self, charge: Charge) -> bool:
         """Whether its cost is the server's own figure."""
@@ -83,14 +80,13 @@ class Ledger:
             price = prices[charge.model]
             yield charge.usage.cost if self.is_reported(charge) else price and price.of(charge.usage)
 
-    async def require_price(self, model: ModelChosen) -> None:
-        if self._settings.max_budget_usd is not None and not (
-            await self.price(model) or _reports_costs(model)
-        ):
+    async def require_price(self, endpoint: Endpoint) -> None:
+        model, has_cap = ModelChosen.of(endpoint), self._settings.max_budget_usd is not None
+        if has_cap and not (await self.price(endpoint) or _reports_costs(model)):
             entry = msgspec.json.encode({model.model: {"input": 3, "output": 15}}).decode()
             raise UsageError(
                 f"The price of {model.model} is not known, so max_budget_usd cannot be kept. Give it in "
-                f'dollars for a million tokens in settings.json, as in "prices": {entry}.'
+                f'dollars for a million tokens in settings.json, as in "prices": {entry}, or 0 if it is free.'
             )
 
     def spent_budget(self) -> str | None:
@@ -102,6 +98,16 @@ class Ledger:
             return f"Stopped: {dollars(spent)} is spent, and the budget is {dollars(cap)} (--max-budget-usd)."
         return None
 
+    async def _ask_server(self, endpoint: Endpoint) -> PriceListing | None:
+        """A port on localhost may be a tunnel to a paid model. None if the server does not answer yet."""
+        if endpoint.provider != "custom":
+            return PriceListing(FREE)
+        from ..providers.lookup import is_self_hosted
+
+        async with contextlib.aclosing(connect(endpoint, self._settings)) as model:
+            is_free = await is_self_hosted(model)
+        return None if is_free is None else PriceListing(FREE if is_free else None)
+
     async def _look_up(self, model: ModelChosen) -> PriceListing:
         vendor = (PRESETS[model.provider].price_list or model.provider) if model.provider in VENDORS else ""
         argv = [*python_module(f"{__package__}.table"), model.model, model.base_url, vendor]
@@ -111,6 +117,10 @@ class Ledger:
             )
             return msgspec.json.decode(output or b"", type=PriceListing)
         return PriceListing()
+
+
+def _total(costs: Iterable[float | None]) -> float:
+    return round(sum(filter(None, costs), 0.0), 8)
 
 
 def _reports_costs(model: ModelChosen) -> bool:

@@ -65,6 +65,9 @@ class ModelChosen(Message, frozen=True):
     def of(cls, endpoint: Endpoint) -> "ModelChosen":
         return cls(endpoint.provider, endpoint.model, without_password(endpoint.base_url))
 
+    def without_key(self) -> Endpoint:
+        return Endpoint(self.provider, self.model, self.base_url, key_variable="")
+
 
 class JobChanged(Message, frozen=True):
     """A background job has started or ended."""

@@ -71,6 +71,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     takes_images: bool | None = None
     slots: int | None = None  # How many requests it answers at once.
     configured_window: int = 0  # Ollama's: what its owner has it allocate.
+    is_self_hosted: bool = False  # Its server is one that runs models itself, and no gateway.
 
 
 class ModelParams(msgspec.Struct, frozen=True, kw_only=True):

@@ -114,10 +114,16 @@ def require_key(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
-def is_local(provider: str, base_url: str, model: str) -> bool:
-    """A closed model on this machine is behind a tunnel or a gateway, and somebody pays for it."""
-    is_own = provider == "custom" and is_loopback(base_url) and not _CLOSED.search(model)
-    return PRESETS[provider].is_local or is_own
+def is_local(endpoint: Endpoint) -> bool:
+    """Whether the model may be running on the user's own machines.
+
+    An address on localhost can be a gateway: then it has a closed model, or needs a key command or headers.
+    """
+    if endpoint.model.endswith((":cloud", "-cloud")) or endpoint.server == "ollama.com":
+        return False  # Ollama passes these on to its cloud.
+    is_gateway = endpoint.key_command or endpoint.headers or _CLOSED.search(endpoint.model)
+    is_own = endpoint.provider == "custom" and is_loopback(endpoint.base_url) and not is_gateway
+    return PRESETS[endpoint.provider].is_local or is_own
 
 
 def insecure_url_message(base_url: str) -> str:

@@ -18,6 +18,8 @@ _WINDOW = (
     "top_provider.context_length",  # OpenRouter
     "context_length",
 )
+# What servers that run models themselves give as `owned_by`. The last two are LM Studio's and Ollama's.
+_SELF_HOSTED = ("llamacpp", "llama-swap", "koboldcpp", "vllm", "sglang", "organization_owner", "library")
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -45,7 +47,8 @@ def parse_model(fields: Any) -> ModelInfo | None:
         window = window or min(
             filter(None, (_count(route, "context_length") for route in routes)), default=None
         )
-    return ModelInfo(name, window, _takes_images(fields))
+    is_self_hosted = value_at(fields, "owned_by") in _SELF_HOSTED
+    return ModelInfo(name, window, _takes_images(fields), is_self_hosted=is_self_hosted)
 
 
 def find_model(models: list[ModelInfo], name: str) -> ModelInfo | None:

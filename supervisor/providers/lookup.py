@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ..settings.presets import PRESETS
 from . import http, listings
 from .base import ModelInfo
-from .errors import ModelError, ProviderError
+from .errors import NO_MODEL_LIST, ModelError, ProviderError
 from .model import Model, OnRetry, expire_key
 from .retries import Retries
 
@@ -70,6 +70,19 @@ async def describe_model(model: Model) -> ModelInfo:
         next((info.slots for info in known if info.slots), None),
         max((info.configured_window for info in known), default=0),
     )
+
+
+async def is_self_hosted(model: Model) -> bool | None:
+    """Whether its server says that it runs the model itself. None if it cannot be asked now."""
+    with trio.move_on_after(_DESCRIBE_S):
+        try:
+            listed = await _listed(model)
+        except ProviderError as error:
+            return False if error.kind in NO_MODEL_LIST else None
+        # llama.cpp answers to any name.
+        info = listings.find_model(listed, model.endpoint.model) or (listed[0] if len(listed) == 1 else None)
+        return bool(info and info.is_self_hosted)
+    return None
 
 
 async def _listed(model: Model) -> list[ModelInfo]:

@@ -28,7 +28,7 @@ from ..frontend import Ask, Frontend
 from ..git.client import Git
 from ..git.projects import projects_of
 from ..hooks.registry import HookRegistry
-from ..journal.entries import ModeChosen, ModelChosen, Moved
+from ..journal.entries import ModeChosen, Moved
 from ..journal.journal import Journal, SessionInUseError, open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import SessionStore
@@ -108,7 +108,7 @@ async def open_session(
             )
         settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
         ledger = Ledger(journal.history.charges, settings, processes)
-        await ledger.require_price(ModelChosen.of(endpoint))
+        await ledger.require_price(endpoint)
         stack.enter_context(hold(configuration.home, journal.folder.name))
         for folder in {configuration.folder, root}:
             stack.enter_context(hold_project(configuration.home, folder))

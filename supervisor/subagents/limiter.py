@@ -26,7 +26,7 @@ async def parallel_limit(agent: Agent, otherwise: int) -> int:
 async def _slots(agent: Agent) -> int | None:
     """A local server queues what it has no slot for, until that times out."""
     endpoint, registry = agent.conversation.model.endpoint, subagents_of(agent)
-    if not is_local(endpoint.provider, endpoint.base_url, endpoint.model):
+    if not is_local(endpoint):
         return None
     async with registry.looking:
         if endpoint.origin not in registry.slots:

@@ -15,7 +15,6 @@ from ..conversation.window import ContextWindow
 from ..errors import UserError
 from ..execution.background import BackgroundJobs
 from ..execution.executor import Executor
-from ..journal.entries import ModelChosen
 from ..journal.journal import open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import begin_journal
@@ -56,7 +55,7 @@ async def open_subagent(subagent: Subagent) -> AsyncIterator[Agent]:
         env = without_git_location(gate.git.env)
         gate = replace(gate, git=replace(gate.git, env=env)).in_worktree(mirror)
     endpoint = await _endpoint_for(spec.role.model, parent)
-    await parent.conversation.ledger.require_price(ModelChosen.of(endpoint))
+    await parent.conversation.ledger.require_price(endpoint)
     is_same_model = endpoint == parent.conversation.model.endpoint
     overrides = {**spec.role.overrides(parent.settings), **spec.settings}
     if spec.role.model in MODEL_FAMILIES and PRESETS[endpoint.provider].is_cloud and not is_same_model:

@@ -2,17 +2,24 @@ import json
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 from bosun.protocol.conversation import Usage
 from bosun.protocol.events import TextDelta, TurnEnded
 from bosun.protocol.interaction import Info, Table
 from bosun.protocol.requests import Interrupt, Prompt
-from bosun.supervisor.cost.prices import Price
+from bosun.supervisor.cost.ledger import Ledger
+from bosun.supervisor.cost.prices import FREE, Price
 from bosun.supervisor.cost.table import look_up
+from bosun.supervisor.errors import UsageError
+from bosun.supervisor.processes.table import ProcessTable
 from bosun.supervisor.providers.anthropic import AnthropicDecoder
+from bosun.supervisor.providers.base import Endpoint
+from bosun.supervisor.providers.endpoints import is_local
 from bosun.supervisor.settings.presets import PRESETS
-from bosun.supervisor.settings.schema import Rates
+from bosun.supervisor.settings.schema import Rates, Settings
 from support.model import Tokens, Turn, calls, runs, says
+from support.site import Page
 
 STEPS = [runs(f"echo {n}") for n in range(9)]
 
@@ -95,6 +102,7 @@ def test_cost_counts_cache_reads_and_writes_for_each_model(project, model, front
 
 
 def test_a_local_model_is_free_unless_it_is_given_a_price(project):
+    project.configure(provider="llamacpp")
     project.task()
     assert "$0.00 (local)" in project.bosun("continue", "/cost").out
     project.configure(prices={"test-model": {"input": 1000, "output": 0}})
@@ -136,11 +144,30 @@ def test_a_cap_must_be_an_amount(project, amount):
     assert project.bosun("run", f"--max-budget-usd={amount}", "go").code == 2
 
 
-def test_a_closed_model_behind_a_tunnel_is_not_free(project, model):
-    assert project.task(flags=["--model", "claude-opus-4-1"]).result["cost_usd"] is None
-    assert project.bosun("run", "--model", "gpt-4o", "--max-budget-usd", "1", "go").code == 2
-    project.configure(api_key_command="echo made-up-token")
-    assert project.bosun("run", "--max-budget-usd", "1", "go").code == 2
+async def test_a_model_on_localhost_is_free_only_if_its_server_runs_it(site):
+    ledger = Ledger((), Settings(max_budget_usd=1), ProcessTable())
+    endpoints = [Endpoint("custom", name, f"http://{site.host}/v1", "") for name in ("qwen3", "prod", "new")]
+    site.pages["/v1/models"] = Page("Loading model", status=503)
+    assert await ledger.price(endpoints[0]) is None
+    listed = [{"id": "qwen3", "owned_by": "vllm"}, {"id": "prod", "owned_by": "openai"}]
+    site.pages["/v1/models"] = Page(json.dumps({"data": listed}))
+    assert [await ledger.price(one) for one in endpoints] == [FREE, None, None]
+    with pytest.raises(UsageError, match="price of prod is not known"):
+        await ledger.require_price(endpoints[1])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"model": "gpt-4o"},
+        {"model": "qwen3:cloud"},
+        {"headers": (("x-team", "a"),)},
+        {"key_command": object()},
+    ],
+)
+def test_a_gateway_on_localhost_is_not_local(change):
+    plain = Endpoint("custom", "qwen3", "http://localhost:8000/v1", "")
+    assert is_local(plain) and not is_local(replace(plain, **change))
 
 
 def test_a_summary_that_spends_the_budget_is_the_last_request(project, model):

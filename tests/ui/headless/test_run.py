@@ -29,7 +29,7 @@ def test_json_events_tell_the_whole_run(project):
         "turns": 2,
         "tokens_in": 2 * TOKENS_IN,
         "tokens_out": 2 * TOKENS_OUT,
-        "cost_usd": 0,
+        "cost_usd": None,
         "denied": 0,
         "denials": [],
     }
