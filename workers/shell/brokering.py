@@ -14,6 +14,7 @@ from ...protocol.system import seccomp
 from ...protocol.system.seccomp import Condition, SystemCall
 from ..runtime import in_background
 from .connections import OWN_ADDRESS, Connections
+from .git_locks import GitLocks
 from .git_watch import GitWatcher
 from .link import Link
 
@@ -30,12 +31,12 @@ class _Handler(Protocol):
 class BrokerClient:
     """For one command. A thread serves all of its descriptors, until `close`."""
 
-    def __init__(self, brokering: Brokering, link: int) -> None:
+    def __init__(self, brokering: Brokering, link: int, locks: GitLocks) -> None:
         self._link, self._resources = Link(link), contextlib.ExitStack()
         self._resources.callback(self._link.close)
         self._readers: dict[int, Callable[[], None]] = {}
         self.variables: dict[bytes, bytes] = {}
-        handlers: list[_Handler] = [GitWatcher(self._link, brokering.git)] if brokering.git else []
+        handlers: list[_Handler] = [GitWatcher(self._link, brokering.git, locks)] if brokering.git else []
         if brokering.confinement and brokering.intercepts:
             handlers.append(Connections(self._link, brokering.confinement))
         self._handlers = {name: handler for handler in handlers for name in handler.calls}

@@ -12,6 +12,7 @@ from typing import Literal
 from ...protocol.brokers import GitChange, GitWatch
 from ...protocol.system.seccomp import Condition, SystemCall
 from .git_changes import Change, concern_of
+from .git_locks import GitLocks
 from .link import Link
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -39,8 +40,8 @@ _VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--sup
 
 
 class GitWatcher:
-    def __init__(self, link: Link, watch: GitWatch) -> None:
-        self._link = link
+    def __init__(self, link: Link, watch: GitWatch, locks: GitLocks) -> None:
+        self._link, self._locks = link, locks
         self._programs, self._guarded, self._workspace, self._staged, self._settings = (
             [os.fsdecode(path) for path in paths]
             for paths in (watch.programs, watch.guarded, watch.workspace, watch.staged, watch.settings)
@@ -111,8 +112,12 @@ class GitWatcher:
         change = Change(action, name, _subcommand_of(call.thread), is_old, _is_directory(path), is_locked)
         if (concern := concern_of(change)) and self._link.ask(GitChange(concern, os.fsencode(path))):
             return errno.EACCES
-        if not exists:
+        if action == "remove":
+            self._locks.note_removed(path)
+        elif not exists:
             self._made.add(path)
+            if source is None:
+                self._locks.note_created(path)
         return 0
 
     def _name_in_git(self, path: str) -> str | None:

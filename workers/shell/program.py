@@ -17,10 +17,10 @@ from ...protocol import wire
 from ...protocol.jobs import Drained, Exited, Input, Output, Release, RunProgram
 from ...protocol.system.anonymous_file import anonymous_file
 from ...protocol.system.descendants import children, with_descendants
-from ...protocol.system.linux import pidfd_open
 from ..runtime import JobError, Pipe, before_stopping, on_own_thread
 from .brokering import BrokerClient
 from .flood import read_burst
+from .git_locks import GitLocks
 from .limits import LimitWatch
 from .pipelines import PipelineWatch
 from .terminal import Terminal, open_terminal
@@ -29,7 +29,6 @@ from .terminal import Terminal, open_terminal
 _STRAGGLER_S = 0.05
 _UNWATCHED_S = 0.01  # A program that is as quick as this does not pay for a thread.
 _DYING_S = 10
-_UNLOCKING_S = 0.6  # Within the second that the supervisor gives a worker to end.
 _MAX_NAMED_LEFTOVERS = 5
 
 
@@ -47,13 +46,15 @@ def run_program(job: RunProgram | Input | Release, pipe: Pipe) -> Exited | Drain
         contextlib.closing(LimitWatch(job.limits)) as limits,
         contextlib.ExitStack() as stack,
     ):
-        given, brokers = pipe.take_descriptors(), None
+        given, brokers, locks = pipe.take_descriptors(), None, GitLocks()
+        stack.callback(locks.remove_leftovers)
+        stack.enter_context(before_stopping(locks.stop_git))
         if job.brokering:
-            brokers = stack.enter_context(contextlib.closing(BrokerClient(job.brokering, given.pop(0))))
+            brokers = BrokerClient(job.brokering, given.pop(0), locks)
+            stack.callback(brokers.close)
         own = {0: stdin, 1: sink, 2: error_sink if job.splits_output else sink}
         with _placed(dict(zip(job.descriptors, given, strict=True))) as placed:
             root = _spawn(job, own | placed, terminal, watch, brokers)
-        stack.enter_context(before_stopping(_let_git_unlock))
         tree = _Tree(root.pid, stdout, stderr, exits, pipe, terminal, job.may_skip_after)
         tree.relay_until(lambda: tree.is_gone, seconds=_UNWATCHED_S)
         if not tree.is_gone:
@@ -195,20 +196,6 @@ def _placed(given: dict[int, int]) -> Iterator[dict[int, int]]:
             if number < 3 or copy == number:
                 placed[number] = copy
         yield placed
-
-
-def _let_git_unlock() -> None:
-    """If it were killed, its lock files would stop every later git."""
-    ending: list[int] = []
-    for pid in with_descendants(children(os.getpid())):
-        with contextlib.suppress(OSError):
-            if os.path.basename(os.readlink(f"/proc/{pid}/exe")) == "git":
-                ending.append(pidfd_open(pid))
-                os.kill(pid, signal.SIGTERM)
-                os.kill(pid, signal.SIGCONT)
-    deadline = time.monotonic() + _UNLOCKING_S
-    for process in ending:
-        select.select([process], [], [], max(deadline - time.monotonic(), 0))
 
 
 @contextlib.contextmanager

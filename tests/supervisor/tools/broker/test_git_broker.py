@@ -381,6 +381,18 @@ def test_a_stop_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_e
     assert not any(map(is_running, working)) and not list(project.root.glob(".git/*.lock"))
 
 
+def test_a_killed_git_leaves_no_lock(project, model, front_end):
+    hook(project, "pre-commit", "[ -e began ] && exit; touch began; sleep 600")
+    project.write("README.md", "Changed.\n")
+    model.script(runs("git commit -qam One; git commit -qam Two; kill 0"))
+    ui = front_end(permission="sandboxed")
+    ui.send(Prompt("go"))
+    until((project / "began").exists)
+    below(ui.process.pid, "gc.auto")[0].kill()
+    ui.next(TurnEnded)
+    assert "Two" in project.git("log"), model.results
+
+
 def test_a_killed_git_worker_fails_that_call_alone(project, model, front_end):
     hook(project, "post-commit", "[ -e began ] && exit; touch began; sleep 600")
     model.script(
