@@ -15,6 +15,7 @@ from .git_changes import OBJECTS, by_repository
 from .store import Store
 
 _MOVED, _PUSHED = "it has moved since", "its commit has been pushed"
+_MAYBE_PUSHED = "it may have been pushed with its commit; `git tag -d` removes it"
 _WITH_HEAD = "it belongs with a ref that stays"
 _ONLY_MOVES = re.compile(
     rb"\w+ ((checkout|reset|clone|bosun|.*\((start|finish|abort)\)):.*|.*: [Ff]ast-forward.*|initial pull|)"
@@ -37,9 +38,7 @@ def held_in_git(
         refs = {name: one for name, one in items.items() if name != INDEX and not name.startswith(OBJECTS)}
         refs = {name: one for name, one in refs.items() if not is_same(now.get(name), one.before)}
         reasons = {name: why for name, one in refs.items() if (why := _fault(name, one, now, keeps))}
-        reasons |= dict.fromkeys(
-            _pushed(git, {n: c for n, c in refs.items() if n not in reasons}, now), _PUSHED
-        )
+        reasons |= _pushed(git, {name: one for name, one in refs.items() if name not in reasons}, now)
         wanted = now | {name: one.before for name, one in refs.items() if name not in reasons}
         top = work_tree_of(git)
         if not is_same(now[HEAD], left.get(git_path(git_dir, HEAD), now[HEAD])) and HEAD not in items:
@@ -73,23 +72,35 @@ def _fault(name: bytes, change: Change, now: Listing, keeps: frozenset[bytes]) -
     return _MOVED if change.is_doubtful or not is_same(now.get(name), change.after) else ""
 
 
-def _pushed(git: Git, refs: dict[bytes, Change], now: Listing) -> Iterator[bytes]:
-    """Those that would drop a commit which was made here and is on a remote. One that was pulled may go."""
+def _pushed(git: Git, refs: dict[bytes, Change], now: Listing) -> Iterator[tuple[bytes, str]]:
+    """Those that would drop a commit which was made here and is on a remote. One that was pulled may go.
+
+    Git does not record which tags were pushed, so a tag stays if its commit is on a remote.
+    """
     log = b""
     with contextlib.suppress(GitError):
         log = git.run("log", "-g", "--format=%H %gs", HEAD, "--") if refs else b""
     made_here = {line.split()[0] for line in log.splitlines() if not _ONLY_MOVES.fullmatch(line)}
+    head = refs[HEAD].before if HEAD in refs else now[HEAD]
     for name, change in refs.items():
-        if (tips := commits_of(change.after)) and (name == HEAD or name.startswith(b"refs/heads/")):
+        if not (tips := commits_of(change.after)):
+            continue
+        if name == HEAD or name.startswith(b"refs/heads/"):
             # A branch that is to be deleted drops only what HEAD does not have.
-            start = change.before or (refs[HEAD].before if HEAD in refs else now[HEAD])
-            kept = git.objects(commits_of(start) or ([start.commit] if start and start.commit else []))
-            revisions = [tips[0], "--not", *filter(None, kept)]
-            dropped, unpushed = (
-                set(git.run("rev-list", *revisions, *more).split()) for more in ((), ("--remotes",))
-            )
-            if (dropped - unpushed) & made_here:
-                yield name
+            dropped = _commits_beyond(git, tips[0], change.before or head)
+            if (dropped - _commits_beyond(git, tips[0], change.before or head, "--remotes")) & made_here:
+                yield name, _PUSHED
+        elif name.startswith(b"refs/tags/") and (commit := git.objects([tips[0] + b"^{commit}"])[0]):
+            moved = refs.get(_branch_of(head))
+            start = moved.before if moved else head
+            was_pulled = commit not in made_here and _commits_beyond(git, commit, start, "-1")
+            if not was_pulled and not _commits_beyond(git, commit, None, "-1", "--remotes"):
+                yield name, _MAYBE_PUSHED
+
+
+def _commits_beyond(git: Git, tip: bytes, start: Node | None, *options: str) -> set[bytes]:
+    kept = git.objects(commits_of(start) or ([start.commit] if start and start.commit else []))
+    return set(git.run("rev-list", tip, "--not", *filter(None, kept), *options).split())
 
 
 def _has_a_branch_moved(

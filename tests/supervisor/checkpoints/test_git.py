@@ -82,22 +82,24 @@ def test_a_ref_that_has_moved_since_is_left_alone_and_named(project):
     assert "Mine" in project.git("log") and not project.git("tag")
 
 
-def test_a_pushed_commit_stays_and_a_pulled_one_goes(project):
+def test_a_pushed_commit_or_tag_stays_and_a_pulled_one_goes(project):
     sh(project, "git clone -q --bare . ../remote.git; git remote add origin ../remote.git; git fetch -q")
-    project.task(runs("echo x > a && git add a && git commit -qm Pushed"))
-    project.git("push", "-q", "origin", "main")
+    project.task(runs("echo x > a && git add a && git commit -qm Pushed && git tag -am One v1"))
+    project.git("push", "-q", "origin", "main", "v1")
     run = project.bosun("undo")
     assert run.code == 1 and "pushed" in run.err and "Pushed" in project.git("log")
+    assert "git tag -d" in run.err and project.git("tag").split() == ["v1"]
     sh(
         project,
         "git reset -q --hard; git clone -q ../remote.git ../other"
-        "; cd ../other; git commit -qm Theirs --allow-empty; git push -q",
+        "; cd ../other; git commit -qm Theirs --allow-empty; git tag v2; git push -q origin main v2",
     )
-    project.task(runs("git pull -q origin main"))
+    project.task(runs("git pull -q --tags origin main && git commit -qm New --allow-empty && git tag v3"))
     assert (
         "Theirs" in project.git("log")
         and project.bosun("undo").code == 0
         and "Theirs" not in project.git("log")
+        and project.git("tag").split() == ["v1"]
     )
 
 
