@@ -60,6 +60,7 @@ class Prompt(Message, frozen=True):
     piped: str = ""  # It follows the text, or stands for it. Nobody has vetted it, so its @ attaches nothing.
     goal: str = ""  # With a message: it becomes the session's goal.
     wants_receipt: bool = False  # It is answered by `Received`, even if it is empty.
+    is_unattended: bool = False  # It is a background session's task, so an exit code answers for it.
 
     @classmethod
     def for_goal(cls, condition: str) -> "Prompt":

@@ -31,6 +31,7 @@ def start_detached(
     opening = replace(
         opening, attendance="present", asks_at_start=False, can_detach=True, outlives_owner=outlives_us
     )
+    prompt = prompt and replace(prompt, is_unattended=True)
     process, session, has_asked = SupervisorProcess(env), None, False
     with contextlib.closing(process), contextlib.suppress(EOFError, ConnectionError):
         try:

@@ -48,7 +48,7 @@ class CheckRunner:
         if all(recording.changes == 0 for recording in turn.unchecked):
             return None
         turn.verdicts.clear()
-        turn.has_unrun_check = False
+        turn.has_unrun_check = turn.was_idle = False
         failures = [report for command in commands if (report := await self._failure_of(command))]
         self._count += 1
         turn.checks_fail = bool(failures)
@@ -58,6 +58,11 @@ class CheckRunner:
             return None
         advice = f"Fix the cause, and do not weaken the checks. This is round {self._count} of {MAX_ROUNDS}."
         return "\n\n".join(["The project's checks fail.", *failures, advice])
+
+    async def judge_unchanged(self) -> None:
+        """The model is not sent back: if its task was a question, it would make edits unasked."""
+        failures = [await self._failure_of(command) for command in self._commands()]
+        self._turn.checks_fail = self._turn.was_idle = any(failures)
 
     def _found_now(self) -> list[str]:
         context = self._context

@@ -78,7 +78,20 @@ class StopChecks:
         for plugin in agent.session.plugins:
             if reason := await plugin.before_stop(agent, turn):
                 return reason
+        if await self._is_unjudged_task():
+            await self._checks.judge_unchanged()
         return None
+
+    async def _is_unjudged_task(self) -> bool:
+        """Whether a run that was free to edit would succeed without check_command, as it changed nothing."""
+        agent, turn = self._agent, self._turn
+        if not agent.settings.check_command or turn.verdicts or turn.checks_fail or agent.delegation:
+            return False
+        if agent.frontend.has_live_user:  # There, work that is under way goes on in a later turn.
+            is_under_way = any(plugin.has_work_under_way(agent) for plugin in agent.session.plugins)
+            if is_under_way or not turn.request.is_unattended:
+                return False
+        return await agent.permissions.edits_unasked(agent.workspace)
 
     @property
     def _is_checked(self) -> bool:

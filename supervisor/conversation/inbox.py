@@ -22,6 +22,7 @@ class TurnRequest(msgspec.Struct, frozen=True):
     later_parts: tuple[str, ...] = ()  # Each is sent when the model has dealt with the one before.
     output_schema: str = ""
     rules: tuple[Rule, ...] = ()  # Those of its skill or command.
+    is_unattended: bool = False  # It is a background session's task.
 
 
 class Inbox:

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Ending = Stop | Literal["error", "interrupted"]
 
 _WORST_FIRST: tuple[CheckStatus, ...] = ("failed", "not_run", "failed_before", "passed")
+_FAILS_UNCHANGED = (
+    "The project's checks fail, and nothing was changed. For a task that only reads, use "
+    "--permission-mode readonly."
+)
 
 
 class Turn(msgspec.Struct):
@@ -31,6 +35,7 @@ class Turn(msgspec.Struct):
     task: str = ""
     unchecked: list[Recording] = msgspec.field(default_factory=list)  # Since the checks last passed.
     checks_fail: bool = False
+    was_idle: bool = False  # They fail, and it has changed nothing.
     has_unrun_check: bool = False  # The setting check_command was due, and could not run.
     baseline: "Baseline | None" = None
     last_check: "CheckRun | None" = None
@@ -140,6 +145,7 @@ class Turn(msgspec.Struct):
         hint = " If the checks need ignored files or an install, set worktree_include or worktree_setup."
         complaints = {
             "No attempt passed, so nothing was applied." + hint * self.checks_fail: self.has_no_winner,
+            _FAILS_UNCHANGED: self.checks_fail and self.was_idle,
             "The project's checks still fail.": self.checks_fail,
             "The changes are not checked, since check_command could not run.": self.has_unrun_check,
             "The changes are not verified, since the verifier gave no verdict.": self.lacks_verdict,

@@ -119,6 +119,13 @@ class Permissions:
         own = (name for role in self.roles for name in role.own_servers)
         return defined and defined.difference(own, self._config.settings.mcp_servers)
 
+    async def edits_unasked(self, workspace: Workspace) -> bool:
+        """By its mode, or by a rule for some files."""
+        if self.settings_in_force.permission != "ask":
+            return not self.is_read_only
+        rules = (await self.policy(workspace)).rules
+        return any(rule.action == "allow" and rule.is_for("edit_file", "write_file") for rule in rules)
+
     async def policy(self, workspace: Workspace) -> Policy:
         policy = await self.gate.policy(self.settings_in_force, workspace)
         rules = [msgspec.structs.replace(rule, mirrors=workspace.mirrors) for rule in self.turn_rules]

@@ -274,8 +274,9 @@ async def _submit(request: TurnRequest, prompt: Prompt, agent: Agent, turns: Tur
     was_running = turns.is_running
     schema = "" if was_running else prompt.output_schema
     hidden = [request.hidden_context, valid_text(prompt.context), output_instruction(schema)]
+    context = "\n\n".join(filter(None, hidden))
     agent.conversation.inbox.submit(
-        replace(request, hidden_context="\n\n".join(filter(None, hidden)), output_schema=schema)
+        replace(request, hidden_context=context, output_schema=schema, is_unattended=prompt.is_unattended)
     )
     if was_running:
         await frontend.emit(Queued(agent.conversation.inbox.prompts))

@@ -24,9 +24,21 @@ def test_a_failure_goes_back_three_times_and_then_fails_the_run(project, model):
     assert len(model.requests) == 5 and "the reason" in model.requests[2].messages[-1]["content"]
 
 
-def test_checks_run_only_after_a_change_and_not_again_after_the_models_own_run(project, model):
+def test_a_run_that_may_edit_is_checked_even_if_it_changes_nothing(project, model):
     project.configure(check_command="test -e a")
-    assert statuses(project.task(runs("touch /tmp/scratch"), calls("read_file", path="README.md"))) == []
+    run = project.task(runs("touch /tmp/scratch"), says("They pass."))
+    assert (run.code, statuses(run), run.result["answer"]) == (7, ["failed"], "They pass.")
+    assert "nothing was changed" in run.out and len(model.requests) == 2
+    assert statuses(project.task(mode="ask")) == []
+    project.configure(permissions={"allow": ["Edit(src/**)"]})
+    assert project.task(mode="ask").code == 7
+    session = project.bosun("run", "--background", "Make them pass.").out.strip()
+    assert project.bosun("wait", session).code == 7
+    project.bosun("stop", session)
+
+
+def test_checks_do_not_run_again_after_the_models_own_run(project, model):
+    project.configure(check_command="test -e a")
     assert statuses(project.task(WRITE, calls("check_work"))) == ["passed"]
     run = project.task(calls("check_work"), runs("rm a"), says("Gone."), WRITE)
     assert run.code == 0 and statuses(run) == ["passed", "failed", "passed"]
