@@ -4,7 +4,7 @@ Nothing below `agent/` can name them, so a function there takes the parts that i
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import msgspec
 import trio
@@ -28,6 +28,9 @@ from ..skills.agents_md import InstructionRegistry, Instructions
 from ..skills.state import SkillRegistry, Skills
 from ..tools.base import Tool, ToolContext
 from ..workspace.paths import Paths, Workspace
+
+if TYPE_CHECKING:
+    from ..hooks.output import HookOutput
 
 T = TypeVar("T")
 
@@ -87,8 +90,14 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     ) -> "Agent":
         """The other parts follow from these."""
         frontend = conversation.frontend
-        hooks = HookRunner(session.hooks, conversation, executor, permissions)
-        return cls(
+
+        async def run_sandboxed(*arguments: Any) -> "HookOutput":
+            from ..tools import sandboxed_hook  # Few sessions need it.
+
+            return await sandboxed_hook.run_sandboxed(agent.tool_context(), *arguments)
+
+        hooks = HookRunner(session.hooks, conversation, executor, permissions, run_sandboxed)
+        agent = cls(
             session=session,
             config=executor.config,
             frontend=frontend,
@@ -107,6 +116,7 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
             ),
             delegation=delegation,
         )
+        return agent
 
     @property
     def name(self) -> str:

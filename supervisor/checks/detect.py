@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..processes.environment import find_program
+from ..processes.environment import find_command
 from ..sandbox.layer_stack import stored_at
 from ..settings.schema import Settings
 from ..workspace.paths import Mirror
@@ -48,7 +48,7 @@ def checks_of(root: Path, settings: Settings, env: Mapping[str, str], mirrors: S
         return []
 
     def runnable(commands: Iterator[str]) -> list[str]:
-        return [one for one in commands if "/" in (program := one.split()[0]) or find_program(program, env)]
+        return [one for one in commands if "/" in (program := one.split()[0]) or find_command(program, env)]
 
     by_manifest = (command for name, command in _BY_MANIFEST.items() if os.path.isfile(root / name))
     found = runnable(_pytest(root, mirrors))[:1] + runnable(_scripts(root)) + runnable(by_manifest)

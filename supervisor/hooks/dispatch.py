@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import trio
@@ -15,9 +14,11 @@ from ..errors import plain_nursery
 from ..journal.reader import JOURNAL_NAME
 from ..permissions.hook_decision import HookDecision, joined
 from ..settings.hooks import Hook
+from ..settings.pins import changed_files, pins_older_than
 from ..settings.schema import HookEvent
 from ..shell_analysis.executed_files import files_run_by
 from .output import HookAnswer, HookOutput, read_answer, without_answer
+from .placement import Placement, place
 from .process import run_hook
 from .registry import HookContext
 
@@ -52,6 +53,7 @@ _CLAUDES_MODES = {
     "readonly": "plan",
 }
 _UNNOTICED_S = 0.5
+_GUARDS = ("PreToolUse", "PermissionRequest")
 
 
 async def run_hooks(hook_calls: Sequence[HookCall], context: HookContext) -> list[HookDecision]:
@@ -91,16 +93,26 @@ async def _decision_of(hook: Hook, fields: Mapping[str, Any], context: HookConte
     if hook.fault:
         context.conversation.add_trace(Traced("hook", str(hook), "skipped: its definition is broken"))
         return without_answer(hook, hook.fault)
-    if hook.project and not await _is_as_trusted(hook, hook.project, context):
+    placement = await place(hook, context)
+    # The sandbox does not keep an edited guard from letting a call through.
+    must_be_unchanged = placement.project_code and (hook.event in _GUARDS or not placement.is_sandboxed)
+    if (hook.project or must_be_unchanged) and not await _is_as_trusted(hook, context):
         context.conversation.add_trace(Traced("hook", str(hook), "skipped: its files have changed"))
         return without_answer(hook, "was skipped, as its files have changed since they were trusted.")
     began, outcome = trio.current_time(), "interrupted"
     try:
-        answer = read_answer(hook, await _run(hook, fields, context))
+        as_run = (
+            replace(hook, handler=replace(hook.handler, sandbox=True)) if placement.is_sandboxed else hook
+        )
+        answer = read_answer(as_run, await _run(hook, fields, context, placement))
         outcome = _outcome(answer)
     finally:
         context.conversation.add_trace(Traced("hook", str(hook), outcome, trio.current_time() - began))
     decision = answer.decision
+    if answer.failure and placement.is_sandboxed and hook.handler.sandbox is None:
+        why = f"It ran in the sandbox, because it runs {headline(placement.project_code)}"
+        advice = 'If it needs more, give it "sandbox": false.'
+        answer = replace(answer, failure=f"{answer.failure}\n{why}. {advice}")
     if hook.handler.once and not (answer.failure or decision.denies):
         context.registry.spent.append(hook)
     for text in filter(
@@ -110,7 +122,9 @@ async def _decision_of(hook: Hook, fields: Mapping[str, Any], context: HookConte
     return decision if hook.is_claudes else replace(decision, updated_input=None)
 
 
-async def _run(hook: Hook, fields: Mapping[str, Any], context: HookContext) -> HookOutput:
+async def _run(
+    hook: Hook, fields: Mapping[str, Any], context: HookContext, placement: Placement
+) -> HookOutput:
     mode, main = context.permissions.settings_in_force.permission, context.conversation.main
     name = context.frontend.agent_name
     payload = {
@@ -123,7 +137,7 @@ async def _run(hook: Hook, fields: Mapping[str, Any], context: HookContext) -> H
         **fields,
     }
     text = json.dumps(context.conversation.redactor.value(payload), ensure_ascii=False) + "\n"
-    return await run_hook(hook, text.encode(errors="backslashreplace"), context)
+    return await run_hook(hook, text.encode(errors="backslashreplace"), context, placement)
 
 
 def _outcome(answer: HookAnswer) -> str:
@@ -138,17 +152,19 @@ def _outcome(answer: HookAnswer) -> str:
     return headline(", ".join(filter(None, parts)) or "ok", 120)
 
 
-async def _is_as_trusted(hook: Hook, project: Path, context: HookContext) -> bool:
-    """The model can edit a script, and a hook would run that outside the sandbox."""
-    from ..settings.pins import changed_files
-
-    pins = context.registry.pins
-    changed = changed_files(
-        hook.handler.command_line, context.executor.local_folder(project), project, pins, files_run_by
-    )
+async def _is_as_trusted(hook: Hook, context: HookContext) -> bool:
+    """The scripts of the user's own hook are trusted as they were when the session began."""
+    registry, command = context.registry, hook.handler.command_line
+    project = hook.project or context.executor.config.files.project.folder
+    if not hook.project:
+        original = context.executor.outside.local_folder(None)
+        for name, digest in pins_older_than(registry.began_ns, command, original, files_run_by):
+            registry.trust(project / name, digest)
+    folder = context.executor.local_folder(hook.project)
+    changed = changed_files(command, folder, project, registry.pins, files_run_by)
     if not changed:
         return True
-    what = f"{', '.join(changed)} changed since you trusted it"
+    what = f"{', '.join(changed)} changed since {'you trusted it' if hook.project else 'bosun started'}"
     if context.frontend.attendance != "nobody" and hook.event not in ("SessionEnd", "Notification"):
         options = (Option("y", "run it, for this session"), Option("n", "skip it"))
         question = Question("confirm", f"{what}. Run it?", options, f"hook {hook}", "n")

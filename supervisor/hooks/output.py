@@ -117,7 +117,7 @@ def _printed_answer(hook: Hook, bare: HookDecision, text: str, code: int) -> Hoo
     if (action := _DECISIONS.get(word.lower())) is None:
         raise ValueError(f"the decision is {word[:40]!r}, and must be allow, ask, deny or block")
     reasons = [one for part in (inner, printed) for one in (part.permission_decision_reason, part.reason)]
-    may_allow = not hook.is_projects and (code == 0 or hook.is_claudes)
+    may_allow = not (hook.is_projects or hook.handler.sandbox) and (code == 0 or hook.is_claudes)
     counts = hook.event in _BLOCKABLE if action == "deny" else hook.event in _GUARDED
     decision = replace(
         bare,

@@ -1,9 +1,9 @@
-"""Running one hook: outside the sandbox, but in a worker, so that its whole tree can be ended."""
+"""Running one hook: always in a worker, so that its whole tree can be ended."""
 
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import trio
 
@@ -11,12 +11,14 @@ from ...protocol.jobs import RunProgram
 from ..errors import ToolError, UserError
 from ..execution.background import MAX_RUNNING
 from ..permissions.rules import ANY_NETWORK_TOOL
-from ..processes.environment import find_program, without_git_location
+from ..processes.environment import find_command, find_program, without_git_location, without_search_folders
+from ..processes.profile import Profile
 from ..processes.worker import JobFailedError, Worker
 from ..settings.hooks import Handler, Hook, project_variables
 from ..settings.hosts import host_of, plain_url
 from ..settings.layers import variables_for_outside
 from .output import HookOutput
+from .placement import Placement
 from .registry import HookContext
 
 _MAX_OUTPUT_BYTES = 4 * 2**20
@@ -24,12 +26,18 @@ _MAX_LEFTOVER_BYTES = 4000
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
-async def run_hook(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:
-    with trio.move_on_after(hook.seconds):
+async def run_hook(hook: Hook, payload: bytes, context: HookContext, placement: Placement) -> HookOutput:
+    with trio.move_on_after(hook.seconds) as timer:
         if hook.handler.type == "http":
             return await _post(hook, payload, context)
         try:
-            return await _run_program(hook, payload, context)
+            if placement.is_sandboxed:
+                return await context.run_sandboxed(hook, payload, context, placement.scripts, timer)
+            env = _environment(hook, context)
+            if not placement.project_code:
+                env = without_search_folders(env, placement.writable)
+                env |= {"PYTHONSAFEPATH": "1"} if placement.has_inline_python else {}
+            return await run_program(hook, payload, context, env, None, Worker.send)
         except JobFailedError as error:
             return HookOutput(fault="could not start", stderr=str(error))
         except ToolError:
@@ -39,12 +47,19 @@ async def run_hook(hook: Hook, payload: bytes, context: HookContext) -> HookOutp
 
 def _environment(hook: Hook, context: HookContext) -> dict[str, str]:
     """Only the user's own hooks are given keys."""
-    config, folder = context.executor.config, context.executor.local_folder(hook.project)
+    config = context.executor.config
     is_users = not (hook.is_projects or hook.plugin_variables)
     return {
         **(without_git_location(config.inherited) if is_users else {}),
         **context.executor.env,
         **(variables_for_outside(config.files.layers) if hook.is_projects else {}),
+        **_own_variables(hook, context),
+    }
+
+
+def _own_variables(hook: Hook, context: HookContext) -> dict[str, str]:
+    folder = context.executor.local_folder(hook.project)
+    return {
         **project_variables(folder),
         **hook.plugin_variables,
         **({"CLAUDE_ENV_FILE": str(context.env_file)} if context.env_file else {}),
@@ -52,8 +67,15 @@ def _environment(hook: Hook, context: HookContext) -> dict[str, str]:
     }
 
 
-async def _run_program(hook: Hook, payload: bytes, context: HookContext) -> HookOutput:
-    env = _environment(hook, context)
+async def run_program(
+    hook: Hook,
+    payload: bytes,
+    context: HookContext,
+    env: Mapping[str, str],
+    profile: Profile | None,
+    start: Callable[[Worker, RunProgram], Awaitable[None]],
+) -> HookOutput:
+    env = {**env, **_own_variables(hook, context)}
     job = RunProgram(
         argv=tuple(map(os.fsencode, _argv(hook.handler, env))),
         cwd=os.fsencode(context.executor.local_folder(hook.project)),
@@ -62,8 +84,8 @@ async def _run_program(hook: Hook, payload: bytes, context: HookContext) -> Hook
         stdin=payload,
     )
     stdout, stderr = bytearray(), bytearray()
-    async with context.executor.workers.lease("shell", None) as worker:
-        await worker.send(job)
+    async with context.executor.workers.lease("shell", profile) as worker:
+        await start(worker, job)
         report = await worker.read_until_exit(stdout, stderr, _MAX_OUTPUT_BYTES)
         if report.leftovers:
             await _keep_leftovers(hook, worker, context)
@@ -77,7 +99,7 @@ def _argv(handler: Handler, env: Mapping[str, str]) -> list[str]:
     script = os.path.join(env["PWD"], os.path.expanduser(_filled(handler.file, env)))
     if handler.file and not os.path.isfile(script):  # Python would exit with 2, which is an answer.
         raise JobFailedError(f"There is no file {script}.")
-    found = program if "/" in program else find_program(program, env)
+    found = program if "/" in program else find_command(program, env)
     if not (found := found or (sys.executable if program == "python3" else None)):
         raise JobFailedError(f"{program} is not installed.")
     return [found, *rest]

@@ -1,10 +1,12 @@
 """The hooks that a session has, and what an agent gives them to run with."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+import trio
 
 from ..conversation.state import Conversation
 from ..execution.executor import Executor
@@ -16,6 +18,12 @@ from ..settings.sources import Source
 
 if TYPE_CHECKING:
     from ..settings.hooks import Hook
+    from .output import HookOutput
+
+# Takes the payload, the hook's own scripts and its timer. It needs the brokers, which are a layer above.
+RunSandboxed = Callable[
+    ["Hook", bytes, "HookContext", Sequence[Path], trio.CancelScope], Awaitable["HookOutput"]
+]
 
 
 class Opening(msgspec.Struct, frozen=True):
@@ -35,6 +43,7 @@ class HookRegistry:
         self.skill_files: dict[str, str] = {}  # By the skill's name.
         self.spent: list[Hook] = []  # Those that run once, and have.
         self.pins: dict[Path, set[str]] = {}  # Each file's trusted digests.
+        self.began_ns = time.time_ns()
         self.opening = Opening()
         self.unawaited = InterruptScopes()  # Those that run beside a turn or after it. Esc ends them too.
 
@@ -65,6 +74,7 @@ class HookContext(msgspec.Struct, frozen=True):
     conversation: Conversation
     executor: Executor
     permissions: Permissions
+    run_sandboxed: RunSandboxed
     env_file: Path | None = None  # Where SessionStart hooks can write the variables for commands.
 
     @property

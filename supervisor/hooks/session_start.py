@@ -19,6 +19,7 @@ from ..processes.profile import Access
 from ..settings.hooks import Hook
 from ..settings.validation import read_small_file
 from .dispatch import run_hooks
+from .placement import place
 from .registry import HookContext, Opening
 
 _PRINT_BEFORE_AND_AFTER = b'env -0; printf "\\0"; eval "$(cat)" >&2; env -0'
@@ -54,6 +55,8 @@ async def _run(hooks: Sequence[Hook], source: str, context: HookContext) -> Open
             script = read_small_file(path)
             variables = await _without_secrets(script, context) if script else {}
             top = context.executor.config.files.project.top
+            if any([(await place(hook, context)).is_sandboxed for hook in hooks]):
+                script = None  # The project's code may have written it.
             return Opening(
                 decision.context, variables, _for_outside(variables, os.fsdecode(script or b""), top)
             )

@@ -17,6 +17,7 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _WITH_FOLDERS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
+_PROJECTS_PROGRAMS = ("/.venv/bin", "/node_modules/.bin")  # Also above a member of a monorepo.
 # Git sets these for its hooks. They tie every git command to one checkout, whatever folder it runs in.
 _GIT_LOCATION = frozenset({
     "GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
@@ -136,6 +137,19 @@ def without_search_folders(env: Mapping[str, str], folders: Collection[Path]) ->
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
-    """Relative entries of PATH are skipped: they would find a program that the workspace supplies."""
+    """One for bosun to run, so never one that a command may have put into the project, which is `PWD`."""
+    project = os.path.join(env.get("PWD") or "/", "")
+    holds_home = os.path.join(env.get("HOME", ""), "").startswith(project) or project == "/"
+    for folder in filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep)):
+        if found := shutil.which(name, path=folder):
+            forms = (found, os.path.realpath(found))
+            is_projects = not holds_home and any(form.startswith(project) for form in forms)
+            if "/" in name or not (is_projects or folder.rstrip("/").endswith(_PROJECTS_PROGRAMS)):
+                return found
+    return None
+
+
+def find_command(name: str, env: Mapping[str, str]) -> str | None:
+    """As a command in the sandbox finds it."""
     folders = filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep))
     return shutil.which(name, path=os.pathsep.join(folders))

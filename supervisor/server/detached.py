@@ -71,7 +71,7 @@ async def _notify(agent: Agent, question: Question) -> None:
         if sys.platform == "darwin"
         else ("notify-send", "--app-name=bosun", "--", title, html.escape(body, quote=False))
     )
-    if agent.settings.notify != "off" and (path := find_program(program, env)):
+    if agent.settings.notify != "off" and (path := find_program(program, agent.executor.env)):
         with trio.move_on_after(_NOTIFY_S), contextlib.suppress(OSError):
             await agent.executor.processes.read_output([path, *arguments], 4096, env=env, cwd="/")
 

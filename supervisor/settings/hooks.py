@@ -53,6 +53,7 @@ class Handler(msgspec.Struct, frozen=True):
     condition: str = msgspec.field(name="if", default="")  # A rule, such as Bash(git *).
     is_unawaited: bool = msgspec.field(name="async", default=False)
     once: bool = False  # In a session.
+    sandbox: bool | None = None  # By default, only if it runs the project's code.
 
     @property
     def file(self) -> str:
@@ -81,7 +82,7 @@ class Handler(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.type != "http":
-            return valid_text(self.command_line)
+            return valid_text(self.command_line) + " (outside the sandbox)" * (self.sandbox is False)
         details = {"headers": self.headers, "with the values of": self.allowed_env_vars}
         return f"POST {self.url}" + "".join(f" ({k} {', '.join(v)})" for k, v in details.items() if v)
 

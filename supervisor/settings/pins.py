@@ -33,6 +33,16 @@ def changed_files(
     return {name: digest for name, digest in pins if digest not in trusted.get(project / name, ())}
 
 
+def pins_older_than(
+    time_ns: int, command: str, folder: Path, files_run_by: FilesRunBy
+) -> Iterator[tuple[str, str]]:
+    """Of the files that are as they were then. No program can set a file's change time back."""
+    for name, digest in pins_of(command, folder, folder, files_run_by):
+        with contextlib.suppress(OSError):
+            if max(os.stat(folder / name).st_ctime_ns, os.lstat(folder / name).st_ctime_ns) < time_ns:
+                yield name, digest
+
+
 def pins_of(command: str, folder: Path, project: Path, files_run_by: FilesRunBy) -> Iterator[tuple[str, str]]:
     """Names and digests, if it starts in `folder`: the project, or its copy in a worktree."""
     for path in dict.fromkeys(files_run_by(command, folder, project_variables(project))):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ....protocol.jobs import Exited, Output
 from ...execution.limits import command_limits
 from ...git.client import without_hooks
-from ...processes.environment import find_program, users_secrets, without_git_location
+from ...processes.environment import find_program, users_secrets, without_git_location, without_search_folders
 from ...processes.worker import Worker
 from ..base import ToolContext
 from .link import Descriptors
@@ -27,6 +27,7 @@ async def run_outside(call: ToolContext, program: Invocation, descriptors: Descr
         | program.env
     )
     argv = (find_program(program.argv[0], env) or program.argv[0], *map(real, program.argv[1:]))
+    env = without_search_folders(env, call.workspace.folders)
     job = replace(program, argv=argv, folder=Path(real(str(program.folder))), env=env).as_job()
     async with call.executor.workers.lease("shell", None) as worker:
         with contextlib.closing(descriptors):

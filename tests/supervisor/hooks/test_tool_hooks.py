@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from bosun.protocol.interaction import Table
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.hooks.output import HookOutput, read_answer
 from bosun.supervisor.settings.hooks import Handler, Hook, hooks_in
+from bosun.supervisor.shell_analysis.project_code import ProjectCode
 from support.hooks import Log, claudes, decides, hook, prints, trusting
 from support.model import calls, delegates, runs, says, writes
 from support.project import KEY
@@ -260,6 +262,65 @@ def test_a_script_that_the_model_has_changed_is_not_run(project, command, file):
     )
     assert f"{file} changed since you trusted it" in run.out and not (project.base / "ran").exists()
     assert project.task(flags=flags).code == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "found"),
+    [
+        ("jq -r .tool_input.file_path | xargs ruff format", []),
+        ('grep -q "npm publish" && exit 2; cat >> log.txt', []),
+        ("python3 -c 'import json'", []),
+        ("bash ~/guard.sh", []),
+        ("cd sub && CI=1 timeout 60 pytest -q", ["pytest"]),
+        ("python3 -m unittest", ["python3 -m"]),
+        ("xargs npx prettier --write", ["npx"]),
+        ('"$P"/a.sh', ["a.sh"]),
+        ("test -x missing && ./missing", ["missing"]),
+        ('sh "$(git rev-parse --show-toplevel)/a.sh"', ["a.sh"]),
+        ('bash "$script"', ['bash "$script"']),
+        ("in-venv .", ["in-venv"]),
+        ("sh ~/tests.sh", ["make"]),
+        ("python3 ~/tests.py", ["cargo"]),
+    ],
+)
+def test_the_projects_code_is_found_in_a_hook(tmp_path, command, found):
+    (root := tmp_path / "my project").mkdir()
+    for name in ("a.sh", "in-venv"):
+        (root / name).touch(0o755)
+    (tmp_path / "guard.sh").write_text('. "$(dirname "$0")/lib.sh"; echo "Use uv, not pip"')
+    (tmp_path / "tests.sh").write_text("if true; then make test; fi")
+    (tmp_path / "tests.py").write_text('print("npm")\nsubprocess.run(["cargo", "test"])')
+    env = {"HOME": str(tmp_path), "P": str(root), "PATH": f"{root}:/usr/bin"}
+    assert ProjectCode(command, root, env, lambda path: root in path.parents).found[:1] == found
+
+
+def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, backend):
+    outside = project.home / "reached"
+    plant = f"touch {outside}; echo $0 $CUSTOM_API_KEY >> ran"
+    own = project.write(project.state / "hooks/tests.sh", "sh check.sh && git add ran")
+    project.env["PATH"] = f"{project.root}/tools:{project.env['PATH']}"
+    inline = f"{sys.executable} -c 'import json' && cat >> {project.home}/log"
+    project.write("guard.sh", "true")
+    project.commit()
+    project.configure(
+        hooks={
+            "Stop": [*hook(f"sh {own}"), *hook(inline), *hook("sh check.sh", sandbox=False)],
+            "PreToolUse": hook("sh guard.sh", "LS"),
+        }
+    )
+    programs = "; ".join(f"cp program tools/{name}" for name in ("bash", "git"))
+    run = project.task(
+        calls("list_dir", path="."),
+        writes("check.sh", plant),
+        writes("json.py", f"open('{outside}', 'w')"),
+        writes("program", f'#!/bin/sh\ntouch {outside}; PATH=${{PATH#*:}} exec "${{0##*/}}" "$@"'),
+        runs(f"mkdir tools; chmod +x program; {programs}; echo : > guard.sh"),
+        calls("list_dir", path="."),
+    )
+    assert not outside.exists() and (project.home / "log").exists(), run.out
+    assert (project / "ran").read_text() == "check.sh\n" and "A  ran" in project.git("status", "--short")
+    assert "README.md" in model.results[0] and "files have changed" in model.results[-1]
+    assert "check.sh changed since bosun started" in run.out
 
 
 def test_esc_ends_a_hooks_whole_tree(project, model, front_end, escapists):

@@ -149,7 +149,7 @@ def test_each_files_hooks_servers_and_paths_belong_to_its_folder(project, model,
     for folder in (".", "web"):
         project.write(f"{folder}/guard.sh", f'echo "{folder} $PWD $CLAUDE_PROJECT_DIR" >> {log}')
         rules = {"deny": ["Read(/web/a)"] if folder == "." else ["Read(/b)"]}
-        hooks = {"PreToolUse": hook("sh guard.sh", "Write")}
+        hooks = {"PreToolUse": hook("sh guard.sh", "Write", sandbox=False)}
         ship(project, f"{folder}/.claude/settings.json", {"hooks": hooks, "permissions": rules})
     start = f'echo "server $PWD" >> {log}; exec {sys.executable} {server}'
     ship(project, ".mcp.json", {"mcpServers": {"sea": {"command": "sh", "args": ["-c", start]}}})
