@@ -24,6 +24,8 @@ class CheckRunner:
         self._context, self._turn = context, context.turn
         self._is_configured = bool(context.settings.check_command)
         self._count = 0
+        # The turn's requests and its calls that may write, if the model answers a failure with words alone.
+        self._if_untried: tuple[int, int] | None = None
 
     async def take_baseline(self) -> None:
         """Which tests fail, and how many run, can be learnt only before a change."""
@@ -47,6 +49,8 @@ class CheckRunner:
         await self._context.executor.checkpoints.settle()
         if all(recording.changes == 0 for recording in turn.unchecked):
             return None
+        if (turn.requests, len(turn.unchecked)) == self._if_untried:  # They would only fail again.
+            return None
         turn.verdicts.clear()
         turn.has_unrun_check = turn.was_idle = False
         failures = [report for command in commands if (report := await self._failure_of(command))]
@@ -56,6 +60,7 @@ class CheckRunner:
             turn.unchecked.clear()
         if not failures or self._count > MAX_ROUNDS:
             return None
+        self._if_untried = turn.requests + 1, len(turn.unchecked)
         advice = f"Fix the cause, and do not weaken the checks. This is round {self._count} of {MAX_ROUNDS}."
         return "\n\n".join(["The project's checks fail.", *failures, advice])
 

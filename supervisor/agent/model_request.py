@@ -55,7 +55,7 @@ async def _send(agent: Agent, fitted: SizedRequest) -> Assistant | None:
     frontend = agent.frontend
     conversation = agent.conversation
     await frontend.emit(ModelAsked())
-    live = LiveReply(frontend, agent.executor.nursery)
+    live = LiveReply(frontend, agent.executor.nursery, agent.executor.checkpoints.settle)
     window = conversation.window
     refused = len(conversation.model.refused_images)
     try:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Awaitable, Callable
 
 import msgspec
 import trio
@@ -17,18 +18,26 @@ from ..tools.json_repair import loose_object
 
 _MAX_BATCH_CHARS = 2**16
 _LAST_WORDS_S = 0.2
+_SETTLE_S = 1
 
 
 class LiveReply:
     """Passes deltas on in batches, as waking a front end is dear. Keeps them in case the reply never ends."""
 
-    def __init__(self, frontend: Frontend, nursery: trio.Nursery) -> None:
+    def __init__(
+        self, frontend: Frontend, nursery: trio.Nursery, settle: Callable[[], Awaitable[None]]
+    ) -> None:
+        """`settle` waits until the files that earlier calls changed are shown. They go above the reply."""
+        self._settle = settle
         self._emit, self._redactor, self._nursery = frontend.emit, frontend.redactor, nursery
         self._sending, self._not_before = trio.StrictFIFOLock(), 0.0
         self._begin()
 
     async def show(self, delta: Delta) -> None:
         kind = type(delta)
+        if kind is TextDelta and not self._pieces[kind]:
+            with trio.move_on_after(_SETTLE_S):
+                await self._settle()
         self._pieces[kind].append(delta.text)
         if kind is not self._held_kind:
             await self._send_held()

@@ -36,7 +36,7 @@ async def answer_side_question(agent: Agent, question: str) -> None:
     size = size_of(request) + image_weight(conversation, request.messages)
     request = with_images(conversation, request)
     await frontend.emit(ModelAsked())
-    live = LiveReply(frontend, agent.executor.nursery)
+    live = LiveReply(frontend, agent.executor.nursery, agent.executor.checkpoints.settle)
     listener = StreamListener(delta=live.show, retrying=live.start_over)
     try:
         request = msgspec.structs.replace(request, tuning=tuning)

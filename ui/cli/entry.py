@@ -1,24 +1,28 @@
-"""The program's entry point. Every import here delays every start."""
+"""The program's entry point. Every import here delays every start, and Ctrl+C during it is a traceback."""
 
 import gc
 import os
 import sys
 
-from ...protocol import __version__
-from ...protocol.system.garbage import postpone_gc
-
 
 def main() -> int:
+    try:
+        return _start()
+    except KeyboardInterrupt:
+        return 130
+
+
+def _start() -> int:
     if sys.argv[1:] == ["--version"] and "_BOSUN_COMPLETE" not in os.environ:
         return _print_version()
     if sys.getfilesystemencoding() != "utf-8":
         _restart_in_utf8_mode()
+    from ...protocol.system.garbage import postpone_gc
+
     _forget_pythonpath()
     postpone_gc()
     try:
         return _run(sys.argv[1:])
-    except KeyboardInterrupt:
-        return 130
     except Exception as error:  # The process boundary: no traceback reaches a user.
         from .errors import report
 
@@ -58,6 +62,8 @@ def _run(arguments: list[str]) -> int:
 
 
 def _print_version() -> int:
+    from ...protocol import __version__
+
     print(f"bosun {__version__}")
     return 0
 

@@ -11,6 +11,7 @@ class ChangedFiles:
         self._subjects: dict[str, str] = {}  # Of this turn's commands.
         self._early: dict[str, events.FilesChanged | None] = {}  # For each call that has no result yet.
         self._above = ""  # The call whose result was printed last, if nothing has followed it.
+        self._late: list[Line] | None = None  # While a reply streams, which they must not cut in two.
 
     def lines_after(self, event: events.Event) -> list[Line]:
         match event:
@@ -27,9 +28,14 @@ class ChangedFiles:
                 return lines_for(event)
             case events.FilesChanged():
                 heading = Line(one_line(f"By {self._subjects.get(event.id, 'an earlier call')}:"), "dim")
-                return [heading, *lines_for(event)]
+                if self._late is None:
+                    return [heading, *lines_for(event)]
+                self._late += [heading, *lines_for(event)]
             case events.TextDelta():
-                self._above = ""
-            case events.TurnEnded():
-                self._subjects.clear()
+                self._above, self._late = "", self._late or []
+            case events.Reply() | events.TurnEnded():
+                if isinstance(event, events.TurnEnded):
+                    self._subjects.clear()
+                late, self._late = self._late, None
+                return late or []
         return []

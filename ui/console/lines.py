@@ -10,6 +10,7 @@ from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, headline, listed, one_line, printable
 from ...protocol.tool_labels import tool_label
 from ..labels import COMMAND_TOOLS, FILE_VERBS, SIDES
+from ..output_excerpt import excerpt
 from ..turn_summary import Tone, files_changed, turn_summary
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
@@ -89,6 +90,8 @@ def _report_lines(event: events.Event) -> list[Line]:
             ]
         case events.Goal() if event.sentence:
             return [Line(printable(event.sentence), "dim")]
+        case events.Verify(status="failed", by="checks"):
+            return []  # Its call shows that, and so does the end of the turn.
         case events.Verify(status=status):
             sentence = printable(event.sentence) if event.by == "verifier" else one_line(event.sentence)
             return [Line(sentence, _VERDICT_STYLES.get(status, "yellow"))]
@@ -158,19 +161,18 @@ def closing_lines(
 
 
 def _result_lines(result: events.CallFinished) -> list[Line]:
-    rows = printable(result.content).splitlines()
     if result.name == "shell":  # The user's own command.
-        return [Line(row) for row in rows]
+        return [Line(row) for row in printable(result.content).splitlines()]
     is_command = result.name in COMMAND_TOOLS
     if is_command or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
         most = _FAILURE_LINES if result.is_error else _OUTPUT_LINES
-        shown = rows[-most:] if is_command else rows[:most]
-        lines = [Line(f"  │ {_clipped(row)}", "dim") for row in shown]
+        shown, left_out = excerpt(result.content, most, from_end=is_command)
+        lines = [Line(f"  │ {_clipped(printable(row))}", "dim") for row in shown]
         mark, style = ("✗", "red") if result.is_error else ("✓", "green")
         if result.job and not result.is_error:
             return [*lines, Line(f"  → in the background as {result.job}")]
-        hidden = f" · {counted(len(rows), 'line')}" if len(rows) > len(shown) else ""
+        hidden = f" · {counted(len(shown) + left_out, 'line')}" if left_out else ""
         return [*lines, Line(f"  {mark} {result.seconds:.1f} s{hidden}", style)]
     return []
 

@@ -24,8 +24,8 @@ def conversation_text(scene: Scene) -> str:
     )
     options = scene.viewport.options._replace(palette=palette, images="off", is_live=False)
     *earlier, last = blocks = scene.transcript.blocks
-    ends_in_quit = isinstance(last, UserBlock) and last.is_command
-    shown = Viewport(earlier if ends_in_quit else blocks, options).lay_out(_MAX_ROWS)
+    ends_in_detach = isinstance(last, UserBlock) and last.is_command
+    shown = Viewport(earlier if ends_in_detach else blocks, options).lay_out(_MAX_ROWS)
     rows = [row for _, row in shown]
     if len(rows) == _MAX_ROWS:
         rows[0] = Row([Segment("… the start of the conversation is left out", palette.dim)])

@@ -17,11 +17,13 @@ def statuses(run):
     return [event["status"] for event in run.events("verify")]
 
 
-def test_a_failure_goes_back_three_times_and_then_fails_the_run(project, model):
+def test_a_failure_goes_back_three_times_or_until_the_model_stops_trying(project, model):
     project.configure(check_command="echo the reason; false")
-    run = project.task(WRITE)
+    run = project.task(WRITE, *[says("Fixed."), calls("read_file", path="a")] * 4)
     assert (run.code, run.result["outcome"]) == (7, "check_work_failed") and statuses(run) == ["failed"] * 4
-    assert len(model.requests) == 5 and "the reason" in model.requests[2].messages[-1]["content"]
+    assert len(model.requests) == 8 and "the reason" in model.requests[2].messages[-1]["content"]
+    run = project.task(writes("b", "x"), says("Done."), says("I cannot fix that."))
+    assert (run.code, statuses(run), len(model.requests)) == (7, ["failed"], 11)
 
 
 def test_a_run_that_may_edit_is_checked_even_if_it_changes_nothing(project, model):

@@ -7,11 +7,13 @@ from bosun.protocol.answers import ENTERED
 from bosun.protocol.diffs import ChangedFile, Changeset
 from bosun.protocol.events import Option, Question
 from bosun.protocol.requests import Answer, Prompt
+from bosun.supervisor.execution.output import Capture
+from bosun.supervisor.secrets.redaction import Redactor
 from bosun.ui.tui.input import questions
 from bosun.ui.tui.input_parser import Pasted
 from bosun.ui.tui.keys import AppActions, Keys
 from bosun.ui.tui.scene import Scene
-from bosun.ui.tui.unmarked_paste import UnmarkedPaste
+from bosun.ui.tui.unmarked_paste import Rushed, UnmarkedPaste
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
 APPROVAL = Question("approval", "Allow it?", (Option("y", "yes"), Option("d", "no")), call_id="c", id=1)
@@ -78,6 +80,24 @@ def test_a_rule_that_does_not_fit_says_that_there_is_more(screen, rules):
     assert "saves the rule: make install" in screen.text and ("… and more" in screen.text) == (rules > 1)
 
 
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("a\nb\n\nc\n \nd\n\n", "│ a\n  │ b\n  │ c\n  │ d\n"),
+        ("a\n" * 6 + "\nb\n", "│ … 4 more lines · ctrl+o\n  │ a\n  │ a\n  │ a\n  │ b\n"),
+        ("".join(f"error {n}\n" for n in range(5000)), "│ … 4,996 more lines · ctrl+o\n  │ error 4996\n"),
+    ],
+    ids=["blank", "folded", "cut"],
+)
+def test_a_command_shows_its_last_lines_and_counts_all_that_it_printed(screen, tmp_path, printed, shown):
+    (output := Capture(4000, tmp_path / "spool", Redactor())).feed(printed.encode(), final=True)
+    screen.get(
+        events.CallStarted("c", "run_command", {}, "make"),
+        events.CallFinished("c", "run_command", output.text(), False, 1),
+    )
+    assert f"1.0s\n  {shown}" in screen.text
+
+
 def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
     screen.get(events.CallStarted("c", "run_command", {}, "make"))
     screen.scene.transcript.interrupt()
@@ -92,7 +112,11 @@ def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
         (["a", "\n", "b"], False, ["a", Pasted("\nb")]),
         (["\x1b[Ia\r\nb\x1b[A"], False, ["\x1b[I", Pasted("a\r\nb"), "\x1b[A"]),
         (["a\rb\r"], True, [Pasted("a\rb\r"), "\r"]),
-        (["y\r\r\x04"], False, ["y\r\r", "\x04"]),
+        (["y\r\r\x04"], False, [Rushed("y\r\r"), "\x04"]),
+        (["y", "\r"], False, ["y", Rushed("\r")]),
+        (["\x1b[B\x1b[I\r"], False, ["\x1b[B", "\x1b[I", Rushed("\r")]),
+        ([Pasted("y"), "\r"], False, [Pasted("y"), Rushed("\r")]),
+        (["\x1b[<35;1;1M\r"], False, ["\x1b[<35;1;1M", "\r"]),
         (["\r", "a"], False, ["\r", "a"]),
     ],
 )

@@ -285,8 +285,10 @@ def test_a_question_raises_a_notification_only_when_the_window_is_not_in_front(m
     screen = tui()
     screen.send("go")
     screen.see("Allow this command?")
-    assert b"777;notify" not in screen.raw
-    screen.press("y\r\x1b[O")
+    screen.write("y\r")
+    screen.see("Press Enter to answer")
+    assert b"777;notify" not in screen.raw and "▸ y" in screen.text
+    screen.press("\r\x1b[O")
     screen.until(lambda: b"777;notify;bosun;Allow this command?" in screen.raw)
 
 

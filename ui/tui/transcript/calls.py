@@ -11,6 +11,7 @@ from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff, Fil
 from ....protocol.text import counted
 from ....protocol.tool_labels import tool_label
 from ...labels import COMMAND_TOOLS, FILE_VERBS, SIDES, SPINNER, duration
+from ...output_excerpt import as_seen, excerpt
 from ..render.links import file_link
 from ..render.palette import Role
 from ..render.rows import BOLD, Row, cells_of, clipped, indented, spread, wrap, wrap_text
@@ -31,7 +32,6 @@ _MARKS: dict[State, tuple[str, Role]] = {
 _FILE_ROLES: dict[str, Role] = {"added": "good", "deleted": "bad"}
 _NO_OUTPUT = "(no output)"
 _ALWAYS_UNFOLDED = ("shell", "question")
-_HARMLESS = re.compile(r"\x1b\[(?:[\d;]*[mK]|\?25[hl])")  # Any other sequence is shown for what it is.
 
 
 def spinner_frame() -> str:
@@ -170,20 +170,16 @@ class CallBlock(Block):
         if not (is_worth_showing and self._output.strip()):
             return []
         style = options.palette.warning if self.state == "denied" else options.palette.dim
-        # Of a line that a progress bar has drawn over and over, only the last version counts.
-        text = _HARMLESS.sub("", self._output).rstrip()
-        lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
         if is_unfolded or self.state == "denied":
-            rows = wrap_text("\n".join(lines), style, options.width - 4)
+            rows = wrap_text("\n".join(as_seen(self._output)), style, options.width - 4)
         else:  # A command's verdict is at its end; a tool's complaint is at its start.
-            most = _SHOWN_LINES.get(self.state, 0)
-            most += self.state != "running" and len(lines) == most + 1  # It takes no more room than a fold.
-            shown = lines[len(lines) - min(most, len(lines)) :] if self.is_command else lines[:most]
+            most = _SHOWN_LINES.get(self.state, 1)
+            shown, left_out = excerpt(self._output, most, from_end=self.is_command)
+            if self.state == "running":
+                shown, left_out = shown[-most:], 0
             rows = [row for line in shown for row in self._line_rows(Segment(line, style), options.width - 4)]
-            if self.state != "running" and len(lines) > len(shown):
-                rows.insert(
-                    0 if self.is_command else len(rows), folded_away(len(lines) - len(shown), options)
-                )
+            if left_out != 0:
+                rows.insert(0 if self.is_command else len(rows), folded_away(left_out, options))
         return indented(rows, edge := Segment("│ ", options.palette.rule), edge)
 
     def _line_rows(self, line: Segment, width: int) -> list[Row]:

@@ -20,6 +20,7 @@ from .reports import FindingBlock, PlanBlock, TurnEndBlock
 from .subagents import ExcerptBlock, SubagentBlock, SubagentProgress
 
 _UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
+_QUITS = ("/quit", "/exit")  # Ctrl+D sends one too, and neither belongs in the scrollback.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
 _MILESTONES: dict[str, Role] = {"done": "good", "finished": "good", "failed": "bad", "paused": "warning"}
 
@@ -220,7 +221,7 @@ def _block_for(event: events.Event) -> Block | None:
     match event:
         case events.Said(text=text):
             return UserBlock(text)
-        case interaction.CommandStarted(line=line) if line.startswith("/"):
+        case interaction.CommandStarted(line=line) if line.startswith("/") and line.strip() not in _QUITS:
             return UserBlock(line, is_command=True)
         case events.Finish(summary=summary):
             (answer := ReplyBlock()).finish(summary)
@@ -249,7 +250,7 @@ def _report_block(event: events.Event) -> Block | None:
             return NoticeBlock(f"{event.title}: {event.totals}")
         case events.Goal() if event.sentence:
             return NoticeBlock(event.sentence)
-        case events.Verify(status="passed", by="checks"):
+        case events.Verify(status="passed" | "failed", by="checks"):
             return None  # Its call shows that, and so does the line that ends the turn.
         case events.Verify(status=status):
             return NoticeBlock(event.sentence, *_VERDICTS.get(status, ("warning", "!")))
