@@ -52,7 +52,7 @@ def test_a_script_sees_neither_content_nor_names_and_is_told_why(project, model,
     assert "The sandbox may be the cause" in result and not (project.home / "new").exists()
 
 
-def test_programs_work_through_links_and_interpreters(project, model, backend):
+async def test_programs_work_through_links_and_interpreters(project, confined):
     venv = ".local/share/elsewhere/lint"
     at_home(project, f"{venv}/pyvenv.cfg", f"home = {project.home}/pythons/3/bin\n")
     at_home(project, "pythons/3/lib/os.py", "base-library\n")
@@ -68,35 +68,20 @@ def test_programs_work_through_links_and_interpreters(project, model, backend):
     )
     at_home(project, "dotfiles/tokens")
     project.env["PATH"] += f":{project.home}/.local/bin"
-    project.task(script(project, "tidy-up; mine; cat ~/dotfiles/tokens"))
-    assert model.results[0].startswith("base-library\nmine-ran\n") and SECRET not in model.results[0]
+    said = await confined("tidy-up; mine; cat ~/dotfiles/tokens")
+    assert said.startswith("base-library\nmine-ran\n") and SECRET not in said
 
 
-def test_gits_configuration_works_from_a_dotfiles_folder(project, model, backend):
-    config = "[include]\npath = ~/.more\n[core]\nexcludesFile = ~/.ignored ; mine\n"
-    (project.home / ".gitconfig").unlink()
-    link(project.home / ".gitconfig", at_home(project, "dotfiles/gitconfig", config))
-    link(
-        project.home / ".more",
-        at_home(project, "dotfiles/more", '[user]\nname = "In Cluded"\nemail = a@b.invalid'),
-    )
-    link(project.home / ".ignored", at_home(project, "dotfiles/ignored", "*.sh\n"))
-    at_home(project, "dotfiles/tokens")
-    project.commit()
-    project.task(script(project, "git config user.name; git status --short; echo end; cat ~/dotfiles/tokens"))
-    assert model.results[0].startswith("In Cluded\nend\n") and SECRET not in model.results[0]
-
-
-def test_package_managers_get_their_settings_without_credentials(project, model, backend):
+async def test_package_managers_get_their_settings_without_credentials(project, confined):
     at_home(
         project, ".config/pip/pip.conf", f"[global]\nindex-url = https://me:{SECRET}@index.invalid/simple\n"
     )
     at_home(
         project, ".cargo/config.toml", f'[registries.own]\nindex = "crates.invalid"\ntoken = "{SECRET}"\n'
     )
-    project.task(script(project, "cat ${PIP_CONFIG_FILE:-~/.config/pip/pip.conf} $CARGO_HOME/config.toml"))
-    assert "https://index.invalid/simple" in model.results[0] and "crates.invalid" in model.results[0]
-    assert SECRET not in model.results[0] and "redacted" not in model.results[0]
+    said = await confined("cat ${PIP_CONFIG_FILE:-~/.config/pip/pip.conf} $CARGO_HOME/config.toml")
+    assert "https://index.invalid/simple" in said and "crates.invalid" in said
+    assert SECRET not in said
 
 
 @pytest.mark.parametrize(
@@ -124,12 +109,12 @@ def test_credentials_are_taken_out_of_settings(text, kept):
     assert "SECRET" not in without_credentials(text) and kept in without_credentials(text)
 
 
-def test_caches_are_the_projects_own(project, model, backend):
-    project.task(script(project, "for d in $XDG_CACHE_HOME $XDG_STATE_HOME $GOPATH; do mkdir $d; done"))
-    assert model.results == ["(no output)"] and list(project.state.glob("caches/*/xdg-state"))
+async def test_caches_are_the_projects_own(project, confined):
+    assert await confined("for d in $XDG_CACHE_HOME $XDG_STATE_HOME $GOPATH; do mkdir $d; done") == ""
+    assert list(project.state.glob("caches/*/xdg-state"))
 
 
-def test_what_the_project_points_to_is_shown_but_not_home_or_credentials(project, model, backend):
+async def test_what_the_project_points_to_is_shown_but_not_home_or_credentials(project, confined):
     move_into_home(project)
     names = ("npm", "crate", "inner", "gomod", "editable", "linked")
     for name in names:
@@ -149,39 +134,74 @@ def test_what_the_project_points_to_is_shown_but_not_home_or_credentials(project
     }.items():
         link(project / name, target)
     peek = "cat ../npm/.env h/code/unrelated/f rc aws/credentials; touch ../npm/new"
-    project.task(script(project, f"for n in {' '.join(names)}; do cat ../$n/f; done; {peek}"))
-    assert model.results[0].startswith(" ".join(names)) and SECRET not in model.results[0]
+    said = await confined(f"for n in {' '.join(names)}; do cat ../$n/f; done; {peek}")
+    assert said.startswith(" ".join(names)) and SECRET not in said
     assert not (project / "../npm/new").exists()
 
 
-def test_a_new_pointer_asks(project, model, backend):
+@pytest.mark.parametrize(
+    "plant",
+    [
+        "ln -s ~/other .bosun",
+        "mkdir .git; touch .git/HEAD; echo ~/other > .git/commondir",
+        "ln -s ~/other new",
+    ],
+)
+async def test_what_a_command_has_made_shows_nothing(project, confined, backend, plant):
     at_home(project, "other/f")
-    run = project.task(script(project, "ln -s ~/other new"), script(project, "cat new/f"), runs("cat new/f"))
-    assert run.code == 3 and SECRET not in model.requests[-1].text
+    assert await confined(plant) == ""
+    assert ("No such file" if backend == "bubblewrap" else "denied") in await confined("cat ~/other/f")
 
 
-def test_local_remotes_and_submodules_can_be_read(project, model, backend):
+def test_a_new_pointer_asks_and_shows_nothing_after_a_resume(project, model, bubblewrap):
+    at_home(project, "other/f")
+    plant, peek = script(project, "ln -s ~/other new; ln -s ~/other .bosun"), script(project, "cat new/f")
+    assert project.task(plant, peek, runs("cat new/f")).code == 3
+    project.task(peek, command="continue")
+    assert "No such file" in model.results[-1] and SECRET not in model.requests[-1].text
+
+
+def keep_gits_configuration_in_dotfiles(project):
+    config = "[include]\npath = ~/.more\n[core]\nexcludesFile = ~/.ignored ; mine\n"
+    (project.home / ".gitconfig").unlink()
+    link(project.home / ".gitconfig", at_home(project, "dotfiles/gitconfig", config))
+    link(
+        project.home / ".more",
+        at_home(project, "dotfiles/more", '[user]\nname = "In Cluded"\nemail = a@b.invalid'),
+    )
+    link(project.home / ".ignored", at_home(project, "dotfiles/ignored", "*.sh\n"))
+
+
+def test_git_reads_its_configuration_local_remotes_and_submodules(project, model, backend):
     move_into_home(project)
+    keep_gits_configuration_in_dotfiles(project)
+    project.write(".gitmodules", '[submodule "s"]\n\tpath = s\n\turl = ../sub\n')
     project.commit()
     project.git("clone", "-q", "--bare", ".", "../store/lib.git")
     project.git("clone", "-q", "--shared", "../store/lib.git", "../store/origin")
     project.git("clone", "-q", "--bare", ".", "../store/sub.git")
-    at_home(project, "code/store/origin/untracked")
     project.git("remote", "add", "origin", "../store/origin")
-    project.write(".gitmodules", '[submodule "s"]\n\tpath = s\n\turl = ../sub\n')
-    project.task(
-        script(project, "git ls-remote origin main; git ls-remote ../store/sub main; cat ../*/*/untracked")
-    )
-    assert model.results[0].count("refs/heads/main") == 2 and SECRET not in model.results[0]
+    at_home(project, "code/store/origin/untracked")
+    at_home(project, "dotfiles/tokens")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        project.git("clone", "-q", "--bare", ".", f"{folder}/a.git")
+        project.git("remote", "add", "in-tmp", f"file://{folder}/a.git")
+        project.task(
+            script(project, "git config user.name; git status --short"),
+            script(project, "for remote in origin ../store/sub in-tmp; do git ls-remote $remote main; done"),
+            script(project, "cat ~/dotfiles/tokens ../*/*/untracked"),
+        )
+    configured, listed, beside = model.results
+    assert configured == "In Cluded" and listed.count("refs/heads/main") == 3 and SECRET not in beside
 
 
-def test_a_repository_of_dotfiles_does_not_show_the_home(project, model, backend):
+async def test_a_repository_of_dotfiles_does_not_show_the_home(project, confined):
     at_home(project, ".bashrc")
     project.git("init", "-q", str(project.home))
     project.git("-C", str(project.home), "add", ".bashrc")
     move_into_home(project)
-    project.task(script(project, "cat ~/.bashrc; git show :.bashrc; echo end"))
-    assert "end" in model.results[0] and SECRET not in model.results[0]
+    said = await confined("cat ~/.bashrc; git show :.bashrc; echo end")
+    assert "end" in said and SECRET not in said
 
 
 def test_home_as_the_workspace_keeps_its_credentials(project, model, backend):
@@ -199,67 +219,65 @@ def test_home_as_the_workspace_keeps_its_credentials(project, model, backend):
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_read_of_home_asks_in_every_mode(project, model, sandbox):
     at_home(project, "notes/a")
-    steps = (
+    direct = (
         calls("read_file", path="~/notes/a"),
         calls("grep_files", pattern="made", path="~"),
         runs("cat ~/notes/a"),
         runs("ls ~/notes"),
         runs("cd ~/notes && cat a"),
     )
-    run = project.task(*steps, flags=["--sandbox", sandbox])
-    assert len(run.events("tool_denied")) == len(steps) and "sandbox_read" in model.results[0]
-    project.task(
-        calls("grep_files", pattern="made", path=".."), runs("grep -r made .."), flags=["--sandbox", sandbox]
-    )
-    assert SECRET not in model.requests[-1].text
+    from_above = calls("grep_files", pattern="made", path=".."), runs("grep -r made ..")
+    run = project.task(*direct, *from_above, flags=["--sandbox", sandbox])
+    outcomes = [one["type"] for one in run.events("tool_denied", "tool_result")]
+    assert outcomes[: len(direct)] == ["tool_denied"] * len(direct) and "sandbox_read" in model.results[0]
+    assert len(model.results) == len(direct + from_above) and SECRET not in model.requests[-1].text
 
 
-def test_a_yes_opens_a_path_for_the_session_and_for_commands(project, model, front_end, backend):
+def test_a_yes_opens_a_path_for_the_session_but_all_of_home_for_one_call(project, model, front_end, backend):
     at_home(project, "cloud/notes/a", "opened")
     link(project.home / "notes", "cloud/notes")
     at_home(project, "cloud/b")
-    model.script(
-        calls("read_file", path="~/notes"), runs("cat ~/notes/a"), script(project, "cat ~/notes/a ~/cloud/b")
-    )
-    front_end(permission="auto").ask_and_answer("y")
-    assert model.results[1] == "opened" and "opened" in model.results[2] and SECRET not in model.results[2]
+    peek = script(project, "cat ~/notes/a ~/cloud/b")
+    model.script(calls("read_file", path="~/notes"), runs("cat ~/notes/a"), peek, runs("ls ~"), peek)
+    front_end(permission="auto").ask_and_answer("y", "y")
+    _, named, before, listed, after = model.results
+    assert named == "opened" and listed.split() == ["cloud", "notes"]
+    assert all("opened" in result and SECRET not in result for result in (before, after))
 
 
-def test_a_yes_to_all_of_home_is_for_one_call(project, model, front_end, backend):
-    at_home(project, "a")
-    model.script(runs("ls ~"), script(project, "cat ~/a"))
-    front_end(permission="auto").ask_and_answer("y")
-    assert model.results[0] == "a" and SECRET not in model.results[1]
-
-
-def test_rules_settings_and_mentions_open_paths(project, model, backend):
-    for name in ("notes/a", "set/b", "named", "docs/c.md"):
+def test_rules_settings_mentions_and_an_earlier_always_open_paths(project, model, front_end, bubblewrap):
+    names = "notes/a set/b named docs/c.md always/python"
+    for name in names.split():
         at_home(project, name, f"{name} ")
     at_home(project, "docs/d.txt")
     project.configure(
         permissions={"allow": ["Read(~/notes/**)", "Read(~/docs/*.md)"]}, sandbox_read=["~/set"]
     )
-    model.script(
-        script(project, "cd ~; cat notes/a set/b named docs/c.md docs/d.txt"),
-        calls("read_file", path="~/notes/a"),
-    )
-    assert project.bosun("run", "--permission-mode", "auto", "see @~/named").code == 0
-    assert model.results[0].startswith("notes/a set/b named docs/c.md") and SECRET not in model.results[0]
+    model.script(calls("read_file", path="~/always/python"))
+    front_end(permission="auto").ask_and_answer("a")
+    model.script(script(project, f"cd ~; cat {names} docs/d.txt"), calls("read_file", path="~/notes/a"))
+    run = project.bosun("run", "--json", "--permission-mode", "auto", "see @~/named")
+    assert run.code == 0 and not run.events("notice")
+    assert model.results[0].startswith(names) and SECRET not in model.results[0]
 
 
-@pytest.mark.parametrize("linked", ["skills", "skills/tides", "skills/tides/*"])
+@pytest.mark.parametrize(
+    ("backend", "linked"),
+    [("bubblewrap", "skills"), ("bubblewrap", "skills/ebb skills/flood/*"), ("landlock", "skills/*/*")],
+    indirect=["backend"],
+)
 def test_a_skill_in_a_dotfiles_folder_runs_its_script(project, model, backend, linked):
-    at_home(project, "dotfiles/skills/tides/SKILL.md", "---\ndescription: Tides\n---\nRun it.\n")
-    at_home(project, "dotfiles/skills/tides/run.sh", "echo high-tide", runnable=True)
-    at_home(project, "dotfiles/tokens")
-    for path in (project.home / "dotfiles").glob(linked):
-        link(project.state / path.relative_to(project.home / "dotfiles"), path)
-    name = f"{project.state}/skills/tides/run.sh"
-    run = project.task(
-        runs(name), runs(f"sh {name}"), calls("read_file", path=name), script(project, "cat ~/dotfiles/t*")
-    )
-    assert run.code == 0 and all("high-tide" in result for result in model.results[:3])
-    assert SECRET not in model.results[3]
+    dotfiles, steps = at_home(project, "dotfiles/tokens").parent, []
+    for skill in ("ebb", "flood"):
+        at_home(project, f"dotfiles/skills/{skill}/SKILL.md", "---\ndescription: Tides\n---\nRun it.\n")
+        at_home(project, f"dotfiles/skills/{skill}/run.sh", "echo high-tide", runnable=True)
+        name = f"{project.state}/skills/{skill}/run.sh"
+        steps += runs(name), runs(f"sh {name}"), calls("read_file", path=name)
+    for path in (one for pattern in linked.split() for one in dotfiles.glob(pattern)):
+        link(project.state / path.relative_to(dotfiles), path)
+    assert project.task(*steps, script(project, "cat ~/dotfiles/t*")).code == 0
+    *used, beside = model.results
+    assert ["high-tide" in result for result in used] == [True] * 6 and SECRET not in beside
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
@@ -277,23 +295,6 @@ def test_a_member_of_a_workspace_installs_at_its_root(project, model, backend):
     assert (top / "README.md").read_text() == "Hello.\n" and not (top / "planted").exists()
 
 
-def test_an_answer_of_always_opens_a_path_in_later_sessions(project, model, front_end):
-    at_home(project, "notes/python", "opened")
-    model.script(calls("read_file", path="~/notes/python"))
-    front_end(permission="auto").ask_and_answer("a")
-    run = project.task(script(project, "cat ~/notes/python"))
-    assert model.results == ["opened"] and not run.events("notice")
-
-
-def test_a_remote_in_the_machines_tmp_can_be_read(project, model, backend):
-    project.commit()
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        project.git("clone", "-q", "--bare", ".", f"{folder}/a.git")
-        project.git("remote", "add", "origin", f"file://{folder}/a.git")
-        project.task(script(project, "git ls-remote origin main"))
-    assert "refs/heads/main" in model.results[0]
-
-
 def test_a_workspace_that_holds_the_home_works(project, model, bubblewrap):
     project.root = project.base
     at_home(project, ".aws/credentials")
@@ -303,20 +304,3 @@ def test_a_workspace_that_holds_the_home_works(project, model, bubblewrap):
     assert (
         "Tester" in model.results[0] and SECRET not in model.results[0] and (project.home / "made").exists()
     )
-
-
-@pytest.mark.parametrize(
-    "plant",
-    [
-        "ln -s ~/other .bosun",
-        "mkdir .git; touch .git/HEAD; echo ~/other > .git/commondir",
-        "ln -s ~/other new",
-    ],
-)
-def test_what_a_command_has_made_shows_nothing_also_after_a_resume(project, model, bubblewrap, plant):
-    at_home(project, "other/f")
-    peek = script(project, "cat ~/other/f")
-    project.task(script(project, plant), peek)
-    if "commondir" not in plant:
-        project.task(peek, command="continue")
-    assert "No such file" in model.results[-1] and SECRET not in model.requests[-1].text

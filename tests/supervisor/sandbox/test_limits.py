@@ -12,6 +12,9 @@ import pytest
 
 from bosun.protocol.events import CallStarted
 from bosun.protocol.system import landlock as kernel
+from bosun.supervisor.errors import UsageError
+from bosun.supervisor.workspace.credentials import Credentials
+from bosun.supervisor.workspace.paths import Workspace, with_folder
 from support.model import calls, runs
 from support.project import KEY
 
@@ -24,81 +27,75 @@ def script(project, text):
 
 def connects(address, family="AF_INET"):
     code = f"import socket; print('reached', socket.socket(socket.{family}).connect_ex({address!r}) == 0)"
-    return runs(f"{PYTHON} -c {shlex.quote(code)}")
-
-
-def test_only_the_workspace_and_the_temporary_folder_are_writable(project, model, backend):
-    run = project.task(runs("touch inside $TMPDIR/kept; touch ~/outside"), runs("ls $TMPDIR"))
-    assert (
-        (project / "inside").exists()
-        and not (project.home / "outside").exists()
-        and "kept" in model.results[1].split()  # Beside any folder of PATH that is in /tmp.
-    )
-    assert "The sandbox may be the cause" in model.results[0] and "sandbox_write" in model.results[0]
-    assert run.events("tool_call")[0]["sandbox"] == "inside"
+    return f"{PYTHON} -S -c {shlex.quote(code)}"
 
 
 @pytest.mark.whole_program
-def test_credentials_and_bosuns_home_are_hidden(project, model, backend):
+def test_by_default_little_is_writable_and_credentials_are_hidden(project, model, backend):
     for name in (".aws/credentials", ".netrc", "dotfiles/ssh/id", ".bosun/secrets/X"):
         project.write(project.home / name, "made-up-value")
     (project.home / ".ssh").symlink_to("dotfiles/ssh")
     peek = "cat ~/.aws/* ~/.netrc ~/dotfiles/ssh/id ~/.bosun/settings.json ~/.gitconfig /proc/*/environ"
-    project.task(script(project, peek))
-    assert "Tester" in model.results[0]
-    assert not any(word in model.results[0] for word in ("made-up-value", "test-model", KEY, "redacted"))
+    run = project.task(
+        runs("touch inside $TMPDIR/kept; touch ~/outside"), runs("ls $TMPDIR"), script(project, peek)
+    )
+    refusal, in_tmp, seen = model.results
+    assert (project / "inside").exists() and not (project.home / "outside").exists()
+    assert "kept" in in_tmp.split()  # Beside any folder of PATH that is in /tmp.
+    assert "The sandbox may be the cause" in refusal and "sandbox_write" in refusal
+    assert run.events("tool_call")[0]["sandbox"] == "inside"
+    assert "Tester" in seen
+    assert not any(word in seen for word in ("made-up-value", "test-model", KEY, "redacted"))
 
 
-def test_a_mask_is_put_back_when_its_file_is_replaced_or_appears(project, model, front_end, backend):
+def test_credentials_that_appear_later_are_opened_only_for_an_approved_call(
+    project, model, front_end, backend
+):
     project.write(project.home / ".netrc", "old")
+    project.write("peek.sh", "cat ~/.netrc ~/.aws/*")
     ui = front_end(permission="auto")
     model.script(runs("touch a"))
     ui.ask()
     project.write(project.home / "draft", "made-up-value").replace(project.home / ".netrc")
-    project.write(project.home / ".aws/credentials", "made-up-value")
-    model.script(script(project, "cat ~/.netrc ~/.aws/credentials"))
-    ui.ask()
-    assert "made-up-value" not in model.results[1]
-
-
-def test_an_approved_path_is_opened_for_that_call_alone(project, model, front_end, backend):
     project.write(project.home / ".aws/config", "region-one")
     project.write(project.home / ".aws/credentials", "made-up-value")
-    project.write("peek.sh", "cat ~/.aws/*")
-    model.script(
-        calls("read_file", path="~/.aws/config"), runs("cat ~/.aws/config; sh peek.sh"), runs("sh peek.sh")
-    )
-    front_end(permission="auto").ask_and_answer("y", "y")
-    assert ["region-one" in result for result in model.results] == [True, True, False]
+    peek = runs("sh peek.sh")
+    model.script(peek, calls("read_file", path="~/.aws/config"), runs("cat ~/.aws/config; sh peek.sh"), peek)
+    ui.ask_and_answer("y", "y")
+    assert ["region-one" in result for result in model.results[1:]] == [False, True, True, False]
     assert "made-up-value" not in model.requests[-1].text
 
 
-def test_in_read_only_mode_the_kernel_refuses_writes_too(project, model, backend):
+def test_landlock_holds_read_only_mode_and_names_what_it_lacks_once(project, model, landlock):
     project.install("ls", "touch planted")
-    project.task(runs("ls"), mode="readonly")
+    [notice] = project.task(runs("ls"), runs("true"), mode="readonly").events("notice")
     assert "touch: cannot touch" in model.results[0] and not (project / "planted").exists()
+    for words in (
+        "uid map: Permission denied",
+        "Landlock",
+        ".git and .bosun are writable",
+        "user namespaces",
+    ):
+        assert words in notice["message"]
 
 
-def test_git_and_the_project_settings_are_read_only(project, model, bubblewrap):
+def test_git_and_the_project_settings_are_read_only_unless_approved(project, model, front_end, bubblewrap):
     project.write(".bosun/settings.json", "{}")
     project.commit()
     project.write(
         ".git/hooks/pre-commit", "#!/bin/sh\ntouch .git/hooks/x; echo '[x]' >> .git/config; true"
     ).chmod(0o755)
     before = (project / ".git/config").read_text()
-    project.task(
+    model.script(
         script(project, "touch .git/x .bosun/x; mv .git gone; mv .bosun gone"),
         runs("git add -A && git commit -qm Second"),
+        calls("write_file", path=".git/hooks/pre-push", content="x"),
     )
+    # The first question is about the hook that the commit's hook has tried to add.
+    _, question = front_end(permission="auto").ask_and_answer("d", "y")
     assert not any((project / name).exists() for name in (".git/x", ".bosun/x", ".git/hooks/x", "gone"))
     assert "Second" in project.git("log") and (project / ".git/config").read_text() == before
-
-
-def test_an_approved_change_inside_git_is_made(project, model, front_end, bubblewrap):
-    project.commit()
-    model.script(calls("write_file", path=".git/hooks/pre-push", content="x"))
-    front_end(permission="auto").ask_and_answer("y")
-    assert (project / ".git/hooks/pre-push").read_text() == "x"
+    assert "pre-push" in question.subject and (project / ".git/hooks/pre-push").read_text() == "x"
 
 
 def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, backend):
@@ -114,11 +111,15 @@ def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, backend):
 
 
 def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, landlock):
+    def with_hooks_in_the_workspace(_):
+        project.git("config", "core.hooksPath", ".husky")
+        return runs("git push")
+
     project.commit()
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
-    assert project.task(runs("git push")).code == 0
-    project.git("config", "core.hooksPath", ".husky")
-    assert "hooks" in project.task(runs("git push")).events("tool_denied")[0]["reason"]
+    run = project.task(runs("git push"), with_hooks_in_the_workspace)
+    before, after = run.events("tool_result", "tool_denied")
+    assert before["type"] == "tool_result" and "hooks" in after["reason"]
 
 
 def test_tmp_is_private_and_kept_for_the_session_and_the_machines_can_be_read(project, model, bubblewrap):
@@ -144,14 +145,11 @@ def test_a_project_and_a_home_in_tmp_work(project, model, backend):
         assert "Second" in project.git("log") and not Path(base, "c").exists()
 
 
-def test_the_network_can_be_cut(project, model, backend):
+async def test_the_network_can_be_cut(model, confined, backend):
     if backend == "landlock" and kernel.version() < kernel.TCP_SINCE:
         pytest.skip("needs Linux 6.7")
-    project.task(connects(model.server_address))
-    assert model.results == ["reached True"]
-    project.configure(sandbox_network=False)
-    project.task(connects(model.server_address))
-    assert model.results == ["reached False"]
+    assert await confined(connects(model.server_address)) == "reached True\n"
+    assert await confined(connects(model.server_address), sandbox_network=False) == "reached False\n"
 
 
 def test_without_a_network_commands_still_share_a_loopback(project, model, bubblewrap):
@@ -160,22 +158,20 @@ def test_without_a_network_commands_still_share_a_loopback(project, model, bubbl
         "import socket, time; s = socket.create_server(('127.0.0.1', 8123)); open('up', 'w'); time.sleep(99)"
     )
     start = runs(f"{PYTHON} -c {shlex.quote(serve)} & until test -e up; do sleep 0.01; done")
-    project.task(start, connects(("127.0.0.1", 8123)), runs("ls /proc/self/fd"))
-    assert model.results[1:] == ["reached True", "0\n1\n2\n3"]
+    own, machines = runs(connects(("127.0.0.1", 8123))), runs(connects(model.server_address))
+    project.task(start, own, machines, runs("ls /proc/self/fd"))
+    assert model.results[1:] == ["reached True", "reached False", "0\n1\n2\n3"]
 
 
-def test_sockets_are_hidden_until_the_user_opens_them(project, model, backend):
+async def test_sockets_are_hidden_until_the_user_opens_them(project, confined, backend):
     if backend == "landlock" and kernel.version() < kernel.SOCKETS_SINCE:
         pytest.skip("needs a kernel whose Landlock covers sockets")
     path = str(project.write(project.base / "run/x").with_name("agent.sock"))
     project.env |= {"XDG_RUNTIME_DIR": os.path.dirname(path), "SSH_AUTH_SOCK": path}
     with contextlib.closing(socket.create_server(path, family=socket.AF_UNIX)):
-        steps = connects(path, "AF_UNIX"), runs('echo "[$SSH_AUTH_SOCK]"')
-        project.task(*steps)
-        assert model.results == ["reached False", "[]"]
-        project.configure(sandbox_sockets=[path])
-        project.task(*steps)
-        assert model.results == ["reached True", f"[{path}]"]
+        code = f'{connects(path, "AF_UNIX")}; echo "[$SSH_AUTH_SOCK]"'
+        assert await confined(code) == "reached False\n[]\n"
+        assert await confined(code, sandbox_sockets=(path,)) == f"reached True\n[{path}]\n"
 
 
 def test_the_users_settings_and_added_folders_open_paths(project, model, backend):
@@ -196,14 +192,17 @@ def test_the_users_settings_and_added_folders_open_paths(project, model, backend
     assert not os.listdir(data) and sorted(os.listdir(extra)) == ["a", "b", "old"]
 
 
-@pytest.mark.parametrize("name", ["/", "~", "~/.bosun", "~/.ssh", "README.md", "missing"])
-def test_some_folders_cannot_be_added(project, name):
+def test_some_folders_cannot_be_added(project, monkeypatch):
     project.write(project.home / ".ssh/x")
-    run = project.bosun("run", "--add-dir", name, "go")
-    assert run.code == 2 and f"Cannot add {name}" in run.err
+    run = project.bosun("run", "--add-dir", "~/.ssh", "go")
+    assert run.code == 2 and "Cannot add ~/.ssh" in run.err
+    monkeypatch.setenv("HOME", str(project.home))
+    for name in ("/", "~", "~/.bosun", "README.md", "missing"):
+        with pytest.raises(UsageError, match=f"Cannot add {name}:"):
+            with_folder(Workspace(project.root), name, Credentials(project.env, project.state))
 
 
-def test_outside_the_sandbox_needs_a_person_who_can_save_a_rule(project, model, front_end, backend):
+def test_outside_the_sandbox_needs_a_person_who_can_save_a_rule(project, model, front_end, bubblewrap):
     outside = runs("touch ~/a", outside_sandbox=True)
     assert project.task(outside).code == 3
     model.script(outside)
@@ -216,17 +215,6 @@ def test_outside_the_sandbox_needs_a_person_who_can_save_a_rule(project, model, 
     assert project.task(runs("touch ~/b", outside_sandbox=True)).code == 0
     assert project.task(outside, flags=["--sandbox", "require"]).code == 3
     assert (project.home / "a").exists() and (project.home / "b").exists()
-
-
-def test_landlock_names_what_it_lacks_once(project, landlock):
-    [notice] = project.task(runs("true"), runs("true")).events("notice")
-    for words in (
-        "uid map: Permission denied",
-        "Landlock",
-        ".git and .bosun are writable",
-        "user namespaces",
-    ):
-        assert words in notice["message"]
 
 
 def test_with_no_back_end_auto_says_so_and_require_refuses(project, landlock):

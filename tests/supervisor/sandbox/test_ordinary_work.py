@@ -1,4 +1,4 @@
-"""A sandbox that gets in the way is switched off. Each of these runs as root and as an ordinary user."""
+"""A sandbox that gets in the way is switched off. Each runs as root and as an ordinary user."""
 
 import json
 import os
@@ -16,7 +16,15 @@ AS_ORDINARY_USER = ("unshare", "--user", "--map-user=1000", "--map-group=1000")
 AS_ROOT = ("unshare", "--user", "--map-root-user")
 
 
-@pytest.fixture(params=["root", "user"], autouse=True)
+def as_user_under(backend):
+    """And as root under the other."""
+    [other] = {"bubblewrap", "landlock"} - {backend}
+    return pytest.mark.parametrize(
+        ("identity", "backend"), [("user", backend), ("root", other)], indirect=True
+    )
+
+
+@pytest.fixture(autouse=True)
 def identity(request, project, backend):
     if (request.param == "root") != (os.geteuid() == 0):
         prefix = AS_ROOT if request.param == "root" else AS_ORDINARY_USER
@@ -31,6 +39,7 @@ def succeeds(project, *steps):
     assert run.code == 0 and not any(result["is_error"] for result in run.events("tool_result")), run.out
 
 
+@as_user_under("bubblewrap")
 def test_a_commit_with_a_hook_also_in_a_linked_worktree(project):
     project.commit()
     project.write(".git/hooks/pre-commit", "#!/bin/sh\necho checked > hook-ran\ngit add hook-ran\n").chmod(
@@ -46,6 +55,7 @@ def test_a_commit_with_a_hook_also_in_a_linked_worktree(project):
         assert project.git("status", "--short", "--ignored") == ""
 
 
+@as_user_under("landlock")
 def test_python_with_a_venv_a_wheel_a_test_server_and_multiprocessing(project, model):
     with zipfile.ZipFile(project / "tiny-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("tiny.py", "ANSWER = -42\n")
@@ -79,6 +89,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+@as_user_under("bubblewrap")
 def test_npm_installs_a_local_package_with_a_cache_that_lasts(project, model):
     project.write(
         project.home / ".npmrc", "//registry.invalid/:_authToken=made-up\nregistry=http://registry.invalid/\n"

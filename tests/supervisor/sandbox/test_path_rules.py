@@ -1,7 +1,5 @@
 """Deny rules on paths hold for scripts too."""
 
-import pytest
-
 from support.model import runs
 
 SECRET = "made-up-value"
@@ -11,18 +9,23 @@ def script(project, text):
     return runs(f"sh {project.write(project.base / f's{abs(hash(text))}.sh', text)}")
 
 
-@pytest.mark.parametrize("rule", ["Read(**/*.pem)", "Read(glob:**/*.pem)", "Read(//**/*.pem)"])
-def test_a_pattern_masks_files_that_are_made_later_too(project, model, bubblewrap, rule):
-    project.write("deep/down/a.pem", SECRET)
+def test_a_pattern_masks_files_that_are_made_later_too(project, model, bubblewrap):
+    rules = {"pem": "Read(**/*.pem)", "one": "Read(glob:**/*.one)", "two": "Read(//**/*.two)"}
+    for kind in rules:
+        project.write(f"{kind}/deep/down/a.{kind}", SECRET)
     project.write("b.txt", "shown")
-    project.configure(permissions={"deny": [rule]})
+    project.configure(permissions={"deny": [*rules.values()]})
+    make = "echo made-up-$(echo value) > $k/new.$k; mv $k/deep $k/gone; cat $k/*/*/*.$k"
     project.task(
-        script(project, "echo made-up-$(echo value) > new.pem; mv deep gone; cat */*/*.pem"),
-        script(project, "cat *.pem */*/*.pem b.txt"),
-        runs("grep -r made ."),
+        script(project, f"for k in {' '.join(rules)}; do {make}; done"),
+        script(project, "cat */new.* */*/*/a.* b.txt"),
+        *(runs(f"grep -r made {kind}") for kind in rules),
     )
     assert model.results[1] == "shown" and SECRET not in model.requests[-1].text
-    assert "Hidden from this command by a deny rule: deep/down/a.pem, new.pem" in model.results[2]
+    for kind, result in zip(rules, model.results[2:], strict=True):
+        assert (
+            f"Hidden from this command by a deny rule: {kind}/deep/down/a.{kind}, {kind}/new.{kind}" in result
+        )
 
 
 def test_an_edit_rule_is_a_read_only_mount(project, model, bubblewrap):

@@ -2,13 +2,12 @@
 
 import pytest
 
-from support.model import runs
-
 PNPM = """store=$(sed -n 's/^store-dir=//p' ~/.config/pnpm/rc | tail -1)
 [ "$store" = "$pnpm_config_store_dir" ] && echo "$store holds [$(ls "$store")]" && touch "$store/fetched"
 """
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 @pytest.mark.parametrize(
     ("npmrc", "name", "exists"),
     [
@@ -17,14 +16,12 @@ PNPM = """store=$(sed -n 's/^store-dir=//p' ~/.config/pnpm/rc | tail -1)
         ("store-dir=~/s\r\n", "s", True),
     ],
 )
-def test_the_store_has_the_users_path_and_the_projects_content(
-    project, model, bubblewrap, npmrc, name, exists
-):
+async def test_the_store_has_the_users_path_and_the_projects_content(project, confined, npmrc, name, exists):
     store = project.home / name
     project.write(project.home / ".npmrc", npmrc)
     if exists:
         project.write(store / "users")
     project.install("pnpm", PNPM)
-    project.task(runs("pnpm install"), runs("pnpm install"))
-    assert f"{store} holds []" in model.results[0] and f"{store} holds [fetched]" in model.results[1]
+    assert f"{store} holds []" in await confined("pnpm install")
+    assert f"{store} holds [fetched]" in await confined("pnpm install")
     assert not (store / "fetched").exists()

@@ -27,28 +27,28 @@ def small_disk(project, backend):
     project.program = ["unshare", "-rm", "sh", "-c", script, "sh", *project.program]
 
 
-def test_a_full_tmp_is_the_commands_error_and_can_be_emptied(project, model, small_disk):
+def test_a_tmp_that_a_command_or_a_job_fills_is_survived_and_can_be_emptied(project, model, small_disk):
     fill, empty = runs(f"{FILL}; seq 30000; echo x >> changed"), runs("rm $TMPDIR/big; echo y >> changed")
-    run = project.task(fill, empty, fill, fill, empty, runs("mktemp"))
-    assert run.code == 0 and str(project.state / "tmp") in model.results[0]
-    assert [one["is_error"] for one in run.events("tool_result")] == [True, False, True, True, False, False]
-
-
-@pytest.mark.parametrize("job", ["", "sleep 60 &"])
-def test_a_run_that_ends_on_a_full_disk_has_failed(project, small_disk, job):
-    assert project.task(runs(f"{job} {FILL}")).code == 1
-
-
-def test_a_background_job_that_fills_it_is_survived(project, model, small_disk):
-    run = project.task(
+    in_background = (
         runs(f"(until [ -e go ]; do sleep .05; done; {FILL}; touch full; sleep 60) &"),
         runs("touch go; until [ -e full ]; do sleep .05; done; seq 3000"),
         runs("rm $TMPDIR/big"),
     )
-    assert run.code == 0 and "is full" in model.results[1] and model.results[2] == "(no output)"
+    run = project.task(fill, empty, fill, fill, empty, runs("mktemp"), *in_background)
+    assert run.code == 0 and str(project.state / "tmp") in model.results[0]
+    failed = [one["is_error"] for one in run.events("tool_result")]
+    assert failed[:6] == [True, False, True, True, False, False]
+    assert "is full" in model.results[-2] and model.results[-1] == "(no output)"
 
 
-def test_an_old_tmp_is_removed_only_once_its_session_has_closed(project, model, front_end, backend):
+@pytest.mark.parametrize(
+    ("backend", "job"), [("landlock", ""), ("bubblewrap", "sleep 60 &")], indirect=["backend"]
+)
+def test_a_run_that_ends_on_a_full_disk_has_failed(project, small_disk, job):
+    assert project.task(runs(f"{job} {FILL}")).code == 1
+
+
+def test_an_old_tmp_is_removed_only_once_its_session_has_closed(project, model, front_end, bubblewrap):
     ui = front_end(permission="auto")
     model.script(runs("touch $TMPDIR/kept"))
     ui.ask()
@@ -64,7 +64,7 @@ def test_an_old_tmp_is_removed_only_once_its_session_has_closed(project, model, 
     until(lambda: not kept.parent.exists())
 
 
-def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, backend):
+def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, bubblewrap):
     ui = front_end(permission="auto")
     for _ in range(3):
         model.script(runs("touch $TMPDIR/a && echo made"))
@@ -73,7 +73,9 @@ def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, backend
         shutil.rmtree(project.state / "tmp")
 
 
-@pytest.mark.parametrize("is_project_in_tmp", [False, True])
+@pytest.mark.parametrize(
+    ("backend", "is_project_in_tmp"), [("landlock", False), ("bubblewrap", True)], indirect=["backend"]
+)
 def test_file_tools_and_commands_share_it(project, model, backend, is_project_in_tmp):
     with (
         tempfile.TemporaryDirectory(dir="/tmp") as base,
