@@ -19,6 +19,7 @@ _KEEP_S = 90 * 86_400
 _KEEP_TMP_S = 7 * 86_400
 _FRESH_S = 600
 _PRUNING = ".pruning"
+_PYTHONS = "uv-python"
 
 
 def prune(home: Path, max_bytes: int) -> None:
@@ -76,9 +77,20 @@ def _discard(home: Path, item: Item) -> bool:
     path = str(home / item.path)
     with contextlib.suppress(OSError), exclusive(home, item.lock) as is_free:
         if is_free and os.lstat(path).st_mtime == item.used_at:
-            os.rename(path, draft_beside(path))
+            if _holds_a_python(home, item):
+                for name in set(os.listdir(path)) - {_PYTHONS}:
+                    os.rename(f"{path}/{name}", draft_beside(path))
+                os.utime(path, (item.used_at, item.used_at))
+            else:
+                os.rename(path, draft_beside(path))
             return True
     return False
+
+
+def _holds_a_python(home: Path, item: Item) -> bool:
+    """One that uv has downloaded for a project that still exists. Its virtual environments link to it."""
+    has_one = item.kind == "caches" and any((home / item.path / _PYTHONS).glob("*/bin"))
+    return has_one and _may_exist(project_of(home, item.lock))
 
 
 def _delete_discarded(home: Path) -> None:

@@ -184,3 +184,13 @@ def test_doctor_names_the_projects_that_take_the_space(project, model, no_server
     assert f"{project.state.parent}/deleted (gone, undo history 1 MiB, package caches 1 MiB)" in message
     shutil.rmtree(project.state / "locks")
     assert "unknown project" in storage()
+
+
+def test_a_downloaded_python_stays_while_its_project_exists(state):
+    caches = [used(state, name, 91, exists=name == "here")[1] for name in ("here", "gone")]
+    for cache in caches:
+        fill(cache / "uv-python/cpython-3.13/bin")
+        age(cache, 91)
+    prune(state, PLENTY)
+    prune(state, 0)
+    assert list((state / "caches").iterdir()) == caches[:1] and os.listdir(caches[0]) == ["uv-python"]
