@@ -27,6 +27,7 @@ class Note(Message, frozen=True, omit_defaults=True):
     topic: str | None = None
     lasts: bool = False  # It survives compaction word for word.
     pictures: tuple[StoredImage, ...] = ()
+    letters: tuple[int, ...] = ()  # The numbers of the team mail in it.
 
 
 class Thinking(Message, frozen=True, omit_defaults=True):

@@ -1,11 +1,14 @@
 """Team mail: delivering it to an agent's turn, and whether that turn may end."""
 
-from ...protocol.conversation import Note
+from collections.abc import Sequence
+
+from ...protocol.conversation import Note, User
 from ...protocol.events import Notice, Said
 from ...protocol.teams import Milestone
 from ..agent.state import Agent
 from ..conversation.turn import Turn
-from ..journal.team_entries import CONVERSATION, TeamStep
+from ..journal.entries import Entry
+from ..journal.team_entries import CONVERSATION, TeamBegan, TeamStep
 from ..subagents.registry import subagents_of
 from . import board
 from .lifecycle import finish, wind_down
@@ -15,18 +18,20 @@ from .team import MAX_IDLE_LETTERS, Team
 
 
 class MailDelivery:
-    """Mail counts as read once it is in the reader's journal, so a kill can repeat it but not lose it."""
+    """Mail counts as read once it is in the reader's journal, so a kill can neither lose nor repeat it."""
 
     def __init__(self, team: Team, agent: Agent) -> None:
         self._team, self._agent = team, agent
         # The last letter waits for the members to end, so that it comes with word of their branches.
         name = None if team.is_disbanding else _reader(agent)
         self._letters = team.record.mail_for(name) if name else {}
-        self._text = "\n".join(map(mail_text, self._letters.values()))
+        delivered = _last_delivered(agent.journal.entries) if self._letters else ()
+        self._new = tuple(number for number in self._letters if number not in delivered)
+        self._text = "\n".join(mail_text(self._letters[number]) for number in self._new)
 
     @property
     def notes(self) -> list[Note]:
-        return [Note(f"Team update:\n{self._text}")] if self._letters else []
+        return [Note(f"Team update:\n{self._text}", letters=tuple(self._letters))] if self._new else []
 
     def confirm(self, *, has_user_spoken: bool) -> None:
         if has_user_spoken and not self._agent.parent:
@@ -35,10 +40,21 @@ class MailDelivery:
             self._team.commit(TeamStep(read=tuple(self._letters)))
 
     async def show(self) -> None:
-        if self._letters and self._agent.parent:
+        if self._new and self._agent.parent:
             await self._agent.frontend.emit(Said(self._text))
-        elif self._letters:
+        elif self._new:
             await self._team.announce(Milestone("update", "team update → coordinator"))
+
+
+def _last_delivered(entries: Sequence[Entry]) -> tuple[int, ...]:
+    """A kill may have come between a reader's journal and the team's record of what was read."""
+    for entry in reversed(entries):
+        if isinstance(entry, TeamBegan):  # Each team numbers its mail from 1.
+            break
+        for part in entry.parts if isinstance(entry, User) else ():
+            if isinstance(part, Note) and part.letters:
+                return part.letters
+    return ()
 
 
 async def has_more_mail(team: Team, agent: Agent, turn: Turn) -> bool:

@@ -4,14 +4,18 @@ import random
 import re
 import subprocess
 import threading
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
+from bosun.protocol.conversation import User
 from bosun.protocol.events import Notice, Question
 from bosun.protocol.interaction import Info
 from bosun.protocol.requests import Leave
 from bosun.protocol.teams import Milestone
+from bosun.supervisor.journal.team_entries import CONVERSATION, MailMessage, TeamBegan, TeamRecord, TeamStep
+from bosun.supervisor.teams.mail import MailDelivery
 from support.model import calls, runs, says
 from support.team import cast, claims, completes, diligent, name_of, recipe, requests_of, starts
 from support.waiting import until
@@ -131,3 +135,17 @@ def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, se
     assert sorted(task["id"] for task in tasks if "summary" in task) == list(range(1, 21))
     assert set((project / "log").read_text().split()) == {str(n) for n in range(1, 21)}
     assert not model.faults and {name_of(seen) for seen in model.requests} == {*names, "conversation"}
+
+
+def test_mail_that_was_read_just_before_a_kill_is_not_delivered_again():
+    began = TeamBegan("audit-1", "audit", "", "readonly", (), None)
+    record = TeamRecord(began)
+    record.apply(TeamStep(letters=(MailMessage("ann", CONVERSATION, "First."),)))
+    agent = Mock(**{"permissions.turn_mode": None, "frontend.agent_name": "", "journal.entries": [began]})
+    team = Mock(is_disbanding=False, record=record)
+    agent.journal.entries.append(User(tuple(MailDelivery(team, agent).notes)))  # It is never confirmed.
+    record.apply(TeamStep(letters=(MailMessage("ann", CONVERSATION, "Second."),)))
+    [note] = MailDelivery(team, agent).notes
+    assert "Second." in note.text and "First." not in note.text
+    agent.journal.entries.append(began)
+    assert "First." in MailDelivery(team, agent).notes[0].text
