@@ -1,7 +1,6 @@
 """Copying dependencies into a worktree, for a machine that cannot mount them copy-on-write."""
 
 import contextlib
-import math
 import os
 import re
 import shutil
@@ -28,30 +27,41 @@ _IN_SITE_PACKAGES = (
 _WITH_PATHS = ("bin/*", ".bin/*", *(f"lib/python*/site-packages/{one}" for one in _IN_SITE_PACKAGES))
 
 
-async def copy_dependencies(
-    source: Path, target: Path, mirrors: Sequence[Mirror], processes: ProcessTable
-) -> float:
-    """The copy gets its name only when it is whole. Gives the free space at which to try again."""
-    if any(os.path.exists(source / marker) for marker in _NOT_COPIED):
-        return math.inf
-    worktree = mirrors[-1].copy
-    draft = worktree.with_name(f".{worktree.name}.copy")
-    await trio.to_thread.run_sync(shutil.rmtree, draft, True)
-    try:
-        with contextlib.suppress(OSError):
-            async with processes.open(
-                [*_COPY, str(source), str(draft)], stderr=subprocess.DEVNULL, env={}
-            ) as cp:
+class DependencyCopies:
+    """One worktree's. `mirrors` lead from the user's checkout to it."""
+
+    def __init__(self, mirrors: Sequence[Mirror], processes: ProcessTable) -> None:
+        self._mirrors, self._worktree, self._processes = mirrors, mirrors[-1].copy, processes
+        self._settled: set[Path] = set()  # One that is deleted later stays so.
+        self._free_at_failure: dict[Path, int] = {}
+
+    async def ensure(self, source: Path, target: Path) -> None:
+        """A copy is slow and may fill the disk, so one that failed waits until there is twice the room."""
+        had_free = self._free_at_failure.get(target)
+        if target in self._settled or (had_free is not None and free_bytes(self._worktree) <= 2 * had_free):
+            return
+        try:
+            if any(os.path.exists(source / one) for one in _NOT_COPIED) or await self._copy(source, target):
+                self._settled.add(target)
+        except (OSError, subprocess.CalledProcessError):
+            self._free_at_failure[target] = free_bytes(self._worktree)
+
+    async def _copy(self, source: Path, target: Path) -> bool:
+        """The copy gets its name only when it is whole. False if `cp` was killed."""
+        draft = self._worktree.with_name(f".{self._worktree.name}.copy")
+        argv = [*_COPY, str(source), str(draft)]
+        await trio.to_thread.run_sync(shutil.rmtree, draft, True)
+        try:
+            async with self._processes.open(argv, stderr=subprocess.DEVNULL, env={}) as cp:
                 code = await wait_for_exit(cp)
-            if code < 0:  # It was killed.
-                return 0
+            if code > 0:
+                raise subprocess.CalledProcessError(code, argv)
             if code == 0:
-                await trio.to_thread.run_sync(_relocate, draft, mirrors)
+                await trio.to_thread.run_sync(_relocate, draft, self._mirrors)
                 draft.rename(target)
-                return math.inf  # One that is deleted later stays so.
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return 2 * free_bytes(worktree) + 1  # Not before each call, since a copy is slow and may fill the disk.
+            return code == 0
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def free_bytes(folder: Path) -> int:

@@ -7,7 +7,6 @@ inside it. What the worktree changes in them is kept in its git directory, and s
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -19,9 +18,10 @@ from ...protocol.system.atomic import try_lock
 from ...protocol.system.python import python_environment, python_module
 from ..git.client import Git
 from ..processes.profile import Mount, PathRules, Right, UnavailableError
+from ..storage.delete import delete_tree
 from ..workspace.paths import Mirror
 from .dependencies import dependency_folders, ignored_in, is_vacant, source_of, version_of
-from .dependency_copies import copy_dependencies, free_bytes
+from .dependency_copies import DependencyCopies
 from .folders import project_name
 from .layer_stack import layers_folder, stack_of
 from .network import PrivateNetwork
@@ -36,7 +36,7 @@ class Layers:
         self._names: list[str] = []
         self._listed_at: object = None
         self._mounted: object = None
-        self._space_to_copy: dict[Path, float] = {}
+        self._copies = DependencyCopies(mirrors, git.processes)
         self._can_mount = True
         self._own: Path | None = None
         self.namespace: int | None = None
@@ -61,10 +61,7 @@ class Layers:
                         return
                 self._can_mount, self.namespace, self.sources = False, None, {}
             for target, source in sources.items():
-                if free_bytes(self._top) >= self._space_to_copy.get(target, 0):
-                    self._space_to_copy[target] = await copy_dependencies(
-                        source, target, self._mirrors, self._git.processes
-                    )
+                await self._copies.ensure(source, target)
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -158,7 +155,5 @@ class Layers:
 
 
 def _remove(folder: Path) -> None:
-    for private in folder.glob("**/work"):  # The kernel makes these with no permissions.
-        with contextlib.suppress(OSError):
-            private.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        delete_tree(str(folder))

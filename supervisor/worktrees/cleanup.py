@@ -68,7 +68,7 @@ async def remove(
                 f"{name} holds credentials, huge files or other repositories, which no commit should: "
                 f"{some(misfits)}. Move or delete them first."
             )
-        if not drops_ignored and (ignored := await made_here(own, main)):
+        if not drops_ignored and (ignored := await made_here(own, main, (await outside_git(own))[1])):
             raise UserError(
                 f"{name} has ignored files that no commit would keep: {some(ignored)}. "
                 "Move them, or add --drop-ignored."
@@ -184,8 +184,9 @@ async def _keep_the_rest(git: Plumbing, branch: str) -> list[str]:
     """What no commit holds. Gives what the user should know."""
     mirror = Mirror(git.repository.main_checkout, git.repository.top)
     remarks = await save_submodules(git, mirror.original, branch)
-    untracked = only_here((await outside_git(git))[0], mirror)
-    names = [*await made_here(git, mirror.original), *untracked, *await _foreign_submodules(git)]
+    untracked, ignored = await outside_git(git)
+    made = await made_here(git, mirror.original, ignored)
+    names = [*made, *only_here(untracked, mirror), *await _foreign_submodules(git)]
     return [*remarks, await keep(mirror, names)] if names else remarks
 
 

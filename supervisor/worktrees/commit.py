@@ -1,14 +1,13 @@
 """Turning a worktree into a commit, and removing it."""
 
 import contextlib
-import os
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 import trio
 
 from ..git.plumbing import GitError, Plumbing
+from ..storage.delete import delete_tree
 from .snapshots import GITLINK, is_cache, take_snapshot
 
 
@@ -86,16 +85,8 @@ async def remove_worktree(git: Plumbing) -> None:
 
 
 async def remove_folder(folder: Path) -> None:
-    def remove() -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        if folder.exists():  # Some package managers make their folders read-only.
-            for parent, names, _ in os.walk(folder):
-                for path in (os.path.join(parent, name) for name in names):
-                    if not os.path.islink(path):
-                        os.chmod(path, 0o700)
-            shutil.rmtree(folder)
-
-    await trio.to_thread.run_sync(remove)
+    with contextlib.suppress(FileNotFoundError):
+        await trio.to_thread.run_sync(delete_tree, str(folder))
 
 
 def is_among(name: str, loose: Collection[str]) -> bool:

@@ -13,7 +13,6 @@ import trio
 
 from ..errors import UserError
 from ..git.plumbing import Plumbing
-from ..sandbox.dependencies import ignored_in
 from ..settings.project import PROJECT_FOLDER, WORKTREES_FOLDER
 from ..workspace.paths import Mirror
 
@@ -27,11 +26,9 @@ _HUSKY = ".husky/_/"  # Without it, git would run none of the project's hooks, a
 _MAX_BYTES, _MAX_FILES = 64 * 2**20, 5000
 
 
-async def included(git: Plumbing, patterns: Sequence[str]) -> list[str]:
+async def included(git: Plumbing, ignored: Sequence[str], patterns: Sequence[str]) -> list[str]:
     """What a project needs to run but for its dependencies, and what matches the user's patterns."""
-    top = git.repository.top
-    ignored = await ignored_in(git.git, top)
-    found = await trio.to_thread.run_sync(_needed, top, ignored)
+    found = await trio.to_thread.run_sync(_needed, git.repository.top, ignored)
     return list(dict.fromkeys([*found, *await _matching(git, patterns)]))
 
 

@@ -20,7 +20,7 @@ from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
-from ..sandbox.dependencies import is_filled
+from ..sandbox.dependencies import ignored_in, is_filled
 from ..sandbox.folders import project_name
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
@@ -108,7 +108,8 @@ class Isolation:
         if not self._goes_on:
             await match_bytes(self._git, self.mirror)
         await check_out_submodules(self._git, self.mirror.original)
-        loose = [*snapshot.loose, *await included(parents, source.include)]
+        in_parent = await ignored_in(parents.git, self.mirror.original)
+        loose = [*snapshot.loose, *await included(parents, in_parent, source.include)]
         if source.home.is_relative_to(self.mirror.original):  # As where BOSUN_HOME is in a checkout.
             loose = [name for name in loose if not (self.mirror.original / name).is_relative_to(source.home)]
         await copy_over(self.mirror, loose)
@@ -210,10 +211,10 @@ class Isolation:
         self.remarks += await save_submodules(git, self.mirror.original, BRANCH_PREFIX + top.name)
         made = [name for name in await submodules(git) if is_filled(top / name) and not is_cloned(git, name)]
         set_up = set(map(os.fsdecode, self._record.set_up))
-        made += (name for name in await made_here(git, self.mirror.original) if name not in set_up)
-        if self._loose:  # Those that git ignores are counted above.
-            copied_in = self._loose.intersection((await outside_git(git))[0])
-            made += await trio.to_thread.run_sync(only_here, sorted(copied_in - {*made}), self.mirror)
+        untracked, ignored = await outside_git(git)
+        made += (name for name in await made_here(git, self.mirror.original, ignored) if name not in set_up)
+        copied_in = self._loose.intersection(untracked) - {*made}
+        made += await trio.to_thread.run_sync(only_here, sorted(copied_in), self.mirror)
         if made:
             self.remarks.append(await keep(self.mirror, made))
 

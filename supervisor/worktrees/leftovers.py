@@ -21,22 +21,16 @@ from .snapshots import is_cache, outside_git
 from .submodules import clones, take_history_along
 
 
-async def made_here(git: Plumbing, original: Path) -> list[str]:
-    """Without caches, dependencies, and copies of what the original tree has."""
-
-    def pick(names: list[str]) -> list[str]:
-        return [
-            name
-            for name in names
-            if not (name == GUIDE or is_cache(name) or is_dependency_folder(top / name))
-            and not is_a_copy(top / name, original / name)
-        ]
-
+async def made_here(git: Plumbing, original: Path, ignored: Iterable[str]) -> list[str]:
+    """Of these files and its submodules', all but caches, dependencies and copies of the original's."""
     top = git.repository.top
-    made = await trio.to_thread.run_sync(pick, (await outside_git(git))[1])
+    names = (name for name in ignored if name != GUIDE and not is_dependency_folder(top / name))
+    made = await trio.to_thread.run_sync(only_here, names, Mirror(original, top))
     for name, submodule in (await clones(git)).items():
-        nested = [one for one in (await outside_git(submodule))[0] if one.endswith("/")]
-        made += (f"{name}/{one}" for one in (*await made_here(submodule, original / name), *nested))
+        untracked, its_ignored = await outside_git(submodule)
+        nested = [one for one in untracked if one.endswith("/")]
+        made_there = await made_here(submodule, original / name, its_ignored)
+        made += (f"{name}/{one}" for one in (*made_there, *nested))
     return made
 
 

@@ -134,8 +134,9 @@ async def _make(git: Plumbing, mirror: Mirror, branch: str, include: Sequence[st
     await git.run("worktree", "add", "--quiet", "--lock", "--reason", _BEING_MADE, *start)
     own = inside(git, folder)
     await check_out_submodules(own, mirror.original)
-    await copy_over(mirror, await included(git, include))
-    write_guide(mirror, git.repository, await ignored_in(git.git, mirror.original))
+    ignored = await ignored_in(git.git, mirror.original)
+    await copy_over(mirror, await included(git, ignored, include))
+    write_guide(mirror, git.repository, ignored)
     (own.repository.git_dir / _AWAITS_SETUP).touch()
     (own.repository.git_dir / "locked").unlink()
 

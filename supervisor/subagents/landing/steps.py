@@ -23,7 +23,7 @@ from ...git.changes import between, uncommitted
 from ...git.client import find_repository
 from ...git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ...journal.entries import Noted
-from ...sandbox.dependencies import is_filled
+from ...sandbox.dependencies import ignored_in, is_filled
 from ...worktrees.branches import branches, has_landed
 from ...worktrees.checkout import Installer, recover, some
 from ...worktrees.cleanup import finish_removal, plumbing_in, require_removable, retire
@@ -121,7 +121,8 @@ async def _work_in(folder: Path, agent: Agent, base: Base, records: Records, ins
                 valid_text(f"The submodule {inner} has uncommitted changes, which cannot land. Commit them.")
             )
     task, credentials = records.get(folder.name).task, agent.permissions.gate.credentials
-    copied_in = set(await included(git, agent.settings.worktree_include))
+    ignored = await ignored_in(git.git, git.repository.top)
+    copied_in = set(await included(git, ignored, agent.settings.worktree_include))
     return Work(git, branch, base.branch, task, records, credentials, copied_in, install)
 
 

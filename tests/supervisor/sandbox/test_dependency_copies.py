@@ -15,8 +15,7 @@ async def test_a_copy_that_failed_is_made_once_there_is_more_room(project, monke
     git = Git(ProcessTable(), worktree, project.env)
     copies = layers.Layers([Mirror(project.root, worktree)], git, contextlib.ExitStack())
     with monkeypatch.context() as full_disk:
-        for module in (dependency_copies, layers):
-            full_disk.setattr(module, "free_bytes", lambda _: 0)
+        full_disk.setattr(dependency_copies, "free_bytes", lambda _: 0)
         with monkeypatch.context() as failing:
             failing.setattr(dependency_copies, "_COPY", ("/bin/false",))
             await copies.update(None)
