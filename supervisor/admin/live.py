@@ -1,5 +1,7 @@
 """Finding live sessions, and what is known of one that is not: for `bosun ps`, `attach`, `wait` and so on."""
 
+import contextlib
+import itertools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,12 +12,15 @@ from ...protocol.conversation import Assistant, ToolResult, User
 from ...protocol.events import Error, TurnEnded
 from ...protocol.live import Address, LiveStatus
 from ...protocol.requests import Open
-from ..errors import UserError
+from ..errors import UsageError, UserError
+from ..git.client import find_repository
 from ..journal.branches import current_branch
 from ..journal.dormant import dormant_opening, dormant_statuses, forget_dormant
 from ..journal.reader import read_saved
 from ..journal.store import SessionStore
 from ..settings.layers import home_folder
+from ..settings.project import WORKTREES_FOLDER
+from ..storage.failed_starts import take_failures
 from ..storage.live import LIVE, SOCKET, live_entries
 
 
@@ -48,13 +53,39 @@ class LiveSessions:
         return next((one for one in self.addresses() if one.session_id == session_id), None)
 
     def id_of(self, name: str) -> str:
-        """Of a session that is live or saved. The store does not list one in which nothing was said yet."""
+        """Of a session that is live or saved, or of the latest in this project's worktree of that name.
+
+        The store does not list one in which nothing was said yet.
+        """
         live = [
             one.session_id
             for one in self.addresses()
             if name in (one.session_id, one.session_id.rpartition("-")[2])
         ]
-        return live[0] if len(live) == 1 else self._store.find(name).name
+        try:
+            return live[0] if len(live) == 1 else self._store.find(name).name
+        except UsageError:
+            if session_id := self._latest_in_worktree(name):
+                return session_id
+            raise
+
+    def _latest_in_worktree(self, name: str) -> str | None:
+        """A live one comes first."""
+        if not (repository := find_repository(Path.cwd())):
+            return None
+        inside = f"{repository.main_checkout / WORKTREES_FOLDER}/{name}/"
+        live = ((one.session_id, self._folder_of(one)) for one in reversed(self.addresses()))
+        saved = ((one.id, one.summary.cwd) for one in self._store.newest_first())
+        found = (one for one, folder in itertools.chain(live, saved) if f"{folder}/".startswith(inside))
+        return next(found, None)
+
+    def _folder_of(self, address: Address) -> Path | None:
+        with contextlib.suppress(OSError):  # It has just ended, with nothing said.
+            return self._store.workspace_of(self._store.folder / address.session_id)
+        return None
+
+    def take_failures(self) -> list[str]:
+        return take_failures(self._home)
 
     def latest_dormant(self, folder: Path) -> str | None:
         """The id of the folder's latest session, if that has exited for being idle."""

@@ -47,7 +47,7 @@ class SessionControl:
         self.agent: Agent | None = None
         self.unreplayed: list[Entry] = []  # Its earlier conversation, if the owner was not sent that.
         self.scope = trio.CancelScope()  # Around all of the session's work.
-        self.is_detached = self.is_ending = self.has_ended = False
+        self.is_detached = self.is_ending = self.has_ended = self.has_lost_owner = False
         self.is_listening, self.listening_fault = False, ""
         self.last_words = "The session has ended."  # For its guests.
         self._owner = hub.speaker
@@ -67,6 +67,7 @@ class SessionControl:
     async def follow_owner(self, requests: trio.abc.ReceiveChannel[Request]) -> None:
         async for request in requests:
             await self.take(request, self._owner)
+        self.has_lost_owner = True
         wants_to_stay = self.opening.can_detach and self.agent and self.agent.settings.on_hangup == "detach"
         is_settled = self.is_ending or self.is_detached or self.hub.backlog.has_quit
         if (wants_to_stay or self.opening.outlives_owner) and not is_settled:

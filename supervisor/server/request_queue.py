@@ -79,6 +79,10 @@ class RequestQueue:
         is_running = self._command is not None or (self._open is not None and self._open.turns.is_running)
         return is_running or self._is_admitting or bool(self._waiting_prompts())
 
+    @property
+    def first_prompt(self) -> str:
+        return next((one.text for one in self._waiting_prompts()), "")
+
     def is_command(self, prompt: Prompt) -> bool:
         return self._command_in(prompt) is not None
 

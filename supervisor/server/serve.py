@@ -20,6 +20,7 @@ from ..providers.endpoints import NotSetUpError
 from ..providers.keys import KeyStore
 from ..settings.layers import home_folder
 from ..shell_analysis.executed_files import files_run_by
+from ..storage.failed_starts import save_failure, take_failures
 from ..storage.live import count_detached
 from ..worktrees.location import in_main_checkout
 from .bootstrap import asker_at_start, open_session
@@ -65,6 +66,9 @@ async def serve(
             if not isinstance(cause, trio.EndOfChannel | trio.BrokenResourceError):
                 message, is_open = valid_text(describe(cause)), control and control.agent
                 failed = StartFailed(message, isinstance(cause, UsageError), isinstance(cause, NotSetUpError))
+                if control and control.has_lost_owner and control.opening.outlives_owner and not is_open:
+                    report = f"A task was not started: {message} The task: {control.queue.first_prompt}"
+                    save_failure(home_folder(env), frontend.redactor.value(valid_text(report)))
                 await frontend.emit(Error(message) if is_open else failed)
         finally:
             owner.close()
@@ -77,7 +81,8 @@ async def serve(
 
 async def _run_sessions(control: SessionControl, env: Mapping[str, str], processes: ProcessTable) -> None:
     frontend, first, home = control.frontend, control.opening, home_folder(env)
-    remarks = [_count_of_detached(home)]
+    is_at_terminal = first.attendance == "present" and first.asks_at_start
+    news, remarks = [*take_failures(home), _count_of_detached(home)] if is_at_terminal else [], list[str]()
     if first.debug:
         from .debug_log import start_log
 
@@ -88,7 +93,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
         env = without_git_location(env) if detour else env
         async with open_session(opening, env, processes, frontend.for_session(opening), keys) as agent:
             control.take_up(agent, opening)
-            for notice in filter(None, (*remarks, detour)):
+            for notice in filter(None, (*news, *remarks, detour)):
                 await frontend.emit(Notice(valid_text(notice)))
             try:
                 context = await _start_with_hooks(agent, opening, context)
@@ -109,7 +114,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
             if opening.folder != following.folder:
                 await agent.hooks.end_session()  # The other project has its own hooks.
                 opening, context = _for_another_project(opening, first), None
-        control.agent, remarks[0] = None, ""
+        control.agent, news = None, []
 
 
 async def _listen(control: SessionControl, home: Path) -> None:

@@ -150,9 +150,11 @@ def test_work_whose_session_has_exited_is_still_listed_and_a_failed_landing_says
     assert (project / "new.txt").read_text() == "mine"
 
 
-def test_a_task_that_is_still_starting_outlives_the_terminal(project, dash, live):
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_task_that_is_still_starting_outlives_the_terminal(project, dash, live, fails):
     asked, go = project.base / "asked", project.base / "go"
-    hold = f'case "$*" in *"worktree add"*) touch "{asked}"; until [ -e "{go}" ]; do sleep 0.05; done;; esac'
+    hold = f'case "$*" in *"worktree add"*) touch "{asked}"; until [ -e "{go}" ]; do sleep 0.05; done'
+    hold += "; exit 1" * fails + ";; esac"
     project.install("git", f'{hold}; exec {shutil.which("git")} "$@"')
     terminal = dash()
     terminal.press("ngrow plums\r")
@@ -160,8 +162,13 @@ def test_a_task_that_is_still_starting_outlives_the_terminal(project, dash, live
     terminal.close()
     terminal.process.wait()
     go.touch()
+    if fails:
+        until(lambda: list(project.state.glob("live/*.failed")))
+        assert "The task: grow plums" in project.bosun("ps").err and "plums" not in project.bosun("ps").err
+        return
     [session] = until(lambda: live.addresses)
-    assert project.bosun("wait", session).out == "Done.\n" and live.status(session).is_detached
+    [worktree] = (project / ".bosun/worktrees").glob("grow-*")
+    assert project.bosun("wait", worktree.name).out == "Done.\n" and live.status(session).is_detached
 
 
 def test_a_task_that_cannot_start_is_not_lost(project, dash):

@@ -75,6 +75,8 @@ class DashApp(CanvasApp):
 
     def _begin(self) -> None:
         self.run_worker(self._roster.run())
+        if failures := LiveSessions(self._env).take_failures():
+            self._board.say(" ".join(failures), "bad")
 
     def _press(self, key: str, character: str | None) -> None:
         if key == "ctrl+z":

@@ -37,7 +37,8 @@ def statuses_of(addresses: Iterable[Address]) -> tuple[list[LiveStatus], list[st
 
 
 def list_live(*, as_json: bool) -> int:
-    statuses, faults = statuses_of(LiveSessions(os.environ).addresses())
+    sessions = LiveSessions(os.environ)
+    statuses, faults = statuses_of(sessions.addresses())
     if as_json:
         sys.stdout.writelines(map(_as_json, statuses))
     elif statuses:
@@ -45,7 +46,7 @@ def list_live(*, as_json: bool) -> int:
     elif not faults:
         print("No session is running.", file=sys.stderr)
     sys.stdout.flush()
-    for fault in faults:
+    for fault in (*faults, *sessions.take_failures()):
         print(f"bosun: {printable(fault)}", file=sys.stderr)
     return 0
 

@@ -71,7 +71,7 @@ def test_a_background_session_is_listed_steered_waited_for_and_stopped(project, 
     project.bosun("send", session, "once more")
     supervisor = live.process(session)
     escapists.wait_until_started(supervisor.pid)
-    assert "1 session is running detached" in project.bosun("run", "another task").err
+    assert "running detached" not in project.bosun("run", "another task").err
     assert f"bosun attach {session}" in project.bosun("resume", session, "go on").err
     assert project.bosun("stop", session).code == 0 and not escapists.survivors
     until(lambda: not is_running(supervisor))
