@@ -7,6 +7,8 @@ import msgspec
 from .diffs import FileStatus, Lines, Patches
 from .wire import Message
 
+MOVED_FROM = "moved-from"  # A file in the store, with the project's earlier paths, each ended by a zero byte.
+
 # Why something is beyond undo. "ignored" is what a build makes again, and only old records have "large".
 Gap = Literal["large", "ignored", "quota", "disk", "unreadable", "special", "repository", "failed"]
 

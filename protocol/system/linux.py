@@ -3,11 +3,14 @@
 import ctypes
 import errno
 import os
+import struct
 import sys
 
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438  # The same on every architecture.
 _MFD_CLOEXEC = 1
 _CLONE_NEWNS, _MS_REC, _MS_SLAVE = 0x20000, 0x4000, 0x80000
+_AT_FDCWD, _STATX_BTIME = -100, 0x800
+_STATX = struct.Struct("=I76xqI164x")  # The fields that are filled in, and the time of birth.
 
 
 def syscall(*arguments: int | bytes | None) -> int:
@@ -47,6 +50,16 @@ def memfd_create() -> int:
     if not (create := getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)):
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
     return _checked(create(b"bosun", _MFD_CLOEXEC))
+
+
+def created_ns(path: bytes) -> int:
+    """Raises `OSError` where the file system does not keep that time."""
+    if statx := getattr(ctypes.CDLL(None, use_errno=True), "statx", None):
+        _checked(statx(_AT_FDCWD, path, 0, _STATX_BTIME, buffer := ctypes.create_string_buffer(_STATX.size)))
+        filled, seconds, nanoseconds = _STATX.unpack(buffer.raw)
+        if filled & _STATX_BTIME and seconds:
+            return seconds * 10**9 + nanoseconds
+    raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
 
 def _checked(result: int) -> int:

@@ -22,9 +22,11 @@ from ..journal.store import SessionStore
 from ..processes.pool import WorkerPool
 from ..secrets.redaction import Redactor
 from ..setup.sandbox_check import standalone_gate
+from ..storage.folder_identity import earlier_path
 from ..workspace.paths import Workspace
 from ..worktrees.location import worktree_around
 from .context import AdminContext
+from .moved_project import follow_move
 
 
 async def run_undo(
@@ -37,6 +39,8 @@ async def run_undo(
         context.request = replace(context.request, folder=os.fsencode(directory))
     configuration = await context.configuration(warns=False)
     root, env = configuration.folder, context.environment(configuration)
+    if old := earlier_path(configuration.home, root):
+        await emit(Info(await follow_move(configuration.home, old, root, Git(context.processes, root, env))))
     tell = functools.partial(tell_saved_session, configuration.home)
     with standalone_gate(configuration, env, context.processes, []) as gate:
         async with trio.open_nursery() as nursery:

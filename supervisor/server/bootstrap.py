@@ -55,6 +55,7 @@ from ..shell_analysis.executed_files import files_run_by
 from ..skills.agents_md import InstructionRegistry
 from ..skills.sources import load_roles
 from ..skills.state import SkillRegistry
+from ..storage.folder_identity import earlier_path
 from ..storage.locks import hold
 from ..storage.schedule import prune_in_background
 from ..subagents.landing.plugin import LandingPlugin
@@ -78,6 +79,8 @@ async def open_session(
     configuration = await load_configuration(request, inherited, ask, warnings, files_run_by, caveat_of)
     inherited = {**inherited, **variables_in(configuration.layers, of_projects=False)}
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
+    git = Git(processes, configuration.folder, env)
+    warnings += await _follow_if_moved(configuration.home, configuration.folder, git)
     secrets = SecretStore(configuration.home, projects_of(configuration.folder))
     secrets.update_redactor(frontend.redactor)
     keys.hide_stored()
@@ -85,11 +88,11 @@ async def open_session(
     async with AsyncExitStack() as stack:
         for plugin in (plugins := make_plugins()):
             stack.push_async_callback(plugin.after_close, frontend.emit)
-        git = Git(processes, configuration.folder, env)
         worktree = await worktree_for(request, git, configuration.settings, configuration.home, stack)
         root = worktree.mirror.forth(configuration.folder) if worktree else configuration.folder
         if root != configuration.folder:
             env = without_git_location(env)
+            await _follow_if_moved(configuration.home, root, git)
         store = SessionStore(configuration.home)
         saved = saved_folder(store, root, request)
         journal = saved and _open_saved(saved, frontend, stack)
@@ -276,6 +279,14 @@ def _take_up(journal: Journal, root: Path, request: Open) -> list[str]:
     if request.mode and request.mode != journal.history.mode:
         journal.append(ModeChosen(request.mode))
     return warnings
+
+
+async def _follow_if_moved(home: Path, folder: Path, git: Git) -> list[str]:
+    if not (old := earlier_path(home, folder)):
+        return []
+    from ..admin.moved_project import follow_move
+
+    return [await follow_move(home, old, folder, git)]
 
 
 def _drop_if_unused(journal: Journal) -> None:

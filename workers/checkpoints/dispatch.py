@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import assert_never
 
 from ...protocol.checkpoints import (
+    MOVED_FROM,
     Begin,
     Browse,
     CatchUp,
@@ -42,6 +43,10 @@ class Dispatcher:
         _leave_if_shut_out(job.folders[0])
         try:
             with Store(job.store).opened(tidies=self._is_fresh) as store:
+                if self._is_fresh and os.path.exists(store.path(MOVED_FROM)):
+                    from .relocate import relocate
+
+                    relocate(store, job.folders[0])
                 self._is_fresh = False
                 recover_abandoned(store, job)
                 is_slow = isinstance(job, Begin) and not job.paths and self._recorder.may_be_slow

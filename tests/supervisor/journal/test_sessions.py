@@ -12,6 +12,7 @@ from bosun.protocol.conversation import Text, User
 from bosun.protocol.events import Error, Excerpt, Notice, Past, Reply, SessionStarted
 from bosun.protocol.interaction import Table
 from bosun.protocol.system.atomic import draft_beside
+from bosun.protocol.system.linux import created_ns
 from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Rewound
 from bosun.supervisor.journal.reader import parse_journal
@@ -35,12 +36,30 @@ def test_this_folders_sessions_come_first_and_any_resumes_by_id(project, model):
     theirs = project.bosun("run", "--json", "elsewhere \x1b[31m", cwd=other).result["session_id"]
     assert [(one["session_id"], one["messages"]) for one in listed(project)] == [(ours, 2), (theirs, 2)]
     assert f"elsewhere ␛[31m  ({other})" in project.bosun("sessions").out
-    moved = project.root.rename(project.base / "renamed")
+    shutil.copytree(project.root, moved := project.base / "renamed")  # As a move to another disk does.
+    shutil.rmtree(project.root)
     run = project.bosun("continue", "more", cwd=moved)
     assert run.code == 2 and f"bosun resume {ours}" in run.err and theirs not in run.err
     run = project.bosun("resume", ours[-6:], "go", "on", cwd=moved)
     assert run.code == 0 and "Ours." in model.requests[-1].text and f"now works in {moved}" in run.err
     assert project.bosun("continue", "--json", "more", cwd=moved).result["session_id"] == ours
+
+
+def test_sessions_checkpoints_and_worktrees_follow_a_renamed_folder(project, model):
+    try:
+        created_ns(bytes(project.root))
+    except OSError:
+        pytest.skip("This file system keeps no creation times.")
+    project.commit()
+    project.task(runs("echo x > side.txt"), flags=["--worktree", "side"])
+    session = project.task(runs("git rm -q README.md && git commit -qm Gone")).result["session_id"]
+    old, project.root = project.root, project.root.rename(project.base / "renamed")
+    old.mkdir()
+    assert project.bosun("undo").code == 0 and (project / "README.md").exists() and not any(old.iterdir())
+    assert "Gone" not in project.git("log") and project.bosun("undo", "--worktree", "side").code == 0
+    assert not (project / ".bosun/worktrees/side/side.txt").exists()
+    assert project.task(command="continue").result["session_id"] == session
+    assert f"moved from {old} to {project.root}" in model.requests[-1].text
 
 
 def test_a_session_is_exported_and_removed(project):

@@ -1,0 +1,59 @@
+"""Taking along what bosun keeps of a project, once its folder has been renamed or moved.
+
+Each step can be repeated, and the new path is remembered last, so the next start finishes after a kill.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...protocol.checkpoints import MOVED_FROM
+from ...protocol.text import valid_text
+from ..errors import UserError
+from ..git.client import Git
+from ..journal.entries import Moved, Noted
+from ..journal.journal import open_journal
+from ..journal.reader import JOURNAL_NAME
+from ..journal.store import SessionStore
+from ..sandbox.folders import project_name
+from ..secrets.redaction import Redactor
+from ..settings.project import WORKTREES_FOLDER
+from ..storage.folder_identity import remember
+from ..storage.locks import exclusive
+
+# Not the package caches, which hold their own absolute paths, nor trust, which is the user's to give.
+_PLACES = ("checkpoints/{}", "memory/{}.md", "history/{}.jsonl", "secrets/project-{}")
+
+
+async def follow_move(home: Path, old: Path, new: Path, git: Git) -> str:
+    """Gives what the user should know."""
+    if worktrees := [str(one.parent) for one in (new / WORKTREES_FOLDER).glob("*/.git")]:
+        await git.read("worktree", "repair", *worktrees)  # Git links them by absolute paths.
+    with exclusive(home, project_name(old)) as is_free:
+        if not is_free:
+            return valid_text(f"This folder was {old}. Its sessions follow once none is open there.")
+        store = home / "checkpoints" / project_name(old)
+        with contextlib.suppress(FileNotFoundError), (store / MOVED_FROM).open("ab") as file:
+            file.write(bytes(old) + b"\0")  # The checkpoint worker corrects the paths in the records.
+        _rename_places(home, _PLACES, old, new)
+        _rename_places(home, ["branches/{}"], old / ".git", new / ".git")
+        _move_sessions(SessionStore(home), valid_text(str(old)), valid_text(str(new)))
+        remember(home, new)
+    return valid_text(f"This folder was {old}. Its sessions, checkpoints, memory and secrets have followed.")
+
+
+def _rename_places(home: Path, places: Iterable[str], old: Path, new: Path) -> None:
+    for place in places:
+        source, target = (home / place.format(project_name(folder)) for folder in (old, new))
+        if source.exists() and not target.exists():
+            source.rename(target)
+
+
+def _move_sessions(store: SessionStore, old: str, new: str) -> None:
+    for session in [one for one in store.newest_first() if one.summary.cwd == old]:
+        folder = store.folder / session.id
+        with contextlib.suppress(UserError), open_journal(folder, Redactor()) as journal:
+            journal.append(Noted(f"The workspace has moved from {old} to {new}."))
+            journal.append(Moved(new))
+        os.utime(folder / JOURNAL_NAME, (session.changed_at, session.changed_at))  # It orders the list.
