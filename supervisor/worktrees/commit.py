@@ -1,14 +1,17 @@
 """Turning a worktree into a commit, and removing it."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 
 import trio
 
 from ..git.plumbing import GitError, Plumbing
 from ..storage.delete import delete_tree
+from ..workspace.home import text_of
 from .snapshots import GITLINK, is_cache, take_snapshot
+
+_Keep = Callable[[list[str]], Awaitable[None]]
 
 
 async def present_tree(git: Plumbing, loose: Collection[str]) -> str:
@@ -20,11 +23,16 @@ async def present_tree(git: Plumbing, loose: Collection[str]) -> str:
     return (await take_snapshot(git, is_loose)).tree
 
 
-async def save_work(git: Plumbing, base: str, loose: Collection[str], message: str) -> str | None:
-    """The commit that holds all that a subagent has done, if it has done anything. It must have ended."""
+async def save_work(
+    git: Plumbing, base: str, loose: Collection[str], message: str, keep: _Keep
+) -> str | None:
+    """The commit that holds all that a subagent has done, if it has done anything. It must have ended.
+
+    `keep` moves away the git directory of a repository in which it has made commits.
+    """
     (git.repository.git_dir / "index.lock").unlink(missing_ok=True)
     await _unstage_strays(git, base, loose)
-    await _dissolve_repositories(git, loose)
+    await _dissolve_repositories(git, loose, keep)
     tree, tip = await present_tree(git, loose), await git.find("HEAD") or base
     if (left := await _commit_left_behind(git)) and tree == await git.find("HEAD^{tree}"):
         tree, tip, left = await git.text("rev-parse", f"{left}^{{tree}}"), left, None
@@ -48,16 +56,18 @@ async def _unstage_strays(git: Plumbing, base: str, loose: Collection[str]) -> N
     await git.feed(strays, "update-index", "--force-remove")
 
 
-async def _dissolve_repositories(git: Plumbing, loose: Collection[str]) -> None:
+async def _dissolve_repositories(git: Plumbing, loose: Collection[str], keep: _Keep) -> None:
     while True:
         untracked = await git.names("ls-files", "-z", "--others", "--exclude-standard")
         if not (nested := [name for name in untracked if name.endswith("/") and not is_among(name, loose)]):
             return
-        for marker in (git.repository.top / name / ".git" for name in nested):
-            if marker.is_dir() and not marker.is_symlink():
-                await remove_folder(marker)
-            else:
+        for name in (f"{one}.git" for one in nested):
+            if (marker := git.repository.top / name).is_symlink() or not marker.is_dir():
                 marker.unlink()
+            elif "\tcommit" in text_of(f"{marker}/logs/HEAD"):
+                await keep([name])
+            else:
+                await remove_folder(marker)
 
 
 async def _commit_left_behind(git: Plumbing) -> str | None:

@@ -190,7 +190,7 @@ class Isolation:
         return head if is_clean else await self._parents.commit(tree, head, START)
 
     async def _save(self) -> Work | None:
-        tip = await save_work(self._git, self._record.base, self._loose, self._record.message)
+        tip = await save_work(self._git, self._record.base, self._loose, self._record.message, self._keep)
         await self._account_for_the_rest()
         return await self._as_branch(tip, self.mirror.copy.name) if tip else None
 
@@ -216,7 +216,10 @@ class Isolation:
         copied_in = self._loose.intersection(untracked) - {*made}
         made += await trio.to_thread.run_sync(only_here, sorted(copied_in), self.mirror)
         if made:
-            self.remarks.append(await keep(self.mirror, made))
+            await self._keep(made)
+
+    async def _keep(self, names: list[str]) -> None:
+        self.remarks.append(await keep(self.mirror, names))
 
 
 def subagents_folder(home: Path, repository: Repository) -> Path:

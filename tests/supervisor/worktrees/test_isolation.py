@@ -171,6 +171,8 @@ def test_what_git_would_drop_or_convert_is_kept_and_what_must_stay_out_does(proj
     assert (project / "dos.txt").read_bytes() == b"x\r\nb\r\n", model.results
     assert (project / "unwatched.txt").read_text() == "mine\nmore\n"
     assert (project / "deploy/new.yml").exists() and (project / "app/main.py").exists()
+    [history] = project.root.glob(".bosun/kept/*/app/.git")
+    assert project.git(f"--git-dir={history}", "log", "--format=%s") == "x\n"
 
 
 def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project, model):
