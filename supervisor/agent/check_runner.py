@@ -71,7 +71,8 @@ class CheckRunner:
 
     def _found_now(self) -> list[str]:
         context = self._context
-        is_wanted = self._is_configured or not context.frontend.has_live_user
+        is_unattended = self._turn.request.is_unattended or not context.frontend.has_live_user
+        is_wanted = self._is_configured or is_unattended
         root, mirrors = context.workspace.root, context.workspace.mirrors
         return checks_of(root, context.settings, context.executor.env, mirrors) if is_wanted else []
 
