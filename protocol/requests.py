@@ -31,6 +31,7 @@ class Open(Message, frozen=True):
     trust_digest: str | None = None  # Trust the project's settings for this session, if this is their digest.
     trust_keys: tuple[str, ...] = ()  # The settings that a digest covers only when they are named.
     last_status: Status | None = None  # Of a supervisor that died, whose modes and folders are to be kept.
+    budget_from: int | None = None  # The first request that counts against a budget, if not the next one.
     picks_session: bool = False  # Ask which saved session to open.
     mode: Mode | None = None  # Without one, a saved session goes on in its own.
     approves_plans: bool = False

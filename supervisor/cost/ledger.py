@@ -24,16 +24,23 @@ _MAX_LISTING_BYTES = 2**16
 
 
 class Ledger:
-    def __init__(self, charges: Sequence[Charge], settings: Settings, processes: ProcessTable) -> None:
+    def __init__(
+        self,
+        charges: Sequence[Charge],
+        settings: Settings,
+        processes: ProcessTable,
+        opened_at: int | None = None,
+    ) -> None:
         self.charges = charges  # The journal's own list, which grows.
         self._settings, self._processes = settings, processes
-        self._opened_at = len(charges)  # Budgets start afresh, or `continue` could never go on.
+        # Budgets start afresh, or `continue` could never go on.
+        self.opened_at = len(charges) if opened_at is None else opened_at
         self._listings: dict[ModelChosen, PriceListing] = {}
         self._looking = trio.Lock()
 
     @property
     def since_opening(self) -> Sequence[Charge]:
-        return self.charges[self._opened_at :]
+        return self.charges[self.opened_at :]
 
     async def listing(self, endpoint: Endpoint) -> PriceListing:
         model = ModelChosen.of(endpoint)

@@ -110,7 +110,7 @@ async def open_session(
                 f"Your api_key_command and headers are not set for {endpoint.server}, so it gets neither."
             )
         settings = msgspec.structs.replace(configuration.settings, **endpoint.as_settings())
-        ledger = Ledger(journal.history.charges, settings, processes)
+        ledger = Ledger(journal.history.charges, settings, processes, request.budget_from)
         await ledger.require_price(endpoint)
         stack.enter_context(hold(configuration.home, journal.folder.name))
         for folder in {configuration.folder, root}:

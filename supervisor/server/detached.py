@@ -96,10 +96,11 @@ async def _exit_later(control: SessionControl) -> None:
     await count_lines(control)
     if agent := _idle_agent(control):
         opening = next_opening(control.opening, agent, agent.journal.header.id)
+        opening = replace(
+            opening, last_status=status_of(agent), budget_from=agent.conversation.ledger.opened_at
+        )
         with contextlib.suppress(OSError):  # Then it stays, since it could not come back as it is.
-            mark_dormant(
-                agent.journal.folder, replace(opening, last_status=status_of(agent)), live_status(control)
-            )
+            mark_dormant(agent.journal.folder, opening, live_status(control))
             control.end("The session was idle, so its process has exited. `bosun attach` reopens it.")
 
 

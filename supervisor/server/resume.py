@@ -40,6 +40,7 @@ def next_opening(opening: Open, agent: Agent, session_id: str | None) -> Open:
         overrides=opening.overrides | in_use,
         resume_latest=False,
         resume_id=session_id,
+        budget_from=None,
         mode=None,
         agent=None if session_id else agent.permissions.role.name,
         approves_plans=False,

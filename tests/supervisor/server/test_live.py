@@ -35,7 +35,7 @@ from bosun.ui.client import BosunError, Session
 from bosun.ui.live import stopping
 from bosun.ui.transport.attachment import Attachment, read_one
 from support.live import Guest
-from support.model import runs, says, writes
+from support.model import TOKENS_IN, TOKENS_OUT, runs, says, writes
 from support.processes import is_running
 from support.waiting import until
 
@@ -212,13 +212,16 @@ def test_a_supervisor_that_is_killed_or_suspended_touches_no_other(project, mode
 def test_an_idle_session_exits_and_comes_back_with_its_flags(project, model, live):
     project.configure(permission="auto", detached_idle_secs=0.5)
     model.script(says("First."), writes("a", "b"), says("Second."))
-    session = project.bosun("run", "--background", "--permission-mode", "readonly", "look").out.strip()
+    flags = ["--permission-mode", "readonly", "--token-budget", str(3 * (TOKENS_IN + TOKENS_OUT))]
+    session = project.bosun("run", "--background", *flags, "look").out.strip()
     until(lambda: not live.addresses, every=0.05)
     assert project.bosun("wait", session).out == "First.\n"
     assert project.bosun("send", session, "write it").code == 0
     run = project.bosun("wait", session)
     assert (run.code, run.out) == (3, "Second.\n") and not (project / "a").exists()
     until(lambda: not live.addresses, every=0.05)
+    project.bosun("send", session, "beyond the budget")
+    assert project.bosun("wait", session).code == 5
     project.bosun("stop", session)
     assert project.bosun("send", session, "again").code == 1
 
