@@ -1,19 +1,4 @@
-"""Worktrees and helpers' branches with work on them, and landing those."""
-
-from .model import delegates, runs
-
-
-def side(project, name, command):
-    assert project.task(runs(command), flags=["--worktree", name]).code == 0
-    return project / f".bosun/worktrees/{name}"
-
-
-def helper_branch(project, command):
-    project.model.script_for("rework", runs(command))
-    project.task(delegates("rework", isolate=True))
-    project.model._by_task.clear()
-    [branch] = project.branches
-    return branch
+"""Landing a worktree, and what is left of it."""
 
 
 def land(project, name):

@@ -1,10 +1,9 @@
-import shlex
 import shutil
 import signal
 
 import pytest
 
-from support.landing import land, side, worktrees
+from support.landing import land, worktrees
 from support.model import runs
 from support.processes import works_here
 from support.trees import tree
@@ -23,11 +22,11 @@ KILLS = [
 
 
 @pytest.fixture
-def conflicting(project, model):
+def conflicting(project, model, side):
     project.write(".gitignore", "out/\nnode_modules/\n")
     project.write("gone.txt", "x\n")
     project.commit()
-    work = side(project, "side", "echo Theirs. > README.md; rm gone.txt; mkdir out; echo x > out/report.md")
+    work = side("side", "echo Theirs. > README.md; rm gone.txt; mkdir out; echo x > out/report.md")
     project.write("README.md", "Ours.\n")
     project.commit()
     project.write("mine.txt", "not committed\n")
@@ -46,21 +45,17 @@ def assert_landed(project):
 
 
 def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(project, conflicting):
-    git, trigger = shutil.which("git"), shlex.quote(str(project.base / "trigger"))
-    project.install(
-        "git",
-        f'case "$* $GIT_WORK_TREE" in $(cat {trigger} 2>&-)) {git} "$@"; kill -9 $PPID; exit;; esac\n'
-        f'exec {git} "$@"',
-    )
+    git = f'{shutil.which("git")} "$@"'
     head, has_landed = project.git("rev-parse", "main"), False
     for pattern in KILLS:
-        project.write(project.base / "trigger", pattern)
+        is_last = f'last="{pattern}"; case "$* $GIT_WORK_TREE" in $last)'
+        project.install("git", f"{is_last} {git}; kill -9 $PPID; exit;; esac; exec {git}")
         assert land(project, "side").code == -signal.SIGKILL, pattern
-        (project.base / "trigger").unlink()
+        (project.base / "bin/git").unlink()
         has_landed = has_landed or pattern.startswith("update-ref -m bosun")
         assert (project.git("rev-parse", "main") != head) == has_landed, pattern
 
-    for number in range(3000):  # So that removing it takes a while.
+    for number in range(1000):  # So that removing it takes a while.
         (conflicting / "node_modules" / str(number)).mkdir(parents=True)
     process = project.start("land", "side")
     until(lambda: not (conflicting / ".git").exists(), every=0.001)

@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from bosun.protocol.events import SessionStarted
+from bosun.protocol.events import Error, Notice, SessionStarted, Verify
 from bosun.protocol.interaction import Info
 from support.front_end import FrontEnd
-from support.landing import helper_branch, land, side, worktrees
+from support.landing import land, worktrees
 from support.model import calls, delegates, refuses, runs, says, writes
 from support.trees import tree
 from support.waiting import until
@@ -17,12 +17,40 @@ def own_files(project):
     return {name: entry for name, entry in tree(project.root).items() if not name.startswith(".bosun")}
 
 
+@pytest.fixture
+def session(front_end):
+    """What `bosun land` runs, kept open for several commands."""
+    return lambda: front_end(attendance="nobody", permission="auto")
+
+
+def answer_to(line, ui):
+    """A command's outcome, and all that the user is told, as one text."""
+    ui.events.clear()
+    outcome = ui.command(line)
+    told = [one.text if isinstance(one, Info) else one.message for one in ui.seen(Info | Notice | Error)]
+    return "\n".join([f"{outcome}:", *told])
+
+
+def fails_with(words, answer):
+    return answer.startswith("failed:") and words in answer
+
+
+def helper_branch(project, ui, command):
+    project.model.script_for("rework", runs(command))
+    project.model.script(delegates("rework", isolate=True))
+    ui.ask()
+    project.model._by_task.clear()
+    [branch] = project.branches
+    return branch
+
+
 def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(project, model):
     project.write(".gitignore", "out/\n")
     project.write("gone.txt", "x\n")
     project.commit()
-    work = side(project, "side", "echo a > a.txt; rm gone.txt; mkdir out; echo report > out/report.md")
-    (work / ".env").write_text("TOKEN=made-up\n")
+    work = runs("echo a > a.txt; rm gone.txt; mkdir out; echo report > out/report.md")
+    assert project.task(work, flags=["--worktree", "side"]).code == 0
+    project.write(".bosun/worktrees/side/.env", "TOKEN=made-up\n")
     project.write("b.txt", "b\n")
     project.commit()
     project.git("switch", "-qc", "other")
@@ -50,52 +78,55 @@ def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(proje
     assert own_files(project) == before
     assert project.git("status", "--porcelain") == "MM README.md\n" and project.branches == ["bosun/side"]
     project.git("switch", "-q", "other")
+    project.configure(check_command=None)
     assert land(project, "side").code == 0 and project.git("show", "main:a.txt") == "a\n"
     assert not (project / "a.txt").exists() and not worktrees(project)
 
 
 @pytest.mark.usefixtures("any_git")
-def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_does_not_land(project, model):
+def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_does_not_land(
+    project, model, side, session
+):
     project.write("old.txt", "old\n")
     project.commit()
-    model.script(runs("echo One. > README.md; rm old.txt; touch one.txt"))
-    project.bosun("run", "--permission-mode", "auto", "--worktree", "one", "greet the walrus")
-    side(project, "two", "echo Two. > README.md; echo new > old.txt")
+    side("one", "echo One. > README.md; rm old.txt; touch one.txt", "greet the walrus")
+    side("two", "echo Two. > README.md; echo new > old.txt")
     model.script(refuses(400, "no"))
-    assert land(project, "one").code == 0
+    ui = session()
+    assert ui.command("/land one") == "success"
     assert project.git("log", "-1", "--format=%s") == "greet the walrus\n"
     head = project.git("rev-parse", "main")
 
     model.script_for("merge conflicts", runs("git add README.md"))
-    run = land(project, "two")
-    assert run.code == 1 and "Conflicts remain in README.md, old.txt" in run.out
+    assert fails_with("Conflicts remain in README.md, old.txt", answer_to("/land two", ui))
     assert "greet the walrus" in model.requests[-1].text and "do the task" in model.requests[-1].text
     [listed] = project.bosun("worktrees", "--json").events()
     assert listed["state"].startswith("a merge to finish") and listed["files"] == 2
     model.script_for("merge conflicts", runs("git commit -qam 'With markers'"))
-    assert "Conflicts remain in README.md." in land(project, "two").out
+    assert fails_with("Conflicts remain in README.md.", answer_to("/land two", ui))
     assert project.git("rev-parse", "main") == head and not project.git("status", "--porcelain")
 
     model.script_for("merge conflicts", runs("echo One and two. > README.md"))
-    assert land(project, "two").code == 0 and (project / "README.md").read_text() == "One and two.\n"
+    assert ui.command("/land two") == "success" and (project / "README.md").read_text() == "One and two.\n"
     assert (project / "old.txt").read_text() == "new\n" and not worktrees(project)
 
 
-def test_a_landing_that_was_undone_does_not_come_back_with_the_next(project, model):
+def test_a_landing_that_was_undone_does_not_come_back_with_the_next(project, side, session):
     project.commit()
     for name in ("one", "two"):
-        side(project, name, f"touch {name}.txt")
-    assert land(project, "--all").code == 0
-    assert project.bosun("undo").code == project.bosun("undo").code == 0
+        side(name, f"touch {name}.txt")
+    ui = session()
+    assert [ui.command(line) for line in ("/land --all", "/undo", "/undo")] == ["success"] * 3
     [last] = (name for name in ("one", "two") if project.git("log", "--merges", f"bosun/{name}"))
-    assert land(project, last).code == 0 and project.git("ls-files").split() == ["README.md", f"{last}.txt"]
-    assert land(project, "--all").code == 0 and len(project.git("ls-files").split()) == 3
+    assert ui.command(f"/land {last}") == "success"
+    assert project.git("ls-files").split() == ["README.md", f"{last}.txt"]
+    assert ui.command("/land --all") == "success" and len(project.git("ls-files").split()) == 3
 
 
-def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model):
+def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model, side):
     project.commit()
     for name in ("one", "two", "three"):
-        side(project, name, f"touch {name}.txt")
+        side(name, f"touch {name}.txt")
     project.git("branch", "bosun/attempt-1-abc123")
     project.configure(check_command="test $(ls *.txt | wc -l) = 1")
     model.script_for("checks pass", lambda seen: runs("test ! -e three.txt && mv two.txt two.md"))
@@ -110,31 +141,32 @@ def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model):
 
 
 @pytest.mark.usefixtures("any_git")
-def test_a_helpers_branch_lands_without_the_uncommitted_files_that_it_started_from(project, model):
+def test_a_helpers_branch_lands_without_the_uncommitted_files_that_it_started_from(project, model, session):
     project.commit()
     project.write("draft.txt", "mine\n")
-    branch = helper_branch(project, "echo Theirs. > README.md")
+    branch = helper_branch(project, ui := session(), "echo Theirs. > README.md")
     project.write("README.md", "Ours.\n")
     project.git("commit", "-qam", "Ours")
     model.script_for("merge conflicts", runs("echo Both. > README.md && git commit -qam Resolved"))
-    assert land(project, branch).code == 0 and (project / "README.md").read_text() == "Both.\n"
+    assert ui.command(f"/land {branch}") == "success" and (project / "README.md").read_text() == "Both.\n"
     assert project.git("log", "--format=%s") == "rework\nOurs\nBegin\n"
     assert project.git("status", "--porcelain") == "?? draft.txt\n" and not worktrees(project)
 
 
 @pytest.mark.usefixtures("any_git")
-def test_a_conflict_is_no_dead_end_for_apply(project, model):
+def test_a_conflict_is_no_dead_end_for_apply(project, model, session):
     project.commit()
-    branch = helper_branch(project, "echo Theirs. > README.md; touch new.txt")
+    branch = helper_branch(project, ui := session(), "echo Theirs. > README.md; touch new.txt")
     project.write("README.md", "Ours.\n")
-    before, apply = tree(project.root), ("run", "--permission-mode", "auto", f"/apply {branch}")
-    assert "Conflicts remain" in project.bosun(*apply).err and tree(project.root) == before
+    before = tree(project.root)
+    assert "Conflicts remain" in answer_to(f"/apply {branch}", ui) and tree(project.root) == before
     model.script_for("merge conflicts", runs("echo Both. > README.md"))
-    assert project.bosun(*apply).code == 0 and (project / "README.md").read_text() == "Both.\n"
+    assert ui.command(f"/apply {branch}") == "success" and (project / "README.md").read_text() == "Both.\n"
     assert (project / "new.txt").exists() and project.branches == [branch]
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
+    assert ui.command("/undo") == "success" and tree(project.root) == before
 
-    project.task(calls("apply_branch", branch=branch, mark_conflicts=True))
+    model.script(calls("apply_branch", branch=branch, mark_conflicts=True))
+    ui.ask()
     assert "Ours.\n=======\nTheirs.\n" in (project / "README.md").read_text()
     project.write("README.md", "Theirs.\n")
     assert branch[6:] in project.bosun("worktrees").out and project.branches
@@ -155,7 +187,7 @@ def test_an_attempt_that_conflicts_with_what_the_user_did_meanwhile_is_applied(p
     assert (project / "README.md").read_text() == "Both.\n" and len(project.branches) == 1
 
 
-def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_names(project, model):
+def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_names(project, side, session):
     project.write(".gitignore", ".venv/\n")
     project.write("api/requirements.txt", "1\n")
     project.write("api/Makefile", "test:\n\tcmp requirements.txt .venv/lib/installed\n")
@@ -165,19 +197,17 @@ def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_na
     installed = project.write("api/.venv/lib/installed", "1\n")
     project.write("api/.venv/bin/pip", '#!/bin/sh\ngrep [0-9] "$3" > .venv/lib/installed\n').chmod(0o755)
     os.utime(project / "api/.venv", (0, 0))
-    side(project, "upgrade", "echo 2 > api/requirements.txt")
-    side(project, "later", "touch api/later.txt")
-    side(project, "typo", "echo two > api/requirements.txt")
+    side("upgrade", "echo 2 > api/requirements.txt")
+    side("later", "touch api/later.txt")
+    side("typo", "echo two > api/requirements.txt")
     project.configure(find_checks=True)
-    typo = land(project, "typo")
+    ui = session()
+    assert fails_with("old packages", answer_to("/land typo", ui))
+    assert (project / "api/requirements.txt").read_text() == "1\n"
     assert (
-        typo.code == 1
-        and "old packages" in typo.out
-        and (project / "api/requirements.txt").read_text() == "1\n"
+        "updates your packages" in answer_to("/land upgrade", ui) and ui.command("/land later") == "success"
     )
-    upgrade, later = land(project, "upgrade"), land(project, "later")
-    assert [one["status"] for run in (upgrade, later) for one in run.events("verify")] == ["passed"] * 2
-    assert "updates your packages" in upgrade.out and installed.read_text() == "1\n"
+    assert [one.status for one in ui.seen(Verify)] == ["passed"] * 2 and installed.read_text() == "1\n"
 
 
 def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project, model):
@@ -197,10 +227,10 @@ def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_c
     assert (project / "helped.txt").exists() and project.git("status", "--porcelain") == "?? local.cfg\n"
 
 
-def test_the_users_files_in_the_way_stop_it_and_no_program_of_the_repository_runs(project, model):
+def test_the_users_files_in_the_way_stop_it_and_no_program_of_the_repository_runs(project, side, session):
     project.write(".gitignore", "*.local\n")
     project.commit()
-    work = side(project, "side", "echo Theirs. > README.md; echo theirs > x.local; git add -f x.local")
+    work = side("side", "echo Theirs. > README.md; echo theirs > x.local; git add -f x.local")
     ran = f"touch '{project.base}/ran'"
     for name in ("pre-commit", "post-merge", "post-checkout", "reference-transaction", "post-index-change"):
         project.write(f".git/hooks/{name}", f"#!/bin/sh\n{ran}").chmod(0o755)
@@ -208,22 +238,24 @@ def test_the_users_files_in_the_way_stop_it_and_no_program_of_the_repository_run
         config.write(f'[filter "x"]\nclean = {ran}\nsmudge = {ran}\nrequired = true\n')
     (work / ".gitattributes").write_text("*.secret filter=x\n")
     (work / "a.secret").write_text("plain\n")
-    assert project.bosun("worktrees").code == 0 and "filter" in land(project, "side").out
+    ui = session()
+    assert project.bosun("worktrees").code == 0 and fails_with("filter", answer_to("/land side", ui))
     (work / "a.secret").unlink()
     for name in ("README.md", "x.local"):
         mine = project.write(name, "mine\n")
-        run = land(project, "side")
-        assert run.code == 1 and name in run.out and "in the way" in run.out and mine.read_text() == "mine\n"
+        assert (
+            fails_with(f"in the way: {name}.", answer_to("/land side", ui)) and mine.read_text() == "mine\n"
+        )
         project.write("README.md", "Hello.\n")
     mine.unlink()
-    assert land(project, "side").code == 0 and not (project.base / "ran").exists()
+    assert ui.command("/land side") == "success" and not (project.base / "ran").exists()
     assert project.git("status", "--porcelain") == ""
 
 
-def test_landings_take_turns_and_a_base_that_moves_is_checked_again(project, model):
+def test_landings_take_turns_and_a_base_that_moves_is_checked_again(project, model, side):
     project.commit()
     for name in ("one", "two"):
-        side(project, name, f"touch {name}.txt")
+        side(name, f"touch {name}.txt")
     project.configure(check_command="ls *.txt; test ! -e one.txt -o -e fixed.txt")
     hold = threading.Event()
     model.script_for("checks pass", writes("fixed.txt", "x"), says("Done.", hold=hold))
@@ -257,9 +289,9 @@ def test_a_session_that_lands_its_own_worktree_goes_on_in_the_checkout(project, 
     ("flags", "key", "words"),
     [([], "l", "Landed side"), (["--plain"], "d", "Discarded"), ([], "k", "land side")],
 )
-def test_leaving_offers_to_land_keep_or_discard(project, model, terminal, flags, key, words):
+def test_leaving_offers_to_land_keep_or_discard(project, side, terminal, flags, key, words):
     project.commit()
-    side(project, "side", "touch a.txt")
+    side("side", "touch a.txt")
     screen = terminal("--worktree", "side", *flags)
     screen.see("/help") if flags else screen.ready()
     screen.press("\x04")
