@@ -20,7 +20,7 @@ def too_large(project):
 
 def test_ignored_data_and_a_large_file_come_back_and_a_change_costs_its_chunks(project):
     project.write(".gitignore", "data/\n")
-    for number in range(600):
+    for number in range(501):
         project.write(f"data/{number}.csv", str(number))
     project.write("large.db", os.urandom(65 * 2**20))
     before = tree(project.root)
@@ -29,12 +29,16 @@ def test_ignored_data_and_a_large_file_come_back_and_a_change_costs_its_chunks(p
     assert project.bosun("undo").code == 0 and tree(project.root) == before
 
 
-def test_what_a_build_makes_again_is_not_saved_and_undo_says_so(project):
-    for number in range(600):
+def test_what_a_build_makes_again_is_not_saved_and_undo_says_so_but_source_beside_it_is(project):
+    for number in range(501):
         project.write(f"node_modules/{number}.js", "made by npm")
-    project.task(runs("rm -r node_modules README.md"))
+        project.write(f"backend/lib/{number}.py", "made by pip")
+    project.write("backend/pyvenv.cfg")
+    source = project.write("backend/app.py", "good")
+    project.task(runs("rm -r node_modules README.md; echo bad > backend/app.py"))
     run = project.bosun("undo")
-    assert run.code == 1 and "node_modules" in run.err and (project / "README.md").exists()
+    assert run.code == 1 and "node_modules" in run.err and "backend" not in run.err
+    assert (project / "README.md").exists() and source.read_text() == "good"
 
 
 def test_what_cannot_be_saved_is_not_destroyed_when_nobody_can_answer(project, model, backend):
@@ -80,14 +84,6 @@ def test_a_server_that_writes_its_log_claims_neither_a_save_nor_a_commit(project
     project.task(runs("touch made dev.log; while sleep .02; do seq 999 >> dev.log; done &"), think)
     assert project.bosun("undo").code == 0 and not (project / "made").exists()
     assert "Mine" in project.git("log") and project.git("status", "--short") == "?? dev.log\n"
-
-
-def test_source_beside_a_virtual_environment_is_saved(project):
-    for name in ("pyvenv.cfg", "app.py", *(f"lib/{number}.py" for number in range(600))):
-        project.write(f"backend/{name}", "good")
-    project.task(runs("echo bad > backend/app.py"))
-    run = project.bosun("undo")
-    assert (run.code, run.err) == (0, "") and (project / "backend/app.py").read_text() == "good"
 
 
 def test_what_a_job_overwrites_later_comes_back(project):

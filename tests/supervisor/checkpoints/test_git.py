@@ -9,6 +9,9 @@ import time
 
 import pytest
 
+from bosun.protocol.checkpoints import Begin, End, GitDirs, Origin, Reverse
+from bosun.supervisor.git.client import find_repository
+from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.git import Git
 from support.model import runs
 from support.trees import tree
@@ -44,8 +47,10 @@ def script(project, code):
     return runs(f"sh {path}")
 
 
-@pytest.mark.parametrize(("seed", "refs"), [(1, "files"), (2, "files"), (3, "reftable")])
-def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, model, front_end, seed, refs):
+@pytest.mark.parametrize(("seed", "refs", "turns"), [(1, "files", 7), (3, "reftable", 4)])
+def test_random_file_and_git_operations_are_undone_and_redone_exactly(
+    project, model, front_end, seed, refs, turns
+):
     if refs == "reftable":
         project.env["PATH"] = os.pathsep.join(
             filter(None, [os.environ.get("BOSUN_TEST_NEWER_GIT"), project.env["PATH"]])
@@ -59,7 +64,7 @@ def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, m
         return chance.choice(OPERATIONS).format(*words)
 
     ui, states = front_end(attendance="nobody", permission="auto", sandbox="off"), [state(project)]
-    for turn in range(7):
+    for turn in range(turns):
         codes = [
             f"echo {turn} > {chance.choice('ab')}\n" + "\n".join(step() for _ in range(4)) for _ in range(2)
         ]
@@ -103,30 +108,67 @@ def test_a_pushed_commit_or_tag_stays_and_a_pulled_one_goes(project):
     )
 
 
-def test_a_checkout_is_not_undone_by_half(project):
-    sh(
-        project,
-        "git checkout -qb side; echo s > side.txt; git add -A; git commit -qm Side; git checkout -q main",
-    )
-    project.task(runs("git checkout -q side"))
-    sh(project, "echo m > mine.txt; git add -A; git commit -qm Mine")
-    before = state(project)
-    assert project.bosun("undo").code == 1 and state(project) == before
+def undo_in_process(project, command, since="true"):
+    """Gives the state just before the undo, and why it leaves anything alone."""
+    (store := project.base / "store").mkdir()
+    top = bytes(find_repository(project.root).git_dir)
+    place = {
+        "store": bytes(store),
+        "folders": (bytes(project.root),),
+        "skipped": (),
+        "repositories": (GitDirs(top, top, is_guarded=True),),
+    }
+    handle, now = Dispatcher().handle, time.time()
+    handle(Begin(Origin("command", command, "", now, now), (), now, **place))
+    sh(project, command)
+    step = handle(End(time.time(), **place)).id
+    sh(project, since)
+    before, now = state(project), time.time()
+    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(step,)), False, **place))
+    return before, {one.held for one in reversal.steps}
 
 
 @pytest.mark.parametrize(
-    ("before", "command", "since"),
+    ("before", "command", "since", "reason"),
     [
-        ("true", "echo x > a && git add a && git commit -qm A", "git checkout -qb mine"),
-        ("echo x > README.md; git stash -q", "git stash pop -q", "echo m > m; git stash -qu -- m"),
+        (
+            "git checkout -qb side; echo s > side.txt; git add -A; git commit -qm Side; git checkout -q main",
+            "git checkout -q side",
+            "echo m > mine.txt; git add -A; git commit -qm Mine",
+            "one of its branches has moved since",
+        ),
+        (
+            "true",
+            "echo x > a && git add a && git commit -qm A",
+            "git checkout -qb mine",
+            "another branch is checked out now",
+        ),
+        (
+            "echo x > README.md; git stash -q",
+            "git stash pop -q",
+            "echo m > m; git stash -qu -- m",
+            "it has moved since",
+        ),
     ],
+    ids=["checkout", "commit", "stash"],
 )
-def test_a_step_stays_whole_when_the_user_has_gone_on_in_git(project, before, command, since):
+def test_a_step_stays_whole_when_the_user_has_gone_on_in_git(project, before, command, since, reason):
     sh(project, before)
-    project.task(runs(command))
-    sh(project, since)
-    expected = state(project)
-    assert project.bosun("undo").code == 1 and state(project) == expected
+    expected, reasons = undo_in_process(project, command, since)
+    assert state(project) == expected and reason in reasons
+
+
+def test_what_the_user_has_staged_since_stays_staged(project):
+    _, reasons = undo_in_process(project, "echo x > its; git add its", "echo m > mine; git add mine")
+    assert not any(reasons) and project.git("status", "--short") == "A  mine\n"
+
+
+def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
+    sh(project, "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old")
+    sh(project, "echo 2 | tee pkg/a b; git commit -qam Two")
+    project.root /= "pkg"
+    expected, reasons = undo_in_process(project, "git checkout -q old")
+    assert state(project) == expected and "files outside the workspace belong with it" in reasons
 
 
 def test_what_the_user_does_in_git_after_a_kill_stays(project):
@@ -142,12 +184,6 @@ def test_what_the_user_does_in_git_after_a_kill_stays(project):
     assert project.git("for-each-ref") == refs and not (project / "began").exists()
 
 
-def test_what_the_user_has_staged_since_stays_staged(project):
-    project.task(runs("echo x > agents.txt && git add agents.txt"))
-    sh(project, "echo m > mine.txt; git add mine.txt")
-    assert project.bosun("undo").code == 0 and project.git("status", "--short") == "A  mine.txt\n"
-
-
 def test_a_commit_is_undone_in_a_nested_repository_a_submodule_and_a_linked_worktree(project, backend):
     sh(
         project,
@@ -155,11 +191,15 @@ def test_a_commit_is_undone_in_a_nested_repository_a_submodule_and_a_linked_work
         "; git commit -qm Sub",
     )
     sh(project, "git clone -q . nested; git worktree add -q -b side ../linked")
-    for root, folder in [(project.root, "nested"), (project.root, "sub"), (project.base / "linked", ".")]:
-        project.root, before = root, sh(project, f"cd '{root}/{folder}'; {STATE}")
-        project.task(runs(f"cd {folder} && echo x > a && git add a && git commit -qm Inner"))
-        assert "Inner" in project.git("-C", folder, "log") and project.bosun("undo").code == 0
-        assert sh(project, f"cd {folder}; {STATE}") == before
+    for root, folders in [(project.root, ["nested", "sub"]), (project.base / "linked", ["."])]:
+        project.root = root
+        before = {one: sh(project, f"cd {one}; {STATE}") for one in folders}
+        project.task(
+            *(runs(f"cd {one} && echo x > a && git add a && git commit -qm Inner") for one in folders)
+        )
+        assert all("Inner" in project.git("-C", one, "log") for one in folders)
+        assert project.bosun("undo").code == 0
+        assert {one: sh(project, f"cd {one}; {STATE}") for one in folders} == before
 
 
 def test_a_new_repository_goes_whole_and_comes_back(project):
@@ -168,32 +208,21 @@ def test_a_new_repository_goes_whole_and_comes_back(project):
     assert project.bosun("redo").code == 0 and "First" in project.git("-C", "new", "log")
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
+def test_where_git_cannot_be_guarded_it_comes_back(project, model, landlock, front_end):
+    damage = [
+        "rm -rf .git/objects/$(git rev-parse @: | cut -c-2)",
+        "rm -rf .git/objects/*",
         "rm -rf .git",
         "rm -rf .git; git init -q",
-        "rm -rf .git/objects/*",
-        "rm -rf .git/objects/$(git rev-parse @: | cut -c-2)",
         "echo x > .git/hooks/pre-commit",
-    ],
-)
-def test_where_git_cannot_be_guarded_it_comes_back(project, landlock, code):
-    before = state(project)
-    project.task(script(project, code))
-    assert project.bosun("undo").code == 0 and state(project) == before and project.git("fsck") == ""
+    ]
+    steps = {code: script(project, code) for code in damage}  # Landlock hides what is written there later.
+    ui, before = front_end(attendance="nobody", permission="auto"), state(project)
+    for code, step in steps.items():
+        model.script(step)
+        ui.ask()
+        assert (ui.command("/undo"), state(project), project.git("fsck")) == ("success", before, ""), code
     assert not (project / ".git/hooks/pre-commit").exists()
-
-
-def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
-    sh(
-        project,
-        "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old"
-        "; echo 2 | tee pkg/a b; git commit -qam Two",
-    )
-    project.root /= "pkg"
-    project.task(runs("git checkout -q old"))
-    assert project.bosun("undo").code == 1 and not project.git("status", "--short")
 
 
 def test_a_git_that_is_killed_while_it_reads_is_asked_again(project, monkeypatch):

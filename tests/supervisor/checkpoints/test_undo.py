@@ -46,7 +46,7 @@ def test_the_forms_of_undo(project, model, ui):
     assert "undid changes to these files: c, d" in model.requests[-1].messages[-1]["content"]
 
 
-def test_a_file_that_changed_since_is_asked_about_and_redo_brings_it_back(project, model, ui):
+def test_a_file_that_may_hold_the_users_work_is_asked_about_and_redo_brings_it_back(project, model, ui):
     model.script(writes("a"), writes("b"), writes("c"))
     ui.ask()
     project.write("a", "mine")
@@ -58,20 +58,12 @@ def test_a_file_that_changed_since_is_asked_about_and_redo_brings_it_back(projec
     ui.command("/redo")
     assert (project / "b").read_text() == "mine too" and names(project) == ["a", "b", "c"]
 
-
-def test_a_file_that_changed_during_a_command_can_be_kept(project, model, ui):
-    model.script(runs("touch a b"))
+    model.script(runs("touch d e"))
     ui.ask()
-    ui.command("/undo", "k", "b", "go on")
-    assert ("remove", "b", "changed during a command") in ui.seen(Table)[0].rows and names(project) == ["b"]
-
-
-def test_a_session_undoes_its_own_turn_and_not_anothers(project, model, ui):
-    model.script(writes("ours"))
-    ui.ask()
-    project.task(writes("theirs"))
-    ui.command("/undo")
-    assert names(project) == ["theirs"]
+    ui.events.clear()
+    ui.command("/undo", "k", "e", "go on")
+    assert ("remove", "e", "changed during a command") in ui.seen(Table)[0].rows
+    assert names(project) == ["a", "b", "c", "e"]
 
 
 def test_a_resumed_session_hears_of_an_undo_from_the_command_line(project, model):
@@ -95,41 +87,42 @@ def test_undo_git_discards_unstaged_changes_and_redo_brings_them_back(project, u
 
 
 def said(request):
-    return [word for word in ("one", "two", "three", "other") if f"prompt {word}" in request.text]
+    return [word for word in ("one", "two", "three", "four", "other") if f"prompt {word}" in request.text]
 
 
-@pytest.fixture
-def three_turns(model, ui):
-    for word in ("one", "two", "three"):
+def take_turns(model, ui, *words):
+    for word in words:
         model.script(runs(f"touch {word}"))
         ui.ask(f"prompt {word}")
-    return ui
 
 
-@pytest.mark.parametrize(
-    ("part", "files", "prompts"),
-    [
-        ("", ["one"], ["one"]),
-        ("conversation only", ["one", "three", "two"], ["one"]),
-        ("code only", ["one"], ["one", "two", "three"]),
-    ],
-)
-def test_rewind_restores_code_conversation_or_both(project, model, three_turns, part, files, prompts):
-    three_turns.command("/rewind", "prompt two", part)
-    assert names(project) == files and three_turns.seen(Returned) == [Returned("prompt two")]
-    three_turns.ask("prompt other")
-    assert said(model.requests[-1]) == [*prompts, "other"]
-    assert model.requests[-1].raw.startswith(model.requests[1].raw.removesuffix(b"]}"))
+def test_rewind_restores_code_conversation_or_both_unless_the_user_backs_out(project, model, ui):
+    take_turns(model, ui, "one", "two", "three", "four")
+    ui.command("/rewind", "", None)
+    assert len(names(project)) == 4 and not ui.seen(Cleared) and not ui.seen(Returned)
+    for choice, returned, part, files, prompts in [
+        ("", "prompt four", "", ["one", "three", "two"], ["one", "two", "three"]),
+        ("prompt three", "prompt three", "code only", ["one", "two"], ["one", "two", "three"]),
+        ("prompt two", "prompt two", "conversation only", ["one", "two"], ["one"]),
+    ]:
+        ui.events.clear()
+        ui.command("/rewind", choice, part)
+        assert names(project) == files and ui.seen(Returned) == [Returned(returned)], part
+        ui.ask("prompt other")
+        assert said(model.requests[-1]) == [*prompts, "other"], part
+        assert model.requests[-1].raw.startswith(model.requests[1].raw.removesuffix(b"]}")), part
+    assert "kept the later state of these files: two." in model.requests[-1].text
 
 
 def test_an_abandoned_line_can_be_returned_to_with_its_files_also_after_a_restart(
-    project, model, three_turns, front_end
+    project, model, ui, front_end
 ):
-    three_turns.command("/rewind", "prompt two", "")
+    take_turns(model, ui, "one", "two", "three")
+    ui.command("/rewind", "prompt two", "")
     model.script(runs("touch other; echo changed > one"))
-    three_turns.ask("prompt other")
-    three_turns.close()
-    three_turns.process.wait()
+    ui.ask("prompt other")
+    ui.close()
+    ui.process.wait()
     ui = front_end(resume_latest=True, permission="auto")
     assert [e.text for e in ui.next(Past).events if isinstance(e, Said)] == ["prompt one", "prompt other"]
     ui.command("/rewind", "↩ prompt three", "")
@@ -144,21 +137,17 @@ def test_an_abandoned_line_can_be_returned_to_with_its_files_also_after_a_restar
     assert ("requests", "9") in ui.seen(Table)[-1].rows
 
 
-def test_backing_out_of_a_rewind_changes_nothing(project, three_turns):
-    three_turns.command("/rewind", "", None)
-    assert len(names(project)) == 3 and not three_turns.seen(Cleared) and not three_turns.seen(Returned)
-
-
-def test_a_fork_has_the_conversation_and_can_undo_it(project, model, three_turns):
-    three_turns.command("/permissions accept-edits")
-    three_turns.command("/fork")
-    assert "a fork of" in three_turns.next(Info).text
-    three_turns.ask("prompt other")
+def test_a_fork_has_the_conversation_and_can_undo_it(project, model, ui):
+    take_turns(model, ui, "one", "two", "three")
+    ui.command("/permissions accept-edits")
+    ui.command("/fork")
+    assert "a fork of" in ui.next(Info).text
+    ui.ask("prompt other")
     assert (
         said(model.requests[-1]) == ["one", "two", "three", "other"]
         and "Edits run without" in model.requests[-1].text
     )
-    three_turns.command("/rewind", "prompt three", "")
+    ui.command("/rewind", "prompt three", "")
     assert names(project) == ["one", "two"]
     journals = [path.read_text() for path in project.state.glob("sessions/*/journal.jsonl")]
     assert sorted("prompt other" in journal for journal in journals) == [False, True]
@@ -173,11 +162,13 @@ def test_sessions_in_one_folder_keep_to_their_own_changes(project, model, ui, fr
     other.ask()
     project.write("go")
     ui.next(TurnEnded)
+    model.script(writes("theirs later"))
+    other.ask()
     ui.command("/undo", "y")
-    assert names(project) == ["theirs"]
+    assert names(project) == ["theirs", "theirs later"]
     other.command("/undo")
     ui.command("/redo")
-    assert names(project) == ["go", "waiting"]
+    assert names(project) == ["go", "theirs", "waiting"]
 
 
 def test_a_folder_that_a_command_closed_is_opened_again(project, model, ui, bubblewrap):
@@ -186,12 +177,6 @@ def test_a_folder_that_a_command_closed_is_opened_again(project, model, ui, bubb
     model.script(runs("chmod 644 src; chmod 000 README.md"))
     ui.ask()
     assert ui.command("/undo", "y") == "success" and tree(project.root) == before
-
-
-def test_the_model_hears_of_the_files_that_outlast_a_rewound_conversation(model, three_turns):
-    three_turns.command("/rewind", "", "conversation only")
-    three_turns.ask()
-    assert "kept the later state of these files: three." in model.requests[-1].text
 
 
 def test_a_redo_that_was_cut_short_can_be_undone_and_redone_whole():
