@@ -17,6 +17,11 @@ def statuses(run):
     return [event["status"] for event in run.events("verify")]
 
 
+def verdicts_of_a_turn(ui):
+    ui.events.clear()
+    return ui.ask().outcome, [one.status for one in ui.seen(Verify)]
+
+
 def test_a_failure_goes_back_three_times_or_until_the_model_stops_trying(project, model):
     project.configure(check_command="echo the reason; false")
     run = project.task(WRITE, *[says("Fixed."), calls("read_file", path="a")] * 4)
@@ -39,11 +44,12 @@ def test_a_run_that_may_edit_is_checked_even_if_it_changes_nothing(project, mode
     project.bosun("stop", session)
 
 
-def test_checks_do_not_run_again_after_the_models_own_run(project, model):
-    project.configure(check_command="test -e a")
-    assert statuses(project.task(WRITE, calls("check_work"))) == ["passed"]
-    run = project.task(calls("check_work"), runs("rm a"), says("Gone."), WRITE)
-    assert run.code == 0 and statuses(run) == ["passed", "failed", "passed"]
+def test_checks_do_not_run_again_after_the_models_own_run(project, model, front_end):
+    ui = front_end(attendance="nobody", permission="auto", check_command="test -e a")
+    model.script(runs("touch a"), calls("check_work"))
+    assert verdicts_of_a_turn(ui) == ("success", ["passed"])
+    model.script(calls("check_work"), runs("rm a"), says("Gone."), runs("touch a"))
+    assert verdicts_of_a_turn(ui) == ("success", ["passed", "failed", "passed"])
 
 
 def test_the_users_check_needs_no_approval_but_is_held_to_rules(project, front_end, model):
@@ -60,12 +66,7 @@ def test_the_users_check_needs_no_approval_but_is_held_to_rules(project, front_e
     assert question.subject == "touch checked" and ui.seen(Verify)[0].status == "passed"
 
 
-def test_a_check_runs_with_pipefail(project):
-    project.configure(check_command="false | tail")
-    assert project.task(calls("check_work")).code == 7
-
-
-def test_sigpipe_does_not_fail_a_check_or_cut_it_short(project):
+def test_a_check_runs_with_pipefail_but_sigpipe_does_not_fail_it_or_cut_it_short(project):
     project.configure(check_command="seq 200000 | head -3 && cat a | head -1")
     run = project.task(calls("check_work"), WRITE)
     assert run.code == 0 and statuses(run) == ["failed", "passed"]
@@ -107,42 +108,45 @@ CASE = "import unittest, m\nclass T(unittest.TestCase):\n    def test_it(self): 
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
-@pytest.mark.parametrize(
-    ("change", "code", "words"),
-    [
-        ("echo c = 1 >> m.py", 0, "FAILED"),
-        ("echo b = 1 >> m.py", 0, "OK"),
-        ("echo a = 0 >> m.py", 7, "but these did not: test_it (test_a.T"),
-        ("rm Makefile", 7, "No rule"),
-        ("rm spec/*", 7, "Ran 0 tests"),
-        ("printf 'test:\\n\\t@echo ok\\n' > Makefile", 7, "check nothing"),
-        ("sed -i '2s/$/ || true/' Makefile", 7, "ignore failures"),
-    ],
-)
-def test_a_test_that_was_failing_excuses_nothing_else(project, model, change, code, words):
-    project.write("m.py", "a, b = 1, 0\n")
-    for name in "ab":
-        project.write(f"spec/test_{name}.py", CASE.format(name))
-    project.write("Makefile", "test:\n\tpython3 -B -m unittest discover -s spec\n")
-    run = project.task(runs(change), calls("check_work"), flags=["--max-steps", "9"])
-    assert run.code == code and words in model.requests[-1].text
+def test_a_test_that_was_failing_excuses_nothing_else(project, model, front_end):
+    ui = front_end(attendance="nobody", permission="auto")
+    for change, status, words in [
+        ("echo c = 1 >> m.py", "failed_before", "FAILED"),
+        ("echo b = 1 >> m.py", "passed", "OK"),
+        ("echo a = 0 >> m.py", "failed", "but these did not: test_it (test_a.T"),
+        ("rm Makefile", "failed", "No rule"),
+        ("rm spec/*", "failed", "Ran 0 tests"),
+        ("printf 'test:\\n\\t@echo ok\\n' > Makefile", "failed", "check nothing"),
+        ("sed -i '2s/$/ || true/' Makefile", "failed", "ignore failures"),
+    ]:
+        project.write("m.py", "a, b = 1, 0\n")
+        for name in "ab":
+            project.write(f"spec/test_{name}.py", CASE.format(name))
+        project.write("Makefile", f"test:\n\t{sys.executable} -BS -m unittest discover -s spec\n")
+        model.script(runs(change))
+        outcome, verdicts = verdicts_of_a_turn(ui)
+        is_failure = status == "failed"
+        told = model.requests[-1].messages[-1]["content"] if is_failure else ui.seen(Verify)[-1].report
+        assert (outcome, verdicts[-1]) == ("check_work_failed" if is_failure else "success", status), change
+        assert words in told, change
 
 
-@pytest.mark.parametrize(
-    ("check", "code", "last"),
-    [
-        ("echo '--- FAIL: TestOld'; false", 0, "failed_before"),
-        ("false", 7, "failed"),
-        ("no-such-runner", 0, "not_run"),
-        ("test ! -e a", 7, "failed"),
-        ("true", 0, "passed"),
-    ],
-)
-def test_a_found_check_fails_the_run_unless_the_same_tests_failed_before(project, check, code, last):
+def test_a_found_check_fails_the_run_unless_the_same_tests_failed_before(project, model, front_end):
     project.write("go.mod")
-    project.install("go", check)
-    run = project.task(WRITE)
-    assert (run.code, statuses(run)[-1]) == (code, last)
+    project.install("go", "")
+    ui = front_end(attendance="nobody", permission="auto")
+    for check, expected in {
+        "echo '--- FAIL: TestOld'; false": ("success", "failed_before"),
+        "false": ("check_work_failed", "failed"),
+        "no-such-runner": ("success", "not_run"),
+        "test ! -e a": ("check_work_failed", "failed"),
+        "true": ("success", "passed"),
+    }.items():
+        project.install("go", check)
+        model.script(runs("touch a"))
+        outcome, verdicts = verdicts_of_a_turn(ui)
+        assert (outcome, verdicts[-1]) == expected, check
+        (project / "a").unlink()
 
 
 def test_found_checks_are_left_alone_when_a_person_is_there_or_they_are_switched_off(
