@@ -15,7 +15,7 @@ from bosun.protocol.system.atomic import draft_beside
 from bosun.protocol.system.linux import created_ns
 from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Rewound
-from bosun.supervisor.journal.reader import parse_journal
+from bosun.supervisor.journal.reader import NewerFormatError, parse_journal, read_saved, require_known_format
 from bosun.supervisor.sandbox.folders import project_name
 from bosun.supervisor.skills.memory import Memory
 from support.front_end import FrontEnd
@@ -132,12 +132,13 @@ def test_saved_notes_reach_later_sessions_and_can_be_changed(project, model, fro
     assert "have been deleted" in model.requests[-1].messages[-1]["content"]
 
 
-def test_a_damaged_first_line_costs_that_line_only(project, model):
+def test_a_resume_gets_over_a_damaged_first_line_and_removes_the_draft_that_a_kill_left(project, model):
     project.task(says("Kept."))
     project.journal.write_bytes(b"garbage" + project.journal.read_bytes())
+    (draft := Path(draft_beside(str(project.journal.with_name("summary.json"))))).touch()
     run = project.bosun("continue", "go on")
     assert run.code == 0 and "damaged lines" in run.err and "Kept." in model.requests[-1].text
-    assert project.bosun("continue", "go on").code == 0
+    assert not draft.exists() and project.bosun("continue", "go on").code == 0
 
 
 def test_a_name_may_have_spaces_and_a_session_with_only_a_name_is_not_the_latest(project, model):
@@ -212,12 +213,6 @@ def test_a_rewind_restores_the_line_as_it_was_then(moves):
         assert current_branch(entries) == line
 
 
-def test_a_resume_removes_the_draft_that_a_kill_left(project):
-    folder = project.state / "sessions" / project.task(says("Done.")).result["session_id"]
-    (draft := Path(draft_beside(str(folder / "summary.json")))).touch()
-    assert project.bosun("continue", "more").code == 0 and not draft.exists()
-
-
 @pytest.mark.parametrize("worktree", [None, "side"])
 def test_a_resumed_session_works_in_its_own_folder_under_its_rules(project, model, worktree):
     project.commit()
@@ -282,15 +277,25 @@ def test_a_fork_of_a_fork_has_its_long_outputs_and_transcripts_when_the_others_a
         b"\x28\xb5\x2f\xfd compressed",
     ],
 )
-def test_a_journal_from_a_newer_version_is_left_untouched(project, newer):
+def test_a_newer_format_is_recognized_whatever_it_looks_like(tmp_path, newer):
+    (tmp_path / "journal.jsonl").write_bytes(newer.replace(b"ENTRIES", b'{"type":"named","name":"a"}\n'))
+    for read in (require_known_format, read_saved):
+        with pytest.raises(NewerFormatError):
+            read(tmp_path)
+
+
+def test_a_journal_from_a_newer_version_is_left_untouched(project):
     session = project.task(writes("a.txt", "x")).result["session_id"]
-    project.journal.write_bytes(newer.replace(b"ENTRIES", project.journal.read_bytes().partition(b"\n")[2]))
+    entries = project.journal.read_bytes().partition(b"\n")[2]
     Path(draft_beside(str(project.journal))).touch()
-    before = tree(project.journal.parent)
-    for words in (["resume", session], ["continue"]):
-        run = project.bosun(*words, "go on")
-        assert run.code == 2 and "Update bosun" in run.err
-    assert [one["title"] for one in listed(project)] == ["(saved by a newer bosun)"]
+    for newer in (b"\x28\xb5\x2f\xfd compressed", b'{"type":"header","version":2}\n%b{"torn' % entries):
+        project.journal.write_bytes(newer)
+        before = tree(project.journal.parent)
+        for words in (["resume", session], ["continue"]):
+            run = project.bosun(*words, "go on")
+            assert run.code == 2 and "Update bosun" in run.err, newer
+        assert [one["title"] for one in listed(project)] == ["(saved by a newer bosun)"]
+        assert tree(project.journal.parent) == before
     assert project.bosun("undo").code == 0 and tree(project.journal.parent) == before
 
 

@@ -30,7 +30,7 @@ from bosun.protocol.interaction import Disconnected, Pictured, Recalled
 from bosun.protocol.live import PROTOCOL_VERSION, Hello, LiveStatus
 from bosun.protocol.requests import Answer, Prompt
 from bosun.protocol.system.unix_socket import short_path
-from bosun.supervisor.server.backlog import Backlog
+from bosun.supervisor.server.backlog import Backlog, EventQueue
 from bosun.ui.client import BosunError, Session
 from bosun.ui.live import stopping
 from bosun.ui.transport.attachment import Attachment, read_one
@@ -114,7 +114,8 @@ def test_front_ends_that_attach_mid_stream_miss_nothing_and_the_first_answer_win
 
 
 def test_front_ends_that_do_not_read_hold_nothing_up_and_lose_nothing(model, live, front_end, closing):
-    replies = [f"{number} " * 50_000 for number in range(3)]  # More than what a socket holds.
+    # Each character takes four bytes and is sent twice, which is more than a socket holds.
+    replies = ["".join(chr(0x20000 + n) for n in range(at, at + 10_000)) for at in (0, 10_000, 20_000)]
     model.script(*(says(reply) + runs(f"echo {n}") for n, reply in enumerate(replies)), says("The end."))
     owner = front_end(permission="auto", context_tokens=10_000_000)
     [address] = until(lambda: live.addresses).values()
@@ -129,6 +130,13 @@ def test_front_ends_that_do_not_read_hold_nothing_up_and_lose_nothing(model, liv
         assert "".join(delta.text for delta in one.seen(TextDelta)) == "".join(replies) + "The end."
     owner.close()
     assert "ended with the terminal" in guest.next(Disconnected).message
+
+
+def test_deltas_that_wait_are_joined_up_to_a_size():
+    queue = EventQueue()
+    for letter in "abc":
+        queue.add(TextDelta(letter * 40_000))
+    assert [delta.text for delta in queue] == ["a" * 40_000 + "b" * 40_000, "c" * 40_000]
 
 
 def test_the_replay_has_the_latest_pictures_and_steps_of_helpers():
@@ -160,6 +168,14 @@ def test_a_session_that_does_not_end_is_killed_with_all_that_it_started(
     assert not live.addresses
 
 
+@pytest.fixture
+def address(front_end, live):
+    """Of a session that has had a turn. It listens as a detached one does, and starts sooner."""
+    front_end(permission="auto").ask()
+    [found] = until(lambda: live.addresses).values()
+    return found
+
+
 def connected(address, closing):
     connection = closing(socket.socket(socket.AF_UNIX))
     connection.settimeout(30)
@@ -168,9 +184,7 @@ def connected(address, closing):
     return connection
 
 
-def test_nonsense_on_the_socket_is_refused_in_words_and_the_session_goes_on(project, live, closing):
-    session = live.start()
-    address = live.addresses[session]
+def test_nonsense_on_the_socket_is_refused_in_words_and_the_session_goes_on(project, address, closing):
     hello, huge = wire.encode(Hello(PROTOCOL_VERSION, address.key)), (2**31).to_bytes(4)
     connected(address, closing)  # It never says a word.
     for sent, words in [
@@ -186,7 +200,7 @@ def test_nonsense_on_the_socket_is_refused_in_words_and_the_session_goes_on(proj
         while isinstance(answer := read_one(connection, LiveStatus | Disconnected), LiveStatus):
             assert sent.startswith(hello)
         assert answer.reason == "refused" and words in answer.message
-    assert project.bosun("wait", session).out == "Done.\n"
+    assert project.bosun("wait", address.session_id).out == "Done.\n"
     (connection := connected(address, closing)).sendall(wire.encode(Hello(999, address.key, "stop")))
     assert read_one(connection, Disconnected).reason == "ended"
 
@@ -277,15 +291,13 @@ except OSError:
 """
 
 
-def test_a_sandboxed_command_cannot_use_the_socket(project, model, live, backend):
+def test_a_sandboxed_command_cannot_use_the_socket(project, model, live, backend, address):
     project.write("try.py", TRIES_THE_SOCKET)
     hello = wire.encode(Hello(PROTOCOL_VERSION, "")).hex()
-    session = live.start()
-    live.until(session, "idle")
-    project.write("try.sh", f"'{sys.executable}' try.py '{live.addresses[session].socket}' {hello}")
+    project.write("try.sh", f"'{sys.executable}' try.py '{address.socket}' {hello}")
     model.script(runs("sh try.sh"))
-    project.bosun("send", session, "try it")
-    live.until(session, "idle")
+    project.bosun("send", address.session_id, "try it")
+    live.until(address.session_id, "idle")
     assert "no key" in model.results[0] and "refused" in model.results[0]
 
 
