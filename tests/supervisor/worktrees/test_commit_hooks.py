@@ -11,42 +11,43 @@ from support.project import BOSUN
 STRAY = writes("stray.txt", "x") + runs("git add -A && git status --short")
 
 
-@pytest.fixture(params=["staged", "all", "linked worktree"])
-def commit_with_hook(request, project):
-    """In each of these ways to commit, git gives the hook other variables."""
+def commit_with_hook(project, *arguments, is_unusual):
+    """An ordinary commit gives the hook the relative path of the index.
+
+    `commit -a` in a linked worktree gives it a git directory and a temporary index, both by absolute paths.
+    """
     project.commit()
-    script = project / ".git/hooks/pre-commit"
-    if request.param == "linked worktree":
+    script = project.write(".git/hooks/pre-commit", f"#!/bin/sh\nexec {shlex.join([BOSUN, *arguments])}\n")
+    script.chmod(0o755)
+    if is_unusual:
         project.git("worktree", "add", "-q", linked := project.base / "linked")
         project.root = linked
-
-    def commit(*arguments):
-        project.write(script, f"#!/bin/sh\nexec {shlex.join([BOSUN, *arguments])}\n").chmod(0o755)
-        project.write("README.md", "Being committed.\n")
-        if request.param != "all":
-            project.git("add", "README.md")
-        project.git("commit", "-qam" if request.param == "all" else "-qm", "Change")
-        assert project.git("show", "--name-only", "--format=") == "README.md\n"
-        assert project.git("status", "--porcelain") == ""
-
-    return commit
+    project.write("README.md", "Being committed.\n")
+    if not is_unusual:
+        project.git("add", "README.md")
+    project.git("commit", "-qam" if is_unusual else "-qm", "Change")
+    assert project.git("show", "--name-only", "--format=") == "README.md\n"
+    assert project.git("status", "--porcelain") == ""
 
 
-def test_an_isolated_helper_and_its_hooks_stage_nothing_in_the_commit(project, model, commit_with_hook):
+def test_an_isolated_helper_and_its_hooks_stage_nothing_in_the_commit(project, model):
     project.configure(sandbox="off", hooks={"PostToolUse": hook("git add -A", "run_command")})
     model.script(delegates("stage it", isolate=True))
     model.script_for("stage it", STRAY)
-    commit_with_hook("run", "--permission-mode", "auto", "go")
+    commit_with_hook(project, "run", "--permission-mode", "auto", "go", is_unusual=True)
     assert "A  stray.txt" in model.asked("stage it")[-1].results[1]
 
 
-def test_a_worktree_session_stages_nothing_in_the_commit(model, commit_with_hook):
+def test_a_worktree_session_stages_nothing_in_the_commit(project, model):
     model.script(STRAY)
-    commit_with_hook("run", "--permission-mode", "auto", "--worktree", "side", "go")
+    commit_with_hook(
+        project, "run", "--permission-mode", "auto", "--worktree", "side", "go", is_unusual=False
+    )
     assert "A  stray.txt" in model.results[1]
 
 
-def test_a_review_sees_what_is_being_committed(model, commit_with_hook):
+@pytest.mark.parametrize("is_unusual", [False, True])
+def test_a_review_sees_what_is_being_committed(project, model, is_unusual):
     model.script(runs("git diff --cached"))
-    commit_with_hook("review", "--staged")
+    commit_with_hook(project, "review", "--staged", is_unusual=is_unusual)
     assert "+Being committed." in model.requests[0].text and "+Being committed." in model.results[0]

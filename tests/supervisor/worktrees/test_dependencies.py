@@ -42,10 +42,8 @@ def installed(project):
     return project
 
 
-@pytest.mark.parametrize("machine", ["bubblewrap", "landlock", "off"])
-def test_a_worktree_runs_its_own_code_with_its_parents_dependencies(installed, model, machine, request):
+def test_a_worktree_runs_its_own_code_with_its_parents_dependencies(installed, model, backend):
     project = installed
-    project.configure(sandbox="off") if machine == "off" else request.getfixturevalue(machine)
     look = runs("who; ls node_modules node_modules/pad .env")
     model.script_for("rework", look, runs("echo x > node_modules/helpers; mkdir out; echo 42 > out/report"))
     project.task(runs(CHANGE), calls("read_file", path="node_modules/added"), flags=SIDE)

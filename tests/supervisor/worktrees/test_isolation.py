@@ -159,14 +159,21 @@ def test_what_git_would_drop_or_convert_is_kept_and_what_must_stay_out_does(proj
     project.git("update-index", "--assume-unchanged", "unwatched.txt")
     for name in ("unwatched.txt", ".env", "deploy/local.cfg"):
         project.write(name, "mine\n")
+    for name in ("changed", "untouched"):
+        project.write(f"{name}/lib.py", "old\n")
+        project.git("init", "-q", name)
     project.configure(worktree_include=["local.cfg"])
     work = "sed -i s/a/x/ dos.txt; echo more >> unwatched.txt; touch deploy/new.yml vendored/new.py out.log"
+    nested = runs("echo new > changed/lib.py")
     scaffold = "git init -q app; touch app/main.py; cd app; git add .; git commit -qm x"
     staging = runs("git add app .env && git commit -qm All")
-    model.script_for("rework", runs(work), runs(f"sh -c '{scaffold}'"), staging, runs("git stash"))
+    model.script_for("rework", runs(work), nested, runs(f"sh -c '{scaffold}'"), staging, runs("git stash"))
     project.task(delegates("rework", isolate=True), applies)
     assert "stash is shared" in model.asked("rework")[-1].results[-1]
     assert "out.log" in model.results[0] and list(project.root.glob(".bosun/kept/*/vendored/new.py"))
+    [kept] = project.root.glob(".bosun/kept/*/*/lib.py")
+    assert (kept.parent.name, kept.read_text()) == ("changed", "new\n") and "changed/" in model.results[0]
+    assert (project / "changed/lib.py").read_text() == "old\n"
     assert ".env" not in project.git("log", "--name-only", project.branches[0])
     assert (project / "dos.txt").read_bytes() == b"x\r\nb\r\n", model.results
     assert (project / "unwatched.txt").read_text() == "mine\nmore\n"
@@ -175,7 +182,7 @@ def test_what_git_would_drop_or_convert_is_kept_and_what_must_stay_out_does(proj
     assert project.git(f"--git-dir={history}", "log", "--format=%s") == "x\n"
 
 
-def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project, model):
+def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project, model, front_end):
     project.write("tool/x.py", "x\n")
     project.write(".gitignore", "*.pyc\n")
     project.commit()
@@ -186,14 +193,16 @@ def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project
         runs("git add -A && git commit -qm Mine"),
     )
     model.script_for("rework", *steps, runs("git checkout -q HEAD~1"))
-    project.task(delegates("rework", isolate=True))
+    model.script(delegates("rework", isolate=True), says("."), applies, says("."), applies)
+    ui = front_end(attendance="nobody", permission="auto")
+    ui.ask()
     project.git("reset", "-q", "--hard", "HEAD~1")
     cached = project.write("tool/x.pyc")
     before = tree(project.root)
-    project.task(applies, command="continue")
+    ui.ask()
     assert "tool/x.pyc is in the way" in model.results[-1] and tree(project.root) == before
     cached.unlink()
-    project.task(applies, command="continue")
+    ui.ask()
     assert project.git("status", "--porcelain") == " M README.md\n D tool/x.py\n?? tool\n"
 
 
@@ -217,18 +226,6 @@ def test_nothing_that_a_kill_could_leave_is_ever_made_in_the_temporary_folder(pr
     project.task(delegates("rework", isolate=True))
     assert project.branches and "PostToolUse" in (project / "heard").read_text()
     assert temporary.stat().st_mtime == 0
-
-
-def test_a_change_in_an_untracked_repository_is_kept(project, model):
-    project.commit()
-    for name in ("changed", "untouched"):
-        project.write(f"{name}/lib.py", "old\n")
-        project.git("init", "-q", name)
-    model.script_for("rework", runs("echo new > changed/lib.py"))
-    project.task(delegates("rework", isolate=True))
-    [kept] = project.root.glob(".bosun/kept/*/*/lib.py")
-    assert (kept.parent.name, kept.read_text()) == ("changed", "new\n") and "changed/" in model.results[0]
-    assert (project / "changed/lib.py").read_text() == "old\n"
 
 
 def test_a_run_that_ends_with_a_helpers_work_unsaved_has_failed(project, model):

@@ -1,12 +1,14 @@
 import shlex
 import shutil
-import signal
 import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
+from bosun.protocol.events import CallOutput, TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
+from support.front_end import FrontEnd
 from support.model import runs, says, writes
 from support.waiting import until
 
@@ -75,14 +77,23 @@ def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubbl
         assert project.git("rev-parse", "main") == before
 
 
-@pytest.mark.parametrize(("busy", "ours"), [(SIDE, []), ([], SIDE), (["--worktree", "other"], SIDE)])
-def test_a_commit_is_undone_although_another_checkout_was_busy(project, model, busy, ours):
+def test_a_commit_is_undone_although_other_checkouts_were_busy(project, model, closing):
+    def open_in(worktree):
+        return closing(FrontEnd(project, worktree=worktree, overrides={"permission": "auto"})).started()
+
     project.commit()
-    model.script_for("linger", runs("touch began; sleep 600"))
-    other = project.start("run", "--permission-mode", "auto", *busy, "linger")
-    until(lambda: list(project.root.glob("**/began")))
-    project.task(runs("echo x > a.txt; git add a.txt; git commit -qm Ours"), flags=ours)
-    other.send_signal(signal.SIGINT)
-    project.wait(other)
-    undone = project.bosun("undo", *ours)
-    assert undone.code == 0 and "Ours" not in project.git("log", "--all", "--format=%s"), undone
+    main, side, other = map(open_in, (None, "side", "other"))
+    for name, ours, busy in [("main", main, [side]), ("side", side, [main, other])]:
+        for one in busy:
+            model.script(runs("touch began; echo began; sleep 600"))
+            one.send(Prompt("linger"))
+            one.next(CallOutput)
+        model.script(runs("echo x > a.txt; git add a.txt; git commit -qm Ours"))
+        ours.ask()
+        for one in busy:
+            one.send(Interrupt())
+            one.next(TurnEnded)
+        assert "Ours" in project.git("log", "--all", "--format=%s"), name
+        assert ours.command("/undo") == "success" and "Ours" not in project.git(
+            "log", "--all", "--format=%s"
+        ), name
