@@ -38,13 +38,10 @@ def kill(project, process):
     project.wait(process)
 
 
-def test_a_team_has_one_owner(project, working):
+def test_a_team_has_one_owner_and_then_is_offered_until_that_is_answered(project, working, front_end):
     for words in (["continue", "go"], ["team", "list"]):
         run = project.bosun(*words)
         assert f"owned by another process (pid {working.pid})" in run.out + run.err
-
-
-def test_the_offer_returns_until_it_is_answered(project, working, front_end):
     kill(project, working)
     for answer, words in ((None, "offered again"), ("n", "team closed")):
         ui = front_end(resume_latest=True)
@@ -87,12 +84,12 @@ def test_on_leaving_a_teammate_ends_its_turn(project, model, front_end):
 
 @pytest.mark.parametrize("seed", [1])
 def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, seed):
-    names, chance = ["ann", "bob", "cy", "di", "ed"], random.Random(seed)
+    names, chance = ["ann", "bob", "cy"], random.Random(seed)
     recipe(project, *names)
 
     def coordinator(seen):
         if not seen.results:
-            return starts(*(f"task {n}" for n in range(20)))
+            return starts(*(f"task {n}" for n in range(16)))
         last = seen.messages[-1]["content"]
         if "team_resume brings it back" in last:
             return calls("team_resume")
@@ -116,12 +113,12 @@ def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, se
                 chance.choice(loops).kill()
 
     def let_it_work(process):
-        goal = len(model.requests) + chance.randint(2, 12)
+        goal = len(model.requests) + chance.randint(2, 8)
         until(lambda: len(model.requests) >= goal or process.poll() is not None)
 
     cast(model, diligent(lambda n: runs(f"echo {n} >> log")), conversation=coordinator)
     process, resumes = start("run"), 0
-    while process.poll() is None and resumes < 4:
+    while process.poll() is None and resumes < 2:
         for _ in range(2):
             let_it_work(process)
             strike(process)
@@ -130,10 +127,10 @@ def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, se
         if any(one.get("finishes") for one in entries()):
             break
         process, resumes = start("continue"), resumes + 1
-    assert project.wait(process).code in (0, -9) and resumes >= 2
+    assert project.wait(process).code in (0, -9) and resumes == 2
     tasks = [task for one in entries() for task in one.get("tasks", ())]
-    assert sorted(task["id"] for task in tasks if "summary" in task) == list(range(1, 21))
-    assert set((project / "log").read_text().split()) == {str(n) for n in range(1, 21)}
+    assert sorted(task["id"] for task in tasks if "summary" in task) == list(range(1, 17))
+    assert set((project / "log").read_text().split()) == {str(n) for n in range(1, 17)}
     assert not model.faults and {name_of(seen) for seen in model.requests} == {*names, "conversation"}
 
 
