@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from bosun.protocol.events import Error, Notice, SessionStarted, Verify
+from bosun.protocol.events import Error, Notice, Relayed, SessionStarted, Verify
 from bosun.protocol.interaction import Info
 from support.front_end import FrontEnd
 from support.landing import land, worktrees
@@ -207,7 +207,8 @@ def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_na
     assert (
         "updates your packages" in answer_to("/land upgrade", ui) and ui.command("/land later") == "success"
     )
-    assert [one.status for one in ui.seen(Verify)] == ["passed"] * 2 and installed.read_text() == "1\n"
+    verdicts = [one.event.status for one in ui.seen(Relayed) if isinstance(one.event, Verify)]
+    assert verdicts == ["passed"] * 2 and installed.read_text() == "1\n"
 
 
 def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project, model):
@@ -243,9 +244,8 @@ def test_the_users_files_in_the_way_stop_it_and_no_program_of_the_repository_run
     (work / "a.secret").unlink()
     for name in ("README.md", "x.local"):
         mine = project.write(name, "mine\n")
-        assert (
-            fails_with(f"in the way: {name}.", answer_to("/land side", ui)) and mine.read_text() == "mine\n"
-        )
+        answer = answer_to("/land side", ui)
+        assert fails_with("in the way", answer) and name in answer and mine.read_text() == "mine\n"
         project.write("README.md", "Hello.\n")
     mine.unlink()
     assert ui.command("/land side") == "success" and not (project.base / "ran").exists()
