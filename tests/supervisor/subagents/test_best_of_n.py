@@ -2,6 +2,10 @@ import pytest
 
 from bosun.protocol.events import Question, TurnEnded
 from bosun.protocol.requests import Prompt
+from bosun.supervisor.checks.originals import restore_tests
+from bosun.supervisor.git.client import Git
+from bosun.supervisor.git.plumbing import plumbing_for
+from bosun.supervisor.processes.table import ProcessTable
 from support.model import runs, writes
 
 
@@ -10,20 +14,41 @@ def in_turn(*turns):
     return lambda _: queue.pop(0)
 
 
-def test_the_smallest_attempt_that_passes_is_applied_and_can_be_undone(project, model):
+@pytest.fixture
+def a_failing_test(project):
+    project.write("check.sh", "for test in tests/*; do sh $test || exit 1; done\n")
+    project.write("tests/a.sh", "true\n")
+    project.write("tests/b.sh", "test -e fixed\n")
     project.commit()
-    project.configure(check_command="grep -q right answer.txt", max_parallel_helpers=4)
-    answers = [writes("answer.txt", text) for text in ("right\nand more\n", "wrong\n", "right\n")]
-    model.script_for("do the task", in_turn(*answers, runs("mkdir __pycache__; touch __pycache__/a.pyc")))
-    run = project.task(flags=["--attempts", "4"])
-    assert run.code == 0 and (project / "answer.txt").read_text() == "right\n" and len(project.branches) == 3
-    assert sorted(row[1:3] for row in run.events("table")[0]["rows"]) == [
-        ["changed nothing", "+0 -0"],
-        ["checks fail", "+1 -0"],
-        ["checks pass", "+1 -0"],
-        ["checks pass", "+2 -0"],
-    ]
+
+
+def test_the_smallest_attempt_that_passes_the_original_tests_is_applied_and_can_be_undone(
+    project, model, a_failing_test
+):
+    project.configure(check_command="sh check.sh", max_parallel_helpers=5)
+    attempts = {
+        "seq 9 > fixed": ["checks pass", "+9 -0"],
+        "echo x > other": ["checks fail", "+1 -0"],
+        "rm tests/b.sh": ["fails the original tests", "+0 -1"],
+        "echo x > fixed; echo true >> tests/b.sh": ["checks pass", "+2 -0"],
+        "mkdir __pycache__; touch __pycache__/a.pyc": ["changed nothing", "+0 -0"],
+    }
+    model.script_for("do the task", in_turn(*map(runs, attempts)))
+    run = project.task(flags=["--attempts", "5"])
+    assert sorted(row[1:3] for row in run.events("table")[0]["rows"]) == sorted(attempts.values())
+    assert (project / "tests/b.sh").read_text() == "test -e fixed\ntrue\n"
+    assert run.code == 0 and len(project.branches) == 4
     assert project.bosun("undo").code == 0 and project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("name", ["tests/b.sh", "check.sh"])
+async def test_a_test_or_a_check_script_that_was_rewritten_is_put_back(project, a_failing_test, name):
+    original = (project / name).read_text()
+    project.write(name, "true\n")
+    project.commit()
+    git = await plumbing_for(Git(ProcessTable(), project.root, project.env))
+    assert await restore_tests(git, "HEAD~", "HEAD", "sh check.sh") == [name]
+    assert (project / name).read_text() == original
 
 
 def test_if_no_attempt_passes_nothing_is_applied_even_if_one_removes_the_check(project, model):
@@ -33,24 +58,6 @@ def test_if_no_attempt_passes_nothing_is_applied_even_if_one_removes_the_check(p
     model.script_for("do the task", runs("rm Makefile"))
     run = project.task(flags=["--attempts", "1"])
     assert run.code == 7 and project.git("status", "--porcelain") == "" and len(project.branches) == 1
-
-
-@pytest.mark.parametrize(
-    "shortcut", ["rm tests/b.sh", "echo true > tests/b.sh", "echo 'sh tests/a.sh' > check.sh"]
-)
-def test_an_attempt_is_judged_by_the_tests_as_they_were(project, model, shortcut):
-    project.write("check.sh", "for test in tests/*; do sh $test || exit 1; done\n")
-    project.write("tests/a.sh", "true\n")
-    project.write("tests/b.sh", "test -e fixed\n")
-    project.commit()
-    project.configure(check_command="sh check.sh", max_parallel_helpers=2)
-    model.script_for("do the task", in_turn(runs(shortcut), runs("seq 9 > fixed; echo true >> tests/b.sh")))
-    run = project.task(flags=["--attempts", "2"])
-    assert run.code == 0 and (project / "tests/b.sh").read_text() == "test -e fixed\ntrue\n"
-    assert sorted(row[1] for row in run.events("table")[0]["rows"]) == [
-        "checks pass",
-        "fails the original tests",
-    ]
 
 
 def test_a_person_may_choose_another_attempt(project, model, front_end):

@@ -28,7 +28,7 @@ def statuses(run, kind):
 
 def test_work_goes_on_until_a_fresh_verifier_has_seen_the_goal_met(project, model):
     model.script_for(VERIFIER, writes("a.txt", "blue\n"), runs("touch cache; cat a.txt"), judges)
-    run = project.task(writes("a.txt", "red\n"), says("It is."), runs("echo blue > a.txt"), flags=GOAL)
+    run = project.task(runs("echo red > a.txt"), says("It is."), runs("echo blue > a.txt"), flags=GOAL)
     assert run.code == 0 and statuses(run, "goal") == ["active", "met"]
     failed, passed = run.events("verify")
     assert failed["status"] == "failed" and "$ touch cache; cat a.txt\n  red" in failed["report"]
@@ -45,7 +45,7 @@ def test_a_goal_that_stalls_exits_8_and_outlives_compaction_and_resume(project, 
     assert run.code == 8 and statuses(run, "verify") == ["failed"] * 4
     assert "no progress" in run.events("error")[0]["message"]
     assert project.bosun("continue", "/compact").code == 0
-    run = project.task(writes("a.txt", "blue\n"), command="continue")
+    run = project.task(runs("echo blue > a.txt"), command="continue")
     assert run.code == 0 and statuses(run, "goal") == ["met"]
     assert "Goal: a.txt says blue" in model.asked("do the task")[-3].text
 

@@ -29,12 +29,12 @@ class Overlap:
 
 
 def test_helpers_run_up_to_the_limit_at_once_and_are_paid_for_by_the_session(project, model):
-    project.configure(max_parallel_helpers=10)
-    model.script_for("look-", overlap := Overlap(10))
-    run = project.task(delegates(*(f"look-{n}" for n in range(10)), role="researcher"))
-    assert model.results == [f"Found: look-{n}" for n in range(10)] and overlap.most == 10
-    assert run.code == 0 and run.result["tokens_in"] == 12 * TOKENS_IN and run.result["turns"] == 2
-    names = {f"researcher-{n}" for n in range(1, 11)}
+    project.configure(max_parallel_helpers=4)  # One more than any default.
+    model.script_for("look-", overlap := Overlap(4))
+    run = project.task(delegates(*(f"look-{n}" for n in range(4)), role="researcher"))
+    assert model.results == [f"Found: look-{n}" for n in range(4)] and overlap.most == 4
+    assert run.code == 0 and run.result["tokens_in"] == 6 * TOKENS_IN and run.result["turns"] == 2
+    names = {f"researcher-{n}" for n in range(1, 5)}
     assert {event["name"] for event in run.events("subagent_result")} == names
     assert {event.get("agent") for event in run.events("assistant")} == {*names, None}
     assert {path.parent.name for path in project.journal.parent.glob("helpers/*/journal.jsonl")} == names
@@ -55,7 +55,7 @@ def test_a_local_servers_slots_are_the_limit_and_writers_take_turns(project, mod
 def test_a_helpers_changes_are_checked_and_undone_with_the_turn(project, model):
     project.configure(check_command="test -f made.txt && test -f mine.txt")
     model.script_for("make it", runs("echo x > made.txt"), says("Made."))
-    run = project.task(delegates("make it"), writes("mine.txt", "y"))
+    run = project.task(delegates("make it"), runs("touch mine.txt"))
     assert [(event["status"], event.get("agent")) for event in run.events("verify")] == [("passed", None)]
     assert project.bosun("undo").code == 0
     assert sorted(path.name for path in project.root.iterdir()) == ["README.md"]

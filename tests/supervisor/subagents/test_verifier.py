@@ -8,7 +8,7 @@ BLOCKS = calls("report_finding", severity="blocking", path="a.txt", line=1, mess
 def test_a_blocking_verdict_goes_back_to_the_model_until_it_passes(project, model):
     project.write("theirs.txt", "the user's own\n")
     model.script_for("Judge the changes", lambda seen: PASSES if "+blue" in seen.task else BLOCKS)
-    run = project.task(writes("a.txt", "red\n"), says("Done."), runs("echo blue > a.txt"), flags=["--verify"])
+    run = project.task(runs("echo red > a.txt"), says("Done."), runs("echo blue > a.txt"), flags=["--verify"])
     assert run.code == 0 and [event["status"] for event in run.events("verify")] == ["failed", "passed"]
     first = model.asked("Judge the changes")[0].task
     assert "do the task" in first and "+red" in first and "the user's own" not in first
@@ -35,7 +35,7 @@ def test_words_are_no_verdict(project, model):
 def test_the_verifier_sees_all_of_a_long_diff(project, model):
     project.configure(context_tokens=16_000)
     model.script_for("Judge the changes", *[lambda seen: BLOCKS if "+4000" in seen.text else PASSES] * 4)
-    run = project.task(runs("seq 4000 > a.txt"), flags=["--verify"])
+    run = project.task(runs("seq 4000 > a.txt"), flags=["--verify", "--max-steps", "2"])
     assert run.events("verify")[0]["status"] == "failed"
 
 
