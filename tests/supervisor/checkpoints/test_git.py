@@ -47,6 +47,26 @@ def script(project, code):
     return runs(f"sh {path}")
 
 
+def undo_in_process(project, command, since="true"):
+    """Gives the state just before the undo, and why it leaves anything alone."""
+    (store := project.base / "store").mkdir()
+    top = bytes(find_repository(project.root).git_dir)
+    place = {
+        "store": bytes(store),
+        "folders": (bytes(project.root),),
+        "skipped": (),
+        "repositories": (GitDirs(top, top, is_guarded=True),),
+    }
+    handle, now = Dispatcher().handle, time.time()
+    handle(Begin(Origin("command", command, "", now, now), (), now, **place))
+    sh(project, command)
+    step = handle(End(time.time(), **place)).id
+    sh(project, since)
+    before, now = state(project), time.time()
+    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(step,)), False, **place))
+    return before, {one.held for one in reversal.steps}
+
+
 @pytest.mark.parametrize(("seed", "refs", "turns"), [(1, "files", 7), (3, "reftable", 4)])
 def test_random_file_and_git_operations_are_undone_and_redone_exactly(
     project, model, front_end, seed, refs, turns
@@ -99,33 +119,9 @@ def test_a_pushed_commit_or_tag_stays_and_a_pulled_one_goes(project):
         "git reset -q --hard; git clone -q ../remote.git ../other"
         "; cd ../other; git commit -qm Theirs --allow-empty; git tag v2; git push -q origin main v2",
     )
-    project.task(runs("git pull -q --tags origin main && git commit -qm New --allow-empty && git tag v3"))
-    assert (
-        "Theirs" in project.git("log")
-        and project.bosun("undo").code == 0
-        and "Theirs" not in project.git("log")
-        and project.git("tag").split() == ["v1"]
-    )
-
-
-def undo_in_process(project, command, since="true"):
-    """Gives the state just before the undo, and why it leaves anything alone."""
-    (store := project.base / "store").mkdir()
-    top = bytes(find_repository(project.root).git_dir)
-    place = {
-        "store": bytes(store),
-        "folders": (bytes(project.root),),
-        "skipped": (),
-        "repositories": (GitDirs(top, top, is_guarded=True),),
-    }
-    handle, now = Dispatcher().handle, time.time()
-    handle(Begin(Origin("command", command, "", now, now), (), now, **place))
-    sh(project, command)
-    step = handle(End(time.time(), **place)).id
-    sh(project, since)
-    before, now = state(project), time.time()
-    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(step,)), False, **place))
-    return before, {one.held for one in reversal.steps}
+    pull = "git pull -q --tags origin main; git commit -qm New --allow-empty; git tag v3"
+    _, reasons = undo_in_process(project, pull, since="git log | grep -q Theirs")
+    assert not any(reasons) and "Theirs" not in project.git("log") and project.git("tag").split() == ["v1"]
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,10 @@ from bosun.supervisor.providers.base import Endpoint
 from bosun.supervisor.providers.endpoints import is_local
 from bosun.supervisor.settings.presets import PRESETS
 from bosun.supervisor.settings.schema import Rates, Settings
-from support.model import Tokens, Turn, calls, runs, says
+from support.model import Tokens, Turn, calls, says
 from support.site import Page
 
-STEPS = [runs(f"echo {n}") for n in range(9)]
+STEPS = [calls("todo_write", todos=[{"content": f"step {n}", "status": "completed"}]) for n in range(9)]
 
 
 def test_cached_tokens_have_their_own_rates_or_else_that_of_input():

@@ -169,13 +169,13 @@ def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     python, hold = shlex.quote(sys.executable), threading.Event()
-    serve = f'basename "$PWD" > index.html; {python} -m http.server -b 127.0.0.1 {port}'
+    serve = f'basename "$PWD" > index.html; {python} -S -m http.server -b 127.0.0.1 {port}'
     model.script_for("serve", calls("start_server", name="web", command=serve), says("Done.", hold=hold))
     first = project.start("run", "--permission-mode", "auto", *SIDE, "serve")
     url = until(lambda: re.search(rb"http://localhost:\d+", first.stderr.readline()))[0].decode()
     assert urllib.request.urlopen(url).read() == b"side\n"
-    get = f"{python} -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:{port}\").read())'"
-    again = runs(f"({serve}) >/dev/null 2>&1 & until {get} 2>/dev/null; do :; done; kill $!")
+    get = f"{python} -Sc 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:{port}\").read())'"
+    again = runs(f"({serve}) >/dev/null 2>&1 & until {get} 2>/dev/null; do sleep .2; done; kill $!")
     project.task(runs(get), again, flags=["--worktree", "other"])
     hold.set()
     results = model.asked("do the task")[-1].results
