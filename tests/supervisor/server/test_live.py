@@ -16,6 +16,7 @@ from bosun.protocol.events import (
     CallFinished,
     HelperEnded,
     HelperStarted,
+    Notice,
     Question,
     Relayed,
     Reply,
@@ -42,7 +43,9 @@ from support.waiting import until
 UNTIL_GO = "until test -e go; do sleep 0.05; done"
 
 
-def test_a_background_session_is_listed_steered_waited_for_and_stopped(project, model, live, escapists):
+def test_a_background_session_is_listed_steered_waited_for_and_stopped(
+    project, model, live, escapists, front_end
+):
     project.commit()
     deep = project.base / ("long " * 30).strip()  # Far more than a socket's address can hold.
     project.state.rename(deep)
@@ -72,6 +75,10 @@ def test_a_background_session_is_listed_steered_waited_for_and_stopped(project, 
     supervisor = live.process(session)
     escapists.wait_until_started(supervisor.pid)
     assert "running detached" not in project.bosun("run", "another task").err
+    (terminal := front_end()).command("/cost")
+    assert any("1 session is running detached" in notice.message for notice in terminal.seen(Notice))
+    terminal.close()
+    until(lambda: list(live.addresses) == [session])
     assert f"bosun attach {session}" in project.bosun("resume", session, "go on").err
     assert project.bosun("stop", session).code == 0 and not escapists.survivors
     until(lambda: not is_running(supervisor))
