@@ -65,6 +65,12 @@ def test_an_edit_that_does_not_fit_says_why_and_changes_nothing(folder, before, 
     assert folder.files() == files
 
 
+def test_lines_added_to_an_under_indented_quotation_stay_in_its_block(folder):
+    path = folder.put("a.py", "def f():\n    if x:\n        a()\n")
+    folder.replace("a.py", "    a()", "    a()\n    c()")
+    assert path.read_text() == "def f():\n    if x:\n        a()\n        c()\n"
+
+
 def test_replace_all_changes_each_occurrence_once(folder):
     path = folder.put("f", "aa " * 20 + "aaa")
     folder.replace("f", "aa", "aab", everywhere=True)

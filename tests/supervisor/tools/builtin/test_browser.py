@@ -5,7 +5,7 @@ import pytest
 
 from bosun.protocol.events import TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
-from support.model import calls
+from support.model import calls, says
 from support.processes import below, is_running
 from support.project import KEY
 from support.site import Page, redirect
@@ -25,7 +25,8 @@ def act(action, **fields):
     return {"action": action, **fields}
 
 
-def test_the_model_tries_a_page_and_sees_it_with_its_errors(project, model, site, backend):
+def test_the_model_tries_a_page_and_sees_it_with_its_errors(project, model, site, landlock):
+    """The other tests start the browser in bubblewrap, where there is that."""
     url = site.serve("/", FORM)
     actions = [
         act("type", selector="#size", text="Large"),
@@ -53,39 +54,38 @@ def test_the_model_tries_a_page_and_sees_it_with_its_errors(project, model, site
     assert not list(project.state.glob("tmp/*-browser"))
 
 
-def test_only_approved_hosts_are_reached(project, model, site, other_site):
-    other = other_site.host
+def test_only_approved_hosts_are_reached(project, model, site, other_site, front_end):
+    other, port = other_site.host, other_site.server_port
     page = f"""<img src="http://{other}/img"><iframe src="http://{other}/frame"></iframe><img src=away>
-    <script>new WebSocket("ws://{other}/"); fetch("http://localhost:{other_site.server_port}/");
-    new Worker(URL.createObjectURL(new Blob(["fetch('http://{other}/w')"]))); open("http://{other}/popup")</script>"""
+    <script>new WebSocket("ws://{other}/"); open("http://{other}/popup");
+    fetch("http://localhost:{port}/"); fetch("http://denied.localhost:{port}/denied");
+    new Worker(URL.createObjectURL(new Blob(["fetch('http://{other}/w')"])))</script>"""
+    visit = calls("headless_browser", url=site.serve("/", page))
     away = site.serve("/away", redirect(f"http://{other}/moved"))
-    project.configure(network={"allow": [site.host]})
-    project.task(
-        calls("headless_browser", url=site.serve("/", page)), calls("screenshot_url", url=away), mode="ask"
-    )
-    assert other_site.connections == 0 and all(
-        "Refused, as not approved: " in one and other in one for one in model.results
-    )
-    assert f"localhost:{other_site.server_port}" in model.results[0]
+    project.configure(network={"allow": [site.host], "deny": ["denied.localhost"]})
+    model.script(visit, calls("screenshot_url", url=away), says("Done."), visit)
+    ui = front_end(attendance="nobody")
+    ui.ask()
+    assert all("Refused, as not approved: " in one and other in one for one in model.results)
+    assert other_site.connections == 0 and f" localhost:{port}" in model.results[0]
 
-    project.configure(network={"allow": [site.host, other], "deny": ["localhost"]})
-    project.task(calls("headless_browser", url=f"http://{site.host}/"))
-    assert {"/img", "/frame", "/moved"} <= set(other_site.asked) and "approved: localhost:" in model.results[
-        0
-    ]
+    ui.command("/permissions auto")
+    ui.ask()
+    assert {"/img", "/frame", "/moved"} <= set(other_site.asked) and "/denied" not in other_site.asked
+    assert "approved: denied.localhost:" in model.results[2]
+    ui.close()
+    project.wait(ui.process)
+    assert not list(project.state.glob("tmp/*-browser"))
 
 
 def test_a_page_that_hangs_or_loops_costs_one_timeout_and_esc_ends_the_browser(
     project, model, site, front_end
 ):
     hanging, fine = site.serve("/hang", Page(hangs=True)), site.serve("/", "Fine.")
-    urls = [
-        hanging,
-        site.serve("/loop", "<script>for (;;);</script>"),
-        site.serve("/part", "Part.<img src=hang>"),
-    ]
     model.script(
-        *(calls("headless_browser", url=url, timeout_secs=3) for url in urls),
+        calls("headless_browser", url=hanging, timeout_secs=0.5),
+        calls("headless_browser", url=site.serve("/loop", "<script>for (;;);</script>"), timeout_secs=1),
+        calls("headless_browser", url=site.serve("/part", "Part.<img src=hang>"), timeout_secs=3),
         calls("headless_browser", url=fine),
         calls("headless_browser", url=f"{hanging}?last"),
     )
@@ -93,7 +93,7 @@ def test_a_page_that_hangs_or_loops_costs_one_timeout_and_esc_ends_the_browser(
     ui.send(Prompt("do the task"))
     until(lambda: "/hang?last" in site.asked, seconds=90)
     hung, looped, part, afterwards = model.results
-    assert "did not answer in 3 s" in hung and "did not answer in 3 s" in looped
+    assert "did not answer in 0.5 s" in hung and "did not answer in 1 s" in looped
     assert "had not finished loading" in part and part.endswith("Part.") and afterwards.endswith("Fine.")
     browser = below(ui.process.pid, "--user-data-dir")
     assert browser and KEY not in str(browser[0].environ())
@@ -137,6 +137,9 @@ setTimeout(() => document.body.insertAdjacentHTML("beforeend", `<h1>Save</h1>
   <label>Filter <input onkeyup="say(value)"></label><input type=date onchange="say(value)">
   <div id=note contenteditable>old</div><button onclick="window.open().alert(1)">Pop</button>
   <p id=out></p>`), 300)</script>"""
+VEILED = """<body style="margin:0">
+<main style="height:100vh;overflow:auto" onscroll="console.warn('at', scrollTop)">
+<button>Buy</button><p style="height:3000px"></main><i id=veil style="position:fixed;inset:0"></i>"""
 
 
 def test_an_app_is_waited_for_and_used_as_a_person_would(project, model, site):
@@ -150,23 +153,20 @@ def test_an_app_is_waited_for_and_used_as_a_person_would(project, model, site):
         act("wait", seconds=0.1),
         act("type", selector="h1", text="x"),
     ]
-    project.task(calls("headless_browser", url=url), calls("headless_browser", url=url, actions=actions))
-    untouched, used = model.results
+    in_vain = [act("scroll", pixels=500), act("click", selector="button")]
+    project.task(
+        calls("headless_browser", url=url),
+        calls("headless_browser", url=url, actions=actions),
+        calls(
+            "screenshot_url", url=site.serve("/v", VEILED), actions=in_vain, full_page=True, timeout_secs=4
+        ),
+    )
+    untouched, used, veiled = model.results
     for words in ("Filter", "Content Security Policy", "one of 2 {code: 7}", f"({url}:3)"):
         assert words in untouched
     assert "[saved][a][ab][2030-01-31]" in used and "\nnew\n" in used and "in a new tab" in used
     assert "Action 7 (type) failed" in used and "not a field" in used
-
-
-def test_a_click_that_cannot_land_fails_and_an_inner_element_scrolls(project, model, site):
-    page = """<body style="margin:0"><main style="height:100vh;overflow:auto"
-    onscroll="console.warn('at', scrollTop)">
-    <button>Buy</button><p style="height:3000px"></main><i id=veil style="position:fixed;inset:0"></i>"""
-    actions = [act("scroll", pixels=500), act("click", selector="button")]
-    url = site.serve("/", page)
-    project.task(calls("screenshot_url", url=url, actions=actions, full_page=True, timeout_secs=4))
-    [result] = model.results
-    assert "at 500" in result and "covered by <i#veil>" in result and "element that scrolls" in result
+    assert "at 500" in veiled and "covered by <i#veil>" in veiled and "element that scrolls" in veiled
 
 
 def test_allowing_the_tool_names_no_host(project, model):

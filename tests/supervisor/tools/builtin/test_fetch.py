@@ -53,25 +53,32 @@ def test_no_client_reads_another_host_than_the_gate(pieces):
 
 def test_what_comes_back_is_text_and_is_bounded(project, model, site):
     html = "<title>Café</title><style>x{}</style><h1>Menu</h1><script>no()</script><a href='b'>my_link</a>"
-    urls = [
-        site.serve("/a/page", Page(html.encode("latin-1"), "text/html; charset=latin-1")),
-        site.serve("/doc", Page(pdf_of("First", "Second"), "application/octet-stream")),
-        site.serve(
-            "/bomb",
-            Page(gzip.compress(b"spam\n" * 10**7), "text/plain", headers={"content-encoding": "gzip"}),
-        ),
-        site.serve("/blob", Page(b"\0\1", "application/zip")),
-        site.serve("/circle", redirect("/circle")),
-        site.serve("/local", redirect("file:///etc/hostname")),
-        f"http://{site.host}/missing",
-    ]
-    project.task(fetches(*urls) + fetches(site.serve("/slow", Page(hangs=True)), timeout_secs=0.3))
-    page, pdf, bomb, blob, circle, local, missing, slow = model.results
+    spam = gzip.compress(b"spam\n" * 10**6)
+    twice = gzip.compress(gzip.compress(b"x"))
+    faulty = {
+        "is not text": Page(b"\0\1", "application/zip"),
+        "more than 10 times": redirect(site.serve("/circle", redirect("/circle"))),
+        "no web address": redirect("file:///etc/hostname"),
+        "compressed as gzip, gzip": Page(twice, headers={"content-encoding": "gzip, gzip"}),
+        "answered 404": Page(b"\0", "image/x-icon", status=404),
+        "not a text encoding": Page("x", "text/plain; charset=hex"),
+    }
+    project.task(
+        fetches(site.serve("/a/page", Page(html.encode("latin-1"), "text/html; charset=latin-1"))),
+        fetches(site.serve("/doc", Page(pdf_of("First", "Second"), "application/octet-stream"))),
+        fetches(site.serve("/bomb", Page(spam, "text/plain", headers={"content-encoding": "gzip"}))),
+        fetches(site.serve("/app", "Here.").replace("127.0.0.1", "app.localhost")),
+        fetches(f"http://{site.host}/missing"),
+        *(fetches(site.serve(f"/{number}", page)) for number, page in enumerate(faulty.values())),
+        fetches(site.serve("/slow", Page(hangs=True)), timeout_secs=0.3),
+    )
+    page, pdf, bomb, local, missing, *faults, slow = model.results
     assert page.startswith(f"Title: Café\n\n# Menu\n\n[my_link](http://{site.host}/a/b)\n\n[Scripts may")
-    assert pdf == "--- page 1 of 2 ---\nFirst\n--- page 2 of 2 ---\nSecond"
-    assert bomb.endswith("[Cut at 2 MiB.]") and len(bomb) < 41_000 and "is not text" in blob
-    assert "more than 10 times" in circle and "no web address" in local
+    assert pdf == "--- page 1 of 2 ---\nFirst\n--- page 2 of 2 ---\nSecond" and local == "Here."
+    assert bomb.endswith("[Cut at 2 MiB.]") and len(bomb) < 41_000
     assert "answered 404" in missing and "Not here." in missing and "time allowed" in slow
+    for words, result in zip(faulty, faults, strict=True):
+        assert words in result and "Internal" not in result
 
 
 def test_each_redirect_passes_the_gate(project, model, site, other_site, front_end):
@@ -86,29 +93,26 @@ def test_each_redirect_passes_the_gate(project, model, site, other_site, front_e
     assert other_site.host in question.subject and [one[-8:] for one in model.results] == ["Arrived."] * 2
 
 
-def test_a_search_goes_to_the_configured_endpoint_and_rules_match_its_query(project, model, site):
-    found = json.dumps({"results": [{"title": "Trio", "url": "https://trio.example", "content": "Async."}]})
-    endpoint = site.serve("/search", Page(found, "application/json"))
-    project.configure(search_url=f"{endpoint}?format=json", permissions={"deny": ["WebSearch(*secret*)"]})
-    project.task(calls("web_search", query="a & b") + calls("WebSearch", query="our secret plan"))
-    assert model.results[0] == "1. Trio\nhttps://trio.example\nAsync." and "deny rule" in model.results[1]
-    assert site.asked == ["/search?format=json&q=a+%26+b"]
-
-
-def test_a_search_key_goes_only_to_the_users_own_address(project, model, site, other_site):
+def test_a_search_goes_to_the_users_address_which_alone_gets_the_key(project, model, site, other_site):
     found = {"web": {"results": [{"title": "T", "url": "https://t.example", "description": "made-up-key-1"}]}}
     elsewhere = other_site.serve("/", Page(json.dumps(found), "application/json"))
     project.env["SEARCH_KEY"] = "made-up-key-1"
     project.configure(
-        search_url=site.serve("/", redirect(elsewhere)), search_headers={"X-Token": "${SEARCH_KEY}"}
+        search_url=site.serve("/search", redirect(elsewhere)) + "?format=json",
+        search_headers={"X-Token": "${SEARCH_KEY}"},
+        permissions={"deny": ["WebSearch(*secret*)"]},
     )
-    project.task(calls("web_search", query="a"))
+    project.task(calls("web_search", query="a & b") + calls("WebSearch", query="our secret plan"))
+    assert site.asked == ["/search?format=json&q=a+%26+b"] and "deny rule" in model.results[1]
     assert (site.last_headers["x-token"], other_site.last_headers["x-token"]) == ("made-up-key-1", None)
     assert model.results[0].endswith("1. T\nhttps://t.example\n[redacted]")
+
+    found = {"results": [{"title": "Trio", "url": "https://trio.example", "content": "Async."}]}
+    other_site.serve("/", Page(json.dumps(found), "application/json"))
     project.write(".bosun/settings.json", json.dumps({"search_url": elsewhere}))
-    model.script(calls("web_search", query="b"))
-    project.bosun("run", "--permission-mode", "auto", *trusting(project), "go")
+    project.task(calls("web_search", query="b"), flags=trusting(project))
     assert other_site.asked[-1] == "/?q=b" and "x-token" not in other_site.last_headers
+    assert model.results == ["1. Trio\nhttps://trio.example\nAsync."]
 
 
 def test_open_browser_hands_the_address_over_as_text(project, model):
@@ -131,20 +135,6 @@ def test_markdown_keeps_the_meaning_of_a_page():
         "- one\n- two",
         "[This page leads on to http://a.example/docs/next]",
     ]
-
-
-def test_odd_answers_are_named(project, model, site):
-    twice = Page(gzip.compress(gzip.compress(b"x")), headers={"content-encoding": "gzip, gzip"})
-    urls = [
-        site.serve("/twice", twice),
-        site.serve("/gone", Page(b"\0", "image/x-icon", status=404)),
-        site.serve("/hex", Page("x", "text/plain; charset=hex")),
-        site.serve("/app", "Here.").replace("127.0.0.1", "app.localhost"),
-    ]
-    project.task(fetches(*urls))
-    stacked, gone, hexed, local = model.results
-    assert "compressed as gzip, gzip" in stacked and "answered 404" in gone
-    assert "not a text encoding" in hexed and "Internal" not in hexed and local == "Here."
 
 
 @pytest.mark.parametrize(

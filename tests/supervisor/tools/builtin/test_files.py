@@ -1,6 +1,6 @@
 """The file tools from end to end. The file worker's own tests go into the details of editing."""
 
-from support.model import calls, runs
+from support.model import calls, runs, writes
 
 
 def test_each_file_tool_works_whether_offered_or_not(project, model):
@@ -36,13 +36,14 @@ def test_nothing_outside_the_workspace_is_changed_by_any_route(project, model):
     (project / "dangling").symlink_to(project.home / "new.txt")
     names = ["../home/new.txt", "~/new.txt", str(outside), "file-link", "folder-link/new.txt", "dangling"]
     project.task(
-        *(calls("write_file", path=name, content="theirs") for name in names),
+        runs("ln -s /usr late") + writes("late/new.txt", "by a link from the same reply"),
+        *(writes(name, "theirs") for name in names),
         calls("move_path", **{"from": "folder-link/precious.txt", "to": "stolen.txt"}),
         calls("move_path", **{"from": "README.md", "to": "../README.md"}),
         calls("remove_path", path=".."),
         calls("apply_patch", patch="*** Begin Patch\n*** Delete File: ../home/precious.txt\n*** End Patch"),
     )
-    assert all("outside the workspace" in result for result in model.results), model.results
+    assert all("outside the workspace" in result for result in model.results[1:]), model.results
     assert outside.read_text() == "mine\n" and not (project.home / "new.txt").exists()
 
 
@@ -57,27 +58,28 @@ def test_an_edit_goes_through_a_link_and_a_removal_does_not(project):
     assert (project / "README.md").read_text() == "Bye.\n"
 
 
-def test_a_link_made_by_an_earlier_call_of_the_same_reply_is_seen(project, model):
-    project.task(runs("ln -s /usr late") + calls("write_file", path="late/new.txt", content="x"))
-    assert "outside the workspace" in model.results[1]
-
-
-def test_a_file_that_changed_since_it_was_read_is_not_overwritten_whole(project, model):
-    read, write = (
-        calls("read_file", path="README.md"),
-        calls("write_file", path="README.md", content="New.\n"),
-    )
+def test_a_whole_write_that_would_lose_something_is_refused(project, model):
+    read, write = calls("read_file", path="README.md"), writes("README.md", "New.\n")
+    latin = project.write("latin.txt", b"caf\xe9\n")
+    project.write("notes.md", "Mine.\n")
     project.task(read)
     project.write("README.md", "Hello.\nThe user's line.\n")
     project.task(
-        calls("edit_file", path="README.md", old_string="Hello", new_string="Hi"), write, command="continue"
+        calls("edit_file", path="README.md", old_string="Hello", new_string="Hi"),
+        write,
+        read,
+        runs("touch README.md"),
+        write,
+        calls("read_file", path="notes.md") + runs("echo theirs >> notes.md"),
+        calls("move_path", **{"from": "notes.md", "to": "moved.md"}) + writes("moved.md", "x"),
+        writes("latin.txt", "caf\ufffd!\n") + writes("new/", ""),
+        command="continue",
     )
-    assert (
-        "changed since" in model.results[-1]
-        and (project / "README.md").read_text() == "Hi.\nThe user's line.\n"
-    )
-    project.task(read, runs("touch README.md"), write, command="continue")
+    refused, read_again = model.results[2:4]
+    assert "changed since" in refused and read_again == "1\tHi.\n2\tThe user's line."
     assert (project / "README.md").read_text() == "New.\n"
+    assert "theirs" in (project / "moved.md").read_text() and latin.read_bytes() == b"caf\xe9\n"
+    assert "create_dir" in model.results[-1] and not (project / "new").exists()
 
 
 def test_names_that_are_not_utf8_break_nothing(project, model):
@@ -86,25 +88,6 @@ def test_names_that_are_not_utf8_break_nothing(project, model):
     assert project.task(calls("grep_files", pattern="needle"), runs("ls")).code == 0
     assert model.results == ["n\ufffdme.txt:1:needle", "n\ufffdme.txt"]
     assert project.task(command="continue").code == 0
-
-
-def test_lines_added_to_an_under_indented_quotation_stay_in_its_block(project):
-    path = project.write("a.py", "def f():\n    if x:\n        a()\n")
-    project.task(calls("edit_file", path="a.py", old_string="    a()", new_string="    a()\n    c()"))
-    assert path.read_text() == "def f():\n    if x:\n        a()\n        c()\n"
-
-
-def test_a_whole_write_that_would_lose_something_is_refused(project, model):
-    latin = project.write("latin.txt", b"caf\xe9\n")
-    project.task(
-        calls("read_file", path="README.md") + runs("echo theirs >> README.md"),
-        calls("move_path", **{"from": "README.md", "to": "moved.md"})
-        + calls("write_file", path="moved.md", content="x"),
-        calls("write_file", path="latin.txt", content="caf\ufffd!\n")
-        + calls("write_file", path="new/", content=""),
-    )
-    assert "theirs" in (project / "moved.md").read_text() and latin.read_bytes() == b"caf\xe9\n"
-    assert "create_dir" in model.results[-1] and not (project / "new").exists()
 
 
 def test_a_patchs_modes_are_applied_and_undone(project):

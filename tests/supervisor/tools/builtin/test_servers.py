@@ -14,7 +14,8 @@ def types(text, name="py"):
     return calls("send_input", name=name, text=text)
 
 
-def test_a_repl_is_driven_through_a_terminal(project, model, backend):
+def test_a_repl_is_driven_through_a_terminal(project, model, landlock):
+    """The other tests have their terminals in bubblewrap, where there is that."""
     project.task(
         calls("start_server", name="py", command=PYTHON),
         types(
@@ -34,19 +35,17 @@ def test_a_repl_is_driven_through_a_terminal(project, model, backend):
 
 
 def test_an_early_exit_is_reported_with_its_last_output(project, model, nowhere):
+    crashing = "echo up; until [ -e go ]; do sleep .05; done; sleep 1; echo crashed"
     run = project.task(
         calls("start_server", name="web", command="echo port in use; exit 1"),
-        calls(
-            "start_server",
-            name="web",
-            command="echo up; until [ -e go ]; do sleep .05; done; sleep 1; echo crashed",
-        ),
+        calls("wait_for_url", url=nowhere, timeout_secs=0.2),
+        calls("start_server", name="web", command=crashing),
         calls("write_file", path="go", content="") + calls("wait_for_url", url=nowhere, timeout_secs=80),
     )
-    at_once, _, _, waited = model.results
-    assert (
-        at_once == "[web has ended (exit code 1)]\nport in use" and run.events("tool_result")[0]["is_error"]
-    )
+    at_once, too_late, _, _, waited = model.results
+    assert at_once == "[web has ended (exit code 1)]\nport in use"
+    assert run.events("tool_result")[0]["is_error"]
+    assert too_late.endswith("web has ended (exit code 1):\nport in use")
     assert "has ended (exit code 0) before" in waited and waited.endswith("crashed")
 
 
@@ -84,14 +83,6 @@ def test_late_output_comes_with_the_next_answer_and_a_stopped_server_can_tidy_up
     )
     assert "late\nhello" in model.results[2] and (project / "tidy").exists()
     assert "Leave out the final &" in model.results[4]
-
-
-def test_waiting_for_a_server_that_has_died_gives_its_last_words(project, model, nowhere):
-    project.task(
-        calls("start_server", name="web", command="echo no such module; exit 1"),
-        calls("wait_for_url", url=nowhere, timeout_secs=0.2),
-    )
-    assert model.results[1].endswith("web has ended (exit code 1):\nno such module")
 
 
 def test_rules_for_typing_hold_for_a_program_outside_the_sandbox(project, model, bubblewrap):

@@ -23,10 +23,18 @@ def test_commands_behave_as_in_a_script_and_never_wait_for_a_person(project, mod
     assert model.results == list(expected.values())
 
 
-def test_a_command_that_cannot_start_says_why(project, model):
+def test_a_command_that_cannot_start_says_why_and_the_next_runs_in_its_workdir(project, model):
     project.configure(context_tokens=2_000_000)
-    project.task(runs("echo \0"), runs("echo " + "x" * 3_000_000), runs("echo fine"))
-    assert "NUL" in model.results[0] and "too long" in model.results[1] and model.results[2] == "fine"
+    (project / "my docs").mkdir()
+    project.task(
+        runs("echo \0"),
+        runs("true; touch made", workdir="missing"),
+        runs("echo " + "x" * 3_000_000),
+        runs("true; touch made", workdir="my docs"),
+    )
+    nul, missing, long, _ = model.results
+    assert "NUL" in nul and "missing: No such file" in missing and "too long" in long
+    assert (project / "my docs/made").exists() and not (project / "made").exists()
 
 
 def test_long_output_can_be_read_on_from_where_it_was_cut(project, model):

@@ -24,45 +24,36 @@ def test_wait_gives_the_exit_code_and_the_output_once(project, model):
     assert late == "No background job is running." and str(model.requests[-1]).count("built-42") == 1
 
 
-def test_a_headless_run_waits_for_a_background_command_until_its_time_is_up(project, model):
+def test_a_headless_run_waits_for_a_command_until_its_time_is_up_but_not_for_a_server(project, model):
+    server = f"{sys.executable} -m http.server --bind 127.0.0.1 0"
     run = project.task(
         runs("sleep 2; echo tested-$((6 * 7))", background=True),
         says("Waiting."),
         runs("sleep 99", background=True, timeout_secs=2),
         says("Waiting."),
-        says("Done."),
+        runs(server, background=True) + runs("sleep 999 &"),
+        says("It is up."),
     )
-    assert run.code == 0 and "tested-42" in str(model.requests[2])
-    assert "job-2 timed out" in str(model.requests[-1])
+    assert "tested-42" in str(model.requests[2]) and "job-2 timed out" in str(model.requests[4])
+    assert run.code == 0 and len(model.requests) == 6
 
 
-def test_a_headless_run_waits_for_no_server(project, model):
-    server = f"{sys.executable} -m http.server --bind 127.0.0.1 0"
-    run = project.task(runs(server, background=True) + runs("sleep 999 &"), says("It is up."))
-    assert run.code == 0 and len(model.requests) == 2
-
-
-def test_the_end_of_a_job_wakes_an_idle_agent(project, model, front_end):
-    model.script(runs(BUILD, background=True), says("Waiting."), says("It is built."))
+def test_a_jobs_end_wakes_an_idle_agent_but_after_esc_comes_with_the_next_message(project, model, front_end):
+    model.script(runs(f"{BUILD}; rm go", background=True), says("Waiting."), says("It is built."))
     ui = front_end(permission="auto")
-    ui.send(Prompt("do the task"))
-    assert ui.next(TurnEnded).answer == "Waiting."
+    assert ui.ask().answer == "Waiting."
     (project / "go").touch()
     assert ui.next(TurnEnded).answer == "It is built." and "built-42" in str(model.requests[-1])
 
-
-def test_after_esc_it_only_comes_with_the_next_message(project, model, front_end):
-    model.script(runs(BUILD, background=True), calls("wait"), says("Yes."))
-    ui = front_end(permission="auto")
-    ui.send(Prompt("do the task"))
-    until(lambda: len(model.requests) == 2)
+    model.script(runs(f"{BUILD}-again", background=True), calls("wait"), says("Yes."))
+    ui.send(Prompt("once more"))
+    until(lambda: len(model.requests) == 5)
     ui.send(Interrupt())
     assert ui.next(TurnEnded).outcome == "interrupted"
     (project / "go").touch()
-    assert "job-1 has ended" in ui.next(Info).text
-    ui.send(Prompt("is it built?"))
-    ui.next(TurnEnded)
-    assert "is it built?" in str(model.requests[2]) and "built-42" in str(model.requests[2])
+    assert "job-2 has ended" in ui.next(Info).text
+    ui.ask("is it built?")
+    assert "is it built?" in str(model.requests[5]) and "built-42-again" in str(model.requests[5])
 
 
 def test_the_users_own_job_wakes_nobody_nor_does_one_from_before_clear(project, model, front_end):
@@ -86,10 +77,3 @@ async def test_an_editors_turn_stays_open_for_a_job_so_that_it_can_be_stopped(pr
         await asyncio.to_thread(until, lambda: "Waiting for job" in editor.text())
         (project / "go").touch()
         assert await turn == "end_turn" and editor.text().endswith("It is built.")
-
-
-def test_a_command_runs_in_its_workdir_or_not_at_all(project, model):
-    (project / "my docs").mkdir()
-    project.task(runs("true; touch made", workdir="my docs"), runs("true; touch made", workdir="missing"))
-    assert (project / "my docs/made").exists() and not (project / "made").exists()
-    assert "missing: No such file" in model.results[1]
