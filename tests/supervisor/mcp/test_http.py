@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from support.guarded_mcp import GuardedMcp
-from support.hooks import trusting
 from support.model import calls
 
 
@@ -50,7 +49,7 @@ def test_a_client_that_was_registered_ahead(project, guarded):
     assert "mcp__sea__add" in project.bosun("mcp", "sea").out
 
 
-def test_a_header_is_used_as_it_is(project, guarded, nowhere):
+def test_a_header_is_used_as_it_is(project, guarded, nowhere, no_servers):
     def sending(token):
         return {"url": guarded.url, "headers": {"Authorization": f"Bearer {token}"}}
 
@@ -84,10 +83,11 @@ def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_aw
         ".mcp.json", json.dumps({"mcpServers": {"sea": sea | {"alwaysLoad": True, "timeout": "1m"}}})
     )
     project.configure(mcp_servers={})
-    assert "runs for its headers: printf" in project.bosun("trust", "--print").out
+    shown = project.bosun("trust", "--print").out
+    assert "runs for its headers: printf" in shown
     model.script(
         after(session="second"), after(session="third", forgotten_status=400), after(token="made-up-token-9")
     )
-    run = project.bosun("run", "--json", "--permission-mode", "auto", *trusting(project), "go")
+    run = project.bosun("run", "--json", "--permission-mode", "auto", *shown.split()[-2:], "go")
     assert model.results == ["You sent Bearer [redacted]"] * 3 and "made-up-token" not in run.out
     assert run.out.count(".mcp.json: the MCP server sea is used without alwaysLoad, timeout (") == 1

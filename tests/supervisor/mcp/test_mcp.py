@@ -15,7 +15,6 @@ from bosun.protocol.mcp import ServerTool
 from bosun.protocol.requests import Answer, Interrupt, Prompt
 from bosun.supervisor.mcp.schemas import adapted
 from bosun.supervisor.settings.mcp import likely_secrets
-from support.hooks import trusting
 from support.mcp_server import definition
 from support.model import calls, delegates, says
 from support.processes import is_running
@@ -93,17 +92,37 @@ def test_a_servers_tools_results_and_resources(project, model):
     assert len(model.requests[-1].pictures) == 1
 
 
-def test_the_gate_believes_a_hint_only_if_told_to(project, model):
-    servers = {"sea": definition(), "bay": definition() | {"trust_read_only_hints": True}}
+def test_rules_use_a_servers_own_names_and_a_hint_counts_only_if_trusted(project, model, front_end):
+    def denied(*steps):
+        model.script(*steps)
+        return [one.name for one in ui.ask().denials]
+
+    believed = definition() | {"trust_read_only_hints": True}
     project.configure(
-        mcp_servers=servers, permissions={"allow": ["mcp__bay"], "deny": ["mcp__bay__tides_look_up"]}
+        mcp_servers={"my.sea": definition(), "my.bay": believed},
+        permissions={
+            "allow": ["mcp__my.bay"],
+            "deny": ["mcp__my.bay__tides_look_up", "mcp__my.bay__pid(a=1)"],
+        },
     )
-    by_its_own_name = calls("mcp_call", server="bay", tool="tides.look up")
-    run = project.task(calls("mcp__sea__add", a=1), calls("mcp__bay__facts"), by_its_own_name, mode="ask")
-    assert [one["name"] for one in run.events("tool_denied")] == ["mcp__sea__add", "mcp__bay__tides_look_up"]
-    project.configure(mcp_servers={"bay": servers["bay"]})
-    run = project.task(calls("mcp__bay__add", a=1), calls("mcp__bay__facts"), mode="readonly")
-    assert [one["name"] for one in run.events("tool_denied")] == ["mcp__bay__facts"]
+    ui = front_end(attendance="nobody")
+    assert denied(
+        calls("mcp__my_sea__add", a=2),
+        calls("mcp_call", server="my.bay", tool="tides.look up"),
+        calls("mcp__my_bay__pid", a=1),
+        calls("mcp__my_bay__facts"),
+    ) == ["mcp__my_sea__add", "mcp__my_bay__tides_look_up", "mcp__my_bay__pid"]
+    assert model.results[-1] == '{"depth": 12}'
+    ui.command("/permissions readonly")
+    assert denied(calls("mcp__my_bay__add", a=2), calls("mcp__my_bay__facts")) == ["mcp__my_bay__facts"]
+
+    project.configure(permissions={"deny": ["mcp__my.sea"]})
+    assert [ui.command(line) for line in ("/permissions auto", "/reload", "/clear")] == ["success"] * 3
+    whole_server = calls("mcp__my_sea__facts"), calls("mcp_resource", server="my.sea")
+    assert denied(*whole_server) == ["mcp__my_sea__facts", "mcp_resource"]
+    assert {"mcp__my_sea__facts", "mcp__my_bay__facts"} & {*model.requests[-1].tools} == {
+        "mcp__my_bay__facts"
+    }
 
 
 def test_many_tools_are_searched_for(project, model):
@@ -113,18 +132,30 @@ def test_many_tools_are_searched_for(project, model):
     assert len(first.raw) < 16_000 and set(second.tools) - set(first.tools) == {"mcp__sea__extra_217"}
 
 
-def test_servers_fail_alone_and_are_reported_once(project, model):
+def test_a_projects_servers_need_trust_and_replace_none(project, model):
+    project.configure(mcp_servers={"mine": {"command": "x", "enabled": False}})
+    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(), "mine": definition()}}))
+    shown = project.bosun("trust", "--print").out
+    assert "MCP server sea: " in shown
+    assert [one["name"] for one in project.bosun("--json", "mcp").events()] == ["mine"]
+    found = project.bosun("--json", *shown.split()[-2:], "mcp", "list").events()
+    assert [(one["name"], one["status"]) for one in found] == [("mine", "disabled"), ("sea", "connected")]
+
+
+def test_a_faulty_server_tool_block_or_listing_costs_nothing_else_and_is_reported_once(project, model):
     servers = {
-        "sea": definition(),
-        "mute": definition(0.2, MUTE="1"),
+        "sea": definition(ODD="1"),
+        "mute": definition(1, MUTE="1"),
         "gone": {"command": "no-such-program"},
         "odd": {"comand": "x"},
         "off": {"command": "x", "enabled": False},
     }
     project.configure(mcp_servers=servers)
-    run = project.task(calls("mcp__sea__add", a=7))
+    run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=7))
     notices = " ".join(one["message"] for one in run.events("notice"))
-    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 1, 0] and model.results == ["7"]
+    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 1, 0]
+    assert "waiting for the tide" in notices
+    assert model.results[0].endswith("the rest") and model.results[1] == "7"
 
 
 def test_a_slow_call_is_cancelled_alone_and_only_a_server_that_hangs_is_replaced(project, model, front_end):
@@ -154,24 +185,26 @@ def test_a_server_that_dies_is_started_again_unless_its_script_was_edited(projec
     assert "server.py has changed" in model.results[4]
 
 
-def test_one_server_serves_all_agents_survives_esc_and_ends_with_the_supervisor(
+def test_one_server_serves_agents_in_its_folder_survives_esc_and_ends_with_the_supervisor(
     project, model, front_end, escapists
 ):
-    log = project.base / "log"
+    log, pid = project.base / "log", calls("mcp__sea__pid")
+    project.commit()
     project.configure(
         permission="auto", mcp_servers={"sea": definition(ALSO_RUN=escapists.command, LOG=str(log))}
     )
-    model.script(calls("mcp__sea__hang"), calls("mcp__sea__pid"), delegates("the errand"))
-    model.script_for("the errand", calls("mcp__sea__pid"), lambda seen: says(seen.results[0]))
-    ui = front_end()
+    model.script(calls("mcp__sea__hang"), pid, delegates("the errand"), delegates("the errand", isolate=True))
+    model.script_for("the errand", pid, lambda seen: says(seen.results[0]))
+    ui = front_end(attendance="nobody")
     ui.send(Prompt("go"))
     until(lambda: log.exists() and '"hang"' in log.read_text())
     ui.send(Interrupt())
     assert ui.next(TurnEnded).outcome == "interrupted"
     until(lambda: "notifications/cancelled" in log.read_text())
     ui.ask()
-    server = psutil.Process(int(model.results[1]))
-    assert model.results[1] in model.results[2]
+    _, own, shared, isolated = model.results
+    server = psutil.Process(int(own))
+    assert own in shared and "your own folder" in isolated and log.read_text().count('"pid"') == 2
     escapists.wait_until_started(ui.process.pid)
     ui.process.kill()
     escapists.wait_until_gone()
@@ -215,15 +248,6 @@ def test_the_command_line_edits_only_the_settings(project):
         "web": {"type": "http", "url": "https://example.invalid/mcp", "headers": {"X-Key": "1"}},
         "c": {"env": {"A": "b"}, "command": "d", "args": ["--force"]},
     }
-
-
-def test_a_projects_servers_need_trust_and_replace_none(project, model):
-    project.configure(mcp_servers={"mine": {"command": "x", "enabled": False}})
-    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(), "mine": definition()}}))
-    assert "MCP server sea: " in project.bosun("trust", "--print").out
-    assert [one["name"] for one in project.bosun("--json", "mcp").events()] == ["mine"]
-    found = project.bosun("--json", *trusting(project), "mcp", "list").events()
-    assert [(one["name"], one["status"]) for one in found] == [("mine", "disabled"), ("sea", "connected")]
 
 
 needs_official_servers = pytest.mark.skipif(
@@ -313,33 +337,3 @@ def test_an_argument_that_may_be_null_may_be_left_out():
     schema = {"properties": {"a": {"type": ["string", "null"]}}, "required": ["a"]}
     tool = adapted("sea", ServerTool("t", "", json.dumps(schema), False), ())
     assert tool.schema.parameters["required"] == [] and tool.arguments_for_server({}) == {"a": None}
-
-
-def test_rules_use_a_servers_own_names_and_cover_its_resources(project, model):
-    project.configure(
-        mcp_servers={"my.sea": definition(), "my.bay": definition()},
-        permissions={"deny": ["mcp__my.sea", "mcp__my.bay__add(a=1)"]},
-    )
-    run = project.task(
-        calls("mcp__my_sea__facts"),
-        calls("mcp_resource", server="my.sea"),
-        calls("mcp__my_bay__add", a=1),
-        calls("mcp__my_bay__facts"),
-    )
-    assert len(run.events("tool_denied")) == 3 and model.results[-1] == '{"depth": 12}'
-    assert "mcp__my_sea__facts" not in model.requests[0].tools
-
-
-def test_a_faulty_tool_block_or_listing_costs_nothing_else(project, model):
-    project.configure(mcp_servers={"sea": definition(ODD="1"), "mute": definition(1, MUTE="1")})
-    run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=2))
-    assert model.results[0].endswith("the rest") and model.results[1] == "2"
-    assert "waiting for the tide" in run.out
-
-
-def test_an_isolated_helper_asks_before_a_local_server_acts(project, model):
-    project.commit()
-    project.configure(mcp_servers={"sea": definition()})
-    model.script_for("the errand", calls("mcp__sea__facts"), says("done"))
-    (denied,) = project.task(delegates("the errand", isolate=True)).events("tool_denied")
-    assert "your own folder" in denied["reason"]
