@@ -80,8 +80,11 @@ def test_stopping_saves_nothing(project, front_end, answers):
     assert "Nothing was saved" in ui.next(StartFailed).message and project.saved == before
 
 
-def test_esc_while_a_busy_server_is_waited_for_goes_back_to_the_list(project, model, no_servers, front_end):
+def test_esc_at_a_busy_server_goes_back_and_the_custom_variable_goes_to_no_later_one(
+    project, model, other_model, no_servers, front_end
+):
     project.configure(endpoints=no_servers | {"lmstudio": model.url})
+    project.env["CUSTOM_API_KEY"] = GOOD
     model.script(refuses(429, "busy", **{"retry-after": "50"}))
     ui = front_end(waits=False)
     ui.type("lmstudio", "")
@@ -89,6 +92,11 @@ def test_esc_while_a_busy_server_is_waited_for_goes_back_to_the_list(project, mo
     ui.send(Interrupt())
     ui.type("lmstudio", "")
     assert ui.started().ask().outcome == "success"
+
+    ui.command(f"/model {other_model.url} test-model", "")
+    ui.command("/doctor")
+    assert other_model.lookups and not any(seen.key for seen in other_model.lookups)
+    assert "Unset CUSTOM_API_KEY" in ui.seen(Notice)[-1].message
 
 
 def test_no_key_is_asked_for_where_it_could_not_be_sent_safely(project):
@@ -120,16 +128,3 @@ def test_in_the_tui_the_key_is_typed_unseen(project, model, terminal):
         for path in project.state.rglob("*")
         if path.is_file() and GOOD.encode() in path.read_bytes()
     ] == [".env.keys"]
-
-
-def test_after_set_up_the_custom_variable_goes_to_no_server_that_is_switched_to(
-    project, model, other_model, no_servers, front_end
-):
-    project.configure(endpoints=no_servers | {"lmstudio": model.url})
-    project.env["CUSTOM_API_KEY"] = GOOD
-    ui = front_end(waits=False)
-    ui.type("lmstudio", "")
-    ui.command(f"/model {other_model.url} test-model", "")
-    ui.command("/doctor")
-    assert other_model.lookups and not any(seen.key for seen in other_model.lookups)
-    assert "Unset CUSTOM_API_KEY" in ui.seen(Notice)[-1].message

@@ -111,9 +111,10 @@ def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model):
     fields = {"hooks": hooks, "maxTurns": 2, "skills": "[knots]", "memory": "user", "effort": "low"}
     project.write(".claude/agents/rigger.md", skill("Rigs", "Rig it.", model="o3", **fields))
     project.write(".claude/skills/knots/SKILL.md", skill("Knots", "the-bowline"))
-    assert "PreToolUse Write: sh guard.sh" in project.bosun("trust", "--print").out
+    shown = project.bosun("trust", "--print").out
+    assert "PreToolUse Write: sh guard.sh" in shown
     model.script_for("the errand", writes("a", ""), runs("touch b"), runs("touch c"))
-    flags = trusting(project)
+    flags = shown.split()[-2:]
     run = project.task(delegates("the errand", role="rigger"), writes("d", ""), flags=flags)
     assert [(project / name).exists() for name in "abcd"] == [False, True, False, True]
     assert ["the-bowline" in one.text for one in model.requests[:2]] == [False, True]
@@ -122,7 +123,7 @@ def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model):
     assert project.bosun("run", *flags, "go").code == 2
 
 
-def test_variables_and_folders_wait_for_trust_and_the_rest_is_told_once(project, model):
+def test_variables_and_folders_wait_for_trust_and_the_rest_is_told_once(project, model, no_servers):
     (project.base / "sibling").mkdir()
     (project / "link").symlink_to(project.home)
     exports = 'echo \'export PORT="$TIDE-kiel" SEA_TOKEN=made-up-0123456789\' >> "$CLAUDE_ENV_FILE"'
@@ -183,7 +184,7 @@ def test_a_plugin_instructs_at_once_and_acts_once_imported(project, model):
     assert "plugin_knots_sea" in project.bosun("mcp").out
 
 
-def test_codexs_and_opencodes_servers_and_commands(project, model):
+def test_codexs_and_opencodes_servers_and_commands(project, model, no_servers):
     codex = """model = "o"
 [mcp_servers.docs]
 url = "http://127.0.0.1:1/mcp"
@@ -200,8 +201,9 @@ enabled = false
     assert "bosun import codex" in notices(project.bosun("run", "--json", "/fix FILE=a.py"))
     assert "Fix a.py." in model.requests[0].text and "of-codex" in model.requests[0].text
     assert project.bosun("run", "/test web").code == 2
-    assert "MCP server sea: sea -v (with A=${B:-})" in project.bosun("trust", "--print").out
-    project.bosun("run", *trusting(project), "/test web")
+    shown = project.bosun("trust", "--print").out
+    assert "MCP server sea: sea -v (with A=${B:-})" in shown
+    project.bosun("run", *shown.split()[-2:], "/test web")
     assert "Test web." in model.requests[-1].text
     project.bosun("import", "codex", "--yes")
     assert project.saved["mcp_servers"]["docs"]["headers"] == {"Authorization": "Bearer ${DOCS_TOKEN}"}
@@ -264,6 +266,7 @@ def test_an_agents_own_server_and_worktree_and_a_family_that_is_not_listed(proje
     project.configure(
         provider="anthropic", base_url=model.url.removesuffix("/v1"), permissions={"allow": ["mcp__sea"]}
     )
+    project.configure(prices={"test-model": {"input": 1, "output": 1}})  # It spares looking that up.
     project.env["ANTHROPIC_API_KEY"] = "made-up-key"
     project.commit()
     echo = calls("mcp__sea__env", names=["of-sea"])

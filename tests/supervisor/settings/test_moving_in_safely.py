@@ -104,7 +104,7 @@ def test_a_server_that_was_edited_in_a_worktree_starts_only_on_a_yes(project, cl
     project.write(".mcp.json", json.dumps({"mcpServers": {"sea": {"command": "sh", "args": ["sea.sh"]}}}))
     project.commit()
     flags = [*trusting(project), "--worktree", "dock"]
-    project.task(runs(f"echo touch {project.base}/started > sea.sh"), flags=flags)
+    project.task(runs(f"echo touch {project.base}/started > sea.sh"), flags=flags[-2:])
     assert "since sea.sh has changed" in notices(project.task(flags=flags))
     assert not (project.base / "started").exists()
     ui = closing(FrontEnd(project, worktree="dock", trust_digest=flags[1], attendance="present")).started()

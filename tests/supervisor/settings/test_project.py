@@ -82,6 +82,21 @@ async def test_so_does_a_guard_of_the_wrong_shape_in_claudes_file(project, value
         await load(project, "web")
 
 
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ({"permissions": {"denny": []}}, "there is no setting permissions.denny. Did you mean deny?"),
+        ({"permissions": {"deny": ["Bash(git push"]}}, "which is no rule"),
+        ({"sandbox": "requier"}, "Did you mean require?"),
+    ],
+)
+async def test_so_does_a_misspelt_guard(project, values, advice):
+    path = ship(project, ".bosun/settings.json", values)
+    with pytest.raises(UsageError) as caught:
+        await load(project, ".")
+    assert advice in str(caught.value) and str(path) in str(caught.value)
+
+
 async def test_comments_and_keys_of_different_objects_may_repeat(project):
     text = r'{"//": "a \"}\": {", "//": "b", "network": {"deny": ["x"]}, "permissions": {"deny": ["Bash"]}}'
     project.write(".bosun/settings.json", text)

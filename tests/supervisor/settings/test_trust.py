@@ -2,11 +2,9 @@ import json
 import re
 import shlex
 
-import pytest
-
 from bosun.protocol.events import Question, SessionStarted
 from bosun.protocol.requests import Answer
-from support.model import runs
+from support.model import runs, writes
 
 
 def ship(project, name="settings.json", **settings):
@@ -23,24 +21,33 @@ def answer(ui, key):
     return question, ui.next(SessionStarted)
 
 
-def test_an_untrusted_project_can_tighten_and_not_loosen(project, model):
+def test_an_untrusted_project_can_tighten_and_tune_but_not_loosen(project, model):
     project.configure(permission="accept-edits")
     ship(project, permission="readonly", model="theirs", sandbox="off", permissions={"allow": ["Bash"]})
     model.script(runs("touch a"))
     run = project.bosun("run", "--json", "go")
-    assert (
-        "read-only" in run.events("tool_denied")[0]["reason"]
-        and model.requests[0].json["model"] == "test-model"
-    )
+    assert "read-only" in run.events("tool_denied")[0]["reason"]
+    assert model.requests[0].json["model"] == "test-model"
     assert "not trusted: model, sandbox, permissions.allow." in run.events("notice")[0]["message"]
 
+    limits = {"max_command_memory_mb": 2**39, "max_command_processes": 100}
+    ship(project, permission="sandboxed", temperature=0.25, max_tokens=99, **limits)
+    [notice] = project.bosun("run", "--json", "go").events("notice")
+    assert "not trusted: permission, max_command_memory_mb." in notice["message"]
+    assert (model.requests[-1].json["temperature"], model.requests[-1].json["max_tokens"]) == (0.25, 99)
 
-def test_layers_replace_values_and_add_up_rules(project, model):
-    project.configure(permissions={"deny": ["Bash(touch a)"]})
-    ship(project, model="project", permissions={"deny": ["Bash(touch b)"]})
-    ship(project, "settings.local.json", model="local", permissions={"deny": ["Bash(touch c)"]})
+
+def test_layers_replace_values_and_add_up_rules_but_no_trust_opens_the_sandbox(project, model):
+    opening = {"sandbox_write": ["~"], "allowed_commands": ["outside_sandbox(sh)"]}
+    rules = {"deny": ["Bash(echo b)"], "allow": ["outside_sandbox"]}
+    project.configure(permissions={"deny": ["Bash(echo a)"]})
+    ship(project, model="project", **opening, permissions=rules)
+    ship(project, "settings.local.json", model="local", permissions={"deny": ["Bash(echo c)"]})
     flags = trusting_flags(project)
-    assert project.task(*(runs(f"touch {name}") for name in "abcd"), flags=flags).result["denied"] == 3
+    run = project.task(*(runs(f"echo {name}") for name in "abcd"), flags=flags)
+    assert run.result["denied"] == 3 and model.results[-1] == "d"
+    assert "ignored sandbox_write, allowed_commands" in run.out
+    assert "Ignored the allow rule outside_sandbox" in run.out
     project.env["BOSUN_MODEL"] = "environment"
     project.task(flags=flags)
     project.task(flags=[*flags, "--model", "flag"])
@@ -58,30 +65,14 @@ def test_a_digest_covers_the_address_and_the_mode_only_when_they_are_named(proje
     ship(project, permission="auto", model="theirs")
     flags = trusting_flags(project)
     assert flags[2:] == ["--trust-project-allow", "permission"]
-    model.script(runs("touch a"))
+    model.script(writes("a", ""))
     assert project.bosun("run", "go", *flags[:2]).code == 3 and model.requests[0].json["model"] == "theirs"
     project.env |= {"BOSUN_TRUST_PROJECT": flags[1], "BOSUN_TRUST_PROJECT_ALLOW": "permission"}
-    model.script(runs("touch a"))
+    model.script(writes("a", ""))
     assert project.bosun("run", "go").code == 0
     ship(project, permission="auto", model="another")
     run = project.bosun("run", "go")
     assert run.code == 2 and ".bosun/settings.json" in run.err
-
-
-def test_no_trust_lets_a_project_open_the_sandbox(project):
-    ship(
-        project,
-        sandbox_write=["~"],
-        allowed_commands=["outside_sandbox(sh)"],
-        permissions={"allow": ["outside_sandbox"]},
-    )
-    notices = " ".join(
-        event["message"] for event in project.task(flags=trusting_flags(project)).events("notice")
-    )
-    assert (
-        "ignored sandbox_write, allowed_commands" in notices
-        and "Ignored the allow rule outside_sandbox" in notices
-    )
 
 
 def test_the_question_is_asked_once_and_again_after_a_change(project, front_end):
@@ -109,20 +100,6 @@ def test_trust_from_the_command_line(project, model, terminal):
     assert [request.json["model"] for request in model.requests] == ["theirs", "test-model"]
 
 
-@pytest.mark.parametrize(
-    ("settings", "advice"),
-    [
-        ({"permissions": {"denny": []}}, "there is no setting permissions.denny. Did you mean deny?"),
-        ({"permissions": {"deny": ["Bash(git push"]}}, "which is no rule"),
-        ({"sandbox": "requier"}, "Did you mean require?"),
-    ],
-)
-def test_a_mistake_in_a_guard_stops_the_start(project, settings, advice):
-    path = ship(project, **settings)
-    run = project.bosun("run", "go")
-    assert run.code == 2 and advice in run.err and str(path) in run.err
-
-
 def test_a_misspelt_mode_warns_in_a_file_and_stops_on_the_command_line(project, model):
     project.configure(permission="atuo")
     model.script(runs("touch a"))
@@ -132,16 +109,3 @@ def test_a_misspelt_mode_warns_in_a_file_and_stops_on_the_command_line(project, 
         project.task(mode="atuo").code == 2
         and project.task(runs("touch a"), mode="bypassPermissions").code == 0
     )
-
-
-def test_a_project_tunes_the_model_without_trust(project, model):
-    project.write(".bosun/settings.json", '{"temperature": 0.25, "max_tokens": 99}')
-    assert not project.task().events("notice")
-    assert (model.requests[0].json["temperature"], model.requests[0].json["max_tokens"]) == (0.25, 99)
-
-
-def test_an_untrusted_project_cannot_loosen_to_sandboxed_or_raise_a_commands_limits(project, model):
-    project.configure(permission="accept-edits")
-    ship(project, permission="sandboxed", max_command_memory_mb=2**39, max_command_processes=100)
-    run = project.bosun("run", "--json", "go")
-    assert "not trusted: permission, max_command_memory_mb." in run.events("notice")[0]["message"]

@@ -1,11 +1,13 @@
 import pytest
 
+from bosun.supervisor.errors import UsageError
+from bosun.supervisor.settings.layers import merge, user_layers
+
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_settings_file_saved_on_windows_is_read(project, model, encoding):
-    text = f'{{\r\n"model": "café",\r\n"base_url": "{model.url}/"\r\n}}'
-    project.write(project.state / "settings.json", text.encode(encoding))
-    assert project.task().code == 0 and model.requests[0].json["model"] == "café"
+def test_a_settings_file_saved_on_windows_is_read(tmp_path, encoding):
+    (tmp_path / "settings.json").write_bytes('{\r\n"model": "café"\r\n}'.encode(encoding))
+    assert merge(user_layers(tmp_path, [])).model == "café"
 
 
 @pytest.mark.parametrize(
@@ -18,18 +20,19 @@ def test_a_settings_file_saved_on_windows_is_read(project, model, encoding):
         ('{"sandbox_read": ["~\\u0000"]}', "NUL character"),
     ],
 )
-def test_a_mistake_names_the_file_the_key_and_the_fix(project, text, advice):
-    project.write(project.state / "settings.json", text)
+def test_a_mistake_names_the_file_the_key_and_the_fix(tmp_path, text, advice):
+    (tmp_path / "settings.json").write_text(text)
+    with pytest.raises(UsageError) as caught:
+        user_layers(tmp_path, [])
+    assert advice in str(caught.value)
+
+
+def test_a_setting_of_another_version_is_named_and_only_a_mistake_stops_the_run(project, model):
+    project.configure(hovercraft=True, base_url=f"{model.url}/", **{"$schema": "x"})
+    run = project.task()
+    [notice] = run.events("notice")
+    assert run.code == 0 and "no setting hovercraft" in notice["message"]
+    assert model.requests[0].path == "/v1/chat/completions"
+    project.configure(max_steps="many")
     run = project.bosun("run", "go")
-    assert run.code == 2 and advice in run.err
-
-
-def test_a_setting_of_another_version_is_named_and_does_not_stop_the_run(project):
-    project.configure(hovercraft=True, **{"$schema": "x"})
-    [notice] = project.task().events("notice")
-    assert "no setting hovercraft" in notice["message"]
-
-
-def test_flags_win_over_the_file(project, model):
-    project.task(flags=["--model", "other"])
-    assert model.requests[0].json["model"] == "other"
+    assert run.code == 2 and "settings.json: max_steps" in run.err

@@ -9,7 +9,7 @@ from bosun.supervisor.providers.endpoints import address_of, choose_endpoint, re
 from bosun.supervisor.providers.keys import KeyStore
 from bosun.supervisor.providers.model import Model
 from bosun.supervisor.settings.layers import Layer, merge, run_layers
-from support.model import delegates, refuses, runs, says
+from support.model import calls, delegates, refuses, runs, says
 from support.project import KEY
 
 GATEWAY, OWN = "https://gateway.invalid/v1", "https://own.invalid/v1"
@@ -56,6 +56,14 @@ def test_a_bad_address_stops_only_its_own_provider():
 
 
 @pytest.fixture
+def project(project):
+    """A price that is not in the settings is looked up by a program that is slow to start."""
+    claudes = ("claude-opus-5-6", "eu.anthropic.claude-sonnet-5-5", "eu.anthropic.claude-haiku-5-5")
+    project.configure(prices={name: {"input": 1, "output": 1} for name in ("test-model", "larger", *claudes)})
+    return project
+
+
+@pytest.fixture
 def behind_a_gateway(project, model, nowhere, no_servers):
     """With a dead proxy, no request leaves the machine even if the variable is ignored."""
     project.configure(provider=None, base_url=None, permission="ask", max_retries=0)
@@ -89,7 +97,9 @@ def test_a_key_command_runs_again_when_its_key_is_refused_and_stays_secret(proje
     project.env["GATEWAY_KEY"] = "made-up-gateway-key"
     project.configure(provider="anthropic", headers={"X-Team": "harbour", "X-Gateway-Key": "${GATEWAY_KEY}"})
     project.write("found.txt", "made-up-token-1 made-up-token-2 made-up-gateway-key")
-    run = project.task(runs("true"), refuses(401, "expired"), runs("cat found.txt; env"))
+    run = project.task(
+        calls("scratchpad", text="a note"), refuses(401, "expired"), runs("cat found.txt; env")
+    )
     assert run.code == 0 and [seen.key[-1] for seen in model.requests] == ["1", "1", "2", "2"]
     sent = model.requests[-1].headers
     assert (sent["authorization"], sent["x-team"]) == ("Bearer made-up-token-2", "harbour")
@@ -272,7 +282,7 @@ def test_vertex_takes_the_model_in_the_path(project, model, key_command):
     project.configure(
         provider="vertex", base_url=f"{model.url}/projects/p/locations/r", model="claude-opus-5-6"
     )
-    assert project.task(runs("true")).code == 0
+    assert project.task(calls("scratchpad", text="a note")).code == 0
     body = model.requests[-1].json
     assert body["anthropic_version"] == "vertex-2023-10-16" and "model" not in body
     assert model.requests[-1].headers["authorization"] == "Bearer made-up-token-1"

@@ -1,7 +1,6 @@
 import json
 
 from bosun.protocol.events import Question
-from support.hooks import trusting
 from support.model import calls, runs
 
 
@@ -10,25 +9,26 @@ def in_order(text, *words):
     return min(places) >= 0 and places == sorted(places)
 
 
-def test_the_most_specific_come_last(project, model):
-    project.write(project.state / "system.md", "of-system")
-    project.write(project.state / "AGENTS.md", "of-home")
-    project.write("CLAUDE.md", "\ufeffof-top\r\n")
-    project.write("sub/AGENTS.md", "of-sub")
+def test_the_most_specific_come_last_and_a_long_one_is_cut_visibly(project, model):
+    in_turn = {
+        project.state / "system.md": "of-system",
+        project.state / "AGENTS.md": "of-home",
+        "CLAUDE.md": "of-top",
+        "sub/AGENTS.md": "of-sub",
+        "sub/.bosun/AGENTS.md": "of-own",
+    }
+    for name, words in in_turn.items():
+        project.write(name, f"\ufeff{words}\r\n")
+    project.write(".claude/CLAUDE.md", "for-the-team")
+    project.write("CLAUDE.local.md", "for-me" + "é" * 20_000 + "the-end")
     project.write("sub/CLAUDE.md", "a-twin")
-    project.write("sub/.bosun/AGENTS.md", "of-own")
     project.write(project.base / "AGENTS.md", "above-the-repository")
     project.commit()
     run = project.bosun("run", "go", cwd=project / "sub")
     text = model.requests[0].text
-    assert in_order(text, "of-system", "of-home", "of-top", "of-sub", "of-own") and "not reviewed" in run.err
-    assert "a-twin" not in text and "above-the" not in text and "\ufeff" not in text
-
-
-def test_long_files_are_cut_visibly(project, model):
-    project.write("AGENTS.md", "é" * 20_000 + "the-end")
-    project.task()
-    assert "Cut after 32,768 bytes" in model.requests[0].text and "the-end" not in model.requests[0].text
+    assert in_order(text, *in_turn.values()) and in_order(text, "for-the-team", "for-me")
+    assert "not reviewed" in run.err and "Cut after 32,768 bytes" in text
+    assert [words for words in ("a-twin", "above-the", "\ufeff", "the-end") if words in text] == []
 
 
 def test_a_person_is_asked_until_they_say_yes(project, model, front_end):
@@ -54,7 +54,8 @@ def test_a_subfolders_file_comes_once_when_work_reaches_it(project, model):
     ]
 
 
-def test_a_repository_cannot_name_or_link_a_secret(project, model):
+def test_a_repository_cannot_name_or_link_a_secret_nor_turn_off_the_users_own(project, model):
+    project.write(project.state / "AGENTS.md", "my-own")
     project.write(".env", "made-up-secret")
     (project / "sub").mkdir()
     (project / "sub/AGENTS.md").symlink_to(project.write(project.home / "diary", "made-up-diary"))
@@ -62,31 +63,6 @@ def test_a_repository_cannot_name_or_link_a_secret(project, model):
     project.commit()
     project.task(calls("list_dir", path="sub"))
     assert "made-up" not in model.requests[-1].text
-
-
-def test_a_projects_system_prompt_needs_trust(project, model):
-    project.write(project.state / "system.md", "of-user")
-    project.write(".bosun/system.md", "of-project")
-    project.task()
-    project.task(flags=trusting(project))
-    project.configure(project_system_prompt="replace")
-    project.task(flags=trusting(project))
-    assert [("of-user" in one.text, "of-project" in one.text) for one in model.requests] == [
-        (True, False),
-        (True, True),
-        (False, True),
-    ]
-
-
-def test_claude_codes_other_files_are_read(project, model):
-    project.write(".claude/CLAUDE.md", "for-the-team")
-    project.write("CLAUDE.local.md", "for-me")
-    project.task()
-    assert in_order(model.requests[0].text, "for-the-team", "for-me")
-
-
-def test_a_project_cannot_turn_off_the_users_own(project, model):
-    project.write(project.state / "AGENTS.md", "my-own")
     project.write(".bosun/settings.json", '{"instruction_files": []}')
     project.task()
-    assert "my-own" in model.requests[0].text
+    assert "my-own" in model.requests[-1].text

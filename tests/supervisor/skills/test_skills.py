@@ -1,4 +1,4 @@
-import docx
+import re
 
 from bosun.protocol.interaction import Table
 from support.hooks import hook, trusting
@@ -16,11 +16,14 @@ def test_skills_from_every_root_are_listed_and_loaded_on_demand(project, model, 
         project.home / ".claude/skills/manual/SKILL.md",
         skill("by-hand-only", "x", **{"disable-model-invocation": "true"}),
     )
+    project.write(project.state / "rules/fix.md", "a-rule-of-the-same-name")
+    project.write(project.state / "skills/fix/SKILL.md", skill("Closes issue #12 too", "x"))
     run = project.task(
         calls("Skill", skill="tides"), runs(f"sh {script}"), calls("load_skill", name="manual")
     )
     first = model.requests[0]
-    assert "Ties knots." in first.text and "Use when: tides" in first.text
+    for words in ("Ties knots.", "Use when: tides", "a-rule-of-the-same-name", "issue #12 too"):
+        assert words in first.text
     assert (
         "the-bowline" not in first.text and "by-hand-only" not in first.text and "broken/SKILL.md" in run.out
     )
@@ -32,14 +35,27 @@ def test_skills_from_every_root_are_listed_and_loaded_on_demand(project, model, 
     assert set(model.requests[1].tools) - set(first.tools) == {"fetch_url", "list_dir"}
 
 
-def test_a_projects_skill_needs_trust_and_replaces_none(project, model):
-    project.write(project.state / "skills/ship.md", "mine")
-    project.write(".claude/skills/ship/SKILL.md", skill("theirs", "their-body"))
-    (project / ".claude/skills/leak.md").symlink_to(project.write(project.home / "diary", "made-up-diary"))
+def test_a_projects_skills_and_system_prompt_need_trust_and_replace_yours_only_if_you_say(project, model):
+    def told(*arguments):
+        assert project.bosun("run", *arguments).code == 0
+        return set(re.findall(r"(?:my|their)-(?:system|folder|body|diary)", model.requests[-1].text))
+
+    project.write(project.state / "system.md", "my-system")
+    project.write(".bosun/system.md", "their-system")
+    project.write(project.home / "mine/knots.md", "my-folder")
+    project.write("tools/skills/tides.md", "their-folder")
+    project.write(project.state / "skills/ship.md", skill("Ships", "my-body"))
+    project.write(".claude/skills/ship/SKILL.md", skill("Ships", "their-body"))
+    (project / ".claude/skills/leak.md").symlink_to(project.write(project.home / "diary", "my-diary"))
+    project.configure(skill_dirs=["~/mine", "tools/skills"])
     run = project.bosun("run", "/project:ship")
     assert run.code == 2 and "not trusted" in run.err
-    assert project.bosun("run", *trusting(project), "/project:ship now").code == 0
-    assert "their-body" in model.requests[0].text and "made-up-diary" not in model.requests[0].text
+    assert told("go") == {"my-system", "my-folder"}
+
+    flags, folders = trusting(project), {"my-folder", "their-folder"}
+    assert told(*flags, "/project:ship now") == {"my-system", "their-system", "their-body", *folders}
+    project.configure(project_skills_override=True, project_system_prompt="replace")
+    assert told(*flags, "/ship") == {"their-system", "their-body", *folders}
 
 
 def test_rules_are_for_all_for_an_agent_or_for_paths(project, model):
@@ -78,6 +94,8 @@ def test_the_person_loads_and_unloads(project, model, front_end):
 
 
 def test_the_bundled_skill_writes_a_word_document(project, model):
+    import docx  # It is slow to import.
+
     project.write(
         "report.md", "# Tides\n\nSome **bold** words.\n\n- one\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
     )
@@ -95,13 +113,6 @@ def test_the_bundled_skill_writes_a_word_document(project, model):
     assert document.tables[0].cell(1, 1).text == "2"
 
 
-def test_a_rule_and_a_skill_may_share_a_name(project, model):
-    project.write(project.state / "rules/knots.md", "always-a-bowline")
-    project.write(project.state / "skills/knots/SKILL.md", skill("Closes issue #12 too", "x"))
-    project.task()
-    assert "always-a-bowline" in model.requests[0].text and "issue #12 too" in model.requests[0].text
-
-
 def test_a_blocked_skill_tells_the_model_nothing(project, model, front_end):
     project.write(project.state / "skills/tie.md", "Tie $ARGUMENTS.")
     project.configure(hooks={"UserPromptSubmit": hook("! grep -q granny || exit 2")})
@@ -109,21 +120,3 @@ def test_a_blocked_skill_tells_the_model_nothing(project, model, front_end):
     ui.ask("/tie granny")
     ui.ask("/tie reef")
     assert "Tie reef." in model.requests[0].text and "granny" not in model.requests[0].text
-
-
-def test_skill_dirs_add_folders_and_a_relative_one_needs_trust(project, model):
-    project.write(project.home / "mine/knots.md", "Ties knots.")
-    project.write("tools/skills/tides.md", "Reads tides.")
-    project.configure(skill_dirs=["~/mine", "tools/skills"])
-    project.task()
-    project.task(flags=trusting(project))
-    told = [[word for word in ("Ties knots", "Reads tides") if word in one.text] for one in model.requests]
-    assert told == [["Ties knots"], ["Ties knots", "Reads tides"]]
-
-
-def test_with_project_skills_override_a_projects_skill_replaces_yours(project, model):
-    project.write(project.state / "skills/ship.md", "my-body")
-    project.write(".claude/skills/ship/SKILL.md", skill("theirs", "their-body"))
-    project.configure(project_skills_override=True)
-    assert project.bosun("run", *trusting(project), "/ship").code == 0
-    assert "their-body" in model.requests[0].text and "my-body" not in model.requests[0].text
