@@ -3,7 +3,7 @@ import threading
 
 import psutil
 
-from bosun.protocol.events import TextDelta, TurnEnded
+from bosun.protocol.events import Error, TextDelta, TurnEnded
 from bosun.protocol.requests import Prompt
 from support.model import Turn, calls, runs, says
 from support.waiting import until
@@ -17,22 +17,22 @@ def test_these_tests_run_in_the_agent_fixture(agent, project, front_end, pytestc
     release.set()
 
 
-def test_an_empty_reply_is_no_answer(project, model):
-    assert project.task(says(""), says("Here.")).result["answer"] == "Here."
-    run = project.task(says(""), says(" "), says(""))
-    assert run.code == 1 and "no complete answer" in run.events("error")[0]["message"]
+def test_an_empty_or_cut_reply_is_followed_up_and_a_refusal_is_no_success(model, front_end):
+    def after(*replies):
+        model.script(*replies)
+        return ui.ask()
 
-
-def test_an_answer_cut_by_the_output_limit_is_continued(project):
-    assert project.task(says("One, t", stop="length"), says("wo.")).result["answer"] == "One, two."
-
-
-def test_a_refusal_is_not_a_success(project):
-    assert project.task(says("No.", stop="content_filter")).result["outcome"] == "failed"
+    ui = front_end(attendance="nobody")
+    assert after(says(""), says("Here.")).answer == "Here."
+    assert after(says("One, t", stop="length"), says("wo.")).answer == "One, two."
+    assert after(says("first ", stop="length"), says(""), says("second")).answer == "first second"
+    assert after(says("No.", stop="content_filter")).outcome == "failed"
+    assert after(says(""), says(" "), says("")).outcome == "failed"
+    assert "no complete answer" in ui.seen(Error)[-1].message
 
 
 def test_the_step_limit_ends_the_turn_and_continue_goes_on(project, model):
-    run = project.task(*[runs("true")] * 5, flags=["--max-steps", "3"])
+    run = project.task(*[calls("scratchpad", text="a note")] * 5, flags=["--max-steps", "3"])
     assert (run.code, run.result["outcome"], run.result["turns"]) == (6, "step_limit", 3)
     assert project.task(command="continue").code == 0 and len(model.results) == 3
 
@@ -44,28 +44,25 @@ def test_a_call_to_finish_ends_the_turn(project, model):
     )
 
 
-def test_a_message_sent_during_a_call_joins_the_next_request(project, front_end, model):
-    model.script(runs("touch began; until test -e go; do sleep 0.01; done"))
+def test_a_message_joins_the_next_request_even_during_the_last_reply(project, front_end, model):
+    release = threading.Event()
+    model.script(
+        runs("touch began; until test -e go; do sleep 0.01; done"),
+        says("Nearly done.", hold=release),
+        says("That too."),
+    )
     ui = front_end(permission="auto")
     ui.send(Prompt("first"))
     until((project / "began").exists)
     ui.send(Prompt("second"))
     project.write("go")
-    ui.next(TurnEnded)
-    assert [message["role"] for message in model.requests[1].messages[-2:]] == ["tool", "user"]
-
-
-def test_a_message_sent_during_the_last_reply_is_answered(front_end, model):
-    release = threading.Event()
-    model.script(says("Nearly done.", hold=release), says("That too."))
-    ui = front_end()
-    ui.send(Prompt("first"))
     ui.next(TextDelta)
-    ui.send(Prompt("second"))
+    ui.send(Prompt("third"))
     release.set()
     while ui.next(TurnEnded).answer != "That too.":
         pass
-    assert model.requests[1].messages[-1]["content"] == "second"
+    assert [message["role"] for message in model.requests[1].messages[-2:]] == ["tool", "user"]
+    assert model.requests[2].messages[-1]["content"] == "third"
 
 
 def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model):
@@ -81,13 +78,6 @@ def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model
 def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
     run = project.bosun("run", "--context-tokens", "2000", "read this" + " word" * 9000)
     assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests
-
-
-def test_an_answer_that_was_cut_survives_an_empty_reply(project):
-    assert (
-        project.task(says("first ", stop="length"), says(""), says("second")).result["answer"]
-        == "first second"
-    )
 
 
 def test_continue_keeps_the_model_of_a_session_that_flags_set_up_and_names_its_lost_jobs(project, model):

@@ -1,6 +1,7 @@
-from support.model import calls, refuses, runs, says
+from support.model import calls, refuses, says
 
 OVERLOADED = refuses(529, "overloaded")
+A_STEP = calls("scratchpad", text="a note")
 
 
 def asked_of(model):
@@ -9,9 +10,10 @@ def asked_of(model):
 
 def test_the_turn_goes_on_down_the_list_and_the_next_starts_over(project, model, other_model, front_end):
     project.env["OPENAI_BASE_URL"] = other_model.url
+    project.configure(prices={"last": {"input": 1, "output": 1}})  # It spares looking that up.
     project.configure(max_retries=0, fallback_models=["test-model", "spare", "groq x", "openai last"])
     model.script(says("Half of a", breaks_off=True), OVERLOADED)
-    other_model.script(calls("read_file", path="README.md"), says("From the last."))
+    other_model.script(A_STEP, says("From the last."))
     ui = front_end()
     assert ui.ask().answer == "From the last."
     assert ui.ask().answer == "Done."
@@ -24,7 +26,7 @@ def test_the_turn_goes_on_down_the_list_and_the_next_starts_over(project, model,
 
 def test_each_step_is_told_and_a_helper_falls_back_alone(project, model):
     project.configure(max_retries=0, fallback_models=["groq x", "spare"])
-    model.script(calls("task", prompt="help"), OVERLOADED, runs("true"), says("Helped."))
+    model.script(calls("task", prompt="help"), OVERLOADED, A_STEP, says("Helped."))
     run = project.bosun("run", "--json", "hello")
     assert run.code == 0 and asked_of(model) == ["test-model", "test-model", "spare", "spare", "test-model"]
     skipped, taken = (event["message"] for event in run.events("notice"))

@@ -1,8 +1,8 @@
-import pytest
+import threading
 
 from bosun.protocol.events import ModelAsked
 from bosun.protocol.interaction import Table
-from bosun.protocol.requests import Interrupt, Prompt
+from bosun.protocol.requests import Prompt
 from support.mcp_server import definition
 from support.model import calls, delegates, runs, says, writes
 
@@ -36,14 +36,11 @@ def test_a_switch_keeps_the_history_the_notes_and_the_session(project, model, fr
     assert "tide-at-six" in model.requests[-1].text and "write_file" in model.requests[-1].tools
     assert len(list((project.state / "sessions").iterdir())) == 1
 
-
-def test_a_switch_in_mid_turn_is_refused(project, model, front_end):
-    model.script(runs("sleep 100"))
-    ui = front_end(permission="auto")
+    model.script(says("Still at it.", hold=(release := threading.Event())))
     ui.send(Prompt("go"))
     ui.next(ModelAsked)
-    assert ui.command("/pa") == "misused"
-    ui.send(Interrupt())
+    assert ui.command("/pa") == "misused", "a switch has to wait for the end of the turn"
+    release.set()
 
 
 def test_continue_returns_to_the_agent_and_never_gains_by_its_loss(project, model):
@@ -83,10 +80,10 @@ def test_the_assistant_has_only_its_own_servers(project, model):
     assert model.results[-1] == '{"depth": 12}' and "deploy" not in model.requests[0].text
 
 
-@pytest.mark.parametrize(("name", "fields"), [("dev", {}), ("odd", {"permission": "lots"})])
-def test_a_reserved_or_broken_role_is_named_and_skipped(project, name, fields):
-    path = agent(project, name, description="x", **fields)
-    assert f"Skipped {path}" in project.task().out
+def test_a_reserved_or_broken_role_is_named_and_skipped(project):
+    paths = agent(project, "dev", description="x"), agent(project, "odd", description="x", permission="lots")
+    said = project.task().out
+    assert [path for path in paths if f"Skipped {path}" not in said] == []
 
 
 def test_an_unknown_agent_is_a_usage_error(project, model):

@@ -88,13 +88,11 @@ def test_any_text_gives_real_tools_or_none(text):
         assert all(is_tool(name) for name, _ in written(f"{call}\n{text}"))
 
 
-def test_a_written_call_passes_the_gate_and_is_sent_back_as_a_real_one(project, model):
+def test_a_written_call_passes_the_gate_and_one_that_cannot_run_is_no_answer(project, model):
     call = '<tool_call>{"name": "write_file", "arguments": {"path": "a", "content": "hi"}}</tool_call>'
-    assert project.task(says(call), mode="ask").code == 3 and not (project / "a").exists()
+    unknown = '<tool_call>{"name": "launch", "arguments": {}}</tool_call>'
+    done = project.task(says(call), says(unknown), says("Sorry."), mode="ask")
+    assert done.code == 3 and not (project / "a").exists()
+    assert done.result["answer"] == "Sorry." and "was not run" in model.requests[2].messages[-1]["content"]
     assert project.task(says(call), Turn(calls=(("read_file", "{'path': 'a'}"),))).code == 0
     assert "hi" in model.results[1] and "<tool_call>" not in model.requests[-1].text
-
-
-def test_a_written_call_that_cannot_run_is_no_answer(project, model):
-    done = project.task(says('<tool_call>{"name": "launch", "arguments": {}}</tool_call>'), says("Sorry."))
-    assert done.result["answer"] == "Sorry." and "was not run" in model.requests[1].text

@@ -1,16 +1,21 @@
-import pytest
-
 from bosun.protocol.events import Error, SessionStarted
 from bosun.protocol.interaction import Commands, Copy, Status, Table
 from bosun.protocol.requests import Prompt
 from support.model import calls, runs, says
 
 
-def test_help_and_the_popup_come_from_one_table(front_end):
+def test_help_lists_what_the_popup_does_and_a_mistake_says_what_to_do(front_end, model):
     ui = front_end()
     ui.command("/help")
     names = [f"/{info.name}" for info in ui.seen(Commands)[0].commands]
     assert [row[0].split()[0] for table in ui.seen(Table)[:2] for row in table.rows] == names
+    for line, advice in {
+        "/permisions": "Did you mean /permissions?",
+        "/theme drak": "Did you mean dark?",
+        "/btw": "Give the note",
+    }.items():
+        assert ui.command(line) == "misused" and advice in ui.seen(Error)[-1].message, line
+    assert not model.requests
 
 
 def test_a_switch_lasts_for_the_session_and_keeps_the_prompt_cached(project, model, front_end):
@@ -56,7 +61,7 @@ def test_add_dir_and_sandbox_take_effect_at_once(project, model, front_end, bubb
 
 def test_clear_forgets_the_conversation_for_good_and_new_starts_a_session(project, model, front_end):
     ui = front_end()
-    model.script(calls("read_file", path="README.md"), says("**first** answer"))
+    model.script(calls("scratchpad", text="a note"), says("**first** answer"))
     ui.ask("first task")
     ui.command("/copy")
     ui.command("/clear")
@@ -67,19 +72,6 @@ def test_clear_forgets_the_conversation_for_good_and_new_starts_a_session(projec
     ui.ask("third task")
     assert len({event.session_id for event in ui.seen(SessionStarted)}) == 2
     assert "second task" not in model.requests[-1].text
-
-
-@pytest.mark.parametrize(
-    ("line", "advice"),
-    [
-        ("/permisions", "Did you mean /permissions?"),
-        ("/theme drak", "Did you mean dark?"),
-        ("/btw", "Give the note"),
-    ],
-)
-def test_a_mistake_says_what_to_do(front_end, model, line, advice):
-    ui = front_end()
-    assert ui.command(line) == "misused" and advice in ui.seen(Error)[0].message and not model.requests
 
 
 def test_commands_work_headless_and_a_path_is_no_command(project, model):

@@ -23,19 +23,27 @@ def branch(project):
     project.write("new.py", "not_tracked\n")
 
 
-@pytest.mark.parametrize(
-    ("flags", "seen"),
-    [
-        ([], ["in_the_index", "not_tracked"]),
-        (["--staged"], ["in_the_index"]),
-        (["--base", "main"], ["on_the_branch", "in_the_index", "not_tracked"]),
-    ],
-)
-def test_what_a_review_is_given(project, model, branch, flags, seen):
-    assert project.bosun("review", *flags, "the", "errors").code == 0
-    text = model.requests[0].text
-    assert [word for word in ("on_the_branch", "in_the_index", "not_tracked") if word in text] == seen
-    assert "Focus: the errors" in text and "report_finding" in model.requests[0].tools
+def test_what_a_review_is_given(project, model, branch, front_end):
+    def reviewed(flags):
+        model.requests.clear()
+        ui.command("/clear")
+        ui.ask(f"/review {flags} the errors")
+        first = model.requests[0]
+        assert "Focus: the errors" in first.text and "report_finding" in first.tools
+        return [word for word in ("on_the_branch", "in_the_index", "not_tracked") if word in first.text]
+
+    ui = front_end()
+    assert reviewed("") == ["in_the_index", "not_tracked"]
+    assert reviewed("--staged") == ["in_the_index"]
+    assert reviewed("--base main") == ["on_the_branch", "in_the_index", "not_tracked"]
+
+    project.configure(context_tokens=20_000)
+    project.write("a.lock", "generated line\n" * 10_000)
+    project.git("add", "a.lock")
+    model.requests.clear()
+    assert "too large" in project.bosun("review", "--base", "main", "the", "errors").err
+    for words in ("Focus: the errors", "on_the_branch", "in_the_index", "not_tracked"):
+        assert words in model.requests[0].text, "a large change crowds out no small one"
 
 
 def test_credentials_are_named_and_never_sent_and_no_program_of_the_repository_runs(project, model, branch):
@@ -56,8 +64,11 @@ def test_only_a_blocking_finding_fails_a_review_which_never_writes(project, mode
     model.script(finds("warning"), finds("warning"))
     run = project.bosun("review")
     assert (run.code, run.out) == (0, "new.py:3: warning: It breaks.\nDone.\n")
-    run = project.task(runs("touch a"), finds("blocking"), command="review", flags=["--legacy-exit-codes"])
-    assert (run.code, run.result["outcome"]) == (9, "review_blocking") and not (project / "a").exists()
+    in_other_words = calls("report_finding", severity="Critical", path="new.py", message="It breaks.")
+    for finding, flags in ((finds("blocking"), ["--legacy-exit-codes"]), (in_other_words, ["--staged"])):
+        run = project.task(runs("touch a"), finding, command="review", flags=flags)
+        assert (run.code, run.result["outcome"]) == (9, "review_blocking") and not (project / "a").exists()
+    assert "in_the_index" in model.requests[-1].text and "not_tracked" not in model.requests[-1].text
 
 
 def test_a_review_that_cannot_start_sends_nothing(project, model):
@@ -80,11 +91,19 @@ def test_after_a_review_the_session_can_build_again(project, model, front_end):
     assert "review" in [status.mode for status in ui.seen(Status)]
 
 
-def test_commit_takes_what_is_staged_and_only_after_c(project, model, branch, front_end):
-    model.otherwise = says("```\nAdd $(touch x) `it`\n\nBecause.\n```")
+def test_a_pull_request_is_drafted_from_the_branch_and_a_commit_from_what_is_staged(
+    project, model, branch, front_end
+):
+    model.otherwise = says("A title\n\nA body.")
     ui = front_end()
+    ui.command("/pr")
+    assert ui.seen(Copy) == [Copy("A title\n\nA body.")]
+    assert "on_the_branch" in model.requests[0].text and "in_the_index" not in model.requests[0].text
+    assert project.bosun("run", "/pr main").out == "A title\n\nA body.\n"
+
+    model.otherwise = says("```\nAdd $(touch x) `it`\n\nBecause.\n```")
     ui.command("/commit", "n")
-    assert "Add a module" in model.requests[0].text and "not_tracked" not in model.requests[0].text
+    assert "Add a module" in model.requests[-1].text and "not_tracked" not in model.requests[-1].text
     ui.command("/commit", "c")
     assert project.git("log", "-1", "--format=%B") == "Add $(touch x) `it`\n\nBecause.\n\n"
     assert project.git("status", "--porcelain") == "?? new.py\n"
@@ -108,22 +127,21 @@ def test_with_nothing_staged_commit_takes_all_but_credentials_and_hooks_run(proj
     assert project.git("status", "--porcelain") == "?? .env\n"
 
 
-def test_a_pull_request_is_drafted_from_the_branch(project, model, branch, front_end):
-    model.otherwise = says("A title\n\nA body.")
-    ui = front_end()
-    ui.command("/pr")
-    assert ui.seen(Copy) == [Copy("A title\n\nA body.")]
-    assert "on_the_branch" in model.requests[0].text and "in_the_index" not in model.requests[0].text
-    assert project.bosun("run", "/pr main").out == "A title\n\nA body.\n"
-
-
-def test_agents_md_is_approved_as_a_diff_even_in_auto(project, model, front_end, no_servers):
+def test_agents_md_is_approved_as_a_diff_whatever_is_allowed(project, model, front_end, no_servers):
+    project.configure(permissions={"allow": ["Write"]})
     model.script(calls("write_file", path="AGENTS.md", content="Run make.\n"))
     ui = front_end(permission="auto")
     ui.send(Prompt("/init"))
-    *_, approval = ui.type(None, "", "y")
+    ui.type(None, "")
+    approval = ui.next(Question)
+    assert ui.command("/build") == "misused" and not (project / "AGENTS.md").exists()
+    ui.answer(approval, "y")
     ui.next(TurnEnded)
     assert "+Run make." in approval.diffs[0].hunks and (project / "AGENTS.md").exists()
+
+    model.script(calls("write_file", path="AGENTS.md", content="Run ninja.\n"))
+    ui.send(Prompt("/init agents-md"))
+    assert "+Run ninja." in ui.next(Question).diffs[0].hunks
 
 
 def test_init_agents_md_without_a_terminal_may_write_that_file_alone(project, model):
@@ -138,15 +156,6 @@ def test_init_agents_md_fails_without_the_file_and_auto_opens_no_other(project):
     project.model.script(runs("touch other"))
     assert project.bosun("init", "--agents-md", "--permission-mode", "auto").code == 3
     assert not (project / "other").exists()
-
-
-def test_init_shows_the_diff_whatever_is_allowed_and_holds_its_mode(project, model, front_end):
-    project.configure(permissions={"allow": ["Write"]})
-    model.script(calls("write_file", path="AGENTS.md", content="x"))
-    ui = front_end()
-    ui.send(Prompt("/init agents-md"))
-    ui.next(Question)
-    assert ui.command("/build") == "misused" and not (project / "AGENTS.md").exists()
 
 
 def test_the_models_own_git_shows_no_guarded_file(project, model, branch):
@@ -169,21 +178,9 @@ def test_the_models_own_git_shows_no_guarded_file(project, model, branch):
 def test_from_a_subfolder_review_and_commit_cover_the_repository(project, model, branch, front_end):
     project.git("reset", "-q")
     project.root = project.write("sub/file").parent
-    project.bosun("review")
+    (ui := front_end()).ask("/review")
     assert "not_tracked" in model.requests[0].text
-    assert front_end().command("/commit", "c") == "success" and not project.git("status", "--porcelain")
-
-
-def test_a_large_change_does_not_crowd_out_a_small_one(project, model, branch):
-    project.write("a.lock", "generated line\n" * 100_000)
-    project.git("add", "a.lock")
-    assert "too large" in project.bosun("review").err
-    assert "in_the_index" in model.requests[0].text and "not_tracked" in model.requests[0].text
-
-
-def test_a_finding_in_other_words_still_blocks(project, branch):
-    finding = calls("report_finding", severity="Critical", path="new.py", message="It breaks.")
-    assert project.task(finding, command="review").code == 9
+    assert ui.command("/commit", "c") == "success" and not project.git("status", "--porcelain")
 
 
 def test_a_draft_is_the_answer_and_is_counted_unless_it_was_cut(project, model, branch):

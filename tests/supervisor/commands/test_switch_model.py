@@ -5,7 +5,7 @@ import pytest
 from bosun.protocol.events import Error, Notice, Question, SessionStarted
 from bosun.protocol.interaction import Status, Table
 from bosun.protocol.requests import Prompt
-from support.model import refuses, runs, says
+from support.model import calls, refuses, says
 from support.project import KEY
 
 NEW = "sk-made-up-new-0123456789"
@@ -15,16 +15,17 @@ pytestmark = pytest.mark.usefixtures("no_servers")
 
 def test_another_server_gets_the_conversation_but_not_the_key(project, model, other_model, front_end):
     ui = front_end(permission="auto")
-    model.script(runs("echo first"), says("ok", thinking="hm"))
+    model.script(calls("scratchpad", text="a note"), says("ok", thinking="hm"))
     ui.ask()
     assert ui.command(f"/model {other_model.url} test-model", "") == "success" and not other_model.requests
     ui.ask()
-    assert other_model.results == ["first"] and not any(
-        s.key for s in other_model.requests + other_model.lookups
-    )
-    assert (
-        project.saved["base_url"] == other_model.url and "Unset CUSTOM_API_KEY" in ui.seen(Notice)[0].message
-    )
+    assert other_model.results == model.results != []
+    assert project.saved["base_url"] == other_model.url
+    assert "Unset CUSTOM_API_KEY" in ui.seen(Notice)[0].message
+    other_model.models = ["theirs"]
+    ui.command("/local")
+    assert ("", "theirs") in ui.seen(Table)[0].rows
+    assert not any(seen.key for seen in other_model.requests + other_model.lookups)
 
 
 def test_each_provider_keeps_its_last_address(project, model, other_model, no_servers, front_end):
@@ -37,32 +38,35 @@ def test_each_provider_keeps_its_last_address(project, model, other_model, no_se
     assert model.requests[1].key == KEY and not other_model.requests
 
 
-def test_a_switch_outlasts_new_even_against_a_flag(model, front_end):
-    model.models = ["a", "b"]
-    ui = front_end(model="a")
-    ui.command("/model b")
-    assert ui.seen(Status)[-1].model == "b"
+def test_model_and_effort_reach_the_server_and_outlast_new_even_against_a_flag(project, model, front_end):
+    model.models = ["a", "openai/gpt-oss-120b"]
+    prices = {name: {"input": 1, "output": 1} for name in model.models}  # It spares looking them up.
+    project.configure(provider="openrouter", prices=prices, temperature=0.25, max_tokens=777)
+    ui = front_end(model="a", reasoning_effort="low")
+    ui.command("/model openai/gpt-oss-120b")
+    assert ui.seen(Status)[-1].model == "openai/gpt-oss-120b"
+    assert [ui.command(f"/effort {level}") for level in ("lots", "high")] == ["misused", "success"]
+    ui.ask()
+    sent = model.requests[-1].json
+    assert (sent["reasoning"]["effort"], sent["temperature"], sent["max_tokens"]) == ("high", 0.25, 777)
+    assert project.saved["reasoning_effort"] == "high"
+    ui.command("/effort default")
     ui.command("/new")
-    assert ui.next(SessionStarted).model == "b"
+    assert ui.next(SessionStarted).model == "openai/gpt-oss-120b"
+    ui.ask()
+    assert "reasoning_effort" not in project.saved and "reasoning" not in model.requests[-1].json
 
 
-def test_a_slip_in_a_name_is_not_saved(project, front_end):
-    ui = front_end()
-    ui.command("/model test-modle")
-    assert (
-        "Did you mean test-model?" in ui.seen(Notice)[-1].message and project.saved["model"] == "test-model"
-    )
-
-
-@pytest.mark.parametrize(
-    ("line", "answers"),
-    [("/model lmstudio m", []), ("/model a b", []), ("/model", [None]), ("/model groq", [None])],
-)
-def test_a_switch_that_fails_or_is_dismissed_changes_nothing(project, model, front_end, line, answers):
+def test_a_switch_that_fails_is_misspelt_or_is_dismissed_saves_nothing(project, front_end):
     before, ui = project.saved, front_end()
-    ui.command(line, *answers)
-    assert bool(ui.seen(Error)) == (not answers)
-    assert ui.ask().outcome == "success" and project.saved == before
+    attempts = {"/model lmstudio m": [], "/model a b": [], "/model": [None], "/model groq": [None]}
+    for line, answers in attempts.items():
+        ui.events.clear()
+        ui.command(line, *answers)
+        assert bool(ui.seen(Error)) == (not answers), line
+        assert ui.ask().outcome == "success" and project.saved == before, line
+    ui.command("/model test-modle")
+    assert "Did you mean test-model?" in ui.seen(Notice)[-1].message and project.saved == before
 
 
 def test_a_rejected_key_is_marked_and_login_replaces_it(project, model, front_end):
@@ -85,18 +89,6 @@ def test_login_reads_a_pipe_and_keeps_the_old_key_until_the_new_one_works(projec
     assert project.bosun("login", piped=KEY.encode()).code == 1
     assert project.bosun("login", piped=b"not a key").code == 2 and len(model.requests) == 2
     assert project.bosun("run", "go").code == 0
-
-
-def test_effort_and_sampling_reach_the_model(project, model, front_end):
-    project.configure(provider="openrouter", model="openai/gpt-oss-120b", temperature=0.25, max_tokens=777)
-    ui = front_end()
-    assert [ui.command(f"/effort {level}") for level in ("lots", "high")] == ["misused", "success"]
-    ui.ask()
-    sent = model.requests[0].json
-    assert (sent["reasoning"]["effort"], sent["temperature"], sent["max_tokens"]) == ("high", 0.25, 777)
-    assert project.saved["reasoning_effort"] == "high"
-    ui.command("/effort default")
-    assert "reasoning_effort" not in project.saved
 
 
 def test_local_lists_servers_and_files(project, front_end):
@@ -131,10 +123,10 @@ def test_a_new_address_for_init_does_not_get_the_saved_providers_key(project, mo
     assert [seen.key for seen in other_model.requests] == [""] and project.saved["provider"] == "custom"
 
 
-@pytest.mark.parametrize("status", [401, 403])
-def test_a_key_that_works_again_is_no_longer_marked(project, model, status):
-    assert project.task(refuses(status, "No access")).code == 1
-    assert project.bosun("doctor").code == (status == 401)
+def test_only_a_401_marks_a_key_and_only_until_it_works_again(project):
+    for status, code in ((403, 0), (401, 1)):
+        assert project.task(refuses(status, "No access")).code == 1
+        assert project.bosun("doctor").code == code, status
     assert project.task().code == 0 and project.bosun("doctor").code == 0
 
 
@@ -161,20 +153,3 @@ def test_a_server_that_is_loading_is_waited_for_before_it_lists_its_model(projec
 )
 def test_a_flag_that_cannot_be_meant_is_refused(project, flag):
     assert project.bosun("run", flag, "go").code == 2
-
-
-def test_local_lists_the_server_that_was_switched_to(other_model, front_end):
-    other_model.models = ["theirs"]
-    ui = front_end()
-    ui.command(f"/model {other_model.url} theirs", "")
-    ui.command("/local")
-    assert ("", "theirs") in ui.seen(Table)[0].rows
-
-
-def test_an_effort_that_was_reset_stays_so_after_new(project, model, front_end):
-    project.configure(provider="openrouter", model="openai/gpt-oss-120b")
-    ui = front_end(reasoning_effort="high")
-    ui.command("/effort default")
-    ui.command("/new")
-    ui.ask()
-    assert "reasoning" not in model.requests[0].json

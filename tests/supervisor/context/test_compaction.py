@@ -8,6 +8,7 @@ from support.model import Tokens, calls, refuses, runs, says
 
 RULE = "Never touch legacy.py; it is 'frozen' — by contract."
 TODOS = [{"content": "Count to the end", "status": "in_progress"}]
+A_STEP = calls("scratchpad", text="a note")  # It needs no worker.
 
 
 def is_summary(request):
@@ -26,6 +27,11 @@ def numbers(count, size=150):
     return (runs(f"seq {n}000 {n * 1000 + size}") for n in range(1, count + 1))
 
 
+def musings(count):
+    """Steps that fill the window with the model's own words, which only a summary can shorten."""
+    return (says("Let me think. " * 250) + calls("scratchpad", text=f"note {n}") for n in range(count))
+
+
 def run(project, *flags):
     return project.bosun("run", "--json", "--permission-mode", "auto", *flags, RULE)
 
@@ -34,17 +40,17 @@ def steps_of(model):
     return [request for request in model.requests if not is_summary(request)]
 
 
-def test_two_hundred_steps_fit_in_8k_and_keep_the_users_words_and_the_todos(project, model):
+def test_a_long_turn_fits_in_8k_and_keeps_the_users_words_and_the_todos(project, model):
     project.configure(context_tokens=None)
     model.window = model.limit = 8192
-    model.otherwise = working([calls("todo_write", todos=TODOS), *numbers(199)])
+    model.otherwise = working([calls("todo_write", todos=TODOS), *numbers(59, size=400)])
     done = run(project)
-    assert (done.code, done.result["turns"]) == (0, 201)
+    assert (done.code, done.result["turns"]) == (0, 61) and sum(map(is_summary, model.requests)) > 1
     assert max(request.tokens for request in model.requests) <= 8192, "no request had to be refused"
     for request in steps_of(model)[1:]:
         assert RULE in request.messages[1]["content"] and "Count to the end" in request.text
     kept = [a.messages == b.messages[: len(a.messages)] for a, b in itertools.pairwise(steps_of(model))]
-    assert kept.count(False) == len(done.events("notice")) < 50, "only a compaction costs the cache"
+    assert kept.count(False) == len(done.events("notice")) < 30, "only a compaction costs the cache"
 
 
 def test_old_output_goes_before_anything_is_summarised(project, model):
@@ -55,26 +61,29 @@ def test_old_output_goes_before_anything_is_summarised(project, model):
     assert project.journal.read_text().count("1750") >= 1, "the journal keeps it whole"
 
 
-@pytest.mark.parametrize("summary", [refuses(400, "no"), says(""), says("<record>\nUser: Never")])
-def test_without_a_summary_from_the_model_a_list_of_steps_stands_in(project, model, summary):
+def test_without_a_summary_from_the_model_a_list_of_steps_stands_in(project, model, front_end):
     project.configure(context_tokens=6000)
-    model.limit, model.otherwise = 6000, working(numbers(40), summary)
-    done = run(project)
-    assert done.code == 0 and "gave no summary" in done.out
-    assert "- run_command" in (opening := model.requests[-1].messages[1]["content"]) and RULE in opening
+    model.limit, ui = 6000, front_end(permission="auto")
+    for summary in (refuses(400, "no"), says(""), says("<record>\nUser: Never")):
+        ui.command("/clear")
+        ui.events.clear()
+        model.otherwise = working(musings(6), summary)
+        assert ui.ask(RULE).outcome == "success" and "gave no summary" in str(ui.seen(Notice)), summary
+        assert "- scratchpad" in (opening := model.requests[-1].messages[1]["content"]) and RULE in opening
 
 
 def test_an_overflow_is_believed_over_the_setting(project, model):
-    model.limit, model.otherwise = 7000, working(numbers(30))
+    model.limit, model.otherwise = 7000, working(musings(14))
     assert run(project).code == 0
     assert sum(request.tokens > 7000 for request in model.requests) == 1
 
 
 def test_an_overflow_without_figures_is_compacted_further_until_it_fits(project, model):
-    work = working(numbers(30))
+    work = working(musings(10))
     model.limit = 10**6
     model.otherwise = lambda seen: refuses(413, "Too large") if seen.tokens > 6000 else work(seen)
     assert run(project).code == 0 and RULE in model.requests[-1].messages[1]["content"]
+    assert any(request.tokens > 6000 for request in model.requests)
 
 
 def test_many_large_results_at_once_are_bounded_before_they_are_sent(project, model):
@@ -103,7 +112,7 @@ def test_a_message_larger_than_the_window_is_not_sent(project, model):
 def test_compact_keeps_what_the_user_said_and_lasts_over_a_restart(project, model, front_end):
     ui = front_end(permission="auto")
     assert ui.command("/compact") == "misused"
-    model.script(*numbers(2), says("Counted."), says("We counted."))
+    model.script(A_STEP, says("Counted."), says("We counted."))
     ui.command("/btw mind the gap")
     ui.ask(RULE)
     assert ui.command("/compact the numbers") == "success" and "Compacted from" in ui.seen(Info)[-1].text
@@ -119,11 +128,11 @@ def test_compact_keeps_what_the_user_said_and_lasts_over_a_restart(project, mode
 
 def test_a_key_that_fails_during_a_compaction_loses_nothing(model, front_end):
     ui = front_end(permission="auto")
-    model.script(runs("echo kept"), says("ok"), refuses(401, "revoked"))
+    model.script(A_STEP, says("ok"), refuses(401, "revoked"))
     ui.ask()
+    [result] = model.results
     assert ui.command("/compact") == "failed" and "revoked" in ui.seen(Error)[-1].message
-    ui.ask()
-    assert model.results == ["kept"]
+    assert ui.ask().outcome == "success" and model.results == [result]
 
 
 @pytest.mark.parametrize(("window", "source"), [(16_384, "from the server"), (None, "assumed")])
@@ -132,7 +141,7 @@ def test_context_shows_the_window_and_what_fills_it(project, model, front_end, w
     model.window, model.limit = window, 10**6
     ui = front_end(permission="auto")
     assert ui.command("/context") == "success" and not model.requests
-    model.script(*numbers(1))
+    model.script(A_STEP)
     ui.ask()
     ui.command("/context")
     table = ui.seen(Table)[-1]
@@ -145,7 +154,7 @@ def test_context_shows_the_window_and_what_fills_it(project, model, front_end, w
 def test_the_window_is_not_waited_for_before_the_first_request(project, model):
     project.configure(context_tokens=None)
     model.window = 8192
-    project.task(runs("true"))
+    project.task(A_STEP)
     assert model.lookups and model.requests[0].port == model.client_ports[0]
 
 
@@ -154,14 +163,14 @@ def test_a_window_that_is_known_only_once_the_model_has_loaded_is_learnt(project
     ui = front_end(permission="auto")
     ui.command("/context")
     model.window = 4096
-    model.script(runs("true"))
+    model.script(A_STEP)
     ui.ask()
     assert ui.seen(Status)[-1].context_window == 4096
 
 
 def test_a_server_that_seems_to_drop_input_is_pointed_out_once(project, model):
     model.usage = Tokens(input=2048)
-    [notice] = project.task(*numbers(4, size=2000)).events("notice")
+    [notice] = project.task(*musings(10)).events("notice")
     assert "counted only 2,048 tokens" in notice["message"]
 
 
@@ -189,7 +198,7 @@ def test_one_stray_overflow_does_not_end_the_session(model, front_end):
 def test_when_messages_fill_the_window_the_task_stays_and_one_file_has_them_all(project, model, front_end):
     project.configure(context_tokens=8192)
     model.limit, ui = 8192, front_end()
-    messages = [f"Message {number}: " + "word " * 200 for number in range(40)]
+    messages = [f"Message {number}: " + "word " * 400 for number in range(20)]
     assert all(ui.ask(message).outcome == "success" for message in messages)
     [path] = project.journal.parent.glob("spool/*")
     last = model.requests[-1].text

@@ -7,6 +7,7 @@ import zlib
 import pytest
 from PIL import Image
 
+from bosun.protocol.events import Notice
 from support.model import Turn, calls, refuses, says
 from support.pdfs import pdf_of
 
@@ -22,6 +23,7 @@ def reads(*paths):
 
 def test_a_picture_reaches_every_wire_and_only_a_model_that_sees(project, model):
     project.write("a.png", picture())
+    project.configure(prices={"test-model": {"input": 1, "output": 1}})  # It spares looking that up.
     project.task(reads("a.png", "README.md"), says("Red."))
     assert [message["role"] for message in model.requests[-1].messages[-3:]] == ["tool", "tool", "user"]
     assert model.results[0] == "image a.png (image/png, 8x8)" and b"iVBOR" not in project.journal.read_bytes()
@@ -37,21 +39,19 @@ def test_a_picture_reaches_every_wire_and_only_a_model_that_sees(project, model)
     assert not model.requests[-1].pictures and "text only" in model.results[0] and "not multimodal" in run.err
 
 
-def test_a_picture_that_the_server_refuses_gives_way_to_a_note(project, model):
+def test_a_picture_that_is_refused_or_cannot_be_saved_gives_way_to_a_note(project, model, front_end):
     project.write("a.png", picture())
     project.write("b.png", picture(colour="blue"))
+    (ui := front_end()).ask()
+    (in_the_way := project.journal.parent / "pictures").touch()
+    model.script(reads("a.png"))
+    assert ui.ask().outcome == "success" and "cannot be saved with the session" in model.results[0]
+
+    in_the_way.unlink()
     busy = refuses(429, "Rate limit on images for a vision model", **{"retry-after": "0"})
-    run = project.task(reads("a.png"), busy, reads("b.png"), refuses(413, "Too large"), says("Well."))
-    assert "refused 1 picture" in run.events("notice")[-1]["message"]
-    assert run.code == 0 and len(model.requests[-1].pictures) == 1 and "refused it" in model.results[1]
-
-
-def test_an_image_that_cannot_be_saved_fails_its_call_and_not_the_turn(project, model):
-    project.write("a.png", picture())
-    project.task(says("Ready."))
-    (project.journal.parent / "pictures").touch()
-    run = project.task(reads("a.png"), command="continue")
-    assert run.code == 0 and "cannot be saved with the session" in model.results[0]
+    model.script(reads("a.png"), busy, reads("b.png"), refuses(413, "Too large"), says("Well."))
+    assert ui.ask().outcome == "success" and "refused 1 picture" in ui.seen(Notice)[-1].message
+    assert len(model.requests[-1].pictures) == 1 and "refused it" in model.results[2]
 
 
 def test_old_pictures_are_dropped_before_a_request_has_too_many(project, model):
@@ -84,7 +84,8 @@ def test_files_are_made_fit_or_refused_with_the_reason(project, model):
     }
     for name, content in files.items():
         project.write(name, content)
-    project.task(reads(*files) + calls("read_file", path="two.pdf", start_line=4))
+    # In turn, since calls of one reply would each start a worker.
+    project.task(*map(reads, files), calls("read_file", path="two.pdf", start_line=4))
     wide, _, cut, bomb, two, scan, locked, broken, part = model.results
     upright, converted = model.requests[-1].pictures
     assert upright.size == (100, 2000) and not upright.getexif() and converted.format == "PNG"

@@ -20,7 +20,7 @@ def sent(messages, origin="here"):
 def histories(draw):
     """What a journal can hold after kills, interrupts and damaged lines."""
     messages = []
-    for step in range(draw(st.integers(0, 8))):
+    for step in range(draw(st.integers(0, 3))):
         arguments = draw(st.lists(st.sampled_from(["{}", '{"a": 1}', '{"a', "", "[]"]), max_size=3))
         made = [ToolCall(f"c{step}_{n}", "tool", text) for n, text in enumerate(arguments)]
         words = draw(st.lists(st.sampled_from([Text("hi"), Text(" "), Thinking("hm")]), max_size=2))

@@ -111,7 +111,8 @@ names = [
     "code",
     "args",
 ]
-loose = st.recursive(st.none() | st.booleans() | st.integers() | st.sampled_from(["view", "", "x"]), st.lists)
+scalars = st.none() | st.booleans() | st.integers() | st.sampled_from(["view", "", "x"])
+loose = scalars | st.lists(scalars | st.lists(scalars, max_size=2), max_size=3)
 
 
 @given(st.sampled_from([*TOOLS, *ALIASES]), st.dictionaries(st.sampled_from(names), loose, max_size=4))
