@@ -70,12 +70,10 @@ def _conditions(agent: Agent) -> object:
 
 async def _warm_up(agent: Agent) -> None:
     may_write = not agent.permissions.is_read_only
-    wanted: list[tuple[WorkerKind, bool]] = [("shell", False), ("files", may_write), ("shell", may_write)]
-    if agent.parent:
-        del wanted[0]  # There may be dozens of subagents, and each worker takes memory.
+    wanted: list[WorkerKind] = ["files", "shell"]
     with contextlib.suppress(Exception):  # The call that needs this meets the same fault, and reports it.
-        for kind, writes in wanted:
-            profile = await agent.executor.profile(Access(writes=writes, is_command=kind == "shell"))
+        for kind in wanted:
+            profile = await agent.executor.profile(Access(writes=may_write, is_command=kind == "shell"))
             agent.executor.workers.warm(kind, profile)
         for module in ("..tools.scheduler", "..shell_analysis.analysis"):
             importlib.import_module(module, __package__)
