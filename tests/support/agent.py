@@ -18,7 +18,7 @@ from pathlib import Path
 
 from .project import BOSUN, LANG, SUPERVISOR
 
-_OPTIONS = {"cwd", "env", "stdin", "stdout", "stderr", "pass_fds"}
+_OPTIONS = {"cwd", "env", "stdin", "stdout", "stderr", "pass_fds", "terminal"}
 
 
 class Agent:
@@ -44,10 +44,10 @@ class Agent:
             (argv[0] == BOSUN or argv[: len(SUPERVISOR)] == SUPERVISOR)
             and options.keys() <= _OPTIONS
             and env.get("LANG") == LANG
-            and not any(re.match("PYTHON.|LC_|TZ", name) for name in env)
+            and not any(re.match("PYTHON.|LC_|TZ|TEXTUAL_", name) for name in env)
         )
 
-    def start(self, argv, cwd, env, stdin, stdout, stderr, pass_fds=()):
+    def start(self, argv, cwd, env, stdin, stdout, stderr, pass_fds=(), terminal=None):
         module = None if argv[0] == BOSUN else SUPERVISOR[-1]
         request = {
             "module": module,
@@ -55,6 +55,8 @@ class Agent:
             "cwd": os.fspath(cwd),
             "env": env,
             "numbers": [0, 1, 2, *pass_fds],
+            "terminal": terminal,
+            "front_end": _front_end(argv, terminal),
         }
         channel, theirs = socket.socketpair()
         with theirs, contextlib.ExitStack() as sent:
@@ -67,6 +69,13 @@ class Agent:
         self._socket.close()
         self.server.wait()
         self._scratch.close()
+
+
+def _front_end(argv, terminal):
+    """A large module that the command is likely to need."""
+    if "acp" in argv:
+        return "bosun.ui.acp.server"
+    return "bosun.ui.tui.app" if terminal else None
 
 
 def _ends(stream, mode, sent):

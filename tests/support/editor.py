@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
+import subprocess
 
 import acp
 from acp import schema
@@ -62,17 +63,21 @@ class Editor:
 @contextlib.asynccontextmanager
 async def editor_for(project, *flags, **capabilities):
     editor = Editor(project)
-    options = {"env": project.env, "cwd": "/", "transport_kwargs": {"stderr": asyncio.subprocess.PIPE}}
-    spawning = acp.spawn_agent_process(editor, *project.program, "acp", *flags, **options)
-    async with spawning as (editor.agent, editor.process):
-        editor.hello = await editor.agent.initialize(
-            protocol_version=acp.PROTOCOL_VERSION,
-            client_capabilities=schema.ClientCapabilities.model_validate(capabilities),
-        )
-        yield editor
-        editor.process.stdin.close()
-        assert await editor.process.wait() == 0
-        assert b"Traceback" not in await editor.process.stderr.read()
+    editor.process = process = project.start("acp", *flags, cwd="/", stdin=subprocess.PIPE)
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(2**24)
+    reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.stdout)
+    writing = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, process.stdin)
+    writer = asyncio.StreamWriter(*writing, None, loop)
+    with contextlib.closing(reading), contextlib.closing(writer):
+        async with acp.connect_to_agent(editor, writer, reader) as editor.agent:
+            editor.hello = await editor.agent.initialize(
+                protocol_version=acp.PROTOCOL_VERSION,
+                client_capabilities=schema.ClientCapabilities.model_validate(capabilities),
+            )
+            yield editor
+            writer.close()
+            assert await asyncio.to_thread(process.wait, 30) == 0
+    assert b"Traceback" not in process.stderr.read()
 
 
 def on_asyncio(test):

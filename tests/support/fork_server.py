@@ -18,6 +18,7 @@ import runpy
 import signal
 import socket
 import sys
+import termios
 
 import msgspec
 
@@ -25,7 +26,7 @@ from bosun.supervisor.tools.base import Tool
 from bosun.supervisor.tools.schema import schema_of
 
 PACKAGES = ("bosun.protocol", "bosun.supervisor", "bosun.ui")
-# Programs that run when imported, and front ends that bring large libraries or an optional one.
+# Programs that run when imported, an optional front end, and large ones that wait for their first test.
 LEFT_OUT = {"__main__", "docx_skill", "acp", "dash", "harbor", "tui"}
 # What libraries import on first use.
 LIBRARIES = ("anyio._backends._trio", "encodings.idna", "httpcore")
@@ -37,6 +38,12 @@ def import_all(name):
     for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
         if module.name not in LEFT_OUT:
             import_all(f"{name}.{module.name}")
+
+
+def load(front_end):
+    if front_end and front_end not in sys.modules:
+        importlib.import_module(front_end)
+        gc.freeze()
 
 
 def subclasses(base):
@@ -98,6 +105,7 @@ def serve(control):
         with channel.makefile("rb") as stream:
             request = pickle.load(stream)
         patterns.learn()
+        load(request.pop("front_end"))
         if not (pid := os.fork()):
             for one in (control, channel, *reports.values()):
                 one.close()
@@ -115,7 +123,7 @@ def report(channel, number):
         channel.sendall(number.to_bytes(4, signed=True))
 
 
-def take_over(descriptors, numbers, cwd, env, argv):
+def take_over(descriptors, numbers, cwd, env, argv, terminal):
     """What starting a process would have done."""
     os.setsid()
     out_of_the_way = [fcntl.fcntl(one, fcntl.F_DUPFD, max(numbers) + 1) for one in descriptors]
@@ -124,6 +132,9 @@ def take_over(descriptors, numbers, cwd, env, argv):
     for descriptor, number in zip(out_of_the_way, numbers, strict=True):
         os.dup2(descriptor, number)
         os.close(descriptor)
+    if terminal:
+        with open(terminal, "rb", buffering=0) as file:
+            fcntl.ioctl(file, termios.TIOCSCTTY)
     sys.stdin = sys.__stdin__ = os.fdopen(0, errors="surrogateescape", closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", errors="surrogateescape", closefd=False)
     sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)

@@ -3,11 +3,11 @@
 import base64
 import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from .mcp_server import answer, text
+from .server import LoopbackServer
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -76,9 +76,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class GuardedMcp(ThreadingHTTPServer):
+class GuardedMcp(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.base = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.base}/mcp"
         self.session, self.forgotten_status = "first", 404
@@ -89,7 +89,7 @@ class GuardedMcp(ThreadingHTTPServer):
             [],
             [],
         )
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     def grant(self, form):
         proof = base64.urlsafe_b64encode(hashlib.sha256(form.get("code_verifier", "").encode()).digest())
@@ -104,10 +104,3 @@ class GuardedMcp(ThreadingHTTPServer):
             "token_type": "Bearer",
             "expires_in": 3600,
         }
-
-    def handle_error(self, *_):
-        pass  # Clients cut connections when they leave.
-
-    def close(self):
-        self.shutdown()
-        self.server_close()

@@ -8,12 +8,13 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
 from PIL import Image
 
 from .model_wires import WIRES, BadRequestError
+from .server import LoopbackServer
 
 TOKENS_IN, TOKENS_OUT = 500, 20
 
@@ -221,13 +222,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Model(ThreadingHTTPServer):
+class Model(LoopbackServer):
     """Gives the queued turns in order, then says "Done.". The path of a request chooses the wire."""
 
     request_queue_size = 128
 
     def __init__(self, checks_history=True, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
@@ -243,11 +244,7 @@ class Model(ThreadingHTTPServer):
         self.sees = None  # Whether it reports that it takes pictures.
         self.slots = None  # The number that it reports.
         self._turns, self._checks_history, self._by_task = deque(), checks_history, {}
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+        self.start()
 
     def script(self, *turns):
         """Each is a Turn, or a function from the request to one."""
@@ -304,9 +301,6 @@ class Model(ThreadingHTTPServer):
     def verify_request(self, _, address):
         self.client_ports.append(address[1])
         return True
-
-    def handle_error(self, *_):
-        pass  # Tests cut connections on purpose.
 
     @property
     def results(self):

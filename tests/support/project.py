@@ -1,10 +1,12 @@
 """A user with a home and a project, who runs the installed command."""
 
 import contextlib
+import fcntl
 import json
 import os
 import subprocess
 import sys
+import termios
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,6 +100,8 @@ class Project:
         if self._agent and self._agent.can_start(argv, options):
             self._started.append(self._agent.start(argv, **options))
         else:
+            if terminal := options.pop("terminal", None):
+                options["preexec_fn"] = lambda: fcntl.ioctl(os.open(terminal, os.O_RDWR), termios.TIOCSCTTY)
             self._started.append(subprocess.Popen(argv, **{"start_new_session": True, **options}))
         return self._started[-1]
 

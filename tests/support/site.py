@@ -1,8 +1,9 @@
 """Web pages on loopback."""
 
-import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from .server import LoopbackServer
 
 
 @dataclass
@@ -39,13 +40,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.host = f"127.0.0.1:{self.server_port}"
-        self.pages, self.asked, self.closed, self.connections = {}, [], threading.Event(), 0
+        self.pages, self.asked, self.connections = {}, [], 0
         self.posted = []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     def serve(self, path, page):
         """Gives its address."""
@@ -55,11 +56,3 @@ class Site(ThreadingHTTPServer):
     def verify_request(self, *_):
         self.connections += 1
         return True
-
-    def handle_error(self, *_):
-        pass  # Tests cut connections on purpose.
-
-    def close(self):
-        self.closed.set()
-        self.shutdown()
-        self.server_close()

@@ -31,7 +31,7 @@ class Terminal:
         self.process = project.start(
             *arguments,
             env={**project.env, "TERM": "xterm-256color", **(env or {})},
-            preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),
+            terminal=os.ttyname(slave),
             **{"stdin": slave, "stdout": slave, "stderr": slave, **options},
         )
         os.close(slave)

@@ -2,11 +2,11 @@ import time
 
 
 def until(condition, what="a condition", seconds=30, every=0.004):
-    """Poll until the condition gives something true, and return that."""
-    give_up = time.monotonic() + seconds
+    """Poll until the condition gives something true, and return that. A long wait polls less often."""
+    began = time.monotonic()
     while True:
         if found := condition():
             return found
-        if time.monotonic() > give_up:
+        if (waited := time.monotonic() - began) > seconds:
             raise AssertionError(f"waited {seconds} s for {what() if callable(what) else what}")
-        time.sleep(every)
+        time.sleep(max(every, min(waited / 20, 0.05)))

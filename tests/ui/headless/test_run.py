@@ -5,8 +5,6 @@ import pytest
 
 from support.model import TOKENS_IN, TOKENS_OUT, calls, runs, says
 
-pytestmark = pytest.mark.whole_program  # With the streams that a new interpreter sets up.
-
 
 def test_json_events_tell_the_whole_run(project):
     edit = calls("Edit", file_path="README.md", old_string="Hello", new_string="Bye")
@@ -66,6 +64,7 @@ def test_continue_takes_this_folders_latest_session(project, model):
     assert "newer" in model.requests[-1].text and "older" not in model.requests[-1].messages[2]["content"]
 
 
+@pytest.mark.whole_program  # An interpreter flushes its streams once more as it exits.
 def test_a_reader_that_leaves_stops_the_run_quietly(project, model):
     release = threading.Event()
     process = project.start_task(says("x", hold=release) + runs("sleep 60"))
@@ -75,6 +74,7 @@ def test_a_reader_that_leaves_stops_the_run_quietly(project, model):
     assert process.wait(30) == 141 and process.stderr.read() == b""
 
 
+@pytest.mark.whole_program
 def test_an_answer_that_cannot_be_written_is_a_failure(project):
     with open("/dev/full", "wb") as full:
         run = project.bosun("run", "go", stdout=full)
