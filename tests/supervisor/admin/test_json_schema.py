@@ -2,13 +2,19 @@ import json
 import re
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 from bosun.supervisor.admin.json_schema import MEANINGS, settings_schema
 from bosun.supervisor.settings.schema import Settings
 
 DOCS = Path(__file__).parents[3] / "docs"
+
+
+def faults_in(settings):
+    from jsonschema.validators import validator_for  # It is slow to import.
+
+    schema = json.loads(settings_schema())
+    return [fault.message for fault in validator_for(schema)(schema).iter_errors(settings)]
 
 
 def test_every_setting_is_described_and_in_the_manual(project):
@@ -18,6 +24,9 @@ def test_every_setting_is_described_and_in_the_manual(project):
 
 
 def test_the_examples_in_the_manual_fit_the_schema():
+    import jsonschema
+
+    jsonschema.validate({}, json.loads(settings_schema()))  # It checks the schema itself, too.
     blocks = (
         block
         for page in DOCS.glob("*.md")
@@ -26,10 +35,9 @@ def test_the_examples_in_the_manual_fit_the_schema():
     examples = [one for one in map(json.loads, blocks) if any(key in one for key in MEANINGS)]
     assert len(examples) > 3
     for example in examples:
-        jsonschema.validate({"$schema": "x", **example}, json.loads(settings_schema()))
+        assert faults_in({"$schema": "x", **example}) == []
 
 
 @pytest.mark.parametrize("wrong", [{"modle": "m"}, {"sandbox": "on"}, {"mcp_servers": {"a": {"args": "x"}}}])
 def test_mistakes_do_not(wrong):
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(wrong, json.loads(settings_schema()))
+    assert faults_in(wrong)

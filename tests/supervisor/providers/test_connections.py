@@ -8,7 +8,6 @@ import ssl
 import threading
 
 import pytest
-import trustme
 
 from bosun.protocol.system.network import proxy_for
 from bosun.supervisor.errors import UserError
@@ -36,6 +35,8 @@ class Tunnel(socketserver.StreamRequestHandler):
 @pytest.fixture
 def company(tmp_path):
     """A server whose certificate is from an authority that no system knows."""
+    import trustme  # It is slow to import.
+
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1", "model.invalid").configure_cert(tls)
     with Model(tls=tls) as server:

@@ -2,15 +2,15 @@ import base64
 import io
 import json
 
-import nbformat
 import pytest
-from nbformat import v4
 from PIL import Image
 
 from bosun.workers.runtime import JobError
 
 
 def notebook():
+    from nbformat import v4, writes  # It is slow to import.
+
     Image.new("RGB", (3, 2)).save(png := io.BytesIO(), "PNG")
     outputs = [
         v4.new_output("stream", text="".join(f"row {n}\n" for n in range(5000))),
@@ -22,7 +22,7 @@ def notebook():
         v4.new_code_cell('code = "name"\nplot(code)', outputs=outputs),
         v4.new_code_cell('print("name")'),
     ]
-    return nbformat.writes(v4.new_notebook(cells=cells, metadata={"name": "tides"})) + "\n"
+    return writes(v4.new_notebook(cells=cells, metadata={"name": "tides"})) + "\n"
 
 
 def test_it_is_read_as_cells_with_short_outputs_and_pictures(folder):
@@ -63,6 +63,8 @@ def test_an_edit_changes_nothing_but_its_text(folder, laid_out):
 
 
 def test_cells_are_added_removed_and_retyped_by_their_headings(folder):
+    import nbformat
+
     path = folder.put("n.ipynb", notebook())
     folder.replace("n.ipynb", "plot(code)", "plot(code)\n--- new cell: code ---\na\nb")
     folder.replace("n.ipynb", "--- cell 1: markdown ---\n# Café\n", "")
