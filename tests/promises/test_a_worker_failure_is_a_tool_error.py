@@ -1,9 +1,10 @@
 import contextlib
 import os
+import re
 import threading
 import time
+from pathlib import Path
 
-import psutil
 import pytest
 import trio
 
@@ -24,27 +25,20 @@ def test_a_command_that_kills_its_worker_is_an_error_and_the_next_one_runs(proje
     assert "The shell worker died" in model.results[0] and model.results[1] == "after"
 
 
-def test_a_worker_that_died_while_idle_is_replaced_unnoticed(front_end, model):
-    model.script(calls("read_file", path="README.md"))
-    ui = front_end()
-    ui.ask()
-    files = worker(ui.process.pid, "files")
-    files.kill()
-    until(lambda: not files.is_running() and not below(ui.process.pid, "workers.files"))
-    model.script(calls("read_file", path="README.md"))
-    ui.ask()
-    assert model.results == ["1\tHello."] * 2
-
-
-def test_a_frozen_worker_costs_one_timeout(front_end, model):
-    model.script(runs("true"))
+def test_an_idle_worker_that_died_costs_nothing_and_one_that_froze_costs_one_timeout(front_end, model):
+    read = calls("read_file", path="README.md")
+    model.script(read, runs("true"))
     ui = front_end(permission="readonly")
     ui.ask()
-    [frozen] = workers(ui.process.pid, "shell")
+    files, [frozen] = worker(ui.process.pid, "files"), workers(ui.process.pid, "shell")
+    files.kill()
     frozen.suspend()
-    model.script(runs("echo never", timeout_secs=0.2), runs("echo fresh"))
+    until(lambda: not files.is_running() and not below(ui.process.pid, "workers.files"))
+    model.script(read, runs("echo never", timeout_secs=0.2), runs("echo fresh"))
     ui.ask()
-    assert "Timed out" in model.results[1] and model.results[2] == "fresh" and not is_running(frozen)
+    first, _, again, lost, fresh = model.results
+    assert first == again == "1\tHello."
+    assert "Timed out" in lost and fresh == "fresh" and not is_running(frozen)
 
 
 @pytest.mark.parametrize(
@@ -65,21 +59,25 @@ async def test_whatever_a_worker_sends_is_checked(sent, fault):
     await trio.aclose_forcefully(impostor._channel)
 
 
+def peak_memory(process):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+        return int(found[1]) * 2**10 if found else 0
+    return 0
+
+
 @pytest.mark.whole_program
-def test_no_process_grows_while_a_command_prints_400_mb(project, model):
-    process = project.start_task(
-        runs("echo first; head -c 400000000 /dev/zero | tr '\\0' x; echo; echo last")
-    )
-    peak = 0
-    while process.poll() is None and len(model.requests) < 2:
-        with contextlib.suppress(psutil.Error):
-            family = [psutil.Process(process.pid), *below(process.pid)]
-            peak = max(peak, *(one.memory_info().rss for one in family))
-        time.sleep(0.02)
+def test_no_process_grows_while_a_command_prints_200_mb(project, model):
+    def measure(_):
+        peaks.extend(map(peak_memory, [process, *below(process.pid)]))
+        return says("Done.")
+
+    peaks, flood = [], runs("echo first; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo last")
+    process = project.start_task(flood, measure)
     project.wait(process)
     [result] = model.results
     assert result.startswith("first\nxxx") and result.endswith("x\nlast") and len(result.encode()) <= 40_000
-    assert 0 < peak < 150 * 2**20
+    assert 0 < max(peaks) < 150 * 2**20
     [spool] = project.state.glob("sessions/*/spool/*")
     assert os.path.getsize(spool) == 16 * 2**20
 

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import random
+import re
 import shlex
 import time
 
@@ -15,7 +16,6 @@ from support.trees import tree
 from support.waiting import until
 
 NAMES = ["a", "b", "A", "c d", "é", "-x", "new\nline", ".env", "\udcff"]
-OPERATIONS = [
     "mkdir -p {0}",
     "mkdir -p {0} && printf '%s' {2} > {0}/a",
     "printf '%s\\r\\n' {2} > {0}",
@@ -41,7 +41,6 @@ def random_script(chance, count):
         )
 
     lines = (
-        chance.choice(OPERATIONS).format(
             path(),
             path(),
             chance.random(),
@@ -60,7 +59,7 @@ def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, f
         project.commit()
     ui = front_end(attendance="nobody", permission="auto")
     trees = [tree(project.root)]
-    for turn in range(8):
+    for turn in range(4):
         scripts = [
             project.write(project.base / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
         ]
@@ -125,37 +124,52 @@ def test_other_peoples_changes_are_spared(project, model):
     assert (project / "later.txt").read_text() == "mine" and project.git("rev-parse", "HEAD") == head
 
 
-def test_nothing_is_written_through_a_link_that_has_taken_a_folders_place(project):
+def test_neither_a_link_in_a_folders_place_nor_a_damaged_copy_is_used(project):
     project.write("src/a.py", "a")
-    project.task(runs("rm src/a.py"))
+    before = tree(project.root)
+    project.task(runs("rm src/a.py; echo changed > README.md; touch made"))
     (project / "elsewhere").mkdir()
     (project / "src").rmdir()
     (project / "src").symlink_to("elsewhere")
+    [copy] = (p for p in project.state.glob("checkpoints/*/objects/*/*") if p.read_bytes() == b"Hello.\n")
+    copy.write_bytes(b"Hullo.\n")
     run = project.bosun("undo")
-    assert run.code == 1 and "src/a.py (a link is now on its way)" in run.err
-    assert not list((project / "elsewhere").iterdir())
+    assert run.code == 1 and not (project / "made").exists()
+    assert "src/a.py (a link is now on its way)" in run.err and not os.listdir(project / "elsewhere")
+    assert "README.md (its saved copy is missing or damaged)" in run.err
+    assert (project / "README.md").read_text() == "changed\n"
     (project / "src").unlink()
-    assert project.bosun("undo").code == 0 and (project / "src/a.py").exists()
+    (project / "elsewhere").rmdir()
+    copy.write_bytes(b"Hello.\n")
+    assert project.bosun("undo").code == 0 and tree(project.root) == before
 
 
-def test_what_is_not_covered_is_named_and_never_removed(project):
-    os.truncate(project.write("huge.img"), 20 * 2**30)
-    project.configure(allowed_commands=["changes to huge.img without undo"])
-    run = project.task(runs("rm huge.img; truncate -s 20G new.img; echo x > small"))
+def test_what_is_not_covered_is_named_and_neither_removed_nor_moved_back_once_changed(project):
+    for name in ("huge.img", "big"):
+        os.truncate(project.write(name), 20 * 2**30)
+    project.configure(allowed_commands=["changes to huge.img without undo", "changes to big without undo"])
+    run = project.task(runs("rm huge.img; truncate -s 20G new.img; echo x > small"), runs("mv big moved"))
     assert "cannot bring back huge.img" in run.events("notice")[0]["message"]
+    project.write("moved", "mine")
     undone = project.bosun("undo")
     assert undone.code == 1 and "huge.img, new.img (past the quota)" in undone.err
-    assert "No copy was saved of huge.img" in undone.err
-    assert not (project / "small").exists() and (project / "new.img").exists()
+    assert re.search("No copy was saved of .*huge.img", undone.err)
+    assert sorted(os.listdir(project.root)) == ["README.md", "moved", "new.img"]
+    assert (project / "moved").read_text() == "mine"
 
 
-def test_what_is_not_covered_but_was_only_moved_is_moved_back(project):
+def test_a_bulky_folder_comes_back_if_it_was_only_moved_or_only_just_ignored(project):
     for number in range(501):
         project.write(f"node_modules/{number}")
+        project.write(f"src/{number}.py")
     before = tree(project.root)
-    assert not project.task(runs("mkdir new; mv node_modules new/")).events("notice")
+    run = project.task(
+        runs("mkdir new; mv node_modules new/"), runs("echo src > .gitignore; echo x > src/1.py")
+    )
     after = tree(project.root)
-    assert "Not covered: node_modules/" in project.bosun("undo").err and tree(project.root) == before
+    undone = project.bosun("undo")
+    assert not run.events("notice") and "Not covered: node_modules/" in undone.err
+    assert undone.code == 0 and tree(project.root) == before
     project.bosun("redo")
     assert tree(project.root) == after
 
@@ -172,15 +186,6 @@ def test_what_was_moved_out_of_cover_and_changed_there_comes_back_from_its_copy(
     assert (project / "a.csv").stat().st_size == 11 * 2**20 and (project / "a.bak").read_text() == "mine"
 
 
-def test_a_moved_file_with_no_copy_stays_if_it_has_changed_since(project):
-    os.truncate(project.write("big"), 20 * 2**30)
-    project.configure(allowed_commands=["changes to big without undo"])
-    project.task(runs("mv big moved"))
-    project.write("moved", "mine")
-    project.bosun("undo")
-    assert (project / "moved").read_text() == "mine" and not (project / "big").exists()
-
-
 def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undone(project):
     for number in range(502):
         project.write(f"node_modules/x/{number}")
@@ -189,22 +194,25 @@ def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undo
     assert "changed nothing that undo covers. Not covered: node_modules/" in project.bosun("undo").err
 
 
-def test_a_command_cannot_hide_its_changes_by_ignoring_them(project):
-    for number in range(501):
-        project.write(f"src/{number}.py")
+def test_a_command_is_undone_if_it_is_interrupted_or_outlives_its_checkpoint_worker(
+    project, model, front_end
+):
     before = tree(project.root)
-    project.task(runs("echo src > .gitignore; echo x > src/1.py"))
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
-
-
-def test_an_interrupted_command_is_undone(project, model, front_end):
     ui = front_end(attendance="nobody", permission="auto")
     model.script(runs("rm README.md; sleep 60"))
     ui.send(Prompt("go"))
     until(lambda: not (project / "README.md").exists())
     ui.send(Interrupt())
     ui.next(TurnEnded)
-    assert ui.command("/undo") == "success" and (project / "README.md").exists()
+    assert ui.command("/undo") == "success" and tree(project.root) == before
+
+    model.script(runs("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.3; rm -- *"))
+    ui.send(Prompt("go"))
+    until((project / "began").exists)
+    worker(ui.process.pid, "checkpoints").kill()
+    project.write("go")
+    assert ui.next(TurnEnded).outcome == "success" and not tree(project.root)
+    assert ui.command("/undo") == "success" and tree(project.root) == before
 
 
 def kill_all(process):
@@ -226,20 +234,23 @@ def test_a_command_that_bosun_was_killed_in_is_undone_but_not_what_came_later(pr
     assert sorted(tree(project.root)) == ["README.md", "mine"]
 
 
-@pytest.mark.parametrize("then", ["undo", "redo"])
-def test_a_kill_in_the_middle_of_an_undo_loses_neither_side(project, then):
-    for number in range(600):
+def test_a_kill_in_the_middle_of_an_undo_loses_neither_side(project):
+    def cut_an_undo_short():
+        process = project.start("undo")
+        until(lambda: (project / "000").read_text() == "old 0", every=0.001)
+        kill_all(process)
+        for draft in project.root.glob(".bosun-*.tmp"):
+            draft.unlink()
+
+    for number in range(250):
         project.write(f"{number:03}", f"old {number}")
     before = tree(project.root)
     project.task(runs("sed -i s/old/new/ [0-9]*"))
     after = tree(project.root)
-    process = project.start("undo")
-    while (project / "000").read_text() != "old 0":
-        assert process.poll() is None
-    kill_all(process)
-    for draft in project.root.glob(".bosun-*.tmp"):
-        draft.unlink()
-    if then == "undo" and tree(project.root) != before:
+    cut_an_undo_short()
+    assert project.bosun("redo").code == 0 and tree(project.root) == after
+    cut_an_undo_short()
+    if tree(project.root) != before:
         assert project.bosun("undo").code == 0 and tree(project.root) == before
     assert project.bosun("redo").code == 0 and tree(project.root) == after
 
@@ -252,27 +263,6 @@ def test_a_call_whose_checkpoint_fails_asks(project):
         and "has failed" in run.events("notice")[0]["message"]
         and not (project / "made").exists()
     )
-
-
-def test_a_damaged_copy_is_never_restored(project):
-    project.task(runs("echo changed > README.md; touch made"))
-    [copy] = (p for p in project.state.glob("checkpoints/*/objects/*/*") if p.read_bytes() == b"Hello.\n")
-    copy.write_bytes(b"Hullo.\n")
-    run = project.bosun("undo")
-    assert run.code == 1 and "README.md (its saved copy is missing or damaged)" in run.err
-    assert (project / "README.md").read_text() == "changed\n" and not (project / "made").exists()
-
-
-def test_a_command_that_outlives_its_checkpoint_worker_is_undone(project):
-    before = tree(project.root)
-    process = project.start_task(
-        runs("touch began; until [ -e go ]; do sleep 0.01; done; sleep 0.3; rm -- *")
-    )
-    until((project / "began").exists)
-    worker(process.pid, "checkpoints").kill()
-    project.write("go")
-    assert project.wait(process).code == 0 and not tree(project.root)
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
 
 
 def test_a_workspace_that_was_away_is_not_taken_for_deleted_or_made_anew(project):

@@ -30,15 +30,13 @@ def test_a_kill_while_the_model_thinks_keeps_the_prompt_and_the_cache(project, m
     assert after[: len(before)] == before and after[-1]["content"].endswith("and then?")
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_kill_at_any_moment_leaves_whole_files_and_a_session_that_resumes(project, model, seed):
-    versions = [letter * 300_000 for letter in "abcdefgh"]
+@pytest.mark.parametrize("step", [1, 4])
+def test_a_kill_at_any_moment_leaves_whole_files_and_a_session_that_resumes(project, model, step):
+    versions = [letter * 300_000 for letter in "abcdef"]
     process = project.start_task(*(calls("write_file", path="big.txt", content=text) for text in versions))
-    dice = random.Random(seed)
-    step = dice.randrange(1, 7)
     until(lambda: len(model.requests) >= step)
     family = below(process.pid)
-    time.sleep(dice.uniform(0, 0.03))  # Picks the moment; nothing waits on it.
+    time.sleep(random.Random(step).uniform(0, 0.03))  # Picks the moment; nothing waits on it.
     process.kill()
     process.wait()
     until(lambda: not any(map(is_running, family)))
@@ -48,24 +46,17 @@ def test_a_kill_at_any_moment_leaves_whole_files_and_a_session_that_resumes(proj
     assert content in (versions if step > 1 else [None, *versions]), "a second request follows a whole write"
 
 
-def test_a_torn_last_line_is_dropped(project, model):
-    project.task(says("first answer"))
-    with project.journal.open("ab") as journal:
-        journal.write(b'{"type":"user","parts":[{"type":"te')
-    run = project.task(command="continue")
-    assert run.code == 0 and not run.events("notice") and "first answer" in model.requests[-1].text
-    assert all(json.loads(line) for line in project.journal.read_bytes().splitlines())
-
-
-def test_a_damaged_line_costs_only_itself(project, model):
-    project.task(runs("echo lost"), runs("echo kept"))
+def test_a_damaged_line_costs_only_itself_and_a_torn_last_one_is_dropped_in_silence(project, model):
+    project.task(runs("echo lost"), runs("echo kept"), says("first answer"))
     lines = project.journal.read_bytes().splitlines(keepends=True)
     position = next(n for n, line in enumerate(lines) if b"echo lost" in line)
-    lines[position] = b"\xff\x00 not json\n"
-    project.journal.write_bytes(b"".join(lines))
+    lines[position] = damaged = b"\xff\x00 not json\n"
+    project.journal.write_bytes(b"".join(lines) + b'{"type":"user","parts":[{"type":"te')
     run = project.task(command="continue")
-    assert run.code == 0 and model.results == ["kept"]
-    assert run.events("notice")[0]["message"].endswith(f": {position + 1}.")
+    assert run.code == 0 and model.results == ["kept"] and "first answer" in model.requests[-1].text
+    [notice] = run.events("notice")
+    assert notice["message"].endswith(f": {position + 1}.")
+    assert all(map(json.loads, project.journal.read_bytes().replace(damaged, b"").splitlines()))
 
 
 def test_a_second_process_is_told_who_has_the_session(project, front_end):

@@ -10,19 +10,14 @@ from support.project import KEY
 
 
 @pytest.mark.whole_program
-def test_the_key_goes_to_the_server_and_to_no_command(project, model):
+def test_the_key_goes_to_the_server_and_to_no_command_and_proc_does_not_show_it(project, model, front_end):
     project.env |= {"OTHER_API_TOKEN": "made-up-token-value", "HF_TOKEN": "made-up-too", "ORDINARY": "kept"}
-    project.task(runs("env"))
+    model.script(runs("env"))
+    ui = front_end(permission="auto")
+    ui.ask()
     assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
     names = {line.partition("=")[0] for line in model.results[0].splitlines()}
     assert "ORDINARY" in names and not names & {"CUSTOM_API_KEY", "OTHER_API_TOKEN", "HF_TOKEN"}
-
-
-@pytest.mark.whole_program
-def test_no_bosun_process_shows_the_key_in_proc(front_end, model):
-    model.script(runs("true"))
-    ui = front_end(permission="auto")
-    ui.ask()
     for pid in [ui.process.pid, *(process.pid for process in below(ui.process.pid))]:
         with contextlib.suppress(PermissionError, FileNotFoundError):
             assert KEY.encode() not in Path(f"/proc/{pid}/environ").read_bytes()
@@ -39,7 +34,8 @@ def test_a_key_that_turns_up_anywhere_is_redacted(project, model):
     assert KEY not in run.out + model.requests[-1].text + stored.decode(errors="replace")
 
 
-def test_a_key_is_not_sent_in_the_clear_to_another_machine(project):
+def test_a_key_is_not_sent_in_the_clear_to_another_machine(project, nowhere):
+    project.env["http_proxy"] = nowhere  # So that nothing leaves, even if this fails.
     run = project.bosun("run", "--base-url", "http://gpu-box.invalid:8000/v1", "go")
     assert run.code == 1 and "only over HTTPS" in run.err
 

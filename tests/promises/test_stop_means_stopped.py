@@ -12,9 +12,8 @@ from support.model import calls, runs, says
 from support.processes import below, is_running, worker
 from support.waiting import until
 
-pytestmark = pytest.mark.whole_program  # Signals and the exit are part of what is tested.
 
-
+@pytest.mark.whole_program
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_every_process_before_bosun_exits(project, escapists, number):
     process = project.start_task(runs(escapists.command))
@@ -51,95 +50,84 @@ def test_under_bubblewrap_nothing_survives_even_if_all_of_bosun_is_killed_at_onc
     escapists.wait_until_gone()
 
 
-def test_killing_the_supervisor_ends_commands_and_idle_workers(project, escapists, every_sandbox):
-    process = project.start_task(runs(escapists.command))
+def test_a_timeout_a_killed_worker_and_a_killed_supervisor_each_end_the_whole_tree(
+    project, model, escapists, every_sandbox
+):
+    def count_and_start_again(_):
+        survivors.append(escapists.survivors)
+        return runs(escapists.command)
+
+    survivors, timed = [], runs(f"echo begun; {escapists.command}", timeout_secs=2)
+    process = project.start_task(timed, count_and_start_again, count_and_start_again)
     escapists.wait_until_started(process.pid)
-    family = below(process.pid)
+    assert until(lambda: survivors) == [[]] and model.results[0].startswith("begun\n[Timed out after 2 s")
+
+    escapists.wait_until_started(process.pid)
+    worker(process.pid, "shell").kill()
+    assert until(lambda: survivors[1:]) == [[]]
+
+    escapists.wait_until_started(process.pid)
+    family = below(process.pid)  # With the idle workers.
     process.kill()
     until(lambda: not any(map(is_running, family)), "every process to end")
 
 
-def test_killing_the_worker_ends_its_command(project, model, escapists, every_sandbox):
-    survivors = []
-    process = project.start_task(
-        runs(escapists.command), lambda _: survivors.append(escapists.survivors) or says("ok")
-    )
-    escapists.wait_until_started(process.pid)
-    worker(process.pid, "shell").kill()
-    assert project.wait(process).code == 1  # The model gives up right after the loss.
-    assert survivors == [[]]
-
-
-def test_a_timeout_ends_the_tree_and_keeps_what_it_printed(project, model, escapists, every_sandbox):
-    survivors = []
-    command = runs(f"echo begun; {escapists.command}", timeout_secs=2)
-    process = project.start_task(command, lambda _: survivors.append(escapists.survivors) or says("ok"))
-    escapists.wait_until_started(process.pid)
-    project.wait(process)
-    assert survivors == [[]]
-    assert model.results[0].startswith("begun\n[Timed out after 2 s")
-
-
-@pytest.mark.parametrize("worker_is_frozen", [False, True])
-def test_an_interrupt_ends_the_call_and_the_session_goes_on(front_end, model, escapists, worker_is_frozen):
-    model.script(runs(f"echo begun; {escapists.command}") + runs("echo second"))
+def test_an_interrupt_ends_the_call_and_the_session_goes_on(front_end, model, escapists):
     ui = front_end(permission="auto")
+    for state in ("running", "frozen"):
+        model.script(runs(f"echo {state}; {escapists.command}") + runs("echo second"))
+        ui.send(Prompt("go"))
+        ui.next(CallOutput)
+        escapists.wait_until_started(ui.process.pid)
+        if state == "frozen":
+            worker(ui.process.pid, "shell").suspend()
+        ui.send(Interrupt())
+        assert ui.next(TurnEnded).outcome == "interrupted" and not escapists.survivors, state
+        model.script(runs("echo third"))
+        assert ui.ask("go on").outcome == "success", state
+        first, second, third = model.results[-3:]
+        assert first.startswith(f"{state}\n") and "Interrupted" in first
+        assert second.startswith("Not run") and third == "third", state
+
+
+def test_an_interrupt_is_not_lost_behind_its_prompt_and_in_mid_reply_keeps_the_words_so_far(front_end, model):
+    model.otherwise = says("slow", hold=threading.Event())
+    ui = front_end()
     ui.send(Prompt("go"))
-    ui.next(CallOutput)
-    escapists.wait_until_started(ui.process.pid)
-    if worker_is_frozen:
-        worker(ui.process.pid, "shell").suspend()
     ui.send(Interrupt())
     assert ui.next(TurnEnded).outcome == "interrupted"
-    assert not escapists.survivors
-    model.script(runs("echo third"))
-    assert ui.ask("go on").outcome == "success"
-    first, second, third = model.results
-    assert first.startswith("begun\n") and "Interrupted" in first
-    assert second.startswith("Not run") and third == "third"
-
-
-def test_an_interrupt_in_mid_reply_keeps_the_words_so_far(front_end, model):
-    model.script(says("Half a thought", hold=threading.Event()))
-    ui = front_end()
+    model.otherwise = says("Half a thought", hold=threading.Event())
     ui.send(Prompt("go"))
     ui.next(TextDelta)
     ui.send(Interrupt())
     ui.next(TurnEnded)
+    model.otherwise = says("Done.")
     ui.ask("go on")
     assert model.requests[-1].messages[-2]["content"].startswith("Half a th")
 
 
-def test_an_interrupt_right_behind_its_prompt_is_not_lost(front_end, model):
-    model.script(says("slow", hold=threading.Event()))
-    ui = front_end()
-    ui.send(Prompt("go"))
-    ui.send(Interrupt())
-    assert ui.next(TurnEnded).outcome == "interrupted"
-
-
-def test_a_background_job_outlives_its_call_but_not_its_session(front_end, model, escapists):
-    model.script(runs(f"{escapists.in_background} echo started"), runs("echo next"))
+@pytest.mark.whole_program
+def test_a_background_job_outlives_its_call_until_the_model_or_the_sessions_end_stops_it(
+    front_end, model, escapists
+):
+    start = runs(f"{escapists.in_background} echo started")
+    model.script(start, runs("echo next"))
     ui = front_end(permission="auto")
     ui.ask()
     escapists.wait_until_started(ui.process.pid, count=5)
     assert "background job job-1" in model.results[0] and model.results[1] == "next"
-    ui.close()
-    assert ui.process.wait(30) == 0
-    assert not escapists.survivors
-
-
-def test_the_model_can_stop_a_background_job(front_end, model, escapists):
-    model.script(runs(f"{escapists.in_background} echo started"))
-    ui = front_end(permission="auto")
-    ui.ask()
-    escapists.wait_until_started(ui.process.pid, count=5)
     model.script(calls("stop_server", name="job-1"), calls("read_server_log", name="job-1"))
     ui.ask()
-    assert not escapists.survivors
-    assert model.results[-1] == "[job-1 has ended]\nstarted\n"
+    assert not escapists.survivors and model.results[-1] == "[job-1 has ended]\nstarted\n"
+
+    model.script(start)
+    ui.ask()
+    escapists.wait_until_started(ui.process.pid, count=5)
+    ui.close()
+    assert ui.process.wait(30) == 0 and not escapists.survivors
 
 
+@pytest.mark.whole_program
 def test_a_reader_that_stalls_cannot_keep_a_command_alive(project, escapists):
     process = project.start_task(runs(f"{escapists.in_background} true"), *[runs("seq 9000")] * 90)
     escapists.wait_until_started(process.pid, count=5)
@@ -165,6 +153,7 @@ def test_under_nohup_a_hangup_stops_nothing(project, model):
     assert project.wait(process).code == 0
 
 
+@pytest.mark.whole_program
 def test_a_signal_ends_the_session_while_a_server_is_starting(model, front_end):
     model.script(calls("start_server", name="quiet", command="sleep 600"))
     ui = front_end(permission="auto")

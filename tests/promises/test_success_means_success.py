@@ -72,7 +72,7 @@ def test_a_run_whose_last_call_fails_with_the_workspace_gone_has_failed(project)
     assert run.code == 1 and "is gone" in run.events("error")[-1]["message"]
 
 
-def test_doctor_fails_where_a_command_would(project):
+def test_doctor_fails_where_a_command_would(project, no_servers):
     project.install("bash", "exit 1")
     run = project.bosun("doctor", "--json")
     assert run.code == 1 and [one["name"] for one in run.events() if one["status"] == "fail"] == ["commands"]

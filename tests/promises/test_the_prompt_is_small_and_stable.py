@@ -33,6 +33,7 @@ def test_each_request_extends_the_last_byte_for_byte_also_across_a_resume(projec
     project.task(
         todo, calls("write_file", path="new.txt", content="é\n"), broken, runs("git add -A"), says("One.")
     )
+    assert len({request.port for request in model.requests}) == 1, "all steps share one connection"
     project.task(runs("ls"), command="continue", mode="readonly")
     assert len(model.requests) == 7
     for earlier, later in itertools.pairwise(model.requests):
@@ -54,13 +55,14 @@ def as_cached(request):
 
 
 @pytest.mark.parametrize(
-    ("provider", "name", "thought"),
-    [("anthropic", "claude-sonnet-5-6", SIGNATURE), ("openai", "gpt-6.1-terra", ENCRYPTED)],
+    ("provider", "name", "thought", "has_mcp"),
+    [("anthropic", "claude-sonnet-5-6", SIGNATURE, True), ("openai", "gpt-6.1-terra", ENCRYPTED, False)],
 )
-def test_a_hundred_steps_that_load_tools_keep_the_cache(project, model, provider, name, thought):
+def test_a_hundred_steps_that_load_tools_keep_the_cache(project, model, provider, name, thought, has_mcp):
     server = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"EXTRA_TOOLS": 300}}
-    project.configure(provider=provider, model=name, mcp_servers={"sea": server})
-    loaded = {10: "multi_edit", 30: "mcp__sea__add", 50: "fetch_url", 70: "mcp__sea__extra_7", 90: "list_dir"}
+    project.configure(provider=provider, model=name, mcp_servers={"sea": server} if has_mcp else None)
+    early, late = ("mcp__sea__add", "mcp__sea__extra_7") if has_mcp else ("apply_patch", "move_path")
+    loaded = {10: "multi_edit", 30: early, 50: "fetch_url", 70: late, 90: "list_dir"}
     steps = [
         calls("load_tools", names=[loaded[n]]) if n in loaded else calls("read_file", path=f"{n}.txt")
         for n in range(98)
@@ -86,11 +88,6 @@ def test_a_server_that_refuses_added_tools_gets_them_in_the_list(project, model)
     assert project.task(first, refuses(400, "Bad request"), second).code == 0
     assert ["tool_addition" in seen.text for seen in model.requests] == [False, True, False, False]
     assert model.requests[-1].tools[-2:] == ["multi_edit", "list_dir"]
-
-
-def test_all_steps_share_one_connection(project, model):
-    project.task(runs("true"), runs("true"))
-    assert len(model.requests) == 3 and len({request.port for request in model.requests}) == 1
 
 
 def test_looking_at_a_repository_runs_none_of_its_programs(project, model):
