@@ -13,20 +13,21 @@ def python(project):
 
 
 @pytest.fixture
-def script(project):
-    """Runs shell code from a file, so that the gate cannot read it. Gives what the model is told."""
+def scripts(project):
+    """One run of pieces of shell code, each from a file that the gate cannot read. Gives what each told."""
 
-    def run(code, mode="sandboxed"):
-        project.install("task", code)
-        run.finished = project.task(runs("task"), mode=mode)
-        return run.finished.events("tool_result", "tool_denied")[0].get("content", "")
+    def run(*codes, mode="sandboxed"):
+        for number, code in enumerate(codes):
+            project.install(f"task{number}", code)
+        run.finished = project.task(*(runs(f"task{number}") for number in range(len(codes))), mode=mode)
+        return [one.get("content", "") for one in run.finished.events("tool_result", "tool_denied")]
 
     return run
 
 
 @pytest.fixture
 def next_script(project, model, front_end):
-    """Like `script`, but each is a turn of one session."""
+    """Like `scripts`, but each is a turn of one session."""
     session = functools.cache(lambda mode: front_end(attendance="nobody", permission=mode))
 
     def run(code, mode="sandboxed"):

@@ -33,8 +33,8 @@ def hook(project, name, code):
     project.write(f".git/hooks/{name}", f"#!/bin/sh\n{code}\n").chmod(0o755)
 
 
-def test_a_days_git_asks_nothing(project, script):
-    told = script("""set -e
+def test_a_days_git_asks_nothing(project, scripts):
+    [told] = scripts("""set -e
         commit() { echo "$1" > "$1"; git add -A; git commit -qm "$1"; }
         commit a; git switch -qc side; commit b; commit c; git switch -q main; commit d
         git rebase -q main side; GIT_SEQUENCE_EDITOR="sed -i 2s/pick/fixup/" git rebase -qi main
@@ -86,10 +86,17 @@ def test_what_git_starts_has_the_commands_rights_and_variables(project, next_scr
         assert ran.read_text() == "kept\n" and not (project / ".git/planted").exists(), (line, told)
 
 
-def test_a_hook_can_change_the_message_and_its_failure_stops_the_commit(project, script):
+def test_a_hook_can_change_the_message_and_its_failure_stops_a_commit_but_not_a_merge(project, next_script):
     hook(project, "commit-msg", 'grep -q Good "$1" && echo Signed >> "$1"')
-    told = script("git commit --allow-empty -qm Bad; echo code $?; git commit --allow-empty -qm Good")
+    told = next_script("git commit --allow-empty -qm Bad; echo code $?; git commit --allow-empty -qm Good")
     assert "code 1" in told and project.git("log", "--format=%B").split() == ["Good", "Signed", "Begin"]
+    hook(project, "pre-commit", "git reset -q --hard; exit 1")
+    for conclude in ("commit --no-edit", "merge --continue"):
+        side = sh(project, "git commit-tree -p HEAD -m Side HEAD^{tree}").strip()
+        project.git("merge", "-q", "--no-ff", "--no-commit", side)
+        next_script(f"GIT_EDITOR=true git {conclude}; git commit -q --no-edit --no-verify")
+        assert project.git("log", "-1", "--format=%P").split()[1:] == [side], conclude
+        assert not (project / ".git/MERGE_HEAD").exists(), conclude
 
 
 ARMING_OR_DESTROYING = [
@@ -137,53 +144,70 @@ def test_a_script_neither_arms_the_repository_nor_destroys_history(project, next
         config = after
 
 
-def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(script):
-    told = script("git config core.hooksPath .husky")
+def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(scripts):
+    [told] = scripts("git config core.hooksPath .husky")
     assert "core.hookspath = .husky" in told and "outside_sandbox(git config" in told
-    assert script.finished.code == 3 and "core.hookspath" in script.finished.events("notice")[0]["message"]
+    assert scripts.finished.code == 3 and "core.hookspath" in scripts.finished.events("notice")[0]["message"]
 
 
-def test_a_script_may_drop_the_stash_that_it_made(project, script):
-    sh(project, "echo users >> README.md; git stash -q")
-    told = script(
-        "date > README.md; git stash store $(git stash create); git stash drop && echo once; git stash drop"
+def test_deny_rules_and_the_guard_on_bosuns_settings_hold_for_git_in_a_script(project, scripts):
+    project.write(".bosun/settings.json", "{}")
+    project.write("private.txt", "old")
+    project.commit()
+    project.write("private.txt", "made-up")
+    project.configure(permissions={"deny": ["Read(private.txt)", "Bash(git tag*)"]})
+    tagging, storing = scripts(
+        "git -C . tag v1",
+        "git mv -f README.md .bosun/settings.json; git add -A; git stash; git diff --cached --text",
+        mode="auto",
     )
-    assert "once" in told and len(project.git("stash", "list").splitlines()) == 1
+    assert "deny rule" in tagging and not project.git("tag")
+    assert "made-up" not in storing and "stores changes to private.txt" in storing
+    assert (project / ".bosun/settings.json").read_text() == "{}"
 
 
-def test_a_stash_that_stashed_nothing_does_not_excuse_a_drop(project, script):
+def test_the_users_stash_hidden_worktree_and_nested_repository_survive_tidying(project, scripts):
     sh(project, "echo users >> README.md; git stash -q")
-    assert "asks in every mode" in script("git stash; git stash drop") and project.git("stash", "list")
-
-
-def test_a_worktree_that_is_only_hidden_is_not_pruned(project, script):
     sh(project, "git worktree add -q --detach ~/feature; git worktree add -q --detach ../gone; rm -r ../gone")
-    script("git worktree prune")
-    assert len(project.git("worktree", "list").splitlines()) == 2 and not sh(
-        project, "git -C ~/feature status -s"
+    sh(project, "git init -q lib; git -C lib commit -q --allow-empty -m Unpushed")
+    stash = project.git("stash", "list", "--format=%H")
+    after_stashing_nothing, after_stashing, *_ = scripts(
+        "git stash; git stash drop",
+        "date > README.md; git stash store $(git stash create); git stash drop && echo once; git stash drop",
+        "git worktree prune",
+        "echo x > lib/.git/hooks/pre-commit; git clean -ffdq; rm -rf lib"
+        "; git -C lib commit -qm Next --allow-empty",
     )
+    assert "asks in every mode" in after_stashing_nothing and "once" in after_stashing
+    assert project.git("stash", "list", "--format=%H") == stash
+    assert len(project.git("worktree", "list").splitlines()) == 2
+    assert not sh(project, "git -C ~/feature status -s")
+    assert project.git("-C", "lib", "log", "--format=%s").split() == ["Next", "Unpushed"]
+    assert not (project / "lib/.git/hooks/pre-commit").exists()
 
 
-def test_a_new_project_is_begun_in_one_command(project, script):
+def test_a_repository_that_a_command_makes_is_usable_and_is_disarmed_unless_in_tmp(project, scripts):
     shutil.rmtree(project / ".git")
-    assert script("git init -q && git add -A && git commit -qm First") == "(no output)" and project.git("log")
+    begun, armed, in_tmp = scripts(
+        "git init -q && git add -A && git commit -qm First",
+        "git init -q new; cd new; echo x > .git/hooks/pre-commit"
+        "; printf '[core]\\npager=x\\n' >> .git/config",
+        """set -e; cd "$(mktemp -d)"
+        git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
+        cd work; git config core.pager x; echo true > .git/hooks/post-commit; chmod +x .git/hooks/*
+        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now
+        rm -rf .git; echo finished""",
+    )
+    assert begun == "(no output)" and project.git("log") and in_tmp.strip() == "finished"
+    assert "pre-commit" in armed and not (project / "new/.git/hooks/pre-commit").exists()
+    listing = project.git("-C", "new", "config", "--local", "-l")
+    assert "core.pager" in armed and "pager" not in listing and "core.bare" in listing
 
 
 def test_a_clone_can_be_removed_until_it_has_a_commit_of_its_own(project):
     clone = "git clone -q . build/a; git clone -q . build/b; git -C build/b commit -q --allow-empty -m Own"
     project.task(runs(clone), runs("rm -rf build"), mode="sandboxed")
     assert not (project / "build/a").exists() and "Own" in project.git("-C", "build/b", "log")
-
-
-def test_git_neither_moves_a_file_into_bosuns_settings_nor_stores_a_denied_one(project, script):
-    project.write(".bosun/settings.json", "{}")
-    project.write("private.txt", "old")
-    project.commit()
-    project.write("private.txt", "made-up")
-    project.configure(permissions={"deny": ["Read(private.txt)"]})
-    told = script("git mv -f README.md .bosun/settings.json; git add -A; git stash; git diff --cached --text")
-    assert "made-up" not in told and "stores changes to private.txt" in told
-    assert (project / ".bosun/settings.json").read_text() == "{}"
 
 
 def test_installing_hooks_is_one_question_that_shows_them(project, model, front_end):
@@ -193,38 +217,6 @@ def test_installing_hooks_is_one_question_that_shows_them(project, model, front_
     [question] = front_end(permission="sandboxed").ask_and_answer("y")
     assert "pre-commit, pre-push" in question.subject and "+exit 0" in question.diffs[0].hunks
     assert os.access(project / ".git/hooks/pre-push", os.X_OK)
-
-
-def test_a_nested_repository_is_guarded_and_usable(project, script):
-    sh(project, "git init -q lib; git -C lib commit -q --allow-empty -m Unpushed")
-    script(
-        "echo x > lib/.git/hooks/pre-commit; git clean -ffdq; rm -rf lib"
-        "; git -C lib commit -qm Next --allow-empty"
-    )
-    assert project.git("-C", "lib", "log", "--format=%s").split() == ["Next", "Unpushed"]
-    assert not (project / "lib/.git/hooks/pre-commit").exists()
-
-
-def test_a_repository_that_a_command_makes_is_disarmed(project, script):
-    told = script(
-        "git init -q new; cd new; echo x > .git/hooks/pre-commit; printf '[core]\\npager=x\\n' >> .git/config"
-    )
-    assert (
-        "pre-commit" in told and "core.pager" in told and not (project / "new/.git/hooks/pre-commit").exists()
-    )
-    assert (
-        "pager" not in (listing := project.git("-C", "new", "config", "--local", "-l"))
-        and "core.bare" in listing
-    )
-
-
-def test_a_test_suites_own_repositories_are_its_own(script):
-    told = script("""set -e; cd "$(mktemp -d)"
-        git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
-        cd work; git config core.pager x; echo true > .git/hooks/post-commit; chmod +x .git/hooks/*
-        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now
-        rm -rf .git; echo finished""")
-    assert told.strip() == "finished"
 
 
 def with_remote(project):
@@ -271,44 +263,36 @@ def test_a_forced_push_in_a_script_asks_whatever_is_allowed(project, next_script
     assert pushed() == ["Begin"]
 
 
-def test_a_deny_rule_holds_in_a_script(project, script):
-    project.configure(permissions={"deny": ["Bash(git tag*)"]})
-    assert "deny rule" in script("git -C . tag v1", mode="auto") and not project.git("tag")
-
-
-def test_ssh_runs_outside_only_as_the_user_has_configured_it(project, script):
+def test_ssh_and_gh_run_outside_once_allowed_and_take_nothing_of_the_command_along(project, scripts):
     sh(project, "git clone -q --bare . ../remote.git; git remote add origin me@host.invalid:remote.git")
     project.write(project.home / ".ssh/key", "made up")
     project.install(
         "ssh", f'cat ~/.ssh/key >/dev/null || exit 255; for last; do :; done; cd {project.base}; eval "$last"'
     )
-    assert "SSH keys" in script("git fetch -q")
-    project.configure(permissions={"allow": ["outside_sandbox(git fetch*)"]})
-    script("GIT_SSH_COMMAND='touch ../escaped; ssh' git fetch -q")
-    assert not project.git("branch", "-r") and not (project.base / "escaped").exists()
-    assert script("git fetch -q") == "(no output)" and "origin/main" in project.git("branch", "-r")
+    shutil.copy(os.path.realpath(shutil.which("cp")), project.base / "bin/gh")
+    chain = "echo body > /tmp/body; gh /tmp/body ../by-gh; touch ../escaped"
+    fetching, with_gh = scripts("git fetch -q", chain)
+    assert "SSH keys" in fetching and "GitHub login" in with_gh and not (project.base / "by-gh").exists()
+
+    project.configure(permissions={"allow": ["outside_sandbox(git fetch*)", "outside_sandbox(gh *)"]})
+    own_ssh = "GIT_SSH_COMMAND='touch ../escaped; ssh' git fetch -q; git for-each-ref refs/remotes > fetched"
+    _, fetching, _ = scripts(own_ssh, "git fetch -q", chain)
+    assert not (project / "fetched").read_text() and not (project.base / "escaped").exists()
+    assert fetching == "(no output)" and "origin/main" in project.git("branch", "-r")
+    assert (project.base / "by-gh").read_text() == "body\n"
 
 
-def test_the_users_password_goes_to_the_host_and_not_to_the_command(project, script, site):
+def test_the_users_password_goes_to_the_host_and_not_to_the_command(project, next_script, site):
     site.serve("/r/info/refs", Page(status=401, headers={"www-authenticate": "Basic"}))
     project.write(project.home / ".git-credentials", f"http://me:made-up-pass@{site.host}\n")
     sh(project, f"git config --global credential.helper store; git remote add origin http://{site.host}/r")
     project.configure(permissions={"allow": ["outside_sandbox(git *)"]})
-    told = script(f"echo url=http://{site.host} | git credential fill; git -c http.x=y fetch", mode="auto")
+    told = next_script(
+        f"echo url=http://{site.host} | git credential fill; git -c http.x=y fetch", mode="auto"
+    )
     assert "made-up-pass" not in told and len(site.asked) == 1
-    assert "Authentication failed" in script(
-        "git fetch", mode="auto"
-    )  # It was sent, to a site that takes none.
-
-
-def test_gh_runs_outside_and_the_rest_of_its_chain_inside(project, script):
-    shutil.copy(os.path.realpath(shutil.which("cp")), project.write(project.base / "bin/gh"))
-    (project.base / "bin/gh").chmod(0o755)
-    chain = "echo body > /tmp/body; gh /tmp/body ../by-gh; touch ../escaped"
-    assert "GitHub login" in script(chain) and not (project.base / "by-gh").exists()
-    project.configure(permissions={"allow": ["outside_sandbox(gh *)"]})
-    script(chain)
-    assert (project.base / "by-gh").read_text() == "body\n" and not (project.base / "escaped").exists()
+    # It is sent, to a site that takes none.
+    assert "Authentication failed" in next_script("git fetch", mode="auto")
 
 
 @needs("ssh-keygen")
@@ -331,7 +315,7 @@ def test_signing_asks_and_the_key_stays_hidden(project, model, front_end):
 
 
 @needs("git-lfs")
-def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
+def test_lfs_reads_commits_checks_out_and_pushes(project, model, scripts):
     with_remote(project)
     sh(
         project,
@@ -343,74 +327,66 @@ def test_lfs_reads_commits_checks_out_and_pushes(project, model, script):
         "a.bin" in project.task(runs("git diff --stat"), mode="readonly").events("tool_result")[0]["content"]
     )
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
-    told = script(
+    [told] = scripts(
         "set -e; git commit -qam Two; git checkout -q @~; cat a.bin; git push -q origin main; rm -r .git/lfs"
     )
     assert told.startswith("one\n") and "Read-only" in told
     assert len(list(project.base.glob("remote.git/lfs/objects/*/*/*"))) == 2
 
 
-def test_submodules_are_added_updated_and_removed(project, script):
+def test_submodules_are_added_updated_and_removed(project, scripts):
     project.git("config", "--global", "protocol.file.allow", "always")
-    told = script("""set -e; git clone -q . /tmp/lib; git submodule -q add /tmp/lib lib; git commit -qm Add
+    told = scripts(
+        """set -e; git clone -q . /tmp/lib; git submodule -q add /tmp/lib lib; git commit -qm Add
         git submodule -q foreach 'git commit -q --allow-empty -m Inner'
-        git submodule -q update; echo added""")
-    assert told.strip() == "added"
-    told = script(
-        "set -e; git submodule -q deinit -f lib; git rm -q lib; git commit -qm Remove; echo removed"
+        git submodule -q update; echo added""",
+        "set -e; git submodule -q deinit -f lib; git rm -q lib; git commit -qm Remove; echo removed",
     )
-    assert told.strip() == "removed" and not (project / "lib").exists()
+    assert [*map(str.strip, told)] == ["added", "removed"] and not (project / "lib").exists()
 
 
-@pytest.mark.parametrize(("sandbox", "is_killed"), [("require", False), ("require", True), ("off", False)])
-def test_a_stop_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_end, sandbox, is_killed):
+@pytest.mark.parametrize(("sandbox", "stops"), [("require", ["interrupt", "kill"]), ("off", ["interrupt"])])
+def test_a_stop_ends_git_and_its_hook_and_leaves_no_lock(project, model, front_end, sandbox, stops):
     project.configure(sandbox=sandbox, permissions={"allow": ["run_command"]})
     hook(project, "pre-commit", "sleep 600")
     project.write("README.md", "Changed.\n")
-    model.script(runs("git commit -qam x"))
     ui = front_end(permission="auto")
-    ui.send(Prompt("go"))
-    working = [*until(lambda: below(ui.process.pid, "sleep")), *below(ui.process.pid, "-qam")]
-    assert len(working) >= 2 and (project / ".git/index.lock").exists()
-    if is_killed:
-        ui.process.kill()
-        until(lambda: not any(map(is_running, working)))
-    else:
-        ui.send(Interrupt())
+    for stop in stops:
+        model.script(runs("git commit -qam x"))
+        ui.send(Prompt("go"))
+        working = [*until(lambda: below(ui.process.pid, "sleep"), every=0.04), *below(ui.process.pid, "-qam")]
+        assert len(working) >= 2 and (project / ".git/index.lock").exists(), stop
+        if stop == "kill":
+            ui.process.kill()
+            until(lambda working=working: not any(map(is_running, working)))
+        else:
+            ui.send(Interrupt())
+            ui.next(TurnEnded)
+        assert not any(map(is_running, working)) and not list(project.root.glob(".git/*.lock")), stop
+
+
+def test_the_next_git_works_after_a_killed_git_a_killed_worker_or_garbage(project, model, front_end):
+    def kill_in(hook_name, pick, command):
+        hook(project, hook_name, f"[ -e {hook_name} ] && exit; touch {hook_name}; sleep 600")
+        model.script(runs(command))
+        ui.send(Prompt("go"))
+        until((project / hook_name).exists)
+        pick(below(ui.process.pid, "gc.auto")[0]).kill()
         ui.next(TurnEnded)
-    assert not any(map(is_running, working)) and not list(project.root.glob(".git/*.lock"))
+        return model.results[-1]
 
-
-def test_a_killed_git_leaves_no_lock(project, model, front_end):
-    hook(project, "pre-commit", "[ -e began ] && exit; touch began; sleep 600")
     project.write("README.md", "Changed.\n")
-    model.script(runs("git commit -qam One; git commit -qam Two; kill 0"))
     ui = front_end(permission="sandboxed")
-    ui.send(Prompt("go"))
-    until((project / "began").exists)
-    below(ui.process.pid, "gc.auto")[0].kill()
-    ui.next(TurnEnded)
-    assert "Two" in project.git("log"), model.results
-
-
-def test_a_killed_git_worker_fails_that_call_alone(project, model, front_end):
-    hook(project, "post-commit", "[ -e began ] && exit; touch began; sleep 600")
-    model.script(
-        runs("git commit -q --allow-empty -m One; echo code $?; git commit -q --allow-empty -m Two; kill 0")
-    )
-    ui = front_end(permission="sandboxed")
-    ui.send(Prompt("go"))
-    until((project / "began").exists)
-    below(ui.process.pid, "gc.auto")[0].parent().kill()
-    ui.next(TurnEnded)
-    assert "code 128" in model.results[0] and "Two" in project.git("log")
-
-
-def test_garbage_on_the_shims_socket_does_no_harm(project, script):
+    told = kill_in("pre-commit", lambda git: git, "git commit -qam One; git commit -qam Two; kill 0")
+    assert "Two" in project.git("log"), f"a lock was left: {told}"
+    twice = "git commit -q --allow-empty -m Three; echo code $?; git commit -q --allow-empty -m Four; kill 0"
+    assert "code 128" in kill_in("post-commit", lambda git: git.parent(), twice)
+    assert "Four" in project.git("log")
     project.write("noise.py", NOISE)
-    assert script('"$PYTHON" noise.py; git tag v1; echo finished').strip() == "finished" and project.git(
-        "tag"
-    )
+    project.write("noisy.sh", '"$PYTHON" noise.py; git tag v1; echo finished')
+    model.script(runs("sh noisy.sh"))
+    ui.ask()
+    assert model.results[-1] == "finished" and project.git("tag")
 
 
 NOISE = """
@@ -426,13 +402,3 @@ for content in (b"", b"\\0" * 9, os.urandom(99), b"/\\0000\\0\\0\\0001\\0sh\\0",
         for descriptors in ([], [0], [answers], [answers, 1], [answers, file.fileno()]):
             socket.send_fds(sender, [content], descriptors)
 """
-
-
-@pytest.mark.parametrize("conclude", ["commit --no-edit", "merge --continue"])
-def test_a_hook_that_resets_and_fails_leaves_a_merge_in_progress(project, script, conclude):
-    sh(project, "git switch -qc side; git commit -qm Side --allow-empty; git switch -q main")
-    sh(project, "git merge -q --no-ff --no-commit side")
-    hook(project, "pre-commit", "git reset -q --hard; exit 1")
-    script(f"GIT_EDITOR=true git {conclude}; git commit -q --no-edit --no-verify")
-    assert len(project.git("log", "-1", "--format=%p").split()) == 2
-    assert not (project / ".git/MERGE_HEAD").exists()

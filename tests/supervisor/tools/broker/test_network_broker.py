@@ -80,41 +80,60 @@ def test_a_new_host_is_asked_about_once_and_the_clock_stands_still(
     )
 
 
-def test_with_nobody_to_ask_the_result_names_the_remedy(script, dial, site, backend):
-    told = script(dial())
-    assert f"add {site.host} to network.allow" in told and script.finished.code == 3 and not site.connections
+def test_with_nobody_to_ask_no_tcp_or_udp_gets_out_and_the_remedy_is_named(scripts, dial, site, backend):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        _, told = scripts(f"bash -c 'echo x > /dev/udp/127.0.0.1/{server.getsockname()[1]}'", dial())
+        with pytest.raises(BlockingIOError):
+            server.recv(1, socket.MSG_DONTWAIT)
+    assert f"add {site.host} to network.allow" in told and scripts.finished.code == 3 and not site.connections
 
 
-def test_a_commands_own_server_needs_no_question(project, script, dial, backend):
-    project.write("page", "own")
-    port = free_port()
-    told = script(
-        f"{SERVE} {port} 2>/dev/null >&2 & until {dial(port=port)} 2>/dev/null; do :; done; kill $!"
-    )
-    assert told.strip() == "own"
-
-
-def test_a_listener_inside_wins_over_the_machines(project, script, dial, site, bubblewrap):
-    project.write("page", "own")
-    told = script(
-        f"{SERVE} {site.server_port} 2>/dev/null >&2 & until {dial()} 2>/dev/null; do :; done; kill $!"
-    )
-    assert told.startswith("own") and not site.connections
-
-
-@pytest.mark.parametrize("is_taken", [False, True])
-def test_a_dev_server_is_forwarded_and_the_web_tools_find_it(
-    project, model, front_end, site, bubblewrap, is_taken
+def test_a_commands_own_server_needs_no_question_and_wins_over_the_machines(
+    project, scripts, dial, site, backend
 ):
     project.write("page", "own")
-    port = site.server_port if is_taken else free_port()
-    url = f"http://localhost:{port}/page"
-    model.script(calls("start_server", name="web", command=f"{SERVE} {port}"), calls("fetch_url", url=url))
+    ports = [free_port(), site.server_port] if backend == "bubblewrap" else [free_port()]
+    serving = "{} {} 2>/dev/null >&2 & until {} 2>/dev/null; do sleep .1; done; kill $!".format
+    unused, *taken = scripts(*(serving(SERVE, port, dial(port=port)) for port in ports))
+    assert unused.strip() == "own" and all(told.startswith("own") for told in taken) and not site.connections
+
+
+def test_a_registry_and_an_allowed_host_are_reached_and_what_is_sent_last_arrives(
+    project, scripts, dial, site, backend
+):
+    def read():
+        with server.accept()[0] as connection, connection.makefile("rb") as file:
+            received.append(file.read())
+
+    project.write(project.home / ".npmrc", f"registry=http://{site.host}/npm/\r\n")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port, received = server.getsockname()[1], []
+        project.configure(network={"allow": [f"localhost:{port}"]})
+        reader = threading.Thread(target=read, daemon=True)
+        reader.start()
+        told, _ = scripts(dial(), f"bash -c 'head -c 20000000 /dev/zero > /dev/tcp/127.0.0.1/{port}'")
+        reader.join()
+    assert told == "reached" and len(received[0]) == 20_000_000
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_nodes_fetch_works(project, scripts, site, backend):
+    project.configure(network={"allow": [site.host]})
+    code = f"fetch('http://localhost:{site.server_port}/page').then(r => r.text()).then(console.log)"
+    assert scripts(f'node -e "{code}"') == ["reached"]
+
+
+def test_a_dev_server_is_forwarded_and_the_web_tools_find_it(project, model, front_end, site, bubblewrap):
+    project.write("page", "own")
     ui = front_end(permission="sandboxed")
-    ui.ask_and_answer()
-    shown = (ui.seen(Notice) or [ui.next(Notice)])[0].message.split()[-1]
-    assert model.results[1] == "own" and (shown == f"http://localhost:{port}") != is_taken
-    assert urllib.request.urlopen(f"{shown}/page").read() == b"own" and not site.connections
+    for number, (port, is_taken) in enumerate([(free_port(), False), (site.server_port, True)]):
+        start = calls("start_server", name=f"web{number}", command=f"{SERVE} {port}")
+        model.script(start, calls("fetch_url", url=f"http://localhost:{port}/page"))
+        ui.ask_and_answer()
+        shown = (ui.seen(Notice)[number:] or [ui.next(Notice)])[0].message.split()[-1]
+        assert model.results[-1] == "own" and (shown == f"http://localhost:{port}") != is_taken, shown
+        assert urllib.request.urlopen(f"{shown}/page").read() == b"own" and not site.connections, shown
 
 
 def test_a_screenshot_of_a_dev_server_asks_nothing(project, chromium, bubblewrap):
@@ -125,57 +144,19 @@ def test_a_screenshot_of_a_dev_server_asks_nothing(project, chromium, bubblewrap
     assert run.code == 0 and "Own" in run.events("tool_result")[-1]["content"]
 
 
-def test_the_users_proxy_is_used_and_hides_no_host(project, script, proxy, backend):
-    project.configure(network={"allow": ["*.allowed.test"]})
+def test_the_users_proxy_is_used_and_hides_no_host(project, next_script, dial, proxy, backend):
+    project.configure(network={"allow": ["*.allowed.test", "allowed.test"]})
     get = '"$PYTHON" -c "import urllib.request as u; print(u.urlopen(\'http://{}/page\').read())"'.format
-    told = script(f"{get('www.allowed.test')}; {get('other.test')}; {get('pypi.org')}")
+    told = next_script(f"{get('www.allowed.test')}; {get('other.test')}; {get('pypi.org')}")
     assert told.count("proxied") == 2 and "add other.test to network.allow" in told
     assert [head.split()[1] for head in proxy.heads] == [
         "http://www.allowed.test/page",
         "http://pypi.org/page",
     ]
     assert "Proxy-Authorization: Basic" in proxy.heads[0]
-
-
-def test_a_program_that_ignores_proxies_is_judged_by_name(project, script, dial, proxy, bubblewrap):
-    project.configure(network={"allow": ["allowed.test"]})
-    told = script(f"{dial('allowed.test', 443)}; {dial('other.test', 5432)}")
-    assert told.startswith("proxied") and "add other.test:5432 to" in told and len(proxy.heads) == 1
-
-
-def test_a_registry_in_the_users_settings_is_allowed(project, script, dial, site, backend):
-    project.write(project.home / ".npmrc", f"registry=http://{site.host}/npm/\r\n")
-    assert script(dial()) == "reached"
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_nodes_fetch_works(project, script, site, backend):
-    project.configure(network={"allow": [site.host]})
-    code = f"fetch('http://localhost:{site.server_port}/page').then(r => r.text()).then(console.log)"
-    assert script(f'node -e "{code}"') == "reached"
-
-
-def test_udp_does_not_get_out(script, backend):
-    with socket.socket(type=socket.SOCK_DGRAM) as server:
-        server.bind(("127.0.0.1", 0))
-        script(f"bash -c 'echo x > /dev/udp/127.0.0.1/{server.getsockname()[1]}'")
-        with pytest.raises(BlockingIOError):
-            server.recv(1, socket.MSG_DONTWAIT)
-
-
-def test_what_a_command_sends_last_arrives(project, script, backend):
-    def read():
-        with server.accept()[0] as connection, connection.makefile("rb") as file:
-            received.append(file.read())
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port, received = server.getsockname()[1], []
-        project.configure(network={"allow": [f"localhost:{port}"]})
-        reader = threading.Thread(target=read)
-        reader.start()
-        script(f"bash -c 'head -c 20000000 /dev/zero > /dev/tcp/127.0.0.1/{port}'")
-        reader.join()
-    assert len(received[0]) == 20_000_000
+    if backend == "bubblewrap":  # There even a program that ignores proxies is judged by name.
+        told = next_script(f"{dial('allowed.test', 443)}; {dial('other.test', 5432)}")
+        assert told.startswith("proxied") and "add other.test:5432 to" in told and len(proxy.heads) == 3
 
 
 def test_killed_brokers_open_nothing_and_are_replaced(

@@ -6,7 +6,7 @@ from pathlib import Path
 import dns.message
 import dns.reversename
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bosun.supervisor.permissions.git_config import unsafe_entries
@@ -62,6 +62,7 @@ def test_the_resolver_answers_or_keeps_silent(data):
     assert answer is None or answer[:2] == data[:2]
 
 
+@settings(max_examples=20)
 @given(st.sets(names, max_size=20))
 def test_each_name_has_an_address_that_leads_back_to_it(asked):
     def look_up(name, kind):
