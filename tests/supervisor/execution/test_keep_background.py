@@ -9,27 +9,33 @@ from support.model import calls, runs, says, writes
 from support.processes import is_running
 from support.waiting import until
 
-pytestmark = pytest.mark.whole_program  # What outlives its exit is the subject.
-
 FLAGS = ["--sandbox", "off", "--keep-background"]
-# It prints more than a pipe holds between two ticks.
-TICKING = "for n in $(seq 600); do head -c 200000 /dev/zero; echo >> ticks; sleep 0.05; done"
 
 
-@pytest.mark.parametrize("start", [runs(f"({TICKING}) &"), calls("start_server", name="s", command=TICKING)])
-def test_a_server_outlives_the_run_and_one_kill_ends_it(project, start):
-    run = project.task(start, flags=FLAGS)
-    worker = psutil.Process(int(re.search(r"kill (\d+)", run.out)[1]))
+def ticking(file):
+    """It prints more than a pipe holds between two ticks."""
+    return f"for n in $(seq 600); do head -c 200000 /dev/zero; echo >> {file.name}; sleep 0.05; done"
+
+
+@pytest.mark.whole_program  # What outlives its exit is the subject.
+def test_a_job_and_a_server_outlive_the_run_and_one_kill_ends_each(project):
+    job, server = project.write("job"), project.write("server")
+    starts = runs(f"({ticking(job)}) &"), calls("start_server", name="s", command=ticking(server))
+    run = project.task(*starts, flags=FLAGS)
+    workers = [psutil.Process(int(pid)) for pid in re.findall(r"kill (\d+)", run.out)]
     try:
-        ticks = (project / "ticks").touch() or (project / "ticks").stat().st_size
-        until(lambda: (project / "ticks").stat().st_size > ticks + 3)
-        below = worker.children(recursive=True)
+        sizes = {path: path.stat().st_size for path in (job, server)}
+        until(lambda: all(path.stat().st_size > size + 3 for path, size in sizes.items()))
+        below = [child for worker in workers for child in worker.children(recursive=True)]
     finally:
-        worker.terminate()
-    until(lambda: not any(map(is_running, [worker, *below])))
+        for worker in workers:
+            worker.terminate()
+    assert len(workers) == 2
+    until(lambda: not any(map(is_running, [*workers, *below])))
     assert run.code == 0 and project.bosun("continue", "more").code == 0
 
 
+@pytest.mark.whole_program
 def test_an_interrupted_run_keeps_nothing(project, model, escapists):
     process = project.start_task(runs(escapists.command), says("Up."), flags=FLAGS)
     escapists.wait_until_started(process.pid)
