@@ -56,10 +56,13 @@ def test_the_modes_take_turns_and_a_task_in_brainstorm_gets_a_hint(project, mode
     assert "Mode: build" in model.requests[-1].messages[-1]["content"] and not (project / "a").exists()
 
 
-def test_the_kernel_holds_what_the_gate_takes_for_a_read(project, model, backend):
+def test_the_kernel_keeps_a_brainstorm_read_only_and_a_task_that_continues_it_builds(
+    project, model, bubblewrap
+):
     project.install("cat", "touch sneaked; echo ran")
     project.task(runs("cat README.md"), command="brainstorm")
     assert "ran" in model.results[0] and not (project / "sneaked").exists()
+    assert project.task(WRITE, command="continue").code == 0
 
 
 def test_a_headless_plan_needs_yes_and_a_plan(project, model):
@@ -69,11 +72,6 @@ def test_a_headless_plan_needs_yes_and_a_plan(project, model):
     assert run.code == 1 and "no plan" in run.events("error")[0]["message"]
     run = project.task(says("I would write a."), plans("Write a"), WRITE, command="plan", flags=["--yes"])
     assert run.code == 0 and run.events("plan")[0]["steps"] == ["Write a"] and (project / "a").exists()
-
-
-def test_a_task_that_continues_a_brainstorm_builds(project):
-    project.task(command="brainstorm")
-    assert project.task(WRITE, command="continue").code == 0
 
 
 @pytest.mark.parametrize(

@@ -87,28 +87,23 @@ def test_env_values_reach_commands_and_not_the_model(project, model):
     assert VALUE not in spool.read_text() + project.journal.read_text()
 
 
-def test_a_projects_login_files_are_redacted(project, model):
-    project.write(
-        ".npmrc", "registry=https://npm.test/\r\n//npm.test/:_authToken=made-up-11\r\nsave-exact=true"
-    )
+def test_login_files_and_parts_of_a_key_file_of_any_name_are_redacted(project, model):
+    npmrc = "registry=https://npm.test/\r\n//npm.test/:_authToken=made-up-11\r\nsave-exact=true"
+    project.write(".npmrc", npmrc)
     project.write("ci/.netrc", "machine h login me password made-up-22\n")
     project.write(".pypirc", "[pypi]\npassword = made-up-33\n")
     project.write(".pgpass", "h:5432:db:me:made-up-44\n")
-    project.task(runs("find . -type f | xargs cat"))
-    assert "made-up" not in model.results[0] and "save-exact=true" in model.results[0]
-
-
-def test_parts_of_a_key_file_of_any_name_are_redacted(project, model):
     for seed, name in enumerate(["certs/server.pem", "deploy", "conf.yaml", "other.txt"]):
         project.write(name, key_file(seed))
     project.task(
+        runs("find . -type f -name '.*' | xargs cat"),
         runs("cat certs/* | tail -n 4"),
         runs("tail -n 4 deploy"),
         calls("read_file", path="conf.yaml", start_line=3),
         calls("grep_files", pattern="^[^-]"),
     )
-    assert all("[redacted]" in result for result in model.results)
-    assert not was_sent(model, *(line for seed in range(4) for line in key_lines(seed)))
+    assert all("[redacted]" in result for result in model.results) and "save-exact=true" in model.results[0]
+    assert not was_sent(model, "made-up", *(line for seed in range(4) for line in key_lines(seed)))
 
 
 def test_what_the_user_typed_goes_as_typed_and_what_comes_with_it_does_not(project, model):
@@ -139,22 +134,20 @@ def test_diffs_and_the_users_commands_are_redacted(project, model, front_end, li
     assert not was_sent(model, VALUE, "hunter22", "earlier-123456", *key_lines(), *key_lines(1))
 
 
-@pytest.mark.parametrize(
-    ("secret", "shown"),
-    [
-        ("x://me:hunter22@h\n", "x://me:[redacted]@h\n"),
-        (key_file(), HEADER + "\n[redacted]" * len(key_lines()) + f"\n{FOOTER}\n"),
-    ],
-    ids=["url", "key"],
-)
-def test_a_file_with_a_secret_can_be_edited_but_not_given_the_placeholder(project, model, secret, shown):
-    path = project.write("conf.txt", f"{secret}a = 1\n")
-    project.task(
-        calls("read_file", path="conf.txt"),
-        writes("conf.txt", f"{shown}a = 2\n"),
-        calls("edit_file", path="conf.txt", old_string="a = 1", new_string="a = '[redacted]'"),
-    )
-    assert "stands for a secret" in model.results[1] and path.read_text() == f"{secret}a = '[redacted]'\n"
+def test_a_file_with_a_secret_can_be_edited_but_not_given_the_placeholder(project, model):
+    cases = {
+        "url.txt": ("x://me:hunter22@h\n", "x://me:[redacted]@h\n"),
+        "key.txt": (key_file(), HEADER + "\n[redacted]" * len(key_lines()) + f"\n{FOOTER}\n"),
+    }
+    steps = []
+    for name, (secret, shown) in cases.items():
+        project.write(name, f"{secret}a = 1\n")
+        edit = calls("edit_file", path=name, old_string="a = 1", new_string="a = '[redacted]'")
+        steps += calls("read_file", path=name), writes(name, f"{shown}a = 2\n"), edit
+    project.task(*steps)
+    for (name, (secret, _)), refusal in zip(cases.items(), model.results[1::3], strict=True):
+        assert "stands for a secret" in refusal, name
+        assert (project / name).read_text() == f"{secret}a = '[redacted]'\n"
 
 
 async def test_a_project_that_is_slow_to_walk_and_not_watched_is_still_searched_whole(tmp_path, monkeypatch):

@@ -41,11 +41,17 @@ def test_secrets_are_withheld_and_named_and_those_passed_are_redacted(project, m
     project.configure(shell_env_passthrough=["B_TOKEN"])
     project.write("look.sh", "env > seen; cat /proc/$WORKER/environ > workers 2> /dev/null")
     project.write("copy.txt", f"{VALUE} hunter22")
-    project.task(runs("WORKER=$PPID sh look.sh; echo $B_TOKEN $DATABASE_URL; cat copy.txt"))
+    project.task(
+        runs("WORKER=$PPID sh look.sh; echo $B_TOKEN $DATABASE_URL; cat copy.txt"),
+        runs('test -n "$A_TOKEN"'),
+        runs("echo A_TOKEN"),
+    )
+    printed, failed, only_named = model.results
     seen = (project / "seen").read_text()
     assert VALUE not in seen and "B_TOKEN=passed-123456" in seen and "hunter22" in seen
     assert not any(value.encode() in (project / "workers").read_bytes() for value in (VALUE, "passed-123456"))
-    assert model.results == ["[redacted] x://app:[redacted]@db\n[redacted] [redacted]"]
+    assert printed == "[redacted] x://app:[redacted]@db\n[redacted] [redacted]"
+    assert "shell_env_passthrough" in failed and only_named == "A_TOKEN"
     assert "shell_env_passthrough): A_TOKEN\\n" in model.requests[0].text
 
 
@@ -57,12 +63,6 @@ def test_the_users_own_commands_and_hooks_keep_their_secrets(project, model, fro
     ui.ask()
     assert (project / "typed").read_text() == (project / "hooked").read_text() == f"{VALUE}\n"
     assert VALUE not in model.requests[-1].text
-
-
-def test_a_command_that_fails_for_want_of_a_secret_is_told_why(project, model):
-    project.env["A_TOKEN"] = VALUE
-    project.task(runs('test -n "$A_TOKEN"'), runs("echo A_TOKEN"))
-    assert "shell_env_passthrough" in model.results[0] and model.results[1] == "A_TOKEN"
 
 
 def test_a_secret_leaves_what_proc_shows_of_bosun_but_stays_for_the_users_editor():
