@@ -110,24 +110,22 @@ def test_a_guard_sees_each_file_under_both_names(project, model):
     assert log.of("permission_mode") == ["auto", "auto", "bypassPermissions", "auto"]
 
 
-def test_on_error_says_what_a_crash_means(project, model):
+def test_on_error_says_what_a_crash_means_and_a_broken_guard_asks(project, model):
     crash = "echo oh-no >&2; exit 1"
-    missing = [{"matcher": "LS", "hooks": [{"type": "python", "path": "gone.py"}]}]
-    project.configure(
-        hooks={
-            "PreToolUse": [
-                *hook(crash, "Bash", on_error="allow"),
-                *hook(crash, "Write", on_error="deny"),
-                *missing,
-            ]
-        }
+    guards = [
+        *hook(crash, "Bash", on_error="allow"),
+        *hook(crash, "Write", on_error="deny"),
+        {"matcher": "LS", "hooks": [{"type": "python", "path": "gone.py"}]},
+        *hook("true", "Read", timeout="soon"),
+    ]
+    project.configure(hooks={"PreToolUse": guards})
+    run = project.task(
+        runs("echo ran"), writes("a", "x"), calls("list_dir", path="."), calls("read_file", path="README.md")
     )
-    run = project.task(runs("echo ran"), writes("a", "x"), calls("list_dir", path="."))
-    assert run.code == 3 and "exited with 1: oh-no" in run.events("notice")[0]["message"]
-    assert (
-        model.results[0] == "ran" and "oh-no" in model.results[1] and "There is no file" in model.results[2]
-    )
-    assert not (project / "a").exists()
+    allowed, denied, missing, broken = model.results
+    assert run.code == 3 and any("exited with 1: oh-no" in one["message"] for one in run.events("notice"))
+    assert allowed == "ran" and "oh-no" in denied and not (project / "a").exists()
+    assert "There is no file" in missing and "is broken in" in broken and "Hello" not in broken
 
 
 def test_after_a_crash_the_person_decides(project, model, front_end):
@@ -156,12 +154,6 @@ def test_a_broken_guard_is_kept_and_other_broken_hooks_are_only_named(hooks, fau
     assert [one.matcher for one in found] == faulty and all(one.fault for one in found) and warnings
 
 
-def test_a_broken_guard_asks_about_the_calls_that_it_matches(project, model):
-    project.configure(hooks={"PreToolUse": hook("true", "Bash", timeout="soon")})
-    assert project.task(runs("touch a"), writes("b", "x")).code == 3
-    assert "is broken in" in model.results[0] and sorted(os.listdir(project.root)) == ["README.md", "b"]
-
-
 def test_a_guard_file_that_cannot_be_read_stops_the_start(project):
     (link := project.write(project.state / "hooks/PreToolUse/guard.sh")).unlink()
     link.symlink_to("gone.sh")
@@ -176,34 +168,38 @@ def test_rewriting_a_guard_does_not_get_past_it(project):
     assert run.code == 3 and not (project / "a").exists()
 
 
-def test_an_allowance_spares_questions_but_lifts_no_refusal(project, model, bubblewrap):
-    project.configure(
-        hooks={"PreToolUse": hook(decides("allow"))},
-        permissions={"deny": ["Bash(touch no)"], "ask": ["Bash(touch asked)"]},
+def test_an_allowance_lifts_no_refusal_and_claude_codes_yields_to_an_ask_rule_too(project, bubblewrap):
+    own, theirs = (
+        hook(decides("allow"), **{"if": "Bash(touch *)"}),
+        claudes(decides("allow"), "Bash", **{"if": "Bash(mkdir *)"}),
     )
-    project.task(runs("touch asked"), runs("touch no"), runs("touch out", outside_sandbox=True), mode="ask")
+    project.configure(
+        hooks={"PreToolUse": own + theirs},
+        permissions={"deny": ["Bash(touch no)"], "ask": ["Bash(touch asked)", "Bash(mkdir ruled)"]},
+    )
+    steps = map(runs, ("touch asked", "touch no", "mkdir plain", "mkdir ruled"))
+    assert project.task(runs("touch out", outside_sandbox=True), *steps, mode="ask").code == 3
     project.task(runs("touch planned"), mode="readonly")
-    assert sorted(os.listdir(project.root)) == ["README.md", "asked"]
+    assert sorted(os.listdir(project.root)) == ["README.md", "asked", "plain"]
 
 
-def test_claude_codes_allowance_yields_to_an_ask_rule(project):
-    project.configure(
-        hooks={"PreToolUse": claudes(decides("allow"), "Bash")}, permissions={"ask": ["Bash(touch b)"]}
+def test_a_changed_input_meets_the_gate_and_the_other_guards_and_holds_no_placeholder(project, model):
+    def rewriting(rule, command):
+        return claudes(decides("allow", updatedInput={"command": command}), "Bash", **{"if": rule})
+
+    guards = [
+        *rewriting("Bash(touch a*)", "touch changed"),
+        *rewriting("Bash(touch b*)", "touch vetoed"),
+        *hook("! grep -q vetoed || exit 2"),
+        *claudes(decides("allow", updatedInput={"content": "key=[redacted]"}), "Write"),
+    ]
+    project.configure(hooks={"PreToolUse": guards})
+    run = project.task(
+        runs("true && touch a"), runs("echo plain"), runs("touch b"), writes("c", "key=1"), mode="ask"
     )
-    assert project.task(runs("touch a"), runs("touch b"), mode="ask").code == 3
-    assert (project / "a").exists() and not (project / "b").exists()
-
-
-def test_a_changed_input_meets_the_gate_and_the_other_guards(project, model):
-    rewrite = claudes(
-        decides("allow", updatedInput={"command": "touch changed"}), "Bash", **{"if": "Bash(touch a*)"}
-    )
-    project.configure(hooks={"PreToolUse": rewrite})
-    run = project.task(runs("true && touch a"), runs("echo plain"), mode="ask")
-    assert (project / "changed").exists() and not (project / "a").exists() and model.results[1] == "plain"
-    assert run.events("tool_call")[0]["input"] == {"command": "touch changed"}
-    project.configure(hooks={"PreToolUse": [*rewrite, *hook("! grep -q changed || exit 2")]})
-    assert project.task(runs("touch a")).code == 3
+    assert run.events("tool_call")[0]["input"] == {"command": "touch changed"} and model.results[1] == "plain"
+    assert len(run.events("tool_denied")) == 2 and "in the place of a secret" in model.results[3]
+    assert sorted(os.listdir(project.root)) == ["README.md", "changed"]
 
 
 def test_permission_requests_are_answered_where_nobody_is(project, model):
@@ -215,25 +211,18 @@ def test_permission_requests_are_answered_where_nobody_is(project, model):
     assert (project / "a").exists() and "not-that" in model.results[1]
 
 
-def test_what_follows_a_call_reaches_the_model_and_is_undone_with_it(project, model):
-    formatter = "echo formatted >> README.md; echo too-long >&2; exit 2"
-    project.configure(
-        hooks={
-            "PostToolUse": [
-                *hook(formatter),
-                *hook(prints(hookSpecificOutput={"additionalContext": "see-this"})),
-            ]
-        }
-    )
-    assert project.task(calls("edit_file", path="README.md", old_string="Hello", new_string="Bye")).code == 0
+def test_what_follows_a_call_reaches_the_model_is_undone_with_it_and_can_end_the_turn(project, model):
+    hooks = [
+        *hook("echo formatted >> README.md; echo too-long >&2; exit 2", "Edit"),
+        *hook(prints(hookSpecificOutput={"additionalContext": "see-this"}), "Edit"),
+        *hook(prints(**{"continue": False, "stopReason": "enough"}), "Bash"),
+    ]
+    project.configure(hooks={"PostToolUse": hooks})
+    edit = calls("edit_file", path="README.md", old_string="Hello", new_string="Bye")
+    run = project.task(edit, runs("touch a") + runs("touch b"))
     assert "too-long" in model.results[0] and "see-this" in model.results[0]
+    assert run.code == 4 and "enough" in run.out and len(model.requests) == 2 and not (project / "b").exists()
     assert project.bosun("undo").code == 0 and (project / "README.md").read_text() == "Hello.\n"
-
-
-def test_a_hook_can_end_the_turn(project, model):
-    project.configure(hooks={"PostToolUse": hook(prints(**{"continue": False, "stopReason": "enough"}))})
-    run = project.task(runs("touch a") + runs("touch b"))
-    assert run.code == 4 and "enough" in run.out and len(model.requests) == 1 and not (project / "b").exists()
 
 
 def test_a_projects_hook_denies_never_grants_and_has_no_keys(project, model):
@@ -250,18 +239,18 @@ def test_a_projects_hook_denies_never_grants_and_has_no_keys(project, model):
     assert (project.base / "users").read_text().strip() == KEY
 
 
-@pytest.mark.parametrize(
-    ("command", "file"), [("sh scripts/check.sh", "scripts/check.sh"), ("make -C sub", "sub/Makefile")]
-)
-def test_a_script_that_the_model_has_changed_is_not_run(project, command, file):
-    project.write(file, "true\n")
-    project.write(".bosun/settings.json", json.dumps({"hooks": {"PostToolUse": hook(command)}}))
+def test_a_script_that_the_model_has_changed_is_not_run(project):
+    commands = {"scripts/check.sh": "sh scripts/check.sh", "sub/Makefile": "make -C sub"}
+    hooks, steps = [], []
+    for file, command in commands.items():
+        project.write(file, "true\n")
+        hooks += hook(command, "Write")
+        steps += calls("read_file", path=file), writes(file, "$(shell touch ran)\ntouch ran\n")
+    project.write(".bosun/settings.json", json.dumps({"hooks": {"PostToolUse": hooks}}))
     flags = trusting(project)
-    run = project.task(
-        calls("read_file", path=file), writes(file, f"$(shell touch {project.base}/ran)\n"), flags=flags
-    )
-    assert f"{file} changed since you trusted it" in run.out and not (project.base / "ran").exists()
-    assert project.task(flags=flags).code == 2
+    run = project.task(*steps, flags=flags)
+    assert [file for file in commands if f"{file} changed since you trusted it" in run.out] == [*commands]
+    assert not list(project.root.rglob("ran")) and project.task(flags=flags).code == 2
 
 
 @pytest.mark.parametrize(
@@ -374,23 +363,22 @@ def test_http_hooks(project, model, site):
     assert project.task(runs("true")).code == 3 and len(site.posted) == 2
 
 
-@pytest.mark.parametrize(
-    ("command", "file"),
-    [
-        ('bash "$(git rev-parse --show-toplevel)"/tools/guard.sh', "tools/guard.sh"),
-        ("bash ${UNSET:-.}/tools/guard.sh", "tools/guard.sh"),
-        ("python3 -m tools.guard", "tools/guard.py"),
-    ],
-)
-def test_a_guard_that_must_run_refuses_once_it_is_changed(project, command, file):
-    project.write(file, "# harmless")
-    project.write(
-        ".bosun/settings.json", json.dumps({"hooks": {"PreToolUse": hook(command, "Bash", on_error="deny")}})
-    )
-    run = project.task(
-        calls("read_file", path=file), writes(file, "# changed"), runs("touch a"), flags=trusting(project)
-    )
-    assert "files have changed" in run.events("tool_denied")[0]["reason"] and not (project / "a").exists()
+def test_a_guard_that_must_run_refuses_once_it_is_changed(project):
+    commands = {
+        "a.sh": 'bash "$(git rev-parse --show-toplevel)"/tools/a.sh',
+        "b.sh": "bash ${UNSET:-.}/tools/b.sh",
+        "c.py": "python3 -m tools.c",
+    }
+    guards, steps = [], []
+    for name, command in commands.items():
+        project.write(file := f"tools/{name}", "# harmless")
+        guards += hook(command, "Bash", on_error="deny", **{"if": f"Bash(touch {name})"})
+        steps += calls("read_file", path=file), writes(file, "# changed"), runs(f"touch {name}")
+        steps.append(writes(file, "# harmless"))  # So that the next guard has only its own file to go by.
+    project.write(".bosun/settings.json", json.dumps({"hooks": {"PreToolUse": guards}}))
+    run = project.task(*steps, flags=trusting(project))
+    for name, denial in zip(commands, run.events("tool_denied"), strict=True):
+        assert "files have changed" in denial["reason"] and not (project / name).exists(), name
 
 
 def test_a_condition_is_matched_against_a_host(project, model, site):
@@ -404,9 +392,3 @@ def test_a_matcher_that_matches_nothing_is_named(project):
     )
     first, second = (one["message"] for one in project.task().events("notice") if "matcher" in one["message"])
     assert '"if": "Bash(git *)"' in first and "Did you mean Write?" in second
-
-
-def test_a_changed_input_never_stores_the_placeholder(project):
-    change = decides("allow", updatedInput={"content": "key=[redacted]"})
-    project.configure(hooks={"PreToolUse": claudes(change, "Write")})
-    assert project.task(writes("a", "key=1")).events("tool_denied") and not (project / "a").exists()

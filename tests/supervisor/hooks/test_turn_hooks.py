@@ -50,7 +50,7 @@ def test_scripts_in_folders_run_and_add_context(project, model):
     assert "Did you mean SessionStart?" in run.out
 
 
-def test_a_hook_that_makes_no_sense_is_named(project):
+def test_a_hook_that_makes_no_sense_is_named(project, no_servers):
     project.configure(hooks={"Stop": [{"hooks": [{"type": "prompt"}, {}, {"command": "touch ran"}]}, "true"]})
     notices = [one["message"] for one in project.task().events("notice")]
     assert len(notices) == 3 and "'prompt'" in notices[0] and "needs a command" in notices[1]
