@@ -13,12 +13,14 @@ from msgspec.structs import replace
 
 from ...protocol.brokers import RESOLVER
 from ...protocol.system import landlock, seccomp
-from ..git.client import Repository
+from ..git.client import Git, Repository
+from ..processes.environment import without_git_location
 from ..processes.profile import Backend, Overlay, Profile, UnavailableError
 from ..processes.table import ProcessTable
 from ..settings.schema import Settings
 from ..workspace.paths import Mirror, Workspace
 from .folders import SandboxDirs
+from .git_controls import KnownControls
 from .network import PrivateNetwork
 from .ports import Ports
 from .repositories import Repositories
@@ -38,7 +40,8 @@ class BrokerSupport:
         self._folder, self._project, self._env, self._processes = own.brokers, own.project, env, processes
         self.network = PrivateNetwork(env, processes, owner)
         self._ports: dict[tuple[Mirror, ...], Ports] = {(): Ports(self.network, processes, own.project)}
-        self.repositories = Repositories()
+        self.repositories = Repositories(Git(processes, Path("/"), without_git_location(env)))
+        self.controls = KnownControls()
         self.staged_hooks: dict[Path, StagedHooks] = {}
         self._installing = trio.Lock()
         self._shims: Shims | None = None

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
 from ..git.client import Repository
@@ -33,6 +33,20 @@ def with_includes(files: Iterable[str], home: Home) -> list[str]:
         included = (os.path.join(os.path.dirname(file), home.expand(v)) for v in _values(file, _INCLUDES))
         found += [one for one in included if one not in found and len(found) < _MAX_FILES]
     return found
+
+
+def with_includes_moved(text: str, file: str, home: Home, move: Callable[[str], str]) -> str:
+    """A file's text, for a copy that includes other files in place of those that it names."""
+    lines, section = list[str](), ""
+    for line in re.sub(r"\\\r?\n", "", text).splitlines():
+        if found := _LINE.match(line):
+            section = found[1] or section
+            if f"{section}.{found[2]}".lower() in _INCLUDES:
+                included = os.path.join(os.path.dirname(file), home.expand(_unquoted(found[3])))
+                lines.append(f'{line[: found.start(3)]} "{move(included)}"')
+                continue
+        lines.append(line)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def paths_named_in(files: Iterable[str], home: Home) -> Iterator[str]:
@@ -111,5 +125,10 @@ def _values(file: str, names: tuple[str, ...]) -> Iterator[str]:
     for line in re.sub(r"\\\r?\n", "", text_of(file)).splitlines():
         if found := _LINE.match(line):
             section = found[1] or section
-            if f"{section}.{found[2]}".lower() in names and (value := _VALUE.match(found[3])):
-                yield from filter(None, [re.sub(r'\\(.)|"', r"\1", value[0].strip())])
+            if f"{section}.{found[2]}".lower() in names and (value := _unquoted(found[3])):
+                yield value
+
+
+def _unquoted(written: str) -> str:
+    value = _VALUE.match(written)
+    return re.sub(r'\\(.)|"', r"\1", value[0].strip()) if value else ""

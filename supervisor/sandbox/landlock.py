@@ -16,7 +16,8 @@ _READ = kernel.EXECUTE | kernel.READ_FILE | kernel.READ_DIR
 _WRITE = kernel.EVERYTHING & ~(kernel.MAKE_CHAR | kernel.MAKE_BLOCK)
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
 _GAPS = (
-    ".git and .bosun are writable, and a command that can write asks where a denied path is in its reach",
+    ".git and .bosun are writable, so new git hooks and settings are reviewed after each command",
+    "a command that can write asks where a denied path is in its reach",
     "/tmp is the machine's own",
     "modes and times of the user's files can be changed",
     "a command survives if all of bosun's processes are killed at once",

@@ -109,7 +109,7 @@ class ProfilePlanner:
             is_denied = any(is_within(config.real, path) for path in access.rules.masked)
             if config.copy and right_at(config.real, rights) == "none" and not is_denied:
                 copies.append(Overlay(config.copy, config.real))
-                if config.is_gits:  # Without mounts, no copy can stand in, and git needs its files.
+                if config.is_gits and not access.is_command:  # Without mounts, only commands get the copy.
                     rights[config.real] = "read"
         return copies
 

@@ -1,12 +1,13 @@
 """Guarding git repositories. To commands every `.git` is read-only, and only the broker's git changes one."""
 
+import contextlib
 import os
 from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
-from ..git.client import Repository, find_repository
+from ..git.client import Git, Repository, find_repository
 from ..processes.profile import PathRules, Profile, Right
 from ..settings.project import SETTINGS_FOLDERS
 from ..workspace.index import Search, name_index
@@ -15,11 +16,15 @@ from ..workspace.paths import Workspace
 _CHECKOUT_STATE = ("HEAD", "index")
 _CONTROLS = ("config", "hooks")  # Seatbelt can guard these in a writable directory. Landlock cannot.
 _FRESH_S = 1.0
+_EDITABLE = (".venv/src/*/.git", "venv/src/*/.git")
+_GITLINK_MODE = (0o160000).to_bytes(4, "big")
 _MARKERS = Search(lambda entry: entry.name == ".git", lambda names: ".git/" in names)
 
 
 class Repositories:
-    def __init__(self) -> None:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._gitlinks: dict[Path, tuple[object, list[Path]]] = {}  # By index file, with its version.
         # Clones that commands have made, with no commit, hook or setting of their own. They may remove those.
         self.disposable: set[Path] = set()
         self._last: tuple[tuple[Path, ...], float, list[Path]] = (), 0, []
@@ -27,8 +32,34 @@ class Repositories:
     async def markers(self, workspace: Workspace) -> list[Path]:
         """Each `.git` in the workspace, be it a directory, a file or a link."""
         markers = await name_index.find(_MARKERS, workspace.folders)
+        # Folders of dependencies are not searched. Two kinds of repository matter there: pip's editable
+        # checkouts, and any that an index names, since `git status` at the top runs git in those.
+        markers += (one for top in workspace.folders for name in _EDITABLE for one in top.glob(name))
+        tops = [*workspace.folders, *(marker.parent for marker in markers)]
+        for top in tops:
+            for marker in await self._submodules(top):
+                if marker not in markers and workspace.holds(marker) and os.path.lexists(marker):
+                    markers.append(marker)
+                    tops.append(marker.parent)
         self._last = workspace.folders, trio.current_time() + _FRESH_S, markers
         return markers
+
+    async def _submodules(self, folder: Path) -> list[Path]:
+        if not (repository := find_repository(folder)):
+            return []
+        index = repository.git_dir / "index"
+        with contextlib.suppress(OSError, ValueError):
+            version = (status := index.stat()).st_ino, status.st_ctime_ns
+            if self._gitlinks.get(index, (None,))[0] != version:
+                git = replace(self._git, folder=repository.top)
+                listing = await git.read("ls-files", "--stage", "-z") if _may_have_gitlinks(index) else ""
+                entries = (one for one in (listing or "").split("\0") if one.startswith("160000 "))
+                self._gitlinks[index] = (
+                    version,
+                    [repository.top / one.partition("\t")[2] / ".git" for one in entries],
+                )
+            return self._gitlinks[index][1]
+        return []
 
     async def _recent_markers(self, workspace: Workspace) -> list[Path]:
         """Where a search costs a walk, those that were found after one command will do for the next."""
@@ -50,6 +81,13 @@ class Repositories:
         outermost = sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
         rights: dict[str, Right] = {path: "read" for path in outermost if profile.right_at(path) == "write"}
         return replace(profile.with_rights(rights), git_dirs=tuple(outermost))
+
+
+def _may_have_gitlinks(index: Path) -> bool:
+    """It spares most repositories a run of git."""
+    return index.is_file() and (
+        _GITLINK_MODE in index.read_bytes() or any(index.parent.glob("sharedindex.*"))
+    )
 
 
 def opened_to_git(

@@ -147,6 +147,8 @@ class Sandbox:
 
             copies = {overlay.source for overlay in profile.overlays}
             env |= config_variables(one for one in self.visibility.configs if one.copy in copies)
+            if any(one.is_gits and one.copy in copies for one in self.visibility.configs):
+                env |= self.visibility.git_variables
         env |= self._cache_variables
         if self._backend.has_mounts and (store := self.visibility.pnpm_store):
             env |= store.variables(profile)

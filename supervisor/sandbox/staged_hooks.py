@@ -52,14 +52,21 @@ def read_hooks(folder: Path) -> Hooks:
     hooks: Hooks = {}
     for parent, folders, files in os.walk(folder):
         for path in (Path(parent, name) for name in (*folders, *files) if not name.endswith(".sample")):
-            name = str(path.relative_to(folder))
-            with contextlib.suppress(OSError):
-                if path.is_symlink():
-                    hooks[name] = Hook(os.fsencode(path.readlink()), 0, is_link=True)
-                elif path.is_file():
-                    with path.open("rb") as file:
-                        hooks[name] = Hook(file.read(_MAX_HOOK_BYTES), path.stat().st_mode & 0o777)
+            if hook := read_file(path):
+                hooks[str(path.relative_to(folder))] = hook
     return hooks
+
+
+def read_file(path: Path) -> Hook | None:
+    with contextlib.suppress(OSError):
+        if path.is_symlink():
+            return Hook(os.fsencode(path.readlink()), 0, is_link=True)
+        if path.is_file():
+            mode = path.stat().st_mode & 0o777
+            with contextlib.suppress(PermissionError), path.open("rb") as file:
+                return Hook(file.read(_MAX_HOOK_BYTES), mode)
+            return Hook(b"", mode)  # A program need not be readable to run.
+    return None
 
 
 def write_hooks(folder: Path, hooks: dict[str, Hook | None]) -> None:

@@ -14,7 +14,7 @@ from ...protocol.system.atomic import replace_file
 from ..processes.environment import find_program
 from ..storage.locks import hold_until_exit
 from ..workspace.home import Home, text_of
-from .git_config import users_config_files
+from .git_config import users_config_files, with_includes_moved
 
 CARGO = "CARGO_HOME"
 # Below a home, with the variable that makes the tool read another file.
@@ -47,6 +47,7 @@ _FILES = {
     ".config/git/attributes": None,
     ".editorconfig": None,
 }
+_MAX_INCLUDE_DEPTH = 10  # As in git.
 _NAME = r"(?:auth(?!or)|authorization|passw(?:or)?d|passphrase|smtppass|token|secret|credentials?(?![-.\w])|"
 _NAME += r"(?<!signing)key(?![a-z])|keyfile|extraheader)"
 _SECRET_LINE = re.compile(rf"""(?im)^[ \t#;]*["']?(?:-[ \t]+)?[^\s=\[<]*{_NAME}[\w-]*["']?[ \t]*[=: ].*\n?""")
@@ -88,6 +89,24 @@ def tool_configs(env: Mapping[str, str], home: Home, copies: str) -> list[ToolCo
     ):
         configs.append(ToolConfig(listing, os.path.realpath(listing), None, stored_copy(listing, "", copies)))
     return configs
+
+
+def git_variables(env: Mapping[str, str], home: Home, copies: str) -> dict[str, str]:
+    """They lead git to copies, for a back end that cannot put one in a file's place."""
+
+    def copy_of(file: str, depth: int = 0) -> str:
+        if depth > _MAX_INCLUDE_DEPTH or not os.path.isfile(file):
+            return os.devnull
+        text = without_credentials(text_of(file))
+        return stored_copy(
+            file, with_includes_moved(text, file, home, lambda one: copy_of(one, depth + 1)), copies
+        )
+
+    usual = (home.places(name)[0] for name in (".config/git/config", ".gitconfig") if home.names)
+    files = [env["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in env else usual
+    includes = "".join(f'[include]\npath = "{copy_of(file)}"\n' for file in files)
+    system = {name: copy_of(env[name]) for name in ["GIT_CONFIG_SYSTEM"] if name in env}
+    return {"GIT_CONFIG_GLOBAL": stored_copy("gitconfig", includes, copies), **system}
 
 
 def files_named_in(config: ToolConfig, home: Home) -> Iterator[str]:

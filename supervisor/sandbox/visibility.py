@@ -4,6 +4,7 @@ Whatever a command could have changed is read once, before the first tool call, 
 """
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -26,7 +27,7 @@ from .monorepo import monorepos_around
 from .pnpm_store import PnpmStore
 from .pointers import ENVIRONMENTS, pointers_of
 from .rights import resolve_paths
-from .tool_config import ToolConfig, files_named_in, tool_configs
+from .tool_config import ToolConfig, files_named_in, git_variables, tool_configs
 from .toolchains import program_folders, toolchains_named_in, usual_roots
 
 _MAX_SKILL_ENTRIES = 5000
@@ -103,6 +104,10 @@ class Visibility:
         ]
         rights |= dict.fromkeys(visible, "read")
         return rights
+
+    @functools.cached_property
+    def git_variables(self) -> dict[str, str]:
+        return git_variables(self._env, self.home, self._own.config_copies)
 
     def _holds_a_home(self, folder: Path) -> bool:
         return any(is_within(home, str(folder)) for home in self.home.folders)

@@ -17,6 +17,7 @@ from .installing import review_repositories
 from .link import Descriptors, Link, brokering_for
 from .network import NetworkBroker
 from .prompts import Prompts
+from .unguarded import ControlsWatch
 
 
 class Brokers:
@@ -27,11 +28,16 @@ class Brokers:
         self._call, self._network = call, NetworkBroker(self.prompts)
         self._git: GitBroker | None = None
         self._link: Link | None = None
+        self._watch: ControlsWatch | None = None
         self._have_ended = trio.Event()
 
     async def start(self, worker: Worker, job: RunProgram) -> None:
         """Sends the job. Outside a sandbox that is all."""
         call, profile = self._call, self._call.profile
+        backend = profile and await call.executor.backend()
+        if profile and backend and not (backend.has_mounts or call.only_reads):
+            self._watch = ControlsWatch(self.prompts, profile, worker)
+            await self._watch.begin()
         brokering = profile and await brokering_for(call, profile)
         if not (profile and brokering and (brokering.has_shims or brokering.confinement)):
             await worker.send(job)
@@ -52,7 +58,9 @@ class Brokers:
         call, prompts = self._call, self.prompts
         prompts.timers.clear()
         await self.wait_if_ended()
-        if (
+        if self._watch:
+            await self._watch.conclude()
+        elif (
             call.profile
             and (backend := await call.executor.backend())
             and backend.has_mounts

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from bosun.protocol.events import CallStarted
+from bosun.protocol.events import CallStarted, TurnEnded
+from bosun.protocol.requests import Interrupt, Prompt
 from bosun.protocol.system import landlock as kernel
 from bosun.supervisor.errors import UsageError
 from bosun.supervisor.workspace.credentials import Credentials
 from bosun.supervisor.workspace.paths import Workspace, with_folder
 from support.model import calls, runs
 from support.project import KEY
+from support.waiting import until
 
 PYTHON = shlex.quote(sys.executable)
 
@@ -108,6 +110,60 @@ def test_a_checkout_from_a_subfolder_changes_the_whole_tree(project, backend):
     project.root /= "pkg"
     project.task(runs("git checkout old"))
     assert (project / "../other/b").read_text() == "old"
+
+
+def test_without_mounts_no_git_hook_or_setting_stays_unasked(project, model, landlock):
+    project.commit()
+    project.git("config", "core.editor", "the-users")
+    mine = project.write(".git/hooks/pre-push", "the user's")
+    plant = "echo planted | tee .git/hooks/pre-push .git/hooks/post-merge; git config core.fsmonitor planted"
+    elsewhere = "git init -q $TMPDIR/r; git -C $TMPDIR/r config core.pager planted; mkdir sub"
+    project.task(
+        script(project, f"git remote add origin /nowhere; {plant}"),
+        script(project, f'{elsewhere}; echo "gitdir: $TMPDIR/r/.git" > sub/.git'),
+        runs("git -C sub config core.pager; git commit -q --allow-empty -m next"),
+        script(project, f"(until test -e go; do sleep 0.01; done; {plant}; touch done; sleep 99) &"),
+        calls("write_file", path="go", content=""),
+        runs("until test -e done; do sleep 0.01; done"),
+    )
+    assert "Refused installing git hooks" in model.results[0] and "core.fsmonitor" in model.results[0]
+    assert "core.pager" in model.results[1] and "planted" not in model.results[2]
+    settings = project.git("config", "--list")
+    assert "the-users" in settings and "/nowhere" in settings and "planted" not in settings
+    assert os.listdir(mine.parent) == ["pre-push"] and mine.read_text() == "the user's"
+
+
+def test_without_mounts_a_hook_is_kept_if_approved_and_not_after_esc(project, model, front_end, landlock):
+    project.commit()
+    ui = front_end(permission="auto")
+    model.script(script(project, "echo one > .git/hooks/pre-commit"))
+    ui.send(Prompt("go"))
+    ui.type("y")
+    ui.next(TurnEnded)
+    model.script(script(project, "echo two > .git/hooks/pre-commit; touch done; sleep 99"))
+    ui.send(Prompt("go"))
+    until((project / "done").exists)
+    ui.send(Interrupt())
+    until(
+        lambda: (
+            any((project / ".git").glob("hooks.refused-*")) and (project / ".git/hooks/pre-commit").exists()
+        )
+    )
+    assert (project / ".git/hooks/pre-commit").read_text() == "one\n"
+
+
+def test_repositories_among_dependencies_are_guarded(project, model, bubblewrap):
+    project.commit()
+    project.git("init", "-q", ".venv/src/lib")
+    plant = "printf '[core]\\nfsmonitor = planted\\n' >>"
+    gitlink = f"git update-index --add --cacheinfo 160000,{'1' * 40},node_modules/x"
+    project.task(
+        script(project, f"{plant} .venv/src/lib/.git/config; git init -q node_modules/x"),
+        script(project, f"{plant} node_modules/x/.git/config; {gitlink}"),
+    )
+    for folder in (".venv/src/lib", "node_modules/x"):
+        assert "planted" not in project.git("-C", folder, "config", "--list")
+    assert "core.fsmonitor" in model.results[1]
 
 
 def test_no_rule_lets_a_hook_from_the_workspace_out_unasked(project, landlock):
