@@ -5,6 +5,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import re
 import struct
 import threading
 from collections.abc import Mapping
@@ -33,9 +34,13 @@ _NUMBER_AT, _ARCH_AT, _ARGUMENTS_AT, _X32_BIT = 0, 4, 16, 0x40000000
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000 | errno.ENOSYS
 _SET_FILTER, _KEEP_SPECULATION, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
+_ADD_DESCRIPTOR, _AS_THE_ANSWER = 0x40182103, 2
 _SET_FLAGS, _SAME_CPU = 0x40082104, 1
 _NOTIFICATION = struct.Struct("=QIIiIQ6q")
 _PATH_BYTES = 4096
+
+# On an older kernel, a signal can make a call start again after its work has been done for it.
+CAN_ACT_FOR_CALLS = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 19)
 
 # The index of an argument and bits of which it must have one, or None for every call.
 Condition = tuple[int, int] | None
@@ -139,6 +144,11 @@ class SystemCall(NamedTuple):
     def answer(self, error: int) -> None:
         """In the kernel's place. 0 is success."""
         self._respond(-error, 0)
+
+    def answer_with(self, descriptor: int, flags: int) -> None:
+        """The process gets a copy of it, as the call's result."""
+        request = struct.pack("=QIIII", self.id, _AS_THE_ANSWER, descriptor, 0, flags)
+        fcntl.ioctl(self.listener, _ADD_DESCRIPTOR, bytearray(request))
 
     def _respond(self, error: int, flags: int) -> None:
         with contextlib.suppress(OSError):  # It has been killed meanwhile.

@@ -6,28 +6,27 @@ that is a shim here, which has the command run it. Each change of a file waits u
 
 import errno
 import os
+import re
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from ...protocol.brokers import GitChange, GitWatch
-from ...protocol.system.seccomp import Condition, SystemCall
+from ...protocol.system.seccomp import CAN_ACT_FOR_CALLS, Condition, SystemCall
+from .file_calls import At, entry_at, open_for, written_path
 from .git_changes import Change, concern_of
 from .git_locks import GitLocks
 from .link import Link
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_CURRENT_DIRECTORY, _REMOVES_DIRECTORY = -100, 0x200
-# Where a call has a path: the indexes of its directory, if it takes one, and of the name.
-_At = tuple[int | None, int]
-_OPENS: dict[str, tuple[_At, int | None]] = {  # With the index of the flags.
-    "open": ((None, 0), 1),
-    "openat": ((0, 1), 2),
-    "creat": ((None, 0), None),
-    "truncate": ((None, 0), None),
-}
-_REMOVES: dict[str, _At] = {"unlink": (None, 0), "unlinkat": (0, 1)}
-_SYMLINKS: dict[str, _At] = {"symlink": (None, 1), "symlinkat": (1, 2)}
-_MOVES: dict[str, tuple[_At, _At]] = {
+_REMOVES_DIRECTORY = 0x200
+_OWN_STREAM = re.compile(r"/dev/(null|tty|stdout|stderr|fd/(\d+))")
+_STREAMS = {"stdout": "1", "stderr": "2"}
+# With the index of the flags.
+_OPENS: dict[str, tuple[At, int]] = {"open": ((None, 0), 1), "openat": ((0, 1), 2)}
+_REMOVES: dict[str, At] = {"unlink": (None, 0), "unlinkat": (0, 1)}
+_SYMLINKS: dict[str, At] = {"symlink": (None, 1), "symlinkat": (1, 2)}
+_MOVES: dict[str, tuple[At, At]] = {
     **dict.fromkeys(("rename", "link"), ((None, 0), (None, 1))),
     **dict.fromkeys(("renameat", "renameat2", "linkat"), ((0, 1), (2, 3))),
 }
@@ -35,7 +34,7 @@ _CHECKING_OUT = frozenset({
     "am", "bisect", "bisect--helper", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset",
     "restore", "revert", "sparse-checkout", "stash", "switch",
 })  # fmt: skip
-_UNUSED = ("execveat", "openat2", "io_uring_setup")
+_UNUSED = ("creat", "truncate", "execveat", "openat2", "io_uring_setup")
 _VALUED_OPTIONS = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--super-prefix", "--config-env")
 
 
@@ -49,40 +48,68 @@ class GitWatcher:
         self._made: set[str] = set()
         self.calls: dict[str, Condition] = {
             **dict.fromkeys(("execve", *_REMOVES, *_SYMLINKS, *_MOVES, *_UNUSED)),
-            **{name: (flags, _WRITING) if flags else None for name, (_, flags) in _OPENS.items()},
+            **{name: (flags, _WRITING) for name, (_, flags) in _OPENS.items()},
         }
 
     def handle(self, call: SystemCall) -> None:
         try:
-            error = self._error_for(call)
-        except OSError as fault:  # The kernel would not have found the path either.
-            error = fault.errno or errno.EACCES
-        if error:
-            call.answer(error)
-        else:
-            call.proceed()
+            if call.name in _OPENS:
+                self._open(call, *_OPENS[call.name])
+            elif call.name in _REMOVES:
+                self._remove(call, _REMOVES[call.name])
+            elif call.name in _SYMLINKS:
+                self._symlink(call, _SYMLINKS[call.name])
+            elif call.name in _MOVES:
+                self._move(call, *_MOVES[call.name])
+            elif call.name == "execve" and call.string(0) in self._programs:
+                call.proceed()
+            else:
+                call.answer(errno.ENOEXEC if call.name == "execve" else errno.ENOSYS)
+        except OSError as fault:  # As the kernel would have answered.
+            call.answer(fault.errno or errno.EACCES)
 
-    def _error_for(self, call: SystemCall) -> int:
-        if call.name == "execve":
-            return 0 if call.string(0) in self._programs else errno.ENOEXEC
-        if call.name in _OPENS:
-            at, flags = _OPENS[call.name]
-            given = call.integer(flags) if flags else 0
-            path = _path_in(call, at)
-            if given & os.O_EXCL and os.path.lexists(path):
-                return 0  # It fails by itself.
-            path = os.path.realpath(path) if os.path.islink(path) else path
-            return self._judge(call, "append" if given & os.O_APPEND else "write", path)
-        if call.name in _REMOVES:
-            is_rmdir = call.name == "unlinkat" and call.integer(2) & _REMOVES_DIRECTORY
-            path = _path_in(call, _REMOVES[call.name])
-            return 0 if is_rmdir or _is_directory(path) else self._judge(call, "remove", path)
-        if call.name in _SYMLINKS:
-            is_probe = call.string(0) == "testing"  # As `git init` learns whether links work.
-            return self._judge(call, "write" if is_probe else "import", _path_in(call, _SYMLINKS[call.name]))
-        if call.name in _MOVES:
-            return self._judge_move(call, *(_path_in(call, at) for at in _MOVES[call.name]))
-        return errno.ENOSYS
+    def _open(self, call: SystemCall, at: At, flags_at: int) -> None:
+        flags, path = call.integer(flags_at), written_path(call, at)
+        action = "append" if flags & os.O_APPEND else "write"
+        if own := _OWN_STREAM.fullmatch(path):  # No other process can redirect these.
+            number = own[2] or _STREAMS.get(own[1])
+            target = os.readlink(f"/proc/{call.thread}/fd/{number}") if number else path
+            error = self._judge(call, action, target)
+            return call.answer(error) if error else call.proceed()
+        follows_a_link = os.path.islink(path) and not flags & (os.O_EXCL | os.O_NOFOLLOW)
+        with entry_at(os.path.realpath(path) if follows_a_link else path) as entry:
+            if flags & os.O_EXCL and os.path.lexists(entry.path):
+                call.answer(errno.EEXIST)
+            elif _is_left_to_us(call, self._judge(call, action, entry.path)):
+                open_for(call, entry, flags, call.integer(flags_at + 1))
+
+    def _remove(self, call: SystemCall, at: At) -> None:
+        is_rmdir = call.name == "unlinkat" and call.integer(2) & _REMOVES_DIRECTORY
+        with entry_at(written_path(call, at)) as entry:
+            error = 0 if is_rmdir or _is_directory(entry.path) else self._judge(call, "remove", entry.path)
+            if _is_left_to_us(call, error):
+                (os.rmdir if is_rmdir else os.unlink)(entry.name, dir_fd=entry.directory)
+                call.answer(0)
+
+    def _symlink(self, call: SystemCall, at: At) -> None:
+        target = call.string(0)
+        action = "write" if target == "testing" else "import"  # As `git init` learns whether links work.
+        with entry_at(written_path(call, at)) as entry:
+            if _is_left_to_us(call, self._judge(call, action, entry.path)):
+                os.symlink(target, entry.name, dir_fd=entry.directory)
+                call.answer(0)
+
+    def _move(self, call: SystemCall, source_at: At, target_at: At) -> None:
+        has_flags = call.name in ("renameat2", "linkat") and call.integer(4)  # Git gives none.
+        with entry_at(written_path(call, source_at)) as old, entry_at(written_path(call, target_at)) as new:
+            if _is_left_to_us(
+                call, errno.EINVAL if has_flags else self._judge_move(call, old.path, new.path)
+            ):
+                move = (
+                    os.rename if call.name.startswith("rename") else partial(os.link, follow_symlinks=False)
+                )
+                move(old.name, new.name, src_dir_fd=old.directory, dst_dir_fd=new.directory)
+                call.answer(0)
 
     def _judge_move(self, call: SystemCall, source: str, target: str) -> int:
         is_link, is_inner = call.name.startswith("link"), self._name_in_git(source) is not None
@@ -133,20 +160,13 @@ class GitWatcher:
         return None
 
 
-def _path_in(call: SystemCall, at: _At) -> str:
-    """With the links of its directory resolved."""
-    directory = _CURRENT_DIRECTORY if at[0] is None else call.integer(at[0])
-    process = f"/proc/{call.thread}"
-    start = f"{process}/cwd" if directory == _CURRENT_DIRECTORY else f"{process}/fd/{directory}"
-    written = call.string(at[1])
-    for own in ("/proc/self/", "/proc/thread-self/"):
-        written = written.replace(own, f"{process}/")
-    parent, name = os.path.split(os.path.join(start, written).rstrip("/"))
-    descriptor = os.open(parent or "/", os.O_PATH)
-    try:
-        return os.path.normpath(os.path.join(os.readlink(f"/proc/self/fd/{descriptor}"), name))
-    finally:
-        os.close(descriptor)
+def _is_left_to_us(call: SystemCall, error: int) -> bool:
+    """If not, it has been answered."""
+    if error:
+        call.answer(error)
+    elif not CAN_ACT_FOR_CALLS:
+        call.proceed()
+    return not error and CAN_ACT_FOR_CALLS
 
 
 def _is_directory(path: str) -> bool:
