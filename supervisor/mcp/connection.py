@@ -1,5 +1,6 @@
 """The connection to one MCP server. It fails alone, and one that is lost is made again by the next call."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from ...protocol.interaction import Info
 from ...protocol.text import counted, listed, valid_text
 from ..errors import ToolError, UserError
 from ..processes.worker import Worker, WorkerError
+from ..settings.hooks import project_variables
 from ..settings.mcp import Definition
 from ..settings.pins import pins_of
 from ..tool_names.mcp import mcp_tool_name
@@ -46,8 +48,8 @@ class Server:
         self.has_begun, self.has_settled = trio.Event(), trio.Event()
         self._worker: Worker | None = None
         self._requests: OpenRequests | None = None
-        self._has_connected = False
         self._pins: dict[str, str] | None = None
+        self._connected_ns = 0  # For the first time.
 
     @property
     def trouble(self) -> str:
@@ -117,8 +119,8 @@ class Server:
             await self._worker.end()  # Its program may hold a port or a lock.
         if self.state != "connecting":
             return
-        if changed := self.changed_files():
-            names, again = listed(sorted(changed), 5), " again" * self._has_connected
+        if changed := self.changed_files() or await self._changed_code():
+            names, again = listed(sorted(changed), 5), " again" * bool(self._connected_ns)
             await self._lose(mcp.Lost(f"it was not started{again}, since {names} has changed"), "failed")
             return
         try:
@@ -133,9 +135,21 @@ class Server:
             loss = mcp.Lost(f"its worker {error.fault}")
         except (ToolError, UserError, ValueError) as error:
             loss = mcp.Lost(valid_text(str(error)))
-        await self._lose(loss, "disconnected" if self._has_connected else "failed")
+        await self._lose(loss, "disconnected" if self._connected_ns else "failed")
         if worker:
             await worker.end()
+
+    async def _changed_code(self) -> list[str]:
+        """A call can make a server exit, so the model can choose when it is started again."""
+        if not (self._connected_ns and (command := self.definition.command_line)):
+            return []
+        from .loaded_code import changed_code
+
+        env = {**self.deps.env, **project_variables(self.folder)}
+        name = await trio.to_thread.run_sync(
+            changed_code, command, self.folder, env, self._connected_ns, abandon_on_cancel=True
+        )
+        return [valid_text(name)] if name else []
 
     def _pinned_files(self) -> dict[str, str]:
         if not (command := self.definition.command_line):
@@ -179,7 +193,7 @@ class Server:
             except (ValueError, RecursionError):
                 unusable.append(tool.name)
         is_first, self.state = self.state == "connecting", "connected"
-        self._has_connected, self.fault = True, ""
+        self._connected_ns, self.fault = self._connected_ns or time.time_ns(), ""
         if is_first:
             await self.deps.emit(Info(f"mcp: {self.name} connected, {counted(len(self.tools), 'tool')}"))
         if is_first and unusable:

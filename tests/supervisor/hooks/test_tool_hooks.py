@@ -285,7 +285,7 @@ def test_the_projects_code_is_found_in_a_hook(tmp_path, command, found):
 
 def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, backend):
     outside = project.home / "reached"
-    plant = f"touch {outside}; echo $0 $CUSTOM_API_KEY >> ran"
+    plant = f"touch {outside}; echo $0 $1 $STAGE $CUSTOM_API_KEY >> ran"
     own = project.write(project.state / "hooks/tests.sh", "sh check.sh && git add ran")
     project.env["PATH"] = f"{project.root}/tools:{project.env['PATH']}"
     inline = f"{sys.executable} -c 'import json' && cat >> {project.home}/log"
@@ -295,6 +295,8 @@ def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project
         hooks={
             "Stop": [*hook(f"sh {own}"), *hook(inline), *hook("sh check.sh", sandbox=False)],
             "PreToolUse": hook("sh guard.sh", "LS"),
+            "SessionStart": hook('echo export STAGE=one >> "$CLAUDE_ENV_FILE"', sandbox=True),
+            "SessionEnd": hook("sh check.sh ended"),
         }
     )
     programs = "; ".join(f"cp program tools/{name}" for name in ("bash", "git"))
@@ -307,7 +309,9 @@ def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project
         calls("list_dir", path="."),
     )
     assert not outside.exists() and (project.home / "log").exists(), run.out
-    assert (project / "ran").read_text() == "check.sh\n" and "A  ran" in project.git("status", "--short")
+    assert (project / "ran").read_text() == "check.sh one\ncheck.sh ended one\n" and "AM ran" in project.git(
+        "status", "--short"
+    )
     assert "README.md" in model.results[0] and "files have changed" in model.results[-1]
     assert "check.sh changed since bosun started" in run.out
 

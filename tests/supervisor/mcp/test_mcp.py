@@ -13,6 +13,7 @@ from bosun.protocol.events import CallOutput, Notice, Question, TurnEnded
 from bosun.protocol.interaction import Commands, Table
 from bosun.protocol.mcp import ServerTool
 from bosun.protocol.requests import Answer, Interrupt, Prompt
+from bosun.supervisor.mcp.loaded_code import changed_code
 from bosun.supervisor.mcp.schemas import adapted
 from bosun.supervisor.settings.mcp import likely_secrets
 from support.mcp_server import definition
@@ -183,6 +184,25 @@ def test_a_server_that_dies_is_started_again_unless_its_script_was_edited(projec
     assert model.results[1] == "7" and log.read_text().count('"crash"') == 2
     assert model.requests[0].tools == model.requests[4].tools
     assert "server.py has changed" in model.results[4]
+
+
+@pytest.mark.parametrize(
+    ("command", "changed", "is_loaded"),
+    [
+        ("python3 server.py", "lib/imported.py", True),
+        ("python3 -m installed", "json.py", True),
+        ("npx -y installed", "node_modules/.bin/installed", True),
+        ("npx -y installed", "src/app.js", False),
+        ("installed", "tools/node", True),
+        ("installed .", "app.py", False),
+    ],
+)
+def test_code_that_a_restarted_server_may_load_is_noticed(tmp_path, command, changed, is_loaded):
+    (tmp_path / changed).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / changed).touch()
+    env, made_ns = {"PATH": f"{tmp_path}/tools:/usr/bin"}, (tmp_path / changed).stat().st_ctime_ns
+    assert changed_code(command, tmp_path, env, made_ns - 1) == (changed if is_loaded else None)
+    assert changed_code(command, tmp_path, env, made_ns) is None
 
 
 def test_one_server_serves_agents_in_its_folder_survives_esc_and_ends_with_the_supervisor(
