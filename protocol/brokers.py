@@ -35,6 +35,7 @@ class Brokering(Message, frozen=True):
     intercepts: bool = False  # Connections are taken over at `connect`.
     has_proxy: bool = False  # And also offered through the proxy variables.
     git: GitWatch | None = None
+    closes_abstract_sockets: bool = False
 
 
 # Requests on the link

@@ -19,7 +19,7 @@ MOVES_SINCE, TRUNCATE_SINCE, TCP_SINCE, IOCTL_SINCE, SCOPES_SINCE, SOCKETS_SINCE
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV | RESOLVE_UNIX
-_SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+_ABSTRACT_SOCKETS, _SIGNALS = 1, 2
 
 
 def version() -> int:
@@ -37,7 +37,7 @@ def restrict(rules: Mapping[str, int], *, closed_tcp: int) -> None:
     ) - 1
     network = closed_tcp if abi >= TCP_SINCE else 0
     attributes = struct.pack(
-        "=QQQ", known, network, _SIGNALS_AND_ABSTRACT_SOCKETS if abi >= SCOPES_SINCE else 0
+        "=QQQ", known, network, _SIGNALS | _ABSTRACT_SOCKETS if abi >= SCOPES_SINCE else 0
     )
     ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
     for path, rights in rules.items():
@@ -45,6 +45,16 @@ def restrict(rules: Mapping[str, int], *, closed_tcp: int) -> None:
             _allow(ruleset, path, rights & known)
     syscall(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+
+
+def close_abstract_sockets() -> None:
+    """To this thread and all that it starts, but for those that they make. No mount can hide one."""
+    attributes = struct.pack("=QQQ", 0, 0, _ABSTRACT_SOCKETS)
+    ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+    try:
+        syscall(_RESTRICT_SELF, ruleset, 0)
+    finally:
+        os.close(ruleset)
 
 
 def _allow(ruleset: int, path: str, rights: int) -> None:

@@ -60,6 +60,10 @@ class BrokerSupport:
     def can_intercept(self) -> bool:
         return seccomp.is_available()
 
+    @functools.cached_property
+    def can_close_abstract_sockets(self) -> bool:
+        return landlock.version() >= landlock.SCOPES_SINCE
+
     async def can_judge_hosts(self, backend: Backend) -> bool:
         if not backend.has_mounts:
             return landlock.version() >= landlock.TCP_SINCE and self.can_intercept

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ...protocol.brokers import MAX_DESCRIPTORS, SHIMS, Brokering, Connect, Execute
-from ...protocol.system import seccomp
+from ...protocol.system import landlock, seccomp
 from ...protocol.system.seccomp import Condition, SystemCall
 from ..runtime import in_background
 from .connections import OWN_ADDRESS, Connections
@@ -43,6 +43,7 @@ class BrokerClient:
         calls = {name: handler.calls[name] for name, handler in self._handlers.items()}
         allows_32_bits = brokering.confinement == "namespace" and not brokering.git
         self._filter = seccomp.compile_filter(calls, allows_32_bits=allows_32_bits) if calls else None
+        self._closes_abstract_sockets = brokering.closes_abstract_sockets
         self._mailbox, self._sender = map(self._resources.enter_context, socket.socketpair())
         self._readers[self._mailbox.fileno()] = self._take_listener
         if brokering.has_shims:
@@ -53,11 +54,14 @@ class BrokerClient:
         in_background(self._serve)
 
     @property
-    def intercepts(self) -> bool:
-        return self._filter is not None
+    def changes_its_thread(self) -> bool:
+        """Whether `intercept` does."""
+        return self._filter is not None or self._closes_abstract_sockets
 
     def intercept(self) -> None:
         """In the thread or the process that starts the command, just before it does."""
+        if self._closes_abstract_sockets:
+            landlock.close_abstract_sockets()
         if self._filter:
             listener = seccomp.install(self._filter)
             socket.send_fds(self._sender, [b"."], [listener])

@@ -74,8 +74,11 @@ class GitWatcher:
         if own := _OWN_STREAM.fullmatch(path):  # No other process can redirect these.
             number = own[2] or _STREAMS.get(own[1])
             target = os.readlink(f"/proc/{call.thread}/fd/{number}") if number else path
-            error = self._judge(call, action, target)
-            return call.answer(error) if error else call.proceed()
+            if error := self._judge(call, action, target):
+                call.answer(error)
+            else:
+                call.proceed()
+            return
         follows_a_link = os.path.islink(path) and not flags & (os.O_EXCL | os.O_NOFOLLOW)
         with entry_at(os.path.realpath(path) if follows_a_link else path) as entry:
             if flags & os.O_EXCL and os.path.lexists(entry.path):

@@ -5,7 +5,7 @@ import os
 
 import trio
 
-from ....protocol.brokers import BrokerRequest, Connect, Execute
+from ....protocol.brokers import Brokering, BrokerRequest, Connect, Execute
 from ....protocol.events import CallDenied
 from ....protocol.jobs import RunProgram
 from ...errors import ToolError, describe
@@ -39,7 +39,7 @@ class Brokers:
             self._watch = ControlsWatch(self.prompts, profile, worker)
             await self._watch.begin()
         brokering = profile and await brokering_for(call, profile)
-        if not (profile and brokering and (brokering.has_shims or brokering.confinement)):
+        if not (profile and brokering and brokering != Brokering(has_shims=False)):
             await worker.send(job)
             return
         if has_namespace := brokering.confinement == "namespace":

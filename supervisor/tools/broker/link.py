@@ -121,7 +121,11 @@ async def brokering_for(call: ToolContext, profile: Profile) -> Brokering:
     support, backend = call.executor.sandbox.brokers, await call.executor.backend()
     has_shims = any(overlay.path == SHIMS for overlay in profile.overlays)
     if not (backend and profile.is_brokered):
-        return Brokering(has_shims)
+        # With the machine's network come its abstract sockets, such as the X server's.
+        shares_network = bool(backend and backend.has_mounts and profile.has_network)
+        return Brokering(
+            has_shims, closes_abstract_sockets=shares_network and support.can_close_abstract_sockets
+        )
     # With the user's own proxy in the variables, a program would dial that, and not name its host.
     has_own_proxy = any(re.fullmatch(r"(?i)(https?|all)_proxy", name) for name in call.executor.env)
     has_proxy = has_own_proxy or not (backend.has_mounts and support.can_intercept)

@@ -219,6 +219,15 @@ def test_without_a_network_commands_still_share_a_loopback(project, model, bubbl
     assert model.results[1:] == ["reached True", "reached False", "0\n1\n2\n3"]
 
 
+def test_abstract_sockets_are_closed_although_the_network_is_shared(project, model, backend):
+    if kernel.version() < kernel.SCOPES_SINCE:
+        pytest.skip("needs Linux 6.12")
+    name = f"\0bosun-test-{os.urandom(8).hex()}"
+    with contextlib.closing(socket.create_server(name, family=socket.AF_UNIX)):
+        project.task(runs(connects(name, "AF_UNIX")))
+    assert model.results == ["reached False"]
+
+
 async def test_sockets_are_hidden_until_the_user_opens_them(project, confined, backend):
     if backend == "landlock" and kernel.version() < kernel.SOCKETS_SINCE:
         pytest.skip("needs a kernel whose Landlock covers sockets")
