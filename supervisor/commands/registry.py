@@ -157,7 +157,13 @@ _TABLE = (
     SlashCommand("quit", conversation.quit_, closes_session=True, at_rest=landing.quit_),
 )
 COMMANDS = {command.name: command for command in _TABLE}
-_OTHER_NAMES = {"exit": "quit", "permission": "permissions", "models": "model", "usage": "cost"}
+_OTHER_NAMES = {
+    "exit": "quit",
+    "permission": "permissions",
+    "models": "model",
+    "usage": "cost",
+    "subagents": "helpers",
+}
 
 
 def is_built_in(name: str) -> bool:

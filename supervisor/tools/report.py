@@ -24,7 +24,7 @@ _INTERRUPTED = "[Interrupted before it ended. The call may have had some of its 
 class ParsedCall(msgspec.Struct, frozen=True):
     written: ToolCall
     tool: Tool | ToolError
-    remark: str = ""  # Shown beside a call that bosun makes by itself.
+    remark: str = ""  # On a call that bosun makes by itself. It goes first, where it is not cut off.
 
     def valid_tool(self) -> Tool:
         if isinstance(self.tool, ToolError):
@@ -136,7 +136,7 @@ class CallReport:
 
     def _started(self, tool: Tool | ToolError) -> CallStarted:
         event, remark = started_event(self._parsed.written, tool, self._side), self._parsed.remark
-        return msgspec.structs.replace(event, subject=f"{event.subject} ({remark})") if remark else event
+        return msgspec.structs.replace(event, subject=f"({remark}) {event.subject}") if remark else event
 
     async def _scan_workspace(self) -> None:
         """Only Esc cuts it short. The result must not be lost to that, so it takes effect after this."""

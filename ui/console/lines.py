@@ -10,7 +10,7 @@ from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, headline, listed, one_line, printable
 from ...protocol.tool_labels import tool_label
 from ..labels import COMMAND_TOOLS, FILE_VERBS, SIDES
-from ..output_excerpt import excerpt
+from ..output_excerpt import NO_OUTPUT, excerpt, squeezed
 from ..turn_summary import Tone, files_changed, turn_summary
 
 Style = Literal["plain", "dim", "bold", "red", "green", "yellow"]
@@ -23,6 +23,7 @@ _TONE_STYLES: dict[Tone, Style] = {"good": "green", "warning": "yellow", "bad": 
 _TODO_MARKS = {"pending": "○", "in_progress": "◐", "completed": "●"}
 _ENDINGS = {"interrupted": "Interrupted.", "budget_stop": "Stopped at the budget."}
 _MAX_COLUMNS = 160
+_SQUEEZED_COLUMNS = 76  # With its margin, a line then fits the narrowest usual terminal.
 _MAX_CELL_COLUMNS = 32
 _OUTPUT_LINES, _FAILURE_LINES = 4, 12
 _MAX_FILES = 6
@@ -167,8 +168,10 @@ def _result_lines(result: events.CallFinished) -> list[Line]:
     if is_command or result.is_error:
         # A command's verdict is at its end; a tool's complaint is at its start.
         most = _FAILURE_LINES if result.is_error else _OUTPUT_LINES
-        shown, left_out = excerpt(result.content, most, from_end=is_command)
-        lines = [Line(f"  │ {_clipped(printable(row))}", "dim") for row in shown]
+        shown, left_out = excerpt(
+            "" if result.content == NO_OUTPUT else result.content, most, from_end=is_command
+        )
+        lines = [Line(f"  │ {_clipped(squeezed(printable(row), _SQUEEZED_COLUMNS))}", "dim") for row in shown]
         mark, style = ("✗", "red") if result.is_error else ("✓", "green")
         if result.job and not result.is_error:
             return [*lines, Line(f"  → in the background as {result.job}")]

@@ -11,6 +11,7 @@ from ...protocol.interaction import Copy, Incidental, Info, Table
 from ...protocol.text import one_line, printable
 from ...protocol.tool_labels import tool_label
 from ..labels import SPINNER
+from ..output_excerpt import SAME_FAILURE, CheckFailures
 from .changed_files import ChangedFiles
 from .lines import Line, closing_lines, lines_for
 from .subagents import SubagentLines
@@ -40,6 +41,7 @@ class Progress:
         self._held_reply = ""
         self._subjects: dict[str, str] = {}  # Of the calls that are running or were refused.
         self._changes = ChangedFiles()
+        self._failures = CheckFailures()
         self._subagents = SubagentLines(is_conversation=is_conversation)
 
     async def show(self, event: events.Event) -> None:
@@ -52,6 +54,8 @@ class Progress:
         self._track(event)
         self._remember_subject(event)
         match event:
+            case _ if self._failures.repeated_by(event):
+                await self.print([Line(f"  ✗ {SAME_FAILURE}", "red")])
             case events.TextDelta(text=text) if self._streams:
                 await self._stream(text)
             case events.Reply(text=text) if not self._streams:

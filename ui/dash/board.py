@@ -32,7 +32,7 @@ _HINTS = {
     "enter": "peek", "n": "new", "m": "message", "a": "attach", "d": "diff", "l": "land", "x": "stop",
     "q": "quit", "?": "keys",
 }  # fmt: skip
-_FIRST_TO_GO = "qamxld"
+_FIRST_TO_GO = "amxldq"
 _YES_OR_NO = (Option("y", "yes"), Option("n", "no"))
 _EMPTY = "No session is running. n starts a task in a fresh worktree."
 _DETAIL_ROWS = 12

@@ -122,6 +122,15 @@ class Scene:
                 self._show_diff(event)
             case _:
                 self._follow_team(event)
+                self._show_help_from_its_top(event)
+
+    def _show_help_from_its_top(self, event: events.Event) -> None:
+        """It is longer than the screen, and begins with the commands."""
+        if not isinstance(event, interaction.CommandStarted | events.TurnStarted):
+            return
+        is_help = isinstance(event, interaction.CommandStarted) and event.line.strip() == "/help"
+        is_at_rest = not (self.footer.turn_began or self.focus)
+        self.viewport.stop_at(len(self.transcript.blocks) - 1 if is_help and is_at_rest else None)
 
     def _show_diff(self, event: Changeset | DiffUpdated) -> None:
         from .diff.screen import DiffActions, DiffScreen  # Not needed for the first frame.
@@ -242,7 +251,7 @@ class Scene:
         if any(block.is_command for block in self.transcript.running.values()):
             return "esc stops · ctrl+b sends it to the background"
         if any(one.call_id for one in self.transcript.task_subagents) and self.footer.is_busy:
-            return "esc stops all · ctrl+t opens a subagent · ctrl+b sends them to the background"
+            return "esc stops all · ctrl+t opens one · ctrl+b sends them to the background"
         if self.transcript.task_subagents:
             return "type to the main agent · ctrl+t opens a subagent · esc stops all"
         if self.footer.is_busy:

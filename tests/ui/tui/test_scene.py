@@ -1,5 +1,7 @@
 """Events and keys in, rows and requests out, with no terminal or supervisor."""
 
+import re
+
 import pytest
 
 from bosun.protocol import events, interaction
@@ -96,6 +98,37 @@ def test_a_command_shows_its_last_lines_and_counts_all_that_it_printed(screen, t
         events.CallFinished("c", "run_command", output.text(), False, 1),
     )
     assert f"1.0s\n  {shown}" in screen.text
+
+
+def test_a_check_that_fails_as_before_is_not_shown_again_and_its_rulers_fit(screen):
+    screen.size = 78, 40
+    for number, (value, seconds) in enumerate([(1, 0.5), (1, 0.71), (2, 0.5)]):
+        output = f"{' FAILURES ':=^80}\nassert {value} == 3\n1 failed in {seconds}s"
+        screen.get(
+            events.CallStarted(str(number), "check_work", {}, "pytest"),
+            events.CallFinished(str(number), "check_work", output, True, 1),
+            events.Verify("failed", f"pytest\n{output}"),
+        )
+    assert screen.text.count(f"│ {' FAILURES ':=^74}\n") == 2 and screen.text.count("✗") == 3
+    assert screen.text.count("assert 1") == screen.text.count("just as it did above") == 1
+
+
+def test_a_search_says_that_it_found_nothing_near_its_pattern(screen):
+    screen.size = 198, 24
+    screen.get(
+        events.CallStarted("c", "grep_files", {}, "needle"),
+        events.CallFinished("c", "grep_files", "No matches.\n[Skipped 3 files.]", False, 1),
+    )
+    assert f"\n{'✓ Search needle':102}no matches  1.0s\n" in screen.text
+
+
+def test_help_is_shown_from_its_top_until_something_else_happens(screen):
+    screen.get(interaction.CommandStarted("/help"))
+    assert "/help" in screen.text
+    screen.get(interaction.Table("Commands", tuple((f"/c{n}", "does it") for n in range(50))))
+    assert screen.text.startswith("› /help") and "more below" in screen.text
+    screen.get(events.TurnStarted(), events.Said("next"), interaction.CommandStarted("/quit"))
+    assert "› next" in screen.text and "more below" not in screen.text and "/quit" not in screen.text
 
 
 def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
@@ -249,7 +282,7 @@ def test_a_retry_removes_the_partial_reply_and_counts_down(screen):
         events.TurnStarted(), events.Reply("kept"), events.ThinkingDelta("void"), events.TextDelta("void")
     )
     screen.get(events.Retrying("Overloaded", 30))
-    assert "↻ Overloaded" in screen.text and "retrying in 30s" in screen.text.splitlines()[-1]
+    assert "↻ Overloaded" in screen.text and re.search(r"retrying in \d\ds", screen.text.splitlines()[-1])
     screen.get(events.TextDelta("anew"), events.Reply("anew"), events.TurnEnded("budget_stop"))
     assert "void" not in screen.text and all(
         word in screen.text for word in ("kept", "anew", "at the budget")

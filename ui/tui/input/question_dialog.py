@@ -123,7 +123,8 @@ class QuestionDialog:
         if question.subject:
             text += indented(wrap_text(one_line(question.subject), palette.code, width - 2), margin)
         has_reason = question.kind == "approval" and question.body  # Other bodies are in the transcript.
-        reason = wrap_text(question.body, palette.dim, width - 2) if has_reason else []
+        is_news = question.body != f"It changes {question.subject}."
+        reason = wrap_text(question.body, palette.dim, width - 2) if has_reason and is_news else []
         if len(text) + len(reason) > height:
             if len(reason) > (kept := max(height - 3, 1)):
                 rest = " ".join(row.text for row in reason[kept - 1 :])

@@ -15,6 +15,7 @@ from ....protocol.text import one_line, printable
 
 Spans = Sequence[Segment]
 
+_NEAR_CELLS = 118
 PLAIN, BOLD = Style(), Style(bold=True)
 TAB = "    "
 
@@ -87,6 +88,11 @@ def spread(left: Spans, right: Spans, width: int) -> list[Segment]:
     room = width - cells_of(right)
     left = clipped(left, room - 2 * bool(right))
     return [*left, Segment(" " * (room - cells_of(left))), *right]
+
+
+def spread_near(left: Spans, right: Spans, width: int) -> list[Segment]:
+    """In a wide window, the eye could not tell which row the right part belongs to."""
+    return spread(left, right, min(width, max(cells_of([*left, *right]) + 2, _NEAR_CELLS)))
 
 
 def cells_of(spans: Spans) -> int:

@@ -11,10 +11,10 @@ from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff, Fil
 from ....protocol.text import counted
 from ....protocol.tool_labels import tool_label
 from ...labels import COMMAND_TOOLS, FILE_VERBS, SIDES, SPINNER, duration
-from ...output_excerpt import as_seen, excerpt
+from ...output_excerpt import NO_OUTPUT, SAME_FAILURE, as_seen, excerpt, squeezed
 from ..render.links import file_link
 from ..render.palette import Role
-from ..render.rows import BOLD, Row, cells_of, clipped, indented, spread, wrap, wrap_text
+from ..render.rows import BOLD, Row, cells_of, clipped, indented, spread_near, wrap, wrap_text
 from .blocks import MARGIN, Block, RenderOptions, folded_away
 
 State = Literal["running", "asking", "done", "detached", "failed", "denied"]
@@ -30,7 +30,7 @@ _MARKS: dict[State, tuple[str, Role]] = {
     "denied": ("⊘", "warning"),
 }
 _FILE_ROLES: dict[str, Role] = {"added": "good", "deleted": "bad"}
-_NO_OUTPUT = "(no output)"
+_SEARCHES = ("grep_files", "find_files")
 _ALWAYS_UNFOLDED = ("shell", "question")
 
 
@@ -49,6 +49,7 @@ class CallBlock(Block):
         self._diffs: list[Diff] = []
         self._files: FilesChanged | None = None
         self._job: str | None = None
+        self.is_repeat = False  # A check whose output is in the transcript already.
 
     @property
     def is_command(self) -> bool:
@@ -116,9 +117,8 @@ class CallBlock(Block):
             subject,
         ]
         seconds = time.monotonic() - self._began if self.state == "running" else self._seconds
-        lines = self._output.count("\n") + 1
         facts = [
-            counted(lines, "line") if self.state == "done" and lines > 1 and not self.is_command else "",
+            self._extent() if self.state == "done" and not self.is_command else "",
             f"in the background as {self._job}" if self._job else "",
             SIDES[started.sandbox] if options.width >= 70 or started.sandbox == "outside" else "",
             duration(seconds) if seconds and self.state not in ("asking", "denied", "detached") else "",
@@ -127,7 +127,13 @@ class CallBlock(Block):
         if self._diffs:
             added, removed = sum(d.added for d in self._diffs), sum(d.removed for d in self._diffs)
             right[:0] = [Segment(f"+{added} ", palette.good), Segment(f"-{removed}  ", palette.bad)]
-        return Row(spread(left, right, options.width), gutter=2)
+        return Row(spread_near(left, right, options.width), gutter=2)
+
+    def _extent(self) -> str:
+        if self.started.name in _SEARCHES and self._output.startswith("No matches."):
+            return "no matches"
+        lines = self._output.count("\n") + 1
+        return counted(lines, "line") if lines > 1 else ""
 
     def _whole_subject(self, options: RenderOptions) -> list[Row]:
         subject = self.started.subject
@@ -165,19 +171,22 @@ class CallBlock(Block):
             r"(image|video) .* \(.*\d+x\d+", self._output[:1000]
         ):
             return wrap_text(self._output, options.palette.dim, options.width - 2)
-        has_printed = self.is_command and self.state == "done" and self._output != _NO_OUTPUT
+        has_printed = self.is_command and self.state == "done" and self._output != NO_OUTPUT
         is_worth_showing = is_unfolded or has_printed or self.state not in ("done", "detached")
         if not (is_worth_showing and self._output.strip()):
             return []
         style = options.palette.warning if self.state == "denied" else options.palette.dim
         if is_unfolded or self.state == "denied":
             rows = wrap_text("\n".join(as_seen(self._output)), style, options.width - 4)
+        elif self.is_repeat:
+            rows = [Row(clipped([Segment(SAME_FAILURE + options.hint("ctrl+o"), style)], options.width - 4))]
         else:  # A command's verdict is at its end; a tool's complaint is at its start.
             most = _SHOWN_LINES.get(self.state, 1)
             shown, left_out = excerpt(self._output, most, from_end=self.is_command)
             if self.state == "running":
                 shown, left_out = shown[-most:], 0
-            rows = [row for line in shown for row in self._line_rows(Segment(line, style), options.width - 4)]
+            lines = (Segment(squeezed(line, options.width - 4), style) for line in shown)
+            rows = [row for line in lines for row in self._line_rows(line, options.width - 4)]
             if left_out != 0:
                 rows.insert(0 if self.is_command else len(rows), folded_away(left_out, options))
         return indented(rows, edge := Segment("│ ", options.palette.rule), edge)

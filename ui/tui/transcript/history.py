@@ -4,6 +4,7 @@ from ....protocol import events, interaction
 from ....protocol.diffs import Changeset
 from ....protocol.teams import Milestone
 from ....protocol.tool_labels import tool_label
+from ...output_excerpt import CheckFailures
 from ..render.palette import Role
 from .blocks import (
     BannerBlock,
@@ -37,8 +38,11 @@ class Transcript:
         self.subagents: dict[str, SubagentProgress] = {}
         self._subagent_transcripts: dict[str, Transcript] = {}
         self._delegated: set[str | None] = set()  # Calls that a subagent is shown in place of.
+        self._failures = CheckFailures()
 
     def apply(self, event: events.Event) -> None:
+        if block := self.call(self._failures.repeated_by(event)):
+            block.is_repeat = True
         match event:
             case events.Past(events=past):
                 for one in past:

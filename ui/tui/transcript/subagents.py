@@ -10,7 +10,7 @@ from ....protocol.text import counted, dollars, headline
 from ....protocol.tool_labels import tool_label
 from ...labels import duration
 from ..render.palette import Palette, Role
-from ..render.rows import BOLD, Row, clipped, indented, spread, wrap_text
+from ..render.rows import BOLD, Row, clipped, indented, spread_near, wrap_text
 from .blocks import MARGIN, Block, RenderOptions, ReplyBlock, folded_away
 from .calls import CallBlock, spinner_frame
 
@@ -52,7 +52,7 @@ class SubagentProgress:
             Segment(f" · {'needs approval' if self.is_asking else self.doing}", palette.dim),
         ]
         facts = f"step {self._steps}  {duration(time.monotonic() - self._began)}" if self._steps else ""
-        return Row(spread(left, [Segment(facts, palette.dim)], width))
+        return Row(spread_near(left, [Segment(facts, palette.dim)], width))
 
 
 def live_rows(
@@ -95,7 +95,7 @@ class SubagentBlock(Block):
         left = [Segment(f"{mark} ", palette.of(role)), Segment(report.name, BOLD), Segment(f" {report.task}")]
         facts = [counted(report.steps, "step"), duration(report.seconds)]
         facts += [dollars(report.cost_usd)] if report.cost_usd else []
-        return Row(spread(left, [Segment("  ".join(facts), palette.dim)], options.width), gutter=2)
+        return Row(spread_near(left, [Segment("  ".join(facts), palette.dim)], options.width), gutter=2)
 
     def _changes(self, options: RenderOptions) -> list[Row]:
         """What it did to the user's own files must not hide behind a fold."""

@@ -23,9 +23,11 @@ class Viewport:
         self.top: RowPosition | None = None  # None follows the end.
         self.shown: list[tuple[RowPosition, Row]] = []
         self._height = 1
+        self._stop: RowPosition | None = None
 
     def lay_out(self, height: int) -> list[tuple[RowPosition, Row]]:
         self._height = height
+        self.top = self.top or self._stop
         if self.top:
             self.shown = list(itertools.islice(self.downward(self.top), height + 1))
             self.top = self.top if len(self.shown) > height else None
@@ -36,6 +38,7 @@ class Viewport:
         return self.shown
 
     def scroll(self, rows: int) -> None:
+        self._stop = None
         if self.shown:
             first = self.shown[0][0]
             passed = self._upward(first) if rows < 0 else itertools.islice(self.downward(first), 1, None)
@@ -46,7 +49,13 @@ class Viewport:
         self.scroll(direction * max(self._height - 2, 1))
 
     def jump(self, *, to_start: bool) -> None:
-        self.top = RowPosition(0, -1) if to_start else None
+        self.top, self._stop = RowPosition(0, -1) if to_start else None, None
+
+    def stop_at(self, index: int | None) -> None:
+        """Follow the end only until this block is at the top. None follows on."""
+        if self.top and self.top == self._stop:
+            self.top = None
+        self._stop = None if index is None else RowPosition(index, 0)
 
     def flip(self, index: int) -> None:
         """The row that was clicked stays where it is."""
