@@ -30,6 +30,12 @@ _RESUME = events.Question(
     (events.Option("y", "resume"), events.Option("n", "quit")),
     default="y",
 )
+_START_AGAIN = events.Question(
+    "confirm",
+    "bosun's supervisor has died before the session opened. Start it again?",
+    (events.Option("y", "start again"), events.Option("n", "quit")),
+    default="y",
+)
 
 
 class BosunApp(CanvasApp):
@@ -136,7 +142,7 @@ class BosunApp(CanvasApp):
             self._has_lost_supervisor = True
             self._desktop.show_progress(False)
             self._scene.lose_supervisor()
-            self._scene.ask(_RESUME, self._resume)
+            self._scene.ask(_RESUME if self._scene.transcript.banner.session else _START_AGAIN, self._resume)
             self._draw_soon(0)
 
     def _react(self, event: events.Event) -> None:

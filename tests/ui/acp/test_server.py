@@ -47,7 +47,7 @@ async def test_a_turn_is_streamed_with_its_calls_and_can_be_loaded(project, mode
 
 
 @on_asyncio
-async def test_sessions_run_at_once_and_cancel_stops_one(project, model, escapists):
+async def test_sessions_run_at_once_cancel_stops_one_and_the_end_of_stdin_all(project, model, escapists):
     model.script_for("slow", runs(escapists.command))
     async with editor_for(project, "--permission-mode", "auto") as editor:
         first, second = await asyncio.gather(editor.new(), editor.new())
@@ -58,12 +58,8 @@ async def test_sessions_run_at_once_and_cancel_stops_one(project, model, escapis
         assert await slow == "cancelled" and not escapists.survivors
         assert (editor.text(session=first), editor.text(session=second)) == ("", "Done.")
 
-
-@on_asyncio
-async def test_the_end_of_stdin_ends_everything(project, model, escapists):
-    model.script(runs(escapists.in_background))
-    async with editor_for(project, "--permission-mode", "auto") as editor:
-        await editor.say(await editor.new(), "go")
+        model.script(runs(escapists.in_background))
+        await editor.say(second, "go")
         escapists.wait_until_started(editor.process.pid, escapists.COUNT - 1)
         below = psutil.Process(editor.process.pid).children(recursive=True)
     assert not any(map(is_running, below))

@@ -24,7 +24,7 @@ def shot(project):
     return project.base / "shot.png"
 
 
-def test_ctrl_v_shows_the_picture_before_it_is_sent_and_it_refits(project, model, tui, shot):
+def test_a_pasted_picture_is_shown_before_it_is_sent_in_blocks_or_sixel(project, model, tui, shot):
     project.install("xclip", f"cat '{shot}'")
     screen = tui(env={"DISPLAY": ":none", "COLORTERM": "truecolor"})
     screen.press("\x16")
@@ -36,6 +36,12 @@ def test_ctrl_v_shows_the_picture_before_it_is_sent_and_it_refits(project, model
     screen.resize(60, 36)
     screen.until(lambda: "▀" * 29 in screen.text and "▀" * 30 not in screen.text)
 
+    assert b"\x1b[c" in screen.raw and b"H\x1bP" not in screen.raw
+    screen.send("/clear")
+    screen.until(lambda: "▀" not in screen.text)
+    screen.press(f"\x1b[?62;4;22c\x1b[200~{shot}\x1b[201~")  # The terminal reports sixel.
+    screen.until(lambda: b"H\x1bP" in screen.raw)
+
 
 def test_kitty_gets_an_upload_that_is_freed_again(tui, shot):
     screen = tui(env={"TERM": "xterm-kitty", "COLORTERM": "truecolor"})
@@ -43,10 +49,3 @@ def test_kitty_gets_an_upload_that_is_freed_again(tui, shot):
     screen.until(lambda: b"Done." in screen.raw and "\U0010eeee".encode() in screen.raw)
     screen.send("/clear")
     screen.until(lambda: screen.raw.count(b"\x1b_Ga=d") == screen.raw.count(b"\x1b_Ga=p") > 0)
-
-
-def test_a_terminal_that_reports_sixel_gets_it(tui, shot):
-    screen = tui()
-    assert b"\x1b[c" in screen.raw
-    screen.press(f"\x1b[?62;4;22c\x1b[200~{shot}\x1b[201~")
-    screen.until(lambda: b"H\x1bP" in screen.raw)

@@ -63,21 +63,18 @@ def matches(request):
     return check
 
 
-def test_the_start_and_the_command_popup(open_screen, matches):
+def test_the_start_the_command_popup_and_markdown(open_screen, model, matches):
+    model.script(says(REPORT, thinking="First the cache.\nThen the rest."))
     screen = open_screen(rows=20)
     matches(screen, "start", after="test-model")
     screen.press("/c")
     matches(screen, "popup", after="/compact")
-
-
-def test_markdown(open_screen, model, matches):
-    model.script(says(REPORT, thinking="First the cache.\nThen the rest."))
-    screen = open_screen(rows=36)
-    screen.send("report")
+    screen.resize(80, 36)
+    screen.send("\x15report")
     matches(screen, "markdown", after="inner")
 
 
-def test_an_approval_the_work_and_the_same_screen_after_continue(open_screen, model, matches):
+def test_an_approval_the_work_the_same_after_continue_and_a_small_screen(open_screen, model, matches):
     command = runs("seq 20 | tee made.txt; mv old.txt new.txt")
     model.script(
         calls("todo_write", todos=TODOS) + EDIT, runs("cat cache.py; exit 3"), command, says("Changed.")
@@ -97,12 +94,10 @@ def test_an_approval_the_work_and_the_same_screen_after_continue(open_screen, mo
     left = screen.raw.rpartition(b"\x1b[?1049l")[2].decode()
     assert all(words in left for words in ("fix it", "new.txt", "Changed.", "bosun resume 2"))
     assert "16 more lines" in left and "ctrl+o" not in left and "/quit" not in left
-    matches(open_screen("continue", rows=40), "resumed", after="Done")
+    matches(screen := open_screen("continue", rows=40), "resumed", after="Done")
 
-
-def test_an_approval_on_a_small_screen(open_screen, model, matches):
     model.script(runs("make " + "some-long-target " * 20))
-    screen = open_screen(columns=60, rows=15)
+    screen.resize(60, 15)
     screen.send("build")
     matches(screen, "small", after="then Enter")
     screen.press("\x1b")

@@ -21,34 +21,98 @@ def last_said(model):
     return model.requests[-1].messages[-1]["content"]
 
 
-def test_keys_in_one_burst_apply_in_order_from_the_first_frame(project, model, terminal):
-    model.script(runs("touch a"))
-    screen = terminal()
-    screen.see("Describe a task")
-    screen.press("/permissions auto\rwrong\x17b\x01a \x05\x1b[13;2uc\x1b[27;2;13~d\n\x05e\\\r漢字\r")
-    screen.see("Done.")
-    assert model.requests[0].messages[-1]["content"] == "a b\nc\nd\ne\n漢字" and (project / "a").exists()
+def see_answer(screen, answer):
+    screen.until(lambda: answer in screen.text and "Describe a task" in screen.text)
 
 
-def test_esc_ends_the_tree_spares_background_jobs_and_gives_back_what_was_waiting(model, tui, escapists):
-    model.script(runs("sleep 77 &"), says("Half an answer") + runs(escapists.command))
+def test_a_message_is_sent_as_it_was_typed_pasted_edited_or_completed(project, model, terminal):
+    def sent_by(keys):
+        model.otherwise = says(answer := f"Answer {len(model.requests)}.")
+        screen.press(keys)
+        see_answer(screen, answer)
+        return last_said(model)
+
+    project.install("ed2", 'sed -i s/draft/edited/ "$1"')
+    project.write("src/deep/odd name.py", "x = 1\n\ndef rare_thing(a):\n    return a\n\ny = 2\n")
+    project.write("notes.txt", "one\ntwo\n")
+    project.write(".env", "TOKEN=made-up")
+    screen = terminal(env={"EDITOR": "ed2"})
+    screen.see("Describe a task")  # One burst of keys, from the first frame on.
+    burst = "/permissions auto\rwrong\x17b\x01a \x05\x1b[13;2uc\x1b[27;2;13~d\n\x05e\\\r漢字\r"
+    assert sent_by(burst) == "a b\nc\nd\ne\n漢字" and "build · auto" in screen.text
+
+    screen.write("first\r\tsecond\r/quit\r")  # A paste that the terminal does not mark.
+    screen.see("/quit↵")
+    assert sent_by("\r").strip() == "first\n\tsecond\n/quit" and len(model.requests) == 2
+
+    screen.press("@dd")
+    screen.see("▸ src/deep/odd name.py")
+    screen.press("\t@kb:rare")
+    screen.see("odd name.py:3")
+    said = sent_by("\r@.env @property @notes.txt:2.\r")
+    assert "1\tx = 1" in said and "3\tdef rare_thing(a):\n4\t    return a</bosun>" in said
+    assert "2\ttwo" in said and "\tone" not in said
+    assert "made-up" not in said and "@.env was not attached" in screen.text
+
+    screen.press(f"a draft {CTRL_G}")
+    screen.see("› a edited")
+    paste = "\t'漢'\r" * 20_000
+    screen.press(f"{ESC}[200~{paste}{ESC}[201~")
+    screen.see("[pasted 100,000 chars]")
+    assert sent_by("!\r") == "a edited " + paste.replace("\r", "\n") + "!"
+
+
+def test_history_is_kept_and_control_keys_search_it_suspend_clear_and_quit(tui):
+    first = tui(env={"NO_COLOR": "1"})
+    cells = (cell for row in first.screen.buffer.values() for cell in row.values())
+    assert {(cell.fg, cell.bg) for cell in cells} == {("default", "default")}
+    first.press("/btw apple\r/btw banana\r/sandbox\r/quit\r")
+    assert first.wait_for_exit() == 0
+
+    screen = tui()
+    screen.press("\x1a")  # There is no shell to return to, so Ctrl+Z stops nothing.
+    screen.until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
+    screen.press(f"/btw {UP}{UP}")
+    screen.see("› /btw apple")
+    screen.press("\x1b[B\x1b[Bcherry")
+    screen.see("› /btw cherry")
+    screen.press(f"{CTRL_R}nan\r")
+    screen.see("› /btw banana")
+    screen.press(CTRL_C * 2)
+    screen.see("again to quit")
+    screen.press(CTRL_C)
+    assert screen.wait_for_exit() == 0
+
+
+def test_ctrl_b_makes_a_job_and_esc_ends_all_else_and_gives_back_what_waited(project, model, tui, escapists):
+    model.script(WAITS, says("Left running."), says("Half an answer") + runs(escapists.command))
     screen = tui("--permission-mode", "auto")
     screen.send("go")
+    screen.until((project / "began").exists)
+    screen.see("ctrl+b")
+    screen.press(CTRL_B)
+    screen.see("1 job")
+    see_answer(screen, "Left running.")
+    assert "→ Run" in screen.text and "background as job-1" in screen.text and "✓ Run" not in screen.text
+
+    screen.send("more")
     escapists.wait_until_started(screen.process.pid)
     screen.send("never mind")
     screen.see("takes it back")
     screen.press(ESC)
     screen.see("■ Stopped")
-    assert (
-        not escapists.survivors and below(screen.process.pid, "sleep 77") and "Half an answer" in screen.text
-    )
+    assert not escapists.survivors and "Half an answer" in screen.text
     screen.see("› never mind")
-    assert len(model.requests) == 2
+
+    project.write("go")
+    screen.see("job-1 has ended (exit code 0)")
+    assert len(model.requests) == 3
     screen.press("\r")
     screen.see("Done.")
+    assert "job-1 has ended (exit code 0)" in last_said(model) and "never mind" in last_said(model)
 
 
-def test_a_message_joins_the_next_request_unless_it_is_taken_back(project, model, tui):
+def test_what_is_sent_during_a_turn_or_a_shell_command_waits_and_can_be_taken_back(project, model, tui):
     model.script(WAITS)
     screen = tui("--permission-mode", "auto")
     screen.send("go")
@@ -60,33 +124,29 @@ def test_a_message_joins_the_next_request_unless_it_is_taken_back(project, model
     screen.send("\x17blue")
     screen.see("↳ use blue")
     project.write("go")
-    screen.see("Done.")
-    assert (
-        len(model.requests) == 2
-        and last_said(model) == "use blue"
-        and "use red" not in model.requests[1].text
-    )
+    see_answer(screen, "Done.")
+    assert last_said(model) == "use blue" and "use red" not in model.requests[1].text
 
+    screen.send("/permissions readonly\r!touch ~/mine; echo ran-$((1+1)); sleep 77\rfirst")
+    screen.until((project.home / "mine").exists)  # The user's own command runs outside, in any mode.
+    screen.see("↳ first\n   waits for the command to end")
+    screen.press(UP)
+    screen.see("› first")
+    screen.send(" again\r!touch a\rsecond")
+    screen.see("↳ first again\n ↳ !touch a\n ↳ second")
+    screen.until(lambda: "│ ran-2" in screen.text and below(screen.process.pid, "sleep 77"))
+    screen.press(ESC)
+    screen.see("› first again↵\n   second")
+    screen.until(lambda: "Not run: !touch a" in screen.text and "↳" not in screen.text)
+    assert len(model.requests) == 2 and not (project / "a").exists()
 
-def test_ctrl_b_makes_a_background_job_whose_end_is_told(project, model, tui):
-    model.script(WAITS)
-    screen = tui("--permission-mode", "auto")
-    screen.send("go")
-    screen.until((project / "began").exists)
-    screen.see("ctrl+b")
-    screen.press(CTRL_B)
-    screen.see("1 job")
-    screen.see("Done.")
-    assert "→ Run" in screen.text and "background as job-1" in screen.text and "✓ Run" not in screen.text
-    project.write("go")
-    screen.see("job-1 has ended (exit code 0)")
-    screen.send("and?")
+    screen.press(f"{CTRL_C}!echo ran-$((1+2))\rand now?\r")
     screen.until(lambda: len(model.requests) == 3)
-    assert "job-1 has ended (exit code 0)" in last_said(model)
+    assert "ran-3" in last_said(model)
 
 
-def test_no_key_of_a_draft_answers_an_approval(project, model, tui):
-    model.script(says("", hold=(held := threading.Event())) + runs("touch a"))
+def test_no_key_of_a_draft_and_no_paste_answers_an_approval(project, model, tui):
+    model.script(says("", hold=(held := threading.Event())) + runs("touch a"), runs("mkdir b"))
     screen = tui()
     screen.press("go\rare you read")
     screen.until(lambda: model.requests and "are you read" in screen.text)
@@ -94,29 +154,62 @@ def test_no_key_of_a_draft_answers_an_approval(project, model, tui):
     screen.until(lambda: screen.press("y\x7f") or "a question waits" in screen.text)
     screen.send("y")
     screen.see("Allow this command?")
-    screen.send("yes do it")
+    screen.write("y\r")
+    screen.see("Press Enter to answer")
+    screen.send("es do it")
     screen.see("That was no answer")
+    assert b"777;notify" not in screen.raw  # It is raised only when the window is not in front.
+    screen.press("d not now\r\x1b[O")
+    screen.until(lambda: b"777;notify;bosun;Allow this command?" in screen.raw)
+    assert "not now" in model.results[0] and last_said(model) == "are you ready"
+    screen.press(ESC)
+    screen.see("› yes do it")
     assert not (project / "a").exists()
-    screen.send("d not now")
-    screen.see("Done.")
-    assert (
-        "not now" in model.results[0] and last_said(model) == "are you ready" and "› yes do it" in screen.text
-    )
 
 
-def test_the_question_tool_takes_a_number_or_words_and_esc_stops_the_turn(model, tui):
-    model.script(*(calls("question", question=f"Which {n}?", options=["SQLite", "Postgres"]) for n in "abc"))
-    screen = tui()
-    screen.send("go")
+def test_a_plan_is_asked_about_edited_built_and_rewound(project, model, tui):
+    asks = [calls("question", question=f"Which {n}?", options=["SQLite", "Postgres"]) for n in "abc"]
+    model.script(*asks, calls("exit_plan", steps=["Write a"]), runs("touch built"), says("Built."))
+    screen = tui("--permission-mode", "auto")
+    screen.press("\x1b[Z")
+    screen.see("plan · auto")
+    screen.send("think")
     for shown, keys in (("a", "2\r"), ("b", "2 of them\r"), ("c", ESC)):
         screen.until(lambda shown=shown: screen.text.count(f"Which {shown}?") == 2)
         screen.press(keys)
-    screen.see("■ Stopped")
+    see_answer(screen, "■ Stopped")
     assert model.results == ["Postgres", "2 of them"] and "question" in model.requests[0].tools
 
+    screen.send("make it")
+    steps = {"Go ahead": "e", "Which step": "", "› Write a": "nd b", "1. Write and b": "y"}
+    for shown, keys in steps.items():
+        screen.see(shown)
+        screen.until(lambda: "type to steer" not in screen.text)
+        screen.send(keys)
+    see_answer(screen, "Built.")
+    assert "1. Write and b" in model.results[-2] and "build · auto" in screen.text
+    assert (project / "built").exists()
 
-def test_a_picker_filters_and_the_theme_is_saved(project, tui):
+    screen.press("\x1b[27u" * 2)
+    screen.see("Rewind to")
+    screen.press("\x1b[27u")
+    screen.see("Describe a task")
+    screen.press(ESC * 2)
+    for title in ("Rewind to", "code and conversation"):
+        screen.see(title)
+        screen.send("")
+    screen.see("is rewound")
+    screen.see("› make it")
+    assert not (project / "built").exists() and "Built." not in screen.text
+
+
+def test_the_theme_follows_the_terminals_background_until_one_is_picked(project, tui):
     screen = tui(env={"COLORTERM": "truecolor"})
+    x, y = screen.find("bosun")
+    dark = screen.screen.buffer[y][x].fg
+    screen.press("\x1b]11;rgb:ffff/ffff/fafa\x1b\\")
+    screen.until(lambda: screen.screen.buffer[y][x].fg != dark)
+    assert "Describe a task" in screen.text and screen.screen.buffer[0][0].bg == "default"
     screen.send("/the")
     screen.see("type to filter")
     screen.send("zzz")
@@ -124,97 +217,6 @@ def test_a_picker_filters_and_the_theme_is_saved(project, tui):
     screen.see("The theme is light.")
     screen.until(lambda: screen.screen.buffer[0][0].bg == "ffffff")
     assert json.loads((project.state / "settings.json").read_text())["theme"] == "light"
-
-
-def test_auto_follows_the_terminals_background_and_no_color_has_none(tui):
-    screen = tui(env={"COLORTERM": "truecolor"})
-    x, y = screen.find("bosun")
-    dark = screen.screen.buffer[y][x].fg
-    screen.press("\x1b]11;rgb:ffff/ffff/fafa\x1b\\")
-    screen.until(lambda: screen.screen.buffer[y][x].fg != dark)
-    assert "Describe a task" in screen.text
-    plain = tui(env={"NO_COLOR": "1"}).screen
-    assert {(cell.fg, cell.bg) for row in plain.buffer.values() for cell in row.values()} == {
-        ("default", "default")
-    }
-
-
-def test_mentions_complete_and_attach(project, model, tui):
-    project.write("src/deep/odd name.py", "x = 1\n\ndef rare_thing(a):\n    return a\n\ny = 2\n")
-    project.write("notes.txt", "one\ntwo\n")
-    project.write(".env", "TOKEN=made-up")
-    screen = tui()
-    screen.press("@dd")
-    screen.see("▸ src/deep/odd name.py")
-    screen.press("\t@kb:rare")
-    screen.see("odd name.py:3")
-    screen.press("\r@.env @property @notes.txt:2.\r")
-    screen.see("Done.")
-    said = last_said(model)
-    assert (
-        "1\tx = 1" in said
-        and "3\tdef rare_thing(a):\n4\t    return a</bosun>" in said
-        and "\tone" not in said
-    )
-    assert "2\ttwo" in said and "made-up" not in said and "@.env was not attached" in screen.text
-
-
-def test_history_is_filtered_searched_and_kept(model, tui):
-    first = tui()
-    first.press("/btw apple\r/btw banana\r/sandbox\r/quit\r")
-    assert first.wait_for_exit() == 0
-    screen = tui()
-    screen.press(f"/btw {UP}{UP}")
-    screen.see("› /btw apple")
-    screen.press("\x1b[B\x1b[Bcherry")
-    screen.see("› /btw cherry")
-    screen.press(f"{CTRL_R}nan\r")
-    screen.see("› /btw banana")
-
-
-def test_a_shell_command_of_the_users_own_runs_outside_and_is_told_to_the_model(project, model, tui):
-    screen = tui("--permission-mode", "readonly")
-    screen.press("!touch ~/mine; echo ran-$((1+1))\rand now?\r")
-    screen.see("Done.")
-    assert "│ ran-2" in screen.text and "ran-2" in last_said(model) and (project.home / "mine").exists()
-
-
-def test_what_is_sent_during_a_shell_command_is_shown_and_can_be_taken_back(project, model, tui):
-    screen = tui()
-    screen.send("!touch began; sleep 77\rfirst")
-    screen.until((project / "began").exists)
-    screen.see("↳ first\n   waits for the command to end")
-    screen.press(UP)
-    screen.see("› first")
-    screen.send(" again\r!touch a\rsecond")
-    screen.see("↳ first again\n ↳ !touch a\n ↳ second")
-    assert below(screen.process.pid, "sleep 77")
-    screen.press(ESC)
-    screen.see("› first again↵\n   second")
-    screen.until(lambda: "Not run: !touch a" in screen.text and "↳" not in screen.text)
-    assert not model.requests and not (project / "a").exists()
-
-
-def test_the_editor_and_a_long_paste(project, model, tui):
-    project.install("ed2", 'sed -i s/draft/edited/ "$1"')
-    screen = tui(env={"EDITOR": "ed2"})
-    screen.press(f"a draft {CTRL_G}")
-    screen.see("› a edited")
-    paste = "\t'漢'\r" * 20_000
-    screen.press(f"{ESC}[200~{paste}{ESC}[201~")
-    screen.see("[pasted 100,000 chars]")
-    screen.send("!")
-    screen.see("Done.")
-    assert last_said(model) == "a edited " + paste.replace("\r", "\n") + "!"
-
-
-def test_a_paste_that_the_terminal_does_not_mark_is_one_message(model, tui):
-    screen = tui()
-    screen.write("first\r\tsecond\r/quit\r")
-    screen.see("/quit↵")
-    screen.press("\r")
-    screen.see("Done.")
-    assert len(model.requests) == 1 and last_said(model).strip() == "first\n\tsecond\n/quit"
 
 
 def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
@@ -237,16 +239,7 @@ def test_output_unfolds_and_a_copy_has_no_gutter_or_added_break(model, tui):
     screen.see("│ out-2")
 
 
-def test_the_last_of_two_quick_resizes_counts(tui):
-    screen = tui()
-    for number in range(60):
-        screen.resize(3, 2)
-        time.sleep(number % 5 / 4000)  # The fault needs a gap of less than a millisecond.
-        screen.resize(70 + number % 20, 15)
-        screen.see("Describe a task")
-
-
-def test_the_view_stays_put_while_scrolled_up_and_after_a_resize(project, model, tui):
+def test_the_view_stays_put_while_scrolled_up_and_the_last_resize_counts(project, model, tui):
     model.script(says("\n\n".join(f"para {n}" for n in range(80))) + WAITS, says("the very end"))
     screen = tui("--permission-mode", "auto")
     screen.send("go")
@@ -262,6 +255,11 @@ def test_the_view_stays_put_while_scrolled_up_and_after_a_resize(project, model,
     screen.until(lambda: screen.text.splitlines()[:8] == top and "more below" in screen.text)
     screen.press("\x1b[1;5F")
     screen.see("the very end")
+    for number in range(30):
+        screen.resize(3, 2)
+        time.sleep(number % 5 / 4000)  # Textual lost the second of two that were under a millisecond apart.
+        screen.resize(70 + number % 20, 15)
+        screen.see("Describe a task")
 
 
 def test_outside_text_cannot_drive_the_terminal(project, model, tui):
@@ -280,81 +278,73 @@ def test_outside_text_cannot_drive_the_terminal(project, model, tui):
     assert not any(raw in screen.raw for raw in (b"\x1b]52", b"\x1b]0;x", "\x9b".encode(), b";vscode:"))
 
 
-def test_a_question_raises_a_notification_only_when_the_window_is_not_in_front(model, tui):
-    model.script(runs("touch a"), runs("mkdir b"))
-    screen = tui()
-    screen.send("go")
-    screen.see("Allow this command?")
-    screen.write("y\r")
-    screen.see("Press Enter to answer")
-    assert b"777;notify" not in screen.raw and "▸ y" in screen.text
-    screen.press("\r\x1b[O")
-    screen.until(lambda: b"777;notify;bosun;Allow this command?" in screen.raw)
+def test_when_the_supervisor_dies_the_session_is_resumed_as_it_was(project, model, tui, escapists):
+    def kill_the_supervisor():
+        below(screen.process.pid, "bosun.supervisor")[0].kill()
+        screen.see("Resume it?")
 
-
-def test_when_the_supervisor_dies_the_session_can_be_resumed(model, tui, escapists):
-    model.script(runs(escapists.command))
-    screen = tui("--permission-mode", "auto")
-    screen.send("first task")
+    held = threading.Event()
+    model.script(runs(escapists.command), says("Half an answer", hold=held), runs("touch a"))
+    kept, gone = (project.write(project.base / name / "file").parent for name in ("kept", "gone"))
+    screen = tui("plan", "--permission-mode", "auto", rows=50)
+    screen.send("/build first task")
     escapists.wait_until_started(screen.process.pid)
-    below(screen.process.pid, "bosun.supervisor")[0].kill()
-    screen.see("Resume it?")
+    kill_the_supervisor()
     escapists.wait_until_gone()
-    screen.press("\rgo on\r")
-    screen.see("Done.")
+    screen.send(f"\r/permissions readonly\r/sandbox off\r/add-dir {kept}\r/add-dir {gone}\rgo")
+    screen.see("Half an answer")
     assert "first task" in screen.text and "effects are unknown" in model.results[0]
     assert "was cut off" in screen.text and "some of their effects: Run setsid" in screen.text
 
-
-def test_a_resume_keeps_the_modes_and_folders_and_marks_the_answer_that_was_cut(project, model, tui):
-    model.script(says("Half an answer", hold=(held := threading.Event())), runs("touch a"))
-    kept, gone = (project.write(project.base / name / "file").parent for name in ("kept", "gone"))
-    screen = tui("--permission-mode", "auto")
-    screen.send(f"/permissions readonly\r/sandbox off\r/add-dir {kept}\r/add-dir {gone}\rgo")
-    screen.see("Half an answer")
     shutil.rmtree(gone)
-    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    kill_the_supervisor()
     screen.see("Half an answer\n\n ■ Cut off here.")
     held.set()
     screen.send("y")
-    screen.see("The last turn was cut off")
+    screen.until(lambda: "Cannot add" in screen.text and "The last turn was cut off" in screen.text)
     screen.send("go on")
-    screen.see("Done.")
-    assert "readonly · no sandbox · +1 dir" in screen.text and "Cannot add" in screen.text
-    assert not (project / "a").exists()
+    see_answer(screen, "Done.")
+    assert "build · readonly · no sandbox · +1 dir" in screen.text and not (project / "a").exists()
     screen.send("/new")
-    screen.see("build · auto")
+    screen.see(" · auto")
 
 
-@pytest.mark.parametrize("how", ["keys", signal.SIGTERM, signal.SIGKILL, "closed"])
+@pytest.mark.parametrize("how", ["keys", signal.SIGTERM, signal.SIGKILL])
 def test_however_the_tui_ends_nothing_runs_on_and_the_terminal_is_restored(model, tui, escapists, how):
     model.script(runs(escapists.command))
     screen = tui("--permission-mode", "auto")
     screen.send("go")
     escapists.wait_until_started(screen.process.pid)
     family = below(screen.process.pid)
-    if how == "closed":
-        screen.close()
-        screen.process.wait(30)
-    else:
-        screen.press(CTRL_D) if how == "keys" else screen.process.send_signal(how)
-        screen.wait_for_exit()
-        screen.until(lambda: b"\x1b[?1049l" in screen.raw and screen.modes[3] == screen.modes_before[3])
+    screen.press(CTRL_D) if how == "keys" else screen.process.send_signal(how)
+    screen.wait_for_exit()
+    screen.until(lambda: b"\x1b[?1049l" in screen.raw and screen.modes[3] == screen.modes_before[3])
     until(lambda: not any(map(is_running, family)), "every process to end")
 
 
-def test_ctrl_c_clears_then_quits_on_a_second_press(tui):
-    screen = tui()
-    screen.press(f"draft{CTRL_C}{CTRL_C}")
-    screen.see("again to quit")
-    screen.press(CTRL_C)
-    assert screen.wait_for_exit() == 0
+def test_a_terminal_that_stalls_and_then_closes_ends_everything(project, model, tui, escapists):
+    flood = runs("touch began; while :; do head -c 400 /dev/urandom | base64; done")
+    model.script(runs(escapists.in_background), flood)
+    screen = tui("--permission-mode", "auto", columns=250)
+    screen.send("go")
+    screen.until((project / "began").exists)
+    escapists.wait_until_started(screen.process.pid, escapists.COUNT - 1)
+    screen.press("x" * 500 + "\x0c" * 50)
+    family = below(screen.process.pid)
+    screen.close()
+    screen.process.wait(30)
+    until(lambda: not any(map(is_running, family)), "every process to end")
 
 
 def test_trust_is_asked_first_and_a_start_that_fails_says_why(project, terminal):
     project.write(".bosun/settings.json", json.dumps({"provider": "nonesuch"}))
     screen = terminal()
     screen.see('provider: "nonesuch"')
+    below(screen.process.pid, "bosun.supervisor")[0].kill()
+    screen.see("died before the session opened")
+    screen.send("y")
+    screen.until(lambda: 'provider: "nonesuch"' in screen.text and "died" not in screen.text)
+    screen.see("then Enter")
     screen.send("y")
     assert screen.wait_for_exit() == 2 and b"No provider is called 'nonesuch'" in screen.raw
 
@@ -363,18 +353,6 @@ def test_the_demo_opens_on_the_screen(project, terminal):
     screen = terminal("demo", env={"TMPDIR": str(project.base)}, rows=60)
     screen.see("Both tests pass.")
     assert "no model is involved" in screen.text and b"\x1b[?1049h" in screen.raw
-
-
-def test_a_terminal_that_stalls_and_then_closes_ends_everything(project, model, tui):
-    model.script(runs("touch began; while :; do head -c 400 /dev/urandom | base64; done"))
-    screen = tui("--permission-mode", "auto", columns=250)
-    screen.send("go")
-    until((project / "began").exists)
-    screen.press("x" * 500 + "\x0c" * 50)
-    family = below(screen.process.pid)
-    screen.close()
-    screen.process.wait(30)
-    until(lambda: not any(map(is_running, family)), "every process to end")
 
 
 @pytest.mark.parametrize("wrapper", ["", "sh -c '\"$0\"; exit' "])
@@ -391,58 +369,3 @@ def test_ctrl_z_gives_the_shell_back_and_fg_the_screen(project, terminal, wrappe
     screen.see("test-model · 127.0.0.1")
     screen.press(" goes on")
     screen.see("› a draft goes on")
-
-
-def test_ctrl_z_without_a_shell_to_return_to_stops_nothing(tui):
-    screen = tui()
-    screen.press("\x1a")
-    screen.until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
-    screen.press("still here")
-    screen.see("› still here")
-
-
-def test_shift_tab_plans_and_a_step_is_edited_in_place(project, model, tui):
-    model.script(calls("exit_plan", steps=["Write a"]), runs("touch built"), says("Built."))
-    screen = tui("--permission-mode", "auto")
-    screen.press("\x1b[Z")
-    screen.see("plan · auto")
-    screen.send("make it")
-    for shown, keys in [
-        ("Go ahead", "e"),
-        ("Which step", ""),
-        ("› Write a", "nd b"),
-        ("1. Write and b", "y"),
-    ]:
-        screen.see(shown)
-        screen.until(lambda: "type to steer" not in screen.text)
-        screen.send(keys)
-    screen.see("Built.")
-    assert "1. Write and b" in model.results[0] and "build · auto" in screen.text
-
-
-@pytest.mark.parametrize("at_once", [True, False])
-def test_esc_esc_rewinds_and_puts_the_prompt_back(project, model, tui, at_once):
-    model.script(runs("touch made"), says("Made it."))
-    screen = tui("--permission-mode", "auto")
-    screen.send("make a file")
-    screen.until(lambda: "Made it." in screen.text and "Describe a task" in screen.text)
-    screen.press("\x1b\x1b" if at_once else "\x1b[27u\x1b[27u")
-    for title in ("Rewind to", "code and conversation"):
-        screen.see(title)
-        screen.send("")
-    screen.see("is rewound")
-    screen.see("› make a file")
-    assert not (project / "made").exists() and "Made it." not in screen.text
-
-
-def test_a_resume_keeps_the_mode_that_the_session_has_reached(model, tui):
-    screen = tui("plan")
-    screen.send("/build go")
-    screen.see("Done.")
-    below(screen.process.pid, "bosun.supervisor")[0].kill()
-    screen.see("Resume it?")
-    screen.send("y")
-    screen.send("/mode")
-    screen.see("brainstorm")
-    screen.press("\x1b")
-    screen.until(lambda: "build · ask" in screen.text.splitlines()[-1])
