@@ -13,8 +13,9 @@ DOCS = Path(__file__).parents[3] / "docs"
 def faults_in(settings):
     from jsonschema.validators import validator_for  # It is slow to import.
 
-    schema = json.loads(settings_schema())
-    return [fault.message for fault in validator_for(schema)(schema).iter_errors(settings)]
+    validator = validator_for(schema := json.loads(settings_schema()))
+    validator.check_schema(schema)
+    return [fault.message for fault in validator(schema).iter_errors(settings)]
 
 
 def test_every_setting_is_described_and_in_the_manual(project):
@@ -24,9 +25,6 @@ def test_every_setting_is_described_and_in_the_manual(project):
 
 
 def test_the_examples_in_the_manual_fit_the_schema():
-    import jsonschema
-
-    jsonschema.validate({}, json.loads(settings_schema()))  # It checks the schema itself, too.
     blocks = (
         block
         for page in DOCS.glob("*.md")
