@@ -16,6 +16,7 @@ from support.trees import tree
 from support.waiting import until
 
 NAMES = ["a", "b", "A", "c d", "é", "-x", "new\nline", ".env", "\udcff"]
+OPERATIONS = [
     "mkdir -p {0}",
     "mkdir -p {0} && printf '%s' {2} > {0}/a",
     "printf '%s\\r\\n' {2} > {0}",
@@ -41,6 +42,7 @@ def random_script(chance, count):
         )
 
     lines = (
+        chance.choice(OPERATIONS).format(
             path(),
             path(),
             chance.random(),
