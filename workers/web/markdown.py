@@ -26,6 +26,8 @@ def as_markdown(html: bytes, encoding: str | None, url: str) -> str:
             element.extract()
         elif (name := _ADDRESS_OF.get(element.name)) and element.has_attr(name):
             element[name] = _joined(base, str(element[name]))
+        elif len(element.get("colspan") or "") > 2:
+            del element["colspan"]  # Each is written out as that many cells: a small page could fill memory.
     text = _converted(page) if len(elements) <= _MAX_ELEMENTS else None
     text = (text or re.sub(r"\n\s*\n", "\n\n", page.get_text("\n"))).strip()
     hint = (

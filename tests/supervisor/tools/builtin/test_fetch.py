@@ -135,6 +135,7 @@ def test_markdown_keeps_the_meaning_of_a_page():
         "- one\n- two",
         "[This page leads on to http://a.example/docs/next]",
     ]
+    assert len(as_markdown(b"<table><tr><td colspan=999>x", None, "")) < 50
 
 
 @pytest.mark.parametrize(
