@@ -93,10 +93,8 @@ def test_deselecting_a_test_does_not_pass_the_users_check(project, model, two_te
     assert statuses(run) == ["failed", "passed"] and "deselects 1 test more" in model.requests[-1].text
 
 
-@pytest.mark.parametrize("has_tests", [True, False])
-def test_an_attempt_may_add_a_fixture_and_a_test_that_uses_it(project, model, two_tests, has_tests):
-    if not has_tests:
-        project.write("test_m.py", "")
+def test_an_attempt_may_add_a_fixture_and_the_projects_first_test(project, model, two_tests):
+    project.write("test_m.py", "")
     project.commit()
     fixture = writes("tests/conftest.py", "import pytest\n@pytest.fixture\ndef one(): return 1\n")
     model.script_for("do the task", fixture, writes("tests/test_new.py", "def test_it(one): assert one\n"))

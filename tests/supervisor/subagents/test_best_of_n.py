@@ -51,6 +51,14 @@ async def test_a_test_or_a_check_script_that_was_rewritten_is_put_back(project, 
     assert (project / name).read_text() == original
 
 
+async def test_an_added_fixture_goes_with_the_added_test_that_uses_it(project, a_failing_test):
+    added = [project.write(f"tests/{name}.py") for name in ("conftest", "test_new")]
+    project.commit()
+    git = await plumbing_for(Git(ProcessTable(), project.root, project.env))
+    assert await restore_tests(git, "HEAD~", "HEAD", "pytest") == ["tests/conftest.py"]
+    assert not any(path.exists() for path in added) and (project / "tests/a.sh").exists()
+
+
 def test_if_no_attempt_passes_nothing_is_applied_even_if_one_removes_the_check(project, model):
     project.write("Makefile", "test:\n\tfalse\n")
     project.install("make", "exit 1")
