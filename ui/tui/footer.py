@@ -113,6 +113,7 @@ class Footer:
         sandbox = {"": "", "off": "no sandbox", "bubblewrap": "sandbox"}.get(
             status.sandbox, f"sandbox: {status.sandbox}"
         )
+        sandbox = "" if (status.permission, sandbox) == ("sandboxed", "sandbox") else sandbox  # Said once.
         goal = "goal paused" if status.is_goal_paused else f"goal: {headline(status.goal, _GOAL_CHARS)}"
         facts = [
             (6.5, goal * bool(status.goal), dim if status.is_goal_paused else palette.accent),

@@ -140,6 +140,7 @@ def test_what_is_sent_during_a_turn_or_a_shell_command_waits_and_can_be_taken_ba
     screen.until(lambda: "Not run: !touch a" in screen.text and "↳" not in screen.text)
     assert len(model.requests) == 2 and not (project / "a").exists()
 
+    screen.until(lambda: "running" not in screen.text.splitlines()[-1])  # Or Ctrl+C would not clear.
     screen.press(f"{CTRL_C}!echo ran-$((1+2))\rand now?\r")
     screen.until(lambda: len(model.requests) == 3)
     assert "ran-3" in last_said(model)
@@ -169,7 +170,7 @@ def test_no_key_of_a_draft_and_no_paste_answers_an_approval(project, model, tui)
 
 def test_a_plan_is_asked_about_edited_built_and_rewound(project, model, tui):
     asks = [calls("question", question=f"Which {n}?", options=["SQLite", "Postgres"]) for n in "abc"]
-    model.script(*asks, calls("exit_plan", steps=["Write a"]), runs("touch built"), says("Built."))
+    model.script(*asks, calls("exit_plan", steps=["`Write` a"]), runs("touch built"), says("Built."))
     screen = tui("--permission-mode", "auto")
     screen.press("\x1b[Z")
     screen.see("plan · auto")
@@ -181,14 +182,14 @@ def test_a_plan_is_asked_about_edited_built_and_rewound(project, model, tui):
     assert model.results == ["Postgres", "2 of them"] and "question" in model.requests[0].tools
 
     screen.send("make it")
-    steps = {"Go ahead": "e", "Which step": "", "› Write a": "nd b", "1. Write and b": "y"}
+    steps = {"Go ahead": "e", "Which step": "", "› `Write` a": "nd b", "1. Write and b": "y"}
     for shown, keys in steps.items():
         screen.see(shown)
         screen.until(lambda: "type to steer" not in screen.text)
         screen.send(keys)
     see_answer(screen, "Built.")
-    assert "1. Write and b" in model.results[-2] and "build · auto" in screen.text
-    assert (project / "built").exists()
+    assert "1. `Write` and b" in model.results[-2] and "build · auto" in screen.text
+    assert (project / "built").exists() and "✓ Plan" not in screen.text
 
     screen.press("\x1b[27u" * 2)
     screen.see("Rewind to")

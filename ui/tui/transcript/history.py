@@ -20,7 +20,8 @@ from .calls import CallBlock
 from .reports import FindingBlock, PlanBlock, TurnEndBlock
 from .subagents import ExcerptBlock, SubagentBlock, SubagentProgress
 
-_UNSHOWN_CALLS = ("todo_write", "finish", "report_finding")  # What they do is shown in their place.
+# What they do is shown in their place.
+_UNSHOWN_CALLS = ("todo_write", "finish", "report_finding", "exit_plan")
 _QUITS = ("/quit", "/exit")  # Ctrl+D sends one too, and neither belongs in the scrollback.
 _VERDICTS: dict[str, tuple[Role, str]] = {"passed": ("good", "✓"), "failed": ("bad", "✗")}
 _MILESTONES: dict[str, Role] = {"done": "good", "finished": "good", "failed": "bad", "paused": "warning"}

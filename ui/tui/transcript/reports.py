@@ -1,5 +1,7 @@
 """Blocks for what a turn or a command delivers: a plan, a finding, or the line that ends a turn."""
 
+import re
+
 from rich.segment import Segment
 
 from ....protocol import events
@@ -9,6 +11,7 @@ from ..render.palette import Role
 from ..render.rows import BOLD, Row, indented, wrap, wrap_text
 from .blocks import MARGIN, Block, RenderOptions
 
+_INLINE_CODE = re.compile("`([^`]+)`")
 _SEVERITIES: dict[events.Severity, tuple[str, Role]] = {
     "blocking": ("✗", "bad"),
     "warning": ("!", "warning"),
@@ -25,7 +28,9 @@ class PlanBlock(Block):
         digits, rows = len(str(len(self._steps))), [Row([Segment("Plan", BOLD)])]
         for number, step in enumerate(self._steps, 1):
             mark = Segment(f"{number:>{digits}}. ", options.palette.accent)
-            rows += indented(wrap_text(step, None, options.width - digits - 4), mark)
+            parts = enumerate(_INLINE_CODE.split(step))
+            spans = [Segment(text, options.palette.code if index % 2 else None) for index, text in parts]
+            rows += indented(wrap(spans, options.width - digits - 4), mark)
         return indented(rows, MARGIN)
 
 
