@@ -110,7 +110,8 @@ class Project:
 
     def wait(self, process, piped=None):
         out, err = ((data or b"").decode() for data in process.communicate(piped, timeout=90))
-        assert "Traceback (most" not in err and "Internal error" not in out + err, out + err
+        is_clean = "Traceback (most" not in err.replace("│ Traceback", "")  # That one is a command's output.
+        assert is_clean and "Internal error" not in out + err, out + err
         return Finished(process.returncode, out, err)
 
     def bosun(self, *arguments, piped=None, **options):
