@@ -183,10 +183,6 @@ class Question(Message, frozen=True):
     prefill: str = ""  # Text to edit, where a front end can offer that.
     agent: str = ""  # The subagent whose call it is about.
 
-    @property
-    def asks_for_consent(self) -> bool:
-        return self.kind in ("approval", "confirm")
-
 
 class Settled(Message, frozen=True):
     """The question was answered, or is no longer asked."""

@@ -198,7 +198,7 @@ class _Conversation:
         question = self._question
         is_busy = self._busy > 0 or bool(self._team and self._team.is_moving)
         meaning = self._ctrl_c.press(question, is_busy=is_busy, has_draft=self._has_draft)
-        self._keyboard.forget_typed(question)
+        self._keyboard.forget_typed(next_is_secret=bool(question and question.kind == "secret"))
         match meaning:
             case "stop" | "dismiss":
                 await self._screen.print([Line("")])
@@ -219,7 +219,7 @@ class _Conversation:
                 await self._screen.print([line for one in past for line in history_lines(one)])
             case events.Question():
                 self._keyboard.set_draft_aside()
-                self._keyboard.forget_typed(event)
+                self._keyboard.forget_typed(next_is_secret=event.kind == "secret")
                 self._is_over_draft = self._has_draft
                 # Before it is shown, or a quick answer would be sent as a message.
                 self._question = question = without_default(event) if self._is_over_draft else event

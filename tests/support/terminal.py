@@ -17,7 +17,6 @@ from .waiting import until
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[>[\d;]*m|\x1b\[\?\d+\$p")
 _ALTERNATE_SCREEN = b"\x1b[?1049h"  # pyte has none. In a terminal it starts empty.
 _DEVICE_ATTRIBUTES = "\x1b[?1;2c"
-_ASKS_FOR_CONSENT = re.compile(r"(\[\w(/\w)+\]|again to answer:).*\s*\Z")  # In line mode.
 
 
 class Terminal:
@@ -67,14 +66,9 @@ class Terminal:
         self.until(lambda: text in self.text)
 
     def press(self, keys):
-        """As typed. An Enter in a rush of keys is taken for part of a paste, so each is set apart."""
+        """As typed. The TUI takes lines that come in a rush for a paste, so a no-op follows each Enter."""
         if "\r" in keys and "\x1b[200~" not in keys and self._is_full_screen:
-            keys = re.sub("\x1b?\r", rf"{_DEVICE_ATTRIBUTES}\g<0>{_DEVICE_ATTRIBUTES}", keys)
-        elif keys[1:].endswith("\r") and _ASKS_FOR_CONSENT.search(self.text):
-            before = self.text
-            self.write(keys[:-1])
-            self.until(lambda: self.text != before)
-            keys = "\r"
+            keys = keys.replace("\r", f"\r{_DEVICE_ATTRIBUTES}")
         self.write(keys)
 
     def write(self, keys):

@@ -61,9 +61,7 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.see("test-model")
     screen.send("go")
     screen.see("[y/s/a/d]")
-    screen.write("d\r")  # A paste, whose Enter would have refused the call.
-    screen.see("[y/s/a/d] d")
-    screen.send("\x7fy")
+    screen.send("y")
     screen.until(lambda: "✓ Done · 1 file changed" in screen.text and screen.text.rstrip().endswith(">"))
     assert "  created a\nFirst answer" in screen.text
     screen.send("/permissions")

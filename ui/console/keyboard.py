@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import trio
 
-from ...protocol.events import Question
 from .line_editor import PASTE_END, PASTE_START, LineEditor
 from .raw_mode import raw_keys
 from .writer import Writer
@@ -49,13 +48,12 @@ class Keyboard:
             self._echo = Writer(self._screen) if echoes else None
             yield
 
-    def forget_typed(self, question: Question | None = None) -> None:
+    def forget_typed(self, *, next_is_secret: bool = False) -> None:
         """What was typed before a question appeared is no answer to it."""
         if self._is_terminal:
             self._editor.line = self._burst = ""
             self._editor.entered.clear()
-            self._editor.is_secret = question is not None and question.kind == "secret"
-            self._editor.is_consent = question is not None and question.asks_for_consent
+            self._editor.is_secret = next_is_secret
             with contextlib.suppress(termios.error):
                 termios.tcflush(0, termios.TCIFLUSH)
 
@@ -102,7 +100,7 @@ class Keyboard:
     def _quiet_s(self) -> float:
         if self._burst.rfind(PASTE_START) > self._burst.rfind(PASTE_END):
             return _MARKED_QUIET_S
-        if len(self._burst) == 1 and self._burst.isprintable() and not self._editor.is_consent:
+        if len(self._burst) == 1 and self._burst.isprintable():
             return 0
         return _SECRET_QUIET_S if self._editor.is_secret else _QUIET_S
 

@@ -27,7 +27,6 @@ class LineEditor:
     def __init__(self) -> None:
         self.line = ""
         self.is_secret = False
-        self.is_consent = False  # Then an Enter counts only if it comes alone, as no paste's does.
         self.entered: deque[str | None] = deque()  # None is the end of the input.
 
     def feed(self, burst: str) -> str:
@@ -35,10 +34,7 @@ class LineEditor:
         if PASTE_START not in burst and _TEXT_AFTER_BREAK.search(burst):
             # A paste that the terminal has not marked. It waits for Enter, unless nobody could look it over.
             burst = PASTE_START + burst + PASTE_END + ("\r" if self.is_secret and burst[-1] in "\r\n" else "")
-        keys = list(_KEY.finditer(burst))
-        if self.is_consent and len(keys) > 1:
-            keys = [key for key in keys if not _BREAK.fullmatch(key[0])]
-        return "".join(map(self._press, keys))
+        return "".join(map(self._press, _KEY.finditer(burst)))
 
     def shown(self, text: str) -> str:
         return "" if self.is_secret else printable(text).replace("\t", " ")

@@ -19,7 +19,7 @@ async def ask_by_line(question: Question, keyboard: Keyboard, show: Show) -> Ans
     """None if the input ends instead."""
     lines = question_lines(question)
     with keyboard.listening():
-        keyboard.forget_typed(question)
+        keyboard.forget_typed(next_is_secret=question.kind == "secret")
         while True:
             await show(lines, question_prompt(question))
             line = await keyboard.read_line()

@@ -65,10 +65,6 @@ class DashApp(CanvasApp):
     def _shown_scene(self) -> Scene | None:
         return self._peek and self._peek.scene
 
-    @property
-    def _asks_for_consent(self) -> bool:
-        return super()._asks_for_consent if self._peek else self._board.is_confirming
-
     def on_background_found(self, found: BackgroundFound) -> None:
         self._is_light = found.is_light
         self._draw_soon(0)

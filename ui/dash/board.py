@@ -91,10 +91,6 @@ class Board:
     def chosen(self) -> Listed | None:
         return self.sessions[self._index] if self.sessions else None
 
-    @property
-    def is_confirming(self) -> bool:
-        return self._confirming is not None
-
     def show(self, sessions: Sequence[Listed]) -> None:
         self.sessions = sorted(sessions, key=lambda one: one.order)
         ids = [one.session_id for one in self.sessions]

@@ -14,7 +14,7 @@ from ...protocol.events import Notice
 from ...protocol.text import counted
 from .canvas import MARGIN, Canvas
 from .desktop import Desktop
-from .driver import Driver, RushedEnter
+from .driver import Driver
 from .input.field import Panel
 from .scene import Scene
 from .suspend import Suspender
@@ -55,12 +55,6 @@ class CanvasApp(App[None], inherit_bindings=False):
     @abstractmethod
     def _shown_scene(self) -> Scene | None: ...
 
-    @property
-    def _asks_for_consent(self) -> bool:
-        scene = self._shown_scene
-        dialog = scene.questions.shown if scene and not scene.diff else None
-        return dialog is not None and dialog.question.asks_for_consent
-
     def compose(self) -> ComposeResult:
         yield self._canvas
 
@@ -76,9 +70,6 @@ class CanvasApp(App[None], inherit_bindings=False):
     async def on_event(self, event: terminal.Event) -> None:
         """Input does not go through Textual's queues of widgets, where a later key can overtake."""
         match event:
-            case RushedEnter() if self._asks_for_consent:
-                if scene := self._shown_scene:
-                    scene.footer.flash("Press Enter to answer.")
             case terminal.Key():
                 self._desktop.is_focused = True
                 self._press(event.key, event.character)

@@ -22,7 +22,7 @@ from textual.message import Message
 from ...protocol.text import one_line
 from .early_input import ALTERNATE_SCREEN, EarlyInput
 from .input_parser import Background, Features, InputFilter, Pasted
-from .unmarked_paste import Rushed, UnmarkedPaste
+from .unmarked_paste import UnmarkedPaste
 
 _ESCAPE_S = 0.01  # How long the rest of a sequence may take to follow its Esc.
 _PASTE_GAP_S = 0.1  # The same for the rest of a paste, which may be crossing a network.
@@ -39,13 +39,6 @@ class FeaturesFound(Message):
     def __init__(self, features: Features) -> None:
         super().__init__()
         self.features = features
-
-
-class RushedEnter(events.Key):
-    """It came together with other keys, so it may be the end of a paste."""
-
-    def __init__(self) -> None:
-        super().__init__("enter", "\r")
 
 
 class BackgroundFound(Message):
@@ -108,8 +101,9 @@ class Driver(LinuxDriver):
 
         def take(data: bytes) -> None:
             for item in sieve.feed(decoder.decode(data)):
-                is_input = isinstance(item, str | Pasted)
-                self._pass_on(unmarked.feed(item) if is_input else [*unmarked.flush(), item], parser)
+                self._pass_on(
+                    unmarked.feed(item) if isinstance(item, str) else [*unmarked.flush(), item], parser
+                )
 
         typed_early, self._typed_early = self._typed_early, []
         for data in typed_early:  # Each was a read of its own.
@@ -142,9 +136,7 @@ class Driver(LinuxDriver):
         except OSError:
             return b""
 
-    def _pass_on(
-        self, items: Iterable[str | Pasted | Rushed | Background | Features], parser: XTermParser
-    ) -> None:
+    def _pass_on(self, items: Iterable[str | Pasted | Background | Features], parser: XTermParser) -> None:
         for item in items:
             if isinstance(item, Pasted):
                 self.process_message(events.Paste(item.text))
@@ -152,10 +144,6 @@ class Driver(LinuxDriver):
                 self.send_message(BackgroundFound(item.is_light))
             elif isinstance(item, Features):
                 self.send_message(FeaturesFound(item))
-            elif isinstance(item, Rushed):
-                for message in parser.feed(item.keys):
-                    is_enter = isinstance(message, events.Key) and message.key == "enter"
-                    self.process_message(RushedEnter() if is_enter else message)
             elif item:
                 for message in parser.feed(item):
                     self.process_message(message)

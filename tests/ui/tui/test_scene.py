@@ -15,7 +15,7 @@ from bosun.ui.tui.input import questions
 from bosun.ui.tui.input_parser import Pasted
 from bosun.ui.tui.keys import AppActions, Keys
 from bosun.ui.tui.scene import Scene
-from bosun.ui.tui.unmarked_paste import Rushed, UnmarkedPaste
+from bosun.ui.tui.unmarked_paste import UnmarkedPaste
 
 MODELS = tuple(Option(f"m{n}", f"model-{n}") for n in range(300))
 APPROVAL = Question("approval", "Allow it?", (Option("y", "yes"), Option("d", "no")), call_id="c", id=1)
@@ -145,10 +145,7 @@ def test_a_command_that_is_cut_off_does_not_pass_for_one_that_failed(screen):
         (["a", "\n", "b"], False, ["a", Pasted("\nb")]),
         (["\x1b[Ia\r\nb\x1b[A"], False, ["\x1b[I", Pasted("a\r\nb"), "\x1b[A"]),
         (["a\rb\r"], True, [Pasted("a\rb\r"), "\r"]),
-        (["y\r\r\x04"], False, [Rushed("y\r\r"), "\x04"]),
-        (["y", "\r"], False, ["y", Rushed("\r")]),
-        (["\x1b[B\x1b[I\r"], False, ["\x1b[B", "\x1b[I", Rushed("\r")]),
-        ([Pasted("y"), "\r"], False, [Pasted("y"), Rushed("\r")]),
+        (["y\r\r\x04"], False, ["y\r\r", "\x04"]),
         (["\x1b[<35;1;1M\r"], False, ["\x1b[<35;1;1M", "\r"]),
         (["\r", "a"], False, ["\r", "a"]),
     ],

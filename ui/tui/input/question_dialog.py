@@ -41,7 +41,7 @@ class QuestionDialog:
         self._choices = (
             Choices(self.question, starts_on_a_row=is_expected) if question.kind in ("pick", "ask") else None
         )
-        self._lettered = LetteredChoices(self.question) if question.asks_for_consent else None
+        self._lettered = LetteredChoices(self.question) if question.kind in ("approval", "confirm") else None
         self.awaits_second_enter = False
         self.draft.set(question.prefill)
 
@@ -100,7 +100,7 @@ class QuestionDialog:
         `escape` says what Esc does, if not the usual.
         """
         question = self.question
-        tone = palette.warning if question.asks_for_consent else palette.accent
+        tone = palette.warning if question.kind in ("approval", "confirm") else palette.accent
         draft = self.draft.as_dots() if question.kind == "secret" else self.draft
         field = Field(draft, width).panel(
             Segment("› ", tone), self._hint(escape), max(height // 2, 2) if question.prefill else 2, palette
