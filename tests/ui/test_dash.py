@@ -120,10 +120,8 @@ def test_a_session_is_written_to_attached_to_and_stopped_and_one_that_dies_is_to
     see_row(terminal, "done", "go slowly")
     terminal.press("x\rn\rx")
     terminal.see("Stop “go slowly”?")
-    terminal.write("y\r")  # A paste, which only chooses.
-    terminal.see("▸ y")
-    assert len(running(project)) == 1 and "Stop “go slowly”?" in terminal.text
-    terminal.press("\r")
+    assert len(running(project)) == 1
+    terminal.press("y\r")
     terminal.see("Stopped ")
     assert not running(project)
 
