@@ -65,13 +65,13 @@ def test_a_command_over_a_limit_ends_alone_and_one_that_only_shares_pages_does_n
 
 
 @pytest.mark.parametrize("limited", ["bubblewrap"], indirect=True)
-def test_what_runs_in_the_background_is_limited_too(project, model, front_end, limited):
+def test_what_runs_in_the_background_is_limited_too(project, model, limited):
+    def once_both_have_ended(_):
+        project.write("go")
+        until(lambda: project.journal.read_text().count('"is_running":false') == 2, every=0.02)
+        return calls("read_server_log", name="job-1") + calls("read_server_log", name="web")
+
     command = f"echo up; until [ -e go ]; do sleep .05; done; exec {python(EAT)}"
-    ui = front_end(permission="auto")
-    model.script(runs(f"({command}) &"), calls("start_server", name="web", command=command))
-    ui.ask()
-    project.write("go")
-    until(lambda: project.journal.read_text().count('"is_running":false') == 2, every=0.02)
-    model.script(calls("read_server_log", name="job-1"), calls("read_server_log", name="web"))
-    ui.ask()
+    starts = runs(f"({command}) &"), calls("start_server", name="web", command=command)
+    project.task(*starts, once_both_have_ended)
     assert ["over the limit of 80 MB" in log for log in model.results[2:]] == [True, True]
