@@ -5,7 +5,6 @@ Each step can be repeated, and the new path is remembered last, so the next star
 
 import contextlib
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from ...protocol.checkpoints import MOVED_FROM
@@ -23,7 +22,12 @@ from ..storage.folder_identity import remember
 from ..storage.locks import exclusive
 
 # Not the package caches, which hold their own absolute paths, nor trust, which is the user's to give.
-_PLACES = ("checkpoints/{}", "memory/{}.md", "history/{}.jsonl", "secrets/project-{}")
+_PLACES = {
+    "checkpoints": "checkpoints/{}",
+    "memory": "memory/{}.md",
+    "prompt history": "history/{}.jsonl",
+    "secrets": "secrets/project-{}",
+}
 
 
 async def follow_move(home: Path, old: Path, new: Path, git: Git) -> str:
@@ -32,22 +36,25 @@ async def follow_move(home: Path, old: Path, new: Path, git: Git) -> str:
         await git.read("worktree", "repair", *worktrees)  # Git links them by absolute paths.
     with exclusive(home, project_name(old)) as is_free:
         if not is_free:
-            return valid_text(f"This folder was {old}. Its sessions follow once none is open there.")
-        store = home / "checkpoints" / project_name(old)
-        with contextlib.suppress(FileNotFoundError), (store / MOVED_FROM).open("ab") as file:
-            file.write(bytes(old) + b"\0")  # The checkpoint worker corrects the paths in the records.
-        _rename_places(home, _PLACES, old, new)
-        _rename_places(home, ["branches/{}"], old / ".git", new / ".git")
+            return valid_text(f"{new} was {old}. Its sessions follow once none is open there.")
+        store, new_store = (home / "checkpoints" / project_name(folder) for folder in (old, new))
+        if store.exists() and not new_store.exists():
+            with (store / MOVED_FROM).open("ab") as file:
+                file.write(bytes(old) + b"\0")  # The checkpoint worker corrects the paths in the records.
+        left = [name for name, place in _PLACES.items() if not _rename_place(home, place, old, new)]
+        _rename_place(home, "branches/{}", old / ".git", new / ".git")
         _move_sessions(SessionStore(home), valid_text(str(old)), valid_text(str(new)))
         remember(home, new)
-    return valid_text(f"This folder was {old}. Its sessions, checkpoints, memory and secrets have followed.")
+    but = f", except its {', '.join(left)}: the new path already has its own" if left else ""
+    return valid_text(f"{new} was {old}. Its sessions and other data have followed{but}.")
 
 
-def _rename_places(home: Path, places: Iterable[str], old: Path, new: Path) -> None:
-    for place in places:
-        source, target = (home / place.format(project_name(folder)) for folder in (old, new))
-        if source.exists() and not target.exists():
-            source.rename(target)
+def _rename_place(home: Path, place: str, old: Path, new: Path) -> bool:
+    """False if it stays behind."""
+    source, target = (home / place.format(project_name(folder)) for folder in (old, new))
+    if source.exists() and not target.exists():
+        source.rename(target)
+    return not source.exists()
 
 
 def _move_sessions(store: SessionStore, old: str, new: str) -> None:

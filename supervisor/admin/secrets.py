@@ -6,13 +6,16 @@ from pathlib import Path
 from ..git.projects import projects_of
 from ..secrets.store import MAX_SECRET_BYTES, SecretStore, check_name
 from ..settings.layers import home_folder
+from ..storage.folder_identity import earlier_path
 
 
 class ProjectSecrets:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        projects = projects_of(folder)
+        home, projects = home_folder(env), projects_of(folder)
         self.project = projects[0]
-        self._store = SecretStore(home_folder(env), projects)
+        old = earlier_path(home, self.project)
+        self.news_of_move = _follow_move(home, old, self.project, env) if old else ""
+        self._store = SecretStore(home, projects)
 
     def listing(self, *, is_global: bool) -> tuple[list[str], list[str]]:
         """The names, and remarks on those that are not the project's own."""
@@ -40,3 +43,14 @@ class ProjectSecrets:
         if names := self._store.names("unscoped"):
             self._store.answer_for_unscoped(may_use=may_use)
         return names
+
+
+def _follow_move(home: Path, old: Path, new: Path, env: Mapping[str, str]) -> str:
+    import trio
+
+    from ..git.client import Git
+    from ..processes.environment import command_environment
+    from ..processes.table import ProcessTable
+    from .moved_project import follow_move
+
+    return trio.run(follow_move, home, old, new, Git(ProcessTable(), new, command_environment(env, new)))

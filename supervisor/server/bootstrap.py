@@ -80,8 +80,10 @@ async def open_session(
     inherited = {**inherited, **variables_in(configuration.layers, of_projects=False)}
     env = command_environment(inherited, configuration.folder, configuration.settings.shell_env_passthrough)
     git = Git(processes, configuration.folder, env)
-    warnings += await _follow_if_moved(configuration.home, configuration.folder, git)
-    secrets = SecretStore(configuration.home, projects_of(configuration.folder))
+    projects = projects_of(configuration.folder)
+    for folder in dict.fromkeys((projects[0], configuration.folder)):  # Secrets are the whole repository's.
+        warnings += await _follow_if_moved(configuration.home, folder, git)
+    secrets = SecretStore(configuration.home, projects)
     secrets.update_redactor(frontend.redactor)
     keys.hide_stored()
 

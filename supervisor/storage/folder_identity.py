@@ -1,9 +1,11 @@
 """Recognising a project's folder after it has been renamed or moved within its file system.
 
-`folders/<identity>` holds the path at which bosun last saw the folder.
+`folders/<identity>` holds the path at which bosun last saw the folder, and `folders/<project>` the identity
+of the folder that it last saw at that path.
 """
 
 import contextlib
+import hashlib
 import os
 from pathlib import Path
 
@@ -15,15 +17,22 @@ def earlier_path(home: Path, folder: Path) -> Path | None:
     """Where it has come from. Not a path at which another folder has been used since."""
     if (seen := _last_seen(home, folder)) == folder:
         return None
-    if seen and _last_seen(home, seen) != seen:
+    if seen and _last_seen(home, seen) != seen:  # Otherwise it has two paths.
         return seen
     remember(home, folder)
     return None
 
 
 def remember(home: Path, folder: Path) -> None:
+    """What is kept under this path is now this folder's, so one that was here before cannot take it along."""
+    records = home / "folders"
+    owner = records / hashlib.sha256(bytes(folder)).hexdigest()[:16]
+    with contextlib.suppress(OSError):
+        if (earlier := records / os.fsdecode(owner.read_bytes())).read_bytes() == bytes(folder):
+            earlier.unlink()
     with contextlib.suppress(OSError):
         (record := _record(home, folder)).parent.mkdir(mode=0o700, exist_ok=True)
+        replace_file(owner, record.name.encode(), syncs=False)
         replace_file(record, bytes(folder), syncs=False)
 
 

@@ -71,4 +71,7 @@ def allow(
 def _secrets(context: typer.Context) -> "ProjectSecrets":
     from ...supervisor.admin.secrets import ProjectSecrets
 
-    return ProjectSecrets(Path(os.fsdecode(context.obj.open_fields()["folder"])), os.environ)
+    secrets = ProjectSecrets(Path(os.fsdecode(context.obj.open_fields()["folder"])), os.environ)
+    if secrets.news_of_move:
+        print(printable(secrets.news_of_move), file=sys.stderr)
+    return secrets

@@ -13,6 +13,7 @@ from bosun.protocol.events import Error, Excerpt, Notice, Past, Reply, SessionSt
 from bosun.protocol.interaction import Table
 from bosun.protocol.system.atomic import draft_beside
 from bosun.protocol.system.linux import created_ns
+from bosun.supervisor.admin.secrets import ProjectSecrets
 from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Rewound
 from bosun.supervisor.journal.reader import NewerFormatError, parse_journal, read_saved, require_known_format
@@ -45,7 +46,7 @@ def test_this_folders_sessions_come_first_and_any_resumes_by_id(project, model):
     assert project.bosun("continue", "--json", "more", cwd=moved).result["session_id"] == ours
 
 
-def test_sessions_checkpoints_and_worktrees_follow_a_renamed_folder(project, model):
+def test_what_is_kept_of_a_project_follows_its_renamed_folder_and_no_other(project, model):
     try:
         created_ns(bytes(project.root))
     except OSError:
@@ -53,6 +54,8 @@ def test_sessions_checkpoints_and_worktrees_follow_a_renamed_folder(project, mod
     project.commit()
     project.task(runs("echo x > side.txt"), flags=["--worktree", "side"])
     session = project.task(runs("git rm -q README.md && git commit -qm Gone")).result["session_id"]
+    assert project.bosun("secrets", "set", "TOKEN", piped=b"made-up-value").code == 0
+    project.write(project.state / "memory" / f"{project_name(project.root)}.md", "- Prefers tabs.\n")
     old, project.root = project.root, project.root.rename(project.base / "renamed")
     old.mkdir()
     assert project.bosun("undo").code == 0 and (project / "README.md").exists() and not any(old.iterdir())
@@ -60,6 +63,23 @@ def test_sessions_checkpoints_and_worktrees_follow_a_renamed_folder(project, mod
     assert not (project / ".bosun/worktrees/side/side.txt").exists()
     assert project.task(command="continue").result["session_id"] == session
     assert f"moved from {old} to {project.root}" in model.requests[-1].text
+    assert (project.state / "memory" / f"{project_name(project.root)}.md").exists()
+
+    env = {**project.env, "BOSUN_HOME": str(project.state)}
+
+    def secrets_in(folder):
+        return ProjectSecrets(folder, env).listing(is_global=False)[0]
+
+    assert secrets_in(project.root) == ["TOKEN"] and secrets_in(old) == []
+    again = project.root.rename(project.base / "again")
+    assert secrets_in(shutil.copytree(again, project.base / "copy")) == []
+    assert secrets_in(again) == ["TOKEN"]
+    # Another project uses the path and leaves it, before the first is opened in its new place.
+    last = again.rename(project.base / "last")
+    again.mkdir()
+    ProjectSecrets(again, env).save("THEIRS", lambda _: b"made-up", is_global=False)
+    again.rmdir()
+    assert "THEIRS" not in secrets_in(last)
 
 
 def test_a_session_is_exported_and_removed(project):
