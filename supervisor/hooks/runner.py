@@ -84,7 +84,9 @@ class HookRunner(HookContext, frozen=True):
             if is_present:
                 scope.relative_deadline = _QUITTING_S
             async with plain_nursery() as nursery:
-                runner = msgspec.structs.replace(self, executor=self.executor.moved_to(nursery))
+                executor = self.executor.moved_to(nursery)
+                nursery.start_soon(executor.ports.serve, executor.workers, self.frontend.emit)
+                runner = msgspec.structs.replace(self, executor=executor)
                 reason = "prompt_input_exit" if is_present else "other"
                 await runner.fire("SessionEnd", reason, reason=reason)
                 nursery.cancel_scope.cancel()

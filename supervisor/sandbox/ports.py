@@ -30,12 +30,23 @@ class Ports:
         self._show_at: dict[int, float] = {}
         self._worker: Worker | None = None
         self._is_serving = False
+        self._serving = trio.Lock()
         self._is_ours: dict[int, bool] = {}  # By a listening socket's inode.
         self._commands, self._pause = 0, trio.CancelScope()
         self._wanted, self._next_update = trio.Event(), trio.Event()
 
     async def serve(self, workers: WorkerPool, emit: Emit) -> None:
-        """Until it is cancelled. It does nothing until a command has the private network."""
+        """Until it is cancelled, when another call can take over.
+
+        It does nothing until a command has the private network.
+        """
+        async with self._serving:
+            try:
+                await self._keep_forwarding(workers, emit)
+            finally:
+                self._worker, self.forwarded = None, {}
+
+    async def _keep_forwarding(self, workers: WorkerPool, emit: Emit) -> None:
         while True:
             with trio.move_on_after(_POLL_S if self._commands or self.forwarded else math.inf) as self._pause:
                 await self._wanted.wait()
