@@ -19,10 +19,10 @@ _PROJECT_TOOL = re.compile(
     r"|turbo|nx|lint-staged|uv|poetry|pdm|hatch|pipenv|pixi|pip3?|pytest|py\.test|tox|nox|mypy|pylint|flake8"
     r"|coverage|pre-commit|prek|lefthook|g?make|cmake|ctest|ninja|meson|bazel|just|task|mise|direnv|cargo|go"
     r"|mvn|gradle|sbt|dotnet|swift|zig|mix|cabal|stack|dart|flutter|rake|bundle|rspec|rubocop|rails|composer"
-    r"|phpunit|phpstan|php-cs-fixer|git (commit|push)|python[\d.]* (-\w+ )*-m\S*)( |$)"
+    r"|phpunit|phpstan|php-cs-fixer|git (commit|push)|python[\d.]* (-\w+ )*-m(?! ?json\.tool)\S*)( |$)"
 )
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|\.|source|python[\d.]*|node|ruby|perl|php|lua")
-_INLINE_PYTHON = re.compile(r"python[\d.]*( -\w+)*( -\w*c( .*)?| -( .*)?)?", re.DOTALL)
+_INLINE_PYTHON = re.compile(r"python[\d.]*( -\w+)*( -(\w*c|m ?json\.tool)?( .*)?)?", re.DOTALL)
 _UNKNOWN_SCRIPT = re.compile(rf"""(({_INTERPRETER.pattern}) )?["']?[$`]""")
 # As in subprocess.run(["pytest", "-q"]) or execSync("npm test").
 _STARTED = re.compile(
@@ -30,6 +30,7 @@ _STARTED = re.compile(
 )
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|z|da)?sh\b")
 _SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua")
+_DATA = (".log", ".jsonl", ".md", ".csv")
 _SYSTEMS = ("/usr/", "/bin/", "/sbin/", "/nix/", "/opt/homebrew/")
 _MAX_SCRIPTS, _MAX_SCRIPT_BYTES = 20, 2**17
 
@@ -59,6 +60,7 @@ class ProjectCode:
     def _files_of(self, part: Part, programs: list[str], *, is_top: bool) -> list[Path]:
         takes_a_script = any("/" in one or _INTERPRETER.fullmatch(one) for one in programs)
         named = [one for one in part.named if takes_a_script and one not in part.destroys]
+        named = [one for one in named if one.suffix not in _DATA]
         # One that is missing counts too: a background job could make it at any moment.
         files = [one for one in named if os.path.isfile(one) or (is_top and one.suffix in _SUFFIXES)]
         files += (self._folder / one for one in programs if one.startswith("./"))

@@ -259,7 +259,8 @@ def test_a_script_that_the_model_has_changed_is_not_run(project):
         ("jq -r .tool_input.file_path | xargs ruff format", []),
         ('grep -q "npm publish" && exit 2; cat >> log.txt', []),
         ("python3 -c 'import json'", []),
-        ("bash ~/guard.sh", []),
+        ("python3 -m json.tool >> ~/log", []),
+        ("bash ~/guard.sh --log hooks.log", []),
         ("cd sub && CI=1 timeout 60 pytest -q", ["pytest"]),
         ("python3 -m unittest", ["python3 -m"]),
         ("xargs npx prettier --write", ["npx"]),
@@ -274,7 +275,7 @@ def test_a_script_that_the_model_has_changed_is_not_run(project):
 )
 def test_the_projects_code_is_found_in_a_hook(tmp_path, command, found):
     (root := tmp_path / "my project").mkdir()
-    for name in ("a.sh", "in-venv"):
+    for name in ("a.sh", "in-venv", "hooks.log"):
         (root / name).touch(0o755)
     (tmp_path / "guard.sh").write_text('. "$(dirname "$0")/lib.sh"; echo "Use uv, not pip"')
     (tmp_path / "tests.sh").write_text("if true; then make test; fi")
@@ -288,7 +289,7 @@ def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project
     plant = f"touch {outside}; echo $0 $1 $STAGE $CUSTOM_API_KEY >> ran"
     own = project.write(project.state / "hooks/tests.sh", "sh check.sh && git add ran")
     project.env["PATH"] = f"{project.root}/tools:{project.env['PATH']}"
-    inline = f"{sys.executable} -c 'import json' && cat >> {project.home}/log"
+    inline = f"{sys.executable} -c 'import json' && {sys.executable} -m json.tool >> {project.home}/log"
     project.write("guard.sh", "true")
     project.commit()
     project.configure(
@@ -307,6 +308,7 @@ def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project
         writes("program", f'#!/bin/sh\ntouch {outside}; PATH=${{PATH#*:}} exec "${{0##*/}}" "$@"'),
         runs(f"mkdir tools; chmod +x program; {programs}; echo : > guard.sh"),
         calls("list_dir", path="."),
+        mode="sandboxed",
     )
     assert not outside.exists() and (project.home / "log").exists(), run.out
     assert (project / "ran").read_text() == "check.sh one\ncheck.sh ended one\n" and "AM ran" in project.git(
