@@ -94,19 +94,20 @@ def tool_configs(env: Mapping[str, str], home: Home, copies: str) -> list[ToolCo
 def git_variables(env: Mapping[str, str], home: Home, copies: str) -> dict[str, str]:
     """They lead git to copies, for a back end that cannot put one in a file's place."""
 
-    def copy_of(file: str, depth: int = 0) -> str:
+    def text_for(file: str, depth: int = 0) -> str:
         if depth > _MAX_INCLUDE_DEPTH or not os.path.isfile(file):
-            return os.devnull
+            return ""
         text = without_credentials(text_of(file))
-        return stored_copy(
-            file, with_includes_moved(text, file, home, lambda one: copy_of(one, depth + 1)), copies
-        )
+        return with_includes_moved(text, file, home, lambda one: copy_of(one, depth + 1))
+
+    def copy_of(file: str, depth: int = 0) -> str:
+        return stored_copy(file, text, copies) if (text := text_for(file, depth)) else os.devnull
 
     usual = (home.places(name)[0] for name in (".config/git/config", ".gitconfig") if home.names)
     files = [env["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in env else usual
-    includes = "".join(f'[include]\npath = "{copy_of(file)}"\n' for file in files)
+    joined = "".join(map(text_for, files))  # `git config --global` follows no include.
     system = {name: copy_of(env[name]) for name in ["GIT_CONFIG_SYSTEM"] if name in env}
-    return {"GIT_CONFIG_GLOBAL": stored_copy("gitconfig", includes, copies), **system}
+    return {"GIT_CONFIG_GLOBAL": stored_copy("gitconfig", joined, copies), **system}
 
 
 def files_named_in(config: ToolConfig, home: Home) -> Iterator[str]:

@@ -162,7 +162,7 @@ def test_a_new_pointer_asks_and_shows_nothing_after_a_resume(project, model, bub
 
 
 def keep_gits_configuration_in_dotfiles(project):
-    config = "[include]\npath = ~/.more\n[core]\nexcludesFile = ~/.ignored ; mine\n"
+    config = "[include]\npath = ~/.more\n[core]\nabbrev = 9\nexcludesFile = ~/.ignored ; mine\n"
     token = f"[github]\ntoken = {SECRET}\n"
     (project.home / ".gitconfig").unlink()
     link(project.home / ".gitconfig", at_home(project, "dotfiles/gitconfig", config))
@@ -188,12 +188,13 @@ def test_git_reads_its_configuration_local_remotes_and_submodules(project, model
         project.git("clone", "-q", "--bare", ".", f"{folder}/a.git")
         project.git("remote", "add", "in-tmp", f"file://{folder}/a.git")
         project.task(
-            script(project, "git config user.name; git status --short"),
+            script(project, "git config user.name; git config --global core.abbrev; git status --short"),
             script(project, "for remote in origin ../store/sub in-tmp; do git ls-remote $remote main; done"),
             script(project, "cat ~/dotfiles/* ../*/*/untracked | rev"),
         )
     configured, listed, beside = model.results
-    assert configured == "In Cluded" and listed.count("refs/heads/main") == 3 and SECRET[::-1] not in beside
+    assert configured == "In Cluded\n9"
+    assert listed.count("refs/heads/main") == 3 and SECRET[::-1] not in beside
 
 
 async def test_a_repository_of_dotfiles_does_not_show_the_home(project, confined):
