@@ -16,7 +16,7 @@ from ..workspace.paths import Workspace
 _CHECKOUT_STATE = ("HEAD", "index")
 _CONTROLS = ("config", "hooks")  # Seatbelt can guard these in a writable directory. Landlock cannot.
 _FRESH_S = 1.0
-_EDITABLE = (".venv/src/*/.git", "venv/src/*/.git")
+_EDITABLE_SOURCES = (".venv/src", "venv/src")
 _GITLINK_MODE = (0o160000).to_bytes(4, "big")
 _MARKERS = Search(lambda entry: entry.name == ".git", lambda names: ".git/" in names)
 
@@ -34,8 +34,9 @@ class Repositories:
         markers = await name_index.find(_MARKERS, workspace.folders)
         # Folders of dependencies are not searched. Two kinds of repository matter there: pip's editable
         # checkouts, and any that an index names, since `git status` at the top runs git in those.
-        markers += (one for top in workspace.folders for name in _EDITABLE for one in top.glob(name))
-        tops = [*workspace.folders, *(marker.parent for marker in markers)]
+        sources = (f"{top}/{name}" for top in workspace.folders for name in _EDITABLE_SOURCES)
+        markers += (one for folder in filter(os.path.isdir, sources) for one in Path(folder).glob("*/.git"))
+        tops = list(dict.fromkeys([*workspace.folders, *(marker.parent for marker in markers)]))
         for top in tops:
             for marker in await self._submodules(top):
                 if marker not in markers and workspace.holds(marker) and os.path.lexists(marker):
