@@ -84,7 +84,11 @@ class GitWatcher:
             if flags & os.O_EXCL and os.path.lexists(entry.path):
                 call.answer(errno.EEXIST)
             elif _is_left_to_us(call, self._judge(call, action, entry.path)):
-                open_for(call, entry, flags, call.integer(flags_at + 1))
+                try:
+                    open_for(call, entry, flags, call.integer(flags_at + 1))
+                except FileExistsError:  # Another git has been quicker, and the lock is not ours to remove.
+                    self._locks.note_removed(entry.path)
+                    raise
 
     def _remove(self, call: SystemCall, at: At) -> None:
         is_rmdir = call.name == "unlinkat" and call.integer(2) & _REMOVES_DIRECTORY
