@@ -28,7 +28,14 @@ from .transport.link import Link
 from .transport.process import SupervisorProcess
 from .transport.relay import relay
 
-_NEWS = events.HelperStarted | events.HelperEnded | interaction.Info | events.Error | Milestone
+_NEWS = (
+    events.HelperStarted
+    | events.HelperEnded
+    | events.FilesChanged
+    | interaction.Info
+    | events.Error
+    | Milestone
+)
 _DIED = "bosun's supervisor has died, and all that it ran has ended. `bosun continue` reopens the session."
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 

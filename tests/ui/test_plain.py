@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from bosun.protocol.events import TurnEnded
+from bosun.protocol.events import FilesChanged, Question, Settled, TurnEnded
+from bosun.ui.console.changed_files import ChangedFiles
 from bosun.ui.console.lines import closing_lines
 from support.model import runs, says
 
@@ -177,3 +178,10 @@ def test_set_up_comes_before_the_banner_and_a_retry_starts_a_fresh_line(project,
 @pytest.mark.parametrize(("cost", "ending"), [(None, "s"), (0, "s"), (0.01234, "$0.0123"), (1.5, "$1.50")])
 def test_the_closing_line_has_a_cost_that_is_known_and_above_zero(cost, ending):
     assert closing_lines(TurnEnded("success", requests=1, cost_usd=cost), "id")[0].text.endswith(f" {ending}")
+
+
+def test_changed_files_wait_until_a_question_is_answered():
+    changes = ChangedFiles()
+    changes.lines_after(Question("confirm", "Go on?", (), id=1))
+    assert not changes.lines_after(FilesChanged("earlier", 1, ()))
+    assert changes.lines_after(Settled(1))[0].text == "By an earlier call:"

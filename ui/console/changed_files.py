@@ -11,7 +11,7 @@ class ChangedFiles:
         self._subjects: dict[str, str] = {}  # Of this turn's commands.
         self._early: dict[str, events.FilesChanged | None] = {}  # For each call that has no result yet.
         self._above = ""  # The call whose result was printed last, if nothing has followed it.
-        self._late: list[Line] | None = None  # While a reply streams, which they must not cut in two.
+        self._late: list[Line] | None = None  # While a reply or a prompt is open, which they must not cut.
 
     def lines_after(self, event: events.Event) -> list[Line]:
         match event:
@@ -31,9 +31,9 @@ class ChangedFiles:
                 if self._late is None:
                     return [heading, *lines_for(event)]
                 self._late += [heading, *lines_for(event)]
-            case events.TextDelta():
+            case events.TextDelta() | events.Question():
                 self._above, self._late = "", self._late or []
-            case events.Reply() | events.TurnEnded():
+            case events.Reply() | events.Settled() | events.TurnEnded():
                 if isinstance(event, events.TurnEnded):
                     self._subjects.clear()
                 late, self._late = self._late, None
