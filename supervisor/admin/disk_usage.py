@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...protocol.text import one_line, valid_text
 from ..journal.store import SessionStore
-from ..sandbox.folders import project_name
+from ..storage.folder_identity import project_name
 from ..storage.inventory import Item, inventory
 from ..storage.locks import project_of
 from ..storage.sizes import measure, measure_directory

@@ -15,10 +15,9 @@ from ..journal.entries import Moved, Noted
 from ..journal.journal import open_journal
 from ..journal.reader import JOURNAL_NAME
 from ..journal.store import SessionStore
-from ..sandbox.folders import project_name
 from ..secrets.redaction import Redactor
 from ..settings.project import WORKTREES_FOLDER
-from ..storage.folder_identity import remember
+from ..storage.folder_identity import project_name, remember
 from ..storage.locks import exclusive
 
 # Not the package caches, which hold their own absolute paths, nor trust, which is the user's to give.

@@ -26,9 +26,9 @@ from ..permissions.gate import Gate
 from ..processes.pool import WorkerPool
 from ..processes.profile import Access, Profile
 from ..processes.worker import DiskFullError, Worker, WorkerError
-from ..sandbox.folders import project_name
 from ..settings.project import SETTINGS_FOLDERS, WORKTREES_FOLDER
 from ..settings.schema import Settings
+from ..storage.folder_identity import project_name
 from ..workspace.paths import Workspace
 from .coverage import described
 

@@ -1,17 +1,12 @@
 """The sandbox's own directories: a session's /tmp, and a project's package caches."""
 
-import hashlib
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ..storage.folder_identity import project_name
 from ..storage.locks import hold
 from .session_tmp import SessionTmp
-
-
-def project_name(workspace: Path) -> str:
-    """For what bosun keeps of a project in its home."""
-    return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
 
 
 def hold_project(home: Path, workspace: Path) -> AbstractContextManager[None]:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ..git.client import find_repository
 from ..processes.profile import UnavailableError
+from ..storage.folder_identity import project_name
 from ..workspace.paths import Mirror
 from .dependencies import is_dependency_folder, is_vacant, source_of
-from .folders import project_name
 
 _FOLDER = "bosun-layers"
 _MAX_LINKS = 40

@@ -19,10 +19,10 @@ from ...protocol.system.python import python_environment, python_module
 from ..git.client import Git
 from ..processes.profile import Mount, PathRules, Right, UnavailableError
 from ..storage.delete import delete_tree
+from ..storage.folder_identity import project_name
 from ..workspace.paths import Mirror
 from .dependencies import dependency_folders, ignored_in, is_vacant, source_of, version_of
 from .dependency_copies import DependencyCopies
-from .folders import project_name
 from .layer_stack import layers_folder, stack_of
 from .network import PrivateNetwork
 

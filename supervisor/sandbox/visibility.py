@@ -18,10 +18,11 @@ from ..git.client import Repository, find_repository
 from ..processes.environment import find_program
 from ..processes.profile import Right, is_within
 from ..settings.schema import Settings
+from ..storage.folder_identity import project_name
 from ..workspace.credentials import Credentials
 from ..workspace.home import Home, entries_of, links_on_the_way
 from ..workspace.paths import Mirror, Workspace
-from .folders import SandboxDirs, project_name
+from .folders import SandboxDirs
 from .git_config import paths_named_in
 from .monorepo import monorepos_around
 from .pnpm_store import PnpmStore

@@ -1,7 +1,6 @@
 """The secret store: values that commands can use and the model never sees, one owner-only file each."""
 
 import contextlib
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Literal
 
 from ...protocol.system.atomic import replace_file
 from ..errors import UsageError, did_you_mean
+from ..storage.folder_identity import project_name
 from .redaction import Redactor
 
 # Anything shorter turns up in ordinary text, where blotting it out would both garble that and give it away.
@@ -30,8 +30,7 @@ class SecretStore:
     def __init__(self, home: Path, projects: Sequence[Path]) -> None:
         """`projects` is the project's directory, then those of the projects that it is a part of."""
         self._folder = home / "secrets"
-        digests = (hashlib.sha256(os.fsencode(project)).hexdigest()[:16] for project in projects)
-        self._projects = [self._folder / f"project-{digest}" for digest in digests]
+        self._projects = [self._folder / f"project-{project_name(project)}" for project in projects]
         self._scopes: dict[Scope, list[Path]] = {
             "project": self._projects,
             "global": [self._folder / _GLOBAL],

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from ...protocol.system.atomic import lock_directory
-from ..sandbox.folders import project_name
 from ..settings.files import make_private, write_private
+from ..storage.folder_identity import project_name
 
 _KEPT = 1000
 _MAX_LINE_CHARS = 10_000

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...protocol.system.atomic import lock_directory, replace_file
 from ...protocol.text import valid_text
 from ..errors import UsageError
-from ..sandbox.folders import project_name
+from ..storage.folder_identity import project_name
 
 MAX_BYTES = 8192
 

@@ -1,4 +1,4 @@
-"""Recognising a project's folder after it has been renamed or moved within its file system.
+"""Naming a project, and recognising its folder after it has been renamed or moved within its file system.
 
 `folders/<identity>` holds the path at which bosun last saw the folder, and `folders/<project>` the identity
 of the folder that it last saw at that path.
@@ -11,6 +11,11 @@ from pathlib import Path
 
 from ...protocol.system.atomic import replace_file
 from ...protocol.system.linux import created_ns
+
+
+def project_name(workspace: Path) -> str:
+    """For what bosun keeps of a project in its home."""
+    return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
 
 
 def earlier_path(home: Path, folder: Path) -> Path | None:
@@ -26,7 +31,7 @@ def earlier_path(home: Path, folder: Path) -> Path | None:
 def remember(home: Path, folder: Path) -> None:
     """What is kept under this path is now this folder's, so one that was here before cannot take it along."""
     records = home / "folders"
-    owner = records / hashlib.sha256(bytes(folder)).hexdigest()[:16]
+    owner = records / project_name(folder)
     with contextlib.suppress(OSError):
         if (earlier := records / os.fsdecode(owner.read_bytes())).read_bytes() == bytes(folder):
             earlier.unlink()

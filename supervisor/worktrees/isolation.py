@@ -21,7 +21,7 @@ from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..sandbox.dependencies import ignored_in, is_filled
-from ..sandbox.folders import project_name
+from ..storage.folder_identity import project_name
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Mirror
 from .branches import start_of

@@ -19,8 +19,8 @@ from ...protocol.text import valid_text
 from ..git.client import Repository
 from ..git.plumbing import BRANCH_PREFIX, Plumbing
 from ..journal.store import SessionStore
-from ..sandbox.folders import project_name
 from ..settings.project import WORKTREES_FOLDER
+from ..storage.folder_identity import project_name
 
 CheckResult = Literal["passed", "failed", "not_run"]
 

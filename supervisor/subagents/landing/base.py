@@ -19,8 +19,9 @@ from ...frontend import Emit
 from ...git.client import find_repository
 from ...git.plumbing import Plumbing
 from ...processes.pool import WorkerPool
-from ...sandbox.folders import hold_project, project_name
+from ...sandbox.folders import hold_project
 from ...settings.schema import Settings
+from ...storage.folder_identity import project_name
 from ...workspace.paths import Workspace
 from ...worktrees.checkout import Installer, checking_out, files_to_change, recover
 from ...worktrees.cleanup import plumbing_in

@@ -17,8 +17,8 @@ from bosun.supervisor.admin.secrets import ProjectSecrets
 from bosun.supervisor.journal.branches import current_branch
 from bosun.supervisor.journal.entries import Rewound
 from bosun.supervisor.journal.reader import NewerFormatError, parse_journal, read_saved, require_known_format
-from bosun.supervisor.sandbox.folders import project_name
 from bosun.supervisor.skills.memory import Memory
+from bosun.supervisor.storage.folder_identity import project_name
 from support.front_end import FrontEnd
 from support.hooks import hook
 from support.model import calls, delegates, runs, says, writes

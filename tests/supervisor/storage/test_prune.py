@@ -6,9 +6,10 @@ import time
 
 import pytest
 
-from bosun.supervisor.sandbox.folders import hold_project, project_name
+from bosun.supervisor.sandbox.folders import hold_project
 from bosun.supervisor.settings.project_scope import claims
 from bosun.supervisor.settings.schema import Settings
+from bosun.supervisor.storage.folder_identity import project_name
 from bosun.supervisor.storage.inventory import inventory
 from bosun.supervisor.storage.prune import prune
 from bosun.supervisor.storage.sizes import measure
