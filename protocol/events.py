@@ -284,6 +284,7 @@ class TurnEnded(Message, frozen=True):
     files_changed: int = 0
     lines_changed: Lines | None = None  # None if they were not counted.
     checks: CheckStatus | None = None  # None if no check has judged the files as the turn left them.
+    awaits: tuple[str, ...] = ()  # The subagents and commands whose results are to start another turn.
 
     @classmethod
     def of_command(cls, end: CommandEnded, answer: str, seconds: float) -> "TurnEnded":

@@ -36,6 +36,15 @@ class RefusedError(ToolError):
     """The gate has refused something that a call met on its way, such as a redirect."""
 
 
+def breakdown_in(error: ToolError) -> str:
+    return str(error) if isinstance(error, BreakdownError) else ""
+
+
+def reworded(error: ToolError, message: str) -> ToolError:
+    """A breakdown stays one, since a turn that ends right after it has failed."""
+    return BreakdownError(message) if isinstance(error, BreakdownError) else ToolError(message)
+
+
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence with a leading space, or nothing when no choice is close."""
     import difflib  # Only mistakes pay for it.

@@ -115,6 +115,7 @@ class TurnRunner:
             files_changed=changed.files if changed else 0,
             lines_changed=changed.lines if changed else None,
             checks=turn.check_status,
+            awaits=agent.executor.background.owing_results,
         )
         _record_ending(agent.journal, end, complaint)
         conversation.trace.end_turn()

@@ -102,6 +102,13 @@ class BackgroundJobs:
         return [job for job in self.subagents.values() if job.owes_result and not job.ended.is_set()]
 
     @property
+    def owing_results(self) -> tuple[str, ...]:
+        """The subagents and commands whose end is to wake the agent, or is about to."""
+        jobs = (*self.awaited, *self.unreported)
+        waking = (job for job in jobs if job.will_wake and job.is_awaited and job not in self.groups.values())
+        return tuple(job.name for job in waking if not job.listens_on())
+
+    @property
     def _latest(self) -> list[Job]:
         return [*self._jobs.values(), *self.subagents.values(), *self.groups.values()]
 

@@ -11,7 +11,7 @@ from ...protocol import mcp
 from ...protocol.events import Notice
 from ...protocol.interaction import Info
 from ...protocol.text import counted, listed, valid_text
-from ..errors import ToolError, UserError
+from ..errors import BreakdownError, ToolError, UserError
 from ..processes.worker import Worker, WorkerError
 from ..settings.hooks import project_variables
 from ..settings.mcp import Definition
@@ -111,7 +111,7 @@ class Server:
             if not (had_no_effect := method != "call" or number in outcome.not_taken):
                 break
         warning = "" if had_no_effect else " The call may have had some of its effects, and was not repeated."
-        raise ToolError(f"The MCP server {self.name} {self.trouble}{warning}")
+        raise BreakdownError(f"The MCP server {self.name} {self.trouble}{warning}")
 
     async def _live(self) -> None:
         definition, worker = self.definition, None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...protocol.events import Question
+from ...protocol.events import Question, TurnEnded
 from ...protocol.live import LiveStatus, State
 from ...protocol.text import headline, valid_text
 from ..agent.background_jobs import turn_for_ended_jobs
@@ -39,7 +39,7 @@ def live_status(control: SessionControl) -> LiveStatus:
         ports=tuple(sorted(ports.items())),
         question=backlog.question and _in_short(backlog.question),
         check=progress.check,
-        result=progress.result,
+        result=_without_servers(progress.result, agent),
         error=progress.error,
         last_turn=progress.last_turn,
         command_error=progress.command_error,
@@ -66,6 +66,14 @@ def _awaited(control: SessionControl) -> list[str]:
         names += (job.name for job in jobs if job.name not in names and not job.listens_on())
         names += filter(None, [turn_for_ended_jobs(agent)])
     return names
+
+
+def _without_servers(end: TurnEnded | None, agent: Agent | None) -> TurnEnded | None:
+    """A command that has begun to listen since the turn ended owes no result any more."""
+    if not (end and end.awaits and agent):
+        return end
+    running = {job.name for job in agent.executor.background.running}
+    return replace(end, awaits=tuple(name for name in end.awaits if name not in running))
 
 
 def _name(agent: Agent) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...protocol.jobs import Content
 from ...protocol.web import AwaitUrl, Fetch, Redirected
-from ..errors import RefusedError, ToolError, UserError, plain_nursery
+from ..errors import RefusedError, ToolError, UserError, plain_nursery, reworded
 from ..execution.background import BackgroundJob
 from ..execution.executor import Executor
 from ..permissions.types import Effects
@@ -123,7 +123,7 @@ async def await_url(call: ToolContext, url: str, seconds: float) -> str:
         return outcome.text
     if isinstance(outcome, ToolError):
         gone = [f"{job.name} {job.ending}:\n{job.last_output}" for job in background.ended_servers]
-        raise ToolError("\n".join([str(outcome), *gone[-3:]]))
+        raise reworded(outcome, "\n".join([str(outcome), *gone[-3:]]))
     raise ToolError(
         "\n".join(f"{job.name} {job.ending} before {url} answered.\n{job.last_output}" for job in ended)
     )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..errors import InvalidCallError, RefusedError, ToolError
+from ..errors import InvalidCallError, RefusedError, ToolError, breakdown_in
 from ..permissions.hook_decision import HookDecision
 from ..permissions.types import Effects, Level
 from .authorize import Authorization, authorize_tool
@@ -53,7 +53,7 @@ class ToolHooks:
         except (InvalidCallError, RefusedError):
             raise
         except ToolError as error:
-            result = Result(str(error), failed=True)
+            result = Result(str(error), failed=True, breakdown=breakdown_in(error))
         self._take_note(decision := await after(tool, effects, result, call))
         if decision.denies:
             self.remarks.append(decision.sentence("The call has run, and is objected to"))

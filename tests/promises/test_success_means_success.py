@@ -1,11 +1,14 @@
+import shutil
 import signal
 import time
 
 import pytest
 
 from bosun.protocol.events import CallOutput
-from bosun.protocol.requests import Prompt
+from bosun.protocol.requests import Interrupt, Prompt
 from bosun.protocol.system.clock import AwakeClock
+from support import hooks
+from support.live import Guest
 from support.model import calls, delegates, runs
 from support.processes import worker
 from support.waiting import until
@@ -62,6 +65,28 @@ def test_a_run_that_ends_right_after_losing_a_worker_has_failed(project, model, 
     worker(process.pid, kind).kill()
     run = project.wait(process)
     assert run.code == 1 and "died" in run.events("error")[-1]["message"]
+
+
+@pytest.mark.parametrize("call", [calls("read_file", path="f"), calls("read_many_files", paths=["f"])])
+def test_a_hook_or_a_tool_that_passes_the_error_on_does_not_hide_a_lost_worker(
+    project, model, bubblewrap, call
+):
+    project.configure(hooks={"PostToolUse": hooks.hook("true")})
+    project.install("bwrap", f'case "$*" in *workers.files*) exit 1; esac; exec {shutil.which("bwrap")} "$@"')
+    project.write("f", "x")
+    assert project.task(call).code == 1 and "died" in model.results[0]
+
+
+def test_waiting_fails_if_a_subagent_is_lost_after_the_turn(project, model, live, closing):
+    model.script_for("dig", runs(HOLD))
+    model.script(delegates("dig", background=True))
+    session = live.start()
+    until(lambda: (project / "began").exists() and live.status(session).result)
+    closing(Guest(live.addresses[session])).send(Interrupt())
+    stopped = project.bosun("wait", session)
+    live.process(session).kill()
+    for waited in (stopped, project.bosun("wait", session)):
+        assert waited.code == 1 and "never got the result of engineer-1" in waited.err
 
 
 def test_a_run_whose_last_call_fails_with_the_workspace_gone_has_failed(project):

@@ -40,9 +40,8 @@ class ScriptedModel:
         """The next call, or else the failure that it stops at, if any."""
         for step in steps:
             label = f"Step {step.name}."
-            tries = [
-                at for at, one in enumerate(messages) if one["role"] == "assistant" and label in str(one)
-            ]
+            # A reply that was stopped before its call is no try.
+            tries = [at for at, one in enumerate(messages) if label in str(one) and _has_a_call(one)]
             failure = tries and _failure(step, messages[tries[-1] + 1 :])
             if tries and (not failure or (step.proof and self._is_done(step))):
                 continue
@@ -50,6 +49,10 @@ class ScriptedModel:
                 return None, failure
             return says(label) + step.turn, ""
         return None, ""
+
+
+def _has_a_call(message):
+    return message["role"] == "assistant" and any(block["type"] == "tool_use" for block in message["content"])
 
 
 def _failure(step, later):

@@ -24,7 +24,7 @@ from ....protocol.jobs import (
     Write,
 )
 from ....protocol.text import valid_text
-from ...errors import InvalidCallError, ToolError
+from ...errors import InvalidCallError, ToolError, reworded
 from ...journal.entries import FileSeen
 from ...journal.journal import Journal
 from ...permissions.types import Effects
@@ -66,7 +66,7 @@ class ChangingTool(Tool, frozen=True):
             changed = await call.ask_file_worker(job, Changed)
         except ToolError as error:
             if remarks:  # The file may be missing because a command put it in the other one.
-                raise ToolError(Result(str(error)).with_remarks(remarks).text) from error
+                raise reworded(error, Result(str(error)).with_remarks(remarks).text) from error
             raise
         journal = call.journal
         for move in (change for change in job.changes if isinstance(change, Move)):
@@ -105,7 +105,7 @@ async def _check_no_secret_is_lost(call: ToolContext, job: ChangeFiles) -> None:
     try:
         changed = await call.ask_file_worker(msgspec.structs.replace(job, dry_run=True), Changed)
     except ToolError as error:
-        raise ToolError(f"{error}\n{advice}") from None
+        raise reworded(error, f"{error}\n{advice}") from None
     call.conversation.secret_scanner.scan_files(os.fsdecode(diff.path) for diff in changed.diffs)
     if any(_removes_a_secret(diff, call.conversation.redactor) for diff in changed.diffs):
         raise ToolError(f"Nothing was changed: {advice}")

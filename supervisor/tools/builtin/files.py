@@ -9,7 +9,7 @@ from msgspec import Meta
 from ....protocol.images import SUFFIXES, EncodedImage
 from ....protocol.jobs import Change, Content, MakeFolder, Move, ReadPath, Remove
 from ....protocol.text import valid_text
-from ...errors import ToolError
+from ...errors import ToolError, breakdown_in
 from ...permissions.types import Effects
 from ...workspace.paths import Paths
 from ..base import Result, Tool, ToolContext
@@ -98,7 +98,7 @@ class ReadManyFiles(Tool, frozen=True):
     async def run(self, call: ToolContext) -> Result:
         sections: list[str] = []
         images: tuple[EncodedImage, ...] = ()
-        failures, room = 0, call.max_bytes
+        failures, room, breakdown = 0, call.max_bytes, ""
         for position, path in enumerate(self.paths):
             heading = f"==> {path} <==\n"
             share = room // (len(self.paths) - position) - len(heading.encode()) - 2
@@ -108,9 +108,9 @@ class ReadManyFiles(Tool, frozen=True):
                 images += part.images
             except ToolError as error:
                 sections.append(heading + str(error))
-                failures += 1
+                failures, breakdown = failures + 1, breakdown or breakdown_in(error)
             room -= len(sections[-1].encode()) + 2
-        return Result("\n\n".join(sections), failed=failures == len(self.paths), images=images)
+        return Result("\n\n".join(sections), failures == len(self.paths), breakdown, images=images)
 
 
 async def _read(
