@@ -113,7 +113,7 @@ class Server:
         warning = "" if had_no_effect else " The call may have had some of its effects, and was not repeated."
         raise BreakdownError(f"The MCP server {self.name} {self.trouble}{warning}")
 
-    async def _live(self) -> None:
+    async def _live(self, *, may_retry: bool = True) -> None:
         definition, worker = self.definition, None
         if self._worker:
             await self._worker.end()  # Its program may hold a port or a lock.
@@ -132,6 +132,9 @@ class Server:
             await worker.send(mcp.Connect(target, bytes(self.folder), definition.connect_limit_s, hang_s))
             loss = await self._listen(worker, self._requests)
         except WorkerError as error:
+            if may_retry and not self._connected_ns:  # With no tools, no call would connect it again.
+                await self._live(may_retry=False)
+                return
             loss = mcp.Lost(f"its worker {error.fault}")
         except (ToolError, UserError, ValueError) as error:
             loss = mcp.Lost(valid_text(str(error)))

@@ -11,7 +11,7 @@ from ...protocol.conversation import ToolSchema
 from ...protocol.events import Activity, Event, Notice
 from ...protocol.mcp import ServerPrompt
 from ...protocol.text import counted, headline
-from ..errors import InvalidCallError, ToolError, UsageError, did_you_mean, plain_nursery
+from ..errors import BreakdownError, InvalidCallError, UsageError, did_you_mean, plain_nursery
 from ..processes.pool import WorkerPool
 from ..processes.profile import Launch
 from ..processes.table import ProcessTable
@@ -97,7 +97,7 @@ class McpServers:
             if name.startswith((server_prefix(server.name), f"{MCP}{server.name}__")):
                 await self.settled([server])
                 if server.state != "connected":
-                    raise ToolError(f"The MCP server {server.name} {server.trouble}")
+                    raise BreakdownError(f"The MCP server {server.name} {server.trouble}")
                 return server
         raise InvalidCallError(f"No MCP server has {name}. Servers: {', '.join(self.by_name) or 'none'}.")
 

@@ -18,7 +18,7 @@ from bosun.supervisor.mcp.schemas import adapted
 from bosun.supervisor.settings.mcp import likely_secrets
 from support.mcp_server import definition
 from support.model import calls, delegates, says
-from support.processes import is_running
+from support.processes import is_running, worker
 from support.project import KEY
 from support.waiting import until
 
@@ -179,7 +179,9 @@ def test_a_server_that_dies_is_started_again_unless_its_script_was_edited(projec
     project.configure(mcp_servers={"sea": sea | {"args": ["server.py"], "env": {"LOG": str(log)}}})
     crash, add = calls("mcp__sea__crash"), calls("mcp__sea__add", a=7)
     edit = calls("edit_file", path="server.py", old_string="PAGE = 100", new_string="PAGE = 99")
-    project.task(crash, add, edit, crash, add)
+    process = project.start_task(crash, add, edit, crash, add)
+    worker(process.pid, "mcp").kill()  # Before it has ever connected.
+    assert project.wait(process).code == 1
     assert "the mast has broken" in model.results[0] and "was not repeated" in model.results[0]
     assert model.results[1] == "7" and log.read_text().count('"crash"') == 2
     assert model.requests[0].tools == model.requests[4].tools
