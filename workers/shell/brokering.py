@@ -20,6 +20,8 @@ from .link import Link
 
 _SHIM_SOCKET = f"{SHIMS}.socket"
 _LOOPBACK = "localhost,127.0.0.1,::1"
+# Once, for the worker itself: all of its commands have the same profile, and inherit it.
+_close_abstract_sockets = functools.cache(landlock.close_abstract_sockets)
 
 
 class _Handler(Protocol):
@@ -43,7 +45,8 @@ class BrokerClient:
         calls = {name: handler.calls[name] for name, handler in self._handlers.items()}
         allows_32_bits = brokering.confinement == "namespace" and not brokering.git
         self._filter = seccomp.compile_filter(calls, allows_32_bits=allows_32_bits) if calls else None
-        self._closes_abstract_sockets = brokering.closes_abstract_sockets
+        if brokering.closes_abstract_sockets:
+            _close_abstract_sockets()
         self._mailbox, self._sender = map(self._resources.enter_context, socket.socketpair())
         self._readers[self._mailbox.fileno()] = self._take_listener
         if brokering.has_shims:
@@ -54,14 +57,11 @@ class BrokerClient:
         in_background(self._serve)
 
     @property
-    def changes_its_thread(self) -> bool:
-        """Whether `intercept` does."""
-        return self._filter is not None or self._closes_abstract_sockets
+    def intercepts(self) -> bool:
+        return self._filter is not None
 
     def intercept(self) -> None:
         """In the thread or the process that starts the command, just before it does."""
-        if self._closes_abstract_sockets:
-            landlock.close_abstract_sockets()
         if self._filter:
             listener = seccomp.install(self._filter)
             socket.send_fds(self._sender, [b"."], [listener])

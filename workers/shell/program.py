@@ -178,7 +178,7 @@ def _spawn(
         # Only a fork can take a terminal, or wait for us to allow its `execve`. A thread is far quicker.
         if terminal or (job.brokering and job.brokering.git):
             return start(preexec_fn=prepare)
-        return on_own_thread(start_prepared) if brokers and brokers.changes_its_thread else start()
+        return on_own_thread(start_prepared) if brokers and brokers.intercepts else start()
     except OSError as error:
         raise JobError(
             f"Cannot start the command: {os.fsdecode(error.filename or job.argv[0])}: {error.strerror}."
