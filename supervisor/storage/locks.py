@@ -4,6 +4,7 @@ Each is a file in `locks/`, where no command can reach it. Users share it, and p
 who has it alone may delete it, so whoever gets a lock checks that it is still the file of that name.
 """
 
+import atexit
 import contextlib
 import fcntl
 import functools
@@ -28,11 +29,11 @@ def hold(
             _touch(directories)
 
 
-@functools.cache  # It keeps the file open.
-def hold_until_exit(home: Path, name: str, *directories: Path) -> BinaryIO | None:
-    file = _shared(home / LOCKS / name, None)
+@functools.cache
+def hold_until_exit(home: Path, name: str, *directories: Path) -> None:
+    if file := _shared(home / LOCKS / name, None):
+        atexit.register(file.close)
     _touch(directories)
-    return file
 
 
 @contextlib.contextmanager
