@@ -6,8 +6,10 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from .formats import Change, Node, Record, is_folder, is_same, is_same_inode
-from .git import OBJECT_STORES
+from .git import INDEX, OBJECT_STORES
 from .git_changes import control_files, ref_changes
 from .store import Store
 
@@ -63,15 +65,21 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
     """From each path's first state to its last; and the paths that a command had a hand in."""
     net: dict[bytes, Change] = {}
     by_commands: set[bytes] = set()
-    for record in records:
-        for change in store.changes(record):
-            if first := net.get(change.path):
-                was_touched_between = not is_same(first.after, change.before)
-                is_doubtful = first.is_doubtful or change.is_doubtful or was_touched_between
-                change = Change(change.path, first.before, change.after, is_doubtful)
-            net[change.path] = change
-            if record.checkpoint.origin.kind == "command":
-                by_commands.add(change.path)
+    recorded = [(record, change) for record in records for change in store.changes(record)]
+    # A call that lost objects has the index as a plain file. Under two names it would be restored twice.
+    indexes = {
+        one.path.replace(b"//", b"/"): one.path for _, one in recorded if one.path.endswith(b"//" + INDEX)
+    }
+    for record, change in recorded:
+        if change.path in indexes:
+            change = replace(change, path=indexes[change.path])
+        if first := net.get(change.path):
+            was_touched_between = not is_same(first.after, change.before)
+            is_doubtful = first.is_doubtful or change.is_doubtful or was_touched_between
+            change = Change(change.path, first.before, change.after, is_doubtful)
+        net[change.path] = change
+        if record.checkpoint.origin.kind == "command":
+            by_commands.add(change.path)
     changed = [change for _, change in sorted(net.items()) if not is_same(change.before, change.after)]
     return changed, by_commands
 

@@ -87,8 +87,8 @@ class Recorder:
             else:
                 scan, blind_spots = Scan(store, job), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
-            require_the_workspace(job)
             changes = own_changes(store, changes_between(store, before, after, job.ended_at), pending.intent)
+            require_the_workspace(job)  # Last, since comparing asks git.
             number = record(store, origin, changes, blind_spots) if changes else None
             if blind_spots and not changes:
                 write(store.path("unseen"), Unseen(origin, tuple(blind_spots[:_MAX_NAMED])))

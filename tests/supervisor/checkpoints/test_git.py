@@ -11,8 +11,10 @@ import pytest
 
 from bosun.protocol.checkpoints import Begin, End, GitDirs, Origin, Reverse
 from bosun.supervisor.git.client import find_repository
+from bosun.workers.checkpoints import changes
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.git import Git
+from bosun.workers.runtime import JobError
 from support.model import runs
 from support.trees import tree
 from support.waiting import until
@@ -47,23 +49,31 @@ def script(project, code):
     return runs(f"sh {path}")
 
 
-def undo_in_process(project, command, since="true"):
-    """Gives the state just before the undo, and why it leaves anything alone."""
+def place_of(project):
     (store := project.base / "store").mkdir()
     top = bytes(find_repository(project.root).git_dir)
-    place = {
+    return {
         "store": bytes(store),
         "folders": (bytes(project.root),),
         "skipped": (),
         "repositories": (GitDirs(top, top, is_guarded=True),),
     }
-    handle, now = Dispatcher().handle, time.time()
+
+
+def record_in_process(project, handle, place, command):
+    now = time.time()
     handle(Begin(Origin("command", command, "", now, now), (), now, **place))
     sh(project, command)
-    step = handle(End(time.time(), **place)).id
+    return handle(End(time.time(), **place)).id
+
+
+def undo_in_process(project, *commands, since="true"):
+    """Gives the state just before the undo, and why it leaves anything alone."""
+    handle, place = Dispatcher().handle, place_of(project)
+    steps = tuple(record_in_process(project, handle, place, command) for command in commands)
     sh(project, since)
     before, now = state(project), time.time()
-    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(step,)), False, **place))
+    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=steps), False, **place))
     return before, {one.held for one in reversal.steps}
 
 
@@ -150,13 +160,38 @@ def test_a_pushed_commit_or_tag_stays_and_a_pulled_one_goes(project):
 )
 def test_a_step_stays_whole_when_the_user_has_gone_on_in_git(project, before, command, since, reason):
     sh(project, before)
-    expected, reasons = undo_in_process(project, command, since)
+    expected, reasons = undo_in_process(project, command, since=since)
     assert state(project) == expected and reason in reasons
 
 
 def test_what_the_user_has_staged_since_stays_staged(project):
-    _, reasons = undo_in_process(project, "echo x > its; git add its", "echo m > mine; git add mine")
+    _, reasons = undo_in_process(project, "echo x > its; git add its", since="echo m > mine; git add mine")
     assert not any(reasons) and project.git("status", "--short") == "A  mine\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_index_is_restored_across_a_step_that_destroyed_commits(project, order):
+    sh(project, "git branch old $(git commit-tree -m old @^{tree})")
+    steps = ["echo a > a; git add a", f"git rm -q --cached README.md; git branch -qD old; {FORGET}"]
+    staged = project.git("ls-files", "-s")
+    undo_in_process(project, *steps[::order])
+    assert project.git("ls-files", "-s") == staged
+
+
+def test_a_step_is_recorded_later_if_the_workspace_goes_away_while_git_is_asked(project, monkeypatch):
+    def ref_changes_while_away(*arguments):
+        monkeypatch.undo()
+        project.root.rename(away)
+        return changes.ref_changes(*arguments)
+
+    handle, place, away = Dispatcher().handle, place_of(project), project.base / "away"
+    monkeypatch.setattr(changes, "ref_changes", ref_changes_while_away)
+    with pytest.raises(JobError, match="folder is gone"):
+        record_in_process(project, handle, place, "git tag v1")
+    away.rename(project.root)
+    now = time.time()
+    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(1,)), False, **place))
+    assert [step.path for step in reversal.steps] == [bytes(project.root) + b"/.git//refs/tags/v1"]
 
 
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
