@@ -112,7 +112,7 @@ _MAX_GAP_LINES, _MAX_GAP_CHARS = 5, 2000  # Such as the Proc-Type and DEK-Info o
 _BASE64 = r"[A-Za-z0-9/][A-Za-z0-9+/]{39,}={0,2}"
 # After a line number or a diff's mark, if there is one.
 _LONE_WORD = r"(?:\S{0,200}?-\d+-|\d+[\t |]+)?[+<-]?[ \t]*([\w+/=-]{16,})(?:\s|\\r)*"
-_LAST_WORD = r"""(?<![\w/=])([A-Za-z0-9/=][A-Za-z0-9+/=]*+)(?:[\s"'+,;]|\\r?)*+\Z"""
+_LAST_WORD = r"""(?<![\w/=])([A-Za-z0-9/=][A-Za-z0-9+/=]*+)(?>(?:[\s"'+,;]++|\\r?)*)\Z"""
 
 
 class _KeyFilter:

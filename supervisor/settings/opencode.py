@@ -12,7 +12,7 @@ from ..errors import UsageError
 from .sources import Source, SourceDir
 from .validation import Unused, parse_object
 
-_STRING = rb'("(?:[^"\\]++|\\.)*+")'
+_STRING = rb'("(?>(?:[^"\\]++|\\.)*)")'
 _COMMENT = re.compile(_STRING + rb"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(_STRING + rb"|,(?=\s*+[]}])")
 _VARIABLE = re.compile(r"\{env:(\w+)\}")

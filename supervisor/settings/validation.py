@@ -13,7 +13,7 @@ from ..errors import UsageError, did_you_mean
 
 MAX_FILE_BYTES = 2**20
 
-_JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
+_JSON_TOKEN = re.compile(r'("(?>(?:[^"\\]++|\\.)*)")(\s*:)?|[{}]')
 _COMMENT_KEYS = ("//", "$comment", "_comment")
 
 

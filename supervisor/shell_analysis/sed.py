@@ -11,12 +11,12 @@ VALUED = "-e --expression -l --line-length"
 
 def _delimited(delimiter: str) -> str:
     # Versions differ on whether a delimiter in brackets ends the pattern, so such a script is not matched.
-    brackets = rf"\[\^?+\]?+(?:\[:[a-z]+:\]|(?!{delimiter}|\[[:.=])[^\]\n])*+\]"
-    return rf"(?:\\.|{brackets}|(?!{delimiter})[^\\\[\n])*+{delimiter}"
+    brackets = rf"\[\^?+\]?+(?>(?:\[:[a-z]+:\]|(?!{delimiter}|\[[:.=])[^\]\n])*)\]"
+    return rf"(?>(?:\\.|{brackets}|(?!{delimiter})[^\\\[\n])*){delimiter}"
 
 
 _ADDRESS = rf"(?:[+~]?[0-9]++(?:~[0-9]++)?|\$|/{_delimited('/')}[IM]*+)"
-_SUBSTITUTE = rf"s(?P<d>[/|#,:@!%_~]){_delimited('(?P=d)')}(?:\\.|(?!(?P=d))[^\\\n])*+(?P=d)[gpiImM0-9]*+"
+_SUBSTITUTE = rf"s(?P<d>[/|#,:@!%_~]){_delimited('(?P=d)')}(?>(?:\\.|(?!(?P=d))[^\\\n])*)(?P=d)[gpiImM0-9]*+"
 _COMMAND = rf"(?:{_SUBSTITUTE}|[qQl] *+[0-9]*+|[pPdDnNgGhHxz=}}])(?= *+(?:[;\n}}]|\Z))"
 _PRINTING_STEP = rf"[\s;]*+(?:{_ADDRESS}(?: *, *{_ADDRESS})?)? *+!? *+(?:\{{|{_COMMAND})[\s;]*+"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 _MAX_LITERAL_CHARS = 200_000
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+(?:"|\\?\Z))|,(?=\s*+[]}])', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?>(?:[^"\\]++|\\.)*)(?:"|\\?\Z))|,(?=\s*+[]}])', re.DOTALL)
 _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 
 
