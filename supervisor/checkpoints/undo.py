@@ -167,7 +167,8 @@ async def list_checkpoints(undoer: Undoer) -> None:
 
 def _row(one: Checkpoint, undoer: Undoer, *, is_undone: bool) -> tuple[str, ...]:
     files = listed([shown(path, undoer.workspace) for path in one.first_paths], 3, one.count)
-    return str(one.id), one.origin.subject, files + (" (undone)" if is_undone else "")
+    cause = "Edit" if one.origin.subject == files else one.origin.subject  # An edit's subject is its path.
+    return str(one.id), cause, files + (" (undone)" if is_undone else "")
 
 
 def _chosen(undoer: Undoer, listing: CheckpointList, scope: str) -> tuple[list[Checkpoint], str]:

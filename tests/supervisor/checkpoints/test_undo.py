@@ -36,7 +36,7 @@ def test_the_forms_of_undo(project, model, ui):
     ui.command("/checkpoints")
     first, second = ui.seen(Table)[-2:]
     assert first.title.startswith("first") and [row[2] for row in first.rows] == ["a (undone)", "b"]
-    assert len(second.rows) == 3
+    assert len(second.rows) == 3 and second.rows[0][1] == "Edit"
     ui.command("/undo all", "n")
     assert names(project) == ["b"]
     ui.command("/undo all", "")
