@@ -19,7 +19,7 @@ from ...protocol.text import one_line
 from ...supervisor.errors import UserError
 
 _PACKAGES = ("protocol", "supervisor", "ui", "workers")
-_SHIPPED = (".py", ".js", ".md")
+_SHIPPED = (".py", ".bash", ".js", ".md", ".sh")
 _VERSION_FILE = "protocol/__init__.py"
 _GIT_S = 60
 _BY_HAND = "Install it again by its git URL or its folder, as in: uv tool install --force <that>"
