@@ -16,7 +16,7 @@ from ..processes.environment import loads_code_from
 from .addresses import vendor_addresses
 from .presets import PRESETS
 from .schema import CLAUDE_PERMISSIONS, RULE, Permission, Settings, provider_at
-from .validation import location_of, parse_object, read_settings_file, validate
+from .validation import field_types, location_of, parse_object, read_settings_file, validate
 
 FILE_NAMES = ("settings.json", "settings.local.json")
 COMMAND_LINE = "the command line"
@@ -69,11 +69,11 @@ def run_layers(env: Mapping[str, str], flags: Mapping[str, Any], warnings: list[
     layers = [Layer(source, {"endpoints": {name: url}}) for name, source, url in vendor_addresses(env)]
     if "provider" in flags and not env.get("BOSUN_PROVIDER"):  # BOSUN_MODEL is then meant for this one.
         layers.append(Layer(COMMAND_LINE, {"provider": flags["provider"]}))
-    for field in msgspec.structs.fields(Settings):
-        if value := env.get(variable := f"BOSUN_{field.name.upper()}"):
+    for name, kind in field_types(Settings).items():
+        if value := env.get(variable := f"BOSUN_{name.upper()}"):
             with contextlib.suppress(msgspec.ValidationError, UnicodeError):  # Reported by the check below.
-                value = msgspec.convert(value, field.type, strict=False)
-            layers.append(Layer(variable, _checked({field.name: value}, variable, warnings)))
+                value = msgspec.convert(value, kind, strict=False)
+            layers.append(Layer(variable, _checked({name: value}, variable, warnings)))
     layers.append(Layer(COMMAND_LINE, _checked(flags, COMMAND_LINE, warnings)))
     if any(layer.values.get("disposable") for layer in layers):  # First, so that a flag can say otherwise.
         layers.insert(0, Layer("--disposable", {"permission": "auto", "sandbox": "off"}))

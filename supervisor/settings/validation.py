@@ -1,5 +1,6 @@
 """Reading and validating settings files. An error names the place, the key and the fix."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -97,11 +98,17 @@ def _line_of(token: re.Match[str]) -> int:
     return token.string.count("\n", 0, token.start()) + 1
 
 
+@functools.cache
+def field_types(schema: type) -> dict[str, Any]:
+    """By their keys in a file. Working them out takes milliseconds, and a start needs them several times."""
+    return {field.encode_name: field.type for field in msgspec.structs.fields(schema)}
+
+
 def validate(
     values: Mapping[str, Any], schema: type, place: str, warnings: list[str], at: str = ""
 ) -> dict[str, Any]:
     """The known keys. One that looks like a slip is an error, since a guard may depend on it."""
-    fields = {field.encode_name: field.type for field in msgspec.structs.fields(schema)}
+    fields = field_types(schema)
     known: dict[str, Any] = {}
     for key, value in values.items():
         if key not in fields:

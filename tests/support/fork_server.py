@@ -22,6 +22,8 @@ import termios
 
 import msgspec
 
+from bosun.supervisor.settings.schema import Settings
+from bosun.supervisor.settings.validation import field_types
 from bosun.supervisor.tools.base import Tool
 from bosun.supervisor.tools.schema import schema_of
 
@@ -55,6 +57,7 @@ def study_types():
     for record in subclasses(msgspec.Struct):
         with contextlib.suppress(TypeError, NameError):  # Not all of them are ever decoded.
             msgspec.msgpack.Decoder(record)
+    field_types(Settings)
     for tool in subclasses(Tool):
         with contextlib.suppress(KeyError, NameError, ValueError):  # Nor is each offered to a model.
             schema_of(tool)
