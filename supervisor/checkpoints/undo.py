@@ -167,7 +167,8 @@ async def list_checkpoints(undoer: Undoer) -> None:
 
 def _row(one: Checkpoint, undoer: Undoer, *, is_undone: bool) -> tuple[str, ...]:
     files = listed([shown(path, undoer.workspace) for path in one.first_paths], 3, one.count)
-    cause = "Edit" if one.origin.subject == files else one.origin.subject  # An edit's subject is its path.
+    names_the_file = one.origin.kind == "edit" and one.origin.subject.endswith(files)
+    cause = "Edit" if names_the_file else one.origin.subject
     return str(one.id), cause, files + (" (undone)" if is_undone else "")
 
 
