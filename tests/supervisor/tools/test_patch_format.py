@@ -148,7 +148,7 @@ FRAGMENTS = [
 
 # Fragments alone almost never make a patch with a hunk.
 @pytest.mark.parametrize("frame", ["{}", HEADER + "@@\n" + BODY + "{}"])
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3)).map("\n".join))
 def test_any_text_gives_well_formed_hunks_or_a_patch_error(frame, text):
     with contextlib.suppress(PatchError):

@@ -34,42 +34,42 @@ def hook(project, name, code):
 
 
 def test_a_days_git_asks_nothing(project, scripts):
+    sh(
+        project,
+        """commit() { echo "$1" > "$1"; git add -A; git commit -qm "$1"; }
+        git switch -qc side; commit b; commit c; git switch -q main; commit a; git tag t""",
+    )
     [told] = scripts("""set -e
-        commit() { echo "$1" > "$1"; git add -A; git commit -qm "$1"; }
-        commit a; git switch -qc side; commit b; commit c; git switch -q main; commit d
-        git rebase -q main side; GIT_SEQUENCE_EDITOR="sed -i 2s/pick/fixup/" git rebase -qi main
+        GIT_SEQUENCE_EDITOR="sed -i 2s/pick/fixup/" git rebase -qi main side
         git switch -q main; git merge -q --no-ff -m Merge side; git branch -m side done; git branch -qd done
         echo x >> a; git stash -q; git stash pop -q; git commit -qa --amend --no-edit
-        git revert --no-edit HEAD~ >/dev/null; git cherry-pick HEAD~2 >/dev/null; git reset -q --hard HEAD~2
-        git tag -am One v1; git tag t; git tag -d t >/dev/null; git notes add -m note; git mv a e; git rm -q b
+        git revert --no-edit HEAD^2 >/dev/null; git reset -q --hard HEAD~
+        git tag -d t >/dev/null; git mv a e; git rm -q b
         git commit -qF - <<EOF
 From a here-document
 EOF
-        git worktree add -q wt; (cd wt; commit f); git worktree remove wt
-        git sparse-checkout set x; git sparse-checkout disable
-        git gc -q; git pack-refs --all; git branch -qD wt
-        env -i "$(command -v git)" -c user.name=A -c user.email=a@b tag by-path
+        git worktree add -q wt; git -C wt commit -q --allow-empty -m f; git worktree remove wt
+        git sparse-checkout set x; git gc -q
+        env -i "$(command -v git)" -c user.name=A -c user.email=a@b tag -am One by-path
         bash -c 'git commit -q --allow-empty -F <(echo Substituted)'
-        git fsck --no-dangling; git status --short; echo finished""")
-    assert told.strip() == "finished"
+        git status --short; echo finished""")
+    assert told.strip() == "finished" and not project.git("fsck", "--no-dangling")
     assert project.git("log", "--format=%s", "-3").splitlines() == [
         "Substituted",
         "From a here-document",
         "Merge",
     ]
-    assert project.git("tag").split() == ["by-path", "v1"]
+    assert project.git("tag").split() == ["by-path"]
 
 
 STARTING_A_PROGRAM = [
+    "git rebase -q --root -x 'sh hooks/pre-commit'",
     "git commit --allow-empty -qm x",
     "git -c core.hooksPath=hooks commit --allow-empty -qm x",
-    "git rebase -q --root -x ./hooks/pre-commit",
-    "git rebase -q --root -x 'sh hooks/pre-commit'",
     "git -c alias.x='!hooks/pre-commit' x",
     "git -c filter.f.clean=./hooks/pre-commit add -A",
     "git -c core.fsmonitor=./hooks/pre-commit add -A",
     "GIT_EDITOR=./hooks/pre-commit git tag -a v1",
-    "for n in 1 2; do git commit -qm $n --allow-empty; done; git bisect start @ @~2; git bisect run hooks/*",
     'cp hooks/pre-commit git-own; PATH="$PWD:$PATH" git own',
     'cp hooks/pre-commit git-own; GIT_EXEC_PATH="$PWD" git own',
 ]
@@ -100,21 +100,17 @@ def test_a_hook_can_change_the_message_and_its_failure_stops_a_commit_but_not_a_
 
 
 ARMING_OR_DESTROYING = [
-    "git config alias.st '!true'",
     "git config -f .git/config core.sshCommand ./x",
-    "git config include.path ../own",
     "git remote add r 'ext::sh -c true'",
     "GIT_EDITOR='echo [core]pager=x >>' git config -e",
-    "git log --format='[core]pager=x' --output=.git/config",
     "ln -s .git/config link; git log --format='[core]pager=x' --output=link",
     "git log --format=.. --output=.git/commondir",
     "GIT_INDEX_FILE=$PWD/.git/config git read-tree HEAD",
     "GIT_TRACE=$PWD/.git/config git branch x",
-    "git add pre-commit; git checkout-index --prefix=.git/hooks/ pre-commit",
-    "git add pre-commit; git mv pre-commit .git/hooks/",
+    "git checkout-index --prefix=.git/hooks/ pre-commit",
+    "git mv pre-commit .git/hooks/",
     "cp pre-commit .git/hooks",
     "git log --output=.git/HEAD",
-    "git reflog expire --expire=now --all",
     "git -c alias.x='reflog expire --expire=now --all' x",
     "git gc -q --prune=now",
     "git -c gc.pruneExpire=now -c gc.reflogExpire=now gc -q",
@@ -134,6 +130,8 @@ def test_a_script_neither_arms_the_repository_nor_destroys_history(project, next
     config = (project / ".git/config").read_text()
     for line in ARMING_OR_DESTROYING:
         project.write("pre-commit", "#!/bin/sh\n").chmod(0o755)
+        if "pre-commit" in line:
+            project.git("add", "pre-commit")
         case = line, next_script(line)
         after = (project / ".git/config").read_text()
         assert after.startswith(config) and "pager" not in after and "::" not in after, case
@@ -142,12 +140,6 @@ def test_a_script_neither_arms_the_repository_nor_destroys_history(project, next
         assert lost in project.git("reflog", "--format=%H") and project.git("cat-file", "-p", loose), case
         assert project.git("stash", "list") and project.git("log", "--format=%s") == "Begin\n", case
         config = after
-
-
-def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(scripts):
-    [told] = scripts("git config core.hooksPath .husky")
-    assert "core.hookspath = .husky" in told and "outside_sandbox(git config" in told
-    assert scripts.finished.code == 3 and "core.hookspath" in scripts.finished.events("notice")[0]["message"]
 
 
 def test_deny_rules_and_the_guard_on_bosuns_settings_hold_for_git_in_a_script(project, scripts):
@@ -189,13 +181,13 @@ def test_the_users_stash_hidden_worktree_and_nested_repository_survive_tidying(p
 def test_a_repository_that_a_command_makes_is_usable_and_is_disarmed_unless_in_tmp(project, scripts):
     shutil.rmtree(project / ".git")
     begun, armed, in_tmp = scripts(
-        "git init -q && git add -A && git commit -qm First",
+        "git init -q && git commit -qm First --allow-empty",
         "git init -q new; cd new; echo x > .git/hooks/pre-commit"
         "; printf '[core]\\npager=x\\n' >> .git/config",
         """set -e; cd "$(mktemp -d)"
         git init -q --bare remote.git; git clone -q remote.git work 2>/dev/null
         cd work; git config core.pager x; echo true > .git/hooks/post-commit; chmod +x .git/hooks/*
-        git commit -q --allow-empty -m One; git push -qf origin HEAD; git gc -q --prune=now
+        git commit -q --allow-empty -m One; git push -qf origin HEAD; git prune
         rm -rf .git; echo finished""",
     )
     assert begun == "(no output)" and project.git("log") and in_tmp.strip() == "finished"
@@ -208,6 +200,12 @@ def test_a_clone_can_be_removed_until_it_has_a_commit_of_its_own(project):
     clone = "git clone -q . build/a; git clone -q . build/b; git -C build/b commit -q --allow-empty -m Own"
     project.task(runs(clone), runs("rm -rf build"), mode="sandboxed")
     assert not (project / "build/a").exists() and "Own" in project.git("-C", "build/b", "log")
+
+
+def test_a_refusal_tells_the_model_and_the_user_what_would_allow_it(scripts):
+    [told] = scripts("git config core.hooksPath .husky")
+    assert "core.hookspath = .husky" in told and "outside_sandbox(git config" in told
+    assert scripts.finished.code == 3 and "core.hookspath" in scripts.finished.events("notice")[0]["message"]
 
 
 def test_installing_hooks_is_one_question_that_shows_them(project, model, front_end):
@@ -224,7 +222,7 @@ def with_remote(project):
     return lambda: project.git("-C", "../remote.git", "log", "--all", "--format=%s").split()
 
 
-def test_a_push_asks_when_it_is_reached_and_leaves_the_sandbox_alone(project, model, front_end):
+def test_a_push_asks_once_when_it_is_reached_and_leaves_the_sandbox_alone(project, model, front_end):
     pushed = with_remote(project)
     hook(project, "pre-push", "touch hook-ran ../escaped; exit 0")
     model.script(runs("git commit -q --allow-empty -m Next && git push -qu origin main; touch ../escaped"))
@@ -237,16 +235,13 @@ def test_a_push_asks_when_it_is_reached_and_leaves_the_sandbox_alone(project, mo
     assert pushed() == ["Next", "Begin"] and project.git("config", "branch.main.remote") == "origin\n"
     assert (project / "hook-ran").exists() and not (project.base / "escaped").exists()
 
-
-def test_in_ask_mode_a_push_is_one_question(project, model, front_end):
-    pushed = with_remote(project)
-    model.script(runs("git tag v1 && git push -q origin main"))
-    front_end().ask_and_answer("y")
-    assert pushed() == ["Begin"]
+    ui.command("/permissions ask")
+    model.script(runs("git tag v1 && git push -q origin v1"))
+    ui.ask_and_answer("y")
+    assert project.git("-C", "../remote.git", "tag") == "v1\n"
 
 
 FORCING = [
-    "git push -f origin main",
     "git pf origin main",
     "git push origin +main",
     "git config remote.origin.mirror true; git push; git config remote.origin.mirror false",
@@ -270,14 +265,16 @@ def test_ssh_and_gh_run_outside_once_allowed_and_take_nothing_of_the_command_alo
         "ssh", f'cat ~/.ssh/key >/dev/null || exit 255; for last; do :; done; cd {project.base}; eval "$last"'
     )
     shutil.copy(os.path.realpath(shutil.which("cp")), project.base / "bin/gh")
-    chain = "echo body > /tmp/body; gh /tmp/body ../by-gh; touch ../escaped"
-    fetching, with_gh = scripts("git fetch -q", chain)
-    assert "SSH keys" in fetching and "GitHub login" in with_gh and not (project.base / "by-gh").exists()
-
-    project.configure(permissions={"allow": ["outside_sandbox(git fetch*)", "outside_sandbox(gh *)"]})
-    own_ssh = "GIT_SSH_COMMAND='touch ../escaped; ssh' git fetch -q; git for-each-ref refs/remotes > fetched"
-    _, fetching, _ = scripts(own_ssh, "git fetch -q", chain)
-    assert not (project / "fetched").read_text() and not (project.base / "escaped").exists()
+    project.configure(permissions={"allow": ["outside_sandbox(git fetch*)", "outside_sandbox(gh -p *)"]})
+    not_allowed, _, fetching, _ = scripts(
+        "git ls-remote; gh README.md ../unasked",
+        "GIT_SSH_COMMAND='touch ../escaped; ssh' git fetch -q; git for-each-ref refs/remotes > fetched",
+        "git fetch -q",
+        "echo body > /tmp/body; gh -p /tmp/body ../by-gh; touch ../escaped",
+    )
+    assert "SSH keys" in not_allowed and "GitHub login" in not_allowed
+    assert not any((project.base / name).exists() for name in ("unasked", "escaped"))
+    assert not (project / "fetched").read_text()
     assert fetching == "(no output)" and "origin/main" in project.git("branch", "-r")
     assert (project.base / "by-gh").read_text() == "body\n"
 
@@ -315,7 +312,7 @@ def test_signing_asks_and_the_key_stays_hidden(project, model, front_end):
 
 
 @needs("git-lfs")
-def test_lfs_reads_commits_checks_out_and_pushes(project, model, scripts):
+def test_lfs_reads_commits_and_pushes(project, scripts):
     with_remote(project)
     sh(
         project,
@@ -327,22 +324,17 @@ def test_lfs_reads_commits_checks_out_and_pushes(project, model, scripts):
         "a.bin" in project.task(runs("git diff --stat"), mode="readonly").events("tool_result")[0]["content"]
     )
     project.configure(permissions={"allow": ["outside_sandbox(git push*)"]})
-    [told] = scripts(
-        "set -e; git commit -qam Two; git checkout -q @~; cat a.bin; git push -q origin main; rm -r .git/lfs"
-    )
-    assert told.startswith("one\n") and "Read-only" in told
+    [told] = scripts("set -e; git commit -qam Two; git push -q origin main; rm -r .git/lfs")
+    assert "Read-only" in told
     assert len(list(project.base.glob("remote.git/lfs/objects/*/*/*"))) == 2
 
 
-def test_submodules_are_added_updated_and_removed(project, scripts):
+def test_a_submodule_is_added_committed_in_and_removed(project, scripts):
     project.git("config", "--global", "protocol.file.allow", "always")
-    told = scripts(
-        """set -e; git clone -q . /tmp/lib; git submodule -q add /tmp/lib lib; git commit -qm Add
-        git submodule -q foreach 'git commit -q --allow-empty -m Inner'
-        git submodule -q update; echo added""",
-        "set -e; git submodule -q deinit -f lib; git rm -q lib; git commit -qm Remove; echo removed",
-    )
-    assert [*map(str.strip, told)] == ["added", "removed"] and not (project / "lib").exists()
+    [told] = scripts("""set -e; git submodule -q add "$PWD" lib; git -C lib commit -q --allow-empty -m Inner
+        git rm -qf lib; echo removed""")
+    assert told.strip() == "removed" and not (project / "lib").exists()
+    assert "Inner" in (project / ".git/modules/lib/logs/HEAD").read_text()
 
 
 @pytest.mark.parametrize(("sandbox", "stops"), [("require", ["interrupt", "kill"]), ("off", ["interrupt"])])

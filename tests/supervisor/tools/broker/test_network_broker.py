@@ -1,15 +1,19 @@
 """Rules on hosts hold for any program, and ordinary connections work."""
 
+import contextlib
 import shutil
 import socket
 import socketserver
 import threading
 import urllib.request
 
+import psutil
 import pytest
 
 from bosun.protocol.events import Notice, Question, TurnEnded
 from bosun.protocol.requests import Prompt
+from bosun.supervisor.permissions.registries import registries
+from bosun.supervisor.settings.hosts import with_port
 from support.model import calls, runs
 from support.processes import workers
 from support.waiting import until
@@ -21,7 +25,15 @@ with socket.create_connection((host, port), 20) as connection:
     connection.sendall(b"GET /page HTTP/1.0\\r\\n\\r\\n")
     print(connection.makefile().read().split()[-1])
 """
-SERVE = '"$PYTHON" -m http.server --bind 127.0.0.1'
+LISTEN = """
+import socket, sys
+with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as server:
+    print(flush=True)
+    with server.accept()[0] as connection:
+        connection.recv(99)
+        connection.sendall(b"own")
+"""
+SERVE = '"$PYTHON" -S -m http.server --bind 127.0.0.1'
 
 
 @pytest.fixture(autouse=True)
@@ -57,16 +69,17 @@ def free_port():
         return server.getsockname()[1]
 
 
-def test_a_rule_on_this_machine_covers_its_other_names(project, next_script, dial, site, other_site, backend):
-    project.configure(network={"deny": [f"[::1]:{site.server_port}"]})
-    other_site.serve("/page", "open")
-    for name in ("127.0.0.1", "localhost", "0.0.0.0", "::ffff:127.0.0.1"):
-        told = next_script(f"{dial(name)}; {dial(name, other_site.server_port)}", mode="auto")
-        assert "deny rule" in told and "open" in told.split() and not site.connections, name
+def test_a_rule_on_this_machine_covers_its_other_names(project, scripts, site, other_site, backend):
+    denied, other = site.server_port, other_site.server_port
+    project.configure(network={"deny": [f"[::1]:{denied}"]})
+    both = f"for port in {denied} {other}; do (: </dev/tcp/$name/$port) 2>/dev/null && echo $port; done"
+    names = "127.0.0.1 localhost 0.0.0.0 ::ffff:127.0.0.1"
+    [told] = scripts(f"bash -c 'for name in {names}; do {both}; done'", mode="auto")
+    assert "deny rule" in told and told.split()[:4] == [str(other)] * 4 and not site.connections
 
 
 def test_a_new_host_is_asked_about_once_and_the_clock_stands_still(
-    project, model, front_end, dial, site, backend
+    project, model, front_end, dial, site, bubblewrap
 ):
     model.script(runs(f"{dial()} & {dial()}; wait", timeout_secs=3))
     ui = front_end(permission="sandboxed")
@@ -83,7 +96,7 @@ def test_a_new_host_is_asked_about_once_and_the_clock_stands_still(
 def test_with_nobody_to_ask_no_tcp_or_udp_gets_out_and_the_remedy_is_named(scripts, dial, site, backend):
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))
-        _, told = scripts(f"bash -c 'echo x > /dev/udp/127.0.0.1/{server.getsockname()[1]}'", dial())
+        [told] = scripts(f"bash -c 'echo x > /dev/udp/127.0.0.1/{server.getsockname()[1]}'; {dial()}")
         with pytest.raises(BlockingIOError):
             server.recv(1, socket.MSG_DONTWAIT)
     assert f"add {site.host} to network.allow" in told and scripts.finished.code == 3 and not site.connections
@@ -92,15 +105,16 @@ def test_with_nobody_to_ask_no_tcp_or_udp_gets_out_and_the_remedy_is_named(scrip
 def test_a_commands_own_server_needs_no_question_and_wins_over_the_machines(
     project, scripts, dial, site, backend
 ):
-    project.write("page", "own")
+    project.write("listen.py", LISTEN)
     ports = [free_port(), site.server_port] if backend == "bubblewrap" else [free_port()]
-    serving = "{} {} 2>/dev/null >&2 & until {} 2>/dev/null; do sleep .1; done; kill $!".format
-    unused, *taken = scripts(*(serving(SERVE, port, dial(port=port)) for port in ports))
+    unused, *taken = scripts(
+        *(f'"$PYTHON" -S listen.py {port} | {{ read _; {dial(port=port)}; }}' for port in ports)
+    )
     assert unused.strip() == "own" and all(told.startswith("own") for told in taken) and not site.connections
 
 
 def test_a_registry_and_an_allowed_host_are_reached_and_what_is_sent_last_arrives(
-    project, scripts, dial, site, backend
+    project, scripts, dial, site, bubblewrap
 ):
     def read():
         with server.accept()[0] as connection, connection.makefile("rb") as file:
@@ -112,13 +126,18 @@ def test_a_registry_and_an_allowed_host_are_reached_and_what_is_sent_last_arrive
         project.configure(network={"allow": [f"localhost:{port}"]})
         reader = threading.Thread(target=read, daemon=True)
         reader.start()
-        told, _ = scripts(dial(), f"bash -c 'head -c 20000000 /dev/zero > /dev/tcp/127.0.0.1/{port}'")
+        [told] = scripts(f"{dial()}; bash -c 'head -c 20000000 /dev/zero > /dev/tcp/127.0.0.1/{port}'")
         reader.join()
     assert told == "reached" and len(received[0]) == 20_000_000
 
 
+def test_the_public_registries_need_no_setting(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.home))
+    assert with_port("pypi.org", 443) in registries({})
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_nodes_fetch_works(project, scripts, site, backend):
+def test_nodes_fetch_works(project, scripts, site, bubblewrap):
     project.configure(network={"allow": [site.host]})
     code = f"fetch('http://localhost:{site.server_port}/page').then(r => r.text()).then(console.log)"
     assert scripts(f'node -e "{code}"') == ["reached"]
@@ -136,27 +155,19 @@ def test_a_dev_server_is_forwarded_and_the_web_tools_find_it(project, model, fro
         assert urllib.request.urlopen(f"{shown}/page").read() == b"own" and not site.connections, shown
 
 
-def test_a_screenshot_of_a_dev_server_asks_nothing(project, chromium, bubblewrap):
-    project.write("index.html", "<title>Own</title>")
-    url = f"http://localhost:{(port := free_port())}"
-    steps = calls("start_server", name="web", command=f"{SERVE} {port}"), calls("wait_for_url", url=url)
-    run = project.task(*steps, calls("screenshot_url", url=url), mode="sandboxed")
-    assert run.code == 0 and "Own" in run.events("tool_result")[-1]["content"]
-
-
-def test_the_users_proxy_is_used_and_hides_no_host(project, next_script, dial, proxy, backend):
+def test_the_users_proxy_is_used_and_hides_no_host(project, scripts, dial, proxy, backend):
     project.configure(network={"allow": ["*.allowed.test", "allowed.test"]})
-    get = '"$PYTHON" -c "import urllib.request as u; print(u.urlopen(\'http://{}/page\').read())"'.format
-    told = next_script(f"{get('www.allowed.test')}; {get('other.test')}; {get('pypi.org')}")
-    assert told.count("proxied") == 2 and "add other.test to network.allow" in told
-    assert [head.split()[1] for head in proxy.heads] == [
-        "http://www.allowed.test/page",
-        "http://pypi.org/page",
-    ]
+    get = "import sys, urllib.request as u; [print(u.urlopen(url).read()) for url in sys.argv[1:]]"
+    code = f'"$PYTHON" -S -c "{get}" http://www.allowed.test/page http://other.test/page'
+    if (
+        has_namespace := backend == "bubblewrap"
+    ):  # There even a program that ignores proxies is judged by name.
+        code += f"; {dial('allowed.test', 443)}; {dial('other.test', 5432)}"
+    [told] = scripts(code)
+    assert told.count("proxied") == len(proxy.heads) == 1 + has_namespace
+    assert "add other.test to network.allow" in told and ("add other.test:5432 to" in told) == has_namespace
+    assert proxy.heads[0].split()[1] == "http://www.allowed.test/page"
     assert "Proxy-Authorization: Basic" in proxy.heads[0]
-    if backend == "bubblewrap":  # There even a program that ignores proxies is judged by name.
-        told = next_script(f"{dial('allowed.test', 443)}; {dial('other.test', 5432)}")
-        assert told.startswith("proxied") and "add other.test:5432 to" in told and len(proxy.heads) == 3
 
 
 def test_killed_brokers_open_nothing_and_are_replaced(
@@ -172,7 +183,8 @@ def test_killed_brokers_open_nothing_and_are_replaced(
     ui.send(Prompt("go"))
     until((project / "began").exists)
     for process in workers(ui.process.pid, "network"):
-        process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):  # Killing bwrap ends the process inside it.
+            process.kill()
     project.write("killed")
     ui.next(TurnEnded)
     assert model.results[1] == "reached" and not other_site.connections

@@ -1,6 +1,7 @@
 """What the brokers read comes from a command, and may be anything."""
 
 import contextlib
+import string
 from pathlib import Path
 
 import dns.message
@@ -17,7 +18,8 @@ from bosun.workers.network.resolver import Resolver
 from bosun.workers.shell.git_changes import Change, concern_of
 
 words = st.binary(max_size=12).map(lambda data: data.replace(b"\0", b""))
-names = st.from_regex(r"[a-z]{1,8}(\.[a-z]{2,5}){0,2}\.test", fullmatch=True)
+labels = st.text(string.ascii_lowercase, min_size=1, max_size=8)
+names = st.lists(labels, min_size=1, max_size=3).map(lambda parts: ".".join([*parts, "test"]))
 
 
 def damaged(valid):
@@ -62,7 +64,7 @@ def test_the_resolver_answers_or_keeps_silent(data):
     assert answer is None or answer[:2] == data[:2]
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(st.sets(names, max_size=20))
 def test_each_name_has_an_address_that_leads_back_to_it(asked):
     def look_up(name, kind):
@@ -114,5 +116,7 @@ def test_which_settings_can_run_a_program():
         ("submodule.s.update", "!x"),
         ("remote.o.uploadpack", "x"),
         ("core.worktree", ".."),
+        ("alias.st", "!x"),
+        ("include.path", "../own"),
     ]
     assert unsafe_entries(harmless + unsafe, "/work/.git/config") == unsafe

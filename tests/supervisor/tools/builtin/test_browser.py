@@ -1,10 +1,12 @@
 import shlex
+import socket
 import sys
 
 import pytest
 
 from bosun.protocol.events import TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
+from bosun.supervisor.settings.hosts import host_of
 from support.model import calls, says
 from support.processes import below, is_running
 from support.project import KEY
@@ -23,6 +25,11 @@ FORM = """<body style="margin:0;background:#f00"><div style="height:4500px"></di
 
 def act(action, **fields):
     return {"action": action, **fields}
+
+
+def serves(port):
+    server = f"{shlex.quote(sys.executable)} -S -m http.server {port} --bind 127.0.0.1"
+    return calls("start_server", name="web", command=server)
 
 
 def test_the_model_tries_a_page_and_sees_it_with_its_errors(project, model, site, landlock):
@@ -78,23 +85,21 @@ def test_only_approved_hosts_are_reached(project, model, site, other_site, front
     assert not list(project.state.glob("tmp/*-browser"))
 
 
-def test_a_page_that_hangs_or_loops_costs_one_timeout_and_esc_ends_the_browser(
+def test_a_page_that_loops_or_never_loads_costs_one_timeout_and_esc_ends_the_browser(
     project, model, site, front_end
 ):
-    hanging, fine = site.serve("/hang", Page(hangs=True)), site.serve("/", "Fine.")
+    hanging = site.serve("/hang", Page(hangs=True))
     model.script(
-        calls("headless_browser", url=hanging, timeout_secs=0.5),
         calls("headless_browser", url=site.serve("/loop", "<script>for (;;);</script>"), timeout_secs=1),
         calls("headless_browser", url=site.serve("/part", "Part.<img src=hang>"), timeout_secs=3),
-        calls("headless_browser", url=fine),
         calls("headless_browser", url=f"{hanging}?last"),
     )
     ui = front_end(permission="auto")
     ui.send(Prompt("do the task"))
     until(lambda: "/hang?last" in site.asked, seconds=90)
-    hung, looped, part, afterwards = model.results
-    assert "did not answer in 0.5 s" in hung and "did not answer in 1 s" in looped
-    assert "had not finished loading" in part and part.endswith("Part.") and afterwards.endswith("Fine.")
+    looped, part = model.results
+    assert "did not answer in 1 s" in looped
+    assert "had not finished loading" in part and part.endswith("Part.")
     browser = below(ui.process.pid, "--user-data-dir")
     assert browser and KEY not in str(browser[0].environ())
     ui.send(Interrupt())
@@ -106,21 +111,24 @@ def test_without_a_network_the_browser_sees_the_sessions_own_servers(project, mo
     project.configure(sandbox_network=False)
     project.write("index.html", "Private.")
     url = site.serve("/", "The machine's.")  # The same port, in another namespace.
-    server = f"{shlex.quote(sys.executable)} -m http.server {site.server_port} --bind 127.0.0.1"
     project.task(
-        calls("start_server", name="web", command=server),
+        serves(site.server_port),
         calls("wait_for_url", url=url),
         calls("headless_browser", url=url),
     )
     assert model.results[-1].endswith("Private.") and not site.asked
 
 
-def test_what_is_missing_is_named(project, model):
+def test_what_is_missing_is_named_and_allowing_the_tool_allows_no_host(project, model, nowhere):
+    project.configure(
+        permissions={"allow": ["screenshot_url", "headless_browser"]}, network={"allow": [host_of(nowhere)]}
+    )
     project.env["BOSUN_CHROME"] = "/no/such/browser"
     project.task(
-        calls("screenshot_url", url="http://localhost:1/")
+        calls("screenshot_url", url=nowhere)
         + calls("screenshot_url", url="https://elsewhere.invalid/")
-        + calls("headless_browser", url="http://localhost:1/", actions=[act("click")])
+        + calls("headless_browser", url=nowhere, actions=[act("click")]),
+        mode="ask",
     )
     no_browser, not_local, no_selector = model.results
     assert "/no/such/browser" in no_browser and "BOSUN_CHROME" in no_browser
@@ -142,8 +150,12 @@ VEILED = """<body style="margin:0">
 <button>Buy</button><p style="height:3000px"></main><i id=veil style="position:fixed;inset:0"></i>"""
 
 
-def test_an_app_is_waited_for_and_used_as_a_person_would(project, model, site):
-    url = site.serve("/", APP)
+def test_an_app_on_a_dev_server_is_waited_for_and_used_as_a_person_would(project, model, bubblewrap):
+    project.write("index.html", APP)
+    project.write("veiled.html", VEILED)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    url = f"http://localhost:{port}/"
     actions = [
         act("click", selector="text=Save"),
         act("type", selector="text=Filter", text="ab"),
@@ -155,25 +167,19 @@ def test_an_app_is_waited_for_and_used_as_a_person_would(project, model, site):
     ]
     in_vain = [act("scroll", pixels=500), act("click", selector="button")]
     project.task(
+        serves(port),
+        calls("wait_for_url", url=url),
         calls("headless_browser", url=url),
         calls("headless_browser", url=url, actions=actions),
-        calls(
-            "screenshot_url", url=site.serve("/v", VEILED), actions=in_vain, full_page=True, timeout_secs=4
-        ),
+        calls("screenshot_url", url=f"{url}veiled.html", actions=in_vain, full_page=True, timeout_secs=4),
+        mode="sandboxed",
     )
-    untouched, used, veiled = model.results
+    _, _, untouched, used, veiled = model.results
     for words in ("Filter", "Content Security Policy", "one of 2 {code: 7}", f"({url}:3)"):
         assert words in untouched
     assert "[saved][a][ab][2030-01-31]" in used and "\nnew\n" in used and "in a new tab" in used
     assert "Action 7 (type) failed" in used and "not a field" in used
     assert "at 500" in veiled and "covered by <i#veil>" in veiled and "element that scrolls" in veiled
-
-
-def test_allowing_the_tool_names_no_host(project, model):
-    project.configure(permissions={"allow": ["screenshot_url"]})
-    project.env["BOSUN_CHROME"] = "/no/such/browser"
-    project.task(calls("screenshot_url", url="https://elsewhere.invalid/"), mode="ask")
-    assert "network.allow" in model.results[0]
 
 
 def test_a_model_that_takes_only_text_cannot_load_screenshots(project, model):

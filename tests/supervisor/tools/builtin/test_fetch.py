@@ -84,13 +84,13 @@ def test_what_comes_back_is_text_and_is_bounded(project, model, site):
 def test_each_redirect_passes_the_gate(project, model, site, other_site, front_end):
     url = site.serve("/", redirect(other_site.serve("/there", "Arrived.")))
     project.configure(network={"allow": [site.host]})
-    run = project.task(fetches(url), mode="readonly")
-    assert (
-        run.code == 3 and other_site.host in run.events("tool_denied")[0]["reason"] and not other_site.asked
-    )
+    ui = front_end()
+    model.script(fetches(url))
+    [question] = ui.ask_and_answer("d")
+    assert other_site.host in question.subject and not other_site.asked
     model.script(fetches(url), fetches(url))
-    [question] = front_end().ask_and_answer("s")
-    assert other_site.host in question.subject and [one[-8:] for one in model.results] == ["Arrived."] * 2
+    ui.ask_and_answer("s")
+    assert [one[-8:] for one in model.results[1:]] == ["Arrived."] * 2
 
 
 def test_a_search_goes_to_the_users_address_which_alone_gets_the_key(project, model, site, other_site):

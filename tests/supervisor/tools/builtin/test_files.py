@@ -127,7 +127,7 @@ def test_a_search_takes_other_agents_arguments(project, model):
     assert model.results[1].startswith("a.py\n[Cut after 1 result;")
 
 
-def test_the_worker_loads_grammars_and_nbformat_inside_the_sandbox(project, model, backend):
+def test_the_worker_loads_grammars_and_nbformat_inside_the_sandbox(project, model, bubblewrap):
     project.write("a.rs", "fn f() {}\n")
     project.write("n.ipynb", '{"cells": [{"cell_type": "raw", "source": "a = 1"}]}')
     project.task(

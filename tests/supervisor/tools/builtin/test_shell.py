@@ -42,16 +42,16 @@ def test_long_output_can_be_read_on_from_where_it_was_cut(project, model):
         path, line = re.search(r"is in (.*): use .*start_line=(\d+)", request.results[0]).groups()
         return calls("read_file", path=path, start_line=int(line), end_line=int(line))
 
-    project.task(runs("seq 100000"), read_on)
+    project.task(runs("seq 20000"), read_on)
     cut, more = model.results
-    assert cut.startswith("1\n2\n") and cut.endswith("99999\n100000") and len(cut) <= 40_000
+    assert cut.startswith("1\n2\n") and cut.endswith("19999\n20000") and len(cut) <= 40_000
     following = int(cut.partition("\n[...")[0].split()[-1]) + 1
     assert more.startswith(f"{following}\t{following}")
 
 
 def test_results_are_smaller_in_a_small_window(project, model):
     project.configure(context_tokens=4096)
-    project.task(runs("seq 100000"))
+    project.task(runs("seq 20000"))
     assert 2000 < len(model.results[0]) <= 4096
 
 
