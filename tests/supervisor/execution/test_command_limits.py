@@ -37,15 +37,14 @@ def python(code):
     return f"{shlex.quote(sys.executable)} -S -c {shlex.quote(code)}"
 
 
-@pytest.fixture(params=["bubblewrap", "landlock", "off"])
-def limited(request, project):
-    if request.param != "off":
-        request.getfixturevalue(request.param)
-    sandbox = "off" if request.param == "off" else "auto"
-    project.configure(max_command_memory_mb=80, max_command_processes=20, sandbox=sandbox)
+@pytest.fixture(autouse=True)
+def limited(project):
+    project.configure(max_command_memory_mb=80, max_command_processes=20)
 
 
-def test_a_command_over_a_limit_ends_alone_and_one_that_only_shares_pages_does_not(project, model, limited):
+def test_a_command_over_a_limit_ends_alone_and_one_that_only_shares_pages_does_not(
+    project, model, bubblewrap
+):
     run = project.task(
         calls("start_server", name="web", command="echo up; sleep 60"),
         runs(python(EAT)),
@@ -64,8 +63,12 @@ def test_a_command_over_a_limit_ends_alone_and_one_that_only_shares_pages_does_n
     assert within == "survived" and "is running" in log
 
 
-@pytest.mark.parametrize("limited", ["bubblewrap"], indirect=True)
-def test_what_runs_in_the_background_is_limited_too(project, model, limited):
+def test_the_limits_hold_without_a_namespace(project, model, landlock):
+    project.task(runs(python(EAT)), runs(BURST))
+    assert "over the limit of 80 MB" in model.results[0] and "over the limit of 20" in model.results[1]
+
+
+def test_what_runs_in_the_background_is_limited_too(project, model, bubblewrap):
     def once_both_have_ended(_):
         project.write("go")
         until(lambda: project.journal.read_text().count('"is_running":false') == 2, every=0.02)

@@ -14,7 +14,7 @@ FLAGS = ["--sandbox", "off", "--keep-background"]
 
 def ticking(file):
     """It prints more than a pipe holds between two ticks."""
-    return f"for n in $(seq 600); do head -c 200000 /dev/zero; echo >> {file.name}; sleep 0.05; done"
+    return f"for n in $(seq 600); do head -c 70000 /dev/zero; echo >> {file.name}; sleep 0.05; done"
 
 
 @pytest.mark.whole_program  # What outlives its exit is the subject.

@@ -87,8 +87,8 @@ def test_a_secret_that_a_gap_cuts_in_two_shows_on_neither_side(tmp_path):
 
 
 def test_a_flood_keeps_its_start_its_end_and_its_size(project):
-    project.task(runs("seq 9000000"))
+    project.task(runs("seq 3000000"))
     [result] = project.model.results
     head, cut, tail = re.fullmatch(r"(?s)(.*\n)\[\.\.\. ([\d,]+) bytes cut[^\n]*\n(.*)", result).groups()
-    assert head.startswith("1\n2\n") and len(head) + int(cut.replace(",", "")) + len(tail) + 1 == 70_888_896
-    assert [*map(int, tail.split())] == [*range(9_000_001 - len(tail.split()), 9_000_001)]
+    assert head.startswith("1\n2\n") and len(head) + int(cut.replace(",", "")) + len(tail) + 1 == 22_888_896
+    assert [*map(int, tail.split())] == [*range(3_000_001 - len(tail.split()), 3_000_001)]

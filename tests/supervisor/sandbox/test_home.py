@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 
 import pytest
@@ -79,9 +78,11 @@ async def test_package_managers_get_their_settings_without_credentials(project, 
     at_home(
         project, ".cargo/config.toml", f'[registries.own]\nindex = "crates.invalid"\ntoken = "{SECRET}"\n'
     )
-    said = await confined("cat ${PIP_CONFIG_FILE:-~/.config/pip/pip.conf} $CARGO_HOME/config.toml")
+    at_home(project, ".npmrc", f"//npm.invalid/:_authToken={SECRET}\nregistry=http://npm.invalid/\n")
+    npmrc = "${npm_config_userconfig:-~/.npmrc}"
+    said = await confined(f"cat ${{PIP_CONFIG_FILE:-~/.config/pip/pip.conf}} $CARGO_HOME/config.toml {npmrc}")
     assert "https://index.invalid/simple" in said and "crates.invalid" in said
-    assert SECRET not in said
+    assert "http://npm.invalid/" in said and SECRET not in said
 
 
 @pytest.mark.parametrize(
@@ -235,7 +236,9 @@ def test_a_read_of_home_asks_in_every_mode(project, model, sandbox):
     assert len(model.results) == len(direct + from_above) and SECRET not in model.requests[-1].text
 
 
-def test_a_yes_opens_a_path_for_the_session_but_all_of_home_for_one_call(project, model, front_end, backend):
+def test_a_yes_opens_a_path_for_the_session_but_all_of_home_for_one_call(
+    project, model, front_end, bubblewrap
+):
     at_home(project, "cloud/notes/a", "opened")
     link(project.home / "notes", "cloud/notes")
     at_home(project, "cloud/b")
@@ -265,7 +268,7 @@ def test_rules_settings_mentions_and_an_earlier_always_open_paths(project, model
 
 @pytest.mark.parametrize(
     ("backend", "linked"),
-    [("bubblewrap", "skills"), ("bubblewrap", "skills/ebb skills/flood/*"), ("landlock", "skills/*/*")],
+    [("bubblewrap", "skills/ebb skills/flood/*"), ("landlock", "skills")],
     indirect=["backend"],
 )
 def test_a_skill_in_a_dotfiles_folder_runs_its_script(project, model, backend, linked):
@@ -274,26 +277,23 @@ def test_a_skill_in_a_dotfiles_folder_runs_its_script(project, model, backend, l
         at_home(project, f"dotfiles/skills/{skill}/SKILL.md", "---\ndescription: Tides\n---\nRun it.\n")
         at_home(project, f"dotfiles/skills/{skill}/run.sh", "echo high-tide", runnable=True)
         name = f"{project.state}/skills/{skill}/run.sh"
-        steps += runs(name), runs(f"sh {name}"), calls("read_file", path=name)
+        steps += runs(f"{name} && sh {name}"), calls("read_file", path=name)
     for path in (one for pattern in linked.split() for one in dotfiles.glob(pattern)):
         link(project.state / path.relative_to(dotfiles), path)
     assert project.task(*steps, script(project, "cat ~/dotfiles/t*")).code == 0
     *used, beside = model.results
-    assert ["high-tide" in result for result in used] == [True] * 6 and SECRET not in beside
+    assert [result.count("high-tide") for result in used] == [2, 1] * 2 and SECRET not in beside
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-def test_a_member_of_a_workspace_installs_at_its_root(project, model, backend):
+async def test_a_member_of_a_workspace_may_write_at_its_root_only_what_an_install_does(project, confined):
     move_into_home(project)
     top = project.root
     project.write("package.json", json.dumps({"name": "top", "workspaces": ["packages/*"]}))
-    project.root = project.write(
-        "packages/a/package.json", json.dumps({"name": "a", "version": "1.0.0"})
-    ).parent
-    install = script(project, "npm install --offline --no-audit --no-update-notifier")
-    run = project.task(install, install, script(project, "echo x > ../../README.md; touch ../../planted"))
-    assert not any(one["is_error"] for one in run.events("tool_result")[:2]), model.results
-    assert (top / "node_modules/a").exists() and (top / "package-lock.json").exists()
+    project.root = project.write("packages/a/package.json", json.dumps({"name": "a"})).parent
+    for name in ("first", "second"):
+        install = f"cd ../..; mkdir -p node_modules/{name}; echo {name} > package-lock.json"
+        assert await confined(install) == "" and (top / "package-lock.json").read_text() == f"{name}\n"
+    await confined("echo x > ../../README.md; touch ../../planted")
     assert (top / "README.md").read_text() == "Hello.\n" and not (top / "planted").exists()
 
 

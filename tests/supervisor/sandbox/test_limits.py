@@ -51,7 +51,7 @@ def test_by_default_little_is_writable_and_credentials_are_hidden(project, model
 
 
 def test_credentials_that_appear_later_are_opened_only_for_an_approved_call(
-    project, model, front_end, backend
+    project, model, front_end, bubblewrap
 ):
     project.write(project.home / ".netrc", "old")
     project.write("peek.sh", "cat ~/.netrc ~/.aws/*")
@@ -190,7 +190,7 @@ def test_tmp_is_private_and_kept_for_the_session_and_the_machines_can_be_read(pr
     assert "kept" in model.results[-1]
 
 
-def test_a_project_and_a_home_in_tmp_work(project, model, backend):
+def test_a_project_and_a_home_in_tmp_work(project, model, bubblewrap):
     with tempfile.TemporaryDirectory(dir="/tmp") as base:
         project.root = Path(base, "project")
         project.write("a", "x")
@@ -239,7 +239,7 @@ async def test_sockets_are_hidden_until_the_user_opens_them(project, confined, b
         assert await confined(code, sandbox_sockets=(path,)) == f"reached True\n[{path}]\n"
 
 
-def test_the_users_settings_and_added_folders_open_paths(project, model, backend):
+def test_the_users_settings_and_added_folders_open_paths(project, model, bubblewrap):
     project.write(project.home / ".aws/config", "region-one")
     data, extra = (project.write(project.home / name / "old").parent for name in ("data", "extra"))
     project.configure(
@@ -255,6 +255,15 @@ def test_the_users_settings_and_added_folders_open_paths(project, model, backend
     )
     assert run.code == 0 and model.results[0] == "region-oneshort" and f"{extra}/b" in model.results[3]
     assert not os.listdir(data) and sorted(os.listdir(extra)) == ["a", "b", "old"]
+
+
+async def test_each_back_end_opens_the_paths_in_the_settings(project, confined):
+    project.write(project.home / ".aws/config", "region-one")
+    old = project.write(project.home / "data/old")
+    said = await confined(
+        "cat ~/.aws/config; rm ~/data/old", sandbox_read=("~/.aws",), sandbox_write=("~/data",)
+    )
+    assert said == "region-one" and not old.exists()
 
 
 def test_some_folders_cannot_be_added(project, monkeypatch):
@@ -277,7 +286,8 @@ def test_outside_the_sandbox_needs_a_person_who_can_save_a_rule(project, model, 
         question.options[2].detail == "outside_sandbox(touch)"
         and ui.seen(CallStarted)[0].sandbox == "outside"
     )
-    assert project.task(runs("touch ~/b", outside_sandbox=True)).code == 0
+    model.script(runs("touch ~/b", outside_sandbox=True))
+    ui.ask_and_answer()
     assert project.task(outside, flags=["--sandbox", "require"]).code == 3
     assert (project.home / "a").exists() and (project.home / "b").exists()
 

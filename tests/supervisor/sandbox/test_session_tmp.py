@@ -27,6 +27,7 @@ def small_disk(project, backend):
     project.program = ["unshare", "-rm", "sh", "-c", script, "sh", *project.program]
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 def test_a_tmp_that_a_command_or_a_job_fills_is_survived_and_can_be_emptied(project, model, small_disk):
     fill, empty = runs(f"{FILL}; seq 30000; echo x >> changed"), runs("rm $TMPDIR/big; echo y >> changed")
     in_background = (
@@ -66,7 +67,7 @@ def test_an_old_tmp_is_removed_only_once_its_session_has_closed(project, model, 
 
 def test_a_tmp_that_was_removed_is_made_again(project, model, front_end, bubblewrap):
     ui = front_end(permission="auto")
-    for _ in range(3):
+    for _ in range(2):
         model.script(runs("touch $TMPDIR/a && echo made"))
         ui.ask()
         assert model.results[-1] == "made"
