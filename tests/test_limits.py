@@ -32,7 +32,8 @@ def test_a_session_of_long_replies_is_replayed_in_frames_that_fit():
     assert sum(len(past.events) for past in replay(entries, TOOLS) if encode(past)) == len(entries)
 
 
-def test_a_pattern_that_backtracks_is_given_up():
+def test_a_pattern_that_backtracks_is_given_up(monkeypatch):
+    monkeypatch.setattr("bosun.supervisor.agent.structured_output._CHECKING_S", 0.05)
     schema = OutputSchema(json.dumps({"pattern": r"^(\w+\s?)+$"}))
     assert "could not be checked" in schema.read(json.dumps("word " * 40 + "."))[1]
 
@@ -45,7 +46,12 @@ def test_yaml_aliases_cannot_multiply():
 
 
 def test_a_servers_endless_line_ends_that_server(project):
-    flood = {"command": "sh", "args": ["-c", "head -c 900M /dev/zero; sleep 60"], "timeout_secs": 60}
+    # After a wide character each one takes four bytes, so the limit is reached sooner.
+    flood = {
+        "command": "sh",
+        "args": ["-c", "printf 😀; head -c 900M /dev/zero; sleep 60"],
+        "timeout_secs": 60,
+    }
     project.configure(mcp_servers={"flood": flood})
     run = project.task()
     assert run.code == 0 and "too much in one message" in run.out

@@ -1,5 +1,9 @@
 import json
+import os
 import shlex
+from unittest import mock
+
+from bosun.supervisor.admin.trust import ProjectTrust
 
 
 def hook(command, matcher="*", **options):
@@ -36,4 +40,6 @@ class Log:
 
 
 def trusting(project):
-    return project.bosun("trust", "--print").out.splitlines()[-1].split()
+    """The options that `bosun trust --print` gives."""
+    with mock.patch.dict(os.environ, project.env):
+        return ProjectTrust(project.root, project.env).flags().split()

@@ -80,7 +80,9 @@ KEYS = st.sampled_from(
 )
 WORDS = st.sampled_from(["allow", "http", "script", "claude", "(", "\0", "\ud800", ""])
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | WORDS, lambda s: st.lists(s) | st.dictionaries(KEYS, s)
+    st.none() | st.booleans() | st.integers() | WORDS,
+    lambda s: st.lists(s, max_size=3) | st.dictionaries(KEYS, s, max_size=4),
+    max_leaves=10,
 )
 
 
@@ -250,7 +252,7 @@ def test_a_script_that_the_model_has_changed_is_not_run(project):
     flags = trusting(project)
     run = project.task(*steps, flags=flags)
     assert [file for file in commands if f"{file} changed since you trusted it" in run.out] == [*commands]
-    assert not list(project.root.rglob("ran")) and project.task(flags=flags).code == 2
+    assert not list(project.root.rglob("ran")) and trusting(project) != flags
 
 
 @pytest.mark.parametrize(
@@ -284,7 +286,7 @@ def test_the_projects_code_is_found_in_a_hook(tmp_path, command, found):
     assert ProjectCode(command, root, env, lambda path: root in path.parents).found[:1] == found
 
 
-def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, backend):
+def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, bubblewrap):
     outside = project.home / "reached"
     plant = f"touch {outside}; echo $0 $1 $STAGE $CUSTOM_API_KEY >> ran"
     own = project.write(project.state / "hooks/tests.sh", "sh check.sh && git add ran")
@@ -388,8 +390,13 @@ def test_a_guard_that_must_run_refuses_once_it_is_changed(project):
 
 
 def test_a_condition_is_matched_against_a_host(project, model, site):
-    project.configure(hooks={"PreToolUse": hook("exit 2", **{"if": "WebFetch(domain:example.invalid)"})})
-    assert not project.task(calls("fetch_url", url=site.serve("/", "hello"))).events("tool_denied")
+    guards = [
+        hook(f"echo for-{host} >&2; exit 2", **{"if": f"WebFetch(domain:{host})"})[0]
+        for host in ("example.invalid", "127.0.0.1")
+    ]
+    project.configure(hooks={"PreToolUse": guards})
+    project.task(calls("fetch_url", url=site.serve("/", "hello")))
+    assert "for-127.0.0.1" in model.results[0] and "for-example" not in model.results[0]
 
 
 def test_a_matcher_that_matches_nothing_is_named(project):

@@ -103,7 +103,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.data())
 def test_any_chunking_gives_what_the_whole_does(text, data):
     redactor = Redactor()

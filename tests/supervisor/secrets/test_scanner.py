@@ -117,21 +117,22 @@ def test_what_the_user_typed_goes_as_typed_and_what_comes_with_it_does_not(proje
     assert not was_sent(model, VALUE, "hunter22") and model.requests[-1].text.count("The database is") == 1
 
 
-@pytest.mark.parametrize("line", ["/review", "/commit", "/pr main", "!cat copy.txt"])
-def test_diffs_and_the_users_commands_are_redacted(project, model, front_end, line):
+def test_diffs_and_the_users_commands_are_redacted(project, model, front_end):
     project.write(".gitignore", ".env\n")
     project.write("old.txt", key_file(1))
     project.write(".envrc", "export B_TOKEN=earlier-123456\n")
     project.commit()
     project.write(".envrc", "use nix\n")
-    project.write("api/.env", f"A_TOKEN={VALUE}\n")
-    project.write("copy.txt", f"{VALUE}\nx://me:hunter22@h\n{key_file()}")
     project.write("old.txt", key_file(1) + "Added.\n")
     ui = front_end()
-    ui.command(line, *["n"] * (line == "/commit"))
-    ui.ask()
-    assert was_sent(model, "x://me:[redacted]@h")
-    assert not was_sent(model, VALUE, "hunter22", "earlier-123456", *key_lines(), *key_lines(1))
+    for number, line in enumerate(["/review", "/commit", "/pr main", "!cat copy.txt"]):
+        value = f"made-up-{number}-123456"  # A new one, which no earlier command has found.
+        project.write("api/.env", f"A_TOKEN={value}\n")
+        project.write("copy.txt", f"{value}\nx://me:hunter22@h{number}\n{key_file()}")
+        ui.command(line, *["n"] * (line == "/commit"))
+        ui.ask()
+        assert was_sent(model, f"x://me:[redacted]@h{number}"), line
+        assert not was_sent(model, value, "hunter22", "earlier-123456", *key_lines(), *key_lines(1)), line
 
 
 def test_a_file_with_a_secret_can_be_edited_but_not_given_the_placeholder(project, model):

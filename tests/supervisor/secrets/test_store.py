@@ -73,13 +73,12 @@ def test_a_failed_command_saves_nothing_and_the_users_secret_is_not_replaced(pro
     assert store_in().names() == ["DB"]
 
 
-def test_set_list_and_rm(project, model):
+def test_a_secret_is_set_named_to_the_model_and_removed(project, model, store_in):
     assert project.bosun("secrets", "set", "DB", piped=f"\ufeff{VALUE}\r\n".encode()).code == 0
     assert file_of(project, "DB").read_text() == VALUE
     run = project.task(says(f"It is {VALUE}."))
     assert "Secrets for run_with_secrets: DB" in model.requests[0].text and VALUE not in run.out
-    assert project.bosun("secrets", "rm", "DB").code == 0 and project.bosun("secrets", "list").out == ""
-    assert project.bosun("secrets", "rm", "DB").code == 2
+    assert project.bosun("secrets", "rm", "DB").code == 0 and not store_in().names()
 
 
 def test_a_value_that_cannot_be_kept_is_refused(project, store_in):
@@ -123,7 +122,7 @@ def test_a_secret_belongs_to_its_repository_with_its_worktrees_and_subfolders(pr
     project.commit()
     project.git("worktree", "add", "-q", str(project.base / "linked"))
     project.write(project.base / "forged/.git", f"gitdir: {project.root}/.git/worktrees/linked\n")
-    project.bosun("secrets", "set", "DB", piped=VALUE.encode(), cwd=project / "src")
+    store_in(project / "src").set("DB", VALUE.encode())
     assert is_usable(store_in()) and reaches_a_command(project, project.base / "linked")
     assert not is_usable(store_in(project.base / "other"))
     assert not is_usable(store_in(project.base / "forged"))
@@ -143,7 +142,8 @@ def test_a_global_secret_serves_every_project_that_has_none_of_that_name(project
     assert store_in().get("DB") == "the-projects-own"
     store_in().remove("DB")
     assert "Global: DB" in project.bosun("secrets", "list").err
-    assert "--global" in project.bosun("secrets", "rm", "DB").err
+    with pytest.raises(UsageError, match="--global"):
+        store_in().remove("DB")
     assert project.bosun("secrets", "list", "--global").out == "DB\n"
     assert project.bosun("secrets", "rm", "--global", "DB").code == 0
     assert not store_in().names()

@@ -36,7 +36,7 @@ def test_a_failure_that_names_a_withheld_variable_says_how_to_pass_it():
     assert not withheld_hint("DATA_TOKEN is not set", inherited, given)
 
 
-def test_secrets_are_withheld_and_named_and_those_passed_are_redacted(project, model, backend):
+def test_secrets_are_withheld_and_named_and_those_passed_are_redacted(project, model, landlock):
     project.env |= {"A_TOKEN": VALUE, "B_TOKEN": "passed-123456", "DATABASE_URL": "x://app:hunter22@db"}
     project.configure(shell_env_passthrough=["B_TOKEN"])
     project.write("look.sh", "env > seen; cat /proc/$WORKER/environ > workers 2> /dev/null")

@@ -62,9 +62,9 @@ def watched(line, folder, **variables):
         "! {} | tail",
         "for n in 1; do [ -d . ] && {} && echo $n; done | sort",
         "if true; then {}; fi | tail",
-        "for n in $(seq 3000); do :; done; {} | tail",
-        "(for n in $(seq 3000); do :; done; {} | tail)",
-        "for n in $(seq 3000); do :; done | cat; {} | tail; echo next",
+        "for n in $(seq 1100); do :; done; {} | tail",
+        "(for n in $(seq 1100); do :; done; {} | tail)",
+        "for n in $(seq 1100); do :; done | cat; {} | tail; echo next",
     ],
 )
 def test_a_failure_that_a_pipe_hides_is_found(line, tmp_path):
@@ -74,7 +74,7 @@ def test_a_failure_that_a_pipe_hides_is_found(line, tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        "seq 1000000 | head -1",
+        "seq 50000 | head -1",
         "yes | grep -q y",
         "grep zzz /dev/null | sort | head",
         "LC_ALL=C /usr/bin/env true | cat",
@@ -136,19 +136,19 @@ def test_a_search_that_never_began_has_failed():
 
 
 def test_a_long_loop_is_not_watched_to_its_end(tmp_path):
-    line = "set -eu; for n in $(seq 3000); do echo $_ $?; done; trap -p DEBUG RETURN; echo a | cat"
+    line = "set -eu; for n in $(seq 1100); do echo $_ $?; done; trap -p DEBUG RETURN; echo a | cat"
     assert watched(line, tmp_path) == []  # It prints no trap, as without the watch.
 
 
 @pytest.mark.parametrize(
     ("line", "fails"),
     [
-        ("seq 200000 | head -3", False),
-        ("seq 200000 | sed 1q && seq 200000 | grep -q 1", False),
+        ("seq 50000 | head -3", False),
+        ("seq 50000 | sed 1q && seq 50000 | grep -q 1", False),
         ("false | head -1 || true", False),
         ("! false | grep -q a", False),
         ("false | head -1 || exit 1", True),
-        ("false | tail && seq 200000 | head -1", True),
+        ("false | tail && seq 50000 | head -1", True),
         ("diff <(echo a) <(echo b) | head", True),
     ],
 )

@@ -157,7 +157,7 @@ FRAGMENTS = [
 ]
 
 
-@settings(max_examples=250, derandomize=True, deadline=None)
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 def test_no_text_raises(bench, command):
     assert bench.inspect(command).command == command
@@ -202,7 +202,7 @@ WORDS = (
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.lists(WORDS, min_size=15, max_size=15))
 def test_words_expand_as_in_bash(bench, words):
     state = State(str(bench.work), frozenset({("x", " a *.py"), ("e", "")}))

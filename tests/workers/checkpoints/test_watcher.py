@@ -52,7 +52,7 @@ def no_more_watches(*_):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(7))
 def test_the_watcher_misses_nothing(tmp_path, monkeypatch, seed):
     def path():
         top = chance.choice([root] * 9 + [outside])

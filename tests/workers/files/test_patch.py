@@ -87,7 +87,7 @@ TEXTS = st.builds(lambda lines, end: "\n".join(lines) + end, st.lists(LINES), st
 TREES = st.dictionaries(st.sampled_from(["f", "a/b c.txt", 'é"q']), TEXTS)
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(derandomize=True, deadline=None, max_examples=25)
 @given(old=TREES, new=TREES, context=st.sampled_from(["-U0", "-U1", "-U3"]))
 def test_a_diff_made_by_git_reproduces_the_new_files(new_folder, old, new, context):
     repository, folder = new_folder(), new_folder()

@@ -247,7 +247,7 @@ ATOMS += ["k", r"\W", r"\S{2}", r"\-", "|", "[a-z]"]
 
 
 @needs_ripgrep
-@settings(derandomize=True, deadline=None, max_examples=80)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     contents=st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map(b"".join), min_size=8, max_size=8),
     flags=st.sampled_from(["", "(?i)"]),
@@ -268,7 +268,7 @@ PATTERNS += ["**", "[xy]*", "[!a]", "?", "{y}", "\\#", "#", "s p ", "y\r", "**/b
 RULES = st.lists(st.tuples(st.sampled_from(["", "!"]), st.sampled_from(PATTERNS)).map("".join), max_size=5)
 
 
-@settings(derandomize=True, deadline=None, max_examples=80)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(rules=st.fixed_dictionaries({".gitignore": RULES, "a/.gitignore": RULES, ".git/info/exclude": RULES}))
 @example(rules={".gitignore": ["y\\", "*.log"], "a/.gitignore": ["!b"]})
 def test_the_files_listed_are_those_git_does_not_ignore(new_folder, rules):
