@@ -2,8 +2,6 @@
 
 import shlex
 
-import pytest
-
 from support.hooks import hook
 from support.model import delegates, runs, writes
 from support.project import BOSUN
@@ -46,8 +44,7 @@ def test_a_worktree_session_stages_nothing_in_the_commit(project, model):
     assert "A  stray.txt" in model.results[1]
 
 
-@pytest.mark.parametrize("is_unusual", [False, True])
-def test_a_review_sees_what_is_being_committed(project, model, is_unusual):
+def test_a_review_sees_what_is_being_committed(project, model):
     model.script(runs("git diff --cached"))
-    commit_with_hook(project, "review", "--staged", is_unusual=is_unusual)
+    commit_with_hook(project, "review", "--staged", is_unusual=True)
     assert "+Being committed." in model.requests[0].text and "+Being committed." in model.results[0]

@@ -3,14 +3,17 @@ import re
 import shlex
 import shutil
 import socket
-import subprocess
 import sys
 import threading
 import urllib.request
+import venv
 
 import psutil
 import pytest
 
+from bosun.supervisor.git.client import find_repository
+from bosun.supervisor.worktrees.named import place_of
+from support.landing import make_worktree, work_in_isolation
 from support.model import calls, delegates, runs, says
 from support.processes import below
 from support.waiting import until
@@ -29,7 +32,7 @@ def installed(project):
     project.write("src/keel.py", "WHO = 'the parent'\n")
     project.write("uv.lock")
     project.commit()
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    venv.create(project / ".venv", symlinks=True)
     project.write(next(project.root.glob(".venv/lib/*/site-packages")) / "keel.pth", f"{project.root}/src\n")
     python = shlex.quote(f"{project.root}/.venv/bin/python")
     project.write(".venv/bin/who", f"#!/bin/sh\nexec {python} -Bc 'import keel; print(keel.WHO)'\n").chmod(
@@ -46,9 +49,9 @@ def test_a_worktree_runs_its_own_code_with_its_parents_dependencies(installed, m
     project = installed
     look = runs("who; ls node_modules node_modules/pad .env")
     model.script_for("rework", look, runs("echo x > node_modules/helpers; mkdir out; echo 42 > out/report"))
-    project.task(runs(CHANGE), calls("read_file", path="node_modules/added"), flags=SIDE)
+    read = calls("read_file", path="node_modules/added")
+    project.task(runs(CHANGE), read, delegates("rework", isolate=True), look, flags=SIDE)
     assert "new" in model.results[1]
-    project.task(delegates("rework", isolate=True), look, command="continue", flags=SIDE)
     for seen in (model.asked("rework")[-1].results[0], model.results[-1]):
         assert seen.split() == [
             "the",
@@ -112,7 +115,7 @@ def test_rules_hold_for_copies_and_the_parents_path_opens_nothing(project, model
     project.write(".bosun/kept/gone/conf/live.yml", "walrus\n")
     project.configure(permissions={"deny": ["Read(.env)", "Read(conf/*.yml)"]})
     head = project.git("rev-parse", "main")
-    project.task(flags=["--worktree", "other"])
+    make_worktree(project, "other", "cp ../../../.env .")
     search = runs(f'{TO_THE_PARENT}; grep -Rs "wal*rus" .; git commit -qam Links')
     project.task(search, flags=SIDE)
     assert "walrus" not in model.results[0] and "Run git in" in model.results[0]
@@ -136,11 +139,10 @@ def test_in_a_hidden_home_the_parents_own_files_stay_hidden(project, model, bubb
     assert model.results == ["Hello."]
 
 
-@pytest.mark.parametrize("kind", [["--bare"], []])
-def test_it_starts_from_and_lands_in_the_users_own_linked_worktree(project, model, kind):
+def test_it_starts_from_and_lands_in_the_users_own_linked_worktree(project, model):
     project.write(".gitignore", "/node_modules/\nout/\n")
     project.commit()
-    project.git("clone", "-q", *kind, ".", store := project.base / "store")
+    project.git("clone", "-q", ".", store := project.base / "store")
     project.git("-C", store, "worktree", "add", "-qb", "mine", root := project.base / "mine")
     project.write(root / "node_modules/pad", "pad\n")
     project.write(root / ".husky/_/.gitignore", "*\n")
@@ -153,12 +155,19 @@ def test_it_starts_from_and_lands_in_the_users_own_linked_worktree(project, mode
     assert len(list(project.base.glob("*/.bosun/kept/side/out/report"))) == 1
 
 
+def test_those_of_a_bare_repository_belong_to_the_users_linked_worktree(project):
+    project.commit()
+    project.git("clone", "-q", "--bare", ".", store := project.base / "store")
+    mine, side = project.base / "mine", project.base / "mine/.bosun/worktrees/side"
+    for folder in (mine, side):
+        project.git("-C", store, "worktree", "add", "-q", folder)
+        assert place_of("side", find_repository(folder)) == side
+
+
 def test_links_to_the_parents_folders_go_on_working(installed, model, bubblewrap):
-    project, side = installed, installed / ".bosun/worktrees/side"
+    project, side = installed, make_worktree(installed, "side")
     project.write("out/data", "data\n")
-    project.task(flags=SIDE)
     for name in (".venv", "out"):
-        shutil.rmtree(side / name, ignore_errors=True)
         (side / name).symlink_to(project / name)
     project.task(runs(f"{CHANGE}; who; cat out/data"), flags=SIDE)
     assert model.results == ["the worktree\ndata"]
@@ -174,36 +183,45 @@ def test_each_worktree_has_the_same_port_to_itself(project, model, bubblewrap):
     first = project.start("run", "--permission-mode", "auto", *SIDE, "serve")
     url = until(lambda: re.search(rb"http://localhost:\d+", first.stderr.readline()))[0].decode()
     assert urllib.request.urlopen(url).read() == b"side\n"
-    get = f"{python} -Sc 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:{port}\").read())'"
-    again = runs(f"({serve}) >/dev/null 2>&1 & until {get} 2>/dev/null; do sleep .2; done; kill $!")
-    project.task(runs(get), again, flags=["--worktree", "other"])
+    address = f'("127.0.0.1", {port})'
+    reach, take = (
+        runs(f"{python} -ISc 'import socket; socket.{how}({address}); print(42)'")
+        for how in ("create_connection", "create_server")
+    )
+    project.task(reach, take, flags=["--worktree", "other"])
     hold.set()
     results = model.asked("do the task")[-1].results
-    assert "URLError" in results[0] and "other" in results[1] and project.wait(first).code == 0
+    assert "ConnectionRefusedError" in results[0] and results[1] == "42" and project.wait(first).code == 0
 
 
-def test_submodules_are_there_and_work_in_them_is_kept(project, model):
+@pytest.fixture
+def with_a_submodule(project):
     project.commit()
     project.git("clone", "-q", ".", project.base / "lib")
     project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.base / "lib", "lib")
     project.commit()
     (project.base / "lib").rename(project.base / "out of reach")
-    model.script_for("read", runs("cat lib/README.md; git status --short"))
+
+
+def test_a_helper_has_the_submodules_and_they_are_no_work_of_its_own(project, with_a_submodule):
+    isolation = work_in_isolation(project, 'grep -q Hello lib/README.md; test -z "$(git status --short)"')
+    assert not isolation.work and not isolation.remarks
+
+
+def test_a_helpers_work_in_a_submodule_is_kept(project, model, with_a_submodule):
     change = "cd lib; touch one; git add one; git commit -qm One; touch two out; echo out > .gitignore"
     model.script_for("change", runs(change))
-    project.task(delegates("read", isolate=True), delegates("change", isolate=True))
-    assert model.asked("read")[-1].results == ["Hello."] and "submodule" not in model.results[0]
+    project.task(delegates("change", isolate=True))
     [branch] = project.branches
-    assert f"on its branch {branch}" in model.results[1] and next(project.root.glob(".bosun/kept/*/lib/out"))
+    assert f"on its branch {branch}" in model.results[0] and next(project.root.glob(".bosun/kept/*/lib/out"))
     assert project.git("-C", "lib", "ls-tree", "--name-only", branch).split()[-2:] == ["one", "two"]
     assert project.git("status", "--porcelain") == ""
 
-    project.task(flags=SIDE)
-    side = project / ".bosun/worktrees/side"
-    project.git(
-        "-C", side, "-c", "protocol.file.allow=always", "submodule", "-q", "add", project / "lib", "new"
-    )
-    project.git("-C", side / "new", "commit", "-qm", "Mine", "--allow-empty")
+
+def test_a_submodule_that_was_added_in_a_worktree_keeps_its_history_when_that_lands(project):
+    project.commit()
+    add = 'git -c protocol.file.allow=always submodule -q add "$(cd ../../..; pwd)" new'
+    make_worktree(project, "side", f"{add}; git -C new commit -qm Mine --allow-empty")
     assert project.bosun("land", "side").code == 0
     assert project.git("-C", ".bosun/kept/side/new", "log", "-1", "--format=%s") == "Mine\n"
 
@@ -238,9 +256,14 @@ def test_a_probe_or_a_mounter_that_is_killed_costs_neither_sandbox_nor_overlays(
     once = f"mkdir {shlex.quote(str(project.base))}/$kind 2>&- && kill -9 $$"
     project.install("bwrap", f'case "$*" in {kinds} esac; {once}; exec {shutil.which("bwrap")} "$@"')
     process = project.start_task(runs("cat node_modules/added"), flags=SIDE)
-    while process.poll() is None and not (mounters := below(process.pid, "mount_overlays")):
-        pass
-    for mounter in mounters:  # It may have been over before it was seen.
+
+    def kill_the_mounter():
+        """It may be over before it is seen, and so may the whole run."""
         with contextlib.suppress(psutil.NoSuchProcess):
-            mounter.kill()
+            for mounter in below(process.pid, "mount_overlays"):
+                mounter.kill()
+                return True
+        return False
+
+    until(lambda: process.poll() is not None or kill_the_mounter(), every=0.01)
     assert project.wait(process).code == 0 and model.results == ["new"]

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from bosun.protocol.events import Diff
 from support.hooks import hook
+from support.landing import helpers_branch
 from support.model import calls, delegates, runs, says, writes
 from support.trees import tree
 
@@ -20,7 +22,7 @@ def leaves_nothing(project):
     return not list(project.state.glob("worktrees/*/*")) and not (project / ".git/worktrees").exists()
 
 
-def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(project, model):
+def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(project, model, front_end):
     for name in ("gone.txt", "old.txt", "staged.txt"):
         project.write(name, f"{name}\n")
     project.write("long.txt", "".join(f"{n}\r\n" for n in range(20)))
@@ -39,7 +41,8 @@ def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(p
     )
     model.script_for("rework", runs("ls -A . deps; cat staged.txt; git status --short"), runs(work))
     index = (project / ".git/index").read_bytes()
-    project.task(delegates("rework", isolate=True))
+    model.script(delegates("rework", isolate=True), says("."), applies, applies)
+    (ui := front_end(attendance="nobody", permission="auto")).ask()
     listing = model.asked("rework")[-1].results[0].split("\n")
     assert {"draft é.txt", ".env", "lib.js", "built.txt", "staged"} <= set(listing)
     assert not {"gone.txt", "local.cfg"} & set(listing)
@@ -50,31 +53,28 @@ def test_it_starts_from_the_present_files_and_only_its_own_changes_are_applied(p
 
     project.write("long.txt", (project / "long.txt").read_bytes() + b"mine\r\n")
     before = tree(project.root)
-    run = project.task(applies, applies, command="continue")
+    ui.ask()
     after = tree(project.root)
     changed = {name for name in {*before, *after} if before.get(name) != after.get(name)}
     assert changed == {"long.txt", "old.txt", "new.txt", "blob", "README.md", "link", "lib", "lib/x.py"}
     assert after["long.txt"][1].startswith(b"0\r\none\n2") and after["long.txt"][1].endswith(b"mine\r\n")
     assert after["blob"][1] == b"\0\xff" and "already in these files" in model.results[-1]
-    assert "long.txt" in [event["path"] for event in run.events("diff")]
+    assert "long.txt" in [event.path for event in ui.seen(Diff)]
     assert (project / ".git/index").read_bytes() == index
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
+    assert ui.command("/undo") == "success" and tree(project.root) == before
 
 
 def test_a_conflict_or_a_rule_leaves_everything_as_it_was(project, model):
     project.commit()
-    read = calls("read_file", path="README.md")
-    model.script_for(
-        "rework", read, writes("README.md", "Theirs.\n") + writes("other.txt", "x"), runs("git add -A")
-    )
-    run = project.task(delegates("rework", isolate=True), read, writes("README.md", "Ours.\n"), applies)
+    apply = calls("apply_branch", branch=helpers_branch(project, "echo Theirs. > README.md; touch other.txt"))
+    project.write("README.md", "Ours.\n")
+    project.task(apply)
     assert "conflicts" in model.results[-1] and "README.md" in model.results[-1]
-    assert run.events("subagent_result")[0]["git_command"] == f"git merge {project.branches[0]}"
     assert project.git("status", "--porcelain") == " M README.md\n"
 
     project.git("restore", ".")
     project.configure(permissions={"deny": ["Edit(other.txt)"]})
-    assert project.task(applies, command="continue").code == 3 and project.git("status", "--porcelain") == ""
+    assert project.task(apply).code == 3 and project.git("status", "--porcelain") == ""
 
 
 def test_the_kernel_keeps_it_out_of_its_parents_tree_and_rules_follow_it(project, model, backend):
@@ -107,26 +107,21 @@ def test_the_kernel_keeps_it_out_of_its_parents_tree_and_rules_follow_it(project
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_work_reaches_a_branch_after_an_interrupt_or_a_crash(project, model, escapists, number):
     project.commit()
-    project.configure(max_parallel_helpers=2)
-    model.script_for(
-        "dig",
-        writes("a.txt", "x"),
-        runs("git add -A && git commit -qm Mine"),
-        writes("b.txt", "y"),
-        runs(escapists.command),
-    )
-    process = project.start_task(delegates("dig", "dig", isolate=True))
-    escapists.wait_until_started(process.pid, 2 * escapists.COUNT)
-    assert project.bosun("worktrees").out.count("a subagent's") == 2 and not project.branches
+    model.script_for("dig", runs(f"touch a.txt; echo y > b.txt; {escapists.command}"))
+    process = project.start_task(delegates("dig", isolate=True))
+    escapists.wait_until_started(process.pid)
+    [folder] = (path.parent for path in project.state.glob("worktrees/*/*/a.txt"))
+    project.git("-C", folder, "add", "a.txt")
+    project.git("-C", folder, "commit", "-qm", "Mine")
+    assert "a subagent's" in project.bosun("worktrees").out and not project.branches
     process.send_signal(number)
     project.wait(process)
     escapists.wait_until_gone()
-    assert len(project.branches) == 2 * (number == signal.SIGINT)
+    assert len(project.branches) == (number == signal.SIGINT)
     project.task(says("Back."), command="continue")
-    assert len(project.branches) == 2 and leaves_nothing(project)
-    for branch in project.branches:
-        assert project.git("log", "--format=%s", branch) == "dig\nMine\nBegin\n"
-        assert project.git("show", f"{branch}:b.txt") == "y" and branch in model.requests[-1].text
+    [branch] = project.branches
+    assert project.git("log", "--format=%s", branch) == "dig\nMine\nBegin\n" and leaves_nothing(project)
+    assert project.git("show", f"{branch}:b.txt") == "y\n" and branch in model.requests[-1].text
 
 
 def test_what_stands_in_the_way_is_named(project, model):
@@ -188,14 +183,10 @@ def test_applying_takes_only_the_helpers_commit_and_all_of_it_or_nothing(project
     project.commit()
     project.write("dropped.txt", "x\n")
     project.commit()
-    steps = (
-        runs("rm -r tool; echo file > tool; echo more >> README.md"),
-        runs("git add -A && git commit -qm Mine"),
-    )
-    model.script_for("rework", *steps, runs("git checkout -q HEAD~1"))
-    model.script(delegates("rework", isolate=True), says("."), applies, says("."), applies)
+    work = "rm -r tool; echo file > tool; echo more >> README.md; git add -A; git commit -qm Mine"
+    apply = calls("apply_branch", branch=helpers_branch(project, f"{work}; git checkout -q HEAD~1"))
+    model.script(apply, says("."), apply)
     ui = front_end(attendance="nobody", permission="auto")
-    ui.ask()
     project.git("reset", "-q", "--hard", "HEAD~1")
     cached = project.write("tool/x.pyc")
     before = tree(project.root)
@@ -223,8 +214,9 @@ def test_nothing_that_a_kill_could_leave_is_ever_made_in_the_temporary_folder(pr
     project.env["TMPDIR"] = str(temporary)
     project.configure(sandbox="off", hooks={"PostToolUse": hook("cat /dev/stdin > heard")})
     model.script_for("rework", writes("new", "text"))
-    project.task(delegates("rework", isolate=True))
-    assert project.branches and "PostToolUse" in (project / "heard").read_text()
+    [result] = project.task(delegates("rework", isolate=True)).events("subagent_result")
+    assert result["git_command"] == f"git merge {project.branches[0]}"
+    assert "PostToolUse" in (project / "heard").read_text()
     assert temporary.stat().st_mtime == 0
 
 

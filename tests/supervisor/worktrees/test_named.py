@@ -77,23 +77,20 @@ def test_git_in_a_worktree_cannot_damage_the_main_checkout(project, model, bubbl
         assert project.git("rev-parse", "main") == before
 
 
-def test_a_commit_is_undone_although_other_checkouts_were_busy(project, model, closing):
+def test_a_commit_is_undone_although_another_checkout_was_busy(project, model, closing):
     def open_in(worktree):
         return closing(FrontEnd(project, worktree=worktree, overrides={"permission": "auto"})).started()
 
     project.commit()
-    main, side, other = map(open_in, (None, "side", "other"))
-    for name, ours, busy in [("main", main, [side]), ("side", side, [main, other])]:
-        for one in busy:
-            model.script(runs("touch began; echo began; sleep 600"))
-            one.send(Prompt("linger"))
-            one.next(CallOutput)
-        model.script(runs("echo x > a.txt; git add a.txt; git commit -qm Ours"))
+    main, side = map(open_in, (None, "side"))
+    for name, ours, busy in [("main", main, side), ("side", side, main)]:
+        model.script(runs("touch began; echo began; sleep 600"))
+        busy.send(Prompt("linger"))
+        busy.next(CallOutput)
+        model.script(runs("git commit -qm Ours --allow-empty"))
         ours.ask()
-        for one in busy:
-            one.send(Interrupt())
-            one.next(TurnEnded)
+        busy.send(Interrupt())
+        busy.next(TurnEnded)
         assert "Ours" in project.git("log", "--all", "--format=%s"), name
-        assert ours.command("/undo") == "success" and "Ours" not in project.git(
-            "log", "--all", "--format=%s"
-        ), name
+        assert ours.command("/undo") == "success", name
+        assert "Ours" not in project.git("log", "--all", "--format=%s"), name

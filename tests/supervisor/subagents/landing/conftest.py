@@ -1,10 +1,9 @@
+import functools
 import os
-import subprocess
 
 import pytest
 
-from bosun.supervisor.git.client import find_repository
-from bosun.supervisor.worktrees.records import Records
+from support.landing import make_worktree
 
 _OLDER = os.environ.get("BOSUN_TEST_OLDER_GIT")
 
@@ -16,13 +15,4 @@ def any_git(request, project):
 
 @pytest.fixture
 def side(project):
-    """Makes a worktree as a session that ran this command would leave it, at far less cost."""
-
-    def make(name, command, task="do the task"):
-        folder = project.write(".bosun/worktrees/.gitignore", "*\n").with_name(name)
-        project.git("worktree", "add", "-qb", f"bosun/{name}", folder)
-        Records(project.state, find_repository(project.root)).begin(name, "main", task)
-        subprocess.run(["sh", "-ec", command], cwd=folder, env=project.env, check=True)
-        return folder
-
-    return make
+    return functools.partial(make_worktree, project)

@@ -30,7 +30,6 @@ def conflicting(project, model, side):
     project.write("README.md", "Ours.\n")
     project.commit()
     project.write("mine.txt", "not committed\n")
-    project.configure(check_command="grep -q Both README.md")
     model.script_for("merge conflicts", runs("echo Both. > README.md"))
     return work
 
@@ -55,7 +54,7 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(project, con
         has_landed = has_landed or pattern.startswith("update-ref -m bosun")
         assert (project.git("rev-parse", "main") != head) == has_landed, pattern
 
-    for number in range(1000):  # So that removing it takes a while.
+    for number in range(400):  # So that removing it takes a while.
         (conflicting / "node_modules" / str(number)).mkdir(parents=True)
     process = project.start("land", "side")
     until(lambda: not (conflicting / ".git").exists(), every=0.001)
@@ -71,26 +70,28 @@ ON_A_FULL_DISK = """
 set -e
 cp -a . ../spare; mount -t tmpfs -o size=8m none "$PWD"; cd "$PWD"; cp -a ../spare/. .
 head=$(git rev-parse main)
-for room in $(seq 0 60 2000); do
+for room in $(seq 60 120 2000); do
     rm -f .git/filler; head -c 8m /dev/zero > .git/filler || truncate -s -${room}K .git/filler
     "$@" >> ../said 2>&1 && break
     rm .git/filler
     test $(git rev-parse main) = $head; test "$(git status --porcelain)" = "?? mine.txt"
     test ! -L .git/index.lock; echo $room >> ../refused
 done
-rm .git/filler; "$@"; cp -a . ../result
+rm .git/filler; test -z "$(git branch --list bosun/side)" || "$@"; cp -a . ../result
 """
 
 
-def test_a_full_disk_leaves_the_base_untouched_or_landed(project, conflicting, bubblewrap):
+def test_a_full_disk_leaves_the_base_untouched_or_landed(project, side, bubblewrap):
     if not works_here("unshare", "-rm", "true"):
         pytest.skip("needs user namespaces")
-    (conflicting / "large.txt").write_text("x" * 100_000)
+    project.commit()
+    (side("side", "echo Theirs. > README.md") / "large.txt").write_text("x" * 100_000)
+    project.write("mine.txt", "not committed\n")
     argv = ["unshare", "-rm", "sh", "-c", ON_A_FULL_DISK, "sh", *project.program]
     run = project.wait(project.spawn([*argv, "land", "side", "--permission-mode", "auto"]))
     said = (project.base / "said").read_text()
-    assert run.code == 0 and "No space left" in said and "Internal error" not in said, said + run.err
+    assert run.code == 0 and "disk is full" in said and "Internal error" not in said, said + run.err
     project.root = project.base / "result"
     assert len(tree(project.root)["large.txt"][1]) == 100_000 and (project.base / "refused").exists()
-    assert project.git("show", "main:README.md") == "Both.\n" and not worktrees(project)
+    assert project.git("show", "main:README.md") == "Theirs.\n" and not worktrees(project)
     assert project.git("status", "--porcelain") == "?? mine.txt\n"

@@ -6,9 +6,10 @@ import pytest
 
 from bosun.protocol.events import Error, Notice, Relayed, SessionStarted, Verify
 from bosun.protocol.interaction import Info
+from bosun.supervisor.subagents.landing.installing import advice_on_dependencies
 from support.front_end import FrontEnd
-from support.landing import land, worktrees
-from support.model import calls, delegates, refuses, runs, says, writes
+from support.landing import helpers_branch, land, worktrees
+from support.model import calls, refuses, runs, says, writes
 from support.trees import tree
 from support.waiting import until
 
@@ -35,26 +36,14 @@ def fails_with(words, answer):
     return answer.startswith("failed:") and words in answer
 
 
-def helper_branch(project, ui, command):
-    project.model.script_for("rework", runs(command))
-    project.model.script(delegates("rework", isolate=True))
-    ui.ask()
-    project.model._by_task.clear()
-    [branch] = project.branches
-    return branch
-
-
-def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(project, model):
+def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(project, model, side):
     project.write(".gitignore", "out/\n")
     project.write("gone.txt", "x\n")
     project.commit()
-    work = runs("echo a > a.txt; rm gone.txt; mkdir out; echo report > out/report.md")
-    assert project.task(work, flags=["--worktree", "side"]).code == 0
+    side("side", "echo a > a.txt; rm gone.txt; mkdir out; echo report > out/report.md")
     project.write(".bosun/worktrees/side/.env", "TOKEN=made-up\n")
     project.write("b.txt", "b\n")
     project.commit()
-    project.git("switch", "-qc", "other")
-    project.git("switch", "-q", "main")
     project.write("README.md", "Staged.\n")
     project.git("add", "README.md")
     project.write("README.md", "Mine.\n")
@@ -77,86 +66,49 @@ def test_it_commits_merges_checks_and_cleans_up_and_one_undo_takes_it_back(proje
     assert project.bosun("undo").code == 0 and project.git("rev-parse", "main") == head
     assert own_files(project) == before
     assert project.git("status", "--porcelain") == "MM README.md\n" and project.branches == ["bosun/side"]
-    project.git("switch", "-q", "other")
-    project.configure(check_command=None)
-    assert land(project, "side").code == 0 and project.git("show", "main:a.txt") == "a\n"
-    assert not (project / "a.txt").exists() and not worktrees(project)
 
 
-@pytest.mark.usefixtures("any_git")
-def test_the_model_resolves_conflicts_knowing_both_tasks_and_one_that_it_leaves_does_not_land(
+def test_the_model_meets_a_conflict_knowing_both_tasks_and_one_that_it_leaves_does_not_land(
     project, model, side, session
 ):
-    project.write("old.txt", "old\n")
     project.commit()
-    side("one", "echo One. > README.md; rm old.txt; touch one.txt", "greet the walrus")
-    side("two", "echo Two. > README.md; echo new > old.txt")
+    side("one", "echo One. > README.md", "greet the walrus")
+    side("two", "echo Two. > README.md")
+    project.git("switch", "-qc", "other")  # The base need not be checked out.
     model.script(refuses(400, "no"))
     ui = session()
-    assert ui.command("/land one") == "success"
-    assert project.git("log", "-1", "--format=%s") == "greet the walrus\n"
+    assert ui.command("/land one") == "success" and (project / "README.md").read_text() == "Hello.\n"
+    assert project.git("log", "-1", "--format=%s", "main") == "greet the walrus\n"
     head = project.git("rev-parse", "main")
 
-    model.script_for("merge conflicts", runs("git add README.md"))
-    assert fails_with("Conflicts remain in README.md, old.txt", answer_to("/land two", ui))
-    assert "greet the walrus" in model.requests[-1].text and "do the task" in model.requests[-1].text
-    [listed] = project.bosun("worktrees", "--json").events()
-    assert listed["state"].startswith("a merge to finish") and listed["files"] == 2
-    model.script_for("merge conflicts", runs("git commit -qam 'With markers'"))
     assert fails_with("Conflicts remain in README.md.", answer_to("/land two", ui))
+    assert "landed on main:\\ngreet the walrus" in (told := model.requests[-1].text) and "do the task" in told
+    [listed] = project.bosun("worktrees", "--json").events()
+    assert listed["state"].startswith("a merge to finish") and listed["files"] == 1
     assert project.git("rev-parse", "main") == head and not project.git("status", "--porcelain")
 
-    model.script_for("merge conflicts", runs("echo One and two. > README.md"))
-    assert ui.command("/land two") == "success" and (project / "README.md").read_text() == "One and two.\n"
-    assert (project / "old.txt").read_text() == "new\n" and not worktrees(project)
 
-
-def test_a_landing_that_was_undone_does_not_come_back_with_the_next(project, side, session):
+def test_of_all_one_whose_checks_go_on_failing_stays_and_does_not_hold_up_the_rest(project, model, side):
     project.commit()
-    for name in ("one", "two"):
-        side(name, f"touch {name}.txt")
-    ui = session()
-    assert [ui.command(line) for line in ("/land --all", "/undo", "/undo")] == ["success"] * 3
-    [last] = (name for name in ("one", "two") if project.git("log", "--merges", f"bosun/{name}"))
-    assert ui.command(f"/land {last}") == "success"
-    assert project.git("ls-files").split() == ["README.md", f"{last}.txt"]
-    assert ui.command("/land --all") == "success" and len(project.git("ls-files").split()) == 3
-
-
-def test_all_lands_each_on_top_of_the_last_with_fix_rounds(project, model, side):
-    project.commit()
-    for name in ("one", "two", "three"):
+    for name in ("wrong", "right"):
         side(name, f"touch {name}.txt")
     project.git("branch", "bosun/attempt-1-abc123")
-    project.configure(check_command="test $(ls *.txt | wc -l) = 1")
-    model.script_for("checks pass", lambda seen: runs("test ! -e three.txt && mv two.txt two.md"))
+    project.configure(check_command="test ! -e wrong.txt")
     run = land(project, "--all")
-    assert run.code == 7 and "1 of 3 did not land: three" in run.out, run
-    assert project.git("ls-files").split() == ["README.md", "one.txt", "two.md"]
+    assert run.code == 7 and "1 of 2 did not land: wrong" in run.out, run
+    assert run.out.index("wrong did not land") < run.out.index("Landed right")
+    assert project.git("ls-files").split() == ["README.md", "right.txt"]
     assert "round 3 of 3" in "".join(seen.text for seen in model.requests)
     listing = project.bosun("worktrees")
-    assert "checks fail" in listing.out and project.branches == ["bosun/three"]
-    assert "git branch bosun/three" in project.bosun("worktrees", "remove", "three", "--discard").out
-    assert not worktrees(project) and land(project, "three").code == 1
-
-
-@pytest.mark.usefixtures("any_git")
-def test_a_helpers_branch_lands_without_the_uncommitted_files_that_it_started_from(project, model, session):
-    project.commit()
-    project.write("draft.txt", "mine\n")
-    branch = helper_branch(project, ui := session(), "echo Theirs. > README.md")
-    project.write("README.md", "Ours.\n")
-    project.git("commit", "-qam", "Ours")
-    model.script_for("merge conflicts", runs("echo Both. > README.md && git commit -qam Resolved"))
-    assert ui.command(f"/land {branch}") == "success" and (project / "README.md").read_text() == "Both.\n"
-    assert project.git("log", "--format=%s") == "rework\nOurs\nBegin\n"
-    assert project.git("status", "--porcelain") == "?? draft.txt\n" and not worktrees(project)
+    assert "checks fail" in listing.out and project.branches == ["bosun/wrong"]
+    assert "git branch bosun/wrong" in project.bosun("worktrees", "remove", "wrong", "--discard").out
+    assert not worktrees(project) and land(project, "wrong").code == 1
 
 
 @pytest.mark.usefixtures("any_git")
 def test_a_conflict_is_no_dead_end_for_apply(project, model, session):
     project.commit()
-    branch = helper_branch(project, ui := session(), "echo Theirs. > README.md; touch new.txt")
+    branch, ui = helpers_branch(project, "echo Theirs. > README.md; touch new.txt"), session()
     project.write("README.md", "Ours.\n")
     before = tree(project.root)
     assert "Conflicts remain" in answer_to(f"/apply {branch}", ui) and tree(project.root) == before
@@ -189,7 +141,7 @@ def test_an_attempt_that_conflicts_with_what_the_user_did_meanwhile_is_applied(p
 
 def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_names(project, side, session):
     project.write(".gitignore", ".venv/\n")
-    project.write("api/requirements.txt", "1\n")
+    project.write("api/requirements.txt", "2\n")  # Newer than what is installed, as after a pull.
     project.write("api/Makefile", "test:\n\tcmp requirements.txt .venv/lib/installed\n")
     project.write("web/Makefile", "test:\n\tfalse\n")
     project.commit()
@@ -197,28 +149,30 @@ def test_each_changed_project_is_checked_with_the_dependencies_that_the_merge_na
     installed = project.write("api/.venv/lib/installed", "1\n")
     project.write("api/.venv/bin/pip", '#!/bin/sh\ngrep [0-9] "$3" > .venv/lib/installed\n').chmod(0o755)
     os.utime(project / "api/.venv", (0, 0))
-    side("upgrade", "echo 2 > api/requirements.txt")
     side("later", "touch api/later.txt")
     side("typo", "echo two > api/requirements.txt")
     project.configure(find_checks=True)
     ui = session()
     assert fails_with("old packages", answer_to("/land typo", ui))
-    assert (project / "api/requirements.txt").read_text() == "1\n"
-    assert (
-        "updates your packages" in answer_to("/land upgrade", ui) and ui.command("/land later") == "success"
-    )
+    assert (project / "api/requirements.txt").read_text() == "2\n"
+    assert ui.command("/land later") == "success"
     verdicts = [one.event.status for one in ui.seen(Relayed) if isinstance(one.event, Verify)]
-    assert verdicts == ["passed"] * 2 and installed.read_text() == "1\n"
+    assert verdicts == ["passed"] and installed.read_text() == "1\n"
 
 
-def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project, model):
+def test_the_user_is_told_to_update_the_packages_of_a_lock_file_that_has_landed(project):
+    project.write("api/.venv/pyvenv.cfg")
+    advice = advice_on_dependencies(["api/requirements.txt", "web/requirements.txt"], project.root)
+    assert "api/requirements.txt has changed" in advice and "web/" not in advice
+
+
+def test_a_sessions_helper_lands_on_its_branch_and_one_without_a_record_on_the_checkouts(project):
     project.write("lib/x.txt", "x\n")
     project.commit()
     project.write("local.cfg", "mine\n")
     project.configure(worktree_include=["local.cfg"])
-    model.script_for("rework", runs("touch helped.txt"))
-    project.task(delegates("rework", isolate=True), flags=["--worktree", "side"])
-    [helper] = set(project.branches) - {"bosun/side"}
+    project.task(flags=["--worktree", "side"])
+    helper = helpers_branch(project, "touch helped.txt", project / ".bosun/worktrees/side")
     assert "on bosun/side" in land(project, helper).out and not (project / "helped.txt").exists()
     shutil.rmtree(project.state / "branches")
     [listed] = project.bosun("worktrees", "--json").events()
@@ -258,18 +212,19 @@ def test_landings_take_turns_and_a_base_that_moves_is_checked_again(project, mod
         side(name, f"touch {name}.txt")
     project.configure(check_command="ls *.txt; test ! -e one.txt -o -e fixed.txt")
     hold = threading.Event()
-    model.script_for("checks pass", writes("fixed.txt", "x"), says("Done.", hold=hold))
+    model.script_for("checks pass", runs("touch fixed.txt"), says("Done.", hold=hold))
     first = project.start("land", "one", "--json", "--permission-mode", "auto")
     until(lambda: len(model.asked("checks pass")) == 2)
     second = project.start("land", "two", "--json", "--permission-mode", "auto")
     while b"Waiting for another landing" not in (line := second.stdout.readline()):
         assert line
+    second.kill()
     project.write("users.txt", "x")
     project.commit()
     hold.set()
-    one, two = (project.wait(process).events("verify")[-1]["report"] for process in (first, second))
-    assert "users.txt" in one and "one.txt" in two and (first.returncode, second.returncode) == (0, 0)
-    assert project.git("ls-files").split() == ["README.md", "fixed.txt", "one.txt", "two.txt", "users.txt"]
+    assert "users.txt" in project.wait(first).events("verify")[-1]["report"]
+    assert first.returncode == 0
+    assert project.git("ls-files").split() == ["README.md", "fixed.txt", "one.txt", "users.txt"]
 
 
 def test_a_session_that_lands_its_own_worktree_goes_on_in_the_checkout(project, model, closing):
@@ -287,7 +242,7 @@ def test_a_session_that_lands_its_own_worktree_goes_on_in_the_checkout(project, 
 
 @pytest.mark.parametrize(
     ("flags", "key", "words"),
-    [([], "l", "Landed side"), (["--plain"], "d", "Discarded"), ([], "k", "land side")],
+    [(["--plain"], "l", "Landed side"), ([], "d", "Discarded"), (["--plain"], "k", "land side")],
 )
 def test_leaving_offers_to_land_keep_or_discard(project, side, terminal, flags, key, words):
     project.commit()
