@@ -2,15 +2,39 @@
 
 import contextlib
 import os
+import shutil
 import sqlite3
+import time
 
+from bosun.protocol.checkpoints import Begin, End, Origin, Reverse
 from bosun.protocol.events import TurnEnded
 from bosun.protocol.requests import Prompt
+from bosun.workers.checkpoints.dispatch import Dispatcher
 from support.model import calls, runs, says
 from support.trees import tree
 from support.waiting import until
 
 HOLD = "touch began; until [ -e release ]; do sleep .01; done"
+
+
+class Worker:
+    """The checkpoint worker's logic, in this process."""
+
+    def __init__(self, project):
+        (store := project.base / "store").mkdir(exist_ok=True)
+        self._handle = Dispatcher().handle
+        self._place = {"store": bytes(store), "folders": (bytes(project.root),), "skipped": ()}
+
+    @contextlib.contextmanager
+    def command(self):
+        now = time.time()
+        self._handle(Begin(Origin("command", "", "", now, now), (), now, **self._place))
+        yield
+        self._handle(End(time.time(), **self._place))
+
+    def undo(self, *steps):
+        now = time.time()
+        return self._handle(Reverse(Origin("undo", "", "", now, now, reverses=steps), False, **self._place))
 
 
 def too_large(project):
@@ -22,11 +46,16 @@ def test_ignored_data_and_a_large_file_come_back_and_a_change_costs_its_chunks(p
     project.write(".gitignore", "data/\n")
     for number in range(501):
         project.write(f"data/{number}.csv", str(number))
-    project.write("large.db", os.urandom(65 * 2**20))
-    before = tree(project.root)
-    project.task(runs("echo x | dd of=large.db conv=notrunc"), runs("rm -r data large.db"))
-    assert sum(path.stat().st_size for path in project.state.rglob("objects/*/*")) < 75 * 2**20
-    assert project.bosun("undo").code == 0 and tree(project.root) == before
+    large = project.write("large.db", b"".join(bytes([number]) * 2**20 for number in range(65)))
+    before, worker = tree(project.root), Worker(project)
+    with worker.command(), large.open("r+b") as file:
+        file.write(b"x")
+    with worker.command():
+        shutil.rmtree(project / "data")
+        large.unlink()
+    assert 65 < sum(path.stat().st_size for path in project.base.glob("store/objects/*/*")) / 2**20 < 75
+    worker.undo(1, 2)
+    assert tree(project.root) == before
 
 
 def test_what_a_build_makes_again_is_not_saved_and_undo_says_so_but_source_beside_it_is(project):
@@ -136,9 +165,11 @@ def test_a_database_that_is_open_or_has_a_newer_log_stays(project):
 
 
 def test_a_damaged_copy_is_saved_again(project):
-    project.task(runs("touch a"))
-    for path in project.state.rglob("objects/*/*"):
-        if path.read_bytes() == b"Hello.\n":
-            path.write_bytes(bytes(7))
-    project.task(runs("rm README.md"))
-    assert project.bosun("undo").code == 0 and (project / "README.md").read_text() == "Hello.\n"
+    with Worker(project).command():
+        project.write("a")
+    [copy] = (path for path in project.base.glob("store/objects/*/*") if path.read_bytes() == b"Hello.\n")
+    copy.write_bytes(bytes(7))
+    with (worker := Worker(project)).command():
+        (project / "README.md").unlink()
+    worker.undo(2)
+    assert (project / "README.md").read_text() == "Hello.\n"

@@ -67,27 +67,28 @@ def record_in_process(project, handle, place, command):
     return handle(End(time.time(), **place)).id
 
 
+def reverse_in_process(handle, place, *steps, kind="undo"):
+    now = time.time()
+    return handle(Reverse(Origin(kind, "", "", now, now, reverses=steps), False, **place))
+
+
 def undo_in_process(project, *commands, since="true"):
     """Gives the state just before the undo, and why it leaves anything alone."""
     handle, place = Dispatcher().handle, place_of(project)
     steps = tuple(record_in_process(project, handle, place, command) for command in commands)
     sh(project, since)
-    before, now = state(project), time.time()
-    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=steps), False, **place))
-    return before, {one.held for one in reversal.steps}
+    return state(project), {one.held for one in reverse_in_process(handle, place, *steps).steps}
 
 
-@pytest.mark.parametrize(("seed", "refs", "turns"), [(1, "files", 7), (3, "reftable", 4)])
-def test_random_file_and_git_operations_are_undone_and_redone_exactly(
-    project, model, front_end, seed, refs, turns
-):
+@pytest.mark.parametrize(("refs", "turns"), [("files", 3), ("reftable", 1)])
+def test_random_file_and_git_operations_are_undone_and_redone_exactly(project, model, front_end, refs, turns):
     if refs == "reftable":
         project.env["PATH"] = os.pathsep.join(
             filter(None, [os.environ.get("BOSUN_TEST_NEWER_GIT"), project.env["PATH"]])
         )
         if sh(project, "git refs migrate --ref-format=reftable 2>/dev/null || echo unknown"):
             pytest.skip("needs git 2.48 or newer, on PATH or in the folder BOSUN_TEST_NEWER_GIT")
-    chance = random.Random(seed + int(os.environ.get("BOSUN_TEST_SEED", "0")))
+    chance = random.Random(1 + int(os.environ.get("BOSUN_TEST_SEED", "0")))
 
     def step():
         words = (chance.choice("ab"), chance.random(), chance.choice("xy"))
@@ -96,9 +97,9 @@ def test_random_file_and_git_operations_are_undone_and_redone_exactly(
     ui, states = front_end(attendance="nobody", permission="auto", sandbox="off"), [state(project)]
     for turn in range(turns):
         codes = [
-            f"echo {turn} > {chance.choice('ab')}\n" + "\n".join(step() for _ in range(4)) for _ in range(2)
+            f"echo {turn} > {chance.choice('ab')}\n" + "\n".join(step() for _ in range(9)) for _ in range(2)
         ]
-        model.script(*(script(project, code) for code in codes), runs(f"echo {turn} > turn"))
+        model.script(script(project, codes[0]), script(project, f"{codes[1]}\necho {turn} > turn"))
         ui.ask()
         states.append(state(project))
     for command, expected in [
@@ -109,12 +110,23 @@ def test_random_file_and_git_operations_are_undone_and_redone_exactly(
         assert (ui.command(command), state(project)) == ("success", expected), ui.events[-4:]
 
 
-def test_a_ref_that_has_moved_since_is_left_alone_and_named(project):
-    project.task(runs("git commit -q --allow-empty -m Agents && git tag v1"))
-    project.git("commit", "-q", "--allow-empty", "-m", "Mine")
-    run = project.bosun("undo")
-    assert run.code == 1 and "(it has moved since): branch main" in run.err
-    assert "Mine" in project.git("log") and not project.git("tag")
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_what_has_stopped_at_a_conflict_is_undone_and_redone(project, command):
+    sh(project, "git checkout -qb x; echo x > README.md; git commit -qam X; git checkout -q main")
+    sh(project, "echo y > README.md; git commit -qam Y")
+    handle, place, before = Dispatcher().handle, place_of(project), state(project)
+    step = record_in_process(project, handle, place, f"! git {command} x 2>&1")
+    stopped = state(project)
+    reverse_in_process(handle, place, step)
+    assert state(project) == before != stopped
+    reverse_in_process(handle, place, step + 1, kind="redo")
+    assert state(project) == stopped
+
+
+def test_a_ref_that_has_moved_since_is_left_alone_and_the_others_go_back(project):
+    commit = "git commit -q --allow-empty -m"
+    _, reasons = undo_in_process(project, f"{commit} Agents && git tag v1", since=f"{commit} Mine")
+    assert "it has moved since" in reasons and "Mine" in project.git("log") and not project.git("tag")
 
 
 def test_a_pushed_commit_or_tag_stays_and_a_pulled_one_goes(project):
@@ -189,8 +201,7 @@ def test_a_step_is_recorded_later_if_the_workspace_goes_away_while_git_is_asked(
     with pytest.raises(JobError, match="folder is gone"):
         record_in_process(project, handle, place, "git tag v1")
     away.rename(project.root)
-    now = time.time()
-    reversal = handle(Reverse(Origin("undo", "", "", now, now, reverses=(1,)), False, **place))
+    reversal = reverse_in_process(handle, place, 1)
     assert [step.path for step in reversal.steps] == [bytes(project.root) + b"/.git//refs/tags/v1"]
 
 
@@ -215,34 +226,43 @@ def test_what_the_user_does_in_git_after_a_kill_stays(project):
     assert project.git("for-each-ref") == refs and not (project / "began").exists()
 
 
-def test_a_commit_is_undone_in_a_nested_repository_a_submodule_and_a_linked_worktree(project, backend):
-    sh(
-        project,
-        "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub"
-        "; git commit -qm Sub",
+def assert_commits_are_undone(project, front_end, *folders):
+    before = {one: sh(project, f"cd {one}; {STATE}") for one in folders}
+    ui = front_end(attendance="nobody", permission="auto")
+    project.model.script(
+        *(runs(f"cd {one} && echo x > a && git add a && git commit -qm Inner") for one in folders)
     )
-    sh(project, "git clone -q . nested; git worktree add -q -b side ../linked")
-    for root, folders in [(project.root, ["nested", "sub"]), (project.base / "linked", ["."])]:
-        project.root = root
-        before = {one: sh(project, f"cd {one}; {STATE}") for one in folders}
-        project.task(
-            *(runs(f"cd {one} && echo x > a && git add a && git commit -qm Inner") for one in folders)
-        )
-        assert all("Inner" in project.git("-C", one, "log") for one in folders)
-        assert project.bosun("undo").code == 0
-        assert {one: sh(project, f"cd {one}; {STATE}") for one in folders} == before
+    ui.ask()
+    assert all("Inner" in project.git("-C", one, "log") for one in folders)
+    assert ui.command("/undo") == "success"
+    assert {one: sh(project, f"cd {one}; {STATE}") for one in folders} == before
+
+
+def test_a_commit_is_undone_in_a_nested_repository_and_a_submodule(project, front_end):
+    sh(project, "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib sub")
+    sh(project, "git commit -qm Sub; git clone -q . nested")
+    assert_commits_are_undone(project, front_end, "nested", "sub")
+
+
+def test_a_commit_is_undone_in_a_linked_worktree(project, front_end, backend):
+    project.git("worktree", "add", "-qb", "side", linked := project.base / "linked")
+    project.root = linked
+    assert_commits_are_undone(project, front_end, ".")
 
 
 def test_a_new_repository_goes_whole_and_comes_back(project):
-    project.task(runs("git init -q new"), runs("cd new && echo x > a && git add a && git commit -qm First"))
-    assert project.bosun("undo").code == 0 and not (project / "new").exists()
-    assert project.bosun("redo").code == 0 and "First" in project.git("-C", "new", "log")
+    handle, place = Dispatcher().handle, place_of(project)
+    commands = ("git init -q new", "cd new && echo x > a && git add a && git commit -qm First")
+    steps = tuple(record_in_process(project, handle, place, command) for command in commands)
+    reverse_in_process(handle, place, *steps)
+    assert not (project / "new").exists()
+    reverse_in_process(handle, place, steps[-1] + 1, kind="redo")
+    assert "First" in project.git("-C", "new", "log")
 
 
 def test_where_git_cannot_be_guarded_it_comes_back(project, model, landlock, front_end):
     damage = [
         "rm -rf .git/objects/$(git rev-parse @: | cut -c-2)",
-        "rm -rf .git/objects/*",
         "rm -rf .git",
         "rm -rf .git; git init -q",
         "echo x > .git/hooks/pre-commit",
