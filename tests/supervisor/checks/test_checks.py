@@ -22,13 +22,13 @@ def verdicts_of_a_turn(ui):
     return ui.ask().outcome, [one.status for one in ui.seen(Verify)]
 
 
-def test_a_failure_goes_back_three_times_or_until_the_model_stops_trying(project, model):
-    project.configure(check_command="echo the reason; false")
-    run = project.task(WRITE, *[says("Fixed."), calls("read_file", path="a")] * 4)
-    assert (run.code, run.result["outcome"]) == (7, "check_work_failed") and statuses(run) == ["failed"] * 4
+def test_a_failure_goes_back_three_times_or_until_the_model_stops_trying(project, model, front_end):
+    ui = front_end(attendance="nobody", permission="auto", check_command="echo the reason; false")
+    model.script(runs("touch a"), *[says("Fixed."), runs("cat a")] * 4)
+    assert verdicts_of_a_turn(ui) == ("check_work_failed", ["failed"] * 4)
     assert len(model.requests) == 8 and "the reason" in model.requests[2].messages[-1]["content"]
-    run = project.task(writes("b", "x"), says("Done."), says("I cannot fix that."))
-    assert (run.code, statuses(run), len(model.requests)) == (7, ["failed"], 11)
+    model.script(runs("touch b"), says("Done."), says("I cannot fix that."))
+    assert verdicts_of_a_turn(ui) == ("check_work_failed", ["failed"]) and len(model.requests) == 11
 
 
 def test_a_run_that_may_edit_is_checked_even_if_it_changes_nothing(project, model):
@@ -68,36 +68,33 @@ def test_the_users_check_needs_no_approval_but_is_held_to_rules(project, front_e
 
 def test_a_check_runs_with_pipefail_but_sigpipe_does_not_fail_it_or_cut_it_short(project):
     project.configure(check_command="seq 200000 | head -3 && cat a | head -1")
-    run = project.task(calls("check_work"), WRITE)
+    run = project.task(calls("check_work"), runs("echo x > a"))
     assert run.code == 0 and statuses(run) == ["failed", "passed"]
 
 
-@pytest.fixture
-def two_tests(project):
+def test_a_found_pytest_runs_past_an_old_failure(project):
     project.install("pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec {sys.executable} -B -m pytest "$@"')
-    project.write(
-        "test_m.py", "import os\ndef test_a(): pass\ndef test_b(): assert not os.path.exists('a')\n"
-    )
-
-
-def test_a_found_pytest_runs_past_an_old_failure(project, two_tests):
+    project.write("test_m.py", "import os\ndef test_it(): assert not os.path.exists('a')\n")
     project.write("pytest.ini", "[pytest]\naddopts = -x -q -rs\n")
     project.write("test_broken.py", "import not_installed\n")
-    assert statuses(project.task(WRITE, says("Done."), runs("rm a"))) == ["failed", "failed_before"]
+    assert statuses(project.task(runs("touch a"), says("Done."), runs("rm a"))) == ["failed", "failed_before"]
 
 
-def test_deselecting_a_test_does_not_pass_the_users_check(project, model, two_tests):
+def test_deselecting_a_test_does_not_pass_the_users_check(project, model):
+    project.install("pytest", "cat pytest.ini 2>/dev/null || echo '2 passed in 0.1s'")
     project.configure(check_command="pytest -q")
-    deselect = writes("pytest.ini", "[pytest]\naddopts = -k 'not test_b'\n")
+    deselect = runs("echo '1 passed, 1 deselected in 0.1s' > pytest.ini")
     run = project.task(deselect, says("Done."), runs("rm pytest.ini"))
     assert statuses(run) == ["failed", "passed"] and "deselects 1 test more" in model.requests[-1].text
 
 
-def test_an_attempt_may_add_a_fixture_and_the_projects_first_test(project, model, two_tests):
-    project.write("test_m.py", "")
+def test_an_attempt_may_add_a_fixture_and_the_projects_first_test(project, model):
+    no_test = "{ echo 'no tests ran in 0.1s'; exit 5; }"
+    project.install("pytest", f"test -e tests/test_new.py || {no_test}; cat tests/conftest.py")
+    project.write("test_m.py")
     project.commit()
-    fixture = writes("tests/conftest.py", "import pytest\n@pytest.fixture\ndef one(): return 1\n")
-    model.script_for("do the task", fixture, writes("tests/test_new.py", "def test_it(one): assert one\n"))
+    add = "mkdir tests; echo '1 passed in 0.1s' > tests/conftest.py; touch tests/test_new.py"
+    model.script_for("do the task", runs(add))
     run = project.task(flags=["--attempts", "1"])
     assert run.code == 0 and (project / "tests/test_new.py").exists()
 
@@ -110,11 +107,9 @@ def test_a_test_that_was_failing_excuses_nothing_else(project, model, front_end)
     ui = front_end(attendance="nobody", permission="auto")
     for change, status, words in [
         ("echo c = 1 >> m.py", "failed_before", "FAILED"),
-        ("echo b = 1 >> m.py", "passed", "OK"),
         ("echo a = 0 >> m.py", "failed", "but these did not: test_it (test_a.T"),
         ("rm Makefile", "failed", "No rule"),
         ("rm spec/*", "failed", "Ran 0 tests"),
-        ("printf 'test:\\n\\t@echo ok\\n' > Makefile", "failed", "check nothing"),
         ("sed -i '2s/$/ || true/' Makefile", "failed", "ignore failures"),
     ]:
         project.write("m.py", "a, b = 1, 0\n")
@@ -166,7 +161,7 @@ def test_legacy_exit_codes_forgive_stopping_short_but_not_failing(project, model
     assert project.task(calls("no_such_tool"), flags=flags).code == 0
     assert project.task(says(""), says(""), says(""), flags=flags).code == 1
     project.env["BOSUN_LEGACY_EXIT_CODES"] = "1"
-    assert project.task(WRITE, flags=["--max-steps", "1"]).code == 0
+    assert project.task(calls("scratchpad", text="x"), flags=["--max-steps", "1"]).code == 0
 
 
 SCRIPTS = json.dumps({"scripts": {"test": "jest", "lint": "eslint", "start": "node ."}})

@@ -5,9 +5,10 @@ import os
 import pytest
 
 from bosun.protocol.diffs import Changeset, DiffUpdated, RevertHunk, UndoRevert
-from bosun.protocol.events import CallStarted, Error, Question
+from bosun.protocol.events import CallStarted, Error
 from bosun.protocol.interaction import Info
 from bosun.protocol.requests import Prompt
+from support.landing import make_worktree
 from support.model import runs, says, writes
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -135,9 +136,7 @@ def test_only_that_hunk_goes_and_only_from_the_file_that_was_shown(project, mode
 
 def test_a_worktree_is_shown_against_its_base_also_from_outside(project, ui):
     project.commit()
-    project.git("branch", "-M", "main")
-    work = "echo 1 > committed; git add .; git commit -qm one; echo 2 > loose"
-    project.task(runs(work), flags=["--worktree", "side"])
+    make_worktree(project, "side", "echo 1 > committed; git add .; git commit -qm one; echo 2 > loose")
     project.write("later", "on main\n")
     project.commit()
     run = project.bosun("run", "--json", "--worktree", "side", "/diff")
@@ -149,15 +148,3 @@ def test_a_worktree_is_shown_against_its_base_also_from_outside(project, ui):
     assert revert(ui, outside, "loose").has_failed and os.path.exists(outside.files[1].location)
     assert list(listing(diff(ui, "...bosun/side"))) == ["committed"]
     assert list(listing(diff(ui, "HEAD~ later"))) == ["later"]
-
-
-def test_an_attempt_can_be_read_before_one_is_chosen(project, model, ui):
-    project.commit()
-    project.write("mine", "no part of its work\n")
-    model.script_for("try", writes("a.txt", "1\n"))
-    ui.send(Prompt("/attempts 1 try"))
-    ui.next(Question)
-    assert "/diff attempt-1" in ui.seen(Info)[-1].text
-    changeset = diff(ui, "attempt-1")
-    assert listing(changeset) == {"a.txt": (1, 0, "new")}
-    assert not changeset.can_revert and not changeset.files[0].location

@@ -13,15 +13,18 @@ def told(model, task="do the task"):
 
 
 def test_the_main_agent_goes_on_steers_and_gets_the_result_once(project, model):
-    project.configure(check_command="echo x >> ../checked; true", sandbox="off")
     model.script_for("dig", runs(HOLD), says("Found a walrus."))
 
     def steer(_):
         until((project / "began").exists)
-        return calls("SendMessage", to="the-digger", message="Turn left.") + writes("go", "")
+        return calls("SendMessage", to="the-digger", message="Turn left.")
+
+    def release(_):
+        project.write("go")
+        return calls("wait", names=["the-digger"])
 
     start = calls("Agent", prompt="dig", name="The digger", run_in_background=True)
-    run = project.task(start, steer, calls("wait", names=["the-digger"]))
+    run = project.task(start, steer, release)
     assert run.code == 0 and "Turn left." in told(model, "dig")
     assert (
         "Found a walrus." in model.asked("do the task")[-1].results[-1] and told(model).count("walrus") == 1

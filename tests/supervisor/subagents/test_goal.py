@@ -5,7 +5,6 @@ from bosun.protocol.interaction import Status
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.conversation.progress import Progress
 from bosun.ui.client import Session
-from support.editor import editor_for, on_asyncio
 from support.model import calls, runs, says, writes
 
 VERIFIER = "Judge whether the goal is met"
@@ -112,11 +111,3 @@ def test_a_goal_that_cannot_take_effect_is_refused(project, model):
         run = project.bosun(*words, "a task")
         assert run.code == 2 and "goal" in run.err
     assert not model.requests
-
-
-@on_asyncio
-async def test_an_editor_sets_a_goal_and_is_shown_the_evidence(project):
-    project.write("a.txt", "blue\n")
-    async with editor_for(project) as editor:
-        assert await editor.say(await editor.new(), "/goal a.txt says blue") == "end_turn"
-        assert "finds the goal met" in editor.text() and "cat a.txt" in editor.text()

@@ -5,7 +5,7 @@ import threading
 import psutil
 import pytest
 
-from bosun.protocol.events import Activity, Excerpt, HelperEnded, Question, Relayed, TurnEnded
+from bosun.protocol.events import Activity, Excerpt, HelperEnded, Question, Relayed, TurnEnded, Verify
 from bosun.protocol.interaction import Table
 from bosun.protocol.requests import Answer, Prompt
 from support.model import TOKENS_IN, calls, delegates, refuses, runs, says, writes
@@ -52,13 +52,14 @@ def test_a_local_servers_slots_are_the_limit_and_writers_take_turns(project, mod
     assert run.code == 0 and overlap.most == most and 1 <= peak <= most
 
 
-def test_a_helpers_changes_are_checked_and_undone_with_the_turn(project, model):
-    project.configure(check_command="test -f made.txt && test -f mine.txt")
+def test_a_helpers_changes_are_checked_and_undone_with_the_turn(project, model, front_end):
     model.script_for("make it", runs("echo x > made.txt"), says("Made."))
-    run = project.task(delegates("make it"), runs("touch mine.txt"))
-    assert [(event["status"], event.get("agent")) for event in run.events("verify")] == [("passed", None)]
-    assert project.bosun("undo").code == 0
-    assert sorted(path.name for path in project.root.iterdir()) == ["README.md"]
+    model.script(delegates("make it"))
+    ui = front_end(attendance="nobody", permission="auto", check_command="test -f made.txt")
+    ui.ask()
+    assert [one.status for one in ui.seen(Verify)] == ["passed"]
+    assert not any(isinstance(one.event, Verify) for one in ui.seen(Relayed))
+    assert ui.command("/undo") == "success" and not (project / "made.txt").exists()
 
 
 def test_depth_is_limited_and_read_only_is_inherited(project, model):

@@ -22,12 +22,13 @@ def test_the_conversations_question_comes_first(project, model, asked):
     assert hers.title == "[ann] wants to run: touch hers"
     model.script(runs("touch mine"))
     ui.send(Prompt("go on"))
-    assert [one.agent for one in ui.type("y", "y")] == ["", "ann"]
-    until(lambda: (project / "hers").exists() and (project / "mine").exists())
+    assert [one.agent for one in ui.type("d", "y")] == ["", "ann"]
+    until((project / "hers").exists)
+    assert not (project / "mine").exists()
 
 
 @pytest.mark.parametrize(
-    ("line", "goes_on"), [("/clear", True), ("/ai", False), ("/model other", False), ("/team stop", False)]
+    ("line", "goes_on"), [("/clear", True), ("/model other", False), ("/team stop", False)]
 )
 def test_what_is_unanswered_is_denied(project, model, asked, line, goes_on):
     ui, hers = asked

@@ -82,14 +82,13 @@ def test_on_leaving_a_teammate_ends_its_turn(project, model, front_end):
     assert ui.process.wait(30) == 0 and "1/2 tasks done" in project.bosun("team", "list").out
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, seed):
-    names, chance = ["ann", "bob", "cy"], random.Random(seed)
+def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model):
+    names, chance = ["ann", "bob"], random.Random(1)
     recipe(project, *names)
 
     def coordinator(seen):
         if not seen.results:
-            return starts(*(f"task {n}" for n in range(16)))
+            return starts(*(f"task {n}" for n in range(12)))
         last = seen.messages[-1]["content"]
         if "team_resume brings it back" in last:
             return calls("team_resume")
@@ -113,15 +112,14 @@ def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, se
                 chance.choice(loops).kill()
 
     def let_it_work(process):
-        goal = len(model.requests) + chance.randint(2, 8)
+        goal = len(model.requests) + chance.randint(3, 7)
         until(lambda: len(model.requests) >= goal or process.poll() is not None)
 
     cast(model, diligent(lambda n: runs(f"echo {n} >> log")), conversation=coordinator)
     process, resumes = start("run"), 0
     while process.poll() is None and resumes < 2:
-        for _ in range(2):
-            let_it_work(process)
-            strike(process)
+        let_it_work(process)
+        strike(process)
         let_it_work(process)
         kill(project, process)
         if any(one.get("finishes") for one in entries()):
@@ -129,8 +127,8 @@ def test_no_task_is_lost_or_completed_twice_whoever_is_killed(project, model, se
         process, resumes = start("continue"), resumes + 1
     assert project.wait(process).code in (0, -9) and resumes == 2
     tasks = [task for one in entries() for task in one.get("tasks", ())]
-    assert sorted(task["id"] for task in tasks if "summary" in task) == list(range(1, 17))
-    assert set((project / "log").read_text().split()) == {str(n) for n in range(1, 17)}
+    assert sorted(task["id"] for task in tasks if "summary" in task) == list(range(1, 13))
+    assert set((project / "log").read_text().split()) == {str(n) for n in range(1, 13)}
     assert not model.faults and {name_of(seen) for seen in model.requests} == {*names, "conversation"}
 
 

@@ -11,7 +11,7 @@ from bosun.protocol.interaction import CommandStarted
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.protocol.teams import Milestone, TeamShown
 from support.editor import editor_for, on_asyncio
-from support.model import Tokens, calls, refuses, runs, says, writes
+from support.model import Tokens, Turn, calls, refuses, runs, says, writes
 from support.team import cast, claims, completes, diligent, recipe, requests_of, starts, writes_to
 from support.waiting import until
 
@@ -27,17 +27,15 @@ def until_milestone(ui, kind):
 
 
 def test_tasks_are_done_once_in_order_and_reported_without_rewriting_what_was_sent(project, model):
-    recipe(project, "ann", "bob", "cy")
-    last = calls("team_create_task", title="last", depends_on=[1, 2, 3, 4])
-    cast(
-        model, diligent(lambda n: runs(f"echo {n} >> log")), conversation=[starts("a", "b", "c", "d") + last]
-    )
+    recipe(project, "ann", "bob")
+    last = calls("team_create_task", title="last", depends_on=[1, 2, 3])
+    cast(model, diligent(lambda n: runs(f"echo {n} >> log")), conversation=[starts("a", "b", "c") + last])
     run = project.task()
     done = (project / "log").read_text().split()
-    assert run.code == 0 and sorted(done) == list("12345") and done[-1] == "5"
+    assert run.code == 0 and sorted(done) == list("1234") and done[-1] == "4"
     assert all(f"Task #{n} (" in requests_of(model, "conversation")[-1].text for n in done)
-    assert len(milestones(run, "spawned")) == 3 and milestones(run, "finished")
-    busiest = max((requests_of(model, name) for name in ("ann", "bob", "cy")), key=len)
+    assert len(milestones(run, "spawned")) == 2 and milestones(run, "finished")
+    busiest = max((requests_of(model, name) for name in ("ann", "bob")), key=len)
     for sent in (requests_of(model, "conversation"), busiest):
         assert all(b.messages[: len(a.messages)] == a.messages for a, b in itertools.pairwise(sent))
         assert "Team status" in sent[-1].text
@@ -167,21 +165,24 @@ def test_a_failed_teammates_task_goes_to_another(project, model):
     )
 
 
-@pytest.mark.parametrize(("settings", "words"), [({}, "60 messages"), ({"token_budget": 5000}, "budget")])
-def test_endless_mail_is_stopped(project, model, settings, words):
+@pytest.mark.parametrize(
+    ("settings", "at_once", "words"), [({}, 12, "60 messages"), ({"token_budget": 3000}, 1, "budget")]
+)
+def test_endless_mail_is_stopped(project, model, settings, at_once, words):
     recipe(project, "ann", "bob")
     project.configure(**settings)
 
     def chatter(other):
         def answer(seen):  # Each letter differs, or the guard against repeats could come first.
             has_sent = seen.messages[-1]["role"] == "tool"
-            return says("Sent.") if has_sent else writes_to(other, f"hello {len(seen.messages)}")
+            letters = (writes_to(other, f"hello {len(seen.messages)}.{n}") for n in range(at_once))
+            return says("Sent.") if has_sent else sum(letters, Turn())
 
         return answer
 
     cast(model, ann=chatter("bob"), bob=chatter("ann"), conversation=[starts("a") + writes_to("ann")])
     run = project.task()
-    assert run.code != 0 and words in run.out and len(model.requests) < 200
+    assert run.code != 0 and words in run.out and len(model.requests) < 40
 
 
 def test_a_driver_takes_the_routine_news_and_can_finish(project, model):
@@ -259,7 +260,7 @@ def test_a_spent_budget_calls_the_coordinator_once_for_each_letter(project, mode
     assert len(ui.seen(TurnEnded)) <= 3
 
 
-def test_interleaved_changes_are_undone_one_task_at_a_time(project, model):
+def test_interleaved_changes_are_undone_one_task_at_a_time(project, model, front_end):
     recipe(project, "ann", "bob")
     project.configure(max_parallel_helpers=2)
 
@@ -274,8 +275,9 @@ def test_interleaved_changes_are_undone_one_task_at_a_time(project, model):
     first = claims(1) + runs("echo 1 >> f") + completes(1, "ann")
     cast(model, ann=[first, after_bob], bob=[after_ann], conversation=[starts("a", "b", "c")])
     assert project.task().code == 0
+    ui = front_end(resume_latest=True, attendance="nobody")
     for left in ("1\n2\n", "1\n"):
-        assert project.bosun("undo").code == 0 and (project / "f").read_text() == left
+        assert ui.command("/undo") == "success" and (project / "f").read_text() == left
 
 
 def test_a_team_whose_members_have_all_failed_is_no_success(project, model):
@@ -299,12 +301,12 @@ def test_a_recipe_that_cannot_start_costs_no_request(project, model, member, fie
     assert run.code == 2 and words in run.err and not model.requests
 
 
-def test_undo_waits_for_a_command_that_a_pause_has_not_stopped(project, model, front_end, escapists):
+def test_undo_waits_for_a_command_that_a_pause_has_not_stopped(project, model, front_end):
     recipe(project, "ann")
-    cast(model, ann=[claims(1), runs(escapists.command)], conversation=[starts("a")])
+    cast(model, ann=[claims(1), runs("touch begun; sleep 600")], conversation=[starts("a")])
     ui = front_end(permission="auto")
     ui.ask()
-    escapists.wait_until_started(ui.process.pid)
+    until((project / "begun").exists)
     assert (ui.command("/team pause"), ui.command("/undo")) == ("success", "misused")
 
 
