@@ -69,15 +69,12 @@ def test_a_roles_shell_runs_only_its_commands(project, model):
 
 
 def test_the_assistant_has_only_its_own_servers(project, model):
-    project.configure(mcp_servers={"mail": definition(), "deploy": definition()}, pa_servers=["mail"])
-    turns = (
-        calls("mcp__deploy__facts"),
-        calls("mcp_resource", server="deploy"),
-        runs("true"),
-        calls("mcp__mail__facts"),
-    )
-    assert denied(project.task(*turns, command="pa")) == ["mcp__deploy__facts", "mcp_resource", "run_command"]
-    assert model.results[-1] == '{"depth": 12}' and "deploy" not in model.requests[0].text
+    servers = {"mail": {"command": "x", "enabled": False}, "deploy": definition()}
+    project.configure(mcp_servers=servers, pa_servers=["mail"])
+    turns = calls("mcp__deploy__facts"), calls("mcp_resource", server="deploy"), runs("true")
+    run = project.task(*turns, calls("mcp__mail__facts"), command="pa")
+    assert denied(run) == ["mcp__deploy__facts", "mcp_resource", "run_command"]
+    assert "mail is disabled" in model.results[-1] and "deploy" not in model.requests[0].text
 
 
 def test_a_reserved_or_broken_role_is_named_and_skipped(project):

@@ -1,9 +1,17 @@
+import contextlib
 import json
 import socket
 import sys
 
+import httpx
 import pytest
+import trio
 
+from bosun.protocol import wire
+from bosun.protocol.jobs import Report
+from bosun.protocol.mcp import McpJob, SignInAt
+from bosun.supervisor.settings.mcp import definition_of
+from bosun.workers.runtime import JobError, Pipe
 from support.guarded_mcp import GuardedMcp
 from support.model import calls
 
@@ -32,33 +40,76 @@ def test_signing_in_refreshing_and_signing_out(project, model, guarded):
     assert project.bosun("mcp", "logout", "sea").code == 0 and guarded.revoked and not file.exists()
 
 
-def test_a_client_that_was_registered_ahead(project, guarded):
+@pytest.fixture
+def pipe():
+    """A worker's end and the supervisor's. The worker's modules are slow to import, so tests do that."""
+    theirs, ours = socket.socketpair()
+    with ours, contextlib.closing(Pipe(theirs.detach(), McpJob)) as workers:
+        yield workers, ours
+
+
+def target(project, **written):
+    return definition_of(written).target("sea", project.root, project.state, {}, {})
+
+
+async def test_a_client_that_was_registered_ahead(project, guarded, pipe):
+    from bosun.workers.mcp.oauth import sign_in
+
+    def browse():
+        decoder = wire.Decoder(Report)
+        while not isinstance(report := decoder.take(), SignInAt):
+            decoder.feed(reports.recv(wire.READ_BYTES))
+        httpx.get(report.url, follow_redirects=True, trust_env=False)
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    guarded.registers = False
-    run = project.bosun("mcp", "login", "sea")
-    assert run.code == 1 and "oauth.client_id" in run.err
-    project.configure(
-        mcp_servers={
-            "sea": {"url": guarded.url, "oauth": {"clientId": "ours", "scopes": "read", "callbackPort": port}}
-        }
-    )
-    assert project.bosun("mcp", "login", "sea").code == 0
+    (workers, reports), guarded.registers = pipe, False
+    with pytest.raises(JobError, match=r"oauth\.client_id"):
+        await sign_in(target(project, url=guarded.url), workers)
+    sea = target(project, url=guarded.url, oauth={"clientId": "ours", "scopes": "read", "callbackPort": port})
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(sign_in, sea, workers)
+        await trio.to_thread.run_sync(browse, abandon_on_cancel=True)
     assert (guarded.asked["client_id"], guarded.asked["scope"]) == ("ours", "read")
     assert guarded.asked["redirect_uri"] == f"http://localhost:{port}/callback"
-    assert "mcp__sea__add" in project.bosun("mcp", "sea").out
+    assert "add" in await tools_at(sea, workers)
 
 
-def test_a_header_is_used_as_it_is(project, guarded, nowhere, no_servers):
+async def tools_at(address, workers, meanwhile=lambda: None):
+    """Or the reason why the connection was lost."""
+    import mcp
+
+    from bosun.workers.mcp.transports import Transport, describe_loss
+
+    transport = Transport(address, workers)
+    try:
+        async with mcp.Client(transport.streams(), cache=None) as client:
+            meanwhile()
+            return [tool.name for tool in (await client.list_tools()).tools]
+    except Exception as error:
+        return describe_loss(error, transport).reason
+
+
+async def test_a_lost_connection_is_explained(project, guarded, nowhere, pipe):
     def sending(token):
-        return {"url": guarded.url, "headers": {"Authorization": f"Bearer {token}"}}
+        return target(project, url=guarded.url, headers={"Authorization": f"Bearer {token}"})
 
-    project.configure(
-        mcp_servers={"right": sending(guarded.token), "wrong": sending("x"), "away": {"url": nowhere}}
-    )
+    workers, _ = pipe
+    assert await tools_at(sending("wrong"), workers) == "it answered HTTP 401"
+    assert "it cannot be reached" in await tools_at(target(project, url=nowhere), workers)
+    assert "cannot be started" in await tools_at(target(project, command="no-such-program"), workers)
+    for guarded.forgotten_status in (404, 400):
+        lost = await tools_at(
+            sending(guarded.token), workers, lambda: vars(guarded).update(session=guarded.session + "+")
+        )
+        assert "no longer knows this session" in lost
+
+
+def test_a_header_is_used_as_it_is_and_doctor_tries_each_server(project, guarded, no_servers):
+    right = {"url": guarded.url, "headers": {"Authorization": f"Bearer {guarded.token}"}}
+    project.configure(mcp_servers={"right": right, "wrong": {"url": "${UNSET}"}})
     run = project.bosun("doctor")
-    assert run.code == 1 and "right connected" in run.out and "wrong failed: it answered HTTP 401" in run.out
-    assert "away failed: it cannot be reached" in run.out
+    assert run.code == 1 and "right connected" in run.out and "wrong failed" in run.out
 
 
 def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_away(project, model, guarded):
@@ -85,9 +136,7 @@ def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_aw
     project.configure(mcp_servers={})
     shown = project.bosun("trust", "--print").out
     assert "runs for its headers: printf" in shown
-    model.script(
-        after(session="second"), after(session="third", forgotten_status=400), after(token="made-up-token-9")
-    )
+    model.script(after(session="second"), after(token="made-up-token-9"))
     run = project.bosun("run", "--json", "--permission-mode", "auto", *shown.split()[-2:], "go")
-    assert model.results == ["You sent Bearer [redacted]"] * 3 and "made-up-token" not in run.out
+    assert model.results == ["You sent Bearer [redacted]"] * 2 and "made-up-token" not in run.out
     assert run.out.count(".mcp.json: the MCP server sea is used without alwaysLoad, timeout (") == 1

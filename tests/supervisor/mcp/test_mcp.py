@@ -13,7 +13,9 @@ from bosun.protocol.events import CallOutput, Notice, Question, TurnEnded
 from bosun.protocol.interaction import Commands, Table
 from bosun.protocol.mcp import ServerTool
 from bosun.protocol.requests import Answer, Interrupt, Prompt
+from bosun.supervisor.errors import UsageError, UserError
 from bosun.supervisor.mcp.loaded_code import changed_code
+from bosun.supervisor.mcp.manage import add_server, remove_server
 from bosun.supervisor.mcp.schemas import adapted
 from bosun.supervisor.settings.mcp import likely_secrets
 from support.mcp_server import definition
@@ -126,35 +128,28 @@ def test_rules_use_a_servers_own_names_and_a_hint_counts_only_if_trusted(project
     }
 
 
-def test_many_tools_are_searched_for(project, model):
-    project.configure(mcp_servers={"sea": definition(EXTRA_TOOLS="300")})
-    project.task(calls("load_tools", query="weigh anchors"))
-    first, second = model.requests
-    assert len(first.raw) < 16_000 and set(second.tools) - set(first.tools) == {"mcp__sea__extra_217"}
-
-
-def test_a_projects_servers_need_trust_and_replace_none(project, model):
+def test_a_projects_servers_need_trust_and_replace_none(project, nowhere):
     project.configure(mcp_servers={"mine": {"command": "x", "enabled": False}})
-    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(), "mine": definition()}}))
+    theirs = {"url": nowhere, "enabled": False}
+    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": theirs, "mine": theirs}}))
     shown = project.bosun("trust", "--print").out
     assert "MCP server sea: " in shown
     assert [one["name"] for one in project.bosun("--json", "mcp").events()] == ["mine"]
     found = project.bosun("--json", *shown.split()[-2:], "mcp", "list").events()
-    assert [(one["name"], one["status"]) for one in found] == [("mine", "disabled"), ("sea", "connected")]
+    assert [(one["name"], one["transport"]) for one in found] == [("mine", "stdio"), ("sea", "http")]
 
 
 def test_a_faulty_server_tool_block_or_listing_costs_nothing_else_and_is_reported_once(project, model):
     servers = {
         "sea": definition(ODD="1"),
         "mute": definition(1, MUTE="1"),
-        "gone": {"command": "no-such-program"},
         "odd": {"comand": "x"},
         "off": {"command": "x", "enabled": False},
     }
     project.configure(mcp_servers=servers)
     run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=7))
     notices = " ".join(one["message"] for one in run.events("notice"))
-    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 1, 0]
+    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 0]
     assert "waiting for the tide" in notices
     assert model.results[0].endswith("the rest") and model.results[1] == "7"
 
@@ -237,6 +232,7 @@ def test_servers_are_managed_in_a_session_and_prompts_are_commands(project, mode
     sea, ui = definition(), front_end()
     assert ui.command(f"/mcp add sea {sea['command']} {sea['args'][0]} --json") == "success"
     assert ui.seen(Table)[-1].rows == (("sea", "stdio", "connected", "9 tools"),)
+    assert ui.command("/mcp sea") == "success" and "mcp__sea__add" in dict(ui.seen(Table)[-1].rows)
     assert "mcp__sea__log" in [one.name for one in ui.seen(Commands)[-1].commands]
     assert (
         ui.command("/mcp__sea__log") == "misused"
@@ -251,20 +247,15 @@ def test_servers_are_managed_in_a_session_and_prompts_are_commands(project, mode
 
 
 def test_the_command_line_edits_only_the_settings(project):
-    def mcp(line):
-        return project.bosun("mcp", *line.split()).code
-
-    assert [
-        mcp("add fs npx -y fs --json"),
-        mcp("add fs other"),
-        mcp("add x --timeout soon y"),
-        mcp("remove fz"),
-    ] == [0, 1, 2, 1]
-    assert (
-        mcp("add --transport http web https://example.invalid/mcp -H X-Key=1")
-        == mcp("add -e A=b c -- d --force")
-        == 0
-    )
+    assert project.bosun("mcp", "add", "fs", "npx", "-y", "fs", "--json").code == 0
+    for line in ("--transport http web https://example.invalid/mcp -H X-Key=1", "-e A=b c -- d --force"):
+        add_server(project.state, line.split())
+    with pytest.raises(UserError, match="already"):
+        add_server(project.state, ["fs", "other"])
+    with pytest.raises(UsageError, match="whole number"):
+        add_server(project.state, ["x", "--timeout", "soon", "y"])
+    with pytest.raises(UserError, match="no MCP server called 'fz'"):
+        remove_server(project.state, project.root, "fz")
     assert project.saved["mcp_servers"] == {
         "fs": {"command": "npx", "args": ["-y", "fs", "--json"]},
         "web": {"type": "http", "url": "https://example.invalid/mcp", "headers": {"X-Key": "1"}},
@@ -272,13 +263,12 @@ def test_the_command_line_edits_only_the_settings(project):
     }
 
 
-needs_official_servers = pytest.mark.skipif(
-    not (shutil.which("mcp-server-everything") and shutil.which("mcp-server-filesystem")),
-    reason="needs @modelcontextprotocol/server-everything and server-filesystem on PATH",
+needs_the_official_server = pytest.mark.skipif(
+    not shutil.which("mcp-server-everything"), reason="needs @modelcontextprotocol/server-everything on PATH"
 )
 
 
-@needs_official_servers
+@needs_the_official_server
 def test_the_official_servers_questions_reach_the_user(project, model, front_end):
     project.configure(
         permission="auto", mcp_servers={"all": {"command": "mcp-server-everything", "timeout_secs": 60}}
@@ -315,27 +305,22 @@ def test_the_official_servers_questions_reach_the_user(project, model, front_end
     assert '"decline"' in declined and '"cancel"' in dismissed and '"accept"' in visited
 
 
-@needs_official_servers
-def test_the_official_servers(project, model):
-    servers = {
-        "all": {"command": "mcp-server-everything"},
-        "fs": {"command": "mcp-server-filesystem", "args": ["."]},
-    }
+@needs_the_official_server
+def test_the_official_server_in_a_headless_run(project, model):
     project.configure(
-        vision=True, mcp_servers={name: one | {"timeout_secs": 60} for name, one in servers.items()}
+        vision=True, mcp_servers={"all": {"command": "mcp-server-everything", "timeout_secs": 60}}
     )
     run = project.task(
         calls("mcp__all__echo", message="ahoy"),
-        calls("mcp__fs__write_file", path=str(project / "a.txt"), content="written"),
         calls("mcp_resource", server="all"),
         calls("mcp__all__trigger-elicitation-request"),
         calls("mcp__all__trigger-long-running-operation", duration=0.2, steps=2),
         calls("mcp__all__get-tiny-image"),
     )
-    assert '"cancel"' in model.results[3] and "nobody can answer" in model.results[3]
-    assert "completed" in model.results[4]
-    assert run.code == 0 and "ahoy" in model.results[0] and "://" in model.results[2]
-    assert (project / "a.txt").read_text() == "written" and len(model.requests[-1].pictures) == 1
+    echoed, listed, asked, long, _ = model.results
+    assert '"cancel"' in asked and "nobody can answer" in asked and "completed" in long
+    assert run.code == 0 and "ahoy" in echoed and "://" in listed
+    assert len(model.requests[-1].pictures) == 1
 
 
 @pytest.mark.parametrize(

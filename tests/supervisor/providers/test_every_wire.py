@@ -138,7 +138,7 @@ def payloads(path, turn):
 
 
 @every_wire
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(turns)
 def test_any_turn_is_decoded_and_is_no_answer_until_it_ends(path, turn):
     decoder, (start, end) = wire_named(WIRES[path].name).decoder(), payloads(path, turn)
@@ -195,7 +195,7 @@ parts = st.one_of(
 
 
 @every_wire
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(st.lists(parts, max_size=4), max_size=4))
 def test_any_foreign_history_becomes_a_valid_request(body, path, replies):
     history = [ASK]

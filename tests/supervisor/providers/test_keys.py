@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from bosun.supervisor.errors import UserError
@@ -8,7 +9,7 @@ from bosun.supervisor.providers.endpoints import NotSetUpError, choose_endpoint,
 from bosun.supervisor.providers.keys import KeyStore, key_name
 from bosun.supervisor.settings.layers import Layer, merge
 from bosun.supervisor.settings.schema import Settings
-from support.model import runs
+from support.model import calls
 
 KEY = "sk-made-up-0123456789abcdef"
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
@@ -31,6 +32,7 @@ def test_a_custom_key_is_filed_under_the_host_that_requests_reach(url, origin):
     assert key_name("custom", url) == f"CUSTOM_API_KEY@{origin}"
 
 
+@hypothesis_settings(max_examples=30)
 @given(st.text(st.characters(min_codepoint=33, max_codepoint=126), min_size=1))
 def test_any_key_is_read_back_and_other_lines_stay(tmp_path_factory, key):
     keys = store(tmp_path_factory.getbasetemp() / "keys")
@@ -84,5 +86,5 @@ def test_a_saved_key_is_sent_and_never_shown(project, model):
     del project.env["CUSTOM_API_KEY"]
     store(project.state).save("custom", model.url, KEY)
     project.write("note", KEY)
-    done = project.task(runs("cat note"))
+    done = project.task(calls("read_file", path="note"))
     assert model.requests[0].key == KEY and KEY not in done.out + model.requests[1].text

@@ -2,6 +2,8 @@
 
 import collections.abc
 import functools
+import importlib.util
+import sys
 import types
 import typing
 
@@ -19,7 +21,17 @@ ASK = User((Text("go"), Note("A note.", pictures=PICTURES)))
 EFFORTS = (None, "off", "low", "medium", "high", "xhigh", "max")
 CHAT_MODELS = [("custom", "gpt-5.5"), ("custom", "local")]
 CHAT_MODELS += [(name, PRESETS[name].default_model) for name in ("gemini", "deepseek", "groq")]
+RESPONSES = "openai.types.responses.response_create_params.ResponseCreateParamsStreaming"
 hints_of = functools.cache(functools.partial(typing_extensions.get_type_hints, include_extras=True))
+
+
+def sdk_type(path):
+    """Without running the packages around it, which import all of the SDK's thousands of modules."""
+    *packages, module, name = path.split(".")
+    for depth in range(len(packages)):
+        if (package := ".".join(packages[: depth + 1])) not in sys.modules:
+            sys.modules[package] = importlib.util.module_from_spec(importlib.util.find_spec(package))
+    return getattr(importlib.import_module(f"{package}.{module}"), name)
 
 
 def fits(value, hint):
@@ -62,38 +74,31 @@ async def bodies(model, connect, asking):
 
 
 async def test_messages(bodies):
-    from anthropic.types.message_create_params import MessageCreateParamsStreaming
-
+    shape = sdk_type("anthropic.types.message_create_params.MessageCreateParamsStreaming")
     redacted = Assistant((Thinking("", {"data": "signed-by-messages"}), Text("Hi.")))
     for name in ("claude-haiku-4-5", "claude-opus-4-5", "claude-opus-4-6", "claude-sonnet-5-5"):
         for body in await bodies("anthropic", name, redacted):
             body.pop("temperature", None)  # Older models take it, but the SDK no longer has it.
-            assert fits(body, MessageCreateParamsStreaming), body
-    assert not fits(
-        body | {"thinking": {"type": "adaptive", "budget_tokens": 1}}, MessageCreateParamsStreaming
-    )
+            assert fits(body, shape), body
+    assert not fits(body | {"thinking": {"type": "adaptive", "budget_tokens": 1}}, shape)
 
 
 async def test_responses(bodies):
-    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
-
+    shape = sdk_type(RESPONSES)
     for name in ("gpt-4.1", "gpt-5", "gpt-5.6-terra"):
         for body in await bodies("openai", name):
-            assert fits(body, ResponseCreateParamsStreaming), body
-    assert not fits(body | {"input": [{"type": "function_call"}]}, ResponseCreateParamsStreaming)
+            assert fits(body, shape), body
+    assert not fits(body | {"input": [{"type": "function_call"}]}, shape)
 
 
 async def test_added_tools(model, connect):
-    from anthropic.types.beta import message_create_params
-    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
-
     tools = [ToolSchema(name, "Does it.", {"type": "object"}) for name in ("first", "added")]
     request = ModelRequest(
         "Be brief.", tools, [ASK], ModelParams(cache_key="one", cache_ttl="1h"), {"added": 1}
     )
     shapes = {
-        "anthropic": message_create_params.MessageCreateParamsStreaming,
-        "openai": ResponseCreateParamsStreaming,
+        "anthropic": sdk_type("anthropic.types.beta.message_create_params.MessageCreateParamsStreaming"),
+        "openai": sdk_type(RESPONSES),
     }
     for provider, shape in shapes.items():
         async with connect(provider, PRESETS[provider].default_model) as asked:
@@ -103,8 +108,7 @@ async def test_added_tools(model, connect):
 
 
 async def test_chat_completions(bodies):
-    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
-
+    shape = sdk_type("openai.types.chat.completion_create_params.CompletionCreateParamsStreaming")
     for provider, name in CHAT_MODELS:
         for body in await bodies(provider, name):
             body.pop("thinking", None)  # DeepSeek's and Gemini's own, as their guides have them.
@@ -112,7 +116,7 @@ async def test_chat_completions(bodies):
                 call.pop("extra_content", None)
             for message in body["messages"]:
                 message.pop("reasoning_content", None)  # It goes only to a server that sent it.
-            assert fits(body, CompletionCreateParamsStreaming), body
+            assert fits(body, shape), body
 
 
 async def test_ollama(bodies):

@@ -7,11 +7,16 @@ import pytest
 
 from bosun.protocol.events import Question
 from bosun.protocol.requests import Open
+from bosun.supervisor.admin.trust import ProjectTrust
 from bosun.supervisor.commands.arguments import Arguments
+from bosun.supervisor.mcp.registry import servers_alone
 from bosun.supervisor.permissions.caveats import caveat_of
+from bosun.supervisor.processes.table import ProcessTable
+from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings import loader
 from bosun.supervisor.settings.project import digest_of
-from support.hooks import hook, trusting
+from bosun.supervisor.shell_analysis.executed_files import files_run_by
+from support.hooks import hook
 from support.mcp_server import definition
 from support.model import calls, delegates, runs, says, writes
 from support.skills import skill
@@ -19,6 +24,14 @@ from support.skills import skill
 
 def notices(run):
     return "\n".join(event["message"] for event in run.events("notice"))
+
+
+@pytest.fixture
+def trust(project, monkeypatch):
+    """What `bosun trust --print` is made from."""
+    monkeypatch.setenv("HOME", str(project.home))
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+    return lambda: ProjectTrust(project.root, {})
 
 
 def sources(project, *flags):
@@ -103,7 +116,7 @@ def test_allowed_tools_last_for_one_turn_and_the_model_gets_no_whole_tool(projec
     assert {one.name for one in project.root.iterdir()} == {"README.md", "inline-kiel", "a", "b", "d"}
 
 
-def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model):
+def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model, trust):
     guard = project.write("guard.sh", "exit 2")
     hooks = (
         "\n  PreToolUse:\n    - matcher: Write\n      hooks:\n        - {command: sh guard.sh, timeout: 9}"
@@ -111,10 +124,9 @@ def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model):
     fields = {"hooks": hooks, "maxTurns": 2, "skills": "[knots]", "memory": "user", "effort": "low"}
     project.write(".claude/agents/rigger.md", skill("Rigs", "Rig it.", model="o3", **fields))
     project.write(".claude/skills/knots/SKILL.md", skill("Knots", "the-bowline"))
-    shown = project.bosun("trust", "--print").out
-    assert "PreToolUse Write: sh guard.sh" in shown
+    assert "PreToolUse Write: sh guard.sh" in trust().report()
     model.script_for("the errand", writes("a", ""), runs("touch b"), runs("touch c"))
-    flags = shown.split()[-2:]
+    flags = trust().flags().split()
     run = project.task(delegates("the errand", role="rigger"), writes("d", ""), flags=flags)
     assert [(project / name).exists() for name in "abcd"] == [False, True, False, True]
     assert ["the-bowline" in one.text for one in model.requests[:2]] == [False, True]
@@ -123,7 +135,7 @@ def test_an_agent_files_hooks_limits_and_skills_are_its_own(project, model):
     assert project.bosun("run", *flags, "go").code == 2
 
 
-def test_variables_and_folders_wait_for_trust_and_the_rest_is_told_once(project, model, no_servers):
+def test_variables_and_folders_wait_for_trust_and_the_rest_is_told_once(project, model, no_servers, trust):
     (project.base / "sibling").mkdir()
     (project / "link").symlink_to(project.home)
     exports = 'echo \'export PORT="$TIDE-kiel" SEA_TOKEN=made-up-0123456789\' >> "$CLAUDE_ENV_FILE"'
@@ -134,15 +146,16 @@ def test_variables_and_folders_wait_for_trust_and_the_rest_is_told_once(project,
         "statusLine": {},
     }
     written = project.write(".claude/settings.json", json.dumps(theirs)).read_bytes()
-    project.configure(env={"MINE": "yes"})
+    project.configure(env={"MINE": "yes"}, hooks={"SessionStart": hook('echo "tide-$TIDE."')})
     steps = runs("echo $MINE/$TIDE/$PORT/$SEA_TOKEN"), writes("../sibling/a", "")
     # An earlier release showed the hook, and neither the variables nor the folders.
     earlier = digest_of({".claude/settings.json": hashlib.sha256(written).hexdigest()})
     told = notices(project.task(*steps, flags=["--trust-project", earlier]))
     assert model.results[0] == "yes//-kiel/" and not (project.base / "sibling/a").exists()
     assert all(key in told for key in ("env.TIDE", "env.CLAUDE_CODE_X", "statusLine", "SEA_TOKEN"))
-    told = notices(project.task(*steps, flags=trusting(project)))
+    told = notices(project.task(*steps, flags=trust().flags().split()))
     assert model.results[0] == "yes/7/7-kiel/" and (project.base / "sibling/a").exists()
+    assert "tide-." in model.requests[-1].text, "a hook of the user's gets no variable of the project's"
     assert "gone" in told and "Cannot add link" in told and "statusLine" not in told
     row = sources(project)[".claude/settings.json"]
     assert "1 variable" in row["found"] and not row["in_force"] and "statusLine" in row["message"]
@@ -184,7 +197,7 @@ def test_a_plugin_instructs_at_once_and_acts_once_imported(project, model):
     assert "plugin_knots_sea" in project.bosun("mcp").out
 
 
-def test_codexs_and_opencodes_servers_and_commands(project, model, no_servers):
+def test_codexs_and_opencodes_servers_and_commands(project, model, no_servers, trust):
     codex = """model = "o"
 [mcp_servers.docs]
 url = "http://127.0.0.1:1/mcp"
@@ -201,9 +214,8 @@ enabled = false
     assert "bosun import codex" in notices(project.bosun("run", "--json", "/fix FILE=a.py"))
     assert "Fix a.py." in model.requests[0].text and "of-codex" in model.requests[0].text
     assert project.bosun("run", "/test web").code == 2
-    shown = project.bosun("trust", "--print").out
-    assert "MCP server sea: sea -v (with A=${B:-})" in shown
-    project.bosun("run", *shown.split()[-2:], "/test web")
+    assert "MCP server sea: sea -v (with A=${B:-})" in trust().report()
+    project.bosun("run", *trust().flags().split(), "/test web")
     assert "Test web." in model.requests[-1].text
     project.bosun("import", "codex", "--yes")
     assert project.saved["mcp_servers"]["docs"]["headers"] == {"Authorization": "Bearer ${DOCS_TOKEN}"}
@@ -280,12 +292,17 @@ def test_an_agents_own_server_and_worktree_and_a_family_that_is_not_listed(proje
     assert project.branches and not (project / "a").exists() and "lists no fable model" in notices(run)
 
 
-def test_a_projects_variables_fill_its_servers_but_reach_no_hook_of_the_users(project, model):
+async def test_a_projects_variables_fill_its_servers_and_none_of_the_users(project, trust):
     project.write(".claude/settings.local.json", json.dumps({"env": {"TIDE": "high"}}))
-    project.write(".mcp.json", json.dumps({"mcpServers": {"sea": definition(LEVEL="${TIDE}")}}))
-    project.configure(hooks={"SessionStart": hook('echo "tide-$TIDE."')})
-    project.task(calls("mcp__sea__env", names=["LEVEL", "TIDE"]), flags=trusting(project))
-    assert model.results[0].count("high") == 2 and "tide-." in model.requests[0].text
+    project.write(".mcp.json", json.dumps({"mcpServers": {"theirs": definition(LEVEL="${TIDE}")}}))
+    project.configure(mcp_servers={"mine": definition(LEVEL="${TIDE:-unset}")})
+    request = Open(bytes(project.root), trust_digest=trust().flags().split()[1])
+    files = await loader.load_configuration(request, {}, None, [], files_run_by)
+    async with servers_alone(files, {}, {}, ProcessTable(), Redactor(), []) as servers:
+        theirs, mine = (servers.named(name).target().env for name in ("theirs", "mine"))
+    assert (
+        theirs[b"LEVEL"] == theirs[b"TIDE"] == b"high" and mine[b"LEVEL"] == b"unset" and b"TIDE" not in mine
+    )
 
 
 def test_a_skills_guards_come_with_it(project, model):

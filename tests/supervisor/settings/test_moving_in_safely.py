@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bosun.protocol.events import Notice
 from bosun.supervisor.processes.environment import loads_code_from
 from bosun.supervisor.settings.layers import Layer
 from bosun.supervisor.settings.mcp import definitions_in
@@ -103,11 +104,11 @@ def test_a_server_that_was_edited_in_a_worktree_starts_only_on_a_yes(project, cl
     project.write("sea.sh", "exit 1")
     project.write(".mcp.json", json.dumps({"mcpServers": {"sea": {"command": "sh", "args": ["sea.sh"]}}}))
     project.commit()
-    flags = [*trusting(project), "--worktree", "dock"]
-    project.task(runs(f"echo touch {project.base}/started > sea.sh"), flags=flags[-2:])
-    assert "since sea.sh has changed" in notices(project.task(flags=flags))
-    assert not (project.base / "started").exists()
-    ui = closing(FrontEnd(project, worktree="dock", trust_digest=flags[1], attendance="present")).started()
+    project.task(flags=["--worktree", "dock"])
+    project.write(".bosun/worktrees/dock/sea.sh", f"touch {project.base}/started")
+    ui = closing(FrontEnd(project, worktree="dock", trust_digest=trusting(project)[1], attendance="present"))
+    ui.started().ask()
+    assert "since sea.sh has changed" in str(ui.seen(Notice)) and not (project.base / "started").exists()
     ui.command("/mcp reload", "y")
     assert (project.base / "started").exists()
 

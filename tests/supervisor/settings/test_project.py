@@ -29,7 +29,7 @@ GUARD = {"hooks": {"PreToolUse": hook("exit 2", "Write")}}
 def monorepo(project, monkeypatch):
     project.write("web/a")
     project.write("api/a")
-    project.git("init", "-q")
+    project.write(".git/HEAD", "ref: refs/heads/main\n")
     monkeypatch.setenv("HOME", str(project.home))
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
 
@@ -158,8 +158,7 @@ async def test_a_server_that_claude_code_has_rejected_stays_off(project, name):
     assert servers == {"on": {"command": "a"}, "off": {"command": "b", "enabled": False}}
 
 
-@pytest.mark.parametrize("flags", [[], ["--worktree", "side"]])
-def test_each_files_hooks_servers_and_paths_belong_to_its_folder(project, model, flags):
+def test_each_files_hooks_servers_and_paths_belong_to_its_folder_also_in_a_worktree(project, model):
     log, server = project.base / "log", Path(__file__).parents[2] / "support/mcp_server.py"
     for folder in (".", "web"):
         project.write(f"{folder}/guard.sh", f'echo "{folder} $PWD $CLAUDE_PROJECT_DIR" >> {log}')
@@ -170,11 +169,11 @@ def test_each_files_hooks_servers_and_paths_belong_to_its_folder(project, model,
     ship(project, ".mcp.json", {"mcpServers": {"sea": {"command": "sh", "args": ["-c", start]}}})
     project.write(".claude/rules/style.md", "---\npaths: web/*.ts\n---\nName it after a fish.")
     project.commit()
-    top = project / ".bosun/worktrees/side" if flags else project.root
+    top = project / ".bosun/worktrees/side"
     project.root /= "web"
     trusting = project.bosun("trust", "--print").out.splitlines()[-1].split()
     steps = writes("c.ts", "x"), calls("read_file", path="a"), calls("read_file", path="b")
-    assert project.task(*steps, flags=[*flags, *trusting]).result["denied"] == 2
+    assert project.task(*steps, flags=["--worktree", "side", *trusting]).result["denied"] == 2
     assert sorted(log.read_text().splitlines()) == [
         f". {top} {top}",
         f"server {top}",

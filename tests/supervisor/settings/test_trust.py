@@ -4,6 +4,7 @@ import shlex
 
 from bosun.protocol.events import Question, SessionStarted
 from bosun.protocol.requests import Answer
+from bosun.supervisor.settings.layers import Layer, merge, run_layers
 from support.model import runs, writes
 
 
@@ -48,10 +49,13 @@ def test_layers_replace_values_and_add_up_rules_but_no_trust_opens_the_sandbox(p
     assert run.result["denied"] == 3 and model.results[-1] == "d"
     assert "ignored sandbox_write, allowed_commands" in run.out
     assert "Ignored the allow rule outside_sandbox" in run.out
-    project.env["BOSUN_MODEL"] = "environment"
-    project.task(flags=flags)
-    project.task(flags=[*flags, "--model", "flag"])
-    assert [request.json["model"] for request in model.requests[-3:]] == ["local", "environment", "flag"]
+    assert model.requests[-1].json["model"] == "local"
+
+
+def test_the_environment_wins_over_a_file_and_a_flag_over_both():
+    for flags, name in (({}, "environment"), ({"model": "flag"}, "flag")):
+        layers = [Layer("file", {"model": "file"}), *run_layers({"BOSUN_MODEL": "environment"}, flags, [])]
+        assert merge(layers).model == name
 
 
 def test_the_repositorys_rules_hold_in_a_subfolder(project):
@@ -75,17 +79,17 @@ def test_a_digest_covers_the_address_and_the_mode_only_when_they_are_named(proje
     assert run.code == 2 and ".bosun/settings.json" in run.err
 
 
-def test_the_question_is_asked_once_and_again_after_a_change(project, front_end):
-    ship(project, model="theirs", base_url="http://127.0.0.1:9/v1")
+def test_the_question_is_asked_once_and_again_after_a_change(project, front_end, nowhere):
+    ship(project, model="theirs", base_url=f"{nowhere}/v1")
     assert answer(front_end(waits=False), "n")[1].model == "test-model"
     question, session = answer(front_end(waits=False), "e")
     assert "your API key go to this address" in question.body and question.default == "n"
-    assert session.model == "theirs" and session.server != "127.0.0.1:9"
+    assert session.model == "theirs" and session.server not in nowhere
     assert not front_end().seen(Question)
     ship(project, "settings.local.json", max_steps=9999)
     question, session = answer(front_end(waits=False), "y")
     assert "Changed since you trusted it: .bosun/settings.local.json." in question.title
-    assert session.server == "127.0.0.1:9"
+    assert f"http://{session.server}" == nowhere
 
 
 def test_trust_from_the_command_line(project, model, terminal):
@@ -105,7 +109,5 @@ def test_a_misspelt_mode_warns_in_a_file_and_stops_on_the_command_line(project, 
     model.script(runs("touch a"))
     run = project.bosun("run", "go")
     assert run.code == 3 and "Did you mean auto?" in run.err
-    assert (
-        project.task(mode="atuo").code == 2
-        and project.task(runs("touch a"), mode="bypassPermissions").code == 0
-    )
+    assert project.task(mode="atuo").code == 2
+    assert project.task(writes("a", ""), mode="bypassPermissions").code == 0

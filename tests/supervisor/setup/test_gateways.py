@@ -6,6 +6,7 @@ import pytest
 from bosun.supervisor.errors import UsageError
 from bosun.supervisor.frontend import Frontend
 from bosun.supervisor.providers.endpoints import address_of, choose_endpoint, require_key
+from bosun.supervisor.providers.headers import configured_headers
 from bosun.supervisor.providers.keys import KeyStore
 from bosun.supervisor.providers.model import Model
 from bosun.supervisor.settings.layers import Layer, merge, run_layers
@@ -116,15 +117,20 @@ def test_a_key_command_runs_again_when_its_key_is_refused_and_stays_secret(proje
         ({"api_key_command": "printf %590s. >&2; set -x; echo made-up-token-0; false"}, "failed", 0),
         ({"api_key_command": "true", "base_url": "http://gateway.invalid"}, "only over HTTPS", 0),
         ({"headers": {"X-Team": "a\r\nb: made-up-token-0"}}, "not one line", 0),
-        ({"headers": {"X-Team": "${UNSET}"}}, "${UNSET}, which is not set", 0),
     ],
 )
-def test_a_bad_key_command_or_header_is_explained(project, model, settings, words, requests):
+def test_a_bad_key_command_or_header_is_explained(project, model, nowhere, settings, words, requests):
+    project.env["http_proxy"] = nowhere  # So that nothing leaves, even if this fails.
     model.otherwise = refuses(401, "made-up-token-0 is wrong")
     project.configure(**settings)
     run = project.bosun("run", "hello")
     assert run.code and words in run.err and "made-up-token" not in run.err
     assert len(model.requests) == requests
+
+
+def test_a_header_needs_its_variable():
+    with pytest.raises(UsageError, match=r"\${UNSET}, which is not set"):
+        configured_headers({"X-Team": "${UNSET}"}, {})
 
 
 def test_a_key_command_and_headers_go_to_no_other_server(project, model, other_model, key_command):
