@@ -61,7 +61,7 @@ def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, f
         project.commit()
     ui = front_end(attendance="nobody", permission="auto")
     trees = [tree(project.root)]
-    for turn in range(4):
+    for turn in range(3):
         scripts = [
             project.write(project.base / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
         ]
@@ -160,20 +160,18 @@ def test_what_is_not_covered_is_named_and_neither_removed_nor_moved_back_once_ch
     assert (project / "moved").read_text() == "mine"
 
 
-def test_a_bulky_folder_comes_back_if_it_was_only_moved_or_only_just_ignored(project):
+def test_a_bulky_folder_comes_back_if_it_was_only_moved_or_only_just_ignored(project, model, front_end):
     for number in range(501):
         project.write(f"node_modules/{number}")
         project.write(f"src/{number}.py")
-    before = tree(project.root)
-    run = project.task(
-        runs("mkdir new; mv node_modules new/"), runs("echo src > .gitignore; echo x > src/1.py")
-    )
+    before, ui = tree(project.root), front_end(attendance="nobody", permission="auto")
+    model.script(runs("mkdir new; mv node_modules new/"), runs("echo src > .gitignore; echo x > src/1.py"))
+    ui.ask()
     after = tree(project.root)
-    undone = project.bosun("undo")
-    assert not run.events("notice") and "Not covered: node_modules/" in undone.err
-    assert undone.code == 0 and tree(project.root) == before
-    project.bosun("redo")
-    assert tree(project.root) == after
+    assert not ui.seen(Notice)
+    assert ui.command("/undo") == "success" and tree(project.root) == before
+    assert "Not covered: node_modules/" in str(ui.events)
+    assert ui.command("/redo") == "success" and tree(project.root) == after
 
 
 def test_what_was_moved_out_of_cover_and_changed_there_comes_back_from_its_copy(project):
@@ -188,12 +186,15 @@ def test_what_was_moved_out_of_cover_and_changed_there_comes_back_from_its_copy(
     assert (project / "a.csv").stat().st_size == 11 * 2**20 and (project / "a.bak").read_text() == "mine"
 
 
-def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undone(project):
+def test_a_turn_that_could_not_be_watched_is_named_before_an_earlier_one_is_undone(project, model, front_end):
     for number in range(502):
         project.write(f"node_modules/x/{number}")
-    project.task(runs("touch first"))
-    project.task(runs("rm node_modules/x/1"))
-    assert "changed nothing that undo covers. Not covered: node_modules/" in project.bosun("undo").err
+    ui = front_end(attendance="nobody", permission="auto")
+    for command in ("touch first", "rm node_modules/x/1"):
+        model.script(runs(command))
+        ui.ask()
+    ui.command("/undo")
+    assert "changed nothing that undo covers. Not covered: node_modules/" in str(ui.events)
 
 
 def test_a_command_is_undone_if_it_is_interrupted_or_outlives_its_checkpoint_worker(

@@ -13,8 +13,9 @@ from support.processes import below, is_running, worker
 from support.waiting import until
 
 
-@pytest.mark.whole_program
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "number", [pytest.param(signal.SIGINT, marks=pytest.mark.whole_program), signal.SIGTERM, signal.SIGHUP]
+)
 def test_a_signal_ends_every_process_before_bosun_exits(project, escapists, number):
     process = project.start_task(runs(escapists.command))
     escapists.wait_until_started(process.pid)

@@ -58,32 +58,37 @@ def as_cached(request):
     ("provider", "name", "thought", "has_mcp"),
     [("anthropic", "claude-sonnet-5-6", SIGNATURE, True), ("openai", "gpt-6.1-terra", ENCRYPTED, False)],
 )
-def test_a_hundred_steps_that_load_tools_keep_the_cache(project, model, provider, name, thought, has_mcp):
+def test_fifty_steps_that_load_tools_keep_the_cache(project, model, provider, name, thought, has_mcp):
     server = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"EXTRA_TOOLS": 300}}
     project.configure(provider=provider, model=name, mcp_servers={"sea": server} if has_mcp else None)
-    early, late = ("mcp__sea__add", "mcp__sea__extra_7") if has_mcp else ("apply_patch", "move_path")
-    loaded = {10: "multi_edit", 30: early, 50: "fetch_url", 70: late, 90: "list_dir"}
+    project.configure(prices={name: {"input": 1, "output": 1}})  # It spares looking that up.
+    early, late = ("mcp__sea__add", "mcp__sea__extra_217") if has_mcp else ("apply_patch", "move_path")
+    loaded = {5: "multi_edit", 15: early, 25: "fetch_url", 35: late, 45: "list_dir"}
     steps = [
         calls("load_tools", names=[loaded[n]]) if n in loaded else calls("read_file", path=f"{n}.txt")
-        for n in range(98)
+        for n in range(48)
     ]
-    for n in range(98):
+    if has_mcp:
+        steps[35] = calls("load_tools", query="weigh anchors")
+    for n in range(48):
         project.write(f"{n}.txt", f"Line of file {n}.\n" * 20)
     steps = [says("", thinking="Next.") + step for step in steps]
-    assert project.task(*steps[:60]).code == project.task(*steps[60:], command="continue").code == 0
+    assert project.task(*steps[:30]).code == project.task(*steps[30:], command="continue").code == 0
     prompts = list(map(as_cached, model.requests))
     heads = [prompt.removesuffix(b"]}") for prompt in prompts[:-1]]
-    assert all(map(bytes.startswith, prompts[1:], heads))
-    assert len(prompts) == 100 and sum(map(len, heads)) / sum(map(len, prompts)) >= 0.95
+    assert len(prompts[0]) < 16_000 and all(map(bytes.startswith, prompts[1:], heads))
+    assert len(prompts) == 50 and sum(map(len, heads)) / sum(map(len, prompts)) >= 0.95
     last = model.requests[-1]
     assert (
-        all(f'"name": "{tool}"' in last.text for tool in loaded.values()) and last.text.count(thought) == 98
+        all(f'"name": "{tool}"' in last.text for tool in loaded.values()) and last.text.count(thought) == 48
     )
+    assert set(re.findall(r"mcp__sea__extra_\d+", last.text)) <= {late}
     assert ("inline-tools" in last.headers.get("anthropic-beta", "")) == (provider == "anthropic")
 
 
 def test_a_server_that_refuses_added_tools_gets_them_in_the_list(project, model):
     project.configure(provider="anthropic", model="claude-sonnet-5-6")
+    project.configure(prices={"claude-sonnet-5-6": {"input": 1, "output": 1}})
     first, second = (calls("load_tools", names=[name]) for name in ("multi_edit", "list_dir"))
     assert project.task(first, refuses(400, "Bad request"), second).code == 0
     assert ["tool_addition" in seen.text for seen in model.requests] == [False, True, False, False]

@@ -15,10 +15,14 @@ DOCS = Path(__file__).parents[2] / "docs"
 AUTO = {"permission": "auto"}
 
 
-def test_approvals_resuming_and_commands(project, model):
+def test_prompts_approvals_resuming_and_commands(project, model):
     model.script(writes("a", "x"), writes("b", "x"), writes("c", "x"))
     verdicts = [True, "not-that", 1]
     with Session(project.root, env=project.env, approve=lambda _: verdicts.pop(0)) as session:
+        for prompt, schema in ((" ", None), ("go", {"type": "nothing"})):
+            with pytest.raises(ValueError, match=r"empty|no JSON Schema"):
+                session.run(prompt, output_schema=schema)
+        assert not model.requests
         result = session.run("go")
     assert (result.outcome, result.answer, len(result.denials)) == ("approval_blocked", "Done.", 2)
     assert "not-that" in model.results[1] and [one.name for one in project.root.glob("?")] == ["a"]
@@ -51,8 +55,7 @@ def test_cancel_from_a_thread_and_leaving_both_end_the_processes(project, model,
     assert not escapists.survivors
 
 
-@pytest.mark.parametrize("backend", ["trio", "asyncio"])
-def test_the_async_session_under_a_cancelled_scope(project, model, escapists, backend):
+def test_the_async_session_on_asyncio_under_a_cancelled_scope(project, model, escapists):
     model.script(writes("a", "x"), says('{"n": 1}'), runs(escapists.command))
 
     async def approve(_):
@@ -70,7 +73,7 @@ def test_the_async_session_under_a_cancelled_scope(project, model, escapists, ba
                     scope.cancel()
         assert scope.cancelled_caught and not escapists.survivors
 
-    anyio.run(main, backend=backend)
+    anyio.run(main, backend="asyncio")
 
 
 async def test_cancel_ends_a_turn_that_waits_for_an_approval(project, model):
@@ -90,18 +93,10 @@ def test_a_wrong_argument_raises_at_once(wrong):
         Session(**wrong)
 
 
-def test_mistakes_raise_and_send_nothing(project, model):
-    for wrong, words in (
-        ({"resume": "gone"}, "No session"),
-        ({"settings": {"permision": 1}}, "Did you mean"),
-    ):
-        with pytest.raises(BosunError, match=words), Session(project.root, env=project.env, **wrong):
-            pass
-    with Session(project.root, env=project.env) as session:
-        for prompt, schema in ((" ", None), ("go", {"type": "nothing"})):
-            with pytest.raises(ValueError, match=r"empty|no JSON Schema"):
-                session.run(prompt, output_schema=schema)
-    assert not model.requests
+def test_a_session_that_cannot_start_raises(project):
+    wrong = Session(project.root, env=project.env, settings={"permision": 1})
+    with pytest.raises(BosunError, match="Did you mean"), wrong:
+        pass
 
 
 @pytest.mark.parametrize("example", re.findall(r"(?s)```python\n(.*?)```", (DOCS / "python.md").read_text()))

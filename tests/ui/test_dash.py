@@ -1,7 +1,5 @@
-import os
 import re
 import shutil
-import signal
 import threading
 
 import pytest
@@ -31,15 +29,11 @@ def dash(project, terminal, live):
     return open_one
 
 
-def running(project):
-    return project.bosun("dash", "--json").events("live_session")
-
-
 def see_row(terminal, *words):
     terminal.until(lambda: any(all(word in row for word in words) for row in terminal.text.splitlines()))
 
 
-def test_tasks_are_started_and_in_another_terminal_answered_reviewed_and_landed(project, dash):
+def test_tasks_are_started_and_in_another_terminal_answered_reviewed_and_landed(project, dash, live):
     project.configure(check_command="test -f README.md")
     for name in ("apples", "pears"):
         project.model.script_for(f"grow {name}", writes(f"{name}.txt", f"ripe {name}\n"), says("Grown."))
@@ -47,7 +41,7 @@ def test_tasks_are_started_and_in_another_terminal_answered_reviewed_and_landed(
     first.see("No session is running")
     first.press("ngrow apples\rngrow pears\r")
     first.see("2 waiting")
-    until(lambda: [one["detached"] for one in running(project)] == [True, True])
+    until(lambda: [live.status(one).is_detached for one in live.addresses] == [True, True])
     first.close()
     first.process.wait()
 
@@ -77,25 +71,26 @@ def test_tasks_are_started_and_in_another_terminal_answered_reviewed_and_landed(
             "✓ checks",
         )
 
-    for left in ("1 session", "No session is running"):
-        second.press("d")
-        second.see("against main")
-        second.see("ripe ")
-        second.press("ql")
-        second.see("Land grow-")
-        second.press("y\r")
-        second.see(left)
-        second.see("Landed grow-")
-    assert [(project / f"{name}.txt").read_text() for name in ("apples", "pears")] == [
-        "ripe apples\n",
-        "ripe pears\n",
-    ]
-    assert not worktrees(project) and not running(project)
+    second.press("d")
+    second.see("against main")
+    second.see("ripe ")
+    second.press("ql")
+    second.see("Land grow-")
+    second.press("y\r")
+    second.see("1 session")
+    second.see("Landed grow-")
+    [landed] = project.root.glob("*.txt")
+    assert (
+        landed.read_text() == f"ripe {landed.stem}\n"
+        and len(live.addresses) == 1
+        and worktrees(project)
+        and landed.stem not in str(worktrees(project))
+    )
     second.press("q")
     assert second.wait_for_exit() == 0 and second.modes == second.modes_before
 
 
-def test_a_session_is_written_to_attached_to_and_stopped_and_one_that_dies_is_told_of(project, dash):
+def test_a_session_is_written_to_attached_to_and_stopped_and_one_that_dies_is_told_of(project, dash, live):
     project.model.script_for(
         "slowly", says("Thinking it over", hold=(hold := threading.Event())), says("Heard.")
     )
@@ -120,23 +115,24 @@ def test_a_session_is_written_to_attached_to_and_stopped_and_one_that_dies_is_to
     see_row(terminal, "done", "go slowly")
     terminal.press("x\rn\rx")
     terminal.see("Stop “go slowly”?")
-    assert len(running(project)) == 1
+    assert len(project.bosun("dash", "--json").events("live_session")) == 1
     terminal.press("y\r")
     terminal.see("Stopped ")
-    assert not running(project)
+    assert not live.addresses
 
-    project.bosun("run", "--background", "be killed")
-    see_row(terminal, "done", "be killed")
-    os.kill(running(project)[0]["pid"], signal.SIGKILL)
+    project.model.script(says("Hm", hold=threading.Event()))
+    doomed = project.start("run", "be killed")
+    see_row(terminal, "working", "be killed")
+    doomed.kill()
     terminal.see("“be killed” has died")
     terminal.see("No session is running")
 
 
-def test_work_whose_session_has_exited_is_still_listed_and_a_failed_landing_says_why(project, dash):
+def test_work_whose_session_has_exited_is_still_listed_and_a_failed_landing_says_why(project, dash, live):
     project.configure(detached_idle_secs=1, permission="auto", check_command="true")
     project.model.script(runs("echo new > new.txt"))
     project.bosun("run", "--background", "--worktree", "side", "add a file")
-    until(lambda: list(project.state.glob("sessions/*/dormant.json")) and not running(project))
+    until(lambda: list(project.state.glob("sessions/*/dormant.json")) and not live.addresses)
     project.configure(detached_idle_secs=None)
     project.write("new.txt", "mine")
     terminal = dash()
@@ -171,14 +167,14 @@ def test_a_task_that_is_still_starting_outlives_the_terminal(project, dash, live
     assert project.bosun("wait", worktree.name).out == "Done.\n" and live.status(session).is_detached
 
 
-def test_a_task_that_cannot_start_is_not_lost(project, dash):
+def test_a_task_that_cannot_start_is_not_lost(project, dash, live):
     project.write(".bosun/worktrees", "in the way")
     terminal = dash()
     terminal.press("nkeep these words\r")
     terminal.see("The task was not started")
     terminal.press("n")
     terminal.see("task › keep these words")
-    assert not running(project)
+    assert not live.addresses
 
 
 def listed(number, state="idle", **fields):

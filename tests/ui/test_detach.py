@@ -33,18 +33,16 @@ def test_detaching_keeps_the_same_command_running_until_the_user_quits(
     [session] = live.addresses
     supervisor = live.process(session)
 
-    killed = terminal("attach", *flags)
-    killed.see("Run setsid")
-    assert killed.text.count("Earlier answer.") == 1
-    leaving, staying = terminal("attach", session, *flags), terminal("attach", session, *flags)
-    killed.process.kill()
-    leaving.see("Earlier answer.")
+    leaving = terminal("attach", *flags)
+    leaving.see("Run setsid")
+    assert leaving.text.count("Earlier answer.") == 1
+    staying = terminal("attach", session, *flags)
+    staying.see("Earlier answer.")
     leaving.press("\x04")
     assert leaving.wait_for_exit() == 0
     leaving.see("The session runs on")
     assert len(escapists.survivors) == escapists.COUNT
 
-    staying.see("Earlier answer.")
     staying.send("/quit")
     assert staying.wait_for_exit() == 0 and not escapists.survivors
     until(lambda: not is_running(supervisor))

@@ -99,7 +99,8 @@ def test_esc_at_a_busy_server_goes_back_and_the_custom_variable_goes_to_no_later
     assert "Unset CUSTOM_API_KEY" in ui.seen(Notice)[-1].message
 
 
-def test_no_key_is_asked_for_where_it_could_not_be_sent_safely(project):
+def test_no_key_is_asked_for_where_it_could_not_be_sent_safely(project, nowhere):
+    project.env["http_proxy"] = nowhere  # So that nothing leaves, even if this fails.
     done = project.bosun("login", "--base-url", "http://box.invalid/v1", "--model", "m", piped=GOOD.encode())
     assert done.code == 1 and "ssh -L" in done.err
 

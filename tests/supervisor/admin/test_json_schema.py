@@ -10,12 +10,13 @@ from bosun.supervisor.settings.schema import Settings
 DOCS = Path(__file__).parents[3] / "docs"
 
 
-def faults_in(settings):
+@pytest.fixture(scope="module")
+def faults_in():
     from jsonschema.validators import validator_for  # It is slow to import.
 
     validator = validator_for(schema := json.loads(settings_schema()))
     validator.check_schema(schema)
-    return [fault.message for fault in validator(schema).iter_errors(settings)]
+    return lambda settings: [fault.message for fault in validator(schema).iter_errors(settings)]
 
 
 def test_every_setting_is_described_and_in_the_manual(project):
@@ -24,7 +25,7 @@ def test_every_setting_is_described_and_in_the_manual(project):
     assert project.bosun("schema").out == settings_schema()
 
 
-def test_the_examples_in_the_manual_fit_the_schema():
+def test_the_examples_in_the_manual_fit_the_schema(faults_in):
     blocks = (
         block
         for page in DOCS.glob("*.md")
@@ -37,5 +38,5 @@ def test_the_examples_in_the_manual_fit_the_schema():
 
 
 @pytest.mark.parametrize("wrong", [{"modle": "m"}, {"sandbox": "on"}, {"mcp_servers": {"a": {"args": "x"}}}])
-def test_mistakes_do_not(wrong):
+def test_mistakes_do_not(faults_in, wrong):
     assert faults_in(wrong)

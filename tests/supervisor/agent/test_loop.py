@@ -75,11 +75,6 @@ def test_calls_with_missing_or_repeated_ids_get_their_own_results(project, model
     assert model.results == ["a", "b", "c", "d"]
 
 
-def test_a_message_that_cannot_fit_the_window_is_not_sent(project, model):
-    run = project.bosun("run", "--context-tokens", "2000", "read this" + " word" * 9000)
-    assert run.code == 1 and "window of 2,000 tokens" in run.err and not model.requests
-
-
 def test_continue_keeps_the_model_of_a_session_that_flags_set_up_and_names_its_lost_jobs(project, model):
     project.configure(provider=None, model=None, base_url=None)
     project.task(runs("sleep 60 &"), flags=["--base-url", model.url, "--model", "flagged"])

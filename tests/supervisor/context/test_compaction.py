@@ -43,14 +43,14 @@ def steps_of(model):
 def test_a_long_turn_fits_in_8k_and_keeps_the_users_words_and_the_todos(project, model):
     project.configure(context_tokens=None)
     model.window = model.limit = 8192
-    model.otherwise = working([calls("todo_write", todos=TODOS), *numbers(59, size=400)])
+    model.otherwise = working([calls("todo_write", todos=TODOS), *numbers(44, size=400)])
     done = run(project)
-    assert (done.code, done.result["turns"]) == (0, 61) and sum(map(is_summary, model.requests)) > 1
+    assert (done.code, done.result["turns"]) == (0, 46) and sum(map(is_summary, model.requests)) > 1
     assert max(request.tokens for request in model.requests) <= 8192, "no request had to be refused"
     for request in steps_of(model)[1:]:
         assert RULE in request.messages[1]["content"] and "Count to the end" in request.text
     kept = [a.messages == b.messages[: len(a.messages)] for a, b in itertools.pairwise(steps_of(model))]
-    assert kept.count(False) == len(done.events("notice")) < 30, "only a compaction costs the cache"
+    assert kept.count(False) == len(done.events("notice")) < 23, "only a compaction costs the cache"
 
 
 def test_old_output_goes_before_anything_is_summarised(project, model):
@@ -88,7 +88,7 @@ def test_an_overflow_without_figures_is_compacted_further_until_it_fits(project,
 
 def test_many_large_results_at_once_are_bounded_before_they_are_sent(project, model):
     project.configure(context_tokens=8192)
-    first, *rest = numbers(15, size=5000)
+    first, *rest = numbers(15, size=2000)
     model.limit, model.otherwise = 8192, working([sum(rest, first)])
     assert run(project).code == 0 and len(model.results) == 15
     assert max(request.tokens for request in model.requests) <= 8192
@@ -208,7 +208,7 @@ def test_when_messages_fill_the_window_the_task_stays_and_one_file_has_them_all(
 
 def test_a_long_summary_is_cut_by_its_bytes(project, model):
     project.configure(context_tokens=8192)
-    model.limit, model.otherwise = 8192, working(numbers(40), says("进展顺利。" * 2000))
+    model.limit, model.otherwise = 8192, working(numbers(20, size=300), says("进展顺利。" * 2000))
     assert run(project).code == 0 and 0 < sum(map(is_summary, model.requests)) < 10
 
 

@@ -63,8 +63,8 @@ def test_old_pictures_are_dropped_before_a_request_has_too_many(project, model):
 
 def test_new_pictures_that_do_not_all_fit_give_way_one_by_one(project, model):
     project.configure(context_tokens=16_000)
-    project.write("a.png", picture((1920, 1080)))
-    run = project.task(reads(*["a.png"] * 8))
+    project.write("a.jpg", picture((1920, 1080), form="JPEG"))
+    run = project.task(reads(*["a.jpg"] * 8))
     assert 0 < len(model.requests[-1].pictures) < 8 and "of the 8 new pictures" in run.out
 
 

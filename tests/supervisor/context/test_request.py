@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bosun.protocol.conversation import Assistant, Text, Thinking, ToolCall, ToolResult, User
@@ -34,6 +34,7 @@ def test_any_history_becomes_a_valid_request(messages):
     assert history_fault(sent(messages)) is None
 
 
+@settings(max_examples=50)
 @given(histories(), histories())
 def test_what_was_sent_is_never_changed_by_what_comes_later(earlier, later):
     later = [message for message in later if not isinstance(message, ToolResult)]

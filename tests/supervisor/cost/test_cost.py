@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from bosun.protocol.conversation import Usage
-from bosun.protocol.events import TextDelta, TurnEnded
+from bosun.protocol.events import Error, TextDelta, TurnEnded
 from bosun.protocol.interaction import Info, Table
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.supervisor.cost.ledger import Ledger
@@ -18,6 +18,8 @@ from bosun.supervisor.providers.base import Endpoint
 from bosun.supervisor.providers.endpoints import is_local
 from bosun.supervisor.settings.presets import PRESETS
 from bosun.supervisor.settings.schema import Rates, Settings
+from bosun.ui.cli.errors import CommandLineError
+from bosun.ui.cli.options import take_options
 from support.model import Tokens, Turn, calls, says
 from support.site import Page
 
@@ -64,13 +66,14 @@ def test_a_cache_write_for_an_hour_costs_twice_the_input():
     assert Price("table", ((0, Rates(2, 10, 0.1, 2.5)),)).of(decoder.usage) == pytest.approx(0.009)
 
 
-def test_openrouters_own_figure_is_the_cost_and_keeps_the_budget(project, model):
+def test_openrouters_own_figure_is_the_cost_and_keeps_the_budget(project, model, front_end):
     project.configure(provider="openrouter", model="unheard/of", max_budget_usd=2)
     chunk = {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "length"}], "usage": {"cost": 1.25}}
     model.otherwise = Turn(body=f"data: {json.dumps(chunk)}\n\n".encode())
-    run = project.task()
-    assert (run.code, run.result["cost_usd"]) == (5, 2.5)
-    assert "$2.50 (as the server reports)" in project.bosun("continue", "/cost").out
+    ended = (ui := front_end(attendance="nobody")).ask()
+    assert (ended.outcome, ended.cost_usd) == ("budget_stop", 2.5)
+    ui.command("/cost")
+    assert dict(ui.seen(Table)[-1].rows)["cost"] == "$2.50 (as the server reports)"
 
 
 def test_a_conversation_is_compacted_before_it_reaches_a_higher_price(project, model):
@@ -120,9 +123,11 @@ def test_a_budget_stops_before_the_next_request_and_continue_starts_afresh(proje
     assert project.task(flags=flags, command="continue").code == 0
 
 
-def test_a_server_that_counts_nothing_still_reaches_the_budget(project, model):
+def test_tokens_that_a_server_does_not_count_still_cost_and_reach_the_budget(project, model):
+    project.configure(prices={"test-model": {"input": 1000, "output": 0}})
     model.usage = Tokens(0, 0)
-    assert project.task(*STEPS, flags=["--token-budget", "3000"]).code == 5
+    run = project.task(*STEPS, flags=["--token-budget", "3000"])
+    assert run.code == 5 and run.result["cost_usd"] > 1
 
 
 def test_a_summary_counts(model, front_end):
@@ -134,14 +139,14 @@ def test_a_summary_counts(model, front_end):
 
 
 def test_a_cap_with_no_price_sends_nothing(project, model):
-    project.configure(provider="anthropic", base_url=model.root)
     done = project.bosun("run", "--max-budget-usd", "1", "go")
     assert done.code == 2 and '"prices": {"test-model"' in done.err and not model.requests
 
 
 @pytest.mark.parametrize("amount", ["-1", "nan", "inf", "$5", "1e3"])
-def test_a_cap_must_be_an_amount(project, amount):
-    assert project.bosun("run", f"--max-budget-usd={amount}", "go").code == 2
+def test_a_cap_must_be_an_amount(amount):
+    with pytest.raises(CommandLineError, match="an amount in dollars"):
+        take_options([f"--max-budget-usd={amount}"])
 
 
 async def test_a_model_on_localhost_is_free_only_if_its_server_runs_it(site):
@@ -177,12 +182,6 @@ def test_a_summary_that_spends_the_budget_is_the_last_request(project, model):
     assert project.task(flags=["--token-budget", "100000"]).code == 5 and not model.requests[-1].tools
 
 
-def test_tokens_that_a_server_does_not_count_are_not_free(project, model):
-    project.configure(prices={"test-model": {"input": 1000, "output": 0}})
-    model.usage = Tokens(0, 0)
-    assert project.task().result["cost_usd"] > 1
-
-
 def test_a_request_that_was_cut_counts_and_a_budget_stops_its_retries(project, model):
     model.otherwise = says("word " * 700, breaks_off=True)
     run = project.task(flags=["--token-budget", "1000"])
@@ -203,10 +202,11 @@ def test_an_interrupted_request_counts_once(model, front_end):
 
 
 @pytest.mark.parametrize("command", ["/ask why?", "/compact"])
-def test_a_side_request_that_is_cut_fails_and_counts(project, model, command):
-    project.task(says("Kept."))
-    model.script(says("Half", stop="aborted"), says("Half", stop="length"))
-    run = project.bosun("continue", "--json", command)
-    assert (run.code, run.result["tokens_in"]) == (1, 1000) and "cut off" in run.events("error")[0]["message"]
-    project.task(command="continue")
+def test_a_side_request_that_is_cut_fails_and_counts(model, front_end, command):
+    model.script(says("Kept."), says("Half", stop="aborted"), says("Half", stop="length"))
+    (ui := front_end()).ask()
+    assert ui.command(command) == "failed" and "cut off" in ui.seen(Error)[0].message
+    ui.command("/cost")
+    assert dict(ui.seen(Table)[-1].rows)["requests"] == "3"
+    ui.ask()
     assert "Kept." in model.requests[-1].text and "Half" not in model.requests[-1].text

@@ -52,9 +52,10 @@ def test_what_is_kept_of_a_project_follows_its_renamed_folder_and_no_other(proje
     except OSError:
         pytest.skip("This file system keeps no creation times.")
     project.commit()
-    project.task(runs("echo x > side.txt"), flags=["--worktree", "side"])
+    project.task(writes("side.txt", "x"), flags=["--worktree", "side"])
     session = project.task(runs("git rm -q README.md && git commit -qm Gone")).result["session_id"]
-    assert project.bosun("secrets", "set", "TOKEN", piped=b"made-up-value").code == 0
+    env = {**project.env, "BOSUN_HOME": str(project.state)}
+    ProjectSecrets(project.root, env).save("TOKEN", lambda _: b"made-up-value", is_global=False)
     project.write(project.state / "memory" / f"{project_name(project.root)}.md", "- Prefers tabs.\n")
     old, project.root = project.root, project.root.rename(project.base / "renamed")
     old.mkdir()
@@ -64,8 +65,6 @@ def test_what_is_kept_of_a_project_follows_its_renamed_folder_and_no_other(proje
     assert project.task(command="continue").result["session_id"] == session
     assert f"moved from {old} to {project.root}" in model.requests[-1].text
     assert (project.state / "memory" / f"{project_name(project.root)}.md").exists()
-
-    env = {**project.env, "BOSUN_HOME": str(project.state)}
 
     def secrets_in(folder):
         return ProjectSecrets(folder, env).listing(is_global=False)[0]
@@ -233,12 +232,11 @@ def test_a_rewind_restores_the_line_as_it_was_then(moves):
         assert current_branch(entries) == line
 
 
-@pytest.mark.parametrize("worktree", [None, "side"])
-def test_a_resumed_session_works_in_its_own_folder_under_its_rules(project, model, worktree):
+def test_a_resumed_session_works_in_its_own_worktree_under_its_rules(project, model):
     project.commit()
     project.write(".bosun/settings.local.json", '{"permissions": {"deny": ["Edit(README.md)"]}}')
-    session = project.task(flags=["--worktree", worktree] if worktree else []).result["session_id"]
-    own = project / f".bosun/worktrees/{worktree}" if worktree else project.root
+    session = project.task(flags=["--worktree", "side"]).result["session_id"]
+    own = project / ".bosun/worktrees/side"
     other = project.write(project.base / "elsewhere/other/lib/file").parents[1]
     model.script(writes("a.txt", "x") + writes("README.md", "x") + writes(f"{other}/lib/b.txt", "x"))
     run = project.bosun(
@@ -308,12 +306,14 @@ def test_a_journal_from_a_newer_version_is_left_untouched(project):
     session = project.task(writes("a.txt", "x")).result["session_id"]
     entries = project.journal.read_bytes().partition(b"\n")[2]
     Path(draft_beside(str(project.journal))).touch()
-    for newer in (b"\x28\xb5\x2f\xfd compressed", b'{"type":"header","version":2}\n%b{"torn' % entries):
+    for words, newer in (
+        (["continue"], b"\x28\xb5\x2f\xfd compressed"),
+        (["resume", session], b'{"type":"header","version":2}\n%b{"torn' % entries),
+    ):
         project.journal.write_bytes(newer)
         before = tree(project.journal.parent)
-        for words in (["resume", session], ["continue"]):
-            run = project.bosun(*words, "go on")
-            assert run.code == 2 and "Update bosun" in run.err, newer
+        run = project.bosun(*words, "go on")
+        assert run.code == 2 and "Update bosun" in run.err, newer
         assert [one["title"] for one in listed(project)] == ["(saved by a newer bosun)"]
         assert tree(project.journal.parent) == before
     assert project.bosun("undo").code == 0 and tree(project.journal.parent) == before

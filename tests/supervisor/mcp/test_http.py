@@ -28,7 +28,6 @@ def guarded(project, closing):
 
 
 def test_signing_in_refreshing_and_signing_out(project, model, guarded):
-    assert "bosun mcp login sea" in project.task().out and not guarded.asked
     run = project.bosun("mcp", "login", "sea")
     file = project.state / "mcp-auth/sea.json"
     assert run.code == 0 and f"{guarded.base}/authorization?" in run.out + run.err
@@ -76,50 +75,57 @@ async def test_a_client_that_was_registered_ahead(project, guarded, pipe):
 
 
 async def tools_at(address, workers, meanwhile=lambda: None):
-    """Or the reason why the connection was lost."""
+    """Or the report of how the connection was lost."""
     import mcp
 
-    from bosun.workers.mcp.transports import Transport, describe_loss
+    from bosun.workers.mcp.transports import Transport, current_request, describe_loss
 
     transport = Transport(address, workers)
     try:
         async with mcp.Client(transport.streams(), cache=None) as client:
             meanwhile()
+            current_request.set(1)
             return [tool.name for tool in (await client.list_tools()).tools]
     except Exception as error:
-        return describe_loss(error, transport).reason
+        return describe_loss(error, transport)
 
 
-async def test_a_lost_connection_is_explained(project, guarded, nowhere, pipe):
-    def sending(token):
-        return target(project, url=guarded.url, headers={"Authorization": f"Bearer {token}"})
+async def test_a_connection_that_fails_is_explained_and_begins_no_sign_in(project, guarded, nowhere, pipe):
+    async def loss(**written):
+        return await tools_at(target(project, **written), pipe[0])
 
-    workers, _ = pipe
-    assert await tools_at(sending("wrong"), workers) == "it answered HTTP 401"
-    assert "it cannot be reached" in await tools_at(target(project, url=nowhere), workers)
-    assert "cannot be started" in await tools_at(target(project, command="no-such-program"), workers)
-    for guarded.forgotten_status in (404, 400):
-        lost = await tools_at(
-            sending(guarded.token), workers, lambda: vars(guarded).update(session=guarded.session + "+")
-        )
-        assert "no longer knows this session" in lost
+    assert (await loss(url=guarded.url)).needs_login and not guarded.asked
+    assert (
+        await loss(url=guarded.url, headers={"Authorization": "Bearer x"})
+    ).reason == "it answered HTTP 401"
+    assert "it cannot be reached" in (await loss(url=nowhere)).reason
+    assert "cannot be started" in (await loss(command="no-such-program")).reason
 
 
-def test_a_header_is_used_as_it_is_and_doctor_tries_each_server(project, guarded, no_servers):
-    right = {"url": guarded.url, "headers": {"Authorization": f"Bearer {guarded.token}"}}
-    project.configure(mcp_servers={"right": right, "wrong": {"url": "${UNSET}"}})
+@pytest.mark.parametrize("status", [404, 400])
+async def test_a_request_in_a_session_that_the_server_has_forgotten_may_be_repeated(
+    project, guarded, pipe, status
+):
+    sea = target(project, url=guarded.url, headers={"Authorization": f"Bearer {guarded.token}"})
+    lost = await tools_at(
+        sea, pipe[0], lambda: vars(guarded).update(session="second", forgotten_status=status)
+    )
+    assert "no longer knows this session" in lost.reason and lost.not_taken == (1,)
+
+
+def test_doctor_tries_each_server_and_says_how_to_sign_in(project, guarded, no_servers):
+    project.configure(mcp_servers={"sea": {"url": guarded.url}, "odd": {"url": "${UNSET}"}})
     run = project.bosun("doctor")
-    assert run.code == 1 and "right connected" in run.out and "wrong failed" in run.out
+    assert (
+        run.code == 1 and "bosun mcp login sea" in run.out and "odd failed" in run.out and not guarded.asked
+    )
 
 
-def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_away(project, model, guarded):
-    def after(**changes):
-        def reply(_):
-            vars(guarded).update(changes)
-            token.write_text(guarded.token)
-            return calls("mcp__sea__env")
-
-        return reply
+def test_new_headers_are_fetched_for_a_call_that_was_turned_away(project, model, guarded):
+    def with_another_token(_):
+        guarded.token = "made-up-token-9"
+        token.write_text(guarded.token)
+        return calls("mcp__sea__env")
 
     token = project.write(project.base / "token", guarded.token)
     helper = """printf '{"authorization": "Bearer %s"}' "$(cat "$MY_TOKEN_FILE")\""""
@@ -136,7 +142,7 @@ def test_a_new_session_and_new_headers_are_fetched_for_a_call_that_was_turned_aw
     project.configure(mcp_servers={})
     shown = project.bosun("trust", "--print").out
     assert "runs for its headers: printf" in shown
-    model.script(after(session="second"), after(token="made-up-token-9"))
+    model.script(with_another_token)
     run = project.bosun("run", "--json", "--permission-mode", "auto", *shown.split()[-2:], "go")
-    assert model.results == ["You sent Bearer [redacted]"] * 2 and "made-up-token" not in run.out
+    assert model.results == ["You sent Bearer [redacted]"] and "made-up-token" not in run.out
     assert run.out.count(".mcp.json: the MCP server sea is used without alwaysLoad, timeout (") == 1

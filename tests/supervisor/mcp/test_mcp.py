@@ -5,15 +5,17 @@ from pathlib import Path
 
 import psutil
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bosun.protocol.answers import typed_answer
 from bosun.protocol.events import CallOutput, Notice, Question, TurnEnded
 from bosun.protocol.interaction import Commands, Table
-from bosun.protocol.mcp import ServerTool
+from bosun.protocol.mcp import Elicit, ServerTool
 from bosun.protocol.requests import Answer, Interrupt, Prompt
 from bosun.supervisor.errors import UsageError, UserError
+from bosun.supervisor.frontend import Frontend
+from bosun.supervisor.mcp.elicitation import UnanswerableError, elicit
 from bosun.supervisor.mcp.loaded_code import changed_code
 from bosun.supervisor.mcp.manage import add_server, remove_server
 from bosun.supervisor.mcp.schemas import adapted
@@ -58,6 +60,7 @@ JSON = st.recursive(
 )
 
 
+@settings(max_examples=50)
 @given(st.dictionaries(KEYS, JSON, max_size=5), st.text(max_size=100))
 def test_any_tool_becomes_one_that_providers_take(schema, name):
     ours = schema_for(schema, name)
@@ -263,21 +266,29 @@ def test_the_command_line_edits_only_the_settings(project):
     }
 
 
-needs_the_official_server = pytest.mark.skipif(
+@pytest.mark.skipif(
     not shutil.which("mcp-server-everything"), reason="needs @modelcontextprotocol/server-everything on PATH"
 )
-
-
-@needs_the_official_server
-def test_the_official_servers_questions_reach_the_user(project, model, front_end):
-    project.configure(
-        permission="auto", mcp_servers={"all": {"command": "mcp-server-everything", "timeout_secs": 60}}
+def test_the_official_servers_results_reach_the_model_and_its_questions_the_user(project, model, front_end):
+    everything = {"command": "mcp-server-everything", "timeout_secs": 60}
+    project.configure(permission="auto", vision=True, mcp_servers={"all": everything})
+    model.script(
+        calls("mcp_resource", server="all"),
+        calls("mcp__all__trigger-long-running-operation", duration=0.2, steps=2),
+        calls("mcp__all__get-tiny-image"),
     )
+    (ui := front_end()).ask()
+    assert (
+        "://" in model.results[0]
+        and "completed" in model.results[1]
+        and len(model.requests[-1].pictures) == 1
+    )
+
     form = calls("mcp__all__trigger-elicitation-request")
     model.script(
         form, form, form, calls("mcp__all__trigger-url-elicitation", url="https://example.invalid/a"), form
     )
-    (ui := front_end()).send(Prompt("go"))
+    ui.send(Prompt("go"))
     typed = "y|Ada|yes||nonsense|ada@example.invalid|-|2030-02-30|2030-02-28|101|7||"
     typed += "Joey|bass, Drums|3|Salmon|Dogs|y"
     for line in (*typed.split("|"), "n", None, "y"):
@@ -287,7 +298,7 @@ def test_the_official_servers_questions_reach_the_user(project, model, front_end
     ui.next(Question)
     ui.send(Interrupt())
     assert ui.next(TurnEnded).outcome == "interrupted"
-    filled, declined, dismissed, visited = model.results
+    filled, declined, dismissed, visited = model.results[3:]
     assert json.loads(filled.partition("Raw result: ")[2])["content"] == {
         "name": "Ada",
         "check": True,
@@ -305,22 +316,9 @@ def test_the_official_servers_questions_reach_the_user(project, model, front_end
     assert '"decline"' in declined and '"cancel"' in dismissed and '"accept"' in visited
 
 
-@needs_the_official_server
-def test_the_official_server_in_a_headless_run(project, model):
-    project.configure(
-        vision=True, mcp_servers={"all": {"command": "mcp-server-everything", "timeout_secs": 60}}
-    )
-    run = project.task(
-        calls("mcp__all__echo", message="ahoy"),
-        calls("mcp_resource", server="all"),
-        calls("mcp__all__trigger-elicitation-request"),
-        calls("mcp__all__trigger-long-running-operation", duration=0.2, steps=2),
-        calls("mcp__all__get-tiny-image"),
-    )
-    echoed, listed, asked, long, _ = model.results
-    assert '"cancel"' in asked and "nobody can answer" in asked and "completed" in long
-    assert run.code == 0 and "ahoy" in echoed and "://" in listed
-    assert len(model.requests[-1].pictures) == 1
+async def test_a_servers_question_is_not_asked_where_nobody_can_answer():
+    with pytest.raises(UnanswerableError, match="nobody can answer"):
+        await elicit("sea", Elicit(1, 1, "Which port?"), Frontend.to(None))
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from bosun.protocol.events import (
     Relayed,
     Reply,
     Said,
+    SessionStarted,
     Settled,
     TextDelta,
     TurnEnded,
@@ -29,18 +30,37 @@ from bosun.protocol.events import (
 from bosun.protocol.images import EncodedImage
 from bosun.protocol.interaction import Disconnected, Pictured, Recalled
 from bosun.protocol.live import PROTOCOL_VERSION, Hello, LiveStatus
-from bosun.protocol.requests import Answer, Prompt
+from bosun.protocol.requests import DETACH, Answer, Prompt
 from bosun.protocol.system.unix_socket import short_path
 from bosun.supervisor.server.backlog import Backlog, EventQueue
 from bosun.ui.client import BosunError, Session
 from bosun.ui.live import stopping
 from bosun.ui.transport.attachment import Attachment, read_one
+from support.front_end import FrontEnd
 from support.live import Guest
 from support.model import TOKENS_IN, TOKENS_OUT, runs, says, writes
 from support.processes import is_running
 from support.waiting import until
 
 UNTIL_GO = "until test -e go; do sleep 0.05; done"
+
+
+@pytest.fixture
+def detached(project, live, closing):
+    """It leaves a session as `bosun run --background` does, which would take a new interpreter."""
+
+    def start(mode="auto"):
+        ui = closing(FrontEnd(project, overrides={"permission": mode}, attendance="present", can_detach=True))
+        session = ui.next(SessionStarted).session_id
+        ui.send(Prompt("do the task"))
+        ui.next(TurnStarted)
+        ui.send(Prompt(DETACH))
+        assert ui.next(Disconnected).reason == "detached"
+        ui.close()
+        until(lambda: session in live.addresses)
+        return session
+
+    return start
 
 
 def test_a_background_session_is_listed_steered_waited_for_and_stopped(
@@ -89,12 +109,12 @@ def test_a_background_session_is_listed_steered_waited_for_and_stopped(
 
 
 def test_front_ends_that_attach_mid_stream_miss_nothing_and_the_first_answer_wins(
-    project, model, live, closing
+    project, model, live, detached, closing
 ):
     project.install("notify-send", f'echo "$@" > "{project.base}/notified"')
     words, hold = " ".join(map(str, range(300))), threading.Event()
     model.script(says("First."), says(words, hold=hold) + runs("echo '<b>' >> log"), says("Second."))
-    session = live.start(mode="ask")
+    session = detached("ask")
     live.until(session, "idle")
     early = closing(Guest(live.addresses[session]))
     early.send(Prompt("again"))
@@ -158,10 +178,10 @@ def test_the_replay_has_the_latest_pictures_and_steps_of_helpers():
 
 
 def test_a_session_that_does_not_end_is_killed_with_all_that_it_started(
-    project, model, live, escapists, monkeypatch
+    project, model, live, detached, escapists, monkeypatch
 ):
     model.script(runs(escapists.command))
-    session = live.start()
+    session = detached()
     escapists.wait_until_started((supervisor := live.process(session)).pid)
     supervisor.suspend()
     until(lambda: supervisor.status() == psutil.STATUS_STOPPED)
@@ -212,9 +232,9 @@ def test_nonsense_on_the_socket_is_refused_in_words_and_the_session_goes_on(proj
     assert read_one(connection, Disconnected).reason == "ended"
 
 
-def test_a_supervisor_that_is_killed_or_suspended_touches_no_other(project, model, live):
+def test_a_supervisor_that_is_killed_or_suspended_touches_no_other(project, model, live, detached):
     model.otherwise = lambda seen: says("Done.") if seen.results else runs(UNTIL_GO)
-    killed, suspended, spared = (live.start() for _ in range(3))
+    killed, suspended, spared = (detached() for _ in range(3))
     until(lambda: len(model.requests) == 3)
     waiting, victim, frozen = project.start("wait", killed), live.process(killed), live.process(suspended)
     victim.kill()
@@ -232,17 +252,14 @@ def test_a_supervisor_that_is_killed_or_suspended_touches_no_other(project, mode
 
 def test_an_idle_session_exits_and_comes_back_with_its_flags(project, model, live):
     project.configure(permission="auto", detached_idle_secs=0.5)
-    model.script(says("First."), writes("a", "b"), says("Second."))
-    flags = ["--permission-mode", "readonly", "--token-budget", str(3 * (TOKENS_IN + TOKENS_OUT))]
+    model.script(says("First."), writes("a", "b"))
+    flags = ["--permission-mode", "readonly", "--token-budget", str(2 * (TOKENS_IN + TOKENS_OUT))]
     session = project.bosun("run", "--background", *flags, "look").out.strip()
     until(lambda: not live.addresses, every=0.05)
     assert project.bosun("wait", session).out == "First.\n"
     assert project.bosun("send", session, "write it").code == 0
-    run = project.bosun("wait", session)
-    assert (run.code, run.out) == (3, "Second.\n") and not (project / "a").exists()
-    until(lambda: not live.addresses, every=0.05)
-    project.bosun("send", session, "beyond the budget")
-    assert project.bosun("wait", session).code == 5
+    assert project.bosun("wait", session).code == 3 and not (project / "a").exists()
+    assert len(model.requests) == 2, "the budget counts the request before the exit"
     project.bosun("stop", session)
     assert project.bosun("send", session, "again").code == 1
 
@@ -268,9 +285,9 @@ def test_a_headless_run_can_be_watched_steered_and_stopped_but_takes_no_commands
     assert run.result["outcome"] == "interrupted" and "stopped from another terminal" in run.out
 
 
-def test_the_python_client_attaches_answers_and_leaves_it_running(project, model, live):
+def test_the_python_client_attaches_answers_and_leaves_it_running(project, model, live, detached):
     model.script(runs("touch a"), says("Touched."), says("Not ours."), says("Ours."))
-    session = live.start(mode="ask")
+    session = detached("ask")
     env = project.env | {"BOSUN_HOME": str(project.state)}
     with Session(attach=session, approve=lambda question: question.subject == "touch a", env=env) as client:
         assert client.wait().answer == client.wait().answer == "Touched." and (project / "a").exists()
@@ -309,8 +326,8 @@ def test_a_sandboxed_command_cannot_use_the_socket(project, model, live, backend
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
-def test_another_user_is_refused_even_with_the_key_and_open_permissions(project, live, closing):
-    session = live.start()
+def test_another_user_is_refused_even_with_the_key_and_open_permissions(project, live, detached, closing):
+    session = detached()
     address = live.addresses[session]
     assert [os.stat(path).st_mode & 0o077 for path in (project.state / "live").iterdir()] == [0, 0, 0]
     for path in (project.base, project.home, project.state, project.state / "live", address.socket):

@@ -312,8 +312,9 @@ def test_a_skills_guards_come_with_it(project, model):
         "hooks": json.dumps({"PreToolUse": hook("exit 2", "Bash", once=True)}),
     }
     project.write(project.home / ".claude/skills/knots/SKILL.md", skill("Knots", "x", **fields))
-    steps = runs("touch a"), calls("load_skill", name="knots"), runs("touch b"), writes("c", "")
-    project.task(*steps)
+    project.write(project.home / ".claude/skills/cuts/SKILL.md", skill("Cuts", "of-cuts", name="cut"))
+    project.configure(permissions={"deny": ["Skill(cut)"]})
+    cuts, knots = (calls("load_skill", name=name) for name in ("cuts", "knots"))
+    run = project.task(cuts, runs("touch a"), knots, runs("touch b"), writes("c", ""))
     assert [(project / name).exists() for name in "abc"] == [True, False, False]
-    project.configure(permissions={"deny": ["Skill(tie)"]})
-    assert len(project.task(steps[1]).events("tool_denied")) == 1
+    assert run.events("tool_denied")[0]["name"] == "load_skill" and "of-cuts" not in model.requests[-1].text

@@ -1,12 +1,14 @@
 import hashlib
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
 from bosun.protocol.requests import Answer, Open
 from bosun.supervisor.errors import UsageError
+from bosun.supervisor.mcp.registry import servers_alone
+from bosun.supervisor.processes.table import ProcessTable
+from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.settings.frontmatter import FrontmatterError, split
 from bosun.supervisor.settings.loader import load_configuration
 from bosun.supervisor.settings.project import digest_of
@@ -158,15 +160,20 @@ async def test_a_server_that_claude_code_has_rejected_stays_off(project, name):
     assert servers == {"on": {"command": "a"}, "off": {"command": "b", "enabled": False}}
 
 
-def test_each_files_hooks_servers_and_paths_belong_to_its_folder_also_in_a_worktree(project, model):
-    log, server = project.base / "log", Path(__file__).parents[2] / "support/mcp_server.py"
+async def test_a_server_runs_in_the_folder_of_its_file(project):
+    ship(project, ".mcp.json", {"mcpServers": {"sea": {"command": "a"}}})
+    files = await load(project, "web", asked=[])
+    async with servers_alone(files, {}, {}, ProcessTable(), Redactor(), []) as servers:
+        assert servers.named("sea").target().cwd == bytes(project.root)
+
+
+def test_each_files_hooks_and_paths_belong_to_its_folder_also_in_a_worktree(project, model):
+    log = project.base / "log"
     for folder in (".", "web"):
         project.write(f"{folder}/guard.sh", f'echo "{folder} $PWD $CLAUDE_PROJECT_DIR" >> {log}')
         rules = {"deny": ["Read(/web/a)"] if folder == "." else ["Read(/b)"]}
         hooks = {"PreToolUse": hook("sh guard.sh", "Write", sandbox=False)}
         ship(project, f"{folder}/.claude/settings.json", {"hooks": hooks, "permissions": rules})
-    start = f'echo "server $PWD" >> {log}; exec {sys.executable} {server}'
-    ship(project, ".mcp.json", {"mcpServers": {"sea": {"command": "sh", "args": ["-c", start]}}})
     project.write(".claude/rules/style.md", "---\npaths: web/*.ts\n---\nName it after a fish.")
     project.commit()
     top = project / ".bosun/worktrees/side"
@@ -176,7 +183,6 @@ def test_each_files_hooks_servers_and_paths_belong_to_its_folder_also_in_a_workt
     assert project.task(*steps, flags=["--worktree", "side", *trusting]).result["denied"] == 2
     assert sorted(log.read_text().splitlines()) == [
         f". {top} {top}",
-        f"server {top}",
         f"web {top}/web {top}/web",
     ]
     assert "after a fish" in model.requests[-1].text

@@ -14,7 +14,7 @@ from bosun.supervisor.storage.inventory import inventory
 from bosun.supervisor.storage.prune import prune
 from bosun.supervisor.storage.sizes import measure
 from support.front_end import FrontEnd
-from support.model import runs
+from support.model import runs, writes
 from support.processes import works_here
 
 MIB = 2**20
@@ -171,7 +171,7 @@ def test_a_short_run_prunes_to_the_users_limit_and_not_to_the_projects(project, 
 
 
 def test_doctor_names_the_projects_that_take_the_space(project, model, no_servers):
-    project.task(runs("touch a"))
+    project.task(writes("a", ""))
     used(project.state, "deleted", 400, exists=False)
     fill(project.state / "caches" / project_name(project.root) / "npm", 3)
     (project.state / "locks" / project_name(project.root)).unlink()

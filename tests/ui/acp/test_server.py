@@ -125,13 +125,6 @@ async def test_failures_are_errors_that_say_why_and_the_session_goes_on(project,
             await editor.say(session, "go")
         assert "bosun trust" in editor.text() and "house-rules" not in model.requests[0].text
         assert await editor.say(session, "again") == "end_turn" and not (project / "f").exists()
-        [supervisor] = psutil.Process(editor.process.pid).children()
-        supervisor.kill()
-        await asyncio.to_thread(until, lambda: not is_running(supervisor))
-        editor.choices = [""]
-        with contextlib.suppress(acp.RequestError):  # If it has not noticed yet.
-            await editor.say(session, "is it there?")
-        assert await editor.say(session, "after") == "end_turn" and "again" in model.requests[-1].text
 
 
 @on_asyncio
@@ -150,18 +143,20 @@ async def test_a_prompt_right_after_a_cancel_is_a_turn_of_its_own(project, model
 
 
 @on_asyncio
-async def test_a_mode_and_the_id_outlast_the_supervisor(project, model):
-    model.script(writes("f", "x"))
+async def test_the_history_a_mode_and_the_id_outlast_the_supervisor(project, model):
+    model.script(says("Earlier."), writes("f", "x"))
     async with editor_for(project, "--permission-mode", "auto") as editor:
         session = await editor.new()
         await editor.agent.load_session(cwd=str(project.root), session_id=session, mcp_servers=[])
+        await editor.say(session, "first")
         [supervisor] = psutil.Process(editor.process.pid).children()
         supervisor.kill()
         await editor.agent.set_session_mode(session_id=session, mode_id="brainstorm")
-        while not model.requests:
-            with contextlib.suppress(acp.RequestError):
+        while len(model.requests) == 1:
+            with contextlib.suppress(acp.RequestError):  # If it has not noticed yet.
                 await editor.say(session, "go")
     assert not (project / "f").exists() and project.journal.parent.name == session
+    assert "Earlier." in model.requests[-1].text
 
 
 def test_only_protocol_goes_to_stdout_whatever_comes_in(project):
@@ -206,13 +201,12 @@ async def test_the_permission_mode_the_model_and_the_effort_are_options(project,
                 await choose(name, "yes")
 
 
-@pytest.mark.parametrize("able", [{"auth": {"terminal": True}}, {"_meta": {"terminal-auth": True}}])
 @on_asyncio
-async def test_without_a_model_the_editor_is_sent_to_the_set_up(project, able):
+async def test_without_a_model_the_editor_is_sent_to_the_set_up(project, no_servers):
     settings = project.state / "settings.json"
     working = settings.read_text()
-    settings.write_text("{}")
-    async with editor_for(project, **able) as editor:
+    settings.write_text(json.dumps({"endpoints": no_servers}))
+    async with editor_for(project, auth={"terminal": True}) as editor:
         [method] = editor.hello.auth_methods
         with pytest.raises(acp.RequestError) as refusal:
             await editor.new()
@@ -222,6 +216,12 @@ async def test_without_a_model_the_editor_is_sent_to_the_set_up(project, able):
         settings.write_text(working)
         await editor.agent.authenticate(method_id=method.id)
         assert await editor.say(await editor.new(), "go") == "end_turn"
+
+
+@on_asyncio
+async def test_an_older_editor_is_offered_the_set_up_too(project):
+    async with editor_for(project, _meta={"terminal-auth": True}) as editor:
+        assert [method.type for method in editor.hello.auth_methods] == ["terminal"]
 
 
 @on_asyncio

@@ -84,9 +84,10 @@ def test_piped_input_that_does_not_fit_the_window_is_in_a_file_that_the_model_ca
         )
 
     model.script(search)
-    half = b"line ok\n" * 100_000
+    project.configure(context_tokens=32_000)
+    half = b"line ok\n" * 20_000
     assert project.bosun("run", "find the error", piped=half + b"FATAL\n" + half).code == 0
-    assert model.results[0].endswith(":100001:FATAL") and len(model.requests[0].task) < 10_000
+    assert model.results[0].endswith(":20001:FATAL") and len(model.requests[0].task) < 10_000
 
 
 def test_a_slow_writer_is_waited_for(project, model):

@@ -52,8 +52,8 @@ def test_tab_completes_in_a_real_shell(project, terminal, argv):
     }
     screen.send(loading.get(argv[0], 'eval "$(bosun completion bash)"') + "; printf 'load%s\\n' ed")
     screen.see("loaded")
-    screen.press("bosun work\t--permission-m\tacc\t--add-dir READ\t")
-    completed = "bosunworktrees--permission-modeaccept-edits--add-dirREADME.md"
+    screen.press("bosun --permission-mode acc\t--add-dir READ\t")
+    completed = "bosun--permission-modeaccept-edits--add-dirREADME.md"
     screen.until(lambda: completed in "".join(screen.text.split()))  # An early echo can make the line wrap.
 
 
