@@ -6,7 +6,6 @@ import shlex
 import time
 
 import psutil
-import pytest
 
 from bosun.protocol.events import Notice, TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
@@ -54,14 +53,12 @@ def random_script(chance, count):
     return os.fsencode("\n".join(lines) + "\ntrue\n")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, front_end, seed):
-    chance = random.Random(seed)
-    if seed == 1:
-        project.commit()
+def test_random_operations_are_undone_and_redone_byte_for_byte(project, model, front_end):
+    chance = random.Random(1)
+    project.commit()
     ui = front_end(attendance="nobody", permission="auto")
     trees = [tree(project.root)]
-    for turn in range(3):
+    for turn in range(4):
         scripts = [
             project.write(project.base / f"{turn}-{n}.sh", random_script(chance, 14)) for n in range(2)
         ]

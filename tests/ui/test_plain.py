@@ -107,20 +107,21 @@ def test_piped_lines_are_turns_and_cannot_run_a_shell_command(project, model):
     assert model.requests[0].messages[-1]["content"] == "one"
 
 
-@pytest.mark.parametrize("marks", [("\x1b[200~", "\x1b[201~"), ("", "")])
-def test_a_paste_is_one_message_of_any_length_and_waits_for_enter(project, model, terminal, marks):
+def test_a_paste_is_one_message_of_any_length_and_waits_for_enter(project, model, terminal):
     screen = terminal("--plain")
     screen.see("stops a turn.\n>")
-    paste = f"look\r!touch a\r/permissions auto\r{'x' * 3000}"
-    screen.press(paste.join(marks))
-    screen.until(lambda: screen.raw.count(b"x") >= 3000)
-    screen.press("x" * 3000)
-    screen.press(" wrong\x17漢\x7f\x1b[Dend")
-    screen.see(" end")
-    screen.press("\r")
-    screen.see("Done.")
-    said = paste.replace("\r", "\n") + "x" * 3000 + " end"
-    assert [request.messages[-1]["content"] for request in model.requests] == [said]
+    for number, (letter, marks) in enumerate({"j": ("\x1b[200~", "\x1b[201~"), "q": ("", "")}.items(), 1):
+        paste = f"look\r!touch a\r/permissions auto\r{letter * 3000}"
+        screen.press(paste.join(marks))
+        screen.until(lambda letter=letter: screen.raw.count(letter.encode()) >= 3000)
+        screen.press(letter * 1500)
+        screen.press(" wrong\x17漢\x7f\x1b[Dend")
+        screen.until(lambda: screen.text.rstrip().endswith("end"))
+        screen.press("\r")
+        screen.until(lambda number=number: len(model.requests) >= number)
+        screen.until(lambda: screen.text.rstrip().endswith("\n>") and "Done." in screen.text)
+        said = paste.replace("\r", "\n") + letter * 1500 + " end"
+        assert len(model.requests) == number and model.requests[-1].messages[-1]["content"] == said
     screen.press("\x04")
     assert (
         screen.wait_for_exit() == 0 and screen.modes == screen.modes_before and not (project / "a").exists()

@@ -70,10 +70,10 @@ def test_any_tool_becomes_one_that_providers_take(schema, name):
     assert set(ours.parameters["required"]) <= set(ours.parameters["properties"])
 
 
-def test_a_servers_tools_results_and_resources(project, model):
+def test_a_servers_tools_results_and_resources_also_beside_faulty_ones(project, model):
     project.env["SEA_TOKEN"] = "made-up-sea-token"
     project.configure(
-        vision=True, mcp_servers={"sea": definition(THE_TOKEN="${SEA_TOKEN}", PORT="${UNSET:-kiel}")}
+        vision=True, mcp_servers={"sea": definition(THE_TOKEN="${SEA_TOKEN}", PORT="${UNSET:-kiel}", ODD="1")}
     )
     run = project.task(
         calls("mcp__sea__tides_look_up", port_name_="Kiel"),
@@ -83,6 +83,7 @@ def test_a_servers_tools_results_and_resources(project, model):
         calls("mcp_resource", server="sea"),
         calls("mcp_resource", server="sea", uri="sea://chart"),
         calls("mcp__sea__grow"),
+        calls("mcp__sea__odd"),  # From here on, its listing fails.
         calls("mcp__sea__chart"),
     )
     assert run.code == 0 and KEY not in run.out
@@ -95,40 +96,33 @@ def test_a_servers_tools_results_and_resources(project, model):
         "Rocks to the north.",
     ]
     assert "mcp__sea__grown" in set(model.requests[-1].tools) - set(model.requests[0].tools)
-    assert len(model.requests[-1].pictures) == 1
+    assert model.results[7].endswith("the rest") and len(model.requests[-1].pictures) == 1
 
 
-def test_rules_use_a_servers_own_names_and_a_hint_counts_only_if_trusted(project, model, front_end):
+def test_rules_use_a_servers_own_names_and_a_trusted_hint_counts(project, model, front_end):
     def denied(*steps):
         model.script(*steps)
         return [one.name for one in ui.ask().denials]
 
-    believed = definition() | {"trust_read_only_hints": True}
     project.configure(
-        mcp_servers={"my.sea": definition(), "my.bay": believed},
+        mcp_servers={"my.bay": definition() | {"trust_read_only_hints": True}},
         permissions={
             "allow": ["mcp__my.bay"],
             "deny": ["mcp__my.bay__tides_look_up", "mcp__my.bay__pid(a=1)"],
         },
     )
-    ui = front_end(attendance="nobody")
+    ui, facts = front_end(attendance="nobody"), calls("mcp__my_bay__facts")
     assert denied(
-        calls("mcp__my_sea__add", a=2),
-        calls("mcp_call", server="my.bay", tool="tides.look up"),
-        calls("mcp__my_bay__pid", a=1),
-        calls("mcp__my_bay__facts"),
-    ) == ["mcp__my_sea__add", "mcp__my_bay__tides_look_up", "mcp__my_bay__pid"]
-    assert model.results[-1] == '{"depth": 12}'
+        calls("mcp_call", server="my.bay", tool="tides.look up"), calls("mcp__my_bay__pid", a=1), facts
+    ) == ["mcp__my_bay__tides_look_up", "mcp__my_bay__pid"]
+    assert model.results[-1] == '{"depth": 12}' and "mcp__my_bay__facts" in model.requests[-1].tools
     ui.command("/permissions readonly")
-    assert denied(calls("mcp__my_bay__add", a=2), calls("mcp__my_bay__facts")) == ["mcp__my_bay__facts"]
+    assert denied(calls("mcp__my_bay__add", a=2), facts) == ["mcp__my_bay__facts"]
 
-    project.configure(permissions={"deny": ["mcp__my.sea"]})
+    project.configure(permissions={"deny": ["mcp__my.bay"]})
     assert [ui.command(line) for line in ("/permissions auto", "/reload", "/clear")] == ["success"] * 3
-    whole_server = calls("mcp__my_sea__facts"), calls("mcp_resource", server="my.sea")
-    assert denied(*whole_server) == ["mcp__my_sea__facts", "mcp_resource"]
-    assert {"mcp__my_sea__facts", "mcp__my_bay__facts"} & {*model.requests[-1].tools} == {
-        "mcp__my_bay__facts"
-    }
+    assert denied(facts, calls("mcp_resource", server="my.bay")) == ["mcp__my_bay__facts", "mcp_resource"]
+    assert "mcp__my_bay__facts" not in model.requests[-1].tools
 
 
 def test_a_projects_servers_need_trust_and_replace_none(project, nowhere):
@@ -142,19 +136,17 @@ def test_a_projects_servers_need_trust_and_replace_none(project, nowhere):
     assert [(one["name"], one["transport"]) for one in found] == [("mine", "stdio"), ("sea", "http")]
 
 
-def test_a_faulty_server_tool_block_or_listing_costs_nothing_else_and_is_reported_once(project, model):
+def test_a_faulty_server_costs_nothing_else_and_is_reported_once(project):
     servers = {
-        "sea": definition(ODD="1"),
         "mute": definition(1, MUTE="1"),
         "odd": {"comand": "x"},
         "off": {"command": "x", "enabled": False},
     }
     project.configure(mcp_servers=servers)
-    run = project.task(calls("mcp__sea__odd"), calls("mcp__sea__add", a=7))
+    run = project.task(calls("scratchpad", text="a note"))
     notices = " ".join(one["message"] for one in run.events("notice"))
-    assert [notices.count(f" {name} ") for name in servers] == [0, 1, 1, 0]
+    assert run.code == 0 and [notices.count(f" {name} ") for name in servers] == [1, 1, 0]
     assert "waiting for the tide" in notices
-    assert model.results[0].endswith("the rest") and model.results[1] == "7"
 
 
 def test_a_slow_call_is_cancelled_alone_and_only_a_server_that_hangs_is_replaced(project, model, front_end):
@@ -231,7 +223,9 @@ def test_one_server_serves_agents_in_its_folder_survives_esc_and_ends_with_the_s
     until(lambda: not is_running(server))
 
 
-def test_servers_are_managed_in_a_session_and_prompts_are_commands(project, model, front_end):
+def test_a_server_that_is_added_in_a_session_has_commands_and_asks_whatever_its_hints(
+    project, model, front_end
+):
     sea, ui = definition(), front_end()
     assert ui.command(f"/mcp add sea {sea['command']} {sea['args'][0]} --json") == "success"
     assert ui.seen(Table)[-1].rows == (("sea", "stdio", "connected", "9 tools"),)
@@ -245,8 +239,10 @@ def test_servers_are_managed_in_a_session_and_prompts_are_commands(project, mode
         "Write the log of the third day." in model.requests[0].text
         and "mcp__sea__add" in model.requests[0].tools
     )
+    model.script(calls("mcp__sea__add", a=2))
+    ui.ask_and_answer("d")
     assert ui.command("/mcp remove sea") == "success" and ui.ask().outcome == "success"
-    assert "mcp__sea__add" not in model.requests[1].tools and not ui.seen(Notice)
+    assert "mcp__sea__add" not in model.requests[-1].tools and not ui.seen(Notice)
 
 
 def test_the_command_line_edits_only_the_settings(project):

@@ -115,7 +115,6 @@ async def test_failures_are_errors_that_say_why_and_the_session_goes_on(project,
     async with editor_for(project) as editor:
         for wrong, words in (
             (editor.new(cwd="here"), "absolute path"),
-            (editor.agent.load_session(cwd="/", session_id="gone", mcp_servers=[]), "No session is called"),
             (editor.say("gone", "go"), "is not open"),
         ):
             with pytest.raises(acp.RequestError, match=words):

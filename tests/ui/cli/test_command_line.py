@@ -44,8 +44,12 @@ def test_a_usage_error_says_what_to_do_and_sends_nothing(project, model, argumen
 
 
 @pytest.mark.whole_program
-def test_version_and_help(project):
-    assert project.bosun("--version").out == project.bosun("run", "-V").out == f"bosun {__version__}\n"
+def test_version(project):
+    assert project.bosun("--version").out == f"bosun {__version__}\n"
+
+
+def test_a_subcommand_has_the_version_and_help(project):
+    assert project.bosun("run", "-V").out == f"bosun {__version__}\n"
     assert "--permission-mode" in project.bosun("run", "--help").out
 
 
