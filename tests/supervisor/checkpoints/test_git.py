@@ -263,6 +263,7 @@ def test_a_new_repository_goes_whole_and_comes_back(project):
 def test_where_git_cannot_be_guarded_it_comes_back(project, model, landlock, front_end):
     damage = [
         "rm -rf .git/objects/$(git rev-parse @: | cut -c-2)",
+        "rm -rf .git/objects/*",
         "rm -rf .git",
         "rm -rf .git; git init -q",
         "echo x > .git/hooks/pre-commit",

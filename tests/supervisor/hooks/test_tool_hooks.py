@@ -286,7 +286,7 @@ def test_the_projects_code_is_found_in_a_hook(tmp_path, command, found):
     assert ProjectCode(command, root, env, lambda path: root in path.parents).found[:1] == found
 
 
-def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, bubblewrap):
+def test_the_users_hooks_run_none_of_the_models_code_outside_the_sandbox(project, model, backend):
     outside = project.home / "reached"
     plant = f"touch {outside}; echo $0 $1 $STAGE $CUSTOM_API_KEY >> ran"
     own = project.write(project.state / "hooks/tests.sh", "sh check.sh && git add ran")

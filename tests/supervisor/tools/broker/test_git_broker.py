@@ -64,6 +64,7 @@ EOF
 
 STARTING_A_PROGRAM = [
     "git rebase -q --root -x 'sh hooks/pre-commit'",
+    "git rebase -q --root -x ./hooks/pre-commit",
     "git commit --allow-empty -qm x",
     "git -c core.hooksPath=hooks commit --allow-empty -qm x",
     "git -c alias.x='!hooks/pre-commit' x",
@@ -242,6 +243,7 @@ def test_a_push_asks_once_when_it_is_reached_and_leaves_the_sandbox_alone(projec
 
 
 FORCING = [
+    "git push -f origin main",
     "git pf origin main",
     "git push origin +main",
     "git config remote.origin.mirror true; git push; git config remote.origin.mirror false",
