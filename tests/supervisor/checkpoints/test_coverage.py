@@ -89,6 +89,8 @@ def test_a_script_that_fails_on_it_asks_when_it_is_run_again(project, model, fro
 
 def test_a_job_that_only_runs_does_not_claim_the_users_saves(project, model, front_end):
     def think(_):
+        # File times are too coarse for a save in the instant of the command's end.
+        until(lambda: any(project.state.glob("checkpoints/*/records/1")))
         project.write("mine.txt", "saved while the model thought")
         return says("Done.")
 
