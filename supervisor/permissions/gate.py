@@ -68,6 +68,7 @@ class Gate(msgspec.Struct, frozen=True):
             is_on=backend is not None,
             is_required=settings.sandbox == "require",
             can_mask=bool(backend and backend.has_mounts),
+            has_only_loopback=bool(backend and backend.has_mounts) and not settings.sandbox_network,
             can_guard=bool(backend and backend.can_guard),
             writable=tuple(map(Path, resolve_paths(settings.sandbox_write))),
             opened=tuple(
@@ -100,7 +101,7 @@ class Gate(msgspec.Struct, frozen=True):
 
     async def _facts(self, tool: str, effects: Effects, names: tuple[Path, ...], policy: Policy) -> Facts:
         if effects.command is None and effects.typed is None:
-            return Facts(tool, effects, names, is_own_port=await self._is_own_port(effects.host, policy))
+            return Facts(tool, effects, names, is_own_port=await self._is_own_port(effects, policy))
         from ..shell_analysis.analysis import (
             inspect_command,
         )  # Slow to import, so not before the first request.
@@ -124,9 +125,11 @@ class Gate(msgspec.Struct, frozen=True):
             policy.confinement.is_on and await has_own_hooks(script, self.git),
         )
 
-    async def _is_own_port(self, host: str | None, policy: Policy) -> bool:
-        if not (host and policy.mode == "sandboxed" and is_this_machine(host)):
+    async def _is_own_port(self, effects: Effects, policy: Policy) -> bool:
+        if not ((host := effects.host) and policy.mode == "sandboxed" and is_this_machine(host)):
             return False
+        if policy.confinement.has_only_loopback and not effects.is_visited_by_user:
+            return True
         ports = self.sandbox.brokers.ports_for(policy.workspace)
         return not any([ports.is_the_machines(await ports.on_the_machine(port)) for port in ports_of(host)])
 

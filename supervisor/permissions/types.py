@@ -25,6 +25,7 @@ class Effects(msgspec.Struct, frozen=True):
     outside_sandbox: bool = False
     handles_secrets: bool = False
     host: str | None = None  # As `hosts.host_of` gives it.
+    is_visited_by_user: bool = False  # Their own browser goes to the host, from outside any sandbox.
     changes_session: bool = False  # Needs no approval, but must keep its place among the other calls.
     is_check: bool = False  # Its command tests the work, and is no part of it.
     role: str | None = None  # Of the subagent that it starts, whose own calls pass the gate one by one.
@@ -81,6 +82,7 @@ class Confinement(msgspec.Struct, frozen=True):
     opened: tuple[str, ...] = ()
     brokered: frozenset[str] = frozenset()  # The programs that have a shim.
     leaves_hosts_unjudged: bool = False  # There are rules on hosts, and nothing holds commands to them.
+    has_only_loopback: bool = False  # Commands have no network, and a `localhost` apart from the machine's.
 
 
 class Policy(msgspec.Struct, frozen=True):

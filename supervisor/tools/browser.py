@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...protocol.jobs import Content
 from ...protocol.text import listed
 from ...protocol.web import Action, MayReach, Reach, Visit
-from ..errors import RefusedError, ToolError
+from ..errors import RefusedError, ToolError, reworded
 from ..permissions.hosts import judge_host
 from ..permissions.types import Level, Policy
 from ..processes.find_browser import HOW_TO_INSTALL, find_browser
@@ -51,6 +51,8 @@ async def visit(
     )
     refused: dict[str, None] = {}
     ports = call.executor.ports
+    # For a page on another host the browser has the machine's network, and so the machine's ports.
+    is_cut_off = policy.confinement.has_only_loopback and is_this_machine(own_host)
 
     async def verdict_on(question: MayReach) -> Reach:
         name = f"[{question.name}]" if ":" in question.name else question.name
@@ -59,7 +61,7 @@ async def visit(
         port, is_own_port = question.port, False
         if is_this_machine(host):
             port = await ports.on_the_machine(port)
-            is_own_port = policy.mode == "sandboxed" and not ports.is_the_machines(port)
+            is_own_port = policy.mode == "sandboxed" and (is_cut_off or not ports.is_the_machines(port))
         if not (
             is_allowed := own_host in spellings or (bool(host) and may_reach(host, tool, policy, is_own_port))
         ):
@@ -76,7 +78,7 @@ async def visit(
                 return Result("\n".join([heading, *_about(list(refused)), rest]), images=report.pictures)
             raise WorkerError("browser", "gave no answer")
     except JobFailedError as error:
-        raise ToolError("\n".join([str(error), *_about(list(refused))])) from None
+        raise reworded(error, "\n".join([str(error), *_about(list(refused))])) from None
 
 
 def _about(refused: list[str]) -> list[str]:

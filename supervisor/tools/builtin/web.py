@@ -162,6 +162,9 @@ class ScreenshotUrl(_PageTool, frozen=True):
 class OpenBrowser(_WebTool, frozen=True):
     """Show a page to the user in their own browser. You do not see it."""
 
+    def effects(self, paths: Paths) -> Effects:
+        return Effects(host=host_of(self.address), is_visited_by_user=True, changes_session=True)
+
     async def run(self, call: ToolContext) -> Result:
         env, advice = call.executor.env, "Give the user the address instead."
         if call.settings.sandbox == "require":

@@ -109,14 +109,18 @@ def test_a_page_that_loops_or_never_loads_costs_one_timeout_and_esc_ends_the_bro
 
 def test_without_a_network_the_browser_sees_the_sessions_own_servers(project, model, site, bubblewrap):
     project.configure(sandbox_network=False)
-    project.write("index.html", "Private.")
+    project.write("index.html", f'Private.<img src="http://localhost:{site.server_port}/index.html">')
     url = site.serve("/", "The machine's.")  # The same port, in another namespace.
     project.task(
         serves(site.server_port),
         calls("wait_for_url", url=url),
         calls("headless_browser", url=url),
+        calls("open_browser", url=url),
+        mode="sandboxed",
     )
-    assert model.results[-1].endswith("Private.") and not site.asked
+    *_, page, opened = model.results
+    assert "Private." in page and "Refused" not in page and not site.asked
+    assert "needs approval" in opened  # The user's browser would reach the machine's.
 
 
 def test_what_is_missing_is_named_and_allowing_the_tool_allows_no_host(project, model, nowhere):
