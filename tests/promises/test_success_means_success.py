@@ -10,7 +10,7 @@ from bosun.protocol.system.clock import AwakeClock
 from support import hooks
 from support.live import Guest
 from support.model import calls, delegates, runs
-from support.processes import worker
+from support.processes import below, module_of, worker
 from support.waiting import until
 
 HOLD = "touch began; sleep 60"
@@ -54,6 +54,11 @@ def test_a_front_end_that_dies_is_not_taken_for_the_user(project, model, front_e
     [
         ("shell", runs(HOLD)),
         ("shell", calls("start_server", name="a", command=HOLD) + calls("wait", names=["a"])),
+        (
+            "shell",
+            calls("start_server", name="a", command=f"printf '> '; read _; {HOLD}")
+            + calls("send_input", name="a", text="go"),
+        ),
         ("subagent", delegates("dig")),
         ("subagent", delegates("dig", background=True)),
     ],
@@ -63,6 +68,20 @@ def test_a_run_that_ends_right_after_losing_a_worker_has_failed(project, model, 
     process = project.start_task(call)
     until((project / "began").exists)
     worker(process.pid, kind).kill()
+    run = project.wait(process)
+    assert run.code == 1 and "died" in run.events("error")[-1]["message"]
+
+
+def test_reading_the_log_of_a_job_does_not_hide_its_lost_worker(project):
+    held = runs("touch held; until [ -e go ]; do sleep 0.01; done")
+    process = project.start_task(runs(HOLD, background=True) + held + calls("read_server_log", name="job-1"))
+    until(lambda: (project / "began").exists() and (project / "held").exists())
+    job = until(
+        lambda: [one for one in below(process.pid) if one.name() == "sleep" and "60" in one.cmdline()]
+    )
+    next(one for one in job[0].parents() if module_of(one) == "bosun.workers.shell").kill()
+    until(lambda: '"is_running":false' in project.journal.read_text())
+    project.write("go")
     run = project.wait(process)
     assert run.code == 1 and "died" in run.events("error")[-1]["message"]
 

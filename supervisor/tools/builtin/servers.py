@@ -100,7 +100,7 @@ class SendInput(Tool, frozen=True):
         await job.worker.send(Input((self.text + ("" if is_ended else "\n")).replace("\n", "\r").encode()))
         seconds = _PROMPT_S if had_prompt else _ANSWER_S
         await _wait_for_answer(job, seconds, echo=unread + self.text, until_prompt=had_prompt)
-        return Result(job.report())
+        return Result(job.report(), failed=bool(job.breakdown), breakdown=job.breakdown)
 
 
 class _SendOutside(SendInput, frozen=True):
@@ -118,9 +118,12 @@ class ReadServerLog(Tool, frozen=True):
 
     async def run(self, call: ToolContext) -> Result:
         job = call.executor.background.find(self.name)
+        # This call takes the place of the note, which would have carried the breakdown.
+        is_owed = job.is_awaited and job in call.executor.background.unreported
         call.executor.background.mark_reported(job)
         job.capture.take_new()
-        return Result(f"[{job.state}]\n{job.capture.text() or '(no output)'}")
+        text = f"[{job.state}]\n{job.capture.text() or '(no output)'}"
+        return Result(text, breakdown=job.breakdown if is_owed else "")
 
 
 class StopServer(Tool, frozen=True):
