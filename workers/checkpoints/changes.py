@@ -80,8 +80,13 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
         net[change.path] = change
         if record.checkpoint.origin.kind == "command":
             by_commands.add(change.path)
-    changed = [change for _, change in sorted(net.items()) if not is_same(change.before, change.after)]
-    return changed, by_commands
+    # A repository is made as refs but removed as files, so what is in one that came and went does not cancel.
+    repositories = {path.partition(b"//")[0] for path in net if b"//" in path}
+    transient = tuple(
+        path + b"/" for path in repositories & net.keys() if not (net[path].before or net[path].after)
+    )
+    lasting = (change for path, change in sorted(net.items()) if not path.startswith(transient))
+    return [change for change in lasting if not is_same(change.before, change.after)], by_commands
 
 
 class DetectedMove(NamedTuple):

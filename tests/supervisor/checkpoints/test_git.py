@@ -190,6 +190,13 @@ def test_the_index_is_restored_across_a_step_that_destroyed_commits(project, ord
     assert project.git("ls-files", "-s") == staged
 
 
+def test_a_repository_that_came_and_went_leaves_nothing_to_undo(project):
+    handle, place = Dispatcher().handle, place_of(project)
+    commands = ["git clone -q . scratch", "cd scratch; echo a > a; git add a", "rm -rf scratch"]
+    steps = [record_in_process(project, handle, place, command) for command in commands]
+    assert not reverse_in_process(handle, place, *steps).steps and not (project / "scratch").exists()
+
+
 def test_a_step_is_recorded_later_if_the_workspace_goes_away_while_git_is_asked(project, monkeypatch):
     def ref_changes_while_away(*arguments):
         monkeypatch.undo()
