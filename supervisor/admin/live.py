@@ -16,6 +16,7 @@ from ..errors import UsageError, UserError
 from ..git.client import find_repository
 from ..journal.branches import current_branch
 from ..journal.dormant import dormant_opening, dormant_statuses, forget_dormant
+from ..journal.entries import JobChanged
 from ..journal.reader import read_saved
 from ..journal.store import SessionStore
 from ..settings.layers import home_folder
@@ -115,6 +116,8 @@ class LiveSessions:
                     error = message
                 case TurnEnded():
                     result = replace(entry, answer=answer)
+                case JobChanged(name=name, is_server=True) if result:  # It owes no result after all.
+                    result = replace(result, awaits=tuple(one for one in result.awaits if one != name))
         if not result:
             raise UserError(
                 f"Session {session_id} has no turn that came to an end: its process was stopped or killed "

@@ -76,12 +76,13 @@ class BackgroundJobs:
         self._nursery, self._journal, self._tell_model = nursery, journal, tell_model
         self._jobs: dict[str, BackgroundJob] = {}
         self._stopped: set[str] = set()
+        self._possible_servers: set[BackgroundJob] = set()
         self._waits = InterruptScopes()
         self.subagents: dict[str, SubagentJob] = {}  # Each one's latest run.
         self.groups: dict[str, Job] = {}  # For subagents that report together. Each one's latest.
         self.unreported: list[Job] = []  # Ended by themselves, which the model is yet to hear.
         self.changed = trio.lowlevel.ParkingLot()
-        self.news: list[str] = []  # For the user, of jobs that have ended by themselves.
+        self.news: list[str] = []  # For the user, of jobs that have ended by themselves or are servers.
         self.lost = [name for name, was_running in journal.history.jobs.items() if was_running]
         for name in self.lost:
             tell_model(f"Background job {name} ended when bosun last closed.")
@@ -173,7 +174,23 @@ class BackgroundJobs:
     def end_turn(self, *, is_done: bool) -> None:
         for job in (*self._latest, *self.unreported):
             job.is_silenced = not is_done  # Stop means stopped, and so does a limit.
+        for job in self.running:
+            if job.will_wake and job in self.awaited and job not in self._possible_servers:
+                self._possible_servers.add(job)
+                self._nursery.start_soon(self._notice_a_server, job)
         self.changed.unpark_all()
+
+    async def _notice_a_server(self, job: BackgroundJob) -> None:
+        """The session counts as working until the job ends, which a server never does."""
+        from .waiting import first_to_settle
+
+        await first_to_settle([job], or_listen=True)
+        self._possible_servers.discard(job)
+        if job.is_running:
+            with contextlib.suppress(UserError):  # The turn that next needs the disk reports that it is full.
+                self._journal.append(JobChanged(job.name, is_running=True, is_server=True))
+            self.news.append(f"Background job {job.state}: {one_line(job.command)[:200]}")
+            self.changed.unpark_all()
 
     def mark_reported(self, job: Job) -> None:
         self.unreported = [one for one in self.unreported if one is not job]

@@ -70,10 +70,11 @@ class ModelChosen(Message, frozen=True):
 
 
 class JobChanged(Message, frozen=True):
-    """A background job has started or ended."""
+    """A background job has started, turned out to be a server, or ended."""
 
     name: str
     is_running: bool
+    is_server: bool = False
 
 
 class UserRan(Message, frozen=True):

@@ -63,7 +63,7 @@ def _awaited(control: SessionControl) -> list[str]:
     names = [name for name in backlog.helpers if name not in resting]
     if agent:
         jobs = (job for job in agent.executor.background.awaited if job.will_wake)
-        names += (job.name for job in jobs if job.name not in names and not job.listens_on())
+        names += (job.name for job in jobs if job.name not in names)
         names += filter(None, [turn_for_ended_jobs(agent)])
     return names
 
