@@ -26,6 +26,12 @@ def typed_answer(question: Question, line: str) -> Answer | None:
     return Answer(question.id, text=text) if (text := line or question.default) else None
 
 
+def is_command_at(question: Question, line: str) -> bool:
+    """Whether the line is a command to run, even though the model would take any text for an answer."""
+    takes_own_text = question.kind in ("line", "secret", "ask") and not question.call_id
+    return not takes_own_text and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION
+
+
 def without_default(question: Question) -> Question:
     """For one that comes over a draft, where Enter alone was meant to send that and must choose nothing."""
     return (

@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from ..protocol import ctrl_c, events, interaction
-from ..protocol.answers import COMMANDS_AT_A_QUESTION, typed_answer, without_default
+from ..protocol.answers import is_command_at, typed_answer, without_default
 from ..protocol.requests import Answer, Interrupt, Leave, Open, Prompt, Request, Stop
 from ..protocol.system.clock import AwakeClock
 from ..protocol.system.garbage import resume_gc
@@ -167,7 +167,7 @@ class _Conversation:
         """Over a draft, the user may not have seen the question, and be typing on."""
         confirmed, self._doubted = None if line else self._doubted, None
         answer = confirmed or typed_answer(question, line)
-        if not answer and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
+        if is_command_at(question, line):
             self._send(Prompt(line))
         elif not answer:
             if self._is_over_draft or (not self._is_open and " " in line.strip()):  # A task, typed early.

@@ -233,6 +233,14 @@ def test_enter_alone_picks_nothing_for_the_model(screen):
     assert screen.sent == [Answer(1, "m0")]
 
 
+def test_a_command_at_the_models_question_is_run_and_a_path_is_an_answer(screen):
+    screen.get(Question("ask", "Where?", MODELS[:2], call_id="c", id=1))
+    for line in ("/detach", "/tmp"):
+        screen.type(line)
+        screen.press("enter")
+    assert screen.sent == [Prompt("/detach"), Answer(1, text="/tmp")]
+
+
 def test_the_end_of_a_draft_is_no_approval_until_enter_is_pressed_again(screen):
     screen.type("are you read")
     screen.get(APPROVAL)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rich.segment import Segment
 from rich.style import Style
 
-from ....protocol.answers import COMMANDS_AT_A_QUESTION, REFUSAL, default_hint, typed_answer, without_default
+from ....protocol.answers import REFUSAL, default_hint, is_command_at, typed_answer, without_default
 from ....protocol.events import Question
 from ....protocol.requests import Answer
 from ....protocol.text import one_line
@@ -139,7 +139,7 @@ class QuestionDialog:
 
     def _enter(self) -> Answer | None:
         question, line = self.question, self.draft.whole
-        if self._choices and question.kind == "pick" and line.partition(" ")[0] in COMMANDS_AT_A_QUESTION:
+        if self._choices and is_command_at(question, line):
             self.draft.set("")
             self._choices.follow("")
             self._keep(line)
