@@ -233,6 +233,13 @@ def test_enter_alone_picks_nothing_for_the_model(screen):
     assert screen.sent == [Answer(1, "m0")]
 
 
+@pytest.mark.parametrize("count", [2, 12])
+def test_long_options_wrap_if_there_is_room_for_all_of_them(screen, count):
+    options = tuple(Option(str(n), f"{'long ' * 20}label", f"{'long ' * 9}detail") for n in range(count))
+    screen.get(Question("ask", "Which?", options, call_id="c", id=1))
+    assert screen.text.count("label") == screen.text.count("detail") == (2 if count == 2 else 0)
+
+
 def test_a_command_at_the_models_question_is_run_and_a_path_is_an_answer(screen):
     screen.get(Question("ask", "Where?", MODELS[:2], call_id="c", id=1))
     for line in ("/detach", "/tmp"):

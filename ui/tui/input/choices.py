@@ -5,7 +5,7 @@ from ....protocol.events import Option, Question
 from ....protocol.requests import Answer
 from ..render.palette import Palette
 from ..render.rows import Row, wrap_text
-from .menu import menu_rows
+from .menu import menu_rows, numbered_rows
 
 _MAX_SHORT = 12  # A longer list is searched, so its rows have no numbers and a digit is part of a name.
 _MAX_ROWS = 14
@@ -57,6 +57,12 @@ class Choices:
 
     def rows(self, width: int, height: int, palette: Palette) -> list[Row]:
         height = max(min(height, _MAX_ROWS), 1)
+        if self._is_short and self._shown:
+            whole = numbered_rows(
+                [(one.label, one.detail) for one in self._shown], self._chosen, width, palette
+            )
+            if len(whole) <= height:
+                return whole
         items = [
             (
                 (f"{number:>{len(str(len(self._shown)))}}  " if self._is_short else "") + option.label,

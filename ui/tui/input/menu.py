@@ -7,7 +7,8 @@ from rich.segment import Segment
 
 from ....protocol.text import one_line
 from ..render.palette import Palette
-from ..render.rows import BOLD, Row, clipped
+from ..render.rows import BOLD, Row, clipped, indented
+from ..render.tables import column_widths, table_rows
 
 
 def menu_rows(
@@ -26,4 +27,22 @@ def menu_rows(
             Segment(f"  {detail}" if detail else "", palette.dim),
         ]
         rows.append(Row(clipped(spans, width)))
+    return rows
+
+
+def numbered_rows(
+    items: Sequence[tuple[str, str]], chosen: int | None, width: int, palette: Palette
+) -> list[Row]:
+    """Every item in full: what is too wide wraps."""
+    digits = len(str(len(items)))
+    styles = [BOLD + palette.accent if number == chosen else None for number in range(len(items))]
+    cells = [
+        [[Segment(one_line(label), style)], [Segment(one_line(detail), palette.dim)]]
+        for (label, detail), style in zip(items, styles, strict=True)
+    ]
+    widths, rows = column_widths(cells, width - digits - 4), list[Row]()
+    for number, (line, style) in enumerate(zip(cells, styles, strict=True), 1):
+        rows += indented(
+            table_rows(line, widths), Segment(f"{'▸' if style else ' '} {number:>{digits}}  ", style)
+        )
     return rows
