@@ -7,6 +7,7 @@ from .requests import DETACH, Answer
 
 ENTERED = "entered"  # The key of a typed line, so that an empty one is not taken for a dismissal.
 REFUSAL = "d"  # The key of an approval's "no", which a reason may follow.
+USER_REFUSED = "The user refused this call"  # How the model is told of that "no".
 # They bear on a question, so they work at one.
 COMMANDS_AT_A_QUESTION = ("/helpers", "/subagents", "/ps", "/team", "/clear", "/diff", DETACH)
 _WORDS = {"yes": "y", "no": "n", "always": "a", "session": "s", "deny": "d"}

@@ -2,6 +2,7 @@
 
 import base64
 
+from ..protocol.answers import USER_REFUSED
 from ..protocol.events import Option, Question
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -23,6 +24,11 @@ def option_detail(question: Question, option: Option) -> str:
     """In an approval, the detail of a yes is the rule that it adds."""
     lead = _RULE_LEADS.get(option.key, "") if question.kind == "approval" and option.detail else ""
     return lead + option.detail
+
+
+def refusal_words(reason: str) -> str:
+    """The reason is written for the model, and speaks of the user in the third person."""
+    return f"You said no{reason.removeprefix(USER_REFUSED)}" if reason.startswith(USER_REFUSED) else reason
 
 
 def clipboard_sequence(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from ...protocol.answers import USER_REFUSED
 from ...protocol.events import Activity, Diff, Notice, Option, Question
 from ...protocol.requests import Answer
 from ...protocol.text import headline, one_line
@@ -16,7 +17,7 @@ from ..settings.schema import Settings, tightest
 from .authorize import Authorization
 from .base import Tool, ToolContext, UserRefusedError
 
-REFUSED_BECAUSE = "The user refused this call: "
+REFUSED_BECAUSE = f"{USER_REFUSED}: "
 REMEDY = " To let it run, the user can "
 _MAX_GRANT_CHARS = 60
 
@@ -127,7 +128,7 @@ async def _ask_user(
         by_now,
     )
     if answer.key not in (("y", "s", "a") if verdict.grants else ("y",)):
-        return REFUSED_BECAUSE + answer.text if answer.text else "The user refused this call."
+        return REFUSED_BECAUSE + answer.text if answer.text else f"{USER_REFUSED}."
     # Before any wait, in which the next question would be put.
     grants.add_for_session(verdict.openings if answer.key == "y" else verdict.grants)
     if agent:

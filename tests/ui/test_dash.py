@@ -213,6 +213,10 @@ def test_those_that_need_the_user_come_first_and_a_key_stays_with_its_session_wh
     assert acts == [("stop", done), ("peek", working)]
 
 
+def test_a_turn_in_which_a_call_was_refused_has_not_failed():
+    assert listed(1, result=TurnEnded("approval_blocked")).standing.word == "refused"
+
+
 def test_the_total_cost_has_room_at_80_columns():
     kinds = [
         {"state": "needs_input"},

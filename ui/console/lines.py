@@ -9,7 +9,7 @@ from ...protocol.interaction import Info, Table
 from ...protocol.teams import Milestone
 from ...protocol.text import counted, dollars, headline, listed, one_line, printable
 from ...protocol.tool_labels import tool_label
-from ..labels import COMMAND_TOOLS, FILE_VERBS, SIDES
+from ..labels import COMMAND_TOOLS, FILE_VERBS, SIDES, refusal_words
 from ..output_excerpt import NO_OUTPUT, excerpt, squeezed
 from ..turn_summary import Tone, files_changed, turn_summary
 
@@ -49,7 +49,7 @@ def lines_for(event: events.Event) -> list[Line]:
         case events.CallFinished():
             return _result_lines(event)
         case events.CallDenied(reason=reason):
-            return [Line(f"  ✗ {one_line(reason)}", "yellow")]
+            return [Line(f"  ✗ {one_line(refusal_words(reason))}", "yellow")]
         case events.Diff():
             return diff_lines(event, _DIFF_LINES if event.id else None)
         case events.FilesChanged():

@@ -17,6 +17,7 @@ class Standing(NamedTuple):
 
 ASKING = Standing(0, "?", "needs input", "warning")
 FAILED = Standing(1, "✗", "failed", "bad")
+REFUSED = Standing(1, "!", "refused", "warning")
 UNREACHABLE = Standing(1, "!", "no answer", "bad")
 DONE = Standing(2, "✓", "done", "good")
 STOPPED = Standing(2, "■", "stopped", "warning")
@@ -64,7 +65,9 @@ class Listed(NamedTuple):
             return FAILED
         if not (result := status.last_turn or status.result):
             return IDLE
-        return {"success": DONE, "interrupted": STOPPED}.get(result.outcome, FAILED)
+        return {"success": DONE, "interrupted": STOPPED, "approval_blocked": REFUSED}.get(
+            result.outcome, FAILED
+        )
 
     @property
     def news(self) -> str:

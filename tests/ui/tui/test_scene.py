@@ -11,6 +11,7 @@ from bosun.protocol.events import Option, Question
 from bosun.protocol.requests import Answer, Prompt
 from bosun.supervisor.execution.output import Capture
 from bosun.supervisor.secrets.redaction import Redactor
+from bosun.supervisor.tools.approval_prompt import REFUSED_BECAUSE
 from bosun.ui.tui.input import questions
 from bosun.ui.tui.input_parser import Pasted
 from bosun.ui.tui.keys import AppActions, Keys
@@ -120,6 +121,14 @@ def test_a_search_says_that_it_found_nothing_near_its_pattern(screen):
         events.CallFinished("c", "grep_files", "No matches.\n[Skipped 3 files.]", False, 1),
     )
     assert f"\n{'✓ Search needle':102}no matches  1.0s\n" in screen.text
+
+
+def test_a_refusal_speaks_to_the_user(screen):
+    screen.get(
+        events.CallStarted("c", "run_command", {}, "make"),
+        events.CallDenied("c", "run_command", f"{REFUSED_BECAUSE}too slow"),
+    )
+    assert "│ You said no: too slow" in screen.text
 
 
 def test_help_is_shown_from_its_top_until_something_else_happens(screen):

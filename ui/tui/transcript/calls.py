@@ -10,7 +10,7 @@ from rich.segment import Segment
 from ....protocol.events import CallDenied, CallFinished, CallStarted, Diff, FileChanged, FilesChanged
 from ....protocol.text import counted
 from ....protocol.tool_labels import tool_label
-from ...labels import COMMAND_TOOLS, FILE_VERBS, SIDES, SPINNER, duration
+from ...labels import COMMAND_TOOLS, FILE_VERBS, SIDES, SPINNER, duration, refusal_words
 from ...output_excerpt import NO_OUTPUT, SAME_FAILURE, as_seen, excerpt, squeezed
 from ..render.links import file_link
 from ..render.palette import Role
@@ -81,7 +81,7 @@ class CallBlock(Block):
 
     def end(self, event: CallFinished | CallDenied) -> None:
         if isinstance(event, CallDenied):
-            self.state, self._output = "denied", event.reason
+            self.state, self._output = "denied", refusal_words(event.reason)
         else:
             self.state = "failed" if event.is_error else "detached" if event.job else "done"
             self._output, self._seconds, self._job = event.content, event.seconds, event.job
