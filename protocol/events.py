@@ -48,7 +48,10 @@ class SessionStarted(Message, frozen=True, tag="session"):
     @property
     def words_on_detaching(self) -> str:
         name = self.session_id.rpartition("-")[2]
-        return f"The session runs on. `bosun attach {name}` returns to it, and `bosun stop {name}` ends it."
+        return (
+            "The session keeps running.\n"
+            f"`bosun attach {name}` returns to it, and `bosun stop {name}` ends it."
+        )
 
 
 class StartFailed(Message, frozen=True):

@@ -82,6 +82,7 @@ class _Conversation:
         self._rested = trio.Event()
         self._exit_code, self._prompt = 0, "> "
         self._has_workflows, self._is_in_worktree, self._exit_message = False, False, ""
+        self._saved_message = ""  # Once there is a conversation to reopen.
         self._has_asked_to_quit = self._is_open = self._is_leaving = False
         self._team: TeamShown | None = None
         self._session: events.SessionStarted | None = None
@@ -272,7 +273,8 @@ class _Conversation:
                 self._exit_message, self._is_in_worktree = event.parting_words, bool(event.branch)
                 self._exit_message = event.words_on_detaching if self._is_guest else self._exit_message
             case events.Said() | events.Past() if self._is_typed and self._session:
-                self._exit_message = self._exit_message or self._session.words_on_saving
+                self._saved_message = "" if self._is_in_worktree else self._session.words_on_saving
+                self._exit_message = self._exit_message or self._saved_message
             case events.Settled():
                 self._end_question()
             case interaction.CommandEnded(starts_turn=True):
@@ -305,7 +307,8 @@ class _Conversation:
                 self._leave()
             case interaction.Disconnected(reason=reason, message=message):
                 self.is_detached, self._expects_the_end = reason == "detached", True
-                self._exit_message = message
+                saved = self._saved_message if reason == "ended" else ""
+                self._exit_message = f"{message}\n{saved}".strip()
 
     async def _offer_prompt(self) -> None:
         if self._is_typed and not self._busy and not self._question:

@@ -29,7 +29,7 @@ def test_detaching_keeps_the_same_command_running_until_the_user_quits(
     escapists.wait_until_started(screen.process.pid)
     screen.send("/detach")
     assert screen.wait_for_exit() == 0
-    screen.see("The session runs on")
+    screen.see("The session keeps running")
     [session] = live.addresses
     supervisor = live.process(session)
 
@@ -40,11 +40,12 @@ def test_detaching_keeps_the_same_command_running_until_the_user_quits(
     staying.see("Earlier answer.")
     leaving.press("\x04")
     assert leaving.wait_for_exit() == 0
-    leaving.see("The session runs on")
+    leaving.see("The session keeps running")
     assert len(escapists.survivors) == escapists.COUNT
 
     staying.send("/quit")
     assert staying.wait_for_exit() == 0 and not escapists.survivors
+    staying.see(f"bosun resume {session}")
     until(lambda: not is_running(supervisor))
 
 

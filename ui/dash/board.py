@@ -26,7 +26,7 @@ _HELP = (
     ("d", "review its diff"),
     ("l", "land its worktree, and end the session"),
     ("x", "stop it, with all that it started"),
-    ("q", "quit; the sessions run on"),
+    ("q", "quit; the sessions keep running"),
 )
 _HINTS = {
     "enter": "peek", "n": "new", "m": "message", "a": "attach", "d": "diff", "l": "land", "x": "stop",

@@ -90,9 +90,13 @@ class BosunApp(CanvasApp):
             return f"{printable(self._farewell)}\n"
         if self.connection.link.is_guest and session and not self._has_lost_supervisor:
             return f"{printable(session.words_on_detaching)}\n"
+        return self._worktree_message or self._exit_message or self._saved_message
+
+    @property
+    def _saved_message(self) -> str:
+        session = self._scene.transcript.banner.session
         is_saved = self._scene.transcript.has_conversation and not self._demo_task
-        saved = f"{session.words_on_saving}\n" if session and is_saved else ""
-        return self._worktree_message or self._exit_message or saved
+        return f"{session.words_on_saving}\n" if session and is_saved else ""
 
     @property
     def _shown_scene(self) -> Scene:
@@ -184,7 +188,7 @@ class BosunApp(CanvasApp):
                     self.exit()
             case interaction.Disconnected(reason=reason, message=message):
                 self.is_detached = reason == "detached"
-                left = self._worktree_message if reason == "ended" else ""
+                left = (self._worktree_message or self._saved_message) if reason == "ended" else ""
                 self._farewell = f"{message}\n{left}".strip()
                 self.exit(return_code=int(reason == "refused"))
 
