@@ -131,6 +131,12 @@ def test_a_refusal_speaks_to_the_user(screen):
     assert "│ You said no: too slow" in screen.text
 
 
+def test_plans_and_todos_show_code_and_bold_and_keep_other_marks(screen):
+    step = "**Move `f`** to __init__.py, for `**a**`, src/**/x/** and f(**b, **c)"
+    screen.get(events.Plan((step,)), events.Todos((events.Todo(step, "pending"),)))
+    assert screen.text.count("Move f to __init__.py, for **a**, src/**/x/** and f(**b, **c)") == 2
+
+
 def test_help_is_shown_from_its_top_until_something_else_happens(screen):
     screen.get(interaction.CommandStarted("/help"))
     assert "/help" in screen.text

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.segment import Segment
@@ -13,7 +14,7 @@ from ....protocol.interaction import Table
 from ....protocol.text import counted, printable
 from ..render.images import ImageProtocol
 from ..render.palette import Palette, Role
-from ..render.rows import BOLD, Row, clipped, indented, wrap, wrap_text
+from ..render.rows import BOLD, PLAIN, Row, clipped, indented, wrap, wrap_text
 from ..render.tables import column_widths, table_rows
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ MARGIN = Segment("  ")
 
 _SAID_ROWS = 12
 _GLIMPSE_ROWS = 3
+_MARKUP = re.compile(r"`([^`]+)`|\*\*(?=[\w`])([^*]*[^*\s])\*\*(?!\w)")
 
 
 class RenderOptions(NamedTuple):
@@ -71,6 +73,16 @@ class Block:
 def folded_away(count: int | None, options: RenderOptions) -> Row:
     text = f"… {counted(count, 'more line') if count else 'more'}{options.hint('ctrl+o')}"
     return Row([Segment(text, options.palette.dim)], gutter=len(text))
+
+
+def marked_up(text: str, style: Style, palette: Palette) -> list[Segment]:
+    """Only code and bold. Full Markdown would take the underscores out of __init__.py."""
+    pieces = _MARKUP.split(text)
+    spans = [Segment(pieces[0], style)]
+    for code, bold, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        spans += [Segment(code, style + palette.code)] if code else marked_up(bold, style + BOLD, palette)
+        spans.append(Segment(rest, style))
+    return spans
 
 
 class BannerBlock(Block):
@@ -200,11 +212,11 @@ class TodoBlock(Block):
         looks = {
             "completed": (Segment("☑ ", palette.good), palette.dim),
             "in_progress": (Segment("▶ ", palette.accent), BOLD),
-            "pending": (Segment("☐ ", palette.dim), None),
+            "pending": (Segment("☐ ", palette.dim), PLAIN),
         }
         for todo in self._todos:
             mark, style = looks[todo.status]
-            rows += indented(wrap_text(todo.content, style, options.width - 4), mark)
+            rows += indented(wrap(marked_up(todo.content, style, palette), options.width - 4), mark)
         return indented(rows, MARGIN)
 
 

@@ -1,17 +1,14 @@
 """Blocks for what a turn or a command delivers: a plan, a finding, or the line that ends a turn."""
 
-import re
-
 from rich.segment import Segment
 
 from ....protocol import events
 from ...turn_summary import turn_summary
 from ..render.links import file_link
 from ..render.palette import Role
-from ..render.rows import BOLD, Row, indented, wrap, wrap_text
-from .blocks import MARGIN, Block, RenderOptions
+from ..render.rows import BOLD, PLAIN, Row, indented, wrap
+from .blocks import MARGIN, Block, RenderOptions, marked_up
 
-_INLINE_CODE = re.compile("`([^`]+)`")
 _SEVERITIES: dict[events.Severity, tuple[str, Role]] = {
     "blocking": ("✗", "bad"),
     "warning": ("!", "warning"),
@@ -28,8 +25,7 @@ class PlanBlock(Block):
         digits, rows = len(str(len(self._steps))), [Row([Segment("Plan", BOLD)])]
         for number, step in enumerate(self._steps, 1):
             mark = Segment(f"{number:>{digits}}. ", options.palette.accent)
-            parts = enumerate(_INLINE_CODE.split(step))
-            spans = [Segment(text, options.palette.code if index % 2 else None) for index, text in parts]
+            spans = marked_up(step, PLAIN, options.palette)
             rows += indented(wrap(spans, options.width - digits - 4), mark)
         return indented(rows, MARGIN)
 
@@ -45,7 +41,8 @@ class FindingBlock(Block):
         tone = options.palette.of(role)
         place = Segment(f"{finding.path}:{finding.line}", file_link(finding.path, options.folder))
         heading = wrap([Segment(f"{finding.severity} ", BOLD + tone), place], width)
-        return indented([*heading, *wrap_text(finding.message, None, width)], Segment(f"{mark} ", tone))
+        message = wrap(marked_up(finding.message, PLAIN, options.palette), width)
+        return indented([*heading, *message], Segment(f"{mark} ", tone))
 
 
 class TurnEndBlock(Block):
