@@ -324,9 +324,10 @@ class HelperEnded(Message, frozen=True, tag="subagent_result"):
         if not self.branch:
             return ""
         return (
-            f"+{self.added} -{self.removed} on a branch. Take it with /apply {self.branch}\n"
-            f"or /land {self.branch.partition('/')[2]}\n"
-            f"or with: {self.git_command}"
+            f"+{self.added} -{self.removed} on a branch.\n"
+            f"To merge it into your files: /apply {self.branch}\n"
+            f"To check and commit it: /land {self.branch.partition('/')[2]}\n"
+            f"With git: {self.git_command}"
         )
 
     @property

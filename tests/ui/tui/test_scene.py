@@ -137,6 +137,11 @@ def test_plans_and_todos_show_code_and_bold_and_keep_other_marks(screen):
     assert screen.text.count("Move f to __init__.py, for **a**, src/**/x/** and f(**b, **c)") == 2
 
 
+def test_a_subagent_without_steps_or_a_branch_has_no_count_and_no_empty_row(screen):
+    screen.get(events.HelperEnded("landing-1", "It passes."), interaction.Info("Landed."))
+    assert "It passes.\n\n  Landed." in screen.text and "step" not in screen.text
+
+
 def test_help_is_shown_from_its_top_until_something_else_happens(screen):
     screen.get(interaction.CommandStarted("/help"))
     assert "/help" in screen.text

@@ -16,7 +16,7 @@ def test_each_helper_has_a_live_line_asks_by_name_and_ends_as_a_block(project, m
     for text in ("Allow this write for engineer-1?", "a new line", "engineer-2 Think hard · thinking"):
         screen.see(text)
     screen.send("y")
-    screen.see("Take it with /apply bosun/engineer-1")
+    screen.see("into your files: /apply bosun/engineer-1")
     assert "echo looked" not in screen.text
     screen.click(*screen.find("✓ engineer-1"))
     screen.see("echo looked")

@@ -86,14 +86,15 @@ class SubagentBlock(Block):
         body = [*(_rows_of(self._transcript, inner) if is_unfolded else self._changes(inner)), *summary]
         if is_unfolded and not self._transcript and report.steps:
             body += wrap_text(f"/helpers {report.name} shows its transcript.", palette.dim, inner.width)
-        branch = wrap_text(report.whereabouts, palette.accent, options.width - 2)
+        branch = wrap_text(report.whereabouts, palette.accent, options.width - 2) if report.branch else []
         return [self._heading(options), *_set_off(body, palette), *indented(branch, MARGIN)]
 
     def _heading(self, options: RenderOptions) -> Row:
         report, palette = self._report, options.palette
         mark, role = _MARKS[report.status]
         left = [Segment(f"{mark} ", palette.of(role)), Segment(report.name, BOLD), Segment(f" {report.task}")]
-        facts = [counted(report.steps, "step"), duration(report.seconds)]
+        facts = [counted(report.steps, "step")] if report.steps else []
+        facts += [duration(report.seconds)]
         facts += [dollars(report.cost_usd)] if report.cost_usd else []
         return Row(spread_near(left, [Segment("  ".join(facts), palette.dim)], options.width), gutter=2)
 
