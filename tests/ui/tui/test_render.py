@@ -37,9 +37,9 @@ PIECES = [
 MARKDOWN = st.lists(st.sampled_from([*PIECES, "word ", "漢字", "\t", "\x1b", "&#13;", "    "]), max_size=40)
 
 
-@given(st.text("ab 漢\n\u0301", max_size=80), st.integers(2, 20))
-def test_wrapping_fits_and_can_be_undone(text, width):
-    rows = wrap([Segment(f"{text}.")], width)
+@given(st.text("ab 漢\n\u0301", max_size=80), st.integers(2, 20), st.booleans())
+def test_wrapping_fits_and_can_be_undone(text, width, by_word):
+    rows = wrap([Segment(f"{text}.")], width, by_word=by_word)
     assert all(cell_len(row.text) <= width for row in rows)
     assert "".join(row.joiner + row.text for row in rows) == f"\n{text}."
 
@@ -126,6 +126,11 @@ def test_a_diff_marks_the_words_that_changed():
     marks = PALETTE.added_span.bgcolor, PALETTE.removed_span.bgcolor
     spans = (span for row in diff_rows(diff, 80, PALETTE) for span in row.spans)
     assert [span.text for span in spans if span.style and span.style.bgcolor in marks] == ["price", "cost"]
+
+
+def test_a_long_line_of_a_diff_breaks_after_a_space_and_keeps_it():
+    diff = Diff("", "a.md", 1, 0, "@@ -0,0 +1 @@\n+leave it alone for 3600 seconds\n")
+    assert [row.text[6:] for row in diff_rows(diff, 27, PALETTE)] == ["leave it alone for ", "3600 seconds"]
 
 
 def luminance(colour):

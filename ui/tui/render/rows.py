@@ -56,10 +56,15 @@ def wrap_text(text: str, style: Style | None, width: int) -> list[Row]:
 
 
 def breaks(text: str, width: int, *, by_word: bool = True) -> Iterator[tuple[int, int]]:
-    """Where each row of one line starts and ends. The space at which a row breaks belongs to neither."""
+    """Where each row of one line starts and ends. The space at which a row breaks belongs to neither.
+
+    Without `by_word`, every character is kept, and a row ends early only after a space that is near its end.
+    """
     start, width = 0, max(width, 2)
     while (end := start + max(fitting(text[start : start + 4 * width + 1], width), 1)) < len(text):
         space = text.rfind(" ", start + 1, end + 1) if by_word else -1
+        if not by_word:
+            end = text.rfind(" ", end - (end - start) // 4, end) + 1 or end
         yield start, space if space > 0 else end
         start = space + 1 if space > 0 else end
     yield start, len(text)
