@@ -9,6 +9,7 @@ from bosun.protocol.live import LiveStatus
 from bosun.ui.dash.board import Board, BoardActions
 from bosun.ui.dash.listed import Listed
 from bosun.ui.dash.tasks import worktree_name
+from bosun.ui.live.listing import status_table
 from bosun.ui.tui.render.palette import palette_for
 from bosun.ui.tui.render.rows import cells_of
 from support.landing import worktrees
@@ -215,6 +216,18 @@ def test_those_that_need_the_user_come_first_and_a_key_stays_with_its_session_wh
 
 def test_a_turn_in_which_a_call_was_refused_has_not_failed():
     assert listed(1, result=TurnEnded("approval_blocked")).standing.word == "refused"
+
+
+def test_ps_fits_a_terminal_and_cuts_no_id_or_port():
+    status = listed(1, "working", name="long " * 9, activity="busy " * 9, ports=((3000, 41000),)).status
+    heading, row = status_table([status], 80)
+    assert (
+        len(row.rstrip()) <= 80
+        and row.startswith("1 ")
+        and "localhost:41000" in row
+        and "COST" not in heading
+    )
+    assert status_table([status], None)[1].startswith("x-1 ")
 
 
 def test_the_total_cost_has_room_at_80_columns():

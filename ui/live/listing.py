@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterable
@@ -13,7 +14,9 @@ from ..transport.attachment import AttachError, Attachment, SessionGoneError
 
 _PATIENCE_S = 3.0
 _LAST_LOOK_S = 0.01
-_HEADINGS = ("ID", "STATE", "NAME", "WHERE", "COST", "DOING")
+_HEADINGS = ("ID", "STATE", "NAME", "WHERE", "COST", "PORTS", "DOING")
+_GAP = "  "
+_MIN_COLUMN = 13  # Ids and states stay whole.
 
 
 def statuses_of(addresses: Iterable[Address]) -> tuple[list[LiveStatus], list[str]]:
@@ -42,7 +45,8 @@ def list_live(*, as_json: bool) -> int:
     if as_json:
         sys.stdout.writelines(map(_as_json, statuses))
     elif statuses:
-        sys.stdout.writelines(_table([_HEADINGS, *map(_row, statuses)]))
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        sys.stdout.writelines(status_table(statuses, width))
     elif not faults:
         print("No session is running.", file=sys.stderr)
     sys.stdout.flush()
@@ -51,25 +55,39 @@ def list_live(*, as_json: bool) -> int:
     return 0
 
 
-def _row(status: LiveStatus) -> tuple[str, ...]:
+def _row(status: LiveStatus, *, has_short_id: bool) -> tuple[str, ...]:
     question, result = status.question, status.result
     ending = result.outcome.replace("_", " ") if result and result.outcome != "success" else ""
     doing = f"{question.title} {question.subject}" if question else status.activity
-    ports = "".join(f" localhost:{port}" for _, port in status.ports)
     return (
-        status.session_id,
+        status.session_id.rpartition("-")[2] if has_short_id else status.session_id,
         status.state.replace("_", " ") + " *" * (not status.is_detached),
         headline(status.name, 32),
         os.path.basename(status.project) + (f" ({status.branch})" if status.branch else ""),
         dollars(status.cost_usd) if status.cost_usd else "",
-        (headline(ending if status.state == "idle" else doing, 48) + ports).strip(),
+        " ".join(f"localhost:{port}" for _, port in status.ports),
+        headline(ending if status.state == "idle" else doing, 48),
     )
 
 
-def _table(rows: list[tuple[str, ...]]) -> list[str]:
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells]
+def status_table(statuses: Iterable[LiveStatus], width: int | None) -> list[str]:
+    """Without empty columns. To fit a terminal's width, ids are short and the widest text gives way."""
+    rows = [_row(status, has_short_id=width is not None) for status in statuses]
+    columns = {
+        heading: [heading, *map(one_line, cells)]
+        for heading, *cells in zip(_HEADINGS, *rows, strict=True)
+        if any(cells)
+    }
+    widths = {heading: max(map(len, cells)) for heading, cells in columns.items()}
+    while width and sum(widths.values()) + len(_GAP) * (len(widths) - 1) > width:
+        widest = max((heading for heading in widths if heading != "PORTS"), key=widths.__getitem__)
+        if widths[widest] <= _MIN_COLUMN:
+            break
+        widths[widest] -= 1
+    fitted = (
+        [headline(cell, widths[name]).ljust(widths[name]) for cell in columns[name]] for name in columns
+    )
+    lines = [_GAP.join(row).rstrip() + "\n" for row in zip(*fitted, strict=True)]
     has_owners = any(row[1].endswith("*") for row in rows)
     return lines + ["* ends with the terminal or the program that started it\n"] * has_owners
 
