@@ -36,7 +36,9 @@ _NEWS = (
     | events.Error
     | Milestone
 )
-_DIED = "bosun's supervisor has died, and all that it ran has ended. `bosun continue` reopens the session."
+_DIED = (
+    "bosun's background process has died, and its commands have ended. `bosun continue` reopens the session."
+)
 _AGAIN = "You were typing a message, which is kept. Enter again to answer: "
 
 

@@ -53,7 +53,7 @@ async def reload_extensions(agent: Agent, ask: Ask | None) -> str:
     await _tell(agent, warnings)
     await tell_unused(agent, sources)
     waiting = [key for key in changed if key not in _APPLY_AT_ONCE]
-    return f"From the next start: {', '.join(waiting)}." if waiting else ""
+    return f"These apply once you restart bosun: {', '.join(waiting)}." if waiting else ""
 
 
 async def reload_servers(agent: Agent, ask: Ask | None = None) -> None:

@@ -161,7 +161,11 @@ async def list_checkpoints(undoer: Undoer) -> None:
         await undoer.emit(Table(f"{its[0].origin.task} · {age(time.time() - turn)}", rows))
     older = f" {len(calls) - _MAX_LISTED:,} older ones are not shown." if len(calls) > _MAX_LISTED else ""
     await undoer.emit(
-        Info(f"Undo takes one of these numbers.{older}" if calls else "There are no checkpoints.")
+        Info(
+            f"To undo one, give its number to /undo or `bosun undo`.{older}"
+            if calls
+            else "There are no checkpoints."
+        )
     )
 
 

@@ -37,12 +37,19 @@ async def _switch_to(name: str, agent: Agent, _: str) -> None:
     await agent_(agent, name)
 
 
+def _summary(name: str) -> str:
+    if name in AGENT_ALIASES:
+        return f"The same as /{AGENT_ALIASES[name]}"
+    description = AGENTS[name].description
+    return f"Switch to the agent that {description[0].lower()}{description[1:]}"
+
+
 SHORTCUTS = [
     SlashCommand(
         name,
         functools.partial(_switch_to, name),
         needs_rest=True,
-        summary=f"Switch to the agent {AGENT_ALIASES.get(name, name)}",
+        summary=_summary(name),
     )
     for name in (*AGENTS, *AGENT_ALIASES)
 ]

@@ -29,7 +29,9 @@ async def permissions(agent: Agent, argument: str) -> None:
 async def _switch(agent: Agent, name: str) -> None:
     mode = one_of(CLAUDE_PERMISSIONS.get(name, name), PERMISSION_MODES)
     agent.config.change(permission=mode)
-    await agent.frontend.emit(Info(f"Permission is {mode} for this session: {PERMISSION_MODES[mode]}."))
+    await agent.frontend.emit(
+        Info(f"The permission mode is {mode} for this session: {PERMISSION_MODES[mode]}.")
+    )
 
 
 async def _save_default(agent: Agent, name: str) -> None:
@@ -38,7 +40,7 @@ async def _save_default(agent: Agent, name: str) -> None:
     mode = one_of(CLAUDE_PERMISSIONS.get(name, name), PERMISSION_MODES)
     save_setting(agent.config.home, "permission", mode)
     agent.config.change(permission=mode)
-    await agent.frontend.emit(Info(f"Permission is {mode}, now and in new sessions."))
+    await agent.frontend.emit(Info(f"The permission mode is {mode}, now and in new sessions."))
 
 
 async def _list(agent: Agent, _: str) -> None:
@@ -58,7 +60,7 @@ async def _list(agent: Agent, _: str) -> None:
         )
     if not widest and not rules:
         await agent.frontend.emit(
-            Info(f"Permission is {agent.settings.permission}, with no rules or saved approvals.")
+            Info(f"The permission mode is {agent.settings.permission}, with no rules or saved approvals.")
         )
 
 

@@ -140,7 +140,7 @@ _TABLE = (
     SlashCommand("memory", memory.memory, "[add <note>|edit <n>|remove <n>|clear]", memory.ACTIONS),
     SlashCommand("skills", extensions.skills),
     SlashCommand("skill", extensions.skill, "load|unload <name>", extensions.SWITCHES),
-    SlashCommand("mcp", extensions.mcp, "[<name>|add|remove|login|logout|reload]", MCP_ACTIONS),
+    SlashCommand("mcp", extensions.mcp, "[name|add|remove|login|logout|reload]", MCP_ACTIONS),
     SlashCommand("config", extensions.config, "<what to change>", needs_rest=True),
     SlashCommand("reload", extensions.reload, needs_rest=True),
     SlashCommand("trace", extensions.trace),

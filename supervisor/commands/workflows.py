@@ -29,7 +29,7 @@ async def loop(agent: Agent, argument: str) -> None:
 
 
 async def workflows(agent: Agent, argument: str) -> None:
-    """List the background workflows, show one's latest run, or cancel one."""
+    """List the scheduled tasks, show one's latest run, or cancel one."""
     known = {str(one.number): one for one in subagents_of(agent).workflows}
     if not known:
         await agent.frontend.emit(Info("There are no workflows. /schedule and /loop start them."))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ...protocol.conversation import Assistant, ToolCall, ToolResult, User
 from ...protocol.events import TurnEnded
 from ...protocol.interaction import Cleared
-from ...protocol.text import headline, listed
+from ...protocol.text import headline
 from ...protocol.tool_labels import tool_label
 from ..journal.entries import Entry, Rewound
 from ..journal.journal import Journal
@@ -21,16 +21,22 @@ def unfinished_work(journal: Journal, lost_jobs: Sequence[str], tools: Mapping[s
     messages = _after_the_last_ending(journal.entries)
     calls = (replayed_start(call, None, tools) for call in _without_result(messages))
     parts = {
-        "Calls with no result, which may have had some of their effects": [
+        "Started but not finished, so perhaps partly done": [
             headline(f"{tool_label(call.name)} {call.subject}", 60) for call in calls
         ],
-        "Not done on the checklist": [
+        "Left on the todo list": [
             headline(todo.content, 60) for todo in journal.history.todos if todo.status != "completed"
         ],
         "Background jobs that ended when bosun closed": lost_jobs,
     }
-    lines = [f"{title}: {listed(names, _MAX_NAMED)}" for title, names in parts.items() if names]
+    lines = [line for title, names in parts.items() if names for line in _bulleted(title, names)]
     return "\n".join([_CUT_OFF, *lines] if messages else lines)
+
+
+def _bulleted(title: str, names: Sequence[str]) -> list[str]:
+    """One to a line, since commands and todos have commas of their own."""
+    more = [f"and {len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
+    return [f"{title}:", *(f"- {name}" for name in [*names[:_MAX_NAMED], *more])]
 
 
 def _after_the_last_ending(entries: Sequence[Entry]) -> list[Entry]:

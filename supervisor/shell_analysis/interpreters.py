@@ -139,7 +139,7 @@ def _interpreter(call: Call, interpreter: Interpreter) -> None:
             return
     options = parse_options(call.args, f"{interpreter.code} {interpreter.valued}", leading=True)
     if options.has(interpreter.code) or not set(options.operands[:1]).isdisjoint(interpreter.code.split()):
-        call.found.mark_unresolved(f"{call.program} is handed code")
+        call.found.mark_unresolved(f"{call.program} runs the code in its arguments")
         call.may_open(options.operands)
         if call.program == "perl" and options.has("-i"):
             call.destroys(options.operands, follows_links=False)
@@ -151,7 +151,7 @@ def _awk(call: Call) -> None:
     options = parse_options(call.args, "-F -v -f -e -i")
     code = options.values("-e") or ([] if options.has("-f") else options.operands[:1])
     if any(is_computed(text) or "system" in text or "|" in text.replace("||", "") for text in code):
-        call.found.mark_unresolved(f"{call.program} is handed code that may run a command")
+        call.found.mark_unresolved(f"the {call.program} program may run a command")
     files = [operand for operand in options.operands if operand not in code]
     call.opens([*files, *options.values("-f")])
     if "inplace" in options.values("-i"):

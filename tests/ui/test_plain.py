@@ -68,7 +68,7 @@ def test_line_mode_has_the_banner_commands_and_approvals_and_moves_no_cursor(
     screen.send("/permissions")
     screen.see("or Enter for ask")
     screen.send("5")
-    screen.see("Permission is auto")
+    screen.see("permission mode is auto")
     screen.send("again")
     escapists.wait_until_started(screen.process.pid)
     screen.press("\x03")

@@ -22,7 +22,7 @@ _HELP = (
     ("enter", "peek at its transcript, and answer what it asks"),
     ("m", "send it a message"),
     ("a", "attach to it; ctrl+d comes back"),
-    ("n N", "start a task in a fresh worktree: of this project, or of that session's"),
+    ("n N", "start a task in a new worktree of this project, or of the session's"),
     ("d", "review its diff"),
     ("l", "land its worktree, and end the session"),
     ("x", "stop it, with all that it started"),

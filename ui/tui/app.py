@@ -26,13 +26,13 @@ _LONG_TURN_S = 8
 _LONG_FLASH_S = 5
 _RESUME = events.Question(
     "confirm",
-    "bosun's supervisor has died, and all that it ran has ended. The session is saved. Resume it?",
+    "bosun's background process has died, and its commands have ended. The session is saved. Resume it?",
     (events.Option("y", "resume"), events.Option("n", "quit")),
     default="y",
 )
 _START_AGAIN = events.Question(
     "confirm",
-    "bosun's supervisor has died before the session opened. Start it again?",
+    "bosun's background process died before the session opened. Start it again?",
     (events.Option("y", "start again"), events.Option("n", "quit")),
     default="y",
 )

@@ -285,7 +285,7 @@ class Scene:
             return
         draft = self.composer.draft
         draft.paste((" " if draft.text[-1:].strip() and line[0].strip() else "") + line)
-        self.footer.flash("That was no answer, so it waits in the composer.")
+        self.footer.flash("That is not one of the answers. It is kept as your next message.")
 
     def _start_over(self, session: events.SessionStarted | None = None) -> None:
         self.image_renderer.free_all()

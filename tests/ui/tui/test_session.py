@@ -156,7 +156,7 @@ def test_no_key_of_a_draft_and_no_paste_answers_an_approval(project, model, tui)
     screen.send("y")
     screen.see("Allow this command?")
     screen.send("yes do it")
-    screen.see("That was no answer")
+    screen.see("not one of the answers")
     assert b"777;notify" not in screen.raw  # It is raised only when the window is not in front.
     screen.press("d not now\r\x1b[O")
     screen.until(lambda: b"777;notify;bosun;Allow this command?" in screen.raw)
@@ -293,7 +293,7 @@ def test_when_the_supervisor_dies_the_session_is_resumed_as_it_was(project, mode
     screen.send(f"\r/permissions readonly\r/sandbox off\r/add-dir {kept}\r/add-dir {gone}\rgo")
     screen.see("Half an answer")
     assert "first task" in screen.text and "effects are unknown" in model.results[0]
-    assert "was cut off" in screen.text and "some of their effects: Run setsid" in screen.text
+    assert "was cut off" in screen.text and "- Run setsid" in screen.text
 
     shutil.rmtree(gone)
     kill_the_supervisor()
