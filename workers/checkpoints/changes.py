@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .formats import Change, Node, Record, is_folder, is_same, is_same_inode
 from .git import INDEX, OBJECT_STORES
-from .git_changes import control_files, ref_changes
+from .git_changes import control_files, has_lost_commits, ref_changes
 from .store import Store
 
 
@@ -28,22 +28,28 @@ def differences(store: Store, path: bytes, before: Node | None, after: Node | No
     if before and after and (before.content, before.git) == (after.content, after.git):
         return
     if after and after.git and (before is None or before.git):
-        refs = None
-        with contextlib.suppress(OSError):
-            refs = ref_changes(store, path, before, after)
-        yield from refs or ()
-        if before and refs is not None:
-            for one in control_files(store, path, before, after):
-                yield from differences(store, one.path, one.before, one.after)
-            yield from _lost_objects(store, path, before, after)
-            return
+        with contextlib.suppress(OSError):  # Where git cannot read it, only its files help.
+            yield from _in_repository(store, path, before, after)
+            if before:
+                return
     earlier, later = (store.listing(node) if node and is_folder(node) else {} for node in (before, after))
     for name in sorted(earlier.keys() | later.keys()):
         if (old := earlier.get(name)) != (new := later.get(name)):
             yield from differences(store, path.rstrip(b"/") + b"/" + name, old, new)
 
 
-def _lost_objects(store: Store, git_dir: bytes, before: Node, after: Node) -> list[Change]:
+def _in_repository(store: Store, git_dir: bytes, before: Node | None, after: Node) -> list[Change]:
+    changes = ref_changes(store, git_dir, before, after)
+    if before:
+        changes += _lost_objects(store, git_dir, before, after, changes)
+        for one in control_files(store, git_dir, before, after):
+            changes += differences(store, one.path, one.before, one.after)
+    return changes
+
+
+def _lost_objects(
+    store: Store, git_dir: bytes, before: Node, after: Node, refs: list[Change]
+) -> list[Change]:
     """Where they are saved. Those that were only repacked are not lost."""
     earlier, later = store.listing(before), store.listing(after)
     stores = (name for name in OBJECT_STORES if is_folder(earlier.get(name)))
@@ -53,7 +59,9 @@ def _lost_objects(store: Store, git_dir: bytes, before: Node, after: Node) -> li
         for change in differences(store, os.path.join(git_dir, name), earlier[name], later.get(name))
     ]
     is_repacked = any(not one.before and one.path.endswith(b".pack") for one in changes)
-    return [] if is_repacked else [one for one in changes if one.before and not one.after]
+    if is_repacked and not has_lost_commits(refs):
+        return []
+    return [one for one in changes if one.before and not one.after]
 
 
 def last_refs(store: Store, records: Iterable[Record]) -> dict[bytes, Node | None]:
@@ -66,7 +74,7 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
     net: dict[bytes, Change] = {}
     by_commands: set[bytes] = set()
     recorded = [(record, change) for record in records for change in store.changes(record)]
-    # A call that lost objects has the index as a plain file. Under two names it would be restored twice.
+    # A call that broke git has the index as a plain file. Under two names it would be restored twice.
     indexes = {
         one.path.replace(b"//", b"/"): one.path for _, one in recorded if one.path.endswith(b"//" + INDEX)
     }

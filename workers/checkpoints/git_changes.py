@@ -20,11 +20,11 @@ _SUBAGENTS = b"refs/heads/bosun/"
 _SUBMODULE_MODE = b"160000"
 
 
-def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> list[Change] | None:
-    """With the index's, and a pack of what they let go. None if objects were lost: then only files help."""
+def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> list[Change]:
+    """With the index's, and a pack of what they let go."""
     assert after.git
     git = Git(os.path.join(path, after.git.own).rstrip(b"/"))
-    earlier, later = _refs(store, before), _refs(store, after)
+    earlier, later = saved_refs(store, before), saved_refs(store, after)
     own = {refs[HEAD].content.removeprefix(SYMBOLIC) for refs in (earlier, later) if refs}
     changes = [
         Change(git_path(git.git_dir, name), old, new)
@@ -35,8 +35,6 @@ def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> 
     ]
     if not before:
         return changes
-    if not all(git.objects(one for change in changes for one in commits_of(change.before))):
-        return None
     old, new = (_own_listing(store, node).get(INDEX) for node in (before, after))
     # `git status` rewrites the file, and changes no entry.
     if _value(old) != _value(new) and git.rows(store, old) != git.rows(store, new):
@@ -44,6 +42,16 @@ def ref_changes(store: Store, path: bytes, before: Node | None, after: Node) -> 
     if changes and is_same(earlier[HEAD], later[HEAD]):  # An undo checks that the user is still there.
         changes.append(Change(git_path(git.git_dir, HEAD), later[HEAD], later[HEAD]))
     return [*changes, *packs_for(store, changes)]
+
+
+def has_lost_commits(changes: Iterable[Change]) -> bool:
+    """Whether one that a ref has left is gone from its repository."""
+    for git_dir, items in by_repository(changes).items():
+        refs = (one.before for one in items.values() if one.before and one.before.kind == "ref")
+        commits = [commit for ref in refs for commit in commits_of(ref)]
+        if commits and not all(Git(git_dir).objects(commits)):
+            return True
+    return False
 
 
 def control_files(store: Store, path: bytes, before: Node, after: Node) -> Iterator[Change]:
@@ -92,7 +100,7 @@ def by_repository(changes: Iterable[Change]) -> dict[bytes, dict[bytes, Change]]
     return found
 
 
-def _refs(store: Store, git_dir: Node | None) -> Listing:
+def saved_refs(store: Store, git_dir: Node | None) -> Listing:
     return store.listing(Node("folder", git_dir.git.refs)) if git_dir and git_dir.git else {}
 
 

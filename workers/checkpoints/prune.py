@@ -68,8 +68,8 @@ class _Needed:
 
     def missing_for(self, changes: Iterable[Change]) -> dict[bytes, int]:
         """The contents that are not needed already, with their sizes."""
-        nodes = (node for change in changes for node in (change.before, change.after) if node)
-        sizes: dict[bytes, int] = {}
+        nodes = [node for change in changes for node in (change.before, change.after) if node]
+        sizes = {node.git.refs: 0 for node in nodes if node.git}
         for node in (one for one in nodes if one.kind == "file" and one.content not in self.digests):
             sizes[node.content] = 0 if node.is_chunked else node.size
             with contextlib.suppress(MissingObjectError):

@@ -16,13 +16,13 @@ from .databases import held_databases
 from .disk_state import DiskState
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .git import INDEX, Git, GitError
-from .git_changes import OBJECTS, by_repository, packs_for
+from .git_changes import OBJECTS, by_repository, packs_for, saved_refs
 from .git_undo import held_in_git, index_to_restore, require_unlocked
 from .intents import PendingIntent
 from .restore import LASTING_FAULTS, restore
 from .scan import Scan
 from .settle import applied_changes, record
-from .store import Store
+from .store import MissingObjectError, Store
 
 _MAX_LISTED = 20_000
 _MAX_UNCOVERED = 200
@@ -91,6 +91,8 @@ class _Plan:
                     is_later=change.is_later,
                 )
             )
+            if now and change.after and change.after.git:  # So the next reversal knows it for a repository.
+                now = msgspec.structs.replace(now, git=change.after.git)
             if not is_kept:
                 self.changes.append(Change(path, now, change.before))
 
@@ -104,7 +106,7 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     packs = [change for change in changes if b"//" + OBJECTS in change.path]
     plan, disk = _Plan(job, by_commands), DiskState(store, job)
     changes = [_with_the_index_as_it_is(store, one, disk) for one in changes if one not in packs]
-    changes, held = _with_new_repositories_whole(store, job, changes)
+    changes, held = _with_new_repositories_whole(store, job, _without_new_objects(changes))
     held |= held_in_git(changes, last_refs(store, records), job.folders, frozenset(job.keeps))
     began_at = min((one.checkpoint.origin.at for one in records), default=0)
     held |= held_databases(changes, lambda change: change.path in held or plan.stays(change, disk), began_at)
@@ -144,17 +146,29 @@ def _with_the_index_as_it_is(store: Store, change: Change, disk: DiskState) -> C
     return index_to_restore(store, change, disk.at(change.path, change.after))
 
 
+def _without_new_objects(changes: list[Change]) -> list[Change]:
+    """Objects that an undo brought back stay for as long as their repository: later commits may need them."""
+    new = tuple(one.path + b"/" for one in changes if not one.before and one.path.endswith(b"/.git"))
+    return [
+        one for one in changes if one.before or b"/.git/objects/" not in one.path or one.path.startswith(new)
+    ]
+
+
 def _with_new_repositories_whole(
     store: Store, job: Reverse, changes: list[Change]
 ) -> tuple[list[Change], dict[bytes, str]]:
     """One that the calls made goes with all that is in it by now, or is held whole."""
     held: dict[bytes, str] = {}
     refs = by_repository(changes)
-    for made in [one.path for one in changes if not one.before and one.after and one.after.git]:
+    new = {one.path: one.after for one in changes if not one.before and one.after and one.after.git}
+    for made, node in new.items():
         if not (inside := [one for one in changes if (one.path + b"/").startswith(made + b"/")]):
             continue
+        last = {name: one.after for name, one in refs.get(made, {}).items()}
+        with contextlib.suppress(MissingObjectError):  # It then counts as used.
+            last = saved_refs(store, node) | last
         left = {
-            name: one.after.content for name, one in refs.get(made, {}).items() if one.after and name != INDEX
+            name: one.content for name, one in last.items() if one and name != INDEX and not one.is_elsewhere
         }
         now = {name: one.content for name, one in (Git(made).refs() or {}).items() if not one.is_elsewhere}
         if os.path.lexists(made) and (

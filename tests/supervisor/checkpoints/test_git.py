@@ -190,6 +190,34 @@ def test_the_index_is_restored_across_a_step_that_destroyed_commits(project, ord
     assert project.git("ls-files", "-s") == staged
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("destroy", ["git prune", "git gc -q --prune=now"])
+def test_a_branch_is_restored_across_a_step_that_destroyed_its_commit(project, order, destroy):
+    amend = f"git commit -q --amend -m Amended; git reflog expire --expire=now --all; {destroy}"
+    handle, place = Dispatcher().handle, place_of(project) | {"repositories": ()}
+    before = state(project)
+    commands = [amend, "echo a > a; git add a; git commit -qm A"][::order]
+    steps = [record_in_process(project, handle, place, command) for command in commands]
+    after = state(project)
+    reverse_in_process(handle, place, *steps)
+    assert state(project) == before
+    reverse_in_process(handle, place, steps[-1] + 1, kind="redo")
+    assert state(project) == after and not project.git("fsck", "--no-dangling")
+
+
+def test_redo_removes_a_repository_again_unless_it_has_been_used(project):
+    sh(project, "git clone -q . scratch")
+    handle, place = Dispatcher().handle, place_of(project)
+    step = record_in_process(project, handle, place, "rm -rf scratch")
+    reverse_in_process(handle, place, step)
+    reverse_in_process(handle, place, step + 1, kind="redo")
+    assert not (project / "scratch").exists()
+    reverse_in_process(handle, place, step + 2)
+    sh(project, "git -C scratch commit -q --allow-empty -m Mine")
+    reverse_in_process(handle, place, step + 3, kind="redo")
+    assert "Mine" in project.git("-C", "scratch", "log") and (project / "scratch/.git").exists()
+
+
 def test_a_repository_that_came_and_went_leaves_nothing_to_undo(project):
     handle, place = Dispatcher().handle, place_of(project)
     commands = ["git clone -q . scratch", "cd scratch; echo a > a; git add a", "rm -rf scratch"]
