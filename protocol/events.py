@@ -8,6 +8,7 @@ from .conversation import SandboxSide, Usage
 from .diffs import Changeset, DiffUpdated, FileStatus, Lines
 from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
+from .text import listed
 from .wire import Message
 
 Outcome = Literal[
@@ -294,6 +295,13 @@ class TurnEnded(Message, frozen=True):
         """For front ends that report on a slash command as they do on a turn."""
         outcome = "failed" if end.outcome == "misused" else end.outcome
         return cls(outcome, answer, end.requests, end.usage, (), seconds, end.cost_usd)
+
+    def as_last(self, error: str) -> tuple["TurnEnded", str]:
+        """With its error, once no other turn is to follow: what it still awaits is then lost."""
+        if self.outcome != "success" or not self.awaits:
+            return self, error
+        lost = f"The model never got the result of {listed(self.awaits, 5)}. Send a message to go on."
+        return msgspec.structs.replace(self, outcome="failed"), lost
 
 
 class HelperStarted(Message, frozen=True):

@@ -123,4 +123,4 @@ class LiveSessions:
                 f"Session {session_id} has no turn that came to an end: its process was stopped or killed "
                 f"first, or none began. `bosun resume {session_id}` goes on with it."
             )
-        return result, error
+        return result.as_last(error)

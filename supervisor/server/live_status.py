@@ -22,6 +22,9 @@ def live_status(control: SessionControl) -> LiveStatus:
     repository = find_repository(agent.workspace.root if agent else Path(cwd))
     ledger = agent.conversation.ledger if agent else None
     ports = agent.executor.sandbox.brokers.ports_for(agent.workspace).forwarded if agent else {}
+    result, error = _without_servers(progress.result, agent), progress.error
+    if result and state == "idle":
+        result, error = result.as_last(error)
     status = LiveStatus(
         session_id=backlog.session.session_id,
         name=_name(agent) if agent else "",
@@ -39,9 +42,9 @@ def live_status(control: SessionControl) -> LiveStatus:
         ports=tuple(sorted(ports.items())),
         question=backlog.question and _in_short(backlog.question),
         check=progress.check,
-        result=_without_servers(progress.result, agent),
-        error=progress.error,
-        last_turn=progress.last_turn,
+        result=result,
+        error=error,
+        last_turn=result if progress.last_turn is progress.result else progress.last_turn,
         command_error=progress.command_error,
         worktree=backlog.session.branch and backlog.session.branch.partition("/")[2],
         changed_lines=progress.changed_lines,

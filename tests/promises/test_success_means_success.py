@@ -103,6 +103,8 @@ def test_waiting_fails_if_a_subagent_is_lost_after_the_turn(project, model, live
     until(lambda: (project / "began").exists() and live.status(session).result)
     closing(Guest(live.addresses[session])).send(Interrupt())
     stopped = project.bosun("wait", session)
+    status = live.status(session)  # What `bosun ps`, the dashboard and the Python client go by.
+    assert status.result.outcome == status.last_turn.outcome == "failed"
     live.process(session).kill()
     for waited in (stopped, project.bosun("wait", session)):
         assert waited.code == 1 and "never got the result of engineer-1" in waited.err

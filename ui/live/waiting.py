@@ -4,11 +4,9 @@ import contextlib
 import os
 import sys
 
-from msgspec.structs import replace
-
 from ...protocol.events import TurnEnded
 from ...protocol.live import Address, LiveStatus
-from ...protocol.text import listed, one_line, printable
+from ...protocol.text import one_line, printable
 from ...supervisor.admin.live import LiveSessions
 from ..console.lines import closing_lines
 from ..headless.exit_codes import exit_code
@@ -21,11 +19,6 @@ def wait_for(name: str, *, as_json: bool) -> int:
     session_id = sessions.id_of(name)
     address = sessions.address_of(session_id)
     end, error = (address and _follow(address)) or sessions.last_result(session_id)
-    if end.outcome == "success" and end.awaits:
-        end = replace(end, outcome="failed")
-        error = (
-            f"The model never got the result of {listed(end.awaits, 5)}. `bosun send {session_id}` goes on."
-        )
     code = exit_code(end, is_legacy=False)
     if error:
         print(f"bosun: {printable(error)}", file=sys.stderr)
