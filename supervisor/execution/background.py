@@ -28,6 +28,7 @@ MAX_RUNNING = 32
 _RELEASE_S = 5
 _MAX_NAMED_FAILURES = 3
 _BYTES_PER_S = 8 * 2**20  # Far above any server's log, and it keeps `yes &` from taking a core.
+_MAX_PAUSE_S = 2  # Its end is not noticed meanwhile.
 
 
 class BackgroundJob(Job):
@@ -287,5 +288,5 @@ async def collect(
     while isinstance(report := await worker.receive(Output, Exited, Drained), Output):
         capture.feed(report.data, skipped=report.skipped)
         if bytes_per_s:
-            await trio.sleep((len(report.data) + report.skipped) / bytes_per_s)
+            await trio.sleep(min((len(report.data) + report.skipped) / bytes_per_s, _MAX_PAUSE_S))
     return report

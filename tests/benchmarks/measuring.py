@@ -68,7 +68,7 @@ def medians(*measures, rounds):
 @contextlib.contextmanager
 def small_repository():
     with (
-        tempfile.TemporaryDirectory(dir="/var/tmp") as base,
+        tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as base,
         Model(checks_history=False) as model,
         contextlib.closing(Project(Path(base).resolve(), model)) as project,
     ):
