@@ -16,6 +16,6 @@ def test_a_burst_gives_its_last_bytes_in_order_and_counts_the_rest(tmp_path, siz
         while position < size:
             select.select([cat.stdout], [], [])
             burst = read_burst(cat.stdout.fileno())
-            position += burst.skipped
-            assert burst.data == data[position : (position := position + len(burst.data))]
+            position += burst.skipped + len(burst.data)
+            assert data[:position].endswith(burst.data)
             assert not burst.skipped or len(burst.data) == BURST_TAIL_BYTES
