@@ -24,12 +24,11 @@ class Footer:
         self.status = interaction.Status()
         self.turn_began: float | None = None
         self.command_began: float | None = None
-        self._doing = ""
+        self._doing, self._doing_since = "", 0.0
         self._current_activity: tuple[events.Activity | events.Retrying, float] | None = (
             None  # And since when.
         )
-        # From when, until when, and how many characters.
-        self._streamed: tuple[float, float, int] | None = None
+        self._streamed: tuple[float, int] | None = None  # Until when, and how many characters.
         self._flash: tuple[str, float] = "", 0
 
     @property
@@ -56,22 +55,22 @@ class Footer:
             self._current_activity = None
         match event:
             case events.Activity() | events.Retrying():
-                self._current_activity, self._doing, self._streamed = (event, now), "waiting", None
+                self._current_activity = event, now
+                self._begin("waiting", now + (event.seconds if isinstance(event, events.Retrying) else 0))
             case interaction.Status():
                 self.status = event
-            case events.TurnStarted() | events.TurnEnded():
-                self.turn_began = now if isinstance(event, events.TurnStarted) else None
+            case events.TurnStarted():
+                self.turn_began = now
+                self._begin("waiting", now)
+            case events.TurnEnded():
+                self.turn_began = None
             case interaction.CommandStarted() | interaction.CommandEnded():
                 self.command_began = now if isinstance(event, interaction.CommandStarted) else None
             case events.ModelAsked() | events.CallStarted():
-                self._doing = "waiting" if isinstance(event, events.ModelAsked) else "running"
-                self._streamed = None
+                self._begin("waiting" if isinstance(event, events.ModelAsked) else "running", now)
             case events.TextDelta(text=text) | events.ThinkingDelta(text=text):
-                self._doing = "writing" if isinstance(event, events.TextDelta) else "thinking"
-                self._streamed = (
-                    (self._streamed[0], now, self._streamed[2] + len(text))
-                    if self._streamed
-                    else (now, now, 0)
+                self._follow_stream(
+                    "writing" if isinstance(event, events.TextDelta) else "thinking", text, now
                 )
 
     def row(self, remark: str, shows_work: bool, width: int, palette: Palette) -> Row:
@@ -87,10 +86,18 @@ class Footer:
         )
         return Row([*left, Segment(" " * (width - cells_of(left) - cells_of(right))), *right])
 
+    def _begin(self, doing: str, now: float) -> None:
+        self._doing, self._doing_since, self._streamed = doing, now, None
+
+    def _follow_stream(self, doing: str, text: str, now: float) -> None:
+        if doing != self._doing:
+            self._begin(doing, now)
+        self._streamed = now, self._streamed[1] + len(text) if self._streamed else 0
+
     def _activity(self, palette: Palette) -> list[Segment]:
         speed = ""
-        if self._streamed and (span_s := self._streamed[1] - self._streamed[0]) > 0.3:
-            speed = f" · {self._streamed[2] / _CHARS_PER_TOKEN / span_s:.0f} tok/s"
+        if self._streamed and (span_s := self._streamed[0] - self._doing_since) > 0.3:
+            speed = f" · {self._streamed[1] / _CHARS_PER_TOKEN / span_s:.0f} tok/s"
         spinner = Segment(f"{spinner_frame()} ", palette.accent)
         return [spinner, Segment(self._work(time.monotonic())), Segment(speed, palette.dim)]
 
@@ -100,10 +107,10 @@ class Footer:
                 return f"{text} {duration(now - since)}"
             case events.Retrying(seconds=seconds), since if now < since + seconds:
                 return f"retrying in {math.ceil(since + seconds - now)}s"
+            case _ if self.turn_began or self._current_activity:
+                return f"{self._doing} {duration(max(now - self._doing_since, 0))}"
             case _:
-                began = self.turn_began or self.command_began or now
-                doing = self._doing if self.turn_began or self._current_activity else "running"
-                return f"{doing} {duration(now - began)}"
+                return f"running {duration(now - (self.command_began or now))}"
 
     def _facts(self, palette: Palette) -> list[tuple[float, Segment]]:
         """Each with its rank: on a narrow screen the lowest go first."""

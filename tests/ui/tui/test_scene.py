@@ -1,6 +1,7 @@
 """Events and keys in, rows and requests out, with no terminal or supervisor."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from bosun.protocol.requests import Answer, Prompt
 from bosun.supervisor.execution.output import Capture
 from bosun.supervisor.secrets.redaction import Redactor
 from bosun.supervisor.tools.approval_prompt import REFUSED_BECAUSE
+from bosun.ui.tui import footer
 from bosun.ui.tui.input import questions
 from bosun.ui.tui.input_parser import Pasted
 from bosun.ui.tui.keys import AppActions, Keys
@@ -319,6 +321,19 @@ def test_a_retry_removes_the_partial_reply_and_counts_down(screen):
     assert "void" not in screen.text and all(
         word in screen.text for word in ("kept", "anew", "at the budget")
     )
+
+
+def test_the_footer_times_the_present_step(screen, monkeypatch):
+    def shown_at(seconds, *happenings):
+        monkeypatch.setattr(footer, "time", SimpleNamespace(monotonic=lambda: seconds))
+        screen.get(*happenings)
+        return screen.text.splitlines()[-1]
+
+    shown_at(100, events.TurnStarted())
+    shown_at(130, events.ModelAsked())
+    assert "waiting 2.0s" in shown_at(132)
+    shown_at(133, events.TextDelta("a"))
+    assert "writing 4.0s · 10 tok/s" in shown_at(137, events.TextDelta("b" * 160))
 
 
 def test_a_typed_tab_is_kept(screen):
