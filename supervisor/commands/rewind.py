@@ -68,11 +68,7 @@ async def _pick_point(conversation: Conversation) -> tuple[PastPrompt, bool]:
         for one in reversed(prompts)
     ]
     options += [
-        Option(
-            repr(tip.at),
-            f"↩ {headline(tip.text)}",
-            f"after this, on the line that was left {age(now - tip.at)}",
-        )
+        Option(repr(tip.at), f"↩ {headline(tip.text)}", f"after this, left {age(now - tip.at)}")
         for tip in reversed(tips)
     ]
     if not (key := await conversation.frontend.pick("Rewind to", options, options[0].key)):

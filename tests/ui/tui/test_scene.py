@@ -336,6 +336,13 @@ def test_the_footer_times_the_present_step(screen, monkeypatch):
     assert "writing 4.0s · 10 tok/s" in shown_at(137, events.TextDelta("b" * 160))
 
 
+def test_the_details_of_a_long_list_stay_whole_and_in_one_column(screen):
+    options = tuple(Option(str(n), "word " * (1 + n % 2 * 20), "before this, just now") for n in range(20))
+    screen.get(Question("pick", "Rewind to", options, id=1))
+    rows = [row for row in screen.text.splitlines() if "word" in row]
+    assert all(row.endswith("  before this, just now") and len(row) == 78 for row in rows)
+
+
 def test_a_typed_tab_is_kept(screen):
     screen.type("a")
     screen.press("tab enter")

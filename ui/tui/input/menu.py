@@ -14,14 +14,18 @@ from ..render.tables import column_widths, table_rows
 def menu_rows(
     items: Sequence[tuple[str, str]], chosen: int | None, width: int, height: int, palette: Palette
 ) -> list[Row]:
-    """Each item is a label and a detail."""
+    """Each item is a label and a detail. A long label is cut, so that the details stay in one column."""
     first = max(0, min((chosen or 0) - height // 2, len(items) - height))
     shown = [(one_line(label), detail) for label, detail in items[first : first + height]]
-    column = min(max((cell_len(label) for label, _ in shown), default=0), width // 2)
+    longest_label, longest_detail = (max((cell_len(one[at]) for one in shown), default=0) for at in (0, 1))
+    column = min(longest_label, max(width - longest_detail - 4, width // 2))
     rows: list[Row] = []
     for number, (label, detail) in enumerate(shown, first):
         is_chosen = number == chosen
-        padded = set_cell_size(label, max(column, cell_len(label)))
+        is_cut = detail and cell_len(label) > column
+        padded = (
+            f"{set_cell_size(label, column - 1)}…" if is_cut else label + " " * (column - cell_len(label))
+        )
         spans = [
             Segment(f"{'▸' if is_chosen else ' '} {padded}", BOLD + palette.accent if is_chosen else None),
             Segment(f"  {detail}" if detail else "", palette.dim),
