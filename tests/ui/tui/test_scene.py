@@ -343,6 +343,12 @@ def test_the_details_of_a_long_list_stay_whole_and_in_one_column(screen):
     assert all(row.endswith("  before this, just now") and len(row) == 78 for row in rows)
 
 
+def test_an_applied_branch_names_its_only_file(screen):
+    screen.get(events.CallStarted("c", "apply_branch", {}, "bosun/one"))
+    screen.get(events.Diff("c", "new.txt", 1, 0, "@@ -0,0 +1 @@\n+hi\n"))
+    assert "new.txt" in screen.text
+
+
 def test_a_typed_tab_is_kept(screen):
     screen.type("a")
     screen.press("tab enter")

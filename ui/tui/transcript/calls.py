@@ -31,6 +31,7 @@ _MARKS: dict[State, tuple[str, Role]] = {
 }
 _FILE_ROLES: dict[str, Role] = {"added": "good", "deleted": "bad"}
 _SEARCHES = ("grep_files", "find_files")
+_OF_ANY_FILES = ("apply_branch",)  # Its heading names no file.
 _ALWAYS_UNFOLDED = ("shell", "question")
 
 
@@ -156,7 +157,7 @@ class CallBlock(Block):
 
         rows: list[Row] = []
         for diff in self._diffs:
-            if len(self._diffs) > 1:
+            if len(self._diffs) > 1 or self.started.name in _OF_ANY_FILES:
                 name = Segment(diff.path, BOLD + file_link(diff.path, options.folder))
                 rows.append(Row(clipped([name], options.width - 2)))
             rows += itertools.islice(
