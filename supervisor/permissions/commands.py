@@ -8,7 +8,7 @@ from ..shell_analysis.script import Need, Part, Script
 from .files import READ_ONLY, control_folder, sensitive
 from .restrictions import allowing, restricting, restricting_host, restricting_path, sentence, strictest
 from .rules import ANY_NETWORK_TOOL, OUTSIDE, Rule
-from .types import Facts, GateFinding, Level, Policy, Verdict
+from .types import ASKS_TO_LEAVE, MAY_CHANGE, Facts, GateFinding, Level, Policy, Verdict
 
 
 def judge_typing(name: str, text: str, facts: Facts, policy: Policy) -> GateFinding:
@@ -120,7 +120,7 @@ class _Judge:
 
     def _refusal(self, part: Part) -> GateFinding | None:
         if self._policy.mode == "readonly":
-            why = f" It may change something: {part.not_a_read}." if part.not_a_read else ""
+            why = f" {MAY_CHANGE}{part.not_a_read}." if part.not_a_read else ""
             return GateFinding(part.text, Level.DENY, READ_ONLY + why)
         if (
             why := self._why_outside or self._reason_to_leave_alone(part)
@@ -140,7 +140,7 @@ class _Judge:
             return GateFinding(part.text, Level.ALLOW, f"The mode is {policy.mode}.")
         wide, family = (part.tool, part.family) if _SHELL in tools else (None, None)
         grants = filter(None, (wide, family, family and family.partition(" ")[0]))
-        reason = f"It may change something: {part.not_a_read}." if part.not_a_read else "It handles secrets."
+        reason = f"{MAY_CHANGE}{part.not_a_read}." if part.not_a_read else "It handles secrets."
         pattern = f"{family} *" if family and part.text.startswith(family) else part.text
         remedy, mode = allowing(f"{tool}({pattern})"), "auto"
         if policy.trusts_the_sandbox:
@@ -183,7 +183,7 @@ class _Judge:
         if self._facts.effects.outside_sandbox:
             if self._policy.workspace.isolations:
                 return "It asks to run outside the sandbox, where this subagent can also change your files."
-            return "It asks to run outside the sandbox."
+            return ASKS_TO_LEAVE
         for part in self._script.parts:
             if (need := self._unmet_need(part)) and need.program not in self._policy.confinement.brokered:
                 return f"It needs {need.what}, so it would run outside the sandbox."

@@ -1,7 +1,7 @@
 """The gate's values: a tool call's effects, the facts and policy that it is given, and its verdict."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,10 @@ from ..shell_analysis.script import Script
 from ..workspace.credentials import Credentials
 from ..workspace.paths import Workspace
 from .rules import Action, Rule
+
+ASKS_TO_LEAVE = "It asks to run outside the sandbox."
+MAY_CHANGE = "It may change something: "
+_MAX_REASONS = 4
 
 
 class Effects(msgspec.Struct, frozen=True):
@@ -144,11 +148,14 @@ class Verdict(msgspec.Struct, frozen=True):
 
     @property
     def reason(self) -> str:
-        return " ".join(list(dict.fromkeys(finding.reason for finding in self.deciding))[:4])
+        return _joined(finding.reason for finding in self.deciding)
 
     @property
-    def on_yes(self) -> str:
-        return " ".join(dict.fromkeys(finding.on_yes for finding in self.deciding if finding.on_yes))
+    def explanation(self) -> str:
+        """For a permission prompt, whose title says if the call would leave the sandbox."""
+        reasons = (finding.reason for finding in self.deciding if finding.reason != ASKS_TO_LEAVE)
+        on_yes = dict.fromkeys(finding.on_yes for finding in self.deciding)
+        return " ".join(filter(None, [_joined(reasons), *on_yes]))
 
     @property
     def openings(self) -> list[str]:
@@ -159,3 +166,15 @@ class Verdict(msgspec.Struct, frozen=True):
         """Nothing, if remembering would not stop the question from coming again."""
         grants = [finding.grant for finding in self.deciding if finding.grant]
         return tuple(dict.fromkeys(map(str, grants))) if len(grants) == len(self.deciding) else ()
+
+
+def _joined(reasons: Iterable[str]) -> str:
+    """The parts that may change something share one sentence."""
+    causes: dict[str, list[str]] = {}
+    for reason in list(dict.fromkeys(reasons))[:_MAX_REASONS]:
+        start, lead, cause = reason.partition(MAY_CHANGE)
+        causes.setdefault(start + lead, []).append(cause)
+    return " ".join(
+        start + "; ".join([*(one.removesuffix(".") for one in others), last])
+        for start, (*others, last) in causes.items()
+    )

@@ -119,7 +119,7 @@ async def _ask_user(
             "approval",
             _title(call.frontend, tool, subject, verdict),
             _options(verdict, subject),
-            f"{verdict.reason} {verdict.on_yes}".rstrip(),
+            verdict.explanation,
             call_id=call.id,
             subject=subject,
             diffs=diffs,

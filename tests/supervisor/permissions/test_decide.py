@@ -179,6 +179,14 @@ def test_only_the_part_that_needs_the_outside_is_remembered_by_its_name():
     assert verdict.grants == ("outside_sandbox(make && gh pr view 1)", "outside_sandbox(gh pr view)")
 
 
+def test_a_verdict_says_each_thing_once():
+    for mode in ("ask", "readonly"):
+        reason = decide(command("make && cargo build"), policy(mode)).reason
+        assert reason.endswith(": make is not known to only read; cargo is not known to only read.")
+    outside = decide(command("make", outside_sandbox=True), policy(confinement=SANDBOX))
+    assert outside.leaves_sandbox and "outside the sandbox" in outside.reason and not outside.explanation
+
+
 def test_nothing_leaves_a_required_sandbox():
     required = Confinement(is_on=True, is_required=True)
     assert (

@@ -349,6 +349,11 @@ def test_an_applied_branch_names_its_only_file(screen):
     assert "new.txt" in screen.text
 
 
+def test_a_rule_wraps_beside_its_option(screen):
+    screen.get(Question("approval", "Allow it?", (Option("a", "always", "make " * 15),), call_id="c", id=1))
+    assert f"\n{'':13}make" in screen.text
+
+
 def test_a_typed_tab_is_kept(screen):
     screen.type("a")
     screen.press("tab enter")

@@ -44,9 +44,12 @@ class LetteredChoices:
         detail, accent = option_detail(self._question, option), BOLD + palette.accent
         label = Segment(option.label.ljust(column if detail else 0), accent if is_chosen else None)
         spans = [label, Segment(f"{'  ' if column else ' · '}{detail}" if detail else "", palette.dim)]
-        return indented(
-            wrap(spans, width - 5), Segment(f"{'▸' if is_chosen else ' '} {option.key}  ", accent)
-        )
+        rows = wrap(spans, width - 5)
+        if len(rows) > 1 and detail and len(label.text) == column:
+            beside = wrap([Segment(detail, palette.dim)], width - column - 7)
+            if len(beside) <= _RULE_ROWS:  # A longer rule needs the whole width.
+                rows = indented(beside, Segment(f"{label.text}  ", label.style))
+        return indented(rows, Segment(f"{'▸' if is_chosen else ' '} {option.key}  ", accent))
 
 
 def _shortened(rows: list[Row], most: int, width: int, palette: Palette) -> list[Row]:
