@@ -16,16 +16,20 @@ from ...protocol.conversation import (
 from ...protocol.events import (
     CallStarted,
     Diff,
+    Error,
     FilesChanged,
     Finish,
     Happening,
+    HelperEnded,
     Past,
     Plan,
     Reply,
     Said,
     Shown,
     ThinkingDelta,
+    TurnEnded,
 )
+from ...protocol.interaction import Info
 from ..errors import InvalidCallError
 from ..journal.entries import Entry, UserRan
 from .base import Tool
@@ -59,30 +63,50 @@ def _events(
 ) -> Iterator[Happening]:
     """A call starts where the journal first speaks of it, and ends with its result."""
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ToolResult)}
+    own_starts = {entry.started.id: entry.started for entry in entries if isinstance(entry, UserRan)}
     waiting: dict[str, ToolCall] = {}
     names: dict[str, str] = {}  # Of the calls that have started and not ended.
+    unanswered: list[str] = []
 
     def start_up_to(call_id: str) -> Iterator[CallStarted]:
+        if call_id in own_starts:
+            yield own_starts.pop(call_id)
         while call_id in waiting:
             call = waiting.pop(next(iter(waiting)))
             yield (started := replayed_start(call, results.get(call.id), tools))
             names[call.id] = started.name
 
+    def show_unanswered() -> Iterator[Happening]:
+        while unanswered:
+            yield from start_up_to(call_id := unanswered.pop(0))
+            cut = ToolResult(call_id, "bosun stopped before its result.", "interrupted")
+            yield from () if is_running else _ended(names.pop(call_id, ""), cut)
+
     for entry in entries:
-        if isinstance(entry, Diff | FilesChanged | ToolResult):
-            yield from start_up_to(entry.call_id if isinstance(entry, ToolResult) else entry.id)
-        if isinstance(entry, ToolResult):
-            yield from _ended(names.pop(entry.call_id, ""), entry)
-            continue
-        if isinstance(entry, Plan) and "exit_plan" not in names.values():
-            yield from start_up_to(next(iter(waiting), ""))
+        if not _may_come_amid_calls(entry):
+            yield from show_unanswered()
+        match entry:
+            case ToolResult(call_id=call_id):
+                yield from start_up_to(call_id)
+                yield from _ended(names.pop(call_id, ""), entry)
+            case Diff(id=call_id) | FilesChanged(id=call_id) | UserRan(started=CallStarted(id=call_id)):
+                yield from start_up_to(call_id)
+            case Plan() if "exit_plan" not in names.values():
+                yield from start_up_to(next(iter(waiting), ""))
+            case Assistant():
+                waiting |= {call.id: call for call in entry.calls}
+                unanswered += (call.id for call in entry.calls if call.id not in results)
         yield from _shown(entry)
-        if isinstance(entry, Assistant):
-            waiting |= {call.id: call for call in entry.calls if call.id in results}
-            for call in (call for call in entry.calls if call.id not in results):
-                yield (started := replayed_start(call, None, tools))
-                cut = ToolResult(call.id, "bosun stopped before its result.", "interrupted")
-                yield from () if is_running else _ended(started.name, cut)
+    yield from show_unanswered()
+
+
+def _may_come_amid_calls(entry: Entry) -> bool:
+    """Such as the check before a change. After a kill, any other entry is from the resumed session."""
+    if isinstance(entry, UserRan):
+        return entry.started.name == "check_work"
+    if isinstance(entry, HelperEnded):
+        return entry.call_id is not None
+    return not isinstance(entry, User | Assistant | TurnEnded | Info | Error)
 
 
 def _shown(entry: Entry) -> Iterator[Happening]:
@@ -93,7 +117,7 @@ def _shown(entry: Entry) -> Iterator[Happening]:
         yield from (ThinkingDelta(text[:MAX_REPLY_CHARS]) for text in thoughts)
         yield Reply(entry.text[:MAX_REPLY_CHARS])
     elif isinstance(entry, UserRan):
-        yield from (entry.started, entry.finished)
+        yield entry.finished
     elif isinstance(entry, Shown):
         yield entry
 
