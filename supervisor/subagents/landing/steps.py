@@ -11,7 +11,7 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from ....protocol.events import Activity, Notice
+from ....protocol.events import Activity, Error, Notice
 from ....protocol.interaction import Info
 from ....protocol.jobs import Changed
 from ....protocol.text import counted, valid_text
@@ -22,7 +22,7 @@ from ...errors import describe as error_words
 from ...git.changes import between, uncommitted
 from ...git.client import find_repository
 from ...git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
-from ...journal.entries import Noted
+from ...journal.entries import Entry, Noted
 from ...sandbox.dependencies import ignored_in, is_filled
 from ...worktrees.branches import branches, has_landed
 from ...worktrees.checkout import Installer, recover, some
@@ -50,11 +50,21 @@ async def session_git(agent: Agent) -> Plumbing:
 async def land(agent: Agent, name: str) -> str:
     """Gives what was done. The session's own worktree is left for the caller to remove."""
     try:
-        return await _land(agent, name)
+        words = await _land(agent, name)
     except (UserError, OSError) as error:
         kind = ChecksFailError if isinstance(error, ChecksFailError) else UserError
-        words = f"{name} did not land. {error_words(error)}{_whereabouts(agent, name)}"
-        raise kind(valid_text(words)) from None
+        words = valid_text(f"{name} did not land. {error_words(error)}{_whereabouts(agent, name)}")
+        _record(agent, Error(words))
+        raise kind(words) from None
+    _record(agent, Info(words))
+    return words
+
+
+def _record(agent: Agent, entry: Entry) -> None:
+    """Only in a conversation: `bosun continue` must not find a session that did nothing but land."""
+    with contextlib.suppress(UserError):  # The outcome stands, even if the disk is full now.
+        if agent.journal.history.messages:
+            agent.journal.append(entry)
 
 
 def _whereabouts(agent: Agent, name: str) -> str:
@@ -171,9 +181,7 @@ async def _advance(base: Base, work: Work, step: Landed, agent: Agent, *, is_che
         await emit(Notice(f"`git submodule update` checks out the new commits of {some(moved)}."))
     size = f"{counted(len(files), 'file')}, +{sum(f.added for f in files)} -{sum(f.removed for f in files)}"
     words = f"Landed {work.name} on {base.branch}: {size}."
-    with contextlib.suppress(UserError):  # It has landed, even if the disk is full now.
-        if agent.journal.history.messages:
-            agent.journal.append(Noted(f"The user ran /land. {words}"))
+    _record(agent, Noted(f"The user ran /land. {words}"))
     unchecked = "" if is_checked else " No checks were found, so none ran; check_command sets them."
     where = "" if top == agent.workspace.root else f" in {valid_text(str(top))}"
     advice = advice_on_dependencies((file.path for file in files), top) if await base.checkout() else ""

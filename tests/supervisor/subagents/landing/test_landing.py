@@ -236,8 +236,12 @@ def test_a_session_that_lands_its_own_worktree_goes_on_in_the_checkout(project, 
     assert "in use" in land(project, "side").out and "checks pass" in project.bosun("worktrees").out
     assert ui.command("/land") == "success" and ui.next(SessionStarted).cwd == str(project.root)
     assert "Landed side on main" in ui.seen(Info)[-1].text and not worktrees(project)
+    assert (
+        "> Landed side on main"
+        in project.bosun("sessions", "export", ui.seen(SessionStarted)[-1].session_id).out
+    )
     assert ui.command("/undo", "y") == "success" and not (project / "a.txt").exists()
-    assert project.branches == ["bosun/side"]
+    assert project.branches == ["bosun/side"] and not ui.seen(Past)  # It would be on the screen twice.
 
 
 @pytest.mark.parametrize(
