@@ -43,6 +43,11 @@ class Open(Message, frozen=True):
     can_detach: bool = False  # The front end is a terminal's, and the supervisor a process of its own.
     outlives_owner: bool = False  # If the front end goes, even while the session opens, it is detached.
     buffers: Literal["none", "read", "save"] = "none"  # What the front end can do with an editor's.
+    is_on_screen: bool = False  # The front end shows this session's conversation already.
+
+    @property
+    def replays(self) -> bool:
+        return self.attendance == "present" and not self.is_on_screen
 
     def resuming(self, session_id: str | None, status: Status | None) -> "Open":
         """After a crash. The session knows its mode and its agent better than the command line does."""

@@ -155,7 +155,7 @@ async def open_session(
         warnings += skipped
         if request.agent is not None:  # A wrong name is a usage error, which comes before the session.
             find_agent(request.agent, agent.permissions.known_roles, skipped)
-        await _announce(agent, worktree.branch if worktree else None)
+        await _announce(agent, worktree.branch if worktree else None, replays=request.replays)
         await activate_extensions(agent, sources, warnings)
         select_at_start(agent, request.agent, warnings)
         for warning in warnings:
@@ -224,7 +224,7 @@ def asker_at_start(request: Open, frontend: Frontend) -> Ask | None:
     return frontend.asker.ask if request.attendance == "present" and request.asks_at_start else None
 
 
-async def _announce(agent: Agent, branch: str | None) -> None:
+async def _announce(agent: Agent, branch: str | None, *, replays: bool) -> None:
     journal, endpoint = agent.journal, agent.conversation.model.endpoint
     await agent.frontend.emit(
         SessionStarted(
@@ -237,7 +237,7 @@ async def _announce(agent: Agent, branch: str | None) -> None:
             provider_name="" if endpoint.provider == "custom" else PRESETS[endpoint.provider].label,
         )
     )
-    if agent.frontend.attendance == "present" and journal.saved.is_used:
+    if replays and journal.saved.is_used:
         from ..tools.replay import replay  # A new or a headless session starts sooner without these.
         from .unfinished import unfinished_work
 

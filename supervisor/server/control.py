@@ -59,7 +59,7 @@ class SessionControl:
     def take_up(self, agent: Agent, opening: Open) -> None:
         """When a session has opened."""
         self.agent, self.opening = agent, opening
-        self.unreplayed = [] if opening.attendance == "present" else agent.journal.since_clearing()
+        self.unreplayed = [] if opening.replays else agent.journal.since_clearing()
         forget_dormant(agent.journal.folder)
         agent.executor.nursery.start_soon(self._follow_jobs, agent.executor.background)
         self.hub.note_change()

@@ -93,7 +93,7 @@ def _replay(control: SessionControl) -> list[Event]:
 
     backlog, agent = control.hub.backlog, control.agent
     events: list[Event] = [*filter(None, [backlog.session])]
-    if agent and control.opening.attendance != "present":
+    if agent and not control.opening.replays:
         events += [*replay(control.unreplayed, agent.session.tools), status_of(agent)]
     for is_past, group in itertools.groupby(backlog.settled, lambda event: isinstance(event, Happening)):
         run = list(group)

@@ -44,6 +44,7 @@ def next_opening(opening: Open, agent: Agent, session_id: str | None) -> Open:
         mode=None,
         agent=None if session_id else agent.permissions.role.name,
         approves_plans=False,
+        is_on_screen=False,
     )
 
 

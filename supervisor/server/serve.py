@@ -108,7 +108,7 @@ async def _run_sessions(control: SessionControl, env: Mapping[str, str], process
             following = next_opening(opening, agent, reopen.session_id)
             if reopen.leaves_worktree:
                 following = in_main_checkout(agent.workspace.root, following)
-                opening, detour = following, ""
+                opening, detour = msgspec.structs.replace(following, is_on_screen=True), ""
             else:
                 opening, detour = await resolve_resume(store, following, None)
             if opening.folder != following.folder:

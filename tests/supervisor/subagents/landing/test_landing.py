@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from bosun.protocol.events import Error, Notice, Relayed, SessionStarted, Verify
-from bosun.protocol.interaction import Info
+from bosun.protocol.events import Error, Notice, Past, Relayed, SessionStarted, Verify
+from bosun.protocol.interaction import Info, Table
 from bosun.supervisor.subagents.landing.installing import advice_on_dependencies
 from support.front_end import FrontEnd
 from support.landing import helpers_branch, land, worktrees
