@@ -1,14 +1,15 @@
 """The report on a subagent that has ended, for the user and for its parent's model."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
-from ...protocol.conversation import Assistant, ChatMessage, ToolResult
+from ...protocol.conversation import Assistant, ToolResult
 from ...protocol.events import HelperEnded
 from ...protocol.text import counted, headline
+from ...protocol.tool_labels import tool_label
+from ..agent.state import Agent
 from ..conversation.turn import Ending, Turn
 from ..remedies import TAKE_BRANCH, Audience
+from ..tools.replay import replayed_start
 from .registry import Subagent
 
 STEPS_HEADING = "What it had done:"
@@ -34,7 +35,7 @@ def report_of(
             or _SHORT_OF.get(ending)
             or turn.complaint(ending)
         )
-        summary = [reason, _what_it_did(agent.journal.history.messages) if agent else None]
+        summary = [reason, _what_it_did(agent) if agent else None]
     report = HelperEnded(
         subagent.name,
         "\n".join(filter(None, [*summary, *([isolation.mishap, *isolation.remarks] if isolation else [])])),
@@ -70,15 +71,16 @@ def for_the_model(report: HelperEnded, audience: Audience, is_isolated: bool) ->
     return "\n".join(lines)
 
 
-def _what_it_did(messages: Sequence[ChatMessage]) -> str | None:
+def _what_it_did(agent: Agent) -> str | None:
+    messages = agent.journal.history.messages
     statuses = {one.call_id: one.status for one in messages if isinstance(one, ToolResult)}
     steps: list[str] = []
     for reply in (one for one in messages if isinstance(one, Assistant)):
         if reply.text.strip():
             steps.append(f"- said: {headline(reply.text, 400)}")
-        steps += [
-            f"- {call.name} {headline(call.arguments, 160)}: {statuses.get(call.id, 'interrupted')}"
-            for call in reply.calls
-        ]
+        for call in reply.calls:
+            started, status = replayed_start(call, None, agent.session.tools), statuses.get(call.id)
+            words = headline(f"{tool_label(started.name)} {started.subject}", 160)
+            steps.append(f"- {words}" + f" ({status or 'interrupted'})" * (status != "ok"))
     earlier = [f"- {counted(len(steps) - _LAST_STEPS, 'earlier step')}"] if len(steps) > _LAST_STEPS else []
     return "\n".join([STEPS_HEADING, *earlier, *steps[-_LAST_STEPS:]]) if steps else None

@@ -113,7 +113,7 @@ async def _ask_user(
 
     if agent:
         await call.frontend.emit(Activity("needs approval"))  # Its question may wait behind others.
-    await call.hooks.notify("permission_prompt", f"Allow {tool}? {headline(subject)}")
+    await call.hooks.notify("permission_prompt", f"Allow {call_in_words(tool)}? {headline(subject)}")
     answer = await call.frontend.asker.ask(
         Question(
             "approval",

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ...protocol.checkpoints import Counted, Origin, Uncovered
 from ...protocol.events import FileChanged, FilesChanged
 from ...protocol.text import headline, listed
+from ...protocol.tool_labels import tool_label
 from ..checkpoints.coverage import REASONS
 from ..checkpoints.recorder import Recording
 from ..errors import RefusedError, UserError
@@ -72,8 +73,9 @@ async def checkpointed(
         turn.unchecked.append(Recording())  # All of it is in a worktree, whose branch is its record.
         yield CallCheckpoint()
         return
-    subject = call.conversation.redactor.text(effects.command or f"{tool.own_name()} {tool.subject()}")
-    kind, subject = "edit" if effects.changed_paths else "command", headline(subject, 60)
+    words = effects.command or f"{tool_label(tool.own_name())} {tool.subject()}"
+    subject = headline(call.conversation.redactor.text(words), 60)
+    kind = "edit" if effects.changed_paths else "command"
     named = [path for part in facts.script.parts for path in part.destroys] if facts.script else []
     approved: set[Path] = set()
     while True:

@@ -8,6 +8,7 @@ import trio
 from ...protocol.conversation import CallStatus, SandboxSide, ToolCall, ToolResult
 from ...protocol.events import CallDenied, CallFinished, CallStarted
 from ...protocol.text import valid_text
+from ...protocol.tool_labels import tool_label
 from ..context.images import warn_if_text_only
 from ..conversation.trace import Traced
 from ..errors import BreakdownError, InvalidCallError, RefusedError, ToolError
@@ -108,7 +109,7 @@ class CallReport:
 
     def _note_as_unrun(self, reason: str) -> None:
         if not self._call.is_internal:
-            self._call.turn.unrun_call = f"{self._parsed.name}: {reason}"
+            self._call.turn.unrun_call = f"{tool_label(self._parsed.name)}: {reason}"
 
     async def _end(self, status: CallStatus, text: str, **more: Any) -> ToolResult:
         await self.show_start()

@@ -8,6 +8,7 @@ from acp import schema
 
 from ...protocol import events
 from ...protocol.text import fence_for, headline
+from ...protocol.tool_labels import tool_label
 
 Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
 
@@ -53,7 +54,7 @@ class Calls:
         self._diffs[id_] = []
         return schema.ToolCallStart(
             tool_call_id=id_,
-            title=headline(f"{f'[{agent}] ' * bool(agent)}{event.name} {event.subject}", 200),
+            title=headline(f"{f'[{agent}] ' * bool(agent)}{tool_label(event.name)} {event.subject}", 200),
             kind=_KIND_OF.get(event.name, "other"),
             status="in_progress",
             locations=[self._location(path, line)] if isinstance(path, str) and not agent else None,

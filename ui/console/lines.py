@@ -153,8 +153,8 @@ def closing_lines(
     summary = Line(f"{files}{counted(end.requests, 'step')} · {end.seconds:.1f} s{tokens}{cost}", "dim")
     lines = [summary] if end.requests else []
     if end.denials:
-        calls = (headline(f"{one.name} {(subjects or {}).get(one.id, '')}", 60) for one in end.denials)
-        names = listed(list(dict.fromkeys(calls)), _MAX_DENIALS)
+        calls = (f"{tool_label(one.name)} {(subjects or {}).get(one.id, '')}" for one in end.denials)
+        names = listed(list(dict.fromkeys(headline(call, 60) for call in calls)), _MAX_DENIALS)
         lines.append(Line(f"bosun: changes were denied: {one_line(names)}", "yellow"))
     if ending := _ENDINGS.get(end.outcome):
         lines.append(Line(f"{ending} Session {session_id} is saved; `bosun continue` goes on.", "yellow"))

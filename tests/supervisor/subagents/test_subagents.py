@@ -117,7 +117,7 @@ def test_a_helper_that_is_killed_or_fails_reports_what_it_did_and_the_others_go_
     hold.set()
     assert ui.next(TurnEnded).outcome == "failed"  # The model went on as if they had finished.
     killed, failed, steady = model.results
-    assert "Its process died" in killed and "write_file" in killed and "half.txt" in killed
+    assert "Its process died" in killed and "\n- Write half.txt\n- Run " in killed
     assert project.git("show", f"{project.branches[0]}:half.txt") == "x" and project.branches[0] in killed
     assert "No such thing" in failed and steady.startswith("All well.")
 

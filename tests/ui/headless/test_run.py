@@ -104,4 +104,4 @@ def test_the_banner_names_the_provider_and_the_last_line_what_was_refused(projec
     project.configure(provider="lmstudio")
     model.script(runs("touch made"))
     first, *_, last = project.bosun("run", "go").err.splitlines()
-    assert "LM Studio (127.0.0.1:" in first and last.endswith("denied: run_command touch made")
+    assert "LM Studio (127.0.0.1:" in first and last.endswith("denied: Run touch made")

@@ -115,6 +115,9 @@ def test_a_conflict_is_no_dead_end_for_apply(project, model, session):
     model.script_for("merge conflicts", runs("echo Both. > README.md"))
     assert ui.command(f"/apply {branch}") == "success" and (project / "README.md").read_text() == "Both.\n"
     assert (project / "new.txt").exists() and project.branches == [branch]
+    assert ui.command("/checkpoints") == "success" and ui.seen(Table)[-1].rows[0][1].startswith(
+        "Apply branch"
+    )
     assert ui.command("/undo") == "success" and tree(project.root) == before
 
     model.script(calls("apply_branch", branch=branch, mark_conflicts=True))
