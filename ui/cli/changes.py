@@ -48,6 +48,7 @@ def _run_undo(options: Options, action: Literal["undo", "redo", "list"], scope: 
         raise CommandLineError("That is a session's command. Use `bosun run '/undo git'` on a terminal.")
     from ...protocol.events import Event
     from ...supervisor.admin.undo import run_undo
+    from ..console.columns import terminal_width
     from ..headless.json_lines import JsonLines
     from .context import CliContext, run_async
 
@@ -55,6 +56,7 @@ def _run_undo(options: Options, action: Literal["undo", "redo", "list"], scope: 
         async def print_json(event: Event) -> None:
             await JsonLines(cli.stdout, cli.stdout).show(event)
 
+        cli.progress.table_width = terminal_width() if action == "list" else None
         ask = cli.admin.dialog.ask if can_ask() and not cli.as_json else None
         await run_undo(cli.admin, action, scope, print_json if cli.as_json else cli.show, ask)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...protocol.text import age, counted, one_line, printable, valid_text
+from ...protocol.text import age, counted, printable, valid_text
 
 if TYPE_CHECKING:
     from ...supervisor.admin.sessions import StoredSession
@@ -26,14 +26,16 @@ def sessions(context: typer.Context) -> None:
 def list_(context: typer.Context) -> None:
     """List them. This is the default."""
     from ...supervisor.admin.sessions import list_sessions
+    from ..console.columns import aligned, terminal_width
 
     here = Path(os.fsdecode(context.obj.open_fields()["folder"]))
     saved = list_sessions(os.environ, here)
     if context.obj.has("--json"):
         sys.stdout.write("".join(map(_as_json, saved)))
     elif saved:
-        now, cwd = time.time(), valid_text(str(here))
-        sys.stdout.write("".join(_as_line(one, now, cwd) for one in saved))
+        now, cwd, width = time.time(), valid_text(str(here)), terminal_width()
+        rows = (_as_row(one, now, cwd, is_brief=width is not None) for one in saved)
+        sys.stdout.write("".join(f"{line}\n" for line in aligned(rows, width)))
     else:
         print("No session is saved yet.", file=sys.stderr)
     sys.stdout.flush()
@@ -62,10 +64,15 @@ def rm(sessions: list[str]) -> None:
         print(f"Deleted {deleted}.", file=sys.stderr)
 
 
-def _as_line(one: "StoredSession", now: float, cwd: str) -> str:
-    place = f"  ({one.cwd})" if one.cwd != cwd else ""
-    facts = f"{age(now - one.changed_at):<14}  {counted(one.messages, 'message'):<13}"
-    return one_line(f"{one.id}  {facts}  {one.title}{place}") + "\n"
+def _as_row(one: "StoredSession", now: float, cwd: str, *, is_brief: bool) -> tuple[str, ...]:
+    """A brief one has the short id, and only the name of another folder."""
+    return (
+        one.id.rpartition("-")[2] if is_brief else one.id,
+        age(now - one.changed_at),
+        counted(one.messages, "message"),
+        one.title,
+        f"({os.path.basename(one.cwd) if is_brief else one.cwd})" * (one.cwd != cwd),
+    )
 
 
 def _as_json(one: "StoredSession") -> str:

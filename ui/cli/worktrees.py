@@ -7,6 +7,8 @@ import typer
 from .errors import CommandLineError
 from .tasks import headless
 
+_ROOMY_WIDTH = 110  # Below this, there is no room for how far each is from its base.
+
 app = typer.Typer(help="List or remove this repository's worktrees and subagents' branches.")
 
 
@@ -34,6 +36,7 @@ def list_(context: typer.Context) -> int:
     from ...protocol.interaction import Info, Table
     from ...protocol.text import headline
     from ...supervisor.admin.worktrees import list_worktrees
+    from ..console.columns import terminal_width
     from .context import CliContext, run_async
 
     async def work(cli: CliContext) -> None:
@@ -42,8 +45,12 @@ def list_(context: typer.Context) -> int:
             for one in found:
                 await cli.print_json({"type": "worktree", **asdict(one)})
         else:
+            cli.progress.table_width = width = terminal_width()
+            has_room = width is None or width >= _ROOMY_WIDTH
             rows = tuple(
-                (one.name, headline(one.task, 40), *one.facts, one.state.partition(":")[0]) for one in found
+                (one.name, headline(one.task, 40), size, distance * has_room, check, one.state.split(":")[0])
+                for one in found
+                for size, distance, check in [one.facts]
             )
             await cli.show(Table("Worktrees", rows) if rows else Info("There are no worktrees of bosun's."))
 

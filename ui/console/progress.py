@@ -32,6 +32,7 @@ class Progress:
         self._has_status = is_capable and not is_conversation
         self._colour = is_capable and not os.environ.get("NO_COLOR")
         self._streams = is_conversation or (stdout.is_terminal and stderr.is_terminal)
+        self.table_width: int | None = None  # With one, each row of a table is cut to fit.
         self._session_id = ""
         self._activity: tuple[str, float] | None = None
         self._interim_activity: tuple[str, float] | None = None  # Shown in its place, until the next event.
@@ -71,6 +72,8 @@ class Progress:
                 await self.print([Line(printable(remark.strip())), *lines_for(event)])
             case Copy(text=text):
                 await self._stdout.write(f"{printable(text)}\n")
+            case Table() if self.table_width:
+                await self._print_fitted(event, self.table_width)
             case Info() | Table() | events.Finding() | Changeset() if not self._streams:
                 await self._stdout.write("".join(f"{printable(line.text)}\n" for line in lines_for(event)))
             case _ if lines := self._subagents.lines_for(event):
@@ -101,6 +104,14 @@ class Progress:
         await self._stderr.write(
             start + "".join(f"{line.painted(self._colour)}\n" for line in lines) + prompt
         )
+
+    async def _print_fitted(self, table: Table, width: int) -> None:
+        from .columns import aligned, clipped  # A headless task starts sooner without it.
+
+        title = Line(clipped(one_line(table.title), width), "bold")
+        lines = [title, *(Line(f"  {row}") for row in aligned(table.rows, width - 2))]
+        await self.print([])
+        await self._stdout.write("".join(f"{line.painted(self._colour)}\n" for line in lines))
 
     async def _stream(self, text: str) -> None:
         self._activity = None

@@ -2,21 +2,20 @@
 
 import contextlib
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterable
 
 from ...protocol.live import Address, LiveStatus
-from ...protocol.text import dollars, headline, one_line, printable
+from ...protocol.text import dollars, headline, printable
 from ...supervisor.admin.live import LiveSessions
+from ..console.columns import aligned, terminal_width
 from ..transport.attachment import AttachError, Attachment, SessionGoneError
 
 _PATIENCE_S = 3.0
 _LAST_LOOK_S = 0.01
 _HEADINGS = ("ID", "STATE", "NAME", "WHERE", "COST", "PORTS", "DOING")
-_GAP = "  "
-_MIN_COLUMN = 13  # Ids and states stay whole.
+_WHOLE_COLUMNS = (_HEADINGS.index("ID"), _HEADINGS.index("PORTS"))
 
 
 def statuses_of(addresses: Iterable[Address]) -> tuple[list[LiveStatus], list[str]]:
@@ -45,8 +44,7 @@ def list_live(*, as_json: bool) -> int:
     if as_json:
         sys.stdout.writelines(map(_as_json, statuses))
     elif statuses:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-        sys.stdout.writelines(status_table(statuses, width))
+        sys.stdout.writelines(status_table(statuses, terminal_width()))
     elif not faults:
         print("No session is running.", file=sys.stderr)
     sys.stdout.flush()
@@ -71,23 +69,10 @@ def _row(status: LiveStatus, *, has_short_id: bool) -> tuple[str, ...]:
 
 
 def status_table(statuses: Iterable[LiveStatus], width: int | None) -> list[str]:
-    """Without empty columns. To fit a terminal's width, ids are short and the widest text gives way."""
+    """With a terminal's width, ids are short."""
     rows = [_row(status, has_short_id=width is not None) for status in statuses]
-    columns = {
-        heading: [heading, *map(one_line, cells)]
-        for heading, *cells in zip(_HEADINGS, *rows, strict=True)
-        if any(cells)
-    }
-    widths = {heading: max(map(len, cells)) for heading, cells in columns.items()}
-    while width and sum(widths.values()) + len(_GAP) * (len(widths) - 1) > width:
-        widest = max((heading for heading in widths if heading != "PORTS"), key=widths.__getitem__)
-        if widths[widest] <= _MIN_COLUMN:
-            break
-        widths[widest] -= 1
-    fitted = (
-        [headline(cell, widths[name]).ljust(widths[name]) for cell in columns[name]] for name in columns
-    )
-    lines = [_GAP.join(row).rstrip() + "\n" for row in zip(*fitted, strict=True)]
+    headings = [heading * any(cells) for heading, *cells in zip(_HEADINGS, *rows, strict=True)]
+    lines = [f"{line}\n" for line in aligned([headings, *rows], width, _WHOLE_COLUMNS)]
     has_owners = any(row[1].endswith("*") for row in rows)
     return lines + ["* ends with the terminal or the program that started it\n"] * has_owners
 
