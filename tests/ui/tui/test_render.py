@@ -121,6 +121,19 @@ def test_a_link_is_encoded_once_and_only_a_file_that_exists_gets_one(tmp_path, s
     assert (row.text, row.spans[0].style.link or "") == (shown, link.format(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("__init__.py is __very bold__", "__init__.py is very bold"),
+        ("|a|\n|-|\n|one<br>two|", "a\n───\none\ntwo"),
+        ("a<br>b", "a<br>b"),
+        (f"|a|b|\n|-|-|\n|{'word ' * 9}|server/bootstrap.py|", "server/bootstrap.py"),
+    ],
+)
+def test_names_and_paths_stay_whole_and_a_cell_can_break_its_line(source, shown):
+    assert shown in "\n".join(row.text.rstrip() for row in Markdown(PALETTE, "/").rows(source, 38))
+
+
 def test_a_diff_marks_the_words_that_changed():
     diff = Diff("", "a.py", 2, 1, "@@ -1 +1,2 @@\n-total = price * 2\n+log()\n+total = cost * 2\n")
     marks = PALETTE.added_span.bgcolor, PALETTE.removed_span.bgcolor

@@ -25,6 +25,8 @@ _EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True)}
 _UNDERLINE = Style(underline=True)
 _TASK_MARKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"])")
+_BREAK = re.compile(r"<br ?/?>")  # The only way to break a line in a table's cell.
+_DUNDER = re.compile(r"[a-z][a-z_]*")  # Between double underscores it is a name, as in __init__.py.
 _POSITION = re.compile(r":[\d:-]{1,30}\Z")
 
 
@@ -114,7 +116,8 @@ class Markdown(NamedTuple):
     def _spans(self, node: Node, style: Style) -> Iterator[Segment]:
         match node.type:
             case "text":
-                for number, piece in enumerate([node.content] if style.link else _URL.split(node.content)):
+                text = _BREAK.sub("\n", node.content) if _is_in_a_cell(node) else node.content
+                for number, piece in enumerate([text] if style.link else _URL.split(text)):
                     yield Segment(piece, style + self._link(piece) if number % 2 else style)
             case "code_inline":
                 link = PLAIN if style.link else self._file_link(node.content)
@@ -128,6 +131,8 @@ class Markdown(NamedTuple):
                 written = unquote("".join(span.text for span in label))
                 if _has_scheme(url) and written != unquote(url.removeprefix("mailto:")):
                     yield Segment(f" ({url})", self.palette.dim)  # A label must not hide where it leads.
+            case "strong" if node.markup == "__" and _DUNDER.fullmatch(node.children[0].content):
+                yield from (Segment("__", style), *self._inline(node, style), Segment("__", style))
             case _:
                 yield from self._inline(node, style + _EMPHASIS.get(node.type, PLAIN))
 
@@ -141,6 +146,10 @@ class Markdown(NamedTuple):
 
 def _has_scheme(url: str) -> bool:
     return ":" in _POSITION.sub("", url)
+
+
+def _is_in_a_cell(node: Node) -> bool:
+    return node.type in ("th", "td") or bool(node.parent and _is_in_a_cell(node.parent))
 
 
 def _take_task_mark(item: Node) -> str | None:

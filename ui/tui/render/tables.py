@@ -1,11 +1,12 @@
 """Tables as rows. Cells wrap on a narrow screen."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len
 from rich.segment import Segment
 
-from .rows import Row, Spans, cells_of, wrap
+from .rows import TAB, Row, Spans, cells_of, wrap
 
 GAP = 2
 
@@ -13,11 +14,26 @@ _MIN_COLUMN = 4
 
 
 def column_widths(table: Sequence[Sequence[Spans]], width: int) -> list[int]:
-    widths = [max(map(cells_of, column)) for column in itertools.zip_longest(*table, fillvalue=())]
-    room, cap = width - GAP * (len(widths) - 1), width
-    while cap > _MIN_COLUMN and sum(min(one, cap) for one in widths) > room:
+    """The widest give way first. Where there is room, sentences wrap so that a path or a name need not."""
+    columns = [
+        ["".join(span.text for span in cell).replace("\t", TAB) for cell in column]
+        for column in itertools.zip_longest(*table, fillvalue=())
+    ]
+    room = width - GAP * (len(columns) - 1)
+    widths = [_widest("\n".join(column).split("\n")) for column in columns]
+    if sum(widths) <= room:
+        return widths
+    words = [min(_widest(" ".join(column).split()), room * 2 // 3) for column in columns]
+    least = words if sum(words) <= room else [0] * len(words)
+    cap = min(max(widths), max(width, _MIN_COLUMN + 1))
+    while cap > _MIN_COLUMN and sum(widths) > room:
         cap -= 1
-    return [min(one, cap) for one in widths]
+        widths = [min(one, max(cap, word)) for one, word in zip(widths, least, strict=True)]
+    return widths
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(cell_len, texts), default=0)
 
 
 def table_rows(cells: Sequence[Spans], widths: Sequence[int], aligns: Sequence[str] = ()) -> list[Row]:
