@@ -119,7 +119,7 @@ def connection_error(error: Exception, url: str, *, has_answered: bool) -> Provi
         return ProviderError("proxy" if proxy_for(url) else "unreachable", detail, may_retry=has_answered)
     if isinstance(error, httpx.InvalidURL | httpx.UnsupportedProtocol):
         return ProviderError("malformed", detail)
-    return ProviderError("cut", detail)
+    return ProviderError("cut", "the connection closed" if detail.startswith("peer closed") else detail)
 
 
 def _cause_of(error: BaseException) -> BaseException | None:

@@ -36,6 +36,7 @@ _TOO_LONG = f"The reply is over the limit of {MAX_REPLY_CHARS:,} characters."
 _DRAIN_S = 0.2
 _MAX_ADAPTATIONS = 8
 _REFUSED = "The picture is left out: the server has refused it."
+_SERVER_FAULTS = (500, 502, 504)
 _REASONS = {"busy": "is busy", "loading": "is loading the model", "cut": "broke off its reply"}
 
 
@@ -169,8 +170,10 @@ class Model:
                 await self.wait(wait_s, error, listener.retrying)
 
     async def wait(self, seconds: float, error: ProviderError, retrying: OnRetry) -> None:
-        reason = f"{self.endpoint.server} {_REASONS.get(error.kind, 'did not answer')}"
-        await retrying(Retrying(f"{reason} ({error.words(self.endpoint)[:160]})", seconds))
+        has_failed = error.kind == "busy" and error.status in _SERVER_FAULTS
+        fault = "failed" if has_failed else _REASONS.get(error.kind, "did not answer")
+        words = error.words(self.endpoint)[:160]
+        await retrying(Retrying(f"{self.endpoint.server} {fault} ({words})", seconds))
         await trio.sleep(seconds)
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:

@@ -120,7 +120,7 @@ class Chooser(msgspec.Struct, frozen=True):
             try:
                 return checked_url(answer)
             except UsageError:
-                body = "That is not an address. It looks like http://localhost:8000/v1."
+                body = "An address starts with http:// or https://, as in http://localhost:8000/v1."
 
     async def _pick_model(self, endpoint: Endpoint) -> str:
         await self.dialog.doing(f"asking {endpoint.server} for its models")

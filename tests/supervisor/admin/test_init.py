@@ -47,6 +47,7 @@ def test_a_key_is_saved_only_once_it_is_accepted(project, model, front_end):
     ui.type("another address", "localhost", model.url, "two words", BAD)
     question = ui.next(Question)
     assert question.kind == "secret" and not (project.state / ".env.keys").exists()
+    assert any("starts with http://" in one.body for one in ui.seen(Question))
     ui.answer(question, GOOD)
     ui.type("")
     ui.started()

@@ -39,7 +39,7 @@ def test_a_server_that_is_not_there_is_named(project, nowhere):
 def test_a_stream_that_breaks_off_is_not_an_answer(project):
     project.model.script(says("Half of an answer", breaks_off=True), says("Whole."))
     run = project.bosun("run", "go")
-    assert (run.code, run.out) == (0, "Whole.\n")
+    assert (run.code, run.out) == (0, "Whole.\n") and "(the connection closed)" in run.err
 
 
 async def test_a_line_separator_inside_the_json_does_not_split_an_event(model, connect, asking):

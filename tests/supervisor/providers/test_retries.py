@@ -67,6 +67,7 @@ async def test_a_busy_server_is_asked_again_and_the_wait_is_shown(autojump_clock
     assert (await server.answer(refuses(status, "its words"), WHOLE)).text == WHOLE.text
     [shown] = heard.retries
     assert "its words" in shown.reason and server.arrivals == [0, pytest.approx(shown.seconds)]
+    assert ("failed" if status in (500, 502) else "is busy") in shown.reason
 
 
 async def test_waits_grow_with_jitter_until_the_retries_are_spent(autojump_clock, server, heard):
