@@ -55,6 +55,7 @@ class Recorder:
             self._pending.abandon()
         self._cache.may_scan.set()
         if job.paths:
+            require_the_workspace(job)
             scanned_at, scan = time.time(), Scan(store, job)
             roots: Roots = {path: scan.tree(path, None) for path in map(_first_missing, job.paths)}
             gaps = [gap for path, node in roots.items() for gap in scan.gaps(path, node)]
@@ -85,6 +86,7 @@ class Recorder:
                 after = self._scan_whole(job, store, before)
                 blind_spots = [one for one in self._gaps if one.path.endswith(b"/")]
             else:
+                require_the_workspace(job)
                 scan, blind_spots = Scan(store, job), []
                 after = {path: scan.tree(path, node) for path, node in before.items()}
             changes = own_changes(store, changes_between(store, before, after, job.ended_at), pending.intent)

@@ -30,12 +30,15 @@ def recover_abandoned(store: Store, job: CheckpointJob) -> None:
     """One that an `End` finds is its own call's, which has outlived the worker that began it."""
     for intent, last_beat in abandoned(store):
         last_alive = job.ended_at if isinstance(job, End) else last_beat + 2 * HEARTBEAT_S
+        is_automatic = isinstance(job, Begin | End | CatchUp | Fill)  # Only the user can say that it is lost.
         with contextlib.suppress(MissingObjectError):
+            if is_automatic:
+                require_the_workspace(job)  # Before too, since it may come back in the middle of the scan.
             if intent.origin.reverses:
                 changes = applied_changes(intent.planned, DiskState(store, job))
             else:
                 changes = own_changes(store, _after_a_kill(store, job, intent, last_alive), intent)
-            if isinstance(job, Begin | End | CatchUp | Fill):  # Only the user can say that it is lost.
+            if is_automatic:
                 require_the_workspace(job)
             if changes:
                 record(store, intent.origin, changes, was_cut=True)

@@ -11,7 +11,7 @@ import pytest
 
 from bosun.protocol.checkpoints import Begin, End, GitDirs, Origin, Reverse
 from bosun.supervisor.git.client import find_repository
-from bosun.workers.checkpoints import changes
+from bosun.workers.checkpoints import changes, settle
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.git import Git
 from bosun.workers.runtime import JobError
@@ -238,6 +238,23 @@ def test_a_step_is_recorded_later_if_the_workspace_goes_away_while_git_is_asked(
     away.rename(project.root)
     reversal = reverse_in_process(handle, place, 1)
     assert [step.path for step in reversal.steps] == [bytes(project.root) + b"/.git//refs/tags/v1"]
+
+
+def test_a_workspace_that_comes_back_during_a_scan_is_not_recorded_as_deleted(project, monkeypatch):
+    def come_back(*arguments):
+        monkeypatch.undo()
+        away.rename(project.root)
+        return settle.own_changes(*arguments)
+
+    handle, place, away = Dispatcher().handle, place_of(project), project.base / "away"
+    with pytest.raises(JobError, match="folder is gone"):
+        record_in_process(project, handle, place, 'touch made; mv "$PWD" ../away')
+    monkeypatch.setattr(settle, "own_changes", come_back)
+    with pytest.raises(JobError, match="folder is gone"):
+        handle(End(time.time(), **place))
+    monkeypatch.undo()
+    away.rename(project.root)
+    assert [step.path for step in reverse_in_process(handle, place, 1).steps] == [bytes(project / "made")]
 
 
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
