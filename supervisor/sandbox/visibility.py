@@ -66,7 +66,9 @@ class Visibility:
                         one for one in program_folders(self._env, self.home) if _is_outside(one, workspace)
                     )
                     self._version = version
-                for folder in (one for one in folders if one not in self._searched):
+                for folder in (
+                    one for one in folders if one not in self._searched and workspace.root.is_dir()
+                ):
                     await self._search(folder, workspace.worktree)
 
     def repositories(self, workspace: Workspace) -> list[Repository]:
@@ -74,6 +76,8 @@ class Visibility:
         repositories: list[Repository] = []
         for folder in workspace.folders:
             found = find_repository(folder)
+            if folder not in self._first_repositories and not workspace.root.is_dir():
+                continue  # It may come back, and until then no command runs.
             first = self._first_repositories.setdefault(folder, found)
             if not found or self.home.is_too_wide(str(found.common_dir)):
                 continue

@@ -8,6 +8,8 @@ import pytest
 
 from bosun.protocol.events import CallOutput, TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
+from bosun.supervisor.sandbox.visibility import Visibility
+from bosun.supervisor.workspace.paths import Workspace
 from support.front_end import FrontEnd
 from support.model import runs, says, writes
 from support.waiting import until
@@ -28,6 +30,15 @@ def test_a_session_in_a_worktree_keeps_the_checkouts_rules_and_goes_on_there(pro
     assert project.bosun("undo", *SIDE).code == 0 and (side / "a.txt").read_text() == "1"
     assert "bosun/side" in project.bosun("continue", "go on", cwd=side).err and len(model.results) == 3
     assert project.git("status", "--porcelain") == "" and project.bosun("continue", "x").code == 2
+
+
+def test_one_that_was_away_at_first_has_its_repository_in_the_sandbox_once_it_is_back(project):
+    project.commit()
+    project.git("worktree", "add", "-q", side := project.base / "side")
+    visibility, away = Visibility(project.env, None, None), side.rename(project.base / "away")
+    assert not visibility.repositories(Workspace(side))
+    away.rename(side)
+    assert [one.common_dir for one in visibility.repositories(Workspace(side))] == [project / ".git"]
 
 
 def test_removing_one_never_drops_work(project, model):
