@@ -76,9 +76,7 @@ def test_reading_the_log_of_a_job_does_not_hide_its_lost_worker(project):
     held = runs("touch held; until [ -e go ]; do sleep 0.01; done")
     process = project.start_task(runs(HOLD, background=True) + held + calls("read_server_log", name="job-1"))
     until(lambda: (project / "began").exists() and (project / "held").exists())
-    job = until(
-        lambda: [one for one in below(process.pid) if one.name() == "sleep" and "60" in one.cmdline()]
-    )
+    job = until(lambda: below(process.pid, "sleep 60"))
     next(one for one in job[0].parents() if module_of(one) == "bosun.workers.shell").kill()
     until(lambda: '"is_running":false' in project.journal.read_text())
     project.write("go")
