@@ -18,8 +18,8 @@ from ...protocol.system.atomic import try_lock
 from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError
 from ..processes.environment import find_program, without_git_location
-from ..processes.table import wait_for_exit
 from .client import Git, Repository, configured, find_repository, inert
+from .interruption import locks_in_reach, wait_unless_stuck
 
 BRANCH_PREFIX = "bosun/"
 
@@ -30,7 +30,8 @@ _NAMELESS = {"user.name": "bosun", "user.email": "bosun@localhost"}
 
 class GitError(UserError):
     def __init__(self, command: str, code: int, output: bytes, complaint: bytes) -> None:
-        words = headline(complaint.decode(errors="replace"), 400) or f"exit code {code}"
+        ending = "it was killed" if code < 0 else f"exit code {code}"
+        words = headline(complaint.decode(errors="replace"), 400) or ending
         super().__init__(f"`git {command}` failed: {words}")
         self.code, self.output = code, output
 
@@ -65,10 +66,14 @@ class Plumbing(msgspec.Struct, frozen=True):
         with anonymous_file() as given, anonymous_file() as out, anonymous_file() as err:
             given.write(stdin)
             given.seek(0)
+            locks = locks_in_reach(arguments[0], self.repository)
             async with self.git.processes.open(
                 [program, *arguments], stdin=given, stdout=out, stderr=err, cwd=self.repository.top, env=env
             ) as process:
-                code = await wait_for_exit(process)
+                code = await wait_unless_stuck(process)
+            if code < 0:  # A killed git leaves its locks, which would stop every later one.
+                for lock in locks_in_reach(arguments[0], self.repository) - locks:
+                    lock.unlink(missing_ok=True)
             out.seek(0)
             err.seek(0)
             if code:

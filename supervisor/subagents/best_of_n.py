@@ -14,6 +14,7 @@ from ..checks.detect import checks_of
 from ..checks.originals import restore_tests
 from ..conversation.turn import Ending, Turn
 from ..errors import ChecksFailError, UserError
+from ..git.interruption import uninterrupted
 from ..journal.entries import Noted
 from ..permissions.roles import ENGINEER
 from ..tools.builtin.check_work import CheckWork
@@ -80,7 +81,7 @@ async def _run_all(agent: Agent, turn: Turn, task: str, checks: str, count: int)
             await own.executor.background.stop(job)
         isolation = run.subagent.isolation
         assert isolation
-        with trio.CancelScope(shield=True):
+        async with uninterrupted():
             await isolation.keep_work()
         if isolation.work and await restore_tests(
             isolation.git, isolation.base, isolation.work.branch, checks

@@ -2,14 +2,13 @@
 
 import functools
 
-import trio
-
 from ...protocol.conversation import ToolResult
 from ...protocol.events import Notice
 from ...protocol.jobs import Changed
 from ..agent.state import Agent
 from ..conversation.turn import Turn
 from ..errors import ToolError, UserError
+from ..git.interruption import uninterrupted
 from ..journal.branches import prompts_in
 from ..permissions.roles import ENGINEER
 from ..tools.scheduler import run_internal
@@ -56,7 +55,7 @@ async def apply_resolving(agent: Agent, turn: Turn, branch: str, checks: str = "
     finally:
         turn.requests += helper.turn.requests
         if helper.branch:
-            with trio.CancelScope(shield=True):
+            async with uninterrupted():
                 await wanted.git.holds("branch", "-D", helper.branch)
 
 

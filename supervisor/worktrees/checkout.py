@@ -18,6 +18,7 @@ from ...protocol.jobs import Install
 from ...protocol.system.atomic import replace_file
 from ...protocol.text import listed, one_line, valid_text
 from ..errors import ToolError, UserError
+from ..git.interruption import uninterrupted
 from ..git.plumbing import Plumbing
 from .merging import Merge, differing, set_entries
 from .snapshots import GITLINK, take_snapshot
@@ -84,7 +85,7 @@ async def checking_out(git: Plumbing, head: str, wanted: Merge, install: Install
     async with git.exclusively():
         await _take_back(git, install)
         await _lock(git_dir / "index.lock")
-        with trio.CancelScope(shield=True):
+        async with uninterrupted():
             try:
                 if await git.find("HEAD") != head:
                     raise UserError(f"{_place(git)} has just moved to another commit. Try again.")
@@ -97,9 +98,8 @@ async def checking_out(git: Plumbing, head: str, wanted: Merge, install: Install
 
 async def recover(git: Plumbing, install: Installer) -> None:
     """Take back a change that was cut short."""
-    async with git.exclusively():
-        with trio.CancelScope(shield=True):
-            await _take_back(git, install)
+    async with git.exclusively(), uninterrupted():
+        await _take_back(git, install)
 
 
 def some(names: Iterable[str]) -> str:

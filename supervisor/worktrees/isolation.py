@@ -19,6 +19,7 @@ from ...protocol.system.atomic import create_locked, replace_file
 from ...protocol.text import headline, valid_text
 from ..errors import UsageError, UserError, describe
 from ..git.client import Git, Repository
+from ..git.interruption import uninterrupted
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..sandbox.dependencies import ignored_in, is_filled
 from ..storage.folder_identity import project_name
@@ -98,12 +99,11 @@ class Isolation:
             head, self._goes_on = await parents.text("rev-parse", f"{base}^") if is_made_up else base, True
         else:
             tip = base = await self._start_at(snapshot.tree, head)
-        async with parents.exclusively():
-            with trio.CancelScope(shield=True):
-                # Locked, since to a sandboxed `git worktree prune` it would seem to be gone.
-                await parents.run(
-                    "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", folder, tip
-                )
+        async with parents.exclusively(), uninterrupted():
+            # Locked, since to a sandboxed `git worktree prune` it would seem to be gone.
+            await parents.run(
+                "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", folder, tip
+            )
         await self._git.run("read-tree", "--reset", "-u", tip)
         if not self._goes_on:
             await match_bytes(self._git, self.mirror)
@@ -248,7 +248,7 @@ async def isolated(
             await isolation.make(source, head, headline(task, 72))
             yield isolation
         finally:
-            with trio.CancelScope(shield=True):
+            async with uninterrupted():
                 await isolation.finish()
 
 
@@ -259,7 +259,7 @@ async def rescue(home: Path, git: Git, repository: Repository) -> list[str]:
         is_known = (repository.common_dir / "worktrees" / folder.name).is_dir()  # The project may have moved.
         if is_known or folder.parent == subagents_folder(home, repository):
             isolation = Isolation(await plumbing_for(git), folder)
-            with trio.CancelScope(shield=True):
+            async with uninterrupted():
                 await isolation.finish_if_left()
             words = list(filter(None, [isolation.mishap, *isolation.remarks]))
             if work := isolation.work:

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
-import trio
 from msgspec.structs import replace
 
 from ...protocol.text import valid_text
 from ..errors import UsageError
 from ..git.client import Git, Repository, find_repository
+from ..git.interruption import uninterrupted
 from ..git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ..sandbox.dependencies import ignored_in
 from ..settings.project import WORKTREES_FOLDER
@@ -81,7 +81,7 @@ async def enter(
             try:
                 await _make(plumbing, mirror, branch, settings.worktree_include)
             except BaseException:
-                with trio.CancelScope(shield=True):
+                async with uninterrupted():
                     await _remove_if_half_made(plumbing, mirror.copy)
                     if not had_branch:
                         await plumbing.holds("branch", "-D", branch)

@@ -17,6 +17,7 @@ from ...checkpoints.recorder import Checkpoints, Site
 from ...errors import UserError, plain_nursery
 from ...frontend import Emit
 from ...git.client import find_repository
+from ...git.interruption import uninterrupted
 from ...git.plumbing import Plumbing
 from ...processes.pool import WorkerPool
 from ...sandbox.folders import hold_project
@@ -88,7 +89,7 @@ class Base(msgspec.Struct, frozen=True):
                     async with checking_out(checkout, old, Merge(new), install):
                         await checkout.run(*move)
                 else:
-                    with trio.CancelScope(shield=True):
+                    async with uninterrupted():
                         await self.git.run(*move)
             await checkpoints.settle()
         return top

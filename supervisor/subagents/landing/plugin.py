@@ -38,10 +38,11 @@ class LandingPlugin(Plugin):
     async def after_close(self, emit: Emit) -> None:
         if not (removal := self._departure.removal):
             return
+        from ...git.interruption import uninterrupted
         from ...worktrees.named import holding
 
         outcome = ""
-        with trio.CancelScope(shield=True):
+        async with uninterrupted():
             try:
                 with holding(removal.folder, alone=True):
                     outcome = await removal.remove()

@@ -21,6 +21,7 @@ from ...errors import ChecksFailError, UserError, did_you_mean
 from ...errors import describe as error_words
 from ...git.changes import between, uncommitted
 from ...git.client import find_repository
+from ...git.interruption import uninterrupted
 from ...git.plumbing import BRANCH_PREFIX, Plumbing, plumbing_for
 from ...journal.entries import Entry, Noted
 from ...sandbox.dependencies import ignored_in, is_filled
@@ -95,7 +96,7 @@ async def _land(agent: Agent, name: str) -> str:
             work = await _work_in(folder, agent, base, records, install)
             words = await _bring_onto(base, work, worktree, agent)
             if not is_own:
-                with trio.CancelScope(shield=True):
+                async with uninterrupted():
                     words += f"\n{await retire(work.git, records)}"
             return words
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection
 
 import msgspec
-import trio
 
 from ....protocol.text import headline
 from ...errors import UserError
+from ...git.interruption import uninterrupted
 from ...git.plumbing import Plumbing
 from ...workspace.credentials import Credentials
 from ...worktrees.branches import latest_called, start_of
@@ -76,7 +76,7 @@ class Work(msgspec.Struct, frozen=True):
             commit = await git.commit(tree, other, self._merge_message, also=tip)
         else:
             commit = await git.commit(tree, tip, message) if changed else tip
-        with trio.CancelScope(shield=True):  # A git that is killed leaves its lock.
+        async with uninterrupted():
             await git.run("update-ref", "-m", "commit: for a landing", "HEAD", commit, tip)
             await end_merge(git)
 
