@@ -56,7 +56,8 @@ async def checkpointed(
     tool: Tool, call: ToolContext, authorization: Authorization
 ) -> AsyncIterator[CallCheckpoint]:
     executor, turn, site, facts = call.executor, call.turn, call.executor.outside, authorization.facts
-    if not call.workspace.root.is_dir():  # A write would make an empty one in its place.
+    # A write would make an empty one in its place, and no checkpoint follows a link.
+    if not call.workspace.root.is_dir() or call.workspace.root.is_symlink():
         raise UserError(
             f"The folder {call.workspace.root} is gone. Put it back, or take the session to its new "
             f"place with: bosun resume {call.conversation.session_id}"

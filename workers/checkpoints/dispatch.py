@@ -26,7 +26,7 @@ from ...protocol.checkpoints import (
 from ...protocol.jobs import Report
 from ..runtime import JobError, is_disk_full_error, uninterrupted
 from .record import Recorder
-from .settle import recover_abandoned
+from .settle import has_the_workspace, recover_abandoned
 from .store import Store, read
 
 _PROGRESS_S = 1.0
@@ -38,7 +38,7 @@ class Dispatcher:
         self._is_fresh = True  # The worker before this one may have been killed.
 
     def handle(self, job: CheckpointsJob, send: Callable[[Saving], object] = lambda _: None) -> Report:
-        if isinstance(job, Fill) and not os.path.isdir(job.folders[0]):
+        if isinstance(job, Fill) and not has_the_workspace(job):
             return Noted()
         _leave_if_shut_out(job.folders[0])
         try:

@@ -177,7 +177,7 @@ def _roots_of(job: CheckpointJob) -> list[bytes]:
 def _moved_at(folder: bytes) -> int | None:
     """When it was last moved, but not when it got or lost an entry, which sets both of its times."""
     try:
-        status = os.stat(folder)
+        status = os.lstat(folder)
     except OSError:
         return None
     return status.st_ctime_ns * (status.st_ctime_ns != status.st_mtime_ns)

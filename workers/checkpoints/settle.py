@@ -44,9 +44,14 @@ def recover_abandoned(store: Store, job: CheckpointJob) -> None:
                 record(store, intent.origin, changes, was_cut=True)
 
 
+def has_the_workspace(job: CheckpointJob) -> bool:
+    """A scan does not follow a link in its place, and would take all files for deleted."""
+    return os.path.isdir(job.folders[0]) and not os.path.islink(job.folders[0])
+
+
 def require_the_workspace(job: CheckpointJob) -> None:
     """It may only have been moved or unmounted. What the call did is settled once that can be told."""
-    if not os.path.isdir(job.folders[0]):
+    if not has_the_workspace(job):
         raise JobError("the project's folder is gone")
 
 

@@ -257,6 +257,15 @@ def test_a_workspace_that_comes_back_during_a_scan_is_not_recorded_as_deleted(pr
     assert [step.path for step in reverse_in_process(handle, place, 1).steps] == [bytes(project / "made")]
 
 
+def test_a_link_to_the_moved_workspace_is_not_recorded_as_its_deletion(project):
+    handle, place = Dispatcher().handle, place_of(project)
+    with pytest.raises(JobError, match="folder is gone"):
+        record_in_process(project, handle, place, 'touch made; mv "$PWD" ../away; ln -s away "$PWD"')
+    project.root.unlink()
+    (project.base / "away").rename(project.root)
+    assert [step.path for step in reverse_in_process(handle, place, 1).steps] == [bytes(project / "made")]
+
+
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
     sh(project, "mkdir pkg; echo 1 | tee pkg/a b; git add -A; git commit -qm One; git branch old")
     sh(project, "echo 2 | tee pkg/a b; git commit -qam Two")
