@@ -138,6 +138,7 @@ class Lost(Message, frozen=True):
     reason: str
     needs_login: bool = False
     not_taken: tuple[int, ...] = ()  # The open requests that are sure to have had no effect.
+    unusable_path: bytes = b""  # The program or the folder for which it could not be started.
 
 
 class SignInAt(Message, frozen=True):

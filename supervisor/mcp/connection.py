@@ -83,6 +83,8 @@ class Server:
         if self.state == "not started":
             self.state = "connecting"
             self.deps.nursery.start_soon(self._live)
+        elif not self._connected_ns:  # With no tools, no call would connect it again.
+            self.reconnect()
 
     def reconnect(self) -> None:
         if self.state == "disconnected":
@@ -138,7 +140,9 @@ class Server:
             loss = mcp.Lost(f"its worker {error.fault}")
         except (ToolError, UserError, ValueError) as error:
             loss = mcp.Lost(valid_text(str(error)))
-        await self._lose(loss, "disconnected" if self._connected_ns else "failed")
+        if may_return := loss.unusable_path == bytes(self.folder):
+            loss = mcp.Lost("the project's folder is gone")
+        await self._lose(loss, "disconnected" if self._connected_ns or may_return else "failed")
         if worker:
             await worker.end()
 

@@ -155,7 +155,7 @@ def describe_loss(error: BaseException, transport: Transport) -> Lost:
         case mcp.ConnectionClosedError() | trio.BrokenResourceError():
             reason = "it has exited, or closed the connection"
         case OSError(filename=str(name), strerror=str(why)):
-            reason = f"{name} cannot be started: {why}"
+            return Lost(valid_text(f"{name} cannot be started: {why}"), unusable_path=os.fsencode(name))
         case httpx2.LocalProtocolError():  # Its message would quote the value.
             reason = "one of its headers cannot be sent"
         case httpx2.HTTPStatusError(response=response):  # Its message would quote the address.

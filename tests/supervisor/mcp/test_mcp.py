@@ -163,6 +163,18 @@ def test_a_slow_call_is_cancelled_alone_and_only_a_server_that_hangs_is_replaced
     assert len([one for one in model.requests[-1].tools if one.startswith("mcp__sea__add")]) == 1
 
 
+def test_a_server_whose_folder_was_away_is_started_once_it_is_back(project, model, front_end):
+    project.configure(mcp_servers={"sea": definition()})
+    ui, away = front_end(attendance="nobody", permission="auto"), project.root.rename(project.base / "away")
+    model.script(calls("mcp__sea__add", a=7))
+    ui.ask()
+    assert "folder is gone" in model.results[0]
+    away.rename(project.root)
+    model.script(calls("mcp__sea__add", a=7))
+    ui.ask()
+    assert model.results[-1] == "7"
+
+
 def test_a_server_that_dies_is_started_again_unless_its_script_was_edited(project, model):
     log, sea = project.base / "log", definition()
     project.write("server.py", Path(sea["args"][0]).read_text())
