@@ -1,6 +1,7 @@
 """Landlock's three system calls, with which a process gives up rights for itself and its descendants."""
 
 import contextlib
+import errno
 import os
 import stat
 import struct
@@ -29,7 +30,7 @@ def version() -> int:
     return 0
 
 
-def restrict(rules: Mapping[str, int], *, closed_tcp: int) -> None:
+def restrict(rules: Mapping[str, int], required: str = "", *, closed_tcp: int) -> None:
     """From here on, a path has only the rights of the rules on it and on the folders above it."""
     abi = version()
     known = (
@@ -41,8 +42,11 @@ def restrict(rules: Mapping[str, int], *, closed_tcp: int) -> None:
     )
     ruleset = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
     for path, rights in rules.items():
-        with contextlib.suppress(OSError):  # A rule that cannot be added only leaves its path closed.
+        try:
             _allow(ruleset, path, rights & known)
+        except OSError:  # A rule that cannot be added only leaves its path closed.
+            if path == required:
+                raise
     syscall(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
@@ -60,9 +64,9 @@ def close_abstract_sockets() -> None:
 def _allow(ruleset: int, path: str, rights: int) -> None:
     descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     try:
-        mode = os.fstat(descriptor).st_mode
-        if not stat.S_ISLNK(mode):
-            rule = struct.pack("=Qi", rights if stat.S_ISDIR(mode) else rights & _OF_FILES, descriptor)
-            syscall(_ADD_RULE, ruleset, 1, rule, 0)
+        if stat.S_ISLNK(mode := os.fstat(descriptor).st_mode):
+            raise OSError(errno.ELOOP, f"{path} is a link")
+        rule = struct.pack("=Qi", rights if stat.S_ISDIR(mode) else rights & _OF_FILES, descriptor)
+        syscall(_ADD_RULE, ruleset, 1, rule, 0)
     finally:
         os.close(descriptor)

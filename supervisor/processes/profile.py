@@ -48,6 +48,7 @@ class Profile(msgspec.Struct, frozen=True, cache_hash=True):
     is_sealed: bool = False  # It is kept even from the loopback that a session without a network has.
     winds_down: bool = False  # If the supervisor is killed, its worker ends it, and not the kernel.
     tmp_inode: int = 0  # A /tmp that was made again needs new workers.
+    required: str = ""  # A worker that started while this folder was away would be shut out of it for good.
     entrance: Launch = Launch()  # Into the private network, or a worktree's mounts.
     variables: tuple[tuple[str, str], ...] = ()  # That its mounts call for.
 

@@ -48,7 +48,8 @@ def arguments(profile: Profile, empty_file: str) -> list[str]:
     words += _mount(mounts.pop(0), empty_file) if mounts[0].path == "/" else ["--ro-bind", "/", "/"]
     words += ["--dev", "/dev", "--proc", "/proc", *(["--bind", profile.tmp, "/tmp"] if profile.tmp else [])]
     for mount in mounts:
-        words += _mount(mount, empty_file)
+        option, *paths = _mount(mount, empty_file)
+        words += [option.removesuffix("-try") if mount.path == profile.required else option, *paths]
     for overlay in profile.overlays:
         words += ["--bind-try" if overlay.is_writable else "--ro-bind-try", overlay.source, overlay.path]
     for link, target in profile.links:

@@ -46,7 +46,7 @@ def _launch(profile: Profile) -> Launch:
     if profile.overrides_owners:
         options.append("--override-owners")
     rules = [f"{rights}:{path}" for path, rights in _rules(profile).items()]
-    return Launch((*python_module("bosun.workers.confine"), *options, *rules, "--"))
+    return Launch((*python_module("bosun.workers.confine"), profile.required, *options, *rules, "--"))
 
 
 def _rules(profile: Profile) -> dict[str, int]:

@@ -73,7 +73,10 @@ class Sandbox:
         if not backend:
             return None
         inode = self._own.session_tmp.ensure()
-        profile = replace(self._planner.plan(access, settings, workspace, layers), tmp_inode=inode)
+        profile = self._planner.plan(access, settings, workspace, layers)
+        root = str(workspace.root)
+        is_shown = any(mount.path == root and mount.right != "none" for mount in profile.mounts)
+        profile = replace(profile, tmp_inode=inode, required=root * is_shown)
         if access.is_command:
             around = self.visibility.repositories(workspace)
             if access.writes and not backend.has_mounts:

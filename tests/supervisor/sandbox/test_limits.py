@@ -3,7 +3,9 @@
 import contextlib
 import os
 import shlex
+import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +16,9 @@ from bosun.protocol.events import CallStarted, TurnEnded
 from bosun.protocol.requests import Interrupt, Prompt
 from bosun.protocol.system import landlock as kernel
 from bosun.supervisor.errors import UsageError
+from bosun.supervisor.processes.profile import Profile
+from bosun.supervisor.sandbox.bubblewrap import bubblewrap as bubblewrap_backend
+from bosun.supervisor.sandbox.landlock import landlock as landlock_backend
 from bosun.supervisor.workspace.credentials import Credentials
 from bosun.supervisor.workspace.paths import Workspace, with_folder
 from support.model import calls, runs
@@ -313,3 +318,15 @@ def test_a_diff_hides_credentials_also_after_a_change(project, model):
     project.write("code.py", "shown")
     project.task(runs("git add -A; git diff --cached"))
     assert "+shown" in model.results[0] and "made-up" not in model.results[0]
+
+
+def test_no_worker_starts_while_the_workspace_is_away(project, backend):
+    root = str(project.root)
+    profile = Profile((), None, required=root).with_rights({root: "write"})
+    sandbox = (
+        bubblewrap_backend(project.env, os.devnull) if backend == "bubblewrap" else landlock_backend(True)
+    )
+    argv = [*sandbox.launch(profile).argv, shutil.which("true")]
+    assert subprocess.run(argv).returncode == 0
+    project.root.rename(project.base / "away")
+    assert subprocess.run(argv, capture_output=True).returncode
