@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ...protocol.checkpoints import Begin, CatchUp, Checkpoint, CheckpointJob, End, Fill, Origin, Uncovered
+from ...protocol.checkpoints import Browse, Checkpoint, CheckpointJob, End, Origin, Reverse, Uncovered
 from ..runtime import JobError
 from .attribution import own_changes
 from .changes import differences
@@ -30,15 +30,16 @@ def recover_abandoned(store: Store, job: CheckpointJob) -> None:
     """One that an `End` finds is its own call's, which has outlived the worker that began it."""
     for intent, last_beat in abandoned(store):
         last_alive = job.ended_at if isinstance(job, End) else last_beat + 2 * HEARTBEAT_S
-        is_automatic = isinstance(job, Begin | End | CatchUp | Fill)  # Only the user can say that it is lost.
+        # Only the user can say that it is lost.
+        may_return = not isinstance(job, Browse | Reverse) or os.path.islink(job.folders[0])
         with contextlib.suppress(MissingObjectError):
-            if is_automatic:
+            if may_return:
                 require_the_workspace(job)  # Before too, since it may come back in the middle of the scan.
             if intent.origin.reverses:
                 changes = applied_changes(intent.planned, DiskState(store, job))
             else:
                 changes = own_changes(store, _after_a_kill(store, job, intent, last_alive), intent)
-            if is_automatic:
+            if may_return:
                 require_the_workspace(job)
             if changes:
                 record(store, intent.origin, changes, was_cut=True)
