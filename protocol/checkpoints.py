@@ -90,6 +90,7 @@ class CatchUp(CheckpointJob, frozen=True):
     origin: Origin
     have_written: bool  # Otherwise they can only have removed, moved or emptied files.
     is_doubtful: bool  # No turn was running, so the user is as likely to have made it.
+    have_run_git: bool  # Through the broker, so changes in git are theirs.
 
 
 class Noted(Message, frozen=True):

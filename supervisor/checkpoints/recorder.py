@@ -8,7 +8,7 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -113,6 +113,10 @@ class Checkpoints:
         ] = {}  # With a job's subject and the activity.
         self._latest: tuple[Site, jobs.Origin] | None = None
         self._is_idle = False
+        # Ids of calls: those that left a job, whose git is running, and whose git has run since the last scan.
+        self._with_jobs: set[str] = set()
+        self._running_git: list[str] = []
+        self._ran_git: set[str] = set()
         self._of_this_turn: list[int] = []
         self._waiting_calls = 0  # After Esc the saving goes on, but unseen.
         self.contested: set[Path] = set()  # Unsaved paths that a command has failed to change.
@@ -127,9 +131,20 @@ class Checkpoints:
         self._catch_up()
         self._is_idle = True
 
-    def follow(self, background: BackgroundWork, subject: str) -> None:
+    def follow(self, background: BackgroundWork, subject: str, call_id: str) -> None:
         """What its jobs change between calls is recorded too."""
         self._followed[background] = subject, background.activity()
+        self._with_jobs.add(call_id)
+
+    @contextlib.contextmanager
+    def running_git(self, call_id: str) -> Iterator[None]:
+        """The broker's git is no process of the job that called it, yet its changes are that job's."""
+        self._running_git.append(call_id)
+        self._ran_git.add(call_id)
+        try:
+            yield
+        finally:
+            self._running_git.remove(call_id)
 
     def end_worker(self) -> None:
         """For a long pause. The next one takes over from the store."""
@@ -177,6 +192,7 @@ class Checkpoints:
         finally:
             ended = self._queue.add(functools.partial(self._end, site, begun, recording, time.time(), report))
             self._followed = {one: (subject, one.activity()) for one, (subject, _) in self._followed.items()}
+            self._ran_git = set(self._running_git)
             if has_run:
                 self._last_end = ended
 
@@ -268,7 +284,8 @@ class Checkpoints:
         self._followed = {one: its for one, its in now.items() if its[1]}
         subject = f"in the background: {[*now.values()][-1][0]}"
         origin = msgspec.structs.replace(latest, kind="command", subject=subject, at=time.time())
-        job = functools.partial(jobs.CatchUp, origin, now != earlier, self._is_idle)
+        have_run_git, self._ran_git = bool(self._ran_git & self._with_jobs), set(self._running_git)
+        job = functools.partial(jobs.CatchUp, origin, now != earlier, self._is_idle, have_run_git)
         self._last_end = self._queue.add(work)
 
     async def _end(

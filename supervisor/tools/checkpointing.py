@@ -41,7 +41,7 @@ class CallCheckpoint(msgspec.Struct, frozen=True):
     def conclude(self, call: ToolContext, result: Result) -> Result:
         checkpoints = call.executor.checkpoints
         if self.subject and result.job:
-            checkpoints.follow(call.executor.background, self.subject)
+            checkpoints.follow(call.executor.background, self.subject, call.id)
         if not (self.guarded and re.search(_REFUSED_WRITE, result.text)):
             return result
         met = [path for path in self.guarded if path.name in result.text] or self.guarded

@@ -73,14 +73,17 @@ def changes_of_jobs(changes: list[Change], job: CatchUp) -> list[Change]:
     moved = {_inode(one.before) for one in changes if not one.after} & {
         _inode(one.after) for one in changes
     } - {0}
-    # A log accounts for what the jobs have written, and a change in git shows that the user is at work.
-    is_doubtful = job.is_doubtful or any(is_log(one.path) or is_of_git(one.path) for one in changes)
+    # A log accounts for what the jobs have written, and another's git shows that the user is at work.
+    is_doubtful = job.is_doubtful or any(
+        is_log(one.path) or (is_of_git(one.path) and not job.have_run_git) for one in changes
+    )
+    have_written = job.have_written or job.have_run_git
     return [
         replace(change, is_doubtful=True, is_later=True)
-        if is_doubtful or (moved and not job.have_written)
+        if is_doubtful or (moved and not have_written)
         else change
         for change in changes
-        if not is_log(change.path) and (job.have_written or needs_no_write(change))
+        if not is_log(change.path) and (have_written or needs_no_write(change))
     ]
 
 

@@ -88,10 +88,11 @@ class GitBroker:
         if not can_watch:
             return await self._run_unwatched(git, gate, descriptors) if is_guarded else None
         job = GitJob(self._prompts, self._network, self._profile, self._shims, git, gate, shim, self._env)
-        if is_guarded and git.may_conclude_a_merge and (git_dir := git.repository(self._profile)):
-            async with merge_kept(self._call, git_dir):
-                return await job.run(descriptors)
-        return await job.run(descriptors)
+        with self._call.executor.checkpoints.running_git(self._call.id):
+            if is_guarded and git.may_conclude_a_merge and (git_dir := git.repository(self._profile)):
+                async with merge_kept(self._call, git_dir):
+                    return await job.run(descriptors)
+            return await job.run(descriptors)
 
     def _require_own_checkout(self, git: GitCall) -> None:
         """At the parent's path git finds links in place of files, and would commit those on its branch."""

@@ -9,13 +9,13 @@ import time
 
 import pytest
 
-from bosun.protocol.checkpoints import Begin, End, GitDirs, Origin, Reverse
+from bosun.protocol.checkpoints import Begin, Browse, Count, End, GitDirs, Origin, Reverse
 from bosun.supervisor.git.client import find_repository
 from bosun.workers.checkpoints import changes, settle
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.git import Git
 from bosun.workers.runtime import JobError
-from support.model import runs
+from support.model import runs, says
 from support.trees import tree
 from support.waiting import until
 
@@ -253,6 +253,8 @@ def test_a_workspace_that_comes_back_during_a_scan_is_not_recorded_as_deleted(pr
     with pytest.raises(JobError, match="folder is gone"):
         handle(End(time.time(), **place))
     monkeypatch.undo()
+    with pytest.raises(JobError, match="folder is gone"):  # As for the line that ends a turn.
+        handle(Count((1,), **place))
     away.rename(project.root)
     assert [step.path for step in reverse_in_process(handle, place, 1).steps] == [bytes(project / "made")]
 
@@ -261,9 +263,25 @@ def test_a_link_to_the_moved_workspace_is_not_recorded_as_its_deletion(project):
     handle, place = Dispatcher().handle, place_of(project)
     with pytest.raises(JobError, match="folder is gone"):
         record_in_process(project, handle, place, 'touch made; mv "$PWD" ../away; ln -s away "$PWD"')
+    with pytest.raises(JobError, match="folder is gone"):
+        handle(Browse(**place))
     project.root.unlink()
     (project.base / "away").rename(project.root)
     assert [step.path for step in reverse_in_process(handle, place, 1).steps] == [bytes(project / "made")]
+
+
+def test_a_commit_that_a_background_job_makes_between_calls_is_undone(project, bubblewrap):
+    def think(_):
+        until(lambda: any(project.state.glob("checkpoints/*/records/1")))
+        project.write(project.base / "release")
+        until(lambda: "Late" in project.git("log"))
+        return says("Done.")
+
+    before = state(project)
+    job = "until [ -e $RELEASE ]; do sleep .01; done; git add a; git commit -qm Late; sleep 600"
+    project.configure(sandbox_read=[str(project.base)])
+    project.task(runs(f"touch a; RELEASE={project.base}/release; ({job}) &"), think)
+    assert project.bosun("undo").code == 0 and state(project) == before
 
 
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):

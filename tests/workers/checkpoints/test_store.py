@@ -296,7 +296,7 @@ def test_a_scan_during_which_the_workspace_goes_away_is_not_kept(worker, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(scan, "_unchanged_files", leave)
         with pytest.raises(JobError, match="gone"):
-            worker.ask(CatchUp, origin, True, False)
+            worker.ask(CatchUp, origin, True, False, False)
     away.rename(worker.root)
     worker.command((worker.root / "old").unlink)
     worker.undo(*worker.ids)
