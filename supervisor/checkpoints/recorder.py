@@ -113,7 +113,7 @@ class Checkpoints:
         ] = {}  # With a job's subject and the activity.
         self._latest: tuple[Site, jobs.Origin] | None = None
         self._is_idle = False
-        # Ids of calls: those that left a job, whose git is running, and whose git has run since the last scan.
+        # Ids of the calls that left a job, whose git is running, and whose git has run since the last scan.
         self._with_jobs: set[str] = set()
         self._running_git: list[str] = []
         self._ran_git: set[str] = set()

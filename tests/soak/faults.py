@@ -136,8 +136,6 @@ def fill_the_disk(round_):
 
 
 def take_the_workspace_away(round_):
-    if round_.driver.supervisor.cwd() == os.getcwd():  # It has yet to enter its folder.
-        return False
     root = round_.project.root
     away = root.rename(root.with_name("away"))
     root.symlink_to("nowhere")  # A git that is at work would make the folders on its way anew.

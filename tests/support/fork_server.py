@@ -109,14 +109,18 @@ def serve(control):
             request = pickle.load(stream)
         patterns.learn()
         load(request.pop("front_end"))
+        cwd = request.pop("cwd")
         if not (pid := os.fork()):
+            try:
+                os.chdir(cwd)  # As with Popen, before the test goes on and can move the folder.
+            finally:
+                report(channel, os.getpid())
             for one in (control, channel, *reports.values()):
                 one.close()
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
             return request, descriptors
         reports[pid] = channel
-        report(channel, pid)
         for descriptor in descriptors:
             os.close(descriptor)
 
@@ -126,7 +130,7 @@ def report(channel, number):
         channel.sendall(number.to_bytes(4, signed=True))
 
 
-def take_over(descriptors, numbers, cwd, env, argv, terminal):
+def take_over(descriptors, numbers, env, argv, terminal):
     """What starting a process would have done."""
     os.setsid()
     out_of_the_way = [fcntl.fcntl(one, fcntl.F_DUPFD, max(numbers) + 1) for one in descriptors]
@@ -141,7 +145,6 @@ def take_over(descriptors, numbers, cwd, env, argv, terminal):
     sys.stdin = sys.__stdin__ = os.fdopen(0, errors="surrogateescape", closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", errors="surrogateescape", closefd=False)
     sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
-    os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
     sys.argv = argv
