@@ -59,6 +59,8 @@ class Layers:
                     with contextlib.suppress(UnavailableError, OSError):
                         await self._mount_if_changed(sources, network)
                         return
+                    if not self._top.is_dir():  # That is no reason to give up on mounts.
+                        return
                 self._can_mount, self.namespace, self.sources = False, None, {}
             for target, source in sources.items():
                 await self._copies.ensure(source, target)
