@@ -16,10 +16,7 @@ from .store import Store
 
 def differences(store: Store, path: bytes, before: Node | None, after: Node | None) -> Iterator[Change]:
     """A folder comes before what is in it."""
-    has_only_come_into_cover = (
-        before and before.gap and after and after.kind == "file" and is_same_inode(before, after)
-    )
-    if not (is_same(before, after) or has_only_come_into_cover):
+    if _has_changed(before, after):
         yield Change(path, before, after)
     if after and after.known and is_folder(before):
         after = Node("folder", after.known)
@@ -36,6 +33,12 @@ def differences(store: Store, path: bytes, before: Node | None, after: Node | No
     for name in sorted(earlier.keys() | later.keys()):
         if (old := earlier.get(name)) != (new := later.get(name)):
             yield from differences(store, path.rstrip(b"/") + b"/" + name, old, new)
+
+
+def _has_changed(before: Node | None, after: Node | None) -> bool:
+    """Not a file that only could not be saved before, as on a full disk."""
+    is_newly_saved = before and before.gap and after and after.kind == "file" and is_same_inode(before, after)
+    return not (is_same(before, after) or is_newly_saved)
 
 
 def _in_repository(store: Store, git_dir: bytes, before: Node | None, after: Node) -> list[Change]:
@@ -82,7 +85,7 @@ def net_changes(store: Store, records: Iterable[Record]) -> tuple[list[Change], 
         if change.path in indexes:
             change = replace(change, path=indexes[change.path])
         if first := net.get(change.path):
-            was_touched_between = not is_same(first.after, change.before)
+            was_touched_between = _has_changed(first.after, change.before)
             is_doubtful = first.is_doubtful or change.is_doubtful or was_touched_between
             change = Change(change.path, first.before, change.after, is_doubtful)
         net[change.path] = change

@@ -272,6 +272,18 @@ def test_a_small_repository_is_saved_on_a_disk_with_no_room_for_data(worker, mon
     assert not worker.command(lambda: None).uncovered and worker.holds(b"a commit")
 
 
+def test_a_file_that_was_made_on_a_full_disk_is_not_taken_for_the_users(worker, monkeypatch):
+    def fill():
+        (worker.root / "new").touch()
+        monkeypatch.setattr(scan, "_SMALL_BYTES", 2**60)
+
+    worker.command(fill)
+    monkeypatch.undo()
+    worker.command(lambda: (worker.root / "new").write_text("whole"))
+    worker.undo(*worker.ids)
+    assert not os.listdir(worker.root)
+
+
 def test_a_call_is_not_settled_while_the_workspace_is_away(worker):
     away = worker.root.with_name("away")
     (worker.root / "old").write_text("old")
