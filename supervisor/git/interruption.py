@@ -2,7 +2,7 @@
 
 import contextlib
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -47,10 +47,14 @@ async def wait_unless_stuck(process: subprocess.Popen[bytes]) -> int:
     return await wait_for_exit(process)
 
 
-def locks_in_reach(command: str, repository: Repository) -> set[Path]:
-    """The existing lock files of the kinds that this git command takes."""
-    if command not in _LOCKING_COMMANDS:
+def locks_in_reach(arguments: Sequence[str], repository: Repository) -> set[Path]:
+    """The existing lock files that this git command may have taken. Other branches' are someone else's."""
+    if (command := arguments[0]) not in _LOCKING_COMMANDS:
         return set()
-    shared = ("packed-refs.lock", "refs/heads/**/*.lock", "reftable/*.lock")
-    locks = {lock for pattern in shared for lock in repository.common_dir.glob(pattern)}
+    branches = {word.removeprefix("refs/heads/") for word in arguments[1:]}
+    if command == "reset" or "HEAD" in arguments:
+        branches.add(repository.read_branch() or "")
+    shared, heads = repository.common_dir, repository.common_dir / "refs/heads"
+    locks = {*shared.glob("packed-refs.lock"), *shared.glob("reftable/*.lock")}
+    locks |= {one for one in heads.rglob("*.lock") if str(one.relative_to(heads).with_suffix("")) in branches}
     return locks.union(repository.git_dir.glob("*.lock" if command == "reset" else "[A-Z]*.lock"))

@@ -66,13 +66,13 @@ class Plumbing(msgspec.Struct, frozen=True):
         with anonymous_file() as given, anonymous_file() as out, anonymous_file() as err:
             given.write(stdin)
             given.seek(0)
-            locks = locks_in_reach(arguments[0], self.repository)
+            locks = locks_in_reach(arguments, self.repository)
             async with self.git.processes.open(
                 [program, *arguments], stdin=given, stdout=out, stderr=err, cwd=self.repository.top, env=env
             ) as process:
                 code = await wait_unless_stuck(process)
             if code < 0:  # A killed git leaves its locks, which would stop every later one.
-                for lock in locks_in_reach(arguments[0], self.repository) - locks:
+                for lock in locks_in_reach(arguments, self.repository) - locks:
                     lock.unlink(missing_ok=True)
             out.seek(0)
             err.seek(0)

@@ -20,7 +20,7 @@ async def test_esc_waits_for_the_block_and_takes_effect_after_it(git):
             turn.cancel()
             await git.run("branch", "one")
         branches = list(git.repository.git_dir.glob("refs/heads/one"))
-        await git.run("branch", "two")
+        await trio.lowlevel.checkpoint()
     assert branches and turn.cancelled_caught
 
 
@@ -37,8 +37,13 @@ async def test_a_slow_git_is_killed_only_once_esc_is_waiting(git, project, monke
 
 
 async def test_a_killed_git_leaves_no_lock_and_those_of_others_stay(git, project):
-    theirs = project.write(".git/refs/heads/theirs.lock")
-    project.install("git", "touch .git/index.lock .git/HEAD.lock .git/refs/heads/main.lock; kill -9 $$")
+    earlier, meanwhile = project.write(".git/packed-refs.lock"), project / ".git/refs/heads/theirs.lock"
+    project.install(
+        "git", "cd .git; touch index.lock HEAD.lock refs/heads/main.lock refs/heads/theirs.lock; kill -9 $$"
+    )
     with pytest.raises(GitError, match="killed"):
         await git.run("reset")
-    assert list(project.root.glob(".git/**/*.lock")) == [theirs]
+    assert set(project.root.glob(".git/**/*.lock")) == {earlier, meanwhile}
+    with pytest.raises(GitError, match="killed"):
+        await git.run("update-ref", "refs/heads/main", "0")
+    assert not (project / ".git/refs/heads/main.lock").exists()
