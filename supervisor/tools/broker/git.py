@@ -88,7 +88,9 @@ class GitBroker:
         if not can_watch:
             return await self._run_unwatched(git, gate, descriptors) if is_guarded else None
         job = GitJob(self._prompts, self._network, self._profile, self._shims, git, gate, shim, self._env)
-        with self._call.executor.checkpoints.running_git(self._call.id):
+        with contextlib.ExitStack() as stack:
+            if is_ours and git.changes_local_work:  # Or a job that fetches would claim the user's commits.
+                stack.enter_context(self._call.executor.checkpoints.running_git(self._call.id))
             if is_guarded and git.may_conclude_a_merge and (git_dir := git.repository(self._profile)):
                 async with merge_kept(self._call, git_dir):
                     return await job.run(descriptors)

@@ -22,6 +22,7 @@ _USING_THE_WORK_TREE = word_set(
     "add am apply bisect bisect--helper checkout cherry-pick clean commit merge pull read-tree rebase reset "
     "restore revert rm sparse-checkout stage stash submodule--helper switch update-index"
 )
+_MAKING_REFS = word_set("branch clone init symbolic-ref tag update-ref")
 _LFS_FILTERS = ("clean", "filter-process", "smudge")
 _MAX_JUDGED_WORDS, _MAX_JUDGED_CHARS = 100, 500
 # Others could load code into git, as LD_PRELOAD and OPENSSL_CONF do. What git starts gets them back.
@@ -73,6 +74,11 @@ class GitCall(msgspec.Struct, frozen=True):
     @property
     def needs_work_tree(self) -> bool:
         return self.subcommand in _USING_THE_WORK_TREE
+
+    @property
+    def changes_local_work(self) -> bool:
+        """Files, the index, branches or tags. A fetch or a push leaves these alone."""
+        return self.needs_work_tree or self.subcommand in _MAKING_REFS
 
     @property
     def stored_paths(self) -> list[str] | None:

@@ -6,11 +6,14 @@ import shlex
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from bosun.protocol.checkpoints import Begin, Browse, Count, End, GitDirs, Origin, Reverse
 from bosun.supervisor.git.client import find_repository
+from bosun.supervisor.tools.broker.git_call import GitCall
+from bosun.supervisor.tools.broker.requests import Invocation
 from bosun.workers.checkpoints import changes, settle
 from bosun.workers.checkpoints.dispatch import Dispatcher
 from bosun.workers.checkpoints.git import Git
@@ -282,6 +285,16 @@ def test_a_commit_that_a_background_job_makes_between_calls_is_undone(project, b
     project.configure(sandbox_read=[str(project.base)])
     project.task(runs(f"touch a; RELEASE={project.base}/release; ({job}) &"), think)
     assert project.bosun("undo").code == 0 and state(project) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [("commit -m A", True), ("tag v1", True), ("fetch", False), ("gc", False)]
+)
+def test_only_a_git_that_changes_local_work_accounts_for_a_commit_between_calls(words, expected):
+    assert (
+        GitCall.of(Invocation(argv=("git", *words.split()), folder=Path(), env={})).changes_local_work
+        == expected
+    )
 
 
 def test_a_checkout_that_changed_files_outside_the_workspace_is_left_alone(project):
