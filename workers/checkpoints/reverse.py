@@ -16,7 +16,7 @@ from .databases import held_databases
 from .disk_state import DiskState
 from .formats import Change, Intent, Node, is_folder, is_same, is_same_inode
 from .git import INDEX, Git, GitError
-from .git_changes import OBJECTS, by_repository, packs_for, saved_refs
+from .git_changes import OBJECTS, packs_for, saved_refs
 from .git_undo import held_in_git, index_to_restore, require_unlocked
 from .intents import PendingIntent
 from .restore import LASTING_FAULTS, restore
@@ -106,8 +106,9 @@ def reverse(job: Reverse, store: Store) -> Reversal:
     packs = [change for change in changes if b"//" + OBJECTS in change.path]
     plan, disk = _Plan(job, by_commands), DiskState(store, job)
     changes = [_with_the_index_as_it_is(store, one, disk) for one in changes if one not in packs]
-    changes, held = _with_new_repositories_whole(store, job, _without_new_objects(changes))
-    held |= held_in_git(changes, last_refs(store, records), job.folders, frozenset(job.keeps))
+    left = last_refs(store, records)
+    changes, held = _with_new_repositories_whole(store, job, _without_new_objects(changes), left)
+    held |= held_in_git(changes, left, job.folders, frozenset(job.keeps))
     began_at = min((one.checkpoint.origin.at for one in records), default=0)
     held |= held_databases(changes, lambda change: change.path in held or plan.stays(change, disk), began_at)
     is_redo = all(one.checkpoint.origin.reverses for one in records)
@@ -155,16 +156,15 @@ def _without_new_objects(changes: list[Change]) -> list[Change]:
 
 
 def _with_new_repositories_whole(
-    store: Store, job: Reverse, changes: list[Change]
+    store: Store, job: Reverse, changes: list[Change], refs: dict[bytes, Node | None]
 ) -> tuple[list[Change], dict[bytes, str]]:
     """One that the calls made goes with all that is in it by now, or is held whole."""
     held: dict[bytes, str] = {}
-    refs = by_repository(changes)
     new = {one.path: one.after for one in changes if not one.before and one.after and one.after.git}
     for made, node in new.items():
         if not (inside := [one for one in changes if (one.path + b"/").startswith(made + b"/")]):
             continue
-        last = {name: one.after for name, one in refs.get(made, {}).items()}
+        last = {path.partition(b"//")[2]: one for path, one in refs.items() if path.startswith(made + b"//")}
         with contextlib.suppress(MissingObjectError):  # It then counts as used.
             last = saved_refs(store, node) | last
         left = {

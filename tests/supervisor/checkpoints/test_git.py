@@ -221,6 +221,11 @@ def test_redo_removes_a_repository_again_unless_it_has_been_used(project):
     assert "Mine" in project.git("-C", "scratch", "log") and (project / "scratch/.git").exists()
 
 
+def test_a_new_repository_is_removed_although_its_first_branch_was_renamed(project):
+    _, held = undo_in_process(project, "git clone -q . scratch", "git -C scratch branch -m trunk")
+    assert held == {""} and not (project / "scratch").exists()
+
+
 def test_a_repository_that_came_and_went_leaves_nothing_to_undo(project):
     handle, place = Dispatcher().handle, place_of(project)
     commands = ["git clone -q . scratch", "cd scratch; echo a > a; git add a", "rm -rf scratch"]
