@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,7 @@ from ..checkpoints.restore import Undoer
 from ..errors import UserError
 from ..frontend import Ask, Emit
 from ..git.client import Git
-from ..journal.entries import Noted
+from ..journal.entries import Entry
 from ..journal.journal import open_journal
 from ..journal.store import SessionStore
 from ..processes.pool import WorkerPool
@@ -41,7 +42,7 @@ async def run_undo(
     root, env = configuration.folder, context.environment(configuration)
     if old := earlier_path(configuration.home, root):
         await emit(Info(await follow_move(configuration.home, old, root, Git(context.processes, root, env))))
-    tell = functools.partial(tell_saved_session, configuration.home)
+    tell = functools.partial(tell_saved_sessions, configuration.home)
     with standalone_gate(configuration, env, context.processes, []) as gate:
         async with trio.open_nursery() as nursery:
             workers = WorkerPool(nursery, context.processes, env, gate.sandbox.launch)
@@ -70,10 +71,12 @@ async def restore_branches(git: Git, home: Path, emit: Emit) -> None:
             await emit(Info(news))
 
 
-def tell_saved_session(home: Path, session_id: str, text: str) -> None:
+def tell_saved_sessions(home: Path, session_ids: Collection[str], entries: Sequence[Entry]) -> None:
     """One that is open or gone is not told. An edit still notices a file that has changed."""
-    with (
-        contextlib.suppress(UserError, OSError),
-        open_journal(SessionStore(home).find(session_id), Redactor()) as journal,
-    ):
-        journal.append(Noted(text))
+    for session_id in session_ids:
+        with (
+            contextlib.suppress(UserError, OSError),
+            open_journal(SessionStore(home).find(session_id), Redactor()) as journal,
+        ):
+            for entry in entries:
+                journal.append(entry)

@@ -57,6 +57,7 @@ class UndoOperation:
         self._was_shown, self._loss = False, ""
         self._uncovered: list[str] = []
         self.steps: Sequence[Step] = ()
+        self.outcome = ""  # In one line, once it is carried out.
 
     @property
     def may_hold_saves(self) -> bool:
@@ -110,9 +111,10 @@ class UndoOperation:
         assert result
         done = [step for step in result.steps if not (step.is_kept or step.fault)]
         count = counted(len(done) + result.unlisted, "file")
+        self.outcome = f"{title}: {count if done else 'no file'} changed."
         with trio.move_on_after(1, shield=True):
             if self._was_shown or not done:
-                await undoer.emit(Info(f"{title}: {count if done else 'no file'} changed."))
+                await undoer.emit(Info(self.outcome))
             else:
                 await undoer.emit(
                     _table(f"{title}: {count}", [(_DONE[s.action], self._name(s)) for s in done])

@@ -9,6 +9,7 @@ from ...protocol.events import Notice
 from ...protocol.interaction import Info, Table
 from ...protocol.text import age, counted, listed
 from ..errors import UsageError, UserError, did_you_mean
+from ..journal.entries import Entry, Noted
 from .coverage import described, shown
 from .restore import DeclinedError, Undoer, UndoOperation
 
@@ -64,8 +65,8 @@ _DAY_S = 86_400
 _MAX_LISTED = 40
 _MAX_TOLD = 30
 
-# Gets the id of a session whose work was changed, and what its model should hear.
-Tell = Callable[[str, str], None]
+# Gets the ids of the sessions whose work was changed, and the entries for their journals.
+Tell = Callable[[Collection[str], Sequence[Entry]], None]
 
 
 class _Verb(NamedTuple):
@@ -102,8 +103,9 @@ async def undo(undoer: Undoer, scope: str, tell: Tell) -> None:
     )
     if names is None:
         return
-    for session in {one.origin.session for one in taken}:
-        tell_of(names, "undid changes to", session, tell)
+    if names:
+        sessions = {one.origin.session for one in taken}
+        tell(sessions, [Info(operation.outcome), note_on(names, "undid changes to")])
     if scope in ("", "all") and listing.pruned_until >= taken[0].origin.turn:
         await undoer.emit(Notice(PRUNED))
     operation.raise_if_incomplete()
@@ -120,8 +122,9 @@ async def redo(undoer: Undoer, tell: Tell) -> None:
     names = await _reverse(undoer, operation, _REDO, subject, needs_confirming=lambda: not follows_at_once)
     if names is None:
         return
-    for session in {one.origin.session for one in everything if one.id in taken[0].origin.reverses}:
-        tell_of(names, "took back their undo of", session, tell)
+    if names:
+        sessions = {one.origin.session for one in everything if one.id in taken[0].origin.reverses}
+        tell(sessions, [Info(operation.outcome), note_on(names, "took back their undo of")])
     operation.raise_if_incomplete()
 
 
@@ -142,12 +145,8 @@ async def _reverse(
         return None
 
 
-def tell_of(names: Sequence[str], deed: str, session: str, tell: Tell) -> None:
-    if names:
-        tell(
-            session,
-            f"The user {deed} these files: {listed(names, _MAX_TOLD)}. Read them before you edit them.",
-        )
+def note_on(names: Sequence[str], deed: str) -> Noted:
+    return Noted(f"The user {deed} these files: {listed(names, _MAX_TOLD)}. Read them before you edit them.")
 
 
 async def list_checkpoints(undoer: Undoer) -> None:

@@ -8,13 +8,15 @@ from ...protocol.text import age, counted, headline
 from ..agent.state import Agent
 from ..checkpoints.coverage import shown
 from ..checkpoints.restore import DeclinedError, Undoer, UndoOperation
-from ..checkpoints.undo import PRUNED, of_session, tell_of
+from ..checkpoints.undo import PRUNED, note_on, of_session
 from ..conversation.state import Conversation
 from ..errors import UsageError
 from ..frontend import Frontend
 from ..journal.branches import PastPrompt, abandoned_branches, prompts_in
-from ..journal.entries import Noted, Rewound
+from ..journal.entries import Rewound
 from ..tools.replay import replay
+
+_REWOUND = Info("The conversation is rewound. /rewind also leads back to where you were.")
 
 
 async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
@@ -40,17 +42,21 @@ async def rewind_to_prompt(agent: Agent, undoer: Undoer) -> None:
     if part != "code":
         await _move_conversation(agent, point)
     names = await operation.carry_out("Rewound the code") if taken and part != "conversation" else []
+    if names:
+        agent.journal.append(Info(operation.outcome))
     if part == "code":
         deed = "rewound"
     else:
         deed = "rewound the conversation, but kept the later state of"
         steps = (step for step in operation.steps if part == "conversation" or step.is_kept)
         names = [shown(step.path, agent.workspace) for step in steps]
-    tell_of(names, deed, "", lambda _, text: agent.journal.append(Noted(text)))
+    if names:
+        agent.journal.append(note_on(names, deed))
     if part != "conversation" and listing.pruned_until >= point.at:
         await frontend.emit(Notice(PRUNED))
     if part != "code":
-        await frontend.emit(Info("The conversation is rewound. /rewind also leads back to where you were."))
+        agent.journal.append(_REWOUND)
+        await frontend.emit(_REWOUND)
     if not is_return:
         await frontend.emit(Returned(point.text))
     operation.raise_if_incomplete()

@@ -1,10 +1,11 @@
 """The commands on checkpoints: /undo, /redo, /rewind and /checkpoints."""
 
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from ..agent.state import Agent
 from ..journal.branches import prompts_in
-from ..journal.entries import Noted
+from ..journal.entries import Entry
 
 if TYPE_CHECKING:
     from ..checkpoints.restore import Undoer
@@ -64,12 +65,12 @@ def undoer_of(agent: Agent) -> "Undoer":
 
 
 def teller_of(agent: Agent) -> "Tell":
-    from ..admin.undo import tell_saved_session
+    from ..admin.undo import tell_saved_sessions
 
-    def tell(owner: str, text: str) -> None:
-        if owner != agent.journal.header.id:
-            tell_saved_session(agent.config.home, owner, text)
-        if agent.journal.history.messages and text not in agent.journal.history.untold[-1:]:
-            agent.journal.append(Noted(text))
+    def tell(owners: Collection[str], entries: Sequence[Entry]) -> None:
+        tell_saved_sessions(agent.config.home, set(owners) - {agent.journal.header.id}, entries)
+        if agent.journal.history.messages:  # `bosun continue` must not find a session that only ran an undo.
+            for entry in entries:
+                agent.journal.append(entry)
 
     return tell

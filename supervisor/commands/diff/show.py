@@ -9,7 +9,7 @@ from ....protocol.diffs import Changeset, DiffRequest, DiffUpdated, ReloadDiff, 
 from ....protocol.interaction import Info
 from ....protocol.text import valid_text
 from ...agent.state import Agent
-from ...checkpoints.undo import tell_of
+from ...checkpoints.undo import note_on
 from ...errors import UserError, describe
 from ..undo import teller_of, undoer_of
 from ..workflows import require_none_running
@@ -55,7 +55,7 @@ async def _change(agent: Agent, request: DiffRequest, *, is_busy: bool) -> str:
         raise UserError("The file has changed, so nothing was reverted. This is how it is now.")
     caveat = await revert_hunk(agent.executor, session_id, patch, request.hunk)
     name = agent.workspace.show(Path(os.fsdecode(patch.path)))
-    tell_of([name], "reverted a change in", session_id, tell)
+    tell([session_id], [Info(f"Reverted a hunk of {name}."), note_on([name], "reverted a change in")])
     await agent.frontend.emit(Info(f"Reverted a hunk of {name}. /undo brings it back. {caveat}".strip()))
     return f"Reverted. {caveat}".strip()
 

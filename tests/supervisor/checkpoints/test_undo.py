@@ -66,11 +66,18 @@ def test_a_file_that_may_hold_the_users_work_is_asked_about_and_redo_brings_it_b
     assert names(project) == ["a", "b", "c", "e"]
 
 
-def test_a_resumed_session_hears_of_an_undo_from_the_command_line(project, model):
+def test_a_resumed_session_hears_of_an_undo_and_a_redo_that_were_made_elsewhere(project, model, front_end):
     project.task(writes("a"))
+    ui = front_end()  # It only runs commands, so it is not the one to continue.
+    assert ui.command("/undo", "y") == ui.command("/redo") == "success"
+    ui.close()
+    ui.process.wait()
     project.configure(provider=None, model=None, base_url=None)
     assert project.bosun("undo", "--json").events("table")[0]["rows"] == [["removed", "a"]]
-    project.task(command="continue")
+    ui = front_end(resume_latest=True)
+    lines = [e.text for e in ui.next(Past).events if isinstance(e, Info)]
+    assert lines == [f"{verb} “do the task”: 1 file changed." for verb in ("Undid", "Redid", "Undid")]
+    ui.ask()
     assert "undid changes to these files: a" in model.requests[-1].messages[-1]["content"]
 
 
@@ -124,7 +131,12 @@ def test_an_abandoned_line_can_be_returned_to_with_its_files_also_after_a_restar
     ui.close()
     ui.process.wait()
     ui = front_end(resume_latest=True, permission="auto")
-    assert [e.text for e in ui.next(Past).events if isinstance(e, Said)] == ["prompt one", "prompt other"]
+    assert [e.text.split(".")[0] for e in ui.next(Past).events if isinstance(e, Said | Info)] == [
+        "prompt one",
+        "Rewound the code: 2 files changed",
+        "The conversation is rewound",
+        "prompt other",
+    ]
     ui.command("/rewind", "↩ prompt three", "")
     assert names(project) == ["one", "three", "two"] and (project / "one").read_text() == ""
     ui.ask("go on")
