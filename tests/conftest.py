@@ -59,7 +59,7 @@ def pytest_collection_finish():
 
 def pytest_xdist_auto_num_workers():
     """A test spends much of its time waiting for processes, so one for each core would leave them idle."""
-    return (os.cpu_count() or 1) + 1
+    return (os.cpu_count() or 1) + 2
 
 
 def pytest_addoption(parser):

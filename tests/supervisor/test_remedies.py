@@ -15,7 +15,7 @@ NEEDS_A_USER = re.compile(
 # These speak only to a user who has typed a command or is being asked, or describe a tool or a setting.
 EXEMPT = (
     "remedies.py", "commands/", "setup/", "admin/", "subagents/workflows.py", "teams/recipes.py",
-    "To read one first", "The user ran /",
+    "To read one first", "To undo one, ", "The user ran /",
     "Nothing was applied. /apply", "Brainstorm changes nothing.", "Yes opens", "/team resume",
 )  # fmt: skip
 
