@@ -49,6 +49,7 @@ class SessionControl:
         self.scope = trio.CancelScope()  # Around all of the session's work.
         self.is_detached = self.is_ending = self.has_ended = self.has_lost_owner = False
         self.is_listening, self.listening_fault = False, ""
+        self.is_unlisted = False  # It has ended, and `bosun ps` no longer finds it.
         self.last_words = "The session has ended."  # For its guests.
         self._owner = hub.speaker
 

@@ -62,7 +62,7 @@ async def _converse(channel: FrameChannel[Request], hello: Hello, control: Sessi
     hub, peer = control.hub, Peer(channel)
     if hello.purpose == "stop":
         await control.stop()
-        await hub.until(lambda: control.has_ended)
+        await hub.until(lambda: control.has_ended and control.is_unlisted)
         await channel.send(Disconnected("ended", control.last_words))
         return
     # Nothing yields from here to `join`, so the replay ends where the live events begin.

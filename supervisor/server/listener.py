@@ -29,6 +29,8 @@ async def listen(control: SessionControl, home: Path) -> None:
             guests.start_soon(look_after, control)
             while not control.has_ended and (session := hub.backlog.session):
                 await _listen_as(session.session_id, control, home, guests)
+            control.is_unlisted = True
+            hub.note_change()
     except Exception as error:
         control.listening_fault = describe(error)
         if control.is_detached:
