@@ -8,7 +8,7 @@ from .conversation import SandboxSide, Usage
 from .diffs import Changeset, DiffUpdated, FileStatus, Lines
 from .interaction import CommandEnded, Info, Interaction, Table
 from .teams import Milestone
-from .text import listed
+from .text import listed, short_id
 from .wire import Message
 
 Outcome = Literal[
@@ -48,7 +48,7 @@ class SessionStarted(Message, frozen=True, tag="session"):
 
     @property
     def words_on_detaching(self) -> str:
-        name = self.session_id.rpartition("-")[2]
+        name = short_id(self.session_id)
         return (
             "The session keeps running.\n"
             f"`bosun attach {name}` returns to it, and `bosun stop {name}` ends it."

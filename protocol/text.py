@@ -44,6 +44,11 @@ def listed(names: Sequence[str], limit: int, total: int | None = None) -> str:
     return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def short_id(session_id: str) -> str:
+    """The random end of a session's id, which commands accept for the whole."""
+    return session_id.rpartition("-")[2]
+
+
 def age(seconds: float) -> str:
     for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:

@@ -12,6 +12,7 @@ from ...protocol.conversation import Assistant, ToolResult, User
 from ...protocol.events import Error, TurnEnded
 from ...protocol.live import Address, LiveStatus
 from ...protocol.requests import Open
+from ...protocol.text import short_id
 from ..errors import UsageError, UserError
 from ..git.client import find_repository
 from ..journal.branches import current_branch
@@ -59,9 +60,7 @@ class LiveSessions:
         The store does not list one in which nothing was said yet.
         """
         live = [
-            one.session_id
-            for one in self.addresses()
-            if name in (one.session_id, one.session_id.rpartition("-")[2])
+            one.session_id for one in self.addresses() if name in (one.session_id, short_id(one.session_id))
         ]
         try:
             return live[0] if len(live) == 1 else self._store.find(name).name

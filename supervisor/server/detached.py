@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ...protocol.events import Question
 from ...protocol.requests import Leave
-from ...protocol.text import headline, one_line
+from ...protocol.text import headline, one_line, short_id
 from ..agent.state import Agent
 from ..agent.status import status_of
 from ..errors import plain_nursery
@@ -64,7 +64,7 @@ async def _announce_questions(control: SessionControl) -> None:
 
 async def _notify(agent: Agent, question: Question) -> None:
     env = {name: value for name, value in agent.config.inherited.items() if name in _DESKTOP_VARIABLES}
-    name = agent.journal.header.id.rpartition("-")[2]
+    name = short_id(agent.journal.header.id)
     title, body = f"bosun attach {name}", one_line(headline(f"{question.title} {question.subject}", 120))
     program, *arguments = (
         ("osascript", "-e", _APPLESCRIPT, title, body)

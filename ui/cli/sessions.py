@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...protocol.text import age, counted, printable, valid_text
+from ...protocol.text import age, counted, printable, short_id, valid_text
 
 if TYPE_CHECKING:
     from ...supervisor.admin.sessions import StoredSession
@@ -67,7 +67,7 @@ def rm(sessions: list[str]) -> None:
 def _as_row(one: "StoredSession", now: float, cwd: str, *, is_brief: bool) -> tuple[str, ...]:
     """A brief one has the short id, and only the name of another folder."""
     return (
-        one.id.rpartition("-")[2] if is_brief else one.id,
+        short_id(one.id) if is_brief else one.id,
         age(now - one.changed_at),
         counted(one.messages, "message"),
         one.title,

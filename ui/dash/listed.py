@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from ...protocol.live import LiveStatus
-from ...protocol.text import headline
+from ...protocol.text import headline, short_id
 from ..tui.render.palette import Role
 
 
@@ -45,7 +45,7 @@ class Listed(NamedTuple):
 
     @property
     def short_id(self) -> str:
-        return self.session_id.rpartition("-")[2]
+        return short_id(self.session_id)
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 
 from ...protocol.live import Address, LiveStatus
-from ...protocol.text import dollars, headline, printable
+from ...protocol.text import dollars, headline, printable, short_id
 from ...supervisor.admin.live import LiveSessions
 from ..console.columns import aligned, terminal_width
 from ..transport.attachment import AttachError, Attachment, SessionGoneError
@@ -58,7 +58,7 @@ def _row(status: LiveStatus, *, has_short_id: bool) -> tuple[str, ...]:
     ending = result.outcome.replace("_", " ") if result and result.outcome != "success" else ""
     doing = f"{question.title} {question.subject}" if question else status.activity
     return (
-        status.session_id.rpartition("-")[2] if has_short_id else status.session_id,
+        short_id(status.session_id) if has_short_id else status.session_id,
         status.state.replace("_", " ") + " *" * (not status.is_detached),
         headline(status.name, 32),
         os.path.basename(status.project) + (f" ({status.branch})" if status.branch else ""),
