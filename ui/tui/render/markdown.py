@@ -116,7 +116,9 @@ class Markdown(NamedTuple):
     def _spans(self, node: Node, style: Style) -> Iterator[Segment]:
         match node.type:
             case "text":
-                text = _BREAK.sub("\n", node.content) if _is_in_a_cell(node) else node.content
+                text = node.content
+                if _BREAK.search(text) and _is_in_a_cell(node):
+                    text = _BREAK.sub("\n", text)
                 for number, piece in enumerate([text] if style.link else _URL.split(text)):
                     yield Segment(piece, style + self._link(piece) if number % 2 else style)
             case "code_inline":
