@@ -30,7 +30,7 @@ def aligned(rows: Iterable[Sequence[str]], width: int | None, whole: Collection[
         if not yielding:
             break
         widths[max(yielding, key=widths.__getitem__)] -= 1
-    sized = ([_sized(cell, widths[number]) for cell in cells] for number, cells in columns.items())
+    sized = ([padded(cell, widths[number]) for cell in cells] for number, cells in columns.items())
     return [_GAP.join(row).rstrip() for row in zip(*sized, strict=True)]
 
 
@@ -38,5 +38,6 @@ def clipped(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-def _sized(text: str, width: int) -> str:
+def padded(text: str, width: int) -> str:
+    """Clipped, if it is wider."""
     return set_cell_size(clipped(text, width), width)

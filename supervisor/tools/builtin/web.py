@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import quote_plus
 
 from msgspec import Meta, json
+from msgspec.structs import replace
 
 from ....protocol.images import MAX_SIDE
 from ....protocol.web import Action
@@ -163,7 +164,7 @@ class OpenBrowser(_WebTool, frozen=True):
     """Show a page to the user in their own browser. You do not see it."""
 
     def effects(self, paths: Paths) -> Effects:
-        return Effects(host=host_of(self.address), is_visited_by_user=True, changes_session=True)
+        return replace(super().effects(paths), is_visited_by_user=True)
 
     async def run(self, call: ToolContext) -> Result:
         env, advice = call.executor.env, "Give the user the address instead."

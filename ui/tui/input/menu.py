@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 
 from ....protocol.text import one_line
+from ...console.columns import padded
 from ..render.palette import Palette
 from ..render.rows import BOLD, Row, clipped, indented
 from ..render.tables import column_widths, table_rows
@@ -22,12 +23,9 @@ def menu_rows(
     rows: list[Row] = []
     for number, (label, detail) in enumerate(shown, first):
         is_chosen = number == chosen
-        is_cut = detail and cell_len(label) > column
-        padded = (
-            f"{set_cell_size(label, column - 1)}…" if is_cut else label + " " * (column - cell_len(label))
-        )
+        text = padded(label, column if detail else max(column, cell_len(label)))
         spans = [
-            Segment(f"{'▸' if is_chosen else ' '} {padded}", BOLD + palette.accent if is_chosen else None),
+            Segment(f"{'▸' if is_chosen else ' '} {text}", BOLD + palette.accent if is_chosen else None),
             Segment(f"  {detail}" if detail else "", palette.dim),
         ]
         rows.append(Row(clipped(spans, width)))

@@ -76,7 +76,7 @@ def folded_away(count: int | None, options: RenderOptions) -> Row:
 
 
 def marked_up(text: str, style: Style, palette: Palette) -> list[Segment]:
-    """Only code and bold. Full Markdown would take the underscores out of __init__.py."""
+    """Only code and bold, for short text that is no Markdown document."""
     pieces = _MARKUP.split(text)
     spans = [Segment(pieces[0], style)]
     for code, bold, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
